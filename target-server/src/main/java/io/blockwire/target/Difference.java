@@ -1,11 +1,11 @@
 package io.blockwire.target;
 
 import io.blockwire.target.catalog.Revision;
+import io.blockwire.target.command.Attachment;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Layout;
 import io.blockwire.target.config.Listener;
 import io.blockwire.target.config.PathState;
-import io.blockwire.target.nvme.NvmeService;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.Choices;
 import java.util.ArrayList;
@@ -19,17 +19,17 @@ import java.util.stream.Stream;
 
 /** Lists what a new layout changes, and which attached hosts each change touches. */
 final class Difference {
-    private final List<NvmeService.Attachment> attachments;
-    private final Map<String, List<NvmeService.Attachment>> bySubsystem;
+    private final List<Attachment> attachments;
+    private final Map<String, List<Attachment>> bySubsystem;
     private final List<Reload.Change> changes = new ArrayList<>();
 
-    private Difference(List<NvmeService.Attachment> attachments) {
+    private Difference(List<Attachment> attachments) {
         this.attachments = attachments;
-        bySubsystem = attachments.stream().collect(Collectors.groupingBy(NvmeService.Attachment::subsystem));
+        bySubsystem = attachments.stream().collect(Collectors.groupingBy(Attachment::nqn));
     }
 
     static List<Reload.Change> between(
-            Layout old, Layout next, List<Revision.Change> volumes, List<NvmeService.Attachment> attachments) {
+            Layout old, Layout next, List<Revision.Change> volumes, List<Attachment> attachments) {
         Difference difference = new Difference(attachments);
         difference.listeners(old.listeners(), next.listeners());
         difference.exports(old.exports(), next.exports());
@@ -76,6 +76,12 @@ final class Difference {
         if (!old.name().equals(next.name())) {
             add("rename export " + old.name() + " to " + next.name(), Stream.empty(), false);
         }
+        if (!old.iqn().equals(next.iqn())) {
+            add(
+                    "give " + name + " the IQN " + next.iqn(),
+                    attachedTo(next.nqn()).filter(each -> each.listener().isScsi()),
+                    false);
+        }
         if (old.anyHost() != next.anyHost()) {
             add(
                     next.anyHost() ? "admit any host to " + name : "admit only listed hosts to " + name,
@@ -105,17 +111,16 @@ final class Difference {
         }
     }
 
-    private Stream<NvmeService.Attachment> attachedTo(String nqn) {
+    private Stream<Attachment> attachedTo(String nqn) {
         return bySubsystem.getOrDefault(nqn, List.of()).stream();
     }
 
-    private Stream<NvmeService.Attachment> through(Address listener) {
+    private Stream<Attachment> through(Address listener) {
         return attachments.stream().filter(attachment -> attachment.listener().equals(listener));
     }
 
-    private void add(String text, Stream<NvmeService.Attachment> touched, boolean destructive) {
-        SortedSet<String> hosts =
-                touched.map(NvmeService.Attachment::host).collect(Collectors.toCollection(TreeSet::new));
+    private void add(String text, Stream<Attachment> touched, boolean destructive) {
+        SortedSet<String> hosts = touched.map(Attachment::host).collect(Collectors.toCollection(TreeSet::new));
         changes.add(new Reload.Change(text, hosts, destructive && !hosts.isEmpty()));
     }
 }

@@ -11,10 +11,11 @@ import io.blockwire.target.catalog.Ledger;
 import io.blockwire.target.catalog.Lineup;
 import io.blockwire.target.catalog.Revision;
 import io.blockwire.target.catalog.VolumeBoard;
+import io.blockwire.target.command.Audience;
 import io.blockwire.target.command.Port;
+import io.blockwire.target.command.Surroundings;
 import io.blockwire.target.config.Layout;
 import io.blockwire.target.config.TargetConfig;
-import io.blockwire.target.nvme.NvmeService;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.target.runtime.PeerLog;
@@ -22,6 +23,7 @@ import io.blockwire.target.runtime.Placement;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.Refusals;
 import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.transport.Cores;
 import io.blockwire.target.transport.Listeners;
 import io.blockwire.target.transport.Sessions;
 import io.blockwire.target.transport.Transport;
@@ -55,7 +57,7 @@ public final class Target implements Resource {
     private final Workers workers;
     private final Crew crew;
     private final Disks disks;
-    private final NvmeService nvme;
+    private final Cores cores;
     private final Sessions sessions;
     private final Map<Boolean, Transport> transports = new HashMap<>();
     private final Listeners listeners;
@@ -88,16 +90,17 @@ public final class Target implements Resource {
             workers = new Workers(config, seats, memory.poolBytes(), table, setUp);
             crew = new Crew(conductor, workers);
             disks = setUp.add(new Disks(workers, environment.disks()));
-            nvme = new NvmeService(
+            cores = Cores.of(
                     config.queueDepth(),
-                    new NvmeService.Surroundings(
+                    new Surroundings(
                             conductor,
                             environment.clock(),
                             log::info,
                             new Refusals(table),
                             ledger::identityOf,
+                            new Audience(),
                             seats.size()));
-            sessions = new Sessions(conductor, table, nvme, log);
+            sessions = new Sessions(conductor, table, cores, log);
             board = new VolumeBoard(table, disks.engine());
             setUp.defer(() -> transports.values().forEach(Transport::close));
             listeners = setUp.add(new Listeners(this::transportFor, sessions, table));
@@ -142,13 +145,13 @@ public final class Target implements Resource {
     }
 
     private void offer(Lineup lineup) {
-        nvme.update(lineup, listeners.ports());
+        cores.update(lineup, listeners.ports());
         board.show(lineup);
         disks.onLineup(lineup);
     }
 
     private void tick() {
-        nvme.tick();
+        cores.nvme().tick();
         if (++ticks % TICKS_BETWEEN_CHECKS == 0 && board.check() && tending.isDone()) {
             tending = CompletableFuture.runAsync(catalog::tend, disks.blocking).exceptionally(bug -> {
                 crew.onFailure(bug);
@@ -214,14 +217,14 @@ public final class Target implements Resource {
             conductor.execute(() -> listeners.commit(next.listeners()));
             CompletableFuture<List<String>> settled = revision.commit();
             Lineup lineup = catalog.lineup();
-            crew.run(() -> nvme.update(lineup, listeners.ports()));
+            crew.run(() -> cores.update(lineup, listeners.ports()));
             return new Reload.Result(changes, settled);
         });
     }
 
     private List<Reload.Change> check(Reload request, Revision revision) {
-        List<Reload.Change> changes =
-                Difference.between(catalog.layout(), request.layout(), revision.changes(), crew.ask(nvme::attachments));
+        List<Reload.Change> changes = Difference.between(
+                catalog.layout(), request.layout(), revision.changes(), crew.ask(cores::attachments));
         Optional<Reload.Change> forced =
                 changes.stream().filter(Reload.Change::needsForce).findFirst();
         if (forced.isPresent() && !request.force() && !request.dryRun()) {

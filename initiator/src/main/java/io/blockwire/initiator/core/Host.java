@@ -174,7 +174,7 @@ public final class Host implements Initiator {
 
     /** Whoever closes it calls {@link #release}. */
     private Association associate(Address address) {
-        InetSocketAddress remote = SocketAddresses.resolve(address);
+        InetSocketAddress remote = SocketAddresses.resolve(address.forInitiator());
         synchronized (this) {
             if (closed) {
                 throw new FabricException("the initiator is closed");

@@ -53,6 +53,14 @@ public abstract class Command extends Fifo.Member<Command> {
     /** Whether it executes, but only waits for the host to send another command. */
     public abstract boolean awaitsAnother();
 
+    /** Whether it has more data to move than it had room for. It then goes round again, with new buffers. */
+    public boolean continues() {
+        return false;
+    }
+
+    /** Sets it up for that round. */
+    public void nextRound() {}
+
     /** Fails it as aborted, before it is executed. */
     public abstract void abort();
 

@@ -5,6 +5,7 @@ import io.blockwire.target.config.Listener;
 import io.blockwire.target.config.PathState;
 import io.blockwire.wire.text.Address;
 import java.net.InetSocketAddress;
+import java.util.Optional;
 
 /** A listener that is bound. */
 public final class Port {
@@ -22,7 +23,7 @@ public final class Port {
         state = listener.state();
     }
 
-    /** From 1, and the same for as long as it is bound. */
+    /** From 1, and the same for as long as it is bound. To SCSI hosts it is the portal group tag and the port. */
     public int id() {
         return id;
     }
@@ -36,9 +37,23 @@ public final class Port {
         return address;
     }
 
+    public boolean isScsi() {
+        return address.isScsi();
+    }
+
     /** Whether it stands for whichever address a host asks at. */
     public boolean wildcard() {
         return wildcard;
+    }
+
+    /** Where a host that reached us at {@code askedAt} finds it. Empty if we know of no address of its family. */
+    public Optional<Address> addressFrom(Address askedAt) {
+        if (!wildcard) {
+            return Optional.of(address);
+        }
+        return askedAt.isIpv6() == address.isIpv6()
+                ? Optional.of(new Address(address.scheme(), askedAt.host(), address.port()))
+                : Optional.empty();
     }
 
     public PathState state() {

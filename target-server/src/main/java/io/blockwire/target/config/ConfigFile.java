@@ -1,5 +1,6 @@
 package io.blockwire.target.config;
 
+import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.Choices;
@@ -13,9 +14,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.tomlj.Toml;
 import org.tomlj.TomlParseError;
 import org.tomlj.TomlParseResult;
@@ -30,7 +34,7 @@ final class ConfigFile {
     private final Path folder;
     final List<Problem> problems = new ArrayList<>();
     final List<Listener> listeners = new ArrayList<>();
-    final Map<String, Section.At<String>> hosts = new LinkedHashMap<>();
+    final Map<String, Section.At<Set<String>>> hosts = new LinkedHashMap<>();
     final List<Draft> exports = new ArrayList<>();
 
     /** An export whose hosts and listeners are still as they were written. */
@@ -38,6 +42,7 @@ final class ConfigFile {
             String name,
             int line,
             String nqn,
+            String iqn,
             SortedMap<Integer, Section.At<VolumeSpec>> volumes,
             List<Section.At<String>> hosts,
             boolean anyHost,
@@ -134,16 +139,21 @@ final class ConfigFile {
 
     private void readHost(String name, Section section) {
         checkName(name, section);
-        if (section.allowOnly("nqn") && !section.has("nqn")) {
+        if (section.allowOnly("nqn", "iqn") && !section.has("nqn") && !section.has("iqn")) {
             complain(
-                    section.line(), "host " + Text.quoted(name) + " has no 'nqn'; on Linux it is in /etc/nvme/hostnqn");
+                    section.line(),
+                    "host " + Text.quoted(name)
+                            + " has no 'nqn' or 'iqn'; on Linux they are in /etc/nvme/hostnqn and /etc/iscsi/initiatorname.iscsi");
         }
-        hosts.put(name, new Section.At<>(section.value("nqn", Nqn::checked).orElse(""), section.line()));
+        Set<String> names = Stream.concat(
+                        section.value("nqn", Nqn::checked).stream(), section.value("iqn", Iqn::checked).stream())
+                .collect(Collectors.toSet());
+        hosts.put(name, new Section.At<>(names, section.line()));
     }
 
     private void readExport(String name, Section section) {
         checkName(name, section);
-        section.allowOnly("hosts", "allow-any-host", "listen", "nqn", "volume");
+        section.allowOnly("hosts", "allow-any-host", "listen", "nqn", "iqn", "volume");
         String nqn = section.value("nqn", Nqn::checked).orElse(Export.NQN_PREFIX + name);
         List<Section.At<String>> allowed = section.values("hosts", text -> text);
         boolean anyHost = section.flag("allow-any-host");
@@ -169,7 +179,14 @@ final class ConfigFile {
             }
         });
         exports.add(new Draft(
-                name, section.line(), nqn, volumes, allowed, anyHost, section.values("listen", Address::parse)));
+                name,
+                section.line(),
+                nqn,
+                section.value("iqn", Iqn::checked).orElse(Export.iqnFor(name)),
+                volumes,
+                allowed,
+                anyHost,
+                section.values("listen", Address::parse)));
     }
 
     private Optional<VolumeSpec> readVolume(Section section) {

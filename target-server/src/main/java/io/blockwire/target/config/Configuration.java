@@ -1,7 +1,6 @@
 package io.blockwire.target.config;
 
 import io.blockwire.fabric.linux.Platform;
-import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Sizes;
@@ -29,9 +28,9 @@ public final class Configuration {
 
     private final ConfigFile main;
     private final List<ConfigFile> files = new ArrayList<>();
-    private final Map<String, String> hosts = new HashMap<>();
+    private final Map<String, Set<String>> hosts = new HashMap<>();
 
-    /** For each name, NQN and path in use, where it was first written. */
+    /** For each name, NQN, IQN and path in use, where it was first written. */
     private final Map<String, String> taken = new HashMap<>();
 
     private final List<Export> exports = new ArrayList<>();
@@ -70,11 +69,11 @@ public final class Configuration {
     }
 
     private void addHosts(ConfigFile file) {
-        file.hosts.forEach((name, nqn) -> {
-            String first = nqn.value().isEmpty() ? null : hosts.putIfAbsent(name, nqn.value());
-            String where = taken.putIfAbsent("host " + name, file.path + ":" + nqn.line());
-            if (first != null && !first.equals(nqn.value())) {
-                file.complain(nqn.line(), "host " + Text.quoted(name) + " has another NQN at " + where);
+        file.hosts.forEach((name, names) -> {
+            Set<String> first = names.value().isEmpty() ? null : hosts.putIfAbsent(name, names.value());
+            String where = taken.putIfAbsent("host " + name, file.path + ":" + names.line());
+            if (first != null && !first.equals(names.value())) {
+                file.complain(names.line(), "host " + Text.quoted(name) + " has another NQN or IQN at " + where);
             }
         });
     }
@@ -86,9 +85,8 @@ public final class Configuration {
         int count = volumes;
         long ram = ramLeft;
         for (ConfigFile.Draft draft : file.exports) {
-            if (claim(file, claims, "export " + Text.quoted(draft.name()), draft.line())) {
-                claim(file, claims, "the NQN " + draft.nqn(), draft.line());
-            }
+            boolean distinct = claim(file, claims, "export " + Text.quoted(draft.name()), draft.line())
+                    && claim(file, claims, "the NQN " + draft.nqn(), draft.line());
             SortedMap<Integer, VolumeSpec> specs = new TreeMap<>();
             draft.volumes().forEach((number, spec) -> {
                 specs.put(number, spec.value());
@@ -107,10 +105,15 @@ public final class Configuration {
             added.add(new Export(
                     draft.name(),
                     draft.nqn(),
+                    draft.iqn(),
                     specs,
                     hostsOf(file, draft, hostsMayBeMissing),
                     draft.anyHost(),
                     listenersOf(file, draft)));
+            // Names that differ may give the same IQN, which is no matter where no SCSI host can ask for it.
+            if (distinct && added.getLast().isOnScsi(addresses())) {
+                claim(file, claims, "the IQN " + draft.iqn(), draft.line());
+            }
         }
         if (file.problems.isEmpty()) {
             taken.putAll(claims);
@@ -145,25 +148,30 @@ public final class Configuration {
     }
 
     private Set<String> hostsOf(ConfigFile file, ConfigFile.Draft draft, boolean hostsMayBeMissing) {
-        Set<String> nqns = new HashSet<>();
-        for (Section.At<String> name : draft.hosts()) {
-            String nqn = hosts.getOrDefault(name.value(), name.value());
-            if (Nqn.isValid(nqn)) {
-                nqns.add(nqn);
-            } else if (!hostsMayBeMissing && !taken.containsKey("host " + nqn)) {
+        Set<String> names = new HashSet<>();
+        for (Section.At<String> written : draft.hosts()) {
+            String name = written.value();
+            Set<String> found =
+                    hosts.getOrDefault(name, Export.hostName(name).map(Set::of).orElse(Set.of()));
+            names.addAll(found);
+            if (found.isEmpty() && !hostsMayBeMissing && !taken.containsKey("host " + name)) {
                 file.complain(
-                        name.line(),
-                        Text.quoted(nqn) + " is neither an NQN nor the name of a [host.NAME]"
-                                + Section.nearest(nqn, hosts.keySet())
+                        written.line(),
+                        Text.quoted(name) + " is neither an NQN, an IQN nor the name of a [host.NAME]"
+                                + Section.nearest(name, hosts.keySet())
                                         .map(near -> "; the nearest is '" + near + "'")
                                         .orElse(""));
             }
         }
-        return nqns;
+        return names;
+    }
+
+    private List<Address> addresses() {
+        return main.listeners.stream().map(Listener::address).toList();
     }
 
     private Set<Address> listenersOf(ConfigFile file, ConfigFile.Draft draft) {
-        List<Address> known = main.listeners.stream().map(Listener::address).toList();
+        List<Address> known = addresses();
         for (Section.At<Address> address : draft.listeners()) {
             if (!known.contains(address.value())) {
                 file.complain(address.line(), address.value() + " is not among the listeners, which are " + known);

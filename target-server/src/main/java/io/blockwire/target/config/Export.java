@@ -1,28 +1,36 @@
 package io.blockwire.target.config;
 
+import io.blockwire.wire.iscsi.Iqn;
+import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 
 /**
- * One NVMe subsystem.
+ * One NVMe subsystem, which is also one SCSI target.
  *
- * @param volumes by their numbers, which are their namespace ids
+ * @param volumes by their numbers, which are their namespace ids, and one more than their LUNs
+ * @param hosts NQNs, and IQNs in lower case
  * @param listeners those that it is held to; empty for all
  */
 public record Export(
         String name,
         String nqn,
+        String iqn,
         SortedMap<Integer, VolumeSpec> volumes,
         Set<String> hosts,
         boolean anyHost,
         Set<Address> listeners) {
     public static final String NQN_PREFIX = "nqn.2026-12.io.blockwire:";
     public static final String DEFAULT_NQN = NQN_PREFIX + "default";
+
+    public static final String IQN_PREFIX = "iqn.2026-12.io.blockwire:";
+    public static final String DEFAULT_IQN = IQN_PREFIX + "default";
 
     public Export {
         InputException.checkRange("the number of volumes", volumes.size(), 0, Limits.VOLUMES);
@@ -33,7 +41,23 @@ public record Export(
 
     /** On every listener, with volumes 1, 2 and so on, and named after the end of its NQN. */
     public Export(String nqn, List<VolumeSpec> volumes, Set<String> hosts, boolean anyHost) {
-        this(nqn.substring(nqn.lastIndexOf(':') + 1), nqn, numbered(volumes), hosts, anyHost, Set.of());
+        this(nameOf(nqn), nqn, iqnFor(nameOf(nqn)), numbered(volumes), hosts, anyHost, Set.of());
+    }
+
+    private static String nameOf(String nqn) {
+        return nqn.substring(nqn.lastIndexOf(':') + 1);
+    }
+
+    /** An IQN has neither capitals nor underscores. */
+    static String iqnFor(String name) {
+        return IQN_PREFIX + Iqn.folded(name).replace('_', '-');
+    }
+
+    /** A host's NQN or IQN, as it is matched. Empty if the text is neither. */
+    public static Optional<String> hostName(String text) {
+        String name = text.strip();
+        return Optional.of(Iqn.isValid(name) ? Iqn.folded(name) : name)
+                .filter(each -> Iqn.isValid(each) || Nqn.isValid(each));
     }
 
     private static SortedMap<Integer, VolumeSpec> numbered(List<VolumeSpec> volumes) {
@@ -42,12 +66,17 @@ public record Export(
         return numbered;
     }
 
-    public boolean admits(String hostNqn) {
-        return anyHost || hosts.contains(hostNqn);
+    public boolean admits(String host) {
+        return anyHost || hosts.contains(host);
     }
 
     public boolean isOn(Address listener) {
         return listeners.isEmpty() || listeners.contains(listener);
+    }
+
+    /** Whether SCSI hosts can reach it through one of these. */
+    public boolean isOnScsi(List<Address> all) {
+        return all.stream().anyMatch(listener -> listener.isScsi() && isOn(listener));
     }
 
     /** What people call one of its volumes. */

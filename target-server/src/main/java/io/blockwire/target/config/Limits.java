@@ -30,6 +30,23 @@ public final class Limits {
     public static final int LISTED = 64;
 
     public static final int COMPARE_AND_WRITE_BYTES = 4096;
+    /** A SCSI command moves this much, in rounds of {@link #MAX_TRANSFER}. */
+    public static final int SCSI_TRANSFER = 32 << 20;
+    /** The data that an iSCSI command may bring unasked, and the text of one PDU. */
+    public static final int FIRST_BURST = 8192;
+    /** The NOPs, task management and logouts that an iSCSI host may have open beside a full window of commands. */
+    public static final int IMMEDIATE_PDUS = 16;
+    /** The text of one request, over all of its PDUs. */
+    public static final int LOGIN_TEXT = 64 << 10;
+
+    public static final int WRITE_SAME_BYTES = 32 << 20;
+    public static final int UNMAP_BLOCKS = 1 << 20;
+    public static final int UNMAP_RANGES = 256;
+    /** Of an EXTENDED COPY: the volumes that it names, its segments, and the bytes of one of those. */
+    public static final int XCOPY_VOLUMES = 8;
+
+    public static final int XCOPY_SEGMENTS = 32;
+    public static final int XCOPY_SEGMENT_BYTES = 16 << 20;
     public static final int COPY_BYTES = 4 << 20;
 
     /** For each controller: the entries of its error log, and the reservation notices that it has not read. */
@@ -51,6 +68,8 @@ public final class Limits {
     public static final long CROWDED_CONNECT_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(1);
     /** How long a host may leave a transfer or a response waiting. */
     public static final long STALL_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(30);
+    /** An iSCSI host that is silent for this long is pinged, and after as long again disconnected. */
+    public static final long PING_INTERVAL_NS = TimeUnit.SECONDS.toNanos(30);
     /** The keep-alive timeout of a discovery controller whose host asked for none. */
     public static final long DISCOVERY_KATO_MS = 120_000;
 

@@ -122,10 +122,14 @@ final class Daemon {
         lineup.units()
                 .filter(unit -> unit.volume() == null)
                 .forEach(unit -> LOG.warn("volume {} is {}", unit.name(), unit.describe()));
+        List<Address> addresses = target.ports().stream().map(Port::configured).toList();
         for (Lineup.Offer offer : lineup.offers()) {
-            offer.units()
-                    .forEach(unit -> out.println("namespace " + unit.number() + " of "
-                            + offer.export().nqn() + ": " + unit.describe()));
+            Export export = offer.export();
+            for (Lineup.Unit unit : offer.units()) {
+                out.println("namespace " + unit.number() + " of " + export.nqn()
+                        + (export.isOnScsi(addresses) ? ", LUN " + (unit.number() - 1) + " of " + export.iqn() : "")
+                        + ": " + unit.describe());
+            }
         }
         for (Port port : target.ports()) {
             List<Export> exports = lineup.offers().stream()
@@ -141,6 +145,13 @@ final class Daemon {
 
     private static String connectCommand(Port port, Export export) {
         Address address = port.address();
+        if (address.isScsi()) {
+            String portal =
+                    port.wildcard() ? "THIS_MACHINES_ADDRESS:" + address.port() : Text.shellWord(address.authority());
+            String options = " -p " + portal + (address.needsRdma() ? " -I iser" : "");
+            return "iscsiadm -m discovery -t st" + options + " && iscsiadm -m node -T " + Text.shellWord(export.iqn())
+                    + options + " --login";
+        }
         String host = port.wildcard() ? "THIS_MACHINES_ADDRESS" : Text.shellWord(address.host());
         return "nvme connect -t " + (address.needsRdma() ? "rdma" : "tcp") + " -a " + host + " -s " + address.port()
                 + " -n " + Text.shellWord(export.nqn());

@@ -12,11 +12,11 @@ import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.target.transport.NodePool;
-import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.CpuList;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Sizes;
+import io.blockwire.wire.text.Text;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -34,7 +34,7 @@ import picocli.CommandLine.Spec;
 /** {@code blockwire serve}, and the daemon's own main. */
 @CommandLine.Command(
         name = "serve",
-        description = "Serve volumes to NVMe hosts until stopped.",
+        description = "Serve volumes to NVMe and iSCSI hosts until stopped.",
         mixinStandardHelpOptions = true,
         versionProvider = Cli.class,
         sortOptions = false,
@@ -47,7 +47,7 @@ public final class ServeCommand implements Callable<Integer> {
             paramLabel = "VOLUME",
             description = "A file or block device, ram:SIZE or null:SIZE; then ,size=SIZE to create a file,"
                     + " ,block=4096 or ,ro. They become namespaces 1, 2... of "
-                    + Export.DEFAULT_NQN + ".")
+                    + Export.DEFAULT_NQN + ", and LUNs 0, 1... of " + Export.DEFAULT_IQN + ".")
     private List<String> volumes = new ArrayList<>();
 
     @Option(
@@ -59,11 +59,11 @@ public final class ServeCommand implements Callable<Integer> {
     @Option(
             names = "--listen",
             paramLabel = "ADDRESS",
-            description =
-                    "nvme+tcp://HOST[:PORT] or nvme+rdma://HOST[:PORT]. Repeatable. Default: " + Address.LOOPBACK + ".")
+            description = "nvme+tcp://, nvme+rdma://, iscsi:// or iser://, then HOST[:PORT]. Repeatable. Default: "
+                    + Address.LOOPBACK + ".")
     private List<Address> listen = new ArrayList<>();
 
-    @Option(names = "--allow-host", paramLabel = "NQN", description = "Admit this host. Repeatable.")
+    @Option(names = "--allow-host", paramLabel = "NQN|IQN", description = "Admit this host. Repeatable.")
     private List<String> hosts = new ArrayList<>();
 
     @Option(names = "--allow-any-host", description = "Admit every host that can reach a listener.")
@@ -137,6 +137,14 @@ public final class ServeCommand implements Callable<Integer> {
                 layout, tuning.tuning(), queueDepth, poolBytes(), cpus == null ? List.of() : CpuList.parse(cpus), true);
     }
 
+    private static String hostName(String text) {
+        return Export.hostName(text)
+                .orElseThrow(
+                        () -> new InputException(
+                                Text.quoted(text)
+                                        + " is not an NQN or an IQN; write one such as nqn.2026-12.com.example:web1, of at most 223 bytes"));
+    }
+
     private Export export() {
         if (anyHost && !hosts.isEmpty()) {
             throw new InputException("--allow-host and --allow-any-host contradict each other; give one of them");
@@ -146,13 +154,13 @@ public final class ServeCommand implements Callable<Integer> {
                     && !anyHost
                     && !SocketAddresses.resolve(address).getAddress().isLoopbackAddress()) {
                 throw new InputException("other machines can reach " + address
-                        + "; say who may connect with --allow-host NQN, or give --allow-any-host");
+                        + "; say who may connect with --allow-host NQN|IQN, or give --allow-any-host");
             }
         }
         return new Export(
                 Export.DEFAULT_NQN,
                 volumes.stream().map(VolumeSpec::parse).toList(),
-                hosts.stream().map(Nqn::checked).collect(Collectors.toSet()),
+                hosts.stream().map(ServeCommand::hostName).collect(Collectors.toSet()),
                 hosts.isEmpty());
     }
 }

@@ -22,16 +22,16 @@ import org.jspecify.annotations.Nullable;
 /** Which subsystems there are and where, and who may know of them. */
 final class Directory {
     private final Function<String, UUID> identities;
-    private final int pollers;
+
     private final Subsystem discovery;
     private Map<String, Subsystem> exported = new LinkedHashMap<>();
     private List<Port> ports = List.of();
     private boolean incomplete;
     private long generation;
 
-    Directory(Function<String, UUID> identities, int pollers) {
+    Directory(Function<String, UUID> identities) {
         this.identities = identities;
-        this.pollers = pollers;
+
         discovery =
                 new Subsystem(new Export(Nqn.DISCOVERY, List.of(), Set.of(), true), identities.apply(Nqn.DISCOVERY));
     }
@@ -73,7 +73,7 @@ final class Directory {
             end(
                     subsystem,
                     controller -> !export.admits(controller.hostNqn) || !export.isOn(controller.port.configured()));
-            subsystem.update(offer, pollers);
+            subsystem.update(offer);
         }
         gone.values().forEach(subsystem -> end(subsystem, _ -> true));
         views.forEach((controller, view) -> {
@@ -99,15 +99,9 @@ final class Directory {
                 .toList();
         List<DiscoveryLog.Entry> entries = new ArrayList<>();
         for (Port port : ports) {
-            Address address = port.address();
-            if (port.wildcard()) {
-                if (askedAt.isIpv6() != address.isIpv6()) {
-                    continue; // we know of no address of that family that this host can reach
-                }
-                address = new Address(address.scheme(), askedAt.host(), address.port());
-            }
+            Address address = port.isScsi() ? null : port.addressFrom(askedAt).orElse(null);
             for (Export export : admitting) {
-                if (export.isOn(port.configured())) {
+                if (address != null && export.isOn(port.configured())) {
                     entries.add(new DiscoveryLog.Entry(address, port.id(), export.nqn()));
                 }
             }

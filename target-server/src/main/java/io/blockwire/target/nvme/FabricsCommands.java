@@ -3,6 +3,8 @@ package io.blockwire.target.nvme;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
+import io.blockwire.target.command.Link;
+import io.blockwire.target.command.Surroundings;
 import io.blockwire.target.config.Limits;
 import io.blockwire.wire.Fields;
 import io.blockwire.wire.nvme.Connect;
@@ -18,13 +20,13 @@ import java.util.function.Consumer;
 final class FabricsCommands {
     private final Directory directory;
     private final Capabilities capabilities;
-    private final NvmeService.Surroundings surroundings;
+    private final Surroundings surroundings;
     private final Consumer<Controller> onNewController;
 
     FabricsCommands(
             Directory directory,
             Capabilities capabilities,
-            NvmeService.Surroundings surroundings,
+            Surroundings surroundings,
             Consumer<Controller> onNewController) {
         this.directory = directory;
         this.capabilities = capabilities;
@@ -59,9 +61,9 @@ final class FabricsCommands {
                     connect,
                     "all of the export's volumes are offline",
                     Reply.error(Status.CONNECT_CONTROLLER_BUSY));
-        } else if (!queue.link.allowsQid(connect.qid())) {
+        } else if (!queue.room.allowsQid(connect.qid())) {
             return invalid(Connect.Parameter.QID);
-        } else if (connect.sqsize() == 0 || connect.sqsize() >= Math.min(maxDepth, queue.link.maxDepth())) {
+        } else if (connect.sqsize() == 0 || connect.sqsize() >= Math.min(maxDepth, queue.room.maxDepth())) {
             return invalid(Connect.Parameter.SQSIZE);
         }
         return connect.qid() == 0 ? connectAdmin(queue, subsystem, connect) : connectIo(queue, subsystem, connect);
@@ -69,21 +71,14 @@ final class FabricsCommands {
 
     /** Linux gives up its disks on a final refusal, so none is final while a fragment that may allow it is broken. */
     private Reply refuse(NvmeQueue queue, Connect connect, String cause, Reply reply) {
-        surroundings.log().accept("refused " + connect.hostnqn() + " at " + connect.subnqn() + ": " + cause);
-        surroundings
-                .refusals()
-                .add(
-                        connect.hostnqn(),
-                        connect.subnqn(),
-                        queue.link.remoteAddress().host(),
-                        cause);
+        surroundings.refused(queue.link, connect.hostnqn(), connect.subnqn(), cause);
         return directory.isIncomplete() ? Reply.error(Status.CONNECT_CONTROLLER_BUSY) : reply;
     }
 
     private Reply connectAdmin(NvmeQueue queue, Subsystem subsystem, Connect connect) {
         if (connect.cntlid() != Connect.DYNAMIC_CNTLID) {
             return invalid(Connect.Parameter.CNTLID);
-        } else if (!queue.link.reserve(0, connect.sqsize() + 1)) {
+        } else if (!queue.room.reserve(0, connect.sqsize() + 1)) {
             return Reply.error(Status.CONNECT_CONTROLLER_BUSY);
         }
         Controller controller = new Controller(subsystem, connect, queue, surroundings.clock());
@@ -109,7 +104,7 @@ final class FabricsCommands {
             return invalid(Connect.Parameter.HOSTID);
         } else if (!controller.takesIoQueues() || controller.ioQueues().containsKey(connect.qid())) {
             return Reply.error(Status.COMMAND_SEQUENCE_ERROR);
-        } else if (!queue.link.reserve(connect.qid(), connect.sqsize() + 1)) {
+        } else if (!queue.room.reserve(connect.qid(), connect.sqsize() + 1)) {
             return Reply.error(Status.CONNECT_CONTROLLER_BUSY);
         }
         controller.addIoQueue(connect.qid(), queue);
@@ -118,7 +113,8 @@ final class FabricsCommands {
 
     private static Reply bind(NvmeQueue queue, Controller controller, Connect connect) {
         queue.binding = new NvmeQueue.Binding(controller, connect.qid(), connect.sqsize() + 1, connect.flowControl());
-        queue.link.onConnected(connect, controller.cntlid);
+        queue.link.onConnected(new Link.Identity(
+                connect.hostnqn(), connect.subnqn(), controller.cntlid, connect.qid(), connect.sqsize() + 1));
         return new Reply(Status.SUCCESS, controller.cntlid, Connect.DATA_LENGTH, Fields.zeroed(0));
     }
 

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.volume.Outcome;
+import io.blockwire.target.volume.Route;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
@@ -88,7 +89,7 @@ final class Fusion {
         fail(parked, Status.ABORT_REQUESTED);
     }
 
-    static void execute(NvmeCommand command, Namespace.Route route) {
+    static void execute(NvmeCommand command, Route route) {
         NvmeCommand other = command.partner;
         if (other == null || !other.parked) {
             command.parked = true;
@@ -107,7 +108,7 @@ final class Fusion {
                         write.forcesUnitAccess());
     }
 
-    static void onOutcome(NvmeCommand write, Namespace.Route route, Outcome outcome) {
+    static void onOutcome(NvmeCommand write, Route route, Outcome outcome) {
         NvmeCommand compare = requireNonNull(write.partner);
         boolean compared = write.io.hasCompared();
         if (compared || outcome == Outcome.MISCOMPARE) {

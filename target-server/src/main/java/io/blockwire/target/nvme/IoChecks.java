@@ -3,6 +3,7 @@ package io.blockwire.target.nvme;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.PathState;
+import io.blockwire.target.volume.Route;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Ranges;
 import io.blockwire.wire.nvme.Reservation;
@@ -58,7 +59,7 @@ final class IoChecks {
         } else if (controller.port.state() == PathState.INACCESSIBLE) {
             return Status.ANA_INACCESSIBLE;
         }
-        Namespace.Route route = namespace.route(poller);
+        Route route = namespace.volume.route(poller);
         command.route = route;
         int status = checkData(command, opcode, route, sglStatus, sglLength);
         if (status != Status.SUCCESS || isReservation(opcode)) {
@@ -74,8 +75,7 @@ final class IoChecks {
                 : Status.RESERVATION_CONFLICT;
     }
 
-    private static int checkData(
-            NvmeCommand command, int opcode, Namespace.Route route, int sglStatus, long sglLength) {
+    private static int checkData(NvmeCommand command, int opcode, Route route, int sglStatus, long sglLength) {
         long needed = switch (opcode) {
             case Opcode.READ, Opcode.WRITE, Opcode.COMPARE -> (long) command.blocks() << route.blockShift();
             case Opcode.DATASET_MANAGEMENT -> (long) command.ranges() * Ranges.DSM_LENGTH;

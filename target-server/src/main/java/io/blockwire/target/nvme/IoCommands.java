@@ -2,6 +2,7 @@ package io.blockwire.target.nvme;
 
 import io.blockwire.target.volume.Channel;
 import io.blockwire.target.volume.Outcome;
+import io.blockwire.target.volume.Route;
 import io.blockwire.target.volume.VolumeIo;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Sqe;
@@ -11,7 +12,7 @@ import io.blockwire.wire.nvme.Status;
 final class IoCommands {
     private IoCommands() {}
 
-    static void execute(NvmeCommand command, Namespace.Route route) {
+    static void execute(NvmeCommand command, Route route) {
         VolumeIo io = command.io.on(route.channel(), command.queue().registrant());
         long offset = command.slba() << route.blockShift();
         switch (command.opcode()) {
@@ -35,7 +36,7 @@ final class IoCommands {
         }
     }
 
-    static void onOutcome(NvmeCommand command, Namespace.Route route, Outcome outcome) {
+    static void onOutcome(NvmeCommand command, Route route, Outcome outcome) {
         int opcode = command.opcode();
         if (outcome == Outcome.OK && (opcode == Opcode.DATASET_MANAGEMENT || opcode == Opcode.COPY)) {
             RangeCommands.onRangeDone(command, route);

@@ -6,6 +6,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.command.Backlog;
 import io.blockwire.target.command.Command;
 import io.blockwire.target.volume.Outcome;
+import io.blockwire.target.volume.Route;
 import io.blockwire.target.volume.VolumeIo;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Sqe;
@@ -27,7 +28,8 @@ public final class NvmeCommand extends Command {
     long result;
 
     /** Null unless it is a command of an I/O queue. */
-    Namespace.@Nullable Route route;
+    @Nullable
+    Route route;
 
     boolean cancelled;
     private boolean silent;

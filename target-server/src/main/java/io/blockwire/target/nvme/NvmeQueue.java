@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.loop.Fifo;
+import io.blockwire.target.command.Audience;
 import io.blockwire.target.command.Command;
+import io.blockwire.target.command.Link;
 import io.blockwire.target.config.Limits;
 import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Cqe;
@@ -29,7 +31,8 @@ public final class NvmeQueue {
     record Binding(Controller controller, int qid, int size, boolean flowControl) {}
 
     final NvmeService service;
-    final QueueLink link;
+    final Link link;
+    final QueueRoom room;
     final Executor home;
     final int poller;
 
@@ -55,11 +58,12 @@ public final class NvmeQueue {
     private int head;
     private boolean flowControl = true;
 
-    NvmeQueue(NvmeService service, QueueLink link, Executor home, int poller) {
+    NvmeQueue(NvmeService service, Link link, QueueRoom room) {
         this.service = service;
         this.link = link;
-        this.home = home;
-        this.poller = poller;
+        this.room = room;
+        home = link.home();
+        poller = link.poller();
     }
 
     /** The direction that a command's opcode gives its data. */
@@ -130,11 +134,16 @@ public final class NvmeQueue {
         }
     }
 
-    /** For the control plane. Of a fused pair, only a half that waits for the other can be aborted. */
+    /** For the control plane. */
     void abort(Predicate<NvmeCommand> which, Consumer<Boolean> then) {
-        link.abort(
-                command -> command instanceof NvmeCommand nvme && (nvme.fuse == 0 || nvme.parked) && which.test(nvme),
-                then);
+        link.abort(select(which).which(), then);
+    }
+
+    /** Of a fused pair, only a half that waits for the other can be aborted. */
+    Audience.Selection select(Predicate<NvmeCommand> which) {
+        return new Audience.Selection(
+                link,
+                command -> command instanceof NvmeCommand nvme && (nvme.fuse == 0 || nvme.parked) && which.test(nvme));
     }
 
     void startReservation(NvmeCommand command) {

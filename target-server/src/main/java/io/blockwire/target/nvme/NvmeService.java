@@ -1,23 +1,23 @@
 package io.blockwire.target.nvme;
 
 import io.blockwire.target.catalog.Lineup;
+import io.blockwire.target.command.Attachment;
+import io.blockwire.target.command.Audience;
+import io.blockwire.target.command.Link;
 import io.blockwire.target.command.Port;
+import io.blockwire.target.command.Surroundings;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.telemetry.Refusals;
 import io.blockwire.wire.nvme.Opcode;
-import io.blockwire.wire.text.Address;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.UUID;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
-import java.util.function.Function;
-import java.util.function.LongSupplier;
 
 /** The core's control plane: the subsystems, and the way in for transports. All of it runs on one thread. */
 public final class NvmeService {
     final Executor controlPlane;
+    final Audience audience;
 
     private final Directory directory;
     private final Set<Controller> controllers = new LinkedHashSet<>();
@@ -25,30 +25,16 @@ public final class NvmeService {
     private final FabricsCommands fabrics;
     private final AdminCommands admin;
 
-    /**
-     * What the core needs from the target that runs it.
-     *
-     * @param identities gives the lasting identity that goes with a name
-     */
-    public record Surroundings(
-            Executor controlPlane,
-            LongSupplier clock,
-            Consumer<String> log,
-            Refusals refusals,
-            Function<String, UUID> identities,
-            int pollers) {}
-
-    /** A host that is connected to a subsystem, through the listener that was configured as {@code listener}. */
-    public record Attachment(String host, String subsystem, Address listener) {}
-
     /** It has only the discovery service until it is {@link #update updated}. */
     public NvmeService(int queueDepth, Surroundings surroundings) {
-        controlPlane = surroundings.controlPlane;
-        log = surroundings.log;
-        directory = new Directory(surroundings.identities, surroundings.pollers);
-        Capabilities capabilities = new Capabilities(queueDepth, ioQueues(surroundings.pollers));
+        controlPlane = surroundings.controlPlane();
+        audience = surroundings.audience();
+        log = surroundings.log();
+        directory = new Directory(surroundings.identities());
+        Capabilities capabilities = new Capabilities(queueDepth, ioQueues(surroundings.pollers()));
         fabrics = new FabricsCommands(directory, capabilities, surroundings, controllers::add);
-        admin = new AdminCommands(capabilities, new LogPages(directory, surroundings.clock));
+        admin = new AdminCommands(capabilities, new LogPages(directory, surroundings.clock()));
+        audience.add((nqn, nsid, notices) -> ReservationCommands.tell(directory.find(nqn), nsid, notices));
     }
 
     /** The I/O queues that one controller may have. */
@@ -76,9 +62,23 @@ public final class NvmeService {
                 .toList();
     }
 
-    /** A queue that awaits its Connect. {@code home} runs work on poller number {@code poller}, which owns it. */
-    public NvmeQueue newQueue(QueueLink link, Executor home, int poller) {
-        return new NvmeQueue(this, link, home, poller);
+    /** A queue that awaits its Connect. */
+    public NvmeQueue newQueue(Link link, QueueRoom room) {
+        NvmeQueue queue = new NvmeQueue(this, link, room);
+        link.setOccupant(new Link.Occupant() {
+            @Override
+            public void onClosing() {
+                onQueueClosing(queue);
+            }
+
+            @Override
+            public void onClosed() {
+                if (queue.binding != null) {
+                    queue.binding.controller().onIoQueueClosed(queue);
+                }
+            }
+        });
+        return queue;
     }
 
     void execute(NvmeCommand command) {
@@ -96,8 +96,7 @@ public final class NvmeService {
         }
     }
 
-    /** The queue's connection has begun to close. Commands that the core holds for it are handed back. */
-    public void onClosing(NvmeQueue queue) {
+    private void onQueueClosing(NvmeQueue queue) {
         queue.closing = true;
         if (queue.binding == null) {
             return;
@@ -111,13 +110,6 @@ public final class NvmeService {
         controller.onAdminQueueClosing();
         if (!controller.subsystem.isDiscovery()) {
             log.accept(controller + " has ended");
-        }
-    }
-
-    /** The queue's last command has finished. */
-    public void onClosed(NvmeQueue queue) {
-        if (queue.binding != null) {
-            queue.binding.controller().onIoQueueClosed(queue);
         }
     }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.volume.Channel;
+import io.blockwire.target.volume.Route;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Ranges;
 import io.blockwire.wire.nvme.Status;
@@ -14,7 +15,7 @@ final class RangeCommands {
     private RangeCommands() {}
 
     /** The whole list is checked before any of it is acted on. */
-    static void start(NvmeCommand command, Namespace.Route route) {
+    static void start(NvmeCommand command, Route route) {
         boolean copy = isCopy(command);
         long total = 0;
         int status = Status.SUCCESS;
@@ -34,7 +35,7 @@ final class RangeCommands {
         }
     }
 
-    private static int checkDestination(NvmeCommand command, Namespace.Route route, long blocks) {
+    private static int checkDestination(NvmeCommand command, Route route, long blocks) {
         long start = command.slba();
         if (blocks << route.blockShift() > Limits.COPY_BYTES) {
             return Status.SIZE_LIMIT_EXCEEDED;
@@ -49,13 +50,13 @@ final class RangeCommands {
         return Status.SUCCESS;
     }
 
-    static void onRangeDone(NvmeCommand command, Namespace.Route route) {
+    static void onRangeDone(NvmeCommand command, Route route) {
         command.range++;
         next(command, route, true);
     }
 
     /** In memory a range takes no wait, so with {@code later} the poller first gets to its other work. */
-    private static void next(NvmeCommand command, Namespace.Route route, boolean later) {
+    private static void next(NvmeCommand command, Route route, boolean later) {
         boolean copy = isCopy(command);
         while (command.range < command.ranges() && blocks(command, command.range) == 0) {
             command.range++;

@@ -2,6 +2,7 @@ package io.blockwire.target.nvme;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blockwire.target.command.Audience;
 import io.blockwire.target.reservation.ReservationState;
 import io.blockwire.target.reservation.ReservationType;
 import io.blockwire.target.reservation.Reservations;
@@ -17,13 +18,13 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Reservation Register, Acquire, Release and Report. They come on I/O queues, and run on the control plane. */
 final class ReservationCommands {
@@ -48,6 +49,13 @@ final class ReservationCommands {
                         : hostId);
     }
 
+    /** A SCSI host has no identifier, so one is made from its name. */
+    private static UUID hostIdOf(String registrant) {
+        return registrant.startsWith(PREFIX)
+                ? UUID.fromString(registrant.substring(PREFIX.length()))
+                : UUID.nameUUIDFromBytes(registrant.getBytes(StandardCharsets.UTF_8));
+    }
+
     static void execute(NvmeCommand command, Controller controller) {
         Volume volume = requireNonNull(command.route).volume();
         if (command.opcode() == Opcode.RESERVATION_REPORT) {
@@ -61,21 +69,15 @@ final class ReservationCommands {
                 command.opcode(), command.dword(10), Le.get64(keys, 0), Le.get64(keys, Reservation.KEY_LENGTH));
         change(volume, controller, request::applyTo, result -> {
             boolean preempts = request.opcode == Opcode.RESERVATION_ACQUIRE && request.action() != Reservation.ACQUIRE;
-            List<NvmeQueue> losers = tell(controller.subsystem, command.nsid(), result);
+            List<Audience.Selection> losers = command.queue()
+                    .service
+                    .audience
+                    .tell(controller.subsystem.export.nqn(), command.nsid(), result.notices());
             command.fences = preempts && result.verdict() == Transition.Verdict.DONE;
             Reply reply = new Reply(status(result.verdict()), 0, command.length(), Fields.zeroed(0));
             boolean aborts = preempts && request.action() == Reservation.PREEMPT_AND_ABORT;
-            abortThenFinish(aborts ? losers.iterator() : Collections.emptyIterator(), command, reply);
+            Audience.abort(aborts ? losers.iterator() : Collections.emptyIterator(), () -> command.finish(reply));
         });
-    }
-
-    private static void abortThenFinish(Iterator<NvmeQueue> queues, NvmeCommand command, Reply reply) {
-        int nsid = command.nsid();
-        if (queues.hasNext()) {
-            queues.next().abort(other -> other.nsid() == nsid, _ -> abortThenFinish(queues, command, reply));
-        } else {
-            command.finish(reply);
-        }
     }
 
     /** {@code then} runs on the control plane. */
@@ -145,11 +147,12 @@ final class ReservationCommands {
         }
     }
 
-    /** Returns the queues of the hosts that have lost their registration. */
-    private static List<NvmeQueue> tell(Subsystem subsystem, int nsid, Reservations.Result result) {
-        List<NvmeQueue> losers = new ArrayList<>();
-        for (Controller other : subsystem.controllers.values()) {
-            Transition.Notice notice = result.notices().get(other.registrant);
+    /** As {@link Audience.Core#tell}. The subsystem is null if a reload has removed it. */
+    static List<Audience.Selection> tell(
+            @Nullable Subsystem subsystem, int nsid, Map<String, Transition.Notice> notices) {
+        List<Audience.Selection> losers = new ArrayList<>();
+        for (Controller other : subsystem == null ? List.<Controller>of() : subsystem.controllers.values()) {
+            Transition.Notice notice = notices.get(other.registrant);
             if (notice == null) {
                 continue;
             }
@@ -160,7 +163,7 @@ final class ReservationCommands {
             };
             other.events.onReservationNotice(type, nsid);
             if (notice == Transition.Notice.REGISTRATION_PREEMPTED) {
-                losers.addAll(other.ioQueues().values());
+                other.ioQueues().values().forEach(queue -> losers.add(queue.select(each -> each.nsid() == nsid)));
             }
         }
         return losers;
@@ -181,7 +184,7 @@ final class ReservationCommands {
                         cntlids.getOrDefault(host, Reservation.NO_CONTROLLER),
                         state.isHeldBy(host),
                         key,
-                        UUID.fromString(host.substring(PREFIX.length())))));
+                        hostIdOf(host))));
         int type = state.type() == null ? 0 : TYPES.indexOf(state.type()) + 1;
         return Reply.data(
                 Reservation.report(state.generation(), type, state.persistent(), registrants), command.length());

@@ -80,7 +80,7 @@ final class Subsystem {
     }
 
     /** Takes on what is offered now, and tells the controllers what has changed. */
-    void update(Lineup.Offer offer, int pollers) {
+    void update(Lineup.Offer offer) {
         export = offer.export();
         List<Lineup.Unit> units = offer.units();
         @Nullable
@@ -91,8 +91,7 @@ final class Subsystem {
         boolean regrouped = false;
         for (Lineup.Unit unit : units) {
             Namespace old = namespace(unit.number());
-            Namespace kept =
-                    old != null && Objects.equals(old.volume, unit.volume()) ? old : new Namespace(unit, pollers);
+            Namespace kept = old != null && Objects.equals(old.volume, unit.volume()) ? old : new Namespace(unit);
             regrouped |= old != null && old.anaGroup() != kept.anaGroup();
             if (old == null ? unit.shape() == null : kept.equals(old) && Objects.equals(old.shape, unit.shape())) {
                 changed.remove(unit.number());

@@ -45,14 +45,14 @@ public final class Reservations {
 
     private Result apply(String host, Function<Transition, Transition.Verdict> request) {
         Transition transition = new Transition(current, host);
-        Transition.Verdict verdict = request.apply(transition);
+        Transition.Verdict verdict = transition.judge(request);
         if (verdict != Transition.Verdict.DONE) {
             return new Result(verdict, Map.of());
         }
         ReservationState next = transition.result();
         try {
-            if (!next.equals(current)) {
-                save.accept(next);
+            if (!next.lasting().equals(current.lasting())) {
+                save.accept(next.lasting());
             }
         } catch (FabricException e) {
             LOG.warn("a reservation was refused: {}", e.getMessage());

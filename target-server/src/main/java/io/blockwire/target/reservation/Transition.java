@@ -1,11 +1,14 @@
 package io.blockwire.target.reservation;
 
+import static java.util.Objects.requireNonNull;
+
 import io.blockwire.target.config.Limits;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One host's request, worked out on a copy of the state. The rules are those of NVMe 1.4, section 8.8. */
+/** One host's request, worked out on a copy of the state. NVMe 1.4 (8.8) and SPC-4 have the same rules. */
 public final class Transition {
     /** How a request ended. Unless it is {@link #DONE}, nothing has changed. */
     public enum Verdict {
@@ -32,6 +35,7 @@ public final class Transition {
     private @Nullable ReservationType type;
     private String holder;
     private boolean persistent;
+    private String sole;
 
     Transition(ReservationState before, String host) {
         this.before = before;
@@ -41,10 +45,45 @@ public final class Transition {
         type = before.type();
         holder = before.holder();
         persistent = before.persistent();
+        sole = before.sole();
     }
 
     ReservationState result() {
-        return new ReservationState(generation, keys, type, holder, persistent);
+        return new ReservationState(generation, keys, type, holder, persistent, sole);
+    }
+
+    /** The two kinds of reservation exclude each other, whoever asks. */
+    Verdict judge(Function<Transition, Verdict> request) {
+        Verdict verdict = request.apply(this);
+        return sole.isEmpty() || result().lasting().equals(before.lasting()) ? verdict : Verdict.CONFLICT;
+    }
+
+    /** RESERVE. While there are registrants it takes nothing, and succeeds only for one that may write anyway. */
+    public Verdict reserveAll() {
+        if (!keys.isEmpty() || before.shutsOut(host)) {
+            return type != null && before.allows(host, true) ? Verdict.DONE : Verdict.CONFLICT;
+        }
+        sole = host;
+        return Verdict.DONE;
+    }
+
+    /** RELEASE, which does nothing for a host that has not reserved. */
+    public Verdict releaseAll() {
+        if (!keys.isEmpty()) {
+            return reserveAll();
+        }
+        sole = sole.equals(host) ? "" : sole;
+        return Verdict.DONE;
+    }
+
+    /** A reset ends any host's RESERVE. */
+    public Verdict reset() {
+        sole = "";
+        return Verdict.DONE;
+    }
+
+    public boolean isRegistered() {
+        return keys.containsKey(host);
     }
 
     Map<String, Notice> notices() {
@@ -94,12 +133,15 @@ public final class Transition {
         return Verdict.DONE;
     }
 
-    public Verdict preempt(long key, ReservationType wanted) {
+    /** The type matters only if it takes the reservation over. */
+    public Verdict preempt(long key, @Nullable ReservationType wanted) {
         ReservationType old = type;
         boolean takesOver =
                 old != null && (old.isHeldByAll() ? key == 0 : Long.valueOf(key).equals(keys.get(holder)));
         if (!takesOver && !keys.containsValue(key)) {
             return key == 0 ? Verdict.INVALID : Verdict.CONFLICT;
+        } else if (takesOver && wanted == null) {
+            return Verdict.INVALID;
         }
         before.keys().forEach((other, itsKey) -> {
             if ((key == 0 || itsKey == key) && !(takesOver && other.equals(host))) {
@@ -108,7 +150,7 @@ public final class Transition {
             }
         });
         if (takesOver) {
-            reserve(wanted);
+            reserve(requireNonNull(wanted));
             if (wanted != old) {
                 tellRegistrants(Notice.RESERVATION_RELEASED);
             }

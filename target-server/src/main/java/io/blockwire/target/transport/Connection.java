@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  *
  * A request is always in exactly one place: one of those queues, the transport, or the core. However it ends, it
- * leaves through {@link #release}. It may outlive its connection's link, but not the connection.
+ * leaves through {@link #release}. It may outlive its connection's link, but not the connection. A command with more
+ * data than one chain holds goes round from the first wait again.
  */
 public abstract class Connection {
     protected final Counters counters;
@@ -81,7 +82,8 @@ public abstract class Connection {
     /** Gets the host's data into the request's chain, and then calls {@link #execute}. */
     protected abstract void fetch(Request request);
 
-    /** Sends the data, if any, and the response, and then calls {@link #release}. */
+    /** Sends the data, if any, and the response, and then calls {@link #onResponded}. A command that continues has no
+     * response yet. */
     protected abstract void respond(Request request);
 
     /** Takes back a request that has been released. */
@@ -93,16 +95,19 @@ public abstract class Connection {
     /** Every request that it may be using, and perhaps others. */
     protected abstract Request[] requests();
 
+    /** The request has been aborted while it fetches. Unless this calls {@link #execute} now, the fetch goes on. */
+    protected void onFetchAborted(Request request) {}
+
     protected final void transmitLater() {
         worker.poller().atEndOfPass(output);
     }
 
     /** Starts a request whose command has been prepared, with its data attached if that came in the capsule. */
-    protected final void admit(Request request) {
+    public final void admit(Request request) {
         request.connection = this;
         active++;
         count(Counter.COMMANDS, 1);
-        if (draining) {
+        if (draining && !stopped) {
             late.add(request);
             lateCount++;
         } else if (request.command().failed()) {
@@ -182,7 +187,29 @@ public abstract class Connection {
         if (backlog != null) {
             backlog.onFinished(command, worker.volumeShare);
         }
-        answer(request);
+        if (command.direction() == Command.Direction.FROM_HOST && command.continues()) {
+            nextRound(request);
+        } else {
+            answer(request);
+        }
+    }
+
+    protected final void onResponded(Request request) {
+        if (request.command().continues()) {
+            nextRound(request);
+        } else {
+            release(request);
+        }
+    }
+
+    private void nextRound(Request request) {
+        request.command().endLoan();
+        giveBackBuffers(request);
+        discharge(request);
+        request.command().nextRound();
+        if (stopped || passesBacklog(request, true)) {
+            seekBuffers(request);
+        }
     }
 
     private void answer(Request request) {
@@ -259,7 +286,7 @@ public abstract class Connection {
     }
 
     /** Aborts the commands that match, as far as that can be done. Returns whether one has ended because of it. */
-    final boolean abort(Predicate<Command> which) {
+    public final boolean abort(Predicate<Command> which) {
         boolean ended = false;
         for (Request request : requests()) {
             if (equals(request.connection) && request.stage != Request.Stage.ENDING && which.test(request.command())) {
@@ -279,6 +306,7 @@ public abstract class Connection {
         }
         command.abort();
         if (stage == Request.Stage.FETCHING) {
+            onFetchAborted(request);
             return; // it is answered once the host has let go of its buffer
         }
         Share share = shareFor(command);

@@ -25,6 +25,8 @@ import java.util.stream.Stream;
 
 /** A target's bound listeners, on every transport. They belong to the conductor. */
 public final class Listeners implements Resource {
+    private static final int MAX_ID = 0xFFFF;
+
     private final Function<Address, Transport> transports;
     private final Sessions sessions;
     private final CounterTable table;
@@ -54,7 +56,7 @@ public final class Listeners implements Resource {
         try {
             for (Listener listener : wanted) {
                 if (!bound.containsKey(listener.address())) {
-                    int id = freeId();
+                    int id = freeId(listener.address());
                     listen(listener.address(), listener.address(), at -> new Port(id, listener, at));
                 }
             }
@@ -64,12 +66,18 @@ public final class Listeners implements Resource {
         }
     }
 
-    private int freeId() {
+    /**
+     * A SCSI host reads its port's id once, and looks up the port's state by it for good. So that id follows from the
+     * address, and survives a restart with other listeners.
+     */
+    private int freeId(Address address) {
+        int first = address.isScsi() ? Math.floorMod(address.toString().hashCode(), MAX_ID) : 0;
         Set<Integer> used = Stream.concat(
                         ports.stream(), bound.values().stream().map(Transport.Binding::port))
                 .map(Port::id)
                 .collect(Collectors.toSet());
-        return IntStream.rangeClosed(1, used.size() + 1)
+        return IntStream.rangeClosed(first, first + used.size())
+                .map(step -> step % MAX_ID + 1)
                 .filter(id -> !used.contains(id))
                 .findFirst()
                 .orElseThrow();
@@ -120,7 +128,7 @@ public final class Listeners implements Resource {
             Port port = next.get(i);
             if (port.state() != wanted.get(i).state()) {
                 port.setState(wanted.get(i).state());
-                sessions.nvme.onPathChange(port);
+                sessions.cores.onPathChange(port);
             }
             rows.add(table.add(
                     Subject.LISTENER, Map.of("address", port.address().toString(), "ana", Choices.name(port.state()))));

@@ -35,9 +35,12 @@ public abstract class Request extends Fifo.Member<Request> implements Command.Ow
     /** Whether those bytes are counted as waiting for a disk. */
     boolean atDisk;
 
+    /** The transport's: names the last thing that it has asked of its link for this request. */
+    public long ticket;
+
     public abstract Command command();
 
-    protected final boolean isEnding() {
+    public final boolean isEnding() {
         return stage == Stage.ENDING;
     }
 

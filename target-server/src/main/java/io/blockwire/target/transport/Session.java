@@ -1,26 +1,27 @@
 package io.blockwire.target.transport;
 
+import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.target.command.Command;
+import io.blockwire.target.command.Link;
 import io.blockwire.target.command.Port;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.nvme.NvmeQueue;
-import io.blockwire.target.nvme.QueueLink;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Counters;
 import io.blockwire.target.telemetry.Subject;
-import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.text.Address;
+import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A connection as the conductor sees it, from its acceptance until its poller has let go of the last request. */
-public abstract class Session implements QueueLink {
+public abstract class Session implements Link {
     final Worker worker;
     final Counters counters;
 
@@ -29,9 +30,10 @@ public abstract class Session implements QueueLink {
     private final Address local;
     private final Address remote;
     private final Map<String, String> labels = new HashMap<>();
-    private final NvmeQueue queue;
+
     private final long acceptedNs;
     private final CompletableFuture<Void> drained = new CompletableFuture<>();
+    private Occupant occupant = () -> {};
     private boolean connected;
     private boolean carriesIo;
     private boolean closing;
@@ -41,12 +43,18 @@ public abstract class Session implements QueueLink {
     private long markedNs;
 
     @SuppressWarnings("this-escape") // nothing calls it before the conductor's next pass
-    protected Session(Sessions sessions, Worker worker, String device, Port port, Address local, Address remote) {
+    protected Session(
+            Sessions sessions,
+            Worker worker,
+            String device,
+            Port port,
+            InetSocketAddress here,
+            InetSocketAddress there) {
         this.port = port;
         this.sessions = sessions;
         this.worker = worker;
-        this.local = local;
-        this.remote = remote;
+        local = SocketAddresses.numeric(port.address().scheme(), here);
+        remote = SocketAddresses.numeric(port.address().scheme(), there);
         acceptedNs = sessions.conductor().nowNs();
         markedNs = acceptedNs;
         labels.putAll(Map.of(
@@ -64,7 +72,7 @@ public abstract class Session implements QueueLink {
                 ""));
         counters = sessions.table.add(Subject.CONNECTION, labels);
         counters.set(Counter.POLLER, worker.poller().index());
-        queue = sessions.nvme.newQueue(this, worker.poller(), worker.poller().index());
+
         sessions.add(this);
         worker.poller().counters().set(Counter.CONNECTIONS, ++worker.connections);
     }
@@ -83,8 +91,19 @@ public abstract class Session implements QueueLink {
     /** Whether the host has done the first {@code count} of them. */
     protected abstract boolean hasDone(long count);
 
-    public final NvmeQueue queue() {
-        return queue;
+    @Override
+    public final void setOccupant(Occupant core) {
+        occupant = core;
+    }
+
+    @Override
+    public final Executor home() {
+        return worker.poller();
+    }
+
+    @Override
+    public final int poller() {
+        return worker.poller().index();
     }
 
     public final Worker worker() {
@@ -95,7 +114,7 @@ public abstract class Session implements QueueLink {
         return counters;
     }
 
-    protected final Sessions sessions() {
+    public final Sessions sessions() {
         return sessions;
     }
 
@@ -109,7 +128,7 @@ public abstract class Session implements QueueLink {
         carriesIo = io;
     }
 
-    /** Whether it has had that long to send its Connect, and has not. */
+    /** Whether it has had that long to send its Connect or to log in, and has not. */
     final boolean isUnconnectedAfter(long ns) {
         return !connected && !closing && sessions.conductor().nowNs() - acceptedNs >= ns;
     }
@@ -153,14 +172,19 @@ public abstract class Session implements QueueLink {
     }
 
     @Override
-    public final void onConnected(Connect connect, int cntlid) {
+    public final void onConnected(Identity identity) {
         connected = true;
         labels.putAll(Map.of(
-                "host", connect.hostnqn(), "subsystem", connect.subnqn(), "controller", Integer.toString(cntlid)));
+                "host",
+                identity.host(),
+                "subsystem",
+                identity.target(),
+                "controller",
+                Integer.toString(identity.controller())));
         sessions.table.relabel(counters, labels);
-        counters.set(Counter.QID, connect.qid());
-        counters.set(Counter.DEPTH, connect.sqsize() + 1L);
-        setCarriesIo(connect.qid() != 0);
+        counters.set(Counter.QID, identity.qid());
+        counters.set(Counter.DEPTH, identity.depth());
+        setCarriesIo(identity.qid() != 0);
     }
 
     @Override
@@ -177,7 +201,7 @@ public abstract class Session implements QueueLink {
         }
         // First, so that the poller has stopped the connection before the core's commands come back to it.
         tearDown();
-        sessions.nvme.onClosing(queue);
+        occupant.onClosing();
     }
 
     /** As {@link #close}, from any thread. */
@@ -187,6 +211,9 @@ public abstract class Session implements QueueLink {
 
     final void tick() {
         long now = sessions.conductor().nowNs();
+        if (!closing) {
+            occupant.onTick(now);
+        }
         if (closing) {
             whileClosing();
         } else if (isUnconnectedAfter(Limits.CONNECT_TIMEOUT_NS)) {
@@ -202,7 +229,7 @@ public abstract class Session implements QueueLink {
 
     /** The last step: the poller no longer knows the connection. */
     protected final void finish() {
-        sessions.nvme.onClosed(queue);
+        occupant.onClosed();
         sessions.table.remove(counters);
         sessions.remove(this);
         worker.poller().counters().set(Counter.CONNECTIONS, --worker.connections);

@@ -5,6 +5,7 @@ import io.blockwire.target.config.Limits;
 import io.blockwire.target.nvme.NvmeService;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.PeerLog;
+import io.blockwire.target.scsi.ScsiService;
 import io.blockwire.target.telemetry.CounterTable;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -15,22 +16,30 @@ import java.util.function.Predicate;
 /** The connections of all transports, as the conductor keeps them: their number, their timers and their end. */
 public final class Sessions {
     final CounterTable table;
-    final NvmeService nvme;
+    final Cores cores;
     private final Conductor conductor;
     private final PeerLog log;
     private final Set<Session> open = new LinkedHashSet<>();
     private boolean shuttingDown;
 
-    public Sessions(Conductor conductor, CounterTable table, NvmeService nvme, PeerLog log) {
+    public Sessions(Conductor conductor, CounterTable table, Cores cores, PeerLog log) {
         this.conductor = conductor;
         this.table = table;
-        this.nvme = nvme;
+        this.cores = cores;
         this.log = log;
         conductor.onTick(() -> List.copyOf(open).forEach(Session::tick));
     }
 
     public Conductor conductor() {
         return conductor;
+    }
+
+    public NvmeService nvme() {
+        return cores.nvme();
+    }
+
+    public ScsiService scsi() {
+        return cores.scsi();
     }
 
     public PeerLog log() {

@@ -42,6 +42,13 @@ public final class FileStore implements Store {
             case ZERO -> submit(step, DiskOp.Kind.ZERO_RANGE);
             // On a device this mode zeroes too, and fails unless the device can do so by itself.
             case ZERO_SPARSE -> submit(step, DiskOp.Kind.PUNCH_HOLE);
+            case MAP -> {
+                if (device) {
+                    step.finish(0);
+                } else {
+                    submit(step, DiskOp.Kind.SEEK_DATA);
+                }
+            }
         }
     }
 
@@ -63,7 +70,9 @@ public final class FileStore implements Store {
         DiskOp.Kind kind = step.kind();
         boolean transfer = kind == DiskOp.Kind.READ || kind == DiskOp.Kind.WRITE;
         int errno = result < 0 ? (int) -result : 0;
-        if ((errno == Errno.EINTR || errno == Errno.EAGAIN) && step.retries++ < MAX_RETRIES) {
+        if (step.action == Step.Action.MAP) {
+            map(step, result);
+        } else if ((errno == Errno.EINTR || errno == Errno.EAGAIN) && step.retries++ < MAX_RETRIES) {
             submit(step, kind);
         } else if (!transfer && kind != DiskOp.Kind.SYNC && (errno == Errno.EOPNOTSUPP || errno == Errno.EINVAL)) {
             tryAnotherWay(step);
@@ -76,6 +85,17 @@ public final class FileStore implements Store {
         } else {
             step.finish(0);
         }
+    }
+
+    private void map(Step step, long found) {
+        boolean soughtData = step.kind() == DiskOp.Kind.SEEK_DATA;
+        if (soughtData && found == step.position) {
+            submit(step, DiskOp.Kind.SEEK_HOLE);
+            return;
+        }
+        step.hole = soughtData && (found > step.position || found == -Errno.ENXIO);
+        step.bytes = found > step.position ? Math.min(step.bytes, found - step.position) : step.bytes;
+        step.finish(0);
     }
 
     private void tryAnotherWay(Step step) {

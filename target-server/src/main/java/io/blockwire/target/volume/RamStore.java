@@ -31,7 +31,7 @@ public final class RamStore implements Store {
     public void start(Step step) {
         switch (step.action) {
             case READ, WRITE -> transfer(step);
-            case SYNC -> step.finish(0);
+            case SYNC, MAP -> step.finish(0);
             case DISCARD, ZERO, ZERO_SPARSE -> zero(step);
         }
     }
@@ -41,12 +41,15 @@ public final class RamStore implements Store {
         Mapping[] all = pieces;
         int piece = 0;
         long at = step.position;
-        for (Segment segment = step.data; segment != null; segment = segment.next()) {
-            for (long done = 0; done < segment.length(); ) {
+        long left = step.bytes;
+        for (Segment segment = step.data; segment != null && left > 0; segment = segment.next()) {
+            long length = Math.min(segment.length(), left);
+            left -= length;
+            for (long done = 0; done < length; ) {
                 while (at >= all[piece].size()) {
                     at -= all[piece++].size();
                 }
-                long count = Math.min(segment.length() - done, all[piece].size() - at);
+                long count = Math.min(length - done, all[piece].size() - at);
                 long ours = all[piece].address() + at;
                 long theirs = segment.address() + done;
                 Memory.copy(read ? ours : theirs, read ? theirs : ours, count);

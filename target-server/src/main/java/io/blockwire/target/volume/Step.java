@@ -14,14 +14,16 @@ public final class Step extends DiskOp {
         DISCARD,
         ZERO,
         /** Zeroes, and may give the space back. */
-        ZERO_SPARSE
+        ZERO_SPARSE,
+        /** Finds how far the range is all hole, or all data. A store that cannot tell leaves it as all data. */
+        MAP
     }
 
     Action action = Action.SYNC;
     long position;
     long bytes;
 
-    /** A read fills the first {@code bytes} of it. */
+    /** A transfer moves the first {@code bytes} of it. */
     @Nullable
     Segment data;
 
@@ -29,6 +31,8 @@ public final class Step extends DiskOp {
     long progress;
 
     int retries;
+    /** What a map has found the first {@code bytes} to be. */
+    boolean hole;
 
     private final VolumeIo owner;
 
@@ -43,6 +47,7 @@ public final class Step extends DiskOp {
         data = chain;
         progress = 0;
         retries = 0;
+        hole = false;
         owner.channel().volume.store().start(this);
     }
 

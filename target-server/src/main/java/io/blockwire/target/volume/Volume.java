@@ -1,5 +1,6 @@
 package io.blockwire.target.volume;
 
+import io.blockwire.target.command.Backlog;
 import io.blockwire.target.reservation.Reservations;
 import java.util.List;
 import java.util.UUID;
@@ -20,6 +21,7 @@ public final class Volume {
     private final Reservations reservations;
     private final Syncs syncs;
     private final Channel[] channels;
+    private final List<Route> routes;
     private volatile long size;
     private volatile boolean readOnly;
     private CompletableFuture<Void> lastFlush = CompletableFuture.completedFuture(null);
@@ -33,6 +35,9 @@ public final class Volume {
         this.blockSize = blockSize;
         this.reservations = reservations;
         channels = docks.stream().map(dock -> new Channel(this, dock)).toArray(Channel[]::new);
+        routes = Stream.of(channels)
+                .map(channel -> new Route(channel, new Backlog(), Integer.numberOfTrailingZeros(blockSize)))
+                .toList();
     }
 
     public Store store() {
@@ -66,8 +71,8 @@ public final class Volume {
         return reservations;
     }
 
-    public Channel channel(int poller) {
-        return channels[poller];
+    public Route route(int poller) {
+        return routes.get(poller);
     }
 
     public long total(Channel.Figure figure) {
@@ -109,6 +114,18 @@ public final class Volume {
             nextFlush = null;
         }
         new VolumeIo(_ -> done.complete(null)).on(channels[0], null).flush();
+    }
+
+    /** Completes when every read and change that is under way has ended. Any thread may call it. */
+    public CompletableFuture<Void> barrier() {
+        CompletableFuture<Void> done = new CompletableFuture<>();
+        channels[0]
+                .dock
+                .home()
+                .execute(() -> new VolumeIo(_ -> done.complete(null))
+                        .on(channels[0], null)
+                        .barrier());
+        return done;
     }
 
     /** Lets nothing more start, and completes when the last operation has ended. The store can then be closed. */

@@ -27,7 +27,9 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
         ZERO_SPARSE,
         COMPARE,
         COMPARE_AND_WRITE,
+        OR,
         COPY,
+        MAP,
         BARRIER
     }
 
@@ -68,6 +70,7 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
     private int permitsHeld;
     private @Nullable Segment scratch;
     private long progress;
+    private long equal;
     private long syncNeeded;
     private int errno;
     private boolean cancelled;
@@ -151,6 +154,31 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
         expected = old;
         data = chain;
         change(Operation.COMPARE_AND_WRITE, at, bytes, durable);
+    }
+
+    /** ORs the chain into the range. No other change of the range comes in between. */
+    public void or(long at, int bytes, @Nullable Segment chain, boolean durable) {
+        data = chain;
+        change(Operation.OR, at, bytes, durable);
+    }
+
+    /** Finds the run of data, or the hole, that a range starts with. */
+    public void map(long at, long bytes) {
+        start(Operation.MAP, null, at, bytes);
+    }
+
+    /** After a {@link #map}. */
+    public long runLength() {
+        return step.bytes;
+    }
+
+    public boolean isHole() {
+        return step.hole;
+    }
+
+    /** After a miscompare: how many bytes were equal. */
+    public long equalBytes() {
+        return equal;
     }
 
     /** The ranges must not overlap. */
@@ -237,19 +265,24 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
             syncNeeded = volume.syncs().started + 1;
             again = volume.gate.enter(this, FLUSH_RANGE, FLUSH_RANGE + 1, true);
         } else {
-            gated = operation != Operation.FLUSH && volume.store().keepsData();
+            gated = operation != Operation.FLUSH
+                    && operation != Operation.MAP
+                    && volume.store().keepsData();
             again = !gated || volume.gate.enter(this, offset, offset + length, !onlyReads());
         }
     }
 
     private boolean onlyReads() {
-        return operation == Operation.READ || operation == Operation.COMPARE;
+        return operation == Operation.READ || operation == Operation.COMPARE || operation == Operation.MAP;
     }
 
     private boolean needsScratch() {
-        return operation == Operation.COMPARE
-                || operation == Operation.COMPARE_AND_WRITE
-                || operation == Operation.COPY;
+        return operation == Operation.COMPARE || operation == Operation.COMPARE_AND_WRITE || rewrites();
+    }
+
+    /** Whether it writes each piece that it has read. */
+    private boolean rewrites() {
+        return operation == Operation.COPY || operation == Operation.OR;
     }
 
     private Permits[] permits() {
@@ -282,9 +315,10 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
             case DISCARD -> step.start(Step.Action.DISCARD, offset, length, null);
             case ZERO -> step.start(Step.Action.ZERO, offset, length, null);
             case ZERO_SPARSE -> step.start(Step.Action.ZERO_SPARSE, offset, length, null);
+            case MAP -> step.start(Step.Action.MAP, offset, length, null);
             case FLUSH -> sync();
             case BARRIER -> finish(Outcome.OK);
-            case COMPARE, COMPARE_AND_WRITE, COPY -> {
+            case COMPARE, COMPARE_AND_WRITE, OR, COPY -> {
                 scratch = channel().dock.takeScratch();
                 readPiece();
             }
@@ -343,10 +377,14 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
     }
 
     private void afterPiece(Segment piece) {
-        if (operation == Operation.COPY && step.action == Step.Action.READ) {
+        long mismatch = rewrites() ? -1 : requireNonNull(expected).mismatch(progress, piece.address(), piece.length());
+        if (rewrites() && step.action == Step.Action.READ) {
+            if (operation == Operation.OR) {
+                requireNonNull(data).orInto(progress, piece.address(), piece.length());
+            }
             step.start(Step.Action.WRITE, offset + progress, piece.length(), piece);
-        } else if (operation != Operation.COPY
-                && !requireNonNull(expected).matches(progress, piece.address(), piece.length())) {
+        } else if (mismatch >= 0) {
+            equal = progress + mismatch;
             finish(Outcome.MISCOMPARE);
         } else if ((progress += piece.length()) < length) {
             stage = Stage.PAUSED;

@@ -56,6 +56,7 @@ class ConfigurationTest extends SiteTest {
                         List.of(new Export(
                                 "db",
                                 "nqn.2026-12.io.blockwire:db",
+                                "iqn.2026-12.io.blockwire:db",
                                 new TreeMap<>(Map.of(7, volume)),
                                 Set.of("nqn.2026-12.com.example:web1", "nqn.2026-12.com.example:web2"),
                                 false,

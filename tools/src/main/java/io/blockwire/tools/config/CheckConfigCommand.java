@@ -48,7 +48,8 @@ public final class CheckConfigCommand implements Callable<Integer> {
                         out.println("listener " + listener.address() + ", " + Choices.name(listener.state())));
         for (Export export : layout.exports()) {
             String hosts = export.anyHost() ? "any host" : export.hosts().isEmpty() ? "nobody" : sorted(export.hosts());
-            out.println("export " + export.name() + " (" + export.nqn() + ") admits " + hosts
+            out.println("export " + export.name() + " (" + export.nqn()
+                    + (export.isOnScsi(layout.addresses()) ? ", " + export.iqn() : "") + ") admits " + hosts
                     + (export.listeners().isEmpty() ? "" : " on " + sorted(export.listeners())));
             export.volumes()
                     .forEach((number, volume) ->

@@ -419,6 +419,15 @@ public class libc_h extends libc_h$shared {
     public static int SEEK_DATA() {
         return SEEK_DATA;
     }
+    private static final int SEEK_HOLE = (int)4L;
+    /**
+     * {@snippet lang=c :
+     * #define SEEK_HOLE 4
+     * }
+     */
+    public static int SEEK_HOLE() {
+        return SEEK_HOLE;
+    }
     private static final int SOL_SOCKET = (int)1L;
     /**
      * {@snippet lang=c :

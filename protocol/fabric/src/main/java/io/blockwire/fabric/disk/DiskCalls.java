@@ -48,6 +48,8 @@ final class DiskCalls {
                             libc_h.BLKDISCARD(),
                             arena.allocateFrom(ValueLayout.JAVA_LONG, op.offset(), op.length())
                                     .address());
+                case SEEK_DATA -> LSEEK.call(op.fd(), op.offset(), libc_h.SEEK_DATA());
+                case SEEK_HOLE -> LSEEK.call(op.fd(), op.offset(), libc_h.SEEK_HOLE());
                 case DROP_PAGES -> Mapping.dropPages(op.offset(), op.length());
             };
             return result.value() < 0 ? -result.errno() : result.value();

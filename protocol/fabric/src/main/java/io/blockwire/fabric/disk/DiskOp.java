@@ -30,7 +30,10 @@ public abstract class DiskOp extends Fifo.Member<DiskOp> {
         /** Of a block device. It promises nothing about what the range reads as. */
         DISCARD,
         /** Of anonymous memory, which then reads as zeroes. The offset is its address. */
-        DROP_PAGES
+        DROP_PAGES,
+        /** These two give the position of the next data, or the next hole, from the offset on. */
+        SEEK_DATA,
+        SEEK_HOLE
     }
 
     /** Carries the result from a thread to the queue's owner. */

@@ -63,10 +63,9 @@ final class RingQueue implements DiskQueue {
 
     @Override
     public void submit(DiskOp op) {
-        if (op.kind() == DiskOp.Kind.DISCARD || op.kind() == DiskOp.Kind.DROP_PAGES) {
-            threads.submit(op);
-        } else {
-            waiting.add(op);
+        switch (op.kind()) {
+            case DISCARD, DROP_PAGES, SEEK_DATA, SEEK_HOLE -> threads.submit(op);
+            case READ, WRITE, SYNC, PUNCH_HOLE, ZERO_RANGE -> waiting.add(op);
         }
     }
 

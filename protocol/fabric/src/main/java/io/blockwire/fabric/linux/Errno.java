@@ -18,6 +18,7 @@ public final class Errno {
     public static final int EADDRINUSE = libc_h.EADDRINUSE();
     public static final int EADDRNOTAVAIL = libc_h.EADDRNOTAVAIL();
     public static final int ENOENT = libc_h.ENOENT();
+    public static final int ENXIO = libc_h.ENXIO();
     public static final int EIO = libc_h.EIO();
     public static final int ENOSPC = libc_h.ENOSPC();
     public static final int EDQUOT = libc_h.EDQUOT();

@@ -23,6 +23,12 @@ public final class Checksum {
         return (int) crc.getValue();
     }
 
+    /** Of what the last call covered, and then these bytes. */
+    public int followedBy(long address, int length) {
+        update(address, length);
+        return (int) crc.getValue();
+    }
+
     /** Of the first {@code length} bytes of a chain that lie past {@code offset}. */
     public int of(Segment chain, int offset, int length) {
         crc.reset();

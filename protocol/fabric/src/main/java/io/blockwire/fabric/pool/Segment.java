@@ -59,21 +59,43 @@ public final class Segment {
         }
     }
 
-    /** Whether the chain, from {@code offset} on, has the {@code count} bytes that lie at {@code other}. */
-    public boolean matches(long offset, long other, long count) {
+    /** The first of the {@code count} bytes at {@code other} that the chain lacks from {@code offset} on; or -1. */
+    public long mismatch(long offset, long other, long count) {
         long skip = offset;
         long done = 0;
         for (Segment link = this; link != null && done < count; link = link.next) {
             long skipped = Math.min(skip, link.length);
             long bytes = Math.min(link.length - skipped, count - done);
             long ours = link.address + skipped;
-            if (MemorySegment.mismatch(Memory.ALL, ours, ours + bytes, Memory.ALL, other + done, other + done + bytes)
-                    >= 0) {
-                return false;
+            long at = MemorySegment.mismatch(
+                    Memory.ALL, ours, ours + bytes, Memory.ALL, other + done, other + done + bytes);
+            if (at >= 0) {
+                return done + at;
             }
             skip -= skipped;
             done += bytes;
         }
-        return done == count;
+        return done == count ? -1 : done;
+    }
+
+    /** ORs the chain, from {@code offset} on, into the {@code count} bytes at {@code other}. Both are in whole longs. */
+    public void orInto(long offset, long other, long count) {
+        long skip = offset;
+        long to = other;
+        for (Segment link = this; link != null && to < other + count; link = link.next) {
+            for (long at = skip; at < link.length && to < other + count; at += Long.BYTES, to += Long.BYTES) {
+                Memory.putLong(to, Memory.getLong(to) | Memory.getLong(link.address + at));
+            }
+            skip = Math.max(0, skip - link.length);
+        }
+    }
+
+    /** Fills the chain with copies of its first {@code bytes}, which divide the length of every link. */
+    public void repeat(int bytes) {
+        for (Segment link = this; link != null; link = link.next) {
+            for (long at = 0; at < link.length; at += bytes) {
+                Memory.copy(address, link.address + at, bytes);
+            }
+        }
     }
 }

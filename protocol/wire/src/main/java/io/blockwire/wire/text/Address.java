@@ -17,7 +17,9 @@ public record Address(Scheme scheme, String host, int port) {
     /** A protocol and its transport. */
     public enum Scheme {
         NVME_RDMA("nvme+rdma", 4420),
-        NVME_TCP("nvme+tcp", 4420);
+        NVME_TCP("nvme+tcp", 4420),
+        ISER("iser", 3260),
+        ISCSI("iscsi", 3260);
 
         private final String text;
         private final int defaultPort;
@@ -56,7 +58,20 @@ public record Address(Scheme scheme, String host, int port) {
     }
 
     public boolean needsRdma() {
-        return scheme == Scheme.NVME_RDMA;
+        return scheme == Scheme.NVME_RDMA || scheme == Scheme.ISER;
+    }
+
+    public boolean isScsi() {
+        return scheme == Scheme.ISER || scheme == Scheme.ISCSI;
+    }
+
+    /** Itself, if our initiator can connect to it. */
+    public Address forInitiator() {
+        if (isScsi()) {
+            throw new InputException("the initiator and its tools speak NVMe only; for " + this
+                    + " use open-iscsi, or give an nvme+tcp:// or nvme+rdma:// address");
+        }
+        return this;
     }
 
     public boolean isIpv6() {
@@ -65,6 +80,10 @@ public record Address(Scheme scheme, String host, int port) {
 
     @Override
     public String toString() {
-        return scheme + "://" + (isIpv6() ? "[" + host + "]" : host) + ":" + port;
+        return scheme + "://" + authority();
+    }
+
+    public String authority() {
+        return (isIpv6() ? "[" + host + "]" : host) + ":" + port;
     }
 }

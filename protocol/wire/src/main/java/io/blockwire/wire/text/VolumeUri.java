@@ -23,7 +23,7 @@ public record VolumeUri(Address address, @Nullable String nqn, int nsid) {
         if (form.group(3) != null && (nsid == 0 || nsid >= Integer.toUnsignedLong(Sqe.ALL_NAMESPACES))) {
             throw new InputException(Text.quoted(text) + " names no namespace; they are numbered from 1");
         }
-        return new VolumeUri(Address.parse(form.group(1)), nqn, (int) nsid);
+        return new VolumeUri(Address.parse(form.group(1)).forInitiator(), nqn, (int) nsid);
     }
 
     /** The paths to one volume, with commas between them. */

@@ -54,7 +54,14 @@ final class Domain implements Resource {
 
     private final Closer resources;
 
-    Domain(RdmaDevice device, String provider, List<Worker> workers, TargetConfig config, CounterTable table) {
+    /** Its first lanes are for {@code dialect}. Those of the other are made when a host needs one. */
+    Domain(
+            RdmaDevice device,
+            Dialect dialect,
+            String provider,
+            List<Worker> workers,
+            TargetConfig config,
+            CounterTable table) {
         this.device = device;
         this.workers = workers;
         this.config = config;
@@ -73,7 +80,7 @@ final class Domain implements Resource {
             }
             setUp.defer(() -> Stream.concat(lanes.stream(), leaving.stream()).forEach(this::destroy));
             for (Worker worker : workers) {
-                if (addLane(worker) == null) {
+                if (addLane(worker, dialect) == null) {
                     throw NodePool.tooSmall();
                 }
             }
@@ -120,15 +127,15 @@ final class Domain implements Resource {
     }
 
     /** Reserves a queue's receives and CQ room on one of the worker's lanes, adding a lane if all are full. */
-    LaneAccount reserve(Worker worker, int depth) {
+    LaneAccount reserve(Worker worker, Dialect dialect, int depth) {
         for (LaneAccount account : lanes) {
-            if (account.worker.equals(worker) && account.reserve(depth)) {
+            if (account.serves(worker, dialect) && account.reserve(depth)) {
                 return account;
             }
         }
-        LaneAccount added = addLane(worker);
+        LaneAccount added = addLane(worker, dialect);
         if (added == null) {
-            throw new FabricException("the pool's memory for receives is spent; raise --pool-size");
+            throw poolSpent();
         }
         if (!added.reserve(depth)) {
             lanes.remove(added);
@@ -140,11 +147,15 @@ final class Domain implements Resource {
         return added;
     }
 
+    static FabricException poolSpent() {
+        return new FabricException("the pool's memory for receives is spent; raise --pool-size");
+    }
+
     /** Gives a reservation back. A worker keeps one whole, empty lane, so that a reconnect need not make one. */
     void release(LaneAccount account, int depth, Conductor conductor) {
         account.release(depth);
         long empty = lanes.stream()
-                .filter(each -> each.worker.equals(account.worker) && each.isEmpty())
+                .filter(each -> each.serves(account.worker, account.dialect()) && each.isEmpty())
                 .count();
         if (account.isEmpty() && (empty > 1 || account.hasLostReceives())) {
             lanes.remove(account);
@@ -159,8 +170,8 @@ final class Domain implements Resource {
         }
     }
 
-    private @Nullable LaneAccount addLane(Worker worker) {
-        LaneShape shape = LaneShape.of(device.info(), config.queueDepth());
+    private @Nullable LaneAccount addLane(Worker worker, Dialect dialect) {
+        LaneShape shape = LaneShape.of(dialect, device.info(), config.queueDepth());
         Extent memory = worker.pool().reserve(shape.bytes());
         if (memory == null) {
             return null;

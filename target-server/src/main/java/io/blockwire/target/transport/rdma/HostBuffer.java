@@ -7,7 +7,7 @@ import io.blockwire.wire.nvme.Sgl;
 import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
 
-/** The host's side of a transfer, as a command's SGL describes it, with a cursor over its keyed descriptors. */
+/** The host's side of a transfer, as an NVMe command's SGL or an iSER header describes it, with a cursor over its keyed descriptors. */
 final class HostBuffer {
     /** Total bytes. */
     long length;
@@ -73,6 +73,14 @@ final class HostBuffer {
             }
         }
         return Status.SUCCESS;
+    }
+
+    /** Makes it one descriptor. */
+    void point(long at, int withKey, int bytes) {
+        address = at;
+        key = withKey;
+        left = bytes;
+        descriptors = 1;
     }
 
     /** Moves on to a descriptor that has bytes left, if the current one has none. */

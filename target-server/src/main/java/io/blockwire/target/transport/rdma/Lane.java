@@ -57,7 +57,7 @@ final class Lane implements Poller.Source {
         spareCqEntries = new CqRoom(shape.spareCqEntries());
         requests = new Request[shape.requests()];
         Arrays.setAll(
-                requests, i -> new RdmaRequest(memory.address() + shape.responsesOffset() + (long) i * Cqe.LENGTH));
+                requests, i -> new NvmeRdmaRequest(memory.address() + shape.responsesOffset() + (long) i * Cqe.LENGTH));
         Stream.of(requests).forEach(freeRequests::add);
     }
 
@@ -85,8 +85,8 @@ final class Lane implements Poller.Source {
     }
 
     /** There is always one: each connection keeps within what was reserved for it. */
-    RdmaRequest takeRequest() {
-        return (RdmaRequest) requireNonNull(freeRequests.poll());
+    NvmeRdmaRequest takeRequest() {
+        return (NvmeRdmaRequest) requireNonNull(freeRequests.poll());
     }
 
     void giveRequest(Request request) {
@@ -130,7 +130,7 @@ final class Lane implements Poller.Source {
             int slot = ReceiveBatch.slot(id);
             receives.onCompleted(slot);
             if (connection != null) {
-                connection.onCapsule(slot, Wc.length(wc));
+                connection.onMessage(slot, Wc.length(wc));
             } else {
                 receives.discard(slot);
             }

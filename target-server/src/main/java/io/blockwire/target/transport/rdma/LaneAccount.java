@@ -32,6 +32,14 @@ final class LaneAccount {
         return depth + 1;
     }
 
+    boolean serves(Worker asked, Dialect dialect) {
+        return worker.equals(asked) && shape.dialect() == dialect;
+    }
+
+    Dialect dialect() {
+        return shape.dialect();
+    }
+
     void start() {
         worker.poller().execute(lane::start);
     }

@@ -4,28 +4,23 @@ import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.SendQueue;
-import io.blockwire.target.nvme.NvmeQueue;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.transport.Connection;
 import io.blockwire.target.transport.Request;
 import io.blockwire.target.transport.Session;
-import io.blockwire.wire.nvme.Cqe;
-import io.blockwire.wire.nvme.Sqe;
 import java.util.function.IntConsumer;
 import org.agrona.collections.IntArrayQueue;
 
-/** One NVMe/RDMA queue on its poller: capsules in; RDMA Reads, Writes and responses out. */
-final class RdmaConnection extends Connection implements SendQueue.Observer {
+/** One QP on its poller, for either protocol: messages in; RDMA Reads, Writes and responses out. */
+abstract class RdmaConnection extends Connection implements SendQueue.Observer {
     private static final int SLOT_SHIFT = 16;
 
-    private final NvmeQueue queue;
-    private final Lane lane;
+    final Lane lane;
+    final int depth;
     private final QueuePair qp;
     private final SendQueue sends;
-    private final int depth;
     private final boolean iwarp;
-
-    /** Capsules that wait for a request, as slot and length. */
+    /** Messages that wait for a request, as slot and length. */
     private final IntArrayQueue backlog;
     /** These two wait for credits. */
     private final Fifo<Request> fetches = new Fifo<>();
@@ -33,35 +28,54 @@ final class RdmaConnection extends Connection implements SendQueue.Observer {
     private final Fifo<Request> responses = new Fifo<>();
     /** These wait for their completions, which come in this order. */
     private final Fifo<Request> posted = new Fifo<>();
-
-    /** Commands that the host has sent and we have not answered. */
+    /** Messages that the host has sent and we have not answered. */
     private int outstanding;
 
-    RdmaConnection(Session session, Domain domain, Lane lane, QueuePair qp, SendQueue.Budget budget, int depth) {
-        super(session, domain.traffic(session.worker()));
-        this.lane = lane;
-        this.qp = qp;
-        this.depth = depth;
-        queue = session.queue();
-        iwarp = domain.device.info().iwarp();
-        sends = new SendQueue(qp, session.worker().staging(), budget, this);
+    /** What it is made from. {@code memory} is the address of its own registered bytes. */
+    record Means(
+            Session session, Domain domain, Lane lane, QueuePair qp, SendQueue.Budget budget, int depth, long memory) {}
+
+    RdmaConnection(Means means) {
+        super(means.session, means.domain.traffic(means.session.worker()));
+        lane = means.lane;
+        qp = means.qp;
+        depth = means.depth;
+        iwarp = means.domain.device.info().iwarp();
+        sends = new SendQueue(qp, means.session.worker().staging(), means.budget, this);
         backlog = new IntArrayQueue(depth + IntArrayQueue.MIN_CAPACITY, -1);
     }
 
-    /** A capsule can arrive the moment that the connection is accepted, so this comes before. */
-    void attach() {
+    abstract Transfer transferOf(Request request);
+
+    /** Whether a message can be that long. If not, it fails the connection. */
+    abstract boolean accepts(int length);
+
+    abstract boolean hasFreeRequest();
+
+    /** Makes a request of the message in a receive. */
+    abstract void start(int slot, int length);
+
+    /** Builds the response, and calls {@link #send}. */
+    abstract void sendResponse(Request request);
+
+    /** Takes back a request that has been released. */
+    abstract void giveBack(Request request);
+
+    /** Admits the requests that it has kept back, so that they are released. The connection has stopped. */
+    void abandonUnadmitted() {}
+
+    /** A message can arrive the moment that the connection is accepted, so this comes before. */
+    final void attach() {
         lane.attach(qp.number(), this);
         lane.receives.give(qp, depth + 1);
         lane.flushReceives();
     }
 
-    void onCapsule(int slot, int length) {
+    final void onMessage(int slot, int length) {
         if (!isStopped() && ++outstanding > depth) {
             fail("it sent more than the " + depth + " commands that its queue holds");
-        } else if (!isStopped() && length < Sqe.LENGTH) {
-            fail("it sent a capsule of " + length + " bytes, which is less than a command");
         }
-        if (isStopped()) {
+        if (isStopped() || !accepts(length)) {
             lane.receives.discard(slot);
             transmitLater();
             return;
@@ -74,94 +88,88 @@ final class RdmaConnection extends Connection implements SendQueue.Observer {
         }
     }
 
-    @Override
-    protected Request[] requests() {
-        return lane.requests;
-    }
-
-    private boolean hasFreeRequest() {
-        return active() < depth * LaneShape.REQUESTS_PER_RECEIVE;
-    }
-
-    private void start(int slot, int length) {
-        RdmaRequest request = lane.takeRequest();
-        request.prepare(queue, lane.receives, slot, length);
-        admit(request);
-    }
-
-    @Override
-    protected void fetch(Request request) {
+    /** Its transfer has been aimed. */
+    final void queueFetch(Request request) {
         fetches.add(request);
         transmitLater();
     }
 
-    @Override
-    protected void respond(Request request) {
-        RdmaRequest rdma = (RdmaRequest) request;
-        if (rdma.nvme.isSilent()) {
-            giveBackReceive(rdma);
-            release(request);
-        } else {
-            responses.add(request);
-        }
+    /** Its transfer has been aimed, perhaps at nothing. */
+    final void queueResponse(Request request) {
+        responses.add(request);
+        transmitLater();
+    }
+
+    final void releaseUnanswered(Request request) {
+        giveBackReceive(transferOf(request));
+        release(request);
         transmitLater();
     }
 
     /** Fetches go first. They cannot starve responses: the host's depth stops new ones until it has been answered. */
     @Override
-    protected void transmit() {
+    protected final void transmit() {
         while (!isStopped()
-                && fetches.peek() instanceof RdmaRequest request
-                && request.transfer(sends, lane.keys, true)) {
+                && fetches.peek() instanceof Request request
+                && transferOf(request).move(sends, lane.keys, true)) {
             sends.signal();
             await(fetches, request);
         }
-        while (!isStopped() && responses.peek() instanceof RdmaRequest request && sendResponse(request)) {
+        while (!isStopped() && responses.peek() instanceof Request request && deliver(request)) {
             await(responses, request);
         }
         sends.flush();
         lane.flushReceives();
     }
 
-    private void await(Fifo<Request> from, RdmaRequest request) {
+    private void await(Fifo<Request> from, Request request) {
         from.poll();
         request.ticket = sends.ticket();
         posted.add(request);
     }
 
     /** The response follows the data on the same QP, so the host cannot see it first. */
-    private boolean sendResponse(RdmaRequest request) {
-        if ((request.nvme.returnsData() && !request.transfer(sends, lane.keys, false)) || sends.room() <= 0) {
+    private boolean deliver(Request request) {
+        if (!transferOf(request).move(sends, lane.keys, false)) {
+            return false;
+        } else if (request.command().continues()) {
+            return true;
+        } else if (sends.room() <= 0) {
             return false;
         }
-        request.nvme.putCompletion(request.response);
-        if (request.host.invalidates) {
-            sends.sendWithInvalidate(request.host.keyToInvalidate);
+        sendResponse(request);
+        return true;
+    }
+
+    final void send(Transfer transfer, long address, int length) {
+        if (transfer.host.invalidates) {
+            sends.sendWithInvalidate(transfer.host.keyToInvalidate);
             counters.add(Counter.REMOTE_INVALIDATIONS, 1);
         } else {
             sends.send();
         }
-        sends.add(request.response, Cqe.LENGTH, lane.keys.lkey(request.response));
-        if (!(iwarp && request.host.invalidates)) { // siw fails an inline SEND that invalidates
-            sends.inlineIfFits(Cqe.LENGTH);
+        sends.add(address, length, lane.keys.lkey(address));
+        if (!(iwarp && transfer.host.invalidates)) { // siw fails an inline SEND that invalidates
+            sends.inlineIfFits(length);
         }
-        giveBackReceive(request);
-        return true;
+        giveBackReceive(transfer);
     }
 
-    private void giveBackReceive(RdmaRequest request) {
-        lane.receives.repost(request.slot);
-        request.slot = RdmaRequest.NO_SLOT;
-        outstanding--;
+    private void giveBackReceive(Transfer transfer) {
+        if (transfer.slot != Transfer.NO_SLOT) {
+            lane.receives.repost(transfer.slot);
+            transfer.slot = Transfer.NO_SLOT;
+            outstanding--;
+        }
     }
 
     @Override
-    public void beforePost() {
+    public final void beforePost() {
         lane.flushReceives();
     }
 
     @Override
-    public void afterPost(int wrs, int rdmaReads, int rdmaWrites, int widestSges, int error) {
+    public final void afterPost(int wrs, int rdmaReads, int rdmaWrites, int widestSges, int error) {
         if (error != 0) {
             count(Counter.FAILED_POSTS, 1);
             fail("posting to its QP failed: " + Errno.text(error));
@@ -176,7 +184,7 @@ final class RdmaConnection extends Connection implements SendQueue.Observer {
     }
 
     /** After a failure completions prove nothing: everything then waits for the QP to be destroyed. */
-    void onSendCompletion(long id) {
+    final void onSendCompletion(long id) {
         if (isStopped()) {
             return;
         }
@@ -184,10 +192,10 @@ final class RdmaConnection extends Connection implements SendQueue.Observer {
         sends.onCompletion(id);
         counters.add(Counter.SEND_COMPLETIONS, 1);
         counters.add(Counter.WORK_REQUESTS_DONE, before - sends.inFlight());
-        while (posted.peek() instanceof RdmaRequest request && sends.isDone(request.ticket)) {
+        while (posted.peek() instanceof Request request && sends.isDone((int) request.ticket)) {
             posted.poll();
-            if (request.slot == RdmaRequest.NO_SLOT) {
-                release(request);
+            if (request.isEnding()) {
+                onResponded(request);
             } else {
                 execute(request);
             }
@@ -198,17 +206,17 @@ final class RdmaConnection extends Connection implements SendQueue.Observer {
     }
 
     @Override
-    protected void recycle(Request request) {
-        RdmaRequest rdma = (RdmaRequest) request;
-        if (rdma.slot != RdmaRequest.NO_SLOT) {
-            lane.receives.discard(rdma.slot);
-            rdma.slot = RdmaRequest.NO_SLOT;
+    protected final void recycle(Request request) {
+        Transfer transfer = transferOf(request);
+        if (transfer.slot != Transfer.NO_SLOT) {
+            lane.receives.discard(transfer.slot);
+            transfer.slot = Transfer.NO_SLOT;
             transmitLater();
         }
-        lane.giveRequest(request);
-        if (!isStopped() && !backlog.isEmpty()) {
-            int capsule = backlog.pollInt();
-            start(capsule >>> SLOT_SHIFT, capsule & ((1 << SLOT_SHIFT) - 1));
+        giveBack(request);
+        if (!isStopped() && !backlog.isEmpty() && hasFreeRequest()) {
+            int message = backlog.pollInt();
+            start(message >>> SLOT_SHIFT, message & ((1 << SLOT_SHIFT) - 1));
         }
     }
 
@@ -216,10 +224,11 @@ final class RdmaConnection extends Connection implements SendQueue.Observer {
      * Gives everything back, now that the QP is destroyed and can touch no buffer. Once the core has finished its
      * commands too, tells {@code onDone} how many receives the lane has lost.
      */
-    void abandon(IntConsumer onDone) {
+    final void abandon(IntConsumer onDone) {
         lane.drain();
         lane.detach(qp.number());
         sends.release();
+        abandonUnadmitted();
         releaseAll(posted);
         releaseAll(responses);
         releaseAll(fetches);

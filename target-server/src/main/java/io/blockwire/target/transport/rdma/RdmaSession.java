@@ -2,7 +2,7 @@ package io.blockwire.target.transport.rdma;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
-import io.blockwire.fabric.linux.SocketAddresses;
+import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.DeviceInfo;
 import io.blockwire.fabric.rdma.Endpoint;
@@ -18,19 +18,18 @@ import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.transport.Connection;
+import io.blockwire.target.transport.NodePool;
 import io.blockwire.target.transport.Session;
 import io.blockwire.target.transport.Sessions;
 import io.blockwire.target.transport.Worker;
 import io.blockwire.target.transport.Workers;
-import io.blockwire.wire.nvme.RdmaConnect;
-import io.blockwire.wire.text.Address;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * An NVMe/RDMA connection on the conductor: its QP's birth and death.
+ * An RDMA connection on the conductor: its QP's birth and death.
  *
  * <p>Closing relies on no completion, since devices differ in which they deliver. It breaks the QP; waits until that
  * takes no more receives; has the poller empty the CQ, because a ConnectX discards a destroyed QP's completions and
@@ -60,8 +59,8 @@ final class RdmaSession extends Session {
             Endpoint endpoint,
             Port port,
             QueuePair qp,
-            int qid,
-            int depth) {}
+            Verdict.Welcome terms,
+            @Nullable Extent memory) {}
 
     /** Lets the QP's events, which any thread may dispatch, reach a session that is made after the QP. */
     private static final class Relay {
@@ -77,15 +76,16 @@ final class RdmaSession extends Session {
             Tuning tuning,
             Endpoint endpoint,
             Port port,
-            ConnectParameters host) {
-        RdmaConnect request = RdmaConnect.decode(host.privateData());
-        int depth = request.hsqsize() + 1;
+            Verdict.Welcome terms,
+            int hostReads) {
+        int depth = terms.depth();
         Worker worker = Workers.leastBusy(domain.workers);
-        QueueShape asked = request.qid() == 0 ? ADMIN_SHAPE : tuning.ioShape(depth);
+        QueueShape asked = terms.qid() == 0 ? ADMIN_SHAPE : tuning.ioShape(depth);
         Relay relay = new Relay();
         try (Closer undo = new Closer()) {
-            LaneAccount account = domain.reserve(worker, depth);
+            LaneAccount account = domain.reserve(worker, Dialect.of(port.address()), depth);
             undo.defer(() -> domain.release(account, depth, sessions.conductor()));
+            Extent memory = terms.ownBytes() == 0 ? null : ownMemory(worker.pool(), terms.ownBytes(), undo);
             QueuePairSpec spec = new QueuePairSpec(
                     domain.pd,
                     account.lane.cq,
@@ -101,9 +101,18 @@ final class RdmaSession extends Session {
             QueuePair qp = undo.add(domain.onNodeOf(worker, () -> ShapeLadder.create(endpoint, spec, asked, 1)));
             queueMemory.take(qp.granted());
             Closer _ = undo.transfer();
-            Parts parts = new Parts(domain, queueMemory, account, endpoint, port, qp, request.qid(), depth);
-            relay.session = new RdmaSession(sessions, parts, tuning, asked, host.readsServed());
+            Parts parts = new Parts(domain, queueMemory, account, endpoint, port, qp, terms, memory);
+            relay.session = new RdmaSession(sessions, parts, tuning, asked, hostReads);
         }
+    }
+
+    private static Extent ownMemory(NodePool pool, int bytes, Closer undo) {
+        Extent memory = pool.reserve(bytes);
+        if (memory == null) {
+            throw Domain.poolSpent();
+        }
+        undo.defer(() -> pool.release(memory));
+        return memory;
     }
 
     private RdmaSession(Sessions sessions, Parts parts, Tuning tuning, QueueShape asked, int hostReads) {
@@ -112,8 +121,8 @@ final class RdmaSession extends Session {
                 parts.account.worker,
                 parts.domain.device.info().name(),
                 parts.port,
-                SocketAddresses.numeric(Address.Scheme.NVME_RDMA, parts.endpoint.localAddress()),
-                SocketAddresses.numeric(Address.Scheme.NVME_RDMA, parts.endpoint.remoteAddress()));
+                parts.endpoint.localAddress(),
+                parts.endpoint.remoteAddress());
         this.parts = parts;
         this.tuning = tuning;
         conductor = sessions.conductor();
@@ -122,10 +131,19 @@ final class RdmaSession extends Session {
         Lane lane = parts.account.lane;
         int reads = Math.min(Math.min(hostReads, device.maxReadsIssued()), tuning.readDepth());
         SendQueue.Budget budget = SendQueue.Budget.of(
-                parts.qp, asked, device, reads, LaneAccount.cqEntriesFor(parts.depth), lane.spareCqEntries);
-        connection = new RdmaConnection(this, parts.domain, lane, parts.qp, budget, parts.depth);
+                parts.qp, asked, device, reads, LaneAccount.cqEntriesFor(parts.terms.depth()), lane.spareCqEntries);
+        connection = parts.terms
+                .connection()
+                .apply(new RdmaConnection.Means(
+                        this,
+                        parts.domain,
+                        lane,
+                        parts.qp,
+                        budget,
+                        parts.terms.depth(),
+                        parts.memory == null ? 0 : parts.memory.address()));
         publish(asked, reads);
-        setCarriesIo(parts.qid != 0);
+        setCarriesIo(parts.terms.qid() != 0);
         parts.endpoint.onEvent(this::onEvent);
         poller.execute(() -> {
             connection.attach();
@@ -135,8 +153,8 @@ final class RdmaSession extends Session {
 
     private void publish(QueueShape asked, int reads) {
         QueueShape granted = parts.qp.granted();
-        counters().set(Counter.QID, parts.qid);
-        counters().set(Counter.DEPTH, parts.depth);
+        counters().set(Counter.QID, parts.terms.qid());
+        counters().set(Counter.DEPTH, parts.terms.depth());
         counters().set(Counter.ASKED_DEPTH, asked.depth());
         counters().set(Counter.ASKED_SGES, asked.sges());
         counters().set(Counter.ASKED_INLINE, asked.inline());
@@ -152,7 +170,7 @@ final class RdmaSession extends Session {
             return;
         }
         try {
-            parts.endpoint.accept(new ConnectParameters(RdmaConnect.reply(parts.depth), reads, 0, tuning.rnrRetries()));
+            parts.endpoint.accept(new ConnectParameters(parts.terms.privateData(), reads, 0, tuning.rnrRetries()));
             parts.endpoint.setRnrTimer(tuning.rnrTimer());
         } catch (FabricException e) {
             close(e.getMessage());
@@ -174,22 +192,6 @@ final class RdmaSession extends Session {
     @Override
     protected Connection connection() {
         return connection;
-    }
-
-    @Override
-    public boolean allowsQid(int qid) {
-        return qid == parts.qid;
-    }
-
-    @Override
-    public int maxDepth() {
-        return parts.depth;
-    }
-
-    /** That was done before the connection was accepted. */
-    @Override
-    public boolean reserve(int qid, int depth) {
-        return true;
     }
 
     @Override
@@ -240,7 +242,10 @@ final class RdmaSession extends Session {
 
     private void release(int lostReceives) {
         parts.account.setLost(lostReceives);
-        parts.domain.release(parts.account, parts.depth, conductor);
+        parts.domain.release(parts.account, parts.terms.depth(), conductor);
+        if (parts.memory != null) {
+            worker().pool().release(parts.memory);
+        }
         parts.queueMemory.giveBack(parts.qp.granted());
         finish();
     }

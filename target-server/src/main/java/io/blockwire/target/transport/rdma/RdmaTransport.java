@@ -12,17 +12,15 @@ import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.target.command.Port;
-import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.TargetConfig;
-import io.blockwire.target.nvme.NvmeService;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.transport.Sessions;
 import io.blockwire.target.transport.Transport;
 import io.blockwire.target.transport.Workers;
+import io.blockwire.wire.Fields;
 import io.blockwire.wire.nvme.RdmaConnect;
 import io.blockwire.wire.text.Address;
-import io.blockwire.wire.text.Choices;
 import io.blockwire.wire.text.InputException;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
@@ -35,7 +33,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** The NVMe/RDMA listeners, which decide on connect requests, on the conductor. */
+/** The NVMe/RDMA and iSER listeners, which decide on connect requests, on the conductor. */
 public final class RdmaTransport implements Transport {
     private final RdmaProvider provider;
     private final ConnectionManager manager;
@@ -105,7 +103,7 @@ public final class RdmaTransport implements Transport {
                     address.port(),
                     (endpoint, host) -> onRequest(endpoint, requireNonNull(bound.get()), host)));
             listener.onTrouble(reason -> sessions.log().warn("hosts cannot reach " + address + ": " + reason));
-            devicesOf(provider, listener).forEach(this::domain);
+            devicesOf(provider, listener).forEach(device -> domain(device, address));
             Port port = portFor.apply(listener.address());
             bound.set(port);
             return new Transport.Binding(port, undo.transfer());
@@ -113,11 +111,16 @@ public final class RdmaTransport implements Transport {
     }
 
     /** A wildcard listener also gets requests from devices that appeared after the start. */
-    private Domain domain(RdmaDevice device) {
+    private Domain domain(RdmaDevice device, Address listener) {
         Domain domain = domains.get(device);
         if (domain == null) {
             domain = resources.add(new Domain(
-                    device, provider.name(), workers.near(device.info().node()), config, table));
+                    device,
+                    Dialect.of(listener),
+                    provider.name(),
+                    workers.near(device.info().node()),
+                    config,
+                    table));
             domains.put(device, domain);
             Epoll epoll = sessions.conductor().epoll();
             epoll.add(device.eventFd(), () -> {
@@ -133,52 +136,39 @@ public final class RdmaTransport implements Transport {
     private void onRequest(Endpoint endpoint, Port port, ConnectParameters host) {
         Domain domain = null;
         try {
-            domain = domain(endpoint.device());
-            RdmaConnect.Rejection objection = objection(host);
-            if (objection != null) {
-                refuse(
-                        endpoint,
-                        domain,
-                        objection,
-                        "its request is malformed or asks too much: " + Choices.name(objection));
-            } else if (!sessions.hasRoom()) {
-                refuse(endpoint, domain, RdmaConnect.Rejection.NO_RESOURCES, "there is no room for another connection");
-            } else {
-                RdmaSession.open(sessions, domain, queueMemory, config.tuning(), endpoint, port, host);
-                domain.counters.add(Counter.ACCEPTED, 1);
+            domain = domain(endpoint.device(), port.address());
+            Verdict verdict = port.isScsi()
+                    ? IserConnection.consider(host, config.queueDepth())
+                    : NvmeRdmaConnection.consider(
+                            host, config.queueDepth(), workers.all().size());
+            switch (verdict) {
+                case Verdict.Refusal refusal -> refuse(endpoint, port, domain, refusal);
+                case Verdict.Welcome _
+                when !sessions.hasRoom() ->
+                    refuse(endpoint, port, domain, busy(port, "there is no room for another connection"));
+                case Verdict.Welcome terms -> {
+                    RdmaSession.open(
+                            sessions, domain, queueMemory, config.tuning(), endpoint, port, terms, host.readsServed());
+                    domain.counters.add(Counter.ACCEPTED, 1);
+                }
             }
         } catch (FabricException | InputException e) {
-            refuse(endpoint, domain, RdmaConnect.Rejection.NO_RESOURCES, e.getMessage());
+            refuse(endpoint, port, domain, busy(port, String.valueOf(e.getMessage())));
         }
     }
 
-    private RdmaConnect.@Nullable Rejection objection(ConnectParameters host) {
-        if (host.privateData().byteSize() < RdmaConnect.LENGTH) {
-            return RdmaConnect.Rejection.INVALID_LENGTH;
-        }
-        RdmaConnect request = RdmaConnect.decode(host.privateData());
-        int maxDepth = request.qid() == 0 ? Limits.ADMIN_QUEUE_DEPTH : config.queueDepth();
-        if (request.recfmt() != 0) {
-            return RdmaConnect.Rejection.INVALID_RECFMT;
-        } else if (request.qid() > NvmeService.ioQueues(workers.all().size())) {
-            return RdmaConnect.Rejection.INVALID_QID;
-        } else if (request.hsqsize() == 0 || request.hsqsize() >= maxDepth) {
-            return RdmaConnect.Rejection.INVALID_HSQSIZE;
-        } else if (request.hrqsize() < request.hsqsize()) {
-            return RdmaConnect.Rejection.INVALID_HRQSIZE;
-        }
-        return host.readsServed() == 0 ? RdmaConnect.Rejection.INVALID_IRD : null;
+    /** iSER has no way to say why. */
+    private static Verdict.Refusal busy(Port port, String why) {
+        return new Verdict.Refusal(port.isScsi() ? Fields.zeroed(0) : RdmaConnect.Rejection.NO_RESOURCES.encode(), why);
     }
 
-    private void refuse(
-            Endpoint endpoint, @Nullable Domain domain, RdmaConnect.Rejection rejection, @Nullable String why) {
-        sessions.log()
-                .warn("refused " + SocketAddresses.numeric(Address.Scheme.NVME_RDMA, endpoint.remoteAddress()) + ": "
-                        + why);
+    private void refuse(Endpoint endpoint, Port port, @Nullable Domain domain, Verdict.Refusal refusal) {
+        Address remote = SocketAddresses.numeric(port.address().scheme(), endpoint.remoteAddress());
+        sessions.log().warn("refused " + remote + ": " + refusal.why());
         if (domain != null) {
             domain.counters.add(Counter.REFUSED, 1);
         }
-        endpoint.reject(rejection.encode());
+        endpoint.reject(refusal.privateData());
         endpoint.close();
     }
 

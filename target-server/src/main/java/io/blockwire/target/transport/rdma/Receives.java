@@ -8,8 +8,6 @@ import io.blockwire.fabric.rdma.ReceiveBatch;
 import io.blockwire.fabric.rdma.ReceiveQueue;
 import io.blockwire.fabric.rdma.Registration;
 import io.blockwire.fabric.rdma.SharedReceiveQueue;
-import io.blockwire.target.config.Limits;
-import io.blockwire.wire.nvme.Sqe;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -22,7 +20,8 @@ final class Receives {
     private final ReceiveBatch batch = new ReceiveBatch();
     private final Registration keys;
     private final long pages;
-    private final long commands;
+    private final long headers;
+    private final Dialect dialect;
     private final @Nullable SharedReceiveQueue srq;
     /** Without an SRQ: the QP that each slot was given to. */
     private final @Nullable QueuePair[] owners;
@@ -37,18 +36,19 @@ final class Receives {
         this.keys = keys;
         this.srq = srq;
         pages = memory.address();
-        commands = memory.address() + shape.commandsOffset();
+        headers = memory.address() + shape.headersOffset();
+        dialect = shape.dialect();
         owners = new QueuePair[shape.receives()];
         postedAt = new long[shape.receives()];
         Arrays.fill(postedAt, NOT_POSTED);
     }
 
-    long command(int slot) {
-        return commands + (long) slot * Sqe.LENGTH;
+    long header(int slot) {
+        return headers + (long) slot * dialect.headerBytes;
     }
 
     long page(int slot) {
-        return pages + (long) slot * Limits.IN_CAPSULE_DATA;
+        return pages + (long) slot * dialect.dataBytes;
     }
 
     /** Fills the SRQ, if there is one. */
@@ -96,7 +96,7 @@ final class Receives {
     void repost(int slot) {
         ReceiveQueue queue = srq != null ? srq : requireNonNull(owners[slot]);
         postedAt[slot] = ++posts;
-        batch.add(queue, slot, command(slot), Sqe.LENGTH, page(slot), Limits.IN_CAPSULE_DATA, keys);
+        batch.add(queue, slot, header(slot), dialect.headerBytes, page(slot), dialect.dataBytes, keys);
     }
 
     /** For a connection that is closing: only an SRQ has any use for the slot. */

@@ -1,37 +1,34 @@
 package io.blockwire.target.transport.tcp;
 
-import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.net.TcpSocket;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.target.command.Port;
-import io.blockwire.target.config.Limits;
 import io.blockwire.target.telemetry.Counters;
 import io.blockwire.target.transport.Connection;
 import io.blockwire.target.transport.Session;
 import io.blockwire.target.transport.Sessions;
 import io.blockwire.target.transport.Worker;
-import io.blockwire.wire.tcp.Pdu;
-import io.blockwire.wire.text.Address;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
-/** An NVMe/TCP connection on the conductor: its memory, which comes from the pool, and its end. */
+/** A TCP connection on the conductor: its memory, which comes from the pool, and its end. */
 final class TcpSession extends Session {
-    private final TcpSocket socket;
-    private final TcpConnection connection;
-    private final List<Extent> memory = new ArrayList<>();
+    final TcpSocket socket;
+    final Counters traffic;
+    /** {@link TcpConnection#MEMORY} bytes. */
+    final Extent memory;
 
-    TcpSession(Sessions sessions, Worker worker, Counters traffic, TcpSocket socket, Port port, Extent buffers) {
-        super(
-                sessions,
-                worker,
-                TcpTransport.DEVICE,
-                port,
-                SocketAddresses.numeric(Address.Scheme.NVME_TCP, socket.localAddress()),
-                SocketAddresses.numeric(Address.Scheme.NVME_TCP, socket.remoteAddress()));
+    private final TcpConnection connection;
+    private final List<Extent> reserved = new ArrayList<>();
+
+    TcpSession(Sessions sessions, Worker worker, Counters traffic, TcpSocket socket, Port port, Extent memory) {
+        super(sessions, worker, TcpTransport.DEVICE, port, socket.localAddress(), socket.remoteAddress());
         this.socket = socket;
-        memory.add(buffers);
-        connection = new TcpConnection(this, traffic, socket, buffers);
+        this.traffic = traffic;
+        this.memory = memory;
+        reserved.add(memory);
+        connection = port.isScsi() ? new IscsiConnection(this) : new NvmeTcpConnection(this);
     }
 
     /**
@@ -47,29 +44,16 @@ final class TcpSession extends Session {
         return connection;
     }
 
-    @Override
-    public boolean allowsQid(int qid) {
-        return true;
-    }
-
-    @Override
-    public int maxDepth() {
-        return Limits.MAX_QUEUE_DEPTH;
-    }
-
-    /** Every command has a slot for its in-capsule data, so the stream is never held up for want of a buffer. */
-    @Override
-    public boolean reserve(int qid, int depth) {
-        int inCapsule = qid == 0 ? Pdu.ADMIN_IN_CAPSULE : Limits.IN_CAPSULE_DATA;
-        Extent slots = worker().pool().reserve(TcpRequest.memoryFor(depth, inCapsule));
-        if (slots == null) {
+    /** More memory, for as long as it lives. Null if the pool has none. */
+    @Nullable
+    Extent reserve(int bytes) {
+        Extent more = worker().pool().reserve(bytes);
+        if (more == null) {
             sessions().log().warn("refused a queue: the pool's memory for receives is spent; raise --pool-size");
-            return false;
+        } else {
+            reserved.add(more);
         }
-        memory.add(slots);
-        TcpRequest[] requests = TcpRequest.inSlots(slots.address(), depth, inCapsule);
-        worker().poller().execute(() -> connection.useRequests(requests));
-        return true;
+        return more;
     }
 
     @Override
@@ -90,7 +74,7 @@ final class TcpSession extends Session {
 
     private void release() {
         socket.close();
-        memory.forEach(worker().pool()::release);
+        reserved.forEach(worker().pool()::release);
         finish();
     }
 }

@@ -23,7 +23,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 
-/** The NVMe/TCP listeners, on the conductor. */
+/** The NVMe/TCP and iSCSI listeners, on the conductor. */
 public final class TcpTransport implements Transport {
     /** Stands where the counters of an RDMA connection name its device. */
     static final String DEVICE = "tcp";
@@ -63,7 +63,7 @@ public final class TcpTransport implements Transport {
         });
     }
 
-    /** The protocol has no way to refuse, other than to close. */
+    /** Neither protocol has a way to refuse this early, other than to close. */
     private void accept(TcpSocket socket, Port port) {
         Worker worker = Workers.leastBusy(workers.all());
         Extent memory = sessions.hasRoom() ? worker.pool().reserve(TcpConnection.MEMORY) : null;
@@ -72,7 +72,7 @@ public final class TcpTransport implements Transport {
             return;
         }
         sessions.log()
-                .warn("refused " + SocketAddresses.numeric(Address.Scheme.NVME_TCP, socket.remoteAddress())
+                .warn("refused " + SocketAddresses.numeric(port.address().scheme(), socket.remoteAddress())
                         + ": there is no room for another connection; raise --pool-size");
         socket.close();
     }

@@ -20,12 +20,8 @@ final class Waits {
         current = fresh;
     }
 
-    void start(int tag) {
-        current[tag] = ++started;
-    }
-
-    void end(int tag) {
-        current[tag] = NONE;
+    void set(int tag, boolean waiting) {
+        current[tag] = waiting ? ++started : NONE;
     }
 
     long started() {

@@ -13,7 +13,7 @@ import io.blockwire.wire.nvme.Status;
 import java.util.Arrays;
 
 /** An NVMe command that came over TCP, with its slot: 64 bytes for the command and pages for in-capsule data. */
-final class TcpRequest extends Request {
+final class NvmeTcpRequest extends Request {
     final NvmeCommand nvme = new NvmeCommand(this);
     /** Its place among its connection's requests, and the transfer tag of its R2T. */
     final int tag;
@@ -25,14 +25,12 @@ final class TcpRequest extends Request {
     boolean solicited;
 
     int received;
-    /** The outbox's ticket for its last byte. */
-    long ticket;
 
     private final long page;
     private final Segment inCapsule = new Segment();
     private int capsuleData;
 
-    private TcpRequest(int tag, long sqe, long page, int inCapsuleRoom) {
+    private NvmeTcpRequest(int tag, long sqe, long page, int inCapsuleRoom) {
         this.tag = tag;
         this.sqe = sqe;
         this.page = page;
@@ -44,12 +42,12 @@ final class TcpRequest extends Request {
     }
 
     /** The pages come first, so that they are aligned. */
-    static TcpRequest[] inSlots(long memory, int count, int inCapsuleRoom) {
-        TcpRequest[] requests = new TcpRequest[count];
+    static NvmeTcpRequest[] inSlots(long memory, int count, int inCapsuleRoom) {
+        NvmeTcpRequest[] requests = new NvmeTcpRequest[count];
         long commands = memory + (long) count * inCapsuleRoom;
         Arrays.setAll(
                 requests,
-                i -> new TcpRequest(
+                i -> new NvmeTcpRequest(
                         i, commands + (long) i * Sqe.LENGTH, memory + (long) i * inCapsuleRoom, inCapsuleRoom));
         return requests;
     }

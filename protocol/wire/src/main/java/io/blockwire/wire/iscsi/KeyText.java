@@ -1,0 +1,36 @@
+package io.blockwire.wire.iscsi;
+
+import io.blockwire.wire.text.InputException;
+import java.nio.charset.StandardCharsets;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** The text of logins and text requests: {@code key=value}, each ended by a NUL. */
+public final class KeyText {
+    private static final Pattern PAIR = Pattern.compile("([A-Za-z0-9.+@_#-]{1,63})=(.*)", Pattern.DOTALL);
+
+    private KeyText() {}
+
+    /** The pairs, in order. Throws an {@link InputException} if one is malformed, or a key comes twice. */
+    public static Map<String, String> parse(byte[] text) {
+        Map<String, String> pairs = new LinkedHashMap<>();
+        Pattern.compile("\0")
+                .splitAsStream(new String(text, StandardCharsets.UTF_8))
+                .filter(item -> !item.isEmpty())
+                .forEach(item -> {
+                    Matcher pair = PAIR.matcher(item);
+                    if (!pair.matches()) {
+                        throw new InputException("its text is not made of key=value pairs");
+                    } else if (pairs.put(pair.group(1), pair.group(2)) != null) {
+                        throw new InputException("it sent " + pair.group(1) + " twice");
+                    }
+                });
+        return pairs;
+    }
+
+    public static byte[] encode(String key, Object value) {
+        return (key + "=" + value + "\0").getBytes(StandardCharsets.UTF_8);
+    }
+}

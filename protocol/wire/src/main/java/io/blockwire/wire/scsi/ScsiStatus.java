@@ -1,0 +1,12 @@
+package io.blockwire.wire.scsi;
+
+/** How a command ended, in SAM-5's codes. */
+public final class ScsiStatus {
+    public static final int GOOD = 0x00;
+    public static final int CHECK_CONDITION = 0x02;
+    public static final int BUSY = 0x08;
+    public static final int RESERVATION_CONFLICT = 0x18;
+    public static final int TASK_ABORTED = 0x40;
+
+    private ScsiStatus() {}
+}

@@ -1,0 +1,56 @@
+package io.blockwire.target.command;
+
+import io.blockwire.wire.text.Address;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** What a core's control plane sees of a connection. */
+public interface Link {
+    /**
+     * Who is at its other end, as a status shows it.
+     *
+     * @param target the NQN or IQN that the host asked for
+     * @param controller NVMe's controller id, or iSCSI's session handle
+     * @param qid 0 if it carries no I/O
+     */
+    record Identity(String host, String target, int controller, int qid, int depth) {}
+
+    /** A core's side of it. All calls come on the control plane. */
+    interface Occupant {
+        /** It has begun to close. Commands that the core holds for it are to be handed back. */
+        void onClosing();
+
+        /** Its last command has finished. */
+        default void onClosed() {}
+
+        /** Ten times a second, until it closes. */
+        default void onTick(long nowNs) {}
+    }
+
+    /** The address that the host reached us at. */
+    Address localAddress();
+
+    Address remoteAddress();
+
+    /** The listener that it came through. */
+    Port port();
+
+    /** Runs work on the poller that owns it. */
+    Executor home();
+
+    /** That poller's number. */
+    int poller();
+
+    void setOccupant(Occupant occupant);
+
+    /** Aborts the commands that match, on the poller. {@code then} learns, on the control plane, if one has ended. */
+    void abort(Predicate<Command> which, Consumer<Boolean> then);
+
+    /** The host has been admitted. */
+    void onConnected(Identity identity);
+
+    /** Ends the connection. {@code fault} is the reason to log, or null if this is an ordinary end. */
+    void close(@Nullable String fault);
+}

@@ -1,0 +1,28 @@
+package io.blockwire.target.command;
+
+import io.blockwire.target.telemetry.Refusals;
+import java.util.UUID;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.LongSupplier;
+
+/**
+ * What a core needs from the target that runs it.
+ *
+ * @param identities gives the lasting identity that goes with a name
+ */
+public record Surroundings(
+        Executor controlPlane,
+        LongSupplier clock,
+        Consumer<String> log,
+        Refusals refusals,
+        Function<String, UUID> identities,
+        Audience audience,
+        int pollers) {
+    /** Logs that a host was turned away, and lists it in the status. */
+    public void refused(Link link, String host, String target, String cause) {
+        log.accept("refused " + host + " at " + target + ": " + cause);
+        refusals.add(host, target, link.remoteAddress().host(), cause);
+    }
+}

@@ -1,0 +1,184 @@
+package io.blockwire.target.scsi;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.volume.Route;
+import io.blockwire.wire.Be;
+import io.blockwire.wire.Fields;
+import io.blockwire.wire.Le;
+import io.blockwire.wire.scsi.Sense;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Reads the list of an EXTENDED COPY (LID1) into a {@link CopyJob}, and answers RECEIVE COPY RESULTS. It runs on the
+ * control plane. A copy goes from blocks to blocks, between volumes that are named by NAA and that the host may reach.
+ */
+final class ExtendedCopy {
+    private static final int HEADER = 16;
+    private static final int VOLUME_DESCRIPTOR = 0xE4;
+    private static final int VOLUME_LENGTH = 32;
+    private static final int NAA_LENGTH = 16;
+    private static final int BLOCKS_TO_BLOCKS = 0x02;
+    private static final int SEGMENT_LENGTH = 28;
+    private static final int COUNTS_DESTINATION = 0x02;
+    private static final int LONGEST_LIST =
+            Limits.XCOPY_VOLUMES * VOLUME_LENGTH + Limits.XCOPY_SEGMENTS * SEGMENT_LENGTH;
+    /** The LIST ID USAGE field, when it says that the list has no identifier. */
+    private static final int NO_LIST_ID = 0x18;
+
+    private static final int COPY_STATUS = 0;
+
+    private final ScsiCommand command;
+    private final MemorySegment list;
+    private final List<LogicalUnit> units = new ArrayList<>();
+    private final List<CopyJob.Range> ranges = new ArrayList<>();
+
+    private ExtendedCopy(ScsiCommand command) {
+        this.command = command;
+        list = command.parameters();
+    }
+
+    /** The whole list is checked before any of it is acted on. */
+    static void plan(ScsiCommand command) {
+        ExtendedCopy parser = new ExtendedCopy(command);
+        int error = parser.list.byteSize() == 0 ? Sense.NONE : parser.parse();
+        if (error != Sense.NONE) {
+            command.replyError(error);
+        } else {
+            command.reply();
+        }
+    }
+
+    private int parse() {
+        if (list.byteSize() < HEADER) {
+            return Sense.PARAMETER_LIST_LENGTH_ERROR;
+        }
+        long segments = HEADER + (long) Be.get16(list, 2);
+        long end = segments + Integer.toUnsignedLong(Be.get32(list, 8));
+        boolean named = (Le.get8(list, 1) & NO_LIST_ID) != NO_LIST_ID;
+        CopyJob earlier = named ? command.nexus().copies.get(Le.get8(list, 0)) : null;
+        if (end > list.byteSize() || end - HEADER > LONGEST_LIST) {
+            return Sense.PARAMETER_LIST_LENGTH_ERROR;
+        } else if (Be.get32(list, 12) != 0) {
+            return Sense.INLINE_DATA_LENGTH_EXCEEDED;
+        } else if (segments - HEADER > Limits.XCOPY_VOLUMES * VOLUME_LENGTH) {
+            return Sense.TOO_MANY_TARGET_DESCRIPTORS;
+        } else if (end - segments > Limits.XCOPY_SEGMENTS * SEGMENT_LENGTH) {
+            return Sense.TOO_MANY_SEGMENT_DESCRIPTORS;
+        } else if (earlier != null && earlier.state == CopyJob.RUNNING) {
+            return Sense.OPERATION_IN_PROGRESS;
+        }
+        int error = Sense.NONE;
+        for (long at = HEADER; error == Sense.NONE && at < segments; at += VOLUME_LENGTH) {
+            error = addVolume(list.asSlice(at, segments - at));
+        }
+        for (long at = segments; error == Sense.NONE && at < end; at += SEGMENT_LENGTH) {
+            error = addSegment(list.asSlice(at, end - at));
+        }
+        if (error == Sense.NONE) {
+            command.copy = new CopyJob(ranges);
+            if (named) {
+                command.nexus().copies.put(Le.get8(list, 0), command.copy);
+            }
+        }
+        return error;
+    }
+
+    private int addVolume(MemorySegment descriptor) {
+        if (Le.get8(descriptor, 0) != VOLUME_DESCRIPTOR) {
+            return Sense.UNSUPPORTED_TARGET_DESCRIPTOR;
+        } else if (descriptor.byteSize() < VOLUME_LENGTH) {
+            return Sense.PARAMETER_LIST_LENGTH_ERROR;
+        }
+        boolean isNaa = (Be.get16(descriptor, 4) & 0x0F3F) == Inquiry.UNIT_NAA && Le.get8(descriptor, 7) == NAA_LENGTH;
+        byte[] naa = descriptor.asSlice(8, NAA_LENGTH).toArray(ValueLayout.JAVA_BYTE);
+        LogicalUnit unit = command.nexus()
+                .service
+                .unitsFor(command.nexus())
+                .filter(each -> isNaa && each.hasNaa(naa) && each.volume != null)
+                .findFirst()
+                .orElse(null);
+        if (unit == null) {
+            return Sense.COPY_TARGET_NOT_REACHABLE;
+        }
+        units.add(unit);
+        int blockSize = Be.get32(descriptor, 28) & 0xFF_FFFF;
+        return blockSize == 0 || blockSize == unit.shape.blockSize()
+                ? Sense.NONE
+                : Sense.INVALID_FIELD_IN_PARAMETER_LIST;
+    }
+
+    private int addSegment(MemorySegment descriptor) {
+        if (Le.get8(descriptor, 0) != BLOCKS_TO_BLOCKS) {
+            return Sense.UNSUPPORTED_SEGMENT_DESCRIPTOR;
+        } else if (descriptor.byteSize() < SEGMENT_LENGTH) {
+            return Sense.PARAMETER_LIST_LENGTH_ERROR;
+        } else if (Be.get16(descriptor, 2) != SEGMENT_LENGTH - Integer.BYTES) {
+            return Sense.INVALID_FIELD_IN_PARAMETER_LIST;
+        } else if (Math.max(Be.get16(descriptor, 4), Be.get16(descriptor, 6)) >= units.size()) {
+            return Sense.UNREACHABLE_COPY_TARGET;
+        }
+        LogicalUnit destination = units.get(Be.get16(descriptor, 6));
+        Route from = routeTo(units.get(Be.get16(descriptor, 4)));
+        Route to = routeTo(destination);
+        long fromLba = Be.get64(descriptor, 12);
+        long toLba = Be.get64(descriptor, 20);
+        Route counted = (Le.get8(descriptor, 1) & COUNTS_DESTINATION) == 0 ? from : to;
+        long bytes = (long) Be.get16(descriptor, 10) << counted.blockShift();
+        if (bytes > Limits.XCOPY_SEGMENT_BYTES) {
+            return Sense.INVALID_FIELD_IN_PARAMETER_LIST;
+        } else if (Long.numberOfTrailingZeros(bytes) < Math.max(from.blockShift(), to.blockShift())) {
+            return Sense.INEXACT_SEGMENT;
+        } else if (!from.contains(fromLba, bytes >> from.blockShift())
+                || !to.contains(toLba, bytes >> to.blockShift())) {
+            return Sense.COPY_ABORTED;
+        }
+        ranges.add(new CopyJob.Range(
+                from.channel(), fromLba << from.blockShift(), to.channel(), toLba << to.blockShift(), bytes));
+        return destination.protection();
+    }
+
+    private Route routeTo(LogicalUnit unit) {
+        return requireNonNull(unit.volume).route(command.nexus().poller);
+    }
+
+    static void report(ScsiCommand command) {
+        CopyJob job = command.nexus().copies.get(command.cdb.byteAt(2));
+        if (command.cdb.byteAt(1) != COPY_STATUS) {
+            command.reply(sized(operatingParameters()));
+        } else if (job == null) {
+            command.replyInvalidField(2);
+        } else {
+            MemorySegment data = Fields.zeroed(12);
+            Le.put8(data, 4, job.state);
+            Be.put16(data, 5, job.rangesDone);
+            Be.put32(data, 8, job.bytesDone);
+            command.reply(sized(data));
+        }
+    }
+
+    private static MemorySegment operatingParameters() {
+        MemorySegment data = Fields.zeroed(46);
+        Le.put8(data, 4, 1); // lists may come without an identifier
+        Be.put16(data, 8, Limits.XCOPY_VOLUMES);
+        Be.put16(data, 10, Limits.XCOPY_SEGMENTS);
+        Be.put32(data, 12, LONGEST_LIST);
+        Be.put32(data, 16, Limits.XCOPY_SEGMENT_BYTES);
+        Be.put16(data, 34, 0xFF); // copies at once, in all and with an identifier
+        Le.put8(data, 36, 0xFF);
+        Le.put8(data, 37, 9); // segments come in multiples of 512 bytes
+        Le.put8(data, 43, 2);
+        Le.put8(data, 44, BLOCKS_TO_BLOCKS);
+        Le.put8(data, 45, VOLUME_DESCRIPTOR);
+        return data;
+    }
+
+    private static MemorySegment sized(MemorySegment data) {
+        Be.put32(data, 0, (int) data.byteSize() - Integer.BYTES);
+        return data;
+    }
+}

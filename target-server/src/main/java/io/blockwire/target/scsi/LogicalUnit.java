@@ -1,0 +1,69 @@
+package io.blockwire.target.scsi;
+
+import io.blockwire.target.catalog.Lineup;
+import io.blockwire.target.volume.Store;
+import io.blockwire.target.volume.Volume;
+import io.blockwire.wire.scsi.Sense;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.UUID;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** A volume as SCSI hosts see it. It lasts for as long as one identity has its LUN, online or not. */
+final class LogicalUnit {
+    final int lun;
+    final UUID identity;
+    /** Null while it is offline. */
+    volatile @Nullable Volume volume;
+
+    volatile Lineup.Shape shape;
+    /** The two mode parameters that hosts can change. All SCSI hosts share them, and they are never saved. */
+    volatile boolean descriptorSense;
+
+    volatile boolean softwareProtect;
+
+    /**
+     * NAA 6, which is what hosts go by. We own no company id, so that part starts with 02, as a locally administered one
+     * does. The rest is the end of the UUID.
+     */
+    private final byte[] naa;
+
+    LogicalUnit(int lun, Lineup.Shape shape) {
+        this.lun = lun;
+        this.shape = shape;
+        identity = shape.identity();
+        naa = HexFormat.of().parseHex("602" + serial().substring(3));
+    }
+
+    /** The sense code that a write gets, if any. */
+    int protection() {
+        Volume online = volume;
+        if (online != null && online.isReadOnly()) {
+            return Sense.WRITE_PROTECTED;
+        }
+        return softwareProtect ? Sense.SOFTWARE_WRITE_PROTECTED : Sense.NONE;
+    }
+
+    long blocks() {
+        return shape.size() / shape.blockSize();
+    }
+
+    /** Whether it is online, and its store has that quality. */
+    boolean storeIs(Predicate<Store> quality) {
+        Volume online = volume;
+        return online != null && quality.test(online.store());
+    }
+
+    String serial() {
+        return identity.toString().replace("-", "");
+    }
+
+    byte[] naa() {
+        return naa.clone();
+    }
+
+    boolean hasNaa(byte[] asked) {
+        return Arrays.equals(naa, asked);
+    }
+}

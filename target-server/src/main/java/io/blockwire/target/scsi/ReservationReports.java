@@ -1,0 +1,92 @@
+package io.blockwire.target.scsi;
+
+import io.blockwire.target.command.Port;
+import io.blockwire.target.reservation.ReservationState;
+import io.blockwire.wire.Be;
+import java.io.ByteArrayOutputStream;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.Optional;
+
+/** PERSISTENT RESERVE IN. NVMe hosts are among the registrants that it lists. */
+final class ReservationReports {
+    private static final int READ_KEYS = 0;
+    private static final int READ_RESERVATION = 1;
+    private static final int REPORT_CAPABILITIES = 2;
+
+    private static final int HEADER = 8;
+    /** The length; RESERVE is handled as SPC-4 says, and persistence is possible; all six types, and what they allow. */
+    private static final long CAPABILITIES = 0x0008_11_B0_EA01_0000L;
+
+    private static final long PERSISTS = 1L << Integer.SIZE;
+    private static final int HOLDER = 0x01;
+    private static final int ISCSI_PORT_ID = 0x4500;
+    private static final int NO_PROTOCOL_ID = 0x0F00;
+    private static final int SHORTEST_ID = 24;
+
+    private ReservationReports() {}
+
+    static void execute(ScsiCommand command) {
+        ReservationState state = command.route().volume().reservations().current();
+        int action = command.cdb.byteAt(1);
+        ByteArrayOutputStream out = new ByteArrayOutputStream();
+        out.writeBytes(new byte[HEADER]);
+        if (action == READ_KEYS) {
+            state.keys()
+                    .values()
+                    .forEach(key -> out.writeBytes(
+                            ByteBuffer.allocate(Long.BYTES).putLong(key).array()));
+        } else if (action == READ_RESERVATION && state.type() != null) {
+            long key = state.keys().getOrDefault(state.holder(), 0L); // 0 where all registrants hold it
+            out.writeBytes(ByteBuffer.allocate(16)
+                    .putLong(key)
+                    .put(13, typeCode(state))
+                    .array());
+        } else if (action > REPORT_CAPABILITIES) {
+            state.keys().forEach((host, key) -> out.writeBytes(fullStatus(command.nexus(), state, host, key)));
+        }
+        MemorySegment data = MemorySegment.ofArray(out.toByteArray());
+        if (action == REPORT_CAPABILITIES) {
+            Be.put64(data, 0, CAPABILITIES | (state.persistent() ? PERSISTS : 0));
+        } else {
+            Be.put32(data, 0, state.generation());
+            Be.put32(data, Integer.BYTES, out.size() - HEADER);
+        }
+        command.reply(data);
+    }
+
+    private static byte typeCode(ReservationState state) {
+        return PersistentReserve.TYPES.entrySet().stream()
+                .filter(entry -> entry.getValue() == state.type())
+                .findFirst()
+                .orElseThrow()
+                .getKey()
+                .byteValue();
+    }
+
+    private static byte[] fullStatus(Nexus asker, ReservationState state, String host, long key) {
+        byte[] id = transportId(host);
+        int port = asker.service.portsOf(asker.target.export).stream()
+                .filter(each -> Nexus.isThrough(host, each))
+                .mapToInt(Port::id)
+                .findFirst()
+                .orElse(0);
+        ByteBuffer out = ByteBuffer.allocate(24 + id.length).putLong(key);
+        if (state.isHeldBy(host)) {
+            out.put(12, (byte) HOLDER).put(13, typeCode(state));
+        }
+        return out.putShort(18, (short) port).putInt(20, id.length).put(24, id).array();
+    }
+
+    private static byte[] transportId(String host) {
+        Optional<byte[]> name = Nexus.initiatorPortOf(host).map(Inquiry::padded);
+        ByteBuffer id = ByteBuffer.allocate(Math.max(
+                SHORTEST_ID, Integer.BYTES + name.map(bytes -> bytes.length).orElse(0)));
+        name.ifPresentOrElse(
+                bytes -> id.putShort((short) ISCSI_PORT_ID)
+                        .putShort((short) (id.capacity() - Integer.BYTES))
+                        .put(bytes),
+                () -> id.putShort((short) NO_PROTOCOL_ID));
+        return id.array();
+    }
+}

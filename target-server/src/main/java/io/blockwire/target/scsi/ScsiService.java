@@ -1,0 +1,235 @@
+package io.blockwire.target.scsi;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blockwire.target.catalog.Lineup;
+import io.blockwire.target.command.Attachment;
+import io.blockwire.target.command.Audience;
+import io.blockwire.target.command.Link;
+import io.blockwire.target.command.Port;
+import io.blockwire.target.command.Surroundings;
+import io.blockwire.target.config.Export;
+import io.blockwire.target.reservation.Transition;
+import io.blockwire.target.volume.Volume;
+import io.blockwire.wire.scsi.Lun;
+import io.blockwire.wire.scsi.Sense;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.stream.Stream;
+
+/** The core's control plane: which targets there are, who may log in to them, and resets. It runs on one thread. */
+public final class ScsiService {
+    private static final int MAX_HANDLE = 0xFFFF;
+
+    final Executor controlPlane;
+    final Audience audience;
+    private final Surroundings surroundings;
+    private final int queueDepth;
+    private final Set<Integer> handles = new HashSet<>();
+    /** Of the exports that are on a SCSI listener, in the configuration's order. */
+    private Map<String, ScsiTarget> byNqn = new LinkedHashMap<>();
+
+    private Map<String, ScsiTarget> byIqn = Map.of();
+    private List<Port> ports = List.of();
+    private boolean incomplete;
+    private int lastHandle;
+
+    /** Whether a host may log in. */
+    public enum Admission {
+        WELCOME,
+        NO_SUCH_TARGET,
+        NOT_ALLOWED,
+        TRY_LATER
+    }
+
+    /** A target, and the listeners that it is on. */
+    public record Listing(String iqn, List<Port> ports) {}
+
+    public ScsiService(int queueDepth, Surroundings surroundings) {
+        this.queueDepth = queueDepth;
+        this.surroundings = surroundings;
+        controlPlane = surroundings.controlPlane();
+        audience = surroundings.audience();
+        audience.add((nqn, number, notices) -> PersistentReserve.tell(byNqn.get(nqn), number - 1, notices));
+    }
+
+    public int queueDepth() {
+        return queueDepth;
+    }
+
+    /** Serves this from now on. It ends the sessions that have lost their target or their welcome. */
+    public void update(Lineup lineup, List<Port> allPorts) {
+        Map<String, ScsiTarget> gone = byNqn;
+        byNqn = new LinkedHashMap<>();
+        byIqn = new HashMap<>();
+        ports = allPorts.stream().filter(Port::isScsi).toList();
+        incomplete = !lineup.problems().isEmpty();
+        for (Lineup.Offer offer : lineup.offers()) {
+            Export export = offer.export();
+            if (!portsOf(export).isEmpty()) {
+                ScsiTarget target =
+                        Objects.requireNonNullElseGet(gone.remove(export.nqn()), () -> new ScsiTarget(export));
+                boolean renamed = !target.export.iqn().equals(export.iqn());
+                target.update(offer);
+                target.disconnect(nexus -> renamed || !target.welcomes(nexus.initiator, nexus.port));
+                byNqn.put(export.nqn(), target);
+                byIqn.put(export.iqn(), target);
+            }
+        }
+        gone.values().forEach(target -> target.disconnect(_ -> true));
+    }
+
+    List<Port> portsOf(Export export) {
+        return ports.stream().filter(port -> export.isOn(port.configured())).toList();
+    }
+
+    /** Every host of an export on that port is told, since each can see the state of all paths. */
+    public void onPathChange(Port port) {
+        byNqn.values().stream()
+                .filter(target -> port.isScsi() && target.export.isOn(port.configured()))
+                .forEach(
+                        target -> target.units().forEach(unit -> target.raise(unit, Sense.ACCESS_STATE_CHANGED, null)));
+    }
+
+    public List<Attachment> attachments() {
+        return byNqn.values().stream()
+                .flatMap(target -> target.nexuses.values().stream())
+                .map(nexus -> new Attachment(nexus.initiator, nexus.target.export.nqn(), nexus.port.configured()))
+                .toList();
+    }
+
+    /** A host learns only of what it may log in to. Each listing is made when it is asked for. */
+    public Stream<Listing> listings(String initiator) {
+        return List.copyOf(byNqn.values()).stream()
+                .map(target -> target.export)
+                .filter(export -> export.admits(initiator))
+                .map(export -> new Listing(export.iqn(), portsOf(export)));
+    }
+
+    /** The units that a host could reach through the same listener. */
+    Stream<LogicalUnit> unitsFor(Nexus nexus) {
+        return byNqn.values().stream()
+                .filter(target -> target.welcomes(nexus.initiator, nexus.port))
+                .flatMap(target -> target.units().stream());
+    }
+
+    /** Hosts give up on a final refusal, so none is final while a fragment that may allow it is broken. */
+    public Admission admit(Link link, String initiator, String iqn) {
+        ScsiTarget target = byIqn.get(iqn);
+        Admission admission;
+        String cause;
+        if (target == null) {
+            admission = Admission.NO_SUCH_TARGET;
+            cause = "there is no such target";
+        } else if (!target.export.admits(initiator)) {
+            admission = Admission.NOT_ALLOWED;
+            cause = "it is not among the allowed hosts";
+        } else if (!target.export.isOn(link.port().configured())) {
+            admission = Admission.NO_SUCH_TARGET;
+            cause = "the export is held to other listeners";
+        } else if (target.isDown()) {
+            admission = Admission.TRY_LATER;
+            cause = "all of the export's volumes are offline";
+        } else {
+            return Admission.WELCOME;
+        }
+        refused(link, initiator, iqn, cause);
+        return incomplete ? Admission.TRY_LATER : admission;
+    }
+
+    /** Logs that a host was turned away, and lists it in the status. */
+    public void refused(Link link, String initiator, String iqn, String cause) {
+        surroundings.refused(link, initiator, iqn, cause);
+    }
+
+    /** The connection of the session that the same initiator port has through the same listener. */
+    public Optional<Link> earlierSession(Link link, String initiator, long isid, String iqn) {
+        return Optional.ofNullable(byIqn.get(iqn))
+                .map(target -> target.nexuses.get(Nexus.registrant(initiator, isid, link.port())))
+                .map(nexus -> nexus.link);
+    }
+
+    /** For a host that has just been {@link #admit admitted}, and has no earlier session. */
+    public Nexus open(Link link, String initiator, long isid, String iqn) {
+        Nexus nexus = new Nexus(this, requireNonNull(byIqn.get(iqn)), link, initiator, isid);
+        nexus.target.nexuses.put(nexus.registrant, nexus);
+        surroundings.log().accept(nexus + " has begun at " + link.localAddress());
+        return nexus;
+    }
+
+    /** The nexus is lost, and with it its RESERVEs. It can be repeated. */
+    public void end(Nexus nexus) {
+        if (!nexus.ended) {
+            nexus.ended = true;
+            nexus.target.nexuses.remove(nexus.registrant);
+            for (Volume volume : nexus.reserved) {
+                CompletableFuture<?> _ = volume.reservations().change(nexus.registrant, Transition::releaseAll);
+            }
+            surroundings.log().accept(nexus + " has ended");
+        }
+    }
+
+    /** A handle that no session has. They go round, and there are more than connections. */
+    public int takeHandle() {
+        do {
+            lastHandle = lastHandle % MAX_HANDLE + 1;
+        } while (!handles.add(lastHandle));
+        return lastHandle;
+    }
+
+    public void giveHandle(int handle) {
+        handles.remove(handle);
+    }
+
+    /**
+     * Resets one logical unit, or with {@link Lun#NONE} all of the export's. The caller has ended its own commands.
+     * {@code then} runs once no other host's command from before can reach a volume.
+     */
+    public void reset(Nexus by, int lun, Runnable then) {
+        List<LogicalUnit> units = by.visibleUnits().stream()
+                .filter(unit -> lun == Lun.NONE || unit.lun == lun)
+                .toList();
+        surroundings.log().accept(by + " resets " + (lun == Lun.NONE ? "all LUNs" : "LUN " + lun));
+        for (LogicalUnit unit : units) {
+            unit.descriptorSense = false;
+            unit.softwareProtect = false;
+            by.target.raise(unit, lun == Lun.NONE ? Sense.POWER_ON_OR_RESET : Sense.LOGICAL_UNIT_RESET, null);
+        }
+        List<Audience.Selection> others = by.target.nexuses.values().stream()
+                .filter(nexus -> !nexus.equals(by))
+                .map(nexus -> nexus.select(lun))
+                .toList();
+        Audience.abort(
+                others.iterator(),
+                () -> settle(
+                        units.stream()
+                                .flatMap(unit -> Stream.ofNullable(unit.volume))
+                                .iterator(),
+                        then));
+    }
+
+    private void settle(Iterator<Volume> volumes, Runnable then) {
+        if (!volumes.hasNext()) {
+            then.run();
+            return;
+        }
+        Volume volume = volumes.next();
+        CompletableFuture<?> _ = volume.barrier()
+                .thenCompose(_ -> volume.reservations().change("", Transition::reset))
+                .thenRun(() -> controlPlane.execute(() -> settle(volumes, then)));
+    }
+
+    /** For a cold reset: disconnects the export's other SCSI hosts. */
+    public void disconnectOthers(Nexus by) {
+        by.target.disconnect(nexus -> !nexus.equals(by));
+    }
+}

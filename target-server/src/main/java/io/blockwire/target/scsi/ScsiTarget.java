@@ -1,0 +1,86 @@
+package io.blockwire.target.scsi;
+
+import io.blockwire.target.catalog.Lineup;
+import io.blockwire.target.command.Port;
+import io.blockwire.target.config.Export;
+import io.blockwire.wire.scsi.Sense;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** An export as a SCSI target device: its logical units, and the hosts that are logged in. The control plane's. */
+final class ScsiTarget {
+    /** By what reservations know them by. */
+    final Map<String, Nexus> nexuses = new LinkedHashMap<>();
+
+    Export export;
+    private List<LogicalUnit> units = List.of();
+    private boolean down;
+
+    ScsiTarget(Export export) {
+        this.export = export;
+    }
+
+    /** In rising order. A volume that has never been served has none. */
+    List<LogicalUnit> units() {
+        return units;
+    }
+
+    /** Whether it has volumes, and all of them are offline. */
+    boolean isDown() {
+        return down;
+    }
+
+    boolean welcomes(String initiator, Port port) {
+        return export.admits(initiator) && export.isOn(port.configured());
+    }
+
+    /** Takes on what is offered now, and tells the hosts what has changed. */
+    void update(Lineup.Offer offer) {
+        export = offer.export();
+        down = !offer.units().isEmpty() && offer.units().stream().allMatch(unit -> unit.volume() == null);
+        Map<Integer, LogicalUnit> before = units.stream().collect(Collectors.toMap(unit -> unit.lun, unit -> unit));
+        List<LogicalUnit> next = new ArrayList<>();
+        for (Lineup.Unit offered : offer.units()) {
+            Lineup.Shape shape = offered.shape();
+            if (shape != null) {
+                int lun = offered.number() - 1;
+                LogicalUnit old = before.get(lun);
+                LogicalUnit unit =
+                        old != null && old.identity.equals(shape.identity()) ? old : new LogicalUnit(lun, shape);
+                unit.volume = offered.volume();
+                reshape(unit, shape);
+                next.add(unit);
+            }
+        }
+        if (!next.equals(units)) {
+            units = next;
+            nexuses.values().forEach(nexus -> nexus.show(next));
+        }
+    }
+
+    private void reshape(LogicalUnit unit, Lineup.Shape shape) {
+        Lineup.Shape old = unit.shape;
+        unit.shape = shape;
+        if (old.size() != shape.size() || old.blockSize() != shape.blockSize()) {
+            raise(unit, Sense.CAPACITY_CHANGED, null);
+        }
+        if (old.readOnly() != shape.readOnly()) {
+            raise(unit, Sense.MODE_PARAMETERS_CHANGED, null);
+        }
+    }
+
+    void raise(LogicalUnit unit, int code, @Nullable Nexus except) {
+        nexuses.values().stream()
+                .filter(nexus -> !nexus.equals(except))
+                .forEach(nexus -> nexus.attentions.raise(unit.lun, code));
+    }
+
+    void disconnect(Predicate<Nexus> which) {
+        nexuses.values().stream().filter(which).toList().forEach(nexus -> nexus.link.close(null));
+    }
+}

@@ -1,0 +1,133 @@
+package io.blockwire.target.transport.iscsi;
+
+import io.blockwire.fabric.linux.Memory;
+import io.blockwire.target.command.Backlog;
+import io.blockwire.target.command.Command;
+import io.blockwire.target.config.Limits;
+import io.blockwire.wire.iscsi.Bhs;
+import io.blockwire.wire.iscsi.LoginStatus;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import org.jspecify.annotations.Nullable;
+
+/** A PDU that is no SCSI command, with the fields of its reply. */
+final class Exchange extends Command {
+    /** For one that gets no reply. */
+    static final int SILENT = -1;
+
+    final Task task;
+    /** Made once, so that a trip to the control plane and back costs the poller no allocation. */
+    final Runnable onControlPlane;
+
+    private final Runnable backOnPoller = this::done;
+    private final IscsiLayer layer;
+
+    int opcode;
+    int flags;
+    /** A response code, or the reason of a Reject. */
+    int code;
+
+    int transferTag;
+    long data;
+    int dataLength;
+    LoginStatus status = LoginStatus.SUCCESS;
+    int handle;
+    /** What holds once the reply has gone, if that changes. */
+    @Nullable
+    Terms terms;
+    /** Whether the connection takes no further PDU. */
+    boolean last;
+    /** Whether the control plane has a part in it. */
+    boolean travels;
+
+    Exchange(Task task, IscsiLayer layer) {
+        super(task);
+        this.task = task;
+        this.layer = layer;
+        onControlPlane = () -> layer.dialogue.handle(this);
+    }
+
+    /** An empty, final reply of that kind. */
+    void begin(int replyOpcode) {
+        opcode = replyOpcode;
+        flags = Bhs.FINAL;
+        code = 0;
+        transferTag = 0;
+        dataLength = 0;
+        status = LoginStatus.SUCCESS;
+        handle = 0;
+        terms = null;
+        last = false;
+        travels = false;
+    }
+
+    /** A Reject quotes the header. */
+    void reject(int reason) {
+        begin(Bhs.REJECT);
+        code = reason;
+        data = task.header;
+        dataLength = Bhs.LENGTH;
+    }
+
+    /** For the control plane: a copy of the request's data. */
+    byte[] requestData() {
+        return Memory.view(task.page, task.received).toArray(ValueLayout.JAVA_BYTE);
+    }
+
+    /** For the control plane: the reply's data. There is one buffer for it, so exchanges take turns. */
+    void setText(byte[] text) {
+        data = layer.textBuffer;
+        dataLength = text.length;
+        Memory.view(data, Limits.FIRST_BURST).copyFrom(MemorySegment.ofArray(text));
+    }
+
+    /** For the control plane: hands it back to its poller. */
+    void finish() {
+        layer.link.home().execute(backOnPoller);
+    }
+
+    @Override
+    public void execute() {
+        if (travels) {
+            layer.takeTurn(this);
+        } else {
+            done();
+        }
+    }
+
+    @Override
+    public boolean failed() {
+        return false;
+    }
+
+    @Override
+    public boolean isControl() {
+        return true;
+    }
+
+    @Override
+    public @Nullable Backlog backlog() {
+        return null;
+    }
+
+    @Override
+    public boolean awaitsAnother() {
+        return false;
+    }
+
+    /** It needs no buffer, so it never waits to be executed. */
+    @Override
+    public void abort() {}
+
+    /** It comes back from the control plane by itself. */
+    @Override
+    public void cancel() {}
+
+    @Override
+    public long loan() {
+        return 0;
+    }
+
+    @Override
+    public void endLoan() {}
+}

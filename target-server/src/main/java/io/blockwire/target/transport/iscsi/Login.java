@@ -1,0 +1,224 @@
+package io.blockwire.target.transport.iscsi;
+
+import io.blockwire.fabric.linux.Memory;
+import io.blockwire.target.command.Link;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.scsi.ScsiService;
+import io.blockwire.wire.Be;
+import io.blockwire.wire.Le;
+import io.blockwire.wire.iscsi.Bhs;
+import io.blockwire.wire.iscsi.Iqn;
+import io.blockwire.wire.iscsi.KeyText;
+import io.blockwire.wire.iscsi.LoginStatus;
+import io.blockwire.wire.text.InputException;
+import java.io.ByteArrayOutputStream;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A connection's login, on the control plane. We agree to every step forward that a host asks for. */
+final class Login {
+    private static final int OPERATIONAL = 1;
+    private static final int FULL_FEATURE = 3;
+    private static final int STAGE = 3;
+    private static final int CURRENT_SHIFT = 2;
+    /** A text request, and the logout after it. */
+    private static final int DISCOVERY_TASKS = 2;
+
+    /** Set once it has succeeded. */
+    @Nullable
+    Terms terms;
+
+    String initiator = "";
+    /** Empty for a discovery session. */
+    String target = "";
+
+    private final Link link;
+    private final Datamover mover;
+    private final ScsiService service;
+    private final Negotiation negotiation;
+    private final TextInput input = new TextInput();
+    private int stage = -1;
+    private long isid;
+    private int handle;
+    private boolean ended;
+
+    /** Ends a login that cannot go on. */
+    static final class Refusal extends Exception {
+        private static final long serialVersionUID = 1;
+
+        final LoginStatus status;
+
+        /** {@code cause} is null if it has been logged. */
+        Refusal(LoginStatus status, @Nullable String cause) {
+            super(cause, null, false, false);
+            this.status = status;
+        }
+    }
+
+    private interface Step {
+        void run() throws Refusal;
+    }
+
+    Login(Link link, Datamover mover, ScsiService service) {
+        this.link = link;
+        this.mover = mover;
+        this.service = service;
+        negotiation = new Negotiation(link.localAddress().needsRdma());
+    }
+
+    /** Takes a request, and finishes its exchange, now or later. {@code onRefusal} runs before that. */
+    void step(Exchange exchange, Runnable onRefusal) {
+        attempt(exchange, onRefusal, () -> {
+            if (negotiate(exchange)) {
+                enter(exchange, onRefusal);
+            } else {
+                exchange.finish();
+            }
+        });
+    }
+
+    private void attempt(Exchange exchange, Runnable onRefusal, Step step) {
+        Refusal refusal;
+        try {
+            step.run();
+            return;
+        } catch (Refusal e) {
+            refusal = e;
+        } catch (InputException e) {
+            refusal = new Refusal(LoginStatus.INITIATOR_ERROR, e.getMessage());
+        }
+        if (refusal.getMessage() != null) {
+            service.refused(
+                    link,
+                    initiator.isEmpty() ? "a host" : initiator,
+                    target.isEmpty() ? "login" : target,
+                    refusal.getMessage());
+        }
+        exchange.status = refusal.status;
+        exchange.flags = 0;
+        exchange.dataLength = 0;
+        onRefusal.run();
+        exchange.finish();
+    }
+
+    /** Returns whether the host asks for the full feature phase. */
+    private boolean negotiate(Exchange exchange) throws Refusal {
+        int flags = exchange.task.flags();
+        boolean transit = (flags & Bhs.FINAL) != 0;
+        checkHeader(exchange.task, transit);
+        exchange.flags = transit ? flags & (Bhs.FINAL | STAGE << CURRENT_SHIFT | STAGE) : stage << CURRENT_SHIFT;
+        Map<String, String> offers = input.take(exchange).orElse(null);
+        if (offers == null) {
+            return false;
+        }
+        ByteArrayOutputStream text = new ByteArrayOutputStream();
+        if (initiator.isEmpty()) {
+            identify(offers);
+            if (!target.isEmpty()) {
+                text.writeBytes(
+                        KeyText.encode("TargetPortalGroupTag", link.port().id()));
+            }
+        }
+        boolean last = transit && (flags & STAGE) == FULL_FEATURE;
+        negotiation.answer(offers, last).forEach((key, value) -> text.writeBytes(KeyText.encode(key, value)));
+        if (text.size() > IscsiLayer.TEXT_BYTES) {
+            throw new InputException("it offered more keys than one reply can answer");
+        }
+        exchange.setText(text.toByteArray());
+        stage = transit ? flags & STAGE : stage;
+        return last;
+    }
+
+    private void checkHeader(Task request, boolean transit) throws Refusal {
+        int current = request.flags() >>> CURRENT_SHIFT & STAGE;
+        int next = request.flags() & STAGE;
+        long identifiers = Be.get64(Memory.ALL, request.header + Bhs.LUN);
+        if (stage < 0) {
+            stage = current;
+            isid = identifiers >>> Short.SIZE;
+        }
+        if (Le.get8(Memory.ALL, request.header + Bhs.VERSION_MIN) != 0) {
+            throw new Refusal(LoginStatus.UNSUPPORTED_VERSION, "it wants a version of iSCSI that there is not");
+        } else if ((short) identifiers != 0) {
+            // At this level of recovery a session ends with its connection. The host then starts a new one.
+            throw new Refusal(LoginStatus.SESSION_DOES_NOT_EXIST, null);
+        } else if (identifiers >>> Short.SIZE != isid) {
+            throw new InputException("it changed its session's identifier");
+        } else if (current != stage
+                || current > OPERATIONAL
+                || (transit
+                        && (next <= current || next == FULL_FEATURE - 1 || (request.flags() & Bhs.CONTINUE) != 0))) {
+            throw new InputException("its login's stages are out of order");
+        }
+    }
+
+    private void identify(Map<String, String> offers) throws Refusal {
+        String type = offers.getOrDefault("SessionType", "Normal");
+        boolean discovery = type.equals("Discovery");
+        String name = offers.get("InitiatorName");
+        String wanted = discovery ? "" : offers.getOrDefault("TargetName", "");
+        if (!discovery && !type.equals("Normal")) {
+            throw new Refusal(LoginStatus.SESSION_TYPE_NOT_SUPPORTED, "its session is of an unknown type");
+        } else if (name == null || (!discovery && wanted.isEmpty())) {
+            throw new Refusal(LoginStatus.MISSING_PARAMETER, "it did not name itself and a target");
+        } else if (!Iqn.isValid(name)) {
+            throw new InputException("its name is not an IQN");
+        }
+        initiator = Iqn.folded(name);
+        if (!discovery && !Iqn.isValid(wanted)) {
+            throw new Refusal(LoginStatus.NOT_FOUND, "the target's name is not an IQN");
+        }
+        target = Iqn.folded(wanted);
+        checkAdmission();
+    }
+
+    private void checkAdmission() throws Refusal {
+        LoginStatus status = target.isEmpty()
+                ? LoginStatus.SUCCESS
+                : switch (service.admit(link, initiator, target)) {
+                    case WELCOME -> LoginStatus.SUCCESS;
+                    case NO_SUCH_TARGET -> LoginStatus.NOT_FOUND;
+                    case NOT_ALLOWED -> LoginStatus.AUTHORIZATION_FAILURE;
+                    case TRY_LATER -> LoginStatus.SERVICE_UNAVAILABLE;
+                };
+        if (status != LoginStatus.SUCCESS) {
+            throw new Refusal(status, null);
+        }
+    }
+
+    /** A host that is logged in already loses that session. Its poller has stopped it before the new one begins. */
+    private void enter(Exchange exchange, Runnable onRefusal) throws Refusal {
+        if (ended) {
+            throw new Refusal(LoginStatus.SERVICE_UNAVAILABLE, null);
+        }
+        checkAdmission(); // again, since a reload may have come between
+        boolean discovery = target.isEmpty();
+        negotiation.checkLink(discovery);
+        Link earlier = service.earlierSession(link, initiator, isid, target).orElse(null);
+        if (earlier != null) {
+            earlier.close(null);
+            earlier.abort(_ -> true, _ -> attempt(exchange, onRefusal, () -> enter(exchange, onRefusal)));
+            return;
+        }
+        int window = discovery ? 1 : service.queueDepth();
+        if (!mover.reserve(discovery ? DISCOVERY_TASKS : window + Limits.IMMEDIATE_PDUS)) {
+            throw new Refusal(LoginStatus.OUT_OF_RESOURCES, null);
+        }
+        handle = service.takeHandle();
+        terms = negotiation.terms(discovery ? null : service.open(link, initiator, isid, target), window);
+        link.onConnected(new Link.Identity(initiator, target, handle, discovery ? 0 : 1, window));
+        exchange.handle = handle;
+        exchange.terms = terms;
+        exchange.finish();
+    }
+
+    /** Ends the session that it has made, if any. It can be repeated. */
+    void end() {
+        if (!ended && terms != null) {
+            service.giveHandle(handle);
+            Optional.ofNullable(terms.nexus()).ifPresent(service::end);
+        }
+        ended = true;
+    }
+}

@@ -1,0 +1,30 @@
+package io.blockwire.target.transport.iscsi;
+
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.scsi.Nexus;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a login has settled.
+ *
+ * @param nexus null until the login has ended, and for a discovery session
+ * @param window the commands that the host may have outstanding; 0 until the login has ended
+ * @param hostSegment the most data that the host takes in one PDU
+ */
+public record Terms(
+        @Nullable Nexus nexus,
+        int window,
+        boolean headerDigest,
+        boolean dataDigest,
+        boolean initialR2t,
+        boolean immediateData,
+        int firstBurst,
+        int maxBurst,
+        int hostSegment) {
+    static final Terms LOGIN = new Terms(null, 0, false, false, true, false, 0, 0, Limits.FIRST_BURST);
+
+    Terms withHostSegment(int bytes) {
+        return new Terms(
+                nexus, window, headerDigest, dataDigest, initialR2t, immediateData, firstBurst, maxBurst, bytes);
+    }
+}

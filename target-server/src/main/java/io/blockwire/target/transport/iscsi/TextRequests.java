@@ -1,0 +1,118 @@
+package io.blockwire.target.transport.iscsi;
+
+import io.blockwire.target.command.Link;
+import io.blockwire.target.command.Port;
+import io.blockwire.target.scsi.ScsiService;
+import io.blockwire.wire.iscsi.Bhs;
+import io.blockwire.wire.iscsi.Iqn;
+import io.blockwire.wire.iscsi.KeyText;
+import io.blockwire.wire.text.Address;
+import io.blockwire.wire.text.InputException;
+import java.io.ByteArrayOutputStream;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Answers a session's text requests, on the control plane. A long answer is made only as fast as the host takes it. */
+final class TextRequests {
+    private static final int TRANSFER_TAG = 1;
+    private static final String SEND_TARGETS = "SendTargets";
+
+    private final Link link;
+    private final ScsiService service;
+    private final Login login;
+    private final TextInput input = new TextInput();
+    private Terms terms;
+    private boolean underWay;
+    private Iterator<byte[]> pairs = Collections.emptyIterator();
+    /** What the last reply had no room for. */
+    private ByteBuffer rest = ByteBuffer.allocate(0);
+
+    TextRequests(Link link, ScsiService service, Login login, Terms terms) {
+        this.link = link;
+        this.service = service;
+        this.login = login;
+        this.terms = terms;
+    }
+
+    void answer(Exchange exchange) {
+        int tag = exchange.task.word(Bhs.TRANSFER_TAG);
+        if (tag == Bhs.NO_TAG) {
+            input.clear();
+            start(Stream.empty());
+        } else if (tag != TRANSFER_TAG || !underWay) {
+            exchange.reject(Bhs.REJECT_INVALID_FIELD);
+            return;
+        }
+        try {
+            input.take(exchange).filter(asked -> !asked.isEmpty()).ifPresent(this::answerAll);
+        } catch (InputException e) {
+            underWay = false;
+            exchange.reject(Bhs.REJECT_PROTOCOL_ERROR);
+            return;
+        }
+        ByteBuffer text = ByteBuffer.allocate(Math.min(terms.hostSegment(), IscsiLayer.TEXT_BYTES));
+        while (text.hasRemaining() && hasMore()) {
+            rest = rest.hasRemaining() ? rest : ByteBuffer.wrap(pairs.next());
+            text.put(rest.get());
+        }
+        underWay = hasMore() || (exchange.task.flags() & (Bhs.FINAL | Bhs.CONTINUE)) != Bhs.FINAL;
+        exchange.flags = hasMore() ? Bhs.CONTINUE : underWay ? 0 : Bhs.FINAL;
+        exchange.transferTag = underWay ? TRANSFER_TAG : Bhs.NO_TAG;
+        exchange.terms = terms;
+        exchange.setText(Arrays.copyOf(text.array(), text.position()));
+    }
+
+    private boolean hasMore() {
+        return rest.hasRemaining() || pairs.hasNext();
+    }
+
+    private void start(Stream<byte[]> answer) {
+        pairs = answer.iterator();
+        rest = ByteBuffer.allocate(0);
+    }
+
+    /** Of the keys of a login, only this one may come again. */
+    private void answerAll(Map<String, String> asked) {
+        String segment = asked.remove(Negotiation.HOST_SEGMENT);
+        if (segment != null && !link.localAddress().needsRdma()) {
+            terms = terms.withHostSegment(Negotiation.length(Negotiation.HOST_SEGMENT, segment));
+        }
+        String which = asked.remove(SEND_TARGETS);
+        start(Stream.concat(
+                asked.keySet().stream().map(key -> KeyText.encode(key, Negotiation.NOT_UNDERSTOOD)),
+                which == null ? Stream.empty() : targets(which)));
+    }
+
+    /**
+     * A normal session learns only of its own target. An address does not say whether it is TCP's or iSER's, so a host is
+     * told only those of the kind that it asked by.
+     */
+    private Stream<byte[]> targets(String which) {
+        boolean all = which.equals("All");
+        if (all && !login.target.isEmpty()) {
+            return Stream.of(KeyText.encode(SEND_TARGETS, "Reject"));
+        }
+        String wanted = which.isEmpty() ? login.target : Iqn.folded(which);
+        return service.listings(login.initiator)
+                .filter(listing -> all || listing.iqn().equals(wanted))
+                .map(this::describe)
+                .filter(text -> text.length > 0);
+    }
+
+    private byte[] describe(ScsiService.Listing listing) {
+        Address askedAt = link.localAddress();
+        ByteArrayOutputStream text = new ByteArrayOutputStream();
+        for (Port port : listing.ports()) {
+            Address address = port.addressFrom(askedAt).orElse(null);
+            if (address != null && address.scheme() == askedAt.scheme()) {
+                text.writeBytes(text.size() == 0 ? KeyText.encode("TargetName", listing.iqn()) : new byte[0]);
+                text.writeBytes(KeyText.encode("TargetAddress", address.authority() + "," + port.id()));
+            }
+        }
+        return text.toByteArray();
+    }
+}

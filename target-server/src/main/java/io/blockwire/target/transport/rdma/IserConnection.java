@@ -1,0 +1,210 @@
+package io.blockwire.target.transport.rdma;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blockwire.fabric.linux.Memory;
+import io.blockwire.fabric.loop.Fifo;
+import io.blockwire.fabric.rdma.ConnectParameters;
+import io.blockwire.target.transport.Request;
+import io.blockwire.target.transport.iscsi.Datamover;
+import io.blockwire.target.transport.iscsi.IscsiLayer;
+import io.blockwire.target.transport.iscsi.Task;
+import io.blockwire.wire.Fields;
+import io.blockwire.wire.Le;
+import io.blockwire.wire.iscsi.Bhs;
+import io.blockwire.wire.iscsi.Iser;
+import java.util.Arrays;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One iSCSI session over RDMA. A write's data comes with its command or by RDMA Read, and a read's goes by RDMA Write.
+ * There is no R2T, Data-Out or Data-In, so a command takes one receive.
+ */
+final class IserConnection extends RdmaConnection implements Datamover {
+    /** The text of a reply lies behind room for its headers, so that one SGE has both. */
+    private static final int TEXT_BYTES = Iser.HEADERS + IscsiLayer.TEXT_BYTES;
+
+    private final IscsiLayer layer;
+    private final IserTask[] tasks;
+    private final Fifo<Request> free = new Fifo<>();
+    private final long text;
+    private final int reads;
+    private final boolean invalidates;
+
+    private IserConnection(Means means, boolean invalidates) {
+        super(means);
+        this.invalidates = invalidates;
+        reads = means.budget().reads();
+        text = means.memory() + Iser.HEADERS;
+        layer = new IscsiLayer(means.session(), this, counters, text);
+        tasks = new IserTask[taskCount(depth)];
+        Arrays.setAll(
+                tasks, i -> new IserTask(layer, means.memory() + TEXT_BYTES + (long) i * IserTask.RESPONSE_BYTES));
+        Stream.of(tasks).forEach(free::add);
+    }
+
+    private static int taskCount(int depth) {
+        return depth * LaneShape.REQUESTS_PER_RECEIVE;
+    }
+
+    /** The request does not say what the session is for, so each gets what I/O needs. */
+    static Verdict consider(ConnectParameters host, int queueDepth) {
+        if (host.readsServed() == 0) {
+            return new Verdict.Refusal(Fields.zeroed(0), "it allows no RDMA Read");
+        }
+        boolean invalidates = Iser.allowsInvalidation(host.privateData());
+        int depth = queueDepth + Dialect.ISER.extraMessages;
+        return new Verdict.Welcome(
+                1,
+                depth,
+                TEXT_BYTES + taskCount(depth) * IserTask.RESPONSE_BYTES,
+                Iser.acceptance(invalidates),
+                means -> new IserConnection(means, invalidates));
+    }
+
+    /** That was done before the connection was accepted. */
+    @Override
+    public boolean reserve(int count) {
+        return true;
+    }
+
+    @Override
+    public Task[] tasks() {
+        return tasks;
+    }
+
+    @Override
+    protected Request[] requests() {
+        return tasks;
+    }
+
+    @Override
+    public @Nullable Task spareTask() {
+        IserTask task = (IserTask) free.poll();
+        if (task != null) {
+            task.hello = false;
+        }
+        return task;
+    }
+
+    /** A disconnect flushes what has been posted, so a Reject before it might never arrive. */
+    @Override
+    public void reject(int reason, String fault) {
+        fail(fault);
+    }
+
+    @Override
+    Transfer transferOf(Request request) {
+        return ((IserTask) request).transfer;
+    }
+
+    @Override
+    boolean accepts(int length) {
+        if (length < Iser.LENGTH) {
+            fail("it sent a message of " + length + " bytes, which is less than a header");
+        }
+        return length >= Iser.LENGTH;
+    }
+
+    @Override
+    boolean hasFreeRequest() {
+        return !free.isEmpty();
+    }
+
+    @Override
+    void start(int slot, int length) {
+        IserTask task = (IserTask) requireNonNull(spareTask());
+        task.transfer.slot = slot;
+        task.header = lane.receives.header(slot) + Iser.LENGTH;
+        task.page = lane.receives.page(slot);
+        int opcode = Le.get8(Memory.ALL, task.iserHeader()) & Iser.OPCODE;
+        if (opcode == Iser.HELLO && layer.isLoggedIn()) {
+            task.hello = true;
+            layer.startOwn(task);
+        } else if (opcode == Iser.CONTROL && length >= Iser.HEADERS && findData(task, length - Iser.HEADERS)) {
+            layer.onPdu(task);
+        } else {
+            fail("it sent a message that is no iSER PDU, or not of the length that it says");
+            layer.drop(task);
+        }
+    }
+
+    /** The length is held against what arrived: the rest of the page holds other hosts' data. */
+    private static boolean findData(IserTask task, int arrived) {
+        int ahs = Bhs.ahsLength(Memory.ALL, task.header);
+        int length = Bhs.dataLength(Memory.ALL, task.header);
+        // libiscsi 1.19 announces immediate data, sends none, and gives the address of all of the data.
+        boolean unsent = arrived == ahs
+                && Bhs.opcode(Memory.ALL, task.header) == Bhs.SCSI_COMMAND
+                && task.has(Iser.WRITE_KEY_VALID);
+        task.received = unsent ? 0 : length;
+        int padding = arrived - ahs - task.received;
+        if (padding < 0 || padding > Bhs.padding(length)) {
+            return false;
+        } else if (ahs > 0) {
+            Memory.copy(task.page + ahs, task.page, task.received);
+        }
+        return true;
+    }
+
+    /** The host's write address already points past the immediate data. */
+    @Override
+    protected void fetch(Request request) {
+        IserTask task = (IserTask) request;
+        int present = task.takeUnasked();
+        int missing = task.scsi.transfer() - present;
+        if (missing == 0) {
+            execute(task);
+        } else {
+            task.aim(Iser.WRITE_KEY, (long) task.scsi.offset() + present - task.received, present, missing);
+            queueFetch(task);
+        }
+    }
+
+    @Override
+    protected void respond(Request request) {
+        IserTask task = (IserTask) request;
+        if (layer.isAnswered(task)) {
+            task.aim(Iser.READ_KEY, task.scsi.offset(), 0, task.bytesToHost());
+            queueResponse(task);
+        } else {
+            releaseUnanswered(task);
+        }
+    }
+
+    @Override
+    void sendResponse(Request request) {
+        IserTask task = (IserTask) request;
+        HostBuffer host = task.transfer.host;
+        host.invalidates = invalidates && task.isScsi() && task.has(Iser.READ_KEY_VALID | Iser.WRITE_KEY_VALID);
+        if (host.invalidates) {
+            host.keyToInvalidate = task.key(task.has(Iser.READ_KEY_VALID) ? Iser.READ_KEY : Iser.WRITE_KEY);
+        }
+        if (task.hello) {
+            Iser.putHelloReply(Memory.ALL, task.response, task.iserHeader(), reads);
+            send(task.transfer, task.response, Iser.LENGTH);
+            return;
+        }
+        Iser.putControl(Memory.ALL, task.response);
+        int length = layer.replies.putResponse(task.response + Iser.LENGTH, task);
+        if (length > Iser.SMALL_RECEIVE && task.replyData() == text) {
+            Memory.copy(task.response, text - Iser.HEADERS, Iser.HEADERS);
+            send(task.transfer, text - Iser.HEADERS, Iser.HEADERS + length);
+        } else {
+            Memory.copy(task.replyData(), task.response + Iser.HEADERS, length);
+            send(task.transfer, task.response, Iser.HEADERS + length);
+        }
+    }
+
+    @Override
+    void giveBack(Request request) {
+        layer.onReleased((Task) request);
+        free.push(request);
+    }
+
+    @Override
+    void abandonUnadmitted() {
+        layer.abandon();
+    }
+}

@@ -1,0 +1,69 @@
+package io.blockwire.target.transport.tcp;
+
+import io.blockwire.fabric.linux.Memory;
+import io.blockwire.fabric.net.FrameReader;
+import io.blockwire.target.transport.iscsi.Terms;
+import io.blockwire.wire.Le;
+import io.blockwire.wire.iscsi.Bhs;
+import org.jspecify.annotations.Nullable;
+
+/** Cuts a stream into iSCSI PDUs, and checks their digests. No command of ours needs an AHS, so those are left out. */
+final class IscsiReader extends FrameReader {
+    static final int MEMORY = Bhs.LENGTH + memoryFor(Bhs.LENGTH + Bhs.MAX_AHS + Integer.BYTES);
+
+    /** The last PDU's header. */
+    final long header;
+
+    private final IscsiConnection connection;
+
+    IscsiReader(TcpSession session, long memory, IscsiConnection connection) {
+        super(
+                session.socket,
+                memory + Bhs.LENGTH,
+                session.worker().input(),
+                session.worker().checksum());
+        this.connection = connection;
+        header = memory;
+    }
+
+    @Override
+    protected boolean parseHeader(long at, int available) {
+        if (available < Bhs.LENGTH) {
+            return false;
+        }
+        Terms terms = connection.terms();
+        int length = Bhs.LENGTH + Bhs.ahsLength(Memory.ALL, at);
+        int digest = terms.headerDigest() ? Integer.BYTES : 0;
+        if (available < length + digest) {
+            return false;
+        } else if (digest != 0 && Le.get32(Memory.ALL, at + length) != checksum.of(at, length)) {
+            connection.onEnd(
+                    "its header did not match its digest"); // nothing in it can be trusted, not even its length
+            return false;
+        }
+        Memory.copy(at, header, Bhs.LENGTH);
+        int data = Bhs.dataLength(Memory.ALL, at);
+        begin(length + digest, data, Bhs.padding(data), terms.dataDigest());
+        return true;
+    }
+
+    @Override
+    protected void onHeader(int dataLength) {
+        connection.onHeader(dataLength);
+    }
+
+    @Override
+    protected void onFrame(boolean dataIntact) {
+        connection.onPdu(dataIntact);
+    }
+
+    @Override
+    protected void onEnd(@Nullable String fault) {
+        connection.onEnd(fault);
+    }
+
+    @Override
+    protected boolean expectsLargeData() {
+        return connection.expectsLargeData();
+    }
+}
