@@ -24,7 +24,7 @@ without_own_shutdowns() {
 # Nothing at the level of an error, and none of the warnings with which the host reports trouble.
 expect_quiet_kernel() {
   if kernel_log | without_own_shutdowns |
-    grep -iE '^kern *:(emerg|alert|crit|err) |nvme.*(error|fail|timeout|reconnect|bogus|invalid|duplicate)|EXT4-fs (error|warning)|WARNING:|BUG:'; then
+    grep -iE '^kern *:(emerg|alert|crit|err) |nvme.*(error|fail|timeout|reconnect|bogus|invalid|duplicate)|conn error|I/O error|EXT4-fs (error|warning)|WARNING:|BUG:'; then
     fail "the kernel logged an error"
   fi
 }

@@ -2,7 +2,8 @@
 # The Debian packages of the lab.
 
 # What the scenarios run, here or in the guest, which shares this machine's files.
-PEER_PACKAGES=(nvme-cli fio e2fsprogs jq iproute2 kmod librdmacm1 ibverbs-providers tcpdump tshark dmsetup lvm2)
+PEER_PACKAGES=(nvme-cli fio e2fsprogs jq iproute2 kmod librdmacm1 ibverbs-providers tcpdump tshark dmsetup lvm2
+  open-iscsi libiscsi-bin sg3-utils)
 GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio xz-utils make gcc libelf1)
 KERNEL_PACKAGE=linux-image-6.12-amd64
 KERNEL_SOURCE_PACKAGE=linux-source-6.12
@@ -37,3 +38,21 @@ unpack_packages() {
   for deb in "$dir"/debs/*.deb; do dpkg-deb -x "$deb" "$dir"; done
   rm -r "$dir/debs"
 }
+
+# fetch_libiscsi DIR: Debian 12's libiscsi crashes over iSER, with any target. So Debian 13's is unpacked there, with
+# the C library that it needs, from the archive that this machine uses.
+fetch_libiscsi() (
+  [[ ! -e $1/usr/bin/iscsi-test-cu ]] || exit 0
+  echo "Fetching Debian 13's libiscsi"
+  update_package_lists
+  # shellcheck disable=SC2016 # apt expands it
+  archive=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' 'Identifier: Packages' | sed -n 1p)
+  rm -rf "$1" && mkdir -p "$1"/apt/lists/partial
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $archive trixie main" >"$1/apt/sources.list"
+  printf '%s\n' "Dir::Etc::SourceList \"$1/apt/sources.list\";" 'Dir::Etc::SourceParts "/dev/null";' \
+    "Dir::State::Lists \"$1/apt/lists\";" "Dir::Cache \"$1/apt\";" 'APT::Sandbox::User "root";' >"$1/apt/apt.conf"
+  export APT_CONFIG=$1/apt/apt.conf
+  apt-get update -qq
+  unpack_packages "$1" libc6/trixie libiscsi7/trixie libiscsi-bin/trixie
+  rm -r "$1/apt"
+)

@@ -8,6 +8,8 @@ cleanups=()
 source "$ROOT/tools/lab/lib/kernel.sh"
 # shellcheck source=disks.sh
 source "$ROOT/tools/lab/lib/disks.sh"
+# shellcheck source=iscsi.sh
+source "$ROOT/tools/lab/lib/iscsi.sh"
 
 # defer COMMAND...: runs it when the scenario ends, last first.
 defer() {

@@ -32,7 +32,7 @@ final class Difference {
             Layout old, Layout next, List<Revision.Change> volumes, List<Attachment> attachments) {
         Difference difference = new Difference(attachments);
         difference.listeners(old.listeners(), next.listeners());
-        difference.exports(old.exports(), next.exports());
+        difference.exports(old.exports(), next.exports(), next.addresses());
         volumes.forEach(
                 change -> difference.add(change.text(), difference.attachedTo(change.nqn()), change.destructive()));
         return difference.changes;
@@ -55,7 +55,7 @@ final class Difference {
         gone.keySet().forEach(address -> add("remove listener " + address, through(address), false));
     }
 
-    private void exports(List<Export> old, List<Export> next) {
+    private void exports(List<Export> old, List<Export> next, List<Address> listeners) {
         Map<String, Export> gone = new LinkedHashMap<>();
         old.forEach(export -> gone.put(export.nqn(), export));
         for (Export export : next) {
@@ -63,7 +63,7 @@ final class Difference {
             if (before == null) {
                 add("add export " + export.name() + " (" + export.nqn() + ")", Stream.empty(), false);
             } else {
-                export(before, export);
+                export(before, export, export.isOnScsi(listeners));
             }
         }
         gone.values()
@@ -71,12 +71,12 @@ final class Difference {
                         "remove export " + export.name() + " (" + export.nqn() + ")", attachedTo(export.nqn()), false));
     }
 
-    private void export(Export old, Export next) {
+    private void export(Export old, Export next, boolean onScsi) {
         String name = "export " + next.name();
         if (!old.name().equals(next.name())) {
             add("rename export " + old.name() + " to " + next.name(), Stream.empty(), false);
         }
-        if (!old.iqn().equals(next.iqn())) {
+        if (onScsi && !old.iqn().equals(next.iqn())) {
             add(
                     "give " + name + " the IQN " + next.iqn(),
                     attachedTo(next.nqn()).filter(each -> each.listener().isScsi()),

@@ -45,6 +45,16 @@ class ConfigurationTest extends SiteTest {
     }
 
     @Test
+    void twoExportsMayShareAnIqnOnlyWhereNoScsiHostCanAsk() {
+        String exports = Site.export("my_db") + Site.export("My-DB");
+        assertThat(site.configure(exports).exports()).map(Export::iqn).containsOnly("iqn.2026-12.io.blockwire:my-db");
+        site.write("blockwire.toml", "listen = 'ISCSI://192.0.2.1'\n" + exports);
+        assertThat(problems())
+                .containsExactly(
+                        "blockwire.toml:4: the IQN iqn.2026-12.io.blockwire:my-db is already used at blockwire.toml:2");
+    }
+
+    @Test
     void everyKeyIsRead() {
         Address tcp = Address.parse("nvme+tcp://192.0.2.1");
         VolumeSpec volume = new VolumeSpec(VolumeSpec.Kind.FILE, site.path("db.img"), 100L << 30, 4096, true);
@@ -106,11 +116,12 @@ class ConfigurationTest extends SiteTest {
                 "file:db.img|ram|8: only 1 GiB of this machine's memory is left",
                 "volume.7|volume.0|7: '0' is not a volume's number",
                 "[export.db.volume.7]|[[export.db.volume]]|7: write each volume under a heading such as",
-                "\"web1\",|\"wbe1\",|4: 'wbe1' is neither an NQN nor the name of a [host.NAME]; the nearest is 'web1'",
+                "\"web1\",|\"wbe1\",|4: 'wbe1' is neither an NQN, an IQN nor the name of a [host.NAME]; the nearest is 'web1'",
                 "192.0.2.1:4420|192.0.2.9|5: nvme+tcp://192.0.2.9:4420 is not among the listeners",
                 "nvme+rdma://192.0.2.2|nvme+tcp://192.0.2.1|1: nvme+tcp://192.0.2.1:4420 is listed twice",
                 "non-optimized|fast|1: ana: 'fast' is not one of optimized, non-optimized, inaccessible",
                 "nqn = \"nqn.|nqn = \"\\u001b[2J|14: nqn: '\\x1b[2J2026-12.com.example:web1' is not an NQN",
+                "nqn = \"nqn.|iqn = \"nqn.|14: iqn: 'nqn.2026-12.com.example:web1' is not an IQN",
                 "[host.web1]|[export.db]|13: not valid TOML"
             })
     void aMistakeGetsFileLineAndCause(String right, String wrong, String problem) {
@@ -151,7 +162,7 @@ class ConfigurationTest extends SiteTest {
                         "blockwire.d/c.toml:4: 'db.img' is already used at blockwire.toml:8",
                         "blockwire.d/d.toml:1: a fragment has only exports and"
                                 + " hosts; listeners belong in the main file",
-                        "blockwire.d/e.toml:1: host 'web1' has another NQN at blockwire.toml:13");
+                        "blockwire.d/e.toml:1: host 'web1' has another NQN or IQN at blockwire.toml:13");
     }
 
     @Test

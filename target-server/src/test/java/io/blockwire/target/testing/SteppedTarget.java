@@ -2,6 +2,7 @@ package io.blockwire.target.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.sun.management.ThreadMXBean;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.RdmaProvider;
@@ -17,6 +18,7 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.wire.text.Address;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -35,6 +37,9 @@ public final class SteppedTarget implements Resource {
     public final Target target;
     final ConnectionManager hostManager;
     public final List<RawQueue> queues = new ArrayList<>();
+    final List<ScsiHost> hosts = new ArrayList<>();
+    private final ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+    private long allocatedBytes;
     private long nowNs;
     private boolean hostsFollow;
 
@@ -83,8 +88,20 @@ public final class SteppedTarget implements Resource {
         Rig.until(condition, this::step);
     }
 
-    private void step() {
+    /** One pass of the target alone. */
+    void stepTarget() {
+        long before = threads.getCurrentThreadAllocatedBytes();
         target.step();
+        allocatedBytes += threads.getCurrentThreadAllocatedBytes() - before;
+    }
+
+    /** What the target has allocated while hosts waited for it. */
+    public long allocatedBytes() {
+        return allocatedBytes;
+    }
+
+    private void step() {
+        stepTarget();
         hostManager.dispatch();
         queues.forEach(RawQueue::poll);
     }
@@ -130,6 +147,7 @@ public final class SteppedTarget implements Resource {
     public void close() {
         hostsFollow = false;
         List.copyOf(queues).forEach(RawQueue::close);
+        List.copyOf(hosts).forEach(ScsiHost::close);
         if (!target.counters().rows(Subject.CONNECTION).isEmpty()) {
             awaitConnections(0);
         }

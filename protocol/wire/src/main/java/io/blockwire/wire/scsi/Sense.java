@@ -45,7 +45,7 @@ public final class Sense {
     public static final int COPY_TARGET_NOT_REACHABLE = 0x0A_0D02;
     public static final int INEXACT_SEGMENT = 0x0A_260A;
     public static final int PROTOCOL_SERVICE_CRC_ERROR = 0x0B_4705;
- public static final int MISCOMPARE = 0x0E_1D00;
+    public static final int MISCOMPARE = 0x0E_1D00;
 
     /** For a code that comes with no detail. */
     public static final int NO_DETAIL = -1;

@@ -25,8 +25,8 @@ public abstract class Task extends Request {
     /** Whether more will come unasked, before it can start. */
     public boolean awaitsData;
     /** Whether a PDU of its data was missing, by the numbers of the rest. */
- public boolean lostData;
- /** The R2Ts or Data-In PDUs that it has sent. */
+    public boolean lostData;
+    /** The R2Ts or Data-In PDUs that it has sent. */
     public int sequence;
 
     final Exchange exchange;
@@ -100,9 +100,9 @@ public abstract class Task extends Request {
                 };
         scsi.prepare(nexus, lun, header + Bhs.CDB, way, expected);
         if (lostData && !scsi.failed()) {
- scsi.failData();
- }
- boolean whole = scsi.direction() == Command.Direction.FROM_HOST && received >= scsi.transfer();
+            scsi.failData();
+        }
+        boolean whole = scsi.direction() == Command.Direction.FROM_HOST && received >= scsi.transfer();
         if (whole && scsi.length() <= Limits.FIRST_BURST) {
             scsi.attach(pageOf(scsi.length()));
         }

@@ -116,8 +116,8 @@ final class IscsiConnection extends TcpConnection implements Datamover {
             Memory.copy(reader.header, task.header, Bhs.LENGTH);
             task.received = Math.min(dataLength, Limits.FIRST_BURST);
             task.dataSn = 0;
- task.lostData = false;
- reader.into(task.pageOf(Limits.FIRST_BURST), 0);
+            task.lostData = false;
+            reader.into(task.pageOf(Limits.FIRST_BURST), 0);
         } else {
             reject(Bhs.REJECT_PROTOCOL_ERROR, "it sent more commands than its queue holds");
         }
@@ -133,7 +133,6 @@ final class IscsiConnection extends TcpConnection implements Datamover {
         int left = task.burstEnd - task.received;
         boolean last = (Bhs.flags(Memory.ALL, reader.header) & Bhs.FINAL) != 0;
         if (word(Bhs.TASK_TAG) != task.tag()
-                
                 || word(Bhs.BUFFER_OFFSET) != task.received
                 || dataLength > left
                 || (last && dataLength < left && !task.awaitsData)) {
@@ -141,8 +140,8 @@ final class IscsiConnection extends TcpConnection implements Datamover {
             return;
         }
         task.lostData |= word(Bhs.DATA_SN) != task.dataSn++; // RFC 7143, 7.9: it fails once the burst has ended
- current = task;
- if (task.awaitsData) {
+        current = task;
+        if (task.awaitsData) {
             reader.into(task.pageOf(Limits.FIRST_BURST), task.received);
         } else {
             reader.into(requireNonNull(task.scsi.data()), task.received - task.scsi.offset());
@@ -192,10 +191,10 @@ final class IscsiConnection extends TcpConnection implements Datamover {
             return;
         }
         endSolicitation(task);
- if (task.lostData) {
- task.scsi.failData();
- }
- askOrExecute(task);
+        if (task.lostData) {
+            task.scsi.failData();
+        }
+        askOrExecute(task);
     }
 
     private void askOrExecute(IscsiTask task) {

@@ -1,0 +1,98 @@
+package io.blockwire.target.scsi;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.blockwire.fabric.testing.Rig;
+import io.blockwire.target.testing.ScsiHost;
+import io.blockwire.target.testing.ScsiSiteTest;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** What a SCSI host sees of a reload. */
+class ScsiReloadTest extends ScsiSiteTest {
+    @Test
+    void growthWriteProtectionAndANewLunEachRaiseOneAttention() {
+        ScsiHost host = serve("a.img,size=1M");
+        assertThat(site.reload(exporting("a.img,size=1M"))).isEmpty();
+        assertThat(host.attentions(0)).isEmpty();
+        assertThat(site.reload(exporting("a.img,size=2M", "ram:1M")))
+                .allMatch(change -> change.endsWith("touches " + ScsiHost.NAME));
+        host.reading(0, "12 00 00 0024", 36).good();
+        assertThat(host.reading(0, "03 00 0000 ff", 255).good().getChar(12))
+                .as("REQUEST SENSE")
+                .isEqualTo((char) 0x2A09);
+        assertThat(List.of(host.attentions(0), host.attentions(1))).containsExactly(List.of(0x06_3F0E), List.of());
+        assertThat(host.reading(0, "25 00", 8).good().getInt(0)).isEqualTo(4095);
+        assertThatThrownBy(() -> site.reload(exporting("a.img,size=2M,ro", "ram:1M")))
+                .hasMessageContaining("needs --force");
+        site.force(exporting("a.img,size=2M,ro", "ram:1M"));
+        assertThat(host.attentions(0)).containsExactly(0x06_2A01);
+        assertThat(host.reading(0, "1a 00 3f 00 04", 4).good().get(2)).isEqualTo((byte) 0x90);
+    }
+
+    @Test
+    void anotherVolumeUnderAKnownLunIsHiddenUntilTheNextLogin() {
+        ScsiHost host = serve("a.img,size=1M");
+        site.force(exporting("b.img,size=1M"));
+        assertThat(host.writeBlocks(0, filled(512, 1)).code()).isEqualTo(0x05_2500);
+        assertThat(another("2", TCP).readBlocks(0, 512)).containsOnly(0);
+        site.force(exporting("a.img,size=1M"));
+        assertThat(host.attentions(0)).containsExactly(0x06_3F0E);
+        host.writeBlocks(0, filled(512, 1)).good();
+    }
+
+    @Test
+    void anInaccessibleListenerIsAPortInStandbyAndEveryPathIsTold() {
+        ScsiHost host = serve("ram:1M");
+        ScsiHost second = dial(OTHER_TCP).login();
+        site.reload(exporting("ram:1M")
+                .replace("'iscsi://127.0.0.2:0'", "{ address = 'iscsi://127.0.0.2:0', ana = 'inaccessible' }"));
+        assertThat(List.of(host.attentions(0), second.attentions(0))).containsOnly(List.of(0x06_2A06));
+        assertThat(second.writeBlocks(0, new byte[512]).code()).isEqualTo(0x02_040B);
+        ByteBuffer groups = second.reading(0, "a3 0a 00000000 00001000", 4096).good();
+        assertThat(IntStream.range(0, 3).mapToObj(i -> groups.get(4 + 12 * i) + " " + (int) groups.getChar(6 + 12 * i)))
+                .containsExactly("0 " + id(TCP), "2 " + id(OTHER_TCP), "0 " + id(ISER));
+    }
+
+    private int id(int port) {
+        return site.target.target.ports().get(port).id();
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "allow-any-host = true,hosts = [],admit only listed hosts",
+        "true,true;iqn = 'iqn.2026-12.com.example:new',the IQN iqn.2026-12.com.example:new",
+        "true,true;listen = ['iser://127.0.0.1'],offer export default on iser"
+    })
+    void aHostThatHasLostItsWelcomeIsDisconnected(String old, String changed, String change) {
+        ScsiHost host = serve("ram:1M");
+        assertThat(site.reload(exporting("ram:1M").replace(old, changed.replace(';', '\n'))))
+                .singleElement()
+                .asString()
+                .contains(change, ScsiHost.NAME);
+        host.awaitEnd();
+    }
+
+    @Test
+    void anOfflineVolumeIsBecomingReadyUntilItIsBack() throws IOException {
+        serve("a.img,size=1M", "ram:1M");
+        site.close();
+        Files.move(site.path("a.img"), site.path("away.img"));
+        site.restart();
+        ScsiHost host = dial(TCP).login();
+        assertThat(host.writeBlocks(0, new byte[512]).code()).isEqualTo(0x02_0401);
+        host.reading(0, "12 01 b2 00ff", 255).good();
+        Files.move(site.path("away.img"), site.path("a.img"));
+        Rig.until(
+                () -> host.writeBlocks(0, new byte[512]).code() == 0,
+                () -> site.target.advance(Duration.ofMillis(100)));
+    }
+}

@@ -1,0 +1,136 @@
+package io.blockwire.target.scsi;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.fabric.testing.RawPdus;
+import io.blockwire.fabric.testing.Rig;
+import io.blockwire.target.testing.Capsule;
+import io.blockwire.target.testing.IscsiPdu;
+import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.ScsiHost;
+import io.blockwire.target.testing.ScsiSiteTest;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** One reservation state, which binds SCSI and NVMe hosts alike. */
+class ScsiReservationTest extends ScsiSiteTest {
+    private static final int CONFLICT = 0x18;
+    private static final int NVME_CONFLICT = 0x083;
+
+    private ScsiHost scsi;
+    private RawQueue admin;
+    private RawQueue nvme;
+
+    @BeforeEach
+    void start() {
+        site.start(exporting("a.img,size=1M"));
+        connect();
+    }
+
+    private void connect() {
+        scsi = dial(ISER).login();
+        admin = site.admin();
+        nvme = admin.ioQueue(1, 16);
+    }
+
+    private static int out(ScsiHost host, int action, int type, long key, long otherKey) {
+        byte[] list = ByteBuffer.allocate(24)
+                .putLong(key)
+                .putLong(otherKey)
+                .put(20, (byte) 1)
+                .array();
+        return host.writing(0, String.format("5f %02x %02x 0000 00000018", action, type), list)
+                .code();
+    }
+
+    private int nvme(int opcode, int dword, long key, long otherKey) {
+        return nvme.run(Capsule.of(opcode, 1, dword)
+                        .carrying(RawPdus.fields(16)
+                                .putLong(key)
+                                .putLong(otherKey)
+                                .array()))
+                .status();
+    }
+
+    private List<Integer> writes() {
+        return List.of(
+                scsi.writeBlocks(0, new byte[512]).code(),
+                nvme.run(Capsule.write(0, 1).carrying(new byte[512])).status());
+    }
+
+    @Test
+    void eachProtocolFencesPreemptsAndTellsTheOther() {
+        assertThat(List.of(out(scsi, 0, 0, 0, 0xA), out(scsi, 1, 1, 0xA, 0), nvme(0x0D, 0, 0, 0xB)))
+                .containsOnly(0);
+        assertThat(writes()).containsExactly(0, NVME_CONFLICT);
+        ByteBuffer report = nvme.reading(Capsule.of(0x0E, 1, 63, 1), 256);
+        assertThat(List.of(report.getLong(72), report.getLong(136))).containsExactly(0xAL, 0xBL);
+        ByteBuffer full = scsi.reading(0, "5e 03 0000000000 1000", 4096).good();
+        assertThat(List.of(full.getChar(20), full.getChar(26)))
+                .map(c -> (int) c)
+                .containsExactly(0x0101, site.target.target.ports().get(ISER).id());
+        assertThat(new String(full.array(), 36, full.getChar(34), StandardCharsets.UTF_8).trim())
+                .isEqualTo(ScsiHost.NAME + ",i,0x800000010000");
+
+        assertThat(nvme(0x11, 2 << 8 | 1, 0xB, 0xA)).isZero();
+        assertThat(scsi.attentions(0)).containsExactly(0x06_2A05);
+        assertThat(writes()).containsExactly(CONFLICT, 0);
+        assertThat(scsi.reading(0, ScsiHost.cdb("8800", 0, 1), 512).code()).isEqualTo(CONFLICT);
+        scsi.reading(0, "25 00", 8).good();
+
+        assertThat(List.of(out(scsi, 6, 0, 0, 0xA), out(scsi, 4, 3, 0xA, 0xB))).containsOnly(0);
+        assertThat(admin.reading(Capsule.of(0x02, 0, 15 << 16 | 0x80), 64).get(8))
+                .as("registration preempted")
+                .isEqualTo((byte) 1);
+        assertThat(writes()).containsExactly(0, NVME_CONFLICT);
+    }
+
+    @Test
+    void aRegistrationIsOnePathsAndOutlastsARestart() {
+        assertThat(List.of(out(scsi, 0, 0, 0, 0xA), out(scsi, 1, 5, 0xA, 0))).containsOnly(0);
+        site.restart();
+        connect();
+        assertThat(writes()).containsExactly(0, NVME_CONFLICT);
+        assertThat(dial(TCP).login().writeBlocks(0, new byte[512]).code()).isEqualTo(CONFLICT);
+        assertThat(List.of(
+                        out(scsi, 2, 1, 0xA, 0),
+                        out(scsi, 1, 2, 0xA, 0),
+                        out(scsi, 4, 5, 0xA, 0),
+                        out(scsi, 0, 0, 0xB, 0)))
+                .containsExactly(0x05_2604, 0x05_2400, 0x05_2600, CONFLICT);
+    }
+
+    @Test
+    void preemptAndAbortEndsOnlyWhenTheLosersWritesHave() {
+        assertThat(List.of(out(scsi, 0, 0, 0, 0xA), nvme(0x0D, 0, 0, 0xB))).containsOnly(0);
+        site.disks.hold(_ -> true);
+        nvme.send(
+                Capsule.write(0, 1).carrying(filled(512, 1)),
+                Capsule.write(0, 1).carrying(filled(512, 2)));
+        site.target.until(() -> site.disks.held() == 1);
+        scsi.start(
+                IscsiPdu.command(0, "5f 05 01 0000 00000018", ScsiHost.WRITES, 24),
+                ByteBuffer.allocate(24).putLong(0xA).putLong(0xB).array());
+        assertThat(nvme.next().status()).as("aborted").isEqualTo(0x007);
+        site.target.settle();
+        assertThat(scsi.ask(ScsiHost.ping(new byte[0])).opcode()).isEqualTo(0x20);
+        site.disks.release();
+        scsi.finish().good();
+        assertThat(site.bytesOf("a.img", 0, 512)).containsOnly(1);
+    }
+
+    @Test
+    void reserveShutsOutEveryoneUntilItsSessionEndsAndIsNeverSaved() {
+        ScsiHost holder = another("2", TCP);
+        holder.run(0, "16 00").good();
+        assertThat(writes()).containsExactly(CONFLICT, NVME_CONFLICT);
+        assertThat(List.of(nvme(0x0D, 0, 0, 0xB), out(holder, 0, 0, 0, 0xA))).containsExactly(NVME_CONFLICT, CONFLICT);
+        assertThat(site.path("state").toFile().list()).noneMatch(name -> name.startsWith("reservations"));
+        holder.close();
+        Rig.until(() -> writes().equals(List.of(0, 0)), site.target::settle);
+        assertThat(List.of(nvme(0x0D, 0, 0, 0xB), scsi.run(0, "16 00").code())).containsExactly(0, CONFLICT);
+    }
+}

@@ -1,0 +1,130 @@
+package io.blockwire.target.testing;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.fabric.rdma.ConnectParameters;
+import io.blockwire.fabric.rdma.QueueShape;
+import io.blockwire.fabric.testing.Peer;
+import io.blockwire.fabric.testing.RawSocket;
+import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.openjdk.jmh.results.Result;
+
+/** The host over iSER, with Linux's small receives. Its memory has the data, then messages, then responses. */
+public final class IserHost extends ScsiHost {
+    private static final int MESSAGES = 6 << 20;
+    private static final int RESPONSES = 7 << 20;
+    private static final int RECEIVES = 32;
+    private static final int RECEIVE_BYTES = 76 + 8192;
+
+    public final Peer peer;
+    /** How much of a write goes with its command. */
+    public int immediate = 8192;
+
+    private final Deque<byte[]> messages = new ArrayDeque<>();
+    private ByteBuffer keys = ByteBuffer.allocate(28);
+    private int nextMessage = MESSAGES;
+    private int incoming;
+    private boolean small;
+
+    IserHost(SteppedTarget target, InetSocketAddress remote) {
+        super(target);
+        peer = new Peer(Peer.resolve(target.hostManager, remote), new QueueShape(512, 1, 0), RECEIVES, false);
+        IntStream.range(0, RECEIVES).forEach(this::postReceive);
+        peer.endpoint.connect(new ConnectParameters(MemorySegment.ofArray(IscsiPdu.hex("c0000000")), 0, 16, 6));
+        target.until(() -> !peer.events.isEmpty());
+    }
+
+    @Override
+    List<String> linkKeys() {
+        return List.of("RDMAExtensions=Yes", "InitialR2T=No", "TargetRecvDataSegmentLength=8192");
+    }
+
+    private void postReceive(int slot) {
+        peer.postReceive(slot, RESPONSES + (long) slot * RECEIVE_BYTES, RECEIVE_BYTES);
+    }
+
+    private boolean poll() {
+        peer.poll();
+        for (Peer.Completion completion : peer.completions) {
+            if (completion.slot() >= 0 && completion.status() == 0) {
+                messages.add(peer.get(RESPONSES + (long) completion.slot() * RECEIVE_BYTES, completion.length()));
+                postReceive(completion.slot());
+            }
+        }
+        peer.completions.clear();
+        return !messages.isEmpty() || peer.wasClosed();
+    }
+
+    public void writeMessage(byte[] message) {
+        nextMessage = nextMessage + message.length > RESPONSES ? MESSAGES : nextMessage;
+        peer.put(nextMessage, message);
+        peer.sends.send();
+        peer.add(nextMessage, message.length);
+        peer.sends.flush();
+        nextMessage += message.length;
+    }
+
+    public byte[] readMessage() {
+        target.until(this::poll);
+        assertThat(messages).as("a response, and not a disconnect").isNotEmpty();
+        return messages.remove();
+    }
+
+    @Override
+    public void write(IscsiPdu pdu) {
+        writeMessage(RawSocket.join(
+                keys.put(0, (byte) (keys.get(0) | 0x10)).array(), pdu.header().array(), pdu.data()));
+        keys = ByteBuffer.allocate(28);
+    }
+
+    @Override
+    IscsiPdu read() {
+        byte[] message = readMessage();
+        IscsiPdu pdu = new IscsiPdu(
+                ByteBuffer.wrap(Arrays.copyOfRange(message, 28, 76)),
+                ByteBuffer.wrap(Arrays.copyOfRange(message, 76, message.length)));
+        assertThat(Arrays.copyOf(message, 28)).isEqualTo(Arrays.copyOf(new byte[] {0x10}, 28));
+        assertThat(pdu.data()).hasSize(pdu.word(4)).hasSizeLessThanOrEqualTo(small ? 128 : 8192);
+        small |= pdu.pairs().contains("RDMAExtensions=Yes");
+        return pdu;
+    }
+
+    @Override
+    public int start(IscsiPdu command, byte[] data) {
+        int sent = Math.min(data.length, immediate);
+        incoming = (command.u8(1) & 0x40) == 0 ? 0 : command.word(20);
+        peer.put(0, data);
+        if (incoming > 0) {
+            peer.put(0, new byte[incoming]);
+            keys.put(0, (byte) 4).putInt(16, peer.region.rkey()).putLong(20, peer.base);
+        } else if (sent < data.length) {
+            keys.put(0, (byte) 8).putInt(4, peer.region.rkey()).putLong(8, peer.base + sent);
+        }
+        return send(command.carrying(Arrays.copyOf(data, sent)));
+    }
+
+    @Override
+    public Result finish() {
+        IscsiPdu pdu = next();
+        assertThat(pdu.opcode()).isEqualTo(0x21);
+        return Result.of(pdu, peer.get(0, incoming == 0 || (pdu.u8(1) & 2) == 0 ? incoming : incoming - pdu.word(44)));
+    }
+
+    @Override
+    public void awaitEnd() {
+        target.until(() -> poll() && peer.wasClosed());
+    }
+
+    @Override
+    void disconnect() {
+        peer.endpoint.disconnect();
+        peer.close();
+    }
+}

@@ -1,0 +1,187 @@
+package io.blockwire.target.testing;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.linux.SocketAddresses;
+import io.blockwire.target.config.Export;
+import io.blockwire.wire.text.Address;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** An iSCSI initiator that sends exactly what a test says, over TCP or iSER. */
+public abstract class ScsiHost implements Resource {
+    public static final String NAME = "iqn.2026-12.com.example:host";
+    public static final String TEST_UNIT_READY = "00 0000000000";
+    public static final int READS = 0xC0;
+    public static final int WRITES = 0xA0;
+
+    /** The number of its next command, which is soon to wrap. */
+    public int cmdSn = -3;
+
+    public int maxCmdSn;
+    /** The reply that ended its login. */
+    public IscsiPdu welcome;
+
+    final SteppedTarget target;
+    private int nextTag = 100;
+    private Integer statSn;
+
+    /**
+     * How a command ended.
+     *
+     * @param code the status, or for a CHECK CONDITION the sense key, ASC and ASCQ
+     * @param residual negative for an underflow
+     */
+    public record Result(int code, int residual, ByteBuffer data, ByteBuffer sense) {
+        static Result of(IscsiPdu last, byte[] data) {
+            ByteBuffer sense =
+                    last.u8(3) == 2 ? last.segment().slice(2, last.segment().getShort(0)) : ByteBuffer.allocate(0);
+            int code = last.u8(3) != 2
+                    ? last.u8(3)
+                    : sense.get(0) == 0x72 ? sense.getInt(0) & 0xFF_FFFF : sense.get(2) << 16 | sense.getChar(12);
+            return new Result(
+                    code, (last.u8(1) & 2) != 0 ? -last.word(44) : last.word(44), ByteBuffer.wrap(data), sense);
+        }
+
+        /** The data of a command that must have succeeded. */
+        public ByteBuffer good() {
+            assertThat(Integer.toHexString(code)).as("status or sense").isEqualTo("0");
+            return data;
+        }
+    }
+
+    ScsiHost(SteppedTarget target) {
+        this.target = target;
+        target.hosts.add(this);
+    }
+
+    /** Connected to a listener, and not logged in. */
+    public static ScsiHost dial(SteppedTarget target, int port) {
+        Address address = target.target.ports().get(port).address();
+        InetSocketAddress remote = SocketAddresses.resolve(address);
+        return address.needsRdma() ? new IserHost(target, remote) : new TcpScsiHost(target, remote);
+    }
+
+    /** Sends it as it is. */
+    public abstract void write(IscsiPdu pdu);
+
+    abstract IscsiPdu read();
+
+    public abstract void awaitEnd();
+
+    abstract List<String> linkKeys();
+
+    abstract void disconnect();
+
+    /** Sends a command with all of its data, and returns its tag. The rest of a write's data is given when asked for. */
+    public abstract int start(IscsiPdu command, byte[] data);
+
+    /** Waits for the end of the one command that is outstanding. */
+    public abstract Result finish();
+
+    /** Gives it a tag and the next command number, and returns that tag. */
+    public int send(IscsiPdu pdu) {
+        write(pdu.set(16, ++nextTag).set(24, (pdu.u8(0) & 0x40) == 0 ? cmdSn++ : cmdSn));
+        return nextTag;
+    }
+
+    /** It checks that each status has the next number. */
+    public IscsiPdu next() {
+        IscsiPdu pdu = read();
+        boolean ping = pdu.opcode() == 0x20 && pdu.word(16) == IscsiPdu.NO_TAG;
+        if (pdu.opcode() != 0x31 && !ping && (pdu.opcode() != 0x25 || (pdu.u8(1) & 1) != 0)) {
+            assertThat(pdu.word(24)).as("StatSN").isEqualTo(statSn == null ? pdu.word(24) : statSn + 1);
+            statSn = pdu.word(24);
+        }
+        maxCmdSn = pdu.word(32);
+        return pdu;
+    }
+
+    public IscsiPdu ask(IscsiPdu pdu) {
+        send(pdu);
+        return next();
+    }
+
+    /** One step, from the operational stage to the full feature phase. */
+    public IscsiPdu tryLogin(int isid, String... pairs) {
+        welcome = ask(IscsiPdu.of(0x43, 0x87).set(8, isid).saying(pairs));
+        return welcome;
+    }
+
+    /** With Linux's burst lengths, unless the keys have others. It takes the first attention of LUN 0. */
+    public ScsiHost login(String name, String export, String... keys) {
+        Map<String, String> pairs = new LinkedHashMap<>();
+        Stream.of(
+                        List.of("InitiatorName=" + name, "TargetName=" + Export.IQN_PREFIX + export),
+                        List.of("MaxBurstLength=16776192", "FirstBurstLength=262144"),
+                        linkKeys(),
+                        List.of(keys))
+                .flatMap(List::stream)
+                .forEach(pair -> pairs.put(pair.substring(0, pair.indexOf('=')), pair));
+        assertThat(tryLogin(0x8000_0001, pairs.values().toArray(String[]::new)).loginStatus())
+                .isZero();
+        assertThat(run(0, TEST_UNIT_READY).code()).isIn(0x06_2900, 0x05_2500);
+        return this;
+    }
+
+    public ScsiHost login() {
+        return login(NAME, "default");
+    }
+
+    public Result run(int lun, String cdb) {
+        start(IscsiPdu.command(lun, cdb, 0x80, 0), new byte[0]);
+        return finish();
+    }
+
+    public Result reading(int lun, String cdb, int expected) {
+        start(IscsiPdu.command(lun, cdb, READS, expected), new byte[0]);
+        return finish();
+    }
+
+    public Result writing(int lun, String cdb, byte[] data) {
+        start(IscsiPdu.command(lun, cdb, WRITES, data.length), data);
+        return finish();
+    }
+
+    /** A CDB of 16 bytes, from its first two. */
+    public static String cdb(String start, long lba, int blocks) {
+        return String.format("%s %016x %08x 0000", start, lba, blocks);
+    }
+
+    /** Of LUN 0, in blocks of 512. */
+    public Result writeBlocks(long lba, byte[] data) {
+        return writing(0, cdb("8a00", lba, data.length / 512), data);
+    }
+
+    public byte[] readBlocks(long lba, int bytes) {
+        return reading(0, cdb("8800", lba, bytes / 512), bytes).good().array();
+    }
+
+    /** The attentions that a LUN has, in order. */
+    public List<Integer> attentions(int lun) {
+        return Stream.generate(() -> run(lun, TEST_UNIT_READY).code())
+                .limit(16)
+                .takeWhile(code -> code >>> 16 == 6)
+                .toList();
+    }
+
+    public static IscsiPdu management(int function, int lun, int tag) {
+        return IscsiPdu.of(0x42, 0x80 | function).set(8, lun << 16).set(20, tag);
+    }
+
+    public static IscsiPdu ping(byte[] data) {
+        return IscsiPdu.of(0x40, 0x80).set(20, IscsiPdu.NO_TAG).carrying(data);
+    }
+
+    @Override
+    public void close() {
+        if (target.hosts.remove(this)) {
+            disconnect();
+        }
+    }
+}

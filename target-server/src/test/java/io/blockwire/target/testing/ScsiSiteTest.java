@@ -1,0 +1,32 @@
+package io.blockwire.target.testing;
+
+/** A test whose site listens for NVMe/RDMA, and then for iSCSI twice and for iSER. */
+public abstract class ScsiSiteTest extends SiteTest {
+    protected static final int TCP = 1;
+    protected static final int OTHER_TCP = 2;
+    protected static final int ISER = 3;
+    protected static final String LISTEN =
+            "listen = ['nvme+rdma://127.0.0.1:4420', 'iscsi://127.0.0.1:0', 'iscsi://127.0.0.2:0', 'iser://127.0.0.1']\n";
+
+    protected static String exporting(String... sources) {
+        return LISTEN + Site.export("default", sources);
+    }
+
+    protected ScsiHost dial(int port) {
+        return ScsiHost.dial(site.target, port);
+    }
+
+    /** Serves the default export, and logs in to it over TCP. */
+    protected ScsiHost serve(String... sources) {
+        site.start(exporting(sources));
+        return dial(TCP).login();
+    }
+
+    protected ScsiHost another(String name, int port) {
+        return dial(port).login(ScsiHost.NAME + name, "default");
+    }
+
+    protected static byte[] hex(String text) {
+        return IscsiPdu.hex(text);
+    }
+}

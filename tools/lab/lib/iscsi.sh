@@ -1,0 +1,120 @@
+# shellcheck shell=bash
+# open-iscsi, over TCP and ib_iser. On a real machine these touch only the nodes that they made.
+
+IQN=iqn.2026-12.io.blockwire:default
+ISCSI_PORT=3262
+LIO_IQN=iqn.2026-12.io.blockwire:lab-lio
+
+# The iface that goes with a scheme.
+iface_of() {
+  if [[ $1 == iser ]]; then echo iser; else echo default; fi
+}
+
+start_iscsid() {
+  modprobe -a sd_mod sg scsi_dh_alua iscsi_tcp ib_iser
+  if [[ -n $EMULATED && -z ${iscsid_pid:-} ]]; then
+    mkdir -p /run/lock
+    echo InitiatorName=iqn.2026-12.io.blockwire:lab-host >/etc/iscsi/initiatorname.iscsi
+    iscsid --foreground >>"$OUT/$SCENARIO.iscsid.log" 2>&1 3>&- &
+    iscsid_pid=$!
+    defer stop "$iscsid_pid"
+    await 30 grep -q ISCSIADM_ABSTRACT_NAMESPACE /proc/net/unix
+  fi
+}
+
+# node ARGUMENT...: iscsiadm, on the node that was discovered last.
+node() {
+  iscsiadm -m node "${NODE[@]}" "$@"
+}
+
+# discover SCHEME ADDRESS [SETTING=VALUE]...: makes the node for $IQN there, and sets NODE.
+discover() {
+  local portal=$2:$ISCSI_PORT iface setting
+  iface=$(iface_of "$1")
+  start_iscsid
+  iscsiadm -m discovery -t st -p "$portal" -I "$iface" | tee "$WORK/discovered"
+  defer iscsiadm -m discoverydb -t st -p "$portal" -o delete
+  grep -qE "^$portal,[0-9]+ $IQN$" "$WORK/discovered"
+  NODE=(-T "$IQN" -p "$portal" -I "$iface")
+  defer iscsiadm -m node "${NODE[@]}" --logout
+  for setting in "${@:3}"; do node -o update -n "${setting%=*}" -v "${setting#*=}"; done
+}
+
+# log_in: sets SESSION, a folder in sysfs, and DISK.
+log_in() {
+  node --login
+  SESSION=$(find /sys/class/iscsi_session/ -name 'session*' | sort -V | tail -n 1)
+  await 60 find_lun 0
+}
+
+# find_lun NUMBER: sets DISK.
+find_lun() {
+  local folder
+  for folder in "$SESSION"/device/target*/*:"$1"/block/*; do
+    DISK=/dev/${folder##*/}
+    if [[ -b $DISK ]] && blockdev --getsize64 "$DISK" >/dev/null 2>&1; then return 0; fi
+  done
+  return 1
+}
+
+log_out() {
+  node --logout
+}
+
+session_is() {
+  [[ $(<"$SESSION/state") == "$1" ]]
+}
+
+writes_done() {
+  awk '{ print $5 }' "/sys/block/${DISK##*/}/stat"
+}
+
+has_written() {
+  (($(writes_done) > $1))
+}
+
+# ride_through RESTART...: a verified load goes on across a kill -9 of the target, which the command starts again.
+ride_through() {
+  local load before
+  before=$(writes_done)
+  fio_verify ride --bsrange=4k-64k --size=24m --iodepth=16 --rate_iops=,150 3>&- &
+  load=$!
+  defer stop "$load"
+  await 60 has_written $((before + 50))
+  kill_target
+  kill -0 "$load" || fail "fio has ended too soon"
+  "$@"
+  wait "$load"
+  if kernel_log | grep -E 'I/O error|WARNING:|BUG:'; then fail "the host saw an error"; fi
+}
+
+# Everything that a stock host must be able to do with the node, short of a restart. It ends logged in.
+scsi_round() {
+  for _ in {1..20}; do
+    log_in
+    log_out
+  done
+  log_in
+  expect "the model" "$(xargs <"/sys/block/${DISK##*/}/device/model")" Blockwire
+  verify_all_sizes
+  verify_ext4
+  expect_quiet_kernel
+}
+
+# start_lio ADDRESS PORT DEVICE: the kernel's SCSI target, with that block device as LUN 0 of $LIO_IQN, over iSER.
+start_lio() {
+  local config=/sys/kernel/config/target setting
+  local store=$config/core/iblock_77/lab group=$config/iscsi/$LIO_IQN/tpgt_1
+  modprobe -a target_core_iblock iscsi_target_mod ib_isert
+  mkdir -p "$store" && defer rmdir "$store" "${store%/*}"
+  echo "udev_path=$3" >"$store/control"
+  echo 1 >"$store/enable"
+  mkdir -p "$group/lun/lun_0" && defer rmdir "$group/lun/lun_0" "$group" "${group%/*}"
+  ln -s "$store" "$group/lun/lun_0/disk" && defer rm "$group/lun/lun_0/disk"
+  mkdir "$group/np/$1:$2" && defer rmdir "$group/np/$1:$2"
+  echo 1 >"$group/np/$1:$2/iser"
+  for setting in authentication=0 demo_mode_write_protect=0 generate_node_acls=1 cache_dynamic_acls=1; do
+    echo "${setting#*=}" >"$group/attrib/${setting%=*}"
+  done
+  echo 1 >"$group/enable"
+}
