@@ -52,7 +52,7 @@ sg_reset --no-esc --device "$first"
 refuses 'Bus device reset' sg_turs -v "$DISK"
 
 configure 160M inaccessible
-printf '%s\n' '[export.default.volume.300]' "source = 'b.img,size=16M,block=4096'" >>"$WORK/blockwire.toml"
+printf '%s\n' '[export.default.volume.300]' "source = 'b.img,size=16M'" >>"$WORK/blockwire.toml"
 reload_until inaccessible
 await 30 has_state "$DISK" standby
 log_out
@@ -63,7 +63,10 @@ kernel_log | grep 'LUN assignments on this target have changed'
 node --rescan
 expect "the grown disk's size" "$(blockdev --getsize64 "$first")" $((160 << 20))
 await 30 find_lun $((0x4000 + 299))
-sg_xcopy if="$first" of="$DISK" bs=512 count=2000 --on_src
+generic_of() {
+  echo "/dev/$(ls "/sys/block/${1##*/}/device/scsi_generic")"
+}
+sg_xcopy if="$(generic_of "$first")" of="$(generic_of "$DISK")" count=2000 --on_src
 cmp --bytes 1024000 "$WORK/a.img" "$WORK/b.img"
 log_out
 stop_target

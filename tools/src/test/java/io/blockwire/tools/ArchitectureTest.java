@@ -49,17 +49,37 @@ class ArchitectureTest {
         forbid(
                 "io.blockwire.target.volume..",
                 "..target.nvme..",
+                "..target.scsi..",
+                "..wire.scsi..",
                 "..target.transport..",
                 "..target.runtime..",
                 "..wire.nvme..");
         forbid(
                 "io.blockwire.target.nvme..",
+                "..target.scsi..",
                 "..target.transport..",
                 "..target.runtime..",
                 "..fabric.rdma..",
                 "..fabric.net..");
-        forbid("io.blockwire.target.catalog..", "..target.nvme..", "..target.transport..", "..target.runtime..");
-        forbid("io.blockwire.target.reservation..", "..target.nvme..", "..wire.nvme..");
+        forbid(
+                "io.blockwire.target.scsi..",
+                "..target.nvme..",
+                "..target.transport..",
+                "..target.runtime..",
+                "..fabric.rdma..",
+                "..fabric.net..");
+        forbid(
+                "io.blockwire.target.catalog..",
+                "..target.nvme..",
+                "..target.scsi..",
+                "..target.transport..",
+                "..target.runtime..");
+        forbid(
+                "io.blockwire.target.reservation..",
+                "..target.nvme..",
+                "..target.scsi..",
+                "..wire.scsi..",
+                "..wire.nvme..");
         forbid("io.blockwire.target.transport..", "..target.volume..");
     }
 

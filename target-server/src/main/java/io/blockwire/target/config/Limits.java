@@ -39,6 +39,9 @@ public final class Limits {
     /** The text of one request, over all of its PDUs. */
     public static final int LOGIN_TEXT = 64 << 10;
 
+    /** The iSCSI sessions that ended without a logout, and whose view of the LUNs is remembered. */
+    public static final int ABSENT_SESSIONS = 1024;
+
     public static final int WRITE_SAME_BYTES = 32 << 20;
     public static final int UNMAP_BLOCKS = 1 << 20;
     public static final int UNMAP_RANGES = 256;

@@ -3,6 +3,7 @@ package io.blockwire.target.scsi;
 import io.blockwire.target.volume.Channel;
 import io.blockwire.target.volume.Outcome;
 import io.blockwire.target.volume.VolumeIo;
+import io.blockwire.wire.scsi.Sense;
 import java.util.List;
 
 /**
@@ -74,7 +75,11 @@ final class CopyJob {
     void onOutcome(ScsiCommand command, Outcome outcome) {
         if (outcome != Outcome.OK) {
             state = FAILED;
-            BlockCommands.fail(command, outcome);
+            if (outcome == Outcome.READ_ERROR || outcome == Outcome.WRITE_ERROR || outcome == Outcome.GONE) {
+                command.fail(Sense.COPY_TARGET_FAILED); // it may not be the volume that the command was sent to
+            } else {
+                BlockCommands.fail(command, outcome);
+            }
             command.complete();
             return;
         }

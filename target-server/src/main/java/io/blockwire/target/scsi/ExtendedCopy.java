@@ -61,6 +61,9 @@ final class ExtendedCopy {
         long end = segments + Integer.toUnsignedLong(Be.get32(list, 8));
         boolean named = (Le.get8(list, 1) & NO_LIST_ID) != NO_LIST_ID;
         CopyJob earlier = named ? command.nexus().copies.get(Le.get8(list, 0)) : null;
+        if (earlier != null && earlier.state != CopyJob.RUNNING) {
+            command.nexus().copies.remove(Le.get8(list, 0));
+        }
         if (end > list.byteSize() || end - HEADER > LONGEST_LIST) {
             return Sense.PARAMETER_LIST_LENGTH_ERROR;
         } else if (Be.get32(list, 12) != 0) {

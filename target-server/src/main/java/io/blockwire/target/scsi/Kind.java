@@ -25,7 +25,8 @@ enum Kind {
     SUPPORTED_OPCODES(Access.OFFLINE, Place.ANY_PATH),
     SUPPORTED_MANAGEMENT(Access.OFFLINE, Place.ANY_PATH),
     READ_CAPACITY(Access.ANYONE, Place.ANY_PATH),
-    MODE_SENSE(Access.READS, Place.ANY_PATH),
+    /** Linux sends no flushes to a disk whose caching page it could not read, so a fenced host may read it. */
+    MODE_SENSE(Access.SHARED, Place.ANY_PATH),
     MODE_SELECT(Access.WRITES, Place.ANY_PATH),
     RESERVE_IN(Access.SHARED, Place.ANY_PATH),
     RESERVE_OUT(Access.SHARED, Place.ANY_PATH),
@@ -64,5 +65,9 @@ enum Kind {
     Kind(Access access, Place place) {
         this.access = access;
         this.place = place;
+    }
+
+    boolean changesReservations() {
+        return this == RESERVE_OUT || this == RESERVE || this == RELEASE;
     }
 }

@@ -10,10 +10,17 @@ import java.util.UUID;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** A volume as SCSI hosts see it. It lasts for as long as one identity has its LUN, online or not. */
+/** A volume as SCSI hosts see it. It lasts for as long as one face has its LUN, online or not. */
 final class LogicalUnit {
+    /** What must not change under a host that has a LUN in use. */
+    record Face(UUID identity, int blockSize) {
+        static Face of(Lineup.Shape shape) {
+            return new Face(shape.identity(), shape.blockSize());
+        }
+    }
+
     final int lun;
-    final UUID identity;
+    final Face face;
     /** Null while it is offline. */
     volatile @Nullable Volume volume;
 
@@ -32,7 +39,7 @@ final class LogicalUnit {
     LogicalUnit(int lun, Lineup.Shape shape) {
         this.lun = lun;
         this.shape = shape;
-        identity = shape.identity();
+        face = Face.of(shape);
         naa = HexFormat.of().parseHex("602" + serial().substring(3));
     }
 
@@ -56,7 +63,7 @@ final class LogicalUnit {
     }
 
     String serial() {
-        return identity.toString().replace("-", "");
+        return face.identity.toString().replace("-", "");
     }
 
     byte[] naa() {

@@ -1,6 +1,5 @@
 package io.blockwire.target.scsi;
 
-import io.blockwire.target.volume.Store;
 import io.blockwire.wire.Be;
 import io.blockwire.wire.Le;
 import io.blockwire.wire.scsi.Cdb;
@@ -66,7 +65,7 @@ final class ModePages {
             out.writeBytes(descriptor);
             PAGES.stream()
                     .filter(each -> code == ALL_PAGES || each == code)
-                    .forEach(each -> out.writeBytes(page(each, view, command.unit())));
+                    .forEach(each -> out.writeBytes(page(each, view, command)));
             command.reply(withHeader(MemorySegment.ofArray(out.toByteArray()), command, descriptor.length));
         }
     }
@@ -97,7 +96,8 @@ final class ModePages {
         return out.putInt(unit.shape.blockSize()).array();
     }
 
-    private static byte[] page(int code, int view, LogicalUnit unit) {
+    private static byte[] page(int code, int view, ScsiCommand command) {
+        LogicalUnit unit = command.unit();
         byte[] page = new byte[code == CACHING ? 20 : 12];
         page[0] = (byte) code;
         page[1] = (byte) (page.length - 2);
@@ -113,7 +113,7 @@ final class ModePages {
             page[5] = TASK_ABORTED_STATUS;
             Arrays.fill(page, 8, 10, (byte) 0xFF); // a host may retry BUSY without limit
         } else if (code == CACHING) {
-            page[2] = (byte) (unit.storeIs(Store::hasCache) ? WRITE_CACHE : 0);
+            page[2] = (byte) (command.route().volume().store().hasCache() ? WRITE_CACHE : 0);
         } else if (code == EXCEPTIONS) {
             page[2] = EXCEPTIONS_DISABLED;
         }
@@ -137,7 +137,7 @@ final class ModePages {
         int error = at > list.byteSize()
                 ? Sense.PARAMETER_LIST_LENGTH_ERROR
                 : checkDescriptor(list, header, descriptors, unit);
-        byte[] control = page(CONTROL, CURRENT, unit);
+        byte[] control = page(CONTROL, CURRENT, command);
         while (error == Sense.NONE && at < list.byteSize()) {
             long length = at + 2 > list.byteSize() ? Integer.MAX_VALUE : 2L + Le.get8(list, at + 1);
             if (at + length > list.byteSize()) {
@@ -145,7 +145,7 @@ final class ModePages {
             } else {
                 byte[] page = list.asSlice(at, length).toArray(ValueLayout.JAVA_BYTE);
                 page[0] &= ~SAVEABLE & 0xFF;
-                error = isAllowed(page, unit) ? Sense.NONE : Sense.INVALID_FIELD_IN_PARAMETER_LIST;
+                error = isAllowed(page, command) ? Sense.NONE : Sense.INVALID_FIELD_IN_PARAMETER_LIST;
                 control = page[0] == CONTROL ? page : control;
             }
             at += length;
@@ -167,20 +167,20 @@ final class ModePages {
         return same ? Sense.NONE : Sense.INVALID_FIELD_IN_PARAMETER_LIST;
     }
 
-    private static boolean isAllowed(byte[] page, LogicalUnit unit) {
+    private static boolean isAllowed(byte[] page, ScsiCommand command) {
         int code = page[0];
         if (!PAGES.contains(code)) {
             return false;
         }
-        byte[] current = page(code, CURRENT, unit);
-        byte[] changeable = page(code, CHANGEABLE, unit);
+        byte[] current = page(code, CURRENT, command);
+        byte[] changeable = page(code, CHANGEABLE, command);
         return page.length == current.length
                 && IntStream.range(2, page.length).allMatch(i -> ((page[i] ^ current[i]) & ~changeable[i]) == 0);
     }
 
     private static void apply(byte[] control, ScsiCommand command) {
         LogicalUnit unit = command.unit();
-        if (!Arrays.equals(control, page(CONTROL, CURRENT, unit))) {
+        if (!Arrays.equals(control, page(CONTROL, CURRENT, command))) {
             unit.descriptorSense = (control[2] & DESCRIPTOR_SENSE) != 0;
             unit.softwareProtect = (control[4] & SOFTWARE_PROTECT) != 0;
             command.nexus().target.raise(unit, Sense.MODE_PARAMETERS_CHANGED, command.nexus());

@@ -1,8 +1,7 @@
 package io.blockwire.target.scsi;
 
-import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.target.command.Audience;
-import io.blockwire.target.command.Command;
+import io.blockwire.target.command.Backlog;
 import io.blockwire.target.command.Link;
 import io.blockwire.target.command.Port;
 import io.blockwire.target.volume.Volume;
@@ -15,7 +14,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.UUID;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -42,14 +40,15 @@ public final class Nexus {
     final Map<Integer, CopyJob> copies = new HashMap<>();
 
     boolean ended;
-    /** What each LUN was when it was taken from this host. */
-    private final Map<Integer, UUID> departed = new HashMap<>();
+    /** What each LUN was when this host last saw it. */
+    final Map<Integer, LogicalUnit.Face> seen;
     /** By LUN. Replaced as a whole. */
     private volatile @Nullable LogicalUnit[] units = {};
 
-    // The poller's. Commands go to the control plane one at a time, so that a deep queue cannot flood its mailbox.
-    private final Fifo<Command> controls = new Fifo<>();
-    private boolean controlling;
+    // The poller's. A change of reservations may wait for a disk, and a copy for any disk, so each has its own line.
+    final Turns controlTurns = new Turns();
+    final Turns reservationTurns = new Turns();
+    final Backlog copyBacklog;
 
     Nexus(ScsiService service, ScsiTarget target, Link link, String initiator, long isid) {
         this.service = service;
@@ -59,6 +58,8 @@ public final class Nexus {
         port = link.port();
         poller = link.poller();
         registrant = registrant(initiator, isid, port);
+        copyBacklog = service.copyBacklogs.get(poller);
+        seen = service.recall(this);
         show(target.units());
         attentions.setLunsChanged(false);
         visibleUnits().forEach(unit -> attentions.raise(unit.lun, Sense.POWER_ON_OR_RESET));
@@ -96,15 +97,15 @@ public final class Nexus {
     }
 
     /**
-     * Takes on the export's units. Another volume under a LUN that this host has known stays hidden until it logs in
-     * again: Linux does not notice such a change, and would send the new volume the old one's writes.
+     * Takes on the export's units. Another volume under a LUN that this host has known stays hidden until it logs
+     * out: Linux does not notice such a change, and would send the new volume the old one's writes.
      */
     void show(List<LogicalUnit> offered) {
         List<LogicalUnit> before = visibleUnits();
-        before.forEach(unit -> departed.put(unit.lun, unit.identity));
+
         @Nullable LogicalUnit[] next = new LogicalUnit[offered.isEmpty() ? 0 : offered.getLast().lun + 1];
         for (LogicalUnit unit : offered) {
-            if (departed.remove(unit.lun, unit.identity) || !departed.containsKey(unit.lun)) {
+            if (seen.computeIfAbsent(unit.lun, _ -> unit.face).equals(unit.face)) {
                 next[unit.lun] = unit;
             }
         }
@@ -118,27 +119,6 @@ public final class Nexus {
     Audience.Selection select(int lun) {
         return new Audience.Selection(
                 link, command -> command instanceof ScsiCommand scsi && (lun == Lun.NONE || scsi.lun == lun));
-    }
-
-    void startControl(ScsiCommand command) {
-        if (controlling) {
-            controls.add(command);
-        } else {
-            controlling = true;
-            command.sendToControlPlane();
-        }
-    }
-
-    /** False unless it still waited its turn. */
-    boolean withdrawControl(ScsiCommand command) {
-        return controls.remove(command);
-    }
-
-    void onControlDone() {
-        controlling = false;
-        if (controls.poll() instanceof ScsiCommand next) {
-            startControl(next);
-        }
     }
 
     @Override

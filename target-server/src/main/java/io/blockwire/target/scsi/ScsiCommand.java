@@ -137,6 +137,9 @@ public final class ScsiCommand extends Command {
         offset += length();
         steps = 0;
         expectRound();
+        if (cancelled) {
+            abort();
+        }
     }
 
     public int offset() {
@@ -159,7 +162,8 @@ public final class ScsiCommand extends Command {
 
     /** Writes the sense data of a CHECK CONDITION, and returns its length. */
     public int putSense(long address) {
-        return Sense.put(Memory.ALL, address, sense, detail, unit != null && unit.descriptorSense);
+        boolean descriptors = unit != null && unit.descriptorSense && !Sense.mayChangeFormat(sense);
+        return Sense.put(Memory.ALL, address, sense, detail, descriptors);
     }
 
     Nexus nexus() {
@@ -219,13 +223,16 @@ public final class ScsiCommand extends Command {
     /** A host tests a path with TEST UNIT READY, which a stalled disk must not hold up. */
     @Override
     public @Nullable Backlog backlog() {
-        return route == null || isControl() || kind == Kind.TEST_UNIT_READY ? null : route.backlog();
+        if (route == null || isControl() || kind == Kind.TEST_UNIT_READY) {
+            return null;
+        }
+        return kind == Kind.EXTENDED_COPY ? nexus().copyBacklog : route.backlog();
     }
 
     @Override
     public void execute() {
         if (isControl() || kind == Kind.EXTENDED_COPY) {
-            nexus().startControl(this);
+            turns().start(this);
         } else {
             BlockCommands.execute(this);
         }
@@ -252,7 +259,7 @@ public final class ScsiCommand extends Command {
     @Override
     public void cancel() {
         cancelled = true;
-        if (nexus().withdrawControl(this)) {
+        if (turns().withdraw(this)) {
             abort();
             done();
         } else {
@@ -270,12 +277,16 @@ public final class ScsiCommand extends Command {
         io.endLoan();
     }
 
+    private Turns turns() {
+        return kind.changesReservations() ? nexus().reservationTurns : nexus().controlTurns;
+    }
+
     void sendToControlPlane() {
         nexus().service.controlPlane.execute(onControlPlane);
     }
 
     private void resumeOnPoller() {
-        nexus().onControlDone();
+        turns().onDone();
         if (copy != null) {
             copy.advance(this);
         } else {

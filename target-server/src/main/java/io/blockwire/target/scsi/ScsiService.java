@@ -5,10 +5,12 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.target.catalog.Lineup;
 import io.blockwire.target.command.Attachment;
 import io.blockwire.target.command.Audience;
+import io.blockwire.target.command.Backlog;
 import io.blockwire.target.command.Link;
 import io.blockwire.target.command.Port;
 import io.blockwire.target.command.Surroundings;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.Limits;
 import io.blockwire.target.reservation.Transition;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.scsi.Lun;
@@ -21,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.SequencedMap;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -32,9 +35,15 @@ public final class ScsiService {
 
     final Executor controlPlane;
     final Audience audience;
+    /** By poller. */
+    final List<Backlog> copyBacklogs;
+
     private final Surroundings surroundings;
     private final int queueDepth;
     private final Set<Integer> handles = new HashSet<>();
+
+    /** What the hosts that left without a logout had seen, oldest first. They will log in again by themselves. */
+    private final SequencedMap<List<String>, Map<Integer, LogicalUnit.Face>> absent = new LinkedHashMap<>();
     /** Of the exports that are on a SCSI listener, in the configuration's order. */
     private Map<String, ScsiTarget> byNqn = new LinkedHashMap<>();
 
@@ -59,6 +68,8 @@ public final class ScsiService {
         this.surroundings = surroundings;
         controlPlane = surroundings.controlPlane();
         audience = surroundings.audience();
+        copyBacklogs =
+                Stream.generate(Backlog::new).limit(surroundings.pollers()).toList();
         audience.add((nqn, number, notices) -> PersistentReserve.tell(byNqn.get(nqn), number - 1, notices));
     }
 
@@ -166,10 +177,24 @@ public final class ScsiService {
         return nexus;
     }
 
+    Map<Integer, LogicalUnit.Face> recall(Nexus nexus) {
+        return Objects.requireNonNullElseGet(absent.remove(keyOf(nexus)), HashMap::new);
+    }
+
+    private static List<String> keyOf(Nexus nexus) {
+        return List.of(nexus.target.export.iqn(), nexus.registrant);
+    }
+
     /** The nexus is lost, and with it its RESERVEs. It can be repeated. */
-    public void end(Nexus nexus) {
+    public void end(Nexus nexus, boolean loggedOut) {
         if (!nexus.ended) {
             nexus.ended = true;
+            if (!loggedOut) {
+                absent.put(keyOf(nexus), nexus.seen);
+            }
+            if (absent.size() > Limits.ABSENT_SESSIONS) {
+                absent.pollFirstEntry();
+            }
             nexus.target.nexuses.remove(nexus.registrant);
             for (Volume volume : nexus.reserved) {
                 CompletableFuture<?> _ = volume.reservations().change(nexus.registrant, Transition::releaseAll);

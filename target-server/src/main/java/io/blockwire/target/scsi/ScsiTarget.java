@@ -51,7 +51,7 @@ final class ScsiTarget {
                 int lun = offered.number() - 1;
                 LogicalUnit old = before.get(lun);
                 LogicalUnit unit =
-                        old != null && old.identity.equals(shape.identity()) ? old : new LogicalUnit(lun, shape);
+                        old != null && old.face.equals(LogicalUnit.Face.of(shape)) ? old : new LogicalUnit(lun, shape);
                 unit.volume = offered.volume();
                 reshape(unit, shape);
                 next.add(unit);
@@ -66,7 +66,7 @@ final class ScsiTarget {
     private void reshape(LogicalUnit unit, Lineup.Shape shape) {
         Lineup.Shape old = unit.shape;
         unit.shape = shape;
-        if (old.size() != shape.size() || old.blockSize() != shape.blockSize()) {
+        if (old.size() != shape.size()) {
             raise(unit, Sense.CAPACITY_CHANGED, null);
         }
         if (old.readOnly() != shape.readOnly()) {

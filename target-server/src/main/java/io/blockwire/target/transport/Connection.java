@@ -289,9 +289,14 @@ public abstract class Connection {
     public final boolean abort(Predicate<Command> which) {
         boolean ended = false;
         for (Request request : requests()) {
-            if (equals(request.connection) && request.stage != Request.Stage.ENDING && which.test(request.command())) {
+            if (!equals(request.connection) || !which.test(request.command())) {
+                continue;
+            }
+            if (request.stage != Request.Stage.ENDING) {
                 abort(request);
                 ended |= request.stage == Request.Stage.ENDING;
+            } else if (request.command().continues()) {
+                request.command().cancel(); // it ends before its next round
             }
         }
         return ended;

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blockwire.fabric.testing.Rig;
+import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.ScsiHost;
 import io.blockwire.target.testing.ScsiSiteTest;
 import java.io.IOException;
@@ -39,7 +40,19 @@ class ScsiReloadTest extends ScsiSiteTest {
     }
 
     @Test
-    void anotherVolumeUnderAKnownLunIsHiddenUntilTheNextLogin() {
+    void aLunThatWasReplacedStaysHiddenAcrossALostConnectionUntilALogout() {
+        ScsiHost host = serve("a.img,size=1M");
+        host.close();
+        site.target.awaitConnections(0);
+        site.force(exporting("b.img,size=1M"));
+        host = dial(TCP).login();
+        assertThat(host.writeBlocks(0, filled(512, 1)).code()).isEqualTo(0x05_2500);
+        assertThat(host.ask(IscsiPdu.of(0x46, 0x80)).opcode()).isEqualTo(0x26);
+        assertThat(dial(TCP).login().readBlocks(0, 512)).containsOnly(0);
+    }
+
+    @Test
+    void anotherVolumeUnderAKnownLunIsHiddenFromTheHostsThatKnewIt() {
         ScsiHost host = serve("a.img,size=1M");
         site.force(exporting("b.img,size=1M"));
         assertThat(host.writeBlocks(0, filled(512, 1)).code()).isEqualTo(0x05_2500);

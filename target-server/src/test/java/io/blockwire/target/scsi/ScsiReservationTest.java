@@ -80,6 +80,9 @@ class ScsiReservationTest extends ScsiSiteTest {
         assertThat(writes()).containsExactly(CONFLICT, 0);
         assertThat(scsi.reading(0, ScsiHost.cdb("8800", 0, 1), 512).code()).isEqualTo(CONFLICT);
         scsi.reading(0, "25 00", 8).good();
+        assertThat(scsi.reading(0, "1a 08 08 00 ff", 255).good().get(6))
+                .as("the write cache")
+                .isEqualTo((byte) 4);
 
         assertThat(List.of(out(scsi, 6, 0, 0, 0xA), out(scsi, 4, 3, 0xA, 0xB))).containsOnly(0);
         assertThat(admin.reading(Capsule.of(0x02, 0, 15 << 16 | 0x80), 64).get(8))
@@ -116,7 +119,8 @@ class ScsiReservationTest extends ScsiSiteTest {
                 ByteBuffer.allocate(24).putLong(0xA).putLong(0xB).array());
         assertThat(nvme.next().status()).as("aborted").isEqualTo(0x007);
         site.target.settle();
-        assertThat(scsi.ask(ScsiHost.ping(new byte[0])).opcode()).isEqualTo(0x20);
+        int inquiry = scsi.send(IscsiPdu.command(0, "12 00 00 0000", 0x80, 0));
+        assertThat(scsi.next().word(16)).as("other commands go on").isEqualTo(inquiry);
         site.disks.release();
         scsi.finish().good();
         assertThat(site.bytesOf("a.img", 0, 512)).containsOnly(1);

@@ -14,7 +14,6 @@ import java.util.Arrays;
 import java.util.Deque;
 import java.util.List;
 import java.util.stream.IntStream;
-import org.openjdk.jmh.results.Result;
 
 /** The host over iSER, with Linux's small receives. Its memory has the data, then messages, then responses. */
 public final class IserHost extends ScsiHost {

@@ -8,7 +8,6 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
-import org.openjdk.jmh.results.Result;
 
 /** The host over TCP. It holds the target to what the login has settled. */
 public final class TcpScsiHost extends ScsiHost {

@@ -1,9 +1,13 @@
 package io.blockwire.tools.race;
 
+import com.sun.management.ThreadMXBean;
+import com.sun.tools.attach.AttachNotSupportedException;
+import com.sun.tools.attach.VirtualMachine;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.management.ManagementFactory;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -13,6 +17,10 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import javax.management.remote.JMXConnector;
+import javax.management.remote.JMXConnectorFactory;
+import javax.management.remote.JMXServiceURL;
 
 /** A process that the benchmark has started, and what Linux says of it. It ends with the benchmark at the latest. */
 final class Child implements Resource {
@@ -88,6 +96,27 @@ final class Child implements Resource {
     void signal(String name) {
         new Child(new ProcessBuilder("bash", "-c", "kill -" + name + " " + process.pid()), Path.of("/dev/null"))
                 .finish(Duration.ZERO);
+    }
+
+    /** What the pollers of our target have allocated so far, by its JVM's own count. */
+    long bytesAllocatedByPollers() {
+        try {
+            VirtualMachine jvm = VirtualMachine.attach(Long.toString(process.pid()));
+            JMXServiceURL url = new JMXServiceURL(jvm.startLocalManagementAgent());
+            jvm.detach();
+            try (JMXConnector connector = JMXConnectorFactory.connect(url)) {
+                ThreadMXBean threads =
+                        ManagementFactory.getPlatformMXBean(connector.getMBeanServerConnection(), ThreadMXBean.class);
+                return Stream.of(threads.getThreadInfo(threads.getAllThreadIds()))
+                        .filter(thread ->
+                                thread != null && thread.getThreadName().startsWith("bw-poller"))
+                        .map(thread -> threads.getThreadAllocatedBytes(thread.getThreadId()))
+                        .reduce(Long::sum)
+                        .orElseThrow(this::failure);
+            }
+        } catch (IOException | AttachNotSupportedException e) {
+            throw new FabricException(String.valueOf(e.getMessage()));
+        }
     }
 
     /** The CPUs that it keeps busy, over the time that {@code meanwhile} takes. */

@@ -31,8 +31,8 @@ public final class Race implements Callable<Integer> {
 
     @Parameters(
             paramLabel = "RACE",
-            description =
-                    "ram, engine, file, initiator, connections, idle, start, memory, crowd or rdma. Default: all.")
+            description = "ram, engine, file, initiator, connections, idle, start, memory, crowd, rdma, iscsi or iser."
+                    + " Default: all.")
     private List<String> names = new ArrayList<>();
 
     @Option(names = "--spdk", paramLabel = "DIR", description = "A release build of SPDK, with RDMA and io_uring.")
@@ -47,7 +47,7 @@ public final class Race implements Callable<Integer> {
     @Option(
             names = "--adapter",
             paramLabel = "ADDRESS",
-            description = "Run `rdma` on the device with this address, as root, and not in the lab's guest.")
+            description = "Run `rdma` and `iser` on the device with this address, as root, and not in the lab's guest.")
     private @Nullable String adapter;
 
     @Option(
@@ -66,7 +66,9 @@ public final class Race implements Callable<Integer> {
         START,
         MEMORY,
         CROWD,
-        RDMA
+        RDMA,
+        ISCSI,
+        ISER
     }
 
     public static void main(String[] args) {
@@ -106,7 +108,9 @@ public final class Race implements Callable<Integer> {
             case INITIATOR -> TcpRaces.initiator(track);
             case CONNECTIONS -> TcpRaces.connections(track);
             case ENGINE -> RdmaRaces.engine(track);
-            case RDMA -> RdmaRaces.underLinux(track, adapter);
+            case RDMA -> RdmaRaces.nvme(track, adapter);
+            case ISCSI -> IscsiRace.run(track);
+            case ISER -> RdmaRaces.iser(track, adapter);
             case IDLE -> Costs.idle(track);
             case START -> Costs.start(track);
             case MEMORY -> Costs.memory(track);

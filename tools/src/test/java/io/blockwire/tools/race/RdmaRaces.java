@@ -47,10 +47,18 @@ final class RdmaRaces {
         }
     }
 
+    static void nvme(Track track, @Nullable String adapter) {
+        underLinux(track, adapter, "race-rdma", track.spdk() == null ? List.of("nvmet") : List.of("nvmet", "SPDK"));
+    }
+
+    static void iser(Track track, @Nullable String adapter) {
+        underLinux(track, adapter, "race-iser", List.of("LIO"));
+    }
+
     /** The lab's scenario does the runs, and writes a line of depth, entrant and IOPS for each. */
-    static void underLinux(Track track, @Nullable String adapter) {
+    private static void underLinux(Track track, @Nullable String adapter, String scenario, List<String> peers) {
         ProcessBuilder lab = new ProcessBuilder(
-                new ArrayList<>(List.of(Track.ROOT.resolve("tools/lab/lab").toString(), "race-rdma")));
+                new ArrayList<>(List.of(Track.ROOT.resolve("tools/lab/lab").toString(), scenario)));
         if (adapter != null) {
             lab.command().addAll(List.of("--adapter", adapter));
         }
@@ -64,13 +72,13 @@ final class RdmaRaces {
                         track.spdk() == null ? "" : track.spdk().folder().toString()));
         new Child(lab, track.folder().resolve("lab.log"))
                 .finish(Duration.ofMinutes(30).plusSeconds(20L * track.pairs() * track.seconds()));
-        Map<String, List<Double>> runs = Child.read(Track.ROOT.resolve("target/lab/race-rdma.runs"))
+        Map<String, List<Double>> runs = Child.read(Track.ROOT.resolve("target/lab/race.runs"))
                 .lines()
                 .collect(Collectors.groupingBy(
                         line -> line.substring(0, line.lastIndexOf(' ')),
                         Collectors.mapping(
                                 line -> Double.valueOf(line.substring(line.lastIndexOf(' '))), Collectors.toList())));
-        for (String peer : track.spdk() == null ? List.of("nvmet") : List.of("nvmet", "SPDK")) {
+        for (String peer : peers) {
             for (String depth : List.of("1", "32")) {
                 Heat<Double> heat = new Heat<>(
                         runs.get(depth + " ours"),

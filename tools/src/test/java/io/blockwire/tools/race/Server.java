@@ -22,6 +22,10 @@ record Server(String name, Child process, int port) implements Resource {
 
     /** Blockwire with its defaults. It returns as soon as that is ready, and not frozen. */
     static Server ours(Track track, List<String> jvmOptions, String... arguments) {
+        return ours(track, "nvme+tcp", jvmOptions, arguments);
+    }
+
+    static Server ours(Track track, String scheme, List<String> jvmOptions, String... arguments) {
         int port = freePort();
         String options = String.join(" ", jvmOptions) + " " + System.getenv().getOrDefault("BLOCKWIRE_JAVA_OPTS", "");
         List<String> command = new ArrayList<>(List.of(
@@ -29,7 +33,7 @@ record Server(String name, Child process, int port) implements Resource {
                 "BLOCKWIRE_JAVA_OPTS=" + options,
                 Track.LAUNCHER,
                 "serve",
-                "--listen=nvme+tcp://" + HOST + ":" + port,
+                "--listen=" + scheme + "://" + HOST + ":" + port,
                 "--state-dir=" + stateOf(track)));
         command.addAll(List.of(arguments));
         Child process = track.start("blockwire", Track.TARGET_CPU, command);

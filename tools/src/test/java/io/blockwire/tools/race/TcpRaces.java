@@ -26,7 +26,7 @@ final class TcpRaces {
     private static final int QUALIFYING_ROUNDS = 3;
 
     /** Seconds of each load before any counts: our compilers share the target's one CPU. */
-    private static final int WARM_UP = 6;
+    static final int WARM_UP = 6;
 
     private TcpRaces() {}
 
@@ -68,7 +68,10 @@ final class TcpRaces {
 
     /** It has no holes, so every read goes to the disk. All targets take turns on it. */
     static Path filledFile(Track track) throws IOException {
-        Path file = track.folder().resolve("volume.img");
+        return fill(track.folder().resolve("volume.img"));
+    }
+
+    static Path fill(Path file) throws IOException {
         byte[] piece = Rig.randomBytes(1 << 20, 1);
         try (FileOutputStream out = new FileOutputStream(file.toFile())) {
             for (int i = 0; i < VOLUME_MIB; i++) {
@@ -123,7 +126,7 @@ final class TcpRaces {
         }
     }
 
-    private static Server fastest(List<Server> peers, ToDoubleFunction<Server> trial) {
+    static Server fastest(List<Server> peers, ToDoubleFunction<Server> trial) {
         List<Double> best = Track.interleave(
                         QUALIFYING_ROUNDS,
                         peers.stream()

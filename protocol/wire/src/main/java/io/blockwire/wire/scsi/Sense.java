@@ -42,6 +42,7 @@ public final class Sense {
     public static final int SPACE_ALLOCATION_FAILED = 0x07_2707;
     public static final int COPY_ABORTED = 0x0A_0000;
     public static final int UNREACHABLE_COPY_TARGET = 0x0A_0804;
+    public static final int COPY_TARGET_FAILED = 0x0A_0D01;
     public static final int COPY_TARGET_NOT_REACHABLE = 0x0A_0D02;
     public static final int INEXACT_SEGMENT = 0x0A_260A;
     public static final int PROTOCOL_SERVICE_CRC_ERROR = 0x0B_4705;
@@ -62,6 +63,11 @@ public final class Sense {
     private static final int POINTS_INTO_CDB = 0xC0;
 
     private Sense() {}
+
+    /** Whether the host that gets it cannot know which format holds. SPC-4 has those in the fixed one. */
+    public static boolean mayChangeFormat(int code) {
+        return code >>> Byte.SIZE == POWER_ON_OR_RESET >>> Byte.SIZE || code == MODE_PARAMETERS_CHANGED;
+    }
 
     /**
      * Writes sense data, and returns its length. {@code detail} is the CDB's byte that is invalid, or the offset of a

@@ -46,6 +46,7 @@ final class Dialogue implements Link.Occupant {
                 texts = texts != null ? texts : new TextRequests(link, service, login, terms);
                 texts.answer(exchange);
             } else if (exchange.opcode == Bhs.RESPONSE + Bhs.LOGOUT && exchange.code == 0) {
+                login.end(true);
                 end(exchange);
             }
             exchange.finish();
@@ -61,7 +62,7 @@ final class Dialogue implements Link.Occupant {
     @Override
     public void onClosing() {
         ended = true;
-        login.end();
+        login.end(false);
     }
 
     /** iSCSI has no keep-alive of its own, and a host that has vanished would keep its QP and its RESERVEs. */

@@ -214,10 +214,10 @@ final class Login {
     }
 
     /** Ends the session that it has made, if any. It can be repeated. */
-    void end() {
+    void end(boolean loggedOut) {
         if (!ended && terms != null) {
             service.giveHandle(handle);
-            Optional.ofNullable(terms.nexus()).ifPresent(service::end);
+            Optional.ofNullable(terms.nexus()).ifPresent(nexus -> service.end(nexus, loggedOut));
         }
         ended = true;
     }

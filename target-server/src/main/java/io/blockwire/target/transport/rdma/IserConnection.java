@@ -134,11 +134,7 @@ final class IserConnection extends RdmaConnection implements Datamover {
     private static boolean findData(IserTask task, int arrived) {
         int ahs = Bhs.ahsLength(Memory.ALL, task.header);
         int length = Bhs.dataLength(Memory.ALL, task.header);
-        // libiscsi 1.19 announces immediate data, sends none, and gives the address of all of the data.
-        boolean unsent = arrived == ahs
-                && Bhs.opcode(Memory.ALL, task.header) == Bhs.SCSI_COMMAND
-                && task.has(Iser.WRITE_KEY_VALID);
-        task.received = unsent ? 0 : length;
+        task.received = length;
         int padding = arrived - ahs - task.received;
         if (padding < 0 || padding > Bhs.padding(length)) {
             return false;
