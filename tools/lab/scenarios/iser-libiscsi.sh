@@ -1,8 +1,9 @@
 # shellcheck shell=bash
 # The read, write and reservation suites of libiscsi's conformance tests, over iser://.
 libraries=$(echo "$CACHE"/libiscsi/usr/lib/*-linux-gnu)
+loader=$(echo "$libraries"/ld-linux*)
 suite() {
-  "$libraries"/ld-linux* --library-path "$libraries" "$CACHE/libiscsi/usr/bin/iscsi-test-cu" "$@"
+  "$loader" --library-path "$libraries" "$CACHE/libiscsi/usr/bin/iscsi-test-cu" "$@"
 }
 serve --listen "iser://$ADDRESS:$ISCSI_PORT" --pool-size 128M ram:64M
 url=iser://$ADDRESS:$ISCSI_PORT/$IQN/0

@@ -142,8 +142,8 @@ final class ConfigFile {
         if (section.allowOnly("nqn", "iqn") && !section.has("nqn") && !section.has("iqn")) {
             complain(
                     section.line(),
-                    "host " + Text.quoted(name)
-                            + " has no 'nqn' or 'iqn'; on Linux they are in /etc/nvme/hostnqn and /etc/iscsi/initiatorname.iscsi");
+                    "host " + Text.quoted(name) + " has no 'nqn' or 'iqn'; on Linux they are in /etc/nvme/hostnqn"
+                            + " and /etc/iscsi/initiatorname.iscsi");
         }
         Set<String> names = Stream.concat(
                         section.value("nqn", Nqn::checked).stream(), section.value("iqn", Iqn::checked).stream())

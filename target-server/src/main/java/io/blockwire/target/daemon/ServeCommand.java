@@ -139,10 +139,9 @@ public final class ServeCommand implements Callable<Integer> {
 
     private static String hostName(String text) {
         return Export.hostName(text)
-                .orElseThrow(
-                        () -> new InputException(
-                                Text.quoted(text)
-                                        + " is not an NQN or an IQN; write one such as nqn.2026-12.com.example:web1, of at most 223 bytes"));
+                .orElseThrow(() -> new InputException(
+                        Text.quoted(text) + " is not an NQN or an IQN; write one such as nqn.2026-12.com.example:web1,"
+                                + " of at most 223 bytes"));
     }
 
     private Export export() {

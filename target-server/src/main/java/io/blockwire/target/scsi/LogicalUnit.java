@@ -31,8 +31,8 @@ final class LogicalUnit {
     volatile boolean softwareProtect;
 
     /**
-     * NAA 6, which is what hosts go by. We own no company id, so that part starts with 02, as a locally administered one
-     * does. The rest is the end of the UUID.
+     * NAA 6, which is what hosts go by. We own no company id, so that part starts with 02, as a locally administered
+     * one does. The rest is the end of the UUID.
      */
     private final byte[] naa;
 

@@ -15,7 +15,9 @@ final class ReservationReports {
     private static final int REPORT_CAPABILITIES = 2;
 
     private static final int HEADER = 8;
-    /** The length; RESERVE is handled as SPC-4 says, and persistence is possible; all six types, and what they allow. */
+    /**
+     * The length; RESERVE is handled as SPC-4 says, and persistence is possible; all six types, and what they allow.
+     */
     private static final long CAPABILITIES = 0x0008_11_B0_EA01_0000L;
 
     private static final long PERSISTS = 1L << Integer.SIZE;

@@ -19,8 +19,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * One SCSI command, from its CDB to its status.
  *
- * <p>Its chain is not the measure of what crosses the wire. The chain may be longer, as room to work in, or shorter, and
- * the command then takes several rounds. In each, {@link #transfer} bytes move, which lie at {@link #offset} in the
+ * <p>Its chain is not the measure of what crosses the wire. The chain may be longer, as room to work in, or shorter,
+ * and the command then takes several rounds. In each, {@link #transfer} bytes move, which lie at {@link #offset} in the
  * host's buffer and at the start of the chain.
  */
 public final class ScsiCommand extends Command {
@@ -75,14 +75,19 @@ public final class ScsiCommand extends Command {
         super(owner);
     }
 
+    /** This comes first, when it arrives. */
+    public void setLun(int number) {
+        lun = number;
+    }
+
     /**
      * Validates the command whose CDB is at {@code cdbAddress}.
      *
      * @param way what the host's buffer is for; null if the transport found that to be nonsense
      */
-    public void prepare(Nexus on, int unitNumber, long cdbAddress, @Nullable Direction way, long bufferBytes) {
+    public void prepare(Nexus on, long cdbAddress, @Nullable Direction way, long bufferBytes) {
         nexus = on;
-        lun = unitNumber;
+
         cdb.load(Memory.ALL, cdbAddress);
         kind = Kind.TEST_UNIT_READY;
         route = null;

@@ -98,6 +98,9 @@ public abstract class Connection {
     /** The request has been aborted while it fetches. Unless this calls {@link #execute} now, the fetch goes on. */
     protected void onFetchAborted(Request request) {}
 
+    /** Has those of its commands that match, and that it has not admitted yet, fail when it does. */
+    protected void abortUnadmitted(Predicate<Command> which) {}
+
     protected final void transmitLater() {
         worker.poller().atEndOfPass(output);
     }
@@ -112,7 +115,7 @@ public abstract class Connection {
             lateCount++;
         } else if (request.command().failed()) {
             answer(request);
-        } else if (passesBacklog(request, true)) {
+        } else if (stopped || passesBacklog(request, true)) {
             seekBuffers(request);
         }
     }
@@ -287,6 +290,7 @@ public abstract class Connection {
 
     /** Aborts the commands that match, as far as that can be done. Returns whether one has ended because of it. */
     public final boolean abort(Predicate<Command> which) {
+        abortUnadmitted(which);
         boolean ended = false;
         for (Request request : requests()) {
             if (!equals(request.connection) || !which.test(request.command())) {

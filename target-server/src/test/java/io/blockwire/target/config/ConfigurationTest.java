@@ -116,7 +116,8 @@ class ConfigurationTest extends SiteTest {
                 "file:db.img|ram|8: only 1 GiB of this machine's memory is left",
                 "volume.7|volume.0|7: '0' is not a volume's number",
                 "[export.db.volume.7]|[[export.db.volume]]|7: write each volume under a heading such as",
-                "\"web1\",|\"wbe1\",|4: 'wbe1' is neither an NQN, an IQN nor the name of a [host.NAME]; the nearest is 'web1'",
+                "\"web1\",|\"wbe1\",|4: 'wbe1' is neither an NQN, an IQN nor the name of a [host.NAME];"
+                        + " the nearest is 'web1'",
                 "192.0.2.1:4420|192.0.2.9|5: nvme+tcp://192.0.2.9:4420 is not among the listeners",
                 "nvme+rdma://192.0.2.2|nvme+tcp://192.0.2.1|1: nvme+tcp://192.0.2.1:4420 is listed twice",
                 "non-optimized|fast|1: ana: 'fast' is not one of optimized, non-optimized, inaccessible",

@@ -26,6 +26,8 @@ public final class IserHost extends ScsiHost {
     /** How much of a write goes with its command. */
     public int immediate = 8192;
 
+    public boolean keyCoversImmediate;
+
     private final Deque<byte[]> messages = new ArrayDeque<>();
     private ByteBuffer keys = ByteBuffer.allocate(28);
     private int nextMessage = MESSAGES;
@@ -104,7 +106,7 @@ public final class IserHost extends ScsiHost {
             peer.put(0, new byte[incoming]);
             keys.put(0, (byte) 4).putInt(16, peer.region.rkey()).putLong(20, peer.base);
         } else if (sent < data.length) {
-            keys.put(0, (byte) 8).putInt(4, peer.region.rkey()).putLong(8, peer.base + sent);
+            keys.put(0, (byte) 8).putInt(4, peer.region.rkey()).putLong(8, peer.base + (keyCoversImmediate ? 0 : sent));
         }
         return send(command.carrying(Arrays.copyOf(data, sent)));
     }

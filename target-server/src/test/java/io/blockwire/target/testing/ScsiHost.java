@@ -78,7 +78,9 @@ public abstract class ScsiHost implements Resource {
 
     abstract void disconnect();
 
-    /** Sends a command with all of its data, and returns its tag. The rest of a write's data is given when asked for. */
+    /**
+     * Sends a command with all of its data, and returns its tag. The rest of a write's data is given when asked for.
+     */
     public abstract int start(IscsiPdu command, byte[] data);
 
     /** Waits for the end of the one command that is outstanding. */

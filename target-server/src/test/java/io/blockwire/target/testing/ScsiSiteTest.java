@@ -6,7 +6,8 @@ public abstract class ScsiSiteTest extends SiteTest {
     protected static final int OTHER_TCP = 2;
     protected static final int ISER = 3;
     protected static final String LISTEN =
-            "listen = ['nvme+rdma://127.0.0.1:4420', 'iscsi://127.0.0.1:0', 'iscsi://127.0.0.2:0', 'iser://127.0.0.1']\n";
+            "listen = ['nvme+rdma://127.0.0.1:4420', 'iscsi://127.0.0.1:0', 'iscsi://127.0.0.2:0',"
+                    + " 'iser://127.0.0.1']\n";
 
     protected static String exporting(String... sources) {
         return LISTEN + Site.export("default", sources);

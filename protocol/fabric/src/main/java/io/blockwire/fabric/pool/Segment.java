@@ -78,7 +78,9 @@ public final class Segment {
         return done == count ? -1 : done;
     }
 
-    /** ORs the chain, from {@code offset} on, into the {@code count} bytes at {@code other}. Both are in whole longs. */
+    /**
+     * ORs the chain, from {@code offset} on, into the {@code count} bytes at {@code other}. Both are in whole longs.
+     */
     public void orInto(long offset, long other, long count) {
         long skip = offset;
         long to = other;

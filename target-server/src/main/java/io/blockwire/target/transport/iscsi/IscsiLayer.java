@@ -16,6 +16,7 @@ import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.iscsi.Iser;
 import io.blockwire.wire.scsi.Lun;
 import java.util.concurrent.Executor;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** One session on its poller: it checks each PDU against the session's state, and starts its task. */
@@ -48,6 +49,7 @@ public final class IscsiLayer {
     private @Nullable Exchange current;
     private Terms terms = Terms.LOGIN;
     private int cid;
+    private boolean leaving;
     private boolean ended;
 
     /** {@code textBuffer} is the address of {@link #TEXT_BYTES}. */
@@ -137,6 +139,8 @@ public final class IscsiLayer {
         task.awaitsData = (flags & Bhs.FINAL) == 0 && task.received < allowed;
         if (task.received > (terms.immediateData() ? allowed : 0) || (task.awaitsData && terms.initialR2t())) {
             violate(task, "it sent more data unasked than was agreed");
+        } else if (leaving) {
+            drop(task);
         } else {
             taskSet.add(task);
         }
@@ -228,11 +232,18 @@ public final class IscsiLayer {
         } else if (reason == CLOSE_CONNECTION && Be.get16(Memory.ALL, exchange.task.header + Bhs.CID) != cid) {
             exchange.code = NO_SUCH_CONNECTION;
         } else {
-            boolean _ = taskSet.abort(exchange, Lun.NONE, Bhs.NO_TAG);
+            abortForGood(exchange);
             taskSet.onEnded();
             return;
         }
         sendToControlPlane(exchange);
+    }
+
+    /** For a request that ends the session. What follows it is not executed either: it could outlast the nexus. */
+    void abortForGood(Exchange request) {
+        leaving = true;
+        request.task.arrival = Long.MAX_VALUE;
+        boolean _ = taskSet.abort(request, Lun.NONE, Bhs.NO_TAG);
     }
 
     void sendToControlPlane(Exchange exchange) {
@@ -273,5 +284,9 @@ public final class IscsiLayer {
     /** Lets go of the commands that have not started. The connection has stopped. */
     public void abandon() {
         taskSet.abandon();
+    }
+
+    public void abortWaiting(Predicate<Command> which) {
+        taskSet.doom(which);
     }
 }

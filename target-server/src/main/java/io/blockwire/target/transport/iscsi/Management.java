@@ -32,7 +32,9 @@ final class Management {
         if (function == ABORT_TASK && task.word(Bhs.REFERENCED_TAG) != Bhs.NO_TAG) {
             boolean found = layer.taskSet.abort(request, Lun.NONE, task.word(Bhs.REFERENCED_TAG));
             request.code = found || wasNeverSent(task, layer.window) ? COMPLETE : NO_SUCH_TASK;
-        } else if (ofUnit ? layer.nexus().hasUnit(task.lun) : function == WARM_RESET || function == COLD_RESET) {
+        } else if (function == COLD_RESET) {
+            layer.abortForGood(request);
+        } else if (ofUnit ? layer.nexus().hasUnit(task.lun) : function == WARM_RESET) {
             boolean _ = layer.taskSet.abort(request, ofUnit ? task.lun : Lun.NONE, Bhs.NO_TAG);
         } else {
             request.code = switch (function) {

@@ -13,8 +13,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The keys of a login (RFC 7143, 13; RFC 7145, 6). We only answer and declare, so no login needs an extra round: Linux's
- * iSER could not receive one, and open-iscsi fails on a key that it does not know.
+ * The keys of a login (RFC 7143, 13; RFC 7145, 6). We only answer and declare, so no login needs an extra round:
+ * Linux's iSER could not receive one, and open-iscsi fails on a key that it does not know.
  */
 final class Negotiation {
     static final String HOST_SEGMENT = "MaxRecvDataSegmentLength";
@@ -39,6 +39,9 @@ final class Negotiation {
     private final boolean iser;
     private final Map<String, String> agreed = new HashMap<>();
     private int hostSegment = DEFAULT_SEGMENT;
+
+    /** Linux and libiscsi declare nothing, and their write address points past the immediate data. */
+    private boolean keyCoversUnasked;
 
     Negotiation(boolean iser) {
         this.iser = iser;
@@ -71,12 +74,13 @@ final class Negotiation {
     private @Nullable String answer(String key, String offer, Map<String, String> all) {
         return switch (key) {
             case "InitiatorName", "InitiatorAlias", "TargetName", "SessionType" -> null;
-            case "MaxOutstandingUnexpectedPDUs",
-                    "MaxAHSLength",
-                    "TaggedBufferForSolicitedDataOnly",
-                    "iSERHelloRequired" -> null;
+            case "MaxOutstandingUnexpectedPDUs", "MaxAHSLength", "iSERHelloRequired" -> null;
             case HOST_SEGMENT -> {
                 hostSegment = length(key, offer);
+                yield null;
+            }
+            case "TaggedBufferForSolicitedDataOnly" -> {
+                keyCoversUnasked = !flag(key, offer);
                 yield null;
             }
             case "AuthMethod" -> choose(offer, NONE);
@@ -167,6 +171,7 @@ final class Negotiation {
                 !NO.equals(agreed.get("ImmediateData")),
                 agreedOr(FIRST_BURST, Limits.FIRST_BURST),
                 maxBurst(),
-                iser && nexus != null ? Iser.SMALL_RECEIVE : hostSegment);
+                iser && nexus != null ? Iser.SMALL_RECEIVE : hostSegment,
+                keyCoversUnasked);
     }
 }

@@ -45,6 +45,9 @@ public abstract class Task extends Request {
     boolean running;
     boolean ordered;
 
+    /** Whether another host has aborted it before it could start. */
+    boolean doomed;
+
     private final Segment unasked = new Segment();
 
     protected Task(IscsiLayer layer) {
@@ -98,8 +101,10 @@ public abstract class Task extends Request {
                     case Bhs.WRITES -> Command.Direction.FROM_HOST;
                     default -> null;
                 };
-        scsi.prepare(nexus, lun, header + Bhs.CDB, way, expected);
-        if (lostData && !scsi.failed()) {
+        scsi.prepare(nexus, header + Bhs.CDB, way, expected);
+        if (doomed && !scsi.failed()) {
+            scsi.abort();
+        } else if (lostData && !scsi.failed()) {
             scsi.failData();
         }
         boolean whole = scsi.direction() == Command.Direction.FROM_HOST && received >= scsi.transfer();

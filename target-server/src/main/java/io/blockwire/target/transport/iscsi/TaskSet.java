@@ -3,26 +3,37 @@ package io.blockwire.target.transport.iscsi;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.loop.Fifo;
+import io.blockwire.target.command.Command;
 import io.blockwire.target.transport.Request;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.scsi.Lun;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A session's SCSI commands, on its poller. They start in the order of their arrival, once they have the data that comes
- * unasked. An ORDERED one runs alone.
+ * A session's SCSI commands, on its poller. Those of a LUN start in the order of their arrival, once they have the
+ * data that comes unasked. An ORDERED one runs alone.
  */
 final class TaskSet {
+    /** LUNs that are this far apart share a line, which is only stricter than it need be. */
+    private static final int LINES = 64;
+
     private final IscsiLayer layer;
     private final Datamover mover;
-    private final Fifo<Request> waiting = new Fifo<>();
-    private int running;
-    private boolean alone;
-    private boolean starting;
+    private final Line[] lines = Stream.generate(Line::new).limit(LINES).toArray(Line[]::new);
+    private boolean paused;
     /** The aborted commands that have not been released, and what waits for that. */
     private int ending;
 
     private @Nullable Exchange afterwards;
+
+    private static final class Line {
+        final Fifo<Request> waiting = new Fifo<>();
+        int running;
+        boolean alone;
+        boolean starting;
+    }
 
     TaskSet(IscsiLayer layer, Datamover mover) {
         this.layer = layer;
@@ -33,51 +44,74 @@ final class TaskSet {
         task.isScsi = true;
         task.open = true;
         task.ordered = (task.flags() & Bhs.ATTRIBUTE) == Bhs.ORDERED;
-        waiting.add(task);
-        startWhatCan();
+        task.doomed = false;
+        task.scsi.setLun(task.lun);
+        lineOf(task).waiting.add(task);
+        start(lineOf(task));
+    }
+
+    private Line lineOf(Task task) {
+        return lines[task.lun & (LINES - 1)];
     }
 
     void startWhatCan() {
-        if (starting) {
+        for (Line line : lines) {
+            start(line);
+        }
+    }
+
+    private void start(Line line) {
+        if (paused || line.starting) {
             return;
         }
-        starting = true;
-        while (!alone && waiting.peek() instanceof Task task && !task.awaitsData && (!task.ordered || running == 0)) {
-            waiting.poll();
-            running++;
+        line.starting = true;
+        while (!line.alone
+                && line.waiting.peek() instanceof Task task
+                && !task.awaitsData
+                && (!task.ordered || line.running == 0)) {
+            line.waiting.poll();
+            line.running++;
             task.running = true;
-            alone = task.ordered;
+            line.alone = task.ordered;
             task.prepare(layer.nexus());
             mover.admit(task);
         }
-        starting = false;
+        line.starting = false;
+    }
+
+    /** Another host aborts them. Those that wait here fail when their turn comes. */
+    void doom(Predicate<Command> which) {
+        for (Task task : mover.tasks()) {
+            task.doomed |= task.open && !task.running && which.test(task.scsi);
+        }
     }
 
     void onReleased(Task task) {
+        Line line = lineOf(task);
         boolean wasAborted = task.aborted;
         task.open = false;
         task.aborted = false;
         if (task.running) {
             task.running = false;
-            running--;
-            alone = false;
+            line.running--;
+            line.alone = false;
         }
         if (wasAborted) {
             onEnded();
         }
-        if (!waiting.isEmpty()) {
-            startWhatCan();
+        if (!line.waiting.isEmpty()) {
+            start(line);
         }
     }
 
     /**
-     * Aborts the commands that came before a request and that it names. They get no response. The request goes on to the
-     * control plane when the last of them has ended, which for one that a disk has is when the disk is done. Returns
-     * whether there were any.
+     * Aborts the commands that came before a request and that it names. They get no response. The request goes on to
+     * the control plane when the last of them has ended, which for one that a disk has is when the disk is done.
+     * Returns whether there were any.
      */
     boolean abort(Exchange request, int lun, int tag) {
-        boolean wasStarting = starting;
-        starting = true;
+        boolean wasPaused = paused;
+        paused = true;
         ending++;
         afterwards = request;
         boolean found = false;
@@ -90,13 +124,13 @@ final class TaskSet {
                 task.aborted = true;
                 ending++;
                 if (!task.running) {
-                    waiting.remove(task);
+                    lineOf(task).waiting.remove(task);
                     layer.drop(task);
                 }
             }
         }
         boolean _ = mover.abort(command -> command.owner instanceof Task task && task.aborted);
-        starting = wasStarting;
+        paused = wasPaused;
         startWhatCan();
         return found;
     }
@@ -110,9 +144,11 @@ final class TaskSet {
 
     /** The connection has stopped. */
     void abandon() {
-        starting = true;
-        while (waiting.poll() instanceof Task task) {
-            layer.drop(task);
+        paused = true;
+        for (Line line : lines) {
+            while (line.waiting.poll() instanceof Task task) {
+                layer.drop(task);
+            }
         }
     }
 }

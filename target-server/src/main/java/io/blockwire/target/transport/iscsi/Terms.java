@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param nexus null until the login has ended, and for a discovery session
  * @param window the commands that the host may have outstanding; 0 until the login has ended
  * @param hostSegment the most data that the host takes in one PDU
+ * @param keyCoversUnasked whether an iSER host's write address is that of the immediate data, and not of the rest
  */
 public record Terms(
         @Nullable Nexus nexus,
@@ -20,11 +21,21 @@ public record Terms(
         boolean immediateData,
         int firstBurst,
         int maxBurst,
-        int hostSegment) {
-    static final Terms LOGIN = new Terms(null, 0, false, false, true, false, 0, 0, Limits.FIRST_BURST);
+        int hostSegment,
+        boolean keyCoversUnasked) {
+    static final Terms LOGIN = new Terms(null, 0, false, false, true, false, 0, 0, Limits.FIRST_BURST, false);
 
     Terms withHostSegment(int bytes) {
         return new Terms(
-                nexus, window, headerDigest, dataDigest, initialR2t, immediateData, firstBurst, maxBurst, bytes);
+                nexus,
+                window,
+                headerDigest,
+                dataDigest,
+                initialR2t,
+                immediateData,
+                firstBurst,
+                maxBurst,
+                bytes,
+                keyCoversUnasked);
     }
 }

@@ -88,8 +88,8 @@ final class TextRequests {
     }
 
     /**
-     * A normal session learns only of its own target. An address does not say whether it is TCP's or iSER's, so a host is
-     * told only those of the kind that it asked by.
+     * A normal session learns only of its own target. An address does not say whether it is TCP's or iSER's, so a host
+     * is told only those of the kind that it asked by.
      */
     private Stream<byte[]> targets(String which) {
         boolean all = which.equals("All");

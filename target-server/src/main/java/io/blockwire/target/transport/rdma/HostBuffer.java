@@ -7,7 +7,10 @@ import io.blockwire.wire.nvme.Sgl;
 import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
 
-/** The host's side of a transfer, as an NVMe command's SGL or an iSER header describes it, with a cursor over its keyed descriptors. */
+/**
+ * The host's side of a transfer, as an NVMe command's SGL or an iSER header describes it, with a cursor over its keyed
+ * descriptors.
+ */
 final class HostBuffer {
     /** Total bytes. */
     long length;

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.rdma.ConnectParameters;
+import io.blockwire.target.command.Command;
 import io.blockwire.target.transport.Request;
 import io.blockwire.target.transport.iscsi.Datamover;
 import io.blockwire.target.transport.iscsi.IscsiLayer;
@@ -14,6 +15,7 @@ import io.blockwire.wire.Le;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.iscsi.Iser;
 import java.util.Arrays;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -144,7 +146,6 @@ final class IserConnection extends RdmaConnection implements Datamover {
         return true;
     }
 
-    /** The host's write address already points past the immediate data. */
     @Override
     protected void fetch(Request request) {
         IserTask task = (IserTask) request;
@@ -153,7 +154,8 @@ final class IserConnection extends RdmaConnection implements Datamover {
         if (missing == 0) {
             execute(task);
         } else {
-            task.aim(Iser.WRITE_KEY, (long) task.scsi.offset() + present - task.received, present, missing);
+            int uncovered = layer.terms().keyCoversUnasked() ? 0 : task.received;
+            task.aim(Iser.WRITE_KEY, (long) task.scsi.offset() + present - uncovered, present, missing);
             queueFetch(task);
         }
     }
@@ -202,5 +204,10 @@ final class IserConnection extends RdmaConnection implements Datamover {
     @Override
     void abandonUnadmitted() {
         layer.abandon();
+    }
+
+    @Override
+    protected void abortUnadmitted(Predicate<Command> which) {
+        layer.abortWaiting(which);
     }
 }

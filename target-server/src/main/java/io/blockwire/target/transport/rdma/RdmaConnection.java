@@ -31,6 +31,8 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
     /** Messages that the host has sent and we have not answered. */
     private int outstanding;
 
+    private boolean startingBacklog;
+
     /** What it is made from. {@code memory} is the address of its own registered bytes. */
     record Means(
             Session session, Domain domain, Lane lane, QueuePair qp, SendQueue.Budget budget, int depth, long memory) {}
@@ -214,9 +216,13 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
             transmitLater();
         }
         giveBack(request);
-        if (!isStopped() && !backlog.isEmpty() && hasFreeRequest()) {
-            int message = backlog.pollInt();
-            start(message >>> SLOT_SHIFT, message & ((1 << SLOT_SHIFT) - 1));
+        if (!startingBacklog) { // a message that is released at once comes back here
+            startingBacklog = true;
+            while (!isStopped() && !backlog.isEmpty() && hasFreeRequest()) {
+                int message = backlog.pollInt();
+                start(message >>> SLOT_SHIFT, message & ((1 << SLOT_SHIFT) - 1));
+            }
+            startingBacklog = false;
         }
     }
 

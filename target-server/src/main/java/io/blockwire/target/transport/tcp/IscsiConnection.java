@@ -6,6 +6,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.net.FrameReader;
 import io.blockwire.fabric.pool.Extent;
+import io.blockwire.target.command.Command;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.scsi.ScsiCommand;
 import io.blockwire.target.telemetry.Counter;
@@ -17,6 +18,7 @@ import io.blockwire.target.transport.iscsi.Terms;
 import io.blockwire.wire.Be;
 import io.blockwire.wire.iscsi.Bhs;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -324,5 +326,10 @@ final class IscsiConnection extends TcpConnection implements Datamover {
     @Override
     void abandonTransfers() {
         layer.abandon();
+    }
+
+    @Override
+    protected void abortUnadmitted(Predicate<Command> which) {
+        layer.abortWaiting(which);
     }
 }

@@ -48,7 +48,9 @@ final class IscsiWriter {
         }
     }
 
-    /** Part of a chain. Unless {@code loan} is 0 the bytes lie there, and the chain is their {@link Outbox#borrow home}. */
+    /**
+     * Part of a chain. Unless {@code loan} is 0 the bytes lie there, and the chain is their {@link Outbox#borrow home}.
+     */
     void send(Segment chain, int offset, int length, long loan) {
         sendHeader();
         int start = 0;

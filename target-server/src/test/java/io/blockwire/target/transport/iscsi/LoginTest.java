@@ -3,11 +3,13 @@ package io.blockwire.target.transport.iscsi;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.testing.RawSocket;
+import io.blockwire.fabric.testing.Rig;
 import io.blockwire.target.command.Port;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.IscsiPdu;
+import io.blockwire.target.testing.IserHost;
 import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.ScsiHost;
 import io.blockwire.target.testing.ScsiSiteTest;
@@ -67,10 +69,12 @@ class LoginTest extends ScsiSiteTest {
         assertThat(security.pairs())
                 .containsExactly("TargetPortalGroupTag=" + port(TCP).id(), "AuthMethod=None");
         String offers = "HeaderDigest=CRC64,CRC32C,None DataDigest=None,CRC32C MaxConnections=8 InitialR2T=No"
-                + " ImmediateData=No FirstBurstLength=0x10000 MaxBurstLength=4096 DefaultTime2Wait=2 DefaultTime2Retain=20"
+                + " ImmediateData=No FirstBurstLength=0x10000 MaxBurstLength=4096"
+                + " DefaultTime2Wait=2 DefaultTime2Retain=20"
                 + " MaxOutstandingR2T=4 DataPDUInOrder=No ErrorRecoveryLevel=2 OFMarker=Yes RDMAExtensions=Yes X-a.b=c";
         String answers = "HeaderDigest=CRC32C DataDigest=None MaxConnections=1 InitialR2T=No ImmediateData=No"
-                + " FirstBurstLength=4096 MaxBurstLength=4096 DefaultTime2Wait=2 DefaultTime2Retain=0 MaxOutstandingR2T=1"
+                + " FirstBurstLength=4096 MaxBurstLength=4096 DefaultTime2Wait=2 DefaultTime2Retain=0"
+                + " MaxOutstandingR2T=1"
                 + " DataPDUInOrder=Yes ErrorRecoveryLevel=0 OFMarker=No RDMAExtensions=No X-a.b=NotUnderstood"
                 + " MaxRecvDataSegmentLength=262144";
         assertThat(host.tryLogin(0, offers.split(" ")).pairs()).containsExactly(answers.split(" "));
@@ -263,5 +267,15 @@ class LoginTest extends ScsiSiteTest {
                 .forEach(name -> assertThat(site.path(name).toFile().delete()).isTrue());
         site.restart();
         assertThat(dial(TCP).tryLogin(0, HOST, TARGET).loginStatus()).isEqualTo(0x0301);
+    }
+
+    @Test
+    void anIserHostMayDeclareThatItsKeyCoversTheImmediateData() {
+        serve("ram:1M");
+        IserHost host = (IserHost) dial(ISER).login(ScsiHost.NAME, "default", "TaggedBufferForSolicitedDataOnly=No");
+        host.keyCoversImmediate = true;
+        byte[] data = Rig.randomBytes(64 << 10, 1);
+        host.writeBlocks(0, data).good();
+        assertThat(host.readBlocks(0, data.length)).isEqualTo(data);
     }
 }

@@ -128,4 +128,33 @@ class ManagementTest extends ScsiSiteTest {
         site.disks.release();
         assertThat(Stream.generate(() -> host.next().word(16)).limit(3)).isEqualTo(tags);
     }
+
+    @Test
+    void anOrderedCommandHoldsUpOnlyItsLunAndAResetEndsWhatWaitsBehindIt() {
+        ScsiHost host = serve("a.img,size=1M", "ram:1M");
+        site.disks.hold(_ -> true);
+        startWrite(host, 0, 1);
+        host.send(IscsiPdu.command(0, ScsiHost.TEST_UNIT_READY, 0, 0).set(0, 0x0182_0000));
+        startWrite(host, 0, 2);
+        assertThat(host.attentions(1)).containsExactly(0x06_2900);
+        ScsiHost other = another("2", TCP);
+        other.send(ScsiHost.management(LU_RESET, 0, IscsiPdu.NO_TAG));
+        expectSilence(other);
+        site.disks.release();
+        assertThat(Stream.generate(() -> host.finish().code()).limit(3)).containsExactly(0, 0x06_2903, 0x40);
+        assertThat(site.bytesOf("a.img", 0, 512)).containsOnly(1);
+    }
+
+    @Test
+    void nothingThatFollowsALogoutIsExecuted() {
+        ScsiHost host = serve("a.img,size=1M");
+        site.disks.hold(_ -> true);
+        startWrite(host, 0, 1);
+        host.send(IscsiPdu.of(0x46, 0x80));
+        startWrite(host, 1, 2);
+        expectSilence(host);
+        site.disks.release();
+        assertThat(host.next().opcode()).isEqualTo(0x26);
+        assertThat(site.bytesOf("a.img", 512, 512)).containsOnly(0);
+    }
 }
