@@ -31,7 +31,7 @@ public final class ScsiCommand extends Command {
 
     final Segment secondHalf = new Segment();
     /** Made once, so that a trip to the control plane and back costs the poller no allocation. */
-    private final Runnable onControlPlane = () -> ControlCommands.execute(this);
+    private final Runnable onControlPlane = this::runOnControlPlane;
 
     private final Runnable backOnPoller = this::resumeOnPoller;
 
@@ -301,7 +301,9 @@ public final class ScsiCommand extends Command {
 
     // The rest is for the control plane. Each reply hands the command back to its poller.
 
-    /** A copy of what the host has sent. */
+    private void runOnControlPlane() { ControlCommands.execute(this); }
+
+/** A copy of what the host has sent. */
     MemorySegment parameters() {
         MemorySegment list = Fields.zeroed(total);
         if (total > 0) {
