@@ -15,7 +15,8 @@ start_iscsid() {
   if [[ -n $EMULATED && -z ${iscsid_pid:-} ]]; then
     mkdir -p /run/lock
     echo InitiatorName=iqn.2026-12.io.blockwire:lab-host >/etc/iscsi/initiatorname.iscsi
-    iscsid --foreground >>"$OUT/$SCENARIO.iscsid.log" 2>&1 3>&- &
+    # When it ends, it signals its whole process group.
+    setsid iscsid --foreground >>"$OUT/$SCENARIO.iscsid.log" 2>&1 3>&- &
     iscsid_pid=$!
     defer stop "$iscsid_pid"
     await 30 grep -q ISCSIADM_ABSTRACT_NAMESPACE /proc/net/unix

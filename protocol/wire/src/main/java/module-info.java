@@ -8,6 +8,8 @@ module io.blockwire.wire {
     exports io.blockwire.wire.nvme to
             io.blockwire.fabric,
             io.blockwire.initiator;
+    exports io.blockwire.wire.auth to
+            io.blockwire.initiator;
     exports io.blockwire.wire.iwarp to
             io.blockwire.fabric;
     exports io.blockwire.wire.tcp to

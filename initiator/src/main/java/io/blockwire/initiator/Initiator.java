@@ -4,9 +4,11 @@ import io.blockwire.fabric.provider.ProviderKind;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.HostOptions;
 import io.blockwire.wire.text.InputException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An NVMe host: a name and settings, under which devices are opened. Any thread may use it.
@@ -62,6 +64,9 @@ public sealed interface Initiator extends AutoCloseable permits Host {
 
         /** 0 to follow the timeout. */
         private int keepAliveMs;
+
+        private @Nullable Path secretFile;
+        private @Nullable Path targetSecretFile;
 
         private Builder() {}
 
@@ -125,15 +130,44 @@ public sealed interface Initiator extends AutoCloseable permits Host {
             return this;
         }
 
+        /**
+         * Sets the secret that this host proves itself with, by DH-HMAC-CHAP, when a target asks. When the file
+         * changes, open devices authenticate again within seconds.
+         *
+         * @param file has a key as {@code nvme gen-dhchap-key} writes it
+         * @return this
+         */
+        public Builder secretFile(Path file) {
+            secretFile = file;
+            return this;
+        }
+
+        /**
+         * Has every target prove that it knows a second secret. It needs a {@link #secretFile} too.
+         *
+         * @param file has a key as {@code nvme gen-dhchap-key} writes it
+         * @return this
+         */
+        public Builder targetSecretFile(Path file) {
+            targetSecretFile = file;
+            return this;
+        }
+
         private static int milliseconds(Duration time) {
             InputException.checkRange("a timeout in milliseconds", time.toMillis(), 10, TimeUnit.DAYS.toMillis(1));
             return (int) time.toMillis();
         }
 
-        /** {@return an initiator, which the caller closes} */
+        /**
+         * Makes the initiator.
+         *
+         * @return it, which the caller closes
+         * @throws IllegalArgumentException if a secret file cannot be read, or has no key
+         */
         public Initiator build() {
             return new Host(
-                    keepAliveMs == 0 ? options : options.withTimes(keepAliveMs, options.timeoutMs()),
+                    (keepAliveMs == 0 ? options : options.withTimes(keepAliveMs, options.timeoutMs()))
+                            .withSecrets(secretFile, targetSecretFile),
                     provider::open,
                     true);
         }

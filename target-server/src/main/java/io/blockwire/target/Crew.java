@@ -9,7 +9,7 @@ import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.Placement;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.transport.Worker;
+import io.blockwire.target.transport.Station;
 import io.blockwire.target.transport.Workers;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -40,28 +40,28 @@ final class Crew implements Resource {
 
     void start(boolean pin) {
         started = true;
-        for (Worker worker : workers.all()) {
-            Poller poller = worker.poller();
+        for (Station station : workers.stations()) {
+            Poller poller = station.poller();
             threads.add(new Runner(
                     "bw-poller-" + poller.index(),
                     poller,
                     Spinning.USUAL_NS,
-                    pin ? () -> pin(worker) : () -> {},
+                    pin ? () -> pin(station) : () -> {},
                     this::onFailure));
         }
         threads.add(new Runner("bw-conductor", conductor, 0, () -> {}, this::onFailure));
     }
 
-    private static void pin(Worker worker) {
-        Placement.Seat seat = worker.seat();
+    private static void pin(Station station) {
+        Placement.Seat seat = station.seat();
         if (Numa.pin(seat.cpu())) {
             Numa.prefer(seat.node());
-            worker.poller().counters().set(Counter.CPU, seat.cpu());
-            worker.poller().counters().set(Counter.NODE, seat.node());
+            station.poller().counters().set(Counter.CPU, seat.cpu());
+            station.poller().counters().set(Counter.NODE, seat.node());
         } else {
             LOG.info(
                     "pinning poller {} to CPU {} was denied; the kernel places it",
-                    worker.poller().index(),
+                    station.poller().index(),
                     seat.cpu());
         }
     }
@@ -73,9 +73,9 @@ final class Crew implements Resource {
 
     int step() {
         int count = conductor.work();
-        for (Worker worker : workers.all()) {
-            int done = worker.poller().work();
-            count += done > 0 ? done : worker.poller().spin();
+        for (Station station : workers.stations()) {
+            int done = station.poller().work();
+            count += done > 0 ? done : station.poller().spin();
         }
         return count;
     }

@@ -3,15 +3,17 @@ package io.blockwire.target;
 import io.blockwire.target.catalog.Revision;
 import io.blockwire.target.command.Attachment;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.HostRules;
 import io.blockwire.target.config.Layout;
 import io.blockwire.target.config.Listener;
-import io.blockwire.target.config.PathState;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.Choices;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
@@ -32,6 +34,7 @@ final class Difference {
             Layout old, Layout next, List<Revision.Change> volumes, List<Attachment> attachments) {
         Difference difference = new Difference(attachments);
         difference.listeners(old.listeners(), next.listeners());
+        difference.hosts(old.hosts(), next.hosts());
         difference.exports(old.exports(), next.exports(), next.addresses());
         volumes.forEach(
                 change -> difference.add(change.text(), difference.attachedTo(change.nqn()), change.destructive()));
@@ -39,13 +42,18 @@ final class Difference {
     }
 
     private void listeners(List<Listener> old, List<Listener> next) {
-        Map<Address, PathState> gone = new LinkedHashMap<>();
-        old.forEach(listener -> gone.put(listener.address(), listener.state()));
+        Map<Address, Listener> gone = new LinkedHashMap<>();
+        old.forEach(listener -> gone.put(listener.address(), listener));
         for (Listener listener : next) {
-            PathState before = gone.remove(listener.address());
+            Listener before = gone.remove(listener.address());
             if (before == null) {
                 add("add listener " + listener.address(), Stream.empty(), false);
-            } else if (before != listener.state()) {
+            } else if (!before.domain().equals(listener.domain())) {
+                add(
+                        "move listener " + listener.address() + " to domain " + listener.domain(),
+                        through(listener.address()),
+                        false);
+            } else if (before.state() != listener.state()) {
                 add(
                         "make listener " + listener.address() + " " + Choices.name(listener.state()),
                         through(listener.address()),
@@ -53,6 +61,44 @@ final class Difference {
             }
         }
         gone.keySet().forEach(address -> add("remove listener " + address, through(address), false));
+    }
+
+    private void hosts(Map<String, HostRules> old, Map<String, HostRules> next) {
+        Stream.concat(old.keySet().stream(), next.keySet().stream())
+                .distinct()
+                .sorted()
+                .forEach(host -> {
+                    HostRules before = old.getOrDefault(host, HostRules.plain(Set.of(host)));
+                    HostRules after = next.getOrDefault(host, HostRules.plain(Set.of(host)));
+                    if (!before.equals(after)) {
+                        add(
+                                before.describe().equals(after.describe())
+                                                && !Objects.equals(before.credentials(), after.credentials())
+                                        ? "change the secrets of " + host
+                                        : "give " + host + " " + after.describe(),
+                                attachments.stream().filter(each -> each.host().equals(host)),
+                                false);
+                    }
+                });
+    }
+
+    private void access(Export old, Export next, String name) {
+        new TreeSet<>(next.readOnlyHosts())
+                .stream()
+                        .filter(host -> !old.isReadOnlyFor(host))
+                        .forEach(host ->
+                                add("make " + name + " read-only for " + host, attachedTo(next.nqn(), host), true));
+        new TreeSet<>(old.readOnlyHosts())
+                .stream()
+                        .filter(host -> next.admits(host) && !next.isReadOnlyFor(host))
+                        .forEach(host ->
+                                add("make " + name + " writable for " + host, attachedTo(next.nqn(), host), false));
+        next.volumes().keySet().stream()
+                .filter(number -> !old.rateOf(number).equals(next.rateOf(number)))
+                .forEach(number -> add(
+                        "allow volume " + next.volumeName(number) + " " + next.rateOf(number),
+                        attachedTo(next.nqn()),
+                        false));
     }
 
     private void exports(List<Export> old, List<Export> next, List<Address> listeners) {
@@ -95,11 +141,8 @@ final class Difference {
         new TreeSet<>(old.hosts())
                 .stream()
                         .filter(host -> !next.admits(host))
-                        .forEach(host -> add(
-                                "remove " + host + " from " + name,
-                                attachedTo(next.nqn())
-                                        .filter(each -> each.host().equals(host)),
-                                false));
+                        .forEach(host -> add("remove " + host + " from " + name, attachedTo(next.nqn(), host), false));
+        access(old, next, name);
         if (!old.listeners().equals(next.listeners())) {
             String where = next.listeners().isEmpty()
                     ? "every listener"
@@ -113,6 +156,10 @@ final class Difference {
 
     private Stream<Attachment> attachedTo(String nqn) {
         return bySubsystem.getOrDefault(nqn, List.of()).stream();
+    }
+
+    private Stream<Attachment> attachedTo(String nqn, String host) {
+        return attachedTo(nqn).filter(each -> each.host().equals(host));
     }
 
     private Stream<Attachment> through(Address listener) {

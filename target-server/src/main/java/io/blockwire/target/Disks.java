@@ -4,7 +4,7 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.disk.DiskQueue;
 import io.blockwire.target.catalog.Lineup;
 import io.blockwire.target.runtime.Poller;
-import io.blockwire.target.transport.Worker;
+import io.blockwire.target.transport.Station;
 import io.blockwire.target.transport.Workers;
 import io.blockwire.target.volume.Dock;
 import java.util.ArrayList;
@@ -32,15 +32,15 @@ final class Disks implements Resource {
     private String fallback = "";
 
     Disks(Workers workers, UnaryOperator<DiskQueue> decorator) {
-        for (Worker worker : workers.all()) {
+        for (Station station : workers.stations()) {
             DiskQueue queue = decorator.apply(
                     fallback.isEmpty()
                             ? DiskQueue.open(blocking, why -> fallback = why)
                             : DiskQueue.onThreads(blocking));
-            Dock dock = new Dock(queue, worker.poller());
+            Dock dock = new Dock(queue, station.poller());
             docks.add(dock);
-            queue.wakeThrough(worker.poller().epoll());
-            worker.poller().add(new Poller.Source() {
+            queue.wakeThrough(station.poller().epoll());
+            station.poller().add(new Poller.Source() {
                 @Override
                 public int poll() {
                     return dock.poll();

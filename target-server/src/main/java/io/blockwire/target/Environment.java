@@ -6,6 +6,7 @@ import io.blockwire.fabric.disk.DiskQueue;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.target.state.Records;
 import io.blockwire.target.telemetry.CounterTable;
+import java.util.concurrent.Executor;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -17,13 +18,15 @@ import org.jspecify.annotations.Nullable;
  * @param rdma gives the provider when the first RDMA listener needs it; that stays the caller's, to close afterwards
  * @param clock in nanoseconds, for the timers
  * @param disks stands between each poller and its disk queue, which is where tests make disks fail
+ * @param threads stands before each pool of threads, so that a simulation can do without them
  */
 public record Environment(
         Supplier<RdmaProvider> rdma,
         CounterTable table,
         LongSupplier clock,
         Records state,
-        UnaryOperator<DiskQueue> disks) {
+        UnaryOperator<DiskQueue> disks,
+        UnaryOperator<Executor> threads) {
     /** Counters and state are in memory. */
     public static Environment embedded(@Nullable RdmaProvider provider) {
         return new Environment(
@@ -31,18 +34,23 @@ public record Environment(
                 CounterTable.inMemory(),
                 System::nanoTime,
                 Records.inMemory(),
-                disks -> disks);
+                disks -> disks,
+                threads -> threads);
     }
 
     public Environment withClock(LongSupplier newClock) {
-        return new Environment(rdma, table, newClock, state, disks);
+        return new Environment(rdma, table, newClock, state, disks, threads);
     }
 
     public Environment withState(Records newState) {
-        return new Environment(rdma, table, clock, newState, disks);
+        return new Environment(rdma, table, clock, newState, disks, threads);
     }
 
     public Environment withDisks(UnaryOperator<DiskQueue> newDisks) {
-        return new Environment(rdma, table, clock, state, newDisks);
+        return new Environment(rdma, table, clock, state, newDisks, threads);
+    }
+
+    public Environment withThreads(UnaryOperator<Executor> newThreads) {
+        return new Environment(rdma, table, clock, state, disks, newThreads);
     }
 }

@@ -14,6 +14,7 @@ import io.blockwire.target.catalog.VolumeBoard;
 import io.blockwire.target.command.Audience;
 import io.blockwire.target.command.Port;
 import io.blockwire.target.command.Surroundings;
+import io.blockwire.target.command.Tenants;
 import io.blockwire.target.config.Layout;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.runtime.Conductor;
@@ -37,6 +38,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -52,11 +56,12 @@ public final class Target implements Resource {
     private final TargetConfig config;
     private final Environment environment;
     private final Conductor conductor;
-    private final int pools;
+    private final int nodes;
     private final MemoryPlan memory;
     private final Workers workers;
     private final Crew crew;
     private final Disks disks;
+    private final Executor blocking;
     private final Cores cores;
     private final Sessions sessions;
     private final Map<Boolean, Transport> transports = new HashMap<>();
@@ -85,29 +90,40 @@ public final class Target implements Resource {
             PeerLog log = new PeerLog(conductor);
             List<Placement.Seat> seats =
                     place(config, RdmaTransport.nodesOfDevices(environment.rdma(), layout.addresses()));
-            pools = (int) seats.stream().map(Placement.Seat::node).distinct().count();
-            memory = MemoryPlan.of(MemoryPlan.ram(), config.poolBytes(), pools, layout.ramBytes());
-            workers = new Workers(config, seats, memory.poolBytes(), table, setUp);
+            nodes = (int) seats.stream().map(Placement.Seat::node).distinct().count();
+            memory = MemoryPlan.of(MemoryPlan.ram(), config.poolBytes(), nodes * layout.domains(), layout.ramBytes());
+            workers = setUp.add(new Workers(config, seats, memory.poolBytes(), table, environment.clock()));
             crew = new Crew(conductor, workers);
             disks = setUp.add(new Disks(workers, environment.disks()));
+            blocking = environment.threads().apply(disks.blocking);
+            ExecutorService arithmetic = Executors.newSingleThreadExecutor(
+                    Thread.ofPlatform().name("bw-auth").daemon().factory());
+            setUp.add(arithmetic::close);
             cores = Cores.of(
                     config.queueDepth(),
                     new Surroundings(
                             conductor,
+                            environment.threads().apply(arithmetic),
                             environment.clock(),
                             log::info,
                             new Refusals(table),
                             ledger::identityOf,
                             new Audience(),
+                            new Tenants(seats.size()),
                             seats.size()));
             sessions = new Sessions(conductor, table, cores, log);
             board = new VolumeBoard(table, disks.engine());
             setUp.defer(() -> transports.values().forEach(Transport::close));
-            listeners = setUp.add(new Listeners(this::transportFor, sessions, table));
+            listeners = setUp.add(new Listeners(this::transportFor, workers, sessions, table));
             catalog = new Catalog(
                     layout,
                     accepted,
-                    new Catalog.Means(environment.state(), ledger, disks.docks, disks.blocking, disks.saver),
+                    new Catalog.Means(
+                            environment.state(),
+                            ledger,
+                            disks.docks,
+                            blocking,
+                            environment.threads().apply(disks.saver)),
                     lineup -> conductor.execute(() -> offer(lineup)));
             listeners.bind(layout.listeners());
             listeners.commit(layout.listeners());
@@ -140,8 +156,13 @@ public final class Target implements Resource {
                 address.needsRdma(),
                 rdma -> rdma
                         ? new RdmaTransport(
-                                environment.rdma().get(), config, workers, sessions, table, memory.queueBytes())
-                        : new TcpTransport(workers, sessions, table));
+                                environment.rdma().get(),
+                                config,
+                                workers.stations().size(),
+                                sessions,
+                                table,
+                                memory.queueBytes())
+                        : new TcpTransport(sessions, table));
     }
 
     private void offer(Lineup lineup) {
@@ -152,8 +173,12 @@ public final class Target implements Resource {
 
     private void tick() {
         cores.nvme().tick();
-        if (++ticks % TICKS_BETWEEN_CHECKS == 0 && board.check() && tending.isDone()) {
-            tending = CompletableFuture.runAsync(catalog::tend, disks.blocking).exceptionally(bug -> {
+        if (++ticks % TICKS_BETWEEN_CHECKS != 0) {
+            return;
+        }
+        listeners.tend();
+        if (board.check() && tending.isDone()) {
+            tending = CompletableFuture.runAsync(catalog::tend, blocking).exceptionally(bug -> {
                 crew.onFailure(bug);
                 return null;
             });
@@ -197,7 +222,7 @@ public final class Target implements Resource {
     /** Applies the difference to another layout. If it throws, hosts have seen none of it. It may block on disks. */
     public Reload.Result reload(Reload request) {
         Layout next = request.layout().whole();
-        MemoryPlan _ = MemoryPlan.of(MemoryPlan.ram(), config.poolBytes(), pools, next.ramBytes());
+        MemoryPlan _ = MemoryPlan.of(MemoryPlan.ram(), memory.poolBytes(), nodes * next.domains(), next.ramBytes());
         next.addresses()
                 .forEach(SocketAddresses::resolve); // here, and not on the conductor, is where a name may be slow
         return catalog.revise(next, request.accepted(), revision -> {

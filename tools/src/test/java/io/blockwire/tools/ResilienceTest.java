@@ -202,8 +202,7 @@ class ResilienceTest {
                             new Listener(addresses.get(1 - best), worse)),
                     TargetConfig.embedded(addresses.getFirst(), VolumeSpec.ram((1L + round.get()) << 20))
                             .layout()
-                            .exports(),
-                    List.of())));
+                            .exports())));
             Rig.until(
                     () -> two.counters().rows(Subject.CONNECTION).stream()
                             .filter(row -> row.get(Counter.QID) > 0)

@@ -9,6 +9,7 @@ import io.blockwire.fabric.linux.Readiness;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.initiator.link.Association;
 import io.blockwire.initiator.link.Link;
+import io.blockwire.initiator.link.Timing;
 import io.blockwire.wire.Fields;
 import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Cqe;
@@ -36,13 +37,14 @@ final class AdminQueue implements Resource {
     private final Mapping buffer;
     private final CommandQueue queue;
     private final long keepAliveNs;
+    private final Timing timing;
     private final MemorySegment response = Fields.zeroed(Cqe.LENGTH);
     private final AtomicReference<@Nullable Doom> doom = new AtomicReference<>();
     private volatile Runnable listener = () -> {};
     private int callerSlot = NONE;
     private boolean callerWaits;
     private int keepAliveSlot = NONE;
-    private long keepAliveSentNs = System.nanoTime();
+    private long keepAliveSentNs;
     private int eventSlot = NONE;
     private boolean wantsEvents;
     private boolean silent;
@@ -53,34 +55,42 @@ final class AdminQueue implements Resource {
     /** Why it failed, and whether it was the target that ended it. */
     record Doom(FabricException cause, boolean byPeer) {}
 
-    AdminQueue(Association association, int keepAliveMs, int timeoutMs) {
+    AdminQueue(Association association, int keepAliveMs, int timeoutMs, Timing timing) {
+        this.timing = timing;
+        keepAliveSentNs = timing.nowNs();
         keepAliveNs = TimeUnit.MILLISECONDS.toNanos(keepAliveMs);
         try (Closer undo = new Closer()) {
             buffer = undo.add(Mapping.plain(BUFFER_BYTES));
             Link.Spec spec = new Link.Spec(0, DEPTH, 0, new Extent(buffer.address(), buffer.size()), 0, 1, timeoutMs);
-            queue = new CommandQueue(association.open(spec), spec, buffer);
+            queue = new CommandQueue(association.open(spec), spec, buffer, timing);
             Closer _ = undo.transfer();
         }
     }
 
     /** Returns the controller's id. */
-    int connect(Connect connect) {
-        int cntlid = queue.connect(connect, buffer.address()).cntlid();
+    int connect(Connect connect, Authenticator authenticator) {
+        CommandQueue.Connected connected = queue.connect(connect, buffer.address());
+        authenticator.onConnected(connected, true, queue.runnerAt(buffer.address()));
         queue.listen(this::onResponse);
-        return cntlid;
+        return connected.cntlid();
     }
 
     /** Runs a command that returns {@code length} bytes. {@code what} names it in an error. */
     Answer execute(String what, MemorySegment sqe, int length) {
+        return execute(what, sqe, Fields.zeroed(length), false);
+    }
+
+    Answer execute(String what, MemorySegment sqe, MemorySegment data, boolean toTarget) {
+        int length = (int) data.byteSize();
         synchronized (this) {
             throwIfDoomed();
-            Memory.zero(buffer.address(), length);
-            callerSlot = queue.send(sqe, buffer.address(), length, false);
+            Memory.view(buffer.address(), length).copyFrom(data);
+            callerSlot = queue.send(sqe, buffer.address(), length, toTarget);
             callerWaits = true;
         }
         try {
             while (isPending()) {
-                queue.link.await(Readiness.NO_FD, WAIT_MS);
+                queue.link.await(Readiness.NO_FD, timing.patience(WAIT_MS));
             }
         } finally {
             synchronized (this) {
@@ -147,7 +157,7 @@ final class AdminQueue implements Resource {
             if (!callerWaits) {
                 poll();
             }
-            long silentNs = System.nanoTime() - keepAliveSentNs;
+            long silentNs = timing.nowNs() - keepAliveSentNs;
             if (keepAliveSlot != NONE && silentNs > keepAliveNs) {
                 throw new FabricException("the target did not answer a keep-alive in "
                         + TimeUnit.NANOSECONDS.toMillis(keepAliveNs) + " ms");

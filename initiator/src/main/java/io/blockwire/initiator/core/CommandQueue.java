@@ -6,7 +6,9 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.Readiness;
 import io.blockwire.fabric.pool.Segment;
 import io.blockwire.initiator.link.Link;
+import io.blockwire.initiator.link.Timing;
 import io.blockwire.wire.Fields;
+import io.blockwire.wire.auth.DhchapHost;
 import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Cqe;
 import io.blockwire.wire.nvme.Sqe;
@@ -18,6 +20,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A link with its free slots and its timeout. One thread uses it at a time. */
 final class CommandQueue implements Resource {
+    /** Room for the data of a Connect, or of authentication. */
+    static final int SETUP_BYTES = DhchapHost.MESSAGE_BYTES;
+
     private static final long TIMEOUT_CHECK_NS = TimeUnit.MILLISECONDS.toNanos(100);
     private static final long IDLE = Long.MIN_VALUE;
     private static final long UNTIMED = Long.MIN_VALUE + 1;
@@ -25,22 +30,25 @@ final class CommandQueue implements Resource {
     final Link link;
     private final Resource afterClose;
     private final long timeoutNs;
+    private final Timing timing;
     private final Link.Receiver receiver = this::onResponse;
     private final long[] sentNs;
     private final int[] freeSlots;
     private int free;
     private int withheld;
     private boolean overdue;
-    private long checkedNs = System.nanoTime();
+    private long checkedNs;
     private Link.Receiver listener = (_, _) -> {};
     private @Nullable FabricException failure;
 
     /** What a Connect settled: the controller's id, and whether the queue does without flow control. */
-    record Connected(int cntlid, boolean unflowed) {}
+    record Connected(int cntlid, boolean unflowed, boolean wantsAuthentication) {}
 
     /** {@code afterClose} is closed after the link. */
-    CommandQueue(Link link, Link.Spec spec, Resource afterClose) {
+    CommandQueue(Link link, Link.Spec spec, Resource afterClose, Timing timing) {
         this.afterClose = afterClose;
+        this.timing = timing;
+        checkedNs = timing.nowNs();
         this.link = link;
         timeoutNs = TimeUnit.MILLISECONDS.toNanos(spec.timeoutMs());
         sentNs = new long[spec.depth()];
@@ -52,26 +60,46 @@ final class CommandQueue implements Resource {
 
     /** Sends the queue's first command, with its data at {@code scratch}, and waits for its answer. */
     Connected connect(Connect connect, long scratch) {
-        MemorySegment cqe = Fields.zeroed(Cqe.LENGTH);
-        listen((_, response) -> cqe.copyFrom(Memory.view(response, Cqe.LENGTH)));
-        Memory.view(scratch, Connect.DATA_LENGTH).copyFrom(connect.data());
-        send(connect.sqe(), scratch, Connect.DATA_LENGTH, true);
-        while (!isIdle()) {
-            link.arm();
-            poll();
-            if (!isIdle()) {
-                link.await(Readiness.NO_FD, (int) TimeUnit.NANOSECONDS.toMillis(TIMEOUT_CHECK_NS));
-            }
-        }
+        MemorySegment cqe = call(connect.sqe(), connect.data(), true, scratch);
         int status = Cqe.status(cqe, 0);
         if (Status.code(status) == Status.code(Status.CONNECT_INVALID_HOST)) {
             throw new NvmeException("the target does not admit host " + connect.hostnqn() + "; allow it there", status);
         } else if (Status.code(status) != Status.SUCCESS) {
             throw new NvmeException("connecting to " + connect.subnqn() + " failed", status);
-        } else if ((Cqe.result(cqe, 0) & Connect.AUTHREQ) != 0) {
-            throw new FabricException("the target demands authentication, which this initiator cannot do");
+        } else if ((Cqe.result(cqe, 0) & Connect.SECURE_CHANNEL) != 0) {
+            throw new FabricException("the target demands TLS, which this initiator cannot do");
         }
-        return new Connected((int) Cqe.result(cqe, 0) & 0xFFFF, Cqe.sqhd(cqe, 0) == Cqe.NO_SQHD);
+        return new Connected(
+                (int) Cqe.result(cqe, 0) & 0xFFFF,
+                Cqe.sqhd(cqe, 0) == Cqe.NO_SQHD,
+                (Cqe.result(cqe, 0) & Connect.AUTHENTICATE) != 0);
+    }
+
+    /** For the commands that follow a Connect, before the queue is put to use. */
+    Authenticator.Runner runnerAt(long scratch) {
+        return (what, sqe, data, toTarget) -> {
+            int status = Cqe.status(call(sqe, data, toTarget, scratch), 0);
+            if (Status.code(status) != Status.SUCCESS) {
+                throw new NvmeException(what + " failed", status);
+            }
+            return Memory.view(scratch, data.byteSize());
+        };
+    }
+
+    /** Returns the completion. */
+    private MemorySegment call(MemorySegment sqe, MemorySegment data, boolean toTarget, long scratch) {
+        MemorySegment cqe = Fields.zeroed(Cqe.LENGTH);
+        listen((_, response) -> cqe.copyFrom(Memory.view(response, Cqe.LENGTH)));
+        Memory.view(scratch, data.byteSize()).copyFrom(data);
+        send(sqe, scratch, (int) data.byteSize(), toTarget);
+        while (!isIdle()) {
+            link.arm();
+            poll();
+            if (!isIdle()) {
+                link.await(Readiness.NO_FD, timing.patience((int) TimeUnit.NANOSECONDS.toMillis(TIMEOUT_CHECK_NS)));
+            }
+        }
+        return cqe;
     }
 
     boolean isIdle() {
@@ -127,7 +155,7 @@ final class CommandQueue implements Resource {
     }
 
     void poll() {
-        boolean _ = poll(System.nanoTime());
+        boolean _ = poll(timing.nowNs());
     }
 
     /**

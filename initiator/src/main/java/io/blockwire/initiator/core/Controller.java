@@ -16,7 +16,6 @@ import java.lang.foreign.MemorySegment;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 
 /**
  * An association with one subsystem. One thread at a time gives it commands; any may {@link #doom} it. Its I/O queues
@@ -38,6 +37,7 @@ final class Controller implements Resource {
     private final Association association;
     private final Host host;
     private final HostOptions options;
+    private final Authenticator authenticator;
     private final int cntlid;
     private final int maxIoQueues;
 
@@ -52,19 +52,22 @@ final class Controller implements Resource {
         this.nqn = nqn;
         association = links;
         options = host.options;
+        authenticator = new Authenticator(options, nqn);
         int keepAliveMs = nqn.equals(Nqn.DISCOVERY) ? 0 : options.keepAliveMs();
         try (Closer undo = new Closer()) {
             undo.defer(() -> onQueueClosed(0));
-            admin = undo.add(new AdminQueue(association, keepAliveMs, options.commandTimeoutMs()));
-            cntlid = admin.connect(new Connect(
-                    0,
-                    AdminQueue.DEPTH - 1,
-                    true,
-                    keepAliveMs,
-                    options.id(),
-                    Connect.DYNAMIC_CNTLID,
-                    nqn,
-                    options.nqn()));
+            admin = undo.add(new AdminQueue(association, keepAliveMs, options.commandTimeoutMs(), host.timing));
+            cntlid = admin.connect(
+                    new Connect(
+                            0,
+                            AdminQueue.DEPTH - 1,
+                            true,
+                            keepAliveMs,
+                            options.id(),
+                            Connect.DYNAMIC_CNTLID,
+                            nqn,
+                            options.nqn()),
+                    authenticator);
             long cap = property(Property.CAP, Property.SIZE_8_BYTES);
             setCc(
                     Property.CC_EN,
@@ -93,17 +96,17 @@ final class Controller implements Resource {
                 "Property Set",
                 AdminQueue.command(Opcode.FABRICS, Opcode.FCTYPE_PROPERTY_SET, Property.SIZE_4_BYTES, Property.CC, cc),
                 0);
-        long start = System.nanoTime();
+        long start = host.timing.nowNs();
         while (true) {
             long csts = property(Property.CSTS, Property.SIZE_4_BYTES);
             if ((csts & mask) == expected) {
                 return;
             } else if ((csts & Property.CSTS_CFS) != 0
-                    || System.nanoTime() - start > TimeUnit.MILLISECONDS.toNanos(timeoutMs)) {
+                    || host.timing.nowNs() - start > TimeUnit.MILLISECONDS.toNanos(timeoutMs)) {
                 throw new FabricException(
                         "the controller did not change its state (CSTS 0x" + Long.toHexString(csts) + ")");
             }
-            LockSupport.parkNanos(STATUS_POLL_NS);
+            host.timing.park(STATUS_POLL_NS);
         }
     }
 
@@ -130,13 +133,18 @@ final class Controller implements Resource {
         admin.watch(listener, info.events() != 0);
     }
 
+    void refreshAuthentication() {
+        authenticator.refresh((what, sqe, data, toTarget) ->
+                admin.execute(what, sqe, data, toTarget).data());
+    }
+
     /** The most slots that a queue for this many operations has. */
     static int slotsFor(int operations) {
         // With flow control a queue of N entries holds N - 1 commands.
         return Math.clamp(operations + 1L, MIN_QUEUE_ENTRIES, Link.MAX_DEPTH);
     }
 
-    /** Connects an I/O queue. {@code scratch} is room in the {@code buffers} for the Connect's data. */
+    /** Connects an I/O queue. {@code scratch} is room in the {@code buffers} for the data of its set-up. */
     CommandQueue openQueue(int operations, Extent buffers, long scratch) {
         int slots = Math.min(slotsFor(operations), info.maxQueueEntries());
         int qid = takeQid();
@@ -145,12 +153,12 @@ final class Controller implements Resource {
             afterLink.defer(() -> onQueueClosed(qid));
             Link.Spec spec = new Link.Spec(
                     qid, slots, cntlid, buffers, info.inCapsule(), info.descriptors(), options.commandTimeoutMs());
-            CommandQueue queue = undo.add(new CommandQueue(association.open(spec), spec, afterLink));
+            CommandQueue queue = undo.add(new CommandQueue(association.open(spec), spec, afterLink, host.timing));
             // We ask to do without flow control, which a target may refuse.
-            boolean unflowed = queue.connect(
-                            new Connect(qid, slots - 1, false, 0, options.id(), cntlid, nqn, options.nqn()), scratch)
-                    .unflowed();
-            queue.limitTo(Math.min(info.maxCommands(), unflowed ? slots : slots - 1));
+            CommandQueue.Connected connected = queue.connect(
+                    new Connect(qid, slots - 1, false, 0, options.id(), cntlid, nqn, options.nqn()), scratch);
+            authenticator.onConnected(connected, false, queue.runnerAt(scratch));
+            queue.limitTo(Math.min(info.maxCommands(), connected.unflowed() ? slots : slots - 1));
             Closer _ = undo.transfer();
             return queue;
         } catch (FabricException e) {

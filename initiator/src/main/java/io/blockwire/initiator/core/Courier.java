@@ -11,7 +11,7 @@ import io.blockwire.fabric.linux.Readiness;
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.initiator.DeviceException;
-import io.blockwire.wire.nvme.Connect;
+import io.blockwire.initiator.link.Timing;
 import io.blockwire.wire.nvme.Status;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -27,7 +27,7 @@ final class Courier implements Resource {
     private static final int MAX_ATTEMPTS = 8;
 
     /** Each path has its own room for a Connect's data, because one that was given up may still use it. */
-    private static final int CONNECT_BYTES = Paths.MAX * Connect.DATA_LENGTH;
+    private static final int CONNECT_BYTES = Paths.MAX * CommandQueue.SETUP_BYTES;
 
     /** Operations that have ended. */
     final Fifo<Operation> finished = new Fifo<>();
@@ -36,6 +36,7 @@ final class Courier implements Resource {
     long connections;
 
     private final Paths paths;
+    private final Timing timing;
     private final int operations;
     private final Mapping memory;
     private final long scratch;
@@ -65,14 +66,17 @@ final class Courier implements Resource {
 
     private int version;
     private long fenceEndsNs;
-    private long nowNs = System.nanoTime();
-    private long checkedNs = nowNs;
+    private long nowNs;
+    private long checkedNs;
     private boolean overdue;
     private volatile boolean signalled;
     private boolean closed;
 
     Courier(Paths paths, int operations, long bufferBytes) {
         this.paths = paths;
+        timing = paths.host.timing;
+        nowNs = timing.nowNs();
+        checkedNs = nowNs;
         this.operations = operations;
         long scratchAt = Memory.alignUp(bufferBytes, Memory.PAGE);
         memory = Mapping.transparent(scratchAt + scratchBytes(operations));
@@ -97,7 +101,7 @@ final class Courier implements Resource {
 
     /** Waits for the first connection. A target that is there but refuses it is not asked again. */
     void connect() throws DeviceException {
-        long start = System.nanoTime();
+        long start = timing.nowNs();
         for (step(); sender == null; step()) {
             if (refusal != null) {
                 throw Failures.of(refusal);
@@ -126,7 +130,7 @@ final class Courier implements Resource {
     }
 
     void readClock() {
-        nowNs = System.nanoTime();
+        nowNs = timing.nowNs();
     }
 
     /** Takes in responses, tends the connection, and sends. */
@@ -207,7 +211,7 @@ final class Courier implements Resource {
 
     private void open(Route route, Controller controller) {
         Extent all = new Extent(memory.address(), scratch + scratchBytes(operations) - memory.address());
-        long connectData = scratch + (long) paths.indexOf(route) * Connect.DATA_LENGTH;
+        long connectData = scratch + (long) paths.indexOf(route) * CommandQueue.SETUP_BYTES;
         opening = route.run(() -> new Sender(
                 route,
                 controller,
@@ -345,9 +349,9 @@ final class Courier implements Resource {
         if (!finished.isEmpty()) {
             return;
         } else if (sender != null) {
-            sender.queue.link.await(signal.fd(), ms);
+            sender.queue.link.await(signal.fd(), timing.patience(ms));
         } else {
-            readiness.awaitReadable(signal.fd(), ms);
+            readiness.awaitReadable(signal.fd(), timing.patience(ms));
         }
         if (signalled) {
             clearSignal();

@@ -6,6 +6,7 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.loop.Spinning;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.PolledQueue;
+import io.blockwire.initiator.link.Timing;
 import io.blockwire.wire.nvme.Status;
 import java.util.ArrayDeque;
 import java.util.BitSet;
@@ -185,6 +186,6 @@ final class Driver implements PolledQueue.Completion, Resource {
     public void close() {
         closing = true;
         queue.wake();
-        Threads.join(thread, Long.MAX_VALUE);
+        Timing.SYSTEM.join(thread, Long.MAX_VALUE);
     }
 }

@@ -13,6 +13,7 @@ import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Initiator;
 import io.blockwire.initiator.NamespaceInfo;
 import io.blockwire.initiator.link.Association;
+import io.blockwire.initiator.link.Timing;
 import io.blockwire.initiator.rdma.RdmaHostTransport;
 import io.blockwire.initiator.tcp.TcpAssociation;
 import io.blockwire.wire.nvme.Nqn;
@@ -26,7 +27,6 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -34,9 +34,11 @@ import org.jspecify.annotations.Nullable;
 /** An {@link Initiator}. Its controllers share its transports, and one thread that keeps them alive. */
 public final class Host implements Initiator {
     private static final long TICK_NS = TimeUnit.MILLISECONDS.toNanos(50);
+    private static final int TICKS_BETWEEN_SCANS = 20;
     private static final int MAX_CHOICES_NAMED = 8;
 
     final HostOptions options;
+    final Timing timing;
 
     private final Supplier<RdmaProvider> provider;
     private final boolean ownsProvider;
@@ -56,6 +58,10 @@ public final class Host implements Initiator {
 
     /** {@code provider} is asked once, when RDMA is first needed. */
     public Host(HostOptions options, Supplier<RdmaProvider> provider, boolean ownsProvider) {
+        this(options, provider, ownsProvider, Timing.SYSTEM);
+    }
+
+    public Host(HostOptions options, Supplier<RdmaProvider> provider, boolean ownsProvider, Timing timing) {
         try {
             Platform.check();
         } catch (FabricException e) {
@@ -64,7 +70,8 @@ public final class Host implements Initiator {
         this.options = options;
         this.provider = provider;
         this.ownsProvider = ownsProvider;
-        keeper = Thread.ofPlatform().name("bw-initiator").daemon().unstarted(this::keepAlive);
+        this.timing = timing;
+        keeper = timing.newThread("bw-initiator", this::keepAlive);
         keeper.start();
     }
 
@@ -180,11 +187,11 @@ public final class Host implements Initiator {
                 throw new FabricException("the initiator is closed");
             } else if (address.needsRdma() && rdma == null) {
                 rdma = resources.add(
-                        new RdmaHostTransport(ownsProvider ? resources.add(provider.get()) : provider.get()));
+                        new RdmaHostTransport(ownsProvider ? resources.add(provider.get()) : provider.get(), timing));
             }
             Association association = address.needsRdma()
                     ? requireNonNull(rdma).associate(remote)
-                    : new TcpAssociation(remote, options.headerDigest(), options.dataDigest());
+                    : new TcpAssociation(remote, options.headerDigest(), options.dataDigest(), timing);
             users++;
             return association;
         }
@@ -216,11 +223,20 @@ public final class Host implements Initiator {
     }
 
     private void keepAlive() {
-        while (!closed || !devices.isEmpty()) {
+        for (long ticks = 1; !closed || !devices.isEmpty(); ticks++) {
             synchronized (controllers) {
                 controllers.forEach(Controller::tick);
             }
-            LockSupport.parkNanos(TICK_NS);
+            if (ticks % TICKS_BETWEEN_SCANS == 0) {
+                tendDevices();
+            }
+            timing.park(TICK_NS);
+        }
+    }
+
+    private synchronized void tendDevices() {
+        if (rdma != null && users > 0) {
+            rdma.tend();
         }
     }
 
@@ -234,8 +250,8 @@ public final class Host implements Initiator {
         }
         if (first) {
             devices.forEach(Device::close);
-            LockSupport.unpark(keeper);
-            Threads.join(keeper, TICK_NS * 100);
+            timing.unpark(keeper);
+            timing.join(keeper, TICK_NS * 100);
             release();
         }
     }

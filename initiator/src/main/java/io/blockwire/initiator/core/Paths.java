@@ -22,7 +22,7 @@ final class Paths implements Resource {
     static final int MAX = 32;
 
     /** How long opening waits for the other paths, once one works. */
-    private static final long STRAGGLER_MS = 1000;
+    private static final long STRAGGLER_NS = TimeUnit.SECONDS.toNanos(1);
 
     private static final long CLOSE_NS = TimeUnit.SECONDS.toNanos(6);
 
@@ -33,26 +33,26 @@ final class Paths implements Resource {
     private final AtomicInteger version = new AtomicInteger();
     private volatile @Nullable Namespace namespace;
     private volatile String trouble = "";
-    private volatile long fenceEndsNs = System.nanoTime();
+    private volatile long fenceEndsNs;
     private volatile boolean closed;
 
     private Paths(Host host, List<VolumeUri> uris) {
         this.host = host;
+        fenceEndsNs = host.timing.nowNs();
         routes = uris.stream().map(uri -> new Route(this, uri)).toList();
     }
 
     static Paths open(Host host, List<VolumeUri> uris) throws DeviceException {
         Paths paths = new Paths(host, uris);
         paths.routes.forEach(route -> route.thread.start());
-        CompletableFuture<Void> enough = new CompletableFuture<>();
-        CompletableFuture<?> _ = CompletableFuture.allOf(
-                        paths.routes.stream().map(route -> route.firstAttempt).toArray(CompletableFuture<?>[]::new))
-                .handle((_, _) -> enough.complete(null));
-        for (Route route : uris.size() > 1 ? paths.routes : List.<Route>of()) {
-            CompletableFuture<?> _ = route.firstAttempt.thenCompose(
-                    _ -> enough.completeOnTimeout(null, STRAGGLER_MS, TimeUnit.MILLISECONDS));
+        CompletableFuture<Void> all = CompletableFuture.allOf(
+                paths.routes.stream().map(route -> route.firstAttempt).toArray(CompletableFuture<?>[]::new));
+        CompletableFuture<Void> one = new CompletableFuture<>();
+        for (Route route : paths.routes) {
+            CompletableFuture<?> _ = route.firstAttempt.thenAccept(one::complete);
         }
-        enough.join();
+        host.timing.await(CompletableFuture.anyOf(all, one), Long.MAX_VALUE);
+        host.timing.await(all, STRAGGLER_NS);
         if (paths.routes.stream().anyMatch(route -> route.view().state() == Route.State.FOREIGN)) {
             String why = paths.trouble;
             paths.close();
@@ -142,7 +142,7 @@ final class Paths implements Resource {
 
     /** Writes were on a path that was lost. None may be sent until the target must have dropped those. */
     void fence() {
-        fenceEndsNs = System.nanoTime() + host.options.fenceNs();
+        fenceEndsNs = host.timing.nowNs() + host.options.fenceNs();
         onChange();
     }
 
@@ -176,7 +176,7 @@ final class Paths implements Resource {
         closed = true;
         onChange();
         routes.forEach(Route::wake);
-        long start = System.nanoTime();
-        routes.forEach(route -> Threads.join(route.thread, CLOSE_NS - (System.nanoTime() - start)));
+        long start = host.timing.nowNs();
+        routes.forEach(route -> host.timing.join(route.thread, CLOSE_NS - (host.timing.nowNs() - start)));
     }
 }

@@ -1,14 +1,13 @@
 package io.blockwire.initiator.core;
 
 import io.blockwire.fabric.FabricException;
+import io.blockwire.initiator.link.Timing;
 import io.blockwire.wire.nvme.AnaLog;
 import io.blockwire.wire.text.VolumeUri;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -50,6 +49,7 @@ final class Route {
     final VolumeUri uri;
 
     private final Paths paths;
+    private final Timing timing;
 
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
     private volatile View view = new View(this, State.DOWN, null);
@@ -59,7 +59,8 @@ final class Route {
     Route(Paths paths, VolumeUri uri) {
         this.paths = paths;
         this.uri = uri;
-        thread = Thread.ofPlatform().name("bw-path").daemon().unstarted(this::run);
+        timing = paths.host.timing;
+        thread = timing.newThread("bw-path", this::run);
     }
 
     View view() {
@@ -69,14 +70,14 @@ final class Route {
     /** Has the thread look at the namespace again. */
     void wake() {
         stale = true;
-        LockSupport.unpark(thread);
+        timing.unpark(thread);
     }
 
     /** A command has been told that this path does not lead to the namespace now. */
     synchronized void onPathError(Controller controller) {
         if (controller.equals(view.controller) && view.isUsable()) {
             publish(State.INACCESSIBLE, controller);
-            LockSupport.unpark(thread);
+            timing.unpark(thread);
         }
     }
 
@@ -86,7 +87,7 @@ final class Route {
             synchronized (this) {
                 if (!ended) {
                     tasks.add(task);
-                    LockSupport.unpark(thread);
+                    timing.unpark(thread);
                     return;
                 }
             }
@@ -97,7 +98,7 @@ final class Route {
     private void run() {
         long backoffNs = FIRST_BACKOFF_NS;
         while (!paths.isClosed()) {
-            long start = System.nanoTime();
+            long start = timing.nowNs();
             State end = State.DOWN;
             try (Controller controller = paths.host.connect(paths.complete(uri))) {
                 end = serve(controller);
@@ -107,9 +108,9 @@ final class Route {
             }
             long mostNs = view.controller != null ? WORKED_BACKOFF_NS : MAX_BACKOFF_NS;
             publish(end, null);
-            backoffNs = System.nanoTime() - start > MAX_BACKOFF_NS ? FIRST_BACKOFF_NS : Math.min(2 * backoffNs, mostNs);
+            backoffNs = timing.nowNs() - start > MAX_BACKOFF_NS ? FIRST_BACKOFF_NS : Math.min(2 * backoffNs, mostNs);
             // Jitter, so that the hosts of a target that restarts do not all come at once.
-            rest(ThreadLocalRandom.current().nextLong(backoffNs / 2, backoffNs), () -> false);
+            rest(timing.random(backoffNs / 2, backoffNs), () -> false);
         }
         synchronized (this) {
             ended = true;
@@ -127,6 +128,7 @@ final class Route {
             });
             while (!paths.isClosed()) {
                 stale = false;
+                controller.refreshAuthentication();
                 inquiry.acknowledgeNamespaceChanges();
                 Namespace namespace = inquiry.namespace(paths.complete(uri).nsid());
                 if (!paths.recognise(uri, namespace)) {
@@ -155,12 +157,12 @@ final class Route {
     }
 
     private void rest(long ns, BooleanSupplier over) {
-        long start = System.nanoTime();
+        long start = timing.nowNs();
         for (long left = ns;
                 left > 0 && !paths.isClosed() && !over.getAsBoolean();
-                left = ns - (System.nanoTime() - start)) {
+                left = ns - (timing.nowNs() - start)) {
             if (!runTasks()) {
-                LockSupport.parkNanos(left);
+                timing.park(left);
             }
         }
         runTasks();

@@ -36,16 +36,18 @@ final class RdmaAssociation implements Association {
     @Override
     public Link open(Link.Spec spec) {
         Queue<Endpoint.Event> events = new ConcurrentLinkedQueue<>();
-        long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(spec.timeoutMs());
+        long deadline = transport.timing.nowNs() + TimeUnit.MILLISECONDS.toNanos(spec.timeoutMs());
         try (Closer undo = new Closer()) {
             Endpoint endpoint;
             synchronized (this) {
                 endpoint = manager.resolve(remote, RESOLVE_TIMEOUT_MS);
                 endpoint.onEvent(events::add);
             }
-            undo.defer(() -> locked(endpoint::close));
+            Closer afterLink = undo.add(new Closer());
+            afterLink.defer(() -> locked(endpoint::close));
             await(events, deadline, "no RDMA device here has a route to it; check `rdma link` and `ip route`");
-            RdmaLink link = undo.add(new RdmaLink(endpoint, transport.domain(endpoint.device()), spec, this));
+            RdmaLink link =
+                    undo.add(new RdmaLink(endpoint, transport.domain(endpoint.device(), afterLink), spec, this));
             RdmaConnect request = new RdmaConnect(0, spec.qid(), spec.depth(), spec.depth() - 1, spec.cntlid());
             int reads = Math.min(MAX_READS_SERVED, endpoint.device().info().maxReadsServed());
             locked(() -> {
@@ -58,7 +60,7 @@ final class RdmaAssociation implements Association {
                 endpoint.connect(new ConnectParameters(request.encode(), 0, reads, ConnectParameters.RETRY_FOR_EVER));
             });
             await(events, deadline, "check that a target listens there");
-            link.adopt(() -> locked(endpoint::close));
+            link.adopt(afterLink);
             Closer _ = undo.transfer();
             return link;
         }
@@ -68,10 +70,10 @@ final class RdmaAssociation implements Association {
     private void await(Queue<Endpoint.Event> events, long deadline, String remedy) {
         Readiness readiness = new Readiness();
         for (dispatchEvents(); events.isEmpty(); dispatchEvents()) {
-            if (System.nanoTime() - deadline > 0) {
+            if (transport.timing.nowNs() - deadline > 0) {
                 throw new FabricException("no answer; " + remedy);
             }
-            readiness.awaitReadable(manager.fd(), WAIT_MS);
+            readiness.awaitReadable(manager.fd(), transport.timing.patience(WAIT_MS));
         }
         if (events.poll() instanceof Endpoint.Closed closed) {
             throw new FabricException(RdmaConnect.Rejection.decode(closed.privateData())

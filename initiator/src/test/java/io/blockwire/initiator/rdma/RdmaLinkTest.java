@@ -19,6 +19,7 @@ import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.fabric.testing.Rig;
 import io.blockwire.initiator.link.Association;
 import io.blockwire.initiator.link.Link;
+import io.blockwire.initiator.link.Timing;
 import io.blockwire.wire.Fields;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Sqe;
@@ -59,8 +60,8 @@ class RdmaLinkTest {
                     target.postReceive(0, 0, 64);
                     endpoint.accept(new ConnectParameters(Fields.zeroed(32), 4, 0, 7));
                 }));
-        Association association =
-                resources.add(resources.add(new RdmaHostTransport(provider)).associate(listener.address()));
+        Association association = resources.add(
+                resources.add(new RdmaHostTransport(provider, Timing.SYSTEM)).associate(listener.address()));
         CompletableFuture<Link> opening = CompletableFuture.supplyAsync(() -> association.open(
                 new Link.Spec(1, 4, 1, new Extent(buffers.address(), buffers.byteSize()), 0, 1, 30_000)));
         Rig.until(opening::isDone, manager::dispatch);

@@ -12,6 +12,7 @@ import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.fabric.testing.Rig;
 import io.blockwire.initiator.link.Link;
+import io.blockwire.initiator.link.Timing;
 import io.blockwire.wire.nvme.Cqe;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Sqe;
@@ -54,7 +55,8 @@ class TcpLinkTest {
 
     private void connect(int agreedDigests) throws IOException {
         try (ServerSocketChannel server = ServerSocketChannel.open().bind(new InetSocketAddress("127.0.0.1", 0))) {
-            TcpAssociation association = new TcpAssociation((InetSocketAddress) server.getLocalAddress(), true, true);
+            TcpAssociation association =
+                    new TcpAssociation((InetSocketAddress) server.getLocalAddress(), true, true, Timing.SYSTEM);
             Link.Spec spec = new Link.Spec(1, 4, 1, new Extent(buffers.address(), buffers.byteSize()), 4096, 1, 30_000);
             CompletableFuture<Link> opening = CompletableFuture.supplyAsync(() -> association.open(spec));
             target = resources.add(new RawSocket(server.accept(), this::step));

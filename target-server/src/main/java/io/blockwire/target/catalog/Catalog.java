@@ -42,7 +42,7 @@ public final class Catalog {
     private final Consumer<Lineup> onChange;
     private final Map<Volume, CompletableFuture<Boolean>> closing = new ConcurrentHashMap<>();
     private Layout layout;
-    private Lineup lineup = new Lineup(List.of(), List.of());
+    private Lineup lineup = new Lineup(List.of(), Map.of(), List.of());
     private boolean closed;
 
     /**
@@ -159,7 +159,8 @@ public final class Catalog {
     }
 
     private void publish() {
-        Lineup next = new Lineup(layout.exports().stream().map(this::offer).toList(), layout.problems());
+        Lineup next =
+                new Lineup(layout.exports().stream().map(this::offer).toList(), layout.hosts(), layout.problems());
         if (!next.equals(lineup)) {
             lineup = next;
             onChange.accept(next);

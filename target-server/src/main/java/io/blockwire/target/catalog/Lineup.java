@@ -1,12 +1,15 @@
 package io.blockwire.target.catalog;
 
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.HostRules;
 import io.blockwire.target.config.Problem;
+import io.blockwire.target.config.Rate;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.volume.FileStore;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.text.Sizes;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param problems why some of the configuration was left out
  */
-public record Lineup(List<Offer> offers, List<Problem> problems) {
+public record Lineup(List<Offer> offers, Map<String, HostRules> hosts, List<Problem> problems) {
     /** An export with its volumes, in rising order. */
     public record Offer(Export export, List<Unit> units) {}
 
@@ -42,6 +45,12 @@ public record Lineup(List<Offer> offers, List<Problem> problems) {
             return volume != null && volume.store() instanceof FileStore store
                     ? store.isDirect() ? "direct" : "buffered"
                     : "";
+        }
+
+        public void limitTo(Rate rate) {
+            if (volume != null) {
+                volume.throttle().setRate(rate);
+            }
         }
 
         /** For people. */

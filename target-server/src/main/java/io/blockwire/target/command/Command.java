@@ -23,6 +23,9 @@ public abstract class Command extends Fifo.Member<Command> {
         /** Its wait in a {@link Backlog} is over. */
         void onRoom();
 
+        /** Its wait at a {@link Pacer} is over. */
+        void onTurn();
+
         /** Whether it can send a {@link Command#loan}, and end that within the poller's pass. */
         default boolean takesLoans() {
             return false;
@@ -46,6 +49,14 @@ public abstract class Command extends Fifo.Member<Command> {
 
     /** Where it takes its turn before it gets a buffer; null if it need not. */
     public abstract @Nullable Backlog backlog();
+
+    /** Its volume's. Null if it is no I/O, which no limit holds back. */
+    public abstract @Nullable Throttle throttle();
+
+    /** Whether it has been round before. */
+    public boolean isLaterRound() {
+        return false;
+    }
 
     /** Runs it. Its {@link #data} is in place: the host's bytes, or room for ours. */
     public abstract void execute();

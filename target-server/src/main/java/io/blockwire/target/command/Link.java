@@ -1,5 +1,6 @@
 package io.blockwire.target.command;
 
+import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.text.Address;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
@@ -15,7 +16,11 @@ public interface Link {
      * @param controller NVMe's controller id, or iSCSI's session handle
      * @param qid 0 if it carries no I/O
      */
-    record Identity(String host, String target, int controller, int qid, int depth) {}
+    record Identity(String host, String target, int controller, int qid, int depth) {
+        public boolean isDiscovery() {
+            return target.isEmpty() || target.equals(Nqn.DISCOVERY);
+        }
+    }
 
     /** A core's side of it. All calls come on the control plane. */
     interface Occupant {
@@ -47,6 +52,9 @@ public interface Link {
 
     /** Aborts the commands that match, on the poller. {@code then} learns, on the control plane, if one has ended. */
     void abort(Predicate<Command> which, Consumer<Boolean> then);
+
+    /** Whether the target is down to its last eighth of room for such connections. */
+    boolean takesLastRoom();
 
     /** The host has been admitted. */
     void onConnected(Identity identity);

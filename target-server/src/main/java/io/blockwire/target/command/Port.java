@@ -13,6 +13,7 @@ public final class Port {
     private final Address configured;
     private final Address address;
     private final boolean wildcard;
+    private final String domain;
     private volatile PathState state;
 
     public Port(int id, Listener listener, InetSocketAddress bound) {
@@ -21,6 +22,7 @@ public final class Port {
         address = SocketAddresses.numeric(configured.scheme(), bound);
         wildcard = bound.getAddress().isAnyLocalAddress();
         state = listener.state();
+        domain = listener.domain();
     }
 
     /** From 1, and the same for as long as it is bound. To SCSI hosts it is the portal group tag and the port. */
@@ -35,6 +37,10 @@ public final class Port {
     /** Numeric, with the real port. */
     public Address address() {
         return address;
+    }
+
+    public String domain() {
+        return domain;
     }
 
     public boolean isScsi() {

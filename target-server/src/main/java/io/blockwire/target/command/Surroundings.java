@@ -10,15 +10,18 @@ import java.util.function.LongSupplier;
 /**
  * What a core needs from the target that runs it.
  *
+ * @param arithmetic for cryptography, which is too slow for the control plane
  * @param identities gives the lasting identity that goes with a name
  */
 public record Surroundings(
         Executor controlPlane,
+        Executor arithmetic,
         LongSupplier clock,
         Consumer<String> log,
         Refusals refusals,
         Function<String, UUID> identities,
         Audience audience,
+        Tenants tenants,
         int pollers) {
     /** Logs that a host was turned away, and lists it in the status. */
     public void refused(Link link, String host, String target, String cause) {

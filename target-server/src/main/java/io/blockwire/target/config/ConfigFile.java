@@ -9,16 +9,16 @@ import io.blockwire.wire.text.Text;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.tomlj.Toml;
 import org.tomlj.TomlParseError;
@@ -34,7 +34,7 @@ final class ConfigFile {
     private final Path folder;
     final List<Problem> problems = new ArrayList<>();
     final List<Listener> listeners = new ArrayList<>();
-    final Map<String, Section.At<Set<String>>> hosts = new LinkedHashMap<>();
+    final Map<String, Section.At<HostRules>> hosts = new LinkedHashMap<>();
     final List<Draft> exports = new ArrayList<>();
 
     /** An export whose hosts and listeners are still as they were written. */
@@ -44,7 +44,9 @@ final class ConfigFile {
             String nqn,
             String iqn,
             SortedMap<Integer, Section.At<VolumeSpec>> volumes,
+            Map<Integer, Rate> rates,
             List<Section.At<String>> hosts,
+            List<Section.At<String>> readOnlyHosts,
             boolean anyHost,
             List<Section.At<Address>> listeners) {}
 
@@ -105,12 +107,15 @@ final class ConfigFile {
         Optional<Listener> listener;
         if (member.value() instanceof TomlTable table) {
             Section section = top.child(table, member.line());
-            if (section.allowOnly("address", "ana") && !section.has("address")) {
+            if (section.allowOnly("address", "ana", "domain") && !section.has("address")) {
                 complain(member.line(), "this listener has no 'address'");
             }
             PathState state = section.value("ana", text -> Choices.parse(PathState.class, text.replace('_', '-')))
                     .orElse(PathState.OPTIMIZED);
-            listener = section.value("address", Address::parse).map(address -> new Listener(address, state));
+            String domain = section.value("domain", text -> text.toLowerCase(Locale.ROOT))
+                    .filter(name -> checkName(name, section))
+                    .orElse(Listener.DEFAULT_DOMAIN);
+            listener = section.value("address", Address::parse).map(address -> new Listener(address, state, domain));
         } else {
             listener = top.scalar("listen", member, Address::parse)
                     .map(address -> new Listener(address, PathState.OPTIMIZED));
@@ -120,6 +125,12 @@ final class ConfigFile {
                 complain(member.line(), "there may be at most " + Limits.LISTENERS + " listeners");
             } else if (listeners.stream().anyMatch(other -> other.address().equals(added.address()))) {
                 complain(member.line(), added.address() + " is listed twice");
+            } else if (Stream.concat(listeners.stream(), Stream.of(added))
+                            .map(Listener::domain)
+                            .distinct()
+                            .count()
+                    > Limits.TRUST_DOMAINS) {
+                complain(member.line(), "there may be at most " + Limits.TRUST_DOMAINS + " domains");
             } else {
                 listeners.add(added);
             }
@@ -139,21 +150,12 @@ final class ConfigFile {
 
     private void readHost(String name, Section section) {
         checkName(name, section);
-        if (section.allowOnly("nqn", "iqn") && !section.has("nqn") && !section.has("iqn")) {
-            complain(
-                    section.line(),
-                    "host " + Text.quoted(name) + " has no 'nqn' or 'iqn'; on Linux they are in /etc/nvme/hostnqn"
-                            + " and /etc/iscsi/initiatorname.iscsi");
-        }
-        Set<String> names = Stream.concat(
-                        section.value("nqn", Nqn::checked).stream(), section.value("iqn", Iqn::checked).stream())
-                .collect(Collectors.toSet());
-        hosts.put(name, new Section.At<>(names, section.line()));
+        hosts.put(name, new Section.At<>(HostTable.read(name, section, folder), section.line()));
     }
 
     private void readExport(String name, Section section) {
         checkName(name, section);
-        section.allowOnly("hosts", "allow-any-host", "listen", "nqn", "iqn", "volume");
+        section.allowOnly("hosts", "read-only-hosts", "allow-any-host", "listen", "nqn", "iqn", "volume");
         String nqn = section.value("nqn", Nqn::checked).orElse(Export.NQN_PREFIX + name);
         List<Section.At<String>> allowed = section.values("hosts", text -> text);
         boolean anyHost = section.flag("allow-any-host");
@@ -169,10 +171,12 @@ final class ConfigFile {
             complain(section.lineOf("listen"), "name at least one listener, or leave 'listen' out for all");
         }
         SortedMap<Integer, Section.At<VolumeSpec>> volumes = new TreeMap<>();
+        Map<Integer, Rate> rates = new HashMap<>();
         section.tables("volume", "[export." + name + ".volume.1]").forEach((number, volume) -> {
             if (!number.matches("[1-9]\\d{0,3}") || Integer.parseInt(number) > Limits.VOLUMES) {
                 complain(volume.line(), Text.quoted(number) + " is not a volume's number; use 1 to " + Limits.VOLUMES);
             } else {
+                rates.put(Integer.valueOf(number), volume.rate());
                 readVolume(volume)
                         .ifPresent(spec ->
                                 volumes.put(Integer.valueOf(number), new Section.At<>(spec, volume.lineOf("source"))));
@@ -184,14 +188,16 @@ final class ConfigFile {
                 nqn,
                 section.value("iqn", Iqn::checked).orElse(Export.iqnFor(name)),
                 volumes,
+                rates,
                 allowed,
+                section.values("read-only-hosts", text -> text),
                 anyHost,
                 section.values("listen", Address::parse)));
     }
 
     private Optional<VolumeSpec> readVolume(Section section) {
         int before = problems.size();
-        if (section.allowOnly("source", "size", "block", "read-only") && !section.has("source")) {
+        if (section.allowOnly("source", "size", "block", "read-only", "iops", "bandwidth") && !section.has("source")) {
             complain(section.line(), "this volume has no 'source', such as \"file:disk.img\"");
         }
         int block = section.value("block", text -> VolumeSpec.checkBlockSize(Sizes.parse(text)))

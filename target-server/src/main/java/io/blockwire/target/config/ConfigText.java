@@ -2,12 +2,12 @@ package io.blockwire.target.config;
 
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.wire.text.Sizes;
+import io.blockwire.wire.text.Text;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
 import java.nio.charset.CoderResult;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -15,7 +15,6 @@ import java.util.Optional;
 
 /** Reads a file as text, however an editor saved it. */
 public final class ConfigText {
-    private static final String BYTE_ORDER_MARK = Character.toString(0xFEFF);
 
     private ConfigText() {}
 
@@ -39,17 +38,15 @@ public final class ConfigText {
     }
 
     private static Optional<String> decode(Path file, byte[] bytes, List<Problem> problems) {
-        boolean wide = bytes.length >= 2 && (bytes[0] ^ bytes[1]) == 1 && (bytes[0] | 1) == -1; // FF FE, or FE FF
+
         CharBuffer out = CharBuffer.allocate(bytes.length);
-        CoderResult result = (wide ? StandardCharsets.UTF_16 : StandardCharsets.UTF_8)
-                .newDecoder()
-                .decode(ByteBuffer.wrap(bytes), out, true);
+        CoderResult result = Text.charsetOf(bytes).newDecoder().decode(ByteBuffer.wrap(bytes), out, true);
         String text = out.flip().toString().replaceAll("\r+\n|\r", "\n");
         if (result.isError()) {
             int line = (int) text.chars().filter(c -> c == '\n').count() + 1;
             problems.add(new Problem(file, line, "this is not UTF-8; save the file as that"));
             return Optional.empty();
         }
-        return Optional.of(text.startsWith(BYTE_ORDER_MARK) ? text.substring(1) : text);
+        return Optional.of(text.startsWith(Text.BYTE_ORDER_MARK) ? text.substring(1) : text);
     }
 }

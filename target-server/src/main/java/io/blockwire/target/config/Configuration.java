@@ -21,6 +21,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A configuration file together with the fragments in the folder beside it. */
 public final class Configuration {
@@ -28,7 +29,10 @@ public final class Configuration {
 
     private final ConfigFile main;
     private final List<ConfigFile> files = new ArrayList<>();
-    private final Map<String, Set<String>> hosts = new HashMap<>();
+    /** By the name of their table, and by NQN and IQN. */
+    private final Map<String, HostRules> hosts = new HashMap<>();
+
+    private final Map<String, HostRules> rules = new HashMap<>();
 
     /** For each name, NQN, IQN and path in use, where it was first written. */
     private final Map<String, String> taken = new HashMap<>();
@@ -69,13 +73,35 @@ public final class Configuration {
     }
 
     private void addHosts(ConfigFile file) {
-        file.hosts.forEach((name, names) -> {
-            Set<String> first = names.value().isEmpty() ? null : hosts.putIfAbsent(name, names.value());
-            String where = taken.putIfAbsent("host " + name, file.path + ":" + names.line());
-            if (first != null && !first.equals(names.value())) {
-                file.complain(names.line(), "host " + Text.quoted(name) + " has another NQN or IQN at " + where);
+        file.hosts.forEach((name, table) -> {
+            HostRules host = table.value();
+            String here = file.path + ":" + table.line();
+            String where = taken.putIfAbsent("host " + name, here);
+            String shared = host.names().stream()
+                    .filter(each -> differ(rules.get(each), host))
+                    .findFirst()
+                    .orElse(null);
+            if (host.names().isEmpty()) {
+                return;
+            } else if (!hosts.getOrDefault(name, host).equals(host)) {
+                file.complain(
+                        table.line(),
+                        "host " + Text.quoted(name) + " has another NQN, IQN, secret or limit at " + where);
+            } else if (shared != null) {
+                file.complain(
+                        table.line(), shared + " has other secrets or limits at " + taken.get("host name " + shared));
+            } else {
+                hosts.put(name, host);
+                host.names().forEach(each -> {
+                    rules.put(each, host);
+                    taken.putIfAbsent("host name " + each, here);
+                });
             }
         });
+    }
+
+    private static boolean differ(@Nullable HostRules first, HostRules second) {
+        return first != null && !first.equals(second) && !(first.isPlain() && second.isPlain());
     }
 
     /** A file with a mistake adds none of its exports. */
@@ -107,7 +133,9 @@ public final class Configuration {
                     draft.nqn(),
                     draft.iqn(),
                     specs,
-                    hostsOf(file, draft, hostsMayBeMissing),
+                    draft.rates(),
+                    hostsOf(file, draft.hosts(), hostsMayBeMissing),
+                    hostsOf(file, draft.readOnlyHosts(), hostsMayBeMissing),
                     draft.anyHost(),
                     listenersOf(file, draft)));
             // Names that differ may give the same IQN, which is no matter where no SCSI host can ask for it.
@@ -147,13 +175,21 @@ public final class Configuration {
         return first == null;
     }
 
-    private Set<String> hostsOf(ConfigFile file, ConfigFile.Draft draft, boolean hostsMayBeMissing) {
+    private Set<String> hostsOf(ConfigFile file, List<Section.At<String>> list, boolean hostsMayBeMissing) {
         Set<String> names = new HashSet<>();
-        for (Section.At<String> written : draft.hosts()) {
+        for (Section.At<String> written : list) {
             String name = written.value();
-            Set<String> found =
-                    hosts.getOrDefault(name, Export.hostName(name).map(Set::of).orElse(Set.of()));
+            HostRules table = hosts.get(name);
+            Set<String> found = table != null
+                    ? table.names()
+                    : Export.hostName(name).map(Set::of).orElse(Set.of());
             names.addAll(found);
+            // Otherwise a mistake in the file that has its table would let it in without its secret.
+            if (table == null
+                    && found.stream().map(rules::get).anyMatch(host -> host != null && host.credentials() != null)) {
+                file.complain(
+                        written.line(), Text.quoted(name) + " has a secret; write the name of its [host.NAME] instead");
+            }
             if (found.isEmpty() && !hostsMayBeMissing && !taken.containsKey("host " + name)) {
                 file.complain(
                         written.line(),
@@ -192,6 +228,6 @@ public final class Configuration {
         if (!main.problems.isEmpty()) {
             throw new InputException(Problem.summary(problems()));
         }
-        return new Layout(main.listeners, exports, problems());
+        return new Layout(main.listeners, exports, rules, problems());
     }
 }

@@ -6,16 +6,21 @@ import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * One NVMe subsystem, which is also one SCSI target.
  *
  * @param volumes by their numbers, which are their namespace ids, and one more than their LUNs
+ * @param rates of the volumes that have a limit
  * @param hosts NQNs, and IQNs in lower case
+ * @param readOnlyHosts those of them that may change nothing
  * @param listeners those that it is held to; empty for all
  */
 public record Export(
@@ -23,7 +28,9 @@ public record Export(
         String nqn,
         String iqn,
         SortedMap<Integer, VolumeSpec> volumes,
+        Map<Integer, Rate> rates,
         Set<String> hosts,
+        Set<String> readOnlyHosts,
         boolean anyHost,
         Set<Address> listeners) {
     public static final String NQN_PREFIX = "nqn.2026-12.io.blockwire:";
@@ -35,13 +42,17 @@ public record Export(
     public Export {
         InputException.checkRange("the number of volumes", volumes.size(), 0, Limits.VOLUMES);
         volumes = Collections.unmodifiableSortedMap(new TreeMap<>(volumes));
-        hosts = Set.copyOf(hosts);
+        rates = rates.entrySet().stream()
+                .filter(rate -> rate.getValue().isLimited())
+                .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, Map.Entry::getValue));
+        hosts = Stream.concat(hosts.stream(), readOnlyHosts.stream()).collect(Collectors.toUnmodifiableSet());
+        readOnlyHosts = Set.copyOf(readOnlyHosts);
         listeners = Set.copyOf(listeners);
     }
 
     /** On every listener, with volumes 1, 2 and so on, and named after the end of its NQN. */
     public Export(String nqn, List<VolumeSpec> volumes, Set<String> hosts, boolean anyHost) {
-        this(nameOf(nqn), nqn, iqnFor(nameOf(nqn)), numbered(volumes), hosts, anyHost, Set.of());
+        this(nameOf(nqn), nqn, iqnFor(nameOf(nqn)), numbered(volumes), Map.of(), hosts, Set.of(), anyHost, Set.of());
     }
 
     private static String nameOf(String nqn) {
@@ -68,6 +79,14 @@ public record Export(
 
     public boolean admits(String host) {
         return anyHost || hosts.contains(host);
+    }
+
+    public boolean isReadOnlyFor(String host) {
+        return readOnlyHosts.contains(host);
+    }
+
+    public Rate rateOf(int volume) {
+        return rates.getOrDefault(volume, Rate.NONE);
     }
 
     public boolean isOn(Address listener) {

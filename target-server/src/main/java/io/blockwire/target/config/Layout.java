@@ -3,19 +3,36 @@ package io.blockwire.target.config;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
  * What a target serves, and where: all that a reload can change.
  *
+ * @param hosts by their NQNs and IQNs
  * @param problems what is wrong with the fragments that were left out
  */
-public record Layout(List<Listener> listeners, List<Export> exports, List<Problem> problems) {
+public record Layout(
+        List<Listener> listeners, List<Export> exports, Map<String, HostRules> hosts, List<Problem> problems) {
     public Layout {
         InputException.checkRange("the number of listeners", listeners.size(), 0, Limits.LISTENERS);
         listeners = List.copyOf(listeners);
         exports = List.copyOf(exports);
+        hosts = hosts.entrySet().stream()
+                .filter(host -> !host.getValue().isPlain())
+                .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, Map.Entry::getValue));
         problems = List.copyOf(problems);
+    }
+
+    public Layout(List<Listener> listeners, List<Export> exports) {
+        this(listeners, exports, Map.of(), List.of());
+    }
+
+    /** How many trust domains it has. */
+    public int domains() {
+        return (int)
+                Math.max(1, listeners.stream().map(Listener::domain).distinct().count());
     }
 
     public List<Address> addresses() {

@@ -20,6 +20,7 @@ public final class Limits {
     public static final int VOLUMES = 4096;
     public static final int EXPORTS = 4096;
     public static final int LISTENERS = 256;
+    public static final int TRUST_DOMAINS = 16;
     public static final int NAME_LENGTH = 64;
     public static final int CONFIG_FILE_BYTES = 4 << 20;
 
@@ -67,10 +68,24 @@ public final class Limits {
     public static final long RELOAD_TIMEOUT_MS = 30_000;
 
     public static final long CONNECT_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(10);
-    /** The same, for those beyond what a quarter of the queue memory holds. */
+    /** The same while room is short, for all but so many. */
     public static final long CROWDED_CONNECT_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(1);
+
+    public static final int STRANGERS_WHEN_CROWDED = 32;
+
+    /** New connections are taken at this rate, after a burst. So many more may wait. */
+    public static final int CONNECTS_PER_SECOND = 1000;
+
+    public static final int CONNECT_BURST = 512;
+    public static final int WAITING_CONNECTS = 1024;
+
+    public static final int AUTH_MESSAGE = 16 << 10;
+    public static final int MAX_IOPS = 100_000_000;
+    public static final long MIN_BANDWIDTH = 4096;
     /** How long a host may leave a transfer or a response waiting. */
     public static final long STALL_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(30);
+    /** The same, while its poller has no buffers left. */
+    public static final long STARVED_STALL_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(3);
     /** An iSCSI host that is silent for this long is pinged, and after as long again disconnected. */
     public static final long PING_INTERVAL_NS = TimeUnit.SECONDS.toNanos(30);
     /** The keep-alive timeout of a discovery controller whose host asked for none. */

@@ -3,8 +3,18 @@ package io.blockwire.target.config;
 import io.blockwire.wire.text.Address;
 import java.util.List;
 
-/** An address to listen on, as it was configured. */
-public record Listener(Address address, PathState state) {
+/**
+ * An address to listen on, as it was configured.
+ *
+ * @param domain the trust domain whose pool and PDs its hosts use
+ */
+public record Listener(Address address, PathState state, String domain) {
+    public static final String DEFAULT_DOMAIN = "default";
+
+    public Listener(Address address, PathState state) {
+        this(address, state, DEFAULT_DOMAIN);
+    }
+
     public static List<Listener> of(List<Address> addresses) {
         return addresses.stream()
                 .distinct()

@@ -3,6 +3,7 @@ package io.blockwire.target.config;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.Sizes;
 import io.blockwire.wire.text.Text;
 import java.nio.file.Path;
 import java.util.Collection;
@@ -81,6 +82,32 @@ final class Section {
     <T> Optional<T> value(String key, Function<String, T> parser) {
         return Optional.ofNullable(table.get(List.of(key)))
                 .flatMap(value -> scalar(key, new At<>(value, lineOf(key)), parser));
+    }
+
+    int problemCount() {
+        return problems.size();
+    }
+
+    Optional<Integer> count(String key, int least, int most) {
+        return value(key, text -> {
+            if (!text.matches("\\d{1,9}") || Integer.parseInt(text) < least || Integer.parseInt(text) > most) {
+                throw new InputException(Text.quoted(text) + " is not a whole number from " + least + " to " + most);
+            }
+            return Integer.valueOf(text);
+        });
+    }
+
+    Rate rate() {
+        return new Rate(
+                count("iops", 1, Limits.MAX_IOPS).orElse(0),
+                value("bandwidth", text -> {
+                            long bytes = Sizes.parse(text.replaceFirst("(?i) */ *s$", ""));
+                            if (bytes < Limits.MIN_BANDWIDTH) {
+                                throw new InputException("give at least 4K: it is in bytes a second, such as \"100M\"");
+                            }
+                            return bytes;
+                        })
+                        .orElse(0L));
     }
 
     boolean flag(String key) {

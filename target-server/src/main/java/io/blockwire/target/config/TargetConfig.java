@@ -24,7 +24,7 @@ public record TargetConfig(
     public static TargetConfig embedded(Address address, VolumeSpec... volumes) {
         Export export = new Export(Export.DEFAULT_NQN, List.of(volumes), Set.of(), true);
         return new TargetConfig(
-                new Layout(Listener.of(List.of(address)), List.of(export), List.of()),
+                new Layout(Listener.of(List.of(address)), List.of(export)),
                 Tuning.Preset.NVMEOF.tuning(),
                 Limits.DEFAULT_QUEUE_DEPTH,
                 Limits.DEFAULT_POOL / 4,
@@ -37,11 +37,11 @@ public record TargetConfig(
     }
 
     public TargetConfig withListen(List<Address> addresses) {
-        return withLayout(new Layout(Listener.of(addresses), layout.exports(), layout.problems()));
+        return withLayout(new Layout(Listener.of(addresses), layout.exports(), layout.hosts(), layout.problems()));
     }
 
     public TargetConfig withExports(List<Export> exports) {
-        return withLayout(new Layout(layout.listeners(), exports, layout.problems()));
+        return withLayout(new Layout(layout.listeners(), exports, layout.hosts(), layout.problems()));
     }
 
     public TargetConfig withQueues(Tuning newTuning, int depth) {

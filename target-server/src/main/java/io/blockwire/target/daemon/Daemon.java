@@ -68,7 +68,12 @@ final class Daemon {
             setUp.defer(counters::markStopped);
             Control control = setUp.add(new Control(state));
             Environment environment = new Environment(
-                    this::provider, counters.table(), System::nanoTime, state.records(), disks -> disks);
+                    this::provider,
+                    counters.table(),
+                    System::nanoTime,
+                    state.records(),
+                    disks -> disks,
+                    threads -> threads);
             target = setUp.add(new Target(brief.config, environment, brief.accepted));
             if (brief.typed) {
                 refuseWhatWasNeverServed(target.lineup());

@@ -5,6 +5,7 @@ import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.provider.ProviderKind;
 import io.blockwire.target.config.Configuration;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.HostRules;
 import io.blockwire.target.config.Layout;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.Listener;
@@ -12,6 +13,9 @@ import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.target.transport.NodePool;
+import io.blockwire.wire.auth.Credentials;
+import io.blockwire.wire.auth.Secret;
+import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.CpuList;
 import io.blockwire.wire.text.InputException;
@@ -20,6 +24,8 @@ import io.blockwire.wire.text.Text;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -70,6 +76,18 @@ public final class ServeCommand implements Callable<Integer> {
     private boolean anyHost;
 
     @Option(
+            names = "--secret-file",
+            paramLabel = "FILE",
+            description = "The allowed hosts must prove that they have this secret.")
+    private @Nullable String secretFile;
+
+    @Option(
+            names = "--target-secret-file",
+            paramLabel = "FILE",
+            description = "With this one the target proves itself to them.")
+    private @Nullable String targetSecretFile;
+
+    @Option(
             names = "--rdma-provider",
             paramLabel = "NAME",
             description = "verbs (default), or soft: iWARP over TCP, with no adapter.")
@@ -109,7 +127,12 @@ public final class ServeCommand implements Callable<Integer> {
     }
 
     private Supplier<Layout> source() {
-        if (file != null) {
+        if ((secretFile != null && hosts.isEmpty()) || (targetSecretFile != null && secretFile == null)) {
+            throw new InputException(
+                    file != null
+                            ? "with --config, secrets belong in the file"
+                            : "--secret-file needs --allow-host, and --target-secret-file needs both");
+        } else if (file != null) {
             if (!volumes.isEmpty() || !listen.isEmpty() || !hosts.isEmpty() || anyHost) {
                 throw new InputException("with --config, volumes, listeners and hosts belong in the file");
             }
@@ -120,8 +143,21 @@ public final class ServeCommand implements Callable<Integer> {
         } else if (listen.isEmpty()) {
             listen.add(Address.parse(Address.LOOPBACK));
         }
-        Layout layout = new Layout(Listener.of(listen), List.of(export()), List.of());
-        return () -> layout;
+        Export export = export();
+        return () -> new Layout(Listener.of(listen), List.of(export), secretsOf(export.hosts()), List.of());
+    }
+
+    private Map<String, HostRules> secretsOf(Set<String> names) {
+        if (secretFile == null) {
+            return Map.of();
+        }
+        Credentials credentials = Credentials.read(
+                Secret.file(secretFile),
+                targetSecretFile == null ? null : Secret.file(targetSecretFile),
+                names.stream().anyMatch(Nqn::isValid));
+        return names.stream()
+                .collect(Collectors.toMap(
+                        name -> name, name -> HostRules.plain(Set.of(name)).with(credentials)));
     }
 
     private long poolBytes() {

@@ -39,6 +39,11 @@ final class Controller {
     /** What reservations know its host by. */
     final String registrant;
 
+    /** Whether its queues must prove themselves. */
+    final boolean authenticates;
+
+    volatile boolean readOnly;
+
     /** The features that only store a value. */
     final Map<Integer, Integer> features = new HashMap<>();
 
@@ -52,6 +57,7 @@ final class Controller {
     private @Nullable List<CompletableFuture<Void>> flush;
 
     private int cc;
+    private int grantedQueues;
     private boolean resetting;
     private boolean fatal;
     private long katoMs;
@@ -65,6 +71,8 @@ final class Controller {
         hostNqn = connect.hostnqn();
         hostId = connect.hostId();
         port = admin.link.port();
+        authenticates = !subsystem.isDiscovery() && admin.service.tenants.credentialsOf(hostNqn) != null;
+        readOnly = subsystem.export.isReadOnlyFor(hostNqn);
         registrant = ReservationCommands.registrant(hostId, hostNqn);
         setKato(connect.katoMs());
     }
@@ -92,7 +100,23 @@ final class Controller {
     }
 
     boolean takesIoQueues() {
-        return isReady() && (cc & Property.CC_SHN) == 0;
+        return !admin.closing && isReady() && (cc & Property.CC_SHN) == 0;
+    }
+
+    /** Of the {@code most} I/O queues, as many as its host's limit of connections left room for when it first asked. */
+    int grantQueues(int most) {
+        grantedQueues = grantedQueues != 0
+                ? grantedQueues
+                : Math.clamp(admin.service.tenants.connectionsLeft(hostNqn), 1, most);
+        return grantedQueues;
+    }
+
+    void setReadOnly(boolean value) {
+        if (readOnly != value) {
+            readOnly = value;
+            events.onNamespacesChanged(
+                    activeNamespaces().stream().map(namespace -> namespace.nsid).collect(Collectors.toSet()));
+        }
     }
 
     void setCc(int value) {
@@ -168,7 +192,9 @@ final class Controller {
     void showSuccessors() {
         long now = clock.getAsLong();
         Set<Integer> shown = departures.end(nsid -> subsystem.controllers.values().stream()
-                .allMatch(other -> !other.hostNqn.equals(hostNqn) || other.departures.isSettled(nsid, now)));
+                .allMatch(other -> !other.admin.admitted
+                        || !other.hostNqn.equals(hostNqn)
+                        || other.departures.isSettled(nsid, now)));
         events.onNamespacesChanged(
                 shown.stream().filter(nsid -> subsystem.namespace(nsid) != null).collect(Collectors.toSet()));
     }
@@ -193,8 +219,9 @@ final class Controller {
 
     /** Linux drops its I/O queues before it shuts down, so losing one does not end the controller. */
     void onIoQueueClosing(int qid, NvmeQueue queue) {
-        ioQueues.remove(qid);
-        draining.add(queue);
+        if (ioQueues.remove(qid, queue)) {
+            draining.add(queue);
+        }
     }
 
     void onIoQueueClosed(NvmeQueue queue) {

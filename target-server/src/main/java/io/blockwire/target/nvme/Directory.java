@@ -83,6 +83,11 @@ final class Directory {
         });
     }
 
+    /** Of the exports. */
+    void end(Predicate<Controller> which) {
+        exported.values().forEach(subsystem -> end(subsystem, which));
+    }
+
     private static void end(Subsystem subsystem, Predicate<Controller> which) {
         subsystem.controllers.values().stream().filter(which).toList().forEach(Controller::end);
     }

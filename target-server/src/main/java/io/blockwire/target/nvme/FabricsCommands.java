@@ -14,6 +14,7 @@ import io.blockwire.wire.nvme.Property;
 import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
 import java.lang.foreign.MemorySegment;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Connect, Property Get and Property Set. */
@@ -66,7 +67,17 @@ final class FabricsCommands {
         } else if (connect.sqsize() == 0 || connect.sqsize() >= Math.min(maxDepth, queue.room.maxDepth())) {
             return invalid(Connect.Parameter.SQSIZE);
         }
+        Optional<String> objection = objection(queue, connect);
+        if (objection.isPresent()) {
+            return refuse(queue, connect, objection.get(), Reply.error(Status.CONNECT_CONTROLLER_BUSY));
+        }
         return connect.qid() == 0 ? connectAdmin(queue, subsystem, connect) : connectIo(queue, subsystem, connect);
+    }
+
+    private Optional<String> objection(NvmeQueue queue, Connect connect) {
+        return connect.subnqn().equals(Nqn.DISCOVERY)
+                ? Optional.empty()
+                : surroundings.tenants().objection(connect.hostnqn(), queue.link);
     }
 
     /** Linux gives up its disks on a final refusal, so none is final while a fragment that may allow it is broken. */
@@ -78,16 +89,8 @@ final class FabricsCommands {
     private Reply connectAdmin(NvmeQueue queue, Subsystem subsystem, Connect connect) {
         if (connect.cntlid() != Connect.DYNAMIC_CNTLID) {
             return invalid(Connect.Parameter.CNTLID);
-        } else if (!queue.room.reserve(0, connect.sqsize() + 1)) {
-            return Reply.error(Status.CONNECT_CONTROLLER_BUSY);
         }
-        Controller controller = new Controller(subsystem, connect, queue, surroundings.clock());
-        onNewController.accept(controller);
-        subsystem.controllers.put(controller.cntlid, controller);
-        if (!subsystem.isDiscovery()) {
-            surroundings.log().accept(controller + " has connected at " + queue.link.localAddress());
-        }
-        return bind(queue, controller, connect);
+        return bind(queue, new Controller(subsystem, connect, queue, surroundings.clock()), connect);
     }
 
     private Reply connectIo(NvmeQueue queue, Subsystem subsystem, Connect connect) {
@@ -102,20 +105,59 @@ final class FabricsCommands {
             return invalid(Connect.Parameter.CNTLID); // a controller is on one port, and has its ANA state
         } else if (!controller.hostId.equals(connect.hostId())) {
             return invalid(Connect.Parameter.HOSTID);
-        } else if (!controller.takesIoQueues() || controller.ioQueues().containsKey(connect.qid())) {
+        } else if (!hasPlaceFor(controller, connect.qid())) {
             return Reply.error(Status.COMMAND_SEQUENCE_ERROR);
-        } else if (!queue.room.reserve(connect.qid(), connect.sqsize() + 1)) {
-            return Reply.error(Status.CONNECT_CONTROLLER_BUSY);
         }
-        controller.addIoQueue(connect.qid(), queue);
         return bind(queue, controller, connect);
     }
 
-    private static Reply bind(NvmeQueue queue, Controller controller, Connect connect) {
-        queue.binding = new NvmeQueue.Binding(controller, connect.qid(), connect.sqsize() + 1, connect.flowControl());
+    private static boolean hasPlaceFor(Controller controller, int qid) {
+        return qid == 0 || (controller.takesIoQueues() && !controller.ioQueues().containsKey(qid));
+    }
+
+    /** Anyone can claim a name. So a queue that must prove itself takes no place, memory or quota before it has. */
+    private Reply bind(NvmeQueue queue, Controller controller, Connect connect) {
+        if (!controller.authenticates && !admit(queue, controller, connect)) {
+            return Reply.error(Status.CONNECT_CONTROLLER_BUSY);
+        }
+        if (connect.qid() == 0) {
+            controller.subsystem.controllers.put(controller.cntlid, controller);
+        }
+        queue.binding = new NvmeQueue.Binding(
+                controller,
+                connect,
+                new Authentication(queue, connect, surroundings, () -> admitProved(queue, controller, connect)));
+        return new Reply(
+                Status.SUCCESS,
+                controller.cntlid | (controller.authenticates ? Connect.AUTHENTICATE : 0),
+                Connect.DATA_LENGTH,
+                Fields.zeroed(0));
+    }
+
+    private boolean admitProved(NvmeQueue queue, Controller controller, Connect connect) {
+        Optional<String> objection = objection(queue, connect);
+        if (objection.isPresent() || !hasPlaceFor(controller, connect.qid()) || !admit(queue, controller, connect)) {
+            queue.link.close(objection.orElse("its place was gone by the time that it had authenticated"));
+        }
+        return queue.admitted;
+    }
+
+    private boolean admit(NvmeQueue queue, Controller controller, Connect connect) {
+        if (!queue.room.reserve(connect.qid(), connect.sqsize() + 1)) {
+            return false;
+        } else if (connect.qid() != 0) {
+            controller.addIoQueue(connect.qid(), queue);
+        } else {
+            controller.keepAlive();
+            onNewController.accept(controller);
+            if (!controller.subsystem.isDiscovery()) {
+                surroundings.log().accept(controller + " has connected at " + queue.link.localAddress());
+            }
+        }
         queue.link.onConnected(new Link.Identity(
                 connect.hostnqn(), connect.subnqn(), controller.cntlid, connect.qid(), connect.sqsize() + 1));
-        return new Reply(Status.SUCCESS, controller.cntlid, Connect.DATA_LENGTH, Fields.zeroed(0));
+        queue.admitted = true;
+        return true;
     }
 
     private static Reply invalid(Connect.Parameter parameter) {

@@ -31,7 +31,7 @@ final class Features {
             return Reply.error(Status.INVALID_FIELD);
         }
         return switch (id) {
-            case Feature.NUMBER_OF_QUEUES -> queueCounts();
+            case Feature.NUMBER_OF_QUEUES -> queueCounts(controller);
             case Feature.KEEP_ALIVE_TIMER -> Reply.value(Math.min(controller.katoMs(), 0xFFFF_FFFFL));
             case Feature.VOLATILE_WRITE_CACHE -> Reply.value(CACHE_ENABLED);
             case Feature.ASYNC_EVENT_CONFIGURATION -> Reply.value(Integer.toUnsignedLong(controller.events.enabled()));
@@ -108,12 +108,12 @@ final class Features {
         if ((asked & 0xFFFF) == TOO_MANY_QUEUES || asked >>> Short.SIZE == TOO_MANY_QUEUES) {
             return Reply.error(Status.INVALID_FIELD);
         }
-        return controller.ioQueues().isEmpty() ? queueCounts() : Reply.error(Status.COMMAND_SEQUENCE_ERROR);
+        return controller.ioQueues().isEmpty() ? queueCounts(controller) : Reply.error(Status.COMMAND_SEQUENCE_ERROR);
     }
 
-    /** Submission and completion queues, both zero-based. A host gets all that there are, and uses what it likes. */
-    private Reply queueCounts() {
-        long count = capabilities.ioQueues() - 1L;
+    /** Submission and completion queues, both zero-based. A host gets all that it may have, and uses what it likes. */
+    private Reply queueCounts(Controller controller) {
+        long count = controller.grantQueues(capabilities.ioQueues()) - 1L;
         return Reply.value(count | count << Short.SIZE);
     }
 

@@ -153,7 +153,7 @@ final class IdentifyPages {
         Le.put32(page, Identify.MCL, Limits.COPY_BYTES / block);
         Le.put8(page, Identify.MSRC, IoChecks.MAX_COPY_RANGES - 1);
         Le.put32(page, Identify.ANAGRPID, namespace.anaGroup());
-        Le.put8(page, Identify.NSATTR, shape.readOnly() ? NSATTR_WRITE_PROTECTED : 0);
+        Le.put8(page, Identify.NSATTR, shape.readOnly() || controller.readOnly ? NSATTR_WRITE_PROTECTED : 0);
         Fields.putUuid(page, Identify.NGUID, shape.identity());
         Le.put8(page, Identify.LBAF + Identify.LBAF_LBADS, Integer.numberOfTrailingZeros(block));
         return page;

@@ -62,7 +62,10 @@ final class IoChecks {
         Route route = namespace.volume.route(poller);
         command.route = route;
         int status = checkData(command, opcode, route, sglStatus, sglLength);
-        if (status != Status.SUCCESS || isReservation(opcode)) {
+        if (controller.readOnly
+                && (changesBlocks(opcode) || (isReservation(opcode) && opcode != Opcode.RESERVATION_REPORT))) {
+            return Status.NAMESPACE_WRITE_PROTECTED;
+        } else if (status != Status.SUCCESS || isReservation(opcode)) {
             return status;
         } else if (hasLba(opcode) && opcode != Opcode.COPY && !route.contains(command.slba(), command.blocks())) {
             return Status.LBA_OUT_OF_RANGE;

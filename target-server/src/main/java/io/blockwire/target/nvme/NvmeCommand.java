@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.command.Backlog;
 import io.blockwire.target.command.Command;
+import io.blockwire.target.command.Throttle;
 import io.blockwire.target.volume.Outcome;
 import io.blockwire.target.volume.Route;
 import io.blockwire.target.volume.VolumeIo;
@@ -99,6 +100,13 @@ public final class NvmeCommand extends Command {
     }
 
     @Override
+    public @Nullable Throttle throttle() {
+        return route == null || IoChecks.isReservation(opcode())
+                ? null
+                : route.volume().throttle();
+    }
+
+    @Override
     public void execute() {
         if (route == null) {
             sendToControlPlane();
@@ -135,6 +143,7 @@ public final class NvmeCommand extends Command {
     @Override
     public void abort() {
         status = Status.ABORT_REQUESTED;
+        queue().onAnswered(this);
     }
 
     @Override
@@ -224,6 +233,7 @@ public final class NvmeCommand extends Command {
     }
 
     private void resumeOnPoller() {
+        queue().onAnswered(this);
         queue().onControlCommandDone(this);
         if (fences) {
             io.on(requireNonNull(route).channel(), null).barrier();

@@ -8,6 +8,7 @@ import io.blockwire.target.command.Audience;
 import io.blockwire.target.command.Command;
 import io.blockwire.target.command.Link;
 import io.blockwire.target.config.Limits;
+import io.blockwire.wire.nvme.AuthCommand;
 import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Cqe;
 import io.blockwire.wire.nvme.Opcode;
@@ -23,12 +24,17 @@ public final class NvmeQueue {
     private enum State {
         NEW,
         CONNECTING,
+        AUTHENTICATING,
         ADMIN,
         IO
     }
 
     /** What a Connect settled. */
-    record Binding(Controller controller, int qid, int size, boolean flowControl) {}
+    record Binding(Controller controller, Connect connect, Authentication authentication) {
+        int qid() {
+            return connect.qid();
+        }
+    }
 
     final NvmeService service;
     final Link link;
@@ -40,8 +46,10 @@ public final class NvmeQueue {
     @Nullable
     Binding binding;
 
-    /** The control plane's. */
-    boolean closing;
+    /** Whether its host has proved itself, or need not. */
+    volatile boolean admitted;
+
+    volatile boolean closing;
 
     private State state = State.NEW;
     private @Nullable Controller controller;
@@ -51,6 +59,9 @@ public final class NvmeQueue {
     private final Fifo<Command> reservations = new Fifo<>();
 
     private boolean reserving;
+    /** So do the commands of authentication, which no host sends two of at once. */
+    private @Nullable NvmeCommand authenticating;
+
     private int qid;
     /** 0 until connected. */
     private int size;
@@ -90,7 +101,12 @@ public final class NvmeQueue {
             head = 0;
         }
         boolean fabrics = Sqe.opcode(Memory.ALL, command.sqe) == Opcode.FABRICS;
-        if (state == State.IO) {
+        if (AuthCommand.is(Memory.ALL, command.sqe) && controller != null) {
+            int status = admitAuthentication(command, sglStatus, sglLength);
+            return state == State.IO ? fusion.admit(command, status) : status;
+        } else if (state == State.AUTHENTICATING) {
+            return Status.AUTHENTICATION_REQUIRED;
+        } else if (state == State.IO) {
             int status = isConnect(command)
                     ? Status.COMMAND_SEQUENCE_ERROR
                     : IoChecks.prepare(command, requireNonNull(controller), poller, sglStatus, sglLength);
@@ -119,6 +135,24 @@ public final class NvmeQueue {
             state = State.CONNECTING;
         }
         return Status.SUCCESS;
+    }
+
+    private int admitAuthentication(NvmeCommand command, int sglStatus, long sglLength) {
+        if (authenticating != null) {
+            return Status.COMMAND_SEQUENCE_ERROR;
+        } else if (sglStatus != Status.SUCCESS) {
+            return sglStatus;
+        } else if (command.fuse != 0 || sglLength > Limits.AUTH_MESSAGE) {
+            return Status.INVALID_FIELD;
+        }
+        authenticating = command;
+        command.expectData(direction(command.sqe), (int) sglLength);
+        return Status.SUCCESS;
+    }
+
+    /** It may have been aborted before it reached the control plane. */
+    void onAnswered(NvmeCommand command) {
+        authenticating = command.equals(authenticating) ? null : authenticating;
     }
 
     String registrant() {
@@ -156,23 +190,25 @@ public final class NvmeQueue {
     }
 
     void onControlCommandDone(NvmeCommand command) {
-        reserving = false;
-        if (reservations.poll() instanceof NvmeCommand next) {
-            startReservation(next);
+        if (command.route != null) {
+            reserving = false;
+            if (reservations.poll() instanceof NvmeCommand next) {
+                startReservation(next);
+            }
         }
-        if (state != State.CONNECTING) {
-            return;
-        }
-        if (command.failed() || binding == null) {
+        if (state == State.CONNECTING && (command.failed() || binding == null)) {
             state = State.NEW;
-            return;
+        } else if (state == State.CONNECTING && binding != null) {
+            controller = binding.controller;
+            qid = binding.qid();
+            size = binding.connect.sqsize() + 1;
+            flowControl = binding.connect.flowControl();
+            head = 1; // past the Connect itself
+            state = State.AUTHENTICATING;
         }
-        controller = binding.controller;
-        qid = binding.qid;
-        size = binding.size;
-        flowControl = binding.flowControl;
-        head = 1; // past the Connect itself
-        state = qid == 0 ? State.ADMIN : State.IO;
+        if (state == State.AUTHENTICATING && admitted) {
+            state = qid == 0 ? State.ADMIN : State.IO;
+        }
     }
 
     static boolean isConnect(NvmeCommand command) {

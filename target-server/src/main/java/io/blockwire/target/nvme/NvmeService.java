@@ -1,12 +1,15 @@
 package io.blockwire.target.nvme;
 
+import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.catalog.Lineup;
 import io.blockwire.target.command.Attachment;
 import io.blockwire.target.command.Audience;
 import io.blockwire.target.command.Link;
 import io.blockwire.target.command.Port;
 import io.blockwire.target.command.Surroundings;
+import io.blockwire.target.command.Tenants;
 import io.blockwire.target.config.Limits;
+import io.blockwire.wire.nvme.AuthCommand;
 import io.blockwire.wire.nvme.Opcode;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -19,6 +22,8 @@ public final class NvmeService {
     final Executor controlPlane;
     final Audience audience;
 
+    final Tenants tenants;
+
     private final Directory directory;
     private final Set<Controller> controllers = new LinkedHashSet<>();
     private final Consumer<String> log;
@@ -30,6 +35,7 @@ public final class NvmeService {
         controlPlane = surroundings.controlPlane();
         audience = surroundings.audience();
         log = surroundings.log();
+        tenants = surroundings.tenants();
         directory = new Directory(surroundings.identities());
         Capabilities capabilities = new Capabilities(queueDepth, ioQueues(surroundings.pollers()));
         fabrics = new FabricsCommands(directory, capabilities, surroundings, controllers::add);
@@ -45,6 +51,7 @@ public final class NvmeService {
     /** Serves this from now on. Hosts that it does not concern notice nothing. */
     public void update(Lineup lineup, List<Port> ports) {
         directory.update(lineup, ports);
+        directory.end(controller -> !controller.authenticates && tenants.credentialsOf(controller.hostNqn) != null);
     }
 
     /** The port's state has changed. */
@@ -72,6 +79,13 @@ public final class NvmeService {
             }
 
             @Override
+            public void onTick(long nowNs) {
+                if (queue.binding != null) {
+                    queue.binding.authentication().tick();
+                }
+            }
+
+            @Override
             public void onClosed() {
                 if (queue.binding != null) {
                     queue.binding.controller().onIoQueueClosed(queue);
@@ -87,6 +101,8 @@ public final class NvmeService {
             command.abortSilently();
         } else if (queue.binding == null) {
             command.finish(fabrics.connect(command));
+        } else if (AuthCommand.is(Memory.ALL, command.sqe)) {
+            queue.binding.authentication().execute(command);
         } else if (queue.binding.qid() != 0) {
             ReservationCommands.execute(command, queue.binding.controller());
         } else if (command.opcode() == Opcode.FABRICS) {
@@ -102,13 +118,14 @@ public final class NvmeService {
             return;
         }
         Controller controller = queue.binding.controller();
+        queue.binding.authentication().onClosing();
         if (queue.binding.qid() != 0) {
             controller.onIoQueueClosing(queue.binding.qid(), queue);
             return;
         }
         controllers.remove(controller);
         controller.onAdminQueueClosing();
-        if (!controller.subsystem.isDiscovery()) {
+        if (queue.admitted && !controller.subsystem.isDiscovery()) {
             log.accept(controller + " has ended");
         }
     }

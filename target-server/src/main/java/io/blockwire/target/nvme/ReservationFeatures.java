@@ -40,6 +40,8 @@ final class ReservationFeatures {
         if (id == Feature.RESERVATION_NOTICE_MASK) {
             namespaces.forEach(namespace -> controller.events.setNoticeMask(namespace.nsid, value & NOTICE_BITS));
             return Reply.OK;
+        } else if (controller.readOnly) {
+            return Reply.error(Status.NAMESPACE_WRITE_PROTECTED);
         }
         setPersistent(namespaces.iterator(), (value & PERSISTENT) != 0, command, controller);
         return null;

@@ -109,6 +109,7 @@ final class Subsystem {
         namespaces = next;
         for (Controller controller : controllers.values()) {
             controller.events.onNamespacesChanged(changed);
+            controller.setReadOnly(export.isReadOnlyFor(controller.hostNqn));
             if (regrouped) {
                 controller.events.onAnaChange();
             }

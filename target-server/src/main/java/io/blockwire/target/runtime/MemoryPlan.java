@@ -11,7 +11,7 @@ import java.lang.management.ManagementFactory;
 /**
  * How the machine's memory is shared out.
  *
- * @param poolBytes for each node
+ * @param poolBytes for each node and trust domain
  * @param queueBytes what the devices' own queues may take in all, which decides how many connections fit
  */
 public record MemoryPlan(long poolBytes, long queueBytes) {
@@ -19,8 +19,8 @@ public record MemoryPlan(long poolBytes, long queueBytes) {
     public static MemoryPlan of(long ram, long askedPool, int pools, long ramVolumes) {
         long largest = ram / 2 / pools / Mapping.HUGE_PAGE * Mapping.HUGE_PAGE;
         if (askedPool > largest) {
-            throw new InputException("the pool may take half of the machine's memory; set --pool-size to at most "
-                    + (largest >> 20) + "M");
+            throw new InputException((pools == 1 ? "the pool" : "the " + pools + " pools")
+                    + " may take half of the machine's memory; set --pool-size to at most " + (largest >> 20) + "M");
         }
         long pool =
                 askedPool == 0 ? Math.min(Limits.DEFAULT_POOL, largest) : Memory.alignUp(askedPool, Mapping.HUGE_PAGE);

@@ -25,6 +25,11 @@ public final class Poller implements DutyCycle, Executor, Resource {
         /** Sees to it that later work makes a descriptor of the poller's {@link #epoll} readable. */
         default void arm() {}
 
+        /** How long until it has work that no descriptor will announce. */
+        default int sleepMs() {
+            return Integer.MAX_VALUE;
+        }
+
         /** Starts what the pass has given it, and returns how much that was. */
         default int flush() {
             return 0;
@@ -142,7 +147,11 @@ public final class Poller implements DutyCycle, Executor, Resource {
         }
         if (work() == 0) {
             counters.add(Counter.SLEEPS, 1);
-            epoll.poll(-1);
+            int ms = Integer.MAX_VALUE;
+            for (Source source : sources) {
+                ms = Math.min(ms, source.sleepMs());
+            }
+            epoll.poll(ms);
         }
         mailbox.setSleeping(false);
     }

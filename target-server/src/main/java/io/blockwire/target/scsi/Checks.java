@@ -62,6 +62,8 @@ final class Checks {
             command.fail(Sense.BECOMING_READY); // hosts wait, and try again
         } else if (!allows(volume.reservations().current(), nexus.registrant, access)) {
             command.failWith(ScsiStatus.RESERVATION_CONFLICT);
+        } else if (nexus.readOnly && command.kind.concernsOtherHosts()) {
+            command.fail(Sense.WRITE_PROTECTED);
         } else if (access == Kind.Access.CHANGES && command.unit().protection() != Sense.NONE) {
             command.fail(command.unit().protection());
         } else {

@@ -142,7 +142,9 @@ final class ExtendedCopy {
         }
         ranges.add(new CopyJob.Range(
                 from.channel(), fromLba << from.blockShift(), to.channel(), toLba << to.blockShift(), bytes));
-        return destination.protection();
+        return command.nexus().service.isReadOnlyFor(command.nexus(), destination)
+                ? Sense.WRITE_PROTECTED
+                : destination.protection();
     }
 
     private Route routeTo(LogicalUnit unit) {

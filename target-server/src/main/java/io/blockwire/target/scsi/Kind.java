@@ -67,6 +67,11 @@ enum Kind {
         this.place = place;
     }
 
+    /** Whether it changes anything that they could notice. An EXTENDED COPY is judged by its destinations. */
+    boolean concernsOtherHosts() {
+        return access == Access.CHANGES || this == MODE_SELECT || this == RESERVE_OUT || this == RESERVE;
+    }
+
     boolean changesReservations() {
         return this == RESERVE_OUT || this == RESERVE || this == RELEASE;
     }

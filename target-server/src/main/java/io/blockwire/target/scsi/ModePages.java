@@ -75,7 +75,8 @@ final class ModePages {
     }
 
     private static MemorySegment withHeader(MemorySegment data, ScsiCommand command, int descriptorLength) {
-        int flags = DPO_AND_FUA | (command.unit().protection() == Sense.NONE ? 0 : WRITE_PROTECTED);
+        int flags = DPO_AND_FUA
+                | (command.unit().protection() == Sense.NONE && !command.nexus().readOnly ? 0 : WRITE_PROTECTED);
         if (command.cdb.length() == 6) {
             Le.put8(data, 0, (int) data.byteSize() - 1);
             Le.put8(data, 2, flags);

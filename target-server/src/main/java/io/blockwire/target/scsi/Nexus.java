@@ -32,6 +32,8 @@ public final class Nexus {
     final String registrant;
 
     final Attentions attentions = new Attentions();
+    final boolean authenticated;
+    volatile boolean readOnly;
 
     // The control plane's.
     /** The volumes that it has tried to RESERVE. */
@@ -56,6 +58,8 @@ public final class Nexus {
         this.link = link;
         this.initiator = initiator;
         port = link.port();
+        authenticated = service.tenants().credentialsOf(initiator) != null;
+        readOnly = target.export.isReadOnlyFor(initiator);
         poller = link.poller();
         registrant = registrant(initiator, isid, port);
         copyBacklog = service.copyBacklogs.get(poller);
@@ -112,6 +116,13 @@ public final class Nexus {
         units = next;
         if (!visibleUnits().equals(before)) {
             attentions.setLunsChanged(true);
+        }
+    }
+
+    void setReadOnly(boolean value) {
+        if (readOnly != value) {
+            readOnly = value;
+            visibleUnits().forEach(unit -> attentions.raise(unit.lun, Sense.MODE_PARAMETERS_CHANGED));
         }
     }
 

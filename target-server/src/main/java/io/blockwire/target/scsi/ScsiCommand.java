@@ -6,6 +6,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Segment;
 import io.blockwire.target.command.Backlog;
 import io.blockwire.target.command.Command;
+import io.blockwire.target.command.Throttle;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.volume.Route;
 import io.blockwire.target.volume.VolumeIo;
@@ -235,6 +236,16 @@ public final class ScsiCommand extends Command {
     }
 
     @Override
+    public @Nullable Throttle throttle() {
+        return backlog() == null ? null : route().volume().throttle();
+    }
+
+    @Override
+    public boolean isLaterRound() {
+        return offset > 0;
+    }
+
+    @Override
     public void execute() {
         if (isControl() || kind == Kind.EXTENDED_COPY) {
             turns().start(this);
@@ -301,9 +312,11 @@ public final class ScsiCommand extends Command {
 
     // The rest is for the control plane. Each reply hands the command back to its poller.
 
-    private void runOnControlPlane() { ControlCommands.execute(this); }
+    private void runOnControlPlane() {
+        ControlCommands.execute(this);
+    }
 
-/** A copy of what the host has sent. */
+    /** A copy of what the host has sent. */
     MemorySegment parameters() {
         MemorySegment list = Fields.zeroed(total);
         if (total > 0) {

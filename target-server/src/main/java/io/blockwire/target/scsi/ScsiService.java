@@ -9,6 +9,7 @@ import io.blockwire.target.command.Backlog;
 import io.blockwire.target.command.Link;
 import io.blockwire.target.command.Port;
 import io.blockwire.target.command.Surroundings;
+import io.blockwire.target.command.Tenants;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.reservation.Transition;
@@ -73,6 +74,10 @@ public final class ScsiService {
         audience.add((nqn, number, notices) -> PersistentReserve.tell(byNqn.get(nqn), number - 1, notices));
     }
 
+    public Tenants tenants() {
+        return surroundings.tenants();
+    }
+
     public int queueDepth() {
         return queueDepth;
     }
@@ -91,7 +96,9 @@ public final class ScsiService {
                         Objects.requireNonNullElseGet(gone.remove(export.nqn()), () -> new ScsiTarget(export));
                 boolean renamed = !target.export.iqn().equals(export.iqn());
                 target.update(offer);
-                target.disconnect(nexus -> renamed || !target.welcomes(nexus.initiator, nexus.port));
+                target.disconnect(nexus -> renamed
+                        || !target.welcomes(nexus.initiator, nexus.port)
+                        || (!nexus.authenticated && tenants().credentialsOf(nexus.initiator) != null));
                 byNqn.put(export.nqn(), target);
                 byIqn.put(export.iqn(), target);
             }
@@ -131,6 +138,13 @@ public final class ScsiService {
         return byNqn.values().stream()
                 .filter(target -> target.welcomes(nexus.initiator, nexus.port))
                 .flatMap(target -> target.units().stream());
+    }
+
+    /** Whether the unit belongs to an export that the host may only read. */
+    boolean isReadOnlyFor(Nexus nexus, LogicalUnit unit) {
+        return byNqn.values().stream()
+                .anyMatch(target -> target.export.isReadOnlyFor(nexus.initiator)
+                        && target.units().contains(unit));
     }
 
     /** Hosts give up on a final refusal, so none is final while a fragment that may allow it is broken. */
@@ -220,6 +234,10 @@ public final class ScsiService {
      * {@code then} runs once no other host's command from before can reach a volume.
      */
     public void reset(Nexus by, int lun, Runnable then) {
+        if (by.readOnly) {
+            then.run(); // it may not disturb the others
+            return;
+        }
         List<LogicalUnit> units = by.visibleUnits().stream()
                 .filter(unit -> lun == Lun.NONE || unit.lun == lun)
                 .toList();
@@ -255,6 +273,6 @@ public final class ScsiService {
 
     /** For a cold reset: disconnects the export's other SCSI hosts. */
     public void disconnectOthers(Nexus by) {
-        by.target.disconnect(nexus -> !nexus.equals(by));
+        by.target.disconnect(nexus -> !by.readOnly && !nexus.equals(by));
     }
 }

@@ -42,6 +42,7 @@ final class ScsiTarget {
     /** Takes on what is offered now, and tells the hosts what has changed. */
     void update(Lineup.Offer offer) {
         export = offer.export();
+        nexuses.values().forEach(nexus -> nexus.setReadOnly(export.isReadOnlyFor(nexus.initiator)));
         down = !offer.units().isEmpty() && offer.units().stream().allMatch(unit -> unit.volume() == null);
         Map<Integer, LogicalUnit> before = units.stream().collect(Collectors.toMap(unit -> unit.lun, unit -> unit));
         List<LogicalUnit> next = new ArrayList<>();

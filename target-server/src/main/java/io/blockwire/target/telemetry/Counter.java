@@ -61,7 +61,12 @@ public enum Counter {
     SYNC_FAILED,
     ATTEMPTS,
     /** In milliseconds since 1970. */
-    LAST_MS;
+    LAST_MS,
+    /** How often a command had to wait for a limit of its host or volume. */
+    LIMIT_WAITS,
+    /** The connections that ended because a work request failed, and because the peer's device stopped answering. */
+    FAILED_WORK_REQUESTS,
+    LOST_LINKS;
 
     public String key() {
         return name().toLowerCase(Locale.ROOT);

@@ -21,9 +21,9 @@ public final class Snapshot {
     Snapshot(List<Row> rows) {
         this.rows = rows;
         for (Row traffic : rows(Subject.TRAFFIC)) {
-            String device = traffic.label(Subject.DEVICE_LABEL);
+
             rows(Subject.DEVICE).stream()
-                    .filter(row -> row.label(Subject.DEVICE_LABEL).equals(device))
+                    .filter(row -> row.labels.entrySet().containsAll(traffic.labels.entrySet()))
                     .forEach(row -> addTo(row, traffic));
             rows(Subject.POLLER).stream()
                     .filter(row -> row.get(Counter.POLLER) == traffic.get(Counter.POLLER))

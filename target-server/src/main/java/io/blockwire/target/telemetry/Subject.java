@@ -64,6 +64,9 @@ public enum Subject {
     /** The label that names a device, on its own row and on those that refer to it. */
     public static final String DEVICE_LABEL = "device";
 
+    /** The same for a trust domain. */
+    public static final String DOMAIN_LABEL = "domain";
+
     @SuppressWarnings("ImmutableEnumChecker") // never changed
     private final List<Counter> counters;
 
@@ -73,7 +76,9 @@ public enum Subject {
     }
 
     static Set<Counter> traffic() {
-        return EnumSet.range(Counter.COMMANDS, Counter.SOCKET_WRITES);
+        Set<Counter> traffic = EnumSet.range(Counter.COMMANDS, Counter.SOCKET_WRITES);
+        traffic.addAll(EnumSet.range(Counter.LIMIT_WAITS, Counter.LOST_LINKS));
+        return traffic;
     }
 
     List<Counter> counters() {

@@ -19,6 +19,7 @@ final class Buffers {
     private final Counters counters;
     private final Fifo<Request> waiters = new Fifo<>();
     private final long connectionShare;
+    private final long hostShare;
     private long published;
     private boolean serving;
 
@@ -26,6 +27,16 @@ final class Buffers {
         this.counters = counters;
         allocator = new SegmentAllocator(memory);
         connectionShare = Math.max(Limits.MAX_TRANSFER, memory.length() / Limits.BUFFER_SHARE);
+        hostShare = memory.length() / 8 * 3;
+    }
+
+    Account newAccount() {
+        return new Account(hostShare);
+    }
+
+    /** The conductor asks this without order: a stale view only delays a timeout. */
+    boolean isSpent() {
+        return !waiters.isEmpty();
     }
 
     /**

@@ -3,12 +3,14 @@ package io.blockwire.target.transport;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.loop.Fifo;
-import io.blockwire.fabric.pool.SegmentAllocator;
 import io.blockwire.target.command.Backlog;
 import io.blockwire.target.command.Command;
+import io.blockwire.target.command.Tenant;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Counters;
+import java.util.Arrays;
+import java.util.List;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -16,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * The life cycle of a request, for every transport. It belongs to one poller.
  *
  * <pre>
- *  admit -> wait for its volume -> wait for its share -> wait for buffers -> fetch -> execute -> respond -> release
+ *  admit -> wait for limits -> for its volume -> for its share -> for buffers -> fetch -> execute -> respond -> release
  * </pre>
  *
  * A request is always in exactly one place: one of those queues, the transport, or the core. However it ends, it
@@ -26,6 +28,8 @@ import org.jspecify.annotations.Nullable;
 public abstract class Connection {
     protected final Counters counters;
     protected final Counters traffic;
+    final Pacing pacing;
+
     private final Session session;
     private final Worker worker;
     private final Share[] shares;
@@ -45,38 +49,23 @@ public abstract class Connection {
     private boolean stopped;
     private @Nullable Runnable onIdle;
 
-    /** What the connection has of one kind of buffers, so that a host that stalls cannot take them all. */
-    private static final class Share {
-        final Buffers buffers;
-        final Fifo<Request> waiters = new Fifo<>();
-        long charged;
-        long atDisks;
-
-        Share(Buffers buffers) {
-            this.buffers = buffers;
-        }
-
-        boolean allows(Request request) {
-            return buffers.allows(
-                    charged,
-                    atDisks,
-                    SegmentAllocator.footprint(request.command().length()));
-        }
-
-        void acquire(Request request) {
-            request.charge = SegmentAllocator.footprint(request.command().length());
-            request.stage = Request.Stage.AWAITS_BUFFERS;
-            charged += request.charge;
-            buffers.acquire(request);
-        }
-    }
-
+    @SuppressWarnings("this-escape") // its parts only keep the reference
     protected Connection(Session session, Counters traffic) {
         this.session = session;
         this.traffic = traffic;
         worker = session.worker;
         counters = session.counters;
-        shares = worker.buffers.stream().map(Share::new).toArray(Share[]::new);
+        pacing = new Pacing(this, worker.station.pacer);
+        shares = new Share[worker.buffers.size()];
+        Arrays.setAll(shares, i -> new Share(this, worker.buffers.get(i), worker.strangers.get(i)));
+    }
+
+    /** Its host has been admitted to an export. */
+    final void setTenant(Tenant tenant, List<Account> accounts) {
+        pacing.setTenant(tenant);
+        for (int i = 0; i < shares.length; i++) {
+            shares[i].setAccount(accounts.get(i));
+        }
     }
 
     /** Gets the host's data into the request's chain, and then calls {@link #execute}. */
@@ -115,13 +104,19 @@ public abstract class Connection {
             lateCount++;
         } else if (request.command().failed()) {
             answer(request);
-        } else if (stopped || passesBacklog(request, true)) {
+        } else if (stopped || pacing.admits(request)) {
+            onPaced(request);
+        }
+    }
+
+    final void onPaced(Request request) {
+        if (stopped || passesBacklog(request, true)) {
             seekBuffers(request);
         }
     }
 
     /** If not, it waits there. */
-    private boolean passesBacklog(Request request, boolean isNew) {
+    final boolean passesBacklog(Request request, boolean isNew) {
         Command command = request.command();
         Backlog backlog = command.backlog();
         if (backlog == null || backlog.admits(command, worker.volumeShare, isNew)) {
@@ -134,14 +129,10 @@ public abstract class Connection {
 
     final void seekBuffers(Request request) {
         Command command = request.command();
-        Share share = shareFor(command);
         if (stopped || command.length() == 0 || command.data() != null) {
             execute(request);
-        } else if (share.waiters.isEmpty() && share.allows(request)) {
-            share.acquire(request);
         } else {
-            request.stage = Request.Stage.AWAITS_SHARE;
-            share.waiters.add(request);
+            shareFor(command).seek(request);
         }
     }
 
@@ -170,10 +161,7 @@ public abstract class Connection {
         }
         command.execute();
         if (request.stage == Request.Stage.EXECUTING && request.charge != 0 && backlog != null && !request.atDisk) {
-            Share share = shareFor(command);
-            request.atDisk = true;
-            share.atDisks += request.charge;
-            serve(share);
+            shareFor(command).onAtDisk(request);
         }
     }
 
@@ -184,8 +172,7 @@ public abstract class Connection {
         if (command.direction() == Command.Direction.FROM_HOST) {
             giveBackBuffers(request);
         } else if (request.atDisk) {
-            request.atDisk = false;
-            shareFor(command).atDisks -= request.charge;
+            shareFor(command).onBackFromDisk(request);
         }
         if (backlog != null) {
             backlog.onFinished(command, worker.volumeShare);
@@ -210,8 +197,8 @@ public abstract class Connection {
         giveBackBuffers(request);
         discharge(request);
         request.command().nextRound();
-        if (stopped || passesBacklog(request, true)) {
-            seekBuffers(request);
+        if (stopped || request.command().failed() || pacing.admits(request)) {
+            onPaced(request);
         }
     }
 
@@ -233,6 +220,7 @@ public abstract class Connection {
         request.command().endLoan();
         giveBackBuffers(request);
         discharge(request);
+        pacing.onReleased(request);
         active--;
         recycle(request);
         reportIfIdle();
@@ -248,19 +236,7 @@ public abstract class Connection {
 
     private void discharge(Request request) {
         if (request.charge != 0) {
-            Share share = shareFor(request.command());
-            share.charged -= request.charge;
-            request.charge = 0;
-            serve(share);
-        }
-    }
-
-    private void serve(Share share) {
-        for (Request next = share.waiters.peek(); next != null && share.allows(next); next = share.waiters.peek()) {
-            share.waiters.poll();
-            if (passesBacklog(next, false)) {
-                share.acquire(next);
-            }
+            shareFor(request.command()).discharge(request);
         }
     }
 
@@ -319,15 +295,14 @@ public abstract class Connection {
             return; // it is answered once the host has let go of its buffer
         }
         Share share = shareFor(command);
-        if (stage == Request.Stage.AWAITS_VOLUME) {
-            requireNonNull(command.backlog()).withdraw(command);
-        } else if (stage == Request.Stage.AWAITS_SHARE) {
-            share.waiters.remove(request);
-        } else {
-            share.buffers.withdraw(request);
+        switch (stage) {
+            case AWAITS_VOLUME -> requireNonNull(command.backlog()).withdraw(command);
+            case AWAITS_SHARE -> share.withdraw(request);
+            case AWAITS_BUFFERS -> share.buffers.withdraw(request);
+            default -> pacing.withdraw(request);
         }
         answer(request);
-        serve(share);
+        share.serve();
     }
 
     /** Stops, and has the conductor close the connection. {@code fault} is null for an ordinary end. */
@@ -359,8 +334,9 @@ public abstract class Connection {
         }
         stopped = true;
         Fifo<Request> waiting = new Fifo<>();
+        pacing.abandon(waiting);
         for (Share share : shares) {
-            share.waiters.moveTo(waiting, _ -> true);
+            share.abandon(waiting);
         }
         releaseAll(waiting);
         lateCount = 0;

@@ -11,33 +11,48 @@ import io.blockwire.target.telemetry.Counters;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.InputException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** A target's bound listeners, on every transport. They belong to the conductor. */
+/** A target's listeners, on every transport. One whose device or address goes is bound again when that is back. */
 public final class Listeners implements Resource {
     private static final int MAX_ID = 0xFFFF;
 
     private final Function<Address, Transport> transports;
+    private final Workers workers;
     private final Sessions sessions;
     private final CounterTable table;
-    private final Map<Address, Transport.Binding> bound = new HashMap<>();
+    private final Map<Address, Bound> bound = new LinkedHashMap<>();
     private final List<Counters> rows = new ArrayList<>();
 
     /** What hosts have been told of, in the configuration's order. Any thread may read it. */
     private volatile List<Port> ports = List.of();
 
-    public Listeners(Function<Address, Transport> transports, Sessions sessions, CounterTable table) {
+    /** Without a binding it is down, and {@code problem} says why. */
+    private record Bound(Port port, Transport.@Nullable Binding binding, Resource domainUse, String problem) {
+        void close() {
+            if (binding != null) {
+                binding.socket().close();
+            }
+            domainUse.close();
+        }
+    }
+
+    public Listeners(Function<Address, Transport> transports, Workers workers, Sessions sessions, CounterTable table) {
         this.transports = transports;
+        this.workers = workers;
         this.sessions = sessions;
         this.table = table;
     }
@@ -51,13 +66,13 @@ public final class Listeners implements Resource {
      * undone} until the {@link #commit}. The old go first, since a new one may need the same port.
      */
     public void bind(List<Listener> wanted) {
-        Set<Address> addresses = wanted.stream().map(Listener::address).collect(Collectors.toSet());
-        unbind(address -> !addresses.contains(address));
+        Map<Address, String> domains = wanted.stream().collect(Collectors.toMap(Listener::address, Listener::domain));
+        unbind(port -> !port.domain().equals(domains.get(port.configured())));
         try {
             for (Listener listener : wanted) {
                 if (!bound.containsKey(listener.address())) {
                     int id = freeId(listener.address());
-                    listen(listener.address(), listener.address(), at -> new Port(id, listener, at));
+                    listen(listener.address(), listener.domain(), at -> new Port(id, listener, at));
                 }
             }
         } catch (RuntimeException e) {
@@ -73,7 +88,8 @@ public final class Listeners implements Resource {
     private int freeId(Address address) {
         int first = address.isScsi() ? Math.floorMod(address.toString().hashCode(), MAX_ID) : 0;
         Set<Integer> used = Stream.concat(
-                        ports.stream(), bound.values().stream().map(Transport.Binding::port))
+                        ports.stream(), bound.values().stream().map(Bound::port))
+                .filter(port -> !port.configured().equals(address))
                 .map(Port::id)
                 .collect(Collectors.toSet());
         return IntStream.rangeClosed(first, first + used.size())
@@ -83,56 +99,102 @@ public final class Listeners implements Resource {
                 .orElseThrow();
     }
 
-    private void listen(Address configured, Address at, Function<InetSocketAddress, Port> portFor) {
-        bound.put(configured, transports.apply(at).listen(at, portFor));
+    private void listen(Address at, String domainName, Function<InetSocketAddress, Port> portFor) {
+        TrustDomain domain = workers.domain(domainName);
+        Transport.Binding binding = transports.apply(at).listen(at, domain, portFor);
+        Optional.ofNullable(
+                        bound.put(binding.port().configured(), new Bound(binding.port(), binding, domain.use(), "")))
+                .ifPresent(Bound::close);
     }
 
-    private void unbind(Predicate<Address> which) {
-        bound.keySet().stream()
-                .filter(which)
-                .toList()
-                .forEach(address ->
-                        requireNonNull(bound.remove(address)).socket().close());
+    /** Returns whether it is up. */
+    private boolean listenAgain(Port port) {
+        try {
+            listen(port.address(), port.domain(), _ -> port);
+            return true;
+        } catch (FabricException | InputException e) {
+            bound.computeIfAbsent(port.configured(), _ -> down(port, String.valueOf(e.getMessage())));
+            return false;
+        }
+    }
+
+    /** It keeps its domain's pool, so that listening again needs no new memory. */
+    private Bound down(Port port, String why) {
+        sessions.log().warn("hosts cannot reach " + port.address() + ": " + why + "; it listens again when it can");
+        return new Bound(port, null, workers.domain(port.domain()).use(), why);
+    }
+
+    private void unbind(Predicate<Port> which) {
+        for (Bound each : List.copyOf(bound.values())) {
+            if (which.test(each.port)) {
+                bound.remove(each.port.configured());
+                sessions.arrivals.refuse(arrival -> arrival.port().equals(each.port));
+                each.close();
+            }
+        }
     }
 
     public void undo() {
         List<Port> old = ports;
-        Set<Address> addresses = old.stream().map(Port::configured).collect(Collectors.toSet());
-        unbind(address -> !addresses.contains(address));
-        List<Port> added = bound.values().stream().map(Transport.Binding::port).toList();
-        sessions.closeAll(port -> !old.contains(port) && !added.contains(port));
-        for (Port port : old) {
-            try {
-                if (!bound.containsKey(port.configured())) {
-                    listen(
-                            port.configured(),
-                            port.configured().withPort(port.address().port()),
-                            _ -> port);
-                }
-            } catch (FabricException e) {
-                sessions.log().warn(e.getMessage() + "; a reload tries again");
-            }
-        }
+        unbind(port -> !old.contains(port));
+        sessions.closeAll(port -> !old.contains(port));
+        old.stream().filter(port -> !bound.containsKey(port.configured())).forEach(this::listenAgain);
+        publish();
     }
 
     /** After {@link #bind}: ends the connections of the listeners that went, and sets the states of the rest. */
     public void commit(List<Listener> wanted) {
         List<Port> next = wanted.stream()
-                .map(listener -> requireNonNull(bound.get(listener.address())).port())
+                .map(listener -> requireNonNull(bound.get(listener.address())).port)
                 .toList();
         ports = next;
         sessions.closeAll(port -> !next.contains(port));
-        rows.forEach(table::remove);
-        rows.clear();
         for (int i = 0; i < next.size(); i++) {
             Port port = next.get(i);
             if (port.state() != wanted.get(i).state()) {
                 port.setState(wanted.get(i).state());
                 sessions.cores.onPathChange(port);
             }
-            rows.add(table.add(
-                    Subject.LISTENER, Map.of("address", port.address().toString(), "ana", Choices.name(port.state()))));
         }
+        publish();
+    }
+
+    private void publish() {
+        rows.forEach(table::remove);
+        rows.clear();
+        for (Port port : ports) {
+            Bound entry = bound.get(port.configured());
+            rows.add(table.add(
+                    Subject.LISTENER,
+                    Map.of(
+                            "address",
+                            port.address().toString(),
+                            "ana",
+                            Choices.name(port.state()),
+                            Subject.DOMAIN_LABEL,
+                            port.domain(),
+                            "problem",
+                            entry == null ? "" : entry.problem)));
+        }
+    }
+
+    /** Call it about once a second. */
+    public void tend() {
+        for (Bound each : List.copyOf(bound.values())) {
+            Port port = each.port;
+            if (each.binding == null && listenAgain(port)) {
+                sessions.log().info("listening on " + port.address() + " again");
+                publish();
+            } else if (each.binding != null) {
+                each.binding.loss().get().ifPresent(why -> {
+                    bound.put(port.configured(), down(port, why));
+                    sessions.closeAll(port::equals);
+                    each.close();
+                    publish();
+                });
+            }
+        }
+        workers.freeUnused();
     }
 
     @Override

@@ -18,11 +18,13 @@ public final class NodePool implements Resource {
     private final Pool memory;
     private final Counters counters;
 
-    NodePool(long bytes, int node, CounterTable table) {
+    NodePool(long bytes, int node, String domain, CounterTable table) {
         memory = new Pool(bytes, node);
         counters = table.add(
                 Subject.POOL,
                 Map.of(
+                        Subject.DOMAIN_LABEL,
+                        domain,
                         "pages",
                         Choices.name(memory.pages()),
                         "address",
@@ -45,6 +47,11 @@ public final class NodePool implements Resource {
         Extent extent = memory.reserve(bytes);
         counters.set(Counter.QUEUE_BYTES, memory.reservedBytes());
         return extent;
+    }
+
+    /** The part of its memory for queues that is free. */
+    double freeShare() {
+        return 1 - 2.0 * counters.get(Counter.QUEUE_BYTES) / memory.all().length();
     }
 
     public void release(Extent extent) {

@@ -4,12 +4,16 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.target.command.Command;
+import io.blockwire.target.command.Throttle;
 import org.jspecify.annotations.Nullable;
 
 /** A command on its way through a connection. A transport adds what it needs to move the data and respond. */
 public abstract class Request extends Fifo.Member<Request> implements Command.Owner {
     /** Where it is. */
     enum Stage {
+        AWAITS_DEPTH,
+        AWAITS_HOST_RATE,
+        AWAITS_VOLUME_RATE,
         AWAITS_VOLUME,
         AWAITS_SHARE,
         AWAITS_BUFFERS,
@@ -34,6 +38,16 @@ public abstract class Request extends Fifo.Member<Request> implements Command.Ow
 
     /** Whether those bytes are counted as waiting for a disk. */
     boolean atDisk;
+    /** Where they count against its host too, and as how much. */
+    @Nullable
+    Account account;
+
+    int accounted;
+    /** Whether it counts against its host's queue depth. */
+    boolean paced;
+    /** The one that it waits at. */
+    @Nullable
+    Throttle throttle;
 
     /** The transport's: names the last thing that it has asked of its link for this request. */
     public long ticket;
@@ -52,5 +66,10 @@ public abstract class Request extends Fifo.Member<Request> implements Command.Ow
     @Override
     public final void onRoom() {
         requireNonNull(connection).seekBuffers(this);
+    }
+
+    @Override
+    public final void onTurn() {
+        requireNonNull(connection).pacing.onTurn(this);
     }
 }

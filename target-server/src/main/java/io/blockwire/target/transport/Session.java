@@ -1,9 +1,11 @@
 package io.blockwire.target.transport;
 
+import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.target.command.Command;
 import io.blockwire.target.command.Link;
 import io.blockwire.target.command.Port;
+import io.blockwire.target.command.Tenant;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.Counter;
@@ -12,7 +14,9 @@ import io.blockwire.target.telemetry.Subject;
 import io.blockwire.wire.text.Address;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
@@ -33,6 +37,8 @@ public abstract class Session implements Link {
 
     private final long acceptedNs;
     private final CompletableFuture<Void> drained = new CompletableFuture<>();
+    private final Resource domainUse;
+    private @Nullable Tenant tenant;
     private Occupant occupant = () -> {};
     private boolean connected;
     private boolean carriesIo;
@@ -60,6 +66,8 @@ public abstract class Session implements Link {
         labels.putAll(Map.of(
                 Subject.DEVICE_LABEL,
                 device,
+                Subject.DOMAIN_LABEL,
+                port.domain(),
                 "address",
                 local.toString(),
                 "peer",
@@ -73,8 +81,9 @@ public abstract class Session implements Link {
         counters = sessions.table.add(Subject.CONNECTION, labels);
         counters.set(Counter.POLLER, worker.poller().index());
 
+        domainUse = worker.domain().use();
         sessions.add(this);
-        worker.poller().counters().set(Counter.CONNECTIONS, ++worker.connections);
+        worker.poller().counters().set(Counter.CONNECTIONS, ++worker.station.connections);
     }
 
     /** Breaks the link, stops the {@link Connection}, and in the end calls {@link #finish}. */
@@ -124,13 +133,26 @@ public abstract class Session implements Link {
 
     /** Whether the queue counts towards its poller's load. */
     protected final void setCarriesIo(boolean io) {
-        worker.ioQueues += Boolean.compare(io, carriesIo);
+        worker.station.ioQueues += Boolean.compare(io, carriesIo);
         carriesIo = io;
     }
 
-    /** Whether it has had that long to send its Connect or to log in, and has not. */
-    final boolean isUnconnectedAfter(long ns) {
-        return !connected && !closing && sessions.conductor().nowNs() - acceptedNs >= ns;
+    final long ageNs() {
+        return sessions.conductor().nowNs() - acceptedNs;
+    }
+
+    /** The part that is left of the scarcest thing that such a connection needs. */
+    protected double freeShare() {
+        return Math.min(sessions.freeShare(), worker.pool().freeShare());
+    }
+
+    final boolean isCrowded() {
+        return freeShare() < 1.0 / 4;
+    }
+
+    @Override
+    public final boolean takesLastRoom() {
+        return freeShare() < 1.0 / 8;
     }
 
     @Override
@@ -185,6 +207,13 @@ public abstract class Session implements Link {
         counters.set(Counter.QID, identity.qid());
         counters.set(Counter.DEPTH, identity.depth());
         setCarriesIo(identity.qid() != 0);
+        if (!identity.isDiscovery() && !closing) {
+            Tenant host = sessions.cores.tenants().join(identity.host());
+            List<Account> accounts = worker.accountsOf(host);
+            tenant = host;
+            sessions.strangers.remove(this);
+            worker.poller().execute(() -> connection().setTenant(host, accounts));
+        }
     }
 
     @Override
@@ -193,6 +222,8 @@ public abstract class Session implements Link {
             return;
         }
         closing = true;
+        sessions.strangers.remove(this);
+        Optional.ofNullable(tenant).ifPresent(sessions.cores.tenants()::leave);
         drained.complete(null);
         if (fault != null) {
             sessions.log()
@@ -216,7 +247,7 @@ public abstract class Session implements Link {
         }
         if (closing) {
             whileClosing();
-        } else if (isUnconnectedAfter(Limits.CONNECT_TIMEOUT_NS)) {
+        } else if (!connected && ageNs() >= Limits.CONNECT_TIMEOUT_NS) {
             close("it did not finish connecting in " + TimeUnit.NANOSECONDS.toSeconds(Limits.CONNECT_TIMEOUT_NS)
                     + " s");
         } else if (hasDone(mark)) {
@@ -224,6 +255,8 @@ public abstract class Session implements Link {
             markedNs = now;
         } else if (now - markedNs > Limits.STALL_TIMEOUT_NS) {
             close("it left a transfer waiting for " + TimeUnit.NANOSECONDS.toSeconds(Limits.STALL_TIMEOUT_NS) + " s");
+        } else if (now - markedNs > Limits.STARVED_STALL_TIMEOUT_NS && worker.isOutOfBuffers()) {
+            close("it left a transfer waiting while others needed the buffers");
         }
     }
 
@@ -232,7 +265,8 @@ public abstract class Session implements Link {
         occupant.onClosed();
         sessions.table.remove(counters);
         sessions.remove(this);
-        worker.poller().counters().set(Counter.CONNECTIONS, --worker.connections);
+        domainUse.close();
+        worker.poller().counters().set(Counter.CONNECTIONS, --worker.station.connections);
         setCarriesIo(false);
     }
 }

@@ -7,6 +7,7 @@ import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.PeerLog;
 import io.blockwire.target.scsi.ScsiService;
 import io.blockwire.target.telemetry.CounterTable;
+import java.net.InetSocketAddress;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -17,6 +18,8 @@ import java.util.function.Predicate;
 public final class Sessions {
     final CounterTable table;
     final Cores cores;
+    final Strangers strangers = new Strangers();
+    final Arrivals arrivals;
     private final Conductor conductor;
     private final PeerLog log;
     private final Set<Session> open = new LinkedHashSet<>();
@@ -27,7 +30,17 @@ public final class Sessions {
         this.table = table;
         this.cores = cores;
         this.log = log;
-        conductor.onTick(() -> List.copyOf(open).forEach(Session::tick));
+        arrivals = new Arrivals(conductor::nowNs, port -> !strangers.crowd(port));
+        conductor.onTick(() -> {
+            List.copyOf(open).forEach(Session::tick);
+            strangers.tick();
+            arrivals.tick();
+        });
+    }
+
+    /** Runs {@code accept} when it is the new connection's turn, or else {@code refuse}. */
+    public void onArrival(Port port, InetSocketAddress peer, Runnable accept, Runnable refuse) {
+        arrivals.add(peer.getAddress(), new Arrivals.Arrival(port, conductor.nowNs(), accept, refuse));
     }
 
     public Conductor conductor() {
@@ -50,13 +63,8 @@ public final class Sessions {
         return !shuttingDown && open.size() < Limits.CONNECTIONS;
     }
 
-    /** Closes the oldest connections that have stayed silent for a second, until at most {@code keep} such are left. */
-    public void thinOutSilent(int keep) {
-        List<Session> silent = open.stream()
-                .filter(session -> session.isUnconnectedAfter(Limits.CROWDED_CONNECT_TIMEOUT_NS))
-                .toList();
-        silent.subList(0, Math.max(0, silent.size() - keep))
-                .forEach(session -> session.close("it did not connect, and others need the room"));
+    double freeShare() {
+        return 1 - (double) open.size() / Limits.CONNECTIONS;
     }
 
     public boolean isShuttingDown() {
@@ -65,6 +73,7 @@ public final class Sessions {
 
     /** Ends the connections that came through these listeners. */
     void closeAll(Predicate<Port> which) {
+        arrivals.refuse(arrival -> which.test(arrival.port()));
         open.stream().filter(session -> which.test(session.port())).toList().forEach(session -> session.close(null));
     }
 
@@ -85,6 +94,7 @@ public final class Sessions {
 
     void add(Session session) {
         open.add(session);
+        strangers.add(session);
     }
 
     void remove(Session session) {

@@ -1,12 +1,11 @@
 package io.blockwire.target.transport;
 
-import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.net.Checksum;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.SegmentAllocator;
 import io.blockwire.fabric.rdma.SendStaging;
-import io.blockwire.fabric.rdma.Tuning;
 import io.blockwire.target.command.Command;
+import io.blockwire.target.command.Tenant;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.runtime.Placement;
 import io.blockwire.target.runtime.Poller;
@@ -14,19 +13,18 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.Counters;
 import io.blockwire.target.telemetry.Subject;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.WeakHashMap;
 
-/** A poller with its part of its node's pool. */
+/** A poller with its part of one trust domain's pool. */
 public final class Worker {
     /** The least for one direction that holds the largest transfer beside the small segments. */
     private static final long MIN_BUFFERS = 2L * Limits.MAX_TRANSFER;
 
     private static final int CONTROL_SHARE = 8;
-    private static final int INPUT_BYTES = 128 << 10;
 
     /** In the order of {@link #buffersFor}. */
     final List<Buffers> buffers = new ArrayList<>();
@@ -34,22 +32,23 @@ public final class Worker {
     /** The limit of each volume's backlog. */
     final long volumeShare;
 
-    private final Poller poller;
-    private final Placement.Seat seat;
-    private final NodePool pool;
-    private final SendStaging staging;
-    private final MemorySegment input = Arena.ofAuto().allocate(INPUT_BYTES, Memory.PAGE);
-    private final Checksum checksum = new Checksum();
-    /** The conductor's: what is connected here. */
-    int ioQueues;
+    final Station station;
+    /** Beside the {@link #buffers}. */
+    final List<Account> strangers;
 
-    int connections;
+    private final TrustDomain domain;
+    private final NodePool pool;
+    /** These two are the conductor's. */
+    private final Map<Tenant, List<Account>> accounts = new WeakHashMap<>();
+
+    private final Map<String, Counters> traffic = new HashMap<>();
 
     /** The {@code share}th of the {@code sharers} that use {@code pool}. */
-    Worker(Poller poller, Placement.Seat seat, NodePool pool, int share, int sharers, Tuning tuning) {
-        this.poller = poller;
-        this.seat = seat;
+    Worker(Station station, TrustDomain domain, NodePool pool, int share, int sharers) {
+        this.station = station;
+        this.domain = domain;
         this.pool = pool;
+        Poller poller = station.poller();
         for (Extent region : List.of(pool.memory().outbound(), pool.memory().inbound())) {
             Extent own = region.share(share, sharers, SegmentAllocator.LARGE);
             long control = Math.max(
@@ -62,7 +61,27 @@ public final class Worker {
             buffers.add(new Buffers(new Extent(own.address(), control), poller.counters()));
         }
         volumeShare = buffers.getFirst().volumeShare();
-        staging = new SendStaging(tuning.batch(), tuning.signalInterval());
+        strangers = newAccounts();
+    }
+
+    private List<Account> newAccounts() {
+        return buffers.stream().map(Buffers::newAccount).toList();
+    }
+
+    List<Account> accountsOf(Tenant tenant) {
+        return accounts.computeIfAbsent(tenant, _ -> newAccounts());
+    }
+
+    boolean starvesStrangers() {
+        return strangers.stream().anyMatch(Account::isSpent);
+    }
+
+    boolean isOutOfBuffers() {
+        return buffers.stream().anyMatch(Buffers::isSpent);
+    }
+
+    public TrustDomain domain() {
+        return domain;
     }
 
     /** Which of the {@link #buffers} a command draws on: by direction, and I/O apart from the control plane. */
@@ -71,34 +90,37 @@ public final class Worker {
     }
 
     public Poller poller() {
-        return poller;
+        return station.poller();
     }
 
     public Placement.Seat seat() {
-        return seat;
+        return station.seat();
     }
 
     public NodePool pool() {
         return pool;
     }
 
-    /** A new row for what this poller does on one device. */
-    public Counters addTraffic(CounterTable table, String device) {
-        Counters traffic = table.add(Subject.TRAFFIC, Map.of(Subject.DEVICE_LABEL, device));
-        traffic.set(Counter.POLLER, poller.index());
-        return traffic;
+    /** The row for what it does on one device. It outlasts the device, so that no total goes down. */
+    public Counters traffic(CounterTable table, String device) {
+        return traffic.computeIfAbsent(device, _ -> {
+            Counters row = table.add(
+                    Subject.TRAFFIC, Map.of(Subject.DEVICE_LABEL, device, Subject.DOMAIN_LABEL, domain.name()));
+            row.set(Counter.POLLER, poller().index());
+            return row;
+        });
     }
 
     /** What its sockets are read into, one after the other. */
     public Extent input() {
-        return new Extent(input.address(), input.byteSize());
+        return new Extent(station.input.address(), station.input.byteSize());
     }
 
     public Checksum checksum() {
-        return checksum;
+        return station.checksum;
     }
 
     public SendStaging staging() {
-        return staging;
+        return station.staging;
     }
 }

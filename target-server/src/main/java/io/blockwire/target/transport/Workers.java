@@ -1,7 +1,9 @@
 package io.blockwire.target.transport;
 
 import io.blockwire.fabric.Closer;
+import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
+import io.blockwire.target.command.Pacer;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.runtime.Placement;
 import io.blockwire.target.runtime.Poller;
@@ -12,56 +14,74 @@ import io.blockwire.target.telemetry.Subject;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
-import java.util.stream.Collectors;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import java.util.function.LongSupplier;
 
-/** All pollers and pools of a target, and the choice of a poller for a new connection. */
-public final class Workers {
-    private static final Logger LOG = LoggerFactory.getLogger(Workers.class);
+/** All pollers and trust domains of a target, and the choice of a poller for a new connection. */
+public final class Workers implements Resource {
+    private final List<Station> stations = new ArrayList<>();
+    private final Map<String, TrustDomain> domains = new HashMap<>();
+    private final TargetConfig config;
+    private final long poolBytes;
+    private final CounterTable table;
+    private final Closer pollers;
 
-    private final List<Worker> workers = new ArrayList<>();
-
-    /** Adds the pollers and pools to {@code resources}. */
     public Workers(
-            TargetConfig config, List<Placement.Seat> seats, long poolBytes, CounterTable table, Closer resources) {
-        Map<Integer, List<Placement.Seat>> byNode =
-                seats.stream().collect(Collectors.groupingBy(Placement.Seat::node, TreeMap::new, Collectors.toList()));
-        byNode.forEach((node, onNode) -> {
-            NodePool pool = resources.add(new NodePool(poolBytes, config.pin() ? node : Numa.UNKNOWN, table));
-            if (config.pin() && node != Numa.UNKNOWN && !pool.memory().isBound()) {
-                LOG.info("binding memory to NUMA node {} was denied; the kernel places the pool", node);
-            }
-            for (Placement.Seat seat : onNode) {
+            TargetConfig config, List<Placement.Seat> seats, long poolBytes, CounterTable table, LongSupplier clock) {
+        this.config = config;
+        this.poolBytes = poolBytes;
+        this.table = table;
+        long originNs = clock.getAsLong();
+        try (Closer setUp = new Closer()) {
+            for (Placement.Seat seat : seats.stream()
+                    .sorted(Comparator.comparingInt(Placement.Seat::node))
+                    .toList()) {
+                int index = stations.size();
                 Counters counters = table.add(Subject.POLLER, Map.of());
-                counters.set(Counter.POLLER, workers.size());
+                counters.set(Counter.POLLER, index);
                 counters.set(Counter.CPU, -1);
                 counters.set(Counter.NODE, Numa.UNKNOWN);
-                Poller poller = resources.add(new Poller(workers.size(), counters));
-                workers.add(new Worker(poller, seat, pool, onNode.indexOf(seat), onNode.size(), config.tuning()));
+                stations.add(new Station(
+                        setUp.add(new Poller(index, counters)),
+                        seat,
+                        config.tuning(),
+                        new Pacer(index, clock, originNs)));
             }
-        });
+            pollers = setUp.transfer();
+        }
     }
 
-    public List<Worker> all() {
-        return workers;
+    public List<Station> stations() {
+        return stations;
     }
 
-    /** Those on {@code node}, or all if it has none. */
-    public List<Worker> near(int node) {
-        List<Worker> near =
-                workers.stream().filter(worker -> worker.seat().node() == node).toList();
-        return near.isEmpty() ? workers : near;
+    /** It is made if need be, and lasts for as long as it is {@link TrustDomain#use used}. */
+    TrustDomain domain(String name) {
+        return domains.computeIfAbsent(name, _ -> new TrustDomain(name, stations, poolBytes, config.pin(), table));
+    }
+
+    void freeUnused() {
+        for (TrustDomain domain :
+                domains.values().stream().filter(TrustDomain::isUnused).toList()) {
+            domains.remove(domain.name());
+            domain.close();
+            table.removeAll(Subject.DOMAIN_LABEL, domain.name());
+        }
     }
 
     /** Admin queues carry next to nothing, so they only break ties. */
     public static Worker leastBusy(List<Worker> among) {
         return Collections.min(
                 among,
-                Comparator.<Worker>comparingInt(worker -> worker.ioQueues)
-                        .thenComparingInt(worker -> worker.connections));
+                Comparator.<Worker>comparingInt(worker -> worker.station.ioQueues)
+                        .thenComparingInt(worker -> worker.station.connections));
+    }
+
+    @Override
+    public void close() {
+        pollers.close();
+        domains.values().forEach(TrustDomain::close);
     }
 }

@@ -1,6 +1,7 @@
 package io.blockwire.target.volume;
 
 import io.blockwire.target.command.Backlog;
+import io.blockwire.target.command.Throttle;
 import io.blockwire.target.reservation.Reservations;
 import java.util.List;
 import java.util.UUID;
@@ -22,6 +23,7 @@ public final class Volume {
     private final Syncs syncs;
     private final Channel[] channels;
     private final List<Route> routes;
+    private final Throttle throttle;
     private volatile long size;
     private volatile boolean readOnly;
     private CompletableFuture<Void> lastFlush = CompletableFuture.completedFuture(null);
@@ -34,6 +36,7 @@ public final class Volume {
         this.identity = identity;
         this.blockSize = blockSize;
         this.reservations = reservations;
+        throttle = new Throttle(docks.size());
         channels = docks.stream().map(dock -> new Channel(this, dock)).toArray(Channel[]::new);
         routes = Stream.of(channels)
                 .map(channel -> new Route(channel, new Backlog(), Integer.numberOfTrailingZeros(blockSize)))
@@ -69,6 +72,10 @@ public final class Volume {
 
     public Reservations reservations() {
         return reservations;
+    }
+
+    public Throttle throttle() {
+        return throttle;
     }
 
     public Route route(int poller) {

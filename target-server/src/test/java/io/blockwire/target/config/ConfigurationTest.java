@@ -68,10 +68,11 @@ class ConfigurationTest extends SiteTest {
                                 "nqn.2026-12.io.blockwire:db",
                                 "iqn.2026-12.io.blockwire:db",
                                 new TreeMap<>(Map.of(7, volume)),
+                                Map.of(),
                                 Set.of("nqn.2026-12.com.example:web1", "nqn.2026-12.com.example:web2"),
+                                Set.of(),
                                 false,
-                                Set.of(tcp))),
-                        List.of()));
+                                Set.of(tcp)))));
     }
 
     @Test

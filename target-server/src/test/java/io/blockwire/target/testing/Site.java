@@ -30,6 +30,7 @@ public final class Site implements Resource {
     public SteppedTarget target;
     public FaultyDisks disks;
     private boolean onThreads;
+    private long poolBytes = 256 << 20;
 
     public Site(Path folder) {
         this.folder = call(folder::toRealPath);
@@ -89,6 +90,11 @@ public final class Site implements Resource {
         return this;
     }
 
+    public Site withPool(long bytes) {
+        poolBytes = bytes;
+        return this;
+    }
+
     public Site start(String text) {
         configure(text);
         return restart();
@@ -105,7 +111,7 @@ public final class Site implements Resource {
         Records state = new RecordFiles(call(() -> Files.createDirectories(path("state"))));
         target = new SteppedTarget(
                 Rig.soft(Profile.CONNECTX),
-                config -> config.withLayout(layout).withPool(256 << 20),
+                config -> config.withLayout(layout).withPool(poolBytes),
                 environment -> environment.withState(state).withDisks(this::stage));
         target.settle();
         return this;

@@ -3,15 +3,18 @@ package io.blockwire.tools.config;
 import io.blockwire.target.config.Configuration;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Layout;
+import io.blockwire.target.config.Listener;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.wire.text.Choices;
 import io.blockwire.wire.text.Sizes;
+import io.blockwire.wire.text.Text;
 import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import picocli.CommandLine;
@@ -44,17 +47,22 @@ public final class CheckConfigCommand implements Callable<Integer> {
         Layout layout = configuration.layout();
         PrintWriter out = spec.commandLine().getOut();
         layout.listeners()
-                .forEach(listener ->
-                        out.println("listener " + listener.address() + ", " + Choices.name(listener.state())));
+                .forEach(listener -> out.println("listener " + listener.address() + ", "
+                        + Choices.name(listener.state())
+                        + (listener.domain().equals(Listener.DEFAULT_DOMAIN) ? "" : ", domain " + listener.domain())));
         for (Export export : layout.exports()) {
             String hosts = export.anyHost() ? "any host" : export.hosts().isEmpty() ? "nobody" : sorted(export.hosts());
             out.println("export " + export.name() + " (" + export.nqn()
                     + (export.isOnScsi(layout.addresses()) ? ", " + export.iqn() : "") + ") admits " + hosts
+                    + (export.readOnlyHosts().isEmpty() ? "" : " (read-only: " + sorted(export.readOnlyHosts()) + ")")
                     + (export.listeners().isEmpty() ? "" : " on " + sorted(export.listeners())));
             export.volumes()
                     .forEach((number, volume) ->
-                            out.println("  volume " + export.volumeName(number) + ": " + describe(volume)));
+                            out.println("  volume " + export.volumeName(number) + ": " + describe(volume)
+                                    + (export.rateOf(number).isLimited() ? ", " + export.rateOf(number) : "")));
         }
+        new TreeMap<>(layout.hosts())
+                .forEach((name, rules) -> out.println(Text.printable("host " + name + ": " + rules.describe())));
         out.println("the configuration is valid");
         out.flush();
         return 0;

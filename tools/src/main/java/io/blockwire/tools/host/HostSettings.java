@@ -4,7 +4,9 @@ import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.provider.ProviderKind;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.HostOptions;
+import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.text.InputException;
+import java.nio.file.Path;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -16,6 +18,18 @@ public final class HostSettings {
             paramLabel = "NQN",
             description = "Who to connect as. The default is stable for this machine.")
     private @Nullable String nqn;
+
+    @Option(
+            names = "--secret-file",
+            paramLabel = "FILE",
+            description = "Has the key that this host proves itself with.")
+    private @Nullable String secretFile;
+
+    @Option(
+            names = "--target-secret-file",
+            paramLabel = "FILE",
+            description = "Has the key that the target must prove itself with.")
+    private @Nullable String targetSecretFile;
 
     @Option(
             names = "--rdma-provider",
@@ -41,6 +55,14 @@ public final class HostSettings {
         HostOptions options =
                 nqn == null ? HostOptions.defaults() : HostOptions.defaults().withNqn(nqn);
         return new Host(
-                options.withDigests(headerDigest, dataDigest).withTimeout(timeoutSeconds * 1000), provider::open, true);
+                options.withDigests(headerDigest, dataDigest)
+                        .withTimeout(timeoutSeconds * 1000)
+                        .withSecrets(file(secretFile), file(targetSecretFile)),
+                provider::open,
+                true);
+    }
+
+    private static @Nullable Path file(@Nullable String name) {
+        return name == null ? null : Secret.file(name);
     }
 }

@@ -47,8 +47,9 @@ final class StatusText {
     }
 
     private static Table listeners(Snapshot counters) {
-        Table table = new Table("LISTENER", "ANA");
-        counters.rows(Subject.LISTENER).forEach(row -> table.add(row.label("address"), row.label("ana")));
+        Table table = new Table("LISTENER", "ANA", "DOMAIN");
+        counters.rows(Subject.LISTENER)
+                .forEach(row -> table.add(row.label("address"), row.label("ana"), row.label(Subject.DOMAIN_LABEL)));
         return table;
     }
 
@@ -96,6 +97,9 @@ final class StatusText {
                 lines.add(VolumeBoard.lostWrites(name));
             }
         }
+        counters.rows(Subject.LISTENER).stream()
+                .filter(row -> !row.label("problem").isEmpty())
+                .forEach(row -> lines.add("listener " + row.label("address") + " is down: " + row.label("problem")));
         counters.rows(Subject.PROBLEM)
                 .forEach(row -> lines.add("the exports of this fragment are down: " + row.label("text")));
         return lines;
@@ -104,6 +108,7 @@ final class StatusText {
     private static Table devices(Snapshot counters) {
         Table table = new Table(
                 "DEVICE",
+                "DOMAIN",
                 "PROVIDER",
                 "NODE",
                 "PDS",
@@ -118,6 +123,7 @@ final class StatusText {
         for (Snapshot.Row row : counters.rows(Subject.DEVICE)) {
             table.add(
                     row.label(Subject.DEVICE_LABEL),
+                    row.label(Subject.DOMAIN_LABEL),
                     row.label("provider"),
                     known(row, Counter.NODE),
                     row.get(Counter.PDS),
@@ -134,10 +140,11 @@ final class StatusText {
     }
 
     private static Table pools(Snapshot counters) {
-        Table table = new Table("POOL", "NODE", "PAGES", "IN QUEUES");
+        Table table = new Table("POOL", "DOMAIN", "NODE", "PAGES", "IN QUEUES");
         for (Snapshot.Row row : counters.rows(Subject.POOL)) {
             table.add(
                     Sizes.format(row.get(Counter.SIZE_BYTES)),
+                    row.label(Subject.DOMAIN_LABEL),
                     known(row, Counter.NODE),
                     row.label("pages"),
                     Sizes.format(row.get(Counter.QUEUE_BYTES)));
@@ -155,6 +162,7 @@ final class StatusText {
                 "FAILED",
                 "BUFFERS",
                 "BUFFER WAITS",
+                "LIMIT WAITS",
                 "WRS/DOORBELL");
         for (Snapshot.Row row : counters.rows(Subject.POLLER)) {
             table.add(
@@ -166,6 +174,7 @@ final class StatusText {
                     row.get(Counter.FAILED_COMMANDS),
                     Sizes.format(row.get(Counter.BUFFER_BYTES)),
                     row.get(Counter.BUFFER_WAITS),
+                    row.get(Counter.LIMIT_WAITS),
                     batching(row));
         }
         return table;

@@ -274,8 +274,11 @@ final class IdleProvider implements RdmaProvider, RdmaDevice, CompletionQueue, S
     }
 
     @Override
-    public boolean dispatchEvents() {
-        return true;
+    public void dispatchEvents() {}
+
+    @Override
+    public boolean isGone() {
+        return false;
     }
 
     @Override

@@ -89,6 +89,14 @@ public abstract class DiskOp extends Fifo.Member<DiskOp> {
         return length;
     }
 
+    public final @Nullable Segment data() {
+        return chain;
+    }
+
+    public final int skipped() {
+        return skip;
+    }
+
     final int fallocateMode() {
         return kind == Kind.PUNCH_HOLE ? PUNCH_HOLE : ZERO_RANGE;
     }

@@ -2,6 +2,7 @@ package io.blockwire.fabric.rdma;
 
 import io.blockwire.fabric.Resource;
 import java.net.InetSocketAddress;
+import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +20,11 @@ public interface ConnectionManager extends Resource {
 
         /** {@code listener} is told why, whenever something keeps requests from arriving. */
         default void onTrouble(Consumer<String> listener) {}
+
+        /** Why no request can arrive any more, so that it must be made anew. Empty while its device has its address. */
+        default Optional<String> loss() {
+            return Optional.empty();
+        }
     }
 
     /** {@code onRequest} owns the endpoint that it is given: it accepts or rejects, and closes. */

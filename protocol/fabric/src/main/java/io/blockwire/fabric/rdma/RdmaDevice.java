@@ -11,6 +11,11 @@ public interface RdmaDevice {
     /** Readable while there are events to {@link #dispatchEvents dispatch}. */
     int eventFd();
 
-    /** Passes asynchronous events to the listeners of the QPs that they concern. False if the device is gone. */
-    boolean dispatchEvents();
+    /** Passes asynchronous events to the listeners of the QPs that they concern. */
+    void dispatchEvents();
+
+    /**
+     * Whether it has been removed or has failed. All that was made on it must then be closed. It returns as another.
+     */
+    boolean isGone();
 }

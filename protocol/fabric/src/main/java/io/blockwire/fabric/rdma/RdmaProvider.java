@@ -7,8 +7,11 @@ import java.util.List;
 public interface RdmaProvider extends Resource {
     String name();
 
-    /** Never empty. A device is the same object on every call. */
+    /** Those that are present; it throws if none is. A device is the same object on every call. */
     List<RdmaDevice> devices();
+
+    /** Notices devices that have gone, and lets go of those that nothing uses. Call it about once a second. */
+    default void rescan() {}
 
     ConnectionManager openManager();
 }

@@ -1,5 +1,6 @@
 package io.blockwire.fabric.soft;
 
+import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** The failures that a test can ask of the soft provider, and the abuses that it has seen. */
@@ -17,6 +18,16 @@ public final class Faults {
     /** While held, a QP's work stays in its send queue, as when the peer acknowledges nothing. */
     public void hold(int qpNumber, boolean held) {
         fabric.hold(qpNumber, held);
+    }
+
+    /** The numbers of the QPs that there are, in rising order. */
+    public List<Integer> queuePairs() {
+        return List.copyOf(fabric.numbers());
+    }
+
+    /** Puts a QP in the error state, and tells its peer nothing. */
+    public void breakDown(int qpNumber) {
+        fabric.breakAll(qp -> qp.number() == qpNumber);
     }
 
     /** The next post to any send queue is refused. */

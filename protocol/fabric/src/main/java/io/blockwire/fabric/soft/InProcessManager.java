@@ -5,8 +5,9 @@ import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.RdmaDevice;
+import io.blockwire.wire.Fields;
 import java.net.InetSocketAddress;
-import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
@@ -27,6 +28,9 @@ final class InProcessManager implements ConnectionManager {
 
     @Override
     public Listener listen(InetSocketAddress address, BiConsumer<Endpoint, ConnectParameters> onRequest) {
+        if (!address.getAddress().isAnyLocalAddress() && provider.deviceFor(address.getAddress()).gone) {
+            throw Errno.failure("rdma_bind_addr", Errno.ENODEV);
+        }
         synchronized (fabric) {
             int port = address.getPort() != 0 ? address.getPort() : FIRST_FREE_PORT;
             while (isTaken(new InetSocketAddress(address.getAddress(), port))) {
@@ -62,7 +66,8 @@ final class InProcessManager implements ConnectionManager {
         InetSocketAddress local = new InetSocketAddress(remote.getAddress(), 0);
         InProcessEndpoint endpoint =
                 new InProcessEndpoint(this, provider.deviceFor(remote.getAddress()), local, remote);
-        endpoint.report(new Endpoint.Resolved());
+        endpoint.report(
+                endpoint.device().gone ? new Endpoint.Closed("no route", Fields.zeroed(0)) : new Endpoint.Resolved());
         return endpoint;
     }
 
@@ -84,11 +89,13 @@ final class InProcessManager implements ConnectionManager {
     final class InProcessListener implements Listener {
         private final InetSocketAddress address;
         private final BiConsumer<Endpoint, ConnectParameters> onRequest;
-        private final Set<InProcessEndpoint> undelivered = new HashSet<>();
+        private final Set<InProcessEndpoint> undelivered = new LinkedHashSet<>();
+        private final @Nullable SoftDevice device;
 
         private InProcessListener(InetSocketAddress address, BiConsumer<Endpoint, ConnectParameters> onRequest) {
             this.address = address;
             this.onRequest = onRequest;
+            device = address.getAddress().isAnyLocalAddress() ? null : provider.deviceFor(address.getAddress());
         }
 
         /** Makes the passive end of a connection, and has the listener's owner told of it. */
@@ -114,7 +121,12 @@ final class InProcessManager implements ConnectionManager {
 
         @Override
         public @Nullable RdmaDevice device() {
-            return address.getAddress().isAnyLocalAddress() ? null : provider.deviceFor(address.getAddress());
+            return device;
+        }
+
+        @Override
+        public Optional<String> loss() {
+            return device != null && device.gone ? Optional.of("its device was lost") : Optional.empty();
         }
 
         @Override

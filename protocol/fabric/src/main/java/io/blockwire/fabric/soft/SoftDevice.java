@@ -11,6 +11,8 @@ final class SoftDevice implements RdmaDevice {
     final Profile profile;
     final SoftFabric fabric;
     final KeyTable keys = new KeyTable();
+    volatile boolean gone;
+
     private final DeviceInfo info;
     private final EventQueue events = new EventQueue();
 
@@ -48,9 +50,13 @@ final class SoftDevice implements RdmaDevice {
     }
 
     @Override
-    public boolean dispatchEvents() {
+    public void dispatchEvents() {
         events.dispatch();
-        return true;
+    }
+
+    @Override
+    public boolean isGone() {
+        return gone;
     }
 
     void close() {

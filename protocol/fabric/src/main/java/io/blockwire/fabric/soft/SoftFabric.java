@@ -5,8 +5,13 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.EventFd;
 import io.blockwire.fabric.rdma.ConnectionManager;
+import io.blockwire.fabric.rdma.QueuePair;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 
 /** What carries the work of soft QPs: the process itself, or TCP. */
 abstract class SoftFabric {
@@ -48,6 +53,21 @@ abstract class SoftFabric {
     final void remove(SoftQueuePair qp) {
         queuePairs.remove(qp.number());
         census.remove(Census.Kind.QP);
+    }
+
+    final void breakAll(Predicate<SoftQueuePair> which) {
+        for (SoftQueuePair qp : new TreeMap<>(queuePairs).values()) {
+            synchronized (lockOf(qp)) {
+                if (which.test(qp) && !qp.isBroken()) {
+                    qp.raise(QueuePair.Event.FAILED);
+                    qp.breakDown();
+                }
+            }
+        }
+    }
+
+    final Set<Integer> numbers() {
+        return new TreeSet<>(queuePairs.keySet());
     }
 
     final void hold(int number, boolean held) {

@@ -50,6 +50,13 @@ public final class SoftProvider implements RdmaProvider {
         addressed.put(address, newDevice(node));
     }
 
+    /** Removes the in-process device that has {@code address}, until another is added. */
+    public void removeDevice(InetAddress address) {
+        SoftDevice device = deviceFor(address);
+        device.gone = true;
+        fabric.breakAll(qp -> qp.device.equals(device));
+    }
+
     private SoftDevice newDevice(int node) {
         SoftDevice device = new SoftDevice(profile, profile.describe("soft" + devices.size(), node, srq), fabric);
         devices.add(device);
@@ -77,7 +84,7 @@ public final class SoftProvider implements RdmaProvider {
 
     @Override
     public List<RdmaDevice> devices() {
-        return List.copyOf(devices);
+        return List.copyOf(devices.stream().filter(device -> !device.gone).toList());
     }
 
     @Override

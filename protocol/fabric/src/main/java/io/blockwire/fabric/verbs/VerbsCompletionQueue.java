@@ -14,13 +14,16 @@ import java.lang.foreign.ValueLayout;
 /** An {@code ibv_cq} with a completion channel of its own. */
 final class VerbsCompletionQueue implements CompletionQueue {
     final long cq;
+    private final VerbsDevice device;
     private final long channel;
     private final int fd;
     private final MemorySegment poll;
     private final MemorySegment notify;
     private final MemorySegment scratch = Arena.ofAuto().allocate(ValueLayout.ADDRESS, 2);
 
-    VerbsCompletionQueue(long context, int entries) {
+    VerbsCompletionQueue(VerbsDevice device, int entries) {
+        this.device = device;
+        long context = device.context;
         poll = FastPath.pointer(context, ibv_context_ops.poll_cq$offset());
         notify = FastPath.pointer(context, ibv_context_ops.req_notify_cq$offset());
         channel = Ibv.CREATE_COMP_CHANNEL.pointer(context);
@@ -59,5 +62,6 @@ final class VerbsCompletionQueue implements CompletionQueue {
     public void close() {
         Ibv.DESTROY_CQ.status(cq);
         Ibv.DESTROY_COMP_CHANNEL.status(channel);
+        Devices.release(device);
     }
 }

@@ -25,12 +25,13 @@ import java.lang.foreign.ValueLayout;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.BiConsumer;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** An {@code rdma_event_channel} and the ids on it. */
 final class VerbsConnectionManager implements ConnectionManager {
+    private static final String DEVICE_LOST = "its device was lost";
     private static final int BACKLOG = 1024;
     private static final int MAX_EVENTS_PER_CALL = 16;
     private static final int ROUTE_TIMEOUT_MS = 5000;
@@ -43,7 +44,21 @@ final class VerbsConnectionManager implements ConnectionManager {
     /** A copy of an event. An id cannot be destroyed until its events are acknowledged, so that is done first. */
     private record CmEvent(int type, int status, long id, long listenId, ConnectParameters peer) {}
 
-    private record VerbsListener(VerbsEndpoint endpoint) implements Listener {
+    private final class VerbsListener implements Listener {
+        private final VerbsEndpoint endpoint;
+        private final @Nullable VerbsDevice device;
+        private Optional<String> ended = Optional.empty();
+
+        VerbsListener(VerbsEndpoint endpoint) {
+            this.endpoint = endpoint;
+            device = endpoint.hasDevice() ? endpoint.device() : null;
+            endpoint.onEvent(event -> {
+                if (event instanceof Endpoint.Closed closed) {
+                    ended = Optional.of(closed.reason());
+                }
+            });
+        }
+
         @Override
         public InetSocketAddress address() {
             return endpoint.localAddress();
@@ -51,16 +66,31 @@ final class VerbsConnectionManager implements ConnectionManager {
 
         @Override
         public @Nullable RdmaDevice device() {
-            return endpoint.hasDevice() ? endpoint.device() : null;
+            return device;
         }
 
+        /** No event says that an address has left a device, so it binds the address once more to see. */
         @Override
-        public void onTrouble(Consumer<String> listener) {
-            endpoint.onEvent(event -> {
-                if (event instanceof Endpoint.Closed closed) {
-                    listener.accept("its device or address has changed (" + closed.reason() + "); restart the daemon");
-                }
-            });
+        public Optional<String> loss() {
+            if (device == null || ended.isPresent()) {
+                return ended;
+            } else if (device.isGone()) {
+                return Optional.of(DEVICE_LOST);
+            }
+            try (Arena arena = Arena.ofConfined();
+                    VerbsEndpoint probe = createEndpoint(arena)) {
+                Cm.BIND_ADDR.checked(
+                        probe.id,
+                        SocketAddresses.encode(new InetSocketAddress(address().getAddress(), 0), arena)
+                                .address());
+                return probe.device().equals(device)
+                        ? Optional.empty()
+                        : Optional.of("its address has moved to another device");
+            } catch (FabricException e) {
+                return e.errno() == Errno.ENODEV || e.errno() == Errno.EADDRNOTAVAIL
+                        ? Optional.of("its address has left " + device.info().name())
+                        : Optional.empty();
+            }
         }
 
         @Override
@@ -97,8 +127,9 @@ final class VerbsConnectionManager implements ConnectionManager {
             }
             Cm.LISTEN.checked(endpoint.id, BACKLOG);
             listeners.put(endpoint.id, onRequest);
+            Listener listener = new VerbsListener(endpoint);
             Closer _ = undo.transfer();
-            return new VerbsListener(endpoint);
+            return listener;
         }
     }
 
@@ -196,11 +227,17 @@ final class VerbsConnectionManager implements ConnectionManager {
             endpoint.report(new Endpoint.Closed("the connection was refused", event.peer.privateData()));
         } else if (event.type == rdma_h.RDMA_CM_EVENT_DISCONNECTED()) {
             endpoint.report(new Endpoint.Closed(Endpoint.Closed.DISCONNECTED, Fields.zeroed(0)));
+        } else if (nameOf(event).equals("RDMA_CM_EVENT_DEVICE_REMOVAL")) {
+            endpoint.onDeviceRemoved();
+            endpoint.report(new Endpoint.Closed(DEVICE_LOST, Fields.zeroed(0)));
         } else if (event.type != rdma_h.RDMA_CM_EVENT_TIMEWAIT_EXIT()) {
             String cause = event.status < 0 ? ": " + Errno.text(-event.status) : "";
-            endpoint.report(
-                    new Endpoint.Closed(librdmacm_h.rdma_event_str(event.type).getString(0) + cause, Fields.zeroed(0)));
+            endpoint.report(new Endpoint.Closed(nameOf(event) + cause, Fields.zeroed(0)));
         }
+    }
+
+    private static String nameOf(CmEvent event) {
+        return librdmacm_h.rdma_event_str(event.type).getString(0);
     }
 
     @Override

@@ -19,6 +19,7 @@ import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -33,6 +34,8 @@ final class VerbsDevice implements RdmaDevice {
     final long context;
     private final DeviceInfo info;
     private final int eventFd;
+    private final Path sysfs;
+    private volatile boolean gone;
     /** By the address of their {@code ibv_qp}, which is how events name them. */
     final Map<Long, VerbsQueuePair> queuePairs = new ConcurrentHashMap<>();
 
@@ -41,7 +44,9 @@ final class VerbsDevice implements RdmaDevice {
         MemorySegment fields = Memory.view(context, ibv_context.sizeof());
         eventFd = ibv_context.async_fd(fields);
         Descriptors.makeNonBlocking(eventFd);
-        info = query(Memory.view(ibv_context.device(fields).address(), ibv_device.sizeof()));
+        MemorySegment device = Memory.view(ibv_context.device(fields).address(), ibv_device.sizeof());
+        sysfs = Path.of(ibv_device.dev_path(device).getString(0));
+        info = query(device);
     }
 
     private DeviceInfo query(MemorySegment device) {
@@ -85,12 +90,12 @@ final class VerbsDevice implements RdmaDevice {
 
     @Override
     public ProtectionDomain allocatePd() {
-        return new VerbsProtectionDomain(this);
+        return Devices.create(this, () -> new VerbsProtectionDomain(this));
     }
 
     @Override
     public CompletionQueue createCq(int entries) {
-        return new VerbsCompletionQueue(context, entries);
+        return Devices.create(this, () -> new VerbsCompletionQueue(this, entries));
     }
 
     @Override
@@ -99,13 +104,29 @@ final class VerbsDevice implements RdmaDevice {
     }
 
     @Override
-    public boolean dispatchEvents() {
+    public boolean isGone() {
+        return gone;
+    }
+
+    void markGone() {
+        gone = true;
+    }
+
+    boolean isInSysfs() {
+        return !Files.notExists(sysfs);
+    }
+
+    @Override
+    public void dispatchEvents() {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment event = ibv_async_event.allocate(arena);
             for (int i = 0; i < MAX_EVENTS_PER_CALL; i++) {
                 NativeFunction.Result result = Ibv.GET_ASYNC_EVENT.call(context, event.address());
                 if (result.value() != 0) {
-                    return result.errno() == Errno.EAGAIN || result.errno() == Errno.EINTR;
+                    if (result.errno() != Errno.EAGAIN && result.errno() != Errno.EINTR) {
+                        markGone();
+                    }
+                    return;
                 }
                 // Until it is acknowledged its subject cannot be destroyed, so the address is not yet another's.
                 try {
@@ -116,13 +137,13 @@ final class VerbsDevice implements RdmaDevice {
                     Ibv.ACK_ASYNC_EVENT.call(event.address());
                 }
             }
-            return true;
         }
     }
 
     private void dispatch(int type, long subject) {
         VerbsQueuePair qp = queuePairs.get(subject);
         if (type == rdma_h.IBV_EVENT_DEVICE_FATAL()) {
+            markGone();
             queuePairs.values().forEach(each -> each.report(QueuePair.Event.FAILED));
         } else if (type == rdma_h.IBV_EVENT_CQ_ERR() || type == rdma_h.IBV_EVENT_SRQ_ERR()) {
             queuePairs.values().stream()

@@ -19,7 +19,9 @@ import io.blockwire.fabric.rdma.QueueShape;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
+import java.util.Optional;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** An {@code rdma_cm_id}. */
 final class VerbsEndpoint implements Endpoint {
@@ -28,6 +30,7 @@ final class VerbsEndpoint implements Endpoint {
     final long id;
     private final MemorySegment fields;
     private final Runnable onClose;
+    private @Nullable VerbsDevice device;
     private Consumer<Event> listener = _ -> {};
 
     VerbsEndpoint(long id, Runnable onClose) {
@@ -45,6 +48,10 @@ final class VerbsEndpoint implements Endpoint {
         listener.accept(event);
     }
 
+    void onDeviceRemoved() {
+        Optional.ofNullable(device).ifPresent(VerbsDevice::markGone);
+    }
+
     boolean hasDevice() {
         return rdma_cm_id.verbs(fields).address() != 0;
     }
@@ -54,7 +61,10 @@ final class VerbsEndpoint implements Endpoint {
         if (!hasDevice()) {
             throw new FabricException("no RDMA device has that address", Errno.ENODEV);
         }
-        return VerbsProvider.device(rdma_cm_id.verbs(fields).address());
+        if (device == null) {
+            device = Devices.acquire(rdma_cm_id.verbs(fields).address());
+        }
+        return device;
     }
 
     @Override
@@ -134,6 +144,7 @@ final class VerbsEndpoint implements Endpoint {
     public void close() {
         onClose.run();
         Cm.DESTROY_ID.call(id);
+        Optional.ofNullable(device).ifPresent(Devices::release);
     }
 
     private static MemorySegment nativeCopy(MemorySegment data, Arena arena) {

@@ -76,6 +76,7 @@ final class VerbsProtectionDomain implements ProtectionDomain {
     @Override
     public void close() {
         Ibv.DEALLOC_PD.status(pd);
+        Devices.release(device);
     }
 
     private record Region(long handle, int lkey, int rkey) implements MemoryRegion {

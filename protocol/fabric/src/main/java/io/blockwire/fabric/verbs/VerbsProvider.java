@@ -3,7 +3,6 @@ package io.blockwire.fabric.verbs;
 import io.blockwire.bindings.rdma.librdmacm_h;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Errno;
-import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.RdmaDevice;
@@ -12,16 +11,12 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
-/** The machine's RDMA devices. librdmacm opens each once for the whole process, so they are kept the same way. */
+/** The machine's RDMA devices.  */
 public final class VerbsProvider implements RdmaProvider {
     private static final String WAYS_OUT = "use --rdma-provider soft, or an nvme+tcp:// address";
-    private static final Map<Long, VerbsDevice> DEVICES = new ConcurrentHashMap<>();
 
     private VerbsProvider() {}
 
@@ -52,10 +47,6 @@ public final class VerbsProvider implements RdmaProvider {
         }
     }
 
-    static VerbsDevice device(long context) {
-        return DEVICES.computeIfAbsent(context, VerbsDevice::new);
-    }
-
     @Override
     public String name() {
         return "verbs";
@@ -63,14 +54,7 @@ public final class VerbsProvider implements RdmaProvider {
 
     @Override
     public List<RdmaDevice> devices() {
-        List<RdmaDevice> devices = new ArrayList<>();
-        long list = Cm.GET_DEVICES.call(0).value();
-        if (list != 0) {
-            for (long entry = list; Memory.getLong(entry) != 0; entry += Long.BYTES) {
-                devices.add(device(Memory.getLong(entry)));
-            }
-            Cm.FREE_DEVICES.call(list);
-        }
+        List<RdmaDevice> devices = List.copyOf(Devices.scan());
         if (devices.isEmpty()) {
             throw new FabricException(
                     "no RDMA device can be opened; install ibverbs-providers, run `modprobe rdma_ucm`,"
@@ -78,6 +62,11 @@ public final class VerbsProvider implements RdmaProvider {
                     Errno.ENODEV);
         }
         return devices;
+    }
+
+    @Override
+    public void rescan() {
+        List<VerbsDevice> _ = Devices.scan();
     }
 
     @Override

@@ -11,8 +11,10 @@ public record Connect(
     public static final int DATA_LENGTH = 1024;
     /** Asks for a new controller. */
     public static final int DYNAMIC_CNTLID = 0xFFFF;
-    /** Bits of a successful result that demand authentication. */
-    public static final int AUTHREQ = 0x3 << 17;
+    /** Bits of a successful result, which demand authentication, and a secure channel after it. */
+    public static final int AUTHENTICATE = 1 << 17;
+
+    public static final int SECURE_CHANNEL = 1 << 18;
 
     private static final int RECFMT = 40;
     private static final int QID = 42;

@@ -28,6 +28,8 @@ public final class Opcode {
     public static final int FCTYPE_PROPERTY_SET = 0x00;
     public static final int FCTYPE_CONNECT = 0x01;
     public static final int FCTYPE_PROPERTY_GET = 0x04;
+    public static final int FCTYPE_AUTH_SEND = 0x05;
+    public static final int FCTYPE_AUTH_RECEIVE = 0x06;
 
     public static final int DIRECTION_MASK = 0x3;
     public static final int DIRECTION_TO_CONTROLLER = 0x1;

@@ -35,6 +35,7 @@ public final class Status {
     public static final int CONNECT_CONTROLLER_BUSY = 0x181;
     public static final int CONNECT_INVALID_PARAMETERS = DNR | 0x182;
     public static final int CONNECT_INVALID_HOST = DNR | 0x184;
+    public static final int AUTHENTICATION_REQUIRED = DNR | 0x191;
     public static final int SIZE_LIMIT_EXCEEDED = DNR | 0x183;
     public static final int OVERLAPPING_RANGE = DNR | 0x187;
     public static final int WRITE_FAULT = DNR | 0x280;

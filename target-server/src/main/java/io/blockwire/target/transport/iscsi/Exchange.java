@@ -3,6 +3,7 @@ package io.blockwire.target.transport.iscsi;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.command.Backlog;
 import io.blockwire.target.command.Command;
+import io.blockwire.target.command.Throttle;
 import io.blockwire.target.config.Limits;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.iscsi.LoginStatus;
@@ -107,6 +108,11 @@ final class Exchange extends Command {
 
     @Override
     public @Nullable Backlog backlog() {
+        return null;
+    }
+
+    @Override
+    public @Nullable Throttle throttle() {
         return null;
     }
 

@@ -6,18 +6,28 @@ import io.blockwire.target.config.Limits;
 import io.blockwire.target.scsi.ScsiService;
 import io.blockwire.wire.Be;
 import io.blockwire.wire.Le;
+import io.blockwire.wire.auth.Chap;
+import io.blockwire.wire.auth.Credentials;
+import io.blockwire.wire.auth.Rejection;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.iscsi.KeyText;
 import io.blockwire.wire.iscsi.LoginStatus;
 import io.blockwire.wire.text.InputException;
 import java.io.ByteArrayOutputStream;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A connection's login, on the control plane. We agree to every step forward that a host asks for. */
+/**
+ * A connection's login, on the control plane. We agree to every step forward that a host asks for, once it has proved
+ * itself.
+ */
 final class Login {
+    private static final int SECURITY = 0;
     private static final int OPERATIONAL = 1;
     private static final int FULL_FEATURE = 3;
     private static final int STAGE = 3;
@@ -38,6 +48,9 @@ final class Login {
     private final ScsiService service;
     private final Negotiation negotiation;
     private final TextInput input = new TextInput();
+    /** Null if the host need not prove itself. */
+    private @Nullable Chap chap;
+
     private int stage = -1;
     private long isid;
     private int handle;
@@ -107,7 +120,7 @@ final class Login {
         int flags = exchange.task.flags();
         boolean transit = (flags & Bhs.FINAL) != 0;
         checkHeader(exchange.task, transit);
-        exchange.flags = transit ? flags & (Bhs.FINAL | STAGE << CURRENT_SHIFT | STAGE) : stage << CURRENT_SHIFT;
+        exchange.flags = stage << CURRENT_SHIFT;
         Map<String, String> offers = input.take(exchange).orElse(null);
         if (offers == null) {
             return false;
@@ -120,14 +133,38 @@ final class Login {
                         KeyText.encode("TargetPortalGroupTag", link.port().id()));
             }
         }
-        boolean last = transit && (flags & STAGE) == FULL_FEATURE;
-        negotiation.answer(offers, last).forEach((key, value) -> text.writeBytes(KeyText.encode(key, value)));
+        Map<String, String> answers = new LinkedHashMap<>(authenticate(offers));
+        boolean proved = chap == null || chap.hasSucceeded();
+        boolean last = transit && proved && (flags & STAGE) == FULL_FEATURE;
+        answers.putAll(negotiation.answer(offers, last));
+        if (!proved && (stage != SECURITY || (transit && !negotiation.hasAuthMethod()))) {
+            throw new Refusal(LoginStatus.AUTHENTICATION_FAILURE, "it did not authenticate");
+        }
+        answers.forEach((key, value) -> text.writeBytes(KeyText.encode(key, value)));
         if (text.size() > IscsiLayer.TEXT_BYTES) {
             throw new InputException("it offered more keys than one reply can answer");
         }
         exchange.setText(text.toByteArray());
-        stage = transit ? flags & STAGE : stage;
+        if (transit && proved) {
+            exchange.flags |= flags & (Bhs.FINAL | STAGE);
+            stage = flags & STAGE;
+        }
         return last;
+    }
+
+    /** Takes the CHAP keys out of the offers, and returns their answers. */
+    private Map<String, String> authenticate(Map<String, String> offers) throws Refusal {
+        Map<String, String> keys = new HashMap<>(offers);
+        keys.keySet().removeIf(key -> !key.startsWith(Chap.PREFIX));
+        if (chap == null || keys.isEmpty()) {
+            return Map.of();
+        }
+        offers.keySet().removeAll(keys.keySet());
+        try {
+            return chap.answer(keys);
+        } catch (Rejection e) {
+            throw new Refusal(LoginStatus.AUTHENTICATION_FAILURE, "authentication failed: " + e.getMessage());
+        }
     }
 
     private void checkHeader(Task request, boolean transit) throws Refusal {
@@ -171,6 +208,14 @@ final class Login {
         }
         target = Iqn.folded(wanted);
         checkAdmission();
+        Credentials credentials = service.tenants().credentialsOf(initiator);
+        if (credentials != null
+                && (!discovery
+                        || List.of(offers.getOrDefault("AuthMethod", "").split(",", -1))
+                                .contains("CHAP"))) {
+            chap = new Chap(credentials);
+            negotiation.demandChap();
+        }
     }
 
     private void checkAdmission() throws Refusal {
@@ -194,12 +239,20 @@ final class Login {
         }
         checkAdmission(); // again, since a reload may have come between
         boolean discovery = target.isEmpty();
+        if (!discovery && chap == null && service.tenants().credentialsOf(initiator) != null) {
+            throw new Refusal(LoginStatus.SERVICE_UNAVAILABLE, "it was given a secret while it logged in");
+        }
         negotiation.checkLink(discovery);
         Link earlier = service.earlierSession(link, initiator, isid, target).orElse(null);
         if (earlier != null) {
             earlier.close(null);
             earlier.abort(_ -> true, _ -> attempt(exchange, onRefusal, () -> enter(exchange, onRefusal)));
             return;
+        }
+        Optional<String> objection =
+                discovery ? Optional.empty() : service.tenants().objection(initiator, link);
+        if (objection.isPresent()) {
+            throw new Refusal(LoginStatus.OUT_OF_RESOURCES, objection.get());
         }
         int window = discovery ? 1 : service.queueDepth();
         if (!mover.reserve(discovery ? DISCOVERY_TASKS : window + Limits.IMMEDIATE_PDUS)) {

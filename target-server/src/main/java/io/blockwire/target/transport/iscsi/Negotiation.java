@@ -22,6 +22,7 @@ final class Negotiation {
 
     private static final String FIRST_BURST = "FirstBurstLength";
     private static final String MAX_BURST = "MaxBurstLength";
+    private static final String AUTH_METHOD = "AuthMethod";
     private static final String YES = "Yes";
     private static final String NO = "No";
     private static final String NONE = "None";
@@ -43,8 +44,18 @@ final class Negotiation {
     /** Linux and libiscsi declare nothing, and their write address points past the immediate data. */
     private boolean keyCoversUnasked;
 
+    private String authMethod = NONE;
+
     Negotiation(boolean iser) {
         this.iser = iser;
+    }
+
+    void demandChap() {
+        authMethod = "CHAP";
+    }
+
+    boolean hasAuthMethod() {
+        return agreed.containsKey(AUTH_METHOD);
     }
 
     /** {@code last} is for the reply that ends the login. Throws an {@link InputException} for a malformed value. */
@@ -60,8 +71,12 @@ final class Negotiation {
                 throw new InputException("it sent " + key + " twice");
             }
         }
-        if (REJECT.equals(answers.get("AuthMethod"))) {
-            throw new Login.Refusal(LoginStatus.AUTHENTICATION_FAILURE, "it insists on authentication, which we lack");
+        if (REJECT.equals(answers.get(AUTH_METHOD))) {
+            throw new Login.Refusal(
+                    LoginStatus.AUTHENTICATION_FAILURE,
+                    authMethod.equals(NONE)
+                            ? "it insists on authentication, and has no secret here"
+                            : "it does not offer CHAP");
         }
         // Until a host has agreed to our first burst, the default for this key is what keeps its immediate data small.
         if (last && !iser && agreed.containsKey(FIRST_BURST)) {
@@ -83,7 +98,7 @@ final class Negotiation {
                 keyCoversUnasked = !flag(key, offer);
                 yield null;
             }
-            case "AuthMethod" -> choose(offer, NONE);
+            case AUTH_METHOD -> choose(offer, authMethod);
             case "HeaderDigest", "DataDigest" -> iser ? choose(offer, NONE) : choose(offer, NONE, CRC);
             case "TaskReporting" -> choose(offer, "RFC3720");
             case "MaxConnections", "MaxOutstandingR2T" -> least(number(key, offer, 1, MAX_COUNT), 1);

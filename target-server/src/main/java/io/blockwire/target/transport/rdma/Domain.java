@@ -21,10 +21,12 @@ import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.Counters;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.transport.NodePool;
+import io.blockwire.target.transport.TrustDomain;
 import io.blockwire.target.transport.Worker;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -35,8 +37,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What the target has on one device: one PD, the pools registered once, and each poller's lanes. A connection adds a
- * QP to it, and nothing else until a lane is full. It belongs to the conductor.
+ * What one trust domain has on one device: one PD, the pools registered once, and each poller's lanes. A connection
+ * adds a QP to it, and nothing else until a lane is full. It belongs to the conductor.
  */
 final class Domain implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(Domain.class);
@@ -45,6 +47,8 @@ final class Domain implements Resource {
     final ProtectionDomain pd;
     final Counters counters;
     final List<Worker> workers;
+    final TrustDomain trust;
+    final Set<RdmaSession> sessions = new LinkedHashSet<>();
     private final TargetConfig config;
     private final Map<NodePool, Registration> keys = new HashMap<>();
     private final Map<Worker, Counters> traffic = new HashMap<>();
@@ -53,21 +57,26 @@ final class Domain implements Resource {
     private final Set<LaneAccount> leaving = new HashSet<>();
 
     private final Closer resources;
+    private boolean retiring;
 
     /** Its first lanes are for {@code dialect}. Those of the other are made when a host needs one. */
     Domain(
             RdmaDevice device,
             Dialect dialect,
             String provider,
-            List<Worker> workers,
+            TrustDomain trust,
             TargetConfig config,
             CounterTable table) {
         this.device = device;
-        this.workers = workers;
+        this.trust = trust;
+        workers = trust.near(device.info().node());
         this.config = config;
         String name = device.info().name();
+        counters = table.add(
+                Subject.DEVICE,
+                Map.of(Subject.DEVICE_LABEL, name, Subject.DOMAIN_LABEL, trust.name(), "provider", provider));
         try (Closer setUp = new Closer()) {
-            counters = table.add(Subject.DEVICE, Map.of(Subject.DEVICE_LABEL, name, "provider", provider));
+            setUp.add(trust.use());
             counters.set(Counter.NODE, device.info().node());
             pd = device.allocatePd();
             counters.set(Counter.PDS, 1);
@@ -76,7 +85,7 @@ final class Domain implements Resource {
                 if (!keys.containsKey(worker.pool())) {
                     register(worker.pool(), setUp);
                 }
-                traffic.put(worker, worker.addTraffic(table, name));
+                traffic.put(worker, worker.traffic(table, name));
             }
             setUp.defer(() -> Stream.concat(lanes.stream(), leaving.stream()).forEach(this::destroy));
             for (Worker worker : workers) {
@@ -88,7 +97,7 @@ final class Domain implements Resource {
             lanes.forEach(LaneAccount::start);
             resources = setUp.transfer();
         } catch (RuntimeException e) {
-            table.removeAll(Subject.DEVICE_LABEL, name);
+            table.remove(counters);
             throw e;
         }
     }
@@ -158,16 +167,38 @@ final class Domain implements Resource {
                 .filter(each -> each.serves(account.worker, account.dialect()) && each.isEmpty())
                 .count();
         if (account.isEmpty() && (empty > 1 || account.hasLostReceives())) {
-            lanes.remove(account);
-            leaving.add(account);
-            account.worker.poller().execute(() -> {
-                account.lane.stop();
-                conductor.execute(() -> {
-                    leaving.remove(account);
-                    destroy(account);
-                });
-            });
+            remove(account, conductor);
         }
+    }
+
+    private void remove(LaneAccount account, Conductor conductor) {
+        lanes.remove(account);
+        leaving.add(account);
+        account.worker.poller().execute(() -> {
+            account.lane.stop();
+            conductor.execute(() -> {
+                leaving.remove(account);
+                destroy(account);
+            });
+        });
+    }
+
+    /** It ends its connections, and is given no others. */
+    void retire() {
+        retiring = true;
+        List.copyOf(sessions).forEach(session -> session.close("its device was lost"));
+    }
+
+    boolean isRetiring() {
+        return retiring;
+    }
+
+    /** After {@link #retire}: has the pollers let go of it. Returns whether they have, so that it can be closed. */
+    boolean letGo(Conductor conductor) {
+        if (sessions.isEmpty()) {
+            List.copyOf(lanes).forEach(account -> remove(account, conductor));
+        }
+        return sessions.isEmpty() && leaving.isEmpty();
     }
 
     private @Nullable LaneAccount addLane(Worker worker, Dialect dialect) {

@@ -124,7 +124,7 @@ final class Lane implements Poller.Source {
         int status = Wc.status(wc);
         RdmaConnection connection = connections.get(Wc.qp(wc));
         if (connection != null && status != Wc.SUCCESS) {
-            connection.fail(status == Wc.FLUSHED ? null : Wc.describe(status));
+            connection.onError(status);
         }
         if (ReceiveBatch.isReceive(id)) {
             int slot = ReceiveBatch.slot(id);

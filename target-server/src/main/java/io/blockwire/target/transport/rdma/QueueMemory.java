@@ -13,10 +13,16 @@ final class QueueMemory {
     /** What a QP takes whatever its shape. The most is the soft provider's stream buffers. */
     private static final int QP_OVERHEAD = 512 << 10;
 
+    private final long total;
     private long free;
 
     QueueMemory(long bytes) {
+        total = bytes;
         free = bytes;
+    }
+
+    double freeShare() {
+        return (double) free / total;
     }
 
     /** Drivers round both a slot and their count up to a power of two. */

@@ -4,6 +4,7 @@ import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.SendQueue;
+import io.blockwire.fabric.rdma.Wc;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.transport.Connection;
 import io.blockwire.target.transport.Request;
@@ -183,6 +184,19 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
         count(Counter.RDMA_WRITES, rdmaWrites);
         counters.raise(Counter.MAX_SGES, widestSges);
         traffic.raise(Counter.MAX_SGES, widestSges);
+    }
+
+    /** Only the first error says what happened. The rest are the flushing of a QP that it has broken. */
+    final void onError(int status) {
+        if (isStopped() || status == Wc.FLUSHED) {
+            fail(null);
+        } else if (status == Wc.RETRIES_EXCEEDED) {
+            count(Counter.LOST_LINKS, 1);
+            fail("the link was lost: " + Wc.describe(status));
+        } else {
+            count(Counter.FAILED_WORK_REQUESTS, 1);
+            fail("a work request failed: " + Wc.describe(status));
+        }
     }
 
     /** After a failure completions prove nothing: everything then waits for the QP to be destroyed. */

@@ -142,6 +142,7 @@ final class RdmaSession extends Session {
                         budget,
                         parts.terms.depth(),
                         parts.memory == null ? 0 : parts.memory.address()));
+        parts.domain.sessions.add(this);
         publish(asked, reads);
         setCarriesIo(parts.terms.qid() != 0);
         parts.endpoint.onEvent(this::onEvent);
@@ -185,13 +186,21 @@ final class RdmaSession extends Session {
 
     private void onEvent(QueuePair.Event event) {
         drained |= event == QueuePair.Event.DRAINED;
-        close(event == QueuePair.Event.FAILED ? "its QP failed" : null);
+        close(
+                event != QueuePair.Event.FAILED
+                        ? null
+                        : parts.domain.device.isGone() ? "its device was lost" : "its QP failed");
         whileClosing();
     }
 
     @Override
     protected Connection connection() {
         return connection;
+    }
+
+    @Override
+    protected double freeShare() {
+        return Math.min(super.freeShare(), parts.queueMemory.freeShare());
     }
 
     @Override
@@ -247,6 +256,7 @@ final class RdmaSession extends Session {
             worker().pool().release(parts.memory);
         }
         parts.queueMemory.giveBack(parts.qp.granted());
+        parts.domain.sessions.remove(this);
         finish();
     }
 }

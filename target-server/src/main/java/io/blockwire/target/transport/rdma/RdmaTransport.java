@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
-import io.blockwire.fabric.linux.Epoll;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
@@ -17,13 +16,12 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.transport.Sessions;
 import io.blockwire.target.transport.Transport;
-import io.blockwire.target.transport.Workers;
+import io.blockwire.target.transport.TrustDomain;
 import io.blockwire.wire.Fields;
 import io.blockwire.wire.nvme.RdmaConnect;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
 import java.net.InetSocketAddress;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -35,33 +33,45 @@ import org.jspecify.annotations.Nullable;
 
 /** The NVMe/RDMA and iSER listeners, which decide on connect requests, on the conductor. */
 public final class RdmaTransport implements Transport {
+    private static final int TICKS_BETWEEN_SCANS = 10;
+
     private final RdmaProvider provider;
     private final ConnectionManager manager;
     private final TargetConfig config;
-    private final Workers workers;
+    private final int pollers;
     private final Sessions sessions;
-    private final CounterTable table;
+
     private final QueueMemory queueMemory;
-    private final Map<RdmaDevice, Domain> domains = new HashMap<>();
+    private final Domains domains;
     private final Closer resources = new Closer();
+    private long ticks;
 
     /** {@code queueBytes} is what the devices' own queues may take. */
     public RdmaTransport(
             RdmaProvider provider,
             TargetConfig config,
-            Workers workers,
+            int pollers,
             Sessions sessions,
             CounterTable table,
             long queueBytes) {
         this.provider = provider;
         this.config = config;
-        this.workers = workers;
+        this.pollers = pollers;
         this.sessions = sessions;
-        this.table = table;
+
         queueMemory = new QueueMemory(queueBytes);
         manager = resources.add(provider.openManager());
         sessions.conductor().epoll().add(manager.fd(), manager::dispatch);
-        sessions.conductor().onTick(manager::dispatch);
+        domains = resources.add(new Domains(provider.name(), config, sessions, table));
+        sessions.conductor().onTick(this::tick);
+    }
+
+    private void tick() {
+        manager.dispatch();
+        if (++ticks % TICKS_BETWEEN_SCANS == 0) {
+            provider.rescan();
+        }
+        domains.tend();
     }
 
     /** The NUMA node of each device behind the RDMA addresses, found by binding them for a moment. */
@@ -94,53 +104,38 @@ public final class RdmaTransport implements Transport {
 
     /** It registers the pools with the listener's devices, unless another listener has. */
     @Override
-    public Transport.Binding listen(Address address, Function<InetSocketAddress, Port> portFor) {
+    public Transport.Binding listen(Address address, TrustDomain trust, Function<InetSocketAddress, Port> portFor) {
         AtomicReference<@Nullable Port> bound = new AtomicReference<>();
         try (Closer undo = new Closer()) {
             ConnectionManager.Listener listener = undo.add(bind(
                     manager,
                     address,
                     address.port(),
-                    (endpoint, host) -> onRequest(endpoint, requireNonNull(bound.get()), host)));
+                    (endpoint, host) -> onArrival(endpoint, requireNonNull(bound.get()), trust, host)));
             listener.onTrouble(reason -> sessions.log().warn("hosts cannot reach " + address + ": " + reason));
-            devicesOf(provider, listener).forEach(device -> domain(device, address));
+            undo.add(domains.keep(listener.device(), trust));
+            devicesOf(provider, listener).forEach(device -> domains.on(device, trust, Dialect.of(address)));
             Port port = portFor.apply(listener.address());
             bound.set(port);
-            return new Transport.Binding(port, undo.transfer());
+            return new Transport.Binding(port, undo.transfer(), listener::loss);
         }
     }
 
-    /** A wildcard listener also gets requests from devices that appeared after the start. */
-    private Domain domain(RdmaDevice device, Address listener) {
-        Domain domain = domains.get(device);
-        if (domain == null) {
-            domain = resources.add(new Domain(
-                    device,
-                    Dialect.of(listener),
-                    provider.name(),
-                    workers.near(device.info().node()),
-                    config,
-                    table));
-            domains.put(device, domain);
-            Epoll epoll = sessions.conductor().epoll();
-            epoll.add(device.eventFd(), () -> {
-                if (!device.dispatchEvents()) {
-                    epoll.remove(device.eventFd());
-                    sessions.log().warn(device.info().name() + " is gone; restart the daemon once it is back");
-                }
-            });
-        }
-        return domain;
+    private void onArrival(Endpoint endpoint, Port port, TrustDomain trust, ConnectParameters host) {
+        sessions.onArrival(
+                port,
+                endpoint.remoteAddress(),
+                () -> onRequest(endpoint, port, trust, host),
+                () -> refuse(endpoint, port, null, busy(port, "too many are connecting at once")));
     }
 
-    private void onRequest(Endpoint endpoint, Port port, ConnectParameters host) {
+    private void onRequest(Endpoint endpoint, Port port, TrustDomain trust, ConnectParameters host) {
         Domain domain = null;
         try {
-            domain = domain(endpoint.device(), port.address());
+            domain = domains.on(endpoint.device(), trust, Dialect.of(port.address()));
             Verdict verdict = port.isScsi()
                     ? IserConnection.consider(host, config.queueDepth())
-                    : NvmeRdmaConnection.consider(
-                            host, config.queueDepth(), workers.all().size());
+                    : NvmeRdmaConnection.consider(host, config.queueDepth(), pollers);
             switch (verdict) {
                 case Verdict.Refusal refusal -> refuse(endpoint, port, domain, refusal);
                 case Verdict.Welcome _

@@ -1,25 +1,21 @@
 package io.blockwire.target.transport.tcp;
 
-import static java.util.Objects.requireNonNull;
-
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.net.Acceptor;
 import io.blockwire.fabric.net.TcpSocket;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.target.command.Port;
-import io.blockwire.target.config.Limits;
 import io.blockwire.target.telemetry.CounterTable;
-import io.blockwire.target.telemetry.Counters;
 import io.blockwire.target.transport.Sessions;
 import io.blockwire.target.transport.Transport;
+import io.blockwire.target.transport.TrustDomain;
 import io.blockwire.target.transport.Worker;
 import io.blockwire.target.transport.Workers;
 import io.blockwire.wire.text.Address;
 import java.net.InetSocketAddress;
-import java.util.HashMap;
 import java.util.HashSet;
-import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 
@@ -28,25 +24,19 @@ public final class TcpTransport implements Transport {
     /** Stands where the counters of an RDMA connection name its device. */
     static final String DEVICE = "tcp";
 
-    private final Workers workers;
     private final Sessions sessions;
-    private final Map<Worker, Counters> traffic = new HashMap<>();
+    private final CounterTable table;
     private final Set<Acceptor> acceptors = new HashSet<>();
 
-    public TcpTransport(Workers workers, Sessions sessions, CounterTable table) {
-        this.workers = workers;
+    public TcpTransport(Sessions sessions, CounterTable table) {
         this.sessions = sessions;
-        workers.all().forEach(worker -> traffic.put(worker, worker.addTraffic(table, DEVICE)));
-        long queueMemory = workers.all().getFirst().pool().memory().all().length() / 2;
-        int maxSilent = (int) Math.min(Limits.CONNECTIONS, queueMemory / TcpConnection.MEMORY) / 4;
-        sessions.conductor().onTick(() -> {
-            sessions.thinOutSilent(maxSilent);
-            acceptors.forEach(Acceptor::resume);
-        });
+        this.table = table;
+        sessions.conductor().onTick(() -> acceptors.forEach(Acceptor::resume));
     }
 
+    /** A socket outlasts the loss of its address, and is reached again when that is back. */
     @Override
-    public Transport.Binding listen(Address address, Function<InetSocketAddress, Port> portFor) {
+    public Transport.Binding listen(Address address, TrustDomain domain, Function<InetSocketAddress, Port> portFor) {
         Acceptor acceptor;
         try {
             acceptor = new Acceptor(
@@ -55,25 +45,38 @@ public final class TcpTransport implements Transport {
             throw SocketAddresses.listenFailure(address, e);
         }
         Port port = portFor.apply(acceptor.address());
-        acceptor.start(socket -> accept(socket, port), sessions.log()::warn);
+        acceptor.start(
+                socket -> sessions.onArrival(
+                        port,
+                        socket.remoteAddress(),
+                        () -> accept(socket, port, domain),
+                        () -> refuse(socket, port, "too many are connecting at once")),
+                sessions.log()::warn);
         acceptors.add(acceptor);
-        return new Transport.Binding(port, () -> {
-            acceptors.remove(acceptor);
-            acceptor.close();
-        });
+        return new Transport.Binding(
+                port,
+                () -> {
+                    acceptors.remove(acceptor);
+                    acceptor.close();
+                },
+                Optional::empty);
+    }
+
+    private void accept(TcpSocket socket, Port port, TrustDomain domain) {
+        Worker worker = Workers.leastBusy(domain.workers());
+        Extent memory = sessions.hasRoom() ? worker.pool().reserve(TcpConnection.MEMORY) : null;
+        if (memory == null) {
+            refuse(socket, port, "there is no room for another connection; raise --pool-size");
+        } else {
+            new TcpSession(sessions, worker, worker.traffic(table, DEVICE), socket, port, memory).start();
+        }
     }
 
     /** Neither protocol has a way to refuse this early, other than to close. */
-    private void accept(TcpSocket socket, Port port) {
-        Worker worker = Workers.leastBusy(workers.all());
-        Extent memory = sessions.hasRoom() ? worker.pool().reserve(TcpConnection.MEMORY) : null;
-        if (memory != null) {
-            new TcpSession(sessions, worker, requireNonNull(traffic.get(worker)), socket, port, memory).start();
-            return;
-        }
+    private void refuse(TcpSocket socket, Port port, String why) {
         sessions.log()
-                .warn("refused " + SocketAddresses.numeric(port.address().scheme(), socket.remoteAddress())
-                        + ": there is no room for another connection; raise --pool-size");
+                .warn("refused " + SocketAddresses.numeric(port.address().scheme(), socket.remoteAddress()) + ": "
+                        + why);
         socket.close();
     }
 

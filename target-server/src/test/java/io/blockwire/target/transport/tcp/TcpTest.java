@@ -355,11 +355,16 @@ class TcpTest {
 
     @Test
     void silentSocketsMakeRoomForAHostAfterASecond() {
-        IntStream.range(0, 150).forEach(_ -> dial(RawPdus.PLAIN));
-        target.advance(Duration.ofMillis(1100));
+        IntStream.range(0, 400).forEach(_ -> dial(RawPdus.PLAIN).socket.write());
+        target.advance(Duration.ofMillis(500));
         assertThat(target.total(Subject.POLLER, Counter.CONNECTIONS))
-                .as("a quarter of 12 MiB, and the admin queue")
-                .isEqualTo(3 * MIB / TcpConnection.MEMORY + 1);
+                .as("three quarters of 12 MiB")
+                .isBetween(200L, 9L * MIB / TcpConnection.MEMORY + 1);
+        target.advance(Duration.ofMillis(600));
+        target.advance(Duration.ofMillis(100));
+        assertThat(target.total(Subject.POLLER, Counter.CONNECTIONS))
+                .as("16, those that waited, and the admin queue")
+                .isLessThan(200);
         assertThat(ioQueue(1, 128, RawPdus.PLAIN).run(Capsule.of(0x00, 1)).status())
                 .isZero();
     }

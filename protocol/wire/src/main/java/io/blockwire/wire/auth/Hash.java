@@ -1,0 +1,42 @@
+package io.blockwire.wire.auth;
+
+import java.util.Optional;
+import java.util.stream.Stream;
+import javax.crypto.Mac;
+import javax.crypto.spec.SecretKeySpec;
+
+/** The hash functions of DH-HMAC-CHAP, in the order that a target prefers. */
+public enum Hash {
+    SHA256(1, 256),
+    SHA384(2, 384),
+    SHA512(3, 512);
+
+    final int id;
+    private final int bits;
+
+    Hash(int id, int bits) {
+        this.id = id;
+        this.bits = bits;
+    }
+
+    static Optional<Hash> of(int id) {
+        return Stream.of(values()).filter(hash -> hash.id == id).findFirst();
+    }
+
+    int length() {
+        return bits / Byte.SIZE;
+    }
+
+    byte[] digest(byte[] data) {
+        return Crypto.digest("SHA-" + bits, data);
+    }
+
+    byte[] hmac(byte[] key, byte[]... parts) {
+        return Crypto.call(() -> {
+            Mac mac = Mac.getInstance("HmacSHA" + bits);
+            mac.init(new SecretKeySpec(key, mac.getAlgorithm()));
+            Stream.of(parts).forEach(mac::update);
+            return mac.doFinal();
+        });
+    }
+}

@@ -1,0 +1,129 @@
+package io.blockwire.wire.auth;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.blockwire.wire.Le;
+import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.Text;
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.foreign.MemorySegment;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.security.MessageDigest;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import java.util.zip.CRC32;
+import org.jspecify.annotations.Nullable;
+
+/** The text of a secret file. It never prints itself, and no message about it quotes it. */
+public final class Secret {
+    private static final String KEY_PREFIX = "DHHC-1:";
+    private static final Pattern KEY = Pattern.compile(KEY_PREFIX + "0([0-3]):([A-Za-z0-9+/=]+):?");
+    private static final int MAX_FILE_BYTES = 1024;
+    /** RFC 7143, 9.2.1: 96 bits. */
+    private static final int MIN_PASSWORD_BYTES = 12;
+
+    private final byte[] text;
+
+    private Secret(byte[] text) {
+        this.text = text;
+    }
+
+    /** A file's name, unless it is plainly the secret itself. */
+    public static Path file(String name) {
+        if (name.toUpperCase(Locale.ROOT).contains(KEY_PREFIX)) {
+            throw new InputException("that is a secret; put it in a file, and name the file");
+        }
+        try {
+            return Path.of(name);
+        } catch (InvalidPathException e) {
+            throw new InputException("that is not a path: " + e.getReason());
+        }
+    }
+
+    /** {@code forNvme} is whether it must be a DH-HMAC-CHAP key, and not just a CHAP password. */
+    public static Secret read(Path file, boolean forNvme) {
+        String name = Text.quoted(file(file.toString()).toString());
+        if (!Files.isRegularFile(file)) {
+            throw new InputException(
+                    "the secret file " + name + (Files.notExists(file) ? " does not exist" : " cannot be read"));
+        }
+        try (InputStream in = Files.newInputStream(file)) {
+            Secret secret = of(in.readNBytes(MAX_FILE_BYTES + 1));
+            if (forNvme) {
+                byte[] _ = secret.keyFor("");
+            }
+            return secret;
+        } catch (IOException e) {
+            throw new InputException("the secret file " + name + " cannot be read; check its permissions");
+        } catch (InputException e) {
+            throw new InputException("the secret in " + name + " " + e.getMessage());
+        }
+    }
+
+    /** From a file's bytes, however an editor saved them. */
+    public static Secret of(byte[] saved) {
+        String line = new String(saved, Text.charsetOf(saved))
+                .replace(Text.BYTE_ORDER_MARK, "")
+                .strip();
+        byte[] bytes = line.getBytes(UTF_8);
+        if (saved.length > MAX_FILE_BYTES || line.chars().anyMatch(c -> Character.isISOControl(c) || c == 0xFFFD)) {
+            throw new InputException("is not one short line of text");
+        } else if (bytes.length < MIN_PASSWORD_BYTES) {
+            throw new InputException("is shorter than " + MIN_PASSWORD_BYTES + " bytes");
+        }
+        return new Secret(bytes);
+    }
+
+    byte[] password() {
+        return text.clone();
+    }
+
+    /** The DH-HMAC-CHAP key of the entity with that name. */
+    byte[] keyFor(String nqn) {
+        Matcher parts = KEY.matcher(new String(text, UTF_8));
+        byte[] decoded = parts.matches() ? base64(parts.group(2)) : new byte[0];
+        int length = decoded.length - Integer.BYTES;
+        if (Stream.of(Hash.values()).noneMatch(hash -> hash.length() == length)) {
+            throw new InputException("is not a key for NVMe; make one with `nvme gen-dhchap-key`");
+        }
+        CRC32 crc = new CRC32();
+        crc.update(decoded, 0, length);
+        if ((int) crc.getValue() != Le.get32(MemorySegment.ofArray(decoded), length)) {
+            throw new InputException("does not match its checksum; copy it again");
+        }
+        byte[] key = Arrays.copyOf(decoded, length);
+        return Hash.of(Integer.parseInt(parts.group(1)))
+                .map(hash -> hash.hmac(key, (nqn + "NVMe-over-Fabrics").getBytes(UTF_8)))
+                .orElse(key);
+    }
+
+    private static byte[] base64(String encoded) {
+        try {
+            return Base64.getDecoder().decode(encoded);
+        } catch (IllegalArgumentException e) {
+            return new byte[0];
+        }
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Secret secret && MessageDigest.isEqual(text, secret.text);
+    }
+
+    @Override
+    public int hashCode() {
+        return 0;
+    }
+
+    @Override
+    public String toString() {
+        return "a secret";
+    }
+}

@@ -1,0 +1,155 @@
+package io.blockwire.wire.auth;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.blockwire.wire.text.Text;
+import java.io.IOException;
+import java.math.BigInteger;
+import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class AuthTest {
+    private static final String HOST = "nqn.2026-12.com.example:web1";
+    /** The bytes 0 to 31, as nvme-cli writes them, and as it transforms them for {@link #HOST} with SHA-256. */
+    private static final String KEY = "DHHC-1:00:AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh+KfiaR:";
+
+    private static final String OTHER = "DHHC-1:00:xmJwf1U7ft4huxPjTaQIQfZfCmUbyj8LcukJiWIytx5h1akD:";
+
+    private static Secret secret(String text) {
+        return Secret.of(text.getBytes(UTF_8));
+    }
+
+    /** Joins a host to a target, and keeps what the host has sent. */
+    private record Wire(DhchapTarget target, List<byte[]> sent) implements DhchapHost.Carrier {
+        Wire(Credentials credentials) {
+            this(new DhchapTarget(credentials, HOST, "nqn.sub"), new ArrayList<>());
+        }
+
+        @Override
+        public void send(byte[] message) {
+            sent.add(message);
+            target.accept(message);
+        }
+
+        @Override
+        public byte[] receive() {
+            return Arrays.copyOf(target.take(4096), 4096);
+        }
+
+        void run(String host, String ofTarget) throws Rejection {
+            new DhchapHost(
+                            new Credentials(secret(host), ofTarget == null ? null : secret(ofTarget), null, null),
+                            HOST,
+                            "nqn.sub")
+                    .authenticate(this);
+        }
+    }
+
+    @Test
+    void aKeyIsTransformedAsNvmeCliDoesIt() {
+        assertThat(HexFormat.of().formatHex(secret(KEY).keyFor(HOST)))
+                .startsWith("000102")
+                .endsWith("1e1f");
+        assertThat(secret(KEY.replace(":00:", ":01:")).keyFor(HOST))
+                .isEqualTo(secret(OTHER).keyFor(HOST));
+    }
+
+    /** The start of the SHA-256 of each prime as OpenSSL has it. */
+    @ParameterizedTest
+    @CsvSource({
+        "FFDHE2048,9cd3b7f336872f46",
+        "FFDHE3072,0eaf67db3a839156",
+        "FFDHE4096,4648414224ac881b",
+        "FFDHE6144,227ac9066b3ddd9e",
+        "FFDHE8192,770b14efaf6f0499"
+    })
+    void thePrimesAreThoseOfRfc7919(DhGroup group, String digest) {
+        byte[] signed = group.prime().toByteArray();
+        assertThat(HexFormat.of().formatHex(Hash.SHA256.digest(Arrays.copyOfRange(signed, 1, signed.length))))
+                .startsWith(digest);
+    }
+
+    @Test
+    void aSecretReadsTheSameHoweverItWasSavedAndIsNeverQuoted(@TempDir Path folder) throws IOException {
+        Path file = folder.resolve("key");
+        for (Charset charset : List.of(UTF_8, StandardCharsets.UTF_16LE, StandardCharsets.UTF_16BE)) {
+            Files.writeString(file, Text.BYTE_ORDER_MARK + " " + KEY + " \r\n\r\n", charset);
+            assertThat(Secret.read(file, true))
+                    .isEqualTo(secret(KEY))
+                    .asString()
+                    .isEqualTo("a secret");
+        }
+        Map<String, String> mistakes = Map.of(
+                KEY.replace("AAEC", "AAED"),
+                "checksum",
+                KEY.substring(0, 30),
+                "gen-dhchap-key",
+                KEY + "\n" + KEY,
+                "one short line",
+                "AAECAw",
+                "shorter than 12");
+        for (Map.Entry<String, String> mistake : mistakes.entrySet()) {
+            Files.writeString(file, mistake.getKey());
+            assertThatThrownBy(() -> Secret.read(file, true))
+                    .hasMessageContaining(mistake.getValue())
+                    .hasMessageNotContaining("AAE");
+        }
+        assertThatThrownBy(() -> Secret.read(Path.of(KEY), true))
+                .hasMessageContaining("put it in a file")
+                .hasMessageNotContaining("AAE");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"SHA256,NULL", "SHA384,FFDHE2048", "SHA512,FFDHE3072", "SHA256,FFDHE8192"})
+    void bothEndsProveThemselvesAndARecordingOfThatIsRefused(Hash hash, DhGroup group) throws Rejection {
+        Credentials both = new Credentials(secret(KEY), secret(OTHER), hash, group);
+        Wire wire = new Wire(both);
+        wire.run(KEY, OTHER);
+        assertThat(wire.target.hasSucceeded()).isTrue();
+        assertThat(wire.sent.get(1)).hasSize(16 + 2 * hash.length() + group.length());
+
+        Wire replay = new Wire(both);
+        replay.send(wire.sent.get(0));
+        replay.receive();
+        replay.send(wire.sent.get(1));
+        assertThat(replay.receive()).startsWith(0x00, 0xF1);
+        replay.send(wire.sent.get(2));
+        assertThat(replay.target.hasSucceeded()).isFalse();
+    }
+
+    @Test
+    void aWrongSecretAtEitherEndFailsAtBoth() {
+        String third = KEY.replace(":00:", ":03:");
+        for (List<String> secrets : List.of(List.of(third, OTHER), List.of(KEY, third))) {
+            Wire wire = new Wire(new Credentials(secret(KEY), secret(OTHER), null, DhGroup.NULL));
+            assertThatThrownBy(() -> wire.run(secrets.get(0), secrets.get(1))).isInstanceOf(Rejection.class);
+            assertThat(wire.target.failure()).contains("secret");
+        }
+        Wire oneWay = new Wire(new Credentials(secret(KEY), null, null, DhGroup.NULL));
+        assertThatThrownBy(() -> oneWay.run(KEY, OTHER)).isInstanceOf(Rejection.class);
+        assertThat(oneWay.target.failure()).contains("no target secret");
+    }
+
+    @Test
+    void aDiffieHellmanValueThatFixesTheKeyIsRefused() {
+        BigInteger prime = DhGroup.FFDHE2048.prime();
+        for (BigInteger weak : List.of(BigInteger.ZERO, BigInteger.ONE, prime.subtract(BigInteger.ONE), prime)) {
+            byte[] value = HexFormat.of().parseHex(String.format("%0512x", weak));
+            assertThatThrownBy(() -> new Transaction(1, Hash.SHA256, DhGroup.FFDHE2048).agree(value))
+                    .hasMessageContaining("not in the group");
+        }
+    }
+}

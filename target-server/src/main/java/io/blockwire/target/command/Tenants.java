@@ -1,0 +1,91 @@
+package io.blockwire.target.command;
+
+import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.config.Rate;
+import io.blockwire.wire.auth.Credentials;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** What the configuration says of each host, and the hosts that are connected. It is the control plane's. */
+public final class Tenants {
+    private final int pollers;
+    private final Throttle unlimited;
+    private final Map<String, Tenant> connected = new HashMap<>();
+    /** By the names that share one. */
+    private final Map<Set<String>, Throttle> throttles = new HashMap<>();
+
+    private Map<String, HostRules> rules = Map.of();
+
+    public Tenants(int pollers) {
+        this.pollers = pollers;
+        unlimited = new Throttle(pollers);
+    }
+
+    public void update(Map<String, HostRules> next) {
+        rules = next;
+        Map<Set<String>, Rate> rates = new HashMap<>();
+        next.values().stream()
+                .filter(host -> host.rate().isLimited())
+                .forEach(host -> rates.put(host.names(), host.rate()));
+        rates.keySet().forEach(names -> throttles.computeIfAbsent(names, _ -> new Throttle(pollers)));
+        throttles.forEach((names, throttle) -> throttle.setRate(rates.getOrDefault(names, Rate.NONE)));
+        throttles.keySet().retainAll(rates.keySet());
+        connected.forEach(
+                (host, tenant) -> tenant.limit(throttleOf(host), rulesOf(host).queueDepth()));
+    }
+
+    private HostRules rulesOf(String host) {
+        return Objects.requireNonNullElseGet(rules.get(host), () -> HostRules.plain(Set.of(host)));
+    }
+
+    private Throttle throttleOf(String host) {
+        return throttles.getOrDefault(rulesOf(host).names(), unlimited);
+    }
+
+    /** Null if the host is admitted by its name alone. */
+    public @Nullable Credentials credentialsOf(String host) {
+        return rulesOf(host).credentials();
+    }
+
+    private int connectionsOf(String host) {
+        return rulesOf(host).names().stream()
+                .flatMap(name -> Stream.ofNullable(connected.get(name)))
+                .mapToInt(tenant -> tenant.connections)
+                .sum();
+    }
+
+    /** How many more its limit allows. */
+    public int connectionsLeft(String host) {
+        return rulesOf(host).connections() - connectionsOf(host);
+    }
+
+    /** Why the host may not have this link too; empty if it may. */
+    public Optional<String> objection(String host, Link link) {
+        if (connectionsLeft(host) <= 0) {
+            return Optional.of("it has all " + rulesOf(host).connections() + " connections that it may");
+        }
+        // A controller with all of its queues, on each of two paths.
+        return connectionsOf(host) >= 2 * (1 + Math.max(Limits.IO_QUEUES, pollers)) && link.takesLastRoom()
+                ? Optional.of("it has many connections, and the room that is left is kept for other hosts")
+                : Optional.empty();
+    }
+
+    public Tenant join(String host) {
+        Tenant tenant = connected.computeIfAbsent(
+                host, _ -> new Tenant(host, throttleOf(host), rulesOf(host).queueDepth()));
+        tenant.connections++;
+        return tenant;
+    }
+
+    public void leave(Tenant tenant) {
+        if (--tenant.connections == 0) {
+            connected.remove(tenant.host);
+        }
+    }
+}

@@ -1,0 +1,62 @@
+package io.blockwire.target.command;
+
+import io.blockwire.target.config.Rate;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
+
+/**
+ * A limit on the rate of one host or volume, which all pollers share without a lock. Each command books the time that
+ * it is worth, after what is booked already, and may start when that time begins.
+ */
+public final class Throttle {
+    /** Time that went unused is good for this long, which makes up for a poller that wakes late. */
+    private static final long BURST_NS = TimeUnit.MILLISECONDS.toNanos(20);
+
+    private static final long SECOND_NS = TimeUnit.SECONDS.toNanos(1);
+
+    /** By poller. */
+    final List<Pacer.Line> lines;
+
+    private final AtomicLong operationsBookedNs = new AtomicLong();
+    private final AtomicLong bytesBookedNs = new AtomicLong();
+    private volatile Rate rate = Rate.NONE;
+
+    public Throttle(int pollers) {
+        lines = Stream.generate(() -> new Pacer.Line(this)).limit(pollers).toList();
+    }
+
+    Rate rate() {
+        return rate;
+    }
+
+    /** What was booked at the old rate is forgiven. */
+    public void setRate(Rate next) {
+        if (!next.equals(rate)) {
+            rate = next;
+            operationsBookedNs.set(0);
+            bytesBookedNs.set(0);
+        }
+    }
+
+    /** Returns when the command may start. */
+    long book(Command command, Rate at, long nowNs) {
+        long operation =
+                at.iops() == 0 || command.isLaterRound() ? 0 : book(operationsBookedNs, SECOND_NS / at.iops(), nowNs);
+        long bytes = at.bandwidth() == 0 || command.length() == 0
+                ? 0
+                : book(bytesBookedNs, command.length() * SECOND_NS / at.bandwidth(), nowNs);
+        return Math.max(operation, bytes);
+    }
+
+    private static long book(AtomicLong bookedNs, long costNs, long nowNs) {
+        long booked;
+        long start;
+        do {
+            booked = bookedNs.get();
+            start = Math.max(booked, nowNs - BURST_NS);
+        } while (!bookedNs.compareAndSet(booked, start + costNs));
+        return start;
+    }
+}

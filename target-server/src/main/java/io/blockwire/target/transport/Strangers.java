@@ -1,0 +1,70 @@
+package io.blockwire.target.transport;
+
+import io.blockwire.target.command.Port;
+import io.blockwire.target.config.Limits;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.SequencedSet;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * Keeps the connections that have no export from crowding out those that could: the silent, the unauthenticated, and
+ * discovery. Each trust domain is judged by itself. It belongs to the conductor.
+ */
+final class Strangers {
+    private static final int STARVED_TICKS = 10;
+
+    /** By the name of their domain, oldest first. */
+    private final Map<String, SequencedSet<Session>> byDomain = new HashMap<>();
+
+    private final Map<String, Integer> starvedTicks = new HashMap<>();
+
+    void add(Session session) {
+        byDomain.computeIfAbsent(session.port().domain(), _ -> new LinkedHashSet<>())
+                .add(session);
+    }
+
+    void remove(Session session) {
+        byDomain.computeIfPresent(
+                session.port().domain(), (_, all) -> all.remove(session) && all.isEmpty() ? null : all);
+    }
+
+    /** Whether a listener should take no more of them for now. */
+    boolean crowd(Port port) {
+        SequencedSet<Session> all = byDomain.get(port.domain());
+        return all != null
+                && all.size() > Limits.STRANGERS_WHEN_CROWDED
+                && all.getLast().isCrowded();
+    }
+
+    void tick() {
+        starvedTicks.keySet().retainAll(byDomain.keySet());
+        Map.copyOf(byDomain).forEach((domain, all) -> {
+            boolean starved = all.getFirst().worker.domain().workers().stream().anyMatch(Worker::starvesStrangers);
+            starvedTicks.put(domain, starved ? starvedTicks.getOrDefault(domain, 0) + 1 : 0);
+            if (starvedTicks.getOrDefault(domain, 0) >= STARVED_TICKS) {
+                starvedTicks.remove(domain);
+                thinOut(all, 2 * Limits.CROWDED_CONNECT_TIMEOUT_NS, 0);
+            } else if (crowd(all.getLast().port())) {
+                thinOut(all, Limits.CROWDED_CONNECT_TIMEOUT_NS, Limits.STRANGERS_WHEN_CROWDED / 2);
+            }
+        });
+    }
+
+    /** The oldest of the address that has the most go first. */
+    private static void thinOut(Set<Session> all, long ageNs, int keep) {
+        Map<String, Long> counts = all.stream()
+                .collect(
+                        Collectors.groupingBy(session -> session.remoteAddress().host(), Collectors.counting()));
+        all.stream()
+                .filter(session -> session.ageNs() >= ageNs)
+                .sorted(Comparator.comparingLong(
+                        session -> -counts.getOrDefault(session.remoteAddress().host(), 0L)))
+                .limit(Math.max(0, all.size() - keep))
+                .toList()
+                .forEach(session -> session.close("it has attached no export, and others need the room"));
+    }
+}

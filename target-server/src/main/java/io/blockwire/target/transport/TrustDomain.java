@@ -1,0 +1,74 @@
+package io.blockwire.target.transport;
+
+import io.blockwire.fabric.Closer;
+import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.linux.Numa;
+import io.blockwire.target.telemetry.CounterTable;
+import io.blockwire.target.telemetry.Subject;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The pools of the listeners that name one domain, and each poller's part of them. It belongs to the conductor. */
+public final class TrustDomain implements Resource {
+    private static final Logger LOG = LoggerFactory.getLogger(TrustDomain.class);
+
+    private final String name;
+    private final List<Worker> workers = new ArrayList<>();
+    private final Closer resources;
+    private int users;
+
+    TrustDomain(String name, List<Station> stations, long poolBytes, boolean pin, CounterTable table) {
+        this.name = name;
+        Map<Integer, List<Station>> byNode = stations.stream()
+                .collect(Collectors.groupingBy(station -> station.seat().node(), TreeMap::new, Collectors.toList()));
+        try (Closer setUp = new Closer()) {
+            setUp.defer(() -> table.removeAll(Subject.DOMAIN_LABEL, name));
+            Closer pools = setUp.add(new Closer());
+            byNode.forEach((node, onNode) -> {
+                NodePool pool = pools.add(new NodePool(poolBytes, pin ? node : Numa.UNKNOWN, name, table));
+                if (pin && node != Numa.UNKNOWN && !pool.memory().isBound()) {
+                    LOG.info("binding memory to NUMA node {} was denied; the kernel places the pool", node);
+                }
+                onNode.forEach(station ->
+                        workers.add(new Worker(station, this, pool, onNode.indexOf(station), onNode.size())));
+            });
+            Closer _ = setUp.transfer();
+            resources = pools;
+        }
+    }
+
+    public String name() {
+        return name;
+    }
+
+    public List<Worker> workers() {
+        return workers;
+    }
+
+    /** Those on {@code node}, or all if it has none. */
+    public List<Worker> near(int node) {
+        List<Worker> near =
+                workers.stream().filter(worker -> worker.seat().node() == node).toList();
+        return near.isEmpty() ? workers : near;
+    }
+
+    /** Keeps its memory until the result is closed, which must happen once. */
+    public Resource use() {
+        users++;
+        return () -> users--;
+    }
+
+    boolean isUnused() {
+        return users == 0;
+    }
+
+    @Override
+    public void close() {
+        resources.close();
+    }
+}

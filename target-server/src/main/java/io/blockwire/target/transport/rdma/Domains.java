@@ -1,0 +1,107 @@
+package io.blockwire.target.transport.rdma;
+
+import io.blockwire.fabric.FabricException;
+import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.linux.Errno;
+import io.blockwire.fabric.rdma.RdmaDevice;
+import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.telemetry.CounterTable;
+import io.blockwire.target.transport.Sessions;
+import io.blockwire.target.transport.TrustDomain;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The target's {@link Domain} on each device for each trust domain. One lasts while a listener can reach it. */
+final class Domains implements Resource {
+    private final String provider;
+    private final TargetConfig config;
+    private final Sessions sessions;
+    private final CounterTable table;
+    private final List<Domain> open = new ArrayList<>();
+    private final List<Reach> listeners = new ArrayList<>();
+    /** Those whose events the conductor waits for. */
+    private final Set<RdmaDevice> watched = new HashSet<>();
+
+    /** {@code device} is null for a listener on all of them. */
+    private record Reach(@Nullable RdmaDevice device, TrustDomain trust) {
+        boolean covers(Domain domain) {
+            return trust.equals(domain.trust) && (device == null || device.equals(domain.device));
+        }
+    }
+
+    Domains(String provider, TargetConfig config, Sessions sessions, CounterTable table) {
+        this.provider = provider;
+        this.config = config;
+        this.sessions = sessions;
+        this.table = table;
+    }
+
+    /** Keeps the domains that a listener reaches, until the result is closed. */
+    Resource keep(@Nullable RdmaDevice device, TrustDomain trust) {
+        Reach reach = new Reach(device, trust);
+        listeners.add(reach);
+        return () -> listeners.remove(reach);
+    }
+
+    /** It is made if need be: a wildcard listener also gets requests from devices that appeared after it. */
+    Domain on(RdmaDevice device, TrustDomain trust, Dialect dialect) {
+        if (device.isGone()) {
+            throw new FabricException(device.info().name() + " is gone", Errno.ENODEV);
+        }
+        for (Domain domain : open) {
+            if (domain.device.equals(device) && domain.trust.equals(trust) && !domain.isRetiring()) {
+                return domain;
+            }
+        }
+        Domain domain = new Domain(device, dialect, provider, trust, config, table);
+        open.add(domain);
+        if (watched.add(device)) {
+            sessions.conductor().epoll().add(device.eventFd(), () -> {
+                device.dispatchEvents();
+                if (device.isGone()) {
+                    unwatch(device);
+                }
+            });
+        }
+        return domain;
+    }
+
+    private void unwatch(RdmaDevice device) {
+        if (watched.remove(device)) {
+            sessions.conductor().epoll().remove(device.eventFd());
+        }
+    }
+
+    /** Takes the domains whose device or listeners have gone a step further towards their end. */
+    void tend() {
+        for (Domain domain : List.copyOf(open)) {
+            boolean gone = domain.device.isGone();
+            if (!domain.isRetiring()
+                    && (gone
+                            || (domain.sessions.isEmpty()
+                                    && listeners.stream().noneMatch(each -> each.covers(domain))))) {
+                if (gone) {
+                    sessions.log()
+                            .warn("the device " + domain.device.info().name() + " was lost; freeing what it held");
+                }
+                domain.retire();
+            }
+            if (domain.isRetiring() && domain.letGo(sessions.conductor())) {
+                open.remove(domain);
+                if (open.stream().noneMatch(other -> other.device.equals(domain.device))) {
+                    unwatch(domain.device);
+                }
+                domain.close();
+                table.remove(domain.counters);
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        open.forEach(Domain::close);
+    }
+}

@@ -1,0 +1,68 @@
+package io.blockwire.target.config;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.blockwire.target.testing.Capsule;
+import io.blockwire.target.testing.ScsiHost;
+import io.blockwire.target.testing.Secrets;
+import io.blockwire.target.testing.SiteTest;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class HostRulesTest extends SiteTest {
+    private static final String EXPORT = "[export.db]\nhosts = ['h']\n";
+
+    @BeforeEach
+    void writeSecrets() {
+        Secrets.write(site);
+    }
+
+    @Test
+    void bothNamesOfAHostHaveItsRules() {
+        Layout layout = site.configure(Secrets.TABLE + Secrets.FILES
+                + "iops = 500\nbandwidth = '10 MiB/s'\nqueue-depth = '16'\nconnections = 4\n");
+        assertThat(layout.hosts().get(Capsule.HOST)).isSameAs(layout.hosts().get(ScsiHost.NAME));
+        assertThat(layout.hosts().get(Capsule.HOST).describe())
+                .isEqualTo("secrets both ways, 500 IOPS and 10 MiB/s, 16 commands in a queue, 4 connections");
+        assertThat(layout.toString()).doesNotContain("DHHC");
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            quoteCharacter = '`',
+            value = {
+                "secret-file = 'none.key'|does not exist",
+                "secret_file = 'host.key'|the nearest is 'secret-file'",
+                "secret-file = 'blockwire.toml'|not one short line",
+                "secret-file = '" + Secrets.HOST + "'|put it in a file",
+                "target-secret-file = 'target.key'|needs a 'secret-file'",
+                "iops = 0|from 1 to",
+                "bandwidth = 100|at least 4K",
+                "connections = 1|from 2 to"
+            })
+    void aTableWithAMistakeLetsNobodyIn(String line, String cause) {
+        site.write("blockwire.d/h.toml", Secrets.TABLE + line);
+        Layout layout = site.configure(EXPORT);
+        assertThat(layout.exports().getFirst().hosts()).isEmpty();
+        assertThat(layout.problems())
+                .singleElement()
+                .asString()
+                .contains("h.toml:4: ", cause)
+                .doesNotContain("AAEC");
+    }
+
+    @Test
+    void noSecondWayToNameAHostGetsAroundItsSecret() {
+        String table = Secrets.TABLE + Secrets.FILES;
+        assertThatThrownBy(() -> site.configure(table + EXPORT.replace("'h'", "'" + Capsule.HOST + "'")))
+                .hasMessageContaining("has a secret; write the name");
+        assertThatThrownBy(() -> site.configure(table + Secrets.TABLE.replace(".h]", ".other]")))
+                .hasMessageContaining("has other secrets or limits");
+        assertThatThrownBy(() -> site.configure(table.replace("target.key", "host.key")))
+                .hasMessageContaining("must differ");
+    }
+}

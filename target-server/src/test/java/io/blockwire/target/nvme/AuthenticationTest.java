@@ -1,0 +1,198 @@
+package io.blockwire.target.nvme;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.blockwire.target.config.Export;
+import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.testing.Capsule;
+import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.Secrets;
+import io.blockwire.target.testing.Site;
+import io.blockwire.target.testing.SiteTest;
+import io.blockwire.wire.auth.Credentials;
+import io.blockwire.wire.auth.DhchapHost;
+import io.blockwire.wire.auth.Rejection;
+import io.blockwire.wire.auth.Secret;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.function.Supplier;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class AuthenticationTest extends SiteTest {
+    private static final int REQUIRED = 0x191;
+    private static final int SEQUENCE_ERROR = 0x00C;
+    private static final String OPEN = Site.export("default", "ram:1M") + Secrets.TABLE;
+
+    /** Runs the two commands on a queue, and keeps the messages that it sends. */
+    private record Carrier(RawQueue queue, List<byte[]> sent) implements DhchapHost.Carrier {
+        Carrier(RawQueue queue) {
+            this(queue, new ArrayList<>());
+        }
+
+        @Override
+        public void send(byte[] message) {
+            sent.add(message);
+            assertOk(queue.writing(Capsule.of(0x7F, 0x05, 0xE901_0100, message.length), message));
+        }
+
+        @Override
+        public byte[] receive() {
+            return queue.reading(Capsule.of(0x7F, 0x06, 0xE901_0100, 4096), 4096)
+                    .array();
+        }
+    }
+
+    @BeforeEach
+    void serve() {
+        Secrets.write(site);
+        site.start(OPEN + Secrets.FILES);
+    }
+
+    private RawQueue connect(int qid, int cntlid) {
+        RawQueue queue = RawQueue.accepted(site.target, qid, 32);
+        Capsule.Response response = queue.writing(
+                Capsule.connect(qid, 31, 0), Capsule.connectData(cntlid, Export.DEFAULT_NQN, Capsule.HOST));
+        assertThat(response.result() >>> 16).as("AUTHREQ").isEqualTo(2);
+        queue.cntlid = (int) response.result() & 0xFFFF;
+        return queue;
+    }
+
+    private static List<byte[]> prove(DhchapHost.Carrier carrier, String key) throws Rejection {
+        Credentials credentials =
+                new Credentials(Secret.of(key.getBytes(UTF_8)), Secret.of(Secrets.TARGET.getBytes(UTF_8)), null, null);
+        new DhchapHost(credentials, Capsule.HOST, Export.DEFAULT_NQN).authenticate(carrier);
+        return carrier instanceof Carrier plain ? plain.sent : List.of();
+    }
+
+    private RawQueue controller() throws Rejection {
+        RawQueue admin = connect(0, 0xFFFF);
+        prove(new Carrier(admin), Secrets.HOST);
+        assertOk(admin.run(Capsule.setCc(RawQueue.ENABLE)));
+        return admin;
+    }
+
+    private void expectRefusal(RawQueue queue, String cause) {
+        site.passTimeUntil(queue.peer::wasClosed);
+        assertThat(site.target.target.counters().rows(Subject.REFUSAL))
+                .anyMatch(row -> row.label("cause").contains(cause));
+    }
+
+    @Test
+    void everyCommandIsRefusedUntilTheLastMessageOnEachQueue() throws Rejection {
+        RawQueue admin = connect(0, 0xFFFF);
+        refuseAtEveryStep(admin, () -> Capsule.setCc(RawQueue.ENABLE));
+        refuseAtEveryStep(connect(1, admin.cntlid), Capsule::flush);
+    }
+
+    private static void refuseAtEveryStep(RawQueue queue, Supplier<Capsule> command) throws Rejection {
+        Carrier plain = new Carrier(queue);
+        prove(
+                new DhchapHost.Carrier() {
+                    @Override
+                    public void send(byte[] message) {
+                        assertStatus(queue.run(command.get()), REQUIRED, true);
+                        plain.send(message);
+                    }
+
+                    @Override
+                    public byte[] receive() {
+                        assertStatus(queue.run(queue.at(Capsule.of(0x06, 0, 1), 0, 4096)), REQUIRED, true);
+                        return plain.receive();
+                    }
+                },
+                Secrets.HOST);
+        assertOk(queue.run(command.get()));
+    }
+
+    @Test
+    void aWrongSecretGetsOneTryAndAMissingOneTenSeconds() {
+        RawQueue wrong = connect(0, 0xFFFF);
+        Carrier carrier = new Carrier(wrong);
+        assertThatThrownBy(() -> prove(carrier, Secrets.ANOTHER)).isInstanceOf(Rejection.class);
+        carrier.send(carrier.sent.getFirst());
+        assertStatus(wrong.run(wrong.at(Capsule.of(0x7F, 0x06, 0xE901_0100, 4096), 0, 4096)), SEQUENCE_ERROR, true);
+        expectRefusal(wrong, "its secret is wrong");
+        expectRefusal(connect(0, 0xFFFF), "it did not authenticate");
+    }
+
+    @Test
+    void aRecordingOfOneConnectionOpensNoOther() throws Rejection {
+        List<byte[]> recording = prove(new Carrier(connect(0, 0xFFFF)), Secrets.HOST);
+        Carrier replay = new Carrier(connect(0, 0xFFFF));
+        replay.send(recording.get(0));
+        replay.receive();
+        replay.send(recording.get(1));
+        assertThat(replay.receive()).startsWith(0x00, 0xF1);
+        replay.send(recording.get(2));
+        assertStatus(replay.queue.run(Capsule.setCc(RawQueue.ENABLE)), REQUIRED, true);
+    }
+
+    @Test
+    void aQueueThatOnlyClaimsTheHostsNameNeitherJoinsItsControllerNorKeepsItOut() throws Rejection {
+        RawQueue admin = controller();
+        RawQueue impostor = connect(1, admin.cntlid);
+        RawQueue real = connect(1, admin.cntlid);
+        prove(new Carrier(real), Secrets.HOST);
+        assertStatus(impostor.run(Capsule.flush()), REQUIRED, true);
+        impostor.close();
+        site.target.awaitConnections(2);
+        assertOk(real.run(Capsule.flush()));
+
+        RawQueue other = RawQueue.accepted(site.target, 2, 32);
+        assertStatus(
+                other.writing(
+                        Capsule.connect(2, 31, 0),
+                        Capsule.connectData(admin.cntlid, Export.DEFAULT_NQN, Site.OTHER_HOST)),
+                0x182,
+                true);
+        admin.close();
+        real.awaitDisconnect();
+    }
+
+    @Test
+    void aChangedSecretKeepsConnectionsAndHoldsWhenTheyAuthenticateAgain() throws Rejection {
+        RawQueue admin = controller();
+        RawQueue io = connect(1, admin.cntlid);
+        prove(new Carrier(io), Secrets.HOST);
+        site.write("host.key", Secrets.ANOTHER);
+        assertThat(site.reload(OPEN + Secrets.FILES))
+                .contains("change the secrets of " + Capsule.HOST + "; touches " + Capsule.HOST);
+        prove(new Carrier(io), Secrets.ANOTHER);
+        assertOk(io.run(Capsule.flush()));
+        assertThatThrownBy(() -> prove(new Carrier(admin), Secrets.HOST)).isInstanceOf(Rejection.class);
+        expectRefusal(io, "its secret is wrong");
+    }
+
+    @Test
+    void aHostThatIsGivenASecretOrIsRemovedIsDisconnected() throws Rejection {
+        site.reload(OPEN);
+        RawQueue byName = site.io();
+        site.reload(OPEN + Secrets.FILES);
+        byName.awaitDisconnect();
+        RawQueue proved = controller();
+        site.reload(OPEN.replace("allow-any-host = true", "") + Secrets.FILES);
+        proved.awaitDisconnect();
+        assertStatus(site.connect("default", Capsule.HOST, 0), 0x184, true);
+    }
+
+    @Test
+    void theTargetInsistsOnTheHashAndGroupThatAreConfigured() {
+        site.reload(OPEN + Secrets.FILES + "hash = 'SHA-384'\ndh-group = 'ffdhe3072'\n");
+        byte[] offer = ByteBuffer.allocate(72)
+                .put(7, HexFormat.of().parseHex("01010002020102"))
+                .put(42, new byte[] {0, 2})
+                .array();
+        Carrier able = new Carrier(connect(0, 0xFFFF));
+        able.send(offer);
+        assertThat(able.receive()).startsWith(HexFormat.of().parseHex("010100000000300002028001"));
+        offer[43] = 1;
+        Carrier weak = new Carrier(connect(0, 0xFFFF));
+        weak.send(offer);
+        assertThat(weak.receive()).startsWith(HexFormat.of().parseHex("00f1000000000105"));
+    }
+}

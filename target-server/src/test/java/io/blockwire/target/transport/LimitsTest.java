@@ -1,0 +1,160 @@
+package io.blockwire.target.transport;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.blockwire.target.config.Export;
+import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.testing.Capsule;
+import io.blockwire.target.testing.IscsiPdu;
+import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.ScsiHost;
+import io.blockwire.target.testing.ScsiSiteTest;
+import io.blockwire.target.testing.Secrets;
+import io.blockwire.target.testing.Site;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** The target's clock is the test's, so the rates are exact. */
+class LimitsTest extends ScsiSiteTest {
+    private static final String SITE = exporting("ram:4M");
+
+    private static void flood(RawQueue queue, int count, int blocks) {
+        queue.send(Stream.generate(() -> queue.at(Capsule.read(0, blocks), 0, blocks * 512))
+                .limit(count)
+                .toArray(Capsule[]::new));
+    }
+
+    /** The answers in a second, after the burst. */
+    private int answersInASecond(RawQueue... queues) {
+        site.target.settle();
+        Stream.of(queues).forEach(queue -> queue.responses.clear());
+        for (int i = 0; i < 100; i++) {
+            site.target.advance(Duration.ofMillis(10));
+        }
+        return Stream.of(queues).mapToInt(queue -> queue.responses.size()).sum();
+    }
+
+    @Test
+    void aHostsQueuesShareItsRateWhichHoldsUpNoOtherHostAndNoBuffer() {
+        site.start(SITE + Secrets.TABLE + "iops = 50\n");
+        RawQueue one = site.io();
+        RawQueue two = site.io();
+        flood(one, 100, 8);
+        flood(two, 100, 8);
+        assertThat(answersInASecond(one, two)).isEqualTo(50);
+        assertThat(site.target.total(Subject.POLLER, Counter.BUFFER_BYTES)).isZero();
+        assertOk(site.admin("default", Site.OTHER_HOST, 0).ioQueue(1, 8).run(Capsule.flush()));
+
+        assertThat(site.reload(SITE + Secrets.TABLE + "iops = 20\n")).anyMatch(change -> change.contains("20 IOPS"));
+        assertThat(answersInASecond(one, two)).isEqualTo(20);
+        site.reload(SITE);
+        assertThat(one.responses.size() + two.responses.size()).isGreaterThan(120);
+    }
+
+    @Test
+    void aVolumesBandwidthIsSharedByAllOfItsHostsAndProtocols() {
+        site.start(SITE + "bandwidth = '2M'\n");
+        RawQueue one = site.io();
+        RawQueue two = site.admin("default", Site.OTHER_HOST, 0).ioQueue(1, 128);
+        ScsiHost scsi = dial(TCP).login();
+        flood(one, 40, 128);
+        flood(two, 40, 128);
+        assertThat(answersInASecond(one, two)).isEqualTo(32);
+        one.close();
+        two.close();
+        site.target.advance(Duration.ofSeconds(1));
+
+        scsi.start(IscsiPdu.command(0, ScsiHost.cdb("8f00", 0, 8), 0x80, 0), new byte[0]);
+        scsi.finish().good();
+        long waits = site.target.total(Subject.POLLER, Counter.LIMIT_WAITS);
+        scsi.readBlocks(0, 1 << 20);
+        scsi.start(IscsiPdu.command(0, ScsiHost.cdb("8800", 0, 8), ScsiHost.READS, 4096), new byte[0]);
+        site.target.until(() -> site.target.total(Subject.POLLER, Counter.LIMIT_WAITS) > waits);
+        site.target.advance(Duration.ofMillis(500));
+        assertThat(scsi.finish().good().array()).hasSize(4096);
+    }
+
+    @Test
+    void noMoreOfAQueueIsUnderWayThanItsHostMayHave() {
+        String config = exporting("disk.img,size=4M") + Secrets.TABLE;
+        site.start(config + "queue-depth = 3\n");
+        RawQueue io = site.io();
+        site.disks.hold(_ -> true);
+        flood(io, 20, 8);
+        site.target.settle();
+        assertThat(site.disks.held()).isEqualTo(3);
+        site.reload(config + "queue-depth = 5\n");
+        site.disks.release();
+        site.disks.hold(_ -> true);
+        site.target.until(() -> io.responses.size() == 3);
+        assertThat(site.disks.held()).isEqualTo(5);
+        site.disks.release();
+        site.target.until(() -> io.responses.size() == 20);
+    }
+
+    @Test
+    void aHostsConnectionsAreCountedOverBothProtocols() {
+        site.start(SITE + Secrets.TABLE + "connections = 3\n");
+        ScsiHost scsi = dial(TCP).login();
+        RawQueue admin = site.admin();
+        assertThat(admin.run(Capsule.of(0x09, 0, 0x07, 0x7_0007)).result())
+                .as("I/O queues, from 0")
+                .isZero();
+        admin.ioQueue(1, 8);
+        assertStatus(site.connect("default", Capsule.HOST, 0), 0x181, false);
+        assertThat(dial(ISER)
+                        .tryLogin(
+                                2,
+                                "InitiatorName=" + ScsiHost.NAME,
+                                "TargetName=" + Export.DEFAULT_IQN,
+                                "RDMAExtensions=Yes")
+                        .loginStatus())
+                .isEqualTo(0x0302);
+        assertOk(site.connect("default", Site.OTHER_HOST, 0));
+        scsi.close();
+        site.target.advance(Duration.ofSeconds(1));
+        assertOk(site.connect("default", Capsule.HOST, 0));
+    }
+
+    @Test
+    void aReadOnlyHostChangesNothingThatAnotherCouldNotice() {
+        String guarded =
+                SITE.replace("allow-any-host = true", "allow-any-host = true\nread-only-hosts = ['h']") + Secrets.TABLE;
+        site.start(SITE);
+        RawQueue admin = site.admin();
+        RawQueue nvme = admin.ioQueue(1, 8);
+        ScsiHost scsi = dial(TCP).login();
+        ScsiHost writer = another("2", TCP);
+        assertThatThrownBy(() -> site.reload(guarded)).hasMessageContaining("read-only for");
+        site.force(guarded);
+        writer.writeBlocks(0, filled(512, 7)).good();
+
+        assertThat(admin.reading(Capsule.of(0x06, 1, 0), 4096).get(99))
+                .as("NSATTR")
+                .isEqualTo((byte) 1);
+        for (Capsule change : List.of(
+                Capsule.write(0, 1).carrying(new byte[512]),
+                Capsule.writeZeroes(0, 1),
+                Capsule.discard(0, 1),
+                Capsule.copy(0, 8, 1),
+                Capsule.of(0x0D, 1).carrying(filled(16, 1)))) {
+            assertStatus(nvme.run(change), 0x020, true);
+        }
+        assertThat(scsi.attentions(0)).containsExactly(0x06_2A01);
+        assertThat(scsi.reading(0, "1a 08 08 00 ff 00", 255).good().get(2))
+                .as("WP")
+                .isNegative();
+        assertThat(List.of(
+                        scsi.writeBlocks(0, new byte[512]),
+                        scsi.run(0, "16 0000000000"),
+                        scsi.writing(0, "15 10 0000 04 00", new byte[4])))
+                .allMatch(result -> result.code() == 0x07_2700);
+        scsi.ask(ScsiHost.management(7, 0, IscsiPdu.NO_TAG));
+        assertThat(writer.attentions(0)).isEmpty();
+        assertThat(nvme.reading(Capsule.read(0, 1), 512).array()).containsOnly(7);
+    }
+}

@@ -1,0 +1,127 @@
+package io.blockwire.target.transport.iscsi;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.target.config.Export;
+import io.blockwire.target.testing.IscsiPdu;
+import io.blockwire.target.testing.ScsiHost;
+import io.blockwire.target.testing.ScsiSiteTest;
+import io.blockwire.target.testing.Secrets;
+import io.blockwire.target.testing.Site;
+import java.security.MessageDigest;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ChapTest extends ScsiSiteTest {
+    private static final String NAMED = "InitiatorName=" + ScsiHost.NAME;
+    private static final String TARGET = "TargetName=" + Export.DEFAULT_IQN;
+    private static final String OPEN = exporting("ram:1M") + Secrets.TABLE;
+    private static final int FAILURE = 0x0201;
+
+    @BeforeEach
+    void serve() {
+        Secrets.write(site);
+        site.start(OPEN + Secrets.FILES);
+    }
+
+    /** A request of the security stage that asks to leave it. */
+    private static IscsiPdu step(ScsiHost host, String... pairs) {
+        return host.ask(IscsiPdu.of(0x43, 0x81).set(8, 0x8000_0001).saying(pairs));
+    }
+
+    private static Map<String, String> challenge(ScsiHost host, String algorithms) {
+        IscsiPdu method = step(host, NAMED, TARGET, "AuthMethod=None,CHAP");
+        assertThat(method.pairs()).contains("AuthMethod=CHAP");
+        assertThat(method.u8(1)).as("stage and transit").isZero();
+        return step(host, "CHAP_A=" + algorithms).pairs().stream()
+                .collect(Collectors.toMap(pair -> pair.substring(0, 6), pair -> pair.substring(7)));
+    }
+
+    private static String response(String hash, Map<String, String> challenge, String secret) {
+        MessageDigest digest = Site.call(() -> MessageDigest.getInstance(hash));
+        digest.update((byte) Integer.parseInt(challenge.get("CHAP_I")));
+        digest.update(secret.getBytes(UTF_8));
+        return "CHAP_R=0x"
+                + HexFormat.of()
+                        .formatHex(digest.digest(hex(challenge.get("CHAP_C").substring(2))));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1,5,MD5", "3,5;6,SHA-1", "1,5;7;6,SHA-256", "3,9;8;7,SHA3-256"})
+    void bothEndsProveThemselvesWithTheBestHashOffered(int port, String offered, String hash) {
+        ScsiHost host = dial(port);
+        Map<String, String> challenge = challenge(host, offered.replace(';', ','));
+        IscsiPdu proof = step(
+                host, "CHAP_N=anyone", response(hash, challenge, Secrets.HOST), "CHAP_I=0x2a", "CHAP_C=0bAQIDBA==");
+        assertThat(proof.u8(1)).isEqualTo(0x81);
+        assertThat(proof.pairs())
+                .containsExactly(
+                        "CHAP_N=blockwire",
+                        response(hash, Map.of("CHAP_I", "42", "CHAP_C", "0x01020304"), Secrets.TARGET));
+        assertThat(host.tryLogin(0x8000_0001, "RDMAExtensions=Yes").loginStatus())
+                .isZero();
+        assertThat(host.attentions(0)).containsExactly(0x06_2900);
+    }
+
+    @Test
+    void aWrongReplayedOrReflectedAnswerIsRefused() {
+        ScsiHost first = dial(TCP);
+        String recorded = response("MD5", challenge(first, "5"), Secrets.HOST);
+        assertThat(step(first, "CHAP_N=x", recorded).loginStatus()).isZero();
+        List<Function<Map<String, String>, Stream<String>>> answers = List.of(
+                _ -> Stream.of(recorded),
+                challenge -> Stream.of(response("MD5", challenge, Secrets.TARGET)),
+                _ -> Stream.of("CHAP_R=0x"),
+                challenge -> Stream.of(
+                        response("MD5", challenge, Secrets.HOST), "CHAP_I=1", "CHAP_C=" + challenge.get("CHAP_C")));
+        for (Function<Map<String, String>, Stream<String>> answer : answers) {
+            ScsiHost host = dial(TCP);
+            IscsiPdu reply = step(
+                    host,
+                    Stream.concat(Stream.of("CHAP_N=x"), answer.apply(challenge(host, "5")))
+                            .toArray(String[]::new));
+            assertThat(reply.loginStatus()).isEqualTo(FAILURE);
+            assertThat(reply.data()).isEmpty();
+        }
+    }
+
+    @Test
+    void thereIsNoWayAroundTheSecurityStage() {
+        assertThat(dial(TCP).tryLogin(1, NAMED, TARGET).loginStatus()).isEqualTo(FAILURE);
+        assertThat(dial(TCP).tryLogin(1, NAMED, TARGET, "AuthMethod=CHAP").loginStatus())
+                .isEqualTo(FAILURE);
+        assertThat(step(dial(TCP), NAMED, TARGET).loginStatus()).isEqualTo(FAILURE);
+        assertThat(step(dial(TCP), NAMED, TARGET, "AuthMethod=None").loginStatus())
+                .isEqualTo(FAILURE);
+
+        ScsiHost hasty = dial(TCP);
+        challenge(hasty, "5");
+        assertThat(hasty.ask(IscsiPdu.of(0x43, 0x83).set(8, 0x8000_0001)).u8(1)).isZero();
+        hasty.send(IscsiPdu.command(0, ScsiHost.TEST_UNIT_READY, 0x80, 0));
+        hasty.awaitEnd();
+    }
+
+    @Test
+    void aNewSecretEndsTheSessionThatHadNoneAndAnImpostorEndsNone() {
+        site.reload(OPEN);
+        ScsiHost byName = dial(TCP).login();
+        site.reload(OPEN + Secrets.FILES);
+        byName.awaitEnd();
+
+        ScsiHost real = dial(TCP);
+        step(real, "CHAP_N=x", response("MD5", challenge(real, "5"), Secrets.HOST));
+        real.tryLogin(0x8000_0001);
+        assertThat(dial(TCP).tryLogin(0x8000_0001, NAMED, TARGET).loginStatus()).isEqualTo(FAILURE);
+        site.reload(OPEN + Secrets.FILES + "iops = 1000\n");
+        assertThat(real.attentions(0)).containsExactly(0x06_2900);
+    }
+}

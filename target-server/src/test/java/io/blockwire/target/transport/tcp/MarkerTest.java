@@ -1,0 +1,185 @@
+package io.blockwire.target.transport.tcp;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.fabric.disk.DiskOp;
+import io.blockwire.fabric.linux.Errno;
+import io.blockwire.fabric.linux.Memory;
+import io.blockwire.fabric.linux.SocketAddresses;
+import io.blockwire.fabric.testing.RawPdus;
+import io.blockwire.fabric.testing.RawSocket;
+import io.blockwire.target.config.Export;
+import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.testing.Capsule;
+import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.ScsiHost;
+import io.blockwire.target.testing.Site;
+import io.blockwire.target.testing.SiteTest;
+import java.net.InetSocketAddress;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Every buffer of the pool holds a marker, as another host's data would lie there. No host may ever see it. */
+class MarkerTest extends SiteTest {
+    private static final int MARKER = 0xA5;
+    private static final byte[] RUN = filled(4, MARKER);
+    private static final int[] LENGTHS = {4, 100, 512, 1024, 4096, 4100, 36 << 10, 1 << 20, (1 << 20) + 512};
+
+    private int answers;
+
+    /** Runs a command for which the host offers that much room, and returns all that reached the host. */
+    private interface Reader {
+        byte[] read(Capsule command, int room);
+    }
+
+    @BeforeEach
+    void serve() {
+
+        site.withPool(48 << 20)
+                .start(
+                        "listen = ['nvme+rdma://127.0.0.1', 'nvme+tcp://127.0.0.1:0', 'iscsi://127.0.0.1:0', 'iser://127.0.0.1']\n"
+                                + Site.export("default", "disk.img,size=4M", "ram:4M", "null:4M"));
+        Snapshot.Row pool = pool();
+        // The receives are posted, but hold nothing yet.
+        Memory.view(Long.parseLong(pool.label("address"), 16), pool.get(Counter.SIZE_BYTES))
+                .fill((byte) MARKER);
+    }
+
+    /** A read leaves zeroes in the buffers that the next one gets. */
+    private void mark() {
+        site.target.settle();
+        Snapshot.Row pool = pool();
+        long size = pool.get(Counter.SIZE_BYTES);
+        Memory.view(Long.parseLong(pool.label("address"), 16) + size / 2, size / 4)
+                .fill((byte) MARKER);
+    }
+
+    private Snapshot.Row pool() {
+        return site.target.target.counters().rows(Subject.POOL).getFirst();
+    }
+
+    private void check(byte[] seen) {
+        answers += seen.length > 0 ? 1 : 0;
+        assertThat(new String(seen, StandardCharsets.ISO_8859_1).indexOf(new String(RUN, StandardCharsets.ISO_8859_1)))
+                .as("the marker's place")
+                .isNegative();
+    }
+
+    /** On a sound disk, one that reads short, one that fails, and one that has shrunk. */
+    private void onEveryDisk(Runnable reads) {
+        reads.run();
+        site.disks.shortenTo(512);
+        reads.run();
+        site.disks.shortenTo(Long.MAX_VALUE);
+        site.disks.fail(DiskOp.Kind.READ, Errno.EIO);
+        reads.run();
+        site.disks.fail(DiskOp.Kind.READ, 0);
+        site.resize("disk.img", 2048);
+        reads.run();
+        assertThat(answers).isGreaterThan(40);
+    }
+
+    private void readByNvme(Reader admin, Reader io) {
+        for (int room : LENGTHS) {
+            mark();
+            IntStream.of(0, 1, 2, 3, 6, 0xFF).forEach(cns -> check(admin.read(Capsule.of(0x06, 1, cns), room)));
+            IntStream.of(1, 2, 3, 4, 5, 0x0C, 0x70, 0x80)
+                    .forEach(page -> check(admin.read(Capsule.log(page, room), room)));
+            check(admin.read(Capsule.of(0x0A, 0, 0x81, 1), room));
+            check(admin.read(Capsule.of(0x7F, 0x06, 0xE901_0100, room), room));
+            check(io.read(Capsule.of(0x0E, 1, room / 4 - 1, 1), room));
+        }
+        onEveryDisk(() -> {
+            for (int room : LENGTHS) {
+                for (int nsid = 1; nsid <= 4; nsid++) {
+                    mark();
+                    check(io.read(
+                            Capsule.read(8191, Math.ceilDiv(room, 512) + 1).nsid(nsid), room));
+                    check(io.read(Capsule.read(0, 1).nsid(nsid), room));
+                    check(io.read(Capsule.read(0, Math.ceilDiv(room, 512)).nsid(nsid), room));
+                }
+            }
+        });
+    }
+
+    @Test
+    void overNvmeRdma() {
+        RawQueue admin = site.admin();
+        readByNvme(over(admin), over(admin.ioQueue(1, 8)));
+    }
+
+    private static Reader over(RawQueue queue) {
+        return (command, room) -> {
+            queue.run(queue.at(command, 0, room));
+            return queue.peer.get(0, room);
+        };
+    }
+
+    @Test
+    void overNvmeTcp() {
+        InetSocketAddress address =
+                SocketAddresses.resolve(site.target.target.ports().get(1).address());
+        try (RawTcpQueue admin = new RawTcpQueue(site.target, address, new RawPdus(3, 128)).initialise();
+                RawTcpQueue io = new RawTcpQueue(site.target, address, new RawPdus(3, 128)).initialise()) {
+            int cntlid = admin.connect(Capsule.connect(0, 31, 0), 0xFFFF, Export.DEFAULT_NQN);
+            admin.run(Capsule.setCc(RawQueue.ENABLE).sgl(0x5A, 0, 0));
+            io.connect(Capsule.connect(1, 7, 0), cntlid, Export.DEFAULT_NQN);
+            readByNvme(over(admin), over(io));
+        }
+    }
+
+    private static Reader over(RawTcpQueue queue) {
+        return (command, room) -> {
+            queue.socket.write(queue.encode(command.sgl(0x5A, 0, room)));
+            RawPdus.Received first = queue.pdus.read(queue.socket);
+            return RawSocket.join(
+                    first.header().array(),
+                    first.data(),
+                    first.type() == 7 ? queue.pdus.read(queue.socket).header().array() : new byte[0]);
+        };
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {2, 3})
+    void overIscsiAndIser(int port) {
+        ScsiHost host = ScsiHost.dial(site.target, port).login();
+        IntStream.of(1, 2).forEach(host::attentions);
+        List<String> reports = List.of(
+                "12 00 00 ffff 00",
+                "12 01 83 ffff 00",
+                "03 00 0000 ff 00",
+                "5a 00 3f 00 000000 ffff 00",
+                "5e 03 0000000000 ffff 00",
+                "a0 00 00 000000 00ffffff 00 00",
+                "a3 0c 00 00 0000 00ffffff 00 00",
+                "9e 12 0000000000000000 00ffffff 00 00",
+                "9e 10 0000000000000000 00ffffff 00 00",
+                "ff 0000000000");
+        onEveryDisk(() -> {
+            for (int room : LENGTHS) {
+                mark();
+                reports.forEach(cdb -> check(host.reading(0, cdb, room)));
+                for (int lun = 0; lun < 4; lun++) {
+                    for (int blocks : new int[] {1, Math.ceilDiv(room, 512), 2050, 9000}) {
+                        check(host.reading(lun, ScsiHost.cdb("8800", 0, blocks), room));
+                    }
+                    mark();
+                }
+            }
+        });
+    }
+
+    private void check(ScsiHost.Result result) {
+        check(result.data().array());
+        byte[] sense = new byte[result.sense().remaining()];
+        result.sense().get(0, sense);
+        check(sense);
+    }
+}
