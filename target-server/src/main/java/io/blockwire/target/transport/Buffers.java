@@ -27,7 +27,7 @@ final class Buffers {
         this.counters = counters;
         allocator = new SegmentAllocator(memory);
         connectionShare = Math.max(Limits.MAX_TRANSFER, memory.length() / Limits.BUFFER_SHARE);
-        hostShare = memory.length() / 8 * 3;
+        hostShare = Math.max(memory.length() / 8 * 3, Math.min(2 * connectionShare, memory.length() / 2));
     }
 
     Account newAccount() {

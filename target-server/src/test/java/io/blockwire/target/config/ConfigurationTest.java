@@ -164,7 +164,7 @@ class ConfigurationTest extends SiteTest {
                         "blockwire.d/c.toml:4: 'db.img' is already used at blockwire.toml:8",
                         "blockwire.d/d.toml:1: a fragment has only exports and"
                                 + " hosts; listeners belong in the main file",
-                        "blockwire.d/e.toml:1: host 'web1' has another NQN or IQN at blockwire.toml:13");
+                        "blockwire.d/e.toml:1: host 'web1' has another NQN, IQN, secret or limit at blockwire.toml:13");
     }
 
     @Test

@@ -37,9 +37,9 @@ class HostRulesTest extends SiteTest {
             value = {
                 "secret-file = 'none.key'|does not exist",
                 "secret_file = 'host.key'|the nearest is 'secret-file'",
-                "secret-file = 'blockwire.toml'|not one short line",
+                "secret-file = '../blockwire.toml'|not one short line",
                 "secret-file = '" + Secrets.HOST + "'|put it in a file",
-                "target-secret-file = 'target.key'|needs a 'secret-file'",
+                "target-secret-file = '../target.key'|needs a 'secret-file'",
                 "iops = 0|from 1 to",
                 "bandwidth = 100|at least 4K",
                 "connections = 1|from 2 to"

@@ -90,7 +90,7 @@ class LimitsTest extends ScsiSiteTest {
         site.reload(config + "queue-depth = 5\n");
         site.disks.release();
         site.disks.hold(_ -> true);
-        site.target.until(() -> io.responses.size() == 3);
+        site.target.until(() -> io.responses.size() == 3); site.target.settle();
         assertThat(site.disks.held()).isEqualTo(5);
         site.disks.release();
         site.target.until(() -> io.responses.size() == 20);

@@ -188,7 +188,7 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
 
     /** Only the first error says what happened. The rest are the flushing of a QP that it has broken. */
     final void onError(int status) {
-        if (isStopped() || status == Wc.FLUSHED) {
+        if (status == Wc.FLUSHED) {
             fail(null);
         } else if (status == Wc.RETRIES_EXCEEDED) {
             count(Counter.LOST_LINKS, 1);

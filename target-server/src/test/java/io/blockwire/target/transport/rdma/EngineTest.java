@@ -1,4 +1,5 @@
 package io.blockwire.target.transport.rdma;
+import io.blockwire.target.config.Export;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -45,7 +46,11 @@ class EngineTest {
         return RawQueue.controller(target);
     }
 
-    private static Capsule[] times(int count, Capsule command) {
+    private RawQueue queueOfHost(int number) {
+return RawQueue.controller(target, Export.DEFAULT_NQN, 0, Capsule.HOST + number, 0).ioQueue(1, 8);
+}
+
+private static Capsule[] times(int count, Capsule command) {
         return Collections.nCopies(count, command).toArray(Capsule[]::new);
     }
 
@@ -146,9 +151,8 @@ class EngineTest {
 
     @Test
     void commandsWaitInOrderForBuffersThatOthersHold() {
-        RawQueue admin = start(Profile.CONNECTX, config -> config);
-        List<RawQueue> queues = IntStream.rangeClosed(1, 8)
-                .mapToObj(qid -> admin.ioQueue(qid, 8))
+        start(Profile.CONNECTX, config -> config);
+List<RawQueue> queues = IntStream.rangeClosed(1, 8).mapToObj(this::queueOfHost)
                 .toList();
         queues.forEach(io -> io.send(IntStream.range(0, 8)
                 .mapToObj(cid -> io.at(Capsule.read(0, 2048).cid(cid), 0, MIB))
@@ -180,8 +184,7 @@ class EngineTest {
 
     @Test
     void twoControllersOfAHungHostLeaveBuffersForAnother() {
-        RawQueue healthy =
-                start(Profile.SOFT_ROCE, config -> config.withPool(256 << 20)).ioQueue(1, 8);
+        start(Profile.SOFT_ROCE, config -> config.withPool(256 << 20)); RawQueue healthy = queueOfHost(2);
         for (RawQueue admin : List.of(RawQueue.controller(target), RawQueue.controller(target))) {
             for (RawQueue hung : IntStream.rangeClosed(1, 8)
                     .mapToObj(qid -> admin.ioQueue(qid, 8))
@@ -206,8 +209,7 @@ class EngineTest {
             stranger.send(times(4, stranger.at(Capsule.of(0x02, 0, 0xFFFF_0070, 3), 0, MIB)));
         }
         target.settle();
-        assertThat(target.total(Subject.POLLER, Counter.BUFFER_WAITS)).isPositive();
-        assertThat(io.reading(Capsule.read(0, 2048), MIB).array()).containsOnly(0);
+        assertThat(target.total(Subject.POLLER, Counter.BUFFER_BYTES)).as("what all strangers hold").isEqualTo(MIB); assertThat(io.reading(Capsule.read(0, 2048), MIB).array()).containsOnly(0);
     }
 
     @Test

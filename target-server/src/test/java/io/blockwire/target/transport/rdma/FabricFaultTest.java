@@ -61,7 +61,7 @@ class FabricFaultTest extends SiteTest {
         site.serve("ram:1M");
         RawQueue badKey = site.io();
         badKey.send(Capsule.read(0, 1).keyed(0x40, badKey.peer.base, 512, 0xBAD));
-        badKey.awaitDisconnect();
+        badKey.awaitDisconnect(); site.target.settle();
         assertThat(site.target.total(Subject.DEVICE, Counter.FAILED_WORK_REQUESTS))
                 .isOne();
 

@@ -349,8 +349,7 @@ class TcpTest {
                     .toArray(byte[][]::new));
         }
         target.settle();
-        assertThat(target.total(Subject.POLLER, Counter.BUFFER_WAITS)).isPositive();
-        assertThat(admin.reading(Capsule.of(0x06, 0, 1), 4096).data()).hasSize(4096);
+        assertThat(target.total(Subject.POLLER, Counter.BUFFER_BYTES)).as("what all strangers hold").isEqualTo(MIB); assertThat(admin.reading(Capsule.of(0x06, 0, 1), 4096).data()).hasSize(4096);
     }
 
     @Test
@@ -385,8 +384,7 @@ class TcpTest {
     void whenThePoolIsSpentAConnectIsToldToTryAgain() {
         List<Integer> statuses = new ArrayList<>();
         for (int i = 0; i < 64 && !statuses.contains(0x181); i++) {
-            byte[] data = Capsule.connectData(0xFFFF, Capsule.DISCOVERY, Capsule.HOST);
-            statuses.add(dial(RawPdus.PLAIN)
+            byte[] data = Capsule.connectData(0xFFFF, Export.DEFAULT_NQN, Capsule.HOST + i); statuses.add(dial(RawPdus.PLAIN)
                     .initialise()
                     .run(Capsule.connect(0, 31, 0).carrying(data))
                     .status());
