@@ -2,6 +2,7 @@
 # open-iscsi, over TCP and ib_iser. On a real machine these touch only the nodes that they made.
 
 IQN=iqn.2026-12.io.blockwire:default
+HOST_IQN=iqn.2026-12.io.blockwire:lab-host
 ISCSI_PORT=3262
 LIO_IQN=iqn.2026-12.io.blockwire:lab-lio
 
@@ -14,7 +15,7 @@ start_iscsid() {
   modprobe -a sd_mod sg scsi_dh_alua iscsi_tcp ib_iser
   if [[ -n $EMULATED && -z ${iscsid_pid:-} ]]; then
     mkdir -p /run/lock
-    echo InitiatorName=iqn.2026-12.io.blockwire:lab-host >/etc/iscsi/initiatorname.iscsi
+    echo "InitiatorName=$HOST_IQN" >/etc/iscsi/initiatorname.iscsi
     # When it ends, it signals its whole process group.
     setsid iscsid --foreground >>"$OUT/$SCENARIO.iscsid.log" 2>&1 3>&- &
     iscsid_pid=$!

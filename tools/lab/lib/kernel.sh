@@ -175,3 +175,14 @@ resources() {
   rdma -j res show "$1" | jq -c --argjson threads "[$(find "/proc/$TARGET_PID/task" -mindepth 1 -maxdepth 1 -printf '%f,')0]" \
     '[.[] | select(.pid | IN($threads[]))]'
 }
+
+# require_nvmet_secrets HOST-KEY TARGET-KEY: after start_nvmet, only our host gets in, and by DH-HMAC-CHAP.
+require_nvmet_secrets() {
+  local subsystem=/sys/kernel/config/nvmet/subsystems/$NVMET_NQN host=/sys/kernel/config/nvmet/hosts/${HOST[1]}
+  mkdir "$host" && defer rmdir "$host"
+  echo -n "$1" >"$host/dhchap_key"
+  echo -n "$2" >"$host/dhchap_ctrl_key"
+  echo -n ffdhe3072 >"$host/dhchap_dhgroup"
+  echo 0 >"$subsystem/attr_allow_any_host"
+  ln -s "$host" "$subsystem/allowed_hosts/" && defer rm "$subsystem/allowed_hosts/${HOST[1]}"
+}

@@ -31,11 +31,11 @@ final class Authenticator {
         this.subsystem = subsystem;
     }
 
-    /** After a Connect. An impostor would simply not ask, so one that must prove itself has to. */
+    /** After a Connect. An impostor would simply not ask, so one that must prove itself has to. Linux asks on the admin queue alone. */
     void onConnected(CommandQueue.Connected connected, boolean admin, Runner queue) {
         Secrets secrets = options.secrets();
         if (!connected.wantsAuthentication()) {
-            if (secrets != null && secrets.target() != null && !subsystem.equals(Nqn.DISCOVERY)) {
+            if (admin && secrets != null && secrets.target() != null && !subsystem.equals(Nqn.DISCOVERY)) {
                 throw refusal("the target does not prove itself: it has no secret for host " + options.nqn());
             }
         } else if (secrets == null) {

@@ -80,7 +80,10 @@ public final class Pacer {
 
     public void withdraw(Throttle throttle, Command command) {
         Line line = throttle.lines.get(poller);
-        line.bookedAt = command.equals(line.waiting.peek()) ? null : line.bookedAt;
+        if (line.bookedAt != null && command.equals(line.waiting.peek())) {
+throttle.refund(command, line.bookedAt);
+line.bookedAt = null;
+}
         line.waiting.remove(command);
     }
 

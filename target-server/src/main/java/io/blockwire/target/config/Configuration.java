@@ -90,7 +90,9 @@ public final class Configuration {
             } else if (shared != null) {
                 file.complain(
                         table.line(), shared + " has other secrets or limits at " + taken.get("host name " + shared));
-            } else {
+            } else if (hosts.values().stream().anyMatch(other -> reflects(host, other) || reflects(other, host))) {
+file.complain(table.line(), "a host's secret is also a target's in another table; make them differ");
+} else {
                 hosts.put(name, host);
                 host.names().forEach(each -> {
                     rules.put(each, host);
@@ -100,7 +102,12 @@ public final class Configuration {
         });
     }
 
-    private static boolean differ(@Nullable HostRules first, HostRules second) {
+    /** RFC 7143, 9.2.1: the target would answer, for the second, the challenge that it put to the first. */
+private static boolean reflects(HostRules first, HostRules second) {
+return first.credentials() != null && second.credentials() != null && first.credentials().host().equals(second.credentials().target());
+}
+
+private static boolean differ(@Nullable HostRules first, HostRules second) {
         return first != null && !first.equals(second) && !(first.isPlain() && second.isPlain());
     }
 
@@ -120,7 +127,7 @@ public final class Configuration {
                     claim(file, claims, Text.quoted(spec.value().source()), spec.line());
                 }
             });
-            ram = takeRam(file, draft, ram);
+            checkReadOnlyHosts(file, draft); ram = takeRam(file, draft, ram);
             count += specs.size();
             if (count > Limits.VOLUMES || exports.size() + added.size() == Limits.EXPORTS) {
                 file.complain(
@@ -151,7 +158,16 @@ public final class Configuration {
         }
     }
 
-    private static long takeRam(ConfigFile file, ConfigFile.Draft draft, long available) {
+    /** Where any host may write, a table that is lost must not make its host one of those. */
+private void checkReadOnlyHosts(ConfigFile file, ConfigFile.Draft draft) {
+for (Section.At<String> host : draft.readOnlyHosts()) {
+if (draft.anyHost() && !hosts.containsKey(host.value()) && Export.hostName(host.value()).isEmpty()) {
+file.complain(host.line(), "host " + Text.quoted(host.value()) + " has no sound table, and would be let in to write");
+}
+}
+}
+
+private static long takeRam(ConfigFile file, ConfigFile.Draft draft, long available) {
         long left = available;
         for (Section.At<VolumeSpec> spec : draft.volumes().values()) {
             long size =

@@ -70,19 +70,15 @@ final class Authentication {
             command.finish(Reply.error(Status.COMMAND_SEQUENCE_ERROR));
             return;
         }
-        CompletableFuture<?> _ = CompletableFuture.runAsync(
-                        () -> {
-                            if (!queue.closing) {
-                                current.accept(message);
-                            }
-                        },
-                        surroundings.arithmetic())
-                .whenComplete((_, bug) -> surroundings.controlPlane().execute(() -> {
-                    if (bug != null) {
-                        queue.link.close("authentication broke down: " + bug.getMessage());
-                    }
-                    conclude(command, Reply.data(Fields.zeroed(0), message.length));
-                }));
+        queue.service.arithmetic.run(
+queue.admitted ? connect.hostnqn() : queue.link.remoteAddress().host(),
+() -> {
+if (!queue.closing) { current.accept(message); }
+},
+bug -> {
+if (bug != null) { queue.link.close("authentication broke down: " + bug.getMessage()); }
+conclude(command, Reply.data(Fields.zeroed(0), message.length));
+});
     }
 
     private void conclude(NvmeCommand command, Reply reply) {

@@ -63,7 +63,7 @@ final class IoChecks {
         command.route = route;
         int status = checkData(command, opcode, route, sglStatus, sglLength);
         if (controller.readOnly
-                && (changesBlocks(opcode) || (isReservation(opcode) && opcode != Opcode.RESERVATION_REPORT))) {
+                && (changesBlocks(opcode) || (isReservation(opcode) && !fencesNobody(command, opcode)))) {
             return Status.NAMESPACE_WRITE_PROTECTED;
         } else if (status != Status.SUCCESS || isReservation(opcode)) {
             return status;
@@ -78,7 +78,12 @@ final class IoChecks {
                 : Status.RESERVATION_CONFLICT;
     }
 
-    private static int checkData(NvmeCommand command, int opcode, Route route, int sglStatus, long sglLength) {
+    /** A host that has been made read-only may still give up what it holds. */
+private static boolean fencesNobody(NvmeCommand command, int opcode) {
+return opcode == Opcode.RESERVATION_REPORT || (opcode == Opcode.RESERVATION_RELEASE && (command.dword(10) & Reservation.ACTION) == Reservation.RELEASE);
+}
+
+private static int checkData(NvmeCommand command, int opcode, Route route, int sglStatus, long sglLength) {
         long needed = switch (opcode) {
             case Opcode.READ, Opcode.WRITE, Opcode.COMPARE -> (long) command.blocks() << route.blockShift();
             case Opcode.DATASET_MANAGEMENT -> (long) command.ranges() * Ranges.DSM_LENGTH;

@@ -160,7 +160,7 @@ public final class NvmeQueue {
     }
 
     void logFailure(NvmeCommand command) {
-        if (controller != null) {
+        if (controller != null && state != State.AUTHENTICATING) {
             int opcode = command.opcode();
             long lba = state == State.IO && IoChecks.hasLba(opcode) ? command.slba() : 0;
             controller.errors.add(

@@ -20,6 +20,7 @@ import java.util.function.Consumer;
 /** The core's control plane: the subsystems, and the way in for transports. All of it runs on one thread. */
 public final class NvmeService {
     final Executor controlPlane;
+final Arithmetic arithmetic;
     final Audience audience;
 
     final Tenants tenants;
@@ -32,7 +33,7 @@ public final class NvmeService {
 
     /** It has only the discovery service until it is {@link #update updated}. */
     public NvmeService(int queueDepth, Surroundings surroundings) {
-        controlPlane = surroundings.controlPlane();
+        controlPlane = surroundings.controlPlane(); arithmetic = new Arithmetic(surroundings.arithmetic(), controlPlane);
         audience = surroundings.audience();
         log = surroundings.log();
         tenants = surroundings.tenants();

@@ -62,7 +62,7 @@ final class Checks {
             command.fail(Sense.BECOMING_READY); // hosts wait, and try again
         } else if (!allows(volume.reservations().current(), nexus.registrant, access)) {
             command.failWith(ScsiStatus.RESERVATION_CONFLICT);
-        } else if (nexus.readOnly && command.kind.concernsOtherHosts()) {
+        } else if (nexus.readOnly && command.kind.concernsOtherHosts() && !isRelease(command)) {
             command.fail(Sense.WRITE_PROTECTED);
         } else if (access == Kind.Access.CHANGES && command.unit().protection() != Sense.NONE) {
             command.fail(command.unit().protection());
@@ -71,7 +71,12 @@ final class Checks {
         }
     }
 
-    private static boolean allows(ReservationState state, String host, Kind.Access access) {
+    /** A host that has been made read-only may still give up what it holds. */
+private static boolean isRelease(ScsiCommand command) {
+return command.kind == Kind.RESERVE_OUT && (command.cdb.byteAt(1) & Cdb.ACTION) == PersistentReserve.RELEASE;
+}
+
+private static boolean allows(ReservationState state, String host, Kind.Access access) {
         return switch (access) {
             case ALWAYS, OFFLINE, ANYONE -> true;
             case SHARED -> !state.shutsOut(host);

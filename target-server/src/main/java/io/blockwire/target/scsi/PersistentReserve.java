@@ -33,7 +33,7 @@ final class PersistentReserve {
 
     private static final int REGISTER = 0;
     private static final int RESERVE = 1;
-    private static final int RELEASE = 2;
+    static final int RELEASE = 2;
     private static final int CLEAR = 3;
     private static final int PREEMPT = 4;
     private static final int PREEMPT_AND_ABORT = 5;

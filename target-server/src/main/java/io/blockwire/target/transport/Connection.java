@@ -62,7 +62,9 @@ public abstract class Connection {
 
     /** Its host has been admitted to an export. */
     final void setTenant(Tenant tenant, List<Account> accounts) {
-        pacing.setTenant(tenant);
+        pacing.setTenant(tenant); setAccounts(accounts); }
+
+final void setAccounts(List<Account> accounts) {
         for (int i = 0; i < shares.length; i++) {
             shares[i].setAccount(accounts.get(i));
         }

@@ -1,4 +1,5 @@
 package io.blockwire.target.transport;
+import java.util.List;
 
 import io.blockwire.target.command.Port;
 import io.blockwire.target.config.Limits;
@@ -15,12 +16,12 @@ import java.util.stream.Collectors;
  * discovery. Each trust domain is judged by itself. It belongs to the conductor.
  */
 final class Strangers {
-    private static final int STARVED_TICKS = 10;
+    
 
     /** By the name of their domain, oldest first. */
     private final Map<String, SequencedSet<Session>> byDomain = new HashMap<>();
 
-    private final Map<String, Integer> starvedTicks = new HashMap<>();
+    
 
     void add(Session session) {
         byDomain.computeIfAbsent(session.port().domain(), _ -> new LinkedHashSet<>())
@@ -41,29 +42,18 @@ final class Strangers {
     }
 
     void tick() {
-        starvedTicks.keySet().retainAll(byDomain.keySet());
-        Map.copyOf(byDomain).forEach((domain, all) -> {
-            boolean starved = all.getFirst().worker.domain().workers().stream().anyMatch(Worker::starvesStrangers);
-            starvedTicks.put(domain, starved ? starvedTicks.getOrDefault(domain, 0) + 1 : 0);
-            if (starvedTicks.getOrDefault(domain, 0) >= STARVED_TICKS) {
-                starvedTicks.remove(domain);
-                thinOut(all, 2 * Limits.CROWDED_CONNECT_TIMEOUT_NS, 0);
-            } else if (crowd(all.getLast().port())) {
-                thinOut(all, Limits.CROWDED_CONNECT_TIMEOUT_NS, Limits.STRANGERS_WHEN_CROWDED / 2);
-            }
-        });
-    }
+        List.copyOf(byDomain.values()).stream().filter(all -> crowd(all.getLast().port())).forEach(Strangers::thinOut); }
 
     /** The oldest of the address that has the most go first. */
-    private static void thinOut(Set<Session> all, long ageNs, int keep) {
+    private static void thinOut(Set<Session> all) {
         Map<String, Long> counts = all.stream()
                 .collect(
                         Collectors.groupingBy(session -> session.remoteAddress().host(), Collectors.counting()));
         all.stream()
-                .filter(session -> session.ageNs() >= ageNs)
+                .filter(session -> session.ageNs() >= Limits.CROWDED_CONNECT_TIMEOUT_NS)
                 .sorted(Comparator.comparingLong(
                         session -> -counts.getOrDefault(session.remoteAddress().host(), 0L)))
-                .limit(Math.max(0, all.size() - keep))
+                .limit(Math.max(0, all.size() - Limits.STRANGERS_WHEN_CROWDED / 2))
                 .toList()
                 .forEach(session -> session.close("it has attached no export, and others need the room"));
     }

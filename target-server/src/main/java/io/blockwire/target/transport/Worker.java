@@ -1,4 +1,5 @@
 package io.blockwire.target.transport;
+import java.util.stream.Stream;
 
 import io.blockwire.fabric.net.Checksum;
 import io.blockwire.fabric.pool.Extent;
@@ -33,8 +34,10 @@ public final class Worker {
     final long volumeShare;
 
     final Station station;
-    /** Beside the {@link #buffers}. */
-    final List<Account> strangers;
+    /** Beside the {@link #buffers}: for those that are not in yet, and for those that only discover. */
+final List<Account> strangers;
+
+final List<Account> discoverers;
 
     private final TrustDomain domain;
     private final NodePool pool;
@@ -61,19 +64,18 @@ public final class Worker {
             buffers.add(new Buffers(new Extent(own.address(), control), poller.counters()));
         }
         volumeShare = buffers.getFirst().volumeShare();
-        strangers = newAccounts();
+        strangers = newAccounts(false); discoverers = newAccounts(false);
     }
 
-    private List<Account> newAccounts() {
-        return buffers.stream().map(Buffers::newAccount).toList();
+    private List<Account> newAccounts(boolean forHost) { return buffers.stream().map(each -> each.newAccount(forHost)).toList();
     }
 
     List<Account> accountsOf(Tenant tenant) {
-        return accounts.computeIfAbsent(tenant, _ -> newAccounts());
+        return accounts.computeIfAbsent(tenant, _ -> newAccounts(true));
     }
 
     boolean starvesStrangers() {
-        return strangers.stream().anyMatch(Account::isSpent);
+        return Stream.concat(strangers.stream(), discoverers.stream()).anyMatch(Account::isSpent);
     }
 
     boolean isOutOfBuffers() {

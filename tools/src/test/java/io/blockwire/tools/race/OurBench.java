@@ -1,4 +1,5 @@
 package io.blockwire.tools.race;
+import io.blockwire.target.config.Export;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -10,18 +11,19 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** {@code blockwire bench}, which has a thread for each connection. */
-record OurBench(Track track) implements Generator {
+record OurBench(Track track, String host, int nsid) implements Generator {
     /** Its compilers share its CPU, and need that long. */
     private static final int RAMP_SECONDS = 4;
 
-    @Override
-    public Run run(Server server, Load load, int seconds) {
+    OurBench(Track track) { this(track, Export.NQN_PREFIX + "race", 1); }
+
+Child start(String name, Server server, Load load, int seconds) {
         List<String> command = new ArrayList<>(List.of(
                 Track.LAUNCHER,
                 "bench",
                 "--output-format=json",
                 "--force",
-                "--filename=" + server.uri(),
+                "--host-nqn=" + host, "--filename=" + server.uri(nsid),
                 "--rw=" + load.pattern(),
                 "--bs=" + load.kib() + "k",
                 "--iodepth=" + load.depth(),
@@ -33,7 +35,11 @@ record OurBench(Track track) implements Generator {
         for (int left = load.connections(); left > 0; left -= Limits.IO_QUEUES) {
             command.addAll(List.of("--name=job" + left, "--numjobs=" + Math.min(left, Limits.IO_QUEUES)));
         }
-        Child bench = track.start("bench", Track.LOAD_CPU, command);
+        return track.start(name, Track.LOAD_CPU, command); }
+
+@Override
+public Run run(Server server, Load load, int seconds) {
+Child bench = start("bench", server, load, seconds);
         Child.rest(Duration.ofSeconds(RAMP_SECONDS + 1L));
         double cpus = bench.cpusDuring(() -> Child.rest(Duration.ofSeconds(seconds - 1L)));
         JsonNode job = parse(bench.finish(Duration.ZERO))

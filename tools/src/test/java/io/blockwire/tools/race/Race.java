@@ -31,7 +31,8 @@ public final class Race implements Callable<Integer> {
 
     @Parameters(
             paramLabel = "RACE",
-            description = "ram, engine, file, initiator, connections, idle, start, memory, crowd, rdma, iscsi or iser."
+            description = "ram, engine, file, initiator, connections, idle, start, memory, crowd, rdma, iscsi, iser"
++ " or tenants."
                     + " Default: all.")
     private List<String> names = new ArrayList<>();
 
@@ -67,9 +68,7 @@ public final class Race implements Callable<Integer> {
         MEMORY,
         CROWD,
         RDMA,
-        ISCSI,
-        ISER
-    }
+        ISCSI, ISER, TENANTS }
 
     public static void main(String[] args) {
         System.exit(Cli.of(new Race()).execute(args));
@@ -111,7 +110,8 @@ public final class Race implements Callable<Integer> {
             case RDMA -> RdmaRaces.nvme(track, adapter);
             case ISCSI -> IscsiRace.run(track);
             case ISER -> RdmaRaces.iser(track, adapter);
-            case IDLE -> Costs.idle(track);
+            case TENANTS -> TenantRace.run(track);
+case IDLE -> Costs.idle(track);
             case START -> Costs.start(track);
             case MEMORY -> Costs.memory(track);
             case CROWD -> Costs.crowd(track);

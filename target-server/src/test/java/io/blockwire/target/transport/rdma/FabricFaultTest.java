@@ -1,4 +1,8 @@
 package io.blockwire.target.transport.rdma;
+import java.time.Duration;
+import io.blockwire.fabric.soft.Profile;
+import io.blockwire.fabric.testing.Rig;
+import io.blockwire.target.testing.SteppedTarget;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -57,6 +61,17 @@ class FabricFaultTest extends SiteTest {
     }
 
     @Test
+void aQpThatNeverSaysThatItHasDrainedIsDestroyedAfterATenthOfASecond() {
+try (SteppedTarget target = new SteppedTarget(Rig.soft(Profile.SIW), config -> config)) {
+RawQueue.controller(target).close();
+target.advance(Duration.ofMillis(99));
+assertThat(target.total(Subject.DEVICE, Counter.QPS)).isOne();
+target.advance(Duration.ofMillis(1));
+assertThat(target.total(Subject.DEVICE, Counter.QPS)).isZero();
+}
+}
+
+@Test
     void aFailedWorkRequestAndALostLinkAreCountedApart() {
         site.serve("ram:1M");
         RawQueue badKey = site.io();

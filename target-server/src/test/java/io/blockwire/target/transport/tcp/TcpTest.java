@@ -350,7 +350,13 @@ class TcpTest {
         }
         target.settle();
         assertThat(target.total(Subject.POLLER, Counter.BUFFER_BYTES)).as("what all strangers hold").isEqualTo(MIB); assertThat(admin.reading(Capsule.of(0x06, 0, 1), 4096).data()).hasSize(4096);
-    }
+
+RawTcpQueue newcomer = ioQueue(1, 4, RawPdus.PLAIN);
+target.advance(Duration.ofMillis(100));
+target.advance(Duration.ofMillis(1100));
+assertThat(target.total(Subject.POLLER, Counter.CONNECTIONS)).as("the one that stalls has gone").isEqualTo(14);
+assertThat(newcomer.run(Capsule.flush()).status()).isZero();
+}
 
     @Test
     void silentSocketsMakeRoomForAHostAfterASecond() {

@@ -1,0 +1,23 @@
+package io.blockwire.target.nvme;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+
+class ArithmeticTest {
+    @Test
+    void aPeerWaitsForOneJobOfEachOtherAtMost() {
+        Deque<Runnable> thread = new ArrayDeque<>();
+        Arithmetic arithmetic = new Arithmetic(thread::add, Runnable::run);
+        List<String> done = new ArrayList<>();
+        for (String peer : List.of("flood", "flood", "flood", "host", "host")) {
+            arithmetic.run(peer, () -> {}, _ -> done.add(peer));
+        }
+        while (!thread.isEmpty()) {
+            thread.remove().run();
+        }
+        assertThat(done).containsExactly("flood", "host", "flood", "host", "flood");
+    }
+}

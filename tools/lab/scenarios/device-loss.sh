@@ -1,0 +1,91 @@
+# shellcheck shell=bash
+# One of two RDMA devices is deleted and added again, and then its address, under verified loads of two hosts.
+[[ -n $EMULATED ]] || fail "it deletes a device, so it runs only in the guest"
+defer ip address add "$SECOND_ADDRESS/28" dev lab1
+defer rdma link add rxe1 type rxe netdev lab1
+serve --listen "nvme+rdma://$SECOND_ADDRESS" --listen "nvme+rdma://$ADDRESS" --pool-size 128M ram:32M ram:32M
+
+# What the target holds, as the kernel and as it itself count.
+holdings() {
+  local kind
+  for kind in pd mr cq srq qp cm_id; do echo -n "$(resources "$kind" | jq length) $kind, "; done
+  echo -n "$(find "/proc/$TARGET_PID/fd" -mindepth 1 | wc -l) descriptors, $(grep VmPin "/proc/$TARGET_PID/status" | xargs)"
+}
+holds() {
+  [[ $(holdings | tee /dev/stderr) == "$1" ]]
+}
+writes() {
+  awk '{ print $5 }' "/sys/class/nvme/$1"/nvme*c*n1/stat
+}
+has_more_writes() {
+  kill -0 "$load" "$ours" || fail "a load has ended"
+  (($(writes "$1") > $2 + 30))
+}
+await_load_on() {
+  await 120 has_more_writes "$1" "$(writes "$1")"
+}
+is_up() {
+  resources cm_id | jq -e 'map(select(.state == "LISTEN")) | length == 2'
+}
+is_down() {
+  ! is_up
+}
+attach_second() {
+  attach rdma "$SECOND_ADDRESS" --reconnect-delay 1 --keep-alive-tmo 1200 --nr-io-queues 1
+  second=$CONTROLLER
+}
+
+attach rdma "$ADDRESS" --keep-alive-tmo 1200 --nr-io-queues 1
+first=$CONTROLLER
+attach_second
+echo round-robin >"$(subsystem)/iopolicy"
+"$ROOT/blockwire" bench --host-nqn nqn.2026-12.io.blockwire:ours --name=ours --rw=randwrite --bs=16k --iodepth=4 --size=4m \
+  --filename="nvme+rdma://$SECOND_ADDRESS/$NQN/2,nvme+rdma://$ADDRESS/$NQN/2" --rate_iops=100 --verify=crc32c \
+  --verify_backlog=32 --time_based --runtime=500 >"$WORK/bench.out" 2>&1 3>&- &
+ours=$!
+defer stop "$ours"
+fio --name=loss --filename="$DISK" --allow_file_create=0 --direct=1 --ioengine=libaio --iodepth=8 --rw=randwrite \
+  --bsrange=4k-64k --rate_iops=100 --verify=crc32c --verify_fatal=1 --verify_backlog=64 --verify_state_save=0 --time_based \
+  --runtime=500 --output="$WORK/fio.out" 3>&- &
+load=$!
+defer stop "$load"
+has_all_queues() {
+  (($(resources qp | jq length) >= 8))
+}
+await 120 has_all_queues
+await_load_on "$second"
+before=$(holdings)
+report "it holds $before"
+
+for _ in 1 2; do
+  rdma link delete rxe1
+  await 60 is_down
+  await_load_on "$first"
+  rdma link add rxe1 type rxe netdev lab1
+  await 60 is_up
+  attach_second # Linux deletes the controllers of a device that goes
+  await_load_on "$second"
+  await 120 holds "$before"
+done
+
+nvme disconnect -d "$second"
+ip address delete "$SECOND_ADDRESS/28" dev lab1
+await 60 is_down
+await_load_on "$first"
+ip address add "$SECOND_ADDRESS/28" dev lab1
+await 60 is_up
+attach_second
+await_load_on "$second"
+await 120 holds "$before"
+
+kill -INT "$load"
+kill -TERM "$ours"
+wait "$load" || true # they count the signal as a failure
+wait "$ours" || true
+grep 'err= 0' "$WORK/fio.out"
+grep 'READ: ' "$WORK/fio.out"
+cat "$WORK/bench.out"
+grep -E 'verify: crc32c, [1-9][0-9]* ' "$WORK/bench.out"
+if kernel_log | grep -E 'I/O error|WARNING:|BUG:'; then fail "the host saw an error"; fi
+detach
+stop_target
