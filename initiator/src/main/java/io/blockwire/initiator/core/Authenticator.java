@@ -31,7 +31,10 @@ final class Authenticator {
         this.subsystem = subsystem;
     }
 
-    /** After a Connect. An impostor would simply not ask, so one that must prove itself has to. Linux asks on the admin queue alone. */
+    /**
+     * After a Connect. An impostor would simply not ask, so one that must prove itself has to. Linux asks on the admin
+     * queue alone.
+     */
     void onConnected(CommandQueue.Connected connected, boolean admin, Runner queue) {
         Secrets secrets = options.secrets();
         if (!connected.wantsAuthentication()) {

@@ -81,9 +81,9 @@ public final class Pacer {
     public void withdraw(Throttle throttle, Command command) {
         Line line = throttle.lines.get(poller);
         if (line.bookedAt != null && command.equals(line.waiting.peek())) {
-throttle.refund(command, line.bookedAt);
-line.bookedAt = null;
-}
+            throttle.refund(command, line.bookedAt);
+            line.bookedAt = null;
+        }
         line.waiting.remove(command);
     }
 

@@ -42,28 +42,32 @@ public final class Throttle {
 
     /** Returns when the command may start. */
     long book(Command command, Rate at, long nowNs) {
-        return Math.max(book(operationsBookedNs, operationNs(command, at), nowNs), book(bytesBookedNs, bytesNs(command, at), nowNs));
-}
+        return Math.max(
+                book(operationsBookedNs, operationNs(command, at), nowNs),
+                book(bytesBookedNs, bytesNs(command, at), nowNs));
+    }
 
-/** For a command that will not start. Otherwise aborting would run up a debt that others pay. */
-void refund(Command command, Rate at) {
-if (at.equals(rate)) {
-operationsBookedNs.addAndGet(-operationNs(command, at));
-bytesBookedNs.addAndGet(-bytesNs(command, at));
-}
-}
+    /** For a command that will not start. Otherwise aborting would run up a debt that others pay. */
+    void refund(Command command, Rate at) {
+        if (at.equals(rate)) {
+            operationsBookedNs.addAndGet(-operationNs(command, at));
+            bytesBookedNs.addAndGet(-bytesNs(command, at));
+        }
+    }
 
-private static long operationNs(Command command, Rate at) {
-return at.iops() == 0 || command.isLaterRound() ? 0 : SECOND_NS / at.iops();
-}
+    private static long operationNs(Command command, Rate at) {
+        return at.iops() == 0 || command.isLaterRound() ? 0 : SECOND_NS / at.iops();
+    }
 
-private static long bytesNs(Command command, Rate at) {
-return at.bandwidth() == 0 ? 0 : command.length() * SECOND_NS / at.bandwidth();
-}
+    private static long bytesNs(Command command, Rate at) {
+        return at.bandwidth() == 0 ? 0 : command.length() * SECOND_NS / at.bandwidth();
+    }
 
     private static long book(AtomicLong bookedNs, long costNs, long nowNs) {
-        if (costNs == 0) { return 0; }
-long booked;
+        if (costNs == 0) {
+            return 0;
+        }
+        long booked;
         long start;
         do {
             booked = bookedNs.get();

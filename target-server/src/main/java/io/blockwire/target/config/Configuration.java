@@ -91,8 +91,8 @@ public final class Configuration {
                 file.complain(
                         table.line(), shared + " has other secrets or limits at " + taken.get("host name " + shared));
             } else if (hosts.values().stream().anyMatch(other -> reflects(host, other) || reflects(other, host))) {
-file.complain(table.line(), "a host's secret is also a target's in another table; make them differ");
-} else {
+                file.complain(table.line(), "a host's secret is also a target's in another table; make them differ");
+            } else {
                 hosts.put(name, host);
                 host.names().forEach(each -> {
                     rules.put(each, host);
@@ -103,11 +103,13 @@ file.complain(table.line(), "a host's secret is also a target's in another table
     }
 
     /** RFC 7143, 9.2.1: the target would answer, for the second, the challenge that it put to the first. */
-private static boolean reflects(HostRules first, HostRules second) {
-return first.credentials() != null && second.credentials() != null && first.credentials().host().equals(second.credentials().target());
-}
+    private static boolean reflects(HostRules first, HostRules second) {
+        return first.credentials() != null
+                && second.credentials() != null
+                && first.credentials().host().equals(second.credentials().target());
+    }
 
-private static boolean differ(@Nullable HostRules first, HostRules second) {
+    private static boolean differ(@Nullable HostRules first, HostRules second) {
         return first != null && !first.equals(second) && !(first.isPlain() && second.isPlain());
     }
 
@@ -127,7 +129,8 @@ private static boolean differ(@Nullable HostRules first, HostRules second) {
                     claim(file, claims, Text.quoted(spec.value().source()), spec.line());
                 }
             });
-            checkReadOnlyHosts(file, draft); ram = takeRam(file, draft, ram);
+            checkReadOnlyHosts(file, draft);
+            ram = takeRam(file, draft, ram);
             count += specs.size();
             if (count > Limits.VOLUMES || exports.size() + added.size() == Limits.EXPORTS) {
                 file.complain(
@@ -159,15 +162,19 @@ private static boolean differ(@Nullable HostRules first, HostRules second) {
     }
 
     /** Where any host may write, a table that is lost must not make its host one of those. */
-private void checkReadOnlyHosts(ConfigFile file, ConfigFile.Draft draft) {
-for (Section.At<String> host : draft.readOnlyHosts()) {
-if (draft.anyHost() && !hosts.containsKey(host.value()) && Export.hostName(host.value()).isEmpty()) {
-file.complain(host.line(), "host " + Text.quoted(host.value()) + " has no sound table, and would be let in to write");
-}
-}
-}
+    private void checkReadOnlyHosts(ConfigFile file, ConfigFile.Draft draft) {
+        for (Section.At<String> host : draft.readOnlyHosts()) {
+            if (draft.anyHost()
+                    && !hosts.containsKey(host.value())
+                    && Export.hostName(host.value()).isEmpty()) {
+                file.complain(
+                        host.line(),
+                        "host " + Text.quoted(host.value()) + " has no sound table, and would be let in to write");
+            }
+        }
+    }
 
-private static long takeRam(ConfigFile file, ConfigFile.Draft draft, long available) {
+    private static long takeRam(ConfigFile file, ConfigFile.Draft draft, long available) {
         long left = available;
         for (Section.At<VolumeSpec> spec : draft.volumes().values()) {
             long size =

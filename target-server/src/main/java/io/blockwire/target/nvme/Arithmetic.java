@@ -1,13 +1,14 @@
 package io.blockwire.target.nvme;
+
 import java.util.ArrayDeque;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
 import java.util.Deque;
-import java.util.concurrent.Executor;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.SequencedMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Shares the thread that does the cryptography. Peers take turns, so one that asks for much delays mostly itself. It

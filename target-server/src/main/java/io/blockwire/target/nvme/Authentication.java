@@ -12,7 +12,6 @@ import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.nvme.Status;
 import java.lang.foreign.MemorySegment;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -71,14 +70,18 @@ final class Authentication {
             return;
         }
         queue.service.arithmetic.run(
-queue.admitted ? connect.hostnqn() : queue.link.remoteAddress().host(),
-() -> {
-if (!queue.closing) { current.accept(message); }
-},
-bug -> {
-if (bug != null) { queue.link.close("authentication broke down: " + bug.getMessage()); }
-conclude(command, Reply.data(Fields.zeroed(0), message.length));
-});
+                queue.admitted ? connect.hostnqn() : queue.link.remoteAddress().host(),
+                () -> {
+                    if (!queue.closing) {
+                        current.accept(message);
+                    }
+                },
+                bug -> {
+                    if (bug != null) {
+                        queue.link.close("authentication broke down: " + bug.getMessage());
+                    }
+                    conclude(command, Reply.data(Fields.zeroed(0), message.length));
+                });
     }
 
     private void conclude(NvmeCommand command, Reply reply) {

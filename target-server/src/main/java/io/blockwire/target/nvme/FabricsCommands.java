@@ -67,17 +67,20 @@ final class FabricsCommands {
         } else if (connect.sqsize() == 0 || connect.sqsize() >= Math.min(maxDepth, queue.room.maxDepth())) {
             return invalid(Connect.Parameter.SQSIZE);
         }
-        Optional<String> objection = objection(queue, connect);
+        Optional<String> objection = objection(queue, subsystem, connect);
         if (objection.isPresent()) {
             return refuse(queue, connect, objection.get(), Reply.error(Status.CONNECT_CONTROLLER_BUSY));
         }
         return connect.qid() == 0 ? connectAdmin(queue, subsystem, connect) : connectIo(queue, subsystem, connect);
     }
 
-    private Optional<String> objection(NvmeQueue queue, Connect connect) {
-        return connect.subnqn().equals(Nqn.DISCOVERY)
-                ? Optional.empty()
-                : surroundings.tenants().objection(connect.hostnqn(), queue.link);
+    private Optional<String> objection(NvmeQueue queue, Subsystem subsystem, Connect connect) {
+        if (!subsystem.isDiscovery()) {
+            return surroundings.tenants().objection(connect.hostnqn(), queue.link);
+        }
+        return subsystem.controllers.size() >= Limits.DISCOVERERS_IN_LAST_ROOM && queue.link.takesLastRoom()
+                ? Optional.of("the room that is left is kept for hosts that attach")
+                : Optional.empty();
     }
 
     /** Linux gives up its disks on a final refusal, so none is final while a fragment that may allow it is broken. */
@@ -135,7 +138,7 @@ final class FabricsCommands {
     }
 
     private boolean admitProved(NvmeQueue queue, Controller controller, Connect connect) {
-        Optional<String> objection = objection(queue, connect);
+        Optional<String> objection = objection(queue, controller.subsystem, connect);
         if (objection.isPresent() || !hasPlaceFor(controller, connect.qid()) || !admit(queue, controller, connect)) {
             queue.link.close(objection.orElse("its place was gone by the time that it had authenticated"));
         }

@@ -79,11 +79,13 @@ final class IoChecks {
     }
 
     /** A host that has been made read-only may still give up what it holds. */
-private static boolean fencesNobody(NvmeCommand command, int opcode) {
-return opcode == Opcode.RESERVATION_REPORT || (opcode == Opcode.RESERVATION_RELEASE && (command.dword(10) & Reservation.ACTION) == Reservation.RELEASE);
-}
+    private static boolean fencesNobody(NvmeCommand command, int opcode) {
+        return opcode == Opcode.RESERVATION_REPORT
+                || (opcode == Opcode.RESERVATION_RELEASE
+                        && (command.dword(10) & Reservation.ACTION) == Reservation.RELEASE);
+    }
 
-private static int checkData(NvmeCommand command, int opcode, Route route, int sglStatus, long sglLength) {
+    private static int checkData(NvmeCommand command, int opcode, Route route, int sglStatus, long sglLength) {
         long needed = switch (opcode) {
             case Opcode.READ, Opcode.WRITE, Opcode.COMPARE -> (long) command.blocks() << route.blockShift();
             case Opcode.DATASET_MANAGEMENT -> (long) command.ranges() * Ranges.DSM_LENGTH;

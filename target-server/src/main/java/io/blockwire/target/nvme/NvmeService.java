@@ -20,7 +20,7 @@ import java.util.function.Consumer;
 /** The core's control plane: the subsystems, and the way in for transports. All of it runs on one thread. */
 public final class NvmeService {
     final Executor controlPlane;
-final Arithmetic arithmetic;
+    final Arithmetic arithmetic;
     final Audience audience;
 
     final Tenants tenants;
@@ -33,7 +33,8 @@ final Arithmetic arithmetic;
 
     /** It has only the discovery service until it is {@link #update updated}. */
     public NvmeService(int queueDepth, Surroundings surroundings) {
-        controlPlane = surroundings.controlPlane(); arithmetic = new Arithmetic(surroundings.arithmetic(), controlPlane);
+        controlPlane = surroundings.controlPlane();
+        arithmetic = new Arithmetic(surroundings.arithmetic(), controlPlane);
         audience = surroundings.audience();
         log = surroundings.log();
         tenants = surroundings.tenants();

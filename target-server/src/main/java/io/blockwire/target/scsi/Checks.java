@@ -72,11 +72,11 @@ final class Checks {
     }
 
     /** A host that has been made read-only may still give up what it holds. */
-private static boolean isRelease(ScsiCommand command) {
-return command.kind == Kind.RESERVE_OUT && (command.cdb.byteAt(1) & Cdb.ACTION) == PersistentReserve.RELEASE;
-}
+    private static boolean isRelease(ScsiCommand command) {
+        return command.kind == Kind.RESERVE_OUT && (command.cdb.byteAt(1) & Cdb.ACTION) == PersistentReserve.RELEASE;
+    }
 
-private static boolean allows(ReservationState state, String host, Kind.Access access) {
+    private static boolean allows(ReservationState state, String host, Kind.Access access) {
         return switch (access) {
             case ALWAYS, OFFLINE, ANYONE -> true;
             case SHARED -> !state.shutsOut(host);

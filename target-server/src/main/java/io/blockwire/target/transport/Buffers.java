@@ -19,7 +19,8 @@ final class Buffers {
     private final Counters counters;
     private final Fifo<Request> waiters = new Fifo<>();
     private final long connectionShare;
-    private final long hostShare; private final long strangersShare;
+    private final long hostShare;
+    private final long strangersShare;
     private long published;
     private boolean serving;
 
@@ -27,10 +28,13 @@ final class Buffers {
         this.counters = counters;
         allocator = new SegmentAllocator(memory);
         connectionShare = Math.max(Limits.MAX_TRANSFER, memory.length() / Limits.BUFFER_SHARE);
-        strangersShare = memory.length() / 8 * 3; hostShare = Math.max(strangersShare, Math.min(2 * connectionShare, memory.length() / 2));
+        strangersShare = memory.length() / 8 * 3;
+        hostShare = Math.max(strangersShare, Math.min(2 * connectionShare, memory.length() / 2));
     }
 
-    Account newAccount(boolean forHost) { return new Account(forHost ? hostShare : strangersShare); }
+    Account newAccount(boolean forHost) {
+        return new Account(forHost ? hostShare : strangersShare);
+    }
 
     /** The conductor asks this without order: a stale view only delays a timeout. */
     boolean isSpent() {

@@ -62,9 +62,11 @@ public abstract class Connection {
 
     /** Its host has been admitted to an export. */
     final void setTenant(Tenant tenant, List<Account> accounts) {
-        pacing.setTenant(tenant); setAccounts(accounts); }
+        pacing.setTenant(tenant);
+        setAccounts(accounts);
+    }
 
-final void setAccounts(List<Account> accounts) {
+    final void setAccounts(List<Account> accounts) {
         for (int i = 0; i < shares.length; i++) {
             shares[i].setAccount(accounts.get(i));
         }

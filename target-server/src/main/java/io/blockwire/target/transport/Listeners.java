@@ -40,8 +40,8 @@ public final class Listeners implements Resource {
     /** What hosts have been told of, in the configuration's order. Any thread may read it. */
     private volatile List<Port> ports = List.of();
 
-/** Between a bind and its commit or undo, the rows still name the old domains. */
-private boolean changing;
+    /** Between a bind and its commit or undo, the rows still name the old domains. */
+    private boolean changing;
 
     /** Without a binding it is down, and {@code problem} says why. */
     private record Bound(Port port, Transport.@Nullable Binding binding, Resource domainUse, String problem) {
@@ -70,7 +70,8 @@ private boolean changing;
      */
     public void bind(List<Listener> wanted) {
         Map<Address, String> domains = wanted.stream().collect(Collectors.toMap(Listener::address, Listener::domain));
-        changing = true; unbind(port -> !port.domain().equals(domains.get(port.configured())));
+        changing = true;
+        unbind(port -> !port.domain().equals(domains.get(port.configured())));
         try {
             for (Listener listener : wanted) {
                 if (!bound.containsKey(listener.address())) {
@@ -137,7 +138,8 @@ private boolean changing;
         }
     }
 
-    public void undo() { changing = false;
+    public void undo() {
+        changing = false;
         List<Port> old = ports;
         unbind(port -> !old.contains(port));
         sessions.closeAll(port -> !old.contains(port));
@@ -150,7 +152,8 @@ private boolean changing;
         List<Port> next = wanted.stream()
                 .map(listener -> requireNonNull(bound.get(listener.address())).port)
                 .toList();
-        ports = next; changing = false;
+        ports = next;
+        changing = false;
         sessions.closeAll(port -> !next.contains(port));
         for (int i = 0; i < next.size(); i++) {
             Port port = next.get(i);
@@ -182,7 +185,10 @@ private boolean changing;
     }
 
     /** Call it about once a second. */
-    public void tend() { if (changing) { return; }
+    public void tend() {
+        if (changing) {
+            return;
+        }
         for (Bound each : List.copyOf(bound.values())) {
             Port port = each.port;
             if (each.binding == null && listenAgain(port)) {

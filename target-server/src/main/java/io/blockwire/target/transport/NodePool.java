@@ -15,6 +15,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A node's pool and its row of counters. The conductor reserves queue memory from it. */
 public final class NodePool implements Resource {
+    private static final long USEFUL_RUN = 1 << 20;
+
     private final Pool memory;
     private final Counters counters;
 
@@ -49,9 +51,9 @@ public final class NodePool implements Resource {
         return extent;
     }
 
-    /** The part of its memory for queues that is free. */
+    /** The part of its memory for queues that is free. Gaps that may be too small for a queue do not count. */
     double freeShare() {
-        return 1 - 2.0 * counters.get(Counter.QUEUE_BYTES) / memory.all().length();
+        return 2.0 * memory.freeBytes(USEFUL_RUN) / memory.all().length();
     }
 
     public void release(Extent extent) {

@@ -213,7 +213,9 @@ public abstract class Session implements Link {
             tenant = host;
             sessions.strangers.remove(this);
             worker.poller().execute(() -> connection().setTenant(host, accounts));
-        } else { worker.poller().execute(() -> connection().setAccounts(worker.discoverers)); }
+        } else {
+            worker.poller().execute(() -> connection().setAccounts(worker.discoverers));
+        }
     }
 
     @Override
@@ -256,8 +258,8 @@ public abstract class Session implements Link {
         } else if (now - markedNs > Limits.STALL_TIMEOUT_NS) {
             close("it left a transfer waiting for " + TimeUnit.NANOSECONDS.toSeconds(Limits.STALL_TIMEOUT_NS) + " s");
         } else if (tenant == null
-? now - markedNs > Limits.CROWDED_CONNECT_TIMEOUT_NS && worker.starvesStrangers()
-: now - markedNs > Limits.STARVED_STALL_TIMEOUT_NS && worker.isOutOfBuffers()) {
+                ? now - markedNs > Limits.CROWDED_CONNECT_TIMEOUT_NS && worker.starvesStrangers()
+                : now - markedNs > Limits.STARVED_STALL_TIMEOUT_NS && worker.isOutOfBuffers()) {
             close("it left a transfer waiting while others needed the buffers");
         }
     }

@@ -1,11 +1,11 @@
 package io.blockwire.target.transport;
-import java.util.List;
 
 import io.blockwire.target.command.Port;
 import io.blockwire.target.config.Limits;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.SequencedSet;
 import java.util.Set;
@@ -16,12 +16,9 @@ import java.util.stream.Collectors;
  * discovery. Each trust domain is judged by itself. It belongs to the conductor.
  */
 final class Strangers {
-    
 
     /** By the name of their domain, oldest first. */
     private final Map<String, SequencedSet<Session>> byDomain = new HashMap<>();
-
-    
 
     void add(Session session) {
         byDomain.computeIfAbsent(session.port().domain(), _ -> new LinkedHashSet<>())
@@ -42,7 +39,10 @@ final class Strangers {
     }
 
     void tick() {
-        List.copyOf(byDomain.values()).stream().filter(all -> crowd(all.getLast().port())).forEach(Strangers::thinOut); }
+        List.copyOf(byDomain.values()).stream()
+                .filter(all -> crowd(all.getLast().port()))
+                .forEach(Strangers::thinOut);
+    }
 
     /** The oldest of the address that has the most go first. */
     private static void thinOut(Set<Session> all) {

@@ -1,5 +1,4 @@
 package io.blockwire.target.transport;
-import java.util.stream.Stream;
 
 import io.blockwire.fabric.net.Checksum;
 import io.blockwire.fabric.pool.Extent;
@@ -19,6 +18,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.WeakHashMap;
+import java.util.stream.Stream;
 
 /** A poller with its part of one trust domain's pool. */
 public final class Worker {
@@ -35,9 +35,9 @@ public final class Worker {
 
     final Station station;
     /** Beside the {@link #buffers}: for those that are not in yet, and for those that only discover. */
-final List<Account> strangers;
+    final List<Account> strangers;
 
-final List<Account> discoverers;
+    final List<Account> discoverers;
 
     private final TrustDomain domain;
     private final NodePool pool;
@@ -64,10 +64,12 @@ final List<Account> discoverers;
             buffers.add(new Buffers(new Extent(own.address(), control), poller.counters()));
         }
         volumeShare = buffers.getFirst().volumeShare();
-        strangers = newAccounts(false); discoverers = newAccounts(false);
+        strangers = newAccounts(false);
+        discoverers = newAccounts(false);
     }
 
-    private List<Account> newAccounts(boolean forHost) { return buffers.stream().map(each -> each.newAccount(forHost)).toList();
+    private List<Account> newAccounts(boolean forHost) {
+        return buffers.stream().map(each -> each.newAccount(forHost)).toList();
     }
 
     List<Account> accountsOf(Tenant tenant) {

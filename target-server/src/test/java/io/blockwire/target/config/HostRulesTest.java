@@ -66,19 +66,25 @@ class HostRulesTest extends SiteTest {
                 .hasMessageContaining("must differ");
     }
 
-@Test
-void aReadOnlyHostWhoseTableIsLostDoesNotBecomeAnyHost() {
-site.write("blockwire.d/h.toml", Secrets.TABLE + "iops = 0");
-assertThatThrownBy(() -> site.configure("[export.a]\nallow-any-host = true\nread-only-hosts = ['h']\n")).hasMessageContaining("would be let in to write");
-}
+    @Test
+    void aReadOnlyHostWhoseTableIsLostDoesNotBecomeAnyHost() {
+        site.write("blockwire.d/h.toml", Secrets.TABLE + "iops = 0");
+        assertThatThrownBy(() -> site.configure("[export.a]\nallow-any-host = true\nread-only-hosts = ['h']\n"))
+                .hasMessageContaining("would be let in to write");
+    }
 
-@Test
-void noHostHasASecretWithWhichTheTargetProvesItself() {
-assertThatThrownBy(() -> site.configure(Secrets.TABLE + Secrets.FILES + "[host.b]\niqn = 'iqn.2026-12.com.example:b'\nsecret-file = 'target.key'\n")).hasMessageContaining("also a target's");
-}
+    @Test
+    void noHostHasASecretWithWhichTheTargetProvesItself() {
+        assertThatThrownBy(() -> site.configure(Secrets.TABLE + Secrets.FILES
+                        + "[host.b]\niqn = 'iqn.2026-12.com.example:b'\nsecret-file = 'target.key'\n"))
+                .hasMessageContaining("also a target's");
+    }
 
-@Test
-void aPasswordInThePlaceOfItsFileIsNotShown() {
-assertThatThrownBy(() -> site.configure("[host.b]\niqn = 'iqn.2026-12.com.example:b'\nsecret-file = 'correct horse'\n")).hasMessageContaining("blockwire.toml:4").hasMessageNotContaining("horse");
-}
+    @Test
+    void aPasswordInThePlaceOfItsFileIsNotShown() {
+        assertThatThrownBy(() ->
+                        site.configure("[host.b]\niqn = 'iqn.2026-12.com.example:b'\nsecret-file = 'correct horse'\n"))
+                .hasMessageContaining("blockwire.toml:4")
+                .hasMessageNotContaining("horse");
+    }
 }

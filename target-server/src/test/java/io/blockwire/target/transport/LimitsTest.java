@@ -79,35 +79,35 @@ class LimitsTest extends ScsiSiteTest {
     }
 
     @Test
-void commandsThatAreAbortedWhileTheyWaitLeaveNoDebt() {
-site.start(SITE + "bandwidth = '1M'\n");
-RawQueue admin = site.admin();
-RawQueue io = admin.ioQueue(1, 8);
-io.reading(Capsule.read(0, 2048), 1 << 20);
-for (int i = 0; i < 20; i++) {
-io.send(io.at(Capsule.read(0, 2048).cid(7), 0, 1 << 20));
-site.target.settle();
-assertOk(admin.run(Capsule.of(0x08, 0, 7 << 16 | 1)));
-assertThat(io.next().status()).isNotZero();
-}
-flood(io, 1, 8);
-site.target.advance(Duration.ofSeconds(1));
-assertThat(io.responses).hasSize(1);
-}
+    void commandsThatAreAbortedWhileTheyWaitLeaveNoDebt() {
+        site.start(SITE + "bandwidth = '1M'\n");
+        RawQueue admin = site.admin();
+        RawQueue io = admin.ioQueue(1, 8);
+        io.reading(Capsule.read(0, 2048), 1 << 20);
+        for (int i = 0; i < 20; i++) {
+            io.send(io.at(Capsule.read(0, 2048).cid(7), 0, 1 << 20));
+            site.target.settle();
+            assertOk(admin.run(Capsule.of(0x08, 0, 7 << 16 | 1)));
+            assertThat(io.next().status()).isNotZero();
+        }
+        flood(io, 1, 8);
+        site.target.advance(Duration.ofSeconds(1));
+        assertThat(io.responses).hasSize(1);
+    }
 
-@Test
-void aHostThatIsMadeReadOnlyCanStillReleaseItsReservation() {
-site.start(SITE);
-RawQueue holder = site.io();
-assertOk(holder.run(Capsule.of(0x0D, 1).carrying(filled(16, 1))));
-assertOk(holder.run(Capsule.of(0x11, 1, 0x100).carrying(filled(16, 1))));
-site.force(SITE.replace("= true", "= true\nread-only-hosts = ['h']") + Secrets.TABLE);
-assertStatus(holder.run(Capsule.of(0x15, 1, 0x101).carrying(filled(8, 1))), 0x020, true);
-assertOk(holder.run(Capsule.of(0x15, 1, 0x100).carrying(filled(8, 1))));
-another("2", TCP).writeBlocks(0, filled(512, 7)).good();
-}
+    @Test
+    void aHostThatIsMadeReadOnlyCanStillReleaseItsReservation() {
+        site.start(SITE);
+        RawQueue holder = site.io();
+        assertOk(holder.run(Capsule.of(0x0D, 1).carrying(filled(16, 1))));
+        assertOk(holder.run(Capsule.of(0x11, 1, 0x100).carrying(filled(16, 1))));
+        site.force(SITE.replace("= true", "= true\nread-only-hosts = ['h']") + Secrets.TABLE);
+        assertStatus(holder.run(Capsule.of(0x15, 1, 0x101).carrying(filled(8, 1))), 0x020, true);
+        assertOk(holder.run(Capsule.of(0x15, 1, 0x100).carrying(filled(8, 1))));
+        another("2", TCP).writeBlocks(0, filled(512, 7)).good();
+    }
 
-@Test
+    @Test
     void noMoreOfAQueueIsUnderWayThanItsHostMayHave() {
         String config = exporting("disk.img,size=4M") + Secrets.TABLE;
         site.start(config + "queue-depth = 3\n");
@@ -119,7 +119,8 @@ another("2", TCP).writeBlocks(0, filled(512, 7)).good();
         site.reload(config + "queue-depth = 5\n");
         site.disks.release();
         site.disks.hold(_ -> true);
-        site.target.until(() -> io.responses.size() == 3); site.target.settle();
+        site.target.until(() -> io.responses.size() == 3);
+        site.target.settle();
         assertThat(site.disks.held()).isEqualTo(5);
         site.disks.release();
         site.target.until(() -> io.responses.size() == 20);

@@ -1,8 +1,8 @@
 package io.blockwire.tools.race;
-import io.blockwire.target.config.Export;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -15,15 +15,18 @@ record OurBench(Track track, String host, int nsid) implements Generator {
     /** Its compilers share its CPU, and need that long. */
     private static final int RAMP_SECONDS = 4;
 
-    OurBench(Track track) { this(track, Export.NQN_PREFIX + "race", 1); }
+    OurBench(Track track) {
+        this(track, Export.NQN_PREFIX + "race", 1);
+    }
 
-Child start(String name, Server server, Load load, int seconds) {
+    Child start(String name, Server server, Load load, int seconds) {
         List<String> command = new ArrayList<>(List.of(
                 Track.LAUNCHER,
                 "bench",
                 "--output-format=json",
                 "--force",
-                "--host-nqn=" + host, "--filename=" + server.uri(nsid),
+                "--host-nqn=" + host,
+                "--filename=" + server.uri(nsid),
                 "--rw=" + load.pattern(),
                 "--bs=" + load.kib() + "k",
                 "--iodepth=" + load.depth(),
@@ -35,11 +38,12 @@ Child start(String name, Server server, Load load, int seconds) {
         for (int left = load.connections(); left > 0; left -= Limits.IO_QUEUES) {
             command.addAll(List.of("--name=job" + left, "--numjobs=" + Math.min(left, Limits.IO_QUEUES)));
         }
-        return track.start(name, Track.LOAD_CPU, command); }
+        return track.start(name, Track.LOAD_CPU, command);
+    }
 
-@Override
-public Run run(Server server, Load load, int seconds) {
-Child bench = start("bench", server, load, seconds);
+    @Override
+    public Run run(Server server, Load load, int seconds) {
+        Child bench = start("bench", server, load, seconds);
         Child.rest(Duration.ofSeconds(RAMP_SECONDS + 1L));
         double cpus = bench.cpusDuring(() -> Child.rest(Duration.ofSeconds(seconds - 1L)));
         JsonNode job = parse(bench.finish(Duration.ZERO))

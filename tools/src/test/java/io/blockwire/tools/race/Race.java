@@ -32,7 +32,7 @@ public final class Race implements Callable<Integer> {
     @Parameters(
             paramLabel = "RACE",
             description = "ram, engine, file, initiator, connections, idle, start, memory, crowd, rdma, iscsi, iser"
-+ " or tenants."
+                    + " or tenants."
                     + " Default: all.")
     private List<String> names = new ArrayList<>();
 
@@ -68,7 +68,10 @@ public final class Race implements Callable<Integer> {
         MEMORY,
         CROWD,
         RDMA,
-        ISCSI, ISER, TENANTS }
+        ISCSI,
+        ISER,
+        TENANTS
+    }
 
     public static void main(String[] args) {
         System.exit(Cli.of(new Race()).execute(args));
@@ -111,7 +114,7 @@ public final class Race implements Callable<Integer> {
             case ISCSI -> IscsiRace.run(track);
             case ISER -> RdmaRaces.iser(track, adapter);
             case TENANTS -> TenantRace.run(track);
-case IDLE -> Costs.idle(track);
+            case IDLE -> Costs.idle(track);
             case START -> Costs.start(track);
             case MEMORY -> Costs.memory(track);
             case CROWD -> Costs.crowd(track);

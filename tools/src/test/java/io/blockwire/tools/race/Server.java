@@ -27,25 +27,28 @@ record Server(String name, Child process, int port) implements Resource {
 
     static Server ours(Track track, String scheme, List<String> jvmOptions, String... arguments) {
         int port = freePort();
-return start(track, port, jvmOptions, Stream.concat(Stream.of("--listen=" + scheme + "://" + HOST + ":" + port), Stream.of(arguments)).toList());
-}
+        return start(
+                track,
+                port,
+                jvmOptions,
+                Stream.concat(Stream.of("--listen=" + scheme + "://" + HOST + ":" + port), Stream.of(arguments))
+                        .toList());
+    }
 
-/** On NVMe/TCP, with the rest of its configuration given. */
-static Server configured(Track track, String tables) throws IOException {
-int port = freePort();
-forgetVolumes(track);
-Path file = Files.writeString(track.folder().resolve("blockwire.toml"), "listen = ['nvme+tcp://" + HOST + ":" + port + "']\n" + tables);
-return start(track, port, List.of(), List.of("--config=" + file));
-}
+    /** On NVMe/TCP, with the rest of its configuration given. */
+    static Server configured(Track track, String tables) throws IOException {
+        int port = freePort();
+        forgetVolumes(track);
+        Path file = Files.writeString(
+                track.folder().resolve("blockwire.toml"),
+                "listen = ['nvme+tcp://" + HOST + ":" + port + "']\n" + tables);
+        return start(track, port, List.of(), List.of("--config=" + file));
+    }
 
-private static Server start(Track track, int port, List<String> jvmOptions, List<String> arguments) {
-String options = String.join(" ", jvmOptions) + " " + System.getenv().getOrDefault("BLOCKWIRE_JAVA_OPTS", "");
+    private static Server start(Track track, int port, List<String> jvmOptions, List<String> arguments) {
+        String options = String.join(" ", jvmOptions) + " " + System.getenv().getOrDefault("BLOCKWIRE_JAVA_OPTS", "");
         List<String> command = new ArrayList<>(List.of(
-                "env",
-                "BLOCKWIRE_JAVA_OPTS=" + options,
-                Track.LAUNCHER,
-                "serve",
-                "--state-dir=" + stateOf(track)));
+                "env", "BLOCKWIRE_JAVA_OPTS=" + options, Track.LAUNCHER, "serve", "--state-dir=" + stateOf(track)));
         command.addAll(arguments);
         Child process = track.start("blockwire", Track.TARGET_CPU, command);
         process.await(() -> process.output().lines().anyMatch("ready"::equals));
@@ -88,9 +91,13 @@ String options = String.join(" ", jvmOptions) + " " + System.getenv().getOrDefau
         }
     }
 
-    String uri() { return uri(1); }
+    String uri() {
+        return uri(1);
+    }
 
-String uri(int nsid) { return "nvme+tcp://" + HOST + ":" + port + "/" + Export.DEFAULT_NQN + "/" + nsid; }
+    String uri(int nsid) {
+        return "nvme+tcp://" + HOST + ":" + port + "/" + Export.DEFAULT_NQN + "/" + nsid;
+    }
 
     Server freeze() {
         process.signal("STOP");

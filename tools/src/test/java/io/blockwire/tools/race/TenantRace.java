@@ -1,13 +1,13 @@
 package io.blockwire.tools.race;
-import java.time.Duration;
+
 import io.blockwire.target.config.Export;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.function.Supplier;
 
 /** How closely limits hold under a flood, and what a limited flood costs a host that has no limit. */
 final class TenantRace {
-    private static final String CONFIGURATION =
-            """
+    private static final String CONFIGURATION = """
             [host.iops]
             nqn = 'nqn.2026-12.io.blockwire:iops'
             iops = 5000
@@ -35,9 +35,17 @@ final class TenantRace {
         try (Server ours = Server.configured(track, CONFIGURATION)) {
             host(track, "free", 1).run(ours, Load.WRITES, TcpRaces.WARM_UP);
             hold(track, "a host's 5,000 IOPS", host(track, "iops", 1).run(ours, FLOOD, track.seconds()), 5000);
-            hold(track, "a host's 100 MiB/s", host(track, "bandwidth", 1).run(ours, LARGE_FLOOD, track.seconds()), 100 * 8);
+            hold(
+                    track,
+                    "a host's 100 MiB/s",
+                    host(track, "bandwidth", 1).run(ours, LARGE_FLOOD, track.seconds()),
+                    100 * 8);
             hold(track, "a volume's 20,000 IOPS", host(track, "free", 2).run(ours, FLOOD, track.seconds()), 20_000);
-            hold(track, "a volume's 200 MiB/s", host(track, "free", 3).run(ours, LARGE_FLOOD, track.seconds()), 200 * 8);
+            hold(
+                    track,
+                    "a volume's 200 MiB/s",
+                    host(track, "free", 3).run(ours, LARGE_FLOOD, track.seconds()),
+                    200 * 8);
             beside(track, ours, "iops", FLOOD, "beside a flood held to 5,000 IOPS");
             beside(track, ours, "bandwidth", LARGE_FLOOD, "beside a flood held to 100 MiB/s");
         }
@@ -53,16 +61,19 @@ final class TenantRace {
 
     /** The flood is frozen outside its turns, so that its start disturbs none of them. */
     private static void beside(Track track, Server ours, String flooder, Load load, String name) {
-        Supplier<Generator.Run> quiet = () -> host(track, "free", 1).run(ours, new Load("randread", 4, 4, 1), track.seconds());
+        Supplier<Generator.Run> quiet =
+                () -> host(track, "free", 1).run(ours, new Load("randread", 4, 4, 1), track.seconds());
         try (Child flood = host(track, flooder, 1).start("flood", ours, load, FLOOD_SECONDS)) {
             Child.rest(Duration.ofSeconds(3L * TcpRaces.WARM_UP));
             flood.signal("STOP");
-            Heat<Generator.Run> heat = track.heat(() -> {
-                flood.signal("CONT");
-                Generator.Run run = quiet.get();
-                flood.signal("STOP");
-                return run;
-            }, quiet);
+            Heat<Generator.Run> heat = track.heat(
+                    () -> {
+                        flood.signal("CONT");
+                        Generator.Run run = quiet.get();
+                        flood.signal("STOP");
+                        return run;
+                    },
+                    quiet);
             long before = commands(track, flooder);
             flood.signal("CONT");
             Child.rest(Duration.ofSeconds(2));
@@ -74,8 +85,11 @@ final class TenantRace {
     }
 
     private static long commands(Track track, String host) {
-        return Server.status(track).get("connections").valueStream()
+        return Server.status(track)
+                .get("connections")
+                .valueStream()
                 .filter(connection -> connection.get("host").asText().endsWith(host))
-                .mapToLong(connection -> connection.get("commands").asLong()).sum();
+                .mapToLong(connection -> connection.get("commands").asLong())
+                .sum();
     }
 }

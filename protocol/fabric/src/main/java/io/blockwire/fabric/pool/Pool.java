@@ -86,9 +86,16 @@ public final class Pool implements Resource {
         }
     }
 
+    /** What is free in runs of at least {@code least} bytes. */
+    public long freeBytes(long least) {
+        return freeQueueMemory.values().stream()
+                .mapToLong(Long::longValue)
+                .filter(length -> length >= least)
+                .sum();
+    }
+
     public long reservedBytes() {
-        return memory.size() / 2
-                - freeQueueMemory.values().stream().mapToLong(Long::longValue).sum();
+        return memory.size() / 2 - freeBytes(0);
     }
 
     @Override

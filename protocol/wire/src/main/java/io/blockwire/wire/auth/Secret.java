@@ -51,8 +51,8 @@ public final class Secret {
     public static Secret read(Path file, boolean forNvme) {
         String name = Text.quoted(file(file.toString()).toString());
         if (!forNvme && Files.notExists(file)) {
-throw new InputException("no such file exists; its name is not shown, in case it is the password itself");
-} else if (!Files.isRegularFile(file)) {
+            throw new InputException("no such file exists; its name is not shown, in case it is the password itself");
+        } else if (!Files.isRegularFile(file)) {
             throw new InputException(
                     "the secret file " + name + (Files.notExists(file) ? " does not exist" : " cannot be read"));
         }

@@ -1,5 +1,4 @@
 package io.blockwire.target.transport.rdma;
-import io.blockwire.target.config.Export;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -10,6 +9,7 @@ import io.blockwire.fabric.soft.Census;
 import io.blockwire.fabric.soft.Profile;
 import io.blockwire.fabric.soft.SoftProvider;
 import io.blockwire.fabric.testing.Rig;
+import io.blockwire.target.config.Export;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Snapshot;
@@ -47,10 +47,11 @@ class EngineTest {
     }
 
     private RawQueue queueOfHost(int number) {
-return RawQueue.controller(target, Export.DEFAULT_NQN, 0, Capsule.HOST + number, 0).ioQueue(1, 8);
-}
+        return RawQueue.controller(target, Export.DEFAULT_NQN, 0, Capsule.HOST + number, 0)
+                .ioQueue(1, 8);
+    }
 
-private static Capsule[] times(int count, Capsule command) {
+    private static Capsule[] times(int count, Capsule command) {
         return Collections.nCopies(count, command).toArray(Capsule[]::new);
     }
 
@@ -152,8 +153,8 @@ private static Capsule[] times(int count, Capsule command) {
     @Test
     void commandsWaitInOrderForBuffersThatOthersHold() {
         start(Profile.CONNECTX, config -> config);
-List<RawQueue> queues = IntStream.rangeClosed(1, 8).mapToObj(this::queueOfHost)
-                .toList();
+        List<RawQueue> queues =
+                IntStream.rangeClosed(1, 8).mapToObj(this::queueOfHost).toList();
         queues.forEach(io -> io.send(IntStream.range(0, 8)
                 .mapToObj(cid -> io.at(Capsule.read(0, 2048).cid(cid), 0, MIB))
                 .toArray(Capsule[]::new)));
@@ -184,7 +185,8 @@ List<RawQueue> queues = IntStream.rangeClosed(1, 8).mapToObj(this::queueOfHost)
 
     @Test
     void twoControllersOfAHungHostLeaveBuffersForAnother() {
-        start(Profile.SOFT_ROCE, config -> config.withPool(256 << 20)); RawQueue healthy = queueOfHost(2);
+        start(Profile.SOFT_ROCE, config -> config.withPool(256 << 20));
+        RawQueue healthy = queueOfHost(2);
         for (RawQueue admin : List.of(RawQueue.controller(target), RawQueue.controller(target))) {
             for (RawQueue hung : IntStream.rangeClosed(1, 8)
                     .mapToObj(qid -> admin.ioQueue(qid, 8))
@@ -209,7 +211,10 @@ List<RawQueue> queues = IntStream.rangeClosed(1, 8).mapToObj(this::queueOfHost)
             stranger.send(times(4, stranger.at(Capsule.of(0x02, 0, 0xFFFF_0070, 3), 0, MIB)));
         }
         target.settle();
-        assertThat(target.total(Subject.POLLER, Counter.BUFFER_BYTES)).as("what all strangers hold").isEqualTo(MIB); assertThat(io.reading(Capsule.read(0, 2048), MIB).array()).containsOnly(0);
+        assertThat(target.total(Subject.POLLER, Counter.BUFFER_BYTES))
+                .as("what all strangers hold")
+                .isEqualTo(MIB);
+        assertThat(io.reading(Capsule.read(0, 2048), MIB).array()).containsOnly(0);
     }
 
     @Test

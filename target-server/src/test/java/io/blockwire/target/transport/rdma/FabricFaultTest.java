@@ -1,21 +1,21 @@
 package io.blockwire.target.transport.rdma;
-import java.time.Duration;
-import io.blockwire.fabric.soft.Profile;
-import io.blockwire.fabric.testing.Rig;
-import io.blockwire.target.testing.SteppedTarget;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.soft.Census;
+import io.blockwire.fabric.soft.Profile;
 import io.blockwire.fabric.soft.SoftProvider;
+import io.blockwire.fabric.testing.Rig;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.Site;
 import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.SteppedTarget;
 import java.net.InetAddress;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -61,22 +61,23 @@ class FabricFaultTest extends SiteTest {
     }
 
     @Test
-void aQpThatNeverSaysThatItHasDrainedIsDestroyedAfterATenthOfASecond() {
-try (SteppedTarget target = new SteppedTarget(Rig.soft(Profile.SIW), config -> config)) {
-RawQueue.controller(target).close();
-target.advance(Duration.ofMillis(99));
-assertThat(target.total(Subject.DEVICE, Counter.QPS)).isOne();
-target.advance(Duration.ofMillis(1));
-assertThat(target.total(Subject.DEVICE, Counter.QPS)).isZero();
-}
-}
+    void aQpThatNeverSaysThatItHasDrainedIsDestroyedAfterATenthOfASecond() {
+        try (SteppedTarget target = new SteppedTarget(Rig.soft(Profile.SIW), config -> config)) {
+            RawQueue.controller(target).close();
+            target.advance(Duration.ofMillis(99));
+            assertThat(target.total(Subject.DEVICE, Counter.QPS)).isOne();
+            target.advance(Duration.ofMillis(1));
+            assertThat(target.total(Subject.DEVICE, Counter.QPS)).isZero();
+        }
+    }
 
-@Test
+    @Test
     void aFailedWorkRequestAndALostLinkAreCountedApart() {
         site.serve("ram:1M");
         RawQueue badKey = site.io();
         badKey.send(Capsule.read(0, 1).keyed(0x40, badKey.peer.base, 512, 0xBAD));
-        badKey.awaitDisconnect(); site.target.settle();
+        badKey.awaitDisconnect();
+        site.target.settle();
         assertThat(site.target.total(Subject.DEVICE, Counter.FAILED_WORK_REQUESTS))
                 .isOne();
 

@@ -349,14 +349,19 @@ class TcpTest {
                     .toArray(byte[][]::new));
         }
         target.settle();
-        assertThat(target.total(Subject.POLLER, Counter.BUFFER_BYTES)).as("what all strangers hold").isEqualTo(MIB); assertThat(admin.reading(Capsule.of(0x06, 0, 1), 4096).data()).hasSize(4096);
+        assertThat(target.total(Subject.POLLER, Counter.BUFFER_BYTES))
+                .as("what all strangers hold")
+                .isEqualTo(MIB);
+        assertThat(admin.reading(Capsule.of(0x06, 0, 1), 4096).data()).hasSize(4096);
 
-RawTcpQueue newcomer = ioQueue(1, 4, RawPdus.PLAIN);
-target.advance(Duration.ofMillis(100));
-target.advance(Duration.ofMillis(1100));
-assertThat(target.total(Subject.POLLER, Counter.CONNECTIONS)).as("the one that stalls has gone").isEqualTo(14);
-assertThat(newcomer.run(Capsule.flush()).status()).isZero();
-}
+        RawTcpQueue newcomer = ioQueue(1, 4, RawPdus.PLAIN);
+        target.advance(Duration.ofMillis(100));
+        target.advance(Duration.ofMillis(1100));
+        assertThat(target.total(Subject.POLLER, Counter.CONNECTIONS))
+                .as("the one that stalls has gone")
+                .isEqualTo(14);
+        assertThat(newcomer.run(Capsule.flush()).status()).isZero();
+    }
 
     @Test
     void silentSocketsMakeRoomForAHostAfterASecond() {
@@ -390,7 +395,8 @@ assertThat(newcomer.run(Capsule.flush()).status()).isZero();
     void whenThePoolIsSpentAConnectIsToldToTryAgain() {
         List<Integer> statuses = new ArrayList<>();
         for (int i = 0; i < 64 && !statuses.contains(0x181); i++) {
-            byte[] data = Capsule.connectData(0xFFFF, Export.DEFAULT_NQN, Capsule.HOST + i); statuses.add(dial(RawPdus.PLAIN)
+            byte[] data = Capsule.connectData(0xFFFF, Export.DEFAULT_NQN, Capsule.HOST + i);
+            statuses.add(dial(RawPdus.PLAIN)
                     .initialise()
                     .run(Capsule.connect(0, 31, 0).carrying(data))
                     .status());

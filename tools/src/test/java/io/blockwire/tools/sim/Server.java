@@ -1,0 +1,184 @@
+package io.blockwire.tools.sim;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.fabric.FabricException;
+import io.blockwire.fabric.linux.Numa;
+import io.blockwire.fabric.linux.SocketAddresses;
+import io.blockwire.fabric.soft.SoftProvider;
+import io.blockwire.target.Environment;
+import io.blockwire.target.Reload;
+import io.blockwire.target.Target;
+import io.blockwire.target.command.Port;
+import io.blockwire.target.config.Configuration;
+import io.blockwire.target.config.Export;
+import io.blockwire.target.config.Layout;
+import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.state.Records;
+import io.blockwire.target.state.Row;
+import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterTable;
+import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.Subject;
+import io.blockwire.wire.text.Address;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.function.LongSupplier;
+import java.util.random.RandomGenerator;
+import java.util.stream.Stream;
+
+/** The target's machine: its configuration, its state and its images, and the target that runs there now. */
+final class Server {
+    static final List<String> HOSTS = List.of("a", "b");
+    static final List<String> RDMA = List.of("nvme+rdma://127.0.0.1:4420", "nvme+rdma://127.0.0.2:4420");
+    static final String SECRET_FILE = "b.key";
+
+    /** Zeroing a new one for each target would take longer than a seed. */
+    private static final CounterTable TABLE = CounterTable.inMemory();
+
+    final Map<String, Medium> media = new TreeMap<>();
+    Drives drives;
+
+    private final Path folder;
+    private final RandomGenerator random;
+    private final SoftProvider provider;
+    private final LongSupplier clock;
+    private final Map<String, List<Row>> state = new HashMap<>();
+    private boolean alive;
+    private Layout layout;
+    private Target target;
+
+    Server(Path folder, RandomGenerator random, SoftProvider provider, LongSupplier clock) throws IOException {
+        this.folder = folder;
+        this.random = random;
+        this.provider = provider;
+        this.clock = clock;
+        Stream.of("a.img", "b.img", "spare.img").forEach(name -> media.put(name, new Medium()));
+        Files.writeString(folder.resolve(SECRET_FILE), "DHHC-1:00:AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh+KfiaR:");
+        layout = configure(false);
+    }
+
+    static String nqnOf(String host) {
+        return Export.NQN_PREFIX + "host-" + host;
+    }
+
+    private String either(boolean varied, String... choices) {
+        return choices[varied && random.nextInt(3) == 0 ? random.nextInt(choices.length) : 0];
+    }
+
+    private Layout configure(boolean varied) {
+        StringBuilder text = new StringBuilder("listen = [");
+        for (String address : List.of(RDMA.getFirst(), RDMA.getLast(), "nvme+tcp://127.0.0.1:0")) {
+            String entry = "{ address = '" + address + "', ana = '"
+                    + either(varied, "optimized", "non-optimized", "inaccessible") + "'"
+                    + either(varied, "", "", ", domain = 'apart'") + " },";
+            text.append(address.equals(RDMA.getFirst()) ? entry : either(varied, entry, entry, ""));
+        }
+        text.append("]\n");
+        for (String host : HOSTS) {
+            text.append("[host." + host + "]\nnqn = '" + nqnOf(host) + "'\n")
+                    .append(host.equals("b") ? "secret-file = '" + SECRET_FILE + "'\ndh-group = 'null'\n" : "")
+                    .append(either(varied, "", "iops = 200\n", "queue-depth = 2\n", "bandwidth = '1M'\n"));
+        }
+        text.append("[export.default]\nhosts = " + either(varied, "['a', 'b']", "['a', 'b']", "['b']") + "\n");
+        for (String host : HOSTS) {
+            text.append(volume(HOSTS.indexOf(host) + 1, host))
+                    .append(either(varied, "", "iops = 300\n", "bandwidth = '2M'\n"));
+        }
+        text.append(either(varied, "", volume(3, "spare")));
+        try {
+            return new Configuration(Files.writeString(folder.resolve("blockwire.toml"), text), 1L << 30).layout();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private static String volume(int number, String name) {
+        return "[export.default.volume." + number + "]\nsource = '" + name + ".img,size=" + Medium.BLOCKS * Medium.BLOCK
+                + "'\n";
+    }
+
+    /** {@code accepted} has the operator take the volumes as they are, even after a failed sync. */
+    void start(boolean accepted) {
+        alive = true;
+        drives = new Drives(random, clock, media);
+        Records records = new Records() {
+            @Override
+            public <T> Optional<T> read(String name, Function<List<Row>, T> decoder) {
+                return Optional.ofNullable(state.get(name)).map(decoder);
+            }
+
+            @Override
+            public void write(String name, List<Row> rows) {
+                if (alive) {
+                    state.put(name, rows);
+                }
+            }
+        };
+        TABLE.removeAll("a label that no row has", "");
+        TargetConfig plain = TargetConfig.embedded(Address.parse(RDMA.getFirst()));
+        target = new Target(
+                plain.withQueues(plain.tuning(), 32)
+                        .withLayout(layout)
+                        .withPool(128 << 20)
+                        .withCpus(Numa.allowedCpus().stream().limit(2).toList()),
+                new Environment(() -> provider, TABLE, clock, records, drives::replace, _ -> Runnable::run),
+                accepted ? Set.of("default/1", "default/2") : Set.of());
+    }
+
+    /** Returns what changed. With {@code varied} false it goes back to the first configuration. */
+    String reload(boolean varied) {
+        Layout next = configure(varied);
+        try {
+            List<Reload.Change> changes =
+                    target.reload(new Reload(next, false, true, Set.of())).changes();
+            layout = next;
+            return changes.toString();
+        } catch (FabricException e) {
+            return "refused"; // a listener's device is away, or a volume still drains
+        }
+    }
+
+    Optional<InetSocketAddress> tcpAddress() {
+        return target.ports().stream()
+                .map(Port::address)
+                .filter(address -> !address.needsRdma())
+                .map(SocketAddresses::resolve)
+                .findFirst();
+    }
+
+    int step() {
+        return target.step();
+    }
+
+    Snapshot counters() {
+        return target.counters();
+    }
+
+    /** Its links must be cut first. It is then closed, to no effect outside, so that its leaks show. */
+    void kill() {
+        alive = false;
+        drives.unplug();
+        stop();
+    }
+
+    /** Returns whether it says that all data is safe. */
+    boolean stop() {
+        boolean safe = target.stop();
+        assertThat(counters().total(Subject.POLLER, Counter.BUFFER_BYTES)
+                        + counters().total(Subject.POOL, Counter.QUEUE_BYTES))
+                .as("the pool's bytes that are still lent")
+                .isZero();
+        return safe;
+    }
+}
