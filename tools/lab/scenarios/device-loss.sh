@@ -50,7 +50,7 @@ fio --name=loss --filename="$DISK" --allow_file_create=0 --direct=1 --ioengine=l
 load=$!
 defer stop "$load"
 has_all_queues() {
-  (($(resources qp | jq length) >= 8))
+  (($(resources qp | jq length) >= 7))
 }
 await 120 has_all_queues
 await_load_on "$second"

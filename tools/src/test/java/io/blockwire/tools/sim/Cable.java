@@ -121,9 +121,10 @@ final class Cable implements Resource {
         return all.isEmpty() ? Optional.empty() : Optional.of(all.get(random.nextInt(all.size())));
     }
 
-    void stallOne(long untilNs) {
-        any(_ -> true).ifPresent(strand -> strand.stalledUntilNs = untilNs);
-    }
+    /** One direction of one connection, or all of them. */
+void stall(long untilNs) {
+(random.nextBoolean() ? strands.stream() : any(_ -> true).stream()).forEach(strand -> strand.stalledUntilNs = untilNs);
+}
 
     /** The target sees a stream end in the middle of anything. Its host hears of that from the target. */
     void cutOne() {

@@ -155,7 +155,7 @@ final class Simulation {
             case FAILED_POST -> provider.faults().failNextPost();
             case TORN_SEND -> provider.faults().tearNextSend();
             case DEVICE -> setSecondAway(!secondIsAway);
-            case STALLED_STREAM -> cable.stallOne(scheduler.nowNs() + someTime());
+            case STALLED_STREAM -> cable.stall(scheduler.nowNs() + someTime());
             case CUT_STREAM -> cable.cutOne();
             case FAILED_READ -> server.drives.failNext(DiskOp.Kind.READ);
             case FAILED_WRITE -> server.drives.failNext(DiskOp.Kind.WRITE);
