@@ -15,7 +15,7 @@ holds() {
   [[ $(holdings | tee /dev/stderr) == "$1" ]]
 }
 writes() {
-  awk '{ print $5 }' "/sys/class/nvme/$1"/nvme*c*n1/stat
+  awk '{ sum += $5 } END { print sum }' "/sys/class/nvme/$1"/nvme*n*/stat
 }
 has_more_writes() {
   kill -0 "$load" "$ours" || fail "a load has ended"
@@ -44,15 +44,19 @@ echo round-robin >"$(subsystem)/iopolicy"
   --verify_backlog=32 --time_based --runtime=500 >"$WORK/bench.out" 2>&1 3>&- &
 ours=$!
 defer stop "$ours"
+has_logged_twice() {
+  (($(has_logged "$1" | wc -l) >= 2))
+}
+has_all_queues() {
+  (($(resources qp | jq length) >= 7))
+}
+await 180 has_logged_twice ':ours has connected'
+await 60 has_all_queues
 fio --name=loss --filename="$DISK" --allow_file_create=0 --direct=1 --ioengine=libaio --iodepth=8 --rw=randwrite \
   --bsrange=4k-64k --rate_iops=100 --verify=crc32c --verify_fatal=1 --verify_backlog=64 --verify_state_save=0 --time_based \
   --runtime=500 --output="$WORK/fio.out" 3>&- &
 load=$!
 defer stop "$load"
-has_all_queues() {
-  (($(resources qp | jq length) >= 7))
-}
-await 120 has_all_queues
 await_load_on "$second"
 before=$(holdings)
 report "it holds $before"
