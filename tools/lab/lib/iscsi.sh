@@ -42,9 +42,21 @@ discover() {
   for setting in "${@:3}"; do node -o update -n "${setting%=*}" -v "${setting#*=}"; done
 }
 
+# ib_iser fails a login of several steps if it sees our answer before the completion of its own send.
+try_login() {
+  local output status races
+  for _ in 1 2 3 4; do
+    races=$(dmesg | grep -c 'Login/Text in progress' || true)
+    output=$(node --login 2>&1) && status=0 || status=$?
+    ((status != 0 && $(dmesg | grep -c 'Login/Text in progress') > races)) || break
+  done
+  echo "$output"
+  return "$status"
+}
+
 # log_in: sets SESSION, a folder in sysfs, and DISK.
 log_in() {
-  node --login
+  try_login
   SESSION=$(find /sys/class/iscsi_session/ -name 'session*' | sort -V | tail -n 1)
   await 60 find_lun 0
 }

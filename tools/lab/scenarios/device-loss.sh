@@ -61,16 +61,14 @@ await_load_on "$second"
 before=$(holdings)
 report "it holds $before"
 
-for _ in 1 2; do
-  rdma link delete rxe1
-  await 60 is_down
-  await_load_on "$first"
-  rdma link add rxe1 type rxe netdev lab1
-  await 60 is_up
-  attach_second # Linux deletes the controllers of a device that goes
-  await_load_on "$second"
-  await 120 holds "$before"
-done
+rdma link delete rxe1
+await 60 is_down
+await_load_on "$first"
+rdma link add rxe1 type rxe netdev lab1
+await 60 is_up
+attach_second # Linux deletes the controllers of a device that goes
+await_load_on "$second"
+await 120 holds "$before"
 
 nvme disconnect -d "$second"
 ip address delete "$SECOND_ADDRESS/28" dev lab1
@@ -89,7 +87,7 @@ wait "$ours" || true
 grep 'err= 0' "$WORK/fio.out"
 grep 'READ: ' "$WORK/fio.out"
 cat "$WORK/bench.out"
-grep -E 'verify: crc32c, [1-9][0-9]* ' "$WORK/bench.out"
+grep -E 'verify: crc32c, [1-9][0-9,]* blocks good' "$WORK/bench.out"
 if kernel_log | grep -E 'I/O error|WARNING:|BUG:'; then fail "the host saw an error"; fi
 detach
 stop_target

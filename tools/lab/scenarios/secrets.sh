@@ -95,14 +95,14 @@ chap() {
 }
 for scheme in "iscsi $ADDRESS" "iser $SECOND_ADDRESS"; do
   discover "${scheme% *}" "${scheme#* }"
-  refuses 'authorization failure' node --login
+  refuses 'authorization failure' try_login
   chap authmethod=CHAP username=lab password='not the right one'
-  refuses 'authorization failure' node --login
+  refuses 'authorization failure' try_login
   chap password="$(key chap)"
   if [[ $scheme == iscsi* ]]; then record "$ISCSI_PORT" log_in; else log_in; fi
   log_out
   chap username_in=blockwire password_in='not the right one'
-  refuses 'login' node --login
+  refuses 'non-retryable' try_login
   chap password_in="$(key chap-target)"
   log_in
   fio_verify mutual --bs=16k --size=1m

@@ -142,6 +142,9 @@ final class Difference {
                 .stream()
                         .filter(host -> !next.admits(host))
                         .forEach(host -> add("remove " + host + " from " + name, attachedTo(next.nqn(), host), false));
+        if (!old.nameplate().equals(next.nameplate())) {
+            add("change the model or serial number of " + name, attachedTo(next.nqn()), true);
+        }
         access(old, next, name);
         if (!old.listeners().equals(next.listeners())) {
             String where = next.listeners().isEmpty()

@@ -6,6 +6,7 @@ import io.blockwire.fabric.disk.DiskQueue;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.target.state.Records;
 import io.blockwire.target.telemetry.CounterTable;
+import io.blockwire.target.telemetry.Trace;
 import java.util.concurrent.Executor;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -26,7 +27,8 @@ public record Environment(
         LongSupplier clock,
         Records state,
         UnaryOperator<DiskQueue> disks,
-        UnaryOperator<Executor> threads) {
+        UnaryOperator<Executor> threads,
+        Trace trace) {
     /** Counters and state are in memory. */
     public static Environment embedded(@Nullable RdmaProvider provider) {
         return new Environment(
@@ -35,22 +37,27 @@ public record Environment(
                 System::nanoTime,
                 Records.inMemory(),
                 disks -> disks,
-                threads -> threads);
+                threads -> threads,
+                Trace.NONE);
     }
 
     public Environment withClock(LongSupplier newClock) {
-        return new Environment(rdma, table, newClock, state, disks, threads);
+        return new Environment(rdma, table, newClock, state, disks, threads, trace);
     }
 
     public Environment withState(Records newState) {
-        return new Environment(rdma, table, clock, newState, disks, threads);
+        return new Environment(rdma, table, clock, newState, disks, threads, trace);
     }
 
     public Environment withDisks(UnaryOperator<DiskQueue> newDisks) {
-        return new Environment(rdma, table, clock, state, newDisks, threads);
+        return new Environment(rdma, table, clock, state, newDisks, threads, trace);
     }
 
     public Environment withThreads(UnaryOperator<Executor> newThreads) {
-        return new Environment(rdma, table, clock, state, disks, newThreads);
+        return new Environment(rdma, table, clock, state, disks, newThreads, trace);
+    }
+
+    public Environment withTrace(Trace newTrace) {
+        return new Environment(rdma, table, clock, state, disks, threads, newTrace);
     }
 }

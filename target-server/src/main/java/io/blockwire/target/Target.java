@@ -87,7 +87,7 @@ public final class Target implements Resource {
         try (Closer setUp = new Closer()) {
             Ledger ledger = Ledger.load(environment.state());
             conductor = setUp.add(new Conductor(environment.clock()));
-            PeerLog log = new PeerLog(conductor);
+            PeerLog log = new PeerLog(conductor, environment.trace());
             List<Placement.Seat> seats =
                     place(config, RdmaTransport.nodesOfDevices(environment.rdma(), layout.addresses()));
             nodes = (int) seats.stream().map(Placement.Seat::node).distinct().count();
@@ -111,8 +111,8 @@ public final class Target implements Resource {
                             new Audience(),
                             new Tenants(seats.size()),
                             seats.size()));
-            sessions = new Sessions(conductor, table, cores, log);
-            board = new VolumeBoard(table, disks.engine());
+            sessions = new Sessions(conductor, table, cores, log, environment.trace());
+            board = new VolumeBoard(table, environment.trace(), disks.engine());
             setUp.defer(() -> transports.values().forEach(Transport::close));
             listeners = setUp.add(new Listeners(this::transportFor, workers, sessions, table));
             catalog = new Catalog(
@@ -125,7 +125,7 @@ public final class Target implements Resource {
                             blocking,
                             environment.threads().apply(disks.saver)),
                     lineup -> conductor.execute(() -> offer(lineup)));
-            listeners.bind(layout.listeners());
+            listeners.bind(layout.listeners(), config.awaitsAddresses());
             listeners.commit(layout.listeners());
             catalog.tend();
             conductor.onTick(this::tick);
@@ -166,6 +166,7 @@ public final class Target implements Resource {
     }
 
     private void offer(Lineup lineup) {
+        sessions.onLineup(lineup);
         cores.update(lineup, listeners.ports());
         board.show(lineup);
         disks.onLineup(lineup);
@@ -173,10 +174,12 @@ public final class Target implements Resource {
 
     private void tick() {
         cores.nvme().tick();
+        board.publishFlows();
         if (++ticks % TICKS_BETWEEN_CHECKS != 0) {
             return;
         }
         listeners.tend();
+        workers.traceSlowCommands(conductor);
         if (board.check() && tending.isDone()) {
             tending = CompletableFuture.runAsync(catalog::tend, blocking).exceptionally(bug -> {
                 crew.onFailure(bug);
@@ -231,7 +234,7 @@ public final class Target implements Resource {
             if (request.dryRun()) {
                 return new Reload.Result(changes, CompletableFuture.completedFuture(List.of()));
             }
-            crew.run(() -> listeners.bind(next.listeners()));
+            crew.run(() -> listeners.bind(next.listeners(), false));
             try {
                 changes = check(request, revision); // a host may have attached since
                 revision.prepare();

@@ -8,16 +8,19 @@ import io.blockwire.tools.config.CheckConfigCommand;
 import io.blockwire.tools.config.ReloadCommand;
 import io.blockwire.tools.copy.CopyCommand;
 import io.blockwire.tools.demo.DemoCommand;
+import io.blockwire.tools.doctor.DoctorCommand;
 import io.blockwire.tools.host.DiscoverCommand;
 import io.blockwire.tools.host.InfoCommand;
 import io.blockwire.tools.status.StatusCommand;
+import io.blockwire.tools.top.TopCommand;
+import io.blockwire.tools.trace.TraceCommand;
 import java.util.List;
 import picocli.CommandLine;
 
 /** The {@code blockwire} command. */
 @CommandLine.Command(
         name = "blockwire",
-        description = "A block storage target for NVMe over Fabrics, with its tools.",
+        description = "A block storage target for NVMe over Fabrics and iSCSI, with its tools.",
         mixinStandardHelpOptions = true,
         versionProvider = Cli.class)
 public final class Main {
@@ -25,6 +28,9 @@ public final class Main {
             DemoCommand.class,
             ServeCommand.class,
             StatusCommand.class,
+            TopCommand.class,
+            TraceCommand.class,
+            DoctorCommand.class,
             ReloadCommand.class,
             CheckConfigCommand.class,
             BenchCommand.class,
@@ -32,6 +38,7 @@ public final class Main {
             DiscoverCommand.class,
             InfoCommand.class,
             CopyCommand.class,
+            ManualCommand.class,
             Rehearsal.class);
 
     private Main() {}

@@ -3,6 +3,7 @@ package io.blockwire.tools;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.testing.Rig;
+import io.blockwire.target.volume.Outcome;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,6 +29,7 @@ class LauncherIT extends Commands {
     @BeforeEach
     void layOut() throws IOException {
         Files.copy(ROOT.resolve("blockwire"), folder.resolve("blockwire"), StandardCopyOption.COPY_ATTRIBUTES);
+        write("tools/packaging/jvm.sh", Files.readString(ROOT.resolve("tools/packaging/jvm.sh")));
         write("jdk/release", "JAVA_VERSION=\"25.0.1\"\n");
         write("jdk/bin/java", JAVA);
         write("jdk/bin/javac", "");

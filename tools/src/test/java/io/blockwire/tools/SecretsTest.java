@@ -1,27 +1,29 @@
 package io.blockwire.tools;
-import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.BeforeEach;
-import io.blockwire.initiator.BlockDevice;
-import io.blockwire.target.config.Configuration;
-import org.junit.jupiter.params.provider.CsvSource;
-import io.blockwire.initiator.DeviceException;
-import java.nio.file.Files;
-import java.io.IOException;
-import io.blockwire.initiator.Initiator;
-import io.blockwire.target.config.Layout;
-import java.util.concurrent.locks.LockSupport;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import io.blockwire.target.Reload;
-import io.blockwire.fabric.testing.Rig;
-import io.blockwire.target.telemetry.Subject;
-import io.blockwire.target.Target;
-import io.blockwire.target.config.TargetConfig;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.blockwire.fabric.testing.Rig;
+import io.blockwire.initiator.BlockDevice;
+import io.blockwire.initiator.DeviceException;
+import io.blockwire.initiator.Initiator;
+import io.blockwire.target.Reload;
+import io.blockwire.target.Target;
+import io.blockwire.target.config.Configuration;
+import io.blockwire.target.config.Layout;
+import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.telemetry.Subject;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The library's secrets, against a running target. */
 @Timeout(60)
@@ -58,7 +60,8 @@ class SecretsTest {
 
     private BlockDevice open(String secrets, Initiator.Builder builder) throws IOException {
         Layout layout = layout(secrets);
-        target = Target.start(TargetConfig.embedded(layout.addresses().getFirst()).withLayout(layout), null);
+        target = Target.start(
+                TargetConfig.embedded(layout.addresses().getFirst()).withLayout(layout), null);
         initiator = builder.hostNqn(NQN).build();
         return initiator.open(target.ports().getFirst().address().toString());
     }

@@ -173,10 +173,11 @@ public final class Catalog {
             Slot slot = requireNonNull(slots.get(Wanted.slot(export, number)));
             Volume volume = slot.volume;
             Lineup.Shape shape = volume != null
-                    ? new Lineup.Shape(volume.identity(), volume.size(), volume.blockSize(), volume.isReadOnly())
+                    ? new Lineup.Shape(
+                            volume.identity(), volume.size(), volume.blockSize(), volume.isReadOnly(), spec.badge())
                     : ledger.atPath(slot.wanted.path())
                             .map(known -> new Lineup.Shape(
-                                    known.identity(), known.size(), known.blockSize(), spec.readOnly()))
+                                    known.identity(), known.size(), known.blockSize(), spec.readOnly(), spec.badge()))
                             .orElse(null);
             units.add(new Lineup.Unit(number, slot.wanted.name(), spec, volume, shape, slot.problem));
         });

@@ -1,5 +1,8 @@
 package io.blockwire.target.catalog;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.blockwire.target.config.Badge;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.HostRules;
 import io.blockwire.target.config.Problem;
@@ -24,7 +27,14 @@ public record Lineup(List<Offer> offers, Map<String, HostRules> hosts, List<Prob
     public record Offer(Export export, List<Unit> units) {}
 
     /** What a host can see of a volume without reading it. */
-    public record Shape(UUID identity, long size, int blockSize, boolean readOnly) {}
+    public record Shape(UUID identity, long size, int blockSize, boolean readOnly, Badge badge) {
+        /** It changes whenever hosts would take the volume for another. */
+        public UUID shownIdentity() {
+            return badge.equals(Badge.NONE)
+                    ? identity
+                    : UUID.nameUUIDFromBytes((identity + " " + badge).getBytes(UTF_8));
+        }
+    }
 
     /**
      * One volume.

@@ -139,6 +139,10 @@ public final class Revision implements Resource {
             note(wanted, "change the block size of volume %s", true);
             return false;
         }
+        if (!spec.badge().equals(slot.wanted.spec().badge())) {
+            note(wanted, "change the identifiers of volume %s", true);
+            return false;
+        }
         if (spec.size() != 0 && spec.size() < slot.wanted.spec().size()) {
             throw new InputException("volume " + wanted.name() + " has " + Sizes.format(volume.size())
                     + ", and a volume never shrinks; put its size back");

@@ -6,13 +6,18 @@ import io.blockwire.target.config.Limits;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.Counters;
+import io.blockwire.target.telemetry.Flow;
+import io.blockwire.target.telemetry.FlowReading;
 import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.Trace;
 import io.blockwire.target.volume.Channel;
 import io.blockwire.target.volume.Volume;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -22,6 +27,7 @@ public final class VolumeBoard {
     private static final int CHECKS_BETWEEN_WARNINGS = 10;
 
     private final CounterTable table;
+    private final Trace trace;
     private final String engine;
     private final List<Counters> problems = new ArrayList<>();
     private Map<String, Entry> entries = new HashMap<>();
@@ -29,18 +35,23 @@ public final class VolumeBoard {
     private static final class Entry {
         final Lineup.Unit unit;
         final Counters row;
+        final List<Flow> flows;
+        long flowChecksum;
         long errorsLogged;
         int quietChecks;
 
         Entry(Lineup.Unit unit, Counters row) {
             this.unit = unit;
             this.row = row;
+            flows = unit.volume() == null ? List.of() : unit.volume().flows();
+            flows.forEach(flow -> flow.setVolume(unit.name()));
             errorsLogged = unit.volume() == null ? 0 : unit.volume().total(Channel.Figure.ERRORS);
         }
     }
 
     /** {@code engine} is what does the I/O of files and devices. */
-    public VolumeBoard(CounterTable table, String engine) {
+    public VolumeBoard(CounterTable table, Trace trace, String engine) {
+        this.trace = trace;
         this.table = table;
         this.engine = engine;
     }
@@ -57,13 +68,16 @@ public final class VolumeBoard {
             }
         }
         // The old rows go first: the table has no room for both.
-        entries.values().forEach(entry -> table.remove(entry.row));
+        Map<String, Entry> old = entries;
+        old.values().forEach(entry -> table.remove(entry.row));
         entries = kept;
         for (Lineup.Offer offer : lineup.offers()) {
             offer.units()
                     .forEach(unit -> entries.computeIfAbsent(
-                            Wanted.slot(offer.export(), unit.number()), _ -> add(offer.export(), unit)));
+                            Wanted.slot(offer.export(), unit.number()),
+                            slot -> add(offer.export(), unit, old.get(slot))));
         }
+        publishFlows();
         problems.forEach(table::remove);
         problems.clear();
         lineup.problems().stream()
@@ -71,7 +85,10 @@ public final class VolumeBoard {
                 .forEach(problem -> problems.add(table.add(Subject.PROBLEM, Map.of("text", problem.toString()))));
     }
 
-    private Entry add(Export export, Lineup.Unit unit) {
+    private Entry add(Export export, Lineup.Unit unit, @Nullable Entry before) {
+        if (unit.volume() == null || (before != null && before.unit.volume() == null)) {
+            trace(unit, "it is " + (unit.volume() == null ? unit.describe() : "online"));
+        }
         Lineup.Shape shape = unit.shape();
         Counters row = table.add(
                 Subject.VOLUME,
@@ -93,6 +110,26 @@ public final class VolumeBoard {
         return new Entry(unit, row);
     }
 
+    private void trace(Lineup.Unit unit, String text) {
+        trace.add(new Trace.Event(Instant.now(), Trace.Kind.VOLUME, "", "", unit.name(), text));
+    }
+
+    /** Adds up what each poller has counted. Call it ten times a second. */
+    public void publishFlows() {
+        long nowMs = System.currentTimeMillis();
+        for (Entry entry : entries.values()) {
+            long checksum = 0;
+            for (int i = 0; i < entry.flows.size(); i++) {
+                checksum += entry.flows.get(i).checksum();
+            }
+            if (checksum != entry.flowChecksum) {
+                entry.flowChecksum = checksum;
+                entry.row.flow.set(entry.flows.stream().map(Flow::read).reduce(FlowReading.NONE, FlowReading::plus));
+            }
+            entry.row.set(Counter.LAST_MS, nowMs);
+        }
+    }
+
     /** Call it once a second. Returns whether the catalog has something to {@link Catalog#tend tend}. */
     public boolean check() {
         boolean needsTending = false;
@@ -106,23 +143,23 @@ public final class VolumeBoard {
         return needsTending;
     }
 
-    private static void check(Entry entry, Volume volume) {
+    private void check(Entry entry, Volume volume) {
         String name = entry.unit.name();
         long errors = volume.total(Channel.Figure.ERRORS);
         entry.row.set(Counter.ERRORS, errors);
         entry.quietChecks = Math.max(0, entry.quietChecks - 1);
         if (errors > entry.errorsLogged && entry.quietChecks == 0) {
-            LOG.warn(
-                    "volume {}: {} operations failed, the last with: {}",
-                    name,
-                    errors - entry.errorsLogged,
-                    Errno.text(volume.lastError()));
+            String text = (errors - entry.errorsLogged) + " operations failed, the last with: "
+                    + Errno.text(volume.lastError());
+            LOG.warn("volume {}: {}", name, text);
+            trace(entry.unit, text);
             entry.errorsLogged = errors;
             entry.quietChecks = CHECKS_BETWEEN_WARNINGS;
         }
         boolean failed = volume.syncs().hasFailed();
         if (failed && entry.row.get(Counter.SYNC_FAILED) == 0) {
             LOG.warn("{}", lostWrites(name));
+            trace(entry.unit, "a sync has failed, so it may have lost writes");
         }
         entry.row.set(Counter.SYNC_FAILED, failed ? 1 : 0);
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.pool.Segment;
+import io.blockwire.target.telemetry.Flow;
 import org.jspecify.annotations.Nullable;
 
 /** A command that its core has looked at. It belongs to its poller, and is used again for later commands. */
@@ -52,6 +53,20 @@ public abstract class Command extends Fifo.Member<Command> {
 
     /** Its volume's. Null if it is no I/O, which no limit holds back. */
     public abstract @Nullable Throttle throttle();
+
+    /** Where it is counted for its volume. Null if it is no I/O. */
+    public @Nullable Flow flow() {
+        return null;
+    }
+
+    public Flow.Kind kind() {
+        return Flow.Kind.OTHER;
+    }
+
+    /** Its data, over all rounds. */
+    public long bytes() {
+        return length;
+    }
 
     /** Whether it has been round before. */
     public boolean isLaterRound() {

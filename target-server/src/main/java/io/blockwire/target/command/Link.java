@@ -61,4 +61,10 @@ public interface Link {
 
     /** Ends the connection. {@code fault} is the reason to log, or null if this is an ordinary end. */
     void close(@Nullable String fault);
+
+    /** Ends it in order. Only the trace tells why. */
+    void end(String cause);
+
+    /** Records a change of its controller's state. */
+    void traceController(String text);
 }

@@ -48,7 +48,8 @@ final class ConfigFile {
             List<Section.At<String>> hosts,
             List<Section.At<String>> readOnlyHosts,
             boolean anyHost,
-            List<Section.At<Address>> listeners) {}
+            List<Section.At<Address>> listeners,
+            Nameplate nameplate) {}
 
     ConfigFile(Path path, boolean fragment) {
         this.path = path;
@@ -155,7 +156,8 @@ final class ConfigFile {
 
     private void readExport(String name, Section section) {
         checkName(name, section);
-        section.allowOnly("hosts", "read-only-hosts", "allow-any-host", "listen", "nqn", "iqn", "volume");
+        section.allowOnly(
+                "hosts", "read-only-hosts", "allow-any-host", "listen", "nqn", "iqn", "model", "serial", "volume");
         String nqn = section.value("nqn", Nqn::checked).orElse(Export.NQN_PREFIX + name);
         List<Section.At<String>> allowed = section.values("hosts", text -> text);
         boolean anyHost = section.flag("allow-any-host");
@@ -192,12 +194,25 @@ final class ConfigFile {
                 allowed,
                 section.values("read-only-hosts", text -> text),
                 anyHost,
-                section.values("listen", Address::parse)));
+                section.values("listen", Address::parse),
+                Nameplate.read(section)));
     }
 
     private Optional<VolumeSpec> readVolume(Section section) {
         int before = problems.size();
-        if (section.allowOnly("source", "size", "block", "read-only", "iops", "bandwidth") && !section.has("source")) {
+        if (section.allowOnly(
+                        "source",
+                        "size",
+                        "block",
+                        "read-only",
+                        "iops",
+                        "bandwidth",
+                        "uuid",
+                        "nguid",
+                        "eui64",
+                        "naa",
+                        "serial")
+                && !section.has("source")) {
             complain(section.line(), "this volume has no 'source', such as \"file:disk.img\"");
         }
         int block = section.value("block", text -> VolumeSpec.checkBlockSize(Sizes.parse(text)))
@@ -208,9 +223,13 @@ final class ConfigFile {
                                 .size())
                 .orElse(0L);
         boolean readOnly = section.flag("read-only");
+        Badge badge = Badge.read(section);
 
         return problems.size() > before
                 ? Optional.empty()
-                : section.value("source", text -> VolumeSpec.parse(text, folder, size, block, readOnly));
+                : section.value(
+                        "source",
+                        text -> VolumeSpec.parse(text, folder, size, block, readOnly)
+                                .with(badge));
     }
 }

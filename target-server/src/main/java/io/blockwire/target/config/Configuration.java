@@ -125,6 +125,7 @@ public final class Configuration {
             SortedMap<Integer, VolumeSpec> specs = new TreeMap<>();
             draft.volumes().forEach((number, spec) -> {
                 specs.put(number, spec.value());
+                spec.value().badge().claims().forEach(id -> claim(file, claims, id, spec.line()));
                 if (spec.value().path() != null) {
                     claim(file, claims, Text.quoted(spec.value().source()), spec.line());
                 }
@@ -147,7 +148,8 @@ public final class Configuration {
                     hostsOf(file, draft.hosts(), hostsMayBeMissing),
                     hostsOf(file, draft.readOnlyHosts(), hostsMayBeMissing),
                     draft.anyHost(),
-                    listenersOf(file, draft)));
+                    listenersOf(file, draft),
+                    draft.nameplate()));
             // Names that differ may give the same IQN, which is no matter where no SCSI host can ask for it.
             if (distinct && added.getLast().isOnScsi(addresses())) {
                 claim(file, claims, "the IQN " + draft.iqn(), draft.line());

@@ -32,7 +32,8 @@ public record Export(
         Set<String> hosts,
         Set<String> readOnlyHosts,
         boolean anyHost,
-        Set<Address> listeners) {
+        Set<Address> listeners,
+        Nameplate nameplate) {
     public static final String NQN_PREFIX = "nqn.2026-12.io.blockwire:";
     public static final String DEFAULT_NQN = NQN_PREFIX + "default";
 
@@ -52,7 +53,17 @@ public record Export(
 
     /** On every listener, with volumes 1, 2 and so on, and named after the end of its NQN. */
     public Export(String nqn, List<VolumeSpec> volumes, Set<String> hosts, boolean anyHost) {
-        this(nameOf(nqn), nqn, iqnFor(nameOf(nqn)), numbered(volumes), Map.of(), hosts, Set.of(), anyHost, Set.of());
+        this(
+                nameOf(nqn),
+                nqn,
+                iqnFor(nameOf(nqn)),
+                numbered(volumes),
+                Map.of(),
+                hosts,
+                Set.of(),
+                anyHost,
+                Set.of(),
+                Nameplate.NONE);
     }
 
     private static String nameOf(String nqn) {

@@ -30,6 +30,11 @@ public final class Limits {
     /** The refused hosts, and the mistakes in fragments, that a status lists. */
     public static final int LISTED = 64;
 
+    /** The trace keeps this many changes of state, and as many slow commands, pauses and lines of the log. */
+    public static final int TRACE_EVENTS = 8192;
+
+    public static final long SLOW_COMMAND_NS = TimeUnit.MILLISECONDS.toNanos(100);
+
     public static final int COMPARE_AND_WRITE_BYTES = 4096;
     /** A SCSI command moves this much, in rounds of {@link #MAX_TRANSFER}. */
     public static final int SCSI_TRANSFER = 32 << 20;

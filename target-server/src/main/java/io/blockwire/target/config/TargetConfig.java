@@ -12,9 +12,16 @@ import java.util.Set;
  * @param poolBytes for each NUMA node; 0 for the default
  * @param cpus one poller on each; empty to choose them by the devices' nodes
  * @param pin whether to pin pollers and bind their memory, which a target that shares its JVM should not
+ * @param awaitsAddresses whether it starts although a listener's address or device is not there yet
  */
 public record TargetConfig(
-        Layout layout, Tuning tuning, int queueDepth, long poolBytes, List<Integer> cpus, boolean pin) {
+        Layout layout,
+        Tuning tuning,
+        int queueDepth,
+        long poolBytes,
+        List<Integer> cpus,
+        boolean pin,
+        boolean awaitsAddresses) {
     public TargetConfig {
         InputException.checkRange("the queue depth", queueDepth, Limits.MIN_QUEUE_DEPTH, Limits.MAX_QUEUE_DEPTH);
         cpus = List.copyOf(cpus);
@@ -29,11 +36,12 @@ public record TargetConfig(
                 Limits.DEFAULT_QUEUE_DEPTH,
                 Limits.DEFAULT_POOL / 4,
                 List.of(),
+                false,
                 false);
     }
 
     public TargetConfig withLayout(Layout newLayout) {
-        return new TargetConfig(newLayout, tuning, queueDepth, poolBytes, cpus, pin);
+        return new TargetConfig(newLayout, tuning, queueDepth, poolBytes, cpus, pin, awaitsAddresses);
     }
 
     public TargetConfig withListen(List<Address> addresses) {
@@ -45,14 +53,14 @@ public record TargetConfig(
     }
 
     public TargetConfig withQueues(Tuning newTuning, int depth) {
-        return new TargetConfig(layout, newTuning, depth, poolBytes, cpus, pin);
+        return new TargetConfig(layout, newTuning, depth, poolBytes, cpus, pin, awaitsAddresses);
     }
 
     public TargetConfig withPool(long bytes) {
-        return new TargetConfig(layout, tuning, queueDepth, bytes, cpus, pin);
+        return new TargetConfig(layout, tuning, queueDepth, bytes, cpus, pin, awaitsAddresses);
     }
 
     public TargetConfig withCpus(List<Integer> newCpus) {
-        return new TargetConfig(layout, tuning, queueDepth, poolBytes, newCpus, pin);
+        return new TargetConfig(layout, tuning, queueDepth, poolBytes, newCpus, pin, awaitsAddresses);
     }
 }

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param size for a file, what it is created with or grown to; 0 to take it as it is
  * @param blockSize 0 for the default: 512, or a device's own
  */
-public record VolumeSpec(Kind kind, @Nullable Path path, long size, int blockSize, boolean readOnly) {
+public record VolumeSpec(Kind kind, @Nullable Path path, long size, int blockSize, boolean readOnly, Badge badge) {
     private static final int SMALL_BLOCK = 512;
     private static final int LARGE_BLOCK = 4096;
     private static final Pattern SCHEME = Pattern.compile("([A-Za-z]+) *:(.*)", Pattern.DOTALL);
@@ -42,6 +42,18 @@ public record VolumeSpec(Kind kind, @Nullable Path path, long size, int blockSiz
         if (size % block != 0 || (size == 0 && kind != Kind.FILE)) {
             throw new InputException("the size must be a positive multiple of the " + block + "-byte block");
         }
+    }
+
+    public VolumeSpec(Kind kind, @Nullable Path path, long size, int blockSize, boolean readOnly) {
+        this(kind, path, size, blockSize, readOnly, Badge.NONE);
+    }
+
+    VolumeSpec with(Badge given) {
+        if (kind == Kind.RAM && !given.equals(Badge.NONE)) {
+            throw new InputException(
+                    "a ram: volume comes back empty, so hosts must not know it again; leave its identifiers out");
+        }
+        return new VolumeSpec(kind, path, size, blockSize, readOnly, given);
     }
 
     public static VolumeSpec ram(long size) {

@@ -13,17 +13,22 @@ import io.blockwire.target.command.Port;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Layout;
 import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.metrics.MetricsServer;
 import io.blockwire.target.state.StateDirectory;
 import io.blockwire.target.telemetry.CounterFile;
+import io.blockwire.target.telemetry.Trace;
+import io.blockwire.target.telemetry.TraceFile;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.Text;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
+import java.util.jar.JarFile;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -37,6 +42,7 @@ final class Daemon {
     private final PrintWriter out;
     private final CompletableFuture<Reloader> reloader = new CompletableFuture<>();
     private @Nullable RdmaProvider provider;
+    private Trace trace = Trace.NONE;
 
     /**
      * What to serve.
@@ -44,7 +50,12 @@ final class Daemon {
      * @param source gives the layout anew for each reload
      * @param typed whether the volumes come from the command line, where a mistake should end the command
      */
-    record Brief(TargetConfig config, Supplier<Layout> source, boolean typed, Set<String> accepted) {}
+    record Brief(
+            TargetConfig config,
+            Supplier<Layout> source,
+            boolean typed,
+            Set<String> accepted,
+            @Nullable InetSocketAddress metrics) {}
 
     Daemon(ProviderKind providerKind, StateDirectory state, PrintWriter out) {
         this.providerKind = providerKind;
@@ -54,9 +65,11 @@ final class Daemon {
 
     /** Returns only if the target fails. A signal ends the process from its shutdown hook. */
     int run(Brief brief) {
+        openAllJars();
         Hangups.handle(() -> reloader.join().reload(new Control.Order(false, false, Set.of())));
         Target target;
         CounterFile counters;
+        String metricsUrl = null;
         Closer resources;
         try (Closer setUp = new Closer()) {
             setUp.add(state.lock());
@@ -66,6 +79,12 @@ final class Daemon {
             setUp.defer(() -> Optional.ofNullable(provider).ifPresent(RdmaProvider::close));
             counters = setUp.add(CounterFile.create(state.counterFile()));
             setUp.defer(counters::markStopped);
+            TraceFile trace = setUp.add(TraceFile.resume(state.traceFile()));
+            trace.add(
+                    Trace.Kind.DAEMON,
+                    "starting " + new Cli().getVersion()[0] + " as process "
+                            + ProcessHandle.current().pid());
+            this.trace = trace;
             Control control = setUp.add(new Control(state));
             Environment environment = new Environment(
                     this::provider,
@@ -73,23 +92,41 @@ final class Daemon {
                     System::nanoTime,
                     state.records(),
                     disks -> disks,
-                    threads -> threads);
+                    threads -> threads,
+                    trace);
             target = setUp.add(new Target(brief.config, environment, brief.accepted));
             if (brief.typed) {
                 refuseWhatWasNeverServed(target.lineup());
             }
             target.onTick(counters::beat);
+            target.onTick(new Pauses(trace));
+            if (brief.metrics != null) {
+                metricsUrl = setUp.add(new MetricsServer(brief.metrics, target::counters))
+                        .url();
+            }
             target.start();
-            reloader.complete(new Reloader(target, brief.source));
+            trace.add(Trace.Kind.DAEMON, "serving");
+            reloader.complete(new Reloader(target, brief.source, trace));
             control.start(reloader.join()::reload);
             resources = setUp.transfer();
         } catch (IOException e) {
             throw state.failure(e);
         }
         Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(target, counters, resources), "bw-shutdown"));
+        if (metricsUrl != null) {
+            out.println("metrics at " + metricsUrl);
+        }
         greet(target);
-        target.failure().join();
+        Systemd.notifyReady();
+        trace.add(Trace.Kind.DAEMON, "a thread has died of " + target.failure().join());
         return Cli.FAILED;
+    }
+
+    /** The JVM opens a jar when it first needs it. By then a new build may have taken its place. */
+    private static void openAllJars() {
+        long _ = ClassLoader.getSystemClassLoader()
+                .resources(JarFile.MANIFEST_NAME)
+                .count();
     }
 
     private synchronized RdmaProvider provider() {
@@ -107,11 +144,15 @@ final class Daemon {
     }
 
     /** Halting is the only way to give a process that a signal ends a status of our choice. */
-    private static void stop(Target target, CounterFile counters, Closer resources) {
+    private void stop(Target target, CounterFile counters, Closer resources) {
         if (target.failure().isDone()) {
             return;
         }
+        trace.add(Trace.Kind.DAEMON, "stopping on a signal");
         boolean safe = target.stop();
+        trace.add(
+                Trace.Kind.DAEMON,
+                safe ? "stopped, with every volume flushed" : "stopped without every volume flushed");
         if (safe) {
             resources.close();
         } else {

@@ -4,6 +4,7 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.target.Reload;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.Layout;
+import io.blockwire.target.telemetry.Trace;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Text;
 import java.util.ArrayList;
@@ -19,9 +20,11 @@ final class Reloader {
     private static final int DRAIN_WAIT_S = 60;
 
     private final Target target;
+    private final Trace trace;
     private final Supplier<Layout> source;
 
-    Reloader(Target target, Supplier<Layout> source) {
+    Reloader(Target target, Supplier<Layout> source, Trace trace) {
+        this.trace = trace;
         this.target = target;
         this.source = source;
     }
@@ -35,6 +38,7 @@ final class Reloader {
                     .toList());
             if (!order.dryRun()) {
                 (lines.isEmpty() ? List.of("nothing to change") : lines).forEach(line -> LOG.info("reload: {}", line));
+                lines.forEach(line -> trace.add(Trace.Kind.DAEMON, "reload: " + line));
             }
             List<String> troubles = result.settled()
                     .copy()
@@ -59,6 +63,7 @@ final class Reloader {
             String error = "nothing was changed: " + Text.printable(e.getMessage());
             if (!order.dryRun()) {
                 LOG.warn("reload: {}", error);
+                trace.add(Trace.Kind.DAEMON, "reload: " + error);
             }
             return new Control.Answer(e instanceof InputException ? Cli.WRONG_USAGE : Cli.FAILED, List.of(error));
         }

@@ -11,6 +11,7 @@ import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.Listener;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.target.metrics.MetricsServer;
 import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.target.transport.NodePool;
 import io.blockwire.wire.auth.Credentials;
@@ -105,6 +106,17 @@ public final class ServeCommand implements Callable<Integer> {
             description = "Buffer memory for each NUMA node. Default: 512M.")
     private @Nullable String poolSize;
 
+    @Option(
+            names = "--metrics",
+            paramLabel = "HOST:PORT",
+            description = "Serve Prometheus's /metrics there. Default: off.")
+    private @Nullable String metrics;
+
+    @Option(
+            names = "--await-addresses",
+            description = "Start although a listener's address or device is missing, and listen when it comes.")
+    private boolean awaitsAddresses;
+
     @Mixin
     private AcceptOption accept;
 
@@ -122,8 +134,13 @@ public final class ServeCommand implements Callable<Integer> {
     public Integer call() {
         Platform.check();
         Supplier<Layout> source = source();
-        return new Daemon(provider, state.directory(), spec.commandLine().getOut())
-                .run(new Daemon.Brief(config(source.get()), source, file == null, accept.volumes()));
+        return new Daemon(provider, state.own(), spec.commandLine().getOut())
+                .run(new Daemon.Brief(
+                        config(source.get()),
+                        source,
+                        file == null,
+                        accept.volumes(),
+                        metrics == null ? null : MetricsServer.parseAddress(metrics)));
     }
 
     private Supplier<Layout> source() {
@@ -170,7 +187,13 @@ public final class ServeCommand implements Callable<Integer> {
 
     private TargetConfig config(Layout layout) {
         return new TargetConfig(
-                layout, tuning.tuning(), queueDepth, poolBytes(), cpus == null ? List.of() : CpuList.parse(cpus), true);
+                layout,
+                tuning.tuning(),
+                queueDepth,
+                poolBytes(),
+                cpus == null ? List.of() : CpuList.parse(cpus),
+                true,
+                awaitsAddresses);
     }
 
     private static String hostName(String text) {

@@ -127,13 +127,17 @@ final class Controller {
             fatal = (cc & Property.CC_CSS_MPS_AMS) != 0
                     || (!subsystem.isDiscovery() && (cc & IOSQES_IOCQES_MASK) != Property.CC_IOSQES_IOCQES);
             keepAlive();
+            admin.link.traceController(
+                    fatal ? "has failed: its host enabled it with settings that it lacks" : "is enabled");
         } else if (wasEnabled && !isEnabled()) {
+            admin.link.traceController("is reset by its host");
             fatal = false;
             features.clear();
             events.reset();
             closeIoQueues();
             resetting = !draining.isEmpty();
         } else if ((cc & Property.CC_SHN) != 0) {
+            admin.link.traceController("is shut down by its host");
             closeIoQueues();
         }
         flushIfShutDown();
@@ -238,11 +242,11 @@ final class Controller {
 
     /** Disconnects its host. */
     void end() {
-        admin.link.close(null);
+        admin.link.end("a reload has removed its access");
     }
 
     private void closeIoQueues() {
-        List.copyOf(ioQueues.values()).forEach(queue -> queue.link.close(null));
+        List.copyOf(ioQueues.values()).forEach(queue -> queue.link.end("its controller was reset, shut down or ended"));
     }
 
     @Override

@@ -2,6 +2,7 @@ package io.blockwire.target.nvme;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.catalog.Lineup;
+import io.blockwire.target.config.Badge;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.PathState;
 import io.blockwire.wire.Fields;
@@ -12,7 +13,7 @@ import io.blockwire.wire.nvme.Identify;
 import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
 import java.lang.foreign.MemorySegment;
-import java.util.UUID;
+import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 
 /** The Identify command. Hosts use every optional feature that is advertised here, so only what works is. */
@@ -43,7 +44,6 @@ final class IdentifyPages {
 
     private static final int DLFEAT_READS_ZEROES_AND_DEAC = 1 | 1 << 3;
     private static final int NSATTR_WRITE_PROTECTED = 1;
-    private static final int ID_LENGTH = 16;
 
     private final Capabilities capabilities;
 
@@ -73,7 +73,9 @@ final class IdentifyPages {
                         ? Reply.error(Status.INVALID_NAMESPACE)
                         : Reply.data(active(controller, nsid));
             case Identify.CNS_NAMESPACE_DESCRIPTORS ->
-                shape != null ? Reply.data(descriptors(shape.identity())) : Reply.error(Subsystem.missing(nsid));
+                shape != null
+                        ? Reply.data(descriptors(shape.badge().forNvme(shape.identity())))
+                        : Reply.error(Subsystem.missing(nsid));
             // Linux asks for the NVM command set's limits whatever the version. Zeroes say that there are none.
             case Identify.CNS_COMMAND_SET_CONTROLLER ->
                 command.dword(11) >>> 24 == 0
@@ -86,8 +88,8 @@ final class IdentifyPages {
     private MemorySegment controller(Controller controller) {
         MemorySegment page = Fields.zeroed(Identify.LENGTH);
         Subsystem subsystem = controller.subsystem;
-        Fields.putAscii(page, Identify.SN, Identify.SN_LENGTH, subsystem.serial);
-        Fields.putAscii(page, Identify.MN, Identify.MN_LENGTH, Identify.BLOCKWIRE_MODEL);
+        Fields.putAscii(page, Identify.SN, Identify.SN_LENGTH, subsystem.serial());
+        Fields.putAscii(page, Identify.MN, Identify.MN_LENGTH, subsystem.model());
         Fields.putAscii(page, Identify.FR, Identify.FR_LENGTH, Capabilities.firmware());
         Fields.putText(page, Identify.SUBNQN, Identify.SUBNQN_LENGTH, subsystem.export.nqn());
         Le.put8(page, Identify.MDTS, Integer.numberOfTrailingZeros(Limits.MAX_TRANSFER / Memory.PAGE));
@@ -154,7 +156,9 @@ final class IdentifyPages {
         Le.put8(page, Identify.MSRC, IoChecks.MAX_COPY_RANGES - 1);
         Le.put32(page, Identify.ANAGRPID, namespace.anaGroup());
         Le.put8(page, Identify.NSATTR, shape.readOnly() || controller.readOnly ? NSATTR_WRITE_PROTECTED : 0);
-        Fields.putUuid(page, Identify.NGUID, shape.identity());
+        Badge badge = shape.badge().forNvme(shape.identity());
+        putHex(page, Identify.NGUID, badge.nguid());
+        putHex(page, Identify.EUI64, badge.eui64());
         Le.put8(page, Identify.LBAF + Identify.LBAF_LBADS, Integer.numberOfTrailingZeros(block));
         return page;
     }
@@ -172,15 +176,26 @@ final class IdentifyPages {
         return page;
     }
 
-    private static MemorySegment descriptors(UUID identity) {
+    private static MemorySegment descriptors(Badge badge) {
         MemorySegment page = Fields.zeroed(Identify.LENGTH);
-        long at = 0;
-        for (int type : new int[] {Identify.NIDT_NGUID, Identify.NIDT_UUID}) {
-            Le.put8(page, at, type);
-            Le.put8(page, at + 1, ID_LENGTH);
-            Fields.putUuid(page, at + Identify.NID_HEADER, identity);
-            at += Identify.NID_HEADER + ID_LENGTH;
-        }
+        long at = describe(page, 0, Identify.NIDT_EUI64, badge.eui64());
+        at = describe(page, at, Identify.NIDT_NGUID, badge.nguid());
+        describe(page, at, Identify.NIDT_UUID, badge.uuid());
         return page;
+    }
+
+    /** Returns where the next one goes. */
+    private static long describe(MemorySegment page, long at, int type, String digits) {
+        if (digits.isEmpty()) {
+            return at;
+        }
+        Le.put8(page, at, type);
+        Le.put8(page, at + 1, digits.length() / 2);
+        putHex(page, at + Identify.NID_HEADER, digits);
+        return at + Identify.NID_HEADER + digits.length() / 2;
+    }
+
+    private static void putHex(MemorySegment page, long at, String digits) {
+        page.asSlice(at).copyFrom(MemorySegment.ofArray(HexFormat.of().parseHex(digits)));
     }
 }

@@ -6,6 +6,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.command.Backlog;
 import io.blockwire.target.command.Command;
 import io.blockwire.target.command.Throttle;
+import io.blockwire.target.telemetry.Flow;
 import io.blockwire.target.volume.Outcome;
 import io.blockwire.target.volume.Route;
 import io.blockwire.target.volume.VolumeIo;
@@ -24,6 +25,7 @@ public final class NvmeCommand extends Command {
 
     private final Runnable backOnPoller = this::resumeOnPoller;
     private @Nullable NvmeQueue queue;
+    private int opcode;
     long sqe;
     int status;
     long result;
@@ -65,6 +67,7 @@ public final class NvmeCommand extends Command {
         queue = on;
         sqe = sqeAddress;
         fuse = Sqe.fuse(Memory.ALL, sqe);
+        opcode = Sqe.opcode(Memory.ALL, sqe);
         result = 0;
         silent = false;
         cancelled = false;
@@ -104,6 +107,16 @@ public final class NvmeCommand extends Command {
         return route == null || IoChecks.isReservation(opcode())
                 ? null
                 : route.volume().throttle();
+    }
+
+    @Override
+    public @Nullable Flow flow() {
+        return route == null ? null : route.channel().flow;
+    }
+
+    @Override
+    public Flow.Kind kind() {
+        return opcode == Opcode.READ ? Flow.Kind.READ : opcode == Opcode.WRITE ? Flow.Kind.WRITE : Flow.Kind.OTHER;
     }
 
     @Override
@@ -196,7 +209,7 @@ public final class NvmeCommand extends Command {
     }
 
     int opcode() {
-        return Sqe.opcode(Memory.ALL, sqe);
+        return opcode;
     }
 
     int cid() {

@@ -126,6 +126,7 @@ public final class NvmeService {
             return;
         }
         controllers.remove(controller);
+        queue.link.traceController("has ended");
         controller.onAdminQueueClosing();
         if (queue.admitted && !controller.subsystem.isDiscovery()) {
             log.accept(controller + " has ended");

@@ -23,18 +23,18 @@ import org.jspecify.annotations.Nullable;
 final class Subsystem {
     private static final int MAX_CNTLID = 0xFFEF;
 
-    final String serial;
     final Map<Integer, Controller> controllers = new TreeMap<>();
     Export export;
 
     /** By id, from 1. Replaced as a whole. */
     private volatile @Nullable Namespace[] namespaces = {};
 
+    private final String ownSerial;
     private int lastCntlid;
 
     Subsystem(Export export, UUID identity) {
         this.export = export;
-        serial = identity.toString().replace("-", "").substring(0, Identify.SN_LENGTH);
+        ownSerial = identity.toString().replace("-", "").substring(0, Identify.SN_LENGTH);
     }
 
     static boolean isValidNsid(int nsid) {
@@ -44,6 +44,18 @@ final class Subsystem {
     /** The status for an id that names no namespace. */
     static int missing(int nsid) {
         return isValidNsid(nsid) ? Status.INVALID_FIELD : Status.INVALID_NAMESPACE;
+    }
+
+    String serial() {
+        return export.nameplate().serial().isEmpty()
+                ? ownSerial
+                : export.nameplate().serial();
+    }
+
+    String model() {
+        return export.nameplate().model().isEmpty()
+                ? Identify.BLOCKWIRE_MODEL
+                : export.nameplate().model();
     }
 
     boolean isDiscovery() {
@@ -121,7 +133,7 @@ final class Subsystem {
         for (Namespace namespace : all) {
             Lineup.Shape shape = namespace == null ? null : namespace.shape;
             if (namespace != null && shape != null) {
-                identities.put(namespace.nsid, shape.identity());
+                identities.put(namespace.nsid, shape.shownIdentity());
             }
         }
         return identities;

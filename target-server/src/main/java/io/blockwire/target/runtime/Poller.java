@@ -8,6 +8,7 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Counters;
 import java.util.concurrent.Executor;
 import java.util.function.IntSupplier;
+import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -48,6 +49,7 @@ public final class Poller implements DutyCycle, Executor, Resource {
 
     private final int index;
     private final Counters counters;
+    private final LongSupplier clock;
     private final Epoll epoll = new Epoll();
     private final Mailbox mailbox = new Mailbox(epoll);
     private final Fifo<PassEnd> passEnd = new Fifo<>();
@@ -55,8 +57,11 @@ public final class Poller implements DutyCycle, Executor, Resource {
     private int sockets;
     private @Nullable IntSupplier lastReady;
     private int spins;
+    private long nowNs;
+    private boolean knowsTime;
 
-    public Poller(int index, Counters counters) {
+    public Poller(int index, Counters counters, LongSupplier clock) {
+        this.clock = clock;
         this.index = index;
         this.counters = counters;
     }
@@ -67,6 +72,15 @@ public final class Poller implements DutyCycle, Executor, Resource {
 
     public Counters counters() {
         return counters;
+    }
+
+    /** The clock is read at most once while a pass takes in, and once for each connection that then sends. */
+    public long nowNs() {
+        if (!knowsTime) {
+            knowsTime = true;
+            nowNs = clock.getAsLong();
+        }
+        return nowNs;
     }
 
     public Epoll epoll() {
@@ -130,12 +144,14 @@ public final class Poller implements DutyCycle, Executor, Resource {
         }
         for (PassEnd work = passEnd.poll(); work != null; work = passEnd.poll()) {
             work.due = false;
+            knowsTime = false;
             work.run();
             count++;
         }
         for (Source source : sources) {
             count += source.flush();
         }
+        knowsTime = false;
         return count;
     }
 

@@ -97,8 +97,10 @@ final class ExtendedCopy {
         } else if (descriptor.byteSize() < VOLUME_LENGTH) {
             return Sense.PARAMETER_LIST_LENGTH_ERROR;
         }
-        boolean isNaa = (Be.get16(descriptor, 4) & 0x0F3F) == Inquiry.UNIT_NAA && Le.get8(descriptor, 7) == NAA_LENGTH;
-        byte[] naa = descriptor.asSlice(8, NAA_LENGTH).toArray(ValueLayout.JAVA_BYTE);
+        boolean isNaa = (Be.get16(descriptor, 4) & 0x0F3F) == Inquiry.UNIT_NAA;
+        byte[] naa = descriptor
+                .asSlice(8, Math.min(Le.get8(descriptor, 7), NAA_LENGTH + 1))
+                .toArray(ValueLayout.JAVA_BYTE);
         LogicalUnit unit = command.nexus()
                 .service
                 .unitsFor(command.nexus())

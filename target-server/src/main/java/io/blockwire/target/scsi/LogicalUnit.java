@@ -15,7 +15,7 @@ final class LogicalUnit {
     /** What must not change under a host that has a LUN in use. */
     record Face(UUID identity, int blockSize) {
         static Face of(Lineup.Shape shape) {
-            return new Face(shape.identity(), shape.blockSize());
+            return new Face(shape.shownIdentity(), shape.blockSize());
         }
     }
 
@@ -36,11 +36,19 @@ final class LogicalUnit {
      */
     private final byte[] naa;
 
+    private final String serial;
+
     LogicalUnit(int lun, Lineup.Shape shape) {
         this.lun = lun;
         this.shape = shape;
         face = Face.of(shape);
-        naa = HexFormat.of().parseHex("602" + serial().substring(3));
+        String own = shape.identity().toString().replace("-", "");
+        serial = shape.badge().serial().isEmpty() ? own : shape.badge().serial();
+        naa = HexFormat.of()
+                .parseHex(
+                        shape.badge().naa().isEmpty()
+                                ? "602" + own.substring(3)
+                                : shape.badge().naa());
     }
 
     /** The sense code that a write gets, if any. */
@@ -63,7 +71,7 @@ final class LogicalUnit {
     }
 
     String serial() {
-        return face.identity.toString().replace("-", "");
+        return serial;
     }
 
     byte[] naa() {

@@ -8,6 +8,7 @@ import io.blockwire.target.command.Backlog;
 import io.blockwire.target.command.Command;
 import io.blockwire.target.command.Throttle;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.telemetry.Flow;
 import io.blockwire.target.volume.Route;
 import io.blockwire.target.volume.VolumeIo;
 import io.blockwire.wire.Fields;
@@ -238,6 +239,21 @@ public final class ScsiCommand extends Command {
     @Override
     public @Nullable Throttle throttle() {
         return backlog() == null ? null : route().volume().throttle();
+    }
+
+    @Override
+    public @Nullable Flow flow() {
+        return backlog() == null ? null : route().channel().flow;
+    }
+
+    @Override
+    public Flow.Kind kind() {
+        return kind == Kind.READ ? Flow.Kind.READ : kind == Kind.WRITE ? Flow.Kind.WRITE : Flow.Kind.OTHER;
+    }
+
+    @Override
+    public long bytes() {
+        return total;
     }
 
     @Override

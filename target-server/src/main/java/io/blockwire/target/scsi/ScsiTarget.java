@@ -82,6 +82,9 @@ final class ScsiTarget {
     }
 
     void disconnect(Predicate<Nexus> which) {
-        nexuses.values().stream().filter(which).toList().forEach(nexus -> nexus.link.close(null));
+        nexuses.values().stream()
+                .filter(which)
+                .toList()
+                .forEach(nexus -> nexus.link.end("a reload has removed its access, or the target was reset"));
     }
 }

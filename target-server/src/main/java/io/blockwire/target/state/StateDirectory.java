@@ -24,6 +24,8 @@ public record StateDirectory(Path path) {
     /** A reader holds the lock for an instant, so a daemon that finds it taken tries again for a second. */
     private static final int LOCK_ATTEMPTS = 20;
 
+    private static final Path SERVICE = Path.of("/var/lib/blockwire");
+
     private static final long LOCK_RETRY_NS = TimeUnit.MILLISECONDS.toNanos(50);
 
     /** {@code $XDG_STATE_HOME/blockwire}, unless a folder was {@code given}. */
@@ -36,12 +38,31 @@ public record StateDirectory(Path path) {
                 absolute("XDG_STATE_HOME").orElse(home.resolve(".local/state")).resolve("blockwire"));
     }
 
+    /** For the commands that talk to a daemon: unless the user has one of their own running, the service's. */
+    public static StateDirectory ofDaemon(@Nullable Path given) {
+        StateDirectory own = of(given);
+        try {
+            return given != null
+                            || absolute("XDG_STATE_HOME").isPresent()
+                            || !Files.isDirectory(SERVICE)
+                            || own.isLocked()
+                    ? own
+                    : new StateDirectory(SERVICE);
+        } catch (IOException e) {
+            return own;
+        }
+    }
+
     private static Optional<Path> absolute(String variable) {
         return Optional.ofNullable(System.getenv(variable)).map(Path::of).filter(Path::isAbsolute);
     }
 
     public Path counterFile() {
         return path.resolve("counters");
+    }
+
+    public Path traceFile() {
+        return path.resolve("trace");
     }
 
     public Path controlSocket() {
@@ -103,7 +124,8 @@ public record StateDirectory(Path path) {
     /** Why the folder could not be used, with the remedy. */
     public FabricException failure(IOException cause) {
         String reason = cause instanceof FileAlreadyExistsException ? "it is not a folder" : Platform.reason(cause);
-        return new FabricException("cannot use " + this + " (" + reason + "); name another folder with --state-dir");
+        return new FabricException("cannot use " + this + " (" + reason + "); "
+                + (path.equals(SERVICE) ? "use sudo, or " : "") + "name another folder with --state-dir");
     }
 
     @Override

@@ -1,11 +1,7 @@
 package io.blockwire.target.telemetry;
 
-import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
-import io.blockwire.fabric.linux.Memory;
-import io.blockwire.wire.text.Text;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -23,7 +19,7 @@ import net.openhft.chronicle.bytes.MappedBytes;
 public final class CounterFile implements Resource {
     private static final long MAGIC = 0x5352_544E_4357_4221L;
     /** Raise it whenever the layout, {@link Counter} or {@link Subject} changes other than by appending. */
-    private static final long VERSION = 1;
+    private static final long VERSION = 2;
 
     private static final int VERSION_AT = 8;
     private static final int PID_AT = 16;
@@ -33,30 +29,17 @@ public final class CounterFile implements Resource {
     private static final int HEADER = 4096;
     private static final long SIZE = HEADER + CounterTable.SIZE;
 
-    static {
-        // Otherwise Chronicle prints a banner, and starts a thread that watches every disk it has mapped a file on.
-        System.setProperty("chronicle.announcer.disable", "true");
-        System.setProperty("chronicle.disk.monitor.disable", "true");
-    }
-
     private final MappedBytes bytes;
     private final CounterTable table;
 
     private CounterFile(Path file, boolean readOnly) throws IOException {
-        bytes = MappedBytes.singleMappedBytes(file.toFile(), SIZE, readOnly);
-        bytes.singleThreadedCheckDisabled(true);
-        table = new CounterTable(Memory.view(bytes.bytesStore().addressForRead(0) + HEADER, CounterTable.SIZE));
+        MappedFile mapped = MappedFile.open(file, SIZE, readOnly);
+        bytes = mapped.bytes();
+        table = new CounterTable(mapped.memory().asSlice(HEADER));
     }
 
     public static CounterFile create(Path file) throws IOException {
-        Path fresh = file.resolveSibling(file.getFileName() + ".new");
-        // Written out in full: a store to a hole in a mapped file kills the process if the disk has no room.
-        try (OutputStream out = Files.newOutputStream(fresh)) {
-            byte[] zeroes = new byte[HEADER * 16];
-            for (long left = SIZE; left > 0; left -= zeroes.length) {
-                out.write(zeroes, 0, (int) Math.min(left, zeroes.length));
-            }
-        }
+        Path fresh = MappedFile.blankBeside(file, SIZE);
         CounterFile counters = new CounterFile(fresh, false);
         counters.bytes.writeOrderedLong(VERSION_AT, VERSION);
         counters.bytes.writeOrderedLong(PID_AT, ProcessHandle.current().pid());
@@ -68,16 +51,12 @@ public final class CounterFile implements Resource {
     }
 
     public static CounterFile open(Path file) throws IOException {
-        // Chronicle's stores don't check bounds, so the size is checked before anything is mapped.
-        CounterFile counters = Files.size(file) == SIZE ? new CounterFile(file, true) : null;
-        if (counters != null && counters.get(0) == MAGIC && counters.get(VERSION_AT) == VERSION) {
-            return counters;
-        }
-        if (counters != null) {
+        CounterFile counters = new CounterFile(file, true);
+        if (counters.get(0) != MAGIC || counters.get(VERSION_AT) != VERSION) {
             counters.close();
+            throw MappedFile.foreign(file);
         }
-        throw new FabricException(Text.quoted(file.toString())
-                + " is damaged or from another version of Blockwire; restarting the daemon replaces it");
+        return counters;
     }
 
     public CounterTable table() {

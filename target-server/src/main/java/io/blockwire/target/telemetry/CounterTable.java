@@ -22,13 +22,13 @@ import java.util.function.Consumer;
  * Rows of labelled counters in a block of memory. The conductor adds, labels and removes them.
  *
  * <pre>
- *  0 version | 8 subject + 1, or 0 for a free row | 64 counters | 512 labels: key NUL value NUL ... NUL
+ *  0 version | 8 subject + 1, or 0 for a free row | 64 counters | 576 a {@link Flow} | 1280 labels: key NUL value NUL ... NUL
  * </pre>
  *
  * The version is odd while the subject or labels change, so that a reader can tell a torn copy.
  */
 public final class CounterTable {
-    static final int ROW = 1536;
+    static final int ROW = 2304;
     /** Everything that has a limit, and room for devices, pools, pollers and their traffic. */
     static final int ROWS = Limits.CONNECTIONS + Limits.VOLUMES + Limits.LISTENERS + 2 * Limits.LISTED + 2048;
 
@@ -36,7 +36,8 @@ public final class CounterTable {
 
     private static final int SUBJECT = 8;
     private static final int VALUES = 64;
-    private static final int LABELS = 512;
+    private static final int FLOW = 576;
+    private static final int LABELS = 1280;
     private static final int READ_ATTEMPTS = 100;
     private static final List<Subject> SUBJECTS = List.of(Subject.values());
     private static final VarHandle VERSION = ValueLayout.JAVA_LONG.varHandle();
@@ -67,7 +68,15 @@ public final class CounterTable {
             row.set(ValueLayout.JAVA_LONG, SUBJECT, SUBJECTS.indexOf(subject) + 1L);
             putLabels(row, labels);
         });
-        return new Counters(index, row(index).address());
+        return countersAt(index);
+    }
+
+    private Counters countersAt(int index) {
+        return new Counters(index, row(index).address(), flowOf(row(index)));
+    }
+
+    private static Flow flowOf(MemorySegment row) {
+        return new Flow(row.asSlice(FLOW, (long) Flow.FIGURES * Long.BYTES));
     }
 
     public void relabel(Counters counters, Map<String, String> labels) {
@@ -83,7 +92,7 @@ public final class CounterTable {
     public void removeAll(String key, String value) {
         for (int index : used.stream().toArray()) {
             if (read(row(index)).filter(row -> row.label(key).equals(value)).isPresent()) {
-                remove(new Counters(index, row(index).address()));
+                remove(countersAt(index));
             }
         }
     }
@@ -151,7 +160,7 @@ public final class CounterTable {
         }
         Map<Counter, Long> values = new LinkedHashMap<>();
         subject.counters().forEach(counter -> values.put(counter, row.get(ValueLayout.JAVA_LONG, offsetOf(counter))));
-        return new Snapshot.Row(subject, labels, values);
+        return new Snapshot.Row(subject, labels, values, flowOf(row).read());
     }
 
     private MemorySegment row(int index) {

@@ -7,10 +7,13 @@ import io.blockwire.fabric.linux.Memory;
  * aligned, so on x86-64 no read is torn.
  */
 public final class Counters {
+    public final Flow flow;
+
     final int row;
     private final long address;
 
-    Counters(int row, long address) {
+    Counters(int row, long address, Flow flow) {
+        this.flow = flow;
         this.row = row;
         this.address = address;
     }

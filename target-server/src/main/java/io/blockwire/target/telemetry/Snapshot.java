@@ -1,12 +1,22 @@
 package io.blockwire.target.telemetry;
 
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalDouble;
 
 /** The counters at one moment. Devices and pollers include their traffic. */
 public final class Snapshot {
     /** One device, pool, poller or connection. Labels may hold a peer's text. */
-    public record Row(Subject subject, Map<String, String> labels, Map<Counter, Long> values) {
+    public record Row(Subject subject, Map<String, String> labels, Map<Counter, Long> values, FlowReading flow) {
+        /** The part of a connection's send queue that is in use; empty if it has none. */
+        public OptionalDouble sendQueueFill() {
+            return get(Counter.GRANTED_DEPTH) == 0
+                    ? OptionalDouble.empty()
+                    : OptionalDouble.of(Math.max(0.0, get(Counter.WORK_REQUESTS) - get(Counter.WORK_REQUESTS_DONE))
+                            / get(Counter.GRANTED_DEPTH));
+        }
+
         public long get(Counter counter) {
             return values.getOrDefault(counter, 0L);
         }
@@ -19,22 +29,25 @@ public final class Snapshot {
     private final List<Row> rows;
 
     Snapshot(List<Row> rows) {
-        this.rows = rows;
-        for (Row traffic : rows(Subject.TRAFFIC)) {
-
-            rows(Subject.DEVICE).stream()
-                    .filter(row -> row.labels.entrySet().containsAll(traffic.labels.entrySet()))
-                    .forEach(row -> addTo(row, traffic));
-            rows(Subject.POLLER).stream()
-                    .filter(row -> row.get(Counter.POLLER) == traffic.get(Counter.POLLER))
-                    .forEach(row -> addTo(row, traffic));
-        }
+        List<Row> traffic =
+                rows.stream().filter(row -> row.subject == Subject.TRAFFIC).toList();
+        this.rows = rows.stream()
+                .map(row -> traffic.stream().filter(part -> includes(row, part)).reduce(row, Snapshot::plus))
+                .toList();
     }
 
-    private static void addTo(Row total, Row traffic) {
+    private static boolean includes(Row total, Row traffic) {
+        return total.subject == Subject.DEVICE
+                ? total.labels.entrySet().containsAll(traffic.labels.entrySet())
+                : total.subject == Subject.POLLER && total.get(Counter.POLLER) == traffic.get(Counter.POLLER);
+    }
+
+    private static Row plus(Row total, Row traffic) {
+        Map<Counter, Long> values = new LinkedHashMap<>(total.values);
         for (Counter counter : Subject.traffic()) {
-            total.values.merge(counter, traffic.get(counter), counter == Counter.MAX_SGES ? Math::max : Long::sum);
+            values.merge(counter, traffic.get(counter), counter == Counter.MAX_SGES ? Math::max : Long::sum);
         }
+        return new Row(total.subject, total.labels, values, total.flow.plus(traffic.flow));
     }
 
     public List<Row> rows(Subject subject) {

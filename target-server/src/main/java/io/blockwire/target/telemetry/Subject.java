@@ -56,10 +56,12 @@ public enum Subject {
             Counter.BLOCK_SIZE,
             Counter.READ_ONLY,
             Counter.ERRORS,
-            Counter.SYNC_FAILED),
+            Counter.SYNC_FAILED,
+            Counter.LAST_MS),
     REFUSAL(false, Counter.ATTEMPTS, Counter.LAST_MS),
     /** A mistake in a fragment of the configuration. */
-    PROBLEM(false);
+    PROBLEM(false),
+    COMPLETION_ERROR(false, Counter.ERRORS);
 
     /** The label that names a device, on its own row and on those that refer to it. */
     public static final String DEVICE_LABEL = "device";

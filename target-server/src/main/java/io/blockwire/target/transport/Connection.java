@@ -6,9 +6,11 @@ import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.target.command.Backlog;
 import io.blockwire.target.command.Command;
 import io.blockwire.target.command.Tenant;
+import io.blockwire.target.config.Limits;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Counters;
+import io.blockwire.target.telemetry.Flow;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Predicate;
@@ -32,6 +34,7 @@ public abstract class Connection {
 
     private final Session session;
     private final Worker worker;
+    private final Poller poller;
     private final Share[] shares;
     private final Poller.PassEnd output = new Poller.PassEnd() {
         @Override
@@ -54,6 +57,7 @@ public abstract class Connection {
         this.session = session;
         this.traffic = traffic;
         worker = session.worker;
+        poller = worker.poller();
         counters = session.counters;
         pacing = new Pacing(this, worker.station.pacer);
         shares = new Share[worker.buffers.size()];
@@ -95,12 +99,16 @@ public abstract class Connection {
     protected void abortUnadmitted(Predicate<Command> which) {}
 
     protected final void transmitLater() {
-        worker.poller().atEndOfPass(output);
+        poller.atEndOfPass(output);
     }
 
     /** Starts a request whose command has been prepared, with its data attached if that came in the capsule. */
     public final void admit(Request request) {
         request.connection = this;
+        request.arrivedNs = poller.nowNs();
+        request.markNs = request.arrivedNs;
+        request.diskNs = 0;
+        request.networkNs = 0;
         active++;
         count(Counter.COMMANDS, 1);
         if (draining && !stopped) {
@@ -143,6 +151,7 @@ public abstract class Connection {
     final void onBuffers(Request request) {
         if (!stopped && request.command().direction() == Command.Direction.FROM_HOST) {
             request.stage = Request.Stage.FETCHING;
+            request.markNs = poller.nowNs();
             fetch(request);
         } else {
             execute(request);
@@ -151,6 +160,8 @@ public abstract class Connection {
 
     protected final void execute(Request request) {
         Command command = request.command();
+        long lapNs = request.lap(poller.nowNs());
+        request.networkNs += request.stage == Request.Stage.FETCHING ? lapNs : 0;
         if (stopped || command.failed()) {
             answer(request);
             return;
@@ -173,6 +184,7 @@ public abstract class Connection {
         Command command = request.command();
         Backlog backlog = command.backlog();
         request.stage = Request.Stage.ENDING;
+        request.diskNs += request.lap(poller.nowNs());
         if (command.direction() == Command.Direction.FROM_HOST) {
             giveBackBuffers(request);
         } else if (request.atDisk) {
@@ -189,10 +201,29 @@ public abstract class Connection {
     }
 
     protected final void onResponded(Request request) {
+        request.networkNs += request.lap(poller.nowNs());
         if (request.command().continues()) {
             nextRound(request);
         } else {
+            record(request);
             release(request);
+        }
+    }
+
+    private void record(Request request) {
+        Command command = request.command();
+        Flow flow = command.flow();
+        if (flow == null) {
+            return;
+        }
+        long ns = request.markNs - request.arrivedNs;
+        Flow.Kind kind = command.kind();
+        long bytes = command.failed() || kind == Flow.Kind.OTHER ? 0 : command.bytes();
+        flow.add(kind, ns, bytes);
+        counters.flow.add(kind, ns, bytes);
+        traffic.flow.add(kind, ns, bytes);
+        if (ns >= Limits.SLOW_COMMAND_NS) {
+            worker.station.slow.add(session, flow, request, request.markNs);
         }
     }
 
@@ -215,6 +246,7 @@ public abstract class Connection {
         if (request.command().failed()) {
             count(Counter.FAILED_COMMANDS, 1);
         }
+        request.markNs = poller.nowNs();
         respond(request);
     }
 

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.target.command.Port;
 import io.blockwire.target.config.Listener;
 import io.blockwire.target.telemetry.CounterTable;
@@ -66,22 +67,35 @@ public final class Listeners implements Resource {
 
     /**
      * Binds these and no others, or throws and has the old ones. It ends no connection, so it can be {@link #undo
-     * undone} until the {@link #commit}. The old go first, since a new one may need the same port.
+     * undone} until the {@link #commit}. The old go first, since a new one may need the same port. With {@code
+     * awaitsAddresses}, one whose address or device is missing is down, and no failure.
      */
-    public void bind(List<Listener> wanted) {
+    public void bind(List<Listener> wanted, boolean awaitsAddresses) {
         Map<Address, String> domains = wanted.stream().collect(Collectors.toMap(Listener::address, Listener::domain));
         changing = true;
         unbind(port -> !port.domain().equals(domains.get(port.configured())));
         try {
             for (Listener listener : wanted) {
                 if (!bound.containsKey(listener.address())) {
-                    int id = freeId(listener.address());
-                    listen(listener.address(), listener.domain(), at -> new Port(id, listener, at));
+                    add(listener, awaitsAddresses);
                 }
             }
         } catch (RuntimeException e) {
             undo();
             throw e;
+        }
+    }
+
+    private void add(Listener listener, boolean awaitsAddress) {
+        int id = freeId(listener.address());
+        try {
+            listen(listener.address(), listener.domain(), at -> new Port(id, listener, at));
+        } catch (FabricException e) {
+            if (!awaitsAddress || !SocketAddresses.isMissing(e)) {
+                throw e;
+            }
+            Port port = new Port(id, listener, SocketAddresses.resolve(listener.address()));
+            bound.put(listener.address(), down(port, String.valueOf(e.getMessage())));
         }
     }
 
@@ -142,7 +156,7 @@ public final class Listeners implements Resource {
         changing = false;
         List<Port> old = ports;
         unbind(port -> !old.contains(port));
-        sessions.closeAll(port -> !old.contains(port));
+        sessions.closeAll(port -> !old.contains(port), "its listener was removed");
         old.stream().filter(port -> !bound.containsKey(port.configured())).forEach(this::listenAgain);
         publish();
     }
@@ -154,7 +168,7 @@ public final class Listeners implements Resource {
                 .toList();
         ports = next;
         changing = false;
-        sessions.closeAll(port -> !next.contains(port));
+        sessions.closeAll(port -> !next.contains(port), "its listener was removed");
         for (int i = 0; i < next.size(); i++) {
             Port port = next.get(i);
             if (port.state() != wanted.get(i).state()) {
@@ -197,7 +211,7 @@ public final class Listeners implements Resource {
             } else if (each.binding != null) {
                 each.binding.loss().get().ifPresent(why -> {
                     bound.put(port.configured(), down(port, why));
-                    sessions.closeAll(port::equals);
+                    sessions.closeAll(port::equals, "its listener is down: " + why);
                     each.close();
                     publish();
                 });

@@ -49,10 +49,24 @@ public abstract class Request extends Fifo.Member<Request> implements Command.Ow
     @Nullable
     Throttle throttle;
 
+    /** When it came, when it last went to the network or the disk, and how long it has been at each. */
+    long arrivedNs;
+
+    long markNs;
+    long diskNs;
+    long networkNs;
+
     /** The transport's: names the last thing that it has asked of its link for this request. */
     public long ticket;
 
     public abstract Command command();
+
+    /** The time since the last lap. */
+    final long lap(long nowNs) {
+        long ns = nowNs - markNs;
+        markNs = nowNs;
+        return ns;
+    }
 
     public final boolean isEnding() {
         return stage == Stage.ENDING;

@@ -11,8 +11,10 @@ import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Counters;
 import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.Trace;
 import io.blockwire.wire.text.Address;
 import java.net.InetSocketAddress;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -40,6 +42,7 @@ public abstract class Session implements Link {
     private final Resource domainUse;
     private @Nullable Tenant tenant;
     private Occupant occupant = () -> {};
+    private volatile String hostName = "";
     private boolean connected;
     private boolean carriesIo;
     private boolean closing;
@@ -75,6 +78,8 @@ public abstract class Session implements Link {
                 "host",
                 "",
                 "subsystem",
+                "",
+                "export",
                 "",
                 "controller",
                 ""));
@@ -201,6 +206,8 @@ public abstract class Session implements Link {
                 identity.host(),
                 "subsystem",
                 identity.target(),
+                "export",
+                sessions.exportOf(identity.target()),
                 "controller",
                 Integer.toString(identity.controller())));
         sessions.table.relabel(counters, labels);
@@ -210,6 +217,8 @@ public abstract class Session implements Link {
         if (!identity.isDiscovery() && !closing) {
             Tenant host = sessions.cores.tenants().join(identity.host());
             List<Account> accounts = worker.accountsOf(host);
+            hostName = identity.host();
+            traceQueue("connected from " + remote + " to " + local + describeLink());
             tenant = host;
             sessions.strangers.remove(this);
             worker.poller().execute(() -> connection().setTenant(host, accounts));
@@ -218,20 +227,62 @@ public abstract class Session implements Link {
         }
     }
 
+    /** What else the trace says of it when it connects. */
+    protected String describeLink() {
+        return "";
+    }
+
+    /** Empty unless it has attached an export. Any thread may ask. */
+    final String host() {
+        return hostName;
+    }
+
+    /** Strangers leave nothing in the trace, or they could wipe it out. */
+    final void trace(Trace.Kind kind, long atNs, String volume, String text) {
+        if (!hostName.isEmpty()) {
+            Instant time = Instant.now().minusNanos(sessions.conductor().nowNs() - atNs);
+            sessions.trace.add(new Trace.Event(time, kind, hostName, labels.getOrDefault("export", ""), volume, text));
+        }
+    }
+
+    private String controllerName() {
+        return (port.isScsi() ? "session " : "controller ") + labels.get("controller");
+    }
+
+    protected final void traceQueue(String text) {
+        trace(
+                Trace.Kind.QUEUE,
+                sessions.conductor().nowNs(),
+                "",
+                controllerName() + (port.isScsi() ? " " : " queue " + counters.get(Counter.QID) + " ") + text);
+    }
+
+    @Override
+    public final void traceController(String text) {
+        trace(Trace.Kind.CONTROLLER, sessions.conductor().nowNs(), "", controllerName() + " " + text);
+    }
+
     @Override
     public final void close(@Nullable String fault) {
+        if (fault != null && !closing) {
+            sessions.log()
+                    .warn("closing the connection from " + remote
+                            + (connected ? " (" + labels.get("host") + " at " + labels.get("subsystem") + ")" : "")
+                            + ": " + fault);
+        }
+        end(fault != null ? fault : "its controller or session is over");
+    }
+
+    @Override
+    public final void end(String cause) {
         if (closing) {
             return;
         }
         closing = true;
+        traceQueue("is closing: " + cause);
         sessions.strangers.remove(this);
         Optional.ofNullable(tenant).ifPresent(sessions.cores.tenants()::leave);
         drained.complete(null);
-        if (fault != null) {
-            sessions.log()
-                    .warn("closing the connection from " + remote + (connected ? " (" + labels.get("host") + ")" : "")
-                            + ": " + fault);
-        }
         // First, so that the poller has stopped the connection before the core's commands come back to it.
         tearDown();
         occupant.onClosing();
@@ -239,7 +290,7 @@ public abstract class Session implements Link {
 
     /** As {@link #close}, from any thread. */
     public final void closeFromPoller(@Nullable String fault) {
-        sessions.conductor().execute(() -> close(fault));
+        sessions.conductor().execute(fault == null ? () -> end("the host disconnected") : () -> close(fault));
     }
 
     final void tick() {
@@ -267,6 +318,7 @@ public abstract class Session implements Link {
     /** The last step: the poller no longer knows the connection. */
     protected final void finish() {
         occupant.onClosed();
+        traceQueue("has let go of all that it held");
         sessions.table.remove(counters);
         sessions.remove(this);
         domainUse.close();

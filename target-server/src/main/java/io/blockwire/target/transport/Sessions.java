@@ -1,5 +1,6 @@
 package io.blockwire.target.transport;
 
+import io.blockwire.target.catalog.Lineup;
 import io.blockwire.target.command.Port;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.nvme.NvmeService;
@@ -7,9 +8,12 @@ import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.PeerLog;
 import io.blockwire.target.scsi.ScsiService;
 import io.blockwire.target.telemetry.CounterTable;
+import io.blockwire.target.telemetry.Trace;
 import java.net.InetSocketAddress;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
@@ -20,12 +24,17 @@ public final class Sessions {
     final Cores cores;
     final Strangers strangers = new Strangers();
     final Arrivals arrivals;
+    final Trace trace;
     private final Conductor conductor;
     private final PeerLog log;
     private final Set<Session> open = new LinkedHashSet<>();
     private boolean shuttingDown;
 
-    public Sessions(Conductor conductor, CounterTable table, Cores cores, PeerLog log) {
+    /** By their NQNs and IQNs. */
+    private final Map<String, String> exportNames = new HashMap<>();
+
+    public Sessions(Conductor conductor, CounterTable table, Cores cores, PeerLog log, Trace trace) {
+        this.trace = trace;
         this.conductor = conductor;
         this.table = table;
         this.cores = cores;
@@ -41,6 +50,19 @@ public final class Sessions {
     /** Runs {@code accept} when it is the new connection's turn, or else {@code refuse}. */
     public void onArrival(Port port, InetSocketAddress peer, Runnable accept, Runnable refuse) {
         arrivals.add(peer.getAddress(), new Arrivals.Arrival(port, conductor.nowNs(), accept, refuse));
+    }
+
+    public void onLineup(Lineup lineup) {
+        exportNames.clear();
+        for (Lineup.Offer offer : lineup.offers()) {
+            exportNames.put(offer.export().nqn(), offer.export().name());
+            exportNames.put(offer.export().iqn(), offer.export().name());
+        }
+    }
+
+    /** Empty for discovery. */
+    String exportOf(String target) {
+        return exportNames.getOrDefault(target, "");
     }
 
     public Conductor conductor() {
@@ -72,9 +94,9 @@ public final class Sessions {
     }
 
     /** Ends the connections that came through these listeners. */
-    void closeAll(Predicate<Port> which) {
+    void closeAll(Predicate<Port> which, String cause) {
         arrivals.refuse(arrival -> which.test(arrival.port()));
-        open.stream().filter(session -> which.test(session.port())).toList().forEach(session -> session.close(null));
+        open.stream().filter(session -> which.test(session.port())).toList().forEach(session -> session.end(cause));
     }
 
     /** Lets no more I/O start, and completes when what has started is answered. */
@@ -86,7 +108,7 @@ public final class Sessions {
     public boolean shutDown() {
         shuttingDown = true;
         for (Session session : List.copyOf(open)) {
-            session.close(null);
+            session.end("the target is stopping");
             session.tick();
         }
         return open.isEmpty();

@@ -15,6 +15,7 @@ public final class Station {
     private static final int INPUT_BYTES = 128 << 10;
 
     final Pacer pacer;
+    final SlowCommands slow;
     final SendStaging staging;
     final MemorySegment input = Arena.ofAuto().allocate(INPUT_BYTES, Memory.PAGE);
     final Checksum checksum = new Checksum();
@@ -31,6 +32,7 @@ public final class Station {
         this.poller = poller;
         this.seat = seat;
         this.pacer = pacer;
+        slow = new SlowCommands(poller);
         staging = new SendStaging(tuning.batch(), tuning.signalInterval());
         poller.add(new Poller.Source() {
             @Override

@@ -17,6 +17,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Executor;
 import java.util.function.LongSupplier;
 
 /** All pollers and trust domains of a target, and the choice of a poller for a new connection. */
@@ -44,7 +45,7 @@ public final class Workers implements Resource {
                 counters.set(Counter.CPU, -1);
                 counters.set(Counter.NODE, Numa.UNKNOWN);
                 stations.add(new Station(
-                        setUp.add(new Poller(index, counters)),
+                        setUp.add(new Poller(index, counters, clock)),
                         seat,
                         config.tuning(),
                         new Pacer(index, clock, originNs)));
@@ -60,6 +61,11 @@ public final class Workers implements Resource {
     /** It is made if need be, and lasts for as long as it is {@link TrustDomain#use used}. */
     TrustDomain domain(String name) {
         return domains.computeIfAbsent(name, _ -> new TrustDomain(name, stations, poolBytes, config.pin(), table));
+    }
+
+    /** Call it once a second. */
+    public void traceSlowCommands(Executor conductor) {
+        stations.forEach(station -> station.slow.collect(conductor));
     }
 
     void freeUnused() {

@@ -1,5 +1,6 @@
 package io.blockwire.target.volume;
 
+import io.blockwire.target.telemetry.Flow;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLongArray;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +22,8 @@ public final class Channel {
     }
 
     private static final int FIGURES = Figure.values().length;
+
+    public final Flow flow = new Flow();
 
     final Volume volume;
     final Dock dock;

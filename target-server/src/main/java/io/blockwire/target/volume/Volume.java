@@ -3,6 +3,7 @@ package io.blockwire.target.volume;
 import io.blockwire.target.command.Backlog;
 import io.blockwire.target.command.Throttle;
 import io.blockwire.target.reservation.Reservations;
+import io.blockwire.target.telemetry.Flow;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -88,6 +89,11 @@ public final class Volume {
             total += channel.get(figure);
         }
         return total;
+    }
+
+    /** One for each poller. */
+    public List<Flow> flows() {
+        return routes.stream().map(route -> route.channel().flow).toList();
     }
 
     public int lastError() {

@@ -72,7 +72,8 @@ class ConfigurationTest extends SiteTest {
                                 Set.of("nqn.2026-12.com.example:web1", "nqn.2026-12.com.example:web2"),
                                 Set.of(),
                                 false,
-                                Set.of(tcp)))));
+                                Set.of(tcp),
+                                Nameplate.NONE))));
     }
 
     @Test

@@ -11,10 +11,12 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Layout;
 import io.blockwire.target.state.RecordFiles;
 import io.blockwire.target.state.Records;
+import io.blockwire.target.telemetry.Trace;
 import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
@@ -27,6 +29,7 @@ public final class Site implements Resource {
     public static final String OTHER_HOST = "nqn.2026-12.io.blockwire:other-host";
 
     public final Path folder;
+    public final List<Trace.Event> trace = new ArrayList<>();
     public SteppedTarget target;
     public FaultyDisks disks;
     private boolean onThreads;
@@ -112,7 +115,8 @@ public final class Site implements Resource {
         target = new SteppedTarget(
                 Rig.soft(Profile.CONNECTX),
                 config -> config.withLayout(layout).withPool(poolBytes),
-                environment -> environment.withState(state).withDisks(this::stage));
+                environment ->
+                        environment.withState(state).withDisks(this::stage).withTrace(trace::add));
         target.settle();
         return this;
     }

@@ -1,5 +1,6 @@
 package io.blockwire.tools.status;
 
+import io.blockwire.fabric.FabricException;
 import io.blockwire.target.state.StateDirectory;
 import io.blockwire.target.telemetry.CounterFile;
 import io.blockwire.target.telemetry.Snapshot;
@@ -8,14 +9,13 @@ import java.nio.file.NoSuchFileException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.Optional;
 
 /** A daemon's state and its last counters. */
-record DaemonStatus(State state, long pid, Instant started, Instant lastHeartbeat, Snapshot counters) {
+public record DaemonStatus(State state, long pid, Instant started, Instant lastHeartbeat, Snapshot counters) {
     private static final Duration SILENCE = Duration.ofSeconds(5);
 
     /** In lower case, the JSON's {@code state}. */
-    enum State {
+    public enum State {
         RUNNING,
         /** It lives, but its conductor has not run lately. */
         UNRESPONSIVE,
@@ -24,8 +24,12 @@ record DaemonStatus(State state, long pid, Instant started, Instant lastHeartbea
         DEAD
     }
 
-    /** Empty if no daemon has run there. */
-    static Optional<DaemonStatus> read(StateDirectory directory) {
+    public static FabricException noDaemonIn(StateDirectory directory) {
+        return new FabricException(
+                "no daemon has run in " + directory + "; start one with `blockwire serve`, or name its --state-dir");
+    }
+
+    public static DaemonStatus read(StateDirectory directory) {
         try (CounterFile file = CounterFile.open(directory.counterFile())) {
             State state;
             if (!directory.isLocked() || file.isStopped()) {
@@ -33,20 +37,20 @@ record DaemonStatus(State state, long pid, Instant started, Instant lastHeartbea
             } else {
                 state = file.lastHeartbeat().plus(SILENCE).isBefore(Instant.now()) ? State.UNRESPONSIVE : State.RUNNING;
             }
-            return Optional.of(new DaemonStatus(
+            return new DaemonStatus(
                     state,
                     file.pid(),
                     file.started(),
                     file.lastHeartbeat(),
-                    file.table().snapshot()));
+                    file.table().snapshot());
         } catch (NoSuchFileException e) {
-            return Optional.empty();
+            throw noDaemonIn(directory);
         } catch (IOException e) {
             throw directory.failure(e);
         }
     }
 
-    String headline() {
+    public String headline() {
         String daemon = "the daemon (pid " + pid + ") ";
         Instant last = lastHeartbeat.truncatedTo(ChronoUnit.SECONDS);
         return switch (state) {

@@ -1,10 +1,8 @@
 package io.blockwire.tools.status;
 
-import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.daemon.StateOption;
-import io.blockwire.target.state.StateDirectory;
 import java.io.PrintWriter;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
@@ -34,10 +32,7 @@ public final class StatusCommand implements Callable<Integer> {
     public Integer call() {
         Platform.check();
         PrintWriter out = spec.commandLine().getOut();
-        StateDirectory directory = state.directory();
-        DaemonStatus status = DaemonStatus.read(directory)
-                .orElseThrow(() -> new FabricException("no daemon has run in " + directory
-                        + "; start one with `blockwire serve`, or name its --state-dir"));
+        DaemonStatus status = DaemonStatus.read(state.directory());
         if (json) {
             StatusJson.print(status, out);
         } else {

@@ -122,9 +122,10 @@ final class Cable implements Resource {
     }
 
     /** One direction of one connection, or all of them. */
-void stall(long untilNs) {
-(random.nextBoolean() ? strands.stream() : any(_ -> true).stream()).forEach(strand -> strand.stalledUntilNs = untilNs);
-}
+    void stall(long untilNs) {
+        (random.nextBoolean() ? strands.stream() : any(_ -> true).stream())
+                .forEach(strand -> strand.stalledUntilNs = untilNs);
+    }
 
     /** The target sees a stream end in the middle of anything. Its host hears of that from the target. */
     void cutOne() {

@@ -20,6 +20,7 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.Trace;
 import io.blockwire.wire.text.Address;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -132,7 +133,7 @@ final class Server {
                         .withLayout(layout)
                         .withPool(128 << 20)
                         .withCpus(Numa.allowedCpus().stream().limit(2).toList()),
-                new Environment(() -> provider, TABLE, clock, records, drives::replace, _ -> Runnable::run),
+                new Environment(() -> provider, TABLE, clock, records, drives::replace, _ -> Runnable::run, Trace.NONE),
                 accepted ? Set.of("default/1", "default/2") : Set.of());
     }
 

@@ -85,4 +85,9 @@ public final class SocketAddresses {
         }
         return new FabricException("cannot listen on " + address + ": " + reason, errno);
     }
+
+    /** Whether listening failed for want of the address or of its device, which may yet come. */
+    public static boolean isMissing(FabricException failure) {
+        return failure.errno() == Errno.EADDRNOTAVAIL || failure.errno() == Errno.ENODEV;
+    }
 }

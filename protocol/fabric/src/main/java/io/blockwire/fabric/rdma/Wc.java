@@ -3,7 +3,9 @@ package io.blockwire.fabric.rdma;
 import io.blockwire.bindings.rdma.ibv_wc;
 import io.blockwire.bindings.rdma.rdma_h;
 import io.blockwire.fabric.linux.Memory;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** {@code struct ibv_wc}: a completion. A failed one has only its id, status and QP number. */
 public final class Wc {
@@ -48,7 +50,37 @@ public final class Wc {
             RETRIES_EXCEEDED, "the peer stopped answering",
             RNR_RETRIES_EXCEEDED, "the peer posted no receive");
 
+    /** libibverbs' own names. */
+    private static final Map<Integer, String> KEYS = Map.of(
+            LOCAL_LENGTH_ERROR,
+            "loc_len_err",
+            LOCAL_OPERATION_ERROR,
+            "loc_qp_op_err",
+            LOCAL_PROTECTION_ERROR,
+            "loc_prot_err",
+            REMOTE_INVALID_REQUEST,
+            "rem_inv_req_err",
+            REMOTE_ACCESS_ERROR,
+            "rem_access_err",
+            REMOTE_OPERATION_ERROR,
+            "rem_op_err",
+            RETRIES_EXCEEDED,
+            "retry_exc_err",
+            RNR_RETRIES_EXCEEDED,
+            "rnr_retry_exc_err");
+
+    private static final String OTHER = "other";
+
     private Wc() {}
+
+    /** A word for an error's status, for programs. */
+    public static String key(int status) {
+        return KEYS.getOrDefault(status, OTHER);
+    }
+
+    public static List<String> errorKeys() {
+        return Stream.concat(KEYS.values().stream(), Stream.of(OTHER)).sorted().toList();
+    }
 
     public static long id(long wc) {
         return Memory.getLong(wc + ID);

@@ -89,6 +89,7 @@ public final class Identify {
 
     // Namespace identification descriptors: type, length, two reserved bytes, the identifier.
     public static final int NID_HEADER = 4;
+    public static final int NIDT_EUI64 = 1;
     public static final int NIDT_NGUID = 2;
     public static final int NIDT_UUID = 3;
 

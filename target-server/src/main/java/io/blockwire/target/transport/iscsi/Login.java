@@ -245,7 +245,7 @@ final class Login {
         negotiation.checkLink(discovery);
         Link earlier = service.earlierSession(link, initiator, isid, target).orElse(null);
         if (earlier != null) {
-            earlier.close(null);
+            earlier.end("its host has logged in again");
             earlier.abort(_ -> true, _ -> attempt(exchange, onRefusal, () -> enter(exchange, onRefusal)));
             return;
         }

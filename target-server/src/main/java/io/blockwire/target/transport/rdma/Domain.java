@@ -48,6 +48,7 @@ final class Domain implements Resource {
     final Counters counters;
     final List<Worker> workers;
     final TrustDomain trust;
+    final CompletionErrors errors;
     final Set<RdmaSession> sessions = new LinkedHashSet<>();
     private final TargetConfig config;
     private final Map<NodePool, Registration> keys = new HashMap<>();
@@ -66,12 +67,15 @@ final class Domain implements Resource {
             String provider,
             TrustDomain trust,
             TargetConfig config,
-            CounterTable table) {
+            CounterTable table,
+            CompletionErrors errors) {
+        this.errors = errors;
         this.device = device;
         this.trust = trust;
         workers = trust.near(device.info().node());
         this.config = config;
         String name = device.info().name();
+        errors.onDevice(name);
         counters = table.add(
                 Subject.DEVICE,
                 Map.of(Subject.DEVICE_LABEL, name, Subject.DOMAIN_LABEL, trust.name(), "provider", provider));

@@ -20,6 +20,7 @@ final class Domains implements Resource {
     private final TargetConfig config;
     private final Sessions sessions;
     private final CounterTable table;
+    private final CompletionErrors errors;
     private final List<Domain> open = new ArrayList<>();
     private final List<Reach> listeners = new ArrayList<>();
     /** Those whose events the conductor waits for. */
@@ -37,6 +38,7 @@ final class Domains implements Resource {
         this.config = config;
         this.sessions = sessions;
         this.table = table;
+        errors = new CompletionErrors(table);
     }
 
     /** Keeps the domains that a listener reaches, until the result is closed. */
@@ -56,7 +58,7 @@ final class Domains implements Resource {
                 return domain;
             }
         }
-        Domain domain = new Domain(device, dialect, provider, trust, config, table);
+        Domain domain = new Domain(device, dialect, provider, trust, config, table, errors);
         open.add(domain);
         if (watched.add(device)) {
             sessions.conductor().epoll().add(device.eventFd(), () -> {

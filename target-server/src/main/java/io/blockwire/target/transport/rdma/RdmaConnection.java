@@ -8,7 +8,6 @@ import io.blockwire.fabric.rdma.Wc;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.transport.Connection;
 import io.blockwire.target.transport.Request;
-import io.blockwire.target.transport.Session;
 import java.util.function.IntConsumer;
 import org.agrona.collections.IntArrayQueue;
 
@@ -20,6 +19,7 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
     final int depth;
     private final QueuePair qp;
     private final SendQueue sends;
+    private final RdmaSession session;
     private final boolean iwarp;
     /** Messages that wait for a request, as slot and length. */
     private final IntArrayQueue backlog;
@@ -36,7 +36,13 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
 
     /** What it is made from. {@code memory} is the address of its own registered bytes. */
     record Means(
-            Session session, Domain domain, Lane lane, QueuePair qp, SendQueue.Budget budget, int depth, long memory) {}
+            RdmaSession session,
+            Domain domain,
+            Lane lane,
+            QueuePair qp,
+            SendQueue.Budget budget,
+            int depth,
+            long memory) {}
 
     RdmaConnection(Means means) {
         super(means.session, means.domain.traffic(means.session.worker()));
@@ -44,6 +50,7 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
         qp = means.qp;
         depth = means.depth;
         iwarp = means.domain.device.info().iwarp();
+        session = means.session;
         sends = new SendQueue(qp, means.session.worker().staging(), means.budget, this);
         backlog = new IntArrayQueue(depth + IntArrayQueue.MIN_CAPACITY, -1);
     }
@@ -190,7 +197,10 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
     final void onError(int status) {
         if (status == Wc.FLUSHED) {
             fail(null);
-        } else if (status == Wc.RETRIES_EXCEEDED) {
+            return;
+        }
+        session.countError(status);
+        if (status == Wc.RETRIES_EXCEEDED) {
             count(Counter.LOST_LINKS, 1);
             fail("the link was lost: " + Wc.describe(status));
         } else {

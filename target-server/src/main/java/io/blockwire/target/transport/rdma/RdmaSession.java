@@ -180,7 +180,11 @@ final class RdmaSession extends Session {
 
     private void onEvent(Endpoint.Event event) {
         if (event instanceof Endpoint.Closed closed) {
-            close(closed.reason().equals(Endpoint.Closed.DISCONNECTED) ? null : closed.reason());
+            if (closed.reason().equals(Endpoint.Closed.DISCONNECTED)) {
+                end("the host disconnected");
+            } else {
+                close(closed.reason());
+            }
         }
     }
 
@@ -191,6 +195,18 @@ final class RdmaSession extends Session {
                         ? null
                         : parts.domain.device.isGone() ? "its device was lost" : "its QP failed");
         whileClosing();
+    }
+
+    @Override
+    protected String describeLink() {
+        return ", on QP " + parts.qp.number() + " of "
+                + parts.domain.device.info().name();
+    }
+
+    /** From any thread. */
+    void countError(int status) {
+        conductor.execute(
+                () -> parts.domain.errors.add(parts.domain.device.info().name(), status));
     }
 
     @Override
@@ -230,6 +246,8 @@ final class RdmaSession extends Session {
                 || conductor.nowNs() - closedAtNs >= LINGER_NS;
         if (quiet && !destroying) {
             destroying = true;
+            traceQueue("destroys QP " + parts.qp.number()
+                    + (drained ? ", which has drained" : ", which has not said that it has drained"));
             poller.execute(() -> {
                 lane.drain();
                 lane.flushReceives(); // some may be for this QP itself

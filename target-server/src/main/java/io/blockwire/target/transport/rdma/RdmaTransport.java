@@ -83,6 +83,8 @@ public final class RdmaTransport implements Transport {
                 devicesOf(rdma.get(), listener)
                         .forEach(device ->
                                 nodes.put(device.info().name(), device.info().node()));
+            } catch (FabricException e) {
+                // Listening fails for the same reason, and knows what to make of that.
             }
         }
         return nodes;

@@ -1,0 +1,49 @@
+package io.blockwire.target.daemon;
+
+import io.blockwire.target.telemetry.Trace;
+import java.lang.management.GarbageCollectorMXBean;
+import java.lang.management.ManagementFactory;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+
+/** Tells the trace when the JVM has collected garbage for long, or has not run at all. Call it ten times a second. */
+final class Pauses implements Runnable {
+    private static final long LONG_COLLECTION_MS = 5;
+    private static final long LONG_GAP_MS = 500;
+
+    private final Trace trace;
+    private final List<GarbageCollectorMXBean> collectors = ManagementFactory.getGarbageCollectorMXBeans().stream()
+            .filter(collector -> !collector.getName().matches(".*(Concurrent|Cycles).*"))
+            .toList();
+    private long collectedMs = collectedMs();
+    private long lastNs = System.nanoTime();
+
+    Pauses(Trace trace) {
+        this.trace = trace;
+    }
+
+    private long collectedMs() {
+        long sum = 0;
+        for (GarbageCollectorMXBean collector : collectors) {
+            sum += collector.getCollectionTime();
+        }
+        return sum;
+    }
+
+    @Override
+    public void run() {
+        long collectionMs = collectedMs() - collectedMs;
+        long gapMs = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - lastNs);
+        collectedMs += collectionMs;
+        lastNs = System.nanoTime();
+        if (collectionMs >= LONG_COLLECTION_MS) {
+            trace.add(Trace.Kind.PAUSE, "the JVM paused for " + collectionMs + " ms to collect garbage");
+        }
+        if (gapMs - collectionMs >= LONG_GAP_MS) {
+            trace.add(
+                    Trace.Kind.PAUSE,
+                    "the daemon's timers did not run for " + gapMs
+                            + " ms: it was stopped, swapped out or short of CPU");
+        }
+    }
+}

@@ -1,0 +1,105 @@
+package io.blockwire.target.transport;
+
+import io.blockwire.target.runtime.Poller;
+import io.blockwire.target.telemetry.Flow;
+import io.blockwire.target.telemetry.Trace;
+import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.Sizes;
+import java.util.Locale;
+import java.util.concurrent.Executor;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Brings a poller's slow commands to the trace: of each second, the slowest of each host on each volume. The poller
+ * fills in a batch that the conductor made, and so allocates nothing.
+ */
+final class SlowCommands {
+    private static final int SLOTS = 8;
+    private static final double MILLISECOND_NS = 1e6;
+
+    private final Poller poller;
+    private Batch batch = new Batch();
+    private volatile boolean any;
+
+    private static final class Slot {
+        @Nullable
+        Session session;
+
+        @Nullable
+        Flow flow;
+
+        Flow.Kind kind = Flow.Kind.OTHER;
+        int count;
+        long bytes;
+        long endNs;
+        long totalNs;
+        long diskNs;
+        long networkNs;
+    }
+
+    private static final class Batch implements Runnable {
+        final Slot[] slots = Stream.generate(Slot::new).limit(SLOTS).toArray(Slot[]::new);
+
+        @Override
+        public void run() {
+            for (Slot slot : slots) {
+                if (slot.session != null && slot.flow != null) {
+                    slot.session.trace(Trace.Kind.SLOW, slot.endNs, slot.flow.volume(), describe(slot));
+                }
+            }
+        }
+    }
+
+    SlowCommands(Poller poller) {
+        this.poller = poller;
+    }
+
+    private static String describe(Slot slot) {
+        return String.format(
+                Locale.ROOT,
+                "%s took %.1f ms: queue %.1f, disk %.1f, network %.1f%s",
+                slot.kind == Flow.Kind.OTHER
+                        ? "a command"
+                        : "a " + Choices.name(slot.kind) + " of " + Sizes.format(slot.bytes),
+                slot.totalNs / MILLISECOND_NS,
+                (slot.totalNs - slot.diskNs - slot.networkNs) / MILLISECOND_NS,
+                slot.diskNs / MILLISECOND_NS,
+                slot.networkNs / MILLISECOND_NS,
+                slot.count == 1 ? "" : "; the slowest of " + slot.count);
+    }
+
+    /** For the poller. */
+    void add(Session session, Flow flow, Request request, long nowNs) {
+        for (Slot slot : batch.slots) {
+            if (slot.session == null
+                    || (flow.equals(slot.flow) && slot.session.host().equals(session.host()))) {
+                slot.count++;
+                if (nowNs - request.arrivedNs > slot.totalNs) {
+                    slot.session = session;
+                    slot.flow = flow;
+                    slot.kind = request.command().kind();
+                    slot.bytes = request.command().bytes();
+                    slot.endNs = nowNs;
+                    slot.totalNs = nowNs - request.arrivedNs;
+                    slot.diskNs = request.diskNs;
+                    slot.networkNs = request.networkNs;
+                }
+                any = true;
+                return;
+            }
+        }
+    }
+
+    /** For the conductor, once a second. */
+    void collect(Executor conductor) {
+        if (any) {
+            any = false;
+            Batch fresh = new Batch();
+            poller.execute(() -> {
+                conductor.execute(batch);
+                batch = fresh;
+            });
+        }
+    }
+}

@@ -1,0 +1,48 @@
+package io.blockwire.target.metrics;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.target.testing.Capsule;
+import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.SiteTest;
+import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.time.Duration;
+import org.junit.jupiter.api.Test;
+
+class MetricsTest extends SiteTest {
+    private String page() throws IOException {
+        ByteArrayOutputStream out = new ByteArrayOutputStream();
+        PrometheusTextFormatWriter.create().write(out, Metrics.of(site.target.target.counters(), site.path("sys")));
+        return out.toString(UTF_8);
+    }
+
+    @Test
+    void theyShowPathsErrorsAndTheAdaptersOwnCounters() throws IOException {
+        site.serve("ram:1M");
+        site.write("sys/soft0/ports/1/hw_counters/out_of_buffer", "7\n");
+        site.io().reading(Capsule.read(0, 8), 4096);
+        RawQueue badKey = site.io();
+        badKey.send(Capsule.read(0, 1).keyed(0x40, badKey.peer.base, 512, 0xBAD));
+        badKey.awaitDisconnect();
+        site.target.advance(Duration.ofMillis(100));
+        assertThat(page().lines())
+                .contains(
+                        "blockwire_volume_command_duration_seconds_count{op=\"read\",volume=\"default/1\"} 1",
+                        "blockwire_volume_io_bytes_total{op=\"read\",volume=\"default/1\"} 4096.0",
+                        "blockwire_host_paths{export=\"default\",host=\"" + Capsule.HOST + "\"} 2.0",
+                        "blockwire_rdma_protection_domains{device=\"soft0\",domain=\"default\"} 1.0",
+                        "blockwire_rdma_completion_errors_total{device=\"soft0\",status=\"rem_access_err\"} 1.0",
+                        "blockwire_rdma_completion_errors_total{device=\"soft0\",status=\"retry_exc_err\"} 0.0",
+                        "blockwire_adapter_rnr_events_total{counter=\"out_of_buffer\",device=\"soft0\",port=\"1\"} 7.0");
+    }
+
+    @Test
+    void aHostsNameStaysALabel() throws IOException {
+        site.serve("ram:1M");
+        site.admin("default", "nqn.2026-12.com.example:a\"}\\ 1", 0);
+        assertThat(page()).contains("host=\"nqn.2026-12.com.example:a\\\"}\\\\");
+    }
+}

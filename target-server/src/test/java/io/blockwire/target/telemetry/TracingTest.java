@@ -1,0 +1,118 @@
+package io.blockwire.target.telemetry;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.target.config.Export;
+import io.blockwire.target.testing.Capsule;
+import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.ScsiSiteTest;
+import io.blockwire.target.volume.Channel;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The target's clock is the test's, so the times are exact. */
+class TracingTest extends ScsiSiteTest {
+    private List<String> texts(Trace.Kind kind) {
+        return site.trace.stream()
+                .filter(event -> event.kind() == kind)
+                .map(Trace.Event::text)
+                .toList();
+    }
+
+    private void pass(int ms) {
+        IntStream.range(0, ms / 100).forEach(_ -> site.target.advance(Duration.ofMillis(100)));
+    }
+
+    private FlowReading flowOf(Subject subject) {
+        return site.target.target.counters().rows(subject).stream()
+                .map(Snapshot.Row::flow)
+                .reduce(FlowReading.NONE, FlowReading::plus);
+    }
+
+    @Test
+    void volumesConnectionsAndPollersCountTheSameCommandsOfBothProtocols() {
+        site.start(exporting("ram:4M"));
+        RawQueue io = site.io();
+        io.reading(Capsule.read(0, 8), 4096);
+        assertOk(io.writing(Capsule.write(0, 16), new byte[8192]));
+        assertOk(io.run(Capsule.flush()));
+        io.run(io.at(Capsule.read(1 << 20, 8), 0, 4096));
+        dial(TCP).login().readBlocks(0, 3 << 20);
+        pass(100);
+        for (Subject subject : List.of(Subject.VOLUME, Subject.CONNECTION, Subject.POLLER)) {
+            FlowReading flow = flowOf(subject);
+            assertThat(List.of(flow.commands(), flow.bytes(Flow.Kind.READ), flow.bytes(Flow.Kind.WRITE)))
+                    .as(subject.name())
+                    .containsExactly(5L, 4096L + (3 << 20), 8192L);
+        }
+    }
+
+    @Test
+    void aSlowCommandIsSplitIntoItsWaitItsDiskAndItsNetwork() {
+        site.start(exporting("disk.img,size=4M") + "iops = 2\n");
+        RawQueue io = site.io();
+        pass(1000);
+        assertOk(io.run(Capsule.flush()));
+
+        int ours = site.target.faults().queuePairs().getLast();
+        site.disks.hold(_ -> true);
+        io.send(io.at(Capsule.read(0, 8), 0, 4096));
+        pass(800);
+        site.target.faults().hold(ours, true);
+        site.disks.release();
+        site.target.until(() -> site.unit("default/1").volume().total(Channel.Figure.READS) == 1);
+        pass(200);
+        site.target.faults().hold(ours, false);
+        io.next();
+        pass(1100);
+
+        assertThat(site.trace)
+                .filteredOn(event -> event.kind() == Trace.Kind.SLOW)
+                .singleElement()
+                .satisfies(event -> assertThat(List.of(event.host(), event.volume(), event.text()))
+                        .containsExactly(
+                                Capsule.HOST,
+                                "default/1",
+                                "a read of 4 KiB took 1000.0 ms: queue 500.0, disk 300.0, network 200.0"));
+        assertThat(flowOf(Subject.VOLUME).inBucket(Flow.Kind.READ, 17))
+                .as("from 0.66 to 1.31 s")
+                .isOne();
+    }
+
+    @Test
+    void changesOfStateComeWithTheirCauses() {
+        site.start(exporting("ram:4M"));
+        RawQueue.controller(site.target, Export.DEFAULT_NQN, 1000).ioQueue(1, 8);
+        RawQueue.controller(site.target, Capsule.DISCOVERY, 0).close();
+        pass(1500);
+        assertThat(texts(Trace.Kind.CONTROLLER)).containsExactly("controller 1 is enabled", "controller 1 has ended");
+        assertThat(texts(Trace.Kind.QUEUE))
+                .anyMatch(text -> text.matches("controller 1 queue 1 connected from .*, on QP \\d+ of soft0"))
+                .contains(
+                        "controller 1 queue 0 is closing: no keep-alive for 1000 ms",
+                        "controller 1 queue 1 is closing: its controller was reset, shut down or ended",
+                        "controller 1 queue 1 has let go of all that it held")
+                .hasSize(8);
+    }
+
+    @Test
+    void aLineOfTheLogThatRepeatsIsCounted() {
+        site.start("[export.default]\n");
+        IntStream.range(0, 5).forEach(_ -> site.connect("default", Capsule.HOST, 0));
+        site.target.advance(Duration.ofSeconds(10));
+        String line = "refused " + Capsule.HOST + " at " + Export.DEFAULT_NQN + ": it is not among the allowed hosts";
+        assertThat(texts(Trace.Kind.LOG)).containsExactly(line, line + " (4 more times)");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"0,0", "10000,0", "10001,1", "20000,1", "20001,2", "9223372036854775807,22"})
+    void aBucketHoldsTimesUpToItsBound(long ns, int bucket) {
+        Flow flow = new Flow();
+        flow.add(Flow.Kind.WRITE, ns, 0);
+        assertThat(flow.read().inBucket(Flow.Kind.WRITE, bucket)).isOne();
+    }
+}

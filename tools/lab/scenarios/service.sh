@@ -1,0 +1,83 @@
+# shellcheck shell=bash
+# The .deb under systemd: a block device, an address that comes late, a reload and an upgrade under load, and doctor.
+[[ -n $EMULATED ]] || fail "it installs a package, so it runs only in the guest"
+late=192.0.2.5
+make_disk served 64
+
+# systemd is process 1 of namespaces of its own. Of what a machine starts at boot, it starts only the journal.
+boot() {
+  local unit
+  mount -t tmpfs run /run
+  mount -t cgroup2 none /sys/fs/cgroup
+  mkdir -p /run/systemd/system
+  for unit in /lib/systemd/system/{sysinit,sockets,local-fs}.target.wants/*; do
+    [[ $unit == *journald.s* ]] || ln -sf /dev/null "/run/systemd/system/${unit##*/}"
+  done
+  container=lab exec /lib/systemd/systemd --unit=systemd-journald.service
+}
+unshare --pid --mount --cgroup --fork --kill-child --mount-proc bash -ec "$(declare -f boot); boot" 3>&- &
+box=$!
+defer kill -9 "$box"
+inside() {
+  nsenter --target "$(pgrep -P "$box")" --pid --mount --cgroup "$@"
+}
+defer rm -rf /var/lib/blockwire /etc/blockwire
+await 120 inside systemctl is-active systemd-journald
+install_package() {
+  inside dpkg --no-triggers --force-unsafe-io --install "$ROOT"/tools/target/dist/*.deb
+}
+install_package
+keep_journal() {
+  inside journalctl --no-pager --output cat >"$OUT/$SCENARIO.journal.log"
+}
+defer keep_journal
+
+printf '%s\n' "listen = ['nvme+rdma://$late', 'nvme+tcp://$late']" '[export.default]' "hosts = ['${HOST[1]}']" \
+  '[export.default.volume.1]' "source = '/dev/bw-served'" "uuid = '0a1b2c3d-0000-4000-8000-00000000000f'" >/etc/blockwire/blockwire.toml
+printf '%s\n' 'OPTIONS="--pool-size 64M --metrics 127.0.0.1:9420"' "BLOCKWIRE_JAVA_OPTS=\"$BLOCKWIRE_JAVA_OPTS\"" >/etc/default/blockwire
+
+ip link set lab1 down
+defer ip link set lab1 up
+inside prlimit --memlock=8388608 blockwire doctor | tee "$WORK/doctor" && fail "doctor found no problem"
+ip link set lab1 up
+for text in '$ sudo ip link set lab1 up' '$ sudo prlimit --memlock=unlimited' 'blockwire cannot open /dev/bw-served' \
+  'rxe0 at 192.0.2.1 grants a send queue of' 'rxe2 is on NUMA node 1'; do
+  grep -qF -- "$text" "$WORK/doctor" || fail "doctor does not say '$text'"
+done
+chown blockwire /dev/bw-served
+
+inside systemctl start blockwire
+pid=$(inside systemctl show --value --property MainPID blockwire)
+ip address add "$late/28" dev lab0
+defer ip address delete "$late/28" dev lab0
+listens() {
+  (($(curl -s --noproxy '*' http://127.0.0.1:9420/metrics | tee "$WORK/metrics" | grep -c '^blockwire_listener_up.* 1.0$') == 2))
+}
+await 120 listens
+attach rdma "$late" --keep-alive-tmo 1200
+expect "the disk's identity" "$(<"/sys/block/${DISK##*/}/wwid")" uuid.0a1b2c3d-0000-4000-8000-00000000000f
+fio --name=upgrade --filename="$DISK" --allow_file_create=0 --direct=1 --ioengine=libaio --iodepth=4 --rw=randwrite --bs=16k \
+  --rate_iops=20 --verify=crc32c --verify_fatal=1 --verify_backlog=32 --verify_state_save=0 --time_based --runtime=500 \
+  --output="$WORK/fio.out" 3>&- &
+load=$!
+defer stop "$load"
+
+install_package
+printf '%s\n' '[export.default.volume.2]' "source = '/var/lib/blockwire/b.img,size=8M'" >>/etc/blockwire/blockwire.toml
+inside systemctl reload blockwire
+await 60 find_disk 2
+expect "the daemon's pid" "$(inside systemctl show --value --property MainPID blockwire)" "$pid"
+inside blockwire trace | grep 'reload: add volume default/2'
+listens
+grep '^blockwire_adapter_rnr_events_total.*rxe0' "$WORK/metrics"
+
+kill -INT "$load"
+wait "$load" || true # it counts the signal as a failure
+grep 'err= 0' "$WORK/fio.out"
+grep 'READ: ' "$WORK/fio.out"
+detach
+inside systemctl stop blockwire
+expect "how the service ended" "$(inside systemctl show --value --property Result blockwire)" success
+inside journalctl --unit blockwire --no-pager --output cat | tee "$WORK/journal"
+if grep -v 'hosts cannot reach' "$WORK/journal" | grep -iE 'warn|error'; then fail "the daemon has warned"; fi
+expect_quiet_kernel

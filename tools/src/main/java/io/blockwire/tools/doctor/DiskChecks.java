@@ -1,0 +1,155 @@
+package io.blockwire.tools.doctor;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blockwire.fabric.FabricException;
+import io.blockwire.fabric.disk.DiskInfo;
+import io.blockwire.fabric.linux.Numa;
+import io.blockwire.fabric.linux.Platform;
+import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.wire.text.Text;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+
+/** Whether {@code user} can open the configured disks, and how far they are from the adapters. */
+record DiskChecks(Path sys, String user) {
+    List<Finding> access(List<VolumeSpec> volumes) {
+        List<Finding> faults = volumes.stream()
+                .flatMap(volume -> access(requireNonNull(volume.path()), volume).stream())
+                .toList();
+        return faults.isEmpty() && !volumes.isEmpty()
+                ? List.of(Finding.ok(
+                        user + " can open " + (volumes.size() == 1 ? "the disk" : "all " + volumes.size() + " disks")))
+                : faults;
+    }
+
+    private Optional<Finding> access(Path path, VolumeSpec volume) {
+        String word = Text.shellWord(path.toString());
+        Path folder = requireNonNull(path.getParent());
+        String owner = Text.shellWord(user);
+        if (Files.notExists(path) && volume.size() == 0) {
+            return Optional.of(Finding.problem(
+                    path + " does not exist; name a disk that does, or give it a size", "ls -l /dev/disk/by-id"));
+        } else if (Files.notExists(path)) {
+            return can("-w", folder)
+                    ? Optional.empty()
+                    : Optional.of(Finding.problem(
+                            user + " cannot create " + path,
+                            "sudo install -d -o " + owner + " " + Text.shellWord(folder.toString())));
+        } else if (can("-r", path) && (volume.readOnly() || can("-w", path))) {
+            return Optional.empty();
+        }
+        for (Path above = folder; above != null; above = above.getParent()) {
+            if (!can("-x", above) && (above.getParent() == null || can("-x", above.getParent()))) {
+                return Optional.of(Finding.problem(
+                        user + " cannot reach " + path, "sudo chmod o+x " + Text.shellWord(above.toString())));
+            }
+        }
+        return Optional.of(Finding.problem(
+                user + " cannot open " + path,
+                path.startsWith("/dev")
+                        ? udevRule(path)
+                        : "sudo chown " + owner + " " + word + " && sudo chmod u+rw " + word));
+    }
+
+    /** A device's node is made anew at each boot. */
+    private String udevRule(Path device) {
+        String rule = (Files.isSymbolicLink(device) ? "SYMLINK" : "KERNEL") + "==\""
+                + Path.of("/dev").relativize(device) + "\", OWNER=\"" + user + "\"";
+        return "echo " + Text.shellWord(rule)
+                + " | sudo tee -a /etc/udev/rules.d/99-blockwire.rules && sudo udevadm control --reload && sudo udevadm trigger "
+                + Text.shellWord(device.toString());
+    }
+
+    /** Only the kernel knows what groups and access lists add up to. */
+    private boolean can(String test, Path path) {
+        List<String> command = new ArrayList<>(
+                user.equals(System.getProperty("user.name"))
+                        ? List.of()
+                        : List.of("/usr/sbin/runuser", "-u", user, "--"));
+        command.addAll(List.of("test", test, path.toString()));
+        return succeeds(command);
+    }
+
+    static boolean succeeds(List<String> command) {
+        try {
+            return new ProcessBuilder(command)
+                            .redirectErrorStream(true)
+                            .redirectOutput(ProcessBuilder.Redirect.DISCARD)
+                            .start()
+                            .onExit()
+                            .join()
+                            .exitValue()
+                    == 0;
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    /** Pollers go to the adapters' nodes, so a disk on another one has its data cross between them. */
+    List<Finding> placement(List<Path> devices, List<VolumeSpec> volumes, Set<Integer> allowedNodes) {
+        List<Finding> findings = new ArrayList<>();
+        Set<Integer> nodes = new TreeSet<>();
+        for (Path device : devices) {
+            int node = nodeOf(device);
+            if (node != Numa.UNKNOWN) {
+                nodes.add(node);
+                findings.add(
+                        allowedNodes.contains(node)
+                                ? Finding.ok(device.getFileName() + " is on NUMA node " + node)
+                                : Finding.advice(
+                                        device.getFileName() + " is on NUMA node " + node
+                                                + ", whose CPUs this shell may not use",
+                                        "taskset -pc "
+                                                + Platform.read(sys.resolve(
+                                                                "devices/system/node/node" + node + "/cpulist"))
+                                                        .orElse("CPUS")
+                                                + " $$"));
+            }
+        }
+        for (VolumeSpec volume : volumes) {
+            int node = diskNodeOf(requireNonNull(volume.path()));
+            if (node != Numa.UNKNOWN && !nodes.isEmpty() && !nodes.contains(node)) {
+                findings.add(Finding.advice(
+                        volume.source() + " is on NUMA node " + node
+                                + ", and no adapter is; move one of them to a slot of the other's node",
+                        "sudo dmidecode -t slot"));
+            }
+        }
+        return findings.isEmpty() ? List.of(Finding.ok("no adapter has a NUMA node of its own")) : findings;
+    }
+
+    private int diskNodeOf(Path path) {
+        try {
+            return DiskInfo.of(path)
+                    .map(info -> nodeOf(sys.resolve("dev/block").resolve(info.device())))
+                    .orElse(Numa.UNKNOWN);
+        } catch (FabricException e) {
+            return Numa.UNKNOWN; // the check of its access says why
+        }
+    }
+
+    /** That of the nearest thing above it that has one, or of the link that a software device is on. */
+    private int nodeOf(Path entry) {
+        try {
+            Path start = Platform.read(entry.resolve("parent"))
+                    .map(link -> sys.resolve("class/net").resolve(link))
+                    .orElse(entry);
+            return Stream.iterate(start.toRealPath(), Objects::nonNull, Path::getParent)
+                    .flatMap(folder -> Platform.read(folder.resolve("numa_node")).stream())
+                    .mapToInt(Integer::parseInt)
+                    .findFirst()
+                    .orElse(Numa.UNKNOWN);
+        } catch (IOException e) {
+            return Numa.UNKNOWN;
+        }
+    }
+}

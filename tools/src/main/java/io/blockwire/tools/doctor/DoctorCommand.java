@@ -1,0 +1,152 @@
+package io.blockwire.tools.doctor;
+
+import io.blockwire.fabric.disk.DiskQueue;
+import io.blockwire.fabric.linux.LockedMemory;
+import io.blockwire.fabric.linux.Numa;
+import io.blockwire.fabric.linux.Platform;
+import io.blockwire.target.config.Configuration;
+import io.blockwire.target.config.Layout;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.target.daemon.Cli;
+import io.blockwire.target.runtime.MemoryPlan;
+import io.blockwire.wire.text.Address;
+import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.Sizes;
+import io.blockwire.wire.text.Text;
+import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** {@code blockwire doctor}. */
+@CommandLine.Command(
+        name = "doctor",
+        description = "Check this machine, and say how to mend what is wrong. Exits 1 if it finds a problem.",
+        mixinStandardHelpOptions = true,
+        versionProvider = Cli.class,
+        sortOptions = false)
+public final class DoctorCommand implements Callable<Integer> {
+    private static final Path SERVICE_CONFIG = Path.of("/etc/blockwire/blockwire.toml");
+    private static final String SERVICE_USER = "blockwire";
+    private static final Path SYS = Path.of("/sys");
+
+    @Spec
+    private CommandSpec spec;
+
+    @Option(
+            names = "--config",
+            paramLabel = "FILE",
+            description = "Check its disks too. Default: the service's, if it is installed.")
+    private @Nullable Path file;
+
+    @Option(
+            names = "--user",
+            paramLabel = "NAME",
+            description = "Who must be able to open them. Default: the service's user for its configuration, else you.")
+    private @Nullable String user;
+
+    @Option(names = "--pool-size", paramLabel = "SIZE", description = "As for serve. Default: 512M.")
+    private String poolSize = Long.toString(Limits.DEFAULT_POOL);
+
+    private final List<Finding> findings = new ArrayList<>();
+
+    @Override
+    public Integer call() {
+        Platform.check();
+        long pool = Sizes.parse(poolSize);
+        if (user != null && !DiskChecks.succeeds(List.of("id", "--", user))) {
+            throw new InputException("there is no user " + Text.quoted(user));
+        }
+        Optional<Layout> layout = readConfiguration(pool);
+        PortChecks ports = new PortChecks(SYS);
+        boolean hasDevice = !ports.devices().isEmpty();
+        findings.addAll(ports.run(
+                layout.stream().flatMap(each -> each.addresses().stream()).anyMatch(Address::needsRdma)));
+        if (hasDevice) {
+            findings.addAll(ShapeChecks.run(ports));
+        }
+        MemoryChecks memory = new MemoryChecks(
+                SYS,
+                Path.of("/proc"),
+                pool * Math.max(1, layout.map(Layout::domains).orElse(1)));
+        List<String> refusal = new ArrayList<>();
+        DiskQueue.open(Runnable::run, refusal::add).close();
+        findings.addAll(List.of(
+                memory.memlock(LockedMemory.raiseLimit(), hasDevice),
+                memory.hugePages(),
+                memory.ioUring(refusal.stream().findFirst())));
+        checkDisks(
+                ports,
+                layout.stream()
+                        .flatMap(Layout::volumes)
+                        .filter(volume -> volume.path() != null)
+                        .toList());
+
+        PrintWriter out = spec.commandLine().getOut();
+        for (Finding finding : findings) {
+            out.printf("%-8s %s%n", Choices.name(finding.level()), Text.printable(finding.text()));
+            if (!finding.remedy().isEmpty()) {
+                out.println("         $ " + finding.remedy());
+            }
+        }
+        out.flush();
+        return findings.stream().anyMatch(finding -> finding.level() == Finding.Level.PROBLEM) ? Cli.FAILED : 0;
+    }
+
+    private Optional<Layout> readConfiguration(long pool) {
+        Path path = file != null ? file.toAbsolutePath() : SERVICE_CONFIG;
+        if (file == null && Files.notExists(path)) {
+            return Optional.empty();
+        } else if (file == null && !Files.isReadable(path)) {
+            findings.add(Finding.advice(
+                    "only root can check the service's configuration and disks", "sudo blockwire doctor"));
+            return Optional.empty();
+        }
+        Configuration configuration = new Configuration(path, MemoryPlan.forVolumes(pool));
+        if (!configuration.problems().isEmpty()) {
+            findings.add(Finding.problem(
+                    configuration.problems().getFirst().toString(),
+                    "blockwire check-config " + Text.shellWord(path.toString())));
+            return Optional.empty();
+        }
+        return Optional.of(configuration.layout());
+    }
+
+    private void checkDisks(PortChecks ports, List<VolumeSpec> volumes) {
+        String own = System.getProperty("user.name");
+        DiskChecks disks = new DiskChecks(
+                SYS,
+                user != null
+                        ? user
+                        : file == null || file.toAbsolutePath().equals(SERVICE_CONFIG) ? SERVICE_USER : own);
+        if (volumes.isEmpty() || disks.user().equals(own) || own.equals("root")) {
+            findings.addAll(disks.access(volumes));
+        } else {
+            findings.add(Finding.advice(
+                    "only root can check what " + disks.user() + " may open",
+                    "sudo blockwire "
+                            + spec.commandLine().getParseResult().originalArgs().stream()
+                                    .map(Text::shellWord)
+                                    .collect(Collectors.joining(" "))));
+        }
+        Map<Integer, Integer> nodes = Numa.nodesByCpu();
+        findings.addAll(disks.placement(
+                ports.devices(),
+                volumes,
+                Numa.allowedCpus().stream()
+                        .map(cpu -> nodes.getOrDefault(cpu, 0))
+                        .collect(Collectors.toSet())));
+    }
+}

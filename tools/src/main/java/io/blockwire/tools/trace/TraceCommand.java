@@ -1,0 +1,112 @@
+package io.blockwire.tools.trace;
+
+import io.blockwire.target.daemon.Cli;
+import io.blockwire.target.daemon.StateOption;
+import io.blockwire.target.state.StateDirectory;
+import io.blockwire.target.telemetry.Trace;
+import io.blockwire.target.telemetry.TraceFile;
+import io.blockwire.tools.status.DaemonStatus;
+import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.Text;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.NoSuchFileException;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.ZonedDateTime;
+import java.time.format.DateTimeFormatter;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** {@code blockwire trace}. */
+@CommandLine.Command(
+        name = "trace",
+        description = "Print a daemon's history: changes of state and their causes, slow commands and pauses.",
+        mixinStandardHelpOptions = true,
+        versionProvider = Cli.class,
+        sortOptions = false)
+public final class TraceCommand implements Callable<Integer> {
+    private static final DateTimeFormatter TIME =
+            DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSXXX", Locale.ROOT);
+
+    @Spec
+    private CommandSpec spec;
+
+    @Option(
+            names = "--since",
+            paramLabel = "TIME",
+            description = "From then on: 15m, 2h or 1d ago, 03:30, or a date and time.")
+    private @Nullable String since;
+
+    @Option(names = "--until", paramLabel = "TIME", description = "Up to then.")
+    private @Nullable String until;
+
+    @Option(names = "--host", paramLabel = "TEXT", description = "Only of hosts whose NQN or IQN has this in it.")
+    private String host = "";
+
+    @Option(names = "--volume", paramLabel = "EXPORT[/N]", description = "Only of this volume or export.")
+    private String volume = "";
+
+    @Mixin
+    private StateOption state;
+
+    @Override
+    public Integer call() {
+        ZonedDateTime now = ZonedDateTime.now(ZoneId.systemDefault());
+        Instant from = since == null ? Instant.MIN : Moments.parse(since, now);
+        Instant to = until == null ? Instant.MAX : Moments.parse(until, now);
+        PrintWriter out = spec.commandLine().getOut();
+        for (Trace.Event event : read(state.directory())) {
+            if (!event.time().isBefore(from) && !event.time().isAfter(to) && concerns(event)) {
+                String who = Stream.of(event.host(), event.volume().isEmpty() ? event.export() : event.volume())
+                        .filter(name -> !name.isEmpty())
+                        .collect(Collectors.joining(" on "));
+                out.printf(
+                        "%s %-10s %s%n",
+                        TIME.format(event.time().atZone(now.getZone())),
+                        Choices.name(event.kind()),
+                        Text.printable((who.isEmpty() ? "" : who + ": ") + event.text()));
+            }
+        }
+        out.flush();
+        return 0;
+    }
+
+    private static List<Trace.Event> read(StateDirectory directory) {
+        try {
+            return TraceFile.read(directory.traceFile());
+        } catch (NoSuchFileException e) {
+            throw DaemonStatus.noDaemonIn(directory);
+        } catch (IOException e) {
+            throw directory.failure(e);
+        }
+    }
+
+    /** Starts, stops, reloads and pauses concern everyone. A line of the log concerns those that it names. */
+    private boolean concerns(Trace.Event event) {
+        if (event.kind() == Trace.Kind.DAEMON || event.kind() == Trace.Kind.PAUSE) {
+            return true;
+        }
+        String asked = volume.strip();
+        String export = asked.replaceFirst("/.*", "");
+        boolean logged = event.kind() == Trace.Kind.LOG;
+        boolean ofVolume = logged
+                ? event.text().contains(":" + export)
+                : event.volume().isEmpty()
+                        ? event.export().equals(export)
+                        : event.volume().equals(asked) || event.volume().startsWith(asked + "/");
+        return (asked.isEmpty() || ofVolume)
+                && (logged ? event.text() : event.host())
+                        .toLowerCase(Locale.ROOT)
+                        .contains(host.strip().toLowerCase(Locale.ROOT));
+    }
+}

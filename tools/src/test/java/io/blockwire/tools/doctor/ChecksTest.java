@@ -1,0 +1,81 @@
+package io.blockwire.tools.doctor;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.fabric.disk.DiskInfo;
+import io.blockwire.target.config.VolumeSpec;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The checks, on a folder that is laid out as sysfs and procfs are. */
+class ChecksTest {
+    private static final String PORT = "class/infiniband/mlx5_0/ports/1/";
+
+    @TempDir
+    private Path root;
+
+    private void write(String name, String text) throws IOException {
+        Files.createDirectories(root.resolve(name).getParent());
+        Files.writeString(root.resolve(name), text + "\n");
+    }
+
+    @Test
+    void withoutADeviceSoftRoceIsOfferedOnALinkThatIsUp() throws IOException {
+        write("class/net/eno1/operstate", "down");
+        write("class/net/eno2/operstate", "up");
+        assertThat(new PortChecks(root).run(true)).singleElement().satisfies(finding -> {
+            assertThat(finding.level()).isEqualTo(Finding.Level.PROBLEM);
+            assertThat(finding.remedy()).endsWith("rdma link add rxe0 type rxe netdev eno2");
+        });
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "1: DOWN,Ethernet,0x1002,9000,sudo ip link set ens1 up",
+        "1: DOWN,Ethernet,0x1003,9000,ethtool ens1",
+        "2: INIT,InfiniBand,0x1003,2044,sudo apt install opensm",
+        "4: ACTIVE,Ethernet,0x1003,1500,sudo ip link set ens1 mtu 9000",
+        "4: ACTIVE,InfiniBand,0x1003,2044,''"
+    })
+    void aPortGetsTheRemedyForItsState(String state, String layer, String flags, String mtu, String remedy)
+            throws IOException {
+        write(PORT + "state", state);
+        write(PORT + "link_layer", layer);
+        write("class/infiniband/mlx5_0/device/net/ens1/dev_port", "0");
+        write("class/net/ens1/flags", flags);
+        write("class/net/ens1/mtu", mtu);
+        assertThat(new PortChecks(root).run(false).getLast().remedy()).isEqualTo(remedy);
+    }
+
+    @Test
+    void memoryAndIoUringGetTheirRemedies() throws IOException {
+        MemoryChecks checks = new MemoryChecks(root, root, 512 << 20);
+        assertThat(checks.memlock(OptionalLong.of(8 << 20), true).level()).isEqualTo(Finding.Level.PROBLEM);
+        assertThat(checks.hugePages().remedy()).isEqualTo("sudo sysctl vm.nr_hugepages=256");
+        write("sys/kernel/io_uring_disabled", "2");
+        assertThat(checks.ioUring(Optional.of("EPERM")).remedy()).isEqualTo("sudo sysctl kernel.io_uring_disabled=0");
+    }
+
+    @Test
+    void aDiskOnAnotherNodeThanTheAdapterIsNamed() throws IOException {
+        write("disk.img", "");
+        Path disk = root.resolve("disk.img");
+        write("class/infiniband/mlx5_0/numa_node", "1");
+        write("devices/system/node/node1/cpulist", "8-15");
+        write("dev/block/" + DiskInfo.of(disk).orElseThrow().device() + "/numa_node", "0");
+        assertThat(new DiskChecks(root, "anyone")
+                        .placement(
+                                new PortChecks(root).devices(), List.of(VolumeSpec.parse(disk.toString())), Set.of(0)))
+                .map(Finding::remedy)
+                .containsExactly("taskset -pc 8-15 $$", "sudo dmidecode -t slot");
+    }
+}
