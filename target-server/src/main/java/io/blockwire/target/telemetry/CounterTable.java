@@ -22,7 +22,8 @@ import java.util.function.Consumer;
  * Rows of labelled counters in a block of memory. The conductor adds, labels and removes them.
  *
  * <pre>
- *  0 version | 8 subject + 1, or 0 for a free row | 64 counters | 576 a {@link Flow} | 1280 labels: key NUL value NUL ... NUL
+ *  0 version | 8 subject + 1, or 0 for a free row | 64 counters | 576 a {@link Flow}
+ * 1280 labels: key NUL value NUL ... NUL
  * </pre>
  *
  * The version is odd while the subject or labels change, so that a reader can tell a torn copy.

@@ -36,7 +36,8 @@ class MetricsTest extends SiteTest {
                         "blockwire_rdma_protection_domains{device=\"soft0\",domain=\"default\"} 1.0",
                         "blockwire_rdma_completion_errors_total{device=\"soft0\",status=\"rem_access_err\"} 1.0",
                         "blockwire_rdma_completion_errors_total{device=\"soft0\",status=\"retry_exc_err\"} 0.0",
-                        "blockwire_adapter_rnr_events_total{counter=\"out_of_buffer\",device=\"soft0\",port=\"1\"} 7.0");
+                        "blockwire_adapter_rnr_events_total{counter=\"out_of_buffer\","
+                                + "device=\"soft0\",port=\"1\"} 7.0");
     }
 
     @Test

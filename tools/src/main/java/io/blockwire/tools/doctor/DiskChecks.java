@@ -65,7 +65,8 @@ record DiskChecks(Path sys, String user) {
         String rule = (Files.isSymbolicLink(device) ? "SYMLINK" : "KERNEL") + "==\""
                 + Path.of("/dev").relativize(device) + "\", OWNER=\"" + user + "\"";
         return "echo " + Text.shellWord(rule)
-                + " | sudo tee -a /etc/udev/rules.d/99-blockwire.rules && sudo udevadm control --reload && sudo udevadm trigger "
+                + " | sudo tee -a /etc/udev/rules.d/99-blockwire.rules"
+                + " && sudo udevadm control --reload && sudo udevadm trigger "
                 + Text.shellWord(device.toString());
     }
 

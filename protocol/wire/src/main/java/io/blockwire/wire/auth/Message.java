@@ -73,7 +73,7 @@ final class Message {
 
     Message put(int at, int width, int value) {
         for (int i = 0; i < width; i++) {
-            bytes[at + i] = (byte) (value >>> i * Byte.SIZE);
+            bytes[at + i] = (byte) (value >>> (i * Byte.SIZE));
         }
         return this;
     }

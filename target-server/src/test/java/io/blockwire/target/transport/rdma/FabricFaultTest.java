@@ -93,8 +93,8 @@ class FabricFaultTest extends SiteTest {
 
     @Test
     void aTrustDomainHasItsOwnPoolAndPdForAsLongAsAListenerNamesIt() {
-        String apart =
-                "listen = ['nvme+rdma://127.0.0.1:4420', { address = 'nvme+rdma://127.0.0.2:4420', domain = 'Blue' }]\n";
+        String apart = "listen = ['nvme+rdma://127.0.0.1:4420',"
+                + " { address = 'nvme+rdma://127.0.0.2:4420', domain = 'Blue' }]\n";
         site.start(EXPORT);
         assertThat(labels(Subject.DEVICE, "domain")).containsExactly("default");
         RawQueue stays = site.io();

@@ -43,9 +43,9 @@ class MarkerTest extends SiteTest {
     void serve() {
 
         site.withPool(48 << 20)
-                .start(
-                        "listen = ['nvme+rdma://127.0.0.1', 'nvme+tcp://127.0.0.1:0', 'iscsi://127.0.0.1:0', 'iser://127.0.0.1']\n"
-                                + Site.export("default", "disk.img,size=4M", "ram:4M", "null:4M"));
+                .start("listen = ['nvme+rdma://127.0.0.1', 'nvme+tcp://127.0.0.1:0',"
+                        + " 'iscsi://127.0.0.1:0', 'iser://127.0.0.1']\n"
+                        + Site.export("default", "disk.img,size=4M", "ram:4M", "null:4M"));
         Snapshot.Row pool = pool();
         // The receives are posted, but hold nothing yet.
         Memory.view(Long.parseLong(pool.label("address"), 16), pool.get(Counter.SIZE_BYTES))
