@@ -57,7 +57,7 @@ await 120 listens
 attach rdma "$late" --keep-alive-tmo 1200
 expect "the disk's identity" "$(<"/sys/block/${DISK##*/}/wwid")" uuid.0a1b2c3d-0000-4000-8000-00000000000f
 fio --name=upgrade --filename="$DISK" --allow_file_create=0 --direct=1 --ioengine=libaio --iodepth=4 --rw=randwrite --bs=16k \
-  --rate_iops=20 --verify=crc32c --verify_fatal=1 --verify_backlog=32 --verify_state_save=0 --time_based --runtime=500 \
+  --rate_iops=,20 --verify=crc32c --verify_fatal=1 --verify_backlog=32 --verify_state_save=0 --time_based --runtime=500 \
   --output="$WORK/fio.out" 3>&- &
 load=$!
 defer stop "$load"
@@ -73,6 +73,7 @@ grep '^blockwire_adapter_rnr_events_total.*rxe0' "$WORK/metrics"
 
 kill -INT "$load"
 wait "$load" || true # it counts the signal as a failure
+cat "$WORK/fio.out"
 grep 'err= 0' "$WORK/fio.out"
 grep 'READ: ' "$WORK/fio.out"
 detach

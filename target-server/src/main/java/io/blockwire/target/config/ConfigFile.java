@@ -1,5 +1,6 @@
 package io.blockwire.target.config;
 
+import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.text.Address;
@@ -36,6 +37,7 @@ final class ConfigFile {
     final List<Listener> listeners = new ArrayList<>();
     final Map<String, Section.At<HostRules>> hosts = new LinkedHashMap<>();
     final List<Draft> exports = new ArrayList<>();
+    final List<Path> secretFiles = new ArrayList<>();
 
     /** An export whose hosts and listeners are still as they were written. */
     record Draft(
@@ -151,7 +153,12 @@ final class ConfigFile {
 
     private void readHost(String name, Section section) {
         checkName(name, section);
-        hosts.put(name, new Section.At<>(HostTable.read(name, section, folder), section.line()));
+        hosts.put(name, new Section.At<>(HostTable.read(name, section, this::secretFile), section.line()));
+    }
+
+    private Path secretFile(String name) {
+        secretFiles.add(folder.resolve(Secret.file(name)));
+        return secretFiles.getLast();
     }
 
     private void readExport(String name, Section section) {

@@ -241,6 +241,13 @@ public final class Configuration {
         return draft.listeners().stream().map(Section.At::value).collect(Collectors.toSet());
     }
 
+    /** The files that it was read from, those of secrets too. */
+    public List<Path> sources() {
+        return files.stream()
+                .flatMap(file -> Stream.concat(Stream.of(file.path), file.secretFiles.stream()))
+                .toList();
+    }
+
     /** Every mistake, in the order of files and lines. */
     public List<Problem> problems() {
         return files.stream()

@@ -23,7 +23,7 @@ final class HostTable {
     private HostTable() {}
 
     /** A table with a mistake names nobody, so that no host gets in without the secret that was meant for it. */
-    static HostRules read(String name, Section section, Path folder) {
+    static HostRules read(String name, Section section, Function<String, Path> files) {
         int before = section.problemCount();
         if (section.allowOnly(
                         "nqn",
@@ -46,7 +46,7 @@ final class HostTable {
         HostRules rules = new HostRules(
                 Stream.concat(section.value("nqn", Nqn::checked).stream(), section.value("iqn", Iqn::checked).stream())
                         .collect(Collectors.toUnmodifiableSet()),
-                credentials(section, folder),
+                credentials(section, files),
                 section.rate(),
                 section.count("queue-depth", Limits.MIN_QUEUE_DEPTH, Limits.MAX_QUEUE_DEPTH)
                         .orElse(HostRules.UNLIMITED),
@@ -55,13 +55,13 @@ final class HostTable {
         return section.problemCount() == before ? rules : HostRules.plain(Set.of());
     }
 
-    private static @Nullable Credentials credentials(Section section, Path folder) {
+    private static @Nullable Credentials credentials(Section section, Function<String, Path> files) {
         for (String key : List.of("target-secret-file", "hash", "dh-group")) {
             if (section.has(key) && !section.has("secret-file")) {
                 section.complain(section.lineOf(key), "'" + key + "' needs a 'secret-file' beside it");
             }
         }
-        Function<String, Secret> reader = text -> Secret.read(folder.resolve(Secret.file(text)), section.has("nqn"));
+        Function<String, Secret> reader = text -> Secret.read(files.apply(text), section.has("nqn"));
         Optional<Secret> host = section.value("secret-file", reader);
         Secret target = section.value("target-secret-file", reader).orElse(null);
         Hash hash = section.value("hash", text -> Choices.parse(Hash.class, text.replace("-", "")))

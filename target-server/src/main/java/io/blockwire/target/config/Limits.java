@@ -30,9 +30,10 @@ public final class Limits {
     /** The refused hosts, and the mistakes in fragments, that a status lists. */
     public static final int LISTED = 64;
 
-    /** The trace keeps this many changes of state, and as many slow commands, pauses and lines of the log. */
+    /** The trace keeps this many events of each sort. */
     public static final int TRACE_EVENTS = 8192;
 
+    public static final int TRACED_CHANGES_OF_A_CONTROLLER = 64;
     public static final long SLOW_COMMAND_NS = TimeUnit.MILLISECONDS.toNanos(100);
 
     public static final int COMPARE_AND_WRITE_BYTES = 4096;

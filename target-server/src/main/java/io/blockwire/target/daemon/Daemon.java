@@ -19,6 +19,7 @@ import io.blockwire.target.telemetry.CounterFile;
 import io.blockwire.target.telemetry.Trace;
 import io.blockwire.target.telemetry.TraceFile;
 import io.blockwire.wire.text.Address;
+import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Text;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -69,7 +70,7 @@ final class Daemon {
         Hangups.handle(() -> reloader.join().reload(new Control.Order(false, false, Set.of())));
         Target target;
         CounterFile counters;
-        String metricsUrl = null;
+
         Closer resources;
         try (Closer setUp = new Closer()) {
             setUp.add(state.lock());
@@ -79,47 +80,55 @@ final class Daemon {
             setUp.defer(() -> Optional.ofNullable(provider).ifPresent(RdmaProvider::close));
             counters = setUp.add(CounterFile.create(state.counterFile()));
             setUp.defer(counters::markStopped);
-            TraceFile trace = setUp.add(TraceFile.resume(state.traceFile()));
+            trace = setUp.add(TraceFile.resume(state.traceFile()));
             trace.add(
                     Trace.Kind.DAEMON,
                     "starting " + new Cli().getVersion()[0] + " as process "
                             + ProcessHandle.current().pid());
-            this.trace = trace;
-            Control control = setUp.add(new Control(state));
-            Environment environment = new Environment(
-                    this::provider,
-                    counters.table(),
-                    System::nanoTime,
-                    state.records(),
-                    disks -> disks,
-                    threads -> threads,
-                    trace);
-            target = setUp.add(new Target(brief.config, environment, brief.accepted));
-            if (brief.typed) {
-                refuseWhatWasNeverServed(target.lineup());
+            try {
+                target = start(brief, counters, setUp);
+            } catch (FabricException | InputException e) {
+                trace.add(Trace.Kind.DAEMON, "did not start: " + e.getMessage());
+                throw e;
             }
-            target.onTick(counters::beat);
-            target.onTick(new Pauses(trace));
-            if (brief.metrics != null) {
-                metricsUrl = setUp.add(new MetricsServer(brief.metrics, target::counters))
-                        .url();
-            }
-            target.start();
-            trace.add(Trace.Kind.DAEMON, "serving");
-            reloader.complete(new Reloader(target, brief.source, trace));
-            control.start(reloader.join()::reload);
             resources = setUp.transfer();
         } catch (IOException e) {
             throw state.failure(e);
         }
         Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(target, counters, resources), "bw-shutdown"));
-        if (metricsUrl != null) {
-            out.println("metrics at " + metricsUrl);
-        }
+
         greet(target);
         Systemd.notifyReady();
         trace.add(Trace.Kind.DAEMON, "a thread has died of " + target.failure().join());
         return Cli.FAILED;
+    }
+
+    private Target start(Brief brief, CounterFile counters, Closer setUp) throws IOException {
+        Control control = setUp.add(new Control(state));
+        Environment environment = new Environment(
+                this::provider,
+                counters.table(),
+                System::nanoTime,
+                state.records(),
+                disks -> disks,
+                threads -> threads,
+                trace);
+        Target target = setUp.add(new Target(brief.config, environment, brief.accepted));
+        if (brief.typed) {
+            refuseWhatWasNeverServed(target.lineup());
+        }
+        target.onTick(counters::beat);
+        target.onTick(new Pauses(trace));
+        if (brief.metrics != null) {
+            out.println("metrics at "
+                    + setUp.add(new MetricsServer(brief.metrics, target::counters, brief.config.awaitsAddresses()))
+                            .url());
+        }
+        target.start();
+        trace.add(Trace.Kind.DAEMON, "serving");
+        reloader.complete(new Reloader(target, brief.source, trace));
+        control.start(reloader.join()::reload);
+        return target;
     }
 
     /** The JVM opens a jar when it first needs it. By then a new build may have taken its place. */

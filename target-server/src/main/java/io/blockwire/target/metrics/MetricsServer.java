@@ -14,13 +14,21 @@ import java.io.IOException;
 import java.net.HttpURLConnection;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Serves {@code /metrics}. No client can take more than a few threads, or those for long. */
 public final class MetricsServer implements Resource {
+    private static final Logger LOG = LoggerFactory.getLogger(MetricsServer.class);
+    private static final long RETRY_NS = TimeUnit.SECONDS.toNanos(3);
     private static final int BACKLOG = 16;
 
     static {
@@ -30,24 +38,45 @@ public final class MetricsServer implements Resource {
         System.setProperty("sun.net.httpserver.maxReqHeaderSize", "16384");
     }
 
-    private final HttpServer server;
+    private final InetSocketAddress address;
     private final ExecutorService threads = Executors.newCachedThreadPool(
             Thread.ofPlatform().name("bw-metrics-", 0).daemon().factory());
     private final PrometheusTextFormatWriter writer = PrometheusTextFormatWriter.create();
     private final Supplier<Snapshot> counters;
 
     private final Semaphore pages = new Semaphore(2);
+    private @Nullable HttpServer server;
+    private boolean closed;
 
-    public MetricsServer(InetSocketAddress address, Supplier<Snapshot> counters) {
+    /** With {@code patient}, an address that cannot be bound is no failure, and is tried every few seconds. */
+    public MetricsServer(InetSocketAddress address, Supplier<Snapshot> counters, boolean patient) {
+        this.address = address;
         this.counters = counters;
+        listen().ifPresent(why -> {
+            if (!patient) {
+                throw new FabricException(why + "; give --metrics another address");
+            }
+            LOG.warn("{}; it listens when it can", why);
+            threads.execute(() -> {
+                do {
+                    LockSupport.parkNanos(RETRY_NS);
+                } while (listen().isPresent());
+            });
+        });
+    }
+
+    /** Returns why it could not. */
+    private synchronized Optional<String> listen() {
         try {
-            server = HttpServer.create(address, BACKLOG, "/", this::answer);
+            if (!closed) {
+                server = HttpServer.create(address, BACKLOG, "/", this::answer);
+                server.setExecutor(threads);
+                server.start();
+            }
+            return Optional.empty();
         } catch (IOException e) {
-            throw new FabricException("cannot serve metrics at " + Text.printable(address.getHostString()) + ":"
-                    + address.getPort() + " (" + e.getMessage() + "); give --metrics another address");
+            return Optional.of("cannot serve metrics at " + url() + " (" + e.getMessage() + ")");
         }
-        server.setExecutor(threads);
-        server.start();
     }
 
     /** {@code HOST:PORT}, with IPv6 in brackets. */
@@ -58,10 +87,11 @@ public final class MetricsServer implements Resource {
         return SocketAddresses.resolve(Address.parse("nvme+tcp://" + text.strip()));
     }
 
-    public String url() {
+    public synchronized String url() {
         return "http://"
-                + SocketAddresses.numeric(Address.Scheme.NVME_TCP, server.getAddress())
-                        .authority() + "/metrics";
+                + SocketAddresses.numeric(Address.Scheme.NVME_TCP, server == null ? address : server.getAddress())
+                        .authority()
+                + "/metrics";
     }
 
     private void answer(HttpExchange exchange) throws IOException {
@@ -85,15 +115,30 @@ public final class MetricsServer implements Resource {
         }
         try {
             exchange.sendResponseHeaders(HttpURLConnection.HTTP_OK, 0);
-            writer.write(exchange.getResponseBody(), Metrics.of(counters.get(), Path.of("/sys/class/infiniband")));
+            writer.write(exchange.getResponseBody(), Metrics.of(snapshot(), Path.of("/sys/class/infiniband")));
         } finally {
             pages.release();
         }
     }
 
+    /** The counters' memory may go as soon as this is closed. */
+    private synchronized Snapshot snapshot() throws IOException {
+        if (closed) {
+            throw new IOException("closed");
+        }
+        return counters.get();
+    }
+
     @Override
     public void close() {
-        server.stop(0);
+        HttpServer last;
+        synchronized (this) {
+            closed = true;
+            last = server;
+        }
+        if (last != null) {
+            last.stop(0);
+        }
         threads.shutdown();
     }
 }

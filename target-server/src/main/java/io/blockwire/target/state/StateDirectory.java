@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.FileTime;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -38,19 +39,26 @@ public record StateDirectory(Path path) {
                 absolute("XDG_STATE_HOME").orElse(home.resolve(".local/state")).resolve("blockwire"));
     }
 
-    /** For the commands that talk to a daemon: unless the user has one of their own running, the service's. */
+    /** For the commands that talk to a daemon: the user's own or the service's, whichever runs, or else ran last. */
     public static StateDirectory ofDaemon(@Nullable Path given) {
         StateDirectory own = of(given);
+        StateDirectory service = new StateDirectory(SERVICE);
+        if (given != null || absolute("XDG_STATE_HOME").isPresent() || !Files.isDirectory(SERVICE)) {
+            return own;
+        }
         try {
-            return given != null
-                            || absolute("XDG_STATE_HOME").isPresent()
-                            || !Files.isDirectory(SERVICE)
-                            || own.isLocked()
+            return Files.exists(own.counterFile())
+                            && (own.isLocked()
+                                    || (!service.isLocked() && own.lastUsed().compareTo(service.lastUsed()) > 0))
                     ? own
-                    : new StateDirectory(SERVICE);
+                    : service;
         } catch (IOException e) {
             return own;
         }
+    }
+
+    private FileTime lastUsed() throws IOException {
+        return Files.getLastModifiedTime(counterFile());
     }
 
     private static Optional<Path> absolute(String variable) {

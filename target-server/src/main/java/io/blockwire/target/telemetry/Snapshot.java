@@ -13,8 +13,9 @@ public final class Snapshot {
         public OptionalDouble sendQueueFill() {
             return get(Counter.GRANTED_DEPTH) == 0
                     ? OptionalDouble.empty()
-                    : OptionalDouble.of(Math.max(0.0, get(Counter.WORK_REQUESTS) - get(Counter.WORK_REQUESTS_DONE))
-                            / get(Counter.GRANTED_DEPTH));
+                    : OptionalDouble.of(
+                            (double) Math.max(0, get(Counter.WORK_REQUESTS) - get(Counter.WORK_REQUESTS_DONE))
+                                    / get(Counter.GRANTED_DEPTH));
         }
 
         public long get(Counter counter) {

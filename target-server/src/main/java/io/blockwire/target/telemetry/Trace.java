@@ -17,9 +17,14 @@ public interface Trace {
         /** A line of the log about a peer or the fabric. */
         LOG;
 
-        /** Whether there can be floods of these. They are kept apart, so that they push out none of the others. */
-        boolean floods() {
-            return compareTo(SLOW) >= 0;
+        /** Where it is kept, so that a flood of one sort pushes out nothing of another. */
+        int ring() {
+            return switch (this) {
+                case DAEMON, VOLUME -> 0;
+                case CONTROLLER, QUEUE -> 1;
+                case SLOW, PAUSE -> 2;
+                case LOG -> 3;
+            };
         }
     }
 

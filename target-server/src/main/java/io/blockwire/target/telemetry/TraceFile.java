@@ -23,7 +23,7 @@ import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
 /**
- * A daemon's trace, in a file that Chronicle Bytes maps. Each run goes on where the last one ended. There are two rings
+ * A daemon's trace, in a file that Chronicle Bytes maps. Each run goes on where the last one ended. There are four rings
  * of entries, and an entry that a crash or a reader catches half written fails its checksum.
  *
  * <pre>
@@ -31,22 +31,23 @@ import java.util.zip.CRC32C;
  * </pre>
  */
 public final class TraceFile implements Trace, Resource {
-    private static final int ENTRY = 768;
+    private static final int ENTRY = 640;
+    private static final int RINGS = 4;
     private static final int NUMBER = 8;
     private static final int TIME = 16;
     private static final int TEXT = 24;
     private static final int FIELDS = 5;
     private static final long RING = (long) ENTRY * Limits.TRACE_EVENTS;
-    private static final long SIZE = 2 * RING;
+    private static final long SIZE = RINGS * RING;
 
     private final MappedFile file;
-    private final long[] next = new long[2];
+    private final long[] next = new long[RINGS];
     private long number;
     private boolean closed;
 
     private TraceFile(Path path) throws IOException {
         file = MappedFile.open(path, SIZE, false);
-        long[] newest = new long[2];
+        long[] newest = new long[RINGS];
         for (long at = 0; at < SIZE; at += ENTRY) {
             int ring = (int) (at / RING);
             long found = file.memory().get(ValueLayout.JAVA_LONG, at + NUMBER);
@@ -55,7 +56,7 @@ public final class TraceFile implements Trace, Resource {
                 next[ring] = (at + ENTRY) % RING;
             }
         }
-        number = Math.max(newest[0], newest[1]);
+        number = LongStream.of(newest).max().orElseThrow();
     }
 
     /** For the daemon. It keeps what earlier runs wrote, unless the file has another size. */
@@ -88,7 +89,7 @@ public final class TraceFile implements Trace, Resource {
 
     private static long checksum(ByteBuffer entry) {
         CRC32C crc = new CRC32C();
-        crc.update(entry.array(), NUMBER, ENTRY - NUMBER);
+        crc.update(entry.slice(NUMBER, ENTRY - NUMBER));
         return crc.getValue();
     }
 
@@ -98,7 +99,7 @@ public final class TraceFile implements Trace, Resource {
 
     /** Empty for a kind that a later release wrote. */
     private static Optional<Event> decode(ByteBuffer entry) {
-        String[] fields = (new String(entry.array(), TEXT, ENTRY - TEXT, UTF_8) + "\0".repeat(FIELDS)).split("\0", -1);
+        String[] fields = (UTF_8.decode(entry.slice(TEXT, ENTRY - TEXT)) + "\0".repeat(FIELDS)).split("\0", -1);
         return Stream.of(Kind.values())
                 .filter(kind -> Choices.name(kind).equals(fields[0]))
                 .findFirst()
@@ -121,7 +122,7 @@ public final class TraceFile implements Trace, Resource {
                 .putLong(TIME, event.time().toEpochMilli())
                 .put(TEXT, text, 0, Math.min(text.length, ENTRY - TEXT));
         entry.putLong(0, checksum(entry));
-        int ring = event.kind().floods() ? 1 : 0;
+        int ring = event.kind().ring();
         file.memory().asSlice(ring * RING + next[ring]).copyFrom(MemorySegment.ofArray(entry.array()));
         next[ring] = (next[ring] + ENTRY) % RING;
     }

@@ -1,5 +1,7 @@
 package io.blockwire.target.transport;
 
+import static java.util.Objects.requireNonNull;
+
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.pool.SegmentAllocator;
 
@@ -61,7 +63,7 @@ final class Account {
         }
         serving = true;
         for (Share next = blocked.peek();
-                next != null && (!(next.first() instanceof Request first) || allows(first));
+                next != null && (next.first() == null || allows(requireNonNull(next.first())));
                 next = blocked.peek()) {
             blocked.poll();
             next.onAccountRoom();

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  *
  * A request is always in exactly one place: one of those queues, the transport, or the core. However it ends, it
- * leaves through {@link #release}. It may outlive its connection's link, but not the connection. A command with more
+ * leaves through {@link #letGo}. It may outlive its connection's link, but not the connection. A command with more
  * data than one chain holds goes round from the first wait again.
  */
 public abstract class Connection {
@@ -152,6 +152,7 @@ public abstract class Connection {
         if (!stopped && request.command().direction() == Command.Direction.FROM_HOST) {
             request.stage = Request.Stage.FETCHING;
             request.markNs = poller.nowNs();
+            request.atHost = true;
             fetch(request);
         } else {
             execute(request);
@@ -161,7 +162,8 @@ public abstract class Connection {
     protected final void execute(Request request) {
         Command command = request.command();
         long lapNs = request.lap(poller.nowNs());
-        request.networkNs += request.stage == Request.Stage.FETCHING ? lapNs : 0;
+        request.networkNs += request.atHost ? lapNs : 0;
+        request.atHost = false;
         if (stopped || command.failed()) {
             answer(request);
             return;
@@ -202,11 +204,12 @@ public abstract class Connection {
 
     protected final void onResponded(Request request) {
         request.networkNs += request.lap(poller.nowNs());
+        request.atHost = false;
         if (request.command().continues()) {
             nextRound(request);
         } else {
             record(request);
-            release(request);
+            letGo(request);
         }
     }
 
@@ -223,7 +226,7 @@ public abstract class Connection {
         counters.flow.add(kind, ns, bytes);
         traffic.flow.add(kind, ns, bytes);
         if (ns >= Limits.SLOW_COMMAND_NS) {
-            worker.station.slow.add(session, flow, request, request.markNs);
+            worker.station.slow.add(session, flow, request, true);
         }
     }
 
@@ -247,10 +250,23 @@ public abstract class Connection {
             count(Counter.FAILED_COMMANDS, 1);
         }
         request.markNs = poller.nowNs();
+        request.atHost = true;
         respond(request);
     }
 
+    /** For a request that has no answer. The slowest are among those: their hosts gave up on them. */
     protected final void release(Request request) {
+        long lapNs = request.lap(poller.nowNs());
+        request.networkNs += request.atHost ? lapNs : 0;
+        request.atHost = false;
+        Flow flow = request.command().flow();
+        if (flow != null && request.markNs - request.arrivedNs >= Limits.SLOW_COMMAND_NS) {
+            worker.station.slow.add(session, flow, request, false);
+        }
+        letGo(request);
+    }
+
+    private void letGo(Request request) {
         request.stage = Request.Stage.ENDING;
         request.connection = null;
         request.command().endLoan();

@@ -88,7 +88,8 @@ final class Pacing {
         }
         serving = true;
         Tenant host = requireNonNull(tenant);
-        while (underWay < host.queueDepth() && beyondDepth.poll() instanceof Request next) {
+        while (underWay < host.queueDepth() && !beyondDepth.isEmpty()) {
+            Request next = requireNonNull(beyondDepth.poll());
             if (passesRates(next, host.throttle(), requireNonNull(next.command().throttle()))) {
                 connection.onPaced(next);
             }

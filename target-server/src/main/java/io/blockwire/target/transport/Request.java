@@ -55,6 +55,7 @@ public abstract class Request extends Fifo.Member<Request> implements Command.Ow
     long markNs;
     long diskNs;
     long networkNs;
+    boolean atHost;
 
     /** The transport's: names the last thing that it has asked of its link for this request. */
     public long ticket;

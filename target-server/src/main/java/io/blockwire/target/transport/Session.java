@@ -50,6 +50,7 @@ public abstract class Session implements Link {
     private long mark;
 
     private long markedNs;
+    private long controllerChanges;
 
     @SuppressWarnings("this-escape") // nothing calls it before the conductor's next pass
     protected Session(
@@ -259,7 +260,9 @@ public abstract class Session implements Link {
 
     @Override
     public final void traceController(String text) {
-        trace(Trace.Kind.CONTROLLER, sessions.conductor().nowNs(), "", controllerName() + " " + text);
+        if (controllerChanges++ < Limits.TRACED_CHANGES_OF_A_CONTROLLER) {
+            trace(Trace.Kind.CONTROLLER, sessions.conductor().nowNs(), "", controllerName() + " " + text);
+        }
     }
 
     @Override

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * fills in a batch that the conductor made, and so allocates nothing.
  */
 final class SlowCommands {
-    private static final int SLOTS = 8;
+    private static final int SLOTS = 32;
     private static final double MILLISECOND_NS = 1e6;
 
     private final Poller poller;
@@ -31,6 +31,7 @@ final class SlowCommands {
 
         Flow.Kind kind = Flow.Kind.OTHER;
         int count;
+        boolean answered;
         long bytes;
         long endNs;
         long totalNs;
@@ -58,10 +59,11 @@ final class SlowCommands {
     private static String describe(Slot slot) {
         return String.format(
                 Locale.ROOT,
-                "%s took %.1f ms: queue %.1f, disk %.1f, network %.1f%s",
+                "%s %s %.1f ms: queue %.1f, disk %.1f, network %.1f%s",
                 slot.kind == Flow.Kind.OTHER
                         ? "a command"
                         : "a " + Choices.name(slot.kind) + " of " + Sizes.format(slot.bytes),
+                slot.answered ? "took" : "was dropped with its connection after",
                 slot.totalNs / MILLISECOND_NS,
                 (slot.totalNs - slot.diskNs - slot.networkNs) / MILLISECOND_NS,
                 slot.diskNs / MILLISECOND_NS,
@@ -70,7 +72,8 @@ final class SlowCommands {
     }
 
     /** For the poller. */
-    void add(Session session, Flow flow, Request request, long nowNs) {
+    void add(Session session, Flow flow, Request request, boolean answered) {
+        long nowNs = request.markNs;
         for (Slot slot : batch.slots) {
             if (slot.session == null
                     || (flow.equals(slot.flow) && slot.session.host().equals(session.host()))) {
@@ -78,6 +81,7 @@ final class SlowCommands {
                 if (nowNs - request.arrivedNs > slot.totalNs) {
                     slot.session = session;
                     slot.flow = flow;
+                    slot.answered = answered;
                     slot.kind = request.command().kind();
                     slot.bytes = request.command().bytes();
                     slot.endNs = nowNs;

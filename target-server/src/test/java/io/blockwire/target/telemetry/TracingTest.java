@@ -115,4 +115,20 @@ class TracingTest extends ScsiSiteTest {
         flow.add(Flow.Kind.WRITE, ns, 0);
         assertThat(flow.read().inBucket(Flow.Kind.WRITE, bucket)).isOne();
     }
+
+    @Test
+    void aCommandThatItsHostGaveUpOnIsTracedToo() {
+        site.start(exporting("disk.img,size=4M"));
+        RawQueue io = site.io();
+        site.disks.hold(_ -> true);
+        io.send(io.at(Capsule.read(0, 8), 0, 4096));
+        pass(500);
+        io.close();
+        pass(500);
+        site.disks.release();
+        site.passTimeUntil(() -> !texts(Trace.Kind.SLOW).isEmpty());
+        assertThat(texts(Trace.Kind.SLOW).getFirst())
+                .matches(
+                        "a read of 4 KiB was dropped with its connection after (\\S+) ms: queue 0.0, disk \\1, network 0.0");
+    }
 }

@@ -225,4 +225,11 @@ class FileVolumeTest extends SiteTest {
         site.resize("a.img", 4096);
         assertStatus(io.run(io.at(Capsule.read(0, 16), 0, 8192)), 0x281, true);
     }
+
+    @Test
+    void anEmptyFileThatWasMadeReadyIsGrownToItsSize() {
+        site.write("disk.img", "");
+        site.serve("disk.img,size=1M");
+        assertThat(site.unit("default/1").shape().size()).isEqualTo(1 << 20);
+    }
 }

@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -35,7 +36,13 @@ record DiskChecks(Path sys, String user) {
         String word = Text.shellWord(path.toString());
         Path folder = requireNonNull(path.getParent());
         String owner = Text.shellWord(user);
-        if (Files.notExists(path) && volume.size() == 0) {
+        if (user.equals(DoctorCommand.SERVICE_USER)
+                && !volume.readOnly()
+                && Stream.of("/etc", "/usr", "/boot").anyMatch(path::startsWith)) {
+            return Optional.of(Finding.problem(
+                    "the service may not write to " + path + "; name a path elsewhere, as in /var/lib/blockwire",
+                    "sudoedit " + DoctorCommand.SERVICE_CONFIG));
+        } else if (Files.notExists(path) && volume.size() == 0) {
             return Optional.of(Finding.problem(
                     path + " does not exist; name a disk that does, or give it a size", "ls -l /dev/disk/by-id"));
         } else if (Files.notExists(path)) {
@@ -43,7 +50,9 @@ record DiskChecks(Path sys, String user) {
                     ? Optional.empty()
                     : Optional.of(Finding.problem(
                             user + " cannot create " + path,
-                            "sudo install -d -o " + owner + " " + Text.shellWord(folder.toString())));
+                            Files.notExists(folder)
+                                    ? "sudo install -d -o " + owner + " " + Text.shellWord(folder.toString())
+                                    : "sudo install -o " + owner + " -m 600 /dev/null " + word));
         } else if (can("-r", path) && (volume.readOnly() || can("-w", path))) {
             return Optional.empty();
         }
@@ -53,11 +62,39 @@ record DiskChecks(Path sys, String user) {
                         user + " cannot reach " + path, "sudo chmod o+x " + Text.shellWord(above.toString())));
             }
         }
-        return Optional.of(Finding.problem(
-                user + " cannot open " + path,
-                path.startsWith("/dev")
-                        ? udevRule(path)
-                        : "sudo chown " + owner + " " + word + " && sudo chmod u+rw " + word));
+        if (Files.isRegularFile(path)) {
+            return Optional.of(Finding.problem(
+                    user + " cannot open " + path, "sudo chown " + owner + " " + word + " && sudo chmod u+rw " + word));
+        }
+        return Optional.of(Finding.problem(user + " cannot open " + path, udevRule(lastingName(path))));
+    }
+
+    /** Those of the configuration and of its secrets. */
+    List<Finding> readable(Collection<Path> files) {
+        return files.stream()
+                .filter(file -> !can("-r", file))
+                .map(file -> Finding.problem(
+                        user + " cannot read " + file,
+                        "sudo chown " + Text.shellWord(user) + " " + Text.shellWord(file.toString())))
+                .toList();
+    }
+
+    /** The kernel's own name may be another disk's after a boot. */
+    private static Path lastingName(Path device) {
+        return Files.isSymbolicLink(device)
+                ? device
+                : Platform.list(Path.of("/dev/disk/by-id")).stream()
+                        .filter(link -> isSame(link, device))
+                        .findFirst()
+                        .orElse(device);
+    }
+
+    private static boolean isSame(Path one, Path other) {
+        try {
+            return Files.isSameFile(one, other);
+        } catch (IOException e) {
+            return false;
+        }
     }
 
     /** A device's node is made anew at each boot. */

@@ -19,9 +19,11 @@ import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -38,8 +40,8 @@ import picocli.CommandLine.Spec;
         versionProvider = Cli.class,
         sortOptions = false)
 public final class DoctorCommand implements Callable<Integer> {
-    private static final Path SERVICE_CONFIG = Path.of("/etc/blockwire/blockwire.toml");
-    private static final String SERVICE_USER = "blockwire";
+    static final Path SERVICE_CONFIG = Path.of("/etc/blockwire/blockwire.toml");
+    static final String SERVICE_USER = "blockwire";
     private static final Path SYS = Path.of("/sys");
 
     @Spec
@@ -61,6 +63,7 @@ public final class DoctorCommand implements Callable<Integer> {
     private String poolSize = Long.toString(Limits.DEFAULT_POOL);
 
     private final List<Finding> findings = new ArrayList<>();
+    private final Set<Path> sources = new LinkedHashSet<>();
 
     @Override
     public Integer call() {
@@ -72,10 +75,11 @@ public final class DoctorCommand implements Callable<Integer> {
         Optional<Layout> layout = readConfiguration(pool);
         PortChecks ports = new PortChecks(SYS);
         boolean hasDevice = !ports.devices().isEmpty();
-        findings.addAll(ports.run(
-                layout.stream().flatMap(each -> each.addresses().stream()).anyMatch(Address::needsRdma)));
+        boolean needsRdma =
+                layout.stream().flatMap(each -> each.addresses().stream()).anyMatch(Address::needsRdma);
+        findings.addAll(ports.run(needsRdma));
         if (hasDevice) {
-            findings.addAll(ShapeChecks.run(ports));
+            ShapeChecks.run(ports).forEach(finding -> findings.add(finding.softened(needsRdma)));
         }
         MemoryChecks memory = new MemoryChecks(
                 SYS,
@@ -84,7 +88,9 @@ public final class DoctorCommand implements Callable<Integer> {
         List<String> refusal = new ArrayList<>();
         DiskQueue.open(Runnable::run, refusal::add).close();
         findings.addAll(List.of(
-                memory.memlock(LockedMemory.raiseLimit(), hasDevice),
+                memory.memlock(
+                        LockedMemory.raiseLimit(),
+                        hasDevice && !System.getProperty("user.name").equals("root")),
                 memory.hugePages(),
                 memory.ioUring(refusal.stream().findFirst())));
         checkDisks(
@@ -121,6 +127,7 @@ public final class DoctorCommand implements Callable<Integer> {
                     "blockwire check-config " + Text.shellWord(path.toString())));
             return Optional.empty();
         }
+        sources.addAll(configuration.sources());
         return Optional.of(configuration.layout());
     }
 
@@ -131,8 +138,9 @@ public final class DoctorCommand implements Callable<Integer> {
                 user != null
                         ? user
                         : file == null || file.toAbsolutePath().equals(SERVICE_CONFIG) ? SERVICE_USER : own);
-        if (volumes.isEmpty() || disks.user().equals(own) || own.equals("root")) {
+        if (sources.isEmpty() || disks.user().equals(own) || own.equals("root")) {
             findings.addAll(disks.access(volumes));
+            findings.addAll(disks.readable(sources));
         } else {
             findings.add(Finding.advice(
                     "only root can check what " + disks.user() + " may open",

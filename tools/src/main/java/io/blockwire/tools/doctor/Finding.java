@@ -21,4 +21,9 @@ record Finding(Level level, String text, String remedy) {
     static Finding problem(String text, String remedy) {
         return new Finding(Level.PROBLEM, text, remedy);
     }
+
+    /** A fault of something that nobody needs is only advice. */
+    Finding softened(boolean needed) {
+        return level == Level.PROBLEM && !needed ? advice(text, remedy) : this;
+    }
 }

@@ -11,14 +11,14 @@ import java.util.OptionalLong;
 record MemoryChecks(Path sys, Path proc, long poolBytes) {
     static final String RAISE_MEMLOCK = "sudo prlimit --memlock=unlimited --pid $$";
 
-    /** {@code limit} is empty for none. It matters once there is a device. */
-    Finding memlock(OptionalLong limit, boolean hasDevice) {
+    /** {@code limit} is empty for none. It binds where there is a device, and the user is not root. */
+    Finding memlock(OptionalLong limit, boolean binds) {
         if (limit.isEmpty() || limit.getAsLong() >= 2 * poolBytes) {
             return Finding.ok(
                     "the memlock limit is " + (limit.isEmpty() ? "unlimited" : Sizes.format(limit.getAsLong())));
         }
         return new Finding(
-                hasDevice && limit.getAsLong() <= poolBytes ? Finding.Level.PROBLEM : Finding.Level.ADVICE,
+                binds && limit.getAsLong() <= poolBytes ? Finding.Level.PROBLEM : Finding.Level.ADVICE,
                 "this shell's memlock limit is " + Sizes.format(limit.getAsLong()) + ", and RDMA locks "
                         + Sizes.format(poolBytes) + " and its queues; the service has no limit",
                 RAISE_MEMLOCK);
@@ -44,13 +44,15 @@ record MemoryChecks(Path sys, Path proc, long poolBytes) {
 
     /** {@code refusal} is why a ring could not be made, if it could not. */
     Finding ioUring(Optional<String> refusal) {
-        if (refusal.isEmpty()) {
+        boolean disabled = !Platform.read(proc.resolve("sys/kernel/io_uring_disabled"))
+                .orElse("0")
+                .equals("0");
+        if (refusal.isEmpty() && !disabled) {
             return Finding.ok("io_uring works");
         }
-        String text = "io_uring is not available (" + refusal.get() + "), so disks are served by slower threads; ";
-        if (!Platform.read(proc.resolve("sys/kernel/io_uring_disabled"))
-                .orElse("0")
-                .equals("0")) {
+        String text = "io_uring is not available (" + refusal.orElse("to other users")
+                + "), so disks are served by slower threads; ";
+        if (disabled) {
             return Finding.advice(text + "a kernel setting forbids it", "sudo sysctl kernel.io_uring_disabled=0");
         } else if (Platform.read(proc.resolve("thread-self/status")).orElse("").matches("(?s).*\\nSeccomp:\\s*2.*")) {
             return Finding.advice(

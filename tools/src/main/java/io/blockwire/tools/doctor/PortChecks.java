@@ -25,9 +25,13 @@ record PortChecks(Path sys) {
                     "there is no RDMA device, so only TCP can be served; load an adapter's driver, or add Soft-RoCE",
                     "sudo modprobe rdma_rxe && sudo rdma link add rxe0 type rxe netdev " + Text.shellWord(anyLink())));
         }
-        return devices().stream()
+        List<Finding> findings = devices().stream()
                 .flatMap(device ->
                         Platform.list(device.resolve("ports")).stream().flatMap(port -> check(device, port)))
+                .toList();
+        boolean noneIsActive = findings.stream().noneMatch(finding -> finding.level() == Finding.Level.OK);
+        return findings.stream()
+                .map(finding -> finding.softened(needed && noneIsActive))
                 .toList();
     }
 
@@ -68,13 +72,17 @@ record PortChecks(Path sys) {
             return Stream.of(Finding.problem(
                     name + " has a link, but no subnet manager has set it up", "sudo apt install opensm"));
         } else if (!state.equals("active")) {
-            boolean enabled =
-                    (Platform.read(folder.resolve("flags")).map(Integer::decode).orElse(1) & 1) != 0;
+            boolean enabled = !layer.equals("Ethernet")
+                    || (Platform.read(folder.resolve("flags"))
+                                            .map(Integer::decode)
+                                            .orElse(1)
+                                    & 1)
+                            != 0;
             return Stream.of(
                     enabled
                             ? Finding.problem(
                                     name + " is " + state + "; check its cable and its switch port",
-                                    link.isPresent() ? "ethtool " + word : "ibstat")
+                                    link.isPresent() && layer.equals("Ethernet") ? "ethtool " + word : "ibstat")
                             : Finding.problem(
                                     name + " is down, because " + link.orElse("") + " is",
                                     "sudo ip link set " + word + " up"));

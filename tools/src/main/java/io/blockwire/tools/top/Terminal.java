@@ -3,6 +3,7 @@ package io.blockwire.tools.top;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blockwire.fabric.Resource;
+import java.io.Console;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.time.Duration;
@@ -34,7 +35,8 @@ final class Terminal implements Resource {
     }
 
     static boolean isPresent() {
-        return System.console() != null && System.console().isTerminal() && !"dumb".equals(System.getenv("TERM"));
+        return Optional.ofNullable(System.console()).filter(Console::isTerminal).isPresent()
+                && !"dumb".equals(System.getenv("TERM"));
     }
 
     private static Optional<String> stty(String... arguments) {

@@ -45,4 +45,10 @@ final class Moments {
                     Text.quoted(written) + " is not a time; write one such as 15m, 2h, 03:30 or '2026-12-24 03:30'");
         }
     }
+
+    /** As {@link #parse}, but a time of day that would come before {@code start} is still to come. */
+    static Instant parseEnd(String written, Instant start, ZonedDateTime now) {
+        Instant end = parse(written, now);
+        return end.isBefore(start) && written.strip().matches("\\d+:.*") ? parse(written, now.plusDays(1)) : end;
+    }
 }

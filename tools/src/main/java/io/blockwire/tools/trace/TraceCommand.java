@@ -18,6 +18,7 @@ import java.time.format.DateTimeFormatter;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.Callable;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -63,7 +64,7 @@ public final class TraceCommand implements Callable<Integer> {
     public Integer call() {
         ZonedDateTime now = ZonedDateTime.now(ZoneId.systemDefault());
         Instant from = since == null ? Instant.MIN : Moments.parse(since, now);
-        Instant to = until == null ? Instant.MAX : Moments.parse(until, now);
+        Instant to = until == null ? Instant.MAX : Moments.parseEnd(until, from, now);
         PrintWriter out = spec.commandLine().getOut();
         for (Trace.Event event : read(state.directory())) {
             if (!event.time().isBefore(from) && !event.time().isAfter(to) && concerns(event)) {
@@ -100,7 +101,9 @@ public final class TraceCommand implements Callable<Integer> {
         String export = asked.replaceFirst("/.*", "");
         boolean logged = event.kind() == Trace.Kind.LOG;
         boolean ofVolume = logged
-                ? event.text().contains(":" + export)
+                ? Pattern.compile(":" + Pattern.quote(export) + "(?![\\w.-])")
+                        .matcher(event.text())
+                        .find()
                 : event.volume().isEmpty()
                         ? event.export().equals(export)
                         : event.volume().equals(asked) || event.volume().startsWith(asked + "/");

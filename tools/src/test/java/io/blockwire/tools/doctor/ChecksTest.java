@@ -78,4 +78,13 @@ class ChecksTest {
                 .map(Finding::remedy)
                 .containsExactly("taskset -pc 8-15 $$", "sudo dmidecode -t slot");
     }
+
+    @Test
+    void noRemedyHandsOverAFolderThatIsThere() throws IOException {
+        write("folder/other", "");
+        assertThat(new DiskChecks(root, "no-such-user")
+                        .access(List.of(VolumeSpec.parse(root + "/folder/a b.img,size=1M"))))
+                .map(Finding::remedy)
+                .containsExactly("sudo install -o no-such-user -m 600 /dev/null '" + root + "/folder/a b.img'");
+    }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.time.Instant;
 import java.time.ZonedDateTime;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -30,5 +31,10 @@ class MomentsTest {
     @CsvSource({"yesterday", "25:00", "15", "''"})
     void anythingElseIsRefused(String text) {
         assertThatThrownBy(() -> Moments.parse(text, NOW)).hasMessageContaining("is not a time");
+    }
+
+    @Test
+    void aRangeThatHasNotEndedYetEndsToday() {
+        assertThat(Moments.parseEnd("10:00", Moments.parse("08:00", NOW), NOW)).isEqualTo("2026-12-25T09:00:00Z");
     }
 }

@@ -119,13 +119,15 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
     /** Fetches go first. They cannot starve responses: the host's depth stops new ones until it has been answered. */
     @Override
     protected final void transmit() {
-        while (!isStopped()
-                && fetches.peek() instanceof Request request
-                && transferOf(request).move(sends, lane.keys, true)) {
+        for (Request request = fetches.peek();
+                request != null && !isStopped() && transferOf(request).move(sends, lane.keys, true);
+                request = fetches.peek()) {
             sends.signal();
             await(fetches, request);
         }
-        while (!isStopped() && responses.peek() instanceof Request request && deliver(request)) {
+        for (Request request = responses.peek();
+                request != null && !isStopped() && deliver(request);
+                request = responses.peek()) {
             await(responses, request);
         }
         sends.flush();
@@ -218,7 +220,9 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
         sends.onCompletion(id);
         counters.add(Counter.SEND_COMPLETIONS, 1);
         counters.add(Counter.WORK_REQUESTS_DONE, before - sends.inFlight());
-        while (posted.peek() instanceof Request request && sends.isDone((int) request.ticket)) {
+        for (Request request = posted.peek();
+                request != null && sends.isDone((int) request.ticket);
+                request = posted.peek()) {
             posted.poll();
             if (request.isEnding()) {
                 onResponded(request);

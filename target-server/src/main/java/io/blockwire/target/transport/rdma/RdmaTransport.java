@@ -7,6 +7,7 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
+import io.blockwire.fabric.rdma.DeviceInfo;
 import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.fabric.rdma.RdmaProvider;
@@ -29,6 +30,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The NVMe/RDMA and iSER listeners, which decide on connect requests, on the conductor. */
@@ -84,10 +86,22 @@ public final class RdmaTransport implements Transport {
                         .forEach(device ->
                                 nodes.put(device.info().name(), device.info().node()));
             } catch (FabricException e) {
-                // Listening fails for the same reason, and knows what to make of that.
+                // Listening fails for the same reason, and knows what to make of that. If the address comes later, it
+                // may be on any device.
+                nodes.putAll(nodesOfAll(rdma));
             }
         }
         return nodes;
+    }
+
+    private static Map<String, Integer> nodesOfAll(Supplier<RdmaProvider> rdma) {
+        try {
+            return rdma.get().devices().stream()
+                    .map(RdmaDevice::info)
+                    .collect(Collectors.toMap(DeviceInfo::name, DeviceInfo::node));
+        } catch (FabricException e) {
+            return Map.of();
+        }
     }
 
     private static ConnectionManager.Listener bind(
