@@ -105,6 +105,8 @@ public final class JobSources {
                     .strip();
             if (!line.isEmpty() && ++lines > MAX_SETTINGS) {
                 problems.add(origin + ": there are more than " + MAX_SETTINGS + " lines, includes counted");
+            } else if (line.indexOf('\0') >= 0) { // no file's name can hold one
+                problems.add(origin + ": this line has a NUL character; remove it");
             } else if (!line.isEmpty()) {
                 readLine(line, origin, file, depth);
             }

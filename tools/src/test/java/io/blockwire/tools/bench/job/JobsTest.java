@@ -83,6 +83,14 @@ class JobsTest {
     }
 
     @ParameterizedTest
+    @ValueSource(strings = {"include a\0b", "write_bw_log=a\0b"})
+    void aNulIsAMistakeWithItsLine(String line) {
+        assertThatThrownBy(() -> read("[a]\n" + line))
+                .isInstanceOf(InputException.class)
+                .hasMessageEndingWith("a.fio:2: this line has a NUL character; remove it");
+    }
+
+    @ParameterizedTest
     @ValueSource(strings = {"--bs=4k", "--bsrange=4k-64k", "--bssplit=512/50:1536/25:16k/"})
     void aRandomPassVisitsEveryBlockOnce(String sizes) {
         long end = 0;
