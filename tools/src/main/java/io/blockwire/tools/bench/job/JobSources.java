@@ -36,6 +36,7 @@ public final class JobSources {
     private @Nullable List<Setting> current = flagGlobals;
     private boolean barrier;
     private int lines;
+    private boolean nestsTooDeep;
 
     public JobSources(UnaryOperator<@Nullable String> environment) {
         this.environment = environment;
@@ -97,7 +98,7 @@ public final class JobSources {
         List<Problem> unreadable = new ArrayList<>();
         List<String> text = ConfigText.read(file, unreadable).orElse("").lines().toList();
         unreadable.forEach(problem -> problems.add(problem.toString()));
-        for (int i = 0; i < text.size() && lines <= MAX_SETTINGS; i++) {
+        for (int i = 0; i < text.size() && lines <= MAX_SETTINGS && !nestsTooDeep; i++) {
             String origin = Text.printable(file + ":" + (i + 1));
             // As in fio, a comment may follow a value.
             String line = expand(text.get(i).replaceFirst("[;#].*", ""))
@@ -133,6 +134,7 @@ public final class JobSources {
             String[] parts = line.split("\\s*=\\s*", 2);
             current.add(new Setting(parts[0], parts.length > 1 ? parts[1] : "", origin));
         } else if (depth == MAX_INCLUDE_DEPTH) {
+            nestsTooDeep = true;
             problems.add(origin + ": includes nest more than " + MAX_INCLUDE_DEPTH + " deep; does one include itself?");
         } else {
             Path beside = file.resolveSibling(include.group(1));

@@ -90,6 +90,15 @@ class JobsTest {
                 .hasMessageEndingWith("a.fio:2: this line has a NUL character; remove it");
     }
 
+    @Test
+    void aFileThatIncludesItselfOftenIsOneMistake() throws IOException {
+        Files.writeString(folder.resolve("more"), "include more\n".repeat(8));
+        assertThatThrownBy(() -> read("[a]\ninclude more\n"))
+                .isInstanceOfSatisfying(
+                        InputException.class,
+                        e -> assertThat(e.lines()).singleElement().asString().contains("more:1: includes nest"));
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"--bs=4k", "--bsrange=4k-64k", "--bssplit=512/50:1536/25:16k/"})
     void aRandomPassVisitsEveryBlockOnce(String sizes) {
