@@ -3,6 +3,7 @@ package io.blockwire.tools;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.sun.management.ThreadMXBean;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.testing.Rig;
@@ -21,9 +22,11 @@ import io.blockwire.target.embedded.EmbeddedTarget;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.wire.text.Address;
+import io.blockwire.wire.text.VolumeUri;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -281,6 +284,26 @@ class ResilienceTest {
         };
         assertThatThrownBy(() -> disk.read(0, memory.asSlice(RECORD, RECORD))).isInstanceOf(DeviceException.class);
         assertThat(memory.toArray(ValueLayout.JAVA_BYTE)).containsOnly(1);
+    }
+
+    @Test
+    void aDiscoveryLogCostsNoMemoryForEntriesThatNeverCome() throws Exception {
+        Relay relay = resources.add(new Relay(target.uri()));
+        relay.toHost = pdu -> {
+            if (pdu.capacity() == 24 + 1024) {
+                pdu.putLong(24 + 8, 65_536); // NUMREC
+            }
+            return true;
+        };
+        ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+        try (Initiator host = Initiator.builder().build()) {
+            long before = threads.getCurrentThreadAllocatedBytes();
+            assertThatThrownBy(() ->
+                            host.discover(VolumeUri.parse(relay.uri()).address().toString()))
+                    .isInstanceOf(DeviceException.class)
+                    .hasMessageContaining("Get Log Page failed");
+            assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(32 << 20);
+        }
     }
 
     @Test

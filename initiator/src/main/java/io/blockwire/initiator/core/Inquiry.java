@@ -15,7 +15,9 @@ import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 
 /** What a controller can be asked about its subsystem. Each call blocks. */
 record Inquiry(Controller controller) {
@@ -90,12 +92,15 @@ record Inquiry(Controller controller) {
         for (int attempt = 0; attempt < DISCOVERY_ATTEMPTS; attempt++) {
             MemorySegment header = log(LogPage.DISCOVERY, 0, record);
             int count = Math.clamp(DiscoveryLog.count(header), 0, MAX_ENTRIES);
-            MemorySegment entries = log(LogPage.DISCOVERY, record, count * record);
+            Set<VolumeUri> found = new LinkedHashSet<>();
+            // Piece by piece, since the count is only a claim.
+            for (int done = 0; done < count * record; done += AdminQueue.BUFFER_BYTES) {
+                log(LogPage.DISCOVERY, record + done, Math.min(count * record - done, AdminQueue.BUFFER_BYTES))
+                        .elements(MemoryLayout.sequenceLayout(record, ValueLayout.JAVA_BYTE))
+                        .forEach(entry -> DiscoveryLog.decode(entry, askedAt).ifPresent(found::add));
+            }
             if (DiscoveryLog.generation(log(LogPage.DISCOVERY, 0, record)) == DiscoveryLog.generation(header)) {
-                return entries.elements(MemoryLayout.sequenceLayout(record, ValueLayout.JAVA_BYTE))
-                        .flatMap(entry -> DiscoveryLog.decode(entry, askedAt).stream())
-                        .distinct()
-                        .toList();
+                return List.copyOf(found);
             }
         }
         throw new FabricException("the target's discovery log keeps changing; name the NQN in the URI");
