@@ -1,0 +1,209 @@
+package io.blockwire.fabric.fuzz;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import io.blockwire.fabric.Closer;
+import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.rdma.Access;
+import io.blockwire.fabric.rdma.ConnectParameters;
+import io.blockwire.fabric.rdma.ConnectionManager;
+import io.blockwire.fabric.rdma.Endpoint;
+import io.blockwire.fabric.rdma.QueueShape;
+import io.blockwire.fabric.soft.SoftProvider;
+import io.blockwire.fabric.testing.Peer;
+import io.blockwire.fabric.testing.RawFpdus;
+import io.blockwire.fabric.testing.Rig;
+import io.blockwire.wire.Fields;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Plays a peer that connects to the soft provider over iWARP. The first step is its MPA request, and each later step's
+ * first byte is an {@link Action}.
+ */
+public final class IwarpFuzzer implements Resource {
+    private static final int RECEIVES = 4;
+    private static final int MAX_PASSES = 100_000;
+
+    // These stand in a segment for keys, and for the high six bytes of addresses, which no input could know.
+    private static final String REGION = "KEY0";
+    private static final String WINDOW = "KEY1";
+    private static final String START = "START@";
+    private static final String END = "END@@@";
+
+    private final Closer resources = new Closer();
+    private final ConnectionManager manager;
+    private final Wire wire;
+    private Endpoint request;
+    private Peer peer;
+    private long nowNs;
+    private int posted;
+    private int windowKey;
+    private boolean hurries;
+
+    /** The first two are the peer's, and the next five what the provider's own user does meanwhile. */
+    private enum Action {
+        SEGMENT,
+        BYTES,
+        RECEIVE,
+        READ,
+        SEND,
+        BIND,
+        INVALIDATE,
+        HURRY,
+        WAIT
+    }
+
+    private IwarpFuzzer() {
+        SoftProvider provider = SoftProvider.iwarp(() -> nowNs);
+        resources.defer(() -> Rig.closeClean(provider));
+        manager = resources.add(provider.openManager());
+        InetSocketAddress loopback = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+        wire = Wire.connect(resources
+                .add(manager.listen(loopback, (endpoint, _) -> request = endpoint))
+                .address());
+    }
+
+    public static void fuzzerTestOneInput(byte[] data) {
+        Watch.run(data, steps -> {
+            try (IwarpFuzzer fuzzer = new IwarpFuzzer()) {
+                fuzzer.wire.write(steps.getFirst().rest(), fuzzer::pass);
+                fuzzer.settle();
+                steps.stream().skip(1).forEach(fuzzer::take);
+                fuzzer.settle();
+                fuzzer.wire.close();
+                fuzzer.settle();
+            }
+        });
+    }
+
+    private void take(Step step) {
+        Action action = step.oneOf(Action.values());
+        switch (action) {
+            case SEGMENT -> wire.write(RawFpdus.frame(filledIn(step.rest())), this::pass);
+            case BYTES -> wire.write(step.rest(), this::pass);
+            case HURRY -> hurries = !hurries;
+            case WAIT -> nowNs += TimeUnit.SECONDS.toNanos(step.u8());
+            default -> {
+                if (peer != null && !peer.wasClosed() && peer.sends.room() > 0) {
+                    post(action, step.u16());
+                }
+            }
+        }
+        if (!hurries) {
+            settle();
+        }
+    }
+
+    private void post(Action action, int length) {
+        if (action == Action.RECEIVE && posted < RECEIVES) {
+            peer.postReceive(posted++, 0, length);
+        } else if (action == Action.READ && peer.sends.readRoom() > 0) {
+            peer.sends.rdma(true, 0x5000, 0xABCD);
+            peer.add(0, length / 2 + 1);
+            peer.add(1 << 16, length / 2 + 1);
+        } else if (action == Action.SEND) {
+            peer.sends.send();
+            peer.add(0, length + 1);
+        } else if (action == Action.BIND) {
+            int access = (length & 1) == 0 ? Access.REMOTE_WRITE : Access.REMOTE_READ;
+            windowKey = peer.sends.bind(peer.own(peer.pd.allocateWindow()), peer.region, peer.base, length, access);
+        } else if (action == Action.INVALIDATE) {
+            peer.sends.invalidate(windowKey);
+        }
+        peer.sends.flush();
+    }
+
+    private byte[] filledIn(byte[] segment) {
+        return peer == null
+                ? segment
+                : new String(segment, ISO_8859_1)
+                        .replace(REGION, low(peer.region.rkey(), 4))
+                        .replace(WINDOW, low(windowKey, 4))
+                        .replace(START, low(peer.base >>> 16, 6))
+                        .replace(END, low((peer.base + Peer.MEMORY - 1) >>> 16, 6))
+                        .getBytes(ISO_8859_1);
+    }
+
+    private static String low(long value, int bytes) {
+        return new String(ByteBuffer.allocate(8).putLong(value).array(), 8 - bytes, bytes, ISO_8859_1);
+    }
+
+    /** Returns whether anything happened. */
+    private boolean pass() {
+        manager.dispatch();
+        boolean accepts = request != null && peer == null;
+        if (accepts) {
+            peer = resources.add(new Peer(request, new QueueShape(16, 4, 0), RECEIVES, true));
+            request.accept(new ConnectParameters(Fields.zeroed(1), 2, 2, 0));
+        } else if (peer != null) {
+            peer.poll();
+        }
+        boolean heard = wire.read();
+        wire.skip(wire.in.remaining());
+        return accepts || heard;
+    }
+
+    private void settle() {
+        for (int pass = 0, idle = 0; idle < 3; pass++) {
+            if (pass == MAX_PASSES) {
+                throw new AssertionError("the provider never comes to rest");
+            }
+            idle = pass() ? 0 : idle + 1;
+        }
+    }
+
+    @Override
+    public void close() {
+        wire.close();
+        resources.close();
+    }
+
+    public static List<byte[]> seeds() {
+        byte[] data = Step.of("some bytes of data");
+        int region = ByteBuffer.wrap(Step.of(REGION)).getInt();
+        int window = ByteBuffer.wrap(Step.of(WINDOW)).getInt();
+        long start = ByteBuffer.wrap(Step.of(START, 0, 0)).getLong();
+        long end = ByteBuffer.wrap(Step.of(END, 0xFF, 0)).getLong();
+        byte[] ready = Step.join(
+                RawFpdus.request(0x50, 2, RawFpdus.depths(0x8004, 0xC002)),
+                segment(RawFpdus.tagged(0, true, 0, 0, new byte[0])));
+        return List.of(
+                Step.join(
+                        RawFpdus.request(0x40, 1, data), Step.of(Action.BYTES, RawFpdus.frame(RawFpdus.send(1, data)))),
+                Step.join(Step.of("MPA ID"), Step.of(Action.WAIT, 11)),
+                Step.join(
+                        ready,
+                        Step.of(Action.RECEIVE, 1, 0),
+                        segment(RawFpdus.untagged(3, false, 0, 0, 1, 0, data)),
+                        segment(RawFpdus.untagged(3, true, 0, 0, 1, data.length, data)),
+                        Step.of(Action.SEND, 1, 0)),
+                Step.join(
+                        ready,
+                        Step.of(Action.HURRY),
+                        segment(RawFpdus.tagged(0, true, region, end, data)),
+                        segment(RawFpdus.readRequest(1, 100_000, region, start)),
+                        segment(RawFpdus.readRequest(2, 256, region, end))),
+                Step.join(
+                        ready,
+                        Step.of(Action.BIND, 1, 0),
+                        Step.of(Action.RECEIVE, 1, 0),
+                        segment(RawFpdus.tagged(0, true, window, start, data)),
+                        segment(RawFpdus.untagged(4, true, window, 0, 1, 0, data)),
+                        Step.of(Action.INVALIDATE)),
+                Step.join(
+                        ready,
+                        Step.of(Action.READ, 0, 2 * data.length - 2),
+                        Step.of(Action.READ, 0, 8),
+                        segment(RawFpdus.tagged(2, false, 1, 0, data)),
+                        segment(RawFpdus.tagged(2, true, 1, data.length, data)),
+                        segment(RawFpdus.untagged(7, true, 0, 2, 1, 0, Step.hex("0102 0000")))));
+    }
+
+    private static byte[] segment(byte[] bytes) {
+        return Step.of(Action.SEGMENT, bytes);
+    }
+}

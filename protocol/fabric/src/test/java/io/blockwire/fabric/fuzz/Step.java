@@ -1,0 +1,96 @@
+package io.blockwire.fabric.fuzz;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.blockwire.fabric.testing.RawSocket;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * One step of a fuzzer's input. A mark parts the steps, and no length does, so a change to one leaves the others as
+ * they were. Past its end a step reads as zeroes.
+ */
+public final class Step {
+    private static final String MARK = "|~|";
+    private static final int MAX_STEPS = 48;
+
+    private final byte[] bytes;
+    private int at;
+
+    private Step(byte[] bytes) {
+        this.bytes = bytes;
+    }
+
+    /** There is always at least one. */
+    public static List<Step> split(byte[] input) {
+        List<Step> steps = new ArrayList<>();
+        String text = new String(input, ISO_8859_1);
+        for (int from = 0; from <= input.length && steps.size() < MAX_STEPS; ) {
+            int mark = text.indexOf(MARK, from);
+            int end = mark < 0 ? input.length : mark;
+            steps.add(new Step(Arrays.copyOfRange(input, from, end)));
+            from = end + MARK.length();
+        }
+        return steps;
+    }
+
+    /** An input with these steps. */
+    public static byte[] join(byte[]... steps) {
+        return Stream.of(steps)
+                .map(step -> new String(step, ISO_8859_1))
+                .collect(Collectors.joining(MARK))
+                .getBytes(ISO_8859_1);
+    }
+
+    /** A step of a seed. A number or an enum's constant is one byte; arrays and strings are taken whole. */
+    public static byte[] of(Object... parts) {
+        return RawSocket.join(Stream.of(parts)
+                .map(part -> switch (part) {
+                    case Integer number -> new byte[] {number.byteValue()};
+                    case Enum<?> constant -> new byte[] {(byte) constant.ordinal()};
+                    case String text -> text.getBytes(UTF_8);
+                    default -> (byte[]) part;
+                })
+                .toArray(byte[][]::new));
+    }
+
+    public static byte[] hex(String text) {
+        return HexFormat.of().parseHex(text.replace(" ", ""));
+    }
+
+    public int u8() {
+        return at < bytes.length ? bytes[at++] & 0xFF : 0;
+    }
+
+    /** The high byte first. */
+    public int u16() {
+        return u8() << 8 | u8();
+    }
+
+    public <T> T oneOf(T[] choices) {
+        return choices[u8() % choices.length];
+    }
+
+    public byte[] take(int length) {
+        byte[] taken = Arrays.copyOfRange(bytes, at, at + length);
+        at = Math.min(bytes.length, at + length);
+        return taken;
+    }
+
+    public byte[] rest() {
+        return take(bytes.length - at);
+    }
+
+    /** Takes the rest as changes to a sound message: each is an offset of two bytes, and the byte to put there. */
+    public byte[] patch(byte[] message) {
+        while (at < bytes.length && message.length > 0) {
+            message[u16() % message.length] = (byte) u8();
+        }
+        return message;
+    }
+}

@@ -1,0 +1,56 @@
+package io.blockwire.fabric.fuzz;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.sun.management.ThreadMXBean;
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
+import java.lang.management.ManagementFactory;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+
+/** Runs one input, and fails on the faults that throw nothing at the caller. */
+public final class Watch {
+    private static final long MAX_ALLOCATION = 64 << 20;
+    private static final long MAX_ALLOCATION_PER_BYTE = 16 << 10;
+    private static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+
+    /** An error, or a bug in authentication, which only closes its connection. */
+    private static final Pattern BUG = Pattern.compile("(?m)^(\\S+ )?(ERROR |\\w+ .*authentication broke down)");
+
+    private Watch() {}
+
+    public static void run(byte[] input, Consumer<List<Step>> harness) {
+        long limit = MAX_ALLOCATION + MAX_ALLOCATION_PER_BYTE * input.length;
+        // Loading classes allocates too, but only the first time.
+        if (allocationOf(input, harness) > limit) {
+            assertThat(allocationOf(input, harness)).as("bytes allocated").isLessThan(limit);
+        }
+    }
+
+    private static long allocationOf(byte[] input, Consumer<List<Step>> harness) {
+        PrintStream usual = System.err;
+        Thread.UncaughtExceptionHandler handler = Thread.getDefaultUncaughtExceptionHandler();
+        ByteArrayOutputStream log = new ByteArrayOutputStream();
+        Queue<Throwable> deaths = new ConcurrentLinkedQueue<>();
+        long before = THREADS.getTotalThreadAllocatedBytes();
+        System.setErr(new PrintStream(log, true, UTF_8));
+        Thread.setDefaultUncaughtExceptionHandler((_, cause) -> deaths.add(cause));
+        try {
+            harness.accept(Step.split(input));
+        } finally {
+            System.setErr(usual);
+            Thread.setDefaultUncaughtExceptionHandler(handler);
+        }
+        if (!deaths.isEmpty()) {
+            throw new AssertionError("a thread died", deaths.peek());
+        } else if (BUG.matcher(log.toString(UTF_8)).find()) {
+            throw new AssertionError("an error was logged:\n" + log.toString(UTF_8));
+        }
+        return THREADS.getTotalThreadAllocatedBytes() - before;
+    }
+}

@@ -1,0 +1,272 @@
+package io.blockwire.target.fuzz;
+
+import io.blockwire.fabric.fuzz.Step;
+import io.blockwire.fabric.fuzz.Watch;
+import io.blockwire.fabric.testing.RawPdus;
+import io.blockwire.target.config.Export;
+import io.blockwire.target.testing.Capsule;
+import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.Secrets;
+import io.blockwire.wire.auth.Credentials;
+import io.blockwire.wire.auth.DhchapHost;
+import io.blockwire.wire.auth.Rejection;
+import io.blockwire.wire.auth.Secret;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** Plays NVMe hosts over TCP and RDMA against the target. Each step's first byte is an {@link Action}. */
+public final class NvmeFuzzer {
+    static final Stage STAGE = new Stage("nvme+tcp", "nvme+rdma");
+
+    private static final int MAX_QUEUES = 5;
+    private static final int AUTH_PROTOCOL = 0xE901_0100;
+    private static final Credentials CREDENTIALS =
+            new Credentials(Secret.of(Step.of(Secrets.HOST)), Secret.of(Step.of(Secrets.TARGET)), null, null);
+
+    // The byte that describes a link. On TCP the two bits above this one are the digests, and two more the alignment.
+    private static final int RDMA = 1;
+    private static final int DIGESTS = 6;
+
+    private final List<NvmeLine> queues = new ArrayList<>();
+    private NvmeLine queue;
+    private String host = Capsule.HOST;
+    private int cntlid;
+    private boolean hurries;
+
+    private enum Action {
+        OPEN,
+        COMMAND,
+        PDU,
+        BYTES,
+        AUTHENTICATE,
+        SWITCH,
+        /** Starts or stops sending without a pause for the target. */
+        HURRY,
+        IGNORE_R2TS,
+        WAIT,
+        CLOSE
+    }
+
+    /** How far a new queue gets before the input takes over. */
+    private enum Role {
+        BARE,
+        INITIALISED,
+        ADMIN,
+        IO,
+        DISCOVERY,
+        PROVING
+    }
+
+    private NvmeFuzzer() {}
+
+    public static void fuzzerTestOneInput(byte[] data) {
+        Watch.run(data, steps -> STAGE.play(() -> steps.forEach(new NvmeFuzzer()::take)));
+    }
+
+    private void take(Step step) {
+        Action action = step.oneOf(Action.values());
+        switch (queue == null ? Action.OPEN : action) {
+            case OPEN -> open(step.u8(), step.oneOf(Role.values()), step);
+            case COMMAND -> {
+                NvmeLine.Data how = step.oneOf(NvmeLine.Data.values());
+                int length = step.u8() << 16 | step.u16();
+                queue.send(step.take(64), how, length, step.rest());
+            }
+            case PDU -> queue.writePdu(step.u8(), step.u8(), step.take(step.u8()), step.rest());
+            case BYTES -> queue.write(step.rest());
+            case AUTHENTICATE -> authenticate(step.u8(), step.u8(), step);
+            case SWITCH -> queue = queues.get(step.u8() % queues.size());
+            case HURRY -> hurries = !hurries;
+            case IGNORE_R2TS -> queue.answersR2ts = !queue.answersR2ts;
+            case WAIT -> STAGE.advance(Duration.ofMillis(200L * step.u8()));
+            case CLOSE -> {
+                STAGE.remove(queue);
+                queues.remove(queue);
+                queue = queues.isEmpty() ? null : queues.getLast();
+            }
+        }
+        if (!hurries) {
+            STAGE.settle();
+        }
+    }
+
+    /** The rest of the step is a bare queue's private data, or changes to another's Connect. */
+    private void open(int link, Role role, Step step) {
+        if (queues.size() == MAX_QUEUES) {
+            return;
+        }
+        int qid = role == Role.IO ? queues.size() : 0;
+        queue = (link & RDMA) == 0
+                ? new NvmeLine(STAGE, new RawPdus((link & DIGESTS) >> 1, 4 << (link >> 3 & 3)))
+                : new NvmeLine(STAGE, role == Role.BARE ? step.rest() : RawQueue.privateData(0, qid, 16, 15));
+        queues.add(queue);
+        STAGE.add(queue);
+        if (role != Role.BARE) {
+            queue.initialise();
+            STAGE.settle();
+        }
+        if (role == Role.BARE || role == Role.INITIALISED) {
+            return;
+        }
+        host = role == Role.IO ? host : role == Role.PROVING ? Stage.PROVING_NQN : Capsule.HOST;
+        String subsystem = role == Role.DISCOVERY ? Capsule.DISCOVERY : Export.DEFAULT_NQN;
+        byte[] connect = step.patch(Capsule.connect(qid, 15, qid == 0 ? 20_000 : 0)
+                .append(Capsule.connectData(qid == 0 ? 0xFFFF : cntlid, subsystem, host))
+                .toBytes());
+        NvmeLine.Data how = (link & RDMA) == 0 ? NvmeLine.Data.IN_CAPSULE : NvmeLine.Data.BUFFER;
+        queue.send(connect, how, 1024, Arrays.copyOfRange(connect, 64, connect.length));
+        STAGE.settle();
+        if (role != Role.IO) {
+            cntlid = queue.result & 0xFFFF;
+            run(Capsule.setCc(RawQueue.ENABLE).toBytes(), 0, new byte[0]);
+        }
+    }
+
+    private void run(byte[] command, int length, byte[] data) {
+        queue.send(command, NvmeLine.Data.BUFFER, length, data);
+        STAGE.settle();
+    }
+
+    /** Runs a sound transaction, but for changes to its message number {@code changed}. */
+    private void authenticate(int group, int changed, Step step) {
+        DhchapHost.Carrier carrier = new DhchapHost.Carrier() {
+            private int sent;
+
+            @Override
+            public void send(byte[] sound) {
+                byte[] message = sent == changed % 4 ? step.patch(sound) : sound;
+                if (sent++ == 0) {
+                    // Mostly no Diffie-Hellman, and never a large group: the time would go into arithmetic.
+                    Arrays.fill(message, 42, 72, (byte) (group == 1 ? 1 : group == 2 ? 9 : 0));
+                }
+                run(Capsule.of(0x7F, 0x05, AUTH_PROTOCOL, message.length).toBytes(), message.length, message);
+            }
+
+            @Override
+            public byte[] receive() {
+                run(Capsule.of(0x7F, 0x06, AUTH_PROTOCOL, 4096).toBytes(), 4096, new byte[0]);
+                byte[] message = queue.data(4096);
+                message[9] &= 1; // the same, if what lies there is not the target's
+                return message;
+            }
+        };
+        try {
+            new DhchapHost(CREDENTIALS, host, Export.DEFAULT_NQN).authenticate(carrier);
+        } catch (Rejection expected) {
+            STAGE.settle();
+        }
+    }
+
+    public static List<byte[]> seeds() {
+        List<byte[]> seeds = new ArrayList<>();
+        for (int link : new int[] {0, RDMA, DIGESTS | 16}) {
+            byte[] admin = Step.of(Action.OPEN, link, Role.ADMIN);
+            byte[] io = Step.join(admin, Step.of(Action.OPEN, link, Role.IO));
+            adminCommands().forEach(commands -> seeds.add(Step.join(admin, commands)));
+            ioCommands().forEach(commands -> seeds.add(Step.join(io, commands)));
+            seeds.add(Step.join(io, reservations(link)));
+            seeds.add(Step.join(Step.of(Action.OPEN, link, Role.DISCOVERY), command(Capsule.log(0x70, 4096), 4096)));
+            seeds.add(Step.join(
+                    Step.of(Action.OPEN, link, Role.PROVING),
+                    Step.of(Action.AUTHENTICATE, link, 3, 0, 6, 0),
+                    command(Capsule.setCc(RawQueue.ENABLE), 0),
+                    Step.of(Action.OPEN, link, Role.IO),
+                    Step.of(Action.AUTHENTICATE, 0, 1, 0, 8, 0),
+                    command(Capsule.flush(), 0)));
+        }
+        byte[] connect = Capsule.connect(0, 31, 0).sgl(1, 0, 1024).toBytes();
+        byte[] names = Capsule.connectData(0xFFFF, Export.DEFAULT_NQN, Capsule.HOST);
+        seeds.add(Step.join(
+                Step.of(Action.OPEN, RDMA, Role.BARE, RawQueue.privateData(0, 0, 32, 31)),
+                Step.of(Action.BYTES, connect)));
+        seeds.add(Step.join(
+                Step.of(Action.OPEN, 0, Role.BARE),
+                Step.of(Action.BYTES, RawPdus.initialisation(0, 0, 0, 0, 0)),
+                Step.of(Action.BYTES, RawPdus.PLAIN.pdu(4, 0, connect, names)),
+                Step.of(Action.PDU, 2, 0, 16, new byte[24]),
+                Step.of(Action.WAIT, 200)));
+        seeds.add(Step.join(
+                Step.of(Action.OPEN, 0, Role.ADMIN),
+                Step.of(Action.OPEN, DIGESTS, Role.IO),
+                Step.of(Action.IGNORE_R2TS),
+                command(Capsule.write(0, 1), 512),
+                Step.of(Action.PDU, 6, 0, 16, Step.hex("0000 0000 00000000 00010000 00000000"), new byte[256]),
+                Step.of(Action.PDU, 6, 4, 16, Step.hex("0000 0000 00010000 00010000 00000000"), new byte[256]),
+                Step.of(Action.CLOSE)));
+        return seeds;
+    }
+
+    /** What it carries goes in the capsule if there is no {@code length}, and else at the start of a buffer. */
+    private static byte[] command(Capsule capsule, int length) {
+        NvmeLine.Data how =
+                length == 0 && capsule.toBytes().length > 64 ? NvmeLine.Data.IN_CAPSULE : NvmeLine.Data.BUFFER;
+        return Step.of(Action.COMMAND, how, length >> 16, length >> 8, length, capsule.toBytes());
+    }
+
+    private static List<byte[]> adminCommands() {
+        return List.of(
+                Step.join(IntStream.rangeClosed(0, 3)
+                        .mapToObj(cns -> command(Capsule.of(0x06, 1, cns), 4096))
+                        .toArray(byte[][]::new)),
+                Step.join(IntStream.of(1, 2, 4, 5, 0x0C, 0x80)
+                        .mapToObj(id -> command(Capsule.log(id, 512), 512))
+                        .toArray(byte[][]::new)),
+                Step.join(
+                        command(Capsule.of(0x09, 0, 0x07, 0x1_0001), 0),
+                        command(Capsule.of(0x09, 1, 0x82, 2), 0),
+                        command(Capsule.of(0x09, -1, 0x83, 1), 0),
+                        command(Capsule.of(0x0A, 1, 0x83), 0),
+                        command(Capsule.of(0x0A, 0, 0x81, 1), 16),
+                        command(Capsule.of(0x0A, 0, 0x0F), 0)),
+                Step.join(
+                        command(Capsule.of(0x0C, 0).cid(1), 0),
+                        command(Capsule.of(0x08, 0, 1 << 16), 0),
+                        command(Capsule.of(0x18, 0), 0),
+                        command(Capsule.getProperty(0), 0),
+                        command(Capsule.setCc(RawQueue.ENABLE | 0x4000), 0),
+                        Step.of(Action.WAIT, 120)));
+    }
+
+    private static List<byte[]> ioCommands() {
+        byte[] list = Step.of(Capsule.descriptor(0x40, 0, 512, 0), Capsule.descriptor(0x40, 4096, 512, 0));
+        return List.of(
+                Step.join(
+                        command(Capsule.write(1, 1).append(new byte[512]), 0),
+                        command(Capsule.write(8, 80), 40960),
+                        command(Capsule.read(0, 128), 65536),
+                        Step.of(
+                                Action.COMMAND,
+                                NvmeLine.Data.LIST,
+                                0,
+                                0,
+                                0,
+                                Capsule.read(0, 2).toBytes(),
+                                list)),
+                Step.join(
+                        command(Capsule.discard(0, 8, 64, 1), 0),
+                        command(Capsule.copy(32, 0, 4, 8, 2), 0),
+                        command(Capsule.writeZeroes(0, 4).nsid(2), 0),
+                        command(Capsule.flush(), 0)),
+                Step.join(
+                        Step.of(Action.HURRY),
+                        command(Capsule.compare(0, 1).u8(1, 0x41).cid(1), 512),
+                        command(Capsule.write(0, 1).u8(1, 0x42).cid(2), 512)));
+    }
+
+    /** A second host, told apart by its id, preempts the first. */
+    private static byte[] reservations(int link) {
+        byte[] keys = Step.hex("0100000000000000 0100000000000000");
+        return Step.join(
+                command(Capsule.of(0x0D, 1, 0).append(Step.hex("0000000000000000 0100000000000000")), 0),
+                command(Capsule.of(0x11, 1, 0x100).append(keys), 0),
+                command(Capsule.of(0x0E, 1, 63, 1), 256),
+                Step.of(Action.OPEN, link, Role.ADMIN, 0, 64, 1),
+                Step.of(Action.OPEN, link, Role.IO, 0, 64, 1),
+                command(Capsule.of(0x0D, 1, 0).append(Step.hex("0000000000000000 0200000000000000")), 0),
+                command(Capsule.of(0x11, 1, 0x202).append(Step.hex("0200000000000000 0100000000000000")), 0),
+                command(Capsule.of(0x15, 1, 1).append(Step.hex("0200000000000000")), 0));
+    }
+}

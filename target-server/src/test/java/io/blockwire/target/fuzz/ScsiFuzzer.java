@@ -1,0 +1,323 @@
+package io.blockwire.target.fuzz;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import io.blockwire.fabric.fuzz.Step;
+import io.blockwire.fabric.fuzz.Watch;
+import io.blockwire.target.config.Export;
+import io.blockwire.target.testing.IscsiPdu;
+import io.blockwire.target.testing.ScsiHost;
+import io.blockwire.target.testing.Secrets;
+import io.blockwire.target.testing.Site;
+import io.blockwire.target.testing.SteppedTarget;
+import io.blockwire.target.testing.TcpScsiHost;
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Plays SCSI hosts over iSCSI and iSER against the target. Each step's first byte is an {@link Action}. */
+public final class ScsiFuzzer {
+    static final Stage STAGE = new Stage("iscsi", "iser");
+
+    private static final int MAX_SESSIONS = 3;
+    private static final int LUNS = 3;
+    private static final int TCP = 0;
+    private static final int ISER = 1;
+    private static final int TO_OPERATIONAL = 0x81;
+    private static final int TO_FULL_FEATURE = 0x87;
+
+    /** With a LUN's digit after it, this stands in a parameter list for that LUN's NAA, which no input could know. */
+    private static final String NAA = "the NAA of LUN ";
+
+    private static final Map<SteppedTarget, List<String>> NAAS = new HashMap<>();
+
+    private final List<ScsiLine> sessions = new ArrayList<>();
+    private ScsiLine session;
+    private boolean hurries;
+
+    private enum Action {
+        OPEN,
+        COMMAND,
+        PDU,
+        BYTES,
+        SWITCH,
+        /** Starts or stops sending without a pause for the target. */
+        HURRY,
+        IGNORE_R2TS,
+        WAIT,
+        CLOSE
+    }
+
+    /** How far a new connection gets before the input takes over. */
+    private enum Role {
+        BARE,
+        NORMAL,
+        DISCOVERY,
+        PROVING
+    }
+
+    private ScsiFuzzer() {}
+
+    public static void fuzzerTestOneInput(byte[] data) {
+        Watch.run(
+                data,
+                steps -> STAGE.play(() -> {
+                    if (!NAAS.containsKey(STAGE.target())) {
+                        NAAS.clear();
+                        NAAS.put(STAGE.target(), askForNaas());
+                    }
+                    steps.forEach(new ScsiFuzzer()::take);
+                }));
+    }
+
+    private static List<String> askForNaas() {
+        try (ScsiHost host = ScsiHost.dial(STAGE.target(), 0).login()) {
+            return IntStream.range(0, LUNS)
+                    .mapToObj(lun -> new String(
+                            host.reading(lun, "12 01 83 0100 00", 256).good().array(), ISO_8859_1))
+                    .map(page -> page.substring(page.indexOf("\1\3\0\20") + 4).substring(0, 16))
+                    .toList();
+        }
+    }
+
+    private void take(Step step) {
+        Action action = step.oneOf(Action.values());
+        switch (session == null ? Action.OPEN : action) {
+            case OPEN -> open(step.u8(), step.oneOf(Role.values()), step);
+            case COMMAND -> command(step);
+            case PDU -> pdu(step.u8(), step);
+            case BYTES -> session.write(step.rest());
+            case SWITCH -> session = sessions.get(step.u8() % sessions.size());
+            case HURRY -> hurries = !hurries;
+            case IGNORE_R2TS -> session.answersR2ts = !session.answersR2ts;
+            case WAIT -> STAGE.advance(Duration.ofMillis(200L * step.u8()));
+            case CLOSE -> {
+                STAGE.remove(session);
+                sessions.remove(session);
+                session = sessions.isEmpty() ? null : sessions.getLast();
+            }
+        }
+        if (!hurries) {
+            STAGE.settle();
+        }
+    }
+
+    /**
+     * Above its lowest bit, {@code link} tells sessions apart. The rest of the step is keys, or iSER's private data.
+     */
+    private void open(int link, Role role, Step step) {
+        if (sessions.size() == MAX_SESSIONS) {
+            return;
+        }
+        session =
+                new ScsiLine(STAGE, (link & ISER) == 0 ? null : role == Role.BARE ? step.rest() : Step.hex("c0000000"));
+        sessions.add(session);
+        STAGE.add(session);
+        int isid = link >> 1 & 3;
+        String keys = session.isIser() ? "RDMAExtensions=Yes\0" : "";
+        String target = "\0TargetName=" + Export.DEFAULT_IQN + "\0";
+        switch (role) {
+            case BARE -> {}
+            case NORMAL -> login(TO_FULL_FEATURE, isid, "InitiatorName=" + ScsiHost.NAME + target, keys, step.rest());
+            case DISCOVERY ->
+                login(
+                        TO_FULL_FEATURE,
+                        isid,
+                        "InitiatorName=" + ScsiHost.NAME + "\0SessionType=Discovery\0",
+                        keys,
+                        step.rest());
+            case PROVING -> {
+                login(TO_OPERATIONAL, isid, "InitiatorName=" + Stage.PROVING_IQN + target, "AuthMethod=CHAP\0");
+                login(TO_OPERATIONAL, isid, "CHAP_A=5\0");
+                login(TO_OPERATIONAL, isid, step.u8() % 2 == 0 ? proof() : "", step.rest());
+                login(TO_FULL_FEATURE, isid, keys);
+            }
+        }
+        for (int lun = 0; lun < LUNS && role == Role.NORMAL; lun++) { // takes the first attentions
+            session.send(session.numbered(IscsiPdu.command(lun, ScsiHost.TEST_UNIT_READY, 0x80, 0)));
+        }
+    }
+
+    private void login(int flags, int isid, Object... text) {
+        session.send(session.numbered(IscsiPdu.of(0x43, flags).set(8, isid).carrying(Step.of(text))));
+        STAGE.settle();
+    }
+
+    private String proof() {
+        byte[] proved = Step.of(
+                Integer.valueOf(session.answers.getOrDefault("CHAP_I", "0")),
+                Secrets.HOST,
+                Step.hex(session.answers.getOrDefault("CHAP_C", "0x").substring(2)));
+        return "CHAP_R=0x"
+                + HexFormat.of()
+                        .formatHex(Site.call(() -> MessageDigest.getInstance("MD5"))
+                                .digest(proved)) + "\0";
+    }
+
+    /** A LUN, flags, the expected length, whether data is immediate, the CDB, and data. */
+    private void command(Step step) {
+        IscsiPdu pdu = IscsiPdu.of(0x01, 0).set(8, step.u8() << 16);
+        pdu.header().put(1, step.take(1)).put(20, step.take(4));
+        boolean immediate = step.u8() % 2 == 1;
+        pdu.header().put(32, step.take(16));
+        String list = new String(step.rest(), ISO_8859_1);
+        for (int lun = 0; lun < LUNS; lun++) {
+            list = list.replace(NAA + lun, NAAS.get(STAGE.target()).get(lun));
+        }
+        byte[] data = list.getBytes(ISO_8859_1);
+        session.offer(data);
+        int sent = immediate && (pdu.u8(1) & 0x20) != 0 ? Math.clamp(pdu.word(20), 0, data.length) : 0;
+        session.send(session.numbered(pdu.carrying(Arrays.copyOf(data, sent))));
+    }
+
+    /** The bits of {@code kept} leave the header its own lengths, and its own tag and number. */
+    private void pdu(int kept, Step step) {
+        IscsiPdu pdu = new IscsiPdu(ByteBuffer.wrap(step.take(48)), ByteBuffer.wrap(step.rest()));
+        IscsiPdu sized = (kept & 1) == 0 ? pdu.carrying(pdu.data()) : pdu;
+        session.send((kept & 2) == 0 ? session.numbered(sized) : sized);
+    }
+
+    public static List<byte[]> seeds() {
+        List<byte[]> seeds = new ArrayList<>();
+        for (int link : new int[] {TCP, ISER}) {
+            byte[] normal = Step.of(Action.OPEN, link, Role.NORMAL);
+            commands().forEach(commands -> seeds.add(Step.join(normal, commands)));
+            seeds.add(Step.join(normal, reservations(link)));
+            seeds.addAll(sessions(link));
+        }
+        seeds.add(Step.join(
+                Step.of(Action.OPEN, TCP, Role.NORMAL, "InitialR2T=No\0HeaderDigest=CRC32C\0DataDigest=CRC32C\0"),
+                Step.of(Action.IGNORE_R2TS),
+                command(0, 0x21, 1024, "2a00 00000000 00 0002", ""),
+                pdu(2, TcpScsiHost.dataOut(5, IscsiPdu.NO_TAG, 0, 0, new byte[512], true)),
+                pdu(0, ScsiHost.management(1, 0, 5)),
+                Step.of(Action.WAIT, 200),
+                Step.of(Action.CLOSE)));
+        seeds.add(Step.join(
+                Step.of(Action.OPEN, ISER, Role.NORMAL),
+                Step.of(Action.BYTES, Step.hex("20 aa 0010"), new byte[24]),
+                Step.of(
+                        Action.BYTES,
+                        0x10,
+                        new byte[27],
+                        ScsiHost.ping(new byte[0]).header().array())));
+        return seeds;
+    }
+
+    private static byte[] pdu(int kept, IscsiPdu pdu) {
+        return Step.of(Action.PDU, kept, pdu.header().array(), pdu.data());
+    }
+
+    private static byte[] command(int lun, int flags, int expected, String cdb, Object data) {
+        byte[] length = ByteBuffer.allocate(4).putInt(expected).array();
+        return Step.of(Action.COMMAND, lun, flags, length, 1, Arrays.copyOf(Step.hex(cdb), 16), data);
+    }
+
+    private static byte[] reading(String... cdbs) {
+        return Step.join(
+                Stream.of(cdbs).map(cdb -> command(0, 0xC1, 1024, cdb, "")).toArray(byte[][]::new));
+    }
+
+    private static byte[] writing(String cdb, byte[] list) {
+        return command(0, 0xA1, list.length, cdb, list);
+    }
+
+    private static List<byte[]> sessions(int link) {
+        String keys = "HeaderDigest=CRC32C,None\0DataDigest=None\0MaxBurstLength=0x10000\0FirstBurstLength=512\0"
+                + "ImmediateData=No\0MaxRecvDataSegmentLength=512\0MaxOutstandingR2T=4\0DefaultTime2Wait=2\0"
+                + "ErrorRecoveryLevel=2\0DataPDUInOrder=No\0MaxConnections=2\0InitiatorAlias=a\0X-a=b\0IFMarker=No\0"
+                + "TargetRecvDataSegmentLength=8192\0InitiatorRecvDataSegmentLength=512\0iSERHelloRequired=Yes\0";
+        IscsiPdu targets = IscsiPdu.of(0x04, 0x80).set(20, IscsiPdu.NO_TAG).saying("SendTargets=All");
+        return List.of(
+                Step.join(Step.of(Action.OPEN, link, Role.NORMAL, keys), reading("28 00 00000000 00 0002")),
+                Step.join(Step.of(Action.OPEN, link, Role.DISCOVERY), pdu(0, targets), pdu(0, IscsiPdu.of(0x46, 0x80))),
+                Step.join(
+                        Step.of(Action.OPEN, link, Role.PROVING, 0, "CHAP_N=a\0CHAP_I=0x2a\0CHAP_C=0bAQIDBA==\0"),
+                        reading("00")),
+                Step.join(
+                        Step.of(Action.OPEN, link, Role.BARE, Step.hex("c0000000")),
+                        pdu(0, IscsiPdu.of(0x43, 0x40).saying("InitiatorName=" + Stage.PROVING_IQN)),
+                        pdu(
+                                0,
+                                IscsiPdu.of(0x43, 0x81)
+                                        .saying("TargetName=" + Export.DEFAULT_IQN, "AuthMethod=CHAP,None")),
+                        pdu(0, IscsiPdu.of(0x43, 0x00).saying("CHAP_A=8,7,6")),
+                        pdu(0, IscsiPdu.of(0x43, 0x81).saying("CHAP_N=a", "CHAP_R=0x0102"))),
+                Step.join(
+                        Step.of(Action.OPEN, link, Role.NORMAL),
+                        Step.of(Action.HURRY),
+                        pdu(0, ScsiHost.ping(Step.of("hello"))),
+                        command(1, 0xA2, 65536, "2a 00 00000000 00 0010", ""),
+                        pdu(0, ScsiHost.management(5, 1, IscsiPdu.NO_TAG)),
+                        pdu(0, ScsiHost.management(1, 1, 6)),
+                        pdu(0, ScsiHost.management(2, 0, IscsiPdu.NO_TAG)),
+                        pdu(0, ScsiHost.management(6, 0, IscsiPdu.NO_TAG)),
+                        pdu(0, targets)));
+    }
+
+    private static List<byte[]> commands() {
+        String volume = "e4000000 01030010";
+        byte[] copy = Step.of(
+                Step.hex("01000040 00000000 0000001c 00000000" + volume),
+                NAA + 0,
+                Step.hex("00000000 00000200" + volume),
+                NAA + 1,
+                Step.hex("00000000 00001000 02000018 00000001 00000008 0000000000000000 0000000000000008"));
+        return List.of(
+                reading("12 00 00 00ff", "12 01 83 00ff", "12 01 b0 00ff", "03 00 0000 ff", "a0 00 00 000000 00000400"),
+                reading("1a 00 3f 00 ff", "5a 10 4a 00 000000 0400", "25", "9e 10 0000000000000000 00000020"),
+                reading(
+                        "a3 0c 80 00 0000 00000400",
+                        "a3 0c 02 9e 0010 00000400",
+                        "a3 0a 00000000 00000400",
+                        "a3 0d 00 000000 00000010"),
+                reading(
+                        "08 000001 02",
+                        "88 00 0000000000000001 00000002",
+                        "9e 12 0000000000000000 00000018",
+                        "37 00 00 00000000 0010"),
+                reading("35", "2f 00 00000000 00 0004", "34 00 00000000 00 0004", "1b 00 00 00 01", "16", "17"),
+                Step.join(
+                        command(0, 0xA1, 40960, "8a 08 0000000000000008 00000050", "data"),
+                        command(0, 0xA1, 1024, "89 00 0000000000000100 00000001", ""),
+                        command(0, 0xA1, 512, "8b 00 0000000000000008 00000001", "or"),
+                        command(0, 0xA1, 512, "2e 02 00000008 00 0001", "")),
+                Step.join(
+                        command(0, 0xA1, 512, "93 00 0000000000000008 00000020", "same"),
+                        writing(
+                                "42 00 00000000 00 0018",
+                                Step.hex("0016 0010 00000000 0000000000000008 00000010 00000000"))),
+                Step.join(
+                        writing("15 10 0000 18", Step.hex("00000008 00001000 00000200 0a0a 2410 0040 0000 ffff 0000")),
+                        writing("55 10 0000000000 0014", Step.hex("0000000000000000 0a0a 2010 0040 0000 ffff 0000"))),
+                Step.join(
+                        writing("83 00 0000000000000000 0000006c", copy),
+                        reading("84 00 01 00000000000000 00000400", "84 03")));
+    }
+
+    /** A second session preempts the first. */
+    private static byte[] reservations(int link) {
+        return Step.join(
+                reserveOut("06 00", 0, 1),
+                reserveOut("01 01", 1, 0),
+                reading("5e 03 0000000000 0400", "5e 01 0000000000 0400"),
+                Step.of(Action.OPEN, link | 2, Role.NORMAL),
+                reserveOut("00 00", 0, 2),
+                reserveOut("05 07", 2, 1),
+                reserveOut("03 00", 2, 0));
+    }
+
+    private static byte[] reserveOut(String action, long key, long otherKey) {
+        return writing(
+                "5f" + action + "0000 00000018",
+                ByteBuffer.allocate(24).putLong(key).putLong(otherKey).array());
+    }
+}
