@@ -3,8 +3,10 @@ package io.blockwire.tools.bench.job;
 import io.blockwire.wire.text.Address;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The one table of fio's options, behind job files, flags and help. */
@@ -118,6 +120,11 @@ public enum JobOption {
             "clat_percentiles",
             "lat_percentiles");
 
+    private static final Map<String, JobOption> BY_NAME = Stream.of(values())
+            .flatMap(option -> Stream.concat(Stream.of(option.key()), option.aliases.stream())
+                    .map(name -> Map.entry(name, option)))
+            .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, Map.Entry::getValue));
+
     private final String label;
     private final String help;
 
@@ -131,9 +138,7 @@ public enum JobOption {
     }
 
     public static Optional<JobOption> named(String key) {
-        return Stream.of(values())
-                .filter(option -> option.key().equals(key) || option.aliases.contains(key))
-                .findFirst();
+        return Optional.ofNullable(BY_NAME.get(key));
     }
 
     public static boolean isMeaningless(String key) {

@@ -11,6 +11,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -88,6 +89,14 @@ class JobsTest {
         assertThatThrownBy(() -> read("[a]\n" + line))
                 .isInstanceOf(InputException.class)
                 .hasMessageEndingWith("a.fio:2: this line has a NUL character; remove it");
+    }
+
+    @Test
+    void anOptionIsFoundByItsKeyOrAnAlias() {
+        assertThat(JobOption.values())
+                .allMatch(option -> JobOption.named(option.key()).equals(Optional.of(option)));
+        assertThat(JobOption.named("readwrite")).contains(JobOption.RW);
+        assertThat(JobOption.named("RW")).isEmpty();
     }
 
     @Test
