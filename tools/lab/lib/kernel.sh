@@ -79,6 +79,14 @@ fio_verify() {
     --verify=crc32c --verify_fatal=1 --verify_state_save=0 "$@" | grep -E 'err=|IOPS='
 }
 
+# end_load PID: of a fio that writes to $WORK/fio.out. It must have read blocks back, and seen no error.
+end_load() {
+  kill -INT "$1"
+  wait "$1" || true # it counts the signal as a failure
+  grep 'err= 0' "$WORK/fio.out"
+  grep 'issued rwts: total=[1-9]' "$WORK/fio.out"
+}
+
 verify_all_sizes() {
   local bs size
   for bs in 512:512k 4k:4m 8k:4m 36k:9m 128k:16m 1m:32m; do

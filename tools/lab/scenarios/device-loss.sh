@@ -80,12 +80,9 @@ attach_second
 await_load_on "$second"
 await 120 holds "$before"
 
-kill -INT "$load"
+end_load "$load"
 kill -TERM "$ours"
-wait "$load" || true # they count the signal as a failure
-wait "$ours" || true
-grep 'err= 0' "$WORK/fio.out"
-grep 'READ: ' "$WORK/fio.out"
+wait "$ours" || true # it counts the signal as a failure
 cat "$WORK/bench.out"
 grep -E 'verify: crc32c, [1-9][0-9,]* blocks good' "$WORK/bench.out"
 if kernel_log | grep -E 'I/O error|WARNING:|BUG:'; then fail "the host saw an error"; fi

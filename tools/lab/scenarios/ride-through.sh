@@ -66,10 +66,7 @@ configure 96M "$tcp"
 reload_until 'remove listener'
 await_load_on "$over_tcp"
 
-kill -INT "$load"
-wait "$load" || true # it counts the signal as a failure
-grep 'err= 0' "$WORK/fio.out"
-grep 'READ: ' "$WORK/fio.out"
+end_load "$load"
 if kernel_log | grep -E 'I/O error|EXT4-fs (error|warning)|identifiers changed|WARNING:|BUG:'; then fail "the host saw an error"; fi
 
 used=$(du -k "$WORK/store/a.img" | cut -f1)

@@ -21,10 +21,12 @@ defer kill -9 "$box"
 inside() {
   nsenter --target "$(pgrep -P "$box")" --pid --mount --cgroup "$@"
 }
-defer rm -rf /var/lib/blockwire /etc/blockwire
+defer rm -rf /{etc,usr/bin,usr/lib,var/cache,var/lib}/blockwire
 await 120 inside systemctl is-active systemd-journald
+# Under emulation it would take dpkg a minute to read the machine's own list of files.
+mkdir -p "$WORK"/dpkg/{info,updates}
 install_package() {
-  inside dpkg --no-triggers --force-unsafe-io --install "$ROOT"/tools/target/dist/*.deb
+  inside dpkg --admindir "$WORK/dpkg" --force-depends,unsafe-io --install "$ROOT"/tools/target/dist/*.deb
 }
 install_package
 keep_journal() {
@@ -71,11 +73,7 @@ inside blockwire trace | grep 'reload: add volume default/2'
 listens
 grep '^blockwire_adapter_rnr_events_total.*rxe0' "$WORK/metrics"
 
-kill -INT "$load"
-wait "$load" || true # it counts the signal as a failure
-cat "$WORK/fio.out"
-grep 'err= 0' "$WORK/fio.out"
-grep 'READ: ' "$WORK/fio.out"
+end_load "$load"
 detach
 inside systemctl stop blockwire
 expect "how the service ended" "$(inside systemctl show --value --property Result blockwire)" success
