@@ -78,19 +78,49 @@ final class ConfigFile {
         if (text.isBlank()) {
             complain(0, "it is empty, as a write that failed would leave it; if that is meant, put a comment in it");
         }
+        TomlParseResult result;
         try {
-            TomlParseResult result = Toml.parse(text);
-            if (!result.hasErrors()) {
-                return Optional.of(new Section(path, result, 1, problems));
-            }
-            TomlParseError error = result.errors().getFirst();
-            complain(
-                    error.position().line(),
-                    "not valid TOML at column " + error.position().column() + ": " + error.getMessage());
+            result = Toml.parse(text);
         } catch (StackOverflowError e) {
             complain(0, "its brackets nest too deeply");
+            return Optional.empty();
+        } catch (RuntimeException | AssertionError e) {
+            findSyntaxError(text.lines().toList());
+            return Optional.empty();
         }
-        return Optional.empty();
+        if (result.hasErrors()) {
+            complain(result.errors().getFirst());
+            return Optional.empty();
+        }
+        return Optional.of(new Section(path, result, 1, problems));
+    }
+
+    private void complain(TomlParseError error) {
+        complain(
+                error.position().line(),
+                "not valid TOML at column " + error.position().column() + ": " + error.getMessage());
+    }
+
+    /** The parser throws on some of its own guesses, and then names no place. It is asked about fewer lines. */
+    private void findSyntaxError(List<String> lines) {
+        List<TomlParseError> errors = List.of();
+        int taken = 0;
+        int broken = lines.size();
+        while (broken - taken > 1) {
+            int middle = (taken + broken) / 2;
+            try {
+                errors = Toml.parse(String.join("\n", lines.subList(0, middle)) + "\n")
+                        .errors();
+                taken = middle;
+            } catch (RuntimeException | AssertionError | StackOverflowError e) {
+                broken = middle;
+            }
+        }
+        if (!errors.isEmpty() && errors.getFirst().position().line() <= taken) {
+            complain(errors.getFirst());
+        } else {
+            complain(broken, "not valid TOML: check its brackets, commas and quotes");
+        }
     }
 
     private void read(Section top, boolean fragment) {

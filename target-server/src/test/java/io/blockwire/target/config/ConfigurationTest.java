@@ -134,6 +134,12 @@ class ConfigurationTest extends SiteTest {
     }
 
     @Test
+    void aMistakeThatThrowsTheParserGetsItsLine() {
+        site.write("blockwire.toml", "#\n[export.a]\nvolume.1 = {source = 'ram:1M',]\n[export.b]\nhosts = []\n");
+        assertThat(problems()).singleElement().asString().startsWith("blockwire.toml:3: not valid TOML at column 31");
+    }
+
+    @Test
     void whatIsNoConfigurationIsNamed() throws IOException {
         assertThat(problems()).containsExactly("blockwire.toml: cannot be read: it does not exist");
         Files.write(site.path("blockwire.toml"), "\n# café\n".getBytes(StandardCharsets.ISO_8859_1));
