@@ -17,6 +17,7 @@ import java.util.regex.Pattern;
 public final class Watch {
     private static final long MAX_ALLOCATION = 64 << 20;
     private static final long MAX_ALLOCATION_PER_BYTE = 16 << 10;
+    private static final int MAX_RUNS = 4;
     private static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
 
     /** An error, or a bug in authentication, which only closes its connection. */
@@ -26,10 +27,12 @@ public final class Watch {
 
     public static void run(byte[] input, Consumer<List<Step>> harness) {
         long limit = MAX_ALLOCATION + MAX_ALLOCATION_PER_BYTE * input.length;
-        // Loading classes allocates too, but only the first time.
-        if (allocationOf(input, harness) > limit) {
-            assertThat(allocationOf(input, harness)).as("bytes allocated").isLessThan(limit);
+        long bytes = allocationOf(input, harness);
+        // Loading and instrumenting classes allocates too, and a second run may take a path that loads more.
+        for (int run = 1; run < MAX_RUNS && bytes >= limit; run++) {
+            bytes = allocationOf(input, harness);
         }
+        assertThat(bytes).as("bytes allocated").isLessThan(limit);
     }
 
     private static long allocationOf(byte[] input, Consumer<List<Step>> harness) {
