@@ -14,6 +14,8 @@
 
   <properties>
     <jmh.version>1.37</jmh.version>
+    <!-- These tests spend half their time waiting for daemons, so two JVMs share them. -->
+    <forkCount>2</forkCount>
   </properties>
 
   <dependencies>
