@@ -23,8 +23,8 @@ import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
 /**
- * A daemon's trace, in a file that Chronicle Bytes maps. Each run goes on where the last one ended. There are four rings
- * of entries, and an entry that a crash or a reader catches half written fails its checksum.
+ * A daemon's trace, in a file that Chronicle Bytes maps. Each run goes on where the last one ended. There are four
+ * rings of entries, and an entry that a crash or a reader catches half written fails its checksum.
  *
  * <pre>
  * 0 CRC32C of the rest | 8 number, from 1 | 16 time (ms) | 24 kind, host, export, volume and text, each ended by NUL

@@ -128,7 +128,7 @@ class TracingTest extends ScsiSiteTest {
         site.disks.release();
         site.passTimeUntil(() -> !texts(Trace.Kind.SLOW).isEmpty());
         assertThat(texts(Trace.Kind.SLOW).getFirst())
-                .matches(
-                        "a read of 4 KiB was dropped with its connection after (\\S+) ms: queue 0.0, disk \\1, network 0.0");
+                .matches("a read of 4 KiB was dropped with its connection after (\\S+) ms:"
+                        + " queue 0.0, disk \\1, network 0.0");
     }
 }
