@@ -15,6 +15,9 @@ public final class Pacer {
 
     private static final long MILLISECOND_NS = TimeUnit.MILLISECONDS.toNanos(1);
 
+    /** Commands go in batches this far apart. One by one, each would cost a send, and keep poller and host spinning. */
+    private static final long TICK_NS = 2 * MILLISECOND_NS;
+
     private final int poller;
     private final LongSupplier clock;
     private final long originNs;
@@ -23,6 +26,7 @@ public final class Pacer {
 
     private int lineCount;
     private long earliestNs;
+    private long nextTickNs;
 
     /** The commands that wait at one throttle. Only the first has booked its time. */
     static final class Line extends Fifo.Member<Line> {
@@ -93,6 +97,9 @@ public final class Pacer {
             return 0;
         }
         long nowNs = clock.getAsLong() - originNs;
+        if (nowNs < nextTickNs) {
+            return 0;
+        }
         int count = 0;
         earliestNs = Long.MAX_VALUE;
         for (int left = lineCount; left > 0; left--) {
@@ -110,14 +117,18 @@ public final class Pacer {
                 list(line);
             }
         }
+        if (count > 0) {
+            nextTickNs = nowNs + TICK_NS;
+        }
         return count;
     }
 
     /** How long the poller may sleep; {@link Integer#MAX_VALUE} if nothing waits. */
     public int sleepMs() {
-        return lineCount == 0
-                ? Integer.MAX_VALUE
-                : Math.clamp(
-                        Math.ceilDiv(earliestNs - (clock.getAsLong() - originNs), MILLISECOND_NS), 0, LONGEST_SLEEP_MS);
+        if (lineCount == 0) {
+            return Integer.MAX_VALUE;
+        }
+        long leftNs = Math.max(earliestNs, nextTickNs) - (clock.getAsLong() - originNs);
+        return Math.clamp(Math.ceilDiv(leftNs, MILLISECOND_NS), 0, LONGEST_SLEEP_MS);
     }
 }

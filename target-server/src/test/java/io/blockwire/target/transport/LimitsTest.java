@@ -50,9 +50,27 @@ class LimitsTest extends ScsiSiteTest {
         assertOk(site.admin("default", Site.OTHER_HOST, 0).ioQueue(1, 8).run(Capsule.flush()));
 
         assertThat(site.reload(SITE + Secrets.TABLE + "iops = 20\n")).anyMatch(change -> change.contains("20 IOPS"));
+        site.target.advance(Duration.ofMillis(2));
         assertThat(answersInASecond(one, two)).isEqualTo(20);
         site.reload(SITE);
         assertThat(one.responses.size() + two.responses.size()).isGreaterThan(120);
+    }
+
+    @Test
+    void heldCommandsGoInBatches() {
+        site.start(SITE + "iops = 2000\n");
+        RawQueue io = site.io();
+        site.target.advance(Duration.ofSeconds(1));
+        flood(io, 120, 8);
+        site.target.advance(Duration.ofMillis(2));
+        List<Integer> batches = Stream.generate(() -> {
+                    io.responses.clear();
+                    site.target.advance(Duration.ofMillis(1));
+                    return io.responses.size();
+                })
+                .limit(12)
+                .toList();
+        assertThat(batches.subList(4, 12)).containsOnly(0, 4);
     }
 
     @Test
