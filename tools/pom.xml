@@ -14,8 +14,6 @@
 
   <properties>
     <jmh.version>1.37</jmh.version>
-    <!-- These tests spend half their time waiting for daemons, so two JVMs share them. -->
-    <forkCount>2</forkCount>
   </properties>
 
   <dependencies>
@@ -139,6 +137,11 @@
         <configuration>
           <useModulePath>false</useModulePath>
           <argLine>${test.jvm.flags}</argLine>
+          <!-- These tests mostly wait for daemons. A forkCount would have Maven's own, older JVM load their classes. -->
+          <systemPropertyVariables>
+            <junit.jupiter.execution.parallel.enabled>true</junit.jupiter.execution.parallel.enabled>
+            <junit.jupiter.execution.parallel.mode.classes.default>concurrent</junit.jupiter.execution.parallel.mode.classes.default>
+          </systemPropertyVariables>
         </configuration>
         <executions>
           <execution>
