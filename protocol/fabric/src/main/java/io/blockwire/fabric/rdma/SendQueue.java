@@ -11,10 +11,14 @@ package io.blockwire.fabric.rdma;
  * ahead of an earlier READ whose data has not come, so only a READ's completion vouches for READs, and nothing behind
  * an open READ counts as done. For that reason the last READ of every post is signalled too.
  *
+ * <p>On iWARP every request of a page or more is signalled. siw lends an unsignalled one's memory to TCP, which may
+ * still read it after later requests have completed, and so would send whatever the buffer holds next.
+ *
  * <p>A completion's id is its request's ticket and a READ flag. Its top bit is clear; {@link ReceiveBatch} sets that.
  */
 public final class SendQueue {
     private static final long READ_ID = 1L << Integer.SIZE;
+    private static final int SMALLEST_LOAN = 4096;
 
     /** Told of each post. */
     public interface Observer {
@@ -30,14 +34,14 @@ public final class SendQueue {
      *
      * @param reservedCqEntries CQ entries that are this queue's alone
      */
-    public record Budget(QueueShape shape, int readSges, int reads, int reservedCqEntries, CqRoom spare) {
+    public record Budget(QueueShape shape, int readSges, int reads, int reservedCqEntries, CqRoom spare, boolean iwarp) {
         /** Within both what was asked for and what the device granted. */
         public static Budget of(
                 QueuePair qp, QueueShape asked, DeviceInfo device, int reads, int reserved, CqRoom spare) {
             QueueShape granted = qp.granted();
             int sges = Math.min(asked.sges(), granted.sges());
             QueueShape usable = new QueueShape(granted.depth(), sges, Math.min(asked.inline(), granted.inline()));
-            return new Budget(usable, Math.clamp(device.maxReadSges(), 1, sges), reads, reserved, spare);
+            return new Budget(usable, Math.clamp(device.maxReadSges(), 1, sges), reads, reserved, spare, device.iwarp());
         }
     }
 
@@ -49,6 +53,7 @@ public final class SendQueue {
     private final int maxSges;
     private final int maxReadSges;
     private final int maxInline;
+    private final boolean iwarp;
     /** The tickets of the open READs: a ring, with room for as many as may be in flight. */
     private final int[] reads;
 
@@ -72,6 +77,7 @@ public final class SendQueue {
     private long nextSge;
     private int sgeCount;
     private int sgeLimit;
+    private long bytes;
 
     public SendQueue(QueuePair qp, SendStaging staging, Budget budget, Observer observer) {
         this.qp = qp;
@@ -82,6 +88,7 @@ public final class SendQueue {
         maxSges = budget.shape().sges();
         maxReadSges = budget.readSges();
         maxInline = budget.shape().inline();
+        iwarp = budget.iwarp();
         reads = new int[budget.reads()];
         reservedCqEntries = budget.reservedCqEntries();
     }
@@ -154,15 +161,18 @@ public final class SendQueue {
         long last = nextSge - Sge.SIZE;
         if (sgeCount > 0 && Sge.address(last) + Sge.length(last) == address && Sge.lkey(last) == lkey) {
             Sge.put(last, Sge.address(last), Sge.length(last) + length, lkey);
-            return true;
-        }
-        if (sgeCount == sgeLimit) {
+        } else if (sgeCount == sgeLimit) {
             return false;
+        } else {
+            Sge.put(nextSge, address, length, lkey);
+            nextSge += Sge.SIZE;
+            SendWr.putSgeCount(wr, ++sgeCount);
+            widest = Math.max(widest, sgeCount);
         }
-        Sge.put(nextSge, address, length, lkey);
-        nextSge += Sge.SIZE;
-        SendWr.putSgeCount(wr, ++sgeCount);
-        widest = Math.max(widest, sgeCount);
+        bytes += length;
+        if (iwarp && bytes >= SMALLEST_LOAN) {
+            signal();
+        }
         return true;
     }
 
@@ -247,6 +257,7 @@ public final class SendQueue {
         long id = (opcode == SendWr.READ ? READ_ID : 0) | Integer.toUnsignedLong(started);
         SendWr.start(wr, id, opcode, 0, nextSge, wr + SendWr.SIZE);
         sgeCount = 0;
+        bytes = 0;
         sgeLimit = maxSges;
         if (++unsignalled == staging.signalInterval) {
             signal();

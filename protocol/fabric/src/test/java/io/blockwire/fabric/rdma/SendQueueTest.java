@@ -56,7 +56,7 @@ class SendQueueTest {
         return new SendQueue(
                 qp,
                 new SendStaging(batch, signalInterval),
-                new SendQueue.Budget(qp.granted(), 1, 2, reservedCq, spare),
+                new SendQueue.Budget(qp.granted(), 1, 2, reservedCq, spare, false),
                 qp);
     }
 
@@ -71,6 +71,20 @@ class SendQueueTest {
         List<Wr> first = qp.posts.getFirst();
         assertThat(IntStream.range(0, 32).filter(i -> first.get(i).signalled)).containsExactly(9, 19, 29, 31);
         assertThat(qp.posts.getLast().getLast().signalled).isTrue();
+    }
+
+    @Test
+    void onIwarpWhateverCarriesAPageIsSignalled() {
+        SendQueue queue = new SendQueue(
+                qp, new SendStaging(32, 32), new SendQueue.Budget(qp.granted(), 1, 2, 1000, spare, true), qp);
+        for (int length : new int[] {2047, 2048, 2047}) {
+            queue.rdma(false, 0, 0);
+            queue.add(0x1000, 2048, 1);
+            queue.add(0x9000, length, 1);
+        }
+        queue.send();
+        queue.flush();
+        assertThat(qp.posts.getFirst()).map(Wr::signalled).containsExactly(false, true, false, true);
     }
 
     @Test
