@@ -79,10 +79,18 @@ fio_verify() {
     --verify=crc32c --verify_fatal=1 --verify_state_save=0 "$@" | grep -E 'err=|IOPS='
 }
 
-# end_load PID: of a fio that writes to $WORK/fio.out. It must have read blocks back, and seen no error.
+# start_load OPTION...: a fio that writes and verifies until end_load, and sets LOAD.
+start_load() {
+  fio --name=load --direct=1 --ioengine=libaio --rw=randwrite --verify=crc32c --verify_fatal=1 --verify_state_save=0 \
+    --time_based --runtime=500 --output="$WORK/fio.out" "$@" 3>&- &
+  LOAD=$!
+  defer stop "$LOAD"
+}
+
+# It must have run until now, read blocks back, and seen no error.
 end_load() {
-  kill -INT "$1"
-  wait "$1" || true # it counts the signal as a failure
+  kill -INT "$LOAD"
+  wait "$LOAD" || true # it counts the signal as a failure
   grep 'err= 0' "$WORK/fio.out"
   grep 'issued rwts: total=[1-9]' "$WORK/fio.out"
 }
@@ -115,16 +123,24 @@ verify_ext4() {
   e2fsck -fn "$DISK"
 }
 
+# The reads and writes that the controller's paths have completed.
+requests() {
+  awk '{ sum += $1 + $5 } END { print sum }' "/sys/class/nvme/$CONTROLLER"/nvme*n*/stat
+}
+
+has_more_requests() {
+  kill -0 "$LOAD" || fail "the load has ended"
+  (($(requests) > $1))
+}
+
 verify_across_resets() {
-  local load
-  fio_verify resets --bsrange=4k-128k --size=16m --iodepth=16 --time_based --runtime=12 --verify_backlog=64 3>&- &
-  load=$!
+  start_load --filename="$DISK" --allow_file_create=0 --bsrange=4k-128k --size=16m --iodepth=16 --verify_backlog=64
   for _ in 1 2 3; do
-    sleep 2
-    kill -0 "$load"
+    await 120 has_more_requests $(($(requests) + 300))
     nvme reset "/dev/$CONTROLLER"
   done
-  wait "$load"
+  await 120 has_more_requests $(($(requests) + 300))
+  end_load
 }
 
 # Everything that a stock host must be able to do with a volume, on any transport.

@@ -18,7 +18,7 @@ writes() {
   awk '{ sum += $5 } END { print sum }' "/sys/class/nvme/$1"/nvme*n*/stat
 }
 has_more_writes() {
-  kill -0 "$load" "$ours" || fail "a load has ended"
+  kill -0 "$LOAD" "$ours" || fail "a load has ended"
   (($(writes "$1") > $2 + 30))
 }
 await_load_on() {
@@ -52,11 +52,7 @@ has_all_queues() {
 }
 await 180 has_logged_twice ':ours has connected'
 await 60 has_all_queues
-fio --name=loss --filename="$DISK" --allow_file_create=0 --direct=1 --ioengine=libaio --iodepth=8 --rw=randwrite \
-  --bsrange=4k-64k --rate_iops=100 --verify=crc32c --verify_fatal=1 --verify_backlog=64 --verify_state_save=0 --time_based \
-  --runtime=500 --output="$WORK/fio.out" 3>&- &
-load=$!
-defer stop "$load"
+start_load --filename="$DISK" --allow_file_create=0 --iodepth=8 --bsrange=4k-64k --rate_iops=100 --verify_backlog=64
 await_load_on "$second"
 before=$(holdings)
 report "it holds $before"
@@ -80,7 +76,7 @@ attach_second
 await_load_on "$second"
 await 120 holds "$before"
 
-end_load "$load"
+end_load
 kill -TERM "$ours"
 wait "$ours" || true # it counts the signal as a failure
 cat "$WORK/bench.out"

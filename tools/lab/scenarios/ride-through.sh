@@ -26,7 +26,7 @@ writes() {
   awk '{ print $5 }' "/sys/class/nvme/$1"/nvme*n*/stat
 }
 has_more_writes() {
-  kill -0 "$load" || fail "fio has ended"
+  kill -0 "$LOAD" || fail "fio has ended"
   (($(writes "$1") > $2 + 50))
 }
 await_load_on() {
@@ -40,11 +40,7 @@ await 30 has_state "$over_tcp" non-optimized
 before=$(identities)
 mkfs.ext4 -q -F "$DISK"
 mount_at "$DISK" "$WORK/host"
-fio --name=ride --directory="$WORK/host" --size=32m --direct=1 --ioengine=libaio --iodepth=16 --rw=randwrite --bsrange=4k-64k \
-  --fsync=64 --verify=crc32c --verify_fatal=1 --verify_backlog=128 --verify_state_save=0 --time_based --runtime=500 \
-  --output="$WORK/fio.out" 3>&- &
-load=$!
-defer stop "$load"
+start_load --directory="$WORK/host" --size=32m --iodepth=16 --bsrange=4k-64k --fsync=64 --verify_backlog=128
 await_load_on "$over_rdma"
 
 kill_target
@@ -66,7 +62,7 @@ configure 96M "$tcp"
 reload_until 'remove listener'
 await_load_on "$over_tcp"
 
-end_load "$load"
+end_load
 if kernel_log | grep -E 'I/O error|EXT4-fs (error|warning)|identifiers changed|WARNING:|BUG:'; then fail "the host saw an error"; fi
 
 used=$(du -k "$WORK/store/a.img" | cut -f1)

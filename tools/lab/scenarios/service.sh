@@ -58,11 +58,7 @@ listens() {
 await 120 listens
 attach rdma "$late" --keep-alive-tmo 1200
 expect "the disk's identity" "$(<"/sys/block/${DISK##*/}/wwid")" uuid.0a1b2c3d-0000-4000-8000-00000000000f
-fio --name=upgrade --filename="$DISK" --allow_file_create=0 --direct=1 --ioengine=libaio --iodepth=4 --rw=randwrite --bs=16k \
-  --rate_iops=,20 --verify=crc32c --verify_fatal=1 --verify_backlog=32 --verify_state_save=0 --time_based --runtime=500 \
-  --output="$WORK/fio.out" 3>&- &
-load=$!
-defer stop "$load"
+start_load --filename="$DISK" --allow_file_create=0 --iodepth=4 --bs=16k --rate_iops=,20 --verify_backlog=32
 
 install_package
 printf '%s\n' '[export.default.volume.2]' "source = '/var/lib/blockwire/b.img,size=8M'" >>/etc/blockwire/blockwire.toml
@@ -73,7 +69,7 @@ inside blockwire trace | grep 'reload: add volume default/2'
 listens
 grep '^blockwire_adapter_rnr_events_total.*rxe0' "$WORK/metrics"
 
-end_load "$load"
+end_load
 detach
 inside systemctl stop blockwire
 expect "how the service ended" "$(inside systemctl show --value --property Result blockwire)" success
