@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Prepares and boots the guest: Debian's kernel over this machine's files, read-only, with no way out.
 
-GUEST_TIMEOUT=${LAB_TIMEOUT:-3000}
+GUEST_TIMEOUT=${LAB_TIMEOUT:-4500}
 KERNEL_DIR=$CACHE/kernel
 
 # build_siw RELEASE: Debian's kernel comes without Linux's software iWARP, so it is built from Debian's source.
