@@ -137,6 +137,10 @@ class ConfigurationTest extends SiteTest {
     void aMistakeThatThrowsTheParserGetsItsLine() {
         site.write("blockwire.toml", "#\n[export.a]\nvolume.1 = {source = 'ram:1M',]\n[export.b]\nhosts = []\n");
         assertThat(problems()).singleElement().asString().startsWith("blockwire.toml:3: not valid TOML at column 31");
+
+        String list = "[export.a]\nhosts = [\n" + "  'h',\n".repeat(20) + "]\n";
+        site.write("blockwire.toml", list + "volume.1 = {source = 'ram:1M',]\n[export.b]\nhosts = []\n");
+        assertThat(problems()).singleElement().asString().startsWith("blockwire.toml:24: not valid TOML");
     }
 
     @Test
