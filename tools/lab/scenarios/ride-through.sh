@@ -66,7 +66,7 @@ end_load
 if kernel_log | grep -E 'I/O error|EXT4-fs (error|warning)|identifiers changed|WARNING:|BUG:'; then fail "the host saw an error"; fi
 
 used=$(du -k "$WORK/store/a.img" | cut -f1)
-rm "$WORK/host"/ride*
+rm "$WORK/host"/load*
 sync -f "$WORK/host"
 fstrim "$WORK/host"
 left=$(du -k "$WORK/store/a.img" | cut -f1)
