@@ -38,11 +38,13 @@ printf '%s\n' "listen = ['nvme+rdma://$late', 'nvme+tcp://$late']" '[export.defa
   '[export.default.volume.1]' "source = '/dev/bw-served'" "uuid = '0a1b2c3d-0000-4000-8000-00000000000f'" >/etc/blockwire/blockwire.toml
 printf '%s\n' 'OPTIONS="--pool-size 64M --metrics 127.0.0.1:9420"' "BLOCKWIRE_JAVA_OPTS=\"$BLOCKWIRE_JAVA_OPTS\"" >/etc/default/blockwire
 
-ip link set lab1 down
-defer ip link set lab1 up
+# A device of its own, because one of the lab's would take no connection after its link had been down.
+ip link add dark type dummy
+defer ip link delete dark
+rdma link add rxe3 type rxe netdev dark
 inside prlimit --memlock=8388608 blockwire doctor | tee "$WORK/doctor" && fail "doctor found no problem"
-ip link set lab1 up
-for text in '$ sudo ip link set lab1 up' '$ sudo prlimit --memlock=unlimited' 'blockwire cannot open /dev/bw-served' \
+rdma link delete rxe3
+for text in '$ sudo ip link set dark up' '$ sudo prlimit --memlock=unlimited' 'blockwire cannot open /dev/bw-served' \
   'rxe0 at 192.0.2.1 grants a send queue of' 'rxe2 is on NUMA node 1'; do
   grep -qF -- "$text" "$WORK/doctor" || fail "doctor does not say '$text'"
 done
