@@ -194,6 +194,9 @@
           <quiet>true</quiet>
           <doclint>none</doclint>
           <detectOfflineLinks>false</detectOfflineLinks>
+          <!-- These keep the module descriptors from Maven's own JDK, which may be too old to read them. -->
+          <legacyMode>true</legacyMode>
+          <sourcepath>${project.basedir}/src/main/java/io</sourcepath>
         </configuration>
         <executions>
           <execution>
