@@ -34,14 +34,16 @@ public final class SendQueue {
      *
      * @param reservedCqEntries CQ entries that are this queue's alone
      */
-    public record Budget(QueueShape shape, int readSges, int reads, int reservedCqEntries, CqRoom spare, boolean iwarp) {
+    public record Budget(
+            QueueShape shape, int readSges, int reads, int reservedCqEntries, CqRoom spare, boolean iwarp) {
         /** Within both what was asked for and what the device granted. */
         public static Budget of(
                 QueuePair qp, QueueShape asked, DeviceInfo device, int reads, int reserved, CqRoom spare) {
             QueueShape granted = qp.granted();
             int sges = Math.min(asked.sges(), granted.sges());
             QueueShape usable = new QueueShape(granted.depth(), sges, Math.min(asked.inline(), granted.inline()));
-            return new Budget(usable, Math.clamp(device.maxReadSges(), 1, sges), reads, reserved, spare, device.iwarp());
+            return new Budget(
+                    usable, Math.clamp(device.maxReadSges(), 1, sges), reads, reserved, spare, device.iwarp());
         }
     }
 
