@@ -79,7 +79,8 @@ class EngineTest {
                 .isEqualTo(256);
         assertThat(loaded.get(Counter.DOORBELLS) - idle.get(Counter.DOORBELLS)).isEqualTo(8);
         assertThat(loaded.get(Counter.SEND_COMPLETIONS) - idle.get(Counter.SEND_COMPLETIONS))
-                .isEqualTo(8);
+                .as("completions; on iWARP each RDMA Write of a page has its own")
+                .isEqualTo(profile == Profile.SIW || profile == Profile.OWN ? 8 + 128 : 8);
 
         io.send(io.at(Capsule.read(0, 8), 0, 4096));
         target.target.step();
