@@ -12,7 +12,7 @@ public abstract class DiskOp extends Fifo.Member<DiskOp> {
     /** The most runs of memory in one transfer. What lies beyond them comes back as a short transfer. */
     static final int MAX_RUNS = 32;
 
-    static final long RUNS_SIZE = MAX_RUNS * iovec.sizeof();
+    public static final long RUNS_SIZE = MAX_RUNS * iovec.sizeof();
 
     private static final long RUN_SIZE = iovec.sizeof();
     private static final long RUN_BASE = iovec.iov_base$offset();
@@ -102,7 +102,7 @@ public abstract class DiskOp extends Fifo.Member<DiskOp> {
     }
 
     /** Writes the transfer's iovecs, neighbours merged, and returns their number. */
-    final int gather(long runs) {
+    public final int gather(long runs) {
         int count = 0;
         long left = length;
         long end = 0;

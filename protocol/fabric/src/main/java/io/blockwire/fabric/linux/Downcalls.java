@@ -59,6 +59,11 @@ public final class Downcalls {
         return LINKER.downcallHandle(withLongs(descriptor));
     }
 
+    /** The address of a C function that calls {@code target}, which takes every pointer as a long. It lasts for good. */
+    public static long upcall(MethodHandle target, FunctionDescriptor descriptor) {
+        return LINKER.upcallStub(target, withLongs(descriptor), Arena.global()).address();
+    }
+
     /** Where a call leaves its errno. One thread's own. */
     public static MemorySegment callState(Arena arena) {
         return arena.allocate(CALL_STATE);
