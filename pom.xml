@@ -35,6 +35,8 @@
     <chronicle.exports>java.base/jdk.internal.ref java.base/jdk.internal.misc java.base/sun.nio.ch jdk.unsupported/sun.misc</chronicle.exports>
     <generated>false</generated>
     <test.jvm.flags>--enable-native-access=ALL-UNNAMED</test.jvm.flags>
+    <excludedGroups>ceph</excludedGroups>
+    <blockwire.test.ceph/>
   </properties>
 
   <dependencyManagement>
@@ -151,6 +153,7 @@
             <forkedProcessTimeoutInSeconds>280</forkedProcessTimeoutInSeconds>
             <systemPropertyVariables>
               <jqwik.database>${project.build.directory}/jqwik-database</jqwik.database>
+              <blockwire.test.ceph>${blockwire.test.ceph}</blockwire.test.ceph>
               <jqwik.reporting.onlyfailures>true</jqwik.reporting.onlyfailures>
               <org.slf4j.simpleLogger.defaultLogLevel>error</org.slf4j.simpleLogger.defaultLogLevel>
             </systemPropertyVariables>
@@ -226,6 +229,15 @@
   </build>
 
   <profiles>
+    <!-- In place of the usual tests: the volume contract and the gateways, against a throwaway Ceph. -->
+    <profile>
+      <id>ceph</id>
+      <properties>
+        <groups>ceph | volume-contract</groups>
+        <excludedGroups/>
+        <blockwire.test.ceph>${maven.multiModuleProjectDirectory}/tools/ceph/cluster</blockwire.test.ceph>
+      </properties>
+    </profile>
     <!-- Format and static analysis. These tools parse Java 25, so Maven itself must run on JDK 25. -->
     <profile>
       <id>lint</id>

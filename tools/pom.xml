@@ -139,6 +139,7 @@
           <argLine>${test.jvm.flags}</argLine>
           <!-- These tests mostly wait for daemons. A forkCount would have Maven's own, older JVM load their classes. -->
           <systemPropertyVariables>
+            <blockwire.test.ceph>${blockwire.test.ceph}</blockwire.test.ceph>
             <junit.jupiter.execution.parallel.enabled>true</junit.jupiter.execution.parallel.enabled>
             <junit.jupiter.execution.parallel.mode.classes.default>concurrent</junit.jupiter.execution.parallel.mode.classes.default>
           </systemPropertyVariables>

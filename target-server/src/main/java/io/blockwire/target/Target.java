@@ -63,6 +63,7 @@ public final class Target implements Resource {
     private final Disks disks;
     private final Executor blocking;
     private final Cores cores;
+    private final SharedVolumes shared;
     private final Sessions sessions;
     private final Map<Boolean, Transport> transports = new HashMap<>();
     private final Listeners listeners;
@@ -99,18 +100,18 @@ public final class Target implements Resource {
             ExecutorService arithmetic = Executors.newSingleThreadExecutor(
                     Thread.ofPlatform().name("bw-auth").daemon().factory());
             setUp.add(arithmetic::close);
-            cores = Cores.of(
-                    config.queueDepth(),
-                    new Surroundings(
-                            conductor,
-                            environment.threads().apply(arithmetic),
-                            environment.clock(),
-                            log::info,
-                            new Refusals(table),
-                            ledger::identityOf,
-                            new Audience(),
-                            new Tenants(seats.size()),
-                            seats.size()));
+            Surroundings surroundings = new Surroundings(
+                    conductor,
+                    environment.threads().apply(arithmetic),
+                    environment.clock(),
+                    log::info,
+                    new Refusals(table),
+                    ledger::identityOf,
+                    new Audience(),
+                    new Tenants(seats.size()),
+                    seats.size());
+            cores = Cores.of(config.queueDepth(), surroundings);
+            shared = new SharedVolumes(cores, surroundings, environment.trace());
             sessions = new Sessions(conductor, table, cores, log, environment.trace());
             board = new VolumeBoard(table, environment.trace(), disks.engine());
             setUp.defer(() -> transports.values().forEach(Transport::close));
@@ -166,6 +167,7 @@ public final class Target implements Resource {
     }
 
     private void offer(Lineup lineup) {
+        shared.show(lineup);
         sessions.onLineup(lineup);
         cores.update(lineup, listeners.ports());
         board.show(lineup);
@@ -174,6 +176,7 @@ public final class Target implements Resource {
 
     private void tick() {
         cores.nvme().tick();
+        shared.tick();
         board.publishFlows();
         if (++ticks % TICKS_BETWEEN_CHECKS != 0) {
             return;

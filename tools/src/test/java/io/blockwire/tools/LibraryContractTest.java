@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.rdma.RdmaProvider;
+import io.blockwire.fabric.testing.Ceph;
 import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.fabric.testing.Rig;
 import io.blockwire.initiator.BlockDevice;
@@ -14,6 +15,7 @@ import io.blockwire.initiator.PolledQueue;
 import io.blockwire.initiator.Reservations;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.target.Target;
+import io.blockwire.target.config.RbdSource;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.wire.text.VolumeUri;
@@ -36,6 +38,7 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -47,6 +50,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  */
 @ParameterizedClass(name = "{0}")
 @MethodSource("peers")
+@Tag("volume-contract")
 @Timeout(300)
 class LibraryContractTest {
     private static final int MIB = 1 << 20;
@@ -79,7 +83,16 @@ class LibraryContractTest {
                 ? peer.toString()
                 : resources
                         .add(Target.start(
-                                TargetConfig.embedded(link.address(), VolumeSpec.ram(SIZE))
+                                TargetConfig.embedded(
+                                                link.address(),
+                                                Ceph.isWanted()
+                                                        ? new VolumeSpec(new RbdSource(
+                                                                "rbd",
+                                                                "",
+                                                                Ceph.shared().image(SIZE / MIB),
+                                                                "",
+                                                                Ceph.shared().settings()))
+                                                        : VolumeSpec.ram(SIZE))
                                         .withPool(32 << 20),
                                 provider))
                         .ports()

@@ -3,6 +3,7 @@ package io.blockwire.tools;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.blockwire.fabric.testing.Ceph;
 import io.blockwire.target.config.Export;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -12,20 +13,25 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** libiscsi's conformance suite, over TCP and through two listeners. docs/scsi.md gives the reasons for both lists. */
 class ScsiConformanceIT extends Commands {
     private static final Path SUITE = Path.of("/usr/bin/iscsi-test-cu");
-    private static final List<String> FAILURES = List.of("GetLBAStatus.UnmapSingle", "WriteSame10.UnmapUntilEnd");
+    private static final List<String> FAILURES = Ceph.isWanted()
+            ? List.of("GetLBAStatus.UnmapSingle")
+            : List.of("GetLBAStatus.UnmapSingle", "WriteSame10.UnmapUntilEnd");
     private static final String MAY_SKIP = "(Sanitize|WriteAtomic16|PreventAllow|StartStopUnit|NoMedia|ReadOnly)\\..*";
 
     @Test
+    @Tag("volume-contract")
     void onlyTheKnownTestsFailOrSkip() throws Exception {
         assumeTrue(Files.exists(SUITE) || System.getenv("CI") != null, "needs libiscsi-bin");
-        Served served = awaitReady(logged(launcher(
-                        "serve", "--listen=iscsi://127.0.0.1:0", "--listen=iscsi://127.0.0.2:0", "disk.img,size=128M"))
-                .start());
+        String volume = Ceph.isWanted() ? "rbd:rbd/" + Ceph.shared().image(128) : "disk.img,size=128M";
+        Served served = awaitReady(
+                logged(launcher("serve", "--listen=iscsi://127.0.0.1:0", "--listen=iscsi://127.0.0.2:0", volume))
+                        .start());
         Stream<String> urls = served.addresses().stream().map(address -> address + "/" + Export.DEFAULT_IQN + "/0");
         String out = run(configured(Stream.concat(Stream.of(SUITE.toString(), "-d", "-v", "-t", "ALL"), urls)))
                 .out();
@@ -49,7 +55,7 @@ class ScsiConformanceIT extends Commands {
                 .as(out)
                 .isNotEmpty()
                 .allMatch(name -> name.matches(MAY_SKIP));
-        assertThat(out).containsPattern("tests +230 +230 +228 ");
+        assertThat(out).containsPattern("tests +230 +230 +" + (230 - FAILURES.size()) + " ");
         assertThat(log()).doesNotContain("ERROR");
     }
 

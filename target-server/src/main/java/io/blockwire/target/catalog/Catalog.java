@@ -6,10 +6,13 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Layout;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.gateway.Gateways;
 import io.blockwire.target.state.Records;
 import io.blockwire.target.volume.Dock;
+import io.blockwire.target.volume.RbdStore;
 import io.blockwire.target.volume.Store;
 import io.blockwire.target.volume.Volume;
+import io.blockwire.wire.text.Sizes;
 import io.blockwire.wire.text.Text;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -22,6 +25,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.slf4j.Logger;
@@ -34,6 +38,9 @@ import org.slf4j.LoggerFactory;
 public final class Catalog {
     private static final Logger LOG = LoggerFactory.getLogger(Catalog.class);
 
+    /** The images that are being opened again at once. Each takes a thread. */
+    private static final int RETRIES_AT_ONCE = 64;
+
     final Opener opener;
     final Executor blocking;
     Ledger ledger;
@@ -41,6 +48,7 @@ public final class Catalog {
 
     private final Consumer<Lineup> onChange;
     private final Map<Volume, CompletableFuture<Boolean>> closing = new ConcurrentHashMap<>();
+    private final AtomicInteger retries = new AtomicInteger();
     private Layout layout;
     private Lineup lineup = new Lineup(List.of(), Map.of(), List.of());
     private boolean closed;
@@ -59,7 +67,8 @@ public final class Catalog {
         this.onChange = onChange;
         ledger = means.ledger;
         blocking = means.blocking;
-        opener = new Opener(means.docks, new VolumeRecords(means.records, means.saver));
+        opener = new Opener(
+                means.docks, new VolumeRecords(means.records, means.saver), new Gateways(ledger::identityOf, blocking));
         Wanted.of(layout, accepted).forEach((key, wanted) -> slots.put(key, new Slot(wanted)));
     }
 
@@ -80,11 +89,12 @@ public final class Catalog {
         return lineup;
     }
 
-    /** Tries to open what is offline. */
+    /** Follows what has happened to the images, and tries to open what is offline. */
     public synchronized void tend() {
         if (closed) {
             return;
         }
+        slots.values().forEach(this::followImage);
         Map<String, Wanted> configured = new HashMap<>();
         slots.forEach((key, slot) -> configured.put(key, slot.wanted));
         Identities identities = new Identities(ledger, configured);
@@ -109,16 +119,48 @@ public final class Catalog {
         publish();
     }
 
+    /** Whether {@link #tend} would change it. */
+    static boolean needsTending(Volume volume) {
+        return volume.store() instanceof RbdStore store
+                && (store.tenure().lease().isLost() || store.size(volume.blockSize()) > volume.size());
+    }
+
+    /** A fenced client can write nothing more, so its successor need not wait for it to drain. */
+    private void followImage(Slot slot) {
+        Volume volume = slot.volume;
+        if (volume == null || !needsTending(volume) || !(volume.store() instanceof RbdStore store)) {
+            return;
+        }
+        if (store.tenure().lease().isLost()) {
+            CompletableFuture<?> _ = release(slot);
+            slot.volume = null;
+            slot.setOffline(new FabricException(store.tenure().lease().loss()), true);
+        } else {
+            long size = Math.max(volume.size(), store.size(volume.blockSize()));
+            LOG.info("volume {} has grown to {}", slot.wanted.name(), Sizes.format(size));
+            volume.setShape(size, volume.isReadOnly());
+            ledger.update(volume.identity(), known -> known.withSize(size));
+        }
+    }
+
     private Optional<Opener.Opened> tryToOpen(Slot slot, Identities identities, Patience patience) {
         Wanted wanted = slot.wanted;
+        // While Ceph is away each try takes seconds, for which a reload would have to wait.
+        boolean aside = slot.isImage() && !slot.problem.isEmpty() && !slot.isSuccessor();
         CompletableFuture<Opener.Opened> attempt = slot.attempt;
-        if (attempt == null) {
-            attempt = CompletableFuture.supplyAsync(() -> openAndGrow(wanted, identities), blocking);
-            patience.await(attempt);
+        if (attempt == null && aside && retries.get() >= RETRIES_AT_ONCE) {
+            return Optional.empty();
+        } else if (attempt == null) {
+            retries.incrementAndGet();
+            attempt = CompletableFuture.supplyAsync(() -> openAndGrow(wanted, identities), blocking)
+                    .whenComplete((_, _) -> retries.decrementAndGet());
+            boolean _ = aside || patience.await(attempt);
         }
         slot.attempt = attempt.isDone() ? null : attempt;
         try {
-            if (slot.attempt != null) {
+            if (slot.attempt != null && aside) {
+                return Optional.empty();
+            } else if (slot.attempt != null) {
                 throw new FabricException(Text.quoted(wanted.spec().source()) + " does not answer");
             }
             Opener.Opened opened = Patience.resultOf(attempt);

@@ -8,6 +8,7 @@ import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.wire.text.Sizes;
 import io.blockwire.wire.text.Text;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
@@ -69,15 +70,36 @@ record Identities(Ledger ledger, Map<String, Wanted> configured) {
         if (before.isEmpty()) {
             return fresh;
         }
-        Known known = before.get();
+        return follow(wanted, before.get(), same.test(before.get()), fresh, info.size());
+    }
+
+    /** The same for an image. Its identity follows from what it is, so that every gateway gives it the same. */
+    Known judge(Wanted wanted, String fingerprint, long bytes) {
+        VolumeSpec spec = wanted.spec();
+        int blockSize = spec.blockSizeOn(0);
+        UUID identity = UUID.nameUUIDFromBytes((fingerprint + " " + blockSize).getBytes(StandardCharsets.UTF_8));
+        Known fresh = new Known(
+                identity,
+                wanted.slot(),
+                wanted.path(),
+                fingerprint,
+                blockSize,
+                sizeOn(spec, bytes, false, blockSize),
+                false);
+        return ledger.atPath(wanted.path())
+                .map(known -> follow(wanted, known, known.fingerprint().equals(fingerprint), fresh, bytes))
+                .orElse(fresh);
+    }
+
+    private static Known follow(Wanted wanted, Known known, boolean same, Known fresh, long bytes) {
         String change;
-        if (!same.test(known)) {
+        if (!same) {
             change = "is not what was served there: it was " + Text.quoted(known.fingerprint()) + ", and is "
-                    + Text.quoted(info.fingerprint());
+                    + Text.quoted(fresh.fingerprint());
         } else if (known.blockSize() != fresh.blockSize()) {
             change = "was served with " + known.blockSize() + "-byte blocks, not " + fresh.blockSize();
-        } else if (info.size() < known.size()) {
-            change = "has shrunk from " + known.size() + " to " + info.size() + " bytes";
+        } else if (bytes < known.size()) {
+            change = "has shrunk from " + known.size() + " to " + bytes + " bytes";
         } else {
             return new Known(
                     known.identity(),
@@ -114,8 +136,12 @@ record Identities(Ledger ledger, Map<String, Wanted> configured) {
 
     /** All of the store's whole blocks, or more if it is a file that is to grow. */
     static long sizeOn(VolumeSpec spec, DiskInfo info, int blockSize) {
-        long size = info.size() / blockSize * blockSize;
-        if (spec.size() > size && (info.isDevice() || spec.readOnly())) {
+        return sizeOn(spec, info.size(), info.isDevice(), blockSize);
+    }
+
+    static long sizeOn(VolumeSpec spec, long bytes, boolean fixed, int blockSize) {
+        long size = bytes / blockSize * blockSize;
+        if (spec.size() > size && (fixed || spec.readOnly())) {
             throw new FabricException(Text.quoted(spec.source()) + " has " + Sizes.format(size)
                     + ", less than the size that is asked for, and cannot be grown from here");
         }

@@ -4,7 +4,7 @@ import io.blockwire.target.state.Row;
 import java.util.UUID;
 
 /**
- * A file or device that has been served, and the identity that hosts know it by.
+ * A file, device or image that has been served, and the identity that hosts know it by.
  *
  * @param slot the volume that it last was, as {@code NQN/NUMBER}; empty once another store has that place
  * @param retired whether the operator has let go of it, so that something else may have its path

@@ -48,10 +48,7 @@ public final class Ledger {
                         NAME,
                         rows -> new Ledger(
                                 records,
-                                UUID.fromString(rows.stream()
-                                        .findFirst()
-                                        .orElse(Row.of("server"))
-                                        .text("identity")),
+                                UUID.fromString(Row.first("server", rows).text("identity")),
                                 rows.stream().skip(1).map(Known::decode).toList()))
                 .orElseGet(() -> {
                     Ledger fresh = new Ledger(records, UUID.randomUUID(), List.of());

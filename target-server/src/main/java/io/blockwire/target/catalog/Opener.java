@@ -8,10 +8,12 @@ import io.blockwire.fabric.disk.DiskFile;
 import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.target.gateway.Gateways;
 import io.blockwire.target.volume.Dock;
 import io.blockwire.target.volume.FileStore;
 import io.blockwire.target.volume.NullStore;
 import io.blockwire.target.volume.RamStore;
+import io.blockwire.target.volume.RbdStore;
 import io.blockwire.target.volume.Syncs;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.text.Text;
@@ -28,6 +30,7 @@ import org.jspecify.annotations.Nullable;
 final class Opener {
     private final List<Dock> docks;
     private final VolumeRecords records;
+    private final Gateways gateways;
 
     /** The volume that has each store open. */
     private final Map<String, Wanted> holders = new ConcurrentHashMap<>();
@@ -35,7 +38,7 @@ final class Opener {
     /**
      * A volume that no host can see yet.
      *
-     * @param known what the ledger must say of it first; null unless it is a file or device
+     * @param known what the ledger must say of it first; null if it is in memory
      * @param created whether its file was made for it
      */
     record Opened(Volume volume, long size, @Nullable Known known, boolean created) {
@@ -56,7 +59,8 @@ final class Opener {
         }
     }
 
-    Opener(List<Dock> docks, VolumeRecords records) {
+    Opener(List<Dock> docks, VolumeRecords records, Gateways gateways) {
+        this.gateways = gateways;
         this.docks = docks;
         this.records = records;
     }
@@ -92,7 +96,26 @@ final class Opener {
                         null,
                         false);
             case FILE -> openFile(wanted, identities);
+            case RBD -> openImage(wanted, identities);
         };
+    }
+
+    private Opened openImage(Wanted wanted, Identities identities) {
+        Gateways.Image image = gateways.open(
+                requireNonNull(wanted.spec().image()), !wanted.spec().readOnly());
+        try (Closer undo = new Closer()) {
+            RbdStore store = undo.add(image.store());
+            Known known = identities.judge(
+                    wanted, image.fingerprint(), store.size(wanted.spec().blockSizeOn(0)));
+            if (known.size() == 0) {
+                throw new FabricException(
+                        Text.quoted(wanted.path()) + " is smaller than a block; give the volume a size");
+            }
+            Volume volume = new Volume(
+                    store, known.identity(), known.blockSize(), image.reservations(), Syncs.unfailing(), docks);
+            Closer _ = undo.transfer();
+            return new Opened(volume, known.size(), known, false);
+        }
     }
 
     /** Makes every check that needs no opening. Empty if the file is to be created. */

@@ -20,6 +20,7 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -143,6 +144,9 @@ public final class Revision implements Resource {
             note(wanted, "change the identifiers of volume %s", true);
             return false;
         }
+        if (!Objects.equals(spec.image(), slot.wanted.spec().image())) {
+            note(wanted, "use the new [ceph] settings for volume %s when it is next opened", false);
+        }
         if (spec.size() != 0 && spec.size() < slot.wanted.spec().size()) {
             throw new InputException("volume " + wanted.name() + " has " + Sizes.format(volume.size())
                     + ", and a volume never shrinks; put its size back");
@@ -154,8 +158,13 @@ public final class Revision implements Resource {
                             + (spec.readOnly() ? "read-only" : keeps ? "writable" : "writable, by opening it anew"),
                     spec.readOnly() || !keeps);
         }
-        long size =
-                Math.max(volume.size(), info == null ? spec.size() : Identities.sizeOn(spec, info, volume.blockSize()));
+        long size = Math.max(
+                volume.size(),
+                info != null
+                        ? Identities.sizeOn(spec, info, volume.blockSize())
+                        : slot.isImage()
+                                ? Identities.sizeOn(spec, volume.size(), false, volume.blockSize())
+                                : spec.size());
         if (size > volume.size()) {
             note(wanted, "grow volume %s from " + Sizes.format(volume.size()) + " to " + Sizes.format(size), false);
         }
@@ -227,12 +236,29 @@ public final class Revision implements Resource {
                 } else if (seen.isEmpty() && dryRun) {
                     continue;
                 }
+            } else if (slot.isImage() && succeedsToImage(slot)) {
+                continue;
             }
             Opener.Opened result =
                     call(patience, wanted, () -> catalog.opener.open(wanted, identities), Opener.Opened::discard);
             opened.put(slot, result);
             Optional.ofNullable(result.known()).ifPresent(ledger::put);
         }
+    }
+
+    private boolean succeedsToImage(Slot slot) {
+        Wanted wanted = slot.wanted;
+        for (Slot holder : leaving.values()) {
+            Known known = ledger.atPath(wanted.path()).orElse(null);
+            if (known != null && holder.volume != null && holder.wanted.path().equals(wanted.path())) {
+                ledger.put(new Identities(ledger, configured)
+                        .judge(wanted, known.fingerprint(), known.size())
+                        .withSize(known.size()));
+                successors.put(slot, holder);
+                return true;
+            }
+        }
+        return false;
     }
 
     /** The last step that can fail: it grows files, and saves the state. A file that has grown stays so. */

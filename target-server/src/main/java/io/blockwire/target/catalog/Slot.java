@@ -32,16 +32,25 @@ final class Slot {
     /** It is not opened before this is done: the closing of the volume that had its store. */
     CompletableFuture<?> predecessor = CompletableFuture.completedFuture(null);
 
-    /** Naming a store's holder takes a search, so a store that stays in use is tried less and less often. */
+    /** Naming a store's holder takes a search, and asking Ceph a new client, so these are tried less and less often. */
     private int roundsBusy;
 
     Slot(Wanted wanted) {
         this.wanted = wanted;
     }
 
+    boolean isImage() {
+        return wanted.spec().image() != null;
+    }
+
+    /** Whether it has yet to be tried since it waited for its {@link #predecessor}. */
+    boolean isSuccessor() {
+        return !problem.isEmpty() && roundsBusy == 0;
+    }
+
     /** Whether it is to be tried in this round: after 1, 2, 4 and then every 8 rounds of being in use. */
     boolean isDue() {
-        boolean due = Integer.bitCount(roundsBusy) <= 1 || roundsBusy % BUSY_INTERVAL == 0;
+        boolean due = attempt != null || Integer.bitCount(roundsBusy) <= 1 || roundsBusy % BUSY_INTERVAL == 0;
         roundsBusy += due ? 0 : 1;
         return due && volume == null && predecessor.isDone();
     }
@@ -49,7 +58,7 @@ final class Slot {
     /** The first round's troubles are for whoever starts the target to report. */
     void setOffline(FabricException failure, boolean log) {
         String cause = failure.getMessage();
-        roundsBusy = failure.errno() == Errno.EBUSY ? roundsBusy + 1 : 0;
+        roundsBusy = failure.errno() == Errno.EBUSY || isImage() ? roundsBusy + 1 : 0;
         if (log && !problem.equals(cause)) {
             LOG.warn("volume {} is offline: {}", wanted.name(), cause);
         }
@@ -81,6 +90,7 @@ final class Slot {
         }
         wanted = wanted.settled();
         problem = "";
+        roundsBusy = 0;
     }
 
     /** Gives up an opening that is still under way. */

@@ -3,6 +3,7 @@ package io.blockwire.target.catalog;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.config.PathState;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.Counters;
@@ -126,8 +127,13 @@ public final class VolumeBoard {
                 entry.flowChecksum = checksum;
                 entry.row.flow.set(entry.flows.stream().map(Flow::read).reduce(FlowReading.NONE, FlowReading::plus));
             }
+            entry.row.set(Counter.PREFERRED, isPreferred(entry.unit.volume()) ? 1 : 0);
             entry.row.set(Counter.LAST_MS, nowMs);
         }
+    }
+
+    private static boolean isPreferred(@Nullable Volume volume) {
+        return volume != null && volume.pathState() == PathState.OPTIMIZED;
     }
 
     /** Call it once a second. Returns whether the catalog has something to {@link Catalog#tend tend}. */
@@ -135,7 +141,7 @@ public final class VolumeBoard {
         boolean needsTending = false;
         for (Entry entry : entries.values()) {
             Volume volume = entry.unit.volume();
-            needsTending |= volume == null;
+            needsTending |= volume == null || Catalog.needsTending(volume);
             if (volume != null) {
                 check(entry, volume);
             }

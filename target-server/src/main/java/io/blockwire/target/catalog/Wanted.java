@@ -7,7 +7,6 @@ import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Text;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 
@@ -40,9 +39,9 @@ record Wanted(String slot, String name, VolumeSpec spec, boolean accepted) {
         return all;
     }
 
-    /** Empty unless it is a file or device. */
+    /** Empty unless it is a file, a device or an image. */
     String path() {
-        return Objects.toString(spec.path(), "");
+        return spec.place();
     }
 
     Wanted settled() {

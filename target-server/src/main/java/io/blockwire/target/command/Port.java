@@ -9,6 +9,9 @@ import java.util.Optional;
 
 /** A listener that is bound. */
 public final class Port {
+    /** It leaves four bits of a SCSI port id for the gateway. */
+    public static final int MAX_ID = 0xFFF;
+
     private final int id;
     private final Address configured;
     private final Address address;
@@ -25,7 +28,7 @@ public final class Port {
         domain = listener.domain();
     }
 
-    /** From 1, and the same for as long as it is bound. To SCSI hosts it is the portal group tag and the port. */
+    /** From 1, and the same for as long as it is bound. To SCSI hosts it is the portal group tag. */
     public int id() {
         return id;
     }

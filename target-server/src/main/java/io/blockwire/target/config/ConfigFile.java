@@ -1,5 +1,6 @@
 package io.blockwire.target.config;
 
+import io.blockwire.fabric.ceph.CephSettings;
 import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.nvme.Nqn;
@@ -21,6 +22,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.tomlj.Toml;
 import org.tomlj.TomlParseError;
 import org.tomlj.TomlParseResult;
@@ -38,6 +40,7 @@ final class ConfigFile {
     final Map<String, Section.At<HostRules>> hosts = new LinkedHashMap<>();
     final List<Draft> exports = new ArrayList<>();
     final List<Path> secretFiles = new ArrayList<>();
+    private CephSettings ceph;
 
     /** An export whose hosts and listeners are still as they were written. */
     record Draft(
@@ -53,10 +56,12 @@ final class ConfigFile {
             List<Section.At<Address>> listeners,
             Nameplate nameplate) {}
 
-    ConfigFile(Path path, boolean fragment) {
+    /** {@code main} is null unless this is one of its fragments. */
+    ConfigFile(Path path, @Nullable ConfigFile main) {
         this.path = path;
+        ceph = main == null ? CephSettings.USUAL : main.ceph;
         folder = realFolderOf(path);
-        ConfigText.read(path, problems).flatMap(this::parse).ifPresent(top -> read(top, fragment));
+        ConfigText.read(path, problems).flatMap(this::parse).ifPresent(top -> read(top, main != null));
     }
 
     /** So that a volume's path is the same, whichever way the file was named. */
@@ -124,14 +129,17 @@ final class ConfigFile {
     }
 
     private void read(Section top, boolean fragment) {
-        top.allowOnly("listen", "export", "host");
+        top.allowOnly("listen", "export", "host", "ceph");
         if (!top.has("listen")) {
             listeners.addAll(Listener.of(List.of(Address.parse(Address.LOOPBACK))));
         } else if (fragment) {
-            complain(top.lineOf("listen"), "a fragment has only exports and hosts; listeners belong in the main file");
+            complain(
+                    top.lineOf("listen"),
+                    "a fragment has only exports, hosts and [ceph]; listeners belong in the main file");
         } else {
             top.members("listen").forEach(member -> readListener(top, member));
         }
+        top.table("ceph").ifPresent(table -> ceph = RbdSource.readSettings(table, folder, ceph));
         top.tables("host", "[host.NAME]").forEach(this::readHost);
         top.tables("export", "[export.NAME]").forEach(this::readExport);
     }
@@ -266,7 +274,7 @@ final class ConfigFile {
                 ? Optional.empty()
                 : section.value(
                         "source",
-                        text -> VolumeSpec.parse(text, folder, size, block, readOnly)
+                        text -> VolumeSpec.parse(text, folder, ceph, size, block, readOnly)
                                 .with(badge));
     }
 }

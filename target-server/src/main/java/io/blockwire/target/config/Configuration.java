@@ -44,9 +44,9 @@ public final class Configuration {
     /** {@code ramBytes} is what all {@code ram:} volumes may take together. */
     public Configuration(Path file, long ramBytes) {
         ramLeft = ramBytes;
-        main = new ConfigFile(file, false);
+        main = new ConfigFile(file, null);
         files.add(main);
-        fragments(file).forEach(fragment -> files.add(new ConfigFile(fragment, true)));
+        fragments(file).forEach(fragment -> files.add(new ConfigFile(fragment, main)));
         // A host that nobody defines may be hidden in a file with a mistake, which is no fault of its user.
         boolean hostsMayBeMissing = files.stream().anyMatch(each -> !each.problems.isEmpty());
         files.forEach(this::addHosts);
@@ -126,8 +126,8 @@ public final class Configuration {
             draft.volumes().forEach((number, spec) -> {
                 specs.put(number, spec.value());
                 spec.value().badge().claims().forEach(id -> claim(file, claims, id, spec.line()));
-                if (spec.value().path() != null) {
-                    claim(file, claims, Text.quoted(spec.value().source()), spec.line());
+                if (spec.value().kind().isNamed()) {
+                    claim(file, claims, Text.quoted(spec.value().place()), spec.line());
                 }
             });
             checkReadOnlyHosts(file, draft);

@@ -21,6 +21,9 @@ public final class Limits {
     public static final int EXPORTS = 4096;
     public static final int LISTENERS = 256;
     public static final int TRUST_DOMAINS = 16;
+    /** In front of one Ceph pool. */
+    public static final int GATEWAYS = 8;
+
     public static final int NAME_LENGTH = 64;
     public static final int CONFIG_FILE_BYTES = 4 << 20;
 

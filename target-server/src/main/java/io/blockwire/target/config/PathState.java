@@ -4,5 +4,10 @@ package io.blockwire.target.config;
 public enum PathState {
     OPTIMIZED,
     NON_OPTIMIZED,
-    INACCESSIBLE
+    INACCESSIBLE;
+
+    /** The worse of the two. */
+    public PathState atBest(PathState other) {
+        return compareTo(other) >= 0 ? this : other;
+    }
 }

@@ -155,6 +155,15 @@ final class Section {
         return new Section(file, inner, at, problems);
     }
 
+    Optional<Section> table(String key) {
+        if (table.get(List.of(key)) instanceof TomlTable inner) {
+            return Optional.of(child(inner, lineOf(key)));
+        } else if (has(key)) {
+            complain(lineOf(key), "write it as the heading [" + key + "]");
+        }
+        return Optional.empty();
+    }
+
     /** The tables under a key, by name and in the file's order. {@code form} shows how one begins. */
     Map<String, Section> tables(String key, String form) {
         Map<String, Section> tables = new LinkedHashMap<>();

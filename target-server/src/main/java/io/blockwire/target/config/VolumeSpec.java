@@ -1,5 +1,6 @@
 package io.blockwire.target.config;
 
+import io.blockwire.fabric.ceph.CephSettings;
 import io.blockwire.wire.text.Choices;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Sizes;
@@ -8,18 +9,27 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A volume as it is written: {@code ram:SIZE}, {@code null:SIZE}, {@code file:PATH} or a bare path, then options.
+ * A volume as it is written: {@code ram:SIZE}, {@code null:SIZE}, {@code rbd:POOL/IMAGE}, {@code file:PATH} or a bare path, then options.
  *
  * @param path absolute; null unless it is a file or block device
- * @param size for a file, what it is created with or grown to; 0 to take it as it is
+ * @param image null unless it is in Ceph
+ * @param size what a file is created with, or a file or image is grown to; 0 to take it as it is
  * @param blockSize 0 for the default: 512, or a device's own
  */
-public record VolumeSpec(Kind kind, @Nullable Path path, long size, int blockSize, boolean readOnly, Badge badge) {
+public record VolumeSpec(
+        Kind kind,
+        @Nullable Path path,
+        @Nullable RbdSource image,
+        long size,
+        int blockSize,
+        boolean readOnly,
+        Badge badge) {
     private static final int SMALL_BLOCK = 512;
     private static final int LARGE_BLOCK = 4096;
     private static final Pattern SCHEME = Pattern.compile("([A-Za-z]+) *:(.*)", Pattern.DOTALL);
@@ -31,7 +41,13 @@ public record VolumeSpec(Kind kind, @Nullable Path path, long size, int blockSiz
     public enum Kind {
         RAM,
         NULL,
-        FILE
+        FILE,
+        RBD;
+
+        /** Whether what follows the colon is a name, and not a size. */
+        boolean isNamed() {
+            return this == FILE || this == RBD;
+        }
     }
 
     public VolumeSpec {
@@ -39,13 +55,17 @@ public record VolumeSpec(Kind kind, @Nullable Path path, long size, int blockSiz
             checkBlockSize(blockSize);
         }
         int block = Math.max(blockSize, SMALL_BLOCK);
-        if (size % block != 0 || (size == 0 && kind != Kind.FILE)) {
+        if (size % block != 0 || (size == 0 && !kind.isNamed())) {
             throw new InputException("the size must be a positive multiple of the " + block + "-byte block");
         }
     }
 
     public VolumeSpec(Kind kind, @Nullable Path path, long size, int blockSize, boolean readOnly) {
-        this(kind, path, size, blockSize, readOnly, Badge.NONE);
+        this(kind, path, null, size, blockSize, readOnly, Badge.NONE);
+    }
+
+    public VolumeSpec(RbdSource image) {
+        this(Kind.RBD, null, image, 0, 0, !image.snapshot().isEmpty(), Badge.NONE);
     }
 
     VolumeSpec with(Badge given) {
@@ -53,7 +73,7 @@ public record VolumeSpec(Kind kind, @Nullable Path path, long size, int blockSiz
             throw new InputException(
                     "a ram: volume comes back empty, so hosts must not know it again; leave its identifiers out");
         }
-        return new VolumeSpec(kind, path, size, blockSize, readOnly, given);
+        return new VolumeSpec(kind, path, image, size, blockSize, readOnly, given);
     }
 
     public static VolumeSpec ram(long size) {
@@ -78,20 +98,21 @@ public record VolumeSpec(Kind kind, @Nullable Path path, long size, int blockSiz
     /** From the command line. */
     public static VolumeSpec parse(String text) {
         try {
-            return parse(text, Path.of("").toAbsolutePath(), 0, 0, false);
+            return parse(text, Path.of("").toAbsolutePath(), CephSettings.USUAL, 0, 0, false);
         } catch (InputException e) {
             throw new InputException("volume " + Text.quoted(text) + ": " + e.getMessage());
         }
     }
 
     /** A relative path starts at {@code folder}. The rest is what was given apart from the text, or 0. */
-    static VolumeSpec parse(String text, Path folder, long givenSize, int givenBlock, boolean givenReadOnly) {
+    static VolumeSpec parse(
+            String text, Path folder, CephSettings ceph, long givenSize, int givenBlock, boolean givenReadOnly) {
         List<String> parts = List.of(SEPARATOR.split(text, -1));
         String source = parts.getFirst().strip().replace(",,", ",");
         Matcher scheme = SCHEME.matcher(source.matches("(?i)ram|null") ? source + ":" : source);
         Kind kind = scheme.matches() ? Choices.parse(Kind.class, scheme.group(1)) : Kind.FILE;
         String rest = scheme.matches() ? scheme.group(2).strip() : source;
-        long size = kind == Kind.FILE || rest.isEmpty() ? givenSize : once("size", givenSize, parseSize(rest));
+        long size = kind.isNamed() || rest.isEmpty() ? givenSize : once("size", givenSize, parseSize(rest));
         int blockSize = givenBlock;
         boolean readOnly = givenReadOnly;
         for (String part : parts.subList(1, parts.size())) {
@@ -108,8 +129,18 @@ public record VolumeSpec(Kind kind, @Nullable Path path, long size, int blockSiz
                         + " and ro, and a comma in a path is doubled");
             }
         }
-        if (kind == Kind.FILE ? rest.isEmpty() : size == 0) {
-            throw new InputException("write ram:SIZE, null:SIZE or file:PATH");
+        if (kind == Kind.RBD) {
+            RbdSource image = RbdSource.parse(rest, ceph);
+            return new VolumeSpec(
+                    kind,
+                    null,
+                    image,
+                    size,
+                    blockSize,
+                    readOnly || !image.snapshot().isEmpty(),
+                    Badge.NONE);
+        } else if (kind == Kind.FILE ? rest.isEmpty() : size == 0) {
+            throw new InputException("write ram:SIZE, null:SIZE, file:PATH or rbd:POOL/IMAGE");
         }
         return new VolumeSpec(kind, kind == Kind.FILE ? resolve(folder, rest) : null, size, blockSize, readOnly);
     }
@@ -122,7 +153,7 @@ public record VolumeSpec(Kind kind, @Nullable Path path, long size, int blockSiz
     }
 
     /** The folder is a real path. After any other name, which may be a symbolic link, ".." must stay. */
-    private static Path resolve(Path folder, String name) {
+    static Path resolve(Path folder, String name) {
         try {
             Path path = folder.resolve(name);
             return name.replaceFirst("^(\\.{1,2}/+)+", "").contains("/..") ? path : path.normalize();
@@ -136,8 +167,13 @@ public record VolumeSpec(Kind kind, @Nullable Path path, long size, int blockSiz
         return blockSize != 0 ? blockSize : Math.clamp(natural, SMALL_BLOCK, LARGE_BLOCK);
     }
 
+    /** What tells its store from any other. Empty for one in memory. */
+    public String place() {
+        return image != null ? image.place() : Objects.toString(path, "");
+    }
+
     /** Where the data is, for people. */
     public String source() {
-        return path == null ? Choices.name(kind) : Text.printable(path.toString());
+        return kind.isNamed() ? Text.printable(String.valueOf(image != null ? image : path)) : Choices.name(kind);
     }
 }

@@ -153,6 +153,10 @@ final class Metrics {
                 "Whether a volume is served.",
                 sums(Subject.VOLUME, row -> row.label("state").equals("online") ? 1 : 0, "volume"));
         gauge(
+                "volume_preferred",
+                "Whether a volume is served, and its hosts are not sent to another gateway.",
+                sums(Subject.VOLUME, Counter.PREFERRED, "volume"));
+        gauge(
                 "volume_sync_failed",
                 "Whether a volume may have lost writes.",
                 sums(Subject.VOLUME, Counter.SYNC_FAILED, "volume"));

@@ -241,8 +241,8 @@ final class Controller {
     }
 
     /** Disconnects its host. */
-    void end() {
-        admin.link.end("a reload has removed its access");
+    void end(String cause) {
+        admin.link.end(cause);
     }
 
     private void closeIoQueues() {

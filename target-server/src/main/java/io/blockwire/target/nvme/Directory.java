@@ -89,7 +89,10 @@ final class Directory {
     }
 
     private static void end(Subsystem subsystem, Predicate<Controller> which) {
-        subsystem.controllers.values().stream().filter(which).toList().forEach(Controller::end);
+        subsystem.controllers.values().stream()
+                .filter(which)
+                .toList()
+                .forEach(controller -> controller.end("a reload has removed its access"));
     }
 
     private List<Export> exports() {

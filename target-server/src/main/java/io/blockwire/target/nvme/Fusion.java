@@ -60,7 +60,7 @@ final class Fusion {
                 && write.slba() == compare.slba()
                 && write.blocks() == compare.blocks();
         if (!matches || status != Status.SUCCESS || !Objects.equals(write.route, compare.route)) {
-            fail(compare, matches ? Status.FAILED_FUSED : Status.INVALID_FIELD);
+            fail(compare, !matches ? Status.INVALID_FIELD : Status.isPathError(status) ? status : Status.FAILED_FUSED);
             return matches && status != Status.SUCCESS ? status : Status.INVALID_FIELD;
         }
         compare.partner = write;
@@ -119,6 +119,7 @@ final class Fusion {
         }
         int status = IoCommands.status(outcome);
         compare.complete(compared ? Status.SUCCESS : status);
-        write.complete(compared || outcome == Outcome.CONFLICT ? status : Status.FAILED_FUSED);
+        write.complete(
+                compared || outcome == Outcome.CONFLICT || Status.isPathError(status) ? status : Status.FAILED_FUSED);
     }
 }

@@ -112,8 +112,8 @@ final class IdentifyPages {
         Le.put8(page, Identify.ELPE, Limits.LOG_ENTRIES - 1);
         Le.put8(page, Identify.ANATT, ANA_TRANSITION_S);
         Le.put8(page, Identify.ANACAP, ANACAP_OPTIMIZED_NON_OPTIMIZED_INACCESSIBLE);
-        Le.put32(page, Identify.ANAGRPMAX, Namespace.OFFLINE_GROUP);
-        Le.put32(page, Identify.NANAGRPID, Namespace.OFFLINE_GROUP);
+        Le.put32(page, Identify.ANAGRPMAX, Namespace.GROUPS);
+        Le.put32(page, Identify.NANAGRPID, Namespace.GROUPS);
         Le.put16(page, Identify.ONCS, ONCS);
         Le.put16(page, Identify.FUSES, Identify.FUSES_COMPARE_AND_WRITE);
         Le.put16(page, Identify.OCFS, OCFS_FORMAT_0);
@@ -141,7 +141,7 @@ final class IdentifyPages {
             return page;
         }
         int block = shape.blockSize();
-        boolean accessible = namespace.volume != null && controller.port.state() != PathState.INACCESSIBLE;
+        boolean accessible = namespace.stateOn(controller.port) != PathState.INACCESSIBLE;
         boolean zeroes = namespace.volume != null && namespace.volume.store().discardZeroes();
         Le.put64(page, Identify.NSZE, shape.size() / block);
         Le.put64(page, Identify.NCAP, shape.size() / block);

@@ -3,6 +3,7 @@ package io.blockwire.target.nvme;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.PathState;
+import io.blockwire.target.reservation.Reservations;
 import io.blockwire.target.volume.Route;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Ranges;
@@ -56,11 +57,12 @@ final class IoChecks {
             return Subsystem.missing(command.nsid());
         } else if (namespace.volume == null) {
             return namespace.shape == null ? Status.NAMESPACE_NOT_READY : Status.ANA_INACCESSIBLE;
-        } else if (controller.port.state() == PathState.INACCESSIBLE) {
+        } else if (namespace.stateOn(controller.port) == PathState.INACCESSIBLE) {
             return Status.ANA_INACCESSIBLE;
         }
         Route route = namespace.volume.route(poller);
         command.route = route;
+        command.io.arrivedIn(namespace.volume.term());
         int status = checkData(command, opcode, route, sglStatus, sglLength);
         if (controller.readOnly
                 && (changesBlocks(opcode) || (isReservation(opcode) && !fencesNobody(command, opcode)))) {
@@ -73,7 +75,8 @@ final class IoChecks {
             return Status.NAMESPACE_WRITE_PROTECTED;
         }
         boolean writes = opcode != Opcode.READ && opcode != Opcode.COMPARE;
-        return route.volume().reservations().current().allows(controller.registrant, writes)
+        Reservations reservations = route.volume().reservations();
+        return reservations.current().allows(controller.registrant, writes) || !reservations.isFresh()
                 ? Status.SUCCESS
                 : Status.RESERVATION_CONFLICT;
     }

@@ -64,6 +64,8 @@ final class IoCommands {
             case CONFLICT -> Status.RESERVATION_CONFLICT;
             case CANCELLED -> Status.ABORT_REQUESTED;
             case GONE -> Status.NAMESPACE_NOT_READY; // a retry finds out whether it is back or gone for good
+            case ELSEWHERE -> Status.ANA_INACCESSIBLE;
+            case PATH_CHANGED -> Status.ANA_TRANSITION;
             case NO_SPACE -> Status.CAPACITY_EXCEEDED;
             case READ_ERROR -> Status.UNRECOVERED_READ_ERROR;
             case WRITE_ERROR -> Status.WRITE_FAULT;

@@ -101,14 +101,14 @@ final class LogPages {
     }
 
     private static MemorySegment ana(Controller controller, boolean groupsOnly) {
-        int pathState = switch (controller.port.state()) {
-            case OPTIMIZED -> AnaLog.OPTIMIZED;
-            case NON_OPTIMIZED -> AnaLog.NON_OPTIMIZED;
-            case INACCESSIBLE -> AnaLog.INACCESSIBLE;
-        };
+
         SortedMap<Integer, AnaLog.Group> groups = new TreeMap<>();
         for (Namespace namespace : controller.activeNamespaces()) {
-            int state = namespace.volume == null ? AnaLog.INACCESSIBLE : pathState;
+            int state = switch (namespace.stateOn(controller.port)) {
+                case OPTIMIZED -> AnaLog.OPTIMIZED;
+                case NON_OPTIMIZED -> AnaLog.NON_OPTIMIZED;
+                case INACCESSIBLE -> AnaLog.INACCESSIBLE;
+            };
             groups.computeIfAbsent(namespace.anaGroup(), id -> new AnaLog.Group(id, state, new ArrayList<>()))
                     .nsids()
                     .add(namespace.nsid);
@@ -117,7 +117,7 @@ final class LogPages {
                 controller.events.anaChanges(),
                 List.copyOf(groups.values()),
                 groupsOnly,
-                AnaLog.maxLength(Namespace.OFFLINE_GROUP, Limits.VOLUMES));
+                AnaLog.maxLength(Namespace.GROUPS, Limits.VOLUMES));
     }
 
     private Reply smart(NvmeCommand command, Controller controller) {

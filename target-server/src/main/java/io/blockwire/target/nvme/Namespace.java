@@ -1,6 +1,9 @@
 package io.blockwire.target.nvme;
 
 import io.blockwire.target.catalog.Lineup;
+import io.blockwire.target.command.Port;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.config.PathState;
 import io.blockwire.target.volume.Volume;
 import org.jspecify.annotations.Nullable;
 
@@ -10,6 +13,9 @@ final class Namespace {
     static final int ONLINE_GROUP = 1;
 
     static final int OFFLINE_GROUP = 2;
+
+    /** Each volume in Ceph has one of its own after those, since each may prefer another gateway. */
+    static final int GROUPS = OFFLINE_GROUP + Limits.VOLUMES;
 
     final int nsid;
     final @Nullable Volume volume;
@@ -24,6 +30,10 @@ final class Namespace {
     }
 
     int anaGroup() {
-        return volume == null ? OFFLINE_GROUP : ONLINE_GROUP;
+        return volume == null ? OFFLINE_GROUP : volume.tenure() == null ? ONLINE_GROUP : OFFLINE_GROUP + nsid;
+    }
+
+    PathState stateOn(Port port) {
+        return volume == null ? PathState.INACCESSIBLE : port.state().atBest(volume.pathState());
     }
 }

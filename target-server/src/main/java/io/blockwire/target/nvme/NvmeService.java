@@ -63,6 +63,20 @@ public final class NvmeService {
                 .forEach(controller -> controller.events.onAnaChange());
     }
 
+    /** The state of one of the export's volumes has changed. */
+    public void onPathChange(String nqn) {
+        controllersOf(nqn).forEach(controller -> controller.events.onAnaChange());
+    }
+
+    public void disconnect(String nqn, String cause) {
+        controllersOf(nqn).forEach(controller -> controller.end(cause));
+    }
+
+    private List<Controller> controllersOf(String nqn) {
+        Subsystem subsystem = directory.find(nqn);
+        return subsystem == null ? List.of() : List.copyOf(subsystem.controllers.values());
+    }
+
     public List<Attachment> attachments() {
         return controllers.stream()
                 .filter(controller -> !controller.subsystem.isDiscovery())

@@ -60,7 +60,12 @@ final class ReservationCommands {
         Volume volume = requireNonNull(command.route).volume();
         if (command.opcode() == Opcode.RESERVATION_REPORT) {
             command.finish(
-                    report(command, controller.subsystem, volume.reservations().current()));
+                    volume.reservations().isFresh()
+                            ? report(
+                                    command,
+                                    controller.subsystem,
+                                    volume.reservations().current())
+                            : Reply.error(Status.NAMESPACE_NOT_READY));
             return;
         }
         MemorySegment keys = Fields.zeroed(2 * Reservation.KEY_LENGTH);

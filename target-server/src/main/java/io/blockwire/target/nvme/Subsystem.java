@@ -3,10 +3,12 @@ package io.blockwire.target.nvme;
 import io.blockwire.target.catalog.Lineup;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.volume.Lease;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.nvme.Identify;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.nvme.Status;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -29,12 +31,29 @@ final class Subsystem {
     /** By id, from 1. Replaced as a whole. */
     private volatile @Nullable Namespace[] namespaces = {};
 
-    private final String ownSerial;
+    private String ownSerial;
     private int lastCntlid;
+
+    /** The controller ids that it hands out: all of them, or those of its seat among the gateways. */
+    private int firstCntlid = 1;
+
+    private int cntlids = MAX_CNTLID;
 
     Subsystem(Export export, UUID identity) {
         this.export = export;
-        ownSerial = identity.toString().replace("-", "").substring(0, Identify.SN_LENGTH);
+        ownSerial = serialOf(identity);
+    }
+
+    private static String serialOf(UUID identity) {
+        return identity.toString().replace("-", "").substring(0, Identify.SN_LENGTH);
+    }
+
+    /** To hosts, the same export on all gateways is one subsystem. */
+    private void join(Lease lease) {
+        ownSerial = serialOf(
+                UUID.nameUUIDFromBytes((lease.cluster() + "/" + export.nqn()).getBytes(StandardCharsets.UTF_8)));
+        cntlids = MAX_CNTLID / Limits.GATEWAYS;
+        firstCntlid = (lease.seat() - 1) * cntlids + 1;
     }
 
     static boolean isValidNsid(int nsid) {
@@ -119,6 +138,10 @@ final class Subsystem {
             controller.departures.publish();
         }
         namespaces = next;
+        volumes().stream()
+                .flatMap(volume -> Stream.ofNullable(volume.tenure()))
+                .findFirst()
+                .ifPresent(tenure -> join(tenure.lease()));
         for (Controller controller : controllers.values()) {
             controller.events.onNamespacesChanged(changed);
             controller.setReadOnly(export.isReadOnlyFor(controller.hostNqn));
@@ -142,7 +165,8 @@ final class Subsystem {
     /** Ids go round, so that a host's stale one names nothing for as long as possible. There are more than queues. */
     int nextCntlid() {
         do {
-            lastCntlid = lastCntlid % MAX_CNTLID + 1;
+            lastCntlid =
+                    lastCntlid < firstCntlid || lastCntlid >= firstCntlid + cntlids - 1 ? firstCntlid : lastCntlid + 1;
         } while (controllers.containsKey(lastCntlid));
         return lastCntlid;
     }

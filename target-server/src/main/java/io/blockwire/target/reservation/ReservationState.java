@@ -1,8 +1,13 @@
 package io.blockwire.target.reservation;
 
+import io.blockwire.target.state.Row;
+import io.blockwire.wire.text.Choices;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,8 +39,41 @@ public record ReservationState(
     }
 
     /** What is saved of it. */
-    ReservationState lasting() {
-        return new ReservationState(generation, keys, type, holder, persistent);
+    public ReservationState lasting() {
+        return withSole("");
+    }
+
+    public ReservationState withSole(String host) {
+        return new ReservationState(generation, keys, type, holder, persistent, host);
+    }
+
+    /** Its {@link #lasting} part. The first row gets {@code more} fields, as keys and values in turn. */
+    public List<Row> encode(Object... more) {
+        Stream<Object> own = Stream.of(
+                "generation",
+                Integer.toUnsignedString(generation),
+                "type",
+                type == null ? "" : Choices.name(type),
+                "holder",
+                holder,
+                "persistent",
+                persistent);
+        List<Row> rows = new ArrayList<>();
+        rows.add(Row.of("reservation", Stream.concat(own, Stream.of(more)).toArray()));
+        keys.forEach((host, key) -> rows.add(Row.of("registrant", "host", host, "key", Long.toUnsignedString(key))));
+        return rows;
+    }
+
+    public static ReservationState decode(List<Row> rows) {
+        Row head = Row.first("reservation", rows);
+        Map<String, Long> keys = new LinkedHashMap<>();
+        Row.all("registrant", rows).forEach(row -> keys.put(row.text("host"), row.number("key")));
+        return new ReservationState(
+                (int) head.number("generation"),
+                keys,
+                head.text("type").isEmpty() ? null : Choices.parse(ReservationType.class, head.text("type")),
+                head.text("holder"),
+                head.flag("persistent"));
     }
 
     /** Whether another host has all of the volume. */

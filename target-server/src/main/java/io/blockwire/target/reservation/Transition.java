@@ -27,6 +27,9 @@ public final class Transition {
         RESERVATION_PREEMPTED
     }
 
+    /** The state after a request, and its answer. */
+    public record Effect(ReservationState state, Reservations.Result result) {}
+
     private final ReservationState before;
     private final String host;
     private final Map<String, Long> keys;
@@ -37,7 +40,7 @@ public final class Transition {
     private boolean persistent;
     private String sole;
 
-    Transition(ReservationState before, String host) {
+    private Transition(ReservationState before, String host) {
         this.before = before;
         this.host = host;
         keys = new LinkedHashMap<>(before.keys());
@@ -48,14 +51,18 @@ public final class Transition {
         sole = before.sole();
     }
 
-    ReservationState result() {
-        return new ReservationState(generation, keys, type, holder, persistent, sole);
+    public static Effect of(ReservationState before, String host, Function<Transition, Verdict> request) {
+        return new Transition(before, host).judge(request);
     }
 
     /** The two kinds of reservation exclude each other, whoever asks. */
-    Verdict judge(Function<Transition, Verdict> request) {
-        Verdict verdict = request.apply(this);
-        return sole.isEmpty() || result().lasting().equals(before.lasting()) ? verdict : Verdict.CONFLICT;
+    private Effect judge(Function<Transition, Verdict> request) {
+        Verdict asked = request.apply(this);
+        ReservationState after = new ReservationState(generation, keys, type, holder, persistent, sole);
+        Verdict verdict = sole.isEmpty() || after.lasting().equals(before.lasting()) ? asked : Verdict.CONFLICT;
+        return verdict == Verdict.DONE
+                ? new Effect(after, new Reservations.Result(verdict, notices))
+                : new Effect(before, new Reservations.Result(verdict, Map.of()));
     }
 
     /** RESERVE. While there are registrants it takes nothing, and succeeds only for one that may write anyway. */
@@ -84,10 +91,6 @@ public final class Transition {
 
     public boolean isRegistered() {
         return keys.containsKey(host);
-    }
-
-    Map<String, Notice> notices() {
-        return notices;
     }
 
     /** Whether the host is registered with this key. The requests that take no key leave this check to the caller. */

@@ -190,6 +190,8 @@ final class BlockCommands {
             case CONFLICT -> command.failWith(ScsiStatus.RESERVATION_CONFLICT);
             case CANCELLED -> command.abort();
             case GONE -> command.fail(Sense.BECOMING_READY); // a retry finds out whether it is back or gone for good
+            case ELSEWHERE -> command.fail(Sense.PORT_IN_STANDBY);
+            case PATH_CHANGED -> command.fail(Sense.ACCESS_STATE_CHANGED);
             case NO_SPACE -> command.fail(Sense.SPACE_ALLOCATION_FAILED);
             case READ_ERROR -> command.fail(Sense.UNRECOVERED_READ_ERROR);
             case WRITE_ERROR -> command.fail(Sense.WRITE_ERROR);

@@ -56,18 +56,19 @@ final class Checks {
         }
         Nexus nexus = command.nexus();
         Volume volume = command.unit().volume;
-        if (nexus.port.state() == PathState.INACCESSIBLE && command.kind.place != Kind.Place.ANY_PATH) {
+        if (command.unit().stateOn(nexus.port) == PathState.INACCESSIBLE && command.kind.place != Kind.Place.ANY_PATH) {
             command.fail(Sense.PORT_IN_STANDBY);
         } else if (volume == null) {
             command.fail(Sense.BECOMING_READY); // hosts wait, and try again
         } else if (!allows(volume.reservations().current(), nexus.registrant, access)) {
-            command.failWith(ScsiStatus.RESERVATION_CONFLICT);
+            command.failWith(volume.reservations().isFresh() ? ScsiStatus.RESERVATION_CONFLICT : ScsiStatus.BUSY);
         } else if (nexus.readOnly && command.kind.concernsOtherHosts() && !isRelease(command)) {
             command.fail(Sense.WRITE_PROTECTED);
         } else if (access == Kind.Access.CHANGES && command.unit().protection() != Sense.NONE) {
             command.fail(command.unit().protection());
         } else {
             command.route = volume.route(nexus.poller);
+            command.io.arrivedIn(volume.term());
         }
     }
 

@@ -84,7 +84,7 @@ final class ControlCommands {
         int code = unit == null
                 ? Sense.LOGICAL_UNIT_NOT_SUPPORTED
                 : command.nexus().attentions.take(unit.lun);
-        if (code == Sense.NONE && command.nexus().port.state() == PathState.INACCESSIBLE) {
+        if (code == Sense.NONE && command.unit().stateOn(command.nexus().port) == PathState.INACCESSIBLE) {
             code = Sense.PORT_IN_STANDBY;
         } else if (code == Sense.NONE && command.unit().volume == null) {
             code = Sense.BECOMING_READY;
@@ -121,16 +121,16 @@ final class ControlCommands {
             Le.put8(data, 4, EXTENDED_HEADER >>> 1);
         }
         for (Port port : ports) {
-            int state = switch (port.state()) {
+            int state = switch (command.unit().stateOn(port)) {
                 case OPTIMIZED -> 0;
                 case NON_OPTIMIZED -> 1;
                 case INACCESSIBLE -> 2; // standby, through which a host can still ask about the paths
             };
             Le.put8(data, at, state);
             Le.put8(data, at + 1L, STATES_SUPPORTED);
-            Be.put16(data, at + 2L, port.id());
+            Be.put16(data, at + 2L, command.unit().idOf(port));
             Le.put8(data, at + 7L, 1);
-            Be.put16(data, at + 10L, port.id());
+            Be.put16(data, at + 10L, command.unit().idOf(port));
             at += GROUP_LENGTH;
         }
         command.reply(data);

@@ -18,8 +18,8 @@ final class CopyJob {
     private static final int DONE = 1;
     private static final int FAILED = 2;
 
-    /** In bytes. */
-    record Range(Channel source, long from, Channel destination, long to, long bytes) {
+    /** In bytes. The term is the destination's, when the copy was planned. */
+    record Range(Channel source, long from, Channel destination, long to, long bytes, int term) {
         /** Whether it would overwrite what it has yet to read, if it began at the start. */
         boolean goesBackwards() {
             return source.equals(destination) && from < to && to < from + bytes;
@@ -60,6 +60,7 @@ final class CopyJob {
         long at = range.goesBackwards() ? range.bytes - progress - piece : progress;
         VolumeIo io = command.io
                 .on(holdsPiece ? range.destination : range.source, command.nexus().registrant)
+                .arrivedIn(range.term)
                 .defer(true);
         if (holdsPiece) {
             io.write(range.to + at, piece, command.data(), false);
@@ -75,7 +76,10 @@ final class CopyJob {
     void onOutcome(ScsiCommand command, Outcome outcome) {
         if (outcome != Outcome.OK) {
             state = FAILED;
-            if (outcome == Outcome.READ_ERROR || outcome == Outcome.WRITE_ERROR || outcome == Outcome.GONE) {
+            if (outcome == Outcome.READ_ERROR
+                    || outcome == Outcome.WRITE_ERROR
+                    || outcome == Outcome.GONE
+                    || outcome == Outcome.ELSEWHERE) {
                 command.fail(Sense.COPY_TARGET_FAILED); // it may not be the volume that the command was sent to
             } else {
                 BlockCommands.fail(command, outcome);

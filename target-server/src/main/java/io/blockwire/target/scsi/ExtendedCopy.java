@@ -143,7 +143,12 @@ final class ExtendedCopy {
             return Sense.COPY_ABORTED;
         }
         ranges.add(new CopyJob.Range(
-                from.channel(), fromLba << from.blockShift(), to.channel(), toLba << to.blockShift(), bytes));
+                from.channel(),
+                fromLba << from.blockShift(),
+                to.channel(),
+                toLba << to.blockShift(),
+                bytes,
+                to.volume().term()));
         return command.nexus().service.isReadOnlyFor(command.nexus(), destination)
                 ? Sense.WRITE_PROTECTED
                 : destination.protection();

@@ -121,7 +121,8 @@ final class Inquiry {
 
     private static void identify(ByteArrayOutputStream out, LogicalUnit unit, Nexus nexus) {
         String iqn = nexus.target.export.iqn();
-        byte[] port = ByteBuffer.allocate(Integer.BYTES).putInt(nexus.port.id()).array();
+        byte[] port =
+                ByteBuffer.allocate(Integer.BYTES).putInt(unit.idOf(nexus.port)).array();
         designate(out, UNIT_NAA, unit.naa());
         designate(out, UNIT_VENDOR_ID, (VENDOR + unit.serial()).getBytes(StandardCharsets.US_ASCII));
         designate(out, RELATIVE_PORT, port);

@@ -1,11 +1,15 @@
 package io.blockwire.target.scsi;
 
 import io.blockwire.target.catalog.Lineup;
+import io.blockwire.target.command.Port;
+import io.blockwire.target.config.PathState;
 import io.blockwire.target.volume.Store;
+import io.blockwire.target.volume.Tenure;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.scsi.Sense;
 import java.util.Arrays;
 import java.util.HexFormat;
+import java.util.Objects;
 import java.util.UUID;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +29,9 @@ final class LogicalUnit {
     volatile @Nullable Volume volume;
 
     volatile Lineup.Shape shape;
+
+    /** This target's among the volume's gateways, or 0. It stays while the volume is offline. */
+    private volatile int seat;
     /** The two mode parameters that hosts can change. All SCSI hosts share them, and they are never saved. */
     volatile boolean descriptorSense;
 
@@ -49,6 +56,28 @@ final class LogicalUnit {
                         shape.badge().naa().isEmpty()
                                 ? "602" + own.substring(3)
                                 : shape.badge().naa());
+    }
+
+    /** Returns whether that changes the states of its paths. */
+    boolean setVolume(@Nullable Volume next) {
+        boolean changes = seat != 0 && !Objects.equals(volume, next);
+        volume = next;
+        Tenure tenure = next == null ? null : next.tenure();
+        seat = tenure == null ? seat : tenure.lease().seat();
+        return changes;
+    }
+
+    /** Hosts wait for a volume that is offline, unless another gateway may have it. */
+    PathState stateOn(Port port) {
+        Volume online = volume;
+        return online != null
+                ? port.state().atBest(online.pathState())
+                : seat == 0 ? port.state() : PathState.INACCESSIBLE;
+    }
+
+    /** A listener's relative port id and its group's, which no other gateway of the volume uses. */
+    int idOf(Port port) {
+        return seat * (Port.MAX_ID + 1) + port.id();
     }
 
     /** The sense code that a write gets, if any. */

@@ -61,7 +61,7 @@ public final class Nexus {
         authenticated = service.tenants().credentialsOf(initiator) != null;
         readOnly = target.export.isReadOnlyFor(initiator);
         poller = link.poller();
-        registrant = registrant(initiator, isid, port);
+        registrant = registrant(initiator, isid, service.nameOf(port));
         copyBacklog = service.copyBacklogs.get(poller);
         seen = service.recall(this);
         show(target.units());
@@ -69,8 +69,8 @@ public final class Nexus {
         visibleUnits().forEach(unit -> attentions.raise(unit.lun, Sense.POWER_ON_OR_RESET));
     }
 
-    static String registrant(String initiator, long isid, Port port) {
-        return PREFIX + initiator + ",i,0x" + HexFormat.of().toHexDigits(isid, 12) + VIA + port.configured();
+    static String registrant(String initiator, long isid, String port) {
+        return PREFIX + initiator + ",i,0x" + HexFormat.of().toHexDigits(isid, 12) + VIA + port;
     }
 
     /** The name of a registrant's initiator port. Empty for an NVMe host. */
@@ -80,8 +80,8 @@ public final class Nexus {
                 : Optional.empty();
     }
 
-    static boolean isThrough(String registrant, Port port) {
-        return registrant.endsWith(VIA + port.configured());
+    static boolean isThrough(String registrant, String port) {
+        return registrant.endsWith(VIA + port);
     }
 
     /** Any thread may ask. */

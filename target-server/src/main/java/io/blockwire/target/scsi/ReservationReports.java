@@ -1,8 +1,9 @@
 package io.blockwire.target.scsi;
 
-import io.blockwire.target.command.Port;
 import io.blockwire.target.reservation.ReservationState;
+import io.blockwire.target.reservation.Reservations;
 import io.blockwire.wire.Be;
+import io.blockwire.wire.scsi.ScsiStatus;
 import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -29,7 +30,13 @@ final class ReservationReports {
     private ReservationReports() {}
 
     static void execute(ScsiCommand command) {
-        ReservationState state = command.route().volume().reservations().current();
+        Reservations reservations = command.route().volume().reservations();
+        if (!reservations.isFresh()) {
+            command.failWith(ScsiStatus.BUSY);
+            command.reply();
+            return;
+        }
+        ReservationState state = reservations.current();
         int action = command.cdb.byteAt(1);
         ByteArrayOutputStream out = new ByteArrayOutputStream();
         out.writeBytes(new byte[HEADER]);
@@ -45,7 +52,7 @@ final class ReservationReports {
                     .put(13, typeCode(state))
                     .array());
         } else if (action > REPORT_CAPABILITIES) {
-            state.keys().forEach((host, key) -> out.writeBytes(fullStatus(command.nexus(), state, host, key)));
+            state.keys().forEach((host, key) -> out.writeBytes(fullStatus(command, state, host, key)));
         }
         MemorySegment data = MemorySegment.ofArray(out.toByteArray());
         if (action == REPORT_CAPABILITIES) {
@@ -66,11 +73,12 @@ final class ReservationReports {
                 .byteValue();
     }
 
-    private static byte[] fullStatus(Nexus asker, ReservationState state, String host, long key) {
+    private static byte[] fullStatus(ScsiCommand command, ReservationState state, String host, long key) {
+        Nexus asker = command.nexus();
         byte[] id = transportId(host);
         int port = asker.service.portsOf(asker.target.export).stream()
-                .filter(each -> Nexus.isThrough(host, each))
-                .mapToInt(Port::id)
+                .filter(each -> Nexus.isThrough(host, asker.service.nameOf(each)))
+                .mapToInt(command.unit()::idOf)
                 .findFirst()
                 .orElse(0);
         ByteBuffer out = ByteBuffer.allocate(24 + id.length).putLong(key);

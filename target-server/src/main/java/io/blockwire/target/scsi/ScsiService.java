@@ -118,6 +118,25 @@ public final class ScsiService {
                         target -> target.units().forEach(unit -> target.raise(unit, Sense.ACCESS_STATE_CHANGED, null)));
     }
 
+    /** The state of one of the export's volumes has changed. */
+    public void onPathChange(String nqn, int number) {
+        ScsiTarget target = byNqn.get(nqn);
+        if (target != null) {
+            target.units().stream()
+                    .filter(unit -> unit.lun == number - 1)
+                    .forEach(unit -> target.raise(unit, Sense.ACCESS_STATE_CHANGED, null));
+        }
+    }
+
+    public void disconnect(String nqn, String cause) {
+        Optional.ofNullable(byNqn.get(nqn)).ifPresent(target -> target.disconnect(_ -> true, cause));
+    }
+
+    /** What reservations know a listener by. Another gateway may have one with the same address. */
+    String nameOf(Port port) {
+        return port.configured() + " of " + surroundings.identities().apply("iscsi");
+    }
+
     public List<Attachment> attachments() {
         return byNqn.values().stream()
                 .flatMap(target -> target.nexuses.values().stream())
@@ -179,7 +198,7 @@ public final class ScsiService {
     /** The connection of the session that the same initiator port has through the same listener. */
     public Optional<Link> earlierSession(Link link, String initiator, long isid, String iqn) {
         return Optional.ofNullable(byIqn.get(iqn))
-                .map(target -> target.nexuses.get(Nexus.registrant(initiator, isid, link.port())))
+                .map(target -> target.nexuses.get(Nexus.registrant(initiator, isid, nameOf(link.port()))))
                 .map(nexus -> nexus.link);
     }
 

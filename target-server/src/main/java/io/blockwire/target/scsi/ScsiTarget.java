@@ -53,7 +53,9 @@ final class ScsiTarget {
                 LogicalUnit old = before.get(lun);
                 LogicalUnit unit =
                         old != null && old.face.equals(LogicalUnit.Face.of(shape)) ? old : new LogicalUnit(lun, shape);
-                unit.volume = offered.volume();
+                if (unit.setVolume(offered.volume())) {
+                    raise(unit, Sense.ACCESS_STATE_CHANGED, null);
+                }
                 reshape(unit, shape);
                 next.add(unit);
             }
@@ -82,9 +84,10 @@ final class ScsiTarget {
     }
 
     void disconnect(Predicate<Nexus> which) {
-        nexuses.values().stream()
-                .filter(which)
-                .toList()
-                .forEach(nexus -> nexus.link.end("a reload has removed its access, or the target was reset"));
+        disconnect(which, "a reload has removed its access, or the target was reset");
+    }
+
+    void disconnect(Predicate<Nexus> which, String cause) {
+        nexuses.values().stream().filter(which).toList().forEach(nexus -> nexus.link.end(cause));
     }
 }

@@ -1,7 +1,9 @@
 package io.blockwire.target.state;
 
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** One line of a state file. A field that is missing or malformed throws an {@link IllegalArgumentException}. */
 public record Row(String kind, Map<String, String> fields) {
@@ -12,6 +14,15 @@ public record Row(String kind, Map<String, String> fields) {
             fields.put(pairs[i].toString(), pairs[i + 1].toString());
         }
         return new Row(kind, fields);
+    }
+
+    public static Stream<Row> all(String kind, List<Row> rows) {
+        return rows.stream().filter(row -> row.kind.equals(kind));
+    }
+
+    /** One without fields if there is none. */
+    public static Row first(String kind, List<Row> rows) {
+        return all(kind, rows).findFirst().orElse(of(kind));
     }
 
     public String text(String key) {

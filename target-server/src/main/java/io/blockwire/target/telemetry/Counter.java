@@ -59,6 +59,8 @@ public enum Counter {
     READ_ONLY,
     ERRORS,
     SYNC_FAILED,
+    /** 1 unless hosts are sent to another gateway. */
+    PREFERRED,
     ATTEMPTS,
     /** In milliseconds since 1970. */
     LAST_MS,

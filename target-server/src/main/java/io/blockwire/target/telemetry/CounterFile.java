@@ -19,7 +19,7 @@ import net.openhft.chronicle.bytes.MappedBytes;
 public final class CounterFile implements Resource {
     private static final long MAGIC = 0x5352_544E_4357_4221L;
     /** Raise it whenever the layout, {@link Counter} or {@link Subject} changes other than by appending. */
-    private static final long VERSION = 2;
+    private static final long VERSION = 3;
 
     private static final int VERSION_AT = 8;
     private static final int PID_AT = 16;

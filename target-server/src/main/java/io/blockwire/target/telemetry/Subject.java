@@ -57,6 +57,7 @@ public enum Subject {
             Counter.READ_ONLY,
             Counter.ERRORS,
             Counter.SYNC_FAILED,
+            Counter.PREFERRED,
             Counter.LAST_MS),
     REFUSAL(false, Counter.ATTEMPTS, Counter.LAST_MS),
     /** A mistake in a fragment of the configuration. */

@@ -29,8 +29,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A target's listeners, on every transport. One whose device or address goes is bound again when that is back. */
 public final class Listeners implements Resource {
-    private static final int MAX_ID = 0xFFFF;
-
     private final Function<Address, Transport> transports;
     private final Workers workers;
     private final Sessions sessions;
@@ -104,14 +102,14 @@ public final class Listeners implements Resource {
      * address, and survives a restart with other listeners.
      */
     private int freeId(Address address) {
-        int first = address.isScsi() ? Math.floorMod(address.toString().hashCode(), MAX_ID) : 0;
+        int first = address.isScsi() ? Math.floorMod(address.toString().hashCode(), Port.MAX_ID) : 0;
         Set<Integer> used = Stream.concat(
                         ports.stream(), bound.values().stream().map(Bound::port))
                 .filter(port -> !port.configured().equals(address))
                 .map(Port::id)
                 .collect(Collectors.toSet());
         return IntStream.rangeClosed(first, first + used.size())
-                .map(step -> step % MAX_ID + 1)
+                .map(step -> step % Port.MAX_ID + 1)
                 .filter(id -> !used.contains(id))
                 .findFirst()
                 .orElseThrow();

@@ -40,7 +40,10 @@ public final class Channel {
     Channel(Volume volume, Dock dock) {
         this.volume = volume;
         this.dock = dock;
-        Permits depth = new Permits(dock.disks().depthPerFile());
+        Permits depth = new Permits(
+                volume.store() instanceof RbdStore
+                        ? RbdStore.DEPTH
+                        : dock.disks().depthPerFile());
         plainPermits = new Permits[] {depth};
         scratchPermits = new Permits[] {new Permits(SCRATCH_SHARE), dock.scratchPermits, depth};
     }

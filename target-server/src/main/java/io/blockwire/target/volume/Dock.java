@@ -1,6 +1,7 @@
 package io.blockwire.target.volume;
 
 import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.ceph.RbdQueue;
 import io.blockwire.fabric.disk.DiskQueue;
 import io.blockwire.fabric.linux.Mapping;
 import io.blockwire.fabric.pool.Segment;
@@ -26,6 +27,9 @@ public final class Dock implements Resource {
     /** Operations whose wait is over, the newest first. */
     private final AtomicReference<@Nullable VolumeIo> resumed = new AtomicReference<>();
 
+    /** Made when it is first used, since it loads librbd. */
+    private @Nullable RbdQueue rbd;
+
     /** Takes over the queue. {@code home} runs work on the poller. */
     public Dock(DiskQueue disks, Executor home) {
         this.disks = disks;
@@ -37,6 +41,13 @@ public final class Dock implements Resource {
 
     public DiskQueue disks() {
         return disks;
+    }
+
+    RbdQueue rbd() {
+        if (rbd == null) {
+            rbd = new RbdQueue(this::wake);
+        }
+        return rbd;
     }
 
     Executor home() {
@@ -60,13 +71,17 @@ public final class Dock implements Resource {
             io.nextResumed = newest;
         } while (!resumed.compareAndSet(newest, io));
         if (newest == null) {
-            home.execute(() -> {}); // only to wake it
+            wake();
         }
+    }
+
+    private void wake() {
+        home.execute(() -> {});
     }
 
     /** Goes on with the operations whose disk work or wait is over, and returns a count of work. */
     public int poll() {
-        return disks.poll() + (resumed.get() == null ? 0 : runResumed());
+        return disks.poll() + (rbd == null ? 0 : rbd.poll()) + (resumed.get() == null ? 0 : runResumed());
     }
 
     private int runResumed() {
@@ -87,5 +102,8 @@ public final class Dock implements Resource {
     public void close() {
         disks.close();
         scratch.close();
+        if (rbd != null) {
+            rbd.close();
+        }
     }
 }

@@ -42,6 +42,7 @@ public final class FileStore implements Store {
             case ZERO -> submit(step, DiskOp.Kind.ZERO_RANGE);
             // On a device this mode zeroes too, and fails unless the device can do so by itself.
             case ZERO_SPARSE -> submit(step, DiskOp.Kind.PUNCH_HOLE);
+            case COMPARE_AND_WRITE -> step.finish(Errno.EOPNOTSUPP);
             case MAP -> {
                 if (device) {
                     step.finish(0);

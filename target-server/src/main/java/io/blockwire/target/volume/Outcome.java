@@ -11,6 +11,10 @@ public enum Outcome {
     CANCELLED,
     /** The volume has been removed. */
     GONE,
+    /** This gateway is fenced or cut off from Ceph, and another may serve it. */
+    ELSEWHERE,
+    /** It was not carried out, because the volume has moved to or from this gateway since it arrived. */
+    PATH_CHANGED,
     NO_SPACE,
     READ_ERROR,
     WRITE_ERROR,
@@ -21,6 +25,8 @@ public enum Outcome {
     static Outcome of(int errno, boolean reading) {
         if (errno == Errno.ENOMEM || errno == Errno.EAGAIN || errno == Errno.EINTR || errno == Errno.ECANCELED) {
             return TRY_AGAIN;
+        } else if (errno == Errno.ESHUTDOWN) {
+            return ELSEWHERE;
         } else if (reading) {
             return READ_ERROR;
         } else if (errno == Errno.ENOSPC || errno == Errno.EDQUOT || errno == Errno.EFBIG) {

@@ -1,5 +1,6 @@
 package io.blockwire.target.volume;
 
+import io.blockwire.fabric.ceph.RbdQueue;
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.pool.Segment;
 import org.jspecify.annotations.Nullable;
@@ -10,6 +11,8 @@ public final class Step extends DiskOp {
     enum Action {
         READ,
         WRITE,
+        /** Only for a store that offers it. After a miscompare, {@code progress} is the bytes that were equal. */
+        COMPARE_AND_WRITE,
         SYNC,
         DISCARD,
         ZERO,
@@ -26,6 +29,9 @@ public final class Step extends DiskOp {
     /** A transfer moves the first {@code bytes} of it. */
     @Nullable
     Segment data;
+
+    /** The address of what a compare-and-write is to find. */
+    long expected;
 
     /** The store's own: the bytes done so far, and the calls that were interrupted. */
     long progress;
@@ -54,6 +60,10 @@ public final class Step extends DiskOp {
     /** Gives this to the disk queue, as it has been {@link #set}. */
     void submit() {
         owner.channel().dock.disks().submit(this);
+    }
+
+    RbdQueue rbd() {
+        return owner.channel().dock.rbd();
     }
 
     @Override

@@ -1,13 +1,14 @@
 package io.blockwire.target.volume;
 
 import io.blockwire.fabric.Resource;
+import org.jspecify.annotations.Nullable;
 
 /** What holds a volume's bytes. It knows nothing of order, hosts or reservations. */
 public interface Store extends Resource {
     /** Starts a step, whose range is valid. It finishes on this thread, perhaps before this returns. */
     void start(Step step);
 
-    /** Takes the result of what {@link #start} gave to the disk queue. */
+    /** Takes the result of what {@link #start} gave to a queue. */
     default void resume(Step step, long result) {
         step.finish(result < 0 ? (int) -result : 0);
     }
@@ -20,6 +21,16 @@ public interface Store extends Resource {
     /** The address at which a range can be read in place, or 0 if there is none. */
     default long addressOf(long position, long length) {
         return 0;
+    }
+
+    /** Null unless other gateways may serve it too. */
+    default @Nullable Tenure tenure() {
+        return null;
+    }
+
+    /** Whether it can compare and write so many bytes in one step. */
+    default boolean comparesAndWrites(long bytes) {
+        return false;
     }
 
     /** Whether what was discarded reads as zeroes. */

@@ -2,6 +2,7 @@ package io.blockwire.target.volume;
 
 import io.blockwire.target.command.Backlog;
 import io.blockwire.target.command.Throttle;
+import io.blockwire.target.config.PathState;
 import io.blockwire.target.reservation.Reservations;
 import io.blockwire.target.telemetry.Flow;
 import java.util.List;
@@ -18,6 +19,7 @@ public final class Volume {
     volatile int lastError;
 
     private final Store store;
+    private final @Nullable Tenure tenure;
     private final UUID identity;
     private final int blockSize;
     private final Reservations reservations;
@@ -42,10 +44,29 @@ public final class Volume {
         routes = Stream.of(channels)
                 .map(channel -> new Route(channel, new Backlog(), Integer.numberOfTrailingZeros(blockSize)))
                 .toList();
+        tenure = store.tenure();
+        if (tenure != null) {
+            tenure.setBarrier(this::barrier);
+        }
     }
 
     public Store store() {
         return store;
+    }
+
+    /** Null unless other gateways may serve it too. */
+    public @Nullable Tenure tenure() {
+        return tenure;
+    }
+
+    /** What a command that arrives now must give to {@link VolumeIo#arrivedIn}. */
+    public int term() {
+        return tenure == null ? Tenure.GUEST : tenure.term();
+    }
+
+    /** How good a way to it this target is. */
+    public PathState pathState() {
+        return tenure == null ? PathState.OPTIMIZED : tenure.shown();
     }
 
     /** What hosts know it by. */
@@ -69,6 +90,9 @@ public final class Volume {
     public void setShape(long bytes, boolean refuseWrites) {
         size = bytes;
         readOnly = refuseWrites;
+        if (tenure != null) {
+            tenure.setWritable(!refuseWrites);
+        }
     }
 
     public Reservations reservations() {
@@ -143,6 +167,9 @@ public final class Volume {
 
     /** Lets nothing more start, and completes when the last operation has ended. The store can then be closed. */
     public CompletableFuture<Void> drain() {
+        if (tenure != null) {
+            tenure.close();
+        }
         return CompletableFuture.allOf(
                 Stream.concat(Stream.of(channels).map(Channel::drain), Stream.of(reservations.close()))
                         .toArray(CompletableFuture<?>[]::new));

@@ -11,33 +11,20 @@ import org.jspecify.annotations.Nullable;
  * One operation on a volume. Its owner uses it again for each, on one poller.
  *
  * <pre>
- *  gate -> permits -> reservation check -> steps on the store -> give back permits and gate
+ *  gate -> permits -> reservation and tenure -> steps on the store -> give back permits and gate
  * </pre>
  *
  * A durable write is a write and then a flush, each of which goes that way. An operation may finish before the call
  * that starts it returns.
  */
 public final class VolumeIo extends Fifo.Member<VolumeIo> {
-    private enum Operation {
-        READ,
-        WRITE,
-        FLUSH,
-        DISCARD,
-        ZERO,
-        ZERO_SPARSE,
-        COMPARE,
-        COMPARE_AND_WRITE,
-        OR,
-        COPY,
-        MAP,
-        BARRIER
-    }
-
     private enum Stage {
         IDLE,
         ARRIVED,
         AT_GATE,
         AT_PERMITS,
+        /** By its {@link Tenure}. */
+        HELD,
         WORKING,
         /** Between two pieces, so that a long operation in memory does not hold up its poller. */
         PAUSED,
@@ -56,6 +43,7 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
     private final Step step = new Step(this);
     private @Nullable Channel channel;
     private @Nullable String host;
+    private int term;
 
     private Operation operation = Operation.FLUSH;
     private @Nullable Operation following;
@@ -89,6 +77,12 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
     public VolumeIo on(Channel newChannel, @Nullable String newHost) {
         channel = newChannel;
         host = newHost;
+        return this;
+    }
+
+    /** The volume's {@link Volume#term term} when the command arrived. */
+    public VolumeIo arrivedIn(int value) {
+        term = value;
         return this;
     }
 
@@ -132,7 +126,7 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
 
     /** Makes durable all that had finished when it was called. */
     public void flush() {
-        start(Operation.FLUSH, null, 0, 0);
+        start(channel().volume.tenure() == null ? Operation.FLUSH : Operation.PLAIN_FLUSH, null, 0, 0);
     }
 
     public void discard(long at, long bytes) {
@@ -225,6 +219,9 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
         } else if (stage == Stage.AT_PERMITS && permits()[permitsHeld - 1].withdraw(this)) {
             permitsHeld--;
             finish(Outcome.CANCELLED);
+        } else if (stage == Stage.HELD
+                && requireNonNull(channel().volume.tenure()).withdraw(this)) {
+            finish(Outcome.CANCELLED);
         }
     }
 
@@ -237,7 +234,7 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
                 again = false;
                 switch (stage) {
                     case ARRIVED -> arrive();
-                    case AT_GATE, AT_PERMITS -> takePermits();
+                    case AT_GATE, AT_PERMITS, HELD -> takePermits();
                     case WORKING -> afterStep();
                     case PAUSED -> readPiece();
                     case RECORDING_FAILURE -> finish(channel().volume.syncs().outcome());
@@ -250,7 +247,7 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
 
     private void arrive() {
         progress = 0;
-        if (channel().admit()) {
+        if (channel().admit() || operation == Operation.BARRIER) {
             enterGate();
         } else {
             finish(Outcome.GONE);
@@ -265,28 +262,13 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
             syncNeeded = volume.syncs().started + 1;
             again = volume.gate.enter(this, FLUSH_RANGE, FLUSH_RANGE + 1, true);
         } else {
-            gated = operation != Operation.FLUSH
-                    && operation != Operation.MAP
-                    && volume.store().keepsData();
-            again = !gated || volume.gate.enter(this, offset, offset + length, !onlyReads());
+            gated = operation.hasRange() && volume.store().keepsData();
+            again = !gated || volume.gate.enter(this, offset, offset + length, !operation.onlyReads());
         }
     }
 
-    private boolean onlyReads() {
-        return operation == Operation.READ || operation == Operation.COMPARE || operation == Operation.MAP;
-    }
-
-    private boolean needsScratch() {
-        return operation == Operation.COMPARE || operation == Operation.COMPARE_AND_WRITE || rewrites();
-    }
-
-    /** Whether it writes each piece that it has read. */
-    private boolean rewrites() {
-        return operation == Operation.COPY || operation == Operation.OR;
-    }
-
     private Permits[] permits() {
-        return needsScratch() ? channel().scratchPermits : channel().plainPermits;
+        return operation.needsScratch() ? channel().scratchPermits : channel().plainPermits;
     }
 
     private void takePermits() {
@@ -297,15 +279,25 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
                 return;
             }
         }
-        stage = Stage.WORKING;
-        boolean writes = !onlyReads() && following != Operation.READ;
-        if (cancelled) {
-            finish(Outcome.CANCELLED);
-        } else if (host != null && !channel().volume.reservations().current().allows(host, writes)) {
-            finish(Outcome.CONFLICT); // only now, so that nothing that waited gets past a later fence
-        } else {
+        Outcome verdict = cancelled ? Outcome.CANCELLED : admit();
+        stage = verdict == null ? Stage.HELD : Stage.WORKING;
+        if (verdict == Outcome.OK) {
             firstStep();
+        } else if (verdict != null) {
+            finish(verdict);
         }
+    }
+
+    /** It comes last, so that nothing that waited gets past a later fence. Null if it is held. */
+    private @Nullable Outcome admit() {
+        Volume volume = channel().volume;
+        boolean writes = !operation.onlyReads() && following != Operation.READ;
+        boolean allowed = host == null || volume.reservations().current().allows(host, writes);
+        Tenure tenure = volume.tenure();
+        if (tenure == null || (host == null && !operation.changesBlocks())) {
+            return allowed ? Outcome.OK : Outcome.CONFLICT;
+        }
+        return tenure.admit(this, allowed, operation.changesBlocks(), term);
     }
 
     private void firstStep() {
@@ -317,12 +309,26 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
             case ZERO_SPARSE -> step.start(Step.Action.ZERO_SPARSE, offset, length, null);
             case MAP -> step.start(Step.Action.MAP, offset, length, null);
             case FLUSH -> sync();
+            case PLAIN_FLUSH -> step.start(Step.Action.SYNC, 0, 0, null);
             case BARRIER -> finish(Outcome.OK);
-            case COMPARE, COMPARE_AND_WRITE, OR, COPY -> {
-                scratch = channel().dock.takeScratch();
-                readPiece();
-            }
+            case COMPARE_AND_WRITE -> startCompareAndWrite(requireNonNull(expected));
+            case COMPARE, OR, COPY -> startPieces();
         }
+    }
+
+    private void startCompareAndWrite(Segment old) {
+        if (channel().volume.store().comparesAndWrites(length)
+                && Math.min(old.length(), requireNonNull(data).length()) >= length) {
+            step.expected = old.address();
+            step.start(Step.Action.COMPARE_AND_WRITE, offset, length, data);
+        } else {
+            startPieces();
+        }
+    }
+
+    private void startPieces() {
+        scratch = channel().dock.takeScratch();
+        readPiece();
     }
 
     private void startRead() {
@@ -367,6 +373,10 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
         } else if (operation == Operation.FLUSH) {
             channel().volume.syncs().done = syncNeeded;
             finish(Outcome.OK);
+        } else if (step.action == Step.Action.COMPARE_AND_WRITE) {
+            progress = step.progress;
+            equal = progress;
+            finish(progress == length ? Outcome.OK : Outcome.MISCOMPARE);
         } else if (scratch == null || (operation == Operation.COMPARE_AND_WRITE && progress == length)) {
             finish(Outcome.OK);
         } else if (cancelled) {
@@ -377,8 +387,10 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
     }
 
     private void afterPiece(Segment piece) {
-        long mismatch = rewrites() ? -1 : requireNonNull(expected).mismatch(progress, piece.address(), piece.length());
-        if (rewrites() && step.action == Step.Action.READ) {
+        long mismatch = operation.rewrites()
+                ? -1
+                : requireNonNull(expected).mismatch(progress, piece.address(), piece.length());
+        if (operation.rewrites() && step.action == Step.Action.READ) {
             if (operation == Operation.OR) {
                 requireNonNull(data).orInto(progress, piece.address(), piece.length());
             }

@@ -2,9 +2,11 @@ package io.blockwire.target.nvme;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.blockwire.fabric.testing.Ceph;
 import io.blockwire.fabric.testing.Rig;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.Site;
 import io.blockwire.target.testing.SiteTest;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -17,14 +19,16 @@ import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
-/** The NVM command set, on a store in memory and on a file. */
+/** The NVM command set, on a store in memory, on a file and on Ceph. */
+@Tag("volume-contract")
 @ParameterizedClass
-@ValueSource(strings = {"ram:16M", "a.img,size=16M"})
+@MethodSource("sources")
 class IoCommandsTest extends SiteTest {
     private static final int MIB = 1 << 20;
     private static final int BLOCKS = 32768;
@@ -35,9 +39,18 @@ class IoCommandsTest extends SiteTest {
     private RawQueue admin;
     private RawQueue io;
 
+    static List<String> sources() {
+        return Ceph.isWanted() ? List.of("rbd") : List.of("ram:16M", "a.img,size=16M");
+    }
+
     @BeforeEach
     void connect() {
-        admin = site.serve(source).admin();
+        admin = (Ceph.isWanted()
+                        ? site.start(Site.export(
+                                        "default", "rbd:rbd/" + Ceph.shared().image(16))
+                                + Ceph.shared().table())
+                        : site.serve(source))
+                .admin();
         io = admin.ioQueue(1, 16);
     }
 
@@ -81,6 +94,7 @@ class IoCommandsTest extends SiteTest {
         assertThat(statuses(io.at(Capsule.compare(4, 1).u8(1, 0x41).cid(1), 0, 512), second(1, 7)))
                 .as("the write's data comes first")
                 .containsExactly(0, 0);
+        assertThat(statuses(first(1, 5), second(1, 8))).containsExactly(0x285, 0x009);
         assertThat(io.reading(Capsule.read(4, 1), 512).array()).containsOnly(7);
     }
 
@@ -110,6 +124,8 @@ class IoCommandsTest extends SiteTest {
     @Test
     void randomChangesAgreeWithAModel() {
         SplittableRandom random = new SplittableRandom(4);
+        boolean discardZeroes = (admin.reading(Capsule.of(0x06, 1, 0), 4096).get(33) & 7) == 1;
+        assertThat(discardZeroes).isNotEqualTo(Ceph.isWanted());
         int span = 4096;
         byte[] model = new byte[2 * span * 512];
         for (int round = 0; round < 150; round++) {
@@ -133,6 +149,12 @@ class IoCommandsTest extends SiteTest {
                         case 5 -> io.run(Capsule.discard(lba + 1, blocks - 1, 7, 0, lba, 1));
                         default -> io.writing(Capsule.write(lba, blocks), data);
                     });
+            if (kind == 5 && !discardZeroes) {
+                data = io.reading(Capsule.read(lba, blocks), data.length).array();
+                for (int i = 0; i < data.length; i++) {
+                    assertThat(data[i] == 0 || data[i] == model[512 * lba + i]).isTrue();
+                }
+            }
             System.arraycopy(data, 0, model, 512 * lba, data.length);
         }
         for (int at = 0; at < model.length; at += MIB) {
@@ -166,7 +188,7 @@ class IoCommandsTest extends SiteTest {
     void aDiscardMayDescribeAWholePageAsLinuxDoes() {
         io.writing(Capsule.write(0, 1), filled(512, 1));
         byte[] page = filled(4096, -1);
-        System.arraycopy(Capsule.discard(0, 1).toBytes(), 64, page, 0, 16);
+        System.arraycopy(Capsule.discard(0, BLOCKS).toBytes(), 64, page, 0, 16);
         assertOk(io.writing(Capsule.of(0x09, 1, 0, 4), page));
         assertThat(io.reading(Capsule.read(0, 1), 512).array()).containsOnly(0);
     }

@@ -42,6 +42,7 @@ public final class SteppedTarget implements Resource {
     private long allocatedBytes;
     private long nowNs;
     private boolean hostsFollow;
+    private Runnable neighbour = () -> {};
 
     /** Namespace 1 is RAM in blocks of 512; 2 is null, read-only, in blocks of 4096. */
     public SteppedTarget(Rig rig, UnaryOperator<TargetConfig> change) {
@@ -71,6 +72,11 @@ public final class SteppedTarget implements Resource {
         hostsFollow = true;
     }
 
+    /** Has another target make a pass whenever this one does. With itself, no other does. */
+    public void stepWith(SteppedTarget other) {
+        neighbour = other.equals(this) ? () -> {} : other.target::step;
+    }
+
     public Faults faults() {
         return ((SoftProvider) provider).faults();
     }
@@ -93,6 +99,7 @@ public final class SteppedTarget implements Resource {
         long before = threads.getCurrentThreadAllocatedBytes();
         target.step();
         allocatedBytes += threads.getCurrentThreadAllocatedBytes() - before;
+        neighbour.run();
     }
 
     /** What the target has allocated while hosts waited for it. */
@@ -146,6 +153,7 @@ public final class SteppedTarget implements Resource {
     @Override
     public void close() {
         hostsFollow = false;
+        neighbour = () -> {};
         List.copyOf(queues).forEach(RawQueue::close);
         List.copyOf(hosts).forEach(ScsiHost::close);
         if (!target.counters().rows(Subject.CONNECTION).isEmpty()) {

@@ -61,7 +61,11 @@ final class StatusText {
                 .toList()) {
             table.add(
                     row.label("volume"),
-                    row.label("state") + (row.get(Counter.READ_ONLY) == 0 ? "" : ", read-only"),
+                    row.label("state")
+                            + (row.label("state").equals("online") && row.get(Counter.PREFERRED) == 0
+                                    ? ", not preferred"
+                                    : "")
+                            + (row.get(Counter.READ_ONLY) == 0 ? "" : ", read-only"),
                     Sizes.format(row.get(Counter.SIZE_BYTES)),
                     Long.toString(row.get(Counter.BLOCK_SIZE)),
                     row.label("access").isEmpty() ? "-" : row.label("access") + ", " + row.label("engine"),

@@ -25,13 +25,21 @@ public final class CephPool implements Resource {
     private static final Map<String, String> QUIET = Map.of("log_to_stderr", "false", "err_to_stderr", "false");
 
     private static final Map<String, String> REQUIRED = Map.of(
-            "rbd_cache", "false",
-            "rbd_non_blocking_aio", "true",
+            "rbd_cache",
+            "false",
+            "rbd_non_blocking_aio",
+            "true",
             // A write that timed out could still land.
-            "rados_osd_op_timeout", "0",
-            "rbd_blocklist_on_break_lock", "true",
-            "rbd_blocklist_expire_seconds", String.valueOf(BLOCKLIST_S),
-            "client_mount_timeout", "15");
+            "rados_osd_op_timeout",
+            "0",
+            "rbd_blocklist_on_break_lock",
+            "true",
+            // With any other value, Ceph 16 fails to break a dead client's lock.
+            "rbd_blocklist_expire_seconds",
+            "0");
+
+    /** In place of five minutes, so that a start can say what is wrong. Ceph's configuration may raise it. */
+    private static final Map<String, String> PATIENCE = Map.of("client_mount_timeout", "4");
 
     private final Closer resources;
     private final long cluster;
@@ -95,6 +103,7 @@ public final class CephPool implements Resource {
                 ? Objects.requireNonNullElse(System.getenv("CEPH_CONF"), "")
                 : settings.conf();
         set(arena, QUIET);
+        set(arena, PATIENCE);
         int unread = (int) -Rados.CONF_READ_FILE
                 .call(cluster, Rados.text(arena, settings.conf()))
                 .value();

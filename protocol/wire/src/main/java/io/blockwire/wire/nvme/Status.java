@@ -42,6 +42,7 @@ public final class Status {
     public static final int UNRECOVERED_READ_ERROR = DNR | 0x281;
     public static final int COMPARE_FAILURE = DNR | 0x285;
     public static final int ANA_INACCESSIBLE = 0x302;
+    public static final int ANA_TRANSITION = 0x303;
 
     private static final int CODE_MASK = 0x7FF;
 
@@ -104,6 +105,7 @@ public final class Status {
             case 0x281 -> "Unrecovered Read Error";
             case 0x285 -> "Compare Failure";
             case 0x302 -> "Asymmetric Access Inaccessible";
+            case 0x303 -> "Asymmetric Access Transition";
             default -> "Error";
         };
     }

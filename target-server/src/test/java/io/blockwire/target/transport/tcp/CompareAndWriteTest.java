@@ -6,9 +6,11 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.linux.SocketAddresses;
+import io.blockwire.fabric.testing.Ceph;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.RbdSource;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.telemetry.Counter;
@@ -25,21 +27,33 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.function.Supplier;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** Real threads against two pollers. */
+@Tag("volume-contract")
 @Timeout(120)
 class CompareAndWriteTest {
     private static final int QUEUES = 8;
     private static final int INCREMENTS = 200;
 
+    static List<String> stores() {
+        return Ceph.isWanted() ? List.of("rbd") : List.of("ram", "file");
+    }
+
     @ParameterizedTest
-    @ValueSource(booleans = {false, true})
-    void eightQueuesOnTwoPollersLoseNoIncrement(boolean onFile, @TempDir Path folder) throws Exception {
-        VolumeSpec volume = VolumeSpec.parse(onFile ? folder.resolve("a.img") + ",size=1M" : "ram:1M");
+    @MethodSource("stores")
+    void eightQueuesOnTwoPollersLoseNoIncrement(String store, @TempDir Path folder) throws Exception {
+        VolumeSpec volume = switch (store) {
+            case "rbd" ->
+                new VolumeSpec(new RbdSource(
+                        "rbd", "", Ceph.shared().image(1), "", Ceph.shared().settings()));
+            case "file" -> VolumeSpec.parse(folder.resolve("a.img") + ",size=1M");
+            default -> VolumeSpec.ram(1 << 20);
+        };
         List<Integer> cpus =
                 List.of(Numa.allowedCpus().getFirst(), Numa.allowedCpus().getLast());
         assumeTrue(Numa.allowedCpus().size() > 1, "two pollers need two CPUs");

@@ -1,0 +1,59 @@
+package io.blockwire.target.config;
+
+import io.blockwire.fabric.ceph.CephSettings;
+import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.Text;
+import java.nio.file.Path;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** An image in Ceph, named as the {@code rbd} command names it. The namespace and the snapshot may be empty. */
+public record RbdSource(String pool, String namespace, String image, String snapshot, CephSettings settings) {
+    private static final String PART = "([^/@\\p{Cc}]{1,255})";
+    private static final Pattern FORM = Pattern.compile(PART + "/(?:" + PART + "/)?" + PART + "(?:@" + PART + ")?");
+
+    /** What follows {@code rbd:}. */
+    static RbdSource parse(String text, CephSettings settings) {
+        Matcher parts = FORM.matcher(text.replaceAll(" *([/@]) *", "$1"));
+        if (!parts.matches()) {
+            throw new InputException("write rbd:POOL/IMAGE, rbd:POOL/IMAGE@SNAPSHOT or rbd:POOL/NAMESPACE/IMAGE");
+        }
+        return new RbdSource(
+                parts.group(1),
+                Objects.toString(parts.group(2), ""),
+                parts.group(3),
+                Objects.toString(parts.group(4), ""),
+                settings);
+    }
+
+    /** A {@code [ceph]} table. What it leaves out is as in {@code others}. */
+    static CephSettings readSettings(Section section, Path folder, CephSettings others) {
+        section.allowOnly("conf", "user", "keyring");
+        Function<String, String> file =
+                name -> VolumeSpec.resolve(folder, checked(name)).toString();
+        return new CephSettings(
+                section.value("conf", file).orElse(others.conf()),
+                section.value("user", RbdSource::checked).orElse(others.user()),
+                section.value("keyring", file).orElse(others.keyring()));
+    }
+
+    private static String checked(String value) {
+        if (!value.matches("\\P{Cc}+")) {
+            throw new InputException(Text.quoted(value) + " is not a name");
+        }
+        return value;
+    }
+
+    /** Its name, with the cluster's if that is not the usual one. */
+    String place() {
+        return this + (settings.conf().isEmpty() ? "" : " of " + settings.conf());
+    }
+
+    @Override
+    public String toString() {
+        return "rbd:" + pool + "/" + (namespace.isEmpty() ? "" : namespace + "/") + image
+                + (snapshot.isEmpty() ? "" : "@" + snapshot);
+    }
+}

@@ -1,0 +1,177 @@
+package io.blockwire.target.gateway;
+
+import io.blockwire.fabric.FabricException;
+import io.blockwire.fabric.ceph.SharedMap;
+import io.blockwire.fabric.linux.Errno;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.volume.Lease;
+import java.util.Collection;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
+import java.util.stream.IntStream;
+
+/**
+ * This target as one of a pool's gateways. One thread steps it, and each step reads the board, and writes it with a
+ * beat that renews the lease. Once it has lost its seat it is of no more use.
+ */
+final class Gateway {
+    static final long BEAT_NS = TimeUnit.MILLISECONDS.toNanos(250);
+
+    /** While someone waits for it. */
+    private static final long EAGER_BEAT_NS = TimeUnit.MILLISECONDS.toNanos(20);
+
+    private static final String FENCED = "another gateway has fenced this one";
+
+    final Lease lease;
+
+    private final Name name;
+    private final Board board;
+    private final Blocklist blocklist;
+    private final Peers peers;
+    private final LongSupplier clock;
+    private final Runnable wake;
+    private final Map<String, Share> shares = new ConcurrentHashMap<>();
+    private int seat = Roster.NOBODY;
+
+    /** The version that is reported as seen, and the one that will be once the I/O from before it has ended. */
+    private long seen;
+
+    private long seeing;
+    private CompletableFuture<?> settling = CompletableFuture.completedFuture(null);
+
+    /**
+     * Who it is.
+     *
+     * @param gateway the same after a restart
+     * @param client its address in Ceph, which is never the same again
+     */
+    record Name(String cluster, String gateway, String client) {}
+
+    /** {@code wake} has the next step come soon. */
+    Gateway(Name name, SharedMap map, Blocklist blocklist, LongSupplier clock, Runnable wake) {
+        this.name = name;
+        this.blocklist = blocklist;
+        this.clock = clock;
+        this.wake = wake;
+        board = new Board(map);
+        peers = new Peers(board, blocklist);
+        lease = new Lease(name.cluster, clock);
+    }
+
+    /** Any thread may call it. */
+    synchronized Share open(String image, boolean writable) {
+        Share share = new Share(image, lease, writable, wake);
+        if (lease.isLost()) {
+            throw new FabricException(lease.loss());
+        } else if (shares.putIfAbsent(image, share) != null) {
+            throw new FabricException("the image is in use by another volume of this target", Errno.EBUSY);
+        }
+        wake.run();
+        return share;
+    }
+
+    /** Any thread may call it, once the volume has drained. */
+    void close(Share share) {
+        shares.remove(share.image, share);
+        wake.run();
+    }
+
+    /** It may block. Returns the nanoseconds until the next. */
+    long step() {
+        try {
+            Map<String, Share> open = Map.copyOf(shares);
+            board.read(open.keySet());
+            peers.observe(seat, clock.getAsLong());
+            return seat == Roster.NOBODY ? join() : beat(open);
+        } catch (FabricException e) {
+            lose(e.errno() == Errno.ESHUTDOWN ? new FabricException(FENCED) : e);
+            return 0;
+        }
+    }
+
+    /** What ran here before a crash is fenced like any other, since its last writes may still be on their way. */
+    private long join() {
+        int wanted = board.roster().seatFor(name.gateway);
+        if (wanted == Roster.NOBODY && IntStream.rangeClosed(1, Limits.GATEWAYS).anyMatch(peers::isThriving)) {
+            throw new FabricException("the pool has " + Limits.GATEWAYS + " gateways, and can have no more");
+        } else if (peers.isThriving(wanted)) {
+            throw new FabricException("another gateway runs with a copy of this one's state folder; give each its own");
+        }
+        Board.Draft draft = board.draft();
+        peers.fence(draft, other -> wanted == Roster.NOBODY || other == wanted);
+        int free = draft.roster.seatFor(name.gateway);
+        if (free == Roster.NOBODY || !draft.roster.clientAt(free).isEmpty()) {
+            return peers.isFencing() ? EAGER_BEAT_NS : BEAT_NS;
+        }
+        draft.roster.seat(free, name.gateway, name.client);
+        seen = board.version();
+        seeing = seen;
+        seat = board.write(draft, free, seen) ? free : Roster.NOBODY;
+        return 0;
+    }
+
+    private long beat(Map<String, Share> open) {
+        if (!board.roster().clientAt(seat).equals(name.client)) {
+            throw new FabricException(FENCED);
+        }
+        adopt(open.values());
+        Board.Draft draft = board.draft();
+        peers.fence(
+                draft,
+                other -> open.values().stream()
+                        .anyMatch(share -> share.reservations.isBusy()
+                                || board.roster().claim(share.image).owner() == other));
+        draft.roster.giveUp(seat, image -> !open.containsKey(image));
+        for (Share share : open.values()) {
+            share.plan(draft.roster, seat);
+            share.reservations.plan(board, draft, name.client);
+        }
+        long startNs = clock.getAsLong();
+        if (!board.write(draft, seat, seen)) {
+            return 0;
+        }
+        if (open.values().stream().anyMatch(share -> share.isDueToBegin(board.roster(), seat))) {
+            blocklist.catchUp(); // a third gateway may have fenced the last owner
+        }
+        lease.renew(seat, startNs, peers.isEmpty());
+        for (Share share : open.values()) {
+            share.reservations.onWritten(board, peers);
+            share.follow(board.roster(), seat, clock.getAsLong());
+            share.ready.complete(null);
+        }
+        boolean busy =
+                seen != seeing || peers.isFencing() || open.values().stream().anyMatch(Share::isBusy);
+        return busy ? EAGER_BEAT_NS : BEAT_NS;
+    }
+
+    private void adopt(Collection<Share> open) {
+        for (Share share : open) {
+            if (share.reservations.adopt(board) && share.ready.isDone()) {
+                settling = CompletableFuture.allOf(settling, share.tenure.settle());
+            }
+        }
+        seeing = board.version();
+        seen = settling.isDone() ? seeing : seen;
+    }
+
+    synchronized void lose(FabricException cause) {
+        lease.lose(String.valueOf(cause.getMessage()));
+        shares.values().forEach(share -> share.abandon(cause));
+    }
+
+    /** In place of the next step, once all shares are closed. The others then need not wait for its silence. */
+    void leave() {
+        for (int i = 0; i < Limits.GATEWAYS && seat != Roster.NOBODY && !lease.isLost(); i++) {
+            board.read(Set.of());
+            Board.Draft draft = board.draft();
+            draft.roster.vacate(seat);
+            if (!board.roster().clientAt(seat).equals(name.client) || board.write(draft, seat, seen)) {
+                seat = Roster.NOBODY;
+            }
+        }
+    }
+}

@@ -1,0 +1,64 @@
+package io.blockwire.target.reservation;
+
+import io.blockwire.fabric.FabricException;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The reservations of a volume that only this target serves. */
+public final class LocalReservations implements Reservations {
+    private static final Logger LOG = LoggerFactory.getLogger(LocalReservations.class);
+
+    private final Consumer<ReservationState> save;
+    private final Executor saver;
+    private volatile ReservationState current;
+    private CompletableFuture<?> last = CompletableFuture.completedFuture(null);
+    private boolean closed;
+
+    /** {@code save} runs on {@code saver}, may block, and throws a {@link FabricException} if it fails. */
+    public LocalReservations(ReservationState initial, Consumer<ReservationState> save, Executor saver) {
+        current = initial;
+        this.save = save;
+        this.saver = saver;
+    }
+
+    @Override
+    public ReservationState current() {
+        return current;
+    }
+
+    @Override
+    public synchronized CompletableFuture<Result> change(
+            String host, Function<Transition, Transition.Verdict> request) {
+        if (closed) {
+            return CompletableFuture.completedFuture(Result.GONE);
+        }
+        CompletableFuture<Result> result = last.handleAsync((_, _) -> apply(host, request), saver);
+        last = result;
+        return result;
+    }
+
+    private Result apply(String host, Function<Transition, Transition.Verdict> request) {
+        Transition.Effect effect = Transition.of(current, host, request);
+        try {
+            if (!effect.state().lasting().equals(current.lasting())) {
+                save.accept(effect.state().lasting());
+            }
+        } catch (FabricException e) {
+            LOG.warn("a reservation was refused: {}", e.getMessage());
+            return new Result(Transition.Verdict.NOT_SAVED, Map.of());
+        }
+        current = effect.state();
+        return effect.result();
+    }
+
+    @Override
+    public synchronized CompletableFuture<?> close() {
+        closed = true;
+        return last;
+    }
+}

@@ -1,0 +1,92 @@
+package io.blockwire.target.state;
+
+import io.blockwire.fabric.FabricException;
+import java.net.URLDecoder;
+import java.net.URLEncoder;
+import java.nio.charset.StandardCharsets;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.zip.CRC32C;
+
+/**
+ * Rows as text. docs/state.md gives the format.
+ *
+ * <pre>
+ *  blockwire-state VERSION NAME
+ *  KIND KEY=VALUE KEY=VALUE...
+ *  crc32c CHECKSUM
+ * </pre>
+ */
+public final class RowText {
+    /** Raise it when a release could misread what is written, and keep reading the older ones. */
+    static final int VERSION = 1;
+
+    private static final Pattern HEADER = Pattern.compile("blockwire-state (\\d{1,9}) (\\S+)\n");
+    private static final int TRAILER_LENGTH = trailer("").length();
+
+    private RowText() {}
+
+    public static String encode(String name, List<Row> rows) {
+        StringBuilder body = new StringBuilder("blockwire-state " + VERSION + " " + name + "\n");
+        for (Row row : rows) {
+            body.append(row.kind());
+            row.fields()
+                    .forEach((key, value) -> body.append(' ')
+                            .append(key)
+                            .append('=')
+                            .append(URLEncoder.encode(value, StandardCharsets.UTF_8)
+                                    .replace("%2F", "/")
+                                    .replace("%3A", ":")));
+            body.append('\n');
+        }
+        return body + trailer(body.toString());
+    }
+
+    /** What {@code decoder} refuses counts as damage. {@code place} tells people where the text is kept. */
+    public static <T> T decode(String name, String text, String place, Function<List<Row>, T> decoder) {
+        try {
+            return decoder.apply(rows(name, text, place));
+        } catch (IllegalArgumentException e) {
+            throw new FabricException(place + " is damaged (" + e.getMessage()
+                    + "); restore it from a backup, or move it away to lose what it held");
+        }
+    }
+
+    private static List<Row> rows(String name, String text, String place) {
+        Matcher header = HEADER.matcher(text);
+        if (!header.lookingAt() || text.length() < header.end() + TRAILER_LENGTH) {
+            throw new IllegalArgumentException("it is cut short, or no state file");
+        } else if (Integer.parseInt(header.group(1)) > VERSION) {
+            throw new FabricException(place + " has format " + header.group(1) + ", and this release reads up to "
+                    + VERSION + "; run the newer Blockwire that wrote it");
+        }
+        String body = text.substring(0, text.length() - TRAILER_LENGTH);
+        if (!text.endsWith(trailer(body))) {
+            throw new IllegalArgumentException("its checksum is wrong or missing");
+        } else if (!header.group(2).equals(name)) {
+            throw new IllegalArgumentException("it was written under another name");
+        }
+        return body.lines().skip(1).map(RowText::row).toList();
+    }
+
+    private static Row row(String line) {
+        String[] words = line.split(" ", -1);
+        Map<String, String> fields = new HashMap<>();
+        for (int i = 1; i < words.length; i++) {
+            String[] pair = words[i].split("=", 2);
+            fields.put(pair[0], URLDecoder.decode(pair[pair.length - 1], StandardCharsets.UTF_8));
+        }
+        return new Row(words[0], fields);
+    }
+
+    private static String trailer(String body) {
+        CRC32C crc = new CRC32C();
+        crc.update(body.getBytes(StandardCharsets.ISO_8859_1));
+        return "crc32c " + HexFormat.of().toHexDigits((int) crc.getValue()) + "\n";
+    }
+}

@@ -1,0 +1,156 @@
+package io.blockwire.target.volume;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.fabric.testing.Ceph;
+import io.blockwire.fabric.testing.Rig;
+import io.blockwire.target.testing.Capsule;
+import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.ScsiHost;
+import io.blockwire.target.testing.ScsiSiteTest;
+import io.blockwire.target.testing.Site;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Images in a real Ceph, through one gateway. */
+@Tag("ceph")
+class RbdVolumeTest extends ScsiSiteTest {
+    private static final int MIB = 1 << 20;
+
+    private final Ceph ceph = Ceph.shared();
+
+    private String config(String... images) {
+        return exporting(Stream.of(images).map(image -> "rbd:rbd/" + image).toArray(String[]::new)) + ceph.table();
+    }
+
+    private String problemOf(String volume) {
+        return site.unit(volume).problem();
+    }
+
+    @Test
+    void theImageHoldsWhatWasWrittenAndItsSnapshotIsServedReadOnly() {
+        String image = ceph.image(8);
+        RawQueue io = site.start(config(image + ",block=4096")).io();
+        byte[] data = Rig.randomBytes(MIB, 1);
+        assertOk(io.writing(Capsule.write(1000, 256), data));
+        assertOk(io.run(Capsule.flush()));
+        assertThat(Arrays.copyOfRange(ceph.export(image), 4_096_000, 4_096_000 + MIB))
+                .isEqualTo(data);
+
+        ceph.rbd("snap", "create", image + "@then");
+        site.reload(config(image + ",block=4096", image + "@then"));
+        assertOk(io.run(Capsule.writeZeroes(1000, 256)));
+        assertThat(io.reading(Capsule.read(8000, 2048).nsid(2), MIB).array()).isEqualTo(data);
+        assertStatus(io.writing(Capsule.write(0, 1).nsid(2), new byte[512]), 0x020, true);
+        assertThat(site.unit("default/2").shape().identity())
+                .isNotEqualTo(site.unit("default/1").shape().identity());
+    }
+
+    @Test
+    void aDiscardOfAnyLengthFreesWholeObjects() {
+        String image = ceph.image(600);
+        RawQueue io = site.start(config(image)).io();
+        for (long mib : new long[] {0, 130, 599}) {
+            assertOk(io.writing(Capsule.write(mib << 11, 8), filled(4096, 1)));
+        }
+        assertOk(io.run(Capsule.discard(8, (600 << 11) - 8)));
+        assertThat(new String(ceph.rbd("diff", image, "--format=json"), StandardCharsets.UTF_8))
+                .contains("\"offset\":0,")
+                .doesNotContain("},{");
+        assertThat(io.reading(Capsule.read(0, 8), 4096).array()).containsOnly(1);
+    }
+
+    @Test
+    void cephsOwnCompareAndWriteSaysWhereItDiffered() {
+        site.start(config(ceph.image(8)));
+        ScsiHost host = dial(TCP).login();
+        byte[] halves = new byte[1024];
+        halves[600] = 1;
+        String cdb = "89 00 0000000000002001 000000 01 0000";
+        host.writing(0, cdb, halves).good();
+        ScsiHost.Result again = host.writing(0, cdb, halves);
+        assertThat(List.of((int) again.sense().get(2), again.sense().getInt(3))).containsExactly(0x0E, 88);
+    }
+
+    @Test
+    void itGrowsByItsSizeAndByRbdResize() {
+        String image = ceph.image(8);
+        RawQueue io = site.start(config(image)).io();
+        assertThat(site.reload(config(image + ",size=12M")))
+                .singleElement()
+                .asString()
+                .startsWith("grow volume");
+        assertThat(ceph.export(image)).hasSize(12 * MIB);
+        ceph.rbd("resize", image, "--size=20M");
+        site.passTimeUntil(() -> site.unit("default/1").shape().size() == 20 * MIB);
+        assertOk(io.writing(Capsule.write((20 << 11) - 1, 1), filled(512, 3)));
+    }
+
+    @Test
+    void anImageKeepsItsIdentityWhenItMovesAndAnotherUnderItsNameMustBeAccepted() {
+        String image = ceph.image(8);
+        UUID identity = site.start(config(image)).unit("default/1").shape().identity();
+        site.force(LISTEN + Site.export("moved", "rbd:rbd/" + image) + ceph.table());
+        assertThat(site.unit("moved/1").volume().identity()).isEqualTo(identity);
+
+        site.close();
+        ceph.rbd("rm", image);
+        ceph.rbd("create", image, "--size=8M");
+        site.restart();
+        assertThat(problemOf("moved/1")).contains("is not what was served there", "--accept moved/1");
+        site.accept("moved/1");
+        assertThat(site.unit("moved/1").volume().identity()).isNotEqualTo(identity);
+    }
+
+    @Test
+    void eachMistakeHasItsLineAndTheOtherExportsComeUp() {
+        String cached = ceph.image(1);
+        ceph.rbd("config", "image", "set", cached, "rbd_cache", "true");
+        site.write("keyring", "[client.gateway]\nkey = AQAAAAAAAAAAABAAAAAAAAAAAAAAAAAAAAAAAA==\n");
+        site.write("closed.conf", "[global]\nmon host = [v2:127.0.0.1:1]\nauth client required = none\n");
+        Map.of("key", "keyring = '../keyring'", "file", "conf = 'none.conf'", "cluster", "conf = '../closed.conf'")
+                .forEach((name, line) -> site.write(
+                        "blockwire.d/" + name + ".toml", Site.export(name, "rbd:rbd/" + name) + "[ceph]\n" + line));
+        site.start(exporting("ram:1M", "rbd:none/a", "rbd:rbd/none", "rbd:rbd/" + cached + "@none", "rbd:rbd/" + cached)
+                + ceph.table());
+        assertOk(site.io().writing(Capsule.write(0, 1), new byte[512]));
+        assertThat(problemOf("default/2")).isEqualTo("Ceph has no pool 'none'");
+        assertThat(problemOf("default/3")).isEqualTo("the pool 'rbd' has no image 'none'");
+        assertThat(problemOf("default/4")).contains("has no snapshot");
+        assertThat(problemOf("default/5")).contains("sets rbd_cache to 'true'");
+        assertThat(problemOf("key/1")).startsWith("Ceph refuses 'client.gateway'");
+        assertThat(problemOf("file/1")).contains("cannot read Ceph's configuration", "none.conf");
+        site.passTimeUntil(() -> problemOf("cluster/1").startsWith("none of Ceph's monitors answers"));
+
+        ceph.rbd("create", "none", "--size=1M");
+        site.passTimeUntil(() -> site.unit("default/3").volume() != null);
+    }
+
+    @Test
+    void whileCephIsAwayIoWaitsAndAllElseGoesOn() {
+        RawQueue admin = site.start(exporting("rbd:rbd/" + ceph.image(8), "ram:1M") + ceph.table())
+                .admin();
+        RawQueue io = admin.ioQueue(1, 16);
+        Lease lease = site.unit("default/1").volume().tenure().lease();
+        ceph.control("pause");
+        try {
+            io.send(Capsule.write(0, 1).cid(1).carrying(filled(512, 1)));
+            site.passTimeUntil(() -> !lease.isValid());
+            io.send(Capsule.write(0, 1).cid(2).carrying(filled(512, 2)));
+            assertOk(admin.run(Capsule.of(0x18, 0)));
+            assertOk(io.run(Capsule.write(0, 1).nsid(2).cid(3).carrying(new byte[512])));
+            assertThat(io.responses).isEmpty();
+        } finally {
+            ceph.control("resume");
+        }
+        assertOk(io.next());
+        assertOk(io.next());
+        assertThat(io.reading(Capsule.read(0, 1), 512).array()).containsOnly(2);
+    }
+}
