@@ -132,3 +132,14 @@ start_lio() {
   done
   echo 1 >"$group/enable"
 }
+
+# attribute DISK NAME
+attribute() {
+  cat "/sys/block/${1##*/}/device/$2"
+}
+
+# has_access_state DISK ALUA-STATE
+has_access_state() {
+  sg_turs "$1" || true # takes the unit attention
+  [[ $(attribute "$1" access_state) == "$2" ]]
+}

@@ -123,23 +123,33 @@ verify_ext4() {
   e2fsck -fn "$DISK"
 }
 
-# The reads and writes that the controller's paths have completed.
-requests() {
-  awk '{ sum += $1 + $5 } END { print sum }' "/sys/class/nvme/$CONTROLLER"/nvme*n*/stat
+# has_state CONTROLLER ANA-STATE
+has_state() {
+  [[ $(cat "/sys/class/nvme/$1"/nvme*n*/ana_state) == "$2" ]]
 }
 
-has_more_requests() {
+# writes CONTROLLER: how many its paths have completed.
+writes() {
+  awk '{ sum += $5 } END { print sum }' "/sys/class/nvme/$1"/nvme*n*/stat
+}
+
+has_more_writes() {
   kill -0 "$LOAD" || fail "the load has ended"
-  (($(requests) > $1))
+  (($(writes "$1") > $2))
+}
+
+# await_load_on CONTROLLER [WRITES]
+await_load_on() {
+  await 120 has_more_writes "$1" $(($(writes "$1") + ${2:-50}))
 }
 
 verify_across_resets() {
   start_load --filename="$DISK" --allow_file_create=0 --bsrange=4k-128k --size=16m --iodepth=16 --verify_backlog=64
   for _ in 1 2 3; do
-    await 120 has_more_requests $(($(requests) + 300))
+    await_load_on "$CONTROLLER" 150
     nvme reset "/dev/$CONTROLLER"
   done
-  await 120 has_more_requests $(($(requests) + 300))
+  await_load_on "$CONTROLLER" 150
   end_load
 }
 

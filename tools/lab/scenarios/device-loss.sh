@@ -14,16 +14,6 @@ holdings() {
 holds() {
   [[ $(holdings | tee /dev/stderr) == "$1" ]]
 }
-writes() {
-  awk '{ sum += $5 } END { print sum }' "/sys/class/nvme/$1"/nvme*n*/stat
-}
-has_more_writes() {
-  kill -0 "$LOAD" "$ours" || fail "a load has ended"
-  (($(writes "$1") > $2 + 30))
-}
-await_load_on() {
-  await 120 has_more_writes "$1" "$(writes "$1")"
-}
 is_up() {
   resources cm_id | jq -e 'map(select(.state == "LISTEN")) | length == 2'
 }
@@ -77,7 +67,7 @@ await_load_on "$second"
 await 120 holds "$before"
 
 end_load
-kill -TERM "$ours"
+kill -TERM "$ours" || fail "our load has ended"
 wait "$ours" || true # it counts the signal as a failure
 cat "$WORK/bench.out"
 grep -E 'verify: crc32c, [1-9][0-9,]* blocks good' "$WORK/bench.out"

@@ -23,17 +23,9 @@ expect "the digests, and whether data may be immediate or must wait" \
   "$(cat "$SESSION"/device/connection*/iscsi_connection/*/{header,data}_digest "$SESSION"/{immediate_data,initial_r2t} | xargs)" '1 1 0 0'
 fio_verify digests --bsrange=512-1m --size=16m --iodepth=16
 
-# attribute DISK NAME
-attribute() {
-  cat "/sys/block/${1##*/}/device/$2"
-}
-has_state() {
-  sg_turs "$1" || true # takes the unit attention
-  [[ $(attribute "$1" access_state) == "$2" ]]
-}
 expect "the second path's identity" "$(attribute "$DISK" wwid)" "$(attribute "$first" wwid)"
-await 30 has_state "$first" active/optimized
-await 30 has_state "$DISK" active/non-optimized
+await 30 has_access_state "$first" active/optimized
+await 30 has_access_state "$DISK" active/non-optimized
 
 # sg3_utils decodes every page, and drives what libiscsi's suite does not.
 sg_vpd --all --long "$first" 2>&1 | tee "$WORK/pages"
@@ -54,7 +46,7 @@ refuses 'Bus device reset' sg_turs -v "$DISK"
 configure 160M inaccessible
 printf '%s\n' '[export.default.volume.300]' "source = 'b.img,size=16M'" >>"$WORK/blockwire.toml"
 reload_until inaccessible
-await 30 has_state "$DISK" standby
+await 30 has_access_state "$DISK" standby
 log_out
 NODE=("${first_node[@]}") SESSION=$first_session
 for _ in 1 2 3 4; do sg_turs "$first" || true; done

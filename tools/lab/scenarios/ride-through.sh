@@ -19,19 +19,6 @@ over_rdma=$CONTROLLER
 attach tcp "$ADDRESS" --reconnect-delay 1 --keep-alive-tmo 1200
 over_tcp=$CONTROLLER
 
-has_state() {
-  [[ $(cat "/sys/class/nvme/$1"/nvme*n*/ana_state) == "$2" ]]
-}
-writes() {
-  awk '{ print $5 }' "/sys/class/nvme/$1"/nvme*n*/stat
-}
-has_more_writes() {
-  kill -0 "$LOAD" || fail "fio has ended"
-  (($(writes "$1") > $2 + 50))
-}
-await_load_on() {
-  await 120 has_more_writes "$1" "$(writes "$1")"
-}
 identities() {
   nvme ns-descs "$DISK"
   nvme id-ctrl "/dev/$over_tcp" | grep -E '^(sn|subnqn) '

@@ -47,6 +47,11 @@ final class Disks implements Resource {
                 }
 
                 @Override
+                public boolean awaitsThreads() {
+                    return dock.awaitsCeph();
+                }
+
+                @Override
                 public int flush() {
                     return queue.flush();
                 }

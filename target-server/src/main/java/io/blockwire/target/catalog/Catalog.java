@@ -122,7 +122,7 @@ public final class Catalog {
     /** Whether {@link #tend} would change it. */
     static boolean needsTending(Volume volume) {
         return volume.store() instanceof RbdStore store
-                && (store.tenure().lease().isLost() || store.size(volume.blockSize()) > volume.size());
+                && (volume.isFenced() || store.size(volume.blockSize()) > volume.size());
     }
 
     /** A fenced client can write nothing more, so its successor need not wait for it to drain. */
@@ -131,7 +131,7 @@ public final class Catalog {
         if (volume == null || !needsTending(volume) || !(volume.store() instanceof RbdStore store)) {
             return;
         }
-        if (store.tenure().lease().isLost()) {
+        if (volume.isFenced()) {
             CompletableFuture<?> _ = release(slot);
             slot.volume = null;
             slot.setOffline(new FabricException(store.tenure().lease().loss()), true);

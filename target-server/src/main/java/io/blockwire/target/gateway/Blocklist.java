@@ -7,6 +7,6 @@ interface Blocklist {
     /** Completes when nothing that the client sent can land after something that we send. */
     CompletableFuture<Void> add(String client);
 
-    /** Blocks until the same holds for each client that anyone has added. */
-    void catchUp();
+    /** Completes when the same holds for each client that anyone has added so far. */
+    CompletableFuture<Void> catchUp();
 }

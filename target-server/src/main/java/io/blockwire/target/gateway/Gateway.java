@@ -1,5 +1,7 @@
 package io.blockwire.target.gateway;
 
+import static java.util.Objects.requireNonNull;
+
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.ceph.SharedMap;
 import io.blockwire.fabric.linux.Errno;
@@ -11,8 +13,11 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * This target as one of a pool's gateways. One thread steps it, and each step reads the board, and writes it with a
@@ -23,6 +28,12 @@ final class Gateway {
 
     /** While someone waits for it. */
     private static final long EAGER_BEAT_NS = TimeUnit.MILLISECONDS.toNanos(20);
+
+    /** For this long after its lease has lapsed it begins no term. */
+    private static final long STEADYING_NS = TimeUnit.SECONDS.toNanos(1);
+
+    /** How long others wait for its I/O to end. A reservation waits twice as long, since it may wait for a hand-over. */
+    private static final long STUCK_NS = TimeUnit.SECONDS.toNanos(10);
 
     private static final String FENCED = "another gateway has fenced this one";
 
@@ -36,6 +47,9 @@ final class Gateway {
     private final Runnable wake;
     private final Map<String, Share> shares = new ConcurrentHashMap<>();
     private int seat = Roster.NOBODY;
+    private long lapsedNs;
+    private long endingNs;
+    private long settlingNs;
 
     /** The version that is reported as seen, and the one that will be once the I/O from before it has ended. */
     private long seen;
@@ -85,11 +99,21 @@ final class Gateway {
         try {
             Map<String, Share> open = Map.copyOf(shares);
             board.read(open.keySet());
-            peers.observe(seat, clock.getAsLong());
+            checkProgress(open.values(), peers.observe(seat, clock.getAsLong()));
             return seat == Roster.NOBODY ? join() : beat(open);
         } catch (FabricException e) {
             lose(e.errno() == Errno.ESHUTDOWN ? new FabricException(FENCED) : e);
             return 0;
+        }
+    }
+
+    /** It may reach the board and not some OSD. Only a fence ends I/O that is stuck, so it falls silent to get one. */
+    private void checkProgress(Collection<Share> open, long gapNs) {
+        endingNs = open.stream().anyMatch(Share::isEnding) ? endingNs + gapNs : 0;
+        settlingNs = settling.isDone() ? 0 : settlingNs + gapNs;
+        if (!peers.isEmpty() && (endingNs > STUCK_NS || settlingNs > 2 * STUCK_NS)) {
+            throw new FabricException(
+                    "its I/O does not end and holds up another gateway, so this one gives up its place");
         }
     }
 
@@ -134,18 +158,24 @@ final class Gateway {
         if (!board.write(draft, seat, seen)) {
             return 0;
         }
-        if (open.values().stream().anyMatch(share -> share.isDueToBegin(board.roster(), seat))) {
-            blocklist.catchUp(); // a third gateway may have fenced the last owner
-        }
-        lease.renew(seat, startNs, peers.isEmpty());
-        for (Share share : open.values()) {
-            share.reservations.onWritten(board, peers);
-            share.follow(board.roster(), seat, clock.getAsLong());
-            share.ready.complete(null);
-        }
+        follow(open.values(), startNs);
         boolean busy =
                 seen != seeing || peers.isFencing() || open.values().stream().anyMatch(Share::isBusy);
         return busy ? EAGER_BEAT_NS : BEAT_NS;
+    }
+
+    private void follow(Collection<Share> open, long writeBeganNs) {
+        boolean lapsed = !lease.isValid();
+        long nowNs = clock.getAsLong();
+        lapsedNs = lapsed ? nowNs : lapsedNs;
+        lease.renew(seat, writeBeganNs, peers.isEmpty());
+        AtomicReference<@Nullable CompletableFuture<Void>> shared = new AtomicReference<>();
+        Supplier<CompletableFuture<Void>> catchUp =
+                () -> requireNonNull(shared.updateAndGet(asked -> asked == null ? blocklist.catchUp() : asked));
+        for (Share share : open) {
+            share.reservations.onWritten(board, peers);
+            share.follow(board.roster().claim(share.image), seat, nowNs, catchUp, nowNs - lapsedNs >= STEADYING_NS);
+        }
     }
 
     private void adopt(Collection<Share> open) {

@@ -3,27 +3,20 @@ package io.blockwire.target.gateway;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.ceph.CephPool;
 import io.blockwire.fabric.ceph.RbdImage;
-import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A client of one pool, with the threads that keep its gateway's seat and follow the sizes of its images. */
 final class Membership implements Blocklist {
     private static final Logger LOG = LoggerFactory.getLogger(Membership.class);
-
-    /**
-     * When librbd breaks a fenced client's lock, it cuts that client's time on the blocklist to an hour. So the entry
-     * is renewed for a day, after 1, 2, 4... and then every 32 minutes.
-     */
-    private static final int RENEWALS = 50;
 
     final CephPool pool;
     final Gateway gateway;
@@ -34,7 +27,7 @@ final class Membership implements Blocklist {
             Thread.ofPlatform().name("bw-ceph").daemon().factory());
 
     private final Semaphore wakes = new Semaphore(0);
-    private final CountDownLatch ended = new CountDownLatch(1);
+    private final CompletableFuture<Void> ended = new CompletableFuture<>();
     private int users = 1;
 
     /** Takes over the pool. The caller is its first user. */
@@ -63,12 +56,13 @@ final class Membership implements Blocklist {
             LOG.error("the gateway's thread has died", e);
             gateway.lose(new FabricException("its gateway has failed"));
         } finally {
-            ended.countDown();
+            ended.complete(null);
         }
     }
 
     private void measure() {
-        while (outlasts(Duration.ofNanos(Gateway.BEAT_NS))) {
+        while (!ended.isDone()) {
+            LockSupport.parkNanos(Gateway.BEAT_NS);
             for (RbdImage image : images) {
                 try {
                     image.measure();
@@ -81,33 +75,16 @@ final class Membership implements Blocklist {
 
     @Override
     public CompletableFuture<Void> add(String client) {
-        return CompletableFuture.runAsync(() -> pool.blocklist(client), errands)
-                .thenRun(() -> errands.execute(() -> keepBlocklisted(client)));
-    }
-
-    private void keepBlocklisted(String client) {
-        for (int i = 0; i < RENEWALS && outlasts(Duration.ofMinutes(1L << Math.min(i, 5))); i++) {
-            try {
-                pool.blocklist(client);
-            } catch (FabricException e) {
-                LOG.debug("{}", e.getMessage());
-            }
-        }
-    }
-
-    /** Waits that long. False if the gateway has ended first. */
-    private boolean outlasts(Duration time) {
-        try {
-            return !ended.await(time.toNanos(), TimeUnit.NANOSECONDS);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            return false;
-        }
+        return runAside(() -> pool.blocklist(client));
     }
 
     @Override
-    public void catchUp() {
-        pool.learnOfBlocklist();
+    public CompletableFuture<Void> catchUp() {
+        return runAside(pool::learnOfBlocklist);
+    }
+
+    private CompletableFuture<Void> runAside(Runnable errand) {
+        return CompletableFuture.runAsync(errand, errands).whenComplete((_, _) -> wakes.release());
     }
 
     private synchronized boolean isInUse() {
@@ -129,7 +106,7 @@ final class Membership implements Blocklist {
             }
         }
         wakes.release();
-        boolean _ = outlasts(Duration.ofNanos(Long.MAX_VALUE));
+        ended.join();
         errands.close();
         pool.close();
     }

@@ -47,8 +47,8 @@ final class Peers {
         this.blocklist = blocklist;
     }
 
-    /** After each reading of the board. */
-    void observe(int ownSeat, long nowNs) {
+    /** After each reading of the board. Returns the time since the last, as far as it counts. */
+    long observe(int ownSeat, long nowNs) {
         long gapNs = Math.min(nowNs - readNs, LONGEST_GAP_NS);
         readNs = nowNs;
         Roster roster = board.roster();
@@ -64,6 +64,7 @@ final class Peers {
                 peer.silenceNs = 0;
             }
         }
+        return gapNs;
     }
 
     boolean isEmpty() {

@@ -4,7 +4,9 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.target.volume.Lease;
 import io.blockwire.target.volume.Tenure;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One gateway's part in one image: it takes the image when that is free, asks for it, and passes it on. */
@@ -20,6 +22,9 @@ final class Share {
     final CompletableFuture<Void> ready = new CompletableFuture<>();
 
     private long termBeganNs;
+
+    /** Of a term that is due: completes when it may begin. */
+    private @Nullable CompletableFuture<Void> beginning;
 
     /** Of a term that has been ended: completes when the image may be passed on. */
     private @Nullable CompletableFuture<Void> ending;
@@ -41,22 +46,35 @@ final class Share {
         }
     }
 
-    boolean isDueToBegin(Roster roster, int seat) {
-        return roster.claim(image).owner() == seat && !tenure.isOurs() && ending == null;
-    }
-
-    /** Acts on a roster that has just been written. */
-    void follow(Roster roster, int seat, long nowNs) {
-        Roster.Claim claim = roster.claim(image);
-        if (isDueToBegin(roster, seat)) {
-            termBeganNs = nowNs;
-            tenure.begin();
-        } else if (claim.owner() != seat) {
+    /**
+     * Acts on a roster that has just been written.
+     *
+     * @param catchUp as {@link Blocklist#catchUp}, since a third gateway may have fenced the last owner
+     * @param steady false just after a freeze, when changes from before it may still lie unread in a socket
+     */
+    void follow(Roster.Claim claim, int seat, long nowNs, Supplier<CompletableFuture<Void>> catchUp, boolean steady) {
+        if (claim.owner() != seat) {
             ending = null;
+            beginning = null;
+        } else if (ending == null && !tenure.isOurs()) {
+            beginning = beginning == null || beginning.isCompletedExceptionally() ? catchUp.get() : beginning;
+            if (beginning.state() == Future.State.SUCCESS && (steady || !ready.isDone())) {
+                beginning = null;
+                termBeganNs = nowNs;
+                tenure.begin();
+            }
         } else if (ending == null && claim.wantedBy() != Roster.NOBODY && nowNs - termBeganNs >= SHORTEST_TERM_NS) {
             ending = tenure.end();
         }
         tenure.release();
+        if (beginning == null) {
+            ready.complete(null);
+        }
+    }
+
+    /** Whether another gateway waits for I/O of ours to end. */
+    boolean isEnding() {
+        return ending != null && !ending.isDone();
     }
 
     boolean isBusy() {

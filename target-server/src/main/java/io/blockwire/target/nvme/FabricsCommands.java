@@ -101,17 +101,23 @@ final class FabricsCommands {
         if (subsystem.isDiscovery() || connect.qid() > capabilities.ioQueues()) {
             return invalid(Connect.Parameter.QID);
         } else if (controller == null) {
-            return invalid(Connect.Parameter.CNTLID);
+            return notItsController(Connect.Parameter.CNTLID);
         } else if (!controller.hostNqn.equals(connect.hostnqn())) {
-            return invalid(Connect.Parameter.HOSTNQN);
+            return notItsController(Connect.Parameter.HOSTNQN);
         } else if (!controller.port.equals(queue.link.port())) {
-            return invalid(Connect.Parameter.CNTLID); // a controller is on one port, and has its ANA state
+            return notItsController(Connect.Parameter.CNTLID); // a controller is on one port, and has its ANA state
         } else if (!controller.hostId.equals(connect.hostId())) {
-            return invalid(Connect.Parameter.HOSTID);
+            return notItsController(Connect.Parameter.HOSTID);
         } else if (!hasPlaceFor(controller, connect.qid())) {
             return Reply.error(Status.COMMAND_SEQUENCE_ERROR);
         }
         return bind(queue, controller, connect);
+    }
+
+    /** Its own may have ended a moment ago, with a fence or a restart. On a final refusal Linux would drop the path. */
+    private static Reply notItsController(Connect.Parameter parameter) {
+        Reply invalid = invalid(parameter);
+        return new Reply(Status.code(invalid.status()), invalid.result(), invalid.length(), invalid.data());
     }
 
     private static boolean hasPlaceFor(Controller controller, int qid) {

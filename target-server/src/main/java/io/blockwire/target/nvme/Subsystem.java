@@ -105,9 +105,10 @@ final class Subsystem {
                 .toList();
     }
 
-    /** Whether it has volumes, and all of them are offline. */
+    /** Whether it has volumes and all of them are offline, or one has just been fenced. */
     boolean isDown() {
-        return namespaces.length > 0 && volumes().isEmpty();
+        return (namespaces.length > 0 && volumes().isEmpty())
+                || volumes().stream().anyMatch(Volume::isFenced);
     }
 
     /** Takes on what is offered now, and tells the controllers what has changed. */

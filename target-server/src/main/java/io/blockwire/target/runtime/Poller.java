@@ -31,6 +31,11 @@ public final class Poller implements DutyCycle, Executor, Resource {
             return Integer.MAX_VALUE;
         }
 
+        /** As {@link DutyCycle#awaitsThreads}. */
+        default boolean awaitsThreads() {
+            return false;
+        }
+
         /** Starts what the pass has given it, and returns how much that was. */
         default int flush() {
             return 0;
@@ -153,6 +158,16 @@ public final class Poller implements DutyCycle, Executor, Resource {
         }
         knowsTime = false;
         return count;
+    }
+
+    @Override
+    public boolean awaitsThreads() {
+        for (Source source : sources) {
+            if (source.awaitsThreads()) {
+                return true;
+            }
+        }
+        return false;
     }
 
     @Override

@@ -79,7 +79,9 @@ final class CopyJob {
             if (outcome == Outcome.READ_ERROR
                     || outcome == Outcome.WRITE_ERROR
                     || outcome == Outcome.GONE
-                    || outcome == Outcome.ELSEWHERE) {
+                    || outcome == Outcome.ELSEWHERE
+                    // A host would send all of it again, and what has been written may have been its source.
+                    || (outcome == Outcome.PATH_CHANGED && total > 0)) {
                 command.fail(Sense.COPY_TARGET_FAILED); // it may not be the volume that the command was sent to
             } else {
                 BlockCommands.fail(command, outcome);

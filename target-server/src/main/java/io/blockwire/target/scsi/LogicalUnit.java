@@ -32,6 +32,8 @@ final class LogicalUnit {
 
     /** This target's among the volume's gateways, or 0. It stays while the volume is offline. */
     private volatile int seat;
+
+    private volatile boolean shared;
     /** The two mode parameters that hosts can change. All SCSI hosts share them, and they are never saved. */
     volatile boolean descriptorSense;
 
@@ -59,20 +61,20 @@ final class LogicalUnit {
     }
 
     /** Returns whether that changes the states of its paths. */
-    boolean setVolume(@Nullable Volume next) {
-        boolean changes = seat != 0 && !Objects.equals(volume, next);
+    boolean setVolume(@Nullable Volume next, boolean inCeph) {
+        boolean changes = shared && !Objects.equals(volume, next);
+        shared = inCeph;
         volume = next;
         Tenure tenure = next == null ? null : next.tenure();
         seat = tenure == null ? seat : tenure.lease().seat();
         return changes;
     }
 
-    /** Hosts wait for a volume that is offline, unless another gateway may have it. */
+    /** Hosts wait for a volume that is offline. Standby would fail their I/O, though another gateway may be better. */
     PathState stateOn(Port port) {
         Volume online = volume;
-        return online != null
-                ? port.state().atBest(online.pathState())
-                : seat == 0 ? port.state() : PathState.INACCESSIBLE;
+        PathState offline = shared ? PathState.NON_OPTIMIZED : PathState.OPTIMIZED;
+        return port.state().atBest(online == null ? offline : online.pathState());
     }
 
     /** A listener's relative port id and its group's, which no other gateway of the volume uses. */

@@ -3,6 +3,7 @@ package io.blockwire.target.scsi;
 import io.blockwire.target.catalog.Lineup;
 import io.blockwire.target.command.Port;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.scsi.Sense;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -10,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** An export as a SCSI target device: its logical units, and the hosts that are logged in. The control plane's. */
@@ -30,9 +32,12 @@ final class ScsiTarget {
         return units;
     }
 
-    /** Whether it has volumes, and all of them are offline. */
+    /** Whether it has volumes and all of them are offline, or one has just been fenced. */
     boolean isDown() {
-        return down;
+        return down
+                || units.stream()
+                        .flatMap(unit -> Stream.ofNullable(unit.volume))
+                        .anyMatch(Volume::isFenced);
     }
 
     boolean welcomes(String initiator, Port port) {
@@ -53,7 +58,7 @@ final class ScsiTarget {
                 LogicalUnit old = before.get(lun);
                 LogicalUnit unit =
                         old != null && old.face.equals(LogicalUnit.Face.of(shape)) ? old : new LogicalUnit(lun, shape);
-                if (unit.setVolume(offered.volume())) {
+                if (unit.setVolume(offered.volume(), offered.spec().image() != null)) {
                     raise(unit, Sense.ACCESS_STATE_CHANGED, null);
                 }
                 reshape(unit, shape);

@@ -50,6 +50,10 @@ public final class Dock implements Resource {
         return rbd;
     }
 
+    public boolean awaitsCeph() {
+        return rbd != null && !rbd.isIdle();
+    }
+
     Executor home() {
         return home;
     }

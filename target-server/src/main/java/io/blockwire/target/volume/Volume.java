@@ -59,6 +59,11 @@ public final class Volume {
         return tenure;
     }
 
+    /** Whether this gateway has lost its place, so that the volume must be opened anew. */
+    public boolean isFenced() {
+        return tenure != null && tenure.lease().isLost();
+    }
+
     /** What a command that arrives now must give to {@link VolumeIo#arrivedIn}. */
     public int term() {
         return tenure == null ? Tenure.GUEST : tenure.term();

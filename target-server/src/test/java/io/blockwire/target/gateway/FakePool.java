@@ -20,6 +20,7 @@ final class FakePool {
     final Set<String> blocked = new HashSet<>();
     final List<Node> nodes = new ArrayList<>();
     long nowNs;
+    CompletableFuture<Void> monitors = CompletableFuture.completedFuture(null);
 
     /** Runs between a gateway's reading and its writing, where a process may freeze or another get ahead. */
     Runnable beforeWrite = () -> {};
@@ -74,7 +75,9 @@ final class FakePool {
         }
 
         @Override
-        public void catchUp() {}
+        public CompletableFuture<Void> catchUp() {
+            return monitors;
+        }
     }
 
     Node start(String name) {

@@ -78,7 +78,7 @@ class GatewayTest {
         a.disk.write();
         b.disk.write();
         int old = a.disk.volume.term();
-        pool.pass(10_000);
+        pool.pass(8000);
         assertThat(List.of(a.share.tenure.isOurs(), b.share.tenure.isOurs())).containsOnly(false);
 
         a.disk.endWrite();
@@ -116,6 +116,47 @@ class GatewayTest {
         assertThat(a.disk.tend()).isZero();
         assertThat(a.disk.outcomes).containsExactly(Outcome.ELSEWHERE, Outcome.ELSEWHERE);
         assertThat(a.shown()).isEqualTo(PathState.INACCESSIBLE);
+    }
+
+    @Test
+    void anOwnerWhoseIoIsStuckIsFencedOnceItHoldsUpAnother() {
+        a.disk.write();
+        pool.pass(60_000);
+        assertThat(pool.blocked).isEmpty();
+        b.disk.write();
+        pool.pass(15_000);
+        assertThat(pool.blocked).containsExactly(a.node.client);
+        assertThat(b.shown()).isEqualTo(PathState.OPTIMIZED);
+    }
+
+    @Test
+    void stuckIoDoesNotHoldUpAReservationForEver() {
+        a.disk.write();
+        CompletableFuture<Reservations.Result> reserved = b.reserve("other");
+        pool.pass(25_000);
+        assertThat(pool.blocked).containsExactly(a.node.client);
+        assertThat(reserved.resultNow().verdict()).isEqualTo(Transition.Verdict.DONE);
+    }
+
+    @Test
+    void aTermWaitsForTheMonitorsAndForASecondAfterAFreezeButBeatsDoNot() {
+        b.node.running = false;
+        a.node.gateway.close(a.share);
+        pool.pass(5000);
+        b.node.running = true;
+        pool.pass(900);
+        assertThat(b.share.tenure.isOurs()).isFalse();
+        pool.pass(500);
+        assertThat(b.share.tenure.isOurs()).isTrue();
+
+        pool.monitors = new CompletableFuture<>();
+        Share second = b.node.gateway.open("second", true);
+        pool.pass(10_000);
+        assertThat(List.of(second.tenure.isOurs(), b.node.gateway.lease.isValid()))
+                .containsExactly(false, true);
+        pool.monitors.complete(null);
+        pool.pass(300);
+        assertThat(second.tenure.isOurs()).isTrue();
     }
 
     @Test
@@ -160,6 +201,7 @@ class GatewayTest {
 
     @Test
     void oneThatStopsHandsOverAtOnceAndGetsItsSeatBack() {
+        pool.pass(1000);
         a.node.gateway.close(a.share);
         a.node.gateway.leave();
         a.node.running = false;

@@ -86,6 +86,9 @@ class ControllerTest {
                 0x182,
                 0x1_0200);
         expect(queue, connect, otherId, 0x182, 0x1_0000);
+        assertThat(List.of(otherId, Capsule.connectData(99, NQN, Capsule.HOST)))
+                .as("Linux would drop the path for good, though its controller may only just have ended")
+                .noneMatch(data -> queue.writing(connect, data).dnr());
         expect(queue, Capsule.connect(1, 16, 0), good, 0x182, 44);
         admin.run(Capsule.setCc(0));
         expect(queue, connect, good, 0x00C, 0);

@@ -31,8 +31,8 @@ public final class Race implements Callable<Integer> {
 
     @Parameters(
             paramLabel = "RACE",
-            description = "ram, engine, file, initiator, connections, idle, start, memory, crowd, rdma, iscsi, iser"
-                    + " or tenants."
+            description = "ram, engine, file, initiator, connections, idle, start, memory, crowd, rdma, iscsi, iser,"
+                    + " tenants or ceph."
                     + " Default: all.")
     private List<String> names = new ArrayList<>();
 
@@ -70,7 +70,8 @@ public final class Race implements Callable<Integer> {
         RDMA,
         ISCSI,
         ISER,
-        TENANTS
+        TENANTS,
+        CEPH
     }
 
     public static void main(String[] args) {
@@ -114,6 +115,7 @@ public final class Race implements Callable<Integer> {
             case ISCSI -> IscsiRace.run(track);
             case ISER -> RdmaRaces.iser(track, adapter);
             case TENANTS -> TenantRace.run(track);
+            case CEPH -> CephRace.run(track);
             case IDLE -> Costs.idle(track);
             case START -> Costs.start(track);
             case MEMORY -> Costs.memory(track);

@@ -29,6 +29,7 @@ record Server(String name, Child process, int port) implements Resource {
         int port = freePort();
         return start(
                 track,
+                Track.TARGET_CPU,
                 port,
                 jvmOptions,
                 Stream.concat(Stream.of("--listen=" + scheme + "://" + HOST + ":" + port), Stream.of(arguments))
@@ -36,21 +37,21 @@ record Server(String name, Child process, int port) implements Resource {
     }
 
     /** On NVMe/TCP, with the rest of its configuration given. */
-    static Server configured(Track track, String tables) throws IOException {
+    static Server configured(Track track, int cpu, String tables) throws IOException {
         int port = freePort();
         forgetVolumes(track);
         Path file = Files.writeString(
                 track.folder().resolve("blockwire.toml"),
                 "listen = ['nvme+tcp://" + HOST + ":" + port + "']\n" + tables);
-        return start(track, port, List.of(), List.of("--config=" + file));
+        return start(track, cpu, port, List.of(), List.of("--config=" + file));
     }
 
-    private static Server start(Track track, int port, List<String> jvmOptions, List<String> arguments) {
+    private static Server start(Track track, int cpu, int port, List<String> jvmOptions, List<String> arguments) {
         String options = String.join(" ", jvmOptions) + " " + System.getenv().getOrDefault("BLOCKWIRE_JAVA_OPTS", "");
         List<String> command = new ArrayList<>(List.of(
                 "env", "BLOCKWIRE_JAVA_OPTS=" + options, Track.LAUNCHER, "serve", "--state-dir=" + stateOf(track)));
         command.addAll(arguments);
-        Child process = track.start("blockwire", Track.TARGET_CPU, command);
+        Child process = track.start("blockwire", cpu, command);
         process.await(() -> process.output().lines().anyMatch("ready"::equals));
         return new Server("Blockwire", process, port);
     }

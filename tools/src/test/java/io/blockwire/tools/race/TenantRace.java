@@ -32,7 +32,7 @@ final class TenantRace {
     private TenantRace() {}
 
     static void run(Track track) throws IOException {
-        try (Server ours = Server.configured(track, CONFIGURATION)) {
+        try (Server ours = Server.configured(track, Track.TARGET_CPU, CONFIGURATION)) {
             host(track, "free", 1).run(ours, Load.WRITES, TcpRaces.WARM_UP);
             hold(track, "a host's 5,000 IOPS", host(track, "iops", 1).run(ours, FLOOD, track.seconds()), 5000);
             hold(

@@ -20,6 +20,8 @@ record Track(Path folder, @Nullable Spdk spdk, int pairs, int seconds, Report re
 
     static final int LOAD_CPU = CPUS.getFirst();
 
+    static final int ANY_CPU = -1;
+
     /** Runs each entrant {@code rounds} times. They take turns, and each round begins with another. */
     static <T> List<List<T>> interleave(int rounds, List<Supplier<T>> entrants) {
         List<List<T>> results =
@@ -39,10 +41,12 @@ record Track(Path folder, @Nullable Spdk spdk, int pairs, int seconds, Report re
         return new Heat<>(runs.get(0), runs.get(1), runs.get(2));
     }
 
-    /** Starts a command on one CPU, with its output in NAME.log. */
+    /** Starts a command on one CPU or on any, with its output in NAME.log. */
     Child start(String name, int cpu, List<String> command) {
         return new Child(
-                new ProcessBuilder(Stream.concat(Stream.of("taskset", "-c", Integer.toString(cpu)), command.stream())
+                new ProcessBuilder(Stream.concat(
+                                cpu == ANY_CPU ? Stream.empty() : Stream.of("taskset", "-c", Integer.toString(cpu)),
+                                command.stream())
                         .toList()),
                 folder.resolve(name + ".log"));
     }

@@ -32,10 +32,13 @@ public final class CephPool implements Resource {
             // A write that timed out could still land.
             "rados_osd_op_timeout",
             "0",
+            // It would cut the entry of a gateway that we have fenced to an hour, and Ceph 16 takes no other length.
             "rbd_blocklist_on_break_lock",
-            "true",
-            // With any other value, Ceph 16 fails to break a dead client's lock.
-            "rbd_blocklist_expire_seconds",
+            "false",
+            // I/O that is stuck must not use up the room that a beat needs. Our own queues bound it.
+            "objecter_inflight_ops",
+            "0",
+            "objecter_inflight_op_bytes",
             "0");
 
     /** In place of five minutes, so that a start can say what is wrong. Ceph's configuration may raise it. */

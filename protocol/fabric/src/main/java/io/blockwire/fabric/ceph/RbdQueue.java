@@ -60,6 +60,8 @@ public final class RbdQueue implements Resource {
     /** By their numbers. It grows to as many as were ever under way at once. */
     private volatile Call[] calls = {};
 
+    private int underWay;
+
     /** What librbd writes to while a call is under way. */
     private static final class Call extends Fifo.Member<Call> {
         final int number;
@@ -118,6 +120,7 @@ public final class RbdQueue implements Resource {
     public void submit(RbdImage image, DiskOp op, long expected) {
         Call call = free.isEmpty() ? newCall() : requireNonNull(free.poll());
         call.op = op;
+        underWay++;
         call.compares = expected != NO_COMPARE;
         try {
             int _ = (int) CREATE_COMPLETION.invokeExact((long) call.number, callback, call.completion);
@@ -165,6 +168,10 @@ public final class RbdQueue implements Resource {
         }
     }
 
+    public boolean isIdle() {
+        return underWay == 0;
+    }
+
     /** Delivers the results that have come, and returns how many. */
     public int poll() {
         int count = 0;
@@ -173,6 +180,7 @@ public final class RbdQueue implements Resource {
             DiskOp op = requireNonNull(call.op);
             long result = collect(call, op);
             call.op = null;
+            underWay--;
             free.push(call);
             op.onResult(result);
             count++;

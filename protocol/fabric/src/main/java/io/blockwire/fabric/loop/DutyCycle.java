@@ -13,6 +13,11 @@ public interface DutyCycle {
     /** Blocks until there may be work again. It must not miss work that arrived since the last pass. */
     void sleep();
 
+    /** Whether it waits for other threads of this process, from which spinning would take the CPU. */
+    default boolean awaitsThreads() {
+        return false;
+    }
+
     /** Makes {@link #sleep} return. Any thread may call it. */
     void wake();
 }

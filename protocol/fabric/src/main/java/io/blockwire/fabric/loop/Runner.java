@@ -37,14 +37,16 @@ public final class Runner implements Resource {
 
     private void run() {
         while (running) {
-            if (duty.work() == 0) {
-                boolean found = spin(spinning.budgetNs());
-                spinning.onWaited(!found);
-                if (!found) {
-                    duty.sleep();
-                }
+            if (duty.work() == 0 && (duty.awaitsThreads() || !spinForWork())) {
+                duty.sleep();
             }
         }
+    }
+
+    private boolean spinForWork() {
+        boolean found = spin(spinning.budgetNs());
+        spinning.onWaited(!found);
+        return found;
     }
 
     /** Whether work turned up. The clock is read only here, so a busy loop never reads it. */

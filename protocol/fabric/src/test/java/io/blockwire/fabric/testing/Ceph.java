@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 
@@ -15,15 +16,13 @@ public final class Ceph implements Resource {
     private static Ceph shared;
 
     private final String script;
+    private final String store;
     private final Path folder;
     private final AtomicInteger images = new AtomicInteger();
     private final Thread reaper = new Thread(() -> control("stop"));
 
-    public Ceph() {
-        this(SCRIPT);
-    }
-
-    public Ceph(String script) {
+    public Ceph(String script, String store) {
+        this.store = store;
         this.script = script;
         try {
             folder = Files.createTempDirectory("ceph");
@@ -41,7 +40,7 @@ public final class Ceph implements Resource {
 
     /** One for all tests that leave it running. */
     public static synchronized Ceph shared() {
-        shared = shared == null ? new Ceph() : shared;
+        shared = shared == null ? new Ceph(SCRIPT, "memstore") : shared;
         return shared;
     }
 
@@ -83,7 +82,7 @@ public final class Ceph implements Resource {
         try {
             Path errors = Files.createTempFile("ceph", ".err");
             ProcessBuilder builder = new ProcessBuilder(command).redirectError(errors.toFile());
-            builder.environment().put("CEPH_CONF", conf());
+            builder.environment().putAll(Map.of("CEPH_CONF", conf(), "CEPH_STORE", store));
             Process process = builder.start();
             byte[] out = process.getInputStream().readAllBytes();
             int status = process.onExit().join().exitValue();

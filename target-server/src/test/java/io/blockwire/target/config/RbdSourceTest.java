@@ -1,0 +1,73 @@
+package io.blockwire.target.config;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.blockwire.fabric.ceph.CephSettings;
+import io.blockwire.target.testing.Site;
+import io.blockwire.target.testing.SiteTest;
+import io.blockwire.wire.text.InputException;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Images and clusters as they are written. None of it needs Ceph. */
+class RbdSourceTest extends SiteTest {
+    private List<String> problems(String text) {
+        site.write("blockwire.toml", text);
+        return new Configuration(site.path("blockwire.toml"), 0)
+                .problems().stream().map(Problem::toString).toList();
+    }
+
+    @Test
+    void anImageIsNamedAsTheRbdCommandNamesItAndASnapshotIsReadOnly() {
+        assertThat(VolumeSpec.parse(" RBD : Pool / a b"))
+                .isEqualTo(new VolumeSpec(new RbdSource("Pool", "", "a b", "", CephSettings.USUAL)));
+        VolumeSpec snapshot = VolumeSpec.parse("rbd:p/n/i@s,block=4096");
+        assertThat(snapshot.image()).isEqualTo(new RbdSource("p", "n", "i", "s", CephSettings.USUAL));
+        assertThat(List.of(snapshot.source(), snapshot.readOnly(), snapshot.blockSize()))
+                .containsExactly("rbd:p/n/i@s", true, 4096);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"rbd:", "rbd:image", "rbd:p/", "rbd:/i", "rbd:p/i@", "rbd:a/b/c/d", "rbd:p/i\0x"})
+    void anythingElseShowsTheForms(String text) {
+        assertThatThrownBy(() -> VolumeSpec.parse(text))
+                .isInstanceOf(InputException.class)
+                .hasMessageContaining("write rbd:POOL/IMAGE");
+    }
+
+    @Test
+    void aFragmentsTableOverridesTheMainFilesKeyByKey() {
+        site.write("blockwire.d/b.toml", Site.export("b", "rbd:p/b") + "[ceph]\nkeyring = 'key'\n");
+        Layout layout = site.configure(Site.export("a", "rbd:p/a") + "[ceph]\nconf = 'c.conf'\nuser = 'client.gw'\n");
+        String conf = site.path("c.conf").toString();
+        assertThat(layout.exports().stream()
+                        .map(export -> export.volumes().get(1).image().settings()))
+                .containsExactly(
+                        new CephSettings(conf, "gw", ""),
+                        new CephSettings(
+                                conf, "gw", site.path("blockwire.d/key").toString()));
+    }
+
+    @Test
+    void mistakesHaveTheirLines() {
+        assertThat(problems("[ceph]\nkeyrng = 'a'\nuser = ''\n"))
+                .satisfiesExactly(
+                        first -> assertThat(first).contains(":2", "the nearest is 'keyring'"),
+                        second -> assertThat(second).contains(":3", "is not a name"));
+        assertThat(problems("ceph = 'a'\n")).singleElement().asString().contains(":1", "[ceph]");
+        assertThat(problems(Site.export("a", "rbd:p/i", "rbd:p/i,ro")))
+                .singleElement()
+                .asString()
+                .contains("is already used at");
+    }
+
+    @Test
+    void cephArgsNamesTheUserAndTheFileUnlessWeDo() {
+        String arguments = "--id a --debug-ms 1 --name=client.b -c /x.conf";
+        assertThat(CephSettings.USUAL.completedBy(arguments)).isEqualTo(new CephSettings("/x.conf", "b", ""));
+        assertThat(new CephSettings("/y", "c", "").completedBy(arguments)).isEqualTo(new CephSettings("/y", "c", ""));
+    }
+}
