@@ -15,7 +15,8 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A volume as it is written: {@code ram:SIZE}, {@code null:SIZE}, {@code rbd:POOL/IMAGE}, {@code file:PATH} or a bare path, then options.
+ * A volume as it is written: {@code ram:SIZE}, {@code null:SIZE}, {@code rbd:POOL/IMAGE}, {@code file:PATH} or a bare
+ * path, then options.
  *
  * @param path absolute; null unless it is a file or block device
  * @param image null unless it is in Ceph

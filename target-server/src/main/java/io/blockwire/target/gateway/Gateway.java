@@ -32,7 +32,7 @@ final class Gateway {
     /** For this long after its lease has lapsed it begins no term. */
     private static final long STEADYING_NS = TimeUnit.SECONDS.toNanos(1);
 
-    /** How long others wait for its I/O to end. A reservation waits twice as long, since it may wait for a hand-over. */
+    /** How long others wait for its I/O to end. A reservation, which may wait for a hand-over, waits twice that. */
     private static final long STUCK_NS = TimeUnit.SECONDS.toNanos(10);
 
     private static final String FENCED = "another gateway has fenced this one";

@@ -27,7 +27,7 @@ final class SharedReservations implements Reservations {
     private CompletableFuture<?> last = CompletableFuture.completedFuture(null);
     private boolean closed;
 
-    /** The first request's answer, as the last draft had it; and the version that others must see before it is given. */
+    /** The first request's answer, as the last draft had it; and the version that others must see first. */
     private @Nullable Result answer;
 
     private long awaited;

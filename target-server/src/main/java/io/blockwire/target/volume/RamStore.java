@@ -1,6 +1,7 @@
 package io.blockwire.target.volume;
 
 import io.blockwire.fabric.disk.DiskOp;
+import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.Mapping;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Segment;
@@ -33,6 +34,7 @@ public final class RamStore implements Store {
             case READ, WRITE -> transfer(step);
             case SYNC, MAP -> step.finish(0);
             case DISCARD, ZERO, ZERO_SPARSE -> zero(step);
+            case COMPARE_AND_WRITE -> step.finish(Errno.EOPNOTSUPP);
         }
     }
 

@@ -8,7 +8,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
 
-/** Our load tool through a gateway, against {@code rbd bench} straight on the image. All share the machine with Ceph. */
+/** Our load tool through a gateway, against {@code rbd bench} straight on the image. Ceph shares their machine. */
 final class CephRace {
     private static final int IMAGE_MIB = 512;
     private static final Pattern RATE = Pattern.compile("elapsed: .*ops/sec: +([0-9.]+)");

@@ -59,7 +59,7 @@ public final class Downcalls {
         return LINKER.downcallHandle(withLongs(descriptor));
     }
 
-    /** The address of a C function that calls {@code target}, which takes every pointer as a long. It lasts for good. */
+    /** A C function, never freed, that calls {@code target}, which takes every pointer as a long. */
     public static long upcall(MethodHandle target, FunctionDescriptor descriptor) {
         return LINKER.upcallStub(target, withLongs(descriptor), Arena.global()).address();
     }
