@@ -1,4 +1,4 @@
-/** RDMA providers, memory and the poll loop. Internal to Blockwire: nothing here is exported to other programs. */
+/** RDMA providers, sockets, disks, Ceph, memory and the poll loop. Nothing here is exported to other programs. */
 module io.blockwire.fabric {
     requires static org.jspecify;
     requires io.blockwire.bindings;

@@ -8,7 +8,9 @@ import io.blockwire.fabric.soft.Census;
 import io.blockwire.fabric.soft.Profile;
 import io.blockwire.fabric.soft.SoftProvider;
 import io.blockwire.fabric.testing.Rig;
+import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
+import io.blockwire.initiator.Initiator;
 import io.blockwire.initiator.PolledQueue;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.HostOptions;
@@ -85,6 +87,22 @@ class InitiatorTest {
         assertThatThrownBy(() -> host.open(prefix + "a")).isInstanceOf(IllegalArgumentException.class);
         assertThatThrownBy(() -> host.open(prefix + "a/1501")).hasMessageContaining("there is no namespace 1501");
         assertThat(host.namespaces(prefix + "a")).hasSize(1500);
+    }
+
+    @Test
+    void softRdmaReachesAnIwarpTargetWithNoAdapter() throws DeviceException {
+        Rig iwarp = Rig.iwarp();
+        TargetConfig config = TargetConfig.embedded(iwarp.address(), VolumeSpec.ram(1 << 20));
+        Target far = Target.start(
+                config.withPool(24 << 20), resources.add(iwarp.opener().get()));
+        resources.add(far);
+        try (Initiator initiator = Initiator.builder().softRdma(true).build()) {
+            BlockDevice disk = initiator.open(far.ports().getFirst().address().toString());
+            byte[] back = new byte[3];
+            disk.write(7, new byte[] {1, 2, 3});
+            disk.read(7, back);
+            assertThat(back).containsExactly(1, 2, 3);
+        }
     }
 
     @Test

@@ -2,7 +2,7 @@ package io.blockwire.target.config;
 
 import java.util.concurrent.TimeUnit;
 
-/** Every limit that a host or an operator can meet. docs/limits.md lists them. */
+/** Most limits that a host or an operator can meet. docs/limits.md lists them. */
 public final class Limits {
     public static final int MAX_TRANSFER = 1 << 20;
     public static final int IN_CAPSULE_DATA = 4096;

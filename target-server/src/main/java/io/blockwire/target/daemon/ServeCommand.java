@@ -53,7 +53,7 @@ public final class ServeCommand implements Callable<Integer> {
     @Parameters(
             paramLabel = "VOLUME",
             description = "A file or block device, rbd:POOL/IMAGE, ram:SIZE or null:SIZE;"
-                    + " then ,size=SIZE to create a file,"
+                    + " then ,size=SIZE to create a file or grow a file or image,"
                     + " ,block=4096 or ,ro. They become namespaces 1, 2... of "
                     + Export.DEFAULT_NQN + ", and LUNs 0, 1... of " + Export.DEFAULT_IQN + ".")
     private List<String> volumes = new ArrayList<>();

@@ -59,7 +59,7 @@ public enum Counter {
     READ_ONLY,
     ERRORS,
     SYNC_FAILED,
-    /** 1 unless hosts are sent to another gateway. */
+    /** 1 if it is online and hosts are not sent to another gateway. */
     PREFERRED,
     ATTEMPTS,
     /** In milliseconds since 1970. */

@@ -173,8 +173,8 @@ class ConfigurationTest extends SiteTest {
                 .containsExactly(
                         "blockwire.d/b.toml:2: export 'db' is already used at blockwire.toml:3",
                         "blockwire.d/c.toml:4: 'db.img' is already used at blockwire.toml:8",
-                        "blockwire.d/d.toml:1: a fragment has only exports and"
-                                + " hosts; listeners belong in the main file",
+                        "blockwire.d/d.toml:1: a fragment has only exports, hosts and"
+                                + " [ceph]; listeners belong in the main file",
                         "blockwire.d/e.toml:1: host 'web1' has another NQN, IQN, secret or limit at blockwire.toml:13");
     }
 

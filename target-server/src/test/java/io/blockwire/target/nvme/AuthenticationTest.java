@@ -149,7 +149,7 @@ class AuthenticationTest extends SiteTest {
                         Capsule.connect(2, 31, 0),
                         Capsule.connectData(admin.cntlid, Export.DEFAULT_NQN, Site.OTHER_HOST)),
                 0x182,
-                true);
+                false); // it may retry: the number may have been its own before a restart
         admin.close();
         real.awaitDisconnect();
     }

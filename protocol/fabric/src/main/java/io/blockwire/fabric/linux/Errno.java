@@ -29,7 +29,6 @@ public final class Errno {
 
     public static final int ETIMEDOUT = libc_h.ETIMEDOUT();
     public static final int EILSEQ = libc_h.EILSEQ();
-    public static final int ERANGE = libc_h.ERANGE();
     /** What Ceph answers a client that is on its blocklist. */
     public static final int ESHUTDOWN = libc_h.ESHUTDOWN();
 

@@ -26,7 +26,6 @@ public final class TcpSocket implements Resource {
     public static final long CLOSED = Long.MIN_VALUE;
 
     public static final long IOVEC = iovec.sizeof();
-    public static final int MAX_IOVECS = libc_h.UIO_MAXIOV();
 
     private static final long IOVEC_BASE = iovec.iov_base$offset();
     private static final long IOVEC_LENGTH = iovec.iov_len$offset();

@@ -20,20 +20,14 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Pool implements Resource {
     private final Mapping memory;
-    private final int node;
     private final boolean bound;
     /** The free ranges of the queue region: address to length. */
     private final TreeMap<Long, Long> freeQueueMemory = new TreeMap<>();
 
     public Pool(long bytes, int node) {
-        this.node = node;
         memory = Mapping.huge(bytes, node);
         bound = node != Numa.UNKNOWN && Numa.bind(memory, node);
         freeQueueMemory.put(memory.address(), memory.size() / 2);
-    }
-
-    public int node() {
-        return node;
     }
 
     /** Whether the kernel agreed to keep the pool on its node. */

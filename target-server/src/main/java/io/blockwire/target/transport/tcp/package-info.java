@@ -1,5 +1,5 @@
 /**
- * NVMe over TCP. The conductor accepts a socket as a session; a poller turns its PDUs into requests.
+ * NVMe and iSCSI over TCP. The conductor accepts a socket as a session; a poller turns its PDUs into requests.
  */
 @NullMarked
 package io.blockwire.target.transport.tcp;

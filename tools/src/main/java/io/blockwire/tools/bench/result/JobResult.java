@@ -99,10 +99,6 @@ public final class JobResult {
         return verified;
     }
 
-    public long reconnects() {
-        return reconnects;
-    }
-
     /** Empty if it had none. */
     public String error() {
         return error;

@@ -94,10 +94,6 @@ public final class Tally {
         return count;
     }
 
-    public long bytes() {
-        return bytes;
-    }
-
     public double iops() {
         return elapsedNs == 0 ? 0 : count * 1e9 / elapsedNs;
     }
