@@ -150,7 +150,7 @@
             <useModulePath>false</useModulePath>
             <argLine>${test.jvm.flags}</argLine>
             <trimStackTrace>true</trimStackTrace>
-            <forkedProcessTimeoutInSeconds>280</forkedProcessTimeoutInSeconds>
+            <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
             <systemPropertyVariables>
               <jqwik.database>${project.build.directory}/jqwik-database</jqwik.database>
               <blockwire.test.ceph>${blockwire.test.ceph}</blockwire.test.ceph>

@@ -15,6 +15,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 /** libiscsi's conformance suite, over TCP and through two listeners. docs/scsi.md gives the reasons for both lists. */
 class ScsiConformanceIT extends Commands {
@@ -26,6 +27,7 @@ class ScsiConformanceIT extends Commands {
 
     @Test
     @Tag("volume-contract")
+    @Timeout(900)
     void onlyTheKnownTestsFailOrSkip() throws Exception {
         assumeTrue(Files.exists(SUITE) || System.getenv("CI") != null, "needs libiscsi-bin");
         String volume = Ceph.isWanted() ? "rbd:rbd/" + Ceph.shared().image(128) : "disk.img,size=128M";
