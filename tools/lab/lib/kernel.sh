@@ -82,7 +82,7 @@ fio_verify() {
 # start_load OPTION...: a fio that writes and verifies until end_load, and sets LOAD.
 start_load() {
   fio --name=load --direct=1 --ioengine=libaio --rw=randwrite --verify=crc32c --verify_fatal=1 --verify_state_save=0 \
-    --time_based --runtime=500 --output="$WORK/fio.out" "$@" 3>&- &
+    --time_based --runtime=$((500 * PATIENCE)) --output="$WORK/fio.out" "$@" 3>&- &
   LOAD=$!
   defer stop "$LOAD"
 }

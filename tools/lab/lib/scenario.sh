@@ -48,7 +48,7 @@ expect() {
 
 # await SECONDS COMMAND...: until it succeeds.
 await() {
-  local deadline=$((SECONDS + $1))
+  local deadline=$((SECONDS + $1 * PATIENCE))
   shift
   until "$@"; do
     ((SECONDS < deadline)) || fail "timed out waiting for: $*"
