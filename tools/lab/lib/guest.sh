@@ -52,28 +52,30 @@ make_initramfs() {
   rm -r "$dir"
 }
 
-# A scenario keeps less than two CPUs busy, so two guests share the list where memory allows. A race runs alone.
-# shellcheck disable=SC2154 # the lab sets scenarios
-boot_guests() {
-  local count=1 guest
-  if ((${#scenarios[@]} > 1 && $(awk '/^MemTotal/ { print $2 }' /proc/meminfo) > 20 << 20)); then count=2; fi
-  if [[ ${scenarios[*]} == *race-* ]]; then count=1; else count=${LAB_GUESTS:-$count}; fi
+# Now and then QEMU runs a stale copy of code that Linux has patched, and the guest dies of a breakpoint that is no
+# longer there. That says nothing of Blockwire, so a new guest goes on with the scenarios that have no verdict.
+run_guest() {
+  local boot
   fetch_kernel
   make_initramfs
-  echo "Booting Linux $KERNEL under emulation"
-  for ((guest = 1; guest <= count; guest++)); do boot_guest "$guest" & done
-  wait
+  for boot in 1 2 3; do
+    echo "Booting Linux $KERNEL under emulation"
+    boot_guest "$boot"
+    [[ $(grep -m 1 'Oops: ' "$OUT/console-$boot.log") == *'Oops: int3'* ]] || break
+    echo "The emulator has crashed the guest"
+  done
 }
 
-# Five-level paging and protection keys only slow the emulation.
+# Five-level paging, protection keys, copying a byte at a time (erms, fsrm) and random addresses only slow the emulation.
 # Two nodes with a CPU each, and a NIC on the second. A lone NIC on a hub stalls, so it has a twin.
 boot_guest() {
   timeout --foreground "$GUEST_TIMEOUT" qemu-system-x86_64 \
-    -machine q35 -accel tcg,thread=multi -cpu max,la57=off,pku=off -smp 2,sockets=2 -m 12G -nodefaults -display none -no-reboot \
+    -machine q35 -accel tcg,thread=multi -cpu max,la57=off,pku=off,erms=off,fsrm=off \
+    -smp 2,sockets=2 -m 12G -nodefaults -display none -no-reboot \
     -object memory-backend-ram,id=m0,size=6G -numa node,nodeid=0,cpus=0,memdev=m0 \
     -object memory-backend-ram,id=m1,size=6G -numa node,nodeid=1,cpus=1,memdev=m1 \
     -kernel "$KERNEL_DIR/boot/vmlinuz-$KERNEL" -initrd "$OUT/initramfs.cpio" \
-    -append "console=ttyS0 loglevel=5 panic=-1 mitigations=off init_on_alloc=0 log_buf_len=4M" \
+    -append "console=ttyS0 loglevel=5 oops=panic panic=-1 mitigations=off init_on_alloc=0 norandmaps log_buf_len=4M" \
     -serial "file:$OUT/console-$1.log" -chardev stdio,id=out,signal=on -serial chardev:out \
     -virtfs local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap \
     -virtfs "local,path=${OUT//,/,,},mount_tag=out,security_model=none" \
@@ -82,5 +84,5 @@ boot_guest() {
     -netdev hubport,id=n1,hubid=0 -device virtio-net-pci,netdev=n1,bus=port1,romfile= \
     -netdev hubport,id=n2,hubid=0 -device virtio-net-pci,netdev=n2,bus=port2,romfile= \
     </dev/null 2>"$OUT/qemu-$1.log" | sed -u 's/\r$//' ||
-    echo "lab: a guest failed or ran out of time; see $OUT/qemu-$1.log and console-$1.log" >&2
+    echo "lab: the guest failed or ran out of time; see $OUT/qemu-$1.log and console-$1.log" >&2
 }
