@@ -10,6 +10,7 @@ import java.lang.foreign.StructLayout;
 import java.lang.foreign.UnionLayout;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
 import java.util.Collections;
 
 /** Builds method handles from jextract's descriptors, with every pointer passed as a long. */
@@ -32,16 +33,17 @@ public final class Downcalls {
 
     /** The handle takes a {@link #callState} first. */
     public static MethodHandle withErrno(MemorySegment function, FunctionDescriptor descriptor) {
-        return LINKER.downcallHandle(function, withLongs(descriptor), Linker.Option.captureCallState("errno"));
+        return compiledApart(
+                LINKER.downcallHandle(function, withLongs(descriptor), Linker.Option.captureCallState("errno")));
     }
 
     /** As {@link #withErrno}, for a function whose arguments are variadic from {@code firstVariadic} on. */
     public static MethodHandle variadic(MemorySegment function, FunctionDescriptor descriptor, int firstVariadic) {
-        return LINKER.downcallHandle(
+        return compiledApart(LINKER.downcallHandle(
                 function,
                 withLongs(descriptor),
                 Linker.Option.captureCallState("errno"),
-                Linker.Option.firstVariadicArg(firstVariadic));
+                Linker.Option.firstVariadicArg(firstVariadic)));
     }
 
     /** The handle takes a function pointer, a {@link #callState} and that many longs, and returns a long. */
@@ -79,6 +81,16 @@ public final class Downcalls {
             throw error;
         }
         return cause instanceof RuntimeException runtime ? runtime : new IllegalStateException(cause);
+    }
+
+    /**
+     * The JDK slices the call state on every call, and the compiler removes that object only if it has inlining depth
+     * left. A handle that is loaded from an array is no constant, so it is compiled by itself, whoever calls it.
+     */
+    private static MethodHandle compiledApart(MethodHandle handle) {
+        MethodHandle load = MethodHandles.insertArguments(
+                MethodHandles.arrayElementGetter(MethodHandle[].class), 0, new MethodHandle[] {handle}, 0);
+        return MethodHandles.foldArguments(MethodHandles.exactInvoker(handle.type()), load);
     }
 
     private static FunctionDescriptor withLongs(FunctionDescriptor descriptor) {

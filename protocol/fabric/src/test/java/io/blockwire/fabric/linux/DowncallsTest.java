@@ -1,0 +1,71 @@
+package io.blockwire.fabric.linux;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.sun.management.ThreadMXBean;
+import io.blockwire.bindings.libc.libc_h;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class DowncallsTest {
+    private static final int EBADF = 9;
+
+    @Test
+    void aCallThatKeepsErrnoAllocatesNothingHoweverDeepItsCallerIsInlined(@TempDir Path folder) throws Exception {
+        Path output = folder.resolve("output");
+        // A JVM of its own, which compiles in step with the program and inlines a recursion like any chain of calls.
+        Process probe = new ProcessBuilder(
+                        System.getProperty("java.home") + "/bin/java",
+                        "--enable-native-access=ALL-UNNAMED",
+                        "-Xbatch",
+                        "-XX:-TieredCompilation",
+                        "-XX:MaxRecursiveInlineLevel=15",
+                        "-XX:InlineSmallCode=100000",
+                        "-cp",
+                        System.getProperty("java.class.path"),
+                        Probe.class.getName())
+                .redirectErrorStream(true)
+                .redirectOutput(output.toFile())
+                .start();
+        try {
+            assertThat(probe.waitFor(2, TimeUnit.MINUTES)).isTrue();
+        } finally {
+            probe.destroyForcibly();
+        }
+        assertThat(Files.readAllLines(output)).contains("0 bytes a call, errno " + EBADF);
+    }
+
+    static final class Probe {
+        private static final int DEPTH = 10;
+        private static final int CALLS = 50_000;
+        private static final MethodHandle CLOSE =
+                Downcalls.withErrno(libc_h.close$address(), libc_h.close$descriptor());
+        private static final MemorySegment STATE = Downcalls.callState(Arena.global());
+
+        private Probe() {}
+
+        static void main() throws Throwable {
+            ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+            long allocated = 0;
+            for (int round = 0; round < 4; round++) {
+                long before = threads.getCurrentThreadAllocatedBytes();
+                for (int i = 0; i < CALLS; i++) {
+                    closeNothing(DEPTH);
+                }
+                allocated = threads.getCurrentThreadAllocatedBytes() - before;
+            }
+            System.out.println(allocated / CALLS + " bytes a call, errno " + Downcalls.errno(STATE));
+        }
+
+        private static int closeNothing(int depth) throws Throwable {
+            return depth == 0 ? (int) CLOSE.invokeExact(STATE, -1) : closeNothing(depth - 1);
+        }
+    }
+}
