@@ -16,7 +16,10 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** {@code -Dblockwire.seeds=FIRST-LAST} runs other seeds. */
+/**
+ * Runs the simulation. {@code -Dblockwire.seeds=FIRST-LAST} selects the seeds. {@code -Dblockwire.events=FOLDER} saves
+ * each seed's events, so that two builds can be compared with {@code diff -r}.
+ */
 @Tag("system")
 class SimulationTest {
 
@@ -45,6 +48,11 @@ class SimulationTest {
             assertThat(log.toString(UTF_8).lines())
                     .as("bugs and leaks in the log")
                     .noneMatch(line -> line.contains("leak:") || line.contains("\tat "));
+            String events = System.getProperty("blockwire.events");
+            if (events != null) {
+                Files.write(
+                        Files.createDirectories(Path.of(events)).resolve("seed-" + seed + ".txt"), simulation.trace);
+            }
             return simulation.trace;
         } catch (Exception | AssertionError e) {
             Path file = Files.write(Path.of("target", "seed-" + seed + ".txt"), simulation.trace)
