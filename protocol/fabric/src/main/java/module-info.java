@@ -12,7 +12,7 @@ module io.blockwire.fabric {
             io.blockwire.initiator;
     exports io.blockwire.fabric.net to
             io.blockwire.initiator;
-    exports io.blockwire.fabric.tcp to
+    exports io.blockwire.fabric.nvmetcp to
             io.blockwire.initiator;
     exports io.blockwire.fabric.provider to
             io.blockwire.initiator;

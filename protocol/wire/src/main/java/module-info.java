@@ -12,7 +12,7 @@ module io.blockwire.wire {
             io.blockwire.initiator;
     exports io.blockwire.wire.iwarp to
             io.blockwire.fabric;
-    exports io.blockwire.wire.tcp to
+    exports io.blockwire.wire.nvmetcp to
             io.blockwire.fabric,
             io.blockwire.initiator;
     exports io.blockwire.wire.text to

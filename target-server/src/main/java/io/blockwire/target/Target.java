@@ -7,20 +7,22 @@ import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.target.catalog.Catalog;
-import io.blockwire.target.catalog.ImageWatch;
-import io.blockwire.target.catalog.Ledger;
-import io.blockwire.target.catalog.Lineup;
-import io.blockwire.target.catalog.Revision;
-import io.blockwire.target.catalog.VolumeBoard;
-import io.blockwire.target.command.Attachment;
-import io.blockwire.target.command.Audience;
-import io.blockwire.target.command.Port;
-import io.blockwire.target.command.Surroundings;
-import io.blockwire.target.command.Tenants;
-import io.blockwire.target.config.Budget;
-import io.blockwire.target.config.Layout;
+import io.blockwire.target.catalog.CatalogTransaction;
+import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.catalog.IdentityStore;
+import io.blockwire.target.catalog.ImageMonitor;
+import io.blockwire.target.catalog.VolumeMonitor;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.config.ResourceBudget;
+import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.control.ConfigDiff;
+import io.blockwire.target.control.Reload;
+import io.blockwire.target.core.Attachment;
+import io.blockwire.target.core.CoreContext;
+import io.blockwire.target.core.HostRegistry;
+import io.blockwire.target.core.Port;
+import io.blockwire.target.core.ReservationCoordinator;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.target.runtime.PeerLog;
@@ -29,11 +31,11 @@ import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.RecentRows;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.transport.ConnectionRegistry;
 import io.blockwire.target.transport.Cores;
 import io.blockwire.target.transport.Listeners;
-import io.blockwire.target.transport.Sessions;
+import io.blockwire.target.transport.PollGroups;
 import io.blockwire.target.transport.Transport;
-import io.blockwire.target.transport.Workers;
 import io.blockwire.target.transport.rdma.RdmaTransport;
 import io.blockwire.target.transport.tcp.TcpTransport;
 import io.blockwire.wire.text.Address;
@@ -64,20 +66,20 @@ public final class Target implements Resource {
     private final Conductor conductor;
     private final int nodes;
     private final MemoryPlan memory;
-    private final Workers workers;
-    private final Crew crew;
-    private final Disks disks;
+    private final PollGroups pollGroups;
+    private final TargetThreads targetThreads;
+    private final DiskExecutors disks;
     private final Executor blocking;
     private final Cores cores;
-    private final SharedVolumes shared;
-    private final Sessions sessions;
+    private final GatewayPathMonitor shared;
+    private final ConnectionRegistry registry;
     private final Map<Boolean, Transport> transports = new HashMap<>();
     private final Listeners listeners;
-    private final VolumeBoard board;
-    private final ImageWatch images;
+    private final VolumeMonitor board;
+    private final ImageMonitor images;
     private final Catalog catalog;
     private final Closer resources;
-    private CompletableFuture<?> tending = CompletableFuture.completedFuture(null);
+    private CompletableFuture<?> reconciling = CompletableFuture.completedFuture(null);
     private long ticks;
     private @Nullable Boolean closedClean;
 
@@ -91,54 +93,55 @@ public final class Target implements Resource {
         this.config = config;
         this.environment = environment;
         CounterTable table = environment.table();
-        Layout layout = config.layout();
+        ServiceConfig service = config.service();
         try (Closer setUp = new Closer()) {
-            Ledger ledger = Ledger.load(environment.state());
+            IdentityStore identityStore = IdentityStore.load(environment.state());
             conductor = setUp.add(new Conductor(environment.clock()));
             PeerLog log = new PeerLog(conductor, environment.trace());
-            List<Placement.Seat> seats =
-                    place(config, RdmaTransport.nodesOfDevices(environment.rdma(), layout.addresses()));
-            nodes = (int) seats.stream().map(Placement.Seat::node).distinct().count();
+            List<Placement.CpuBinding> seats =
+                    place(config, RdmaTransport.nodesOfDevices(environment.rdma(), service.addresses()));
+            nodes = (int)
+                    seats.stream().map(Placement.CpuBinding::node).distinct().count();
             memory = MemoryPlan.of(
-                    environment.limits().ramBytes(), config.poolBytes(), nodes * layout.domains(), layout.ramBytes());
-            workers = setUp.add(new Workers(
+                    environment.limits().ramBytes(), config.poolBytes(), nodes * service.domains(), service.ramBytes());
+            pollGroups = setUp.add(new PollGroups(
                     config, seats, memory.poolBytes(), environment.limits().queueHeap(), table, environment.clock()));
-            Budget descriptors = environment.limits().sharedDescriptors(seats.size());
-            crew = new Crew(conductor, workers);
-            disks = setUp.add(new Disks(workers, environment.disks()));
+            ResourceBudget descriptors = environment.limits().sharedDescriptors(seats.size());
+            targetThreads = new TargetThreads(conductor, pollGroups);
+            disks = setUp.add(new DiskExecutors(pollGroups, environment.disks()));
             blocking = environment.threads().apply(disks::runBlocking);
-            images = new ImageWatch(blocking);
-            Surroundings surroundings = new Surroundings(
+            images = new ImageMonitor(blocking);
+            CoreContext context = new CoreContext(
                     conductor,
-                    environment.threads().apply(disks.arithmetic),
+                    environment.threads().apply(disks.authExecutor),
                     environment.clock(),
                     log::info,
                     new RecentRows(table, Subject.REFUSAL, Limits.LISTED),
-                    ledger::identityOf,
-                    new Audience(),
-                    new Tenants(seats.size()),
+                    identityStore::identityOf,
+                    new ReservationCoordinator(),
+                    new HostRegistry(seats.size()),
                     seats.size());
-            cores = Cores.of(config.queueDepth(), surroundings);
-            shared = new SharedVolumes(cores, surroundings, environment.trace());
-            sessions = new Sessions(conductor, table, cores, log, environment.trace(), descriptors);
-            board = new VolumeBoard(table, environment.trace(), disks.engine());
+            cores = Cores.of(config.queueDepth(), context);
+            shared = new GatewayPathMonitor(cores, context, environment.trace());
+            registry = new ConnectionRegistry(conductor, table, cores, log, environment.trace(), descriptors);
+            board = new VolumeMonitor(table, environment.trace(), disks.engine());
             setUp.defer(() -> transports.values().forEach(Transport::close));
-            listeners = setUp.add(new Listeners(this::transportFor, workers, sessions, table));
+            listeners = setUp.add(new Listeners(this::transportFor, pollGroups, registry, table));
             catalog = new Catalog(
-                    layout,
+                    service,
                     accepted,
-                    new Catalog.Means(
+                    new Catalog.Context(
                             environment.state(),
-                            ledger,
-                            disks.docks,
+                            identityStore,
+                            disks.diskContexts,
                             blocking,
                             environment.threads().apply(disks.saver),
                             environment.limits(),
                             descriptors),
-                    lineup -> conductor.execute(() -> offer(lineup)));
-            listeners.bind(layout.listeners(), config.awaitsAddresses());
-            listeners.commit(layout.listeners());
-            catalog.tend();
+                    exportTable -> conductor.execute(() -> offer(exportTable)));
+            listeners.bind(service.listeners(), config.awaitsAddresses());
+            listeners.commit(service.listeners());
+            catalog.reconcile();
             conductor.onTick(this::tick);
             resources = setUp.transfer();
         }
@@ -151,14 +154,14 @@ public final class Target implements Resource {
         return target;
     }
 
-    private static List<Placement.Seat> place(TargetConfig config, Map<String, Integer> deviceNodes) {
+    private static List<Placement.CpuBinding> place(TargetConfig config, Map<String, Integer> deviceNodes) {
         Placement placement = Placement.plan(config.cpus(), Numa.allowedCpus(), Numa.nodesByCpu(), deviceNodes);
         if (config.pin()) {
             placement.notes().forEach(LOG::info);
         }
         return config.pin() || !config.cpus().isEmpty()
-                ? placement.seats()
-                : placement.seats().subList(0, 1);
+                ? placement.bindings()
+                : placement.bindings().subList(0, 1);
     }
 
     private Transport transportFor(Address address) {
@@ -169,39 +172,40 @@ public final class Target implements Resource {
                         ? new RdmaTransport(
                                 environment.rdma().get(),
                                 config,
-                                workers.stations().size(),
-                                sessions,
+                                pollGroups.pollGroups().size(),
+                                registry,
                                 table,
                                 memory.queueBytes())
-                        : new TcpTransport(sessions, table));
+                        : new TcpTransport(registry, table));
     }
 
-    private void offer(Lineup lineup) {
-        shared.show(lineup);
-        sessions.onLineup(lineup);
-        cores.update(lineup, listeners.ports());
-        board.show(lineup);
-        images.show(lineup);
-        disks.onLineup(lineup);
+    private void offer(ExportTable exportTable) {
+        shared.show(exportTable);
+        registry.onExportTable(exportTable);
+        cores.update(exportTable, listeners.ports());
+        board.show(exportTable);
+        images.show(exportTable);
+        disks.onExportTable(exportTable);
     }
 
     private void tick() {
         cores.nvme().tick();
         shared.tick();
-        board.publishFlows();
+        board.publishLatencies();
         if (++ticks % TICKS_BETWEEN_CHECKS == TICKS_BETWEEN_CHECKS - TICKS_TO_INSPECT) {
             images.inspect();
         }
         if (ticks % TICKS_BETWEEN_CHECKS != 0) {
             return;
         }
-        listeners.tend();
-        workers.traceSlowCommands(conductor);
-        if ((board.check() || catalog.isUnsaved()) && tending.isDone()) {
-            tending = CompletableFuture.runAsync(catalog::tend, blocking).exceptionally(bug -> {
-                crew.onFailure(bug);
-                return null;
-            });
+        listeners.reconcile();
+        pollGroups.traceSlowCommands(conductor);
+        if ((board.check() || catalog.isUnsaved()) && reconciling.isDone()) {
+            reconciling = CompletableFuture.runAsync(catalog::reconcile, blocking)
+                    .exceptionally(bug -> {
+                        targetThreads.onFailure(bug);
+                        return null;
+                    });
         }
     }
 
@@ -211,8 +215,8 @@ public final class Target implements Resource {
     }
 
     /** Its exports and volumes. */
-    public Lineup lineup() {
-        return catalog.lineup();
+    public ExportTable exportTable() {
+        return catalog.exportTable();
     }
 
     public Snapshot counters() {
@@ -226,62 +230,62 @@ public final class Target implements Resource {
 
     /** Completes if one of its threads dies, of a bug of ours or for want of heap. */
     public CompletableFuture<Throwable> failure() {
-        return crew.failure;
+        return targetThreads.failure;
     }
 
     /** Runs {@code work} on the conductor, after what is queued for it, and waits for that. */
     public void onConductor(Runnable work) {
-        crew.run(work);
+        targetThreads.run(work);
     }
 
     /** Gives each poller and the conductor a thread. */
     public void start() {
-        crew.start(config.pin());
+        targetThreads.start(config.pin());
     }
 
     /** One pass of the conductor and of each poller, for a target that was not started. Returns the work done. */
     public int step() {
-        return crew.step();
+        return targetThreads.step();
     }
 
     /** Applies the difference to another layout. If it throws, hosts have seen none of it. It may block on disks. */
     public Reload.Result reload(Reload request) {
-        Layout next = request.layout().whole();
+        ServiceConfig next = request.service().whole();
         MemoryPlan _ = MemoryPlan.of(
                 environment.limits().ramBytes(), memory.poolBytes(), nodes * next.domains(), next.ramBytes());
         next.addresses()
                 .forEach(SocketAddresses::resolve); // here, and not on the conductor, is where a name may be slow
-        return catalog.revise(next, request.accepted(), revision -> {
-            List<Reload.Change> changes = check(request, revision);
-            revision.open(request.dryRun());
+        return catalog.revise(next, request.accepted(), transaction -> {
+            List<Reload.Change> changes = check(request, transaction);
+            transaction.open(request.dryRun());
             if (request.dryRun()) {
-                changes = check(request, revision); // opening may have added some
+                changes = check(request, transaction); // opening may have added some
                 return new Reload.Result(changes, endedBy(next), CompletableFuture.completedFuture(List.of()));
             }
-            crew.run(() -> listeners.bind(next.listeners(), false));
+            targetThreads.run(() -> listeners.bind(next.listeners(), false));
             try {
-                changes = check(request, revision); // a host may have attached since
-                revision.prepare();
+                changes = check(request, transaction); // a host may have attached since
+                transaction.prepare();
             } catch (RuntimeException e) {
-                crew.run(listeners::undo);
+                targetThreads.run(listeners::undo);
                 throw e;
             }
             List<Attachment> ended = endedBy(next);
             conductor.execute(() -> listeners.commit(next.listeners()));
-            CompletableFuture<List<String>> settled = revision.commit();
-            Lineup lineup = catalog.lineup();
-            crew.run(() -> cores.update(lineup, listeners.ports()));
+            CompletableFuture<List<String>> settled = transaction.commit();
+            ExportTable exportTable = catalog.exportTable();
+            targetThreads.run(() -> cores.update(exportTable, listeners.ports()));
             return new Reload.Result(changes, ended, settled);
         });
     }
 
-    private List<Attachment> endedBy(Layout next) {
-        return Difference.ended(catalog.layout(), next, crew.ask(cores::attachments));
+    private List<Attachment> endedBy(ServiceConfig next) {
+        return ConfigDiff.ended(catalog.service(), next, targetThreads.ask(cores::attachments));
     }
 
-    private List<Reload.Change> check(Reload request, Revision revision) {
-        List<Reload.Change> changes = Difference.between(
-                catalog.layout(), request.layout(), revision.changes(), crew.ask(cores::attachments));
+    private List<Reload.Change> check(Reload request, CatalogTransaction transaction) {
+        List<Reload.Change> changes = ConfigDiff.between(
+                catalog.service(), request.service(), transaction.changes(), targetThreads.ask(cores::attachments));
         Optional<Reload.Change> forced =
                 changes.stream().filter(Reload.Change::needsForce).findFirst();
         if (forced.isPresent() && !request.force() && !request.dryRun()) {
@@ -297,7 +301,7 @@ public final class Target implements Resource {
     public synchronized boolean stop() {
         if (closedClean == null) {
             closedClean = !failure().isDone() && shutDown();
-            crew.close();
+            targetThreads.close();
         }
         return closedClean;
     }
@@ -305,18 +309,18 @@ public final class Target implements Resource {
     /** The pollers' threads must outlive the disk I/O that they started: the kernel cancels it when they end. */
     private boolean shutDown() {
         catalog.freeze();
-        CompletableFuture<?> answered = crew.ask(() -> {
+        CompletableFuture<?> answered = targetThreads.ask(() -> {
             listeners.close();
-            return sessions.drain();
+            return registry.drain();
         });
-        crew.await(answered::isDone, DRAIN_TIMEOUT_NS);
-        crew.run(sessions::shutDown);
+        targetThreads.await(answered::isDone, DRAIN_TIMEOUT_NS);
+        targetThreads.run(registry::shutDown);
         CompletableFuture<Boolean> safe = catalog.close();
-        if (!crew.await(() -> safe.isDone() && crew.ask(sessions::shutDown), CLOSE_TIMEOUT_NS)) {
+        if (!targetThreads.await(() -> safe.isDone() && targetThreads.ask(registry::shutDown), CLOSE_TIMEOUT_NS)) {
             LOG.error("leak: a disk or a connection did not finish, so nothing is freed");
             return false;
         }
-        crew.close();
+        targetThreads.close();
         while (step() > 0) {
             Thread.onSpinWait(); // the last messages between conductor and pollers
         }

@@ -4,8 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blockwire.fabric.testing.Rig;
-import io.blockwire.target.config.Layout;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.control.Reload;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
@@ -80,7 +81,7 @@ class ReloadTest extends SiteTest {
                 .containsOnly(0);
 
         site.resize("db.img", 3 << 20);
-        assertThat(site.reload(Reload.to(site.layout())))
+        assertThat(site.reload(Reload.to(site.service())))
                 .singleElement()
                 .asString()
                 .startsWith("grow volume db/1 from 2 MiB to 3 MiB");
@@ -91,8 +92,8 @@ class ReloadTest extends SiteTest {
 
     @Test
     void aDryRunListsChangesAndHostsAndDoesNothing() {
-        Layout next = site.configure("listen = ['nvme+rdma://127.0.0.1:4420', 'nvme+rdma://127.0.0.3:4420']\n" + KEPT
-                + Site.export("db", "other.img,size=1M") + Site.export("new", "null:1M"));
+        ServiceConfig next = site.configure("listen = ['nvme+rdma://127.0.0.1:4420', 'nvme+rdma://127.0.0.3:4420']\n"
+                + KEPT + Site.export("db", "other.img,size=1M") + Site.export("new", "null:1M"));
         String touches = "; touches " + Site.OTHER_HOST;
         assertThat(site.reload(new Reload(next, true, false, Set.of())))
                 .containsExactly(
@@ -142,14 +143,14 @@ class ReloadTest extends SiteTest {
         site.reload(KEPT + DB);
         assertThat(site.path("blockwire.d/web.img")).exists();
         RawQueue web = site.admin("web", Capsule.HOST, 0);
-        UUID identity = site.unit("web/1").shape().identity();
+        UUID identity = site.volumeEntry("web/1").attributes().identity();
         Files.move(site.path("blockwire.d/web.toml"), site.path("blockwire.d/web.toml.off"));
         site.force(KEPT + DB);
         web.awaitDisconnect();
 
         Files.move(site.path("blockwire.d/web.toml.off"), site.path("blockwire.d/web.toml"));
         site.reload(KEPT + DB);
-        assertThat(site.unit("web/1").shape().identity()).isEqualTo(identity);
+        assertThat(site.volumeEntry("web/1").attributes().identity()).isEqualTo(identity);
     }
 
     @Test
@@ -162,14 +163,14 @@ class ReloadTest extends SiteTest {
 
     @Test
     void aStoreMovesToAnotherExportInOneReload() {
-        UUID identity = site.unit("db/1").shape().identity();
+        UUID identity = site.volumeEntry("db/1").attributes().identity();
         site.force(KEPT + Site.export("moved", "db.img"));
         assertThat(site.admin("moved", Capsule.HOST, 0)
                         .ioQueue(1, 4)
                         .reading(Capsule.read(0, 1), 512)
                         .array())
                 .containsOnly(1);
-        assertThat(site.unit("moved/1").shape().identity()).isEqualTo(identity);
+        assertThat(site.volumeEntry("moved/1").attributes().identity()).isEqualTo(identity);
     }
 
     @Test
@@ -210,7 +211,7 @@ class ReloadTest extends SiteTest {
     void aFileThatWasReplacedInUseIsReportedAndCanBeAccepted() throws IOException {
         Files.move(site.write("new.img", "x".repeat(512)), site.path("db.img"), StandardCopyOption.REPLACE_EXISTING);
         assertThat(site.reload(KEPT + DB)).singleElement().asString().contains("no longer at", "--accept db/1");
-        site.reload(new Reload(site.layout(), false, true, Set.of("db/1")));
+        site.reload(new Reload(site.service(), false, true, Set.of("db/1")));
         assertThat(site.admin("db", Capsule.HOST, 0)
                         .ioQueue(1, 4)
                         .reading(Capsule.read(0, 1), 512)

@@ -39,7 +39,7 @@ public final class Main {
             InfoCommand.class,
             CopyCommand.class,
             ManualCommand.class,
-            Rehearsal.class);
+            AotTrainingCommand.class);
 
     private Main() {}
 

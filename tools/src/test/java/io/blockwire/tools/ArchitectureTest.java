@@ -81,7 +81,7 @@ class ArchitectureTest {
                 "..wire.scsi..",
                 "..wire.nvme..");
         forbid("io.blockwire.target.transport..", "..target.volume..");
-        only("io.blockwire.target.(catalog|gateway)..", "..target.gateway..");
+        only("io.blockwire.target.(catalog|ceph)..", "..target.ceph..");
     }
 
     @Test

@@ -18,7 +18,7 @@ import io.blockwire.target.Target;
 import io.blockwire.target.config.RbdSource;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
-import io.blockwire.wire.text.VolumeUri;
+import io.blockwire.wire.nvme.VolumeUri;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.lang.foreign.Arena;

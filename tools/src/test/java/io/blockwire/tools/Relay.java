@@ -2,7 +2,7 @@ package io.blockwire.tools;
 
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.testing.RawPdus;
-import io.blockwire.wire.text.VolumeUri;
+import io.blockwire.wire.nvme.VolumeUri;
 import java.io.BufferedInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;

@@ -11,18 +11,18 @@ import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Initiator;
 import io.blockwire.initiator.PolledQueue;
-import io.blockwire.target.Reload;
 import io.blockwire.target.Target;
-import io.blockwire.target.config.Layout;
-import io.blockwire.target.config.Listener;
+import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.PathState;
+import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.target.control.Reload;
 import io.blockwire.target.embedded.EmbeddedTarget;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
+import io.blockwire.wire.nvme.VolumeUri;
 import io.blockwire.wire.text.Address;
-import io.blockwire.wire.text.VolumeUri;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -203,12 +203,12 @@ class ResilienceTest {
         underLoad(disk, 8, () -> {
             int best = round.incrementAndGet() % 2;
             PathState worse = round.get() > 4 ? PathState.NON_OPTIMIZED : PathState.INACCESSIBLE;
-            two.reload(Reload.to(new Layout(
+            two.reload(Reload.to(new ServiceConfig(
                     List.of(
-                            new Listener(addresses.get(best), PathState.OPTIMIZED),
-                            new Listener(addresses.get(1 - best), worse)),
+                            new ListenerConfig(addresses.get(best), PathState.OPTIMIZED),
+                            new ListenerConfig(addresses.get(1 - best), worse)),
                     TargetConfig.embedded(addresses.getFirst(), VolumeSpec.ram((1L + round.get()) << 20))
-                            .layout()
+                            .service()
                             .exports())));
             Rig.until(
                     () -> two.counters().rows(Subject.CONNECTION).stream()

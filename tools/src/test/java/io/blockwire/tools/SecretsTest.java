@@ -7,11 +7,11 @@ import io.blockwire.fabric.testing.Rig;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Initiator;
-import io.blockwire.target.Reload;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.Configuration;
-import io.blockwire.target.config.Layout;
+import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.control.Reload;
 import io.blockwire.target.telemetry.Subject;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -52,14 +52,14 @@ class SecretsTest {
         return folder.resolve(number + ".key");
     }
 
-    private Layout layout(String secrets) throws IOException {
+    private ServiceConfig layout(String secrets) throws IOException {
         String text = "listen = ['nvme+tcp://127.0.0.1:0']\n[export.default]\nhosts = ['h']\n"
                 + "[export.default.volume.1]\nsource = 'ram:1M'\n[host.h]\nnqn = '" + NQN + "'\n" + secrets;
-        return new Configuration(Files.writeString(folder.resolve("blockwire.toml"), text), 1 << 30).layout();
+        return new Configuration(Files.writeString(folder.resolve("blockwire.toml"), text), 1 << 30).service();
     }
 
     private BlockDevice open(String secrets, Initiator.Builder builder) throws IOException {
-        Layout layout = layout(secrets);
+        ServiceConfig layout = layout(secrets);
         target = Target.start(
                 TargetConfig.embedded(layout.addresses().getFirst()).withLayout(layout), null);
         initiator = builder.hostNqn(NQN).build();

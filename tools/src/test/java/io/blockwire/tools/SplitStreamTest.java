@@ -11,7 +11,7 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.tools.bench.Bench;
-import io.blockwire.wire.text.VolumeUri;
+import io.blockwire.wire.nvme.VolumeUri;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;

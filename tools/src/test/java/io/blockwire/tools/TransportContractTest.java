@@ -17,7 +17,7 @@ import io.blockwire.target.telemetry.Subject;
 import io.blockwire.tools.bench.Bench;
 import io.blockwire.tools.bench.job.Direction;
 import io.blockwire.tools.bench.result.JobResult;
-import io.blockwire.wire.text.VolumeUri;
+import io.blockwire.wire.nvme.VolumeUri;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The threads that complete the futures which a device's callers hold, and so run what those chain to them.
  *
- * <p>That code must not run on the {@link Driver}, where a blocking call would wait for itself. Virtual threads will
+ * <p>That code must not run on the {@link DeviceThread}, where a blocking call would wait for itself. Virtual threads will
  * not do, as the application may keep all their carriers busy. Nor will a fixed number of threads, as the code may
  * block. So these are platform threads, and the last idle one starts another before it runs a task.
  */

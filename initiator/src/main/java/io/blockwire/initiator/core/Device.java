@@ -24,12 +24,12 @@ public final class Device implements BlockDevice {
 
     private final Paths paths;
     private final Consumer<Device> afterClose;
-    private volatile @Nullable Driver driver;
+    private volatile @Nullable DeviceThread driver;
     private volatile boolean closed;
 
     /** Starts a call. What is chained to its future runs on the driver's thread, so only our own code may be. */
     private interface Call<T> {
-        CompletableFuture<T> startOn(Driver driver);
+        CompletableFuture<T> startOn(DeviceThread driver);
     }
 
     Device(Paths paths, Consumer<Device> afterClose) {
@@ -43,18 +43,18 @@ public final class Device implements BlockDevice {
     }
 
     /** Only the first call takes the lock, so no later one can be held up by a virtual thread that waits for it. */
-    private Driver driver() throws DeviceException {
-        Driver running = driver;
+    private DeviceThread driver() throws DeviceException {
+        DeviceThread running = driver;
         return running != null && !closed ? running : startDriver();
     }
 
-    private synchronized Driver startDriver() throws DeviceException {
+    private synchronized DeviceThread startDriver() throws DeviceException {
         if (closed) {
             throw Failures.of(Failures.CLOSED, "");
         }
-        Driver running = driver;
+        DeviceThread running = driver;
         if (running == null) {
-            running = new Driver(paths);
+            running = new DeviceThread(paths);
             driver = running;
         }
         return running;
@@ -67,7 +67,7 @@ public final class Device implements BlockDevice {
     /** The caller may cancel or complete this future. Neither the operation nor its memory depends on it. */
     private <T> CompletableFuture<T> async(Call<T> call) {
         try {
-            Driver to = driver();
+            DeviceThread to = driver();
             return to.completer.relay(call.startOn(to));
         } catch (DeviceException e) {
             return CompletableFuture.<T>failedFuture(e).copy();
@@ -243,8 +243,8 @@ public final class Device implements BlockDevice {
 
     @Override
     public BlockDevice.Buffer allocate(int bytes) throws DeviceException {
-        InputException.checkRange("a buffer's size", bytes, 1, Driver.LENDABLE_BYTES);
-        Driver lender = driver();
+        InputException.checkRange("a buffer's size", bytes, 1, DeviceThread.LENDABLE_BYTES);
+        DeviceThread lender = driver();
         lender.checkAlive();
         return lender.loans.lend(bytes);
     }
@@ -261,7 +261,7 @@ public final class Device implements BlockDevice {
 
     @Override
     public void close() {
-        Driver last;
+        DeviceThread last;
         synchronized (this) {
             if (closed) {
                 return;

@@ -17,10 +17,10 @@ import io.blockwire.initiator.link.Timing;
 import io.blockwire.initiator.rdma.RdmaHostTransport;
 import io.blockwire.initiator.tcp.TcpAssociation;
 import io.blockwire.wire.nvme.Nqn;
+import io.blockwire.wire.nvme.VolumeUri;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Text;
-import io.blockwire.wire.text.VolumeUri;
 import java.net.InetSocketAddress;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -135,7 +135,7 @@ public final class Host implements Initiator {
 
     private List<VolumeUri> discover(Address address) {
         try (Controller discovery = connect(address, Nqn.DISCOVERY)) {
-            return new Inquiry(discovery).subsystems(address);
+            return new AdminQueries(discovery).subsystems(address);
         }
     }
 
@@ -144,7 +144,7 @@ public final class Host implements Initiator {
         checkOpen();
         VolumeUri parsed = VolumeUri.parse(uri);
         try (Controller controller = connect(parsed)) {
-            Inquiry inquiry = new Inquiry(controller);
+            AdminQueries inquiry = new AdminQueries(controller);
             return parsed.nsid() != 0 ? List.of(inquiry.namespace(parsed.nsid())) : inquiry.usableNamespaces();
         } catch (FabricException e) {
             throw Failures.of(e);

@@ -17,7 +17,7 @@ import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
-/** A {@link PolledQueue}: it checks what its caller asks for, and its {@link Courier} does the rest. */
+/** A {@link PolledQueue}: it checks what its caller asks for, and its {@link MultipathQueue} does the rest. */
 public final class IoQueue implements PolledQueue {
     private static final int MAX_OPERATIONS = 1 << 16;
 
@@ -27,7 +27,7 @@ public final class IoQueue implements PolledQueue {
     private static final long SHORTEST_SLEEP_NS = TimeUnit.MILLISECONDS.toNanos(1);
 
     private final Paths paths;
-    private final Courier courier;
+    private final MultipathQueue courier;
     private final Spinning spinning = new Spinning(Spinning.USUAL_NS);
     private final Arena lifetime = Arena.ofShared();
     private final MemorySegment buffers;
@@ -52,7 +52,7 @@ public final class IoQueue implements PolledQueue {
         blockMask = paths.namespace().blockSize() - 1;
         Stream.generate(Operation::new).limit(operations).forEach(free::add);
         try (Closer undo = new Closer()) {
-            courier = undo.add(new Courier(paths, operations, bufferBytes));
+            courier = undo.add(new MultipathQueue(paths, operations, bufferBytes));
             if (awaitsConnection) {
                 courier.connect();
             }

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.initiator.DeviceException;
+import io.blockwire.wire.nvme.VolumeUri;
 import io.blockwire.wire.text.Text;
-import io.blockwire.wire.text.VolumeUri;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -28,7 +28,7 @@ final class Paths implements Resource {
 
     final Host host;
 
-    private final List<Route> routes;
+    private final List<NvmePath> routes;
     private final Set<Runnable> watchers = new CopyOnWriteArraySet<>();
     private final AtomicInteger version = new AtomicInteger();
     private volatile @Nullable Namespace namespace;
@@ -39,7 +39,7 @@ final class Paths implements Resource {
     private Paths(Host host, List<VolumeUri> uris) {
         this.host = host;
         fenceEndsNs = host.timing.nowNs();
-        routes = uris.stream().map(uri -> new Route(this, uri)).toList();
+        routes = uris.stream().map(uri -> new NvmePath(this, uri)).toList();
     }
 
     static Paths open(Host host, List<VolumeUri> uris) throws DeviceException {
@@ -48,12 +48,12 @@ final class Paths implements Resource {
         CompletableFuture<Void> all = CompletableFuture.allOf(
                 paths.routes.stream().map(route -> route.firstAttempt).toArray(CompletableFuture<?>[]::new));
         CompletableFuture<Void> one = new CompletableFuture<>();
-        for (Route route : paths.routes) {
+        for (NvmePath route : paths.routes) {
             CompletableFuture<?> _ = route.firstAttempt.thenAccept(one::complete);
         }
         host.timing.await(CompletableFuture.anyOf(all, one), Long.MAX_VALUE);
         host.timing.await(all, STRAGGLER_NS);
-        if (paths.routes.stream().anyMatch(route -> route.view().state() == Route.State.FOREIGN)) {
+        if (paths.routes.stream().anyMatch(route -> route.view().state() == NvmePath.State.FOREIGN)) {
             String why = paths.trouble;
             paths.close();
             throw new DeviceException(
@@ -110,7 +110,7 @@ final class Paths implements Resource {
         trouble = String.valueOf(cause.getMessage());
     }
 
-    int indexOf(Route route) {
+    int indexOf(NvmePath route) {
         return routes.indexOf(route);
     }
 
@@ -120,10 +120,10 @@ final class Paths implements Resource {
     }
 
     /** The best usable path, or null. Among equals it keeps {@code current}, and else takes the first. */
-    Route.@Nullable View best(@Nullable Controller current) {
-        Route.View best = null;
-        for (Route route : routes) {
-            Route.View view = route.view();
+    NvmePath.@Nullable View best(@Nullable Controller current) {
+        NvmePath.View best = null;
+        for (NvmePath route : routes) {
+            NvmePath.View view = route.view();
             int order = best == null ? 1 : view.state().compareTo(best.state());
             if (view.isUsable() && (order > 0 || (order == 0 && Objects.equals(view.controller(), current)))) {
                 best = view;
@@ -134,8 +134,8 @@ final class Paths implements Resource {
 
     /** Why operations need not wait for a path: a negative status, or 0 if they should. */
     int hopeless() {
-        for (Route route : routes) {
-            if (!closed && route.view().state() != Route.State.FOREIGN) {
+        for (NvmePath route : routes) {
+            if (!closed && route.view().state() != NvmePath.State.FOREIGN) {
                 return 0;
             }
         }
@@ -177,7 +177,7 @@ final class Paths implements Resource {
     public void close() {
         closed = true;
         onChange();
-        routes.forEach(Route::wake);
+        routes.forEach(NvmePath::wake);
         long start = host.timing.nowNs();
         routes.forEach(route -> host.timing.join(route.thread, CLOSE_NS - (host.timing.nowNs() - start)));
     }

@@ -6,7 +6,7 @@ import java.util.function.ObjLongConsumer;
 
 /**
  * A part of a device's call that takes one place in the queue, and perhaps a staging buffer. Its steps run on the
- * {@link Driver}'s thread.
+ * {@link DeviceThread}'s thread.
  *
  * @param staging the bytes of buffer that it needs
  * @param claim the blocks that it writes

@@ -8,7 +8,7 @@ import io.blockwire.fabric.net.TcpSocket;
 import io.blockwire.initiator.link.Association;
 import io.blockwire.initiator.link.Link;
 import io.blockwire.initiator.link.Timing;
-import io.blockwire.wire.tcp.Pdu;
+import io.blockwire.wire.nvmetcp.Pdu;
 import java.net.InetSocketAddress;
 import java.util.concurrent.TimeUnit;
 

@@ -3,13 +3,13 @@ package io.blockwire.target.catalog;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.FabricException;
-import io.blockwire.target.config.Budget;
+import io.blockwire.target.ceph.Gateways;
 import io.blockwire.target.config.Export;
-import io.blockwire.target.config.Layout;
 import io.blockwire.target.config.ProcessLimits;
-import io.blockwire.target.gateway.Gateways;
+import io.blockwire.target.config.ResourceBudget;
+import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.state.Records;
-import io.blockwire.target.volume.Dock;
+import io.blockwire.target.volume.DiskContext;
 import io.blockwire.target.volume.FileStore;
 import io.blockwire.target.volume.RbdStore;
 import io.blockwire.target.volume.Store;
@@ -43,17 +43,17 @@ public final class Catalog {
     /** The images that are being opened again at once. Each takes a thread. */
     private static final int RETRIES_AT_ONCE = 64;
 
-    final Opener opener;
+    final VolumeOpener opener;
     final Executor blocking;
     final ProcessLimits limits;
-    volatile Ledger ledger;
-    Map<String, Slot> slots = new LinkedHashMap<>();
+    volatile IdentityStore identityStore;
+    Map<String, CatalogEntry> slots = new LinkedHashMap<>();
 
-    private final Consumer<Lineup> onChange;
+    private final Consumer<ExportTable> onChange;
     private final Map<Volume, CompletableFuture<Boolean>> closing = new ConcurrentHashMap<>();
     private final AtomicInteger retries = new AtomicInteger();
-    private Layout layout;
-    private Lineup lineup = new Lineup(List.of(), Map.of(), List.of());
+    private ServiceConfig service;
+    private ExportTable exportTable = new ExportTable(List.of(), Map.of(), List.of());
     private CompletableFuture<?> saving = CompletableFuture.completedFuture(null);
 
     /** Done once the target is stopping. */
@@ -66,68 +66,69 @@ public final class Catalog {
      * @param saver for saving reservations
      * @param descriptors which it shares with the connections
      */
-    public record Means(
+    public record Context(
             Records records,
-            Ledger ledger,
-            List<Dock> docks,
+            IdentityStore identityStore,
+            List<DiskContext> diskContexts,
             Executor blocking,
             Executor saver,
             ProcessLimits limits,
-            Budget descriptors) {}
+            ResourceBudget descriptors) {}
 
-    /** Opens nothing until {@link #tend}. {@code onChange} is told of each new lineup, in order. */
-    public Catalog(Layout layout, Set<String> accepted, Means means, Consumer<Lineup> onChange) {
-        this.layout = layout;
+    /** Opens nothing until {@link #reconcile}. {@code onChange} is told of each new lineup, in order. */
+    public Catalog(ServiceConfig service, Set<String> accepted, Context means, Consumer<ExportTable> onChange) {
+        this.service = service;
         this.onChange = onChange;
-        ledger = means.ledger;
+        identityStore = means.identityStore;
         blocking = means.blocking;
         limits = means.limits;
-        opener = new Opener(
-                means.docks,
+        opener = new VolumeOpener(
+                means.diskContexts,
                 new VolumeRecords(means.records, means.saver),
-                new Gateways(ledger::identityOf, blocking),
+                new Gateways(identityStore::identityOf, blocking),
                 means.descriptors);
-        Wanted.of(layout, accepted).forEach((key, wanted) -> slots.put(key, new Slot(wanted)));
+        DesiredVolume.of(service, accepted).forEach((key, wanted) -> slots.put(key, new CatalogEntry(wanted)));
     }
 
     /** Throws for the first file or device that was never served and plainly cannot be. It changes nothing. */
-    public static void examineNew(Layout layout, Records records) {
-        Identities identities = new Identities(Ledger.load(records), Wanted.of(layout, Set.of()));
+    public static void examineNew(ServiceConfig service, Records records) {
+        IdentityResolver identities =
+                new IdentityResolver(IdentityStore.load(records), DesiredVolume.of(service, Set.of()));
         identities.configured().values().stream()
                 .filter(wanted -> wanted.spec().path() != null
-                        && identities.ledger().atPath(wanted.path()).isEmpty())
-                .forEach(wanted -> Opener.examine(wanted, identities));
+                        && identities.identityStore().atPath(wanted.path()).isEmpty())
+                .forEach(wanted -> VolumeOpener.examine(wanted, identities));
     }
 
-    public synchronized Layout layout() {
-        return layout;
+    public synchronized ServiceConfig service() {
+        return service;
     }
 
-    public synchronized Lineup lineup() {
-        return lineup;
+    public synchronized ExportTable exportTable() {
+        return exportTable;
     }
 
     /** Follows what has happened to the images, and tries to open what is offline. */
-    public synchronized void tend() {
+    public synchronized void reconcile() {
         if (stop.isDone()) {
             return;
         }
         slots.values().forEach(this::follow);
-        Map<String, Wanted> configured = new HashMap<>();
+        Map<String, DesiredVolume> configured = new HashMap<>();
         slots.forEach((key, slot) -> configured.put(key, slot.wanted));
-        Identities identities = new Identities(ledger, configured);
-        Patience patience = patience(limits.openTimeoutMs());
-        Map<Slot, Opener.Opened> opened = new LinkedHashMap<>();
+        IdentityResolver identities = new IdentityResolver(identityStore, configured);
+        TimeoutBudget patience = patience(limits.openTimeoutMs());
+        Map<CatalogEntry, VolumeOpener.Opened> opened = new LinkedHashMap<>();
         // Those that were served before go first, so that a second name for a store cannot take it from them.
         slots.values().stream()
-                .filter(Slot::isDue)
+                .filter(CatalogEntry::isDue)
                 .sorted(Comparator.comparing(
-                        slot -> ledger.inSlot(slot.wanted.slot()).isEmpty()))
+                        slot -> identityStore.inSlot(slot.wanted.slot()).isEmpty()))
                 .forEach(slot -> tryToOpen(slot, identities, patience).ifPresent(result -> opened.put(slot, result)));
 
         try {
-            save(ledger, patience(limits.openTimeoutMs()));
-            opened.forEach(Slot::setOnline);
+            save(identityStore, patience(limits.openTimeoutMs()));
+            opened.forEach(CatalogEntry::setOnline);
         } catch (FabricException e) {
             opened.forEach((slot, result) -> setOnlineIfSaved(slot, result, e));
         }
@@ -135,44 +136,44 @@ public final class Catalog {
     }
 
     /** A full or stalled state folder keeps only those volumes offline whose identity it does not have yet. */
-    private void setOnlineIfSaved(Slot slot, Opener.Opened opened, FabricException failure) {
-        Known known = opened.known();
-        if (known == null || ledger.hasSaved(known)) {
+    private void setOnlineIfSaved(CatalogEntry slot, VolumeOpener.Opened opened, FabricException failure) {
+        IdentityRecord known = opened.known();
+        if (known == null || identityStore.hasSaved(known)) {
             slot.setOnline(opened);
         } else {
             slot.predecessor = CompletableFuture.runAsync(opened.volume().store()::close, blocking);
-            slot.setOffline(failure, !lineup.offers().isEmpty());
+            slot.setOffline(failure, !exportTable.exports().isEmpty());
         }
     }
 
-    Patience patience(long timeoutMs) {
-        return new Patience(timeoutMs, stop);
+    TimeoutBudget patience(long timeoutMs) {
+        return new TimeoutBudget(timeoutMs, stop);
     }
 
     /** Saves the ledger, or a revision's copy of it. If that fails, the catalog's own is saved again later. */
-    void save(Ledger which, Patience patience) {
+    void save(IdentityStore which, TimeoutBudget patience) {
         if (!which.isUnsaved() && saving.isDone()) {
             return;
         } else if (saving.isDone()) {
             saving = CompletableFuture.runAsync(which::save, blocking);
             if (patience.await(saving)) {
                 if (saving.isCompletedExceptionally()) {
-                    ledger.markUnsaved(); // the file may have been replaced before the failure
+                    identityStore.markUnsaved(); // the file may have been replaced before the failure
                 }
-                Patience.resultOf(saving);
+                TimeoutBudget.resultOf(saving);
                 return;
             }
         }
-        ledger.markUnsaved();
+        identityStore.markUnsaved();
         throw new FabricException("the state folder does not answer");
     }
 
-    /** Whether {@link #tend} has something to save. It takes no lock. */
+    /** Whether {@link #reconcile} has something to save. It takes no lock. */
     public boolean isUnsaved() {
-        return ledger.isUnsaved();
+        return identityStore.isUnsaved();
     }
 
-    /** Whether {@link #tend} would change it. */
+    /** Whether {@link #reconcile} would change it. */
     static boolean needsTending(Volume volume) {
         return switch (volume.store()) {
             case RbdStore image -> volume.isFenced() || image.size(volume.blockSize()) > volume.size();
@@ -184,7 +185,7 @@ public final class Catalog {
     /**
      * Takes a volume offline whose file was truncated or whose Ceph client was fenced, and grows one with its image.
      */
-    private void follow(Slot slot) {
+    private void follow(CatalogEntry slot) {
         Volume volume = slot.volume;
         if (volume == null || !needsTending(volume)) {
             return;
@@ -196,18 +197,18 @@ public final class Catalog {
             slot.setOffline(
                     file.isDevice()
                             ? new FabricException(Text.quoted(slot.wanted.path()) + " has shrunk or gone")
-                            : Identities.truncation(slot.wanted, ""),
+                            : IdentityResolver.truncation(slot.wanted, ""),
                     true);
         } else if (volume.store() instanceof RbdStore image && volume.isFenced()) {
             // A fenced client can write nothing more, so its successor need not wait for it to drain.
             CompletableFuture<?> _ = release(slot);
             slot.volume = null;
-            slot.setOffline(new FabricException(image.tenure().lease().loss()), true);
+            slot.setOffline(new FabricException(image.ownership().lease().loss()), true);
         } else if (volume.store() instanceof RbdStore image) {
             long size = Math.max(volume.size(), image.size(volume.blockSize()));
             LOG.info("volume {} has grown to {}", slot.wanted.name(), Sizes.format(size));
             volume.setShape(size, volume.isReadOnly());
-            ledger.update(volume.identity(), known -> known.withSize(size));
+            identityStore.update(volume.identity(), known -> known.withSize(size));
         }
     }
 
@@ -215,16 +216,17 @@ public final class Catalog {
     private void recordTruncation(Volume volume, FileStore file) {
         if (file.isTruncated() && !file.isDevice()) {
             synchronized (this) { // or a revision could adopt a copy of the ledger without it
-                ledger.update(volume.identity(), Known::markTruncated);
+                identityStore.update(volume.identity(), IdentityRecord::markTruncated);
             }
         }
     }
 
-    private Optional<Opener.Opened> tryToOpen(Slot slot, Identities identities, Patience patience) {
-        Wanted wanted = slot.wanted;
+    private Optional<VolumeOpener.Opened> tryToOpen(
+            CatalogEntry slot, IdentityResolver identities, TimeoutBudget patience) {
+        DesiredVolume wanted = slot.wanted;
         // While Ceph is away each try takes seconds, for which a reload would have to wait.
         boolean aside = slot.isImage() && !slot.problem.isEmpty() && !slot.isSuccessor();
-        CompletableFuture<Opener.Opened> attempt = slot.attempt;
+        CompletableFuture<VolumeOpener.Opened> attempt = slot.attempt;
         if (attempt == null && aside && retries.get() >= RETRIES_AT_ONCE) {
             return Optional.empty();
         } else if (attempt == null) {
@@ -241,17 +243,17 @@ public final class Catalog {
             } else if (slot.attempt != null) {
                 throw new FabricException(Text.quoted(wanted.spec().source()) + " does not answer");
             }
-            Opener.Opened opened = Patience.resultOf(attempt);
-            Optional.ofNullable(opened.known()).ifPresent(ledger::put);
+            VolumeOpener.Opened opened = TimeoutBudget.resultOf(attempt);
+            Optional.ofNullable(opened.known()).ifPresent(identityStore::put);
             return Optional.of(opened);
         } catch (FabricException e) {
-            slot.setOffline(e, !lineup.offers().isEmpty());
+            slot.setOffline(e, !exportTable.exports().isEmpty());
             return Optional.empty();
         }
     }
 
-    private Opener.Opened openAndGrow(Wanted wanted, Identities identities, boolean wasServed) {
-        Opener.Opened opened = opener.open(wanted, identities, wasServed);
+    private VolumeOpener.Opened openAndGrow(DesiredVolume wanted, IdentityResolver identities, boolean wasServed) {
+        VolumeOpener.Opened opened = opener.open(wanted, identities, wasServed);
         try {
             opened.finish(wanted);
             return opened;
@@ -262,18 +264,18 @@ public final class Catalog {
     }
 
     /** Runs {@code work} on a plan for a new layout, with nothing else changing. What it does not commit is undone. */
-    public <T> T revise(Layout next, Set<String> accepted, Function<Revision, T> work) {
+    public <T> T revise(ServiceConfig next, Set<String> accepted, Function<CatalogTransaction, T> work) {
         List<CompletableFuture<?>> undoing = new ArrayList<>();
         try {
             synchronized (this) {
                 if (stop.isDone()) {
                     throw new FabricException("the target is stopping");
                 }
-                Revision revision = new Revision(this, next, accepted);
+                CatalogTransaction transaction = new CatalogTransaction(this, next, accepted);
                 try {
-                    return work.apply(revision);
+                    return work.apply(transaction);
                 } finally {
-                    undoing.addAll(revision.undo());
+                    undoing.addAll(transaction.undo());
                 }
             }
         } finally {
@@ -281,43 +283,52 @@ public final class Catalog {
         }
     }
 
-    void adopt(Layout newLayout, Map<String, Slot> newSlots, Ledger newLedger) {
-        layout = newLayout;
+    void adopt(ServiceConfig newLayout, Map<String, CatalogEntry> newSlots, IdentityStore newLedger) {
+        service = newLayout;
         slots = newSlots;
-        ledger = newLedger;
+        identityStore = newLedger;
         publish();
     }
 
     private void publish() {
-        Lineup next =
-                new Lineup(layout.exports().stream().map(this::offer).toList(), layout.hosts(), layout.problems());
-        if (!next.equals(lineup)) {
-            lineup = next;
+        ExportTable next = new ExportTable(
+                service.exports().stream().map(this::exportEntry).toList(), service.hosts(), service.problems());
+        if (!next.equals(exportTable)) {
+            exportTable = next;
             onChange.accept(next);
         }
     }
 
-    private Lineup.Offer offer(Export export) {
-        List<Lineup.Unit> units = new ArrayList<>();
+    private ExportTable.ExportEntry exportEntry(Export export) {
+        List<ExportTable.VolumeEntry> units = new ArrayList<>();
         export.volumes().forEach((number, spec) -> {
-            Slot slot = requireNonNull(slots.get(Wanted.slot(export, number)));
+            CatalogEntry slot = requireNonNull(slots.get(DesiredVolume.slot(export, number)));
             Volume volume = slot.volume;
-            Lineup.Shape shape = volume != null
-                    ? new Lineup.Shape(
-                            volume.identity(), volume.size(), volume.blockSize(), volume.isReadOnly(), spec.badge())
-                    : ledger.atPath(slot.wanted.path())
-                            .map(known -> new Lineup.Shape(
-                                    known.identity(), known.size(), known.blockSize(), spec.readOnly(), spec.badge()))
+            ExportTable.VolumeAttributes attributes = volume != null
+                    ? new ExportTable.VolumeAttributes(
+                            volume.identity(),
+                            volume.size(),
+                            volume.blockSize(),
+                            volume.isReadOnly(),
+                            spec.identifiers())
+                    : identityStore
+                            .atPath(slot.wanted.path())
+                            .map(known -> new ExportTable.VolumeAttributes(
+                                    known.identity(),
+                                    known.size(),
+                                    known.blockSize(),
+                                    spec.readOnly(),
+                                    spec.identifiers()))
                             .orElse(null);
-            units.add(new Lineup.Unit(number, slot.wanted.name(), spec, volume, shape, slot.problem));
+            units.add(new ExportTable.VolumeEntry(number, slot.wanted.name(), spec, volume, attributes, slot.problem));
         });
-        return new Lineup.Offer(export, units);
+        return new ExportTable.ExportEntry(export, units);
     }
 
     /** Drains a slot's volume, syncs it and closes it. The future says whether all of its data is safe. */
-    CompletableFuture<Boolean> release(Slot slot) {
+    CompletableFuture<Boolean> release(CatalogEntry slot) {
         Volume volume = slot.volume;
-        Wanted wanted = slot.wanted;
+        DesiredVolume wanted = slot.wanted;
         slot.abandonAttempt(blocking);
         if (volume == null) {
             return CompletableFuture.completedFuture(true);
@@ -328,7 +339,7 @@ public final class Catalog {
         return done;
     }
 
-    private boolean syncAndClose(Wanted wanted, Volume volume) {
+    private boolean syncAndClose(DesiredVolume wanted, Volume volume) {
         boolean intact = true;
         try (Store store = volume.store()) {
             if (store instanceof FileStore file) {
@@ -343,7 +354,7 @@ public final class Catalog {
         return intact && !volume.syncs().hasFailed();
     }
 
-    private static boolean isIntactAtStop(Wanted wanted, FileStore file) {
+    private static boolean isIntactAtStop(DesiredVolume wanted, FileStore file) {
         if (file.isUnlinked() || file.isTruncated()) {
             LOG.error(
                     "volume {} has lost its data: {} was {} while it was served",
@@ -374,7 +385,7 @@ public final class Catalog {
 
     private boolean saveAtStop(List<CompletableFuture<Boolean>> released) {
         try {
-            ledger.save();
+            identityStore.save();
         } catch (FabricException e) {
             LOG.warn("{}", e.getMessage());
         }

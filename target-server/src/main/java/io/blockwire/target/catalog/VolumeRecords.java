@@ -6,7 +6,7 @@ import io.blockwire.target.reservation.ReservationState;
 import io.blockwire.target.reservation.Reservations;
 import io.blockwire.target.state.Records;
 import io.blockwire.target.state.Row;
-import io.blockwire.target.volume.Syncs;
+import io.blockwire.target.volume.SyncState;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -30,11 +30,11 @@ final class VolumeRecords {
         return new LocalReservations(ReservationState.NONE, _ -> {}, saver);
     }
 
-    Syncs syncs(UUID identity) {
+    SyncState syncs(UUID identity) {
         String name = "sync-" + identity;
         boolean failed = records.read(name, rows -> Row.first("sync", rows).flag("failed"))
                 .orElse(false);
-        return new Syncs(failed, now -> records.write(name, List.of(Row.of("sync", "failed", now))), saver);
+        return new SyncState(failed, now -> records.write(name, List.of(Row.of("sync", "failed", now))), saver);
     }
 
     Reservations reservations(UUID identity) {

@@ -33,7 +33,7 @@ final class ConfigFile {
     private final Path folder;
     final List<Problem> problems = new ArrayList<>();
     final List<Problem> warnings = new ArrayList<>();
-    final List<Listener> listeners = new ArrayList<>();
+    final List<ListenerConfig> listeners = new ArrayList<>();
     final Map<String, Section.At<HostRules>> hosts = new LinkedHashMap<>();
     final List<Draft> exports = new ArrayList<>();
     final List<Path> secretFiles = new ArrayList<>();
@@ -51,7 +51,7 @@ final class ConfigFile {
             List<Section.At<String>> readOnlyHosts,
             boolean anyHost,
             List<Section.At<Address>> listeners,
-            Nameplate nameplate) {}
+            ModelAndSerial modelAndSerial) {}
 
     /** {@code main} is null unless this is one of its fragments. */
     ConfigFile(Path path, @Nullable ConfigFile main) {
@@ -95,7 +95,7 @@ final class ConfigFile {
     private void read(Section top, boolean fragment) {
         top.allowOnly("listen", "export", "host", "ceph");
         if (!top.has("listen")) {
-            listeners.addAll(Listener.of(List.of(Address.parse(Address.LOOPBACK))));
+            listeners.addAll(ListenerConfig.of(List.of(Address.parse(Address.LOOPBACK))));
         } else if (fragment) {
             complain(
                     top.lineOf("listen"),
@@ -117,7 +117,7 @@ final class ConfigFile {
     }
 
     private void readListener(Section top, Section.At<?> member) {
-        Optional<Listener> listener;
+        Optional<ListenerConfig> listener;
         if (member.value() instanceof TomlTable table) {
             Section section = top.child(table, member.line());
             if (section.allowOnly("address", "ana", "domain") && !section.has("address")) {
@@ -127,11 +127,12 @@ final class ConfigFile {
                     .orElse(PathState.OPTIMIZED);
             String domain = section.value("domain", text -> text.toLowerCase(Locale.ROOT))
                     .filter(name -> checkName(name, section))
-                    .orElse(Listener.DEFAULT_DOMAIN);
-            listener = section.value("address", Address::parse).map(address -> new Listener(address, state, domain));
+                    .orElse(ListenerConfig.DEFAULT_DOMAIN);
+            listener =
+                    section.value("address", Address::parse).map(address -> new ListenerConfig(address, state, domain));
         } else {
             listener = top.scalar("listen", member, Address::parse)
-                    .map(address -> new Listener(address, PathState.OPTIMIZED));
+                    .map(address -> new ListenerConfig(address, PathState.OPTIMIZED));
         }
         listener.ifPresent(added -> {
             if (listeners.size() == Limits.LISTENERS) {
@@ -139,7 +140,7 @@ final class ConfigFile {
             } else if (listeners.stream().anyMatch(other -> other.address().equals(added.address()))) {
                 complain(member.line(), added.address() + " is listed twice");
             } else if (Stream.concat(listeners.stream(), Stream.of(added))
-                            .map(Listener::domain)
+                            .map(ListenerConfig::domain)
                             .distinct()
                             .count()
                     > Limits.TRUST_DOMAINS) {
@@ -220,7 +221,7 @@ final class ConfigFile {
                 readers,
                 anyHost,
                 section.values("listen", Address::parse),
-                Nameplate.read(section)));
+                ModelAndSerial.read(section)));
     }
 
     private Optional<VolumeSpec> readVolume(Section section) {
@@ -248,13 +249,13 @@ final class ConfigFile {
                                 .size())
                 .orElse(0L);
         boolean readOnly = section.flag("read-only");
-        Badge badge = Badge.read(section);
+        VolumeIdentifiers identifiers = VolumeIdentifiers.read(section);
 
         return problems.size() > before
                 ? Optional.empty()
                 : section.value(
                         "source",
                         text -> VolumeSpec.parse(text, folder, ceph, size, block, readOnly)
-                                .with(badge));
+                                .with(identifiers));
     }
 }

@@ -55,7 +55,7 @@ public final class Configuration {
     public Configuration(Path file, long ramBytes) {
         ramLeft = ramBytes;
         main = new ConfigFile(file, null);
-        addresses = main.listeners.stream().map(Listener::address).toList();
+        addresses = main.listeners.stream().map(ListenerConfig::address).toList();
         files.add(main);
         fragments(file).forEach(fragment -> files.add(new ConfigFile(fragment, main)));
         // A host that nobody defines may be hidden in a file with a mistake, which is no fault of its user.
@@ -146,7 +146,7 @@ public final class Configuration {
             SortedMap<Integer, VolumeSpec> specs = new TreeMap<>();
             draft.volumes().forEach((number, spec) -> {
                 specs.put(number, spec.value());
-                spec.value().badge().claims().forEach(id -> claim(file, claims, id, spec.line()));
+                spec.value().identifiers().claims().forEach(id -> claim(file, claims, id, spec.line()));
                 if (spec.value().kind().isNamed()) {
                     claim(file, claims, Text.quoted(spec.value().place()), spec.line());
                 }
@@ -170,7 +170,7 @@ public final class Configuration {
                     hostsOf(file, draft.readOnlyHosts(), hostsMayBeMissing),
                     draft.anyHost(),
                     listenersOf(file, draft),
-                    draft.nameplate()));
+                    draft.modelAndSerial()));
             // Names that differ may give the same IQN, which is no matter where no SCSI host can ask for it.
             if (distinct && added.getLast().isOnScsi(addresses)) {
                 claim(file, claims, "the IQN " + draft.iqn(), draft.line());
@@ -293,10 +293,10 @@ public final class Configuration {
     }
 
     /** What the main file and the sound fragments say. Throws if the main file has a mistake. */
-    public Layout layout() {
+    public ServiceConfig service() {
         if (!main.problems.isEmpty()) {
             throw new InputException(Problem.summary(problems()));
         }
-        return new Layout(main.listeners, exports, rules, problems(), warnings());
+        return new ServiceConfig(main.listeners, exports, rules, problems(), warnings());
     }
 }

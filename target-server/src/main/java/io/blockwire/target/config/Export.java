@@ -34,7 +34,7 @@ public record Export(
         Set<String> readOnlyHosts,
         boolean anyHost,
         Set<Address> listeners,
-        Nameplate nameplate) {
+        ModelAndSerial modelAndSerial) {
     public static final String NQN_PREFIX = "nqn.2026-12.io.blockwire:";
     public static final String DEFAULT_NQN = NQN_PREFIX + "default";
 
@@ -66,7 +66,7 @@ public record Export(
                 Set.of(),
                 anyHost,
                 Set.of(),
-                Nameplate.NONE);
+                ModelAndSerial.NONE);
     }
 
     private static String nameOf(String nqn) {

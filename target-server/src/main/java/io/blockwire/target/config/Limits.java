@@ -87,7 +87,7 @@ public final class Limits {
     /** The same while room is short, for all but so many. */
     public static final long CROWDED_CONNECT_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(1);
 
-    public static final int STRANGERS_WHEN_CROWDED = 32;
+    public static final int UNATTACHED_UNDER_PRESSURE = 32;
     public static final int DISCOVERERS_IN_LAST_ROOM = 4;
 
     /** New connections are taken at this rate, after a burst. So many more may wait. */

@@ -49,12 +49,12 @@ public record ProcessLimits(long ramBytes, long heapBytes, long descriptors, lon
     }
 
     /** The heap that queues may take. The other half is for volumes, reloads, metrics and the collector. */
-    public Budget queueHeap() {
-        return new Budget((heapBytes - BASE_HEAP) / 2);
+    public ResourceBudget queueHeap() {
+        return new ResourceBudget((heapBytes - BASE_HEAP) / 2);
     }
 
     /** The descriptors that volumes, listeners and connections share. */
-    public Budget sharedDescriptors(int pollers) {
-        return new Budget(descriptors - OWN_DESCRIPTORS - (long) pollers * POLLER_DESCRIPTORS);
+    public ResourceBudget sharedDescriptors(int pollers) {
+        return new ResourceBudget(descriptors - OWN_DESCRIPTORS - (long) pollers * POLLER_DESCRIPTORS);
     }
 }

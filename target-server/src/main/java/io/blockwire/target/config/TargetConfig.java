@@ -15,7 +15,7 @@ import java.util.Set;
  * @param awaitsAddresses whether it starts although a listener's address or device is not there yet
  */
 public record TargetConfig(
-        Layout layout,
+        ServiceConfig service,
         Tuning tuning,
         int queueDepth,
         long poolBytes,
@@ -31,7 +31,7 @@ public record TargetConfig(
     public static TargetConfig embedded(Address address, VolumeSpec... volumes) {
         Export export = new Export(Export.DEFAULT_NQN, List.of(volumes), Set.of(), true);
         return new TargetConfig(
-                new Layout(Listener.of(List.of(address)), List.of(export)),
+                new ServiceConfig(ListenerConfig.of(List.of(address)), List.of(export)),
                 Tuning.Preset.NVMEOF.tuning(),
                 Limits.DEFAULT_QUEUE_DEPTH,
                 Limits.DEFAULT_POOL / 4,
@@ -40,29 +40,33 @@ public record TargetConfig(
                 false);
     }
 
-    public TargetConfig withLayout(Layout newLayout) {
+    public TargetConfig withLayout(ServiceConfig newLayout) {
         return new TargetConfig(newLayout, tuning, queueDepth, poolBytes, cpus, pin, awaitsAddresses);
     }
 
     public TargetConfig withListen(List<Address> addresses) {
-        return withLayout(new Layout(
-                Listener.of(addresses), layout.exports(), layout.hosts(), layout.problems(), layout.warnings()));
+        return withLayout(new ServiceConfig(
+                ListenerConfig.of(addresses),
+                service.exports(),
+                service.hosts(),
+                service.problems(),
+                service.warnings()));
     }
 
     public TargetConfig withExports(List<Export> exports) {
-        return withLayout(
-                new Layout(layout.listeners(), exports, layout.hosts(), layout.problems(), layout.warnings()));
+        return withLayout(new ServiceConfig(
+                service.listeners(), exports, service.hosts(), service.problems(), service.warnings()));
     }
 
     public TargetConfig withQueues(Tuning newTuning, int depth) {
-        return new TargetConfig(layout, newTuning, depth, poolBytes, cpus, pin, awaitsAddresses);
+        return new TargetConfig(service, newTuning, depth, poolBytes, cpus, pin, awaitsAddresses);
     }
 
     public TargetConfig withPool(long bytes) {
-        return new TargetConfig(layout, tuning, queueDepth, bytes, cpus, pin, awaitsAddresses);
+        return new TargetConfig(service, tuning, queueDepth, bytes, cpus, pin, awaitsAddresses);
     }
 
     public TargetConfig withCpus(List<Integer> newCpus) {
-        return new TargetConfig(layout, tuning, queueDepth, poolBytes, newCpus, pin, awaitsAddresses);
+        return new TargetConfig(service, tuning, queueDepth, poolBytes, newCpus, pin, awaitsAddresses);
     }
 }

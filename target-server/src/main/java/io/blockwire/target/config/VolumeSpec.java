@@ -30,7 +30,7 @@ public record VolumeSpec(
         long size,
         int blockSize,
         boolean readOnly,
-        Badge badge) {
+        VolumeIdentifiers identifiers) {
     private static final int SMALL_BLOCK = 512;
     private static final int LARGE_BLOCK = 4096;
     private static final Pattern SCHEME = Pattern.compile("([A-Za-z]+) *:(.*)", Pattern.DOTALL);
@@ -62,15 +62,15 @@ public record VolumeSpec(
     }
 
     public VolumeSpec(Kind kind, @Nullable Path path, long size, int blockSize, boolean readOnly) {
-        this(kind, path, null, size, blockSize, readOnly, Badge.NONE);
+        this(kind, path, null, size, blockSize, readOnly, VolumeIdentifiers.NONE);
     }
 
     public VolumeSpec(RbdSource image) {
-        this(Kind.RBD, null, image, 0, 0, !image.snapshot().isEmpty(), Badge.NONE);
+        this(Kind.RBD, null, image, 0, 0, !image.snapshot().isEmpty(), VolumeIdentifiers.NONE);
     }
 
-    VolumeSpec with(Badge given) {
-        if (kind == Kind.RAM && !given.equals(Badge.NONE)) {
+    VolumeSpec with(VolumeIdentifiers given) {
+        if (kind == Kind.RAM && !given.equals(VolumeIdentifiers.NONE)) {
             throw new InputException(
                     "a ram: volume comes back empty, so hosts must not know it again; leave its identifiers out");
         }
@@ -139,7 +139,7 @@ public record VolumeSpec(
                     size,
                     blockSize,
                     readOnly || !image.snapshot().isEmpty(),
-                    Badge.NONE);
+                    VolumeIdentifiers.NONE);
         } else if (kind == Kind.FILE ? rest.isEmpty() : size == 0) {
             throw new InputException("write ram:SIZE, null:SIZE, file:PATH or rbd:POOL/IMAGE");
         }

@@ -9,9 +9,9 @@ import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
 import io.blockwire.target.catalog.Catalog;
-import io.blockwire.target.catalog.Lineup;
-import io.blockwire.target.config.Layout;
+import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.ProcessLimits;
+import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.metrics.MetricsServer;
 import io.blockwire.target.state.FolderLock;
@@ -68,7 +68,7 @@ final class Daemon {
      */
     record Brief(
             TargetConfig config,
-            Supplier<Layout> source,
+            Supplier<ServiceConfig> source,
             boolean typed,
             Set<String> accepted,
             @Nullable InetSocketAddress metrics) {}
@@ -90,7 +90,7 @@ final class Daemon {
             RecordFiles records = state.records();
             records.prepare();
             if (brief.typed) {
-                Catalog.examineNew(brief.config.layout(), records); // before any image is made
+                Catalog.examineNew(brief.config.service(), records); // before any image is made
             }
             setUp.defer(() -> Optional.ofNullable(provider).ifPresent(RdmaProvider::close));
             Telemetry telemetry = setUp.add(new Telemetry(state.counterFile(), state.traceFile()));
@@ -132,7 +132,7 @@ final class Daemon {
         own.set(Counter.STARTED_MS, System.currentTimeMillis());
         Target target = setUp.add(new Target(brief.config, environment, brief.accepted));
         if (brief.typed) {
-            refuseWhatWasNeverServed(target.lineup());
+            refuseWhatWasNeverServed(target.exportTable());
         }
         target.onTick(telemetry::beat);
         target.onTick(new Pauses(telemetry));
@@ -205,10 +205,14 @@ final class Daemon {
     }
 
     /** A disk that hosts know may only be late, and is waited for. */
-    private static void refuseWhatWasNeverServed(Lineup lineup) {
-        lineup.units().filter(unit -> unit.shape() == null).findFirst().ifPresent(unit -> {
-            throw new FabricException(unit.problem());
-        });
+    private static void refuseWhatWasNeverServed(ExportTable exportTable) {
+        exportTable
+                .volumeEntries()
+                .filter(volumeEntry -> volumeEntry.attributes() == null)
+                .findFirst()
+                .ifPresent(volumeEntry -> {
+                    throw new FabricException(volumeEntry.problem());
+                });
     }
 
     /** Halting is the only way to give a process that a signal ends a status of our choice. */

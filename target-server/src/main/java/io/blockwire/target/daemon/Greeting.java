@@ -1,9 +1,9 @@
 package io.blockwire.target.daemon;
 
 import io.blockwire.target.Target;
-import io.blockwire.target.catalog.Lineup;
-import io.blockwire.target.command.Port;
+import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.core.Port;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.Text;
 import java.io.PrintWriter;
@@ -18,23 +18,26 @@ final class Greeting {
     private Greeting() {}
 
     static void print(Target target, PrintWriter out) {
-        Lineup lineup = target.lineup();
-        lineup.problems().forEach(problem -> LOG.warn("the exports of this fragment are down: {}", problem));
-        lineup.units()
-                .filter(unit -> unit.volume() == null)
-                .forEach(unit -> LOG.warn("volume {} is {}", unit.name(), unit.describe()));
+        ExportTable exportTable = target.exportTable();
+        exportTable.problems().forEach(problem -> LOG.warn("the exports of this fragment are down: {}", problem));
+        exportTable
+                .volumeEntries()
+                .filter(volumeEntry -> volumeEntry.volume() == null)
+                .forEach(volumeEntry -> LOG.warn("volume {} is {}", volumeEntry.name(), volumeEntry.describe()));
         List<Address> addresses = target.ports().stream().map(Port::configured).toList();
-        for (Lineup.Offer offer : lineup.offers()) {
-            Export export = offer.export();
-            for (Lineup.Unit unit : offer.units()) {
-                out.println("namespace " + unit.number() + " of " + export.nqn()
-                        + (export.isOnScsi(addresses) ? ", LUN " + (unit.number() - 1) + " of " + export.iqn() : "")
-                        + ": " + unit.describe());
+        for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
+            Export export = exportEntry.export();
+            for (ExportTable.VolumeEntry volumeEntry : exportEntry.volumeEntries()) {
+                out.println("namespace " + volumeEntry.number() + " of " + export.nqn()
+                        + (export.isOnScsi(addresses)
+                                ? ", LUN " + (volumeEntry.number() - 1) + " of " + export.iqn()
+                                : "")
+                        + ": " + volumeEntry.describe());
             }
         }
         for (Port port : target.ports()) {
-            List<Export> exports = lineup.offers().stream()
-                    .map(Lineup.Offer::export)
+            List<Export> exports = exportTable.exports().stream()
+                    .map(ExportTable.ExportEntry::export)
                     .filter(export -> export.isOn(port.configured()))
                     .toList();
             out.println("listening on " + port.address() + (exports.isEmpty() ? "" : "; a Linux host connects with"));

@@ -1,10 +1,10 @@
 package io.blockwire.target.daemon;
 
 import io.blockwire.fabric.FabricException;
-import io.blockwire.target.Reload;
 import io.blockwire.target.Target;
-import io.blockwire.target.command.Attachment;
-import io.blockwire.target.config.Layout;
+import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.control.Reload;
+import io.blockwire.target.core.Attachment;
 import io.blockwire.target.telemetry.Counters;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.telemetry.Telemetry;
@@ -29,12 +29,12 @@ final class Reloader {
 
     private final Target target;
     private final Telemetry telemetry;
-    private final Supplier<Layout> source;
+    private final Supplier<ServiceConfig> source;
 
     /** The row that tells of the last reload, if that failed. The conductor's. */
     private @Nullable Counters failure;
 
-    Reloader(Target target, Supplier<Layout> source, Telemetry telemetry) {
+    Reloader(Target target, Supplier<ServiceConfig> source, Telemetry telemetry) {
         this.telemetry = telemetry;
         this.target = target;
         this.source = source;
@@ -92,10 +92,11 @@ final class Reloader {
             String summary = lines.isEmpty()
                     ? "nothing to change"
                     : order.dryRun() ? "dry run: nothing was changed" : "reloaded";
-            target.lineup()
-                    .units()
-                    .filter(unit -> unit.volume() == null)
-                    .forEach(unit -> lines.add("volume " + unit.name() + " is " + unit.describe()));
+            target.exportTable()
+                    .volumeEntries()
+                    .filter(volumeEntry -> volumeEntry.volume() == null)
+                    .forEach(
+                            volumeEntry -> lines.add("volume " + volumeEntry.name() + " is " + volumeEntry.describe()));
             lines.add(summary);
             return new Control.Answer(0, lines);
         } catch (InputException | FabricException e) {
@@ -111,10 +112,10 @@ final class Reloader {
     /** Reading is under the lock too, so that an older text can never be applied after a newer one. */
     private synchronized Reload.Result apply(Control.Order order) {
         try {
-            Layout layout = source.get();
-            Reload.Result result = target.reload(new Reload(layout, order.dryRun(), order.force(), order.accepted()));
+            ServiceConfig service = source.get();
+            Reload.Result result = target.reload(new Reload(service, order.dryRun(), order.force(), order.accepted()));
             if (!order.dryRun()) {
-                layout.warnings().forEach(warning -> LOG.warn("{}", Text.printable(warning)));
+                service.warnings().forEach(warning -> LOG.warn("{}", Text.printable(warning)));
                 target.onConductor(() -> setFailure(null));
             }
             return result;

@@ -6,9 +6,9 @@ import io.blockwire.fabric.provider.ProviderKind;
 import io.blockwire.target.config.Configuration;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.HostRules;
-import io.blockwire.target.config.Layout;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.config.Listener;
+import io.blockwire.target.config.ListenerConfig;
+import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.config.Warnings;
@@ -137,10 +137,10 @@ public final class ServeCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         Platform.check();
-        Supplier<Layout> source = source();
+        Supplier<ServiceConfig> source = source();
         TargetConfig config = config(source.get());
         PrintWriter err = spec.commandLine().getErr();
-        config.layout().warnings().forEach(warning -> err.println("blockwire: warning: " + warning));
+        config.service().warnings().forEach(warning -> err.println("blockwire: warning: " + warning));
         err.flush();
         return new Daemon(provider, state.own(), spec.commandLine().getOut())
                 .run(new Daemon.Brief(
@@ -151,7 +151,7 @@ public final class ServeCommand implements Callable<Integer> {
                         metrics == null ? null : MetricsServer.parseAddress(metrics)));
     }
 
-    private Supplier<Layout> source() {
+    private Supplier<ServiceConfig> source() {
         if ((secretFile != null && hosts.isEmpty()) || (targetSecretFile != null && secretFile == null)) {
             throw new InputException(
                     file != null
@@ -162,14 +162,15 @@ public final class ServeCommand implements Callable<Integer> {
                 throw new InputException("with --config, volumes, listeners and hosts belong in the file");
             }
             Path absolute = file.toAbsolutePath();
-            return () -> new Configuration(absolute, MemoryPlan.forVolumes(poolBytes())).layout();
+            return () -> new Configuration(absolute, MemoryPlan.forVolumes(poolBytes())).service();
         } else if (volumes.isEmpty()) {
             throw new InputException("name at least one volume, such as ram:1G or disk.img,size=1G, or give --config");
         } else if (listen.isEmpty()) {
             listen.add(Address.parse(Address.LOOPBACK));
         }
         Export export = export();
-        return () -> new Layout(Listener.of(listen), List.of(export), secretsOf(export.hosts()), List.of(), warnings());
+        return () -> new ServiceConfig(
+                ListenerConfig.of(listen), List.of(export), secretsOf(export.hosts()), List.of(), warnings());
     }
 
     /** Of the options, as a configuration has them of its files. */
@@ -203,9 +204,9 @@ public final class ServeCommand implements Callable<Integer> {
         return pool;
     }
 
-    private TargetConfig config(Layout layout) {
+    private TargetConfig config(ServiceConfig service) {
         return new TargetConfig(
-                layout,
+                service,
                 tuning.tuning(),
                 queueDepth,
                 poolBytes(),

@@ -6,13 +6,13 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
-import io.blockwire.target.catalog.Lineup;
+import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.state.Records;
+import io.blockwire.wire.nvme.VolumeUri;
 import io.blockwire.wire.text.Address;
-import io.blockwire.wire.text.VolumeUri;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -147,10 +147,11 @@ public final class EmbeddedTarget implements AutoCloseable {
         }
         address = target.ports().getFirst().address();
         target.start();
-        Lineup.Unit unit = target.lineup().units().findFirst().orElseThrow();
-        if (unit.volume() == null) {
+        ExportTable.VolumeEntry volumeEntry =
+                target.exportTable().volumeEntries().findFirst().orElseThrow();
+        if (volumeEntry.volume() == null) {
             stop();
-            throw new IOException(unit.problem());
+            throw new IOException(volumeEntry.problem());
         }
     }
 

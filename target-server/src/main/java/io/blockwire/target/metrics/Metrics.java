@@ -2,8 +2,8 @@ package io.blockwire.target.metrics;
 
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Flow;
-import io.blockwire.target.telemetry.FlowReading;
+import io.blockwire.target.telemetry.LatencyHistogram;
+import io.blockwire.target.telemetry.LatencySnapshot;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.wire.text.Choices;
@@ -148,17 +148,19 @@ final class Metrics {
         HistogramSnapshot.Builder times = HistogramSnapshot.builder()
                 .name(PREFIX + "volume_command_duration_seconds")
                 .help("From a command's arrival until its response has gone.");
-        double[] bounds = IntStream.range(0, Flow.BUCKETS)
-                .mapToDouble(i -> i == Flow.BUCKETS - 1 ? Double.POSITIVE_INFINITY : Flow.upperBoundNs(i) / SECOND_NS)
+        double[] bounds = IntStream.range(0, LatencyHistogram.BUCKETS)
+                .mapToDouble(i -> i == LatencyHistogram.BUCKETS - 1
+                        ? Double.POSITIVE_INFINITY
+                        : LatencyHistogram.upperBoundNs(i) / SECOND_NS)
                 .toArray();
         Map<Labels, Double> bytes = new HashMap<>();
         // A row that a reload moves while the table is read may be seen twice.
-        Map<Labels, FlowReading> flows = counters.rows(Subject.VOLUME).stream()
+        Map<Labels, LatencySnapshot> flows = counters.rows(Subject.VOLUME).stream()
                 .collect(Collectors.toMap(row -> labelsOf(row, "volume"), Snapshot.Row::flow, (first, _) -> first));
         flows.forEach((volume, flow) -> {
-            for (Flow.Kind kind : Flow.Kind.values()) {
+            for (LatencyHistogram.Kind kind : LatencyHistogram.Kind.values()) {
                 Labels labels = volume.add("op", Choices.name(kind));
-                long[] counts = IntStream.range(0, Flow.BUCKETS)
+                long[] counts = IntStream.range(0, LatencyHistogram.BUCKETS)
                         .mapToLong(i -> flow.inBucket(kind, i))
                         .toArray();
                 times.dataPoint(HistogramSnapshot.HistogramDataPointSnapshot.builder()
@@ -166,7 +168,7 @@ final class Metrics {
                         .classicHistogramBuckets(ClassicHistogramBuckets.of(bounds, counts))
                         .sum(flow.sumNs(kind) / SECOND_NS)
                         .build());
-                if (kind != Flow.Kind.OTHER) {
+                if (kind != LatencyHistogram.Kind.OTHER) {
                     bytes.put(labels, (double) flow.bytes(kind));
                 }
             }

@@ -2,8 +2,8 @@ package io.blockwire.target.nvme;
 
 import static java.util.Objects.requireNonNull;
 
-import io.blockwire.target.command.Command;
-import io.blockwire.target.command.Surroundings;
+import io.blockwire.target.core.Command;
+import io.blockwire.target.core.CoreContext;
 import io.blockwire.wire.Fields;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.DhchapTarget;
@@ -22,17 +22,17 @@ final class Authentication {
 
     private final NvmeQueue queue;
     private final Connect connect;
-    private final Surroundings surroundings;
+    private final CoreContext context;
     private final BooleanSupplier admit;
     private @Nullable DhchapTarget transaction;
     private boolean failed;
     private int ticksSinceFailure;
 
     /** {@code admit} lets the queue in, or closes it and returns false. */
-    Authentication(NvmeQueue queue, Connect connect, Surroundings surroundings, BooleanSupplier admit) {
+    Authentication(NvmeQueue queue, Connect connect, CoreContext context, BooleanSupplier admit) {
         this.queue = queue;
         this.connect = connect;
-        this.surroundings = surroundings;
+        this.context = context;
         this.admit = admit;
     }
 
@@ -60,7 +60,7 @@ final class Authentication {
         if (transaction == null || (queue.admitted && !failed && DhchapTarget.begins(message))) {
             Credentials credentials = connect.subnqn().equals(Nqn.DISCOVERY)
                     ? null
-                    : surroundings.tenants().credentialsOf(connect.hostnqn());
+                    : context.hostRegistry().credentialsOf(connect.hostnqn());
             transaction =
                     credentials == null ? null : new DhchapTarget(credentials, connect.hostnqn(), connect.subnqn());
         }
@@ -69,8 +69,10 @@ final class Authentication {
             command.finish(Reply.error(Status.COMMAND_SEQUENCE_ERROR));
             return;
         }
-        queue.service.arithmetic.run(
-                queue.admitted ? connect.hostnqn() : queue.link.remoteAddress().host(),
+        queue.service.authExecutor.run(
+                queue.admitted
+                        ? connect.hostnqn()
+                        : queue.connection.remoteAddress().host(),
                 () -> {
                     if (!queue.closing) {
                         current.accept(message);
@@ -78,7 +80,7 @@ final class Authentication {
                 },
                 bug -> {
                     if (bug != null) {
-                        queue.link.close("authentication broke down: " + bug.getMessage());
+                        queue.connection.close("authentication broke down: " + bug.getMessage());
                     }
                     conclude(command, Reply.data(Fields.zeroed(0), message.length));
                 });
@@ -88,7 +90,7 @@ final class Authentication {
         String failure = transaction == null ? null : transaction.failure();
         if (failure != null && !failed) {
             failed = true;
-            surroundings.refused(queue.link, connect.hostnqn(), connect.subnqn(), "authentication failed: " + failure);
+            context.refused(queue.connection, connect.hostnqn(), connect.subnqn(), "authentication failed: " + failure);
         }
         if (queue.closing
                 || (transaction != null && transaction.hasSucceeded() && !queue.admitted && !admit.getAsBoolean())) {
@@ -100,14 +102,14 @@ final class Authentication {
 
     void tick() {
         if (failed && ++ticksSinceFailure >= LINGER_TICKS) {
-            queue.link.close(null);
+            queue.connection.close(null);
         }
     }
 
     /** A host that has no secret just leaves. */
     void onClosing() {
         if (!queue.admitted && !failed) {
-            surroundings.refused(queue.link, connect.hostnqn(), connect.subnqn(), "it did not authenticate");
+            context.refused(queue.connection, connect.hostnqn(), connect.subnqn(), "it did not authenticate");
         }
     }
 }

@@ -1,8 +1,8 @@
 package io.blockwire.target.nvme;
 
-import io.blockwire.target.command.Attachment;
-import io.blockwire.target.command.Port;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.core.Attachment;
+import io.blockwire.target.core.Port;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Property;
@@ -33,9 +33,9 @@ final class Controller {
     final String hostNqn;
     final UUID hostId;
     final Port port;
-    final Events events = new Events();
+    final AsyncEvents events = new AsyncEvents();
     final ErrorLog errors = new ErrorLog();
-    final Departures departures = new Departures();
+    final RemovedNamespaces removedNamespaces = new RemovedNamespaces();
     final QueueGrant grant;
 
     /** What reservations know its host by. */
@@ -76,9 +76,9 @@ final class Controller {
         cntlid = subsystem.nextCntlid();
         hostNqn = connect.hostnqn();
         hostId = connect.hostId();
-        port = admin.link.port();
-        grant = new QueueGrant(admin.link, admin.service.tenants, hostNqn);
-        authenticates = !subsystem.isDiscovery() && admin.service.tenants.credentialsOf(hostNqn) != null;
+        port = admin.connection.port();
+        grant = new QueueGrant(admin.connection, admin.service.hostRegistry, hostNqn);
+        authenticates = !subsystem.isDiscovery() && admin.service.hostRegistry.credentialsOf(hostNqn) != null;
         readOnly = subsystem.export.isReadOnlyFor(hostNqn);
         registrant = ReservationCommands.registrant(hostId, hostNqn);
         setKato(connect.katoMs());
@@ -111,7 +111,8 @@ final class Controller {
     }
 
     Attachment attachment() {
-        return new Attachment(hostNqn, subsystem.export.nqn(), port.configured(), authenticates, admin.link.describe());
+        return new Attachment(
+                hostNqn, subsystem.export.nqn(), port.configured(), authenticates, admin.connection.describe());
     }
 
     void setReadOnly(boolean value) {
@@ -130,18 +131,18 @@ final class Controller {
             fatal = (cc & Property.CC_CSS_MPS_AMS) != 0
                     || (!subsystem.isDiscovery() && (cc & IOSQES_IOCQES_MASK) != Property.CC_IOSQES_IOCQES);
             keepAlive();
-            admin.link.traceController(
+            admin.connection.traceController(
                     fatal ? "has failed: its host enabled it with settings that it lacks" : "is enabled");
         } else if (wasEnabled && !isEnabled()) {
-            admin.link.traceController("is reset by its host");
+            admin.connection.traceController("is reset by its host");
             fatal = false;
             features.clear();
             events.reset();
             closeIoQueues();
             resetting = !draining.isEmpty();
         } else if ((cc & Property.CC_SHN) != 0) {
-            admin.link.traceController("is shut down by its host");
-            admin.link.onFarewell();
+            admin.connection.traceController("is shut down by its host");
+            admin.connection.onOrderlyClose();
             closeIoQueues();
         }
         takesKeepAlives = isReady();
@@ -185,7 +186,7 @@ final class Controller {
 
     void checkKeepAlive() {
         if (katoMs != 0 && clock.getAsLong() - lastKeepAliveNs > TimeUnit.MILLISECONDS.toNanos(katoMs)) {
-            admin.link.close("no keep-alive for " + katoMs + " ms");
+            admin.connection.close("no keep-alive for " + katoMs + " ms");
         }
     }
 
@@ -193,36 +194,36 @@ final class Controller {
     @Nullable
     Namespace namespace(int nsid) {
         Namespace namespace = subsystem.namespace(nsid);
-        return departures.hides(nsid) ? null : namespace;
+        return removedNamespaces.hides(nsid) ? null : namespace;
     }
 
     List<Namespace> activeNamespaces() {
         return subsystem.activeNamespaces().stream()
-                .filter(namespace -> !departures.hides(namespace.nsid))
+                .filter(namespace -> !removedNamespaces.hides(namespace.nsid))
                 .toList();
     }
 
     void onListed(int after, int last) {
-        departures.onListed(after, last, clock.getAsLong());
+        removedNamespaces.onListed(after, last, clock.getAsLong());
     }
 
     /** Linux takes a new disk under an id only when all of its paths have let go of the old one. */
     void showSuccessors() {
         long now = clock.getAsLong();
-        Set<Integer> shown = departures.end(nsid -> subsystem.controllers.values().stream()
+        Set<Integer> shown = removedNamespaces.end(nsid -> subsystem.controllers.values().stream()
                 .allMatch(other -> !other.admin.admitted
                         || !other.hostNqn.equals(hostNqn)
-                        || other.departures.isSettled(nsid, now)));
+                        || other.removedNamespaces.isSettled(nsid, now)));
         events.onNamespacesChanged(
                 shown.stream().filter(nsid -> subsystem.namespace(nsid) != null).collect(Collectors.toSet()));
     }
 
     Address localAddress() {
-        return admin.link.localAddress();
+        return admin.connection.localAddress();
     }
 
-    Executor controlPlane() {
-        return admin.service.controlPlane;
+    Executor conductor() {
+        return admin.service.conductor;
     }
 
     /** By their ids. */
@@ -259,11 +260,12 @@ final class Controller {
 
     /** Disconnects its host. */
     void end(String cause) {
-        admin.link.end(cause);
+        admin.connection.end(cause);
     }
 
     private void closeIoQueues() {
-        List.copyOf(ioQueues.values()).forEach(queue -> queue.link.end("its controller was reset, shut down or ended"));
+        List.copyOf(ioQueues.values())
+                .forEach(queue -> queue.connection.end("its controller was reset, shut down or ended"));
     }
 
     @Override

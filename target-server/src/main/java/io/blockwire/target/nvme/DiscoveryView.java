@@ -1,7 +1,7 @@
 package io.blockwire.target.nvme;
 
-import io.blockwire.target.command.Port;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.core.Port;
 import io.blockwire.wire.nvme.DiscoveryLog;
 import io.blockwire.wire.text.Address;
 import java.util.AbstractList;

@@ -3,9 +3,9 @@ package io.blockwire.target.nvme;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.target.command.Link;
-import io.blockwire.target.command.Surroundings;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.core.ConnectionHandle;
+import io.blockwire.target.core.CoreContext;
 import io.blockwire.wire.Fields;
 import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Nqn;
@@ -23,19 +23,19 @@ final class FabricsCommands {
     /** An I/O queue that gives this one takes its controller's. */
     private static final UUID NO_HOST_ID = new UUID(0, 0);
 
-    private final Directory directory;
+    private final SubsystemRegistry subsystems;
     private final Capabilities capabilities;
-    private final Surroundings surroundings;
+    private final CoreContext context;
     private final Consumer<Controller> onNewController;
 
     FabricsCommands(
-            Directory directory,
+            SubsystemRegistry subsystems,
             Capabilities capabilities,
-            Surroundings surroundings,
+            CoreContext context,
             Consumer<Controller> onNewController) {
-        this.directory = directory;
+        this.subsystems = subsystems;
         this.capabilities = capabilities;
-        this.surroundings = surroundings;
+        this.context = context;
         this.onNewController = onNewController;
     }
 
@@ -48,7 +48,7 @@ final class FabricsCommands {
         requireNonNull(command.data()).copyTo(data);
         Connect connect = Connect.decode(command.entry(), data);
         NvmeQueue queue = command.queue();
-        Subsystem subsystem = directory.find(connect.subnqn());
+        Subsystem subsystem = subsystems.find(connect.subnqn());
         int maxDepth = connect.qid() == 0 ? Limits.MAX_ADMIN_QUEUE_DEPTH : capabilities.queueDepth();
         // SPDK's perf tool sends no host NQN unless it is given one, and other targets take it for "any host".
         if (!connect.hostnqn().isEmpty() && !Nqn.isValid(connect.hostnqn())) {
@@ -58,7 +58,7 @@ final class FabricsCommands {
         } else if (!subsystem.export.admits(connect.hostnqn())) {
             return refuse(
                     queue, connect, "it is not among the allowed hosts", Reply.error(Status.CONNECT_INVALID_HOST));
-        } else if (!subsystem.export.isOn(queue.link.port().configured())) {
+        } else if (!subsystem.export.isOn(queue.connection.port().configured())) {
             return refuse(queue, connect, "the export is held to other listeners", invalid(Connect.Parameter.SUBNQN));
         } else if (connect.qid() == 0 && subsystem.isDown()) {
             return refuse(
@@ -83,26 +83,26 @@ final class FabricsCommands {
             Controller owner = connect.qid() == 0 ? null : subsystem.controllers.get(connect.cntlid());
             return owner != null && owner.grant.isOwed()
                     ? Optional.empty()
-                    : surroundings.tenants().objection(connect.hostnqn(), queue.link, connect.qid() == 0 ? 1 : 0);
+                    : context.hostRegistry().objection(connect.hostnqn(), queue.connection, connect.qid() == 0 ? 1 : 0);
         }
         boolean modest = subsystem.controllers.size() < Limits.DISCOVERERS_IN_LAST_ROOM
                 && connect.sqsize() < Limits.ADMIN_QUEUE_DEPTH;
-        return !modest && queue.link.takesLastRoom()
+        return !modest && queue.connection.takesLastRoom()
                 ? Optional.of("the room that is left is kept for hosts that attach")
                 : Optional.empty();
     }
 
     /** Linux gives up its disks on a final refusal, so none is final while a fragment that may allow it is broken. */
     private Reply refuse(NvmeQueue queue, Connect connect, String cause, Reply reply) {
-        surroundings.refused(queue.link, connect.hostnqn(), connect.subnqn(), cause);
-        return directory.isIncomplete() ? Reply.error(Status.CONNECT_CONTROLLER_BUSY) : reply;
+        context.refused(queue.connection, connect.hostnqn(), connect.subnqn(), cause);
+        return subsystems.isIncomplete() ? Reply.error(Status.CONNECT_CONTROLLER_BUSY) : reply;
     }
 
     private Reply connectAdmin(NvmeQueue queue, Subsystem subsystem, Connect connect) {
         if (connect.cntlid() != Connect.DYNAMIC_CNTLID) {
             return invalid(Connect.Parameter.CNTLID);
         }
-        return bind(queue, new Controller(subsystem, connect, queue, surroundings.clock()), connect);
+        return bind(queue, new Controller(subsystem, connect, queue, context.clock()), connect);
     }
 
     private Reply connectIo(NvmeQueue queue, Subsystem subsystem, Connect connect) {
@@ -113,7 +113,7 @@ final class FabricsCommands {
             return notItsController(Connect.Parameter.CNTLID);
         } else if (!controller.hostNqn.equals(connect.hostnqn())) {
             return notItsController(Connect.Parameter.HOSTNQN);
-        } else if (!controller.port.equals(queue.link.port())) {
+        } else if (!controller.port.equals(queue.connection.port())) {
             return notItsController(Connect.Parameter.CNTLID); // a controller is on one port, and has its ANA state
         } else if (!controller.hostId.equals(connect.hostId())
                 && !connect.hostId().equals(NO_HOST_ID)) {
@@ -145,7 +145,7 @@ final class FabricsCommands {
         queue.binding = new NvmeQueue.Binding(
                 controller,
                 connect,
-                new Authentication(queue, connect, surroundings, () -> admitProved(queue, controller, connect)));
+                new Authentication(queue, connect, context, () -> admitProved(queue, controller, connect)));
         return new Reply(
                 Status.SUCCESS,
                 controller.cntlid | (controller.authenticates ? Connect.AUTHENTICATE : 0),
@@ -156,7 +156,7 @@ final class FabricsCommands {
     private boolean admitProved(NvmeQueue queue, Controller controller, Connect connect) {
         Optional<String> objection = objection(queue, controller.subsystem, connect);
         if (objection.isPresent() || !hasPlaceFor(controller, connect.qid()) || !admit(queue, controller, connect)) {
-            queue.link.close(objection.orElse("its place was gone by the time that it had authenticated"));
+            queue.connection.close(objection.orElse("its place was gone by the time that it had authenticated"));
         }
         return queue.admitted;
     }
@@ -170,10 +170,10 @@ final class FabricsCommands {
             controller.keepAlive();
             onNewController.accept(controller);
             if (!controller.subsystem.isDiscovery()) {
-                surroundings.log().accept(controller + " has connected at " + queue.link.localAddress());
+                context.log().accept(controller + " has connected at " + queue.connection.localAddress());
             }
         }
-        queue.link.onConnected(new Link.Identity(
+        queue.connection.onConnected(new ConnectionHandle.Identity(
                 connect.hostnqn(), connect.subnqn(), controller.cntlid, connect.qid(), connect.sqsize() + 1));
         queue.admitted = true;
         if (connect.qid() == 0) {

@@ -1,10 +1,10 @@
 package io.blockwire.target.nvme;
 
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.target.catalog.Lineup;
-import io.blockwire.target.config.Badge;
+import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.PathState;
+import io.blockwire.target.config.VolumeIdentifiers;
 import io.blockwire.wire.Fields;
 import io.blockwire.wire.Le;
 import io.blockwire.wire.nvme.AsyncEvent;
@@ -65,7 +65,7 @@ final class IdentifyPages {
         }
         int nsid = command.nsid();
         Namespace namespace = controller.namespace(nsid);
-        Lineup.Shape shape = namespace == null ? null : namespace.shape;
+        ExportTable.VolumeAttributes attributes = namespace == null ? null : namespace.attributes;
         return switch (cns) {
             case Identify.CNS_NAMESPACE, Identify.CNS_ALLOCATED_NAMESPACE ->
                 Subsystem.isValidNsid(nsid)
@@ -76,12 +76,12 @@ final class IdentifyPages {
                         ? Reply.error(Status.INVALID_NAMESPACE)
                         : Reply.data(active(controller, nsid, cns == Identify.CNS_ACTIVE_NAMESPACES));
             case Identify.CNS_NAMESPACE_DESCRIPTORS ->
-                shape != null
-                        ? Reply.data(descriptors(shape.badge().forNvme(shape.identity())))
+                attributes != null
+                        ? Reply.data(descriptors(attributes.identifiers().forNvme(attributes.identity())))
                         : Reply.error(Subsystem.missing(nsid));
             // Every namespace is attached to every controller.
             case Identify.CNS_NAMESPACE_CONTROLLERS ->
-                shape != null ? Reply.data(controllers(subsystem, command)) : Reply.error(Subsystem.missing(nsid));
+                attributes != null ? Reply.data(controllers(subsystem, command)) : Reply.error(Subsystem.missing(nsid));
             case Identify.CNS_SUBSYSTEM_CONTROLLERS -> Reply.data(controllers(subsystem, command));
             // Linux asks for the NVM command set's limits whatever the version. Zeroes say that there are none.
             case Identify.CNS_COMMAND_SET_CONTROLLER ->
@@ -148,16 +148,16 @@ final class IdentifyPages {
     /** An inactive namespace reads as zeroes. */
     private static MemorySegment namespace(@Nullable Namespace namespace, Controller controller) {
         MemorySegment page = Fields.zeroed(Identify.LENGTH);
-        Lineup.Shape shape = namespace == null ? null : namespace.shape;
-        if (namespace == null || shape == null) {
+        ExportTable.VolumeAttributes attributes = namespace == null ? null : namespace.attributes;
+        if (namespace == null || attributes == null) {
             return page;
         }
-        int block = shape.blockSize();
+        int block = attributes.blockSize();
         boolean accessible = namespace.stateOn(controller.port) != PathState.INACCESSIBLE;
         boolean zeroes = namespace.volume != null && namespace.volume.store().discardZeroes();
-        Le.put64(page, Identify.NSZE, shape.size() / block);
-        Le.put64(page, Identify.NCAP, shape.size() / block);
-        Le.put64(page, Identify.NUSE, accessible ? shape.size() / block : 0);
+        Le.put64(page, Identify.NSZE, attributes.size() / block);
+        Le.put64(page, Identify.NCAP, attributes.size() / block);
+        Le.put64(page, Identify.NUSE, accessible ? attributes.size() / block : 0);
         Le.put8(page, Identify.NSFEAT, Identify.NSFEAT_OWN_ATOMIC_UNITS);
         Le.put8(page, Identify.NMIC, NMIC_SHARED);
         Le.put8(page, Identify.RESCAP, RESCAP);
@@ -167,10 +167,10 @@ final class IdentifyPages {
         Le.put32(page, Identify.MCL, Limits.COPY_BYTES / block);
         Le.put8(page, Identify.MSRC, IoChecks.MAX_COPY_RANGES - 1);
         Le.put32(page, Identify.ANAGRPID, namespace.anaGroup());
-        Le.put8(page, Identify.NSATTR, shape.readOnly() || controller.readOnly ? NSATTR_WRITE_PROTECTED : 0);
-        Badge badge = shape.badge().forNvme(shape.identity());
-        putHex(page, Identify.NGUID, badge.nguid());
-        putHex(page, Identify.EUI64, badge.eui64());
+        Le.put8(page, Identify.NSATTR, attributes.readOnly() || controller.readOnly ? NSATTR_WRITE_PROTECTED : 0);
+        VolumeIdentifiers identifiers = attributes.identifiers().forNvme(attributes.identity());
+        putHex(page, Identify.NGUID, identifiers.nguid());
+        putHex(page, Identify.EUI64, identifiers.eui64());
         Le.put8(page, Identify.LBAF + Identify.LBAF_LBADS, Integer.numberOfTrailingZeros(block));
         return page;
     }
@@ -206,11 +206,11 @@ final class IdentifyPages {
         return page;
     }
 
-    private static MemorySegment descriptors(Badge badge) {
+    private static MemorySegment descriptors(VolumeIdentifiers identifiers) {
         MemorySegment page = Fields.zeroed(Identify.LENGTH);
-        long at = describe(page, 0, Identify.NIDT_EUI64, badge.eui64());
-        at = describe(page, at, Identify.NIDT_NGUID, badge.nguid());
-        describe(page, at, Identify.NIDT_UUID, badge.uuid());
+        long at = describe(page, 0, Identify.NIDT_EUI64, identifiers.eui64());
+        at = describe(page, at, Identify.NIDT_NGUID, identifiers.nguid());
+        describe(page, at, Identify.NIDT_UUID, identifiers.uuid());
         return page;
     }
 

@@ -56,13 +56,13 @@ final class IoChecks {
         if (namespace == null) {
             return Subsystem.missing(command.nsid());
         } else if (namespace.volume == null) {
-            return namespace.shape == null ? Status.NAMESPACE_NOT_READY : Status.ANA_INACCESSIBLE;
+            return namespace.attributes == null ? Status.NAMESPACE_NOT_READY : Status.ANA_INACCESSIBLE;
         } else if (namespace.stateOn(controller.port) == PathState.INACCESSIBLE) {
             return Status.ANA_INACCESSIBLE;
         }
         Route route = namespace.volume.route(poller);
         command.route = route;
-        command.io.arrivedIn(namespace.volume.term());
+        command.io.arrivedIn(namespace.volume.epoch());
         int status = checkData(command, opcode, route, sglStatus, sglLength);
         if (controller.readOnly
                 && (changesBlocks(opcode) || (isReservation(opcode) && !fencesNobody(command, opcode)))) {

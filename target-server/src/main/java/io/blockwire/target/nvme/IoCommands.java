@@ -1,8 +1,8 @@
 package io.blockwire.target.nvme;
 
-import io.blockwire.target.volume.Channel;
 import io.blockwire.target.volume.Outcome;
 import io.blockwire.target.volume.Route;
+import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.target.volume.VolumeIo;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Sqe;
@@ -22,7 +22,7 @@ final class IoCommands {
                         command.length(),
                         command.data(),
                         command.forcesUnitAccess(),
-                        command.owner.takesLoans());
+                        command.owner.supportsZeroCopy());
             case Opcode.WRITE -> io.write(offset, command.length(), command.data(), command.forcesUnitAccess());
             case Opcode.COMPARE -> io.compare(offset, command.length(), command.data());
             case Opcode.FLUSH -> io.flush();
@@ -49,11 +49,12 @@ final class IoCommands {
     }
 
     /** SMART counts a Compare as a read, and neither zeroing nor discarding as a write. */
-    static void count(NvmeCommand command, Channel channel) {
+    static void count(NvmeCommand command, VolumeChannel channel) {
         if (command.length() > 0) {
             boolean write = command.opcode() == Opcode.WRITE;
-            channel.count(write ? Channel.Figure.WRITES : Channel.Figure.READS, 1);
-            channel.count(write ? Channel.Figure.BYTES_WRITTEN : Channel.Figure.BYTES_READ, command.length());
+            channel.count(write ? VolumeChannel.Figure.WRITES : VolumeChannel.Figure.READS, 1);
+            channel.count(
+                    write ? VolumeChannel.Figure.BYTES_WRITTEN : VolumeChannel.Figure.BYTES_READ, command.length());
         }
     }
 

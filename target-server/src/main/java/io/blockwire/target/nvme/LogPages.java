@@ -1,8 +1,8 @@
 package io.blockwire.target.nvme;
 
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.volume.Channel;
 import io.blockwire.target.volume.Volume;
+import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.wire.Fields;
 import io.blockwire.wire.Le;
 import io.blockwire.wire.nvme.AnaLog;
@@ -49,12 +49,12 @@ final class LogPages {
     private static final int EFFECT_SUPPORTED = 1;
     private static final int EFFECT_CHANGES_BLOCKS = 1 << 1;
 
-    private final Directory directory;
+    private final SubsystemRegistry subsystems;
     private final LongSupplier clock;
     private final long startedNs;
 
-    LogPages(Directory directory, LongSupplier clock) {
-        this.directory = directory;
+    LogPages(SubsystemRegistry subsystems, LongSupplier clock) {
+        this.subsystems = subsystems;
         this.clock = clock;
         startedNs = clock.getAsLong();
     }
@@ -100,12 +100,12 @@ final class LogPages {
     }
 
     private Reply discovery(NvmeCommand command, Controller controller) {
-        List<DiscoveryLog.Entry> entries = directory.entriesFor(controller);
+        List<DiscoveryLog.Entry> entries = subsystems.entriesFor(controller);
         return part(
                 command,
                 (1L + entries.size()) * DiscoveryLog.RECORD_LENGTH,
                 offset -> DiscoveryLog.encode(
-                        directory.generation(), entries, Limits.ADMIN_QUEUE_DEPTH, offset, command.length()));
+                        subsystems.generation(), entries, Limits.ADMIN_QUEUE_DEPTH, offset, command.length()));
     }
 
     private static MemorySegment ana(Controller controller, boolean groupsOnly) {
@@ -136,7 +136,7 @@ final class LogPages {
         }
         List<Volume> volumes =
                 one == null ? controller.subsystem.volumes() : one.volume == null ? List.of() : List.of(one.volume);
-        ToLongFunction<Channel.Figure> sum = figure ->
+        ToLongFunction<VolumeChannel.Figure> sum = figure ->
                 volumes.stream().mapToLong(volume -> volume.total(figure)).sum();
         MemorySegment page = Fields.zeroed(SMALL_PAGE_LENGTH);
         Le.put8(
@@ -145,15 +145,18 @@ final class LogPages {
                 volumes.stream().anyMatch(volume -> volume.syncs().hasFailed()) ? WARNING_RELIABILITY_DEGRADED : 0);
         Le.put16(page, SMART_TEMPERATURE, NOMINAL_KELVIN);
         Le.put8(page, SMART_AVAILABLE_SPARE, 100);
-        Le.put64(page, SMART_UNITS_READ, Math.ceilDiv(sum.applyAsLong(Channel.Figure.BYTES_READ), SMART_UNIT_BYTES));
+        Le.put64(
+                page,
+                SMART_UNITS_READ,
+                Math.ceilDiv(sum.applyAsLong(VolumeChannel.Figure.BYTES_READ), SMART_UNIT_BYTES));
         Le.put64(
                 page,
                 SMART_UNITS_WRITTEN,
-                Math.ceilDiv(sum.applyAsLong(Channel.Figure.BYTES_WRITTEN), SMART_UNIT_BYTES));
-        Le.put64(page, SMART_READS, sum.applyAsLong(Channel.Figure.READS));
-        Le.put64(page, SMART_WRITES, sum.applyAsLong(Channel.Figure.WRITES));
+                Math.ceilDiv(sum.applyAsLong(VolumeChannel.Figure.BYTES_WRITTEN), SMART_UNIT_BYTES));
+        Le.put64(page, SMART_READS, sum.applyAsLong(VolumeChannel.Figure.READS));
+        Le.put64(page, SMART_WRITES, sum.applyAsLong(VolumeChannel.Figure.WRITES));
         Le.put64(page, SMART_POWER_ON_HOURS, TimeUnit.NANOSECONDS.toHours(clock.getAsLong() - startedNs));
-        Le.put64(page, SMART_MEDIA_ERRORS, sum.applyAsLong(Channel.Figure.MEDIA_ERRORS));
+        Le.put64(page, SMART_MEDIA_ERRORS, sum.applyAsLong(VolumeChannel.Figure.MEDIA_ERRORS));
         Le.put64(page, SMART_ERROR_ENTRIES, controller.errors.count());
         return part(command, page);
     }

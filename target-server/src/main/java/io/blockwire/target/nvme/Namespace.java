@@ -1,9 +1,9 @@
 package io.blockwire.target.nvme;
 
-import io.blockwire.target.catalog.Lineup;
-import io.blockwire.target.command.Port;
+import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.PathState;
+import io.blockwire.target.core.Port;
 import io.blockwire.target.volume.Volume;
 import org.jspecify.annotations.Nullable;
 
@@ -21,16 +21,16 @@ final class Namespace {
     final @Nullable Volume volume;
 
     /** Null while it is inactive: offline, and never seen. */
-    volatile Lineup.@Nullable Shape shape;
+    volatile ExportTable.@Nullable VolumeAttributes attributes;
 
-    Namespace(Lineup.Unit unit) {
-        nsid = unit.number();
-        volume = unit.volume();
-        shape = unit.shape();
+    Namespace(ExportTable.VolumeEntry volumeEntry) {
+        nsid = volumeEntry.number();
+        volume = volumeEntry.volume();
+        attributes = volumeEntry.attributes();
     }
 
     int anaGroup() {
-        return volume == null ? OFFLINE_GROUP : volume.tenure() == null ? ONLINE_GROUP : OFFLINE_GROUP + nsid;
+        return volume == null ? OFFLINE_GROUP : volume.ownership() == null ? ONLINE_GROUP : OFFLINE_GROUP + nsid;
     }
 
     PathState stateOn(Port port) {

@@ -3,10 +3,10 @@ package io.blockwire.target.nvme;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.target.command.Backlog;
-import io.blockwire.target.command.Command;
-import io.blockwire.target.command.Throttle;
-import io.blockwire.target.telemetry.Flow;
+import io.blockwire.target.core.Command;
+import io.blockwire.target.core.InflightLimit;
+import io.blockwire.target.core.RateLimit;
+import io.blockwire.target.telemetry.LatencyHistogram;
 import io.blockwire.target.volume.Outcome;
 import io.blockwire.target.volume.Route;
 import io.blockwire.target.volume.VolumeIo;
@@ -101,25 +101,27 @@ public final class NvmeCommand extends Command {
 
     /** Half of a fused pair must not wait for room that the other half takes up, nor a preempt for its victim. */
     @Override
-    public @Nullable Backlog backlog() {
-        return route == null || fuse != 0 || IoChecks.isReservation(opcode()) ? null : route.backlog();
+    public @Nullable InflightLimit inflightLimit() {
+        return route == null || fuse != 0 || IoChecks.isReservation(opcode()) ? null : route.inflightLimit();
     }
 
     @Override
-    public @Nullable Throttle throttle() {
+    public @Nullable RateLimit rateLimit() {
         return route == null || IoChecks.isReservation(opcode())
                 ? null
-                : route.volume().throttle();
+                : route.volume().rateLimit();
     }
 
     @Override
-    public @Nullable Flow flow() {
-        return route == null ? null : route.channel().flow;
+    public @Nullable LatencyHistogram latency() {
+        return route == null ? null : route.channel().latency;
     }
 
     @Override
-    public Flow.Kind kind() {
-        return opcode == Opcode.READ ? Flow.Kind.READ : opcode == Opcode.WRITE ? Flow.Kind.WRITE : Flow.Kind.OTHER;
+    public LatencyHistogram.Kind kind() {
+        return opcode == Opcode.READ
+                ? LatencyHistogram.Kind.READ
+                : opcode == Opcode.WRITE ? LatencyHistogram.Kind.WRITE : LatencyHistogram.Kind.OTHER;
     }
 
     @Override
@@ -129,7 +131,7 @@ public final class NvmeCommand extends Command {
         } else if (route == null) {
             queue().sendToControlPlane(this);
         } else if (fuse != 0) {
-            Fusion.execute(this, route);
+            FusedCommands.execute(this, route);
         } else if (IoChecks.isReservation(opcode())) {
             queue().sendToControlPlane(this);
         } else {
@@ -141,7 +143,7 @@ public final class NvmeCommand extends Command {
         if (fences) {
             done();
         } else if (fuse != 0) {
-            Fusion.onOutcome(this, requireNonNull(route), outcome);
+            FusedCommands.onOutcome(this, requireNonNull(route), outcome);
         } else {
             IoCommands.onOutcome(this, requireNonNull(route), outcome);
         }
@@ -168,20 +170,20 @@ public final class NvmeCommand extends Command {
     public void cancel() {
         cancelled = true;
         if (parked) {
-            queue().fusion.cancel(this);
+            queue().fusedCommands.cancel(this);
         } else if (!fences) {
             io.cancel();
         }
     }
 
     @Override
-    public long loan() {
-        return io.loan();
+    public long zeroCopyAddress() {
+        return io.zeroCopyAddress();
     }
 
     @Override
-    public void endLoan() {
-        io.endLoan();
+    public void endZeroCopy() {
+        io.endZeroCopy();
     }
 
     /** Whether the command was aborted in a way that the host must get no completion for. */
@@ -247,7 +249,7 @@ public final class NvmeCommand extends Command {
     }
 
     void sendToControlPlane() {
-        queue().service.controlPlane.execute(onControlPlane);
+        queue().service.conductor.execute(onControlPlane);
     }
 
     private void resumeOnPoller() {
@@ -280,7 +282,7 @@ public final class NvmeCommand extends Command {
         if (returnsData()) {
             requireNonNull(data()).fillFrom(reply.data());
         }
-        queue().home.execute(backOnPoller);
+        queue().pollerExecutor.execute(backOnPoller);
     }
 
     void abortSilently() {

@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.loop.Fifo;
-import io.blockwire.target.command.Audience;
-import io.blockwire.target.command.Command;
-import io.blockwire.target.command.Link;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.core.Command;
+import io.blockwire.target.core.ConnectionHandle;
+import io.blockwire.target.core.ReservationCoordinator;
 import io.blockwire.wire.nvme.AuthCommand;
 import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Cqe;
@@ -37,9 +37,9 @@ public final class NvmeQueue {
     }
 
     final NvmeService service;
-    final Link link;
-    final QueueRoom room;
-    final Executor home;
+    final ConnectionHandle connection;
+    final QueueAllocator room;
+    final Executor pollerExecutor;
     final int poller;
 
     /** Set by the control plane while it has the Connect, and read by the poller once it has that back. */
@@ -53,7 +53,7 @@ public final class NvmeQueue {
 
     private State state = State.NEW;
     private @Nullable Controller controller;
-    final Fusion fusion = new Fusion();
+    final FusedCommands fusedCommands = new FusedCommands();
 
     /**
      * Reservation commands go to the control plane one at a time, and admin commands {@link Limits#ADMIN_QUEUE_DEPTH}
@@ -73,12 +73,12 @@ public final class NvmeQueue {
     private int head;
     private boolean flowControl = true;
 
-    NvmeQueue(NvmeService service, Link link, QueueRoom room) {
+    NvmeQueue(NvmeService service, ConnectionHandle connection, QueueAllocator room) {
         this.service = service;
-        this.link = link;
+        this.connection = connection;
         this.room = room;
-        home = link.home();
-        poller = link.poller();
+        pollerExecutor = connection.pollerExecutor();
+        poller = connection.poller();
     }
 
     /** The direction that a command's opcode gives its data. */
@@ -107,14 +107,14 @@ public final class NvmeQueue {
         boolean fabrics = Sqe.opcode(Memory.ALL, command.sqe) == Opcode.FABRICS;
         if (AuthCommand.is(Memory.ALL, command.sqe) && controller != null) {
             int status = admitAuthentication(command, sglStatus, sglLength);
-            return state == State.IO ? fusion.admit(command, status) : status;
+            return state == State.IO ? fusedCommands.admit(command, status) : status;
         } else if (state == State.AUTHENTICATING) {
             return Status.AUTHENTICATION_REQUIRED;
         } else if (state == State.IO) {
             int status = isConnect(command)
                     ? Status.COMMAND_SEQUENCE_ERROR
                     : IoChecks.prepare(command, requireNonNull(controller), poller, sglStatus, sglLength);
-            return fusion.admit(command, status);
+            return fusedCommands.admit(command, status);
         } else if (command.fuse != 0) {
             return Status.INVALID_FIELD;
         }
@@ -174,13 +174,13 @@ public final class NvmeQueue {
 
     /** For the control plane. */
     void abort(Predicate<NvmeCommand> which, Consumer<Boolean> then) {
-        link.abort(select(which).which(), then);
+        connection.abort(select(which).which(), then);
     }
 
     /** Of a fused pair, only a half that waits for the other can be aborted. */
-    Audience.Selection select(Predicate<NvmeCommand> which) {
-        return new Audience.Selection(
-                link,
+    ReservationCoordinator.Selection select(Predicate<NvmeCommand> which) {
+        return new ReservationCoordinator.Selection(
+                connection,
                 command -> command instanceof NvmeCommand nvme && (nvme.fuse == 0 || nvme.parked) && which.test(nvme));
     }
 

@@ -1,14 +1,14 @@
 package io.blockwire.target.nvme;
 
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.target.catalog.Lineup;
-import io.blockwire.target.command.Attachment;
-import io.blockwire.target.command.Audience;
-import io.blockwire.target.command.Link;
-import io.blockwire.target.command.Port;
-import io.blockwire.target.command.Surroundings;
-import io.blockwire.target.command.Tenants;
+import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.core.Attachment;
+import io.blockwire.target.core.ConnectionHandle;
+import io.blockwire.target.core.CoreContext;
+import io.blockwire.target.core.HostRegistry;
+import io.blockwire.target.core.Port;
+import io.blockwire.target.core.ReservationCoordinator;
 import io.blockwire.wire.nvme.AuthCommand;
 import io.blockwire.wire.nvme.Opcode;
 import java.util.LinkedHashSet;
@@ -19,13 +19,13 @@ import java.util.function.Consumer;
 
 /** The core's control plane: the subsystems, and the way in for transports. All of it runs on one thread. */
 public final class NvmeService {
-    final Executor controlPlane;
-    final Arithmetic arithmetic;
-    final Audience audience;
+    final Executor conductor;
+    final AuthExecutor authExecutor;
+    final ReservationCoordinator reservationCoordinator;
 
-    final Tenants tenants;
+    final HostRegistry hostRegistry;
 
-    private final Directory directory;
+    private final SubsystemRegistry subsystems;
     private final Capabilities capabilities;
     private final Set<Controller> controllers = new LinkedHashSet<>();
     private final Consumer<String> log;
@@ -33,17 +33,18 @@ public final class NvmeService {
     private final AdminCommands admin;
 
     /** It has only the discovery service until it is {@link #update updated}. */
-    public NvmeService(int queueDepth, Surroundings surroundings) {
-        controlPlane = surroundings.controlPlane();
-        arithmetic = new Arithmetic(surroundings.arithmetic(), controlPlane);
-        audience = surroundings.audience();
-        log = surroundings.log();
-        tenants = surroundings.tenants();
-        directory = new Directory(surroundings.identities());
-        capabilities = new Capabilities(queueDepth, ioQueues(surroundings.pollers()));
-        fabrics = new FabricsCommands(directory, capabilities, surroundings, controllers::add);
-        admin = new AdminCommands(capabilities, new LogPages(directory, surroundings.clock()));
-        audience.add((nqn, nsid, notices) -> ReservationCommands.tell(directory.find(nqn), nsid, notices));
+    public NvmeService(int queueDepth, CoreContext context) {
+        conductor = context.conductor();
+        authExecutor = new AuthExecutor(context.authExecutor(), conductor);
+        reservationCoordinator = context.reservationCoordinator();
+        log = context.log();
+        hostRegistry = context.hostRegistry();
+        subsystems = new SubsystemRegistry(context.identities());
+        capabilities = new Capabilities(queueDepth, ioQueues(context.pollers()));
+        fabrics = new FabricsCommands(subsystems, capabilities, context, controllers::add);
+        admin = new AdminCommands(capabilities, new LogPages(subsystems, context.clock()));
+        reservationCoordinator.add(
+                (nqn, nsid, notices) -> ReservationCommands.tell(subsystems.find(nqn), nsid, notices));
     }
 
     public int queueDepth() {
@@ -56,9 +57,10 @@ public final class NvmeService {
     }
 
     /** Serves this from now on. Hosts that it does not concern notice nothing. */
-    public void update(Lineup lineup, List<Port> ports) {
-        directory.update(lineup, ports);
-        directory.end(controller -> !controller.authenticates && tenants.credentialsOf(controller.hostNqn) != null);
+    public void update(ExportTable exportTable, List<Port> ports) {
+        subsystems.update(exportTable, ports);
+        subsystems.end(
+                controller -> !controller.authenticates && hostRegistry.credentialsOf(controller.hostNqn) != null);
     }
 
     /** The port's state has changed. */
@@ -78,7 +80,7 @@ public final class NvmeService {
     }
 
     private List<Controller> controllersOf(String nqn) {
-        Subsystem subsystem = directory.find(nqn);
+        Subsystem subsystem = subsystems.find(nqn);
         return subsystem == null ? List.of() : List.copyOf(subsystem.controllers.values());
     }
 
@@ -90,9 +92,9 @@ public final class NvmeService {
     }
 
     /** A queue that awaits its Connect. */
-    public NvmeQueue newQueue(Link link, QueueRoom room) {
-        NvmeQueue queue = new NvmeQueue(this, link, room);
-        link.setOccupant(new Link.Occupant() {
+    public NvmeQueue newQueue(ConnectionHandle connection, QueueAllocator room) {
+        NvmeQueue queue = new NvmeQueue(this, connection, room);
+        connection.setListener(new ConnectionHandle.Listener() {
             @Override
             public void onClosing() {
                 onQueueClosing(queue);
@@ -144,7 +146,7 @@ public final class NvmeService {
             return;
         }
         controllers.remove(controller);
-        queue.link.traceController("has ended");
+        queue.connection.traceController("has ended");
         controller.onAdminQueueClosing();
         if (queue.admitted && !controller.subsystem.isDiscovery()) {
             log.accept(controller + " has ended");

@@ -1,7 +1,7 @@
 package io.blockwire.target.nvme;
 
-import io.blockwire.target.command.Link;
-import io.blockwire.target.command.Tenants;
+import io.blockwire.target.core.ConnectionHandle;
+import io.blockwire.target.core.HostRegistry;
 
 /**
  * The Number of Queues feature of one controller (NVMe 1.4, 5.21.1.7). A host is offered only the I/O queues that fit,
@@ -15,16 +15,16 @@ final class QueueGrant {
      */
     private static final int ON_DEMAND = 1024;
 
-    private final Link admin;
-    private final Tenants tenants;
+    private final ConnectionHandle admin;
+    private final HostRegistry hostRegistry;
     private final String host;
     private int offered;
     private int promised;
     private int connected;
 
-    QueueGrant(Link admin, Tenants tenants, String host) {
+    QueueGrant(ConnectionHandle admin, HostRegistry hostRegistry, String host) {
         this.admin = admin;
-        this.tenants = tenants;
+        this.hostRegistry = hostRegistry;
         this.host = host;
     }
 
@@ -39,7 +39,7 @@ final class QueueGrant {
                 ? offered
                 : Math.clamp(
                         (long) Math.max(promised, connected)
-                                + Math.min(admin.spareQueues(), tenants.queuesLeft(host, admin)),
+                                + Math.min(admin.spareQueues(), hostRegistry.queuesLeft(host, admin)),
                         1,
                         most);
     }

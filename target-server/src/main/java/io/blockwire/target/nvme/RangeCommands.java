@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.volume.Channel;
 import io.blockwire.target.volume.Route;
+import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Ranges;
 import io.blockwire.wire.nvme.Status;
@@ -62,8 +62,8 @@ final class RangeCommands {
             command.range++;
         }
         if (command.range == command.ranges()) {
-            route.channel().count(Channel.Figure.READS, copy ? 1 : 0);
-            route.channel().count(Channel.Figure.WRITES, copy ? 1 : 0);
+            route.channel().count(VolumeChannel.Figure.READS, copy ? 1 : 0);
+            route.channel().count(VolumeChannel.Figure.WRITES, copy ? 1 : 0);
             command.result = 0;
             command.complete(Status.SUCCESS);
             return;

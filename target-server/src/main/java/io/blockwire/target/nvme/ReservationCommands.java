@@ -2,7 +2,7 @@ package io.blockwire.target.nvme;
 
 import static java.util.Objects.requireNonNull;
 
-import io.blockwire.target.command.Audience;
+import io.blockwire.target.core.ReservationCoordinator;
 import io.blockwire.target.reservation.ReservationState;
 import io.blockwire.target.reservation.ReservationType;
 import io.blockwire.target.reservation.Reservations;
@@ -74,14 +74,15 @@ final class ReservationCommands {
                 command.opcode(), command.dword(10), Le.get64(keys, 0), Le.get64(keys, Reservation.KEY_LENGTH));
         change(volume, controller, request::applyTo, result -> {
             boolean preempts = request.opcode == Opcode.RESERVATION_ACQUIRE && request.action() != Reservation.ACQUIRE;
-            List<Audience.Selection> losers = command.queue()
+            List<ReservationCoordinator.Selection> losers = command.queue()
                     .service
-                    .audience
+                    .reservationCoordinator
                     .tell(controller.subsystem.export.nqn(), command.nsid(), result.notices());
             command.fences = preempts && result.verdict() == Transition.Verdict.DONE;
             Reply reply = new Reply(status(result.verdict()), 0, command.length(), Fields.zeroed(0));
             boolean aborts = preempts && request.action() == Reservation.PREEMPT_AND_ABORT;
-            Audience.abort(aborts ? losers.iterator() : Collections.emptyIterator(), () -> command.finish(reply));
+            ReservationCoordinator.abort(
+                    aborts ? losers.iterator() : Collections.emptyIterator(), () -> command.finish(reply));
         });
     }
 
@@ -93,7 +94,7 @@ final class ReservationCommands {
             Consumer<Reservations.Result> then) {
         CompletableFuture<?> _ = volume.reservations()
                 .change(controller.registrant, request)
-                .thenAccept(result -> controller.controlPlane().execute(() -> then.accept(result)));
+                .thenAccept(result -> controller.conductor().execute(() -> then.accept(result)));
     }
 
     static int status(Transition.Verdict verdict) {
@@ -152,10 +153,10 @@ final class ReservationCommands {
         }
     }
 
-    /** As {@link Audience.Core#tell}. The subsystem is null if a reload has removed it. */
-    static List<Audience.Selection> tell(
+    /** As {@link ReservationCoordinator.Core#tell}. The subsystem is null if a reload has removed it. */
+    static List<ReservationCoordinator.Selection> tell(
             @Nullable Subsystem subsystem, int nsid, Map<String, Transition.Notice> notices) {
-        List<Audience.Selection> losers = new ArrayList<>();
+        List<ReservationCoordinator.Selection> losers = new ArrayList<>();
         for (Controller other : subsystem == null ? List.<Controller>of() : subsystem.controllers.values()) {
             Transition.Notice notice = notices.get(other.registrant);
             if (notice == null) {

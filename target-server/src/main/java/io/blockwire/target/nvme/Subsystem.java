@@ -1,6 +1,6 @@
 package io.blockwire.target.nvme;
 
-import io.blockwire.target.catalog.Lineup;
+import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.volume.Lease;
@@ -66,15 +66,15 @@ final class Subsystem {
     }
 
     String serial() {
-        return export.nameplate().serial().isEmpty()
+        return export.modelAndSerial().serial().isEmpty()
                 ? ownSerial
-                : export.nameplate().serial();
+                : export.modelAndSerial().serial();
     }
 
     String model() {
-        return export.nameplate().model().isEmpty()
+        return export.modelAndSerial().model().isEmpty()
                 ? Identify.BLOCKWIRE_MODEL
-                : export.nameplate().model();
+                : export.modelAndSerial().model();
     }
 
     boolean isDiscovery() {
@@ -92,7 +92,7 @@ final class Subsystem {
     List<Namespace> activeNamespaces() {
         List<Namespace> active = new ArrayList<>();
         for (Namespace namespace : namespaces) {
-            if (namespace != null && namespace.shape != null) {
+            if (namespace != null && namespace.attributes != null) {
                 active.add(namespace);
             }
         }
@@ -112,37 +112,40 @@ final class Subsystem {
     }
 
     /** Takes on what is offered now, and tells the controllers what has changed. */
-    void update(Lineup.Offer offer) {
-        export = offer.export();
-        List<Lineup.Unit> units = offer.units();
+    void update(ExportTable.ExportEntry exportEntry) {
+        export = exportEntry.export();
+        List<ExportTable.VolumeEntry> units = exportEntry.volumeEntries();
         @Nullable
         Namespace[] next = new Namespace[units.isEmpty() ? 0 : units.getLast().number()];
         Set<Integer> changed = new TreeSet<>();
         Map<Integer, UUID> before = identities(namespaces);
         changed.addAll(before.keySet());
         boolean regrouped = false;
-        for (Lineup.Unit unit : units) {
-            Namespace old = namespace(unit.number());
-            Namespace kept = old != null && Objects.equals(old.volume, unit.volume()) ? old : new Namespace(unit);
+        for (ExportTable.VolumeEntry volumeEntry : units) {
+            Namespace old = namespace(volumeEntry.number());
+            Namespace kept =
+                    old != null && Objects.equals(old.volume, volumeEntry.volume()) ? old : new Namespace(volumeEntry);
             regrouped |= old != null && old.anaGroup() != kept.anaGroup();
-            if (old == null ? unit.shape() == null : kept.equals(old) && Objects.equals(old.shape, unit.shape())) {
-                changed.remove(unit.number());
+            if (old == null
+                    ? volumeEntry.attributes() == null
+                    : kept.equals(old) && Objects.equals(old.attributes, volumeEntry.attributes())) {
+                changed.remove(volumeEntry.number());
             } else {
-                changed.add(unit.number());
+                changed.add(volumeEntry.number());
             }
-            kept.shape = unit.shape();
-            next[unit.number() - 1] = kept;
+            kept.attributes = volumeEntry.attributes();
+            next[volumeEntry.number() - 1] = kept;
         }
         Map<Integer, UUID> after = identities(next);
         for (Controller controller : changed.isEmpty() ? List.<Controller>of() : controllers.values()) {
-            changed.forEach(nsid -> controller.departures.onChange(nsid, before.get(nsid), after.get(nsid)));
-            controller.departures.publish();
+            changed.forEach(nsid -> controller.removedNamespaces.onChange(nsid, before.get(nsid), after.get(nsid)));
+            controller.removedNamespaces.publish();
         }
         namespaces = next;
         volumes().stream()
-                .flatMap(volume -> Stream.ofNullable(volume.tenure()))
+                .flatMap(volume -> Stream.ofNullable(volume.ownership()))
                 .findFirst()
-                .ifPresent(tenure -> join(tenure.lease()));
+                .ifPresent(ownership -> join(ownership.lease()));
         for (Controller controller : controllers.values()) {
             controller.events.onNamespacesChanged(changed);
             controller.setReadOnly(export.isReadOnlyFor(controller.hostNqn));
@@ -155,9 +158,9 @@ final class Subsystem {
     private static Map<Integer, UUID> identities(@Nullable Namespace[] all) {
         Map<Integer, UUID> identities = new HashMap<>();
         for (Namespace namespace : all) {
-            Lineup.Shape shape = namespace == null ? null : namespace.shape;
-            if (namespace != null && shape != null) {
-                identities.put(namespace.nsid, shape.shownIdentity());
+            ExportTable.VolumeAttributes attributes = namespace == null ? null : namespace.attributes;
+            if (namespace != null && attributes != null) {
+                identities.put(namespace.nsid, attributes.shownIdentity());
             }
         }
         return identities;

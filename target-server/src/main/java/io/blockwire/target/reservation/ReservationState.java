@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param type null if there is no reservation
  * @param holder empty if there is no reservation, or if all registrants hold it
  * @param persistent whether it outlasts a reboot of this machine
- * @param sole the host that has all of the volume by SCSI's older RESERVE, or empty. That ends with its session, and is
+ * @param legacyHolder the host that has all of the volume by SCSI's older RESERVE, or empty. That ends with its session, and is
  *     never saved
  */
 public record ReservationState(
@@ -26,7 +26,7 @@ public record ReservationState(
         @Nullable ReservationType type,
         String holder,
         boolean persistent,
-        String sole) {
+        String legacyHolder) {
     public static final ReservationState NONE = new ReservationState(0, Map.of(), null, "", true);
 
     public ReservationState {
@@ -40,10 +40,10 @@ public record ReservationState(
 
     /** What is saved of it. */
     public ReservationState lasting() {
-        return withSole("");
+        return withLegacyHolder("");
     }
 
-    public ReservationState withSole(String host) {
+    public ReservationState withLegacyHolder(String host) {
         return new ReservationState(generation, keys, type, holder, persistent, host);
     }
 
@@ -78,7 +78,7 @@ public record ReservationState(
 
     /** Whether another host has all of the volume. */
     public boolean shutsOut(String host) {
-        return !sole.isEmpty() && !sole.equals(host);
+        return !legacyHolder.isEmpty() && !legacyHolder.equals(host);
     }
 
     public boolean allows(String host, boolean write) {

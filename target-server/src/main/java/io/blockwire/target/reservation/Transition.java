@@ -38,7 +38,7 @@ public final class Transition {
     private @Nullable ReservationType type;
     private String holder;
     private boolean persistent;
-    private String sole;
+    private String legacyHolder;
 
     private Transition(ReservationState before, String host) {
         this.before = before;
@@ -48,7 +48,7 @@ public final class Transition {
         type = before.type();
         holder = before.holder();
         persistent = before.persistent();
-        sole = before.sole();
+        legacyHolder = before.legacyHolder();
     }
 
     public static Effect of(ReservationState before, String host, Function<Transition, Verdict> request) {
@@ -58,8 +58,8 @@ public final class Transition {
     /** The two kinds of reservation exclude each other, whoever asks. */
     private Effect judge(Function<Transition, Verdict> request) {
         Verdict asked = request.apply(this);
-        ReservationState after = new ReservationState(generation, keys, type, holder, persistent, sole);
-        Verdict verdict = sole.isEmpty() || after.lasting().equals(before.lasting()) ? asked : Verdict.CONFLICT;
+        ReservationState after = new ReservationState(generation, keys, type, holder, persistent, legacyHolder);
+        Verdict verdict = legacyHolder.isEmpty() || after.lasting().equals(before.lasting()) ? asked : Verdict.CONFLICT;
         return verdict == Verdict.DONE
                 ? new Effect(after, new Reservations.Result(verdict, notices))
                 : new Effect(before, new Reservations.Result(verdict, Map.of()));
@@ -70,7 +70,7 @@ public final class Transition {
         if (!keys.isEmpty() || before.shutsOut(host)) {
             return type != null && before.allows(host, true) ? Verdict.DONE : Verdict.CONFLICT;
         }
-        sole = host;
+        legacyHolder = host;
         return Verdict.DONE;
     }
 
@@ -79,13 +79,13 @@ public final class Transition {
         if (!keys.isEmpty()) {
             return reserveAll();
         }
-        sole = sole.equals(host) ? "" : sole;
+        legacyHolder = legacyHolder.equals(host) ? "" : legacyHolder;
         return Verdict.DONE;
     }
 
     /** A reset ends any host's RESERVE. */
     public Verdict reset() {
-        sole = "";
+        legacyHolder = "";
         return Verdict.DONE;
     }
 

@@ -13,11 +13,11 @@ import java.util.TreeSet;
  *
  * @param notes where the ideal could not be had, for the operator
  */
-public record Placement(List<Seat> seats, List<String> notes) {
+public record Placement(List<CpuBinding> bindings, List<String> notes) {
     private static final int MAX_POLLERS_PER_NODE = 4;
 
     /** A poller's CPU, and that CPU's node or {@link Numa#UNKNOWN}. */
-    public record Seat(int cpu, int node) {}
+    public record CpuBinding(int cpu, int node) {}
 
     /**
      * Seats pollers on the CPUs that were {@code asked} for, or else on half of the allowed ones of each device's
@@ -53,7 +53,7 @@ public record Placement(List<Seat> seats, List<String> notes) {
         }
         return new Placement(
                 cpus.stream()
-                        .map(cpu -> new Seat(cpu, nodesByCpu.getOrDefault(cpu, Numa.UNKNOWN)))
+                        .map(cpu -> new CpuBinding(cpu, nodesByCpu.getOrDefault(cpu, Numa.UNKNOWN)))
                         .toList(),
                 notes);
     }

@@ -4,6 +4,7 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Epoll;
 import io.blockwire.fabric.loop.DutyCycle;
 import io.blockwire.fabric.loop.Fifo;
+import io.blockwire.fabric.loop.PollSource;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Counters;
 import java.util.concurrent.Executor;
@@ -19,28 +20,6 @@ import org.jspecify.annotations.Nullable;
  * doorbells are batched under load, and a lone command still leaves in the pass that it arrived in.
  */
 public final class Poller implements DutyCycle, Executor, Resource {
-    /** Something to poll. */
-    public interface Source {
-        int poll();
-
-        /** Sees to it that later work makes a descriptor of the poller's {@link #epoll} readable. */
-        default void arm() {}
-
-        /** How long until it has work that no descriptor will announce. */
-        default int sleepMs() {
-            return Integer.MAX_VALUE;
-        }
-
-        /** As {@link DutyCycle#awaitsThreads}. */
-        default boolean awaitsThreads() {
-            return false;
-        }
-
-        /** Starts what the pass has given it, and returns how much that was. */
-        default int flush() {
-            return 0;
-        }
-    }
 
     /** Work for the end of a pass, done once however often it was asked for. */
     public abstract static class PassEnd extends Fifo.Member<PassEnd> {
@@ -58,7 +37,7 @@ public final class Poller implements DutyCycle, Executor, Resource {
     private final Epoll epoll = new Epoll();
     private final Mailbox mailbox = new Mailbox(epoll);
     private final Fifo<PassEnd> passEnd = new Fifo<>();
-    private Source[] sources = {};
+    private PollSource[] sources = {};
     private int sockets;
     private @Nullable IntSupplier lastReady;
     private int spins;
@@ -98,12 +77,12 @@ public final class Poller implements DutyCycle, Executor, Resource {
         mailbox.execute(message);
     }
 
-    public void add(Source source) {
-        sources = Stream.concat(Stream.of(sources), Stream.of(source)).toArray(Source[]::new);
+    public void add(PollSource source) {
+        sources = Stream.concat(Stream.of(sources), Stream.of(source)).toArray(PollSource[]::new);
     }
 
-    public void remove(Source source) {
-        sources = Stream.of(sources).filter(each -> !each.equals(source)).toArray(Source[]::new);
+    public void remove(PollSource source) {
+        sources = Stream.of(sources).filter(each -> !each.equals(source)).toArray(PollSource[]::new);
     }
 
     /**
@@ -144,7 +123,7 @@ public final class Poller implements DutyCycle, Executor, Resource {
 
     private int finishPass(int workSoFar) {
         int count = workSoFar;
-        for (Source source : sources) {
+        for (PollSource source : sources) {
             count += source.poll();
         }
         for (PassEnd work = passEnd.poll(); work != null; work = passEnd.poll()) {
@@ -153,7 +132,7 @@ public final class Poller implements DutyCycle, Executor, Resource {
             work.run();
             count++;
         }
-        for (Source source : sources) {
+        for (PollSource source : sources) {
             count += source.flush();
         }
         knowsTime = false;
@@ -162,7 +141,7 @@ public final class Poller implements DutyCycle, Executor, Resource {
 
     @Override
     public boolean awaitsThreads() {
-        for (Source source : sources) {
+        for (PollSource source : sources) {
             if (source.awaitsThreads()) {
                 return true;
             }
@@ -173,13 +152,13 @@ public final class Poller implements DutyCycle, Executor, Resource {
     @Override
     public void sleep() {
         mailbox.setSleeping(true);
-        for (Source source : sources) {
+        for (PollSource source : sources) {
             source.arm();
         }
         if (work() == 0) {
             counters.add(Counter.SLEEPS, 1);
             int ms = Integer.MAX_VALUE;
-            for (Source source : sources) {
+            for (PollSource source : sources) {
                 ms = Math.min(ms, source.sleepMs());
             }
             epoll.poll(ms);

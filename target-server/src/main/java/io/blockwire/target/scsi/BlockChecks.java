@@ -1,7 +1,7 @@
 package io.blockwire.target.scsi;
 
-import io.blockwire.target.command.Command;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.core.Command;
 import io.blockwire.target.volume.Route;
 import io.blockwire.wire.scsi.Cdb;
 import io.blockwire.wire.scsi.Sense;
@@ -48,8 +48,8 @@ final class BlockChecks {
         }
         long bytes = command.remaining;
         long room = command.room(Command.Direction.FROM_HOST);
-        int check = command.kind == Kind.VERIFY ? command.cdb.byteAt(1) & BYTE_CHECK : CHECK_ALL;
-        if (command.kind == Kind.READ) {
+        int check = command.kind == CommandKind.VERIFY ? command.cdb.byteAt(1) & BYTE_CHECK : CHECK_ALL;
+        if (command.kind == CommandKind.READ) {
             command.planBlocks(Command.Direction.TO_HOST, bytes);
         } else if (check == 0) {
             command.plan(Command.Direction.TO_HOST, 0, (int) Math.min(bytes, WORK_BYTES));

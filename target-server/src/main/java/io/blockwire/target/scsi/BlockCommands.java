@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Segment;
-import io.blockwire.target.volume.Channel;
 import io.blockwire.target.volume.Outcome;
+import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.target.volume.VolumeIo;
 import io.blockwire.wire.scsi.ScsiStatus;
 import io.blockwire.wire.scsi.Sense;
@@ -52,7 +52,7 @@ final class BlockCommands {
         boolean durable = fua && !command.continues();
         io.defer(command.offset() > 0); // or a fast host could keep its poller in one pass
         switch (command.kind) {
-            case READ -> io.read(at, bytes, data, fua && command.offset() == 0, command.owner.takesLoans());
+            case READ -> io.read(at, bytes, data, fua && command.offset() == 0, command.owner.supportsZeroCopy());
             case WRITE -> io.write(at, bytes, data, durable);
             case WRITE_AND_VERIFY -> io.write(at, bytes, data, true);
             case OR_WRITE -> io.or(at, bytes, data, durable);
@@ -117,7 +117,7 @@ final class BlockCommands {
         command.position += bytes;
         command.remaining -= bytes;
         VolumeIo io = command.io.defer(!first); // in memory a piece takes no wait, and the poller has other work
-        if (command.kind == Kind.WRITE_SAME) {
+        if (command.kind == CommandKind.WRITE_SAME) {
             io.write(at, bytes, data, false);
         } else if (command.transfer() > 0) {
             io.compare(at, bytes, data);
@@ -172,13 +172,14 @@ final class BlockCommands {
 
     /** As NVMe's SMART log counts: a compare is a read, and zeroing is no write. */
     private static void count(ScsiCommand command) {
-        if (command.kind != Kind.WRITE_SAME && command.length() > 0) {
-            boolean write = command.kind.access == Kind.Access.CHANGES;
-            Channel channel = command.route().channel();
-            channel.count(write ? Channel.Figure.WRITES : Channel.Figure.READS, command.offset() == 0 ? 1 : 0);
+        if (command.kind != CommandKind.WRITE_SAME && command.length() > 0) {
+            boolean write = command.kind.access == CommandKind.Access.CHANGES;
+            VolumeChannel channel = command.route().channel();
             channel.count(
-                    write ? Channel.Figure.BYTES_WRITTEN : Channel.Figure.BYTES_READ,
-                    command.kind == Kind.COMPARE_AND_WRITE ? command.length() / 2 : command.length());
+                    write ? VolumeChannel.Figure.WRITES : VolumeChannel.Figure.READS, command.offset() == 0 ? 1 : 0);
+            channel.count(
+                    write ? VolumeChannel.Figure.BYTES_WRITTEN : VolumeChannel.Figure.BYTES_READ,
+                    command.kind == CommandKind.COMPARE_AND_WRITE ? command.length() / 2 : command.length());
         }
     }
 

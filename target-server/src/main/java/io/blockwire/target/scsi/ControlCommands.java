@@ -1,7 +1,7 @@
 package io.blockwire.target.scsi;
 
-import io.blockwire.target.command.Port;
 import io.blockwire.target.config.PathState;
+import io.blockwire.target.core.Port;
 import io.blockwire.target.volume.Store;
 import io.blockwire.wire.Be;
 import io.blockwire.wire.Fields;
@@ -98,7 +98,7 @@ final class ControlCommands {
 
     private static void readCapacity(ScsiCommand command) {
         LogicalUnit unit = command.unit();
-        int blockSize = unit.shape.blockSize();
+        int blockSize = unit.attributes.blockSize();
         MemorySegment data = Fields.zeroed(CAPACITY_16_LENGTH);
         if (command.cdb.length() == Cdb.MAX_LENGTH) {
             Be.put64(data, 0, unit.blocks() - 1);

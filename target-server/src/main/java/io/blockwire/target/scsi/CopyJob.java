@@ -1,7 +1,7 @@
 package io.blockwire.target.scsi;
 
-import io.blockwire.target.volume.Channel;
 import io.blockwire.target.volume.Outcome;
+import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.target.volume.VolumeIo;
 import io.blockwire.wire.scsi.Sense;
 import java.util.List;
@@ -19,7 +19,7 @@ final class CopyJob {
     private static final int FAILED = 2;
 
     /** In bytes. The term is the destination's, when the copy was planned. */
-    record Range(Channel source, long from, Channel destination, long to, long bytes, int term) {
+    record Range(VolumeChannel source, long from, VolumeChannel destination, long to, long bytes, int epoch) {
         /** Whether it would overwrite what it has yet to read, if it began at the start. */
         boolean goesBackwards() {
             return source.equals(destination) && from < to && to < from + bytes;
@@ -60,7 +60,7 @@ final class CopyJob {
         long at = range.goesBackwards() ? range.bytes - progress - piece : progress;
         VolumeIo io = command.io
                 .on(holdsPiece ? range.destination : range.source, command.nexus().registrant)
-                .arrivedIn(range.term)
+                .arrivedIn(range.epoch)
                 .defer(true);
         if (holdsPiece) {
             io.write(range.to + at, piece, command.data(), false);

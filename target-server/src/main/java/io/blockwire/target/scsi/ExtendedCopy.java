@@ -112,7 +112,7 @@ final class ExtendedCopy {
         }
         units.add(unit);
         int blockSize = Be.get32(descriptor, 28) & 0xFF_FFFF;
-        return blockSize == 0 || blockSize == unit.shape.blockSize()
+        return blockSize == 0 || blockSize == unit.attributes.blockSize()
                 ? Sense.NONE
                 : Sense.INVALID_FIELD_IN_PARAMETER_LIST;
     }
@@ -148,7 +148,7 @@ final class ExtendedCopy {
                 to.channel(),
                 toLba << to.blockShift(),
                 bytes,
-                to.volume().term()));
+                to.volume().epoch()));
         return command.nexus().service.isReadOnlyFor(command.nexus(), destination)
                 ? Sense.WRITE_PROTECTED
                 : destination.protection();

@@ -99,7 +99,7 @@ final class Inquiry {
 
     private static MemorySegment fullPage(int page, LogicalUnit unit) {
         MemorySegment data = Fields.zeroed(FULL_PAGE);
-        int blockSize = unit.shape.blockSize();
+        int blockSize = unit.attributes.blockSize();
         if (page == EXTENDED) {
             Le.put8(data, 5, 0x03); // ordered and simple tasks
             Le.put8(data, 6, unit.storeIs(Store::hasCache) ? 1 : 0); // a volatile cache

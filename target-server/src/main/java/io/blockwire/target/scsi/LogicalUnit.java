@@ -1,11 +1,11 @@
 package io.blockwire.target.scsi;
 
-import io.blockwire.target.catalog.Lineup;
-import io.blockwire.target.command.Port;
+import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.PathState;
+import io.blockwire.target.core.Port;
 import io.blockwire.target.volume.Store;
-import io.blockwire.target.volume.Tenure;
 import io.blockwire.target.volume.Volume;
+import io.blockwire.target.volume.WriteOwnership;
 import io.blockwire.wire.scsi.Sense;
 import java.util.Arrays;
 import java.util.HexFormat;
@@ -17,18 +17,18 @@ import org.jspecify.annotations.Nullable;
 /** A volume as SCSI hosts see it. It lasts for as long as one face has its LUN, online or not. */
 final class LogicalUnit {
     /** What must not change under a host that has a LUN in use. */
-    record Face(UUID identity, int blockSize) {
-        static Face of(Lineup.Shape shape) {
-            return new Face(shape.shownIdentity(), shape.blockSize());
+    record LunIdentity(UUID identity, int blockSize) {
+        static LunIdentity of(ExportTable.VolumeAttributes attributes) {
+            return new LunIdentity(attributes.shownIdentity(), attributes.blockSize());
         }
     }
 
     final int lun;
-    final Face face;
+    final LunIdentity lunIdentity;
     /** Null while it is offline. */
     volatile @Nullable Volume volume;
 
-    volatile Lineup.Shape shape;
+    volatile ExportTable.VolumeAttributes attributes;
 
     /** This target's among the volume's gateways, or 0. It stays while the volume is offline. */
     private volatile int seat;
@@ -47,17 +47,19 @@ final class LogicalUnit {
 
     private final String serial;
 
-    LogicalUnit(int lun, Lineup.Shape shape) {
+    LogicalUnit(int lun, ExportTable.VolumeAttributes attributes) {
         this.lun = lun;
-        this.shape = shape;
-        face = Face.of(shape);
-        String own = shape.identity().toString().replace("-", "");
-        serial = shape.badge().serial().isEmpty() ? own : shape.badge().serial();
+        this.attributes = attributes;
+        lunIdentity = LunIdentity.of(attributes);
+        String own = attributes.identity().toString().replace("-", "");
+        serial = attributes.identifiers().serial().isEmpty()
+                ? own
+                : attributes.identifiers().serial();
         naa = HexFormat.of()
                 .parseHex(
-                        shape.badge().naa().isEmpty()
+                        attributes.identifiers().naa().isEmpty()
                                 ? "602" + own.substring(3)
-                                : shape.badge().naa());
+                                : attributes.identifiers().naa());
     }
 
     /** Returns whether that changes the states of its paths. */
@@ -65,8 +67,8 @@ final class LogicalUnit {
         boolean changes = shared && !Objects.equals(volume, next);
         shared = inCeph;
         volume = next;
-        Tenure tenure = next == null ? null : next.tenure();
-        seat = tenure == null ? seat : tenure.lease().seat();
+        WriteOwnership ownership = next == null ? null : next.ownership();
+        seat = ownership == null ? seat : ownership.lease().seat();
         return changes;
     }
 
@@ -92,7 +94,7 @@ final class LogicalUnit {
     }
 
     long blocks() {
-        return shape.size() / shape.blockSize();
+        return attributes.size() / attributes.blockSize();
     }
 
     /** Whether it is online, and its store has that quality. */

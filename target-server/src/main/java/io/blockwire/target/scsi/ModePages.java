@@ -94,7 +94,7 @@ final class ModePages {
         ByteBuffer out = isLong
                 ? ByteBuffer.allocate(16).putLong(unit.blocks()).putInt(0)
                 : ByteBuffer.allocate(8).putInt((int) Math.min(unit.blocks(), Integer.toUnsignedLong(-1)));
-        return out.putInt(unit.shape.blockSize()).array();
+        return out.putInt(unit.attributes.blockSize()).array();
     }
 
     private static byte[] page(int code, int view, ScsiCommand command) {
@@ -164,7 +164,7 @@ final class ModePages {
     private static int checkDescriptor(MemorySegment list, int at, int length, LogicalUnit unit) {
         boolean same = length == 0
                 || ((length == 8 || length == 16)
-                        && Be.get32(list, (long) at + length - Integer.BYTES) == unit.shape.blockSize());
+                        && Be.get32(list, (long) at + length - Integer.BYTES) == unit.attributes.blockSize());
         return same ? Sense.NONE : Sense.INVALID_FIELD_IN_PARAMETER_LIST;
     }
 

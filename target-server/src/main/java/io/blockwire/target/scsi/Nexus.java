@@ -1,9 +1,9 @@
 package io.blockwire.target.scsi;
 
-import io.blockwire.target.command.Audience;
-import io.blockwire.target.command.Backlog;
-import io.blockwire.target.command.Link;
-import io.blockwire.target.command.Port;
+import io.blockwire.target.core.ConnectionHandle;
+import io.blockwire.target.core.InflightLimit;
+import io.blockwire.target.core.Port;
+import io.blockwire.target.core.ReservationCoordinator;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.scsi.Lun;
 import io.blockwire.wire.scsi.Sense;
@@ -24,14 +24,14 @@ public final class Nexus {
 
     final ScsiService service;
     final ScsiTarget target;
-    final Link link;
+    final ConnectionHandle connection;
     final Port port;
     final int poller;
     final String initiator;
     /** What reservations know it by. It stays the same when the host logs in again, or we restart. */
     final String registrant;
 
-    final Attentions attentions = new Attentions();
+    final UnitAttentions attentions = new UnitAttentions();
     final boolean authenticated;
     volatile boolean readOnly;
 
@@ -43,7 +43,7 @@ public final class Nexus {
 
     boolean ended;
     /** What each LUN was when this host last saw it. */
-    final Map<Integer, LogicalUnit.Face> seen;
+    final Map<Integer, LogicalUnit.LunIdentity> seen;
     /** The units that it sees, in rising order. Unless one is hidden, all nexuses of a target share the list. */
     private List<LogicalUnit> visible = List.of();
     /** By LUN. Replaced as a whole. */
@@ -52,17 +52,17 @@ public final class Nexus {
     // The poller's. A change of reservations may wait for a disk, and a copy for any disk, so each has its own line.
     final Turns controlTurns = new Turns();
     final Turns reservationTurns = new Turns();
-    final Backlog copyBacklog;
+    final InflightLimit copyBacklog;
 
-    Nexus(ScsiService service, ScsiTarget target, Link link, String initiator, long isid) {
+    Nexus(ScsiService service, ScsiTarget target, ConnectionHandle connection, String initiator, long isid) {
         this.service = service;
         this.target = target;
-        this.link = link;
+        this.connection = connection;
         this.initiator = initiator;
-        port = link.port();
-        authenticated = service.tenants().credentialsOf(initiator) != null;
+        port = connection.port();
+        authenticated = service.hostRegistry().credentialsOf(initiator) != null;
         readOnly = target.export.isReadOnlyFor(initiator);
-        poller = link.poller();
+        poller = connection.poller();
         registrant = registrant(initiator, isid, service.nameOf(port));
         copyBacklog = service.copyBacklogs.get(poller);
         seen = service.recall(this);
@@ -111,7 +111,7 @@ public final class Nexus {
 
         @Nullable LogicalUnit[] next = new LogicalUnit[offered.isEmpty() ? 0 : offered.getLast().lun + 1];
         for (LogicalUnit unit : offered) {
-            if (seen.computeIfAbsent(unit.lun, _ -> unit.face).equals(unit.face)) {
+            if (seen.computeIfAbsent(unit.lun, _ -> unit.lunIdentity).equals(unit.lunIdentity)) {
                 next[unit.lun] = unit;
             }
         }
@@ -131,9 +131,9 @@ public final class Nexus {
     }
 
     /** Its commands for a LUN, or with {@link Lun#NONE} for all. */
-    Audience.Selection select(int lun) {
-        return new Audience.Selection(
-                link, command -> command instanceof ScsiCommand scsi && (lun == Lun.NONE || scsi.lun == lun));
+    ReservationCoordinator.Selection select(int lun) {
+        return new ReservationCoordinator.Selection(
+                connection, command -> command instanceof ScsiCommand scsi && (lun == Lun.NONE || scsi.lun == lun));
     }
 
     @Override

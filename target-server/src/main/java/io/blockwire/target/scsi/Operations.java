@@ -18,71 +18,71 @@ final class Operations {
     static final int NO_ACTION = -1;
 
     /** {@code allowed} has all bits of the bytes past the CDB's end, which hosts need not clear. */
-    record Operation(Kind kind, int action, MemorySegment usage, Cdb allowed) {
+    record Operation(CommandKind kind, int action, MemorySegment usage, Cdb allowed) {
         int opcode() {
             return allowed.opcode();
         }
     }
 
     private static final List<Operation> ALL = List.of(
-            plain(Kind.TEST_UNIT_READY, "00 00 000000 c0"),
-            plain(Kind.REQUEST_SENSE, "03 01 0000 ff c0"),
-            plain(Kind.READ, "08 1fffff ff c0"),
-            plain(Kind.WRITE, "0a 1fffff ff c0"),
-            plain(Kind.INQUIRY, "12 01 ff ffff c0"),
-            plain(Kind.MODE_SELECT, "15 10 0000 ff c0"),
-            plain(Kind.RESERVE, "16 00 000000 c0"),
-            plain(Kind.RELEASE, "17 00 000000 c0"),
-            plain(Kind.MODE_SENSE, "1a 08 ff ff ff c0"),
-            plain(Kind.START_STOP, "1b 01 00 00 05 c0"),
-            plain(Kind.READ_CAPACITY, "25 00 ffffffff 0000 01 c0"),
-            plain(Kind.READ, "28 1a ffffffff 3f ffff c0"),
-            plain(Kind.WRITE, "2a 1a ffffffff 3f ffff c0"),
-            plain(Kind.WRITE_AND_VERIFY, "2e 12 ffffffff 3f ffff c0"),
-            plain(Kind.VERIFY, "2f 16 ffffffff 3f ffff c0"),
-            plain(Kind.PRE_FETCH, "34 02 ffffffff 3f ffff c0"),
-            plain(Kind.SYNCHRONIZE, "35 06 ffffffff 3f ffff c0"),
-            plain(Kind.DEFECT_DATA, "37 00 1f 00000000 ffff c0"),
-            plain(Kind.WRITE_SAME, "41 08 ffffffff 3f ffff c0"),
-            plain(Kind.UNMAP, "42 00 00000000 3f ffff c0"),
-            plain(Kind.MODE_SELECT, "55 10 0000000000 ffff c0"),
-            plain(Kind.RESERVE, "56 00 00000000000000 c0"),
-            plain(Kind.RELEASE, "57 00 00000000000000 c0"),
-            plain(Kind.MODE_SENSE, "5a 18 ff ff 000000 ffff c0"),
-            action(Kind.RESERVE_IN, "5e 00 0000000000 ffff c0"),
-            action(Kind.RESERVE_IN, "5e 01 0000000000 ffff c0"),
-            action(Kind.RESERVE_IN, "5e 02 0000000000 ffff c0"),
-            action(Kind.RESERVE_IN, "5e 03 0000000000 ffff c0"),
-            action(Kind.RESERVE_OUT, "5f 00 ff 0000 ffffffff c0"),
-            action(Kind.RESERVE_OUT, "5f 01 0f 0000 ffffffff c0"),
-            action(Kind.RESERVE_OUT, "5f 02 0f 0000 ffffffff c0"),
-            action(Kind.RESERVE_OUT, "5f 03 ff 0000 ffffffff c0"),
-            action(Kind.RESERVE_OUT, "5f 04 0f 0000 ffffffff c0"),
-            action(Kind.RESERVE_OUT, "5f 05 0f 0000 ffffffff c0"),
-            action(Kind.RESERVE_OUT, "5f 06 ff 0000 ffffffff c0"),
-            action(Kind.EXTENDED_COPY, "83 00 0000000000000000 ffffffff 00 c0"),
-            action(Kind.COPY_RESULTS, "84 00 ff 00000000000000 ffffffff 00 c0"),
-            action(Kind.COPY_RESULTS, "84 03 ff 00000000000000 ffffffff 00 c0"),
-            plain(Kind.READ, "88 1a ffffffffffffffff ffffffff 3f c0"),
-            plain(Kind.COMPARE_AND_WRITE, "89 1a ffffffffffffffff 000000ff 3f c0"),
-            plain(Kind.WRITE, "8a 1a ffffffffffffffff ffffffff 3f c0"),
-            plain(Kind.OR_WRITE, "8b 1a ffffffffffffffff ffffffff 3f c0"),
-            plain(Kind.WRITE_AND_VERIFY, "8e 12 ffffffffffffffff ffffffff 3f c0"),
-            plain(Kind.VERIFY, "8f 16 ffffffffffffffff ffffffff 3f c0"),
-            plain(Kind.PRE_FETCH, "90 02 ffffffffffffffff ffffffff 3f c0"),
-            plain(Kind.SYNCHRONIZE, "91 06 ffffffffffffffff ffffffff 3f c0"),
-            plain(Kind.WRITE_SAME, "93 09 ffffffffffffffff ffffffff 3f c0"),
-            action(Kind.READ_CAPACITY, "9e 10 ffffffffffffffff ffffffff 01 c0"),
-            action(Kind.LBA_STATUS, "9e 12 ffffffffffffffff ffffffff 00 c0"),
-            plain(Kind.REPORT_LUNS, "a0 00 ff 000000 ffffffff 00 c0"),
-            action(Kind.PORT_GROUPS, "a3 2a 00000000 ffffffff 00 c0"),
-            action(Kind.SUPPORTED_OPCODES, "a3 0c 87 ff ffff ffffffff 00 c0"),
-            action(Kind.SUPPORTED_MANAGEMENT, "a3 0d 80 000000 ffffffff 00 c0"),
-            plain(Kind.READ, "a8 1a ffffffff ffffffff 3f c0"),
-            plain(Kind.WRITE, "aa 1a ffffffff ffffffff 3f c0"),
-            plain(Kind.WRITE_AND_VERIFY, "ae 12 ffffffff ffffffff 3f c0"),
-            plain(Kind.VERIFY, "af 16 ffffffff ffffffff 3f c0"),
-            plain(Kind.DEFECT_DATA, "b7 1f ffffffff ffffffff 00 c0"));
+            plain(CommandKind.TEST_UNIT_READY, "00 00 000000 c0"),
+            plain(CommandKind.REQUEST_SENSE, "03 01 0000 ff c0"),
+            plain(CommandKind.READ, "08 1fffff ff c0"),
+            plain(CommandKind.WRITE, "0a 1fffff ff c0"),
+            plain(CommandKind.INQUIRY, "12 01 ff ffff c0"),
+            plain(CommandKind.MODE_SELECT, "15 10 0000 ff c0"),
+            plain(CommandKind.RESERVE, "16 00 000000 c0"),
+            plain(CommandKind.RELEASE, "17 00 000000 c0"),
+            plain(CommandKind.MODE_SENSE, "1a 08 ff ff ff c0"),
+            plain(CommandKind.START_STOP, "1b 01 00 00 05 c0"),
+            plain(CommandKind.READ_CAPACITY, "25 00 ffffffff 0000 01 c0"),
+            plain(CommandKind.READ, "28 1a ffffffff 3f ffff c0"),
+            plain(CommandKind.WRITE, "2a 1a ffffffff 3f ffff c0"),
+            plain(CommandKind.WRITE_AND_VERIFY, "2e 12 ffffffff 3f ffff c0"),
+            plain(CommandKind.VERIFY, "2f 16 ffffffff 3f ffff c0"),
+            plain(CommandKind.PRE_FETCH, "34 02 ffffffff 3f ffff c0"),
+            plain(CommandKind.SYNCHRONIZE, "35 06 ffffffff 3f ffff c0"),
+            plain(CommandKind.DEFECT_DATA, "37 00 1f 00000000 ffff c0"),
+            plain(CommandKind.WRITE_SAME, "41 08 ffffffff 3f ffff c0"),
+            plain(CommandKind.UNMAP, "42 00 00000000 3f ffff c0"),
+            plain(CommandKind.MODE_SELECT, "55 10 0000000000 ffff c0"),
+            plain(CommandKind.RESERVE, "56 00 00000000000000 c0"),
+            plain(CommandKind.RELEASE, "57 00 00000000000000 c0"),
+            plain(CommandKind.MODE_SENSE, "5a 18 ff ff 000000 ffff c0"),
+            action(CommandKind.RESERVE_IN, "5e 00 0000000000 ffff c0"),
+            action(CommandKind.RESERVE_IN, "5e 01 0000000000 ffff c0"),
+            action(CommandKind.RESERVE_IN, "5e 02 0000000000 ffff c0"),
+            action(CommandKind.RESERVE_IN, "5e 03 0000000000 ffff c0"),
+            action(CommandKind.RESERVE_OUT, "5f 00 ff 0000 ffffffff c0"),
+            action(CommandKind.RESERVE_OUT, "5f 01 0f 0000 ffffffff c0"),
+            action(CommandKind.RESERVE_OUT, "5f 02 0f 0000 ffffffff c0"),
+            action(CommandKind.RESERVE_OUT, "5f 03 ff 0000 ffffffff c0"),
+            action(CommandKind.RESERVE_OUT, "5f 04 0f 0000 ffffffff c0"),
+            action(CommandKind.RESERVE_OUT, "5f 05 0f 0000 ffffffff c0"),
+            action(CommandKind.RESERVE_OUT, "5f 06 ff 0000 ffffffff c0"),
+            action(CommandKind.EXTENDED_COPY, "83 00 0000000000000000 ffffffff 00 c0"),
+            action(CommandKind.COPY_RESULTS, "84 00 ff 00000000000000 ffffffff 00 c0"),
+            action(CommandKind.COPY_RESULTS, "84 03 ff 00000000000000 ffffffff 00 c0"),
+            plain(CommandKind.READ, "88 1a ffffffffffffffff ffffffff 3f c0"),
+            plain(CommandKind.COMPARE_AND_WRITE, "89 1a ffffffffffffffff 000000ff 3f c0"),
+            plain(CommandKind.WRITE, "8a 1a ffffffffffffffff ffffffff 3f c0"),
+            plain(CommandKind.OR_WRITE, "8b 1a ffffffffffffffff ffffffff 3f c0"),
+            plain(CommandKind.WRITE_AND_VERIFY, "8e 12 ffffffffffffffff ffffffff 3f c0"),
+            plain(CommandKind.VERIFY, "8f 16 ffffffffffffffff ffffffff 3f c0"),
+            plain(CommandKind.PRE_FETCH, "90 02 ffffffffffffffff ffffffff 3f c0"),
+            plain(CommandKind.SYNCHRONIZE, "91 06 ffffffffffffffff ffffffff 3f c0"),
+            plain(CommandKind.WRITE_SAME, "93 09 ffffffffffffffff ffffffff 3f c0"),
+            action(CommandKind.READ_CAPACITY, "9e 10 ffffffffffffffff ffffffff 01 c0"),
+            action(CommandKind.LBA_STATUS, "9e 12 ffffffffffffffff ffffffff 00 c0"),
+            plain(CommandKind.REPORT_LUNS, "a0 00 ff 000000 ffffffff 00 c0"),
+            action(CommandKind.PORT_GROUPS, "a3 2a 00000000 ffffffff 00 c0"),
+            action(CommandKind.SUPPORTED_OPCODES, "a3 0c 87 ff ffff ffffffff 00 c0"),
+            action(CommandKind.SUPPORTED_MANAGEMENT, "a3 0d 80 000000 ffffffff 00 c0"),
+            plain(CommandKind.READ, "a8 1a ffffffff ffffffff 3f c0"),
+            plain(CommandKind.WRITE, "aa 1a ffffffff ffffffff 3f c0"),
+            plain(CommandKind.WRITE_AND_VERIFY, "ae 12 ffffffff ffffffff 3f c0"),
+            plain(CommandKind.VERIFY, "af 16 ffffffff ffffffff 3f c0"),
+            plain(CommandKind.DEFECT_DATA, "b7 1f ffffffff ffffffff 00 c0"));
 
     private static final Operation[][] BY_OPCODE = IntStream.rangeClosed(0, 0xFF)
             .mapToObj(opcode ->
@@ -97,13 +97,13 @@ final class Operations {
 
     private Operations() {}
 
-    private static Operation plain(Kind kind, String hex) {
+    private static Operation plain(CommandKind kind, String hex) {
         MemorySegment usage = MemorySegment.ofArray(HexFormat.of().parseHex(hex.replace(" ", "")));
         MemorySegment padded = Fields.zeroed(Cdb.MAX_LENGTH).fill((byte) 0xFF).copyFrom(usage);
         return new Operation(kind, NO_ACTION, usage, new Cdb().load(padded, 0));
     }
 
-    private static Operation action(Kind kind, String hex) {
+    private static Operation action(CommandKind kind, String hex) {
         Operation plain = plain(kind, hex);
         return new Operation(kind, plain.allowed.byteAt(1) & Cdb.ACTION, plain.usage, plain.allowed);
     }

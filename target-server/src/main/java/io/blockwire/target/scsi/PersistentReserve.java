@@ -2,7 +2,7 @@ package io.blockwire.target.scsi;
 
 import static java.util.Objects.requireNonNull;
 
-import io.blockwire.target.command.Audience;
+import io.blockwire.target.core.ReservationCoordinator;
 import io.blockwire.target.reservation.ReservationType;
 import io.blockwire.target.reservation.Reservations;
 import io.blockwire.target.reservation.Transition;
@@ -107,7 +107,7 @@ final class PersistentReserve {
     }
 
     static void reserveOrRelease(ScsiCommand command) {
-        boolean reserves = command.kind == Kind.RESERVE;
+        boolean reserves = command.kind == CommandKind.RESERVE;
         if (reserves) {
             command.nexus().reserved.add(command.route().volume());
         }
@@ -124,14 +124,14 @@ final class PersistentReserve {
                 .volume()
                 .reservations()
                 .change(nexus.registrant, request)
-                .thenAccept(result -> nexus.service.controlPlane.execute(() -> then.accept(result)));
+                .thenAccept(result -> nexus.service.conductor.execute(() -> then.accept(result)));
     }
 
     /** A preempt completes only once the writes from before it have ended. */
     private static void finish(ScsiCommand command, Request request, Reservations.Result result) {
         Nexus nexus = command.nexus();
-        List<Audience.Selection> losers =
-                nexus.service.audience.tell(nexus.target.export.nqn(), command.lun + 1, result.notices());
+        List<ReservationCoordinator.Selection> losers =
+                nexus.service.reservationCoordinator.tell(nexus.target.export.nqn(), command.lun + 1, result.notices());
         if (!request.preempts() || result.verdict() != Transition.Verdict.DONE) {
             reply(
                     command,
@@ -143,9 +143,10 @@ final class PersistentReserve {
                                     : Sense.INVALID_FIELD_IN_PARAMETER_LIST);
             return;
         }
-        Audience.abort(request.action == PREEMPT_AND_ABORT ? losers.iterator() : Collections.emptyIterator(), () -> {
-            CompletableFuture<?> _ = command.route().volume().barrier().thenRun(command::reply);
-        });
+        ReservationCoordinator.abort(
+                request.action == PREEMPT_AND_ABORT ? losers.iterator() : Collections.emptyIterator(), () -> {
+                    CompletableFuture<?> _ = command.route().volume().barrier().thenRun(command::reply);
+                });
     }
 
     private static void reply(ScsiCommand command, Transition.Verdict verdict, int ifInvalid) {
@@ -160,9 +161,10 @@ final class PersistentReserve {
         command.reply();
     }
 
-    /** As {@link Audience.Core#tell}. The target is null if the export is on no SCSI listener. */
-    static List<Audience.Selection> tell(@Nullable ScsiTarget target, int lun, Map<String, Transition.Notice> notices) {
-        List<Audience.Selection> losers = new ArrayList<>();
+    /** As {@link ReservationCoordinator.Core#tell}. The target is null if the export is on no SCSI listener. */
+    static List<ReservationCoordinator.Selection> tell(
+            @Nullable ScsiTarget target, int lun, Map<String, Transition.Notice> notices) {
+        List<ReservationCoordinator.Selection> losers = new ArrayList<>();
         notices.forEach((registrant, notice) -> {
             Nexus nexus = target == null ? null : target.nexuses.get(registrant);
             if (nexus == null) {

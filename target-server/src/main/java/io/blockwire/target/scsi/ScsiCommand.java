@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Segment;
-import io.blockwire.target.command.Backlog;
-import io.blockwire.target.command.Command;
-import io.blockwire.target.command.Throttle;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.telemetry.Flow;
+import io.blockwire.target.core.Command;
+import io.blockwire.target.core.InflightLimit;
+import io.blockwire.target.core.RateLimit;
+import io.blockwire.target.telemetry.LatencyHistogram;
 import io.blockwire.target.volume.Route;
 import io.blockwire.target.volume.VolumeIo;
 import io.blockwire.wire.Fields;
@@ -37,7 +37,7 @@ public final class ScsiCommand extends Command {
 
     private final Runnable backOnPoller = this::resumeOnPoller;
 
-    Kind kind = Kind.TEST_UNIT_READY;
+    CommandKind kind = CommandKind.TEST_UNIT_READY;
     int lun;
 
     @Nullable
@@ -91,7 +91,7 @@ public final class ScsiCommand extends Command {
         nexus = on;
 
         cdb.load(Memory.ALL, cdbAddress);
-        kind = Kind.TEST_UNIT_READY;
+        kind = CommandKind.TEST_UNIT_READY;
         route = null;
         copy = null;
         cancelled = false;
@@ -101,7 +101,7 @@ public final class ScsiCommand extends Command {
         offset = 0;
         steps = 0;
         plan(Direction.NONE, 0, 0);
-        Checks.prepare(this, way != null);
+        CommandChecks.prepare(this, way != null);
     }
 
     /** The room that the host has given for data that goes that way. */
@@ -224,31 +224,33 @@ public final class ScsiCommand extends Command {
 
     @Override
     public boolean isControl() {
-        return kind.place != Kind.Place.POLLER;
+        return kind.place != CommandKind.Place.POLLER;
     }
 
     /** A host tests a path with TEST UNIT READY, which a stalled disk must not hold up. */
     @Override
-    public @Nullable Backlog backlog() {
-        if (route == null || isControl() || kind == Kind.TEST_UNIT_READY) {
+    public @Nullable InflightLimit inflightLimit() {
+        if (route == null || isControl() || kind == CommandKind.TEST_UNIT_READY) {
             return null;
         }
-        return kind == Kind.EXTENDED_COPY ? nexus().copyBacklog : route.backlog();
+        return kind == CommandKind.EXTENDED_COPY ? nexus().copyBacklog : route.inflightLimit();
     }
 
     @Override
-    public @Nullable Throttle throttle() {
-        return backlog() == null ? null : route().volume().throttle();
+    public @Nullable RateLimit rateLimit() {
+        return inflightLimit() == null ? null : route().volume().rateLimit();
     }
 
     @Override
-    public @Nullable Flow flow() {
-        return backlog() == null ? null : route().channel().flow;
+    public @Nullable LatencyHistogram latency() {
+        return inflightLimit() == null ? null : route().channel().latency;
     }
 
     @Override
-    public Flow.Kind kind() {
-        return kind == Kind.READ ? Flow.Kind.READ : kind == Kind.WRITE ? Flow.Kind.WRITE : Flow.Kind.OTHER;
+    public LatencyHistogram.Kind kind() {
+        return kind == CommandKind.READ
+                ? LatencyHistogram.Kind.READ
+                : kind == CommandKind.WRITE ? LatencyHistogram.Kind.WRITE : LatencyHistogram.Kind.OTHER;
     }
 
     @Override
@@ -263,7 +265,7 @@ public final class ScsiCommand extends Command {
 
     @Override
     public void execute() {
-        if (isControl() || kind == Kind.EXTENDED_COPY) {
+        if (isControl() || kind == CommandKind.EXTENDED_COPY) {
             turns().start(this);
         } else {
             BlockCommands.execute(this);
@@ -300,13 +302,13 @@ public final class ScsiCommand extends Command {
     }
 
     @Override
-    public long loan() {
-        return io.loan();
+    public long zeroCopyAddress() {
+        return io.zeroCopyAddress();
     }
 
     @Override
-    public void endLoan() {
-        io.endLoan();
+    public void endZeroCopy() {
+        io.endZeroCopy();
     }
 
     private Turns turns() {
@@ -314,7 +316,7 @@ public final class ScsiCommand extends Command {
     }
 
     void sendToControlPlane() {
-        nexus().service.controlPlane.execute(onControlPlane);
+        nexus().service.conductor.execute(onControlPlane);
     }
 
     private void resumeOnPoller() {
@@ -352,7 +354,7 @@ public final class ScsiCommand extends Command {
     }
 
     void reply() {
-        nexus().link.home().execute(backOnPoller);
+        nexus().connection.pollerExecutor().execute(backOnPoller);
     }
 
     void replyError(int code) {

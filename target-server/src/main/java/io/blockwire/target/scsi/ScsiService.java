@@ -2,16 +2,16 @@ package io.blockwire.target.scsi;
 
 import static java.util.Objects.requireNonNull;
 
-import io.blockwire.target.catalog.Lineup;
-import io.blockwire.target.command.Attachment;
-import io.blockwire.target.command.Audience;
-import io.blockwire.target.command.Backlog;
-import io.blockwire.target.command.Link;
-import io.blockwire.target.command.Port;
-import io.blockwire.target.command.Surroundings;
-import io.blockwire.target.command.Tenants;
+import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.core.Attachment;
+import io.blockwire.target.core.ConnectionHandle;
+import io.blockwire.target.core.CoreContext;
+import io.blockwire.target.core.HostRegistry;
+import io.blockwire.target.core.InflightLimit;
+import io.blockwire.target.core.Port;
+import io.blockwire.target.core.ReservationCoordinator;
 import io.blockwire.target.reservation.Transition;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.scsi.Lun;
@@ -34,17 +34,17 @@ import java.util.stream.Stream;
 public final class ScsiService {
     private static final int MAX_HANDLE = 0xFFFF;
 
-    final Executor controlPlane;
-    final Audience audience;
+    final Executor conductor;
+    final ReservationCoordinator reservationCoordinator;
     /** By poller. */
-    final List<Backlog> copyBacklogs;
+    final List<InflightLimit> copyBacklogs;
 
-    private final Surroundings surroundings;
+    private final CoreContext context;
     private final int queueDepth;
     private final Set<Integer> handles = new HashSet<>();
 
     /** What the hosts that left without a logout had seen, oldest first. They will log in again by themselves. */
-    private final SequencedMap<List<String>, Map<Integer, LogicalUnit.Face>> absent = new LinkedHashMap<>();
+    private final SequencedMap<List<String>, Map<Integer, LogicalUnit.LunIdentity>> absent = new LinkedHashMap<>();
     /** Of the exports that are on a SCSI listener, in the configuration's order. */
     private Map<String, ScsiTarget> byNqn = new LinkedHashMap<>();
 
@@ -64,18 +64,19 @@ public final class ScsiService {
     /** A target, and the listeners that it is on. */
     public record Listing(String iqn, List<Port> ports) {}
 
-    public ScsiService(int queueDepth, Surroundings surroundings) {
+    public ScsiService(int queueDepth, CoreContext context) {
         this.queueDepth = queueDepth;
-        this.surroundings = surroundings;
-        controlPlane = surroundings.controlPlane();
-        audience = surroundings.audience();
+        this.context = context;
+        conductor = context.conductor();
+        reservationCoordinator = context.reservationCoordinator();
         copyBacklogs =
-                Stream.generate(Backlog::new).limit(surroundings.pollers()).toList();
-        audience.add((nqn, number, notices) -> PersistentReserve.tell(byNqn.get(nqn), number - 1, notices));
+                Stream.generate(InflightLimit::new).limit(context.pollers()).toList();
+        reservationCoordinator.add(
+                (nqn, number, notices) -> PersistentReserve.tell(byNqn.get(nqn), number - 1, notices));
     }
 
-    public Tenants tenants() {
-        return surroundings.tenants();
+    public HostRegistry hostRegistry() {
+        return context.hostRegistry();
     }
 
     public int queueDepth() {
@@ -83,22 +84,22 @@ public final class ScsiService {
     }
 
     /** Serves this from now on. It ends the sessions that have lost their target or their welcome. */
-    public void update(Lineup lineup, List<Port> allPorts) {
+    public void update(ExportTable exportTable, List<Port> allPorts) {
         Map<String, ScsiTarget> gone = byNqn;
         byNqn = new LinkedHashMap<>();
         byIqn = new HashMap<>();
         ports = allPorts.stream().filter(Port::isScsi).toList();
-        incomplete = !lineup.problems().isEmpty();
-        for (Lineup.Offer offer : lineup.offers()) {
-            Export export = offer.export();
+        incomplete = !exportTable.problems().isEmpty();
+        for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
+            Export export = exportEntry.export();
             if (!portsOf(export).isEmpty()) {
                 ScsiTarget target =
                         Objects.requireNonNullElseGet(gone.remove(export.nqn()), () -> new ScsiTarget(export));
                 boolean renamed = !target.export.iqn().equals(export.iqn());
-                target.update(offer);
+                target.update(exportEntry);
                 target.disconnect(nexus -> renamed
                         || !target.welcomes(nexus.initiator, nexus.port)
-                        || (!nexus.authenticated && tenants().credentialsOf(nexus.initiator) != null));
+                        || (!nexus.authenticated && hostRegistry().credentialsOf(nexus.initiator) != null));
                 byNqn.put(export.nqn(), target);
                 byIqn.put(export.iqn(), target);
             }
@@ -134,7 +135,7 @@ public final class ScsiService {
 
     /** What reservations know a listener by. Another gateway may have one with the same address. */
     String nameOf(Port port) {
-        return port.configured() + " of " + surroundings.identities().apply("iscsi");
+        return port.configured() + " of " + context.identities().apply("iscsi");
     }
 
     public List<Attachment> attachments() {
@@ -145,7 +146,7 @@ public final class ScsiService {
                         nexus.target.export.nqn(),
                         nexus.port.configured(),
                         nexus.authenticated,
-                        nexus.link.describe()))
+                        nexus.connection.describe()))
                 .toList();
     }
 
@@ -182,7 +183,7 @@ public final class ScsiService {
     }
 
     /** Hosts give up on a final refusal, so none is final while a fragment that may allow it is broken. */
-    public Admission admit(Link link, String initiator, String iqn) {
+    public Admission admit(ConnectionHandle connection, String initiator, String iqn) {
         ScsiTarget target = byIqn.get(iqn);
         Admission admission;
         String cause;
@@ -192,7 +193,7 @@ public final class ScsiService {
         } else if (!target.export.admits(initiator)) {
             admission = Admission.NOT_ALLOWED;
             cause = "it is not among the allowed hosts";
-        } else if (!target.export.isOn(link.port().configured())) {
+        } else if (!target.export.isOn(connection.port().configured())) {
             admission = Admission.NO_SUCH_TARGET;
             cause = "the export is held to other listeners";
         } else if (target.isDown()) {
@@ -201,31 +202,32 @@ public final class ScsiService {
         } else {
             return Admission.WELCOME;
         }
-        refused(link, initiator, iqn, cause);
+        refused(connection, initiator, iqn, cause);
         return incomplete ? Admission.TRY_LATER : admission;
     }
 
     /** Logs that a host was turned away, and lists it in the status. */
-    public void refused(Link link, String initiator, String iqn, String cause) {
-        surroundings.refused(link, initiator, iqn, cause);
+    public void refused(ConnectionHandle connection, String initiator, String iqn, String cause) {
+        context.refused(connection, initiator, iqn, cause);
     }
 
     /** The connection of the session that the same initiator port has through the same listener. */
-    public Optional<Link> earlierSession(Link link, String initiator, long isid, String iqn) {
+    public Optional<ConnectionHandle> earlierSession(
+            ConnectionHandle connection, String initiator, long isid, String iqn) {
         return Optional.ofNullable(byIqn.get(iqn))
-                .map(target -> target.nexuses.get(Nexus.registrant(initiator, isid, nameOf(link.port()))))
-                .map(nexus -> nexus.link);
+                .map(target -> target.nexuses.get(Nexus.registrant(initiator, isid, nameOf(connection.port()))))
+                .map(nexus -> nexus.connection);
     }
 
     /** For a host that has just been {@link #admit admitted}, and has no earlier session. */
-    public Nexus open(Link link, String initiator, long isid, String iqn) {
-        Nexus nexus = new Nexus(this, requireNonNull(byIqn.get(iqn)), link, initiator, isid);
+    public Nexus open(ConnectionHandle connection, String initiator, long isid, String iqn) {
+        Nexus nexus = new Nexus(this, requireNonNull(byIqn.get(iqn)), connection, initiator, isid);
         nexus.target.nexuses.put(nexus.registrant, nexus);
-        surroundings.log().accept(nexus + " has begun at " + link.localAddress());
+        context.log().accept(nexus + " has begun at " + connection.localAddress());
         return nexus;
     }
 
-    Map<Integer, LogicalUnit.Face> recall(Nexus nexus) {
+    Map<Integer, LogicalUnit.LunIdentity> recall(Nexus nexus) {
         return Objects.requireNonNullElseGet(absent.remove(keyOf(nexus)), HashMap::new);
     }
 
@@ -247,7 +249,7 @@ public final class ScsiService {
             for (Volume volume : nexus.reserved) {
                 CompletableFuture<?> _ = volume.reservations().change(nexus.registrant, Transition::releaseAll);
             }
-            surroundings.log().accept(nexus + " has ended");
+            context.log().accept(nexus + " has ended");
         }
     }
 
@@ -275,17 +277,17 @@ public final class ScsiService {
         List<LogicalUnit> units = by.visibleUnits().stream()
                 .filter(unit -> lun == Lun.NONE || unit.lun == lun)
                 .toList();
-        surroundings.log().accept(by + " resets " + (lun == Lun.NONE ? "all LUNs" : "LUN " + lun));
+        context.log().accept(by + " resets " + (lun == Lun.NONE ? "all LUNs" : "LUN " + lun));
         for (LogicalUnit unit : units) {
             unit.descriptorSense = false;
             unit.softwareProtect = false;
             by.target.raise(unit, lun == Lun.NONE ? Sense.POWER_ON_OR_RESET : Sense.LOGICAL_UNIT_RESET, null);
         }
-        List<Audience.Selection> others = by.target.nexuses.values().stream()
+        List<ReservationCoordinator.Selection> others = by.target.nexuses.values().stream()
                 .filter(nexus -> !nexus.equals(by))
                 .map(nexus -> nexus.select(lun))
                 .toList();
-        Audience.abort(
+        ReservationCoordinator.abort(
                 others.iterator(),
                 () -> settle(
                         units.stream()
@@ -302,7 +304,7 @@ public final class ScsiService {
         Volume volume = volumes.next();
         CompletableFuture<?> _ = volume.barrier()
                 .thenCompose(_ -> volume.reservations().change("", Transition::reset))
-                .thenRun(() -> controlPlane.execute(() -> settle(volumes, then)));
+                .thenRun(() -> conductor.execute(() -> settle(volumes, then)));
     }
 
     /** For a cold reset: disconnects the export's other SCSI hosts. */

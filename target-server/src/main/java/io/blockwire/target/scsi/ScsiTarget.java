@@ -1,8 +1,8 @@
 package io.blockwire.target.scsi;
 
-import io.blockwire.target.catalog.Lineup;
-import io.blockwire.target.command.Port;
+import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.core.Port;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.scsi.Sense;
 import java.util.ArrayList;
@@ -45,23 +45,25 @@ final class ScsiTarget {
     }
 
     /** Takes on what is offered now, and tells the hosts what has changed. */
-    void update(Lineup.Offer offer) {
-        export = offer.export();
+    void update(ExportTable.ExportEntry exportEntry) {
+        export = exportEntry.export();
         nexuses.values().forEach(nexus -> nexus.setReadOnly(export.isReadOnlyFor(nexus.initiator)));
-        down = !offer.units().isEmpty() && offer.units().stream().allMatch(unit -> unit.volume() == null);
+        down = !exportEntry.volumeEntries().isEmpty()
+                && exportEntry.volumeEntries().stream().allMatch(volumeEntry -> volumeEntry.volume() == null);
         Map<Integer, LogicalUnit> before = units.stream().collect(Collectors.toMap(unit -> unit.lun, unit -> unit));
         List<LogicalUnit> next = new ArrayList<>();
-        for (Lineup.Unit offered : offer.units()) {
-            Lineup.Shape shape = offered.shape();
-            if (shape != null) {
+        for (ExportTable.VolumeEntry offered : exportEntry.volumeEntries()) {
+            ExportTable.VolumeAttributes attributes = offered.attributes();
+            if (attributes != null) {
                 int lun = offered.number() - 1;
                 LogicalUnit old = before.get(lun);
-                LogicalUnit unit =
-                        old != null && old.face.equals(LogicalUnit.Face.of(shape)) ? old : new LogicalUnit(lun, shape);
+                LogicalUnit unit = old != null && old.lunIdentity.equals(LogicalUnit.LunIdentity.of(attributes))
+                        ? old
+                        : new LogicalUnit(lun, attributes);
                 if (unit.setVolume(offered.volume(), offered.spec().image() != null)) {
                     raise(unit, Sense.ACCESS_STATE_CHANGED, null);
                 }
-                reshape(unit, shape);
+                reshape(unit, attributes);
                 next.add(unit);
             }
         }
@@ -71,13 +73,13 @@ final class ScsiTarget {
         }
     }
 
-    private void reshape(LogicalUnit unit, Lineup.Shape shape) {
-        Lineup.Shape old = unit.shape;
-        unit.shape = shape;
-        if (old.size() != shape.size()) {
+    private void reshape(LogicalUnit unit, ExportTable.VolumeAttributes attributes) {
+        ExportTable.VolumeAttributes old = unit.attributes;
+        unit.attributes = attributes;
+        if (old.size() != attributes.size()) {
             raise(unit, Sense.CAPACITY_CHANGED, null);
         }
-        if (old.readOnly() != shape.readOnly()) {
+        if (old.readOnly() != attributes.readOnly()) {
             raise(unit, Sense.MODE_PARAMETERS_CHANGED, null);
         }
     }
@@ -93,6 +95,6 @@ final class ScsiTarget {
     }
 
     void disconnect(Predicate<Nexus> which, String cause) {
-        nexuses.values().stream().filter(which).toList().forEach(nexus -> nexus.link.end(cause));
+        nexuses.values().stream().filter(which).toList().forEach(nexus -> nexus.connection.end(cause));
     }
 }

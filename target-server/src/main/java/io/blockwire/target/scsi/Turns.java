@@ -1,7 +1,7 @@
 package io.blockwire.target.scsi;
 
 import io.blockwire.fabric.loop.Fifo;
-import io.blockwire.target.command.Command;
+import io.blockwire.target.core.Command;
 
 /** Commands go to the control plane one at a time, so that a deep queue cannot flood its mailbox. The poller's. */
 final class Turns {

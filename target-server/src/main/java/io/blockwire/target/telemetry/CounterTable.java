@@ -23,7 +23,7 @@ import java.util.function.Consumer;
  * Rows of labelled counters in a block of memory. The conductor adds, labels and removes them.
  *
  * <pre>
- *  0 version | 8 subject + 1, or 0 for a free row | 64 counters | 576 a {@link Flow}
+ *  0 version | 8 subject + 1, or 0 for a free row | 64 counters | 576 a {@link LatencyHistogram}
  * 1280 labels: key NUL value NUL ... NUL
  * </pre>
  *
@@ -95,8 +95,8 @@ public final class CounterTable {
         return new Counters(index, row(index).address(), flowOf(row(index)));
     }
 
-    private static Flow flowOf(MemorySegment row) {
-        return new Flow(row.asSlice(FLOW, (long) Flow.FIGURES * Long.BYTES));
+    private static LatencyHistogram flowOf(MemorySegment row) {
+        return new LatencyHistogram(row.asSlice(FLOW, (long) LatencyHistogram.FIGURES * Long.BYTES));
     }
 
     public void relabel(Counters counters, Map<String, String> labels) {

@@ -7,13 +7,13 @@ import io.blockwire.fabric.linux.Memory;
  * aligned, so on x86-64 no read is torn.
  */
 public final class Counters {
-    public final Flow flow;
+    public final LatencyHistogram latency;
 
     final int row;
     private final long address;
 
-    Counters(int row, long address, Flow flow) {
-        this.flow = flow;
+    Counters(int row, long address, LatencyHistogram latency) {
+        this.latency = latency;
         this.row = row;
         this.address = address;
     }

@@ -8,7 +8,7 @@ import java.util.OptionalDouble;
 /** The counters at one moment. Devices and pollers include their traffic. */
 public final class Snapshot {
     /** One device, pool, poller or connection. Labels may hold a peer's text. */
-    public record Row(Subject subject, Map<String, String> labels, Map<Counter, Long> values, FlowReading flow) {
+    public record Row(Subject subject, Map<String, String> labels, Map<Counter, Long> values, LatencySnapshot flow) {
         /** The part of a connection's send queue that is in use; empty if it has none. */
         public OptionalDouble sendQueueFill() {
             return get(Counter.GRANTED_DEPTH) == 0

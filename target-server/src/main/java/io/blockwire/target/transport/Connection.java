@@ -3,14 +3,14 @@ package io.blockwire.target.transport;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.loop.Fifo;
-import io.blockwire.target.command.Backlog;
-import io.blockwire.target.command.Command;
-import io.blockwire.target.command.Tenant;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.core.Command;
+import io.blockwire.target.core.HostLimits;
+import io.blockwire.target.core.InflightLimit;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Counters;
-import io.blockwire.target.telemetry.Flow;
+import io.blockwire.target.telemetry.LatencyHistogram;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Predicate;
@@ -32,8 +32,8 @@ public abstract class Connection {
     protected final Counters traffic;
     final Pacing pacing;
 
-    private final Session session;
-    private final Worker worker;
+    private final ConnectionControl control;
+    private final DomainPoller domainPoller;
     private final Poller poller;
     private final Share[] shares;
     private final Poller.PassEnd output = new Poller.PassEnd() {
@@ -53,24 +53,24 @@ public abstract class Connection {
     private @Nullable Runnable onIdle;
 
     @SuppressWarnings("this-escape") // its parts only keep the reference
-    protected Connection(Session session, Counters traffic) {
-        this.session = session;
+    protected Connection(ConnectionControl control, Counters traffic) {
+        this.control = control;
         this.traffic = traffic;
-        worker = session.worker;
-        poller = worker.poller();
-        counters = session.counters;
-        pacing = new Pacing(this, worker.station.pacer);
-        shares = new Share[worker.buffers.size()];
-        Arrays.setAll(shares, i -> new Share(this, worker.buffers.get(i), worker.strangers.get(i)));
+        domainPoller = control.domainPoller;
+        poller = domainPoller.poller();
+        counters = control.counters;
+        pacing = new Pacing(this, domainPoller.pollGroup.pacer);
+        shares = new Share[domainPoller.buffers.size()];
+        Arrays.setAll(shares, i -> new Share(this, domainPoller.buffers.get(i), domainPoller.strangers.get(i)));
     }
 
     /** Its host has been admitted to an export. */
-    final void setTenant(Tenant tenant, List<Account> accounts) {
-        pacing.setTenant(tenant);
+    final void setTenant(HostLimits hostLimits, List<HostQuota> accounts) {
+        pacing.setTenant(hostLimits);
         setAccounts(accounts);
     }
 
-    final void setAccounts(List<Account> accounts) {
+    final void setAccounts(List<HostQuota> accounts) {
         for (int i = 0; i < shares.length; i++) {
             shares[i].setAccount(accounts.get(i));
         }
@@ -130,12 +130,12 @@ public abstract class Connection {
     /** If not, it waits there. */
     final boolean passesBacklog(Request request, boolean isNew) {
         Command command = request.command();
-        Backlog backlog = command.backlog();
-        if (backlog == null || backlog.admits(command, worker.volumeShare, isNew)) {
+        InflightLimit inflightLimit = command.inflightLimit();
+        if (inflightLimit == null || inflightLimit.admits(command, domainPoller.volumeShare, isNew)) {
             return true;
         }
         request.stage = Request.Stage.AWAITS_VOLUME;
-        backlog.await(command);
+        inflightLimit.await(command);
         return false;
     }
 
@@ -169,22 +169,25 @@ public abstract class Connection {
             return;
         }
         request.stage = Request.Stage.EXECUTING;
-        Backlog backlog = command.backlog();
-        if (backlog != null) {
-            backlog.onStarted(command);
+        InflightLimit inflightLimit = command.inflightLimit();
+        if (inflightLimit != null) {
+            inflightLimit.onStarted(command);
         }
         if (command.direction() == Command.Direction.FROM_HOST) {
             discharge(request); // from here on it is the volume that keeps the buffer, not the host
         }
         command.execute();
-        if (request.stage == Request.Stage.EXECUTING && request.charge != 0 && backlog != null && !request.atDisk) {
+        if (request.stage == Request.Stage.EXECUTING
+                && request.charge != 0
+                && inflightLimit != null
+                && !request.atDisk) {
             shareFor(command).onAtDisk(request);
         }
     }
 
     final void onExecuted(Request request) {
         Command command = request.command();
-        Backlog backlog = command.backlog();
+        InflightLimit inflightLimit = command.inflightLimit();
         request.stage = Request.Stage.ENDING;
         request.diskNs += request.lap(poller.nowNs());
         if (command.direction() == Command.Direction.FROM_HOST) {
@@ -192,8 +195,8 @@ public abstract class Connection {
         } else if (request.atDisk) {
             shareFor(command).onBackFromDisk(request);
         }
-        if (backlog != null) {
-            backlog.onFinished(command, worker.volumeShare);
+        if (inflightLimit != null) {
+            inflightLimit.onFinished(command, domainPoller.volumeShare);
         }
         if (command.direction() == Command.Direction.FROM_HOST && command.continues()) {
             nextRound(request);
@@ -215,23 +218,23 @@ public abstract class Connection {
 
     private void record(Request request) {
         Command command = request.command();
-        Flow flow = command.flow();
-        if (flow == null) {
+        LatencyHistogram latency = command.latency();
+        if (latency == null) {
             return;
         }
         long ns = request.markNs - request.arrivedNs;
-        Flow.Kind kind = command.kind();
-        long bytes = command.failed() || kind == Flow.Kind.OTHER ? 0 : command.bytes();
-        flow.add(kind, ns, bytes);
-        counters.flow.add(kind, ns, bytes);
-        traffic.flow.add(kind, ns, bytes);
+        LatencyHistogram.Kind kind = command.kind();
+        long bytes = command.failed() || kind == LatencyHistogram.Kind.OTHER ? 0 : command.bytes();
+        latency.add(kind, ns, bytes);
+        counters.latency.add(kind, ns, bytes);
+        traffic.latency.add(kind, ns, bytes);
         if (ns >= Limits.SLOW_COMMAND_NS) {
-            worker.station.slow.add(session, flow, request, true);
+            domainPoller.pollGroup.slow.add(control, latency, request, true);
         }
     }
 
     private void nextRound(Request request) {
-        request.command().endLoan();
+        request.command().endZeroCopy();
         giveBackBuffers(request);
         discharge(request);
         request.command().nextRound();
@@ -259,9 +262,9 @@ public abstract class Connection {
         long lapNs = request.lap(poller.nowNs());
         request.networkNs += request.atHost ? lapNs : 0;
         request.atHost = false;
-        Flow flow = request.command().flow();
-        if (flow != null && request.markNs - request.arrivedNs >= Limits.SLOW_COMMAND_NS) {
-            worker.station.slow.add(session, flow, request, false);
+        LatencyHistogram latency = request.command().latency();
+        if (latency != null && request.markNs - request.arrivedNs >= Limits.SLOW_COMMAND_NS) {
+            domainPoller.pollGroup.slow.add(control, latency, request, false);
         }
         letGo(request);
     }
@@ -269,7 +272,7 @@ public abstract class Connection {
     private void letGo(Request request) {
         request.stage = Request.Stage.ENDING;
         request.connection = null;
-        request.command().endLoan();
+        request.command().endZeroCopy();
         giveBackBuffers(request);
         discharge(request);
         pacing.onReleased(request);
@@ -279,7 +282,7 @@ public abstract class Connection {
     }
 
     private static void giveBackBuffers(Request request) {
-        Buffers lender = request.lender;
+        BufferPool lender = request.lender;
         if (lender != null) {
             request.lender = null;
             lender.release(requireNonNull(request.command().data()));
@@ -299,7 +302,7 @@ public abstract class Connection {
     }
 
     private Share shareFor(Command command) {
-        return shares[Worker.buffersFor(command)];
+        return shares[DomainPoller.buffersFor(command)];
     }
 
     /** Requests that have been admitted and not released. */
@@ -348,7 +351,7 @@ public abstract class Connection {
         }
         Share share = shareFor(command);
         switch (stage) {
-            case AWAITS_VOLUME -> requireNonNull(command.backlog()).withdraw(command);
+            case AWAITS_VOLUME -> requireNonNull(command.inflightLimit()).withdraw(command);
             case AWAITS_SHARE -> share.withdraw(request);
             case AWAITS_BUFFERS -> share.buffers.withdraw(request);
             default -> pacing.withdraw(request);
@@ -361,7 +364,7 @@ public abstract class Connection {
     public final void fail(@Nullable String fault) {
         if (!stopped) {
             stop();
-            session.closeFromPoller(fault);
+            control.closeFromPoller(fault);
         }
     }
 

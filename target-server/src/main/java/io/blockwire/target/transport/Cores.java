@@ -1,32 +1,33 @@
 package io.blockwire.target.transport;
 
-import io.blockwire.target.catalog.Lineup;
-import io.blockwire.target.command.Attachment;
-import io.blockwire.target.command.Port;
-import io.blockwire.target.command.Surroundings;
-import io.blockwire.target.command.Tenants;
+import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.core.Attachment;
+import io.blockwire.target.core.CoreContext;
+import io.blockwire.target.core.HostRegistry;
+import io.blockwire.target.core.Port;
 import io.blockwire.target.nvme.NvmeService;
 import io.blockwire.target.scsi.ScsiService;
 import java.util.List;
 import java.util.stream.Stream;
 
 /** The two command cores, which serve the same volumes. They belong to the conductor. */
-public record Cores(NvmeService nvme, ScsiService scsi, Tenants tenants) {
-    public static Cores of(int queueDepth, Surroundings surroundings) {
+public record Cores(NvmeService nvme, ScsiService scsi, HostRegistry hostRegistry) {
+    public static Cores of(int queueDepth, CoreContext context) {
         return new Cores(
-                new NvmeService(queueDepth, surroundings),
-                new ScsiService(queueDepth, surroundings),
-                surroundings.tenants());
+                new NvmeService(queueDepth, context), new ScsiService(queueDepth, context), context.hostRegistry());
     }
 
     /** Serves this from now on. Hosts that it does not concern notice nothing. */
-    public void update(Lineup lineup, List<Port> ports) {
-        tenants.update(lineup.hosts());
-        for (Lineup.Offer offer : lineup.offers()) {
-            offer.units().forEach(unit -> unit.limitTo(offer.export().rateOf(unit.number())));
+    public void update(ExportTable exportTable, List<Port> ports) {
+        hostRegistry.update(exportTable.hosts());
+        for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
+            exportEntry
+                    .volumeEntries()
+                    .forEach(volumeEntry ->
+                            volumeEntry.limitTo(exportEntry.export().rateOf(volumeEntry.number())));
         }
-        nvme.update(lineup, ports);
-        scsi.update(lineup, ports);
+        nvme.update(exportTable, ports);
+        scsi.update(exportTable, ports);
     }
 
     /** The port's state has changed. */

@@ -2,7 +2,7 @@ package io.blockwire.target.transport;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Segment;
-import io.blockwire.target.command.Command;
+import io.blockwire.target.core.Command;
 import io.blockwire.target.nvme.NvmeQueue;
 import io.blockwire.wire.nvme.Sgl;
 import io.blockwire.wire.nvme.Sqe;

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.SocketAddresses;
-import io.blockwire.target.command.Port;
-import io.blockwire.target.config.Listener;
+import io.blockwire.target.config.ListenerConfig;
+import io.blockwire.target.core.Port;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.Counters;
 import io.blockwire.target.telemetry.Subject;
@@ -30,8 +30,8 @@ import org.jspecify.annotations.Nullable;
 /** A target's listeners, on every transport. One whose device or address goes is bound again when that is back. */
 public final class Listeners implements Resource {
     private final Function<Address, Transport> transports;
-    private final Workers workers;
-    private final Sessions sessions;
+    private final PollGroups pollGroups;
+    private final ConnectionRegistry registry;
     private final CounterTable table;
     private final Map<Address, Bound> bound = new LinkedHashMap<>();
     private final List<Counters> rows = new ArrayList<>();
@@ -52,10 +52,14 @@ public final class Listeners implements Resource {
         }
     }
 
-    public Listeners(Function<Address, Transport> transports, Workers workers, Sessions sessions, CounterTable table) {
+    public Listeners(
+            Function<Address, Transport> transports,
+            PollGroups pollGroups,
+            ConnectionRegistry registry,
+            CounterTable table) {
         this.transports = transports;
-        this.workers = workers;
-        this.sessions = sessions;
+        this.pollGroups = pollGroups;
+        this.registry = registry;
         this.table = table;
     }
 
@@ -68,12 +72,13 @@ public final class Listeners implements Resource {
      * undone} until the {@link #commit}. The old go first, since a new one may need the same port. With {@code
      * awaitsAddresses}, one whose address or device is missing is down, and no failure.
      */
-    public void bind(List<Listener> wanted, boolean awaitsAddresses) {
-        Map<Address, String> domains = wanted.stream().collect(Collectors.toMap(Listener::address, Listener::domain));
+    public void bind(List<ListenerConfig> wanted, boolean awaitsAddresses) {
+        Map<Address, String> domains =
+                wanted.stream().collect(Collectors.toMap(ListenerConfig::address, ListenerConfig::domain));
         changing = true;
         unbind(port -> !port.domain().equals(domains.get(port.configured())));
         try {
-            for (Listener listener : wanted) {
+            for (ListenerConfig listener : wanted) {
                 if (!bound.containsKey(listener.address())) {
                     add(listener, awaitsAddresses);
                 }
@@ -84,7 +89,7 @@ public final class Listeners implements Resource {
         }
     }
 
-    private void add(Listener listener, boolean awaitsAddress) {
+    private void add(ListenerConfig listener, boolean awaitsAddress) {
         int id = freeId(listener.address());
         try {
             listen(listener.address(), listener.domain(), at -> new Port(id, listener, at));
@@ -116,7 +121,7 @@ public final class Listeners implements Resource {
     }
 
     private void listen(Address at, String domainName, Function<InetSocketAddress, Port> portFor) {
-        TrustDomain domain = workers.domain(domainName);
+        TrustDomain domain = pollGroups.domain(domainName);
         Transport.Binding binding = transports.apply(at).listen(at, domain, portFor);
         Optional.ofNullable(
                         bound.put(binding.port().configured(), new Bound(binding.port(), binding, domain.use(), "")))
@@ -136,15 +141,15 @@ public final class Listeners implements Resource {
 
     /** It keeps its domain's pool, so that listening again needs no new memory. */
     private Bound down(Port port, String why) {
-        sessions.log().warn("hosts cannot reach " + port.address() + ": " + why + "; it listens again when it can");
-        return new Bound(port, null, workers.domain(port.domain()).use(), why);
+        registry.log().warn("hosts cannot reach " + port.address() + ": " + why + "; it listens again when it can");
+        return new Bound(port, null, pollGroups.domain(port.domain()).use(), why);
     }
 
     private void unbind(Predicate<Port> which) {
         for (Bound each : List.copyOf(bound.values())) {
             if (which.test(each.port)) {
                 bound.remove(each.port.configured());
-                sessions.arrivals.refuse(arrival -> arrival.port().equals(each.port));
+                registry.acceptQueue.refuse(arrival -> arrival.port().equals(each.port));
                 each.close();
             }
         }
@@ -154,24 +159,24 @@ public final class Listeners implements Resource {
         changing = false;
         List<Port> old = ports;
         unbind(port -> !old.contains(port));
-        sessions.closeAll(port -> !old.contains(port), "its listener was removed");
+        registry.closeAll(port -> !old.contains(port), "its listener was removed");
         old.stream().filter(port -> !bound.containsKey(port.configured())).forEach(this::listenAgain);
         publish();
     }
 
     /** After {@link #bind}: ends the connections of the listeners that went, and sets the states of the rest. */
-    public void commit(List<Listener> wanted) {
+    public void commit(List<ListenerConfig> wanted) {
         List<Port> next = wanted.stream()
                 .map(listener -> requireNonNull(bound.get(listener.address())).port)
                 .toList();
         ports = next;
         changing = false;
-        sessions.closeAll(port -> !next.contains(port), "its listener was removed");
+        registry.closeAll(port -> !next.contains(port), "its listener was removed");
         for (int i = 0; i < next.size(); i++) {
             Port port = next.get(i);
             if (port.state() != wanted.get(i).state()) {
                 port.setState(wanted.get(i).state());
-                sessions.cores.onPathChange(port);
+                registry.cores.onPathChange(port);
             }
         }
         publish();
@@ -197,25 +202,25 @@ public final class Listeners implements Resource {
     }
 
     /** Call it about once a second. */
-    public void tend() {
+    public void reconcile() {
         if (changing) {
             return;
         }
         for (Bound each : List.copyOf(bound.values())) {
             Port port = each.port;
             if (each.binding == null && listenAgain(port)) {
-                sessions.log().info("listening on " + port.address() + " again");
+                registry.log().info("listening on " + port.address() + " again");
                 publish();
             } else if (each.binding != null) {
                 each.binding.loss().get().ifPresent(why -> {
                     bound.put(port.configured(), down(port, why));
-                    sessions.closeAll(port::equals, "its listener is down: " + why);
+                    registry.closeAll(port::equals, "its listener is down: " + why);
                     each.close();
                     publish();
                 });
             }
         }
-        workers.freeUnused();
+        pollGroups.freeUnused();
     }
 
     @Override

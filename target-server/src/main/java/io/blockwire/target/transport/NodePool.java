@@ -5,8 +5,8 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Pool;
-import io.blockwire.target.config.Budget;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.config.ResourceBudget;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.Counters;
@@ -36,9 +36,9 @@ public final class NodePool implements Resource {
 
     private final Pool memory;
     private final Counters counters;
-    private final Budget heap;
+    private final ResourceBudget heap;
 
-    NodePool(long bytes, int node, String domain, CounterTable table, Budget heap) {
+    NodePool(long bytes, int node, String domain, CounterTable table, ResourceBudget heap) {
         this.heap = heap;
         memory = new Pool(bytes, node);
         counters = table.add(

@@ -3,8 +3,8 @@ package io.blockwire.target.transport;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.loop.Fifo;
-import io.blockwire.target.command.Command;
-import io.blockwire.target.command.Throttle;
+import io.blockwire.target.core.Command;
+import io.blockwire.target.core.RateLimit;
 import org.jspecify.annotations.Nullable;
 
 /** A command on its way through a connection. A transport adds what it needs to move the data and respond. */
@@ -31,7 +31,7 @@ public abstract class Request extends Fifo.Member<Request> implements Command.Ow
 
     /** Where its chain came from, or null if it has none of the pool's. */
     @Nullable
-    Buffers lender;
+    BufferPool lender;
 
     /** The bytes that it counts against its connection's share of the buffers. */
     int charge;
@@ -40,14 +40,14 @@ public abstract class Request extends Fifo.Member<Request> implements Command.Ow
     boolean atDisk;
     /** Where they count against its host too, and as how much. */
     @Nullable
-    Account account;
+    HostQuota account;
 
     int accounted;
     /** Whether it counts against its host's queue depth. */
     boolean paced;
     /** The one that it waits at. */
     @Nullable
-    Throttle throttle;
+    RateLimit rateLimit;
 
     /** When it came, when it last went to the network or the disk, and how long it has been at each. */
     long arrivedNs;

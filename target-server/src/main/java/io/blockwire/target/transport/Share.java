@@ -6,22 +6,22 @@ import org.jspecify.annotations.Nullable;
 
 /** What a connection has of one kind of buffers, so that a host that stalls cannot take them all. */
 final class Share extends Fifo.Member<Share> {
-    final Buffers buffers;
+    final BufferPool buffers;
 
     private final Connection connection;
     private final Fifo<Request> waiters = new Fifo<>();
-    private Account account;
+    private HostQuota account;
     private boolean blocked;
     private long charged;
     private long atDisks;
 
-    Share(Connection connection, Buffers buffers, Account account) {
+    Share(Connection connection, BufferPool buffers, HostQuota account) {
         this.connection = connection;
         this.buffers = buffers;
         this.account = account;
     }
 
-    void setAccount(Account next) {
+    void setAccount(HostQuota next) {
         unblock();
         account = next;
         serve();
@@ -107,7 +107,7 @@ final class Share extends Fifo.Member<Share> {
     }
 
     private void settle(Request request) {
-        Account charging = request.account;
+        HostQuota charging = request.account;
         if (charging != null) {
             charging.remove(request);
             charging.serve();

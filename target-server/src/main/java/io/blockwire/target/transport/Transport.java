@@ -1,7 +1,7 @@
 package io.blockwire.target.transport;
 
 import io.blockwire.fabric.Resource;
-import io.blockwire.target.command.Port;
+import io.blockwire.target.core.Port;
 import io.blockwire.wire.text.Address;
 import java.net.InetSocketAddress;
 import java.util.Optional;

@@ -3,7 +3,7 @@ package io.blockwire.target.transport;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
-import io.blockwire.target.config.Budget;
+import io.blockwire.target.config.ResourceBudget;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.Subject;
 import java.util.ArrayList;
@@ -19,14 +19,21 @@ public final class TrustDomain implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(TrustDomain.class);
 
     private final String name;
-    private final List<Worker> workers = new ArrayList<>();
+    private final List<DomainPoller> domainPollers = new ArrayList<>();
     private final Closer resources;
     private int users;
 
-    TrustDomain(String name, List<Station> stations, long poolBytes, boolean pin, CounterTable table, Budget heap) {
+    TrustDomain(
+            String name,
+            List<PollGroup> pollGroups,
+            long poolBytes,
+            boolean pin,
+            CounterTable table,
+            ResourceBudget heap) {
         this.name = name;
-        Map<Integer, List<Station>> byNode = stations.stream()
-                .collect(Collectors.groupingBy(station -> station.seat().node(), TreeMap::new, Collectors.toList()));
+        Map<Integer, List<PollGroup>> byNode = pollGroups.stream()
+                .collect(Collectors.groupingBy(
+                        pollGroup -> pollGroup.cpuBinding().node(), TreeMap::new, Collectors.toList()));
         try (Closer setUp = new Closer()) {
             setUp.defer(() -> table.removeAll(Subject.DOMAIN_LABEL, name));
             Closer pools = setUp.add(new Closer());
@@ -35,8 +42,8 @@ public final class TrustDomain implements Resource {
                 if (pin && node != Numa.UNKNOWN && !pool.memory().isBound()) {
                     LOG.info("binding memory to NUMA node {} was denied; the kernel places the pool", node);
                 }
-                onNode.forEach(station ->
-                        workers.add(new Worker(station, this, pool, onNode.indexOf(station), onNode.size())));
+                onNode.forEach(pollGroup -> domainPollers.add(
+                        new DomainPoller(pollGroup, this, pool, onNode.indexOf(pollGroup), onNode.size())));
             });
             Closer _ = setUp.transfer();
             resources = pools;
@@ -47,15 +54,16 @@ public final class TrustDomain implements Resource {
         return name;
     }
 
-    public List<Worker> workers() {
-        return workers;
+    public List<DomainPoller> domainPollers() {
+        return domainPollers;
     }
 
     /** Those on {@code node}, or all if it has none. */
-    public List<Worker> near(int node) {
-        List<Worker> near =
-                workers.stream().filter(worker -> worker.seat().node() == node).toList();
-        return near.isEmpty() ? workers : near;
+    public List<DomainPoller> near(int node) {
+        List<DomainPoller> near = domainPollers.stream()
+                .filter(domainPoller -> domainPoller.cpuBinding().node() == node)
+                .toList();
+        return near.isEmpty() ? domainPollers : near;
     }
 
     /** Keeps its memory until the result is closed, which must happen once. */

@@ -84,99 +84,99 @@ public final class FileStore implements Store {
     }
 
     /** For a poller. A device refuses what lies past its end by itself. */
-    private void checkLength(Dock dock) {
-        if (!device && dock.lengths.isShorter(file, length)) {
+    private void checkLength(DiskContext diskContext) {
+        if (!device && diskContext.lengths.isShorter(file, length)) {
             truncated = true;
         }
     }
 
     @Override
-    public void start(Step step) {
-        switch (step.action) {
-            case READ -> submit(step, DiskOp.Kind.READ);
-            case WRITE -> submit(step, DiskOp.Kind.WRITE);
-            case SYNC -> submit(step, DiskOp.Kind.SYNC);
-            case DISCARD -> submit(step, device ? DiskOp.Kind.DISCARD : DiskOp.Kind.PUNCH_HOLE);
-            case ZERO -> submit(step, DiskOp.Kind.ZERO_RANGE);
+    public void start(StoreOp op) {
+        switch (op.action) {
+            case READ -> submit(op, DiskOp.Kind.READ);
+            case WRITE -> submit(op, DiskOp.Kind.WRITE);
+            case SYNC -> submit(op, DiskOp.Kind.SYNC);
+            case DISCARD -> submit(op, device ? DiskOp.Kind.DISCARD : DiskOp.Kind.PUNCH_HOLE);
+            case ZERO -> submit(op, DiskOp.Kind.ZERO_RANGE);
             // On a device this mode zeroes too, and fails unless the device can do so by itself.
-            case ZERO_SPARSE -> submit(step, DiskOp.Kind.PUNCH_HOLE);
-            case COMPARE_AND_WRITE -> step.finish(Errno.EOPNOTSUPP);
+            case ZERO_SPARSE -> submit(op, DiskOp.Kind.PUNCH_HOLE);
+            case COMPARE_AND_WRITE -> op.finish(Errno.EOPNOTSUPP);
             case MAP -> {
                 if (device) {
-                    step.finish(0);
+                    op.finish(0);
                 } else {
-                    submit(step, DiskOp.Kind.SEEK_DATA);
+                    submit(op, DiskOp.Kind.SEEK_DATA);
                 }
             }
         }
     }
 
-    private void submit(Step step, DiskOp.Kind kind) {
-        long at = step.position + step.progress;
-        long left = step.bytes - step.progress;
+    private void submit(StoreOp op, DiskOp.Kind kind) {
+        long at = op.position + op.progress;
+        long left = op.bytes - op.progress;
         if (kind == DiskOp.Kind.WRITE && at + left >= length) {
-            checkLength(step.dock());
+            checkLength(op.diskContext());
         }
         if (truncated) {
-            step.finish(Errno.ESHUTDOWN);
+            op.finish(Errno.ESHUTDOWN);
             return;
         }
-        if (kind == DiskOp.Kind.WRITE && step.data == null) {
-            step.set(kind, file.fd(), at, Math.min(left, Zeroes.SEGMENT.length()), Zeroes.SEGMENT, 0);
+        if (kind == DiskOp.Kind.WRITE && op.data == null) {
+            op.set(kind, file.fd(), at, Math.min(left, Zeroes.SEGMENT.length()), Zeroes.SEGMENT, 0);
         } else {
-            step.set(kind, file.fd(), at, left, step.data, (int) step.progress);
+            op.set(kind, file.fd(), at, left, op.data, (int) op.progress);
         }
         // A file system may wait for its journal or its block maps, which on a stalled disk would stop the poller.
-        step.setDetached(!device);
-        step.submit();
+        op.setDetached(!device);
+        op.submit();
     }
 
     @Override
-    public void resume(Step step, long result) {
-        DiskOp.Kind kind = step.kind();
+    public void resume(StoreOp op, long result) {
+        DiskOp.Kind kind = op.kind();
         boolean transfer = kind == DiskOp.Kind.READ || kind == DiskOp.Kind.WRITE;
         int errno = result < 0 ? (int) -result : 0;
-        if (step.dock().isNewInBatch(this)) {
-            checkLength(step.dock());
+        if (op.diskContext().isNewInBatch(this)) {
+            checkLength(op.diskContext());
         }
-        if (truncated && (transfer ? result > 0 : result >= 0 || step.action == Step.Action.MAP)) {
-            step.finish(Errno.ESHUTDOWN);
-        } else if (step.action == Step.Action.MAP) {
-            map(step, result);
-        } else if ((errno == Errno.EINTR || errno == Errno.EAGAIN) && step.retries++ < MAX_RETRIES) {
-            submit(step, kind);
+        if (truncated && (transfer ? result > 0 : result >= 0 || op.action == StoreOp.Action.MAP)) {
+            op.finish(Errno.ESHUTDOWN);
+        } else if (op.action == StoreOp.Action.MAP) {
+            map(op, result);
+        } else if ((errno == Errno.EINTR || errno == Errno.EAGAIN) && op.retries++ < MAX_RETRIES) {
+            submit(op, kind);
         } else if (!transfer && kind != DiskOp.Kind.SYNC && (errno == Errno.EOPNOTSUPP || errno == Errno.EINVAL)) {
-            tryAnotherWay(step);
+            tryAnotherWay(op);
         } else if (errno != 0 || !transfer) {
-            step.finish(errno);
+            op.finish(errno);
         } else if (result == 0) {
-            step.finish(Errno.EIO); // it lies past the end of the file
-        } else if ((step.progress += result) < step.bytes) {
-            submit(step, kind);
+            op.finish(Errno.EIO); // it lies past the end of the file
+        } else if ((op.progress += result) < op.bytes) {
+            submit(op, kind);
         } else {
-            step.finish(0);
+            op.finish(0);
         }
     }
 
-    private void map(Step step, long found) {
-        boolean soughtData = step.kind() == DiskOp.Kind.SEEK_DATA;
-        if (soughtData && found == step.position) {
-            submit(step, DiskOp.Kind.SEEK_HOLE);
+    private void map(StoreOp op, long found) {
+        boolean soughtData = op.kind() == DiskOp.Kind.SEEK_DATA;
+        if (soughtData && found == op.position) {
+            submit(op, DiskOp.Kind.SEEK_HOLE);
             return;
         }
-        step.hole = soughtData && (found > step.position || found == -Errno.ENXIO);
-        step.bytes = found > step.position ? Math.min(step.bytes, found - step.position) : step.bytes;
-        step.finish(0);
+        op.hole = soughtData && (found > op.position || found == -Errno.ENXIO);
+        op.bytes = found > op.position ? Math.min(op.bytes, found - op.position) : op.bytes;
+        op.finish(0);
     }
 
-    private void tryAnotherWay(Step step) {
-        boolean firstWay = (step.kind() == DiskOp.Kind.ZERO_RANGE) == (step.action == Step.Action.ZERO);
-        if (step.action == Step.Action.DISCARD && !holes) {
-            step.finish(0); // it is only advice
+    private void tryAnotherWay(StoreOp op) {
+        boolean firstWay = (op.kind() == DiskOp.Kind.ZERO_RANGE) == (op.action == StoreOp.Action.ZERO);
+        if (op.action == StoreOp.Action.DISCARD && !holes) {
+            op.finish(0); // it is only advice
         } else if (firstWay) {
-            submit(step, step.kind() == DiskOp.Kind.ZERO_RANGE ? DiskOp.Kind.PUNCH_HOLE : DiskOp.Kind.ZERO_RANGE);
+            submit(op, op.kind() == DiskOp.Kind.ZERO_RANGE ? DiskOp.Kind.PUNCH_HOLE : DiskOp.Kind.ZERO_RANGE);
         } else {
-            submit(step, DiskOp.Kind.WRITE);
+            submit(op, DiskOp.Kind.WRITE);
         }
     }
 

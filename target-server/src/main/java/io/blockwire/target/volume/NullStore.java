@@ -6,13 +6,13 @@ import io.blockwire.fabric.pool.Segment;
 /** Discards writes and reads as zeroes: what a benchmark measures with it is the target alone. */
 public final class NullStore implements Store {
     @Override
-    public void start(Step step) {
-        if (step.action == Step.Action.READ) {
-            for (Segment segment = step.data; segment != null; segment = segment.next()) {
+    public void start(StoreOp op) {
+        if (op.action == StoreOp.Action.READ) {
+            for (Segment segment = op.data; segment != null; segment = segment.next()) {
                 Memory.zero(segment.address(), segment.length());
             }
         }
-        step.finish(0);
+        op.finish(0);
     }
 
     @Override

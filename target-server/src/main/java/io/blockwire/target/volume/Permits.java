@@ -26,7 +26,7 @@ final class Permits {
         if (next == null) {
             free++;
         } else {
-            next.channel().dock.resume(next);
+            next.channel().diskContext.resume(next);
         }
     }
 

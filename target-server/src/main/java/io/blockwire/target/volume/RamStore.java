@@ -29,22 +29,22 @@ public final class RamStore implements Store {
     }
 
     @Override
-    public void start(Step step) {
-        switch (step.action) {
-            case READ, WRITE -> transfer(step);
-            case SYNC, MAP -> step.finish(0);
-            case DISCARD, ZERO, ZERO_SPARSE -> zero(step);
-            case COMPARE_AND_WRITE -> step.finish(Errno.EOPNOTSUPP);
+    public void start(StoreOp op) {
+        switch (op.action) {
+            case READ, WRITE -> transfer(op);
+            case SYNC, MAP -> op.finish(0);
+            case DISCARD, ZERO, ZERO_SPARSE -> zero(op);
+            case COMPARE_AND_WRITE -> op.finish(Errno.EOPNOTSUPP);
         }
     }
 
-    private void transfer(Step step) {
-        boolean read = step.action == Step.Action.READ;
+    private void transfer(StoreOp op) {
+        boolean read = op.action == StoreOp.Action.READ;
         Mapping[] all = pieces;
         int piece = 0;
-        long at = step.position;
-        long left = step.bytes;
-        for (Segment segment = step.data; segment != null && left > 0; segment = segment.next()) {
+        long at = op.position;
+        long left = op.bytes;
+        for (Segment segment = op.data; segment != null && left > 0; segment = segment.next()) {
             long length = Math.min(segment.length(), left);
             left -= length;
             for (long done = 0; done < length; ) {
@@ -59,7 +59,7 @@ public final class RamStore implements Store {
                 at += count;
             }
         }
-        step.finish(0);
+        op.finish(0);
     }
 
     @Override
@@ -79,37 +79,37 @@ public final class RamStore implements Store {
         return 0;
     }
 
-    private void zero(Step step) {
+    private void zero(StoreOp op) {
         Mapping[] all = pieces;
-        while (step.progress < step.bytes) {
+        while (op.progress < op.bytes) {
             int piece = 0;
-            long at = step.position + step.progress;
+            long at = op.position + op.progress;
             while (at >= all[piece].size()) {
                 at -= all[piece++].size();
             }
             long start = all[piece].address() + at;
-            long count = Math.min(step.bytes - step.progress, all[piece].size() - at);
-            step.progress += count;
+            long count = Math.min(op.bytes - op.progress, all[piece].size() - at);
+            op.progress += count;
             if (count >= DROP_FROM) {
                 long firstPage = Memory.alignUp(start, Memory.PAGE);
                 long endOfPages = (start + count) & -Memory.PAGE;
                 Memory.zero(start, firstPage - start);
                 Memory.zero(endOfPages, start + count - endOfPages);
-                step.set(DiskOp.Kind.DROP_PAGES, -1, firstPage, endOfPages - firstPage, null, 0);
-                step.submit();
+                op.set(DiskOp.Kind.DROP_PAGES, -1, firstPage, endOfPages - firstPage, null, 0);
+                op.submit();
                 return;
             }
             Memory.zero(start, count);
         }
-        step.finish(0);
+        op.finish(0);
     }
 
     @Override
-    public void resume(Step step, long result) {
+    public void resume(StoreOp op, long result) {
         if (result < 0) {
-            step.finish((int) -result);
+            op.finish((int) -result);
         } else {
-            zero(step);
+            zero(op);
         }
     }
 

@@ -15,19 +15,19 @@ public final class RbdStore implements Store {
     private static final long STRIDE = 128L << 20;
 
     private final RbdImage image;
-    private final Tenure tenure;
+    private final WriteOwnership ownership;
     private final Resource claim;
 
     /** {@code claim} is closed with the store, and closes the image. */
-    public RbdStore(RbdImage image, Tenure tenure, Resource claim) {
+    public RbdStore(RbdImage image, WriteOwnership ownership, Resource claim) {
         this.image = image;
-        this.tenure = tenure;
+        this.ownership = ownership;
         this.claim = claim;
     }
 
     @Override
-    public Tenure tenure() {
-        return tenure;
+    public WriteOwnership ownership() {
+        return ownership;
     }
 
     /** In whole blocks. Anyone may have resized it. It does not block. */
@@ -36,51 +36,44 @@ public final class RbdStore implements Store {
     }
 
     @Override
-    public void start(Step step) {
-        switch (step.action) {
-            case READ -> transfer(step, DiskOp.Kind.READ);
-            case WRITE -> transfer(step, DiskOp.Kind.WRITE);
+    public void start(StoreOp op) {
+        switch (op.action) {
+            case READ -> transfer(op, DiskOp.Kind.READ);
+            case WRITE -> transfer(op, DiskOp.Kind.WRITE);
             case COMPARE_AND_WRITE ->
-                step.rbd()
-                        .submit(
-                                image,
-                                step.set(DiskOp.Kind.WRITE, 0, step.position, step.bytes, step.data, 0),
-                                step.expected);
+                op.rbd().submit(image, op.set(DiskOp.Kind.WRITE, 0, op.position, op.bytes, op.data, 0), op.expected);
             case SYNC -> {
-                if (tenure.isOurs()) {
-                    transfer(step, DiskOp.Kind.SYNC);
+                if (ownership.isOurs()) {
+                    transfer(op, DiskOp.Kind.SYNC);
                 } else {
-                    step.finish(0); // it has written nothing, and a flush might take the image's lock
+                    op.finish(0); // it has written nothing, and a flush might take the image's lock
                 }
             }
-            case DISCARD -> stride(step, DiskOp.Kind.DISCARD);
-            case ZERO -> stride(step, DiskOp.Kind.ZERO_RANGE);
-            case ZERO_SPARSE -> stride(step, DiskOp.Kind.PUNCH_HOLE);
-            case MAP -> step.finish(0);
+            case DISCARD -> stride(op, DiskOp.Kind.DISCARD);
+            case ZERO -> stride(op, DiskOp.Kind.ZERO_RANGE);
+            case ZERO_SPARSE -> stride(op, DiskOp.Kind.PUNCH_HOLE);
+            case MAP -> op.finish(0);
         }
     }
 
-    private void transfer(Step step, DiskOp.Kind kind) {
-        step.rbd().submit(image, step.set(kind, 0, step.position, step.bytes, step.data, 0));
+    private void transfer(StoreOp op, DiskOp.Kind kind) {
+        op.rbd().submit(image, op.set(kind, 0, op.position, op.bytes, op.data, 0));
     }
 
-    private void stride(Step step, DiskOp.Kind kind) {
-        long at = step.position + step.progress;
-        step.rbd()
-                .submit(
-                        image,
-                        step.set(kind, 0, at, Math.min(step.bytes - step.progress, STRIDE - at % STRIDE), null, 0));
+    private void stride(StoreOp op, DiskOp.Kind kind) {
+        long at = op.position + op.progress;
+        op.rbd().submit(image, op.set(kind, 0, at, Math.min(op.bytes - op.progress, STRIDE - at % STRIDE), null, 0));
     }
 
     @Override
-    public void resume(Step step, long result) {
+    public void resume(StoreOp op, long result) {
         if (result < 0) {
             // A client that has been fenced fails in several ways.
-            step.finish(tenure.lease().isValid() ? (int) -result : Errno.ESHUTDOWN);
-        } else if ((step.progress += result) < step.bytes && step.action != Step.Action.COMPARE_AND_WRITE) {
-            stride(step, step.kind());
+            op.finish(ownership.lease().isValid() ? (int) -result : Errno.ESHUTDOWN);
+        } else if ((op.progress += result) < op.bytes && op.action != StoreOp.Action.COMPARE_AND_WRITE) {
+            stride(op, op.kind());
         } else {
-            step.finish(0);
+            op.finish(0);
         }
     }
 

@@ -1,9 +1,9 @@
 package io.blockwire.target.volume;
 
-import io.blockwire.target.command.Backlog;
+import io.blockwire.target.core.InflightLimit;
 
 /** One poller's way to a volume, in blocks. Hosts of all protocols share its backlog. */
-public record Route(Channel channel, Backlog backlog, int blockShift) {
+public record Route(VolumeChannel channel, InflightLimit inflightLimit, int blockShift) {
     public Volume volume() {
         return channel.volume();
     }

@@ -6,11 +6,11 @@ import org.jspecify.annotations.Nullable;
 /** What holds a volume's bytes. It knows nothing of order, hosts or reservations. */
 public interface Store extends Resource {
     /** Starts a step, whose range is valid. It finishes on this thread, perhaps before this returns. */
-    void start(Step step);
+    void start(StoreOp op);
 
     /** Takes the result of what {@link #start} gave to a queue. */
-    default void resume(Step step, long result) {
-        step.finish(result < 0 ? (int) -result : 0);
+    default void resume(StoreOp op, long result) {
+        op.finish(result < 0 ? (int) -result : 0);
     }
 
     /** Whether it does a write's copying by itself, before {@link #start} returns. */
@@ -24,7 +24,7 @@ public interface Store extends Resource {
     }
 
     /** Null unless other gateways may serve it too. */
-    default @Nullable Tenure tenure() {
+    default @Nullable WriteOwnership ownership() {
         return null;
     }
 

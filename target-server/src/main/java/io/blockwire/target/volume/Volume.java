@@ -1,10 +1,10 @@
 package io.blockwire.target.volume;
 
-import io.blockwire.target.command.Backlog;
-import io.blockwire.target.command.Throttle;
 import io.blockwire.target.config.PathState;
+import io.blockwire.target.core.InflightLimit;
+import io.blockwire.target.core.RateLimit;
 import io.blockwire.target.reservation.Reservations;
-import io.blockwire.target.telemetry.Flow;
+import io.blockwire.target.telemetry.LatencyHistogram;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -13,40 +13,48 @@ import org.jspecify.annotations.Nullable;
 
 /** A run of blocks: a store, and what binds every host that reaches it, by whichever protocol and poller. */
 public final class Volume {
-    final Gate gate = new Gate();
+    final RangeLock rangeLock = new RangeLock();
 
     /** The latest error number of the store. */
     volatile int lastError;
 
     private final Store store;
-    private final @Nullable Tenure tenure;
+    private final @Nullable WriteOwnership ownership;
     private final UUID identity;
     private final int blockSize;
     private final Reservations reservations;
-    private final Syncs syncs;
-    private final Channel[] channels;
+    private final SyncState syncs;
+    private final VolumeChannel[] channels;
     private final List<Route> routes;
-    private final Throttle throttle;
+    private final RateLimit rateLimit;
     private volatile long size;
     private volatile boolean readOnly;
     private CompletableFuture<Void> lastFlush = CompletableFuture.completedFuture(null);
     private @Nullable CompletableFuture<Void> nextFlush;
 
     /** It has no blocks until it is given a {@link #setShape shape}. */
-    public Volume(Store store, UUID identity, int blockSize, Reservations reservations, Syncs syncs, List<Dock> docks) {
+    public Volume(
+            Store store,
+            UUID identity,
+            int blockSize,
+            Reservations reservations,
+            SyncState syncs,
+            List<DiskContext> diskContexts) {
         this.syncs = syncs;
         this.store = store;
         this.identity = identity;
         this.blockSize = blockSize;
         this.reservations = reservations;
-        throttle = new Throttle(docks.size());
-        channels = docks.stream().map(dock -> new Channel(this, dock)).toArray(Channel[]::new);
+        rateLimit = new RateLimit(diskContexts.size());
+        channels = diskContexts.stream()
+                .map(diskContext -> new VolumeChannel(this, diskContext))
+                .toArray(VolumeChannel[]::new);
         routes = Stream.of(channels)
-                .map(channel -> new Route(channel, new Backlog(), Integer.numberOfTrailingZeros(blockSize)))
+                .map(channel -> new Route(channel, new InflightLimit(), Integer.numberOfTrailingZeros(blockSize)))
                 .toList();
-        tenure = store.tenure();
-        if (tenure != null) {
-            tenure.setBarrier(this::barrier);
+        ownership = store.ownership();
+        if (ownership != null) {
+            ownership.setBarrier(this::barrier);
         }
     }
 
@@ -55,23 +63,23 @@ public final class Volume {
     }
 
     /** Null unless other gateways may serve it too. */
-    public @Nullable Tenure tenure() {
-        return tenure;
+    public @Nullable WriteOwnership ownership() {
+        return ownership;
     }
 
     /** Whether this gateway has lost its place, so that the volume must be opened anew. */
     public boolean isFenced() {
-        return tenure != null && tenure.lease().isLost();
+        return ownership != null && ownership.lease().isLost();
     }
 
     /** What a command that arrives now must give to {@link VolumeIo#arrivedIn}. */
-    public int term() {
-        return tenure == null ? Tenure.GUEST : tenure.term();
+    public int epoch() {
+        return ownership == null ? WriteOwnership.NOT_OWNER : ownership.epoch();
     }
 
     /** How good a way to it this target is. */
     public PathState pathState() {
-        return tenure == null ? PathState.OPTIMIZED : tenure.shown();
+        return ownership == null ? PathState.OPTIMIZED : ownership.shown();
     }
 
     /** What hosts know it by. */
@@ -96,8 +104,8 @@ public final class Volume {
         store.setSize(bytes);
         size = bytes;
         readOnly = refuseWrites;
-        if (tenure != null) {
-            tenure.setWritable(!refuseWrites);
+        if (ownership != null) {
+            ownership.setWritable(!refuseWrites);
         }
     }
 
@@ -105,32 +113,32 @@ public final class Volume {
         return reservations;
     }
 
-    public Throttle throttle() {
-        return throttle;
+    public RateLimit rateLimit() {
+        return rateLimit;
     }
 
     public Route route(int poller) {
         return routes.get(poller);
     }
 
-    public long total(Channel.Figure figure) {
+    public long total(VolumeChannel.Figure figure) {
         long total = 0;
-        for (Channel channel : channels) {
+        for (VolumeChannel channel : channels) {
             total += channel.get(figure);
         }
         return total;
     }
 
     /** One for each poller. */
-    public List<Flow> flows() {
-        return routes.stream().map(route -> route.channel().flow).toList();
+    public List<LatencyHistogram> latencies() {
+        return routes.stream().map(route -> route.channel().latency).toList();
     }
 
     public int lastError() {
         return lastError;
     }
 
-    public Syncs syncs() {
+    public SyncState syncs() {
         return syncs;
     }
 
@@ -146,7 +154,8 @@ public final class Volume {
         if (nextFlush == null) {
             CompletableFuture<Void> next = new CompletableFuture<>();
             nextFlush = next;
-            CompletableFuture<?> _ = lastFlush.thenRunAsync(() -> beginFlush(next), channels[0].dock.home());
+            CompletableFuture<?> _ =
+                    lastFlush.thenRunAsync(() -> beginFlush(next), channels[0].diskContext.pollerExecutor());
             lastFlush = next;
         }
         return nextFlush;
@@ -163,8 +172,8 @@ public final class Volume {
     public CompletableFuture<Void> barrier() {
         CompletableFuture<Void> done = new CompletableFuture<>();
         channels[0]
-                .dock
-                .home()
+                .diskContext
+                .pollerExecutor()
                 .execute(() -> new VolumeIo(_ -> done.complete(null))
                         .on(channels[0], null)
                         .barrier());
@@ -173,11 +182,11 @@ public final class Volume {
 
     /** Lets nothing more start, and completes when the last operation has ended. The store can then be closed. */
     public CompletableFuture<Void> drain() {
-        if (tenure != null) {
-            tenure.close();
+        if (ownership != null) {
+            ownership.close();
         }
         return CompletableFuture.allOf(
-                Stream.concat(Stream.of(channels).map(Channel::drain), Stream.of(reservations.close()))
+                Stream.concat(Stream.of(channels).map(VolumeChannel::drain), Stream.of(reservations.close()))
                         .toArray(CompletableFuture<?>[]::new));
     }
 }

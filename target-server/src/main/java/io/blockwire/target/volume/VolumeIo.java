@@ -23,7 +23,7 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
         ARRIVED,
         AT_GATE,
         AT_PERMITS,
-        /** By its {@link Tenure}. */
+        /** By its {@link WriteOwnership}. */
         HELD,
         WORKING,
         /** Between two pieces, so that a long operation in memory does not hold up its poller. */
@@ -34,16 +34,16 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
     /** Flushes take turns on a range that no block has: of two syncs at once, Linux tells only one of a failure. */
     private static final long FLUSH_RANGE = -1;
 
-    final Gate.Place place = new Gate.Place();
+    final RangeLock.Place place = new RangeLock.Place();
 
     @Nullable
     VolumeIo nextResumed;
 
     private final Consumer<Outcome> onDone;
-    private final Step step = new Step(this);
-    private @Nullable Channel channel;
+    private final StoreOp op = new StoreOp(this);
+    private @Nullable VolumeChannel channel;
     private @Nullable String host;
-    private int term;
+    private int epoch;
 
     private Operation operation = Operation.FLUSH;
     private @Nullable Operation following;
@@ -63,8 +63,8 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
     private int errno;
     private boolean cancelled;
     private boolean deferred;
-    private boolean borrows;
-    private long loan;
+    private boolean zeroCopyAllowed;
+    private long zeroCopyAddress;
     private boolean advancing;
     private boolean again;
 
@@ -74,15 +74,15 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
     }
 
     /** Chooses the volume, and the host whose reservations count; with none, they don't. */
-    public VolumeIo on(Channel newChannel, @Nullable String newHost) {
+    public VolumeIo on(VolumeChannel newChannel, @Nullable String newHost) {
         channel = newChannel;
         host = newHost;
         return this;
     }
 
-    /** The volume's {@link Volume#term term} when the command arrived. */
+    /** The volume's {@link Volume#epoch term} when the command arrived. */
     public VolumeIo arrivedIn(int value) {
-        term = value;
+        epoch = value;
         return this;
     }
 
@@ -92,28 +92,28 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
         return this;
     }
 
-    Channel channel() {
+    VolumeChannel channel() {
         return requireNonNull(channel);
     }
 
     /**
      * Fills the chain. With {@code durable}, only with what a power cut would leave. With {@code mayBorrow}, it may
-     * leave the chain as it is and make a {@link #loan}.
+     * leave the chain as it is and make a {@link #zeroCopyAddress}.
      */
-    public void read(long at, int bytes, @Nullable Segment chain, boolean durable, boolean mayBorrow) {
+    public void read(long at, int bytes, @Nullable Segment chain, boolean durable, boolean allowZeroCopy) {
         data = chain;
-        borrows = mayBorrow;
+        zeroCopyAllowed = allowZeroCopy;
         start(durable ? Operation.FLUSH : Operation.READ, durable ? Operation.READ : null, at, bytes);
     }
 
-    /** Where the bytes of the read that has finished lie, or 0. Writes of them wait until {@link #endLoan}. */
-    public long loan() {
-        return loan;
+    /** Where the bytes of the read that has finished lie, or 0. Writes of them wait until {@link #endZeroCopy}. */
+    public long zeroCopyAddress() {
+        return zeroCopyAddress;
     }
 
-    public void endLoan() {
-        if (loan != 0) {
-            loan = 0;
+    public void endZeroCopy() {
+        if (zeroCopyAddress != 0) {
+            zeroCopyAddress = 0;
             leaveGate();
             channel().onDone();
         }
@@ -126,7 +126,7 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
 
     /** Makes durable all that had finished when it was called. */
     public void flush() {
-        start(channel().volume.tenure() == null ? Operation.FLUSH : Operation.PLAIN_FLUSH, null, 0, 0);
+        start(channel().volume.ownership() == null ? Operation.FLUSH : Operation.PLAIN_FLUSH, null, 0, 0);
     }
 
     public void discard(long at, long bytes) {
@@ -163,11 +163,11 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
 
     /** After a {@link #map}. */
     public long runLength() {
-        return step.bytes;
+        return op.bytes;
     }
 
     public boolean isHole() {
-        return step.hole;
+        return op.hole;
     }
 
     /** After a miscompare: how many bytes were equal. */
@@ -199,7 +199,7 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
         stage = Stage.ARRIVED;
         if (deferred) {
             deferred = false;
-            channel().dock.resume(this);
+            channel().diskContext.resume(this);
         } else {
             advance();
         }
@@ -213,14 +213,14 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
     /** Ends it at once if it only waits, and otherwise before its next step. What the store has, it finishes. */
     public void cancel() {
         cancelled = true;
-        if (stage == Stage.AT_GATE && channel().volume.gate.withdraw(this)) {
+        if (stage == Stage.AT_GATE && channel().volume.rangeLock.withdraw(this)) {
             gated = false;
             finish(Outcome.CANCELLED);
         } else if (stage == Stage.AT_PERMITS && permits()[permitsHeld - 1].withdraw(this)) {
             permitsHeld--;
             finish(Outcome.CANCELLED);
         } else if (stage == Stage.HELD
-                && requireNonNull(channel().volume.tenure()).withdraw(this)) {
+                && requireNonNull(channel().volume.ownership()).withdraw(this)) {
             finish(Outcome.CANCELLED);
         }
     }
@@ -260,10 +260,10 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
         if (operation == Operation.FLUSH && volume.store().hasCache()) {
             gated = true;
             syncNeeded = volume.syncs().started + 1;
-            again = volume.gate.enter(this, FLUSH_RANGE, FLUSH_RANGE + 1, true);
+            again = volume.rangeLock.enter(this, FLUSH_RANGE, FLUSH_RANGE + 1, true);
         } else {
             gated = operation.hasRange() && volume.store().keepsData();
-            again = !gated || volume.gate.enter(this, offset, offset + length, !operation.onlyReads());
+            again = !gated || volume.rangeLock.enter(this, offset, offset + length, !operation.onlyReads());
         }
     }
 
@@ -293,23 +293,23 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
         Volume volume = channel().volume;
         boolean writes = !operation.onlyReads() && following != Operation.READ;
         boolean allowed = host == null || volume.reservations().current().allows(host, writes);
-        Tenure tenure = volume.tenure();
-        if (tenure == null || (host == null && !operation.changesBlocks())) {
+        WriteOwnership ownership = volume.ownership();
+        if (ownership == null || (host == null && !operation.changesBlocks())) {
             return allowed ? Outcome.OK : Outcome.CONFLICT;
         }
-        return tenure.admit(this, allowed, operation.changesBlocks(), term);
+        return ownership.admit(this, allowed, operation.changesBlocks(), epoch);
     }
 
     private void firstStep() {
         switch (operation) {
             case READ -> startRead();
-            case WRITE -> step.start(Step.Action.WRITE, offset, length, data);
-            case DISCARD -> step.start(Step.Action.DISCARD, offset, length, null);
-            case ZERO -> step.start(Step.Action.ZERO, offset, length, null);
-            case ZERO_SPARSE -> step.start(Step.Action.ZERO_SPARSE, offset, length, null);
-            case MAP -> step.start(Step.Action.MAP, offset, length, null);
+            case WRITE -> op.start(StoreOp.Action.WRITE, offset, length, data);
+            case DISCARD -> op.start(StoreOp.Action.DISCARD, offset, length, null);
+            case ZERO -> op.start(StoreOp.Action.ZERO, offset, length, null);
+            case ZERO_SPARSE -> op.start(StoreOp.Action.ZERO_SPARSE, offset, length, null);
+            case MAP -> op.start(StoreOp.Action.MAP, offset, length, null);
             case FLUSH -> sync();
-            case PLAIN_FLUSH -> step.start(Step.Action.SYNC, 0, 0, null);
+            case PLAIN_FLUSH -> op.start(StoreOp.Action.SYNC, 0, 0, null);
             case BARRIER -> finish(Outcome.OK);
             case COMPARE_AND_WRITE -> startCompareAndWrite(requireNonNull(expected));
             case COMPARE, OR, COPY -> startPieces();
@@ -319,22 +319,22 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
     private void startCompareAndWrite(Segment old) {
         if (channel().volume.store().comparesAndWrites(length)
                 && Math.min(old.length(), requireNonNull(data).length()) >= length) {
-            step.expected = old.address();
-            step.start(Step.Action.COMPARE_AND_WRITE, offset, length, data);
+            op.expected = old.address();
+            op.start(StoreOp.Action.COMPARE_AND_WRITE, offset, length, data);
         } else {
             startPieces();
         }
     }
 
     private void startPieces() {
-        scratch = channel().dock.takeScratch();
+        scratch = channel().diskContext.takeScratch();
         readPiece();
     }
 
     private void startRead() {
-        loan = borrows ? channel().volume.store().addressOf(offset, length) : 0;
-        if (loan == 0) {
-            step.start(Step.Action.READ, offset, length, data);
+        zeroCopyAddress = zeroCopyAllowed ? channel().volume.store().addressOf(offset, length) : 0;
+        if (zeroCopyAddress == 0) {
+            op.start(StoreOp.Action.READ, offset, length, data);
         } else {
             givePermits();
             stage = Stage.IDLE;
@@ -344,22 +344,22 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
 
     /** A sync that began after this flush arrived serves it too. */
     private void sync() {
-        Syncs syncs = channel().volume.syncs();
+        SyncState syncs = channel().volume.syncs();
         if (!gated || syncs.hasFailed() || syncs.done >= syncNeeded) {
             finish(syncs.outcome());
         } else {
             syncNeeded = syncs.started + 1;
             syncs.started = syncNeeded;
-            step.start(Step.Action.SYNC, 0, 0, null);
+            op.start(StoreOp.Action.SYNC, 0, 0, null);
         }
     }
 
     private void readPiece() {
         stage = Stage.WORKING;
         Segment piece = requireNonNull(scratch);
-        int bytes = (int) Math.min(length - progress, Dock.SCRATCH_BYTES);
+        int bytes = (int) Math.min(length - progress, DiskContext.SCRATCH_BYTES);
         long from = operation == Operation.COPY ? source : offset;
-        step.start(Step.Action.READ, from + progress, bytes, piece.set(piece.address(), bytes, null));
+        op.start(StoreOp.Action.READ, from + progress, bytes, piece.set(piece.address(), bytes, null));
     }
 
     void onStepDone(int error) {
@@ -373,8 +373,8 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
         } else if (operation == Operation.FLUSH) {
             channel().volume.syncs().done = syncNeeded;
             finish(Outcome.OK);
-        } else if (step.action == Step.Action.COMPARE_AND_WRITE) {
-            progress = step.progress;
+        } else if (op.action == StoreOp.Action.COMPARE_AND_WRITE) {
+            progress = op.progress;
             equal = progress;
             finish(progress == length ? Outcome.OK : Outcome.MISCOMPARE);
         } else if (scratch == null || (operation == Operation.COMPARE_AND_WRITE && progress == length)) {
@@ -390,46 +390,48 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
         long mismatch = operation.rewrites()
                 ? -1
                 : requireNonNull(expected).mismatch(progress, piece.address(), piece.length());
-        if (operation.rewrites() && step.action == Step.Action.READ) {
+        if (operation.rewrites() && op.action == StoreOp.Action.READ) {
             if (operation == Operation.OR) {
                 requireNonNull(data).orInto(progress, piece.address(), piece.length());
             }
-            step.start(Step.Action.WRITE, offset + progress, piece.length(), piece);
+            op.start(StoreOp.Action.WRITE, offset + progress, piece.length(), piece);
         } else if (mismatch >= 0) {
             equal = progress + mismatch;
             finish(Outcome.MISCOMPARE);
         } else if ((progress += piece.length()) < length) {
             stage = Stage.PAUSED;
-            channel().dock.resume(this);
+            channel().diskContext.resume(this);
         } else if (operation == Operation.COMPARE_AND_WRITE) {
-            step.start(Step.Action.WRITE, offset, length, data);
+            op.start(StoreOp.Action.WRITE, offset, length, data);
         } else {
             finish(Outcome.OK);
         }
     }
 
     private void fail() {
-        Channel on = channel();
-        Outcome outcome = Outcome.of(errno, step.action == Step.Action.READ);
+        VolumeChannel on = channel();
+        Outcome outcome = Outcome.of(errno, op.action == StoreOp.Action.READ);
         boolean syncFailed = operation == Operation.FLUSH && outcome != Outcome.ELSEWHERE;
         if (syncFailed && outcome != Outcome.NO_SPACE) {
             outcome = Outcome.WRITE_ERROR;
         }
         on.volume.lastError = errno;
-        on.count(Channel.Figure.ERRORS, 1);
-        on.count(Channel.Figure.MEDIA_ERRORS, outcome == Outcome.READ_ERROR || outcome == Outcome.WRITE_ERROR ? 1 : 0);
+        on.count(VolumeChannel.Figure.ERRORS, 1);
+        on.count(
+                VolumeChannel.Figure.MEDIA_ERRORS,
+                outcome == Outcome.READ_ERROR || outcome == Outcome.WRITE_ERROR ? 1 : 0);
         if (syncFailed) {
             stage = Stage.RECORDING_FAILURE;
-            on.volume.syncs().fail(outcome, () -> on.dock.resume(this));
+            on.volume.syncs().fail(outcome, () -> on.diskContext.resume(this));
         } else {
             finish(outcome);
         }
     }
 
     private void finish(Outcome outcome) {
-        Channel on = channel();
+        VolumeChannel on = channel();
         if (scratch != null) {
-            on.dock.giveScratch(scratch);
+            on.diskContext.giveScratch(scratch);
             scratch = null;
         }
         givePermits();
@@ -457,7 +459,7 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
     private void leaveGate() {
         if (gated) {
             gated = false;
-            channel().volume.gate.leave(this);
+            channel().volume.rangeLock.leave(this);
         }
     }
 }

@@ -34,7 +34,7 @@ class ImageFaultTest extends SiteTest {
     @BeforeEach
     void serveFlushedData() {
         io = site.serve("a.img,size=1M", "b.img,size=1M").io();
-        identity = site.unit("default/1").shape().identity();
+        identity = site.volumeEntry("default/1").attributes().identity();
         assertOk(io.writing(Capsule.write(100, 1), filled(512, 7)));
         assertOk(io.run(Capsule.flush()));
     }
@@ -77,9 +77,9 @@ class ImageFaultTest extends SiteTest {
         awaitOffline();
         site.resize("a.img", MIB);
 
-        assertThat(site.restart().unit("default/1").problem()).contains("was truncated", "--accept default/1");
+        assertThat(site.restart().volumeEntry("default/1").problem()).contains("was truncated", "--accept default/1");
         site.accept("default/1");
-        assertThat(site.restart().unit("default/1").volume().identity()).isNotEqualTo(identity);
+        assertThat(site.restart().volumeEntry("default/1").volume().identity()).isNotEqualTo(identity);
     }
 
     @Test
@@ -107,7 +107,7 @@ class ImageFaultTest extends SiteTest {
 
         site.force(Site.export("renamed", "a.img"));
 
-        assertThat(site.restart().unit("renamed/1").problem()).contains("was truncated");
+        assertThat(site.restart().volumeEntry("renamed/1").problem()).contains("was truncated");
     }
 
     @Test
@@ -116,7 +116,7 @@ class ImageFaultTest extends SiteTest {
 
         assertThat(site.stop()).isFalse();
         site.resize("a.img", MIB);
-        assertThat(site.restart().unit("default/1").problem()).contains("was truncated");
+        assertThat(site.restart().volumeEntry("default/1").problem()).contains("was truncated");
     }
 
     @Test
@@ -125,7 +125,7 @@ class ImageFaultTest extends SiteTest {
         site.resize("a.img", 4096);
         site.restart().resize("a.img", MIB);
 
-        assertThat(site.restart().unit("default/1").problem()).contains("was truncated");
+        assertThat(site.restart().volumeEntry("default/1").problem()).contains("was truncated");
     }
 
     @Test

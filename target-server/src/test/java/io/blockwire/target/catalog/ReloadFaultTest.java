@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.blockwire.fabric.linux.Platform;
-import io.blockwire.target.Reload;
-import io.blockwire.target.command.Attachment;
-import io.blockwire.target.config.Layout;
+import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.control.Reload;
+import io.blockwire.target.core.Attachment;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.Site;
@@ -114,7 +114,7 @@ class ReloadFaultTest extends SiteTest {
 
     @Test
     void aSizeThatTheFileSystemCannotHoldFailsTheDryRunAndChangesNothing() {
-        Layout tooLarge = site.configure(Site.export("renamed", "a.img,size=17T"));
+        ServiceConfig tooLarge = site.configure(Site.export("renamed", "a.img,size=17T"));
         assumeTrue(Site.call(() -> Files.getFileStore(site.folder).type()).equals("ext4"), "needs ext4");
 
         for (boolean dryRun : List.of(true, false)) {
@@ -131,10 +131,10 @@ class ReloadFaultTest extends SiteTest {
 
         site.start(KEPT + Site.export("new", "new.img,size=1M"));
 
-        assertThat(site.unit("new/1").problem()).contains("cannot write");
+        assertThat(site.volumeEntry("new/1").problem()).contains("cannot write");
         assertOk(site.io().run(Capsule.flush()));
         Files.delete(site.path("state/volumes.new"));
-        site.passTimeUntil(() -> site.unit("new/1").volume() != null);
+        site.passTimeUntil(() -> site.volumeEntry("new/1").volume() != null);
     }
 
     @Test

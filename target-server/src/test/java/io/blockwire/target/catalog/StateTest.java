@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blockwire.fabric.FabricException;
-import io.blockwire.target.Reload;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.control.Reload;
 import io.blockwire.target.reservation.ReservationState;
 import io.blockwire.target.reservation.ReservationType;
 import io.blockwire.target.state.RecordFiles;
@@ -36,7 +36,7 @@ class StateTest extends SiteTest {
     }
 
     private UUID identity(int number) {
-        return site.unit("default/" + number).shape().identity();
+        return site.volumeEntry("default/" + number).attributes().identity();
     }
 
     private void move(String from, String to) {
@@ -84,14 +84,15 @@ class StateTest extends SiteTest {
         site.close();
         swap();
         RawQueue io = site.restart().io();
-        assertThat(site.unit("default/1").problem())
+        assertThat(site.volumeEntry("default/1").problem())
                 .contains("a.img' is not what was served there", "--accept default/1");
-        assertThat(site.unit("default/2").volume()).isNull();
+        assertThat(site.volumeEntry("default/2").volume()).isNull();
         assertStatus(io.run(Capsule.flush()), 0x302, false);
         assertOk(io.run(Capsule.flush().nsid(3)));
 
         swap();
-        site.passTimeUntil(() -> site.target.target.lineup().units().allMatch(unit -> unit.volume() != null));
+        site.passTimeUntil(() ->
+                site.target.target.exportTable().volumeEntries().allMatch(volumeEntry -> volumeEntry.volume() != null));
         assertOk(io.run(Capsule.flush()));
         assertThat(identity(1)).isEqualTo(first);
     }
@@ -102,7 +103,8 @@ class StateTest extends SiteTest {
         site.close();
         swap();
         site.serve("b.img", "a.img");
-        assertThat(site.target.target.lineup().units()).allMatch(unit -> unit.volume() != null);
+        assertThat(site.target.target.exportTable().volumeEntries())
+                .allMatch(volumeEntry -> volumeEntry.volume() != null);
         assertThat(List.of(identity(1), identity(2))).isEqualTo(before);
     }
 
@@ -112,14 +114,14 @@ class StateTest extends SiteTest {
         site.close();
         Files.delete(site.path("a.img"));
         site.restart();
-        assertThat(site.reload(Reload.to(site.layout()))).isEmpty();
-        assertThat(site.unit("default/1").problem()).contains("a.img' is gone");
+        assertThat(site.reload(Reload.to(site.service()))).isEmpty();
+        assertThat(site.volumeEntry("default/1").problem()).contains("a.img' is gone");
         assertThat(site.path("a.img")).doesNotExist();
 
         site.accept("default/1");
         assertThat(site.path("a.img")).hasSize(1 << 20);
         assertThat(identity(1)).isNotEqualTo(before);
-        assertThat(site.restart().unit("default/1").problem()).isEmpty();
+        assertThat(site.restart().volumeEntry("default/1").problem()).isEmpty();
     }
 
     @Test
@@ -128,7 +130,9 @@ class StateTest extends SiteTest {
         move("a.img", "away");
         Files.createSymbolicLink(site.path("link"), site.folder);
         for (String spelling : List.of("link/a.img", "../" + site.folder.getFileName() + "/a.img", "state/../a.img")) {
-            assertThat(site.serve(spelling + ",size=1M").unit("default/1").problem())
+            assertThat(site.serve(spelling + ",size=1M")
+                            .volumeEntry("default/1")
+                            .problem())
                     .contains("is gone");
         }
         assertThat(site.path("a.img")).doesNotExist();
@@ -139,8 +143,8 @@ class StateTest extends SiteTest {
         site.close();
         site.resize("a.img", 4096);
         site.serve("a.img,size=1M", "b.img,block=4096");
-        assertThat(site.unit("default/1").problem()).contains("has shrunk from 1048576 to 4096 bytes");
-        assertThat(site.unit("default/2").problem()).contains("was served with 512-byte blocks");
+        assertThat(site.volumeEntry("default/1").problem()).contains("has shrunk from 1048576 to 4096 bytes");
+        assertThat(site.volumeEntry("default/2").problem()).contains("was served with 512-byte blocks");
         assertThat(site.path("a.img")).hasSize(4096);
         assertStatus(site.connect("default", Capsule.HOST, 0), 0x181, false);
     }
@@ -166,8 +170,8 @@ class StateTest extends SiteTest {
         admin.send(Capsule.of(0x0C, 0));
         move("away", "a.img");
         Files.createDirectory(site.path("mount"));
-        site.passTimeUntil(
-                () -> !admin.responses.isEmpty() && site.unit("default/2").volume() != null);
+        site.passTimeUntil(() ->
+                !admin.responses.isEmpty() && site.volumeEntry("default/2").volume() != null);
         assertThat(admin.next().result()).isEqualTo(0x0C_0302);
         assertThat(List.of(
                         io.run(Capsule.flush()).status(),
@@ -185,7 +189,7 @@ class StateTest extends SiteTest {
             flipped[at] ^= 0x10;
             for (byte[] bad : List.of(Arrays.copyOf(good, at), flipped)) {
                 Files.write(file, bad);
-                assertThatThrownBy(() -> Ledger.load(new RecordFiles(site.path("state"))))
+                assertThatThrownBy(() -> IdentityStore.load(new RecordFiles(site.path("state"))))
                         .isInstanceOf(FabricException.class)
                         .hasMessageContaining(file + "' is damaged");
             }
@@ -199,8 +203,8 @@ class StateTest extends SiteTest {
     void damagedReservationsKeepOnlyTheirVolumeOffline() {
         Path file = site.write("state/reservations-" + identity(1), "blockwire-state 1 reserv");
         site.restart();
-        assertThat(site.unit("default/1").problem()).contains(file + "' is damaged");
-        assertThat(site.unit("default/2").problem()).isEmpty();
+        assertThat(site.volumeEntry("default/1").problem()).contains(file + "' is damaged");
+        assertThat(site.volumeEntry("default/2").problem()).isEmpty();
     }
 
     /** The texts were written by format 1. They must stay readable, so they never change. */
@@ -232,8 +236,8 @@ class StateTest extends SiteTest {
                 .isTrue();
         site.serve("null:1M");
         assertThat(serial()).isEqualTo("0a59a3b663713d35949d");
-        assertThat(Ledger.load(new RecordFiles(site.path("state"))).atPath("/srv/disk é.img"))
-                .contains(new Known(
+        assertThat(IdentityStore.load(new RecordFiles(site.path("state"))).atPath("/srv/disk é.img"))
+                .contains(new IdentityRecord(
                         UUID.fromString("7d444840-9dc0-41d1-b245-5ffdce74fad2"),
                         Export.DEFAULT_NQN + "/2",
                         "/srv/disk é.img",
@@ -242,7 +246,7 @@ class StateTest extends SiteTest {
                         8192,
                         false));
         String holder = "nvme:00000000-0000-0000-0000-000000000001";
-        assertThat(site.unit("default/1").volume().reservations().current())
+        assertThat(site.volumeEntry("default/1").volume().reservations().current())
                 .isEqualTo(
                         new ReservationState(-1, Map.of(holder, -1L), ReservationType.EXCLUSIVE_ACCESS, holder, true));
     }
@@ -256,10 +260,10 @@ class StateTest extends SiteTest {
         try (OutputStream _ = holder.getOutputStream()) {
             assertThat(holder.inputReader().readLine()).isEqualTo("held");
             site.start(Site.export("aaa", "link.img", "locked.img", ".") + Site.export("default", "a.img", "b.img"));
-            assertThat(site.unit("aaa/1").problem()).endsWith("is in use by volume default/2 of this target");
-            assertThat(site.unit("aaa/2").problem()).contains("is in use by flock (pid " + holder.pid() + ")");
-            assertThat(site.unit("aaa/3").problem()).endsWith("is neither a file nor a block device");
+            assertThat(site.volumeEntry("aaa/1").problem()).endsWith("is in use by volume default/2 of this target");
+            assertThat(site.volumeEntry("aaa/2").problem()).contains("is in use by flock (pid " + holder.pid() + ")");
+            assertThat(site.volumeEntry("aaa/3").problem()).endsWith("is neither a file nor a block device");
         }
-        site.passTimeUntil(() -> site.unit("aaa/2").volume() != null);
+        site.passTimeUntil(() -> site.volumeEntry("aaa/2").volume() != null);
     }
 }

@@ -59,10 +59,10 @@ class ConfigurationTest extends SiteTest {
         Address tcp = Address.parse("nvme+tcp://192.0.2.1");
         VolumeSpec volume = new VolumeSpec(VolumeSpec.Kind.FILE, site.path("db.img"), 100L << 30, 4096, true);
         assertThat(site.configure(CLEAN))
-                .isEqualTo(new Layout(
+                .isEqualTo(new ServiceConfig(
                         List.of(
-                                new Listener(tcp, PathState.OPTIMIZED),
-                                new Listener(Address.parse("nvme+rdma://192.0.2.2"), PathState.NON_OPTIMIZED)),
+                                new ListenerConfig(tcp, PathState.OPTIMIZED),
+                                new ListenerConfig(Address.parse("nvme+rdma://192.0.2.2"), PathState.NON_OPTIMIZED)),
                         List.of(new Export(
                                 "db",
                                 "nqn.2026-12.io.blockwire:db",
@@ -73,12 +73,12 @@ class ConfigurationTest extends SiteTest {
                                 Set.of(),
                                 false,
                                 Set.of(tcp),
-                                Nameplate.NONE))));
+                                ModelAndSerial.NONE))));
     }
 
     @Test
     void aFileAsPeopleSaveItReadsAsTheCleanOne() throws IOException {
-        Layout clean = site.configure(CLEAN);
+        ServiceConfig clean = site.configure(CLEAN);
         String loose = CLEAN.replace("file:db.img", " FILE: ./db.img ")
                 .replace("100G", "100 gib")
                 .replace("non-optimized", "Non_Optimized")
@@ -94,7 +94,7 @@ class ConfigurationTest extends SiteTest {
                 CLEAN.strip().replace('\n', '\r').getBytes(StandardCharsets.UTF_8),
                 loose.getBytes(StandardCharsets.UTF_8))) {
             Files.write(site.path("blockwire.toml"), bytes);
-            assertThat(site.layout()).isEqualTo(clean);
+            assertThat(site.service()).isEqualTo(clean);
         }
     }
 
@@ -130,7 +130,7 @@ class ConfigurationTest extends SiteTest {
     void aMistakeGetsFileLineAndCause(String right, String wrong, String problem) {
         site.write("blockwire.toml", CLEAN.replace(right, wrong));
         assertThat(problems()).singleElement().asString().startsWith("blockwire.toml:" + problem);
-        assertThatThrownBy(site::layout).isInstanceOf(InputException.class);
+        assertThatThrownBy(site::service).isInstanceOf(InputException.class);
     }
 
     @Test
@@ -165,9 +165,9 @@ class ConfigurationTest extends SiteTest {
         site.write("blockwire.d/e.toml", "[host.web1]\nnqn = 'nqn.2026-12.com.example:impostor'\n");
         site.write("blockwire.d/.a.toml", "an editor's copy");
         site.write("blockwire.d/a.toml~", "another");
-        Layout layout = site.configure(CLEAN);
-        assertThat(layout.exports()).map(Export::name).containsExactly("db", "a");
-        assertThat(layout.exports().getLast().hosts())
+        ServiceConfig service = site.configure(CLEAN);
+        assertThat(service.exports()).map(Export::name).containsExactly("db", "a");
+        assertThat(service.exports().getLast().hosts())
                 .containsOnly("nqn.2026-12.com.example:web1", "nqn.2026-12.com.example:late");
         assertThat(problems())
                 .containsExactly(

@@ -22,12 +22,12 @@ class HostRulesTest extends SiteTest {
 
     @Test
     void bothNamesOfAHostHaveItsRules() {
-        Layout layout = site.configure(Secrets.TABLE + Secrets.FILES
+        ServiceConfig service = site.configure(Secrets.TABLE + Secrets.FILES
                 + "iops = 500\nbandwidth = '10 MiB/s'\nqueue-depth = '16'\nconnections = 4\n");
-        assertThat(layout.hosts().get(Capsule.HOST)).isSameAs(layout.hosts().get(ScsiHost.NAME));
-        assertThat(layout.hosts().get(Capsule.HOST).describe())
+        assertThat(service.hosts().get(Capsule.HOST)).isSameAs(service.hosts().get(ScsiHost.NAME));
+        assertThat(service.hosts().get(Capsule.HOST).describe())
                 .isEqualTo("secrets both ways, 500 IOPS and 10 MiB/s, 16 commands in a queue, 4 connections");
-        assertThat(layout.toString()).doesNotContain("DHHC");
+        assertThat(service.toString()).doesNotContain("DHHC");
     }
 
     @ParameterizedTest
@@ -46,9 +46,9 @@ class HostRulesTest extends SiteTest {
             })
     void aTableWithAMistakeLetsNobodyIn(String line, String cause) {
         site.write("blockwire.d/h.toml", Secrets.TABLE + line);
-        Layout layout = site.configure(EXPORT);
-        assertThat(layout.exports().getFirst().hosts()).isEmpty();
-        assertThat(layout.problems())
+        ServiceConfig service = site.configure(EXPORT);
+        assertThat(service.exports().getFirst().hosts()).isEmpty();
+        assertThat(service.problems())
                 .singleElement()
                 .asString()
                 .contains("h.toml:4: ", cause)

@@ -41,9 +41,10 @@ class RbdSourceTest extends SiteTest {
     @Test
     void aFragmentsTableOverridesTheMainFilesKeyByKey() {
         site.write("blockwire.d/b.toml", Site.export("b", "rbd:p/b") + "[ceph]\nkeyring = 'key'\n");
-        Layout layout = site.configure(Site.export("a", "rbd:p/a") + "[ceph]\nconf = 'c.conf'\nuser = 'client.gw'\n");
+        ServiceConfig service =
+                site.configure(Site.export("a", "rbd:p/a") + "[ceph]\nconf = 'c.conf'\nuser = 'client.gw'\n");
         String conf = site.path("c.conf").toString();
-        assertThat(layout.exports().stream()
+        assertThat(service.exports().stream()
                         .map(export -> export.volumes().get(1).image().settings()))
                 .containsExactly(
                         new CephSettings(conf, "gw", ""),

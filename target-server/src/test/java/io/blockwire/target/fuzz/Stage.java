@@ -12,7 +12,7 @@ import io.blockwire.fabric.soft.Profile;
 import io.blockwire.fabric.testing.Peer;
 import io.blockwire.fabric.testing.Rig;
 import io.blockwire.target.config.Configuration;
-import io.blockwire.target.config.Layout;
+import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
@@ -38,7 +38,7 @@ final class Stage implements Resource {
     private static final int MAX_PASSES = 100_000;
     private static final int MAX_SOLICITED = 4 << 20;
 
-    private final Layout layout;
+    private final ServiceConfig service;
     private final List<Line> lines = new ArrayList<>();
     private SteppedTarget target;
     private ConnectionManager manager;
@@ -59,7 +59,7 @@ final class Stage implements Resource {
         String text = "listen = ['" + tcpScheme + "://127.0.0.1:0', '" + rdmaScheme + "://127.0.0.1']\n"
                 + Site.export("default", "ram:2M", "null:8T,block=4096", "ram:64K,ro")
                 + "[host.h]\nnqn = '" + PROVING_NQN + "'\niqn = '" + PROVING_IQN + "'\n" + Secrets.FILES;
-        layout = new Configuration(scratch.write("blockwire.toml", Step.of(text)), 1L << 30).layout();
+        service = new Configuration(scratch.write("blockwire.toml", Step.of(text)), 1L << 30).service();
     }
 
     /** Runs one input, and fails if the target keeps anything of its connections. */
@@ -68,7 +68,7 @@ final class Stage implements Resource {
             close();
             target = new SteppedTarget(
                     Rig.soft(Profile.CONNECTX),
-                    config -> config.withLayout(layout).withPool(128 << 20),
+                    config -> config.withLayout(service).withPool(128 << 20),
                     environment -> environment.withThreads(_ -> Runnable::run));
             manager = target.provider.openManager();
             settle();

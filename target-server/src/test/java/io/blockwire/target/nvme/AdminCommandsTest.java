@@ -33,7 +33,7 @@ class AdminCommandsTest {
                             Address.parse("nvme+rdma://[::]:4440"),
                             Address.parse("nvme+rdma://[2001:db8::1]")))
                     .withExports(List.of(
-                            config.layout().exports().getFirst(), new Export(HIDDEN, List.of(), Set.of(), false))));
+                            config.service().exports().getFirst(), new Export(HIDDEN, List.of(), Set.of(), false))));
 
     private final RawQueue admin = RawQueue.controller(target);
 

@@ -25,7 +25,7 @@ class ControllerTest {
             Rig.soft(Profile.SOFT_ROCE),
             config -> config.withExports(List.of(new Export(
                     NQN,
-                    List.copyOf(config.layout().exports().getFirst().volumes().values()),
+                    List.copyOf(config.service().exports().getFirst().volumes().values()),
                     Set.of(Capsule.HOST, "nqn.2026-12.io.blockwire:other"),
                     false))));
 

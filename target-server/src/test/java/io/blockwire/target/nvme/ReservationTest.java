@@ -245,8 +245,8 @@ class ReservationTest extends SiteTest {
 
     @Test
     void aChangeThatCannotBeSavedIsRefused() throws IOException {
-        Files.createDirectory(
-                site.path("state/reservations-" + site.unit("default/1").shape().identity() + ".new"));
+        Files.createDirectory(site.path("state/reservations-"
+                + site.volumeEntry("default/1").attributes().identity() + ".new"));
         assertThat(acquire(a, 0, 1, 0xA, 0)).isEqualTo(0x006);
         assertThat(report()).isEqualTo("gen 2 type 0 a b");
     }
@@ -261,7 +261,8 @@ class ReservationTest extends SiteTest {
         assertThat(report()).isEqualTo("gen 2 type 1 a* b");
 
         Records state = new RecordFiles(site.path("state"));
-        String name = "reservations-" + site.unit("default/1").shape().identity();
+        String name =
+                "reservations-" + site.volumeEntry("default/1").attributes().identity();
         List<Row> rows = state.read(name, all -> all).orElseThrow();
         rows.getFirst().fields().put("boot", "an earlier one");
         state.write(name, rows);

@@ -19,19 +19,19 @@ class PlanningTest {
     @Test
     void pollersSitOnTheirDevicesNodesWithinTheCpuset() {
         Placement placement = Placement.plan(List.of(), List.of(0, 1, 2, 3, 4, 5), NODES, Map.of("a", 1));
-        assertThat(placement).isEqualTo(new Placement(List.of(new Placement.Seat(5, 1)), List.of()));
-        assertThat(Placement.plan(List.of(), ALL, NODES, Map.of("a", 0, "b", 1)).seats())
-                .map(Placement.Seat::cpu)
+        assertThat(placement).isEqualTo(new Placement(List.of(new Placement.CpuBinding(5, 1)), List.of()));
+        assertThat(Placement.plan(List.of(), ALL, NODES, Map.of("a", 0, "b", 1)).bindings())
+                .map(Placement.CpuBinding::cpu)
                 .containsExactly(2, 3, 6, 7);
     }
 
     @Test
     void anUnknownOrUnreachableNodeIsSaid() {
         Placement unknown = Placement.plan(List.of(), List.of(3), Map.of(), Map.of("a", Numa.UNKNOWN));
-        assertThat(unknown.seats()).containsExactly(new Placement.Seat(3, Numa.UNKNOWN));
+        assertThat(unknown.bindings()).containsExactly(new Placement.CpuBinding(3, Numa.UNKNOWN));
         assertThat(unknown.notes()).singleElement().asString().contains("not known");
         Placement far = Placement.plan(List.of(0, 1), ALL, NODES, Map.of("a", 1));
-        assertThat(far.seats()).map(Placement.Seat::cpu).containsExactly(0, 1);
+        assertThat(far.bindings()).map(Placement.CpuBinding::cpu).containsExactly(0, 1);
         assertThat(far.notes()).singleElement().asString().contains("crosses nodes");
     }
 

@@ -61,7 +61,8 @@ class ScsiCommandsTest extends ScsiSiteTest {
     @Test
     void aUnitHasTheIdentityOfItsNamespaceOnEveryPathAndAfterARestart() {
         ScsiHost host = serve("a.img,size=1M");
-        String uuid = site.unit("default/1").shape().identity().toString().replace("-", "");
+        String uuid =
+                site.volumeEntry("default/1").attributes().identity().toString().replace("-", "");
         byte[] page = host.reading(0, "12 01 83 0400", 1024).good().array();
         assertThat(Arrays.copyOfRange(page, 4, 24)).isEqualTo(hex("01030010 602" + uuid.substring(3)));
         assertThat(new String(host.reading(0, "12 01 80 00ff", 255).good().array(), StandardCharsets.US_ASCII))
@@ -206,7 +207,8 @@ class ScsiCommandsTest extends ScsiSiteTest {
     }
 
     private String named(String volume, int blockSize) {
-        String uuid = site.unit(volume).shape().identity().toString().replace("-", "");
+        String uuid =
+                site.volumeEntry(volume).attributes().identity().toString().replace("-", "");
         return String.format("e4000000 01030010 602%s 00000000 %08x", uuid.substring(3), blockSize);
     }
 

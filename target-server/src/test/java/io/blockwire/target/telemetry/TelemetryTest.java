@@ -99,7 +99,7 @@ class TelemetryTest {
         CounterTable table = CounterTable.inMemory();
         Counters first = table.add(Subject.VOLUME, Map.of());
         Stream.of(Counter.values()).forEach(counter -> first.set(counter, 1));
-        assertThat(first.flow.checksum()).isZero();
+        assertThat(first.latency.checksum()).isZero();
 
         IntStream.range(1, CounterTable.ROWS).forEach(_ -> table.add(Subject.LISTENER, Map.of()));
         Counters unseen = table.add(Subject.VOLUME, Map.of());

@@ -6,7 +6,7 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.ScsiSiteTest;
-import io.blockwire.target.volume.Channel;
+import io.blockwire.target.volume.VolumeChannel;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -27,10 +27,10 @@ class TracingTest extends ScsiSiteTest {
         IntStream.range(0, ms / 100).forEach(_ -> site.target.advance(Duration.ofMillis(100)));
     }
 
-    private FlowReading flowOf(Subject subject) {
+    private LatencySnapshot flowOf(Subject subject) {
         return site.target.target.counters().rows(subject).stream()
                 .map(Snapshot.Row::flow)
-                .reduce(FlowReading.NONE, FlowReading::plus);
+                .reduce(LatencySnapshot.NONE, LatencySnapshot::plus);
     }
 
     @Test
@@ -44,8 +44,11 @@ class TracingTest extends ScsiSiteTest {
         dial(TCP).login().readBlocks(0, 3 << 20);
         pass(100);
         for (Subject subject : List.of(Subject.VOLUME, Subject.CONNECTION, Subject.POLLER)) {
-            FlowReading flow = flowOf(subject);
-            assertThat(List.of(flow.commands(), flow.bytes(Flow.Kind.READ), flow.bytes(Flow.Kind.WRITE)))
+            LatencySnapshot flow = flowOf(subject);
+            assertThat(List.of(
+                            flow.commands(),
+                            flow.bytes(LatencyHistogram.Kind.READ),
+                            flow.bytes(LatencyHistogram.Kind.WRITE)))
                     .as(subject.name())
                     .containsExactly(5L, 4096L + (3 << 20), 8192L);
         }
@@ -64,7 +67,7 @@ class TracingTest extends ScsiSiteTest {
         pass(800);
         site.target.faults().hold(ours, true);
         site.disks.release();
-        site.target.until(() -> site.unit("default/1").volume().total(Channel.Figure.READS) == 1);
+        site.target.until(() -> site.volumeEntry("default/1").volume().total(VolumeChannel.Figure.READS) == 1);
         pass(200);
         site.target.faults().hold(ours, false);
         io.next();
@@ -78,7 +81,7 @@ class TracingTest extends ScsiSiteTest {
                                 Capsule.HOST,
                                 "default/1",
                                 "a read of 4 KiB took 1000.0 ms: queue 500.0, disk 300.0, network 200.0"));
-        assertThat(flowOf(Subject.VOLUME).inBucket(Flow.Kind.READ, 17))
+        assertThat(flowOf(Subject.VOLUME).inBucket(LatencyHistogram.Kind.READ, 17))
                 .as("from 0.66 to 1.31 s")
                 .isOne();
     }
@@ -111,9 +114,9 @@ class TracingTest extends ScsiSiteTest {
     @ParameterizedTest
     @CsvSource({"0,0", "10000,0", "10001,1", "20000,1", "20001,2", "9223372036854775807,22"})
     void aBucketHoldsTimesUpToItsBound(long ns, int bucket) {
-        Flow flow = new Flow();
-        flow.add(Flow.Kind.WRITE, ns, 0);
-        assertThat(flow.read().inBucket(Flow.Kind.WRITE, bucket)).isOne();
+        LatencyHistogram latency = new LatencyHistogram();
+        latency.add(LatencyHistogram.Kind.WRITE, ns, 0);
+        assertThat(latency.read().inBucket(LatencyHistogram.Kind.WRITE, bucket)).isOne();
     }
 
     @Test

@@ -5,12 +5,12 @@ import io.blockwire.fabric.disk.DiskQueue;
 import io.blockwire.fabric.soft.Profile;
 import io.blockwire.fabric.testing.Rig;
 import io.blockwire.target.Environment;
-import io.blockwire.target.Reload;
 import io.blockwire.target.Target;
-import io.blockwire.target.catalog.Lineup;
+import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Configuration;
 import io.blockwire.target.config.Export;
-import io.blockwire.target.config.Layout;
+import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.control.Reload;
 import io.blockwire.target.state.RecordFiles;
 import io.blockwire.target.state.Records;
 import io.blockwire.target.telemetry.Trace;
@@ -37,7 +37,7 @@ public final class Site implements Resource {
     public FaultyDisks disks;
     private boolean onThreads;
     private long poolBytes = 256 << 20;
-    private UnaryOperator<Environment> surroundings = UnaryOperator.identity();
+    private UnaryOperator<Environment> context = UnaryOperator.identity();
 
     public Site(Path folder) {
         this.folder = call(folder::toRealPath);
@@ -88,13 +88,13 @@ public final class Site implements Resource {
     }
 
     /** Two listeners are assumed, unless the text names its own. */
-    public Layout configure(String text) {
+    public ServiceConfig configure(String text) {
         write("blockwire.toml", text.startsWith("listen") ? text : LISTEN + text);
-        return layout();
+        return service();
     }
 
-    public Layout layout() {
-        return new Configuration(path("blockwire.toml"), 1L << 30).layout();
+    public ServiceConfig service() {
+        return new Configuration(path("blockwire.toml"), 1L << 30).service();
     }
 
     public Site withoutIoUring(boolean value) {
@@ -108,7 +108,7 @@ public final class Site implements Resource {
     }
 
     public Site in(UnaryOperator<Environment> change) {
-        surroundings = change;
+        context = change;
         return this;
     }
 
@@ -124,12 +124,12 @@ public final class Site implements Resource {
 
     public Site restart() {
         close();
-        Layout layout = layout();
+        ServiceConfig service = service();
         Records state = new RecordFiles(call(() -> Files.createDirectories(path("state"))));
         target = new SteppedTarget(
                 Rig.soft(Profile.CONNECTX),
-                config -> config.withLayout(layout).withPool(poolBytes),
-                environment -> surroundings.apply(
+                config -> config.withLayout(service).withPool(poolBytes),
+                environment -> context.apply(
                         environment.withState(state).withDisks(this::stage).withTrace(trace::add)));
         target.settle();
         return this;
@@ -160,14 +160,14 @@ public final class Site implements Resource {
     }
 
     public List<String> accept(String... volumes) {
-        return reload(new Reload(layout(), false, false, Set.of(volumes)));
+        return reload(new Reload(service(), false, false, Set.of(volumes)));
     }
 
-    public Lineup.Unit unit(String name) {
+    public ExportTable.VolumeEntry volumeEntry(String name) {
         return target.target
-                .lineup()
-                .units()
-                .filter(unit -> unit.name().equals(name))
+                .exportTable()
+                .volumeEntries()
+                .filter(volumeEntry -> volumeEntry.name().equals(name))
                 .findFirst()
                 .orElseThrow();
     }

@@ -49,13 +49,13 @@ public final class SteppedTarget implements Resource {
         this(rig, change, environment -> environment);
     }
 
-    public SteppedTarget(Rig rig, UnaryOperator<TargetConfig> change, UnaryOperator<Environment> surroundings) {
+    public SteppedTarget(Rig rig, UnaryOperator<TargetConfig> change, UnaryOperator<Environment> context) {
         provider = rig.opener().get();
         TargetConfig config = TargetConfig.embedded(
                 rig.address(), VolumeSpec.parse("ram:" + VOLUME_BYTES), VolumeSpec.parse("null:1G,block=4096,ro"));
         target = new Target(
                 change.apply(config.withPool(24 << 20)),
-                surroundings.apply(Environment.embedded(provider).withClock(this::clock)),
+                context.apply(Environment.embedded(provider).withClock(this::clock)),
                 Set.of());
         hostManager = provider.openManager();
     }

@@ -184,7 +184,7 @@ class FileVolumeTest extends SiteTest {
     @Test
     void afterAFailedSyncFlushesFailUntilTheOperatorAcceptsTheLoss() {
         RawQueue io = serve("a.img,size=1M", "b.img,size=1M");
-        UUID identity = site.unit("default/1").shape().identity();
+        UUID identity = site.volumeEntry("default/1").attributes().identity();
         site.disks.fail(DiskOp.Kind.SYNC, Errno.EIO);
         assertStatus(io.run(Capsule.flush()), 0x280, true);
         assertThat(site.path("state/sync-" + identity))
@@ -207,7 +207,7 @@ class FileVolumeTest extends SiteTest {
                 .startsWith("accept the loss of writes on volume default/1");
         assertOk(after.run(Capsule.flush()));
         assertOk(site.restart().io().run(Capsule.flush()));
-        assertThat(site.unit("default/1").shape().identity()).isEqualTo(identity);
+        assertThat(site.volumeEntry("default/1").attributes().identity()).isEqualTo(identity);
     }
 
     @Test
@@ -232,6 +232,6 @@ class FileVolumeTest extends SiteTest {
     void anEmptyFileThatWasMadeReadyIsGrownToItsSize() {
         site.write("disk.img", "");
         site.serve("disk.img,size=1M");
-        assertThat(site.unit("default/1").shape().size()).isEqualTo(1 << 20);
+        assertThat(site.volumeEntry("default/1").attributes().size()).isEqualTo(1 << 20);
     }
 }

@@ -32,7 +32,7 @@ class RbdVolumeTest extends ScsiSiteTest {
     }
 
     private String problemOf(String volume) {
-        return site.unit(volume).problem();
+        return site.volumeEntry(volume).problem();
     }
 
     @Test
@@ -50,8 +50,8 @@ class RbdVolumeTest extends ScsiSiteTest {
         assertOk(io.run(Capsule.writeZeroes(1000, 256)));
         assertThat(io.reading(Capsule.read(8000, 2048).nsid(2), MIB).array()).isEqualTo(data);
         assertStatus(io.writing(Capsule.write(0, 1).nsid(2), new byte[512]), 0x020, true);
-        assertThat(site.unit("default/2").shape().identity())
-                .isNotEqualTo(site.unit("default/1").shape().identity());
+        assertThat(site.volumeEntry("default/2").attributes().identity())
+                .isNotEqualTo(site.volumeEntry("default/1").attributes().identity());
     }
 
     @Test
@@ -102,16 +102,17 @@ class RbdVolumeTest extends ScsiSiteTest {
                 .startsWith("grow volume");
         assertThat(ceph.export(image)).hasSize(12 * MIB);
         ceph.rbd("resize", image, "--size=20M");
-        site.passTimeUntil(() -> site.unit("default/1").shape().size() == 20 * MIB);
+        site.passTimeUntil(() -> site.volumeEntry("default/1").attributes().size() == 20 * MIB);
         assertOk(io.writing(Capsule.write((20 << 11) - 1, 1), filled(512, 3)));
     }
 
     @Test
     void anImageKeepsItsIdentityWhenItMovesAndAnotherUnderItsNameMustBeAccepted() {
         String image = ceph.image(8);
-        UUID identity = site.start(config(image)).unit("default/1").shape().identity();
+        UUID identity =
+                site.start(config(image)).volumeEntry("default/1").attributes().identity();
         site.force(LISTEN + Site.export("moved", "rbd:rbd/" + image) + ceph.table());
-        assertThat(site.unit("moved/1").volume().identity()).isEqualTo(identity);
+        assertThat(site.volumeEntry("moved/1").volume().identity()).isEqualTo(identity);
 
         site.close();
         ceph.rbd("rm", image);
@@ -119,7 +120,7 @@ class RbdVolumeTest extends ScsiSiteTest {
         site.restart();
         assertThat(problemOf("moved/1")).contains("is not what was served there", "--accept moved/1");
         site.accept("moved/1");
-        assertThat(site.unit("moved/1").volume().identity()).isNotEqualTo(identity);
+        assertThat(site.volumeEntry("moved/1").volume().identity()).isNotEqualTo(identity);
     }
 
     @Test
@@ -143,7 +144,7 @@ class RbdVolumeTest extends ScsiSiteTest {
         site.passTimeUntil(() -> problemOf("cluster/1").startsWith("none of Ceph's monitors answers"));
 
         ceph.rbd("create", "none", "--size=1M");
-        site.passTimeUntil(() -> site.unit("default/3").volume() != null);
+        site.passTimeUntil(() -> site.volumeEntry("default/3").volume() != null);
     }
 
     @Test
@@ -151,7 +152,7 @@ class RbdVolumeTest extends ScsiSiteTest {
         RawQueue admin = site.start(exporting("rbd:rbd/" + ceph.image(8), "ram:1M") + ceph.table())
                 .admin();
         RawQueue io = admin.ioQueue(1, 16);
-        Lease lease = site.unit("default/1").volume().tenure().lease();
+        Lease lease = site.volumeEntry("default/1").volume().ownership().lease();
         ceph.control("pause");
         try {
             io.send(Capsule.write(0, 1).cid(1).carrying(filled(512, 1)));

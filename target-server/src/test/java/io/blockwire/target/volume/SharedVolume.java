@@ -13,28 +13,28 @@ public final class SharedVolume implements Store {
     /** How the operations have ended, in order. */
     public final List<Outcome> outcomes = new ArrayList<>();
 
-    private final Tenure tenure;
-    private final Dock dock = new Dock(DiskQueue.onThreads(Runnable::run), Runnable::run);
-    private final List<Step> writes = new ArrayList<>();
+    private final WriteOwnership ownership;
+    private final DiskContext diskContext = new DiskContext(DiskQueue.onThreads(Runnable::run), Runnable::run);
+    private final List<StoreOp> writes = new ArrayList<>();
 
-    public SharedVolume(Tenure tenure, Reservations reservations) {
-        this.tenure = tenure;
-        volume = new Volume(this, UUID.randomUUID(), 512, reservations, Syncs.unfailing(), List.of(dock));
-        volume.setShape(1 << 20, !tenure.isWritable());
+    public SharedVolume(WriteOwnership ownership, Reservations reservations) {
+        this.ownership = ownership;
+        volume = new Volume(this, UUID.randomUUID(), 512, reservations, SyncState.unfailing(), List.of(diskContext));
+        volume.setShape(1 << 20, !ownership.isWritable());
     }
 
     private VolumeIo io() {
         return new VolumeIo(outcomes::add).on(volume.route(0).channel(), "host");
     }
 
-    public VolumeIo write(int term) {
-        VolumeIo io = io().arrivedIn(term);
+    public VolumeIo write(int epoch) {
+        VolumeIo io = io().arrivedIn(epoch);
         io.write(0, 512, null, false);
         return io;
     }
 
     public VolumeIo write() {
-        return write(volume.term());
+        return write(volume.epoch());
     }
 
     public void read() {
@@ -42,9 +42,9 @@ public final class SharedVolume implements Store {
     }
 
     /** As the conductor and the poller would. Returns how many writes the store has. */
-    public int tend() {
-        tenure.tick();
-        while (dock.poll() > 0) {
+    public int reconcile() {
+        ownership.tick();
+        while (diskContext.poll() > 0) {
             Thread.onSpinWait();
         }
         return writes.size();
@@ -52,20 +52,20 @@ public final class SharedVolume implements Store {
 
     public void endWrite() {
         writes.removeFirst().finish(0);
-        tend();
+        reconcile();
     }
 
     @Override
-    public Tenure tenure() {
-        return tenure;
+    public WriteOwnership ownership() {
+        return ownership;
     }
 
     @Override
-    public void start(Step step) {
-        if (step.action == Step.Action.WRITE) {
-            writes.add(step);
+    public void start(StoreOp op) {
+        if (op.action == StoreOp.Action.WRITE) {
+            writes.add(op);
         } else {
-            step.finish(0);
+            op.finish(0);
         }
     }
 
@@ -81,6 +81,6 @@ public final class SharedVolume implements Store {
 
     @Override
     public void close() {
-        dock.close();
+        diskContext.close();
     }
 }

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import io.blockwire.fabric.disk.DiskFile;
 import io.blockwire.fabric.disk.DiskInfo;
-import io.blockwire.target.Reload;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.control.Reload;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.FaultyDisks;
 import io.blockwire.target.testing.RawQueue;

@@ -27,7 +27,7 @@ import java.util.stream.Stream;
 /** Runs jobs: each copy on a thread and a controller of its own, once the jobs that it waits for are over. */
 public final class Bench {
     private final Host host;
-    private final List<List<Copy>> plan;
+    private final List<List<JobInstance>> plan;
     private final List<Recorder> recorders = new ArrayList<>();
     private final AtomicBoolean cancelled = new AtomicBoolean();
     private final long run = ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now());
@@ -71,7 +71,7 @@ public final class Bench {
     /** A job that fails ends the rest. */
     public List<JobResult> run() {
         List<CompletableFuture<Void>> ends = new ArrayList<>();
-        for (List<Copy> copies : plan) {
+        for (List<JobInstance> copies : plan) {
             CompletableFuture<Void> start =
                     all(copies.getFirst().job().timing().after().stream().map(ends::get));
             List<CompletableFuture<Void>> connected = Stream.generate(CompletableFuture<Void>::new)
@@ -93,7 +93,7 @@ public final class Bench {
         return CompletableFuture.allOf(futures.toArray(CompletableFuture<?>[]::new));
     }
 
-    private void run(Copy copy, CompletableFuture<Void> connected, CompletableFuture<Void> together) {
+    private void run(JobInstance copy, CompletableFuture<Void> connected, CompletableFuture<Void> together) {
         Job job = copy.job();
         Recorder recorder = recorders.get(copy.number());
         long start = System.nanoTime();
@@ -121,7 +121,7 @@ public final class Bench {
         }
     }
 
-    private static void pin(Copy copy) {
+    private static void pin(JobInstance copy) {
         List<Integer> cpus = copy.job().timing().cpus();
         if (!cpus.isEmpty()
                 && !Numa.pin(copy.job().timing().splitsCpus() ? List.of(cpus.get(copy.index() % cpus.size())) : cpus)) {

@@ -24,7 +24,7 @@ final class JobRunner {
 
     private final Job job;
     private final Region region;
-    private final Flight flight;
+    private final InflightIos flight;
     private final Recorder recorder;
     private final AtomicBoolean cancelled;
     private final boolean sharesBlocks;
@@ -49,13 +49,13 @@ final class JobRunner {
     private long writesUnflushed;
     private int startedSinceWait;
 
-    JobRunner(Copy copy, PolledQueue queue, Recorder recorder, long run, AtomicBoolean cancelled) {
+    JobRunner(JobInstance copy, PolledQueue queue, Recorder recorder, long run, AtomicBoolean cancelled) {
         job = copy.job();
         region = copy.region();
         sharesBlocks = copy.sharesBlocks();
         this.recorder = recorder;
         this.cancelled = cancelled;
-        flight = new Flight(job, queue, new Payload(queue.buffers(), job, run, copy.number()), recorder);
+        flight = new InflightIos(job, queue, new Payload(queue.buffers(), job, run, copy.number()), recorder);
         flight.pass = sharesBlocks ? 0 : Payload.firstPassOf(copy.number());
         load = new Workload(job, region, copy.number());
         boolean readsBack =
@@ -94,7 +94,7 @@ final class JobRunner {
         }
         drain();
         if (job.data().flushesAtEnd() && job.changesData() && !cancelled.get()) {
-            flight.start(Flight.Kind.LAST_FLUSH, 0, 0, 0);
+            flight.start(InflightIos.Kind.LAST_FLUSH, 0, 0, 0);
             drain();
         }
         readBack();
@@ -115,14 +115,14 @@ final class JobRunner {
     private void issue() {
         if (job.data().flushEvery() > 0 && writesUnflushed >= job.data().flushEvery() && makeRoom()) {
             writesUnflushed = 0;
-            flight.start(Flight.Kind.FLUSH, 0, 0, 0);
+            flight.start(InflightIos.Kind.FLUSH, 0, 0, 0);
         }
         if (!makeRoom() || isOver()) {
             return;
         }
         load.advance();
         long dueNs = load.dueNs() == Workload.AT_ONCE ? 0 : scheduleNs + load.dueNs();
-        Flight.Kind kind = kindOf(load.direction());
+        InflightIos.Kind kind = kindOf(load.direction());
         if (dueNs != 0 && !waitUntil(dueNs)) {
             return;
         } else if (kind != null) {
@@ -148,15 +148,16 @@ final class JobRunner {
     }
 
     /** Null for a read of a mixed load that only verifies. */
-    private Flight.@Nullable Kind kindOf(Direction direction) {
+    private InflightIos.@Nullable Kind kindOf(Direction direction) {
         Job.Verify verify = job.data().verify();
         if (verify == Job.Verify.ONLY) {
-            return direction == Direction.WRITE ? Flight.Kind.CHECKED_READ : null;
+            return direction == Direction.WRITE ? InflightIos.Kind.CHECKED_READ : null;
         }
         return switch (direction) {
-            case READ -> verify == Job.Verify.YES && echo == null ? Flight.Kind.CHECKED_READ : Flight.Kind.READ;
-            case WRITE -> job.access().mode().isPaired() ? Flight.Kind.TRIM_THEN_WRITE : Flight.Kind.WRITE;
-            case TRIM -> Flight.Kind.TRIM;
+            case READ ->
+                verify == Job.Verify.YES && echo == null ? InflightIos.Kind.CHECKED_READ : InflightIos.Kind.READ;
+            case WRITE -> job.access().mode().isPaired() ? InflightIos.Kind.TRIM_THEN_WRITE : InflightIos.Kind.WRITE;
+            case TRIM -> InflightIos.Kind.TRIM;
         };
     }
 
@@ -225,7 +226,7 @@ final class JobRunner {
         for (; unechoed > 0 && !cancelled.get() && makeRoom(); unechoed--) {
             echo.advance();
             if (echo.direction() == Direction.WRITE) {
-                flight.start(Flight.Kind.CHECKED_READ, echo.offset(), echo.length(), 0);
+                flight.start(InflightIos.Kind.CHECKED_READ, echo.offset(), echo.length(), 0);
             }
         }
         drain();

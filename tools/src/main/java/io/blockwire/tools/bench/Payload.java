@@ -3,8 +3,8 @@ package io.blockwire.tools.bench;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.net.Checksum;
-import io.blockwire.tools.bench.job.Dice;
 import io.blockwire.tools.bench.job.Job;
+import io.blockwire.tools.bench.job.SplitMix64;
 import io.blockwire.wire.Le;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -31,7 +31,7 @@ final class Payload {
     private final Job.Data data;
     private final long run;
     private final Checksum crc = new Checksum();
-    private final Dice dice;
+    private final SplitMix64 dice;
 
     /** The first sector that a check of an earlier run met. */
     private long seenRun;
@@ -53,7 +53,7 @@ final class Payload {
         this.buffers = buffers;
         this.run = run;
         data = job.data();
-        dice = new Dice(run + number);
+        dice = new SplitMix64(run + number);
         int slot = job.access().maxSize();
         for (long at = 0; at < buffers.byteSize() && job.changesData(); at += slot) {
             fill(at, slot);
@@ -87,7 +87,7 @@ final class Payload {
             Le.put32(buffers, sector + PASS, pass);
             Le.put64(buffers, sector + OFFSET, offset + done);
             Le.put64(buffers, sector + RUN, run);
-            long word = Dice.mix(Dice.mix(run + pass) + offset + done);
+            long word = SplitMix64.mix(SplitMix64.mix(run + pass) + offset + done);
             for (int i = FILLING; data.pattern() == null && i < SECTOR; i += Long.BYTES, word += STEP) {
                 Le.put64(buffers, sector + i, word);
             }

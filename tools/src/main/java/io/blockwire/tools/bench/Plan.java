@@ -24,7 +24,7 @@ final class Plan {
     private Plan() {}
 
     /** The copies of each job. With {@code force}, it may write over a file system. */
-    static List<List<Copy>> of(Initiator host, List<Job> jobs, boolean force, Consumer<String> notes)
+    static List<List<JobInstance>> of(Initiator host, List<Job> jobs, boolean force, Consumer<String> notes)
             throws DeviceException {
         Map<String, NamespaceInfo> volumes = new HashMap<>();
         for (String uri : jobs.stream().map(Job::uri).distinct().toList()) {
@@ -37,19 +37,20 @@ final class Plan {
                 }
             }
         }
-        List<List<Copy>> fitted = new ArrayList<>();
+        List<List<JobInstance>> fitted = new ArrayList<>();
         int number = 0;
         for (Job job : jobs) {
             NamespaceInfo volume = requireNonNull(volumes.get(job.uri()));
             fitted.add(new ArrayList<>());
             for (int index = 0; index < job.copies(); index++) {
                 fitted.getLast()
-                        .add(new Copy(job, index, number++, volume, Region.of(job, index, volume, notes), false));
+                        .add(new JobInstance(
+                                job, index, number++, volume, Region.of(job, index, volume, notes), false));
             }
         }
         for (int i = 0; i < jobs.size(); i++) {
             int place = i;
-            List<Copy> rivals = IntStream.range(0, jobs.size())
+            List<JobInstance> rivals = IntStream.range(0, jobs.size())
                     .filter(other -> !waitsFor(jobs, place, other)
                             && !waitsFor(jobs, other, place)
                             && jobs.get(other).changesData())
@@ -57,7 +58,7 @@ final class Plan {
                     .flatMap(List::stream)
                     .toList();
             fitted.get(i)
-                    .replaceAll(copy -> new Copy(
+                    .replaceAll(copy -> new JobInstance(
                             copy.job(),
                             copy.index(),
                             copy.number(),
@@ -75,9 +76,9 @@ final class Plan {
     }
 
     /** Throws if that must make verifying fail. */
-    private static boolean sharesBlocks(Copy copy, List<Copy> writers) {
+    private static boolean sharesBlocks(JobInstance copy, List<JobInstance> writers) {
         boolean shares = false;
-        for (Copy other : copy.job().data().verify() == Job.Verify.NO ? List.<Copy>of() : writers) {
+        for (JobInstance other : copy.job().data().verify() == Job.Verify.NO ? List.<JobInstance>of() : writers) {
             if (other.number() == copy.number()
                     || !other.volume().identity().equals(copy.volume().identity())
                     || !other.region().overlaps(copy.region())) {

@@ -2,8 +2,8 @@ package io.blockwire.tools.config;
 
 import io.blockwire.target.config.Configuration;
 import io.blockwire.target.config.Export;
-import io.blockwire.target.config.Layout;
-import io.blockwire.target.config.Listener;
+import io.blockwire.target.config.ListenerConfig;
+import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.runtime.MemoryPlan;
@@ -45,12 +45,14 @@ public final class CheckConfigCommand implements Callable<Integer> {
         if (!configuration.problems().isEmpty()) {
             return Cli.WRONG_USAGE;
         }
-        Layout layout = configuration.layout();
+        ServiceConfig layout = configuration.service();
         PrintWriter out = spec.commandLine().getOut();
         layout.listeners()
                 .forEach(listener -> out.println("listener " + listener.address() + ", "
                         + Choices.name(listener.state())
-                        + (listener.domain().equals(Listener.DEFAULT_DOMAIN) ? "" : ", domain " + listener.domain())));
+                        + (listener.domain().equals(ListenerConfig.DEFAULT_DOMAIN)
+                                ? ""
+                                : ", domain " + listener.domain())));
         for (Export export : layout.exports()) {
             String hosts = export.anyHost() ? "any host" : export.hosts().isEmpty() ? "nobody" : sorted(export.hosts());
             out.println("export " + export.name() + " (" + export.nqn()

@@ -5,8 +5,8 @@ import io.blockwire.fabric.linux.LockedMemory;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.config.Configuration;
-import io.blockwire.target.config.Layout;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.daemon.StateOption;
@@ -77,7 +77,7 @@ public final class DoctorCommand implements Callable<Integer> {
         if (user != null && !DiskChecks.succeeds(List.of("id", "--", user))) {
             throw new InputException("there is no user " + Text.quoted(user));
         }
-        Optional<Layout> layout = readConfiguration(pool);
+        Optional<ServiceConfig> layout = readConfiguration(pool);
         PortChecks ports = new PortChecks(SYS);
         boolean hasDevice = !ports.devices().isEmpty();
         boolean needsRdma =
@@ -89,7 +89,7 @@ public final class DoctorCommand implements Callable<Integer> {
         MemoryChecks memory = new MemoryChecks(
                 SYS,
                 Path.of("/proc"),
-                pool * Math.max(1, layout.map(Layout::domains).orElse(1)));
+                pool * Math.max(1, layout.map(ServiceConfig::domains).orElse(1)));
         List<String> refusal = new ArrayList<>();
         DiskQueue.open(Runnable::run, refusal::add).close();
         findings.addAll(List.of(
@@ -101,7 +101,7 @@ public final class DoctorCommand implements Callable<Integer> {
         checkDisks(
                 ports,
                 layout.stream()
-                        .flatMap(Layout::volumes)
+                        .flatMap(ServiceConfig::volumes)
                         .filter(volume -> volume.path() != null)
                         .toList());
         findings.addAll(DaemonChecks.run(state.directory()));
@@ -117,7 +117,7 @@ public final class DoctorCommand implements Callable<Integer> {
         return findings.stream().anyMatch(finding -> finding.level() == Finding.Level.PROBLEM) ? Cli.FAILED : 0;
     }
 
-    private Optional<Layout> readConfiguration(long pool) {
+    private Optional<ServiceConfig> readConfiguration(long pool) {
         Path path = file != null ? file.toAbsolutePath() : SERVICE_CONFIG;
         if (file == null && Files.notExists(path)) {
             return Optional.empty();
@@ -134,7 +134,7 @@ public final class DoctorCommand implements Callable<Integer> {
             return Optional.empty();
         }
         sources.addAll(configuration.sources());
-        return Optional.of(configuration.layout());
+        return Optional.of(configuration.service());
     }
 
     private void checkDisks(PortChecks ports, List<VolumeSpec> volumes) {

@@ -1,6 +1,6 @@
 package io.blockwire.tools.status;
 
-import io.blockwire.target.catalog.VolumeBoard;
+import io.blockwire.target.catalog.VolumeMonitor;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
@@ -100,7 +100,7 @@ final class StatusText {
                         + row.label("problem"));
             }
             if (row.get(Counter.SYNC_FAILED) != 0) {
-                lines.add(VolumeBoard.lostWrites(name));
+                lines.add(VolumeMonitor.lostWrites(name));
             }
         }
         counters.rows(Subject.LISTENER).stream()

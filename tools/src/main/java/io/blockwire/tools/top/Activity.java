@@ -1,7 +1,7 @@
 package io.blockwire.tools.top;
 
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.FlowReading;
+import io.blockwire.target.telemetry.LatencySnapshot;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
 import java.util.Comparator;
@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 record Activity(
         String name,
         double seconds,
-        FlowReading flow,
+        LatencySnapshot flow,
         OptionalDouble sendQueueFill,
         long workRequests,
         long doorbells,
@@ -79,7 +79,7 @@ record Activity(
         return new Activity(
                 nameOf(now),
                 ms > 0 ? ms / 1e3 : seconds,
-                now.flow().since(before == null ? FlowReading.NONE : before.flow()),
+                now.flow().since(before == null ? LatencySnapshot.NONE : before.flow()),
                 fill,
                 gain.applyAsLong(Counter.WORK_REQUESTS),
                 gain.applyAsLong(Counter.DOORBELLS),

@@ -1,6 +1,6 @@
 package io.blockwire.tools.top;
 
-import io.blockwire.target.telemetry.FlowReading;
+import io.blockwire.target.telemetry.LatencySnapshot;
 import io.blockwire.wire.text.Text;
 import java.util.ArrayList;
 import java.util.List;
@@ -62,7 +62,7 @@ final class Screen {
     /** Host names differ at their ends. */
     private static String line(String format, int nameWidth, Activity activity) {
         String name = Text.printable(activity.name());
-        FlowReading flow = activity.flow();
+        LatencySnapshot flow = activity.flow();
         return String.format(
                 format,
                 name.length() > nameWidth ? ".." + name.substring(name.length() - nameWidth + 2) : name,

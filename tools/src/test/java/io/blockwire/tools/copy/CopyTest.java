@@ -6,7 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.blockwire.fabric.testing.Rig;
 import io.blockwire.target.embedded.EmbeddedTarget;
 import io.blockwire.tools.InProcess;
-import io.blockwire.wire.text.VolumeUri;
+import io.blockwire.wire.nvme.VolumeUri;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.RandomAccessFile;

@@ -9,7 +9,7 @@ import io.blockwire.fabric.fuzz.Scratch;
 import io.blockwire.fabric.fuzz.Step;
 import io.blockwire.fabric.fuzz.Watch;
 import io.blockwire.fabric.testing.RawSocket;
-import io.blockwire.target.catalog.Ledger;
+import io.blockwire.target.catalog.IdentityStore;
 import io.blockwire.target.catalog.SavedState;
 import io.blockwire.target.config.ConfigText;
 import io.blockwire.target.config.Configuration;
@@ -26,11 +26,11 @@ import io.blockwire.tools.status.StatusForms;
 import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.nvme.Nqn;
+import io.blockwire.wire.nvme.VolumeUri;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.CpuList;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.VolumeUri;
 import java.io.PrintWriter;
 import java.io.Writer;
 import java.lang.foreign.MemorySegment;
@@ -142,7 +142,7 @@ public final class FilesFuzzer {
                         .toArray(String[]::new));
             case TEXT -> TEXT_FORMS.get(first.u8() % TEXT_FORMS.size()).accept(new String(first.rest(), UTF_8));
             case SECRET -> Secret.read(SCRATCH.write("secret", first.rest()), true);
-            case VOLUMES -> readState("volumes", first, Ledger::load);
+            case VOLUMES -> readState("volumes", first, IdentityStore::load);
             case RESERVATIONS ->
                 readState("reservations-" + VOLUME, first, records -> SavedState.readReservations(records, VOLUME));
             case SYNC -> readState("sync-" + VOLUME, first, records -> SavedState.readSyncs(records, VOLUME));
@@ -167,7 +167,7 @@ public final class FilesFuzzer {
             configuration
                     .problems()
                     .forEach(problem -> assertThat(problem.toString()).doesNotContain("\n"));
-            configuration.layout();
+            configuration.service();
         }
     }
 

@@ -19,7 +19,7 @@ import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.Configuration;
 import io.blockwire.target.config.Export;
-import io.blockwire.target.config.Layout;
+import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.wire.text.Address;
 import java.io.IOException;
@@ -74,7 +74,7 @@ public final class InitiatorFuzzer extends Timing {
     }
 
     private static Target startTarget() {
-        Layout layout =
+        ServiceConfig layout =
                 new Configuration(SCRATCH.write("blockwire.toml", Step.of("""
                 listen = ['nvme+tcp://127.0.0.1:0', 'nvme+rdma://127.0.0.1:0']
                 export.default = {allow-any-host = true, volume.1.source = 'ram:1M', volume.2.source = 'null:1G'}
@@ -83,7 +83,7 @@ public final class InitiatorFuzzer extends Timing {
                 secret-file = 'host.key'
                 target-secret-file = 'target.key'
                 dh-group = 'null'
-                """.formatted(PROVING))), 1L << 30).layout();
+                """.formatted(PROVING))), 1L << 30).service();
         return new Target(
                 TargetConfig.embedded(Address.parse(Address.LOOPBACK)).withLayout(layout),
                 Environment.embedded(SoftProvider.iwarp(System::nanoTime)).withThreads(_ -> Runnable::run),

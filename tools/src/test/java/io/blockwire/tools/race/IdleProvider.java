@@ -22,7 +22,6 @@ import io.blockwire.fabric.rdma.SharedReceiveQueue;
 import io.blockwire.fabric.rdma.Wc;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.config.Listener;
 import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Cqe;
 import io.blockwire.wire.nvme.Opcode;

@@ -7,15 +7,15 @@ import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.soft.SoftProvider;
 import io.blockwire.target.Environment;
-import io.blockwire.target.Reload;
 import io.blockwire.target.Target;
-import io.blockwire.target.catalog.Lineup;
-import io.blockwire.target.command.Port;
+import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Configuration;
 import io.blockwire.target.config.Export;
-import io.blockwire.target.config.Layout;
 import io.blockwire.target.config.ProcessLimits;
+import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.control.Reload;
+import io.blockwire.target.core.Port;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.Snapshot;
@@ -62,7 +62,7 @@ final class Server {
     /** How many blocking tasks still run before one stalls; negative if none will. */
     private int tasksBeforeStall = -1;
 
-    private Layout layout;
+    private ServiceConfig layout;
     private Target target;
 
     Server(Path folder, RandomGenerator random, SoftProvider provider, LongSupplier clock) throws IOException {
@@ -87,7 +87,7 @@ final class Server {
         return choices[varied && random.nextInt(3) == 0 ? random.nextInt(choices.length) : 0];
     }
 
-    private Layout configure(boolean varied) {
+    private ServiceConfig configure(boolean varied) {
         StringBuilder text = new StringBuilder("listen = [");
         for (String address : List.of(RDMA.getFirst(), RDMA.getLast(), "nvme+tcp://127.0.0.1:0")) {
             String entry = "{ address = '" + address + "', ana = '"
@@ -108,7 +108,7 @@ final class Server {
         }
         text.append(either(varied, "", volume(3, "spare")));
         try {
-            return new Configuration(Files.writeString(folder.resolve("blockwire.toml"), text), 1L << 30).layout();
+            return new Configuration(Files.writeString(folder.resolve("blockwire.toml"), text), 1L << 30).service();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -171,8 +171,8 @@ final class Server {
 
     /** Null while the volume is offline. */
     UUID identityOf(String volume) {
-        return target.lineup()
-                .units()
+        return target.exportTable()
+                .volumeEntries()
                 .filter(unit -> unit.name().equals(volume) && unit.volume() != null)
                 .map(unit -> unit.volume().identity())
                 .findFirst()
@@ -181,16 +181,16 @@ final class Server {
 
     /** Returns what changed. With {@code varied} false it goes back to the first configuration. */
     String reload(boolean varied) {
-        Layout next = configure(varied);
+        ServiceConfig next = configure(varied);
         target.step(); // the timers must not run a task of the catalog in the middle of the reload
-        Lineup before = target.lineup();
+        ExportTable before = target.exportTable();
         try {
             List<Reload.Change> changes =
                     target.reload(new Reload(next, false, true, Set.of())).changes();
             layout = next;
             return changes.toString();
         } catch (FabricException e) {
-            assertThat(target.lineup())
+            assertThat(target.exportTable())
                     .as("what is served after a reload that failed")
                     .isEqualTo(before);
             return "refused"; // a listener's device is away, a volume still drains, or a disk is full or has stalled

@@ -2,7 +2,7 @@ package io.blockwire.tools.top;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.target.telemetry.Flow;
+import io.blockwire.target.telemetry.LatencyHistogram;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -14,8 +14,8 @@ import org.junit.jupiter.api.Test;
 
 class ScreenTest {
     private static Activity busy(String name) {
-        Flow flow = new Flow();
-        IntStream.range(0, 250_000).forEach(_ -> flow.add(Flow.Kind.READ, 100_000, 4096));
+        LatencyHistogram flow = new LatencyHistogram();
+        IntStream.range(0, 250_000).forEach(_ -> flow.add(LatencyHistogram.Kind.READ, 100_000, 4096));
         return new Activity(name, 2, flow.read(), OptionalDouble.of(0.25), 272, 10, OptionalLong.of(1500), 0);
     }
 

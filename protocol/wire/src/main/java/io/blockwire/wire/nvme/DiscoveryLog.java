@@ -3,7 +3,6 @@ package io.blockwire.wire.nvme;
 import io.blockwire.wire.Fields;
 import io.blockwire.wire.Le;
 import io.blockwire.wire.text.Address;
-import io.blockwire.wire.text.VolumeUri;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;

@@ -14,19 +14,43 @@ public record Address(Scheme scheme, String host, int port) {
     private static final Pattern FORM =
             Pattern.compile("([^:/]+)://(?:\\[([0-9A-Fa-f:.]+(?:%[\\w.-]+)?)]|([\\w.-]+))(?::(\\d{1,5}))?/?");
 
-    /** A protocol and its transport. */
+    /** The command set that a protocol carries. */
+    public enum CommandSet {
+        NVME,
+        SCSI
+    }
+
+    /** The kind of network that a protocol runs on. */
+    public enum Fabric {
+        RDMA,
+        TCP
+    }
+
+    /** A protocol: a command set on a fabric. */
     public enum Scheme {
-        NVME_RDMA("nvme+rdma", 4420),
-        NVME_TCP("nvme+tcp", 4420),
-        ISER("iser", 3260),
-        ISCSI("iscsi", 3260);
+        NVME_RDMA("nvme+rdma", 4420, CommandSet.NVME, Fabric.RDMA),
+        NVME_TCP("nvme+tcp", 4420, CommandSet.NVME, Fabric.TCP),
+        ISER("iser", 3260, CommandSet.SCSI, Fabric.RDMA),
+        ISCSI("iscsi", 3260, CommandSet.SCSI, Fabric.TCP);
 
         private final String text;
         private final int defaultPort;
+        private final CommandSet commandSet;
+        private final Fabric fabric;
 
-        Scheme(String text, int defaultPort) {
+        Scheme(String text, int defaultPort, CommandSet commandSet, Fabric fabric) {
             this.text = text;
             this.defaultPort = defaultPort;
+            this.commandSet = commandSet;
+            this.fabric = fabric;
+        }
+
+        public CommandSet commandSet() {
+            return commandSet;
+        }
+
+        public Fabric fabric() {
+            return fabric;
         }
 
         @Override
@@ -58,11 +82,11 @@ public record Address(Scheme scheme, String host, int port) {
     }
 
     public boolean needsRdma() {
-        return scheme == Scheme.NVME_RDMA || scheme == Scheme.ISER;
+        return scheme.fabric() == Fabric.RDMA;
     }
 
     public boolean isScsi() {
-        return scheme == Scheme.ISER || scheme == Scheme.ISCSI;
+        return scheme.commandSet() == CommandSet.SCSI;
     }
 
     /** Itself, if our initiator can connect to it. */

@@ -1,6 +1,6 @@
 package io.blockwire.target.transport.iscsi;
 
-import io.blockwire.target.command.Command;
+import io.blockwire.target.core.Command;
 import io.blockwire.target.transport.Request;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -13,11 +13,11 @@ public interface Datamover {
     boolean abort(Predicate<Command> which);
 
     /** Every task that it has, in use or not. */
-    Task[] tasks();
+    IscsiTask[] tasks();
 
     /** One for a PDU that we send unasked; null if none is free. */
     @Nullable
-    Task spareTask();
+    IscsiTask spareTask();
 
     /** Ends the connection, with a Reject of the last PDU if the link can still say that. */
     void reject(int reason, String fault);

@@ -1,8 +1,8 @@
 package io.blockwire.target.transport.iscsi;
 
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.target.command.Link;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.core.ConnectionHandle;
 import io.blockwire.target.scsi.ScsiService;
 import io.blockwire.wire.Be;
 import io.blockwire.wire.Le;
@@ -37,13 +37,13 @@ final class Login {
 
     /** Set once it has succeeded. */
     @Nullable
-    Terms terms;
+    SessionParameters parameters;
 
     String initiator = "";
     /** Empty for a discovery session. */
     String target = "";
 
-    private final Link link;
+    private final ConnectionHandle connection;
     private final Datamover mover;
     private final ScsiService service;
     private final Negotiation negotiation;
@@ -53,7 +53,7 @@ final class Login {
 
     private int stage = -1;
     private long isid;
-    private int handle;
+    private int tsih;
     private boolean ended;
 
     /** Ends a login that cannot go on. */
@@ -73,25 +73,25 @@ final class Login {
         void run() throws Refusal;
     }
 
-    Login(Link link, Datamover mover, ScsiService service) {
-        this.link = link;
+    Login(ConnectionHandle connection, Datamover mover, ScsiService service) {
+        this.connection = connection;
         this.mover = mover;
         this.service = service;
-        negotiation = new Negotiation(link.localAddress().needsRdma());
+        negotiation = new Negotiation(connection.localAddress().needsRdma());
     }
 
     /** Takes a request, and finishes its exchange, now or later. {@code onRefusal} runs before that. */
-    void step(Exchange exchange, Runnable onRefusal) {
-        attempt(exchange, onRefusal, () -> {
-            if (negotiate(exchange)) {
-                enter(exchange, onRefusal);
+    void step(ControlPdu pdu, Runnable onRefusal) {
+        attempt(pdu, onRefusal, () -> {
+            if (negotiate(pdu)) {
+                enter(pdu, onRefusal);
             } else {
-                exchange.finish();
+                pdu.finish();
             }
         });
     }
 
-    private void attempt(Exchange exchange, Runnable onRefusal, Step step) {
+    private void attempt(ControlPdu pdu, Runnable onRefusal, Step step) {
         Refusal refusal;
         try {
             step.run();
@@ -103,25 +103,25 @@ final class Login {
         }
         if (refusal.getMessage() != null) {
             service.refused(
-                    link,
+                    connection,
                     initiator.isEmpty() ? "a host" : initiator,
                     target.isEmpty() ? "login" : target,
                     refusal.getMessage());
         }
-        exchange.status = refusal.status;
-        exchange.flags = 0;
-        exchange.dataLength = 0;
+        pdu.status = refusal.status;
+        pdu.flags = 0;
+        pdu.dataLength = 0;
         onRefusal.run();
-        exchange.finish();
+        pdu.finish();
     }
 
     /** Returns whether the host asks for the full feature phase. */
-    private boolean negotiate(Exchange exchange) throws Refusal {
-        int flags = exchange.task.flags();
+    private boolean negotiate(ControlPdu pdu) throws Refusal {
+        int flags = pdu.task.flags();
         boolean transit = (flags & Bhs.FINAL) != 0;
-        checkHeader(exchange.task, transit);
-        exchange.flags = stage << CURRENT_SHIFT;
-        Map<String, String> offers = input.take(exchange).orElse(null);
+        checkHeader(pdu.task, transit);
+        pdu.flags = stage << CURRENT_SHIFT;
+        Map<String, String> offers = input.take(pdu).orElse(null);
         if (offers == null) {
             return false;
         }
@@ -130,7 +130,7 @@ final class Login {
             identify(offers);
             if (!target.isEmpty()) {
                 text.writeBytes(
-                        KeyText.encode("TargetPortalGroupTag", link.port().id()));
+                        KeyText.encode("TargetPortalGroupTag", connection.port().id()));
             }
         }
         Map<String, String> answers = new LinkedHashMap<>(authenticate(offers));
@@ -141,12 +141,12 @@ final class Login {
             throw new Refusal(LoginStatus.AUTHENTICATION_FAILURE, "it did not authenticate");
         }
         answers.forEach((key, value) -> text.writeBytes(KeyText.encode(key, value)));
-        if (text.size() > IscsiLayer.TEXT_BYTES) {
+        if (text.size() > IscsiSession.TEXT_BYTES) {
             throw new InputException("it offered more keys than one reply can answer");
         }
-        exchange.setText(text.toByteArray());
+        pdu.setText(text.toByteArray());
         if (transit && proved) {
-            exchange.flags |= flags & (Bhs.FINAL | STAGE);
+            pdu.flags |= flags & (Bhs.FINAL | STAGE);
             stage = flags & STAGE;
         }
         return last;
@@ -167,7 +167,7 @@ final class Login {
         }
     }
 
-    private void checkHeader(Task request, boolean transit) throws Refusal {
+    private void checkHeader(IscsiTask request, boolean transit) throws Refusal {
         int current = request.flags() >>> CURRENT_SHIFT & STAGE;
         int next = request.flags() & STAGE;
         long identifiers = Be.get64(Memory.ALL, request.header + Bhs.LUN);
@@ -208,7 +208,7 @@ final class Login {
         }
         target = Iqn.folded(wanted);
         checkAdmission();
-        Credentials credentials = service.tenants().credentialsOf(initiator);
+        Credentials credentials = service.hostRegistry().credentialsOf(initiator);
         if (credentials != null
                 && (!discovery
                         || List.of(offers.getOrDefault("AuthMethod", "").split(",", -1))
@@ -221,7 +221,7 @@ final class Login {
     private void checkAdmission() throws Refusal {
         LoginStatus status = target.isEmpty()
                 ? LoginStatus.SUCCESS
-                : switch (service.admit(link, initiator, target)) {
+                : switch (service.admit(connection, initiator, target)) {
                     case WELCOME -> LoginStatus.SUCCESS;
                     case NO_SUCH_TARGET -> LoginStatus.NOT_FOUND;
                     case NOT_ALLOWED -> LoginStatus.AUTHORIZATION_FAILURE;
@@ -233,24 +233,25 @@ final class Login {
     }
 
     /** A host that is logged in already loses that session. Its poller has stopped it before the new one begins. */
-    private void enter(Exchange exchange, Runnable onRefusal) throws Refusal {
+    private void enter(ControlPdu pdu, Runnable onRefusal) throws Refusal {
         if (ended) {
             throw new Refusal(LoginStatus.SERVICE_UNAVAILABLE, null);
         }
         checkAdmission(); // again, since a reload may have come between
         boolean discovery = target.isEmpty();
-        if (!discovery && chap == null && service.tenants().credentialsOf(initiator) != null) {
+        if (!discovery && chap == null && service.hostRegistry().credentialsOf(initiator) != null) {
             throw new Refusal(LoginStatus.SERVICE_UNAVAILABLE, "it was given a secret while it logged in");
         }
         negotiation.checkLink(discovery);
-        Link earlier = service.earlierSession(link, initiator, isid, target).orElse(null);
+        ConnectionHandle earlier =
+                service.earlierSession(connection, initiator, isid, target).orElse(null);
         if (earlier != null) {
             earlier.end("its host has logged in again");
-            earlier.abort(_ -> true, _ -> attempt(exchange, onRefusal, () -> enter(exchange, onRefusal)));
+            earlier.abort(_ -> true, _ -> attempt(pdu, onRefusal, () -> enter(pdu, onRefusal)));
             return;
         }
         Optional<String> objection =
-                discovery ? Optional.empty() : service.tenants().objection(initiator, link, 0);
+                discovery ? Optional.empty() : service.hostRegistry().objection(initiator, connection, 0);
         if (objection.isPresent()) {
             throw new Refusal(LoginStatus.OUT_OF_RESOURCES, objection.get());
         }
@@ -258,19 +259,20 @@ final class Login {
         if (!mover.reserve(discovery ? DISCOVERY_TASKS : window + Limits.IMMEDIATE_PDUS)) {
             throw new Refusal(LoginStatus.OUT_OF_RESOURCES, null);
         }
-        handle = service.takeHandle();
-        terms = negotiation.terms(discovery ? null : service.open(link, initiator, isid, target), window);
-        link.onConnected(new Link.Identity(initiator, target, handle, discovery ? 0 : 1, window));
-        exchange.handle = handle;
-        exchange.terms = terms;
-        exchange.finish();
+        tsih = service.takeHandle();
+        parameters =
+                negotiation.parameters(discovery ? null : service.open(connection, initiator, isid, target), window);
+        connection.onConnected(new ConnectionHandle.Identity(initiator, target, tsih, discovery ? 0 : 1, window));
+        pdu.tsih = tsih;
+        pdu.parameters = parameters;
+        pdu.finish();
     }
 
     /** Ends the session that it has made, if any. It can be repeated. */
     void end(boolean loggedOut) {
-        if (!ended && terms != null) {
-            service.giveHandle(handle);
-            Optional.ofNullable(terms.nexus()).ifPresent(nexus -> service.end(nexus, loggedOut));
+        if (!ended && parameters != null) {
+            service.giveHandle(tsih);
+            Optional.ofNullable(parameters.nexus()).ifPresent(nexus -> service.end(nexus, loggedOut));
         }
         ended = true;
     }

@@ -42,7 +42,7 @@ final class Negotiation {
     private int hostSegment = DEFAULT_SEGMENT;
 
     /** Linux and libiscsi declare nothing, and their write address points past the immediate data. */
-    private boolean keyCoversUnasked;
+    private boolean keyCoversUnsolicited;
 
     private String authMethod = NONE;
 
@@ -95,7 +95,7 @@ final class Negotiation {
                 yield null;
             }
             case "TaggedBufferForSolicitedDataOnly" -> {
-                keyCoversUnasked = !flag(key, offer);
+                keyCoversUnsolicited = !flag(key, offer);
                 yield null;
             }
             case AUTH_METHOD -> choose(offer, authMethod);
@@ -176,8 +176,8 @@ final class Negotiation {
         }
     }
 
-    Terms terms(@Nullable Nexus nexus, int window) {
-        return new Terms(
+    SessionParameters parameters(@Nullable Nexus nexus, int window) {
+        return new SessionParameters(
                 nexus,
                 window,
                 CRC.equals(agreed.get("HeaderDigest")),
@@ -187,6 +187,6 @@ final class Negotiation {
                 agreedOr(FIRST_BURST, Limits.FIRST_BURST),
                 maxBurst(),
                 iser && nexus != null ? Iser.SMALL_RECEIVE : hostSegment,
-                keyCoversUnasked);
+                keyCoversUnsolicited);
     }
 }

@@ -3,7 +3,7 @@ package io.blockwire.target.transport.iscsi;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.loop.Fifo;
-import io.blockwire.target.command.Command;
+import io.blockwire.target.core.Command;
 import io.blockwire.target.transport.Request;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.scsi.Lun;
@@ -19,14 +19,14 @@ final class TaskSet {
     /** LUNs that are this far apart share a line, which is only stricter than it need be. */
     private static final int LINES = 64;
 
-    private final IscsiLayer layer;
+    private final IscsiSession session;
     private final Datamover mover;
     private final Line[] lines = Stream.generate(Line::new).limit(LINES).toArray(Line[]::new);
     private boolean paused;
     /** The aborted commands that have not been released, and what waits for that. */
     private int ending;
 
-    private @Nullable Exchange afterwards;
+    private @Nullable ControlPdu afterwards;
 
     private static final class Line {
         final Fifo<Request> waiting = new Fifo<>();
@@ -35,12 +35,12 @@ final class TaskSet {
         boolean starting;
     }
 
-    TaskSet(IscsiLayer layer, Datamover mover) {
-        this.layer = layer;
+    TaskSet(IscsiSession session, Datamover mover) {
+        this.session = session;
         this.mover = mover;
     }
 
-    void add(Task task) {
+    void add(IscsiTask task) {
         task.isScsi = true;
         task.open = true;
         task.ordered = (task.flags() & Bhs.ATTRIBUTE) == Bhs.ORDERED;
@@ -50,7 +50,7 @@ final class TaskSet {
         start(lineOf(task));
     }
 
-    private Line lineOf(Task task) {
+    private Line lineOf(IscsiTask task) {
         return lines[task.lun & (LINES - 1)];
     }
 
@@ -66,14 +66,14 @@ final class TaskSet {
         }
         line.starting = true;
         while (!line.alone
-                && line.waiting.peek() instanceof Task task
+                && line.waiting.peek() instanceof IscsiTask task
                 && !task.awaitsData
                 && (!task.ordered || line.running == 0)) {
             line.waiting.poll();
             line.running++;
             task.running = true;
             line.alone = task.ordered;
-            task.prepare(layer.nexus());
+            task.prepare(session.nexus());
             mover.admit(task);
         }
         line.starting = false;
@@ -81,12 +81,12 @@ final class TaskSet {
 
     /** Another host aborts them. Those that wait here fail when their turn comes. */
     void doom(Predicate<Command> which) {
-        for (Task task : mover.tasks()) {
+        for (IscsiTask task : mover.tasks()) {
             task.doomed |= task.open && !task.running && which.test(task.scsi);
         }
     }
 
-    void onReleased(Task task) {
+    void onReleased(IscsiTask task) {
         Line line = lineOf(task);
         boolean wasAborted = task.aborted;
         task.open = false;
@@ -109,13 +109,13 @@ final class TaskSet {
      * the control plane when the last of them has ended, which for one that a disk has is when the disk is done.
      * Returns whether there were any.
      */
-    boolean abort(Exchange request, int lun, int tag) {
+    boolean abort(ControlPdu request, int lun, int tag) {
         boolean wasPaused = paused;
         paused = true;
         ending++;
         afterwards = request;
         boolean found = false;
-        for (Task task : mover.tasks()) {
+        for (IscsiTask task : mover.tasks()) {
             if (task.open
                     && task.arrival < request.task.arrival
                     && (lun == Lun.NONE || task.lun == lun)
@@ -125,11 +125,11 @@ final class TaskSet {
                 ending++;
                 if (!task.running) {
                     lineOf(task).waiting.remove(task);
-                    layer.drop(task);
+                    session.drop(task);
                 }
             }
         }
-        boolean _ = mover.abort(command -> command.owner instanceof Task task && task.aborted);
+        boolean _ = mover.abort(command -> command.owner instanceof IscsiTask task && task.aborted);
         paused = wasPaused;
         startWhatCan();
         return found;
@@ -138,7 +138,7 @@ final class TaskSet {
     /** Ends the call of {@link #abort}, once the request has what it is to answer. */
     void onEnded() {
         if (--ending == 0) {
-            layer.sendToControlPlane(requireNonNull(afterwards));
+            session.sendToControlPlane(requireNonNull(afterwards));
         }
     }
 
@@ -146,8 +146,8 @@ final class TaskSet {
     void abandon() {
         paused = true;
         for (Line line : lines) {
-            while (line.waiting.poll() instanceof Task task) {
-                layer.drop(task);
+            while (line.waiting.poll() instanceof IscsiTask task) {
+                session.drop(task);
             }
         }
     }

@@ -14,7 +14,7 @@ final class TextInput {
     private ByteArrayOutputStream text = new ByteArrayOutputStream();
 
     /** The pairs, or nothing if more is to come. Throws an {@link InputException} if they are malformed or too long. */
-    Optional<Map<String, String>> take(Exchange request) {
+    Optional<Map<String, String>> take(ControlPdu request) {
         text.writeBytes(request.requestData());
         if (text.size() > Limits.LOGIN_TEXT) {
             clear();

@@ -1,7 +1,7 @@
 package io.blockwire.target.transport.iscsi;
 
-import io.blockwire.target.command.Link;
-import io.blockwire.target.command.Port;
+import io.blockwire.target.core.ConnectionHandle;
+import io.blockwire.target.core.Port;
 import io.blockwire.target.scsi.ScsiService;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.iscsi.Iqn;
@@ -20,49 +20,54 @@ final class TextRequests {
     private static final int TRANSFER_TAG = 1;
     private static final String SEND_TARGETS = "SendTargets";
 
-    private final Link link;
+    private final ConnectionHandle connection;
     private final ScsiService service;
     private final Login login;
     private final int maxReplyBytes;
     private final TextInput input = new TextInput();
-    private Terms terms;
+    private SessionParameters parameters;
     private boolean underWay;
     private Iterator<byte[]> pairs = Collections.emptyIterator();
     /** What the last reply had no room for. */
     private byte[] rest = {};
 
-    TextRequests(Link link, ScsiService service, Login login, Terms terms, int maxReplyBytes) {
+    TextRequests(
+            ConnectionHandle connection,
+            ScsiService service,
+            Login login,
+            SessionParameters parameters,
+            int maxReplyBytes) {
         this.maxReplyBytes = maxReplyBytes;
-        this.link = link;
+        this.connection = connection;
         this.service = service;
         this.login = login;
-        this.terms = terms;
+        this.parameters = parameters;
     }
 
-    void answer(Exchange exchange) {
-        int tag = exchange.task.word(Bhs.TRANSFER_TAG);
+    void answer(ControlPdu pdu) {
+        int tag = pdu.task.word(Bhs.TRANSFER_TAG);
         if (tag == Bhs.NO_TAG) {
             input.clear();
             start(Stream.empty());
         } else if (tag != TRANSFER_TAG || !underWay) {
-            exchange.reject(Bhs.REJECT_INVALID_FIELD);
+            pdu.reject(Bhs.REJECT_INVALID_FIELD);
             return;
         }
         try {
-            input.take(exchange).filter(asked -> !asked.isEmpty()).ifPresent(this::answerAll);
+            input.take(pdu).filter(asked -> !asked.isEmpty()).ifPresent(this::answerAll);
         } catch (InputException e) {
             underWay = false;
-            exchange.reject(Bhs.REJECT_PROTOCOL_ERROR);
+            pdu.reject(Bhs.REJECT_PROTOCOL_ERROR);
             return;
         }
-        int room = Math.min(terms.hostSegment(), maxReplyBytes);
+        int room = Math.min(parameters.hostSegment(), maxReplyBytes);
         byte[] text = textUpTo(room);
-        int sent = exchange.setText(Arrays.copyOf(text, Math.min(text.length, room)));
+        int sent = pdu.setText(Arrays.copyOf(text, Math.min(text.length, room)));
         rest = Arrays.copyOfRange(text, sent, text.length);
-        underWay = hasMore() || (exchange.task.flags() & (Bhs.FINAL | Bhs.CONTINUE)) != Bhs.FINAL;
-        exchange.flags = hasMore() ? Bhs.CONTINUE : underWay ? 0 : Bhs.FINAL;
-        exchange.transferTag = underWay ? TRANSFER_TAG : Bhs.NO_TAG;
-        exchange.terms = terms;
+        underWay = hasMore() || (pdu.task.flags() & (Bhs.FINAL | Bhs.CONTINUE)) != Bhs.FINAL;
+        pdu.flags = hasMore() ? Bhs.CONTINUE : underWay ? 0 : Bhs.FINAL;
+        pdu.transferTag = underWay ? TRANSFER_TAG : Bhs.NO_TAG;
+        pdu.parameters = parameters;
     }
 
     /** The unsent text, with as many further targets as it takes to fill {@code room}. Each is described once. */
@@ -87,8 +92,8 @@ final class TextRequests {
     /** Of the keys of a login, only this one may come again. */
     private void answerAll(Map<String, String> asked) {
         String segment = asked.remove(Negotiation.HOST_SEGMENT);
-        if (segment != null && !link.localAddress().needsRdma()) {
-            terms = terms.withHostSegment(Negotiation.length(Negotiation.HOST_SEGMENT, segment));
+        if (segment != null && !connection.localAddress().needsRdma()) {
+            parameters = parameters.withHostSegment(Negotiation.length(Negotiation.HOST_SEGMENT, segment));
         }
         String which = asked.remove(SEND_TARGETS);
         start(Stream.concat(
@@ -112,7 +117,7 @@ final class TextRequests {
     }
 
     private byte[] describe(ScsiService.Listing listing) {
-        Address askedAt = link.localAddress();
+        Address askedAt = connection.localAddress();
         ByteArrayOutputStream text = new ByteArrayOutputStream();
         for (Port port : listing.ports()) {
             Address address = port.addressFrom(askedAt).orElse(null);

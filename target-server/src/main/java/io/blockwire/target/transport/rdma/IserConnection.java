@@ -5,11 +5,11 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.rdma.ConnectParameters;
-import io.blockwire.target.command.Command;
+import io.blockwire.target.core.Command;
 import io.blockwire.target.transport.Request;
 import io.blockwire.target.transport.iscsi.Datamover;
-import io.blockwire.target.transport.iscsi.IscsiLayer;
-import io.blockwire.target.transport.iscsi.Task;
+import io.blockwire.target.transport.iscsi.IscsiSession;
+import io.blockwire.target.transport.iscsi.IscsiTask;
 import io.blockwire.wire.Fields;
 import io.blockwire.wire.Le;
 import io.blockwire.wire.iscsi.Bhs;
@@ -25,44 +25,45 @@ import org.jspecify.annotations.Nullable;
  */
 final class IserConnection extends RdmaConnection implements Datamover {
     /** The text of a reply lies behind room for its headers, so that one SGE has both. */
-    private static final int TEXT_BYTES = Iser.HEADERS + IscsiLayer.TEXT_BYTES;
+    private static final int TEXT_BYTES = Iser.HEADERS + IscsiSession.TEXT_BYTES;
 
-    private final IscsiLayer layer;
-    private final IserTask[] tasks;
+    private final IscsiSession session;
+    private final IserRequest[] tasks;
     private final Fifo<Request> free = new Fifo<>();
     private final long text;
     private final int reads;
     private final boolean invalidates;
 
-    private IserConnection(Means means, boolean invalidates) {
-        super(means);
+    private IserConnection(QpResources resources, boolean invalidates) {
+        super(resources);
         this.invalidates = invalidates;
-        reads = means.budget().reads();
-        text = means.memory() + Iser.HEADERS;
-        layer = new IscsiLayer(means.session(), this, counters, text);
-        tasks = new IserTask[taskCount(depth)];
+        reads = resources.budget().reads();
+        text = resources.memory() + Iser.HEADERS;
+        session = new IscsiSession(resources.control(), this, counters, text);
+        tasks = new IserRequest[taskCount(depth)];
         Arrays.setAll(
-                tasks, i -> new IserTask(layer, means.memory() + TEXT_BYTES + (long) i * IserTask.RESPONSE_BYTES));
+                tasks,
+                i -> new IserRequest(session, resources.memory() + TEXT_BYTES + (long) i * IserRequest.RESPONSE_BYTES));
         Stream.of(tasks).forEach(free::add);
     }
 
     private static int taskCount(int depth) {
-        return depth * LaneShape.REQUESTS_PER_RECEIVE;
+        return depth * CqGroupLayout.REQUESTS_PER_RECEIVE;
     }
 
     /** The request does not say what the session is for, so each gets what I/O needs. */
-    static Verdict consider(ConnectParameters host, int queueDepth) {
+    static ConnectDecision consider(ConnectParameters host, int queueDepth) {
         if (host.readsServed() == 0) {
-            return new Verdict.Refusal(Fields.zeroed(0), "it allows no RDMA Read");
+            return new ConnectDecision.Reject(Fields.zeroed(0), "it allows no RDMA Read");
         }
         boolean invalidates = Iser.allowsInvalidation(host.privateData());
-        int depth = queueDepth + Dialect.ISER.extraMessages;
-        return new Verdict.Welcome(
+        int depth = queueDepth + UpperProtocol.ISER.extraMessages;
+        return new ConnectDecision.Accept(
                 1,
                 depth,
-                TEXT_BYTES + taskCount(depth) * IserTask.RESPONSE_BYTES,
+                TEXT_BYTES + taskCount(depth) * IserRequest.RESPONSE_BYTES,
                 Iser.acceptance(invalidates),
-                means -> new IserConnection(means, invalidates));
+                resources -> new IserConnection(resources, invalidates));
     }
 
     /** That was done before the connection was accepted. */
@@ -72,7 +73,7 @@ final class IserConnection extends RdmaConnection implements Datamover {
     }
 
     @Override
-    public Task[] tasks() {
+    public IscsiTask[] tasks() {
         return tasks;
     }
 
@@ -82,8 +83,8 @@ final class IserConnection extends RdmaConnection implements Datamover {
     }
 
     @Override
-    public @Nullable Task spareTask() {
-        IserTask task = (IserTask) free.poll();
+    public @Nullable IscsiTask spareTask() {
+        IserRequest task = (IserRequest) free.poll();
         if (task != null) {
             task.hello = false;
         }
@@ -97,8 +98,8 @@ final class IserConnection extends RdmaConnection implements Datamover {
     }
 
     @Override
-    Transfer transferOf(Request request) {
-        return ((IserTask) request).transfer;
+    RdmaTransfer transferOf(Request request) {
+        return ((IserRequest) request).transfer;
     }
 
     @Override
@@ -116,24 +117,24 @@ final class IserConnection extends RdmaConnection implements Datamover {
 
     @Override
     void start(int slot, int length) {
-        IserTask task = (IserTask) requireNonNull(spareTask());
+        IserRequest task = (IserRequest) requireNonNull(spareTask());
         task.transfer.slot = slot;
-        task.header = lane.receives.header(slot) + Iser.LENGTH;
-        task.page = lane.receives.page(slot);
+        task.header = cqGroup.receives.header(slot) + Iser.LENGTH;
+        task.page = cqGroup.receives.page(slot);
         int opcode = Le.get8(Memory.ALL, task.iserHeader()) & Iser.OPCODE;
-        if (opcode == Iser.HELLO && layer.isLoggedIn()) {
+        if (opcode == Iser.HELLO && session.isLoggedIn()) {
             task.hello = true;
-            layer.startOwn(task);
+            session.startOwn(task);
         } else if (opcode == Iser.CONTROL && length >= Iser.HEADERS && findData(task, length - Iser.HEADERS)) {
-            layer.onPdu(task);
+            session.onPdu(task);
         } else {
             fail("it sent a message that is no iSER PDU, or not of the length that it says");
-            layer.drop(task);
+            session.drop(task);
         }
     }
 
     /** The length is held against what arrived: the rest of the page holds other hosts' data. */
-    private static boolean findData(IserTask task, int arrived) {
+    private static boolean findData(IserRequest task, int arrived) {
         int ahs = Bhs.ahsLength(Memory.ALL, task.header);
         int length = Bhs.dataLength(Memory.ALL, task.header);
         task.received = length;
@@ -148,23 +149,23 @@ final class IserConnection extends RdmaConnection implements Datamover {
 
     @Override
     protected void fetch(Request request) {
-        IserTask task = (IserTask) request;
-        int present = task.takeUnasked();
+        IserRequest task = (IserRequest) request;
+        int present = task.copyUnsolicitedData();
         int missing = task.scsi.transfer() - present;
         if (missing == 0) {
             execute(task);
         } else {
-            int uncovered = layer.terms().keyCoversUnasked() ? 0 : task.received;
-            task.aim(Iser.WRITE_KEY, (long) task.scsi.offset() + present - uncovered, present, missing);
+            int uncovered = session.parameters().keyCoversUnsolicited() ? 0 : task.received;
+            task.prepare(Iser.WRITE_KEY, (long) task.scsi.offset() + present - uncovered, present, missing);
             queueFetch(task);
         }
     }
 
     @Override
     protected void respond(Request request) {
-        IserTask task = (IserTask) request;
-        if (layer.isAnswered(task)) {
-            task.aim(Iser.READ_KEY, task.scsi.offset(), 0, task.bytesToHost());
+        IserRequest task = (IserRequest) request;
+        if (session.isAnswered(task)) {
+            task.prepare(Iser.READ_KEY, task.scsi.offset(), 0, task.bytesToHost());
             queueResponse(task);
         } else {
             releaseUnanswered(task);
@@ -173,8 +174,8 @@ final class IserConnection extends RdmaConnection implements Datamover {
 
     @Override
     void sendResponse(Request request) {
-        IserTask task = (IserTask) request;
-        HostBuffer host = task.transfer.host;
+        IserRequest task = (IserRequest) request;
+        RemoteBuffer host = task.transfer.host;
         host.invalidates = invalidates && task.isScsi() && task.has(Iser.READ_KEY_VALID | Iser.WRITE_KEY_VALID);
         if (host.invalidates) {
             host.keyToInvalidate = task.key(task.has(Iser.READ_KEY_VALID) ? Iser.READ_KEY : Iser.WRITE_KEY);
@@ -185,7 +186,7 @@ final class IserConnection extends RdmaConnection implements Datamover {
             return;
         }
         Iser.putControl(Memory.ALL, task.response);
-        int length = layer.replies.putResponse(task.response + Iser.LENGTH, task);
+        int length = session.replies.putResponse(task.response + Iser.LENGTH, task);
         if (length > Iser.SMALL_RECEIVE && task.replyData() == text) {
             Memory.copy(task.response, text - Iser.HEADERS, Iser.HEADERS);
             send(task.transfer, text - Iser.HEADERS, Iser.HEADERS + length);
@@ -197,17 +198,17 @@ final class IserConnection extends RdmaConnection implements Datamover {
 
     @Override
     void giveBack(Request request) {
-        layer.onReleased((Task) request);
+        session.onReleased((IscsiTask) request);
         free.push(request);
     }
 
     @Override
     void abandonUnadmitted() {
-        layer.abandon();
+        session.abandon();
     }
 
     @Override
     protected void abortUnadmitted(Predicate<Command> which) {
-        layer.abortWaiting(which);
+        session.abortWaiting(which);
     }
 }

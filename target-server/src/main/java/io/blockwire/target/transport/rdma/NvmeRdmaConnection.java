@@ -4,7 +4,7 @@ import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.nvme.NvmeQueue;
 import io.blockwire.target.nvme.NvmeService;
-import io.blockwire.target.nvme.QueueRoom;
+import io.blockwire.target.nvme.QueueAllocator;
 import io.blockwire.target.transport.Request;
 import io.blockwire.wire.nvme.Cqe;
 import io.blockwire.wire.nvme.RdmaConnect;
@@ -17,7 +17,7 @@ final class NvmeRdmaConnection extends RdmaConnection {
     private final NvmeQueue queue;
 
     /** The queue's shape was settled, and its receives reserved, before the connection was accepted. */
-    private record Room(int qid, int maxDepth) implements QueueRoom {
+    private record Room(int qid, int maxDepth) implements QueueAllocator {
         @Override
         public boolean allowsQid(int asked) {
             return asked == qid;
@@ -29,25 +29,25 @@ final class NvmeRdmaConnection extends RdmaConnection {
         }
     }
 
-    private NvmeRdmaConnection(Means means, int qid) {
-        super(means);
-        queue = means.session().sessions().nvme().newQueue(means.session(), new Room(qid, means.depth()));
+    private NvmeRdmaConnection(QpResources resources, int qid) {
+        super(resources);
+        queue = resources.control().registry().nvme().newQueue(resources.control(), new Room(qid, resources.depth()));
     }
 
-    static Verdict consider(ConnectParameters host, int queueDepth, int pollers) {
+    static ConnectDecision consider(ConnectParameters host, int queueDepth, int pollers) {
         RdmaConnect.Rejection objection = objection(host, queueDepth, pollers);
         if (objection != null) {
-            return new Verdict.Refusal(
+            return new ConnectDecision.Reject(
                     objection.encode(), "its request is malformed or asks too much: " + Choices.name(objection));
         }
         RdmaConnect request = RdmaConnect.decode(host.privateData());
         int depth = request.hsqsize() + 1;
-        return new Verdict.Welcome(
+        return new ConnectDecision.Accept(
                 request.qid(),
                 depth,
                 0,
                 RdmaConnect.reply(depth),
-                means -> new NvmeRdmaConnection(means, request.qid()));
+                resources -> new NvmeRdmaConnection(resources, request.qid()));
     }
 
     private static RdmaConnect.@Nullable Rejection objection(ConnectParameters host, int queueDepth, int pollers) {
@@ -70,11 +70,11 @@ final class NvmeRdmaConnection extends RdmaConnection {
 
     @Override
     protected Request[] requests() {
-        return lane.requests;
+        return cqGroup.requests;
     }
 
     @Override
-    Transfer transferOf(Request request) {
+    RdmaTransfer transferOf(Request request) {
         return ((NvmeRdmaRequest) request).transfer;
     }
 
@@ -88,20 +88,20 @@ final class NvmeRdmaConnection extends RdmaConnection {
 
     @Override
     boolean hasFreeRequest() {
-        return active() < depth * LaneShape.REQUESTS_PER_RECEIVE;
+        return active() < depth * CqGroupLayout.REQUESTS_PER_RECEIVE;
     }
 
     @Override
     void start(int slot, int length) {
-        NvmeRdmaRequest request = lane.takeRequest();
-        request.prepare(queue, lane.receives, slot, length);
+        NvmeRdmaRequest request = cqGroup.takeRequest();
+        request.prepare(queue, cqGroup.receives, slot, length);
         admit(request);
     }
 
     @Override
     protected void fetch(Request request) {
         NvmeRdmaRequest rdma = (NvmeRdmaRequest) request;
-        rdma.transfer.aim(rdma.nvme.data(), 0, rdma.nvme.length());
+        rdma.transfer.prepare(rdma.nvme.data(), 0, rdma.nvme.length());
         queueFetch(request);
     }
 
@@ -111,7 +111,7 @@ final class NvmeRdmaConnection extends RdmaConnection {
         if (rdma.nvme.isSilent()) {
             releaseUnanswered(request);
         } else {
-            rdma.transfer.aim(rdma.nvme.data(), 0, rdma.nvme.returnsData() ? rdma.nvme.length() : 0);
+            rdma.transfer.prepare(rdma.nvme.data(), 0, rdma.nvme.returnsData() ? rdma.nvme.length() : 0);
             queueResponse(request);
         }
     }
@@ -125,6 +125,6 @@ final class NvmeRdmaConnection extends RdmaConnection {
 
     @Override
     void giveBack(Request request) {
-        lane.giveRequest(request);
+        cqGroup.giveRequest(request);
     }
 }

@@ -1,7 +1,7 @@
 package io.blockwire.target.transport.rdma;
 
 import io.blockwire.fabric.pool.Segment;
-import io.blockwire.target.command.Command;
+import io.blockwire.target.core.Command;
 import io.blockwire.target.nvme.NvmeCommand;
 import io.blockwire.target.nvme.NvmeQueue;
 import io.blockwire.target.transport.InCapsule;
@@ -11,7 +11,7 @@ import io.blockwire.wire.nvme.Sqe;
 /** An NVMe command that came over RDMA. */
 final class NvmeRdmaRequest extends Request {
     final NvmeCommand nvme = new NvmeCommand(this);
-    final Transfer transfer = new Transfer();
+    final RdmaTransfer transfer = new RdmaTransfer();
     /** Its 16 bytes of registered memory. */
     final long response;
 
@@ -26,8 +26,8 @@ final class NvmeRdmaRequest extends Request {
         return nvme;
     }
 
-    void prepare(NvmeQueue queue, Receives receives, int slot, int capsuleLength) {
-        HostBuffer host = transfer.host;
+    void prepare(NvmeQueue queue, ReceiveSlots receives, int slot, int capsuleLength) {
+        RemoteBuffer host = transfer.host;
         transfer.slot = slot;
         long sqe = receives.header(slot);
         int sglStatus = host.parse(sqe, receives.page(slot), capsuleLength - Sqe.LENGTH);

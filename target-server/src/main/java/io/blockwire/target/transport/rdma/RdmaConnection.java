@@ -15,11 +15,11 @@ import org.agrona.collections.IntArrayQueue;
 abstract class RdmaConnection extends Connection implements SendQueue.Observer {
     private static final int SLOT_SHIFT = 16;
 
-    final Lane lane;
+    final CqGroup cqGroup;
     final int depth;
     private final QueuePair qp;
     private final SendQueue sends;
-    private final RdmaSession session;
+    private final RdmaConnectionControl control;
     private final boolean iwarp;
     /** Messages that wait for a request, as slot and length. */
     private final IntArrayQueue backlog;
@@ -35,27 +35,27 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
     private boolean startingBacklog;
 
     /** What it is made from. {@code memory} is the address of its own registered bytes. */
-    record Means(
-            RdmaSession session,
-            Domain domain,
-            Lane lane,
+    record QpResources(
+            RdmaConnectionControl control,
+            DeviceContext domain,
+            CqGroup cqGroup,
             QueuePair qp,
             SendQueue.Budget budget,
             int depth,
             long memory) {}
 
-    RdmaConnection(Means means) {
-        super(means.session, means.domain.traffic(means.session.worker()));
-        lane = means.lane;
-        qp = means.qp;
-        depth = means.depth;
-        iwarp = means.domain.device.info().iwarp();
-        session = means.session;
-        sends = new SendQueue(qp, means.session.worker().staging(), means.budget, this);
+    RdmaConnection(QpResources resources) {
+        super(resources.control, resources.domain.traffic(resources.control.domainPoller()));
+        cqGroup = resources.cqGroup;
+        qp = resources.qp;
+        depth = resources.depth;
+        iwarp = resources.domain.device.info().iwarp();
+        control = resources.control;
+        sends = new SendQueue(qp, resources.control.domainPoller().staging(), resources.budget, this);
         backlog = new IntArrayQueue(depth + IntArrayQueue.MIN_CAPACITY, -1);
     }
 
-    abstract Transfer transferOf(Request request);
+    abstract RdmaTransfer transferOf(Request request);
 
     /** Whether a message can be that long. If not, it fails the connection. */
     abstract boolean accepts(int length);
@@ -76,9 +76,9 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
 
     /** A message can arrive the moment that the connection is accepted, so this comes before. */
     final void attach() {
-        lane.attach(qp.number(), this);
-        lane.receives.give(qp, depth + 1);
-        lane.flushReceives();
+        cqGroup.attach(qp.number(), this);
+        cqGroup.receives.give(qp, depth + 1);
+        cqGroup.flushReceives();
     }
 
     final void onMessage(int slot, int length) {
@@ -86,7 +86,7 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
             fail("it sent more than the " + depth + " commands that its queue holds");
         }
         if (isStopped() || !accepts(length)) {
-            lane.receives.discard(slot);
+            cqGroup.receives.discard(slot);
             transmitLater();
             return;
         }
@@ -120,7 +120,7 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
     @Override
     protected final void transmit() {
         for (Request request = fetches.peek();
-                request != null && !isStopped() && transferOf(request).move(sends, lane.keys, true);
+                request != null && !isStopped() && transferOf(request).move(sends, cqGroup.keys, true);
                 request = fetches.peek()) {
             sends.signal();
             await(fetches, request);
@@ -131,7 +131,7 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
             await(responses, request);
         }
         sends.flush();
-        lane.flushReceives();
+        cqGroup.flushReceives();
     }
 
     private void await(Fifo<Request> from, Request request) {
@@ -142,7 +142,7 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
 
     /** The response follows the data on the same QP, so the host cannot see it first. */
     private boolean deliver(Request request) {
-        if (!transferOf(request).move(sends, lane.keys, false)) {
+        if (!transferOf(request).move(sends, cqGroup.keys, false)) {
             return false;
         } else if (request.command().continues()) {
             return true;
@@ -153,31 +153,31 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
         return true;
     }
 
-    final void send(Transfer transfer, long address, int length) {
+    final void send(RdmaTransfer transfer, long address, int length) {
         if (transfer.host.invalidates) {
             sends.sendWithInvalidate(transfer.host.keyToInvalidate);
             counters.add(Counter.REMOTE_INVALIDATIONS, 1);
         } else {
             sends.send();
         }
-        sends.add(address, length, lane.keys.lkey(address));
+        sends.add(address, length, cqGroup.keys.lkey(address));
         if (!(iwarp && transfer.host.invalidates)) { // siw fails an inline SEND that invalidates
             sends.inlineIfFits(length);
         }
         giveBackReceive(transfer);
     }
 
-    private void giveBackReceive(Transfer transfer) {
-        if (transfer.slot != Transfer.NO_SLOT) {
-            lane.receives.repost(transfer.slot);
-            transfer.slot = Transfer.NO_SLOT;
+    private void giveBackReceive(RdmaTransfer transfer) {
+        if (transfer.slot != RdmaTransfer.NO_SLOT) {
+            cqGroup.receives.repost(transfer.slot);
+            transfer.slot = RdmaTransfer.NO_SLOT;
             outstanding--;
         }
     }
 
     @Override
     public final void beforePost() {
-        lane.flushReceives();
+        cqGroup.flushReceives();
     }
 
     @Override
@@ -201,7 +201,7 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
             fail(null);
             return;
         }
-        session.countError(status);
+        control.countError(status);
         if (status == Wc.RETRIES_EXCEEDED) {
             count(Counter.LOST_LINKS, 1);
             fail("the link was lost: " + Wc.describe(status));
@@ -237,10 +237,10 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
 
     @Override
     protected final void recycle(Request request) {
-        Transfer transfer = transferOf(request);
-        if (transfer.slot != Transfer.NO_SLOT) {
-            lane.receives.discard(transfer.slot);
-            transfer.slot = Transfer.NO_SLOT;
+        RdmaTransfer transfer = transferOf(request);
+        if (transfer.slot != RdmaTransfer.NO_SLOT) {
+            cqGroup.receives.discard(transfer.slot);
+            transfer.slot = RdmaTransfer.NO_SLOT;
             transmitLater();
         }
         giveBack(request);
@@ -259,19 +259,19 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
      * commands too, tells {@code onDone} how many receives the lane has lost.
      */
     final void abandon(IntConsumer onDone) {
-        lane.drain();
-        lane.detach(qp.number());
+        cqGroup.drain();
+        cqGroup.detach(qp.number());
         sends.release();
         abandonUnadmitted();
         releaseAll(posted);
         releaseAll(responses);
         releaseAll(fetches);
         while (!backlog.isEmpty()) {
-            lane.receives.discard(backlog.pollInt() >>> SLOT_SHIFT);
+            cqGroup.receives.discard(backlog.pollInt() >>> SLOT_SHIFT);
         }
         whenIdle(() -> {
-            lane.flushReceives();
-            onDone.accept(lane.receives.takeBack(qp));
+            cqGroup.flushReceives();
+            onDone.accept(cqGroup.receives.takeBack(qp));
         });
     }
 }

@@ -11,11 +11,11 @@ import io.blockwire.fabric.rdma.DeviceInfo;
 import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.fabric.rdma.RdmaProvider;
-import io.blockwire.target.command.Port;
 import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.core.Port;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterTable;
-import io.blockwire.target.transport.Sessions;
+import io.blockwire.target.transport.ConnectionRegistry;
 import io.blockwire.target.transport.Transport;
 import io.blockwire.target.transport.TrustDomain;
 import io.blockwire.wire.Fields;
@@ -41,10 +41,10 @@ public final class RdmaTransport implements Transport {
     private final ConnectionManager manager;
     private final TargetConfig config;
     private final int pollers;
-    private final Sessions sessions;
+    private final ConnectionRegistry registry;
 
-    private final QueueMemory queueMemory;
-    private final Domains domains;
+    private final SendQueueBudget sendQueueBudget;
+    private final DeviceContexts domains;
     private final Closer resources = new Closer();
     private long ticks;
 
@@ -53,19 +53,19 @@ public final class RdmaTransport implements Transport {
             RdmaProvider provider,
             TargetConfig config,
             int pollers,
-            Sessions sessions,
+            ConnectionRegistry registry,
             CounterTable table,
             long queueBytes) {
         this.provider = provider;
         this.config = config;
         this.pollers = pollers;
-        this.sessions = sessions;
+        this.registry = registry;
 
-        queueMemory = new QueueMemory(queueBytes);
+        sendQueueBudget = new SendQueueBudget(queueBytes);
         manager = resources.add(provider.openManager());
-        sessions.conductor().epoll().add(manager.fd(), manager::dispatch);
-        domains = resources.add(new Domains(provider.name(), config, sessions, table));
-        sessions.conductor().onTick(this::tick);
+        registry.conductor().epoll().add(manager.fd(), manager::dispatch);
+        domains = resources.add(new DeviceContexts(provider.name(), config, registry, table));
+        registry.conductor().onTick(this::tick);
     }
 
     private void tick() {
@@ -73,7 +73,7 @@ public final class RdmaTransport implements Transport {
         if (++ticks % TICKS_BETWEEN_SCANS == 0) {
             provider.rescan();
         }
-        domains.tend();
+        domains.reconcile();
     }
 
     /** The NUMA node of each device behind the RDMA addresses, found by binding them for a moment. */
@@ -128,9 +128,9 @@ public final class RdmaTransport implements Transport {
                     address,
                     address.port(),
                     (endpoint, host) -> onArrival(endpoint, requireNonNull(bound.get()), trust, host)));
-            listener.onTrouble(reason -> sessions.log().warn("hosts cannot reach " + address + ": " + reason));
+            listener.onTrouble(reason -> registry.log().warn("hosts cannot reach " + address + ": " + reason));
             undo.add(domains.keep(listener.device(), trust));
-            devicesOf(provider, listener).forEach(device -> domains.on(device, trust, Dialect.of(address)));
+            devicesOf(provider, listener).forEach(device -> domains.on(device, trust, UpperProtocol.of(address)));
             Port port = portFor.apply(listener.address());
             bound.set(port);
             return new Transport.Binding(port, undo.transfer(), listener::loss);
@@ -138,7 +138,7 @@ public final class RdmaTransport implements Transport {
     }
 
     private void onArrival(Endpoint endpoint, Port port, TrustDomain trust, ConnectParameters host) {
-        sessions.onArrival(
+        registry.onArrival(
                 port,
                 endpoint.remoteAddress(),
                 () -> onRequest(endpoint, port, trust, host),
@@ -146,20 +146,27 @@ public final class RdmaTransport implements Transport {
     }
 
     private void onRequest(Endpoint endpoint, Port port, TrustDomain trust, ConnectParameters host) {
-        Domain domain = null;
+        DeviceContext domain = null;
         try {
-            domain = domains.on(endpoint.device(), trust, Dialect.of(port.address()));
-            Verdict verdict = port.isScsi()
+            domain = domains.on(endpoint.device(), trust, UpperProtocol.of(port.address()));
+            ConnectDecision decision = port.isScsi()
                     ? IserConnection.consider(host, config.queueDepth())
                     : NvmeRdmaConnection.consider(host, config.queueDepth(), pollers);
-            switch (verdict) {
-                case Verdict.Refusal refusal -> refuse(endpoint, port, domain, refusal);
-                case Verdict.Welcome _
-                when !sessions.hasRoom() ->
+            switch (decision) {
+                case ConnectDecision.Reject refusal -> refuse(endpoint, port, domain, refusal);
+                case ConnectDecision.Accept _
+                when !registry.hasRoom() ->
                     refuse(endpoint, port, domain, busy(port, "there is no room for another connection"));
-                case Verdict.Welcome terms -> {
-                    RdmaSession.open(
-                            sessions, domain, queueMemory, config.tuning(), endpoint, port, terms, host.readsServed());
+                case ConnectDecision.Accept accept -> {
+                    RdmaConnectionControl.open(
+                            registry,
+                            domain,
+                            sendQueueBudget,
+                            config.tuning(),
+                            endpoint,
+                            port,
+                            accept,
+                            host.readsServed());
                     domain.counters.add(Counter.ACCEPTED, 1);
                 }
             }
@@ -169,13 +176,14 @@ public final class RdmaTransport implements Transport {
     }
 
     /** iSER has no way to say why. */
-    private static Verdict.Refusal busy(Port port, String why) {
-        return new Verdict.Refusal(port.isScsi() ? Fields.zeroed(0) : RdmaConnect.Rejection.NO_RESOURCES.encode(), why);
+    private static ConnectDecision.Reject busy(Port port, String why) {
+        return new ConnectDecision.Reject(
+                port.isScsi() ? Fields.zeroed(0) : RdmaConnect.Rejection.NO_RESOURCES.encode(), why);
     }
 
-    private void refuse(Endpoint endpoint, Port port, @Nullable Domain domain, Verdict.Refusal refusal) {
+    private void refuse(Endpoint endpoint, Port port, @Nullable DeviceContext domain, ConnectDecision.Reject refusal) {
         Address remote = SocketAddresses.numeric(port.address().scheme(), endpoint.remoteAddress());
-        sessions.log().warn("refused " + remote + ": " + refusal.why());
+        registry.log().warn("refused " + remote + ": " + refusal.why());
         if (domain != null) {
             domain.counters.add(Counter.REFUSED, 1);
         }

@@ -2,7 +2,7 @@ package io.blockwire.target.transport.tcp;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.net.FrameReader;
-import io.blockwire.target.transport.iscsi.Terms;
+import io.blockwire.target.transport.iscsi.SessionParameters;
 import io.blockwire.wire.Le;
 import io.blockwire.wire.iscsi.Bhs;
 import org.jspecify.annotations.Nullable;
@@ -14,14 +14,14 @@ final class IscsiReader extends FrameReader {
     /** The last PDU's header. */
     final long header;
 
-    private final IscsiConnection connection;
+    private final IscsiTcpConnection connection;
 
-    IscsiReader(TcpSession session, long memory, IscsiConnection connection) {
+    IscsiReader(TcpConnectionControl control, long memory, IscsiTcpConnection connection) {
         super(
-                session.socket,
+                control.socket,
                 memory + Bhs.LENGTH,
-                session.worker().input(),
-                session.worker().checksum());
+                control.domainPoller().input(),
+                control.domainPoller().checksum());
         this.connection = connection;
         header = memory;
     }
@@ -31,9 +31,9 @@ final class IscsiReader extends FrameReader {
         if (available < Bhs.LENGTH) {
             return false;
         }
-        Terms terms = connection.terms();
+        SessionParameters parameters = connection.parameters();
         int length = Bhs.LENGTH + Bhs.ahsLength(Memory.ALL, at);
-        int digest = terms.headerDigest() ? Integer.BYTES : 0;
+        int digest = parameters.headerDigest() ? Integer.BYTES : 0;
         if (available < length + digest) {
             return false;
         } else if (digest != 0 && Le.get32(Memory.ALL, at + length) != checksum.of(at, length)) {
@@ -43,7 +43,7 @@ final class IscsiReader extends FrameReader {
         }
         Memory.copy(at, header, Bhs.LENGTH);
         int data = Bhs.dataLength(Memory.ALL, at);
-        begin(length + digest, data, Bhs.padding(data), terms.dataDigest());
+        begin(length + digest, data, Bhs.padding(data), parameters.dataDigest());
         return true;
     }
 

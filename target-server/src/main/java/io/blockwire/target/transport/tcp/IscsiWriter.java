@@ -4,7 +4,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.net.Checksum;
 import io.blockwire.fabric.net.Outbox;
 import io.blockwire.fabric.pool.Segment;
-import io.blockwire.target.transport.iscsi.Terms;
+import io.blockwire.target.transport.iscsi.SessionParameters;
 import io.blockwire.wire.Le;
 import io.blockwire.wire.iscsi.Bhs;
 
@@ -25,9 +25,9 @@ final class IscsiWriter {
         this.checksum = checksum;
     }
 
-    void agree(Terms terms) {
-        headerDigest = terms.headerDigest();
-        dataDigest = terms.dataDigest();
+    void agree(SessionParameters parameters) {
+        headerDigest = parameters.headerDigest();
+        dataDigest = parameters.dataDigest();
     }
 
     /** Whether another PDU fits, and a Reject after it. */
@@ -51,7 +51,7 @@ final class IscsiWriter {
     /**
      * Part of a chain. Unless {@code loan} is 0 the bytes lie there, and the chain is their {@link Outbox#borrow home}.
      */
-    void send(Segment chain, int offset, int length, long loan) {
+    void send(Segment chain, int offset, int length, long zeroCopyAddress) {
         sendHeader();
         int start = 0;
         for (Segment link = chain;
@@ -61,12 +61,16 @@ final class IscsiWriter {
             int count = Math.min(start + link.length(), offset + length) - from;
             if (count > 0) {
                 long home = link.address() + from - start;
-                outbox.borrow(loan == 0 ? home : loan + from, home, count);
+                outbox.borrow(zeroCopyAddress == 0 ? home : zeroCopyAddress + from, home, count);
             }
         }
         sendTrailer(
                 length,
-                !dataDigest ? 0 : loan == 0 ? checksum.of(chain, offset, length) : checksum.of(loan + offset, length));
+                !dataDigest
+                        ? 0
+                        : zeroCopyAddress == 0
+                                ? checksum.of(chain, offset, length)
+                                : checksum.of(zeroCopyAddress + offset, length));
     }
 
     private void sendHeader() {

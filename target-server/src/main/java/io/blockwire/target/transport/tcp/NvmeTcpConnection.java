@@ -5,31 +5,31 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.net.FrameReader;
+import io.blockwire.fabric.nvmetcp.PduReader;
+import io.blockwire.fabric.nvmetcp.PduWriter;
 import io.blockwire.fabric.pool.Extent;
-import io.blockwire.fabric.tcp.PduReader;
-import io.blockwire.fabric.tcp.PduWriter;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.nvme.NvmeCommand;
 import io.blockwire.target.nvme.NvmeQueue;
-import io.blockwire.target.nvme.QueueRoom;
+import io.blockwire.target.nvme.QueueAllocator;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.transport.DomainPoller;
 import io.blockwire.target.transport.Request;
-import io.blockwire.target.transport.Worker;
 import io.blockwire.wire.Le;
 import io.blockwire.wire.nvme.Status;
-import io.blockwire.wire.tcp.FatalError;
-import io.blockwire.wire.tcp.Pdu;
+import io.blockwire.wire.nvmetcp.FatalError;
+import io.blockwire.wire.nvmetcp.Pdu;
 import io.blockwire.wire.text.Choices;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One NVMe/TCP queue. */
-final class NvmeTcpConnection extends TcpConnection implements PduReader.Handler, QueueRoom {
+final class NvmeTcpConnection extends TcpConnection implements PduReader.Handler, QueueAllocator {
     /** A slot for the Connect, which is all that a queue may send before its depth is known. */
     private static final int FIRST_SLOT =
             (int) Memory.alignUp(NvmeTcpRequest.memoryFor(1, Pdu.ADMIN_IN_CAPSULE), Memory.PAGE);
 
-    private final TcpSession session;
+    private final TcpConnectionControl control;
     private final NvmeQueue queue;
     private final PduReader reader;
     private final PduWriter writer;
@@ -42,16 +42,17 @@ final class NvmeTcpConnection extends TcpConnection implements PduReader.Handler
     private int largeTransfers;
     private boolean initialised;
 
-    NvmeTcpConnection(TcpSession session) {
-        super(session, FIRST_SLOT + PduReader.MEMORY);
-        this.session = session;
-        queue = session.sessions().nvme().newQueue(session, this);
-        Worker worker = session.worker();
-        long memory = session.memory.address();
+    NvmeTcpConnection(TcpConnectionControl control) {
+        super(control, FIRST_SLOT + PduReader.MEMORY);
+        this.control = control;
+        queue = control.registry().nvme().newQueue(control, this);
+        DomainPoller domainPoller = control.domainPoller();
+        long memory = control.memory.address();
         requests = NvmeTcpRequest.inSlots(memory, 1, Pdu.ADMIN_IN_CAPSULE);
         free.add(requests[0]);
-        reader = new PduReader(session.socket, memory + FIRST_SLOT, worker.input(), false, worker.checksum(), this);
-        writer = new PduWriter(outbox, worker.checksum());
+        reader = new PduReader(
+                control.socket, memory + FIRST_SLOT, domainPoller.input(), false, domainPoller.checksum(), this);
+        writer = new PduWriter(outbox, domainPoller.checksum());
     }
 
     @Override
@@ -68,10 +69,10 @@ final class NvmeTcpConnection extends TcpConnection implements PduReader.Handler
     @Override
     public boolean reserve(int qid, int depth) {
         int inCapsule = qid == 0 ? Pdu.ADMIN_IN_CAPSULE : Limits.IN_CAPSULE_DATA;
-        Extent memory = session.reserve(NvmeTcpRequest.memoryFor(depth, inCapsule));
+        Extent memory = control.reserve(NvmeTcpRequest.memoryFor(depth, inCapsule));
         if (memory != null) {
             NvmeTcpRequest[] slots = NvmeTcpRequest.inSlots(memory.address(), depth, inCapsule);
-            session.home().execute(() -> useRequests(slots));
+            control.pollerExecutor().execute(() -> useRequests(slots));
         }
         return memory != null;
     }
@@ -260,7 +261,12 @@ final class NvmeTcpConnection extends TcpConnection implements PduReader.Handler
         if (nvme.returnsData()) {
             boolean implied = nvme.hasPlainCompletion();
             Pdu.putTransfer(Memory.ALL, writer.header(), request.cid(), 0, 0, nvme.length());
-            writer.send(Pdu.C2H_DATA, Pdu.LAST | (implied ? Pdu.SUCCESS : 0), nvme.data(), nvme.length(), nvme.loan());
+            writer.send(
+                    Pdu.C2H_DATA,
+                    Pdu.LAST | (implied ? Pdu.SUCCESS : 0),
+                    nvme.data(),
+                    nvme.length(),
+                    nvme.zeroCopyAddress());
             if (implied) {
                 return;
             }

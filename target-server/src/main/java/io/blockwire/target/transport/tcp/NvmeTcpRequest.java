@@ -2,7 +2,7 @@ package io.blockwire.target.transport.tcp;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Segment;
-import io.blockwire.target.command.Command;
+import io.blockwire.target.core.Command;
 import io.blockwire.target.nvme.NvmeCommand;
 import io.blockwire.target.nvme.NvmeQueue;
 import io.blockwire.target.transport.InCapsule;
@@ -58,7 +58,7 @@ final class NvmeTcpRequest extends Request {
     }
 
     @Override
-    public boolean takesLoans() {
+    public boolean supportsZeroCopy() {
         return true;
     }
 

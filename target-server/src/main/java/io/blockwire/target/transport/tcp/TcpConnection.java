@@ -20,7 +20,7 @@ abstract class TcpConnection extends Connection {
     /** What a connection has from its acceptance on. The outbox takes the end of it. */
     static final int MEMORY = 40 << 10;
 
-    final Waits waits = new Waits();
+    final HostWaits waits = new HostWaits();
     final Outbox outbox;
     private final Poller poller;
     private final TcpSocket socket;
@@ -35,11 +35,11 @@ abstract class TcpConnection extends Connection {
     private boolean blocked;
 
     /** The first {@code ownBytes} of the session's memory are the subclass's. */
-    TcpConnection(TcpSession session, int ownBytes) {
-        super(session, session.traffic);
-        socket = session.socket;
-        poller = session.worker().poller();
-        outbox = new Outbox(socket, new Extent(session.memory.address() + ownBytes, MEMORY - ownBytes));
+    TcpConnection(TcpConnectionControl control, int ownBytes) {
+        super(control, control.traffic);
+        socket = control.socket;
+        poller = control.domainPoller().poller();
+        outbox = new Outbox(socket, new Extent(control.memory.address() + ownBytes, MEMORY - ownBytes));
     }
 
     abstract FrameReader reader();
@@ -100,7 +100,7 @@ abstract class TcpConnection extends Connection {
 
     final void queueResponse(Request request) {
         if (blocked) {
-            request.command().keepLoan();
+            request.command().copyOutZeroCopy();
         }
         setWaiting(request, true);
         responses.add(request);
@@ -110,7 +110,7 @@ abstract class TcpConnection extends Connection {
     @Override
     protected final void transmit() {
         if (isStopped()) {
-            keepLoans();
+            copyOutZeroCopyReads();
             return;
         }
         for (Request next = fetches.peek(); next != null && putFetch(next); next = fetches.peek()) {
@@ -129,7 +129,7 @@ abstract class TcpConnection extends Connection {
             onResponded(next);
         }
         if (!blocked && !outbox.isEmpty()) {
-            keepLoans();
+            copyOutZeroCopyReads();
         }
         if (result < 0) {
             onEnd(result == TcpSocket.CLOSED ? null : TcpSocket.describe(result));
@@ -144,9 +144,9 @@ abstract class TcpConnection extends Connection {
         }
     }
 
-    private void keepLoans() {
+    private void copyOutZeroCopyReads() {
         for (Request request : requests()) {
-            request.command().keepLoan();
+            request.command().copyOutZeroCopy();
         }
     }
 

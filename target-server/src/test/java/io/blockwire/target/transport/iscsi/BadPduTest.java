@@ -215,7 +215,7 @@ class BadPduTest extends ScsiSiteTest {
     void randomPdusHarmOnlyTheirOwnSession(int port) {
         ScsiHost bystander = dial(OTHER_TCP).login(ScsiHost.NAME + "2", "default");
         SplittableRandom random = new SplittableRandom(port);
-        for (int session = 0; session < 150; session++) {
+        for (int control = 0; control < 150; control++) {
             try (ScsiHost host = dial(port).login(ScsiHost.NAME, "default", "ImmediateData=Yes")) {
                 for (int i = 0; i < 12; i++) {
                     IscsiPdu pdu = randomPdu(random);

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.fabric.testing.Rig;
-import io.blockwire.target.command.Port;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.core.Port;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.IscsiPdu;

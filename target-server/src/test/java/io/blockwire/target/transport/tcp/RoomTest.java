@@ -70,15 +70,15 @@ class RoomTest extends SiteTest {
 
     /** Hosts ask for queues until one is told to try again. None connects a queue yet. */
     private List<Offer> askUntilRefused(IntFunction<String> names) {
-        List<Offer> offers = new ArrayList<>();
+        List<Offer> exports = new ArrayList<>();
         for (int i = 0; i < 100; i++) {
             RawTcpQueue admin = dial();
             Capsule.Response connected = admin.run(connect(names.apply(i), 0xFFFF, 0));
             if (connected.status() != 0) {
                 assertStatus(connected, BUSY, false);
-                return offers;
+                return exports;
             }
-            offers.add(askForQueues(admin, names.apply(i), connected));
+            exports.add(askForQueues(admin, names.apply(i), connected));
         }
         throw new AssertionError("no host was refused");
     }
@@ -95,17 +95,17 @@ class RoomTest extends SiteTest {
     }
 
     /** As Linux does, each opens all of its sockets before it sends a Connect. */
-    private void connectAll(List<Offer> offers) {
-        offers.forEach(offer -> connectAll(offer, dialAll(offer)));
+    private void connectAll(List<Offer> exports) {
+        exports.forEach(exportEntry -> connectAll(exportEntry, dialAll(exportEntry)));
     }
 
-    private List<RawTcpQueue> dialAll(Offer offer) {
-        return Stream.generate(this::dial).limit(offer.queues).toList();
+    private List<RawTcpQueue> dialAll(Offer exportEntry) {
+        return Stream.generate(this::dial).limit(exportEntry.queues).toList();
     }
 
-    private static void connectAll(Offer offer, List<RawTcpQueue> queues) {
-        for (int qid = 1; qid <= offer.queues; qid++) {
-            assertOk(queues.get(qid - 1).run(connect(offer.host, offer.cntlid, qid)));
+    private static void connectAll(Offer exportEntry, List<RawTcpQueue> queues) {
+        for (int qid = 1; qid <= exportEntry.queues; qid++) {
+            assertOk(queues.get(qid - 1).run(connect(exportEntry.host, exportEntry.cntlid, qid)));
         }
     }
 
@@ -122,24 +122,24 @@ class RoomTest extends SiteTest {
                         environment.limits().withHeap(heapMib << 20).withDescriptors(descriptors)))
                 .start(TCP + VOLUME);
 
-        List<Offer> offers = askUntilRefused(i -> Capsule.HOST + i);
+        List<Offer> exports = askUntilRefused(i -> Capsule.HOST + i);
 
-        assertThat(offers.getFirst().queues).isEqualTo(8);
-        assertThat(offers).hasSizeBetween(3, 12);
+        assertThat(exports.getFirst().queues).isEqualTo(8);
+        assertThat(exports).hasSizeBetween(3, 12);
         assertThat(lastRefusal()).contains(remedy);
-        connectAll(offers);
+        connectAll(exports);
     }
 
     @Test
     void theSocketsOfOfferedQueuesAreNotClosedToMakeRoom() {
         site.withPool(64 << 20).start(TCP + VOLUME);
-        List<Offer> offers = askUntilRefused(i -> Capsule.HOST + i);
+        List<Offer> exports = askUntilRefused(i -> Capsule.HOST + i);
 
-        List<List<RawTcpQueue>> opened = offers.stream().map(this::dialAll).toList();
+        List<List<RawTcpQueue>> opened = exports.stream().map(this::dialAll).toList();
         site.target.advance(Duration.ofSeconds(3));
 
-        assertThat(opened.stream().mapToInt(List::size).sum()).isGreaterThan(Limits.STRANGERS_WHEN_CROWDED);
-        IntStream.range(0, offers.size()).forEach(i -> connectAll(offers.get(i), opened.get(i)));
+        assertThat(opened.stream().mapToInt(List::size).sum()).isGreaterThan(Limits.UNATTACHED_UNDER_PRESSURE);
+        IntStream.range(0, exports.size()).forEach(i -> connectAll(exports.get(i), opened.get(i)));
     }
 
     @ParameterizedTest
@@ -153,8 +153,8 @@ class RoomTest extends SiteTest {
         IntStream.range(0, 700).forEach(_ -> dialSilently()); // more than the target accepts with this pool
 
         assertThat(site.target.target.counters().rows(Subject.CONNECTION)).hasSizeBetween(100, 699);
-        Offer offer = connectAndAskForQueues(admin, Site.OTHER_HOST);
-        assertOk(first.run(connect(offer.host, offer.cntlid, 1)));
+        Offer exportEntry = connectAndAskForQueues(admin, Site.OTHER_HOST);
+        assertOk(first.run(connect(exportEntry.host, exportEntry.cntlid, 1)));
     }
 
     @Test
@@ -179,17 +179,17 @@ class RoomTest extends SiteTest {
 
         site.force(TCP + VOLUME + Site.export("renamed", "a.img,size=4K"));
 
-        assertThat(site.unit("renamed/1").problem()).isEmpty();
+        assertThat(site.volumeEntry("renamed/1").problem()).isEmpty();
     }
 
     @Test
     void aHostsOwnLimitsCountTheQueuesThatItWasOffered() {
         site.start(TCP + VOLUME + Secrets.TABLE + "connections = 12\n");
 
-        List<Offer> offers = askUntilRefused(_ -> Capsule.HOST);
+        List<Offer> exports = askUntilRefused(_ -> Capsule.HOST);
 
-        assertThat(offers).map(Offer::queues).containsExactly(8, 2);
-        connectAll(offers);
+        assertThat(exports).map(Offer::queues).containsExactly(8, 2);
+        connectAll(exports);
     }
 
     @Test
@@ -252,10 +252,12 @@ class RoomTest extends SiteTest {
         site.in(environment -> environment.withLimits(environment.limits().withDescriptors(100)))
                 .start(TCP + Site.export("default", files));
 
-        assertThat(site.unit("default/40").problem()).contains("kept for hosts", "ulimit -n");
+        assertThat(site.volumeEntry("default/40").problem()).contains("kept for hosts", "ulimit -n");
         connectAll(askUntilRefused(i -> Capsule.HOST + i));
         site.force(TCP + Site.export("default", files[0]));
-        assertThat(site.target.target.lineup().units()).singleElement().matches(unit -> unit.volume() != null);
+        assertThat(site.target.target.exportTable().volumeEntries())
+                .singleElement()
+                .matches(volumeEntry -> volumeEntry.volume() != null);
     }
 
     @Test

@@ -42,7 +42,7 @@ public final class BlockSizes {
                                         .map(List::getFirst)
                                         .mapToInt(size)
                                         .toArray(),
-                                Dice.runningTotals(Values.shares(
+                                SplitMix64.runningTotals(Values.shares(
                                         pairs.stream().map(List::getLast).toList())));
                     }
                     String[] ends = option == JobOption.BS ? new String[] {text} : text.split("[-:]", 2);
@@ -70,7 +70,7 @@ public final class BlockSizes {
         return BigInteger.valueOf(one).gcd(BigInteger.valueOf(other)).intValue();
     }
 
-    int draw(Dice dice) {
+    int draw(SplitMix64 dice) {
         return min == max
                 ? min
                 : totals.length > 0 ? sizes[dice.pick(totals)] : min * (int) (1 + dice.below(max / min));

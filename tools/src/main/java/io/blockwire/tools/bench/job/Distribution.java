@@ -11,7 +11,7 @@ interface Distribution {
     Distribution UNIFORM = (dice, blocks, _) -> dice.below(blocks);
 
     /** One of {@code blocks} of {@code blockSize} bytes. */
-    long draw(Dice dice, long blocks, int blockSize);
+    long draw(SplitMix64 dice, long blocks, int blockSize);
 
     static Distribution parse(String text, Values values) {
         String[] parts = text.toLowerCase(Locale.ROOT).split(" *: *", 2);
@@ -30,7 +30,7 @@ interface Distribution {
 
     /** The popular blocks are scattered, as in fio. */
     private static long scatter(double rank, long blocks) {
-        return Dice.permute(Math.clamp((long) rank, 0, blocks - 1), blocks, Dice.GOLDEN);
+        return SplitMix64.permute(Math.clamp((long) rank, 0, blocks - 1), blocks, SplitMix64.GOLDEN);
     }
 
     /** By rejection from the integral of its density. */
@@ -64,10 +64,10 @@ interface Distribution {
 
     /** Each zone has its share of the I/Os, and a size: in per cent, or with {@code absolute} in bytes. */
     private static Distribution zoned(List<List<String>> zones, @Nullable Values absolute) {
-        double[] shares = Dice.runningTotals(
+        double[] shares = SplitMix64.runningTotals(
                 Values.shares(zones.stream().map(List::getFirst).toList()));
         List<String> sizes = zones.stream().map(List::getLast).toList();
-        double[] ends = Dice.runningTotals(
+        double[] ends = SplitMix64.runningTotals(
                 absolute == null
                         ? Values.shares(sizes)
                         : sizes.stream()

@@ -2,11 +2,11 @@ package io.blockwire.tools.bench.job;
 
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.rdma.Registration;
+import io.blockwire.wire.nvme.VolumeUri;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.CpuList;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Text;
-import io.blockwire.wire.text.VolumeUri;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.EnumMap;

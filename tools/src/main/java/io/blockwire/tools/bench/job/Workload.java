@@ -18,7 +18,7 @@ public final class Workload {
     private final Access access;
     private final Region region;
     private final Job.Timing timing;
-    private final Dice dice;
+    private final SplitMix64 dice;
     private final boolean random;
     private final Direction only;
     private final boolean mixed;
@@ -42,7 +42,7 @@ public final class Workload {
         this.region = region;
         access = job.access();
         timing = job.timing();
-        dice = new Dice(access.seed() + Dice.mix(number));
+        dice = new SplitMix64(access.seed() + SplitMix64.mix(number));
         random = access.mode().isRandom();
         mixed = access.mode().has(Direction.READ) && access.mode().has(Direction.WRITE);
         only = access.mode().has(Direction.WRITE)
@@ -118,7 +118,7 @@ public final class Workload {
         if (distribution != null) {
             offset = distribution.draw(dice, (region.length() - length) / unit + 1, unit) * unit;
         } else if (visited == null) {
-            offset = Dice.permute(count, units, key) * unit;
+            offset = SplitMix64.permute(count, units, key) * unit;
         } else {
             int first = visited.nextClearBit((int) dice.below(units));
             first = first < units ? first : visited.nextClearBit(0);

@@ -1,7 +1,0 @@
-/**
- * NVMe/TCP framing, which target and initiator share: PDUs in and out of a socket, with their digests and padding.
- */
-@NullMarked
-package io.blockwire.fabric.tcp;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,42 @@
+package io.blockwire.wire.nvme;
+
+import io.blockwire.wire.text.Address;
+import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.Text;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** {@code ADDRESS[/NQN[/NSID]]}. A part that was left out is null or 0, and stands for the only choice. */
+public record VolumeUri(Address address, @Nullable String nqn, int nsid) {
+    private static final Pattern FORM = Pattern.compile("([^:/]+://[^/]*)(?:/([^/]+)?(?:/(\\d{1,10})?)?)?");
+
+    public static VolumeUri parse(String text) {
+        Matcher form = FORM.matcher(text.strip());
+        if (!form.matches()) {
+            throw new InputException(
+                    Text.quoted(text) + " is not a volume's URI; write nvme+tcp://HOST[:PORT][/NQN[/NSID]]");
+        }
+        String nqn = form.group(2) == null ? null : Nqn.checked(form.group(2));
+        long nsid = form.group(3) == null ? 0 : Long.parseLong(form.group(3));
+        if (form.group(3) != null && (nsid == 0 || nsid >= Integer.toUnsignedLong(Sqe.ALL_NAMESPACES))) {
+            throw new InputException(Text.quoted(text) + " names no namespace; they are numbered from 1");
+        }
+        return new VolumeUri(Address.parse(form.group(1)).forInitiator(), nqn, (int) nsid);
+    }
+
+    /** The paths to one volume, with commas between them. */
+    public static List<VolumeUri> parseList(String text) {
+        return Stream.of(text.split("(?i),(?= *nvme\\+)", -1))
+                .map(VolumeUri::parse)
+                .toList();
+    }
+
+    @Override
+    public String toString() {
+        String path = nsid == 0 ? "" : "/" + Integer.toUnsignedString(nsid);
+        return address + (nqn == null && nsid == 0 ? "" : "/" + (nqn == null ? "" : nqn) + path);
+    }
+}

@@ -1,0 +1,149 @@
+package io.blockwire.wire.nvmetcp;
+
+import io.blockwire.wire.Le;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * An NVMe/TCP PDU. Lengths and offsets that a peer sends are read as unsigned.
+ *
+ * <pre>
+ *  0 type | 1 flags | 2 HLEN | 3 PDO | 4 PLEN | 8 the type's own fields | header digest | padding | PDO data | digest
+ *
+ *  ICReq, ICResp           8 PFV | 10 HPDA or CPDA | 11 digests | 12 MAXR2T or MAXH2CDATA
+ *  TermReq                 8 FES | 10 FEI
+ *  CapsuleCmd, CapsuleResp 8 SQE or CQE
+ *  H2CData, C2HData, R2T   8 command id | 10 transfer tag | 12 offset | 16 length
+ * </pre>
+ */
+public final class Pdu {
+    public static final int IC_REQ = 0;
+    public static final int IC_RESP = 1;
+    public static final int H2C_TERM_REQ = 2;
+    public static final int C2H_TERM_REQ = 3;
+    public static final int CAPSULE_CMD = 4;
+    public static final int CAPSULE_RESP = 5;
+    public static final int H2C_DATA = 6;
+    public static final int C2H_DATA = 7;
+    public static final int R2T = 9;
+
+    /** The two digest flags have the same values in an ICReq's and an ICResp's digest field. */
+    public static final int HDGST = 1;
+
+    public static final int DDGST = 1 << 1;
+    public static final int LAST = 1 << 2;
+    /** On the last C2HData: the command succeeded, and gets no response. Only without SQ flow control. */
+    public static final int SUCCESS = 1 << 3;
+
+    // Field offsets, which are also what a TermReq points at.
+    public static final int TYPE = 0;
+    public static final int FLAGS = 1;
+    public static final int HLEN = 2;
+    public static final int PDO = 3;
+    public static final int PLEN = 4;
+    public static final int ENTRY = 8;
+    public static final int PFV = 8;
+    public static final int ALIGNMENT = 10;
+    public static final int DIGESTS = 11;
+    public static final int LIMIT = 12;
+    public static final int FES = 8;
+    public static final int FEI = 10;
+    public static final int CID = 8;
+    public static final int TAG = 10;
+    public static final int DATA_OFFSET = 12;
+    public static final int DATA_LENGTH = 16;
+
+    public static final int COMMON_LENGTH = 8;
+    public static final int DIGEST_LENGTH = 4;
+    public static final int MAX_HEADER_LENGTH = 128;
+    /** HPDA and CPDA count dwords, from 0. */
+    public static final int MAX_ALIGNMENT_CODE = 31;
+    /** What every controller takes in the capsule of a fabrics or admin command. */
+    public static final int ADMIN_IN_CAPSULE = 8192;
+
+    private static final int COMMAND_HEADER_LENGTH = 72;
+    private static final int SHORT_HEADER_LENGTH = 24;
+
+    private Pdu() {}
+
+    /** The HLEN that a type has, or 0 for an unknown one. */
+    public static int headerLength(int type) {
+        return switch (type) {
+            case IC_REQ, IC_RESP -> MAX_HEADER_LENGTH;
+            case CAPSULE_CMD -> COMMAND_HEADER_LENGTH;
+            case H2C_TERM_REQ, C2H_TERM_REQ, CAPSULE_RESP, H2C_DATA, C2H_DATA, R2T -> SHORT_HEADER_LENGTH;
+            default -> 0;
+        };
+    }
+
+    /** Odd types go from the controller to the host. */
+    public static boolean isForHost(int type) {
+        return (type & 1) != 0;
+    }
+
+    public static boolean isTermination(int type) {
+        return type == H2C_TERM_REQ || type == C2H_TERM_REQ;
+    }
+
+    /** Set-up and termination never have digests. */
+    public static boolean takesDigests(int type) {
+        return type >= CAPSULE_CMD;
+    }
+
+    public static boolean takesData(int type) {
+        return type == CAPSULE_CMD || type == H2C_DATA || type == C2H_DATA;
+    }
+
+    /** The bytes that an HPDA or CPDA stands for. */
+    public static int alignment(int code) {
+        return (code + 1) * Integer.BYTES;
+    }
+
+    public static int type(MemorySegment memory, long at) {
+        return Le.get8(memory, at + TYPE);
+    }
+
+    public static int flags(MemorySegment memory, long at) {
+        return Le.get8(memory, at + FLAGS);
+    }
+
+    public static long length(MemorySegment memory, long at) {
+        return Integer.toUnsignedLong(Le.get32(memory, at + PLEN));
+    }
+
+    public static int cid(MemorySegment memory, long at) {
+        return Le.get16(memory, at + CID);
+    }
+
+    public static int tag(MemorySegment memory, long at) {
+        return Le.get16(memory, at + TAG);
+    }
+
+    public static long dataOffset(MemorySegment memory, long at) {
+        return Integer.toUnsignedLong(Le.get32(memory, at + DATA_OFFSET));
+    }
+
+    public static long dataLength(MemorySegment memory, long at) {
+        return Integer.toUnsignedLong(Le.get32(memory, at + DATA_LENGTH));
+    }
+
+    public static void putCommon(MemorySegment memory, long at, int type, int flags, int pdo, int length) {
+        Le.put32(memory, at, type | flags << 8 | headerLength(type) << 16 | pdo << 24);
+        Le.put32(memory, at + PLEN, length);
+    }
+
+    /** The fields of an H2CData, a C2HData or an R2T. */
+    public static void putTransfer(MemorySegment memory, long at, int cid, int tag, int offset, int length) {
+        Le.put32(memory, at + CID, cid | tag << 16);
+        Le.put32(memory, at + DATA_OFFSET, offset);
+        Le.put64(memory, at + DATA_LENGTH, length);
+    }
+
+    /** The fields of an ICReq or an ICResp that asks for no alignment. */
+    public static void putInitialisation(MemorySegment memory, long at, int digests, int limit) {
+        for (int offset = PFV; offset < MAX_HEADER_LENGTH; offset += Long.BYTES) {
+            Le.put64(memory, at + offset, 0);
+        }
+        Le.put8(memory, at + DIGESTS, digests);
+        Le.put32(memory, at + LIMIT, limit);
+    }
+}

@@ -1,0 +1,7 @@
+/**
+ * NVMe/TCP's protocol data units.
+ */
+@NullMarked
+package io.blockwire.wire.nvmetcp;
+
+import org.jspecify.annotations.NullMarked;

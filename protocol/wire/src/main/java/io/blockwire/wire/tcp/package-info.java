@@ -1,7 +1,0 @@
-/**
- * NVMe/TCP's protocol data units.
- */
-@NullMarked
-package io.blockwire.wire.tcp;
-
-import org.jspecify.annotations.NullMarked;

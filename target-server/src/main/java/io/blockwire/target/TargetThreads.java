@@ -1,0 +1,128 @@
+package io.blockwire.target;
+
+import io.blockwire.fabric.Closer;
+import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.linux.Numa;
+import io.blockwire.fabric.loop.Runner;
+import io.blockwire.fabric.loop.Spinning;
+import io.blockwire.target.runtime.Conductor;
+import io.blockwire.target.runtime.Placement;
+import io.blockwire.target.runtime.Poller;
+import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.transport.PollGroup;
+import io.blockwire.target.transport.PollGroups;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Runs the conductor and the pollers: each on a thread of its own, or all of them step by step on the caller's. */
+final class TargetThreads implements Resource {
+    private static final Logger LOG = LoggerFactory.getLogger(TargetThreads.class);
+    private static final long POLL_NS = TimeUnit.MILLISECONDS.toNanos(1);
+
+    /** Completes if a thread dies, of a bug of ours or for want of heap. */
+    final CompletableFuture<Throwable> failure = new CompletableFuture<>();
+
+    private final Conductor conductor;
+    private final PollGroups pollGroups;
+    private final Closer threads = new Closer();
+    private volatile boolean started;
+
+    TargetThreads(Conductor conductor, PollGroups pollGroups) {
+        this.conductor = conductor;
+        this.pollGroups = pollGroups;
+    }
+
+    void start(boolean pin) {
+        started = true;
+        for (PollGroup pollGroup : pollGroups.pollGroups()) {
+            Poller poller = pollGroup.poller();
+            threads.add(new Runner(
+                    "bw-poller-" + poller.index(),
+                    poller,
+                    Spinning.USUAL_NS,
+                    pin ? () -> pin(pollGroup) : () -> {},
+                    this::onFailure));
+        }
+        threads.add(new Runner("bw-conductor", conductor, 0, () -> {}, this::onFailure));
+    }
+
+    private static void pin(PollGroup pollGroup) {
+        Placement.CpuBinding cpuBinding = pollGroup.cpuBinding();
+        if (Numa.pin(cpuBinding.cpu())) {
+            Numa.prefer(cpuBinding.node());
+            pollGroup.poller().counters().set(Counter.CPU, cpuBinding.cpu());
+            pollGroup.poller().counters().set(Counter.NODE, cpuBinding.node());
+        } else {
+            LOG.info(
+                    "pinning poller {} to CPU {} was denied; the kernel places it",
+                    pollGroup.poller().index(),
+                    cpuBinding.cpu());
+        }
+    }
+
+    /** The heap may be exhausted, so that logging fails too. */
+    void onFailure(Throwable cause) {
+        try {
+            LOG.error("{} has died", Thread.currentThread().getName(), cause);
+        } finally {
+            failure.complete(cause);
+        }
+    }
+
+    int step() {
+        int count = conductor.work();
+        for (PollGroup pollGroup : pollGroups.pollGroups()) {
+            int done = pollGroup.poller().work();
+            count += done > 0 ? done : pollGroup.poller().spin();
+        }
+        return count;
+    }
+
+    /** Runs {@code work} on the conductor, after what is queued for it, and throws what it throws. */
+    <T> T ask(Supplier<T> work) {
+        CompletableFuture<T> answer = CompletableFuture.supplyAsync(work, conductor);
+        if (started) {
+            CompletableFuture.anyOf(answer.handle((_, _) -> true), failure).join();
+        } else {
+            await(answer::isDone, Long.MAX_VALUE);
+        }
+        try {
+            return answer.isDone() ? answer.join() : answer.resultNow();
+        } catch (CompletionException e) {
+            throw e.getCause() instanceof RuntimeException cause ? cause : e;
+        }
+    }
+
+    void run(Runnable work) {
+        ask(() -> {
+            work.run();
+            return true;
+        });
+    }
+
+    /** Whether the condition came to hold in time. */
+    boolean await(BooleanSupplier condition, long timeoutNs) {
+        long start = System.nanoTime();
+        while (!condition.getAsBoolean()) {
+            if (failure.isDone() || System.nanoTime() - start > timeoutNs) {
+                return false;
+            } else if (started || step() == 0) {
+                LockSupport.parkNanos(POLL_NS);
+            }
+        }
+        return true;
+    }
+
+    /** Ends the threads. From then on it steps. */
+    @Override
+    public void close() {
+        threads.close();
+        started = false;
+    }
+}

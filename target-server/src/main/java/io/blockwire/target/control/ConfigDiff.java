@@ -1,0 +1,210 @@
+package io.blockwire.target.control;
+
+import io.blockwire.target.catalog.CatalogTransaction;
+import io.blockwire.target.config.Export;
+import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.ListenerConfig;
+import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.core.Attachment;
+import io.blockwire.wire.text.Address;
+import io.blockwire.wire.text.Choices;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.SortedSet;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Lists what a new layout changes, and which attached hosts each change touches. */
+public final class ConfigDiff {
+    private final List<Attachment> attachments;
+    private final Map<String, List<Attachment>> bySubsystem;
+    private final List<Reload.Change> changes = new ArrayList<>();
+
+    private ConfigDiff(List<Attachment> attachments) {
+        this.attachments = attachments;
+        bySubsystem = attachments.stream().collect(Collectors.groupingBy(Attachment::nqn));
+    }
+
+    public static List<Reload.Change> between(
+            ServiceConfig old,
+            ServiceConfig next,
+            List<CatalogTransaction.Change> volumes,
+            List<Attachment> attachments) {
+        ConfigDiff difference = new ConfigDiff(attachments);
+        difference.listeners(old.listeners(), next.listeners());
+        difference.hosts(old.hosts(), next.hosts());
+        difference.exports(old.exports(), next.exports(), next.addresses());
+        volumes.forEach(
+                change -> difference.add(change.text(), difference.attachedTo(change.nqn()), change.destructive()));
+        return difference.changes;
+    }
+
+    /** The controllers and sessions that the new layout no longer allows. */
+    public static List<Attachment> ended(ServiceConfig old, ServiceConfig next, List<Attachment> attachments) {
+        Map<String, Export> before = old.exports().stream().collect(Collectors.toMap(Export::nqn, export -> export));
+        Map<String, Export> after = next.exports().stream().collect(Collectors.toMap(Export::nqn, export -> export));
+        Set<Address> kept = next.listeners().stream()
+                .filter(listener -> old.listeners().stream()
+                        .anyMatch(was -> was.address().equals(listener.address())
+                                && was.domain().equals(listener.domain())))
+                .map(ListenerConfig::address)
+                .collect(Collectors.toSet());
+        return attachments.stream()
+                .filter(each -> {
+                    Export was = before.get(each.nqn());
+                    Export now = after.get(each.nqn());
+                    return now == null
+                            || !now.admits(each.host())
+                            || !now.isOn(each.listener())
+                            || !kept.contains(each.listener())
+                            || (each.listener().isScsi()
+                                    && was != null
+                                    && !was.iqn().equals(now.iqn()))
+                            || (!each.authenticated() && hasSecret(next, each.host()));
+                })
+                .toList();
+    }
+
+    private static boolean hasSecret(ServiceConfig service, String host) {
+        HostRules rules = service.hosts().get(host);
+        return rules != null && rules.credentials() != null;
+    }
+
+    private void listeners(List<ListenerConfig> old, List<ListenerConfig> next) {
+        Map<Address, ListenerConfig> gone = new LinkedHashMap<>();
+        old.forEach(listener -> gone.put(listener.address(), listener));
+        for (ListenerConfig listener : next) {
+            ListenerConfig before = gone.remove(listener.address());
+            if (before == null) {
+                add("add listener " + listener.address(), Stream.empty(), false);
+            } else if (!before.domain().equals(listener.domain())) {
+                add(
+                        "move listener " + listener.address() + " to domain " + listener.domain(),
+                        through(listener.address()),
+                        false);
+            } else if (before.state() != listener.state()) {
+                add(
+                        "make listener " + listener.address() + " " + Choices.name(listener.state()),
+                        through(listener.address()),
+                        false);
+            }
+        }
+        gone.keySet().forEach(address -> add("remove listener " + address, through(address), false));
+    }
+
+    private void hosts(Map<String, HostRules> old, Map<String, HostRules> next) {
+        Stream.concat(old.keySet().stream(), next.keySet().stream())
+                .distinct()
+                .sorted()
+                .forEach(host -> {
+                    HostRules before = old.getOrDefault(host, HostRules.plain(Set.of(host)));
+                    HostRules after = next.getOrDefault(host, HostRules.plain(Set.of(host)));
+                    if (!before.equals(after)) {
+                        add(
+                                before.describe().equals(after.describe())
+                                                && !Objects.equals(before.credentials(), after.credentials())
+                                        ? "change the secrets of " + host
+                                        : "give " + host + " " + after.describe(),
+                                attachments.stream().filter(each -> each.host().equals(host)),
+                                false);
+                    }
+                });
+    }
+
+    private void access(Export old, Export next, String name) {
+        new TreeSet<>(next.readOnlyHosts())
+                .stream()
+                        .filter(host -> !old.isReadOnlyFor(host))
+                        .forEach(host ->
+                                add("make " + name + " read-only for " + host, attachedTo(next.nqn(), host), true));
+        new TreeSet<>(old.readOnlyHosts())
+                .stream()
+                        .filter(host -> next.admits(host) && !next.isReadOnlyFor(host))
+                        .forEach(host ->
+                                add("make " + name + " writable for " + host, attachedTo(next.nqn(), host), false));
+        next.volumes().keySet().stream()
+                .filter(number -> !old.rateOf(number).equals(next.rateOf(number)))
+                .forEach(number -> add(
+                        "allow volume " + next.volumeName(number) + " " + next.rateOf(number),
+                        attachedTo(next.nqn()),
+                        false));
+    }
+
+    private void exports(List<Export> old, List<Export> next, List<Address> listeners) {
+        Map<String, Export> gone = new LinkedHashMap<>();
+        old.forEach(export -> gone.put(export.nqn(), export));
+        for (Export export : next) {
+            Export before = gone.remove(export.nqn());
+            if (before == null) {
+                add("add export " + export.name() + " (" + export.nqn() + ")", Stream.empty(), false);
+            } else {
+                export(before, export, export.isOnScsi(listeners));
+            }
+        }
+        gone.values()
+                .forEach(export -> add(
+                        "remove export " + export.name() + " (" + export.nqn() + ")", attachedTo(export.nqn()), false));
+    }
+
+    private void export(Export old, Export next, boolean onScsi) {
+        String name = "export " + next.name();
+        if (!old.name().equals(next.name())) {
+            add("rename export " + old.name() + " to " + next.name(), Stream.empty(), false);
+        }
+        if (onScsi && !old.iqn().equals(next.iqn())) {
+            add(
+                    "give " + name + " the IQN " + next.iqn(),
+                    attachedTo(next.nqn()).filter(each -> each.listener().isScsi()),
+                    false);
+        }
+        if (old.anyHost() != next.anyHost()) {
+            add(
+                    next.anyHost() ? "admit any host to " + name : "admit only listed hosts to " + name,
+                    attachedTo(next.nqn()).filter(host -> !next.admits(host.host())),
+                    false);
+        }
+        new TreeSet<>(next.hosts())
+                .stream()
+                        .filter(host -> !old.hosts().contains(host))
+                        .forEach(host -> add("admit " + host + " to " + name, Stream.empty(), false));
+        new TreeSet<>(old.hosts())
+                .stream()
+                        .filter(host -> !next.admits(host))
+                        .forEach(host -> add("remove " + host + " from " + name, attachedTo(next.nqn(), host), false));
+        if (!old.modelAndSerial().equals(next.modelAndSerial())) {
+            add("change the model or serial number of " + name, attachedTo(next.nqn()), true);
+        }
+        access(old, next, name);
+        if (!old.listeners().equals(next.listeners())) {
+            String where = next.listeners().isEmpty()
+                    ? "every listener"
+                    : next.listeners().stream().map(Address::toString).sorted().collect(Collectors.joining(", "));
+            add(
+                    "offer " + name + " on " + where,
+                    attachedTo(next.nqn()).filter(each -> !next.isOn(each.listener())),
+                    false);
+        }
+    }
+
+    private Stream<Attachment> attachedTo(String nqn) {
+        return bySubsystem.getOrDefault(nqn, List.of()).stream();
+    }
+
+    private Stream<Attachment> attachedTo(String nqn, String host) {
+        return attachedTo(nqn).filter(each -> each.host().equals(host));
+    }
+
+    private Stream<Attachment> through(Address listener) {
+        return attachments.stream().filter(attachment -> attachment.listener().equals(listener));
+    }
+
+    private void add(String text, Stream<Attachment> touched, boolean destructive) {
+        SortedSet<String> hosts = touched.map(Attachment::host).collect(Collectors.toCollection(TreeSet::new));
+        changes.add(new Reload.Change(text, hosts, destructive && !hosts.isEmpty()));
+    }
+}

@@ -1,0 +1,108 @@
+package io.blockwire.target.core;
+
+import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.config.Rate;
+import io.blockwire.wire.auth.Credentials;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** What the configuration says of each host, and the hosts that are connected. It is the control plane's. */
+public final class HostRegistry {
+    private final int pollers;
+    private final RateLimit unlimited;
+    private final Map<String, HostLimits> connected = new HashMap<>();
+    /** By the names that share one. */
+    private final Map<Set<String>, RateLimit> throttles = new HashMap<>();
+
+    private Map<String, HostRules> rules = Map.of();
+
+    public HostRegistry(int pollers) {
+        this.pollers = pollers;
+        unlimited = new RateLimit(pollers);
+    }
+
+    public void update(Map<String, HostRules> next) {
+        rules = next;
+        Map<Set<String>, Rate> rates = new HashMap<>();
+        next.values().stream()
+                .filter(host -> host.rate().isLimited())
+                .forEach(host -> rates.put(host.names(), host.rate()));
+        rates.keySet().forEach(names -> throttles.computeIfAbsent(names, _ -> new RateLimit(pollers)));
+        throttles.forEach((names, rateLimit) -> rateLimit.setRate(rates.getOrDefault(names, Rate.NONE)));
+        throttles.keySet().retainAll(rates.keySet());
+        connected.forEach((host, hostLimits) ->
+                hostLimits.limit(throttleOf(host), rulesOf(host).queueDepth()));
+    }
+
+    private HostRules rulesOf(String host) {
+        return Objects.requireNonNullElseGet(rules.get(host), () -> HostRules.plain(Set.of(host)));
+    }
+
+    private RateLimit throttleOf(String host) {
+        return throttles.getOrDefault(rulesOf(host).names(), unlimited);
+    }
+
+    /** Null if the host is admitted by its name alone. */
+    public @Nullable Credentials credentialsOf(String host) {
+        return rulesOf(host).credentials();
+    }
+
+    private int connectionsOf(String host) {
+        return rulesOf(host).names().stream()
+                .flatMap(name -> Stream.ofNullable(connected.get(name)))
+                .mapToInt(hostLimits -> hostLimits.connections)
+                .sum();
+    }
+
+    /** How many more its limit allows. */
+    private int connectionsLeft(String host) {
+        return rulesOf(host).connections() - connectionsOf(host);
+    }
+
+    /** How many more it may have of the last room: a controller with all of its queues, on each of two paths. */
+    private int shareLeft(String host) {
+        return 2 * (1 + Math.max(Limits.IO_QUEUES, pollers)) - connectionsOf(host);
+    }
+
+    /** How many more I/O queues the host may be offered on this admin queue. */
+    public int queuesLeft(String host, ConnectionHandle admin) {
+        return Math.max(
+                0, Math.min(connectionsLeft(host), admin.takesLastRoom() ? shareLeft(host) : Integer.MAX_VALUE));
+    }
+
+    /** Why the host may not have this link too, and {@code queues} I/O queues with it; empty if it may. */
+    public Optional<String> objection(String host, ConnectionHandle connection, int queues) {
+        if (connectionsLeft(host) <= queues) {
+            return Optional.of("it has all " + rulesOf(host).connections() + " connections that it may");
+        } else if (shareLeft(host) <= 0 && connection.takesLastRoom()) {
+            return Optional.of("it has many connections, and the room that is left is kept for other hosts");
+        }
+        return (queues > 0 ? connection.spareQueues() < queues : connection.takesHeldRoom())
+                ? Optional.of("there is no room for its queues; " + connection.remedy())
+                : Optional.empty();
+    }
+
+    /** Counts that many more connections, or fewer, for a host that keeps at least one. */
+    public void hold(HostLimits hostLimits, int change) {
+        hostLimits.connections += change;
+    }
+
+    public HostLimits join(String host) {
+        HostLimits hostLimits = connected.computeIfAbsent(
+                host, _ -> new HostLimits(host, throttleOf(host), rulesOf(host).queueDepth()));
+        hostLimits.connections++;
+        return hostLimits;
+    }
+
+    public void leave(HostLimits hostLimits) {
+        if (--hostLimits.connections == 0) {
+            connected.remove(hostLimits.host);
+        }
+    }
+}

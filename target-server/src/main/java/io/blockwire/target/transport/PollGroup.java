@@ -1,0 +1,58 @@
+package io.blockwire.target.transport;
+
+import io.blockwire.fabric.linux.Memory;
+import io.blockwire.fabric.loop.PollSource;
+import io.blockwire.fabric.net.Checksum;
+import io.blockwire.fabric.rdma.SendStaging;
+import io.blockwire.fabric.rdma.Tuning;
+import io.blockwire.target.core.RateLimitQueue;
+import io.blockwire.target.runtime.Placement;
+import io.blockwire.target.runtime.Poller;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/** A poller with what all of its connections share, in whichever trust domain. */
+public final class PollGroup {
+    private static final int INPUT_BYTES = 128 << 10;
+
+    final RateLimitQueue pacer;
+    final SlowCommandLog slow;
+    final SendStaging staging;
+    final MemorySegment input = Arena.ofAuto().allocate(INPUT_BYTES, Memory.PAGE);
+    final Checksum checksum = new Checksum();
+
+    /** The conductor's: what is connected here. */
+    int ioQueues;
+
+    int connections;
+
+    private final Poller poller;
+    private final Placement.CpuBinding cpuBinding;
+
+    PollGroup(Poller poller, Placement.CpuBinding cpuBinding, Tuning tuning, RateLimitQueue pacer) {
+        this.poller = poller;
+        this.cpuBinding = cpuBinding;
+        this.pacer = pacer;
+        slow = new SlowCommandLog(poller);
+        staging = new SendStaging(tuning.batch(), tuning.signalInterval());
+        poller.add(new PollSource() {
+            @Override
+            public int poll() {
+                return pacer.poll();
+            }
+
+            @Override
+            public int sleepMs() {
+                return pacer.sleepMs();
+            }
+        });
+    }
+
+    public Poller poller() {
+        return poller;
+    }
+
+    public Placement.CpuBinding cpuBinding() {
+        return cpuBinding;
+    }
+}

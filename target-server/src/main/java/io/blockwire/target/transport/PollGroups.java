@@ -1,0 +1,102 @@
+package io.blockwire.target.transport;
+
+import io.blockwire.fabric.Closer;
+import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.linux.Numa;
+import io.blockwire.target.config.ResourceBudget;
+import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.core.RateLimitQueue;
+import io.blockwire.target.runtime.Placement;
+import io.blockwire.target.runtime.Poller;
+import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterTable;
+import io.blockwire.target.telemetry.Counters;
+import io.blockwire.target.telemetry.Subject;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Executor;
+import java.util.function.LongSupplier;
+
+/** All pollers and trust domains of a target, and the choice of a poller for a new connection. */
+public final class PollGroups implements Resource {
+    private final List<PollGroup> pollGroups = new ArrayList<>();
+    private final Map<String, TrustDomain> domains = new HashMap<>();
+    private final TargetConfig config;
+    private final long poolBytes;
+    private final ResourceBudget heap;
+    private final CounterTable table;
+    private final Closer pollers;
+
+    public PollGroups(
+            TargetConfig config,
+            List<Placement.CpuBinding> seats,
+            long poolBytes,
+            ResourceBudget heap,
+            CounterTable table,
+            LongSupplier clock) {
+        this.heap = heap;
+        this.config = config;
+        this.poolBytes = poolBytes;
+        this.table = table;
+        long originNs = clock.getAsLong();
+        try (Closer setUp = new Closer()) {
+            for (Placement.CpuBinding cpuBinding : seats.stream()
+                    .sorted(Comparator.comparingInt(Placement.CpuBinding::node))
+                    .toList()) {
+                int index = pollGroups.size();
+                Counters counters = table.add(Subject.POLLER, Map.of());
+                counters.set(Counter.POLLER, index);
+                counters.set(Counter.CPU, -1);
+                counters.set(Counter.NODE, Numa.UNKNOWN);
+                pollGroups.add(new PollGroup(
+                        setUp.add(new Poller(index, counters, clock)),
+                        cpuBinding,
+                        config.tuning(),
+                        new RateLimitQueue(index, clock, originNs)));
+            }
+            pollers = setUp.transfer();
+        }
+    }
+
+    public List<PollGroup> pollGroups() {
+        return pollGroups;
+    }
+
+    /** It is made if need be, and lasts for as long as it is {@link TrustDomain#use used}. */
+    TrustDomain domain(String name) {
+        return domains.computeIfAbsent(
+                name, _ -> new TrustDomain(name, pollGroups, poolBytes, config.pin(), table, heap));
+    }
+
+    /** Call it once a second. */
+    public void traceSlowCommands(Executor conductor) {
+        pollGroups.forEach(pollGroup -> pollGroup.slow.collect(conductor));
+    }
+
+    void freeUnused() {
+        for (TrustDomain domain :
+                domains.values().stream().filter(TrustDomain::isUnused).toList()) {
+            domains.remove(domain.name());
+            domain.close();
+            table.removeAll(Subject.DOMAIN_LABEL, domain.name());
+        }
+    }
+
+    /** Admin queues carry next to nothing, so they only break ties. */
+    public static DomainPoller leastBusy(List<DomainPoller> among) {
+        return Collections.min(
+                among,
+                Comparator.<DomainPoller>comparingInt(domainPoller -> domainPoller.pollGroup.ioQueues)
+                        .thenComparingInt(domainPoller -> domainPoller.pollGroup.connections));
+    }
+
+    @Override
+    public void close() {
+        pollers.close();
+        domains.values().forEach(TrustDomain::close);
+    }
+}

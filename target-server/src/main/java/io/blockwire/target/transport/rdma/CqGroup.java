@@ -1,0 +1,151 @@
+package io.blockwire.target.transport.rdma;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blockwire.fabric.linux.Errno;
+import io.blockwire.fabric.loop.Fifo;
+import io.blockwire.fabric.loop.PollSource;
+import io.blockwire.fabric.pool.Extent;
+import io.blockwire.fabric.rdma.CompletionQueue;
+import io.blockwire.fabric.rdma.CqRoom;
+import io.blockwire.fabric.rdma.ReceiveBatch;
+import io.blockwire.fabric.rdma.Registration;
+import io.blockwire.fabric.rdma.SharedReceiveQueue;
+import io.blockwire.fabric.rdma.Wc;
+import io.blockwire.target.runtime.Poller;
+import io.blockwire.target.transport.Request;
+import io.blockwire.wire.nvme.Cqe;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.stream.Stream;
+import org.agrona.collections.Int2ObjectHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** A CQ, the SRQ that goes with it, and the connections that share both. It is one poller's. */
+final class CqGroup implements PollSource {
+    /** Enough for several full doorbells, and few enough that the first response of a pass does not wait long. */
+    private static final int COMPLETIONS_PER_PASS = 128;
+
+    final CompletionQueue cq;
+    final @Nullable SharedReceiveQueue srq;
+    final ReceiveSlots receives;
+    final Registration keys;
+    final CqRoom spareCqEntries;
+    final Request[] requests;
+
+    private final Poller poller;
+    private final int cqEntries;
+    private final MemorySegment completions = Arena.ofAuto().allocate(COMPLETIONS_PER_PASS * Wc.SIZE, Long.BYTES);
+    private final Int2ObjectHashMap<RdmaConnection> connections = new Int2ObjectHashMap<>();
+    private final Fifo<Request> freeRequests = new Fifo<>();
+    private boolean armed;
+
+    CqGroup(
+            Poller poller,
+            CompletionQueue cq,
+            @Nullable SharedReceiveQueue srq,
+            CqGroupLayout layout,
+            Extent memory,
+            Registration keys) {
+        this.poller = poller;
+        this.cq = cq;
+        this.srq = srq;
+        this.keys = keys;
+        cqEntries = layout.cqEntries();
+        receives = new ReceiveSlots(layout, memory, keys, srq);
+        spareCqEntries = new CqRoom(layout.spareCqEntries());
+        requests = new Request[layout.requests()];
+        Arrays.setAll(
+                requests,
+                i -> new NvmeRdmaRequest(memory.address() + layout.responsesOffset() + (long) i * Cqe.LENGTH));
+        Stream.of(requests).forEach(freeRequests::add);
+    }
+
+    void start() {
+        receives.start();
+        poller.add(this);
+        poller.epoll().add(cq.fd(), () -> {
+            cq.acknowledge();
+            armed = false;
+        });
+    }
+
+    void stop() {
+        poller.remove(this);
+        poller.epoll().remove(cq.fd());
+    }
+
+    void attach(int qpNumber, RdmaConnection connection) {
+        connections.put(qpNumber, connection);
+    }
+
+    /** Call it after a {@link #drain} that followed the QP's destruction: its number may then be given out again. */
+    void detach(int qpNumber) {
+        connections.remove(qpNumber);
+    }
+
+    /** There is always one: each connection keeps within what was reserved for it. */
+    NvmeRdmaRequest takeRequest() {
+        return (NvmeRdmaRequest) requireNonNull(freeRequests.poll());
+    }
+
+    void giveRequest(Request request) {
+        freeRequests.push(request);
+    }
+
+    /** Posts the receives that were given back. A receive queue that refuses is of no use to any connection. */
+    void flushReceives() {
+        int error = receives.flush();
+        if (error != 0) {
+            String fault = "posting receives failed: " + Errno.text(error);
+            new ArrayList<>(connections.values()).forEach(connection -> connection.fail(fault));
+        }
+    }
+
+    @Override
+    public int poll() {
+        int count = cq.poll(completions.address(), COMPLETIONS_PER_PASS);
+        for (int i = 0; i < count; i++) {
+            dispatch(completions.address() + i * Wc.SIZE);
+        }
+        return count;
+    }
+
+    /** Takes every completion that is in the CQ now. */
+    void drain() {
+        int taken = 0;
+        for (int count = poll(); count > 0 && taken < cqEntries; count = poll()) {
+            taken += count;
+        }
+    }
+
+    private void dispatch(long wc) {
+        long id = Wc.id(wc);
+        int status = Wc.status(wc);
+        RdmaConnection connection = connections.get(Wc.qp(wc));
+        if (connection != null && status != Wc.SUCCESS) {
+            connection.onError(status);
+        }
+        if (ReceiveBatch.isReceive(id)) {
+            int slot = ReceiveBatch.slot(id);
+            receives.onCompleted(slot);
+            if (connection != null) {
+                connection.onMessage(slot, Wc.length(wc));
+            } else {
+                receives.discard(slot);
+            }
+        } else if (connection != null) {
+            connection.onSendCompletion(id);
+        }
+    }
+
+    @Override
+    public void arm() {
+        if (!armed) {
+            armed = true;
+            cq.arm();
+        }
+    }
+}

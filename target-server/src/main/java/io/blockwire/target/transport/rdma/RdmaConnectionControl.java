@@ -1,0 +1,331 @@
+package io.blockwire.target.transport.rdma;
+
+import io.blockwire.fabric.Closer;
+import io.blockwire.fabric.FabricException;
+import io.blockwire.fabric.pool.Extent;
+import io.blockwire.fabric.rdma.ConnectParameters;
+import io.blockwire.fabric.rdma.DeviceInfo;
+import io.blockwire.fabric.rdma.Endpoint;
+import io.blockwire.fabric.rdma.QueuePair;
+import io.blockwire.fabric.rdma.QueuePairSpec;
+import io.blockwire.fabric.rdma.QueueShape;
+import io.blockwire.fabric.rdma.SendQueue;
+import io.blockwire.fabric.rdma.ShapeLadder;
+import io.blockwire.fabric.rdma.Tuning;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.core.Port;
+import io.blockwire.target.runtime.Conductor;
+import io.blockwire.target.runtime.Poller;
+import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.transport.Connection;
+import io.blockwire.target.transport.ConnectionControl;
+import io.blockwire.target.transport.ConnectionRegistry;
+import io.blockwire.target.transport.DomainPoller;
+import io.blockwire.target.transport.NodePool;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * An RDMA connection on the conductor: its QP's birth and death.
+ *
+ * <p>Closing relies on no completion, since devices differ in which they deliver. It breaks the QP; waits until that
+ * takes no more receives; has the poller empty the CQ, because a ConnectX discards a destroyed QP's completions and
+ * the receives in them; destroys the QP; and only then has the poller free the buffers.
+ */
+final class RdmaConnectionControl extends ConnectionControl {
+    private static final Logger LOG = LoggerFactory.getLogger(RdmaConnectionControl.class);
+    /** How long to wait for a device that may never say that a QP has drained. */
+    private static final long LINGER_NS = TimeUnit.MILLISECONDS.toNanos(100);
+
+    private static final int ADMIN_SGES = 4;
+
+    private final Parts parts;
+    private final Tuning tuning;
+    private final RdmaConnection connection;
+    private final Conductor conductor;
+    private final Poller poller;
+    private long closedAtNs;
+    private boolean drained;
+    private boolean destroying;
+
+    /** What was set aside for the connection. */
+    private record Parts(
+            DeviceContext domain,
+            SendQueueBudget sendQueueBudget,
+            CqGroupCredits credits,
+            Endpoint endpoint,
+            Port port,
+            QueuePair qp,
+            ConnectDecision.Accept accept,
+            @Nullable Extent memory) {}
+
+    /** Lets the QP's events, which any thread may dispatch, reach a session that is made after the QP. */
+    private static final class Relay {
+        @Nullable
+        RdmaConnectionControl control;
+    }
+
+    /** Reserves all that the queue can need, and then accepts it. Throws, with nothing held, if something is short. */
+    static void open(
+            ConnectionRegistry registry,
+            DeviceContext domain,
+            SendQueueBudget sendQueueBudget,
+            Tuning tuning,
+            Endpoint endpoint,
+            Port port,
+            ConnectDecision.Accept accept,
+            int hostReads) {
+        int depth = accept.depth();
+        DomainPoller domainPoller = domain.pollerFor(UpperProtocol.of(port.address()), depth);
+        QueueShape asked = accept.qid() == 0
+                ? new QueueShape(Tuning.depthFor(Math.max(depth, Limits.ADMIN_QUEUE_DEPTH)), ADMIN_SGES, 0)
+                : tuning.ioShape(depth);
+        Relay relay = new Relay();
+        try (Closer undo = new Closer()) {
+            if (domain.onSockets) {
+                if (!registry.descriptors().take(1, 0)) {
+                    throw new FabricException(
+                            "there is no descriptor for another connection; " + ConnectionRegistry.MORE_DESCRIPTORS);
+                }
+                undo.defer(() -> registry.descriptors().give(1));
+            }
+            CqGroupCredits credits = domain.reserve(domainPoller, UpperProtocol.of(port.address()), depth);
+            undo.defer(() -> domain.release(credits, depth, registry.conductor()));
+            Extent memory = accept.ownBytes() == 0 ? null : ownMemory(domainPoller.pool(), accept.ownBytes(), undo);
+            QueuePairSpec spec = new QueuePairSpec(
+                    domain.pd,
+                    credits.cqGroup.cq,
+                    credits.cqGroup.srq,
+                    depth + 1,
+                    ReceiveSlots.SGES,
+                    false,
+                    event -> registry.conductor().execute(() -> {
+                        if (relay.control != null) {
+                            relay.control.onEvent(event);
+                        }
+                    }));
+            QueuePair qp = undo.add(domain.onNodeOf(domainPoller, () -> ShapeLadder.create(endpoint, spec, asked, 1)));
+            sendQueueBudget.take(qp.granted());
+            if (accept.qid() != 0
+                    && (domain.largestShape == null
+                            || SendQueueBudget.estimate(qp.granted())
+                                    > SendQueueBudget.estimate(domain.largestShape))) {
+                domain.largestShape = qp.granted();
+            }
+            Closer _ = undo.transfer();
+            Parts parts = new Parts(domain, sendQueueBudget, credits, endpoint, port, qp, accept, memory);
+            relay.control = new RdmaConnectionControl(registry, parts, tuning, asked, hostReads);
+        }
+    }
+
+    private static Extent ownMemory(NodePool pool, int bytes, Closer undo) {
+        Extent memory = pool.reserve(bytes);
+        if (memory == null) {
+            throw DeviceContext.poolSpent(pool);
+        }
+        undo.defer(() -> pool.release(memory));
+        return memory;
+    }
+
+    private RdmaConnectionControl(
+            ConnectionRegistry registry, Parts parts, Tuning tuning, QueueShape asked, int hostReads) {
+        super(
+                registry,
+                parts.credits.domainPoller,
+                parts.domain.device.info().name(),
+                parts.port,
+                parts.endpoint.localAddress(),
+                parts.endpoint.remoteAddress());
+        this.parts = parts;
+        this.tuning = tuning;
+        conductor = registry.conductor();
+        poller = domainPoller().poller();
+        DeviceInfo device = parts.domain.device.info();
+        CqGroup cqGroup = parts.credits.cqGroup;
+        int reads = Math.min(Math.min(hostReads, device.maxReadsIssued()), tuning.readDepth());
+        SendQueue.Budget budget = SendQueue.Budget.of(
+                parts.qp,
+                asked,
+                device,
+                reads,
+                CqGroupCredits.cqEntriesFor(parts.accept.depth()),
+                cqGroup.spareCqEntries);
+        connection = parts.accept
+                .connection()
+                .apply(new RdmaConnection.QpResources(
+                        this,
+                        parts.domain,
+                        cqGroup,
+                        parts.qp,
+                        budget,
+                        parts.accept.depth(),
+                        parts.memory == null ? 0 : parts.memory.address()));
+        parts.domain.sessions.add(this);
+        publish(asked, reads);
+        setCarriesIo(parts.accept.qid() != 0);
+        parts.endpoint.onEvent(this::onEvent);
+        poller.execute(() -> {
+            connection.attach();
+            conductor.execute(() -> accept(reads));
+        });
+    }
+
+    private void publish(QueueShape asked, int reads) {
+        QueueShape granted = parts.qp.granted();
+        counters().set(Counter.QID, parts.accept.qid());
+        counters().set(Counter.DEPTH, parts.accept.depth());
+        counters().set(Counter.ASKED_DEPTH, asked.depth());
+        counters().set(Counter.ASKED_SGES, asked.sges());
+        counters().set(Counter.ASKED_INLINE, asked.inline());
+        counters().set(Counter.GRANTED_DEPTH, granted.depth());
+        counters().set(Counter.GRANTED_SGES, granted.sges());
+        counters().set(Counter.GRANTED_INLINE, granted.inline());
+        counters().set(Counter.READ_DEPTH, reads);
+        parts.domain.counters.add(Counter.QPS, 1);
+    }
+
+    private void accept(int reads) {
+        if (isClosing()) {
+            return;
+        }
+        try {
+            parts.endpoint.accept(new ConnectParameters(parts.accept.privateData(), reads, 0, tuning.rnrRetries()));
+            parts.endpoint.setRnrTimer(tuning.rnrTimer());
+        } catch (FabricException e) {
+            close(e.getMessage());
+        }
+    }
+
+    private void onEvent(Endpoint.Event event) {
+        if (event instanceof Endpoint.Closed closed) {
+            if (closed.reason().equals(Endpoint.Closed.DISCONNECTED)) {
+                end("the host disconnected");
+            } else {
+                close(closed.reason());
+            }
+        }
+    }
+
+    private void onEvent(QueuePair.Event event) {
+        drained |= event == QueuePair.Event.DRAINED;
+        close(
+                event != QueuePair.Event.FAILED
+                        ? null
+                        : parts.domain.device.isGone() ? "its device was lost" : "its QP failed");
+        whileClosing();
+    }
+
+    @Override
+    protected String describeLink() {
+        return ", on QP " + parts.qp.number() + " of "
+                + parts.domain.device.info().name();
+    }
+
+    /** From any thread. */
+    void countError(int status) {
+        conductor.execute(
+                () -> parts.domain.errors.add(parts.domain.device.info().name(), status));
+    }
+
+    @Override
+    protected Connection connection() {
+        return connection;
+    }
+
+    @Override
+    protected double freeShare() {
+        return Math.min(super.freeShare(), parts.sendQueueBudget.freeShare());
+    }
+
+    @Override
+    protected boolean usesDescriptor() {
+        return parts.domain.onSockets;
+    }
+
+    /** It leaves one queue's worth over, for admin queues. */
+    @Override
+    protected long queuesThatFit() {
+        return port().isScsi() ? Long.MAX_VALUE : parts.domain.queuesThatFit(fullDepth()) - 1;
+    }
+
+    private int fullDepth() {
+        return domainPoller().pool().fullDepth(registry().nvme().queueDepth());
+    }
+
+    /** Until the device has made a QP for I/O, it is expected to round the depth up to twice what is asked. */
+    @Override
+    protected long sendQueuesThatFit() {
+        QueueShape asked = tuning.ioShape(fullDepth());
+        return parts.sendQueueBudget.fits(Objects.requireNonNullElse(
+                        parts.domain.largestShape, new QueueShape(2 * asked.depth(), asked.sges(), asked.inline())))
+                - 1;
+    }
+
+    @Override
+    public String remedy() {
+        return sendQueuesThatFit() < parts.domain.queuesThatFit(fullDepth()) ? SendQueueBudget.REMEDY : super.remedy();
+    }
+
+    @Override
+    protected long asked() {
+        return counters().get(Counter.WORK_REQUESTS);
+    }
+
+    @Override
+    protected boolean hasDone(long count) {
+        return counters().get(Counter.WORK_REQUESTS_DONE) >= count;
+    }
+
+    @Override
+    protected void tearDown() {
+        poller.execute(connection::stop);
+        parts.endpoint.disconnect();
+        closedAtNs = conductor.nowNs();
+        whileClosing();
+    }
+
+    @Override
+    protected void whileClosing() {
+        CqGroup cqGroup = parts.credits.cqGroup;
+        boolean quiet = drained
+                || cqGroup.srq == null
+                || registry().isShuttingDown()
+                || conductor.nowNs() - closedAtNs >= LINGER_NS;
+        if (quiet && !destroying) {
+            destroying = true;
+            traceQueue("destroys QP " + parts.qp.number()
+                    + (drained ? ", which has drained" : ", which has not said that it has drained"));
+            poller.execute(() -> {
+                cqGroup.drain();
+                cqGroup.flushReceives(); // some may be for this QP itself
+                conductor.execute(this::destroy);
+            });
+        }
+    }
+
+    private void destroy() {
+        try {
+            parts.qp.close();
+            parts.domain.counters.add(Counter.QPS, -1);
+        } catch (FabricException e) {
+            LOG.error("leak: a QP could not be destroyed ({}); it is broken, and touches no memory", e.getMessage());
+        }
+        parts.endpoint.close();
+        poller.execute(() -> connection.abandon(lost -> conductor.execute(() -> release(lost))));
+    }
+
+    private void release(int lostReceives) {
+        parts.credits.setLost(lostReceives);
+        parts.domain.release(parts.credits, parts.accept.depth(), conductor);
+        if (parts.memory != null) {
+            domainPoller().pool().release(parts.memory);
+        }
+        parts.sendQueueBudget.giveBack(parts.qp.granted());
+        parts.domain.sessions.remove(this);
+        registry().descriptors().give(usesDescriptor() ? 1 : 0);
+        finish();
+    }
+}

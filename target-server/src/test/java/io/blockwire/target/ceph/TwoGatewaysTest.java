@@ -1,0 +1,157 @@
+package io.blockwire.target.ceph;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.fabric.testing.Ceph;
+import io.blockwire.fabric.testing.RawPdus;
+import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.testing.Capsule;
+import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.ScsiHost;
+import io.blockwire.target.testing.ScsiSiteTest;
+import io.blockwire.target.testing.Site;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** What hosts see of two gateways in front of one image in a real Ceph. */
+@Tag("ceph")
+class TwoGatewaysTest extends ScsiSiteTest {
+    private static final int ANA_TRANSITION = 0x303;
+
+    private final Ceph ceph = Ceph.shared();
+    private final String image = ceph.image(8);
+    private Site other;
+
+    @BeforeEach
+    void startBoth(@TempDir Path folder) {
+        String config = exporting("rbd:rbd/" + image) + ceph.table();
+        site.start(config);
+        other = new Site(folder).start(config);
+        site.target.stepWith(other.target);
+        other.target.stepWith(site.target);
+    }
+
+    @AfterEach
+    void stopBoth() {
+        site.target.stepWith(site.target);
+        other.close();
+    }
+
+    private static int anaState(RawQueue admin) {
+        return admin.reading(Capsule.log(0x0C, 4096), 4096).get(32);
+    }
+
+    private static int seatOf(Site gateway) {
+        return gateway.volumeEntry("default/1").volume().ownership().lease().seat();
+    }
+
+    private void passTimeUntil(BooleanSupplier condition) {
+        site.passTimeUntil(() -> {
+            other.target.advance(Duration.ofMillis(100));
+            return condition.getAsBoolean();
+        });
+    }
+
+    private static int reservation(RawQueue io, int opcode, int dword, long key, long otherKey) {
+        return io.run(Capsule.of(opcode, 1, dword)
+                        .carrying(RawPdus.fields(16)
+                                .putLong(key)
+                                .putLong(otherKey)
+                                .array()))
+                .status();
+    }
+
+    @Test
+    void nvmeHostsSeeOneSubsystemAndArePointedToWhereTheWritesGo() {
+        RawQueue first = site.admin();
+        RawQueue second = other.admin();
+        for (int cns : new int[] {0, 3}) {
+            assertThat(first.reading(Capsule.of(0x06, 1, cns), 4096))
+                    .isEqualTo(second.reading(Capsule.of(0x06, 1, cns), 4096));
+        }
+        assertThat(first.reading(Capsule.of(0x06, 0, 1), 4096).slice(4, 68))
+                .as("serial, model and firmware")
+                .isEqualTo(second.reading(Capsule.of(0x06, 0, 1), 4096).slice(4, 68));
+        assertThat(List.of(first.cntlid, second.cntlid))
+                .containsExactly((seatOf(site) - 1) * 8189 + 1, (seatOf(other) - 1) * 8189 + 1)
+                .doesNotHaveDuplicates();
+        assertThat(List.of(anaState(first), anaState(second))).containsExactly(1, 2);
+
+        RawQueue io = second.ioQueue(1, 16);
+        io.send(
+                Capsule.compare(0, 1).u8(1, 0x41).cid(1).carrying(new byte[512]),
+                Capsule.write(0, 1).u8(1, 0x42).cid(2).carrying(filled(512, 1)));
+        assertStatus(io.next(), ANA_TRANSITION, false);
+        assertStatus(io.next(), ANA_TRANSITION, false);
+        assertThat(ceph.export(image)[0]).isZero();
+        assertOk(io.writing(Capsule.write(0, 1), filled(512, 2)));
+        assertThat(first.ioQueue(1, 16).reading(Capsule.read(0, 1), 512).array())
+                .containsOnly(2);
+        passTimeUntil(() -> anaState(first) == 2 && anaState(second) == 1);
+        assertThat(site.target.total(Subject.VOLUME, Counter.PREFERRED)).isZero();
+    }
+
+    @Test
+    void scsiHostsSeeOneUnitWithAPortGroupOnEachGateway() {
+        List<ScsiHost> hosts =
+                List.of(dial(TCP).login(), ScsiHost.dial(other.target, TCP).login());
+        assertThat(hosts.stream()
+                        .map(host ->
+                                host.reading(0, "12 01 83 0018 00", 24).good().slice(4, 20))
+                        .distinct())
+                .hasSize(1);
+        List<ByteBuffer> groups = hosts.stream()
+                .map(host -> host.reading(0, "a3 0a 00000000 00000010 0000", 16).good())
+                .toList();
+        assertThat(groups.stream().map(group -> (int) group.get(4))).containsExactly(0, 1);
+        assertThat(groups.stream().map(group -> group.getChar(6) >>> 12)).containsExactly(seatOf(site), seatOf(other));
+
+        assertThat(hosts.getLast().writeBlocks(0, filled(512, 1)).code()).isEqualTo(0x06_2A06);
+        hosts.getLast().writeBlocks(0, filled(512, 1)).good();
+        passTimeUntil(() -> hosts.getFirst().attentions(0).contains(0x06_2A06));
+    }
+
+    @Test
+    void aReservationThroughOneGatewayFencesAHostOnTheOtherAndOutlastsBoth() {
+        ScsiHost scsi = dial(TCP).login();
+        RawQueue nvme = other.io();
+        scsi.writing(
+                        0,
+                        "5f 00 00 0000 00000018",
+                        ByteBuffer.allocate(24).putLong(8, 7).array())
+                .good();
+        scsi.writing(
+                        0,
+                        "5f 01 03 0000 00000018",
+                        ByteBuffer.allocate(24).putLong(7).array())
+                .good();
+        assertStatus(nvme.writing(Capsule.write(0, 1), new byte[512]), 0x083, true);
+        assertStatus(nvme.run(nvme.at(Capsule.read(0, 1), 0, 512)), 0x083, true);
+        assertThat(ScsiHost.dial(other.target, TCP)
+                        .login()
+                        .writeBlocks(0, new byte[512])
+                        .code())
+                .as("the same initiator port through another gateway is another nexus")
+                .isEqualTo(0x18);
+
+        assertThat(reservation(nvme, 0x0D, 0, 0, 9)).isZero();
+        assertThat(reservation(nvme, 0x11, 0x0101, 9, 7)).isZero();
+        assertThat(scsi.attentions(0)).containsExactly(0x06_2A05);
+        assertThat(scsi.writeBlocks(0, new byte[512]).code()).isEqualTo(0x18);
+
+        other.close();
+        site.target.stepWith(site.target);
+        site.restart();
+        assertThat(dial(TCP).login().writeBlocks(0, new byte[512]).code()).isEqualTo(0x18);
+        assertOk(site.io().writing(Capsule.write(0, 1), new byte[512]));
+    }
+}

@@ -1,0 +1,160 @@
+package io.blockwire.target.transport.iscsi;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.target.testing.IscsiPdu;
+import io.blockwire.target.testing.ScsiHost;
+import io.blockwire.target.testing.ScsiSiteTest;
+import io.blockwire.target.testing.Site;
+import io.blockwire.target.testing.TcpScsiHost;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Task attributes and task management, against a disk that stalls. */
+class TaskManagementTest extends ScsiSiteTest {
+    private static final int ABORT_TASK = 1;
+    private static final int LU_RESET = 5;
+
+    private static int startWrite(ScsiHost host, int lba, int value) {
+        return host.start(IscsiPdu.command(0, ScsiHost.cdb("8a00", lba, 1), ScsiHost.WRITES, 512), filled(512, value));
+    }
+
+    private void expectSilence(ScsiHost host) {
+        site.target.settle();
+        assertThat(host.ask(ScsiHost.ping(new byte[0])).opcode())
+                .as("the next PDU")
+                .isEqualTo(0x20);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {TCP, ISER})
+    void anAbortEndsAWaitingWriteAtOnceAndWaitsForOneThatTheDiskHas(int port) {
+        serve("a.img,size=1M");
+        ScsiHost host = another("2", port);
+        site.disks.hold(_ -> true);
+        int atDisk = startWrite(host, 0, 1);
+        int waiting = startWrite(host, 0, 2);
+        assertThat(host.ask(ScsiHost.management(ABORT_TASK, 0, waiting)).u8(2)).isZero();
+        host.send(ScsiHost.management(ABORT_TASK, 0, atDisk));
+        expectSilence(host);
+        site.disks.release();
+        assertThat(host.next())
+                .extracting(IscsiPdu::opcode, reply -> reply.u8(2))
+                .containsExactly(0x22, 0);
+        assertThat(host.maxCmdSn - host.cmdSn).as("the window").isEqualTo(127);
+        assertThat(host.readBlocks(0, 512)).containsOnly(1);
+        assertThat(host.ask(ScsiHost.management(ABORT_TASK, 0, atDisk).set(32, host.cmdSn - 3))
+                        .u8(2))
+                .isEqualTo(1);
+    }
+
+    @Test
+    void anAbortDoesNotWaitForDataAndWhatComesLateIsDropped() {
+        ScsiHost host = serve("ram:1M");
+        int asked = host.send(IscsiPdu.command(0, ScsiHost.cdb("8a00", 0, 1), ScsiHost.WRITES, 512));
+        int transfer = host.next().word(20);
+        int announced = host.send(IscsiPdu.command(0, ScsiHost.cdb("8a00", 0, 1), 0x20, 512));
+        assertThat(host.ask(ScsiHost.management(2, 0, IscsiPdu.NO_TAG)).u8(2)).isZero();
+        host.write(TcpScsiHost.dataOut(asked, transfer, 0, 0, filled(512, 1), true));
+        host.write(TcpScsiHost.dataOut(announced, IscsiPdu.NO_TAG, 0, 0, filled(512, 1), true));
+        assertThat(host.readBlocks(0, 512)).containsOnly(0);
+    }
+
+    @Test
+    void aCommandThatWasAbortedUnsentLeavesNoGap() {
+        ScsiHost host = serve("ram:1M");
+        assertThat(host.ask(ScsiHost.management(ABORT_TASK, 0, 5).set(32, host.cmdSn++))
+                        .u8(2))
+                .isZero();
+        assertThat(host.run(0, ScsiHost.TEST_UNIT_READY).code()).isZero();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"2,9,2", "5,9,2", "3,0,5", "8,0,4", "9,0,5", "4,0,0"})
+    void eachFunctionHasItsResponse(int function, int lun, int response) {
+        assertThat(serve("ram:1M")
+                        .ask(ScsiHost.management(function, lun, IscsiPdu.NO_TAG))
+                        .u8(2))
+                .isEqualTo(response);
+    }
+
+    @Test
+    void aResetEndsOtherHostsCommandsAndReserveAndTellsEveryone() {
+        ScsiHost host = serve("a.img,size=1M", "ram:1M");
+        ScsiHost other = another("2", ISER);
+        other.attentions(1);
+        other.run(0, "16 0000000000").good();
+        site.disks.hold(_ -> true);
+        startWrite(other, 0, 1);
+        startWrite(other, 0, 2);
+        site.target.until(() -> site.disks.held() == 1);
+        host.send(ScsiHost.management(LU_RESET, 0, IscsiPdu.NO_TAG));
+        assertThat(other.finish().code()).as("TASK ABORTED").isEqualTo(0x40);
+        expectSilence(host);
+        site.disks.release();
+        assertThat(List.of(other.finish().code(), host.next().u8(2))).containsOnly(0);
+        assertThat(List.of(host.attentions(0), other.attentions(0), other.attentions(1)))
+                .containsExactly(List.of(0x06_2903), List.of(0x06_2903), List.of());
+        assertThat(host.readBlocks(0, 512)).containsOnly(1);
+    }
+
+    @Test
+    void aWarmResetIsForAllUnitsAndAColdOneEndsTheExportsSessions() {
+        site.start(exporting("ram:1M", "ram:1M") + Site.export("more", "ram:1M"));
+        ScsiHost host = dial(TCP).login();
+        ScsiHost other = another("2", TCP);
+        ScsiHost elsewhere = dial(TCP).login(ScsiHost.NAME, "more");
+        other.attentions(1);
+        assertThat(host.ask(ScsiHost.management(6, 0, IscsiPdu.NO_TAG)).u8(2)).isZero();
+        assertThat(List.of(other.attentions(0), other.attentions(1))).containsOnly(List.of(0x06_2900));
+        assertThat(host.ask(ScsiHost.management(7, 0, IscsiPdu.NO_TAG)).u8(2)).isZero();
+        site.target.awaitConnections(1);
+        assertThat(elsewhere.attentions(0)).isEmpty();
+    }
+
+    @Test
+    void anOrderedCommandRunsAfterAllBeforeItAndBeforeAllAfterIt() {
+        ScsiHost host = serve("a.img,size=1M");
+        site.disks.hold(_ -> true);
+        List<Integer> tags = List.of(
+                startWrite(host, 0, 1),
+                host.send(IscsiPdu.command(0, ScsiHost.TEST_UNIT_READY, 0, 0).set(0, 0x0182_0000)),
+                host.send(IscsiPdu.command(0, ScsiHost.TEST_UNIT_READY, 0x80, 0)));
+        expectSilence(host);
+        site.disks.release();
+        assertThat(Stream.generate(() -> host.next().word(16)).limit(3)).isEqualTo(tags);
+    }
+
+    @Test
+    void anOrderedCommandHoldsUpOnlyItsLunAndAResetEndsWhatWaitsBehindIt() {
+        ScsiHost host = serve("a.img,size=1M", "ram:1M");
+        site.disks.hold(_ -> true);
+        startWrite(host, 0, 1);
+        host.send(IscsiPdu.command(0, ScsiHost.TEST_UNIT_READY, 0, 0).set(0, 0x0182_0000));
+        startWrite(host, 0, 2);
+        assertThat(host.attentions(1)).containsExactly(0x06_2900);
+        ScsiHost other = another("2", TCP);
+        other.send(ScsiHost.management(LU_RESET, 0, IscsiPdu.NO_TAG));
+        expectSilence(other);
+        site.disks.release();
+        assertThat(Stream.generate(() -> host.finish().code()).limit(3)).containsExactly(0, 0x06_2903, 0x40);
+        assertThat(site.bytesOf("a.img", 0, 512)).containsOnly(1);
+    }
+
+    @Test
+    void nothingThatFollowsALogoutIsExecuted() {
+        ScsiHost host = serve("a.img,size=1M");
+        site.disks.hold(_ -> true);
+        startWrite(host, 0, 1);
+        host.send(IscsiPdu.of(0x46, 0x80));
+        startWrite(host, 1, 2);
+        expectSilence(host);
+        site.disks.release();
+        assertThat(host.next().opcode()).isEqualTo(0x26);
+        assertThat(site.bytesOf("a.img", 512, 512)).containsOnly(0);
+    }
+}

@@ -1,0 +1,88 @@
+package io.blockwire.tools;
+
+import io.blockwire.target.daemon.Cli;
+import io.blockwire.target.state.StateDirectory;
+import io.blockwire.wire.nvme.Nqn;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Pattern;
+import picocli.CommandLine;
+import picocli.CommandLine.Parameters;
+
+/**
+ * Goes through the common commands once, in one JVM, so that the launcher can have the JDK cache their classes and
+ * profiles. It is the launcher's own, and no part of the interface.
+ */
+@CommandLine.Command(name = "rehearse", hidden = true)
+final class AotTrainingCommand implements Callable<Integer> {
+    private static final Pattern LISTENER = Pattern.compile("listening on ([^;\\s]+)");
+    private static final long PATIENCE_NS = TimeUnit.SECONDS.toNanos(60);
+    private static final long POLL_NS = TimeUnit.MILLISECONDS.toNanos(20);
+
+    @Parameters(description = "An empty folder.")
+    private Path folder = Path.of("");
+
+    @Override
+    public Integer call() throws IOException {
+        String state = "--state-dir=" + folder.resolve("state");
+        String soft = "--rdma-provider=soft";
+        String host = Nqn.ofUuid(UUID.randomUUID());
+        Path config = Files.writeString(folder.resolve("blockwire.toml"), """
+                listen = ["nvme+tcp://127.0.0.1:0", "nvme+rdma://127.0.0.1:0"]
+                [export.default]
+                hosts = ["%s"]
+                volume.1.source = "ram:4M"
+                volume.2.source = "disk.img,size=4M"
+                """.formatted(host));
+        StringWriter greeting = new StringWriter();
+        Thread daemon = Thread.ofPlatform()
+                .daemon()
+                .start(() -> Main.commandLine()
+                        .setOut(new PrintWriter(greeting))
+                        .execute("serve", state, soft, "--pool-size=32M", "--config=" + config));
+        for (long start = System.nanoTime(); !greeting.toString().endsWith("ready\n"); LockSupport.parkNanos(POLL_NS)) {
+            if (!daemon.isAlive() || System.nanoTime() - start > PATIENCE_NS) {
+                return Cli.FAILED;
+            }
+        }
+        List<String> addresses = LISTENER.matcher(greeting.toString())
+                .results()
+                .map(found -> found.group(1))
+                .toList();
+        for (String address : addresses) {
+            run(
+                    "bench",
+                    soft,
+                    "--host-nqn=" + host,
+                    "--force",
+                    "--output-format=normal,json",
+                    "--rw=randwrite",
+                    "--iodepth=16",
+                    "--verify=crc32c",
+                    "--name=small",
+                    "--filename=" + address + "//1",
+                    "--name=large",
+                    "--bs=128k",
+                    "--filename=" + address + "//2");
+        }
+        // A process cannot test its own lock, so this reads a copy.
+        Files.copy(
+                StateDirectory.of(folder.resolve("state")).counterFile(),
+                StateDirectory.of(folder).counterFile());
+        run("status", "--state-dir=" + folder, "--json");
+
+        return 0;
+    }
+
+    private static void run(String... arguments) {
+        int _ = Main.commandLine().execute(arguments);
+    }
+}
