@@ -3,11 +3,10 @@ package io.blockwire.target;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.disk.DiskQueue;
 import io.blockwire.fabric.linux.Threads;
-import io.blockwire.fabric.loop.PollSource;
 import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.transport.PollGroup;
 import io.blockwire.target.transport.PollGroups;
-import io.blockwire.target.volume.DiskContext;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
@@ -43,22 +42,7 @@ final class DiskExecutors implements Resource {
             DiskContext diskContext = new DiskContext(queue, pollGroup.poller());
             diskContexts.add(diskContext);
             queue.wakeThrough(pollGroup.poller().epoll());
-            pollGroup.poller().add(new PollSource() {
-                @Override
-                public int poll() {
-                    return diskContext.poll();
-                }
-
-                @Override
-                public boolean awaitsThreads() {
-                    return diskContext.awaitsCeph();
-                }
-
-                @Override
-                public int flush() {
-                    return queue.flush();
-                }
-            });
+            pollGroup.poller().add(diskContext);
         }
     }
 

@@ -5,7 +5,7 @@ import io.blockwire.target.core.CoreContext;
 import io.blockwire.target.telemetry.Trace;
 import io.blockwire.target.transport.Cores;
 import io.blockwire.target.volume.Volume;
-import io.blockwire.target.volume.WriteOwnership;
+import io.blockwire.target.volume.WriteGuard;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,7 +21,7 @@ final class GatewayPathMonitor {
     private final Trace trace;
     private List<Entry> entries = List.of();
 
-    private record Entry(String nqn, ExportTable.VolumeEntry volumeEntry, WriteOwnership ownership) {}
+    private record Entry(String nqn, ExportTable.VolumeEntry volumeEntry, WriteGuard guard) {}
 
     GatewayPathMonitor(Cores cores, CoreContext context, Trace trace) {
         this.cores = cores;
@@ -42,9 +42,8 @@ final class GatewayPathMonitor {
 
     private void add(String nqn, ExportTable.VolumeEntry volumeEntry) {
         Volume volume = volumeEntry.volume();
-        WriteOwnership ownership = volume == null ? null : volume.ownership();
-        if (volume != null && ownership != null) {
-            entries.add(new Entry(nqn, volumeEntry, ownership));
+        if (volume != null && volume.writeGuard().isShared()) {
+            entries.add(new Entry(nqn, volumeEntry, volume.writeGuard()));
             volume.reservations()
                     .onRemoteChange(notices -> context.conductor()
                             .execute(() -> context.reservationCoordinator().tell(nqn, volumeEntry.number(), notices)));
@@ -54,25 +53,26 @@ final class GatewayPathMonitor {
     /** Call it ten times a second. */
     void tick() {
         for (Entry entry : entries) {
-            if (entry.ownership.tick()) {
+            if (entry.guard.tick()) {
                 announce(entry);
             }
         }
-        for (Entry entry :
-                entries.stream().filter(each -> each.ownership.lease().isLost()).toList()) {
-            cores.nvme().disconnect(entry.nqn, entry.ownership.lease().loss());
-            cores.scsi().disconnect(entry.nqn, entry.ownership.lease().loss());
+        for (Entry entry : entries) {
+            entry.guard.fenceCause().ifPresent(cause -> {
+                cores.nvme().disconnect(entry.nqn, cause);
+                cores.scsi().disconnect(entry.nqn, cause);
+            });
         }
     }
 
     private void announce(Entry entry) {
         cores.nvme().onPathChange(entry.nqn);
         cores.scsi().onPathChange(entry.nqn, entry.volumeEntry.number());
-        String text = switch (entry.ownership.shown()) {
+        String text = switch (entry.guard.pathState()) {
             case OPTIMIZED -> "hosts are to prefer this gateway";
             case NON_OPTIMIZED -> "hosts are to prefer another gateway";
             case INACCESSIBLE ->
-                entry.ownership.lease().isLost()
+                entry.guard.fenceCause().isPresent()
                         ? "hosts must use another gateway"
                         : "Ceph does not answer, so hosts are to try another gateway";
         };

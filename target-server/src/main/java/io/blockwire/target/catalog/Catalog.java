@@ -9,10 +9,8 @@ import io.blockwire.target.config.ProcessLimits;
 import io.blockwire.target.config.ResourceBudget;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.state.Records;
-import io.blockwire.target.volume.DiskContext;
-import io.blockwire.target.volume.FileStore;
-import io.blockwire.target.volume.RbdStore;
-import io.blockwire.target.volume.Store;
+import io.blockwire.target.store.DiskContext;
+import io.blockwire.target.store.Store;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.text.Sizes;
 import io.blockwire.wire.text.Text;
@@ -173,13 +171,18 @@ public final class Catalog {
         return identityStore.isUnsaved();
     }
 
-    /** Whether {@link #reconcile} would change it. */
+    /** Whether {@link #reconcile} would take the volume offline or grow it. */
     static boolean needsTending(Volume volume) {
-        return switch (volume.store()) {
-            case RbdStore image -> volume.isFenced() || image.size(volume.blockSize()) > volume.size();
-            case FileStore file -> file.isTruncated();
-            default -> false;
-        };
+        return volume.isFenced() || volume.store().condition().truncated() || externalSize(volume) > volume.size();
+    }
+
+    /** The size that another program has given the volume's store, in whole blocks; 0 if volumes do not follow it. */
+    private static long externalSize(Volume volume) {
+        return volume.store().condition().externalSize() / volume.blockSize() * volume.blockSize();
+    }
+
+    private static boolean isOnDevice(Volume volume) {
+        return volume.store().describe().filter(Store.LocalDisk::device).isPresent();
     }
 
     /**
@@ -190,31 +193,31 @@ public final class Catalog {
         if (volume == null || !needsTending(volume)) {
             return;
         }
-        if (volume.store() instanceof FileStore file) {
-            recordTruncation(volume, file);
+        if (volume.store().condition().truncated()) {
+            recordTruncation(volume);
             slot.predecessor = release(slot);
             slot.volume = null;
             slot.setOffline(
-                    file.isDevice()
+                    isOnDevice(volume)
                             ? new FabricException(Text.quoted(slot.wanted.path()) + " has shrunk or gone")
                             : IdentityResolver.truncation(slot.wanted, ""),
                     true);
-        } else if (volume.store() instanceof RbdStore image && volume.isFenced()) {
+        } else if (volume.isFenced()) {
             // A fenced client can write nothing more, so its successor need not wait for it to drain.
             CompletableFuture<?> _ = release(slot);
             slot.volume = null;
-            slot.setOffline(new FabricException(image.ownership().lease().loss()), true);
-        } else if (volume.store() instanceof RbdStore image) {
-            long size = Math.max(volume.size(), image.size(volume.blockSize()));
+            slot.setOffline(new FabricException(volume.writeGuard().fenceCause().orElseThrow()), true);
+        } else {
+            long size = Math.max(volume.size(), externalSize(volume));
             LOG.info("volume {} has grown to {}", slot.wanted.name(), Sizes.format(size));
-            volume.setShape(size, volume.isReadOnly());
+            volume.setSizeAndAccess(size, volume.isReadOnly());
             identityStore.update(volume.identity(), known -> known.withSize(size));
         }
     }
 
     /** A device that is unplugged has no size either, but keeps its data. So it is served again once it is back. */
-    private void recordTruncation(Volume volume, FileStore file) {
-        if (file.isTruncated() && !file.isDevice()) {
+    private void recordTruncation(Volume volume) {
+        if (volume.store().condition().truncated() && !isOnDevice(volume)) {
             synchronized (this) { // or a revision could adopt a copy of the ledger without it
                 identityStore.update(volume.identity(), IdentityRecord::markTruncated);
             }
@@ -342,11 +345,9 @@ public final class Catalog {
     private boolean syncAndClose(DesiredVolume wanted, Volume volume) {
         boolean intact = true;
         try (Store store = volume.store()) {
-            if (store instanceof FileStore file) {
-                file.inspect();
-                recordTruncation(volume, file);
-                intact = !stop.isDone() || isIntactAtStop(wanted, file);
-            }
+            store.probe();
+            recordTruncation(volume);
+            intact = !stop.isDone() || isIntactAtStop(wanted, store.condition());
             volume.syncs().attempt(store::sync);
         } catch (FabricException e) {
             LOG.error("volume {} has lost writes: {}", wanted.name(), e.getMessage());
@@ -354,15 +355,15 @@ public final class Catalog {
         return intact && !volume.syncs().hasFailed();
     }
 
-    private static boolean isIntactAtStop(DesiredVolume wanted, FileStore file) {
-        if (file.isUnlinked() || file.isTruncated()) {
+    private static boolean isIntactAtStop(DesiredVolume wanted, Store.Condition condition) {
+        if (condition.unlinked() || condition.truncated()) {
             LOG.error(
                     "volume {} has lost its data: {} was {} while it was served",
                     wanted.name(),
                     Text.quoted(wanted.path()),
-                    file.isUnlinked() ? "deleted" : "truncated");
+                    condition.unlinked() ? "deleted" : "truncated");
         }
-        return !file.isUnlinked() && !file.isTruncated();
+        return !condition.unlinked() && !condition.truncated();
     }
 
     /** Has a revision that waits for a disk give up, waits for its end, and allows no further one. */

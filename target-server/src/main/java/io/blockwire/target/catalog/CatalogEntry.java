@@ -3,7 +3,6 @@ package io.blockwire.target.catalog;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.fabric.linux.Errno;
-import io.blockwire.target.volume.FileStore;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.text.Sizes;
 import io.blockwire.wire.text.Text;
@@ -76,11 +75,11 @@ final class CatalogEntry {
         String name = wanted.name();
         volume = opened.volume();
         wasServed = true;
-        volume.setShape(opened.size(), wanted.spec().readOnly());
+        volume.setSizeAndAccess(opened.size(), wanted.spec().readOnly());
         if (!problem.isEmpty()) {
             LOG.info("volume {} is online", name);
         }
-        if (volume.store() instanceof FileStore store && !store.isDirect()) {
+        if (volume.store().describe().filter(disk -> !disk.direct()).isPresent()) {
             LOG.info(
                     "volume {} is buffered: O_DIRECT does not work there for blocks of {} bytes",
                     name,

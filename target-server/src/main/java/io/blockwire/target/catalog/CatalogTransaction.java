@@ -7,7 +7,6 @@ import io.blockwire.fabric.disk.DiskFile;
 import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.VolumeSpec;
-import io.blockwire.target.volume.FileStore;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Sizes;
@@ -102,7 +101,7 @@ public final class CatalogTransaction {
     }
 
     private static boolean hasDeletedImage(CatalogEntry slot) {
-        return slot.volume != null && slot.volume.store() instanceof FileStore store && store.isUnlinked();
+        return slot.volume != null && slot.volume.store().condition().unlinked();
     }
 
     private void plan(DesiredVolume wanted) {
@@ -200,9 +199,10 @@ public final class CatalogTransaction {
     /** Null for a store in memory, and for a disk that is in trouble but that this revision does not touch. */
     private @Nullable Measure measure(CatalogEntry slot, Volume volume, DesiredVolume wanted) {
         try {
-            return volume.store() instanceof FileStore store
-                    ? call(measuring, wanted, () -> Measure.of(store.file(), wanted.spec()), _ -> {})
-                    : null;
+            return volume.store()
+                    .describe()
+                    .map(disk -> call(measuring, wanted, () -> Measure.of(disk.file(), wanted.spec()), _ -> {}))
+                    .orElse(null);
         } catch (FabricException e) {
             if (wanted.spec().equals(slot.wanted.spec())) {
                 return null;
@@ -298,8 +298,11 @@ public final class CatalogTransaction {
 
     private void succeedToFile(CatalogEntry slot, CatalogEntry holder, DiskInfo seen, IdentityResolver identities) {
         IdentityRecord known = call(patience, slot.wanted, () -> identities.judge(slot.wanted, seen), _ -> {});
-        if (known.size() > seen.size() && holder.volume != null && holder.volume.store() instanceof FileStore store) {
-            run(slot, () -> store.file().checkLength(known.size()));
+        if (known.size() > seen.size() && holder.volume != null) {
+            holder.volume
+                    .store()
+                    .describe()
+                    .ifPresent(disk -> run(slot, () -> disk.file().checkLength(known.size())));
         }
         succeed(slot, holder, known, seen.size() / known.blockSize() * known.blockSize());
     }
@@ -382,7 +385,7 @@ public final class CatalogTransaction {
             DesiredVolume wanted = requireNonNull(configured.get(key));
             Long size = sizes.get(slot);
             if (slot.volume != null && size != null) {
-                slot.volume.setShape(size, wanted.spec().readOnly());
+                slot.volume.setSizeAndAccess(size, wanted.spec().readOnly());
 
             } else if (!wanted.spec().equals(slot.wanted.spec())) {
                 slot.abandonAttempt(catalog.blocking);

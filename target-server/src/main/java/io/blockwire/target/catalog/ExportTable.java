@@ -8,7 +8,7 @@ import io.blockwire.target.config.Problem;
 import io.blockwire.target.config.Rate;
 import io.blockwire.target.config.VolumeIdentifiers;
 import io.blockwire.target.config.VolumeSpec;
-import io.blockwire.target.volume.FileStore;
+import io.blockwire.target.store.Store;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.text.Sizes;
 import io.blockwire.wire.text.Text;
@@ -54,22 +54,25 @@ public record ExportTable(List<ExportEntry> exports, Map<String, HostRules> host
             @Nullable VolumeAttributes attributes,
             String problem) {
         /** Empty unless it is a file or device that is online. */
-        public Optional<FileStore> file() {
-            return volume != null && volume.store() instanceof FileStore store ? Optional.of(store) : Optional.empty();
+        public Optional<Store.LocalDisk> localDisk() {
+            return volume == null ? Optional.empty() : volume.store().describe();
         }
 
         /** What its operator must know although it is online, or empty. */
         public String danger() {
-            return file().filter(FileStore::isUnlinked)
-                    .map(store -> "its image has been deleted, and will be lost when the daemon stops; "
+            return localDisk()
+                    .filter(_ -> volume != null && volume.store().condition().unlinked())
+                    .map(disk -> "its image has been deleted, and will be lost when the daemon stops; "
                             + "detach its hosts, then save it with `cp --sparse=always "
-                            + store.file().procPath() + " " + Text.shellWord(spec.place() + ".rescued") + "`")
+                            + disk.file().procPath() + " " + Text.shellWord(spec.place() + ".rescued") + "`")
                     .orElse("");
         }
 
         /** How it reaches its disk: direct or buffered. Empty if it has none, or is offline. */
         public String access() {
-            return file().map(store -> store.isDirect() ? "direct" : "buffered").orElse("");
+            return localDisk()
+                    .map(disk -> disk.direct() ? "direct" : "buffered")
+                    .orElse("");
         }
 
         public void limitTo(Rate rate) {

@@ -52,7 +52,7 @@ public final class VolumeMonitor {
                     : volumeEntry.volume().latencies();
             latencies.forEach(latency -> latency.setVolume(volumeEntry.name()));
             errorsLogged =
-                    volumeEntry.volume() == null ? 0 : volumeEntry.volume().total(VolumeChannel.Figure.ERRORS);
+                    volumeEntry.volume() == null ? 0 : volumeEntry.volume().total(VolumeChannel.Statistic.ERRORS);
         }
     }
 
@@ -176,7 +176,7 @@ public final class VolumeMonitor {
 
     private void check(Entry entry, Volume volume) {
         String name = entry.volumeEntry.name();
-        long errors = volume.total(VolumeChannel.Figure.ERRORS);
+        long errors = volume.total(VolumeChannel.Statistic.ERRORS);
         entry.row.set(Counter.ERRORS, errors);
         entry.quietChecks = Math.max(0, entry.quietChecks - 1);
         if (errors > entry.errorsLogged && entry.quietChecks == 0) {

@@ -9,16 +9,17 @@ import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.fabric.disk.ImageFormat;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.target.ceph.Gateways;
+import io.blockwire.target.ceph.RbdStore;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ResourceBudget;
 import io.blockwire.target.config.VolumeSpec;
-import io.blockwire.target.volume.DiskContext;
-import io.blockwire.target.volume.FileStore;
-import io.blockwire.target.volume.NullStore;
-import io.blockwire.target.volume.RamStore;
-import io.blockwire.target.volume.RbdStore;
+import io.blockwire.target.store.DiskContext;
+import io.blockwire.target.store.FileStore;
+import io.blockwire.target.store.NullStore;
+import io.blockwire.target.store.RamStore;
 import io.blockwire.target.volume.SyncState;
 import io.blockwire.target.volume.Volume;
+import io.blockwire.target.volume.WriteGuard;
 import io.blockwire.wire.text.Text;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -69,8 +70,8 @@ final class VolumeOpener {
 
         /** Leaves nothing of it. */
         void discard() {
-            if (created && volume.store() instanceof FileStore store) {
-                store.file().delete();
+            if (created) {
+                volume.store().undoCreate();
             }
             volume.store().close();
         }
@@ -93,6 +94,7 @@ final class VolumeOpener {
                 new Opened(
                         new Volume(
                                 new RamStore(spec.size()),
+                                WriteGuard.LOCAL,
                                 UUID.randomUUID(),
                                 blockSize,
                                 records.transientReservations(),
@@ -104,6 +106,7 @@ final class VolumeOpener {
                 new Opened(
                         new Volume(
                                 new NullStore(),
+                                WriteGuard.LOCAL,
                                 lasting,
                                 blockSize,
                                 records.reservations(lasting),
@@ -129,6 +132,7 @@ final class VolumeOpener {
             }
             Volume volume = new Volume(
                     store,
+                    store.ownership(),
                     known.identity(),
                     known.blockSize(),
                     image.reservations(),
@@ -192,6 +196,7 @@ final class VolumeOpener {
             Optional<ImageFormat> container = seen.isPresent() ? file.container() : Optional.empty();
             Volume volume = new Volume(
                     new FileStore(file, known.blockSize(), claim),
+                    WriteGuard.LOCAL,
                     known.identity(),
                     known.blockSize(),
                     records.reservations(known.identity()),

@@ -6,7 +6,6 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.ceph.SharedMap;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.volume.Lease;
 import java.util.Collection;
 import java.util.Map;
 import java.util.Set;

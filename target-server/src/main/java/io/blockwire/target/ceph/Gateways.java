@@ -7,7 +7,6 @@ import io.blockwire.fabric.ceph.CephSettings;
 import io.blockwire.fabric.ceph.RbdImage;
 import io.blockwire.target.config.RbdSource;
 import io.blockwire.target.reservation.Reservations;
-import io.blockwire.target.volume.RbdStore;
 import io.blockwire.wire.text.Text;
 import java.util.Map;
 import java.util.UUID;

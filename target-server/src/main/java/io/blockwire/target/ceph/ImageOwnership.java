@@ -1,8 +1,6 @@
 package io.blockwire.target.ceph;
 
 import io.blockwire.fabric.FabricException;
-import io.blockwire.target.volume.Lease;
-import io.blockwire.target.volume.WriteOwnership;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;

@@ -1,6 +1,5 @@
 package io.blockwire.target.ceph;
 
-import io.blockwire.target.volume.Lease;
 import io.blockwire.wire.text.Text;
 import java.util.Map;
 import java.util.TreeMap;

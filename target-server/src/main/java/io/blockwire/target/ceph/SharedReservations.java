@@ -3,7 +3,6 @@ package io.blockwire.target.ceph;
 import io.blockwire.target.reservation.ReservationState;
 import io.blockwire.target.reservation.Reservations;
 import io.blockwire.target.reservation.Transition;
-import io.blockwire.target.volume.Lease;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;

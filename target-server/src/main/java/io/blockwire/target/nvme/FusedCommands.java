@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.volume.Outcome;
-import io.blockwire.target.volume.Route;
+import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
@@ -59,7 +59,7 @@ final class FusedCommands {
                 && write.nsid() == compare.nsid()
                 && write.slba() == compare.slba()
                 && write.blocks() == compare.blocks();
-        if (!matches || status != Status.SUCCESS || !Objects.equals(write.route, compare.route)) {
+        if (!matches || status != Status.SUCCESS || !Objects.equals(write.channel, compare.channel)) {
             fail(compare, !matches ? Status.INVALID_FIELD : Status.isPathError(status) ? status : Status.FAILED_FUSED);
             return matches && status != Status.SUCCESS ? status : Status.INVALID_FIELD;
         }
@@ -89,7 +89,7 @@ final class FusedCommands {
         fail(parked, Status.ABORT_REQUESTED);
     }
 
-    static void execute(NvmeCommand command, Route route) {
+    static void execute(NvmeCommand command, VolumeChannel channel) {
         NvmeCommand other = command.partner;
         if (other == null || !other.parked) {
             command.parked = true;
@@ -99,23 +99,23 @@ final class FusedCommands {
         NvmeCommand write = command.fuse == Sqe.FUSED_SECOND ? command : other;
         NvmeCommand compare = command.fuse == Sqe.FUSED_SECOND ? other : command;
         write.io
-                .on(route.channel(), write.queue().registrant())
+                .on(channel, write.queue().registrant())
                 .compareAndWrite(
-                        write.slba() << route.blockShift(),
+                        write.slba() << channel.blockShift(),
                         write.length(),
                         compare.data(),
                         write.data(),
                         write.forcesUnitAccess());
     }
 
-    static void onOutcome(NvmeCommand write, Route route, Outcome outcome) {
+    static void onOutcome(NvmeCommand write, VolumeChannel channel, Outcome outcome) {
         NvmeCommand compare = requireNonNull(write.partner);
         boolean compared = write.io.hasCompared();
         if (compared || outcome == Outcome.MISCOMPARE) {
-            IoCommands.count(compare, route.channel());
+            IoCommands.count(compare, channel);
         }
         if (outcome == Outcome.OK) {
-            IoCommands.count(write, route.channel());
+            IoCommands.count(write, channel);
         }
         int status = IoCommands.status(outcome);
         compare.complete(compared ? Status.SUCCESS : status);

@@ -4,7 +4,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.reservation.Reservations;
-import io.blockwire.target.volume.Route;
+import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Ranges;
 import io.blockwire.wire.nvme.Reservation;
@@ -60,22 +60,22 @@ final class IoChecks {
         } else if (namespace.stateOn(controller.port) == PathState.INACCESSIBLE) {
             return Status.ANA_INACCESSIBLE;
         }
-        Route route = namespace.volume.route(poller);
-        command.route = route;
-        command.io.arrivedIn(namespace.volume.epoch());
-        int status = checkData(command, opcode, route, sglStatus, sglLength);
+        VolumeChannel channel = namespace.volume.channel(poller);
+        command.channel = channel;
+        command.io.arrivedInEpoch(namespace.volume.epoch());
+        int status = checkData(command, opcode, channel, sglStatus, sglLength);
         if (controller.readOnly
                 && (changesBlocks(opcode) || (isReservation(opcode) && !fencesNobody(command, opcode)))) {
             return Status.NAMESPACE_WRITE_PROTECTED;
         } else if (status != Status.SUCCESS || isReservation(opcode)) {
             return status;
-        } else if (hasLba(opcode) && opcode != Opcode.COPY && !route.contains(command.slba(), command.blocks())) {
+        } else if (hasLba(opcode) && opcode != Opcode.COPY && !channel.contains(command.slba(), command.blocks())) {
             return Status.LBA_OUT_OF_RANGE;
-        } else if (changesBlocks(opcode) && route.volume().isReadOnly()) {
+        } else if (changesBlocks(opcode) && channel.volume().isReadOnly()) {
             return Status.NAMESPACE_WRITE_PROTECTED;
         }
         boolean writes = opcode != Opcode.READ && opcode != Opcode.COMPARE;
-        Reservations reservations = route.volume().reservations();
+        Reservations reservations = channel.volume().reservations();
         return reservations.current().allows(controller.registrant, writes) || !reservations.isFresh()
                 ? Status.SUCCESS
                 : Status.RESERVATION_CONFLICT;
@@ -88,9 +88,10 @@ final class IoChecks {
                         && (command.dword(10) & Reservation.ACTION) == Reservation.RELEASE);
     }
 
-    private static int checkData(NvmeCommand command, int opcode, Route route, int sglStatus, long sglLength) {
+    private static int checkData(
+            NvmeCommand command, int opcode, VolumeChannel channel, int sglStatus, long sglLength) {
         long needed = switch (opcode) {
-            case Opcode.READ, Opcode.WRITE, Opcode.COMPARE -> (long) command.blocks() << route.blockShift();
+            case Opcode.READ, Opcode.WRITE, Opcode.COMPARE -> (long) command.blocks() << channel.blockShift();
             case Opcode.DATASET_MANAGEMENT -> (long) command.ranges() * Ranges.DSM_LENGTH;
             case Opcode.COPY -> (long) command.ranges() * Ranges.COPY_LENGTH;
             case Opcode.RESERVATION_REGISTER, Opcode.RESERVATION_ACQUIRE -> 2 * Reservation.KEY_LENGTH;

@@ -1,7 +1,6 @@
 package io.blockwire.target.nvme;
 
 import io.blockwire.target.volume.Outcome;
-import io.blockwire.target.volume.Route;
 import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.target.volume.VolumeIo;
 import io.blockwire.wire.nvme.Opcode;
@@ -12,9 +11,9 @@ import io.blockwire.wire.nvme.Status;
 final class IoCommands {
     private IoCommands() {}
 
-    static void execute(NvmeCommand command, Route route) {
-        VolumeIo io = command.io.on(route.channel(), command.queue().registrant());
-        long offset = command.slba() << route.blockShift();
+    static void execute(NvmeCommand command, VolumeChannel channel) {
+        VolumeIo io = command.io.on(channel, command.queue().registrant());
+        long offset = command.slba() << channel.blockShift();
         switch (command.opcode()) {
             case Opcode.READ ->
                 io.read(
@@ -29,21 +28,21 @@ final class IoCommands {
             case Opcode.WRITE_ZEROES ->
                 io.zero(
                         offset,
-                        (long) command.blocks() << route.blockShift(),
+                        (long) command.blocks() << channel.blockShift(),
                         (command.dword(12) & Sqe.DEALLOCATE) != 0,
                         command.forcesUnitAccess());
-            default -> RangeCommands.start(command, route);
+            default -> RangeCommands.start(command, channel);
         }
     }
 
-    static void onOutcome(NvmeCommand command, Route route, Outcome outcome) {
+    static void onOutcome(NvmeCommand command, VolumeChannel channel, Outcome outcome) {
         int opcode = command.opcode();
         if (outcome == Outcome.OK && (opcode == Opcode.DATASET_MANAGEMENT || opcode == Opcode.COPY)) {
-            RangeCommands.onRangeDone(command, route);
+            RangeCommands.onRangeDone(command, channel);
             return;
         }
         if (outcome == Outcome.OK || outcome == Outcome.MISCOMPARE) {
-            count(command, route.channel());
+            count(command, channel);
         }
         command.complete(status(outcome));
     }
@@ -52,9 +51,10 @@ final class IoCommands {
     static void count(NvmeCommand command, VolumeChannel channel) {
         if (command.length() > 0) {
             boolean write = command.opcode() == Opcode.WRITE;
-            channel.count(write ? VolumeChannel.Figure.WRITES : VolumeChannel.Figure.READS, 1);
+            channel.count(write ? VolumeChannel.Statistic.WRITES : VolumeChannel.Statistic.READS, 1);
             channel.count(
-                    write ? VolumeChannel.Figure.BYTES_WRITTEN : VolumeChannel.Figure.BYTES_READ, command.length());
+                    write ? VolumeChannel.Statistic.BYTES_WRITTEN : VolumeChannel.Statistic.BYTES_READ,
+                    command.length());
         }
     }
 

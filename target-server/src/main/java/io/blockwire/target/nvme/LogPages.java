@@ -136,7 +136,7 @@ final class LogPages {
         }
         List<Volume> volumes =
                 one == null ? controller.subsystem.volumes() : one.volume == null ? List.of() : List.of(one.volume);
-        ToLongFunction<VolumeChannel.Figure> sum = figure ->
+        ToLongFunction<VolumeChannel.Statistic> sum = figure ->
                 volumes.stream().mapToLong(volume -> volume.total(figure)).sum();
         MemorySegment page = Fields.zeroed(SMALL_PAGE_LENGTH);
         Le.put8(
@@ -148,15 +148,15 @@ final class LogPages {
         Le.put64(
                 page,
                 SMART_UNITS_READ,
-                Math.ceilDiv(sum.applyAsLong(VolumeChannel.Figure.BYTES_READ), SMART_UNIT_BYTES));
+                Math.ceilDiv(sum.applyAsLong(VolumeChannel.Statistic.BYTES_READ), SMART_UNIT_BYTES));
         Le.put64(
                 page,
                 SMART_UNITS_WRITTEN,
-                Math.ceilDiv(sum.applyAsLong(VolumeChannel.Figure.BYTES_WRITTEN), SMART_UNIT_BYTES));
-        Le.put64(page, SMART_READS, sum.applyAsLong(VolumeChannel.Figure.READS));
-        Le.put64(page, SMART_WRITES, sum.applyAsLong(VolumeChannel.Figure.WRITES));
+                Math.ceilDiv(sum.applyAsLong(VolumeChannel.Statistic.BYTES_WRITTEN), SMART_UNIT_BYTES));
+        Le.put64(page, SMART_READS, sum.applyAsLong(VolumeChannel.Statistic.READS));
+        Le.put64(page, SMART_WRITES, sum.applyAsLong(VolumeChannel.Statistic.WRITES));
         Le.put64(page, SMART_POWER_ON_HOURS, TimeUnit.NANOSECONDS.toHours(clock.getAsLong() - startedNs));
-        Le.put64(page, SMART_MEDIA_ERRORS, sum.applyAsLong(VolumeChannel.Figure.MEDIA_ERRORS));
+        Le.put64(page, SMART_MEDIA_ERRORS, sum.applyAsLong(VolumeChannel.Statistic.MEDIA_ERRORS));
         Le.put64(page, SMART_ERROR_ENTRIES, controller.errors.count());
         return part(command, page);
     }

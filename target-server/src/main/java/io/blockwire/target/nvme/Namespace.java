@@ -30,7 +30,7 @@ final class Namespace {
     }
 
     int anaGroup() {
-        return volume == null ? OFFLINE_GROUP : volume.ownership() == null ? ONLINE_GROUP : OFFLINE_GROUP + nsid;
+        return volume == null ? OFFLINE_GROUP : volume.writeGuard().isShared() ? OFFLINE_GROUP + nsid : ONLINE_GROUP;
     }
 
     PathState stateOn(Port port) {

@@ -8,7 +8,7 @@ import io.blockwire.target.core.InflightLimit;
 import io.blockwire.target.core.RateLimit;
 import io.blockwire.target.telemetry.LatencyHistogram;
 import io.blockwire.target.volume.Outcome;
-import io.blockwire.target.volume.Route;
+import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.target.volume.VolumeIo;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Sqe;
@@ -32,7 +32,7 @@ public final class NvmeCommand extends Command {
 
     /** Null unless it is a command of an I/O queue. */
     @Nullable
-    Route route;
+    VolumeChannel channel;
 
     boolean cancelled;
     private boolean silent;
@@ -75,7 +75,7 @@ public final class NvmeCommand extends Command {
         silent = false;
         cancelled = false;
         fences = false;
-        route = null;
+        channel = null;
         partner = null;
         expect(Direction.NONE, 0);
         status = on.admit(this, sglStatus, sglLength);
@@ -96,25 +96,25 @@ public final class NvmeCommand extends Command {
 
     @Override
     public boolean isControl() {
-        return route == null;
+        return channel == null;
     }
 
     /** Half of a fused pair must not wait for room that the other half takes up, nor a preempt for its victim. */
     @Override
     public @Nullable InflightLimit inflightLimit() {
-        return route == null || fuse != 0 || IoChecks.isReservation(opcode()) ? null : route.inflightLimit();
+        return channel == null || fuse != 0 || IoChecks.isReservation(opcode()) ? null : channel.inflightLimit();
     }
 
     @Override
     public @Nullable RateLimit rateLimit() {
-        return route == null || IoChecks.isReservation(opcode())
+        return channel == null || IoChecks.isReservation(opcode())
                 ? null
-                : route.volume().rateLimit();
+                : channel.volume().rateLimit();
     }
 
     @Override
     public @Nullable LatencyHistogram latency() {
-        return route == null ? null : route.channel().latency;
+        return channel == null ? null : channel.latency();
     }
 
     @Override
@@ -126,16 +126,16 @@ public final class NvmeCommand extends Command {
 
     @Override
     public void execute() {
-        if (route == null && queue().tryKeepAlive(this)) {
+        if (channel == null && queue().tryKeepAlive(this)) {
             done();
-        } else if (route == null) {
+        } else if (channel == null) {
             queue().sendToControlPlane(this);
         } else if (fuse != 0) {
-            FusedCommands.execute(this, route);
+            FusedCommands.execute(this, channel);
         } else if (IoChecks.isReservation(opcode())) {
             queue().sendToControlPlane(this);
         } else {
-            IoCommands.execute(this, route);
+            IoCommands.execute(this, channel);
         }
     }
 
@@ -143,9 +143,9 @@ public final class NvmeCommand extends Command {
         if (fences) {
             done();
         } else if (fuse != 0) {
-            FusedCommands.onOutcome(this, requireNonNull(route), outcome);
+            FusedCommands.onOutcome(this, requireNonNull(channel), outcome);
         } else {
-            IoCommands.onOutcome(this, requireNonNull(route), outcome);
+            IoCommands.onOutcome(this, requireNonNull(channel), outcome);
         }
     }
 
@@ -205,9 +205,9 @@ public final class NvmeCommand extends Command {
 
     /** Whether its data is only ever read by its poller, so that it needs no alignment and can be moved meanwhile. */
     public boolean isWriteToMemory() {
-        return route != null
+        return channel != null
                 && opcode() == Opcode.WRITE
-                && route.volume().store().isInMemory();
+                && channel.volume().store().isInMemory();
     }
 
     /** Whether its completion would tell the host nothing but that it succeeded. */
@@ -256,7 +256,7 @@ public final class NvmeCommand extends Command {
         queue().onAnswered(this);
         queue().onControlCommandDone(this);
         if (fences) {
-            io.on(requireNonNull(route).channel(), null).barrier();
+            io.on(requireNonNull(channel), null).barrier();
         } else {
             done();
         }

@@ -193,7 +193,7 @@ public final class NvmeQueue {
 
     /** The commands of an I/O queue's Connect and authentication come one at a time, and wait for no reservation. */
     private boolean takesTurns(NvmeCommand command) {
-        return command.route != null || qid == 0;
+        return command.channel != null || qid == 0;
     }
 
     void sendToControlPlane(NvmeCommand command) {

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.volume.Route;
 import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Ranges;
@@ -15,31 +14,31 @@ final class RangeCommands {
     private RangeCommands() {}
 
     /** The whole list is checked before any of it is acted on. */
-    static void start(NvmeCommand command, Route route) {
+    static void start(NvmeCommand command, VolumeChannel channel) {
         boolean copy = isCopy(command);
         long total = 0;
         int status = Status.SUCCESS;
         for (int i = 0; i < command.ranges(); i++) {
             total += blocks(command, i);
-            status = route.contains(slba(command, i), blocks(command, i)) ? status : Status.LBA_OUT_OF_RANGE;
+            status = channel.contains(slba(command, i), blocks(command, i)) ? status : Status.LBA_OUT_OF_RANGE;
         }
         if (copy && status == Status.SUCCESS) {
-            status = checkDestination(command, route, total);
+            status = checkDestination(command, channel, total);
         }
         command.range = 0;
         command.destination = command.slba();
         if (status != Status.SUCCESS || (!copy && (command.dword(11) & Ranges.DEALLOCATE) == 0)) {
             command.complete(status); // the other attributes are hints
         } else {
-            next(command, route, false);
+            next(command, channel, false);
         }
     }
 
-    private static int checkDestination(NvmeCommand command, Route route, long blocks) {
+    private static int checkDestination(NvmeCommand command, VolumeChannel channel, long blocks) {
         long start = command.slba();
-        if (blocks << route.blockShift() > Limits.COPY_BYTES) {
+        if (blocks << channel.blockShift() > Limits.COPY_BYTES) {
             return Status.SIZE_LIMIT_EXCEEDED;
-        } else if (!route.contains(start, blocks)) {
+        } else if (!channel.contains(start, blocks)) {
             return Status.LBA_OUT_OF_RANGE;
         }
         for (int i = 0; i < command.ranges(); i++) {
@@ -50,20 +49,20 @@ final class RangeCommands {
         return Status.SUCCESS;
     }
 
-    static void onRangeDone(NvmeCommand command, Route route) {
+    static void onRangeDone(NvmeCommand command, VolumeChannel channel) {
         command.range++;
-        next(command, route, true);
+        next(command, channel, true);
     }
 
     /** In memory a range takes no wait, so with {@code later} the poller first gets to its other work. */
-    private static void next(NvmeCommand command, Route route, boolean later) {
+    private static void next(NvmeCommand command, VolumeChannel channel, boolean later) {
         boolean copy = isCopy(command);
         while (command.range < command.ranges() && blocks(command, command.range) == 0) {
             command.range++;
         }
         if (command.range == command.ranges()) {
-            route.channel().count(VolumeChannel.Figure.READS, copy ? 1 : 0);
-            route.channel().count(VolumeChannel.Figure.WRITES, copy ? 1 : 0);
+            channel.count(VolumeChannel.Statistic.READS, copy ? 1 : 0);
+            channel.count(VolumeChannel.Statistic.WRITES, copy ? 1 : 0);
             command.result = 0;
             command.complete(Status.SUCCESS);
             return;
@@ -73,11 +72,11 @@ final class RangeCommands {
         long slba = slba(command, command.range);
         long blocks = blocks(command, command.range);
         long destination = command.destination;
-        int shift = route.blockShift();
+        int shift = channel.blockShift();
         command.destination += blocks;
         if (command.cancelled) {
             command.complete(Status.ABORT_REQUESTED);
-        } else if (!route.contains(slba, blocks) || (copy && !route.contains(destination, blocks))) {
+        } else if (!channel.contains(slba, blocks) || (copy && !channel.contains(destination, blocks))) {
             command.complete(Status.LBA_OUT_OF_RANGE); // through an iWARP adapter, a host can still change the list
         } else if (copy) {
             boolean last = command.range == command.ranges() - 1;

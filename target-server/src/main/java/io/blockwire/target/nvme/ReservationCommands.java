@@ -57,7 +57,7 @@ final class ReservationCommands {
     }
 
     static void execute(NvmeCommand command, Controller controller) {
-        Volume volume = requireNonNull(command.route).volume();
+        Volume volume = requireNonNull(command.channel).volume();
         if (command.opcode() == Opcode.RESERVATION_REPORT) {
             command.finish(
                     volume.reservations().isFresh()

@@ -3,8 +3,8 @@ package io.blockwire.target.nvme;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.volume.Lease;
 import io.blockwire.target.volume.Volume;
+import io.blockwire.target.volume.WriteGuard;
 import io.blockwire.wire.nvme.Identify;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.nvme.Status;
@@ -49,11 +49,11 @@ final class Subsystem {
     }
 
     /** To hosts, the same export on all gateways is one subsystem. */
-    private void join(Lease lease) {
+    private void join(WriteGuard.GatewayId gateway) {
         ownSerial = serialOf(
-                UUID.nameUUIDFromBytes((lease.cluster() + "/" + export.nqn()).getBytes(StandardCharsets.UTF_8)));
+                UUID.nameUUIDFromBytes((gateway.cluster() + "/" + export.nqn()).getBytes(StandardCharsets.UTF_8)));
         cntlids = MAX_CNTLID / Limits.GATEWAYS;
-        firstCntlid = (lease.seat() - 1) * cntlids + 1;
+        firstCntlid = (gateway.id() - 1) * cntlids + 1;
     }
 
     static boolean isValidNsid(int nsid) {
@@ -143,9 +143,9 @@ final class Subsystem {
         }
         namespaces = next;
         volumes().stream()
-                .flatMap(volume -> Stream.ofNullable(volume.ownership()))
+                .flatMap(volume -> volume.writeGuard().gatewayId().stream())
                 .findFirst()
-                .ifPresent(ownership -> join(ownership.lease()));
+                .ifPresent(this::join);
         for (Controller controller : controllers.values()) {
             controller.events.onNamespacesChanged(changed);
             controller.setReadOnly(export.isReadOnlyFor(controller.hostNqn));

@@ -2,7 +2,7 @@ package io.blockwire.target.scsi;
 
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.Command;
-import io.blockwire.target.volume.Route;
+import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.wire.scsi.Cdb;
 import io.blockwire.wire.scsi.Sense;
 
@@ -23,14 +23,14 @@ final class BlockChecks {
 
     /** Notes the range in the command, or fails it. */
     static boolean isInRange(ScsiCommand command, long blocks) {
-        Route route = command.route();
+        VolumeChannel channel = command.channel();
         long lba = command.cdb.lba();
-        if (!route.contains(lba, blocks)) {
+        if (!channel.contains(lba, blocks)) {
             command.fail(Sense.LBA_OUT_OF_RANGE);
             return false;
         }
-        command.position = lba << route.blockShift();
-        command.remaining = blocks << route.blockShift();
+        command.position = lba << channel.blockShift();
+        command.remaining = blocks << channel.blockShift();
         return true;
     }
 
@@ -80,7 +80,7 @@ final class BlockChecks {
     static void writeSame(ScsiCommand command) {
         Cdb cdb = command.cdb;
         long blocks =
-                cdb.count() != 0 ? cdb.count() : Math.max(1, command.route().blocks() - cdb.lba());
+                cdb.count() != 0 ? cdb.count() : Math.max(1, command.channel().blocks() - cdb.lba());
         if (isInRange(command, blocks) && isWithin(command, Limits.WRITE_SAME_BYTES) && !cdb.has(1, NO_DATA)) {
             planOneBlock(command);
         }
@@ -99,6 +99,6 @@ final class BlockChecks {
     }
 
     static int blockSize(ScsiCommand command) {
-        return 1 << command.route().blockShift();
+        return 1 << command.channel().blockShift();
     }
 }

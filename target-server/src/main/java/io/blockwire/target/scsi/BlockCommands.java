@@ -20,7 +20,7 @@ final class BlockCommands {
     private BlockCommands() {}
 
     static void execute(ScsiCommand command) {
-        VolumeIo io = command.io.on(command.route().channel(), command.nexus().registrant);
+        VolumeIo io = command.io.on(command.channel(), command.nexus().registrant);
         switch (command.kind) {
             case SYNCHRONIZE -> io.flush();
             case START_STOP -> {
@@ -28,7 +28,7 @@ final class BlockCommands {
                 if (command.cdb.has(4, START_OR_NO_FLUSH)) {
                     command.complete();
                 } else {
-                    io.on(command.route().channel(), null).flush();
+                    io.on(command.channel(), null).flush();
                 }
             }
             case WRITE_SAME -> writeSame(command);
@@ -57,7 +57,7 @@ final class BlockCommands {
             case WRITE_AND_VERIFY -> io.write(at, bytes, data, true);
             case OR_WRITE -> io.or(at, bytes, data, durable);
             case COMPARE_AND_WRITE -> compareAndWrite(command, durable);
-            case LBA_STATUS -> io.map(at, command.route().volume().size() - at);
+            case LBA_STATUS -> io.map(at, command.channel().volume().size() - at);
             case VERIFY -> {
                 if (byteCheck(command) == BlockChecks.CHECK_ALL) {
                     io.compare(at, bytes, data);
@@ -174,11 +174,12 @@ final class BlockCommands {
     private static void count(ScsiCommand command) {
         if (command.kind != CommandKind.WRITE_SAME && command.length() > 0) {
             boolean write = command.kind.access == CommandKind.Access.CHANGES;
-            VolumeChannel channel = command.route().channel();
+            VolumeChannel channel = command.channel();
             channel.count(
-                    write ? VolumeChannel.Figure.WRITES : VolumeChannel.Figure.READS, command.offset() == 0 ? 1 : 0);
+                    write ? VolumeChannel.Statistic.WRITES : VolumeChannel.Statistic.READS,
+                    command.offset() == 0 ? 1 : 0);
             channel.count(
-                    write ? VolumeChannel.Figure.BYTES_WRITTEN : VolumeChannel.Figure.BYTES_READ,
+                    write ? VolumeChannel.Statistic.BYTES_WRITTEN : VolumeChannel.Statistic.BYTES_READ,
                     command.kind == CommandKind.COMPARE_AND_WRITE ? command.length() / 2 : command.length());
         }
     }

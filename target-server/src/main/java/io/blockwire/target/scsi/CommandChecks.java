@@ -68,8 +68,8 @@ final class CommandChecks {
         } else if (access == CommandKind.Access.CHANGES && command.unit().protection() != Sense.NONE) {
             command.fail(command.unit().protection());
         } else {
-            command.route = volume.route(nexus.poller);
-            command.io.arrivedIn(volume.epoch());
+            command.channel = volume.channel(nexus.poller);
+            command.io.arrivedInEpoch(volume.epoch());
         }
     }
 

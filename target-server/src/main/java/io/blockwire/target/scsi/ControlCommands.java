@@ -2,7 +2,7 @@ package io.blockwire.target.scsi;
 
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.core.Port;
-import io.blockwire.target.volume.Store;
+import io.blockwire.target.store.Store;
 import io.blockwire.wire.Be;
 import io.blockwire.wire.Fields;
 import io.blockwire.wire.Le;

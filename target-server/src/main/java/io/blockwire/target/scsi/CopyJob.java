@@ -60,7 +60,7 @@ final class CopyJob {
         long at = range.goesBackwards() ? range.bytes - progress - piece : progress;
         VolumeIo io = command.io
                 .on(holdsPiece ? range.destination : range.source, command.nexus().registrant)
-                .arrivedIn(range.epoch)
+                .arrivedInEpoch(range.epoch)
                 .defer(true);
         if (holdsPiece) {
             io.write(range.to + at, piece, command.data(), false);

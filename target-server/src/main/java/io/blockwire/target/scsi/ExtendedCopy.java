@@ -3,7 +3,7 @@ package io.blockwire.target.scsi;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.volume.Route;
+import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.wire.Be;
 import io.blockwire.wire.Fields;
 import io.blockwire.wire.Le;
@@ -128,11 +128,11 @@ final class ExtendedCopy {
             return Sense.UNREACHABLE_COPY_TARGET;
         }
         LogicalUnit destination = units.get(Be.get16(descriptor, 6));
-        Route from = routeTo(units.get(Be.get16(descriptor, 4)));
-        Route to = routeTo(destination);
+        VolumeChannel from = channelOf(units.get(Be.get16(descriptor, 4)));
+        VolumeChannel to = channelOf(destination);
         long fromLba = Be.get64(descriptor, 12);
         long toLba = Be.get64(descriptor, 20);
-        Route counted = (Le.get8(descriptor, 1) & COUNTS_DESTINATION) == 0 ? from : to;
+        VolumeChannel counted = (Le.get8(descriptor, 1) & COUNTS_DESTINATION) == 0 ? from : to;
         long bytes = (long) Be.get16(descriptor, 10) << counted.blockShift();
         if (bytes > Limits.XCOPY_SEGMENT_BYTES) {
             return Sense.INVALID_FIELD_IN_PARAMETER_LIST;
@@ -143,9 +143,9 @@ final class ExtendedCopy {
             return Sense.COPY_ABORTED;
         }
         ranges.add(new CopyJob.Range(
-                from.channel(),
+                from,
                 fromLba << from.blockShift(),
-                to.channel(),
+                to,
                 toLba << to.blockShift(),
                 bytes,
                 to.volume().epoch()));
@@ -154,8 +154,8 @@ final class ExtendedCopy {
                 : destination.protection();
     }
 
-    private Route routeTo(LogicalUnit unit) {
-        return requireNonNull(unit.volume).route(command.nexus().poller);
+    private VolumeChannel channelOf(LogicalUnit unit) {
+        return requireNonNull(unit.volume).channel(command.nexus().poller);
     }
 
     static void report(ScsiCommand command) {

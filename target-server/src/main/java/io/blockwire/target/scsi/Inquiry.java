@@ -2,7 +2,7 @@ package io.blockwire.target.scsi;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.volume.Store;
+import io.blockwire.target.store.Store;
 import io.blockwire.wire.Be;
 import io.blockwire.wire.Fields;
 import io.blockwire.wire.Le;

@@ -3,9 +3,8 @@ package io.blockwire.target.scsi;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.core.Port;
-import io.blockwire.target.volume.Store;
+import io.blockwire.target.store.Store;
 import io.blockwire.target.volume.Volume;
-import io.blockwire.target.volume.WriteOwnership;
 import io.blockwire.wire.scsi.Sense;
 import java.util.Arrays;
 import java.util.HexFormat;
@@ -67,8 +66,9 @@ final class LogicalUnit {
         boolean changes = shared && !Objects.equals(volume, next);
         shared = inCeph;
         volume = next;
-        WriteOwnership ownership = next == null ? null : next.ownership();
-        seat = ownership == null ? seat : ownership.lease().seat();
+        if (next != null) {
+            next.writeGuard().gatewayId().ifPresent(gateway -> seat = gateway.id());
+        }
         return changes;
     }
 

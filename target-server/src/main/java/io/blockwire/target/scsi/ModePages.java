@@ -114,7 +114,7 @@ final class ModePages {
             page[5] = TASK_ABORTED_STATUS;
             Arrays.fill(page, 8, 10, (byte) 0xFF); // a host may retry BUSY without limit
         } else if (code == CACHING) {
-            page[2] = (byte) (command.route().volume().store().hasCache() ? WRITE_CACHE : 0);
+            page[2] = (byte) (command.channel().volume().store().hasCache() ? WRITE_CACHE : 0);
         } else if (code == EXCEPTIONS) {
             page[2] = EXCEPTIONS_DISABLED;
         }

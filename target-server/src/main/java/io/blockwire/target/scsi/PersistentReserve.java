@@ -109,7 +109,7 @@ final class PersistentReserve {
     static void reserveOrRelease(ScsiCommand command) {
         boolean reserves = command.kind == CommandKind.RESERVE;
         if (reserves) {
-            command.nexus().reserved.add(command.route().volume());
+            command.nexus().reserved.add(command.channel().volume());
         }
         change(
                 command,
@@ -120,7 +120,7 @@ final class PersistentReserve {
     private static void change(
             ScsiCommand command, Function<Transition, Transition.Verdict> request, Consumer<Reservations.Result> then) {
         Nexus nexus = command.nexus();
-        CompletableFuture<?> _ = command.route()
+        CompletableFuture<?> _ = command.channel()
                 .volume()
                 .reservations()
                 .change(nexus.registrant, request)
@@ -145,7 +145,8 @@ final class PersistentReserve {
         }
         ReservationCoordinator.abort(
                 request.action == PREEMPT_AND_ABORT ? losers.iterator() : Collections.emptyIterator(), () -> {
-                    CompletableFuture<?> _ = command.route().volume().barrier().thenRun(command::reply);
+                    CompletableFuture<?> _ =
+                            command.channel().volume().barrier().thenRun(command::reply);
                 });
     }
 

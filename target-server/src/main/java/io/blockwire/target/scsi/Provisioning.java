@@ -2,7 +2,7 @@ package io.blockwire.target.scsi;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.volume.Route;
+import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.wire.Be;
 import io.blockwire.wire.Le;
 import io.blockwire.wire.scsi.Sense;
@@ -32,7 +32,7 @@ final class Provisioning {
         boolean inRange = true;
         for (int i = 0; i < ranges; i++) {
             total += blocks(command, i);
-            inRange &= command.route().contains(lba(command, i), blocks(command, i));
+            inRange &= command.channel().contains(lba(command, i), blocks(command, i));
         }
         if (!inRange) {
             end(command, Sense.LBA_OUT_OF_RANGE);
@@ -45,15 +45,17 @@ final class Provisioning {
     }
 
     static void unmapNext(ScsiCommand command) {
-        Route route = command.route();
+        VolumeChannel channel = command.channel();
         while (command.steps < command.remaining) {
             long lba = lba(command, command.steps);
             long blocks = blocks(command, command.steps++);
-            if (!route.contains(lba, blocks)) { // through an iWARP adapter, a host can still change the list
+            if (!channel.contains(lba, blocks)) { // through an iWARP adapter, a host can still change the list
                 end(command, Sense.LBA_OUT_OF_RANGE);
                 return;
             } else if (blocks > 0) {
-                command.io.defer(command.steps > 1).discard(lba << route.blockShift(), blocks << route.blockShift());
+                command.io
+                        .defer(command.steps > 1)
+                        .discard(lba << channel.blockShift(), blocks << channel.blockShift());
                 return;
             }
         }

@@ -30,7 +30,7 @@ final class ReservationReports {
     private ReservationReports() {}
 
     static void execute(ScsiCommand command) {
-        Reservations reservations = command.route().volume().reservations();
+        Reservations reservations = command.channel().volume().reservations();
         if (!reservations.isFresh()) {
             command.failWith(ScsiStatus.BUSY);
             command.reply();

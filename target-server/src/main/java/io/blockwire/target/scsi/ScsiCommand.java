@@ -9,7 +9,7 @@ import io.blockwire.target.core.Command;
 import io.blockwire.target.core.InflightLimit;
 import io.blockwire.target.core.RateLimit;
 import io.blockwire.target.telemetry.LatencyHistogram;
-import io.blockwire.target.volume.Route;
+import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.target.volume.VolumeIo;
 import io.blockwire.wire.Fields;
 import io.blockwire.wire.scsi.Cdb;
@@ -44,7 +44,7 @@ public final class ScsiCommand extends Command {
     LogicalUnit unit;
     /** Null if the unit is missing or offline. */
     @Nullable
-    Route route;
+    VolumeChannel channel;
 
     boolean cancelled;
     /** Of a command with several steps: the next byte of the volume, the bytes after that, and the steps done. */
@@ -92,7 +92,7 @@ public final class ScsiCommand extends Command {
 
         cdb.load(Memory.ALL, cdbAddress);
         kind = CommandKind.TEST_UNIT_READY;
-        route = null;
+        channel = null;
         copy = null;
         cancelled = false;
         status = ScsiStatus.GOOD;
@@ -130,7 +130,7 @@ public final class ScsiCommand extends Command {
     }
 
     private void expectRound() {
-        long blocks = Memory.alignUp(total - offset, 1L << route().blockShift());
+        long blocks = Memory.alignUp(total - offset, 1L << channel().blockShift());
         expect(needed, (int) Math.min(blocks, Limits.MAX_TRANSFER));
     }
 
@@ -181,8 +181,8 @@ public final class ScsiCommand extends Command {
         return requireNonNull(unit);
     }
 
-    Route route() {
-        return requireNonNull(route);
+    VolumeChannel channel() {
+        return requireNonNull(channel);
     }
 
     /** Its chain's first segment, which has all of any parameter list. */
@@ -230,20 +230,20 @@ public final class ScsiCommand extends Command {
     /** A host tests a path with TEST UNIT READY, which a stalled disk must not hold up. */
     @Override
     public @Nullable InflightLimit inflightLimit() {
-        if (route == null || isControl() || kind == CommandKind.TEST_UNIT_READY) {
+        if (channel == null || isControl() || kind == CommandKind.TEST_UNIT_READY) {
             return null;
         }
-        return kind == CommandKind.EXTENDED_COPY ? nexus().copyBacklog : route.inflightLimit();
+        return kind == CommandKind.EXTENDED_COPY ? nexus().copyBacklog : channel.inflightLimit();
     }
 
     @Override
     public @Nullable RateLimit rateLimit() {
-        return inflightLimit() == null ? null : route().volume().rateLimit();
+        return inflightLimit() == null ? null : channel().volume().rateLimit();
     }
 
     @Override
     public @Nullable LatencyHistogram latency() {
-        return inflightLimit() == null ? null : route().channel().latency;
+        return inflightLimit() == null ? null : channel().latency();
     }
 
     @Override

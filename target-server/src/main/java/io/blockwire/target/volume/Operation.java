@@ -1,40 +1,52 @@
 package io.blockwire.target.volume;
 
-/** What a {@link VolumeIo} can be asked for. */
+/** The kinds of operation that a {@link VolumeIo} runs. */
 enum Operation {
     READ,
     WRITE,
     FLUSH,
-    /** A flush for Ceph: it takes no turn and its failure is not remembered, as no write can be lost before it. */
-    PLAIN_FLUSH,
+    /**
+     * The flush of a volume in Ceph. It takes no range lock, and its failure is not remembered: there is no cache, so no
+     * completed write can have been lost.
+     */
+    UNORDERED_FLUSH,
     DISCARD,
     ZERO,
     ZERO_SPARSE,
     COMPARE,
     COMPARE_AND_WRITE,
+    /** SCSI's ORWRITE. */
     OR,
     COPY,
+    /** Asks which blocks are allocated. */
     MAP,
-    BARRIER;
+    /** Waits for all earlier reads and writes. */
+    BARRIER,
+    /** A barrier that also waits for syncs, and keeps the range lock when it completes. */
+    HOLD;
 
     boolean onlyReads() {
         return this == READ || this == COMPARE || this == MAP;
     }
 
-    boolean changesBlocks() {
-        return !onlyReads() && hasRange() && this != BARRIER;
+    boolean isBarrier() {
+        return this == BARRIER || this == HOLD;
     }
 
-    /** Whether it takes a turn on its range at the gate. */
+    boolean changesBlocks() {
+        return !onlyReads() && hasRange() && !isBarrier();
+    }
+
+    /** Whether the operation locks a range of blocks. */
     boolean hasRange() {
-        return this != FLUSH && this != PLAIN_FLUSH && this != MAP;
+        return this != FLUSH && this != UNORDERED_FLUSH && this != MAP;
     }
 
     boolean needsScratch() {
         return this == COMPARE || this == COMPARE_AND_WRITE || rewrites();
     }
 
-    /** Whether it writes each piece that it has read. */
+    /** Whether the operation writes each chunk that it has read. */
     boolean rewrites() {
         return this == COPY || this == OR;
     }

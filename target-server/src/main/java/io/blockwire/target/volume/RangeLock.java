@@ -100,7 +100,7 @@ final class RangeLock {
                     && other.place.arrival > io.place.arrival
                     && --other.place.blockers == 0) {
                 waiting--;
-                other.channel().diskContext.resume(other);
+                other.resumeOnPoller();
             }
         }
     }

@@ -1,88 +1,124 @@
 package io.blockwire.target.volume;
 
+import io.blockwire.fabric.Resource;
 import io.blockwire.target.config.PathState;
-import io.blockwire.target.core.InflightLimit;
 import io.blockwire.target.core.RateLimit;
 import io.blockwire.target.reservation.Reservations;
+import io.blockwire.target.store.DiskContext;
+import io.blockwire.target.store.Store;
 import io.blockwire.target.telemetry.LatencyHistogram;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A run of blocks: a store, and what binds every host that reaches it, by whichever protocol and poller. */
+/**
+ * A range of blocks that hosts see as a namespace or logical unit: a {@link Store}, and the state that applies to every
+ * host on every protocol and poller. That state is the range lock, the reservations, the rate limit and the record of
+ * failed syncs. A volume is thread-safe. Each poller does its I/O through its own {@link VolumeChannel}.
+ */
 public final class Volume {
-    final RangeLock rangeLock = new RangeLock();
-
-    /** The latest error number of the store. */
-    volatile int lastError;
-
-    private final Store store;
-    private final @Nullable WriteOwnership ownership;
+    private final RangeLock rangeLock = new RangeLock();
+    private final WriteGuard writeGuard;
     private final UUID identity;
     private final int blockSize;
     private final Reservations reservations;
     private final SyncState syncs;
     private final VolumeChannel[] channels;
-    private final List<Route> routes;
     private final RateLimit rateLimit;
+    private volatile Store store;
     private volatile long size;
     private volatile boolean readOnly;
+    private volatile int lastError;
+
+    /** The most recent {@link #flush}, and the same flush for as long as it has not started. */
     private CompletableFuture<Void> lastFlush = CompletableFuture.completedFuture(null);
+
     private @Nullable CompletableFuture<Void> nextFlush;
 
-    /** It has no blocks until it is given a {@link #setShape shape}. */
+    /** A barrier that stays in place: no read, write or sync reaches the store until it is closed. */
+    public final class Hold implements Resource {
+        private final VolumeIo io;
+        private final AtomicBoolean open = new AtomicBoolean(true);
+
+        private Hold(VolumeIo io) {
+            this.io = io;
+        }
+
+        /**
+         * Sends all later operations to another store, which may wrap the present one. The new store must hold the same
+         * data, with everything durable that was durable before. The present store is not closed.
+         */
+        public void replaceStore(Store next) {
+            if (!open.get()) {
+                throw new IllegalStateException("a store can be replaced only while I/O is held");
+            }
+            next.setSize(size);
+            store = next;
+        }
+
+        /** Lets the waiting operations continue, in their order of arrival. Any thread may call it. */
+        @Override
+        public void close() {
+            if (open.getAndSet(false)) {
+                io.context().poller().execute(io::endHold);
+            }
+        }
+    }
+
+    /** The volume has no blocks until {@link #setSizeAndAccess}. {@code diskContexts} has one entry for each poller. */
     public Volume(
             Store store,
+            WriteGuard writeGuard,
             UUID identity,
             int blockSize,
             Reservations reservations,
             SyncState syncs,
             List<DiskContext> diskContexts) {
-        this.syncs = syncs;
         this.store = store;
+        this.writeGuard = writeGuard;
         this.identity = identity;
         this.blockSize = blockSize;
         this.reservations = reservations;
+        this.syncs = syncs;
         rateLimit = new RateLimit(diskContexts.size());
         channels = diskContexts.stream()
-                .map(diskContext -> new VolumeChannel(this, diskContext))
+                .map(context -> new VolumeChannel(this, context))
                 .toArray(VolumeChannel[]::new);
-        routes = Stream.of(channels)
-                .map(channel -> new Route(channel, new InflightLimit(), Integer.numberOfTrailingZeros(blockSize)))
-                .toList();
-        ownership = store.ownership();
-        if (ownership != null) {
-            ownership.setBarrier(this::barrier);
-        }
+        writeGuard.setBarrier(this::barrier);
     }
 
     public Store store() {
         return store;
     }
 
-    /** Null unless other gateways may serve it too. */
-    public @Nullable WriteOwnership ownership() {
-        return ownership;
+    public WriteGuard writeGuard() {
+        return writeGuard;
     }
 
-    /** Whether this gateway has lost its place, so that the volume must be opened anew. */
+    RangeLock rangeLock() {
+        return rangeLock;
+    }
+
+    /** Whether other gateways have fenced this one, so that the volume must be reopened. */
     public boolean isFenced() {
-        return ownership != null && ownership.lease().isLost();
+        return writeGuard.fenceCause().isPresent();
     }
 
-    /** What a command that arrives now must give to {@link VolumeIo#arrivedIn}. */
+    /** The epoch that a command arriving now must pass to {@link VolumeIo#arrivedInEpoch}. */
     public int epoch() {
-        return ownership == null ? WriteOwnership.NOT_OWNER : ownership.epoch();
+        return writeGuard.epoch();
     }
 
-    /** How good a way to it this target is. */
+    /** See {@link WriteGuard#pathState}. */
     public PathState pathState() {
-        return ownership == null ? PathState.OPTIMIZED : ownership.shown();
+        return writeGuard.pathState();
     }
 
-    /** What hosts know it by. */
+    /** The UUID from which the identifiers that hosts see are derived. */
     public UUID identity() {
         return identity;
     }
@@ -91,6 +127,7 @@ public final class Volume {
         return blockSize;
     }
 
+    /** The size in bytes. */
     public long size() {
         return size;
     }
@@ -99,14 +136,12 @@ public final class Volume {
         return readOnly;
     }
 
-    /** The store must have that many bytes. */
-    public void setShape(long bytes, boolean refuseWrites) {
+    /** Sets the size that hosts see, and whether their writes are refused. The store must already be that large. */
+    public void setSizeAndAccess(long bytes, boolean refuseWrites) {
         store.setSize(bytes);
         size = bytes;
         readOnly = refuseWrites;
-        if (ownership != null) {
-            ownership.setWritable(!refuseWrites);
-        }
+        writeGuard.setWritable(!refuseWrites);
     }
 
     public Reservations reservations() {
@@ -117,45 +152,50 @@ public final class Volume {
         return rateLimit;
     }
 
-    public Route route(int poller) {
-        return routes.get(poller);
+    public VolumeChannel channel(int poller) {
+        return channels[poller];
     }
 
-    public long total(VolumeChannel.Figure figure) {
+    /** The sum of a statistic over all pollers. */
+    public long total(VolumeChannel.Statistic statistic) {
         long total = 0;
         for (VolumeChannel channel : channels) {
-            total += channel.get(figure);
+            total += channel.get(statistic);
         }
         return total;
     }
 
-    /** One for each poller. */
+    /** One histogram for each poller. */
     public List<LatencyHistogram> latencies() {
-        return routes.stream().map(route -> route.channel().latency).toList();
+        return Stream.of(channels).map(VolumeChannel::latency).toList();
     }
 
+    /** The errno of the store's most recent failure. */
     public int lastError() {
         return lastError;
+    }
+
+    void onStoreError(int errno) {
+        lastError = errno;
     }
 
     public SyncState syncs() {
         return syncs;
     }
 
-    /** Makes room for a larger {@link #setShape shape}, durably. It may block. */
+    /** Grows the store durably, in preparation for a larger {@link #setSizeAndAccess size}. It may block. */
     public void extendTo(long bytes) {
         if (store.extendTo(bytes) || size > 0) {
             syncs.attempt(store::syncSize);
         }
     }
 
-    /** Flushes on nobody's behalf. Any thread may call it, and all callers share a flush that has not begun. */
+    /** Flushes on the target's own behalf, whatever the reservations. Callers share a flush that has not started. */
     public synchronized CompletableFuture<Void> flush() {
         if (nextFlush == null) {
             CompletableFuture<Void> next = new CompletableFuture<>();
             nextFlush = next;
-            CompletableFuture<?> _ =
-                    lastFlush.thenRunAsync(() -> beginFlush(next), channels[0].diskContext.pollerExecutor());
+            CompletableFuture<?> _ = lastFlush.thenRunAsync(() -> beginFlush(next), firstPoller());
             lastFlush = next;
         }
         return nextFlush;
@@ -165,26 +205,40 @@ public final class Volume {
         synchronized (this) {
             nextFlush = null;
         }
-        new VolumeIo(_ -> done.complete(null)).on(channels[0], null).flush();
+        ownOperation(done).flush();
     }
 
-    /** Completes when every read and change that is under way has ended. Any thread may call it. */
+    /** Completes when every read and write that is in flight now has ended. */
     public CompletableFuture<Void> barrier() {
         CompletableFuture<Void> done = new CompletableFuture<>();
-        channels[0]
-                .diskContext
-                .pollerExecutor()
-                .execute(() -> new VolumeIo(_ -> done.complete(null))
-                        .on(channels[0], null)
-                        .barrier());
+        firstPoller().execute(() -> ownOperation(done).barrier());
         return done;
     }
 
-    /** Lets nothing more start, and completes when the last operation has ended. The store can then be closed. */
+    /**
+     * Completes when every read, write and sync that is in flight now has ended. Later ones wait in the range lock until
+     * the result is closed, and so does {@link #drain}. Operations that take no range lock are not held: allocation
+     * queries, flushes of a store without a cache, and all I/O of a store that keeps no data.
+     */
+    public CompletableFuture<Hold> hold() {
+        CompletableFuture<Void> held = new CompletableFuture<>();
+        VolumeIo io = ownOperation(held);
+        firstPoller().execute(io::hold);
+        return held.thenApply(_ -> new Hold(io));
+    }
+
+    /** Operations on the target's own behalf run on the first poller. */
+    private VolumeIo ownOperation(CompletableFuture<Void> done) {
+        return new VolumeIo(_ -> done.complete(null)).on(channels[0], null);
+    }
+
+    private Executor firstPoller() {
+        return channels[0].diskContext().poller();
+    }
+
+    /** Refuses new operations, and completes when the last one has ended. The store can then be closed. */
     public CompletableFuture<Void> drain() {
-        if (ownership != null) {
-            ownership.close();
-        }
+        writeGuard.close();
         return CompletableFuture.allOf(
                 Stream.concat(Stream.of(channels).map(VolumeChannel::drain), Stream.of(reservations.close()))
                         .toArray(CompletableFuture<?>[]::new));

@@ -1,86 +1,123 @@
 package io.blockwire.target.volume;
 
+import io.blockwire.target.core.InflightLimit;
+import io.blockwire.target.store.DiskContext;
+import io.blockwire.target.store.Permits;
 import io.blockwire.target.telemetry.LatencyHistogram;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLongArray;
 import org.jspecify.annotations.Nullable;
 
-/** One poller's way to a volume, and its share of the volume's figures, which it alone writes. */
+/**
+ * One poller's access to one volume: its in-flight limit, its permits for the store, and its share of the volume's
+ * statistics. Hosts of all protocols on that poller share it. The poller owns it; other threads only read the statistics.
+ */
 public final class VolumeChannel {
-    /** So that a stalled volume leaves most of the poller's scratch memory to the others. */
+    /** The scratch buffers that one volume may hold, so that a stalled volume leaves most of them to the others. */
     private static final int SCRATCH_SHARE = 4;
 
-    /** What a volume counts. */
-    public enum Figure {
+    /** What a volume counts, for NVMe's SMART log and for {@code status}. */
+    public enum Statistic {
         READS,
         WRITES,
         BYTES_READ,
         BYTES_WRITTEN,
-        /** Everything that the store failed at, a full disk included. */
+        /** Every operation that the store failed, including for lack of space. */
         ERRORS,
         MEDIA_ERRORS
     }
 
-    private static final int FIGURES = Figure.values().length;
+    private static final int STATISTICS = Statistic.values().length;
 
-    public final LatencyHistogram latency = new LatencyHistogram();
+    private final Volume volume;
+    private final DiskContext diskContext;
+    private final int blockShift;
+    private final InflightLimit inflightLimit = new InflightLimit();
+    private final LatencyHistogram latency = new LatencyHistogram();
+    private final Permits[] plainPermits;
+    private final Permits[] scratchPermits;
+    private final AtomicLongArray statistics = new AtomicLongArray(STATISTICS);
 
-    final Volume volume;
-    final DiskContext diskContext;
-
-    /** What an operation needs before it may use the store, in the order of taking. */
-    final Permits[] plainPermits;
-
-    final Permits[] scratchPermits;
-
-    private final AtomicLongArray figures = new AtomicLongArray(FIGURES);
+    /** Operations that have begun and not ended. */
     private int active;
+
+    /** Set once the volume is being removed. It completes when {@code active} falls to 0. */
     private @Nullable CompletableFuture<Void> drained;
 
     VolumeChannel(Volume volume, DiskContext diskContext) {
         this.volume = volume;
         this.diskContext = diskContext;
-        Permits depth = new Permits(
-                volume.store() instanceof RbdStore
-                        ? RbdStore.DEPTH
-                        : diskContext.disks().depthPerFile());
+        blockShift = Integer.numberOfTrailingZeros(volume.blockSize());
+        Permits depth = new Permits(volume.store().queueDepth(diskContext));
         plainPermits = new Permits[] {depth};
-        scratchPermits = new Permits[] {new Permits(SCRATCH_SHARE), diskContext.scratchPermits, depth};
+        scratchPermits = new Permits[] {new Permits(SCRATCH_SHARE), diskContext.scratchPermits(), depth};
     }
 
     public Volume volume() {
         return volume;
     }
 
-    @SuppressWarnings("EnumOrdinal")
-    public void count(Figure figure, long amount) {
-        figures.setOpaque(figure.ordinal(), figures.getPlain(figure.ordinal()) + amount);
+    DiskContext diskContext() {
+        return diskContext;
+    }
+
+    /** The base-2 logarithm of the block size. */
+    public int blockShift() {
+        return blockShift;
+    }
+
+    /** The volume's size in blocks. */
+    public long blocks() {
+        return volume.size() >> blockShift;
+    }
+
+    /** Whether a range of blocks lies within the volume. {@code first} is an unsigned LBA. */
+    public boolean contains(long first, long count) {
+        return first >= 0 && first <= blocks() - count;
+    }
+
+    public InflightLimit inflightLimit() {
+        return inflightLimit;
+    }
+
+    public LatencyHistogram latency() {
+        return latency;
+    }
+
+    /** The permits that an operation needs before it may use the store, in the order in which it must take them. */
+    Permits[] permits(boolean needsScratch) {
+        return needsScratch ? scratchPermits : plainPermits;
     }
 
     @SuppressWarnings("EnumOrdinal")
-    long get(Figure figure) {
-        return figures.getOpaque(figure.ordinal());
+    public void count(Statistic statistic, long amount) {
+        statistics.setOpaque(statistic.ordinal(), statistics.getPlain(statistic.ordinal()) + amount);
     }
 
-    /** False once the volume is being removed. */
-    boolean admit() {
+    @SuppressWarnings("EnumOrdinal")
+    long get(Statistic statistic) {
+        return statistics.getOpaque(statistic.ordinal());
+    }
+
+    /** Counts an operation as begun, and returns false if the volume is being removed. Call {@link #end} either way. */
+    boolean begin() {
         active++;
         return drained == null;
     }
 
-    void onDone() {
+    void end() {
         if (--active == 0 && drained != null) {
             drained.complete(null);
         }
     }
 
-    /** Lets nothing more start. Any thread may call it; the future completes on the poller. */
+    /** Refuses new operations, and completes on the poller when the last has ended. Any thread may call it. */
     CompletableFuture<Void> drain() {
         CompletableFuture<Void> done = new CompletableFuture<>();
-        diskContext.pollerExecutor().execute(() -> {
+        diskContext.poller().execute(() -> {
             active++;
             drained = done;
-            onDone();
+            end();
         });
         return done;
     }

@@ -2,70 +2,79 @@ package io.blockwire.target.volume;
 
 import static java.util.Objects.requireNonNull;
 
-import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.pool.Segment;
+import io.blockwire.target.store.DiskContext;
+import io.blockwire.target.store.Permits;
+import io.blockwire.target.store.Resumable;
+import io.blockwire.target.store.StoreOp;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One operation on a volume. Its owner uses it again for each, on one poller.
+ * The state machine of one operation on a volume. A command owns one and reuses it. It belongs to that command's poller.
  *
  * <pre>
- *  gate -> permits -> reservation and tenure -> steps on the store -> give back permits and gate
+ *  range lock -> permits -> reservation and write guard -> store requests -> release permits and range lock
  * </pre>
  *
- * A durable write is a write and then a flush, each of which goes that way. An operation may finish before the call
- * that starts it returns.
+ * A durable (FUA) write is a write followed by a flush, and each of the two takes that path. An operation may finish
+ * before the call that starts it returns. Offsets and lengths are in bytes.
  */
-public final class VolumeIo extends Fifo.Member<VolumeIo> {
+public final class VolumeIo extends Resumable {
     private enum Stage {
         IDLE,
         ARRIVED,
-        AT_GATE,
-        AT_PERMITS,
-        /** By its {@link WriteOwnership}. */
-        HELD,
-        WORKING,
-        /** Between two pieces, so that a long operation in memory does not hold up its poller. */
+        AWAITS_RANGE_LOCK,
+        AWAITS_PERMIT,
+        AWAITS_WRITE_GUARD,
+        AT_STORE,
+        /** Yields between two chunks, so that a long operation on memory does not hold up its poller. */
         PAUSED,
+        /** A sync has failed, and that is being saved in the state folder before the host is told. */
         RECORDING_FAILURE
     }
 
-    /** Flushes take turns on a range that no block has: of two syncs at once, Linux tells only one of a failure. */
+    /**
+     * Flushes lock this offset, which no block has, so that they run one at a time. Linux reports a write-back error to
+     * only one of two concurrent syncs.
+     */
     private static final long FLUSH_RANGE = -1;
 
     final RangeLock.Place place = new RangeLock.Place();
 
-    @Nullable
-    VolumeIo nextResumed;
-
     private final Consumer<Outcome> onDone;
-    private final StoreOp op = new StoreOp(this);
+    private final StoreOp op = new StoreOp(this::onStoreDone);
+    private final ChunkedOperation chunks = new ChunkedOperation(this, op);
     private @Nullable VolumeChannel channel;
-    private @Nullable String host;
+    private @Nullable String registrant;
     private int epoch;
-
     private Operation operation = Operation.FLUSH;
+
+    /** The second half of a durable read or write; otherwise null. */
     private @Nullable Operation following;
+
     private long offset;
     private long length;
-    private long source;
     private @Nullable Segment data;
-    private @Nullable Segment expected;
-
     private Stage stage = Stage.IDLE;
-    private boolean gated;
+
+    /** Whether the operation holds the range lock, or is queued for it. */
+    private boolean inRangeLock;
+
     private int permitsHeld;
-    private @Nullable Segment scratch;
-    private long progress;
-    private long equal;
+
+    /** The number of the first sync that can satisfy this flush. */
     private long syncNeeded;
+
     private int errno;
     private boolean cancelled;
     private boolean deferred;
     private boolean zeroCopyAllowed;
     private long zeroCopyAddress;
+
+    /** Whether {@link #resume} is running, and whether its loop has another step to take. */
     private boolean advancing;
+
     private boolean again;
 
     /** {@code onDone} runs on the poller, and may start the next operation. */
@@ -73,32 +82,28 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
         this.onDone = onDone;
     }
 
-    /** Chooses the volume, and the host whose reservations count; with none, they don't. */
-    public VolumeIo on(VolumeChannel newChannel, @Nullable String newHost) {
+    /** Selects the volume, and the host to check against its reservations. With a null host they are not checked. */
+    public VolumeIo on(VolumeChannel newChannel, @Nullable String newRegistrant) {
         channel = newChannel;
-        host = newHost;
+        registrant = newRegistrant;
         return this;
     }
 
-    /** The volume's {@link Volume#epoch term} when the command arrived. */
-    public VolumeIo arrivedIn(int value) {
+    /** Sets the volume's {@link Volume#epoch epoch} as it was when the command arrived. */
+    public VolumeIo arrivedInEpoch(int value) {
         epoch = value;
         return this;
     }
 
-    /** Whether the next operation starts only in the poller's next pass. */
+    /** With true, the next operation starts in the poller's next pass instead of at once. */
     public VolumeIo defer(boolean value) {
         deferred = value;
         return this;
     }
 
-    VolumeChannel channel() {
-        return requireNonNull(channel);
-    }
-
     /**
-     * Fills the chain. With {@code durable}, only with what a power cut would leave. With {@code mayBorrow}, it may
-     * leave the chain as it is and make a {@link #zeroCopyAddress}.
+     * Reads into the chain. With {@code durable} it flushes first, so that it returns only data that survives a power
+     * cut. With {@code allowZeroCopy} it may leave the chain unfilled and set a {@link #zeroCopyAddress} instead.
      */
     public void read(long at, int bytes, @Nullable Segment chain, boolean durable, boolean allowZeroCopy) {
         data = chain;
@@ -106,7 +111,7 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
         start(durable ? Operation.FLUSH : Operation.READ, durable ? Operation.READ : null, at, bytes);
     }
 
-    /** Where the bytes of the read that has finished lie, or 0. Writes of them wait until {@link #endZeroCopy}. */
+    /** The address of a finished read's data in the store, or 0. Writes of that range wait for {@link #endZeroCopy}. */
     public long zeroCopyAddress() {
         return zeroCopyAddress;
     }
@@ -114,8 +119,7 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
     public void endZeroCopy() {
         if (zeroCopyAddress != 0) {
             zeroCopyAddress = 0;
-            leaveGate();
-            channel().onDone();
+            endHold();
         }
     }
 
@@ -124,66 +128,95 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
         change(Operation.WRITE, at, bytes, durable);
     }
 
-    /** Makes durable all that had finished when it was called. */
+    /** Makes durable every write that had completed before this call. */
     public void flush() {
-        start(channel().volume.ownership() == null ? Operation.FLUSH : Operation.PLAIN_FLUSH, null, 0, 0);
+        start(volume().writeGuard().isShared() ? Operation.UNORDERED_FLUSH : Operation.FLUSH, null, 0, 0);
     }
 
     public void discard(long at, long bytes) {
         change(Operation.DISCARD, at, bytes, false);
     }
 
-    /** With {@code sparse}, the space may be given back. */
+    /** Writes zeroes. With {@code sparse} the store may deallocate the range. */
     public void zero(long at, long bytes, boolean sparse, boolean durable) {
         change(sparse ? Operation.ZERO_SPARSE : Operation.ZERO, at, bytes, durable);
     }
 
     public void compare(long at, int bytes, @Nullable Segment chain) {
-        expected = chain;
+        chunks.setExpected(chain);
         start(Operation.COMPARE, null, at, bytes);
     }
 
-    /** Writes {@code chain} if the range holds {@code old}. No other change of the range comes in between. */
+    /** Writes {@code chain} if the range holds {@code old}. No other write of the range comes in between. */
     public void compareAndWrite(long at, int bytes, @Nullable Segment old, @Nullable Segment chain, boolean durable) {
-        expected = old;
+        chunks.setExpected(old);
         data = chain;
         change(Operation.COMPARE_AND_WRITE, at, bytes, durable);
     }
 
-    /** ORs the chain into the range. No other change of the range comes in between. */
+    /** Whether the compare of a {@link #compareAndWrite} has succeeded, whatever became of its write. */
+    public boolean hasCompared() {
+        return operation != Operation.COMPARE_AND_WRITE || chunks.progress() == length;
+    }
+
+    /** After a miscompare, the offset of the first differing byte. */
+    public long equalBytes() {
+        return chunks.equalBytes();
+    }
+
+    /** ORs the chain into the range. No other write of the range comes in between. */
     public void or(long at, int bytes, @Nullable Segment chain, boolean durable) {
         data = chain;
         change(Operation.OR, at, bytes, durable);
     }
 
-    /** Finds the run of data, or the hole, that a range starts with. */
+    /** Finds the run of data, or the hole, at the start of a range. See {@link #runLength} and {@link #isHole}. */
     public void map(long at, long bytes) {
         start(Operation.MAP, null, at, bytes);
     }
 
-    /** After a {@link #map}. */
     public long runLength() {
-        return op.bytes;
+        return op.bytes();
     }
 
     public boolean isHole() {
-        return op.hole;
+        return op.isHole();
     }
 
-    /** After a miscompare: how many bytes were equal. */
-    public long equalBytes() {
-        return equal;
-    }
-
-    /** The ranges must not overlap. */
+    /** Copies within the volume. The two ranges must not overlap. */
     public void copy(long from, long to, long bytes, boolean durable) {
-        source = from;
+        chunks.setSource(from);
         change(Operation.COPY, to, bytes, durable);
     }
 
-    /** Finishes when every read and change that began before it has ended. */
+    /** Finishes when every read and write that began before this call has ended. */
     public void barrier() {
         start(Operation.BARRIER, null, 0, Long.MAX_VALUE);
+    }
+
+    /** Locks all blocks and the flush range, and keeps them locked until {@link #endHold}. */
+    void hold() {
+        start(Operation.HOLD, null, FLUSH_RANGE, Long.MAX_VALUE);
+    }
+
+    /** Releases the range lock that a hold or a zero-copy read has kept. */
+    void endHold() {
+        unlockRange();
+        channel().end();
+    }
+
+    /** Ends a waiting operation at once, and any other before its next store request. A request in flight completes. */
+    public void cancel() {
+        cancelled = true;
+        if (stage == Stage.AWAITS_RANGE_LOCK && volume().rangeLock().withdraw(this)) {
+            inRangeLock = false;
+            finish(Outcome.CANCELLED);
+        } else if (stage == Stage.AWAITS_PERMIT && permits()[permitsHeld - 1].withdraw(this)) {
+            permitsHeld--;
+            finish(Outcome.CANCELLED);
+        } else if (stage == Stage.AWAITS_WRITE_GUARD && volume().writeGuard().withdraw(this)) {
+            finish(Outcome.CANCELLED);
+        }
     }
 
     private void change(Operation change, long at, long bytes, boolean durable) {
@@ -199,34 +232,15 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
         stage = Stage.ARRIVED;
         if (deferred) {
             deferred = false;
-            channel().diskContext.resume(this);
+            resumeOnPoller();
         } else {
-            advance();
+            resume();
         }
     }
 
-    /** Whether a compare-and-write got past its compare. */
-    public boolean hasCompared() {
-        return operation != Operation.COMPARE_AND_WRITE || progress == length;
-    }
-
-    /** Ends it at once if it only waits, and otherwise before its next step. What the store has, it finishes. */
-    public void cancel() {
-        cancelled = true;
-        if (stage == Stage.AT_GATE && channel().volume.rangeLock.withdraw(this)) {
-            gated = false;
-            finish(Outcome.CANCELLED);
-        } else if (stage == Stage.AT_PERMITS && permits()[permitsHeld - 1].withdraw(this)) {
-            permitsHeld--;
-            finish(Outcome.CANCELLED);
-        } else if (stage == Stage.HELD
-                && requireNonNull(channel().volume.ownership()).withdraw(this)) {
-            finish(Outcome.CANCELLED);
-        }
-    }
-
-    /** Goes on after a wait. It loops where it could recurse: a store in memory finishes each step at once. */
-    void advance() {
+    /** Takes the next step. A store in memory completes each request at once, so this loops instead of recursing. */
+    @Override
+    protected void resume() {
         again = true;
         if (!advancing) {
             advancing = true;
@@ -234,10 +248,10 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
                 again = false;
                 switch (stage) {
                     case ARRIVED -> arrive();
-                    case AT_GATE, AT_PERMITS, HELD -> takePermits();
-                    case WORKING -> afterStep();
-                    case PAUSED -> readPiece();
-                    case RECORDING_FAILURE -> finish(channel().volume.syncs().outcome());
+                    case AWAITS_RANGE_LOCK, AWAITS_PERMIT, AWAITS_WRITE_GUARD -> takePermits();
+                    case AT_STORE -> afterStoreRequest();
+                    case PAUSED -> readChunk();
+                    case RECORDING_FAILURE -> finish(volume().syncs().outcome());
                     case IDLE -> throw new IllegalStateException("nothing was started");
                 }
             }
@@ -246,208 +260,194 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
     }
 
     private void arrive() {
-        progress = 0;
-        if (channel().admit() || operation == Operation.BARRIER) {
-            enterGate();
+        chunks.reset();
+        if (channel().begin() || operation.isBarrier()) {
+            lockRange();
         } else {
             finish(Outcome.GONE);
         }
     }
 
-    private void enterGate() {
-        Volume volume = channel().volume;
-        stage = Stage.AT_GATE;
+    private void lockRange() {
+        Volume volume = volume();
+        stage = Stage.AWAITS_RANGE_LOCK;
         if (operation == Operation.FLUSH && volume.store().hasCache()) {
-            gated = true;
+            inRangeLock = true;
             syncNeeded = volume.syncs().started + 1;
-            again = volume.rangeLock.enter(this, FLUSH_RANGE, FLUSH_RANGE + 1, true);
+            again = volume.rangeLock().enter(this, FLUSH_RANGE, FLUSH_RANGE + 1, true);
         } else {
-            gated = operation.hasRange() && volume.store().keepsData();
-            again = !gated || volume.rangeLock.enter(this, offset, offset + length, !operation.onlyReads());
+            inRangeLock = operation.hasRange() && volume.store().keepsData();
+            again = !inRangeLock || volume.rangeLock().enter(this, offset, offset + length, !operation.onlyReads());
         }
-    }
-
-    private Permits[] permits() {
-        return operation.needsScratch() ? channel().scratchPermits : channel().plainPermits;
     }
 
     private void takePermits() {
         Permits[] needed = permits();
-        stage = Stage.AT_PERMITS;
+        stage = Stage.AWAITS_PERMIT;
         while (!cancelled && permitsHeld < needed.length) {
             if (!needed[permitsHeld++].take(this)) {
                 return;
             }
         }
-        Outcome verdict = cancelled ? Outcome.CANCELLED : admit();
-        stage = verdict == null ? Stage.HELD : Stage.WORKING;
-        if (verdict == Outcome.OK) {
-            firstStep();
-        } else if (verdict != null) {
-            finish(verdict);
+        Outcome access = cancelled ? Outcome.CANCELLED : checkAccess();
+        stage = access == null ? Stage.AWAITS_WRITE_GUARD : Stage.AT_STORE;
+        if (access == Outcome.OK) {
+            firstStoreRequest();
+        } else if (access != null) {
+            finish(access);
         }
     }
 
-    /** It comes last, so that nothing that waited gets past a later fence. Null if it is held. */
-    private @Nullable Outcome admit() {
-        Volume volume = channel().volume;
+    /**
+     * Checks the reservations and the write guard. This is the last step before the store, so that an operation cannot
+     * wait past the fencing of its host and then still run. Returns null if the write guard makes the operation wait.
+     */
+    private @Nullable Outcome checkAccess() {
+        if (registrant == null && !operation.changesBlocks()) {
+            return Outcome.OK;
+        }
+        Volume volume = volume();
         boolean writes = !operation.onlyReads() && following != Operation.READ;
-        boolean allowed = host == null || volume.reservations().current().allows(host, writes);
-        WriteOwnership ownership = volume.ownership();
-        if (ownership == null || (host == null && !operation.changesBlocks())) {
-            return allowed ? Outcome.OK : Outcome.CONFLICT;
-        }
-        return ownership.admit(this, allowed, operation.changesBlocks(), epoch);
+        boolean allowed = registrant == null || volume.reservations().current().allows(registrant, writes);
+        return volume.writeGuard().admit(this, allowed, operation.changesBlocks(), epoch);
     }
 
-    private void firstStep() {
+    private void firstStoreRequest() {
         switch (operation) {
             case READ -> startRead();
-            case WRITE -> op.start(StoreOp.Action.WRITE, offset, length, data);
-            case DISCARD -> op.start(StoreOp.Action.DISCARD, offset, length, null);
-            case ZERO -> op.start(StoreOp.Action.ZERO, offset, length, null);
-            case ZERO_SPARSE -> op.start(StoreOp.Action.ZERO_SPARSE, offset, length, null);
-            case MAP -> op.start(StoreOp.Action.MAP, offset, length, null);
+            case WRITE -> startOnStore(StoreOp.Action.WRITE, offset, length, data);
+            case DISCARD -> startOnStore(StoreOp.Action.DISCARD, offset, length, null);
+            case ZERO -> startOnStore(StoreOp.Action.ZERO, offset, length, null);
+            case ZERO_SPARSE -> startOnStore(StoreOp.Action.ZERO_SPARSE, offset, length, null);
+            case MAP -> startOnStore(StoreOp.Action.MAP, offset, length, null);
             case FLUSH -> sync();
-            case PLAIN_FLUSH -> op.start(StoreOp.Action.SYNC, 0, 0, null);
+            case UNORDERED_FLUSH -> startOnStore(StoreOp.Action.SYNC, 0, 0, null);
             case BARRIER -> finish(Outcome.OK);
-            case COMPARE_AND_WRITE -> startCompareAndWrite(requireNonNull(expected));
-            case COMPARE, OR, COPY -> startPieces();
+            case HOLD -> finishKeepingRangeLock();
+            case COMPARE_AND_WRITE -> startCompareAndWrite(chunks.expected());
+            case COMPARE, OR, COPY -> startChunks();
         }
     }
 
-    private void startCompareAndWrite(Segment old) {
-        if (channel().volume.store().comparesAndWrites(length)
-                && Math.min(old.length(), requireNonNull(data).length()) >= length) {
-            op.expected = old.address();
-            op.start(StoreOp.Action.COMPARE_AND_WRITE, offset, length, data);
-        } else {
-            startPieces();
-        }
-    }
-
-    private void startPieces() {
-        scratch = channel().diskContext.takeScratch();
-        readPiece();
+    void startOnStore(StoreOp.Action action, long at, long bytes, @Nullable Segment chain) {
+        op.prepare(context(), action, at, bytes, chain).startOn(volume().store());
     }
 
     private void startRead() {
-        zeroCopyAddress = zeroCopyAllowed ? channel().volume.store().addressOf(offset, length) : 0;
+        zeroCopyAddress = zeroCopyAllowed ? volume().store().addressOf(offset, length) : 0;
         if (zeroCopyAddress == 0) {
-            op.start(StoreOp.Action.READ, offset, length, data);
+            startOnStore(StoreOp.Action.READ, offset, length, data);
         } else {
-            givePermits();
-            stage = Stage.IDLE;
-            onDone.accept(Outcome.OK);
+            finishKeepingRangeLock();
         }
     }
 
-    /** A sync that began after this flush arrived serves it too. */
+    /** One sync satisfies every flush that arrived before the sync started. */
     private void sync() {
-        SyncState syncs = channel().volume.syncs();
-        if (!gated || syncs.hasFailed() || syncs.done >= syncNeeded) {
+        SyncState syncs = volume().syncs();
+        if (!inRangeLock || syncs.hasFailed() || syncs.done >= syncNeeded) {
             finish(syncs.outcome());
         } else {
             syncNeeded = syncs.started + 1;
             syncs.started = syncNeeded;
-            op.start(StoreOp.Action.SYNC, 0, 0, null);
+            startOnStore(StoreOp.Action.SYNC, 0, 0, null);
         }
     }
 
-    private void readPiece() {
-        stage = Stage.WORKING;
-        Segment piece = requireNonNull(scratch);
-        int bytes = (int) Math.min(length - progress, DiskContext.SCRATCH_BYTES);
-        long from = operation == Operation.COPY ? source : offset;
-        op.start(StoreOp.Action.READ, from + progress, bytes, piece.set(piece.address(), bytes, null));
+    private void startCompareAndWrite(Segment old) {
+        if (volume().store().comparesAndWrites(length)
+                && Math.min(old.length(), requireNonNull(data).length()) >= length) {
+            op.expect(old.address());
+            startOnStore(StoreOp.Action.COMPARE_AND_WRITE, offset, length, data);
+        } else {
+            startChunks();
+        }
     }
 
-    void onStepDone(int error) {
+    private void startChunks() {
+        chunks.takeScratch();
+        readChunk();
+    }
+
+    private void readChunk() {
+        stage = Stage.AT_STORE;
+        chunks.readChunk(operation, offset, length);
+    }
+
+    private void onStoreDone(int error) {
         errno = error;
-        advance();
+        resume();
     }
 
-    private void afterStep() {
+    private void afterStoreRequest() {
         if (errno != 0) {
             fail();
         } else if (operation == Operation.FLUSH) {
-            channel().volume.syncs().done = syncNeeded;
+            volume().syncs().done = syncNeeded;
             finish(Outcome.OK);
-        } else if (op.action == StoreOp.Action.COMPARE_AND_WRITE) {
-            progress = op.progress;
-            equal = progress;
-            finish(progress == length ? Outcome.OK : Outcome.MISCOMPARE);
-        } else if (scratch == null || (operation == Operation.COMPARE_AND_WRITE && progress == length)) {
+        } else if (op.action() == StoreOp.Action.COMPARE_AND_WRITE) {
+            chunks.onComparedByStore(op.progress());
+            finish(hasCompared() ? Outcome.OK : Outcome.MISCOMPARE);
+        } else if (!chunks.hasScratch() || (operation == Operation.COMPARE_AND_WRITE && hasCompared())) {
             finish(Outcome.OK);
         } else if (cancelled) {
             finish(Outcome.CANCELLED);
         } else {
-            afterPiece(scratch);
-        }
-    }
-
-    private void afterPiece(Segment piece) {
-        long mismatch = operation.rewrites()
-                ? -1
-                : requireNonNull(expected).mismatch(progress, piece.address(), piece.length());
-        if (operation.rewrites() && op.action == StoreOp.Action.READ) {
-            if (operation == Operation.OR) {
-                requireNonNull(data).orInto(progress, piece.address(), piece.length());
+            switch (chunks.onChunk(operation, offset, length, data)) {
+                case IN_PROGRESS -> {}
+                case CHUNK_DONE -> {
+                    stage = Stage.PAUSED;
+                    resumeOnPoller();
+                }
+                case DONE -> finish(Outcome.OK);
+                case MISCOMPARE -> finish(Outcome.MISCOMPARE);
             }
-            op.start(StoreOp.Action.WRITE, offset + progress, piece.length(), piece);
-        } else if (mismatch >= 0) {
-            equal = progress + mismatch;
-            finish(Outcome.MISCOMPARE);
-        } else if ((progress += piece.length()) < length) {
-            stage = Stage.PAUSED;
-            channel().diskContext.resume(this);
-        } else if (operation == Operation.COMPARE_AND_WRITE) {
-            op.start(StoreOp.Action.WRITE, offset, length, data);
-        } else {
-            finish(Outcome.OK);
         }
     }
 
     private void fail() {
-        VolumeChannel on = channel();
-        Outcome outcome = Outcome.of(errno, op.action == StoreOp.Action.READ);
+        Outcome outcome = Outcome.of(errno, op.action() == StoreOp.Action.READ);
         boolean syncFailed = operation == Operation.FLUSH && outcome != Outcome.ELSEWHERE;
         if (syncFailed && outcome != Outcome.NO_SPACE) {
             outcome = Outcome.WRITE_ERROR;
         }
-        on.volume.lastError = errno;
-        on.count(VolumeChannel.Figure.ERRORS, 1);
-        on.count(
-                VolumeChannel.Figure.MEDIA_ERRORS,
-                outcome == Outcome.READ_ERROR || outcome == Outcome.WRITE_ERROR ? 1 : 0);
+        boolean mediaError = outcome == Outcome.READ_ERROR || outcome == Outcome.WRITE_ERROR;
+        volume().onStoreError(errno);
+        channel().count(VolumeChannel.Statistic.ERRORS, 1);
+        channel().count(VolumeChannel.Statistic.MEDIA_ERRORS, mediaError ? 1 : 0);
         if (syncFailed) {
             stage = Stage.RECORDING_FAILURE;
-            on.volume.syncs().fail(outcome, () -> on.diskContext.resume(this));
+            volume().syncs().fail(outcome, this::resumeOnPoller);
         } else {
             finish(outcome);
         }
     }
 
     private void finish(Outcome outcome) {
-        VolumeChannel on = channel();
-        if (scratch != null) {
-            on.diskContext.giveScratch(scratch);
-            scratch = null;
-        }
+        chunks.giveScratch();
         givePermits();
-        leaveGate();
+        unlockRange();
         if (outcome == Outcome.OK && following != null) {
-            host = following == Operation.FLUSH
-                    ? null
-                    : host; // what has landed is synced, whoever has been fenced since
+            // A write that has reached the store is synced even if its host has been fenced since.
+            registrant = following == Operation.FLUSH ? null : registrant;
             operation = following;
             following = null;
-            enterGate();
+            lockRange();
         } else {
             stage = Stage.IDLE;
-            on.onDone();
+            channel().end();
             onDone.accept(outcome);
         }
+    }
+
+    private void finishKeepingRangeLock() {
+        givePermits();
+        stage = Stage.IDLE;
+        onDone.accept(Outcome.OK);
+    }
+
+    private Permits[] permits() {
+        return channel().permits(operation.needsScratch());
     }
 
     private void givePermits() {
@@ -456,10 +456,23 @@ public final class VolumeIo extends Fifo.Member<VolumeIo> {
         }
     }
 
-    private void leaveGate() {
-        if (gated) {
-            gated = false;
-            channel().volume.rangeLock.leave(this);
+    private void unlockRange() {
+        if (inRangeLock) {
+            inRangeLock = false;
+            volume().rangeLock().leave(this);
         }
+    }
+
+    private VolumeChannel channel() {
+        return requireNonNull(channel);
+    }
+
+    private Volume volume() {
+        return channel().volume();
+    }
+
+    @Override
+    protected DiskContext context() {
+        return channel().diskContext();
     }
 }

@@ -1,5 +1,6 @@
 /**
- * Where the data lives. A volume knows no protocol, and is reached through one channel for each poller.
+ * Volumes: a store, together with the ordering, durability and reservation rules that apply to every host. A volume
+ * knows no protocol. Start at {@link io.blockwire.target.volume.VolumeIo}, which runs one operation.
  */
 @NullMarked
 package io.blockwire.target.volume;

@@ -64,7 +64,7 @@ class GatewayTest {
     @Test
     void theFirstToComeIsPreferredAndBothRead() {
         assertThat(List.of(a.shown(), b.shown())).containsExactly(PathState.OPTIMIZED, PathState.NON_OPTIMIZED);
-        assertThat(List.of(a.node.gateway.lease.seat(), b.node.gateway.lease.seat()))
+        assertThat(List.of(a.node.gateway.lease.gatewayId(), b.node.gateway.lease.gatewayId()))
                 .containsExactly(1, 2);
         b.disk.read();
         pool.pass(60_000);
@@ -208,8 +208,8 @@ class GatewayTest {
         a.node.running = false;
         pool.pass(300);
         assertThat(b.shown()).isEqualTo(PathState.OPTIMIZED);
-        assertThat(new Server("c").node.gateway.lease.seat()).isEqualTo(3);
-        assertThat(new Server("a").node.gateway.lease.seat()).isOne();
+        assertThat(new Server("c").node.gateway.lease.gatewayId()).isEqualTo(3);
+        assertThat(new Server("a").node.gateway.lease.gatewayId()).isOne();
         assertThat(pool.blocked).isEmpty();
     }
 
@@ -233,7 +233,7 @@ class GatewayTest {
         List<Server> more =
                 IntStream.range(0, 7).mapToObj(i -> new Server("more" + i)).toList();
         pool.pass(10_000);
-        assertThat(more.get(5).node.gateway.lease.seat()).isEqualTo(8);
+        assertThat(more.get(5).node.gateway.lease.gatewayId()).isEqualTo(8);
         assertThat(more.get(6).node.gateway.lease.loss()).contains("can have no more");
     }
 

@@ -51,7 +51,9 @@ class TwoGatewaysTest extends ScsiSiteTest {
     }
 
     private static int seatOf(Site gateway) {
-        return gateway.volumeEntry("default/1").volume().ownership().lease().seat();
+        return ((WriteOwnership) gateway.volumeEntry("default/1").volume().writeGuard())
+                .lease()
+                .gatewayId();
     }
 
     private void passTimeUntil(BooleanSupplier condition) {

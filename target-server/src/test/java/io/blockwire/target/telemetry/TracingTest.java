@@ -67,7 +67,7 @@ class TracingTest extends ScsiSiteTest {
         pass(800);
         site.target.faults().hold(ours, true);
         site.disks.release();
-        site.target.until(() -> site.volumeEntry("default/1").volume().total(VolumeChannel.Figure.READS) == 1);
+        site.target.until(() -> site.volumeEntry("default/1").volume().total(VolumeChannel.Statistic.READS) == 1);
         pass(200);
         site.target.faults().hold(ours, false);
         io.next();

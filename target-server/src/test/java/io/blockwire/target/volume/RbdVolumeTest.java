@@ -6,6 +6,8 @@ import io.blockwire.fabric.ceph.CephPool;
 import io.blockwire.fabric.ceph.RbdImage;
 import io.blockwire.fabric.testing.Ceph;
 import io.blockwire.fabric.testing.Rig;
+import io.blockwire.target.ceph.Lease;
+import io.blockwire.target.ceph.WriteOwnership;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.ScsiHost;
@@ -152,7 +154,7 @@ class RbdVolumeTest extends ScsiSiteTest {
         RawQueue admin = site.start(exporting("rbd:rbd/" + ceph.image(8), "ram:1M") + ceph.table())
                 .admin();
         RawQueue io = admin.ioQueue(1, 16);
-        Lease lease = site.volumeEntry("default/1").volume().ownership().lease();
+        Lease lease = ((WriteOwnership) site.volumeEntry("default/1").volume().writeGuard()).lease();
         ceph.control("pause");
         try {
             io.send(Capsule.write(0, 1).cid(1).carrying(filled(512, 1)));

@@ -1,7 +1,11 @@
 package io.blockwire.target.volume;
 
 import io.blockwire.fabric.disk.DiskQueue;
+import io.blockwire.target.ceph.WriteOwnership;
 import io.blockwire.target.reservation.Reservations;
+import io.blockwire.target.store.DiskContext;
+import io.blockwire.target.store.Store;
+import io.blockwire.target.store.StoreOp;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
@@ -19,16 +23,17 @@ public final class SharedVolume implements Store {
 
     public SharedVolume(WriteOwnership ownership, Reservations reservations) {
         this.ownership = ownership;
-        volume = new Volume(this, UUID.randomUUID(), 512, reservations, SyncState.unfailing(), List.of(diskContext));
-        volume.setShape(1 << 20, !ownership.isWritable());
+        volume = new Volume(
+                this, ownership, UUID.randomUUID(), 512, reservations, SyncState.unfailing(), List.of(diskContext));
+        volume.setSizeAndAccess(1 << 20, !ownership.isWritable());
     }
 
     private VolumeIo io() {
-        return new VolumeIo(outcomes::add).on(volume.route(0).channel(), "host");
+        return new VolumeIo(outcomes::add).on(volume.channel(0), "host");
     }
 
     public VolumeIo write(int epoch) {
-        VolumeIo io = io().arrivedIn(epoch);
+        VolumeIo io = io().arrivedInEpoch(epoch);
         io.write(0, 512, null, false);
         return io;
     }
@@ -56,13 +61,8 @@ public final class SharedVolume implements Store {
     }
 
     @Override
-    public WriteOwnership ownership() {
-        return ownership;
-    }
-
-    @Override
     public void start(StoreOp op) {
-        if (op.action == StoreOp.Action.WRITE) {
+        if (op.action() == StoreOp.Action.WRITE) {
             writes.add(op);
         } else {
             op.finish(0);

@@ -1,4 +1,4 @@
-package io.blockwire.target.volume;
+package io.blockwire.target.ceph;
 
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
@@ -16,7 +16,7 @@ public final class Lease {
     final LongSupplier clock;
 
     private final String cluster;
-    private volatile int seat;
+    private volatile int gatewayId;
     private volatile long endsNs;
     private volatile boolean alone = true;
     private volatile String loss = "";
@@ -32,12 +32,12 @@ public final class Lease {
     }
 
     /** From 1. No other gateway of the pool has it. */
-    public int seat() {
-        return seat;
+    public int gatewayId() {
+        return gatewayId;
     }
 
-    public void renew(int ownSeat, long fromNs, boolean noOthers) {
-        seat = ownSeat;
+    public void renew(int ownId, long fromNs, boolean noOthers) {
+        gatewayId = ownId;
         alone = noOthers;
         endsNs = fromNs + LENGTH_NS;
     }

@@ -1,4 +1,4 @@
-package io.blockwire.target.volume;
+package io.blockwire.target.store;
 
 import io.blockwire.fabric.linux.Mapping;
 import io.blockwire.fabric.pool.Segment;

@@ -1,7 +1,11 @@
-package io.blockwire.target.volume;
+package io.blockwire.target.ceph;
 
 import io.blockwire.target.config.PathState;
+import io.blockwire.target.store.Resumable;
+import io.blockwire.target.volume.Outcome;
+import io.blockwire.target.volume.WriteGuard;
 import java.util.LinkedHashSet;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -14,9 +18,9 @@ import org.jspecify.annotations.Nullable;
  * <p>A change is carried out only in the term in which it arrived. One that has waited for its gateway's turn may
  * since have been sent through another and overwritten, so its host must send it again.
  */
-public final class WriteOwnership {
+public final class WriteOwnership implements WriteGuard {
     /** In place of a term: another gateway has the volume, and a change asks for it. */
-    static final int NOT_OWNER = 0;
+    private static final int NOT_OWNER = 0;
 
     /** The changes of the last term are still ending. */
     private static final int ENDING = -1;
@@ -27,12 +31,12 @@ public final class WriteOwnership {
     private static final long QUIET_NS = TimeUnit.SECONDS.toNanos(1);
 
     private final Lease lease;
-    private final Set<VolumeIo> held = new LinkedHashSet<>();
+    private final Set<Resumable> held = new LinkedHashSet<>();
     private volatile Supplier<CompletableFuture<Void>> barrier = () -> CompletableFuture.completedFuture(null);
     private volatile int epoch = NOT_OWNER;
     private volatile boolean writable;
     private volatile boolean wanted;
-    private volatile PathState shown = PathState.NON_OPTIMIZED;
+    private volatile PathState pathState = PathState.NON_OPTIMIZED;
     private int epochs;
     private long quietEndsNs;
     private boolean closed;
@@ -46,7 +50,23 @@ public final class WriteOwnership {
         return lease;
     }
 
-    void setBarrier(Supplier<CompletableFuture<Void>> value) {
+    @Override
+    public boolean isShared() {
+        return true;
+    }
+
+    @Override
+    public Optional<GatewayId> gatewayId() {
+        return Optional.of(new GatewayId(lease.cluster(), lease.gatewayId()));
+    }
+
+    @Override
+    public Optional<String> fenceCause() {
+        return lease.isLost() ? Optional.of(lease.loss()) : Optional.empty();
+    }
+
+    @Override
+    public void setBarrier(Supplier<CompletableFuture<Void>> value) {
         barrier = value;
     }
 
@@ -55,7 +75,8 @@ public final class WriteOwnership {
         return barrier.get();
     }
 
-    void setWritable(boolean value) {
+    @Override
+    public void setWritable(boolean value) {
         writable = value;
     }
 
@@ -63,7 +84,8 @@ public final class WriteOwnership {
         return writable;
     }
 
-    int epoch() {
+    @Override
+    public int epoch() {
         return epoch;
     }
 
@@ -77,14 +99,14 @@ public final class WriteOwnership {
     }
 
     /** Null if the operation is held: it is then resumed, to ask again. */
-    @Nullable
-    Outcome admit(VolumeIo io, boolean allowed, boolean changes, int arrivedIn) {
+    @Override
+    public @Nullable Outcome admit(Resumable io, boolean allowed, boolean changes, int arrivedIn) {
         return allowed && (!changes || (arrivedIn > NOT_OWNER && arrivedIn == epoch)) && lease.isValid()
                 ? Outcome.OK
                 : holdOrRefuse(io, allowed, changes, arrivedIn);
     }
 
-    private synchronized @Nullable Outcome holdOrRefuse(VolumeIo io, boolean allowed, boolean changes, int arrivedIn) {
+    private synchronized @Nullable Outcome holdOrRefuse(Resumable io, boolean allowed, boolean changes, int arrivedIn) {
         boolean valid = lease.isValid();
         if (lease.isHopeless()) {
             return Outcome.ELSEWHERE;
@@ -105,13 +127,14 @@ public final class WriteOwnership {
     }
 
     /** Takes out one that is still held. False if it has been resumed. */
-    synchronized boolean withdraw(VolumeIo io) {
+    @Override
+    public synchronized boolean withdraw(Resumable io) {
         return held.remove(io);
     }
 
     /** Has the operations that are held ask again. */
     public synchronized void release() {
-        held.forEach(io -> io.channel().diskContext.resume(io));
+        held.forEach(Resumable::resumeOnPoller);
         held.clear();
     }
 
@@ -136,25 +159,28 @@ public final class WriteOwnership {
     }
 
     /** What hosts are told of this gateway as a path to the volume. */
-    public PathState shown() {
-        return shown;
+    @Override
+    public PathState pathState() {
+        return pathState;
     }
 
-    /** Call it ten times a second. Returns whether {@link #shown} has changed. */
+    /** Call it ten times a second. Returns whether {@link #pathState} has changed. */
+    @Override
     public synchronized boolean tick() {
         if (epoch == QUIET && lease.clock.getAsLong() - quietEndsNs >= 0) {
             epoch = NOT_OWNER;
         }
-        PathState before = shown;
-        shown = lease.isHopeless()
+        PathState before = pathState;
+        pathState = lease.isHopeless()
                 ? PathState.INACCESSIBLE
                 : isOurs() || !writable ? PathState.OPTIMIZED : PathState.NON_OPTIMIZED;
         release();
-        return shown != before;
+        return pathState != before;
     }
 
     /** Holds nothing from now on. */
-    synchronized void close() {
+    @Override
+    public synchronized void close() {
         closed = true;
         release();
     }

@@ -1,4 +1,4 @@
-package io.blockwire.target.volume;
+package io.blockwire.target.store;
 
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.linux.Errno;
@@ -30,7 +30,7 @@ public final class RamStore implements Store {
 
     @Override
     public void start(StoreOp op) {
-        switch (op.action) {
+        switch (op.action()) {
             case READ, WRITE -> transfer(op);
             case SYNC, MAP -> op.finish(0);
             case DISCARD, ZERO, ZERO_SPARSE -> zero(op);
@@ -39,12 +39,12 @@ public final class RamStore implements Store {
     }
 
     private void transfer(StoreOp op) {
-        boolean read = op.action == StoreOp.Action.READ;
+        boolean read = op.action() == StoreOp.Action.READ;
         Mapping[] all = pieces;
         int piece = 0;
-        long at = op.position;
-        long left = op.bytes;
-        for (Segment segment = op.data; segment != null && left > 0; segment = segment.next()) {
+        long at = op.position();
+        long left = op.bytes();
+        for (Segment segment = op.chain(); segment != null && left > 0; segment = segment.next()) {
             long length = Math.min(segment.length(), left);
             left -= length;
             for (long done = 0; done < length; ) {
@@ -81,15 +81,15 @@ public final class RamStore implements Store {
 
     private void zero(StoreOp op) {
         Mapping[] all = pieces;
-        while (op.progress < op.bytes) {
+        while (op.progress() < op.bytes()) {
             int piece = 0;
-            long at = op.position + op.progress;
+            long at = op.position() + op.progress();
             while (at >= all[piece].size()) {
                 at -= all[piece++].size();
             }
             long start = all[piece].address() + at;
-            long count = Math.min(op.bytes - op.progress, all[piece].size() - at);
-            op.progress += count;
+            long count = Math.min(op.bytes() - op.progress(), all[piece].size() - at);
+            boolean _ = op.advance(count);
             if (count >= DROP_FROM) {
                 long firstPage = Memory.alignUp(start, Memory.PAGE);
                 long endOfPages = (start + count) & -Memory.PAGE;

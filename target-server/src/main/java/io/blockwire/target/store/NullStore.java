@@ -1,4 +1,4 @@
-package io.blockwire.target.volume;
+package io.blockwire.target.store;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Segment;
@@ -7,8 +7,8 @@ import io.blockwire.fabric.pool.Segment;
 public final class NullStore implements Store {
     @Override
     public void start(StoreOp op) {
-        if (op.action == StoreOp.Action.READ) {
-            for (Segment segment = op.data; segment != null; segment = segment.next()) {
+        if (op.action() == StoreOp.Action.READ) {
+            for (Segment segment = op.chain(); segment != null; segment = segment.next()) {
                 Memory.zero(segment.address(), segment.length());
             }
         }

@@ -1,15 +1,18 @@
-package io.blockwire.target.volume;
+package io.blockwire.target.ceph;
 
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.ceph.RbdImage;
 import io.blockwire.fabric.ceph.RbdQueue;
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.linux.Errno;
+import io.blockwire.target.store.DiskContext;
+import io.blockwire.target.store.Store;
+import io.blockwire.target.store.StoreOp;
 
 /** An image or snapshot in Ceph. With no cache, a write is durable when it ends. */
 public final class RbdStore implements Store {
     /** The operations that each poller has under way on one image. */
-    static final int DEPTH = 128;
+    private static final int DEPTH = 128;
 
     /** One discard or zeroing covers at most this much, since librbd starts on all of its objects at once. */
     private static final long STRIDE = 128L << 20;
@@ -25,9 +28,19 @@ public final class RbdStore implements Store {
         this.claim = claim;
     }
 
-    @Override
+    /** The write guard that the image's volume must be given. */
     public WriteOwnership ownership() {
         return ownership;
+    }
+
+    @Override
+    public int queueDepth(DiskContext context) {
+        return DEPTH;
+    }
+
+    @Override
+    public Condition condition() {
+        return new Condition(false, false, image.size());
     }
 
     /** In whole blocks. Anyone may have resized it. It does not block. */
@@ -37,11 +50,16 @@ public final class RbdStore implements Store {
 
     @Override
     public void start(StoreOp op) {
-        switch (op.action) {
+        switch (op.action()) {
             case READ -> transfer(op, DiskOp.Kind.READ);
             case WRITE -> transfer(op, DiskOp.Kind.WRITE);
             case COMPARE_AND_WRITE ->
-                op.rbd().submit(image, op.set(DiskOp.Kind.WRITE, 0, op.position, op.bytes, op.data, 0), op.expected);
+                op.context()
+                        .rbd()
+                        .submit(
+                                image,
+                                op.set(DiskOp.Kind.WRITE, 0, op.position(), op.bytes(), op.chain(), 0),
+                                op.expected());
             case SYNC -> {
                 if (ownership.isOurs()) {
                     transfer(op, DiskOp.Kind.SYNC);
@@ -57,12 +75,16 @@ public final class RbdStore implements Store {
     }
 
     private void transfer(StoreOp op, DiskOp.Kind kind) {
-        op.rbd().submit(image, op.set(kind, 0, op.position, op.bytes, op.data, 0));
+        op.context().rbd().submit(image, op.set(kind, 0, op.position(), op.bytes(), op.chain(), 0));
     }
 
     private void stride(StoreOp op, DiskOp.Kind kind) {
-        long at = op.position + op.progress;
-        op.rbd().submit(image, op.set(kind, 0, at, Math.min(op.bytes - op.progress, STRIDE - at % STRIDE), null, 0));
+        long at = op.position() + op.progress();
+        op.context()
+                .rbd()
+                .submit(
+                        image,
+                        op.set(kind, 0, at, Math.min(op.bytes() - op.progress(), STRIDE - at % STRIDE), null, 0));
     }
 
     @Override
@@ -70,7 +92,7 @@ public final class RbdStore implements Store {
         if (result < 0) {
             // A client that has been fenced fails in several ways.
             op.finish(ownership.lease().isValid() ? (int) -result : Errno.ESHUTDOWN);
-        } else if ((op.progress += result) < op.bytes && op.action != StoreOp.Action.COMPARE_AND_WRITE) {
+        } else if (op.advance(result) && op.action() != StoreOp.Action.COMPARE_AND_WRITE) {
             stride(op, op.kind());
         } else {
             op.finish(0);

@@ -1,0 +1,151 @@
+package io.blockwire.target.store;
+
+import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.ceph.RbdQueue;
+import io.blockwire.fabric.disk.DiskQueue;
+import io.blockwire.fabric.disk.LengthProbe;
+import io.blockwire.fabric.linux.Mapping;
+import io.blockwire.fabric.loop.PollSource;
+import io.blockwire.fabric.pool.Segment;
+import java.util.ArrayDeque;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What all stores share on one poller: its disk queue, its librbd queue, its scratch buffers, and its list of operations
+ * to resume. SPDK calls this an I/O channel. The poller owns it, and polls it in every pass.
+ */
+public final class DiskContext implements PollSource, Resource {
+    /** The size of a scratch buffer. Compare, OR and Copy process a range in chunks of this size. */
+    public static final int SCRATCH_BYTES = 128 << 10;
+
+    private static final int SCRATCH_BUFFERS = 32;
+
+    private final Permits scratchPermits = new Permits(SCRATCH_BUFFERS);
+    private final LengthProbe lengths = new LengthProbe();
+    private final DiskQueue disks;
+    private final Executor poller;
+    private final Mapping scratch = Mapping.plain((long) SCRATCH_BUFFERS * SCRATCH_BYTES);
+    private final ArrayDeque<Segment> freeScratch = new ArrayDeque<>(SCRATCH_BUFFERS);
+
+    /** A lock-free stack of the operations whose wait is over, newest first. Any thread may push. */
+    private final AtomicReference<@Nullable Resumable> resumed = new AtomicReference<>();
+
+    /** Created on first use, because creating it loads librbd. */
+    private @Nullable RbdQueue rbd;
+
+    /** The last store that called {@link #isNewInBatch} in this pass. */
+    private @Nullable Store lastInBatch;
+
+    /** Takes ownership of {@code disks}. {@code poller} runs tasks on the poller's thread. */
+    public DiskContext(DiskQueue disks, Executor poller) {
+        this.disks = disks;
+        this.poller = poller;
+        for (long i = 0; i < SCRATCH_BUFFERS; i++) {
+            freeScratch.add(new Segment().set(scratch.address() + i * SCRATCH_BYTES, SCRATCH_BYTES, null));
+        }
+    }
+
+    public DiskQueue disks() {
+        return disks;
+    }
+
+    public RbdQueue rbd() {
+        if (rbd == null) {
+            rbd = new RbdQueue(this::wake);
+        }
+        return rbd;
+    }
+
+    /** Runs tasks on the poller. Any thread may use it. */
+    public Executor poller() {
+        return poller;
+    }
+
+    LengthProbe lengths() {
+        return lengths;
+    }
+
+    /**
+     * Returns false if the previous completion of this pass was for the same store. A file store then skips its length
+     * check, so that one check covers a run of completions.
+     */
+    boolean isNewInBatch(Store store) {
+        boolean isNew = !store.equals(lastInBatch);
+        lastInBatch = store;
+        return isNew;
+    }
+
+    /** One permit for each scratch buffer. */
+    public Permits scratchPermits() {
+        return scratchPermits;
+    }
+
+    /** Takes a scratch buffer. The caller must hold one of the {@link #scratchPermits}. */
+    public Segment takeScratch() {
+        return freeScratch.pop();
+    }
+
+    public void giveScratch(Segment buffer) {
+        freeScratch.push(buffer);
+    }
+
+    void schedule(Resumable operation) {
+        Resumable newest;
+        do {
+            newest = resumed.get();
+            operation.nextResumed = newest;
+        } while (!resumed.compareAndSet(newest, operation));
+        if (newest == null) {
+            wake();
+        }
+    }
+
+    private void wake() {
+        poller.execute(() -> {});
+    }
+
+    /** Delivers disk and librbd completions, and resumes the operations whose wait is over. */
+    @Override
+    public int poll() {
+        lastInBatch = null;
+        return disks.poll() + (rbd == null ? 0 : rbd.poll()) + (resumed.get() == null ? 0 : runResumed());
+    }
+
+    /** Reverses the stack, so that operations resume in the order in which they were scheduled. */
+    private int runResumed() {
+        Resumable oldest = null;
+        for (Resumable each = resumed.getAndSet(null), older; each != null; each = older) {
+            older = each.nextResumed;
+            each.nextResumed = oldest;
+            oldest = each;
+        }
+        for (Resumable each = oldest, newer; each != null; each = newer) {
+            newer = each.nextResumed;
+            each.resume();
+        }
+        return 1;
+    }
+
+    /** True while librbd has I/O of this poller. librbd's threads need the CPU, so the poller must not spin. */
+    @Override
+    public boolean awaitsThreads() {
+        return rbd != null && !rbd.isIdle();
+    }
+
+    /** Submits the disk requests that this pass has queued. */
+    @Override
+    public int flush() {
+        return disks.flush();
+    }
+
+    @Override
+    public void close() {
+        disks.close();
+        scratch.close();
+        if (rbd != null) {
+            rbd.close();
+        }
+    }
+}

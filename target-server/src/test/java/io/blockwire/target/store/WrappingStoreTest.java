@@ -1,0 +1,147 @@
+package io.blockwire.target.store;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+
+import io.blockwire.fabric.disk.DiskOp;
+import io.blockwire.fabric.linux.Errno;
+import io.blockwire.target.testing.Capsule;
+import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.volume.Volume;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.UnaryOperator;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** Wraps and replaces the store of a volume that a host is using, through the public methods of {@link Volume} alone. */
+class WrappingStoreTest extends SiteTest {
+    private Volume volume;
+    private RawQueue io;
+
+    /** Writes to the inner store and then to a copy, and completes a write only when both have it. */
+    private static final class MirrorStore extends ForwardingStore {
+        private final Store copy;
+
+        MirrorStore(Store inner, Store copy) {
+            super(inner);
+            this.copy = copy;
+        }
+
+        @Override
+        public void start(StoreOp op) {
+            if (op.action() != StoreOp.Action.WRITE) {
+                op.startOn(inner);
+                return;
+            }
+            StoreOp first = new StoreOp(errno -> {
+                if (errno == 0) {
+                    op.startOn(copy);
+                } else {
+                    op.finish(errno);
+                }
+            });
+            first.prepare(op.context(), op.action(), op.position(), op.bytes(), op.chain())
+                    .startOn(inner);
+        }
+    }
+
+    @BeforeEach
+    void serve() {
+        site.serve("a.img,size=1M", "b.img,size=1M");
+        volume = site.volumeEntry("default/1").volume();
+        io = site.io();
+    }
+
+    private Volume.Hold await(CompletableFuture<Volume.Hold> hold) {
+        site.target.until(hold::isDone);
+        return hold.join();
+    }
+
+    private void replaceStore(UnaryOperator<Store> change) {
+        try (Volume.Hold hold = await(volume.hold())) {
+            hold.replaceStore(change.apply(volume.store()));
+        }
+    }
+
+    private Store otherStore() {
+        return site.volumeEntry("default/2").volume().store();
+    }
+
+    @Test
+    void aWrapperSeesEveryRequestAndTheHostSeesNoDifference() {
+        List<StoreOp.Action> seen = new ArrayList<>();
+        replaceStore(inner -> new ForwardingStore(inner) {
+            @Override
+            public void start(StoreOp op) {
+                seen.add(op.action());
+                super.start(op);
+            }
+        });
+        assertOk(io.writing(Capsule.write(0, 16), filled(8192, 7)));
+        assertOk(io.run(Capsule.flush()));
+        assertOk(io.run(Capsule.discard(8, 8)));
+        assertThat(io.reading(Capsule.read(0, 8), 4096).array()).containsOnly(7);
+        assertThat(seen)
+                .containsExactly(
+                        StoreOp.Action.WRITE, StoreOp.Action.SYNC, StoreOp.Action.DISCARD, StoreOp.Action.READ);
+    }
+
+    @Test
+    void aMirrorWritesBothStoresAndReportsAFailureOfTheFirst() {
+        replaceStore(inner -> new MirrorStore(inner, otherStore()));
+        assertOk(io.writing(Capsule.write(0, 8), filled(4096, 1)));
+        assertThat(site.bytesOf("a.img", 0, 4096)).containsOnly(1);
+        assertThat(site.bytesOf("b.img", 0, 4096)).containsOnly(1);
+
+        site.disks.fail(DiskOp.Kind.WRITE, Errno.EIO);
+        assertThat(io.writing(Capsule.write(0, 8), filled(4096, 2)).status()).isEqualTo(0x280);
+        assertThat(site.bytesOf("b.img", 0, 4096)).containsOnly(1);
+    }
+
+    @Test
+    void theCatalogStillNoticesWhatHappensToAWrappedFile() throws IOException {
+        replaceStore(ForwardingStore::new);
+        Files.delete(site.path("a.img"));
+        site.passTimeUntil(() -> volume.store().condition().unlinked());
+        assertThat(site.volumeEntry("default/1").danger()).contains("deleted");
+    }
+
+    @Test
+    void aHoldWaitsForEarlierWritesAndSyncs() {
+        for (Capsule command : List.of(Capsule.write(0, 1).carrying(filled(512, 1)), Capsule.flush())) {
+            site.disks.hold(_ -> true);
+            io.send(command);
+            site.target.until(() -> site.disks.held() == 1);
+            CompletableFuture<Volume.Hold> hold = volume.hold();
+            site.target.advance(Duration.ofSeconds(1));
+            assertThat(hold).isNotDone();
+            site.disks.release();
+            await(hold).close();
+            assertOk(io.next());
+        }
+    }
+
+    @Test
+    void commandsThatArriveDuringAHoldWaitAndThenGoToTheNewStore() {
+        Store original = volume.store();
+        Volume.Hold hold = await(volume.hold());
+        io.send(Capsule.write(0, 1).carrying(filled(512, 3)), Capsule.flush());
+        site.target.advance(Duration.ofSeconds(1));
+        assertThat(site.disks.log).isEmpty();
+
+        hold.replaceStore(otherStore());
+        hold.close();
+        assertOk(io.next());
+        assertOk(io.next());
+        assertThat(site.bytesOf("a.img", 0, 512)).containsOnly(0);
+        assertThat(site.bytesOf("b.img", 0, 512)).containsOnly(3);
+        assertThatIllegalStateException().isThrownBy(() -> hold.replaceStore(original));
+        replaceStore(_ -> original);
+    }
+}
