@@ -1,9 +1,9 @@
 package io.blockwire.target;
 
 import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.core.CommandCores;
 import io.blockwire.target.core.CoreContext;
 import io.blockwire.target.telemetry.Trace;
-import io.blockwire.target.transport.Cores;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.target.volume.WriteGuard;
 import java.time.Instant;
@@ -16,14 +16,14 @@ import org.slf4j.LoggerFactory;
 final class GatewayPathMonitor {
     private static final Logger LOG = LoggerFactory.getLogger(GatewayPathMonitor.class);
 
-    private final Cores cores;
+    private final CommandCores cores;
     private final CoreContext context;
     private final Trace trace;
     private List<Entry> entries = List.of();
 
     private record Entry(String nqn, ExportTable.VolumeEntry volumeEntry, WriteGuard guard) {}
 
-    GatewayPathMonitor(Cores cores, CoreContext context, Trace trace) {
+    GatewayPathMonitor(CommandCores cores, CoreContext context, Trace trace) {
         this.cores = cores;
         this.context = context;
         this.trace = trace;
@@ -46,7 +46,8 @@ final class GatewayPathMonitor {
             entries.add(new Entry(nqn, volumeEntry, volume.writeGuard()));
             volume.reservations()
                     .onRemoteChange(notices -> context.conductor()
-                            .execute(() -> context.reservationCoordinator().tell(nqn, volumeEntry.number(), notices)));
+                            .execute(() ->
+                                    context.reservationCoordinator().notifyHosts(nqn, volumeEntry.number(), notices)));
         }
     }
 
@@ -58,16 +59,12 @@ final class GatewayPathMonitor {
             }
         }
         for (Entry entry : entries) {
-            entry.guard.fenceCause().ifPresent(cause -> {
-                cores.nvme().disconnect(entry.nqn, cause);
-                cores.scsi().disconnect(entry.nqn, cause);
-            });
+            entry.guard.fenceCause().ifPresent(cause -> cores.disconnect(entry.nqn, cause));
         }
     }
 
     private void announce(Entry entry) {
-        cores.nvme().onPathChange(entry.nqn);
-        cores.scsi().onPathChange(entry.nqn, entry.volumeEntry.number());
+        cores.onPathChange(entry.nqn, entry.volumeEntry.number());
         String text = switch (entry.guard.pathState()) {
             case OPTIMIZED -> "hosts are to prefer this gateway";
             case NON_OPTIMIZED -> "hosts are to prefer another gateway";

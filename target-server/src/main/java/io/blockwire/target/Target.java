@@ -19,7 +19,9 @@ import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.control.ConfigDiff;
 import io.blockwire.target.control.Reload;
 import io.blockwire.target.core.Attachment;
+import io.blockwire.target.core.CommandCores;
 import io.blockwire.target.core.CoreContext;
+import io.blockwire.target.core.HostAccess;
 import io.blockwire.target.core.HostRegistry;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.core.ReservationCoordinator;
@@ -32,14 +34,9 @@ import io.blockwire.target.telemetry.RecentRows;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.transport.ConnectionRegistry;
-import io.blockwire.target.transport.Cores;
 import io.blockwire.target.transport.Listeners;
 import io.blockwire.target.transport.PollGroups;
-import io.blockwire.target.transport.Transport;
 import io.blockwire.target.transport.rdma.RdmaTransport;
-import io.blockwire.target.transport.tcp.TcpTransport;
-import io.blockwire.wire.text.Address;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -70,10 +67,10 @@ public final class Target implements Resource {
     private final TargetThreads targetThreads;
     private final DiskExecutors disks;
     private final Executor blocking;
-    private final Cores cores;
+    private final CommandCores cores;
     private final GatewayPathMonitor shared;
     private final ConnectionRegistry registry;
-    private final Map<Boolean, Transport> transports = new HashMap<>();
+
     private final Listeners listeners;
     private final VolumeMonitor board;
     private final ImageMonitor images;
@@ -116,17 +113,25 @@ public final class Target implements Resource {
                     environment.threads().apply(disks.authExecutor),
                     environment.clock(),
                     log::info,
-                    new RecentRows(table, Subject.REFUSAL, Limits.LISTED),
                     identityStore::identityOf,
-                    new ReservationCoordinator(),
+                    new HostAccess(log::info, new RecentRows(table, Subject.REFUSAL, Limits.LISTED)),
+                    new ReservationCoordinator(conductor),
                     new HostRegistry(seats.size()),
                     seats.size());
-            cores = Cores.of(config.queueDepth(), context);
+            registry = new ConnectionRegistry(
+                    conductor,
+                    table,
+                    context.hostRegistry(),
+                    config.queueDepth(),
+                    log,
+                    environment.trace(),
+                    descriptors);
+            Protocols protocols = setUp.add(new Protocols(config, environment, context, registry, memory.queueBytes()));
+            cores = protocols.cores();
             shared = new GatewayPathMonitor(cores, context, environment.trace());
-            registry = new ConnectionRegistry(conductor, table, cores, log, environment.trace(), descriptors);
             board = new VolumeMonitor(table, environment.trace(), disks.engine());
-            setUp.defer(() -> transports.values().forEach(Transport::close));
-            listeners = setUp.add(new Listeners(this::transportFor, pollGroups, registry, table));
+
+            listeners = setUp.add(new Listeners(protocols::listenersFor, pollGroups, registry, cores, table));
             catalog = new Catalog(
                     service,
                     accepted,
@@ -164,21 +169,6 @@ public final class Target implements Resource {
                 : placement.bindings().subList(0, 1);
     }
 
-    private Transport transportFor(Address address) {
-        CounterTable table = environment.table();
-        return transports.computeIfAbsent(
-                address.needsRdma(),
-                rdma -> rdma
-                        ? new RdmaTransport(
-                                environment.rdma().get(),
-                                config,
-                                pollGroups.pollGroups().size(),
-                                registry,
-                                table,
-                                memory.queueBytes())
-                        : new TcpTransport(registry, table));
-    }
-
     private void offer(ExportTable exportTable) {
         shared.show(exportTable);
         registry.onExportTable(exportTable);
@@ -189,7 +179,7 @@ public final class Target implements Resource {
     }
 
     private void tick() {
-        cores.nvme().tick();
+        cores.tick();
         shared.tick();
         board.publishLatencies();
         if (++ticks % TICKS_BETWEEN_CHECKS == TICKS_BETWEEN_CHECKS - TICKS_TO_INSPECT) {

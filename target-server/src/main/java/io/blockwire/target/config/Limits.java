@@ -51,6 +51,8 @@ public final class Limits {
     public static final int SCSI_TRANSFER = 32 << 20;
     /** The data that an iSCSI command may bring unasked, and the text of one PDU. */
     public static final int FIRST_BURST = 8192;
+    /** The longest parameter list of a SCSI command, in bytes. It fits the first burst, and one segment of a chain. */
+    public static final int PARAMETER_LIST = FIRST_BURST;
     /** The NOPs, task management and logouts that an iSCSI host may have open beside a full window of commands. */
     public static final int IMMEDIATE_PDUS = 16;
     /** The text of one request, over all of its PDUs. */

@@ -2,38 +2,37 @@ package io.blockwire.target.core;
 
 import static java.util.Objects.requireNonNull;
 
-import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.pool.Segment;
+import io.blockwire.target.admission.Demand;
+import io.blockwire.target.admission.InflightLimit;
+import io.blockwire.target.admission.RateLimit;
 import io.blockwire.target.telemetry.LatencyHistogram;
 import org.jspecify.annotations.Nullable;
 
-/** A command that its core has looked at. It belongs to its poller, and is used again for later commands. */
-public abstract class Command extends Fifo.Member<Command> {
-    /** Which way its data moves. */
+/**
+ * A command as the request life cycle sees it, whatever its protocol. It belongs to one poller, and is reused for later
+ * commands. The defaults describe a command that touches no volume and moves its data in one round.
+ */
+public abstract class Command implements Demand {
+    /** Which way a command's data moves. */
     public enum Direction {
         NONE,
         FROM_HOST,
         TO_HOST
     }
 
-    /** The transport's side of it. All calls come on the poller. */
+    /** The request that carries a command. It is called on the poller. */
     public interface Owner {
-        /** {@link Command#execute} has finished. */
+        /** The command has finished {@link Command#execute executing}. */
         void onExecuted();
 
-        /** Its wait in a {@link InflightLimit} is over. */
-        void onRoom();
-
-        /** Its wait at a {@link RateLimitQueue} is over. */
-        void onTurn();
-
-        /** Whether it can send a {@link Command#zeroCopyAddress}, and end that within the poller's pass. */
+        /** Whether the transport can send from a {@link Command#zeroCopyAddress}, and end that within one pass. */
         default boolean supportsZeroCopy() {
             return false;
         }
     }
 
-    public final Owner owner;
+    private final Owner owner;
     private Direction direction = Direction.NONE;
     private int length;
     private @Nullable Segment data;
@@ -42,66 +41,70 @@ public abstract class Command extends Fifo.Member<Command> {
         this.owner = owner;
     }
 
-    /** Whether it has failed. One that fails before it is executed moves no more data, and is not executed. */
-    public abstract boolean failed();
+    /** Runs the command, and calls {@link #done}, now or later. Its {@link #data} holds the host's bytes for a write. */
+    public abstract void execute();
 
-    /** Whether it is for the control plane. Any host can send those, so they have buffers of their own. */
-    public abstract boolean isControl();
+    /** Sets the command's status to aborted. It is called instead of {@link #execute}. */
+    public abstract void abort();
 
-    /** Where it takes its turn before it gets a buffer; null if it need not. */
-    public abstract @Nullable InflightLimit inflightLimit();
+    /** Asks an executing command to end with as little effect as possible, and at once if it is only waiting. */
+    public abstract void cancel();
 
-    /** Its volume's. Null if it is no I/O, which no limit holds back. */
-    public abstract @Nullable RateLimit rateLimit();
+    @Override
+    public @Nullable InflightLimit inflightLimit() {
+        return null;
+    }
 
-    /** Where it is counted for its volume. Null if it is no I/O. */
+    @Override
+    public @Nullable RateLimit rateLimit() {
+        return null;
+    }
+
+    /** The histogram of the command's volume, or null if the command is not I/O. */
     public @Nullable LatencyHistogram latency() {
         return null;
     }
 
+    /** What the latency histograms count the command as. */
     public LatencyHistogram.Kind kind() {
         return LatencyHistogram.Kind.OTHER;
     }
 
-    /** Its data, over all rounds. */
+    /** The bytes that the command transfers over all of its rounds. */
     public long bytes() {
         return length;
     }
 
-    /** Whether it has been round before. */
+    /** Whether the command is executing, but only waits for the host to send the other half of a fused pair. */
+    public boolean awaitsFusedPartner() {
+        return false;
+    }
+
+    /** Whether the command has more data than fitted its chain. It then passes admission again, for new buffers. */
+    public boolean hasMoreRounds() {
+        return false;
+    }
+
+    /** Prepares the command for its next round. */
+    public void nextRound() {}
+
+    @Override
     public boolean isLaterRound() {
         return false;
     }
 
-    /** Runs it. Its {@link #data} is in place: the host's bytes, or room for ours. */
-    public abstract void execute();
-
-    /** Whether it executes, but only waits for the host to send another command. */
-    public abstract boolean awaitsAnother();
-
-    /** Whether it has more data to move than it had room for. It then goes round again, with new buffers. */
-    public boolean continues() {
-        return false;
+    /**
+     * For a zero-copy read, the address of the data in the volume's own memory; otherwise 0. The chain is then only a
+     * fallback buffer. Writes of those blocks wait meanwhile, so a zero-copy read must never wait for a host.
+     */
+    public long zeroCopyAddress() {
+        return 0;
     }
 
-    /** Sets it up for that round. */
-    public void nextRound() {}
+    /** Ends a zero-copy read, if this is one, and so lets writes of its blocks continue. */
+    public void endZeroCopy() {}
 
-    /** Fails it as aborted, before it is executed. */
-    public abstract void abort();
-
-    /** While it executes: has it finish with as little effect as can be, and at once if it only waits. */
-    public abstract void cancel();
-
-    /**
-     * Where the data for the host lies if its volume has lent it, and else 0. The chain then holds nothing of it. A
-     * loan holds up every write of those blocks, so it must never wait for a host.
-     */
-    public abstract long zeroCopyAddress();
-
-    public abstract void endZeroCopy();
-
-    /** Ends the loan, if there is one, with its bytes copied to the chain. */
+    /** Copies a zero-copy read's data to its chain, and ends the zero-copy read. */
     public final void copyOutZeroCopy() {
         if (zeroCopyAddress() != 0) {
             requireNonNull(data).fillFrom(zeroCopyAddress());
@@ -109,28 +112,47 @@ public abstract class Command extends Fifo.Member<Command> {
         }
     }
 
+    public final boolean allowsZeroCopy() {
+        return owner.supportsZeroCopy();
+    }
+
     public final Direction direction() {
         return direction;
     }
 
+    @Override
+    public final boolean isToHost() {
+        return direction == Direction.TO_HOST;
+    }
+
+    @Override
+    public final boolean isFromHost() {
+        return direction == Direction.FROM_HOST;
+    }
+
+    @Override
     public final int length() {
         return length;
     }
 
+    @Override
     public final @Nullable Segment data() {
         return data;
     }
 
+    @Override
     public final void attach(@Nullable Segment chain) {
         data = chain;
     }
 
+    /** Declares the data of the command's next round, and detaches any earlier chain. */
     protected final void expect(Direction newDirection, int bytes) {
         direction = bytes == 0 ? Direction.NONE : newDirection;
         length = direction == Direction.NONE ? 0 : bytes;
         data = null;
     }
 
+    /** Reports the end of {@link #execute}. Call it on the poller. */
     protected final void done() {
         owner.onExecuted();
     }

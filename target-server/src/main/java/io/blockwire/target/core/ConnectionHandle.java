@@ -54,19 +54,19 @@ public interface ConnectionHandle {
     void abort(Predicate<Command> which, Consumer<Boolean> then);
 
     /** Whether the target is down to its last eighth of room for such connections. */
-    boolean takesLastRoom();
+    boolean isLowOnCapacity();
 
     /** How many more I/O queues of full depth fit, beside those that room is held for. */
     long spareQueues();
 
     /** Whether admitting it would take room that is held for another host's queues. */
-    boolean takesHeldRoom();
+    boolean wouldUseReservedCapacity();
 
     /** What the operator can do about the scarcest thing that a connection needs. */
     String remedy();
 
     /** Of an admin queue that was admitted: holds room for so many I/O queues of its host, until it closes. */
-    void holdQueues(int count);
+    void reserveQueues(int count);
 
     /** The host has said that it is leaving, so the end of the connection is no loss of a path. */
     void onOrderlyClose();

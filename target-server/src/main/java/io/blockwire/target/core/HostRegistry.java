@@ -1,5 +1,7 @@
 package io.blockwire.target.core;
 
+import io.blockwire.target.admission.HostLimits;
+import io.blockwire.target.admission.RateLimit;
 import io.blockwire.target.config.HostRules;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.Rate;
@@ -9,7 +11,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What the configuration says of each host, and the hosts that are connected. It is the control plane's. */
@@ -17,6 +18,9 @@ public final class HostRegistry {
     private final int pollers;
     private final RateLimit unlimited;
     private final Map<String, HostLimits> connected = new HashMap<>();
+
+    /** The connections of each connected host, including the I/O queues that are reserved for it. */
+    private final Map<String, Integer> connectionCounts = new HashMap<>();
     /** By the names that share one. */
     private final Map<Set<String>, RateLimit> throttles = new HashMap<>();
 
@@ -37,7 +41,7 @@ public final class HostRegistry {
         throttles.forEach((names, rateLimit) -> rateLimit.setRate(rates.getOrDefault(names, Rate.NONE)));
         throttles.keySet().retainAll(rates.keySet());
         connected.forEach((host, hostLimits) ->
-                hostLimits.limit(throttleOf(host), rulesOf(host).queueDepth()));
+                hostLimits.set(throttleOf(host), rulesOf(host).queueDepth()));
     }
 
     private HostRules rulesOf(String host) {
@@ -55,8 +59,7 @@ public final class HostRegistry {
 
     private int connectionsOf(String host) {
         return rulesOf(host).names().stream()
-                .flatMap(name -> Stream.ofNullable(connected.get(name)))
-                .mapToInt(hostLimits -> hostLimits.connections)
+                .mapToInt(name -> connectionCounts.getOrDefault(name, 0))
                 .sum();
     }
 
@@ -73,36 +76,36 @@ public final class HostRegistry {
     /** How many more I/O queues the host may be offered on this admin queue. */
     public int queuesLeft(String host, ConnectionHandle admin) {
         return Math.max(
-                0, Math.min(connectionsLeft(host), admin.takesLastRoom() ? shareLeft(host) : Integer.MAX_VALUE));
+                0, Math.min(connectionsLeft(host), admin.isLowOnCapacity() ? shareLeft(host) : Integer.MAX_VALUE));
     }
 
     /** Why the host may not have this link too, and {@code queues} I/O queues with it; empty if it may. */
-    public Optional<String> objection(String host, ConnectionHandle connection, int queues) {
+    public Optional<String> refusalCause(String host, ConnectionHandle connection, int queues) {
         if (connectionsLeft(host) <= queues) {
             return Optional.of("it has all " + rulesOf(host).connections() + " connections that it may");
-        } else if (shareLeft(host) <= 0 && connection.takesLastRoom()) {
+        } else if (shareLeft(host) <= 0 && connection.isLowOnCapacity()) {
             return Optional.of("it has many connections, and the room that is left is kept for other hosts");
         }
-        return (queues > 0 ? connection.spareQueues() < queues : connection.takesHeldRoom())
+        return (queues > 0 ? connection.spareQueues() < queues : connection.wouldUseReservedCapacity())
                 ? Optional.of("there is no room for its queues; " + connection.remedy())
                 : Optional.empty();
     }
 
     /** Counts that many more connections, or fewer, for a host that keeps at least one. */
-    public void hold(HostLimits hostLimits, int change) {
-        hostLimits.connections += change;
+    public void reserve(String host, int change) {
+        connectionCounts.merge(host, change, Integer::sum);
     }
 
     public HostLimits join(String host) {
-        HostLimits hostLimits = connected.computeIfAbsent(
-                host, _ -> new HostLimits(host, throttleOf(host), rulesOf(host).queueDepth()));
-        hostLimits.connections++;
-        return hostLimits;
+        connectionCounts.merge(host, 1, Integer::sum);
+        return connected.computeIfAbsent(
+                host, _ -> new HostLimits(throttleOf(host), rulesOf(host).queueDepth()));
     }
 
-    public void leave(HostLimits hostLimits) {
-        if (--hostLimits.connections == 0) {
-            connected.remove(hostLimits.host);
+    public void leave(String host) {
+        if (connectionCounts.merge(host, -1, Integer::sum) == 0) {
+            connectionCounts.remove(host);
+            connected.remove(host);
         }
     }
 }

@@ -46,8 +46,13 @@ public final class Port {
         return domain;
     }
 
-    public boolean isScsi() {
-        return address.isScsi();
+    public Address.CommandSet commandSet() {
+        return address.scheme().commandSet();
+    }
+
+    /** Whether a host first connects an admin queue here and then its I/O queues, instead of one connection for all. */
+    public boolean hasAdminQueues() {
+        return commandSet() == Address.CommandSet.NVME;
     }
 
     /** Whether it stands for whichever address a host asks at. */

@@ -1,37 +1,87 @@
 package io.blockwire.target.core;
 
+import io.blockwire.target.reservation.Reservations;
 import io.blockwire.target.reservation.Transition;
+import io.blockwire.target.volume.Volume;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 
-/** Carries a change of reservations to the hosts that it concerns, by any protocol. It is the control plane's. */
+/**
+ * Carries out a change of reservations for any protocol: it changes the volume's state, notifies the other hosts through
+ * their own cores, and aborts the commands of preempted hosts. The conductor owns it, and runs every callback.
+ */
 public final class ReservationCoordinator {
-    private final List<Core> cores = new ArrayList<>();
-
-    /** A core, as it hears of a change. */
-    public interface Core {
-        /** Tells its hosts, and returns the commands of those that have lost their registration. */
-        List<Selection> tell(String nqn, int number, Map<String, Transition.Notice> notices);
+    /** A command core, which notifies the hosts that use its protocol. */
+    public interface Notifier {
+        /**
+         * Notifies the registrants of volume {@code number} of the export with that NQN. Returns the commands of those
+         * that have lost their registration.
+         */
+        List<Selection> notifyHosts(String nqn, int number, Map<String, Transition.Notice> notices);
     }
 
-    /** Some of a connection's commands. */
+    /** Some of the commands of one connection. */
     public record Selection(ConnectionHandle connection, Predicate<Command> which) {}
 
-    public void add(Core core) {
-        cores.add(core);
+    /** A volume, with the NQN of its export and its number there. */
+    public record ExportedVolume(String nqn, int number, Volume volume) {}
+
+    private final Executor conductor;
+    private final List<Notifier> notifiers = new ArrayList<>();
+
+    public ReservationCoordinator(Executor conductor) {
+        this.conductor = conductor;
     }
 
-    /** The change is of volume {@code number} of the export with that NQN. Returns as {@link Core#tell} does. */
-    public List<Selection> tell(String nqn, int number, Map<String, Transition.Notice> notices) {
-        return cores.stream()
-                .flatMap(core -> core.tell(nqn, number, notices).stream())
+    public void add(Notifier notifier) {
+        notifiers.add(notifier);
+    }
+
+    /** Makes a change of which no other host is notified. {@code then} runs once the change is durable or refused. */
+    public void change(
+            Volume volume,
+            String registrant,
+            Function<Transition, Transition.Verdict> request,
+            Consumer<Reservations.Result> then) {
+        CompletableFuture<?> _ = volume.reservations()
+                .change(registrant, request)
+                .thenAccept(result -> conductor.execute(() -> then.accept(result)));
+    }
+
+    /**
+     * Makes a change and notifies the other hosts. With {@code abortsPreempted} it also aborts the commands of the hosts
+     * that have lost their registration, before {@code then} runs.
+     */
+    public void changeAndNotify(
+            ExportedVolume target,
+            String registrant,
+            Function<Transition, Transition.Verdict> request,
+            boolean abortsPreempted,
+            Consumer<Transition.Verdict> then) {
+        change(target.volume, registrant, request, result -> {
+            List<Selection> preempted = notifyHosts(target.nqn, target.number, result.notices());
+            abort(
+                    abortsPreempted ? preempted.iterator() : Collections.emptyIterator(),
+                    () -> then.accept(result.verdict()));
+        });
+    }
+
+    /** Calls {@link Notifier#notifyHosts} on every core. */
+    public List<Selection> notifyHosts(String nqn, int number, Map<String, Transition.Notice> notices) {
+        return notifiers.stream()
+                .flatMap(core -> core.notifyHosts(nqn, number, notices).stream())
                 .toList();
     }
 
-    /** One connection after the other, so that no mailbox is flooded. {@code then} runs on the control plane. */
+    /** Aborts commands one connection at a time, so that no poller's mailbox is flooded, and then runs {@code then}. */
     public static void abort(Iterator<Selection> selections, Runnable then) {
         if (selections.hasNext()) {
             Selection next = selections.next();

@@ -90,7 +90,9 @@ final class Authentication {
         String failure = transaction == null ? null : transaction.failure();
         if (failure != null && !failed) {
             failed = true;
-            context.refused(queue.connection, connect.hostnqn(), connect.subnqn(), "authentication failed: " + failure);
+            context.hostAccess()
+                    .onRefused(
+                            queue.connection, connect.hostnqn(), connect.subnqn(), "authentication failed: " + failure);
         }
         if (queue.closing
                 || (transaction != null && transaction.hasSucceeded() && !queue.admitted && !admit.getAsBoolean())) {
@@ -109,7 +111,8 @@ final class Authentication {
     /** A host that has no secret just leaves. */
     void onClosing() {
         if (!queue.admitted && !failed) {
-            context.refused(queue.connection, connect.hostnqn(), connect.subnqn(), "it did not authenticate");
+            context.hostAccess()
+                    .onRefused(queue.connection, connect.hostnqn(), connect.subnqn(), "it did not authenticate");
         }
     }
 }

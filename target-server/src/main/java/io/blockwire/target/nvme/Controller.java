@@ -15,7 +15,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 import java.util.stream.Collectors;
@@ -220,10 +219,6 @@ final class Controller {
 
     Address localAddress() {
         return admin.connection.localAddress();
-    }
-
-    Executor conductor() {
-        return admin.service.conductor;
     }
 
     /** By their ids. */

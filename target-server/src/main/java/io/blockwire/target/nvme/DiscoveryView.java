@@ -34,7 +34,7 @@ final class DiscoveryView extends AbstractList<DiscoveryLog.Entry> {
         static Index of(List<Export> exports, List<Port> ports) {
             Map<Port, BitSet> byPort = new LinkedHashMap<>();
             ports.stream()
-                    .filter(port -> !port.isScsi())
+                    .filter(port -> port.commandSet() == Address.CommandSet.NVME)
                     .forEach(port -> byPort.put(port, select(exports, export -> export.isOn(port.configured()))));
             return new Index(exports, byPort);
         }

@@ -6,6 +6,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.ConnectionHandle;
 import io.blockwire.target.core.CoreContext;
+import io.blockwire.target.core.HostAccess;
 import io.blockwire.wire.Fields;
 import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Nqn;
@@ -55,47 +56,53 @@ final class FabricsCommands {
             return invalid(Connect.Parameter.HOSTNQN);
         } else if (subsystem == null) {
             return refuse(queue, connect, "there is no such subsystem", invalid(Connect.Parameter.SUBNQN));
-        } else if (!subsystem.export.admits(connect.hostnqn())) {
-            return refuse(
-                    queue, connect, "it is not among the allowed hosts", Reply.error(Status.CONNECT_INVALID_HOST));
-        } else if (!subsystem.export.isOn(queue.connection.port().configured())) {
-            return refuse(queue, connect, "the export is held to other listeners", invalid(Connect.Parameter.SUBNQN));
-        } else if (connect.qid() == 0 && subsystem.isDown()) {
-            return refuse(
-                    queue,
-                    connect,
-                    "all of the export's volumes are offline",
-                    Reply.error(Status.CONNECT_CONTROLLER_BUSY));
+        }
+        Optional<HostAccess.Denial> denial = HostAccess.check(
+                subsystem.export,
+                connect.hostnqn(),
+                queue.connection.port(),
+                () -> connect.qid() == 0 && subsystem.isDown());
+        if (denial.isPresent()) {
+            return refuse(queue, connect, denial.get().cause(), replyTo(denial.get()));
         } else if (!queue.room.allowsQid(connect.qid())) {
             return invalid(Connect.Parameter.QID);
         } else if (connect.sqsize() == 0 || connect.sqsize() >= Math.min(maxDepth, queue.room.maxDepth())) {
             return invalid(Connect.Parameter.SQSIZE);
         }
-        Optional<String> objection = objection(queue, subsystem, connect);
-        if (objection.isPresent()) {
-            return refuse(queue, connect, objection.get(), Reply.error(Status.CONNECT_CONTROLLER_BUSY));
+        Optional<String> refusalCause = refusalCause(queue, subsystem, connect);
+        if (refusalCause.isPresent()) {
+            return refuse(queue, connect, refusalCause.get(), Reply.error(Status.CONNECT_CONTROLLER_BUSY));
         }
         return connect.qid() == 0 ? connectAdmin(queue, subsystem, connect) : connectIo(queue, subsystem, connect);
     }
 
-    private Optional<String> objection(NvmeQueue queue, Subsystem subsystem, Connect connect) {
+    private static Reply replyTo(HostAccess.Denial denial) {
+        return switch (denial) {
+            case HOST_NOT_ALLOWED -> Reply.error(Status.CONNECT_INVALID_HOST);
+            case WRONG_LISTENER -> invalid(Connect.Parameter.SUBNQN);
+            case OFFLINE -> Reply.error(Status.CONNECT_CONTROLLER_BUSY);
+        };
+    }
+
+    private Optional<String> refusalCause(NvmeQueue queue, Subsystem subsystem, Connect connect) {
         if (!subsystem.isDiscovery()) {
             Controller owner = connect.qid() == 0 ? null : subsystem.controllers.get(connect.cntlid());
             return owner != null && owner.grant.isOwed()
                     ? Optional.empty()
-                    : context.hostRegistry().objection(connect.hostnqn(), queue.connection, connect.qid() == 0 ? 1 : 0);
+                    : context.hostRegistry()
+                            .refusalCause(connect.hostnqn(), queue.connection, connect.qid() == 0 ? 1 : 0);
         }
         boolean modest = subsystem.controllers.size() < Limits.DISCOVERERS_IN_LAST_ROOM
                 && connect.sqsize() < Limits.ADMIN_QUEUE_DEPTH;
-        return !modest && queue.connection.takesLastRoom()
+        return !modest && queue.connection.isLowOnCapacity()
                 ? Optional.of("the room that is left is kept for hosts that attach")
                 : Optional.empty();
     }
 
     /** Linux gives up its disks on a final refusal, so none is final while a fragment that may allow it is broken. */
     private Reply refuse(NvmeQueue queue, Connect connect, String cause, Reply reply) {
-        context.refused(queue.connection, connect.hostnqn(), connect.subnqn(), cause);
-        return subsystems.isIncomplete() ? Reply.error(Status.CONNECT_CONTROLLER_BUSY) : reply;
+        context.hostAccess().onRefused(queue.connection, connect.hostnqn(), connect.subnqn(), cause);
+        return context.hostAccess().mustRefuseAsBusy() ? Reply.error(Status.CONNECT_CONTROLLER_BUSY) : reply;
     }
 
     private Reply connectAdmin(NvmeQueue queue, Subsystem subsystem, Connect connect) {
@@ -154,9 +161,9 @@ final class FabricsCommands {
     }
 
     private boolean admitProved(NvmeQueue queue, Controller controller, Connect connect) {
-        Optional<String> objection = objection(queue, controller.subsystem, connect);
-        if (objection.isPresent() || !hasPlaceFor(controller, connect.qid()) || !admit(queue, controller, connect)) {
-            queue.connection.close(objection.orElse("its place was gone by the time that it had authenticated"));
+        Optional<String> refusalCause = refusalCause(queue, controller.subsystem, connect);
+        if (refusalCause.isPresent() || !hasPlaceFor(controller, connect.qid()) || !admit(queue, controller, connect)) {
+            queue.connection.close(refusalCause.orElse("its place was gone by the time that it had authenticated"));
         }
         return queue.admitted;
     }

@@ -8,7 +8,6 @@ import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -59,7 +58,7 @@ final class FusedCommands {
                 && write.nsid() == compare.nsid()
                 && write.slba() == compare.slba()
                 && write.blocks() == compare.blocks();
-        if (!matches || status != Status.SUCCESS || !Objects.equals(write.channel, compare.channel)) {
+        if (!matches || status != Status.SUCCESS || !write.channel().equals(compare.channel())) {
             fail(compare, !matches ? Status.INVALID_FIELD : Status.isPathError(status) ? status : Status.FAILED_FUSED);
             return matches && status != Status.SUCCESS ? status : Status.INVALID_FIELD;
         }
@@ -98,7 +97,7 @@ final class FusedCommands {
         other.parked = false;
         NvmeCommand write = command.fuse == Sqe.FUSED_SECOND ? command : other;
         NvmeCommand compare = command.fuse == Sqe.FUSED_SECOND ? other : command;
-        write.io
+        write.io()
                 .on(channel, write.queue().registrant())
                 .compareAndWrite(
                         write.slba() << channel.blockShift(),
@@ -110,14 +109,14 @@ final class FusedCommands {
 
     static void onOutcome(NvmeCommand write, VolumeChannel channel, Outcome outcome) {
         NvmeCommand compare = requireNonNull(write.partner);
-        boolean compared = write.io.hasCompared();
+        boolean compared = write.io().hasCompared();
         if (compared || outcome == Outcome.MISCOMPARE) {
-            IoCommands.count(compare, channel);
+            NvmCommands.count(compare, channel);
         }
         if (outcome == Outcome.OK) {
-            IoCommands.count(write, channel);
+            NvmCommands.count(write, channel);
         }
-        int status = IoCommands.status(outcome);
+        int status = NvmCommands.status(outcome);
         compare.complete(compared ? Status.SUCCESS : status);
         write.complete(
                 compared || outcome == Outcome.CONFLICT || Status.isPathError(status) ? status : Status.FAILED_FUSED);

@@ -165,7 +165,7 @@ final class IdentifyPages {
         Le.put16(page, Identify.NACWU, Limits.COMPARE_AND_WRITE_BYTES / block - 1);
         Le.put16(page, Identify.MSSRL, Limits.COPY_BYTES / block);
         Le.put32(page, Identify.MCL, Limits.COPY_BYTES / block);
-        Le.put8(page, Identify.MSRC, IoChecks.MAX_COPY_RANGES - 1);
+        Le.put8(page, Identify.MSRC, NvmCommands.MAX_COPY_RANGES - 1);
         Le.put32(page, Identify.ANAGRPID, namespace.anaGroup());
         Le.put8(page, Identify.NSATTR, attributes.readOnly() || controller.readOnly ? NSATTR_WRITE_PROTECTED : 0);
         VolumeIdentifiers identifiers = attributes.identifiers().forNvme(attributes.identity());

@@ -180,9 +180,9 @@ final class LogPages {
                         Opcode.KEEP_ALIVE)
                 .forEach(opcode -> Le.put32(page, (long) opcode * Integer.BYTES, EFFECT_SUPPORTED));
         IntStream.range(0, EFFECTS_IO_COMMANDS / Integer.BYTES)
-                .filter(IoChecks::isSupported)
+                .filter(NvmCommands::isSupported)
                 .forEach(opcode -> {
-                    int changes = IoChecks.changesBlocks(opcode) ? EFFECT_CHANGES_BLOCKS : 0;
+                    int changes = NvmCommands.changesBlocks(opcode) ? EFFECT_CHANGES_BLOCKS : 0;
                     Le.put32(page, EFFECTS_IO_COMMANDS + (long) opcode * Integer.BYTES, EFFECT_SUPPORTED | changes);
                 });
         return page;

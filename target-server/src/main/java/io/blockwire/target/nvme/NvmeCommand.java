@@ -3,38 +3,28 @@ package io.blockwire.target.nvme;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
+import io.blockwire.target.admission.InflightLimit;
+import io.blockwire.target.admission.RateLimit;
 import io.blockwire.target.core.Command;
-import io.blockwire.target.core.InflightLimit;
-import io.blockwire.target.core.RateLimit;
+import io.blockwire.target.core.VolumeCommand;
 import io.blockwire.target.telemetry.LatencyHistogram;
 import io.blockwire.target.volume.Outcome;
-import io.blockwire.target.volume.VolumeChannel;
-import io.blockwire.target.volume.VolumeIo;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
 import java.lang.foreign.MemorySegment;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /** One NVMe command, from its capsule to its completion. */
-public final class NvmeCommand extends Command {
-    final VolumeIo io = new VolumeIo(this::onOutcome);
+public final class NvmeCommand extends VolumeCommand {
 
-    /** Made once, so that a trip to the control plane and back costs the poller no allocation. */
-    private final Runnable onControlPlane = this::runOnControlPlane;
-
-    private final Runnable backOnPoller = this::resumeOnPoller;
     private @Nullable NvmeQueue queue;
     private int opcode;
     long sqe;
     int status;
     long result;
 
-    /** Null unless it is a command of an I/O queue. */
-    @Nullable
-    VolumeChannel channel;
-
-    boolean cancelled;
     private boolean silent;
 
     /** Of a command with a list: the range that it is at, and the block that this is copied to. */
@@ -50,11 +40,8 @@ public final class NvmeCommand extends Command {
 
     boolean parked;
 
-    /** Whether its queue counts it among those that the control plane has. */
-    boolean tookTurn;
-
     /** Of a preempt: it completes only once the writes from before it have ended. */
-    boolean fences;
+    private boolean fences;
 
     public NvmeCommand(Command.Owner owner) {
         super(owner);
@@ -73,9 +60,9 @@ public final class NvmeCommand extends Command {
         opcode = Sqe.opcode(Memory.ALL, sqe);
         result = 0;
         silent = false;
-        cancelled = false;
+        reset();
         fences = false;
-        channel = null;
+
         partner = null;
         expect(Direction.NONE, 0);
         status = on.admit(this, sglStatus, sglLength);
@@ -96,25 +83,27 @@ public final class NvmeCommand extends Command {
 
     @Override
     public boolean isControl() {
-        return channel == null;
+        return !hasChannel();
     }
 
     /** Half of a fused pair must not wait for room that the other half takes up, nor a preempt for its victim. */
     @Override
     public @Nullable InflightLimit inflightLimit() {
-        return channel == null || fuse != 0 || IoChecks.isReservation(opcode()) ? null : channel.inflightLimit();
+        return !hasChannel() || fuse != 0 || NvmCommands.isReservation(opcode())
+                ? null
+                : channel().inflightLimit();
     }
 
     @Override
     public @Nullable RateLimit rateLimit() {
-        return channel == null || IoChecks.isReservation(opcode())
+        return !hasChannel() || NvmCommands.isReservation(opcode())
                 ? null
-                : channel.volume().rateLimit();
+                : channel().volume().rateLimit();
     }
 
     @Override
     public @Nullable LatencyHistogram latency() {
-        return channel == null ? null : channel.latency();
+        return !hasChannel() ? null : channel().latency();
     }
 
     @Override
@@ -126,26 +115,27 @@ public final class NvmeCommand extends Command {
 
     @Override
     public void execute() {
-        if (channel == null && queue().tryKeepAlive(this)) {
+        if (!hasChannel() && queue().tryKeepAlive(this)) {
             done();
-        } else if (channel == null) {
-            queue().sendToControlPlane(this);
+        } else if (!hasChannel()) {
+            queue().sendToConductor(this);
         } else if (fuse != 0) {
-            FusedCommands.execute(this, channel);
-        } else if (IoChecks.isReservation(opcode())) {
-            queue().sendToControlPlane(this);
+            FusedCommands.execute(this, channel());
+        } else if (NvmCommands.isReservation(opcode())) {
+            queue().sendToConductor(this);
         } else {
-            IoCommands.execute(this, channel);
+            NvmCommands.execute(this, channel());
         }
     }
 
-    private void onOutcome(Outcome outcome) {
+    @Override
+    protected void onOutcome(Outcome outcome) {
         if (fences) {
             done();
         } else if (fuse != 0) {
-            FusedCommands.onOutcome(this, requireNonNull(channel), outcome);
+            FusedCommands.onOutcome(this, channel(), outcome);
         } else {
-            IoCommands.onOutcome(this, requireNonNull(channel), outcome);
+            NvmCommands.onOutcome(this, channel(), outcome);
         }
     }
 
@@ -156,7 +146,7 @@ public final class NvmeCommand extends Command {
     }
 
     @Override
-    public boolean awaitsAnother() {
+    public boolean awaitsFusedPartner() {
         return parked;
     }
 
@@ -168,22 +158,12 @@ public final class NvmeCommand extends Command {
 
     @Override
     public void cancel() {
-        cancelled = true;
+        markCancelled();
         if (parked) {
             queue().fusedCommands.cancel(this);
         } else if (!fences) {
-            io.cancel();
+            io().cancel();
         }
-    }
-
-    @Override
-    public long zeroCopyAddress() {
-        return io.zeroCopyAddress();
-    }
-
-    @Override
-    public void endZeroCopy() {
-        io.endZeroCopy();
     }
 
     /** Whether the command was aborted in a way that the host must get no completion for. */
@@ -205,9 +185,9 @@ public final class NvmeCommand extends Command {
 
     /** Whether its data is only ever read by its poller, so that it needs no alignment and can be moved meanwhile. */
     public boolean isWriteToMemory() {
-        return channel != null
+        return hasChannel()
                 && opcode() == Opcode.WRITE
-                && channel.volume().store().isInMemory();
+                && channel().volume().store().isInMemory();
     }
 
     /** Whether its completion would tell the host nothing but that it succeeded. */
@@ -248,15 +228,22 @@ public final class NvmeCommand extends Command {
         return (dword(12) & Sqe.FUA) != 0;
     }
 
-    void sendToControlPlane() {
-        queue().service.conductor.execute(onControlPlane);
+    @Override
+    protected Executor conductor() {
+        return queue().service.conductor;
     }
 
-    private void resumeOnPoller() {
+    @Override
+    protected Executor poller() {
+        return queue().pollerExecutor;
+    }
+
+    @Override
+    protected void resumeOnPoller() {
         queue().onAnswered(this);
         queue().onControlCommandDone(this);
         if (fences) {
-            io.on(requireNonNull(channel), null).barrier();
+            io().on(channel(), null).barrier();
         } else {
             done();
         }
@@ -264,7 +251,8 @@ public final class NvmeCommand extends Command {
 
     // The rest is for the control plane.
 
-    private void runOnControlPlane() {
+    @Override
+    protected void executeOnConductor() {
         queue().service.execute(this);
     }
 
@@ -282,7 +270,13 @@ public final class NvmeCommand extends Command {
         if (returnsData()) {
             requireNonNull(data()).fillFrom(reply.data());
         }
-        queue().pollerExecutor.execute(backOnPoller);
+        returnToPoller();
+    }
+
+    /** As {@link #finish}, for a preempt. The host gets the reply only when the volume's earlier writes have ended. */
+    void finishAfterBarrier(Reply reply) {
+        fences = true;
+        finish(reply);
     }
 
     void abortSilently() {

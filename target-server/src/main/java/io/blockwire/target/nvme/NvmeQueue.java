@@ -3,10 +3,10 @@ package io.blockwire.target.nvme;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.Command;
 import io.blockwire.target.core.ConnectionHandle;
+import io.blockwire.target.core.ControlQueue;
 import io.blockwire.target.core.ReservationCoordinator;
 import io.blockwire.wire.nvme.AuthCommand;
 import io.blockwire.wire.nvme.Connect;
@@ -55,13 +55,9 @@ public final class NvmeQueue {
     private @Nullable Controller controller;
     final FusedCommands fusedCommands = new FusedCommands();
 
-    /**
-     * Reservation commands go to the control plane one at a time, and admin commands {@link Limits#ADMIN_QUEUE_DEPTH}
-     * at a time, so that deep queues cannot flood its mailbox. The others wait here.
-     */
-    private final Fifo<Command> waitingForControlPlane = new Fifo<>();
-
-    private int atControlPlane;
+    // The commands of an admin queue, and the reservation commands of an I/O queue, on their way to the conductor.
+    private final ControlQueue adminCommands = new ControlQueue(Limits.ADMIN_QUEUE_DEPTH);
+    private final ControlQueue reservationCommands = new ControlQueue(1);
 
     /** No host sends two commands of authentication at once. */
     private @Nullable NvmeCommand authenticating;
@@ -113,7 +109,7 @@ public final class NvmeQueue {
         } else if (state == State.IO) {
             int status = isConnect(command)
                     ? Status.COMMAND_SEQUENCE_ERROR
-                    : IoChecks.prepare(command, requireNonNull(controller), poller, sglStatus, sglLength);
+                    : NvmCommands.prepare(command, requireNonNull(controller), poller, sglStatus, sglLength);
             return fusedCommands.admit(command, status);
         } else if (command.fuse != 0) {
             return Status.INVALID_FIELD;
@@ -166,7 +162,7 @@ public final class NvmeQueue {
     void logFailure(NvmeCommand command) {
         if (controller != null && state != State.AUTHENTICATING) {
             int opcode = command.opcode();
-            long lba = state == State.IO && IoChecks.hasLba(opcode) ? command.slba() : 0;
+            long lba = state == State.IO && NvmCommands.hasLba(opcode) ? command.slba() : 0;
             controller.errors.add(
                     qid, command.cid(), command.status, opcode == Opcode.FABRICS ? 0 : command.nsid(), lba);
         }
@@ -191,28 +187,19 @@ public final class NvmeQueue {
                 && requireNonNull(controller).tryKeepAlive();
     }
 
-    /** The commands of an I/O queue's Connect and authentication come one at a time, and wait for no reservation. */
-    private boolean takesTurns(NvmeCommand command) {
-        return command.channel != null || qid == 0;
-    }
-
-    void sendToControlPlane(NvmeCommand command) {
-        command.tookTurn = takesTurns(command);
-        if (command.tookTurn && atControlPlane >= (qid == 0 ? Limits.ADMIN_QUEUE_DEPTH : 1)) {
-            waitingForControlPlane.add(command);
+    /** An I/O queue's authentication commands come one at a time, and must not wait behind a reservation command. */
+    void sendToConductor(NvmeCommand command) {
+        if (qid == 0) {
+            adminCommands.submit(command.controlEntry());
+        } else if (command.hasChannel()) {
+            reservationCommands.submit(command.controlEntry());
         } else {
-            atControlPlane += command.tookTurn ? 1 : 0;
-            command.sendToControlPlane();
+            command.sendToConductor();
         }
     }
 
     void onControlCommandDone(NvmeCommand command) {
-        if (command.tookTurn) {
-            atControlPlane--;
-            if (waitingForControlPlane.poll() instanceof NvmeCommand next) {
-                sendToControlPlane(next);
-            }
-        }
+        command.controlEntry().finish();
         if (state == State.CONNECTING && (command.failed() || binding == null)) {
             state = State.NEW;
         } else if (state == State.CONNECTING && binding != null) {

@@ -4,6 +4,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.Attachment;
+import io.blockwire.target.core.CommandCore;
 import io.blockwire.target.core.ConnectionHandle;
 import io.blockwire.target.core.CoreContext;
 import io.blockwire.target.core.HostRegistry;
@@ -18,7 +19,7 @@ import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 
 /** The core's control plane: the subsystems, and the way in for transports. All of it runs on one thread. */
-public final class NvmeService {
+public final class NvmeService implements CommandCore {
     final Executor conductor;
     final AuthExecutor authExecutor;
     final ReservationCoordinator reservationCoordinator;
@@ -40,7 +41,7 @@ public final class NvmeService {
         log = context.log();
         hostRegistry = context.hostRegistry();
         subsystems = new SubsystemRegistry(context.identities());
-        capabilities = new Capabilities(queueDepth, ioQueues(context.pollers()));
+        capabilities = new Capabilities(queueDepth, Math.max(Limits.IO_QUEUES, context.pollers()));
         fabrics = new FabricsCommands(subsystems, capabilities, context, controllers::add);
         admin = new AdminCommands(capabilities, new LogPages(subsystems, context.clock()));
         reservationCoordinator.add(
@@ -52,11 +53,12 @@ public final class NvmeService {
     }
 
     /** The I/O queues that one controller may have. */
-    public static int ioQueues(int pollers) {
-        return Math.max(Limits.IO_QUEUES, pollers);
+    public int ioQueues() {
+        return capabilities.ioQueues();
     }
 
     /** Serves this from now on. Hosts that it does not concern notice nothing. */
+    @Override
     public void update(ExportTable exportTable, List<Port> ports) {
         subsystems.update(exportTable, ports);
         subsystems.end(
@@ -64,6 +66,7 @@ public final class NvmeService {
     }
 
     /** The port's state has changed. */
+    @Override
     public void onPathChange(Port port) {
         controllers.stream()
                 .filter(controller -> controller.port.equals(port) && !controller.subsystem.isDiscovery())
@@ -71,10 +74,12 @@ public final class NvmeService {
     }
 
     /** The state of one of the export's volumes has changed. */
-    public void onPathChange(String nqn) {
+    @Override
+    public void onPathChange(String nqn, int number) {
         controllersOf(nqn).forEach(controller -> controller.events.onAnaChange());
     }
 
+    @Override
     public void disconnect(String nqn, String cause) {
         controllersOf(nqn).forEach(controller -> controller.end(cause));
     }
@@ -84,6 +89,7 @@ public final class NvmeService {
         return subsystem == null ? List.of() : List.copyOf(subsystem.controllers.values());
     }
 
+    @Override
     public List<Attachment> attachments() {
         return controllers.stream()
                 .filter(controller -> !controller.subsystem.isDiscovery())
@@ -154,6 +160,7 @@ public final class NvmeService {
     }
 
     /** Call it ten times a second. */
+    @Override
     public void tick() {
         controllers.forEach(Controller::showSuccessors);
         List.copyOf(controllers).forEach(Controller::checkKeepAlive);

@@ -65,6 +65,6 @@ final class QueueGrant {
 
     private void promise(int queues) {
         promised = queues;
-        admin.holdQueues(Math.max(0, promised - connected));
+        admin.reserveQueues(Math.max(0, promised - connected));
     }
 }

@@ -74,17 +74,17 @@ final class RangeCommands {
         long destination = command.destination;
         int shift = channel.blockShift();
         command.destination += blocks;
-        if (command.cancelled) {
+        if (command.isCancelled()) {
             command.complete(Status.ABORT_REQUESTED);
         } else if (!channel.contains(slba, blocks) || (copy && !channel.contains(destination, blocks))) {
             command.complete(Status.LBA_OUT_OF_RANGE); // through an iWARP adapter, a host can still change the list
         } else if (copy) {
             boolean last = command.range == command.ranges() - 1;
-            command.io
+            command.io()
                     .defer(later)
                     .copy(slba << shift, destination << shift, blocks << shift, last && command.forcesUnitAccess());
         } else {
-            command.io.defer(later).discard(slba << shift, blocks << shift);
+            command.io().defer(later).discard(slba << shift, blocks << shift);
         }
     }
 

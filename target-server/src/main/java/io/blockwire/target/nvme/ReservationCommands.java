@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.target.core.ReservationCoordinator;
 import io.blockwire.target.reservation.ReservationState;
 import io.blockwire.target.reservation.ReservationType;
-import io.blockwire.target.reservation.Reservations;
 import io.blockwire.target.reservation.Transition;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.Fields;
@@ -16,14 +15,10 @@ import io.blockwire.wire.nvme.Status;
 import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Reservation Register, Acquire, Release and Report. They come on I/O queues, and run on the control plane. */
@@ -57,7 +52,7 @@ final class ReservationCommands {
     }
 
     static void execute(NvmeCommand command, Controller controller) {
-        Volume volume = requireNonNull(command.channel).volume();
+        Volume volume = command.channel().volume();
         if (command.opcode() == Opcode.RESERVATION_REPORT) {
             command.finish(
                     volume.reservations().isFresh()
@@ -72,29 +67,24 @@ final class ReservationCommands {
         requireNonNull(command.data()).copyTo(keys);
         Request request = new Request(
                 command.opcode(), command.dword(10), Le.get64(keys, 0), Le.get64(keys, Reservation.KEY_LENGTH));
-        change(volume, controller, request::applyTo, result -> {
-            boolean preempts = request.opcode == Opcode.RESERVATION_ACQUIRE && request.action() != Reservation.ACQUIRE;
-            List<ReservationCoordinator.Selection> losers = command.queue()
-                    .service
-                    .reservationCoordinator
-                    .tell(controller.subsystem.export.nqn(), command.nsid(), result.notices());
-            command.fences = preempts && result.verdict() == Transition.Verdict.DONE;
-            Reply reply = new Reply(status(result.verdict()), 0, command.length(), Fields.zeroed(0));
-            boolean aborts = preempts && request.action() == Reservation.PREEMPT_AND_ABORT;
-            ReservationCoordinator.abort(
-                    aborts ? losers.iterator() : Collections.emptyIterator(), () -> command.finish(reply));
-        });
-    }
-
-    /** {@code then} runs on the control plane. */
-    static void change(
-            Volume volume,
-            Controller controller,
-            Function<Transition, Transition.Verdict> request,
-            Consumer<Reservations.Result> then) {
-        CompletableFuture<?> _ = volume.reservations()
-                .change(controller.registrant, request)
-                .thenAccept(result -> controller.conductor().execute(() -> then.accept(result)));
+        boolean preempts = request.opcode == Opcode.RESERVATION_ACQUIRE && request.action() != Reservation.ACQUIRE;
+        command.queue()
+                .service
+                .reservationCoordinator
+                .changeAndNotify(
+                        new ReservationCoordinator.ExportedVolume(
+                                controller.subsystem.export.nqn(), command.nsid(), volume),
+                        controller.registrant,
+                        request::applyTo,
+                        preempts && request.action() == Reservation.PREEMPT_AND_ABORT,
+                        verdict -> {
+                            Reply reply = new Reply(status(verdict), 0, command.length(), Fields.zeroed(0));
+                            if (preempts && verdict == Transition.Verdict.DONE) {
+                                command.finishAfterBarrier(reply);
+                            } else {
+                                command.finish(reply);
+                            }
+                        });
     }
 
     static int status(Transition.Verdict verdict) {
@@ -153,7 +143,7 @@ final class ReservationCommands {
         }
     }
 
-    /** As {@link ReservationCoordinator.Core#tell}. The subsystem is null if a reload has removed it. */
+    /** As {@link ReservationCoordinator.Notifier#notifyHosts}. The subsystem is null if a reload has removed it. */
     static List<ReservationCoordinator.Selection> tell(
             @Nullable Subsystem subsystem, int nsid, Map<String, Transition.Notice> notices) {
         List<ReservationCoordinator.Selection> losers = new ArrayList<>();

@@ -58,12 +58,15 @@ final class ReservationFeatures {
             command.finish(Reply.error(Status.ANA_INACCESSIBLE));
             return;
         }
-        ReservationCommands.change(volume, controller, state -> state.setPersistent(persistent), result -> {
-            if (result.verdict() == Transition.Verdict.DONE) {
-                setPersistent(rest, persistent, command, controller);
-            } else {
-                command.finish(Reply.error(ReservationCommands.status(result.verdict())));
-            }
-        });
+        command.queue()
+                .service
+                .reservationCoordinator
+                .change(volume, controller.registrant, state -> state.setPersistent(persistent), result -> {
+                    if (result.verdict() == Transition.Verdict.DONE) {
+                        setPersistent(rest, persistent, command, controller);
+                    } else {
+                        command.finish(Reply.error(ReservationCommands.status(result.verdict())));
+                    }
+                });
     }
 }

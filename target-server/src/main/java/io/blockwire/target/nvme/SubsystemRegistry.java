@@ -2,6 +2,7 @@ package io.blockwire.target.nvme;
 
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.core.HostAccess;
 import io.blockwire.target.core.Port;
 import io.blockwire.wire.nvme.AsyncEvent;
 import io.blockwire.wire.nvme.Nqn;
@@ -30,7 +31,6 @@ final class SubsystemRegistry {
     /** For each discovery controller, the exports of the index that admit its host. */
     private final Map<Controller, BitSet> admitted = new WeakHashMap<>();
 
-    private boolean incomplete;
     private long generation;
 
     SubsystemRegistry(Function<String, UUID> identities) {
@@ -43,11 +43,6 @@ final class SubsystemRegistry {
     @Nullable
     Subsystem find(String nqn) {
         return nqn.equals(Nqn.DISCOVERY) ? discovery : exported.get(nqn);
-    }
-
-    /** Whether part of the configuration could not be read, so that a refusal may not be meant. */
-    boolean isIncomplete() {
-        return incomplete;
     }
 
     long generation() {
@@ -75,15 +70,13 @@ final class SubsystemRegistry {
         Map<String, Subsystem> gone = exported;
         exported = new LinkedHashMap<>();
         ports = newPorts;
-        incomplete = !exportTable.problems().isEmpty();
+
         for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
             Export export = exportEntry.export();
             Subsystem subsystem = Objects.requireNonNullElseGet(
                     gone.remove(export.nqn()), () -> new Subsystem(export, identities.apply(export.nqn())));
             exported.put(export.nqn(), subsystem);
-            end(
-                    subsystem,
-                    controller -> !export.admits(controller.hostNqn) || !export.isOn(controller.port.configured()));
+            end(subsystem, controller -> !HostAccess.allows(export, controller.hostNqn, controller.port));
             subsystem.update(exportEntry);
         }
         gone.values().forEach(subsystem -> end(subsystem, _ -> true));

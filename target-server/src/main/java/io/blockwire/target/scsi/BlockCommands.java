@@ -20,7 +20,7 @@ final class BlockCommands {
     private BlockCommands() {}
 
     static void execute(ScsiCommand command) {
-        VolumeIo io = command.io.on(command.channel(), command.nexus().registrant);
+        VolumeIo io = command.io().on(command.channel(), command.nexus().registrant);
         switch (command.kind) {
             case SYNCHRONIZE -> io.flush();
             case START_STOP -> {
@@ -49,10 +49,10 @@ final class BlockCommands {
         Segment data = command.data();
         boolean fua = command.cdb.length() > 6 && command.cdb.has(1, FUA);
         // The flush after the last round covers the earlier ones.
-        boolean durable = fua && !command.continues();
+        boolean durable = fua && !command.hasMoreRounds();
         io.defer(command.offset() > 0); // or a fast host could keep its poller in one pass
         switch (command.kind) {
-            case READ -> io.read(at, bytes, data, fua && command.offset() == 0, command.owner.supportsZeroCopy());
+            case READ -> io.read(at, bytes, data, fua && command.offset() == 0, command.allowsZeroCopy());
             case WRITE -> io.write(at, bytes, data, durable);
             case WRITE_AND_VERIFY -> io.write(at, bytes, data, true);
             case OR_WRITE -> io.or(at, bytes, data, durable);
@@ -82,12 +82,13 @@ final class BlockCommands {
             Memory.putLong(at, Memory.getLong(at + bytes));
             Memory.putLong(at + bytes, old);
         }
-        command.io.compareAndWrite(
-                command.position,
-                bytes,
-                command.secondHalf.set(first + bytes, bytes, null),
-                command.firstHalf.set(first, bytes, null),
-                durable);
+        command.io()
+                .compareAndWrite(
+                        command.position,
+                        bytes,
+                        command.secondHalf.set(first + bytes, bytes, null),
+                        command.firstHalf.set(first, bytes, null),
+                        durable);
     }
 
     /** Only zeroes are unmapped, so the blocks always read back as the host's pattern. */
@@ -99,7 +100,7 @@ final class BlockCommands {
         if (zeroes) {
             long bytes = command.remaining;
             command.remaining = 0;
-            command.io.zero(command.position, bytes, command.cdb.has(1, UNMAP), false);
+            command.io().zero(command.position, bytes, command.cdb.has(1, UNMAP), false);
         } else {
             repeat(command);
         }
@@ -116,7 +117,7 @@ final class BlockCommands {
         int bytes = (int) Math.min(command.remaining, command.length());
         command.position += bytes;
         command.remaining -= bytes;
-        VolumeIo io = command.io.defer(!first); // in memory a piece takes no wait, and the poller has other work
+        VolumeIo io = command.io().defer(!first); // in memory a piece takes no wait, and the poller has other work
         if (command.kind == CommandKind.WRITE_SAME) {
             io.write(at, bytes, data, false);
         } else if (command.transfer() > 0) {
@@ -135,7 +136,7 @@ final class BlockCommands {
         } else if (!hasMoreSteps(command)) {
             count(command);
             command.complete();
-        } else if (command.cancelled) {
+        } else if (command.isCancelled()) {
             command.abort();
             command.complete();
         } else {
@@ -161,9 +162,9 @@ final class BlockCommands {
                 command.steps++;
                 long at = command.position + command.offset();
                 if (byteCheck(command) == 0) {
-                    command.io.read(at, command.length(), command.data(), false, false);
+                    command.io().read(at, command.length(), command.data(), false, false);
                 } else {
-                    command.io.compare(at, command.length(), command.data());
+                    command.io().compare(at, command.length(), command.data());
                 }
             }
             default -> repeat(command);
@@ -188,7 +189,8 @@ final class BlockCommands {
         switch (outcome) {
             case OK -> throw new IllegalArgumentException("it has not failed");
             case MISCOMPARE ->
-                command.fail(Sense.MISCOMPARE, command.offset() + (int) (command.io.equalBytes() % command.transfer()));
+                command.fail(
+                        Sense.MISCOMPARE, command.offset() + (int) (command.io().equalBytes() % command.transfer()));
             case CONFLICT -> command.failWith(ScsiStatus.RESERVATION_CONFLICT);
             case CANCELLED -> command.abort();
             case GONE -> command.fail(Sense.BECOMING_READY); // a retry finds out whether it is back or gone for good

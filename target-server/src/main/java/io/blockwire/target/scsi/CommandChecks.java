@@ -68,8 +68,7 @@ final class CommandChecks {
         } else if (access == CommandKind.Access.CHANGES && command.unit().protection() != Sense.NONE) {
             command.fail(command.unit().protection());
         } else {
-            command.channel = volume.channel(nexus.poller);
-            command.io.arrivedInEpoch(volume.epoch());
+            command.bind(volume, nexus.poller);
         }
     }
 
@@ -121,7 +120,7 @@ final class CommandChecks {
 
     /** A parameter list is taken whole or not at all. {@code workBytes} is the room that it needs afterwards. */
     private static void planList(ScsiCommand command, long bytes, int workBytes) {
-        if (bytes > Limits.FIRST_BURST) {
+        if (bytes > Limits.PARAMETER_LIST) {
             command.fail(Sense.PARAMETER_LIST_LENGTH_ERROR);
         } else if (bytes > command.room(Command.Direction.FROM_HOST)) {
             command.failBuffer(Command.Direction.FROM_HOST, bytes);

@@ -51,14 +51,14 @@ final class CopyJob {
             state = DONE;
             command.complete();
             return;
-        } else if (command.cancelled) {
+        } else if (command.isCancelled()) {
             onOutcome(command, Outcome.CANCELLED);
             return;
         }
         Range range = ranges.get(index);
         int piece = piece();
         long at = range.goesBackwards() ? range.bytes - progress - piece : progress;
-        VolumeIo io = command.io
+        VolumeIo io = command.io()
                 .on(holdsPiece ? range.destination : range.source, command.nexus().registrant)
                 .arrivedInEpoch(range.epoch)
                 .defer(true);

@@ -1,18 +1,16 @@
 package io.blockwire.target.scsi;
 
-import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.store.Store;
 import io.blockwire.wire.Be;
 import io.blockwire.wire.Fields;
 import io.blockwire.wire.Le;
+import io.blockwire.wire.scsi.ScsiNameString;
 import io.blockwire.wire.scsi.Sense;
 import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
-import java.util.Arrays;
-import java.util.HexFormat;
 import java.util.List;
 
 /** INQUIRY: the standard data, and the pages of vital product data. */
@@ -25,8 +23,8 @@ final class Inquiry {
     private static final int STANDARD_LENGTH = 96;
     /** SPC-4; hierarchical LUNs and format 2; the length; implicit ALUA and EXTENDED COPY; several ports; queueing. */
     private static final long STANDARD_FLAGS = 0x0000_06_12_5B_18_10_02L;
-    /** SAM-5, iSCSI, SPC-4 and SBC-3. */
-    private static final long VERSIONS = 0x00A0_0960_0460_04C0L;
+    /** The version descriptors of SAM-5, SPC-4 and SBC-3. The transport's goes in the second place, which is 0 here. */
+    private static final long VERSIONS = 0x00A0_0000_0460_04C0L;
 
     private static final int SUPPORTED_PAGES = 0x00;
     private static final int SERIAL_NUMBER = 0x80;
@@ -43,10 +41,10 @@ final class Inquiry {
     // The first two bytes of a designator: protocol and code set; then association and type.
     static final int UNIT_NAA = 0x01_03;
     private static final int UNIT_VENDOR_ID = 0x02_01;
-    private static final int RELATIVE_PORT = 0x51_94;
-    private static final int PORT_GROUP = 0x51_95;
-    private static final int PORT_NAME = 0x53_98;
-    private static final int TARGET_NAME = 0x53_A8;
+    private static final int RELATIVE_PORT = 0x01_94;
+    private static final int PORT_GROUP = 0x01_95;
+    private static final int PORT_NAME = 0x03_98;
+    private static final int TARGET_NAME = 0x03_A8;
 
     private Inquiry() {}
 
@@ -56,7 +54,7 @@ final class Inquiry {
         if (vital ? !PAGES.contains(page) : page != 0) {
             command.replyInvalidField(2);
         } else if (!vital) {
-            command.reply(standard(command.unit != null));
+            command.reply(standard(command.unit != null, command.nexus().transport));
         } else if (command.unit == null) {
             command.replyError(Sense.LOGICAL_UNIT_NOT_SUPPORTED);
         } else {
@@ -67,7 +65,7 @@ final class Inquiry {
         }
     }
 
-    private static MemorySegment standard(boolean present) {
+    private static MemorySegment standard(boolean present, ScsiTransport transport) {
         MemorySegment data = Fields.zeroed(STANDARD_LENGTH);
         Be.put64(data, 0, STANDARD_FLAGS);
         Le.put8(data, 0, present ? 0 : NO_UNIT);
@@ -75,6 +73,7 @@ final class Inquiry {
         Fields.putAscii(data, 16, 16, "Blockwire");
         Fields.putAscii(data, 32, 4, "0001");
         Be.put64(data, 58, VERSIONS);
+        Be.put16(data, 60, transport.versionDescriptor());
         return data;
     }
 
@@ -120,15 +119,18 @@ final class Inquiry {
     }
 
     private static void identify(ByteArrayOutputStream out, LogicalUnit unit, Nexus nexus) {
-        String iqn = nexus.target.export.iqn();
+        int protocol = nexus.transport.protocolIdentifier() << 12;
         byte[] port =
                 ByteBuffer.allocate(Integer.BYTES).putInt(unit.idOf(nexus.port)).array();
         designate(out, UNIT_NAA, unit.naa());
         designate(out, UNIT_VENDOR_ID, (VENDOR + unit.serial()).getBytes(StandardCharsets.US_ASCII));
-        designate(out, RELATIVE_PORT, port);
-        designate(out, PORT_GROUP, port);
-        designate(out, PORT_NAME, padded(iqn + ",t,0x" + HexFormat.of().toHexDigits(nexus.port.id(), 4)));
-        designate(out, TARGET_NAME, padded(iqn));
+        designate(out, protocol | RELATIVE_PORT, port);
+        designate(out, protocol | PORT_GROUP, port);
+        designate(
+                out,
+                protocol | PORT_NAME,
+                ScsiNameString.encode(nexus.transport.targetPortName(nexus.target.export, nexus.port)));
+        designate(out, protocol | TARGET_NAME, ScsiNameString.encode(nexus.targetName()));
     }
 
     private static void designate(ByteArrayOutputStream out, int kind, byte[] designator) {
@@ -136,11 +138,5 @@ final class Inquiry {
                 .putInt(kind << Short.SIZE | designator.length)
                 .array());
         out.writeBytes(designator);
-    }
-
-    /** With at least one NUL, up to a whole word. */
-    static byte[] padded(String name) {
-        byte[] bytes = name.getBytes(StandardCharsets.UTF_8);
-        return Arrays.copyOf(bytes, (int) Memory.alignUp(bytes.length + 1L, Integer.BYTES));
     }
 }

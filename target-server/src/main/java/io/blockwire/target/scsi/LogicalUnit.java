@@ -93,6 +93,12 @@ final class LogicalUnit {
         return softwareProtect ? Sense.SOFTWARE_WRITE_PROTECTED : Sense.NONE;
     }
 
+    /** Sets the D_SENSE and SWP bits of the control mode page. */
+    void setControlMode(boolean descriptorFormat, boolean writeProtect) {
+        descriptorSense = descriptorFormat;
+        softwareProtect = writeProtect;
+    }
+
     long blocks() {
         return attributes.size() / attributes.blockSize();
     }

@@ -182,8 +182,7 @@ final class ModePages {
     private static void apply(byte[] control, ScsiCommand command) {
         LogicalUnit unit = command.unit();
         if (!Arrays.equals(control, page(CONTROL, CURRENT, command))) {
-            unit.descriptorSense = (control[2] & DESCRIPTOR_SENSE) != 0;
-            unit.softwareProtect = (control[4] & SOFTWARE_PROTECT) != 0;
+            unit.setControlMode((control[2] & DESCRIPTOR_SENSE) != 0, (control[4] & SOFTWARE_PROTECT) != 0);
             command.nexus().target.raise(unit, Sense.MODE_PARAMETERS_CHANGED, command.nexus());
         }
         command.reply();

@@ -1,7 +1,8 @@
 package io.blockwire.target.scsi;
 
+import io.blockwire.target.admission.InflightLimit;
 import io.blockwire.target.core.ConnectionHandle;
-import io.blockwire.target.core.InflightLimit;
+import io.blockwire.target.core.ControlQueue;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.core.ReservationCoordinator;
 import io.blockwire.target.volume.Volume;
@@ -9,22 +10,19 @@ import io.blockwire.wire.scsi.Lun;
 import io.blockwire.wire.scsi.Sense;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One initiator port's session with an export, through one listener. */
 public final class Nexus {
-    private static final String PREFIX = "iscsi:";
-    private static final String VIA = " via ";
 
     final ScsiService service;
     final ScsiTarget target;
     final ConnectionHandle connection;
+    final ScsiTransport transport;
     final Port port;
     final int poller;
     final String initiator;
@@ -50,20 +48,21 @@ public final class Nexus {
     private volatile @Nullable LogicalUnit[] units = {};
 
     // The poller's. A change of reservations may wait for a disk, and a copy for any disk, so each has its own line.
-    final Turns controlTurns = new Turns();
-    final Turns reservationTurns = new Turns();
+    final ControlQueue controlCommands = new ControlQueue(1);
+    final ControlQueue reservationCommands = new ControlQueue(1);
     final InflightLimit copyBacklog;
 
-    Nexus(ScsiService service, ScsiTarget target, ConnectionHandle connection, String initiator, long isid) {
+    Nexus(ScsiService service, ScsiTarget target, ConnectionHandle connection, InitiatorPort initiatorPort) {
         this.service = service;
         this.target = target;
         this.connection = connection;
-        this.initiator = initiator;
+        transport = initiatorPort.transport();
+        initiator = initiatorPort.host();
         port = connection.port();
         authenticated = service.hostRegistry().credentialsOf(initiator) != null;
         readOnly = target.export.isReadOnlyFor(initiator);
         poller = connection.poller();
-        registrant = registrant(initiator, isid, service.nameOf(port));
+        registrant = initiatorPort.registrant(service.nameOf(port));
         copyBacklog = service.copyBacklogs.get(poller);
         seen = service.recall(this);
         show(target.units());
@@ -71,19 +70,8 @@ public final class Nexus {
         visibleUnits().forEach(unit -> attentions.raise(unit.lun, Sense.POWER_ON_OR_RESET));
     }
 
-    static String registrant(String initiator, long isid, String port) {
-        return PREFIX + initiator + ",i,0x" + HexFormat.of().toHexDigits(isid, 12) + VIA + port;
-    }
-
-    /** The name of a registrant's initiator port. Empty for an NVMe host. */
-    static Optional<String> initiatorPortOf(String registrant) {
-        return registrant.startsWith(PREFIX)
-                ? Optional.of(registrant.substring(PREFIX.length(), registrant.lastIndexOf(VIA)))
-                : Optional.empty();
-    }
-
-    static boolean isThrough(String registrant, String port) {
-        return registrant.endsWith(VIA + port);
+    String targetName() {
+        return transport.targetName(target.export);
     }
 
     /** Any thread may ask. */
@@ -91,10 +79,6 @@ public final class Nexus {
     LogicalUnit unit(int lun) {
         @Nullable LogicalUnit[] all = units;
         return lun >= 0 && lun < all.length ? all[lun] : null;
-    }
-
-    public boolean hasUnit(int lun) {
-        return unit(lun) != null;
     }
 
     /** In rising order. */
@@ -138,6 +122,6 @@ public final class Nexus {
 
     @Override
     public String toString() {
-        return "the session of " + initiator + " with " + target.export.iqn();
+        return "the session of " + initiator + " with " + targetName();
     }
 }

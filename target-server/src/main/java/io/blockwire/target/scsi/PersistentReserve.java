@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.target.core.ReservationCoordinator;
 import io.blockwire.target.reservation.ReservationType;
-import io.blockwire.target.reservation.Reservations;
 import io.blockwire.target.reservation.Transition;
 import io.blockwire.wire.Be;
 import io.blockwire.wire.Le;
@@ -12,12 +11,9 @@ import io.blockwire.wire.scsi.ScsiStatus;
 import io.blockwire.wire.scsi.Sense;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** PERSISTENT RESERVE OUT, and the older RESERVE and RELEASE. They run on the control plane. */
@@ -102,7 +98,16 @@ final class PersistentReserve {
         } else if (request.action == RESERVE && request.type == null) {
             command.replyInvalidField(2);
         } else {
-            change(command, request::applyTo, result -> finish(command, request, result));
+            Nexus nexus = command.nexus();
+            nexus.service.reservationCoordinator.changeAndNotify(
+                    new ReservationCoordinator.ExportedVolume(
+                            nexus.target.export.nqn(),
+                            command.lun + 1,
+                            command.channel().volume()),
+                    nexus.registrant,
+                    request::applyTo,
+                    request.action == PREEMPT_AND_ABORT,
+                    verdict -> finish(command, request, verdict));
         }
     }
 
@@ -111,43 +116,28 @@ final class PersistentReserve {
         if (reserves) {
             command.nexus().reserved.add(command.channel().volume());
         }
-        change(
-                command,
-                reserves ? Transition::reserveAll : Transition::releaseAll,
-                result -> reply(command, result.verdict(), Sense.NONE));
-    }
-
-    private static void change(
-            ScsiCommand command, Function<Transition, Transition.Verdict> request, Consumer<Reservations.Result> then) {
-        Nexus nexus = command.nexus();
-        CompletableFuture<?> _ = command.channel()
-                .volume()
-                .reservations()
-                .change(nexus.registrant, request)
-                .thenAccept(result -> nexus.service.conductor.execute(() -> then.accept(result)));
+        command.nexus()
+                .service
+                .reservationCoordinator
+                .change(
+                        command.channel().volume(),
+                        command.nexus().registrant,
+                        reserves ? Transition::reserveAll : Transition::releaseAll,
+                        result -> reply(command, result.verdict(), Sense.NONE));
     }
 
     /** A preempt completes only once the writes from before it have ended. */
-    private static void finish(ScsiCommand command, Request request, Reservations.Result result) {
-        Nexus nexus = command.nexus();
-        List<ReservationCoordinator.Selection> losers =
-                nexus.service.reservationCoordinator.tell(nexus.target.export.nqn(), command.lun + 1, result.notices());
-        if (!request.preempts() || result.verdict() != Transition.Verdict.DONE) {
-            reply(
-                    command,
-                    result.verdict(),
-                    request.action == RELEASE
-                            ? Sense.INVALID_RELEASE
-                            : request.type == null
-                                    ? Sense.INVALID_FIELD_IN_CDB
-                                    : Sense.INVALID_FIELD_IN_PARAMETER_LIST);
+    private static void finish(ScsiCommand command, Request request, Transition.Verdict verdict) {
+        if (request.preempts() && verdict == Transition.Verdict.DONE) {
+            CompletableFuture<?> _ = command.channel().volume().barrier().thenRun(command::reply);
             return;
         }
-        ReservationCoordinator.abort(
-                request.action == PREEMPT_AND_ABORT ? losers.iterator() : Collections.emptyIterator(), () -> {
-                    CompletableFuture<?> _ =
-                            command.channel().volume().barrier().thenRun(command::reply);
-                });
+        reply(
+                command,
+                verdict,
+                request.action == RELEASE
+                        ? Sense.INVALID_RELEASE
+                        : request.type == null ? Sense.INVALID_FIELD_IN_CDB : Sense.INVALID_FIELD_IN_PARAMETER_LIST);
     }
 
     private static void reply(ScsiCommand command, Transition.Verdict verdict, int ifInvalid) {
@@ -162,7 +152,7 @@ final class PersistentReserve {
         command.reply();
     }
 
-    /** As {@link ReservationCoordinator.Core#tell}. The target is null if the export is on no SCSI listener. */
+    /** As {@link ReservationCoordinator.Notifier#notifyHosts}. The target is null if the export is on no SCSI listener. */
     static List<ReservationCoordinator.Selection> tell(
             @Nullable ScsiTarget target, int lun, Map<String, Transition.Notice> notices) {
         List<ReservationCoordinator.Selection> losers = new ArrayList<>();

@@ -53,7 +53,7 @@ final class Provisioning {
                 end(command, Sense.LBA_OUT_OF_RANGE);
                 return;
             } else if (blocks > 0) {
-                command.io
+                command.io()
                         .defer(command.steps > 1)
                         .discard(lba << channel.blockShift(), blocks << channel.blockShift());
                 return;
@@ -81,8 +81,8 @@ final class Provisioning {
     /** A block that is only partly a hole is mapped. The chain's segment has room, however short the chain is. */
     static void reportStatus(ScsiCommand command) {
         int blockSize = BlockChecks.blockSize(command);
-        long run = command.io.runLength();
-        boolean hole = command.io.isHole() && run >= blockSize;
+        long run = command.io().runLength();
+        boolean hole = command.io().isHole() && run >= blockSize;
         long blocks = hole ? run / blockSize : Math.ceilDiv(run, blockSize);
         long at = command.address();
         Memory.zero(at, STATUS_LENGTH);

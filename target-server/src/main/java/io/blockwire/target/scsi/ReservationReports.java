@@ -7,7 +7,7 @@ import io.blockwire.wire.scsi.ScsiStatus;
 import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
-import java.util.Optional;
+import java.util.Arrays;
 
 /** PERSISTENT RESERVE IN. NVMe hosts are among the registrants that it lists. */
 final class ReservationReports {
@@ -23,8 +23,10 @@ final class ReservationReports {
 
     private static final long PERSISTS = 1L << Integer.SIZE;
     private static final int HOLDER = 0x01;
-    private static final int ISCSI_PORT_ID = 0x4500;
-    private static final int NO_PROTOCOL_ID = 0x0F00;
+
+    /** The PROTOCOL IDENTIFIER "no specific protocol", for NVMe hosts. */
+    private static final byte NO_PROTOCOL = 0x0F;
+
     private static final int SHORTEST_ID = 24;
 
     private ReservationReports() {}
@@ -83,9 +85,9 @@ final class ReservationReports {
 
     private static byte[] fullStatus(ScsiCommand command, ReservationState state, String host, long key) {
         Nexus asker = command.nexus();
-        byte[] id = transportId(host);
+        byte[] id = transportId(asker.service, host);
         int port = asker.service.portsOf(asker.target.export).stream()
-                .filter(each -> Nexus.isThrough(host, asker.service.nameOf(each)))
+                .filter(each -> InitiatorPort.isThrough(host, asker.service.nameOf(each)))
                 .mapToInt(command.unit()::idOf)
                 .findFirst()
                 .orElse(0);
@@ -96,15 +98,8 @@ final class ReservationReports {
         return out.putShort(18, (short) port).putInt(20, id.length).put(24, id).array();
     }
 
-    private static byte[] transportId(String host) {
-        Optional<byte[]> name = Nexus.initiatorPortOf(host).map(Inquiry::padded);
-        ByteBuffer id = ByteBuffer.allocate(Math.max(
-                SHORTEST_ID, Integer.BYTES + name.map(bytes -> bytes.length).orElse(0)));
-        name.ifPresentOrElse(
-                bytes -> id.putShort((short) ISCSI_PORT_ID)
-                        .putShort((short) (id.capacity() - Integer.BYTES))
-                        .put(bytes),
-                () -> id.putShort((short) NO_PROTOCOL_ID));
-        return id.array();
+    private static byte[] transportId(ScsiService service, String registrant) {
+        byte[] id = service.transportIdOf(registrant).orElseGet(() -> new byte[] {NO_PROTOCOL});
+        return Arrays.copyOf(id, Math.max(SHORTEST_ID, id.length));
     }
 }

@@ -4,18 +4,20 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Segment;
+import io.blockwire.target.admission.InflightLimit;
+import io.blockwire.target.admission.RateLimit;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.Command;
-import io.blockwire.target.core.InflightLimit;
-import io.blockwire.target.core.RateLimit;
+import io.blockwire.target.core.ControlQueue;
+import io.blockwire.target.core.VolumeCommand;
 import io.blockwire.target.telemetry.LatencyHistogram;
-import io.blockwire.target.volume.VolumeChannel;
-import io.blockwire.target.volume.VolumeIo;
+import io.blockwire.target.volume.Outcome;
 import io.blockwire.wire.Fields;
 import io.blockwire.wire.scsi.Cdb;
 import io.blockwire.wire.scsi.ScsiStatus;
 import io.blockwire.wire.scsi.Sense;
 import java.lang.foreign.MemorySegment;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,28 +27,20 @@ import org.jspecify.annotations.Nullable;
  * and the command then takes several rounds. In each, {@link #transfer} bytes move, which lie at {@link #offset} in the
  * host's buffer and at the start of the chain.
  */
-public final class ScsiCommand extends Command {
+public final class ScsiCommand extends VolumeCommand {
     final Cdb cdb = new Cdb();
-    final VolumeIo io = new VolumeIo(outcome -> BlockCommands.onOutcome(this, outcome));
+    final ScsiTask task;
     /** Views of the two halves of a COMPARE AND WRITE's data. */
     final Segment firstHalf = new Segment();
 
     final Segment secondHalf = new Segment();
-    /** Made once, so that a trip to the control plane and back costs the poller no allocation. */
-    private final Runnable onControlPlane = this::runOnControlPlane;
-
-    private final Runnable backOnPoller = this::resumeOnPoller;
 
     CommandKind kind = CommandKind.TEST_UNIT_READY;
     int lun;
 
     @Nullable
     LogicalUnit unit;
-    /** Null if the unit is missing or offline. */
-    @Nullable
-    VolumeChannel channel;
 
-    boolean cancelled;
     /** Of a command with several steps: the next byte of the volume, the bytes after that, and the steps done. */
     long position;
 
@@ -73,12 +67,13 @@ public final class ScsiCommand extends Command {
 
     private int offset;
 
-    public ScsiCommand(Command.Owner owner) {
+    ScsiCommand(Command.Owner owner, ScsiTask task) {
         super(owner);
+        this.task = task;
     }
 
     /** This comes first, when it arrives. */
-    public void setLun(int number) {
+    void setLun(int number) {
         lun = number;
     }
 
@@ -92,9 +87,9 @@ public final class ScsiCommand extends Command {
 
         cdb.load(Memory.ALL, cdbAddress);
         kind = CommandKind.TEST_UNIT_READY;
-        channel = null;
+
         copy = null;
-        cancelled = false;
+        reset();
         status = ScsiStatus.GOOD;
         offered = way == null ? Direction.NONE : way;
         expected = bufferBytes;
@@ -135,7 +130,7 @@ public final class ScsiCommand extends Command {
     }
 
     @Override
-    public boolean continues() {
+    public boolean hasMoreRounds() {
         return !failed() && total - offset > length();
     }
 
@@ -144,7 +139,7 @@ public final class ScsiCommand extends Command {
         offset += length();
         steps = 0;
         expectRound();
-        if (cancelled) {
+        if (isCancelled()) {
             abort();
         }
     }
@@ -179,10 +174,6 @@ public final class ScsiCommand extends Command {
 
     LogicalUnit unit() {
         return requireNonNull(unit);
-    }
-
-    VolumeChannel channel() {
-        return requireNonNull(channel);
     }
 
     /** Its chain's first segment, which has all of any parameter list. */
@@ -230,10 +221,12 @@ public final class ScsiCommand extends Command {
     /** A host tests a path with TEST UNIT READY, which a stalled disk must not hold up. */
     @Override
     public @Nullable InflightLimit inflightLimit() {
-        if (channel == null || isControl() || kind == CommandKind.TEST_UNIT_READY) {
+        if (!hasChannel() || isControl() || kind == CommandKind.TEST_UNIT_READY) {
             return null;
         }
-        return kind == CommandKind.EXTENDED_COPY ? nexus().copyBacklog : channel.inflightLimit();
+        return kind == CommandKind.EXTENDED_COPY
+                ? nexus().copyBacklog
+                : channel().inflightLimit();
     }
 
     @Override
@@ -266,7 +259,7 @@ public final class ScsiCommand extends Command {
     @Override
     public void execute() {
         if (isControl() || kind == CommandKind.EXTENDED_COPY) {
-            turns().start(this);
+            controlQueue().submit(controlEntry());
         } else {
             BlockCommands.execute(this);
         }
@@ -274,15 +267,10 @@ public final class ScsiCommand extends Command {
 
     /** Ends it, or its round, on its poller. */
     void complete() {
-        if (cancelled && continues()) {
+        if (isCancelled() && hasMoreRounds()) {
             abort();
         }
         done();
-    }
-
-    @Override
-    public boolean awaitsAnother() {
-        return false;
     }
 
     @Override
@@ -292,35 +280,37 @@ public final class ScsiCommand extends Command {
 
     @Override
     public void cancel() {
-        cancelled = true;
-        if (turns().withdraw(this)) {
+        markCancelled();
+        if (controlQueue().withdraw(controlEntry())) {
             abort();
             done();
         } else {
-            io.cancel();
+            io().cancel();
         }
     }
 
-    @Override
-    public long zeroCopyAddress() {
-        return io.zeroCopyAddress();
+    private ControlQueue controlQueue() {
+        return kind.changesReservations() ? nexus().reservationCommands : nexus().controlCommands;
     }
 
     @Override
-    public void endZeroCopy() {
-        io.endZeroCopy();
+    protected void onOutcome(Outcome outcome) {
+        BlockCommands.onOutcome(this, outcome);
     }
 
-    private Turns turns() {
-        return kind.changesReservations() ? nexus().reservationTurns : nexus().controlTurns;
+    @Override
+    protected Executor conductor() {
+        return nexus().service.conductor;
     }
 
-    void sendToControlPlane() {
-        nexus().service.conductor.execute(onControlPlane);
+    @Override
+    protected Executor poller() {
+        return nexus().connection.pollerExecutor();
     }
 
-    private void resumeOnPoller() {
-        turns().onDone();
+    @Override
+    protected void resumeOnPoller() {
+        controlEntry().finish();
         if (copy != null) {
             copy.advance(this);
         } else {
@@ -330,7 +320,8 @@ public final class ScsiCommand extends Command {
 
     // The rest is for the control plane. Each reply hands the command back to its poller.
 
-    private void runOnControlPlane() {
+    @Override
+    protected void executeOnConductor() {
         ControlCommands.execute(this);
     }
 
@@ -354,7 +345,7 @@ public final class ScsiCommand extends Command {
     }
 
     void reply() {
-        nexus().connection.pollerExecutor().execute(backOnPoller);
+        returnToPoller();
     }
 
     void replyError(int code) {

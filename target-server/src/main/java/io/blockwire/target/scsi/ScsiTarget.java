@@ -2,6 +2,7 @@ package io.blockwire.target.scsi;
 
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.core.HostAccess;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.scsi.Sense;
@@ -41,7 +42,7 @@ final class ScsiTarget {
     }
 
     boolean welcomes(String initiator, Port port) {
-        return export.admits(initiator) && export.isOn(port.configured());
+        return HostAccess.allows(export, initiator, port);
     }
 
     /** Takes on what is offered now, and tells the hosts what has changed. */

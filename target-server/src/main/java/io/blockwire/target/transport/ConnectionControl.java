@@ -2,24 +2,24 @@ package io.blockwire.target.transport;
 
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.SocketAddresses;
+import io.blockwire.target.admission.HostLimits;
+import io.blockwire.target.admission.HostQuota;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ResourceBudget;
 import io.blockwire.target.core.Command;
 import io.blockwire.target.core.ConnectionHandle;
-import io.blockwire.target.core.HostLimits;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.runtime.Poller;
+import io.blockwire.target.telemetry.ConnectionTrace;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Counters;
 import io.blockwire.target.telemetry.Subject;
-import io.blockwire.target.telemetry.Trace;
+import io.blockwire.target.transport.request.Connection;
 import io.blockwire.wire.text.Address;
 import java.net.InetSocketAddress;
-import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
@@ -41,19 +41,19 @@ public abstract class ConnectionControl implements ConnectionHandle {
     private final long acceptedNs;
     private final CompletableFuture<Void> drained = new CompletableFuture<>();
     private final Resource domainUse;
+    private final ConnectionTrace trace;
     private @Nullable HostLimits hostLimits;
     private Listener listener = () -> {};
-    private volatile String hostName = "";
+
     private boolean connected;
     private boolean carriesIo;
     private boolean closing;
     private boolean leaving;
-    private int heldQueues;
+    private int reservedQueues;
     /** What had been asked of the host at {@code markedNs}. */
     private long mark;
 
     private long markedNs;
-    private long controllerChanges;
 
     @SuppressWarnings("this-escape") // nothing calls it before the conductor's next pass
     protected ConnectionControl(
@@ -70,6 +70,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
         remote = SocketAddresses.numeric(port.address().scheme(), there);
         acceptedNs = registry.conductor().nowNs();
         markedNs = acceptedNs;
+        trace = new ConnectionTrace(registry.trace, registry.conductor()::nowNs);
         labels.putAll(Map.of(
                 Subject.DEVICE_LABEL,
                 device,
@@ -98,16 +99,30 @@ public abstract class ConnectionControl implements ConnectionHandle {
     /** Breaks the link, stops the {@link Connection}, and in the end calls {@link #finish}. */
     protected abstract void tearDown();
 
-    protected abstract Connection connection();
+    protected abstract Connection<?> connection();
+
+    /** Returns what the poller's side of this connection is built from. */
+    public final Connection.Context connectionContext(Counters traffic) {
+        PollGroup group = domainPoller.pollGroup;
+        return new Connection.Context(
+                group.poller(),
+                counters,
+                traffic,
+                domainPoller.buffers,
+                group.rateLimitQueue,
+                group.slowCommands,
+                trace,
+                this::closeFromPoller);
+    }
 
     /** Called on each tick while the link is being torn down. */
     protected void whileClosing() {}
 
     /** A running count of the things that the host has been asked to take or deliver. */
-    protected abstract long asked();
+    protected abstract long transfersStarted();
 
     /** Whether the host has done the first {@code count} of them. */
-    protected abstract boolean hasDone(long count);
+    protected abstract boolean haveTransfersEnded(long count);
 
     @Override
     public final void setListener(Listener core) {
@@ -162,9 +177,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
     }
 
     final long queuesThatFitHeap() {
-        return domainPoller
-                .pool()
-                .queuesThatFitHeap(domainPoller.pool().fullDepth(registry.nvme().queueDepth()));
+        return domainPoller.pool().queuesThatFitHeap(domainPoller.pool().fullDepth(registry.queueDepth()));
     }
 
     /** It leaves some over for connections that are not admitted yet. */
@@ -184,35 +197,35 @@ public abstract class ConnectionControl implements ConnectionHandle {
     }
 
     /** The {@link #freeShare}, less the room that is held for I/O queues that hosts were offered. */
-    private double unheldShare() {
-        int held = registry.held.total();
+    private double unreservedShare() {
+        int held = registry.queueReservations.total();
         double spare = held == 0 ? 1 : Math.max(0, spareQueues());
         return freeShare() * spare / (spare + held);
     }
 
-    final boolean isCrowded() {
-        return unheldShare() < 1.0 / 4;
+    final boolean isUnderPressure() {
+        return unreservedShare() < 1.0 / 4;
     }
 
     @Override
-    public final boolean takesLastRoom() {
+    public final boolean isLowOnCapacity() {
         // Strangers may have taken one slack, and a new host is admitted only if another is free.
-        return unheldShare() < 1.0 / 8 + 2 * domainPoller.pool().slackShare();
+        return unreservedShare() < 1.0 / 8 + 2 * domainPoller.pool().slackShare();
     }
 
     @Override
     public final long spareQueues() {
-        return registry.held.spare(this);
+        return registry.queueReservations.spare(this);
     }
 
     @Override
-    public final boolean takesHeldRoom() {
-        return registry.held.total() > 0 && spareQueues() < 1;
+    public final boolean wouldUseReservedCapacity() {
+        return registry.queueReservations.total() > 0 && spareQueues() < 1;
     }
 
     @Override
     public String remedy() {
-        if (connectionsThatFit() > registry.held.total()) {
+        if (connectionsThatFit() > registry.queueReservations.total()) {
             return domainPoller.pool().remedy();
         }
         return usesDescriptor() && registry.descriptors().free() < registry.connectionsLeft()
@@ -221,11 +234,11 @@ public abstract class ConnectionControl implements ConnectionHandle {
     }
 
     @Override
-    public final void holdQueues(int count) {
+    public final void reserveQueues(int count) {
         if (hostLimits != null && !closing) {
-            registry.cores.hostRegistry().hold(hostLimits, count - heldQueues);
-            registry.held.change(this, heldQueues, count);
-            heldQueues = count;
+            registry.hostRegistry.reserve(trace.host(), count - reservedQueues);
+            registry.queueReservations.change(this, reservedQueues, count);
+            reservedQueues = count;
         }
     }
 
@@ -294,15 +307,19 @@ public abstract class ConnectionControl implements ConnectionHandle {
         counters.set(Counter.DEPTH, identity.depth());
         setCarriesIo(identity.qid() != 0);
         if (!identity.isDiscovery() && !closing) {
-            HostLimits host = registry.cores.hostRegistry().join(identity.host());
-            List<HostQuota> accounts = domainPoller.accountsOf(host);
-            hostName = identity.host();
+            HostLimits host = registry.hostRegistry.join(identity.host());
+            List<HostQuota> quotas = domainPoller.buffers.quotasOf(host);
+            trace.onAttached(
+                    identity.host(),
+                    registry.exportOf(identity.target()),
+                    controllerName(),
+                    controllerName() + (port.hasAdminQueues() ? " queue " + identity.qid() : ""));
             traceQueue("connected from " + remote + " to " + local + describeLink());
             hostLimits = host;
             registry.unattached.remove(this);
-            domainPoller.poller().execute(() -> connection().setTenant(host, accounts));
+            domainPoller.poller().execute(() -> connection().setHost(host, quotas));
         } else {
-            domainPoller.poller().execute(() -> connection().setAccounts(domainPoller.discoverers));
+            domainPoller.poller().execute(() -> connection().setHost(null, domainPoller.buffers.discoveryQuotas()));
         }
     }
 
@@ -311,36 +328,17 @@ public abstract class ConnectionControl implements ConnectionHandle {
         return "";
     }
 
-    /** Empty unless it has attached an export. Any thread may ask. */
-    final String host() {
-        return hostName;
-    }
-
-    /** Strangers leave nothing in the trace, or they could wipe it out. */
-    final void trace(Trace.Kind kind, long atNs, String volume, String text) {
-        if (!hostName.isEmpty()) {
-            Instant time = Instant.now().minusNanos(registry.conductor().nowNs() - atNs);
-            registry.trace.add(new Trace.Event(time, kind, hostName, labels.getOrDefault("export", ""), volume, text));
-        }
-    }
-
     private String controllerName() {
-        return (port.isScsi() ? "session " : "controller ") + labels.get("controller");
+        return (port.hasAdminQueues() ? "controller " : "session ") + labels.get("controller");
     }
 
     protected final void traceQueue(String text) {
-        trace(
-                Trace.Kind.QUEUE,
-                registry.conductor().nowNs(),
-                "",
-                controllerName() + (port.isScsi() ? " " : " queue " + counters.get(Counter.QID) + " ") + text);
+        trace.queueEvent(text);
     }
 
     @Override
     public final void traceController(String text) {
-        if (controllerChanges++ < Limits.TRACED_CHANGES_OF_A_CONTROLLER) {
-            trace(Trace.Kind.CONTROLLER, registry.conductor().nowNs(), "", controllerName() + " " + text);
-        }
+        trace.controllerEvent(text);
     }
 
     @Override
@@ -359,14 +357,16 @@ public abstract class ConnectionControl implements ConnectionHandle {
         if (closing) {
             return;
         }
-        holdQueues(0);
+        reserveQueues(0);
         closing = true;
         traceQueue("is closing: " + cause);
-        if (hostLimits != null && !leaving && (port.isScsi() || counters.get(Counter.QID) == 0)) {
-            registry.lostPaths.count(Map.of("host", hostName, "export", labels.getOrDefault("export", "")));
+        if (hostLimits != null && !leaving && (!port.hasAdminQueues() || counters.get(Counter.QID) == 0)) {
+            registry.lostPaths.count(Map.of("host", trace.host(), "export", labels.getOrDefault("export", "")));
         }
         registry.unattached.remove(this);
-        Optional.ofNullable(hostLimits).ifPresent(registry.cores.hostRegistry()::leave);
+        if (hostLimits != null) {
+            registry.hostRegistry.leave(trace.host());
+        }
         drained.complete(null);
         // First, so that the poller has stopped the connection before the core's commands come back to it.
         tearDown();
@@ -374,7 +374,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
     }
 
     /** As {@link #close}, from any thread. */
-    public final void closeFromPoller(@Nullable String fault) {
+    private void closeFromPoller(@Nullable String fault) {
         registry.conductor().execute(fault == null ? () -> end("the host disconnected") : () -> close(fault));
     }
 
@@ -388,14 +388,15 @@ public abstract class ConnectionControl implements ConnectionHandle {
         } else if (!connected && ageNs() >= Limits.CONNECT_TIMEOUT_NS) {
             close("it did not finish connecting in " + TimeUnit.NANOSECONDS.toSeconds(Limits.CONNECT_TIMEOUT_NS)
                     + " s");
-        } else if (hasDone(mark)) {
-            mark = asked();
+        } else if (haveTransfersEnded(mark)) {
+            mark = transfersStarted();
             markedNs = now;
         } else if (now - markedNs > Limits.STALL_TIMEOUT_NS) {
             close("it left a transfer waiting for " + TimeUnit.NANOSECONDS.toSeconds(Limits.STALL_TIMEOUT_NS) + " s");
         } else if (hostLimits == null
-                ? now - markedNs > Limits.CROWDED_CONNECT_TIMEOUT_NS && domainPoller.starvesStrangers()
-                : now - markedNs > Limits.STARVED_STALL_TIMEOUT_NS && domainPoller.isOutOfBuffers()) {
+                ? now - markedNs > Limits.CROWDED_CONNECT_TIMEOUT_NS
+                        && domainPoller.buffers.isUnattachedQuotaExhausted()
+                : now - markedNs > Limits.STARVED_STALL_TIMEOUT_NS && domainPoller.buffers.isExhausted()) {
             close("it left a transfer waiting while others needed the buffers");
         }
     }

@@ -3,11 +3,10 @@ package io.blockwire.target.transport;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ResourceBudget;
+import io.blockwire.target.core.HostRegistry;
 import io.blockwire.target.core.Port;
-import io.blockwire.target.nvme.NvmeService;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.PeerLog;
-import io.blockwire.target.scsi.ScsiService;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.RecentRows;
 import io.blockwire.target.telemetry.Subject;
@@ -26,14 +25,15 @@ public final class ConnectionRegistry {
     public static final String MORE_DESCRIPTORS = "raise the limit of open files (`ulimit -n`, or LimitNOFILE)";
 
     final CounterTable table;
-    final Cores cores;
-    final QueueReservations held = new QueueReservations();
-    final UnattachedConnections unattached = new UnattachedConnections(held);
+    final HostRegistry hostRegistry;
+    final QueueReservations queueReservations = new QueueReservations();
+    final UnattachedConnections unattached = new UnattachedConnections(queueReservations);
     final AcceptQueue acceptQueue;
     final RecentRows lostPaths;
     final Trace trace;
     private final Conductor conductor;
     private final PeerLog log;
+    private final int queueDepth;
     private final ResourceBudget descriptors;
     private final Set<ConnectionControl> open = new LinkedHashSet<>();
     private boolean shuttingDown;
@@ -44,7 +44,8 @@ public final class ConnectionRegistry {
     public ConnectionRegistry(
             Conductor conductor,
             CounterTable table,
-            Cores cores,
+            HostRegistry hostRegistry,
+            int queueDepth,
             PeerLog log,
             Trace trace,
             ResourceBudget descriptors) {
@@ -53,7 +54,8 @@ public final class ConnectionRegistry {
         this.trace = trace;
         this.conductor = conductor;
         this.table = table;
-        this.cores = cores;
+        this.hostRegistry = hostRegistry;
+        this.queueDepth = queueDepth;
         this.log = log;
         acceptQueue = new AcceptQueue(conductor::nowNs, port -> !unattached.crowd(port));
         conductor.onTick(() -> {
@@ -85,12 +87,9 @@ public final class ConnectionRegistry {
         return conductor;
     }
 
-    public NvmeService nvme() {
-        return cores.nvme();
-    }
-
-    public ScsiService scsi() {
-        return cores.scsi();
+    /** The depth of an I/O queue that is as deep as the target allows. */
+    public int queueDepth() {
+        return queueDepth;
     }
 
     public PeerLog log() {

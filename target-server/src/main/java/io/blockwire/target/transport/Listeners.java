@@ -6,6 +6,7 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.target.config.ListenerConfig;
+import io.blockwire.target.core.CommandCore;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.Counters;
@@ -29,9 +30,10 @@ import org.jspecify.annotations.Nullable;
 
 /** A target's listeners, on every transport. One whose device or address goes is bound again when that is back. */
 public final class Listeners implements Resource {
-    private final Function<Address, Transport> transports;
+    private final Function<Address.Scheme, ListenerFactory> factories;
     private final PollGroups pollGroups;
     private final ConnectionRegistry registry;
+    private final CommandCore cores;
     private final CounterTable table;
     private final Map<Address, Bound> bound = new LinkedHashMap<>();
     private final List<Counters> rows = new ArrayList<>();
@@ -43,7 +45,7 @@ public final class Listeners implements Resource {
     private boolean changing;
 
     /** Without a binding it is down, and {@code problem} says why. */
-    private record Bound(Port port, Transport.@Nullable Binding binding, Resource domainUse, String problem) {
+    private record Bound(Port port, ListenerFactory.@Nullable Binding binding, Resource domainUse, String problem) {
         void close() {
             if (binding != null) {
                 binding.socket().close();
@@ -53,11 +55,13 @@ public final class Listeners implements Resource {
     }
 
     public Listeners(
-            Function<Address, Transport> transports,
+            Function<Address.Scheme, ListenerFactory> factories,
             PollGroups pollGroups,
             ConnectionRegistry registry,
+            CommandCore cores,
             CounterTable table) {
-        this.transports = transports;
+        this.cores = cores;
+        this.factories = factories;
         this.pollGroups = pollGroups;
         this.registry = registry;
         this.table = table;
@@ -122,7 +126,7 @@ public final class Listeners implements Resource {
 
     private void listen(Address at, String domainName, Function<InetSocketAddress, Port> portFor) {
         TrustDomain domain = pollGroups.domain(domainName);
-        Transport.Binding binding = transports.apply(at).listen(at, domain, portFor);
+        ListenerFactory.Binding binding = factories.apply(at.scheme()).listen(at, domain, portFor);
         Optional.ofNullable(
                         bound.put(binding.port().configured(), new Bound(binding.port(), binding, domain.use(), "")))
                 .ifPresent(Bound::close);
@@ -176,7 +180,7 @@ public final class Listeners implements Resource {
             Port port = next.get(i);
             if (port.state() != wanted.get(i).state()) {
                 port.setState(wanted.get(i).state());
-                registry.cores.onPathChange(port);
+                cores.onPathChange(port);
             }
         }
         publish();

@@ -1,13 +1,13 @@
 package io.blockwire.target.transport;
 
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.fabric.loop.PollSource;
 import io.blockwire.fabric.net.Checksum;
 import io.blockwire.fabric.rdma.SendStaging;
 import io.blockwire.fabric.rdma.Tuning;
-import io.blockwire.target.core.RateLimitQueue;
+import io.blockwire.target.admission.RateLimitQueue;
 import io.blockwire.target.runtime.Placement;
 import io.blockwire.target.runtime.Poller;
+import io.blockwire.target.transport.request.SlowCommandLog;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
@@ -15,8 +15,8 @@ import java.lang.foreign.MemorySegment;
 public final class PollGroup {
     private static final int INPUT_BYTES = 128 << 10;
 
-    final RateLimitQueue pacer;
-    final SlowCommandLog slow;
+    final RateLimitQueue rateLimitQueue;
+    final SlowCommandLog slowCommands;
     final SendStaging staging;
     final MemorySegment input = Arena.ofAuto().allocate(INPUT_BYTES, Memory.PAGE);
     final Checksum checksum = new Checksum();
@@ -29,23 +29,13 @@ public final class PollGroup {
     private final Poller poller;
     private final Placement.CpuBinding cpuBinding;
 
-    PollGroup(Poller poller, Placement.CpuBinding cpuBinding, Tuning tuning, RateLimitQueue pacer) {
+    PollGroup(Poller poller, Placement.CpuBinding cpuBinding, Tuning tuning, RateLimitQueue rateLimitQueue) {
         this.poller = poller;
         this.cpuBinding = cpuBinding;
-        this.pacer = pacer;
-        slow = new SlowCommandLog(poller);
+        this.rateLimitQueue = rateLimitQueue;
+        slowCommands = new SlowCommandLog(poller);
         staging = new SendStaging(tuning.batch(), tuning.signalInterval());
-        poller.add(new PollSource() {
-            @Override
-            public int poll() {
-                return pacer.poll();
-            }
-
-            @Override
-            public int sleepMs() {
-                return pacer.sleepMs();
-            }
-        });
+        poller.add(rateLimitQueue);
     }
 
     public Poller poller() {

@@ -3,9 +3,9 @@ package io.blockwire.target.transport;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
+import io.blockwire.target.admission.RateLimitQueue;
 import io.blockwire.target.config.ResourceBudget;
 import io.blockwire.target.config.TargetConfig;
-import io.blockwire.target.core.RateLimitQueue;
 import io.blockwire.target.runtime.Placement;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.Counter;
@@ -74,7 +74,7 @@ public final class PollGroups implements Resource {
 
     /** Call it once a second. */
     public void traceSlowCommands(Executor conductor) {
-        pollGroups.forEach(pollGroup -> pollGroup.slow.collect(conductor));
+        pollGroups.forEach(pollGroup -> pollGroup.slowCommands.collect(conductor));
     }
 
     void freeUnused() {

@@ -59,6 +59,8 @@ final class QueueReservations {
         if (total > inDomain) {
             spare = Math.min(spare, asker.queuesThatFitHeap() - total);
         }
-        return onRdma > 0 || !asker.port().isScsi() ? Math.min(spare, asker.sendQueuesThatFit() - onRdma) : spare;
+        return onRdma > 0 || asker.port().hasAdminQueues()
+                ? Math.min(spare, asker.sendQueuesThatFit() - onRdma)
+                : spare;
     }
 }

@@ -41,7 +41,7 @@ final class UnattachedConnections {
         SequencedSet<ConnectionControl> all = byDomain.get(port.domain());
         return all != null
                 && all.size() > Limits.UNATTACHED_UNDER_PRESSURE
-                && all.getLast().isCrowded()
+                && all.getLast().isUnderPressure()
                 && unexpected(all).size() > Limits.UNATTACHED_UNDER_PRESSURE;
     }
 

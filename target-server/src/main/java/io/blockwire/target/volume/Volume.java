@@ -1,8 +1,8 @@
 package io.blockwire.target.volume;
 
 import io.blockwire.fabric.Resource;
+import io.blockwire.target.admission.RateLimit;
 import io.blockwire.target.config.PathState;
-import io.blockwire.target.core.RateLimit;
 import io.blockwire.target.reservation.Reservations;
 import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.store.Store;

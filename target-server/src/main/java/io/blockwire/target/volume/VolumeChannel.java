@@ -1,6 +1,6 @@
 package io.blockwire.target.volume;
 
-import io.blockwire.target.core.InflightLimit;
+import io.blockwire.target.admission.InflightLimit;
 import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.store.Permits;
 import io.blockwire.target.telemetry.LatencyHistogram;

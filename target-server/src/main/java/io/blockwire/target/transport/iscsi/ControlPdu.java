@@ -2,81 +2,136 @@ package io.blockwire.target.transport.iscsi;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.core.Command;
-import io.blockwire.target.core.InflightLimit;
-import io.blockwire.target.core.RateLimit;
+import io.blockwire.target.core.ControlQueue;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.iscsi.LoginStatus;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import org.jspecify.annotations.Nullable;
 
-/** A PDU that is no SCSI command, with the fields of its reply. */
+/**
+ * An iSCSI request that is not a SCSI command, with the fields of its reply: Login, Text, Logout, NOP-Out or Task
+ * Management (RFC 7143, 11). It belongs to the session's poller, except while the conductor handles it.
+ */
 final class ControlPdu extends Command {
-    /** For one that gets no reply. */
+    /** In place of a reply's opcode: the request gets no reply. */
     static final int SILENT = -1;
 
+    /** The Target Transfer Tag of the target's pings. Any value but the reserved one asks the host to answer. */
+    private static final int PING_TAG = 1;
+
     final IscsiTask task;
-    /** Made once, so that a trip to the control plane and back costs the poller no allocation. */
-    final Runnable onControlPlane;
 
+    // Created once, so that a round trip to the conductor allocates nothing on the poller.
+    final ControlQueue.Entry controlEntry;
+    final Runnable sendToConductor;
     private final Runnable backOnPoller = this::done;
+
     private final IscsiSession session;
+    private int opcode;
+    private int flags;
+    private int responseCode;
+    private int transferTag;
+    private long data;
+    private int dataLength;
+    private LoginStatus loginStatus = LoginStatus.SUCCESS;
+    private int tsih;
+    private @Nullable SessionParameters parameters;
+    private boolean endsSession;
+    private boolean needsConductor;
 
-    int opcode;
-    int flags;
-    /** A response code, or the reason of a Reject. */
-    int code;
-
-    int transferTag;
-    long data;
-    int dataLength;
-    LoginStatus status = LoginStatus.SUCCESS;
-    int tsih;
-    /** What holds once the reply has gone, if that changes. */
-    @Nullable
-    SessionParameters parameters;
-    /** Whether the connection takes no further PDU. */
-    boolean last;
-    /** Whether the control plane has a part in it. */
-    boolean travels;
-
-    ControlPdu(IscsiTask task, IscsiSession session) {
-        super(task);
+    ControlPdu(Command.Owner owner, IscsiTask task, IscsiSession session) {
+        super(owner);
         this.task = task;
         this.session = session;
-        onControlPlane = () -> session.sessionControl.handle(this);
+        Runnable onConductor = () -> session.handleOnConductor(this);
+        sendToConductor = () -> session.conductor().execute(onConductor);
+        controlEntry = new ControlQueue.Entry(() -> session.startControlRequest(this));
     }
 
-    /** An empty, final reply of that kind. */
+    /** Begins an empty, final reply with that opcode. */
     void begin(int replyOpcode) {
         opcode = replyOpcode;
         flags = Bhs.FINAL;
-        code = 0;
+        responseCode = 0;
         transferTag = 0;
         dataLength = 0;
-        status = LoginStatus.SUCCESS;
+        loginStatus = LoginStatus.SUCCESS;
         tsih = 0;
         parameters = null;
-        last = false;
-        travels = false;
+        endsSession = false;
+        needsConductor = false;
     }
 
-    /** A Reject quotes the header. */
+    /** Begins the reply to a request that the conductor handles. */
+    void beginForConductor(int requestOpcode) {
+        begin(Bhs.RESPONSE + requestOpcode);
+        needsConductor = true;
+    }
+
+    /** Makes the reply a Reject, whose data is the request's header. */
     void reject(int reason) {
         begin(Bhs.REJECT);
-        code = reason;
-        data = task.header;
+        responseCode = reason;
+        data = task.header();
         dataLength = Bhs.LENGTH;
     }
 
-    /** For the control plane: a copy of the request's data. */
+    /** Makes the reply a NOP-In with the first bytes of the request's data. A NOP-Out without a tag gets no reply. */
+    void echo(int maxBytes) {
+        begin(task.tag() == Bhs.NO_TAG ? SILENT : Bhs.RESPONSE + Bhs.NOP_OUT);
+        transferTag = Bhs.NO_TAG;
+        data = task.page();
+        dataLength = Math.min(task.received(), maxBytes);
+    }
+
+    /** Makes the reply a NOP-In that asks the host for a NOP-Out. */
+    void ping() {
+        begin(Bhs.RESPONSE + Bhs.NOP_OUT);
+        transferTag = PING_TAG;
+    }
+
+    void setResponseCode(int code) {
+        responseCode = code;
+    }
+
+    /** Sets the T bit and the stages of a Login Response. */
+    void setLoginFlags(int value) {
+        flags = value;
+    }
+
+    void refuseLogin(LoginStatus status) {
+        loginStatus = status;
+        flags = 0;
+        dataLength = 0;
+    }
+
+    /** Makes the reply the final Login Response. The parameters apply once it has been sent. */
+    void acceptLogin(int newTsih, SessionParameters negotiated) {
+        tsih = newTsih;
+        parameters = negotiated;
+    }
+
+    /** Completes a Text Response. The parameters apply once it has been sent. */
+    void completeTextResponse(int textFlags, int targetTransferTag, SessionParameters negotiated) {
+        flags = textFlags;
+        transferTag = targetTransferTag;
+        parameters = negotiated;
+    }
+
+    /** Makes this reply the session's last. Later PDUs are dropped. */
+    void endSession() {
+        endsSession = true;
+    }
+
+    /** On the conductor: returns a copy of the request's data segment. */
     byte[] requestData() {
-        return Memory.view(task.page, task.received).toArray(ValueLayout.JAVA_BYTE);
+        return Memory.view(task.page(), task.received()).toArray(ValueLayout.JAVA_BYTE);
     }
 
     /**
-     * For the control plane: takes as much of {@code text} as fits for the reply's data, which is all of it up to
-     * {@link IscsiSession#TEXT_BYTES}, and returns that length. There is one buffer for it, so exchanges take turns.
+     * On the conductor: makes as much of {@code text} as fits the reply's data, and returns that length. At least {@link
+     * IscsiSession#TEXT_BYTES} fit. A session has one text buffer, so its control requests run one at a time.
      */
     int setText(byte[] text) {
         dataLength = session.textBuffer.resize(text.length);
@@ -85,15 +140,60 @@ final class ControlPdu extends Command {
         return dataLength;
     }
 
-    /** For the control plane: hands it back to its poller. */
+    /** On the conductor: returns the request to its poller, which sends the reply. */
     void finish() {
         session.connection.pollerExecutor().execute(backOnPoller);
     }
 
+    /** The opcode of the reply, or {@link #SILENT}. */
+    int opcode() {
+        return opcode;
+    }
+
+    int flags() {
+        return flags;
+    }
+
+    /** The reply's Response field, or the reason of a Reject. */
+    int responseCode() {
+        return responseCode;
+    }
+
+    int transferTag() {
+        return transferTag;
+    }
+
+    /** The address of the reply's data segment. */
+    long replyData() {
+        return data;
+    }
+
+    int dataLength() {
+        return dataLength;
+    }
+
+    LoginStatus loginStatus() {
+        return loginStatus;
+    }
+
+    int tsih() {
+        return tsih;
+    }
+
+    /** The parameters that apply after the reply, or null if they do not change. */
+    @Nullable
+    SessionParameters parameters() {
+        return parameters;
+    }
+
+    boolean endsSession() {
+        return endsSession;
+    }
+
     @Override
     public void execute() {
-        if (travels) {
-            session.takeTurn(this);
+        if (needsConductor) {
+            session.controlRequests.submit(controlEntry);
         } else {
             done();
         }
@@ -109,34 +209,11 @@ final class ControlPdu extends Command {
         return true;
     }
 
-    @Override
-    public @Nullable InflightLimit inflightLimit() {
-        return null;
-    }
-
-    @Override
-    public @Nullable RateLimit rateLimit() {
-        return null;
-    }
-
-    @Override
-    public boolean awaitsAnother() {
-        return false;
-    }
-
-    /** It needs no buffer, so it never waits to be executed. */
+    /** A control PDU needs no buffers, so it never waits for admission and there is nothing to abort. */
     @Override
     public void abort() {}
 
-    /** It comes back from the control plane by itself. */
+    /** The conductor always returns a control PDU, so there is nothing to cancel. */
     @Override
     public void cancel() {}
-
-    @Override
-    public long zeroCopyAddress() {
-        return 0;
-    }
-
-    @Override
-    public void endZeroCopy() {}
 }

@@ -3,11 +3,11 @@ package io.blockwire.target.transport.iscsi;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.core.Command;
 import io.blockwire.target.core.ConnectionHandle;
+import io.blockwire.target.core.ControlQueue;
 import io.blockwire.target.scsi.Nexus;
+import io.blockwire.target.scsi.TaskSet;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Counters;
 import io.blockwire.target.transport.ConnectionControl;
@@ -16,60 +16,63 @@ import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.iscsi.Iser;
 import io.blockwire.wire.scsi.Lun;
 import java.util.concurrent.Executor;
-import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
 
-/** One session on its poller: it checks each PDU against the session's state, and starts its task. */
-public final class IscsiSession {
-    /** The room that every connection has for the text of a reply. */
-    public static final int TEXT_BYTES = Limits.FIRST_BURST;
+/**
+ * The poller's side of one iSCSI session, over TCP or iSER (RFC 7143, 4.2 and 11). It checks each PDU against the
+ * session's state and command window. SCSI commands then go to the {@link TaskSet}, and most other requests to {@link
+ * IscsiSessionControl} on the conductor. The connection's poller owns it.
+ */
+final class IscsiSession {
+    /** The memory that every connection has for the text of a reply. */
+    static final int TEXT_BYTES = Limits.FIRST_BURST;
 
-    private static final int PING_TAG = 1;
-    private static final int REASON = 0x7F;
+    // The Reason Code of a Logout Request, and the Response of a Logout Response (RFC 7143, 11.14 and 11.15).
+    private static final int REASON_MASK = 0x7F;
     private static final int CLOSE_CONNECTION = 1;
     private static final int REMOVE_FOR_RECOVERY = 2;
     private static final int NO_SUCH_CONNECTION = 1;
     private static final int NO_RECOVERY = 2;
 
-    public final ResponseBuilder replies;
     final ConnectionHandle connection;
-    final IscsiSessionControl sessionControl;
     final CmdSnWindow window = new CmdSnWindow();
+    final ResponseBuilder replies = new ResponseBuilder(this, window);
     final TaskSet taskSet;
     final TextBuffer textBuffer;
-    /** The PDUs so far. The conductor reads it without order: a stale view only delays a ping by a tick. */
-    long heard;
 
-    private final Datamover mover;
+    /** Requests for the conductor run one at a time, each after the previous one's reply has been sent. */
+    final ControlQueue controlRequests = new ControlQueue(1);
+
+    private final IscsiSessionControl sessionControl;
+    private final Datamover datamover;
     private final Executor conductor;
     private final Counters counters;
-    /** Those that need the control plane go one at a time, each after the last one's reply. */
-    private final Fifo<Command> exchanges = new Fifo<>();
-
-    private @Nullable ControlPdu current;
     private SessionParameters parameters = SessionParameters.LOGIN;
+    private long pdusReceived;
     private int cid;
+
+    /** Whether a logout or a cold reset is in progress, and whether the session's last reply has been sent. */
     private boolean leaving;
+
     private boolean ended;
 
     /** {@code textBuffer} is the address of {@link #TEXT_BYTES}. */
-    public IscsiSession(ConnectionControl control, Datamover mover, Counters counters, long textBuffer) {
+    IscsiSession(
+            ConnectionControl control, IscsiService service, Datamover datamover, Counters counters, long textBuffer) {
         connection = control;
-        this.mover = mover;
+        this.datamover = datamover;
         this.counters = counters;
         this.textBuffer = new TextBuffer(control, textBuffer);
         conductor = control.registry().conductor();
-        replies = new ResponseBuilder(this, window);
-        taskSet = new TaskSet(this, mover);
-        sessionControl = new IscsiSessionControl(this, mover, control.registry().scsi());
+        taskSet = new TaskSet(datamover::abort);
+        sessionControl = new IscsiSessionControl(this, datamover, service);
         control.setListener(sessionControl);
     }
 
-    public SessionParameters parameters() {
+    SessionParameters parameters() {
         return parameters;
     }
 
-    public boolean isLoggedIn() {
+    boolean isLoggedIn() {
         return parameters.window() != 0;
     }
 
@@ -77,23 +80,28 @@ public final class IscsiSession {
         return requireNonNull(parameters.nexus());
     }
 
-    /** Takes a PDU other than a Data-Out, whose header and data are in place. */
-    public void onPdu(IscsiTask task) {
-        int opcode = Bhs.opcode(Memory.ALL, task.header);
-        task.arrival = ++heard;
-        task.tag = task.word(Bhs.TASK_TAG);
-        task.lun = Lun.decode(Be.get64(Memory.ALL, task.header + Bhs.LUN));
-        task.sequence = 0;
-        task.isScsi = false;
+    Executor conductor() {
+        return conductor;
+    }
+
+    /** The conductor reads this without synchronisation. A stale value only delays a ping by one tick. */
+    long pdusReceived() {
+        return pdusReceived;
+    }
+
+    /** Takes any PDU but a Data-Out. Its header and immediate data are in the task's buffers. */
+    void onPdu(IscsiTask task) {
+        int opcode = Bhs.opcode(Memory.ALL, task.header());
+        task.onArrival(++pdusReceived);
         if (ended || (!isLoggedIn() && opcode != Bhs.LOGIN)) {
-            mover.fail(ended ? null : "it did not log in first");
-            drop(task);
+            datamover.fail(ended ? null : "it did not log in first");
+            task.drop();
         } else if (opcode == Bhs.LOGIN && !isLoggedIn()) {
             window.startAt(task.word(Bhs.CMD_SN));
-            cid = Be.get16(Memory.ALL, task.header + Bhs.CID);
-            converse(task, opcode);
+            cid = Be.get16(Memory.ALL, task.header() + Bhs.CID);
+            startForConductor(task, opcode);
         } else if (opcode == Bhs.LOGIN || opcode == Bhs.DATA_OUT) {
-            violate(task, "it sent a PDU that has no place in this session");
+            onProtocolError(task, "it sent a PDU that has no place in this session");
         } else if (opcode > Bhs.LOGOUT) {
             reject(task, Bhs.REJECT_NOT_SUPPORTED);
         } else if (isInSequence(task)) {
@@ -101,18 +109,20 @@ public final class IscsiSession {
         }
     }
 
+    /** Checks the CmdSN. If that is not the next one, this disposes of the task and returns false. */
     private boolean isInSequence(IscsiTask task) {
-        if (Bhs.isImmediate(Memory.ALL, task.header)) {
+        if (Bhs.isImmediate(Memory.ALL, task.header())) {
             return true;
         }
         switch (window.placeOf(task.word(Bhs.CMD_SN))) {
             case NEXT -> window.take(task);
             case AFTER_GAP -> {
-                violate(task, "it left out a command's number"); // on one connection, nothing can fill the gap
+                // A session has one connection, so the missing command can never arrive.
+                onProtocolError(task, "it left out a command's number");
                 return false;
             }
             case OUTSIDE -> {
-                drop(task);
+                task.drop();
                 return false;
             }
         }
@@ -121,173 +131,127 @@ public final class IscsiSession {
 
     private void dispatch(IscsiTask task, int opcode) {
         if (opcode == Bhs.NOP_OUT) {
-            echo(task);
+            task.pdu.echo(connection.localAddress().needsRdma() ? Iser.SMALL_RECEIVE : parameters.hostSegment());
+            task.startControlPdu();
         } else if (parameters.nexus() == null && opcode != Bhs.TEXT && opcode != Bhs.LOGOUT) {
-            reject(task, Bhs.REJECT_PROTOCOL_ERROR);
-        } else if (task.tag == Bhs.NO_TAG) {
+            reject(task, Bhs.REJECT_PROTOCOL_ERROR); // a discovery session
+        } else if (task.tag() == Bhs.NO_TAG) {
             reject(task, Bhs.REJECT_INVALID_FIELD);
         } else if (opcode == Bhs.SCSI_COMMAND) {
             onCommand(task);
         } else {
-            converse(task, opcode);
+            startForConductor(task, opcode);
         }
     }
 
     private void onCommand(IscsiTask task) {
         int flags = task.flags();
         int allowed = unsolicitedLimit(task);
-        task.awaitsData = (flags & Bhs.FINAL) == 0 && task.received < allowed;
-        if (task.received > (parameters.immediateData() ? allowed : 0)
-                || (task.awaitsData && parameters.initialR2t())) {
-            violate(task, "it sent more data unasked than was agreed");
+        boolean dataFollows = (flags & Bhs.FINAL) == 0 && task.received() < allowed;
+        if (task.received() > (parameters.immediateData() ? allowed : 0) || (dataFollows && parameters.initialR2t())) {
+            onProtocolError(task, "it sent more data unasked than was agreed");
         } else if (leaving) {
-            drop(task);
+            task.drop();
         } else {
-            taskSet.add(task);
+            task.beginCommand(dataFollows);
+            taskSet.add(task.scsiTask, task.lun(), task.tag(), task.arrival(), (flags & Bhs.ATTRIBUTE) == Bhs.ORDERED);
         }
     }
 
-    /** The most that a command may bring unasked. */
-    public int unsolicitedLimit(IscsiTask task) {
+    /** The most unsolicited data that the host may send for a command. */
+    int unsolicitedLimit(IscsiTask task) {
         return (task.flags() & Bhs.WRITES) == 0 ? 0 : (int) Math.min(task.expectedLength(), parameters.firstBurst());
     }
 
-    /** A Data-Out has come. It may have been all that a command waited for. */
-    public void onData() {
-        heard++;
-        taskSet.startWhatCan();
+    /** A Data-Out PDU has arrived. It may have completed the unsolicited data that a command waits for. */
+    void onData() {
+        pdusReceived++;
+        taskSet.startReadyTasks();
     }
 
-    private void echo(IscsiTask task) {
-        ControlPdu reply = task.pdu;
-        reply.begin(task.tag == Bhs.NO_TAG ? ControlPdu.SILENT : Bhs.RESPONSE + Bhs.NOP_OUT);
-        reply.transferTag = Bhs.NO_TAG;
-        reply.data = task.page;
-        reply.dataLength = Math.min(
-                task.received, connection.localAddress().needsRdma() ? Iser.SMALL_RECEIVE : parameters.hostSegment());
-        mover.admit(task);
-    }
-
-    /** Asks a silent host for a sign of life. */
+    /** Sends a NOP-In that asks a silent host for a sign of life. */
     void ping() {
-        IscsiTask task = mover.spareTask();
+        IscsiTask task = datamover.spareTask();
         if (task != null) {
-            task.tag = Bhs.NO_TAG;
-            startOwn(task);
+            task.startPing();
         }
     }
 
-    /** Starts a task that has only a response, which is a ping unless the link sends something of its own for it. */
-    public void startOwn(IscsiTask task) {
-        task.isScsi = false;
-        task.pdu.begin(Bhs.RESPONSE + Bhs.NOP_OUT);
-        task.pdu.transferTag = PING_TAG;
-        mover.admit(task);
-    }
-
-    private void reject(IscsiTask task, int reason) {
+    private static void reject(IscsiTask task, int reason) {
         task.pdu.reject(reason);
-        mover.admit(task);
+        task.startControlPdu();
     }
 
-    private void violate(IscsiTask task, String fault) {
-        mover.reject(Bhs.REJECT_PROTOCOL_ERROR, fault);
-        drop(task);
+    private void onProtocolError(IscsiTask task, String fault) {
+        datamover.reject(Bhs.REJECT_PROTOCOL_ERROR, fault);
+        task.drop();
     }
 
-    /** Lets go of a task that has not been admitted, with no response. */
-    public void drop(IscsiTask task) {
-        task.isScsi = false;
-        task.awaitsData = false;
-        task.pdu.begin(ControlPdu.SILENT);
-        mover.admit(task);
+    private static void startForConductor(IscsiTask task, int opcode) {
+        task.pdu.beginForConductor(opcode);
+        task.startControlPdu();
     }
 
-    private void converse(IscsiTask task, int opcode) {
-        task.pdu.begin(Bhs.RESPONSE + opcode);
-        task.pdu.travels = true;
-        mover.admit(task);
-    }
-
-    void takeTurn(ControlPdu pdu) {
-        if (current != null) {
-            exchanges.add(pdu);
-            return;
-        }
-        current = pdu;
-        if (pdu.opcode == Bhs.RESPONSE + Bhs.TASK_MANAGEMENT) {
+    /** Does the poller's part of a request that has reached the head of {@link #controlRequests}. */
+    void startControlRequest(ControlPdu pdu) {
+        if (pdu.opcode() == Bhs.RESPONSE + Bhs.TASK_MANAGEMENT) {
             TaskManagementPdu.begin(pdu, this);
-        } else if (pdu.opcode == Bhs.RESPONSE + Bhs.LOGOUT) {
+        } else if (pdu.opcode() == Bhs.RESPONSE + Bhs.LOGOUT) {
             beginLogout(pdu);
         } else {
-            sendToControlPlane(pdu);
+            pdu.sendToConductor.run();
         }
     }
 
     private void beginLogout(ControlPdu pdu) {
-        int reason = pdu.task.flags() & REASON;
+        int reason = pdu.task.flags() & REASON_MASK;
         if (reason > REMOVE_FOR_RECOVERY) {
             pdu.reject(Bhs.REJECT_INVALID_FIELD);
         } else if (reason == REMOVE_FOR_RECOVERY) {
-            pdu.code = NO_RECOVERY;
-        } else if (reason == CLOSE_CONNECTION && Be.get16(Memory.ALL, pdu.task.header + Bhs.CID) != cid) {
-            pdu.code = NO_SUCH_CONNECTION;
+            pdu.setResponseCode(NO_RECOVERY);
+        } else if (reason == CLOSE_CONNECTION && Be.get16(Memory.ALL, pdu.task.header() + Bhs.CID) != cid) {
+            pdu.setResponseCode(NO_SUCH_CONNECTION);
         } else {
-            abortForGood(pdu);
-            taskSet.onEnded();
+            abortAllAndLeave(pdu);
+            taskSet.endAbort();
             return;
         }
-        sendToControlPlane(pdu);
+        pdu.sendToConductor.run();
     }
 
-    /** For a request that ends the session. What follows it is not executed either: it could outlast the nexus. */
-    void abortForGood(ControlPdu request) {
+    /**
+     * Aborts every task, for a request that ends the session. Commands that arrived after the request are aborted too, and
+     * later ones are dropped, because they could outlive the I_T nexus. The caller must call {@link TaskSet#endAbort}.
+     */
+    void abortAllAndLeave(ControlPdu request) {
         leaving = true;
-        request.task.arrival = Long.MAX_VALUE;
-        boolean _ = taskSet.abort(request, Lun.NONE, Bhs.NO_TAG);
+        boolean _ = taskSet.abort(Long.MAX_VALUE, Lun.NONE, TaskSet.ANY_TAG, request.sendToConductor);
     }
 
-    void sendToControlPlane(ControlPdu pdu) {
-        conductor.execute(pdu.onControlPlane);
+    void handleOnConductor(ControlPdu pdu) {
+        sessionControl.handle(pdu);
     }
 
-    /** A task, or its round, has been executed. Returns whether the host is to hear of that. */
-    public boolean isAnswered(IscsiTask task) {
-        if (!task.isScsi) {
-            return task.pdu.opcode != ControlPdu.SILENT;
-        }
-        task.open = task.scsi.continues();
-        return !task.aborted;
+    /** A task, or one round of it, has been executed. Returns whether the host gets a response. */
+    boolean isAnswered(IscsiTask task) {
+        return task.isScsi() ? taskSet.onExecuted(task.scsiTask) : task.pdu.opcode() != ControlPdu.SILENT;
     }
 
-    /** The reply is going on the wire, and what it settles holds for all that follows. */
+    /** A reply is being sent. The parameters that it has negotiated apply to every later PDU. */
     void onReply(ControlPdu reply) {
-        ended |= reply.last;
-        if (reply.parameters != null) {
-            parameters = reply.parameters;
+        ended |= reply.endsSession();
+        SessionParameters negotiated = reply.parameters();
+        if (negotiated != null) {
+            parameters = negotiated;
             window.resize(parameters.window());
             counters.set(Counter.HEADER_DIGEST, parameters.headerDigest() ? 1 : 0);
             counters.set(Counter.DATA_DIGEST, parameters.dataDigest() ? 1 : 0);
         }
     }
 
-    public void onReleased(IscsiTask task) {
+    void onReleased(IscsiTask task) {
         window.giveBack(task);
-        taskSet.onReleased(task);
-        if (task.pdu.equals(current)) {
-            current = null;
-            if (exchanges.poll() instanceof ControlPdu next) {
-                takeTurn(next);
-            }
-        }
-    }
-
-    /** Lets go of the commands that have not started. The connection has stopped. */
-    public void abandon() {
-        taskSet.abandon();
-    }
-
-    public void abortWaiting(Predicate<Command> which) {
-        taskSet.doom(which);
+        taskSet.onReleased(task.scsiTask);
+        task.pdu.controlEntry.finish();
     }
 }

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.ConnectionHandle;
-import io.blockwire.target.scsi.ScsiService;
 import io.blockwire.wire.iscsi.Bhs;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +15,7 @@ final class IscsiSessionControl implements ConnectionHandle.Listener {
 
     private final IscsiSession session;
     private final ConnectionHandle connection;
-    private final ScsiService service;
+    private final IscsiService service;
     private final Login login;
     private @Nullable TextRequests texts;
     private boolean ended;
@@ -24,30 +23,30 @@ final class IscsiSessionControl implements ConnectionHandle.Listener {
     private long quietSinceNs;
     private boolean pinged;
 
-    IscsiSessionControl(IscsiSession session, Datamover mover, ScsiService service) {
+    IscsiSessionControl(IscsiSession session, Datamover datamover, IscsiService service) {
         this.session = session;
         this.service = service;
         connection = session.connection;
-        login = new Login(connection, mover, service);
+        login = new Login(connection, datamover, service);
     }
 
     void handle(ControlPdu pdu) {
         SessionParameters parameters = login.parameters;
-        if (ended || (parameters != null && pdu.opcode == Bhs.RESPONSE + Bhs.LOGIN)) {
+        if (ended || (parameters != null && pdu.opcode() == Bhs.RESPONSE + Bhs.LOGIN)) {
             connection.close(ended ? null : "it logged in twice");
             pdu.begin(ControlPdu.SILENT);
             pdu.finish();
         } else if (parameters == null) {
             login.step(pdu, () -> end(pdu));
-        } else if (pdu.opcode == Bhs.RESPONSE + Bhs.TASK_MANAGEMENT) {
-            TaskManagementPdu.finish(pdu, service, requireNonNull(parameters.nexus()), () -> end(pdu));
+        } else if (pdu.opcode() == Bhs.RESPONSE + Bhs.TASK_MANAGEMENT) {
+            TaskManagementPdu.finish(pdu, requireNonNull(parameters.nexus()), () -> end(pdu));
         } else {
-            if (pdu.opcode == Bhs.RESPONSE + Bhs.TEXT) {
+            if (pdu.opcode() == Bhs.RESPONSE + Bhs.TEXT) {
                 texts = texts != null
                         ? texts
-                        : new TextRequests(connection, service, login, parameters, session.textBuffer.limit());
+                        : new TextRequests(connection, service.scsi(), login, parameters, session.textBuffer.limit());
                 texts.answer(pdu);
-            } else if (pdu.opcode == Bhs.RESPONSE + Bhs.LOGOUT && pdu.code == 0) {
+            } else if (pdu.opcode() == Bhs.RESPONSE + Bhs.LOGOUT && pdu.responseCode() == 0) {
                 connection.onOrderlyClose();
                 login.end(true);
                 end(pdu);
@@ -57,7 +56,7 @@ final class IscsiSessionControl implements ConnectionHandle.Listener {
     }
 
     private void end(ControlPdu pdu) {
-        pdu.last = true;
+        pdu.endSession();
         heard = -1;
         onClosing();
     }
@@ -78,8 +77,8 @@ final class IscsiSessionControl implements ConnectionHandle.Listener {
     public void onTick(long nowNs) {
         SessionParameters parameters = login.parameters;
         long quietNs = nowNs - quietSinceNs;
-        if (session.heard != heard) {
-            heard = session.heard;
+        if (session.pdusReceived() != heard) {
+            heard = session.pdusReceived();
             quietSinceNs = nowNs;
             pinged = false;
         } else if (ended && quietNs >= LINGER_NS) {

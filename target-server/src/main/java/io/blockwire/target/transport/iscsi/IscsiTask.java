@@ -6,94 +6,173 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Segment;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.Command;
-import io.blockwire.target.scsi.Nexus;
 import io.blockwire.target.scsi.ScsiCommand;
-import io.blockwire.target.transport.Request;
+import io.blockwire.target.scsi.ScsiTask;
 import io.blockwire.wire.Be;
 import io.blockwire.wire.iscsi.Bhs;
+import io.blockwire.wire.scsi.Lun;
 
-/** A PDU from the host, until it has been answered: a SCSI command, or an {@link ControlPdu}. */
-@SuppressWarnings("this-escape") // its commands only keep the reference
-public abstract class IscsiTask extends Request {
-    public final ScsiCommand scsi = new ScsiCommand(this);
-    /** Where its header lies, and the {@link Limits#FIRST_BURST} bytes for the data that it brings unasked. */
-    public long header;
+/**
+ * An iSCSI task (RFC 7143, 4.6.1): one PDU from the host, until it has been answered. It is either a SCSI command or a
+ * {@link ControlPdu}. It is part of one TCP or iSER request, and belongs to the session's poller.
+ */
+final class IscsiTask implements ScsiTask.Carrier {
+    /** The request of the TCP or RDMA engine that carries a task. */
+    interface Owner extends Command.Owner {
+        /** Admits the request to its connection. Every task goes through this, if only to be released. */
+        void admit();
 
-    public long page;
-    /** How much of the host's buffer has come. */
-    public int received;
-    /** Whether more will come unasked, before it can start. */
-    public boolean awaitsData;
-    /** Whether a PDU of its data was missing, by the numbers of the rest. */
-    public boolean lostData;
-    /** The R2Ts or Data-In PDUs that it has sent. */
-    public int sequence;
-
-    final ControlPdu pdu;
-    int tag;
-    int lun;
-    /** Its place in the order of arrival. */
-    long arrival;
-
-    boolean isScsi;
-    /** Whether it holds a place in the command window. */
-    boolean inWindow;
-    /** Whether it is a command that task management can still abort. */
-    boolean open;
-
-    boolean aborted;
-    boolean running;
-    boolean ordered;
-
-    /** Whether another host has aborted it before it could start. */
-    boolean doomed;
-
-    private final Segment unsolicited = new Segment();
-
-    protected IscsiTask(IscsiSession session) {
-        pdu = new ControlPdu(this, session);
+        /** Whether the transport can move the data of a command with these flags and this expected transfer length. */
+        default boolean canMove(int flags, long expected) {
+            return true;
+        }
     }
 
-    @Override
-    public final Command command() {
+    final ScsiTask scsiTask;
+    final ScsiCommand scsi;
+    final ControlPdu pdu;
+
+    /** Whether it occupies a place in the command window. {@link CmdSnWindow} maintains it. */
+    boolean inWindow;
+
+    private final IscsiSession session;
+    private final Owner owner;
+    private final Segment unsolicited = new Segment();
+    private long header;
+    private long page;
+    private int tag;
+    private int lun;
+    private long arrival;
+    private boolean isScsi;
+    private int received;
+    private boolean awaitsData;
+    private boolean lostData;
+
+    /** The R2TSN or DataSN of the next R2T or Data-In PDU. */
+    private int sequence;
+
+    IscsiTask(IscsiSession session, Owner owner) {
+        this.session = session;
+        this.owner = owner;
+        scsiTask = new ScsiTask(owner, this);
+        scsi = scsiTask.command();
+        pdu = new ControlPdu(owner, this, session);
+    }
+
+    Command command() {
         return isScsi ? scsi : pdu;
     }
 
-    /** The initiator's tag for it. */
-    public final int tag() {
-        return tag;
-    }
-
-    public final boolean isScsi() {
+    boolean isScsi() {
         return isScsi;
     }
 
-    /** Whether the link can move the data of a command with these flags, which expects that many bytes. */
-    protected boolean canMove(int flags, long expected) {
-        return true;
+    /** Sets the addresses of its Basic Header Segment, and of {@link Limits#FIRST_BURST} bytes for unsolicited data. */
+    void setBuffers(long headerAddress, long pageAddress) {
+        header = headerAddress;
+        page = pageAddress;
+    }
+
+    long header() {
+        return header;
+    }
+
+    long page() {
+        return page;
     }
 
     /** Its page, as a chain of that length. */
-    public final Segment pageOf(int length) {
+    Segment pageOf(int length) {
         return unsolicited.set(page, length, null);
     }
 
-    public final long expectedLength() {
-        return Integer.toUnsignedLong(Be.get32(Memory.ALL, header + Bhs.EXPECTED_LENGTH));
+    /** Begins a new PDU, which brings {@code bytes} of immediate data. */
+    void onImmediateData(int bytes) {
+        received = bytes;
+        lostData = false;
     }
 
-    final int flags() {
+    /** Counts a Data-Out PDU. One that is not {@code inSequence} shows that an earlier PDU was lost. */
+    void onDataOut(int bytes, boolean inSequence) {
+        received += bytes;
+        lostData |= !inSequence;
+    }
+
+    /** How many bytes of the host's buffer have arrived. */
+    int received() {
+        return received;
+    }
+
+    boolean hasLostData() {
+        return lostData;
+    }
+
+    /** Reads the header of the PDU that has arrived as the session's {@code number}th. */
+    void onArrival(long number) {
+        arrival = number;
+        tag = word(Bhs.TASK_TAG);
+        lun = Lun.decode(Be.get64(Memory.ALL, header + Bhs.LUN));
+        sequence = 0;
+        isScsi = false;
+    }
+
+    /** The Initiator Task Tag. */
+    int tag() {
+        return tag;
+    }
+
+    int lun() {
+        return lun;
+    }
+
+    /** Its position in the order in which the session's PDUs arrived. */
+    long arrival() {
+        return arrival;
+    }
+
+    int flags() {
         return Bhs.flags(Memory.ALL, header);
     }
 
-    final int word(int offset) {
+    /** The 32-bit field at that offset of its header. */
+    int word(int offset) {
         return Be.get32(Memory.ALL, header + offset);
     }
 
-    final void prepare(Nexus nexus) {
+    long expectedLength() {
+        return Integer.toUnsignedLong(word(Bhs.EXPECTED_LENGTH));
+    }
+
+    /** The number of R2T or Data-In PDUs that have been sent for it. */
+    int sequenceCount() {
+        return sequence;
+    }
+
+    int nextSequenceNumber() {
+        return sequence++;
+    }
+
+    /** Makes it a SCSI command, for which the host may still send unsolicited Data-Out PDUs. */
+    void beginCommand(boolean dataFollows) {
+        isScsi = true;
+        awaitsData = dataFollows;
+    }
+
+    @Override
+    public boolean awaitsData() {
+        return awaitsData;
+    }
+
+    void onUnsolicitedDataComplete() {
+        awaitsData = false;
+    }
+
+    /** A write whose data has all arrived unsolicited executes from the task's page, and needs no pool buffers. */
+    @Override
+    public void start(boolean aborted) {
         int flags = flags();
         long expected = expectedLength();
-        Command.Direction way = !canMove(flags, expected)
+        Command.Direction direction = !owner.canMove(flags, expected)
                 ? null
                 : switch (flags & (Bhs.READS | Bhs.WRITES)) {
                     case 0 -> Command.Direction.NONE;
@@ -101,32 +180,52 @@ public abstract class IscsiTask extends Request {
                     case Bhs.WRITES -> Command.Direction.FROM_HOST;
                     default -> null;
                 };
-        scsi.prepare(nexus, header + Bhs.CDB, way, expected);
-        if (doomed && !scsi.failed()) {
+        scsi.prepare(session.nexus(), header + Bhs.CDB, direction, expected);
+        if (aborted && !scsi.failed()) {
             scsi.abort();
         } else if (lostData && !scsi.failed()) {
             scsi.failData();
         }
-        boolean whole = scsi.direction() == Command.Direction.FROM_HOST && received >= scsi.transfer();
-        if (whole && scsi.length() <= Limits.FIRST_BURST) {
+        if (scsi.isFromHost() && received >= scsi.transfer() && scsi.length() <= Limits.FIRST_BURST) {
             scsi.attach(pageOf(scsi.length()));
         }
+        owner.admit();
     }
 
-    /** Copies what came unasked to the start of the round's chain, and returns how much that was. */
-    public final int copyUnsolicitedData() {
+    /** Admits it as a control PDU, whose reply has been begun. */
+    void startControlPdu() {
+        isScsi = false;
+        owner.admit();
+    }
+
+    /** Admits it as a NOP-In with which the target asks the host for a sign of life. */
+    void startPing() {
+        tag = Bhs.NO_TAG;
+        pdu.ping();
+        startControlPdu();
+    }
+
+    @Override
+    public void drop() {
+        awaitsData = false;
+        pdu.begin(ControlPdu.SILENT);
+        startControlPdu();
+    }
+
+    /** Copies the unsolicited data to the start of the first round's chain, and returns its length. */
+    int copyUnsolicitedData() {
         int bytes = scsi.offset() == 0 ? Math.min(received, scsi.transfer()) : 0;
         Memory.copy(page, requireNonNull(scsi.data()).address(), bytes);
         return bytes;
     }
 
     /** The bytes of this round that go to the host. */
-    public final int bytesToHost() {
-        return isScsi && scsi.direction() == Command.Direction.TO_HOST ? scsi.transfer() : 0;
+    int bytesToHost() {
+        return isScsi && scsi.isToHost() ? scsi.transfer() : 0;
     }
 
-    /** Where the data of its response lies, once that has been built. */
-    public final long replyData() {
-        return isScsi ? page : pdu.data;
+    /** The address of its response's data segment, once the response has been built. */
+    long replyData() {
+        return isScsi ? page : pdu.replyData();
     }
 }

@@ -3,6 +3,7 @@ package io.blockwire.target.transport.iscsi;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.ConnectionHandle;
+import io.blockwire.target.scsi.InitiatorPort;
 import io.blockwire.target.scsi.ScsiService;
 import io.blockwire.wire.Be;
 import io.blockwire.wire.Le;
@@ -44,7 +45,8 @@ final class Login {
     String target = "";
 
     private final ConnectionHandle connection;
-    private final Datamover mover;
+    private final Datamover datamover;
+    private final IscsiService iscsi;
     private final ScsiService service;
     private final Negotiation negotiation;
     private final TextInput input = new TextInput();
@@ -73,10 +75,11 @@ final class Login {
         void run() throws Refusal;
     }
 
-    Login(ConnectionHandle connection, Datamover mover, ScsiService service) {
+    Login(ConnectionHandle connection, Datamover datamover, IscsiService iscsi) {
         this.connection = connection;
-        this.mover = mover;
-        this.service = service;
+        this.datamover = datamover;
+        this.iscsi = iscsi;
+        service = iscsi.scsi();
         negotiation = new Negotiation(connection.localAddress().needsRdma());
     }
 
@@ -108,9 +111,7 @@ final class Login {
                     target.isEmpty() ? "login" : target,
                     refusal.getMessage());
         }
-        pdu.status = refusal.status;
-        pdu.flags = 0;
-        pdu.dataLength = 0;
+        pdu.refuseLogin(refusal.status);
         onRefusal.run();
         pdu.finish();
     }
@@ -120,7 +121,7 @@ final class Login {
         int flags = pdu.task.flags();
         boolean transit = (flags & Bhs.FINAL) != 0;
         checkHeader(pdu.task, transit);
-        pdu.flags = stage << CURRENT_SHIFT;
+        pdu.setLoginFlags(stage << CURRENT_SHIFT);
         Map<String, String> offers = input.take(pdu).orElse(null);
         if (offers == null) {
             return false;
@@ -146,7 +147,7 @@ final class Login {
         }
         pdu.setText(text.toByteArray());
         if (transit && proved) {
-            pdu.flags |= flags & (Bhs.FINAL | STAGE);
+            pdu.setLoginFlags(pdu.flags() | (flags & (Bhs.FINAL | STAGE)));
             stage = flags & STAGE;
         }
         return last;
@@ -170,12 +171,12 @@ final class Login {
     private void checkHeader(IscsiTask request, boolean transit) throws Refusal {
         int current = request.flags() >>> CURRENT_SHIFT & STAGE;
         int next = request.flags() & STAGE;
-        long identifiers = Be.get64(Memory.ALL, request.header + Bhs.LUN);
+        long identifiers = Be.get64(Memory.ALL, request.header() + Bhs.LUN);
         if (stage < 0) {
             stage = current;
             isid = identifiers >>> Short.SIZE;
         }
-        if (Le.get8(Memory.ALL, request.header + Bhs.VERSION_MIN) != 0) {
+        if (Le.get8(Memory.ALL, request.header() + Bhs.VERSION_MIN) != 0) {
             throw new Refusal(LoginStatus.UNSUPPORTED_VERSION, "it wants a version of iSCSI that there is not");
         } else if ((short) identifiers != 0) {
             // At this level of recovery a session ends with its connection. The host then starts a new one.
@@ -222,7 +223,7 @@ final class Login {
         LoginStatus status = target.isEmpty()
                 ? LoginStatus.SUCCESS
                 : switch (service.admit(connection, initiator, target)) {
-                    case WELCOME -> LoginStatus.SUCCESS;
+                    case ACCEPT -> LoginStatus.SUCCESS;
                     case NO_SUCH_TARGET -> LoginStatus.NOT_FOUND;
                     case NOT_ALLOWED -> LoginStatus.AUTHORIZATION_FAILURE;
                     case TRY_LATER -> LoginStatus.SERVICE_UNAVAILABLE;
@@ -243,35 +244,34 @@ final class Login {
             throw new Refusal(LoginStatus.SERVICE_UNAVAILABLE, "it was given a secret while it logged in");
         }
         negotiation.checkLink(discovery);
+        InitiatorPort initiatorPort = IscsiTransport.initiatorPort(initiator, isid);
         ConnectionHandle earlier =
-                service.earlierSession(connection, initiator, isid, target).orElse(null);
+                service.earlierSession(connection, initiatorPort, target).orElse(null);
         if (earlier != null) {
             earlier.end("its host has logged in again");
             earlier.abort(_ -> true, _ -> attempt(pdu, onRefusal, () -> enter(pdu, onRefusal)));
             return;
         }
-        Optional<String> objection =
-                discovery ? Optional.empty() : service.hostRegistry().objection(initiator, connection, 0);
-        if (objection.isPresent()) {
-            throw new Refusal(LoginStatus.OUT_OF_RESOURCES, objection.get());
+        Optional<String> refusalCause =
+                discovery ? Optional.empty() : service.hostRegistry().refusalCause(initiator, connection, 0);
+        if (refusalCause.isPresent()) {
+            throw new Refusal(LoginStatus.OUT_OF_RESOURCES, refusalCause.get());
         }
         int window = discovery ? 1 : service.queueDepth();
-        if (!mover.reserve(discovery ? DISCOVERY_TASKS : window + Limits.IMMEDIATE_PDUS)) {
+        if (!datamover.reserve(discovery ? DISCOVERY_TASKS : window + Limits.IMMEDIATE_PDUS)) {
             throw new Refusal(LoginStatus.OUT_OF_RESOURCES, null);
         }
-        tsih = service.takeHandle();
-        parameters =
-                negotiation.parameters(discovery ? null : service.open(connection, initiator, isid, target), window);
+        tsih = iscsi.allocateTsih();
+        parameters = negotiation.parameters(discovery ? null : service.open(connection, initiatorPort, target), window);
         connection.onConnected(new ConnectionHandle.Identity(initiator, target, tsih, discovery ? 0 : 1, window));
-        pdu.tsih = tsih;
-        pdu.parameters = parameters;
+        pdu.acceptLogin(tsih, parameters);
         pdu.finish();
     }
 
     /** Ends the session that it has made, if any. It can be repeated. */
     void end(boolean loggedOut) {
         if (!ended && parameters != null) {
-            service.giveHandle(tsih);
+            iscsi.freeTsih(tsih);
             Optional.ofNullable(parameters.nexus()).ifPresent(nexus -> service.end(nexus, loggedOut));
         }
         ended = true;

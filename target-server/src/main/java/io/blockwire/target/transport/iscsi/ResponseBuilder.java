@@ -10,7 +10,7 @@ import io.blockwire.wire.scsi.Lun;
 import io.blockwire.wire.scsi.ScsiStatus;
 
 /** Builds the headers of our PDUs. Each takes its sequence numbers here, so it is built when it goes on the wire. */
-public final class ResponseBuilder {
+final class ResponseBuilder {
     private static final int SENSE_LENGTH_FIELD = 2;
 
     private final IscsiSession session;
@@ -22,20 +22,23 @@ public final class ResponseBuilder {
     }
 
     /** Writes the PDU that ends a task. Returns the length of its data, which lies at {@link IscsiTask#replyData}. */
-    public int putResponse(long at, IscsiTask task) {
+    int putResponse(long at, IscsiTask task) {
         window.giveBack(task);
-        return task.isScsi ? putScsiResponse(at, task) : putReply(at, task.pdu);
+        return task.isScsi() ? putScsiResponse(at, task) : putReply(at, task.pdu);
     }
 
     private int putScsiResponse(long at, IscsiTask task) {
         int length = 0;
         if (task.scsi.status() == ScsiStatus.CHECK_CONDITION) {
-            int sense = task.scsi.putSense(task.page + SENSE_LENGTH_FIELD);
-            Be.put16(Memory.ALL, task.page, sense);
+            int sense = task.scsi.putSense(task.page() + SENSE_LENGTH_FIELD);
+            Be.put16(Memory.ALL, task.page(), sense);
             length = SENSE_LENGTH_FIELD + sense;
         }
-        Bhs.start(Memory.ALL, at, Bhs.RESPONSE + Bhs.SCSI_COMMAND, Bhs.FINAL, length, task.tag);
-        Be.put32(Memory.ALL, at + Bhs.DATA_SN, task.scsi.direction() == Command.Direction.TO_HOST ? task.sequence : 0);
+        Bhs.start(Memory.ALL, at, Bhs.RESPONSE + Bhs.SCSI_COMMAND, Bhs.FINAL, length, task.tag());
+        Be.put32(
+                Memory.ALL,
+                at + Bhs.DATA_SN,
+                task.scsi.direction() == Command.Direction.TO_HOST ? task.sequenceCount() : 0);
         putStatus(at, task.scsi);
         return length;
     }
@@ -52,24 +55,24 @@ public final class ResponseBuilder {
     private int putReply(long at, ControlPdu reply) {
         IscsiTask task = reply.task;
         session.onReply(reply);
-        int tag = reply.opcode == Bhs.REJECT ? Bhs.NO_TAG : task.tag;
-        Bhs.start(Memory.ALL, at, reply.opcode, reply.flags, reply.dataLength, tag);
-        Le.put8(Memory.ALL, at + Bhs.RESPONSE_CODE, reply.code);
-        Be.put32(Memory.ALL, at + Bhs.TRANSFER_TAG, reply.transferTag);
-        boolean isPing = reply.opcode == Bhs.RESPONSE + Bhs.NOP_OUT && tag == Bhs.NO_TAG;
-        if (reply.opcode == Bhs.RESPONSE + Bhs.LOGIN) {
-            Memory.copy(task.header + Bhs.LUN, at + Bhs.LUN, Bhs.TSIH - Bhs.LUN);
-            Be.put16(Memory.ALL, at + Bhs.TSIH, reply.tsih);
-            Be.put16(Memory.ALL, at + Bhs.LOGIN_STATUS, reply.status.code());
+        int tag = reply.opcode() == Bhs.REJECT ? Bhs.NO_TAG : task.tag();
+        Bhs.start(Memory.ALL, at, reply.opcode(), reply.flags(), reply.dataLength(), tag);
+        Le.put8(Memory.ALL, at + Bhs.RESPONSE_CODE, reply.responseCode());
+        Be.put32(Memory.ALL, at + Bhs.TRANSFER_TAG, reply.transferTag());
+        boolean isPing = reply.opcode() == Bhs.RESPONSE + Bhs.NOP_OUT && tag == Bhs.NO_TAG;
+        if (reply.opcode() == Bhs.RESPONSE + Bhs.LOGIN) {
+            Memory.copy(task.header() + Bhs.LUN, at + Bhs.LUN, Bhs.TSIH - Bhs.LUN);
+            Be.put16(Memory.ALL, at + Bhs.TSIH, reply.tsih());
+            Be.put16(Memory.ALL, at + Bhs.LOGIN_STATUS, reply.loginStatus().code());
         }
         window.stamp(at, !isPing);
-        return reply.dataLength;
+        return reply.dataLength();
     }
 
     /** The last one of a command carries its status. {@code offset} is in the host's buffer. */
-    public void putDataIn(long at, IscsiTask task, int offset, int length, boolean endsBurst, boolean last) {
+    void putDataIn(long at, IscsiTask task, int offset, int length, boolean endsBurst, boolean last) {
         int flags = (endsBurst ? Bhs.FINAL : 0) | (last ? Bhs.HAS_STATUS : 0);
-        Bhs.start(Memory.ALL, at, Bhs.DATA_IN, flags, length, task.tag);
+        Bhs.start(Memory.ALL, at, Bhs.DATA_IN, flags, length, task.tag());
         putTransfer(at, task, Bhs.NO_TAG, offset);
         if (last) {
             window.giveBack(task);
@@ -80,22 +83,22 @@ public final class ResponseBuilder {
     }
 
     /** Asks for the bytes that follow what the task has received. */
-    public void putR2t(long at, IscsiTask task, int transferTag, int length) {
-        Bhs.start(Memory.ALL, at, Bhs.R2T, Bhs.FINAL, 0, task.tag);
-        Memory.copy(task.header + Bhs.LUN, at + Bhs.LUN, Lun.LENGTH);
-        putTransfer(at, task, transferTag, task.received);
+    void putR2t(long at, IscsiTask task, int transferTag, int length) {
+        Bhs.start(Memory.ALL, at, Bhs.R2T, Bhs.FINAL, 0, task.tag());
+        Memory.copy(task.header() + Bhs.LUN, at + Bhs.LUN, Lun.LENGTH);
+        putTransfer(at, task, transferTag, task.received());
         Be.put32(Memory.ALL, at + Bhs.COUNT, length);
         window.stamp(at, false);
     }
 
     private static void putTransfer(long at, IscsiTask task, int transferTag, int offset) {
         Be.put32(Memory.ALL, at + Bhs.TRANSFER_TAG, transferTag);
-        Be.put32(Memory.ALL, at + Bhs.DATA_SN, task.sequence++);
+        Be.put32(Memory.ALL, at + Bhs.DATA_SN, task.nextSequenceNumber());
         Be.put32(Memory.ALL, at + Bhs.BUFFER_OFFSET, offset);
     }
 
     /** For a PDU that has no task. Its header follows as the data. */
-    public void putReject(long at, int reason) {
+    void putReject(long at, int reason) {
         Bhs.start(Memory.ALL, at, Bhs.REJECT, Bhs.FINAL, Bhs.LENGTH, Bhs.NO_TAG);
         Le.put8(Memory.ALL, at + Bhs.RESPONSE_CODE, reason);
         window.stamp(at, true);

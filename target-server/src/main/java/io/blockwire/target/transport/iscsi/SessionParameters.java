@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param hostSegment the most data that the host takes in one PDU
  * @param keyCoversUnsolicited whether an iSER host's write address is that of the immediate data, and not of the rest
  */
-public record SessionParameters(
+record SessionParameters(
         @Nullable Nexus nexus,
         int window,
         boolean headerDigest,

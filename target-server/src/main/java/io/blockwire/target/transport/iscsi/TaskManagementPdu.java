@@ -1,21 +1,19 @@
 package io.blockwire.target.transport.iscsi;
 
 import io.blockwire.target.scsi.Nexus;
-import io.blockwire.target.scsi.ScsiService;
+import io.blockwire.target.scsi.TaskManagement;
 import io.blockwire.wire.iscsi.Bhs;
-import io.blockwire.wire.scsi.Lun;
+import org.jspecify.annotations.Nullable;
 
-/** Task management. The poller aborts the session's own commands, and the control plane then does the rest. */
+/**
+ * Decodes a Task Management Function Request and sets its response code (RFC 7143, 11.5 and 11.6). {@link TaskManagement}
+ * carries the function out. It is stateless: {@link #begin} runs on the poller, and {@link #finish} on the conductor.
+ */
 final class TaskManagementPdu {
-    private static final int FUNCTION = 0x7F;
-    private static final int ABORT_TASK = 1;
-    private static final int ABORT_TASK_SET = 2;
-    private static final int CLEAR_TASK_SET = 4;
-    private static final int LOGICAL_UNIT_RESET = 5;
-    private static final int WARM_RESET = 6;
-    private static final int COLD_RESET = 7;
+    private static final int FUNCTION_MASK = 0x7F;
     private static final int TASK_REASSIGN = 8;
 
+    // Response codes.
     private static final int COMPLETE = 0;
     private static final int NO_SUCH_TASK = 1;
     private static final int NO_SUCH_LUN = 2;
@@ -24,31 +22,49 @@ final class TaskManagementPdu {
 
     private TaskManagementPdu() {}
 
-    /** On the poller. Each nexus has task sets of its own, so to clear one is to abort it. */
-    static void begin(ControlPdu request, IscsiSession session) {
-        IscsiTask task = request.task;
-        int function = task.flags() & FUNCTION;
-        boolean ofUnit = function == ABORT_TASK_SET || function == CLEAR_TASK_SET || function == LOGICAL_UNIT_RESET;
-        if (function == ABORT_TASK && task.word(Bhs.REFERENCED_TAG) != Bhs.NO_TAG) {
-            boolean found = session.taskSet.abort(request, Lun.NONE, task.word(Bhs.REFERENCED_TAG));
-            request.code = found || wasNeverSent(task, session.window) ? COMPLETE : NO_SUCH_TASK;
-        } else if (function == COLD_RESET) {
-            session.abortForGood(request);
-        } else if (ofUnit ? session.nexus().hasUnit(task.lun) : function == WARM_RESET) {
-            boolean _ = session.taskSet.abort(request, ofUnit ? task.lun : Lun.NONE, Bhs.NO_TAG);
-        } else {
-            request.code = switch (function) {
-                case ABORT_TASK -> NO_SUCH_TASK;
-                case TASK_REASSIGN -> CANNOT_REASSIGN;
-                default -> ofUnit ? NO_SUCH_LUN : NOT_SUPPORTED;
-            };
-            session.sendToControlPlane(request);
-            return;
-        }
-        session.taskSet.onEnded();
+    /** Returns null for a function that the target does not support, such as 3, CLEAR ACA. */
+    private static @Nullable TaskManagement functionOf(IscsiTask task) {
+        return switch (task.flags() & FUNCTION_MASK) {
+            case 1 -> TaskManagement.ABORT_TASK;
+            case 2 -> TaskManagement.ABORT_TASK_SET;
+            case 4 -> TaskManagement.CLEAR_TASK_SET;
+            case 5 -> TaskManagement.LOGICAL_UNIT_RESET;
+            case 6 -> TaskManagement.TARGET_WARM_RESET;
+            case 7 -> TaskManagement.TARGET_COLD_RESET;
+            default -> null;
+        };
     }
 
-    /** RFC 7143, 11.6.1: the command then counts as received. */
+    /** Aborts the session's own tasks. The request goes on to the conductor when they have ended. */
+    static void begin(ControlPdu request, IscsiSession session) {
+        IscsiTask task = request.task;
+        TaskManagement function = functionOf(task);
+        int tag = task.word(Bhs.REFERENCED_TAG);
+        if (function == null) {
+            refuse(request, (task.flags() & FUNCTION_MASK) == TASK_REASSIGN ? CANNOT_REASSIGN : NOT_SUPPORTED);
+        } else if (function.lacksUnit(session.nexus(), task.lun())) {
+            refuse(request, NO_SUCH_LUN);
+        } else if (function == TaskManagement.ABORT_TASK && tag == Bhs.NO_TAG) {
+            refuse(request, NO_SUCH_TASK);
+        } else if (function == TaskManagement.TARGET_COLD_RESET) {
+            session.abortAllAndLeave(request);
+            session.taskSet.endAbort();
+        } else {
+            boolean found =
+                    function.abortOwnTasks(session.taskSet, task.arrival(), task.lun(), tag, request.sendToConductor);
+            if (function == TaskManagement.ABORT_TASK && !found && !wasNeverSent(task, session.window)) {
+                request.setResponseCode(NO_SUCH_TASK);
+            }
+            session.taskSet.endAbort();
+        }
+    }
+
+    private static void refuse(ControlPdu request, int responseCode) {
+        request.setResponseCode(responseCode);
+        request.sendToConductor.run();
+    }
+
+    /** Whether the host is aborting a command that it never sent. Its CmdSN then counts as received (RFC 7143, 11.6.1). */
     private static boolean wasNeverSent(IscsiTask request, CmdSnWindow window) {
         int cmdSn = request.word(Bhs.REF_CMD_SN);
         boolean unsent = window.placeOf(cmdSn) == CmdSnWindow.Place.NEXT && cmdSn - request.word(Bhs.CMD_SN) < 0;
@@ -58,16 +74,15 @@ final class TaskManagementPdu {
         return unsent;
     }
 
-    /** On the control plane. {@code endSession} is for a cold reset, which ends every session of the target. */
-    static void finish(ControlPdu request, ScsiService service, Nexus nexus, Runnable endSession) {
-        int function = request.task.flags() & FUNCTION;
-        if (request.code != COMPLETE || function < LOGICAL_UNIT_RESET) {
+    /** Finishes the function, and returns the request to its poller. {@code endSession} runs for a cold reset. */
+    static void finish(ControlPdu request, Nexus nexus, Runnable endSession) {
+        TaskManagement function = functionOf(request.task);
+        if (function == null || request.responseCode() != COMPLETE) {
             request.finish();
             return;
         }
-        service.reset(nexus, function == LOGICAL_UNIT_RESET ? request.task.lun : Lun.NONE, () -> {
-            if (function == COLD_RESET) {
-                service.disconnectOthers(nexus);
+        function.finish(nexus, request.task.lun(), () -> {
+            if (function == TaskManagement.TARGET_COLD_RESET) {
                 endSession.run();
             }
             request.finish();

@@ -38,7 +38,7 @@ final class TextBuffer {
      */
     int resize(int bytes) {
         release();
-        if (bytes > IscsiSession.TEXT_BYTES && !control.takesLastRoom()) {
+        if (bytes > IscsiSession.TEXT_BYTES && !control.isLowOnCapacity()) {
             larger = control.domainPoller().pool().reserve(bytes);
         }
         return larger == null ? Math.min(bytes, IscsiSession.TEXT_BYTES) : bytes;

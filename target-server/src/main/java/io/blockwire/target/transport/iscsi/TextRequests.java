@@ -65,9 +65,8 @@ final class TextRequests {
         int sent = pdu.setText(Arrays.copyOf(text, Math.min(text.length, room)));
         rest = Arrays.copyOfRange(text, sent, text.length);
         underWay = hasMore() || (pdu.task.flags() & (Bhs.FINAL | Bhs.CONTINUE)) != Bhs.FINAL;
-        pdu.flags = hasMore() ? Bhs.CONTINUE : underWay ? 0 : Bhs.FINAL;
-        pdu.transferTag = underWay ? TRANSFER_TAG : Bhs.NO_TAG;
-        pdu.parameters = parameters;
+        pdu.completeTextResponse(
+                hasMore() ? Bhs.CONTINUE : underWay ? 0 : Bhs.FINAL, underWay ? TRANSFER_TAG : Bhs.NO_TAG, parameters);
     }
 
     /** The unsent text, with as many further targets as it takes to fill {@code room}. Each is described once. */
@@ -111,7 +110,9 @@ final class TextRequests {
             return Stream.of(KeyText.encode(SEND_TARGETS, "Reject"));
         }
         String wanted = which.isEmpty() ? login.target : Iqn.folded(which);
-        return (all ? service.listings(login.initiator) : service.listing(login.initiator, wanted).stream())
+        return (all
+                        ? service.listings(IscsiTransport.INSTANCE, login.initiator)
+                        : service.listing(IscsiTransport.INSTANCE, login.initiator, wanted).stream())
                 .map(this::describe)
                 .filter(text -> text.length > 0);
     }
@@ -122,7 +123,7 @@ final class TextRequests {
         for (Port port : listing.ports()) {
             Address address = port.addressFrom(askedAt).orElse(null);
             if (address != null && address.scheme() == askedAt.scheme()) {
-                text.writeBytes(text.size() == 0 ? KeyText.encode("TargetName", listing.iqn()) : new byte[0]);
+                text.writeBytes(text.size() == 0 ? KeyText.encode("TargetName", listing.name()) : new byte[0]);
                 text.writeBytes(KeyText.encode("TargetAddress", address.authority() + "," + port.id()));
             }
         }

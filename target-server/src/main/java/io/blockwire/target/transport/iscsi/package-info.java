@@ -1,6 +1,7 @@
 /**
- * iSCSI above its link, for TCP and iSER alike: logins, sequence numbers, task management and discovery. Error recovery
- * is at level 0, and a session has one connection.
+ * iSCSI (RFC 7143) on the TCP engine, and iSER (RFC 7145) on the RDMA engine. {@link
+ * io.blockwire.target.transport.iscsi.IscsiSession} is the iSCSI layer that both share: sequence numbers, login, text
+ * requests and task management. The error recovery level is 0, and a session has one connection.
  */
 @NullMarked
 package io.blockwire.target.transport.iscsi;

@@ -1,24 +1,19 @@
 package io.blockwire.target.transport.rdma;
 
 import java.lang.foreign.MemorySegment;
-import java.util.function.Function;
 
-/** What a protocol makes of a connect request. */
-sealed interface ConnectDecision {
+/** A protocol's answer to an RDMA connect request, which leads to {@code rdma_accept} or {@code rdma_reject}. */
+public sealed interface ConnectDecision {
+    /** {@code privateData} goes to the host, and {@code why} to the log. */
     record Reject(MemorySegment privateData, String why) implements ConnectDecision {}
 
     /**
-     * What to set aside for the connection, and how to make it.
+     * What the engine must reserve for the connection.
      *
-     * @param qid 0 if it will carry no I/O, and so needs only a small QP
-     * @param depth the messages that the host may have unanswered
-     * @param ownBytes the registered memory that it needs beside its lane's
+     * @param qid 0 if the connection will carry no I/O, and so needs only a small QP
+     * @param depth how many messages the host may have unanswered
+     * @param ownBytes the registered memory that the connection needs in addition to its CQ group's
+     * @param privateData goes to the host
      */
-    record Accept(
-            int qid,
-            int depth,
-            int ownBytes,
-            MemorySegment privateData,
-            Function<RdmaConnection.QpResources, RdmaConnection> connection)
-            implements ConnectDecision {}
+    record Accept(int qid, int depth, int ownBytes, MemorySegment privateData) implements ConnectDecision {}
 }

@@ -1,9 +1,6 @@
 package io.blockwire.target.transport.rdma;
 
-import static java.util.Objects.requireNonNull;
-
 import io.blockwire.fabric.linux.Errno;
-import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.loop.PollSource;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.rdma.CompletionQueue;
@@ -13,13 +10,9 @@ import io.blockwire.fabric.rdma.Registration;
 import io.blockwire.fabric.rdma.SharedReceiveQueue;
 import io.blockwire.fabric.rdma.Wc;
 import io.blockwire.target.runtime.Poller;
-import io.blockwire.target.transport.Request;
-import io.blockwire.wire.nvme.Cqe;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.stream.Stream;
 import org.agrona.collections.Int2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -33,13 +26,13 @@ final class CqGroup implements PollSource {
     final ReceiveSlots receives;
     final Registration keys;
     final CqRoom spareCqEntries;
-    final Request[] requests;
+    final UpperProtocol.ConnectionFactory connectionFactory;
 
     private final Poller poller;
     private final int cqEntries;
     private final MemorySegment completions = Arena.ofAuto().allocate(COMPLETIONS_PER_PASS * Wc.SIZE, Long.BYTES);
-    private final Int2ObjectHashMap<RdmaConnection> connections = new Int2ObjectHashMap<>();
-    private final Fifo<Request> freeRequests = new Fifo<>();
+    private final Int2ObjectHashMap<RdmaConnection<?>> connections = new Int2ObjectHashMap<>();
+
     private boolean armed;
 
     CqGroup(
@@ -56,11 +49,7 @@ final class CqGroup implements PollSource {
         cqEntries = layout.cqEntries();
         receives = new ReceiveSlots(layout, memory, keys, srq);
         spareCqEntries = new CqRoom(layout.spareCqEntries());
-        requests = new Request[layout.requests()];
-        Arrays.setAll(
-                requests,
-                i -> new NvmeRdmaRequest(memory.address() + layout.responsesOffset() + (long) i * Cqe.LENGTH));
-        Stream.of(requests).forEach(freeRequests::add);
+        connectionFactory = layout.protocol().newCqGroup(memory.address() + layout.sharedOffset(), layout.receives());
     }
 
     void start() {
@@ -77,22 +66,13 @@ final class CqGroup implements PollSource {
         poller.epoll().remove(cq.fd());
     }
 
-    void attach(int qpNumber, RdmaConnection connection) {
+    void attach(int qpNumber, RdmaConnection<?> connection) {
         connections.put(qpNumber, connection);
     }
 
     /** Call it after a {@link #drain} that followed the QP's destruction: its number may then be given out again. */
     void detach(int qpNumber) {
         connections.remove(qpNumber);
-    }
-
-    /** There is always one: each connection keeps within what was reserved for it. */
-    NvmeRdmaRequest takeRequest() {
-        return (NvmeRdmaRequest) requireNonNull(freeRequests.poll());
-    }
-
-    void giveRequest(Request request) {
-        freeRequests.push(request);
     }
 
     /** Posts the receives that were given back. A receive queue that refuses is of no use to any connection. */
@@ -124,7 +104,7 @@ final class CqGroup implements PollSource {
     private void dispatch(long wc) {
         long id = Wc.id(wc);
         int status = Wc.status(wc);
-        RdmaConnection connection = connections.get(Wc.qp(wc));
+        RdmaConnection<?> connection = connections.get(Wc.qp(wc));
         if (connection != null && status != Wc.SUCCESS) {
             connection.onError(status);
         }

@@ -33,7 +33,7 @@ final class CqGroupCredits {
     }
 
     boolean serves(DomainPoller asked, UpperProtocol protocol) {
-        return domainPoller.equals(asked) && layout.protocol() == protocol;
+        return domainPoller.equals(asked) && layout.protocol().equals(protocol);
     }
 
     UpperProtocol protocol() {

@@ -1,13 +1,12 @@
 package io.blockwire.target.transport.rdma;
 
 import io.blockwire.fabric.rdma.DeviceInfo;
-import io.blockwire.wire.nvme.Cqe;
 
 /**
  * The size of a lane, and the layout of its pool memory.
  *
  * <pre>
- *  | pages for each receive's data | each receive's header | 16 bytes for each NVMe response |
+ *  | pages for each receive's data | each receive's header | the protocol's shared memory |
  * </pre>
  *
  * @param shared whether the receives are in an SRQ, and not handed out to the QPs
@@ -18,21 +17,17 @@ record CqGroupLayout(UpperProtocol protocol, int receives, int cqEntries, boolea
      * loses.
      */
     static final int SPARE_RECEIVES = 64;
-    /** A host may reuse a command's slot as soon as it has the response, before we see that it was delivered. */
-    static final int REQUESTS_PER_RECEIVE = 2;
 
     /** Soft-RoCE's limit. More would only cost memory elsewhere. */
     private static final int MAX_CQ_ENTRIES = 32767;
 
     static CqGroupLayout of(UpperProtocol protocol, DeviceInfo device, int queueDepth) {
-        int receives = Math.max(protocol.receives, queueDepth + protocol.extraMessages + 1) + SPARE_RECEIVES;
+        int receives = Math.max(
+                        protocol.receiveLayout().minReceives(),
+                        queueDepth + protocol.receiveLayout().extraMessages() + 1)
+                + SPARE_RECEIVES;
         return new CqGroupLayout(
                 protocol, receives, Math.min(device.maxCqEntries(), MAX_CQ_ENTRIES), device.maxSrqDepth() >= receives);
-    }
-
-    /** An iSER connection has its own, which belong to its session. */
-    int requests() {
-        return protocol == UpperProtocol.NVME ? receives * REQUESTS_PER_RECEIVE : 0;
     }
 
     /** CQ entries that any send queue may borrow. */
@@ -41,14 +36,14 @@ record CqGroupLayout(UpperProtocol protocol, int receives, int cqEntries, boolea
     }
 
     long headersOffset() {
-        return (long) receives * protocol.dataBytes;
+        return (long) receives * protocol.receiveLayout().dataBytes();
     }
 
-    long responsesOffset() {
-        return headersOffset() + (long) receives * protocol.headerBytes;
+    long sharedOffset() {
+        return headersOffset() + (long) receives * protocol.receiveLayout().headerBytes();
     }
 
     long bytes() {
-        return responsesOffset() + (long) requests() * Cqe.LENGTH;
+        return sharedOffset() + (long) receives * protocol.receiveLayout().sharedBytes();
     }
 }

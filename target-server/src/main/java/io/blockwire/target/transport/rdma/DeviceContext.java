@@ -168,9 +168,9 @@ final class DeviceContext implements Resource {
         return PollGroups.leastBusy(withRoom.isEmpty() ? domainPollers : withRoom);
     }
 
-    /** How many more NVMe queues of that depth its lanes take, with those that its pools have room for. */
-    long queuesThatFit(int depth) {
-        CqGroupLayout layout = CqGroupLayout.of(UpperProtocol.NVME, device.info(), config.queueDepth());
+    /** How many more queues of that depth its lanes take, with those that its pools have room for. */
+    long queuesThatFit(UpperProtocol protocol, int depth) {
+        CqGroupLayout layout = CqGroupLayout.of(protocol, device.info(), config.queueDepth());
         // The pools draw on one heap, so one alone is counted on.
         long newGroups = keys.keySet().stream()
                 .mapToLong(pool -> pool.fits(layout.bytes()))
@@ -178,7 +178,7 @@ final class DeviceContext implements Resource {
                 .orElse(0);
         return newGroups * CqGroupCredits.roomIn(layout, depth, 0, 0)
                 + cqGroups.stream()
-                        .filter(credits -> credits.protocol() == UpperProtocol.NVME)
+                        .filter(credits -> credits.protocol().equals(protocol))
                         .mapToLong(credits -> credits.room(depth))
                         .sum();
     }

@@ -28,8 +28,8 @@ final class DeviceContexts implements Resource {
 
     /** {@code device} is null for a listener on all of them. */
     private record Reach(@Nullable RdmaDevice device, TrustDomain trust) {
-        boolean covers(DeviceContext domain) {
-            return trust.equals(domain.trust) && (device == null || device.equals(domain.device));
+        boolean covers(DeviceContext deviceContext) {
+            return trust.equals(deviceContext.trust) && (device == null || device.equals(deviceContext.device));
         }
     }
 
@@ -53,13 +53,15 @@ final class DeviceContexts implements Resource {
         if (device.isGone()) {
             throw new FabricException(device.info().name() + " is gone", Errno.ENODEV);
         }
-        for (DeviceContext domain : open) {
-            if (domain.device.equals(device) && domain.trust.equals(trust) && !domain.isRetiring()) {
-                return domain;
+        for (DeviceContext deviceContext : open) {
+            if (deviceContext.device.equals(device)
+                    && deviceContext.trust.equals(trust)
+                    && !deviceContext.isRetiring()) {
+                return deviceContext;
             }
         }
-        DeviceContext domain = new DeviceContext(device, protocol, provider, trust, config, table, errors);
-        open.add(domain);
+        DeviceContext deviceContext = new DeviceContext(device, protocol, provider, trust, config, table, errors);
+        open.add(deviceContext);
         if (watched.add(device)) {
             registry.conductor().epoll().add(device.eventFd(), () -> {
                 device.dispatchEvents();
@@ -68,7 +70,7 @@ final class DeviceContexts implements Resource {
                 }
             });
         }
-        return domain;
+        return deviceContext;
     }
 
     private void unwatch(RdmaDevice device) {
@@ -79,25 +81,26 @@ final class DeviceContexts implements Resource {
 
     /** Takes the domains whose device or listeners have gone a step further towards their end. */
     void reconcile() {
-        for (DeviceContext domain : List.copyOf(open)) {
-            boolean gone = domain.device.isGone();
-            if (!domain.isRetiring()
+        for (DeviceContext deviceContext : List.copyOf(open)) {
+            boolean gone = deviceContext.device.isGone();
+            if (!deviceContext.isRetiring()
                     && (gone
-                            || (domain.sessions.isEmpty()
-                                    && listeners.stream().noneMatch(each -> each.covers(domain))))) {
+                            || (deviceContext.sessions.isEmpty()
+                                    && listeners.stream().noneMatch(each -> each.covers(deviceContext))))) {
                 if (gone) {
                     registry.log()
-                            .warn("the device " + domain.device.info().name() + " was lost; freeing what it held");
+                            .warn("the device " + deviceContext.device.info().name()
+                                    + " was lost; freeing what it held");
                 }
-                domain.retire();
+                deviceContext.retire();
             }
-            if (domain.isRetiring() && domain.letGo(registry.conductor())) {
-                open.remove(domain);
-                if (open.stream().noneMatch(other -> other.device.equals(domain.device))) {
-                    unwatch(domain.device);
+            if (deviceContext.isRetiring() && deviceContext.letGo(registry.conductor())) {
+                open.remove(deviceContext);
+                if (open.stream().noneMatch(other -> other.device.equals(deviceContext.device))) {
+                    unwatch(deviceContext.device);
                 }
-                domain.close();
-                table.remove(domain.counters);
+                deviceContext.close();
+                table.remove(deviceContext.counters);
             }
         }
     }

@@ -6,88 +6,116 @@ import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.SendQueue;
 import io.blockwire.fabric.rdma.Wc;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.transport.Connection;
-import io.blockwire.target.transport.Request;
+import io.blockwire.target.transport.request.Connection;
+import io.blockwire.target.transport.request.Request;
+import java.util.concurrent.Executor;
 import java.util.function.IntConsumer;
 import org.agrona.collections.IntArrayQueue;
 
-/** One QP on its poller, for either protocol: messages in; RDMA Reads, Writes and responses out. */
-abstract class RdmaConnection extends Connection implements SendQueue.Observer {
+/**
+ * The poller's side of one reliable-connection QP, for any protocol. Messages arrive in receives; RDMA Reads, RDMA Writes
+ * and responses leave through the send queue, batched at the end of each pass. A subclass parses the messages and builds
+ * the responses. The poller of its {@link CqGroup} owns it.
+ *
+ * @param <R> the protocol's kind of request
+ */
+public abstract class RdmaConnection<R extends Request<R>> extends Connection<R> implements SendQueue.Observer {
+    /**
+     * A host may send a new command as soon as it has a response, which can be before the target sees that response's
+     * send completion. So each receive may need two requests.
+     */
+    public static final int REQUESTS_PER_RECEIVE = 2;
+
+    /** An entry of {@link #backlog} has the message's length in the bits below this, and its receive slot above. */
     private static final int SLOT_SHIFT = 16;
 
-    final CqGroup cqGroup;
-    final int depth;
+    private final CqGroup cqGroup;
+    private final int depth;
     private final QueuePair qp;
     private final SendQueue sends;
-    private final RdmaConnectionControl control;
+    private final DeviceContext deviceContext;
+    private final Executor conductor;
     private final boolean iwarp;
-    /** Messages that wait for a request, as slot and length. */
-    private final IntArrayQueue backlog;
-    /** These two wait for credits. */
-    private final Fifo<Request> fetches = new Fifo<>();
 
-    private final Fifo<Request> responses = new Fifo<>();
-    /** These wait for their completions, which come in this order. */
-    private final Fifo<Request> posted = new Fifo<>();
-    /** Messages that the host has sent and we have not answered. */
+    /** Messages that wait for a free request. */
+    private final IntArrayQueue backlog;
+
+    // Requests that wait for send queue credits: to read their data, or to write it and respond.
+    private final Fifo<R> fetches = new Fifo<>();
+    private final Fifo<R> responses = new Fifo<>();
+
+    /** Requests that wait for send completions, which arrive in this order. */
+    private final Fifo<R> posted = new Fifo<>();
+
+    /** The number of messages that the host has sent and the target has not answered. */
     private int outstanding;
 
     private boolean startingBacklog;
 
-    /** What it is made from. {@code memory} is the address of its own registered bytes. */
-    record QpResources(
-            RdmaConnectionControl control,
-            DeviceContext domain,
-            CqGroup cqGroup,
-            QueuePair qp,
-            SendQueue.Budget budget,
-            int depth,
-            long memory) {}
-
-    RdmaConnection(QpResources resources) {
-        super(resources.control, resources.domain.traffic(resources.control.domainPoller()));
-        cqGroup = resources.cqGroup;
-        qp = resources.qp;
-        depth = resources.depth;
-        iwarp = resources.domain.device.info().iwarp();
-        control = resources.control;
-        sends = new SendQueue(qp, resources.control.domainPoller().staging(), resources.budget, this);
+    @SuppressWarnings("this-escape") // the send queue only keeps the reference
+    protected RdmaConnection(QpResources resources) {
+        super(resources
+                .control()
+                .connectionContext(
+                        resources.deviceContext().traffic(resources.control().domainPoller())));
+        cqGroup = resources.cqGroup();
+        qp = resources.qp();
+        depth = resources.depth();
+        deviceContext = resources.deviceContext();
+        conductor = resources.control().registry().conductor();
+        iwarp = deviceContext.device.info().iwarp();
+        sends = new SendQueue(qp, resources.control().domainPoller().staging(), resources.budget(), this);
         backlog = new IntArrayQueue(depth + IntArrayQueue.MIN_CAPACITY, -1);
     }
 
-    abstract RdmaTransfer transferOf(Request request);
+    protected abstract RdmaTransfer transferOf(R request);
 
-    /** Whether a message can be that long. If not, it fails the connection. */
-    abstract boolean accepts(int length);
+    /** Returns whether a message of that length can be valid. If it cannot, this also fails the connection. */
+    protected abstract boolean accepts(int length);
 
-    abstract boolean hasFreeRequest();
+    protected abstract boolean hasFreeRequest();
 
-    /** Makes a request of the message in a receive. */
-    abstract void start(int slot, int length);
+    /** Turns the message in a receive into a request. See {@link #receiveHeader} and {@link #receivePage}. */
+    protected abstract void start(int slot, int length);
 
-    /** Builds the response, and calls {@link #send}. */
-    abstract void sendResponse(Request request);
+    /** Builds the request's response, and calls {@link #send}. */
+    protected abstract void sendResponse(R request);
 
-    /** Takes back a request that has been released. */
-    abstract void giveBack(Request request);
+    /** Takes back a released request, for reuse. */
+    protected abstract void giveBack(R request);
 
-    /** Admits the requests that it has kept back, so that they are released. The connection has stopped. */
-    void abandonUnadmitted() {}
+    /** The connection has stopped. Admits the requests that the subclass has kept back, so that they are released. */
+    protected void abandonUnadmitted() {}
 
-    /** A message can arrive the moment that the connection is accepted, so this comes before. */
+    /** How many messages the host may have unanswered. */
+    protected final int depth() {
+        return depth;
+    }
+
+    protected final long receiveHeader(int slot) {
+        return cqGroup.receives.header(slot);
+    }
+
+    /** The address of the bytes that followed the header. It is page-aligned. */
+    protected final long receivePage(int slot) {
+        return cqGroup.receives.page(slot);
+    }
+
+    /** Joins the CQ group and posts receives. A message can arrive as soon as the QP is accepted, so this comes first. */
     final void attach() {
         cqGroup.attach(qp.number(), this);
         cqGroup.receives.give(qp, depth + 1);
         cqGroup.flushReceives();
     }
 
+    /** Takes a receive completion from the CQ group. */
     final void onMessage(int slot, int length) {
         if (!isStopped() && ++outstanding > depth) {
             fail("it sent more than the " + depth + " commands that its queue holds");
         }
         if (isStopped() || !accepts(length)) {
             cqGroup.receives.discard(slot);
-            transmitLater();
+            transmitAtEndOfPass();
             return;
         }
         counters.raise(Counter.MAX_OUTSTANDING, outstanding);
@@ -98,53 +126,59 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
         }
     }
 
-    /** Its transfer has been aimed. */
-    final void queueFetch(Request request) {
+    /** Queues the RDMA Reads of a request whose transfer has been {@link RdmaTransfer#prepare prepared}. */
+    protected final void queueFetch(R request) {
         fetches.add(request);
-        transmitLater();
+        transmitAtEndOfPass();
     }
 
-    /** Its transfer has been aimed, perhaps at nothing. */
-    final void queueResponse(Request request) {
+    /** Queues the RDMA Writes and the response of a request whose transfer has been prepared, possibly with no data. */
+    protected final void queueResponse(R request) {
         responses.add(request);
-        transmitLater();
+        transmitAtEndOfPass();
     }
 
-    final void releaseUnanswered(Request request) {
-        giveBackReceive(transferOf(request));
+    protected final void releaseUnanswered(R request) {
+        repostReceive(transferOf(request));
         release(request);
-        transmitLater();
+        transmitAtEndOfPass();
     }
 
-    /** Fetches go first. They cannot starve responses: the host's depth stops new ones until it has been answered. */
+    /**
+     * Builds work requests until the credits run out, and rings the doorbell. RDMA Reads go first. They cannot starve the
+     * responses, because a host whose queue is full sends no new command until it gets a response.
+     */
     @Override
     protected final void transmit() {
-        for (Request request = fetches.peek();
+        for (R request = fetches.peek();
                 request != null && !isStopped() && transferOf(request).move(sends, cqGroup.keys, true);
                 request = fetches.peek()) {
             sends.signal();
-            await(fetches, request);
+            awaitCompletion(fetches, request);
         }
-        for (Request request = responses.peek();
+        for (R request = responses.peek();
                 request != null && !isStopped() && deliver(request);
                 request = responses.peek()) {
-            await(responses, request);
+            awaitCompletion(responses, request);
         }
         sends.flush();
         cqGroup.flushReceives();
     }
 
-    private void await(Fifo<Request> from, Request request) {
+    private void awaitCompletion(Fifo<R> from, R request) {
         from.poll();
-        request.ticket = sends.ticket();
+        request.setSendTicket(sends.ticket());
         posted.add(request);
     }
 
-    /** The response follows the data on the same QP, so the host cannot see it first. */
-    private boolean deliver(Request request) {
+    /**
+     * Returns false if the credits ran out before the data and the response were queued. The response follows the data on
+     * the same QP, so the host cannot see the response first.
+     */
+    private boolean deliver(R request) {
         if (!transferOf(request).move(sends, cqGroup.keys, false)) {
             return false;
-        } else if (request.command().continues()) {
+        } else if (request.command().hasMoreRounds()) {
             return true;
         } else if (sends.room() <= 0) {
             return false;
@@ -153,28 +187,30 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
         return true;
     }
 
-    final void send(RdmaTransfer transfer, long address, int length) {
-        if (transfer.host.invalidates) {
-            sends.sendWithInvalidate(transfer.host.keyToInvalidate);
+    /** Queues the Send of a response that lies in registered memory, and reposts the receive of its command. */
+    protected final void send(RdmaTransfer transfer, long address, int length) {
+        RemoteBuffer host = transfer.host();
+        if (host.invalidates()) {
+            sends.sendWithInvalidate(host.keyToInvalidate());
             counters.add(Counter.REMOTE_INVALIDATIONS, 1);
         } else {
             sends.send();
         }
         sends.add(address, length, cqGroup.keys.lkey(address));
-        if (!(iwarp && transfer.host.invalidates)) { // siw fails an inline SEND that invalidates
+        if (!(iwarp && host.invalidates())) { // siw fails an inline Send with Invalidate
             sends.inlineIfFits(length);
         }
-        giveBackReceive(transfer);
+        repostReceive(transfer);
     }
 
-    private void giveBackReceive(RdmaTransfer transfer) {
-        if (transfer.slot != RdmaTransfer.NO_SLOT) {
-            cqGroup.receives.repost(transfer.slot);
-            transfer.slot = RdmaTransfer.NO_SLOT;
+    private void repostReceive(RdmaTransfer transfer) {
+        if (transfer.holdsReceive()) {
+            cqGroup.receives.repost(transfer.takeReceive());
             outstanding--;
         }
     }
 
+    /** Receives are posted before the responses that allow the host to send into them. */
     @Override
     public final void beforePost() {
         cqGroup.flushReceives();
@@ -195,13 +231,14 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
         traffic.raise(Counter.MAX_SGES, widestSges);
     }
 
-    /** Only the first error says what happened. The rest are the flushing of a QP that it has broken. */
+    /** Takes a failed completion. Only a QP's first one names the cause; the later ones are flush errors. */
     final void onError(int status) {
         if (status == Wc.FLUSHED) {
             fail(null);
             return;
         }
-        control.countError(status);
+        conductor.execute(
+                () -> deviceContext.errors.add(deviceContext.device.info().name(), status));
         if (status == Wc.RETRIES_EXCEEDED) {
             count(Counter.LOST_LINKS, 1);
             fail("the link was lost: " + Wc.describe(status));
@@ -211,7 +248,10 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
         }
     }
 
-    /** After a failure completions prove nothing: everything then waits for the QP to be destroyed. */
+    /**
+     * Takes a send completion, which also covers the unsignalled work requests before it. After a failure a completion
+     * does not prove that a buffer is free, so the requests then wait until the QP has been destroyed.
+     */
     final void onSendCompletion(long id) {
         if (isStopped()) {
             return;
@@ -220,8 +260,8 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
         sends.onCompletion(id);
         counters.add(Counter.SEND_COMPLETIONS, 1);
         counters.add(Counter.WORK_REQUESTS_DONE, before - sends.inFlight());
-        for (Request request = posted.peek();
-                request != null && sends.isDone((int) request.ticket);
+        for (R request = posted.peek();
+                request != null && sends.isDone((int) request.sendTicket());
                 request = posted.peek()) {
             posted.poll();
             if (request.isEnding()) {
@@ -231,20 +271,19 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
             }
         }
         if (!fetches.isEmpty() || !responses.isEmpty()) {
-            transmitLater();
+            transmitAtEndOfPass();
         }
     }
 
     @Override
-    protected final void recycle(Request request) {
+    protected final void recycle(R request) {
         RdmaTransfer transfer = transferOf(request);
-        if (transfer.slot != RdmaTransfer.NO_SLOT) {
-            cqGroup.receives.discard(transfer.slot);
-            transfer.slot = RdmaTransfer.NO_SLOT;
-            transmitLater();
+        if (transfer.holdsReceive()) {
+            cqGroup.receives.discard(transfer.takeReceive());
+            transmitAtEndOfPass();
         }
         giveBack(request);
-        if (!startingBacklog) { // a message that is released at once comes back here
+        if (!startingBacklog) { // a request that is released as soon as it starts re-enters this method
             startingBacklog = true;
             while (!isStopped() && !backlog.isEmpty() && hasFreeRequest()) {
                 int message = backlog.pollInt();
@@ -255,8 +294,8 @@ abstract class RdmaConnection extends Connection implements SendQueue.Observer {
     }
 
     /**
-     * Gives everything back, now that the QP is destroyed and can touch no buffer. Once the core has finished its
-     * commands too, tells {@code onDone} how many receives the lane has lost.
+     * Releases every request and receive, now that the QP is destroyed and can touch no buffer. Once the command core has
+     * finished its commands too, passes {@code onDone} the number of receives that the CQ group has lost.
      */
     final void abandon(IntConsumer onDone) {
         cqGroup.drain();

@@ -17,11 +17,11 @@ import io.blockwire.target.core.Port;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.transport.Connection;
 import io.blockwire.target.transport.ConnectionControl;
 import io.blockwire.target.transport.ConnectionRegistry;
 import io.blockwire.target.transport.DomainPoller;
 import io.blockwire.target.transport.NodePool;
+import io.blockwire.target.transport.request.Connection;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -44,20 +44,31 @@ final class RdmaConnectionControl extends ConnectionControl {
 
     private final Parts parts;
     private final Tuning tuning;
-    private final RdmaConnection connection;
+    private final UpperProtocol multiQueue;
+    private final RdmaConnection<?> connection;
     private final Conductor conductor;
     private final Poller poller;
     private long closedAtNs;
     private boolean drained;
     private boolean destroying;
 
-    /** What was set aside for the connection. */
+    /**
+     * What all connections of the RDMA engine share.
+     *
+     * @param multiQueue the protocol for whose hosts I/O queues are reserved; capacity is counted in its queues
+     */
+    record Engine(
+            ConnectionRegistry registry, SendQueueBudget sendQueueBudget, Tuning tuning, UpperProtocol multiQueue) {}
+
+    /** A host's request to connect, and the listener that it came through. */
+    record ConnectRequest(Endpoint endpoint, Port port, UpperProtocol protocol, ConnectParameters host) {}
+
+    /** What has been reserved for the connection. */
     private record Parts(
-            DeviceContext domain,
+            DeviceContext deviceContext,
             SendQueueBudget sendQueueBudget,
             CqGroupCredits credits,
             Endpoint endpoint,
-            Port port,
             QueuePair qp,
             ConnectDecision.Accept accept,
             @Nullable Extent memory) {}
@@ -70,33 +81,27 @@ final class RdmaConnectionControl extends ConnectionControl {
 
     /** Reserves all that the queue can need, and then accepts it. Throws, with nothing held, if something is short. */
     static void open(
-            ConnectionRegistry registry,
-            DeviceContext domain,
-            SendQueueBudget sendQueueBudget,
-            Tuning tuning,
-            Endpoint endpoint,
-            Port port,
-            ConnectDecision.Accept accept,
-            int hostReads) {
+            Engine engine, DeviceContext deviceContext, ConnectRequest request, ConnectDecision.Accept accept) {
+        ConnectionRegistry registry = engine.registry;
         int depth = accept.depth();
-        DomainPoller domainPoller = domain.pollerFor(UpperProtocol.of(port.address()), depth);
+        DomainPoller domainPoller = deviceContext.pollerFor(request.protocol, depth);
         QueueShape asked = accept.qid() == 0
                 ? new QueueShape(Tuning.depthFor(Math.max(depth, Limits.ADMIN_QUEUE_DEPTH)), ADMIN_SGES, 0)
-                : tuning.ioShape(depth);
+                : engine.tuning.ioShape(depth);
         Relay relay = new Relay();
         try (Closer undo = new Closer()) {
-            if (domain.onSockets) {
+            if (deviceContext.onSockets) {
                 if (!registry.descriptors().take(1, 0)) {
                     throw new FabricException(
                             "there is no descriptor for another connection; " + ConnectionRegistry.MORE_DESCRIPTORS);
                 }
                 undo.defer(() -> registry.descriptors().give(1));
             }
-            CqGroupCredits credits = domain.reserve(domainPoller, UpperProtocol.of(port.address()), depth);
-            undo.defer(() -> domain.release(credits, depth, registry.conductor()));
+            CqGroupCredits credits = deviceContext.reserve(domainPoller, request.protocol, depth);
+            undo.defer(() -> deviceContext.release(credits, depth, registry.conductor()));
             Extent memory = accept.ownBytes() == 0 ? null : ownMemory(domainPoller.pool(), accept.ownBytes(), undo);
             QueuePairSpec spec = new QueuePairSpec(
-                    domain.pd,
+                    deviceContext.pd,
                     credits.cqGroup.cq,
                     credits.cqGroup.srq,
                     depth + 1,
@@ -107,17 +112,19 @@ final class RdmaConnectionControl extends ConnectionControl {
                             relay.control.onEvent(event);
                         }
                     }));
-            QueuePair qp = undo.add(domain.onNodeOf(domainPoller, () -> ShapeLadder.create(endpoint, spec, asked, 1)));
-            sendQueueBudget.take(qp.granted());
+            QueuePair qp = undo.add(
+                    deviceContext.onNodeOf(domainPoller, () -> ShapeLadder.create(request.endpoint, spec, asked, 1)));
+            engine.sendQueueBudget.take(qp.granted());
             if (accept.qid() != 0
-                    && (domain.largestShape == null
+                    && (deviceContext.largestShape == null
                             || SendQueueBudget.estimate(qp.granted())
-                                    > SendQueueBudget.estimate(domain.largestShape))) {
-                domain.largestShape = qp.granted();
+                                    > SendQueueBudget.estimate(deviceContext.largestShape))) {
+                deviceContext.largestShape = qp.granted();
             }
             Closer _ = undo.transfer();
-            Parts parts = new Parts(domain, sendQueueBudget, credits, endpoint, port, qp, accept, memory);
-            relay.control = new RdmaConnectionControl(registry, parts, tuning, asked, hostReads);
+            Parts parts =
+                    new Parts(deviceContext, engine.sendQueueBudget, credits, request.endpoint, qp, accept, memory);
+            relay.control = new RdmaConnectionControl(engine, request, parts, asked);
         }
     }
 
@@ -130,22 +137,22 @@ final class RdmaConnectionControl extends ConnectionControl {
         return memory;
     }
 
-    private RdmaConnectionControl(
-            ConnectionRegistry registry, Parts parts, Tuning tuning, QueueShape asked, int hostReads) {
+    private RdmaConnectionControl(Engine engine, ConnectRequest request, Parts parts, QueueShape asked) {
         super(
-                registry,
+                engine.registry,
                 parts.credits.domainPoller,
-                parts.domain.device.info().name(),
-                parts.port,
+                parts.deviceContext.device.info().name(),
+                request.port,
                 parts.endpoint.localAddress(),
                 parts.endpoint.remoteAddress());
         this.parts = parts;
-        this.tuning = tuning;
-        conductor = registry.conductor();
+        tuning = engine.tuning;
+        multiQueue = engine.multiQueue;
+        conductor = engine.registry.conductor();
         poller = domainPoller().poller();
-        DeviceInfo device = parts.domain.device.info();
+        DeviceInfo device = parts.deviceContext.device.info();
         CqGroup cqGroup = parts.credits.cqGroup;
-        int reads = Math.min(Math.min(hostReads, device.maxReadsIssued()), tuning.readDepth());
+        int reads = Math.min(Math.min(request.host.readsServed(), device.maxReadsIssued()), tuning.readDepth());
         SendQueue.Budget budget = SendQueue.Budget.of(
                 parts.qp,
                 asked,
@@ -153,17 +160,16 @@ final class RdmaConnectionControl extends ConnectionControl {
                 reads,
                 CqGroupCredits.cqEntriesFor(parts.accept.depth()),
                 cqGroup.spareCqEntries);
-        connection = parts.accept
-                .connection()
-                .apply(new RdmaConnection.QpResources(
-                        this,
-                        parts.domain,
-                        cqGroup,
-                        parts.qp,
-                        budget,
-                        parts.accept.depth(),
-                        parts.memory == null ? 0 : parts.memory.address()));
-        parts.domain.sessions.add(this);
+        connection = cqGroup.connectionFactory.newConnection(new QpResources(
+                this,
+                parts.deviceContext,
+                cqGroup,
+                parts.qp,
+                budget,
+                request.host,
+                parts.accept.depth(),
+                parts.memory == null ? 0 : parts.memory.address()));
+        parts.deviceContext.sessions.add(this);
         publish(asked, reads);
         setCarriesIo(parts.accept.qid() != 0);
         parts.endpoint.onEvent(this::onEvent);
@@ -184,7 +190,7 @@ final class RdmaConnectionControl extends ConnectionControl {
         counters().set(Counter.GRANTED_SGES, granted.sges());
         counters().set(Counter.GRANTED_INLINE, granted.inline());
         counters().set(Counter.READ_DEPTH, reads);
-        parts.domain.counters.add(Counter.QPS, 1);
+        parts.deviceContext.counters.add(Counter.QPS, 1);
     }
 
     private void accept(int reads) {
@@ -214,24 +220,18 @@ final class RdmaConnectionControl extends ConnectionControl {
         close(
                 event != QueuePair.Event.FAILED
                         ? null
-                        : parts.domain.device.isGone() ? "its device was lost" : "its QP failed");
+                        : parts.deviceContext.device.isGone() ? "its device was lost" : "its QP failed");
         whileClosing();
     }
 
     @Override
     protected String describeLink() {
         return ", on QP " + parts.qp.number() + " of "
-                + parts.domain.device.info().name();
-    }
-
-    /** From any thread. */
-    void countError(int status) {
-        conductor.execute(
-                () -> parts.domain.errors.add(parts.domain.device.info().name(), status));
+                + parts.deviceContext.device.info().name();
     }
 
     @Override
-    protected Connection connection() {
+    protected Connection<?> connection() {
         return connection;
     }
 
@@ -242,17 +242,19 @@ final class RdmaConnectionControl extends ConnectionControl {
 
     @Override
     protected boolean usesDescriptor() {
-        return parts.domain.onSockets;
+        return parts.deviceContext.onSockets;
     }
 
     /** It leaves one queue's worth over, for admin queues. */
     @Override
     protected long queuesThatFit() {
-        return port().isScsi() ? Long.MAX_VALUE : parts.domain.queuesThatFit(fullDepth()) - 1;
+        return port().hasAdminQueues()
+                ? parts.deviceContext.queuesThatFit(multiQueue, fullDepth()) - 1
+                : Long.MAX_VALUE;
     }
 
     private int fullDepth() {
-        return domainPoller().pool().fullDepth(registry().nvme().queueDepth());
+        return domainPoller().pool().fullDepth(registry().queueDepth());
     }
 
     /** Until the device has made a QP for I/O, it is expected to round the depth up to twice what is asked. */
@@ -260,22 +262,25 @@ final class RdmaConnectionControl extends ConnectionControl {
     protected long sendQueuesThatFit() {
         QueueShape asked = tuning.ioShape(fullDepth());
         return parts.sendQueueBudget.fits(Objects.requireNonNullElse(
-                        parts.domain.largestShape, new QueueShape(2 * asked.depth(), asked.sges(), asked.inline())))
+                        parts.deviceContext.largestShape,
+                        new QueueShape(2 * asked.depth(), asked.sges(), asked.inline())))
                 - 1;
     }
 
     @Override
     public String remedy() {
-        return sendQueuesThatFit() < parts.domain.queuesThatFit(fullDepth()) ? SendQueueBudget.REMEDY : super.remedy();
+        return sendQueuesThatFit() < parts.deviceContext.queuesThatFit(multiQueue, fullDepth())
+                ? SendQueueBudget.REMEDY
+                : super.remedy();
     }
 
     @Override
-    protected long asked() {
+    protected long transfersStarted() {
         return counters().get(Counter.WORK_REQUESTS);
     }
 
     @Override
-    protected boolean hasDone(long count) {
+    protected boolean haveTransfersEnded(long count) {
         return counters().get(Counter.WORK_REQUESTS_DONE) >= count;
     }
 
@@ -309,7 +314,7 @@ final class RdmaConnectionControl extends ConnectionControl {
     private void destroy() {
         try {
             parts.qp.close();
-            parts.domain.counters.add(Counter.QPS, -1);
+            parts.deviceContext.counters.add(Counter.QPS, -1);
         } catch (FabricException e) {
             LOG.error("leak: a QP could not be destroyed ({}); it is broken, and touches no memory", e.getMessage());
         }
@@ -319,12 +324,12 @@ final class RdmaConnectionControl extends ConnectionControl {
 
     private void release(int lostReceives) {
         parts.credits.setLost(lostReceives);
-        parts.domain.release(parts.credits, parts.accept.depth(), conductor);
+        parts.deviceContext.release(parts.credits, parts.accept.depth(), conductor);
         if (parts.memory != null) {
             domainPoller().pool().release(parts.memory);
         }
         parts.sendQueueBudget.giveBack(parts.qp.granted());
-        parts.domain.sessions.remove(this);
+        parts.deviceContext.sessions.remove(this);
         registry().descriptors().give(usesDescriptor() ? 1 : 0);
         finish();
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
+import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
@@ -16,10 +17,9 @@ import io.blockwire.target.core.Port;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.transport.ConnectionRegistry;
-import io.blockwire.target.transport.Transport;
+import io.blockwire.target.transport.ListenerFactory;
 import io.blockwire.target.transport.TrustDomain;
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.nvme.RdmaConnect;
+import io.blockwire.target.transport.rdma.RdmaConnectionControl.ConnectRequest;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
 import java.net.InetSocketAddress;
@@ -34,17 +34,16 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The NVMe/RDMA and iSER listeners, which decide on connect requests, on the conductor. */
-public final class RdmaTransport implements Transport {
+public final class RdmaTransport implements Resource {
     private static final int TICKS_BETWEEN_SCANS = 10;
 
     private final RdmaProvider provider;
     private final ConnectionManager manager;
-    private final TargetConfig config;
-    private final int pollers;
+
     private final ConnectionRegistry registry;
 
-    private final SendQueueBudget sendQueueBudget;
-    private final DeviceContexts domains;
+    private final RdmaConnectionControl.Engine engine;
+    private final DeviceContexts deviceContexts;
     private final Closer resources = new Closer();
     private long ticks;
 
@@ -52,19 +51,19 @@ public final class RdmaTransport implements Transport {
     public RdmaTransport(
             RdmaProvider provider,
             TargetConfig config,
-            int pollers,
+            UpperProtocol multiQueue,
             ConnectionRegistry registry,
             CounterTable table,
             long queueBytes) {
         this.provider = provider;
-        this.config = config;
-        this.pollers = pollers;
+
         this.registry = registry;
 
-        sendQueueBudget = new SendQueueBudget(queueBytes);
+        engine = new RdmaConnectionControl.Engine(
+                registry, new SendQueueBudget(queueBytes), config.tuning(), multiQueue);
         manager = resources.add(provider.openManager());
         registry.conductor().epoll().add(manager.fd(), manager::dispatch);
-        domains = resources.add(new DeviceContexts(provider.name(), config, registry, table));
+        deviceContexts = resources.add(new DeviceContexts(provider.name(), config, registry, table));
         registry.conductor().onTick(this::tick);
     }
 
@@ -73,7 +72,7 @@ public final class RdmaTransport implements Transport {
         if (++ticks % TICKS_BETWEEN_SCANS == 0) {
             provider.rescan();
         }
-        domains.reconcile();
+        deviceContexts.reconcile();
     }
 
     /** The NUMA node of each device behind the RDMA addresses, found by binding them for a moment. */
@@ -118,74 +117,68 @@ public final class RdmaTransport implements Transport {
         return device == null ? provider.devices() : List.of(device);
     }
 
-    /** It registers the pools with the listener's devices, unless another listener has. */
-    @Override
-    public Transport.Binding listen(Address address, TrustDomain trust, Function<InetSocketAddress, Port> portFor) {
+    /** Returns the factory for listeners that speak {@code protocol}. */
+    public ListenerFactory listenersFor(UpperProtocol protocol) {
+        return (address, trust, portFor) -> listen(protocol, address, trust, portFor);
+    }
+
+    /** Also registers the buffer pools with the listener's devices, unless another listener has done so. */
+    private ListenerFactory.Binding listen(
+            UpperProtocol protocol, Address address, TrustDomain trust, Function<InetSocketAddress, Port> portFor) {
         AtomicReference<@Nullable Port> bound = new AtomicReference<>();
         try (Closer undo = new Closer()) {
             ConnectionManager.Listener listener = undo.add(bind(
                     manager,
                     address,
                     address.port(),
-                    (endpoint, host) -> onArrival(endpoint, requireNonNull(bound.get()), trust, host)));
+                    (endpoint, host) -> onArrival(
+                            new ConnectRequest(endpoint, requireNonNull(bound.get()), protocol, host), trust)));
             listener.onTrouble(reason -> registry.log().warn("hosts cannot reach " + address + ": " + reason));
-            undo.add(domains.keep(listener.device(), trust));
-            devicesOf(provider, listener).forEach(device -> domains.on(device, trust, UpperProtocol.of(address)));
+            undo.add(deviceContexts.keep(listener.device(), trust));
+            devicesOf(provider, listener).forEach(device -> deviceContexts.on(device, trust, protocol));
             Port port = portFor.apply(listener.address());
             bound.set(port);
-            return new Transport.Binding(port, undo.transfer(), listener::loss);
+            return new ListenerFactory.Binding(port, undo.transfer(), listener::loss);
         }
     }
 
-    private void onArrival(Endpoint endpoint, Port port, TrustDomain trust, ConnectParameters host) {
+    private void onArrival(ConnectRequest request, TrustDomain trust) {
         registry.onArrival(
-                port,
-                endpoint.remoteAddress(),
-                () -> onRequest(endpoint, port, trust, host),
-                () -> refuse(endpoint, port, null, busy(port, "too many are connecting at once")));
+                request.port(),
+                request.endpoint().remoteAddress(),
+                () -> onRequest(request, trust),
+                () -> refuse(request, null, busy(request, "too many are connecting at once")));
     }
 
-    private void onRequest(Endpoint endpoint, Port port, TrustDomain trust, ConnectParameters host) {
-        DeviceContext domain = null;
+    private void onRequest(ConnectRequest request, TrustDomain trust) {
+        DeviceContext deviceContext = null;
         try {
-            domain = domains.on(endpoint.device(), trust, UpperProtocol.of(port.address()));
-            ConnectDecision decision = port.isScsi()
-                    ? IserConnection.consider(host, config.queueDepth())
-                    : NvmeRdmaConnection.consider(host, config.queueDepth(), pollers);
-            switch (decision) {
-                case ConnectDecision.Reject refusal -> refuse(endpoint, port, domain, refusal);
+            deviceContext = deviceContexts.on(request.endpoint().device(), trust, request.protocol());
+            switch (request.protocol().decide(request.host())) {
+                case ConnectDecision.Reject refusal -> refuse(request, deviceContext, refusal);
                 case ConnectDecision.Accept _
                 when !registry.hasRoom() ->
-                    refuse(endpoint, port, domain, busy(port, "there is no room for another connection"));
+                    refuse(request, deviceContext, busy(request, "there is no room for another connection"));
                 case ConnectDecision.Accept accept -> {
-                    RdmaConnectionControl.open(
-                            registry,
-                            domain,
-                            sendQueueBudget,
-                            config.tuning(),
-                            endpoint,
-                            port,
-                            accept,
-                            host.readsServed());
-                    domain.counters.add(Counter.ACCEPTED, 1);
+                    RdmaConnectionControl.open(engine, deviceContext, request, accept);
+                    deviceContext.counters.add(Counter.ACCEPTED, 1);
                 }
             }
         } catch (FabricException | InputException e) {
-            refuse(endpoint, port, domain, busy(port, String.valueOf(e.getMessage())));
+            refuse(request, deviceContext, busy(request, String.valueOf(e.getMessage())));
         }
     }
 
-    /** iSER has no way to say why. */
-    private static ConnectDecision.Reject busy(Port port, String why) {
-        return new ConnectDecision.Reject(
-                port.isScsi() ? Fields.zeroed(0) : RdmaConnect.Rejection.NO_RESOURCES.encode(), why);
+    private static ConnectDecision.Reject busy(ConnectRequest request, String why) {
+        return new ConnectDecision.Reject(request.protocol().busyRejection(), why);
     }
 
-    private void refuse(Endpoint endpoint, Port port, @Nullable DeviceContext domain, ConnectDecision.Reject refusal) {
-        Address remote = SocketAddresses.numeric(port.address().scheme(), endpoint.remoteAddress());
+    private void refuse(ConnectRequest request, @Nullable DeviceContext deviceContext, ConnectDecision.Reject refusal) {
+        Endpoint endpoint = request.endpoint();
+        Address remote = SocketAddresses.numeric(request.port().address().scheme(), endpoint.remoteAddress());
         registry.log().warn("refused " + remote + ": " + refusal.why());
-        if (domain != null) {
-            domain.counters.add(Counter.REFUSED, 1);
+        if (deviceContext != null) {
+            deviceContext.counters.add(Counter.REFUSED, 1);
         }
         endpoint.reject(refusal.privateData());
         endpoint.close();

@@ -21,7 +21,8 @@ final class ReceiveSlots {
     private final Registration keys;
     private final long pages;
     private final long headers;
-    private final UpperProtocol protocol;
+    private final int headerBytes;
+    private final int dataBytes;
     private final @Nullable SharedReceiveQueue srq;
     /** Without an SRQ: the QP that each slot was given to. */
     private final @Nullable QueuePair[] owners;
@@ -37,18 +38,19 @@ final class ReceiveSlots {
         this.srq = srq;
         pages = memory.address();
         headers = memory.address() + layout.headersOffset();
-        protocol = layout.protocol();
+        headerBytes = layout.protocol().receiveLayout().headerBytes();
+        dataBytes = layout.protocol().receiveLayout().dataBytes();
         owners = new QueuePair[layout.receives()];
         postedAt = new long[layout.receives()];
         Arrays.fill(postedAt, NOT_POSTED);
     }
 
     long header(int slot) {
-        return headers + (long) slot * protocol.headerBytes;
+        return headers + (long) slot * headerBytes;
     }
 
     long page(int slot) {
-        return pages + (long) slot * protocol.dataBytes;
+        return pages + (long) slot * dataBytes;
     }
 
     /** Fills the SRQ, if there is one. */
@@ -96,7 +98,7 @@ final class ReceiveSlots {
     void repost(int slot) {
         ReceiveQueue queue = srq != null ? srq : requireNonNull(owners[slot]);
         postedAt[slot] = ++posts;
-        batch.add(queue, slot, header(slot), protocol.headerBytes, page(slot), protocol.dataBytes, keys);
+        batch.add(queue, slot, header(slot), headerBytes, page(slot), dataBytes, keys);
     }
 
     /** For a connection that is closing: only an SRQ has any use for the slot. */

@@ -1,33 +1,36 @@
 package io.blockwire.target.transport.rdma;
 
-import io.blockwire.target.config.Limits;
-import io.blockwire.wire.iscsi.Iser;
-import io.blockwire.wire.nvme.Sqe;
-import io.blockwire.wire.text.Address;
+import io.blockwire.fabric.rdma.ConnectParameters;
+import java.lang.foreign.MemorySegment;
 
 /**
- * The protocols that the engine carries. A receive scatters into a header and pages, so that data that comes with its
- * command is aligned for direct I/O. The two have receives of different sizes, and so lanes of their own.
+ * An upper layer protocol (ULP) of the RDMA engine, such as NVMe/RDMA or iSER. The engine calls it on the conductor.
+ * Protocols need receives of different sizes, so each has CQ groups of its own.
  */
-enum UpperProtocol {
-    NVME(Sqe.LENGTH, Limits.IN_CAPSULE_DATA, 2048, 0),
-    ISER(Iser.HEADERS, Limits.FIRST_BURST, 1024, Limits.IMMEDIATE_PDUS);
+public interface UpperProtocol {
+    /**
+     * The size of a protocol's receives. A receive scatters into a header and separate pages, so that data which arrives
+     * with its command is aligned for direct I/O.
+     *
+     * @param minReceives the fewest receives that a CQ group has
+     * @param extraMessages the messages that a host may send in addition to a full queue of commands
+     * @param sharedBytes for each receive, the registered memory that the group's {@link ConnectionFactory} needs
+     */
+    record ReceiveLayout(int headerBytes, int dataBytes, int minReceives, int extraMessages, int sharedBytes) {}
 
-    final int headerBytes;
-    final int dataBytes;
-    /** What a lane has at least. */
-    final int receives;
-    /** The messages that a host may send beside a full queue of commands. */
-    final int extraMessages;
-
-    UpperProtocol(int headerBytes, int dataBytes, int receives, int extraMessages) {
-        this.headerBytes = headerBytes;
-        this.dataBytes = dataBytes;
-        this.receives = receives;
-        this.extraMessages = extraMessages;
+    /** Creates the connections of one CQ group, and holds whatever those connections share. */
+    interface ConnectionFactory {
+        RdmaConnection<?> newConnection(QpResources resources);
     }
 
-    static UpperProtocol of(Address address) {
-        return address.isScsi() ? ISER : NVME;
-    }
+    ReceiveLayout receiveLayout();
+
+    /** Decides on a host's connect request. */
+    ConnectDecision decide(ConnectParameters host);
+
+    /** The private data of a rejection for lack of resources. */
+    MemorySegment busyRejection();
+
+    /** {@code memory} is the address of {@link ReceiveLayout#sharedBytes} for each of the group's {@code receives}. */
+    ConnectionFactory newCqGroup(long memory, int receives);
 }

@@ -6,7 +6,7 @@ import java.util.Arrays;
  * Numbers the times that a connection waits for its host, so that the conductor can time the oldest. The poller
  * writes and the conductor reads without order: a stale view only delays a timeout by a tick.
  */
-final class HostWaits {
+public final class HostWaits {
     private static final long NONE = Long.MAX_VALUE;
 
     /** For each request's tag, the number of the wait that it is in. */
@@ -14,13 +14,13 @@ final class HostWaits {
 
     private long started;
 
-    void resize(int tags) {
+    public void resize(int tags) {
         long[] fresh = new long[tags];
         Arrays.fill(fresh, NONE);
         current = fresh;
     }
 
-    void set(int tag, boolean waiting) {
+    public void set(int tag, boolean waiting) {
         current[tag] = waiting ? ++started : NONE;
     }
 

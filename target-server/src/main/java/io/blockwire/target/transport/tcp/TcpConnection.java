@@ -8,53 +8,63 @@ import io.blockwire.fabric.net.TcpSocket;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.transport.Connection;
-import io.blockwire.target.transport.Request;
+import io.blockwire.target.transport.request.Connection;
+import io.blockwire.target.transport.request.Request;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A socket on its poller, for either protocol. A pass reads what the socket has, and writes all that it produced in one
- * call. If the socket takes less, the rest waits here, and no other connection notices.
+ * The poller's side of one TCP socket, for any protocol. A pass reads what the socket has, and at its end writes
+ * everything that it produced with one system call. What the socket does not take waits in this connection's outbox, and
+ * delays no other connection. A subclass parses and builds the PDUs. One poller owns it.
+ *
+ * @param <R> the protocol's kind of request
  */
-abstract class TcpConnection extends Connection {
-    /** What a connection has from its acceptance on. The outbox takes the end of it. */
+public abstract class TcpConnection<R extends Request<R>> extends Connection<R> {
+    /** The pool memory that a connection gets when it is accepted. The subclass has its start, and the outbox the rest. */
     static final int MEMORY = 40 << 10;
 
-    final HostWaits waits = new HostWaits();
-    final Outbox outbox;
+    protected final Outbox outbox;
+    private final HostWaits waits = new HostWaits();
     private final Poller poller;
     private final TcpSocket socket;
-    /** These wait for room in the outbox, for an R2T or for their response. */
-    private final Fifo<Request> fetches = new Fifo<>();
 
-    private final Fifo<Request> responses = new Fifo<>();
-    /** These wait for the socket to take their bytes. */
-    private final Fifo<Request> writing = new Fifo<>();
+    // Requests that wait for space in the outbox: for their R2T, or for their data and response.
+    private final Fifo<R> fetches = new Fifo<>();
+    private final Fifo<R> responses = new Fifo<>();
+
+    /** Requests whose bytes are in the outbox, and wait for the socket to take them. */
+    private final Fifo<R> writing = new Fifo<>();
 
     private boolean watched;
+
+    /** Whether the socket's send buffer is full, so that the connection waits for EPOLLOUT. */
     private boolean blocked;
 
-    /** The first {@code ownBytes} of the session's memory are the subclass's. */
-    TcpConnection(TcpConnectionControl control, int ownBytes) {
-        super(control, control.traffic);
-        socket = control.socket;
+    /** The subclass uses the first {@code ownBytes} at {@link TcpConnectionControl#memory}. */
+    protected TcpConnection(TcpConnectionControl control, int ownBytes) {
+        super(control.connectionContext(control.traffic()));
+        socket = control.socket();
         poller = control.domainPoller().poller();
-        outbox = new Outbox(socket, new Extent(control.memory.address() + ownBytes, MEMORY - ownBytes));
+        outbox = new Outbox(socket, new Extent(control.memory() + ownBytes, MEMORY - ownBytes));
     }
 
-    abstract FrameReader reader();
+    protected abstract FrameReader reader();
 
-    /** Puts the PDU that asks for the request's data into the outbox. False if that has no room. */
-    abstract boolean putFetch(Request request);
+    /** Puts the R2T that asks for the request's data into the outbox. Returns false if the outbox is full. */
+    protected abstract boolean putFetch(R request);
 
-    /** Puts its data and response into the outbox, as far as that has room. Returns whether that was all. */
-    abstract boolean putResponse(Request request);
+    /** Puts as much of the request's data and response into the outbox as fits, and returns whether that was all. */
+    protected abstract boolean putResponse(R request);
 
-    /** It begins or ends to wait for the host. */
-    abstract void setWaiting(Request request, boolean waiting);
+    /** Records in {@link #waits} that the request has begun, or has ceased, to wait for the host. */
+    protected abstract void setWaiting(R request, boolean waiting);
 
-    /** Lets go of the requests that wait for data that will not come. */
-    abstract void abandonTransfers();
+    /** The connection has stopped. Releases the requests that wait for data from the host. */
+    protected abstract void abandonTransfers();
+
+    protected final HostWaits waits() {
+        return waits;
+    }
 
     final void attach() {
         try {
@@ -68,10 +78,11 @@ abstract class TcpConnection extends Connection {
     private void onReady() {
         int _ = read();
         if (blocked) {
-            transmitLater();
+            transmitAtEndOfPass();
         }
     }
 
+    /** Reads and handles PDUs, and returns the number of system calls that brought data. */
     private int read() {
         FrameReader reader = reader();
         long before = reader.reads();
@@ -82,48 +93,49 @@ abstract class TcpConnection extends Connection {
         return reads;
     }
 
-    /** {@code fault} is null for an ordinary end. */
+    /** Stops reading, and closes the connection. {@code fault} is null for an ordinary end. */
     public final void onEnd(@Nullable String fault) {
         unwatch();
         fail(fault);
     }
 
-    final void queueFetch(Request request) {
+    protected final void queueFetch(R request) {
         fetches.add(request);
-        transmitLater();
+        transmitAtEndOfPass();
     }
 
-    /** False if its R2T has gone. */
-    final boolean withdrawFetch(Request request) {
+    /** Cancels a {@link #queueFetch}. Returns false if the request's R2T is already in the outbox or sent. */
+    protected final boolean withdrawFetch(R request) {
         return fetches.remove(request);
     }
 
-    final void queueResponse(Request request) {
+    protected final void queueResponse(R request) {
         if (blocked) {
             request.command().copyOutZeroCopy();
         }
         setWaiting(request, true);
         responses.add(request);
-        transmitLater();
+        transmitAtEndOfPass();
     }
 
+    /** A zero-copy read that the socket has not taken is copied to its chain, so that no write waits for this host. */
     @Override
     protected final void transmit() {
         if (isStopped()) {
             copyOutZeroCopyReads();
             return;
         }
-        for (Request next = fetches.peek(); next != null && putFetch(next); next = fetches.peek()) {
+        for (R next = fetches.peek(); next != null && putFetch(next); next = fetches.peek()) {
             fetches.poll();
         }
-        for (Request next = responses.peek(); next != null && putResponse(next); next = responses.peek()) {
+        for (R next = responses.peek(); next != null && putResponse(next); next = responses.peek()) {
             responses.poll();
-            next.ticket = outbox.ticket();
+            next.setSendTicket(outbox.ticket());
             writing.add(next);
         }
         count(Counter.SOCKET_WRITES, outbox.isEmpty() ? 0 : 1);
         long result = outbox.flush();
-        for (Request next = writing.peek(); next != null && outbox.isWritten(next.ticket); next = writing.peek()) {
+        for (R next = writing.peek(); next != null && outbox.isWritten(next.sendTicket()); next = writing.peek()) {
             writing.poll();
             setWaiting(next, false);
             onResponded(next);
@@ -140,12 +152,12 @@ abstract class TcpConnection extends Connection {
             poller.epoll().watchOutput(socket.fd(), blocked);
         }
         if (!blocked && !(fetches.isEmpty() && responses.isEmpty())) {
-            transmitLater();
+            transmitAtEndOfPass();
         }
     }
 
     private void copyOutZeroCopyReads() {
-        for (Request request : requests()) {
+        for (R request : requests()) {
             request.command().copyOutZeroCopy();
         }
     }
@@ -158,7 +170,10 @@ abstract class TcpConnection extends Connection {
         }
     }
 
-    /** Says its last words, if the socket takes them, and gives everything back. Then runs {@code onDone}. */
+    /**
+     * Writes any final PDU, such as a Reject, if the socket takes it, and releases every request. Runs {@code onDone} once
+     * the command core has finished its commands too.
+     */
     final void abandon(Runnable onDone) {
         stop();
         unwatch();

@@ -2,25 +2,25 @@ package io.blockwire.target.transport.tcp;
 
 import io.blockwire.fabric.net.TcpSocket;
 import io.blockwire.fabric.pool.Extent;
-import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.telemetry.Counters;
-import io.blockwire.target.transport.Connection;
 import io.blockwire.target.transport.ConnectionControl;
 import io.blockwire.target.transport.ConnectionRegistry;
 import io.blockwire.target.transport.DomainPoller;
+import io.blockwire.target.transport.request.Connection;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** A TCP connection on the conductor: its memory, which comes from the pool, and its end. */
-final class TcpConnectionControl extends ConnectionControl {
-    final TcpSocket socket;
-    final Counters traffic;
-    /** {@link TcpConnection#MEMORY} bytes. */
-    final Extent memory;
+public final class TcpConnectionControl extends ConnectionControl {
+    private final TcpSocket socket;
+    private final Counters traffic;
+    private final Extent memory;
+    private final IntUnaryOperator ioQueueBytes;
 
-    private final TcpConnection connection;
+    private final TcpConnection<?> connection;
     private final List<Extent> reserved = new ArrayList<>();
 
     TcpConnectionControl(
@@ -29,13 +29,29 @@ final class TcpConnectionControl extends ConnectionControl {
             Counters traffic,
             TcpSocket socket,
             Port port,
-            Extent memory) {
+            Extent memory,
+            TcpTransport.Protocol protocol,
+            IntUnaryOperator ioQueueBytes) {
         super(registry, domainPoller, TcpTransport.DEVICE, port, socket.localAddress(), socket.remoteAddress());
         this.socket = socket;
         this.traffic = traffic;
         this.memory = memory;
         reserved.add(memory);
-        connection = port.isScsi() ? new IscsiTcpConnection(this) : new NvmeTcpConnection(this);
+        this.ioQueueBytes = ioQueueBytes;
+        connection = protocol.newConnection(this);
+    }
+
+    public TcpSocket socket() {
+        return socket;
+    }
+
+    Counters traffic() {
+        return traffic;
+    }
+
+    /** The address of the {@link TcpConnection#MEMORY} bytes that the connection has from its acceptance. */
+    public long memory() {
+        return memory.address();
     }
 
     /**
@@ -47,13 +63,12 @@ final class TcpConnectionControl extends ConnectionControl {
     }
 
     @Override
-    protected Connection connection() {
+    protected Connection<?> connection() {
         return connection;
     }
 
     /** More memory, for as long as it lives. Null if the pool has none. */
-    @Nullable
-    Extent reserve(int bytes) {
+    public @Nullable Extent reserve(int bytes) {
         Extent more = domainPoller().pool().reserve(bytes);
         if (more == null) {
             registry()
@@ -74,8 +89,8 @@ final class TcpConnectionControl extends ConnectionControl {
     /** A queue gets its poller when it arrives, so all of them may come to the fullest pool. */
     @Override
     protected long queuesThatFit() {
-        int depth = domainPoller().pool().fullDepth(registry().nvme().queueDepth());
-        long bytes = (long) TcpConnection.MEMORY + NvmeTcpRequest.memoryFor(depth, Limits.IN_CAPSULE_DATA);
+        int depth = domainPoller().pool().fullDepth(registry().queueDepth());
+        long bytes = (long) TcpConnection.MEMORY + ioQueueBytes.applyAsInt(depth);
         return domainPoller().domain().domainPollers().stream()
                 .map(DomainPoller::pool)
                 .distinct()
@@ -85,13 +100,13 @@ final class TcpConnectionControl extends ConnectionControl {
     }
 
     @Override
-    protected long asked() {
-        return connection.waits.started();
+    protected long transfersStarted() {
+        return connection.waits().started();
     }
 
     @Override
-    protected boolean hasDone(long count) {
-        return connection.waits.haveEnded(count);
+    protected boolean haveTransfersEnded(long count) {
+        return connection.waits().haveEnded(count);
     }
 
     @Override

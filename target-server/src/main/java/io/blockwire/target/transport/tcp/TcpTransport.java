@@ -9,8 +9,8 @@ import io.blockwire.target.core.Port;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.transport.ConnectionRegistry;
 import io.blockwire.target.transport.DomainPoller;
+import io.blockwire.target.transport.ListenerFactory;
 import io.blockwire.target.transport.PollGroups;
-import io.blockwire.target.transport.Transport;
 import io.blockwire.target.transport.TrustDomain;
 import io.blockwire.wire.text.Address;
 import java.net.InetSocketAddress;
@@ -18,25 +18,39 @@ import java.util.HashSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.IntUnaryOperator;
 
 /** The NVMe/TCP and iSCSI listeners, on the conductor. */
-public final class TcpTransport implements Transport {
+public final class TcpTransport {
+    /** A protocol that runs on TCP. It creates the poller's side of each accepted socket, on the conductor. */
+    public interface Protocol {
+        TcpConnection<?> newConnection(TcpConnectionControl control);
+    }
+
     /** Stands where the counters of an RDMA connection name its device. */
     static final String DEVICE = "tcp";
 
     private final ConnectionRegistry registry;
     private final CounterTable table;
+    private final IntUnaryOperator ioQueueBytes;
     private final Set<Acceptor> acceptors = new HashSet<>();
 
-    public TcpTransport(ConnectionRegistry registry, CounterTable table) {
+    /** {@code ioQueueBytes} gives the pool memory that a reserved I/O queue of some depth will take. */
+    public TcpTransport(ConnectionRegistry registry, CounterTable table, IntUnaryOperator ioQueueBytes) {
+        this.ioQueueBytes = ioQueueBytes;
         this.registry = registry;
         this.table = table;
         registry.conductor().onTick(() -> acceptors.forEach(Acceptor::resume));
     }
 
-    /** A socket outlasts the loss of its address, and is reached again when that is back. */
-    @Override
-    public Transport.Binding listen(Address address, TrustDomain domain, Function<InetSocketAddress, Port> portFor) {
+    /** Returns the factory for listeners that speak {@code protocol}. */
+    public ListenerFactory listenersFor(Protocol protocol) {
+        return (address, domain, portFor) -> listen(protocol, address, domain, portFor);
+    }
+
+    /** A listening socket survives the loss of its address, and is reachable again when the address is back. */
+    private ListenerFactory.Binding listen(
+            Protocol protocol, Address address, TrustDomain domain, Function<InetSocketAddress, Port> portFor) {
         Acceptor acceptor;
         try {
             acceptor = new Acceptor(
@@ -45,10 +59,10 @@ public final class TcpTransport implements Transport {
             throw SocketAddresses.listenFailure(address, e);
         }
         Port port = portFor.apply(acceptor.address());
-        acceptor.start(socket -> onAccepted(socket, port, domain), registry.log()::warn);
+        acceptor.start(socket -> onAccepted(socket, port, domain, protocol), registry.log()::warn);
         boolean _ = registry.descriptors().take(1, Long.MIN_VALUE);
         acceptors.add(acceptor);
-        return new Transport.Binding(
+        return new ListenerFactory.Binding(
                 port,
                 () -> {
                     acceptors.remove(acceptor);
@@ -58,7 +72,7 @@ public final class TcpTransport implements Transport {
                 Optional::empty);
     }
 
-    private void onAccepted(TcpSocket socket, Port port, TrustDomain domain) {
+    private void onAccepted(TcpSocket socket, Port port, TrustDomain domain, Protocol protocol) {
         boolean _ = registry.descriptors().take(1, Long.MIN_VALUE);
         if (registry.descriptors().free() < 0) {
             refuse(
@@ -69,12 +83,12 @@ public final class TcpTransport implements Transport {
             registry.onArrival(
                     port,
                     socket.remoteAddress(),
-                    () -> accept(socket, port, domain),
+                    () -> accept(socket, port, domain, protocol),
                     () -> refuse(socket, port, "too many are connecting at once"));
         }
     }
 
-    private void accept(TcpSocket socket, Port port, TrustDomain domain) {
+    private void accept(TcpSocket socket, Port port, TrustDomain domain, Protocol protocol) {
         DomainPoller domainPoller = PollGroups.leastBusy(domain.domainPollers());
         Extent memory = registry.hasRoom() ? domainPoller.pool().reserve(TcpConnection.MEMORY) : null;
         if (memory == null) {
@@ -84,7 +98,15 @@ public final class TcpTransport implements Transport {
                     "there is no room for another connection; "
                             + domainPoller.pool().remedy());
         } else {
-            new TcpConnectionControl(registry, domainPoller, domainPoller.traffic(table, DEVICE), socket, port, memory)
+            new TcpConnectionControl(
+                            registry,
+                            domainPoller,
+                            domainPoller.traffic(table, DEVICE),
+                            socket,
+                            port,
+                            memory,
+                            protocol,
+                            ioQueueBytes)
                     .start();
         }
     }
@@ -97,8 +119,4 @@ public final class TcpTransport implements Transport {
         socket.close();
         registry.descriptors().give(1);
     }
-
-    /** Its listeners are their owner's to close. */
-    @Override
-    public void close() {}
 }

@@ -176,11 +176,13 @@ class LoginTest extends ScsiSiteTest {
         ScsiHost early = dial(port);
         early.send(IscsiPdu.command(0, ScsiHost.TEST_UNIT_READY, 0x80, 0));
         early.awaitEnd();
-        ScsiHost slow = dial(port);
-        assertThat(slow.ask(IscsiPdu.of(0x43, 0x04).saying(HOST, TARGET)).loginStatus())
+        ScsiHost slowCommands = dial(port);
+        assertThat(slowCommands
+                        .ask(IscsiPdu.of(0x43, 0x04).saying(HOST, TARGET))
+                        .loginStatus())
                 .isZero();
         site.target.advance(Duration.ofSeconds(11));
-        slow.awaitEnd();
+        slowCommands.awaitEnd();
     }
 
     @Test

@@ -2,7 +2,6 @@ package io.blockwire.target.transport.tcp;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.sun.management.ThreadMXBean;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.testing.RawPdus;
@@ -14,7 +13,6 @@ import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.Secrets;
 import io.blockwire.target.testing.Site;
 import io.blockwire.target.testing.SiteTest;
-import java.lang.management.ManagementFactory;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -258,17 +256,5 @@ class RoomTest extends SiteTest {
         assertThat(site.target.target.exportTable().volumeEntries())
                 .singleElement()
                 .matches(volumeEntry -> volumeEntry.volume() != null);
-    }
-
-    @Test
-    void requestsTakeLessHeapThanIsSetAsideForThem() {
-        ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
-        NvmeTcpRequest.inSlots(0, 1, 0);
-        long before = threads.getCurrentThreadAllocatedBytes();
-
-        NvmeTcpRequest.inSlots(0, 100, 0);
-
-        // NVMe/RDMA has two requests for each receive of 4 KiB, and 2 KiB of heap for both.
-        assertThat((threads.getCurrentThreadAllocatedBytes() - before) / 100).isLessThan(900);
     }
 }

@@ -1,0 +1,101 @@
+package io.blockwire.target;
+
+import io.blockwire.fabric.Resource;
+import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.core.CommandCores;
+import io.blockwire.target.core.CoreContext;
+import io.blockwire.target.nvme.NvmeService;
+import io.blockwire.target.scsi.ScsiService;
+import io.blockwire.target.transport.ConnectionRegistry;
+import io.blockwire.target.transport.ListenerFactory;
+import io.blockwire.target.transport.iscsi.IscsiService;
+import io.blockwire.target.transport.iscsi.IscsiTcpConnection;
+import io.blockwire.target.transport.iscsi.IscsiTransport;
+import io.blockwire.target.transport.iscsi.IserProtocol;
+import io.blockwire.target.transport.nvme.NvmeRdmaProtocol;
+import io.blockwire.target.transport.nvme.NvmeTcpConnection;
+import io.blockwire.target.transport.rdma.RdmaTransport;
+import io.blockwire.target.transport.rdma.UpperProtocol;
+import io.blockwire.target.transport.tcp.TcpTransport;
+import io.blockwire.wire.text.Address;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The table of a target's protocols. It creates the command cores, and pairs each address scheme with an engine and with
+ * the protocol that runs on that engine. The conductor owns it.
+ */
+final class Protocols implements Resource {
+    private final TargetConfig config;
+    private final Environment environment;
+    private final ConnectionRegistry registry;
+    private final long sendQueueBytes;
+    private final NvmeService nvme;
+    private final IscsiService iscsi;
+    private final CommandCores cores;
+    private final UpperProtocol nvmeRdma;
+    private final UpperProtocol iser;
+
+    // Each engine is created with its first listener, so that a target without RDMA listeners loads no RDMA provider.
+    private @Nullable RdmaTransport rdma;
+    private @Nullable TcpTransport tcp;
+
+    /** {@code sendQueueBytes} is the memory that RDMA devices may allocate for send queues. */
+    Protocols(
+            TargetConfig config,
+            Environment environment,
+            CoreContext context,
+            ConnectionRegistry registry,
+            long sendQueueBytes) {
+        this.config = config;
+        this.environment = environment;
+        this.registry = registry;
+        this.sendQueueBytes = sendQueueBytes;
+        nvme = new NvmeService(config.queueDepth(), context);
+        ScsiService scsi = new ScsiService(
+                config.queueDepth(),
+                context,
+                Map.of(Address.Scheme.ISCSI, IscsiTransport.INSTANCE, Address.Scheme.ISER, IscsiTransport.INSTANCE));
+        cores = new CommandCores(context, List.of(nvme, scsi));
+        iscsi = new IscsiService(scsi);
+        nvmeRdma = new NvmeRdmaProtocol(nvme);
+        iser = new IserProtocol(iscsi);
+    }
+
+    CommandCores cores() {
+        return cores;
+    }
+
+    ListenerFactory listenersFor(Address.Scheme scheme) {
+        return switch (scheme) {
+            case NVME_RDMA -> rdma().listenersFor(nvmeRdma);
+            case ISER -> rdma().listenersFor(iser);
+            case NVME_TCP -> tcp().listenersFor(control -> new NvmeTcpConnection(control, nvme));
+            case ISCSI -> tcp().listenersFor(control -> new IscsiTcpConnection(control, iscsi));
+        };
+    }
+
+    /** Only NVMe hosts are granted I/O queues ahead of connecting them, so both engines count capacity in NVMe queues. */
+    private RdmaTransport rdma() {
+        if (rdma == null) {
+            rdma = new RdmaTransport(
+                    environment.rdma().get(), config, nvmeRdma, registry, environment.table(), sendQueueBytes);
+        }
+        return rdma;
+    }
+
+    private TcpTransport tcp() {
+        if (tcp == null) {
+            tcp = new TcpTransport(registry, environment.table(), NvmeTcpConnection::ioQueueBytes);
+        }
+        return tcp;
+    }
+
+    @Override
+    public void close() {
+        if (rdma != null) {
+            rdma.close();
+        }
+    }
+}

@@ -1,0 +1,363 @@
+package io.blockwire.target.admission;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blockwire.fabric.loop.Fifo;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The admission control of one connection. It takes a request through the limits listed in {@link Wait}, gives it data
+ * buffers, and returns what the request was charged when the request ends. The connection's poller owns it.
+ *
+ * <p>A request holds no buffer while it waits. So a rate-limited host, a stalled disk or a host that stops reading
+ * cannot take the buffers that other hosts and volumes need.
+ */
+public final class Admission {
+    /** The places where a request can wait for admission, in the order in which it passes them. */
+    enum Wait {
+        /** The host's {@code queue-depth} setting, counted for each connection. */
+        QUEUE_DEPTH,
+        /** The host's IOPS and bandwidth limits. */
+        HOST_RATE,
+        /** The volume's IOPS and bandwidth limits. */
+        VOLUME_RATE,
+        /** The bytes that this poller may have in flight on the volume. */
+        VOLUME_INFLIGHT,
+        /** The connection's share of a buffer pool, and then its host's quota of that pool. */
+        BUFFER_SHARE,
+        /** Free buffers in that pool. */
+        BUFFER_POOL
+    }
+
+    private final RateLimitQueue rateLimits;
+    private final long inflightBytes;
+    private final Runnable onLimitWait;
+    private final WaitQueue<Waiter> beyondDepth = new WaitQueue<>(_ -> isBelowDepth(), this::passRates);
+
+    /** One for each of the poller's pools, in the order of {@link PollerBuffers#indexOf}. */
+    private final BufferShare[] shares;
+
+    /** Null until the host has been admitted to an export. */
+    private @Nullable HostLimits host;
+
+    /** The requests that count against the host's queue depth. */
+    private int depthUsed;
+
+    private boolean stopped;
+
+    /** {@code onLimitWait} runs whenever a request has to wait for a limit that the operator has set. */
+    public Admission(PollerBuffers buffers, RateLimitQueue rateLimits, Runnable onLimitWait) {
+        this.rateLimits = rateLimits;
+        this.onLimitWait = onLimitWait;
+        inflightBytes = buffers.volumeShare();
+        shares = new BufferShare[PollerBuffers.POOLS];
+        Arrays.setAll(
+                shares,
+                i -> new BufferShare(buffers.pool(i), buffers.unattachedQuotas().get(i)));
+    }
+
+    /** Sets the limits and buffer quotas that apply from now on. A discovery connection has no limits. */
+    public void setHost(@Nullable HostLimits limits, List<HostQuota> quotas) {
+        host = limits;
+        for (int i = 0; i < shares.length; i++) {
+            shares[i].setQuota(quotas.get(i));
+        }
+    }
+
+    /** Admits a request, or its next round. {@link Waiter.Owner#onAdmitted} follows, possibly before this returns. */
+    public void enter(Waiter waiter) {
+        waiter.admission = this;
+        Demand demand = waiter.demand();
+        if (stopped || host == null || demand.failed() || demand.rateLimit() == null) {
+            passInflightLimit(waiter);
+        } else if (!waiter.countsAgainstDepth && (!isBelowDepth() || !beyondDepth.isEmpty())) {
+            waiter.wait = Wait.QUEUE_DEPTH;
+            beyondDepth.add(waiter);
+            onLimitWait.run();
+        } else {
+            passRates(waiter);
+        }
+    }
+
+    /** Continues with the step after the one that the request waited for. */
+    void resume(Waiter waiter) {
+        switch (waiter.wait) {
+            case HOST_RATE -> passVolumeRate(waiter);
+            case VOLUME_RATE -> passInflightLimit(waiter);
+            case VOLUME_INFLIGHT -> acquireBuffers(waiter);
+            case BUFFER_POOL -> {
+                waiter.pool = shareOf(waiter).pool;
+                waiter.owner.onAdmitted();
+            }
+            case QUEUE_DEPTH, BUFFER_SHARE -> throw new IllegalStateException("this class serves those queues itself");
+        }
+    }
+
+    private boolean isBelowDepth() {
+        return depthUsed < requireNonNull(host).queueDepth();
+    }
+
+    private void passRates(Waiter waiter) {
+        depthUsed += waiter.countsAgainstDepth ? 0 : 1;
+        waiter.countsAgainstDepth = true;
+        if (passesRate(waiter, requireNonNull(host).rateLimit(), Wait.HOST_RATE)) {
+            passVolumeRate(waiter);
+        }
+    }
+
+    private void passVolumeRate(Waiter waiter) {
+        if (passesRate(waiter, requireNonNull(waiter.demand().rateLimit()), Wait.VOLUME_RATE)) {
+            passInflightLimit(waiter);
+        }
+    }
+
+    /** Returns false, and queues the request, if it would exceed the rate limit. */
+    private boolean passesRate(Waiter waiter, RateLimit limit, Wait wait) {
+        if (rateLimits.tryPass(limit, waiter)) {
+            return true;
+        }
+        waiter.wait = wait;
+        waiter.rateLimit = limit;
+        onLimitWait.run();
+        return false;
+    }
+
+    private void passInflightLimit(Waiter waiter) {
+        if (stopped || passesInflightLimit(waiter, true)) {
+            acquireBuffers(waiter);
+        }
+    }
+
+    /** Returns false, and queues the request, if its volume's in-flight limit is reached. */
+    private boolean passesInflightLimit(Waiter waiter, boolean isNew) {
+        InflightLimit limit = waiter.demand().inflightLimit();
+        if (limit == null || limit.allows(waiter, inflightBytes, isNew)) {
+            return true;
+        }
+        waiter.wait = Wait.VOLUME_INFLIGHT;
+        limit.enqueue(waiter);
+        return false;
+    }
+
+    private void acquireBuffers(Waiter waiter) {
+        Demand demand = waiter.demand();
+        if (stopped || demand.length() == 0 || demand.data() != null) {
+            waiter.owner.onAdmitted();
+        } else {
+            shareOf(waiter).acquire(waiter);
+        }
+    }
+
+    /** The command is about to execute. A write's buffers now wait for the volume, so its host is no longer charged. */
+    public void onExecuting(Waiter waiter) {
+        Demand demand = waiter.demand();
+        InflightLimit limit = demand.inflightLimit();
+        if (limit != null) {
+            limit.onStarted(waiter);
+        }
+        if (demand.isFromHost()) {
+            uncharge(waiter);
+        }
+    }
+
+    /** The command did not complete at once. A read's buffers are counted as waiting for the disk until it does. */
+    public void onSubmitted(Waiter waiter) {
+        if (waiter.shareBytes != 0 && !waiter.atDisk && waiter.demand().inflightLimit() != null) {
+            shareOf(waiter).onAtDisk(waiter);
+        }
+    }
+
+    /** The command has executed. A write's buffers are freed, and a read's are charged to its host again. */
+    public void onExecuted(Waiter waiter) {
+        Demand demand = waiter.demand();
+        InflightLimit limit = demand.inflightLimit();
+        if (demand.isFromHost()) {
+            freeChain(waiter);
+        } else if (waiter.atDisk) {
+            shareOf(waiter).onBackFromDisk(waiter);
+        }
+        if (limit != null) {
+            limit.onFinished(waiter, inflightBytes);
+        }
+    }
+
+    /** Frees the buffers of one round of a long transfer. The request keeps its place in the host's queue depth. */
+    public void endRound(Waiter waiter) {
+        freeChain(waiter);
+        uncharge(waiter);
+    }
+
+    /** Frees everything that an ended request holds, and wakes the requests that waited for it. */
+    public void release(Waiter waiter) {
+        endRound(waiter);
+        depthUsed -= waiter.countsAgainstDepth ? 1 : 0;
+        waiter.countsAgainstDepth = false;
+        waiter.admission = null;
+        beyondDepth.wakeUp();
+    }
+
+    /** Removes an aborted request from the queue that it waits in, and calls {@link Waiter.Owner#onWithdrawn}. */
+    public void withdraw(Waiter waiter) {
+        BufferShare share = shareOf(waiter);
+        switch (waiter.wait) {
+            case QUEUE_DEPTH -> beyondDepth.remove(waiter);
+            case HOST_RATE, VOLUME_RATE -> rateLimits.withdraw(requireNonNull(waiter.rateLimit), waiter);
+            case VOLUME_INFLIGHT ->
+                requireNonNull(waiter.demand().inflightLimit()).withdraw(waiter);
+            case BUFFER_SHARE -> share.waiters.remove(waiter);
+            case BUFFER_POOL -> share.pool.withdraw(waiter);
+        }
+        waiter.owner.onWithdrawn();
+        share.wakeUp();
+    }
+
+    /**
+     * Withdraws the requests in the connection's own queues, and lets later requests through without buffers, so that they
+     * can be released. The caller withdraws the requests that wait in queues which connections share.
+     */
+    public void stop() {
+        stopped = true;
+        Fifo<Waiter> withdrawn = new Fifo<>();
+        beyondDepth.moveAllTo(withdrawn);
+        for (BufferShare share : shares) {
+            share.waiters.moveTo(withdrawn, _ -> true);
+            share.leaveQuotaQueue();
+        }
+        for (Waiter waiter = withdrawn.poll(); waiter != null; waiter = withdrawn.poll()) {
+            waiter.owner.onWithdrawn();
+        }
+    }
+
+    private static void freeChain(Waiter waiter) {
+        BufferPool pool = waiter.pool;
+        if (pool != null) {
+            waiter.pool = null;
+            pool.free(requireNonNull(waiter.demand().data()));
+        }
+    }
+
+    private void uncharge(Waiter waiter) {
+        if (waiter.shareBytes != 0) {
+            shareOf(waiter).uncharge(waiter);
+        }
+    }
+
+    private BufferShare shareOf(Waiter waiter) {
+        return shares[PollerBuffers.indexOf(waiter.demand())];
+    }
+
+    /** What this connection holds of one buffer pool, and its requests that wait to be allowed more. */
+    private final class BufferShare extends HostQuota.Claimant {
+        private final BufferPool pool;
+        private final Fifo<Waiter> waiters = new Fifo<>();
+        private HostQuota quota;
+        private boolean awaitsQuota;
+
+        /** The bytes that its requests hold or wait for in the pool, and the part of those that waits for a disk. */
+        private long bytes;
+
+        private long bytesAtDisks;
+
+        BufferShare(BufferPool pool, HostQuota quota) {
+            this.pool = pool;
+            this.quota = quota;
+        }
+
+        void setQuota(HostQuota next) {
+            leaveQuotaQueue();
+            quota = next;
+            wakeUp();
+        }
+
+        void leaveQuotaQueue() {
+            if (awaitsQuota) {
+                awaitsQuota = false;
+                quota.withdraw(this);
+            }
+        }
+
+        void acquire(Waiter waiter) {
+            if (waiters.isEmpty() && allows(waiter)) {
+                takeFromPool(waiter);
+            } else {
+                waiter.wait = Wait.BUFFER_SHARE;
+                waiters.add(waiter);
+            }
+        }
+
+        /** If it is the host's quota that is exhausted, this also joins that quota's queue. */
+        private boolean allows(Waiter waiter) {
+            if (awaitsQuota || !pool.allows(bytes, bytesAtDisks, waiter.footprint())) {
+                return false;
+            } else if (!quota.allows(waiter)) {
+                awaitsQuota = true;
+                quota.enqueue(this);
+            }
+            return !awaitsQuota;
+        }
+
+        private void takeFromPool(Waiter waiter) {
+            waiter.wait = Wait.BUFFER_POOL;
+            waiter.shareBytes = waiter.footprint();
+            bytes += waiter.shareBytes;
+            chargeQuota(waiter);
+            pool.acquire(waiter);
+        }
+
+        /** The volume may have filled up while a request waited here, so its in-flight limit is checked again. */
+        void wakeUp() {
+            for (Waiter next = waiters.peek(); next != null && allows(next); next = waiters.peek()) {
+                waiters.poll();
+                if (passesInflightLimit(next, false)) {
+                    takeFromPool(next);
+                }
+            }
+        }
+
+        @Override
+        @Nullable
+        Waiter firstWaiter() {
+            return waiters.peek();
+        }
+
+        @Override
+        void onQuotaAvailable() {
+            awaitsQuota = false;
+            wakeUp();
+        }
+
+        void onAtDisk(Waiter waiter) {
+            waiter.atDisk = true;
+            bytesAtDisks += waiter.shareBytes;
+            unchargeQuota(waiter);
+        }
+
+        void onBackFromDisk(Waiter waiter) {
+            waiter.atDisk = false;
+            bytesAtDisks -= waiter.shareBytes;
+            chargeQuota(waiter);
+        }
+
+        void uncharge(Waiter waiter) {
+            bytes -= waiter.shareBytes;
+            waiter.shareBytes = 0;
+            unchargeQuota(waiter);
+        }
+
+        private void chargeQuota(Waiter waiter) {
+            waiter.quota = quota;
+            waiter.quotaBytes = quota.charge(waiter);
+        }
+
+        private void unchargeQuota(Waiter waiter) {
+            HostQuota charged = waiter.quota;
+            if (charged != null) {
+                waiter.quota = null;
+                charged.uncharge(waiter.quotaBytes);
+            }
+            wakeUp();
+        }
+    }
+}

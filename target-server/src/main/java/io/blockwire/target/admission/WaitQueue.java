@@ -1,0 +1,58 @@
+package io.blockwire.target.admission;
+
+import io.blockwire.fabric.loop.Fifo;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+
+/**
+ * A first-in, first-out queue of waiters for one resource, with that resource's rule for when the first may go. It
+ * belongs to one poller.
+ *
+ * <p>A waiter that is woken may run to completion and free the resource again. The nested {@link #wakeUp} then returns at
+ * once and the outer loop carries on, so that the stack does not grow with the length of the queue.
+ */
+final class WaitQueue<T extends Fifo.Member<T>> {
+    private final Fifo<T> waiters = new Fifo<>();
+    private final Predicate<T> mayGo;
+    private final Consumer<T> onWoken;
+    private boolean wakingUp;
+
+    WaitQueue(Predicate<T> mayGo, Consumer<T> onWoken) {
+        this.mayGo = mayGo;
+        this.onWoken = onWoken;
+    }
+
+    boolean isEmpty() {
+        return waiters.isEmpty();
+    }
+
+    /** Whether a call of {@link #wakeUp} is in progress further up the stack. */
+    boolean isWakingUp() {
+        return wakingUp;
+    }
+
+    void add(T waiter) {
+        waiters.add(waiter);
+    }
+
+    void remove(T waiter) {
+        waiters.remove(waiter);
+    }
+
+    void moveAllTo(Fifo<T> destination) {
+        waiters.moveTo(destination, _ -> true);
+    }
+
+    /** Wakes waiters in order, and stops at the first that may not go. */
+    void wakeUp() {
+        if (wakingUp || waiters.isEmpty()) {
+            return;
+        }
+        wakingUp = true;
+        for (T next = waiters.peek(); next != null && mayGo.test(next); next = waiters.peek()) {
+            waiters.poll();
+            onWoken.accept(next);
+        }
+        wakingUp = false;
+    }
+}

@@ -1,0 +1,52 @@
+package io.blockwire.target.core;
+
+import io.blockwire.target.catalog.ExportTable;
+import java.util.List;
+
+/** All command cores of a target, driven as one. They serve the same exports and volumes. The conductor owns it. */
+public final class CommandCores implements CommandCore {
+    private final List<CommandCore> cores;
+    private final CoreContext context;
+
+    public CommandCores(CoreContext context, List<CommandCore> cores) {
+        this.context = context;
+        this.cores = cores;
+    }
+
+    /** Applies the new host and volume limits first, so that the cores decide by them. */
+    @Override
+    public void update(ExportTable exportTable, List<Port> ports) {
+        context.hostRegistry().update(exportTable.hosts());
+        context.hostAccess().update(exportTable);
+        for (ExportTable.ExportEntry entry : exportTable.exports()) {
+            entry.volumeEntries()
+                    .forEach(volume -> volume.limitTo(entry.export().rateOf(volume.number())));
+        }
+        cores.forEach(core -> core.update(exportTable, ports));
+    }
+
+    @Override
+    public void onPathChange(Port port) {
+        cores.forEach(core -> core.onPathChange(port));
+    }
+
+    @Override
+    public void onPathChange(String nqn, int number) {
+        cores.forEach(core -> core.onPathChange(nqn, number));
+    }
+
+    @Override
+    public void disconnect(String nqn, String cause) {
+        cores.forEach(core -> core.disconnect(nqn, cause));
+    }
+
+    @Override
+    public List<Attachment> attachments() {
+        return cores.stream().flatMap(core -> core.attachments().stream()).toList();
+    }
+
+    @Override
+    public void tick() {
+        cores.forEach(CommandCore::tick);
+    }
+}

@@ -1,0 +1,84 @@
+package io.blockwire.target.core;
+
+import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.config.Export;
+import io.blockwire.target.telemetry.RecentRows;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+
+/**
+ * Decides whether a host may attach an export through a port, by the same rules for every protocol, and records the
+ * refusals. Each core maps a {@link Denial} to its own status. The conductor owns it.
+ */
+public final class HostAccess {
+    /** Why a host may not attach an export that exists. */
+    public enum Denial {
+        HOST_NOT_ALLOWED("it is not among the allowed hosts"),
+        WRONG_LISTENER("the export is held to other listeners"),
+        OFFLINE("all of the export's volumes are offline");
+
+        private final String cause;
+
+        Denial(String cause) {
+            this.cause = cause;
+        }
+
+        /** The text for the log and for {@code status}. */
+        public String cause() {
+            return cause;
+        }
+    }
+
+    private final Consumer<String> log;
+    private final RecentRows refusals;
+    private boolean configurationIncomplete;
+
+    public HostAccess(Consumer<String> log, RecentRows refusals) {
+        this.log = log;
+        this.refusals = refusals;
+    }
+
+    void update(ExportTable exportTable) {
+        configurationIncomplete = !exportTable.problems().isEmpty();
+    }
+
+    /** Returns why the host may not attach the export, or nothing if it may. {@code offline} is evaluated last. */
+    public static Optional<Denial> check(Export export, String host, Port port, BooleanSupplier offline) {
+        if (!export.admits(host)) {
+            return Optional.of(Denial.HOST_NOT_ALLOWED);
+        } else if (!export.isOn(port.configured())) {
+            return Optional.of(Denial.WRONG_LISTENER);
+        }
+        return offline.getAsBoolean() ? Optional.of(Denial.OFFLINE) : Optional.empty();
+    }
+
+    /** Whether the configuration allows the host on the export through that port, whatever the state of the volumes. */
+    public static boolean allows(Export export, String host, Port port) {
+        return check(export, host, port, () -> false).isEmpty();
+    }
+
+    /**
+     * Whether a refusal must tell the host to retry. Hosts remove their disks on a final refusal, so no refusal is final
+     * while a configuration fragment, which might allow the host, cannot be read.
+     */
+    public boolean mustRefuseAsBusy() {
+        return configurationIncomplete;
+    }
+
+    /** Logs that a host was refused, and lists the refusal in {@code status}. */
+    public void onRefused(ConnectionHandle connection, String host, String target, String cause) {
+        log.accept("refused " + host + " at " + target + ": " + cause);
+        // The peer's address is listed without its port, so that a host's retries share one row.
+        refusals.count(Map.of(
+                "host",
+                host,
+                "subsystem",
+                target,
+                "peer",
+                connection.remoteAddress().host(),
+                "cause",
+                cause));
+    }
+}

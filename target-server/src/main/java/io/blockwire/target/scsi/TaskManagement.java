@@ -1,0 +1,98 @@
+package io.blockwire.target.scsi;
+
+import io.blockwire.target.core.ReservationCoordinator;
+import io.blockwire.target.reservation.Transition;
+import io.blockwire.target.volume.Volume;
+import io.blockwire.wire.scsi.Lun;
+import io.blockwire.wire.scsi.Sense;
+import java.util.Iterator;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.stream.Stream;
+
+/**
+ * The task management functions (SAM-5, "Task management functions"), and the target resets of SAM-2. A function runs in
+ * two steps. The session's poller aborts the host's own tasks, and then the conductor does what concerns other hosts.
+ */
+public enum TaskManagement {
+    ABORT_TASK,
+    ABORT_TASK_SET,
+    /** Each nexus has task sets of its own (TST is 001b), so this is the same as {@link #ABORT_TASK_SET}. */
+    CLEAR_TASK_SET,
+    LOGICAL_UNIT_RESET,
+    TARGET_WARM_RESET,
+    /** A warm reset that also disconnects the export's other SCSI hosts. */
+    TARGET_COLD_RESET;
+
+    private boolean addressesUnit() {
+        return this == ABORT_TASK_SET || this == CLEAR_TASK_SET || this == LOGICAL_UNIT_RESET;
+    }
+
+    /** Whether the function addresses a logical unit that the host does not have. It must then be refused. */
+    public boolean lacksUnit(Nexus nexus, int lun) {
+        return addressesUnit() && nexus.unit(lun) == null;
+    }
+
+    /** The poller's step. The arguments and the result are those of {@link TaskSet#abort}. */
+    public boolean abortOwnTasks(TaskSet tasks, long before, int lun, int tag, Runnable then) {
+        return tasks.abort(before, addressesUnit() ? lun : Lun.NONE, this == ABORT_TASK ? tag : TaskSet.ANY_TAG, then);
+    }
+
+    /**
+     * The conductor's step. After a reset, {@code then} runs once no earlier command of another host can reach a volume. A
+     * read-only host may not disturb other hosts, so its resets do nothing in this step.
+     */
+    public void finish(Nexus by, int lun, Runnable then) {
+        if (by.readOnly) {
+            then.run();
+            return;
+        }
+        switch (this) {
+            case ABORT_TASK, ABORT_TASK_SET, CLEAR_TASK_SET -> then.run();
+            case LOGICAL_UNIT_RESET -> reset(by, lun, then);
+            case TARGET_WARM_RESET -> reset(by, Lun.NONE, then);
+            case TARGET_COLD_RESET ->
+                reset(by, Lun.NONE, () -> {
+                    by.target.disconnect(nexus -> !by.readOnly && !nexus.equals(by));
+                    then.run();
+                });
+        }
+    }
+
+    /** Resets one logical unit, or with {@link Lun#NONE} all that the host sees. */
+    private static void reset(Nexus by, int lun, Runnable then) {
+        List<LogicalUnit> units = by.visibleUnits().stream()
+                .filter(unit -> lun == Lun.NONE || unit.lun == lun)
+                .toList();
+        by.service.log(by + " resets " + (lun == Lun.NONE ? "all LUNs" : "LUN " + lun));
+        for (LogicalUnit unit : units) {
+            unit.setControlMode(false, false);
+            by.target.raise(unit, lun == Lun.NONE ? Sense.POWER_ON_OR_RESET : Sense.LOGICAL_UNIT_RESET, null);
+        }
+        List<ReservationCoordinator.Selection> others = by.target.nexuses.values().stream()
+                .filter(nexus -> !nexus.equals(by))
+                .map(nexus -> nexus.select(lun))
+                .toList();
+        ReservationCoordinator.abort(
+                others.iterator(),
+                () -> quiesce(
+                        units.stream()
+                                .flatMap(unit -> Stream.ofNullable(unit.volume))
+                                .iterator(),
+                        by.service.conductor,
+                        then));
+    }
+
+    /** For each volume in turn, waits for its I/O in flight and then releases any SPC-2 RESERVE. */
+    private static void quiesce(Iterator<Volume> volumes, Executor conductor, Runnable then) {
+        if (!volumes.hasNext()) {
+            then.run();
+            return;
+        }
+        Volume volume = volumes.next();
+        CompletableFuture<?> _ = volume.barrier()
+                .thenCompose(_ -> volume.reservations().change("", Transition::reset))
+                .thenRun(() -> conductor.execute(() -> quiesce(volumes, conductor, then)));
+    }
+}

@@ -1,0 +1,183 @@
+package io.blockwire.target.scsi;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blockwire.fabric.loop.Fifo;
+import io.blockwire.target.core.Command;
+import io.blockwire.wire.scsi.Lun;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The SCSI commands of one I_T nexus (SAM-5, "Task set management"). The commands of one logical unit start in their order
+ * of arrival, each once it has its unsolicited data. An ORDERED command runs alone. The session's poller owns it.
+ */
+public final class TaskSet {
+    /** In place of a task tag: every task. */
+    public static final int ANY_TAG = -1;
+
+    /** LUNs that are this far apart share a queue. That only orders their commands more strictly than necessary. */
+    private static final int QUEUES = 64;
+
+    private final Consumer<Predicate<Command>> abortAdmitted;
+    private final List<ScsiTask> tasks = new ArrayList<>();
+    private final LunQueue[] queues =
+            Stream.generate(LunQueue::new).limit(QUEUES).toArray(LunQueue[]::new);
+    private boolean paused;
+
+    /** The aborted tasks that have not been released, plus one until {@link #endAbort}. */
+    private int aborting;
+
+    private @Nullable Runnable afterAbort;
+
+    private static final class LunQueue {
+        final Fifo<ScsiTask> waiting = new Fifo<>();
+        int running;
+        boolean orderedIsRunning;
+
+        /** Set while tasks are being started, because a task that completes at once re-enters {@code start}. */
+        boolean starting;
+    }
+
+    /** {@code abortAdmitted} aborts the matching commands that the connection has admitted. */
+    public TaskSet(Consumer<Predicate<Command>> abortAdmitted) {
+        this.abortAdmitted = abortAdmitted;
+    }
+
+    /** Makes a command slot known, so that task management finds the commands that use it. */
+    public void register(ScsiTask task) {
+        tasks.add(task);
+    }
+
+    /** Enters a command that has arrived, and starts it if nothing is in its way. */
+    public void add(ScsiTask task, int lun, int tag, long arrival, boolean ordered) {
+        task.command.setLun(lun);
+        task.tag = tag;
+        task.arrival = arrival;
+        task.ordered = ordered;
+        task.open = true;
+        task.abortedByOther = false;
+        queueOf(task).waiting.add(task);
+        start(queueOf(task));
+    }
+
+    private LunQueue queueOf(ScsiTask task) {
+        return queues[task.command.lun & (QUEUES - 1)];
+    }
+
+    /** Starts every task that can start. Call it when a task's unsolicited data is complete. */
+    public void startReadyTasks() {
+        for (LunQueue queue : queues) {
+            start(queue);
+        }
+    }
+
+    private void start(LunQueue queue) {
+        if (paused || queue.starting) {
+            return;
+        }
+        queue.starting = true;
+        for (ScsiTask task = queue.waiting.peek(); task != null && mayStart(task, queue); task = queue.waiting.peek()) {
+            queue.waiting.poll();
+            queue.running++;
+            queue.orderedIsRunning = task.ordered;
+            task.running = true;
+            task.carrier.start(task.abortedByOther);
+        }
+        queue.starting = false;
+    }
+
+    private static boolean mayStart(ScsiTask task, LunQueue queue) {
+        return !queue.orderedIsRunning && !task.carrier.awaitsData() && (!task.ordered || queue.running == 0);
+    }
+
+    /** The command, or one round of it, has been executed. Returns whether the host gets a response. */
+    public boolean onExecuted(ScsiTask task) {
+        task.open = task.command.hasMoreRounds();
+        return !task.aborted;
+    }
+
+    /** The task's request has been released. It may have carried something other than a SCSI command. */
+    public void onReleased(ScsiTask task) {
+        LunQueue queue = queueOf(task);
+        boolean wasAborted = task.aborted;
+        task.open = false;
+        task.aborted = false;
+        if (task.running) {
+            task.running = false;
+            queue.running--;
+            queue.orderedIsRunning = false;
+        }
+        if (wasAborted) {
+            endAbort();
+        }
+        if (!queue.waiting.isEmpty()) {
+            start(queue);
+        }
+    }
+
+    /** On behalf of another host, makes the matching tasks that have not started fail when they start. */
+    public void abortWaiting(Predicate<Command> which) {
+        for (int i = 0; i < tasks.size(); i++) {
+            ScsiTask task = tasks.get(i);
+            task.abortedByOther |= task.open && !task.running && which.test(task.command);
+        }
+    }
+
+    /**
+     * Aborts the matching tasks, which get no response, and returns whether there were any. The caller must then call
+     * {@link #endAbort}.
+     *
+     * @param before only tasks that arrived before this are aborted
+     * @param lun {@link Lun#NONE} for every logical unit
+     * @param tag {@link #ANY_TAG} for every task
+     * @param then runs when the last of them has been released; for a task at a disk, that is when the disk is done
+     */
+    public boolean abort(long before, int lun, int tag, Runnable then) {
+        boolean wasPaused = paused;
+        paused = true;
+        aborting++;
+        afterAbort = then;
+        boolean found = false;
+        for (int i = 0; i < tasks.size(); i++) {
+            ScsiTask task = tasks.get(i);
+            if (task.open
+                    && task.arrival < before
+                    && (lun == Lun.NONE || task.command.lun == lun)
+                    && (tag == ANY_TAG || task.tag == tag)) {
+                found = true;
+                task.aborted = true;
+                aborting++;
+                if (!task.running) {
+                    queueOf(task).waiting.remove(task);
+                    task.carrier.drop();
+                }
+            }
+        }
+        abortAdmitted.accept(command -> command instanceof ScsiCommand scsi && scsi.task.aborted);
+        paused = wasPaused;
+        startReadyTasks();
+        return found;
+    }
+
+    /** Allows the callback of {@link #abort} to run. The caller first prepares the response that the callback sends. */
+    public void endAbort() {
+        if (--aborting == 0) {
+            requireNonNull(afterAbort).run();
+        }
+    }
+
+    /** The connection has stopped. Drops the tasks that have not started. */
+    public void abandon() {
+        paused = true;
+        for (LunQueue queue : queues) {
+            for (ScsiTask task = queue.waiting.poll(); task != null; task = queue.waiting.poll()) {
+                task.carrier.drop();
+            }
+        }
+    }
+}

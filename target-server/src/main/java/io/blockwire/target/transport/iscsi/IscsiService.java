@@ -1,0 +1,37 @@
+package io.blockwire.target.transport.iscsi;
+
+import io.blockwire.target.scsi.ScsiService;
+import java.util.HashSet;
+import java.util.Set;
+
+/** What all iSCSI and iSER sessions of a target share: the SCSI core, and the TSIHs in use. The conductor owns it. */
+public final class IscsiService {
+    private static final int MAX_TSIH = 0xFFFF;
+
+    private final ScsiService scsi;
+    private final Set<Integer> tsihs = new HashSet<>();
+    private int lastTsih;
+
+    public IscsiService(ScsiService scsi) {
+        this.scsi = scsi;
+    }
+
+    ScsiService scsi() {
+        return scsi;
+    }
+
+    /**
+     * Returns an unused target session identifying handle. They are handed out in rotation, and there are more of them
+     * than a target has connections.
+     */
+    int allocateTsih() {
+        do {
+            lastTsih = lastTsih % MAX_TSIH + 1;
+        } while (!tsihs.add(lastTsih));
+        return lastTsih;
+    }
+
+    void freeTsih(int tsih) {
+        tsihs.remove(tsih);
+    }
+}

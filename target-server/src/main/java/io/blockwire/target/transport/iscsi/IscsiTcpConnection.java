@@ -1,0 +1,347 @@
+package io.blockwire.target.transport.iscsi;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blockwire.fabric.linux.Memory;
+import io.blockwire.fabric.loop.Fifo;
+import io.blockwire.fabric.net.FrameReader;
+import io.blockwire.fabric.pool.Extent;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.core.Command;
+import io.blockwire.target.scsi.ScsiCommand;
+import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.transport.tcp.TcpConnection;
+import io.blockwire.target.transport.tcp.TcpConnectionControl;
+import io.blockwire.wire.Be;
+import io.blockwire.wire.iscsi.Bhs;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The TCP connection of one iSCSI session (RFC 7143). A read's data goes out in Data-In PDUs. A write's data arrives as
+ * immediate data, or in Data-Out PDUs that are unsolicited or answer an R2T. One poller owns it.
+ */
+public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> implements Datamover {
+    /** The memory of one request, which is all that a host needs until it has logged in. */
+    private static final int FIRST_SLOT = IscsiTcpRequest.memoryFor(1);
+
+    private final TcpConnectionControl control;
+    private final IscsiSession session;
+    private final IscsiReader reader;
+    private final IscsiWriter writer;
+    private final Fifo<IscsiTcpRequest> free = new Fifo<>();
+    private IscsiTcpRequest[] requests = {};
+
+    /** The request whose PDU is being read; null if that PDU is being discarded. */
+    private @Nullable IscsiTcpRequest current;
+
+    private int r2tCount;
+
+    /** The outstanding R2Ts for which it pays to read straight into the chain. */
+    private int largeTransfers;
+
+    public IscsiTcpConnection(TcpConnectionControl control, IscsiService service) {
+        super(control, FIRST_SLOT + IscsiSession.TEXT_BYTES + IscsiReader.MEMORY);
+        this.control = control;
+        long memory = control.memory();
+        session = new IscsiSession(control, service, this, counters, memory + FIRST_SLOT);
+        reader = new IscsiReader(control, memory + FIRST_SLOT + IscsiSession.TEXT_BYTES, this);
+        writer = new IscsiWriter(outbox, control.domainPoller().checksum());
+        addRequests(IscsiTcpRequest.inSlots(this, session, memory, 0, 1));
+    }
+
+    /** Every task gets a slot for its unsolicited data, so reading from the socket never stops for lack of a buffer. */
+    @Override
+    public boolean reserve(int count) {
+        Extent memory = control.reserve(IscsiTcpRequest.memoryFor(count - 1));
+        if (memory == null) {
+            return false;
+        }
+        List<IscsiTcpRequest> more = IscsiTcpRequest.inSlots(this, session, memory.address(), 1, count - 1);
+        control.pollerExecutor().execute(() -> addRequests(more));
+        return true;
+    }
+
+    private void addRequests(List<IscsiTcpRequest> more) {
+        requests = Stream.concat(Stream.of(requests), more.stream()).toArray(IscsiTcpRequest[]::new);
+        waits().resize(requests.length);
+        for (IscsiTcpRequest request : more) {
+            session.taskSet.register(request.task.scsiTask);
+            free.add(request);
+        }
+    }
+
+    SessionParameters parameters() {
+        return session.parameters();
+    }
+
+    boolean expectsLargeData() {
+        return largeTransfers > 0;
+    }
+
+    /** The 32-bit field at that offset of the header that is being read. */
+    private int word(int offset) {
+        return Be.get32(Memory.ALL, reader.header + offset);
+    }
+
+    private boolean isDataOut() {
+        return Bhs.opcode(Memory.ALL, reader.header) == Bhs.DATA_OUT && session.isLoggedIn();
+    }
+
+    /** A PDU's header has been read. Chooses where its data goes. The data of a NOP-Out is cut to the task's page. */
+    void onHeader(int dataLength) {
+        current = null;
+        if (isStopped()) {
+            reader.stop();
+        } else if (isDataOut()) {
+            onDataOut(dataLength);
+        } else if (dataLength > Limits.FIRST_BURST
+                && !(session.isLoggedIn() && Bhs.opcode(Memory.ALL, reader.header) == Bhs.NOP_OUT)) {
+            reject(Bhs.REJECT_PROTOCOL_ERROR, "it sent a PDU with more data than we take");
+        } else if (free.isEmpty()) {
+            reject(Bhs.REJECT_PROTOCOL_ERROR, "it sent more commands than its queue holds");
+        } else {
+            IscsiTcpRequest request = requireNonNull(free.poll());
+            current = request;
+            request.dataSn = 0;
+            Memory.copy(reader.header, request.task.header(), Bhs.LENGTH);
+            request.task.onImmediateData(Math.min(dataLength, Limits.FIRST_BURST));
+            reader.into(request.task.pageOf(Limits.FIRST_BURST), 0);
+        }
+    }
+
+    /** Data for an unknown task is discarded: the task may have been aborted, or have been outside the command window. */
+    private void onDataOut(int dataLength) {
+        int transferTag = word(Bhs.TRANSFER_TAG);
+        IscsiTcpRequest request =
+                transferTag == Bhs.NO_TAG ? awaitingUnsolicited(word(Bhs.TASK_TAG)) : solicitedBy(transferTag);
+        if (request == null) {
+            return;
+        }
+        IscsiTask task = request.task;
+        int left = request.burstEnd - task.received();
+        boolean last = (Bhs.flags(Memory.ALL, reader.header) & Bhs.FINAL) != 0;
+        if (word(Bhs.TASK_TAG) != task.tag()
+                || word(Bhs.BUFFER_OFFSET) != task.received()
+                || dataLength > left
+                || (last && dataLength < left && !task.awaitsData())) {
+            reject(Bhs.REJECT_PROTOCOL_ERROR, "its data is out of order, or not what was asked for");
+            return;
+        }
+        current = request;
+        if (task.awaitsData()) {
+            reader.into(task.pageOf(Limits.FIRST_BURST), task.received());
+        } else {
+            reader.into(requireNonNull(task.scsi.data()), task.received() - task.scsi.offset());
+        }
+        // After a wrong DataSN the command fails, but only once its burst has ended (RFC 7143, 7.9).
+        task.onDataOut(dataLength, word(Bhs.DATA_SN) == request.dataSn++);
+        request.burstEnd = last ? task.received() : request.burstEnd;
+    }
+
+    private @Nullable IscsiTcpRequest awaitingUnsolicited(int taskTag) {
+        for (IscsiTcpRequest request : requests) {
+            if (request.task.awaitsData() && request.task.tag() == taskTag) {
+                return request;
+            }
+        }
+        return null;
+    }
+
+    private @Nullable IscsiTcpRequest solicitedBy(int transferTag) {
+        int index = transferTag & ((1 << IscsiTcpRequest.INDEX_BITS) - 1);
+        IscsiTcpRequest request = index < requests.length ? requests[index] : null;
+        return request != null && request.solicited && request.transferTag == transferTag ? request : null;
+    }
+
+    /** A whole PDU has been read. */
+    void onPdu(boolean dataIntact) {
+        IscsiTcpRequest request = current;
+        current = null;
+        if (!dataIntact) {
+            reject(Bhs.REJECT_DATA_DIGEST, "its data did not match its digest");
+        } else if (isDataOut()) {
+            if (request != null && request.task.received() == request.burstEnd) {
+                onBurstComplete(request);
+            }
+            session.onData();
+        } else if (request != null) {
+            session.onPdu(request.task);
+            counters.raise(Counter.MAX_OUTSTANDING, active());
+            if (request.task.awaitsData()) {
+                request.burstEnd = session.unsolicitedLimit(request.task);
+                setWaiting(request, true);
+            }
+        }
+    }
+
+    private void onBurstComplete(IscsiTcpRequest request) {
+        IscsiTask task = request.task;
+        if (task.awaitsData()) {
+            task.onUnsolicitedDataComplete();
+            setWaiting(request, false);
+            return;
+        }
+        endR2t(request);
+        if (task.hasLostData()) {
+            task.scsi.failData();
+        }
+        solicitOrExecute(request);
+    }
+
+    @Override
+    protected void fetch(IscsiTcpRequest request) {
+        int _ = request.task.copyUnsolicitedData();
+        setWaiting(request, true);
+        solicitOrExecute(request);
+    }
+
+    private void solicitOrExecute(IscsiTcpRequest request) {
+        ScsiCommand scsi = request.task.scsi;
+        if (scsi.failed() || request.task.received() >= scsi.offset() + scsi.transfer()) {
+            setWaiting(request, false);
+            execute(request);
+        } else {
+            queueFetch(request);
+        }
+    }
+
+    /** Asks for the next burst of this round. A task has one R2T outstanding at a time. */
+    @Override
+    protected boolean putFetch(IscsiTcpRequest request) {
+        if (!writer.hasRoom()) {
+            return false;
+        }
+        IscsiTask task = request.task;
+        int length = Math.min(
+                task.scsi.offset() + task.scsi.transfer() - task.received(),
+                parameters().maxBurst());
+        request.solicited = true;
+        request.transferTag = (++r2tCount << IscsiTcpRequest.INDEX_BITS | request.index) & Integer.MAX_VALUE;
+        request.burstEnd = task.received() + length;
+        request.dataSn = 0;
+        largeTransfers += isLarge(request) ? 1 : 0;
+        session.replies.putR2t(writer.header(), task, request.transferTag, length);
+        writer.send(0, 0);
+        return true;
+    }
+
+    private static boolean isLarge(IscsiTcpRequest request) {
+        return request.task.scsi.length() > FrameReader.LARGE_DATA;
+    }
+
+    private void endR2t(IscsiTcpRequest request) {
+        request.solicited = false;
+        largeTransfers -= isLarge(request) ? 1 : 0;
+    }
+
+    /** A host need not send the data of an aborted task, so the target does not wait for that data. */
+    @Override
+    protected void onFetchAborted(IscsiTcpRequest request) {
+        if (!withdrawFetch(request)) {
+            endR2t(request);
+        }
+        stopReceiving(request);
+        execute(request);
+    }
+
+    private void stopReceiving(IscsiTcpRequest request) {
+        setWaiting(request, false);
+        if (request.equals(current)) {
+            current = null;
+            reader.drop();
+        }
+    }
+
+    @Override
+    protected void respond(IscsiTcpRequest request) {
+        if (session.isAnswered(request.task)) {
+            request.sent = 0;
+            queueResponse(request);
+        } else {
+            release(request);
+        }
+    }
+
+    /** A read's last Data-In PDU carries its status, so a successful read has no SCSI Response. */
+    @Override
+    protected boolean putResponse(IscsiTcpRequest request) {
+        int bytes = request.task.bytesToHost();
+        while (writer.hasRoom()) {
+            if (bytes == 0) {
+                int length = session.replies.putResponse(writer.header(), request.task);
+                writer.send(request.task.replyData(), length);
+                writer.agree(parameters()); // digests begin after the final Login Response
+            } else {
+                putDataIn(request, bytes);
+            }
+            if (request.sent == bytes) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private void putDataIn(IscsiTcpRequest request, int bytes) {
+        ScsiCommand scsi = request.task.scsi;
+        int burstLeft = Math.min(
+                bytes - request.sent,
+                parameters().maxBurst() - request.sent % parameters().maxBurst());
+        int length = Math.min(burstLeft, parameters().hostSegment());
+        boolean last = request.sent + length == bytes && !scsi.hasMoreRounds();
+        session.replies.putDataIn(
+                writer.header(), request.task, scsi.offset() + request.sent, length, length == burstLeft, last);
+        writer.send(requireNonNull(scsi.data()), request.sent, length, scsi.zeroCopyAddress());
+        request.sent += length;
+    }
+
+    /** The outbox always keeps space for one Reject. Before the login has ended, the connection only closes. */
+    @Override
+    public void reject(int reason, String fault) {
+        if (session.isLoggedIn() && !isStopped()) {
+            session.replies.putReject(writer.header(), reason);
+            writer.send(reader.header, Bhs.LENGTH);
+        }
+        onEnd(fault);
+    }
+
+    @Override
+    protected void recycle(IscsiTcpRequest request) {
+        stopReceiving(request);
+        session.onReleased(request.task);
+        free.push(request);
+    }
+
+    @Override
+    public @Nullable IscsiTask spareTask() {
+        IscsiTcpRequest request = free.poll();
+        return request == null ? null : request.task;
+    }
+
+    @Override
+    protected void setWaiting(IscsiTcpRequest request, boolean waiting) {
+        waits().set(request.index, waiting);
+    }
+
+    @Override
+    protected void abandonTransfers() {
+        session.taskSet.abandon();
+    }
+
+    @Override
+    protected void abortUnadmitted(Predicate<Command> which) {
+        session.taskSet.abortWaiting(which);
+    }
+
+    @Override
+    protected IscsiTcpRequest[] requests() {
+        return requests;
+    }
+
+    @Override
+    protected FrameReader reader() {
+        return reader;
+    }
+}

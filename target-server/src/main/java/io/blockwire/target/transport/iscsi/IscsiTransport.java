@@ -1,0 +1,67 @@
+package io.blockwire.target.transport.iscsi;
+
+import io.blockwire.target.config.Export;
+import io.blockwire.target.core.Port;
+import io.blockwire.target.scsi.InitiatorPort;
+import io.blockwire.target.scsi.ScsiTransport;
+import io.blockwire.wire.scsi.ScsiNameString;
+import java.nio.ByteBuffer;
+import java.util.HexFormat;
+
+/** iSCSI's identifiers and names, as the SCSI core needs them (RFC 7143, 4.4.2; SPC-4). iSER has the same. It is stateless. */
+public final class IscsiTransport implements ScsiTransport {
+    public static final IscsiTransport INSTANCE = new IscsiTransport();
+
+    private static final int PROTOCOL_IDENTIFIER = 5;
+    private static final int VERSION_DESCRIPTOR = 0x0960;
+
+    /** The FORMAT CODE of a TransportID that names an initiator port, and not a whole initiator. */
+    private static final int PORT_FORMAT = 0x40;
+
+    private static final int TRANSPORT_ID_HEADER = 4;
+
+    private IscsiTransport() {}
+
+    /** An initiator port is an initiator's name together with the 48-bit identifier of one of its sessions. */
+    static InitiatorPort initiatorPort(String initiator, long isid) {
+        return new InitiatorPort(
+                INSTANCE, initiator, initiator + ",i,0x" + HexFormat.of().toHexDigits(isid, 12));
+    }
+
+    @Override
+    public String name() {
+        return "iscsi";
+    }
+
+    @Override
+    public int protocolIdentifier() {
+        return PROTOCOL_IDENTIFIER;
+    }
+
+    @Override
+    public int versionDescriptor() {
+        return VERSION_DESCRIPTOR;
+    }
+
+    @Override
+    public String targetName(Export export) {
+        return export.iqn();
+    }
+
+    /** The listener's id is its target portal group tag. */
+    @Override
+    public String targetPortName(Export export, Port port) {
+        return export.iqn() + ",t,0x" + HexFormat.of().toHexDigits(port.id(), 4);
+    }
+
+    @Override
+    public byte[] transportId(String initiatorPortName) {
+        byte[] name = ScsiNameString.encode(initiatorPortName);
+        return ByteBuffer.allocate(TRANSPORT_ID_HEADER + name.length)
+                .put((byte) (PORT_FORMAT | PROTOCOL_IDENTIFIER))
+                .put((byte) 0)
+                .putShort((short) name.length)
+                .put(name)
+                .array();
+    }
+}

@@ -1,0 +1,52 @@
+package io.blockwire.target.transport.iscsi;
+
+import io.blockwire.fabric.rdma.ConnectParameters;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.transport.rdma.ConnectDecision;
+import io.blockwire.target.transport.rdma.UpperProtocol;
+import io.blockwire.wire.Fields;
+import io.blockwire.wire.iscsi.Iser;
+import java.lang.foreign.MemorySegment;
+
+/** iSER (RFC 7145) as an upper layer protocol of the RDMA engine. It decides on connect requests, on the conductor. */
+public final class IserProtocol implements UpperProtocol {
+    /** A session's tasks have their own response memory, so the connections of a CQ group share none. */
+    private static final ReceiveLayout RECEIVES =
+            new ReceiveLayout(Iser.HEADERS, Limits.FIRST_BURST, 1024, Limits.IMMEDIATE_PDUS, 0);
+
+    private final IscsiService service;
+
+    public IserProtocol(IscsiService service) {
+        this.service = service;
+    }
+
+    @Override
+    public ReceiveLayout receiveLayout() {
+        return RECEIVES;
+    }
+
+    /** A connect request does not say whether the session is for discovery, so every session is sized for I/O. */
+    @Override
+    public ConnectDecision decide(ConnectParameters host) {
+        if (host.readsServed() == 0) {
+            return new ConnectDecision.Reject(Fields.zeroed(0), "it allows no RDMA Read");
+        }
+        int depth = service.scsi().queueDepth() + RECEIVES.extraMessages();
+        return new ConnectDecision.Accept(
+                1,
+                depth,
+                IserConnection.memoryFor(depth),
+                Iser.acceptance(Iser.allowsInvalidation(host.privateData())));
+    }
+
+    /** An iSER rejection carries no reason. */
+    @Override
+    public MemorySegment busyRejection() {
+        return Fields.zeroed(0);
+    }
+
+    @Override
+    public ConnectionFactory newCqGroup(long memory, int receives) {
+        return resources -> new IserConnection(resources, service);
+    }
+}

@@ -1,0 +1,80 @@
+package io.blockwire.target.transport.iscsi;
+
+import io.blockwire.fabric.linux.Memory;
+import io.blockwire.target.core.Command;
+import io.blockwire.target.transport.rdma.RdmaTransfer;
+import io.blockwire.target.transport.request.Request;
+import io.blockwire.wire.Be;
+import io.blockwire.wire.Le;
+import io.blockwire.wire.iscsi.Bhs;
+import io.blockwire.wire.iscsi.Iser;
+
+/**
+ * An iSCSI task that arrived over RDMA, with its iSER header (RFC 7145, 9.2). Its headers and immediate data stay in the
+ * receive that they arrived in. The connection's poller owns it.
+ */
+final class IserRequest extends Request<IserRequest> implements IscsiTask.Owner {
+    static final int RESPONSE_BYTES = Iser.HEADERS + Iser.SMALL_RECEIVE;
+
+    final IscsiTask task;
+    final RdmaTransfer transfer = new RdmaTransfer();
+
+    /** The address of {@link #RESPONSE_BYTES} of registered memory. */
+    final long response;
+
+    /** Whether the message is an iSER Hello, which carries no iSCSI PDU. The connection sets it. */
+    boolean hello;
+
+    private final IserConnection connection;
+
+    IserRequest(IserConnection connection, IscsiSession session, long response) {
+        this.connection = connection;
+        this.response = response;
+        task = new IscsiTask(session, this);
+    }
+
+    @Override
+    public Command command() {
+        return task.command();
+    }
+
+    @Override
+    protected IserRequest self() {
+        return this;
+    }
+
+    @Override
+    public void admit() {
+        connection.admit(this);
+    }
+
+    long iserHeader() {
+        return task.header() - Iser.LENGTH;
+    }
+
+    /** Whether the iSER header has any of these flags. */
+    boolean has(int keyValidFlags) {
+        return (Le.get8(Memory.ALL, iserHeader()) & keyValidFlags) != 0;
+    }
+
+    /** The STag at that offset of the iSER header. */
+    int key(int field) {
+        return Be.get32(Memory.ALL, iserHeader() + field);
+    }
+
+    /** The host must have advertised an STag for any data that does not come with the command. */
+    @Override
+    public boolean canMove(int flags, long expected) {
+        return ((flags & Bhs.READS) == 0 || expected == 0 || has(Iser.READ_KEY_VALID))
+                && ((flags & Bhs.WRITES) == 0 || expected <= task.received() || has(Iser.WRITE_KEY_VALID));
+    }
+
+    /** Prepares the RDMA transfer of {@code length} bytes of this round, which start {@code skipped} bytes into its chain. */
+    void prepareTransfer(int keyField, long hostOffset, int skipped, int length) {
+        if (length > 0) {
+            long address = Be.get64(Memory.ALL, iserHeader() + keyField + Iser.ADDRESS);
+            transfer.host().set(address + hostOffset, key(keyField), length);
+        }
+        transfer.prepare(task.scsi.data(), skipped, length);
+    }
+}

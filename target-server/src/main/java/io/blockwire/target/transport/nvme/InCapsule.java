@@ -1,0 +1,37 @@
+package io.blockwire.target.transport.nvme;
+
+import io.blockwire.fabric.linux.Memory;
+import io.blockwire.fabric.pool.Segment;
+import io.blockwire.target.core.Command;
+import io.blockwire.target.nvme.NvmeQueue;
+import io.blockwire.wire.nvme.Sgl;
+import io.blockwire.wire.nvme.Sqe;
+import io.blockwire.wire.nvme.Status;
+
+/** The rule for in-capsule data, on every transport. */
+final class InCapsule {
+    private InCapsule() {}
+
+    /**
+     * The status of a command whose SGL points into its capsule. It is held against the {@code arrived} bytes that
+     * followed the command, not the buffer's size: the rest of the buffer holds other hosts' data.
+     */
+    static int check(long sqe, int arrived) {
+        long offset = Sgl.address(Memory.ALL, sqe + Sqe.SGL);
+        long length = Sgl.length(Memory.ALL, sqe + Sqe.SGL);
+        if (offset < 0 || offset > arrived) {
+            return Status.SGL_OFFSET_INVALID;
+        } else if (length > 0 && NvmeQueue.direction(sqe) != Command.Direction.FROM_HOST) {
+            return Status.SGL_TYPE_INVALID;
+        }
+        return length > arrived - offset ? Status.DATA_SGL_LENGTH_INVALID : Status.SUCCESS;
+    }
+
+    /** Moves a command's data to the start of its page, where direct I/O can take it, and returns the chain. */
+    static Segment align(Segment chain, long page, long data, int length) {
+        if (data != page) {
+            Memory.copy(data, page, length);
+        }
+        return chain.set(page, length, null);
+    }
+}

@@ -1,0 +1,77 @@
+package io.blockwire.target.transport.nvme;
+
+import io.blockwire.fabric.rdma.ConnectParameters;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.nvme.NvmeService;
+import io.blockwire.target.transport.rdma.ConnectDecision;
+import io.blockwire.target.transport.rdma.RdmaConnection;
+import io.blockwire.target.transport.rdma.UpperProtocol;
+import io.blockwire.wire.nvme.Cqe;
+import io.blockwire.wire.nvme.RdmaConnect;
+import io.blockwire.wire.nvme.Sqe;
+import io.blockwire.wire.text.Choices;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * NVMe/RDMA as an upper layer protocol of the RDMA engine. It checks the private data of connect requests (NVMe over
+ * Fabrics 1.1, "Transport Dependent Connection Resources"). The conductor owns it.
+ */
+public final class NvmeRdmaProtocol implements UpperProtocol {
+    /** Each request has registered memory for its completion queue entry. */
+    private static final ReceiveLayout RECEIVES = new ReceiveLayout(
+            Sqe.LENGTH, Limits.IN_CAPSULE_DATA, 2048, 0, RdmaConnection.REQUESTS_PER_RECEIVE * Cqe.LENGTH);
+
+    private final NvmeService service;
+
+    public NvmeRdmaProtocol(NvmeService service) {
+        this.service = service;
+    }
+
+    @Override
+    public ReceiveLayout receiveLayout() {
+        return RECEIVES;
+    }
+
+    @Override
+    public ConnectDecision decide(ConnectParameters host) {
+        RdmaConnect.Rejection rejection = check(host);
+        if (rejection != null) {
+            return new ConnectDecision.Reject(
+                    rejection.encode(), "its request is malformed or asks too much: " + Choices.name(rejection));
+        }
+        RdmaConnect request = RdmaConnect.decode(host.privateData());
+        int depth = request.hsqsize() + 1;
+        return new ConnectDecision.Accept(request.qid(), depth, 0, RdmaConnect.reply(depth));
+    }
+
+    private RdmaConnect.@Nullable Rejection check(ConnectParameters host) {
+        if (host.privateData().byteSize() < RdmaConnect.LENGTH) {
+            return RdmaConnect.Rejection.INVALID_LENGTH;
+        }
+        RdmaConnect request = RdmaConnect.decode(host.privateData());
+        int maxDepth = request.qid() == 0 ? Limits.MAX_ADMIN_QUEUE_DEPTH : service.queueDepth();
+        if (request.recfmt() != 0) {
+            return RdmaConnect.Rejection.INVALID_RECFMT;
+        } else if (request.qid() > service.ioQueues()) {
+            return RdmaConnect.Rejection.INVALID_QID;
+        } else if (request.hsqsize() == 0 || request.hsqsize() >= maxDepth) {
+            return RdmaConnect.Rejection.INVALID_HSQSIZE;
+        } else if (request.hrqsize() < request.hsqsize()) {
+            return RdmaConnect.Rejection.INVALID_HRQSIZE;
+        }
+        return host.readsServed() == 0 ? RdmaConnect.Rejection.INVALID_IRD : null;
+    }
+
+    @Override
+    public MemorySegment busyRejection() {
+        return RdmaConnect.Rejection.NO_RESOURCES.encode();
+    }
+
+    @Override
+    public ConnectionFactory newCqGroup(long memory, int receives) {
+        NvmeRdmaRequest.Pool requests =
+                new NvmeRdmaRequest.Pool(memory, receives * RdmaConnection.REQUESTS_PER_RECEIVE);
+        return resources -> new NvmeRdmaConnection(resources, service, requests);
+    }
+}

@@ -1,0 +1,75 @@
+package io.blockwire.target.transport.nvme;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blockwire.fabric.loop.Fifo;
+import io.blockwire.fabric.pool.Segment;
+import io.blockwire.target.core.Command;
+import io.blockwire.target.nvme.NvmeCommand;
+import io.blockwire.target.nvme.NvmeQueue;
+import io.blockwire.target.transport.rdma.RdmaTransfer;
+import io.blockwire.target.transport.request.Request;
+import io.blockwire.wire.nvme.Cqe;
+import java.util.Arrays;
+import java.util.stream.Stream;
+
+/** An NVMe command that arrived over RDMA, with its SGL and the memory for its response. One poller owns it. */
+final class NvmeRdmaRequest extends Request<NvmeRdmaRequest> {
+    /** The requests that all NVMe/RDMA connections of one CQ group share. That group's poller owns it. */
+    static final class Pool {
+        private final NvmeRdmaRequest[] all;
+        private final Fifo<NvmeRdmaRequest> free = new Fifo<>();
+
+        /** {@code responses} is the address of registered memory for {@code count} completion queue entries. */
+        Pool(long responses, int count) {
+            all = new NvmeRdmaRequest[count];
+            Arrays.setAll(all, i -> new NvmeRdmaRequest(responses + (long) i * Cqe.LENGTH));
+            Stream.of(all).forEach(free::add);
+        }
+
+        NvmeRdmaRequest[] all() {
+            return all;
+        }
+
+        /** A request is always free, because each connection stays within what was reserved for it. */
+        NvmeRdmaRequest take() {
+            return requireNonNull(free.poll());
+        }
+
+        void give(NvmeRdmaRequest request) {
+            free.push(request);
+        }
+    }
+
+    final NvmeCommand nvme = new NvmeCommand(this);
+    final RdmaTransfer transfer = new RdmaTransfer();
+
+    /** The address of registered memory for its completion queue entry. */
+    final long response;
+
+    private final RdmaSgl sgl = new RdmaSgl();
+    private final Segment inCapsule = new Segment();
+
+    private NvmeRdmaRequest(long response) {
+        this.response = response;
+    }
+
+    @Override
+    public Command command() {
+        return nvme;
+    }
+
+    @Override
+    protected NvmeRdmaRequest self() {
+        return this;
+    }
+
+    /** Validates the command at {@code sqe}, whose capsule had {@code dataLength} further bytes, now at {@code page}. */
+    void prepare(NvmeQueue queue, long sqe, long page, int dataLength) {
+        int sglStatus = sgl.parse(sqe, page, dataLength, transfer.host());
+        nvme.prepare(queue, sqe, sglStatus, sgl.length());
+        if (sgl.inCapsuleAddress() != 0 && nvme.length() > 0 && !nvme.failed()) {
+            nvme.attach(InCapsule.align(inCapsule, page, sgl.inCapsuleAddress(), nvme.length()));
+        }
+    }
+}

@@ -1,0 +1,110 @@
+package io.blockwire.target.transport.request;
+
+import io.blockwire.target.core.Command;
+import io.blockwire.target.runtime.Poller;
+import io.blockwire.target.telemetry.ConnectionTrace;
+import io.blockwire.target.telemetry.LatencyHistogram;
+import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.Sizes;
+import java.util.Locale;
+import java.util.concurrent.Executor;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Brings a poller's slow commands to the trace: of each second, the slowest of each host on each volume. The poller
+ * fills in a batch that the conductor made, and so allocates nothing.
+ */
+public final class SlowCommandLog {
+    private static final int SLOTS = 32;
+    private static final double MILLISECOND_NS = 1e6;
+
+    private final Poller poller;
+    private Batch batch = new Batch();
+    private volatile boolean any;
+
+    private static final class Slot {
+        @Nullable
+        ConnectionTrace trace;
+
+        @Nullable
+        LatencyHistogram latency;
+
+        LatencyHistogram.Kind kind = LatencyHistogram.Kind.OTHER;
+        int count;
+        boolean answered;
+        long bytes;
+        long endNs;
+        long totalNs;
+        long diskNs;
+        long networkNs;
+    }
+
+    private static final class Batch implements Runnable {
+        final Slot[] slots = Stream.generate(Slot::new).limit(SLOTS).toArray(Slot[]::new);
+
+        @Override
+        public void run() {
+            for (Slot slot : slots) {
+                if (slot.trace != null && slot.latency != null) {
+                    slot.trace.slowCommand(slot.endNs, slot.latency.volume(), describe(slot));
+                }
+            }
+        }
+    }
+
+    public SlowCommandLog(Poller poller) {
+        this.poller = poller;
+    }
+
+    private static String describe(Slot slot) {
+        return String.format(
+                Locale.ROOT,
+                "%s %s %.1f ms: queue %.1f, disk %.1f, network %.1f%s",
+                slot.kind == LatencyHistogram.Kind.OTHER
+                        ? "a command"
+                        : "a " + Choices.name(slot.kind) + " of " + Sizes.format(slot.bytes),
+                slot.answered ? "took" : "was dropped with its connection after",
+                slot.totalNs / MILLISECOND_NS,
+                (slot.totalNs - slot.diskNs - slot.networkNs) / MILLISECOND_NS,
+                slot.diskNs / MILLISECOND_NS,
+                slot.networkNs / MILLISECOND_NS,
+                slot.count == 1 ? "" : "; the slowest of " + slot.count);
+    }
+
+    /** For the poller. */
+    void add(ConnectionTrace trace, LatencyHistogram latency, Command command, CommandTimer timer, boolean answered) {
+
+        for (Slot slot : batch.slots) {
+            if (slot.trace == null
+                    || (latency.equals(slot.latency) && slot.trace.host().equals(trace.host()))) {
+                slot.count++;
+                if (timer.totalNs() > slot.totalNs) {
+                    slot.trace = trace;
+                    slot.latency = latency;
+                    slot.answered = answered;
+                    slot.kind = command.kind();
+                    slot.bytes = command.bytes();
+                    slot.endNs = timer.endNs();
+                    slot.totalNs = timer.totalNs();
+                    slot.diskNs = timer.diskNs();
+                    slot.networkNs = timer.networkNs();
+                }
+                any = true;
+                return;
+            }
+        }
+    }
+
+    /** For the conductor, once a second. */
+    public void collect(Executor conductor) {
+        if (any) {
+            any = false;
+            Batch fresh = new Batch();
+            poller.execute(() -> {
+                conductor.execute(batch);
+                batch = fresh;
+            });
+        }
+    }
+}
