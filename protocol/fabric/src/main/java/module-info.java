@@ -1,4 +1,7 @@
-/** RDMA providers, sockets, disks, Ceph, memory and the poll loop. Nothing here is exported to other programs. */
+/**
+ * RDMA providers, sockets, disk and Ceph I/O, native memory and the poll loop. The module is internal to Blockwire: it
+ * exports nothing to other programs.
+ */
 module io.blockwire.fabric {
     requires static org.jspecify;
     requires io.blockwire.bindings;

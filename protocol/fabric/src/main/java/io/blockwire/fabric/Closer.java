@@ -3,7 +3,10 @@ package io.blockwire.fabric;
 import java.util.ArrayDeque;
 import java.util.Deque;
 
-/** Closes what was added, newest first. Set-up that fails half way closes one of these, and so does teardown. */
+/**
+ * A stack of resources that are closed in reverse order of addition. It serves both to undo a set-up that fails half
+ * way and for normal teardown. Not thread-safe.
+ */
 public final class Closer implements Resource {
     private final Deque<Resource> resources = new ArrayDeque<>();
 
@@ -12,19 +15,23 @@ public final class Closer implements Resource {
         return resource;
     }
 
+    /** Adds a clean-up action, typically a lambda, to run on {@link #close}. */
     public void defer(Resource action) {
         resources.push(action);
     }
 
-    /** Moves everything to a new closer: the last step of a set-up that succeeded. */
+    /**
+     * Moves all resources to a new closer, and leaves this closer empty. Call it as the last step of a successful
+     * set-up, so that try-with-resources closes nothing.
+     */
     public Closer transfer() {
-        Closer owner = new Closer();
-        owner.resources.addAll(resources);
+        Closer newOwner = new Closer();
+        newOwner.resources.addAll(resources);
         resources.clear();
-        return owner;
+        return newOwner;
     }
 
-    /** Goes on past failures, and throws the first. */
+    /** Closes every resource even if some fail, and then throws the first failure. */
     @Override
     public void close() {
         RuntimeException failure = null;

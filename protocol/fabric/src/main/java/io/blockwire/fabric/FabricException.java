@@ -1,6 +1,9 @@
 package io.blockwire.fabric;
 
-/** The machine or a peer refused something. The message is one line that says what to do, where that is known. */
+/**
+ * A failure reported by the operating system, a device or a peer. The message is one line, and includes the remedy
+ * where one is known.
+ */
 public class FabricException extends RuntimeException {
     private final int errno;
 
@@ -13,7 +16,7 @@ public class FabricException extends RuntimeException {
         this.errno = errno;
     }
 
-    /** The system's error number, or 0. */
+    /** Returns the errno that caused the failure, or 0 if there is none. */
     public int errno() {
         return errno;
     }

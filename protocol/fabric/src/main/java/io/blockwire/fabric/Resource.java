@@ -1,6 +1,6 @@
 package io.blockwire.fabric;
 
-/** Something to close, whose closing throws no checked exception. */
+/** An {@link AutoCloseable} whose {@code close} throws no checked exception. */
 public interface Resource extends AutoCloseable {
     @Override
     void close();

@@ -1,5 +1,7 @@
 /**
- * The machine: what every layer above needs from Linux, and the exception that reports its refusals.
+ * The layer between Blockwire and Linux. This package holds what all subpackages share: {@link FabricException} for
+ * failures, and {@link Resource} and {@link Closer} for clean-up. For RDMA start with the {@code rdma} package, for TCP
+ * with {@code net}, and for disks with {@code disk}.
  */
 @NullMarked
 package io.blockwire.fabric;

@@ -5,7 +5,7 @@ import java.lang.foreign.Arena;
 import java.lang.invoke.MethodHandle;
 import java.nio.file.Path;
 
-/** Operations on any file descriptor. */
+/** System calls that apply to any file descriptor: open, read, write, fcntl and close. Stateless. */
 public final class Descriptors {
     private static final MethodHandle READ = Downcalls.plain(libc_h.read$address(), libc_h.read$descriptor());
     private static final MethodHandle WRITE = Downcalls.plain(libc_h.write$address(), libc_h.write$descriptor());
@@ -20,7 +20,7 @@ public final class Descriptors {
 
     private Descriptors() {}
 
-    /** It is closed on exec. */
+    /** Opens a file with O_CLOEXEC added to {@code flags}, and returns the file descriptor. */
     public static int open(Path path, int flags, int mode) {
         try (Arena arena = Arena.ofConfined()) {
             return (int) OPEN.checked(arena.allocateFrom(path.toString()).address(), flags | libc_h.O_CLOEXEC(), mode);
@@ -31,7 +31,7 @@ public final class Descriptors {
         FCNTL.checked(fd, libc_h.F_SETFL(), FCNTL.checked(fd, libc_h.F_GETFL(), 0) | libc_h.O_NONBLOCK());
     }
 
-    /** Linux frees the descriptor even when close reports an error, so there is nothing to handle. */
+    /** Closes {@code fd} and ignores errors, because Linux frees the descriptor even when close(2) fails. */
     public static void close(int fd) {
         try {
             int _ = (int) CLOSE.invokeExact(fd);

@@ -13,7 +13,10 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.util.Collections;
 
-/** Builds method handles from jextract's descriptors, with every pointer passed as a long. */
+/**
+ * A factory of method handles that call C functions. The handles are built from jextract's function descriptors, but
+ * take and return every pointer as a long, so that a call needs no {@link MemorySegment}. Stateless.
+ */
 public final class Downcalls {
     private static final Linker LINKER = Linker.nativeLinker();
     private static final StructLayout CALL_STATE = Linker.Option.captureStateLayout();
@@ -21,32 +24,37 @@ public final class Downcalls {
 
     private Downcalls() {}
 
-    /** For a function that never blocks or enters the kernel. */
+    /** Returns a handle with the lowest call overhead, for a function that never blocks or enters the kernel. */
     static MethodHandle critical(MemorySegment function, FunctionDescriptor descriptor) {
         return LINKER.downcallHandle(function, withLongs(descriptor), Linker.Option.critical(false));
     }
 
-    /** For a function whose errno nobody reads. */
+    /** Returns a handle that does not capture errno. */
     public static MethodHandle plain(MemorySegment function, FunctionDescriptor descriptor) {
         return LINKER.downcallHandle(function, withLongs(descriptor));
     }
 
-    /** The handle takes a {@link #callState} first. */
+    /** Returns a handle that captures errno in its first argument, a {@link #callState}. */
     public static MethodHandle withErrno(MemorySegment function, FunctionDescriptor descriptor) {
-        return compiledApart(
+        return compiledSeparately(
                 LINKER.downcallHandle(function, withLongs(descriptor), Linker.Option.captureCallState("errno")));
     }
 
-    /** As {@link #withErrno}, for a function whose arguments are variadic from {@code firstVariadic} on. */
+    /**
+     * Returns a handle like {@link #withErrno}, for a function that is variadic from argument {@code firstVariadic} on.
+     */
     public static MethodHandle variadic(MemorySegment function, FunctionDescriptor descriptor, int firstVariadic) {
-        return compiledApart(LINKER.downcallHandle(
+        return compiledSeparately(LINKER.downcallHandle(
                 function,
                 withLongs(descriptor),
                 Linker.Option.captureCallState("errno"),
                 Linker.Option.firstVariadicArg(firstVariadic)));
     }
 
-    /** The handle takes a function pointer, a {@link #callState} and that many longs, and returns a long. */
+    /**
+     * Returns a handle that takes a function pointer, a {@link #callState} and {@code arguments} longs, and returns a
+     * long.
+     */
     static MethodHandle anyFunction(int arguments) {
         MemoryLayout[] longs =
                 Collections.nCopies(arguments, ValueLayout.JAVA_LONG).toArray(MemoryLayout[]::new);
@@ -56,17 +64,20 @@ public final class Downcalls {
                 Linker.Option.firstVariadicArg(arguments));
     }
 
-    /** The handle takes the function pointer first, so one handle serves every device. */
+    /** Returns a handle whose first argument is the function pointer, so that one handle serves every RDMA device. */
     public static MethodHandle unbound(FunctionDescriptor descriptor) {
         return LINKER.downcallHandle(withLongs(descriptor));
     }
 
-    /** A C function, never freed, that calls {@code target}, which takes every pointer as a long. */
+    /**
+     * Returns the address of a C-callable stub for {@code target}, which must take every pointer as a long. The stub is
+     * never freed.
+     */
     public static long upcall(MethodHandle target, FunctionDescriptor descriptor) {
         return LINKER.upcallStub(target, withLongs(descriptor), Arena.global()).address();
     }
 
-    /** Where a call leaves its errno. One thread's own. */
+    /** Allocates the buffer in which a call stores its errno. Threads must not share such a buffer. */
     public static MemorySegment callState(Arena arena) {
         return arena.allocate(CALL_STATE);
     }
@@ -75,7 +86,10 @@ public final class Downcalls {
         return callState.get(ValueLayout.JAVA_INT, ERRNO);
     }
 
-    /** A downcall declares Throwable but throws only on our own bugs. */
+    /**
+     * Converts the Throwable that {@code invokeExact} declares to an unchecked exception. A downcall throws only
+     * because of a bug in Blockwire.
+     */
     public static RuntimeException unexpected(Throwable cause) {
         if (cause instanceof Error error) {
             throw error;
@@ -84,10 +98,11 @@ public final class Downcalls {
     }
 
     /**
-     * The JDK slices the call state on every call, and the compiler removes that object only if it has inlining depth
-     * left. A handle that is loaded from an array is no constant, so it is compiled by itself, whoever calls it.
+     * Wraps a handle so that the JIT compiler does not inline it into callers, which keeps the call free of allocation.
+     * The JDK slices the call state on every call, and escape analysis removes the slice only if enough inlining depth
+     * is left. A handle that is loaded from an array is not a constant, so it is compiled separately, at full depth.
      */
-    private static MethodHandle compiledApart(MethodHandle handle) {
+    private static MethodHandle compiledSeparately(MethodHandle handle) {
         MethodHandle load = MethodHandles.insertArguments(
                 MethodHandles.arrayElementGetter(MethodHandle[].class), 0, new MethodHandle[] {handle}, 0);
         return MethodHandles.foldArguments(MethodHandles.exactInvoker(handle.type()), load);

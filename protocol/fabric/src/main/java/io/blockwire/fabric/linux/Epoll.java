@@ -10,7 +10,10 @@ import java.lang.invoke.MethodHandle;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.jspecify.annotations.Nullable;
 
-/** One wait that covers many descriptors, each with a handler. One thread polls; any may change what is watched. */
+/**
+ * An epoll(7) instance with a handler for each watched file descriptor. One thread polls. Any thread may add, change
+ * and remove descriptors.
+ */
 public final class Epoll implements Resource {
     private static final NativeFunction CREATE =
             NativeFunction.of("epoll_create1", libc_h.epoll_create1$address(), libc_h.epoll_create1$descriptor());
@@ -26,16 +29,21 @@ public final class Epoll implements Resource {
     private final int epollFd = (int) CREATE.checked(libc_h.EPOLL_CLOEXEC());
     private final Arena arena = Arena.ofAuto();
     private final MemorySegment ready = arena.allocate(EVENT_SIZE * MAX_EVENTS);
-    private final MemorySegment change = arena.allocate(EVENT_SIZE);
+    private final MemorySegment controlEvent = arena.allocate(EVENT_SIZE);
     private final MemorySegment callState = Downcalls.callState(arena);
     private volatile AtomicReferenceArray<@Nullable Runnable> handlers = new AtomicReferenceArray<>(0);
 
-    /** Readable while any watched descriptor is ready, so that one wait can hold another. */
+    /**
+     * Returns the epoll descriptor. It is readable while any watched descriptor is ready, so epoll sets can be nested.
+     */
     public int fd() {
         return epollFd;
     }
 
-    /** Runs {@code handler} from {@link #poll} while {@code fd} is readable. It must bear a call for nothing. */
+    /**
+     * Watches {@code fd}: {@link #poll} runs {@code handler} while the descriptor is readable. The handler must
+     * tolerate spurious calls.
+     */
     public synchronized void add(int fd, Runnable handler) {
         if (fd >= handlers.length()) {
             AtomicReferenceArray<@Nullable Runnable> larger = new AtomicReferenceArray<>(2 * fd + 1);
@@ -48,18 +56,21 @@ public final class Epoll implements Resource {
         control(libc_h.EPOLL_CTL_ADD(), fd, libc_h.EPOLLIN());
     }
 
-    /** Whether the handler also runs while there is room to write. */
+    /** Sets whether the handler of {@code fd} also runs while the descriptor is writable. */
     public synchronized void watchOutput(int fd, boolean watched) {
         control(libc_h.EPOLL_CTL_MOD(), fd, libc_h.EPOLLIN() | (watched ? libc_h.EPOLLOUT() : 0));
     }
 
-    /** Call it before closing {@code fd}. */
+    /** Stops watching {@code fd}. Call this before closing the descriptor. */
     public synchronized void remove(int fd) {
         handlers.set(fd, null);
         control(libc_h.EPOLL_CTL_DEL(), fd, 0);
     }
 
-    /** Waits up to {@code timeoutMs} (-1: without limit), runs the ready handlers and returns how many ran. */
+    /**
+     * Waits for up to {@code timeoutMs}, or without limit for -1, and runs the handlers of the ready descriptors.
+     * Returns the number of ready descriptors.
+     */
     public int poll(int timeoutMs) {
         int count;
         try {
@@ -73,15 +84,15 @@ public final class Epoll implements Resource {
                 handler.run();
             }
         }
-        return Math.max(count, 0); // with valid arguments it fails only when interrupted
+        return Math.max(count, 0); // with valid arguments, epoll_wait fails only with EINTR
     }
 
     private void control(int operation, int fd, int events) {
-        change.set(ValueLayout.JAVA_INT_UNALIGNED, EVENTS, events);
-        change.set(ValueLayout.JAVA_INT_UNALIGNED, DATA, fd);
+        controlEvent.set(ValueLayout.JAVA_INT_UNALIGNED, EVENTS, events);
+        controlEvent.set(ValueLayout.JAVA_INT_UNALIGNED, DATA, fd);
         int result;
         try {
-            result = (int) CONTROL.invokeExact(callState, epollFd, operation, fd, change.address());
+            result = (int) CONTROL.invokeExact(callState, epollFd, operation, fd, controlEvent.address());
         } catch (Throwable e) {
             throw Downcalls.unexpected(e);
         }

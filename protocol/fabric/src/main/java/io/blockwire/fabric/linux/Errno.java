@@ -3,7 +3,7 @@ package io.blockwire.fabric.linux;
 import io.blockwire.bindings.libc.libc_h;
 import io.blockwire.fabric.FabricException;
 
-/** The error numbers that callers tell apart. */
+/** The Linux errno values that Blockwire distinguishes, and their conversion to messages. Stateless. */
 public final class Errno {
     public static final int EPERM = libc_h.EPERM();
     public static final int EINTR = libc_h.EINTR();
@@ -30,7 +30,7 @@ public final class Errno {
 
     public static final int ETIMEDOUT = libc_h.ETIMEDOUT();
     public static final int EILSEQ = libc_h.EILSEQ();
-    /** What Ceph answers a client that is on its blocklist. */
+    /** The error that Ceph returns to a blocklisted client. */
     public static final int ESHUTDOWN = libc_h.ESHUTDOWN();
 
     private Errno() {}

@@ -5,13 +5,16 @@ import io.blockwire.fabric.Resource;
 import java.lang.foreign.Arena;
 import java.lang.foreign.ValueLayout;
 
-/** A descriptor that any thread can make readable. The owner sees to it that none does so after closing. */
+/**
+ * An eventfd(2), used to wake a thread that sleeps in epoll or poll. Any thread may signal it. The owner must ensure
+ * that no thread signals it after {@link #close}.
+ */
 public final class EventFd implements Resource {
     private static final NativeFunction EVENTFD =
             NativeFunction.of("eventfd", libc_h.eventfd$address(), libc_h.eventfd$descriptor());
     private static final long ONE =
             Arena.global().allocateFrom(ValueLayout.JAVA_LONG, 1).address();
-    /** Every reader discards its count here. */
+    /** The address that {@link #clear} reads the counter into. The value is never used, so all threads share it. */
     private static final long SINK =
             Arena.global().allocate(ValueLayout.JAVA_LONG).address();
 

@@ -6,18 +6,19 @@ import java.lang.invoke.MethodHandleProxies;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 
-/** SIGHUP, for a daemon that takes it as an order. */
+/** Installs the SIGHUP handler with which the daemon reloads its configuration. Stateless. */
 public final class Hangups {
+    /** {@code SIG_DFL} of signal(2). */
     private static final long DEFAULT_ACTION = 0;
 
     private Hangups() {}
 
     /**
-     * Runs {@code action}, on a thread of its own, for each one. The JDK's only way to do so draws a warning that
-     * cannot be turned off, hence the reflection.
+     * Runs {@code action} on a new thread for each SIGHUP. This uses {@code sun.misc.Signal}, the JDK's only signal
+     * API, through reflection, because direct use causes a compiler warning that cannot be suppressed.
      */
     public static void handle(Runnable action) {
-        // The JVM will not handle a signal that it was started with ignored, as under nohup.
+        // The JVM does not handle a signal that was ignored at start-up, as under nohup, so restore the default first.
         NativeFunction.of("signal", libc_h.signal$address(), libc_h.signal$descriptor())
                 .checked(libc_h.SIGHUP(), DEFAULT_ACTION);
         try {

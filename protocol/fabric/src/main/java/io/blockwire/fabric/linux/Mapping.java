@@ -8,7 +8,10 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 
-/** Memory outside the heap: zeroed and anonymous, unless it is {@link #shared}. */
+/**
+ * An mmap(2) region outside the Java heap. The memory is anonymous and zeroed, unless it was made by {@link #shared}.
+ * Any thread may use the memory; one owner closes the mapping.
+ */
 public final class Mapping implements Resource {
     public static final int HUGE_PAGE = 2 << 20;
 
@@ -24,7 +27,7 @@ public final class Mapping implements Resource {
             libc_h.MAP_HUGETLB() | Integer.numberOfTrailingZeros(HUGE_PAGE) << libc_h.MAP_HUGE_SHIFT();
     private static final Path TRANSPARENT_MODE = Path.of("/sys/kernel/mm/transparent_hugepage/enabled");
 
-    /** What backs a mapping. */
+    /** The kind of pages that back a mapping. */
     public enum Pages {
         EXPLICIT_HUGE,
         TRANSPARENT_HUGE,
@@ -47,13 +50,15 @@ public final class Mapping implements Resource {
         return new Mapping(map(size), size, Pages.PLAIN);
     }
 
-    /** Zeroed memory that the collector frees, and whose pages cost nothing until they are touched. */
+    /** Returns zeroed memory whose pages use no RAM until they are touched. The garbage collector unmaps it. */
     public static MemorySegment sparse(long bytes) {
         Mapping mapping = plain(bytes);
         return Memory.view(mapping.address, bytes).reinterpret(Arena.ofAuto(), _ -> mapping.close());
     }
 
-    /** On transparent huge pages, where the kernel allows them and the size is worth one. */
+    /**
+     * Maps memory on transparent huge pages, or on plain pages if the kernel disallows them or the size is below 2 MiB.
+     */
     public static Mapping transparent(long bytes) {
         if (bytes < HUGE_PAGE) {
             return plain(bytes);
@@ -70,24 +75,27 @@ public final class Mapping implements Resource {
         return new Mapping(address, size, advised ? Pages.TRANSPARENT_HUGE : Pages.PLAIN);
     }
 
-    /** On explicit 2 MiB pages if {@code node} has enough free, else {@link #transparent}. */
+    /**
+     * Maps memory on explicit 2 MiB huge pages if {@code node} has enough free, and otherwise as {@link #transparent}.
+     */
     public static Mapping huge(long bytes, int node) {
         long size = Memory.alignUp(bytes, HUGE_PAGE);
-        // The kernel reserves huge pages machine-wide, so a bound mapping could fault on a node that has none.
-        boolean enough = node == Numa.UNKNOWN || Numa.freeHugePages(node) >= size / HUGE_PAGE;
-        long address = enough
+        // The kernel reserves huge pages for the whole machine, not per node. Without this check, mmap could succeed
+        // and a later page fault fail, because the mapping is bound to a node that has no free huge page.
+        boolean enoughHugePages = node == Numa.UNKNOWN || Numa.freeHugePages(node) >= size / HUGE_PAGE;
+        long address = enoughHugePages
                 ? MMAP.call(0, size, READ_WRITE, ANONYMOUS | EXPLICIT_2_MIB, -1, 0)
                         .value()
                 : -1;
         return address == -1 ? transparent(size) : new Mapping(address, size, Pages.EXPLICIT_HUGE);
     }
 
-    /** Memory that the kernel offers through a descriptor. */
+    /** Maps memory that is shared through a file descriptor, such as the rings of an io_uring. */
     public static Mapping shared(int fd, long offset, long size) {
         return new Mapping(MMAP.checked(0, size, READ_WRITE, libc_h.MAP_SHARED(), fd, offset), size, Pages.PLAIN);
     }
 
-    /** Gives whole anonymous pages back to the kernel. They then read as zeroes. */
+    /** Returns whole anonymous pages to the kernel with MADV_DONTNEED. The pages then read as zeroes. */
     public static NativeFunction.Result dropPages(long address, long length) {
         return MADVISE.call(address, length, libc_h.MADV_DONTNEED());
     }

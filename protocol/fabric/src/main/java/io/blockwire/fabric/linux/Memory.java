@@ -6,9 +6,14 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
 
-/** The process's whole address space. Nothing here checks bounds: callers validate what a peer sent first. */
+/**
+ * Access to native memory by raw address. No method checks bounds, so callers must first validate any offset or length
+ * that came from a peer. Stateless.
+ */
 public final class Memory {
-    /** Lets the wire accessors take an address as their offset. */
+    /**
+     * A segment that spans the whole address space, so that the wire-format accessors can take an address as an offset.
+     */
     public static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
 
     public static final int PAGE = 4096;
@@ -17,7 +22,7 @@ public final class Memory {
     private static final MethodHandle MEMMOVE =
             Downcalls.critical(libc_h.memmove$address(), libc_h.memmove$descriptor());
 
-    /** From this size on, libc's copy beats the JVM's where the destination is not in the cache. */
+    /** The length in bytes from which libc's memmove is faster than the JVM's copy, for an uncached destination. */
     private static final int MEMMOVE_FROM = 16 << 10;
 
     private Memory() {}
@@ -38,7 +43,7 @@ public final class Memory {
         ALL.set(ValueLayout.JAVA_LONG_UNALIGNED, address, value);
     }
 
-    /** The ranges may overlap. */
+    /** Copies {@code length} bytes between two addresses. The ranges may overlap. */
     public static void copy(long from, long to, long length) {
         if (length < MEMMOVE_FROM) {
             MemorySegment.copy(ALL, from, ALL, to, length);
@@ -59,12 +64,12 @@ public final class Memory {
         }
     }
 
-    /** A bounded view, for the control plane. */
+    /** Returns a bounds-checked view of a range. This allocates an object, so it is for the control plane. */
     public static MemorySegment view(long address, long length) {
         return ALL.asSlice(address, length);
     }
 
-    /** A view for a user of the library, which throws once {@code lifetime} is closed. */
+    /** Returns a view to hand to a user of the library. Access to the view throws once {@code lifetime} is closed. */
     public static MemorySegment view(long address, long length, Arena lifetime) {
         return view(address, length).reinterpret(lifetime, null);
     }

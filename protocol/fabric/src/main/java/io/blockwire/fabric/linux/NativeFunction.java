@@ -6,13 +6,17 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.util.Arrays;
 
-/** A C function for the control plane: every argument and the result is a long, and errno is kept. It allocates. */
+/**
+ * A C function that the control plane calls. All arguments and the result are longs, and errno is captured. Every call
+ * allocates, so the data path uses {@link Downcalls} instead. Immutable.
+ */
 public final class NativeFunction {
     private static final int MAX_ARGUMENTS = 7;
 
     /**
-     * Each shape of handle takes the JDK some ten milliseconds to make, so all functions share one. On x86-64 that is
-     * sound for integers and pointers: a function ignores further arguments, and the upper half of an int's.
+     * The one handle through which all functions are called, because the JDK needs about 10 ms to link each distinct
+     * signature. On x86-64 this is safe for integers and pointers: a function ignores extra arguments, and ignores the
+     * upper half of the register of an int argument.
      */
     private static final MethodHandle CALL = Downcalls.anyFunction(MAX_ARGUMENTS);
 
@@ -21,7 +25,7 @@ public final class NativeFunction {
     private final int arity;
     private final int resultBits;
 
-    /** What a call returned, and the errno that it left. */
+    /** The return value of a call, and the value of errno after the call. */
     public record Result(long value, int errno) {}
 
     private NativeFunction(String name, MemorySegment address, FunctionDescriptor descriptor) {
@@ -34,7 +38,7 @@ public final class NativeFunction {
                 .orElse(0);
     }
 
-    /** It may be variadic. It takes and returns only integers and pointers. */
+    /** Wraps a C function, which may be variadic but must take and return only integers and pointers. */
     public static NativeFunction of(String name, MemorySegment address, FunctionDescriptor descriptor) {
         return new NativeFunction(name, address, descriptor);
     }
@@ -48,14 +52,14 @@ public final class NativeFunction {
             MemorySegment state = Downcalls.callState(arena);
             long value =
                     (long) CALL.invokeExact(address, state, all[0], all[1], all[2], all[3], all[4], all[5], all[6]);
-            int unused = Long.SIZE - resultBits;
-            return new Result(resultBits == 0 ? 0 : value << unused >> unused, Downcalls.errno(state));
+            int unusedBits = Long.SIZE - resultBits;
+            return new Result(resultBits == 0 ? 0 : value << unusedBits >> unusedBits, Downcalls.errno(state));
         } catch (Throwable e) {
             throw Downcalls.unexpected(e);
         }
     }
 
-    /** For a function that fails with -1 and errno. */
+    /** Calls a function that reports failure with -1 and errno. Returns its result, or throws on failure. */
     public long checked(long... arguments) {
         Result result = call(arguments);
         if (result.value == -1) {
@@ -64,7 +68,7 @@ public final class NativeFunction {
         return result.value;
     }
 
-    /** For a function that fails with NULL and errno. */
+    /** Calls a function that reports failure with NULL and errno. Returns its result, or throws on failure. */
     public long pointer(long... arguments) {
         Result result = call(arguments);
         if (result.value == 0) {
@@ -73,7 +77,10 @@ public final class NativeFunction {
         return result.value;
     }
 
-    /** For a function that returns its error number, as most verbs do. Some providers return -1 instead. */
+    /**
+     * Calls a function that returns 0 or an error number, as most verbs do, and throws on failure. Some libibverbs
+     * providers return -1 and set errno instead.
+     */
     public void status(long... arguments) {
         Result result = call(arguments);
         if (result.value != 0) {

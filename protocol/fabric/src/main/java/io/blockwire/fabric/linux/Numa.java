@@ -13,12 +13,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** CPUs, their nodes, and the binding of threads and memory to them. A container may deny any binding. */
+/**
+ * The NUMA topology, CPU affinity and memory policy. A container may forbid any binding, so the methods that bind do
+ * not throw when the kernel refuses. Stateless.
+ */
 public final class Numa {
+    /** The node number for a device or CPU whose NUMA node is not known. */
     public static final int UNKNOWN = -1;
 
     private static final Path NODES = Path.of("/sys/devices/system/node");
-    /** Room for 8192 CPUs or nodes, the most that Linux can be built for. */
+    /** The size of a CPU or node mask: 8192 bits, the largest CPU count that Linux can be built for. */
     private static final int MASK_BYTES = 1024;
 
     private static final int MAX_NODES = 1024;
@@ -35,7 +39,7 @@ public final class Numa {
 
     private Numa() {}
 
-    /** The CPUs that the calling thread may run on, in rising order. */
+    /** Returns the CPUs that the calling thread may run on, in ascending order. */
     public static List<Integer> allowedCpus() {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment mask = arena.allocate(MASK_BYTES);
@@ -46,16 +50,16 @@ public final class Numa {
         }
     }
 
-    /** The node of each CPU. Empty on a kernel without NUMA. */
+    /** Returns a map from CPU to NUMA node. The map is empty on a kernel without NUMA. */
     public static Map<Integer, Integer> nodesByCpu() {
         Map<Integer, Integer> nodes = new TreeMap<>();
-        for (int node : list(NODES.resolve("online"))) {
-            list(NODES.resolve("node" + node + "/cpulist")).forEach(cpu -> nodes.put(cpu, node));
+        for (int node : readList(NODES.resolve("online"))) {
+            readList(NODES.resolve("node" + node + "/cpulist")).forEach(cpu -> nodes.put(cpu, node));
         }
         return nodes;
     }
 
-    /** The node of a device in sysfs. A virtio device has it one folder up, at its PCI function. */
+    /** Returns the NUMA node of a sysfs device. For a virtio device the node is one folder up, at the PCI function. */
     public static int nodeOfDevice(Path device) {
         return Platform.read(device.resolve("numa_node"))
                 .or(() -> Platform.read(device.resolve("../numa_node")))
@@ -69,7 +73,7 @@ public final class Numa {
                 .orElse(0L);
     }
 
-    /** Pins the calling thread. Returns whether that was allowed. */
+    /** Pins the calling thread to a CPU. Returns false if the kernel refused. */
     public static boolean pin(int cpu) {
         return pin(List.of(cpu));
     }
@@ -85,7 +89,9 @@ public final class Numa {
         }
     }
 
-    /** Binds pages that have not been touched yet. Returns whether that was allowed. */
+    /**
+     * Binds a mapping to {@code node} with mbind(2), before its pages are touched. Returns false if the kernel refused.
+     */
     public static boolean bind(Mapping memory, int node) {
         try (Arena arena = Arena.ofConfined()) {
             long mask = mask(arena, node);
@@ -102,7 +108,9 @@ public final class Numa {
         }
     }
 
-    /** Has the calling thread's new pages come from {@code node}, or from anywhere for {@link #UNKNOWN}. */
+    /**
+     * Makes {@code node} the preferred node for the calling thread's new pages. {@link #UNKNOWN} restores the default.
+     */
     public static void prefer(int node) {
         try (Arena arena = Arena.ofConfined()) {
             if (node == UNKNOWN) {
@@ -120,7 +128,7 @@ public final class Numa {
         return mask.address();
     }
 
-    private static List<Integer> list(Path file) {
+    private static List<Integer> readList(Path file) {
         return Platform.read(file).map(CpuList::parse).orElse(List.of());
     }
 }

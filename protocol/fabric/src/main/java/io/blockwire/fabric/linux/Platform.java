@@ -17,11 +17,14 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.stream.Stream;
 
-/** What this process runs on. */
+/** Checks and queries of the machine that this process runs on, and helpers to read /proc and /sys. Stateless. */
 public final class Platform {
     private Platform() {}
 
-    /** The bindings hold x86-64 layouts and system call numbers: anywhere else they would do damage. */
+    /**
+     * Throws unless this is Linux on x86-64 with native access enabled. The bindings contain x86-64 struct layouts and
+     * system call numbers, which would do damage on any other platform.
+     */
     public static void check() {
         String system = System.getProperty("os.name") + " on " + System.getProperty("os.arch");
         if (!system.equals("Linux on amd64")) {
@@ -35,14 +38,14 @@ public final class Platform {
         }
     }
 
-    /** An identity of this machine that survives restarts, and differs for each {@code purpose}. */
+    /** Returns a UUID derived from the machine id, the host name and {@code purpose}. It is stable across restarts. */
     public static UUID machineIdentity(String purpose) {
         String machine = read(Path.of("/etc/machine-id")).orElse("") + "/"
                 + read(Path.of("/proc/sys/kernel/hostname")).orElse("");
         return UUID.nameUUIDFromBytes((machine + "/" + purpose).getBytes(StandardCharsets.UTF_8));
     }
 
-    /** Why a file could not be used, without its name. */
+    /** Returns the reason for a file error, without the file's name. */
     public static String reason(IOException cause) {
         return switch (cause) {
             case AccessDeniedException _ -> "permission denied";
@@ -52,7 +55,9 @@ public final class Platform {
         };
     }
 
-    /** A small file of /proc or /sys, stripped; empty if it is missing, blank or unreadable. */
+    /**
+     * Reads a small file of /proc or /sys, and strips white space. Returns empty if it is missing, blank or unreadable.
+     */
     public static Optional<String> read(Path file) {
         try {
             return Optional.of(Files.readString(file).strip()).filter(text -> !text.isEmpty());
@@ -61,7 +66,7 @@ public final class Platform {
         }
     }
 
-    /** A folder's entries in order; none if it cannot be read. */
+    /** Returns a folder's entries in sorted order, or an empty list if the folder cannot be read. */
     public static List<Path> list(Path folder) {
         try (Stream<Path> entries = Files.list(folder)) {
             return entries.sorted().toList();

@@ -6,7 +6,10 @@ import io.blockwire.bindings.libc.libc_h;
 import io.blockwire.fabric.Resource;
 import java.nio.file.Path;
 
-/** A short name for a file in a folder, however long the folder's is: a socket's path may have only 107 bytes. */
+/**
+ * A short alias, through /proc/self/fd, for a file in a folder whose path may be long. The path of a Unix domain socket
+ * is limited to 107 bytes. Immutable; the folder stays open until {@link #close}.
+ */
 public final class ShortPath implements Resource {
     private final int fd;
     private final Path path;
@@ -16,7 +19,7 @@ public final class ShortPath implements Resource {
         path = Path.of("/proc/self/fd/" + fd).resolve(file.getFileName());
     }
 
-    /** Valid in this process, until it is closed. */
+    /** Returns the alias, which is valid only in this process and only until {@link #close}. */
     public Path path() {
         return path;
     }

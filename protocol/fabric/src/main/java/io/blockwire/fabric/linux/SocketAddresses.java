@@ -17,7 +17,7 @@ import java.net.UnknownHostException;
 import java.nio.ByteOrder;
 import java.util.regex.Pattern;
 
-/** Converts between {@link Address}, Java's socket addresses and C's. */
+/** Conversions between {@link Address}, Java's {@link InetSocketAddress} and C's {@code sockaddr}. Stateless. */
 public final class SocketAddresses {
     private static final ValueLayout.OfShort PORT = ValueLayout.JAVA_SHORT_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
     private static final Pattern ZERO_GROUPS = Pattern.compile("(?:^|:)0(?::0)+(?::|$)");
@@ -32,13 +32,15 @@ public final class SocketAddresses {
         }
     }
 
-    /** The numeric form. It has no IPv6 zone, which means nothing on another machine. */
+    /**
+     * Returns the address with a numeric host. An IPv6 zone is dropped, because it means nothing on another machine.
+     */
     public static Address numeric(Address.Scheme scheme, InetSocketAddress address) {
         String host = address.getAddress().getHostAddress().replaceFirst("%.*", "");
         return new Address(scheme, ZERO_GROUPS.matcher(host).replaceFirst("::"), address.getPort());
     }
 
-    /** A {@code sockaddr_storage} that holds the address. */
+    /** Allocates a {@code sockaddr_storage} that holds the address. */
     public static MemorySegment encode(InetSocketAddress address, Arena arena) {
         MemorySegment out = sockaddr_storage.allocate(arena);
         MemorySegment host = MemorySegment.ofArray(address.getAddress().getAddress());
@@ -66,7 +68,7 @@ public final class SocketAddresses {
         }
     }
 
-    /** Why listening failed, with the remedy. */
+    /** Returns an exception that explains why listening on {@code address} failed, and what to do about it. */
     public static FabricException listenFailure(Address address, FabricException cause) {
         int errno = cause.errno();
         String reason;
@@ -86,7 +88,9 @@ public final class SocketAddresses {
         return new FabricException("cannot listen on " + address + ": " + reason, errno);
     }
 
-    /** Whether listening failed for want of the address or of its device, which may yet come. */
+    /**
+     * Returns whether listening failed because the IP address or its RDMA device is absent. Either may appear later.
+     */
     public static boolean isMissing(FabricException failure) {
         return failure.errno() == Errno.EADDRNOTAVAIL || failure.errno() == Errno.ENODEV;
     }

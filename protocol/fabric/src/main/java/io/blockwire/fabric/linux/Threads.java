@@ -3,13 +3,14 @@ package io.blockwire.fabric.linux;
 import java.util.List;
 import java.util.concurrent.ThreadFactory;
 
-/** Makes the threads of pools. */
+/** Thread factories for the thread pools that run blocking work. Stateless. */
 public final class Threads {
     private Threads() {}
 
     /**
-     * Makes daemon threads, named by the prefix and a number, that may use the CPUs that the caller may use now. Linux
-     * gives a new thread the CPU mask and memory policy of the thread that starts it, which may be a pinned poller.
+     * Returns a factory of daemon threads, named by {@code prefix} and a number, that run on the CPUs that the caller
+     * is now allowed. Otherwise a new thread would inherit the CPU mask and memory policy of the thread that starts it,
+     * which may be a pinned poller.
      */
     public static ThreadFactory unpinned(String prefix) {
         List<Integer> cpus = Numa.allowedCpus();

@@ -1,5 +1,6 @@
 /**
- * System calls and native memory. Addresses are plain longs, so that nothing on the data path makes an object.
+ * Linux system calls and native memory. Addresses are plain longs, so that the data path allocates no objects. Start
+ * with {@link Memory}, then {@link NativeFunction} for control-plane calls and {@link Downcalls} for data-path calls.
  */
 @NullMarked
 package io.blockwire.fabric.linux;

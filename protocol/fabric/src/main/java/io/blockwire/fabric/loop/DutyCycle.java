@@ -1,19 +1,27 @@
 package io.blockwire.fabric.loop;
 
-/** Work that is polled for. */
+/**
+ * The body of a poll loop, such as a poller's or the conductor's. One thread calls every method except {@link #wake}.
+ */
 public interface DutyCycle {
-    /** Does what can be done now without blocking, and returns how much that was. */
+    /** Runs one pass without blocking. Returns a count of the work done, or 0 if there was none. */
     int work();
 
-    /** As {@link #work}, when the last call found none. Any one call may look in fewer places. */
+    /**
+     * Runs one pass while the thread is spinning, after {@link #work} returned 0. To be cheaper, any single call may
+     * poll only some of the sources of work.
+     */
     default int spin() {
         return work();
     }
 
-    /** Blocks until there may be work again. It must not miss work that arrived since the last pass. */
+    /** Blocks until there may be work again. It must return at once if work has arrived since the last pass. */
     void sleep();
 
-    /** Whether it waits for other threads of this process, from which spinning would take the CPU. */
+    /**
+     * Returns true while other threads of this process, such as librbd's, are doing work for this loop. The loop then
+     * sleeps without spinning, which would take CPU time from those threads.
+     */
     default boolean awaitsThreads() {
         return false;
     }

@@ -3,12 +3,15 @@ package io.blockwire.fabric.loop;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** A queue that is linked through its members, so that waiting costs no allocation. A member is in one at a time. */
+/**
+ * An intrusive, singly linked FIFO queue: the link is in the member, so queueing allocates nothing. A member can be in
+ * only one queue at a time. Not thread-safe.
+ */
 public final class Fifo<T extends Fifo.Member<T>> {
-    /** What can wait in a {@link Fifo}. */
+    /** The base class of objects that can be queued in a {@link Fifo}. */
     public abstract static class Member<T extends Member<T>> {
         @Nullable
-        T behind;
+        T nextInFifo;
     }
 
     private @Nullable T head;
@@ -26,14 +29,14 @@ public final class Fifo<T extends Fifo.Member<T>> {
         if (tail == null) {
             head = member;
         } else {
-            tail.behind = member;
+            tail.nextInFifo = member;
         }
         tail = member;
     }
 
-    /** Puts a member at the front. A free list uses it to hand out what is still in the cache. */
+    /** Adds a member at the front. A free list uses this to reuse first the object that is still in the CPU cache. */
     public void push(T member) {
-        member.behind = head;
+        member.nextInFifo = head;
         head = member;
         if (tail == null) {
             tail = member;
@@ -43,8 +46,8 @@ public final class Fifo<T extends Fifo.Member<T>> {
     public @Nullable T poll() {
         T first = head;
         if (first != null) {
-            head = first.behind;
-            first.behind = null;
+            head = first.nextInFifo;
+            first.nextInFifo = null;
             if (head == null) {
                 tail = null;
             }
@@ -52,33 +55,33 @@ public final class Fifo<T extends Fifo.Member<T>> {
         return first;
     }
 
-    /** False if it was not in this queue. */
+    /** Removes a member, in linear time. Returns false if the member was not in this queue. */
     public boolean remove(T member) {
-        T before = null;
-        for (T each = head; each != null; before = each, each = each.behind) {
+        T previous = null;
+        for (T each = head; each != null; previous = each, each = each.nextInFifo) {
             if (each.equals(member)) {
-                if (before == null) {
-                    head = each.behind;
+                if (previous == null) {
+                    head = each.nextInFifo;
                 } else {
-                    before.behind = each.behind;
+                    previous.nextInFifo = each.nextInFifo;
                 }
-                tail = each.behind == null ? before : tail;
-                each.behind = null;
+                tail = each.nextInFifo == null ? previous : tail;
+                each.nextInFifo = null;
                 return true;
             }
         }
         return false;
     }
 
-    /** Moves the members that match to the end of {@code to}. Both keep their order. */
-    public void moveTo(Fifo<T> to, Predicate<T> which) {
+    /** Moves the members that match to the end of {@code to}. Both queues keep their order. */
+    public void moveTo(Fifo<T> to, Predicate<T> filter) {
         T member = head;
         head = null;
         tail = null;
         while (member != null) {
-            T next = member.behind;
-            member.behind = null;
-            (which.test(member) ? to : this).add(member);
+            T next = member.nextInFifo;
+            member.nextInFifo = null;
+            (filter.test(member) ? to : this).add(member);
             member = next;
         }
     }

@@ -1,14 +1,17 @@
 package io.blockwire.fabric.loop;
 
-/** A source of work that a poller thread polls in every pass, such as a CQ or a disk queue. That thread owns it. */
+/** A source of work, such as a CQ or a disk queue, that a poller polls in every pass. The poller's thread owns it. */
 public interface PollSource {
-    /** Processes the work that is ready, and returns a count of it. */
+    /** Processes the work that is ready, and returns the number of items processed. */
     int poll();
 
-    /** Called before the poller sleeps. Arranges that new work makes a descriptor in the poller's epoll readable. */
+    /**
+     * Called before the poller sleeps. Arranges for new work to make a file descriptor in the poller's epoll set
+     * readable.
+     */
     default void arm() {}
 
-    /** How long the poller may sleep before this source has work that no descriptor will announce. */
+    /** Returns how long the poller may sleep before this source has work that no file descriptor will signal. */
     default int sleepMs() {
         return Integer.MAX_VALUE;
     }
@@ -18,7 +21,7 @@ public interface PollSource {
         return false;
     }
 
-    /** Called at the end of a pass. Submits the work that the pass has queued, and returns a count of it. */
+    /** Called at the end of a pass. Submits the work that the pass has queued, and returns the number of items. */
     default int flush() {
         return 0;
     }

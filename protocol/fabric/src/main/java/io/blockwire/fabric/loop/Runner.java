@@ -4,21 +4,25 @@ import io.blockwire.fabric.Resource;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
-/** A thread that runs a duty cycle: it spins while there is work and for a short while after, then sleeps. */
+/**
+ * A thread that runs a {@link DutyCycle}. The thread polls while there is work, spins for a short time when the work
+ * runs out, and then sleeps.
+ */
 public final class Runner implements Resource {
-    private final DutyCycle duty;
-    private final Spinning spinning;
+    private final DutyCycle dutyCycle;
+    private final Spinning spinPolicy;
     private final Thread thread;
     private volatile boolean running = true;
 
     /**
-     * Starts the thread, and returns once {@code prologue} has run on it.
+     * Starts the thread, and returns once {@code prologue} has run on that thread.
      *
-     * @param onFailure told of the exception that ended the thread
+     * @param spinNs how long to spin without finding work before sleeping
+     * @param onFailure receives the uncaught exception, if one ends the thread
      */
-    public Runner(String name, DutyCycle duty, long spinNs, Runnable prologue, Consumer<Throwable> onFailure) {
-        this.duty = duty;
-        spinning = new Spinning(spinNs);
+    public Runner(String name, DutyCycle dutyCycle, long spinNs, Runnable prologue, Consumer<Throwable> onFailure) {
+        this.dutyCycle = dutyCycle;
+        spinPolicy = new Spinning(spinNs);
         CompletableFuture<Void> started = new CompletableFuture<>();
         thread = Thread.ofPlatform()
                 .name(name)
@@ -37,23 +41,26 @@ public final class Runner implements Resource {
 
     private void run() {
         while (running) {
-            if (duty.work() == 0 && (duty.awaitsThreads() || !spinForWork())) {
-                duty.sleep();
+            if (dutyCycle.work() == 0 && (dutyCycle.awaitsThreads() || !spinForWork())) {
+                dutyCycle.sleep();
             }
         }
     }
 
     private boolean spinForWork() {
-        boolean found = spin(spinning.budgetNs());
-        spinning.onWaited(!found);
+        boolean found = spin(spinPolicy.budgetNs());
+        spinPolicy.onWaited(!found);
         return found;
     }
 
-    /** Whether work turned up. The clock is read only here, so a busy loop never reads it. */
+    /**
+     * Spins for up to {@code spinNs}, and returns whether work was found. Only this method reads the clock, so a busy
+     * loop never does.
+     */
     private boolean spin(long spinNs) {
         long start = System.nanoTime();
         while (System.nanoTime() - start < spinNs) {
-            if (duty.spin() > 0) {
+            if (dutyCycle.spin() > 0) {
                 return true;
             }
             Thread.onSpinWait();
@@ -61,11 +68,11 @@ public final class Runner implements Resource {
         return false;
     }
 
-    /** Stops the thread and waits for it. The duty cycle then belongs to the caller. */
+    /** Stops the thread and waits for it to exit. After that the calling thread may use the duty cycle. */
     @Override
     public void close() {
         running = false;
-        duty.wake();
+        dutyCycle.wake();
         boolean interrupted = false;
         while (thread.isAlive()) {
             try {

@@ -3,39 +3,46 @@ package io.blockwire.fabric.loop;
 import java.util.concurrent.TimeUnit;
 
 /**
- * How long one thread spins, when it runs out of work, before it sleeps. Spinning pays only if work comes meanwhile. So
- * after a few spins in vain, as under a light load or on the peer's own CPU, most are left out until one pays again.
+ * An adaptive policy for how long an idle thread spins before it sleeps. Spinning helps only if work arrives during the
+ * spin, which rarely happens under a light load or when the peer runs on the same CPU. So after three misses in a row
+ * the policy skips most spins, until a spin finds work again. One thread owns each instance.
  */
 public final class Spinning {
-    /** Enough to bridge a peer's turn-around, or a fast disk's, at depth 1. */
+    /** Long enough to cover the response time of a peer or of a fast disk at queue depth 1. */
     public static final long USUAL_NS = TimeUnit.MICROSECONDS.toNanos(200);
 
-    private static final int FORGIVEN = 2;
-    private static final int MOST_LEFT_OUT = 64;
+    /** The number of consecutive misses that cause no back-off, so that an occasional late response changes nothing. */
+    private static final int TOLERATED_MISSES = 2;
+
+    /** The upper limit of the back-off, which is otherwise the square of the number of misses. */
+    private static final int MAX_SKIPPED_SPINS = 64;
 
     private final long spinNs;
-    private int inVain;
-    private int toLeaveOut;
+
+    /** The number of consecutive spins that found no work. */
+    private int misses;
+
+    private int spinsToSkip;
 
     public Spinning(long spinNs) {
         this.spinNs = spinNs;
     }
 
-    /** For the wait that begins now. */
+    /** Returns how long to spin in the wait that is about to begin, or 0 to sleep at once. */
     public long budgetNs() {
-        return toLeaveOut > 0 ? 0 : spinNs;
+        return spinsToSkip > 0 ? 0 : spinNs;
     }
 
-    /** The wait is over. {@code slept} is false if work came within the budget. */
+    /** Records the outcome of a wait. {@code slept} is false if work arrived within {@link #budgetNs}. */
     public void onWaited(boolean slept) {
         if (!slept) {
-            inVain = 0;
-            toLeaveOut = 0;
-        } else if (toLeaveOut > 0) {
-            toLeaveOut--;
+            misses = 0;
+            spinsToSkip = 0;
+        } else if (spinsToSkip > 0) {
+            spinsToSkip--;
         } else {
-            inVain = Math.min(inVain + 1, MOST_LEFT_OUT);
-            toLeaveOut = inVain > FORGIVEN ? Math.min(inVain * inVain, MOST_LEFT_OUT) : 0;
+            misses = Math.min(misses + 1, MAX_SKIPPED_SPINS);
+            spinsToSkip = misses > TOLERATED_MISSES ? Math.min(misses * misses, MAX_SKIPPED_SPINS) : 0;
         }
     }
 }

@@ -1,6 +1,6 @@
 /**
- * The poll loop. A duty cycle does a bounded amount of work and owns no thread, so a test can step it; a runner
- * gives it one.
+ * The poll loop. Start with {@link DutyCycle}, which does a bounded amount of work per call and owns no thread, so that
+ * a test can step it. In production a {@link Runner} calls the duty cycle from a dedicated thread.
  */
 @NullMarked
 package io.blockwire.fabric.loop;

@@ -1,12 +1,15 @@
 package io.blockwire.fabric.pool;
 
-/** A range of addresses. */
+/** A contiguous range of native memory. Immutable. */
 public record Extent(long address, long length) {
     public long end() {
         return address + length;
     }
 
-    /** Part {@code index} of {@code count} equal ones, each a multiple of {@code alignment} long. */
+    /**
+     * Divides the range into {@code count} equal parts, and returns part {@code index}. The length of a part is rounded
+     * down to a multiple of {@code alignment}.
+     */
     public Extent share(int index, int count, long alignment) {
         long size = length / count / alignment * alignment;
         return new Extent(address + index * size, size);

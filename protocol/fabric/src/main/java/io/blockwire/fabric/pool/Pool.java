@@ -9,19 +9,19 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One NUMA node's buffer memory.
+ * The memory of one NUMA node's buffer pool: a single mapping, divided into three regions.
  *
  * <pre>
- *  | queues: receives and responses (1/2) | outbound: data for hosts (1/4) | inbound: data from hosts (1/4) |
+ *  | queues: receives and responses (1/2) | outbound: data to hosts (1/4) | inbound: data from hosts (1/4) |
  * </pre>
  *
- * Inbound data has a region of its own because iWARP must make it remotely writable, and so that stalled writes
- * cannot starve reads.
+ * <p>Inbound data has a separate region because iWARP requires it to be remotely writable, and so that stalled writes
+ * cannot starve reads of buffers. Only one thread, the conductor, may reserve and release queue memory.
  */
 public final class Pool implements Resource {
     private final Mapping memory;
     private final boolean bound;
-    /** The free ranges of the queue region: address to length. */
+    /** The free ranges of the queue region, as a map from start address to length in bytes. */
     private final TreeMap<Long, Long> freeQueueMemory = new TreeMap<>();
 
     public Pool(long bytes, int node) {
@@ -30,7 +30,7 @@ public final class Pool implements Resource {
         freeQueueMemory.put(memory.address(), memory.size() / 2);
     }
 
-    /** Whether the kernel agreed to keep the pool on its node. */
+    /** Returns whether the memory is bound to its NUMA node. False if the node is unknown or the kernel refused. */
     public boolean isBound() {
         return bound;
     }
@@ -51,12 +51,14 @@ public final class Pool implements Resource {
         return all().share(3, 4, Memory.PAGE);
     }
 
-    /** Page-aligned memory of the queue region, or null if it has no such run free. For one thread. */
+    /**
+     * Allocates page-aligned memory from the queue region, first fit. Returns null if no free range is large enough.
+     */
     public @Nullable Extent reserve(long bytes) {
         long length = Memory.alignUp(bytes, Memory.PAGE);
         Extent free = freeQueueMemory.entrySet().stream()
-                .map(run -> new Extent(run.getKey(), run.getValue()))
-                .filter(run -> run.length() >= length)
+                .map(range -> new Extent(range.getKey(), range.getValue()))
+                .filter(range -> range.length() >= length)
                 .findFirst()
                 .orElse(null);
         if (free == null) {
@@ -69,6 +71,7 @@ public final class Pool implements Resource {
         return new Extent(free.address(), length);
     }
 
+    /** Frees memory that {@link #reserve} returned, and merges it with adjacent free ranges. */
     public void release(Extent extent) {
         Long after = freeQueueMemory.remove(extent.end());
         long length = extent.length() + (after == null ? 0 : after);
@@ -80,18 +83,20 @@ public final class Pool implements Resource {
         }
     }
 
-    /** What is free in runs of at least {@code least} bytes. */
-    public long freeBytes(long least) {
+    /** Returns the total size of the queue region's free ranges that are at least {@code minRangeBytes} long. */
+    public long freeBytes(long minRangeBytes) {
         return freeQueueMemory.values().stream()
                 .mapToLong(Long::longValue)
-                .filter(length -> length >= least)
+                .filter(length -> length >= minRangeBytes)
                 .sum();
     }
 
-    /** How many more times {@link #reserve} would succeed for that many bytes. */
+    /** Returns how many more calls of {@link #reserve} for {@code bytes} would succeed. */
     public long countFree(long bytes) {
         long length = Memory.alignUp(bytes, Memory.PAGE);
-        return freeQueueMemory.values().stream().mapToLong(run -> run / length).sum();
+        return freeQueueMemory.values().stream()
+                .mapToLong(range -> range / length)
+                .sum();
     }
 
     public long reservedBytes() {

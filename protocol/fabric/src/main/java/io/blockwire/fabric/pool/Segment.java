@@ -4,7 +4,10 @@ import io.blockwire.fabric.linux.Memory;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** One link of a chain: a run of bytes, and the link that follows it. A chain is named by its first link. */
+/**
+ * One segment of a chain: a contiguous range of buffer memory, and a link to the next segment. A reference to the first
+ * segment stands for the whole chain. Not thread-safe: a chain has one owner at a time.
+ */
 public final class Segment {
     private long address;
     private int length;
@@ -29,46 +32,49 @@ public final class Segment {
         return this;
     }
 
-    /** Fills the chain with {@code source} and then zeroes, so that none of its earlier content remains. */
+    /** Copies {@code source} into the chain and zeroes the rest, so that none of the earlier content remains. */
     public void fillFrom(MemorySegment source) {
         long done = 0;
-        for (Segment link = this; link != null; link = link.next) {
-            long count = Math.min(link.length, source.byteSize() - done);
-            MemorySegment.copy(source, done, Memory.ALL, link.address, count);
-            Memory.zero(link.address + count, link.length - count);
+        for (Segment segment = this; segment != null; segment = segment.next) {
+            long count = Math.min(segment.length, source.byteSize() - done);
+            MemorySegment.copy(source, done, Memory.ALL, segment.address, count);
+            Memory.zero(segment.address + count, segment.length - count);
             done += count;
         }
     }
 
-    /** Fills the chain with the bytes at {@code source}. */
+    /** Fills the whole chain with the bytes at the address {@code source}. */
     public void fillFrom(long source) {
         long from = source;
-        for (Segment link = this; link != null; link = link.next) {
-            Memory.copy(from, link.address, link.length);
-            from += link.length;
+        for (Segment segment = this; segment != null; segment = segment.next) {
+            Memory.copy(from, segment.address, segment.length);
+            from += segment.length;
         }
     }
 
     /** Fills {@code destination} from the start of the chain. */
     public void copyTo(MemorySegment destination) {
         long done = 0;
-        for (Segment link = this; link != null; link = link.next) {
-            long count = Math.min(link.length, destination.byteSize() - done);
-            MemorySegment.copy(Memory.ALL, link.address, destination, done, count);
+        for (Segment segment = this; segment != null; segment = segment.next) {
+            long count = Math.min(segment.length, destination.byteSize() - done);
+            MemorySegment.copy(Memory.ALL, segment.address, destination, done, count);
             done += count;
         }
     }
 
-    /** The first of the {@code count} bytes at {@code other} that the chain lacks from {@code offset} on; or -1. */
+    /**
+     * Compares the chain, from {@code offset} on, with the {@code count} bytes at the address {@code other}. Returns
+     * the index within those bytes of the first difference or of the chain's end, or -1 if all bytes match.
+     */
     public long mismatch(long offset, long other, long count) {
         long skip = offset;
         long done = 0;
-        for (Segment link = this; link != null && done < count; link = link.next) {
-            long skipped = Math.min(skip, link.length);
-            long bytes = Math.min(link.length - skipped, count - done);
-            long ours = link.address + skipped;
+        for (Segment segment = this; segment != null && done < count; segment = segment.next) {
+            long skipped = Math.min(skip, segment.length);
+            long bytes = Math.min(segment.length - skipped, count - done);
+            long start = segment.address + skipped;
             long at = MemorySegment.mismatch(
-                    Memory.ALL, ours, ours + bytes, Memory.ALL, other + done, other + done + bytes);
+                    Memory.ALL, start, start + bytes, Memory.ALL, other + done, other + done + bytes);
             if (at >= 0) {
                 return done + at;
             }
@@ -79,24 +85,27 @@ public final class Segment {
     }
 
     /**
-     * ORs the chain, from {@code offset} on, into the {@code count} bytes at {@code other}. Both are in whole longs.
+     * ORs the chain, from {@code offset} on, into the {@code count} bytes at the address {@code other}. The offset and
+     * the count must be multiples of 8.
      */
     public void orInto(long offset, long other, long count) {
         long skip = offset;
         long to = other;
-        for (Segment link = this; link != null && to < other + count; link = link.next) {
-            for (long at = skip; at < link.length && to < other + count; at += Long.BYTES, to += Long.BYTES) {
-                Memory.putLong(to, Memory.getLong(to) | Memory.getLong(link.address + at));
+        for (Segment segment = this; segment != null && to < other + count; segment = segment.next) {
+            for (long at = skip; at < segment.length && to < other + count; at += Long.BYTES, to += Long.BYTES) {
+                Memory.putLong(to, Memory.getLong(to) | Memory.getLong(segment.address + at));
             }
-            skip = Math.max(0, skip - link.length);
+            skip = Math.max(0, skip - segment.length);
         }
     }
 
-    /** Fills the chain with copies of its first {@code bytes}, which divide the length of every link. */
+    /**
+     * Fills the chain with copies of its first {@code bytes} bytes. Every segment's length must be a multiple of that.
+     */
     public void repeat(int bytes) {
-        for (Segment link = this; link != null; link = link.next) {
-            for (long at = 0; at < link.length; at += bytes) {
-                Memory.copy(address, link.address + at, bytes);
+        for (Segment segment = this; segment != null; segment = segment.next) {
+            for (long at = 0; at < segment.length; at += bytes) {
+                Memory.copy(address, segment.address + at, bytes);
             }
         }
     }

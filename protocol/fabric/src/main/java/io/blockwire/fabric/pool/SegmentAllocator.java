@@ -6,54 +6,56 @@ import io.blockwire.fabric.linux.Memory;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Hands out chains of page-aligned segments, from one thread. A transfer of up to a page gets a small segment; a
- * larger one gets large segments, 32 of which hold 1 MiB. The most recently freed go out first, being still cached.
+ * An allocator of chains of page-aligned segments. A transfer of up to 4 KiB gets one small segment if one is free. Any
+ * other transfer gets large segments, 32 of which hold 1 MiB. The most recently freed segments are reused first,
+ * because they are still in the CPU cache. One thread owns each allocator.
  */
 public final class SegmentAllocator {
     public static final int SMALL = Memory.PAGE;
     public static final int LARGE = 32 * 1024;
-    /** The fraction of the memory that is cut into small segments. */
-    private static final int SMALL_SHARE = 4;
+    /** One quarter of the memory is divided into small segments, and the rest into large segments. */
+    private static final int SMALL_DIVISOR = 4;
 
     private final FreeList small;
     private final FreeList large;
     private final long largeStart;
 
     public SegmentAllocator(Extent memory) {
-        long smallBytes = memory.length() / SMALL_SHARE / LARGE * LARGE;
+        long smallBytes = memory.length() / SMALL_DIVISOR / LARGE * LARGE;
         largeStart = memory.address() + smallBytes;
         small = new FreeList(memory.address(), smallBytes, SMALL);
         large = new FreeList(largeStart, memory.length() - smallBytes, LARGE);
     }
 
-    /** The memory that a chain of {@code length} bytes is counted as taking. */
+    /** Returns the number of bytes that a chain of {@code length} bytes counts for in limits and quotas. */
     public static int footprint(int length) {
         return length <= SMALL ? SMALL : (int) Memory.alignUp(length, LARGE);
     }
 
-    /** A chain of exactly {@code length} bytes, or null while there is not enough free. */
+    /** Returns a chain of exactly {@code length} bytes, or null if too few segments are free. */
     public @Nullable Segment allocate(int length) {
-        return fitsInSmall(length) ? small.take(length) : large.take(length);
+        return fitsInSmall(length) ? small.pop(length) : large.pop(length);
     }
 
-    /** Whether a chain of that length would take a small segment, and so nothing from a larger one. */
+    /** Returns whether a chain of {@code length} bytes would get a small segment, and so use no large segment. */
     public boolean fitsInSmall(int length) {
         return length <= SMALL && small.free > 0;
     }
 
-    /** Whether more than half of either kind of segment is out. */
+    /** Returns whether more than half of the small segments, or more than half of the large segments, are in use. */
     public boolean isScarce() {
         return small.free * 2 < small.total || large.free * 2 < large.total;
     }
 
     public void free(Segment chain) {
-        (chain.address() < largeStart ? small : large).give(chain);
+        (chain.address() < largeStart ? small : large).push(chain);
     }
 
     public long bytesInUse() {
         return small.bytesInUse() + large.bytesInUse();
     }
 
+    /** The free segments of one size, as a stack. */
     private static final class FreeList {
         private final int size;
         private final int total;
@@ -70,7 +72,7 @@ public final class SegmentAllocator {
         }
 
         @Nullable
-        Segment take(int length) {
+        Segment pop(int length) {
             int count = Math.ceilDiv(length, size);
             if (count > free) {
                 return null;
@@ -86,8 +88,10 @@ public final class SegmentAllocator {
             return first;
         }
 
-        /** The chain keeps its order, so neighbours stay neighbours and can be merged again. */
-        void give(Segment chain) {
+        /**
+         * Pushes a whole chain. Its order is kept, so that adjacent segments can again be merged into one SGE or iovec.
+         */
+        void push(Segment chain) {
             Segment last = chain;
             free++;
             for (Segment next = chain.next(); next != null; next = next.next()) {

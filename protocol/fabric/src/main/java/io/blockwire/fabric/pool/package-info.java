@@ -1,5 +1,6 @@
 /**
- * Buffer memory: one pool for each NUMA node, cut into the segments that transfers are chained from.
+ * Buffer memory. Each NUMA node has a {@link Pool}, whose data regions a {@link SegmentAllocator} divides into
+ * {@link Segment}s. The buffer of a transfer is a chain of segments.
  */
 @NullMarked
 package io.blockwire.fabric.pool;

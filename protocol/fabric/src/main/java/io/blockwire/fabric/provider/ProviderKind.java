@@ -4,9 +4,11 @@ import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.fabric.soft.SoftProvider;
 import io.blockwire.fabric.verbs.VerbsProvider;
 
-/** The values of {@code --rdma-provider}. */
+/** The RDMA providers that {@code --rdma-provider} can select. */
 public enum ProviderKind {
+    /** The kernel's RDMA devices, through libibverbs and librdmacm. */
     VERBS,
+    /** Blockwire's own iWARP over TCP sockets, which needs no RDMA device. */
     SOFT;
 
     public RdmaProvider open() {

@@ -1,5 +1,6 @@
 /**
- * The choice between RDMA providers: the one place above them that names either.
+ * Selection of the RDMA provider. {@link ProviderKind} opens the {@code verbs} or the {@code soft} provider, so that
+ * the target and the initiator depend on neither.
  */
 @NullMarked
 package io.blockwire.fabric.provider;

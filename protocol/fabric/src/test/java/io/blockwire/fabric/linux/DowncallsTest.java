@@ -14,13 +14,15 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** Tests that a downcall which captures errno allocates nothing once the JIT compiler has compiled it. */
 class DowncallsTest {
     private static final int EBADF = 9;
 
     @Test
-    void aCallThatKeepsErrnoAllocatesNothingHoweverDeepItsCallerIsInlined(@TempDir Path folder) throws Exception {
+    void aCallThatCapturesErrnoAllocatesNothingAtAnyInliningDepth(@TempDir Path folder) throws Exception {
         Path output = folder.resolve("output");
-        // A JVM of its own, which compiles in step with the program and inlines a recursion like any chain of calls.
+        // The probe runs in a separate JVM, with flags that make compilation synchronous and let the compiler inline a
+        // recursion as deeply as any other chain of calls.
         Process probe = new ProcessBuilder(
                         System.getProperty("java.home") + "/bin/java",
                         "--enable-native-access=ALL-UNNAMED",
@@ -42,6 +44,9 @@ class DowncallsTest {
         assertThat(Files.readAllLines(output)).contains("0 bytes a call, errno " + EBADF);
     }
 
+    /**
+     * The child JVM's main class. It calls close(-1) from a deep call stack, and prints the bytes allocated per call.
+     */
     static final class Probe {
         private static final int DEPTH = 10;
         private static final int CALLS = 50_000;
@@ -57,15 +62,15 @@ class DowncallsTest {
             for (int round = 0; round < 4; round++) {
                 long before = threads.getCurrentThreadAllocatedBytes();
                 for (int i = 0; i < CALLS; i++) {
-                    closeNothing(DEPTH);
+                    closeInvalidFd(DEPTH);
                 }
                 allocated = threads.getCurrentThreadAllocatedBytes() - before;
             }
             System.out.println(allocated / CALLS + " bytes a call, errno " + Downcalls.errno(STATE));
         }
 
-        private static int closeNothing(int depth) throws Throwable {
-            return depth == 0 ? (int) CLOSE.invokeExact(STATE, -1) : closeNothing(depth - 1);
+        private static int closeInvalidFd(int depth) throws Throwable {
+            return depth == 0 ? (int) CLOSE.invokeExact(STATE, -1) : closeInvalidFd(depth - 1);
         }
     }
 }

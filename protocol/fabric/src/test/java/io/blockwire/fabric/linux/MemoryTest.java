@@ -9,6 +9,7 @@ import java.lang.foreign.ValueLayout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** Tests {@link Memory#copy} with overlapping ranges, on both sides of the length at which it switches to memmove. */
 class MemoryTest {
     @ParameterizedTest
     @CsvSource({"0,7,16383", "7,0,16383", "0,7,16384", "7,0,16384", "1,70000,60001"})

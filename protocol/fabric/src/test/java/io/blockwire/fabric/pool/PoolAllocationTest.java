@@ -14,10 +14,11 @@ import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
 import org.junit.jupiter.api.Test;
 
-class PoolTest {
+/** Tests the allocation of chains by {@link SegmentAllocator}, and of queue memory by {@link Pool}. */
+class PoolAllocationTest {
     private static final Extent MEMORY = new Extent(1L << 32, 4 << 20);
 
-    /** A positive step allocates that many bytes, and any other frees a chain. */
+    /** A positive step allocates that many bytes. Any other step, or a failed allocation, frees a chain. */
     @Property(seed = "1", tries = 200)
     void chainsAreAlignedExactAndNeverOverlap(@ForAll List<@IntRange(min = -600_000, max = 1 << 20) Integer> steps) {
         SegmentAllocator allocator = new SegmentAllocator(MEMORY);
@@ -25,37 +26,39 @@ class PoolTest {
         for (int step : steps) {
             Segment chain = step > 0 ? allocator.allocate(step) : null;
             if (chain != null) {
-                assertThat(links(chain)).hasSizeLessThanOrEqualTo(32).allMatch(link -> link.address() % 4096 == 0);
-                assertThat(links(chain).stream().mapToInt(Segment::length).sum())
+                assertThat(segments(chain))
+                        .hasSizeLessThanOrEqualTo(32)
+                        .allMatch(segment -> segment.address() % 4096 == 0);
+                assertThat(segments(chain).stream().mapToInt(Segment::length).sum())
                         .isEqualTo(step);
                 held.add(chain);
             } else if (!held.isEmpty()) {
                 allocator.free(held.remove(Math.abs(step) % held.size()));
             }
             long end = MEMORY.address();
-            for (Segment link : held.stream()
-                    .flatMap(each -> links(each).stream())
+            for (Segment segment : held.stream()
+                    .flatMap(each -> segments(each).stream())
                     .sorted(Comparator.comparingLong(Segment::address))
                     .toList()) {
-                assertThat(link.address()).isGreaterThanOrEqualTo(end);
-                end = link.address() + link.length();
+                assertThat(segment.address()).isGreaterThanOrEqualTo(end);
+                end = segment.address() + segment.length();
             }
             assertThat(end).isLessThanOrEqualTo(MEMORY.end());
         }
         held.forEach(allocator::free);
         assertThat(allocator.bytesInUse()).isZero();
-        assertThat(links(allocator.allocate(3 << 20)))
+        assertThat(segments(allocator.allocate(3 << 20)))
                 .as("every large segment, whole again")
                 .hasSize(96)
-                .allMatch(link -> link.length() == 32768);
+                .allMatch(segment -> segment.length() == 32768);
     }
 
-    private static List<Segment> links(Segment chain) {
+    private static List<Segment> segments(Segment chain) {
         return Stream.iterate(chain, Objects::nonNull, Segment::next).toList();
     }
 
     @Test
-    void queueMemoryIsHalfThePoolAndComesBackInOnePiece() {
+    void queueMemoryIsHalfThePoolAndCoalescesWhenReleased() {
         try (Pool pool = new Pool(8 << 20, Numa.UNKNOWN)) {
             List<Extent> parts =
                     Stream.generate(() -> pool.reserve(1 << 20)).limit(4).toList();
