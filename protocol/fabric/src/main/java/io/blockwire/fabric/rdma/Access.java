@@ -2,7 +2,7 @@ package io.blockwire.fabric.rdma;
 
 import io.blockwire.bindings.rdma.rdma_h;
 
-/** What a key allows. Every key allows local reads. */
+/** The {@code ibv_access_flags} of an MR or a memory window. Local reads are always allowed. */
 public final class Access {
     public static final int LOCAL_WRITE = rdma_h.IBV_ACCESS_LOCAL_WRITE();
     public static final int REMOTE_WRITE = rdma_h.IBV_ACCESS_REMOTE_WRITE();

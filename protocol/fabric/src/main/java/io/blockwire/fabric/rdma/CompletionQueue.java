@@ -2,16 +2,22 @@ package io.blockwire.fabric.rdma;
 
 import io.blockwire.fabric.Resource;
 
-/** Polled by one thread at a time. Overflowing it breaks every QP that uses it. */
+/**
+ * An RDMA completion queue (CQ). One thread at a time polls it. A CQ overflow puts every QP that uses the CQ into the
+ * error state.
+ */
 public interface CompletionQueue extends Resource {
-    /** Writes up to {@code max} {@link Wc}s at {@code completions}, and returns how many. */
+    /** Writes up to {@code max} {@link Wc} entries at the address {@code completions}, and returns their number. */
     int poll(long completions, int max);
 
-    /** Has the next completion make {@link #fd} readable. Those already there do not: poll once more. */
+    /**
+     * Requests that the next completion make {@link #fd} readable. Completions that are already queued cause no
+     * notification, so poll once more after arming.
+     */
     void arm();
 
     int fd();
 
-    /** Takes the notification that made {@link #fd} readable, if there is one. */
+    /** Consumes the notification that made {@link #fd} readable, if there is one. */
     void acknowledge();
 }

@@ -3,11 +3,12 @@ package io.blockwire.fabric.rdma;
 import java.lang.foreign.MemorySegment;
 
 /**
- * What one side says while connecting, always from that side's point of view.
+ * The parameters that one side sends when it connects or accepts, as in {@code struct rdma_conn_param}. The depths are
+ * always from the point of view of the side that sends them. Immutable.
  *
- * @param readsIssued READs that it will have in flight
- * @param readsServed READs that the other side may have in flight
- * @param rnrRetries how often the other side repeats a SEND that found no receive; 7 is for ever
+ * @param readsIssued the most RDMA Reads that this side will have in flight (ORD, or initiator depth)
+ * @param readsServed the most RDMA Reads that the other side may have in flight (IRD, or responder resources)
+ * @param rnrRetries how often the other side retries a Send that found no posted receive; 7 means without limit
  */
 public record ConnectParameters(MemorySegment privateData, int readsIssued, int readsServed, int rnrRetries) {
     public static final int RETRY_FOR_EVER = 7;

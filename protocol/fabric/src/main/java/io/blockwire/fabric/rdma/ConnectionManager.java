@@ -7,38 +7,50 @@ import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Listens and connects. It and its endpoints are used by one thread at a time, and are closed before it is. */
+/**
+ * An RDMA connection manager, like an rdma_cm event channel: it listens for connections and initiates them. One thread
+ * at a time uses the manager and its endpoints. Close the endpoints before the manager.
+ */
 public interface ConnectionManager extends Resource {
     /** A bound, listening address. */
     interface Listener extends Resource {
-        /** With the real port, if port 0 was asked for. */
+        /** Returns the bound address. If port 0 was requested, it has the port that was assigned. */
         InetSocketAddress address();
 
-        /** Null if it listens on every device. */
+        /** Returns the device of the bound address, or null if the listener accepts on every device. */
         @Nullable
         RdmaDevice device();
 
-        /** {@code listener} is told why, whenever something keeps requests from arriving. */
+        /** Sets a callback that receives the reason whenever an error keeps connection requests from being accepted. */
         default void onTrouble(Consumer<String> listener) {}
 
-        /** Why no request can arrive any more, so that it must be made anew. Empty while its device has its address. */
+        /**
+         * Returns why this listener can no longer receive requests and must be recreated. Returns empty while its
+         * device is present and still has the address.
+         */
         default Optional<String> loss() {
             return Optional.empty();
         }
     }
 
-    /** {@code onRequest} owns the endpoint that it is given: it accepts or rejects, and closes. */
+    /**
+     * Listens on {@code address}. {@code onRequest} owns each endpoint that it receives: it must accept or reject the
+     * request, and eventually close the endpoint.
+     */
     Listener listen(InetSocketAddress address, BiConsumer<Endpoint, ConnectParameters> onRequest);
 
-    /** Starts looking for a way to {@code remote}. The endpoint reports {@code Resolved} or {@code Closed}. */
+    /**
+     * Starts address and route resolution for {@code remote}. The endpoint then reports {@link Endpoint.Resolved} or
+     * {@link Endpoint.Closed}.
+     */
     Endpoint resolve(InetSocketAddress remote, int timeoutMs);
 
-    /** Readable while there are events to {@link #dispatch}. */
+    /** Returns a file descriptor that is readable while there are events to {@link #dispatch}. */
     int fd();
 
     /**
-     * Passes a bounded number of waiting events to their listeners, and returns how many. Call it now and then even if
-     * the descriptor is not readable: it also runs timeouts.
+     * Passes a bounded number of pending events to their callbacks, and returns that number. Call it periodically even
+     * if {@link #fd} is not readable, because it also checks timeouts.
      */
     int dispatch();
 }

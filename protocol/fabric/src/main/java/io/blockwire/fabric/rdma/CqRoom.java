@@ -1,8 +1,11 @@
 package io.blockwire.fabric.rdma;
 
-/** CQ entries that no QP has reserved. The send queues that share the CQ borrow them, from one thread. */
+/**
+ * The count of a shared CQ's entries that no QP has reserved. A {@link SendQueue} takes spare entries when its own
+ * reserved entries are all in use. The thread that polls the CQ owns the count.
+ */
 public final class CqRoom {
-    int free;
+    private int free;
 
     public CqRoom(int entries) {
         free = entries;
@@ -10,5 +13,14 @@ public final class CqRoom {
 
     public int free() {
         return free;
+    }
+
+    /** Takes one entry. The caller has checked that an entry is free. */
+    void take() {
+        free--;
+    }
+
+    void release(int entries) {
+        free += entries;
     }
 }

@@ -1,14 +1,15 @@
 package io.blockwire.fabric.rdma;
 
 /**
- * What a device says that it can do. It may still refuse a QP that is within every one of these limits.
+ * The capabilities and limits that an RDMA device reports. The device may still refuse a QP that is within all of these
+ * limits. Immutable.
  *
- * @param readsLandByKey whether a READ's data arrives as a remote write, as on iWARP adapters
- * @param node its NUMA node, or -1
- * @param maxReadsIssued READs that one QP may have in flight
- * @param maxReadsServed READs that one QP's peer may have in flight
- * @param maxSrqDepth 0 if it has no shared receive queues
- * @param windows whether it has type 2 memory windows
+ * @param readsLandByKey whether the local buffer of an RDMA Read needs remote write access, as on iWARP adapters
+ * @param node the device's NUMA node, or -1 if unknown
+ * @param maxReadsIssued the most RDMA Reads that one QP may have in flight (ORD)
+ * @param maxReadsServed the most RDMA Reads that the peer of one QP may have in flight (IRD)
+ * @param maxSrqDepth the largest depth of an SRQ, or 0 if the device has no usable SRQs
+ * @param windows whether the device supports type 2 memory windows
  */
 public record DeviceInfo(
         String name,

@@ -5,19 +5,22 @@ import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.util.function.Consumer;
 
-/** One end of a connection, from the first request to the disconnect. Close its QP first. */
+/**
+ * One end of an RDMA connection, from the connection request to the disconnect, like an {@code rdma_cm_id}. The thread
+ * that uses its {@link ConnectionManager} owns it. Close the QP before the endpoint.
+ */
 public interface Endpoint extends Resource {
-    /** A step in a connection's life. */
+    /** A change of the connection's state. */
     sealed interface Event {}
 
-    /** The device is known: create the QP, and connect. */
+    /** The address and route are resolved, so the device is known. The owner can create the QP and connect. */
     record Resolved() implements Event {}
 
     record Established(ConnectParameters peer) implements Event {}
 
-    /** It failed, was rejected or ended. {@code privateData} is a rejection's, and otherwise empty. */
+    /** The connection failed, was rejected or has ended. {@code privateData} is empty except after a rejection. */
     record Closed(String reason, MemorySegment privateData) implements Event {
-        /** The reason of an ordinary end. */
+        /** The reason that is given for an orderly disconnect. */
         public static final String DISCONNECTED = "the peer disconnected";
     }
 
@@ -29,7 +32,7 @@ public interface Endpoint extends Resource {
 
     InetSocketAddress remoteAddress();
 
-    /** Fails with EINVAL or ENOMEM if the device refuses the shape. */
+    /** Creates the connection's QP. Throws with errno EINVAL or ENOMEM if the device refuses the send queue's shape. */
     QueuePair createQueuePair(QueuePairSpec spec, QueueShape shape);
 
     void connect(ConnectParameters parameters);
@@ -38,9 +41,12 @@ public interface Endpoint extends Resource {
 
     void reject(MemorySegment privateData);
 
-    /** Sets how long the peer waits when it finds no receive, as an InfiniBand timer code. iWARP has none. */
+    /**
+     * Sets the receiver-not-ready (RNR) timer: how long the peer waits before it retries a Send that found no posted
+     * receive. {@code code} is an InfiniBand timer code. iWARP has no such timer.
+     */
     void setRnrTimer(int code);
 
-    /** Puts the QP in the error state, which flushes its work, and tells the peer. It can be repeated. */
+    /** Moves the QP to the error state, which flushes its WRs, and notifies the peer. Repeated calls are harmless. */
     void disconnect();
 }

@@ -2,12 +2,12 @@ package io.blockwire.fabric.rdma;
 
 import io.blockwire.fabric.Resource;
 
-/** Registered memory. */
+/** A memory region (MR): a range of memory that is registered with an RDMA device. Immutable. */
 public interface MemoryRegion extends Resource {
     int lkey();
 
     int rkey();
 
-    /** What names the region in a work request. */
+    /** Returns the value that identifies this MR in a WR that binds a memory window. */
     long handle();
 }

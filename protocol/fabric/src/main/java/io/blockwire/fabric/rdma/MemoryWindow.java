@@ -2,15 +2,18 @@ package io.blockwire.fabric.rdma;
 
 import io.blockwire.fabric.Resource;
 
-/** A key that a work request binds to part of a region, for one QP. Close it before that QP and that region. */
+/**
+ * A type 2 memory window: an rkey that a WR binds to part of an MR, for use through one QP. The thread that posts to
+ * that QP owns the window. Close the window before the QP and the MR.
+ */
 public interface MemoryWindow extends Resource {
-    /** Moves on to the key for the next bind. Call it once for each bind, just before posting that. */
+    /** Advances to the rkey for the next bind, and returns it. Call this once per bind, just before posting the WR. */
     int nextKey();
 
-    /** What names the window in a work request. */
+    /** Returns the value that identifies this window in a bind WR. */
     long handle();
 
-    /** Only the low byte of a key is its owner's to change. */
+    /** Returns the rkey that follows {@code key}. Only the low byte may change, because the device assigns the rest. */
     static int successor(int key) {
         return (key & ~0xFF) | ((key + 1) & 0xFF);
     }

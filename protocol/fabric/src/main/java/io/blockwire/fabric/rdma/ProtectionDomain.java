@@ -3,13 +3,16 @@ package io.blockwire.fabric.rdma;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.pool.Extent;
 
-/** The scope of keys. Closing fails while anything made in it is still open. */
+/**
+ * A protection domain (PD): the scope within which memory keys are valid. Any thread may use it. Closing a PD fails
+ * while any MR, window, SRQ or QP that was created in it is still open.
+ */
 public interface ProtectionDomain extends Resource {
-    /** {@code access} is a sum of {@link Access} flags. */
+    /** Registers {@code memory} as an MR. {@code access} is a bitwise OR of {@link Access}. */
     MemoryRegion register(Extent memory, int access);
 
     SharedReceiveQueue createSrq(int depth, int sges);
 
-    /** A type 2 window, not yet bound. */
+    /** Allocates a type 2 memory window, which is not yet bound. */
     MemoryWindow allocateWindow();
 }

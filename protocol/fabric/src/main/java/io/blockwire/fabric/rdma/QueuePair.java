@@ -2,21 +2,25 @@ package io.blockwire.fabric.rdma;
 
 import io.blockwire.fabric.Resource;
 
-/** A reliable connection's queues. One thread posts; another may {@link Endpoint#disconnect} it meanwhile. */
+/**
+ * A reliable-connection queue pair (QP). One thread posts to it. Another thread may call {@link Endpoint#disconnect} at
+ * the same time.
+ */
 public interface QueuePair extends ReceiveQueue, Resource {
-    /** What a device reports outside the CQ. */
+    /** An asynchronous event, which the device reports outside the CQ. */
     enum Event {
-        /** The QP has broken. */
+        /** The QP has entered the error state. */
         FAILED,
-        /** The broken QP will take no more receives from its SRQ. Some devices never say so. */
+        /** The failed QP will take no more receives from its SRQ (Last WQE Reached). Some devices never report this. */
         DRAINED
     }
 
-    /** The number that its completions carry. */
+    /** Returns the QP number, which appears in this QP's completions. */
     int number();
 
+    /** Returns the send queue's shape as the device granted it, which may be larger than requested. */
     QueueShape granted();
 
-    /** Posts a linked list of {@link SendWr}s: one doorbell. Returns 0, or an error number of either sign. */
+    /** Posts a linked list of {@link SendWr}s with one doorbell. Returns 0, or an errno that may have either sign. */
     int postSend(long first);
 }

@@ -4,11 +4,11 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that makes a QP but the shape of its send queue.
+ * The attributes for creating a QP, except the {@link QueueShape}. Immutable.
  *
- * @param srq null for a receive queue of its own, which the next two describe
- * @param windows whether it binds and invalidates windows, which makes every send slot larger on ConnectX
- * @param listener called on whichever thread dispatches the device's events
+ * @param srq the SRQ, or null for a private receive queue sized by {@code receiveDepth} and {@code receiveSges}
+ * @param windows whether the QP binds and invalidates memory windows, which enlarges every send slot on ConnectX
+ * @param listener receives the QP's asynchronous events, on the thread that calls {@link RdmaDevice#dispatchEvents}
  */
 public record QueuePairSpec(
         ProtectionDomain pd,

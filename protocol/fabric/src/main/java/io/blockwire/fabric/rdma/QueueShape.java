@@ -1,6 +1,12 @@
 package io.blockwire.fabric.rdma;
 
-/** A send queue's depth, the SGEs of one work request, and the bytes that one can carry inline. */
+/**
+ * The dimensions of a QP's send queue, as in {@code struct ibv_qp_cap}. Immutable.
+ *
+ * @param depth the most WRs that the queue holds
+ * @param sges the most SGEs in one WR
+ * @param inline the most bytes of inline data in one WR
+ */
 public record QueueShape(int depth, int sges, int inline) {
     @Override
     public String toString() {

@@ -1,6 +1,6 @@
 package io.blockwire.fabric.rdma;
 
-/** One adapter. Any thread may use it. */
+/** An RDMA adapter, or a software device that acts as one. Thread-safe. */
 public interface RdmaDevice {
     DeviceInfo info();
 
@@ -8,14 +8,15 @@ public interface RdmaDevice {
 
     CompletionQueue createCq(int entries);
 
-    /** Readable while there are events to {@link #dispatchEvents dispatch}. */
+    /** Returns a file descriptor that is readable while there are events for {@link #dispatchEvents}. */
     int eventFd();
 
-    /** Passes asynchronous events to the listeners of the QPs that they concern. */
+    /** Passes each pending asynchronous event to the listeners of the affected QPs. */
     void dispatchEvents();
 
     /**
-     * Whether it has been removed or has failed. All that was made on it must then be closed. It returns as another.
+     * Returns whether the device was removed or has failed. Everything created on the device must then be closed. If
+     * the adapter comes back, it is a new {@code RdmaDevice}.
      */
     boolean isGone();
 }

@@ -3,14 +3,17 @@ package io.blockwire.fabric.rdma;
 import io.blockwire.fabric.Resource;
 import java.util.List;
 
-/** A source of RDMA devices and connections. Close it after everything that was made from it. */
+/**
+ * An implementation of RDMA, which supplies devices and connection managers. Any thread may
+ * use it. Close the provider after everything that was created from it.
+ */
 public interface RdmaProvider extends Resource {
     String name();
 
-    /** Those that are present; it throws if none is. A device is the same object on every call. */
+    /** Returns the devices that are present, and throws if there is none. A device is the same object on every call. */
     List<RdmaDevice> devices();
 
-    /** Notices devices that have gone, and lets go of those that nothing uses. Call it about once a second. */
+    /** Detects devices that were removed, and closes each of them once it is unused. Call this about once a second. */
     default void rescan() {}
 
     ConnectionManager openManager();

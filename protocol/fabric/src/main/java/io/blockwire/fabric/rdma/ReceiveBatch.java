@@ -6,12 +6,15 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** Collects receives of one or two SGEs, and posts them in one call. One thread's own. */
+/** A batch of receive WRs, of one or two SGEs each, that are posted with one call. One thread owns each batch. */
 public final class ReceiveBatch {
     private static final int CAPACITY = 64;
     private static final long STRIDE = RecvWr.SIZE + 2 * Sge.SIZE;
-    /** A failed completion has no opcode, so its id must tell a receive from a send. */
-    private static final long RECEIVE_ID = Long.MIN_VALUE;
+    /**
+     * The top bit of a WR id, set for receives. A failed completion has no valid opcode, so only the id tells a receive
+     * from a send.
+     */
+    private static final long RECEIVE_ID_FLAG = Long.MIN_VALUE;
 
     private final MemorySegment memory = Arena.ofAuto().allocate(CAPACITY * STRIDE, Long.BYTES);
     private @Nullable ReceiveQueue queue;
@@ -22,6 +25,7 @@ public final class ReceiveBatch {
         return completionId < 0;
     }
 
+    /** Returns the slot number that was passed to {@link #add} for the receive that has completed. */
     public static int slot(long completionId) {
         return (int) completionId;
     }
@@ -37,7 +41,9 @@ public final class ReceiveBatch {
         Sge.put(sges + Sge.SIZE, second, secondLength, keys.lkey(second));
     }
 
-    /** Posts what was added. Returns the first error since the last flush, or 0. */
+    /**
+     * Posts the receives that were added. Returns the errno of the first post that failed since the last flush, or 0.
+     */
     public int flush() {
         post();
         int first = error;
@@ -45,6 +51,9 @@ public final class ReceiveBatch {
         return first;
     }
 
+    /**
+     * Appends a WR, after posting the batch if it is full or is for another queue. Returns the address of the SGE list.
+     */
     @SuppressWarnings("ReferenceEquality")
     private long start(ReceiveQueue to, int slot, int sgeCount) {
         if (count == CAPACITY || to != queue) {
@@ -52,7 +61,7 @@ public final class ReceiveBatch {
             queue = to;
         }
         long wr = memory.address() + count++ * STRIDE;
-        RecvWr.put(wr, RECEIVE_ID | slot, wr + RecvWr.SIZE, sgeCount, wr + STRIDE);
+        RecvWr.put(wr, RECEIVE_ID_FLAG | slot, wr + RecvWr.SIZE, sgeCount, wr + STRIDE);
         return wr + RecvWr.SIZE;
     }
 

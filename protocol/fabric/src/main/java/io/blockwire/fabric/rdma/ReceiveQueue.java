@@ -1,7 +1,7 @@
 package io.blockwire.fabric.rdma;
 
-/** Where receives are posted. */
+/** A queue to which receive WRs are posted: a QP's own receive queue, or an SRQ. One thread at a time posts to it. */
 public interface ReceiveQueue {
-    /** Posts a linked list of {@link RecvWr}s. Returns 0, or an error number of either sign. */
+    /** Posts a linked list of {@link RecvWr}s. Returns 0, or an errno that may have either sign. */
     int postReceive(long first);
 }

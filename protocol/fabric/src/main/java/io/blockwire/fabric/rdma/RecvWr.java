@@ -3,7 +3,7 @@ package io.blockwire.fabric.rdma;
 import io.blockwire.bindings.rdma.ibv_recv_wr;
 import io.blockwire.fabric.linux.Memory;
 
-/** {@code struct ibv_recv_wr}. */
+/** Accessors for a receive work request, libibverbs' {@code struct ibv_recv_wr}, at a native address. Stateless. */
 public final class RecvWr {
     public static final long SIZE = ibv_recv_wr.sizeof();
 

@@ -1,47 +1,63 @@
 package io.blockwire.fabric.rdma;
 
 /**
- * Builds work requests, links them into posts, and counts the credits that they take.
+ * The sending side of a QP. It builds work requests (WRs), posts them in batches, and counts the credits that they use:
+ * send queue slots, CQ entries and RDMA Reads in flight. The thread that polls the QP's CQ owns it.
  *
- * <p>A request takes a send slot and a CQ entry until a later signalled one of the same queue completes: adapters
- * free slots no sooner, and after an error even unsignalled requests complete. So the last request of every post is
- * signalled, and a queue that has run out always has a completion coming.
+ * <p>A WR holds a send slot and a CQ entry until it or a later WR of the same queue has a signalled completion.
+ * Adapters free slots no sooner, and after an error even unsignalled WRs produce completions. So the last WR of every
+ * post is signalled, which guarantees that a queue without credits has a completion pending.
  *
- * <p>A completion returns every credit up to its request at once, with one exception. siw completes a SEND or WRITE
- * ahead of an earlier READ whose data has not come, so only a READ's completion vouches for READs, and nothing behind
- * an open READ counts as done. For that reason the last READ of every post is signalled too.
+ * <p>A completion returns the credits of its own WR and of all earlier WRs, with one exception. siw can complete a Send
+ * or an RDMA Write ahead of an earlier RDMA Read whose data has not arrived. So only the completion of a Read proves
+ * that Reads are done, and no WR after an outstanding Read counts as done. For that reason the last Read of every post
+ * is signalled too.
  *
- * <p>On iWARP every request of a page or more is signalled. siw lends an unsignalled one's memory to TCP, which may
- * still read it after later requests have completed, and so would send whatever the buffer holds next.
+ * <p>On iWARP every WR of 4 KiB or more is signalled. siw passes the pages of an unsignalled WR to TCP without copying.
+ * TCP may still read them after later WRs have completed, and would then send whatever the buffer holds next.
  *
- * <p>A completion's id is its request's ticket and a READ flag. Its top bit is clear; {@link ReceiveBatch} sets that.
+ * <p>A WR's id is its ticket (a 32-bit sequence number) plus a flag for Reads. The top bit is clear, because
+ * {@link ReceiveBatch} uses that bit to mark receives.
  */
 public final class SendQueue {
-    private static final long READ_ID = 1L << Integer.SIZE;
-    private static final int SMALLEST_LOAN = 4096;
+    private static final long READ_ID_FLAG = 1L << Integer.SIZE;
 
-    /** Told of each post. */
+    /** The WR length, one page, from which siw may send without copying. */
+    private static final int SIW_ZERO_COPY_MIN_BYTES = 4096;
+
+    /** Callbacks that run before and after each post. */
     public interface Observer {
-        /** Runs before the doorbell: the place to repost the receives that the peer's answers will need. */
+        /**
+         * Runs before the doorbell. This is the time to repost the receives that the peer's next messages will need.
+         */
         void beforePost();
 
-        /** {@code error} is 0, or the reason why the queue has stopped for good. */
+        /**
+         * Runs after the doorbell. {@code error} is 0, or the errno of a failed post, which stops the queue
+         * permanently.
+         */
         void afterPost(int wrs, int rdmaReads, int rdmaWrites, int widestSges, int error);
     }
 
     /**
-     * What a queue may use.
+     * The limits within which a send queue works.
      *
-     * @param reservedCqEntries CQ entries that are this queue's alone
+     * @param readSges the most SGEs in one RDMA Read
+     * @param reads the most RDMA Reads in flight
+     * @param reservedCqEntries the number of CQ entries that are reserved for this queue
+     * @param spare the unreserved CQ entries, which this queue shares with the other queues of the CQ
      */
     public record Budget(
             QueueShape shape, int readSges, int reads, int reservedCqEntries, CqRoom spare, boolean iwarp) {
-        /** Within both what was asked for and what the device granted. */
+        /**
+         * Returns a budget with the granted depth, and with SGE and inline limits within both the request and the
+         * grant.
+         */
         public static Budget of(
-                QueuePair qp, QueueShape asked, DeviceInfo device, int reads, int reserved, CqRoom spare) {
+                QueuePair qp, QueueShape requested, DeviceInfo device, int reads, int reserved, CqRoom spare) {
             QueueShape granted = qp.granted();
-            int sges = Math.min(asked.sges(), granted.sges());
-            QueueShape usable = new QueueShape(granted.depth(), sges, Math.min(asked.inline(), granted.inline()));
+            int sges = Math.min(requested.sges(), granted.sges());
+            QueueShape usable = new QueueShape(granted.depth(), sges, Math.min(requested.inline(), granted.inline()));
             return new Budget(
                     usable, Math.clamp(device.maxReadSges(), 1, sges), reads, reserved, spare, device.iwarp());
         }
@@ -56,30 +72,43 @@ public final class SendQueue {
     private final int maxReadSges;
     private final int maxInline;
     private final boolean iwarp;
-    /** The tickets of the open READs: a ring, with room for as many as may be in flight. */
-    private final int[] reads;
+    /**
+     * A ring of the tickets of the outstanding RDMA Reads, oldest first. Its length is the limit on Reads in flight.
+     */
+    private final int[] readTickets;
 
     private final int reservedCqEntries;
 
+    /** The ticket of the WR that was started last. */
     private int started;
+
+    /**
+     * The ticket up to which every WR is done. It lags {@link #newestCompleted} while an earlier Read is outstanding.
+     */
     private int completed;
+
     private int newestCompleted;
     private int firstRead;
     private int readCount;
-    private int borrowed;
+
+    /** The number of spare CQ entries that this queue holds in addition to its reserved entries. */
+    private int spareEntriesHeld;
+
     private boolean failed;
 
+    /** The number of WRs that are built but not yet posted. The fields below describe those WRs and the current WR. */
     private int staged;
+
     private int stagedReads;
     private int stagedWrites;
-    private int widest;
+    private int maxStagedSges;
     private int unsignalled;
     private long wr;
-    private long lastRead;
+    private long lastReadWr;
     private long nextSge;
     private int sgeCount;
     private int sgeLimit;
-    private long bytes;
+    private long wrBytes;
 
     public SendQueue(QueuePair qp, SendStaging staging, Budget budget, Observer observer) {
         this.qp = qp;
@@ -91,18 +120,18 @@ public final class SendQueue {
         maxReadSges = budget.readSges();
         maxInline = budget.shape().inline();
         iwarp = budget.iwarp();
-        reads = new int[budget.reads()];
+        readTickets = new int[budget.reads()];
         reservedCqEntries = budget.reservedCqEntries();
     }
 
-    /** How many more requests may be started now. */
+    /** Returns how many more WRs may be started now. */
     public int room() {
-        return failed ? 0 : Math.min(depth, reservedCqEntries + borrowed + spare.free) - inFlight();
+        return failed ? 0 : Math.min(depth, reservedCqEntries + spareEntriesHeld + spare.free()) - inFlight();
     }
 
-    /** How many more READs may be started now. */
+    /** Returns how many more RDMA Reads may be started now. */
     public int readRoom() {
-        return Math.min(room(), reads.length - readCount);
+        return Math.min(room(), readTickets.length - readCount);
     }
 
     public int inFlight() {
@@ -113,29 +142,28 @@ public final class SendQueue {
         return read ? maxReadSges : maxSges;
     }
 
-    /** Posts what is staged if the next {@code count} requests would otherwise be parted between two posts. */
+    /** Posts the staged WRs now if the next {@code count} WRs would otherwise be split between two posts. */
     public void keepTogether(int count) {
         if (staged + count > staging.batch) {
             flush();
         }
     }
 
-    /** Starts an RDMA Read or Write, to be followed by {@link #add}. */
+    /** Starts an RDMA Read or RDMA Write. Call {@link #add} next for the local buffers. */
     public void rdma(boolean read, long remoteAddress, int rkey) {
-
         start(read ? SendWr.READ : SendWr.WRITE);
         SendWr.putRemote(wr, remoteAddress, rkey);
         sgeLimit = sgesPerRequest(read);
         if (read) {
             stagedReads++;
-            lastRead = wr;
-            reads[(firstRead + readCount++) % reads.length] = started;
+            lastReadWr = wr;
+            readTickets[(firstRead + readCount++) % readTickets.length] = started;
         } else {
             stagedWrites++;
         }
     }
 
-    /** Starts a SEND, to be followed by {@link #add}. */
+    /** Starts a Send. Call {@link #add} next for the payload. */
     public void send() {
         start(SendWr.SEND);
     }
@@ -145,7 +173,7 @@ public final class SendQueue {
         SendWr.putInvalidateKey(wr, key);
     }
 
-    /** Binds a window, and returns its new key. */
+    /** Stages a WR that binds a memory window, and returns the window's new rkey. */
     public int bind(MemoryWindow window, MemoryRegion region, long address, int length, int access) {
         start(SendWr.BIND_WINDOW);
         int key = window.nextKey();
@@ -153,12 +181,16 @@ public final class SendQueue {
         return key;
     }
 
+    /** Stages a Local Invalidate of a memory window's rkey. */
     public void invalidate(int key) {
         start(SendWr.LOCAL_INVALIDATE);
         SendWr.putInvalidateKey(wr, key);
     }
 
-    /** Adds bytes to the request, merged with the last SGE if they follow it. False if it has no SGE left. */
+    /**
+     * Adds a buffer to the current WR. The buffer is merged into the last SGE if it is contiguous and has the same
+     * lkey. Returns false if the buffer needs a new SGE and the WR has none left.
+     */
     public boolean add(long address, int length, int lkey) {
         long last = nextSge - Sge.SIZE;
         if (sgeCount > 0 && Sge.address(last) + Sge.length(last) == address && Sge.lkey(last) == lkey) {
@@ -169,29 +201,29 @@ public final class SendQueue {
             Sge.put(nextSge, address, length, lkey);
             nextSge += Sge.SIZE;
             SendWr.putSgeCount(wr, ++sgeCount);
-            widest = Math.max(widest, sgeCount);
+            maxStagedSges = Math.max(maxStagedSges, sgeCount);
         }
-        bytes += length;
-        if (iwarp && bytes >= SMALLEST_LOAN) {
+        wrBytes += length;
+        if (iwarp && wrBytes >= SIW_ZERO_COPY_MIN_BYTES) {
             signal();
         }
         return true;
     }
 
-    /** Has the request's {@code length} bytes copied into the queue, if it was made with room for them. */
+    /** Marks the current WR as inline, if its {@code length} bytes are within the QP's inline limit. */
     public void inlineIfFits(int length) {
         if (length <= maxInline) {
             SendWr.addFlags(wr, SendWr.INLINE);
         }
     }
 
-    /** Asks for the request's own completion. */
+    /** Marks the current WR as signalled, so that it produces a completion of its own. */
     public void signal() {
         SendWr.addFlags(wr, SendWr.SIGNALED);
         unsignalled = 0;
     }
 
-    /** Names the request that was started last, for {@link #isDone}. */
+    /** Returns the ticket (sequence number) of the WR that was started last, to pass to {@link #isDone}. */
     public int ticket() {
         return started;
     }
@@ -200,7 +232,7 @@ public final class SendQueue {
         return completed - ticket >= 0;
     }
 
-    /** Rings the doorbell for whatever is staged. */
+    /** Posts the staged WRs with one doorbell. After a failed post or {@link #release}, it discards them instead. */
     public void flush() {
         if (staged == 0) {
             return;
@@ -208,38 +240,43 @@ public final class SendQueue {
         if (!failed) {
             signal();
             if (stagedReads > 0) {
-                SendWr.addFlags(lastRead, SendWr.SIGNALED);
+                SendWr.addFlags(lastReadWr, SendWr.SIGNALED);
             }
             SendWr.putNext(wr, 0);
             observer.beforePost();
             int error = qp.postSend(staging.wrs);
             failed = error != 0;
-            observer.afterPost(staged, stagedReads, stagedWrites, widest, Math.abs(error));
+            observer.afterPost(staged, stagedReads, stagedWrites, maxStagedSges, Math.abs(error));
         }
         staged = 0;
         stagedReads = 0;
         stagedWrites = 0;
-        widest = 0;
+        maxStagedSges = 0;
     }
 
-    /** Takes the id of a successful completion of this queue. */
+    /** Returns the credits that a successful completion frees. {@code id} is the completion's WR id. */
     public void onCompletion(long id) {
         int ticket = (int) id;
         newestCompleted += Math.max(0, ticket - newestCompleted);
-        while ((id & READ_ID) != 0 && readCount > 0 && ticket - reads[firstRead] >= 0) {
-            firstRead = (firstRead + 1) % reads.length;
+        while ((id & READ_ID_FLAG) != 0 && readCount > 0 && ticket - readTickets[firstRead] >= 0) {
+            firstRead = (firstRead + 1) % readTickets.length;
             readCount--;
         }
-        completed = readCount > 0 && newestCompleted - reads[firstRead] >= 0 ? reads[firstRead] - 1 : newestCompleted;
+        completed = readCount > 0 && newestCompleted - readTickets[firstRead] >= 0
+                ? readTickets[firstRead] - 1
+                : newestCompleted;
         int needed = Math.max(0, inFlight() - reservedCqEntries);
-        spare.free += borrowed - needed;
-        borrowed = needed;
+        spare.release(spareEntriesHeld - needed);
+        spareEntriesHeld = needed;
     }
 
-    /** Returns the CQ entries that it borrowed, once its QP is gone and the CQ is rid of its completions. */
+    /**
+     * Stops the queue, and gives back the spare CQ entries that it holds. Call this once the QP is destroyed and the CQ
+     * contains none of the QP's completions.
+     */
     public void release() {
-        spare.free += borrowed;
-        borrowed = 0;
+        spare.release(spareEntriesHeld);
+        spareEntriesHeld = 0;
         failed = true;
     }
 
@@ -251,15 +288,15 @@ public final class SendQueue {
             nextSge = staging.sges;
         }
         if (inFlight() >= reservedCqEntries) {
-            spare.free--;
-            borrowed++;
+            spare.take();
+            spareEntriesHeld++;
         }
         started++;
         wr = staging.wrs + staged++ * SendWr.SIZE;
-        long id = (opcode == SendWr.READ ? READ_ID : 0) | Integer.toUnsignedLong(started);
+        long id = (opcode == SendWr.READ ? READ_ID_FLAG : 0) | Integer.toUnsignedLong(started);
         SendWr.start(wr, id, opcode, 0, nextSge, wr + SendWr.SIZE);
         sgeCount = 0;
-        bytes = 0;
+        wrBytes = 0;
         sgeLimit = maxSges;
         if (++unsignalled == staging.signalInterval) {
             signal();

@@ -3,15 +3,23 @@ package io.blockwire.fabric.rdma;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** The memory in which one thread builds a post. Its send queues take turns, each flushing before the next. */
+/**
+ * The memory in which one thread builds send WRs and their SGE lists before posting them. All of that thread's
+ * {@link SendQueue}s share the memory, so each queue must flush before another queue starts a WR.
+ */
 public final class SendStaging {
     private final MemorySegment memory;
 
-    /** The most work requests in one post. */
+    /** The most WRs in one post. */
     final int batch;
 
+    /** The most WRs from one signalled WR to the next. */
     final int signalInterval;
+
+    /** The address of the array of WRs. */
     final long wrs;
+
+    /** The address of the array of SGEs, which follows the WRs. */
     final long sges;
 
     public SendStaging(int batch, int signalInterval) {

@@ -5,7 +5,7 @@ import io.blockwire.bindings.rdma.ibv_send_wr;
 import io.blockwire.bindings.rdma.rdma_h;
 import io.blockwire.fabric.linux.Memory;
 
-/** {@code struct ibv_send_wr}. */
+/** Accessors for a send work request, libibverbs' {@code struct ibv_send_wr}, at a native address. Stateless. */
 public final class SendWr {
     public static final long SIZE = ibv_send_wr.sizeof();
 
@@ -40,7 +40,7 @@ public final class SendWr {
 
     private SendWr() {}
 
-    /** Starts a request with no SGEs yet and no key to invalidate. */
+    /** Initialises a WR, with an SGE count of 0 and no rkey to invalidate. */
     public static void start(long wr, long id, int opcode, int flags, long sges, long next) {
         Memory.putLong(wr + ID, id);
         Memory.putLong(wr + NEXT, next);
@@ -72,7 +72,9 @@ public final class SendWr {
         Memory.putInt(wr + RKEY, rkey);
     }
 
-    /** In both places: siw reads the key to invalidate from where the others keep an RDMA key. */
+    /**
+     * Sets the rkey to invalidate. It is also written to {@code wr.rdma.rkey}, because siw reads it from that field.
+     */
     public static void putInvalidateKey(long wr, int key) {
         Memory.putInt(wr + INVALIDATE_KEY, key);
         Memory.putInt(wr + RKEY, key);

@@ -3,7 +3,7 @@ package io.blockwire.fabric.rdma;
 import io.blockwire.bindings.rdma.ibv_sge;
 import io.blockwire.fabric.linux.Memory;
 
-/** {@code struct ibv_sge}: one piece of a scatter or gather list. */
+/** Accessors for a scatter/gather element, libibverbs' {@code struct ibv_sge}, at a native address. Stateless. */
 public final class Sge {
     public static final long SIZE = ibv_sge.sizeof();
 

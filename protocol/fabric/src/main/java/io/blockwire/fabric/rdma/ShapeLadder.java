@@ -3,24 +3,27 @@ package io.blockwire.fabric.rdma;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Errno;
 
-/** Finds the nearest shape that a device grants. Adapters tell only by refusing. */
+/**
+ * Creates a QP with the send queue closest to the requested shape that the device accepts. An adapter reveals its true
+ * limits only by refusing, so creation is retried with ever smaller shapes. Stateless.
+ */
 public final class ShapeLadder {
     private static final int MIN_DEPTH = 8;
 
     private ShapeLadder() {}
 
     /**
-     * Keeps the depth and takes the most SGEs that fit; only then halves the depth; gives up inline data last. If
-     * memory is short, fewer SGEs would hardly help, so the depth is halved at once.
+     * Creates a QP. On refusal it first reduces the SGE count, down to {@code minSges}, then halves the depth, and
+     * gives up inline data last. On ENOMEM it halves the depth at once, because fewer SGEs would hardly help.
      */
-    public static QueuePair create(Endpoint endpoint, QueuePairSpec spec, QueueShape asked, int minSges) {
+    public static QueuePair create(Endpoint endpoint, QueuePairSpec spec, QueueShape requested, int minSges) {
         DeviceInfo device = endpoint.device().info();
-        int depth = Math.min(asked.depth(), device.maxQueueDepth());
-        int maxSges = Math.max(minSges, Math.min(asked.sges(), device.maxSges()));
+        int depth = Math.min(requested.depth(), device.maxQueueDepth());
+        int maxSges = Math.max(minSges, Math.min(requested.sges(), device.maxSges()));
         int sges = maxSges;
         while (true) {
             try {
-                return endpoint.createQueuePair(spec, new QueueShape(depth, sges, asked.inline()));
+                return endpoint.createQueuePair(spec, new QueueShape(depth, sges, requested.inline()));
             } catch (FabricException e) {
                 if (e.errno() != Errno.EINVAL && e.errno() != Errno.ENOMEM) {
                     throw e;
@@ -29,8 +32,8 @@ public final class ShapeLadder {
                 } else if (depth / 2 >= MIN_DEPTH) {
                     depth /= 2;
                     sges = maxSges;
-                } else if (asked.inline() > 0) {
-                    return create(endpoint, spec, new QueueShape(asked.depth(), asked.sges(), 0), minSges);
+                } else if (requested.inline() > 0) {
+                    return create(endpoint, spec, new QueueShape(requested.depth(), requested.sges(), 0), minSges);
                 } else {
                     throw e;
                 }

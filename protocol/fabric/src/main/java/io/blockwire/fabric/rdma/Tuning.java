@@ -3,17 +3,21 @@ package io.blockwire.fabric.rdma;
 import io.blockwire.wire.text.InputException;
 
 /**
- * How the target shapes and drives its I/O QPs.
+ * The settings for the target's I/O QPs, from {@code --rdma-preset} and the options that override it. Immutable.
  *
  * @param sqDepth the send queue's depth, or {@link #FOLLOW_HOST}
- * @param batch the most work requests in one post
- * @param signalInterval the most work requests between two that are signalled
- * @param readDepth the most READs in flight on one QP; the device and the host may allow fewer
- * @param rnrTimer how long a host waits when it finds no receive, as an InfiniBand timer code; 12 is 0.64 ms
+ * @param sges the most SGEs in one WR
+ * @param batch the most WRs in one post
+ * @param signalInterval the most WRs from one signalled WR to the next
+ * @param inline the most bytes of inline data in one WR
+ * @param readDepth the most RDMA Reads in flight on one QP; the device and the host may allow fewer
+ * @param rnrTimer how long a host waits to retry a Send that found no posted receive, as an InfiniBand timer code; 12
+ *     is 0.64 ms
+ * @param rnrRetries how often a host retries such a Send; 7 means without limit
  */
 public record Tuning(
         int sqDepth, int sges, int batch, int signalInterval, int inline, int readDepth, int rnrTimer, int rnrRetries) {
-    /** Sizes each send queue for the depth that its host asked for. */
+    /** The value of {@code sqDepth} that sizes each send queue for the queue depth that its host requested. */
     public static final int FOLLOW_HOST = 0;
 
     public static final int MAX_SGES = 32;
@@ -21,10 +25,10 @@ public record Tuning(
 
     private static final int MIN_SQ_DEPTH = 8;
     private static final int MAX_SQ_DEPTH = 32768;
-    /** A read is a WRITE and a SEND. */
+    /** A read command needs two WRs: an RDMA Write for the data and a Send for the response. */
     private static final int WRS_PER_COMMAND = 2;
 
-    /** Named starting points. */
+    /** The values of {@code --rdma-preset}. */
     public enum Preset {
         NVMEOF(8192, 32, 0, 128),
         LATENCY(2048, 1, 128, 4),
@@ -61,12 +65,15 @@ public record Tuning(
         InputException.checkRange("the RNR retry count", rnrRetries, 0, ConnectParameters.RETRY_FOR_EVER);
     }
 
-    /** What to ask of the device for an I/O queue of {@code commands}. */
+    /** Returns the send queue shape to request for an I/O queue of depth {@code commands}. */
     public QueueShape ioShape(int commands) {
         return new QueueShape(sqDepth == FOLLOW_HOST ? depthFor(commands) : sqDepth, sges, inline);
     }
 
-    /** A send queue that keeps {@code commands} moving. Transfers that need more slots wait for them. */
+    /**
+     * Returns a send queue depth that suffices for {@code commands} ordinary commands in flight. A transfer that needs
+     * more WRs waits for free slots.
+     */
     public static int depthFor(int commands) {
         return Math.max(MIN_SQ_DEPTH, commands * WRS_PER_COMMAND);
     }

@@ -7,7 +7,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** {@code struct ibv_wc}: a completion. A failed one has only its id, status and QP number. */
+/**
+ * Accessors for a work completion, libibverbs' {@code struct ibv_wc}, at a native address. In a failed completion only
+ * the WR id, the status and the QP number are valid. Stateless.
+ */
 public final class Wc {
     public static final long SIZE = ibv_wc.sizeof();
 
@@ -23,11 +26,12 @@ public final class Wc {
     public static final int RETRIES_EXCEEDED = rdma_h.IBV_WC_RETRY_EXC_ERR();
     public static final int RNR_RETRIES_EXCEEDED = rdma_h.IBV_WC_RNR_RETRY_EXC_ERR();
 
-    /** Says that a message invalidated a key. */
+    /** The flag which says that a received Send invalidated an rkey. */
     public static final int WITH_INVALIDATE = rdma_h.IBV_WC_WITH_INV();
     /**
-     * Soft-RoCE says so with the kernel's own bit, which in user space is a checksum flag that no RC QP has. Missing it
-     * would make us invalidate the window again, and on Linux 6.12 that crashes the kernel.
+     * The flag that Soft-RoCE sets in place of {@link #WITH_INVALIDATE}. Soft-RoCE passes on the kernel's bit value,
+     * which in user space is a checksum flag that RC QPs never use. If this flag were ignored, the initiator would
+     * invalidate the window a second time, which crashes Linux 6.12.
      */
     public static final int SOFT_ROCE_WITH_INVALIDATE = rdma_h.IBV_WC_IP_CSUM_OK();
 
@@ -38,7 +42,7 @@ public final class Wc {
     private static final long QP = ibv_wc.qp_num$offset();
     private static final long FLAGS = ibv_wc.wc_flags$offset();
 
-    private static final Map<Integer, String> NAMES = Map.of(
+    private static final Map<Integer, String> DESCRIPTIONS = Map.of(
             LOCAL_LENGTH_ERROR, "a message longer than its receive buffer",
             LOCAL_OPERATION_ERROR, "local QP operation error",
             LOCAL_PROTECTION_ERROR, "local protection error",
@@ -50,8 +54,8 @@ public final class Wc {
             RETRIES_EXCEEDED, "the peer stopped answering",
             RNR_RETRIES_EXCEEDED, "the peer posted no receive");
 
-    /** libibverbs' own names. */
-    private static final Map<Integer, String> KEYS = Map.of(
+    /** The label of each error status: its {@code IBV_WC_} name in lower case. */
+    private static final Map<Integer, String> LABELS = Map.of(
             LOCAL_LENGTH_ERROR,
             "loc_len_err",
             LOCAL_OPERATION_ERROR,
@@ -73,13 +77,15 @@ public final class Wc {
 
     private Wc() {}
 
-    /** A word for an error's status, for programs. */
+    /** Returns the machine-readable label of an error status, as used in the counters. */
     public static String key(int status) {
-        return KEYS.getOrDefault(status, OTHER);
+        return LABELS.getOrDefault(status, OTHER);
     }
 
     public static List<String> errorKeys() {
-        return Stream.concat(KEYS.values().stream(), Stream.of(OTHER)).sorted().toList();
+        return Stream.concat(LABELS.values().stream(), Stream.of(OTHER))
+                .sorted()
+                .toList();
     }
 
     public static long id(long wc) {
@@ -98,7 +104,7 @@ public final class Wc {
         return Memory.getInt(wc + QP);
     }
 
-    /** Whether the message invalidated a key. siw never says so. */
+    /** Returns whether the received Send invalidated an rkey. siw never reports this. */
     public static boolean invalidated(long wc) {
         return (Memory.getInt(wc + FLAGS) & (WITH_INVALIDATE | SOFT_ROCE_WITH_INVALIDATE)) != 0;
     }
@@ -120,7 +126,8 @@ public final class Wc {
         Memory.putInt(wc + FLAGS, flag);
     }
 
+    /** Returns a description of an error status, for messages. */
     public static String describe(int status) {
-        return NAMES.getOrDefault(status, "RDMA error") + " (completion status " + status + ")";
+        return DESCRIPTIONS.getOrDefault(status, "RDMA error") + " (completion status " + status + ")";
     }
 }

@@ -11,7 +11,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 
-/** An {@code ibv_cq} with a completion channel of its own. */
+/** An {@code ibv_cq} with its own completion channel. One thread at a time polls it. */
 final class VerbsCompletionQueue implements CompletionQueue {
     final long cq;
     private final VerbsDevice device;
@@ -24,28 +24,28 @@ final class VerbsCompletionQueue implements CompletionQueue {
     VerbsCompletionQueue(VerbsDevice device, int entries) {
         this.device = device;
         long context = device.context;
-        poll = FastPath.pointer(context, ibv_context_ops.poll_cq$offset());
-        notify = FastPath.pointer(context, ibv_context_ops.req_notify_cq$offset());
-        channel = Ibv.CREATE_COMP_CHANNEL.pointer(context);
+        poll = DataPathVerbs.pointer(context, ibv_context_ops.poll_cq$offset());
+        notify = DataPathVerbs.pointer(context, ibv_context_ops.req_notify_cq$offset());
+        channel = Libibverbs.CREATE_COMP_CHANNEL.pointer(context);
         fd = Memory.getInt(channel + ibv_comp_channel.fd$offset());
         try {
             Descriptors.makeNonBlocking(fd);
-            cq = LockedMemory.pinning("create a CQ", Ibv.CREATE_CQ.call(context, entries, 0, channel, 0));
+            cq = LockedMemory.pinning("create a CQ", Libibverbs.CREATE_CQ.call(context, entries, 0, channel, 0));
         } catch (FabricException e) {
-            Ibv.DESTROY_COMP_CHANNEL.call(channel);
+            Libibverbs.DESTROY_COMP_CHANNEL.call(channel);
             throw e;
         }
     }
 
-    /** A CQ that cannot be polled has broken, which reaches its QPs as an event of the device. */
+    /** Returns 0 if polling fails. The CQ is then in error, which an asynchronous event reports to the CQ's QPs. */
     @Override
     public int poll(long completions, int max) {
-        return Math.max(0, FastPath.pollCq(poll, cq, max, completions));
+        return Math.max(0, DataPathVerbs.pollCq(poll, cq, max, completions));
     }
 
     @Override
     public void arm() {
-        FastPath.notifyCq(notify, cq);
+        DataPathVerbs.notifyCq(notify, cq);
     }
 
     @Override
@@ -55,13 +55,13 @@ final class VerbsCompletionQueue implements CompletionQueue {
 
     @Override
     public void acknowledge() {
-        FastPath.takeCqEvent(channel, cq, scratch.address());
+        DataPathVerbs.takeCqEvent(channel, cq, scratch.address());
     }
 
     @Override
     public void close() {
-        Ibv.DESTROY_CQ.status(cq);
-        Ibv.DESTROY_COMP_CHANNEL.status(channel);
-        Devices.release(device);
+        Libibverbs.DESTROY_CQ.status(cq);
+        Libibverbs.DESTROY_COMP_CHANNEL.status(channel);
+        VerbsDeviceRegistry.release(device);
     }
 }

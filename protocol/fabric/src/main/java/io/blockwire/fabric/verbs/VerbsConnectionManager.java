@@ -29,7 +29,7 @@ import java.util.Optional;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** An {@code rdma_event_channel} and the ids on it. */
+/** An {@code rdma_event_channel} and the {@code rdma_cm_id}s that report to it. One thread at a time uses it. */
 final class VerbsConnectionManager implements ConnectionManager {
     private static final String DEVICE_LOST = "its device was lost";
     private static final int BACKLOG = 1024;
@@ -41,20 +41,23 @@ final class VerbsConnectionManager implements ConnectionManager {
     private final Map<Long, VerbsEndpoint> endpoints = new HashMap<>();
     private final Map<Long, BiConsumer<Endpoint, ConnectParameters>> listeners = new HashMap<>();
 
-    /** A copy of an event. An id cannot be destroyed until its events are acknowledged, so that is done first. */
+    /**
+     * A copy of an {@code rdma_cm_event}. An id cannot be destroyed until its events are acknowledged, so each event is
+     * copied and acknowledged before its callback runs.
+     */
     private record CmEvent(int type, int status, long id, long listenId, ConnectParameters peer) {}
 
     private final class VerbsListener implements Listener {
         private final VerbsEndpoint endpoint;
         private final @Nullable VerbsDevice device;
-        private Optional<String> ended = Optional.empty();
+        private Optional<String> closeReason = Optional.empty();
 
         VerbsListener(VerbsEndpoint endpoint) {
             this.endpoint = endpoint;
             device = endpoint.hasDevice() ? endpoint.device() : null;
             endpoint.onEvent(event -> {
                 if (event instanceof Endpoint.Closed closed) {
-                    ended = Optional.of(closed.reason());
+                    closeReason = Optional.of(closed.reason());
                 }
             });
         }
@@ -69,17 +72,20 @@ final class VerbsConnectionManager implements ConnectionManager {
             return device;
         }
 
-        /** No event says that an address has left a device, so it binds the address once more to see. */
+        /**
+         * rdma_cm has no event for an IP address leaving a device, so this checks by binding a second id to the
+         * address.
+         */
         @Override
         public Optional<String> loss() {
-            if (device == null || ended.isPresent()) {
-                return ended;
+            if (device == null || closeReason.isPresent()) {
+                return closeReason;
             } else if (device.isGone()) {
                 return Optional.of(DEVICE_LOST);
             }
             try (Arena arena = Arena.ofConfined();
                     VerbsEndpoint probe = createEndpoint(arena)) {
-                Cm.BIND_ADDR.checked(
+                Librdmacm.BIND_ADDR.checked(
                         probe.id,
                         SocketAddresses.encode(new InetSocketAddress(address().getAddress(), 0), arena)
                                 .address());
@@ -104,7 +110,7 @@ final class VerbsConnectionManager implements ConnectionManager {
     }
 
     private static long openChannel() {
-        NativeFunction.Result result = Cm.CREATE_EVENT_CHANNEL.call();
+        NativeFunction.Result result = Librdmacm.CREATE_EVENT_CHANNEL.call();
         if (result.value() == 0) {
             throw new FabricException(
                     "cannot open /dev/infiniband/rdma_cm (" + Errno.text(result.errno())
@@ -119,13 +125,13 @@ final class VerbsConnectionManager implements ConnectionManager {
         try (Arena arena = Arena.ofConfined();
                 Closer undo = new Closer()) {
             VerbsEndpoint endpoint = undo.add(createEndpoint(arena));
-            Cm.BIND_ADDR.checked(
+            Librdmacm.BIND_ADDR.checked(
                     endpoint.id, SocketAddresses.encode(address, arena).address());
-            // rdma_cm binds a loopback address to no device, and then listens on all of them: not what was asked.
+            // rdma_cm binds a loopback address to no device, and would then listen on every device. Refuse that.
             if (!endpoint.hasDevice() && !address.getAddress().isAnyLocalAddress()) {
                 throw Errno.failure("rdma_bind_addr", Errno.ENODEV);
             }
-            Cm.LISTEN.checked(endpoint.id, BACKLOG);
+            Librdmacm.LISTEN.checked(endpoint.id, BACKLOG);
             listeners.put(endpoint.id, onRequest);
             Listener listener = new VerbsListener(endpoint);
             Closer _ = undo.transfer();
@@ -138,7 +144,7 @@ final class VerbsConnectionManager implements ConnectionManager {
         try (Arena arena = Arena.ofConfined();
                 Closer undo = new Closer()) {
             VerbsEndpoint endpoint = undo.add(createEndpoint(arena));
-            Cm.RESOLVE_ADDR.checked(
+            Librdmacm.RESOLVE_ADDR.checked(
                     endpoint.id, 0, SocketAddresses.encode(remote, arena).address(), timeoutMs);
             Closer _ = undo.transfer();
             return endpoint;
@@ -147,11 +153,12 @@ final class VerbsConnectionManager implements ConnectionManager {
 
     private VerbsEndpoint createEndpoint(Arena arena) {
         long out = arena.allocate(ValueLayout.ADDRESS).address();
-        Cm.CREATE_ID.checked(channel, out, 0, rdma_h.RDMA_PS_TCP());
-        return adopt(Memory.getLong(out));
+        Librdmacm.CREATE_ID.checked(channel, out, 0, rdma_h.RDMA_PS_TCP());
+        return register(Memory.getLong(out));
     }
 
-    private VerbsEndpoint adopt(long id) {
+    /** Wraps an {@code rdma_cm_id} in an endpoint, which receives the id's events until it is closed. */
+    private VerbsEndpoint register(long id) {
         VerbsEndpoint endpoint = new VerbsEndpoint(id, () -> {
             endpoints.remove(id);
             listeners.remove(id);
@@ -169,14 +176,14 @@ final class VerbsConnectionManager implements ConnectionManager {
     public int dispatch() {
         int count = 0;
         while (count < MAX_EVENTS_PER_CALL) {
-            CmEvent event = take();
+            CmEvent event = nextEvent();
             if (event == null) {
                 break;
             }
             count++;
             VerbsEndpoint endpoint = endpoints.get(event.id);
             if (event.type == rdma_h.RDMA_CM_EVENT_CONNECT_REQUEST()) {
-                requireNonNull(listeners.get(event.listenId)).accept(adopt(event.id), event.peer);
+                requireNonNull(listeners.get(event.listenId)).accept(register(event.id), event.peer);
             } else if (endpoint != null) {
                 deliver(event, endpoint);
             }
@@ -184,10 +191,10 @@ final class VerbsConnectionManager implements ConnectionManager {
         return count;
     }
 
-    private @Nullable CmEvent take() {
+    private @Nullable CmEvent nextEvent() {
         try (Arena arena = Arena.ofConfined()) {
             long out = arena.allocate(ValueLayout.ADDRESS).address();
-            if (Cm.GET_CM_EVENT.call(channel, out).value() != 0) {
+            if (Librdmacm.GET_CM_EVENT.call(channel, out).value() != 0) {
                 return null;
             }
             MemorySegment event = Memory.view(Memory.getLong(out), rdma_cm_event.sizeof());
@@ -196,14 +203,17 @@ final class VerbsConnectionManager implements ConnectionManager {
                     rdma_cm_event.status(event),
                     rdma_cm_event.id(event).address(),
                     rdma_cm_event.listen_id(event).address(),
-                    peerOf(rdma_cm_event.param.conn(rdma_cm_event.param(event))));
-            Cm.ACK_CM_EVENT.call(event.address());
+                    peerParameters(rdma_cm_event.param.conn(rdma_cm_event.param(event))));
+            Librdmacm.ACK_CM_EVENT.call(event.address());
             return copy;
         }
     }
 
-    /** An event gives the READ depths as the receiver should set them, which is the reverse of the peer's view. */
-    private static ConnectParameters peerOf(MemorySegment connection) {
+    /**
+     * Returns the peer's parameters. An event gives the RDMA Read depths as the local side should set them, so they are
+     * swapped here to give the peer's point of view.
+     */
+    private static ConnectParameters peerParameters(MemorySegment connection) {
         long address = rdma_conn_param.private_data(connection).address();
         int length = address == 0 ? 0 : Byte.toUnsignedInt(rdma_conn_param.private_data_len(connection));
         return new ConnectParameters(
@@ -215,7 +225,7 @@ final class VerbsConnectionManager implements ConnectionManager {
 
     private static void deliver(CmEvent event, VerbsEndpoint endpoint) {
         if (event.type == rdma_h.RDMA_CM_EVENT_ADDR_RESOLVED()) {
-            NativeFunction.Result result = Cm.RESOLVE_ROUTE.call(event.id, ROUTE_TIMEOUT_MS);
+            NativeFunction.Result result = Librdmacm.RESOLVE_ROUTE.call(event.id, ROUTE_TIMEOUT_MS);
             if (result.value() != 0) {
                 endpoint.report(new Endpoint.Closed("no route: " + Errno.text(result.errno()), Fields.zeroed(0)));
             }
@@ -242,6 +252,6 @@ final class VerbsConnectionManager implements ConnectionManager {
 
     @Override
     public void close() {
-        Cm.DESTROY_EVENT_CHANNEL.call(channel);
+        Librdmacm.DESTROY_EVENT_CHANNEL.call(channel);
     }
 }

@@ -24,7 +24,7 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** An {@code ibv_context}. */
+/** An open RDMA device: an {@code ibv_context}, its limits and its asynchronous events. Thread-safe. */
 final class VerbsDevice implements RdmaDevice {
     static final Path SYSFS = Path.of("/sys/class/infiniband");
 
@@ -36,7 +36,7 @@ final class VerbsDevice implements RdmaDevice {
     private final int eventFd;
     private final Path sysfs;
     private volatile boolean gone;
-    /** By the address of their {@code ibv_qp}, which is how events name them. */
+    /** The device's QPs, by the address of their {@code ibv_qp}, which is how asynchronous events identify a QP. */
     final Map<Long, VerbsQueuePair> queuePairs = new ConcurrentHashMap<>();
 
     VerbsDevice(long context) {
@@ -52,11 +52,11 @@ final class VerbsDevice implements RdmaDevice {
     private DeviceInfo query(MemorySegment device) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment limits = ibv_device_attr.allocate(arena);
-            Ibv.QUERY_DEVICE.status(context, limits.address());
+            Libibverbs.QUERY_DEVICE.status(context, limits.address());
             String name = ibv_device.name(device).getString(0);
             int windowFlags = rdma_h.IBV_DEVICE_MEM_WINDOW_TYPE_2A() | rdma_h.IBV_DEVICE_MEM_WINDOW_TYPE_2B();
             boolean windows = (ibv_device_attr.device_cap_flags(limits) & windowFlags) != 0
-                    && FastPath.operation(context, ibv_context_ops.alloc_mw$offset()) != 0;
+                    && DataPathVerbs.operation(context, ibv_context_ops.alloc_mw$offset()) != 0;
             boolean srq = ibv_device_attr.max_srq(limits) > 0 && ibv_device_attr.max_srq_sge(limits) >= 2;
             boolean iwarp = ibv_device.transport_type(device) == rdma_h.IBV_TRANSPORT_IWARP();
             return new DeviceInfo(
@@ -75,7 +75,10 @@ final class VerbsDevice implements RdmaDevice {
         }
     }
 
-    /** Soft-RoCE is no device of its own: its {@code parent} file names the network device beneath it. */
+    /**
+     * Returns the device's NUMA node. A Soft-RoCE device has no hardware of its own, so this uses the network device
+     * that its {@code parent} file in sysfs names.
+     */
     private static int node(String name) {
         Path device = Platform.read(SYSFS.resolve(name).resolve("parent"))
                 .map(NETWORK_DEVICES::resolve)
@@ -90,12 +93,12 @@ final class VerbsDevice implements RdmaDevice {
 
     @Override
     public ProtectionDomain allocatePd() {
-        return Devices.create(this, () -> new VerbsProtectionDomain(this));
+        return VerbsDeviceRegistry.create(this, () -> new VerbsProtectionDomain(this));
     }
 
     @Override
     public CompletionQueue createCq(int entries) {
-        return Devices.create(this, () -> new VerbsCompletionQueue(this, entries));
+        return VerbsDeviceRegistry.create(this, () -> new VerbsCompletionQueue(this, entries));
     }
 
     @Override
@@ -121,33 +124,34 @@ final class VerbsDevice implements RdmaDevice {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment event = ibv_async_event.allocate(arena);
             for (int i = 0; i < MAX_EVENTS_PER_CALL; i++) {
-                NativeFunction.Result result = Ibv.GET_ASYNC_EVENT.call(context, event.address());
+                NativeFunction.Result result = Libibverbs.GET_ASYNC_EVENT.call(context, event.address());
                 if (result.value() != 0) {
                     if (result.errno() != Errno.EAGAIN && result.errno() != Errno.EINTR) {
                         markGone();
                     }
                     return;
                 }
-                // Until it is acknowledged its subject cannot be destroyed, so the address is not yet another's.
+                // Acknowledge the event only after dispatching it. Until then the event's QP, CQ or SRQ cannot be
+                // destroyed, so its address cannot have been reused.
                 try {
                     dispatch(
                             ibv_async_event.event_type(event),
                             Memory.getLong(event.address() + ibv_async_event.element$offset()));
                 } finally {
-                    Ibv.ACK_ASYNC_EVENT.call(event.address());
+                    Libibverbs.ACK_ASYNC_EVENT.call(event.address());
                 }
             }
         }
     }
 
-    private void dispatch(int type, long subject) {
-        VerbsQueuePair qp = queuePairs.get(subject);
+    private void dispatch(int type, long element) {
+        VerbsQueuePair qp = queuePairs.get(element);
         if (type == rdma_h.IBV_EVENT_DEVICE_FATAL()) {
             markGone();
             queuePairs.values().forEach(each -> each.report(QueuePair.Event.FAILED));
         } else if (type == rdma_h.IBV_EVENT_CQ_ERR() || type == rdma_h.IBV_EVENT_SRQ_ERR()) {
             queuePairs.values().stream()
-                    .filter(each -> each.uses(subject))
+                    .filter(each -> each.uses(element))
                     .forEach(each -> each.report(QueuePair.Event.FAILED));
         } else if (qp != null && type == rdma_h.IBV_EVENT_QP_LAST_WQE_REACHED()) {
             qp.report(QueuePair.Event.DRAINED);

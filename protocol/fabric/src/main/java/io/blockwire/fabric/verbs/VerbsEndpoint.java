@@ -23,8 +23,9 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** An {@code rdma_cm_id}. */
+/** An {@code rdma_cm_id}: a connection's endpoint, or a listener's. The thread that uses its manager owns it. */
 final class VerbsEndpoint implements Endpoint {
+    /** How often the adapter retransmits an unacknowledged packet. 7 is the maximum of this 3-bit field. */
     private static final int TRANSPORT_RETRIES = 7;
 
     final long id;
@@ -62,7 +63,7 @@ final class VerbsEndpoint implements Endpoint {
             throw new FabricException("no RDMA device has that address", Errno.ENODEV);
         }
         if (device == null) {
-            device = Devices.acquire(rdma_cm_id.verbs(fields).address());
+            device = VerbsDeviceRegistry.acquire(rdma_cm_id.verbs(fields).address());
         }
         return device;
     }
@@ -84,12 +85,12 @@ final class VerbsEndpoint implements Endpoint {
 
     @Override
     public void connect(ConnectParameters parameters) {
-        negotiate(Cm.CONNECT, parameters);
+        negotiate(Librdmacm.CONNECT, parameters);
     }
 
     @Override
     public void accept(ConnectParameters parameters) {
-        negotiate(Cm.ACCEPT, parameters);
+        negotiate(Librdmacm.ACCEPT, parameters);
     }
 
     private void negotiate(NativeFunction call, ConnectParameters parameters) {
@@ -107,15 +108,17 @@ final class VerbsEndpoint implements Endpoint {
         }
     }
 
-    /** It fails only if the peer has gone already. */
+    /** Ignores failure, because {@code rdma_reject} fails only if the peer has already gone. */
     @Override
     public void reject(MemorySegment privateData) {
         try (Arena arena = Arena.ofConfined()) {
-            Cm.REJECT.call(id, nativeCopy(privateData, arena).address(), privateData.byteSize());
+            Librdmacm.REJECT.call(id, nativeCopy(privateData, arena).address(), privateData.byteSize());
         }
     }
 
-    /** rdma_cm leaves the timer at its longest, 655 ms. Failing to shorten it costs only time. */
+    /**
+     * rdma_cm leaves the RNR timer at its maximum, 655 ms. A failure to shorten it is ignored: it only adds latency.
+     */
     @Override
     public void setRnrTimer(int code) {
         if (!device().info().iwarp()) {
@@ -123,11 +126,11 @@ final class VerbsEndpoint implements Endpoint {
         }
     }
 
-    /** Either call fails if the connection never came up or is down already, and then has nothing to do. */
+    /** Ignores failures: both calls fail only if the connection was never established or is already down. */
     @Override
     public void disconnect() {
         if (rdma_cm_id.qp(fields).address() != 0) {
-            Cm.DISCONNECT.call(id);
+            Librdmacm.DISCONNECT.call(id);
             modifyQp(rdma_h.IBV_QP_STATE(), request -> ibv_qp_attr.qp_state(request, rdma_h.IBV_QPS_ERR()));
         }
     }
@@ -136,15 +139,15 @@ final class VerbsEndpoint implements Endpoint {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment request = ibv_qp_attr.allocate(arena);
             change.accept(request);
-            Ibv.MODIFY_QP.call(rdma_cm_id.qp(fields).address(), request.address(), mask);
+            Libibverbs.MODIFY_QP.call(rdma_cm_id.qp(fields).address(), request.address(), mask);
         }
     }
 
     @Override
     public void close() {
         onClose.run();
-        Cm.DESTROY_ID.call(id);
-        Optional.ofNullable(device).ifPresent(Devices::release);
+        Librdmacm.DESTROY_ID.call(id);
+        Optional.ofNullable(device).ifPresent(VerbsDeviceRegistry::release);
     }
 
     private static MemorySegment nativeCopy(MemorySegment data, Arena arena) {

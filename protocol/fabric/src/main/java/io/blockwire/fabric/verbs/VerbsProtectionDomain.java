@@ -21,7 +21,7 @@ import java.lang.foreign.ValueLayout;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
-/** An {@code ibv_pd}, and the regions, windows and SRQs made in it. */
+/** An {@code ibv_pd}, with the MRs, memory windows and SRQs that are created in it. Thread-safe. */
 final class VerbsProtectionDomain implements ProtectionDomain {
     final long pd;
     private final VerbsDevice device;
@@ -31,7 +31,7 @@ final class VerbsProtectionDomain implements ProtectionDomain {
 
     VerbsProtectionDomain(VerbsDevice device) {
         this.device = device;
-        pd = Ibv.ALLOC_PD.pointer(device.context);
+        pd = Libibverbs.ALLOC_PD.pointer(device.context);
         OptionalLong _ = LockedMemory.raiseLimit();
     }
 
@@ -39,7 +39,7 @@ final class VerbsProtectionDomain implements ProtectionDomain {
     public MemoryRegion register(Extent memory, int access) {
         String what = "register " + Sizes.format(memory.length()) + " with "
                 + device.info().name();
-        long handle = LockedMemory.pinning(what, Ibv.REG_MR.call(pd, memory.address(), memory.length(), access));
+        long handle = LockedMemory.pinning(what, Libibverbs.REG_MR.call(pd, memory.address(), memory.length(), access));
         MemorySegment mr = Memory.view(handle, ibv_mr.sizeof());
         return new Region(handle, ibv_mr.lkey(mr), ibv_mr.rkey(mr));
     }
@@ -51,8 +51,8 @@ final class VerbsProtectionDomain implements ProtectionDomain {
             ibv_srq_attr.max_wr(ibv_srq_init_attr.attr(request), depth);
             ibv_srq_attr.max_sge(ibv_srq_init_attr.attr(request), sges);
             return new Srq(
-                    LockedMemory.pinning("create an SRQ", Ibv.CREATE_SRQ.call(pd, request.address())),
-                    FastPath.pointer(device.context, ibv_context_ops.post_srq_recv$offset()),
+                    LockedMemory.pinning("create an SRQ", Libibverbs.CREATE_SRQ.call(pd, request.address())),
+                    DataPathVerbs.pointer(device.context, ibv_context_ops.post_srq_recv$offset()),
                     Arena.ofAuto().allocate(ValueLayout.ADDRESS));
         }
     }
@@ -63,11 +63,11 @@ final class VerbsProtectionDomain implements ProtectionDomain {
             windowCalls = new WindowCalls(
                     NativeFunction.of(
                             "ibv_alloc_mw",
-                            FastPath.pointer(device.context, ibv_context_ops.alloc_mw$offset()),
+                            DataPathVerbs.pointer(device.context, ibv_context_ops.alloc_mw$offset()),
                             ibv_context_ops.alloc_mw.descriptor()),
                     NativeFunction.of(
                             "ibv_dealloc_mw",
-                            FastPath.pointer(device.context, ibv_context_ops.dealloc_mw$offset()),
+                            DataPathVerbs.pointer(device.context, ibv_context_ops.dealloc_mw$offset()),
                             ibv_context_ops.dealloc_mw.descriptor()));
         }
         return new Window(windowCalls.allocate.pointer(pd, rdma_h.IBV_MW_TYPE_2()), windowCalls.free);
@@ -75,26 +75,26 @@ final class VerbsProtectionDomain implements ProtectionDomain {
 
     @Override
     public void close() {
-        Ibv.DEALLOC_PD.status(pd);
-        Devices.release(device);
+        Libibverbs.DEALLOC_PD.status(pd);
+        VerbsDeviceRegistry.release(device);
     }
 
     private record Region(long handle, int lkey, int rkey) implements MemoryRegion {
         @Override
         public void close() {
-            Ibv.DEREG_MR.status(handle);
+            Libibverbs.DEREG_MR.status(handle);
         }
     }
 
     record Srq(long srq, MemorySegment post, MemorySegment badWr) implements SharedReceiveQueue {
         @Override
         public int postReceive(long first) {
-            return FastPath.post(post, srq, first, badWr.address());
+            return DataPathVerbs.post(post, srq, first, badWr.address());
         }
 
         @Override
         public void close() {
-            Ibv.DESTROY_SRQ.status(srq);
+            Libibverbs.DESTROY_SRQ.status(srq);
         }
     }
 
@@ -111,7 +111,10 @@ final class VerbsProtectionDomain implements ProtectionDomain {
             key = Memory.getInt(mw + RKEY);
         }
 
-        /** A bind names the window by the key in its struct, and for type 2 libibverbs leaves that to us. */
+        /**
+         * A bind WR identifies the window by the current rkey in its {@code ibv_mw}. libibverbs does not update that
+         * field for a type 2 window, so this method does.
+         */
         @Override
         public int nextKey() {
             Memory.putInt(mw + RKEY, key);

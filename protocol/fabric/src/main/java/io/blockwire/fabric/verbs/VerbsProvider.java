@@ -14,23 +14,23 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The machine's RDMA devices.  */
+/** The provider for the kernel's RDMA devices. Thread-safe: its only state is the process-wide {@link VerbsDeviceRegistry}. */
 public final class VerbsProvider implements RdmaProvider {
-    private static final String WAYS_OUT = "use --rdma-provider soft, or an nvme+tcp:// address";
+    private static final String ALTERNATIVES = "use --rdma-provider soft, or an nvme+tcp:// address";
 
     private VerbsProvider() {}
 
-    /** Loads the libraries. Fails, naming the remedy, if they are missing or there is no device. */
+    /** Loads libibverbs and librdmacm. Throws, with the remedy, if the libraries are missing or there is no device. */
     public static VerbsProvider open() {
         Platform.check();
         if (!kernelHasDevice()) {
-            throw new FabricException("this machine has no RDMA device; " + WAYS_OUT, Errno.ENODEV);
+            throw new FabricException("this machine has no RDMA device; " + ALTERNATIVES, Errno.ENODEV);
         }
         try {
             MemorySegment _ = librdmacm_h.rdma_get_devices$address();
         } catch (LinkageError e) {
             throw new FabricException(
-                    "cannot load librdmacm.so.1; install librdmacm1 and ibverbs-providers, or " + WAYS_OUT,
+                    "cannot load librdmacm.so.1; install librdmacm1 and ibverbs-providers, or " + ALTERNATIVES,
                     Errno.ENODEV);
         }
         VerbsProvider provider = new VerbsProvider();
@@ -38,7 +38,7 @@ public final class VerbsProvider implements RdmaProvider {
         return provider;
     }
 
-    /** Whether the kernel has any RDMA device. It loads no library. */
+    /** Returns whether sysfs lists any RDMA device. This loads no library. */
     public static boolean kernelHasDevice() {
         try (Stream<Path> devices = Files.list(VerbsDevice.SYSFS)) {
             return devices.findAny().isPresent();
@@ -54,7 +54,7 @@ public final class VerbsProvider implements RdmaProvider {
 
     @Override
     public List<RdmaDevice> devices() {
-        List<RdmaDevice> devices = List.copyOf(Devices.scan());
+        List<RdmaDevice> devices = List.copyOf(VerbsDeviceRegistry.scan());
         if (devices.isEmpty()) {
             throw new FabricException(
                     "no RDMA device can be opened; install ibverbs-providers, run `modprobe rdma_ucm`,"
@@ -66,7 +66,7 @@ public final class VerbsProvider implements RdmaProvider {
 
     @Override
     public void rescan() {
-        List<VerbsDevice> _ = Devices.scan();
+        List<VerbsDevice> _ = VerbsDeviceRegistry.scan();
     }
 
     @Override
@@ -74,7 +74,7 @@ public final class VerbsProvider implements RdmaProvider {
         return new VerbsConnectionManager();
     }
 
-    /** The devices stay open: they are the process's, and librdmacm never closes one that is present. */
+    /** Does nothing. The whole process shares the devices, and librdmacm never closes a device that is present. */
     @Override
     public void close() {}
 }

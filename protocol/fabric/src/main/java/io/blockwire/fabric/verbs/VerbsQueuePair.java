@@ -17,7 +17,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 
-/** An {@code ibv_qp} that belongs to an {@code rdma_cm_id}. */
+/** A reliable-connection {@code ibv_qp} that belongs to an {@code rdma_cm_id}. One thread posts to it. */
 final class VerbsQueuePair implements QueuePair {
     private static final long DATA_OPERATIONS = rdma_h.IBV_QP_EX_WITH_SEND()
             | rdma_h.IBV_QP_EX_WITH_SEND_WITH_INV()
@@ -42,8 +42,8 @@ final class VerbsQueuePair implements QueuePair {
         qpField = id + rdma_cm_id.qp$offset();
         qp = Memory.getLong(qpField);
         number = Memory.getInt(qp + ibv_qp.qp_num$offset());
-        postSend = FastPath.pointer(device.context, ibv_context_ops.post_send$offset());
-        postReceive = FastPath.pointer(device.context, ibv_context_ops.post_recv$offset());
+        postSend = DataPathVerbs.pointer(device.context, ibv_context_ops.post_send$offset());
+        postReceive = DataPathVerbs.pointer(device.context, ibv_context_ops.post_recv$offset());
         device.queuePairs.put(qp, this);
     }
 
@@ -65,14 +65,14 @@ final class VerbsQueuePair implements QueuePair {
                 ibv_qp_cap.max_recv_wr(cap, spec.receiveDepth());
                 ibv_qp_cap.max_recv_sge(cap, spec.receiveSges());
             }
-            // Naming only the operations that we use shrinks a ConnectX's send slots by 160 bytes.
+            // Declaring only the operations in use shrinks each of a ConnectX's send slots by 160 bytes.
             ibv_qp_init_attr_ex.send_ops_flags(request, DATA_OPERATIONS | (spec.windows() ? WINDOW_OPERATIONS : 0));
             ibv_qp_init_attr_ex.comp_mask(
                     request, rdma_h.IBV_QP_INIT_ATTR_PD() | rdma_h.IBV_QP_INIT_ATTR_SEND_OPS_FLAGS());
-            NativeFunction.Result result = Cm.CREATE_QP_EX.call(id, request.address());
+            NativeFunction.Result result = Librdmacm.CREATE_QP_EX.call(id, request.address());
             if (result.value() != 0 && (result.errno() == Errno.EOPNOTSUPP || result.errno() == Errno.ENOSYS)) {
                 ibv_qp_init_attr_ex.comp_mask(request, rdma_h.IBV_QP_INIT_ATTR_PD());
-                result = Cm.CREATE_QP_EX.call(id, request.address());
+                result = Librdmacm.CREATE_QP_EX.call(id, request.address());
             }
             if (result.value() != 0) {
                 throw LockedMemory.failure("create a QP", result.errno());
@@ -94,12 +94,12 @@ final class VerbsQueuePair implements QueuePair {
 
     @Override
     public int postSend(long first) {
-        return FastPath.post(postSend, qp, first, badWr.address());
+        return DataPathVerbs.post(postSend, qp, first, badWr.address());
     }
 
     @Override
     public int postReceive(long first) {
-        return FastPath.post(postReceive, qp, first, badWr.address());
+        return DataPathVerbs.post(postReceive, qp, first, badWr.address());
     }
 
     void report(Event event) {
@@ -111,11 +111,14 @@ final class VerbsQueuePair implements QueuePair {
                 || (spec.srq() instanceof VerbsProtectionDomain.Srq shared && shared.srq() == cqOrSrq);
     }
 
-    /** Not rdma_destroy_qp, which hides a failure: the caller is about to reuse memory that the QP could reach. */
+    /**
+     * Destroys the QP with {@code ibv_destroy_qp}, because {@code rdma_destroy_qp} hides a failure. A failure must be
+     * reported, since the caller is about to reuse memory that the QP could still access.
+     */
     @Override
     public void close() {
         device.queuePairs.remove(qp);
-        Ibv.DESTROY_QP.status(qp);
+        Libibverbs.DESTROY_QP.status(qp);
         Memory.putLong(qpField, 0);
     }
 }

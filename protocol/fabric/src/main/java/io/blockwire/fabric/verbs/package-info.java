@@ -1,5 +1,6 @@
 /**
- * The provider over libibverbs and librdmacm: InfiniBand, RoCE, iWARP adapters, Soft-RoCE and siw.
+ * The RDMA provider that uses libibverbs and librdmacm, for InfiniBand, RoCE and iWARP adapters, Soft-RoCE and siw.
+ * Start with {@link VerbsProvider}. Most other classes wrap one object of those libraries.
  */
 @NullMarked
 package io.blockwire.fabric.verbs;

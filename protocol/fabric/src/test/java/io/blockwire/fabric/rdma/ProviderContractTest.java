@@ -22,7 +22,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** What every provider does alike. */
+/** Tests the behaviour that every RDMA provider must share: connecting, Send, Read, Write, keys and notifications. */
 @ParameterizedClass(name = "{0}")
 @MethodSource(Rig.SOURCE)
 class ProviderContractTest {
@@ -38,7 +38,7 @@ class ProviderContractTest {
         pair = new Pair(rig, new QueueShape(8192, 32, 0));
         server = pair.server;
         client = pair.client;
-        // On iWARP the side that connected must speak first.
+        // On iWARP, the side that initiated the connection must send the first message.
         server.postReceive(0, 0, 16);
         client.sends.send();
         client.add(0, 1);
@@ -47,7 +47,7 @@ class ProviderContractTest {
     }
 
     @Test
-    void privateDataAndReadDepthsCrossTheHandshake() {
+    void theHandshakeCarriesPrivateDataAndReadDepths() {
         assertThat(pair.request.privateData().toArray(ValueLayout.JAVA_BYTE)).startsWith(1, 2, 3);
         assertThat(pair.request.readsServed()).isEqualTo(8);
         ConnectParameters reply = ((Endpoint.Established) client.events.getFirst()).peer();
@@ -90,7 +90,7 @@ class ProviderContractTest {
     }
 
     @Test
-    void anInlineSendTakesItsBytesWhenItIsPosted() {
+    void anInlineSendCopiesItsDataWhenItIsPosted() {
         server.postReceive(1, 0, 64);
         client.put(0, new byte[] {9, 9});
         client.sends.send();
@@ -103,7 +103,7 @@ class ProviderContractTest {
     }
 
     @Test
-    void oneWriteGathersAsManyScatteredSegmentsAsTheQpTakes() {
+    void oneWriteGathersAsManySegmentsAsTheQpHasSges() {
         int count = server.sends.sgesPerRequest(false);
         assertThat(count).isEqualTo(server.device.maxSges() == 30 ? 14 : server.device.maxSges());
         byte[] bytes = Rig.randomBytes(count * SEGMENT, 2);
@@ -112,7 +112,7 @@ class ProviderContractTest {
             server.put(2L * i * SEGMENT, Arrays.copyOfRange(bytes, i * SEGMENT, (i + 1) * SEGMENT));
             server.add(2L * i * SEGMENT, SEGMENT);
         }
-        // A completed WRITE may not have been placed yet; one that a SEND follows has, once that is received.
+        // An RDMA Write can complete before its data is placed. The data is in place once a later Send is received.
         client.postReceive(0, Peer.MEMORY - 16, 16);
         server.sends.send();
         server.sends.flush();
@@ -170,7 +170,7 @@ class ProviderContractTest {
     }
 
     @Test
-    void aDisconnectTellsThePeerAndFlushesReceives() {
+    void aDisconnectNotifiesThePeerAndFlushesReceives() {
         client.postReceive(5, 0, 16);
         client.endpoint.disconnect();
         assertThat(pair.next(client))
@@ -180,22 +180,22 @@ class ProviderContractTest {
     }
 
     @Test
-    void anArmedCqWakesItsDescriptor() {
-        Readiness readiness = new Readiness();
+    void aCompletionMakesAnArmedCqsDescriptorReadable() {
+        Readiness waiter = new Readiness();
         server.postReceive(1, 0, 16);
         server.cq.arm();
-        assertThat(readiness.awaitReadable(server.cq.fd(), 0)).isFalse();
+        assertThat(waiter.awaitReadable(server.cq.fd(), 0)).isFalse();
         client.sends.send();
         client.add(0, 4);
         client.sends.flush();
-        assertThat(readiness.awaitReadable(server.cq.fd(), 30_000)).isTrue();
+        assertThat(waiter.awaitReadable(server.cq.fd(), 30_000)).isTrue();
         assertThat(pair.next(server).slot()).isOne();
         server.cq.acknowledge();
-        assertThat(readiness.awaitReadable(server.cq.fd(), 0)).isFalse();
+        assertThat(waiter.awaitReadable(server.cq.fd(), 0)).isFalse();
     }
 
     @Test
-    void aPdThatIsInUseWillNotFree() {
+    void closingAPdThatIsInUseFails() {
         assertThatThrownBy(server.pd::close)
                 .isInstanceOfSatisfying(
                         FabricException.class, e -> assertThat(e.errno()).isEqualTo(Errno.EBUSY));

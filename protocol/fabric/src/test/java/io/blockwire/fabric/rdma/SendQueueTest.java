@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
+/** Tests the batching, signalling and credit accounting of {@link SendQueue}, against a QP that only records posts. */
 class SendQueueTest {
     private final RecordingQp qp = new RecordingQp();
     private final CqRoom spare = new CqRoom(4);
@@ -74,7 +75,7 @@ class SendQueueTest {
     }
 
     @Test
-    void onIwarpWhateverCarriesAPageIsSignalled() {
+    void onIwarpEveryWrOfAPageOrMoreIsSignalled() {
         SendQueue queue = new SendQueue(
                 qp, new SendStaging(32, 32), new SendQueue.Budget(qp.granted(), 1, 2, 1000, spare, true), qp);
         for (int length : new int[] {2047, 2048, 2047}) {
@@ -88,7 +89,7 @@ class SendQueueTest {
     }
 
     @Test
-    void aChainStartsANewPostRatherThanBeParted() {
+    void wrsThatMustStayTogetherStartANewPost() {
         SendQueue queue = queue(4, 32, 1000);
         queue.send();
         queue.send();
@@ -97,7 +98,7 @@ class SendQueueTest {
     }
 
     @Test
-    void neighboursMergeOnlyUnderOneKey() {
+    void adjacentBuffersMergeOnlyIfTheyHaveTheSameLkey() {
         SendQueue queue = queue(32, 32, 1000);
         queue.rdma(false, 0, 0);
         queue.add(0x1000, 0x1000, 1);
@@ -132,7 +133,7 @@ class SendQueueTest {
     }
 
     @Test
-    void aSendThatCompletesAheadOfAReadSaysNothingOfIt() {
+    void aSendThatCompletesBeforeAnEarlierReadDoesNotMarkTheReadDone() {
         SendQueue queue = queue(32, 32, 1000);
         queue.send();
         queue.rdma(true, 0, 0);
@@ -152,14 +153,14 @@ class SendQueueTest {
     }
 
     @Test
-    void aQueueKeepsItsReservedCqRoomWhenAnotherHasTakenTheRest() {
-        SendQueue greedy = queue(32, 32, 2);
-        SendQueue modest = queue(32, 32, 3);
-        while (greedy.room() > 0) {
-            greedy.send();
+    void aQueueKeepsItsReservedCqEntriesWhenAnotherHasTakenAllSpareEntries() {
+        SendQueue busy = queue(32, 32, 2);
+        SendQueue idle = queue(32, 32, 3);
+        while (busy.room() > 0) {
+            busy.send();
         }
-        assertThat(modest.room()).isEqualTo(3);
-        greedy.release();
-        assertThat(modest.room()).isEqualTo(7);
+        assertThat(idle.room()).isEqualTo(3);
+        busy.release();
+        assertThat(idle.room()).isEqualTo(7);
     }
 }

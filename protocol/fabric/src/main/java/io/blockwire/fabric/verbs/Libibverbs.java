@@ -3,8 +3,8 @@ package io.blockwire.fabric.verbs;
 import io.blockwire.bindings.rdma.libibverbs_h;
 import io.blockwire.fabric.linux.NativeFunction;
 
-/** The exported functions of libibverbs. Touching this class loads the library. */
-final class Ibv {
+/** The control-plane functions of libibverbs. Initialising this class loads the library. Stateless. */
+final class Libibverbs {
     static final NativeFunction QUERY_DEVICE = NativeFunction.of(
             "ibv_query_device", libibverbs_h.ibv_query_device$address(), libibverbs_h.ibv_query_device$descriptor());
     static final NativeFunction GET_ASYNC_EVENT = NativeFunction.of(
@@ -44,5 +44,5 @@ final class Ibv {
     static final NativeFunction DESTROY_QP = NativeFunction.of(
             "ibv_destroy_qp", libibverbs_h.ibv_destroy_qp$address(), libibverbs_h.ibv_destroy_qp$descriptor());
 
-    private Ibv() {}
+    private Libibverbs() {}
 }

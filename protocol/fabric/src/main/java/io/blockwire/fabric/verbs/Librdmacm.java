@@ -3,8 +3,8 @@ package io.blockwire.fabric.verbs;
 import io.blockwire.bindings.rdma.librdmacm_h;
 import io.blockwire.fabric.linux.NativeFunction;
 
-/** The functions of librdmacm. Touching this class loads the library. */
-final class Cm {
+/** The functions of librdmacm. Initialising this class loads the library. Stateless. */
+final class Librdmacm {
     static final NativeFunction GET_DEVICES = NativeFunction.of(
             "rdma_get_devices", librdmacm_h.rdma_get_devices$address(), librdmacm_h.rdma_get_devices$descriptor());
     static final NativeFunction FREE_DEVICES = NativeFunction.of(
@@ -46,5 +46,5 @@ final class Cm {
     static final NativeFunction DISCONNECT = NativeFunction.of(
             "rdma_disconnect", librdmacm_h.rdma_disconnect$address(), librdmacm_h.rdma_disconnect$descriptor());
 
-    private Cm() {}
+    private Librdmacm() {}
 }

@@ -23,8 +23,8 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Holds every generated struct against what gcc makes of this machine's headers. */
-class LayoutTest {
+/** Checks the size and field offsets of the generated rdma and libc structs against gcc and this machine's headers. */
+class StructLayoutTest {
     private static final Path SYMBOLS = Path.of("../bindings/symbols");
 
     @TempDir
@@ -39,31 +39,31 @@ class LayoutTest {
 
     @ParameterizedTest
     @CsvSource({"rdma,300", "libc,15"})
-    void everySizeAndOffsetIsGccs(String library, int atLeast) throws Exception {
-        List<String> claims = new ArrayList<>();
+    void everySizeAndOffsetMatchesGcc(String library, int atLeast) throws Exception {
+        List<String> assertions = new ArrayList<>();
         for (String line : Files.readAllLines(SYMBOLS.resolve(library + "_h.txt"))) {
             List<String> words = List.of(line.split(" "));
             for (String name : line.startsWith("struct ") ? words.subList(1, words.size()) : List.<String>of()) {
                 Class<?> binding = Class.forName("io.blockwire.bindings." + library + "." + name);
                 GroupLayout layout = (GroupLayout) binding.getMethod("layout").invoke(null);
-                claims.add("sizeof(struct " + name + ") == " + layout.byteSize());
-                if (!isGlibcsOwn(name)) {
-                    addOffsets(name, "", layout, 0, claims);
+                assertions.add("sizeof(struct " + name + ") == " + layout.byteSize());
+                if (!isGlibcInternal(name)) {
+                    addOffsets(name, "", layout, 0, assertions);
                 }
             }
         }
-        assertThat(claims).hasSizeGreaterThan(atLeast);
-        assertThat(compile(library, claims)).isEmpty();
+        assertThat(assertions).hasSizeGreaterThan(atLeast);
+        assertThat(compile(library, assertions)).isEmpty();
     }
 
     @Test
-    void aWrongOffsetIsNoticed() throws Exception {
+    void aWrongOffsetIsDetected() throws Exception {
         assertThat(compile("rdma", List.of("offsetof(struct ibv_wc, qp_num) == 24")))
                 .contains("static assertion failed");
     }
 
     @Test
-    void theDataPathsAccessorsUseThoseOffsets() throws Exception {
+    void theSendWrAccessorsUseTheOffsetsThatGccComputes() throws Exception {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment wr = arena.allocate(SendWr.SIZE, 8);
             SendWr.putRemote(wr.address(), 0x71, 0x72);
@@ -78,42 +78,46 @@ class LayoutTest {
                     "bind_mw.bind_info.length",
                     "bind_mw.bind_info.mw_access_flags");
             String bytes = new String(wr.toArray(ValueLayout.JAVA_BYTE), StandardCharsets.ISO_8859_1);
-            List<String> claims = IntStream.range(0, fields.size())
+            List<String> assertions = IntStream.range(0, fields.size())
                     .mapToObj(i -> "offsetof(struct ibv_send_wr, " + fields.get(i) + ") == " + bytes.indexOf(0x71 + i))
                     .toList();
-            assertThat(compile("rdma", claims)).isEmpty();
+            assertThat(compile("rdma", assertions)).isEmpty();
         }
     }
 
-    /** What glibc keeps inside its locks changes with its updates, within the same size. We never look there. */
-    private static boolean isGlibcsOwn(String name) {
+    /**
+     * Returns whether {@code name} is the inside of a glibc mutex or condition variable. That layout changes between
+     * glibc releases while the size stays the same, and Blockwire never reads it.
+     */
+    private static boolean isGlibcInternal(String name) {
         return name.equals("__data") || name.startsWith("__pthread");
     }
 
-    private static void addOffsets(String struct, String prefix, GroupLayout group, long base, List<String> claims) {
+    private static void addOffsets(
+            String struct, String prefix, GroupLayout group, long base, List<String> assertions) {
         long offset = base;
         for (MemoryLayout member : group.memberLayouts()) {
             String name = member.name().orElse("$padding");
             if (!name.startsWith("$")) {
-                claims.add("offsetof(struct " + struct + ", " + prefix + name + ") == " + offset);
+                assertions.add("offsetof(struct " + struct + ", " + prefix + name + ") == " + offset);
             }
-            if (member instanceof GroupLayout nested && !isGlibcsOwn(name)) {
-                addOffsets(struct, name.startsWith("$") ? prefix : prefix + name + ".", nested, offset, claims);
+            if (member instanceof GroupLayout nested && !isGlibcInternal(name)) {
+                addOffsets(struct, name.startsWith("$") ? prefix : prefix + name + ".", nested, offset, assertions);
             }
             offset += group instanceof StructLayout ? member.byteSize() : 0;
         }
     }
 
-    /** Returns gcc's complaints. */
-    private String compile(String library, List<String> claims) throws IOException, InterruptedException {
+    /** Compiles each expression as a static assertion. Returns gcc's error output, or "" if all assertions hold. */
+    private String compile(String library, List<String> assertions) throws IOException, InterruptedException {
         StringBuilder source =
                 new StringBuilder(Files.readString(SYMBOLS.resolve(library + ".h")) + "#include <stddef.h>\n");
-        claims.forEach(claim -> source.append("_Static_assert(" + claim + ", \"" + claim + "\");\n"));
-        Path file = Files.writeString(folder.resolve("claims.c"), source);
+        assertions.forEach(assertion -> source.append("_Static_assert(" + assertion + ", \"" + assertion + "\");\n"));
+        Path file = Files.writeString(folder.resolve("assertions.c"), source);
         Process gcc = new ProcessBuilder("gcc", "-fsyntax-only", file.toString())
                 .redirectErrorStream(true)
                 .start();
-        String complaints = new String(gcc.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
-        return gcc.waitFor() == 0 ? "" : "gcc failed: " + complaints;
+        String errors = new String(gcc.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+        return gcc.waitFor() == 0 ? "" : "gcc failed: " + errors;
     }
 }

@@ -9,13 +9,14 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
 /**
- * The verbs that the data path calls. Most are inline functions in C and have no symbol, so they are called through
- * the pointers in {@code ibv_context.ops}. None is marked critical: any provider may enter the kernel.
+ * The verbs that the data path calls, without allocation. Most are inline functions in C and have no symbol, so they
+ * are called through the function pointers in {@code ibv_context.ops}. None is linked as a critical downcall, because a
+ * libibverbs provider may enter the kernel. Stateless.
  */
-final class FastPath {
+final class DataPathVerbs {
     private static final long OPS = ibv_context.ops$offset();
 
-    /** post_send, post_recv and post_srq_recv have one signature. */
+    /** The handle for post_send, post_recv and post_srq_recv, which have the same signature. */
     private static final MethodHandle POST = Downcalls.unbound(ibv_context_ops.post_send.descriptor());
 
     private static final MethodHandle POLL_CQ = Downcalls.unbound(ibv_context_ops.poll_cq.descriptor());
@@ -25,9 +26,9 @@ final class FastPath {
     private static final MethodHandle ACK_CQ_EVENTS =
             Downcalls.plain(libibverbs_h.ibv_ack_cq_events$address(), libibverbs_h.ibv_ack_cq_events$descriptor());
 
-    private FastPath() {}
+    private DataPathVerbs() {}
 
-    /** The function at {@code offset} of a device's operations. */
+    /** Returns the function pointer at {@code offset} in a device's {@code ibv_context_ops}. */
     static long operation(long context, long offset) {
         return Memory.getLong(context + OPS + offset);
     }
@@ -60,7 +61,10 @@ final class FastPath {
         }
     }
 
-    /** Takes one event from a non-blocking channel, if there is one. {@code scratch} has room for two pointers. */
+    /**
+     * Reads and acknowledges one event from a non-blocking completion channel, if there is an event. {@code scratch} is
+     * the address of space for two pointers.
+     */
     static void takeCqEvent(long channel, long cq, long scratch) {
         try {
             if ((int) GET_CQ_EVENT.invokeExact(channel, scratch, scratch + Long.BYTES) == 0) {
