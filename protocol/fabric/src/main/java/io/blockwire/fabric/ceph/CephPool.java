@@ -14,35 +14,50 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 
-/** A client of a cluster, with one pool open. Every call may block for as long as Ceph is away. */
+/**
+ * A librados client that is connected to a cluster and has one pool open. Thread-safe. Any call may block for as long
+ * as the cluster is unreachable.
+ */
 public final class CephPool implements Resource {
-    /** A frozen client's writes must not land when it thaws, and Ceph's own hour is soon over. */
+    /**
+     * How long a fenced client stays on the blocklist. A frozen client's writes must not be applied when it resumes,
+     * which can be much later than Ceph's default of one hour.
+     */
     private static final long BLOCKLIST_S = TimeUnit.DAYS.toSeconds(365);
 
+    /** The length of a UUID as text, 36 characters, plus the terminating NUL. */
     private static final int FSID_BYTES = 37;
 
-    /** Set both before and after the files are read: the library would print what we report ourselves. */
+    /**
+     * Options that stop the library from printing errors that Blockwire reports itself. They are set both before and
+     * after the configuration is read.
+     */
     private static final Map<String, String> QUIET = Map.of("log_to_stderr", "false", "err_to_stderr", "false");
 
+    /** Options that override Ceph's configuration. */
     private static final Map<String, String> REQUIRED = Map.of(
             "rbd_cache",
             "false",
             "rbd_non_blocking_aio",
             "true",
-            // A write that timed out could still land.
+            // No timeout, because a write that has timed out could still be applied later.
             "rados_osd_op_timeout",
             "0",
-            // It would cut the entry of a gateway that we have fenced to an hour, and Ceph 16 takes no other length.
+            // Breaking a lock would blocklist the fenced gateway again, which shortens its entry to one hour. Ceph 16
+            // accepts no other duration for that entry.
             "rbd_blocklist_on_break_lock",
             "false",
-            // I/O that is stuck must not use up the room that a beat needs. Our own queues bound it.
+            // No throttle, so that stalled I/O cannot block the heartbeat. Blockwire's own queues bound the I/O.
             "objecter_inflight_ops",
             "0",
             "objecter_inflight_op_bytes",
             "0");
 
-    /** In place of five minutes, so that a start can say what is wrong. Ceph's configuration may raise it. */
-    private static final Map<String, String> PATIENCE = Map.of("client_mount_timeout", "4");
+    /**
+     * A connect timeout of 4 s in place of Ceph's five minutes, so that start-up reports an unreachable cluster
+     * promptly. Ceph's configuration may override it.
+     */
+    private static final Map<String, String> CONNECT_TIMEOUT = Map.of("client_mount_timeout", "4");
 
     private final Closer resources;
     private final long cluster;
@@ -54,20 +69,20 @@ public final class CephPool implements Resource {
     private CephPool(CephSettings settings, String name, String namespace) {
         this.name = name;
         String arguments = Objects.requireNonNullElse(System.getenv("CEPH_ARGS"), "");
-        CephSettings whole = settings.completedBy(arguments);
-        String user = "client." + (whole.user().isEmpty() ? "admin" : whole.user());
+        CephSettings effective = settings.completedBy(arguments);
+        String user = "client." + (effective.user().isEmpty() ? "admin" : effective.user());
         try (Arena arena = Arena.ofConfined();
                 Closer setUp = new Closer()) {
-            long out = Rados.word(arena);
-            long clusterName = Rados.text(arena, CephSettings.option(arguments, "--cluster"));
-            Rados.checked("starting librados", Rados.CREATE2, out, clusterName, Rados.text(arena, user), 0);
+            long out = Librados.outParameter(arena);
+            long clusterName = Librados.cString(arena, CephSettings.option(arguments, "--cluster"));
+            Librados.checked("starting librados", Librados.CREATE2, out, clusterName, Librados.cString(arena, user), 0);
             long handle = Memory.getLong(out);
             cluster = handle;
-            setUp.defer(() -> Rados.SHUTDOWN.call(handle));
-            connect(arena, whole, arguments, user);
+            setUp.defer(() -> Librados.SHUTDOWN.call(handle));
+            connect(arena, effective, arguments, user);
 
-            int error = (int) -Rados.IOCTX_CREATE
-                    .call(cluster, Rados.text(arena, name), out)
+            int error = (int) -Librados.IOCTX_CREATE
+                    .call(cluster, Librados.cString(arena, name), out)
                     .value();
             if (error != 0) {
                 throw error == Errno.ENOENT
@@ -76,23 +91,26 @@ public final class CephPool implements Resource {
             }
             long context = Memory.getLong(out);
             pool = context;
-            setUp.defer(() -> Rados.IOCTX_DESTROY.call(context));
-            Rados.IOCTX_SET_NAMESPACE.call(pool, Rados.text(arena, namespace));
+            setUp.defer(() -> Librados.IOCTX_DESTROY.call(context));
+            Librados.IOCTX_SET_NAMESPACE.call(pool, Librados.cString(arena, namespace));
 
             MemorySegment text = arena.allocate(FSID_BYTES);
-            Rados.checked("asking for the cluster's id", Rados.CLUSTER_FSID, cluster, text.address(), FSID_BYTES);
+            Librados.checked("asking for the cluster's id", Librados.CLUSTER_FSID, cluster, text.address(), FSID_BYTES);
             fsid = text.getString(0);
-            Rados.checked("asking for this client's address", Rados.GETADDRS, cluster, out);
+            Librados.checked("asking for this client's address", Librados.GETADDRS, cluster, out);
             address = Memory.ALL.getString(Memory.getLong(out));
-            Rados.BUFFER_FREE.call(Memory.getLong(out));
+            Librados.BUFFER_FREE.call(Memory.getLong(out));
             resources = setUp.transfer();
         }
     }
 
-    /** The library's threads may run wherever the calling one may. {@code namespace} is empty for the usual one. */
+    /**
+     * Connects to the cluster and opens a pool. {@code namespace} is empty for the default RADOS namespace. The
+     * library's threads inherit the CPU affinity of the calling thread.
+     */
     public static CephPool open(CephSettings settings, String name, String namespace) {
         try {
-            // The youngest of the functions that we call.
+            // Check the libraries' version by looking up the newest functions that Blockwire calls.
             MemorySegment _ = librados_h.rados_blocklist_add$address();
             MemorySegment _ = librbd_h.rbd_aio_write_zeroes$address();
         } catch (LinkageError e) {
@@ -106,32 +124,32 @@ public final class CephPool implements Resource {
                 ? Objects.requireNonNullElse(System.getenv("CEPH_CONF"), "")
                 : settings.conf();
         set(arena, QUIET);
-        set(arena, PATIENCE);
-        int unread = (int) -Rados.CONF_READ_FILE
-                .call(cluster, Rados.text(arena, settings.conf()))
+        set(arena, CONNECT_TIMEOUT);
+        int readError = (int) -Librados.CONF_READ_FILE
+                .call(cluster, Librados.cString(arena, settings.conf()))
                 .value();
-        if (unread != 0 && (unread != Errno.ENOENT || !file.isEmpty())) {
+        if (readError != 0 && (readError != Errno.ENOENT || !file.isEmpty())) {
             throw new FabricException("cannot read Ceph's configuration "
-                    + Text.quoted(file.isEmpty() ? "ceph.conf" : file) + ": " + Errno.text(unread));
+                    + Text.quoted(file.isEmpty() ? "ceph.conf" : file) + ": " + Errno.text(readError));
         }
-        Rados.checked("reading CEPH_ARGS", Rados.CONF_PARSE_ENV, cluster, 0);
+        Librados.checked("reading CEPH_ARGS", Librados.CONF_PARSE_ENV, cluster, 0);
         set(arena, QUIET);
         set(arena, REQUIRED);
         if (!settings.keyring().isEmpty()) {
             set(arena, Map.of("keyring", settings.keyring()));
         }
-        int error = (int) -Rados.CONNECT.call(cluster).value();
-        if (error == Errno.EIO || (error == Errno.EINVAL && unread == 0)) {
-            throw new FabricException(Keyrings.explainUndecodable(settings.keyring(), file, arguments, user));
+        int error = (int) -Librados.CONNECT.call(cluster).value();
+        if (error == Errno.EIO || (error == Errno.EINVAL && readError == 0)) {
+            throw new FabricException(KeyringDiagnosis.explainUndecodable(settings.keyring(), file, arguments, user));
         } else if (error != 0) {
-            throw new FabricException(refusal(error, unread != 0, Text.quoted(user)));
+            throw new FabricException(explainConnectError(error, readError != 0, Text.quoted(user)));
         }
     }
 
-    private static String refusal(int error, boolean unconfigured, String user) {
+    private static String explainConnectError(int error, boolean noConfigFile, String user) {
         if (error == Errno.ETIMEDOUT) {
             return "none of Ceph's monitors answers; check 'mon host' in its configuration";
-        } else if (unconfigured) {
+        } else if (noConfigFile) {
             return "there is no /etc/ceph/ceph.conf; name another in CEPH_CONF, or as 'conf' under [ceph]";
         } else if (error == Errno.ENOENT) {
             return "Ceph's configuration names no monitor, or no keyring that can be read and has a key for " + user;
@@ -144,31 +162,38 @@ public final class CephPool implements Resource {
     }
 
     private void set(Arena arena, Map<String, String> options) {
-        options.forEach((key, value) -> Rados.checked(
-                "setting Ceph's " + key, Rados.CONF_SET, cluster, Rados.text(arena, key), Rados.text(arena, value)));
+        options.forEach((key, value) -> Librados.checked(
+                "setting Ceph's " + key,
+                Librados.CONF_SET,
+                cluster,
+                Librados.cString(arena, key),
+                Librados.cString(arena, value)));
     }
 
-    /** The cluster's own id. */
+    /** Returns the cluster's unique id. */
     public String fsid() {
         return fsid;
     }
 
-    /** It stays when the pool is renamed, and no later pool has it. */
+    /** Returns the pool's id, which survives a rename of the pool and is never reused. */
     public long id() {
-        return Rados.IOCTX_GET_ID.call(pool).value();
+        return Librados.IOCTX_GET_ID.call(pool).value();
     }
 
-    /** What the blocklist knows this client by. */
+    /** Returns this client's address, in the form that {@link #blocklist} takes. */
     public String address() {
         return address;
     }
 
-    /** Once it returns, nothing that the other client sent can land after something that this one sends. */
+    /**
+     * Fences another client by its address. After this returns, no write of the fenced client can be applied after a
+     * later request of this client.
+     */
     public void blocklist(String client) {
         try (Arena arena = Arena.ofConfined()) {
-            Rados.checked(
+            Librados.checked(
                     "blocklisting " + Text.quoted(client),
-                    Rados.BLOCKLIST_ADD,
+                    Librados.BLOCKLIST_ADD,
                     cluster,
                     arena.allocateFrom(client).address(),
                     BLOCKLIST_S);
@@ -176,14 +201,17 @@ public final class CephPool implements Resource {
         learnOfBlocklist();
     }
 
-    /** The same for each client that anyone has blocklisted so far. */
+    /**
+     * Waits for the latest OSD map. This gives the guarantee of {@link #blocklist} for every client that anyone has
+     * blocklisted so far.
+     */
     public void learnOfBlocklist() {
-        Rados.checked("fetching Ceph's map", Rados.WAIT_FOR_LATEST_OSDMAP, cluster);
+        Librados.checked("fetching Ceph's OSD map", Librados.WAIT_FOR_LATEST_OSDMAP, cluster);
     }
 
-    /** The map of an object, which is made if it is not there. */
+    /** Returns the omap of a RADOS object, and creates the object if it does not exist. */
     public SharedMap map(String object) {
-        ObjectMap map = new ObjectMap(pool, object);
+        RadosOmap map = new RadosOmap(pool, object);
         try {
             map.create();
         } catch (FabricException e) {
@@ -195,12 +223,12 @@ public final class CephPool implements Resource {
         return map;
     }
 
-    /** {@code snapshot} is empty for the image itself. */
+    /** Opens an image, or one of its snapshots if {@code snapshot} is not empty. */
     public RbdImage image(String image, String snapshot) {
         return new RbdImage(pool, name, image, snapshot);
     }
 
-    /** Its images must be closed. */
+    /** Disconnects from the cluster. Close all images of the pool first. */
     @Override
     public void close() {
         resources.close();

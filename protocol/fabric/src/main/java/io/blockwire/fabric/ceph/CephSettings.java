@@ -3,9 +3,12 @@ package io.blockwire.fabric.ceph;
 import java.util.regex.Pattern;
 
 /**
- * How to reach a cluster. What is empty is found as Ceph's own tools find it.
+ * The settings for connecting to a Ceph cluster. An empty setting is resolved as Ceph's own tools resolve it.
+ * Immutable.
  *
- * @param user without {@code client.}
+ * @param conf the path of the configuration file
+ * @param user the Ceph user, without the prefix {@code client.}
+ * @param keyring the path of the keyring
  */
 public record CephSettings(String conf, String user, String keyring) {
     public static final CephSettings USUAL = new CephSettings("", "", "");
@@ -14,7 +17,10 @@ public record CephSettings(String conf, String user, String keyring) {
         user = user.replaceFirst("^client\\.", "");
     }
 
-    /** With the file and the user that {@code CEPH_ARGS} names: librados reads all of it but these. */
+    /**
+     * Returns these settings with an empty configuration file or user filled in from the text of {@code CEPH_ARGS}.
+     * librados reads the other options of that variable itself, but not these two.
+     */
     public CephSettings completedBy(String arguments) {
         return new CephSettings(
                 conf.isEmpty() ? option(arguments, "-c|--conf") : conf,
@@ -22,6 +28,7 @@ public record CephSettings(String conf, String user, String keyring) {
                 keyring);
     }
 
+    /** Returns the value of the last option in {@code arguments} whose name matches the regex {@code names}, or "". */
     static String option(String arguments, String names) {
         return Pattern.compile("(?:^|\\s)(?:" + names + ")(?:=|\\s+)(\\S+)")
                 .matcher(arguments)

@@ -21,11 +21,12 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One thread's way to every image. Nothing here blocks, and a result never arrives from within {@link #submit}:
- * librbd's threads only list the calls that have ended, and {@link #poll} collects them.
+ * An asynchronous queue for one poller's I/O to all RBD images. No method blocks, and {@link #submit} never delivers a
+ * result itself. librbd's threads only push completed requests onto a lock-free stack, and the poller delivers their
+ * results in {@link #poll}.
  */
 public final class RbdQueue implements Resource {
-    /** All that some releases can compare and write at once. */
+    /** The length in bytes of a compare-and-write. Some Ceph releases allow no more than one 512-byte sector. */
     public static final int SECTOR = 512;
 
     private static final MethodHandle CREATE_COMPLETION = Downcalls.plain(
@@ -53,52 +54,59 @@ public final class RbdQueue implements Resource {
     private final Runnable wake;
     private final long callback;
     private final Arena arena = Arena.ofShared();
-    private final Fifo<Call> free = new Fifo<>();
-    /** The newest first. */
-    private final AtomicReference<@Nullable Call> ended = new AtomicReference<>();
+    private final Fifo<AioRequest> free = new Fifo<>();
+    /** The top of the stack of completed requests, linked through {@link AioRequest#older}. */
+    private final AtomicReference<@Nullable AioRequest> completed = new AtomicReference<>();
 
-    /** By their numbers. It grows to as many as were ever under way at once. */
-    private volatile Call[] calls = {};
+    /**
+     * All request objects, indexed by number. The array grows to the largest number that were ever in flight at once.
+     */
+    private volatile AioRequest[] requests = {};
 
-    private int underWay;
+    private int inFlight;
 
-    /** What librbd writes to while a call is under way. */
-    private static final class Call extends Fifo.Member<Call> {
+    /** One librbd AIO request, with the native memory that librbd uses while the request is in flight. It is reused. */
+    private static final class AioRequest extends Fifo.Member<AioRequest> {
         final int number;
         final long completion;
         final long mismatch;
-        final long runs;
+        final long iovecs;
 
         @Nullable
         DiskOp op;
 
         @Nullable
-        Call older;
+        AioRequest older;
 
-        int refusal;
-        boolean compares;
+        /** The negated errno if the request could not be started, and otherwise not negative. */
+        int submitError;
 
-        final UnaryOperator<@Nullable Call> pushing = newest -> {
+        boolean isCompareAndWrite;
+
+        /**
+         * Pushes this request onto the stack of completed requests. It is a field so that completing allocates nothing.
+         */
+        final UnaryOperator<@Nullable AioRequest> pushOntoStack = newest -> {
             older = newest;
             return this;
         };
 
-        Call(int number, Arena arena) {
+        AioRequest(int number, Arena arena) {
             this.number = number;
-            completion = Rados.word(arena);
-            mismatch = Rados.word(arena);
-            runs = arena.allocate(DiskOp.RUNS_SIZE, Long.BYTES).address();
+            completion = Librados.outParameter(arena);
+            mismatch = Librados.outParameter(arena);
+            iovecs = arena.allocate(DiskOp.IOVEC_ARRAY_SIZE, Long.BYTES).address();
         }
     }
 
-    /** {@code wake} runs on librbd's threads, and must have {@link #poll} called. */
+    /** Creates a queue. librbd's threads run {@code wake}, which must cause the poller to call {@link #poll}. */
     public RbdQueue(Runnable wake) {
         this.wake = wake;
         try {
-            // It is never freed: nothing tells us when librbd's thread has returned from it.
+            // The upcall stub is never freed, because nothing signals when librbd's thread has returned from it.
             callback = Downcalls.upcall(
                     MethodHandles.lookup()
-                            .bind(this, "onEnded", MethodType.methodType(void.class, long.class, long.class)),
+                            .bind(this, "onCompletion", MethodType.methodType(void.class, long.class, long.class)),
                     rbd_callback_t.descriptor());
         } catch (ReflectiveOperationException e) {
             throw new IllegalStateException(e);
@@ -106,106 +114,111 @@ public final class RbdQueue implements Resource {
     }
 
     /**
-     * The result is the operation's length, or a negated error number. A transfer has at most 32 segments. A discard
-     * promises nothing about what the range reads as.
+     * Starts an operation, whose result will be its length or a negated errno. A read or write may have at most 32
+     * segments. After a discard, what the range reads as is undefined.
      */
     public void submit(RbdImage image, DiskOp op) {
         submit(image, op, NO_COMPARE);
     }
 
     /**
-     * Makes the write of a {@link #SECTOR} in one segment depend on the bytes at {@code expected}. If the image has
-     * others, the result is how many were equal.
+     * Starts a compare-and-write of one {@link #SECTOR}, whose data is in a single segment. The write happens only if
+     * the image holds the bytes at the address {@code expected}. Otherwise the result is the offset of the first
+     * mismatch within the sector.
      */
     public void submit(RbdImage image, DiskOp op, long expected) {
-        Call call = free.isEmpty() ? newCall() : requireNonNull(free.poll());
-        call.op = op;
-        underWay++;
-        call.compares = expected != NO_COMPARE;
+        AioRequest request = free.isEmpty() ? newRequest() : requireNonNull(free.poll());
+        request.op = op;
+        inFlight++;
+        request.isCompareAndWrite = expected != NO_COMPARE;
         try {
-            int _ = (int) CREATE_COMPLETION.invokeExact((long) call.number, callback, call.completion);
-            call.refusal = start(image.handle, op, expected, call);
+            int _ = (int) CREATE_COMPLETION.invokeExact((long) request.number, callback, request.completion);
+            request.submitError = start(image.handle, op, expected, request);
         } catch (Throwable e) {
             throw Downcalls.unexpected(e);
         }
-        if (call.refusal < 0) {
-            onEnded(0, call.number);
+        if (request.submitError < 0) {
+            onCompletion(0, request.number);
         }
     }
 
-    private Call newCall() {
-        Call[] more = Arrays.copyOf(calls, calls.length + 1);
-        Call call = new Call(calls.length, arena);
-        more[call.number] = call;
-        calls = more;
-        return call;
+    private AioRequest newRequest() {
+        AioRequest[] more = Arrays.copyOf(requests, requests.length + 1);
+        AioRequest request = new AioRequest(requests.length, arena);
+        more[request.number] = request;
+        requests = more;
+        return request;
     }
 
-    private static int start(long image, DiskOp op, long expected, Call call) throws Throwable {
-        long done = Memory.getLong(call.completion);
+    private static int start(long image, DiskOp op, long expected, AioRequest request) throws Throwable {
+        long completion = Memory.getLong(request.completion);
         long at = op.offset();
         long bytes = op.length();
         if (expected != NO_COMPARE) {
             long data = requireNonNull(op.data()).address();
-            return (int) (long) COMPARE_AND_WRITE.invokeExact(image, at, bytes, expected, data, done, call.mismatch, 0);
+            return (int) (long)
+                    COMPARE_AND_WRITE.invokeExact(image, at, bytes, expected, data, completion, request.mismatch, 0);
         }
         return switch (op.kind()) {
-            case READ -> (int) READV.invokeExact(image, call.runs, op.gather(call.runs), at, done);
-            case WRITE -> (int) WRITEV.invokeExact(image, call.runs, op.gather(call.runs), at, done);
-            case SYNC -> (int) FLUSH.invokeExact(image, done);
-            case DISCARD -> (int) DISCARD.invokeExact(image, at, bytes, done);
-            case PUNCH_HOLE -> (int) WRITE_ZEROES.invokeExact(image, at, bytes, done, 0, 0);
-            case ZERO_RANGE -> (int) WRITE_ZEROES.invokeExact(image, at, bytes, done, THICK, 0);
+            case READ -> (int) READV.invokeExact(image, request.iovecs, op.writeIovecs(request.iovecs), at, completion);
+            case WRITE ->
+                (int) WRITEV.invokeExact(image, request.iovecs, op.writeIovecs(request.iovecs), at, completion);
+            case SYNC -> (int) FLUSH.invokeExact(image, completion);
+            case DISCARD -> (int) DISCARD.invokeExact(image, at, bytes, completion);
+            case PUNCH_HOLE -> (int) WRITE_ZEROES.invokeExact(image, at, bytes, completion, 0, 0);
+            case ZERO_RANGE -> (int) WRITE_ZEROES.invokeExact(image, at, bytes, completion, THICK, 0);
             case DROP_PAGES, SEEK_DATA, SEEK_HOLE -> -Errno.EOPNOTSUPP;
         };
     }
 
-    @SuppressWarnings("UnusedVariable") // the shape of librbd's callback
-    private void onEnded(long completion, long number) {
-        Call call = calls[(int) number];
-        if (ended.getAndUpdate(call.pushing) == null) {
+    @SuppressWarnings("UnusedVariable") // the signature of librbd's callback
+    private void onCompletion(long completion, long number) {
+        AioRequest request = requests[(int) number];
+        if (completed.getAndUpdate(request.pushOntoStack) == null) {
             wake.run();
         }
     }
 
     public boolean isIdle() {
-        return underWay == 0;
+        return inFlight == 0;
     }
 
-    /** Delivers the results that have come, and returns how many. */
+    /** Calls {@link DiskOp#onResult} for each completed operation, and returns their number. */
     public int poll() {
         int count = 0;
-        for (Call call = ended.get() == null ? null : ended.getAndSet(null), older; call != null; call = older) {
-            older = call.older;
-            DiskOp op = requireNonNull(call.op);
-            long result = collect(call, op);
-            call.op = null;
-            underWay--;
-            free.push(call);
+        for (AioRequest request = completed.get() == null ? null : completed.getAndSet(null), older;
+                request != null;
+                request = older) {
+            older = request.older;
+            DiskOp op = requireNonNull(request.op);
+            long result = collect(request, op);
+            request.op = null;
+            inFlight--;
+            free.push(request);
             op.onResult(result);
             count++;
         }
         return count;
     }
 
-    private static long collect(Call call, DiskOp op) {
-        long completion = Memory.getLong(call.completion);
+    private static long collect(AioRequest request, DiskOp op) {
+        long completion = Memory.getLong(request.completion);
         long result;
         try {
-            result = call.refusal < 0 ? call.refusal : (long) GET_RETURN_VALUE.invokeExact(completion);
+            result = request.submitError < 0 ? request.submitError : (long) GET_RETURN_VALUE.invokeExact(completion);
             RELEASE.invokeExact(completion);
         } catch (Throwable e) {
             throw Downcalls.unexpected(e);
         }
-        if (result == -Errno.EILSEQ && call.compares) {
-            return Memory.getLong(call.mismatch) & (SECTOR - 1);
+        if (result == -Errno.EILSEQ && request.isCompareAndWrite) {
+            return Memory.getLong(request.mismatch) & (SECTOR - 1);
         } else if (op.kind() == DiskOp.Kind.READ && result >= 0 && result != op.length()) {
-            return -Errno.EIO; // the image has shrunk, and the rest of the chain holds someone else's bytes
+            return -Errno.EIO; // the image has shrunk, so the rest of the chain still holds another request's data
         }
         return result < 0 ? result : op.length();
     }
 
-    /** Call it when nothing is under way. */
+    /** Closes the queue. No operation may be in flight. */
     @Override
     public void close() {
         arena.close();

@@ -3,11 +3,17 @@ package io.blockwire.fabric.ceph;
 import java.util.Collection;
 import java.util.Map;
 
-/** Texts by key, which all clients of a pool share. Each call is atomic, and blocks for as long as Ceph is away. */
+/**
+ * A map of strings that all clients of a Ceph pool share. Each call is atomic, may be made from any thread, and blocks
+ * for as long as the cluster is unreachable.
+ */
 public interface SharedMap {
-    /** A key that has no value is left out. */
+    /** Returns the values of {@code keys}. A key that does not exist is omitted. */
     Map<String, String> get(Collection<String> keys);
 
-    /** Sets {@code values} if all keys have the {@code expected} ones, and else returns false. No value equals "". */
+    /**
+     * Compares and sets: writes {@code values} if every key in {@code expected} has its expected value, and otherwise
+     * returns false. A key that does not exist compares equal to "".
+     */
     boolean put(Map<String, String> expected, Map<String, String> values);
 }

@@ -22,26 +22,29 @@ import java.nio.file.Path;
 import java.util.Optional;
 
 /**
- * A file or block device that this process alone has open. Every method may block, and any thread may call it. The
- * descriptor is closed only when the last call has returned, so a call that stalls cannot reach another file.
+ * A file or block device that this process has opened exclusively. Thread-safe, and any method may block. The file
+ * descriptor is closed only after the last call has returned, so a stalled call cannot act on another file that has
+ * reused the descriptor's number.
  */
 public final class DiskFile implements Resource {
+    /** Mode 0600, for a file that is created. */
     private static final int OWNER_ONLY = 0b110_000_000;
 
     private final Path path;
     private final int fd;
     private final boolean readOnly;
-    private final Object growing = new Object();
+    private final Object growLock = new Object();
 
-    /** The calls that are under way, and one more until it is closed. */
-    private int users = 1;
+    /** The reference count of the file descriptor: one for each call in progress, plus one until {@link #close}. */
+    private int references = 1;
 
     private boolean closed;
 
     /**
-     * What others can change while it is open.
+     * The attributes that other processes can change while the file is open.
      *
-     * @param unlinked whether its last name has been removed, so that it is lost when it is closed
+     * @param length the size in bytes
+     * @param unlinked whether the file's last name has been removed, so that its data is lost when it is closed
      */
     public record Condition(long length, boolean unlinked) {}
 
@@ -55,17 +58,19 @@ public final class DiskFile implements Resource {
         }
     }
 
-    /** Opens what {@code seen} describes. If something else holds it, the error names that. */
-    public static DiskFile open(Path path, DiskInfo seen, boolean readOnly) {
-        int flags = (readOnly ? libc_h.O_RDONLY() : libc_h.O_RDWR()) | (seen.isDevice() ? libc_h.O_EXCL() : 0);
-        if (seen.isDevice()
+    /**
+     * Opens and locks the file or device that {@code info} describes. If it is in use, the exception says by what.
+     */
+    public static DiskFile open(Path path, DiskInfo info, boolean readOnly) {
+        int flags = (readOnly ? libc_h.O_RDONLY() : libc_h.O_RDWR()) | (info.isDevice() ? libc_h.O_EXCL() : 0);
+        if (info.isDevice()
                 && !readOnly
-                && Platform.read(DiskInfo.sysfs(seen.device()).resolve("ro")).equals(Optional.of("1"))) {
+                && Platform.read(DiskInfo.sysfs(info.device()).resolve("ro")).equals(Optional.of("1"))) {
             throw failure("cannot open", path, Errno.EROFS);
         }
         try (Closer undo = new Closer()) {
             DiskFile file = undo.add(new DiskFile(path, flags));
-            if (!seen.isDevice() && (Holders.inKernel(path, seen).isPresent() || !file.lock())) {
+            if (!info.isDevice() && (DiskHolders.inKernel(path, info).isPresent() || !file.lock())) {
                 throw failure("cannot lock", path, Errno.EBUSY);
             }
             Closer _ = undo.transfer();
@@ -75,13 +80,13 @@ public final class DiskFile implements Resource {
                 throw e;
             }
             throw new FabricException(
-                    Text.quoted(path.toString()) + " is in use by " + Holders.describe(path, seen)
+                    Text.quoted(path.toString()) + " is in use by " + DiskHolders.describe(path, info)
                             + "; release it there first",
                     Errno.EBUSY);
         }
     }
 
-    /** Makes a sparse file in a folder that exists, durably. */
+    /** Creates and locks a sparse file in an existing folder, and syncs both the file and the folder. */
     public static DiskFile create(Path path, long size) {
         try (Closer undo = new Closer()) {
             DiskFile file = undo.add(new DiskFile(path, libc_h.O_RDWR() | libc_h.O_CREAT() | libc_h.O_EXCL()));
@@ -99,38 +104,42 @@ public final class DiskFile implements Resource {
         }
     }
 
-    static FabricException failure(String what, Path path, int errno) {
+    static FabricException failure(String action, Path path, int errno) {
         String remedy = errno == Errno.EROFS ? "; serve it read-only" : "";
         return new FabricException(
-                what + " " + Text.quoted(path.toString()) + ": " + Errno.text(errno) + remedy, errno);
+                action + " " + Text.quoted(path.toString()) + ": " + Errno.text(errno) + remedy, errno);
     }
 
-    /** Takes both kinds of advisory lock: QEMU and others look for the one, and flock(1) for the other. */
+    /**
+     * Takes both kinds of advisory lock, because QEMU and others check for fcntl locks, while flock(1) checks for flock
+     * locks. Returns false if another process holds a conflicting lock.
+     */
     private boolean lock() {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment wholeFile = flock.allocate(arena);
             flock.l_type(wholeFile, (short) (readOnly ? libc_h.F_RDLCK() : libc_h.F_WRLCK()));
-            return !isRefusal(DiskCalls.FLOCK.call(fd, libc_h.LOCK_EX() | libc_h.LOCK_NB()))
-                    && !isRefusal(DiskCalls.FCNTL.call(fd, libc_h.F_OFD_SETLK(), wholeFile.address()));
+            return !isLockConflict(DiskSyscalls.FLOCK.call(fd, libc_h.LOCK_EX() | libc_h.LOCK_NB()))
+                    && !isLockConflict(DiskSyscalls.FCNTL.call(fd, libc_h.F_OFD_SETLK(), wholeFile.address()));
         }
     }
 
-    /** Any other error says that the file system has no such locks. */
-    private static boolean isRefusal(NativeFunction.Result result) {
+    /** Returns whether a lock call failed on a conflicting lock. Other errors mean the file system lacks such locks. */
+    private static boolean isLockConflict(NativeFunction.Result result) {
         return result.value() != 0 && (result.errno() == Errno.EAGAIN || result.errno() == Errno.EACCES);
     }
 
-    private synchronized Resource use() {
+    /** Keeps the file descriptor open until the returned resource is closed. Throws if the file is already closed. */
+    private synchronized Resource retain() {
         if (closed) {
             throw failure("cannot use", path, libc_h.EBADF());
         }
-        users++;
-        return this::endUse;
+        references++;
+        return this::release;
     }
 
-    private void endUse() {
+    private void release() {
         synchronized (this) {
-            if (--users > 0) {
+            if (--references > 0) {
                 return;
             }
         }
@@ -138,12 +147,12 @@ public final class DiskFile implements Resource {
     }
 
     private NativeFunction.Result call(NativeFunction function, long... arguments) {
-        try (Resource _ = use()) {
+        try (Resource _ = retain()) {
             return function.call(arguments);
         }
     }
 
-    /** For I/O that has ended before it is closed. */
+    /** Returns the file descriptor. All I/O on the descriptor must have completed before {@link #close}. */
     public int fd() {
         return fd;
     }
@@ -153,71 +162,77 @@ public final class DiskFile implements Resource {
     }
 
     public DiskInfo info() {
-        try (Resource _ = use()) {
+        try (Resource _ = retain()) {
             return DiskInfo.of(fd, path);
         }
     }
 
-    /** Unlike {@link #info}, it takes no more than two system calls. */
+    /**
+     * Returns the current size and link state. This is cheaper than {@link #info}: it makes at most two system calls.
+     */
     public Condition condition() {
-        try (Resource _ = use();
+        try (Resource _ = retain();
                 Arena arena = Arena.ofConfined()) {
             MemorySegment stat = DiskInfo.stat(arena, fd, path);
             boolean regular = (statx.stx_mode(stat) & libc_h.S_IFMT()) == libc_h.S_IFREG();
             return regular
                     ? new Condition(statx.stx_size(stat), statx.stx_nlink(stat) == 0)
-                    : new Condition(DiskCalls.LSEEK.checked(fd, 0, libc_h.SEEK_END()), false);
+                    : new Condition(DiskSyscalls.LSEEK.checked(fd, 0, libc_h.SEEK_END()), false);
         }
     }
 
-    /** The name by which other processes can read it, even when it has no other. */
+    /** Returns a path under /proc through which other processes can read the file, even after it has been unlinked. */
     public Path procPath() {
         return Path.of("/proc/" + ProcessHandle.current().pid() + "/fd/" + fd);
     }
 
-    /** The container format that its first bytes have, if they can be read. Call it before {@link #useDirectIo}. */
+    /**
+     * Returns the image format that the first bytes indicate, or empty if the data is raw or cannot be read. Call this
+     * before {@link #useDirectIo}, because the read is not aligned.
+     */
     public Optional<ImageFormat> container() {
-        try (Resource _ = use();
+        try (Resource _ = retain();
                 Arena arena = Arena.ofConfined()) {
             MemorySegment head = arena.allocate(ImageFormat.HEAD_BYTES);
-            long count = DiskCalls.read(fd, head, 0);
+            long count = DiskSyscalls.read(fd, head, 0);
             return ImageFormat.of(head.asSlice(0, Math.max(0, count)));
         }
     }
 
-    /** Bypasses the page cache from now on, if blocks of this size can. Returns whether it does. */
+    /** Turns on O_DIRECT if {@code blockSize} meets the alignment that direct I/O needs. Returns whether it did. */
     public boolean useDirectIo(int blockSize) {
         int alignment = info().directAlignment();
-        long flags = DiskCalls.FCNTL.checked(fd, libc_h.F_GETFL(), 0) | libc_h.O_DIRECT();
+        long flags = DiskSyscalls.FCNTL.checked(fd, libc_h.F_GETFL(), 0) | libc_h.O_DIRECT();
         return alignment > 0
                 && alignment <= blockSize
-                && DiskCalls.FCNTL.call(fd, libc_h.F_SETFL(), flags).value() == 0;
+                && DiskSyscalls.FCNTL.call(fd, libc_h.F_SETFL(), flags).value() == 0;
     }
 
-    /** Whether it is a file whose file system punches holes. It tries, past the end. */
+    /** Returns whether this is a writable file whose file system can punch holes. It tests by punching past the end. */
     public boolean punchesHoles() {
         DiskInfo info = info();
         return !info.isDevice() && !readOnly && punchHole(info.size(), Memory.PAGE);
     }
 
-    /** Throws if its file system cannot hold a file that long. It changes nothing. */
+    /** Throws if the file system cannot hold a file of {@code size} bytes. The file is not changed. */
     public void checkLength(long size) {
-        if (call(DiskCalls.LSEEK, fd, size, libc_h.SEEK_SET()).value() < 0) {
+        if (call(DiskSyscalls.LSEEK, fd, size, libc_h.SEEK_SET()).value() < 0) {
             throw failure("cannot grow", path, Errno.EFBIG);
         }
     }
 
     /**
-     * Makes a file at least that long, and returns whether it was shorter. It opens a read-only file for writing to do
-     * so. Calls take turns, since ftruncate would shrink a file that another call has grown further.
+     * Grows the file to at least {@code size} bytes, and returns whether it was shorter. A read-only file is reopened
+     * for writing to do so. Calls are serialised, because ftruncate would shrink a file that a concurrent call has
+     * grown further.
      */
     public boolean extendTo(long size) {
-        synchronized (growing) {
+        synchronized (growLock) {
             if (info().size() >= size) {
                 return false;
             }
-            try (DiskFile twin = readOnly ? reopen(libc_h.O_RDWR()) : null) {
-                NativeFunction.Result result = call(DiskCalls.FTRUNCATE, twin == null ? fd : twin.fd, size);
+            try (DiskFile reopened = readOnly ? reopen(libc_h.O_RDWR()) : null) {
+                NativeFunction.Result result = call(DiskSyscalls.FTRUNCATE, reopened == null ? fd : reopened.fd, size);
                 if (result.value() != 0) {
                     throw failure("cannot grow", path, result.errno());
                 }
@@ -227,27 +242,33 @@ public final class DiskFile implements Resource {
     }
 
     private DiskFile reopen(int flags) {
-        try (Resource _ = use()) {
+        try (Resource _ = retain()) {
             return new DiskFile(Path.of("/proc/self/fd/" + fd), flags);
         }
     }
 
-    /** The first position from there on that is not in a hole; past the end if there is none. */
+    /**
+     * Returns the first offset at or after {@code position} that is not in a hole, or {@code Long.MAX_VALUE} if there
+     * is none. Returns {@code position} if the file system cannot tell.
+     */
     public long nextData(long position) {
-        NativeFunction.Result result = call(DiskCalls.LSEEK, fd, position, libc_h.SEEK_DATA());
+        NativeFunction.Result result = call(DiskSyscalls.LSEEK, fd, position, libc_h.SEEK_DATA());
         return result.value() >= 0 ? result.value() : result.errno() == libc_h.ENXIO() ? Long.MAX_VALUE : position;
     }
 
-    /** Makes a range read as zeroes without writing them. False if that cannot be done here. */
+    /** Deallocates a range, which then reads as zeroes. Returns false if the file system or device cannot do that. */
     public boolean punchHole(long position, long length) {
         int mode = libc_h.FALLOC_FL_PUNCH_HOLE() | libc_h.FALLOC_FL_KEEP_SIZE();
-        return call(DiskCalls.FALLOCATE, fd, mode, position, length).value() == 0;
+        return call(DiskSyscalls.FALLOCATE, fd, mode, position, length).value() == 0;
     }
 
-    /** Syncs through another descriptor. Each is told of a lost write once, so this takes that from no other sync. */
+    /**
+     * Syncs through a newly opened file descriptor. Linux reports a writeback error once to each open file, so this
+     * sync does not consume an error that a sync on the main descriptor must report.
+     */
     public void syncAside() {
-        try (DiskFile twin = reopen(libc_h.O_RDONLY())) {
-            sync(twin.fd);
+        try (DiskFile reopened = reopen(libc_h.O_RDONLY())) {
+            sync(reopened.fd);
         }
     }
 
@@ -256,20 +277,20 @@ public final class DiskFile implements Resource {
     }
 
     private void sync(int descriptor) {
-        NativeFunction.Result result = call(DiskCalls.FDATASYNC, descriptor);
+        NativeFunction.Result result = call(DiskSyscalls.FDATASYNC, descriptor);
         if (result.value() != 0) {
             throw failure("cannot sync", path, result.errno());
         }
     }
 
-    /** Undoes {@link #create}, unless another file has taken its name since. */
+    /** Deletes a file that {@link #create} made, unless its path now refers to another file. */
     public void delete() {
         try {
             if (Files.isSameFile(path, Path.of("/proc/self/fd/" + fd))) {
                 Files.delete(path);
             }
         } catch (IOException e) {
-            // It is gone already, or stays as an empty sparse file.
+            // The file is already deleted, or remains as an empty sparse file.
         }
     }
 
@@ -281,6 +302,6 @@ public final class DiskFile implements Resource {
             }
             closed = true;
         }
-        endUse();
+        release();
     }
 }

@@ -20,26 +20,28 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * What a file or block device is. Finding out opens nothing.
+ * The identifying details and geometry of a file or block device. They come from statx(2) and sysfs, so the file or
+ * device is not opened. Immutable.
  *
- * @param device the number of the device, as {@code major:minor}: its own, or that of the file's file system
- * @param inode 0 for a device
- * @param fingerprint what tells it from others after a reboot, or {@link #UNIDENTIFIED}
- * @param sectorSize a device's logical block size; 512 for a file
- * @param directAlignment the smallest block size that suits O_DIRECT, or 0 if none does
+ * @param device the {@code major:minor} number of the block device, or of the file's file system
+ * @param inode the file's inode number, or 0 for a block device
+ * @param fingerprint a text that identifies the file or device across reboots, or {@link #UNIDENTIFIED}
+ * @param size the size in bytes
+ * @param sectorSize a device's logical block size in bytes; 512 for a file
+ * @param directAlignment the smallest block size in bytes that O_DIRECT allows, or 0 if O_DIRECT is not supported
  */
 public record DiskInfo(String device, long inode, String fingerprint, long size, int sectorSize, int directAlignment) {
     public static final String UNIDENTIFIED = "device without an id";
 
     private static final int SECTOR = 512;
-    private static final String OF_FILE = "inode ";
-    private static final int WANTED = libc_h.STATX_BASIC_STATS() | libc_h.STATX_BTIME() | libc_h.STATX_DIOALIGN();
+    private static final String FILE_FINGERPRINT_PREFIX = "inode ";
+    private static final int STATX_MASK = libc_h.STATX_BASIC_STATS() | libc_h.STATX_BTIME() | libc_h.STATX_DIOALIGN();
 
-    /** Where the kinds of devices keep a lasting id in sysfs, the best first. */
-    private static final List<String> IDS =
+    /** The sysfs attributes in which the various kinds of block device have a persistent id, in order of preference. */
+    private static final List<String> ID_ATTRIBUTES =
             List.of("wwid", "device/wwid", "dm/uuid", "md/uuid", "serial", "loop/backing_file", "dm/name");
 
-    /** Empty if there is nothing at the path. */
+    /** Describes the file or block device at {@code path}. Returns empty if the path does not exist. */
     public static Optional<DiskInfo> of(Path path) {
         try (Arena arena = Arena.ofConfined()) {
             return Optional.of(decode(stat(arena, libc_h.AT_FDCWD(), path.toString(), 0, path), path));
@@ -57,7 +59,7 @@ public record DiskInfo(String device, long inode, String fingerprint, long size,
         }
     }
 
-    /** The {@code struct statx} of an open file. */
+    /** Returns the {@code struct statx} of an open file. */
     static MemorySegment stat(Arena arena, int fd, Path path) {
         return stat(arena, fd, "", libc_h.AT_EMPTY_PATH(), path);
     }
@@ -65,9 +67,9 @@ public record DiskInfo(String device, long inode, String fingerprint, long size,
     private static MemorySegment stat(Arena arena, int fd, String name, int flags, Path path) {
         MemorySegment out = statx.allocate(arena);
         NativeFunction.Result result =
-                DiskCalls.STATX.call(fd, arena.allocateFrom(name).address(), flags, WANTED, out.address());
+                DiskSyscalls.STATX.call(fd, arena.allocateFrom(name).address(), flags, STATX_MASK, out.address());
         if (result.value() != 0) {
-            throw DiskFile.failure("cannot look at", path, result.errno());
+            throw DiskFile.failure("cannot stat", path, result.errno());
         }
         return out;
     }
@@ -82,10 +84,13 @@ public record DiskInfo(String device, long inode, String fingerprint, long size,
         return ofFile(stat);
     }
 
-    /** Device numbers change with a reboot, and inode numbers are used again; with its birth time, one is unique. */
+    /**
+     * Describes a regular file. The fingerprint is the inode number and the birth time, because device numbers change
+     * across reboots and inode numbers are reused.
+     */
     private static DiskInfo ofFile(MemorySegment stat) {
         String device = statx.stx_dev_major(stat) + ":" + statx.stx_dev_minor(stat);
-        String fingerprint = OF_FILE + Long.toUnsignedString(statx.stx_ino(stat));
+        String fingerprint = FILE_FINGERPRINT_PREFIX + Long.toUnsignedString(statx.stx_ino(stat));
         if ((statx.stx_mask(stat) & libc_h.STATX_BTIME()) != 0) {
             MemorySegment birth = statx.stx_btime(stat);
             fingerprint +=
@@ -104,12 +109,12 @@ public record DiskInfo(String device, long inode, String fingerprint, long size,
                 .orElseThrow(() -> new FabricException(
                         "/sys does not list " + Text.quoted(path.toString()) + "; is the device attached?"));
         Path disk = wholeDisk(folder);
-        String part = Stream.of(folder.resolve("start"), disk.resolve("loop/offset"))
+        String offsets = Stream.of(folder.resolve("start"), disk.resolve("loop/offset"))
                 .flatMap(file -> Platform.read(file).stream())
                 .map(start -> " at " + start)
                 .collect(Collectors.joining());
-        String fingerprint = IDS.stream()
-                .flatMap(id -> Platform.read(disk.resolve(id)).map(value -> id + " " + value + part).stream())
+        String fingerprint = ID_ATTRIBUTES.stream()
+                .flatMap(id -> Platform.read(disk.resolve(id)).map(value -> id + " " + value + offsets).stream())
                 .findFirst()
                 .orElse(UNIDENTIFIED);
         int sectorSize = sectorSize(folder).orElse(SECTOR);
@@ -130,7 +135,7 @@ public record DiskInfo(String device, long inode, String fingerprint, long size,
     }
 
     public static boolean isOfFile(String fingerprint) {
-        return fingerprint.startsWith(OF_FILE);
+        return fingerprint.startsWith(FILE_FINGERPRINT_PREFIX);
     }
 
     public boolean isDevice() {
@@ -141,7 +146,10 @@ public record DiskInfo(String device, long inode, String fingerprint, long size,
         return !fingerprint.equals(UNIDENTIFIED);
     }
 
-    /** Equal for all names of one store, and for all paths to one disk, until the next reboot. */
+    /**
+     * Returns a key that is the same for all names of one file, and for all paths to one multipath disk. The key is
+     * valid only until the next reboot.
+     */
     public String key() {
         return isDevice() && fingerprint.contains("wwid ") ? fingerprint : device + "/" + inode;
     }

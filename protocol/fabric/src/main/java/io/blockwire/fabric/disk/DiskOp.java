@@ -7,70 +7,81 @@ import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.pool.Segment;
 import org.jspecify.annotations.Nullable;
 
-/** One system call's worth of disk work. Its owner fills it in again for each. */
+/**
+ * One disk operation, equivalent to one system call. Its owner reuses the object, and calls {@link #set} before each
+ * submission. The thread that owns the {@link DiskQueue} owns the operation.
+ */
 public abstract class DiskOp extends Fifo.Member<DiskOp> {
-    /** The most runs of memory in one transfer. What lies beyond them comes back as a short transfer. */
-    static final int MAX_RUNS = 32;
+    /** The most iovecs in one read or write. A chain that needs more iovecs results in a short transfer. */
+    static final int MAX_IOVECS = 32;
 
-    public static final long RUNS_SIZE = MAX_RUNS * iovec.sizeof();
+    public static final long IOVEC_ARRAY_SIZE = MAX_IOVECS * iovec.sizeof();
 
-    private static final long RUN_SIZE = iovec.sizeof();
-    private static final long RUN_BASE = iovec.iov_base$offset();
-    private static final long RUN_LENGTH = iovec.iov_len$offset();
+    private static final long IOVEC_SIZE = iovec.sizeof();
+    private static final long IOV_BASE = iovec.iov_base$offset();
+    private static final long IOV_LEN = iovec.iov_len$offset();
     private static final int PUNCH_HOLE = libc_h.FALLOC_FL_PUNCH_HOLE() | libc_h.FALLOC_FL_KEEP_SIZE();
     private static final int ZERO_RANGE = libc_h.FALLOC_FL_ZERO_RANGE() | libc_h.FALLOC_FL_KEEP_SIZE();
 
-    /** What is asked for. */
+    /** The type of operation. */
     public enum Kind {
         READ,
         WRITE,
         SYNC,
         PUNCH_HOLE,
         ZERO_RANGE,
-        /** Of a block device. It promises nothing about what the range reads as. */
+        /** Discards a range of a block device. What the range then reads as is undefined. */
         DISCARD,
-        /** Of anonymous memory, which then reads as zeroes. The offset is its address. */
+        /** Frees pages of anonymous memory, which then read as zeroes. The offset is the memory's address. */
         DROP_PAGES,
-        /** These two give the position of the next data, or the next hole, from the offset on. */
+        /** Finds the position of the first data at or after the offset. */
         SEEK_DATA,
+        /** Finds the position of the first hole at or after the offset. */
         SEEK_HOLE
     }
 
-    /** Carries the result from a thread to the queue's owner. */
+    /** The result, while a pool thread hands it to the thread that owns the queue. */
     long result;
 
-    /** Whether starting it may wait for the disk even when asked not to, so that a kernel thread must. */
-    boolean detached;
+    /**
+     * Whether io_uring must start the operation on a kernel worker thread (IOSQE_ASYNC). That is needed where even a
+     * non-blocking submission may wait for the disk.
+     */
+    boolean forceAsync;
 
     private Kind kind = Kind.SYNC;
     private int fd;
     private long offset;
     private long length;
     private @Nullable Segment chain;
-    private int skip;
+    private int chainOffset;
 
-    /** Runs on the queue's thread, with the bytes that were moved or a negated error number. */
+    /** Receives the result on the queue's thread: the bytes transferred, a seek's position, or a negated errno. */
     public abstract void onResult(long bytesOrError);
 
-    /** A transfer moves {@code bytes} of {@code data}, after the first {@code skipped}. */
-    public final DiskOp set(Kind newKind, int file, long at, long bytes, @Nullable Segment data, int skipped) {
+    /**
+     * Describes the operation. A read or write transfers {@code bytes} bytes at file offset {@code fileOffset}, to or
+     * from the chain {@code data}, starting {@code dataOffset} bytes into the chain.
+     */
+    public final DiskOp set(
+            Kind newKind, int file, long fileOffset, long bytes, @Nullable Segment data, int dataOffset) {
         kind = newKind;
         fd = file;
-        offset = at;
+        offset = fileOffset;
         length = bytes;
         chain = data;
-        skip = skipped;
+        chainOffset = dataOffset;
         return this;
     }
 
     public final void setDetached(boolean value) {
-        detached = value;
+        forceAsync = value;
     }
 
-    /** Makes this the first {@code bytes} of another. */
+    /** Makes this operation a copy of {@code other} that covers only the first {@code bytes} bytes. */
     public final DiskOp setToStartOf(DiskOp other, long bytes) {
-        detached = other.detached;
-        return set(other.kind, other.fd, other.offset, bytes, other.chain, other.skip);
+        forceAsync = other.forceAsync;
+        return set(other.kind, other.fd, other.offset, bytes, other.chain, other.chainOffset);
     }
 
     public final Kind kind() {
@@ -94,34 +105,36 @@ public abstract class DiskOp extends Fifo.Member<DiskOp> {
     }
 
     public final int skipped() {
-        return skip;
+        return chainOffset;
     }
 
     final int fallocateMode() {
         return kind == Kind.PUNCH_HOLE ? PUNCH_HOLE : ZERO_RANGE;
     }
 
-    /** Writes the transfer's iovecs, neighbours merged, and returns their number. */
-    public final int gather(long runs) {
+    /**
+     * Writes the transfer's iovecs at the address {@code iovecs}, merging adjacent segments, and returns their number.
+     */
+    public final int writeIovecs(long iovecs) {
         int count = 0;
         long left = length;
         long end = 0;
-        int toSkip = skip;
-        for (Segment link = chain; link != null && left > 0; link = link.next()) {
-            int skipped = Math.min(toSkip, link.length());
-            long address = link.address() + skipped;
-            long bytes = Math.min(left, link.length() - skipped);
+        int toSkip = chainOffset;
+        for (Segment segment = chain; segment != null && left > 0; segment = segment.next()) {
+            int skipped = Math.min(toSkip, segment.length());
+            long address = segment.address() + skipped;
+            long bytes = Math.min(left, segment.length() - skipped);
             toSkip -= skipped;
             if (bytes == 0) {
                 continue;
             } else if (address == end) {
-                long field = runs + (count - 1) * RUN_SIZE + RUN_LENGTH;
+                long field = iovecs + (count - 1) * IOVEC_SIZE + IOV_LEN;
                 Memory.putLong(field, Memory.getLong(field) + bytes);
-            } else if (count == MAX_RUNS) {
+            } else if (count == MAX_IOVECS) {
                 break;
             } else {
-                Memory.putLong(runs + count * RUN_SIZE + RUN_BASE, address);
-                Memory.putLong(runs + count++ * RUN_SIZE + RUN_LENGTH, bytes);
+                Memory.putLong(iovecs + count * IOVEC_SIZE + IOV_BASE, address);
+                Memory.putLong(iovecs + count++ * IOVEC_SIZE + IOV_LEN, bytes);
             }
             end = address + bytes;
             left -= bytes;

@@ -6,39 +6,45 @@ import io.blockwire.fabric.linux.Epoll;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 
-/** One thread's way to every disk. Nothing here blocks, and a result never arrives from within {@link #submit}. */
+/**
+ * An asynchronous queue for the I/O of one thread, normally a poller, to all files and block devices. No method blocks,
+ * and {@link #submit} never delivers a result itself.
+ */
 public interface DiskQueue extends Resource {
-    /** What does the work, for people. */
+    /** Returns the name of the I/O engine, for display: "io_uring" or "threads". */
     String engine();
 
-    /** How many operations one file should have under way here, so that a stalled one leaves room for the rest. */
+    /**
+     * Returns the most operations that one file should have in flight, so that a stalled file cannot fill the queue.
+     */
     int depthPerFile();
 
-    /** Takes an operation. It starts by the next {@link #flush}. */
+    /** Queues an operation, which {@link #flush} starts. */
     void submit(DiskOp op);
 
-    /** Starts what was submitted, with one system call. Returns how much there was. */
+    /** Starts the queued operations, with one system call under io_uring, and returns their number. */
     int flush();
 
-    /** Delivers the results that have come, and returns how many. */
+    /** Calls {@link DiskOp#onResult} for each completed operation, and returns their number. */
     int poll();
 
-    /** Has a sleep in {@code epoll} end when there are results. */
+    /** Registers the queue with {@code epoll}, so that a completion wakes the thread that sleeps there. */
     void wakeThrough(Epoll epoll);
 
-    /** Call it when nothing is under way. */
+    /** Closes the queue. No operation may be in flight. */
     @Override
     void close();
 
     /**
-     * On io_uring if this process may use it, else on threads alone.
+     * Opens a queue on io_uring, or on a thread pool if this process cannot use io_uring.
      *
-     * @param threads has a thread for every task that it is given
-     * @param onFallback told why io_uring cannot be used
+     * @param threads runs the blocking calls, and must have a thread for every task that it is given
+     * @param onFallback receives the reason if io_uring cannot be used
      */
     static DiskQueue open(Executor threads, Consumer<String> onFallback) {
         try {
-            return new RingQueue(new Ring(RingQueue.SUBMISSIONS, RingQueue.IN_FLIGHT), onThreads(threads));
+            return new IoUringDiskQueue(
+                    new IoUring(IoUringDiskQueue.SQ_ENTRIES, IoUringDiskQueue.MAX_IN_FLIGHT), onThreads(threads));
         } catch (FabricException e) {
             onFallback.accept(String.valueOf(e.getMessage()));
             return onThreads(threads);
@@ -46,6 +52,6 @@ public interface DiskQueue extends Resource {
     }
 
     static DiskQueue onThreads(Executor threads) {
-        return new ThreadQueue(threads);
+        return new ThreadPoolDiskQueue(threads);
     }
 }

@@ -9,15 +9,18 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * A container that a disk's bytes are often kept in: a hypervisor's image, a compressed file or an archive. It is
- * recognised by its magic number alone, and nothing else of it is parsed. Whatever is none of these counts as raw.
+ * A container format in which disk contents are often kept: a hypervisor's image, a compressed file or an archive. A
+ * format is recognised by its magic number alone, and nothing else is parsed. Data in none of these formats counts as a
+ * raw image. Immutable.
  */
 public enum ImageFormat {
     QCOW("a qcow image", qemuImg("qcow")),
     QCOW2("a qcow2 image", qemuImg("qcow2")),
     QED("a QED image", qemuImg("qed")),
     VMDK("a VMDK image", qemuImg("vmdk")),
-    /** Dynamic or differencing. A fixed VHD is a raw image with a footer, and has no magic number at its start. */
+    /**
+     * A dynamic or differencing VHD. A fixed VHD is a raw image with a footer, and has no magic number at its start.
+     */
     VHD("a VHD image", qemuImg("vpc")),
     VHDX("a VHDX image", qemuImg("vhdx")),
     VDI("a VDI image", qemuImg("vdi")),
@@ -29,10 +32,10 @@ public enum ImageFormat {
     LZ4("an lz4 file", decompress("lz4")),
     ZIP("a zip archive", "unzip -n {in}"),
     SEVEN_ZIP("a 7z archive", "7z x -aos {in}"),
-    /** Also an OVA. */
+    /** A tar archive, which includes OVA files. */
     TAR("a tar archive", "tar -xkf {in}");
 
-    /** How much of a file's start holds every magic number. */
+    /** The number of bytes at the start of a file that covers the magic numbers of all formats. */
     public static final int HEAD_BYTES = 512;
 
     private final String description;
@@ -51,12 +54,16 @@ public enum ImageFormat {
         return program + " -dc < {in} > {out}";
     }
 
-    /** The container that starts with {@code head}, which may have any length. Empty for a raw image. */
+    /**
+     * Returns the format of a file that starts with {@code head}, which may have any length, or empty for a raw image.
+     */
     public static Optional<ImageFormat> of(MemorySegment head) {
         return Stream.of(values()).filter(format -> format.matches(head)).findFirst();
     }
 
-    /** Each test covers at least 27 bits, so that a benchmark's random data is hardly ever taken for a container. */
+    /**
+     * Each check covers at least 27 bits, so that a benchmark's random data is hardly ever mistaken for a container.
+     */
     private boolean matches(MemorySegment head) {
         return switch (this) {
             case QCOW -> hasHex(head, 0, "514649fb00000001");
@@ -68,12 +75,12 @@ public enum ImageFormat {
             case VHDX -> hasText(head, 0, "vhdxfile");
             case VDI -> hasHex(head, 64, "7f10dabe");
             case PARALLELS -> hasText(head, 0, "WithoutFreeSpace") || hasText(head, 0, "WithouFreSpacExt");
-            // The method is deflate, and the three reserved bits of the flags are 0.
+            // The compression method must be deflate, and the three reserved bits of the flags must be 0.
             case GZIP -> hasHex(head, 0, "1f8b08") && hasByteIn(head, 3, 0, 0x1F);
             case XZ -> hasHex(head, 0, "fd377a585a00");
             // pzstd puts a skippable frame of 12 bytes first.
             case ZSTD -> hasHex(head, hasHex(head, 0, "502a4d1804000000") ? 12 : 0, "28b52ffd");
-            // The block size, and then the first block's magic number.
+            // "BZh" is followed by the block size digit, and then by the first block's magic number.
             case BZIP2 -> hasText(head, 0, "BZh") && hasByteIn(head, 3, '1', '9') && hasText(head, 4, "1AY&SY");
             case LZ4 -> hasHex(head, 0, "04224d18") || hasHex(head, 0, "02214c18");
             case ZIP -> hasHex(head, 0, "504b0304");
@@ -90,8 +97,8 @@ public enum ImageFormat {
         return has(head, offset, HexFormat.of().parseHex(hex));
     }
 
-    private static boolean hasByteIn(MemorySegment head, int offset, int least, int most) {
-        return IntStream.rangeClosed(least, most).anyMatch(value -> has(head, offset, new byte[] {(byte) value}));
+    private static boolean hasByteIn(MemorySegment head, int offset, int min, int max) {
+        return IntStream.rangeClosed(min, max).anyMatch(value -> has(head, offset, new byte[] {(byte) value}));
     }
 
     private static boolean has(MemorySegment head, int offset, byte[] magic) {
@@ -99,14 +106,14 @@ public enum ImageFormat {
                 && head.asSlice(offset, magic.length).mismatch(MemorySegment.ofArray(magic)) < 0;
     }
 
-    /** With its article, as in "a qcow2 image". */
+    /** Returns the format's name with its article, as in "a qcow2 image". */
     public String description() {
         return description;
     }
 
     /**
-     * The shell command that gets the disk out of the container at {@code path}. It writes to the current folder: an
-     * archive's members, or else a file with {@code .raw} added to the container's name.
+     * Returns a shell command that extracts the raw disk from the container at {@code path}. The command writes to the
+     * current folder: either the members of an archive, or a file with {@code .raw} added to the container's name.
      */
     public String conversion(String path) {
         String raw = path.substring(path.lastIndexOf('/') + 1) + ".raw";
@@ -116,7 +123,10 @@ public enum ImageFormat {
                 + command.substring(in + "{in}".length()).replace("{out}", fileArgument(raw));
     }
 
-    /** A leading dash would make it an option. To qemu-img and tar, a colon would make it a protocol or a host. */
+    /**
+     * Quotes a path for the shell, and prefixes "./" where needed. A leading dash would be read as an option. qemu-img
+     * reads the text before a colon as a protocol, and tar reads it as a host.
+     */
     private static String fileArgument(String path) {
         boolean ambiguous = path.startsWith("-") || (path.contains(":") && !path.startsWith("/"));
         return Text.shellWord(ambiguous ? "./" + path : path);

@@ -9,6 +9,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** Tests the recognition of image formats by magic number, and the quoting of the conversion commands. */
 class ImageFormatTest {
     private static MemorySegment head(int offset, String hex) {
         MemorySegment head = MemorySegment.ofArray(new byte[ImageFormat.HEAD_BYTES]);
@@ -45,7 +46,7 @@ class ImageFormatTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"", "1f8b", "1f8b08e0", "425a6839", "514544ff", "502a4d1804000000", "58465342", "eb6390"})
-    void aRawDiskThatOnlyResemblesOneIsNot(String hex) {
+    void aRawDiskThatOnlyResemblesAContainerIsNotRecognised(String hex) {
         assertThat(ImageFormat.of(head(0, hex))).isEmpty();
     }
 

@@ -21,8 +21,8 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.VarHandle;
 import java.util.Collections;
 
-/** The two rings of an io_uring, for one thread. */
-final class Ring implements Resource {
+/** An io_uring(7) instance: its submission ring and completion ring, accessed without liburing. One thread owns it. */
+final class IoUring implements Resource {
     private static final MethodHandle SYSCALL = Downcalls.variadic(
             libc_h.syscall.address(),
             libc_h.syscall
@@ -36,36 +36,45 @@ final class Ring implements Resource {
     private static final long CQE_USER_DATA = io_uring_cqe.user_data$offset();
     private static final long CQE_RESULT = io_uring_cqe.res$offset();
 
-    /** By default there are four for each CPU, and a few syncs of a stalled disk would take them all. */
+    /**
+     * The limit on io_uring's kernel worker threads. The default is four per CPU, and a few syncs of a stalled disk
+     * would occupy them all.
+     */
     private static final int KERNEL_WORKERS = 4096;
 
     private final MemorySegment callState = Downcalls.callState(Arena.ofAuto());
     private final Closer resources;
     private final int fd;
-    private final int submissions;
-    private final int completions;
+    private final int sqEntries;
+    private final int cqEntries;
     private final long sqes;
     private final long sqHead;
     private final long sqTail;
     private final long cqes;
     private final long cqHead;
     private final long cqTail;
+
+    /** The number of SQEs ever prepared, which is the submission ring's tail. */
     private int prepared;
+
+    /** The number of CQEs ever consumed, which is the completion ring's head. */
     private int reaped;
 
-    /** Both sizes are powers of two. Throws where io_uring is forbidden, or older than Linux 5.15's. */
-    Ring(int submissions, int completions) {
-        this.submissions = submissions;
-        this.completions = completions;
+    /**
+     * Creates the rings, whose sizes must be powers of two. Throws if io_uring is forbidden or Linux is before 5.15.
+     */
+    IoUring(int sqEntries, int cqEntries) {
+        this.sqEntries = sqEntries;
+        this.cqEntries = cqEntries;
         try (Arena arena = Arena.ofConfined();
                 Closer setUp = new Closer()) {
             MemorySegment params = io_uring_params.allocate(arena);
             io_uring_params.flags(params, libc_h.IORING_SETUP_CQSIZE());
-            io_uring_params.cq_entries(params, completions);
-            int made =
-                    checked("io_uring_setup", call(libc_h.SYS_io_uring_setup(), submissions, params.address(), 0, 0));
-            fd = made;
-            setUp.defer(() -> Descriptors.close(made));
+            io_uring_params.cq_entries(params, cqEntries);
+            int ringFd =
+                    checked("io_uring_setup", call(libc_h.SYS_io_uring_setup(), sqEntries, params.address(), 0, 0));
+            fd = ringFd;
+            setUp.defer(() -> Descriptors.close(ringFd));
             long limits =
                     arena.allocateFrom(ValueLayout.JAVA_INT, KERNEL_WORKERS, 0).address();
             checked(
@@ -76,18 +85,18 @@ final class Ring implements Resource {
             MemorySegment sq = io_uring_params.sq_off(params);
             MemorySegment cq = io_uring_params.cq_off(params);
             long size = Math.max(
-                    io_sqring_offsets.array(sq) + (long) submissions * Integer.BYTES,
-                    io_cqring_offsets.cqes(cq) + completions * CQE_SIZE);
+                    io_sqring_offsets.array(sq) + (long) sqEntries * Integer.BYTES,
+                    io_cqring_offsets.cqes(cq) + cqEntries * CQE_SIZE);
             long rings = setUp.add(Mapping.shared(fd, libc_h.IORING_OFF_SQ_RING(), size))
                     .address();
-            sqes = setUp.add(Mapping.shared(fd, libc_h.IORING_OFF_SQES(), submissions * SQE_SIZE))
+            sqes = setUp.add(Mapping.shared(fd, libc_h.IORING_OFF_SQES(), sqEntries * SQE_SIZE))
                     .address();
             sqHead = rings + io_sqring_offsets.head(sq);
             sqTail = rings + io_sqring_offsets.tail(sq);
             cqes = rings + io_cqring_offsets.cqes(cq);
             cqHead = rings + io_cqring_offsets.head(cq);
             cqTail = rings + io_cqring_offsets.tail(cq);
-            for (int i = 0; i < submissions; i++) {
+            for (int i = 0; i < sqEntries; i++) {
                 Memory.putInt(rings + io_sqring_offsets.array(sq) + (long) i * Integer.BYTES, i);
             }
             resources = setUp.transfer();
@@ -109,23 +118,23 @@ final class Ring implements Resource {
         return (int) result;
     }
 
-    /** Readable while there are completions. */
+    /** Returns the io_uring file descriptor, which is readable while there are completions. */
     int fd() {
         return fd;
     }
 
-    /** Entries that the kernel has not taken yet. */
+    /** Returns the number of prepared SQEs that the kernel has not yet consumed. */
     int unsubmitted() {
         return prepared - (int) INT.getAcquire(Memory.ALL, sqHead);
     }
 
-    /** The place in the ring of the entry that {@link #next} will return. */
+    /** Returns the ring index of the SQE that {@link #nextSqe} will return. */
     int nextIndex() {
-        return prepared & (submissions - 1);
+        return prepared & (sqEntries - 1);
     }
 
-    /** A cleared entry. The ring must have room. */
-    long next() {
+    /** Returns the address of the next SQE, zeroed. The submission ring must not be full. */
+    long nextSqe() {
         long sqe = sqes + nextIndex() * SQE_SIZE;
         for (int at = 0; at < SQE_SIZE; at += Long.BYTES) {
             Memory.putLong(sqe + at, 0);
@@ -134,30 +143,33 @@ final class Ring implements Resource {
         return sqe;
     }
 
-    /** What the kernel does not take, as when it is short of memory, stays for the next call. */
+    /**
+     * Submits the prepared SQEs. Any that the kernel does not consume, as when memory is short, stay for the next call.
+     */
     void submit() {
         INT.setRelease(Memory.ALL, sqTail, prepared);
         long _ = call(ENTER, fd, unsubmitted(), 0, 0);
     }
 
+    /** Returns the number of CQEs that are ready to be consumed. */
     int completed() {
         return (int) INT.getAcquire(Memory.ALL, cqTail) - reaped;
     }
 
-    /** Of the oldest completion. */
+    /** Returns the {@code user_data} of the oldest CQE. */
     long userData() {
-        return Memory.getLong(oldest() + CQE_USER_DATA);
+        return Memory.getLong(oldestCqe() + CQE_USER_DATA);
     }
 
-    /** Takes the oldest completion, and returns its result. */
+    /** Consumes the oldest CQE, and returns its result. */
     int reap() {
-        int result = Memory.getInt(oldest() + CQE_RESULT);
+        int result = Memory.getInt(oldestCqe() + CQE_RESULT);
         INT.setRelease(Memory.ALL, cqHead, ++reaped);
         return result;
     }
 
-    private long oldest() {
-        return cqes + (reaped & (completions - 1)) * CQE_SIZE;
+    private long oldestCqe() {
+        return cqes + (reaped & (cqEntries - 1)) * CQE_SIZE;
     }
 
     @Override

@@ -10,9 +10,13 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 
-/** Disk work by blocking calls, each on a thread of a pool. Unlike io_uring, it allocates and takes locks. */
-final class ThreadQueue implements DiskQueue {
-    private static final int THREADS = 512;
+/**
+ * A {@link DiskQueue} that runs each operation as a blocking system call on a pool thread. Unlike the io_uring queue,
+ * it allocates and takes locks. One thread submits and polls; the pool threads only run the calls and queue the
+ * results.
+ */
+final class ThreadPoolDiskQueue implements DiskQueue {
+    private static final int MAX_THREADS = 512;
     private static final int DEPTH_PER_FILE = 16;
 
     private final Executor threads;
@@ -22,7 +26,7 @@ final class ThreadQueue implements DiskQueue {
     private int running;
     private boolean closed;
 
-    ThreadQueue(Executor threads) {
+    ThreadPoolDiskQueue(Executor threads) {
         this.threads = threads;
     }
 
@@ -44,11 +48,11 @@ final class ThreadQueue implements DiskQueue {
     @Override
     public int flush() {
         int count = 0;
-        for (; running < THREADS && !waiting.isEmpty(); running++, count++) {
+        for (; running < MAX_THREADS && !waiting.isEmpty(); running++, count++) {
             DiskOp op = requireNonNull(waiting.poll());
             try {
-                threads.execute(() -> finish(op, DiskCalls.perform(op)));
-            } catch (OutOfMemoryError e) { // how the JVM says that a container's limit on threads is reached
+                threads.execute(() -> finish(op, DiskSyscalls.perform(op)));
+            } catch (OutOfMemoryError e) { // thrown when a container's limit on threads is reached
                 finish(op, -Errno.ENOMEM);
             }
         }

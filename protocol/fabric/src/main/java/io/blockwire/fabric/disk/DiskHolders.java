@@ -13,27 +13,33 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Finds out who has a file or device, from /proc and /sys. */
-final class Holders {
+/**
+ * Finds, from /proc and /sys, what is using a file or block device: a mount, swap, a loop or stacked device, or a
+ * process. Stateless.
+ */
+final class DiskHolders {
     private static final Path PROC = Path.of("/proc");
     private static final Pattern OCTAL_ESCAPE = Pattern.compile("\\\\([0-7]{3})");
 
-    private Holders() {}
+    private DiskHolders() {}
 
-    /** Completes "it is in use by". */
+    /** Returns a description of what is using a file or device, to follow the words "is in use by". */
     static String describe(Path path, DiskInfo info) {
         return Text.printable(
                 inKernel(path, info).or(() -> process(path, info)).orElse("another process or the kernel"));
     }
 
-    /** The kernel's own uses. Those of a file take no lock, so they must be looked for. */
+    /**
+     * Returns the kernel's use of a file or device, if any. Swap and loop devices take no lock on a file, so a lock
+     * call does not detect them.
+     */
     static Optional<String> inKernel(Path path, DiskInfo info) {
         if (!info.isDevice()) {
             String name = realName(path);
             return swapAreas().anyMatch(name::equals) ? Optional.of("swap") : loopDevice(name);
         }
         Path folder = Path.of(realName(DiskInfo.sysfs(info.device())));
-        // A claim on a partition is one on its disk, and the reverse.
+        // A disk is in use if any of its partitions is, and a partition is in use if its whole disk is.
         Stream<Path> partitions = list(folder).filter(child -> Files.exists(child.resolve("partition")));
         return Stream.concat(Stream.of(folder), partitions)
                 .flatMap(device -> ofDevice(device).stream())
@@ -47,15 +53,17 @@ final class Holders {
         if (swapAreas().anyMatch(node::equals)) {
             return Optional.of("swap, on " + node);
         }
-        // Btrfs reports a device number of its own, so the mount's source counts too.
+        // Btrfs reports a virtual device number, so also match the mount's source device.
         return rows(PROC.resolve("self/mountinfo"))
                 .filter(mount -> mount.size() > 4 && (mount.get(2).equals(number) || mount.contains(node)))
                 .map(mount -> "a mount of " + node + " at " + mount.get(4))
                 .findFirst()
-                .or(() -> list(folder.resolve("holders")).map(Holders::stacked).findFirst());
+                .or(() -> list(folder.resolve("holders"))
+                        .map(DiskHolders::describeStackedDevice)
+                        .findFirst());
     }
 
-    private static String stacked(Path holder) {
+    private static String describeStackedDevice(Path holder) {
         boolean lvm = Platform.read(holder.resolve("dm/uuid")).orElse("").startsWith("LVM-");
         return Platform.read(holder.resolve("dm/name"))
                 .map(name -> (lvm ? "LVM, for " : "the device mapper, for ") + name)
@@ -71,15 +79,18 @@ final class Holders {
                 .findFirst();
     }
 
-    /** A file's lock names any process. Descriptors take longer to search, and show only for our own user's. */
+    /**
+     * Returns a process that has the file locked or open. /proc/locks is searched first, because it covers all users.
+     * The search of open descriptors is slower, and sees only the processes of the current user.
+     */
     private static Optional<String> process(Path path, DiskInfo info) {
         String name = realName(path);
-        String locked = Stream.of(info.device().split(":", -1))
+        String lockedFileId = Stream.of(info.device().split(":", -1))
                         .map(number -> String.format("%02x:", Integer.parseInt(number)))
                         .collect(Collectors.joining())
                 + info.inode();
         Stream<String> lockers = rows(PROC.resolve("locks"))
-                .filter(lock -> lock.size() > 5 && lock.get(5).equals(locked))
+                .filter(lock -> lock.size() > 5 && lock.get(5).equals(lockedFileId))
                 .map(lock -> lock.get(4));
         Stream<String> openers = list(PROC)
                 .filter(process -> list(process.resolve("fd"))
@@ -88,10 +99,10 @@ final class Holders {
         return Stream.concat(lockers, openers)
                 .filter(pid -> pid.matches("[1-9]\\d*"))
                 .findFirst()
-                .map(Holders::nameProcess);
+                .map(DiskHolders::describeProcess);
     }
 
-    private static String nameProcess(String pid) {
+    private static String describeProcess(String pid) {
         Path process = PROC.resolve(pid);
         if (list(process.resolve("task"))
                 .anyMatch(task -> Platform.read(task.resolve("comm")).equals(Optional.of("bw-conductor")))) {
@@ -104,17 +115,18 @@ final class Holders {
         return rows(PROC.resolve("swaps")).skip(1).map(List::getFirst);
     }
 
-    /** The words of each line. */
+    /** Returns each line of a /proc table, split into fields. */
     private static Stream<List<String>> rows(Path file) {
         return Platform.read(file).stream()
                 .flatMap(String::lines)
-                .map(line ->
-                        Stream.of(line.split("\\s+", -1)).map(Holders::unescape).toList());
+                .map(line -> Stream.of(line.split("\\s+", -1))
+                        .map(DiskHolders::unescape)
+                        .toList());
     }
 
-    private static String unescape(String word) {
+    private static String unescape(String field) {
         return OCTAL_ESCAPE
-                .matcher(word)
+                .matcher(field)
                 .replaceAll(code -> Matcher.quoteReplacement(Character.toString(Integer.parseInt(code.group(1), 8))));
     }
 

@@ -6,8 +6,8 @@ import io.blockwire.fabric.linux.NativeFunction;
 import java.lang.foreign.Arena;
 import java.lang.foreign.ValueLayout;
 
-/** The functions of librados. Touching this class loads the library. */
-final class Rados {
+/** The functions of librados, with helpers for calling them. Initialising this class loads the library. Stateless. */
+final class Librados {
     static final NativeFunction CREATE2 = NativeFunction.of(
             "rados_create2", librados_h.rados_create2$address(), librados_h.rados_create2$descriptor());
     static final NativeFunction CONF_READ_FILE = NativeFunction.of(
@@ -97,24 +97,29 @@ final class Rados {
             librados_h.rados_wait_for_latest_osdmap$address(),
             librados_h.rados_wait_for_latest_osdmap$descriptor());
 
-    private Rados() {}
+    private Librados() {}
 
-    /** Returns the result of a call into Ceph, which fails with a negated error number. */
-    static long checked(String doing, NativeFunction function, long... arguments) {
+    /**
+     * Calls a Ceph function and returns its result. A negative result is a negated errno, and is thrown as
+     * "{@code action} failed".
+     */
+    static long checked(String action, NativeFunction function, long... arguments) {
         long result = function.call(arguments).value();
         if (result < 0) {
-            throw Errno.failure(doing, (int) -result);
+            throw Errno.failure(action, (int) -result);
         }
         return result;
     }
 
-    /** A C string; NULL for an empty one. */
-    static long text(Arena arena, String text) {
+    /** Returns the address of a new C string, or NULL if {@code text} is empty. */
+    static long cString(Arena arena, String text) {
         return text.isEmpty() ? 0 : arena.allocateFrom(text).address();
     }
 
-    /** Room for a pointer or a number that a function returns through its argument. */
-    static long word(Arena arena) {
+    /**
+     * Allocates 8 bytes for a pointer or number that a function returns through an argument, and returns the address.
+     */
+    static long outParameter(Arena arena) {
         return arena.allocate(ValueLayout.JAVA_LONG).address();
     }
 }

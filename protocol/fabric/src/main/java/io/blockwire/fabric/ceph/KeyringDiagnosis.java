@@ -12,27 +12,31 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Explains why librados could not decode a keyring. A library that does not know the key type {@code aes256k} reports
- * such a key with the same error as a damaged file, so this looks at the file itself.
+ * The diagnosis of a keyring that librados could not decode. A librados that predates the key type {@code aes256k}
+ * reports such a key with the same error as a damaged file, so this class reads the keyring to tell the two apart.
+ * Stateless.
  */
-final class Keyrings {
-    private static final String WAY_OUT = "install librbd1 of Ceph 19.2.6, 20.2.4 or later and restart, or have the"
+final class KeyringDiagnosis {
+    private static final String REMEDY = "install librbd1 of Ceph 19.2.6, 20.2.4 or later and restart, or have the"
             + " cluster allow and issue a key of type aes (see ceph.md)";
 
-    /** A key is Base64. It starts with its type in 16 bits, little-endian, and aes256k is type 2. */
+    /** Matches a key of type aes256k. A key is Base64 of bytes that start with a 16-bit little-endian type, here 2. */
     private static final Pattern AES256K_KEY = Pattern.compile("(?m)^[ \\t]*+key[ \\t]*+=[ \\t]*+\"?Ag[A-D]");
 
     private static final Pattern KEYRING_OPTION = Pattern.compile("(?m)^[ \\t]*+keyring[ \\t]*+=([^#;\\n]*+)");
-    private static final String USUAL_KEYRINGS =
+    private static final String DEFAULT_KEYRINGS =
             "/etc/ceph/$cluster.$name.keyring,/etc/ceph/$cluster.keyring,/etc/ceph/keyring,/etc/ceph/keyring.bin";
     private static final int MAX_FILE_BYTES = 1 << 20;
 
-    private Keyrings() {}
+    private KeyringDiagnosis() {}
 
     /**
-     * @param conf the configuration file that librados read, or empty for the usual one
+     * Returns an error message that gives the likely cause and the remedy.
+     *
+     * @param keyring the configured keyring, or empty to search where librados does
+     * @param conf the configuration file that librados read, or empty for the default file
      * @param arguments the text of {@code CEPH_ARGS}
-     * @param user with {@code client.}
+     * @param user the Ceph user, with the prefix {@code client.}
      */
     static String explainUndecodable(String keyring, String conf, String arguments, String user) {
         String named = CephSettings.option(arguments, "--cluster");
@@ -42,7 +46,7 @@ final class Keyrings {
                 .results()
                 .map(option -> option.group(1));
         String given = keyring.isEmpty() ? CephSettings.option(arguments, "-k|--keyring") : keyring;
-        return (given.isEmpty() ? Stream.concat(configured, Stream.of(USUAL_KEYRINGS)) : Stream.of(given))
+        return (given.isEmpty() ? Stream.concat(configured, Stream.of(DEFAULT_KEYRINGS)) : Stream.of(given))
                 .flatMap(list -> Stream.of(list.split(",", -1)))
                 .map(file -> file.strip()
                         .replace("\"", "")
@@ -53,13 +57,13 @@ final class Keyrings {
                 .filter(file -> AES256K_KEY.matcher(read(file)).find())
                 .findFirst()
                 .map(file ->
-                        "this machine's librbd is too old for the aes256k key in " + Text.quoted(file) + "; " + WAY_OUT)
+                        "this machine's librbd is too old for the aes256k key in " + Text.quoted(file) + "; " + REMEDY)
                 .orElse("librbd cannot decode the key or the settings of " + Text.quoted(user)
-                        + "; if the key starts with 'Ag', it is of type aes256k: " + WAY_OUT
+                        + "; if the key starts with 'Ag', it is of type aes256k: " + REMEDY
                         + "; otherwise check Ceph's configuration and keyring");
     }
 
-    /** Empty if it is no file that can be read. */
+    /** Returns up to {@link #MAX_FILE_BYTES} of a file, or "" if the path is not a readable regular file. */
     private static String read(String file) {
         try {
             Path path = Path.of(file);

@@ -7,8 +7,8 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 
-/** The blocking system calls on files and devices. */
-final class DiskCalls {
+/** The blocking system calls on files and block devices. Stateless. */
+final class DiskSyscalls {
     static final NativeFunction STATX = NativeFunction.of("statx", libc_h.statx$address(), libc_h.statx$descriptor());
     static final NativeFunction FLOCK = NativeFunction.of("flock", libc_h.flock$address(), libc_h.flock$descriptor());
     static final NativeFunction FCNTL = NativeFunction.of(
@@ -32,24 +32,24 @@ final class DiskCalls {
             libc_h.ioctl.address(),
             libc_h.ioctl.makeInvoker(libc_h.C_LONG).descriptor());
 
-    private DiskCalls() {}
+    private DiskSyscalls() {}
 
-    /** Returns the bytes that were read, or -1. */
+    /** Reads into a buffer from a position in the file. Returns the number of bytes read, or -1. */
     static long read(int fd, MemorySegment into, long position) {
         try (Arena arena = Arena.ofConfined()) {
-            long run = arena.allocateFrom(ValueLayout.JAVA_LONG, into.address(), into.byteSize())
+            long iovec = arena.allocateFrom(ValueLayout.JAVA_LONG, into.address(), into.byteSize())
                     .address();
-            return PREADV.call(fd, run, 1, position).value();
+            return PREADV.call(fd, iovec, 1, position).value();
         }
     }
 
-    /** Returns what io_uring would: bytes, or a negated error number. */
+    /** Runs an operation synchronously. Returns the result as io_uring would: the call's value, or a negated errno. */
     static long perform(DiskOp op) {
         try (Arena arena = Arena.ofConfined()) {
-            long runs = arena.allocate(DiskOp.RUNS_SIZE, Long.BYTES).address();
+            long iovecs = arena.allocate(DiskOp.IOVEC_ARRAY_SIZE, Long.BYTES).address();
             NativeFunction.Result result = switch (op.kind()) {
-                case READ -> PREADV.call(op.fd(), runs, op.gather(runs), op.offset());
-                case WRITE -> PWRITEV.call(op.fd(), runs, op.gather(runs), op.offset());
+                case READ -> PREADV.call(op.fd(), iovecs, op.writeIovecs(iovecs), op.offset());
+                case WRITE -> PWRITEV.call(op.fd(), iovecs, op.writeIovecs(iovecs), op.offset());
                 case SYNC -> FDATASYNC.call(op.fd());
                 case PUNCH_HOLE, ZERO_RANGE -> FALLOCATE.call(op.fd(), op.fallocateMode(), op.offset(), op.length());
                 case DISCARD ->

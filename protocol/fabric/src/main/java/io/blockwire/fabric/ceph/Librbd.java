@@ -5,8 +5,8 @@ import io.blockwire.bindings.ceph.librbd_progress_fn_t;
 import io.blockwire.fabric.linux.NativeFunction;
 import java.lang.foreign.Arena;
 
-/** The functions of librbd that may block. Touching this class loads the library. */
-final class Rbd {
+/** The control-plane functions of librbd, which may block. Initialising this class loads the library. Stateless. */
+final class Librbd {
     static final NativeFunction OPEN =
             NativeFunction.of("rbd_open", librbd_h.rbd_open$address(), librbd_h.rbd_open$descriptor());
     static final NativeFunction CLOSE =
@@ -28,9 +28,9 @@ final class Rbd {
             librbd_h.rbd_config_image_list_cleanup$address(),
             librbd_h.rbd_config_image_list_cleanup$descriptor());
 
-    /** librbd calls its reporter of progress without asking whether there is one. */
+    /** A progress callback that does nothing. librbd calls the callback without checking it for NULL. */
     static final long IGNORE_PROGRESS =
             librbd_progress_fn_t.allocate((_, _, _) -> 0, Arena.global()).address();
 
-    private Rbd() {}
+    private Librbd() {}
 }

@@ -14,16 +14,24 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Disk work through io_uring. The little that it cannot do goes to threads. */
-final class RingQueue implements DiskQueue {
-    static final int SUBMISSIONS = 256;
+/**
+ * A {@link DiskQueue} on io_uring. The operations that it does not submit to io_uring (discard, seek and dropping
+ * pages) go to a thread pool. One thread owns each queue.
+ */
+final class IoUringDiskQueue implements DiskQueue {
+    static final int SQ_ENTRIES = 256;
 
-    /** The size of the completion ring, which therefore never overflows. */
-    static final int IN_FLIGHT = 16384;
+    /** The most operations in flight. The completion ring has this size, so it never overflows. */
+    static final int MAX_IN_FLIGHT = 16384;
 
     private static final int DEPTH_PER_FILE = 128;
+
+    /** A yield that takes longer than this is assumed to have run some thread other than an io_uring worker. */
     private static final long SLOW_YIELD_NS = TimeUnit.MILLISECONDS.toNanos(2);
-    private static final long PAUSE_NS = TimeUnit.MILLISECONDS.toNanos(30);
+
+    /** How long to stop yielding after a slow yield. */
+    private static final long YIELD_BACKOFF_NS = TimeUnit.MILLISECONDS.toNanos(30);
+
     private static final long OPCODE = io_uring_sqe.opcode$offset();
     private static final long FLAGS = io_uring_sqe.flags$offset();
     private static final long FD = io_uring_sqe.fd$offset();
@@ -33,20 +41,28 @@ final class RingQueue implements DiskQueue {
     private static final long SYNC_FLAGS = io_uring_sqe.fsync_flags$offset();
     private static final long USER_DATA = io_uring_sqe.user_data$offset();
 
-    private final Ring ring;
+    private final IoUring ring;
     private final DiskQueue threads;
 
-    /** One list for each entry of the ring: the kernel has copied it once it has taken the entry. */
-    private final MemorySegment runs = Arena.ofAuto().allocate(SUBMISSIONS * DiskOp.RUNS_SIZE, Long.BYTES);
+    /**
+     * One iovec array for each SQE. The kernel copies the array when it consumes the SQE, so both are reused together.
+     */
+    private final MemorySegment iovecArrays = Arena.ofAuto().allocate(SQ_ENTRIES * DiskOp.IOVEC_ARRAY_SIZE, Long.BYTES);
 
     private final Fifo<DiskOp> waiting = new Fifo<>();
-    private final @Nullable DiskOp[] bySlot = new DiskOp[IN_FLIGHT];
-    private final int[] freeSlots = IntStream.range(0, IN_FLIGHT).toArray();
-    private int free = IN_FLIGHT;
-    private boolean handedOver;
+
+    /** The operations in flight, indexed by the slot number in their SQE's {@code user_data}. */
+    private final @Nullable DiskOp[] bySlot = new DiskOp[MAX_IN_FLIGHT];
+
+    private final int[] freeSlots = IntStream.range(0, MAX_IN_FLIGHT).toArray();
+    private int free = MAX_IN_FLIGHT;
+
+    /** Whether an operation was submitted with IOSQE_ASYNC since the last {@link #yieldToKernelWorkers}. */
+    private boolean submittedAsync;
+
     private long nextYieldNs = System.nanoTime();
 
-    RingQueue(Ring ring, DiskQueue threads) {
+    IoUringDiskQueue(IoUring ring, DiskQueue threads) {
         this.ring = ring;
         this.threads = threads;
     }
@@ -72,36 +88,37 @@ final class RingQueue implements DiskQueue {
     @Override
     public int flush() {
         int count = ring.unsubmitted();
-        for (; count < SUBMISSIONS && free > 0 && !waiting.isEmpty(); count++) {
+        for (; count < SQ_ENTRIES && free > 0 && !waiting.isEmpty(); count++) {
             prepare(requireNonNull(waiting.poll()));
         }
         if (count > 0) {
             ring.submit();
-        } else if (handedOver) {
-            handedOver = false;
-            letWorkersRun();
+        } else if (submittedAsync) {
+            submittedAsync = false;
+            yieldToKernelWorkers();
         }
         return count + threads.flush();
     }
 
     /**
-     * The kernel's worker may have woken on this CPU, where it would wait for our spinning to end. If something else
-     * takes the CPU instead, that is dearer than the wait, and we stop offering it for a while.
+     * Yields the CPU, because an io_uring worker may have been woken on this CPU and would otherwise wait until the
+     * poller stops spinning. If another thread takes the CPU instead, the yield costs more than it saves, so yielding
+     * is then suspended for {@link #YIELD_BACKOFF_NS}.
      */
     @SuppressWarnings("ThreadPriorityCheck")
-    private void letWorkersRun() {
+    private void yieldToKernelWorkers() {
         long nowNs = System.nanoTime();
         if (nowNs - nextYieldNs >= 0) {
             Thread.yield();
             long tookNs = System.nanoTime() - nowNs;
-            nextYieldNs = nowNs + (tookNs > SLOW_YIELD_NS ? PAUSE_NS : 0);
+            nextYieldNs = nowNs + (tookNs > SLOW_YIELD_NS ? YIELD_BACKOFF_NS : 0);
         }
     }
 
     private void prepare(DiskOp op) {
-        handedOver |= op.detached;
-        long list = runs.address() + ring.nextIndex() * DiskOp.RUNS_SIZE;
-        long sqe = ring.next();
+        submittedAsync |= op.forceAsync;
+        long iovecs = iovecArrays.address() + ring.nextIndex() * DiskOp.IOVEC_ARRAY_SIZE;
+        long sqe = ring.nextSqe();
         int slot = freeSlots[--free];
         bySlot[slot] = op;
         Memory.putLong(sqe + USER_DATA, slot);
@@ -113,17 +130,17 @@ final class RingQueue implements DiskQueue {
         } else if (op.kind() == DiskOp.Kind.READ || op.kind() == DiskOp.Kind.WRITE) {
             opcode = op.kind() == DiskOp.Kind.READ ? libc_h.IORING_OP_READV() : libc_h.IORING_OP_WRITEV();
             Memory.putLong(sqe + OFFSET, op.offset());
-            Memory.putLong(sqe + ADDRESS, list);
-            Memory.putInt(sqe + LENGTH, op.gather(list));
+            Memory.putLong(sqe + ADDRESS, iovecs);
+            Memory.putInt(sqe + LENGTH, op.writeIovecs(iovecs));
         } else {
-            // This operation has its length in the address field, and its mode in the length field.
+            // IORING_OP_FALLOCATE takes the length in the SQE's addr field, and the mode in the len field.
             opcode = libc_h.IORING_OP_FALLOCATE();
             Memory.putLong(sqe + OFFSET, op.offset());
             Memory.putLong(sqe + ADDRESS, op.length());
             Memory.putInt(sqe + LENGTH, op.fallocateMode());
         }
         Le.put8(Memory.ALL, sqe + OPCODE, opcode);
-        Le.put8(Memory.ALL, sqe + FLAGS, op.detached ? libc_h.IOSQE_ASYNC() : 0);
+        Le.put8(Memory.ALL, sqe + FLAGS, op.forceAsync ? libc_h.IOSQE_ASYNC() : 0);
     }
 
     @Override

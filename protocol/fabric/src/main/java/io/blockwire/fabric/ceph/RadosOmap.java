@@ -16,14 +16,22 @@ import java.util.Map;
 import java.util.function.BiConsumer;
 import java.util.stream.LongStream;
 
-/** The key-value part of one RADOS object. */
-record ObjectMap(long pool, String name) implements SharedMap {
-    /** It takes next to no room, and reads must go on in a pool that is full. */
+/**
+ * The omap (key-value store) of one RADOS object. Immutable, so any thread may use it.
+ *
+ * @param pool the pool's {@code rados_ioctx_t}
+ * @param name the object's name
+ */
+record RadosOmap(long pool, String name) implements SharedMap {
+    /**
+     * Lets writes proceed in a full pool. The omap takes almost no space, and a gateway must keep writing its heartbeat
+     * in order to serve reads.
+     */
     private static final int FLAGS = ceph_h.LIBRADOS_OPERATION_FULL_TRY();
 
-    /** Makes the object, unless it is there. */
+    /** Creates the object if it does not exist. */
     void create() {
-        boolean _ = write((_, op) -> Rados.WRITE_OP_CREATE.call(op, ceph_h.LIBRADOS_CREATE_IDEMPOTENT(), 0));
+        boolean _ = write((_, op) -> Librados.WRITE_OP_CREATE.call(op, ceph_h.LIBRADOS_CREATE_IDEMPOTENT(), 0));
     }
 
     @Override
@@ -33,30 +41,30 @@ record ObjectMap(long pool, String name) implements SharedMap {
         return texts;
     }
 
-    /** The values of those keys that it has. */
+    /** Returns the raw values of {@code keys}. A key that does not exist is omitted. */
     Map<String, byte[]> getBytes(Collection<String> keys) {
         try (Arena arena = Arena.ofConfined();
                 Closer closer = new Closer()) {
-            long op = Rados.CREATE_READ_OP.pointer();
-            closer.defer(() -> Rados.RELEASE_READ_OP.call(op));
-            long iterator = Rados.word(arena);
-            Rados.READ_OP_OMAP_GET_VALS_BY_KEYS.call(op, strings(arena, keys), keys.size(), iterator, 0);
-            closer.defer(() -> Rados.OMAP_GET_END.call(Memory.getLong(iterator)));
-            Rados.checked("reading " + name, Rados.READ_OP_OPERATE, op, pool, Rados.text(arena, name), 0);
+            long op = Librados.CREATE_READ_OP.pointer();
+            closer.defer(() -> Librados.RELEASE_READ_OP.call(op));
+            long iterator = Librados.outParameter(arena);
+            Librados.READ_OP_OMAP_GET_VALS_BY_KEYS.call(op, strings(arena, keys), keys.size(), iterator, 0);
+            closer.defer(() -> Librados.OMAP_GET_END.call(Memory.getLong(iterator)));
+            Librados.checked("reading " + name, Librados.READ_OP_OPERATE, op, pool, Librados.cString(arena, name), 0);
             return entries(arena, Memory.getLong(iterator));
         }
     }
 
     private static Map<String, byte[]> entries(Arena arena, long iterator) {
         Map<String, byte[]> found = new HashMap<>();
-        long key = Rados.word(arena);
-        long value = Rados.word(arena);
-        long keyLength = Rados.word(arena);
-        long valueLength = Rados.word(arena);
-        Rados.OMAP_GET_NEXT2.call(iterator, key, value, keyLength, valueLength);
+        long key = Librados.outParameter(arena);
+        long value = Librados.outParameter(arena);
+        long keyLength = Librados.outParameter(arena);
+        long valueLength = Librados.outParameter(arena);
+        Librados.OMAP_GET_NEXT2.call(iterator, key, value, keyLength, valueLength);
         while (Memory.getLong(key) != 0) {
             found.put(new String(bytesAt(key, keyLength), UTF_8), bytesAt(value, valueLength));
-            Rados.OMAP_GET_NEXT2.call(iterator, key, value, keyLength, valueLength);
+            Librados.OMAP_GET_NEXT2.call(iterator, key, value, keyLength, valueLength);
         }
         return found;
     }
@@ -70,14 +78,14 @@ record ObjectMap(long pool, String name) implements SharedMap {
         List<String> keys = List.copyOf(values.keySet());
         List<String> texts = keys.stream().map(values::get).toList();
         return write((arena, op) -> {
-            expected.forEach((key, value) -> Rados.WRITE_OP_OMAP_CMP.call(
+            expected.forEach((key, value) -> Librados.WRITE_OP_OMAP_CMP.call(
                     op,
-                    Rados.text(arena, key),
+                    Librados.cString(arena, key),
                     ceph_h.LIBRADOS_CMPXATTR_OP_EQ(),
                     arena.allocateFrom(value).address(),
                     value.getBytes(UTF_8).length,
                     0));
-            Rados.WRITE_OP_OMAP_SET2.call(
+            Librados.WRITE_OP_OMAP_SET2.call(
                     op,
                     strings(arena, keys),
                     strings(arena, texts),
@@ -87,12 +95,13 @@ record ObjectMap(long pool, String name) implements SharedMap {
         });
     }
 
-    /** False if a comparison failed. */
+    /** Runs one atomic write operation, which {@code steps} builds. Returns false if an omap comparison failed. */
     private boolean write(BiConsumer<Arena, Long> steps) {
-        long op = Rados.CREATE_WRITE_OP.pointer();
+        long op = Librados.CREATE_WRITE_OP.pointer();
         try (Arena arena = Arena.ofConfined()) {
             steps.accept(arena, op);
-            Rados.checked("writing " + name, Rados.WRITE_OP_OPERATE, op, pool, Rados.text(arena, name), 0, FLAGS);
+            Librados.checked(
+                    "writing " + name, Librados.WRITE_OP_OPERATE, op, pool, Librados.cString(arena, name), 0, FLAGS);
             return true;
         } catch (FabricException e) {
             if (e.errno() != Errno.ECANCELED) {
@@ -100,7 +109,7 @@ record ObjectMap(long pool, String name) implements SharedMap {
             }
             return false;
         } finally {
-            Rados.RELEASE_WRITE_OP.call(op);
+            Librados.RELEASE_WRITE_OP.call(op);
         }
     }
 
