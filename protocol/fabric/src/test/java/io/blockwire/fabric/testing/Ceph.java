@@ -10,19 +10,23 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 
-/** A throwaway cluster. The Maven profile {@code ceph} says where its script is, and so that tests are to use it. */
+/**
+ * A temporary Ceph cluster for tests, which a script starts and stops. The Maven profile {@code ceph} sets the script's
+ * path, and thereby enables the tests that use Ceph. Thread-safe.
+ */
 public final class Ceph implements Resource {
     private static final String SCRIPT = System.getProperty("blockwire.test.ceph", "");
     private static Ceph shared;
 
     private final String script;
-    private final String store;
+    private final String objectStore;
     private final Path folder;
     private final AtomicInteger images = new AtomicInteger();
-    private final Thread reaper = new Thread(() -> control("stop"));
+    private final Thread shutdownHook = new Thread(() -> control("stop"));
 
-    public Ceph(String script, String store) {
-        this.store = store;
+    /** Starts a cluster. {@code objectStore} is the OSD's back end: memstore or bluestore. */
+    public Ceph(String script, String objectStore) {
+        this.objectStore = objectStore;
         this.script = script;
         try {
             folder = Files.createTempDirectory("ceph");
@@ -30,15 +34,15 @@ public final class Ceph implements Resource {
             throw new UncheckedIOException(e);
         }
         control("start");
-        Runtime.getRuntime().addShutdownHook(reaper);
+        Runtime.getRuntime().addShutdownHook(shutdownHook);
     }
 
-    /** Whether the volume contract is to be held against Ceph, in place of the other stores. */
+    /** Returns whether the volume contract tests should run against Ceph instead of the other stores. */
     public static boolean isWanted() {
         return !SCRIPT.isEmpty();
     }
 
-    /** One for all tests that leave it running. */
+    /** Returns the cluster that is shared by all tests that do not stop it. The first call starts the cluster. */
     public static synchronized Ceph shared() {
         shared = shared == null ? new Ceph(SCRIPT, "memstore") : shared;
         return shared;
@@ -48,17 +52,17 @@ public final class Ceph implements Resource {
         return folder.resolve("ceph.conf").toString();
     }
 
-    /** As the user who has only an RBD client's rights. */
+    /** Returns the settings for the user "gateway", who has only the capabilities of an RBD client. */
     public CephSettings settings() {
         return new CephSettings(conf(), "gateway", "");
     }
 
-    /** The same, for the end of a configuration file. */
+    /** Returns {@link #settings} as a TOML table, to append to a configuration file. */
     public String table() {
         return "[ceph]\nconf = '" + conf() + "'\nuser = 'gateway'\n";
     }
 
-    /** Makes one, and returns its name in the pool {@code rbd}. */
+    /** Creates an image in the pool {@code rbd}, and returns its name. */
     public String image(int mib) {
         String name = "image" + images.incrementAndGet();
         rbd("create", name, "--size=" + mib + "M");
@@ -69,7 +73,7 @@ public final class Ceph implements Resource {
         return rbd("export", image, "-");
     }
 
-    /** Returns what it prints. */
+    /** Runs the {@code rbd} command, and returns its standard output. */
     public byte[] rbd(String... arguments) {
         return run(Stream.concat(Stream.of("rbd"), Stream.of(arguments)).toArray(String[]::new));
     }
@@ -82,14 +86,14 @@ public final class Ceph implements Resource {
         try {
             Path errors = Files.createTempFile("ceph", ".err");
             ProcessBuilder builder = new ProcessBuilder(command).redirectError(errors.toFile());
-            builder.environment().putAll(Map.of("CEPH_CONF", conf(), "CEPH_STORE", store));
+            builder.environment().putAll(Map.of("CEPH_CONF", conf(), "CEPH_STORE", objectStore));
             Process process = builder.start();
             byte[] out = process.getInputStream().readAllBytes();
             int status = process.onExit().join().exitValue();
-            String complaint = Files.readString(errors);
+            String errorOutput = Files.readString(errors);
             Files.delete(errors);
             if (status != 0) {
-                throw new AssertionError(String.join(" ", command) + " failed: " + complaint);
+                throw new AssertionError(String.join(" ", command) + " failed: " + errorOutput);
             }
             return out;
         } catch (IOException e) {
@@ -99,7 +103,7 @@ public final class Ceph implements Resource {
 
     @Override
     public void close() {
-        Runtime.getRuntime().removeShutdownHook(reaper);
+        Runtime.getRuntime().removeShutdownHook(shutdownHook);
         control("stop");
     }
 }

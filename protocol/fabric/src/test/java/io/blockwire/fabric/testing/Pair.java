@@ -13,12 +13,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 
-/** Two connected peers. */
+/**
+ * A test fixture of two connected {@link Peer}s, a client and a server, on one provider. The test's thread drives it.
+ */
 public final class Pair implements Resource {
     public final RdmaProvider provider;
     public final ConnectionManager manager;
     public final ConnectionManager.Listener listener;
-    /** The side that accepted. Like a target's, its QP binds no windows. */
+    /** The side that accepted the connection. Like a target's QP, its QP binds no memory windows. */
     public final Peer server;
 
     public final Peer client;
@@ -43,7 +45,7 @@ public final class Pair implements Resource {
         until(() -> !client.events.isEmpty() && !server.events.isEmpty());
     }
 
-    /** A new client whose request has reached the listener. */
+    /** Connects a new client, and returns it once its connection request has reached the listener. */
     public Peer dial(ConnectParameters parameters) {
         Peer peer = new Peer(Peer.resolve(manager, listener.address()), new QueueShape(64, 2, 64), 64, true);
         peer.endpoint.connect(parameters);
@@ -55,6 +57,7 @@ public final class Pair implements Resource {
         return requests.removeFirst();
     }
 
+    /** Dispatches events and polls both peers until the condition holds. */
     public void until(BooleanSupplier condition) {
         Rig.until(condition, () -> {
             manager.dispatch();
@@ -63,7 +66,7 @@ public final class Pair implements Resource {
         });
     }
 
-    /** Posts what {@code from} has staged, and returns its next completion. */
+    /** Posts the WRs that {@code from} has staged, and waits for that peer's next completion. */
     public Peer.Completion complete(Peer from) {
         from.sends.flush();
         return next(from);

@@ -30,7 +30,10 @@ import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 
-/** One end of an RDMA connection with registered memory, for a test to drive by hand. */
+/**
+ * One end of an RDMA connection, with its own PD, CQ, QP and registered memory, on which a test posts WRs directly. The
+ * test's thread drives it.
+ */
 public final class Peer implements Resource, SendQueue.Observer {
     public static final int MEMORY = 8 << 20;
     public static final int EVERY_ACCESS = Access.LOCAL_WRITE | Access.REMOTE_READ | Access.REMOTE_WRITE;
@@ -51,12 +54,14 @@ public final class Peer implements Resource, SendQueue.Observer {
     private final ReceiveBatch receives = new ReceiveBatch();
     private final MemorySegment wc = Arena.ofAuto().allocate(Wc.SIZE, 8);
 
-    /** {@code slot} is -1 for a send, and {@code invalidatedKey} 0 for none. */
+    /**
+     * A polled completion. {@code slot} is -1 for a send queue WR, and {@code invalidatedKey} is 0 if there is none.
+     */
     public record Completion(int slot, int status, int length, int invalidatedKey) {}
 
     public record Post(int wrs, int widestSges, int error) {}
 
-    /** Takes over an endpoint whose device is known. */
+    /** Takes ownership of an endpoint whose device is known, and creates its QP. */
     public Peer(Endpoint endpoint, QueueShape shape, int receiveDepth, boolean windows) {
         this.endpoint = resources.add(endpoint);
         endpoint.onEvent(events::add);
@@ -75,7 +80,7 @@ public final class Peer implements Resource, SendQueue.Observer {
                 this);
     }
 
-    /** An endpoint that has found its way to {@code remote}. */
+    /** Returns an endpoint whose address and route to {@code remote} are resolved. */
     public static Endpoint resolve(ConnectionManager manager, InetSocketAddress remote) {
         List<Endpoint.Event> events = new ArrayList<>();
         Endpoint endpoint = manager.resolve(remote, 5000);
@@ -85,7 +90,7 @@ public final class Peer implements Resource, SendQueue.Observer {
         return endpoint;
     }
 
-    /** Has something that was made in its PD closed with it. */
+    /** Closes {@code resource}, such as an MR or a window in this peer's PD, when the peer is closed. */
     public <T extends Resource> T own(T resource) {
         return resources.add(resource);
     }
@@ -95,7 +100,7 @@ public final class Peer implements Resource, SendQueue.Observer {
         assertThat(receives.flush()).isZero();
     }
 
-    /** Adds the bytes at {@code offset} of its memory to the work request that was started last. */
+    /** Adds {@code length} bytes at {@code offset} of the registered memory to the WR that was started last. */
     public void add(long offset, int length) {
         assertThat(sends.add(base + offset, length, region.lkey())).isTrue();
     }

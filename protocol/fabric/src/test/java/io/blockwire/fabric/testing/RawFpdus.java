@@ -7,11 +7,14 @@ import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.HexFormat;
 
-/** iWARP frames, put together from the RFCs' figures and not by the code under test. */
+/**
+ * Builds and parses iWARP frames for tests: MPA (RFC 5044 and RFC 6581), DDP (RFC 5041) and RDMAP (RFC 5040). The bytes
+ * follow the RFCs' figures, independently of the code under test. Stateless.
+ */
 public final class RawFpdus {
     private RawFpdus() {}
 
-    /** An MPA request. {@code flags} is the byte with M, C, R and S. */
+    /** Returns an MPA Request frame. {@code flags} is the byte with the M, C, R and S bits. */
     public static byte[] request(int flags, int revision, byte[] rest) {
         return ByteBuffer.allocate(20 + rest.length)
                 .put("MPA ID Req Frame".getBytes(StandardCharsets.US_ASCII))
@@ -22,6 +25,7 @@ public final class RawFpdus {
                 .array();
     }
 
+    /** Returns the IRD and ORD fields that start the private data in MPA revision 2. */
     public static byte[] depths(int ird, int ord) {
         return ByteBuffer.allocate(4)
                 .putShort((short) ird)
@@ -29,7 +33,7 @@ public final class RawFpdus {
                 .array();
     }
 
-    /** The reply's flags, revision, length and the rest. */
+    /** Reads an MPA Reply frame, and returns what follows its key: the flags, revision, length and private data. */
     public static ByteBuffer readReply(RawSocket socket) {
         assertThat(socket.read(16).array()).asString().isEqualTo("MPA ID Rep Frame");
         ByteBuffer fields = socket.read(4);
@@ -37,6 +41,7 @@ public final class RawFpdus {
                 RawSocket.join(fields.array(), socket.read(fields.getChar(2)).array()));
     }
 
+    /** Wraps a DDP segment in an FPDU, by adding the length, the padding and the CRC. */
     public static byte[] frame(byte[] segment) {
         byte[] padded = ByteBuffer.allocate((segment.length + 5) & ~3)
                 .putShort((short) segment.length)
@@ -89,7 +94,7 @@ public final class RawFpdus {
                         .array());
     }
 
-    /** Reads a frame, checks its CRC, and returns its DDP segment. */
+    /** Reads an FPDU, checks its CRC, and returns its DDP segment. */
     public static ByteBuffer read(RawSocket socket) {
         int length = socket.read(2).getChar();
         byte[] rest = socket.read(((length + 5) & ~3) + 2).array();
@@ -98,7 +103,7 @@ public final class RawFpdus {
         return ByteBuffer.wrap(segment);
     }
 
-    /** Reads a Terminate and the end of the stream, and returns the layer, type and code. */
+    /** Reads a Terminate message and waits for the stream to end. Returns the 16 bits of layer, error type and code. */
     public static int readTerminate(RawSocket socket) {
         ByteBuffer segment = read(socket);
         assertThat(HexFormat.of().formatHex(segment.array(), 0, 18))

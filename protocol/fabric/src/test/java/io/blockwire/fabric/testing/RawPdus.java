@@ -5,7 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
-/** NVMe/TCP PDUs, put together from the specification's figures and not by the code under test. */
+/**
+ * Builds and parses NVMe/TCP PDUs for tests. The bytes follow the figures of the NVMe over TCP Transport Specification,
+ * independently of the code under test. Immutable.
+ *
+ * @param digests the negotiated digests: bit 0 for the header digest, and bit 1 for the data digest
+ * @param alignment the alignment of a PDU's data, in bytes
+ */
 public record RawPdus(int digests, int alignment) {
     public static final RawPdus PLAIN = new RawPdus(0, 4);
 
@@ -16,7 +22,7 @@ public record RawPdus(int digests, int alignment) {
         return ByteBuffer.allocate(length).order(ByteOrder.LITTLE_ENDIAN);
     }
 
-    /** An ICReq (type 0) or ICResp (1). */
+    /** Returns an ICReq (type 0) or an ICResp (type 1). {@code limit} is MAXR2T or MAXH2CDATA respectively. */
     public static byte[] initialisation(int type, int pfv, int alignmentCode, int digests, int limit) {
         return PLAIN.pdu(
                 type,
@@ -30,7 +36,7 @@ public record RawPdus(int digests, int alignment) {
                 new byte[0]);
     }
 
-    /** An H2CData (6), C2HData (7) or R2T (9). */
+    /** Returns an H2CData (type 6), a C2HData (type 7) or an R2T (type 9). */
     public byte[] transfer(int type, int flags, int cid, int tag, int offset, int length, byte[] data) {
         return pdu(
                 type,

@@ -14,7 +14,10 @@ import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
-/** A TCP peer that sends exactly what a test says. While it waits it runs {@code step}, which drives the other end. */
+/**
+ * A TCP peer that sends exactly the bytes that a test gives it. While it waits it runs {@code step}, which drives the
+ * other end on the same thread. The test's thread owns it.
+ */
 public final class RawSocket implements Resource {
     private final SocketChannel channel;
     private final Runnable step;
@@ -50,7 +53,7 @@ public final class RawSocket implements Resource {
         return (int) crc.getValue();
     }
 
-    /** As both protocols send one: the least significant byte first. */
+    /** Returns the CRC32C of {@code bytes} as NVMe/TCP and MPA send it, with the least significant byte first. */
     public static byte[] digest(byte[] bytes) {
         return ByteBuffer.allocate(4)
                 .order(ByteOrder.LITTLE_ENDIAN)
@@ -72,7 +75,7 @@ public final class RawSocket implements Resource {
         return bytes.flip();
     }
 
-    /** Whether the other end has closed, with nothing more to read. */
+    /** Returns whether the other end has closed the connection. Fails the test if there are unread bytes. */
     public boolean hasEnded() {
         try {
             int count = channel.read(ByteBuffer.allocate(1));

@@ -16,12 +16,18 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
- * A provider for the contract suites: soft under each profile and over iWARP, or, if the system property
- * {@code blockwire.test.verbs} gives a device's address, verbs.
+ * An RDMA provider for the contract tests to run against, and helpers that those tests share. Immutable.
+ *
+ * @param host the IP address to listen on
  */
 public record Rig(String name, Supplier<RdmaProvider> opener, String host) {
+    /** The name of {@link #all}, for JUnit's {@code MethodSource}. */
     public static final String SOURCE = "io.blockwire.fabric.testing.Rig#all";
 
+    /**
+     * Returns the soft provider with each adapter profile, without SRQs, and over iWARP. If the system property
+     * {@code blockwire.test.verbs} gives a device's IP address, returns only the verbs provider.
+     */
     public static List<Rig> all() {
         String verbs = System.getProperty("blockwire.test.verbs");
         if (verbs != null) {
@@ -43,12 +49,12 @@ public record Rig(String name, Supplier<RdmaProvider> opener, String host) {
         return new Rig("soft over iWARP", () -> SoftProvider.iwarp(System::nanoTime), "127.0.0.1");
     }
 
-    /** With port 0. */
+    /** Returns the address to listen on, with port 0 so that a free port is chosen. */
     public Address address() {
         return new Address(Address.Scheme.NVME_RDMA, host, 0);
     }
 
-    /** Closes a provider, and fails if anything that was made from a soft one is still open. */
+    /** Closes a provider. For the soft provider, fails the test if any object created from it is still open. */
     public static void closeClean(RdmaProvider provider) {
         provider.close();
         if (provider instanceof SoftProvider soft) {
@@ -56,12 +62,12 @@ public record Rig(String name, Supplier<RdmaProvider> opener, String host) {
         }
     }
 
-    /** Runs {@code step} until the condition holds. The time limit only turns a hang into a failure. */
+    /** Runs {@code step} until the condition holds. The limit of 30 s only turns a hang into a test failure. */
     public static void until(BooleanSupplier condition, Runnable step) {
         long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(30);
         while (!condition.getAsBoolean()) {
             if (System.nanoTime() - deadline > 0) {
-                throw new AssertionError("the condition never came to hold");
+                throw new AssertionError("timed out waiting for the condition");
             }
             step.run();
             Thread.yield();
