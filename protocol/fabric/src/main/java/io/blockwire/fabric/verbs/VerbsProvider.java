@@ -14,7 +14,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The provider for the kernel's RDMA devices. Thread-safe: its only state is the process-wide {@link VerbsDeviceRegistry}. */
+/** The provider for the kernel's RDMA devices. Thread-safe: all state is in {@link VerbsDeviceRegistry}. */
 public final class VerbsProvider implements RdmaProvider {
     private static final String ALTERNATIVES = "use --rdma-provider soft, or an nvme+tcp:// address";
 

@@ -13,9 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 
-/**
- * A test fixture of two connected {@link Peer}s, a client and a server, on one provider. The test's thread drives it.
- */
+/** Two connected {@link Peer}s, a client and a server, on one provider. The test's thread drives both. */
 public final class Pair implements Resource {
     public final RdmaProvider provider;
     public final ConnectionManager manager;
