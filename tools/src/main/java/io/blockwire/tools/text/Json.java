@@ -7,11 +7,11 @@ import java.io.UncheckedIOException;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
-/** JSON as the commands print it. */
+/** Builds and formats the JSON that the commands print. Stateless. */
 public final class Json {
     private Json() {}
 
-    /** From keys and values in turn. It keeps their order, and can be added to. */
+    /** Builds a mutable JSON object from alternating keys and values. The keys keep their order. */
     public static Map<String, Object> object(Object... pairs) {
         Map<String, Object> object = new LinkedHashMap<>();
         for (int i = 0; i < pairs.length; i += 2) {
@@ -20,7 +20,10 @@ public final class Json {
         return object;
     }
 
-    /** ASCII only, so that a peer's text cannot act on a terminal here either. */
+    /**
+     * Formats a value as indented JSON. Non-ASCII characters are escaped, so that text from a peer cannot control the
+     * terminal.
+     */
     public static String format(Object value) {
         try {
             return new ObjectMapper()

@@ -12,14 +12,17 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
-/** A line on standard error that is rewritten twice a second. */
+/**
+ * A progress line on standard error, rewritten twice a second and erased on close. A timer thread of its own calls the
+ * text supplier and draws the line.
+ */
 public final class ProgressLine implements Resource {
     private static final long INTERVAL_MS = 500;
     private static final int BAR_WIDTH = 20;
 
-    /** When to show one. */
+    /** When to show the progress line. */
     public enum When {
-        /** On a terminal. */
+        /** Only if standard error is a terminal. */
         AUTO,
         ALWAYS,
         NEVER
@@ -28,18 +31,19 @@ public final class ProgressLine implements Resource {
     private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(
             Thread.ofPlatform().daemon().factory());
     private final PrintWriter err;
-    private int width;
+    /** The length of the line drawn last. A shorter line is padded to this length, to erase the old text. */
+    private int lastLength;
 
     public ProgressLine(When when, PrintWriter err, Supplier<String> text) {
         this.err = err;
-        if (when == When.ALWAYS || (when == When.AUTO && isTerminal())) {
+        if (when == When.ALWAYS || (when == When.AUTO && stderrIsTerminal())) {
             Future<?> _ =
                     timer.scheduleAtFixedRate(() -> show(text.get()), INTERVAL_MS, INTERVAL_MS, TimeUnit.MILLISECONDS);
         }
     }
 
-    /** Standard error's own, since the output may go to a file. */
-    private static boolean isTerminal() {
+    /** Tests standard error itself, because standard output may be redirected to a file. */
+    private static boolean stderrIsTerminal() {
         try {
             return Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString().matches("/dev/(pts/|tty|console).*");
         } catch (IOException e) {
@@ -47,30 +51,33 @@ public final class ProgressLine implements Resource {
         }
     }
 
-    /** Such as {@code [#####     ] 25.0%}. */
+    /** Formats a fraction from 0 to 1 as a bar and a percentage, such as {@code [#####     ] 25.0%}. */
     public static String bar(double fraction) {
         int filled = Math.clamp((long) (fraction * BAR_WIDTH), 0, BAR_WIDTH);
         return "[" + "#".repeat(filled) + " ".repeat(BAR_WIDTH - filled) + "] "
                 + String.format(Locale.ROOT, "%.1f%%", 100 * fraction);
     }
 
+    /** Formats the time remaining, such as {@code eta 0:01:30}. Infinity and NaN give {@code eta unknown}. */
     public static String eta(double seconds) {
-        long left = (long) Math.ceil(seconds);
+        long secondsLeft = (long) Math.ceil(seconds);
         return Double.isFinite(seconds)
-                ? String.format(Locale.ROOT, "eta %d:%02d:%02d", left / 3600, left / 60 % 60, left % 60)
+                ? String.format(
+                        Locale.ROOT, "eta %d:%02d:%02d", secondsLeft / 3600, secondsLeft / 60 % 60, secondsLeft % 60)
                 : "eta unknown";
     }
 
     private void show(String line) {
-        err.print("\r" + line + " ".repeat(Math.max(0, width - line.length())));
+        err.print("\r" + line + " ".repeat(Math.max(0, lastLength - line.length())));
         err.flush();
-        width = line.length();
+        lastLength = line.length();
     }
 
     @Override
     public void close() {
         timer.close();
-        if (width > 0) {
+        if (lastLength > 0) {
+            // The first call blanks the line, and the second returns the cursor to the first column.
             show("");
             show("");
         }

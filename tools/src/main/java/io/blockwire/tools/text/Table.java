@@ -9,9 +9,13 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Aligned columns: text to the left, figures to the right. Cells are escaped, so they may hold a peer's text. */
+/**
+ * A text table with aligned columns: numeric columns are right-aligned, and the others left-aligned. Control characters
+ * in cells are escaped, so a cell may hold text from a peer. Not thread-safe.
+ */
 public final class Table {
-    private static final Pattern FIGURE = Pattern.compile("-|[\\d,.]+( x \\d+.*| \\S*B(/s)?)?");
+    /** Matches a cell that counts as numeric: {@code -}, {@code 1,024}, {@code 8192 x 32} or {@code 1.5 MiB/s}. */
+    private static final Pattern NUMBER = Pattern.compile("-|[\\d,.]+( x \\d+.*| \\S*B(/s)?)?");
 
     private final List<List<String>> rows = new ArrayList<>();
 
@@ -23,10 +27,12 @@ public final class Table {
         rows.add(Stream.of(cells).map(Table::format).toList());
     }
 
+    /** Returns true if the table has no row below its headings. */
     public boolean isEmpty() {
         return rows.size() == 1;
     }
 
+    /** Formats a cell: a Double or Long with thousands separators, and anything else as escaped text. */
     public static String format(Object cell) {
         return switch (cell) {
             case Double number -> String.format(Locale.ROOT, "%,.1f", number);
@@ -46,9 +52,9 @@ public final class Table {
     private String columnFormat(int column) {
         int width =
                 rows.stream().mapToInt(row -> row.get(column).length()).max().orElse(1);
-        boolean figures = rows.stream()
+        boolean numeric = rows.stream()
                 .skip(1)
-                .allMatch(row -> FIGURE.matcher(row.get(column)).matches());
-        return "%" + (figures ? "" : "-") + Math.max(1, width) + "s";
+                .allMatch(row -> NUMBER.matcher(row.get(column)).matches());
+        return "%" + (numeric ? "" : "-") + Math.max(1, width) + "s";
     }
 }

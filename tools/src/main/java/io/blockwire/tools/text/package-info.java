@@ -1,6 +1,4 @@
-/**
- * Laying figures out for people.
- */
+/** Output helpers that the commands share: aligned tables, JSON and a progress line. */
 @NullMarked
 package io.blockwire.tools.text;
 
