@@ -14,31 +14,43 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** The terminal while it shows a live view: its other screen, with keys taken as they are pressed. */
+/**
+ * The terminal in full-screen mode: alternate screen, hidden cursor, and unbuffered input without echo. Closing it, or
+ * a JVM shutdown, restores the terminal.
+ *
+ * <p>The command's thread draws, and a daemon thread reads the keys. Drawing and restoring are synchronized, because
+ * the shutdown hook can run at any time.
+ */
 final class Terminal implements Resource {
-    private static final String CONTROL = (char) 27 + "[";
+    /** The Control Sequence Introducer, which starts an ANSI escape sequence. */
+    private static final String CSI = (char) 27 + "[";
 
     private final PrintWriter out;
-    private final Optional<String> settings = stty("-g");
+    /** The original terminal settings, in the form that {@code stty} accepts back. */
+    private final Optional<String> savedSettings = stty("-g");
+
     private final CompletableFuture<Boolean> quit = new CompletableFuture<>();
-    private final Thread restorer = new Thread(this::restore);
+    private final Thread shutdownHook = new Thread(this::restore);
     private boolean restored;
 
     record Size(int rows, int columns) {}
 
     Terminal(PrintWriter out) {
         this.out = out;
-        Runtime.getRuntime().addShutdownHook(restorer);
+        Runtime.getRuntime().addShutdownHook(shutdownHook);
         Optional<String> _ = stty("-icanon", "-echo");
-        out.print(CONTROL + "?1049h" + CONTROL + "?25l");
+        // Switch to the alternate screen, and hide the cursor.
+        out.print(CSI + "?1049h" + CSI + "?25l");
         Thread.ofPlatform().daemon().start(this::readKeys);
     }
 
+    /** Returns true if the process runs on a terminal that supports escape sequences. */
     static boolean isPresent() {
         return Optional.ofNullable(System.console()).filter(Console::isTerminal).isPresent()
                 && !"dumb".equals(System.getenv("TERM"));
     }
 
+    /** Runs {@code stty} on standard input, and returns its output; empty if it printed nothing or could not run. */
     private static Optional<String> stty(String... arguments) {
         try {
             Process stty = new ProcessBuilder(Stream.concat(Stream.of("stty"), Stream.of(arguments))
@@ -64,25 +76,27 @@ final class Terminal implements Resource {
         }
     }
 
-    /** Returns whether the user has asked to quit. */
-    boolean await(Duration time) {
+    /** Waits up to {@code timeout}, and returns true if the user has pressed q or standard input has ended. */
+    boolean awaitQuit(Duration timeout) {
         return quit.copy()
-                .completeOnTimeout(false, time.toNanos(), TimeUnit.NANOSECONDS)
+                .completeOnTimeout(false, timeout.toNanos(), TimeUnit.NANOSECONDS)
                 .join();
     }
 
+    /** Returns the terminal's size, or 24 by 80 if the size is unknown. */
     Size size() {
         return stty("size")
                 .filter(text -> text.matches("[1-9]\\d{0,3} [1-9]\\d{0,3}"))
                 .map(text -> text.split(" ", -1))
-                .map(both -> new Size(Integer.parseInt(both[0]), Integer.parseInt(both[1])))
+                .map(fields -> new Size(Integer.parseInt(fields[0]), Integer.parseInt(fields[1])))
                 .orElse(new Size(24, 80));
     }
 
+    /** Replaces the screen's contents with the given lines. */
     synchronized void show(List<String> lines) {
         if (!restored) {
-            out.print(CONTROL + "H"
-                    + lines.stream().map(line -> CONTROL + "2K" + line).collect(Collectors.joining("\n")) + CONTROL
+            out.print(CSI + "H"
+                    + lines.stream().map(line -> CSI + "2K" + line).collect(Collectors.joining("\n")) + CSI
                     + "J");
             out.flush();
         }
@@ -91,9 +105,9 @@ final class Terminal implements Resource {
     private synchronized void restore() {
         if (!restored) {
             restored = true;
-            out.print(CONTROL + "?25h" + CONTROL + "?1049l");
+            out.print(CSI + "?25h" + CSI + "?1049l");
             out.flush();
-            settings.ifPresent(Terminal::stty);
+            savedSettings.ifPresent(Terminal::stty);
         }
     }
 

@@ -26,15 +26,18 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
-/** {@code blockwire top}. */
+/**
+ * The {@code blockwire top} command: samples a daemon's counter file at an interval, and shows the rates and latencies.
+ * It redraws the screen on a terminal, and otherwise prints one view after another. Runs on the main thread.
+ */
 @CommandLine.Command(
         name = "top",
         description = "Watch a daemon's volumes, hosts and pollers. Press q to quit.",
         mixinStandardHelpOptions = true,
         versionProvider = Cli.class)
 public final class TopCommand implements Callable<Integer> {
-    private static final double SHORTEST_INTERVAL = 0.2;
-    private static final double LONGEST_INTERVAL = 3600;
+    private static final double MIN_INTERVAL_SECONDS = 0.2;
+    private static final double MAX_INTERVAL_SECONDS = 3600;
 
     @Spec
     private CommandSpec spec;
@@ -43,14 +46,18 @@ public final class TopCommand implements Callable<Integer> {
     private StateOption state;
 
     @Option(names = "--interval", paramLabel = "SECONDS", description = "The time between views. Default: 1.")
-    private double seconds = 1;
+    private double intervalSeconds = 1;
 
-    @Option(names = "--count", paramLabel = "N", description = "Print this many views, and end.")
+    @Option(names = "--count", paramLabel = "N", description = "Print this many views, then exit.")
     private long count = Long.MAX_VALUE;
 
-    private record Look(DaemonStatus status, long atNs) {
-        /** By the daemon's clock while that runs, since its counters are copied only ten times a second. */
-        double secondsSince(Look before) {
+    /** One reading of the daemon's counters, and the {@link System#nanoTime} at which it was taken. */
+    private record Sample(DaemonStatus status, long atNs) {
+        /**
+         * Returns the time between two samples. It uses the daemon's timestamps, because the daemon publishes its
+         * counters only ten times a second. If those timestamps have not advanced, it uses this process's clock.
+         */
+        double secondsSince(Sample before) {
             long ms = Duration.between(before.status.copied(), status.copied()).toMillis();
             return ms > 0 ? ms / 1e3 : (atNs - before.atNs) / 1e9;
         }
@@ -60,46 +67,46 @@ public final class TopCommand implements Callable<Integer> {
     public Integer call() {
         Platform.check();
         InputException.checkRange("--count", count, 1, Long.MAX_VALUE);
-        if (!(seconds >= SHORTEST_INTERVAL && seconds <= LONGEST_INTERVAL)) {
+        if (!(intervalSeconds >= MIN_INTERVAL_SECONDS && intervalSeconds <= MAX_INTERVAL_SECONDS)) {
             throw new InputException("--interval must be from 0.2 to 3600 seconds");
         }
-        Duration interval = Duration.ofMillis(Math.round(seconds * 1000));
+        Duration interval = Duration.ofMillis(Math.round(intervalSeconds * 1000));
         StateDirectory directory = state.directory();
-        Look last = look(directory);
+        Sample last = takeSample(directory);
         PrintWriter out = spec.commandLine().getOut();
         if (count == Long.MAX_VALUE && Terminal.isPresent()) {
             try (Terminal terminal = new Terminal(out)) {
                 do {
-                    Look now = look(directory);
+                    Sample now = takeSample(directory);
                     Terminal.Size size = terminal.size();
-                    terminal.show(view(last, now, size.columns(), size.rows()));
+                    terminal.show(render(last, now, size.columns(), size.rows()));
                     last = now;
-                } while (!terminal.await(interval));
+                } while (!terminal.awaitQuit(interval));
             }
             return 0;
         }
         for (long shown = 0; shown < count && !System.out.checkError(); shown++) {
             LockSupport.parkNanos(interval.toNanos());
-            Look now = look(directory);
+            Sample now = takeSample(directory);
             out.println((shown == 0 ? "" : "\n")
-                    + String.join("\n", view(last, now, Integer.MAX_VALUE, Integer.MAX_VALUE)));
+                    + String.join("\n", render(last, now, Integer.MAX_VALUE, Integer.MAX_VALUE)));
             out.flush();
             last = now;
         }
         return last.status.state() == DaemonStatus.State.RUNNING ? 0 : Cli.FAILED;
     }
 
-    private static Look look(StateDirectory directory) {
-        return new Look(DaemonStatus.read(directory), System.nanoTime());
+    private static Sample takeSample(StateDirectory directory) {
+        return new Sample(DaemonStatus.read(directory), System.nanoTime());
     }
 
-    private static List<String> view(Look before, Look now, int width, int height) {
-        SequencedMap<String, List<Activity>> sections = new LinkedHashMap<>();
+    private static List<String> render(Sample before, Sample now, int width, int height) {
+        SequencedMap<String, List<ActivityRow>> sections = new LinkedHashMap<>();
         Snapshot counters = now.status.counters();
         for (Subject subject : List.of(Subject.VOLUME, Subject.CONNECTION, Subject.POLLER)) {
             sections.put(
                     subject == Subject.CONNECTION ? "HOST" : subject.name(),
-                    Activity.of(subject, before.status.counters(), counters, now.secondsSince(before)));
+                    ActivityRow.of(subject, before.status.counters(), counters, now.secondsSince(before)));
         }
         String headline = now.status.state() != DaemonStatus.State.RUNNING
                 ? now.status.headline()
@@ -108,6 +115,6 @@ public final class TopCommand implements Callable<Integer> {
                                 LocalTime.now(ZoneId.systemDefault()).withNano(0))
                         + "; connections: " + counters.rows(Subject.CONNECTION).size()
                         + "; buffers in use: " + Sizes.format(counters.total(Subject.POLLER, Counter.BUFFER_BYTES));
-        return Screen.draw(headline, sections, width, height);
+        return ScreenLayout.draw(headline, sections, width, height);
     }
 }

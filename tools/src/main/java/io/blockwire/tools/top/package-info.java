@@ -1,4 +1,7 @@
-/** {@code blockwire top}: what a daemon is doing now, from its counters. */
+/**
+ * {@code blockwire top}: a live view of a daemon's volumes, hosts and pollers, computed from its counter file. Start
+ * with {@link TopCommand}.
+ */
 @NullMarked
 package io.blockwire.tools.top;
 

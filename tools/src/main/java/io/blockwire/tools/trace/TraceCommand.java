@@ -28,7 +28,10 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
-/** {@code blockwire trace}. */
+/**
+ * The {@code blockwire trace} command: prints the events in a daemon's trace file, filtered by time, host and volume.
+ * Runs on the main thread.
+ */
 @CommandLine.Command(
         name = "trace",
         description = "Print a daemon's history: changes of state and their causes, slow commands and pauses.",
@@ -45,16 +48,19 @@ public final class TraceCommand implements Callable<Integer> {
     @Option(
             names = "--since",
             paramLabel = "TIME",
-            description = "From then on: 15m, 2h or 1d ago, 03:30, or a date and time.")
+            description = "Show events from this time on: 15m, 2h or 1d ago, 03:30, or a date and time.")
     private @Nullable String since;
 
-    @Option(names = "--until", paramLabel = "TIME", description = "Up to then.")
+    @Option(names = "--until", paramLabel = "TIME", description = "Show events up to this time.")
     private @Nullable String until;
 
-    @Option(names = "--host", paramLabel = "TEXT", description = "Only of hosts whose NQN or IQN has this in it.")
+    @Option(
+            names = "--host",
+            paramLabel = "TEXT",
+            description = "Show only events of hosts whose NQN or IQN contains this text.")
     private String host = "";
 
-    @Option(names = "--volume", paramLabel = "EXPORT[/N]", description = "Only of this volume or export.")
+    @Option(names = "--volume", paramLabel = "EXPORT[/N]", description = "Show only events of this volume or export.")
     private String volume = "";
 
     @Mixin
@@ -63,19 +69,19 @@ public final class TraceCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         ZonedDateTime now = ZonedDateTime.now(ZoneId.systemDefault());
-        Instant from = since == null ? Instant.MIN : Moments.parse(since, now);
-        Instant to = until == null ? Instant.MAX : Moments.parseEnd(until, from, now);
+        Instant from = since == null ? Instant.MIN : TimeParser.parse(since, now);
+        Instant to = until == null ? Instant.MAX : TimeParser.parseEnd(until, from, now);
         PrintWriter out = spec.commandLine().getOut();
         for (Trace.Event event : read(state.directory())) {
-            if (!event.time().isBefore(from) && !event.time().isAfter(to) && concerns(event)) {
-                String who = Stream.of(event.host(), event.volume().isEmpty() ? event.export() : event.volume())
+            if (!event.time().isBefore(from) && !event.time().isAfter(to) && matchesFilters(event)) {
+                String subject = Stream.of(event.host(), event.volume().isEmpty() ? event.export() : event.volume())
                         .filter(name -> !name.isEmpty())
                         .collect(Collectors.joining(" on "));
                 out.printf(
                         "%s %-10s %s%n",
                         TIME.format(event.time().atZone(now.getZone())),
                         Choices.name(event.kind()),
-                        Text.printable((who.isEmpty() ? "" : who + ": ") + event.text()));
+                        Text.printable((subject.isEmpty() ? "" : subject + ": ") + event.text()));
             }
         }
         out.flush();
@@ -92,23 +98,26 @@ public final class TraceCommand implements Callable<Integer> {
         }
     }
 
-    /** Starts, stops, reloads and pauses concern everyone. A line of the log concerns those that it names. */
-    private boolean concerns(Trace.Event event) {
+    /**
+     * Returns true if the event passes {@code --host} and {@code --volume}. Starts, stops, reloads and pauses always
+     * pass. A log line passes if its text names the host and the export.
+     */
+    private boolean matchesFilters(Trace.Event event) {
         if (event.kind() == Trace.Kind.DAEMON || event.kind() == Trace.Kind.PAUSE) {
             return true;
         }
-        String asked = volume.strip();
-        String export = asked.replaceFirst("/.*", "");
-        boolean logged = event.kind() == Trace.Kind.LOG;
-        boolean ofVolume = logged
+        String volumeFilter = volume.strip();
+        String export = volumeFilter.replaceFirst("/.*", "");
+        boolean isLogLine = event.kind() == Trace.Kind.LOG;
+        boolean matchesVolume = isLogLine
                 ? Pattern.compile(":" + Pattern.quote(export) + "(?![\\w.-])")
                         .matcher(event.text())
                         .find()
                 : event.volume().isEmpty()
                         ? event.export().equals(export)
-                        : event.volume().equals(asked) || event.volume().startsWith(asked + "/");
-        return (asked.isEmpty() || ofVolume)
-                && (logged ? event.text() : event.host())
+                        : event.volume().equals(volumeFilter) || event.volume().startsWith(volumeFilter + "/");
+        return (volumeFilter.isEmpty() || matchesVolume)
+                && (isLogLine ? event.text() : event.host())
                         .toLowerCase(Locale.ROOT)
                         .contains(host.strip().toLowerCase(Locale.ROOT));
     }

@@ -1,4 +1,7 @@
-/** {@code blockwire trace}: what has happened to a daemon, over all of its runs. */
+/**
+ * {@code blockwire trace}: prints a daemon's event history, across restarts, from the trace file in its state folder.
+ * Start with {@link TraceCommand}.
+ */
 @NullMarked
 package io.blockwire.tools.trace;
 

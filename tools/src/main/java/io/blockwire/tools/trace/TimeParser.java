@@ -14,15 +14,22 @@ import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Reads the times that people type. */
-final class Moments {
+/**
+ * Parses the times of {@code --since} and {@code --until}: a relative time such as {@code 15m}, a time of day, a date,
+ * or a date and time. Stateless.
+ */
+final class TimeParser {
     private static final Pattern AGO = Pattern.compile("-?(\\d{1,6}) *([smhd])( +ago)?");
 
-    private Moments() {}
+    private TimeParser() {}
 
-    /** A time of day is the last one that has passed. One without a zone is in that of {@code now}. */
-    static Instant parse(String written, ZonedDateTime now) {
-        String text = written.strip()
+    /**
+     * Parses a time. A time of day means its most recent occurrence. A time without an offset is in the zone of
+     * {@code now}.
+     */
+    static Instant parse(String input, ZonedDateTime now) {
+        // Normalise to ISO 8601: a T between date and time, and a two-digit hour.
+        String text = input.strip()
                 .toUpperCase(Locale.ROOT)
                 .replaceFirst("^(\\d{4}-\\d\\d-\\d\\d) +", "$1T")
                 .replaceFirst("(^|T)(\\d:)", "$10$2");
@@ -42,13 +49,13 @@ final class Moments {
                     : LocalDateTime.parse(text).atZone(now.getZone()).toInstant();
         } catch (DateTimeParseException e) {
             throw new InputException(
-                    Text.quoted(written) + " is not a time; write one such as 15m, 2h, 03:30 or '2026-12-24 03:30'");
+                    Text.quoted(input) + " is not a time; write one such as 15m, 2h, 03:30 or '2026-12-24 03:30'");
         }
     }
 
-    /** As {@link #parse}, but a time of day that would come before {@code start} is still to come. */
-    static Instant parseEnd(String written, Instant start, ZonedDateTime now) {
-        Instant end = parse(written, now);
-        return end.isBefore(start) && written.strip().matches("\\d+:.*") ? parse(written, now.plusDays(1)) : end;
+    /** Parses the end of a range. If a time of day would fall before {@code start}, its next occurrence is used. */
+    static Instant parseEnd(String input, Instant start, ZonedDateTime now) {
+        Instant end = parse(input, now);
+        return end.isBefore(start) && input.strip().matches("\\d+:.*") ? parse(input, now.plusDays(1)) : end;
     }
 }

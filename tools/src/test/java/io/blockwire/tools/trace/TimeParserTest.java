@@ -9,7 +9,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class MomentsTest {
+/** Tests the time formats that {@code blockwire trace} accepts for {@code --since} and {@code --until}. */
+class TimeParserTest {
     private static final ZonedDateTime NOW = ZonedDateTime.parse("2026-12-25T09:00+01:00");
 
     @ParameterizedTest
@@ -23,18 +24,19 @@ class MomentsTest {
         "2026-12-24 03:30,2026-12-24T02:30:00Z",
         "2026-12-24T03:30:01.250-05:00,2026-12-24T08:30:01.250Z"
     })
-    void aTimeIsReadAsPeopleMeanIt(String text, Instant meant) {
-        assertThat(Moments.parse(text, NOW)).isEqualTo(meant);
+    void relativeTimesTimesOfDayAndDatesAreParsed(String text, Instant expected) {
+        assertThat(TimeParser.parse(text, NOW)).isEqualTo(expected);
     }
 
     @ParameterizedTest
     @CsvSource({"yesterday", "25:00", "15", "''"})
-    void anythingElseIsRefused(String text) {
-        assertThatThrownBy(() -> Moments.parse(text, NOW)).hasMessageContaining("is not a time");
+    void textThatIsNotATimeIsRefused(String text) {
+        assertThatThrownBy(() -> TimeParser.parse(text, NOW)).hasMessageContaining("is not a time");
     }
 
     @Test
-    void aRangeThatHasNotEndedYetEndsToday() {
-        assertThat(Moments.parseEnd("10:00", Moments.parse("08:00", NOW), NOW)).isEqualTo("2026-12-25T09:00:00Z");
+    void anEndTimeOfDayThatHasNotComeYetMeansToday() {
+        assertThat(TimeParser.parseEnd("10:00", TimeParser.parse("08:00", NOW), NOW))
+                .isEqualTo("2026-12-25T09:00:00Z");
     }
 }
