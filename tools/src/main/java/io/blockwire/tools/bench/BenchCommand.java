@@ -15,7 +15,7 @@ import io.blockwire.tools.bench.result.HtmlReport;
 import io.blockwire.tools.bench.result.JobResult;
 import io.blockwire.tools.bench.result.Machine;
 import io.blockwire.tools.bench.result.RunResult;
-import io.blockwire.tools.host.HostSettings;
+import io.blockwire.tools.host.ConnectOptions;
 import io.blockwire.tools.text.Json;
 import io.blockwire.tools.text.ProgressLine;
 import io.blockwire.wire.text.Choices;
@@ -92,7 +92,7 @@ public final class BenchCommand implements Callable<Integer> {
     private String eta = "auto";
 
     @Mixin
-    private HostSettings settings;
+    private ConnectOptions connectOptions;
 
     private enum Format {
         NORMAL,
@@ -130,7 +130,7 @@ public final class BenchCommand implements Callable<Integer> {
         PrintWriter err = spec.commandLine().getErr();
         Set<String> notes = new LinkedHashSet<>(jobs.notes());
         CompletableFuture<Void> printed = new CompletableFuture<>();
-        try (Host host = settings.open()) {
+        try (Host host = connectOptions.open()) {
             Bench bench = new Bench(host, jobs.all(), force, notes::add);
             notes.forEach(note -> err.println("note: " + Text.printable(note)));
             err.flush();

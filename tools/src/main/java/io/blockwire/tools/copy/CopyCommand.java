@@ -7,7 +7,7 @@ import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.fabric.disk.ImageFormat;
 import io.blockwire.initiator.Initiator;
 import io.blockwire.target.daemon.Cli;
-import io.blockwire.tools.host.HostSettings;
+import io.blockwire.tools.host.ConnectOptions;
 import io.blockwire.tools.host.Signatures;
 import io.blockwire.tools.text.ProgressLine;
 import io.blockwire.wire.text.Choices;
@@ -30,15 +30,18 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
-/** {@code blockwire copy}. */
+/**
+ * The {@code blockwire copy} command: opens the source and the destination, checks that the copy is safe, and runs a
+ * {@link DiskCopier}. Runs on the main thread.
+ */
 @CommandLine.Command(
         name = "copy",
-        description = "Copy a file, block device or volume to the start of another, and flush that.",
+        description = "Copy a file, block device or volume to the start of another, and flush the destination.",
         mixinStandardHelpOptions = true,
         versionProvider = Cli.class,
         sortOptions = false)
 public final class CopyCommand implements Callable<Integer> {
-    /** HOST:PORT or an IP address, perhaps with an NQN and more paths after it: a URI that lacks its scheme. */
+    /** Matches a URI without its scheme: HOST:PORT or an IP address, optionally followed by an NQN or more paths. */
     private static final Pattern ADDRESS = Pattern.compile(
             "(?:[\\w.-]+:\\d{1,5}|\\d{1,3}(?:\\.\\d{1,3}){3}|\\[\\p{XDigit}*:[^]]*](?::\\d{1,5})?)(?:[/,].*)?");
 
@@ -48,10 +51,13 @@ public final class CopyCommand implements Callable<Integer> {
     @Parameters(index = "0", paramLabel = "FROM", description = "A path, or a volume's URI.")
     private String from = "";
 
-    @Parameters(index = "1", paramLabel = "TO", description = "The same. A file that does not exist is created.")
+    @Parameters(
+            index = "1",
+            paramLabel = "TO",
+            description = "A path, or a volume's URI. A file that does not exist is created.")
     private String to = "";
 
-    @Option(names = "--force", description = "Write over a file system, partition table or image container.")
+    @Option(names = "--force", description = "Overwrite a file system, partition table or image container.")
     private boolean force;
 
     @Option(names = "--raw", description = "Copy FROM as it is, even if it is a qcow2, compressed or other container.")
@@ -61,21 +67,21 @@ public final class CopyCommand implements Callable<Integer> {
     private String progress = "auto";
 
     @Mixin
-    private HostSettings settings;
+    private ConnectOptions connectOptions;
 
     @Override
     public Integer call() throws IOException {
         ProgressLine.When when = Choices.parse(ProgressLine.When.class, progress);
         checkName(from);
         checkName(to);
-        try (Initiator host = settings.open();
+        try (Initiator host = connectOptions.open();
                 Disk source = openSource(host);
                 Disk destination = openDestination(host, source)) {
-            check(source, destination);
-            Copier copier = new Copier(source, destination);
-            long start = System.nanoTime();
-            try (ProgressLine _ =
-                    new ProgressLine(when, spec.commandLine().getErr(), () -> describe(copier, source.size(), start))) {
+            checkDestination(source, destination);
+            DiskCopier copier = new DiskCopier(source, destination);
+            long startNs = System.nanoTime();
+            try (ProgressLine _ = new ProgressLine(
+                    when, spec.commandLine().getErr(), () -> progressText(copier, source.size(), startNs))) {
                 copier.run();
             } catch (IOException | FabricException e) {
                 throw new FabricException("the copy is incomplete: " + e.getMessage());
@@ -85,9 +91,9 @@ public final class CopyCommand implements Callable<Integer> {
                     Locale.ROOT,
                     "copied and flushed %s in %.1f s: %s of data, %s of zeroes%n",
                     Sizes.format(source.size()),
-                    (System.nanoTime() - start) / 1e9,
-                    Sizes.format(copier.copied.get()),
-                    Sizes.format(copier.zeroed.get()));
+                    (System.nanoTime() - startNs) / 1e9,
+                    Sizes.format(copier.copiedBytes.get()),
+                    Sizes.format(copier.zeroedBytes.get()));
             out.flush();
             return 0;
         }
@@ -97,15 +103,15 @@ public final class CopyCommand implements Callable<Integer> {
         return name.contains("://");
     }
 
-    private static String withoutPrefix(String name) {
+    private static String withoutFilePrefix(String name) {
         return name.replaceFirst("^file:", "");
     }
 
     private static Path pathOf(String name) {
-        return Path.of(withoutPrefix(name)).toAbsolutePath();
+        return Path.of(withoutFilePrefix(name)).toAbsolutePath();
     }
 
-    /** Refuses a name that would be taken for a file's, though its user most likely meant something else. */
+    /** Refuses {@code -} and names that look like addresses, which would otherwise be treated as file names. */
     private static void checkName(String name) {
         if (name.equals("-")) {
             throw new InputException(
@@ -134,26 +140,30 @@ public final class CopyCommand implements Callable<Integer> {
         }
     }
 
-    /** Not for a volume: its bytes are the disk, and what its host writes must not make a backup fail. */
+    /**
+     * Refuses a source file that is an image container, unless {@code --raw} is given. A volume is not checked: its
+     * bytes are always a raw disk, and what its host writes must not make a backup fail.
+     */
     private void checkRaw(Disk source) throws IOException {
-        Optional<ImageFormat> container = raw ? Optional.empty() : containerIn(source);
+        Optional<ImageFormat> container = raw ? Optional.empty() : detectContainer(source);
         container.ifPresent(format -> {
             throw new FabricException(Text.quoted(from) + " is " + format.description()
-                    + ", not a raw disk; run `" + format.conversion(withoutPrefix(from))
+                    + ", not a raw disk; run `" + format.conversion(withoutFilePrefix(from))
                     + "` and copy the result, or give --raw to copy its bytes as they are");
         });
     }
 
-    private static Optional<ImageFormat> containerIn(Disk disk) throws IOException {
-        return ImageFormat.of(MemorySegment.ofArray(startOf(disk, ImageFormat.HEAD_BYTES)));
+    private static Optional<ImageFormat> detectContainer(Disk disk) throws IOException {
+        return ImageFormat.of(MemorySegment.ofArray(readHead(disk, ImageFormat.HEAD_BYTES)));
     }
 
-    private static byte[] startOf(Disk disk, int mostBytes) throws IOException {
-        byte[] start = new byte[(int) Math.min(disk.size(), mostBytes)];
-        disk.read(0, MemorySegment.ofArray(start));
-        return start;
+    private static byte[] readHead(Disk disk, int maxBytes) throws IOException {
+        byte[] head = new byte[(int) Math.min(disk.size(), maxBytes)];
+        disk.read(0, MemorySegment.ofArray(head));
+        return head;
     }
 
+    /** Opens the destination. A missing file is created, except under /dev (other than /dev/shm). */
     private Disk openDestination(Initiator host, Disk source) throws IOException {
         if (isUri(to)) {
             return new VolumeDisk(host.open(to));
@@ -176,14 +186,19 @@ public final class CopyCommand implements Callable<Integer> {
         }
     }
 
-    private void check(Disk source, Disk destination) throws IOException {
+    /**
+     * Refuses a destination that is the source, too small or read-only. Without {@code --force}, also refuses a
+     * destination that holds an image container, file system or partition table.
+     */
+    private void checkDestination(Disk source, Disk destination) throws IOException {
         checkDistinct(source, destination.identity());
-        // Before the size: a container is often smaller than its disk, and growing the file would not help.
-        Optional<ImageFormat> container = force ? Optional.empty() : containerIn(destination);
+        // Check for a container before checking the size. A container is often smaller than the disk that it holds, and
+        // the advice to grow the file would be wrong.
+        Optional<ImageFormat> container = force ? Optional.empty() : detectContainer(destination);
         if (container.isPresent()) {
             String what = container.get().description();
             throw new FabricException(Text.quoted(to) + " holds " + what
-                    + ", and copy writes only raw disks; name another destination, or give --force to write over it");
+                    + ", and copy writes only raw disks; name another destination, or give --force to overwrite it");
         } else if (destination.size() < source.size()) {
             throw new FabricException(Text.quoted(to) + " has " + destination.size() + " bytes, fewer than the "
                     + source.size() + " to copy; grow it, or name another");
@@ -191,12 +206,12 @@ public final class CopyCommand implements Callable<Integer> {
                 && volume.device().info().readOnly()) {
             throw new FabricException(Text.quoted(to) + " is read-only");
         } else if (!force) {
-            Signatures.guard(to, startOf(destination, Signatures.REACH));
+            Signatures.guard(to, readHead(destination, Signatures.HEAD_BYTES));
         }
     }
 
-    private static String describe(Copier copier, long size, long startNs) {
-        long done = copier.copied.get() + copier.zeroed.get();
+    private static String progressText(DiskCopier copier, long size, long startNs) {
+        long done = copier.copiedBytes.get() + copier.zeroedBytes.get();
         double seconds = (System.nanoTime() - startNs) / 1e9;
         return ProgressLine.bar((double) done / size) + "  " + Sizes.format(done) + " of " + Sizes.format(size) + "  "
                 + (done == size

@@ -4,14 +4,17 @@ import io.blockwire.fabric.Resource;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 
-/** One end of a copy. Several threads use it at once, on different ranges. */
+/**
+ * The source or destination of a copy: a local file or block device, or a volume. Implementations allow several threads
+ * to use different ranges at once. Positions and lengths are in bytes.
+ */
 interface Disk extends Resource {
-    /** Equal for two names of one thing. */
+    /** Returns a key that is equal for two names of the same file, device or volume. */
     String identity();
 
     long size();
 
-    /** The first position from {@code position} on that may hold data, or the size. */
+    /** Returns the first offset at or after {@code position} that is not in a hole, or the size if there is none. */
     default long nextData(long position) {
         return position;
     }
@@ -20,6 +23,7 @@ interface Disk extends Resource {
 
     void write(long position, MemorySegment from) throws IOException;
 
+    /** Makes a range read as zeroes, if possible without transferring data. */
     void zero(long position, long length) throws IOException;
 
     void flush() throws IOException;

@@ -15,16 +15,19 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.Set;
 
-/** A file or block device of this machine. It is held as a target holds one, so one that is being served is refused. */
+/**
+ * A local file or block device as one end of a copy. It is locked in the same way as a target locks a store, so a disk
+ * that is being served is refused. Thread-safe, because all I/O is positional.
+ */
 final class FileDisk implements Disk {
-    private static final int ZEROES_AT_ONCE = 1 << 20;
+    private static final int ZERO_BUFFER_BYTES = 1 << 20;
 
     private final Path path;
     private final DiskFile file;
     private final DiskInfo info;
     private final FileChannel channel;
 
-    /** Takes over the file. */
+    /** Takes ownership of {@code file}, which {@link #close} closes. */
     FileDisk(Path path, DiskFile file) throws IOException {
         this.path = path;
         this.file = file;
@@ -57,7 +60,7 @@ final class FileDisk implements Disk {
         try {
             while (buffer.hasRemaining()) {
                 if (channel.read(buffer, position + buffer.position()) < 0) {
-                    throw new EOFException("it has become shorter");
+                    throw new EOFException("it was truncated during the copy");
                 }
             }
         } catch (IOException e) {
@@ -80,9 +83,9 @@ final class FileDisk implements Disk {
     @Override
     public void zero(long position, long length) throws IOException {
         if (!file.punchHole(position, length)) {
-            MemorySegment zeroes = Fields.zeroed(ZEROES_AT_ONCE);
-            for (long done = 0; done < length; done += ZEROES_AT_ONCE) {
-                write(position + done, zeroes.asSlice(0, Math.min(ZEROES_AT_ONCE, length - done)));
+            MemorySegment zeroes = Fields.zeroed(ZERO_BUFFER_BYTES);
+            for (long done = 0; done < length; done += ZERO_BUFFER_BYTES) {
+                write(position + done, zeroes.asSlice(0, Math.min(ZERO_BUFFER_BYTES, length - done)));
             }
         }
     }

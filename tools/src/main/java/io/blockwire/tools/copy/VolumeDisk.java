@@ -4,7 +4,7 @@ import io.blockwire.initiator.BlockDevice;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 
-/** A target's volume. */
+/** A volume on a target as one end of a copy. Thread-safe, as its {@link BlockDevice} is. */
 record VolumeDisk(BlockDevice device) implements Disk {
     @Override
     public String identity() {

@@ -15,32 +15,39 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.SequencedMap;
 
-/** Which of this machine's addresses lead to which RDMA device. */
+/**
+ * Finds a local IP address for each RDMA device, by listening briefly on each address and noting which device the
+ * connection manager binds. Stateless.
+ */
 public final class DeviceAddresses {
     private DeviceAddresses() {}
 
-    /** The first IPv4 address of each device that has one, by the device's name. */
+    /** Returns the first IPv4 address of each device, keyed by device name. Devices without an address are left out. */
     public static SequencedMap<String, InetAddress> of(RdmaProvider provider) {
         SequencedMap<String, InetAddress> found = new LinkedHashMap<>();
         try (ConnectionManager manager = provider.openManager()) {
-            for (InetAddress candidate : ownAddresses()) {
+            for (InetAddress candidate : localAddresses()) {
                 try (ConnectionManager.Listener probe =
                         manager.listen(new InetSocketAddress(candidate, 0), (endpoint, _) -> endpoint.close())) {
                     found.putIfAbsent(requireNonNull(probe.device()).info().name(), candidate);
                 } catch (FabricException e) {
-                    // No device has this address; one may have the next.
+                    // No RDMA device has this address. Try the next address.
                 }
             }
         }
         return found;
     }
 
-    private static List<InetAddress> ownAddresses() {
+    private static List<InetAddress> localAddresses() {
         try {
             List<InetAddress> addresses = new ArrayList<>();
-            for (NetworkInterface link : NetworkInterface.networkInterfaces().toList()) {
-                if (link.isUp()) {
-                    link.inetAddresses().filter(Inet4Address.class::isInstance).forEach(addresses::add);
+            for (NetworkInterface networkInterface :
+                    NetworkInterface.networkInterfaces().toList()) {
+                if (networkInterface.isUp()) {
+                    networkInterface
+                            .inetAddresses()
+                            .filter(Inet4Address.class::isInstance)
+                            .forEach(addresses::add);
                 }
             }
             return addresses;

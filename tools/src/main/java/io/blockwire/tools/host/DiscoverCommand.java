@@ -15,7 +15,10 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
-/** {@code blockwire discover}. */
+/**
+ * The {@code blockwire discover} command: asks a target's NVMe-oF discovery controller which subsystems this host may
+ * use, and prints their URIs. Runs on the main thread.
+ */
 @CommandLine.Command(
         name = "discover",
         description = "Print the URI of each subsystem that a target offers to this host.",
@@ -28,19 +31,19 @@ public final class DiscoverCommand implements Callable<Integer> {
     @Parameters(
             paramLabel = "ADDRESS",
             arity = "0..1",
-            description = "Any of its listeners. Default: " + Address.LOOPBACK + ".")
+            description = "Any of the target's listeners. Default: " + Address.LOOPBACK + ".")
     private String address = Address.LOOPBACK;
 
     @Mixin
-    private HostSettings settings;
+    private ConnectOptions connectOptions;
 
     @Override
     public Integer call() throws DeviceException {
-        try (Initiator host = settings.open()) {
+        try (Initiator host = connectOptions.open()) {
             List<String> uris = host.discover(address);
             if (uris.isEmpty()) {
-                throw new FabricException(
-                        "the target offers nothing to host " + host.hostNqn() + "; allow it there, or give --host-nqn");
+                throw new FabricException("the target offers no subsystem to host " + host.hostNqn()
+                        + "; allow this host on the target, or give --host-nqn");
             }
             PrintWriter out = spec.commandLine().getOut();
             uris.forEach(uri -> out.println(Text.printable(uri)));

@@ -20,7 +20,10 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
-/** {@code blockwire info}. */
+/**
+ * The {@code blockwire info} command: prints the size, block size, access mode and identity of a subsystem's
+ * namespaces, as a table or as JSON. Runs on the main thread.
+ */
 @CommandLine.Command(
         name = "info",
         description = "Describe a subsystem's namespaces, or one of them.",
@@ -40,19 +43,19 @@ public final class InfoCommand implements Callable<Integer> {
     private boolean json;
 
     @Mixin
-    private HostSettings settings;
+    private ConnectOptions connectOptions;
 
     @Override
     public Integer call() throws DeviceException {
         PrintWriter out = spec.commandLine().getOut();
-        try (Initiator host = settings.open()) {
+        try (Initiator host = connectOptions.open()) {
             List<NamespaceInfo> namespaces = host.namespaces(uri);
             if (json) {
                 out.println(Json.format(Json.object(
                         "host",
                         host.hostNqn(),
                         "namespaces",
-                        namespaces.stream().map(InfoCommand::object).toList())));
+                        namespaces.stream().map(InfoCommand::toJson).toList())));
             } else {
                 out.println("as host " + host.hostNqn());
                 print(namespaces, out);
@@ -62,7 +65,8 @@ public final class InfoCommand implements Callable<Integer> {
         return 0;
     }
 
-    public static Map<String, Object> object(NamespaceInfo info) {
+    /** Returns a namespace's JSON object. The load tool's results include the same object. */
+    public static Map<String, Object> toJson(NamespaceInfo info) {
         return Json.object(
                 "subsystem",
                 info.subsystem(),

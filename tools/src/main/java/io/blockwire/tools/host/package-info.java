@@ -1,4 +1,7 @@
-/** What the commands that act as a host share, and the small ones among them. */
+/**
+ * The {@code discover} and {@code info} commands, and code shared by the commands that connect to a target as a host.
+ * Start with {@link ConnectOptions}, which creates the initiator for them.
+ */
 @NullMarked
 package io.blockwire.tools.host;
 

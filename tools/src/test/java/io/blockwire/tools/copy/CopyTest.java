@@ -19,9 +19,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** Tests the {@code copy}, {@code discover} and {@code info} commands against an embedded target. */
 class CopyTest extends InProcess {
     @Test
-    void aSparseFileGoesToAVolumeAndBackWithoutItsHolesBeingSent() throws IOException {
+    void aSparseFileIsCopiedToAVolumeAndBackWithoutSendingItsHoles() throws IOException {
         Path source = folder.resolve("a.img");
         try (RandomAccessFile file = new RandomAccessFile(source.toFile(), "rw")) {
             file.seek(5 * MIB);
@@ -40,7 +41,7 @@ class CopyTest extends InProcess {
     }
 
     @Test
-    void aDestinationThatIsSmallerTheSameOrInUseIsRefused() throws Exception {
+    void aDestinationThatIsTooSmallOrIsTheSourceOrIsInUseIsRefused() throws Exception {
         String small = Files.write(folder.resolve("small"), new byte[4 * MIB]).toString();
         assertFails(run("copy", target.uri(), small), 1, "fewer than");
         assertFails(
@@ -68,7 +69,7 @@ class CopyTest extends InProcess {
         assertFails(run("copy", "--force", small, target.uri()), 1, "the copy is incomplete", "Capacity Exceeded");
     }
 
-    /** It has only the magic number and the version of one. */
+    /** Writes a file that has the magic number and version of a qcow2 image, followed by zeroes. */
     private Path qcow2(String name, int length) throws IOException {
         return Files.write(folder.resolve(name), Arrays.copyOf(HexFormat.of().parseHex("514649fb00000003"), length));
     }
@@ -79,9 +80,9 @@ class CopyTest extends InProcess {
         try (OutputStream out = new GZIPOutputStream(Files.newOutputStream(gzip))) {
             out.write(new byte[4096]);
         }
-        Path made = folder.resolve("made.img");
-        assertFails(run("copy", gzip.toString(), made.toString()), 1, "is a gzip file", "gzip -dc < " + gzip);
-        assertThat(made).doesNotExist();
+        Path destination = folder.resolve("made.img");
+        assertFails(run("copy", gzip.toString(), destination.toString()), 1, "is a gzip file", "gzip -dc < " + gzip);
+        assertThat(destination).doesNotExist();
 
         Path image = qcow2("my vm", 4096);
         assertFails(
@@ -106,7 +107,7 @@ class CopyTest extends InProcess {
     }
 
     @Test
-    void aVolumeThatHoldsAContainerIsBackedUpAsItIsAndGuarded() throws IOException {
+    void aVolumeThatHoldsAContainerIsCopiedAsItIsButNotOverwritten() throws IOException {
         store(0, Files.readAllBytes(qcow2("vm.qcow2", 4096)));
         Path backup = folder.resolve("backup");
         assertSucceeds(run("copy", target.uri(), backup.toString()));
@@ -122,13 +123,15 @@ class CopyTest extends InProcess {
         try {
             assertFails(run("copy", "--force", file, name), 2, "./" + name);
         } finally {
-            assertThat(Files.deleteIfExists(Path.of(name))).as("it made a file").isFalse();
+            assertThat(Files.deleteIfExists(Path.of(name)))
+                    .as("copy created a file of that name")
+                    .isFalse();
         }
         assertFails(run("copy", name, file), 2, "./" + name);
     }
 
     @Test
-    void discoverAndInfoDescribeWhatThereIs() {
+    void discoverListsTheSubsystemAndInfoDescribesItsNamespace() {
         String address = VolumeUri.parse(target.uri()).address().toString();
         assertThat(run("discover", address).out()).isEqualTo(address + "/nqn.2026-12.io.blockwire:default\n");
         assertThat(run("info", address, "--host-nqn=nqn.a").out())

@@ -116,7 +116,7 @@ public final class FioJson {
                 "uri",
                 job.uri(),
                 "device",
-                InfoCommand.object(result.volume),
+                InfoCommand.toJson(result.volume),
                 "link",
                 result.link,
                 "queue_depth",

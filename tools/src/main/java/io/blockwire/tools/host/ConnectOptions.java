@@ -11,24 +11,27 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The options that say how to connect. */
-public final class HostSettings {
+/**
+ * The command-line options for connecting to a target, as a picocli mixin shared by {@code discover}, {@code info},
+ * {@code copy} and {@code bench}. Used on the main thread.
+ */
+public final class ConnectOptions {
     @Option(
             names = "--host-nqn",
             paramLabel = "NQN",
-            description = "Who to connect as. The default is stable for this machine.")
+            description = "The host NQN to connect with. The default is stable for this machine.")
     private @Nullable String nqn;
 
     @Option(
             names = "--secret-file",
             paramLabel = "FILE",
-            description = "Has the key that this host proves itself with.")
+            description = "The file with the DH-HMAC-CHAP key that authenticates this host.")
     private @Nullable String secretFile;
 
     @Option(
             names = "--target-secret-file",
             paramLabel = "FILE",
-            description = "Has the key that the target must prove itself with.")
+            description = "The file with the DH-HMAC-CHAP key that authenticates the target.")
     private @Nullable String targetSecretFile;
 
     @Option(
@@ -49,6 +52,7 @@ public final class HostSettings {
             description = "How long one I/O may take, reconnects included. Default: 60.")
     private int timeoutSeconds = 60;
 
+    /** Creates an initiator with these options. The caller closes it. */
     public Host open() {
         Platform.check();
         InputException.checkRange("--io-timeout", timeoutSeconds, 1, TimeUnit.DAYS.toSeconds(1));
