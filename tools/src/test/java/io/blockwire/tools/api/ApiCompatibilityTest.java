@@ -14,17 +14,20 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Holds the exported Java API against the listing of the last release. */
+/**
+ * Tests that the exported Java API is compatible with the listing of the last release, and that {@link ApiListing}
+ * detects each kind of incompatible change.
+ */
 class ApiCompatibilityTest {
     private static final Path RELEASED = Path.of("src/test/resources/api/released.txt");
 
-    /** At a release, this file replaces the other. */
+    /** The listing of this build. At a release, copy it over {@link #RELEASED}. */
     private static final Path CURRENT = Path.of("target/api.txt");
 
     @Test
     void theExportedApiKeepsEverythingOfTheLastRelease() throws Exception {
-        List<Class<?>> types = new ArrayList<>(ApiListing.packageOf(BlockDevice.class));
-        types.addAll(ApiListing.packageOf(EmbeddedTarget.class));
+        List<Class<?>> types = new ArrayList<>(ApiListing.typesInPackageOf(BlockDevice.class));
+        types.addAll(ApiListing.typesInPackageOf(EmbeddedTarget.class));
         SortedSet<String> current = ApiListing.of(types);
         Files.write(CURRENT, current);
 
@@ -33,7 +36,7 @@ class ApiCompatibilityTest {
                 .contains(
                         "io.blockwire.initiator.BlockDevice: public interface",
                         "io.blockwire.target.embedded.EmbeddedTarget: public class");
-        assertThat(ApiListing.breaks(released, current)).isEmpty();
+        assertThat(ApiListing.breakingChanges(released, current)).isEmpty();
     }
 
     @ParameterizedTest
@@ -52,17 +55,17 @@ class ApiCompatibilityTest {
         "ValueChanged,int A = 1",
         "ComponentAdded,record(int a)"
     })
-    void anIncompatibleChangeIsFound(String type, String expected) throws ClassNotFoundException {
-        assertThat(breaksOf(type)).anyMatch(line -> line.contains(expected));
+    void anIncompatibleChangeIsDetected(String type, String expected) throws ClassNotFoundException {
+        assertThat(breakingChangesOf(type)).anyMatch(line -> line.contains(expected));
     }
 
     @Test
-    void additionsThatAskNothingOfUsersPass() throws ClassNotFoundException {
-        assertThat(breaksOf("Extended")).isEmpty();
+    void additionsThatNeedNoChangeInUserCodeAreCompatible() throws ClassNotFoundException {
+        assertThat(breakingChangesOf("Extended")).isEmpty();
     }
 
-    private static List<String> breaksOf(String type) throws ClassNotFoundException {
-        return ApiListing.breaks(listing(Before.class, type), listing(After.class, type));
+    private static List<String> breakingChangesOf(String type) throws ClassNotFoundException {
+        return ApiListing.breakingChanges(listing(Before.class, type), listing(After.class, type));
     }
 
     private static List<String> listing(Class<?> version, String type) throws ClassNotFoundException {
@@ -72,6 +75,7 @@ class ApiCompatibilityTest {
                 .toList();
     }
 
+    /** Sample types as first released. Each is named for the change that its namesake in {@link After} makes. */
     static final class Before {
         public interface MethodRemoved {
             void a();
@@ -125,6 +129,7 @@ class ApiCompatibilityTest {
         }
     }
 
+    /** The sample types of {@link Before}, changed. Only the changes to {@code Extended} are compatible. */
     static final class After {
         public interface MethodRemoved {}
 

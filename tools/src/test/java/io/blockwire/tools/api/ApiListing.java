@@ -24,29 +24,32 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * An API as lines of the form {@code TYPE: FACT}. A program may rely on each fact, so a later API must have every line.
- * It may have more, except for a method that the users' own subtypes would have to implement.
+ * Lists a Java API by reflection, as lines of the form {@code TYPE: FACT}, and compares two listings. Stateless.
+ *
+ * <p>User code may rely on each fact, so a later API must keep every line. A later API may add lines, except for an
+ * abstract method that users' existing subtypes would have to implement.
  */
 final class ApiListing {
     private static final String EXTENSIBLE = ": users may extend it";
-    private static final String OBLIGATION = ": users must implement ";
+    private static final String MUST_IMPLEMENT = ": users must implement ";
 
     private ApiListing() {}
 
-    /** What in {@code current} can break a program that was compiled against, or written for, {@code released}. */
-    static List<String> breaks(Collection<String> released, Collection<String> current) {
-        Stream<String> lost = released.stream()
-                .filter(line -> !line.contains(OBLIGATION) && !current.contains(line))
+    /** Returns the changes in {@code current} that break source or binary compatibility with {@code released}. */
+    static List<String> breakingChanges(Collection<String> released, Collection<String> current) {
+        Stream<String> removed = released.stream()
+                .filter(line -> !line.contains(MUST_IMPLEMENT) && !current.contains(line))
                 .map(line -> "no longer true: " + line);
-        Stream<String> demanded = current.stream()
-                .filter(line -> line.contains(OBLIGATION) && !released.contains(line))
-                .filter(line -> released.contains(line.substring(0, line.indexOf(OBLIGATION)) + EXTENSIBLE))
+        Stream<String> newlyRequired = current.stream()
+                .filter(line -> line.contains(MUST_IMPLEMENT) && !released.contains(line))
+                .filter(line -> released.contains(line.substring(0, line.indexOf(MUST_IMPLEMENT)) + EXTENSIBLE))
                 .map(line -> "new: " + line);
-        return Stream.concat(lost, demanded).toList();
+        return Stream.concat(removed, newlyRequired).toList();
     }
 
-    /** The top-level types in the package of {@code member}, from its folder or jar. */
-    static List<Class<?>> packageOf(Class<?> member) throws IOException, URISyntaxException, ClassNotFoundException {
+    /** Returns the top-level types in the package of {@code member}, read from its class folder or jar. */
+    static List<Class<?>> typesInPackageOf(Class<?> member)
+            throws IOException, URISyntaxException, ClassNotFoundException {
         Path source = Path.of(
                 member.getProtectionDomain().getCodeSource().getLocation().toURI());
         String folder = member.getPackageName().replace('.', '/');
@@ -62,7 +65,7 @@ final class ApiListing {
         }
     }
 
-    /** The lines of those types that are public or protected, and of their nested types. */
+    /** Returns the listing of the public and protected types among {@code types}, including their nested types. */
     static SortedSet<String> of(List<Class<?>> types) {
         SortedSet<String> lines = new TreeSet<>();
         for (Class<?> type : types) {
@@ -94,7 +97,7 @@ final class ApiListing {
             facts.add(EXTENSIBLE);
         }
         Stream.concat(Stream.of(type.getFields()), superclasses(type).flatMap(c -> Stream.of(c.getDeclaredFields())))
-                .filter(field -> isExported(field) && isOurs(field))
+                .filter(field -> isExported(field) && isBlockwire(field))
                 .forEach(field -> facts.add(": " + declaration(field)));
         Stream.concat(Stream.of(type.getMethods()), protectedMethods(type))
                 .filter(method -> !method.isSynthetic())
@@ -106,21 +109,21 @@ final class ApiListing {
         String signature = signature(method, method.getGenericReturnType().getTypeName() + " " + method.getName());
         int modifiers = method.getModifiers();
         List<String> facts = new ArrayList<>();
-        if (isOurs(method)) {
+        if (isBlockwire(method)) {
             facts.add(": " + signature);
             if (extensible && !Modifier.isFinal(modifiers) && !Modifier.isStatic(modifiers)) {
                 facts.add(": users may override " + signature);
             }
         }
         if (extensible && Modifier.isAbstract(modifiers)) {
-            facts.add(OBLIGATION + signature);
+            facts.add(MUST_IMPLEMENT + signature);
         }
         return facts;
     }
 
     private static String declaration(Class<?> type) {
         String kind;
-        if (type.isRecord()) { // a record pattern names every component, in order
+        if (type.isRecord()) { // users' record patterns depend on every component and on their order
             kind = Stream.of(type.getRecordComponents())
                     .map(component -> component.getGenericType().getTypeName() + " " + component.getName())
                     .collect(Collectors.joining(", ", "record(", ")"));
@@ -129,10 +132,10 @@ final class ApiListing {
         } else {
             kind = type.isEnum() ? "enum" : "class";
         }
-        return accessAndStatic(type.getModifiers()) + parameters(type.getTypeParameters()) + kind;
+        return accessAndStatic(type.getModifiers()) + typeParameters(type.getTypeParameters()) + kind;
     }
 
-    /** With a constant's value, because the compiler copies that into the user's program. */
+    /** Describes a field. A constant's value is included, because the compiler inlines it into user code. */
     private static String declaration(Field field) {
         int modifiers = field.getModifiers();
         String text = Modifier.toString(modifiers & ~(Modifier.VOLATILE | Modifier.TRANSIENT)) + " "
@@ -150,7 +153,10 @@ final class ApiListing {
         }
     }
 
-    /** A checked exception may be neither added nor removed: a catch of one that is never thrown does not compile. */
+    /**
+     * Describes a method or constructor, with its checked exceptions. Removing a checked exception breaks users too,
+     * because a catch clause for an exception that is never thrown does not compile.
+     */
     private static String signature(Executable executable, String name) {
         String arguments = Stream.of(executable.getGenericParameterTypes())
                 .map(Type::getTypeName)
@@ -161,7 +167,7 @@ final class ApiListing {
                 .map(Type::getTypeName)
                 .sorted()
                 .collect(Collectors.joining(", "));
-        return accessAndStatic(executable.getModifiers()) + parameters(executable.getTypeParameters()) + name + "("
+        return accessAndStatic(executable.getModifiers()) + typeParameters(executable.getTypeParameters()) + name + "("
                 + (executable.isVarArgs() ? arguments.replaceFirst("\\[]$", "...") : arguments) + ")"
                 + (checked.isEmpty() ? "" : " throws " + checked);
     }
@@ -170,7 +176,7 @@ final class ApiListing {
         return Modifier.toString(modifiers & (Modifier.PUBLIC | Modifier.PROTECTED | Modifier.STATIC)) + " ";
     }
 
-    private static String parameters(TypeVariable<?>[] variables) {
+    private static String typeParameters(TypeVariable<?>[] variables) {
         return variables.length == 0
                 ? ""
                 : Stream.of(variables)
@@ -180,16 +186,16 @@ final class ApiListing {
                         .collect(Collectors.joining(", ", "<", "> "));
     }
 
-    /** Direct and indirect ones. Those of the JDK's own types are left out, as they change with the JDK. */
+    /** Returns the direct and indirect supertypes, except those of JDK types, which change with the JDK version. */
     private static Stream<Type> supertypes(Class<?> type) {
-        return isOurs(type)
+        return isBlockwire(type)
                 ? Stream.concat(Stream.ofNullable(type.getGenericSuperclass()), Stream.of(type.getGenericInterfaces()))
                         .flatMap(parent -> Stream.concat(Stream.of(parent), supertypes(erasure(parent))))
                 : Stream.empty();
     }
 
     private static Stream<Class<?>> superclasses(Class<?> type) {
-        return Stream.<Class<?>>iterate(type, each -> each != null && isOurs(each), Class::getSuperclass);
+        return Stream.<Class<?>>iterate(type, each -> each != null && isBlockwire(each), Class::getSuperclass);
     }
 
     private static Stream<Method> protectedMethods(Class<?> type) {
@@ -202,12 +208,12 @@ final class ApiListing {
         return (Class<?>) (type instanceof ParameterizedType generic ? generic.getRawType() : type);
     }
 
-    private static boolean isOurs(Class<?> type) {
+    private static boolean isBlockwire(Class<?> type) {
         return type.getName().startsWith("io.blockwire.");
     }
 
-    private static boolean isOurs(Member member) {
-        return isOurs(member.getDeclaringClass());
+    private static boolean isBlockwire(Member member) {
+        return isBlockwire(member.getDeclaringClass());
     }
 
     private static boolean isExported(Member member) {
