@@ -10,7 +10,7 @@ import io.blockwire.initiator.core.IoQueue;
 import io.blockwire.tools.bench.job.Job;
 import io.blockwire.tools.bench.job.Jobs;
 import io.blockwire.tools.bench.result.JobResult;
-import io.blockwire.tools.bench.result.Recorder;
+import io.blockwire.tools.bench.result.StatsRecorder;
 import io.blockwire.wire.text.Text;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -24,25 +24,38 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
-/** Runs jobs: each copy on a thread and a controller of its own, once the jobs that it waits for are over. */
+/**
+ * One run of a list of fio jobs. Each job instance gets its own thread and NVMe controller, and starts when the jobs
+ * that it waits for ({@code stonewall}, {@code wait_for}) have ended.
+ *
+ * <p>One thread calls {@link #run()}, once. Any thread may call {@link #cancel} and {@link #recorders}.
+ */
 public final class Bench {
     private final Host host;
-    private final List<List<JobInstance>> plan;
-    private final List<Recorder> recorders = new ArrayList<>();
+    private final List<List<JobInstance>> instancesByJob;
+    private final List<StatsRecorder> recorders = new ArrayList<>();
     private final AtomicBoolean cancelled = new AtomicBoolean();
-    private final long run = ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now());
 
-    /** Throws if a job does not suit its volume. With {@code force}, it may write over a file system. */
+    /** Identifies this run in verify headers: its start time, in microseconds since 1970. */
+    private final long runId = ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now());
+
+    /**
+     * Plans the run, and throws if a job cannot run on its volume.
+     *
+     * @param force whether a job may overwrite a file system or partition table
+     * @param notes receives warnings for the user
+     */
     public Bench(Host host, List<Job> jobs, boolean force, Consumer<String> notes) throws DeviceException {
         this.host = host;
-        plan = Plan.of(host, jobs, force, notes);
+        instancesByJob = JobPlanner.plan(host, jobs, force, notes);
         long originNs = System.nanoTime();
-        plan.stream()
+        instancesByJob.stream()
                 .flatMap(List::stream)
-                .forEach(copy -> recorders.add(new Recorder(copy.job(), copy.number(), copy.volume(), originNs)));
+                .forEach(instance -> recorders.add(
+                        new StatsRecorder(instance.job(), instance.globalIndex(), instance.volume(), originNs)));
     }
 
-    /** Runs the jobs of a command line's flags, and throws if one fails. */
+    /** Runs the jobs that the given fio flags define, and throws if a job fails. */
     public static List<JobResult> run(Host host, String... flags) throws DeviceException {
         List<JobResult> results = new Bench(host, Jobs.of(flags), false, _ -> {}).run();
         firstError(results).ifPresent(error -> {
@@ -58,46 +71,52 @@ public final class Bench {
                 .findFirst();
     }
 
-    /** For each copy of each job. Any thread may look at them. */
-    List<Recorder> recorders() {
+    /** Returns one recorder for each job instance, in job order. Any thread may read their progress. */
+    List<StatsRecorder> recorders() {
         return recorders;
     }
 
-    /** Ends the run soon, with what it has measured. Any thread may call it. */
+    /** Asks all jobs to stop early. The run still returns the results measured so far. */
     public void cancel() {
         cancelled.set(true);
     }
 
-    /** A job that fails ends the rest. */
+    /** Runs all jobs, and returns their results when the last has ended. A job that fails cancels the other jobs. */
     public List<JobResult> run() {
-        List<CompletableFuture<Void>> ends = new ArrayList<>();
-        for (List<JobInstance> copies : plan) {
-            CompletableFuture<Void> start =
-                    all(copies.getFirst().job().timing().after().stream().map(ends::get));
+        List<CompletableFuture<Void>> jobEnds = new ArrayList<>();
+        for (List<JobInstance> instances : instancesByJob) {
+            CompletableFuture<Void> start = allOf(
+                    instances.getFirst().job().timing().waitsFor().stream().map(jobEnds::get));
             List<CompletableFuture<Void>> connected = Stream.generate(CompletableFuture<Void>::new)
-                    .limit(copies.size())
+                    .limit(instances.size())
                     .toList();
-            CompletableFuture<Void> together = all(connected.stream());
-            ends.add(all(copies.stream()
-                    .map(copy -> start.thenRunAsync(
-                            () -> run(copy, connected.get(copy.index()), together),
+            CompletableFuture<Void> allConnected = allOf(connected.stream());
+            jobEnds.add(allOf(instances.stream()
+                    .map(instance -> start.thenRunAsync(
+                            () -> runInstance(instance, connected.get(instance.index()), allConnected),
                             Thread.ofPlatform()
-                                    .name("bw-bench-" + copy.number())
+                                    .name("bw-bench-" + instance.globalIndex())
                                     .daemon()::start))));
         }
-        all(ends.stream()).join();
-        return JobResult.report(recorders.stream().map(Recorder::result).toList());
+        allOf(jobEnds.stream()).join();
+        return JobResult.forReporting(
+                recorders.stream().map(StatsRecorder::result).toList());
     }
 
-    private static CompletableFuture<Void> all(Stream<CompletableFuture<Void>> futures) {
+    private static CompletableFuture<Void> allOf(Stream<CompletableFuture<Void>> futures) {
         return CompletableFuture.allOf(futures.toArray(CompletableFuture<?>[]::new));
     }
 
-    private void run(JobInstance copy, CompletableFuture<Void> connected, CompletableFuture<Void> together) {
-        Job job = copy.job();
-        Recorder recorder = recorders.get(copy.number());
+    /**
+     * Waits out {@code startdelay}, connects, and runs one instance on the calling thread. The instances of a job start
+     * their I/O together, when all of them have connected.
+     */
+    private void runInstance(
+            JobInstance instance, CompletableFuture<Void> connected, CompletableFuture<Void> allConnected) {
+        Job job = instance.job();
+        StatsRecorder recorder = recorders.get(instance.globalIndex());
         long start = System.nanoTime();
-        while (!cancelled.get() && System.nanoTime() - start < job.timing().delayNs()) {
+        while (!cancelled.get() && System.nanoTime() - start < job.timing().startDelayNs()) {
             LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(5));
         }
         try (Closer resources = new Closer()) {
@@ -105,14 +124,14 @@ public final class Bench {
             if (!cancelled.get()) {
                 Device device = host.open(job.uri());
                 resources.defer(device::close);
-                IoQueue queue = device.openQueue(job.depth().most(), job.bufferBytes());
+                IoQueue queue = device.openQueue(job.depth().iodepth(), job.bufferBytes());
                 resources.defer(queue::close);
-                pin(copy);
+                pinToCpus(instance);
                 recorder.open(queue::statistics);
                 resources.defer(recorder::end);
-                JobRunner runner = new JobRunner(copy, queue, recorder, run, cancelled);
+                JobRunner runner = new JobRunner(instance, queue, recorder, runId, cancelled);
                 connected.complete(null);
-                together.join();
+                allConnected.join();
                 runner.run();
             }
         } catch (DeviceException | FabricException e) {
@@ -121,10 +140,13 @@ public final class Bench {
         }
     }
 
-    private static void pin(JobInstance copy) {
-        List<Integer> cpus = copy.job().timing().cpus();
+    private static void pinToCpus(JobInstance instance) {
+        List<Integer> cpus = instance.job().timing().cpus();
         if (!cpus.isEmpty()
-                && !Numa.pin(copy.job().timing().splitsCpus() ? List.of(cpus.get(copy.index() % cpus.size())) : cpus)) {
+                && !Numa.pin(
+                        instance.job().timing().splitsCpus()
+                                ? List.of(cpus.get(instance.index() % cpus.size()))
+                                : cpus)) {
             throw new FabricException("cpus_allowed was denied");
         }
     }

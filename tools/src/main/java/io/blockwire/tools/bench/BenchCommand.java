@@ -6,9 +6,9 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.target.daemon.Cli;
 import io.blockwire.tools.bench.job.JobOption;
+import io.blockwire.tools.bench.job.JobSection;
 import io.blockwire.tools.bench.job.JobSources;
 import io.blockwire.tools.bench.job.Jobs;
-import io.blockwire.tools.bench.job.Section;
 import io.blockwire.tools.bench.result.FioJson;
 import io.blockwire.tools.bench.result.FioText;
 import io.blockwire.tools.bench.result.HtmlReport;
@@ -42,10 +42,14 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
-/** {@code blockwire bench}. */
+/**
+ * The {@code blockwire bench} command: parses fio job files and flags, runs the jobs, and prints the results in fio's
+ * formats. Runs on the main thread; on Ctrl-C a shutdown hook cancels the run and waits until the partial results are
+ * printed.
+ */
 @CommandLine.Command(
         name = "bench",
-        description = "Run fio's job files and flags against a volume. A load that writes destroys the volume's data.",
+        description = "Run fio's job files and flags against a volume. A job that writes destroys the volume's data.",
         customSynopsis = "blockwire bench [OPTION]... [JOBFILE]... [--name=NAME --FIO-OPTION=VALUE...]...",
         mixinStandardHelpOptions = true,
         versionProvider = Cli.class,
@@ -55,34 +59,32 @@ public final class BenchCommand implements Callable<Integer> {
     @Spec
     private CommandSpec spec;
 
+    /** The arguments that picocli does not recognise: fio's flags and the names of job files. */
     @CommandLine.Unmatched
-    private List<String> rest = new ArrayList<>();
+    private List<String> fioArguments = new ArrayList<>();
 
     @Option(
             names = "--target",
             paramLabel = "URI",
-            description = "The volume of every job, whatever its filename and directory. Repeat it for more paths.")
+            description = "The volume for all jobs, overriding filename and directory. Repeat it for more paths.")
     private List<String> targets = new ArrayList<>();
 
     @Option(names = "--section", paramLabel = "NAME", description = "Run only this job. Repeatable.")
-    private List<String> sections = new ArrayList<>();
+    private List<String> sectionNames = new ArrayList<>();
 
     @Option(names = "--readonly", description = "Refuse jobs that write or trim.")
     private boolean readOnly;
 
-    @Option(names = "--force", description = "Write over a file system or partition table.")
+    @Option(names = "--force", description = "Overwrite a file system or partition table.")
     private boolean force;
 
-    @Option(names = "--output", paramLabel = "FILE", description = "Write the results there.")
+    @Option(names = "--output", paramLabel = "FILE", description = "Write the results to this file.")
     private @Nullable Path output;
 
-    @Option(
-            names = "--output-format",
-            paramLabel = "LIST",
-            description = "normal (default), json, or both with a comma.")
+    @Option(names = "--output-format", paramLabel = "LIST", description = "normal (default), json, or normal,json.")
     private String formats = "normal";
 
-    @Option(names = "--report", paramLabel = "FILE.html", description = "Also write a page with plots.")
+    @Option(names = "--report", paramLabel = "FILE.html", description = "Also write an HTML report with plots.")
     private @Nullable Path report;
 
     @Option(
@@ -99,7 +101,7 @@ public final class BenchCommand implements Callable<Integer> {
         JSON
     }
 
-    /** Lists fio's options below our own. */
+    /** Appends the supported fio options to {@code --help}. */
     static final class FioHelp implements CommandLine.IModelTransformer {
         @Override
         public CommandSpec transform(CommandSpec command) {
@@ -113,12 +115,12 @@ public final class BenchCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        List<Format> wanted = Stream.of(formats.split(",", -1))
+        List<Format> outputFormats = Stream.of(formats.split(",", -1))
                 .map(name -> Choices.parse(Format.class, name))
                 .toList();
         ProgressLine.When when = Choices.parse(ProgressLine.When.class, eta);
-        List<Section> chosen = choose(new JobSources(System::getenv).read(rest));
-        Jobs jobs = new Jobs(chosen, targets.isEmpty() ? null : String.join(",", targets));
+        List<JobSection> selected = selectSections(new JobSources(System::getenv).read(fioArguments));
+        Jobs jobs = new Jobs(selected, targets.isEmpty() ? null : String.join(",", targets));
         jobs.all().stream()
                 .filter(job -> readOnly && job.changesData())
                 .findFirst()
@@ -141,18 +143,18 @@ public final class BenchCommand implements Callable<Integer> {
                 printed.join();
             }));
             List<JobResult> results;
-            try (ProgressLine _ = new ProgressLine(when, err, new Progress(jobs.all(), bench.recorders()))) {
+            try (ProgressLine _ = new ProgressLine(when, err, new ProgressText(jobs.all(), bench.recorders()))) {
                 results = bench.run();
             }
             print(
                     new RunResult(
                             Instant.now(),
                             Machine.describe(),
-                            chosen.getLast().inherited(),
+                            selected.getLast().inherited(),
                             results,
                             List.copyOf(notes),
                             interrupted.get()),
-                    wanted);
+                    outputFormats);
             Bench.firstError(results).ifPresent(error -> {
                 throw new FabricException(error);
             });
@@ -162,18 +164,18 @@ public final class BenchCommand implements Callable<Integer> {
         }
     }
 
-    private List<Section> choose(List<Section> all) {
-        for (String name : sections) {
+    private List<JobSection> selectSections(List<JobSection> all) {
+        for (String name : sectionNames) {
             if (all.stream().noneMatch(section -> section.name().equals(name))) {
                 throw new InputException("--section: there is no job " + Text.quoted(name));
             }
         }
         return all.stream()
-                .filter(section -> sections.isEmpty() || sections.contains(section.name()))
+                .filter(section -> sectionNames.isEmpty() || sectionNames.contains(section.name()))
                 .toList();
     }
 
-    /** Now, and not after an hour's run. */
+    /** Throws if an output file cannot be written, so that the user finds out before a long run and not after it. */
     private static void checkWritable(@Nullable Path file) {
         if (file != null
                 && (Files.isDirectory(file)
@@ -186,8 +188,8 @@ public final class BenchCommand implements Callable<Integer> {
         }
     }
 
-    private void print(RunResult result, List<Format> wanted) throws IOException {
-        String text = wanted.stream()
+    private void print(RunResult result, List<Format> outputFormats) throws IOException {
+        String text = outputFormats.stream()
                 .map(format -> format == Format.JSON ? Json.format(FioJson.of(result)) + "\n" : FioText.of(result))
                 .collect(Collectors.joining());
         if (output == null) {

@@ -27,14 +27,19 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
-/** {@code blockwire compare}. */
+/**
+ * The {@code blockwire compare} command: prints the IOPS, bandwidth and clat of two JSON results side by side, with
+ * their ratios. Either result may come from {@code bench} or from fio. Runs on the main thread.
+ */
 @CommandLine.Command(
         name = "compare",
         description = "Compare two results of `bench --output-format=json`, or of fio, job by job.",
         mixinStandardHelpOptions = true,
         versionProvider = Cli.class)
 public final class CompareCommand implements Callable<Integer> {
-    private static final List<String> TAILS = List.of("50.000000", "90.000000", "99.000000", "99.900000", "99.990000");
+    /** The percentiles to show when a result has many, as fio's JSON keys. Those above 99.99 are shown too. */
+    private static final List<String> COMPARED_PERCENTILES =
+            List.of("50.000000", "90.000000", "99.000000", "99.900000", "99.990000");
 
     @Spec
     private CommandSpec spec;
@@ -47,10 +52,11 @@ public final class CompareCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        JsonNode old = read(before);
-        JsonNode now = read(after);
-        Map<String, JsonNode> oldJobs = jobs(old);
-        Map<String, JsonNode> newJobs = jobs(now);
+        JsonNode oldRun = read(before);
+        JsonNode newRun = read(after);
+        Map<String, JsonNode> oldJobs = jobsByName(oldRun);
+        Map<String, JsonNode> newJobs = jobsByName(newRun);
+        // Two results with one job each are compared even if the job names differ.
         if (oldJobs.size() == 1 && newJobs.size() == 1) {
             oldJobs = Map.of(
                     newJobs.keySet().iterator().next(),
@@ -61,31 +67,33 @@ public final class CompareCommand implements Callable<Integer> {
         for (String name : Stream.concat(oldJobs.keySet().stream(), newJobs.keySet().stream())
                 .distinct()
                 .toList()) {
-            JsonNode one = oldJobs.get(name);
-            JsonNode other = newJobs.get(name);
-            if (one == null || other == null) {
-                remarks.add("job " + name + " is only in " + (one == null ? after : before));
+            JsonNode oldNode = oldJobs.get(name);
+            JsonNode newNode = newJobs.get(name);
+            if (oldNode == null || newNode == null) {
+                remarks.add("job " + name + " is only in " + (oldNode == null ? after : before));
             } else {
-                Direction.ALL.forEach(direction -> compare(table, name, Choices.name(direction), one, other));
+                Direction.ALL.forEach(
+                        direction -> compareDirection(table, name, Choices.name(direction), oldNode, newNode));
                 Stream.of("retries", "errors")
-                        .forEach(key -> add(
+                        .forEach(key -> addRow(
                                 table,
                                 name,
                                 key,
-                                one.path("blockwire").path(key),
-                                other.path("blockwire").path(key),
+                                oldNode.path("blockwire").path(key),
+                                newNode.path("blockwire").path(key),
                                 1));
             }
         }
         if (table.isEmpty()) {
             throw new InputException("the two results have no job and direction in common");
         }
-        old.path("blockwire").path("machine").properties().stream()
-                .filter(fact -> now.has("blockwire")
-                        && !fact.getValue()
-                                .equals(now.path("blockwire").path("machine").path(fact.getKey())))
-                .forEach(fact -> remarks.add("the machines differ in " + fact.getKey() + ": " + fact.getValue()
-                        + ", then " + now.path("blockwire").path("machine").path(fact.getKey())));
+        oldRun.path("blockwire").path("machine").properties().stream()
+                .filter(property -> newRun.has("blockwire")
+                        && !property.getValue()
+                                .equals(newRun.path("blockwire").path("machine").path(property.getKey())))
+                .forEach(property -> remarks.add(
+                        "the machines differ in " + property.getKey() + ": " + property.getValue() + ", then "
+                                + newRun.path("blockwire").path("machine").path(property.getKey())));
         PrintWriter out = spec.commandLine().getOut();
         table.print(out);
         remarks.forEach(remark -> out.println(Text.printable(remark)));
@@ -93,7 +101,7 @@ public final class CompareCommand implements Callable<Integer> {
         return 0;
     }
 
-    /** fio, and our own "normal,json", put text before it. */
+    /** Parses a result file, skipping any text before the JSON. Both fio and {@code normal,json} put text there. */
     private static JsonNode read(Path file) {
         try {
             String text = Files.readString(file);
@@ -105,56 +113,60 @@ public final class CompareCommand implements Callable<Integer> {
         } catch (FileSystemException e) {
             throw new InputException("cannot read " + Text.quoted(file.toString()) + ": " + Platform.reason(e));
         } catch (IOException e) {
-            // It is not JSON, which the message below covers.
+            // The file is not JSON. The exception below reports that.
         }
         throw new InputException(Text.quoted(file.toString()) + " is not a result; make one with --output-format=json");
     }
 
-    /** Copies of a job share its name, and are told apart by their order. */
-    private static Map<String, JsonNode> jobs(JsonNode root) {
+    /** Returns a result's jobs by name. The instances of a job share its name, so the later instances get a number. */
+    private static Map<String, JsonNode> jobsByName(JsonNode root) {
         Map<String, JsonNode> jobs = new LinkedHashMap<>();
         Map<String, Integer> seen = new HashMap<>();
         for (JsonNode job : root.path("jobs")) {
             String name = job.path("jobname").asText();
-            int copy = seen.merge(name, 1, Integer::sum);
-            jobs.put(copy == 1 ? name : name + " (" + copy + ")", job);
+            int occurrence = seen.merge(name, 1, Integer::sum);
+            jobs.put(occurrence == 1 ? name : name + " (" + occurrence + ")", job);
         }
         return jobs;
     }
 
-    private static void compare(Table table, String job, String direction, JsonNode oldJob, JsonNode newJob) {
-        JsonNode one = oldJob.path(direction);
-        JsonNode other = newJob.path(direction);
-        if (one.path("total_ios").asLong() == 0 || other.path("total_ios").asLong() == 0) {
+    private static void compareDirection(Table table, String job, String direction, JsonNode oldJob, JsonNode newJob) {
+        JsonNode oldNode = oldJob.path(direction);
+        JsonNode newNode = newJob.path(direction);
+        if (oldNode.path("total_ios").asLong() == 0 || newNode.path("total_ios").asLong() == 0) {
             return;
         }
-        add(table, job, direction + " IOPS", one.path("iops"), other.path("iops"), 1);
-        add(table, job, direction + " MiB/s", one.path("bw_bytes"), other.path("bw_bytes"), 1 << 20);
-        add(table, job, direction + " mean us", one.at("/clat_ns/mean"), other.at("/clat_ns/mean"), 1000);
-        one.at("/clat_ns/percentile").fieldNames().forEachRemaining(key -> {
-            if (TAILS.contains(key)
+        addRow(table, job, direction + " IOPS", oldNode.path("iops"), newNode.path("iops"), 1);
+        addRow(table, job, direction + " MiB/s", oldNode.path("bw_bytes"), newNode.path("bw_bytes"), 1 << 20);
+        addRow(table, job, direction + " mean us", oldNode.at("/clat_ns/mean"), newNode.at("/clat_ns/mean"), 1000);
+        oldNode.at("/clat_ns/percentile").fieldNames().forEachRemaining(key -> {
+            if (COMPARED_PERCENTILES.contains(key)
                     || key.compareTo("99.99") > 0
-                    || one.at("/clat_ns/percentile").size() <= TAILS.size()) {
-                add(
+                    || oldNode.at("/clat_ns/percentile").size() <= COMPARED_PERCENTILES.size()) {
+                addRow(
                         table,
                         job,
                         direction + " p" + key.replaceFirst("\\.?0+$", "") + " us",
-                        one.at("/clat_ns/percentile").path(key),
-                        other.at("/clat_ns/percentile").path(key),
+                        oldNode.at("/clat_ns/percentile").path(key),
+                        newNode.at("/clat_ns/percentile").path(key),
                         1000);
             }
         });
-        add(table, job, direction + " max us", one.at("/clat_ns/max"), other.at("/clat_ns/max"), 1000);
+        addRow(table, job, direction + " max us", oldNode.at("/clat_ns/max"), newNode.at("/clat_ns/max"), 1000);
     }
 
-    private static void add(Table table, String job, String figure, JsonNode one, JsonNode other, double unit) {
-        if (one.isNumber() && other.isNumber() && one.asDouble() + other.asDouble() > 0) {
+    /** Adds a row for one metric, unless the metric is missing from either result or is zero in both. */
+    private static void addRow(
+            Table table, String job, String metric, JsonNode oldNode, JsonNode newNode, double divisor) {
+        if (oldNode.isNumber() && newNode.isNumber() && oldNode.asDouble() + newNode.asDouble() > 0) {
             table.add(
                     job,
-                    figure,
-                    one.asDouble() / unit,
-                    other.asDouble() / unit,
-                    one.asDouble() == 0 ? "-" : String.format(Locale.ROOT, "%.2f", other.asDouble() / one.asDouble()));
+                    metric,
+                    oldNode.asDouble() / divisor,
+                    newNode.asDouble() / divisor,
+                    oldNode.asDouble() == 0
+                            ? "-"
+                            : String.format(Locale.ROOT, "%.2f", newNode.asDouble() / oldNode.asDouble()));
         }
     }
 }

@@ -4,102 +4,114 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.initiator.PolledQueue;
 import io.blockwire.tools.bench.job.Direction;
 import io.blockwire.tools.bench.job.Job;
-import io.blockwire.tools.bench.result.Recorder;
+import io.blockwire.tools.bench.result.StatsRecorder;
 import io.blockwire.wire.text.Choices;
 import java.util.stream.IntStream;
 
-/** A job's I/Os that are under way: their buffers, their times, and what becomes of each. It allocates nothing. */
+/**
+ * The in-flight I/Os of one job instance. It has {@code iodepth} slots, each the equivalent of fio's io_u: a buffer, an
+ * offset, a length and a start time. It submits I/Os in batches, and records and verifies their completions.
+ *
+ * <p>Owned by the instance's thread. It allocates nothing per I/O.
+ */
 final class InflightIos implements PolledQueue.Completion {
     private final Job job;
     private final PolledQueue queue;
-    private final Payload payload;
-    private final Recorder recorder;
+    private final IoBuffers buffers;
+    private final StatsRecorder recorder;
+
+    /** The size of each slot's buffer, which is the job's largest block size. */
     private final int slotBytes;
+
     private final long[] offsets;
     private final int[] lengths;
     private final long[] startedNs;
     private final Kind[] kinds;
+
+    /** For each slot, whether its buffer still holds data from a read. */
     private final boolean[] dirty;
+
     private final int[] freeSlots;
-    private int free;
+    private int freeCount;
+
+    /** The number of I/Os that have been queued since the last doorbell. */
     private int unsubmitted;
 
-    /** What writes are marked with, and checked reads are held against. It changes only while nothing is under way. */
-    int pass;
-
-    Payload.Expectation expectation = Payload.Expectation.ANY_RUN;
-
-    /** What an I/O is for. */
+    /** The operation that a slot performs. */
     enum Kind {
         READ,
-        CHECKED_READ,
+        /** A read whose data is verified on completion. */
+        VERIFY_READ,
         WRITE,
         TRIM,
+        /** A trim that is followed, on completion, by a write of the same range ({@code rw=trimwrite}). */
         TRIM_THEN_WRITE,
         FLUSH,
-        /** As in fio, it is not counted. */
-        LAST_FLUSH
+        /** The flush for {@code end_fsync}. As in fio, it is left out of the statistics. */
+        END_FSYNC
     }
 
-    InflightIos(Job job, PolledQueue queue, Payload payload, Recorder recorder) {
+    InflightIos(Job job, PolledQueue queue, IoBuffers buffers, StatsRecorder recorder) {
         this.job = job;
         this.queue = queue;
-        this.payload = payload;
+        this.buffers = buffers;
         this.recorder = recorder;
         slotBytes = job.access().maxSize();
-        free = job.depth().most();
-        offsets = new long[free];
-        lengths = new int[free];
-        startedNs = new long[free];
-        kinds = new Kind[free];
-        dirty = new boolean[free];
-        freeSlots = IntStream.range(0, free).toArray();
+        freeCount = job.depth().iodepth();
+        offsets = new long[freeCount];
+        lengths = new int[freeCount];
+        startedNs = new long[freeCount];
+        kinds = new Kind[freeCount];
+        dirty = new boolean[freeCount];
+        freeSlots = IntStream.range(0, freeCount).toArray();
     }
 
     int count() {
-        return freeSlots.length - free;
+        return freeSlots.length - freeCount;
     }
 
     boolean isFull() {
-        return free == 0;
+        return freeCount == 0;
     }
 
-    /** Its latency counts from {@code startNs}, or with 0 from when it is ready to go. */
+    /**
+     * Queues an I/O in a free slot, and submits the batch if it is full. Latency is measured from {@code startNs}, or,
+     * if that is 0, from the moment the I/O is queued.
+     */
     void start(Kind kind, long offset, int length, long startNs) {
-        int slot = freeSlots[--free];
+        int slot = freeSlots[--freeCount];
         offsets[slot] = offset;
         lengths[slot] = length;
-        begin(slot, kind, startNs);
+        enqueue(slot, kind, startNs);
         recorder.onIssued(count());
-        if (++unsubmitted == job.depth().submitBatch()) {
+        if (++unsubmitted == job.depth().batchSubmit()) {
             submit();
         }
     }
 
-    private void begin(int slot, Kind kind, long startNs) {
-        long at = (long) slot * slotBytes;
+    private void enqueue(int slot, Kind kind, long startNs) {
+        long bufferOffset = (long) slot * slotBytes;
         kinds[slot] = kind;
         switch (kind) {
-            case READ, CHECKED_READ -> {
-                if (kind == Kind.CHECKED_READ) {
-                    payload.spoil(at, lengths[slot]);
+            case READ, VERIFY_READ -> {
+                if (kind == Kind.VERIFY_READ) {
+                    buffers.clear(bufferOffset, lengths[slot]);
                 }
                 dirty[slot] = true;
-                queue.read(offsets[slot], at, lengths[slot], slot);
+                queue.read(offsets[slot], bufferOffset, lengths[slot], slot);
             }
             case WRITE -> {
-                // What a read left would do for any load but one that asks for particular data.
-                payload.prepareWrite(
-                        at,
+                // Data left by a read is fine to write, unless the job asks for a specific pattern.
+                buffers.prepareWrite(
+                        bufferOffset,
                         offsets[slot],
                         lengths[slot],
-                        pass,
                         dirty[slot] && job.data().pattern() != null);
                 dirty[slot] &= lengths[slot] < slotBytes;
-                queue.write(offsets[slot], at, lengths[slot], slot);
+                queue.write(offsets[slot], bufferOffset, lengths[slot], slot);
             }
             case TRIM, TRIM_THEN_WRITE -> queue.discard(offsets[slot], lengths[slot], slot);
-            case FLUSH, LAST_FLUSH -> queue.flush(slot);
+            case FLUSH, END_FSYNC -> queue.flush(slot);
         }
         startedNs[slot] = startNs != 0 ? startNs : System.nanoTime();
     }
@@ -112,8 +124,8 @@ final class InflightIos implements PolledQueue.Completion {
         }
     }
 
-    /** Submits, and takes completions: at least one, unless the time is up first. Returns how many. */
-    int await(long timeoutNs) {
+    /** Submits the queued I/Os, waits up to {@code timeoutNs} for a completion, and returns the number reaped. */
+    int submitAndReap(long timeoutNs) {
         submit();
         int count = queue.await(this, timeoutNs);
         if (count > 0) {
@@ -128,30 +140,30 @@ final class InflightIos implements PolledQueue.Completion {
         Kind kind = kinds[slot];
         long now = System.nanoTime();
         if (status != 0) {
-            String what = kind == Kind.FLUSH || kind == Kind.LAST_FLUSH
+            String what = kind == Kind.FLUSH || kind == Kind.END_FSYNC
                     ? "a flush"
                     : "the " + Choices.name(directionOf(kind)) + " at offset " + offsets[slot];
             throw new FabricException(what + " failed: " + queue.failure(status).getMessage());
         } else if (kind == Kind.FLUSH) {
             recorder.onFlushed(now - startedNs[slot]);
-        } else if (kind != Kind.LAST_FLUSH) {
-            recorder.onDone(directionOf(kind), lengths[slot], now - startedNs[slot], now);
+        } else if (kind != Kind.END_FSYNC) {
+            recorder.onCompleted(directionOf(kind), lengths[slot], now - startedNs[slot], now);
         }
-        if (kind == Kind.CHECKED_READ) {
-            payload.check((long) slot * slotBytes, offsets[slot], lengths[slot], expectation, pass);
+        if (kind == Kind.VERIFY_READ) {
+            buffers.verify((long) slot * slotBytes, offsets[slot], lengths[slot]);
             recorder.onVerified();
         }
         if (kind == Kind.TRIM_THEN_WRITE) {
-            begin(slot, Kind.WRITE, 0);
+            enqueue(slot, Kind.WRITE, 0);
         } else {
-            freeSlots[free++] = slot;
+            freeSlots[freeCount++] = slot;
         }
     }
 
     private static Direction directionOf(Kind kind) {
         return switch (kind) {
-            case READ, CHECKED_READ -> Direction.READ;
-            case WRITE, FLUSH, LAST_FLUSH -> Direction.WRITE;
+            case READ, VERIFY_READ -> Direction.READ;
+            case WRITE, FLUSH, END_FSYNC -> Direction.WRITE;
             case TRIM, TRIM_THEN_WRITE -> Direction.TRIM;
         };
     }

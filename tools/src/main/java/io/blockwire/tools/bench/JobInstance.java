@@ -2,13 +2,13 @@ package io.blockwire.tools.bench;
 
 import io.blockwire.initiator.NamespaceInfo;
 import io.blockwire.tools.bench.job.Job;
-import io.blockwire.tools.bench.job.Region;
+import io.blockwire.tools.bench.job.JobRegion;
 
 /**
- * One copy of a job, fitted to its volume.
+ * One of a job's {@code numjobs} clones, with the volume and the region that it works on. Immutable.
  *
- * @param index among its job's copies
- * @param number among all copies of all jobs
- * @param sharesBlocks whether another may write the same blocks while it runs
+ * @param index the position among the instances of its job, from 0
+ * @param globalIndex the position among the instances of all jobs, from 0
+ * @param sharesBlocks whether this instance verifies blocks that another instance may write at the same time
  */
-record JobInstance(Job job, int index, int number, NamespaceInfo volume, Region region, boolean sharesBlocks) {}
+record JobInstance(Job job, int index, int globalIndex, NamespaceInfo volume, JobRegion region, boolean sharesBlocks) {}

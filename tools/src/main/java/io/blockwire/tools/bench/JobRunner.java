@@ -2,80 +2,99 @@ package io.blockwire.tools.bench;
 
 import io.blockwire.initiator.PolledQueue;
 import io.blockwire.tools.bench.job.Direction;
+import io.blockwire.tools.bench.job.IoGenerator;
 import io.blockwire.tools.bench.job.Job;
-import io.blockwire.tools.bench.job.Region;
-import io.blockwire.tools.bench.job.Workload;
-import io.blockwire.tools.bench.result.Recorder;
+import io.blockwire.tools.bench.job.JobRegion;
+import io.blockwire.tools.bench.result.StatsRecorder;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
-/** One copy of a job on its queue: what is issued when, and when it is over. It allocates nothing while it runs. */
+/**
+ * The I/O loop of one job instance. It issues the I/Os of an {@link IoGenerator} within the job's iodepth and rate,
+ * runs the verify phases, and stops at the job's size or time limit.
+ *
+ * <p>Owned by the instance's thread. It allocates nothing while it runs.
+ */
 final class JobRunner {
-    /** How long any one wait is, so that the runtime and a Ctrl-C are noticed. */
-    private static final long SLICE_NS = TimeUnit.MILLISECONDS.toNanos(50);
+    /** The longest single wait, so that the end of the runtime and a Ctrl-C are noticed promptly. */
+    private static final long MAX_WAIT_NS = TimeUnit.MILLISECONDS.toNanos(50);
 
-    /** How long a run that is cancelled waits for what is under way. */
-    private static final long FAREWELL_NS = TimeUnit.SECONDS.toNanos(2);
+    /** How long a cancelled run waits for its in-flight I/Os. */
+    private static final long CANCEL_DRAIN_NS = TimeUnit.SECONDS.toNanos(2);
 
-    /** A sleep may overshoot by this much, so the last stretch before an I/O is due is spun. */
+    /** A sleep may overshoot by this much, so the thread spins for this long before an I/O is due. */
     private static final long SLEEP_SLACK_NS = TimeUnit.MICROSECONDS.toNanos(200);
 
     private final Job job;
-    private final Region region;
-    private final InflightIos flight;
-    private final Recorder recorder;
+    private final JobRegion region;
+    private final InflightIos inflight;
+    private final StatsRecorder recorder;
     private final AtomicBoolean cancelled;
-    private final boolean sharesBlocks;
-    private final Workload load;
+    private final IoBuffers buffers;
+    private final IoGenerator generator;
 
-    /** It follows the load, to read back what that wrote. */
-    private final @Nullable Workload echo;
+    /** Replays the sequence of {@link #generator}, to find the blocks to read back. Null if nothing is read back. */
+    private final @Nullable IoGenerator verifyGenerator;
 
     private long nowNs;
     private long rampEndsNs;
     private boolean ramping;
     private long deadlineNs;
 
-    /** What the times of rated I/Os count from. */
-    private long scheduleNs;
+    /** The time from which rate-limited I/Os are scheduled. Each verify phase postpones it by the phase's duration. */
+    private long rateOriginNs;
 
+    /** The I/Os issued since the ramp ended. */
     private long ios;
-    private long loopBytes;
-    private long loops;
-    private long unechoed;
-    private long writesUnechoed;
-    private long writesUnflushed;
-    private int startedSinceWait;
 
-    JobRunner(JobInstance copy, PolledQueue queue, Recorder recorder, long run, AtomicBoolean cancelled) {
-        job = copy.job();
-        region = copy.region();
-        sharesBlocks = copy.sharesBlocks();
+    /** The bytes issued in the current loop. */
+    private long loopBytes;
+
+    private long loops;
+
+    /** The I/Os of any direction that {@link #verifyGenerator} has yet to replay. */
+    private long iosSinceVerify;
+
+    private long writesSinceVerify;
+    private long writesSinceFlush;
+    private int startedSinceReap;
+
+    JobRunner(JobInstance instance, PolledQueue queue, StatsRecorder recorder, long runId, AtomicBoolean cancelled) {
+        job = instance.job();
+        region = instance.region();
         this.recorder = recorder;
         this.cancelled = cancelled;
-        flight = new InflightIos(job, queue, new Payload(queue.buffers(), job, run, copy.number()), recorder);
-        flight.pass = sharesBlocks ? 0 : Payload.firstPassOf(copy.number());
-        load = new Workload(job, region, copy.number());
-        boolean readsBack =
-                job.data().verify() == Job.Verify.YES && job.access().mode().has(Direction.WRITE);
-        echo = readsBack ? new Workload(job, region, copy.number()) : null;
-        if (readsBack) {
-            flight.expectation = Payload.Expectation.THIS_PASS;
-        } else if (job.data().verify() == Job.Verify.ONLY) {
-            boolean wholePasses = job.timing().runtimeNs() == 0
-                    && job.timing().rampNs() == 0
-                    && region.loopBytes() == region.length()
-                    && region.ios() == Long.MAX_VALUE
-                    && job.access().visitsEveryBlock();
-            flight.expectation = wholePasses ? Payload.Expectation.ONE_PASS : Payload.Expectation.ONE_RUN;
+        buffers = new IoBuffers(queue.buffers(), instance, runId, expectationOf(job, region));
+        inflight = new InflightIos(job, queue, buffers, recorder);
+        generator = new IoGenerator(job, region, instance.globalIndex());
+        verifyGenerator = verifiesOwnWrites(job) ? new IoGenerator(job, region, instance.globalIndex()) : null;
+    }
+
+    private static boolean verifiesOwnWrites(Job job) {
+        return job.data().verify() == Job.VerifyMode.DO_VERIFY
+                && job.access().mode().has(Direction.WRITE);
+    }
+
+    /** Returns the strictest check that the job's verify reads can be expected to pass. */
+    private static IoBuffers.Expectation expectationOf(Job job, JobRegion region) {
+        if (verifiesOwnWrites(job)) {
+            return IoBuffers.Expectation.THIS_PASS;
+        } else if (job.data().verify() != Job.VerifyMode.VERIFY_ONLY) {
+            return IoBuffers.Expectation.ANY_RUN;
         }
+        boolean wholePasses = job.timing().runtimeNs() == 0
+                && job.timing().rampNs() == 0
+                && region.loopBytes() == region.length()
+                && region.maxIos() == Long.MAX_VALUE
+                && job.access().visitsEveryBlock();
+        return wholePasses ? IoBuffers.Expectation.ONE_PASS : IoBuffers.Expectation.ONE_RUN;
     }
 
     void run() {
         nowNs = System.nanoTime();
-        scheduleNs = nowNs;
+        rateOriginNs = nowNs;
         ramping = job.timing().rampNs() > 0;
         rampEndsNs = nowNs + job.timing().rampNs();
         deadlineNs = rampEndsNs
@@ -83,60 +102,65 @@ final class JobRunner {
                         ? Long.MAX_VALUE / 2
                         : job.timing().runtimeNs());
         recorder.begin(rampEndsNs);
-        while (!isOver()) {
+        while (!isDone()) {
             issue();
-            boolean loopOver = loopBytes >= region.loopBytes() && !ramping;
-            if (loopOver || load.isPassOver()) {
-                endPass(loopOver);
-            } else if (job.data().backlog() > 0 && writesUnechoed >= job.data().backlog()) {
-                readBack();
+            boolean loopDone = loopBytes >= region.loopBytes() && !ramping;
+            if (loopDone || generator.isPassDone()) {
+                endPass(loopDone);
+            } else if (job.data().verifyBacklog() > 0
+                    && writesSinceVerify >= job.data().verifyBacklog()) {
+                verifyWrites();
             }
         }
         drain();
-        if (job.data().flushesAtEnd() && job.changesData() && !cancelled.get()) {
-            flight.start(InflightIos.Kind.LAST_FLUSH, 0, 0, 0);
+        if (job.data().endFsync() && job.changesData() && !cancelled.get()) {
+            inflight.start(InflightIos.Kind.END_FSYNC, 0, 0, 0);
             drain();
         }
-        readBack();
+        verifyWrites();
     }
 
-    private boolean isOver() {
+    /** Returns true if the job has reached a limit or was cancelled. Also resets the counts when the ramp ends. */
+    private boolean isDone() {
         if (ramping && nowNs - rampEndsNs >= 0) {
             ramping = false;
             ios = 0;
             loopBytes = 0;
         }
-        boolean enough = !ramping
-                && (ios >= region.ios()
-                        || (!job.timing().timeBased() && loops >= region.loops() && loopBytes >= region.restBytes()));
-        return enough || nowNs - deadlineNs >= 0 || cancelled.get();
+        boolean limitReached = !ramping
+                && (ios >= region.maxIos()
+                        || (!job.timing().timeBased()
+                                && loops >= region.loops()
+                                && loopBytes >= region.remainderBytes()));
+        return limitReached || nowNs - deadlineNs >= 0 || cancelled.get();
     }
 
+    /** Issues the next I/O when it is due, after a flush if the {@code fsync} interval has been reached. */
     private void issue() {
-        if (job.data().flushEvery() > 0 && writesUnflushed >= job.data().flushEvery() && makeRoom()) {
-            writesUnflushed = 0;
-            flight.start(InflightIos.Kind.FLUSH, 0, 0, 0);
+        if (job.data().fsyncInterval() > 0 && writesSinceFlush >= job.data().fsyncInterval() && awaitFreeSlot()) {
+            writesSinceFlush = 0;
+            inflight.start(InflightIos.Kind.FLUSH, 0, 0, 0);
         }
-        if (!makeRoom() || isOver()) {
+        if (!awaitFreeSlot() || isDone()) {
             return;
         }
-        load.advance();
-        long dueNs = load.dueNs() == Workload.AT_ONCE ? 0 : scheduleNs + load.dueNs();
-        InflightIos.Kind kind = kindOf(load.direction());
+        generator.advance();
+        long dueNs = generator.dueNs() == IoGenerator.NO_RATE ? 0 : rateOriginNs + generator.dueNs();
+        InflightIos.Kind kind = kindOf(generator.direction());
         if (dueNs != 0 && !waitUntil(dueNs)) {
             return;
         } else if (kind != null) {
-            flight.start(kind, load.offset(), load.length(), dueNs);
-            startedSinceWait++;
+            inflight.start(kind, generator.offset(), generator.length(), dueNs);
+            startedSinceReap++;
         } else {
             nowNs = System.nanoTime();
         }
-        int writes = load.direction() == Direction.WRITE && job.changesData() ? 1 : 0;
-        writesUnflushed += writes;
-        writesUnechoed += writes;
-        unechoed++;
+        int writes = generator.direction() == Direction.WRITE && job.changesData() ? 1 : 0;
+        writesSinceFlush += writes;
+        writesSinceVerify += writes;
+        iosSinceVerify++;
         ios++;
-        loopBytes += load.length();
+        loopBytes += generator.length();
         recorder.setProgress(
                 ramping
                         ? 0
@@ -144,94 +168,106 @@ final class JobRunner {
                                 job.timing().timeBased()
                                         ? 0
                                         : (loops + (double) loopBytes / region.loopBytes()) / region.loops(),
-                                (double) ios / region.ios()));
+                                (double) ios / region.maxIos()));
     }
 
-    /** Null for a read of a mixed load that only verifies. */
+    /**
+     * Returns the operation for a direction, or null to skip the I/O. With {@code verify_only}, a write becomes a
+     * verify read and every other I/O is skipped.
+     */
     private InflightIos.@Nullable Kind kindOf(Direction direction) {
-        Job.Verify verify = job.data().verify();
-        if (verify == Job.Verify.ONLY) {
-            return direction == Direction.WRITE ? InflightIos.Kind.CHECKED_READ : null;
+        Job.VerifyMode verify = job.data().verify();
+        if (verify == Job.VerifyMode.VERIFY_ONLY) {
+            return direction == Direction.WRITE ? InflightIos.Kind.VERIFY_READ : null;
         }
         return switch (direction) {
             case READ ->
-                verify == Job.Verify.YES && echo == null ? InflightIos.Kind.CHECKED_READ : InflightIos.Kind.READ;
-            case WRITE -> job.access().mode().isPaired() ? InflightIos.Kind.TRIM_THEN_WRITE : InflightIos.Kind.WRITE;
+                verify == Job.VerifyMode.DO_VERIFY && verifyGenerator == null
+                        ? InflightIos.Kind.VERIFY_READ
+                        : InflightIos.Kind.READ;
+            case WRITE -> job.access().mode().isTrimWrite() ? InflightIos.Kind.TRIM_THEN_WRITE : InflightIos.Kind.WRITE;
             case TRIM -> InflightIos.Kind.TRIM;
         };
     }
 
-    /** Waits for a free slot, as the depth's options say. False if the run was cancelled first. */
-    private boolean makeRoom() {
+    /**
+     * Reaps completions as {@code iodepth_low} and the {@code iodepth_batch_complete} options require. Returns true if
+     * a slot is free, and false if the run was cancelled first.
+     */
+    private boolean awaitFreeSlot() {
         Job.Depth depth = job.depth();
-        if (flight.isFull()) {
-            int level = Math.min(depth.low(), depth.most() - Math.max(1, depth.completeMin()));
-            while (flight.count() > level && !cancelled.get()) {
-                await(SLICE_NS);
+        if (inflight.isFull()) {
+            int targetDepth = Math.min(depth.low(), depth.iodepth() - Math.max(1, depth.batchCompleteMin()));
+            while (inflight.count() > targetDepth && !cancelled.get()) {
+                reap(MAX_WAIT_NS);
             }
-        } else if (startedSinceWait >= depth.completeMax()) {
-            await(0);
+        } else if (startedSinceReap >= depth.batchCompleteMax()) {
+            reap(0);
         }
-        return !flight.isFull();
+        return !inflight.isFull();
     }
 
-    private void await(long timeoutNs) {
-        flight.await(timeoutNs);
+    private void reap(long timeoutNs) {
+        inflight.submitAndReap(timeoutNs);
         nowNs = System.nanoTime();
-        startedSinceWait = 0;
+        startedSinceReap = 0;
     }
 
-    /** False if the job ends first. */
+    /** Reaps completions until {@code dueNs}. Returns false if the job ends first. */
     private boolean waitUntil(long dueNs) {
-        for (nowNs = System.nanoTime(); dueNs - nowNs > 0 && !isOver(); ) {
-            long left = Math.min(dueNs - nowNs, SLICE_NS);
-            if (flight.count() == 0 && left > SLEEP_SLACK_NS) {
-                LockSupport.parkNanos(left - SLEEP_SLACK_NS);
+        for (nowNs = System.nanoTime(); dueNs - nowNs > 0 && !isDone(); ) {
+            long waitNs = Math.min(dueNs - nowNs, MAX_WAIT_NS);
+            if (inflight.count() == 0 && waitNs > SLEEP_SLACK_NS) {
+                LockSupport.parkNanos(waitNs - SLEEP_SLACK_NS);
             }
-            await(left - SLEEP_SLACK_NS);
+            reap(waitNs - SLEEP_SLACK_NS);
         }
         return dueNs - nowNs <= 0;
     }
 
+    /** Waits for all in-flight I/Os; after a cancel, for at most {@link #CANCEL_DRAIN_NS}. */
     private void drain() {
-        for (long since = nowNs;
-                flight.count() > 0 && nowNs - since < FAREWELL_NS;
-                since = cancelled.get() ? since : nowNs) {
-            await(SLICE_NS);
+        for (long sinceNs = nowNs;
+                inflight.count() > 0 && nowNs - sinceNs < CANCEL_DRAIN_NS;
+                sinceNs = cancelled.get() ? sinceNs : nowNs) {
+            reap(MAX_WAIT_NS);
         }
     }
 
-    private void endPass(boolean loopOver) {
-        if (job.data().verify() != Job.Verify.NO && job.changesData()) {
+    private void endPass(boolean loopDone) {
+        if (job.data().verify() != Job.VerifyMode.OFF && job.changesData()) {
             drain();
-            readBack();
-            flight.pass += sharesBlocks ? 0 : 1; // jobs that write the same blocks at once must write the same bytes
+            verifyWrites();
+            buffers.nextPass();
         }
-        load.beginPass();
-        if (echo != null) {
-            echo.beginPass();
+        generator.beginPass();
+        if (verifyGenerator != null) {
+            verifyGenerator.beginPass();
         }
-        loops += loopOver ? 1 : 0;
-        loopBytes = loopOver ? 0 : loopBytes;
+        loops += loopDone ? 1 : 0;
+        loopBytes = loopDone ? 0 : loopBytes;
     }
 
-    /** Checks what was written since the last time. The runtime does not cut this short, and rates do not count it. */
-    private void readBack() {
-        if (echo == null || unechoed == 0) {
+    /**
+     * Reads back and verifies the blocks written since the last verify phase. The {@code runtime} limit does not cut
+     * this phase short, and its duration does not count towards rate limits.
+     */
+    private void verifyWrites() {
+        if (verifyGenerator == null || iosSinceVerify == 0) {
             return;
         }
         drain();
-        long began = nowNs;
+        long verifyStartNs = nowNs;
         recorder.setVerifying(true, nowNs);
-        for (; unechoed > 0 && !cancelled.get() && makeRoom(); unechoed--) {
-            echo.advance();
-            if (echo.direction() == Direction.WRITE) {
-                flight.start(InflightIos.Kind.CHECKED_READ, echo.offset(), echo.length(), 0);
+        for (; iosSinceVerify > 0 && !cancelled.get() && awaitFreeSlot(); iosSinceVerify--) {
+            verifyGenerator.advance();
+            if (verifyGenerator.direction() == Direction.WRITE) {
+                inflight.start(InflightIos.Kind.VERIFY_READ, verifyGenerator.offset(), verifyGenerator.length(), 0);
             }
         }
         drain();
         recorder.setVerifying(false, nowNs);
-        writesUnechoed = 0;
-        scheduleNs += nowNs - began;
+        writesSinceVerify = 0;
+        rateOriginNs += nowNs - verifyStartNs;
     }
 }

@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 final class DiskCopier {
     private static final int THREADS = 4;
     private static final int CHUNK_BYTES = 1 << 20;
+
     /** The largest range of a hole that one thread claims and zeroes at a time. */
     private static final long MAX_HOLE_BYTES = 256L << 20;
 
@@ -35,6 +36,7 @@ final class DiskCopier {
     private final Disk source;
     private final Disk destination;
     private final long size;
+
     /** The first failure of any thread. Once it is set, no more ranges are claimed. */
     private final AtomicReference<@Nullable Exception> failure = new AtomicReference<>();
 

@@ -28,8 +28,10 @@ public final class Signatures {
     private static final int MBR_ENTRIES_OFFSET = 446;
 
     private static final int MBR_ENTRY_LENGTH = 16;
+
     /** The disk offset of {@code s_log_block_size} in an ext superblock. */
     private static final int EXT_LOG_BLOCK_SIZE_OFFSET = 1048;
+
     /** The largest valid {@code s_log_block_size}, which means 64 KiB blocks. */
     private static final int EXT_MAX_LOG_BLOCK_SIZE = 6;
 

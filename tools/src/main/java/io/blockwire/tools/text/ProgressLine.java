@@ -31,6 +31,7 @@ public final class ProgressLine implements Resource {
     private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(
             Thread.ofPlatform().daemon().factory());
     private final PrintWriter err;
+
     /** The length of the line drawn last. A shorter line is padded to this length, to erase the old text. */
     private int lastLength;
 

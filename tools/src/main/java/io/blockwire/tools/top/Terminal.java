@@ -26,6 +26,7 @@ final class Terminal implements Resource {
     private static final String CSI = (char) 27 + "[";
 
     private final PrintWriter out;
+
     /** The original terminal settings, in the form that {@code stty} accepts back. */
     private final Optional<String> savedSettings = stty("-g");
 

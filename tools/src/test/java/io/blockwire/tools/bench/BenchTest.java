@@ -11,7 +11,6 @@ import io.blockwire.target.Target;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.embedded.EmbeddedTarget;
-import io.blockwire.target.volume.Outcome;
 import io.blockwire.tools.InProcess;
 import io.blockwire.tools.bench.job.Direction;
 import io.blockwire.tools.bench.job.Jobs;
@@ -30,6 +29,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** Tests the {@code bench} and {@code compare} commands against an embedded target: verify, rates and reports. */
 class BenchTest extends InProcess {
     private JsonNode json(String flags) throws IOException {
         Outcome outcome = bench("--output-format=json " + flags);
@@ -38,7 +38,7 @@ class BenchTest extends InProcess {
     }
 
     @Test
-    void aFlippedBitAMisplacedBlockAndAStaleOneAreEachCaught() throws IOException {
+    void verifyDetectsAFlippedBitAMisplacedBlockAndAStaleBlock() throws IOException {
         String job = "--rw=randwrite --bsrange=4k-32k --size=1m --iodepth=8 --verify=crc32c";
         assertSucceeds(bench(job));
         byte[] stale = stored(8192, 4096);
@@ -64,12 +64,12 @@ class BenchTest extends InProcess {
 
     @Test
     void aVolumeThatLosesWritesFailsVerify() {
-        try (Target forgetful = Target.start(
+        try (Target nullTarget = Target.start(
                 TargetConfig.embedded(Address.parse("nvme+tcp://127.0.0.1:0"), VolumeSpec.parse("null:1M")), null)) {
             assertFails(
                     run(
                             "bench",
-                            "--filename=" + forgetful.ports().getFirst().address(),
+                            "--filename=" + nullTarget.ports().getFirst().address(),
                             "--rw=write",
                             "--verify=crc32c"),
                     1,
@@ -88,7 +88,7 @@ class BenchTest extends InProcess {
                 "--rw=randwrite --random_distribution=zipf:1.2 --numjobs=3 --loops=2",
                 "--rw=randwrite --iodepth_batch=4 --iodepth_low=2 --iodepth_batch_complete_max=3 --fsync=3"
             })
-    void loadsOfEveryShapeVerify(String flags) throws IOException {
+    void everyAccessPatternPassesVerify(String flags) throws IOException {
         assertThat(json("--size=1m --iodepth=8 --verify=crc32c " + flags)
                         .at("/jobs/0/blockwire/verified")
                         .asLong())
@@ -96,7 +96,7 @@ class BenchTest extends InProcess {
     }
 
     @Test
-    void itWritesOverAFileSystemOnlyWithAFlag() throws IOException {
+    void aFileSystemIsOverwrittenOnlyWithForce() throws IOException {
         store(0, "XFSB".getBytes(StandardCharsets.US_ASCII));
         assertSucceeds(bench("--readonly --size=64k"));
         assertFails(bench("--readonly --rw=trim"), 2, "--readonly");
@@ -107,7 +107,7 @@ class BenchTest extends InProcess {
     }
 
     @Test
-    void aRatedJobCountsAStallAgainstEveryIoThatWasDueInIt() throws Exception {
+    void aRateLimitedJobMeasuresLatencyFromWhenEachIoWasDue() throws Exception {
         try (Initiator initiator = Initiator.builder().build()) {
             Bench bench = new Bench(
                     (Host) initiator,
@@ -121,13 +121,13 @@ class BenchTest extends InProcess {
                     () -> LockSupport.parkNanos(1_000_000));
             target.setFault(EmbeddedTarget.Fault.NONE);
             assertThat(results.get().getFirst().tally(Direction.READ).percentileNs(0))
-                    .as("even the last, due after 0.1 s")
+                    .as("the lowest latency, that of the last I/O, which was due after 0.1 s")
                     .isGreaterThan(190_000_000);
         }
     }
 
     @Test
-    void resultsGoToLogsAPageAndAComparison() throws IOException {
+    void aRunWritesLogsAnHtmlReportAndJsonThatCompareReads() throws IOException {
         Path log = folder.resolve("run");
         assertSucceeds(bench("--name=<b>\033 --number_ios=50 --write_lat_log=" + log + " --write_bw_log=" + log
                 + " --percentile_list=50:99.9 --output-format=normal,json --output=" + log + " --report=" + log
@@ -152,7 +152,7 @@ class BenchTest extends InProcess {
         "--section=x,no job 'x'",
         "--rw=write --name=a --verify=crc32c --name=b,would overwrite"
     })
-    void aJobThatDoesNotSuitTheVolumeIsRefused(String flags, String cause) {
+    void aJobThatCannotRunOnTheVolumeIsRefused(String flags, String cause) {
         assertFails(bench(flags), 2, cause);
     }
 }

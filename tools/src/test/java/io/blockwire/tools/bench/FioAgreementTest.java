@@ -5,7 +5,6 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.blockwire.target.volume.Outcome;
 import io.blockwire.tools.InProcess;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -18,7 +17,10 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Real fio on a plain file, and our tool on a volume of the same size, run the same job files. */
+/**
+ * Runs the same job files with real fio on a plain file and with {@code bench} on a volume of the same size, and tests
+ * that the byte counts, I/O counts and JSON keys agree.
+ */
 @Tag("system")
 class FioAgreementTest extends InProcess {
     static List<Path> jobFiles() throws IOException {
@@ -30,7 +32,10 @@ class FioAgreementTest extends InProcess {
         }
     }
 
-    /** Every key, with its path. Ours has more under {@code blockwire}, and there is no disk here to have a use. */
+    /**
+     * Returns the path of every JSON key. It skips {@code blockwire}, which fio lacks, and the contents of
+     * {@code disk_util}, which {@code bench} leaves empty because it uses no local disk.
+     */
     private static Stream<String> keys(String path, JsonNode node) {
         if (node.isArray()) {
             return IntStream.range(0, node.size()).boxed().flatMap(i -> keys(path + "/" + i, node.get(i)));
@@ -44,27 +49,30 @@ class FioAgreementTest extends InProcess {
                                 : keys(path + "/" + field.getKey(), field.getValue())));
     }
 
-    /** The two draw other random numbers, so for a mix only the sums can agree. */
+    /**
+     * Returns each job's byte and I/O counts. The two tools use different random numbers, so for a mixed job only the
+     * sums over all directions can agree.
+     */
     private static List<String> counts(JsonNode result) {
         return result.path("jobs")
                 .valueStream()
                 .map(job -> {
-                    Function<String, List<Long>> each = key -> Stream.of("read", "write", "trim")
+                    Function<String, List<Long>> perDirection = key -> Stream.of("read", "write", "trim")
                             .map(direction -> job.path(direction).path(key).asLong())
                             .toList();
-                    Function<String, Object> figure =
+                    Function<String, Object> comparable =
                             key -> job.path("jobname").asText().startsWith("mix")
-                                    ? each.apply(key).stream().reduce(Long::sum)
-                                    : each.apply(key);
-                    return job.path("jobname") + " in " + job.path("groupid") + ": " + figure.apply("io_bytes")
-                            + figure.apply("total_ios") + job.at("/sync/total_ios");
+                                    ? perDirection.apply(key).stream().reduce(Long::sum)
+                                    : perDirection.apply(key);
+                    return job.path("jobname") + " in " + job.path("groupid") + ": " + comparable.apply("io_bytes")
+                            + comparable.apply("total_ios") + job.at("/sync/total_ios");
                 })
                 .toList();
     }
 
     @ParameterizedTest
     @MethodSource("jobFiles")
-    void theyAgreeOnBytesCountsAndKeys(Path jobFile) throws Exception {
+    void benchAndFioAgreeOnBytesIoCountsAndJsonKeys(Path jobFile) throws Exception {
         assumeTrue(Files.exists(Path.of("/usr/bin/fio")) || System.getenv("CI") != null, "needs fio");
         Files.write(folder.resolve("disk.img"), new byte[16 * MIB]);
         Process fio = new ProcessBuilder("fio", "--output-format=json", "--output=fio.json", jobFile.toString())

@@ -7,48 +7,51 @@ import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** The sizes of one direction's I/Os: one, a range in steps of its least, or several by their shares. */
+/**
+ * The block sizes of one I/O direction: a single size ({@code bs}), the multiples of a minimum up to a maximum
+ * ({@code bsrange}), or a weighted list ({@code bssplit}). Immutable.
+ */
 public final class BlockSizes {
-    private static final int MAX = 1 << 30;
+    private static final int MAX_BYTES = 1 << 30;
 
     private final int[] sizes;
 
-    /** Empty for a range. */
-    private final double[] totals;
+    /** The running totals of the {@code bssplit} percentages. Empty for a single size or a range. */
+    private final double[] cumulativeWeights;
 
     private final int min;
     private final int max;
 
-    private BlockSizes(int[] sizes, double[] totals) {
+    private BlockSizes(int[] sizes, double[] cumulativeWeights) {
         this.sizes = sizes;
-        this.totals = totals;
+        this.cumulativeWeights = cumulativeWeights;
         min = IntStream.of(sizes).min().orElseThrow();
         max = IntStream.of(sizes).max().orElseThrow();
     }
 
-    /** For each direction. */
-    static List<BlockSizes> of(Values values) {
-        BlockSizes standard = new BlockSizes(new int[] {Memory.PAGE}, new double[0]);
+    /** Returns the sizes for each direction, from whichever of the three options was set last. */
+    static List<BlockSizes> of(OptionValues values) {
+        BlockSizes defaultSizes = new BlockSizes(new int[] {Memory.PAGE}, new double[0]);
         JobOption option = values.lastOf(JobOption.BS, JobOption.BSRANGE, JobOption.BSSPLIT)
                 .orElse(JobOption.BS);
-        ToIntFunction<String> size = text -> (int) values.number(text, 1, MAX);
+        ToIntFunction<String> size = text -> (int) values.number(text, 1, MAX_BYTES);
         return values.perDirection(
                 option,
                 text -> {
                     if (option == JobOption.BSSPLIT) {
-                        List<List<String>> pairs = Values.pairs(text);
+                        List<List<String>> pairs = OptionValues.pairs(text);
                         return new BlockSizes(
                                 pairs.stream()
                                         .map(List::getFirst)
                                         .mapToInt(size)
                                         .toArray(),
-                                SplitMix64.runningTotals(Values.shares(
+                                SplitMix64.cumulativeWeights(OptionValues.percentages(
                                         pairs.stream().map(List::getLast).toList())));
                     }
-                    String[] ends = option == JobOption.BS ? new String[] {text} : text.split("[-:]", 2);
-                    return new BlockSizes(Stream.of(ends).mapToInt(size).toArray(), new double[0]);
+                    String[] bounds = option == JobOption.BS ? new String[] {text} : text.split("[-:]", 2);
+                    return new BlockSizes(Stream.of(bounds).mapToInt(size).toArray(), new double[0]);
                 },
-                standard);
+                defaultSizes);
     }
 
     public int min() {
@@ -59,9 +62,9 @@ public final class BlockSizes {
         return max;
     }
 
-    /** What every size is a multiple of. */
-    int grain() {
-        return totals.length == 0
+    /** Returns the greatest common divisor of all possible sizes, in bytes. */
+    int granularity() {
+        return cumulativeWeights.length == 0
                 ? min
                 : IntStream.of(sizes).reduce(BlockSizes::gcd).orElseThrow();
     }
@@ -70,9 +73,12 @@ public final class BlockSizes {
         return BigInteger.valueOf(one).gcd(BigInteger.valueOf(other)).intValue();
     }
 
-    int draw(SplitMix64 dice) {
+    /** Picks the size of the next I/O, in bytes. */
+    int next(SplitMix64 random) {
         return min == max
                 ? min
-                : totals.length > 0 ? sizes[dice.pick(totals)] : min * (int) (1 + dice.below(max / min));
+                : cumulativeWeights.length > 0
+                        ? sizes[random.nextWeightedIndex(cumulativeWeights)]
+                        : min * (int) (1 + random.nextBelow(max / min));
     }
 }

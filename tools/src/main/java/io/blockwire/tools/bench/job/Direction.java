@@ -2,7 +2,7 @@ package io.blockwire.tools.bench.job;
 
 import java.util.List;
 
-/** What an I/O does. fio numbers them in this order, in lists and logs. */
+/** The data direction of an I/O (fio's ddir). The order is fio's, as used in option lists and log files. */
 public enum Direction {
     READ,
     WRITE,

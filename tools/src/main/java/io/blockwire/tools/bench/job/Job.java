@@ -6,83 +6,109 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One load.
+ * One fio job, with its options parsed and validated. It is not modified once built, so all its instances share it.
  *
- * @param written its options as they were written, without the global ones
- * @param group jobs of one group are summed up together
+ * @param ownSettings the options as written in the job's own section, without the global options
+ * @param uri the volume to run against
+ * @param group the reporting group (fio's groupid), whose jobs are summed in the results
  */
 public record Job(
         String name,
         String description,
-        List<Setting> written,
+        List<OptionSetting> ownSettings,
         String uri,
-        int copies,
+        int numjobs,
         int group,
-        Access access,
-        Span span,
+        AccessPattern access,
+        Extent extent,
         Depth depth,
         Timing timing,
         Data data,
         Reporting reporting) {
-    /** How much of the volume it uses, and how much it moves. Whatever is not given is 0. */
-    record Span(Amount size, Amount offset, Amount increment, Amount ioSize, long ios, int loops) {}
+    /**
+     * Which part of the volume the job uses, and how much it transfers. An option that is not set is 0, except
+     * {@code loops}, which is 1. See "I/O size" in fio(1).
+     */
+    record Extent(
+            SizeOrPercent size,
+            SizeOrPercent offset,
+            SizeOrPercent offsetIncrement,
+            SizeOrPercent ioSize,
+            long numberIos,
+            int loops) {}
 
-    /** How its queue is filled and drained. */
-    public record Depth(int most, int submitBatch, int completeMin, int completeMax, int low) {}
+    /** The {@code iodepth} options, which control how the queue is filled and drained. See "I/O depth" in fio(1). */
+    public record Depth(int iodepth, int batchSubmit, int batchCompleteMin, int batchCompleteMax, int low) {}
 
     /**
-     * When it runs, and how fast. The rates are for each direction, with 0 for none.
+     * When the job runs, how fast, and on which CPUs. The rate lists are indexed by direction; 0 means not set.
      *
-     * @param after the jobs that it waits for, by their places in the list
+     * @param runtimeNs the time limit after the ramp, or 0 for no limit
+     * @param waitsFor the indexes, in the job list, of the jobs that must end before this job starts
+     * @param byteRates {@code rate}, in bytes per second
+     * @param minByteRates {@code rate_min}, in bytes per second
+     * @param splitsCpus whether each instance gets one of the {@code cpus} instead of all of them
      */
     public record Timing(
             long runtimeNs,
             boolean timeBased,
             long rampNs,
-            long delayNs,
-            List<Integer> after,
-            List<Long> rates,
+            long startDelayNs,
+            List<Integer> waitsFor,
+            List<Long> byteRates,
             List<Long> iopsRates,
-            List<Long> minRates,
+            List<Long> minByteRates,
             boolean poisson,
             List<Integer> cpus,
             boolean splitsCpus) {}
 
-    /** What it writes, and how that is made durable and checked. */
+    /**
+     * What the job writes, when it flushes, and how it verifies.
+     *
+     * @param pattern the bytes to repeat in each write; null for random data
+     * @param fsyncInterval the number of writes between flushes, or 0 for no flushes
+     * @param verifyBacklog the number of writes between verify phases, or 0 to verify only at the end of each pass
+     */
     public record Data(
             @Nullable ByteBuffer pattern,
-            boolean refills,
-            int flushEvery,
-            boolean flushesAtEnd,
-            Verify verify,
-            int backlog) {}
+            boolean refillBuffers,
+            int fsyncInterval,
+            boolean endFsync,
+            VerifyMode verify,
+            int verifyBacklog) {}
 
-    /** What becomes of checksums. */
-    public enum Verify {
-        NO,
-        /** They are written, and not read back. */
-        MARK,
-        /** What is written is read back; a job that only reads checks what it reads. */
-        YES,
-        /** What would be written is read instead. */
-        ONLY
+    /** The combined effect of {@code verify}, {@code do_verify} and {@code verify_only}. */
+    public enum VerifyMode {
+        OFF,
+        /** Writes carry verify headers, but nothing is read back ({@code do_verify=0}). */
+        HEADERS_ONLY,
+        /** Written blocks are read back and verified. A job that only reads verifies what it reads. */
+        DO_VERIFY,
+        /** Nothing is written. Each block that the job would write is read and verified instead. */
+        VERIFY_ONLY
     }
 
-    /** {@code logs} has the prefix of each log that is asked for. */
+    /**
+     * The job's options for results and log files. See "Measurements and reporting" in fio(1).
+     *
+     * @param logPrefixes the file name prefix for each {@code write_*_log} option that is set
+     */
     public record Reporting(
-            boolean byGroup,
+            boolean groupReporting,
             List<Double> percentiles,
-            Map<JobOption, String> logs,
+            Map<JobOption, String> logPrefixes,
             int logAverageMs,
             int logHistogramMs) {}
 
+    /** Returns true if the job writes or trims. */
     public boolean changesData() {
-        return access.changesData() && data.verify != Verify.ONLY;
+        return access.changesData() && data.verify != VerifyMode.VERIFY_ONLY;
     }
 
+    /** Returns the buffer memory that one instance needs. A job that only trims needs none. */
     public long bufferBytes() {
         return access.mode().has(Direction.READ) || access.mode().has(Direction.WRITE)
-                ? (long) access.maxSize() * depth.most
+                ? (long) access.maxSize() * depth.iodepth
                 : 0;
     }
 }

@@ -22,17 +22,23 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Makes jobs of sections, or lists everything that is wrong with them. */
+/**
+ * The validated jobs of a run, built from parsed sections. The constructor interprets every option, and throws one
+ * exception that lists all errors. Not modified after construction.
+ */
 public final class Jobs {
     private static final int MAX_DEPTH = 65535;
-    private static final int MAX_COPIES = 1024;
+    private static final int MAX_NUMJOBS = 1024;
+
+    /** fio's limit on the length of {@code percentile_list}. */
     private static final int MAX_PERCENTILES = 20;
-    private static final List<Double> PERCENTILES = List.of(
+
+    private static final List<Double> DEFAULT_PERCENTILES = List.of(
             1.0, 5.0, 10.0, 20.0, 30.0, 40.0, 50.0, 60.0, 70.0, 80.0, 90.0, 95.0, 99.0, 99.5, 99.9, 99.95, 99.99);
-    private static final Pattern SYNCHRONOUS = Pattern.compile("(?i)sync|psync|vsync|pvsync2?|mmap|splice");
-    private static final Pattern ASYNCHRONOUS = Pattern.compile(
+    private static final Pattern SYNC_ENGINES = Pattern.compile("(?i)sync|psync|vsync|pvsync2?|mmap|splice");
+    private static final Pattern ASYNC_ENGINES = Pattern.compile(
             "(?i)libaio|io_uring(_cmd)?|posixaio|windowsaio|solarisaio|sg|xnvme|spdk.*|libiscsi|rbd|nbd");
-    private static final Pattern CHECKSUMS =
+    private static final Pattern CHECKSUM_METHODS =
             Pattern.compile("(?i)crc32c(-intel)?|crc(7|16|32|64)|md5|sha(1|256|512|3-\\d+)|xxhash|meta");
 
     private final @Nullable String target;
@@ -42,11 +48,11 @@ public final class Jobs {
     private final Set<String> notes = new LinkedHashSet<>();
     private int group;
 
-    /** How many jobs came before the last stonewall. */
-    private int wall;
+    /** The number of jobs before the latest stonewall. Every later job waits for these jobs. */
+    private int jobsBeforeStonewall;
 
-    /** {@code target} replaces every job's filename and directory, unless it is null. */
-    public Jobs(List<Section> sections, @Nullable String target) {
+    /** Builds the jobs. If {@code target} is not null, it overrides every job's filename and directory. */
+    public Jobs(List<JobSection> sections, @Nullable String target) {
         this.target = target;
         sections.forEach(this::add);
         if (!problems.isEmpty()) {
@@ -56,7 +62,7 @@ public final class Jobs {
         }
     }
 
-    /** The jobs of a command line's flags. */
+    /** Returns the jobs that the given fio flags define. */
     public static List<Job> of(String... flags) {
         return new Jobs(new JobSources(System::getenv).read(List.of(flags)), null).jobs;
     }
@@ -65,31 +71,32 @@ public final class Jobs {
         return jobs;
     }
 
+    /** Returns warnings for the user about options that were ignored or adjusted. */
     public Set<String> notes() {
         return notes;
     }
 
-    private void add(Section section) {
-        Values values = new Values(section, problems, ignored);
-        boolean stonewall = section.barrier() || values.flag(JobOption.STONEWALL, false);
+    private void add(JobSection section) {
+        OptionValues values = new OptionValues(section, problems, ignored);
+        boolean stonewall = section.impliedStonewall() || values.flag(JobOption.STONEWALL, false);
         group += !jobs.isEmpty() && (stonewall || values.flag(JobOption.NEW_GROUP, false)) ? 1 : 0;
-        wall = stonewall ? jobs.size() : wall;
-        // As in fio, a global name is only a default for file names.
+        jobsBeforeStonewall = stonewall ? jobs.size() : jobsBeforeStonewall;
+        // Only the job's own name option renames it. As in fio, a global name is only a default for file names.
         String name = section.own().stream()
                 .filter(setting -> setting.key().equals("name"))
-                .map(Setting::value)
+                .map(OptionSetting::value)
                 .findFirst()
                 .orElse(section.name());
-        Access access = Access.of(values);
+        AccessPattern access = AccessPattern.of(values);
         Job job = new Job(
                 name,
                 values.text(JobOption.DESCRIPTION).orElse(""),
                 section.own(),
                 uri(values),
-                values.integer(JobOption.NUMJOBS, 1, MAX_COPIES, 1),
+                values.integer(JobOption.NUMJOBS, 1, MAX_NUMJOBS, 1),
                 group,
                 access,
-                span(values),
+                extent(values),
                 depth(values, name),
                 timing(values),
                 data(values, access),
@@ -100,14 +107,15 @@ public final class Jobs {
         jobs.add(job);
     }
 
-    private String uri(Values values) {
+    private String uri(OptionValues values) {
         if (target != null) {
             return target;
         } else if (values.has(JobOption.DIRECTORY)) {
-            values.complain(JobOption.DIRECTORY, "there are no files here; give the volume as --target URI");
+            values.addProblem(
+                    JobOption.DIRECTORY, "jobs run on volumes, not on files; give the volume as --target URI");
         }
         return values.get(JobOption.FILENAME, text -> {
-                    // fio needs a colon in a file name escaped, so its users write it that way.
+                    // fio requires a colon in a file name to be escaped, so accept the escaped form too.
                     String uri = text.replace("\\:", ":");
                     if (!uri.contains("://")) {
                         throw new InputException(
@@ -119,10 +127,10 @@ public final class Jobs {
                 .orElse(Address.LOOPBACK);
     }
 
-    private static Job.Span span(Values values) {
-        Function<JobOption, Amount> amount =
-                option -> values.get(option, values::amount).orElse(Amount.NONE);
-        return new Job.Span(
+    private static Job.Extent extent(OptionValues values) {
+        Function<JobOption, SizeOrPercent> amount =
+                option -> values.get(option, values::sizeOrPercent).orElse(SizeOrPercent.NONE);
+        return new Job.Extent(
                 amount.apply(values.has(JobOption.SIZE) ? JobOption.SIZE : JobOption.FILESIZE),
                 amount.apply(JobOption.OFFSET),
                 amount.apply(JobOption.OFFSET_INCREMENT),
@@ -131,38 +139,38 @@ public final class Jobs {
                 values.integer(JobOption.LOOPS, 1, Integer.MAX_VALUE, 1));
     }
 
-    private Job.Depth depth(Values values, String name) {
-        int most = values.integer(JobOption.IODEPTH, 1, MAX_DEPTH, 1);
+    private Job.Depth depth(OptionValues values, String name) {
+        int iodepth = values.integer(JobOption.IODEPTH, 1, MAX_DEPTH, 1);
         Optional<String> engine = values.text(JobOption.IOENGINE);
-        if (engine.isPresent() && SYNCHRONOUS.matcher(engine.get()).matches() && most > 1) {
+        if (engine.isPresent() && SYNC_ENGINES.matcher(engine.get()).matches() && iodepth > 1) {
             notes.add("job " + Text.quoted(name) + " has a synchronous ioengine, so its depth is 1");
-            most = 1;
+            iodepth = 1;
         } else if (engine.isPresent()
-                && !SYNCHRONOUS.matcher(engine.get()).matches()
-                && !ASYNCHRONOUS.matcher(engine.get()).matches()) {
-            values.complain(JobOption.IOENGINE, Text.quoted(engine.get()) + " is not an engine for disks");
+                && !SYNC_ENGINES.matcher(engine.get()).matches()
+                && !ASYNC_ENGINES.matcher(engine.get()).matches()) {
+            values.addProblem(JobOption.IOENGINE, Text.quoted(engine.get()) + " is not a block I/O engine");
         }
         engine.ifPresent(_ -> ignored.add(JobOption.IOENGINE.key()));
         int submit = values.integer(JobOption.IODEPTH_BATCH_SUBMIT, 0, MAX_DEPTH, 0);
-        int min = Math.min(values.integer(JobOption.IODEPTH_BATCH_COMPLETE_MIN, 0, MAX_DEPTH, 1), most);
-        int max = values.integer(JobOption.IODEPTH_BATCH_COMPLETE_MAX, 0, MAX_DEPTH, most);
+        int min = Math.min(values.integer(JobOption.IODEPTH_BATCH_COMPLETE_MIN, 0, MAX_DEPTH, 1), iodepth);
+        int max = values.integer(JobOption.IODEPTH_BATCH_COMPLETE_MAX, 0, MAX_DEPTH, iodepth);
         return new Job.Depth(
-                most,
-                submit == 0 ? most : submit,
+                iodepth,
+                submit == 0 ? iodepth : submit,
                 min,
                 Math.max(max, Math.max(min, 1)),
-                Math.min(values.integer(JobOption.IODEPTH_LOW, 0, MAX_DEPTH, most), most));
+                Math.min(values.integer(JobOption.IODEPTH_LOW, 0, MAX_DEPTH, iodepth), iodepth));
     }
 
-    private Job.Timing timing(Values values) {
+    private Job.Timing timing(OptionValues values) {
         long runtimeNs = values.timeNs(JobOption.RUNTIME);
         boolean timeBased = values.flag(JobOption.TIME_BASED, false);
         if (timeBased && !values.has(JobOption.RUNTIME)) {
-            values.complain(JobOption.TIME_BASED, "it needs a runtime");
+            values.addProblem(JobOption.TIME_BASED, "this option requires runtime");
         }
         Optional<String> awaited = values.text(JobOption.WAIT_FOR);
         if (awaited.isPresent() && jobs.stream().noneMatch(job -> job.name().equals(awaited.get()))) {
-            values.complain(JobOption.WAIT_FOR, "no earlier job is called " + Text.quoted(awaited.get()));
+            values.addProblem(JobOption.WAIT_FOR, "no earlier job is called " + Text.quoted(awaited.get()));
         }
         return new Job.Timing(
                 runtimeNs,
@@ -170,19 +178,20 @@ public final class Jobs {
                 values.timeNs(JobOption.RAMP_TIME),
                 values.timeNs(JobOption.STARTDELAY),
                 IntStream.range(0, jobs.size())
-                        .filter(i -> i < wall
+                        .filter(i -> i < jobsBeforeStonewall
                                 || awaited.equals(Optional.of(jobs.get(i).name())))
                         .boxed()
                         .toList(),
                 values.perDirection(JobOption.RATE, values::size, 0L),
                 values.perDirection(JobOption.RATE_IOPS, values::size, 0L),
                 values.perDirection(JobOption.RATE_MIN, values::size, 0L),
-                isSecond(values, JobOption.RATE_PROCESS, "linear", "poisson"),
+                isSecondChoice(values, JobOption.RATE_PROCESS, "linear", "poisson"),
                 values.get(JobOption.CPUS_ALLOWED, Jobs::cpus).orElse(List.of()),
-                isSecond(values, JobOption.CPUS_ALLOWED_POLICY, "shared", "split"));
+                isSecondChoice(values, JobOption.CPUS_ALLOWED_POLICY, "shared", "split"));
     }
 
-    private static boolean isSecond(Values values, JobOption option, String first, String second) {
+    /** Parses an option that has two allowed values, and returns true for {@code second}. The default is false. */
+    private static boolean isSecondChoice(OptionValues values, JobOption option, String first, String second) {
         return values.get(option, text -> {
                     if (!text.equalsIgnoreCase(first) && !text.equalsIgnoreCase(second)) {
                         throw new InputException(Text.quoted(text) + " is not one of " + first + ", " + second);
@@ -200,26 +209,27 @@ public final class Jobs {
         return cpus;
     }
 
-    private Job.Data data(Values values, Access access) {
+    private Job.Data data(OptionValues values, AccessPattern access) {
         String method = values.text(JobOption.VERIFY).orElse("0");
-        boolean only = values.flag(JobOption.VERIFY_ONLY, false);
-        boolean marks = !method.equals("0") || only;
-        if (!method.equals("0") && !CHECKSUMS.matcher(method).matches()) {
-            values.complain(JobOption.VERIFY, Text.quoted(method) + " is not supported; use crc32c");
+        boolean verifyOnly = values.flag(JobOption.VERIFY_ONLY, false);
+        boolean usesHeaders = !method.equals("0") || verifyOnly;
+        if (!method.equals("0") && !CHECKSUM_METHODS.matcher(method).matches()) {
+            values.addProblem(JobOption.VERIFY, Text.quoted(method) + " is not supported; use crc32c");
         } else if (!method.equals("0") && !method.toLowerCase(Locale.ROOT).startsWith("crc32c")) {
             notes.add("verify=" + method + " is done with crc32c");
         }
-        boolean reads = values.flag(JobOption.DO_VERIFY, true);
-        Job.Verify verify = !marks
-                ? Job.Verify.NO
-                : only && access.mode().has(Direction.WRITE)
-                        ? Job.Verify.ONLY
-                        : reads || only ? Job.Verify.YES : Job.Verify.MARK;
-        JobOption source =
-                marks && values.has(JobOption.VERIFY_PATTERN) ? JobOption.VERIFY_PATTERN : JobOption.BUFFER_PATTERN;
+        boolean doVerify = values.flag(JobOption.DO_VERIFY, true);
+        Job.VerifyMode verify = !usesHeaders
+                ? Job.VerifyMode.OFF
+                : verifyOnly && access.mode().has(Direction.WRITE)
+                        ? Job.VerifyMode.VERIFY_ONLY
+                        : doVerify || verifyOnly ? Job.VerifyMode.DO_VERIFY : Job.VerifyMode.HEADERS_ONLY;
+        JobOption patternOption = usesHeaders && values.has(JobOption.VERIFY_PATTERN)
+                ? JobOption.VERIFY_PATTERN
+                : JobOption.BUFFER_PATTERN;
         int fsync = values.integer(JobOption.FSYNC, 0, Integer.MAX_VALUE, 0);
         return new Job.Data(
-                values.get(source, Values::pattern)
+                values.get(patternOption, OptionValues::pattern)
                         .orElse(values.flag(JobOption.ZERO_BUFFERS, false) ? ByteBuffer.allocate(1) : null),
                 values.flag(JobOption.REFILL_BUFFERS, false),
                 fsync != 0 ? fsync : values.integer(JobOption.FDATASYNC, 0, Integer.MAX_VALUE, 0),
@@ -228,7 +238,7 @@ public final class Jobs {
                 values.integer(JobOption.VERIFY_BACKLOG, 0, Integer.MAX_VALUE, 0));
     }
 
-    private static Job.Reporting reporting(Values values, String name) {
+    private static Job.Reporting reporting(OptionValues values, String name) {
         Map<JobOption, String> logs = new EnumMap<>(JobOption.class);
         for (JobOption log : List.of(
                 JobOption.WRITE_BW_LOG, JobOption.WRITE_IOPS_LOG, JobOption.WRITE_LAT_LOG, JobOption.WRITE_HIST_LOG)) {
@@ -238,14 +248,14 @@ public final class Jobs {
                 values.flag(JobOption.GROUP_REPORTING, false),
                 values.get(JobOption.PERCENTILE_LIST, text -> {
                             List<Double> list = Stream.of(text.split(":", -1))
-                                    .map(part -> Values.decimal(part, 0, 100))
+                                    .map(part -> OptionValues.decimal(part, 0, 100))
                                     .sorted()
                                     .distinct()
                                     .toList();
-                            InputException.checkRange("their number", list.size(), 1, MAX_PERCENTILES);
+                            InputException.checkRange("the number of percentiles", list.size(), 1, MAX_PERCENTILES);
                             return list;
                         })
-                        .orElse(PERCENTILES),
+                        .orElse(DEFAULT_PERCENTILES),
                 logs,
                 values.integer(JobOption.LOG_AVG_MSEC, 0, Integer.MAX_VALUE, 0),
                 values.integer(JobOption.LOG_HIST_MSEC, 1, Integer.MAX_VALUE, 1000));

@@ -3,9 +3,13 @@ package io.blockwire.tools.bench.job;
 import java.util.Arrays;
 import java.util.List;
 
-/** SplitMix64. Its sequence is part of what a seed means, so it must not change with the JDK. */
+/**
+ * The SplitMix64 pseudo-random number generator. It is implemented here because the I/O sequence for a given
+ * {@code randseed} must not change with the JDK version. Not thread-safe.
+ */
 public final class SplitMix64 {
-    static final long GOLDEN = 0x9E37_79B9_7F4A_7C15L;
+    /** 2^64 divided by the golden ratio: the generator's increment. */
+    static final long GOLDEN_GAMMA = 0x9E37_79B9_7F4A_7C15L;
 
     private long state;
 
@@ -13,8 +17,9 @@ public final class SplitMix64 {
         state = mix(seed);
     }
 
+    /** Hashes a 64-bit value with the generator's output function. */
     public static long mix(long value) {
-        long z = value * GOLDEN + GOLDEN;
+        long z = value * GOLDEN_GAMMA + GOLDEN_GAMMA;
         z = (z ^ (z >>> 30)) * 0xBF58_476D_1CE4_E5B9L;
         z = (z ^ (z >>> 27)) * 0x94D0_49BB_1331_11EBL;
         return z ^ (z >>> 31);
@@ -24,40 +29,44 @@ public final class SplitMix64 {
         return mix(state++);
     }
 
-    long below(long bound) {
+    /** Returns a uniform value from 0 to {@code bound - 1}. */
+    long nextBelow(long bound) {
         return Math.unsignedMultiplyHigh(next(), bound);
     }
 
-    /** From 0, and below 1. */
-    double fraction() {
+    /** Returns a uniform value that is at least 0 and less than 1. */
+    double nextDouble() {
         return (next() >>> 11) * 0x1p-53;
     }
 
-    /** The index of one of the shares, each as likely as it is large. */
-    int pick(double[] runningTotals) {
-        double at = fraction() * runningTotals[runningTotals.length - 1];
+    /** Returns a random index, with a probability proportional to its weight. */
+    int nextWeightedIndex(double[] cumulativeWeights) {
+        double at = nextDouble() * cumulativeWeights[cumulativeWeights.length - 1];
         int index = 0;
-        while (index < runningTotals.length - 1 && at >= runningTotals[index]) {
+        while (index < cumulativeWeights.length - 1 && at >= cumulativeWeights[index]) {
             index++;
         }
         return index;
     }
 
-    static double[] runningTotals(List<Double> shares) {
-        double[] totals = shares.stream().mapToDouble(Double::doubleValue).toArray();
+    static double[] cumulativeWeights(List<Double> weights) {
+        double[] totals = weights.stream().mapToDouble(Double::doubleValue).toArray();
         Arrays.parallelPrefix(totals, Double::sum);
         return totals;
     }
 
-    /** Maps the numbers below {@code count} onto themselves, each once, in an order that the key decides. */
+    /**
+     * Returns element {@code index} of a pseudo-random permutation of 0 to {@code count - 1}, chosen by {@code key}.
+     */
     static long permute(long index, long count, long key) {
-        // Each round permutes the next power of two; repeating it until it lands in range permutes the range.
+        // Cycle walking: the rounds permute the values below the next power of two, and are repeated until the result
+        // is below count.
         int bits = Long.SIZE - Long.numberOfLeadingZeros(count - 1);
         long mask = (1L << bits) - 1;
         long value = index;
         do {
             for (int round = 0; round < 3; round++) {
-                value = (value * GOLDEN + Long.rotateRight(key, round * Short.SIZE)) & mask;
+                value = (value * GOLDEN_GAMMA + Long.rotateRight(key, round * Short.SIZE)) & mask;
                 value ^= value >>> ((bits + 1) / 2);
             }
         } while (value >= count);

@@ -1,4 +1,8 @@
-/** What a load is: fio's options and job files, and the I/Os that they stand for. */
+/**
+ * fio's job files and options, and the I/O sequences that they define. {@link JobSources} reads the text into sections,
+ * {@link Jobs} turns each section into a {@link Job}, and {@link IoGenerator} produces a job's I/Os. {@link JobOption}
+ * lists the supported options.
+ */
 @NullMarked
 package io.blockwire.tools.bench.job;
 

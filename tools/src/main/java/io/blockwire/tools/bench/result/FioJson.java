@@ -3,7 +3,7 @@ package io.blockwire.tools.bench.result;
 import io.blockwire.tools.bench.job.Direction;
 import io.blockwire.tools.bench.job.Job;
 import io.blockwire.tools.bench.job.JobOption;
-import io.blockwire.tools.bench.job.Setting;
+import io.blockwire.tools.bench.job.OptionSetting;
 import io.blockwire.tools.host.InfoCommand;
 import io.blockwire.tools.text.Json;
 import io.blockwire.wire.text.Choices;
@@ -13,10 +13,15 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** A run as JSON with fio's keys and units. What fio has no key for stands under {@code blockwire}. */
+/**
+ * Formats a run's results as JSON with fio's keys and units. Data that fio has no key for goes under the key
+ * {@code blockwire}. Stateless.
+ */
 public final class FioJson {
     private static final int EIO = 5;
-    private static final List<Integer> LATENCY_STEPS = List.of(2, 4, 10, 20, 50, 100, 250, 500, 750, 1000);
+
+    /** The upper bounds of fio's latency buckets, repeated for nanoseconds, microseconds and milliseconds. */
+    private static final List<Integer> LATENCY_BUCKET_BOUNDS = List.of(2, 4, 10, 20, 50, 100, 250, 500, 750, 1000);
 
     private FioJson() {}
 
@@ -39,7 +44,7 @@ public final class FioJson {
         return root;
     }
 
-    private static Map<String, Object> options(List<Setting> settings) {
+    private static Map<String, Object> options(List<OptionSetting> settings) {
         Map<String, Object> options = Json.object();
         // As in fio, an option without a value is left out.
         settings.stream()
@@ -57,13 +62,13 @@ public final class FioJson {
                 "groupid",
                 job.group(),
                 "error",
-                result.errors == 0 ? 0 : EIO,
+                result.errors() == 0 ? 0 : EIO,
                 "eta",
                 0,
                 "elapsed",
-                Math.ceilDiv(result.runNs / result.copies, 1_000_000_000),
+                Math.ceilDiv(result.runNs() / result.instanceCount(), 1_000_000_000),
                 "job options",
-                options(job.written()));
+                options(job.ownSettings()));
         if (!job.description().isEmpty()) {
             out.put("desc", job.description());
         }
@@ -74,97 +79,98 @@ public final class FioJson {
                 "sync",
                 Json.object(
                         "total_ios",
-                        result.flushes.count,
+                        result.flushes().count(),
                         "lat_ns",
-                        latency(result.flushes, job.reporting().percentiles())));
+                        latency(result.flushes(), job.reporting().percentiles())));
         out.putAll(Json.object(
                 "job_runtime",
-                result.runNs / 1_000_000,
+                result.runNs() / 1_000_000,
                 "usr_cpu",
-                result.percentOfRun(result.usage.userNs()),
+                result.percentOfRun(result.usage().userNs()),
                 "sys_cpu",
-                result.percentOfRun(result.usage.systemNs()),
+                result.percentOfRun(result.usage().systemNs()),
                 "ctx",
-                result.usage.switches(),
+                result.usage().contextSwitches(),
                 "majf",
-                result.usage.majorFaults(),
+                result.usage().majorFaults(),
                 "minf",
-                result.usage.minorFaults(),
+                result.usage().minorFaults(),
                 "iodepth_level",
-                buckets(result.depths, "1", "2", "4", "8", "16", "32", ">=64"),
+                buckets(result.depthPercentages(), "1", "2", "4", "8", "16", "32", ">=64"),
                 "iodepth_submit",
-                buckets(result.submits, "0", "4", "8", "16", "32", "64", ">=64"),
+                buckets(result.submitPercentages(), "0", "4", "8", "16", "32", "64", ">=64"),
                 "iodepth_complete",
-                buckets(result.reaps, "0", "4", "8", "16", "32", "64", ">=64")));
-        out.putAll(latencyShares(result));
+                buckets(result.completePercentages(), "0", "4", "8", "16", "32", "64", ">=64")));
+        out.putAll(latencyBuckets(result));
         out.putAll(Json.object(
                 "latency_depth",
-                job.depth().most(),
+                job.depth().iodepth(),
                 "latency_target",
                 0,
                 "latency_percentile",
                 100.0,
                 "latency_window",
                 0));
-        out.put("blockwire", extras(job, result));
+        out.put("blockwire", blockwireKeys(job, result));
         return out;
     }
 
-    /** What fio has no key for. */
-    private static Map<String, Object> extras(Job job, JobResult result) {
+    /** Returns the job's {@code blockwire} object: the data that fio has no key for. */
+    private static Map<String, Object> blockwireKeys(Job job, JobResult result) {
         return Json.object(
                 "uri",
                 job.uri(),
                 "device",
-                InfoCommand.toJson(result.volume),
+                InfoCommand.toJson(result.volume()),
                 "link",
-                result.link,
+                result.link(),
                 "queue_depth",
-                result.grantedDepth,
+                result.grantedDepth(),
                 "cpus_allowed",
                 job.timing().cpus(),
                 "copies",
-                result.copies,
+                result.instanceCount(),
                 "retries",
-                result.retries,
+                result.retries(),
                 "reconnects",
-                result.reconnects,
+                result.reconnects(),
                 "verified",
-                result.verified,
+                result.verified(),
                 "errors",
-                result.errors,
+                result.errors(),
                 "error",
-                result.error);
+                result.error());
     }
 
-    private static Map<String, Object> direction(Tally tally, Job job, double percentOfGroup) {
-        Spread bandwidth = Spread.of(tally.rates(Tally.Interval::bytes).values(), 1024);
-        Spread iops = Spread.of(tally.rates(Tally.Interval::ios).values(), 1);
+    private static Map<String, Object> direction(Tally stats, Job job, double percentOfGroup) {
+        SampleSummary bandwidth =
+                SampleSummary.of(stats.rates(Tally.Interval::bytes).values(), 1024);
+        SampleSummary iops = SampleSummary.of(stats.rates(Tally.Interval::ios).values(), 1);
         return Json.object(
                 "io_bytes",
-                tally.bytes,
+                stats.bytes(),
                 "io_kbytes",
-                tally.bytes / 1024,
+                stats.bytes() / 1024,
                 "bw_bytes",
-                tally.bytesPerSecond(),
+                stats.bytesPerSecond(),
                 "bw",
-                tally.bytesPerSecond() / 1024,
+                stats.bytesPerSecond() / 1024,
                 "iops",
-                tally.iops(),
+                stats.iops(),
                 "runtime",
-                tally.runtimeMs(),
+                stats.runtimeMs(),
                 "total_ios",
-                tally.count,
+                stats.count(),
                 "short_ios",
                 0,
                 "drop_ios",
                 0,
                 "slat_ns",
-                spread(Spread.of(List.of(), 1)),
+                summary(SampleSummary.of(List.of(), 1)),
                 "clat_ns",
-                latency(tally, job.reporting().percentiles()),
+                latency(stats, job.reporting().percentiles()),
                 "lat_ns",
-                spread(tally.latency()),
+                summary(stats.latency()),
                 "bw_min",
                 (long) bandwidth.min(),
                 "bw_max",
@@ -174,7 +180,7 @@ public final class FioJson {
                 "bw_mean",
                 bandwidth.mean(),
                 "bw_dev",
-                bandwidth.deviation(),
+                bandwidth.stddev(),
                 "bw_samples",
                 bandwidth.count(),
                 "iops_min",
@@ -184,63 +190,66 @@ public final class FioJson {
                 "iops_mean",
                 iops.mean(),
                 "iops_stddev",
-                iops.deviation(),
+                iops.stddev(),
                 "iops_samples",
                 iops.count());
     }
 
-    private static Map<String, Object> spread(Spread spread) {
+    private static Map<String, Object> summary(SampleSummary summary) {
         return Json.object(
                 "min",
-                (long) spread.min(),
+                (long) summary.min(),
                 "max",
-                (long) spread.max(),
+                (long) summary.max(),
                 "mean",
-                spread.mean(),
+                summary.mean(),
                 "stddev",
-                spread.deviation(),
+                summary.stddev(),
                 "N",
-                spread.count());
+                summary.count());
     }
 
-    private static Map<String, Object> latency(Tally tally, List<Double> percentiles) {
-        Map<String, Object> latency = spread(tally.latency());
-        if (tally.count > 0) {
+    private static Map<String, Object> latency(Tally stats, List<Double> percentiles) {
+        Map<String, Object> latency = summary(stats.latency());
+        if (stats.count() > 0) {
             Map<String, Object> values = Json.object();
             percentiles.forEach(percentile ->
-                    values.put(String.format(Locale.ROOT, "%f", percentile), tally.percentileNs(percentile)));
+                    values.put(String.format(Locale.ROOT, "%f", percentile), stats.percentileNs(percentile)));
             latency.put("percentile", values);
         }
         return latency;
     }
 
-    private static Map<String, Object> buckets(long[] counts, String... names) {
+    private static Map<String, Object> buckets(double[] percentages, String... names) {
         Map<String, Object> buckets = Json.object();
-        double[] shares = JobResult.percentages(counts);
-        IntStream.range(0, names.length).forEach(i -> buckets.put(names[i], shares[i]));
+
+        IntStream.range(0, names.length).forEach(i -> buckets.put(names[i], percentages[i]));
         return buckets;
     }
 
-    /** The share of the I/Os below each step and not below the one before it. */
-    private static Map<String, Object> latencyShares(JobResult result) {
-        Tally all = new Tally();
-        result.tallies.forEach(all::merge);
+    /**
+     * Returns fio's {@code latency_ns}, {@code latency_us} and {@code latency_ms} objects. Each bucket holds the
+     * percentage of I/Os with a latency below its bound and at or above the previous bound.
+     */
+    private static Map<String, Object> latencyBuckets(JobResult result) {
+        Tally all = result.allDirections();
         Map<String, Object> units = Json.object();
         long below = 0;
         long scale = 1;
         for (String unit : List.of("ns", "us", "ms")) {
-            Map<String, Object> shares = Json.object();
-            for (int step : unit.equals("ms")
-                    ? Stream.concat(LATENCY_STEPS.stream(), Stream.of(2000)).toList()
-                    : LATENCY_STEPS) {
-                long count = all.latencyNs.getCountBetweenValues(0, step * scale - 1);
-                shares.put(Integer.toString(step), 100.0 * (count - below) / Math.max(1, all.count));
+            Map<String, Object> percentages = Json.object();
+            for (int bound : unit.equals("ms")
+                    ? Stream.concat(LATENCY_BUCKET_BOUNDS.stream(), Stream.of(2000))
+                            .toList()
+                    : LATENCY_BUCKET_BOUNDS) {
+                long count = all.countBelow(bound * scale);
+                percentages.put(Integer.toString(bound), 100.0 * (count - below) / Math.max(1, all.count()));
                 below = count;
             }
             if (unit.equals("ms")) {
-                shares.put(">=2000", 100.0 * (all.count - below) / Math.max(1, all.count));
+                percentages.put(">=2000", 100.0 * (all.count() - below) / Math.max(1, all.count()));
             }
-            units.put("latency_" + unit, shares);
+            units.put("latency_" + unit, percentages);
             scale *= 1000;
         }
         return units;

@@ -11,7 +11,10 @@ import java.util.Locale;
 import java.util.stream.DoubleStream;
 import java.util.stream.Gatherers;
 
-/** A run as text, laid out as fio's is. */
+/**
+ * Formats a run's results as text, in the layout of fio's normal output; see "OUTPUT" in fio(1). Thread-safe, because
+ * each call has its own buffer.
+ */
 public final class FioText {
     private static final int PERCENTILES_PER_LINE = 4;
 
@@ -45,77 +48,78 @@ public final class FioText {
                 "%s: (groupid=%d, jobs=%d): err=%2d: rw=%s, bs=%s, iodepth=%d",
                 job.name(),
                 job.group(),
-                result.copies,
-                result.errors == 0 ? 0 : 5,
+                result.instanceCount(),
+                result.errors() == 0 ? 0 : 5,
                 Choices.name(job.access().mode()),
                 job.access().describeSizes(),
-                job.depth().most());
+                job.depth().iodepth());
         if (!job.description().isEmpty()) {
             line("  Description  : [%s]", job.description());
         }
         result.directions().forEach(direction -> direction(Choices.name(direction), result.tally(direction), job));
-        if (result.flushes.count > 0) {
-            line("  fsync/fdatasync: %d", result.flushes.count);
-            latency("sync", result.flushes, job);
+        if (result.flushes().count() > 0) {
+            line("  fsync/fdatasync: %d", result.flushes().count());
+            latency("sync", result.flushes(), job);
         }
         line(
                 "  cpu          : usr=%.2f%%, sys=%.2f%%, ctx=%d, majf=%d, minf=%d",
-                result.percentOfRun(result.usage.userNs()),
-                result.percentOfRun(result.usage.systemNs()),
-                result.usage.switches(),
-                result.usage.majorFaults(),
-                result.usage.minorFaults());
+                result.percentOfRun(result.usage().userNs()),
+                result.percentOfRun(result.usage().systemNs()),
+                result.usage().contextSwitches(),
+                result.usage().majorFaults(),
+                result.usage().minorFaults());
         line(
                 "  IO depths    : 1=%.1f%%, 2=%.1f%%, 4=%.1f%%, 8=%.1f%%, 16=%.1f%%, 32=%.1f%%, >=64=%.1f%%",
-                DoubleStream.of(JobResult.percentages(result.depths)).boxed().toArray());
+                DoubleStream.of(result.depthPercentages()).boxed().toArray());
         line(
                 "     issued rwts: total=%d,%d,%d,%d",
-                result.tally(Direction.READ).count,
-                result.tally(Direction.WRITE).count,
-                result.tally(Direction.TRIM).count,
-                result.flushes.count);
+                result.tally(Direction.READ).count(),
+                result.tally(Direction.WRITE).count(),
+                result.tally(Direction.TRIM).count(),
+                result.flushes().count());
         line("  volume       : %s", RunResult.describeVolume(result));
         line("  queue        : %s", RunResult.describeQueue(result));
-        if (result.grantedDepth > 0 && result.grantedDepth < job.depth().most()) {
-            line("  note: the target takes %d commands at once, so the rest waited here", result.grantedDepth);
+        if (result.grantedDepth() > 0 && result.grantedDepth() < job.depth().iodepth()) {
+            line("  note: the target takes %d commands at once, so the rest waited here", result.grantedDepth());
         }
-        if (job.data().verify() == Job.Verify.YES || job.data().verify() == Job.Verify.ONLY) {
-            line("  verify: crc32c, %s blocks good", Table.format(result.verified));
+        if (job.data().verify() == Job.VerifyMode.DO_VERIFY || job.data().verify() == Job.VerifyMode.VERIFY_ONLY) {
+            line("  verify: crc32c, %s blocks good", Table.format(result.verified()));
         }
-        if (result.errors > 0) {
-            line("  error: %s", result.error);
+        if (result.errors() > 0) {
+            line("  error: %s", result.error());
         }
     }
 
-    private void direction(String name, Tally tally, Job job) {
+    private void direction(String name, Tally stats, Job job) {
         line(
                 "  %s: IOPS=%.0f, BW=%s/s (%s/%dmsec)",
-                name, tally.iops(), size(tally.bytesPerSecond()), size(tally.bytes), tally.runtimeMs());
-        latency("clat", tally, job);
-        Spread bandwidth = Spread.of(tally.rates(Tally.Interval::bytes).values(), 1024);
-        Spread iops = Spread.of(tally.rates(Tally.Interval::ios).values(), 1);
+                name, stats.iops(), size(stats.bytesPerSecond()), size(stats.bytes()), stats.runtimeMs());
+        latency("clat", stats, job);
+        SampleSummary bandwidth =
+                SampleSummary.of(stats.rates(Tally.Interval::bytes).values(), 1024);
+        SampleSummary iops = SampleSummary.of(stats.rates(Tally.Interval::ios).values(), 1);
         if (iops.count() > 0) {
             line(
                     "   bw (  KiB/s): min=%.0f, max=%.0f, avg=%.2f, stdev=%.2f, samples=%d",
-                    bandwidth.min(), bandwidth.max(), bandwidth.mean(), bandwidth.deviation(), bandwidth.count());
+                    bandwidth.min(), bandwidth.max(), bandwidth.mean(), bandwidth.stddev(), bandwidth.count());
             line(
                     "   iops        : min=%.0f, max=%.0f, avg=%.2f, stdev=%.2f, samples=%d",
-                    iops.min(), iops.max(), iops.mean(), iops.deviation(), iops.count());
+                    iops.min(), iops.max(), iops.mean(), iops.stddev(), iops.count());
         }
     }
 
-    private void latency(String name, Tally tally, Job job) {
-        Spread ns = tally.latency();
+    private void latency(String name, Tally stats, Job job) {
+        SampleSummary ns = stats.latency();
         line(
                 "    %s (usec): min=%.1f, max=%.1f, avg=%.2f, stdev=%.2f",
-                name, ns.min() / 1000, ns.max() / 1000, ns.mean() / 1000, ns.deviation() / 1000);
+                name, ns.min() / 1000, ns.max() / 1000, ns.mean() / 1000, ns.stddev() / 1000);
         line("    %s percentiles (usec):", name);
         job.reporting().percentiles().stream()
                 .map(percentile -> String.format(
                         Locale.ROOT,
                         percentile * 100 % 1 < 1e-6 || percentile * 100 % 1 > 1 - 1e-6 ? "%5.2fth=[%6d]" : "%sth=[%6d]",
                         percentile,
-                        Math.round(tally.percentileNs(percentile) / 1000.0)))
+                        Math.round(stats.percentileNs(percentile) / 1000.0)))
                 .gather(Gatherers.windowFixed(PERCENTILES_PER_LINE))
                 .forEach(row -> line("     | %s", String.join(", ", row)));
     }
@@ -126,10 +130,10 @@ public final class FioText {
         for (Direction direction : Direction.ALL) {
             Tally all = new Tally();
             jobs.forEach(job -> all.merge(job.tally(direction)));
-            if (all.count > 0) {
+            if (all.count() > 0) {
                 line(
                         "  %5s: bw=%s/s, io=%s, run=%dmsec",
-                        direction, size(all.bytesPerSecond()), size(all.bytes), all.runtimeMs());
+                        direction, size(all.bytesPerSecond()), size(all.bytes()), all.runtimeMs());
             }
         }
     }

@@ -14,9 +14,14 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** A run as one page that needs nothing else: no script, font or picture. */
+/**
+ * Formats a run's results as one self-contained HTML page, with a summary table and plots of IOPS and latency. The page
+ * uses no scripts, and no external fonts or images. Stateless.
+ */
 public final class HtmlReport {
+    /** The percentile axis is measured in nines: 1 is p90, 2 is p99, and 6 is p99.9999. */
     private static final int MAX_NINES = 6;
+
     private static final int POINTS_PER_NINE = 20;
     private static final String HEAD = """
             <!DOCTYPE html>
@@ -48,26 +53,26 @@ public final class HtmlReport {
             page.append(paragraph("bad", "Interrupted: these results are partial."));
         }
         run.jobs().stream()
-                .filter(job -> job.errors > 0)
-                .forEach(job -> page.append(paragraph("bad", job.job().name() + ": " + job.error)));
+                .filter(job -> job.errors() > 0)
+                .forEach(job -> page.append(paragraph("bad", job.job().name() + ": " + job.error())));
         page.append("<div class='wide'><table>")
                 .append(row(
                         "th", "Job", "Load", "IOPS", "Bandwidth", "Mean µs", "p50 µs", "p99 µs", "p99.9 µs", "Max µs"));
-        Plot iops = new Plot("IOPS", "seconds", false);
-        Plot latency = new Plot("Latency in µs: mean, and p99 dotted", "seconds", true);
-        Plot curve = new Plot("Latency in µs, by percentile", "percentile", true);
+        LinePlot iops = new LinePlot("IOPS", "seconds", false);
+        LinePlot latency = new LinePlot("Latency in µs: mean, and p99 dotted", "seconds", true);
+        LinePlot percentileCurve = new LinePlot("Latency in µs, by percentile", "percentile", true);
         int colour = 0;
         double nines = 2;
         for (JobResult job : run.jobs()) {
             for (Direction direction : job.directions()) {
-                Tally tally = job.tally(direction);
+                Tally stats = job.tally(direction);
                 String label = job.job().name() + " " + Choices.name(direction);
-                page.append(summary(job, direction));
-                iops.add(label, colour, false, overTime(tally.rates(Tally.Interval::ios), rate -> rate));
-                latency.add(label, colour, false, overTime(tally.intervals, interval -> interval.meanNs() / 1000));
-                latency.add(label, colour, true, overTime(tally.intervals, interval -> interval.p99Ns() / 1000.0));
-                curve.add(label, colour++, false, percentiles(tally));
-                nines = Math.max(nines, Math.ceil(ninesOf(tally)));
+                page.append(summaryRow(job, direction));
+                iops.add(label, colour, false, overTime(stats.rates(Tally.Interval::ios), rate -> rate));
+                latency.add(label, colour, false, overTime(stats.intervals(), interval -> interval.meanNs() / 1000));
+                latency.add(label, colour, true, overTime(stats.intervals(), interval -> interval.p99Ns() / 1000.0));
+                percentileCurve.add(label, colour++, false, percentiles(stats));
+                nines = Math.max(nines, Math.ceil(ninesOf(stats)));
             }
         }
         SortedMap<Double, String> labels = new TreeMap<>(Map.of(0.0, "0", 1.0, "90", 2.0, "99"));
@@ -76,38 +81,39 @@ public final class HtmlReport {
         page.append("</table></div>\n<main>")
                 .append(iops.toHtml(new TreeMap<>()))
                 .append(latency.toHtml(new TreeMap<>()))
-                .append(curve.toHtml(labels));
+                .append(percentileCurve.toHtml(labels));
         page.append("<section><h2>Conditions</h2>").append(paragraph("", run.describeMachine()));
         run.jobs().stream()
                 .map(RunResult::describeVolume)
                 .distinct()
                 .forEach(volume -> page.append(paragraph("", volume)));
         run.jobs().stream()
-                .map(job -> job.job().name() + ": " + RunResult.describeQueue(job) + ", errors=" + job.errors)
+                .map(job -> job.job().name() + ": " + RunResult.describeQueue(job) + ", errors=" + job.errors())
                 .distinct()
                 .forEach(queue -> page.append(paragraph("", queue)));
         run.notes().forEach(note -> page.append(paragraph("", "Note: " + note)));
         return page + "</section></main></html>\n";
     }
 
-    private static String summary(JobResult result, Direction direction) {
+    private static String summaryRow(JobResult result, Direction direction) {
         Job job = result.job();
-        Tally tally = result.tally(direction);
+        Tally stats = result.tally(direction);
         return row(
                 "td",
                 job.name(),
                 Choices.name(direction) + " of " + Choices.name(job.access().mode()) + ", "
                         + job.access().describeSizes() + ", depth "
-                        + job.depth().most() + (result.copies > 1 ? " × " + result.copies : ""),
-                Math.round(tally.iops()),
-                Sizes.format(tally.bytesPerSecond()) + "/s",
-                tally.latency().mean() / 1000,
-                tally.percentileNs(50) / 1000.0,
-                tally.percentileNs(99) / 1000.0,
-                tally.percentileNs(99.9) / 1000.0,
-                tally.maxNs / 1000.0);
+                        + job.depth().iodepth() + (result.instanceCount() > 1 ? " × " + result.instanceCount() : ""),
+                Math.round(stats.iops()),
+                Sizes.format(stats.bytesPerSecond()) + "/s",
+                stats.latency().mean() / 1000,
+                stats.percentileNs(50) / 1000.0,
+                stats.percentileNs(99) / 1000.0,
+                stats.percentileNs(99.9) / 1000.0,
+                stats.maxNs() / 1000.0);
     }
 
+    /** Converts per-interval values to points, each at the middle of its interval, in seconds. */
     private static <T> SortedMap<Double, Double> overTime(SortedMap<Long, T> intervals, ToDoubleFunction<T> value) {
         SortedMap<Double, Double> points = new TreeMap<>();
         intervals.forEach(
@@ -115,16 +121,16 @@ public final class HtmlReport {
         return points;
     }
 
-    /** As far into the tail as there are samples. */
-    private static double ninesOf(Tally tally) {
-        return Math.min(MAX_NINES, Math.log10((double) tally.count));
+    /** Returns how many nines the number of samples can resolve: 1,000 samples reach p99.9. */
+    private static double ninesOf(Tally stats) {
+        return Math.min(MAX_NINES, Math.log10((double) stats.count()));
     }
 
-    private static SortedMap<Double, Double> percentiles(Tally tally) {
+    private static SortedMap<Double, Double> percentiles(Tally stats) {
         SortedMap<Double, Double> points = new TreeMap<>();
-        for (int i = 0; i <= ninesOf(tally) * POINTS_PER_NINE; i++) {
+        for (int i = 0; i <= ninesOf(stats) * POINTS_PER_NINE; i++) {
             double nines = (double) i / POINTS_PER_NINE;
-            points.put(nines, tally.percentileNs(100 - 100 * Math.pow(10, -nines)) / 1000.0);
+            points.put(nines, stats.percentileNs(100 - 100 * Math.pow(10, -nines)) / 1000.0);
         }
         return points;
     }

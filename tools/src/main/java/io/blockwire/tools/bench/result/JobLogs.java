@@ -19,39 +19,46 @@ import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
-/** fio's log files of one copy of a job. A line is: time in ms, value, direction, size or 0 for a mean, priority. */
+/**
+ * The bandwidth, IOPS, latency and histogram log files of one job instance; see "LOG FILE FORMATS" in fio(1). Owned by
+ * the instance's thread.
+ *
+ * <p>Except in the histogram log, a line holds: time in ms, value, direction, block size (0 for an average), priority.
+ */
 final class JobLogs implements Resource {
-    /** fio's histogram: groups of 64 bins, each group twice as wide as the last. */
+    /** fio's latency histogram has groups of 64 bins, and the bin width doubles from one group to the next. */
     private static final int BIN_BITS = 6;
 
+    /** The number of bins: 29 groups, as fio's {@code FIO_IO_U_PLAT_GROUP_NR}. */
     private static final int BINS = 29 << BIN_BITS;
 
     private final Map<String, PrintWriter> files = new HashMap<>();
-    private final long averageNs;
-    private final long histogramNs;
+    private final long averageIntervalNs;
+    private final long histogramIntervalNs;
     private final List<Window> windows =
             Stream.generate(Window::new).limit(Direction.ALL.size()).toList();
 
+    /** One direction's totals for the current {@code log_avg_msec} and {@code log_hist_msec} intervals. */
     private static final class Window {
         final long[] bins = new long[BINS];
-        long number;
-        long histogramNumber;
+        long index;
+        long histogramIndex;
         long ios;
         long bytes;
-        long latencyNs;
+        long latencySumNs;
     }
 
-    JobLogs(Job.Reporting reporting, int number) {
-        averageNs = TimeUnit.MILLISECONDS.toNanos(reporting.logAverageMs());
-        histogramNs = TimeUnit.MILLISECONDS.toNanos(reporting.logHistogramMs());
-        reporting.logs().forEach((option, prefix) -> {
+    JobLogs(Job.Reporting reporting, int logNumber) {
+        averageIntervalNs = TimeUnit.MILLISECONDS.toNanos(reporting.logAverageMs());
+        histogramIntervalNs = TimeUnit.MILLISECONDS.toNanos(reporting.logHistogramMs());
+        reporting.logPrefixes().forEach((option, prefix) -> {
             List<String> kinds = switch (option) {
                 case WRITE_BW_LOG -> List.of("bw");
                 case WRITE_IOPS_LOG -> List.of("iops");
                 case WRITE_LAT_LOG -> List.of("lat", "clat");
                 default -> List.of("clat_hist");
             };
-            kinds.forEach(kind -> files.put(kind, create(prefix + "_" + kind + "." + number + ".log")));
+            kinds.forEach(kind -> files.put(kind, create(prefix + "_" + kind + "." + logNumber + ".log")));
         });
     }
 
@@ -63,33 +70,34 @@ final class JobLogs implements Resource {
         }
     }
 
+    /** Logs a completed I/O. {@code atNs} is its completion time, counted from the end of the job's ramp. */
     void record(Direction direction, int length, long latencyNs, long atNs) {
         Window window = windows.get(direction.index());
-        if (averageNs == 0) {
+        if (averageIntervalNs == 0) {
             write(atNs, direction, length, (long) (length * 1e9 / 1024 / Math.max(1, latencyNs)), 1, latencyNs);
-        } else if (atNs / averageNs > window.number) {
+        } else if (atNs / averageIntervalNs > window.index) {
             if (window.ios > 0) {
                 write(
-                        (window.number + 1) * averageNs,
+                        (window.index + 1) * averageIntervalNs,
                         direction,
                         0,
-                        (long) (window.bytes * 1e9 / 1024 / averageNs),
-                        (long) (window.ios * 1e9 / averageNs),
-                        window.latencyNs / window.ios);
+                        (long) (window.bytes * 1e9 / 1024 / averageIntervalNs),
+                        (long) (window.ios * 1e9 / averageIntervalNs),
+                        window.latencySumNs / window.ios);
             }
-            window.number = atNs / averageNs;
+            window.index = atNs / averageIntervalNs;
             window.ios = 0;
             window.bytes = 0;
-            window.latencyNs = 0;
+            window.latencySumNs = 0;
         }
         window.ios++;
         window.bytes += length;
-        window.latencyNs += latencyNs;
+        window.latencySumNs += latencyNs;
         PrintWriter histograms = files.get("clat_hist");
-        if (histograms != null && atNs / histogramNs > window.histogramNumber) {
+        if (histograms != null && atNs / histogramIntervalNs > window.histogramIndex) {
             histograms.println(atNs / 1_000_000 + ", " + direction.index() + ", " + length + ", "
                     + LongStream.of(window.bins).mapToObj(Long::toString).collect(Collectors.joining(", ")));
-            window.histogramNumber = atNs / histogramNs;
+            window.histogramIndex = atNs / histogramIntervalNs;
             Arrays.fill(window.bins, 0);
         }
         window.bins[bin(latencyNs)]++;

@@ -9,55 +9,68 @@ import java.util.List;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
-/** What a copy of a job did, or several that are reported as one. As in fio, the reads include those that verify. */
+/**
+ * The statistics of one job instance, or of several merged by {@code group_reporting}. As in fio, the read statistics
+ * include verify reads.
+ *
+ * <p>The instance's thread writes them through its {@link StatsRecorder}. Other threads read them only after the run.
+ */
 public final class JobResult {
     /**
-     * fio's buckets of depths: 1, 2, 4 and so on to 64 or more; and of batches: 0, up to 4, 8, 16, 32, 64, and more.
+     * The number of buckets in fio's I/O depth distribution (1, 2, 4 and so on, to 64 or more), and in its submit and
+     * complete distributions (0, up to 4, 8, 16, 32, 64, and more).
      */
-    static final int BUCKETS = 7;
-
-    final NamespaceInfo volume;
-    final List<Tally> tallies =
-            Stream.generate(Tally::new).limit(Direction.ALL.size()).toList();
-    final Tally flushes = new Tally();
-    final long[] depths = new long[BUCKETS];
-    final long[] submits = new long[BUCKETS];
-    final long[] reaps = new long[BUCKETS];
-    int copies = 1;
-    long verified;
-
-    /** Summed over the copies. */
-    long runNs;
-
-    Usage usage = Usage.NONE;
-    String link = "not connected";
-    int grantedDepth;
-    long retries;
-    long reconnects;
-    int errors;
-    String error = "";
+    private static final int BUCKETS = 7;
 
     private final Job job;
+    private final NamespaceInfo volume;
+    private final List<Tally> statsByDirection =
+            Stream.generate(Tally::new).limit(Direction.ALL.size()).toList();
+    private final Tally flushes = new Tally();
+    private final long[] depths = new long[BUCKETS];
+    private final long[] submits = new long[BUCKETS];
+    private final long[] completes = new long[BUCKETS];
+    private int instanceCount = 1;
+    private long verified;
+
+    /** The run time after the ramp, summed over the merged instances. */
+    private long runNs;
+
+    private ThreadUsage usage = ThreadUsage.NONE;
+
+    /** A description of the queue's connection, for the reports. */
+    private String link = "not connected";
+
+    /** The number of commands that the target accepts at once on the queue. */
+    private int grantedDepth;
+
+    private long retries;
+    private long reconnects;
+    private int errors;
+    private String error = "";
 
     JobResult(Job job, NamespaceInfo volume) {
         this.job = job;
         this.volume = volume;
     }
 
-    /** Merges those of each group that asks for it, and leaves out those that never began. */
-    public static List<JobResult> report(List<JobResult> copies) {
+    /**
+     * Returns the results to print: merges the instances of each group that has {@code group_reporting}, and leaves out
+     * instances that never started.
+     */
+    public static List<JobResult> forReporting(List<JobResult> instances) {
         List<JobResult> reported = new ArrayList<>();
-        for (JobResult copy : copies) {
+        for (JobResult instance : instances) {
             JobResult last = reported.isEmpty() ? null : reported.getLast();
-            if (copy.runNs == 0 && copy.errors == 0) {
+            if (instance.runNs == 0 && instance.errors == 0) {
                 continue;
             }
             if (last != null
-                    && last.job.group() == copy.job.group()
-                    && last.job.reporting().byGroup()) {
-                last.merge(copy);
+                    && last.job.group() == instance.job.group()
+                    && last.job.reporting().groupReporting()) {
+                last.merge(instance);
             } else {
-                reported.add(copy);
+                reported.add(instance);
             }
         }
         return reported;
@@ -68,15 +81,61 @@ public final class JobResult {
         flushes.merge(other.flushes);
         Arrays.setAll(depths, i -> depths[i] + other.depths[i]);
         Arrays.setAll(submits, i -> submits[i] + other.submits[i]);
-        Arrays.setAll(reaps, i -> reaps[i] + other.reaps[i]);
-        copies++;
+        Arrays.setAll(completes, i -> completes[i] + other.completes[i]);
+        instanceCount++;
         verified += other.verified;
         runNs += other.runNs;
-        usage = usage.plus(other.usage, 1);
+        usage = usage.plus(other.usage);
         retries += other.retries;
         reconnects += other.reconnects;
         errors += other.errors;
         error = error.isEmpty() ? other.error : error;
+    }
+
+    void recordConnection(String link, int grantedDepth) {
+        this.link = link;
+        this.grantedDepth = grantedDepth;
+    }
+
+    void recordDepth(int depth) {
+        depths[Math.min(Integer.SIZE - 1 - Integer.numberOfLeadingZeros(depth), BUCKETS - 1)]++;
+    }
+
+    void recordSubmitBatch(int count) {
+        submits[batchBucket(count)]++;
+    }
+
+    void recordCompleteBatch(int count) {
+        completes[batchBucket(count)]++;
+    }
+
+    private static int batchBucket(int count) {
+        return Math.clamp(Integer.SIZE - 1 - Integer.numberOfLeadingZeros(count - 1), 1, BUCKETS - 1);
+    }
+
+    void recordVerified() {
+        verified++;
+    }
+
+    void fail(String error) {
+        errors = 1;
+        this.error = error;
+    }
+
+    /**
+     * Records the totals at the end of the instance's run. {@code verifyNs}, the part of {@code runNs} spent in verify
+     * phases, counts towards the elapsed time of reads only.
+     */
+    void finish(long runNs, long verifyNs, ThreadUsage usage, long retries, long reconnects) {
+        this.runNs = runNs;
+        this.usage = usage;
+        this.retries = retries;
+        this.reconnects = reconnects;
+        flushes.closeInterval();
+        long readNs = job.access().mode().has(Direction.READ) || verifyNs == 0 ? runNs : verifyNs;
+        for (Direction direction : directions()) {
+            tally(direction).finish(direction == Direction.READ ? readNs : runNs - verifyNs);
+        }
     }
 
     public Job job() {
@@ -84,31 +143,90 @@ public final class JobResult {
     }
 
     public Tally tally(Direction direction) {
-        return tallies.get(direction.index());
+        return statsByDirection.get(direction.index());
     }
 
-    /** The directions that had I/O. */
+    /** Returns the directions in which at least one I/O completed. */
     List<Direction> directions() {
         return Direction.ALL.stream()
-                .filter(direction -> tally(direction).count > 0)
+                .filter(direction -> tally(direction).count() > 0)
                 .toList();
     }
 
-    /** The reads that were checked and found good. */
+    /** Returns the number of reads that passed verification. */
     public long verified() {
         return verified;
     }
 
-    /** Empty if it had none. */
+    /** Returns the error that failed the job, or an empty string if the job succeeded. */
     public String error() {
         return error;
+    }
+
+    int errors() {
+        return errors;
+    }
+
+    NamespaceInfo volume() {
+        return volume;
+    }
+
+    Tally flushes() {
+        return flushes;
+    }
+
+    int instanceCount() {
+        return instanceCount;
+    }
+
+    long runNs() {
+        return runNs;
+    }
+
+    ThreadUsage usage() {
+        return usage;
+    }
+
+    String link() {
+        return link;
+    }
+
+    int grantedDepth() {
+        return grantedDepth;
+    }
+
+    long retries() {
+        return retries;
+    }
+
+    long reconnects() {
+        return reconnects;
+    }
+
+    double[] depthPercentages() {
+        return percentages(depths);
+    }
+
+    double[] submitPercentages() {
+        return percentages(submits);
+    }
+
+    double[] completePercentages() {
+        return percentages(completes);
+    }
+
+    /** Returns the statistics of reads, writes and trims, merged. */
+    Tally allDirections() {
+        Tally all = new Tally();
+        statsByDirection.forEach(all::merge);
+        return all;
     }
 
     double percentOfRun(long ns) {
         return runNs == 0 ? 0 : 100.0 * ns / runNs;
     }
 
-    static double[] percentages(long[] counts) {
+    private static double[] percentages(long[] counts) {
         long total = Math.max(1, LongStream.of(counts).sum());
         return LongStream.of(counts).mapToDouble(count -> 100.0 * count / total).toArray();
     }

@@ -6,7 +6,7 @@ import io.blockwire.tools.text.Json;
 import java.nio.file.Path;
 import java.util.Map;
 
-/** What a result was measured on. */
+/** Describes the machine that runs a benchmark: CPU model, usable CPUs, NUMA nodes, kernel and JDK. Stateless. */
 public final class Machine {
     private Machine() {}
 

@@ -1,7 +1,7 @@
 package io.blockwire.tools.bench.result;
 
 import io.blockwire.tools.bench.job.Direction;
-import io.blockwire.tools.bench.job.Setting;
+import io.blockwire.tools.bench.job.OptionSetting;
 import io.blockwire.wire.text.Sizes;
 import java.time.Instant;
 import java.time.ZoneId;
@@ -13,11 +13,16 @@ import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Everything that a run has to tell. With {@code partial}, a signal ended it. */
+/**
+ * The results of a whole run, as passed to the output formats. Not modified once built.
+ *
+ * @param globals the global options in effect for the last job
+ * @param partial whether a signal interrupted the run
+ */
 public record RunResult(
         Instant time,
         Map<String, Object> machine,
-        List<Setting> globals,
+        List<OptionSetting> globals,
         List<JobResult> jobs,
         List<String> notes,
         boolean partial) {
@@ -26,7 +31,7 @@ public record RunResult(
                 + Objects.requireNonNullElse(RunResult.class.getPackage().getImplementationVersion(), "dev");
     }
 
-    /** As C's ctime writes it. */
+    /** Returns the time in the format of C's {@code ctime}, which fio uses. */
     String ctime() {
         return DateTimeFormatter.ofPattern("EEE MMM ppd HH:mm:ss yyyy", Locale.ROOT)
                 .format(time.atZone(ZoneId.systemDefault()));
@@ -36,7 +41,7 @@ public record RunResult(
         return jobs.stream().filter(job -> job.job().group() == group);
     }
 
-    /** Its share of the bandwidth of its group. */
+    /** Returns a job's percentage of its reporting group's bandwidth in one direction (fio's {@code bw_agg}). */
     double percentOfGroup(JobResult job, Direction direction) {
         long total = group(job.job().group())
                 .mapToLong(each -> each.tally(direction).bytesPerSecond())
@@ -46,16 +51,17 @@ public record RunResult(
 
     String describeMachine() {
         return machine.entrySet().stream()
-                .map(fact -> fact.getKey() + "=" + fact.getValue())
+                .map(property -> property.getKey() + "=" + property.getValue())
                 .collect(Collectors.joining(", "));
     }
 
     static String describeVolume(JobResult job) {
-        return job.job().uri() + ": " + job.volume.model() + ", " + Sizes.format(job.volume.size()) + ", "
-                + job.volume.blockSize() + "-byte blocks";
+        return job.job().uri() + ": " + job.volume().model() + ", "
+                + Sizes.format(job.volume().size()) + ", " + job.volume().blockSize() + "-byte blocks";
     }
 
     static String describeQueue(JobResult job) {
-        return job.link + ", depth " + job.grantedDepth + ", retries=" + job.retries + ", reconnects=" + job.reconnects;
+        return job.link() + ", depth " + job.grantedDepth() + ", retries=" + job.retries() + ", reconnects="
+                + job.reconnects();
     }
 }

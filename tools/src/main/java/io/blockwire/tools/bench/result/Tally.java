@@ -6,35 +6,41 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.ToLongFunction;
 import org.HdrHistogram.Histogram;
 
-/** What was measured in one direction. */
+/**
+ * The statistics of one I/O direction, or of flushes: count, bytes, a histogram of completion latency (clat), and a
+ * sample for each 500 ms interval. The job instance's thread writes them, and other threads read them only after the
+ * run.
+ */
 public final class Tally {
-    /** fio's {@code bwavgtime}. */
+    /** The sampling interval for bandwidth and IOPS: the default of fio's {@code bwavgtime}. */
     static final long INTERVAL_NS = TimeUnit.MILLISECONDS.toNanos(500);
 
     private static final long MAX_LATENCY_NS = TimeUnit.DAYS.toNanos(1);
-    private static final int DIGITS = 2;
+    private static final int SIGNIFICANT_DIGITS = 2;
 
-    final Histogram latencyNs = new Histogram(MAX_LATENCY_NS, DIGITS);
+    private final Histogram histogram = new Histogram(MAX_LATENCY_NS, SIGNIFICANT_DIGITS);
 
-    /** By their number, counted from the start of the whole run. Those without I/O are missing. */
-    final SortedMap<Long, Interval> intervals = new TreeMap<>();
+    /**
+     * The closed intervals, keyed by their index since the start of the whole run. Intervals without I/O are absent.
+     */
+    private final SortedMap<Long, Interval> intervals = new TreeMap<>();
 
-    long count;
-    long bytes;
-    long elapsedNs;
-    long minNs = Long.MAX_VALUE;
-    long maxNs;
+    private long count;
+    private long bytes;
+    private long elapsedNs;
+    private long minNs = Long.MAX_VALUE;
+    private long maxNs;
     private double sumNs;
     private double sumOfSquares;
 
-    /** What has not been added to the figures above yet. */
-    private final Histogram recentNs = new Histogram(MAX_LATENCY_NS, DIGITS);
+    /** The latencies of the current interval. They are added to {@link #histogram} when the interval closes. */
+    private final Histogram intervalHistogram = new Histogram(MAX_LATENCY_NS, SIGNIFICANT_DIGITS);
 
-    private long recentBytes;
-    private long current;
-    private long currentEndsNs;
+    private long intervalBytes;
+    private long currentInterval;
+    private long intervalEndNs;
 
-    /** For merged jobs, {@code p99Ns} is the worst of theirs. */
+    /** The totals of one sampling interval. For merged jobs, {@code p99Ns} is the highest of the jobs' values. */
     record Interval(long ios, long bytes, double meanNs, long p99Ns) {
         Interval plus(Interval other) {
             return new Interval(
@@ -45,41 +51,47 @@ public final class Tally {
         }
     }
 
-    /** {@code atNs} counts from the start of the whole run. */
-    void record(long nanos, int length, long atNs) {
-        if (atNs >= currentEndsNs) {
+    /** Records a completed I/O. {@code atNs} is its completion time, counted from the start of the whole run. */
+    void record(long clatNs, int length, long atNs) {
+        if (atNs >= intervalEndNs) {
             closeInterval();
-            current = atNs / INTERVAL_NS;
-            currentEndsNs = (current + 1) * INTERVAL_NS;
+            currentInterval = atNs / INTERVAL_NS;
+            intervalEndNs = (currentInterval + 1) * INTERVAL_NS;
         }
-        recentNs.recordValue(Math.clamp(nanos, 0, MAX_LATENCY_NS));
-        recentBytes += length;
+        intervalHistogram.recordValue(Math.clamp(clatNs, 0, MAX_LATENCY_NS));
+        intervalBytes += length;
         count++;
         bytes += length;
-        minNs = Math.min(minNs, nanos);
-        maxNs = Math.max(maxNs, nanos);
-        sumNs += nanos;
-        sumOfSquares += (double) nanos * nanos;
+        minNs = Math.min(minNs, clatNs);
+        maxNs = Math.max(maxNs, clatNs);
+        sumNs += clatNs;
+        sumOfSquares += (double) clatNs * clatNs;
     }
 
     void closeInterval() {
-        if (recentNs.getTotalCount() > 0) {
+        if (intervalHistogram.getTotalCount() > 0) {
             intervals.put(
-                    current,
+                    currentInterval,
                     new Interval(
-                            recentNs.getTotalCount(),
-                            recentBytes,
-                            recentNs.getMean(),
-                            recentNs.getValueAtPercentile(99)));
-            latencyNs.add(recentNs);
-            recentNs.reset();
-            recentBytes = 0;
+                            intervalHistogram.getTotalCount(),
+                            intervalBytes,
+                            intervalHistogram.getMean(),
+                            intervalHistogram.getValueAtPercentile(99)));
+            histogram.add(intervalHistogram);
+            intervalHistogram.reset();
+            intervalBytes = 0;
         }
     }
 
-    /** Adds another job's, which is taken to have run at the same time. */
+    /** Closes the last interval, and sets the elapsed time from which IOPS and bandwidth are computed. */
+    void finish(long elapsedNs) {
+        closeInterval();
+        this.elapsedNs = elapsedNs;
+    }
+
+    /** Adds the statistics of another job, which is assumed to have run at the same time. */
     void merge(Tally other) {
-        latencyNs.add(other.latencyNs);
+        histogram.add(other.histogram);
         other.intervals.forEach((number, interval) -> intervals.merge(number, interval, Interval::plus));
         count += other.count;
         bytes += other.bytes;
@@ -94,6 +106,22 @@ public final class Tally {
         return count;
     }
 
+    long bytes() {
+        return bytes;
+    }
+
+    long maxNs() {
+        return maxNs;
+    }
+
+    SortedMap<Long, Interval> intervals() {
+        return intervals;
+    }
+
+    long countBelow(long boundNs) {
+        return histogram.getCountBetweenValues(0, boundNs - 1);
+    }
+
     public double iops() {
         return elapsedNs == 0 ? 0 : count * 1e9 / elapsedNs;
     }
@@ -106,16 +134,19 @@ public final class Tally {
         return Math.ceilDiv(elapsedNs, 1_000_000);
     }
 
-    Spread latency() {
-        return Spread.of(count, (double) minNs, (double) maxNs, sumNs, sumOfSquares);
+    SampleSummary latency() {
+        return SampleSummary.of(count, (double) minNs, (double) maxNs, sumNs, sumOfSquares);
     }
 
-    /** Within 1%. */
+    /** Returns the latency at a percentile from 0 to 100, accurate to 1%. */
     public long percentileNs(double percentile) {
-        return count == 0 ? 0 : Math.clamp(latencyNs.getValueAtPercentile(percentile), minNs, maxNs);
+        return count == 0 ? 0 : Math.clamp(histogram.getValueAtPercentile(percentile), minNs, maxNs);
     }
 
-    /** A rate for each whole interval, empty ones too. The first and the last are only parts of one. */
+    /**
+     * Returns {@code amount} per second for each interval, including intervals without I/O. The first and last
+     * intervals are left out, because they are partial.
+     */
     SortedMap<Long, Double> rates(ToLongFunction<Interval> amount) {
         SortedMap<Long, Double> rates = new TreeMap<>();
         for (long number = intervals.isEmpty() ? 0 : intervals.firstKey() + 1;

@@ -1,4 +1,7 @@
-/** What a load measured, and the forms in which it is told. */
+/**
+ * The load tool's statistics and output formats. A {@link StatsRecorder} fills a {@link JobResult} while a job instance
+ * runs; {@link FioText}, {@link FioJson} and {@link HtmlReport} format the {@link RunResult}.
+ */
 @NullMarked
 package io.blockwire.tools.bench.result;
 

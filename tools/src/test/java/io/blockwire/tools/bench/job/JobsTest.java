@@ -20,6 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** Tests the parsing of job files, their error messages, and the offsets that random jobs generate. */
 class JobsTest {
     @TempDir
     Path folder;
@@ -31,13 +32,14 @@ class JobsTest {
     }
 
     private static List<long[]> ios(int count, String... flags) {
-        Workload load = new Workload(Jobs.of(flags).getFirst(), new Region(0, 1000 * 4096, 0, 1, 0, 0), 0);
+        IoGenerator generator =
+                new IoGenerator(Jobs.of(flags).getFirst(), new JobRegion(0, 1000 * 4096, 0, 1, 0, 0), 0);
         return Stream.generate(() -> {
-                    if (load.isPassOver()) {
+                    if (generator.isPassDone()) {
                         return null;
                     }
-                    load.advance();
-                    return new long[] {load.offset(), load.length()};
+                    generator.advance();
+                    return new long[] {generator.offset(), generator.length()};
                 })
                 .limit(count)
                 .takeWhile(Objects::nonNull)
@@ -45,14 +47,14 @@ class JobsTest {
     }
 
     @Test
-    void aFileAsPeopleSaveItIsReadAsFioWould() throws IOException {
+    void aJobFileWithABomCrlfCommentsAndIncludesIsParsed() throws IOException {
         Files.writeString(folder.resolve("more"), "iodepth=${DEPTH}\n");
         Jobs jobs = read("\uFEFF; a comment\r\n[a]\r\n[Global]\r\n  rw = RandRead ; another\r\ndirect=1\r\ninclude"
                 + " more\r\n[b]\r\nkb_base=1000\r\nbs=4KiB\r\n[c]\r\nstonewall\r\nioengine=psync\r\n[d]\r\n");
         assertThat(jobs.all())
                 .map(job -> job.name() + " " + job.access().mode() + " "
-                        + job.access().maxSize() + " " + job.depth().most() + " "
-                        + job.timing().after())
+                        + job.access().maxSize() + " " + job.depth().iodepth() + " "
+                        + job.timing().waitsFor())
                 .containsExactly(
                         "a READ 4096 1 []",
                         "b RANDREAD 4096 7 []",
@@ -65,7 +67,7 @@ class JobsTest {
     }
 
     @Test
-    void everyMistakeIsListedOnceWithFileAndLine() {
+    void everyErrorIsListedOnceWithFileAndLine() {
         assertThatThrownBy(
                         () -> read("[global]\nflow=2\n[a]\nbs=big\n[b]\nzonemode=zbd\nruntime=soon\nioengine=cpuio\n"))
                 .isInstanceOfSatisfying(
@@ -80,12 +82,12 @@ class JobsTest {
                                         "a.fio:8: ioengine"));
         assertThatThrownBy(() -> read("[a]\ninclude a.fio\n"))
                 .hasMessageContaining("a.fio:2: includes nest more than 8 deep");
-        assertThatThrownBy(() -> read("bs=4k\n")).hasMessageContaining("a.fio:1: 'bs=4k' stands before the first");
+        assertThatThrownBy(() -> read("bs=4k\n")).hasMessageContaining("a.fio:1: 'bs=4k' comes before the first");
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"include a\0b", "write_bw_log=a\0b"})
-    void aNulIsAMistakeWithItsLine(String line) {
+    void aNulCharacterIsReportedWithItsLine(String line) {
         assertThatThrownBy(() -> read("[a]\n" + line))
                 .isInstanceOf(InputException.class)
                 .hasMessageEndingWith("a.fio:2: this line has a NUL character; remove it");
@@ -100,7 +102,7 @@ class JobsTest {
     }
 
     @Test
-    void aFileThatIncludesItselfOftenIsOneMistake() throws IOException {
+    void aFileThatIncludesItselfManyTimesIsReportedOnce() throws IOException {
         Files.writeString(folder.resolve("more"), "include more\n".repeat(8));
         assertThatThrownBy(() -> read("[a]\ninclude more\n"))
                 .isInstanceOfSatisfying(
@@ -121,19 +123,19 @@ class JobsTest {
         assertThat(end).isEqualTo(1000 * 4096);
     }
 
-    /** The shares follow from each distribution's definition, for the most visited tenth of 1,000 blocks. */
+    /** The expected share is for the 100 most visited of 1,000 blocks, and follows from the distribution's formula. */
     @ParameterizedTest
     @CsvSource({"zipf:1.2,0.83", "pareto:0.1,0.9", "zoned:70/10:30/,0.7", "normal:3.04,0.9"})
-    void aDistributionHasItsHotBlocks(String distribution, double share) {
-        Workload load = new Workload(
+    void aDistributionSendsTheExpectedShareOfIosToItsHotBlocks(String distribution, double share) {
+        IoGenerator generator = new IoGenerator(
                 Jobs.of("--rw=randread", "--random_distribution=" + distribution)
                         .getFirst(),
-                new Region(0, 1000 * 4096, 0, 1, 0, 0),
+                new JobRegion(0, 1000 * 4096, 0, 1, 0, 0),
                 0);
         long[] visits = new long[1000];
         for (int i = 0; i < 100_000; i++) {
-            load.advance();
-            visits[(int) (load.offset() / 4096)]++;
+            generator.advance();
+            visits[(int) (generator.offset() / 4096)]++;
         }
         assertThat(LongStream.of(visits).sorted().skip(900).sum() / 1e5).isBetween(share - 0.01, share + 0.01);
     }

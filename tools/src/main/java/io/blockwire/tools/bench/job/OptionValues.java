@@ -23,35 +23,38 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One job's options, read as fio reads them. A value that is wrong is noted with its place, and reads as missing. */
-final class Values {
+/**
+ * Typed access to one job's options, parsed as in "PARAMETER TYPES" in fio(1). An invalid value is added to the list of
+ * problems, with its file and line, and is then treated as not set. Not thread-safe.
+ */
+final class OptionValues {
     private static final Pattern SIZE = Pattern.compile("(\\d{1,18}) *(?:([kmgtp])(i?)b?|b)?");
     private static final Pattern TIME = Pattern.compile("(\\d{1,9}) *(us|usec|ms|msec|s|sec|m|h|d)?");
     private static final Pattern PATTERN_PART =
             Pattern.compile("\\G(?:0[xX]((?:(?!0[xX])\\p{XDigit})+)|\"([^\"]+)\"|(-?\\d{1,10}))");
     private static final String PREFIXES = "kmgtp";
 
-    /** In the order in which each was last set. */
-    private final SequencedMap<JobOption, Setting> settings = new LinkedHashMap<>();
+    /** The last setting of each option, in the order in which those settings were written. */
+    private final SequencedMap<JobOption, OptionSetting> settings = new LinkedHashMap<>();
 
     private final Set<String> problems;
-    private final boolean binary;
+    private final boolean kbBase1024;
 
-    Values(Section section, Set<String> problems, Set<String> ignored) {
+    OptionValues(JobSection section, Set<String> problems, Set<String> ignored) {
         this.problems = problems;
         section.settings().forEach(setting -> {
             Optional<JobOption> option = JobOption.named(setting.key());
             if (option.isPresent()) {
                 settings.putLast(option.get(), setting);
-            } else if (JobOption.isMeaningless(setting.key())) {
+            } else if (JobOption.isIgnored(setting.key())) {
                 ignored.add(setting.key());
             } else {
-                problems.add(setting.place() + ": this option is not supported");
+                problems.add(setting.location() + ": this option is not supported");
             }
         });
-        binary = get(JobOption.KB_BASE, text -> {
+        kbBase1024 = get(JobOption.KB_BASE, text -> {
                     if (!text.matches("1000|1024")) {
-                        throw new InputException("it must be 1000 or 1024");
+                        throw new InputException("the value must be 1000 or 1024");
                     }
                     return text.equals("1024");
                 })
@@ -62,22 +65,24 @@ final class Values {
         return settings.containsKey(option);
     }
 
-    /** Of options that undo each other, the one that was set last. */
+    /** Of several options that override each other, returns the option that was set last. */
     Optional<JobOption> lastOf(JobOption... options) {
         return settings.sequencedKeySet().reversed().stream()
                 .filter(List.of(options)::contains)
                 .findFirst();
     }
 
-    void complain(JobOption option, @Nullable String cause) {
-        problems.add(requireNonNull(settings.get(option)).place() + ": " + cause);
+    /** Records an error against an option, which must be set. */
+    void addProblem(JobOption option, @Nullable String cause) {
+        problems.add(requireNonNull(settings.get(option)).location() + ": " + cause);
     }
 
+    /** Parses an option's value. Returns empty if the option is not set, or if {@code parser} rejects the value. */
     <T> Optional<T> get(JobOption option, Function<String, T> parser) {
         try {
             return Optional.ofNullable(settings.get(option)).map(setting -> parser.apply(setting.value()));
         } catch (InputException e) {
-            complain(option, e.getMessage());
+            addProblem(option, e.getMessage());
             return Optional.empty();
         }
     }
@@ -86,22 +91,23 @@ final class Values {
         return get(option, text -> text);
     }
 
-    boolean flag(JobOption option, boolean otherwise) {
-        return get(option, text -> text.isEmpty() || number(text, 0, 1) == 1).orElse(otherwise);
+    boolean flag(JobOption option, boolean defaultValue) {
+        return get(option, text -> text.isEmpty() || number(text, 0, 1) == 1).orElse(defaultValue);
     }
 
-    int integer(JobOption option, int min, int max, int otherwise) {
-        return get(option, text -> (int) number(text, min, max)).orElse(otherwise);
+    int integer(JobOption option, int min, int max, int defaultValue) {
+        return get(option, text -> (int) number(text, min, max)).orElse(defaultValue);
     }
 
     long timeNs(JobOption option) {
-        return get(option, Values::nanoseconds).orElse(0L);
+        return get(option, OptionValues::nanoseconds).orElse(0L);
     }
 
     /**
-     * A value for each direction. One that is left out at the end is as the one before; an empty one is the default.
+     * Parses {@code READ,WRITE,TRIM} into a value for each direction. A value omitted at the end repeats the previous
+     * value, and an empty value means the default.
      */
-    <T> List<T> perDirection(JobOption option, Function<String, T> parser, T otherwise) {
+    <T> List<T> perDirection(JobOption option, Function<String, T> parser, T defaultValue) {
         return get(option, text -> {
                     String[] parts = text.split(",", -1);
                     if (parts.length > Direction.ALL.size() || text.isEmpty()) {
@@ -109,24 +115,24 @@ final class Values {
                     }
                     return Direction.ALL.stream()
                             .map(direction -> parts[Math.min(direction.index(), parts.length - 1)].strip())
-                            .map(part -> part.isEmpty() ? otherwise : parser.apply(part))
+                            .map(part -> part.isEmpty() ? defaultValue : parser.apply(part))
                             .toList();
                 })
-                .orElse(Collections.nCopies(Direction.ALL.size(), otherwise));
+                .orElse(Collections.nCopies(Direction.ALL.size(), defaultValue));
     }
 
     long number(String text, long min, long max) {
         long value = size(text);
-        InputException.checkRange("it", value, min, max);
+        InputException.checkRange("the value", value, min, max);
         return value;
     }
 
-    /** With the default {@code kb_base}, 4k is 4096 and 4KiB is 4000. */
+    /** Parses a number with an optional unit. With the default {@code kb_base}, 4k is 4096 and 4KiB is 4000. */
     long size(String text) {
-        String plain = text.strip().toLowerCase(Locale.ROOT);
-        Matcher size = SIZE.matcher(plain);
-        if (plain.matches("0x\\p{XDigit}{1,15}")) {
-            return Long.decode(plain);
+        String normalized = text.strip().toLowerCase(Locale.ROOT);
+        Matcher size = SIZE.matcher(normalized);
+        if (normalized.matches("0x\\p{XDigit}{1,15}")) {
+            return Long.decode(normalized);
         } else if (!size.matches()) {
             throw new InputException(Text.quoted(text) + " is not a whole number or a size, such as 16 or 4k");
         }
@@ -134,19 +140,20 @@ final class Values {
             long unit = size.group(2) == null
                     ? 1
                     : Math.powExact(
-                            size.group(3).isEmpty() == binary ? 1024L : 1000L, PREFIXES.indexOf(size.group(2)) + 1);
+                            size.group(3).isEmpty() == kbBase1024 ? 1024L : 1000L, PREFIXES.indexOf(size.group(2)) + 1);
             return Math.multiplyExact(Long.parseLong(size.group(1)), unit);
         } catch (ArithmeticException e) {
             throw new InputException(Text.quoted(text) + " is too large");
         }
     }
 
-    Amount amount(String text) {
+    SizeOrPercent sizeOrPercent(String text) {
         return text.endsWith("%")
-                ? new Amount(0, number(text.substring(0, text.length() - 1), 0, Integer.MAX_VALUE))
-                : new Amount(size(text), 0);
+                ? new SizeOrPercent(0, number(text.substring(0, text.length() - 1), 0, Integer.MAX_VALUE))
+                : new SizeOrPercent(size(text), 0);
     }
 
+    /** Parses a decimal number that must be greater than {@code above} and at most {@code upTo}. */
     static double decimal(String text, double above, double upTo) {
         double value = text.strip().matches("\\d+(\\.\\d*)?|\\.\\d+") ? Double.parseDouble(text) : Double.NaN;
         if (!(value > above && value <= upTo)) {
@@ -172,7 +179,8 @@ final class Values {
     }
 
     /**
-     * Hexadecimal digits are bytes in their order, a decimal number has its low byte first, and parts may be joined.
+     * Parses a buffer pattern, which is a sequence of hexadecimal numbers, decimal numbers and quoted strings.
+     * Hexadecimal digits give bytes in the order written, and a decimal number is little-endian.
      */
     static ByteBuffer pattern(String text) {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
@@ -198,22 +206,22 @@ final class Values {
         return ByteBuffer.wrap(bytes.toByteArray());
     }
 
-    /** Splits {@code A/B:A/B}. A part without its second half has an empty one. */
+    /** Splits {@code A/B:A/B} into pairs. If a pair has no {@code /B}, its second element is empty. */
     static List<List<String>> pairs(String text) {
         return Stream.of(text.split(":", -1))
                 .map(part -> List.of((part + (part.contains("/") ? "" : "/")).split("/", 2)))
                 .toList();
     }
 
-    /** Shares in per cent, of which the blank ones divide what is left. */
-    static List<Double> shares(List<String> texts) {
+    /** Parses a list of percentages. Blank entries share the remainder of 100 equally. */
+    static List<Double> percentages(List<String> texts) {
         double given = texts.stream()
                 .filter(text -> !text.isBlank())
                 .mapToDouble(text -> decimal(text, -1, 100))
                 .sum();
         long blanks = texts.stream().filter(String::isBlank).count();
         if (given > 100 || (given == 0 && blanks == 0)) {
-            throw new InputException("the shares add up to " + given + ", not 100");
+            throw new InputException("the percentages add up to " + given + ", not 100");
         }
         return texts.stream()
                 .map(text -> text.isBlank() ? (100 - given) / blanks : Double.parseDouble(text))

@@ -2,7 +2,7 @@ package io.blockwire.tools.bench;
 
 import io.blockwire.tools.bench.job.Direction;
 import io.blockwire.tools.bench.job.Job;
-import io.blockwire.tools.bench.result.Recorder;
+import io.blockwire.tools.bench.result.StatsRecorder;
 import io.blockwire.tools.text.ProgressLine;
 import io.blockwire.tools.text.Table;
 import io.blockwire.wire.text.Choices;
@@ -11,16 +11,19 @@ import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.DoubleStream;
 
-/** The text of the progress line. */
-final class Progress implements Supplier<String> {
+/**
+ * The text of the load tool's progress line: a bar, the current IOPS and bandwidth of each direction, and the ETA.
+ * Called only by the progress line's timer thread.
+ */
+final class ProgressText implements Supplier<String> {
     private final List<Job> jobs;
-    private final List<Recorder> recorders;
+    private final List<StatsRecorder> recorders;
     private final long startNs = System.nanoTime();
-    private final long[] ios = new long[Direction.ALL.size()];
-    private final long[] bytes = new long[Direction.ALL.size()];
+    private final long[] lastIos = new long[Direction.ALL.size()];
+    private final long[] lastBytes = new long[Direction.ALL.size()];
     private long lastNs = startNs;
 
-    Progress(List<Job> jobs, List<Recorder> recorders) {
+    ProgressText(List<Job> jobs, List<StatsRecorder> recorders) {
         this.jobs = jobs;
         this.recorders = recorders;
     }
@@ -39,45 +42,50 @@ final class Progress implements Supplier<String> {
             long bytesNow = recorders.stream()
                     .mapToLong(recorder -> recorder.liveBytes(direction))
                     .sum();
-            if (iosNow > ios[i]) {
-                rates.append("  " + Choices.name(direction) + " " + Table.format((long) ((iosNow - ios[i]) / seconds))
-                        + " IOPS " + Sizes.format((long) ((bytesNow - bytes[i]) / seconds)) + "/s");
+            if (iosNow > lastIos[i]) {
+                rates.append(
+                        "  " + Choices.name(direction) + " " + Table.format((long) ((iosNow - lastIos[i]) / seconds))
+                                + " IOPS " + Sizes.format((long) ((bytesNow - lastBytes[i]) / seconds)) + "/s");
             }
-            ios[i] = iosNow;
-            bytes[i] = bytesNow;
+            lastIos[i] = iosNow;
+            lastBytes[i] = bytesNow;
         }
         double left = secondsLeft(now);
         double elapsed = (now - startNs) / 1e9;
         return ProgressLine.bar(elapsed / (elapsed + left)) + rates + "  " + ProgressLine.eta(left);
     }
 
-    /** A job that has not begun and has no runtime is taken to be as long as those that it waits for. */
+    /**
+     * Estimates the time until the last job ends. A job that has not started and has no {@code runtime} is assumed to
+     * take as long as the longest job that it waits for.
+     */
     private double secondsLeft(long nowNs) {
         double[] left = new double[jobs.size()];
-        double[] length = new double[jobs.size()];
+        double[] duration = new double[jobs.size()];
         int first = 0;
         for (int i = 0; i < jobs.size(); i++) {
             Job.Timing timing = jobs.get(i).timing();
-            List<Recorder> copies = recorders.subList(first, first + jobs.get(i).copies());
-            first += copies.size();
-            double before = timing.after().stream()
+            List<StatsRecorder> instances =
+                    recorders.subList(first, first + jobs.get(i).numjobs());
+            first += instances.size();
+            double untilStart = timing.waitsFor().stream()
                     .mapToDouble(other -> left[other])
                     .max()
                     .orElse(0);
-            if (copies.stream().anyMatch(Recorder::hasBegun)) {
-                left[i] = copies.stream()
-                        .mapToDouble(copy -> copy.secondsLeft(nowNs))
+            if (instances.stream().anyMatch(StatsRecorder::hasBegun)) {
+                left[i] = instances.stream()
+                        .mapToDouble(instance -> instance.secondsLeft(nowNs))
                         .max()
                         .orElseThrow();
-                length[i] = left[i] + copies.getFirst().secondsRun(nowNs);
+                duration[i] = left[i] + instances.getFirst().secondsRun(nowNs);
             } else {
-                length[i] = timing.runtimeNs() > 0
-                        ? (timing.delayNs() + timing.rampNs() + timing.runtimeNs()) / 1e9
-                        : timing.after().stream()
-                                .mapToDouble(other -> length[other])
+                duration[i] = timing.runtimeNs() > 0
+                        ? (timing.startDelayNs() + timing.rampNs() + timing.runtimeNs()) / 1e9
+                        : timing.waitsFor().stream()
+                                .mapToDouble(other -> duration[other])
                                 .max()
                                 .orElse(Double.POSITIVE_INFINITY);
-                left[i] = before + length[i];
+                left[i] = untilStart + duration[i];
             }
         }
         return DoubleStream.of(left).max().orElse(0);

@@ -9,23 +9,27 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which I/Os a job makes, and where.
+ * A job's access pattern: the directions, sizes and offsets of its I/Os. See "I/O type" and "Block size" in fio(1).
+ * Immutable.
  *
- * @param skip for a sequential load, the bytes to add after each I/O; for a random one, the I/Os from each offset
- * @param alignment of random offsets; 0 for the least size
- * @param distribution null if a random pass visits each block once
+ * @param offsetModifier the number after the colon in {@code rw}: for sequential I/O, the bytes to skip after each I/O;
+ *     for random I/O, how many I/Os to issue from each random offset
+ * @param sizes the block sizes, indexed by direction
+ * @param alignment {@code blockalign}, in bytes; 0 aligns random offsets to the {@link #granularity}
+ * @param distribution the distribution of random offsets; null if a pass visits each block exactly once, as with fio's
+ *     random map
  */
-public record Access(
+public record AccessPattern(
         Mode mode,
-        long skip,
+        long offsetModifier,
         int readPercent,
         List<BlockSizes> sizes,
         int alignment,
-        @Nullable Distribution distribution,
+        @Nullable RandomDistribution distribution,
         long seed) {
-    private static final long REPEATED_SEED = 0x5EED;
+    private static final long DEFAULT_SEED = 0x5EED;
 
-    /** fio's {@code rw}. */
+    /** The values of fio's {@code rw} option. */
     public enum Mode {
         READ,
         WRITE,
@@ -46,19 +50,19 @@ public record Access(
             return name().contains(direction.name()) || (name().endsWith("RW") && direction != Direction.TRIM);
         }
 
-        /** Each block is trimmed, and then written. */
-        public boolean isPaired() {
+        /** Returns true if each block is trimmed and then written. */
+        public boolean isTrimWrite() {
             return has(Direction.TRIM) && has(Direction.WRITE);
         }
     }
 
-    static Access of(Values values) {
+    static AccessPattern of(OptionValues values) {
         Mode mode = values.get(
                         JobOption.RW,
                         text -> Choices.parse(
                                 Mode.class, text.replaceFirst(":.*", "").replaceFirst("(?i)readwrite", "rw")))
                 .orElse(Mode.READ);
-        long skip = values.get(
+        long offsetModifier = values.get(
                         JobOption.RW,
                         text -> !text.contains(":")
                                 ? 0L
@@ -66,27 +70,28 @@ public record Access(
                 .orElse(0L);
         int reads = values.integer(JobOption.RWMIXREAD, 0, 100, 50);
         int writes = values.integer(JobOption.RWMIXWRITE, 0, 100, 50);
-        Distribution distribution = values.get(JobOption.RANDOM_DISTRIBUTION, text -> Distribution.parse(text, values))
-                .orElse(Distribution.UNIFORM);
+        RandomDistribution distribution = values.get(
+                        JobOption.RANDOM_DISTRIBUTION, text -> RandomDistribution.parse(text, values))
+                .orElse(RandomDistribution.UNIFORM);
         int alignment = values.integer(JobOption.BLOCKALIGN, 1, 1 << 30, 0);
-        boolean mapped = distribution.equals(Distribution.UNIFORM)
+        boolean usesRandomMap = distribution.equals(RandomDistribution.UNIFORM)
                 && !values.flag(JobOption.NORANDOMMAP, false)
                 && alignment == 0
-                && skip <= 1;
+                && offsetModifier <= 1;
         boolean repeats = values.flag(JobOption.RANDREPEAT, true);
-        return new Access(
+        return new AccessPattern(
                 mode,
-                skip,
+                offsetModifier,
                 values.lastOf(JobOption.RWMIXREAD, JobOption.RWMIXWRITE).equals(Optional.of(JobOption.RWMIXWRITE))
                         ? 100 - writes
                         : reads,
                 BlockSizes.of(values),
                 alignment,
-                mapped ? null : distribution,
+                usesRandomMap ? null : distribution,
                 values.get(JobOption.RANDSEED, values::size)
                         .orElse(
                                 repeats
-                                        ? REPEATED_SEED
+                                        ? DEFAULT_SEED
                                         : ThreadLocalRandom.current().nextLong()));
     }
 
@@ -94,28 +99,32 @@ public record Access(
         return mode.has(Direction.WRITE) || mode.has(Direction.TRIM);
     }
 
-    private Stream<BlockSizes> used() {
+    private Stream<BlockSizes> usedSizes() {
         return Direction.ALL.stream().filter(mode::has).map(direction -> sizes.get(direction.index()));
     }
 
     int minSize() {
-        return used().mapToInt(BlockSizes::min).min().orElseThrow();
+        return usedSizes().mapToInt(BlockSizes::min).min().orElseThrow();
     }
 
     public int maxSize() {
-        return used().mapToInt(BlockSizes::max).max().orElseThrow();
+        return usedSizes().mapToInt(BlockSizes::max).max().orElseThrow();
     }
 
-    /** What every size is a multiple of. */
-    int grain() {
-        return used().mapToInt(BlockSizes::grain).reduce(BlockSizes::gcd).orElseThrow();
+    /** Returns the greatest common divisor of all block sizes that the job uses, in bytes. */
+    int granularity() {
+        return usedSizes()
+                .mapToInt(BlockSizes::granularity)
+                .reduce(BlockSizes::gcd)
+                .orElseThrow();
     }
 
-    /** Whether each pass reaches all of its region in each direction. */
+    /** Returns true if each pass covers the whole region in each direction that the job uses. */
     public boolean visitsEveryBlock() {
-        return distribution == null && skip == 0 && !(mode.has(Direction.READ) && mode.has(Direction.WRITE));
+        return distribution == null && offsetModifier == 0 && !(mode.has(Direction.READ) && mode.has(Direction.WRITE));
     }
 
+    /** Returns the block size or its range for reports, such as {@code 4KiB-64KiB}. */
     public String describeSizes() {
         return (Sizes.format(minSize()) + (minSize() == maxSize() ? "" : "-" + Sizes.format(maxSize())))
                 .replace(" ", "");

@@ -7,43 +7,50 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.function.IntToLongFunction;
 
-/** What a thread has cost: times in nanoseconds, context switches and page faults. */
-record Usage(long userNs, long systemNs, long switches, long majorFaults, long minorFaults) {
-    static final Usage NONE = new Usage(0, 0, 0, 0, 0);
+/** A thread's resource usage: user and system CPU time, context switches and page faults. Immutable. */
+record ThreadUsage(long userNs, long systemNs, long contextSwitches, long majorFaults, long minorFaults) {
+    static final ThreadUsage NONE = new ThreadUsage(0, 0, 0, 0, 0);
 
-    /** Fields of /proc's stat, counted from the one after the name. */
-    private static final int MINOR_FAULTS = 7;
+    /** Field indexes in /proc/thread-self/stat, where 0 is the field after the command name. */
+    private static final int MINFLT_FIELD = 7;
 
-    private static final int MAJOR_FAULTS = 9;
+    private static final int MAJFLT_FIELD = 9;
 
-    static Usage ofThisThread() {
+    static ThreadUsage ofThisThread() {
         ThreadMXBean threads = ManagementFactory.getThreadMXBean();
         List<String> stat = List.of(Platform.read(Path.of("/proc/thread-self/stat"))
                 .orElse("")
                 .replaceFirst("(?s).*\\) ", "")
                 .split(" ", -1));
         IntToLongFunction field = index -> index < stat.size() ? Long.parseLong(stat.get(index)) : 0;
-        long switches = Platform.read(Path.of("/proc/thread-self/status"))
+        long contextSwitches = Platform.read(Path.of("/proc/thread-self/status"))
                 .orElse("")
                 .lines()
                 .filter(line -> line.contains("ctxt_switches"))
                 .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))
                 .sum();
         long user = threads.getCurrentThreadUserTime();
-        return new Usage(
+        return new ThreadUsage(
                 user,
                 threads.getCurrentThreadCpuTime() - user,
-                switches,
-                field.applyAsLong(MAJOR_FAULTS),
-                field.applyAsLong(MINOR_FAULTS));
+                contextSwitches,
+                field.applyAsLong(MAJFLT_FIELD),
+                field.applyAsLong(MINFLT_FIELD));
     }
 
-    /** With {@code sign} -1, the difference. */
-    Usage plus(Usage other, int sign) {
-        return new Usage(
+    ThreadUsage plus(ThreadUsage other) {
+        return combine(other, 1);
+    }
+
+    ThreadUsage minus(ThreadUsage other) {
+        return combine(other, -1);
+    }
+
+    private ThreadUsage combine(ThreadUsage other, int sign) {
+        return new ThreadUsage(
                 userNs + sign * other.userNs,
                 Math.max(0, systemNs + sign * other.systemNs),
-                switches + sign * other.switches,
+                contextSwitches + sign * other.contextSwitches,
                 majorFaults + sign * other.majorFaults,
                 minorFaults + sign * other.minorFaults);
     }

@@ -14,8 +14,8 @@ import java.util.stream.Collectors;
 import java.util.stream.Gatherers;
 import java.util.stream.Stream;
 
-/** A line chart as SVG. */
-final class Plot {
+/** A line chart, rendered as an HTML figure with inline SVG. Not thread-safe. */
+final class LinePlot {
     private static final List<String> COLOURS =
             List.of("#1f6fb2", "#d1541b", "#2a8a55", "#8a4fb0", "#b58900", "#18909a", "#c23b7a", "#5f6b76");
     private static final int WIDTH = 560;
@@ -26,20 +26,20 @@ final class Plot {
     private static final int BOTTOM = HEIGHT - 44;
     private static final int TICKS = 5;
 
-    /** More points than this are thinned out, keeping each stretch's least and greatest. */
+    /** A line with more points is split into this many buckets, and keeps each bucket's minimum and maximum. */
     private static final int MAX_POINTS = 1000;
 
     private final String title;
-    private final String across;
+    private final String xLabel;
     private final boolean logarithmic;
     private final List<Line> lines = new ArrayList<>();
 
     private record Line(String label, int colour, boolean dashed, List<Map.Entry<Double, Double>> points) {}
 
-    /** {@code logarithmic} is about the upright axis. */
-    Plot(String title, String across, boolean logarithmic) {
+    /** Creates an empty chart. {@code logarithmic} applies to the y axis. */
+    LinePlot(String title, String xLabel, boolean logarithmic) {
         this.title = title;
-        this.across = across;
+        this.xLabel = xLabel;
         this.logarithmic = logarithmic;
     }
 
@@ -51,22 +51,23 @@ final class Plot {
                     dashed,
                     points.entrySet().stream()
                             .gather(Gatherers.windowFixed(Math.ceilDiv(points.size(), MAX_POINTS)))
-                            .flatMap(stretch -> Stream.of(
-                                            Collections.min(stretch, Map.Entry.comparingByValue()),
-                                            Collections.max(stretch, Map.Entry.comparingByValue()))
+                            .flatMap(bucket -> Stream.of(
+                                            Collections.min(bucket, Map.Entry.comparingByValue()),
+                                            Collections.max(bucket, Map.Entry.comparingByValue()))
                                     .distinct()
                                     .sorted(Map.Entry.comparingByKey()))
                             .toList()));
         }
     }
 
-    /** With {@code labels} empty, the axis across has round numbers. */
-    String toHtml(SortedMap<Double, String> labels) {
+    /** Renders the chart. If {@code xTickLabels} is empty, the x axis gets ticks at round numbers. */
+    String toHtml(SortedMap<Double, String> xTickLabels) {
         StringBuilder svg = new StringBuilder("<figure><h2>" + HtmlReport.escape(title) + "</h2>");
         if (lines.isEmpty()) {
             return svg + "<p>The run was too short for this plot.</p></figure>\n";
         }
-        double end = labels.isEmpty() ? Math.max(1, values(Map.Entry::getKey).getMax()) : labels.lastKey();
+        double end =
+                xTickLabels.isEmpty() ? Math.max(1, values(Map.Entry::getKey).getMax()) : xTickLabels.lastKey();
         DoubleSummaryStatistics ys = values(point -> scale(point.getValue()));
         double step = logarithmic ? 1 : roundStep(ys.getMax());
         double low = logarithmic ? Math.floor(ys.getMin()) : 0;
@@ -85,18 +86,18 @@ final class Plot {
                     RIGHT,
                     LEFT - 6,
                     y.applyAsDouble(tick) + 4,
-                    brief(logarithmic ? Math.pow(10, tick) : tick)));
+                    formatTick(logarithmic ? Math.pow(10, tick) : tick)));
         }
-        SortedMap<Double, String> ticks = new TreeMap<>(labels);
-        for (int i = 0; labels.isEmpty() && i * roundStep(end) <= end; i++) {
-            ticks.put(i * roundStep(end), brief(i * roundStep(end)));
+        SortedMap<Double, String> ticks = new TreeMap<>(xTickLabels);
+        for (int i = 0; xTickLabels.isEmpty() && i * roundStep(end) <= end; i++) {
+            ticks.put(i * roundStep(end), formatTick(i * roundStep(end)));
         }
         ticks.forEach((at, label) -> svg.append(format(
                 "<text x='%.1f' y='%d' text-anchor='middle'>%s</text>", x.applyAsDouble(at), BOTTOM + 17, label)));
         svg.append(
-                format("<text x='%d' y='%d' text-anchor='middle'>%s</text>", (LEFT + RIGHT) / 2, HEIGHT - 6, across));
+                format("<text x='%d' y='%d' text-anchor='middle'>%s</text>", (LEFT + RIGHT) / 2, HEIGHT - 6, xLabel));
         for (Line line : lines) {
-            // The first point is there twice, so that a lone one shows as a dot.
+            // The first point is repeated, so that a line with a single point shows as a dot.
             String points = Stream.concat(Stream.of(line.points.getFirst()), line.points.stream())
                     .map(point -> format(
                             "%.1f,%.1f", x.applyAsDouble(point.getKey()), y.applyAsDouble(scale(point.getValue()))))
@@ -114,10 +115,10 @@ final class Plot {
         return svg + "</figcaption></figure>\n";
     }
 
-    private DoubleSummaryStatistics values(ToDoubleFunction<Map.Entry<Double, Double>> which) {
+    private DoubleSummaryStatistics values(ToDoubleFunction<Map.Entry<Double, Double>> coordinate) {
         return lines.stream()
                 .flatMap(line -> line.points.stream())
-                .mapToDouble(which)
+                .mapToDouble(coordinate)
                 .summaryStatistics();
     }
 
@@ -125,14 +126,14 @@ final class Plot {
         return logarithmic ? Math.log10(Math.max(value, 1)) : value;
     }
 
-    /** 1, 2 or 5 times a power of ten. */
+    /** Returns the distance between ticks for an axis of this range: 1, 2 or 5 times a power of ten. */
     private static double roundStep(double range) {
         double rough = Math.max(range, 1) / TICKS;
         double power = Math.pow(10, Math.floor(Math.log10(rough)));
         return power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : rough > power ? 2 : 1);
     }
 
-    private static String brief(double value) {
+    private static String formatTick(double value) {
         double unit = value >= 1e6 ? 1e6 : value >= 1e3 ? 1e3 : 1;
         return format("%.1f", value / unit).replaceFirst("\\.0$", "") + (unit == 1e6 ? "M" : unit == 1e3 ? "k" : "");
     }

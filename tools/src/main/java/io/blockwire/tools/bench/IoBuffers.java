@@ -1,0 +1,187 @@
+package io.blockwire.tools.bench;
+
+import io.blockwire.fabric.FabricException;
+import io.blockwire.fabric.linux.Memory;
+import io.blockwire.fabric.net.Checksum;
+import io.blockwire.tools.bench.job.Job;
+import io.blockwire.tools.bench.job.SplitMix64;
+import io.blockwire.wire.Le;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+
+/**
+ * The I/O buffers of one job instance: fills them before writes, and verifies them after reads. Owned by the instance's
+ * thread.
+ *
+ * <p>With {@code verify}, every 512-byte sector starts with a verify header, so the data can be read back with any
+ * block size. The header is little-endian, and its format is not fio's.
+ *
+ * <pre>
+ *  0  CRC32C of the rest of the sector
+ *  4  pass number
+ *  8  the sector's offset on the volume, in bytes
+ * 16  run id: the start of the run, in microseconds since 1970
+ * 24  pattern or pseudo-random data, to the end of the sector
+ * </pre>
+ */
+final class IoBuffers {
+    static final int SECTOR = 512;
+
+    private static final int PASS_FIELD = 4;
+    private static final int OFFSET_FIELD = 8;
+    private static final int RUN_ID_FIELD = 16;
+    private static final int HEADER_BYTES = 24;
+
+    /** The low bits of a pass number, which count the passes. The bits above them identify the job instance. */
+    private static final int PASS_BITS = 24;
+
+    /** The increment between a sector's data words. It is odd, so the words are all different. */
+    private static final long FILL_STEP = 0x2545_F491_4F6C_DD1DL;
+
+    private final MemorySegment memory;
+    private final Job.Data data;
+    private final long runId;
+    private final Checksum crc = new Checksum();
+    private final SplitMix64 random;
+    private final Expectation expectation;
+    private final boolean sharesBlocks;
+
+    /** The pass number that writes put in their headers, and that {@link Expectation#THIS_PASS} requires. */
+    private int pass;
+
+    /** The run id, pass and offset of the first sector verified, which {@code verify_only} uses as its reference. */
+    private long firstRunId;
+
+    private int firstPass;
+    private long firstOffset = -1;
+
+    /** Which write a sector must come from. Its checksum and offset are always checked. */
+    enum Expectation {
+        /** The current pass of this run wrote the sector. */
+        THIS_PASS,
+        /** All sectors come from the same pass of the same earlier run. */
+        ONE_PASS,
+        /** All sectors come from the same earlier run, in any pass. */
+        ONE_RUN,
+        /** Any run may have written the sector. */
+        ANY_RUN
+    }
+
+    IoBuffers(MemorySegment memory, JobInstance instance, long runId, Expectation expectation) {
+        Job job = instance.job();
+        this.memory = memory;
+        this.runId = runId;
+        this.expectation = expectation;
+        data = job.data();
+        sharesBlocks = instance.sharesBlocks();
+        pass = sharesBlocks ? 0 : firstPassOf(instance.globalIndex());
+        random = new SplitMix64(runId + instance.globalIndex());
+        int slotBytes = job.access().maxSize();
+        for (long bufferOffset = 0; bufferOffset < memory.byteSize() && job.changesData(); bufferOffset += slotBytes) {
+            fill(bufferOffset, slotBytes);
+        }
+    }
+
+    /**
+     * Returns an instance's first pass number. Its high bits come from the instance's index, so that data written by
+     * one instance does not pass another instance's verify.
+     */
+    private static int firstPassOf(int globalIndex) {
+        return (globalIndex + 1) << PASS_BITS;
+    }
+
+    /**
+     * Advances the pass number; no I/O may be in flight. Instances that write the same blocks at once must write the
+     * same bytes, so they stay at pass 0.
+     */
+    void nextPass() {
+        pass += sharesBlocks ? 0 : 1;
+    }
+
+    private void fill(long bufferOffset, int length) {
+        ByteBuffer pattern = data.pattern();
+        for (int i = 0; pattern != null && i < length; i++) {
+            Le.put8(memory, bufferOffset + i, pattern.get(i % pattern.capacity()));
+        }
+        for (int i = 0; pattern == null && i < length; i += Long.BYTES) {
+            Le.put64(memory, bufferOffset + i, random.next());
+        }
+    }
+
+    /**
+     * Prepares a buffer for a write to {@code offset} on the volume: refills it if needed, and adds verify headers.
+     *
+     * @param dirty whether a read has overwritten the buffer's pattern
+     */
+    void prepareWrite(long bufferOffset, long offset, int length, boolean dirty) {
+        if (data.verify() == Job.VerifyMode.OFF || data.pattern() != null) {
+            if (dirty || (data.refillBuffers() && data.pattern() == null)) {
+                fill(bufferOffset, length);
+            }
+        }
+        for (int done = 0; data.verify() != Job.VerifyMode.OFF && done < length; done += SECTOR) {
+            long sector = bufferOffset + done;
+            Le.put32(memory, sector + PASS_FIELD, pass);
+            Le.put64(memory, sector + OFFSET_FIELD, offset + done);
+            Le.put64(memory, sector + RUN_ID_FIELD, runId);
+            long word = SplitMix64.mix(SplitMix64.mix(runId + pass) + offset + done);
+            for (int i = HEADER_BYTES; data.pattern() == null && i < SECTOR; i += Long.BYTES, word += FILL_STEP) {
+                Le.put64(memory, sector + i, word);
+            }
+            Le.put32(memory, sector, checksum(sector));
+        }
+    }
+
+    /** Zeroes a buffer before a verify read, so that old contents cannot verify if the read transfers nothing. */
+    void clear(long bufferOffset, int length) {
+        Memory.zero(memory.address() + bufferOffset, length);
+    }
+
+    /** Verifies the data read from {@code offset} on the volume. Throws an error that names the first bad sector. */
+    void verify(long bufferOffset, long offset, int length) {
+        for (int done = 0; done < length; done += SECTOR) {
+            long sector = bufferOffset + done;
+            long sectorOffset = offset + done;
+            long storedRunId = Le.get64(memory, sector + RUN_ID_FIELD);
+            int storedPass = Le.get32(memory, sector + PASS_FIELD);
+            if (Le.get32(memory, sector) != checksum(sector)) {
+                throw failure(
+                        sectorOffset,
+                        Le.get64(memory, sector + OFFSET_FIELD) == sectorOffset && storedRunId != 0
+                                ? "its checksum is wrong"
+                                : "it has no verify header");
+            } else if (Le.get64(memory, sector + OFFSET_FIELD) != sectorOffset) {
+                throw failure(sectorOffset, "it is the block of offset " + Le.get64(memory, sector + OFFSET_FIELD));
+            } else if (expectation == Expectation.THIS_PASS && (storedRunId != runId || storedPass != pass)) {
+                throw failure(sectorOffset, "it is from an earlier write");
+            } else if (expectation == Expectation.ONE_RUN || expectation == Expectation.ONE_PASS) {
+                compareWithFirstSector(
+                        sectorOffset,
+                        storedRunId,
+                        expectation == Expectation.ONE_PASS ? storedPass & ((1 << PASS_BITS) - 1) : 0);
+            }
+        }
+    }
+
+    /** Throws if this sector and the first sector come from different writes. The older sector is reported as stale. */
+    private void compareWithFirstSector(long sectorOffset, long storedRunId, int storedPass) {
+        if (firstOffset < 0) {
+            firstOffset = sectorOffset;
+            firstRunId = storedRunId;
+            firstPass = storedPass;
+        } else if (storedRunId != firstRunId || storedPass != firstPass) {
+            boolean older = storedRunId != firstRunId ? storedRunId < firstRunId : storedPass < firstPass;
+            throw failure(
+                    older ? sectorOffset : firstOffset,
+                    "it is from an earlier write than the block at offset " + (older ? firstOffset : sectorOffset));
+        }
+    }
+
+    private static FabricException failure(long offset, String reason) {
+        return new FabricException("verify failed for the block at offset " + offset + ": " + reason);
+    }
+
+    private int checksum(long sector) {
+        return crc.of(memory.address() + sector + PASS_FIELD, SECTOR - PASS_FIELD);
+    }
+}

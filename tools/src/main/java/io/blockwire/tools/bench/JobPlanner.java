@@ -1,0 +1,112 @@
+package io.blockwire.tools.bench;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blockwire.initiator.BlockDevice;
+import io.blockwire.initiator.DeviceException;
+import io.blockwire.initiator.Initiator;
+import io.blockwire.initiator.NamespaceInfo;
+import io.blockwire.tools.bench.job.Direction;
+import io.blockwire.tools.bench.job.Job;
+import io.blockwire.tools.bench.job.JobRegion;
+import io.blockwire.tools.host.Signatures;
+import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.Text;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+
+/**
+ * Expands jobs into job instances, gives each instance its region of the volume, and makes every check that is possible
+ * before any data is written. Stateless.
+ */
+final class JobPlanner {
+    private JobPlanner() {}
+
+    /**
+     * Returns the instances of each job, in job order. Without {@code force}, throws if a job would write to a volume
+     * that holds a file system or partition table.
+     */
+    static List<List<JobInstance>> plan(Initiator host, List<Job> jobs, boolean force, Consumer<String> notes)
+            throws DeviceException {
+        Map<String, NamespaceInfo> volumes = new HashMap<>();
+        for (String uri : jobs.stream().map(Job::uri).distinct().toList()) {
+            try (BlockDevice device = host.open(uri)) {
+                volumes.put(uri, device.info());
+                if (!force
+                        && !device.info().readOnly()
+                        && jobs.stream().anyMatch(job -> job.uri().equals(uri) && job.changesData())) {
+                    Signatures.guard(uri, device);
+                }
+            }
+        }
+        List<List<JobInstance>> instancesByJob = new ArrayList<>();
+        int globalIndex = 0;
+        for (Job job : jobs) {
+            NamespaceInfo volume = requireNonNull(volumes.get(job.uri()));
+            instancesByJob.add(new ArrayList<>());
+            for (int index = 0; index < job.numjobs(); index++) {
+                instancesByJob
+                        .getLast()
+                        .add(new JobInstance(
+                                job, index, globalIndex++, volume, JobRegion.of(job, index, volume, notes), false));
+            }
+        }
+        for (int i = 0; i < jobs.size(); i++) {
+            int jobIndex = i;
+            List<JobInstance> concurrentWriters = IntStream.range(0, jobs.size())
+                    .filter(other -> !waitsFor(jobs, jobIndex, other)
+                            && !waitsFor(jobs, other, jobIndex)
+                            && jobs.get(other).changesData())
+                    .mapToObj(instancesByJob::get)
+                    .flatMap(List::stream)
+                    .toList();
+            instancesByJob
+                    .get(i)
+                    .replaceAll(instance -> new JobInstance(
+                            instance.job(),
+                            instance.index(),
+                            instance.globalIndex(),
+                            instance.volume(),
+                            instance.region(),
+                            sharesBlocks(instance, concurrentWriters)));
+        }
+        return instancesByJob;
+    }
+
+    /** Returns true if job {@code waiter} starts only after job {@code awaited} has ended, directly or indirectly. */
+    private static boolean waitsFor(List<Job> jobs, int waiter, int awaited) {
+        List<Integer> after = jobs.get(waiter).timing().waitsFor();
+        return waiter > awaited
+                && (after.contains(awaited) || (!after.isEmpty() && waitsFor(jobs, after.getLast(), awaited)));
+    }
+
+    /**
+     * Returns true if {@code instance} verifies blocks that one of the concurrent {@code writers} also writes. Throws
+     * if that overlap would make the verify fail.
+     */
+    private static boolean sharesBlocks(JobInstance instance, List<JobInstance> writers) {
+        boolean shares = false;
+        for (JobInstance other :
+                instance.job().data().verify() == Job.VerifyMode.OFF ? List.<JobInstance>of() : writers) {
+            if (other.globalIndex() == instance.globalIndex()
+                    || !other.volume().identity().equals(instance.volume().identity())
+                    || !other.region().overlaps(instance.region())) {
+                continue;
+            }
+            if (!instance.job().changesData()
+                    || other.job().data().verify() == Job.VerifyMode.OFF
+                    || other.job().access().mode().has(Direction.TRIM)) {
+                throw new InputException(
+                        "job " + Text.quoted(other.job().name()) + " would overwrite the blocks that job "
+                                + Text.quoted(instance.job().name())
+                                + " verifies; make both write with verify, or separate them with stonewall or offset");
+            }
+            shares = true;
+        }
+        return shares;
+    }
+}

@@ -1,0 +1,20 @@
+package io.blockwire.tools.bench.job;
+
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * One job as written in a job file or on the command line, before its options are interpreted. Only the parser adds to
+ * it.
+ *
+ * @param inherited the global options that precede the job
+ * @param own the options in the job's own section
+ * @param impliedStonewall whether the job is the first of a job file that follows other jobs, and so waits for them
+ */
+public record JobSection(
+        String name, List<OptionSetting> inherited, List<OptionSetting> own, boolean impliedStonewall) {
+    /** Returns the inherited options and then the job's own, so that a later option overrides an earlier option. */
+    public Stream<OptionSetting> settings() {
+        return Stream.concat(inherited.stream(), own.stream());
+    }
+}

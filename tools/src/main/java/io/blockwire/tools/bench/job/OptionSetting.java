@@ -1,0 +1,16 @@
+package io.blockwire.tools.bench.job;
+
+import io.blockwire.wire.text.Text;
+
+/**
+ * One {@code key=value} option as written in a job file or on the command line. Immutable.
+ *
+ * @param value empty if the option was given without a value
+ * @param origin {@code FILE:LINE}, or empty for the command line
+ */
+public record OptionSetting(String key, String value, String origin) {
+    /** Returns the prefix for an error message: {@code FILE:LINE: key}, or {@code --key} for a flag. */
+    public String location() {
+        return origin.isEmpty() ? "--" + Text.printable(key) : origin + ": " + Text.printable(key);
+    }
+}

@@ -1,0 +1,185 @@
+package io.blockwire.tools.bench.result;
+
+import io.blockwire.initiator.NamespaceInfo;
+import io.blockwire.initiator.core.IoQueue;
+import io.blockwire.tools.bench.job.Direction;
+import io.blockwire.tools.bench.job.Job;
+import io.blockwire.wire.text.Choices;
+import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Records the I/Os of one job instance in its {@link JobResult} and log files, leaving out the ramp time.
+ *
+ * <p>The instance's thread does the recording. Any thread may read the progress: {@link #liveIos}, {@link #liveBytes},
+ * {@link #hasBegun}, {@link #secondsRun} and {@link #secondsLeft}.
+ */
+public final class StatsRecorder {
+    private static final int PROGRESS_INDEX = 2 * Direction.ALL.size();
+    private static final double PROGRESS_SCALE = 1e9;
+
+    private final Job job;
+    private final int globalIndex;
+    private final long originNs;
+    private final JobResult result;
+
+    /**
+     * Counters for the progress line: the I/Os and bytes of each direction, including the ramp, followed by the
+     * completed fraction of the work times {@link #PROGRESS_SCALE}.
+     */
+    private final AtomicLongArray live = new AtomicLongArray(PROGRESS_INDEX + 1);
+
+    private Supplier<IoQueue.Statistics> statistics = () -> {
+        throw new IllegalStateException("the recorder has not been opened");
+    };
+    private @Nullable JobLogs logs;
+    private ThreadUsage usageBefore = ThreadUsage.NONE;
+
+    /** False until the ramp has ended. */
+    private boolean measuring;
+
+    /** The total time in verify phases. Negative during a phase, because the phase's start has been subtracted. */
+    private long verifyNs;
+
+    /** The {@link System#nanoTime} at which the ramp ends and measurement begins; 0 until the instance starts. */
+    private volatile long beganNs;
+
+    private volatile long endedNs;
+
+    /** Creates a recorder. {@code originNs} is the {@link System#nanoTime} at the start of the whole run. */
+    public StatsRecorder(Job job, int globalIndex, NamespaceInfo volume, long originNs) {
+        this.job = job;
+        this.globalIndex = globalIndex;
+        this.originNs = originNs;
+        result = new JobResult(job, volume);
+    }
+
+    /** Records the queue's connection, creates the log files, and takes the baseline of the thread's CPU usage. */
+    public void open(Supplier<IoQueue.Statistics> queueStatistics) {
+        statistics = queueStatistics;
+        result.recordConnection(
+                queueStatistics.get().link(), queueStatistics.get().depth());
+        logs = job.reporting().logPrefixes().isEmpty() ? null : new JobLogs(job.reporting(), globalIndex + 1);
+        usageBefore = ThreadUsage.ofThisThread();
+    }
+
+    /** Sets the time at which the ramp ends. I/Os that complete before {@code atNs} are not counted. */
+    public void begin(long atNs) {
+        beganNs = atNs;
+        measuring = job.timing().rampNs() == 0;
+    }
+
+    public void onIssued(int depth) {
+        if (measuring) {
+            result.recordDepth(depth);
+        }
+    }
+
+    public void onSubmitted(int count) {
+        if (measuring) {
+            result.recordSubmitBatch(count);
+        }
+    }
+
+    public void onReaped(int count) {
+        if (measuring) {
+            result.recordCompleteBatch(count);
+        }
+    }
+
+    public void onCompleted(Direction direction, int length, long latencyNs, long nowNs) {
+        int at = 2 * direction.index();
+        live.setOpaque(at, live.getPlain(at) + 1);
+        live.setOpaque(at + 1, live.getPlain(at + 1) + length);
+        if (!measuring) {
+            if (nowNs - beganNs < 0) {
+                return;
+            }
+            measuring = true;
+            usageBefore = ThreadUsage.ofThisThread();
+        }
+        result.tally(direction).record(latencyNs, length, nowNs - originNs);
+        if (logs != null) {
+            logs.record(direction, length, latencyNs, nowNs - beganNs);
+        }
+    }
+
+    public void onFlushed(long latencyNs) {
+        if (measuring) {
+            result.flushes().record(latencyNs, 0, 0);
+        }
+    }
+
+    public void onVerified() {
+        result.recordVerified();
+    }
+
+    /** Marks the start or end of a verify phase, whose duration counts towards the elapsed time of reads only. */
+    public void setVerifying(boolean verifying, long nowNs) {
+        verifyNs += (verifying ? -1 : 1) * Math.max(0, nowNs - beganNs);
+    }
+
+    public void setProgress(double fraction) {
+        live.setOpaque(PROGRESS_INDEX, (long) (fraction * PROGRESS_SCALE));
+    }
+
+    public void fail(String error) {
+        result.fail(error);
+        endedNs = System.nanoTime();
+    }
+
+    /** Completes the result, fails the job if it missed {@code rate_min}, and closes the log files. */
+    public void end() {
+        endedNs = System.nanoTime();
+        long runNs = beganNs == 0 ? 0 : Math.max(1, endedNs - beganNs);
+        result.finish(
+                runNs,
+                verifyNs < 0 ? verifyNs + runNs : verifyNs,
+                ThreadUsage.ofThisThread().minus(usageBefore),
+                statistics.get().retries(),
+                statistics.get().reconnects());
+        for (Direction direction : result.directions()) {
+            Tally stats = result.tally(direction);
+            long minRate = job.timing().minByteRates().get(direction.index());
+            if (stats.bytesPerSecond() < minRate && job.access().mode().has(direction)) {
+                fail("its " + Choices.name(direction) + "s moved " + stats.bytesPerSecond()
+                        + " bytes a second, less than rate_min, " + minRate);
+            }
+        }
+        if (logs != null) {
+            logs.close();
+        }
+    }
+
+    public JobResult result() {
+        return result;
+    }
+
+    public long liveIos(Direction direction) {
+        return live.getOpaque(2 * direction.index());
+    }
+
+    public long liveBytes(Direction direction) {
+        return live.getOpaque(2 * direction.index() + 1);
+    }
+
+    public boolean hasBegun() {
+        return beganNs != 0;
+    }
+
+    /** Returns the time measured so far, which is negative during the ramp. */
+    public double secondsRun(long nowNs) {
+        return hasBegun() ? ((endedNs != 0 ? endedNs : nowNs) - beganNs) / 1e9 : 0;
+    }
+
+    /** Estimates the remaining time from the work done and the {@code runtime} limit, whichever ends first. */
+    public double secondsLeft(long nowNs) {
+        double done = live.getOpaque(PROGRESS_INDEX) / PROGRESS_SCALE;
+        double byWork = done == 0 ? Double.POSITIVE_INFINITY : secondsRun(nowNs) * (1 - done) / done;
+        double byTime = job.timing().runtimeNs() == 0
+                ? Double.POSITIVE_INFINITY
+                : job.timing().runtimeNs() / 1e9 - secondsRun(nowNs);
+        return endedNs != 0 ? 0 : Math.max(0, Math.min(byWork, byTime));
+    }
+}
