@@ -1,7 +1,8 @@
 /**
- * fio's job files and options, and the I/O sequences that they define. {@link JobSources} reads the text into sections,
- * {@link Jobs} turns each section into a {@link Job}, and {@link IoGenerator} produces a job's I/Os. {@link JobOption}
- * lists the supported options.
+ * fio's job files and options, and the I/O sequences that they define. {@link JobOption} lists the supported options.
+ *
+ * <p>{@link JobSources} reads the text into sections, {@link Jobs} validates each section and builds its {@link Job},
+ * and {@link IoGenerator} produces a job's I/Os.
  */
 @NullMarked
 package io.blockwire.tools.bench.job;
