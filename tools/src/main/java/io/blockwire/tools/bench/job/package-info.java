@@ -1,4 +1,9 @@
-/** What a load is: fio's options and job files, and the I/Os that they stand for. */
+/**
+ * fio's job files and options, and the I/O sequences that they define. {@link JobOption} lists the supported options.
+ *
+ * <p>{@link JobSources} reads the text into sections, {@link Jobs} validates each section and builds its {@link Job},
+ * and {@link IoGenerator} produces a job's I/Os.
+ */
 @NullMarked
 package io.blockwire.tools.bench.job;
 
