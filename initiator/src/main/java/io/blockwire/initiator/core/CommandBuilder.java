@@ -61,8 +61,7 @@ final class CommandBuilder implements Resource {
         queue.listen((slot, cqe) -> {
             Operation operation = requireNonNull(bySlot[slot]);
             bySlot[slot] = null;
-            operation.addStatus(Cqe.status(Memory.ALL, cqe));
-            if (--operation.commands == 0 && !operation.queued) {
+            if (operation.onCommandCompleted(Cqe.status(Memory.ALL, cqe))) {
                 onAnswered.accept(operation);
             }
         });
@@ -78,22 +77,22 @@ final class CommandBuilder implements Resource {
                 return false;
             }
             sendPart(operation, begin(operation, operation.opcode));
-        } while (operation.sent < operation.length);
+        } while (operation.unsentBytes() > 0);
         return true;
     }
 
     private int begin(Operation operation, int opcode) {
         int slot = queue.takeSlot();
         bySlot[slot] = operation;
-        operation.commands++;
+        operation.onCommandSent();
         Sqe.start(Memory.ALL, queue.link.sqe(slot), opcode, 0, nsid);
         return slot;
     }
 
     private void sendPart(Operation operation, int slot) {
         long sqe = queue.link.sqe(slot);
-        long slba = (operation.position + operation.sent) >>> blockShift;
-        long left = operation.length - operation.sent;
+        long slba = (operation.position + operation.sentBytes()) >>> blockShift;
+        long left = operation.unsentBytes();
         long own = scratch + (long) slot * SLOT_SCRATCH;
         switch (operation.opcode) {
             case Opcode.READ, Opcode.WRITE -> {
@@ -105,14 +104,14 @@ final class CommandBuilder implements Resource {
                 int length = (int) Math.min(left, maxTransfer);
                 Sqe.putRange(Memory.ALL, sqe, slba, length >>> blockShift);
                 Sqe.putDword(Memory.ALL, sqe, 12, Sqe.dword(Memory.ALL, sqe, 12) | Sqe.DEALLOCATE);
-                operation.sent += length;
+                operation.advance(length);
                 queue.link.send(slot, null, 0, false);
             }
             case Opcode.DATASET_MANAGEMENT -> {
                 int blocks = (int) Math.min(left >>> blockShift, MAX_DISCARD_BLOCKS);
                 Ranges.putDsm(Memory.ALL, own, slba, blocks);
                 Sqe.putDword(Memory.ALL, sqe, 11, Ranges.DEALLOCATE);
-                operation.sent += (long) blocks << blockShift;
+                operation.advance((long) blocks << blockShift);
                 sendOne(slot, own, Ranges.DSM_LENGTH, true);
             }
             case Opcode.FLUSH -> queue.link.send(slot, null, 0, false);
@@ -142,9 +141,9 @@ final class CommandBuilder implements Resource {
     private int gather(Operation operation, Segment[] chain) {
         int length = 0;
         int count = 0;
-        while (operation.sent < operation.length && length < maxTransfer) {
-            long address = operation.addresses[operation.segment] + operation.segmentOffset;
-            int bytes = Math.min(operation.lengths[operation.segment] - operation.segmentOffset, maxTransfer - length);
+        while (operation.unsentBytes() > 0 && length < maxTransfer) {
+            long address = operation.nextAddress();
+            int bytes = Math.min(operation.bytesLeftInSegment(), maxTransfer - length);
             Segment last = chain[Math.max(0, count - 1)];
             if (count > 0 && last.address() + last.length() == address) {
                 last.set(last.address(), last.length() + bytes, null);
@@ -155,12 +154,7 @@ final class CommandBuilder implements Resource {
                 chain[count++].set(address, bytes, null);
             }
             length += bytes;
-            operation.sent += bytes;
-            operation.segmentOffset += bytes;
-            if (operation.segmentOffset == operation.lengths[operation.segment]) {
-                operation.segment++;
-                operation.segmentOffset = 0;
-            }
+            operation.advanceInSegment(bytes);
         }
         return length;
     }
@@ -185,7 +179,7 @@ final class CommandBuilder implements Resource {
 
     boolean hasOverdue(long nowNs) {
         for (Operation operation : bySlot) {
-            if (operation != null && nowNs - operation.deadlineNs > 0) {
+            if (operation != null && operation.isOverdue(nowNs)) {
                 return true;
             }
         }

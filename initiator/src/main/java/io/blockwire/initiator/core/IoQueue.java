@@ -74,8 +74,8 @@ public final class IoQueue implements PolledQueue {
                 queue == null ? 0 : queue.depth(),
                 queue == null ? "not connected" : queue.link.describe(),
                 queue == null ? new Link.Activity(0, 0) : queue.link.activity(),
-                courier.retries,
-                courier.connections - 1);
+                courier.retries(),
+                courier.connections() - 1);
     }
 
     @Override
@@ -211,7 +211,7 @@ public final class IoQueue implements PolledQueue {
         for (Operation operation; !closed && (operation = courier.finished.poll()) != null; count++) {
             free.push(operation);
             outstanding--;
-            completion.onDone(operation.tag, operation.status);
+            completion.onDone(operation.tag, operation.status());
         }
         return count;
     }

@@ -14,7 +14,6 @@ import io.blockwire.initiator.link.Timing;
 import io.blockwire.wire.nvme.Status;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +22,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class MultipathQueue implements Resource {
     private static final long CHECK_NS = TimeUnit.MILLISECONDS.toNanos(20);
-    private static final int MAX_ATTEMPTS = 8;
 
     /** Each path has its own room for a Connect's data, because one that was given up may still use it. */
     private static final int CONNECT_BYTES = Paths.MAX * CommandQueue.SETUP_BYTES;
@@ -31,23 +29,12 @@ final class MultipathQueue implements Resource {
     /** Operations that have ended. */
     final Fifo<Operation> finished = new Fifo<>();
 
-    long retries;
-    long connections;
-
     private final Paths paths;
     private final Timing timing;
     private final int operations;
     private final Mapping memory;
     private final long scratch;
-    private final Fifo<Operation> waiting = new Fifo<>();
-    private final Fifo<Operation> delayed = new Fifo<>();
-    private final Fifo<Operation> spare = new Fifo<>();
-
-    /** Their outcome is unknown. The caller hears of that once the target can no longer act on them. */
-    private final Fifo<Operation> doubtful = new Fifo<>();
-
-    private final Predicate<Operation> overdueTest = this::isOverdue;
-    private final Predicate<Operation> dueTest = this::isDue;
+    private final RetryQueue retryQueue;
     private final Wakeup wakeup = new Wakeup();
     private final Readiness readiness = new Readiness();
     private final Resource watching;
@@ -63,6 +50,7 @@ final class MultipathQueue implements Resource {
     /** The connection takes nothing new, and is replaced once it is idle. */
     private boolean leaving;
 
+    private long connections;
     private int version;
     private long fenceEndsNs;
     private long nowNs;
@@ -75,6 +63,7 @@ final class MultipathQueue implements Resource {
         nowNs = timing.nowNs();
         checkedNs = nowNs;
         this.operations = operations;
+        retryQueue = new RetryQueue(paths.host.options.timeoutNs(), finished);
         long scratchAt = Memory.alignUp(bufferBytes, Memory.PAGE);
         memory = Mapping.transparent(scratchAt + scratchBytes(operations));
         scratch = memory.address() + scratchAt;
@@ -111,15 +100,15 @@ final class MultipathQueue implements Resource {
 
     /** Its time counts from the last reading of the clock. */
     void add(Operation operation) {
-        operation.attempts = 0;
-        operation.deadlineNs = nowNs + paths.host.options.timeoutNs();
-        enqueue(operation);
+        retryQueue.add(operation, nowNs);
     }
 
-    private void enqueue(Operation operation) {
-        operation.rewind();
-        operation.queued = true;
-        waiting.add(operation);
+    long retries() {
+        return retryQueue.retries();
+    }
+
+    long connections() {
+        return connections;
     }
 
     long nowNs() {
@@ -153,18 +142,17 @@ final class MultipathQueue implements Resource {
             tend();
         }
         CommandBuilder to = sender;
-        if (to == null || waiting.isEmpty()) {
+        if (to == null || !retryQueue.hasReady()) {
             return;
         }
         // One that has begun is finished even on a connection that is being left, or that could never be idle.
-        for (Operation next = waiting.peek(); next != null && (!leaving || next.sent > 0); next = waiting.peek()) {
-            if (nowNs - fenceEndsNs < 0 && next.sent == 0 && next.changesAnything()) {
-                waiting.poll();
-                next.notBeforeNs = fenceEndsNs;
-                delayed.add(next);
+        for (Operation next = retryQueue.first();
+                next != null && (!leaving || next.sentBytes() > 0);
+                next = retryQueue.first()) {
+            if (nowNs - fenceEndsNs < 0 && next.sentBytes() == 0 && next.changesAnything()) {
+                retryQueue.delayFirst(fenceEndsNs);
             } else if (to.send(next)) {
-                waiting.poll();
-                next.queued = false;
+                retryQueue.onFirstSent();
             } else {
                 break;
             }
@@ -183,23 +171,23 @@ final class MultipathQueue implements Resource {
         NvmePath.View best = paths.best(sender == null ? null : sender.controller);
         if (sender != null) {
             AdminQueue.Doom doom = sender.controller.admin.doom();
-            Operation head = waiting.peek();
+            Operation head = retryQueue.first();
             leaving = best == null || !sender.controller.equals(best.controller());
             if (doom != null || paths.isClosed()) {
                 drop(
                         doom == null
                                 ? "the device is closed"
                                 : String.valueOf(doom.cause().getMessage()));
-            } else if (leaving && best != null && sender.queue.isIdle() && (head == null || head.sent == 0)) {
+            } else if (leaving && best != null && sender.queue.isIdle() && (head == null || head.sentBytes() == 0)) {
                 sender.close();
                 sender = null;
             }
         }
         if (sender == null && paths.hopeless() != 0) {
-            fail(waiting, _ -> true, paths.hopeless());
-            fail(delayed, _ -> true, paths.hopeless());
-        } else if (refusal != null && !waiting.isEmpty()) {
-            fail(waiting, _ -> true, Failures.UNREACHABLE);
+            retryQueue.failReady(paths.hopeless());
+            retryQueue.failDelayed(paths.hopeless());
+        } else if (refusal != null && retryQueue.hasReady()) {
+            retryQueue.failReady(Failures.UNREACHABLE);
             refusal = null;
         } else if (sender == null && opening == null && best != null && refusal == null) {
             open(best.route(), requireNonNull(best.controller()));
@@ -242,26 +230,14 @@ final class MultipathQueue implements Resource {
     }
 
     private void onAnswered(Operation operation) {
-        if (operation.status == Status.SUCCESS || !operation.mayRetry()) {
+        if (operation.status() == Status.SUCCESS || !operation.mayRetry()) {
             finished.add(operation);
-        } else if (Status.isAnaState(operation.status)) {
+        } else if (Status.isAnaState(operation.status())) {
             CommandBuilder from = requireNonNull(sender);
             from.route.onPathError(from.controller);
-            retry(operation, 0);
-        } else if (++operation.attempts < MAX_ATTEMPTS) {
-            retry(operation, CHECK_NS << (operation.attempts - 1));
+            retryQueue.retryNow(operation);
         } else {
-            finished.add(operation);
-        }
-    }
-
-    private void retry(Operation operation, long delayNs) {
-        retries++;
-        if (delayNs == 0) {
-            enqueue(operation);
-        } else {
-            operation.notBeforeNs = nowNs + delayNs;
-            delayed.add(operation);
+            retryQueue.retryAfterBackoff(operation, nowNs);
         }
     }
 
@@ -275,20 +251,12 @@ final class MultipathQueue implements Resource {
                 || requireNonNull(lost.controller.admin.doom()).byPeer();
         boolean settled = byPeer && lost.controller.info.ordersWrites();
         paths.onTrouble(lost.route.uri, new FabricException(reason));
-        Operation head = waiting.peek();
+        Operation head = retryQueue.first();
         for (Operation operation : lost.unanswered()) {
             if (!settled && operation.changesAnything()) {
                 paths.fence();
             }
-            if (operation.queued) {
-                continue;
-            }
-            if (!operation.isRepeatable() || ++operation.attempts == MAX_ATTEMPTS) {
-                operation.status = operation.isRepeatable() ? Failures.UNREACHABLE : Failures.OUTCOME_UNKNOWN;
-                (operation.isRepeatable() ? finished : doubtful).add(operation);
-            } else {
-                retry(operation, 0);
-            }
+            retryQueue.onConnectionLost(operation);
         }
         if (head != null) {
             head.rewind();
@@ -296,12 +264,12 @@ final class MultipathQueue implements Resource {
     }
 
     private void checkTimes() {
-        if (!doubtful.isEmpty() && (nowNs - paths.fenceEndsNs() >= 0 || paths.isClosed())) {
-            doubtful.moveTo(finished, _ -> true);
+        if (retryQueue.hasInDoubt() && (nowNs - paths.fenceEndsNs() >= 0 || paths.isClosed())) {
+            retryQueue.finishInDoubt();
         }
-        Operation head = waiting.peek();
-        boolean begun = head != null && head.sent > 0;
-        if (sender != null && (sender.hasOverdue(nowNs) || (head != null && begun && isOverdue(head)))) {
+        Operation head = retryQueue.first();
+        boolean begun = head != null && head.sentBytes() > 0;
+        if (sender != null && (sender.hasOverdue(nowNs) || (head != null && begun && head.isOverdue(nowNs)))) {
             // Twice in a row: a caller that was away may have responses whose keys are still to invalidate.
             if (overdue) {
                 drop("the target did not answer in time");
@@ -310,30 +278,7 @@ final class MultipathQueue implements Resource {
             return;
         }
         overdue = false;
-        if (!waiting.isEmpty() || !delayed.isEmpty()) {
-            fail(waiting, overdueTest, Failures.TIMED_OUT);
-            fail(delayed, overdueTest, Failures.TIMED_OUT);
-            delayed.moveTo(spare, dueTest);
-            for (Operation due = spare.poll(); due != null; due = spare.poll()) {
-                enqueue(due);
-            }
-        }
-    }
-
-    private boolean isDue(Operation operation) {
-        return nowNs - operation.notBeforeNs >= 0;
-    }
-
-    private boolean isOverdue(Operation operation) {
-        return nowNs - operation.deadlineNs > 0;
-    }
-
-    private void fail(Fifo<Operation> line, Predicate<Operation> which, int status) {
-        line.moveTo(spare, which);
-        for (Operation failed = spare.poll(); failed != null; failed = spare.poll()) {
-            failed.status = status;
-            finished.add(failed);
-        }
+        retryQueue.checkTimers(nowNs);
     }
 
     /** Blocks until there may be something to do, for at most that long. */

@@ -28,33 +28,87 @@ final class Operation extends Fifo.Member<Operation> {
     int attempts;
 
     /** The bytes that commands cover so far, and the segment in which they end. */
-    long sent;
+    private long sentBytes;
 
-    int segment;
-    int segmentOffset;
+    private int segment;
+    private int segmentOffset;
 
     /** Its commands that the target has. */
-    int commands;
+    private int commandsInFlight;
 
     /** Whether it is still in the line of those that have commands to send. */
     boolean queued;
 
-    int status;
+    private int status;
 
     void rewind() {
-        sent = 0;
+        sentBytes = 0;
         segment = 0;
         segmentOffset = 0;
-        commands = 0;
+        commandsInFlight = 0;
         status = Status.SUCCESS;
     }
 
-    /** The first failure counts, but that of a fused command's partner says less than its own. */
-    void addStatus(int next) {
-        if (Status.code(next) != Status.SUCCESS
-                && (status == Status.SUCCESS || Status.code(status) == Status.code(Status.FAILED_FUSED))) {
-            status = next;
+    long sentBytes() {
+        return sentBytes;
+    }
+
+    long unsentBytes() {
+        return length - sentBytes;
+    }
+
+    /** Returns the address of the first byte of data that has not been sent. */
+    long nextAddress() {
+        return addresses[segment] + segmentOffset;
+    }
+
+    /** Returns how many bytes follow {@link #nextAddress} in the same segment. */
+    int bytesLeftInSegment() {
+        return lengths[segment] - segmentOffset;
+    }
+
+    /** Records that a command without user data (Write Zeroes or Dataset Management) covers the next bytes. */
+    void advance(long bytes) {
+        sentBytes += bytes;
+    }
+
+    /** Records that a Read or Write covers the next bytes, which must lie within the current segment. */
+    void advanceInSegment(int bytes) {
+        sentBytes += bytes;
+        segmentOffset += bytes;
+        if (segmentOffset == lengths[segment]) {
+            segment++;
+            segmentOffset = 0;
         }
+    }
+
+    void onCommandSent() {
+        commandsInFlight++;
+    }
+
+    /**
+     * Records the completion of one command, and returns true if that ends the attempt. The first error is kept, except
+     * that Aborted Due To Failed Fused Command is replaced by the error of the other fused command, which says more.
+     */
+    boolean onCommandCompleted(int commandStatus) {
+        if (Status.code(commandStatus) != Status.SUCCESS
+                && (status == Status.SUCCESS || Status.code(status) == Status.code(Status.FAILED_FUSED))) {
+            status = commandStatus;
+        }
+        return --commandsInFlight == 0 && !queued;
+    }
+
+    /** Sets the status of an operation that the library itself fails, to a negative status of {@link Failures}. */
+    void fail(int libraryStatus) {
+        status = libraryStatus;
+    }
+
+    int status() {
+        return status;
+    }
+
+    boolean isOverdue(long nowNs) {
+        return nowNs - deadlineNs > 0;
     }
 
     boolean changesAnything() {
