@@ -1,4 +1,7 @@
-/** The NVMe over Fabrics host library. It needs {@code --enable-native-access} for its modules. */
+/**
+ * The NVMe over Fabrics host library. Run it with
+ * {@code --enable-native-access=io.blockwire.fabric,io.blockwire.bindings}.
+ */
 module io.blockwire.initiator {
     requires static org.jspecify;
     requires io.blockwire.fabric;

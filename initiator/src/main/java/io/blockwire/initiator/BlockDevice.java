@@ -8,7 +8,7 @@ import java.nio.channels.SeekableByteChannel;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * A namespace of a target, for any number of threads, virtual ones too.
+ * A remote NVMe namespace, opened for I/O. It is thread-safe, and may be used from virtual threads.
  *
  * <pre>{@code
  * try (BlockDevice disk = BlockDevice.open("nvme+tcp://192.0.2.1")) {
@@ -17,48 +17,50 @@ import java.util.concurrent.CompletableFuture;
  * }
  * }</pre>
  *
- * <p>Positions and lengths are in bytes. Reads and writes may have any; a write of part of a block reads that block
- * first, which is atomic among this device's threads but not against other hosts. Operations that run at the same time
- * have no order. One that lies beyond the device's end throws an {@link IndexOutOfBoundsException}.
+ * <p><b>Ranges.</b> Positions and lengths are in bytes, and reads and writes need not be aligned to blocks. A write of
+ * part of a block is a read-modify-write, which is atomic among the threads that use this device but not against other
+ * hosts. Concurrent operations may execute in any order. A range that extends past the end of the device causes an
+ * {@link IndexOutOfBoundsException}.
  *
- * <p>A lost connection is made again, or another path is taken, and what is safe to repeat is repeated. Every call ends
- * within the {@linkplain Initiator.Builder#timeout timeout} for each of its parts. An interrupt does not end a call.
- * Cancelling a future, completing it or giving it a deadline does not end its operation, which goes on using its
- * memory. Where that matters, use {@linkplain #allocate lent memory}, which may be closed at any time. A future that
- * fails does so with a {@link DeviceException}.
+ * <p><b>Failures.</b> When a connection is lost, the device reconnects or fails over to another path, and resends the
+ * operations that are safe to repeat. A large call is split into parts, each of which ends within the
+ * {@linkplain Initiator.Builder#timeout timeout}. Interrupting a thread does not end its blocking call.
  *
- * <p>Futures complete on platform threads of the device. What is chained to one may block, and holds up no other.
+ * <p><b>Futures.</b> A future reports an I/O failure with a {@link DeviceException}. Cancelling a future, completing it
+ * or giving it a timeout does not stop the operation, which goes on using the caller's memory. If you may stop waiting
+ * early, use a buffer from {@link #allocate}, which is safe to close at any time. Futures complete on platform threads
+ * that the device owns. An action chained to a future may block, and does not delay other futures.
  */
 public sealed interface BlockDevice extends AutoCloseable permits Device {
     /**
-     * Opens a namespace with the default settings, as {@link Initiator#open} does.
+     * Opens a namespace with the default settings. See {@link Initiator#open} for the details.
      *
-     * @param uris one for each path
-     * @return the device, which the caller closes
+     * @param uris one URI for each path to the namespace
+     * @return the device, which the caller must close
      * @throws DeviceException if no path works
      */
     static BlockDevice open(String... uris) throws DeviceException {
-        return Host.openAlone(uris);
+        return Host.openWithOwnHost(uris);
     }
 
-    /** {@return what the namespace is now} Its size follows the target's notices of growth. */
+    /** {@return the namespace's current attributes} The size is updated when the target reports growth. */
     NamespaceInfo info();
 
     /**
-     * Fills memory from the device.
+     * Reads from the device into a memory segment, and waits for the data.
      *
-     * @param position where on the device
-     * @param into all of which is filled
-     * @throws DeviceException if it fails
+     * @param position the byte offset on the device
+     * @param into the destination, which is filled completely
+     * @throws DeviceException if the read fails
      */
     void read(long position, MemorySegment into) throws DeviceException;
 
     /**
-     * Fills a buffer up to its limit, and moves its position there.
+     * Reads from the device into a buffer's remaining bytes, and advances the buffer's position to its limit.
      *
-     * @param position where on the device
-     * @param into the buffer
-     * @throws DeviceException if it fails
+     * @param position the byte offset on the device
+     * @param into the destination
+     * @throws DeviceException if the read fails
      */
     default void read(long position, ByteBuffer into) throws DeviceException {
         read(position, MemorySegment.ofBuffer(into));
@@ -66,31 +68,31 @@ public sealed interface BlockDevice extends AutoCloseable permits Device {
     }
 
     /**
-     * Fills an array from the device.
+     * Reads from the device into an array, and waits for the data.
      *
-     * @param position where on the device
-     * @param into all of which is filled
-     * @throws DeviceException if it fails
+     * @param position the byte offset on the device
+     * @param into the destination, which is filled completely
+     * @throws DeviceException if the read fails
      */
     default void read(long position, byte[] into) throws DeviceException {
         read(position, MemorySegment.ofArray(into));
     }
 
     /**
-     * Writes to the device. Only {@link #flush} makes it durable.
+     * Writes a memory segment to the device, and waits for completion. The data is durable only after a {@link #flush}.
      *
-     * @param position where on the device
-     * @param from all of which is written
-     * @throws DeviceException if it fails, in which case any part may have been written
+     * @param position the byte offset on the device
+     * @param from the data, all of which is written
+     * @throws DeviceException if the write fails, in which case any part of the data may have been written
      */
     void write(long position, MemorySegment from) throws DeviceException;
 
     /**
-     * Writes a buffer up to its limit, and moves its position there.
+     * Writes a buffer's remaining bytes to the device, and advances the buffer's position to its limit.
      *
-     * @param position where on the device
-     * @param from the buffer
-     * @throws DeviceException if it fails
+     * @param position the byte offset on the device
+     * @param from the data
+     * @throws DeviceException if the write fails, in which case any part of the data may have been written
      */
     default void write(long position, ByteBuffer from) throws DeviceException {
         write(position, MemorySegment.ofBuffer(from));
@@ -98,81 +100,83 @@ public sealed interface BlockDevice extends AutoCloseable permits Device {
     }
 
     /**
-     * Writes an array.
+     * Writes an array to the device, and waits for completion.
      *
-     * @param position where on the device
-     * @param from all of which is written
-     * @throws DeviceException if it fails
+     * @param position the byte offset on the device
+     * @param from the data, all of which is written
+     * @throws DeviceException if the write fails, in which case any part of the data may have been written
      */
     default void write(long position, byte[] from) throws DeviceException {
         write(position, MemorySegment.ofArray(from));
     }
 
     /**
-     * Makes durable the writes that have ended.
+     * Makes durable all writes that completed before this call.
      *
-     * @throws DeviceException if it fails
+     * @throws DeviceException if the flush fails
      */
     void flush() throws DeviceException;
 
     /**
-     * Tells the target that a range is no longer needed. What it then reads as is the target's choice.
+     * Tells the target that the data in a range is no longer needed (trim). The target decides what later reads of the
+     * range return.
      *
-     * @param position where on the device
-     * @param length of the range; blocks that it covers only in part are left alone
-     * @throws DeviceException if it fails
+     * @param position the byte offset on the device
+     * @param length the length in bytes; blocks that the range covers only in part are left unchanged
+     * @throws DeviceException if the discard fails
      */
     void discard(long position, long length) throws DeviceException;
 
     /**
-     * Makes a range read as zeroes, without sending them if the target allows. The target may free its space.
+     * Sets a range to zeroes. If the target supports Write Zeroes, no data is sent for whole blocks, and the target may
+     * deallocate them. Otherwise the zeroes are sent as ordinary writes.
      *
-     * @param position where on the device
-     * @param length of the range
-     * @throws DeviceException if it fails
+     * @param position the byte offset on the device
+     * @param length the length in bytes
+     * @throws DeviceException if the operation fails
      */
     void writeZeroes(long position, long length) throws DeviceException;
 
     /**
-     * Writes whole blocks if they hold what is expected, atomically against every host. It is never repeated once the
-     * target may have done it.
+     * Overwrites whole blocks only if they hold the expected data, atomically with respect to all hosts. The library
+     * never resends this operation once the target may have executed it.
      *
-     * @param position where on the device
-     * @param expected at most {@link NamespaceInfo#compareAndWriteLimit} bytes
-     * @param update as long as {@code expected}
-     * @return false if the blocks held something else
-     * @throws DeviceException if it fails, if the target cannot do it, or if its outcome is unknown
+     * @param position the byte offset on the device, a multiple of the block size
+     * @param expected the data to compare with: whole blocks, at most {@link NamespaceInfo#compareAndWriteLimit} bytes
+     * @param update the data to write, of the same length as {@code expected}
+     * @return true if the blocks were written, false if they held other data
+     * @throws DeviceException if the operation fails, the target does not support it, or its outcome is unknown
      */
     boolean compareAndWrite(long position, MemorySegment expected, MemorySegment update) throws DeviceException;
 
     /**
-     * As {@link #compareAndWrite(long, MemorySegment, MemorySegment)}, with arrays.
+     * Does the same as {@link #compareAndWrite(long, MemorySegment, MemorySegment)}, with arrays.
      *
-     * @param position where on the device
-     * @param expected whole blocks
-     * @param update as long as {@code expected}
-     * @return false if the blocks held something else
-     * @throws DeviceException if it fails
+     * @param position the byte offset on the device, a multiple of the block size
+     * @param expected the data to compare with, in whole blocks
+     * @param update the data to write, of the same length as {@code expected}
+     * @return true if the blocks were written, false if they held other data
+     * @throws DeviceException if the operation fails, the target does not support it, or its outcome is unknown
      */
     default boolean compareAndWrite(long position, byte[] expected, byte[] update) throws DeviceException {
         return compareAndWrite(position, MemorySegment.ofArray(expected), MemorySegment.ofArray(update));
     }
 
     /**
-     * Starts a read.
+     * Starts a read into a memory segment.
      *
-     * @param position where on the device
-     * @param into memory that another thread may fill, so not of a confined arena
-     * @return its end
+     * @param position the byte offset on the device
+     * @param into the destination; another thread fills it, so it must not belong to a confined arena
+     * @return a future that completes when the destination has been filled
      */
     CompletableFuture<Void> readAsync(long position, MemorySegment into);
 
     /**
-     * Starts a read into a buffer, up to its limit.
+     * Starts a read into a buffer's remaining bytes.
      *
-     * @param position where on the device
-     * @param into whose position has moved when the future completes
-     * @return its end
+     * @param position the byte offset on the device
+     * @param into the destination, whose position advances to its limit if the read succeeds
+     * @return a future that completes when the destination has been filled
      */
     default CompletableFuture<Void> readAsync(long position, ByteBuffer into) {
         return readAsync(position, MemorySegment.ofBuffer(into)).thenRun(() -> into.position(into.limit()));
@@ -181,29 +185,30 @@ public sealed interface BlockDevice extends AutoCloseable permits Device {
     /**
      * Starts a read into an array.
      *
-     * @param position where on the device
-     * @param into all of which is filled
-     * @return its end
+     * @param position the byte offset on the device
+     * @param into the destination, which is filled completely
+     * @return a future that completes when the destination has been filled
      */
     default CompletableFuture<Void> readAsync(long position, byte[] into) {
         return readAsync(position, MemorySegment.ofArray(into));
     }
 
     /**
-     * Starts a write.
+     * Starts a write of a memory segment.
      *
-     * @param position where on the device
-     * @param from which must not change until the end; that of a confined arena is copied at once
-     * @return its end
+     * @param position the byte offset on the device
+     * @param from the data, which must not change until the write has ended; a segment of a confined arena is copied
+     *     before this method returns
+     * @return a future that completes when the write has ended
      */
     CompletableFuture<Void> writeAsync(long position, MemorySegment from);
 
     /**
-     * Starts a write of a buffer, up to its limit.
+     * Starts a write of a buffer's remaining bytes.
      *
-     * @param position where on the device
-     * @param from whose position has moved when the future completes
-     * @return its end
+     * @param position the byte offset on the device
+     * @param from the data; the buffer's position advances to its limit if the write succeeds
+     * @return a future that completes when the write has ended
      */
     default CompletableFuture<Void> writeAsync(long position, ByteBuffer from) {
         return writeAsync(position, MemorySegment.ofBuffer(from)).thenRun(() -> from.position(from.limit()));
@@ -212,83 +217,99 @@ public sealed interface BlockDevice extends AutoCloseable permits Device {
     /**
      * Starts a write of an array.
      *
-     * @param position where on the device
-     * @param from which must not change until the end
-     * @return its end
+     * @param position the byte offset on the device
+     * @param from the data, which must not change until the write has ended
+     * @return a future that completes when the write has ended
      */
     default CompletableFuture<Void> writeAsync(long position, byte[] from) {
         return writeAsync(position, MemorySegment.ofArray(from));
     }
 
-    /** {@return the end of a {@link #flush}} */
+    /**
+     * Starts a {@link #flush}.
+     *
+     * @return a future that completes when the flush has ended
+     */
     CompletableFuture<Void> flushAsync();
 
     /**
      * Starts a {@link #discard}.
      *
-     * @param position where on the device
-     * @param length of the range
-     * @return its end
+     * @param position the byte offset on the device
+     * @param length the length in bytes
+     * @return a future that completes when the discard has ended
      */
     CompletableFuture<Void> discardAsync(long position, long length);
 
     /**
      * Starts a {@link #writeZeroes}.
      *
-     * @param position where on the device
-     * @param length of the range
-     * @return its end
+     * @param position the byte offset on the device
+     * @param length the length in bytes
+     * @return a future that completes when the range has been zeroed
      */
     CompletableFuture<Void> writeZeroesAsync(long position, long length);
 
     /**
-     * Starts a {@link #compareAndWrite(long, MemorySegment, MemorySegment)}. Both segments are copied at once.
+     * Starts a {@link #compareAndWrite(long, MemorySegment, MemorySegment)}. Both segments are copied before this
+     * method returns.
      *
-     * @param position where on the device
-     * @param expected whole blocks
-     * @param update as long as {@code expected}
-     * @return false if the blocks held something else
+     * @param position the byte offset on the device, a multiple of the block size
+     * @param expected the data to compare with, in whole blocks
+     * @param update the data to write, of the same length as {@code expected}
+     * @return a future that yields true if the blocks were written, and false if they held other data
      */
     CompletableFuture<Boolean> compareAndWriteAsync(long position, MemorySegment expected, MemorySegment update);
 
-    /** {@return this host's side of the namespace's persistent reservations} */
+    /** {@return the persistent reservation commands for this namespace, which are sent as this host} */
     Reservations reservations();
 
     /**
-     * Lends memory that whole blocks are read into and written from with no copy, as are slices of it.
+     * Allocates a zero-copy buffer. Whole blocks are read into and written from the buffer, or any slice of it,
+     * directly. Other memory is copied through a staging buffer.
      *
-     * @param bytes how much; a device lends 16 MiB in all
-     * @return the loan, which the caller closes
-     * @throws DeviceException if the device cannot be reached
-     * @throws IllegalStateException if that much is not free; a closed buffer is not while an operation uses it
+     * @param bytes the buffer's size; a device has 16 MiB for all such buffers together
+     * @return the buffer, which the caller must close
+     * @throws DeviceException if the device is closed or cannot be used
+     * @throws IllegalStateException if not enough memory is free; a closed buffer's memory becomes free only when the
+     *     operations that use it have ended
      */
     Buffer allocate(int bytes) throws DeviceException;
 
-    /** {@return a channel with a position of its own} It cannot be truncated, and closing it leaves the device open. */
+    /**
+     * {@return a new channel over this device, with its own position} The channel cannot be truncated, and closing the
+     * channel leaves the device open.
+     */
     SeekableByteChannel channel();
 
     /**
-     * Connects a queue for one thread.
+     * Connects a dedicated NVMe I/O queue, for use by a single thread.
      *
-     * @param operations how many may be under way at once, up to 65,536
-     * @param bufferBytes the size of its {@linkplain PolledQueue#buffers buffers}, up to 1 GiB
-     * @return the queue, which the caller closes
-     * @throws DeviceException if the target has no room for it, or cannot be reached
+     * @param operations the maximum number of outstanding operations, up to 65,536
+     * @param bufferBytes the size of the queue's {@linkplain PolledQueue#buffers buffer memory}, up to 1 GiB
+     * @return the queue, which the caller must close
+     * @throws DeviceException if the target refuses another queue, or cannot be reached
      */
     PolledQueue openQueue(int operations, long bufferBytes) throws DeviceException;
 
-    /** Waits for the operations that are under way, and disconnects. Its polled queues fail from then on. */
+    /**
+     * Waits for the outstanding calls to end, and disconnects. Operations on this device's polled queues fail from then
+     * on.
+     */
     @Override
     void close();
 
-    /** Memory that a device has lent. */
+    /** A zero-copy buffer from {@link BlockDevice#allocate}. Any thread may use or close it. */
     interface Buffer extends AutoCloseable {
-        /** {@return the memory} It is zeroed at first, and valid until this or its device is closed. */
+        /**
+         * {@return the buffer's memory} The memory starts zeroed, and is valid until the buffer or its device is
+         * closed.
+         */
         MemorySegment segment();
 
         /**
-         * Gives it back, without waiting. Operations that are using it go on with its bytes as they are, and it is not
-         * lent again until the last of them has ended.
+         * Frees the buffer, without waiting. Operations that still use the buffer continue with its contents intact,
+         * and its memory is not allocated again until the last of those operations has ended.
          */
         @Override
         void close();

@@ -2,38 +2,49 @@ package io.blockwire.initiator;
 
 import java.io.IOException;
 
-/** An operation has failed. The message is one line. */
+/**
+ * The failure of an I/O operation or of connecting to a target. {@link #reason} classifies the failure, and the message
+ * is a single line.
+ */
 public final class DeviceException extends IOException {
     private static final long serialVersionUID = 1;
 
-    /** Why. Later releases may have more. */
+    /** The kind of failure. Later releases may add constants. */
     public enum Reason {
-        /** The target refused or failed it: see {@link DeviceException#status}. */
+        /** The target refused or failed the command: see {@link DeviceException#status}. */
         STATUS,
-        /** No connection could be made, or each one broke. */
+
+        /** No connection could be made, or the connection broke on every attempt. */
         UNREACHABLE,
-        /** It did not end in time. A write may have been done, in whole or in part. */
+
+        /** The operation did not end within the timeout. A write may have been executed, in whole or in part. */
         TIMED_OUT,
-        /** After it was sent, the connection broke and it is not safe to repeat, or the device's thread died. */
+
+        /**
+         * The target may or may not have executed the operation. Either the connection broke after an operation that is
+         * not safe to repeat had been sent, or the device's I/O thread died during the operation.
+         */
         OUTCOME_UNKNOWN,
-        /** What the target has there is no longer the namespace that was opened. */
+
+        /** The URI leads to a different namespace from the one that was opened, or the paths disagree. */
         NAMESPACE_CHANGED,
-        /** The device or its initiator has been closed, or the device's thread has died. */
+
+        /** The device or its initiator has been closed, or the device's I/O thread has died. */
         CLOSED
     }
 
-    /** See {@link #reason()}. */
+    /** The kind of failure. */
     private final Reason reason;
 
-    /** See {@link #status()}. */
+    /** The NVMe status, or 0 if the failure has none. */
     private final int status;
 
     /**
-     * Makes one.
+     * Creates an exception.
      *
-     * @param reason why
-     * @param status as {@link #status()} returns it
-     * @param message one line
+     * @param reason the kind of failure
+     * @param status the NVMe status in the form that {@link #status()} returns, or 0
+     * @param message a single line that describes the failure
      */
     public DeviceException(Reason reason, int status, String message) {
         super(message);
@@ -41,14 +52,14 @@ public final class DeviceException extends IOException {
         this.status = status;
     }
 
-    /** {@return why it failed} */
+    /** {@return the kind of failure} */
     public Reason reason() {
         return reason;
     }
 
     /**
-     * {@return the NVMe status, or 0} Its type is in bits 10:8 and its code in 7:0: 0x083 is Reservation Conflict. The
-     * message has its name.
+     * {@return the NVMe status, or 0 if the failure has none} The status code type is in bits 10:8 and the status code
+     * in bits 7:0, so 0x083 is Reservation Conflict. The message includes the name of the status.
      */
     public int status() {
         return status;

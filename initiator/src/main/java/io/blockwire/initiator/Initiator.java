@@ -11,10 +11,11 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An NVMe host: a name and settings, under which devices are opened. Any thread may use it.
+ * An NVMe over Fabrics host: a host NQN and the settings with which devices are opened. It is thread-safe.
  *
  * <p>An address is {@code nvme+tcp://HOST[:PORT]} or {@code nvme+rdma://HOST[:PORT]}. A URI is
- * {@code ADDRESS[/NQN[/NSID]]}, where a part may be left out if the target offers one choice.
+ * {@code ADDRESS[/NQN[/NSID]]}. The NQN may be left out if the target offers this host only one subsystem, and the NSID
+ * if the subsystem has only one namespace.
  */
 public sealed interface Initiator extends AutoCloseable permits Host {
     /** {@return a builder with the default settings} */
@@ -22,47 +23,49 @@ public sealed interface Initiator extends AutoCloseable permits Host {
         return new Builder();
     }
 
-    /** {@return the name that targets know this host by} */
+    /** {@return the NQN with which this host identifies itself to targets} */
     String hostNqn();
 
     /**
-     * Opens a namespace. It needs one of the paths to work now, and goes on trying the others.
+     * Opens a namespace. At least one path must work now; the device keeps trying to connect the other paths in the
+     * background.
      *
-     * @param uris one for each path to the namespace; one string may also hold several, with commas between them
-     * @return the device, which the caller closes
-     * @throws DeviceException if no path works, or if they lead to different namespaces
-     * @throws IllegalArgumentException if a URI is malformed, or leaves out a part that has several choices
+     * @param uris one URI for each path to the namespace; a string may also hold several URIs, separated by commas
+     * @return the device, which the caller must close
+     * @throws DeviceException if no path works, or if the paths lead to different namespaces
+     * @throws IllegalArgumentException if a URI is malformed, or leaves out an NQN or NSID of which the target offers
+     *     several
      */
     BlockDevice open(String... uris) throws DeviceException;
 
     /**
-     * Asks a target what it offers to this host.
+     * Lists the subsystems that a target offers to this host, from the target's discovery log.
      *
-     * @param address of any of its listeners
-     * @return a URI, without a namespace, for each subsystem on each listener
-     * @throws DeviceException if the target cannot be asked
+     * @param address the address of any of the target's listeners
+     * @return a URI, without an NSID, for each subsystem on each listener
+     * @throws DeviceException if the target cannot be reached, or refuses the request
      */
     List<String> discover(String address) throws DeviceException;
 
     /**
      * Lists a subsystem's namespaces.
      *
-     * @param uri of the subsystem, or of one namespace
-     * @return those that this library can use, in rising order
-     * @throws DeviceException if the target cannot be asked
+     * @param uri the URI of the subsystem, or of a single namespace
+     * @return the namespaces whose format this library supports, in ascending order of NSID
+     * @throws DeviceException if the target cannot be reached, or refuses the request
      */
     List<NamespaceInfo> namespaces(String uri) throws DeviceException;
 
-    /** Closes the devices that are still open. */
+    /** Closes this initiator, and all of its devices that are still open. */
     @Override
     void close();
 
-    /** The settings of an {@link Initiator}. */
+    /** A builder for the settings of an {@link Initiator}. It is not thread-safe. */
     final class Builder {
         private HostOptions options = HostOptions.defaults();
         private ProviderKind provider = ProviderKind.VERBS;
 
-        /** 0 to follow the timeout. */
+        /** The keep-alive timeout that the caller has set, or 0 to derive it from the operation timeout. */
         private int keepAliveMs;
 
         private @Nullable Path secretFile;
@@ -71,11 +74,11 @@ public sealed interface Initiator extends AutoCloseable permits Host {
         private Builder() {}
 
         /**
-         * Sets who to connect as. The default is derived from this machine's id, and is the same on every run.
-         * Reservations belong to this name.
+         * Sets the host NQN. The default is derived from this machine's id, and is the same on every run. The host
+         * identifier, to which reservations belong, is derived from the NQN given here.
          *
-         * @param nqn such as {@code nqn.2026-12.com.example:web1}
-         * @return this
+         * @param nqn the host NQN, such as {@code nqn.2026-12.com.example:web1}
+         * @return this builder
          */
         public Builder hostNqn(String nqn) {
             options = options.withNqn(nqn);
@@ -83,11 +86,11 @@ public sealed interface Initiator extends AutoCloseable permits Host {
         }
 
         /**
-         * Sets how long one operation may take, reconnects and retries included. The default is a minute. A path that
-         * leaves a command unanswered for half of it counts as lost.
+         * Sets how long one operation may take, including reconnects and retries. The default is one minute. A path
+         * that leaves a command unanswered for half of the timeout is treated as lost.
          *
-         * @param timeout from 10 ms to a day
-         * @return this
+         * @param timeout from 10 ms to one day
+         * @return this builder
          */
         public Builder timeout(Duration timeout) {
             options = options.withTimeout(milliseconds(timeout));
@@ -95,12 +98,14 @@ public sealed interface Initiator extends AutoCloseable permits Host {
         }
 
         /**
-         * Sets how long either end waits to hear from the other. The default is a sixth of the {@link #timeout}, from 1
-         * to 10 s. When a path falls silent with writes on it, writes wait twice as long before they take another, so
-         * that the old ones cannot land late.
+         * Sets the keep-alive timeout (KATO), after which the host and the target each treat a silent peer as lost. The
+         * default is a sixth of the {@link #timeout}, but from 1 to 10 s.
          *
-         * @param timeout from 10 ms to a day
-         * @return this
+         * <p>When a path goes silent with writes in flight, all writes are held back for two keep-alive timeouts before
+         * they use another path. This ensures that the target cannot execute an old write after a newer one.
+         *
+         * @param timeout from 10 ms to one day
+         * @return this builder
          */
         public Builder keepAlive(Duration timeout) {
             keepAliveMs = milliseconds(timeout);
@@ -108,11 +113,12 @@ public sealed interface Initiator extends AutoCloseable permits Host {
         }
 
         /**
-         * Sets which CRC32C digests to insist on over TCP. The default is none.
+         * Sets which CRC32C digests NVMe/TCP connections use. Connecting fails if the target does not agree to them.
+         * The default is no digests.
          *
          * @param header whether to protect PDU headers
-         * @param data whether to protect data
-         * @return this
+         * @param data whether to protect PDU data
+         * @return this builder
          */
         public Builder digests(boolean header, boolean data) {
             options = options.withDigests(header, data);
@@ -120,10 +126,10 @@ public sealed interface Initiator extends AutoCloseable permits Host {
         }
 
         /**
-         * Sets what carries {@code nvme+rdma}. The default is libibverbs.
+         * Selects the RDMA implementation for {@code nvme+rdma} addresses. The default is libibverbs.
          *
-         * @param soft whether to speak iWARP over TCP in Java instead, which needs no adapter
-         * @return this
+         * @param soft true to use iWARP over TCP, implemented in Java, which needs no RDMA adapter
+         * @return this builder
          */
         public Builder softRdma(boolean soft) {
             provider = soft ? ProviderKind.SOFT : ProviderKind.VERBS;
@@ -131,11 +137,11 @@ public sealed interface Initiator extends AutoCloseable permits Host {
         }
 
         /**
-         * Sets the secret that this host proves itself with, by DH-HMAC-CHAP, when a target asks. When the file
+         * Sets the DH-HMAC-CHAP secret with which this host authenticates when a target requires it. If the file
          * changes, open devices authenticate again within seconds.
          *
-         * @param file has a key as {@code nvme gen-dhchap-key} writes it
-         * @return this
+         * @param file a file that holds a key in the format of {@code nvme gen-dhchap-key}
+         * @return this builder
          */
         public Builder secretFile(Path file) {
             secretFile = file;
@@ -143,10 +149,11 @@ public sealed interface Initiator extends AutoCloseable permits Host {
         }
 
         /**
-         * Has every target prove that it knows a second secret. It needs a {@link #secretFile} too.
+         * Requires every target to authenticate itself with a second secret (bidirectional authentication). A
+         * {@link #secretFile} must be set too.
          *
-         * @param file has a key as {@code nvme gen-dhchap-key} writes it
-         * @return this
+         * @param file a file that holds a key in the format of {@code nvme gen-dhchap-key}
+         * @return this builder
          */
         public Builder targetSecretFile(Path file) {
             targetSecretFile = file;
@@ -159,10 +166,10 @@ public sealed interface Initiator extends AutoCloseable permits Host {
         }
 
         /**
-         * Makes the initiator.
+         * Creates the initiator.
          *
-         * @return it, which the caller closes
-         * @throws IllegalArgumentException if a secret file cannot be read, or has no key
+         * @return the initiator, which the caller must close
+         * @throws IllegalArgumentException if a secret file cannot be read, or holds no key
          */
         public Initiator build() {
             return new Host(

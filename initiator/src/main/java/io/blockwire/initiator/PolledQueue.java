@@ -4,136 +4,145 @@ import io.blockwire.initiator.core.IoQueue;
 import java.lang.foreign.MemorySegment;
 
 /**
- * A queue for one thread, which allocates nothing while its connection holds.
+ * A dedicated I/O queue that a single thread drives by polling. It is not thread-safe, and allocates nothing on the
+ * heap while its connection stays up. {@link BlockDevice#openQueue} opens one.
  *
- * <p>Start operations, {@link #submit} them with one doorbell, and {@link #poll} or {@link #await} their completions.
- * Positions and lengths are in bytes, and must be whole blocks. An operation that is too large for the target is split.
- * Reconnecting and retrying are as for a {@link BlockDevice}, and happen within these calls. Starting more operations
- * than the queue was opened for throws an {@link IllegalStateException}.
+ * <p>Start operations, {@link #submit} them as one batch, and collect their completions with {@link #poll} or
+ * {@link #await}. Positions and lengths are in bytes, and must be multiples of the block size. An operation that is too
+ * large for the target is split into several commands. Reconnects and retries work as for a {@link BlockDevice}, but
+ * make progress only during these calls. Having more operations outstanding than the queue was opened for causes an
+ * {@link IllegalStateException}.
  */
 public sealed interface PolledQueue extends AutoCloseable permits IoQueue {
-    /** The most segments of one operation. */
+    /** The maximum number of memory segments in one vectored read or write. */
     int MAX_SEGMENTS = 32;
 
-    /** Takes completions. */
+    /** A callback for completed operations. It runs on the thread that polls the queue. */
     @FunctionalInterface
     interface Completion {
         /**
-         * An operation has ended, and the target can no longer reach its memory. It may start others.
+         * Called when an operation has ended and the target can no longer access its memory. The callback may start new
+         * operations.
          *
-         * @param tag what the operation was started with
-         * @param status 0, or what {@link PolledQueue#failure} explains
+         * @param tag the tag with which the operation was started
+         * @param status 0 for success; pass any other value to {@link PolledQueue#failure} for an explanation
          */
         void onDone(long tag, int status);
     }
 
-    /** {@return the memory that operations read into and write from} It is valid until the queue is closed. */
+    /**
+     * {@return the buffer memory that all operations read into and write from} It is valid until the queue is closed.
+     */
     MemorySegment buffers();
 
     /**
      * Starts a read.
      *
-     * @param position where on the device
-     * @param at where in the {@link #buffers}
-     * @param length how much
-     * @param tag for its completion
+     * @param position the byte offset on the device
+     * @param at the byte offset of the destination in {@link #buffers}
+     * @param length the length in bytes
+     * @param tag any value, which is passed to the completion callback
      */
     void read(long position, long at, int length, long tag);
 
     /**
      * Starts a write.
      *
-     * @param position where on the device
-     * @param at where in the {@link #buffers}
-     * @param length how much
-     * @param tag for its completion
+     * @param position the byte offset on the device
+     * @param at the byte offset of the data in {@link #buffers}
+     * @param length the length in bytes
+     * @param tag any value, which is passed to the completion callback
      */
     void write(long position, long at, int length, long tag);
 
     /**
-     * Starts a read of one range into several segments. The arrays are the caller's again at once.
+     * Starts a vectored read of one device range into several memory segments. The caller may reuse the arrays as soon
+     * as this method returns.
      *
-     * @param position where on the device
-     * @param at where each segment is in the {@link #buffers}
-     * @param lengths of the segments
-     * @param count how many of them to use, up to {@link #MAX_SEGMENTS}
-     * @param tag for its completion
+     * @param position the byte offset on the device
+     * @param at the byte offset of each segment in {@link #buffers}
+     * @param lengths the length of each segment in bytes
+     * @param count the number of segments, up to {@link #MAX_SEGMENTS}
+     * @param tag any value, which is passed to the completion callback
      */
     void read(long position, long[] at, int[] lengths, int count, long tag);
 
     /**
-     * Starts a write of several segments to one range. The arrays are the caller's again at once.
+     * Starts a vectored write of several memory segments to one device range. The caller may reuse the arrays as soon
+     * as this method returns.
      *
-     * @param position where on the device
-     * @param at where each segment is in the {@link #buffers}
-     * @param lengths of the segments
-     * @param count how many of them to use, up to {@link #MAX_SEGMENTS}
-     * @param tag for its completion
+     * @param position the byte offset on the device
+     * @param at the byte offset of each segment in {@link #buffers}
+     * @param lengths the length of each segment in bytes
+     * @param count the number of segments, up to {@link #MAX_SEGMENTS}
+     * @param tag any value, which is passed to the completion callback
      */
     void write(long position, long[] at, int[] lengths, int count, long tag);
 
     /**
-     * Starts making durable the writes that have completed.
+     * Starts a flush, which makes durable all writes that have already completed.
      *
-     * @param tag for its completion
+     * @param tag any value, which is passed to the completion callback
      */
     void flush(long tag);
 
     /**
      * Starts a {@link BlockDevice#discard}.
      *
-     * @param position where on the device
-     * @param length how much
-     * @param tag for its completion
+     * @param position the byte offset on the device
+     * @param length the length in bytes
+     * @param tag any value, which is passed to the completion callback
      */
     void discard(long position, long length, long tag);
 
     /**
-     * Starts the target's own Write Zeroes.
+     * Starts an NVMe Write Zeroes. Unlike {@link BlockDevice#writeZeroes}, it does not fall back to ordinary writes if
+     * the target lacks the command.
      *
-     * @param position where on the device
-     * @param length how much
-     * @param tag for its completion
+     * @param position the byte offset on the device
+     * @param length the length in bytes
+     * @param tag any value, which is passed to the completion callback
      */
     void writeZeroes(long position, long length, long tag);
 
-    /** Sends the operations that were started. */
+    /** Sends the operations that have been started since the last submit, as one batch (a single doorbell). */
     void submit();
 
     /**
-     * Submits, and delivers the completions that have come.
+     * Submits the started operations, and delivers the completions that have arrived. It does not block.
      *
-     * @param completion takes each
-     * @return how many
+     * @param completion the callback for each completed operation
+     * @return the number of completions delivered
      */
     int poll(Completion completion);
 
     /**
-     * As {@link #poll}, but waits for at least one, unless nothing is under way. It spins briefly, then sleeps.
+     * Does the same as {@link #poll}, but waits for at least one completion unless no operation is outstanding. The
+     * thread spins briefly, and then sleeps.
      *
-     * @param completion takes each
-     * @return how many
+     * @param completion the callback for each completed operation
+     * @return the number of completions delivered
      */
     int await(Completion completion);
 
     /**
-     * As {@link #await(Completion)}, for a limited time.
+     * Does the same as {@link #await(Completion)}, with a limit on the wait.
      *
-     * @param completion takes each
-     * @param timeoutNanos the longest wait
-     * @return how many
+     * @param completion the callback for each completed operation
+     * @param timeoutNanos the maximum time to wait, in nanoseconds
+     * @return the number of completions delivered, which is 0 if the time ran out
      */
     int await(Completion completion, long timeoutNanos);
 
     /**
-     * Explains a completion.
+     * Converts the status of a failed operation to an exception.
      *
-     * @param status not 0
-     * @return what a {@link BlockDevice} would have thrown
+     * @param status a non-zero status that was passed to {@link Completion#onDone}
+     * @return the exception that a {@link BlockDevice} would have thrown
      */
     DeviceException failure(int status);
 
-    /** Disconnects. Operations that are under way never complete. */
+    /** Disconnects the queue. Outstanding operations get no completion. */
     @Override
     void close();
 }

@@ -1,178 +1,190 @@
 package io.blockwire.initiator;
 
 import io.blockwire.initiator.core.DeviceReservations;
-import io.blockwire.initiator.core.Failures;
+import io.blockwire.initiator.core.IoErrors;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * NVMe persistent reservations. A host registers a key that is not 0, and names it in each later request. What another
- * host's reservation or a wrong key forbids fails with the status Reservation Conflict. A change is never repeated once
- * the target may have made it.
+ * The NVMe persistent reservation commands for one namespace (NVMe 1.4, "Reservations"). It is thread-safe.
+ *
+ * <p>A host first registers a non-zero key, and passes that key in each later request. A request with a wrong key, or
+ * one that another host's reservation forbids, fails with the status Reservation Conflict. The library never resends a
+ * change once the target may have executed it.
  */
 public sealed interface Reservations permits DeviceReservations {
-    /** Who may do what while a reservation is held. */
+    /** The reservation type, which decides which hosts may read and write while the reservation is held. */
     enum Type {
-        /** Only the holder writes; anyone reads. */
+        /** Only the holder may write; any host may read. */
         WRITE_EXCLUSIVE,
-        /** Only the holder reads or writes. */
+
+        /** Only the holder may read or write. */
         EXCLUSIVE_ACCESS,
-        /** Only registrants write; anyone reads. */
+
+        /** Only registered hosts may write; any host may read. */
         WRITE_EXCLUSIVE_REGISTRANTS_ONLY,
-        /** Only registrants read or write. */
+
+        /** Only registered hosts may read or write. */
         EXCLUSIVE_ACCESS_REGISTRANTS_ONLY,
-        /** Only registrants write, and each of them holds it; anyone reads. */
+
+        /** Only registered hosts may write, and every registered host is a holder; any host may read. */
         WRITE_EXCLUSIVE_ALL_REGISTRANTS,
-        /** Only registrants read or write, and each of them holds it. */
+
+        /** Only registered hosts may read or write, and every registered host is a holder. */
         EXCLUSIVE_ACCESS_ALL_REGISTRANTS
     }
 
     /**
-     * A registered host.
+     * A host that is registered with the namespace.
      *
-     * @param host its identifier
-     * @param key its key
-     * @param holder whether it holds the reservation
+     * @param host the host identifier
+     * @param key the host's reservation key
+     * @param holder whether the host holds the reservation
      */
     record Registrant(UUID host, long key, boolean holder) {}
 
     /**
-     * The state of a namespace's reservations.
+     * The reservation state of a namespace, as Reservation Report returns it.
      *
-     * @param generation counts the changes of registrations
-     * @param type empty if no reservation is held
-     * @param registrants every registered host
+     * @param generation a counter that the target increments when the registrations change
+     * @param type the type of the current reservation, or empty if no reservation is held
+     * @param registrants all registered hosts
      */
     record Report(int generation, Optional<Type> type, List<Registrant> registrants) {}
 
     /**
      * Starts registering this host.
      *
-     * @param key its key from now on
-     * @return its end
+     * @param key the reservation key to register, not 0
+     * @return a future that completes when the command has ended
      */
     CompletableFuture<Void> registerAsync(long key);
 
     /**
-     * Starts ending this host's registration, and any reservation that it alone holds.
+     * Starts unregistering this host, which also releases a reservation that this host alone holds.
      *
-     * @param key this host's
-     * @return its end
+     * @param key this host's registered key
+     * @return a future that completes when the command has ended
      */
     CompletableFuture<Void> unregisterAsync(long key);
 
     /**
-     * Starts taking a reservation that nobody holds.
+     * Starts acquiring a reservation on a namespace that is not yet reserved.
      *
-     * @param key this host's
-     * @param type of the reservation
-     * @return its end
+     * @param key this host's registered key
+     * @param type the type of the reservation
+     * @return a future that completes when the command has ended
      */
     CompletableFuture<Void> acquireAsync(long key, Type type);
 
     /**
-     * Starts fencing other hosts: it ends their registrations, aborts their commands, and takes their reservation.
+     * Starts a Preempt and Abort, which fences other hosts: the target removes their registrations, aborts their
+     * commands, and gives their reservation to this host.
      *
-     * @param key this host's
-     * @param victimKey theirs; 0 for all, where all registrants hold the reservation
-     * @param type of the new reservation
-     * @return its end
+     * @param key this host's registered key
+     * @param victimKey the key of the hosts to fence; under an all-registrants reservation, 0 fences all other hosts
+     * @param type the type of the new reservation
+     * @return a future that completes when the command has ended
      */
     CompletableFuture<Void> preemptAsync(long key, long victimKey, Type type);
 
     /**
-     * Starts giving up this host's reservation.
+     * Starts releasing the reservation that this host holds.
      *
-     * @param key this host's
-     * @param type of the reservation
-     * @return its end
+     * @param key this host's registered key
+     * @param type the type of the reservation
+     * @return a future that completes when the command has ended
      */
     CompletableFuture<Void> releaseAsync(long key, Type type);
 
     /**
-     * Starts ending the reservation and every host's registration.
+     * Starts clearing the reservation and the registrations of all hosts.
      *
-     * @param key this host's
-     * @return its end
+     * @param key this host's registered key
+     * @return a future that completes when the command has ended
      */
     CompletableFuture<Void> clearAsync(long key);
 
-    /** {@return the present state, once it has been read} */
+    /**
+     * Starts reading the reservation state from the target.
+     *
+     * @return a future that yields the current state
+     */
     CompletableFuture<Report> reportAsync();
 
     /**
-     * Waits for {@link #registerAsync}.
+     * Registers this host. This is the blocking form of {@link #registerAsync}.
      *
-     * @param key this host's from now on
-     * @throws DeviceException if it fails
+     * @param key the reservation key to register, not 0
+     * @throws DeviceException if the command fails
      */
     default void register(long key) throws DeviceException {
-        Failures.await(registerAsync(key));
+        IoErrors.await(registerAsync(key));
     }
 
     /**
-     * Waits for {@link #unregisterAsync}.
+     * Unregisters this host. This is the blocking form of {@link #unregisterAsync}.
      *
-     * @param key this host's
-     * @throws DeviceException if it fails
+     * @param key this host's registered key
+     * @throws DeviceException if the command fails
      */
     default void unregister(long key) throws DeviceException {
-        Failures.await(unregisterAsync(key));
+        IoErrors.await(unregisterAsync(key));
     }
 
     /**
-     * Waits for {@link #acquireAsync}.
+     * Acquires a reservation. This is the blocking form of {@link #acquireAsync}.
      *
-     * @param key this host's
-     * @param type of the reservation
-     * @throws DeviceException if it fails
+     * @param key this host's registered key
+     * @param type the type of the reservation
+     * @throws DeviceException if the command fails
      */
     default void acquire(long key, Type type) throws DeviceException {
-        Failures.await(acquireAsync(key, type));
+        IoErrors.await(acquireAsync(key, type));
     }
 
     /**
-     * Waits for {@link #preemptAsync}.
+     * Fences other hosts with Preempt and Abort. This is the blocking form of {@link #preemptAsync}.
      *
-     * @param key this host's
-     * @param victimKey the other hosts'
-     * @param type of the new reservation
-     * @throws DeviceException if it fails
+     * @param key this host's registered key
+     * @param victimKey the key of the hosts to fence
+     * @param type the type of the new reservation
+     * @throws DeviceException if the command fails
      */
     default void preempt(long key, long victimKey, Type type) throws DeviceException {
-        Failures.await(preemptAsync(key, victimKey, type));
+        IoErrors.await(preemptAsync(key, victimKey, type));
     }
 
     /**
-     * Waits for {@link #releaseAsync}.
+     * Releases this host's reservation. This is the blocking form of {@link #releaseAsync}.
      *
-     * @param key this host's
-     * @param type of the reservation
-     * @throws DeviceException if it fails
+     * @param key this host's registered key
+     * @param type the type of the reservation
+     * @throws DeviceException if the command fails
      */
     default void release(long key, Type type) throws DeviceException {
-        Failures.await(releaseAsync(key, type));
+        IoErrors.await(releaseAsync(key, type));
     }
 
     /**
-     * Waits for {@link #clearAsync}.
+     * Clears the reservation and all registrations. This is the blocking form of {@link #clearAsync}.
      *
-     * @param key this host's
-     * @throws DeviceException if it fails
+     * @param key this host's registered key
+     * @throws DeviceException if the command fails
      */
     default void clear(long key) throws DeviceException {
-        Failures.await(clearAsync(key));
+        IoErrors.await(clearAsync(key));
     }
 
     /**
-     * Waits for {@link #reportAsync}.
+     * Reads the reservation state from the target. This is the blocking form of {@link #reportAsync}.
      *
-     * @return the present state
-     * @throws DeviceException if it fails
+     * @return the current state
+     * @throws DeviceException if the command fails
      */
     default Report report() throws DeviceException {
-        return Failures.await(reportAsync());
+        return IoErrors.await(reportAsync());
     }
 }

@@ -19,16 +19,21 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 
-/** What a controller can be asked about its subsystem. Each call blocks. */
+/**
+ * The Identify and Get Log Page queries that the host makes of a controller. It has no state of its own. Each call
+ * blocks, on the thread that issues the controller's admin commands.
+ */
 record AdminQueries(Controller controller) {
     private static final int NAMESPACES_PER_LIST = Identify.LENGTH / Integer.BYTES;
 
-    /** Bounds on what a target can make us read. */
+    /**
+     * The cap on namespaces, ANA groups and discovery entries, so that a faulty target cannot cause endless reading.
+     */
     private static final int MAX_ENTRIES = 1 << 16;
 
     private static final int DISCOVERY_ATTEMPTS = 10;
 
-    /** The ids of the active namespaces, in rising order. */
+    /** Returns the NSIDs of the active namespaces, in ascending order. */
     private List<Integer> namespaceIds() {
         List<Integer> ids = new ArrayList<>();
         for (int page = 0; ids.size() == page * NAMESPACES_PER_LIST && ids.size() < MAX_ENTRIES; page++) {
@@ -45,14 +50,14 @@ record AdminQueries(Controller controller) {
         for (int nsid : namespaceIds()) {
             try {
                 all.add(namespace(nsid));
-            } catch (Namespace.Unusable e) {
-                // It has gone since the list was read, or has a format that we cannot use.
+            } catch (Namespace.UnusableException e) {
+                // Skip a namespace that was removed after the list was read, or that has an unsupported format.
             }
         }
         return all;
     }
 
-    /** With {@code nsid} 0, the only one. */
+    /** Identifies a namespace. An {@code nsid} of 0 selects the subsystem's only namespace. */
     Namespace namespace(int nsid) {
         int chosen = nsid != 0 ? nsid : Host.onlyOne(namespaceIds(), "namespace");
         MemorySegment page = controller.identify(Identify.CNS_NAMESPACE, chosen);
@@ -60,12 +65,12 @@ record AdminQueries(Controller controller) {
         try {
             descriptors = controller.identify(Identify.CNS_NAMESPACE_DESCRIPTORS, chosen);
         } catch (NvmeException e) {
-            descriptors = Fields.zeroed(0); // before NVMe 1.3 there are none
+            descriptors = Fields.zeroed(0); // controllers older than NVMe 1.3 have no descriptor list
         }
         return Namespace.decode(controller.nqn, chosen, page, descriptors, controller.info);
     }
 
-    /** The ANA state of a namespace on this controller. Reading it lets the target send its next notices. */
+    /** Returns a namespace's ANA state on this controller. Reading the ANA log also re-enables ANA change notices. */
     int anaState(Namespace namespace) {
         if (!controller.info.hasAna()) {
             return AnaLog.OPTIMIZED;
@@ -79,21 +84,24 @@ record AdminQueries(Controller controller) {
         return AnaLog.state(log(LogPage.ANA | AnaLog.GROUPS_ONLY, 0, length), namespace.anaGroup());
     }
 
-    /** Lets the target send its next notice of a namespace. */
+    /** Reads the Changed Namespace List log, which allows the target to send its next namespace change notice. */
     void acknowledgeNamespaceChanges() {
         if ((controller.info.events() & AsyncEvent.NAMESPACE_CHANGE.bit()) != 0) {
             log(LogPage.CHANGED_NAMESPACES, 0, Identify.LENGTH);
         }
     }
 
-    /** What a discovery controller lists. An entry with a wildcard address is taken to mean {@code askedAt}. */
+    /**
+     * Returns the subsystems in the discovery log, and starts again if the log changes while it is read. An entry with
+     * a wildcard address is taken to mean {@code askedAt}.
+     */
     List<VolumeUri> subsystems(Address askedAt) {
         int record = DiscoveryLog.RECORD_LENGTH;
         for (int attempt = 0; attempt < DISCOVERY_ATTEMPTS; attempt++) {
             MemorySegment header = log(LogPage.DISCOVERY, 0, record);
             int count = Math.clamp(DiscoveryLog.count(header), 0, MAX_ENTRIES);
             Set<VolumeUri> found = new LinkedHashSet<>();
-            // Piece by piece, since the count is only a claim.
+            // Read one buffer at a time, so that a false entry count cannot cause a huge allocation.
             for (int done = 0; done < count * record; done += AdminQueue.BUFFER_BYTES) {
                 log(LogPage.DISCOVERY, record + done, Math.min(count * record - done, AdminQueue.BUFFER_BYTES))
                         .elements(MemoryLayout.sequenceLayout(record, ValueLayout.JAVA_BYTE))

@@ -21,25 +21,33 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
-/** A controller's admin queue: one command at a time for a caller, who waits, and keep-alives and notices beside it. */
+/**
+ * A controller's admin queue. One thread at a time executes a blocking command, while the host's keep-alive thread
+ * sends Keep Alive and Asynchronous Event Request commands alongside (NVMe 1.4, "Keep Alive" and "Asynchronous Event
+ * Request command"). The object's lock guards the underlying queue.
+ */
 final class AdminQueue implements Resource {
     static final int DEPTH = 32;
+
+    /** The maximum data of one admin command. */
     static final int BUFFER_BYTES = 32 << 10;
 
-    /** Another thread may doom the queue while a caller waits, so the caller looks again soon. */
+    /**
+     * The longest sleep of a waiting caller. It is short, because another thread may mark the queue failed meanwhile.
+     */
     private static final int WAIT_MS = 5;
 
     private static final int NONE = -1;
 
-    /** Keep-alives in one timeout, so that one may be late. */
+    /** The number of Keep Alive commands sent in each keep-alive timeout, so that one late command does no harm. */
     private static final int KEEP_ALIVES_PER_TIMEOUT = 3;
 
     private final Mapping buffer;
     private final CommandQueue queue;
     private final long keepAliveNs;
-    private final Timing timing;
+    private final Timing clock;
     private final MemorySegment response = Fields.zeroed(Cqe.LENGTH);
-    private final AtomicReference<@Nullable Doom> doom = new AtomicReference<>();
+    private final AtomicReference<@Nullable Failure> failure = new AtomicReference<>();
     private volatile Runnable listener = () -> {};
     private int callerSlot = NONE;
     private boolean callerWaits;
@@ -47,50 +55,50 @@ final class AdminQueue implements Resource {
     private long keepAliveSentNs;
     private int eventSlot = NONE;
     private boolean wantsEvents;
-    private boolean silent;
+    private boolean backgroundStopped;
 
-    /** A successful command's result and data. */
-    record Answer(long result, MemorySegment data) {}
+    /** The command-specific result from a successful command's CQE, and a copy of the command's data. */
+    record CommandResult(long result, MemorySegment data) {}
 
-    /** Why it failed, and whether it was the target that ended it. */
-    record Doom(FabricException cause, boolean byPeer) {}
+    /** The reason that the controller failed, and whether the target ended the connection. */
+    record Failure(FabricException cause, boolean byPeer) {}
 
-    AdminQueue(Association association, int keepAliveMs, int timeoutMs, Timing timing) {
-        this.timing = timing;
-        keepAliveSentNs = timing.nowNs();
+    AdminQueue(Association association, int keepAliveMs, int timeoutMs, Timing clock) {
+        this.clock = clock;
+        keepAliveSentNs = clock.nowNs();
         keepAliveNs = TimeUnit.MILLISECONDS.toNanos(keepAliveMs);
         try (Closer undo = new Closer()) {
             buffer = undo.add(Mapping.plain(BUFFER_BYTES));
             Link.Spec spec = new Link.Spec(0, DEPTH, 0, new Extent(buffer.address(), buffer.size()), 0, 1, timeoutMs);
-            queue = new CommandQueue(association.open(spec), spec, buffer, timing);
+            queue = new CommandQueue(association.open(spec), spec, buffer, clock);
             Closer _ = undo.transfer();
         }
     }
 
-    /** Returns the controller's id. */
+    /** Sends Connect, authenticates if the target requires it, and returns the controller id. */
     int connect(Connect connect, Authenticator authenticator) {
-        CommandQueue.Connected connected = queue.connect(connect, buffer.address());
+        CommandQueue.ConnectResult connected = queue.connect(connect, buffer.address());
         authenticator.onConnected(connected, true, queue.runnerAt(buffer.address()));
         queue.listen(this::onResponse);
         return connected.cntlid();
     }
 
-    /** Runs a command that returns {@code length} bytes. {@code what} names it in an error. */
-    Answer execute(String what, MemorySegment sqe, int length) {
+    /** Executes a command that returns {@code length} bytes. {@code what} names the command in error messages. */
+    CommandResult execute(String what, MemorySegment sqe, int length) {
         return execute(what, sqe, Fields.zeroed(length), false);
     }
 
-    Answer execute(String what, MemorySegment sqe, MemorySegment data, boolean toTarget) {
+    CommandResult execute(String what, MemorySegment sqe, MemorySegment data, boolean toTarget) {
         int length = (int) data.byteSize();
         synchronized (this) {
-            throwIfDoomed();
+            throwIfFailed();
             Memory.view(buffer.address(), length).copyFrom(data);
             callerSlot = queue.send(sqe, buffer.address(), length, toTarget);
             callerWaits = true;
         }
         try {
             while (isPending()) {
-                queue.link.await(Readiness.NO_FD, timing.patience(WAIT_MS));
+                queue.connection.await(Readiness.NO_FD, clock.patience(WAIT_MS));
             }
         } finally {
             synchronized (this) {
@@ -100,13 +108,14 @@ final class AdminQueue implements Resource {
         if (Status.code(Cqe.status(response, 0)) != Status.SUCCESS) {
             throw new NvmeException(what + " failed", Cqe.status(response, 0));
         }
-        return new Answer(
+        return new CommandResult(
                 Cqe.result(response, 0), Fields.zeroed(length).copyFrom(Memory.view(buffer.address(), length)));
     }
 
+    /** Polls the queue, and returns whether the caller's command is still unanswered. */
     private synchronized boolean isPending() {
-        throwIfDoomed();
-        queue.link.arm();
+        throwIfFailed();
+        queue.connection.arm();
         poll();
         return callerSlot != NONE;
     }
@@ -115,7 +124,7 @@ final class AdminQueue implements Resource {
         try {
             queue.poll();
         } catch (FabricException e) {
-            doom(e, queue.link.wasEndedByPeer());
+            fail(e, queue.connection.wasEndedByPeer());
             throw e;
         }
     }
@@ -141,28 +150,33 @@ final class AdminQueue implements Resource {
         wantsEvents = events;
     }
 
-    /** From now on it sends nothing unasked: a controller that has been shut down takes only its properties. */
-    synchronized void fallSilent() {
-        silent = true;
+    /**
+     * Stops sending Keep Alive and Asynchronous Event Request commands. A controller that has been shut down accepts
+     * only property commands.
+     */
+    synchronized void stopBackgroundCommands() {
+        backgroundStopped = true;
     }
 
-    /** Sends a keep-alive if one is due, and asks for the next notice. It never blocks. */
+    /** Sends a Keep Alive if one is due, and keeps an Asynchronous Event Request outstanding. It never blocks. */
     synchronized void tick() {
-        if (silent) {
+        if (backgroundStopped) {
             return;
         }
         try {
-            throwIfDoomed();
-            // A waiting caller does the polling: a failure here would close the link beneath it.
+            throwIfFailed();
+            // Leave polling to a waiting caller: a failed poll here would close the connection that it is blocked on.
             if (!callerWaits) {
                 poll();
             }
-            long silentNs = timing.nowNs() - keepAliveSentNs;
-            if (keepAliveSlot != NONE && silentNs > keepAliveNs) {
+            long sinceKeepAliveNs = clock.nowNs() - keepAliveSentNs;
+            if (keepAliveSlot != NONE && sinceKeepAliveNs > keepAliveNs) {
                 throw new FabricException("the target did not answer a keep-alive in "
                         + TimeUnit.NANOSECONDS.toMillis(keepAliveNs) + " ms");
-            } else if (keepAliveNs > 0 && keepAliveSlot == NONE && silentNs >= keepAliveNs / KEEP_ALIVES_PER_TIMEOUT) {
-                keepAliveSentNs += silentNs;
+            } else if (keepAliveNs > 0
+                    && keepAliveSlot == NONE
+                    && sinceKeepAliveNs >= keepAliveNs / KEEP_ALIVES_PER_TIMEOUT) {
+                keepAliveSentNs += sinceKeepAliveNs;
                 keepAliveSlot = queue.send(command(Opcode.KEEP_ALIVE, 0), 0, 0, false);
             }
             if (wantsEvents && eventSlot == NONE) {
@@ -170,30 +184,31 @@ final class AdminQueue implements Resource {
                 queue.exemptFromTimeout(eventSlot);
             }
         } catch (FabricException e) {
-            doom(e, false);
+            fail(e, false);
         }
     }
 
-    void doom(FabricException cause, boolean byPeer) {
-        if (doom.compareAndSet(null, new Doom(cause, byPeer))) {
+    /** Records the controller's first failure, and notifies the listener. Any thread may call it. */
+    void fail(FabricException cause, boolean byPeer) {
+        if (failure.compareAndSet(null, new Failure(cause, byPeer))) {
             listener.run();
         }
     }
 
-    /** Null while it works. */
+    /** Returns the controller's failure, or null while the controller works. */
     @Nullable
-    Doom doom() {
-        return doom.get();
+    Failure failure() {
+        return failure.get();
     }
 
-    private void throwIfDoomed() {
-        Doom known = doom.get();
+    private void throwIfFailed() {
+        Failure known = failure.get();
         if (known != null) {
             throw known.cause;
         }
     }
 
-    /** A command with dwords from 10 on. */
+    /** Builds an SQE. {@code dwords} are the values of command dword 10 and the following dwords. */
     static MemorySegment command(int opcode, int nsidOrFctype, int... dwords) {
         MemorySegment sqe = Fields.zeroed(Sqe.LENGTH);
         Sqe.start(sqe, 0, opcode, 0, nsidOrFctype);
@@ -205,7 +220,7 @@ final class AdminQueue implements Resource {
 
     @Override
     public synchronized void close() {
-        doom(new FabricException("the controller is closed"), false);
+        fail(new FabricException("the controller is closed"), false);
         queue.close();
     }
 }

@@ -14,15 +14,23 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import org.jspecify.annotations.Nullable;
 
-/** Authenticates the queues of one controller. Each call blocks. */
+/**
+ * The DH-HMAC-CHAP authentication of one controller's queues (NVMe Base Specification 2.0, "NVMe over Fabrics In-band
+ * Authentication"). Each call blocks, on the thread that issues the controller's admin commands.
+ */
 final class Authenticator {
     private final HostOptions options;
     private final String subsystem;
-    /** What its admin queue last proved; null if the target asked for nothing. */
-    private @Nullable Credentials proved;
 
-    /** Runs a command on a queue, with {@code data} for the target or else room for as much from it. */
-    interface Runner {
+    /** The credentials with which the admin queue last authenticated, or null if the target did not require any. */
+    private @Nullable Credentials adminCredentials;
+
+    /** A way to execute one blocking command on a queue. */
+    interface CommandRunner {
+        /**
+         * Executes a command, and returns its data. {@code data} is sent if {@code toTarget}; otherwise its size is the
+         * length to receive.
+         */
         MemorySegment run(String what, MemorySegment sqe, MemorySegment data, boolean toTarget);
     }
 
@@ -32,47 +40,52 @@ final class Authenticator {
     }
 
     /**
-     * After a Connect. An impostor would simply not ask, so one that must prove itself has to. Linux asks on the admin
-     * queue alone.
+     * Authenticates a queue after Connect, if the target requires it. When the host has a secret for the target, an
+     * admin Connect that requires no authentication is an error, because an impostor would simply not ask. I/O queues
+     * are exempt from that check, because Linux's target asks only on the admin queue.
      */
-    void onConnected(CommandQueue.Connected connected, boolean admin, Runner queue) {
-        Secrets secrets = options.secrets();
-        if (!connected.wantsAuthentication()) {
+    void onConnected(CommandQueue.ConnectResult connected, boolean admin, CommandRunner queue) {
+        SecretFiles secrets = options.secrets();
+        if (!connected.authenticationRequired()) {
             if (admin && secrets != null && secrets.target() != null && !subsystem.equals(Nqn.DISCOVERY)) {
-                throw refusal("the target does not prove itself: it has no secret for host " + options.nqn());
+                throw authenticationError(
+                        "the target does not prove itself: it has no secret for host " + options.nqn());
             }
         } else if (secrets == null) {
-            throw refusal("the target wants the secret of host " + options.nqn() + "; give its file");
+            throw authenticationError(
+                    "the target wants the secret of host " + options.nqn() + "; give the host's secret file");
         } else {
             Credentials credentials = read(secrets);
-            prove(credentials, queue);
-            proved = admin ? credentials : proved;
+            authenticate(credentials, queue);
+            adminCredentials = admin ? credentials : adminCredentials;
         }
     }
 
-    private static Credentials read(Secrets secrets) {
+    private static Credentials read(SecretFiles secrets) {
         try {
             return secrets.read();
         } catch (InputException e) {
-            throw refusal(String.valueOf(e.getMessage()));
+            throw authenticationError(String.valueOf(e.getMessage()));
         }
     }
 
-    /** Authenticates the admin queue again if a file has changed. */
-    void refresh(Runner admin) {
-        Credentials now;
+    /** Authenticates the admin queue again if a secret file has changed. */
+    void refresh(CommandRunner admin) {
+        Credentials current;
         try {
-            now = proved == null ? null : requireNonNull(options.secrets()).read();
+            current = adminCredentials == null
+                    ? null
+                    : requireNonNull(options.secrets()).read();
         } catch (InputException e) {
-            return; // it may be half written, and the connection does not depend on it
+            return; // the file may be half written, and the established connection does not need it
         }
-        if (now != null && !now.equals(proved)) {
-            prove(now, admin);
-            proved = now;
+        if (current != null && !current.equals(adminCredentials)) {
+            authenticate(current, admin);
+            adminCredentials = current;
         }
     }
 
-    private void prove(Credentials credentials, Runner queue) {
+    private void authenticate(Credentials credentials, CommandRunner queue) {
         try {
             new DhchapHost(credentials, options.nqn(), subsystem).authenticate(new DhchapHost.Carrier() {
                 @Override
@@ -86,17 +99,21 @@ final class Authenticator {
 
                 @Override
                 public byte[] receive() {
-                    int room = DhchapHost.MESSAGE_BYTES;
-                    return queue.run("Authentication Receive", AuthCommand.sqe(false, room), Fields.zeroed(room), false)
+                    int maxLength = DhchapHost.MESSAGE_BYTES;
+                    return queue.run(
+                                    "Authentication Receive",
+                                    AuthCommand.sqe(false, maxLength),
+                                    Fields.zeroed(maxLength),
+                                    false)
                             .toArray(ValueLayout.JAVA_BYTE);
                 }
             });
         } catch (Rejection e) {
-            throw refusal("authentication with " + subsystem + " failed: " + e.getMessage());
+            throw authenticationError("authentication with " + subsystem + " failed: " + e.getMessage());
         }
     }
 
-    private static NvmeException refusal(String what) {
+    private static NvmeException authenticationError(String what) {
         return new NvmeException(what, Status.AUTHENTICATION_REQUIRED);
     }
 }

@@ -18,14 +18,34 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Turns operations into commands on one connection, as large and with as many segments as its target takes. */
+/**
+ * The translator from operations to NVMe commands on one connection (NVMe 1.4, "NVM Command Set"). It splits an
+ * operation at the target's limits on transfer size and segments, and matches responses to their operations. The path's
+ * thread creates it, and the queue's thread then owns it.
+ */
 final class CommandBuilder implements Resource {
-    /** For each slot: a range to discard, or a reservation's keys. */
-    static final int SLOT_SCRATCH = 16;
+    /** The scratch memory of each slot, which holds one Dataset Management range or two reservation keys. */
+    static final int SLOT_SCRATCH_BYTES = 16;
 
+    /** The maximum blocks of one Dataset Management command. A longer discard is sent as several commands. */
     private static final int MAX_DISCARD_BLOCKS = 1 << 22;
 
-    final NvmePath route;
+    /** The command dword with Write Zeroes' Deallocate bit. */
+    private static final int WRITE_ZEROES_FLAGS_DWORD = 12;
+
+    /** The command dword with Dataset Management's attributes. */
+    private static final int DSM_ATTRIBUTES_DWORD = 11;
+
+    /** The command dword with Reservation Report's length, as a zero-based count of dwords (NUMD). */
+    private static final int REPORT_LENGTH_DWORD = 10;
+
+    /** The command dword with Reservation Report's Extended Data Structure bit. */
+    private static final int REPORT_FORMAT_DWORD = 11;
+
+    /** The command dword with the action and type of Reservation Register, Acquire and Release. */
+    private static final int RESERVATION_ACTION_DWORD = 10;
+
+    final NvmePath path;
     final Controller controller;
     final CommandQueue queue;
 
@@ -34,25 +54,28 @@ final class CommandBuilder implements Resource {
     private final int maxTransfer;
     private final int maxSegments;
     private final long scratch;
+
+    /** The operation that each slot's command belongs to, or null for a free slot. */
     private final @Nullable Operation[] bySlot;
+
     private final Segment[][] chains;
 
-    /** {@code onAnswered} is given each operation when the target has no more of its commands. */
+    /** Creates a builder. {@code onAttemptEnded} is called when all commands of an operation have been answered. */
     CommandBuilder(
-            NvmePath route,
+            NvmePath path,
             Controller controller,
             CommandQueue queue,
             Namespace namespace,
             long scratch,
-            Consumer<Operation> onAnswered) {
-        this.route = route;
+            Consumer<Operation> onAttemptEnded) {
+        this.path = path;
         this.controller = controller;
         this.queue = queue;
         this.scratch = scratch;
         nsid = namespace.nsid();
         blockShift = Integer.numberOfTrailingZeros(namespace.blockSize());
         maxTransfer = Math.max(controller.info.maxTransfer(), namespace.blockSize());
-        maxSegments = queue.link.maxSegments();
+        maxSegments = queue.connection.maxSegments();
         Operation[] slots = new Operation[queue.slots()];
         bySlot = slots;
         chains = new Segment[queue.slots()][];
@@ -62,12 +85,12 @@ final class CommandBuilder implements Resource {
             Operation operation = requireNonNull(bySlot[slot]);
             bySlot[slot] = null;
             if (operation.onCommandCompleted(Cqe.status(Memory.ALL, cqe))) {
-                onAnswered.accept(operation);
+                onAttemptEnded.accept(operation);
             }
         });
     }
 
-    /** Sends as much of it as there are slots for. Returns whether that was all. */
+    /** Sends as many of an operation's remaining commands as there are free slots. Returns true if all are sent. */
     boolean send(Operation operation) {
         if (operation.opcode == Operation.COMPARE_AND_WRITE) {
             return sendFused(operation);
@@ -76,68 +99,69 @@ final class CommandBuilder implements Resource {
             if (queue.freeSlots() == 0) {
                 return false;
             }
-            sendPart(operation, begin(operation, operation.opcode));
+            sendPart(operation, startCommand(operation, operation.opcode));
         } while (operation.unsentBytes() > 0);
         return true;
     }
 
-    private int begin(Operation operation, int opcode) {
+    private int startCommand(Operation operation, int opcode) {
         int slot = queue.takeSlot();
         bySlot[slot] = operation;
         operation.onCommandSent();
-        Sqe.start(Memory.ALL, queue.link.sqe(slot), opcode, 0, nsid);
+        Sqe.start(Memory.ALL, queue.connection.sqe(slot), opcode, 0, nsid);
         return slot;
     }
 
     private void sendPart(Operation operation, int slot) {
-        long sqe = queue.link.sqe(slot);
+        long sqe = queue.connection.sqe(slot);
         long slba = (operation.position + operation.sentBytes()) >>> blockShift;
         long left = operation.unsentBytes();
-        long own = scratch + (long) slot * SLOT_SCRATCH;
+        long slotScratch = scratch + (long) slot * SLOT_SCRATCH_BYTES;
         switch (operation.opcode) {
             case Opcode.READ, Opcode.WRITE -> {
                 int length = gather(operation, chains[slot]);
                 Sqe.putRange(Memory.ALL, sqe, slba, length >>> blockShift);
-                queue.link.send(slot, chains[slot][0], length, operation.opcode == Opcode.WRITE);
+                queue.connection.send(slot, chains[slot][0], length, operation.opcode == Opcode.WRITE);
             }
             case Opcode.WRITE_ZEROES -> {
                 int length = (int) Math.min(left, maxTransfer);
                 Sqe.putRange(Memory.ALL, sqe, slba, length >>> blockShift);
-                Sqe.putDword(Memory.ALL, sqe, 12, Sqe.dword(Memory.ALL, sqe, 12) | Sqe.DEALLOCATE);
+                int flags = Sqe.dword(Memory.ALL, sqe, WRITE_ZEROES_FLAGS_DWORD) | Sqe.DEALLOCATE;
+                Sqe.putDword(Memory.ALL, sqe, WRITE_ZEROES_FLAGS_DWORD, flags);
                 operation.advance(length);
-                queue.link.send(slot, null, 0, false);
+                queue.connection.send(slot, null, 0, false);
             }
             case Opcode.DATASET_MANAGEMENT -> {
                 int blocks = (int) Math.min(left >>> blockShift, MAX_DISCARD_BLOCKS);
-                Ranges.putDsm(Memory.ALL, own, slba, blocks);
-                Sqe.putDword(Memory.ALL, sqe, 11, Ranges.DEALLOCATE);
+                Ranges.putDsm(Memory.ALL, slotScratch, slba, blocks);
+                Sqe.putDword(Memory.ALL, sqe, DSM_ATTRIBUTES_DWORD, Ranges.DEALLOCATE);
                 operation.advance((long) blocks << blockShift);
-                sendOne(slot, own, Ranges.DSM_LENGTH, true);
+                sendContiguous(slot, slotScratch, Ranges.DSM_LENGTH, true);
             }
-            case Opcode.FLUSH -> queue.link.send(slot, null, 0, false);
+            case Opcode.FLUSH -> queue.connection.send(slot, null, 0, false);
             case Opcode.RESERVATION_REPORT -> {
-                Sqe.putDword(Memory.ALL, sqe, 10, operation.lengths[0] / Integer.BYTES - 1);
-                Sqe.putDword(Memory.ALL, sqe, 11, Reservation.EXTENDED);
-                sendOne(slot, operation.addresses[0], operation.lengths[0], false);
+                Sqe.putDword(Memory.ALL, sqe, REPORT_LENGTH_DWORD, operation.lengths[0] / Integer.BYTES - 1);
+                Sqe.putDword(Memory.ALL, sqe, REPORT_FORMAT_DWORD, Reservation.EXTENDED);
+                sendContiguous(slot, operation.addresses[0], operation.lengths[0], false);
             }
             default -> {
-                Sqe.putDword(Memory.ALL, sqe, 10, operation.dword);
-                Le.put64(Memory.ALL, own, operation.key);
-                Le.put64(Memory.ALL, own + Reservation.KEY_LENGTH, operation.otherKey);
-                sendOne(
+                Sqe.putDword(Memory.ALL, sqe, RESERVATION_ACTION_DWORD, operation.cdw10);
+                Le.put64(Memory.ALL, slotScratch, operation.key);
+                Le.put64(Memory.ALL, slotScratch + Reservation.KEY_LENGTH, operation.otherKey);
+                sendContiguous(
                         slot,
-                        own,
+                        slotScratch,
                         (operation.opcode == Opcode.RESERVATION_RELEASE ? 1 : 2) * Reservation.KEY_LENGTH,
                         true);
             }
         }
     }
 
-    private void sendOne(int slot, long address, int length, boolean toTarget) {
-        queue.link.send(slot, chains[slot][0].set(address, length, null), length, toTarget);
+    private void sendContiguous(int slot, long address, int length, boolean toTarget) {
+        queue.connection.send(slot, chains[slot][0].set(address, length, null), length, toTarget);
     }
 
-    /** Links the next command's segments, neighbours merged, and returns their length. */
+    /** Builds the chain for an operation's next command, merging adjacent segments. Returns the length in bytes. */
     private int gather(Operation operation, Segment[] chain) {
         int length = 0;
         int count = 0;
@@ -159,20 +183,20 @@ final class CommandBuilder implements Resource {
         return length;
     }
 
-    /** The two must be neighbours in the queue, so they wait for two slots. */
+    /** Sends a Compare and a Write once two slots are free, because fused commands must be adjacent in the queue. */
     private boolean sendFused(Operation operation) {
         if (queue.freeSlots() < 2) {
             return false;
         }
         for (int half = 0; half < 2; half++) {
-            int slot = begin(operation, half == 0 ? Opcode.COMPARE : Opcode.WRITE);
-            Sqe.putFuse(Memory.ALL, queue.link.sqe(slot), half == 0 ? Sqe.FUSED_FIRST : Sqe.FUSED_SECOND);
+            int slot = startCommand(operation, half == 0 ? Opcode.COMPARE : Opcode.WRITE);
+            Sqe.putFuse(Memory.ALL, queue.connection.sqe(slot), half == 0 ? Sqe.FUSED_FIRST : Sqe.FUSED_SECOND);
             Sqe.putRange(
                     Memory.ALL,
-                    queue.link.sqe(slot),
+                    queue.connection.sqe(slot),
                     operation.position >>> blockShift,
                     operation.lengths[half] >>> blockShift);
-            sendOne(slot, operation.addresses[half], operation.lengths[half], true);
+            sendContiguous(slot, operation.addresses[half], operation.lengths[half], true);
         }
         return true;
     }
@@ -186,8 +210,8 @@ final class CommandBuilder implements Resource {
         return false;
     }
 
-    /** The operations that the target has commands of, each once. */
-    Set<Operation> unanswered() {
+    /** Returns the operations that have unanswered commands, in slot order. */
+    Set<Operation> inFlight() {
         Set<Operation> all = new LinkedHashSet<>();
         for (Operation operation : bySlot) {
             if (operation != null) {

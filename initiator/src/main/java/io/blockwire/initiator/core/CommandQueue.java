@@ -18,67 +18,84 @@ import java.util.Arrays;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** A link with its free slots and its timeout. One thread uses it at a time. */
+/**
+ * One NVMe queue pair, admin or I/O, on top of its transport connection. It sends Connect, allocates command slots, and
+ * enforces the command timeout (NVMe over Fabrics 1.1, "Connect Command and Response"). One thread uses it at a time.
+ */
 final class CommandQueue implements Resource {
-    /** Room for the data of a Connect, or of authentication. */
+    /** The scratch memory needed for the data of a Connect or of an authentication message. */
     static final int SETUP_BYTES = DhchapHost.MESSAGE_BYTES;
 
     private static final long TIMEOUT_CHECK_NS = TimeUnit.MILLISECONDS.toNanos(100);
+
+    /** In {@link #sentNs}: the slot is free, or its command is exempt from the timeout. */
     private static final long IDLE = Long.MIN_VALUE;
+
+    /** In {@link #sentNs}: the command was sent after the last timeout check, so the next check starts its timer. */
     private static final long UNTIMED = Long.MIN_VALUE + 1;
 
-    final Link link;
+    final Link connection;
     private final Resource afterClose;
     private final long timeoutNs;
-    private final Timing timing;
+    private final Timing clock;
     private final Link.Receiver receiver = this::onResponse;
+
+    /** The time from which each slot's timeout counts. */
     private final long[] sentNs;
+
     private final int[] freeSlots;
-    private int free;
-    private int withheld;
+    private int freeCount;
+
+    /** The number of slots that stay free because of MAXCMD or SQ flow control. */
+    private int unusableSlots;
+
     private boolean overdue;
     private long checkedNs;
     private Link.Receiver listener = (_, _) -> {};
     private @Nullable FabricException failure;
 
-    /** What a Connect settled: the controller's id, and whether the queue does without flow control. */
-    record Connected(int cntlid, boolean unflowed, boolean wantsAuthentication) {}
+    /**
+     * The outcome of a successful Connect.
+     *
+     * @param flowControlDisabled whether the target agreed to disable SQ flow control
+     */
+    record ConnectResult(int cntlid, boolean flowControlDisabled, boolean authenticationRequired) {}
 
-    /** {@code afterClose} is closed after the link. */
-    CommandQueue(Link link, Link.Spec spec, Resource afterClose, Timing timing) {
+    /** Takes ownership of the connection. {@code afterClose} is closed after the connection. */
+    CommandQueue(Link connection, Link.Spec spec, Resource afterClose, Timing clock) {
         this.afterClose = afterClose;
-        this.timing = timing;
-        checkedNs = timing.nowNs();
-        this.link = link;
+        this.clock = clock;
+        checkedNs = clock.nowNs();
+        this.connection = connection;
         timeoutNs = TimeUnit.MILLISECONDS.toNanos(spec.timeoutMs());
         sentNs = new long[spec.depth()];
         Arrays.fill(sentNs, IDLE);
         freeSlots = new int[spec.depth()];
         Arrays.setAll(freeSlots, i -> freeSlots.length - 1 - i);
-        free = spec.depth();
+        freeCount = spec.depth();
     }
 
-    /** Sends the queue's first command, with its data at {@code scratch}, and waits for its answer. */
-    Connected connect(Connect connect, long scratch) {
-        MemorySegment cqe = call(connect.sqe(), connect.data(), true, scratch);
+    /** Sends Connect, using the memory at {@code scratch} for its data, and waits for the response. */
+    ConnectResult connect(Connect connect, long scratch) {
+        MemorySegment cqe = executeSetupCommand(connect.sqe(), connect.data(), true, scratch);
         int status = Cqe.status(cqe, 0);
         if (Status.code(status) == Status.code(Status.CONNECT_INVALID_HOST)) {
             throw new NvmeException("the target does not admit host " + connect.hostnqn() + "; allow it there", status);
         } else if (Status.code(status) != Status.SUCCESS) {
             throw new NvmeException("connecting to " + connect.subnqn() + " failed", status);
         } else if ((Cqe.result(cqe, 0) & Connect.SECURE_CHANNEL) != 0) {
-            throw new FabricException("the target demands TLS, which this initiator cannot do");
+            throw new FabricException("the target requires TLS, which this initiator does not support");
         }
-        return new Connected(
+        return new ConnectResult(
                 (int) Cqe.result(cqe, 0) & 0xFFFF,
                 Cqe.sqhd(cqe, 0) == Cqe.NO_SQHD,
                 (Cqe.result(cqe, 0) & Connect.AUTHENTICATE) != 0);
     }
 
-    /** For the commands that follow a Connect, before the queue is put to use. */
-    Authenticator.Runner runnerAt(long scratch) {
+    /** Returns a runner for the authentication commands that follow Connect, before the queue is in normal use. */
+    Authenticator.CommandRunner runnerAt(long scratch) {
         return (what, sqe, data, toTarget) -> {
-            int status = Cqe.status(call(sqe, data, toTarget, scratch), 0);
+            int status = Cqe.status(executeSetupCommand(sqe, data, toTarget, scratch), 0);
             if (Status.code(status) != Status.SUCCESS) {
                 throw new NvmeException(what + " failed", status);
             }
@@ -86,24 +103,25 @@ final class CommandQueue implements Resource {
         };
     }
 
-    /** Returns the completion. */
-    private MemorySegment call(MemorySegment sqe, MemorySegment data, boolean toTarget, long scratch) {
+    /** Sends one command on the idle queue, waits for the response, and returns a copy of the CQE. */
+    private MemorySegment executeSetupCommand(MemorySegment sqe, MemorySegment data, boolean toTarget, long scratch) {
         MemorySegment cqe = Fields.zeroed(Cqe.LENGTH);
         listen((_, response) -> cqe.copyFrom(Memory.view(response, Cqe.LENGTH)));
         Memory.view(scratch, data.byteSize()).copyFrom(data);
         send(sqe, scratch, (int) data.byteSize(), toTarget);
         while (!isIdle()) {
-            link.arm();
+            connection.arm();
             poll();
             if (!isIdle()) {
-                link.await(Readiness.NO_FD, timing.patience((int) TimeUnit.NANOSECONDS.toMillis(TIMEOUT_CHECK_NS)));
+                connection.await(
+                        Readiness.NO_FD, clock.patience((int) TimeUnit.NANOSECONDS.toMillis(TIMEOUT_CHECK_NS)));
             }
         }
         return cqe;
     }
 
     boolean isIdle() {
-        return free == freeSlots.length;
+        return freeCount == freeSlots.length;
     }
 
     void listen(Link.Receiver newListener) {
@@ -114,22 +132,26 @@ final class CommandQueue implements Resource {
         return freeSlots.length;
     }
 
+    /** Returns the maximum number of outstanding commands. */
     int depth() {
-        return freeSlots.length - withheld;
+        return freeSlots.length - unusableSlots;
     }
 
-    /** Uses only {@code depth} of the slots from now on. */
+    /** Limits the number of outstanding commands to {@code depth}. */
     void limitTo(int depth) {
-        withheld = freeSlots.length - depth;
+        unusableSlots = freeSlots.length - depth;
     }
 
     int freeSlots() {
-        return free - withheld;
+        return freeCount - unusableSlots;
     }
 
-    /** Takes a slot. The caller writes its command and sends it on the link. Its time counts from the next check. */
+    /**
+     * Allocates a slot, in which the caller builds a command and sends it on the connection. The command's timeout
+     * counts from the next timeout check.
+     */
     int takeSlot() {
-        int slot = freeSlots[--free];
+        int slot = freeSlots[--freeCount];
         sentNs[slot] = UNTIMED;
         return slot;
     }
@@ -138,13 +160,13 @@ final class CommandQueue implements Resource {
         sentNs[slot] = IDLE;
     }
 
-    /** Sends a command at once, and returns its slot. It allocates. */
+    /** Sends a command immediately, and returns its slot. It allocates, and so is not for the data path. */
     int send(MemorySegment sqe, long data, int length, boolean toTarget) {
         throwIfFailed();
         int slot = takeSlot();
-        Memory.view(link.sqe(slot), Sqe.LENGTH).copyFrom(sqe);
-        link.send(slot, length == 0 ? null : new Segment().set(data, length, null), length, toTarget);
-        link.flush();
+        Memory.view(connection.sqe(slot), Sqe.LENGTH).copyFrom(sqe);
+        connection.send(slot, length == 0 ? null : new Segment().set(data, length, null), length, toTarget);
+        connection.flush();
         return slot;
     }
 
@@ -155,18 +177,18 @@ final class CommandQueue implements Resource {
     }
 
     void poll() {
-        boolean _ = poll(timing.nowNs());
+        boolean _ = poll(clock.nowNs());
     }
 
     /**
-     * Delivers responses and sends what waits. Returns whether that was all of them. On any failure the link is closed
-     * before this throws.
+     * Delivers responses, transmits queued commands, and checks for timeouts. Returns false if more responses may be
+     * waiting. On any failure it closes the connection before it throws.
      */
     boolean poll(long nowNs) {
         throwIfFailed();
         try {
-            boolean drained = link.poll(receiver);
-            link.flush();
+            boolean drained = connection.poll(receiver);
+            connection.flush();
             if (drained && nowNs - checkedNs > TIMEOUT_CHECK_NS) {
                 checkedNs = nowNs;
                 checkTimeouts(nowNs);
@@ -178,15 +200,18 @@ final class CommandQueue implements Resource {
         }
     }
 
-    /** It takes two checks in a row: a caller that was away may have responses whose keys are still to invalidate. */
+    /**
+     * Throws if two checks in a row find an overdue command. One check is not enough: if the caller has not polled for
+     * a while, the response may have arrived and only be waiting for its RDMA keys to be invalidated.
+     */
     private void checkTimeouts(long nowNs) {
-        boolean before = overdue;
+        boolean overdueAtLastCheck = overdue;
         overdue = false;
         for (int slot = 0; slot < sentNs.length; slot++) {
             sentNs[slot] = sentNs[slot] == UNTIMED ? nowNs : sentNs[slot];
             overdue |= sentNs[slot] != IDLE && nowNs - sentNs[slot] > timeoutNs;
         }
-        if (overdue && before) {
+        if (overdue && overdueAtLastCheck) {
             throw new FabricException(
                     "the target did not answer a command in " + TimeUnit.NANOSECONDS.toMillis(timeoutNs) + " ms");
         }
@@ -194,15 +219,15 @@ final class CommandQueue implements Resource {
 
     private void onResponse(int slot, long cqe) {
         sentNs[slot] = IDLE;
-        freeSlots[free++] = slot;
+        freeSlots[freeCount++] = slot;
         listener.onResponse(slot, cqe);
     }
 
-    /** Closes the link, after which the target can reach no buffer. */
+    /** Records the first failure and closes the connection, after which the target cannot access any buffer. */
     private void fail(FabricException cause) {
         if (failure == null) {
             failure = cause;
-            link.close();
+            connection.close();
         }
     }
 

@@ -18,16 +18,24 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
 /**
- * An association with one subsystem. One thread at a time gives it commands; any may {@link #doom} it. Its I/O queues
- * belong to other threads, and may outlive it.
+ * The host's handle to one NVMe controller. It connects and enables the controller, opens I/O queues, and shuts the
+ * controller down (NVMe over Fabrics 1.1, "Controller Initialization").
+ *
+ * <p>One thread at a time issues admin commands, and any thread may call {@link #fail}. The I/O queues belong to other
+ * threads, and may outlive this object.
  */
 final class Controller implements Resource {
     private static final int MIN_READY_TIMEOUT_MS = 500;
     private static final int SHUTDOWN_TIMEOUT_MS = 5000;
     private static final long STATUS_POLL_NS = TimeUnit.MILLISECONDS.toNanos(2);
-    private static final int ALL_QUEUES = 0xFFFE_FFFE;
 
-    /** Linux's target sizes its send queue by ours. On siw a smaller one never has room for a 1 MiB read, and hangs. */
+    /** The Number of Queues value that asks for the maximum: 65,535 submission and completion queues, zero-based. */
+    private static final int MAX_QUEUES_REQUEST = 0xFFFE_FFFE;
+
+    /**
+     * The smallest I/O queue to ask for. Linux's target sizes its RDMA send queue from the host's queue size. On siw, a
+     * smaller send queue never has enough entries for a 1 MiB read, and the read hangs.
+     */
     private static final int MIN_QUEUE_ENTRIES = 32;
 
     final String nqn;
@@ -41,22 +49,22 @@ final class Controller implements Resource {
     private final int cntlid;
     private final int maxIoQueues;
 
-    /** With 0 for the admin queue. The association ends with the last. */
+    /** The ids of the open queues, including 0 for the admin queue. The association is closed with the last queue. */
     private final Set<Integer> qids = new HashSet<>(Set.of(0));
 
     private int lastQid;
 
-    /** Takes over the association. */
-    Controller(Association links, String nqn, Host host) {
+    /** Connects the admin queue, and enables the controller. It takes ownership of the association, even on failure. */
+    Controller(Association association, String nqn, Host host) {
         this.host = host;
         this.nqn = nqn;
-        association = links;
+        this.association = association;
         options = host.options;
         authenticator = new Authenticator(options, nqn);
         int keepAliveMs = nqn.equals(Nqn.DISCOVERY) ? 0 : options.keepAliveMs();
         try (Closer undo = new Closer()) {
             undo.defer(() -> onQueueClosed(0));
-            admin = undo.add(new AdminQueue(association, keepAliveMs, options.commandTimeoutMs(), host.timing));
+            admin = undo.add(new AdminQueue(association, keepAliveMs, options.commandTimeoutMs(), host.clock));
             cntlid = admin.connect(
                     new Connect(
                             0,
@@ -68,7 +76,7 @@ final class Controller implements Resource {
                             nqn,
                             options.nqn()),
                     authenticator);
-            long cap = property(Property.CAP, Property.SIZE_8_BYTES);
+            long cap = getProperty(Property.CAP, Property.SIZE_8_BYTES);
             setCc(
                     Property.CC_EN,
                     Property.CSTS_RDY,
@@ -78,35 +86,35 @@ final class Controller implements Resource {
                             MIN_READY_TIMEOUT_MS,
                             Math.max(MIN_READY_TIMEOUT_MS, options.commandTimeoutMs())));
             info = ControllerInfo.decode(identify(Identify.CNS_CONTROLLER, 0), cap);
-            maxIoQueues = nqn.equals(Nqn.DISCOVERY) ? 0 : askForQueues();
+            maxIoQueues = nqn.equals(Nqn.DISCOVERY) ? 0 : negotiateQueueCount();
             Closer _ = undo.transfer();
         }
     }
 
-    private long property(int offset, int size) {
+    private long getProperty(int offset, int size) {
         return admin.execute(
                         "Property Get", AdminQueue.command(Opcode.FABRICS, Opcode.FCTYPE_PROPERTY_GET, size, offset), 0)
                 .result();
     }
 
-    /** Writes CC, and waits until the bits {@code mask} of CSTS read {@code expected}. */
+    /** Writes CC, and waits until the CSTS bits in {@code mask} equal {@code expected}. */
     private void setCc(int bits, int mask, int expected, int timeoutMs) {
         int cc = bits | Property.CC_IOSQES_IOCQES;
         admin.execute(
                 "Property Set",
                 AdminQueue.command(Opcode.FABRICS, Opcode.FCTYPE_PROPERTY_SET, Property.SIZE_4_BYTES, Property.CC, cc),
                 0);
-        long start = host.timing.nowNs();
+        long start = host.clock.nowNs();
         while (true) {
-            long csts = property(Property.CSTS, Property.SIZE_4_BYTES);
+            long csts = getProperty(Property.CSTS, Property.SIZE_4_BYTES);
             if ((csts & mask) == expected) {
                 return;
             } else if ((csts & Property.CSTS_CFS) != 0
-                    || host.timing.nowNs() - start > TimeUnit.MILLISECONDS.toNanos(timeoutMs)) {
+                    || host.clock.nowNs() - start > TimeUnit.MILLISECONDS.toNanos(timeoutMs)) {
                 throw new FabricException(
-                        "the controller did not change its state (CSTS 0x" + Long.toHexString(csts) + ")");
+                        "the controller did not reach the requested state (CSTS 0x" + Long.toHexString(csts) + ")");
             }
-            host.timing.park(STATUS_POLL_NS);
+            host.clock.park(STATUS_POLL_NS);
         }
     }
 
@@ -120,12 +128,14 @@ final class Controller implements Resource {
                 .result();
     }
 
-    private int askForQueues() {
-        long granted = setFeature(Feature.NUMBER_OF_QUEUES, ALL_QUEUES);
+    private int negotiateQueueCount() {
+        long granted = setFeature(Feature.NUMBER_OF_QUEUES, MAX_QUEUES_REQUEST);
         return (int) Math.min(granted & 0xFFFF, granted >>> Short.SIZE & 0xFFFF) + 1;
     }
 
-    /** Has {@code listener} run, on any thread, for each notice from the target and when the controller fails. */
+    /**
+     * Enables asynchronous events. {@code listener} runs, on any thread, for each event and when the controller fails.
+     */
     void watch(Runnable listener) {
         if (info.events() != 0) {
             setFeature(Feature.ASYNC_EVENT_CONFIGURATION, info.events());
@@ -138,43 +148,47 @@ final class Controller implements Resource {
                 admin.execute(what, sqe, data, toTarget).data());
     }
 
-    /** The most slots that a queue for this many operations has. */
+    /** Returns the number of slots to ask for, for a queue with this many outstanding operations. */
     static int slotsFor(int operations) {
-        // With flow control a queue of N entries holds N - 1 commands.
+        // With SQ flow control, a queue of N entries holds only N - 1 commands.
         return Math.clamp(operations + 1L, MIN_QUEUE_ENTRIES, Link.MAX_DEPTH);
     }
 
-    /** Connects an I/O queue. {@code scratch} is room in the {@code buffers} for the data of its set-up. */
+    /**
+     * Connects and authenticates an I/O queue. {@code scratch} is an address within {@code buffers} for the data of
+     * those set-up commands.
+     */
     CommandQueue openQueue(int operations, Extent buffers, long scratch) {
         int slots = Math.min(slotsFor(operations), info.maxQueueEntries());
-        int qid = takeQid();
+        int qid = allocateQid();
         try (Closer undo = new Closer()) {
-            Closer afterLink = undo.add(new Closer());
-            afterLink.defer(() -> onQueueClosed(qid));
+            Closer afterConnection = undo.add(new Closer());
+            afterConnection.defer(() -> onQueueClosed(qid));
             Link.Spec spec = new Link.Spec(
                     qid, slots, cntlid, buffers, info.inCapsule(), info.descriptors(), options.commandTimeoutMs());
-            CommandQueue queue = undo.add(new CommandQueue(association.open(spec), spec, afterLink, host.timing));
-            // We ask to do without flow control, which a target may refuse.
-            CommandQueue.Connected connected = queue.connect(
+            CommandQueue queue = undo.add(new CommandQueue(association.open(spec), spec, afterConnection, host.clock));
+            // Ask to disable SQ flow control. The target may decline.
+            CommandQueue.ConnectResult connected = queue.connect(
                     new Connect(qid, slots - 1, false, 0, options.id(), cntlid, nqn, options.nqn()), scratch);
             authenticator.onConnected(connected, false, queue.runnerAt(scratch));
-            queue.limitTo(Math.min(info.maxCommands(), connected.unflowed() ? slots : slots - 1));
+            queue.limitTo(Math.min(info.maxCommands(), connected.flowControlDisabled() ? slots : slots - 1));
             Closer _ = undo.transfer();
             return queue;
         } catch (FabricException e) {
-            // A controller that has gone is doomed by this, which tells a lost path from a refusal.
-            property(Property.CSTS, Property.SIZE_4_BYTES);
+            // Probe the admin queue. If the path is lost, the probe marks the controller as failed, which lets the
+            // caller tell a lost path from a refused queue.
+            getProperty(Property.CSTS, Property.SIZE_4_BYTES);
             throw e;
         }
     }
 
-    /** Ids go round, because the target may not have noticed yet that the last queue with an id is gone. */
-    private synchronized int takeQid() {
-        if (!qids.contains(0) || admin.doom() != null) {
+    /** Allocates queue ids round-robin, because the target may not yet have noticed that an id's last queue closed. */
+    private synchronized int allocateQid() {
+        if (!qids.contains(0) || admin.failure() != null) {
             throw new FabricException("the controller is closed");
         } else if (qids.size() > maxIoQueues) {
-            throw new FabricException("the controller has all " + maxIoQueues
-                    + " I/O queues that the target allows; open the device again for more");
+            throw new FabricException("all " + maxIoQueues
+                    + " I/O queues that the target allows are in use; open the device again for more");
         }
         do {
             lastQid = lastQid % maxIoQueues + 1;
@@ -189,21 +203,24 @@ final class Controller implements Resource {
         }
     }
 
-    /** Keeps the association alive. */
+    /** Processes disconnect events, and services the admin queue. The host's keep-alive thread calls it. */
     void tick() {
         association.dispatchEvents();
         admin.tick();
     }
 
-    /** It sends no more keep-alives, and its commands fail. */
-    void doom(String reason, boolean byPeer) {
-        admin.doom(new FabricException(reason), byPeer);
+    /**
+     * Marks the controller as failed: keep-alives stop, and admin commands throw. {@code byPeer} says whether the
+     * target ended the connection.
+     */
+    void fail(String reason, boolean byPeer) {
+        admin.fail(new FabricException(reason), byPeer);
     }
 
-    /** Shuts the controller down unless it has failed, and disconnects. */
+    /** Shuts the controller down, unless it has failed, and disconnects the admin queue. */
     @Override
     public void close() {
-        admin.fallSilent();
+        admin.stopBackgroundCommands();
         try {
             setCc(
                     Property.CC_EN | Property.CC_SHN_NORMAL,
@@ -211,10 +228,10 @@ final class Controller implements Resource {
                     Property.CSTS_SHST_COMPLETE,
                     SHUTDOWN_TIMEOUT_MS);
         } catch (FabricException e) {
-            // A target that has gone needs no farewell.
+            // The shutdown is best effort: the target may already be unreachable.
         } finally {
-            host.forget(this);
-            doom("the controller is closed", false);
+            host.unregister(this);
+            fail("the controller is closed", false);
             admin.close();
             onQueueClosed(0);
         }

@@ -11,13 +11,16 @@ import io.blockwire.wire.nvme.Sqe;
 import java.lang.foreign.MemorySegment;
 
 /**
- * What Identify Controller and CAP say, as far as I/O depends on it.
+ * The limits and features of a controller that affect I/O, decoded from CAP and Identify (NVMe 1.4, "Identify
+ * Controller data structure"). It is immutable.
  *
- * @param inCapsule the most data that a command on an I/O queue may carry along
- * @param descriptors the most keyed SGL descriptors of one command
- * @param fusedBlocks the most blocks of a Compare and Write; 0 if it has none
- * @param events the notices that it can send
- * @param ordersWrites whether a write that it has taken stays ahead of later ones, even when its connection has ended
+ * @param maxTransfer the maximum data of one command, in bytes
+ * @param inCapsule the maximum in-capsule data of a command on an I/O queue, in bytes
+ * @param descriptors the maximum number of keyed SGL descriptors in one command
+ * @param fusedBlocks the maximum blocks of a fused Compare and Write, or 0 if that is not supported
+ * @param events the OAES bits of the namespace and ANA change notices that the controller supports
+ * @param ordersWrites whether a write that the target has accepted stays ahead of later writes, even after its
+ *     connection has ended; this is assumed only of a Blockwire target
  */
 record ControllerInfo(
         String model,
@@ -32,16 +35,18 @@ record ControllerInfo(
         boolean hasAna,
         int events,
         boolean ordersWrites) {
-    /** Larger transfers are split. Linux's own host goes no further, so targets are not tested beyond it. */
+    /**
+     * The cap on one command's data. Linux's host sends no larger commands, so targets are not tested beyond this size.
+     */
     private static final int MAX_TRANSFER = 1 << 20;
 
     static ControllerInfo decode(MemorySegment page, long cap) {
         int mdts = Le.get8(page, Identify.MDTS);
         long maxTransfer = mdts == 0 ? MAX_TRANSFER : (long) Property.minPageSize(cap) << Math.min(mdts, Short.SIZE);
         long capsule = Integer.toUnsignedLong(Le.get32(page, Identify.IOCCSZ)) * Identify.CAPSULE_UNIT;
-        boolean carries =
+        boolean supportsInCapsule =
                 (Le.get32(page, Identify.SGLS) & Identify.SGLS_OFFSETS) != 0 && Le.get16(page, Identify.ICDOFF) == 0;
-        int inCapsule = carries ? Math.clamp(capsule - Sqe.LENGTH, 0, MAX_TRANSFER) : 0;
+        int inCapsule = supportsInCapsule ? Math.clamp(capsule - Sqe.LENGTH, 0, MAX_TRANSFER) : 0;
         int maxCommands = Le.get16(page, Identify.MAXCMD);
         int msdbd = Le.get8(page, Identify.MSDBD);
         return new ControllerInfo(

@@ -17,22 +17,29 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link BlockDevice}. Its own queue and thread come with its first use, so one that only opens queues has none. */
+/**
+ * The thread-safe implementation of {@link BlockDevice}. It validates each call and passes the call to the
+ * {@link DeviceThread}. That thread and its queue are created on first use, so a device that only opens polled queues
+ * has neither.
+ */
 public final class Device implements BlockDevice {
-    /** Stands for any other thread, when asking who may touch a segment. */
+    /** A thread that never runs. A segment that this thread may not access belongs to a confined arena. */
     private static final Thread ANOTHER_THREAD = Thread.ofVirtual().unstarted(() -> {});
 
-    private final Paths paths;
+    private final PathSet paths;
     private final Consumer<Device> afterClose;
-    private volatile @Nullable DeviceThread driver;
+    private volatile @Nullable DeviceThread deviceThread;
     private volatile boolean closed;
 
-    /** Starts a call. What is chained to its future runs on the driver's thread, so only our own code may be. */
-    private interface Call<T> {
-        CompletableFuture<T> startOn(DeviceThread driver);
+    /**
+     * A validated call that is ready to be submitted. Actions chained to its future run on the device's thread, so only
+     * the library's own code may be chained there.
+     */
+    private interface CallStarter<T> {
+        CompletableFuture<T> startOn(DeviceThread thread);
     }
 
-    Device(Paths paths, Consumer<Device> afterClose) {
+    Device(PathSet paths, Consumer<Device> afterClose) {
         this.paths = paths;
         this.afterClose = afterClose;
     }
@@ -42,44 +49,50 @@ public final class Device implements BlockDevice {
         return paths.namespace();
     }
 
-    /** Only the first call takes the lock, so no later one can be held up by a virtual thread that waits for it. */
-    private DeviceThread driver() throws DeviceException {
-        DeviceThread running = driver;
-        return running != null && !closed ? running : startDriver();
+    /**
+     * Returns the device's thread, and starts it on first use. Later calls take no lock, so they cannot be delayed
+     * behind a virtual thread that is waiting for the lock.
+     */
+    private DeviceThread deviceThread() throws DeviceException {
+        DeviceThread running = deviceThread;
+        return running != null && !closed ? running : startDeviceThread();
     }
 
-    private synchronized DeviceThread startDriver() throws DeviceException {
+    private synchronized DeviceThread startDeviceThread() throws DeviceException {
         if (closed) {
-            throw Failures.of(Failures.CLOSED, "");
+            throw IoErrors.of(IoErrors.CLOSED, "");
         }
-        DeviceThread running = driver;
+        DeviceThread running = deviceThread;
         if (running == null) {
             running = new DeviceThread(paths);
-            driver = running;
+            deviceThread = running;
         }
         return running;
     }
 
-    private <T> T await(Call<T> call) throws DeviceException {
-        return Failures.await(call.startOn(driver()));
+    private <T> T await(CallStarter<T> call) throws DeviceException {
+        return IoErrors.await(call.startOn(deviceThread()));
     }
 
-    /** The caller may cancel or complete this future. Neither the operation nor its memory depends on it. */
-    private <T> CompletableFuture<T> async(Call<T> call) {
+    /**
+     * Starts a call, and returns a future that the application may cancel or complete. Doing so affects neither the
+     * operation nor the lifetime of its memory.
+     */
+    private <T> CompletableFuture<T> async(CallStarter<T> call) {
         try {
-            DeviceThread to = driver();
-            return to.completer.relay(call.startOn(to));
+            DeviceThread thread = deviceThread();
+            return thread.completionExecutor.callerFuture(call.startOn(thread));
         } catch (DeviceException e) {
             return CompletableFuture.<T>failedFuture(e).copy();
         }
     }
 
-    CompletableFuture<Void> submitAsync(Piece piece) {
-        return async(callOf(piece));
+    CompletableFuture<Void> submitAsync(IoChunk chunk) {
+        return async(callOf(chunk));
     }
 
-    private static Call<Void> callOf(Piece piece) {
-        return to -> to.submit(List.of(piece).iterator());
+    private static CallStarter<Void> callOf(IoChunk chunk) {
+        return thread -> thread.submit(List.of(chunk).iterator());
     }
 
     private int blockSizeFor(long position, long length) {
@@ -87,8 +100,11 @@ public final class Device implements BlockDevice {
         return info().blockSize();
     }
 
-    /** A view that the driver may use while the owner of a confined arena waits, and so cannot close it. */
-    private static MemorySegment whileWaiting(MemorySegment memory) {
+    /**
+     * Returns a view of {@code memory} that the device's thread may access, even if the arena is confined. That is safe
+     * because the arena's owner is blocked in the call, and so cannot close the arena.
+     */
+    private static MemorySegment viewForBlockingCall(MemorySegment memory) {
         if (memory.isAccessibleBy(ANOTHER_THREAD)) {
             return memory;
         } else if (!memory.isAccessibleBy(Thread.currentThread())) {
@@ -105,7 +121,7 @@ public final class Device implements BlockDevice {
         return memory;
     }
 
-    private Call<Void> readCall(long position, MemorySegment into) {
+    private CallStarter<Void> readCall(long position, MemorySegment into) {
         int blockSize = blockSizeFor(position, checkAlive(into).byteSize());
         if (into.isReadOnly() || !into.isAccessibleBy(ANOTHER_THREAD)) {
             throw new IllegalArgumentException(
@@ -113,41 +129,41 @@ public final class Device implements BlockDevice {
                             ? "the memory is read-only"
                             : "a confined segment cannot be filled in the background; use read, or a shared arena");
         }
-        return to -> {
-            Loans.Use use = to.loans.use(into);
-            return to.submit(Pieces.read(blockSize, position, use), use);
+        return thread -> {
+            ZeroCopyBuffers.CallMemory callMemory = thread.zeroCopyBuffers.acquire(into);
+            return thread.submit(IoSplitter.read(blockSize, position, callMemory), callMemory);
         };
     }
 
-    private Call<Void> writeCall(long position, MemorySegment from) {
+    private CallStarter<Void> writeCall(long position, MemorySegment from) {
         int blockSize = blockSizeFor(position, checkAlive(from).byteSize());
-        return to -> {
-            Loans.Use use = to.loans.use(from);
-            return to.submit(Pieces.write(blockSize, position, use), use);
+        return thread -> {
+            ZeroCopyBuffers.CallMemory callMemory = thread.zeroCopyBuffers.acquire(from);
+            return thread.submit(IoSplitter.write(blockSize, position, callMemory), callMemory);
         };
     }
 
-    private static Call<Void> flushCall() {
-        return callOf(Piece.of(0, Piece.Claim.NONE, (queue, _, tag) -> queue.flush(tag)));
+    private static CallStarter<Void> flushCall() {
+        return callOf(IoChunk.of(0, IoChunk.LockRange.NONE, (queue, _, tag) -> queue.flush(tag)));
     }
 
-    private Call<Void> discardCall(long position, long length) {
+    private CallStarter<Void> discardCall(long position, long length) {
         int blockSize = blockSizeFor(position, length);
-        return to -> to.submit(Pieces.discard(blockSize, position, length));
+        return thread -> thread.submit(IoSplitter.discard(blockSize, position, length));
     }
 
-    private Call<Void> writeZeroesCall(long position, long length) {
+    private CallStarter<Void> writeZeroesCall(long position, long length) {
         int blockSize = blockSizeFor(position, length);
-        // Linux's target offers the command, and then refuses it if the file system beneath cannot zero a range.
-        return to -> to.submit(Pieces.zero(blockSize, position, length, info().writesZeroes()))
-                .exceptionallyCompose(failure -> Failures.hasStatus(failure, Status.INVALID_OPCODE)
-                        ? to.submit(Pieces.zero(blockSize, position, length, false))
+        // Linux's target advertises Write Zeroes, but rejects it if the backing file system cannot zero a range.
+        return thread -> thread.submit(IoSplitter.zero(blockSize, position, length, info().writesZeroes()))
+                .exceptionallyCompose(failure -> IoErrors.hasStatus(failure, Status.INVALID_OPCODE)
+                        ? thread.submit(IoSplitter.zero(blockSize, position, length, false))
                         : CompletableFuture.failedFuture(failure));
     }
 
     @Override
     public void read(long position, MemorySegment into) throws DeviceException {
-        await(readCall(position, whileWaiting(into)));
+        await(readCall(position, viewForBlockingCall(into)));
     }
 
     @Override
@@ -157,7 +173,7 @@ public final class Device implements BlockDevice {
 
     @Override
     public void write(long position, MemorySegment from) throws DeviceException {
-        await(writeCall(position, whileWaiting(from)));
+        await(writeCall(position, viewForBlockingCall(from)));
     }
 
     @Override
@@ -210,28 +226,30 @@ public final class Device implements BlockDevice {
         return async(compareAndWriteCall(position, expected, update));
     }
 
-    private Call<Boolean> compareAndWriteCall(long position, MemorySegment expected, MemorySegment update) {
+    private CallStarter<Boolean> compareAndWriteCall(long position, MemorySegment expected, MemorySegment update) {
         int blockSize = blockSizeFor(position, expected.byteSize());
         int limit = info().compareAndWriteLimit();
         int length = (int) Math.min(expected.byteSize(), limit);
-        if (limit == 0) { // it is not sent: a target that knows no fused commands might just write
-            return _ -> CompletableFuture.failedFuture(Failures.of(Status.INVALID_OPCODE, ""));
+        if (limit == 0) {
+            // Fail locally: a target without fused commands might execute the Write unconditionally.
+            return _ -> CompletableFuture.failedFuture(IoErrors.of(Status.INVALID_OPCODE, ""));
         } else if (length == 0
                 || length != expected.byteSize()
                 || length != update.byteSize()
                 || (position | length) % blockSize != 0) {
-            throw new IllegalArgumentException(
-                    "both must be the same whole blocks of " + blockSize + " bytes, at most " + limit + " bytes");
+            throw new IllegalArgumentException("expected and update must be equally long, cover whole blocks of "
+                    + blockSize + " bytes, and have at most " + limit + " bytes");
         }
         MemorySegment both = Fields.zeroed(2 * length).copyFrom(expected);
         both.asSlice(length).copyFrom(update);
-        Call<Void> fused = callOf(Piece.of(2 * length, Pieces.whole(position, length), (queue, at, tag) -> {
-            queue.buffers().asSlice(at).copyFrom(both);
-            queue.compareAndWrite(position, at, length, tag);
-        }));
-        return to -> fused.startOn(to)
+        CallStarter<Void> fused =
+                callOf(IoChunk.of(2 * length, IoSplitter.sharedLock(position, length), (queue, at, tag) -> {
+                    queue.buffers().asSlice(at).copyFrom(both);
+                    queue.compareAndWrite(position, at, length, tag);
+                }));
+        return thread -> fused.startOn(thread)
                 .thenApply(_ -> true)
-                .exceptionallyCompose(failure -> Failures.hasStatus(failure, Status.COMPARE_FAILURE)
+                .exceptionallyCompose(failure -> IoErrors.hasStatus(failure, Status.COMPARE_FAILURE)
                         ? CompletableFuture.completedFuture(false)
                         : CompletableFuture.failedFuture(failure));
     }
@@ -243,10 +261,10 @@ public final class Device implements BlockDevice {
 
     @Override
     public BlockDevice.Buffer allocate(int bytes) throws DeviceException {
-        InputException.checkRange("a buffer's size", bytes, 1, DeviceThread.LENDABLE_BYTES);
-        DeviceThread lender = driver();
-        lender.checkAlive();
-        return lender.loans.lend(bytes);
+        InputException.checkRange("a buffer's size", bytes, 1, DeviceThread.ZERO_COPY_BYTES);
+        DeviceThread thread = deviceThread();
+        thread.checkAlive();
+        return thread.zeroCopyBuffers.allocate(bytes);
     }
 
     @Override
@@ -261,19 +279,19 @@ public final class Device implements BlockDevice {
 
     @Override
     public void close() {
-        DeviceThread last;
+        DeviceThread thread;
         synchronized (this) {
             if (closed) {
                 return;
             }
             closed = true;
-            last = driver;
+            thread = deviceThread;
         }
         try (Closer rest = new Closer()) {
             rest.defer(() -> afterClose.accept(this));
             rest.add(paths);
-            if (last != null) {
-                last.close();
+            if (thread != null) {
+                thread.close();
             }
         }
     }

@@ -8,7 +8,10 @@ import java.nio.channels.ClosedChannelException;
 import java.nio.channels.NonWritableChannelException;
 import java.nio.channels.SeekableByteChannel;
 
-/** A device as a channel. As with a file's, its calls take turns. */
+/**
+ * A {@link SeekableByteChannel} over a block device. It is thread-safe: as with a file channel, only one call that uses
+ * the position runs at a time.
+ */
 final class DeviceChannel implements SeekableByteChannel {
     private final BlockDevice device;
     private long position;

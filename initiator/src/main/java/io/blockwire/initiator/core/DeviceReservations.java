@@ -10,12 +10,15 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
-/** A device's {@link Reservations}. */
+/**
+ * The implementation of {@link Reservations}, which sends the reservation commands through a device's queue (NVMe 1.4,
+ * "Reservations"). It has no state of its own, and is thread-safe.
+ */
 public final class DeviceReservations implements Reservations {
-    /** Their codes are 1 to 6, in this order. */
+    /** The reservation types in the order of their RTYPE codes, 1 to 6. */
     private static final List<Reservations.Type> TYPES = List.of(Reservations.Type.values());
 
-    /** Room for 511 registrants. */
+    /** The size of a report's buffer: a header and up to 511 registrants, of 64 bytes each. */
     private static final int REPORT_BYTES = 32 << 10;
 
     private final Device device;
@@ -24,12 +27,15 @@ public final class DeviceReservations implements Reservations {
         this.device = device;
     }
 
-    private CompletableFuture<Void> change(int opcode, int dword, long key, long otherKey) {
-        return device.submitAsync(Piece.of(
-                0, Piece.Claim.NONE, (queue, _, tag) -> queue.changeReservation(opcode, dword, key, otherKey, tag)));
+    private CompletableFuture<Void> change(int opcode, int cdw10, long key, long otherKey) {
+        return device.submitAsync(IoChunk.of(
+                0,
+                IoChunk.LockRange.NONE,
+                (queue, _, tag) -> queue.changeReservation(opcode, cdw10, key, otherKey, tag)));
     }
 
-    private static int typed(int action, Reservations.Type type) {
+    /** Returns command dword 10 for an action and a reservation type. */
+    private static int withType(int action, Reservations.Type type) {
         return action | (TYPES.indexOf(type) + 1) << Reservation.TYPE_SHIFT;
     }
 
@@ -45,17 +51,17 @@ public final class DeviceReservations implements Reservations {
 
     @Override
     public CompletableFuture<Void> acquireAsync(long key, Reservations.Type type) {
-        return change(Opcode.RESERVATION_ACQUIRE, typed(Reservation.ACQUIRE, type), key, 0);
+        return change(Opcode.RESERVATION_ACQUIRE, withType(Reservation.ACQUIRE, type), key, 0);
     }
 
     @Override
     public CompletableFuture<Void> preemptAsync(long key, long victimKey, Reservations.Type type) {
-        return change(Opcode.RESERVATION_ACQUIRE, typed(Reservation.PREEMPT_AND_ABORT, type), key, victimKey);
+        return change(Opcode.RESERVATION_ACQUIRE, withType(Reservation.PREEMPT_AND_ABORT, type), key, victimKey);
     }
 
     @Override
     public CompletableFuture<Void> releaseAsync(long key, Reservations.Type type) {
-        return change(Opcode.RESERVATION_RELEASE, typed(Reservation.RELEASE, type), key, 0);
+        return change(Opcode.RESERVATION_RELEASE, withType(Reservation.RELEASE, type), key, 0);
     }
 
     @Override
@@ -66,7 +72,7 @@ public final class DeviceReservations implements Reservations {
     @Override
     public CompletableFuture<Reservations.Report> reportAsync() {
         MemorySegment page = Fields.zeroed(REPORT_BYTES);
-        Piece read = Piece.of(REPORT_BYTES, Piece.Claim.NONE, (queue, at, tag) -> {
+        IoChunk read = IoChunk.of(REPORT_BYTES, IoChunk.LockRange.NONE, (queue, at, tag) -> {
             queue.buffers().asSlice(at, REPORT_BYTES).fill((byte) 0);
             queue.reportReservation(at, REPORT_BYTES, tag);
         });

@@ -22,93 +22,109 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The thread behind a device's calls. It takes their pieces in turns, so that a long call does not hold up others.
- * Every call that is submitted ends, even if the thread dies.
+ * The I/O thread of a {@link Device}, which runs the device's calls on one {@link IoQueue}. It starts the calls' chunks
+ * round-robin, so that a long call does not delay the others. Any thread may submit a call, and every submitted call
+ * ends, even if the I/O thread dies.
  */
 final class DeviceThread implements PolledQueue.Completion, Resource {
-    static final int LENDABLE_BYTES = 16 << 20;
+    /** The size of the pool for {@link ZeroCopyBuffers}. The staging memory follows the pool in the queue's buffers. */
+    static final int ZERO_COPY_BYTES = 16 << 20;
 
     private static final int STAGING_BYTES = 4 << 20;
+
+    /** The maximum number of chunks that run at once. */
     private static final int DEPTH = 128;
 
-    /** Failing the calls allocates. If the thread died because the heap is full, it keeps trying for a minute. */
+    /**
+     * The number of attempts to fail the remaining calls, which needs heap memory. If the thread died because the heap
+     * is full, the attempts go on for a minute.
+     */
     private static final int FAIL_ATTEMPTS = 600;
 
     private static final long FAIL_PAUSE_NS = TimeUnit.MILLISECONDS.toNanos(100);
 
-    final Loans loans;
-    final Completer completer;
+    final ZeroCopyBuffers zeroCopyBuffers;
+    final CompletionExecutor completionExecutor;
 
     private final IoQueue queue;
     private final Thread thread;
     private final long timeoutNs;
-    private final Pages staging = new Pages(LENDABLE_BYTES, STAGING_BYTES);
+    private final PageAllocator staging = new PageAllocator(ZERO_COPY_BYTES, STAGING_BYTES);
     private final Queue<Call> submitted = new ConcurrentLinkedQueue<>();
 
-    /** Every call that the thread has taken from {@link #submitted}, until it has ended. */
+    /** The calls that the thread has taken from {@link #submitted} and that have not ended yet. */
     private final Set<Call> accepted = new LinkedHashSet<>();
 
-    /** The calls that have pieces to start. */
-    private final Deque<Call> open = new ArrayDeque<>();
+    /** The calls that may have more chunks to start, in round-robin order. */
+    private final Deque<Call> startable = new ArrayDeque<>();
 
-    private final @Nullable Running[] running = new Running[DEPTH];
-    private final BitSet places = new BitSet();
-    private int claimsAlone;
+    /** The running chunks, indexed by the tag of their operations. */
+    private final @Nullable RunningChunk[] running = new RunningChunk[DEPTH];
+
+    private final BitSet usedTags = new BitSet();
+
+    /** The number of running read-modify-write chunks. While it is 0, shared locks need no check for conflicts. */
+    private int exclusiveLocks;
+
     private volatile boolean sleeping;
     private volatile boolean closing;
 
-    /** The thread takes no more calls, so whoever submits one fails it. */
+    /** Whether the thread has stopped taking calls. A submitter that sees this flag fails its own call. */
     private volatile boolean ended;
 
-    private volatile @Nullable Throwable death;
+    /** The exception that killed the thread, or null. */
+    private volatile @Nullable Throwable fatalError;
 
+    /** The progress of one {@link Device} call. */
     private static final class Call {
         final CompletableFuture<Void> done = new CompletableFuture<>();
-        final Iterator<Piece> pieces;
+        final Iterator<IoChunk> chunks;
         final Resource memory;
         final long submittedNs = System.nanoTime();
         boolean begun;
 
+        /** A chunk that has been taken from the iterator but could not start yet. */
         @Nullable
-        Piece next;
+        IoChunk next;
 
-        /** Its pieces that run, and one more while it has others to start. */
+        /** The number of running chunks, plus one while the call is among the startable calls. */
         int unfinished = 1;
 
         @Nullable
         Exception failure;
 
-        Call(Iterator<Piece> pieces, Resource memory) {
-            this.pieces = pieces;
+        Call(Iterator<IoChunk> chunks, Resource memory) {
+            this.chunks = chunks;
             this.memory = memory;
         }
     }
 
-    private record Running(Call call, Piece piece, long at, Iterator<Piece.Step> steps) {}
+    /** A started chunk, with the offset of its staging buffer and its remaining steps. */
+    private record RunningChunk(Call call, IoChunk chunk, long at, Iterator<IoChunk.Step> steps) {}
 
-    DeviceThread(Paths paths) throws DeviceException {
+    DeviceThread(PathSet paths) throws DeviceException {
         timeoutNs = paths.host.options.timeoutNs();
         try (Closer undo = new Closer()) {
-            queue = new IoQueue(paths, DEPTH, LENDABLE_BYTES + STAGING_BYTES, false);
+            queue = new IoQueue(paths, DEPTH, ZERO_COPY_BYTES + STAGING_BYTES, false);
             undo.defer(queue::close);
-            loans = new Loans(queue.buffers().asSlice(0, LENDABLE_BYTES));
-            completer = undo.add(new Completer());
+            zeroCopyBuffers = new ZeroCopyBuffers(queue.buffers().asSlice(0, ZERO_COPY_BYTES));
+            completionExecutor = undo.add(new CompletionExecutor());
             thread = Thread.ofPlatform().name("bw-device").daemon().start(this::run);
             Closer _ = undo.transfer();
         }
     }
 
-    /** For a call that uses none of its caller's memory. */
-    CompletableFuture<Void> submit(Iterator<Piece> pieces) {
-        return submit(pieces, () -> {});
+    /** Submits a call that uses none of the caller's memory. */
+    CompletableFuture<Void> submit(Iterator<IoChunk> chunks) {
+        return submit(chunks, () -> {});
     }
 
     /**
-     * Any thread may call it, and it takes no lock. {@code memory} is closed when the last piece has ended. Then the
-     * future completes, on the driver's thread, so it must not be handed to a user.
+     * Submits a call, from any thread and without a lock. When the last chunk has ended, {@code memory} is closed and
+     * the future completes. The future completes on the I/O thread, so it must not be given to the application.
      */
-    CompletableFuture<Void> submit(Iterator<Piece> pieces, Resource memory) {
-        Call call = new Call(pieces, memory);
+    CompletableFuture<Void> submit(Iterator<IoChunk> chunks, Resource memory) {
+        Call call = new Call(chunks, memory);
         submitted.add(call);
         if (ended) {
             failSubmitted();
@@ -118,19 +134,19 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
         return call.done;
     }
 
-    /** Throws if the thread has died. */
+    /** Throws if the I/O thread has died. */
     void checkAlive() throws DeviceException {
-        if (death != null) {
+        if (fatalError != null) {
             throw failureAfterEnd(false);
         }
     }
 
     private void run() {
         try {
-            serve();
+            runLoop();
         } catch (Throwable e) {
-            death = e;
-            // Before any call ends, because its memory is then its caller's again.
+            fatalError = e;
+            // Disconnect before failing any call, because a caller may reuse its memory as soon as its call ends.
             queue.disconnect("the device's thread died");
             throw e;
         } finally {
@@ -139,7 +155,7 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
         }
     }
 
-    /** No memory is lent after the thread has ended, so these calls need not release theirs. */
+    /** Fails all remaining calls. Their zero-copy buffers are not released, as none can be allocated any more. */
     private void failAll() {
         for (int attempt = 0; attempt < FAIL_ATTEMPTS; attempt++) {
             try {
@@ -160,16 +176,16 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
     }
 
     private DeviceException failureAfterEnd(boolean begun) {
-        Throwable cause = death;
-        return cause == null ? Failures.of(Failures.CLOSED, "") : Failures.ofDeath(cause, begun);
+        Throwable cause = fatalError;
+        return cause == null ? IoErrors.of(IoErrors.CLOSED, "") : IoErrors.ofThreadFailure(cause, begun);
     }
 
-    private void serve() {
+    private void runLoop() {
         Spinning spinning = new Spinning(Spinning.USUAL_NS);
         long busyNs = System.nanoTime();
         boolean idle = false;
-        while (!closing || !submitted.isEmpty() || !open.isEmpty() || !places.isEmpty()) {
-            if (startPieces() + queue.poll(this) > 0) {
+        while (!closing || !submitted.isEmpty() || !startable.isEmpty() || !usedTags.isEmpty()) {
+            if (startChunks() + queue.poll(this) > 0) {
                 if (idle) {
                     spinning.onWaited(false);
                 }
@@ -181,7 +197,7 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
                 spinning.onWaited(true);
                 idle = false;
                 sleeping = true;
-                if (submitted.isEmpty() && !(closing && places.isEmpty())) {
+                if (submitted.isEmpty() && !(closing && usedTags.isEmpty())) {
                     queue.sleep();
                 }
                 sleeping = false;
@@ -189,17 +205,18 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
         }
     }
 
-    private int startPieces() {
+    /** Accepts new calls, and starts chunks until one has to wait. Returns 0 if there was nothing to do. */
+    private int startChunks() {
         int count = 0;
         for (Call call = submitted.peek(); call != null; call = submitted.peek(), count++) {
-            accepted.add(call); // first, so that an error in between loses no call
-            open.add(submitted.remove());
+            accepted.add(call); // before the removal, so that an OutOfMemoryError here cannot lose the call
+            startable.add(submitted.remove());
         }
-        for (Call call = open.peek(); call != null; call = open.peek(), count++) {
-            if (call.failure != null || (call.next == null && !call.pieces.hasNext())) {
-                onPartDone(open.remove());
+        for (Call call = startable.peek(); call != null; call = startable.peek(), count++) {
+            if (call.failure != null || (call.next == null && !call.chunks.hasNext())) {
+                onPartDone(startable.remove());
             } else if (start(call)) {
-                open.add(open.remove());
+                startable.add(startable.remove());
             } else {
                 break;
             }
@@ -207,54 +224,58 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
         return count;
     }
 
+    /** Starts a call's next chunk. Returns false if the chunk must wait for a tag, a range lock or staging memory. */
     private boolean start(Call call) {
-        Piece piece = call.next != null ? call.next : call.pieces.next();
-        int place = places.nextClearBit(0);
-        call.next = piece;
-        long at = place == DEPTH || mustWait(piece.claim()) ? Pages.NONE : staging.take(piece.staging());
-        if (at == Pages.NONE) {
+        IoChunk chunk = call.next != null ? call.next : call.chunks.next();
+        int tag = usedTags.nextClearBit(0);
+        call.next = chunk;
+        long at = tag == DEPTH || conflictsWithRunning(chunk.lockRange())
+                ? PageAllocator.NONE
+                : staging.allocate(chunk.stagingBytes());
+        if (at == PageAllocator.NONE) {
             return false;
         }
         call.next = null;
         call.begun = true;
         call.unfinished++;
-        claimsAlone += piece.claim().alone() ? 1 : 0;
-        places.set(place);
-        running[place] = new Running(call, piece, at, piece.steps().iterator());
-        onDone(place, Status.SUCCESS);
+        exclusiveLocks += chunk.lockRange().exclusive() ? 1 : 0;
+        usedTags.set(tag);
+        running[tag] = new RunningChunk(call, chunk, at, chunk.steps().iterator());
+        onDone(tag, Status.SUCCESS);
         return true;
     }
 
-    private boolean mustWait(Piece.Claim claim) {
-        return (claim.alone() || claimsAlone > 0)
-                && places.stream()
-                        .anyMatch(place ->
-                                requireNonNull(running[place]).piece.claim().conflictsWith(claim));
+    private boolean conflictsWithRunning(IoChunk.LockRange lockRange) {
+        return (lockRange.exclusive() || exclusiveLocks > 0)
+                && usedTags.stream()
+                        .anyMatch(tag ->
+                                requireNonNull(running[tag]).chunk.lockRange().conflictsWith(lockRange));
     }
 
+    /** Starts a chunk's next step, or finishes the chunk after its last step or a failure. */
     @Override
     public void onDone(long tag, int status) {
-        Running run = requireNonNull(running[(int) tag]);
+        RunningChunk entry = requireNonNull(running[(int) tag]);
         Exception failure = status == Status.SUCCESS ? null : queue.failure(status);
-        if (status == Failures.TIMED_OUT) {
+        if (status == IoErrors.TIMED_OUT) {
             expireWaiting(queue.failure(status));
         }
         try {
-            if (failure == null && run.steps.hasNext()) {
-                run.steps.next().start(queue, run.at, tag);
+            if (failure == null && entry.steps.hasNext()) {
+                entry.steps.next().start(queue, entry.at, tag);
                 return;
             } else if (failure == null) {
-                run.piece.onSuccess().accept(queue.buffers(), run.at);
+                entry.chunk.onSuccess().accept(queue.buffers(), entry.at);
             }
-        } catch (RuntimeException e) { // the caller's memory has been freed
+        } catch (RuntimeException e) { // the application has freed the memory that the call uses
             failure = e;
         }
         running[(int) tag] = null;
-        places.clear((int) tag);
-        claimsAlone -= run.piece.claim().alone() ? 1 : 0;
-        staging.give(run.at, run.piece.staging());
-        run.call.failure = run.call.failure != null ? run.call.failure : failure;
-        onPartDone(run.call);
+        usedTags.clear((int) tag);
+        exclusiveLocks -= entry.chunk.lockRange().exclusive() ? 1 : 0;
+        staging.free(entry.at, entry.chunk.stagingBytes());
+        entry.call.failure = entry.call.failure != null ? entry.call.failure : failure;
+        onPartDone(entry.call);
     }
 
     private void onPartDone(Call call) {
@@ -265,24 +286,27 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
         }
     }
 
-    /** A call's time runs while it waits for its turn, too, unless the calls before it are getting on. */
+    /**
+     * Fails every startable call that is older than half the timeout. It runs only after an operation has timed out, so
+     * waiting behind other calls counts against a call only when those calls make no progress.
+     */
     private void expireWaiting(DeviceException failure) {
         long now = System.nanoTime();
-        for (Call call : open) {
+        for (Call call : startable) {
             if (call.failure == null && now - call.submittedNs > timeoutNs / 2) {
                 call.failure = failure;
             }
         }
     }
 
-    /** Waits until the calls that were submitted have ended. Then it closes the loans, and disconnects. */
+    /** Waits until all submitted calls have ended, and then closes the zero-copy buffers and disconnects. */
     @Override
     public void close() {
         closing = true;
         queue.wake();
         Timing.SYSTEM.join(thread, Long.MAX_VALUE);
-        completer.close();
-        loans.close();
+        completionExecutor.close();
+        zeroCopyBuffers.close();
         queue.close();
     }
 }

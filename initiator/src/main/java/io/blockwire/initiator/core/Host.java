@@ -31,37 +31,47 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** An {@link Initiator}. Its controllers share its transports, and one thread that keeps them alive. */
+/**
+ * The implementation of {@link Initiator}. It creates controllers, and owns what they share: the RDMA transport, and
+ * one thread that sends their keep-alives. It is thread-safe.
+ */
 public final class Host implements Initiator {
+    /** The interval at which the keep-alive thread services each controller. */
     private static final long TICK_NS = TimeUnit.MILLISECONDS.toNanos(50);
+
+    /** The ticks between scans for removed RDMA devices, which gives about one scan a second. */
     private static final int TICKS_BETWEEN_SCANS = 20;
-    private static final int MAX_CHOICES_NAMED = 8;
+
+    private static final int MAX_CHOICES_IN_MESSAGE = 8;
 
     final HostOptions options;
-    final Timing timing;
+    final Timing clock;
 
     private final Supplier<RdmaProvider> provider;
     private final boolean ownsProvider;
     private final Closer resources = new Closer();
     private final Set<Device> devices = ConcurrentHashMap.newKeySet();
 
-    /** Its lock is held for a whole tick, so a controller that has been removed is never ticked again. */
+    /** The open controllers. The set's lock is held for a whole tick, so a removed controller is never ticked again. */
     private final Set<Controller> controllers = new LinkedHashSet<>();
 
-    private final Thread keeper;
+    private final Thread keepAliveThread;
     private @Nullable RdmaHostTransport rdma;
 
-    /** Itself, and each association. A polled queue may outlive both its device and its host. */
-    private int users = 1;
+    /**
+     * The reference count of the shared transports: one for the host until it is closed, and one for each association.
+     * It is needed because a polled queue may outlive both its device and its host.
+     */
+    private int references = 1;
 
     private volatile boolean closed;
 
-    /** {@code provider} is asked once, when RDMA is first needed. */
+    /** Creates a host. {@code provider} is called once, when RDMA is first needed. */
     public Host(HostOptions options, Supplier<RdmaProvider> provider, boolean ownsProvider) {
         this(options, provider, ownsProvider, Timing.SYSTEM);
     }
 
-    public Host(HostOptions options, Supplier<RdmaProvider> provider, boolean ownsProvider, Timing timing) {
+    public Host(HostOptions options, Supplier<RdmaProvider> provider, boolean ownsProvider, Timing clock) {
         try {
             Platform.check();
         } catch (FabricException e) {
@@ -70,13 +80,13 @@ public final class Host implements Initiator {
         this.options = options;
         this.provider = provider;
         this.ownsProvider = ownsProvider;
-        this.timing = timing;
-        keeper = timing.newThread("bw-initiator", this::keepAlive);
-        keeper.start();
+        this.clock = clock;
+        keepAliveThread = clock.newThread("bw-initiator", this::keepAlive);
+        keepAliveThread.start();
     }
 
-    /** A device with a host of its own, which ends with it. */
-    public static BlockDevice openAlone(String... uris) throws DeviceException {
+    /** Opens a device on a new host with the default settings. Closing the device also closes that host. */
+    public static BlockDevice openWithOwnHost(String... uris) throws DeviceException {
         Host host = new Host(HostOptions.defaults(), ProviderKind.VERBS::open, true);
         try {
             return host.open(uris, host::close);
@@ -101,9 +111,9 @@ public final class Host implements Initiator {
                 .flatMap(text -> VolumeUri.parseList(text).stream())
                 .distinct()
                 .toList();
-        InputException.checkRange("the number of paths", parsed.size(), 1, Paths.MAX);
+        InputException.checkRange("the number of paths", parsed.size(), 1, PathSet.MAX_PATHS);
         checkOpen();
-        Device device = new Device(Paths.open(this, parsed), closing -> {
+        Device device = new Device(PathSet.open(this, parsed), closing -> {
             devices.remove(closing);
             afterClose.run();
         });
@@ -129,7 +139,7 @@ public final class Host implements Initiator {
                     .map(VolumeUri::toString)
                     .toList();
         } catch (FabricException e) {
-            throw Failures.of(e);
+            throw IoErrors.of(e);
         }
     }
 
@@ -144,14 +154,14 @@ public final class Host implements Initiator {
         checkOpen();
         VolumeUri parsed = VolumeUri.parse(uri);
         try (Controller controller = connect(parsed)) {
-            AdminQueries inquiry = new AdminQueries(controller);
-            return parsed.nsid() != 0 ? List.of(inquiry.namespace(parsed.nsid())) : inquiry.usableNamespaces();
+            AdminQueries queries = new AdminQueries(controller);
+            return parsed.nsid() != 0 ? List.of(queries.namespace(parsed.nsid())) : queries.usableNamespaces();
         } catch (FabricException e) {
-            throw Failures.of(e);
+            throw IoErrors.of(e);
         }
     }
 
-    /** Connects to the subsystem that {@code uri} names, or to the only one that its target offers. */
+    /** Connects to the subsystem that {@code uri} names or, if it names none, to the target's only subsystem. */
     Controller connect(VolumeUri uri) {
         return connect(
                 uri.address(),
@@ -179,7 +189,7 @@ public final class Host implements Initiator {
         }
     }
 
-    /** Whoever closes it calls {@link #release}. */
+    /** Creates an association and counts a reference for it. Call {@link #release} after closing the association. */
     private Association associate(Address address) {
         InetSocketAddress remote = SocketAddresses.resolve(address.forInitiator());
         synchronized (this) {
@@ -187,22 +197,24 @@ public final class Host implements Initiator {
                 throw new FabricException("the initiator is closed");
             } else if (address.needsRdma() && rdma == null) {
                 rdma = resources.add(
-                        new RdmaHostTransport(ownsProvider ? resources.add(provider.get()) : provider.get(), timing));
+                        new RdmaHostTransport(ownsProvider ? resources.add(provider.get()) : provider.get(), clock));
             }
             Association association = address.needsRdma()
                     ? requireNonNull(rdma).associate(remote)
-                    : new TcpAssociation(remote, options.headerDigest(), options.dataDigest(), timing);
-            users++;
+                    : new TcpAssociation(remote, options.headerDigest(), options.dataDigest(), clock);
+            references++;
             return association;
         }
     }
 
+    /** Drops one reference, and closes the shared transports with the last. */
     synchronized void release() {
-        if (--users == 0) {
+        if (--references == 0) {
             resources.close();
         }
     }
 
+    /** Returns the only choice for a part that a URI leaves out. Throws if the target offers none, or several. */
     static <T> T onlyOne(List<T> choices, String what) {
         if (choices.isEmpty()) {
             throw new FabricException("the target offers no " + what);
@@ -210,13 +222,14 @@ public final class Host implements Initiator {
         if (choices.size() > 1) {
             throw new InputException("the target offers more than one " + what
                     + "; name one in the URI, as ADDRESS/NQN/NSID: "
-                    + Text.printable(choices.subList(0, Math.min(choices.size(), MAX_CHOICES_NAMED))
+                    + Text.printable(choices.subList(0, Math.min(choices.size(), MAX_CHOICES_IN_MESSAGE))
                             .toString()));
         }
         return choices.getFirst();
     }
 
-    void forget(Controller controller) {
+    /** Stops the keep-alive thread from servicing a controller. */
+    void unregister(Controller controller) {
         synchronized (controllers) {
             controllers.remove(controller);
         }
@@ -228,15 +241,15 @@ public final class Host implements Initiator {
                 controllers.forEach(Controller::tick);
             }
             if (ticks % TICKS_BETWEEN_SCANS == 0) {
-                tendDevices();
+                rescanRdmaDevices();
             }
-            timing.park(TICK_NS);
+            clock.park(TICK_NS);
         }
     }
 
-    private synchronized void tendDevices() {
-        if (rdma != null && users > 0) {
-            rdma.tend();
+    private synchronized void rescanRdmaDevices() {
+        if (rdma != null && references > 0) {
+            rdma.releaseRemovedDevices();
         }
     }
 
@@ -250,8 +263,8 @@ public final class Host implements Initiator {
         }
         if (first) {
             devices.forEach(Device::close);
-            timing.unpark(keeper);
-            timing.join(keeper, TICK_NS * 100);
+            clock.unpark(keepAliveThread);
+            clock.join(keepAliveThread, TICK_NS * 100);
             release();
         }
     }

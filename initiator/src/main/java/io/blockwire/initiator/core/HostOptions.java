@@ -9,10 +9,12 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Who the host is, and how patient.
+ * The identity, timeouts and security settings of a host. It is immutable.
  *
- * @param keepAliveMs how long a target should wait to hear from us; 0 for ever
- * @param timeoutMs how long an operation may take
+ * @param id the host identifier
+ * @param keepAliveMs the keep-alive timeout (KATO), or 0 to disable keep-alives
+ * @param timeoutMs how long an operation may take, including reconnects and retries
+ * @param secrets the DH-HMAC-CHAP secrets, or null if the host has none
  */
 public record HostOptions(
         String nqn,
@@ -21,21 +23,26 @@ public record HostOptions(
         int timeoutMs,
         boolean headerDigest,
         boolean dataDigest,
-        @Nullable Secrets secrets) {
+        @Nullable SecretFiles secrets) {
     private static final long FENCE_MARGIN_NS = TimeUnit.MILLISECONDS.toNanos(250);
 
-    /** A host that is the same on every run on this machine. */
+    /**
+     * Returns the default settings, with an NQN and a host identifier that are the same on every run on this machine.
+     */
     public static HostOptions defaults() {
         UUID id = Platform.machineIdentity("host");
         return new HostOptions(Nqn.ofUuid(id), id, 10_000, 60_000, false, false, null);
     }
 
-    /** How long we wait for a connection or a command. It leaves an operation time to try another path. */
+    /** Returns the timeout for connecting and for one command. Half the operation timeout leaves time to fail over. */
     int commandTimeoutMs() {
         return timeoutMs / 2;
     }
 
-    /** How long a controller may outlive its last command. Linux's target counts whole seconds, and may wait twice. */
+    /**
+     * Returns the length of the write fence: how long a target may keep a controller after its last command. Linux's
+     * target rounds the keep-alive timeout up to whole seconds, and may wait for two such periods.
+     */
     long fenceNs() {
         return TimeUnit.SECONDS.toNanos(2L * Math.ceilDiv(keepAliveMs, 1000)) + FENCE_MARGIN_NS;
     }
@@ -44,7 +51,7 @@ public record HostOptions(
         return TimeUnit.MILLISECONDS.toNanos(timeoutMs);
     }
 
-    /** Another host, with an id of its own. */
+    /** Returns a copy with another host NQN, and with a host identifier derived from that NQN. */
     public HostOptions withNqn(String name) {
         String checked = Nqn.checked(name);
         return new HostOptions(
@@ -61,18 +68,21 @@ public record HostOptions(
         return new HostOptions(nqn, id, newKeepAliveMs, newTimeoutMs, headerDigest, dataDigest, secrets);
     }
 
-    /** With a keep-alive timeout that leaves a write the time to be fenced, and to take another path. */
+    /**
+     * Returns a copy with another operation timeout, and a keep-alive timeout of a sixth of that, from 1 to 10 s. This
+     * leaves a write enough time to wait out the write fence and fail over.
+     */
     public HostOptions withTimeout(int newTimeoutMs) {
         return withTimes(Math.clamp(newTimeoutMs / 6000, 1, 10) * 1000, newTimeoutMs);
     }
 
-    /** Which CRC32C digests to insist on over TCP. */
+    /** Returns a copy that requires these CRC32C digests on NVMe/TCP connections. */
     public HostOptions withDigests(boolean header, boolean data) {
         return new HostOptions(nqn, id, keepAliveMs, timeoutMs, header, data, secrets);
     }
 
     public HostOptions withSecrets(@Nullable Path host, @Nullable Path target) {
         return new HostOptions(
-                nqn, id, keepAliveMs, timeoutMs, headerDigest, dataDigest, Secrets.checked(host, target));
+                nqn, id, keepAliveMs, timeoutMs, headerDigest, dataDigest, SecretFiles.checked(host, target));
     }
 }

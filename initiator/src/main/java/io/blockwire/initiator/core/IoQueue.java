@@ -17,50 +17,61 @@ import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
-/** A {@link PolledQueue}: it checks what its caller asks for, and its {@link MultipathQueue} does the rest. */
+/**
+ * The implementation of {@link PolledQueue}. It validates requests and delivers completions, and leaves sending and
+ * failover to its {@link MultipathQueue}. It is owned by the thread that polls it.
+ */
 public final class IoQueue implements PolledQueue {
     private static final int MAX_OPERATIONS = 1 << 16;
 
-    /** The longest sleep while something is under way, so that delays and timeouts are noticed. */
-    private static final long SLEEP_NS = TimeUnit.MILLISECONDS.toNanos(20);
+    /** The longest sleep while operations are outstanding, so that retry delays and deadlines are checked in time. */
+    private static final long MAX_SLEEP_NS = TimeUnit.MILLISECONDS.toNanos(20);
 
-    private static final long SHORTEST_SLEEP_NS = TimeUnit.MILLISECONDS.toNanos(1);
+    /** The resolution of a sleep. A shorter wait is spent spinning. */
+    private static final long MIN_SLEEP_NS = TimeUnit.MILLISECONDS.toNanos(1);
 
-    private final Paths paths;
-    private final MultipathQueue courier;
+    private final PathSet paths;
+    private final MultipathQueue multipath;
     private final Spinning spinning = new Spinning(Spinning.USUAL_NS);
     private final Arena lifetime = Arena.ofShared();
     private final MemorySegment buffers;
     private final int blockMask;
     private final Fifo<Operation> free = new Fifo<>();
+
+    /** The operations that have been started but not yet submitted. */
     private final Fifo<Operation> started = new Fifo<>();
+
     private int outstanding;
     private boolean closed;
 
     /**
-     * What a queue is and has done, for the tools.
+     * A queue's connection and counters, for the tools and their tests.
      *
-     * @param depth the commands that the target takes at once; further operations wait here
+     * @param depth the number of commands that the target accepts at once; further operations wait in the library
+     * @param link a description of the current connection
      */
     public record Statistics(int depth, String link, Link.Activity activity, long retries, long reconnects) {}
 
-    /** Unless it {@code awaitsConnection}, its first operations wait for that. */
-    IoQueue(Paths paths, int operations, long bufferBytes, boolean awaitsConnection) throws DeviceException {
+    /**
+     * Opens a queue. With {@code awaitsConnection} it blocks until connected; otherwise the first operations wait for
+     * the connection.
+     */
+    IoQueue(PathSet paths, int operations, long bufferBytes, boolean awaitsConnection) throws DeviceException {
         InputException.checkRange("the number of operations", operations, 1, MAX_OPERATIONS);
         InputException.checkRange("the size of the buffers", bufferBytes, 0, Registration.MAX_PIECE);
         this.paths = paths;
         blockMask = paths.namespace().blockSize() - 1;
         Stream.generate(Operation::new).limit(operations).forEach(free::add);
         try (Closer undo = new Closer()) {
-            courier = undo.add(new MultipathQueue(paths, operations, bufferBytes));
+            multipath = undo.add(new MultipathQueue(paths, operations, bufferBytes));
             if (awaitsConnection) {
-                courier.connect();
+                multipath.connect();
             }
             Closer _ = undo.transfer();
         } catch (FabricException e) {
-            throw Failures.of(e);
+            throw IoErrors.of(e);
         }
-        buffers = Memory.view(courier.buffers(), bufferBytes, lifetime);
+        buffers = Memory.view(multipath.buffers(), bufferBytes, lifetime);
     }
 
     @Override
@@ -69,13 +80,13 @@ public final class IoQueue implements PolledQueue {
     }
 
     public Statistics statistics() {
-        CommandQueue queue = courier.connection();
+        CommandQueue queue = multipath.commandQueue();
         return new Statistics(
                 queue == null ? 0 : queue.depth(),
-                queue == null ? "not connected" : queue.link.describe(),
-                queue == null ? new Link.Activity(0, 0) : queue.link.activity(),
-                courier.retries(),
-                courier.connections() - 1);
+                queue == null ? "not connected" : queue.connection.describe(),
+                queue == null ? new Link.Activity(0, 0) : queue.connection.activity(),
+                multipath.retries(),
+                multipath.connections() - 1);
     }
 
     @Override
@@ -135,16 +146,18 @@ public final class IoQueue implements PolledQueue {
         start(Opcode.WRITE_ZEROES, position, length, tag);
     }
 
-    /** What is expected lies at {@code at}, and the update straight after it. */
+    /**
+     * Starts a fused Compare and Write. The expected data is at offset {@code at}, directly followed by the new data.
+     */
     void compareAndWrite(long position, long at, int length, long tag) {
         Operation operation = start(Operation.COMPARE_AND_WRITE, position, length, tag);
         setSegment(operation, 0, at, length);
         setSegment(operation, 1, at + length, length);
     }
 
-    void changeReservation(int opcode, int dword, long key, long otherKey, long tag) {
+    void changeReservation(int opcode, int cdw10, long key, long otherKey, long tag) {
         Operation operation = start(opcode, 0, 0, tag);
-        operation.dword = dword;
+        operation.cdw10 = cdw10;
         operation.key = key;
         operation.otherKey = otherKey;
     }
@@ -174,7 +187,8 @@ public final class IoQueue implements PolledQueue {
         checkOpen();
         Operation operation = free.poll();
         if (operation == null) {
-            throw new IllegalStateException("the queue has all the operations that it was opened for");
+            throw new IllegalStateException(
+                    "the queue is full: as many operations are outstanding as it was opened for");
         }
         operation.opcode = opcode;
         operation.position = position;
@@ -195,20 +209,20 @@ public final class IoQueue implements PolledQueue {
     public void submit() {
         checkOpen();
         if (!started.isEmpty()) {
-            courier.readClock();
+            multipath.readClock();
             for (Operation next = started.poll(); next != null; next = started.poll()) {
-                courier.add(next);
+                multipath.add(next);
             }
-            courier.send();
+            multipath.send();
         }
     }
 
     @Override
     public int poll(Completion completion) {
         submit();
-        courier.step();
+        multipath.step();
         int count = 0;
-        for (Operation operation; !closed && (operation = courier.finished.poll()) != null; count++) {
+        for (Operation operation; !closed && (operation = multipath.finished.poll()) != null; count++) {
             free.push(operation);
             outstanding--;
             completion.onDone(operation.tag, operation.status());
@@ -227,15 +241,15 @@ public final class IoQueue implements PolledQueue {
         if (count > 0 || outstanding == 0 || timeoutNanos <= 0) {
             return count;
         }
-        long start = courier.nowNs();
+        long start = multipath.nowNs();
         long spinNs = spinning.budgetNs();
         boolean slept = false;
         for (long waited = 0;
                 count == 0 && outstanding > 0 && waited < timeoutNanos;
-                waited = courier.nowNs() - start) {
-            if (waited >= spinNs && timeoutNanos - waited >= SHORTEST_SLEEP_NS) {
+                waited = multipath.nowNs() - start) {
+            if (waited >= spinNs && timeoutNanos - waited >= MIN_SLEEP_NS) {
                 slept = true;
-                courier.sleep(Math.min(timeoutNanos - waited, SLEEP_NS));
+                multipath.sleep(Math.min(timeoutNanos - waited, MAX_SLEEP_NS));
             }
             count = poll(completion);
         }
@@ -243,24 +257,27 @@ public final class IoQueue implements PolledQueue {
         return count;
     }
 
-    /** Blocks until something may have completed, or until {@link #wake}. */
+    /** Blocks until an operation may have completed, or until {@link #wake} is called. */
     void sleep() {
-        courier.sleep(outstanding > 0 ? SLEEP_NS : Long.MAX_VALUE);
+        multipath.sleep(outstanding > 0 ? MAX_SLEEP_NS : Long.MAX_VALUE);
     }
 
-    /** Any thread may call it. */
+    /** Ends the current or next {@link #sleep}. Any thread may call it. */
     void wake() {
-        courier.wake();
+        multipath.wake();
     }
 
-    /** For an owner that cannot go on. The target can no longer reach the buffers, which stay valid. */
+    /**
+     * Drops the connection when the owning thread cannot continue. The target can then no longer access the buffers,
+     * which stay mapped.
+     */
     void disconnect(String reason) {
-        courier.disconnect(reason);
+        multipath.disconnect(reason);
     }
 
     @Override
     public DeviceException failure(int status) {
-        return Failures.of(status, paths.trouble());
+        return IoErrors.of(status, paths.lastError());
     }
 
     @Override
@@ -268,7 +285,7 @@ public final class IoQueue implements PolledQueue {
         if (!closed) {
             lifetime.close();
             closed = true;
-            courier.close();
+            multipath.close();
         }
     }
 }

@@ -17,88 +17,113 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gets a queue's operations to the namespace: it keeps a connection on the best path, and sends again what is safe to
- * repeat. It belongs to the queue's thread, and never blocks: connections are made by the paths' threads.
+ * The multipath layer of one {@link IoQueue}. It keeps one connection open on the best path, sends operations over that
+ * connection, and fails over when the path is lost. Operations wait in a {@link RetryQueue} until they can be sent.
+ *
+ * <p>It is owned by the queue's thread, which never blocks on connecting: the paths' threads make the connections.
  */
 final class MultipathQueue implements Resource {
-    private static final long CHECK_NS = TimeUnit.MILLISECONDS.toNanos(20);
+    /** The interval between checks of deadlines and retry delays. */
+    private static final long TIMER_CHECK_NS = TimeUnit.MILLISECONDS.toNanos(20);
 
-    /** Each path has its own room for a Connect's data, because one that was given up may still use it. */
-    private static final int CONNECT_BYTES = Paths.MAX * CommandQueue.SETUP_BYTES;
+    /**
+     * The scratch memory for Connect data. Each path has its own part, because an abandoned connection attempt may
+     * still be using that part.
+     */
+    private static final int CONNECT_BYTES = PathSet.MAX_PATHS * CommandQueue.SETUP_BYTES;
 
-    /** Operations that have ended. */
+    /** The operations that have ended, and that {@link IoQueue} has not yet reported to the caller. */
     final Fifo<Operation> finished = new Fifo<>();
 
-    private final Paths paths;
-    private final Timing timing;
+    private final PathSet paths;
+    private final Timing clock;
     private final int operations;
+
+    /** The caller's data buffers, followed by the scratch memory. */
     private final Mapping memory;
+
+    /** The address of the scratch memory: first the Connect data, then a few bytes of command data for each slot. */
     private final long scratch;
+
     private final RetryQueue retryQueue;
     private final Wakeup wakeup = new Wakeup();
     private final Readiness readiness = new Readiness();
-    private final Resource watching;
-    private @Nullable CommandBuilder sender;
-    private @Nullable CompletableFuture<CommandBuilder> opening;
-    private @Nullable Controller target;
+    private final Resource pathSubscription;
 
-    /** Completes once the connections that were given up while they were made have let go of the memory. */
+    /** The command builder of the current connection, or null while there is no connection. */
+    private @Nullable CommandBuilder active;
+
+    /** The connection attempt in progress on a path's thread, or null. */
+    private @Nullable CompletableFuture<CommandBuilder> opening;
+
+    private @Nullable Controller openingController;
+
+    /** Completes when all abandoned connection attempts have stopped using {@link #memory}. */
     private CompletableFuture<?> abandoned = CompletableFuture.completedFuture(null);
 
+    /** The error with which a working controller refused this queue's first connection, or null. */
     private @Nullable FabricException refusal;
 
-    /** The connection takes nothing new, and is replaced once it is idle. */
-    private boolean leaving;
+    /**
+     * Whether the connection is no longer on the best path. It then takes no new operations, and is replaced when idle.
+     */
+    private boolean draining;
 
+    /** The number of connections made so far, including the first. */
     private long connections;
-    private int version;
-    private long fenceEndsNs;
-    private long nowNs;
-    private long checkedNs;
-    private boolean overdue;
 
-    MultipathQueue(Paths paths, int operations, long bufferBytes) {
+    private int seenPathsVersion;
+    private long fenceEndsNs;
+
+    /** The most recent reading of the clock. */
+    private long nowNs;
+
+    private long checkedNs;
+    private boolean overdueAtLastCheck;
+
+    MultipathQueue(PathSet paths, int operations, long bufferBytes) {
         this.paths = paths;
-        timing = paths.host.timing;
-        nowNs = timing.nowNs();
+        clock = paths.host.clock;
+        nowNs = clock.nowNs();
         checkedNs = nowNs;
         this.operations = operations;
         retryQueue = new RetryQueue(paths.host.options.timeoutNs(), finished);
         long scratchAt = Memory.alignUp(bufferBytes, Memory.PAGE);
         memory = Mapping.transparent(scratchAt + scratchBytes(operations));
         scratch = memory.address() + scratchAt;
-        watching = paths.watch(this::wake);
-        version = paths.version() - 1;
+        pathSubscription = paths.watch(this::wake);
+        seenPathsVersion = paths.version() - 1;
     }
 
     private static int scratchBytes(int operations) {
-        return CONNECT_BYTES + Controller.slotsFor(operations) * CommandBuilder.SLOT_SCRATCH;
+        return CONNECT_BYTES + Controller.slotsFor(operations) * CommandBuilder.SLOT_SCRATCH_BYTES;
     }
 
     long buffers() {
         return memory.address();
     }
 
-    /** Null while it has no connection. */
+    /** Returns the command queue of the current connection, or null while there is no connection. */
     @Nullable
-    CommandQueue connection() {
-        return sender == null ? null : sender.queue;
+    CommandQueue commandQueue() {
+        return active == null ? null : active.queue;
     }
 
-    /** Waits for the first connection. A target that is there but refuses it is not asked again. */
+    /** Blocks until the first connection is up. If a reachable target refuses the queue, it throws without retrying. */
     void connect() throws DeviceException {
-        long start = timing.nowNs();
-        for (step(); sender == null; step()) {
+        long start = clock.nowNs();
+        for (step(); active == null; step()) {
             if (refusal != null) {
-                throw Failures.of(refusal);
-            } else if (paths.hopeless() != 0 || nowNs - start > paths.host.options.timeoutNs()) {
-                throw Failures.of(paths.hopeless() != 0 ? paths.hopeless() : Failures.TIMED_OUT, paths.trouble());
+                throw IoErrors.of(refusal);
+            } else if (paths.fatalStatus() != 0 || nowNs - start > paths.host.options.timeoutNs()) {
+                throw IoErrors.of(
+                        paths.fatalStatus() != 0 ? paths.fatalStatus() : IoErrors.TIMED_OUT, paths.lastError());
             }
-            sleep(CHECK_NS);
+            sleep(TIMER_CHECK_NS);
         }
     }
 
-    /** Its time counts from the last reading of the clock. */
+    /** Queues an operation for sending. Its timeout counts from the last {@link #readClock}. */
     void add(Operation operation) {
         retryQueue.add(operation, nowNs);
     }
@@ -116,145 +141,159 @@ final class MultipathQueue implements Resource {
     }
 
     void readClock() {
-        nowNs = timing.nowNs();
+        nowNs = clock.nowNs();
     }
 
-    /** Takes in responses, tends the connection, and sends. */
+    /** Processes responses, checks the timers, maintains the connection, and sends the operations that are ready. */
     void step() {
         readClock();
         boolean drained = true;
-        if (sender != null) {
+        if (active != null) {
             try {
-                drained = sender.queue.poll(nowNs);
+                drained = active.queue.poll(nowNs);
             } catch (FabricException e) {
-                drop(String.valueOf(e.getMessage()));
+                dropConnection(String.valueOf(e.getMessage()));
             }
         }
-        if (drained && nowNs - checkedNs > CHECK_NS) {
+        if (drained && nowNs - checkedNs > TIMER_CHECK_NS) {
             checkedNs = nowNs;
-            checkTimes();
+            checkTimers();
         }
         send();
     }
 
+    /** Sends ready operations until the connection has no free slot. Mutating operations wait out the write fence. */
     void send() {
-        if (version != paths.version() || sender == null || leaving) {
-            tend();
+        if (seenPathsVersion != paths.version() || active == null || draining) {
+            reconcile();
         }
-        CommandBuilder to = sender;
-        if (to == null || !retryQueue.hasReady()) {
+        CommandBuilder builder = active;
+        if (builder == null || !retryQueue.hasReady()) {
             return;
         }
-        // One that has begun is finished even on a connection that is being left, or that could never be idle.
+        // A partly sent operation is finished even on a draining connection, which otherwise could not be replaced.
         for (Operation next = retryQueue.first();
-                next != null && (!leaving || next.sentBytes() > 0);
+                next != null && (!draining || next.sentBytes() > 0);
                 next = retryQueue.first()) {
-            if (nowNs - fenceEndsNs < 0 && next.sentBytes() == 0 && next.changesAnything()) {
+            if (nowNs - fenceEndsNs < 0 && next.sentBytes() == 0 && next.isMutating()) {
                 retryQueue.delayFirst(fenceEndsNs);
-            } else if (to.send(next)) {
+            } else if (builder.send(next)) {
                 retryQueue.onFirstSent();
             } else {
                 break;
             }
         }
-        to.queue.link.flush();
+        builder.queue.connection.flush();
     }
 
-    private void tend() {
-        version = paths.version();
+    /**
+     * Brings the connection in line with the state of the paths: drops the connection of a failed controller, leaves a
+     * path that is no longer the best, and starts connecting. Fails the waiting operations if connecting cannot
+     * succeed.
+     */
+    private void reconcile() {
+        seenPathsVersion = paths.version();
         fenceEndsNs = paths.fenceEndsNs();
         if (opening != null && opening.isDone()) {
-            adopt(opening);
-        } else if (opening != null && requireNonNull(target).admin.doom() != null) {
+            onConnectFinished(opening);
+        } else if (opening != null && requireNonNull(openingController).admin.failure() != null) {
             abandon(opening);
         }
-        NvmePath.View best = paths.best(sender == null ? null : sender.controller);
-        if (sender != null) {
-            AdminQueue.Doom doom = sender.controller.admin.doom();
+        NvmePath.Snapshot best = paths.best(active == null ? null : active.controller);
+        if (active != null) {
+            AdminQueue.Failure controllerFailure = active.controller.admin.failure();
             Operation head = retryQueue.first();
-            leaving = best == null || !sender.controller.equals(best.controller());
-            if (doom != null || paths.isClosed()) {
-                drop(
-                        doom == null
+            draining = best == null || !active.controller.equals(best.controller());
+            if (controllerFailure != null || paths.isClosed()) {
+                dropConnection(
+                        controllerFailure == null
                                 ? "the device is closed"
-                                : String.valueOf(doom.cause().getMessage()));
-            } else if (leaving && best != null && sender.queue.isIdle() && (head == null || head.sentBytes() == 0)) {
-                sender.close();
-                sender = null;
+                                : String.valueOf(controllerFailure.cause().getMessage()));
+            } else if (draining && best != null && active.queue.isIdle() && (head == null || head.sentBytes() == 0)) {
+                active.close();
+                active = null;
             }
         }
-        if (sender == null && paths.hopeless() != 0) {
-            retryQueue.failReady(paths.hopeless());
-            retryQueue.failDelayed(paths.hopeless());
+        if (active == null && paths.fatalStatus() != 0) {
+            retryQueue.failReady(paths.fatalStatus());
+            retryQueue.failDelayed(paths.fatalStatus());
         } else if (refusal != null && retryQueue.hasReady()) {
-            retryQueue.failReady(Failures.UNREACHABLE);
+            retryQueue.failReady(IoErrors.UNREACHABLE);
             refusal = null;
-        } else if (sender == null && opening == null && best != null && refusal == null) {
-            open(best.route(), requireNonNull(best.controller()));
+        } else if (active == null && opening == null && best != null && refusal == null) {
+            open(best.path(), requireNonNull(best.controller()));
         }
     }
 
-    private void open(NvmePath route, Controller controller) {
+    private void open(NvmePath path, Controller controller) {
         Extent all = new Extent(memory.address(), scratch + scratchBytes(operations) - memory.address());
-        long connectData = scratch + (long) paths.indexOf(route) * CommandQueue.SETUP_BYTES;
-        opening = route.run(() -> new CommandBuilder(
-                route,
+        long connectData = scratch + (long) paths.indexOf(path) * CommandQueue.SETUP_BYTES;
+        opening = path.submit(() -> new CommandBuilder(
+                path,
                 controller,
                 controller.openQueue(operations, all, connectData),
                 paths.namespace(),
                 scratch + CONNECT_BYTES,
-                this::onAnswered));
+                this::onAttemptEnded));
         CompletableFuture<?> _ = opening.whenComplete((_, _) -> wake());
-        target = controller;
+        openingController = controller;
     }
 
+    /** Stops waiting for a connection attempt. If the attempt still succeeds, its connection is closed at once. */
     private void abandon(CompletableFuture<CommandBuilder> pending) {
         opening = null;
         abandoned = CompletableFuture.allOf(
                 abandoned, pending.thenAccept(CommandBuilder::close).exceptionally(_ -> null));
     }
 
-    private void adopt(CompletableFuture<CommandBuilder> done) {
+    private void onConnectFinished(CompletableFuture<CommandBuilder> done) {
         opening = null;
         if (!done.isCompletedExceptionally()) {
-            sender = done.resultNow();
+            active = done.resultNow();
             connections++;
         } else if (!(done.exceptionNow() instanceof FabricException failure)) {
             throw new IllegalStateException(done.exceptionNow());
-        } else if (connections == 0 && requireNonNull(target).admin.doom() == null) {
+        } else if (connections == 0 && requireNonNull(openingController).admin.failure() == null) {
             refusal = failure;
-            paths.onTrouble(failure);
+            paths.recordError(failure);
         } else {
-            requireNonNull(target).doom(String.valueOf(failure.getMessage()), false);
+            requireNonNull(openingController).fail(String.valueOf(failure.getMessage()), false);
         }
     }
 
-    private void onAnswered(Operation operation) {
+    /** Finishes or retries an operation when the target has answered all of its commands. */
+    private void onAttemptEnded(Operation operation) {
         if (operation.status() == Status.SUCCESS || !operation.mayRetry()) {
             finished.add(operation);
         } else if (Status.isAnaState(operation.status())) {
-            CommandBuilder from = requireNonNull(sender);
-            from.route.onPathError(from.controller);
+            CommandBuilder builder = requireNonNull(active);
+            builder.path.onPathError(builder.controller);
             retryQueue.retryNow(operation);
         } else {
             retryQueue.retryAfterBackoff(operation, nowNs);
         }
     }
 
-    /** The link goes first, so that no buffer is given back while the target can reach it. Its path goes with it. */
-    private void drop(String reason) {
-        CommandBuilder lost = requireNonNull(sender);
-        sender = null;
+    /**
+     * Closes the connection, fails its controller, and retries or fails the operations that were in flight. The
+     * connection is closed first, so that no buffer is returned to the caller while the target can still access it.
+     *
+     * <p>Mutating operations in flight start the write fence, unless the target itself closed the connection and is
+     * known to keep earlier writes ahead of later ones.
+     */
+    private void dropConnection(String reason) {
+        CommandBuilder lost = requireNonNull(active);
+        active = null;
         lost.close();
-        lost.controller.doom(reason, lost.queue.link.wasEndedByPeer());
-        boolean byPeer = lost.queue.link.wasEndedByPeer()
-                || requireNonNull(lost.controller.admin.doom()).byPeer();
-        boolean settled = byPeer && lost.controller.info.ordersWrites();
-        paths.onTrouble(lost.route.uri, new FabricException(reason));
+        lost.controller.fail(reason, lost.queue.connection.wasEndedByPeer());
+        boolean byPeer = lost.queue.connection.wasEndedByPeer()
+                || requireNonNull(lost.controller.admin.failure()).byPeer();
+        boolean writesStayOrdered = byPeer && lost.controller.info.ordersWrites();
+        paths.recordError(lost.path.uri, new FabricException(reason));
         Operation head = retryQueue.first();
-        for (Operation operation : lost.unanswered()) {
-            if (!settled && operation.changesAnything()) {
-                paths.fence();
+        for (Operation operation : lost.inFlight()) {
+            if (!writesStayOrdered && operation.isMutating()) {
+                paths.startWriteFence();
             }
             retryQueue.onConnectionLost(operation);
         }
@@ -263,60 +302,65 @@ final class MultipathQueue implements Resource {
         }
     }
 
-    private void checkTimes() {
+    /**
+     * Reports unknown outcomes once the write fence has ended. Then it drops the connection if an operation in flight
+     * is overdue, and otherwise checks the deadlines and delays of the waiting operations.
+     */
+    private void checkTimers() {
         if (retryQueue.hasInDoubt() && (nowNs - paths.fenceEndsNs() >= 0 || paths.isClosed())) {
             retryQueue.finishInDoubt();
         }
         Operation head = retryQueue.first();
         boolean begun = head != null && head.sentBytes() > 0;
-        if (sender != null && (sender.hasOverdue(nowNs) || (head != null && begun && head.isOverdue(nowNs)))) {
-            // Twice in a row: a caller that was away may have responses whose keys are still to invalidate.
-            if (overdue) {
-                drop("the target did not answer in time");
+        if (active != null && (active.hasOverdue(nowNs) || (head != null && begun && head.isOverdue(nowNs)))) {
+            // Require two checks in a row. If the caller has not polled for a while, the response may have arrived
+            // and only be waiting for its RDMA keys to be invalidated.
+            if (overdueAtLastCheck) {
+                dropConnection("the target did not answer in time");
             }
-            overdue = !overdue;
+            overdueAtLastCheck = !overdueAtLastCheck;
             return;
         }
-        overdue = false;
+        overdueAtLastCheck = false;
         retryQueue.checkTimers(nowNs);
     }
 
-    /** Blocks until there may be something to do, for at most that long. */
+    /** Blocks until a response may have arrived, {@link #wake} is called, or the timeout expires. */
     void sleep(long timeoutNs) {
-        if (sender != null) {
-            sender.queue.link.arm();
+        if (active != null) {
+            active.queue.connection.arm();
         }
         step();
         int ms = (int) Math.min(TimeUnit.NANOSECONDS.toMillis(timeoutNs), Integer.MAX_VALUE);
         if (!finished.isEmpty()) {
             return;
-        } else if (sender != null) {
-            sender.queue.link.await(wakeup.fd(), timing.patience(ms));
+        } else if (active != null) {
+            active.queue.connection.await(wakeup.fd(), clock.patience(ms));
         } else {
-            readiness.awaitReadable(wakeup.fd(), timing.patience(ms));
+            readiness.awaitReadable(wakeup.fd(), clock.patience(ms));
         }
         wakeup.clear();
     }
 
-    /** Ends a {@link #sleep}, or the next one. Any thread may call it. */
+    /** Ends the current {@link #sleep}, or the next one if the thread is awake. Any thread may call it. */
     void wake() {
         wakeup.signal();
     }
 
-    /** Gives up the connection as if it had broken, so that the target can reach no buffer. */
+    /** Drops the connection as if it had broken, so that the target can no longer access any buffer. */
     void disconnect(String reason) {
-        if (sender != null) {
-            drop(reason);
+        if (active != null) {
+            dropConnection(reason);
         }
     }
 
     @Override
     public void close() {
-        watching.close();
+        pathSubscription.close();
         wakeup.close();
-        if (sender != null) {
-            sender.close();
-            sender = null;
+        if (active != null) {
+            active.close();
+            active = null;
         }
         if (opening != null) {
             abandon(opening);

@@ -12,7 +12,13 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.stream.Stream;
 
-/** A namespace, as Identify describes it. */
+/**
+ * The implementation of {@link NamespaceInfo}: immutable attributes decoded from Identify (NVMe 1.4, "Identify
+ * Namespace data structure" and "Namespace Identification Descriptor list").
+ *
+ * @param writesZeroes whether the controller advertises Write Zeroes
+ * @param anaGroup the namespace's ANA group (ANAGRPID)
+ */
 public record Namespace(
         String subsystem,
         int nsid,
@@ -31,27 +37,40 @@ public record Namespace(
     private static final int FORMAT_LENGTH = 4;
     private static final int MAX_COMPARE_AND_WRITE = 128 << 10;
 
-    /** {@code descriptors} is the page of CNS 3, or empty. */
+    /** The bits of FLBAS that hold the low four and the high two bits of the LBA format's index. */
+    private static final int FLBAS_INDEX_LOW = 0x0F;
+
+    private static final int FLBAS_INDEX_HIGH = 0x60;
+    private static final int NSATTR_WRITE_PROTECTED = 1;
+
+    /** The offset of the length field in a namespace identification descriptor. */
+    private static final int NIDL = 1;
+
+    /**
+     * Decodes the Identify Namespace data in {@code page}. {@code descriptors} is the Namespace Identification
+     * Descriptor list (CNS 03h), or empty if the target has none.
+     */
     static Namespace decode(
             String subsystem, int nsid, MemorySegment page, MemorySegment descriptors, ControllerInfo controller) {
         String name = "namespace " + Integer.toUnsignedString(nsid) + " of " + subsystem;
         long blocks = Le.get64(page, Identify.NSZE);
         int flbas = Le.get8(page, Identify.FLBAS);
-        long format = Identify.LBAF + (long) ((flbas & 0xF) | (flbas & 0x60) >> 1) * FORMAT_LENGTH;
+        long format =
+                Identify.LBAF + (long) ((flbas & FLBAS_INDEX_LOW) | (flbas & FLBAS_INDEX_HIGH) >> 1) * FORMAT_LENGTH;
         int shift = Le.get8(page, format + Identify.LBAF_LBADS);
         if (blocks == 0) {
-            throw new Unusable("there is no " + name);
+            throw new UnusableException("there is no " + name);
         }
         if (shift < MIN_BLOCK_SHIFT
                 || shift > MAX_BLOCK_SHIFT
                 || Le.get16(page, format) != 0
                 || blocks >>> (63 - shift) != 0) {
-            throw new Unusable(name + " has metadata, or a size or block size that cannot be used");
+            throw new UnusableException(name + " has metadata, or a size or block size that cannot be used");
         }
-        boolean ownUnits = (Le.get8(page, Identify.NSFEAT) & Identify.NSFEAT_OWN_ATOMIC_UNITS) != 0;
+        boolean hasOwnAtomicUnits = (Le.get8(page, Identify.NSFEAT) & Identify.NSFEAT_OWN_ATOMIC_UNITS) != 0;
         long fusedBlocks = controller.fusedBlocks() == 0
                 ? 0
-                : Math.max(controller.fusedBlocks(), ownUnits ? Le.get16(page, Identify.NACWU) + 1 : 0);
+                : Math.max(controller.fusedBlocks(), hasOwnAtomicUnits ? Le.get16(page, Identify.NACWU) + 1 : 0);
         return new Namespace(
                 subsystem,
                 nsid,
@@ -59,7 +78,7 @@ public record Namespace(
                         .orElse("namespace " + Integer.toUnsignedString(nsid) + " of serial " + controller.serial()),
                 blocks << shift,
                 1 << shift,
-                (Le.get8(page, Identify.NSATTR) & 1) != 0,
+                (Le.get8(page, Identify.NSATTR) & NSATTR_WRITE_PROTECTED) != 0,
                 (int) Math.min(fusedBlocks << shift, Math.min(MAX_COMPARE_AND_WRITE, controller.maxTransfer())),
                 controller.model(),
                 controller.serial(),
@@ -67,15 +86,16 @@ public record Namespace(
                 Le.get32(page, Identify.ANAGRPID));
     }
 
+    /** Returns the first non-zero identifier among the UUID, the NGUID and the EUI-64. */
     private static Optional<String> identity(MemorySegment page, MemorySegment descriptors) {
         long at = 0;
         while (at + Identify.NID_HEADER + 2 * Long.BYTES <= descriptors.byteSize()
-                && Le.get8(descriptors, at + 1) != 0) {
+                && Le.get8(descriptors, at + NIDL) != 0) {
             UUID uuid = Fields.uuid(descriptors, at + Identify.NID_HEADER);
             if (Le.get8(descriptors, at) == Identify.NIDT_UUID && !uuid.equals(new UUID(0, 0))) {
                 return Optional.of(uuid.toString());
             }
-            at += Identify.NID_HEADER + Le.get8(descriptors, at + 1);
+            at += Identify.NID_HEADER + Le.get8(descriptors, at + NIDL);
         }
         return Stream.of(page.asSlice(Identify.NGUID, 2 * Long.BYTES), page.asSlice(Identify.EUI64, Long.BYTES))
                 .map(field -> HexFormat.of().formatHex(field.toArray(ValueLayout.JAVA_BYTE)))
@@ -83,19 +103,22 @@ public record Namespace(
                 .findFirst();
     }
 
-    /** How {@code now} shows that it is not this one, grown or not; empty if it is. */
-    Optional<String> differenceFrom(Namespace now) {
-        if (!now.identity.equals(identity)) {
-            return Optional.of("its identity is " + now.identity + ", not " + identity);
+    /**
+     * Describes how {@code current} differs in identity or block size, or returns empty if it is the same namespace. A
+     * change of size does not count as a difference.
+     */
+    Optional<String> differenceFrom(Namespace current) {
+        if (!current.identity.equals(identity)) {
+            return Optional.of("its identity is " + current.identity + ", not " + identity);
         }
-        return now.blockSize == blockSize
+        return current.blockSize == blockSize
                 ? Optional.empty()
-                : Optional.of("its blocks have " + now.blockSize + " bytes, not " + blockSize);
+                : Optional.of("its blocks have " + current.blockSize + " bytes, not " + blockSize);
     }
 
-    /** The target answers, but has no namespace there that can be used. */
-    static final class Unusable extends FabricException {
-        Unusable(String message) {
+    /** Thrown when the namespace does not exist, or has a format that this library does not support. */
+    static final class UnusableException extends FabricException {
+        UnusableException(String message) {
             super(message);
         }
     }

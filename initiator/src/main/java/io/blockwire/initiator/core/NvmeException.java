@@ -3,7 +3,7 @@ package io.blockwire.initiator.core;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.wire.nvme.Status;
 
-/** The target failed a command. */
+/** The failure of an admin or Fabrics command, or of authentication, with its NVMe status. */
 final class NvmeException extends FabricException {
     private final int status;
 

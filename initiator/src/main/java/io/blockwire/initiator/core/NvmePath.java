@@ -12,82 +12,89 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** One path to a namespace. Its thread connects, watches the namespace and its ANA state, and connects again. */
+/**
+ * One path to a namespace. The path's own thread connects a controller, monitors the namespace and its ANA state, and
+ * reconnects after a failure (NVMe 1.4, "Asymmetric Namespace Access Reporting"). Other threads read the published
+ * {@link Snapshot}, and submit blocking work to the path's thread.
+ */
 final class NvmePath {
     private static final long FIRST_BACKOFF_NS = TimeUnit.MILLISECONDS.toNanos(20);
     private static final long MAX_BACKOFF_NS = TimeUnit.SECONDS.toNanos(2);
 
-    /** The most after a connection that worked, however briefly. */
-    private static final long WORKED_BACKOFF_NS = TimeUnit.MILLISECONDS.toNanos(80);
+    /** The cap on the backoff after a connection that was established, however briefly it lasted. */
+    private static final long MAX_RECONNECT_BACKOFF_NS = TimeUnit.MILLISECONDS.toNanos(80);
 
-    /** How often it looks for itself, in case a notice does not come: when the path works, and when it does not. */
-    private static final long LOOK_NS = TimeUnit.SECONDS.toNanos(5);
+    /** The interval at which a usable path rereads the namespace, in case an asynchronous event does not arrive. */
+    private static final long REFRESH_NS = TimeUnit.SECONDS.toNanos(5);
 
-    private static final long EAGER_LOOK_NS = TimeUnit.MILLISECONDS.toNanos(100);
+    /** The interval at which an inaccessible path rereads the namespace and its ANA state. */
+    private static final long INACCESSIBLE_REFRESH_NS = TimeUnit.MILLISECONDS.toNanos(100);
 
-    /** From the worst to the best. */
+    /** The state of a path. The constants are ordered from worst to best, and path selection relies on that. */
     enum State {
-        /** It leads to another namespace. */
-        FOREIGN,
+        /** The path leads to a different namespace from the one that was opened. */
+        WRONG_NAMESPACE,
         DOWN,
         INACCESSIBLE,
         NON_OPTIMIZED,
         OPTIMIZED
     }
 
-    /** What is known of it at one moment. */
-    record View(NvmePath route, State state, @Nullable Controller controller) {
+    /** The state of a path at one moment. {@code controller} is null while the path is not connected. */
+    record Snapshot(NvmePath path, State state, @Nullable Controller controller) {
         boolean isUsable() {
-            return state.compareTo(State.NON_OPTIMIZED) >= 0 && controller != null && controller.admin.doom() == null;
+            return state.compareTo(State.NON_OPTIMIZED) >= 0
+                    && controller != null
+                    && controller.admin.failure() == null;
         }
     }
 
-    /** Completes after the first attempt to connect, with its failure if it had one. */
+    /** Completes when the first attempt to connect has ended, exceptionally if the attempt failed. */
     final CompletableFuture<Void> firstAttempt = new CompletableFuture<>();
 
     final Thread thread;
     final VolumeUri uri;
 
-    private final Paths paths;
-    private final Timing timing;
+    private final PathSet paths;
+    private final Timing clock;
 
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
-    private volatile View view = new View(this, State.DOWN, null);
-    private volatile boolean stale;
+    private volatile Snapshot snapshot = new Snapshot(this, State.DOWN, null);
+    private volatile boolean refreshRequested;
     private boolean ended;
 
-    NvmePath(Paths paths, VolumeUri uri) {
+    NvmePath(PathSet paths, VolumeUri uri) {
         this.paths = paths;
         this.uri = uri;
-        timing = paths.host.timing;
-        thread = timing.newThread("bw-path", this::run);
+        clock = paths.host.clock;
+        thread = clock.newThread("bw-path", this::run);
     }
 
-    View view() {
-        return view;
+    Snapshot snapshot() {
+        return snapshot;
     }
 
-    /** Has the thread look at the namespace again. */
-    void wake() {
-        stale = true;
-        timing.unpark(thread);
+    /** Wakes the path's thread, so that it rereads the namespace and its ANA state. */
+    void requestRefresh() {
+        refreshRequested = true;
+        clock.unpark(thread);
     }
 
-    /** A command has been told that this path does not lead to the namespace now. */
+    /** Marks the path inaccessible, because a command on {@code controller} has failed with an ANA status. */
     synchronized void onPathError(Controller controller) {
-        if (controller.equals(view.controller) && view.isUsable()) {
+        if (controller.equals(snapshot.controller) && snapshot.isUsable()) {
             publish(State.INACCESSIBLE, controller);
-            timing.unpark(thread);
+            clock.unpark(thread);
         }
     }
 
-    /** Runs blocking work on the thread, or at once if that has ended. */
-    <T> CompletableFuture<T> run(Supplier<T> work) {
+    /** Runs blocking work on the path's thread, or on the calling thread if the path's thread has ended. */
+    <T> CompletableFuture<T> submit(Supplier<T> work) {
         return CompletableFuture.supplyAsync(work, task -> {
             synchronized (this) {
                 if (!ended) {
                     tasks.add(task);
-                    timing.unpark(thread);
+                    clock.unpark(thread);
                     return;
                 }
             }
@@ -99,9 +106,9 @@ final class NvmePath {
         try {
             connectUntilClosed();
         } catch (Throwable e) {
-            // Nobody may go on waiting for this thread: an open fails, and operations take another path or time out.
+            // Release everyone who waits for this thread: an open fails, and operations fail over or time out.
             firstAttempt.completeExceptionally(e);
-            paths.onTrouble(uri, new FabricException("the path's thread died of " + e));
+            paths.recordError(uri, new FabricException("the path's thread died: " + e));
             publish(State.DOWN, null);
             throw e;
         } finally {
@@ -115,67 +122,72 @@ final class NvmePath {
     private void connectUntilClosed() {
         long backoffNs = FIRST_BACKOFF_NS;
         while (!paths.isClosed()) {
-            long start = timing.nowNs();
+            long start = clock.nowNs();
             State end = State.DOWN;
-            try (Controller controller = paths.host.connect(paths.complete(uri))) {
-                end = serve(controller);
+            try (Controller controller = paths.host.connect(paths.withDefaults(uri))) {
+                end = monitor(controller);
             } catch (RuntimeException e) {
-                paths.onTrouble(uri, e);
+                paths.recordError(uri, e);
                 firstAttempt.completeExceptionally(e);
             }
-            long mostNs = view.controller != null ? WORKED_BACKOFF_NS : MAX_BACKOFF_NS;
+            long maxBackoffNs = snapshot.controller != null ? MAX_RECONNECT_BACKOFF_NS : MAX_BACKOFF_NS;
             publish(end, null);
-            backoffNs = timing.nowNs() - start > MAX_BACKOFF_NS ? FIRST_BACKOFF_NS : Math.min(2 * backoffNs, mostNs);
-            // Jitter, so that the hosts of a target that restarts do not all come at once.
-            rest(timing.random(backoffNs / 2, backoffNs), () -> false);
+            backoffNs =
+                    clock.nowNs() - start > MAX_BACKOFF_NS ? FIRST_BACKOFF_NS : Math.min(2 * backoffNs, maxBackoffNs);
+            // The jitter keeps the hosts of a restarted target from all reconnecting at once.
+            runTasksFor(clock.random(backoffNs / 2, backoffNs), () -> false);
         }
     }
 
-    /** Returns the state that it ends in. */
-    private State serve(Controller controller) {
-        AdminQueries inquiry = new AdminQueries(controller);
+    /**
+     * Keeps the path's state up to date until the device is closed or the namespace turns out to be a different one,
+     * and returns the final state. Throws if the controller fails.
+     */
+    private State monitor(Controller controller) {
+        AdminQueries queries = new AdminQueries(controller);
         try {
             controller.watch(() -> {
-                wake();
+                requestRefresh();
                 paths.onChange();
             });
             while (!paths.isClosed()) {
-                stale = false;
+                refreshRequested = false;
                 controller.refreshAuthentication();
-                inquiry.acknowledgeNamespaceChanges();
-                Namespace namespace = inquiry.namespace(paths.complete(uri).nsid());
-                if (!paths.recognise(uri, namespace)) {
-                    controller.doom("it is another namespace", true);
-                    publish(State.FOREIGN, null);
+                queries.acknowledgeNamespaceChanges();
+                Namespace namespace = queries.namespace(paths.withDefaults(uri).nsid());
+                if (!paths.verifyNamespace(uri, namespace)) {
+                    controller.fail("the path leads to a different namespace", true);
+                    publish(State.WRONG_NAMESPACE, null);
                     firstAttempt.complete(null);
-                    return State.FOREIGN;
+                    return State.WRONG_NAMESPACE;
                 }
-                int ana = inquiry.anaState(namespace);
+                int ana = queries.anaState(namespace);
                 State state = ana == AnaLog.OPTIMIZED
                         ? State.OPTIMIZED
                         : ana == AnaLog.NON_OPTIMIZED ? State.NON_OPTIMIZED : State.INACCESSIBLE;
                 publish(state, controller);
                 firstAttempt.complete(null);
-                rest(LOOK_NS, () -> stale || !view.isUsable());
-                if (!view.isUsable()) {
-                    paths.onTrouble(uri, new FabricException("the namespace is inaccessible there"));
-                    rest(EAGER_LOOK_NS, () -> stale);
+                runTasksFor(REFRESH_NS, () -> refreshRequested || !snapshot.isUsable());
+                if (!snapshot.isUsable()) {
+                    paths.recordError(uri, new FabricException("the namespace is inaccessible on this path"));
+                    runTasksFor(INACCESSIBLE_REFRESH_NS, () -> refreshRequested);
                 }
             }
             return State.DOWN;
         } catch (FabricException e) {
-            controller.doom(String.valueOf(e.getMessage()), false);
+            controller.fail(String.valueOf(e.getMessage()), false);
             throw e;
         }
     }
 
-    private void rest(long ns, BooleanSupplier over) {
-        long start = timing.nowNs();
+    /** Waits for up to {@code ns} nanoseconds, and runs submitted tasks meanwhile. */
+    private void runTasksFor(long ns, BooleanSupplier stopEarly) {
+        long start = clock.nowNs();
         for (long left = ns;
-                left > 0 && !paths.isClosed() && !over.getAsBoolean();
-                left = ns - (timing.nowNs() - start)) {
+                left > 0 && !paths.isClosed() && !stopEarly.getAsBoolean();
+                left = ns - (clock.nowNs() - start)) {
             if (!runTasks()) {
-                timing.park(left);
+                clock.park(left);
             }
         }
         runTasks();
@@ -191,9 +203,9 @@ final class NvmePath {
     }
 
     private synchronized void publish(State state, @Nullable Controller controller) {
-        View next = new View(this, state, controller);
-        if (!next.equals(view)) {
-            view = next;
+        Snapshot next = new Snapshot(this, state, controller);
+        if (!next.equals(snapshot)) {
+            snapshot = next;
             paths.onChange();
         }
     }

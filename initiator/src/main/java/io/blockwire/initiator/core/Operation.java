@@ -5,42 +5,65 @@ import io.blockwire.initiator.link.Link;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Status;
 
-/** What a caller has asked of a queue, and how far the present attempt has got. It is used again for later ones. */
+/**
+ * One request on an {@link IoQueue}, and the progress of its current attempt. An operation is sent as one or more NVMe
+ * commands. The objects are preallocated and reused, and are owned by the queue's thread.
+ *
+ * <p>{@link IoQueue} fills in the request, and {@link RetryQueue} sets the deadline and the retry state.
+ */
 final class Operation extends Fifo.Member<Operation> {
-    /** Stands where an opcode would, for the fused pair. Its first segment is compared, and its second written. */
+    /**
+     * A pseudo-opcode for a fused Compare and Write. Segment 0 holds the data to compare, and segment 1 the data to
+     * write.
+     */
     static final int COMPARE_AND_WRITE = 0x100;
 
+    /** The address of each data segment. */
     final long[] addresses = new long[Link.MAX_SEGMENTS];
+
     final int[] lengths = new int[Link.MAX_SEGMENTS];
     int opcode;
+
+    /** The byte offset on the device. */
     long position;
+
     long length;
     long tag;
 
-    /** Of a reservation command. */
-    int dword;
+    /** Command dword 10 of a reservation command: the action and the reservation type. */
+    int cdw10;
 
+    /** The current reservation key (CRKEY). */
     long key;
+
+    /** The new key of a Reservation Register (NRKEY), or the key that a Reservation Acquire preempts (PRKEY). */
     long otherKey;
 
     long deadlineNs;
+
+    /** The time until which the operation is delayed by a retry backoff or the write fence. */
     long notBeforeNs;
+
+    /** The number of attempts that have ended in a transient error or a lost connection. */
     int attempts;
 
-    /** The bytes that commands cover so far, and the segment in which they end. */
+    /** The bytes that the commands of this attempt cover so far. */
     private long sentBytes;
 
+    /** The index of the segment that holds the next byte to send. */
     private int segment;
+
     private int segmentOffset;
 
-    /** Its commands that the target has. */
     private int commandsInFlight;
 
-    /** Whether it is still in the line of those that have commands to send. */
+    /** Whether the operation is waiting in the {@link RetryQueue} with commands still to send. */
     boolean queued;
 
+    /** The NVMe status of this attempt, or a negative status of {@link IoErrors}. */
     private int status;
 
+    /** Resets the progress and the status, for a new attempt. */
     void rewind() {
         sentBytes = 0;
         segment = 0;
@@ -62,7 +85,7 @@ final class Operation extends Fifo.Member<Operation> {
         return addresses[segment] + segmentOffset;
     }
 
-    /** Returns how many bytes follow {@link #nextAddress} in the same segment. */
+    /** Returns the number of bytes from {@link #nextAddress} to the end of its segment. */
     int bytesLeftInSegment() {
         return lengths[segment] - segmentOffset;
     }
@@ -98,7 +121,7 @@ final class Operation extends Fifo.Member<Operation> {
         return --commandsInFlight == 0 && !queued;
     }
 
-    /** Sets the status of an operation that the library itself fails, to a negative status of {@link Failures}. */
+    /** Sets the status of an operation that the library itself fails, to a negative status of {@link IoErrors}. */
     void fail(int libraryStatus) {
         status = libraryStatus;
     }
@@ -111,28 +134,34 @@ final class Operation extends Fifo.Member<Operation> {
         return nowNs - deadlineNs > 0;
     }
 
-    boolean changesAnything() {
+    /** Returns whether the operation changes data or reservations on the target. */
+    boolean isMutating() {
         return opcode != Opcode.READ && opcode != Opcode.FLUSH && opcode != Opcode.RESERVATION_REPORT;
     }
 
-    /** Whether doing it twice is as good as once. */
-    boolean isRepeatable() {
-        return !changesAnything()
+    /** Returns whether executing the operation twice has the same effect as executing it once. */
+    boolean isIdempotent() {
+        return !isMutating()
                 || opcode == Opcode.WRITE
                 || opcode == Opcode.WRITE_ZEROES
                 || opcode == Opcode.DATASET_MANAGEMENT;
     }
 
-    /** Whether its status is a passing one, which also allows sending it again. */
+    /**
+     * Returns whether the status allows a retry: either the target did not execute the command, or the error is
+     * transient and the operation is idempotent.
+     */
     boolean mayRetry() {
         int code = Status.code(status);
-        boolean notDone = Status.isAnaState(status) || code == Status.NAMESPACE_NOT_READY;
-        boolean passing = Status.isPathError(status)
+        boolean notExecuted = Status.isAnaState(status) || code == Status.NAMESPACE_NOT_READY;
+        boolean transientError = Status.isPathError(status)
                 || code == Status.INTERNAL_ERROR
                 || code == Status.ABORT_REQUESTED
                 || code == Status.ABORTED_WITH_QUEUE
                 || code == Status.TRANSIENT_TRANSPORT_ERROR;
-        // Linux's target sets Do Not Retry on some path errors, where it means: not on this path.
-        return Status.isAnaState(status) || ((status & Status.DNR) == 0 && (notDone || (passing && isRepeatable())));
+        // An ANA error is retried even with Do Not Retry set: Linux's target sets that bit on some path errors,
+        // where it means "do not retry on this path".
+        return Status.isAnaState(status)
+                || ((status & Status.DNR) == 0 && (notExecuted || (transientError && isIdempotent())));
     }
 }

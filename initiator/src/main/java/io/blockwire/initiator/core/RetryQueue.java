@@ -112,13 +112,13 @@ final class RetryQueue {
     /** Retries or fails an operation that had commands in flight when its connection was lost. */
     void onConnectionLost(Operation operation) {
         if (operation.queued) {
-            return; // partly sent, and so still first among the ready operations
+            return; // the operation is only partly sent, so it is still the first ready operation
         }
-        if (!operation.isRepeatable()) {
-            operation.fail(Failures.OUTCOME_UNKNOWN);
+        if (!operation.isIdempotent()) {
+            operation.fail(IoErrors.OUTCOME_UNKNOWN);
             inDoubt.add(operation);
         } else if (++operation.attempts == MAX_ATTEMPTS) {
-            operation.fail(Failures.UNREACHABLE);
+            operation.fail(IoErrors.UNREACHABLE);
             finished.add(operation);
         } else {
             retryNow(operation);
@@ -138,8 +138,8 @@ final class RetryQueue {
     void checkTimers(long nowNs) {
         if (!ready.isEmpty() || !delayed.isEmpty()) {
             checkTimeNs = nowNs;
-            fail(ready, overdue, Failures.TIMED_OUT);
-            fail(delayed, overdue, Failures.TIMED_OUT);
+            fail(ready, overdue, IoErrors.TIMED_OUT);
+            fail(delayed, overdue, IoErrors.TIMED_OUT);
             delayed.moveTo(selected, delayEnded);
             for (Operation due = selected.poll(); due != null; due = selected.poll()) {
                 enqueue(due);

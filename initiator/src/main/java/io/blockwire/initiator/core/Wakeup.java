@@ -5,13 +5,17 @@ import io.blockwire.fabric.linux.EventFd;
 import java.util.concurrent.atomic.AtomicReference;
 
 /**
- * An eventfd that any thread may signal, even after its owner has closed it. It has no lock: a lock may be handed to a
- * virtual thread that gets no carrier, and the owner would then wait behind that thread.
+ * An eventfd that wakes a queue's thread. Any thread may signal it, even after the owning thread has closed it. It is
+ * lock-free, because a lock could be granted to a virtual thread that has no carrier, and the owner would then wait
+ * behind that thread.
  */
 final class Wakeup implements Resource {
     private enum State {
         CLEAR,
-        /** A thread is writing to the descriptor. If the owner closes meanwhile, that thread closes the descriptor. */
+
+        /**
+         * A thread is writing to the eventfd. If the owner closes meanwhile, the signalling thread closes the eventfd.
+         */
         SIGNALLING,
         SIGNALLED,
         CLOSED
@@ -33,7 +37,10 @@ final class Wakeup implements Resource {
         }
     }
 
-    /** For the owner, who looks for work afterwards, because a signal that comes meanwhile is merged with the last. */
+    /**
+     * Resets the signal. Only the owner calls it, and must check for work afterwards, because a signal that arrives
+     * during the call is merged with the previous signal.
+     */
     void clear() {
         if (state.get() == State.SIGNALLED) {
             event.clear();

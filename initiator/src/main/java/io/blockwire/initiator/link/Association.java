@@ -2,10 +2,14 @@ package io.blockwire.initiator.link;
 
 import io.blockwire.fabric.Resource;
 
-/** The links of one controller. Any thread may use it. Close the links first. */
+/**
+ * The transport's side of the association with one controller. It opens the connection for each of the controller's
+ * queues, and is thread-safe. Close those connections before the association.
+ */
 public interface Association extends Resource {
+    /** Establishes the transport connection for one queue, and blocks meanwhile. The caller then sends Connect. */
     Link open(Link.Spec spec);
 
-    /** Notices disconnects, and wakes the links that they break. Call it now and then. */
+    /** Processes pending disconnect events, and wakes the threads of the affected connections. Call it periodically. */
     void dispatchEvents();
 }

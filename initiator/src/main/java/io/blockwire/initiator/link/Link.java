@@ -9,92 +9,117 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One queue's connection, used by one thread at a time. A command occupies a slot from {@link #send} until its
- * response is delivered. Once closed, the link touches no buffer again.
+ * The transport connection of one NVMe queue, which sends command capsules and receives response capsules. One thread
+ * uses it at a time.
+ *
+ * <p>A command occupies a slot from {@link #send} until its response is delivered. After the connection is closed,
+ * neither the connection nor the target accesses any data buffer.
  */
 public abstract class Link implements Resource {
-    /** The low bits of a command id are its slot. The rest count the slot's uses, which exposes a stale response. */
+    /**
+     * The maximum number of slots. The low 12 bits of a command id (CID) are the slot. The higher bits are the slot's
+     * generation, which reveals a stale response to an earlier command in the same slot.
+     */
     public static final int MAX_DEPTH = 4096;
 
+    /** The maximum number of buffer segments in one command, on any transport. */
     public static final int MAX_SEGMENTS = 32;
 
-    protected static final int UNKNOWN = -1;
+    protected static final int NO_SLOT = -1;
 
-    private static final int USE_COUNTS = 8;
+    private static final int GENERATIONS = 8;
     private static final int FREE = -1;
 
+    /** The CID of each slot's outstanding command, or {@link #FREE}. */
     private final int[] cids;
-    private final int[] uses;
+
+    private final int[] generations;
 
     /**
-     * What a link is for.
+     * The parameters of a queue's connection.
      *
-     * @param buffers the memory that all of its commands' data lies in
-     * @param inCapsule the most data that a command may carry along
-     * @param descriptors the most keyed SGL descriptors of a command
+     * @param depth the number of slots
+     * @param buffers the memory that contains the data of all of the queue's commands
+     * @param inCapsule the maximum in-capsule data of a command, in bytes
+     * @param descriptors the maximum number of keyed SGL descriptors in a command
+     * @param timeoutMs the time limit for connecting, and for each command
      */
     public record Spec(int qid, int depth, int cntlid, Extent buffers, int inCapsule, int descriptors, int timeoutMs) {}
 
-    /** Takes responses. */
+    /** The callback for responses. */
     public interface Receiver {
-        /** The target can no longer reach the command's data. The completion is valid only during the call. */
+        /**
+         * Called once the target can no longer access the command's data. {@code cqe} is the address of the completion
+         * queue entry, which is valid only during the call.
+         */
         void onResponse(int slot, long cqe);
     }
 
-    /** What a link has sent: messages or work requests, and the calls that it took. */
+    /**
+     * Counters of what a connection has sent.
+     *
+     * @param requests the PDUs (TCP) or work requests (RDMA)
+     * @param doorbells the socket writes or post calls that sent those requests
+     */
     public record Activity(long requests, long doorbells) {}
 
     protected Link(int depth) {
         cids = new int[depth];
-        uses = new int[depth];
+        generations = new int[depth];
         Arrays.fill(cids, FREE);
     }
 
-    /** The address at which to write a slot's command. The link adds the command id and the SGL. */
+    /** Returns the address at which the caller builds a slot's SQE. The connection fills in the CID and the SGL. */
     public abstract long sqe(int slot);
 
-    /** The longest chain that one command may have. */
+    /** Returns the maximum number of segments in one command's chain. */
     public abstract int maxSegments();
 
-    /** Queues a slot's command until the next {@link #flush}. The chain must stay as it is until the response. */
+    /**
+     * Queues a slot's command for the next {@link #flush}. The chain {@code data} must not change until the response.
+     */
     public abstract void send(int slot, @Nullable Segment data, int length, boolean toTarget);
 
+    /** Transmits the queued commands, as far as the transport can take them without blocking. */
     public abstract void flush();
 
-    /** Delivers the responses that have come. Returns whether that was all. Throws if the link has failed. */
+    /**
+     * Delivers the responses that have arrived. Returns false if more may be waiting, and throws if the connection has
+     * failed.
+     */
     public abstract boolean poll(Receiver receiver);
 
-    /** Has the next event end {@link #await}. Poll once more after it. */
+    /** Requests that the next event end {@link #await}. Poll once more after arming, so as not to miss an event. */
     public abstract void arm();
 
     /**
-     * Blocks, after {@link #arm}, for at most that long or until {@code wakeFd} is readable. Unlike the rest, it may
-     * overlap another thread's use.
+     * Blocks until the connection has an event, {@code wakeFd} is readable, or the timeout expires. Call {@link #arm}
+     * first. Unlike the other methods, this one may run while another thread uses the connection.
      */
     public abstract void await(int wakeFd, int timeoutMs);
 
-    /** Whether it was the target that ended it, and so will act on nothing more of it. */
+    /** Returns whether the target closed the connection, and so will take no further commands from it. */
     public abstract boolean wasEndedByPeer();
 
-    /** What carries it, for people. */
+    /** Returns a human-readable description of the transport and its settings. */
     public abstract String describe();
 
     public abstract Activity activity();
 
-    /** Gives a slot's command its id. */
+    /** Assigns a new CID to a slot's command, and writes the CID into the SQE. */
     protected final void assignCid(int slot) {
-        uses[slot] = (uses[slot] + 1) % USE_COUNTS;
-        cids[slot] = uses[slot] * MAX_DEPTH + slot;
+        generations[slot] = (generations[slot] + 1) % GENERATIONS;
+        cids[slot] = generations[slot] * MAX_DEPTH + slot;
         Sqe.putCid(Memory.ALL, sqe(slot), cids[slot]);
     }
 
-    /** The slot of an outstanding command, or {@link #UNKNOWN}. */
+    /** Returns the slot of the outstanding command with this CID, or {@link #NO_SLOT} if there is no such command. */
     protected final int slotOf(int cid) {
         int slot = cid % MAX_DEPTH;
-        return slot < cids.length && cids[slot] == cid ? slot : UNKNOWN;
+        return slot < cids.length && cids[slot] == cid ? slot : NO_SLOT;
     }
 
-    /** The command has been answered, and may not be named again. */
+    /** Invalidates a slot's CID once its command has been answered, so that the target cannot refer to it again. */
     protected final void retireCid(int slot) {
         cids[slot] = FREE;
     }

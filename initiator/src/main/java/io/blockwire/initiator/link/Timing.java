@@ -8,7 +8,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
-/** The initiator's clock, its threads and its waits. A simulation overrides them, and so decides what runs when. */
+/**
+ * The initiator's source of time, threads, waits and random numbers. It is stateless. A simulation overrides these
+ * methods, and so decides which thread runs when.
+ */
 public class Timing {
     public static final Timing SYSTEM = new Timing();
 
@@ -18,12 +21,12 @@ public class Timing {
         return System.nanoTime();
     }
 
-    /** A daemon thread that has not been started. */
+    /** Creates a daemon platform thread, without starting it. */
     public Thread newThread(String name, Runnable body) {
         return Thread.ofPlatform().name(name).daemon().unstarted(body);
     }
 
-    /** It may return early. */
+    /** Parks the calling thread for up to {@code ns} nanoseconds. The call may return early. */
     public void park(long ns) {
         LockSupport.parkNanos(ns);
     }
@@ -32,7 +35,10 @@ public class Timing {
         LockSupport.unpark(thread);
     }
 
-    /** Comes before each wait for a descriptor, and returns how long that may block. */
+    /**
+     * Returns how many milliseconds a wait on a file descriptor may block, given that the caller wants {@code ms}. It
+     * is called before each such wait, so that a simulation can switch threads there and return 0.
+     */
     public int patience(int ms) {
         return ms;
     }
@@ -41,14 +47,14 @@ public class Timing {
         return ThreadLocalRandom.current().nextLong(least, bound);
     }
 
-    /** An interrupt neither cuts it short nor is lost. */
+    /** Waits for a thread to end, up to the timeout. An interrupt does not end the wait, and stays pending. */
     public void join(Thread thread, long timeoutNs) {
         waitUninterruptibly(() -> !thread.isAlive(), left -> thread.join(Duration.ofNanos(left)), timeoutNs);
     }
 
     /**
-     * Waits until the future is done, in whichever way, and returns whether it is. The caller's own thread keeps the
-     * time, because an application can block the one that the JDK has for the timeouts of futures.
+     * Waits until the future completes, normally or not, and returns false if the timeout expires first. The calling
+     * thread measures the timeout itself, because an application can block the JDK's shared thread for future timeouts.
      */
     public boolean await(CompletableFuture<?> future, long timeoutNs) {
         CountDownLatch done = new CountDownLatch(1);
@@ -57,10 +63,12 @@ public class Timing {
         return future.isDone();
     }
 
-    private static void waitUninterruptibly(BooleanSupplier over, Wait wait, long timeoutNs) {
+    private static void waitUninterruptibly(BooleanSupplier condition, TimedWait wait, long timeoutNs) {
         long start = System.nanoTime();
         boolean interrupted = false;
-        for (long left = timeoutNs; !over.getAsBoolean() && left > 0; left = timeoutNs - (System.nanoTime() - start)) {
+        for (long left = timeoutNs;
+                !condition.getAsBoolean() && left > 0;
+                left = timeoutNs - (System.nanoTime() - start)) {
             try {
                 boolean _ = wait.atMost(left);
             } catch (InterruptedException e) {
@@ -72,7 +80,7 @@ public class Timing {
         }
     }
 
-    private interface Wait {
+    private interface TimedWait {
         boolean atMost(long ns) throws InterruptedException;
     }
 }

@@ -15,13 +15,23 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 
-/** One controller's connection manager. Its lock guards that and the endpoints, and is never held while waiting. */
+/**
+ * The NVMe/RDMA association with one controller. It connects the controller's queues through one RDMA connection
+ * manager. It is thread-safe: its lock guards the manager and the endpoints, and is never held while waiting.
+ */
 final class RdmaAssociation implements Association {
     private static final int RESOLVE_TIMEOUT_MS = 3000;
-    /** Another thread may take the event that we wait for, so the wait is short. */
+
+    /**
+     * The longest wait on the manager's descriptor. It is short, because another thread may dispatch the awaited event.
+     */
     private static final int WAIT_MS = 20;
-    /** The most that rdma_cm's one-byte field can say and every adapter accepts. */
-    private static final int MAX_READS_SERVED = 128;
+
+    /**
+     * The cap on RDMA Reads that the target may have in flight. It fits rdma_cm's one-byte field, and every adapter
+     * accepts it.
+     */
+    private static final int MAX_RESPONDER_RESOURCES = 128;
 
     private final RdmaHostTransport transport;
     private final InetSocketAddress remote;
@@ -36,44 +46,48 @@ final class RdmaAssociation implements Association {
     @Override
     public Link open(Link.Spec spec) {
         Queue<Endpoint.Event> events = new ConcurrentLinkedQueue<>();
-        long deadline = transport.timing.nowNs() + TimeUnit.MILLISECONDS.toNanos(spec.timeoutMs());
+        long deadline = transport.clock.nowNs() + TimeUnit.MILLISECONDS.toNanos(spec.timeoutMs());
         try (Closer undo = new Closer()) {
             Endpoint endpoint;
             synchronized (this) {
                 endpoint = manager.resolve(remote, RESOLVE_TIMEOUT_MS);
                 endpoint.onEvent(events::add);
             }
-            Closer afterLink = undo.add(new Closer());
-            afterLink.defer(() -> locked(endpoint::close));
-            await(events, deadline, "no RDMA device here has a route to it; check `rdma link` and `ip route`");
-            RdmaLink link =
-                    undo.add(new RdmaLink(endpoint, transport.domain(endpoint.device(), afterLink), spec, this));
+            Closer afterConnection = undo.add(new Closer());
+            afterConnection.defer(() -> locked(endpoint::close));
+            awaitEvent(
+                    events,
+                    deadline,
+                    "no local RDMA device has a route to the target; check `rdma link` and `ip route`");
+            RdmaQueueConnection connection = undo.add(new RdmaQueueConnection(
+                    endpoint, transport.acquirePd(endpoint.device(), afterConnection), spec, this));
             RdmaConnect request = new RdmaConnect(0, spec.qid(), spec.depth(), spec.depth() - 1, spec.cntlid());
-            int reads = Math.min(MAX_READS_SERVED, endpoint.device().info().maxReadsServed());
+            int reads =
+                    Math.min(MAX_RESPONDER_RESOURCES, endpoint.device().info().maxReadsServed());
             locked(() -> {
                 endpoint.onEvent(event -> {
                     events.add(event);
                     if (event instanceof Endpoint.Closed closed) {
-                        link.onClosed(closed.reason());
+                        connection.onClosed(closed.reason());
                     }
                 });
                 endpoint.connect(new ConnectParameters(request.encode(), 0, reads, ConnectParameters.RETRY_FOR_EVER));
             });
-            await(events, deadline, "check that a target listens there");
-            link.adopt(afterLink);
+            awaitEvent(events, deadline, "check that a target listens there");
+            connection.closeAfterwards(afterConnection);
             Closer _ = undo.transfer();
-            return link;
+            return connection;
         }
     }
 
-    /** Waits for the next step of connecting. */
-    private void await(Queue<Endpoint.Event> events, long deadline, String remedy) {
+    /** Waits for the endpoint's next connection event. Throws, with {@code remedy} as advice, if connecting fails. */
+    private void awaitEvent(Queue<Endpoint.Event> events, long deadline, String remedy) {
         Readiness readiness = new Readiness();
         for (dispatchEvents(); events.isEmpty(); dispatchEvents()) {
-            if (transport.timing.nowNs() - deadline > 0) {
+            if (transport.clock.nowNs() - deadline > 0) {
                 throw new FabricException("no answer; " + remedy);
             }
-            readiness.awaitReadable(manager.fd(), transport.timing.patience(WAIT_MS));
+            readiness.awaitReadable(manager.fd(), transport.clock.patience(WAIT_MS));
         }
         if (events.poll() instanceof Endpoint.Closed closed) {
             throw new FabricException(RdmaConnect.Rejection.decode(closed.privateData())

@@ -12,62 +12,65 @@ import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.Map;
 
-/** The initiator's RDMA state: one PD for each device, shared by all of its connections. */
+/**
+ * The RDMA state of one host: a PD for each RDMA device, which all connections on that device share. It is thread-safe,
+ * by its own lock.
+ */
 public final class RdmaHostTransport implements Resource {
-    final Timing timing;
+    final Timing clock;
 
     private final RdmaProvider provider;
-    private final Map<RdmaDevice, Domain> domains = new HashMap<>();
+    private final Map<RdmaDevice, SharedPd> pds = new HashMap<>();
     private boolean closed;
 
-    private static final class Domain {
+    /** A device's PD, and the number of connections that use it. */
+    private static final class SharedPd {
         final ProtectionDomain pd;
-        int links;
+        int connections;
 
-        Domain(RdmaDevice device) {
+        SharedPd(RdmaDevice device) {
             pd = device.allocatePd();
         }
     }
 
-    /** The provider stays the caller's. */
-    public RdmaHostTransport(RdmaProvider provider, Timing timing) {
+    /** Creates the transport. The caller still owns {@code provider}, and must close it. */
+    public RdmaHostTransport(RdmaProvider provider, Timing clock) {
         this.provider = provider;
-        this.timing = timing;
+        this.clock = clock;
     }
 
     public Association associate(InetSocketAddress remote) {
         return new RdmaAssociation(this, remote, provider.openManager());
     }
 
-    /** It lasts at least until {@code afterLink} is closed. */
-    synchronized ProtectionDomain domain(RdmaDevice device, Closer afterLink) {
+    /** Returns the device's PD, which stays allocated at least until {@code afterConnection} is closed. */
+    synchronized ProtectionDomain acquirePd(RdmaDevice device, Closer afterConnection) {
         if (closed) {
             throw new FabricException("the initiator is closed");
         }
-        Domain domain = domains.computeIfAbsent(device, Domain::new);
-        domain.links++;
-        afterLink.defer(() -> release(domain));
-        return domain.pd;
+        SharedPd shared = pds.computeIfAbsent(device, SharedPd::new);
+        shared.connections++;
+        afterConnection.defer(() -> release(shared));
+        return shared.pd;
     }
 
-    private synchronized void release(Domain domain) {
-        domain.links--;
+    private synchronized void release(SharedPd shared) {
+        shared.connections--;
     }
 
-    /** Lets go of the devices that have gone. Call it about once a second. */
-    public synchronized void tend() {
+    /** Rescans the RDMA devices, and frees the unused PDs of those that were removed. Call it about once a second. */
+    public synchronized void releaseRemovedDevices() {
         provider.rescan();
         try (Closer gone = new Closer()) {
-            domains.entrySet().removeIf(entry -> {
-                boolean unused = entry.getKey().isGone() && entry.getValue().links == 0;
+            pds.entrySet().removeIf(entry -> {
+                boolean unused = entry.getKey().isGone() && entry.getValue().connections == 0;
                 if (unused) {
                     gone.add(entry.getValue().pd);
                 }
                 return unused;
             });
-        } catch (
-                FabricException
-                        e) { // A device that has been pulled out takes no orders, and the kernel has freed its PD.
+        } catch (FabricException e) {
+            // Calls on a removed device fail, and the kernel has already freed its PD.
         }
     }
 
@@ -75,8 +78,8 @@ public final class RdmaHostTransport implements Resource {
     public synchronized void close() {
         closed = true;
         try (Closer all = new Closer()) {
-            domains.values().forEach(domain -> all.add(domain.pd));
-            domains.clear();
+            pds.values().forEach(shared -> all.add(shared.pd));
+            pds.clear();
         }
     }
 }

@@ -1,6 +1,6 @@
 /**
- * NVMe over RDMA for the initiator: one PD for each device, a key for each command where the device can, and
- * batched doorbells.
+ * The initiator's NVMe/RDMA transport. It uses one PD for each RDMA device, a memory window for each command where the
+ * device supports windows, and batched doorbells. Start at {@code RdmaQueueConnection}.
  */
 @NullMarked
 package io.blockwire.initiator.rdma;

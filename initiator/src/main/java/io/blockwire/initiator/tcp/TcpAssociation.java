@@ -12,31 +12,35 @@ import io.blockwire.wire.nvmetcp.Pdu;
 import java.net.InetSocketAddress;
 import java.util.concurrent.TimeUnit;
 
-/** One controller's sockets. They share nothing, and each notices its own end. */
-public record TcpAssociation(InetSocketAddress remote, boolean headerDigest, boolean dataDigest, Timing timing)
+/**
+ * The NVMe/TCP association with one controller. It connects a socket for each queue, and is immutable. The sockets
+ * share no state and each detects its own disconnect, so there are no events to dispatch.
+ */
+public record TcpAssociation(InetSocketAddress remote, boolean headerDigest, boolean dataDigest, Timing clock)
         implements Association {
     @Override
     public Link open(Link.Spec spec) {
         try (Closer undo = new Closer()) {
             TcpSocket socket = undo.add(TcpSocket.connect(remote));
-            long start = timing.nowNs();
+            long start = clock.nowNs();
             long timeoutNs = TimeUnit.MILLISECONDS.toNanos(spec.timeoutMs());
-            boolean answered = new Readiness().await(socket.fd(), true, timing.patience(spec.timeoutMs()));
+            boolean answered = new Readiness().await(socket.fd(), true, clock.patience(spec.timeoutMs()));
             int error = socket.error();
             if (!answered || error != 0) {
                 throw new FabricException(
                         (answered ? Errno.text(error) : "no answer") + "; check that a target listens there", error);
             }
-            TcpLink link =
-                    undo.add(new TcpLink(socket, spec, (headerDigest ? Pdu.HDGST : 0) | (dataDigest ? Pdu.DDGST : 0)));
-            while (!link.initialise()) {
-                if (timing.nowNs() - start > timeoutNs) {
-                    throw new FabricException("what listens there does not answer as an NVMe/TCP target");
+            TcpQueueConnection connection = undo.add(new TcpQueueConnection(
+                    socket, spec, (headerDigest ? Pdu.HDGST : 0) | (dataDigest ? Pdu.DDGST : 0)));
+            while (!connection.initialise()) {
+                if (clock.nowNs() - start > timeoutNs) {
+                    throw new FabricException(
+                            "the peer accepted the connection, but does not answer as an NVMe/TCP target");
                 }
-                link.await(Readiness.NO_FD, timing.patience(100));
+                connection.await(Readiness.NO_FD, clock.patience(100));
             }
             Closer _ = undo.transfer();
-            return link;
+            return connection;
         }
     }
 

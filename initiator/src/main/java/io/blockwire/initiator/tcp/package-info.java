@@ -1,5 +1,6 @@
 /**
- * NVMe over TCP for the initiator.
+ * The initiator's NVMe/TCP transport. {@code TcpAssociation} connects the sockets, and {@code TcpQueueConnection}
+ * exchanges the PDUs of one queue.
  */
 @NullMarked
 package io.blockwire.initiator.tcp;

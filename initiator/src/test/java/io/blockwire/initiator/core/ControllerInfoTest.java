@@ -8,10 +8,11 @@ import java.nio.ByteBuffer;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** Tests how {@link ControllerInfo} recognises a Blockwire target from the Identify Controller data. */
 class ControllerInfoTest {
     @ParameterizedTest
     @CsvSource({"Blockwire,'',false", "Linux,io.blockwire,true"})
-    void theVendorSpecificBytesAndNotTheModelSayWhetherWritesKeepTheirOrder(
+    void writeOrderingIsDetectedFromTheVendorSignatureAndNotFromTheModel(
             String model, String signature, boolean ordered) {
         ByteBuffer page =
                 ByteBuffer.allocate(4096).put(24, model.getBytes(US_ASCII)).put(3072, signature.getBytes(US_ASCII));

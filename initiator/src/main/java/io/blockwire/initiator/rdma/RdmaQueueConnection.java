@@ -40,16 +40,19 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One NVMe/RDMA queue. The target moves the data, so it needs a key to it.
+ * The host side of one NVMe/RDMA connection (NVM Express RDMA Transport Specification 1.0). One thread uses it at a
+ * time. The target moves the data with RDMA Reads and Writes, so each command carries remote keys for its buffers.
  *
- * <p>Where the device has type 2 windows, each segment of a command gets one that covers its own bytes in its own
- * direction, and the command completes only once those are invalid: by the target's response, or else by us. Elsewhere
- * the connection's whole arena has one key for as long as it lives.
+ * <p>If the device supports type 2 memory windows, each segment of a command gets a window that covers only its bytes
+ * and its direction. The command completes only when those windows are invalid, either through the target's Send with
+ * Invalidate or through a local invalidation. On other devices, one remote key covers all of the connection's buffer
+ * memory for the life of the connection.
  */
-final class RdmaLink extends Link implements SendQueue.Observer {
+final class RdmaQueueConnection extends Link implements SendQueue.Observer {
     private static final int COMPLETIONS_PER_POLL = 128;
     private static final int BATCH = 32;
-    /** A command and its in-capsule data. */
+
+    /** The SGEs of a Send: one for the command, and one for its in-capsule data. */
     private static final int SGES = 2;
 
     private final Endpoint endpoint;
@@ -58,14 +61,22 @@ final class RdmaLink extends Link implements SendQueue.Observer {
     private final int descriptors;
     private final boolean hasWindows;
 
-    /** A command, and after it the list of its descriptors. */
+    /** The bytes reserved for each slot: an SQE, followed by its list of SGL descriptors. */
     private final int commandBytes;
 
     private final long commands;
     private final long receives;
+
+    /**
+     * The address of a CQE copy for each slot. The copy lets the receive buffer be reposted while the command's windows
+     * are still being invalidated.
+     */
     private final long heldResponses;
-    private final MemoryRegion control;
-    private final MemoryRegion arena;
+
+    /** The MR for the SQEs and CQEs, which the target cannot access. */
+    private final MemoryRegion controlMr;
+
+    private final MemoryRegion dataMr;
     private final CompletionQueue cq;
     private final QueuePair qp;
     private final SendQueue sends;
@@ -76,8 +87,13 @@ final class RdmaLink extends Link implements SendQueue.Observer {
     private final MemorySegment completions = Arena.ofAuto().allocate(COMPLETIONS_PER_POLL * Wc.SIZE, Long.BYTES);
     private final Readiness readiness = new Readiness();
     private final Fifo<Slot> unsent = new Fifo<>();
+
+    /** The answered commands whose local invalidations have not been posted yet. */
     private final Fifo<Slot> toInvalidate = new Fifo<>();
+
+    /** The answered commands whose local invalidations have been posted and have not completed. */
     private final Fifo<Slot> invalidating = new Fifo<>();
+
     private final Fifo<Window> freeWindows = new Fifo<>();
     private final String description;
     private int freeWindowCount;
@@ -87,13 +103,14 @@ final class RdmaLink extends Link implements SendQueue.Observer {
     private long requests;
     private long doorbells;
 
+    /** The transfer state of one command. */
     private static final class Slot extends Fifo.Member<Slot> {
         final int index;
 
-        /** Those that are bound for it, one for each segment. Only the first can be invalidated by the target. */
+        /** The windows bound for the command, one for each segment. The target can invalidate only the first. */
         final Fifo<Window> windows = new Fifo<>();
 
-        /** Those that we have begun to invalidate. */
+        /** The windows for which a local invalidation has been posted. */
         final Fifo<Window> invalidated = new Fifo<>();
 
         @Nullable
@@ -103,6 +120,8 @@ final class RdmaLink extends Link implements SendQueue.Observer {
         int segments;
         boolean toTarget;
         boolean sent;
+
+        /** The send queue position of the command's last local invalidation. */
         int ticket;
 
         Slot(int index) {
@@ -110,6 +129,7 @@ final class RdmaLink extends Link implements SendQueue.Observer {
         }
     }
 
+    /** A memory window, and the remote key of its current binding. */
     private static final class Window extends Fifo.Member<Window> {
         final MemoryWindow memory;
         int key;
@@ -119,7 +139,7 @@ final class RdmaLink extends Link implements SendQueue.Observer {
         }
     }
 
-    RdmaLink(Endpoint endpoint, ProtectionDomain pd, Spec spec, RdmaAssociation association) {
+    RdmaQueueConnection(Endpoint endpoint, ProtectionDomain pd, Spec spec, RdmaAssociation association) {
         super(spec.depth());
         this.endpoint = endpoint;
         this.association = association;
@@ -129,18 +149,18 @@ final class RdmaLink extends Link implements SendQueue.Observer {
         descriptors = spec.descriptors();
         hasWindows = device.windows();
         commandBytes = Sqe.LENGTH + (descriptors > 1 ? descriptors * Sgl.LENGTH : 0);
-        QueueShape asked = new QueueShape(Tuning.depthFor(depth) + descriptors - 1, SGES, 0);
+        QueueShape requested = new QueueShape(Tuning.depthFor(depth) + descriptors - 1, SGES, 0);
         try (Closer setUp = new Closer()) {
             Mapping memory = setUp.add(Mapping.plain((long) depth * (commandBytes + 2 * Cqe.LENGTH)));
             commands = memory.address();
             receives = commands + (long) depth * commandBytes;
             heldResponses = receives + (long) depth * Cqe.LENGTH;
-            control = setUp.add(pd.register(new Extent(memory.address(), memory.size()), Access.LOCAL_WRITE));
-            int exposure = device.windows() ? Access.BIND_WINDOW : Access.REMOTE_READ | Access.REMOTE_WRITE;
-            arena = setUp.add(pd.register(spec.buffers(), Access.LOCAL_WRITE | exposure));
-            cq = setUp.add(endpoint.device().createCq(asked.depth() + depth));
+            controlMr = setUp.add(pd.register(new Extent(memory.address(), memory.size()), Access.LOCAL_WRITE));
+            int remoteAccess = device.windows() ? Access.BIND_WINDOW : Access.REMOTE_READ | Access.REMOTE_WRITE;
+            dataMr = setUp.add(pd.register(spec.buffers(), Access.LOCAL_WRITE | remoteAccess));
+            cq = setUp.add(endpoint.device().createCq(requested.depth() + depth));
             qp = ShapeLadder.create(
-                    endpoint, new QueuePairSpec(pd, cq, null, depth, 1, device.windows(), _ -> {}), asked, SGES);
+                    endpoint, new QueuePairSpec(pd, cq, null, depth, 1, device.windows(), _ -> {}), requested, SGES);
             setUp.defer(() -> association.locked(qp::close));
             slots = new Slot[depth];
             for (int i = 0; i < depth; i++) {
@@ -160,23 +180,25 @@ final class RdmaLink extends Link implements SendQueue.Observer {
                 "RDMA on " + device.name() + (device.node() == Numa.UNKNOWN ? "" : " (NUMA node " + device.node() + ")")
                         + ", send queue " + qp.granted().depth() + " x "
                         + qp.granted().sges() + (hasWindows ? ", a window for each command" : ", one key");
-        SendQueue.Budget budget = SendQueue.Budget.of(qp, asked, device, 0, asked.depth(), new CqRoom(0));
+        SendQueue.Budget budget = SendQueue.Budget.of(qp, requested, device, 0, requested.depth(), new CqRoom(0));
         sends = new SendQueue(qp, new SendStaging(BATCH, BATCH), budget, this);
     }
 
-    /** Has {@code resource} closed after the link. */
-    void adopt(Resource resource) {
+    /** Takes ownership of {@code resource}, and closes it after the connection's own resources. */
+    void closeAfterwards(Resource resource) {
         afterClose = resource;
     }
 
-    /** Called under the association's lock. */
+    /**
+     * Handles the connection manager's report that the endpoint has closed. The caller holds the association's lock.
+     */
     void onClosed(String reason) {
         endedByPeer |= failure == null && reason.equals(Endpoint.Closed.DISCONNECTED);
-        breakOff(reason);
+        disconnect(reason);
     }
 
-    /** Breaking the QP flushes its receives, which wakes the link's thread. */
-    private void breakOff(String reason) {
+    /** Records the failure and disconnects. That flushes the QP's receives, which wakes the connection's thread. */
+    private void disconnect(String reason) {
         if (failure == null) {
             failure = reason;
         }
@@ -201,7 +223,7 @@ final class RdmaLink extends Link implements SendQueue.Observer {
         slot.toTarget = toTarget;
         slot.sent = false;
         slot.segments = 0;
-        for (Segment link = data; link != null; link = link.next()) {
+        for (Segment segment = data; segment != null; segment = segment.next()) {
             slot.segments++;
         }
         assignCid(index);
@@ -222,7 +244,7 @@ final class RdmaLink extends Link implements SendQueue.Observer {
             slot.ticket = sends.ticket();
             invalidating.add(slot);
         }
-        // The binds and their SEND are started together.
+        // A command waits until its window binds and its Send can all be posted together.
         for (Slot slot = unsent.peek();
                 slot != null && sends.room() > slot.segments && (!hasWindows || freeWindowCount >= slot.segments);
                 slot = unsent.peek()) {
@@ -235,37 +257,37 @@ final class RdmaLink extends Link implements SendQueue.Observer {
     private void post(Slot slot) {
         long sqe = sqe(slot.index);
         Segment data = slot.data;
-        boolean carried = slot.toTarget && slot.segments == 1 && slot.length <= inCapsule;
+        boolean sendInCapsule = slot.toTarget && slot.segments == 1 && slot.length <= inCapsule;
         int listBytes = slot.segments > 1 ? slot.segments * Sgl.LENGTH : 0;
         if (data == null) {
             Sgl.putKeyed(Memory.ALL, sqe + Sqe.SGL, Sgl.KEYED, 0, 0, 0);
-        } else if (carried) {
+        } else if (sendInCapsule) {
             Sgl.put(Memory.ALL, sqe + Sqe.SGL, Sgl.IN_CAPSULE, 0, slot.length);
         } else if (listBytes == 0) {
-            describe(slot, data, sqe + Sqe.SGL);
+            putKeyedDescriptor(slot, data, sqe + Sqe.SGL);
         } else {
             Sgl.put(Memory.ALL, sqe + Sqe.SGL, Sgl.LAST_SEGMENT, 0, listBytes);
             long at = sqe + Sqe.LENGTH;
-            for (Segment link = data; link != null; link = link.next(), at += Sgl.LENGTH) {
-                describe(slot, link, at);
+            for (Segment segment = data; segment != null; segment = segment.next(), at += Sgl.LENGTH) {
+                putKeyedDescriptor(slot, segment, at);
             }
         }
         sends.send();
-        sends.add(sqe, Sqe.LENGTH + listBytes, control.lkey());
-        if (data != null && carried) {
-            sends.add(data.address(), slot.length, arena.lkey());
+        sends.add(sqe, Sqe.LENGTH + listBytes, controlMr.lkey());
+        if (data != null && sendInCapsule) {
+            sends.add(data.address(), slot.length, dataMr.lkey());
         }
         slot.sent = true;
     }
 
-    private void describe(Slot slot, Segment segment, long descriptor) {
+    private void putKeyedDescriptor(Slot slot, Segment segment, long descriptor) {
         Window window = freeWindows.poll();
         int type = window != null && slot.windows.isEmpty() ? Sgl.KEYED_INVALIDATE : Sgl.KEYED;
         if (window != null) {
             freeWindowCount--;
             window.key = sends.bind(
                     window.memory,
-                    arena,
+                    dataMr,
                     segment.address(),
                     segment.length(),
                     slot.toTarget ? Access.REMOTE_READ : Access.REMOTE_WRITE);
@@ -277,7 +299,7 @@ final class RdmaLink extends Link implements SendQueue.Observer {
                 type,
                 segment.address(),
                 segment.length(),
-                window == null ? arena.rkey() : window.key);
+                window == null ? dataMr.rkey() : window.key);
     }
 
     private void free(Window window) {
@@ -309,7 +331,7 @@ final class RdmaLink extends Link implements SendQueue.Observer {
         for (int i = 0; i < count; i++) {
             long wc = completions.address() + i * Wc.SIZE;
             if (Wc.status(wc) != Wc.SUCCESS) {
-                association.dispatchEvents(); // which may know the reason
+                association.dispatchEvents(); // a pending disconnect event may give a better reason than the WC status
                 throw new FabricException(Objects.requireNonNullElse(failure, Wc.describe(Wc.status(wc))));
             } else if (ReceiveBatch.isReceive(Wc.id(wc))) {
                 onResponse(wc, receiver);
@@ -331,12 +353,12 @@ final class RdmaLink extends Link implements SendQueue.Observer {
             throw new FabricException("the target sent a response of " + Wc.length(wc) + " bytes");
         }
         int index = slotOf(Cqe.cid(Memory.ALL, cqe));
-        Slot slot = index == UNKNOWN ? null : slots[index];
+        Slot slot = index == NO_SLOT ? null : slots[index];
         Window first = slot == null ? null : slot.windows.peek();
         if (slot == null
                 || !slot.sent
                 || (Wc.invalidated(wc) && (first == null || Wc.invalidatedKey(wc) != first.key))) {
-            throw new FabricException("the target answered a command that was not sent, or invalidated another's key");
+            throw new FabricException("the target answered a command that was not sent, or invalidated the wrong key");
         }
         retireCid(slot.index);
         if (Wc.invalidated(wc)) {
@@ -364,7 +386,7 @@ final class RdmaLink extends Link implements SendQueue.Observer {
     }
 
     private void repost(int receive) {
-        reposts.add(qp, receive, receives + (long) receive * Cqe.LENGTH, Cqe.LENGTH, control.lkey());
+        reposts.add(qp, receive, receives + (long) receive * Cqe.LENGTH, Cqe.LENGTH, controlMr.lkey());
     }
 
     @Override
@@ -394,10 +416,10 @@ final class RdmaLink extends Link implements SendQueue.Observer {
         return new Activity(requests, doorbells);
     }
 
-    /** The QP is broken first, so the target can reach nothing while windows, QP and regions go. */
+    /** Disconnects the QP first, so that the target cannot access memory while the windows, QP and MRs are freed. */
     @Override
     public void close() {
-        association.locked(() -> breakOff("the queue was closed"));
+        association.locked(() -> disconnect("the queue was closed"));
         try {
             resources.close();
         } finally {

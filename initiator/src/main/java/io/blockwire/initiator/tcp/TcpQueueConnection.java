@@ -29,41 +29,56 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One NVMe/TCP queue. Nothing that the target sends can place data outside the command that it names. */
-final class TcpLink extends Link implements PduReader.Handler {
-    private static final int INPUT = PduReader.MEMORY + (256 << 10);
-    private static final int OUTPUT = Outbox.memoryFor(32 << 10);
+/**
+ * The host side of one NVMe/TCP connection (NVM Express TCP Transport Specification 1.0). One thread uses it at a time.
+ * Every PDU is checked against the command that it refers to, so the target cannot place data outside that command's
+ * buffers.
+ */
+final class TcpQueueConnection extends Link implements PduReader.Handler {
+    private static final int INPUT_BYTES = PduReader.MEMORY + (256 << 10);
+    private static final int OUTPUT_BYTES = Outbox.memoryFor(32 << 10);
+
+    /** The smallest MAXH2CDATA that the specification allows, in bytes. */
     private static final int MIN_H2C_DATA = 4096;
-    private static final Receiver NOBODY = (_, _) -> {};
+
+    private static final Receiver NO_RECEIVER = (_, _) -> {};
 
     private final TcpSocket socket;
     private final Mapping memory;
+
+    /** The address of the SQEs, one for each slot. */
     private final long commands;
-    /** Where the completion that a SUCCESS flag stands for is made up. */
+
+    /** The address at which a CQE is built for a C2HData PDU with the SUCCESS flag, which gets no response capsule. */
     private final long impliedCompletion;
 
     private final int inCapsule;
-    private final int askedDigests;
+    private final int requestedDigests;
     private final PduReader reader;
     private final Outbox outbox;
     private final PduWriter writer;
     private final Slot[] slots;
     private final Fifo<Slot> unsent = new Fifo<>();
-    /** Those that an R2T has asked data of. */
+
+    /** The slots that have an outstanding R2T, whose data is still to be sent. */
     private final Fifo<Slot> solicited = new Fifo<>();
 
-    private final Segment[] pieces =
+    private final Segment[] sliceSegments =
             Stream.generate(Segment::new).limit(MAX_SEGMENTS).toArray(Segment[]::new);
     private final Readiness readiness = new Readiness();
-    private Receiver receiver = NOBODY;
-    /** 0 until the target's ICResp. */
+    private Receiver receiver = NO_RECEIVER;
+
+    /** The target's limit on the data in one H2CData PDU, in bytes. It is 0 until the ICResp has arrived. */
     private int maxH2cData;
 
+    /** The number of outstanding reads of more than {@link PduReader#LARGE_DATA} bytes. */
     private int largeReads;
+
     private long requests;
     private boolean endedByPeer;
     private @Nullable String failure;
 
+    /** The transfer state of one command. */
     private static final class Slot extends Fifo.Member<Slot> {
         final int index;
 
@@ -72,14 +87,20 @@ final class TcpLink extends Link implements PduReader.Handler {
 
         int length;
         boolean toTarget;
-        /** Its command has gone to the outbox, and how much of its data has moved. */
+
+        /** Whether the command capsule has been queued in the outbox. */
         boolean sent;
 
-        int moved;
-        /** What the outstanding R2T still asks for. */
-        int asked;
+        /** The bytes of data that have been received, or queued for sending. */
+        int transferred;
 
-        int tag;
+        /** The bytes that the outstanding R2T has requested and that have not been queued yet. */
+        int r2tRemaining;
+
+        /** The TTAG of the outstanding R2T. */
+        int transferTag;
+
+        /** The outbox position after the command's last PDU, which tells when the socket has taken all its data. */
         long ticket;
 
         Slot(int index) {
@@ -91,33 +112,33 @@ final class TcpLink extends Link implements PduReader.Handler {
         }
     }
 
-    TcpLink(TcpSocket socket, Spec spec, int digests) {
+    TcpQueueConnection(TcpSocket socket, Spec spec, int digests) {
         super(spec.depth());
         this.socket = socket;
-        askedDigests = digests;
+        requestedDigests = digests;
         inCapsule = spec.inCapsule();
-        memory = Mapping.plain(INPUT + OUTPUT + Cqe.LENGTH + (long) spec.depth() * Sqe.LENGTH);
-        impliedCompletion = memory.address() + INPUT + OUTPUT;
+        memory = Mapping.plain(INPUT_BYTES + OUTPUT_BYTES + Cqe.LENGTH + (long) spec.depth() * Sqe.LENGTH);
+        impliedCompletion = memory.address() + INPUT_BYTES + OUTPUT_BYTES;
         commands = impliedCompletion + Cqe.LENGTH;
         Checksum checksum = new Checksum();
         reader = new PduReader(
                 socket,
                 memory.address(),
-                new Extent(memory.address() + PduReader.MEMORY, INPUT - PduReader.MEMORY),
+                new Extent(memory.address() + PduReader.MEMORY, INPUT_BYTES - PduReader.MEMORY),
                 true,
                 checksum,
                 this);
-        outbox = new Outbox(socket, new Extent(memory.address() + INPUT, OUTPUT));
+        outbox = new Outbox(socket, new Extent(memory.address() + INPUT_BYTES, OUTPUT_BYTES));
         writer = new PduWriter(outbox, checksum);
         slots = IntStream.range(0, spec.depth()).mapToObj(Slot::new).toArray(Slot[]::new);
-        Pdu.putInitialisation(Memory.ALL, writer.header(), digests, 0); // one R2T at a time for each command
+        Pdu.putInitialisation(Memory.ALL, writer.header(), digests, 0); // MAXR2T 0: one R2T per command at a time
         writer.send(Pdu.IC_REQ);
     }
 
-    /** Takes the exchange of ICReq and ICResp a step further. Returns whether it is over. */
+    /** Advances the exchange of ICReq and ICResp without blocking. Returns true once the exchange is complete. */
     boolean initialise() {
         flush();
-        poll(NOBODY);
+        poll(NO_RECEIVER);
         return maxH2cData != 0;
     }
 
@@ -138,7 +159,7 @@ final class TcpLink extends Link implements PduReader.Handler {
         slot.length = length;
         slot.toTarget = toTarget;
         slot.sent = false;
-        slot.moved = 0;
+        slot.transferred = 0;
         largeReads += slot.isLargeRead() ? 1 : 0;
         assignCid(index);
         unsent.add(slot);
@@ -155,7 +176,8 @@ final class TcpLink extends Link implements PduReader.Handler {
                 putCommand(slot);
             }
             long result = outbox.flush();
-            if (result < 0 && result != TcpSocket.CLOSED) { // if it has closed, its last words are still to be read
+            // If the target has closed the socket, poll() reports that after reading the target's last PDUs.
+            if (result < 0 && result != TcpSocket.CLOSED) {
                 onEnd(TcpSocket.describe(result));
             }
         } while (outbox.isEmpty() && !(solicited.isEmpty() && unsent.isEmpty()));
@@ -164,50 +186,60 @@ final class TcpLink extends Link implements PduReader.Handler {
     private void putCommand(Slot slot) {
         long sqe = sqe(slot.index);
         int length = slot.length;
-        int room = Sqe.opcode(Memory.ALL, sqe) == Opcode.FABRICS ? Pdu.ADMIN_IN_CAPSULE : inCapsule;
-        boolean carried = slot.toTarget && length > 0 && length <= room;
-        Sgl.put(Memory.ALL, sqe + Sqe.SGL, carried ? Sgl.IN_CAPSULE : Sgl.TRANSPORT, 0, length);
+        int maxInCapsule = Sqe.opcode(Memory.ALL, sqe) == Opcode.FABRICS ? Pdu.ADMIN_IN_CAPSULE : inCapsule;
+        boolean sendInCapsule = slot.toTarget && length > 0 && length <= maxInCapsule;
+        Sgl.put(Memory.ALL, sqe + Sqe.SGL, sendInCapsule ? Sgl.IN_CAPSULE : Sgl.TRANSPORT, 0, length);
         Memory.copy(sqe, writer.header() + Pdu.ENTRY, Sqe.LENGTH);
-        slot.moved = carried ? length : 0;
-        writer.send(Pdu.CAPSULE_CMD, 0, carried ? slot.data : null, slot.moved);
+        slot.transferred = sendInCapsule ? length : 0;
+        writer.send(Pdu.CAPSULE_CMD, 0, sendInCapsule ? slot.data : null, slot.transferred);
         slot.sent = true;
         slot.ticket = outbox.ticket();
         requests++;
     }
 
     private void putData(Slot slot) {
-        int length = Math.min(slot.asked, maxH2cData);
-        slot.asked -= length;
+        int length = Math.min(slot.r2tRemaining, maxH2cData);
+        slot.r2tRemaining -= length;
         Pdu.putTransfer(
-                Memory.ALL, writer.header(), Sqe.cid(Memory.ALL, sqe(slot.index)), slot.tag, slot.moved, length);
-        writer.send(Pdu.H2C_DATA, slot.asked == 0 ? Pdu.LAST : 0, part(slot.data, slot.moved, length), length);
-        slot.moved += length;
+                Memory.ALL,
+                writer.header(),
+                Sqe.cid(Memory.ALL, sqe(slot.index)),
+                slot.transferTag,
+                slot.transferred,
+                length);
+        writer.send(
+                Pdu.H2C_DATA,
+                slot.r2tRemaining == 0 ? Pdu.LAST : 0,
+                slice(slot.data, slot.transferred, length),
+                length);
+        slot.transferred += length;
         slot.ticket = outbox.ticket();
         requests++;
-        if (slot.asked == 0) {
+        if (slot.r2tRemaining == 0) {
             solicited.poll();
         }
     }
 
-    private Segment part(@Nullable Segment chain, int offset, int length) {
+    /** Returns a chain for a byte range of {@code chain}. The result is valid until the next call. */
+    private Segment slice(@Nullable Segment chain, int offset, int length) {
         int count = 0;
         int skip = offset;
         int left = length;
-        for (Segment link = chain; link != null && left > 0; link = link.next()) {
-            int bytes = Math.min(left, link.length() - skip);
+        for (Segment segment = chain; segment != null && left > 0; segment = segment.next()) {
+            int bytes = Math.min(left, segment.length() - skip);
             if (bytes > 0) {
                 left -= bytes;
-                pieces[count].set(link.address() + skip, bytes, left > 0 ? pieces[count + 1] : null);
+                sliceSegments[count].set(segment.address() + skip, bytes, left > 0 ? sliceSegments[count + 1] : null);
                 count++;
             }
-            skip = Math.max(0, skip - link.length());
+            skip = Math.max(0, skip - segment.length());
         }
-        return pieces[0];
+        return sliceSegments[0];
     }
 
     @Override
-    public boolean poll(Receiver to) {
-        receiver = to;
+    public boolean poll(Receiver newReceiver) {
+        receiver = newReceiver;
         boolean drained = reader.read();
         if (failure != null) {
             throw new FabricException(failure);
@@ -243,7 +275,7 @@ final class TcpLink extends Link implements PduReader.Handler {
     private @Nullable Slot slotNamedBy(int type, long header) {
         int index = slotOf(
                 type == Pdu.CAPSULE_RESP ? Cqe.cid(Memory.ALL, header + Pdu.ENTRY) : Pdu.cid(Memory.ALL, header));
-        return index == UNKNOWN ? null : slots[index];
+        return index == NO_SLOT ? null : slots[index];
     }
 
     private void onInitialised(long response) {
@@ -252,7 +284,7 @@ final class TcpLink extends Link implements PduReader.Handler {
         long limit = Integer.toUnsignedLong(Le.get32(Memory.ALL, response + Pdu.LIMIT));
         if (Le.get16(Memory.ALL, response + Pdu.PFV) != 0) {
             onViolation(FatalError.UNSUPPORTED_PARAMETER, Pdu.PFV);
-        } else if (digests != askedDigests) {
+        } else if (digests != requestedDigests) {
             terminate(
                     FatalError.UNSUPPORTED_PARAMETER,
                     Pdu.DIGESTS,
@@ -272,13 +304,14 @@ final class TcpLink extends Link implements PduReader.Handler {
             onViolation(FatalError.SEQUENCE_ERROR, 0);
         } else if (dataLength == 0 || Pdu.dataLength(Memory.ALL, header) != dataLength) {
             onViolation(FatalError.INVALID_HEADER_FIELD, Pdu.DATA_LENGTH);
-        } else if (Pdu.dataOffset(Memory.ALL, header) != slot.moved || dataLength > slot.length - slot.moved) {
+        } else if (Pdu.dataOffset(Memory.ALL, header) != slot.transferred
+                || dataLength > slot.length - slot.transferred) {
             onViolation(FatalError.DATA_OUT_OF_RANGE, 0);
         } else if ((flags & (Pdu.SUCCESS | Pdu.LAST)) == Pdu.SUCCESS) {
             onViolation(FatalError.INVALID_HEADER_FIELD, Pdu.FLAGS);
         } else {
-            reader.into(requireNonNull(slot.data), slot.moved);
-            slot.moved += dataLength;
+            reader.into(requireNonNull(slot.data), slot.transferred);
+            slot.transferred += dataLength;
         }
     }
 
@@ -286,15 +319,15 @@ final class TcpLink extends Link implements PduReader.Handler {
         long length = Pdu.dataLength(Memory.ALL, header);
         if (!slot.toTarget) {
             onViolation(FatalError.SEQUENCE_ERROR, 0);
-        } else if (slot.asked > 0) {
+        } else if (slot.r2tRemaining > 0) {
             onViolation(FatalError.LIMIT_EXCEEDED, 0);
-        } else if (Pdu.dataOffset(Memory.ALL, header) != slot.moved
+        } else if (Pdu.dataOffset(Memory.ALL, header) != slot.transferred
                 || length == 0
-                || length > slot.length - slot.moved) {
+                || length > slot.length - slot.transferred) {
             onViolation(FatalError.DATA_OUT_OF_RANGE, 0);
         } else {
-            slot.asked = (int) length;
-            slot.tag = Pdu.tag(Memory.ALL, header);
+            slot.r2tRemaining = (int) length;
+            slot.transferTag = Pdu.tag(Memory.ALL, header);
             solicited.add(slot);
         }
     }
@@ -312,11 +345,12 @@ final class TcpLink extends Link implements PduReader.Handler {
     }
 
     /**
-     * A success with data missing would pass off old bytes as new, and an early end free a buffer that we still send.
+     * Delivers a command's response, unless the response has come too early. A success with data missing would present
+     * stale bytes as read data, and an early response to a write would release a buffer that is still being sent.
      */
     private void finish(Slot slot, long cqe) {
         boolean success = Status.code(Cqe.status(Memory.ALL, cqe)) == Status.SUCCESS;
-        if ((success && slot.moved != slot.length) || slot.asked > 0 || !outbox.isWritten(slot.ticket)) {
+        if ((success && slot.transferred != slot.length) || slot.r2tRemaining > 0 || !outbox.isWritten(slot.ticket)) {
             terminate(FatalError.SEQUENCE_ERROR, 0, "the target completed a command before all of its data had moved");
             return;
         }
@@ -346,7 +380,7 @@ final class TcpLink extends Link implements PduReader.Handler {
         }
     }
 
-    /** A socket needs no arming. */
+    /** Does nothing, because a socket's readiness needs no arming. */
     @Override
     public void arm() {}
 
@@ -362,8 +396,8 @@ final class TcpLink extends Link implements PduReader.Handler {
 
     @Override
     public String describe() {
-        return "TCP" + ((askedDigests & Pdu.HDGST) != 0 ? ", header digest" : "")
-                + ((askedDigests & Pdu.DDGST) != 0 ? ", data digest" : "");
+        return "TCP" + ((requestedDigests & Pdu.HDGST) != 0 ? ", header digest" : "")
+                + ((requestedDigests & Pdu.DDGST) != 0 ? ", data digest" : "");
     }
 
     @Override

@@ -9,36 +9,41 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The threads that complete the futures which a device's callers hold, and so run what those chain to them.
+ * The thread pool that completes the futures that a device returns, and so runs the actions that the application chains
+ * to them. It is thread-safe.
  *
- * <p>That code must not run on the {@link DeviceThread}, where a blocking call would wait for itself. Virtual threads will
- * not do, as the application may keep all their carriers busy. Nor will a fixed number of threads, as the code may
- * block. So these are platform threads, and the last idle one starts another before it runs a task.
+ * <p>Those actions must not run on the {@link DeviceThread}, where a blocking device call would deadlock. Virtual
+ * threads are unsuitable, because the application may keep all carrier threads busy. A fixed pool is unsuitable too,
+ * because the actions may block. So the pool has platform threads, and its last idle thread starts another before
+ * running a task.
  */
-final class Completer implements Resource {
-    /** How long a thread stays without a task, unless it is the only idle one. */
+final class CompletionExecutor implements Resource {
+    /** How long a thread waits for a task before it exits. The last idle thread never exits. */
     private static final long IDLE_SECONDS = 10;
 
-    /** Adding to it takes no lock, so the driver never waits here. */
+    /** The pending tasks. Adding a task takes no lock, so the device's thread never waits here. */
     private final BlockingQueue<Runnable> tasks = new LinkedTransferQueue<>();
 
     private final AtomicInteger idleThreads = new AtomicInteger();
     private volatile boolean closed;
 
-    /** Follows the last task. Each thread that takes it puts it back for the next, and ends. */
-    private final class End implements Runnable {
+    /** The last task in the queue after {@link #close}. Each thread that takes the marker requeues it and exits. */
+    private final class StopMarker implements Runnable {
         @Override
         public void run() {
             tasks.add(this);
         }
     }
 
-    Completer() {
+    CompletionExecutor() {
         startThread();
     }
 
-    /** A future for the caller, which ends as {@code operation} does. Ending it early leaves the operation alone. */
-    <T> CompletableFuture<T> relay(CompletableFuture<T> operation) {
+    /**
+     * Returns a future for the application, which completes on this pool with the result of {@code operation}.
+     * Completing or cancelling the returned future does not affect the operation.
+     */
+    <T> CompletableFuture<T> callerFuture(CompletableFuture<T> operation) {
         return operation.whenCompleteAsync((_, _) -> {}, this::execute);
     }
 
@@ -65,7 +70,7 @@ final class Completer implements Resource {
 
     private void work() {
         for (Runnable task = next(); task != null; task = next()) {
-            if (task instanceof End) {
+            if (task instanceof StopMarker) {
                 task.run();
                 return;
             }
@@ -74,14 +79,14 @@ final class Completer implements Resource {
                     startThread();
                 }
             } catch (OutOfMemoryError e) {
-                // The process can have no more threads. The next task waits until one of ours is free.
+                // The process cannot create more threads. The next task waits until a thread of this pool is free.
             }
-            task.run(); // it throws nothing: a future takes what its dependent action throws
+            task.run(); // never throws, because a future captures the exceptions of its dependent actions
             idleThreads.incrementAndGet();
         }
     }
 
-    /** Null if this thread is no longer needed. */
+    /** Waits for the next task. Returns null if this thread has been idle for long enough to exit. */
     private @Nullable Runnable next() {
         while (true) {
             try {
@@ -90,15 +95,15 @@ final class Completer implements Resource {
                     return task;
                 }
             } catch (InterruptedException e) {
-                // A caller's action left the interrupt behind. It must not end a thread that others depend on.
+                // An application's action left the interrupt flag set. Ignore it, as other futures need this thread.
             }
         }
     }
 
-    /** The threads end after the tasks that wait. It does not wait for them, as one of them may be the caller. */
+    /** Tells the threads to exit after the queued tasks. It does not wait, since the caller may be a pool thread. */
     @Override
     public void close() {
         closed = true;
-        tasks.add(new End());
+        tasks.add(new StopMarker());
     }
 }

@@ -34,14 +34,18 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The initiator's NVMe/TCP link, against a target that is written out byte by byte. */
+/** Tests the initiator's NVMe/TCP connection against a scripted target, whose PDUs are built byte by byte. */
 @Timeout(60)
-class TcpLinkTest {
+class TcpQueueConnectionTest {
     private static final int LENGTH = 12288;
+
+    /** The CID of the first command in slot 0. */
     private static final int CID = 4096;
+
     private static final byte[] NONE = {};
     private static final byte[] DATA = Rig.randomBytes(LENGTH, 1);
-    /** With both digests, and data aligned to 64 bytes. */
+
+    /** Builds and parses PDUs with both digests, and with data aligned to 64 bytes. */
     private static final RawPdus PDUS = new RawPdus(3, 64);
 
     @AutoClose
@@ -49,7 +53,7 @@ class TcpLinkTest {
 
     private final MemorySegment buffers = Arena.ofAuto().allocate(LENGTH + 4096);
     private final List<Integer> statuses = new ArrayList<>();
-    private Link link;
+    private Link connection;
     private RawSocket target;
     private FabricException failure;
 
@@ -62,15 +66,15 @@ class TcpLinkTest {
             target = resources.add(new RawSocket(server.accept(), this::step));
             assertThat(target.read(128).array()).isEqualTo(RawPdus.initialisation(0, 0, 0, 3, 0));
             target.write(RawPdus.initialisation(1, 0, 15, agreedDigests, 4096));
-            link = resources.add(opening.join());
+            connection = resources.add(opening.join());
         }
     }
 
     private void step() {
         try {
-            if (link != null && failure == null) {
-                link.poll((_, cqe) -> statuses.add(Cqe.status(Memory.ALL, cqe)));
-                link.flush();
+            if (connection != null && failure == null) {
+                connection.poll((_, cqe) -> statuses.add(Cqe.status(Memory.ALL, cqe)));
+                connection.flush();
             }
         } catch (FabricException e) {
             failure = e;
@@ -79,8 +83,8 @@ class TcpLinkTest {
 
     private void start(boolean write) throws IOException {
         connect(3);
-        Sqe.start(Memory.ALL, link.sqe(0), write ? Opcode.WRITE : Opcode.READ, 0, 1);
-        link.send(0, new Segment().set(buffers.address(), LENGTH, null), LENGTH, write);
+        Sqe.start(Memory.ALL, connection.sqe(0), write ? Opcode.WRITE : Opcode.READ, 0, 1);
+        connection.send(0, new Segment().set(buffers.address(), LENGTH, null), LENGTH, write);
         assertThat(HexFormat.of().formatHex(PDUS.read(target).header().array(), 32, 48))
                 .isEqualTo("0".repeat(16) + "00300000" + "0000005a");
     }
@@ -90,21 +94,21 @@ class TcpLinkTest {
     }
 
     @Test
-    void aWriteFollowsEachR2tInPiecesOfTheTargetsSizeAndAlignment() throws IOException {
+    void aWriteAnswersEachR2tWithPdusOfTheTargetsSizeAndAlignment() throws IOException {
         buffers.copyFrom(MemorySegment.ofArray(DATA));
         start(true);
         ByteArrayOutputStream received = new ByteArrayOutputStream();
-        List<String> pieces = new ArrayList<>();
+        List<String> dataPdus = new ArrayList<>();
         for (int[] r2t : new int[][] {{11, 0, 10_000}, {12, 10_000, 2288}}) {
             target.write(PDUS.transfer(9, 0, CID, r2t[0], r2t[1], r2t[2], NONE));
             while (received.size() < r2t[1] + r2t[2]) {
                 RawPdus.Received pdu = PDUS.read(target);
-                pieces.add(pdu.header().getShort(10) + " " + pdu.header().getInt(12) + " " + pdu.pdo() + " "
+                dataPdus.add(pdu.header().getShort(10) + " " + pdu.header().getInt(12) + " " + pdu.pdo() + " "
                         + (pdu.flags() & 4));
                 received.writeBytes(pdu.data());
             }
         }
-        assertThat(pieces)
+        assertThat(dataPdus)
                 .as("tag, offset, PDO, LAST")
                 .containsExactly("11 0 64 0", "11 4096 64 0", "11 8192 64 4", "12 10000 64 4");
         assertThat(received.toByteArray()).isEqualTo(DATA);
@@ -113,7 +117,7 @@ class TcpLinkTest {
     }
 
     @Test
-    void aReadTakesItsDataInPieces() throws IOException {
+    void aReadAcceptsItsDataInSeveralPdus() throws IOException {
         start(false);
         target.write(
                 PDUS.transfer(7, 0, CID, 0, 0, 100, Arrays.copyOf(DATA, 100)),
@@ -133,12 +137,12 @@ class TcpLinkTest {
         "an R2T past the end,4",
         "two R2Ts at once,5"
     })
-    void aLyingTargetGetsATermReqAndReachesNoMemory(String lie, int status) throws IOException {
+    void aProtocolViolationGetsATermReqAndLeavesHostMemoryUntouched(String violation, int status) throws IOException {
         start(List.of("data for a write", "an R2T past the end", "two R2Ts at once")
-                .contains(lie));
+                .contains(violation));
         byte[] r2t = PDUS.transfer(9, 0, CID, 0, 0, 512, NONE);
         target.write(
-                switch (lie) {
+                switch (violation) {
                     case "another id" -> PDUS.transfer(7, 4, 0, 0, 0, LENGTH, DATA);
                     case "a wrong offset" -> PDUS.transfer(7, 4, CID, 0, 4096, LENGTH, DATA);
                     case "too much data" -> PDUS.transfer(7, 4, CID, 0, 0, LENGTH + 4, Rig.randomBytes(LENGTH + 4, 2));
@@ -157,7 +161,7 @@ class TcpLinkTest {
     }
 
     @Test
-    void damagedDataNeverCompletes() throws IOException {
+    void aReadWithABadDataDigestFailsTheConnectionAndNeverCompletes() throws IOException {
         start(false);
         byte[] data = PDUS.transfer(7, 0xC, CID, 0, 0, LENGTH, DATA);
         data[1000] ^= 1;
@@ -168,7 +172,7 @@ class TcpLinkTest {
     }
 
     @Test
-    void aTargetThatDropsADigestIsRefused() {
+    void connectingFailsIfTheTargetDeclinesARequestedDigest() {
         assertThatThrownBy(() -> connect(1)).hasMessageContaining("does not agree to the digests");
     }
 }

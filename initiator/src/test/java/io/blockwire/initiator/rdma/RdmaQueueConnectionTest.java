@@ -36,9 +36,9 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The initiator's RDMA link, against a target that a test drives by hand. */
+/** Tests that the initiator's NVMe/RDMA connection rejects protocol violations, against a scripted target. */
 @Timeout(60)
-class RdmaLinkTest {
+class RdmaQueueConnectionTest {
     private static final int LENGTH = 4096;
 
     @AutoClose
@@ -46,10 +46,10 @@ class RdmaLinkTest {
 
     private final MemorySegment buffers = Arena.ofAuto().allocate(3 * LENGTH);
     private ConnectionManager manager;
-    private Link link;
+    private Link connection;
     private Peer target;
 
-    /** Connects, and has the host read into the middle of its buffers. Returns the command. */
+    /** Connects, and sends a Read into the middle third of the buffers. Returns the SQE that the target received. */
     private ByteBuffer start() {
         RdmaProvider provider = new SoftProvider(Profile.CONNECTX);
         resources.defer(() -> Rig.closeClean(provider));
@@ -65,19 +65,19 @@ class RdmaLinkTest {
         CompletableFuture<Link> opening = CompletableFuture.supplyAsync(() -> association.open(
                 new Link.Spec(1, 4, 1, new Extent(buffers.address(), buffers.byteSize()), 0, 1, 30_000)));
         Rig.until(opening::isDone, manager::dispatch);
-        link = resources.add(opening.join());
-        Sqe.start(Memory.ALL, link.sqe(0), Opcode.READ, 0, 1);
-        link.send(0, new Segment().set(buffers.address() + LENGTH, LENGTH, null), LENGTH, false);
+        connection = resources.add(opening.join());
+        Sqe.start(Memory.ALL, connection.sqe(0), Opcode.READ, 0, 1);
+        connection.send(0, new Segment().set(buffers.address() + LENGTH, LENGTH, null), LENGTH, false);
         Rig.until(() -> !target.completions.isEmpty(), this::step);
         return ByteBuffer.wrap(target.get(0, 64)).order(ByteOrder.LITTLE_ENDIAN);
     }
 
     private void step() {
-        link.flush();
+        connection.flush();
         target.poll();
         manager.dispatch();
-        link.poll((_, _) -> {
-            throw new AssertionError("it completed");
+        connection.poll((_, _) -> {
+            throw new AssertionError("the command completed, but the connection should have failed");
         });
     }
 
@@ -91,24 +91,24 @@ class RdmaLinkTest {
                 "a wrong key",
                 "another's key invalidated"
             })
-    void aLyingTargetBreaksTheLinkAndReachesNoMemory(String lie) {
+    void aProtocolViolationFailsTheConnectionAndLeavesHostMemoryUntouched(String violation) {
         ByteBuffer command = start();
         int key = command.getInt(35);
         target.put(LENGTH, Rig.randomBytes(2 * LENGTH, 1));
         target.put(
                 64,
                 RawPdus.fields(16)
-                        .putShort(12, (short) (command.getShort(2) + (lie.equals("another id") ? 1 : 0)))
+                        .putShort(12, (short) (command.getShort(2) + (violation.equals("another id") ? 1 : 0)))
                         .array());
-        if (List.of("a wrong offset", "too much data", "a wrong key").contains(lie)) {
+        if (List.of("a wrong offset", "too much data", "a wrong key").contains(violation)) {
             target.sends.rdma(
                     false,
-                    command.getLong(24) - (lie.equals("a wrong offset") ? 1 : 0),
-                    key + (lie.equals("a wrong key") ? 1 : 0));
-            target.add(LENGTH, lie.equals("too much data") ? LENGTH + 1 : LENGTH);
+                    command.getLong(24) - (violation.equals("a wrong offset") ? 1 : 0),
+                    key + (violation.equals("a wrong key") ? 1 : 0));
+            target.add(LENGTH, violation.equals("too much data") ? LENGTH + 1 : LENGTH);
         }
-        target.sends.sendWithInvalidate(key + (lie.equals("another's key invalidated") ? 1 : 0));
-        target.add(64, lie.equals("a short response") ? 15 : 16);
+        target.sends.sendWithInvalidate(key + (violation.equals("another's key invalidated") ? 1 : 0));
+        target.add(64, violation.equals("a short response") ? 15 : 16);
         target.sends.flush();
         assertThatThrownBy(() -> Rig.until(() -> false, this::step)).isInstanceOf(FabricException.class);
         assertThat(buffers.toArray(ValueLayout.JAVA_BYTE)).containsOnly(0);

@@ -1,0 +1,156 @@
+package io.blockwire.initiator.core;
+
+import io.blockwire.fabric.linux.Memory;
+import java.lang.foreign.MemorySegment;
+import java.util.Iterator;
+import java.util.NoSuchElementException;
+import java.util.function.Consumer;
+
+/**
+ * An iterator that splits a byte range into chunks: a partial block at either end, and runs of whole blocks in between.
+ * Only the {@link DeviceThread} iterates over it.
+ */
+final class IoSplitter implements Iterator<IoChunk> {
+    /** The maximum size of a chunk whose data is copied through a staging buffer. */
+    private static final int MAX_STAGED_BYTES = 256 << 10;
+
+    /** The maximum size of a chunk that needs no staging buffer: zero-copy I/O, or Write Zeroes. */
+    private static final int MAX_DIRECT_BYTES = 8 << 20;
+
+    private final int blockSize;
+    private final long end;
+    private final int maxChunkBytes;
+    private final ChunkFactory factory;
+    private long position;
+
+    private interface ChunkFactory {
+        /** Creates the chunk for a range that either lies within one block or consists of whole blocks. */
+        IoChunk create(long position, int length);
+    }
+
+    private IoSplitter(int blockSize, long position, long length, int maxChunkBytes, ChunkFactory factory) {
+        this.blockSize = blockSize;
+        this.position = position;
+        this.maxChunkBytes = maxChunkBytes;
+        this.factory = factory;
+        end = position + length;
+    }
+
+    static IoSplitter read(int blockSize, long start, ZeroCopyBuffers.CallMemory callMemory) {
+        MemorySegment into = callMemory.memory();
+        long poolOffset = callMemory.poolOffset();
+        return new IoSplitter(
+                blockSize,
+                start,
+                into.byteSize(),
+                poolOffset == PageAllocator.NONE ? MAX_STAGED_BYTES : MAX_DIRECT_BYTES,
+                (position, length) -> {
+                    long done = position - start;
+                    if (poolOffset != PageAllocator.NONE && length >= blockSize) {
+                        return IoChunk.of(
+                                0,
+                                IoChunk.LockRange.NONE,
+                                (queue, _, tag) -> queue.read(position, poolOffset + done, length, tag));
+                    }
+                    long skip = position % blockSize;
+                    int alignedLength = Math.max(length, blockSize);
+                    return IoChunk.of(
+                                    alignedLength,
+                                    IoChunk.LockRange.NONE,
+                                    (queue, at, tag) -> queue.read(position - skip, at, alignedLength, tag))
+                            .then((buffers, at) -> MemorySegment.copy(buffers, at + skip, into, done, length));
+                });
+    }
+
+    static IoSplitter write(int blockSize, long start, ZeroCopyBuffers.CallMemory callMemory) {
+        MemorySegment from = callMemory.memory();
+        long poolOffset = callMemory.poolOffset();
+        return new IoSplitter(
+                blockSize,
+                start,
+                from.byteSize(),
+                poolOffset == PageAllocator.NONE ? MAX_STAGED_BYTES : MAX_DIRECT_BYTES,
+                (position, length) -> {
+                    long done = position - start;
+                    if (poolOffset != PageAllocator.NONE && length >= blockSize) {
+                        return IoChunk.of(
+                                0,
+                                sharedLock(position, length),
+                                (queue, _, tag) -> queue.write(position, poolOffset + done, length, tag));
+                    }
+                    return stagedWrite(
+                            blockSize, position, length, staging -> staging.copyFrom(from.asSlice(done, length)));
+                });
+    }
+
+    /** Splits a range to be zeroed. With {@code useWriteZeroes}, whole blocks are zeroed without sending data. */
+    static IoSplitter zero(int blockSize, long start, long bytes, boolean useWriteZeroes) {
+        return new IoSplitter(
+                blockSize,
+                start,
+                bytes,
+                useWriteZeroes ? MAX_DIRECT_BYTES : MAX_STAGED_BYTES,
+                (position, length) -> useWriteZeroes && length >= blockSize
+                        ? IoChunk.of(
+                                0,
+                                sharedLock(position, length),
+                                (queue, _, tag) -> queue.writeZeroes(position, length, tag))
+                        : stagedWrite(blockSize, position, length, staging -> staging.fill((byte) 0)));
+    }
+
+    /** Splits a range to be discarded, leaving out the partial blocks at its ends. */
+    static IoSplitter discard(int blockSize, long start, long bytes) {
+        long first = Memory.alignUp(start, blockSize);
+        long alignedBytes = Math.max(0, (start + bytes) / blockSize * blockSize - first);
+        return new IoSplitter(
+                blockSize,
+                first,
+                alignedBytes,
+                1 << 30,
+                (position, length) -> IoChunk.of(
+                        0, sharedLock(position, length), (queue, _, tag) -> queue.discard(position, length, tag)));
+    }
+
+    static IoChunk.LockRange sharedLock(long position, int length) {
+        return new IoChunk.LockRange(position, position + length, false);
+    }
+
+    /** Creates a write whose data {@code fill} puts into the staging buffer. A partial block is read first. */
+    private static IoChunk stagedWrite(int blockSize, long position, int length, Consumer<MemorySegment> fill) {
+        long skip = position % blockSize;
+        long first = position - skip;
+        int alignedLength = Math.max(length, blockSize);
+        IoChunk.Step write = (queue, at, tag) -> {
+            fill.accept(queue.buffers().asSlice(at + skip, length));
+            queue.write(first, at, alignedLength, tag);
+        };
+        return length >= blockSize
+                ? IoChunk.of(alignedLength, sharedLock(position, length), write)
+                : IoChunk.of(
+                        alignedLength,
+                        new IoChunk.LockRange(first, first + alignedLength, true),
+                        (queue, at, tag) -> queue.read(first, at, alignedLength, tag),
+                        write);
+    }
+
+    @Override
+    public boolean hasNext() {
+        return position < end;
+    }
+
+    @Override
+    public IoChunk next() {
+        if (!hasNext()) {
+            throw new NoSuchElementException();
+        }
+        long left = end - position;
+        long skip = position % blockSize;
+        int length = (int)
+                (skip != 0 || left < blockSize
+                        ? Math.min(left, blockSize - skip)
+                        : Math.min(left / blockSize * blockSize, maxChunkBytes));
+        IoChunk chunk = factory.create(position, length);
+        position += length;
+        return chunk;
+    }
+}
