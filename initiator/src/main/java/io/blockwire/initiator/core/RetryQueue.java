@@ -41,8 +41,8 @@ final class RetryQueue {
     /** The time of the current {@link #checkTimers}. It is a field so that the predicates are allocated only once. */
     private long checkTimeNs;
 
-    private final Predicate<Operation> overdue = operation -> operation.isOverdue(checkTimeNs);
-    private final Predicate<Operation> delayEnded = operation -> checkTimeNs - operation.notBeforeNs >= 0;
+    private final Predicate<Operation> overdue = this::isOverdue;
+    private final Predicate<Operation> delayEnded = this::hasDelayEnded;
 
     /**
      * Creates an empty queue.
@@ -145,6 +145,14 @@ final class RetryQueue {
                 enqueue(due);
             }
         }
+    }
+
+    private boolean isOverdue(Operation operation) {
+        return operation.isOverdue(checkTimeNs);
+    }
+
+    private boolean hasDelayEnded(Operation operation) {
+        return checkTimeNs - operation.notBeforeNs >= 0;
     }
 
     void failReady(int status) {
