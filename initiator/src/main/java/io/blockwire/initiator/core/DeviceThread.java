@@ -22,9 +22,9 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The I/O thread of a {@link Device}, which runs the device's calls on one {@link IoQueue}. It starts the calls' chunks
- * round-robin, so that a long call does not delay the others. Any thread may submit a call, and every submitted call
- * ends, even if the I/O thread dies.
+ * The I/O thread of a {@link Device}, which runs the device's calls on one {@link IoQueue}. It starts the
+ * calls' chunks round-robin, so that a long call does not delay the others. Any thread may submit a call, and every
+ * submitted call ends, even if the I/O thread dies.
  */
 final class DeviceThread implements PolledQueue.Completion, Resource {
     /** The size of the pool for {@link ZeroCopyBuffers}. The staging memory follows the pool in the queue's buffers. */
