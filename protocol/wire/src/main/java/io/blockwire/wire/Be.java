@@ -2,7 +2,10 @@ package io.blockwire.wire;
 
 import java.lang.foreign.MemorySegment;
 
-/** Big-endian fields at any alignment. Narrow fields read as unsigned. */
+/**
+ * Accessors for big-endian integers at any alignment. A 16-bit field is read as unsigned. Stateless, and free of
+ * allocation.
+ */
 public final class Be {
     private Be() {}
 

@@ -5,17 +5,20 @@ import java.lang.foreign.ValueLayout;
 import java.nio.charset.StandardCharsets;
 import java.util.UUID;
 
-/** Fixed-width text and identifier fields. These allocate, so they belong to the control plane. */
+/**
+ * Accessors for the fixed-width text and UUID fields of wire structures. Stateless. The methods allocate, so they are
+ * for the control plane only.
+ */
 public final class Fields {
 
     private Fields() {}
 
-    /** A zeroed structure on the heap. */
+    /** Allocates a zero-filled structure of {@code length} bytes on the heap. */
     public static MemorySegment zeroed(int length) {
         return MemorySegment.ofArray(new byte[length]);
     }
 
-    /** The UTF-8 text up to the first NUL, or the whole field if it has none. */
+    /** Returns the UTF-8 text up to the first NUL, or the whole field if it has no NUL. */
     public static String text(MemorySegment memory, long at, int width) {
         byte[] bytes = memory.asSlice(at, width).toArray(ValueLayout.JAVA_BYTE);
         int length = 0;
@@ -25,12 +28,12 @@ public final class Fields {
         return new String(bytes, 0, length, StandardCharsets.UTF_8);
     }
 
-    /** Writes as much of {@code text} as fits, then NULs. */
+    /** Writes as much of {@code text} as fits, and pads the field with NULs. */
     public static void putText(MemorySegment memory, long at, int width, String text) {
         put(memory, at, width, text, (byte) 0);
     }
 
-    /** Writes as much of {@code text} as fits, then spaces: the specification's "ASCII string". */
+    /** Writes as much of {@code text} as fits, and pads the field with spaces, as NVMe defines an ASCII string. */
     public static void putAscii(MemorySegment memory, long at, int width, String text) {
         put(memory, at, width, text, (byte) ' ');
     }

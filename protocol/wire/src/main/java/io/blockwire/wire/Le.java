@@ -4,7 +4,10 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteOrder;
 
-/** Little-endian fields at any alignment. Narrow fields read as unsigned. */
+/**
+ * Accessors for little-endian integers at any alignment. Fields of 8 and 16 bits are read as unsigned. Stateless, and
+ * free of allocation.
+ */
 public final class Le {
     private static final ValueLayout.OfShort U16 = ValueLayout.JAVA_SHORT_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
     private static final ValueLayout.OfInt U32 = ValueLayout.JAVA_INT_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);

@@ -1,5 +1,6 @@
 /**
- * Field access in a stated byte order, shared by every wire format.
+ * Accessors for the fields of wire structures, with the byte order spelled out. The subpackages hold one protocol's
+ * formats each, and use {@link Le} (NVMe) or {@link Be} (SCSI, iSCSI and iWARP).
  */
 @NullMarked
 package io.blockwire.wire;

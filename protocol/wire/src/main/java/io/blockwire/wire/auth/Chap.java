@@ -11,9 +11,12 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The target's side of iSCSI's CHAP (RFC 7143, 12.1.3). A host is known by its IQN, so its CHAP name is ignored. */
+/**
+ * The target's side of CHAP in one iSCSI login (RFC 7143, 12.1.3), one-way or mutual. A host is identified by its IQN,
+ * so its CHAP name (CHAP_N) is ignored. Not thread-safe: it runs on the conductor.
+ */
 public final class Chap {
-    /** What begins each of its keys. */
+    /** The prefix of every CHAP login key. */
     public static final String PREFIX = "CHAP_";
 
     private static final String TARGET_NAME = "blockwire";
@@ -24,7 +27,7 @@ public final class Chap {
     private static final String RESPONSE = "CHAP_R";
     private static final int MAX_VALUE_BYTES = 1024;
 
-    /** The best first. */
+    /** The supported values of CHAP_A, strongest first. */
     private static final List<Algorithm> ALGORITHMS = List.of(
             new Algorithm("8", "SHA3-256", 32),
             new Algorithm("7", "SHA-256", 32),
@@ -47,7 +50,7 @@ public final class Chap {
         return succeeded;
     }
 
-    /** Takes the CHAP keys of a request, and returns those of its reply. */
+    /** Processes the CHAP keys of a Login Request, and returns the CHAP keys for the Login Response. */
     public Map<String, String> answer(Map<String, String> keys) throws Rejection {
         Map<String, String> reply = new LinkedHashMap<>();
         if (algorithm == null && keys.keySet().equals(Set.of(ALGORITHM))) {
@@ -55,8 +58,8 @@ public final class Chap {
             algorithm = ALGORITHMS.stream()
                     .filter(each -> offered.contains(each.number))
                     .findFirst()
-                    .orElseThrow(
-                            () -> new Rejection(Rejection.HASH_NOT_USABLE, "it offers no CHAP algorithm that we know"));
+                    .orElseThrow(() ->
+                            new Rejection(Rejection.HASH_NOT_USABLE, "the host offers no supported CHAP algorithm"));
             challenge = Crypto.random(algorithm.length);
             reply.put(ALGORITHM, algorithm.number);
             reply.put(IDENTIFIER, Integer.toString(identifier[0] & 0xFF));
@@ -65,11 +68,12 @@ public final class Chap {
             verify(keys, algorithm.name, reply);
             succeeded = true;
         } else {
-            throw Message.outOfOrder();
+            throw DhchapMessage.outOfOrder();
         }
         return reply;
     }
 
+    /** Checks the host's response. If the host sent a challenge of its own, adds the target's response to the reply. */
     private void verify(Map<String, String> keys, String hash, Map<String, String> reply) throws Rejection {
         byte[] expected = Crypto.digest(hash, identifier, credentials.host().password(), challenge);
         if (!MessageDigest.isEqual(expected, binary(keys, RESPONSE))) {
@@ -77,26 +81,26 @@ public final class Chap {
         } else if (!keys.containsKey(IDENTIFIER) && !keys.containsKey(CHALLENGE)) {
             return;
         }
-        Secret own = credentials.target();
-        byte[] theirs = binary(keys, CHALLENGE);
+        Secret targetSecret = credentials.target();
+        byte[] hostChallenge = binary(keys, CHALLENGE);
         String number = required(keys, IDENTIFIER);
         int id = number.matches("\\d{1,3}")
                 ? Integer.parseInt(number)
                 : number.matches("0[xX]\\p{XDigit}{1,2}") ? Integer.decode(number) : -1;
         if (id < 0 || id > 0xFF) {
             throw malformed(IDENTIFIER);
-        } else if (own == null || Arrays.equals(theirs, challenge)) {
-            throw own == null ? Rejection.cannotProve() : Rejection.reflection();
+        } else if (targetSecret == null || Arrays.equals(hostChallenge, challenge)) {
+            throw targetSecret == null ? Rejection.noTargetSecret() : Rejection.reflectedChallenge();
         }
         reply.put(NAME, TARGET_NAME);
-        reply.put(RESPONSE, hex(Crypto.digest(hash, new byte[] {(byte) id}, own.password(), theirs)));
+        reply.put(RESPONSE, hex(Crypto.digest(hash, new byte[] {(byte) id}, targetSecret.password(), hostChallenge)));
     }
 
     private static String required(Map<String, String> keys, String key) throws Rejection {
         return Optional.ofNullable(keys.get(key)).orElseThrow(() -> malformed(key));
     }
 
-    /** Hexadecimal after 0x, or base64 after 0b. */
+    /** Decodes a key's binary value, which is hexadecimal after {@code 0x}, or base64 after {@code 0b}. */
     private static byte[] binary(Map<String, String> keys, String key) throws Rejection {
         String value = required(keys, key);
         String digits = value.substring(Math.min(2, value.length()));
@@ -116,7 +120,7 @@ public final class Chap {
     }
 
     private static Rejection malformed(String key) {
-        return new Rejection(Rejection.INCORRECT_PAYLOAD, "its " + key + " is missing or malformed");
+        return new Rejection(Rejection.INCORRECT_PAYLOAD, "the host's " + key + " is missing or malformed");
     }
 
     private static String hex(byte[] bytes) {

@@ -5,11 +5,12 @@ import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one host and its target share.
+ * The secrets and settings with which one host and its target authenticate. Immutable.
  *
- * @param target null if the target does not prove itself
- * @param hash the only one that the target takes; null for any
- * @param group the same
+ * @param host the secret with which the host authenticates
+ * @param target the secret with which the target authenticates, or null if authentication is one-way
+ * @param hash the only DH-HMAC-CHAP hash function that the target accepts, or null for any
+ * @param group the only Diffie-Hellman group that the target accepts, or null for any
  */
 public record Credentials(
         Secret host,
@@ -22,6 +23,7 @@ public record Credentials(
         }
     }
 
+    /** Reads the secrets from their files. With {@code forNvme}, each must be a DH-HMAC-CHAP key. */
     public static Credentials read(Path host, @Nullable Path target, boolean forNvme) {
         return new Credentials(
                 Secret.read(host, forNvme), target == null ? null : Secret.read(target, forNvme), null, null);

@@ -5,7 +5,10 @@ import java.security.MessageDigest;
 import java.security.SecureRandom;
 import java.util.stream.Stream;
 
-/** The JDK's cryptography, of which we use only what every JDK has. */
+/**
+ * Helpers for the JDK's cryptography. This package uses only algorithms that every JDK has, so a
+ * {@link GeneralSecurityException} is a bug, and is rethrown unchecked. Thread-safe.
+ */
 final class Crypto {
     private static final SecureRandom RANDOM = new SecureRandom();
 
@@ -29,7 +32,7 @@ final class Crypto {
         return bytes;
     }
 
-    /** DH-HMAC-CHAP's sequence numbers are never 0. */
+    /** Returns a random DH-HMAC-CHAP sequence number, which must never be 0. */
     static int sequenceNumber() {
         return RANDOM.nextInt(1, Integer.MAX_VALUE);
     }

@@ -2,9 +2,12 @@ package io.blockwire.wire.auth;
 
 import java.security.MessageDigest;
 
-/** The host's side of DH-HMAC-CHAP. */
+/**
+ * The host's side of one DH-HMAC-CHAP transaction (NVMe 2.0, "DH-HMAC-CHAP Protocol"). Not thread-safe: the whole
+ * exchange runs on the thread that calls {@link #authenticate}, and blocks it.
+ */
 public final class DhchapHost {
-    /** Room for any message. */
+    /** The allocation length for Authentication Receive, in bytes. It is enough for any DH-HMAC-CHAP message. */
     public static final int MESSAGE_BYTES = 4096;
 
     private final Credentials credentials;
@@ -12,7 +15,7 @@ public final class DhchapHost {
     private final String subsystemNqn;
     private final int id = Crypto.sequenceNumber() & 0xFFFF;
 
-    /** Runs Authentication Send and Authentication Receive. */
+    /** The queue that carries the messages, in Authentication Send and Authentication Receive commands. */
     public interface Carrier {
         void send(byte[] message);
 
@@ -25,80 +28,89 @@ public final class DhchapHost {
         this.subsystemNqn = subsystemNqn;
     }
 
-    /** With a target secret, it returns only if the target has proved itself too. */
-    public void authenticate(Carrier carrier) throws Rejection {
-        carrier.send(offer());
+    /**
+     * Runs the transaction, and throws if it fails. If the credentials have a target secret, the target must
+     * authenticate too.
+     */
+    public void authenticate(Carrier channel) throws Rejection {
+        channel.send(negotiateMessage());
         try {
-            answer(new Message(carrier.receive()), carrier);
+            replyToChallenge(new DhchapMessage(channel.receive()), channel);
         } catch (Rejection e) {
             if (e.explanation != Rejection.BY_PEER) {
-                carrier.send(Message.failure(Message.FAILURE_2, id, e));
+                channel.send(DhchapMessage.failure(DhchapMessage.FAILURE_2, id, e));
             }
             throw e;
         }
     }
 
-    private byte[] offer() {
-        int at = Message.DESCRIPTORS;
-        Message offer = Message.of(Message.NEGOTIATE, id, at + Message.DESCRIPTOR_LENGTH)
-                .put(Message.DESCRIPTOR_COUNT, 1, 1)
-                .put(at, 1, Message.DH_HMAC_CHAP)
-                .put(at + Message.HASH_COUNT, 1, Hash.values().length)
-                .put(at + Message.GROUP_COUNT, 1, DhGroup.values().length);
-        int next = at + Message.HASHES;
+    /** Builds the AUTH_Negotiate message, which offers every hash function and every group. */
+    private byte[] negotiateMessage() {
+        int at = DhchapMessage.DESCRIPTORS;
+        DhchapMessage offer = DhchapMessage.of(DhchapMessage.NEGOTIATE, id, at + DhchapMessage.DESCRIPTOR_LENGTH)
+                .put(DhchapMessage.DESCRIPTOR_COUNT, 1, 1)
+                .put(at, 1, DhchapMessage.DH_HMAC_CHAP)
+                .put(at + DhchapMessage.HASH_COUNT, 1, Hash.values().length)
+                .put(at + DhchapMessage.GROUP_COUNT, 1, DhGroup.values().length);
+        int next = at + DhchapMessage.HASHES;
         for (Hash hash : Hash.values()) {
             offer.put(next++, 1, hash.id);
         }
-        next = at + Message.GROUPS;
+        next = at + DhchapMessage.GROUPS;
         for (DhGroup group : DhGroup.values()) {
             offer.put(next++, 1, group.id);
         }
         return offer.bytes();
     }
 
-    private void answer(Message challenge, Carrier carrier) throws Rejection {
-        challenge.expect(Message.CHALLENGE, id);
-        Hash hash = Hash.of(challenge.get(Message.HASH, 1))
-                .orElseThrow(() ->
-                        new Rejection(Rejection.HASH_NOT_USABLE, "it chose a hash function that we did not offer"));
-        DhGroup group = DhGroup.of(challenge.get(Message.GROUP, 1))
-                .orElseThrow(() -> new Rejection(Rejection.GROUP_NOT_USABLE, "it chose a group that we did not offer"));
-        byte[] theirs = challenge.value(hash, 0);
-        int length = theirs.length;
-        Transaction agreed = new Transaction(id, hash, group);
-        agreed.agree(challenge.slice(Message.VALUES + length, challenge.get(Message.DH_LENGTH, Short.BYTES)));
+    /** Sends the Reply to a Challenge and checks the Success1. Sends a Success2 if authentication is bidirectional. */
+    private void replyToChallenge(DhchapMessage challenge, Carrier channel) throws Rejection {
+        challenge.expect(DhchapMessage.CHALLENGE, id);
+        Hash hash = Hash.of(challenge.get(DhchapMessage.HASH, 1))
+                .orElseThrow(() -> new Rejection(
+                        Rejection.HASH_NOT_USABLE, "the target chose a hash function that was not offered"));
+        DhGroup group = DhGroup.of(challenge.get(DhchapMessage.GROUP, 1))
+                .orElseThrow(() -> new Rejection(
+                        Rejection.GROUP_NOT_USABLE, "the target chose a Diffie-Hellman group that was not offered"));
+        byte[] targetChallenge = challenge.value(hash, 0);
+        int length = targetChallenge.length;
+        DhchapTransaction transaction = new DhchapTransaction(id, hash, group);
+        transaction.computeSessionKey(
+                challenge.slice(DhchapMessage.VALUES + length, challenge.get(DhchapMessage.DH_LENGTH, Short.BYTES)));
 
-        Secret target = credentials.target();
-        byte[] ours = target == null ? new byte[length] : Crypto.random(length);
-        int sequence = target == null ? 0 : Crypto.sequenceNumber();
-        carrier.send(Message.of(Message.REPLY, id, Message.VALUES + 2 * length + group.length())
-                .put(Message.HASH_LENGTH, 1, length)
-                .put(Message.VALID, 1, target == null ? 0 : 1)
-                .put(Message.DH_LENGTH, Short.BYTES, group.length())
-                .put(Message.SEQUENCE, Integer.BYTES, sequence)
+        Secret targetSecret = credentials.target();
+        byte[] hostChallenge = targetSecret == null ? new byte[length] : Crypto.random(length);
+        int sequence = targetSecret == null ? 0 : Crypto.sequenceNumber();
+        channel.send(DhchapMessage.of(DhchapMessage.REPLY, id, DhchapMessage.VALUES + 2 * length + group.length())
+                .put(DhchapMessage.HASH_LENGTH, 1, length)
+                .put(DhchapMessage.VALID, 1, targetSecret == null ? 0 : 1)
+                .put(DhchapMessage.DH_LENGTH, Short.BYTES, group.length())
+                .put(DhchapMessage.SEQUENCE, Integer.BYTES, sequence)
                 .put(
-                        Message.VALUES,
-                        agreed.response(
+                        DhchapMessage.VALUES,
+                        transaction.response(
                                 true,
                                 credentials.host(),
-                                theirs,
-                                challenge.get(Message.SEQUENCE, Integer.BYTES),
+                                targetChallenge,
+                                challenge.get(DhchapMessage.SEQUENCE, Integer.BYTES),
                                 hostNqn,
                                 subsystemNqn))
-                .put(Message.VALUES + length, ours)
-                .put(Message.VALUES + 2 * length, agreed.publicValue())
+                .put(DhchapMessage.VALUES + length, hostChallenge)
+                .put(DhchapMessage.VALUES + 2 * length, transaction.publicValue())
                 .bytes());
 
-        Message success = new Message(carrier.receive());
-        success.expect(Message.SUCCESS_1, id);
-        if (target != null) {
-            if ((success.get(Message.VALID, 1) & 1) == 0
+        DhchapMessage success = new DhchapMessage(channel.receive());
+        success.expect(DhchapMessage.SUCCESS_1, id);
+        if (targetSecret != null) {
+            if ((success.get(DhchapMessage.VALID, 1) & 1) == 0
                     || !MessageDigest.isEqual(
                             success.value(hash, 0),
-                            agreed.response(false, target, ours, sequence, subsystemNqn, hostNqn))) {
+                            transaction.response(
+                                    false, targetSecret, hostChallenge, sequence, subsystemNqn, hostNqn))) {
                 throw Rejection.wrongSecret();
             }
-            carrier.send(Message.of(Message.SUCCESS_2, id, Message.VALUES).bytes());
+            channel.send(DhchapMessage.of(DhchapMessage.SUCCESS_2, id, DhchapMessage.VALUES)
+                    .bytes());
         }
     }
 }

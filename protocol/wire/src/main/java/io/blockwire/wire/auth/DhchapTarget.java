@@ -10,10 +10,15 @@ import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** The target's side of one DH-HMAC-CHAP transaction. {@link #accept} may take many milliseconds. */
+/**
+ * The target's side of one DH-HMAC-CHAP transaction (NVMe 2.0, "DH-HMAC-CHAP Protocol").
+ *
+ * <p>Not thread-safe: one thread at a time may use it. {@link #accept} can take many milliseconds for the
+ * Diffie-Hellman arithmetic, so the target calls it on a worker thread, and the other methods on the conductor.
+ */
 public final class DhchapTarget {
-    /** What it waits for, or how it has ended. */
-    private enum Step {
+    /** The message that the target expects next, or the outcome of the transaction. */
+    private enum State {
         NEGOTIATE,
         REPLY,
         SUCCESS_2,
@@ -25,11 +30,13 @@ public final class DhchapTarget {
     private final String hostNqn;
     private final String subsystemNqn;
     private final int sequence = Crypto.sequenceNumber();
-    private Step step = Step.NEGOTIATE;
+    private State state = State.NEGOTIATE;
     private int id;
-    private @Nullable Transaction transaction;
+    private @Nullable DhchapTransaction transaction;
     private byte[] challenge = {};
+    /** The message that the host's next Authentication Receive fetches, or null if there is none. */
     private byte @Nullable [] outgoing;
+
     private @Nullable String failure;
 
     public DhchapTarget(Credentials credentials, String hostNqn, String subsystemNqn) {
@@ -38,67 +45,83 @@ public final class DhchapTarget {
         this.subsystemNqn = subsystemNqn;
     }
 
-    /** Whether a message would start a transaction. */
+    /** Returns whether {@code message} is an AUTH_Negotiate, which starts a new transaction. */
     public static boolean begins(byte[] message) {
-        return message.length >= Short.BYTES && (message[0] | message[1]) == Message.NEGOTIATE;
+        return message.length >= Short.BYTES && (message[0] | message[1]) == DhchapMessage.NEGOTIATE;
     }
 
-    /** Takes the data of an Authentication Send. */
+    /** Processes the data of an Authentication Send. An invalid message sets {@link #failure}, and does not throw. */
     public void accept(byte[] data) {
-        Message message = new Message(data);
+        DhchapMessage message = new DhchapMessage(data);
         try {
-            if (step == Step.FAILED) {
+            if (state == State.FAILED) {
                 return;
             } else if (outgoing != null) {
-                throw Message.outOfOrder();
+                throw DhchapMessage.outOfOrder();
             }
-            id = step == Step.NEGOTIATE ? message.transaction() : id;
+            id = state == State.NEGOTIATE ? message.transaction() : id;
             // Some hosts send Success2 after a one-way transaction too.
             message.expect(
-                    step == Step.NEGOTIATE ? Message.NEGOTIATE : step == Step.REPLY ? Message.REPLY : Message.SUCCESS_2,
+                    state == State.NEGOTIATE
+                            ? DhchapMessage.NEGOTIATE
+                            : state == State.REPLY ? DhchapMessage.REPLY : DhchapMessage.SUCCESS_2,
                     id);
-            switch (step) {
-                case NEGOTIATE -> challenge(choose(message));
+            switch (state) {
+                case NEGOTIATE -> prepareChallenge(negotiate(message));
                 case REPLY -> verify(message, requireNonNull(transaction));
-                default -> step = Step.SUCCEEDED;
+                default -> state = State.SUCCEEDED;
             }
         } catch (Rejection e) {
             fail(e);
         }
     }
 
-    private void fail(Rejection why) {
-        step = Step.FAILED;
-        failure = why.getMessage();
-        outgoing = why.explanation == Rejection.BY_PEER ? null : Message.failure(Message.FAILURE_1, id, why);
+    private void fail(Rejection reason) {
+        state = State.FAILED;
+        failure = reason.getMessage();
+        outgoing = reason.explanation == Rejection.BY_PEER
+                ? null
+                : DhchapMessage.failure(DhchapMessage.FAILURE_1, id, reason);
     }
 
-    private Transaction choose(Message offer) throws Rejection {
-        if (offer.get(Message.SECURE_CHANNEL, 1) != 0) {
-            throw new Rejection(Rejection.CONCATENATION_MISMATCH, "it wants TLS after authentication");
+    /** Selects the hash function and the Diffie-Hellman group from the host's AUTH_Negotiate message. */
+    private DhchapTransaction negotiate(DhchapMessage offer) throws Rejection {
+        if (offer.get(DhchapMessage.SECURE_CHANNEL, 1) != 0) {
+            throw new Rejection(
+                    Rejection.CONCATENATION_MISMATCH,
+                    "the host asks for TLS after authentication, which is not supported");
         }
-        for (int i = 0; i < offer.get(Message.DESCRIPTOR_COUNT, 1); i++) {
-            Message descriptor = new Message(
-                    offer.slice(Message.DESCRIPTORS + i * Message.DESCRIPTOR_LENGTH, Message.DESCRIPTOR_LENGTH));
-            if (descriptor.get(0, 1) == Message.DH_HMAC_CHAP) {
-                Hash hash = best(ids(descriptor, Message.HASH_COUNT, Message.HASHES), Hash::of, credentials.hash())
+        for (int i = 0; i < offer.get(DhchapMessage.DESCRIPTOR_COUNT, 1); i++) {
+            DhchapMessage descriptor = new DhchapMessage(offer.slice(
+                    DhchapMessage.DESCRIPTORS + i * DhchapMessage.DESCRIPTOR_LENGTH, DhchapMessage.DESCRIPTOR_LENGTH));
+            if (descriptor.get(0, 1) == DhchapMessage.DH_HMAC_CHAP) {
+                Hash hash = preferred(
+                                ids(descriptor, DhchapMessage.HASH_COUNT, DhchapMessage.HASHES),
+                                Hash::of,
+                                credentials.hash())
                         .orElseThrow(() ->
-                                new Rejection(Rejection.HASH_NOT_USABLE, "it offers no hash function that it may use"));
-                DhGroup group = best(
-                                ids(descriptor, Message.GROUP_COUNT, Message.GROUPS), DhGroup::of, credentials.group())
+                                new Rejection(Rejection.HASH_NOT_USABLE, "the host offers no allowed hash function"));
+                DhGroup group = preferred(
+                                ids(descriptor, DhchapMessage.GROUP_COUNT, DhchapMessage.GROUPS),
+                                DhGroup::of,
+                                credentials.group())
                         .orElseThrow(() -> new Rejection(
-                                Rejection.GROUP_NOT_USABLE, "it offers no Diffie-Hellman group that it may use"));
-                return new Transaction(id, hash, group);
+                                Rejection.GROUP_NOT_USABLE, "the host offers no allowed Diffie-Hellman group"));
+                return new DhchapTransaction(id, hash, group);
             }
         }
-        throw new Rejection(Rejection.PROTOCOL_NOT_USABLE, "it does not offer DH-HMAC-CHAP");
+        throw new Rejection(Rejection.PROTOCOL_NOT_USABLE, "the host does not offer DH-HMAC-CHAP");
     }
 
-    private static byte[] ids(Message descriptor, int countAt, int at) throws Rejection {
-        return descriptor.slice(at, Math.min(descriptor.get(countAt, 1), Message.MAX_IDS));
+    private static byte[] ids(DhchapMessage descriptor, int countAt, int at) throws Rejection {
+        return descriptor.slice(at, Math.min(descriptor.get(countAt, 1), DhchapMessage.MAX_IDS));
     }
 
-    private static <T extends Enum<T>> Optional<T> best(byte[] ids, IntFunction<Optional<T>> known, @Nullable T only) {
+    /**
+     * Returns the most preferred of the offered {@code ids}. If {@code only} is not null, no other choice is allowed.
+     */
+    private static <T extends Enum<T>> Optional<T> preferred(
+            byte[] ids, IntFunction<Optional<T>> known, @Nullable T only) {
         return IntStream.range(0, ids.length)
                 .mapToObj(i -> known.apply(ids[i]))
                 .flatMap(Optional::stream)
@@ -106,69 +129,76 @@ public final class DhchapTarget {
                 .min(Comparator.naturalOrder());
     }
 
-    private void challenge(Transaction chosen) {
+    private void prepareChallenge(DhchapTransaction chosen) {
         transaction = chosen;
         challenge = Crypto.random(chosen.hash.length());
-        outgoing = Message.of(Message.CHALLENGE, id, Message.VALUES + challenge.length + chosen.group.length())
-                .put(Message.HASH_LENGTH, 1, challenge.length)
-                .put(Message.HASH, 1, chosen.hash.id)
-                .put(Message.GROUP, 1, chosen.group.id)
-                .put(Message.DH_LENGTH, Short.BYTES, chosen.group.length())
-                .put(Message.SEQUENCE, Integer.BYTES, sequence)
-                .put(Message.VALUES, challenge)
-                .put(Message.VALUES + challenge.length, chosen.publicValue())
+        outgoing = DhchapMessage.of(
+                        DhchapMessage.CHALLENGE, id, DhchapMessage.VALUES + challenge.length + chosen.group.length())
+                .put(DhchapMessage.HASH_LENGTH, 1, challenge.length)
+                .put(DhchapMessage.HASH, 1, chosen.hash.id)
+                .put(DhchapMessage.GROUP, 1, chosen.group.id)
+                .put(DhchapMessage.DH_LENGTH, Short.BYTES, chosen.group.length())
+                .put(DhchapMessage.SEQUENCE, Integer.BYTES, sequence)
+                .put(DhchapMessage.VALUES, challenge)
+                .put(DhchapMessage.VALUES + challenge.length, chosen.publicValue())
                 .bytes();
-        step = Step.REPLY;
+        state = State.REPLY;
     }
 
-    private void verify(Message reply, Transaction agreed) throws Rejection {
+    private void verify(DhchapMessage reply, DhchapTransaction agreed) throws Rejection {
         byte[] response = reply.value(agreed.hash, 0);
         int length = response.length;
-        agreed.agree(reply.slice(Message.VALUES + 2 * length, reply.get(Message.DH_LENGTH, Short.BYTES)));
+        agreed.computeSessionKey(
+                reply.slice(DhchapMessage.VALUES + 2 * length, reply.get(DhchapMessage.DH_LENGTH, Short.BYTES)));
         if (!MessageDigest.isEqual(
                 response, agreed.response(true, credentials.host(), challenge, sequence, hostNqn, subsystemNqn))) {
             throw Rejection.wrongSecret();
         }
-        boolean mutual = (reply.get(Message.VALID, 1) & 1) != 0;
-        Message success =
-                Message.of(Message.SUCCESS_1, id, Message.VALUES + length).put(Message.HASH_LENGTH, 1, length);
+        boolean mutual = (reply.get(DhchapMessage.VALID, 1) & 1) != 0;
+        DhchapMessage success = DhchapMessage.of(DhchapMessage.SUCCESS_1, id, DhchapMessage.VALUES + length)
+                .put(DhchapMessage.HASH_LENGTH, 1, length);
         if (mutual) {
-            Secret own = credentials.target();
-            byte[] theirs = reply.value(agreed.hash, 1);
-            if (own == null || Arrays.equals(theirs, challenge)) {
-                throw own == null ? Rejection.cannotProve() : Rejection.reflection();
+            Secret targetSecret = credentials.target();
+            byte[] hostChallenge = reply.value(agreed.hash, 1);
+            if (targetSecret == null || Arrays.equals(hostChallenge, challenge)) {
+                throw targetSecret == null ? Rejection.noTargetSecret() : Rejection.reflectedChallenge();
             }
-            success.put(Message.VALID, 1, 1)
+            success.put(DhchapMessage.VALID, 1, 1)
                     .put(
-                            Message.VALUES,
+                            DhchapMessage.VALUES,
                             agreed.response(
                                     false,
-                                    own,
-                                    theirs,
-                                    reply.get(Message.SEQUENCE, Integer.BYTES),
+                                    targetSecret,
+                                    hostChallenge,
+                                    reply.get(DhchapMessage.SEQUENCE, Integer.BYTES),
                                     subsystemNqn,
                                     hostNqn));
         }
         outgoing = success.bytes();
-        step = mutual ? Step.SUCCESS_2 : Step.SUCCEEDED;
+        state = mutual ? State.SUCCESS_2 : State.SUCCEEDED;
     }
 
-    /** The data for an Authentication Receive that has {@code room} bytes. Null if there is none to give. */
-    public byte @Nullable [] take(int room) {
-        if (outgoing != null && outgoing.length > room) {
-            fail(new Rejection(Rejection.INCORRECT_PAYLOAD, "it left too little room for our message"));
+    /**
+     * Removes and returns the message for an Authentication Receive, or null if none is pending. If the message is
+     * longer than {@code allocationLength}, the transaction fails and an AUTH_Failure1 is returned instead.
+     */
+    public byte @Nullable [] take(int allocationLength) {
+        if (outgoing != null && outgoing.length > allocationLength) {
+            fail(new Rejection(
+                    Rejection.INCORRECT_PAYLOAD,
+                    "the host's Authentication Receive is too short for the target's message"));
         }
         byte[] message = outgoing;
         outgoing = null;
         return message;
     }
 
-    /** Whether the host has proved itself, and the last message has passed. */
+    /** Returns whether the host has authenticated, and the last message of the transaction has been exchanged. */
     public boolean hasSucceeded() {
-        return step == Step.SUCCEEDED && outgoing == null;
+        return state == State.SUCCEEDED && outgoing == null;
     }
 
-    /** Null unless it has failed. */
+    /** Returns why the transaction failed, or null if it has not failed. */
     public @Nullable String failure() {
         return failure;
     }

@@ -5,7 +5,7 @@ import java.util.stream.Stream;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
-/** The hash functions of DH-HMAC-CHAP, in the order that a target prefers. */
+/** The hash functions of DH-HMAC-CHAP (NVMe 2.0, "DH-HMAC-CHAP Protocol"), in the target's order of preference. */
 public enum Hash {
     SHA256(1, 256),
     SHA384(2, 384),
@@ -23,6 +23,7 @@ public enum Hash {
         return Stream.of(values()).filter(hash -> hash.id == id).findFirst();
     }
 
+    /** Returns the length of a digest in bytes, which is also the length of a challenge and of a response. */
     int length() {
         return bits / Byte.SIZE;
     }

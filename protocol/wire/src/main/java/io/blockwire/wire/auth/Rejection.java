@@ -1,6 +1,9 @@
 package io.blockwire.wire.auth;
 
-/** Why an authentication fails: in words that speak of the peer as "it", and as DH-HMAC-CHAP's explanation code. */
+/**
+ * A failed CHAP or DH-HMAC-CHAP authentication. It has a message for the log, and the reason code explanation (RCODEEX)
+ * for DH-HMAC-CHAP's AUTH_Failure message.
+ */
 public final class Rejection extends Exception {
     static final int FAILED = 1;
     static final int PROTOCOL_NOT_USABLE = 2;
@@ -9,7 +12,7 @@ public final class Rejection extends Exception {
     static final int GROUP_NOT_USABLE = 5;
     static final int INCORRECT_PAYLOAD = 6;
     static final int INCORRECT_MESSAGE = 7;
-    /** The peer has ended it, and is told nothing. */
+    /** Not a wire value: the peer reported the failure, so no AUTH_Failure is sent back to it. */
     static final int BY_PEER = 0;
 
     private static final long serialVersionUID = 1;
@@ -22,14 +25,15 @@ public final class Rejection extends Exception {
     }
 
     static Rejection wrongSecret() {
-        return new Rejection(FAILED, "its secret is wrong");
+        return new Rejection(FAILED, "the peer's response shows that its secret is wrong");
     }
 
-    static Rejection cannotProve() {
-        return new Rejection(FAILED, "it wants the target to prove itself, and there is no target secret for it");
+    static Rejection noTargetSecret() {
+        return new Rejection(
+                FAILED, "the host asks the target to authenticate, but no target secret is configured for that host");
     }
 
-    static Rejection reflection() {
-        return new Rejection(FAILED, "it sent our own challenge back");
+    static Rejection reflectedChallenge() {
+        return new Rejection(FAILED, "the host sent the target's own challenge back");
     }
 }

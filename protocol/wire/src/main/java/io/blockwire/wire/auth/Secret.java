@@ -21,12 +21,15 @@ import java.util.stream.Stream;
 import java.util.zip.CRC32;
 import org.jspecify.annotations.Nullable;
 
-/** The text of a secret file. It never prints itself, and no message about it quotes it. */
+/**
+ * The contents of a secret file: a CHAP password, or a DH-HMAC-CHAP key in the {@code DHHC-1:} representation that
+ * nvme-cli writes. Neither {@link #toString} nor any error message reveals the secret. Immutable.
+ */
 public final class Secret {
     private static final String KEY_PREFIX = "DHHC-1:";
     private static final Pattern KEY = Pattern.compile(KEY_PREFIX + "0([0-3]):([A-Za-z0-9+/=]+):?");
     private static final int MAX_FILE_BYTES = 1024;
-    /** RFC 7143, 9.2.1: 96 bits. */
+    /** The shortest secret: RFC 7143, 9.2.1 requires 96 bits on a connection that is not encrypted. */
     private static final int MIN_PASSWORD_BYTES = 12;
 
     private final byte[] text;
@@ -35,7 +38,7 @@ public final class Secret {
         this.text = text;
     }
 
-    /** A file's name, unless it is plainly the secret itself. */
+    /** Returns the path of a secret file. Throws an {@link InputException} if the user gave a key instead of a path. */
     public static Path file(String name) {
         if (name.toUpperCase(Locale.ROOT).contains(KEY_PREFIX)) {
             throw new InputException("that is a secret; put it in a file, and name the file");
@@ -47,7 +50,7 @@ public final class Secret {
         }
     }
 
-    /** {@code forNvme} is whether it must be a DH-HMAC-CHAP key, and not just a CHAP password. */
+    /** Reads a secret file. With {@code forNvme} it must hold a DH-HMAC-CHAP key; otherwise a CHAP password will do. */
     public static Secret read(Path file, boolean forNvme) {
         String name = Text.quoted(file(file.toString()).toString());
         if (!forNvme && Files.notExists(file)) {
@@ -69,13 +72,15 @@ public final class Secret {
         }
     }
 
-    /** From a file's bytes, however an editor saved them. */
-    public static Secret of(byte[] saved) {
-        String line = new String(saved, Text.charsetOf(saved))
+    /**
+     * Parses the bytes of a secret file, in UTF-8 or UTF-16. A byte order mark and surrounding white space are ignored.
+     */
+    public static Secret of(byte[] fileBytes) {
+        String line = new String(fileBytes, Text.charsetOf(fileBytes))
                 .replace(Text.BYTE_ORDER_MARK, "")
                 .strip();
         byte[] bytes = line.getBytes(UTF_8);
-        if (saved.length > MAX_FILE_BYTES || line.chars().anyMatch(c -> Character.isISOControl(c) || c == 0xFFFD)) {
+        if (fileBytes.length > MAX_FILE_BYTES || line.chars().anyMatch(c -> Character.isISOControl(c) || c == 0xFFFD)) {
             throw new InputException("is not one short line of text");
         } else if (bytes.length < MIN_PASSWORD_BYTES) {
             throw new InputException("is shorter than " + MIN_PASSWORD_BYTES + " bytes");
@@ -87,7 +92,10 @@ public final class Secret {
         return text.clone();
     }
 
-    /** The DH-HMAC-CHAP key of the entity with that name. */
+    /**
+     * Returns the DH-HMAC-CHAP key for the host or subsystem {@code nqn}. If the secret's prefix names a hash function,
+     * the key is transformed with that function and the NQN.
+     */
     byte[] keyFor(String nqn) {
         Matcher parts = KEY.matcher(new String(text, UTF_8));
         byte[] decoded = parts.matches() ? base64(parts.group(2)) : new byte[0];

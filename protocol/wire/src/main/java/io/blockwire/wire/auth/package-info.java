@@ -1,4 +1,8 @@
-/** DH-HMAC-CHAP and CHAP: their secrets, messages and arithmetic. It allocates, and belongs to no poller. */
+/**
+ * Authentication: DH-HMAC-CHAP for NVMe (NVMe 2.0, "DH-HMAC-CHAP Protocol") and CHAP for iSCSI (RFC 7143, 12.1.3), with
+ * their secrets, messages and cryptography. Start with {@link DhchapTarget} or {@link Chap}. This code allocates, so it
+ * never runs on a poller.
+ */
 @NullMarked
 package io.blockwire.wire.auth;
 

@@ -5,7 +5,8 @@ import io.blockwire.wire.Le;
 import java.lang.foreign.MemorySegment;
 
 /**
- * The basic header segment, with which every PDU starts.
+ * Accessors for the Basic Header Segment (BHS), the 48 bytes with which every iSCSI PDU starts (RFC 7143, 11.2.1; the
+ * rest of section 11 has each opcode's fields). Stateless.
  *
  * <pre>
  *   0 I, opcode | 1 flags | 2 response | 3 status | 4 AHS length | 5 data length | 8 LUN | 16 task tag
@@ -14,6 +15,7 @@ import java.lang.foreign.MemorySegment;
  */
 public final class Bhs {
     public static final int LENGTH = 48;
+    /** The most bytes of Additional Header Segments (AHS): TotalAHSLength is one byte, and counts 4-byte words. */
     public static final int MAX_AHS = 255 * Integer.BYTES;
 
     public static final int NOP_OUT = 0x00;
@@ -23,7 +25,7 @@ public final class Bhs {
     public static final int TEXT = 0x04;
     public static final int DATA_OUT = 0x05;
     public static final int LOGOUT = 0x06;
-    /** Added to a request's opcode, it gives its response's. */
+    /** The value to add to a request's opcode to get the opcode of its response. */
     public static final int RESPONSE = 0x20;
 
     public static final int DATA_IN = 0x25;
@@ -42,22 +44,22 @@ public final class Bhs {
     public static final int MAX_CMD_SN = 32;
     public static final int DATA_SN = 36;
     public static final int BUFFER_OFFSET = 40;
-    /** An R2T's desired length, or a response's residual. */
+    /** The offset of Desired Data Transfer Length in an R2T, and of Residual Count in a SCSI Response or Data-In. */
     public static final int COUNT = 44;
 
-    // Of a command.
+    // Field offsets in a SCSI Command.
     public static final int EXPECTED_LENGTH = 20;
     public static final int CDB = 32;
-    // Of task management.
+    // Field offsets in a Task Management Function Request.
     public static final int REFERENCED_TAG = 20;
     public static final int REF_CMD_SN = 32;
-    // Of a login. The ISID and the TSIH take the LUN's place.
+    // Field offsets in a Login Request or Response, where the ISID and the TSIH take the place of the LUN.
     public static final int VERSION_MIN = 3;
     public static final int TSIH = 14;
     public static final int CID = 20;
     public static final int LOGIN_STATUS = 36;
 
-    /** In a login it means transit. */
+    /** The F (Final) flag. In a login PDU the same bit is T (Transit). */
     public static final int FINAL = 0x80;
 
     public static final int CONTINUE = 0x40;
@@ -69,6 +71,7 @@ public final class Bhs {
     public static final int UNDERFLOW = 0x02;
     public static final int HAS_STATUS = 0x01;
 
+    /** The reserved value 0xFFFFFFFF of a task tag or transfer tag, which means that there is no tag. */
     public static final int NO_TAG = -1;
 
     public static final int REJECT_DATA_DIGEST = 0x02;
@@ -95,7 +98,7 @@ public final class Bhs {
         return Le.get8(memory, at + FLAGS);
     }
 
-    /** In bytes. */
+    /** Returns the total length of the Additional Header Segments, in bytes. */
     public static int ahsLength(MemorySegment memory, long at) {
         return Le.get8(memory, at + LENGTHS) * Integer.BYTES;
     }
@@ -104,12 +107,12 @@ public final class Bhs {
         return Be.get32(memory, at + LENGTHS) & DATA_LENGTH;
     }
 
-    /** What follows a data segment, up to a whole word. */
+    /** Returns the number of bytes that pad a data segment to a multiple of 4. */
     public static int padding(int dataLength) {
         return -dataLength & (Integer.BYTES - 1);
     }
 
-    /** Starts a header whose other fields are 0. */
+    /** Clears a header, and then writes its opcode, flags, data segment length and Initiator Task Tag. */
     public static void start(MemorySegment memory, long at, int opcode, int flags, int dataLength, int taskTag) {
         for (int i = 0; i < LENGTH; i += Long.BYTES) {
             Le.put64(memory, at + i, 0);

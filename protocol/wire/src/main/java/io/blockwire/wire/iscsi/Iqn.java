@@ -6,14 +6,20 @@ import java.nio.charset.StandardCharsets;
 import java.util.Locale;
 import java.util.regex.Pattern;
 
-/** iSCSI names. Letter case does not count in them, so they are held in lower case. */
+/**
+ * Validation of iSCSI names of the types {@code iqn.}, {@code eui.} and {@code naa.} (RFC 7143, 4.2.7). The names are
+ * case-insensitive, so Blockwire stores them in lower case. Stateless.
+ */
 public final class Iqn {
     private static final int MAX_BYTES = 223;
     private static final Pattern FORM = Pattern.compile("(?i)(iqn|eui|naa)\\.[^\\s\\uFFFD]+");
 
     private Iqn() {}
 
-    /** The date, the domain and the characters are not checked: hosts in the field get them wrong. */
+    /**
+     * Returns whether {@code name} has a known prefix and a valid length, and is printable. The date, the domain and
+     * the RFC's character set are not checked, because real hosts get them wrong.
+     */
     public static boolean isValid(String name) {
         return FORM.matcher(name).matches()
                 && name.getBytes(StandardCharsets.UTF_8).length <= MAX_BYTES
@@ -24,6 +30,9 @@ public final class Iqn {
         return name.toLowerCase(Locale.ROOT);
     }
 
+    /**
+     * Returns {@code text} trimmed and in lower case, or throws an {@link InputException} if it is not an iSCSI name.
+     */
     public static String checked(String text) {
         String name = folded(text.strip());
         if (!isValid(name)) {

@@ -6,7 +6,8 @@ import io.blockwire.wire.Le;
 import java.lang.foreign.MemorySegment;
 
 /**
- * The header that stands before each iSCSI PDU on an RDMA link, and the private data of its connection.
+ * The iSER header, which precedes each iSCSI PDU on an RDMA connection (RFC 7145, 9.1 to 9.4), and iSER's RDMA CM
+ * private data. A key is what the RFC calls an STag. Stateless.
  *
  * <pre>
  *  0 opcode, flags | 4 write key | 8 write address | 16 read key | 20 read address | 28 the iSCSI header
@@ -14,8 +15,12 @@ import java.lang.foreign.MemorySegment;
  */
 public final class Iser {
     public static final int LENGTH = 28;
+    /** The combined length of the iSER header and the iSCSI BHS, in bytes. */
     public static final int HEADERS = LENGTH + Bhs.LENGTH;
-    /** All that Linux and libiscsi can receive in a PDU of a normal session, whatever was negotiated. */
+    /**
+     * The longest data segment, in bytes, that the Linux and libiscsi initiators can receive in a PDU of a normal
+     * session, whatever length was negotiated.
+     */
     public static final int SMALL_RECEIVE = 128;
 
     public static final int OPCODE = 0xF0;
@@ -25,7 +30,7 @@ public final class Iser {
     public static final int READ_KEY_VALID = 0x04;
     public static final int WRITE_KEY = 4;
     public static final int READ_KEY = 16;
-    /** From either key to its address. */
+    /** The offset from the write key or the read key to the address that goes with it. */
     public static final int ADDRESS = 4;
 
     private static final int HELLO_REPLY = 0x30;
@@ -37,32 +42,35 @@ public final class Iser {
 
     private Iser() {}
 
-    /** Whether a host's private data lets our responses invalidate its keys. */
+    /** Returns whether a host's private data allows the target to respond with Send with Invalidate. */
     public static boolean allowsInvalidation(MemorySegment privateData) {
         return privateData.byteSize() >= PRIVATE_DATA && (Le.get8(privateData, 0) & NO_INVALIDATION) == 0;
     }
 
+    /** Builds the private data of the target's accept. {@code invalidates} is whether it uses Send with Invalidate. */
     public static MemorySegment acceptance(boolean invalidates) {
         MemorySegment data = Fields.zeroed(PRIVATE_DATA);
         Le.put8(data, 0, NO_ZERO_BASED_ADDRESSES | (invalidates ? 0 : NO_INVALIDATION));
         return data;
     }
 
-    /** A target's header, which has no keys. */
+    /** Writes the iSER header for a control-type PDU from the target, which advertises no keys. */
     public static void putControl(MemorySegment memory, long at) {
         for (int i = 0; i < LENGTH; i += Integer.BYTES) {
             Le.put32(memory, at + i, i == 0 ? CONTROL : 0);
         }
     }
 
-    /** Answers the Hello at {@code hello}. {@code reads} is how many RDMA Reads we keep in flight at most. */
-    public static void putHelloReply(MemorySegment memory, long at, long hello, int reads) {
+    /**
+     * Writes the HelloReply to the Hello message at {@code hello}. {@code ord} is the most RDMA Reads that the target
+     * keeps in flight. The reply is a rejection if the host's IRD is lower, or if no version is common to both sides.
+     */
+    public static void putHelloReply(MemorySegment memory, long at, long hello, int ord) {
         int versions = Le.get8(memory, hello + 1);
-        boolean agreed =
-                (versions & 0xF) <= VERSION && VERSION <= versions >>> 4 && Be.get16(memory, hello + 2) >= reads;
+        boolean agreed = (versions & 0xF) <= VERSION && VERSION <= versions >>> 4 && Be.get16(memory, hello + 2) >= ord;
         putControl(memory, at);
         Le.put8(memory, at, agreed ? HELLO_REPLY : HELLO_REPLY | HELLO_REJECTED);
         Le.put8(memory, at + 1, VERSION << 4 | VERSION);
-        Be.put16(memory, at + 2, reads);
+        Be.put16(memory, at + 2, ord);
     }
 }

@@ -7,13 +7,13 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The text of logins and text requests: {@code key=value}, each ended by a NUL. */
+/** The text of Login and Text PDUs: {@code key=value} pairs, each terminated by a NUL (RFC 7143, 6.1). Stateless. */
 public final class KeyText {
     private static final Pattern PAIR = Pattern.compile("([A-Za-z0-9.+@_#-]{1,63})=(.*)", Pattern.DOTALL);
 
     private KeyText() {}
 
-    /** The pairs, in order. Throws an {@link InputException} if one is malformed, or a key comes twice. */
+    /** Returns the pairs in order. Throws an {@link InputException} if a pair is malformed or a key is repeated. */
     public static Map<String, String> parse(byte[] text) {
         Map<String, String> pairs = new LinkedHashMap<>();
         Pattern.compile("\0")
@@ -22,9 +22,9 @@ public final class KeyText {
                 .forEach(item -> {
                     Matcher pair = PAIR.matcher(item);
                     if (!pair.matches()) {
-                        throw new InputException("its text is not made of key=value pairs");
+                        throw new InputException("the host sent text that is not key=value pairs");
                     } else if (pairs.put(pair.group(1), pair.group(2)) != null) {
-                        throw new InputException("it sent " + pair.group(1) + " twice");
+                        throw new InputException("the host sent the key " + pair.group(1) + " twice");
                     }
                 });
         return pairs;

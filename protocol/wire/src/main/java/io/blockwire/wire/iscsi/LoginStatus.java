@@ -1,6 +1,9 @@
 package io.blockwire.wire.iscsi;
 
-/** How a login ends, as its status class and detail. Hosts try again after those of class 3. */
+/**
+ * The status of a Login Response: Status-Class in the high byte, and Status-Detail in the low byte (RFC 7143, 11.13.5).
+ * Hosts retry the login after a status of class 3 (target error).
+ */
 public enum LoginStatus {
     SUCCESS(0x0000),
     INITIATOR_ERROR(0x0200),

@@ -1,5 +1,6 @@
 /**
- * iSCSI (RFC 7143) and iSER (RFC 7145): headers, names, and the text of logins. Everything is big-endian.
+ * The formats of iSCSI (RFC 7143) and iSER (RFC 7145): PDU headers, iSCSI names, and the key=value text of logins.
+ * Integers are big-endian. Start with {@link Bhs}.
  */
 @NullMarked
 package io.blockwire.wire.iscsi;

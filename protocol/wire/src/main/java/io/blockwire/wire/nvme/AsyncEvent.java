@@ -1,6 +1,9 @@
 package io.blockwire.wire.nvme;
 
-/** What an Asynchronous Event Request can report. Each names the log page whose reading clears it. */
+/**
+ * The events with which a controller completes an Asynchronous Event Request (NVMe 1.4, "Asynchronous Event Request
+ * command"). Each event names the log page that the host reads to clear it.
+ */
 public enum AsyncEvent {
     NAMESPACE_CHANGE(2, 0x00, LogPage.CHANGED_NAMESPACES, 1 << 8),
     ANA_CHANGE(2, 0x03, LogPage.ANA, 1 << 11),
@@ -19,7 +22,7 @@ public enum AsyncEvent {
         this.bit = bit;
     }
 
-    /** Dword 0 of the completion. */
+    /** Returns dword 0 of the completion that reports this event. */
     public int result() {
         return type | information << 8 | logPage << 16;
     }
@@ -28,7 +31,10 @@ public enum AsyncEvent {
         return logPage;
     }
 
-    /** In OAES and in the feature that enables it; 0 if it is always on. */
+    /**
+     * Returns the event's bit in Identify Controller's OAES field and in the Asynchronous Event Configuration feature,
+     * or 0 if the event is always enabled.
+     */
     public int bit() {
         return bit;
     }

@@ -3,21 +3,26 @@ package io.blockwire.wire.nvme;
 import io.blockwire.wire.Fields;
 import java.lang.foreign.MemorySegment;
 
-/** Authentication Send and Authentication Receive, which carry the messages of DH-HMAC-CHAP. */
+/**
+ * The Fabrics commands that carry DH-HMAC-CHAP messages (NVMe-oF 1.1, "Authentication Send Command and Response" and
+ * "Authentication Receive Command and Response"). Stateless.
+ */
 public final class AuthCommand {
-    /** Dword 10: the security protocol E9h, with 1 in both of its own fields. */
+    /** Dword 10 for DH-HMAC-CHAP: the security protocol (SECP) is E9h, and SPSP0 and SPSP1 are both 1. */
     public static final int PROTOCOL = 0xE901_0100;
 
     public static final int PROTOCOL_MASK = 0xFFFF_FF00;
 
     private AuthCommand() {}
 
+    /** Returns whether the SQE is an Authentication Send or an Authentication Receive. */
     public static boolean is(MemorySegment memory, long sqe) {
         int type = Sqe.fctype(memory, sqe);
         return Sqe.opcode(memory, sqe) == Opcode.FABRICS
                 && (type == Opcode.FCTYPE_AUTH_SEND || type == Opcode.FCTYPE_AUTH_RECEIVE);
     }
 
+    /** Builds an Authentication Send, or else an Authentication Receive, for {@code length} bytes of data. */
     public static MemorySegment sqe(boolean send, int length) {
         MemorySegment sqe = Fields.zeroed(Sqe.LENGTH);
         Sqe.start(sqe, 0, Opcode.FABRICS, 0, send ? Opcode.FCTYPE_AUTH_SEND : Opcode.FCTYPE_AUTH_RECEIVE);

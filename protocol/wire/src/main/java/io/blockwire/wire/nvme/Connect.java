@@ -5,15 +5,24 @@ import io.blockwire.wire.Le;
 import java.lang.foreign.MemorySegment;
 import java.util.UUID;
 
-/** The Connect command with its 1024 bytes of data. {@code sqsize} is zero-based. */
+/**
+ * The Fabrics Connect command with its 1024 bytes of data (NVMe-oF 1.1, "Connect Command and Response"). Immutable.
+ *
+ * @param sqsize the size of the submission queue, zero-based
+ * @param flowControl false if the host asks to disable SQ flow control
+ * @param katoMs the keep alive timeout, in milliseconds
+ */
 public record Connect(
         int qid, int sqsize, boolean flowControl, long katoMs, UUID hostId, int cntlid, String subnqn, String hostnqn) {
     public static final int DATA_LENGTH = 1024;
-    /** Asks for a new controller. */
+    /** The CNTLID with which a host asks for a new controller (the dynamic controller model). */
     public static final int DYNAMIC_CNTLID = 0xFFFF;
-    /** Bits of a successful result, which demand authentication, and a secure channel after it. */
+    /** The ATR bit of AUTHREQ in a successful response: the host must authenticate. */
     public static final int AUTHENTICATE = 1 << 17;
 
+    /**
+     * The ASCR bit of AUTHREQ in a successful response: the host must authenticate and then set up a secure channel.
+     */
     public static final int SECURE_CHANNEL = 1 << 18;
 
     private static final int RECFMT = 40;
@@ -29,7 +38,10 @@ public record Connect(
     private static final int HOSTNQN = 512;
     private static final int IATTR_IN_DATA = 1 << 16;
 
-    /** What a refused Connect points at, in its result's IPO and IATTR. */
+    /**
+     * A field that a Connect Invalid Parameters response can point at. The response's dword 0 gives the field's offset
+     * (IPO), and says whether the field is in the SQE or in the data (IATTR).
+     */
     public enum Parameter {
         QID(Connect.QID),
         SQSIZE(Connect.SQSIZE),

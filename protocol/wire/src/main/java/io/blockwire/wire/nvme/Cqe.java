@@ -4,7 +4,8 @@ import io.blockwire.wire.Le;
 import java.lang.foreign.MemorySegment;
 
 /**
- * A completion queue entry.
+ * Accessors for a completion queue entry (NVMe 1.4, "Completion Queue Entry"), which on a fabric is the response
+ * capsule. Stateless.
  *
  * <pre>
  *  0 result | 8 SQHD | 10 SQID | 12 CID | 14 phase (bit 0, unused on fabrics) and status
@@ -12,7 +13,7 @@ import java.lang.foreign.MemorySegment;
  */
 public final class Cqe {
     public static final int LENGTH = 16;
-    /** The SQHD of a queue without flow control. */
+    /** The SQ head pointer (SQHD) that a queue reports when SQ flow control is disabled. */
     public static final int NO_SQHD = 0xFFFF;
 
     public static final int CID = 12;
@@ -40,7 +41,7 @@ public final class Cqe {
         return Le.get16(memory, at + CID);
     }
 
-    /** The 15 bits that {@link Status} describes. */
+    /** Returns the 15-bit status field without the phase bit. {@link Status} has its values. */
     public static int status(MemorySegment memory, long at) {
         return Le.get16(memory, at + STATUS) >>> 1;
     }

@@ -7,7 +7,10 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;
 
-/** The discovery log page: a header and an entry for each way to reach a subsystem, 1024 bytes each. */
+/**
+ * The Discovery log page (NVMe-oF 1.1, "Discovery Log Page"): a header, and then an entry for each subsystem on each
+ * port. The header and the entries are 1024 bytes each. Stateless.
+ */
 public final class DiscoveryLog {
     public static final int RECORD_LENGTH = 1024;
 
@@ -40,12 +43,15 @@ public final class DiscoveryLog {
     private static final int PRTYPE_UNSPECIFIED = 1;
     private static final int CMS_RDMA_IP = 1;
 
-    /** One subsystem on one port. */
+    /** A log entry: one subsystem on one port. */
     public record Entry(Address address, int portId, String subnqn) {}
 
     private DiscoveryLog() {}
 
-    /** The log from {@code offset} on, for at least {@code length} bytes or to its end. The whole may be very long. */
+    /**
+     * Encodes part of the log: from {@code offset}, for at least {@code length} bytes or up to the log's end. Only the
+     * requested records are built, because the whole log may be very long.
+     */
     public static MemorySegment encode(long generation, List<Entry> entries, int adminDepth, long offset, int length) {
         int first = (int) (offset / RECORD_LENGTH);
         int end = (int) Math.min(1 + entries.size(), Math.ceilDiv(offset + length, RECORD_LENGTH));
@@ -70,8 +76,11 @@ public final class DiscoveryLog {
         return Le.get64(header, NUMREC);
     }
 
-    /** The NVM subsystem that an entry leads to; empty for a referral, another transport, or nonsense. */
-    public static Optional<VolumeUri> decode(MemorySegment entry, Address askedAt) {
+    /**
+     * Returns the NVM subsystem that an entry describes, or empty for a referral, an unsupported transport or a
+     * malformed entry. A blank or wildcard TRADDR is replaced with the host of {@code discoveryAddress}.
+     */
+    public static Optional<VolumeUri> decode(MemorySegment entry, Address discoveryAddress) {
         int type = Le.get8(entry, TRTYPE);
         String host = Fields.text(entry, TRADDR, TRADDR_LENGTH).strip();
         String port = Fields.text(entry, TRSVCID, TRSVCID_LENGTH).strip();
@@ -85,7 +94,9 @@ public final class DiscoveryLog {
         }
         Address.Scheme scheme = type == TRTYPE_RDMA ? Address.Scheme.NVME_RDMA : Address.Scheme.NVME_TCP;
         return Optional.of(new VolumeUri(
-                new Address(scheme, host.matches("[0.:]*") ? askedAt.host() : host, Integer.parseInt(port)), nqn, 0));
+                new Address(scheme, host.matches("[0.:]*") ? discoveryAddress.host() : host, Integer.parseInt(port)),
+                nqn,
+                0));
     }
 
     private static void put(MemorySegment out, Entry entry, int adminDepth) {

@@ -1,6 +1,9 @@
 package io.blockwire.wire.nvme;
 
-/** Feature identifiers, in bits 7:0 of dword 10 of Get and Set Features. */
+/**
+ * The feature identifiers of Get Features and Set Features, in bits 7:0 of dword 10 (NVMe 1.4, "Set Features command").
+ * Constants only.
+ */
 public final class Feature {
     public static final int ARBITRATION = 0x01;
     public static final int POWER_MANAGEMENT = 0x02;

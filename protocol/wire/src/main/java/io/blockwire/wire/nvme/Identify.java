@@ -1,6 +1,10 @@
 package io.blockwire.wire.nvme;
 
-/** Identify's selectors, and the offsets of the fields that we fill in or read. */
+/**
+ * The Identify command's CNS values, and the byte offsets of the fields that Blockwire writes or reads in its data
+ * structures (NVMe 1.4, "Identify command"). OCFS, MSSRL, MCL and MSRC, which describe the Copy command, and CNS 06h
+ * come from NVMe 2.0. Constants only.
+ */
 public final class Identify {
     public static final int LENGTH = 4096;
 
@@ -58,13 +62,16 @@ public final class Identify {
     public static final int ICDOFF = 1800;
     public static final int MSDBD = 1803;
 
-    /** In the vendor's own area. Operators can set the model, so this is how our initiator knows our target. */
+    /**
+     * The offset of Blockwire's signature, in the vendor-specific area. Our initiator recognises our target by this
+     * signature, because operators can change the model number.
+     */
     public static final int SIGNATURE = 3072;
 
     public static final int SIGNATURE_LENGTH = 16;
     public static final String BLOCKWIRE_SIGNATURE = "io.blockwire";
 
-    /** The unit of IOCCSZ, IORCSZ and ICDOFF. */
+    /** The unit of IOCCSZ, IORCSZ and ICDOFF, in bytes. */
     public static final int CAPSULE_UNIT = 16;
 
     public static final int SGLS_SUPPORTED = 1;
@@ -92,12 +99,15 @@ public final class Identify {
     public static final int NSATTR = 99;
     public static final int NGUID = 104;
     public static final int EUI64 = 120;
-    /** Four bytes a format: the metadata size in the first two, then the block size's logarithm. */
+    /**
+     * The offset of the LBA format table. Each format takes four bytes: the metadata size in the first two, and then
+     * log2 of the block size (LBADS).
+     */
     public static final int LBAF = 128;
 
     public static final int LBAF_LBADS = 2;
 
-    // Namespace identification descriptors: type, length, two reserved bytes, the identifier.
+    // A Namespace Identification Descriptor is a type (NIDT), a length, two reserved bytes and the identifier.
     public static final int NID_HEADER = 4;
     public static final int NIDT_EUI64 = 1;
     public static final int NIDT_NGUID = 2;

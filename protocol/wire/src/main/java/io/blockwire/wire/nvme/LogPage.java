@@ -3,7 +3,7 @@ package io.blockwire.wire.nvme;
 import io.blockwire.wire.Fields;
 import java.lang.foreign.MemorySegment;
 
-/** Log page identifiers, and the fields of Get Log Page. */
+/** Log page identifiers, and accessors for the Get Log Page command (NVMe 1.4, "Get Log Page command"). Stateless. */
 public final class LogPage {
     public static final int ERROR = 0x01;
     public static final int SMART = 0x02;
@@ -14,7 +14,7 @@ public final class LogPage {
     public static final int DISCOVERY = 0x70;
     public static final int RESERVATION_NOTICE = 0x80;
 
-    /** In dword 10: the page's asynchronous event is not cleared. */
+    /** The Retain Asynchronous Event (RAE) bit in dword 10: reading the page does not clear its event. */
     public static final int RETAIN_EVENT = 1 << 15;
 
     private LogPage() {}
@@ -23,7 +23,7 @@ public final class LogPage {
         return Sqe.dword(sqe, 0, 10) & 0xFF;
     }
 
-    /** In bytes. On the wire it is a zero-based count of dwords, split over two fields. */
+    /** Returns the requested length in bytes. The command has a zero-based dword count, split into NUMDL and NUMDU. */
     public static long length(MemorySegment sqe) {
         long dwords = Sqe.dword(sqe, 0, 10) >>> 16 | (Sqe.dword(sqe, 0, 11) & 0xFFFFL) << 16;
         return (dwords + 1) * Integer.BYTES;
@@ -33,6 +33,7 @@ public final class LogPage {
         return Sqe.qword(sqe, 0, 12);
     }
 
+    /** Builds a Get Log Page SQE. {@code offset} and {@code length} are in bytes. */
     public static MemorySegment request(int id, int offset, int length) {
         MemorySegment sqe = Fields.zeroed(Sqe.LENGTH);
         int dwords = length / Integer.BYTES - 1;

@@ -5,7 +5,10 @@ import io.blockwire.wire.text.Text;
 import java.nio.charset.StandardCharsets;
 import java.util.UUID;
 
-/** NVMe Qualified Names. */
+/**
+ * Validation of NVMe Qualified Names, which identify hosts and subsystems (NVMe 1.4, "NVMe Qualified Names").
+ * Stateless.
+ */
 public final class Nqn {
     public static final String DISCOVERY = "nqn.2014-08.org.nvmexpress.discovery";
     static final int FIELD_LENGTH = 256;
@@ -14,7 +17,10 @@ public final class Nqn {
 
     private Nqn() {}
 
-    /** The date and domain are not checked: hosts in the field get them wrong, and other targets admit them. */
+    /**
+     * Returns whether {@code nqn} has the right prefix and length, and is printable. The date and the domain are not
+     * checked: real hosts get them wrong, and other targets accept such names.
+     */
     public static boolean isValid(String nqn) {
         return nqn.startsWith("nqn.")
                 && nqn.length() > "nqn.".length()
@@ -23,6 +29,9 @@ public final class Nqn {
                 && Text.printable(nqn).equals(nqn);
     }
 
+    /**
+     * Returns {@code text} without surrounding white space, or throws an {@link InputException} if it is not an NQN.
+     */
     public static String checked(String text) {
         String nqn = text.strip();
         if (!isValid(nqn)) {

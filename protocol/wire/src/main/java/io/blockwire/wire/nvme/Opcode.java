@@ -1,7 +1,12 @@
 package io.blockwire.wire.nvme;
 
-/** Command opcodes. The two low bits give the direction of a command's data. */
+/**
+ * NVMe opcodes and Fabrics command types (NVMe 1.4, "Admin Command Set" and "NVM Command Set"; NVMe-oF 1.1,
+ * "Commands"). Copy comes from NVMe 2.0. The two low bits of an opcode give the direction of the data transfer.
+ * Constants only.
+ */
 public final class Opcode {
+    // I/O commands
     public static final int FLUSH = 0x00;
     public static final int WRITE = 0x01;
     public static final int READ = 0x02;
@@ -14,6 +19,7 @@ public final class Opcode {
     public static final int RESERVATION_RELEASE = 0x15;
     public static final int COPY = 0x19;
 
+    // Admin commands
     public static final int GET_LOG_PAGE = 0x02;
     public static final int IDENTIFY = 0x06;
     public static final int ABORT = 0x08;
@@ -22,7 +28,7 @@ public final class Opcode {
     public static final int ASYNC_EVENT_REQUEST = 0x0C;
     public static final int KEEP_ALIVE = 0x18;
 
-    /** On any queue; the command is then named by its FCTYPE. */
+    /** The opcode of every Fabrics command, on admin and I/O queues alike. The FCTYPE field selects the command. */
     public static final int FABRICS = 0x7F;
 
     public static final int FCTYPE_PROPERTY_SET = 0x00;

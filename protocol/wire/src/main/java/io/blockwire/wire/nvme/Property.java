@@ -1,6 +1,12 @@
 package io.blockwire.wire.nvme;
 
-/** Controller properties. A Property command has the size in dword 10, the offset in 11 and the value in 12. */
+/**
+ * The offsets and bits of controller properties, which take the place of PCIe registers on a fabric (NVMe-oF 1.1,
+ * "Property Definitions"; the bits are in NVMe 1.4, "Controller Registers"). Stateless.
+ *
+ * <p>Property Get and Property Set have the property's size in dword 10 and its offset in dword 11. Property Set has
+ * the value from dword 12 on.
+ */
 public final class Property {
     public static final int CAP = 0x00;
     public static final int VS = 0x08;
@@ -12,12 +18,15 @@ public final class Property {
     public static final int SIZE_8_BYTES = 1;
 
     public static final int CC_EN = 1;
-    /** Command set, page size and arbitration. Zero asks for NVM, 4 KiB and round robin. */
+    /**
+     * The mask of CC's command set, memory page size and arbitration fields. All zeroes select the NVM command set, 4
+     * KiB pages and round robin.
+     */
     public static final int CC_CSS_MPS_AMS = 0x3FF0;
 
     public static final int CC_SHN = 0x3 << 14;
     public static final int CC_SHN_NORMAL = 0x1 << 14;
-    /** Entries of 64 and 16 bytes. */
+    /** The CC bits that select 64-byte submission queue entries and 16-byte completion queue entries. */
     public static final int CC_IOSQES_IOCQES = 6 << 16 | 4 << 20;
 
     public static final int CSTS_RDY = 1;
@@ -31,10 +40,11 @@ public final class Property {
     private static final int CAP_TO_SHIFT = 24;
     private static final int CAP_TO_UNIT_MS = 500;
     private static final int CAP_MPSMIN_SHIFT = 48;
-    private static final int SMALLEST_PAGE = 4096;
+    private static final int MIN_PAGE_BYTES = 4096;
 
     private Property() {}
 
+    /** Builds the Controller Capabilities (CAP) property of a controller with the NVM command set. */
     public static long cap(int maxQueueEntries, int timeoutMs) {
         return (maxQueueEntries - 1) | CAP_CQR | (long) (timeoutMs / CAP_TO_UNIT_MS) << CAP_TO_SHIFT | CAP_CSS_NVM;
     }
@@ -47,8 +57,8 @@ public final class Property {
         return (int) (cap >>> CAP_TO_SHIFT & 0xFF) * CAP_TO_UNIT_MS;
     }
 
-    /** The smallest memory page: the unit of MDTS. */
+    /** Returns the minimum memory page size (CAP.MPSMIN) in bytes, which is the unit of MDTS. */
     public static int minPageSize(long cap) {
-        return SMALLEST_PAGE << (cap >>> CAP_MPSMIN_SHIFT & 0xF);
+        return MIN_PAGE_BYTES << (cap >>> CAP_MPSMIN_SHIFT & 0xF);
     }
 }

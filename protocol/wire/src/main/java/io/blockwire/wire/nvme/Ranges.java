@@ -3,17 +3,23 @@ package io.blockwire.wire.nvme;
 import io.blockwire.wire.Le;
 import java.lang.foreign.MemorySegment;
 
-/** The lists of block ranges that Dataset Management and Copy carry. Dword 10 or 12 has their zero-based count. */
+/**
+ * Accessors for the LBA range descriptors in the data of Dataset Management (NVMe 1.4, "Dataset Management command")
+ * and Copy (NVM Command Set 1.0, "Copy command"). Stateless.
+ *
+ * <p>The zero-based number of ranges is in dword 10 of Dataset Management, and in dword 12 of Copy.
+ */
 public final class Ranges {
+    /** The length of a Dataset Management range, in bytes. */
     public static final int DSM_LENGTH = 16;
 
-    /** In dword 11 of Dataset Management. */
+    /** The Deallocate (AD) bit in dword 11 of Dataset Management. */
     public static final int DEALLOCATE = 1 << 2;
 
-    /** Of descriptor format 0. */
+    /** The length of a Copy source range in descriptor format 0, in bytes. */
     public static final int COPY_LENGTH = 32;
 
-    /** In dword 12 of Copy. */
+    /** The mask of the Descriptor Format field in dword 12 of Copy. */
     public static final int COPY_FORMAT = 0xF << 8;
 
     private static final int SLBA = 8;
@@ -30,7 +36,7 @@ public final class Ranges {
         return Integer.toUnsignedLong(Le.get32(memory, range + DSM_BLOCKS));
     }
 
-    /** The true count: on the wire it is one less. */
+    /** Returns the number of blocks in a Copy source range. The field on the wire is zero-based; the result is not. */
     public static int copyBlocks(MemorySegment memory, long range) {
         return Le.get16(memory, range + COPY_BLOCKS) + 1;
     }

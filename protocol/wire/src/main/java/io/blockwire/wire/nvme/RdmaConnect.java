@@ -6,7 +6,13 @@ import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The private data of an NVMe/RDMA connect request. {@code hrqsize} is a true count, {@code hsqsize} zero-based. */
+/**
+ * The RDMA CM private data of an NVMe/RDMA connect request, and of the target's accept or reject (NVMe-oF 1.1, the RDMA
+ * transport binding). Immutable.
+ *
+ * @param hrqsize the size of the host's receive queue, not zero-based
+ * @param hsqsize the size of the host's send queue, zero-based
+ */
 public record RdmaConnect(int recfmt, int qid, int hrqsize, int hsqsize, int cntlid) {
     public static final int LENGTH = 32;
 
@@ -19,7 +25,7 @@ public record RdmaConnect(int recfmt, int qid, int hrqsize, int hsqsize, int cnt
     private static final int REJECT_STATUS = 2;
     private static final int REJECT_LENGTH = 4;
 
-    /** Why a target refuses a request. */
+    /** The status in the private data of a reject, which says why the target refused the request. */
     public enum Rejection {
         INVALID_LENGTH(1),
         INVALID_RECFMT(2),
@@ -49,7 +55,9 @@ public record RdmaConnect(int recfmt, int qid, int hrqsize, int hsqsize, int cnt
         }
     }
 
-    /** Reads at least {@link #LENGTH} bytes; the fabric may have padded them. */
+    /**
+     * Decodes a request. {@code data} must have at least {@link #LENGTH} bytes; it has more if the fabric padded it.
+     */
     public static RdmaConnect decode(MemorySegment data) {
         return new RdmaConnect(
                 Le.get16(data, RECFMT),
@@ -69,7 +77,7 @@ public record RdmaConnect(int recfmt, int qid, int hrqsize, int hsqsize, int cnt
         return data;
     }
 
-    /** The private data of the target's acceptance. */
+    /** Builds the private data of the target's accept. {@code crqsize} is the controller's receive queue size. */
     public static MemorySegment reply(int crqsize) {
         MemorySegment data = Fields.zeroed(LENGTH);
         Le.put16(data, REPLY_CRQSIZE, crqsize);

@@ -8,11 +8,12 @@ import java.util.UUID;
 import java.util.stream.LongStream;
 
 /**
- * The reservation commands.
+ * The formats of Reservation Register, Acquire, Release and Report, and of the Reservation Notification log page (NVMe
+ * 1.4, "Reservations" and the sections of those commands). Stateless.
  *
  * <pre>
- *  dword 10: 2:0 action | 3 ignore the existing key | 15:8 type | 31:30 change "persist through power loss"
- *  data:     0 current key | 8 new key, or the one to preempt
+ *  dword 10: 2:0 action | 3 ignore existing key | 15:8 reservation type | 31:30 change persist through power loss
+ *  data:     0 current key | 8 new key, or key to preempt
  * </pre>
  */
 public final class Reservation {
@@ -34,10 +35,12 @@ public final class Reservation {
     public static final int RELEASE = 0;
     public static final int CLEAR = 1;
 
-    /** In dword 11 of Reservation Report: the form with 128-bit host identifiers. */
+    /**
+     * The Extended Data Structure (EDS) bit in dword 11 of Reservation Report, which selects 128-bit host identifiers.
+     */
     public static final int EXTENDED = 1;
 
-    /** The controller id of a registrant that has no controller. */
+    /** The CNTLID that a report gives for a registrant that has no controller. */
     public static final int NO_CONTROLLER = 0xFFFF;
 
     private static final int RECORD_LENGTH = 64;
@@ -47,16 +50,16 @@ public final class Reservation {
     private static final int RCSTS = 2;
     private static final int RKEY = 8;
     private static final int HOSTID = 16;
-    private static final int NOTICE_TYPE = 8;
-    private static final int NOTICES_LEFT = 9;
-    private static final int NOTICE_NSID = 12;
+    private static final int NOTIFICATION_TYPE = 8;
+    private static final int NOTIFICATIONS_REMAINING = 9;
+    private static final int NOTIFICATION_NSID = 12;
 
-    /** One entry of a report. */
+    /** One registrant in a Reservation Report. {@code holds} is true if it is a holder of the reservation. */
     public record Registrant(int cntlid, boolean holds, long key, UUID hostId) {}
 
     private Reservation() {}
 
-    /** In the extended form. */
+    /** Builds the data of a Reservation Report, in the extended format. */
     public static MemorySegment report(int generation, int type, boolean persistent, List<Registrant> registrants) {
         MemorySegment page = Fields.zeroed((1 + registrants.size()) * RECORD_LENGTH);
         Le.put32(page, 0, generation);
@@ -74,12 +77,12 @@ public final class Reservation {
         return page;
     }
 
-    /** Of a report; 0 if no reservation is held. */
+    /** Returns the reservation type in a report, or 0 if no reservation is held. */
     public static int type(MemorySegment report) {
         return Le.get8(report, RTYPE);
     }
 
-    /** Those of an extended report that lie within it. */
+    /** Returns the registrants in an extended report. Entries beyond the end of {@code report} are left out. */
     public static List<Registrant> registrants(MemorySegment report) {
         return LongStream.rangeClosed(1, Math.min(Le.get16(report, REGCTL), report.byteSize() / RECORD_LENGTH - 1))
                 .map(index -> index * RECORD_LENGTH)
@@ -91,13 +94,16 @@ public final class Reservation {
                 .toList();
     }
 
-    /** The notification log page. It is all zeroes when there is no notice. */
-    public static MemorySegment notice(long count, int type, int left, int nsid) {
+    /**
+     * Builds the Reservation Notification log page. {@code remaining} is the number of further notifications that are
+     * queued. The page is all zeroes when there is no notification.
+     */
+    public static MemorySegment notice(long count, int type, int remaining, int nsid) {
         MemorySegment page = Fields.zeroed(RECORD_LENGTH);
         Le.put64(page, 0, count);
-        Le.put8(page, NOTICE_TYPE, type);
-        Le.put8(page, NOTICES_LEFT, left);
-        Le.put32(page, NOTICE_NSID, nsid);
+        Le.put8(page, NOTIFICATION_TYPE, type);
+        Le.put8(page, NOTIFICATIONS_REMAINING, remaining);
+        Le.put32(page, NOTIFICATION_NSID, nsid);
         return page;
     }
 }

@@ -4,7 +4,8 @@ import io.blockwire.wire.Le;
 import java.lang.foreign.MemorySegment;
 
 /**
- * An SGL descriptor.
+ * Accessors for an SGL descriptor, which says where a command's data is (NVMe 1.4, "Scatter Gather List (SGL)").
+ * Stateless.
  *
  * <pre>
  *  plain: 0 address or offset | 8 length (32 bits)          | 15 type
@@ -14,15 +15,17 @@ import java.lang.foreign.MemorySegment;
 public final class Sgl {
     public static final int LENGTH = 16;
 
-    /** Data inside the capsule. */
+    /** The type of a Data Block descriptor whose address is an offset into the in-capsule data. */
     public static final int IN_CAPSULE = 0x01;
-    /** A list of descriptors inside the capsule. */
+    /** The type of a Last Segment descriptor that points at a list of descriptors inside the capsule. */
     public static final int LAST_SEGMENT = 0x31;
 
-    /** Data that moves in the transport's own PDUs. */
+    /** The type of a Transport Data Block descriptor: the data moves in NVMe/TCP's own data PDUs. */
     public static final int TRANSPORT = 0x5A;
 
+    /** The type of a Keyed Data Block descriptor: the data moves by RDMA. */
     public static final int KEYED = 0x40;
+    /** The type of a Keyed Data Block descriptor whose key the response is to invalidate. */
     public static final int KEYED_INVALIDATE = 0x4F;
 
     private static final int DATA_LENGTH = 8;
@@ -36,7 +39,7 @@ public final class Sgl {
         return Le.get8(memory, at + TYPE);
     }
 
-    /** Whether it is a data block of no bytes, as hosts leave it in a command without data. */
+    /** Returns whether the descriptor is a Data Block of length 0, which hosts send in a command without data. */
     public static boolean isBlank(MemorySegment memory, long at) {
         return type(memory, at) == 0 && length(memory, at) == 0;
     }

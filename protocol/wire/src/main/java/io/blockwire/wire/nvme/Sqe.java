@@ -4,7 +4,8 @@ import io.blockwire.wire.Le;
 import java.lang.foreign.MemorySegment;
 
 /**
- * A submission queue entry.
+ * Accessors for a submission queue entry, the 64 bytes of an NVMe command (NVMe 1.4, "Submission Queue Entry - Command
+ * Format"). Stateless.
  *
  * <pre>
  *  0 opcode | 1 FUSE, PSDT | 2 CID | 4 NSID or FCTYPE | 24 SGL descriptor | 40 dwords 10 to 15
@@ -18,9 +19,10 @@ public final class Sqe {
     public static final int FUSED_FIRST = 1;
     public static final int FUSED_SECOND = 2;
 
-    /** In dword 12: Force Unit Access, and Write Zeroes' leave to deallocate. */
+    /** The Force Unit Access bit in dword 12. */
     public static final int FUA = 1 << 30;
 
+    /** The Deallocate (DEAC) bit in dword 12 of Write Zeroes, which lets the controller deallocate the blocks. */
     public static final int DEALLOCATE = 1 << 25;
 
     private static final int FLAGS = 1;
@@ -46,7 +48,7 @@ public final class Sqe {
         return Le.get8(memory, at);
     }
 
-    /** 0 unless it is one of a fused pair. */
+    /** Returns {@link #FUSED_FIRST} or {@link #FUSED_SECOND} for a command of a fused operation, or else 0. */
     public static int fuse(MemorySegment memory, long at) {
         return Le.get8(memory, at + FLAGS) & FUSE_MASK;
     }
@@ -55,7 +57,7 @@ public final class Sqe {
         Le.put8(memory, at + FLAGS, PSDT_SGL | fuse);
     }
 
-    /** Whether the data pointer is an SGL in the one form that fabrics allow. */
+    /** Returns whether PSDT is 01b (the data pointer is an SGL), which is the only value that fabrics allow. */
     public static boolean usesSgl(MemorySegment memory, long at) {
         return (Le.get8(memory, at + FLAGS) & PSDT_MASK) == PSDT_SGL;
     }
@@ -84,7 +86,7 @@ public final class Sqe {
         Le.put32(memory, at + (long) index * Integer.BYTES, value);
     }
 
-    /** Dwords {@code index} and {@code index + 1} as one value. */
+    /** Returns dwords {@code index} and {@code index + 1} as one 64-bit value. */
     public static long qword(MemorySegment memory, long at, int index) {
         return Le.get64(memory, at + (long) index * Integer.BYTES);
     }
@@ -93,7 +95,7 @@ public final class Sqe {
         return Le.get64(memory, at + SLBA);
     }
 
-    /** The true count: on the wire it is one less. */
+    /** Returns the number of logical blocks. The NLB field on the wire is zero-based; the result is not. */
     public static int blocks(MemorySegment memory, long at) {
         return Le.get16(memory, at + NLB) + 1;
     }

@@ -1,6 +1,9 @@
 package io.blockwire.wire.nvme;
 
-/** Status fields: the code in bits 7:0, its type in 10:8, and Do Not Retry, set where a retry cannot help. */
+/**
+ * The values of a completion's status field (NVMe 1.4, "Status Field Definition"). Bits 7:0 are the status code, and
+ * bits 10:8 the status code type. A constant includes Do Not Retry (DNR) if a retry cannot succeed. Stateless.
+ */
 public final class Status {
     public static final int DNR = 0x4000;
 
@@ -48,21 +51,27 @@ public final class Status {
 
     private Status() {}
 
-    /** The type and code alone. */
+    /** Returns the status code type and the status code, without DNR and the other flags. */
     public static int code(int status) {
         return status & CODE_MASK;
     }
 
+    /** Returns whether the status code type is Path Related Status. */
     public static boolean isPathError(int status) {
         return code(status) >>> Byte.SIZE == ANA_INACCESSIBLE >>> Byte.SIZE;
     }
 
-    /** Whether a command was turned away by its path's ANA state: persistent loss, inaccessible or changing. */
+    /**
+     * Returns whether a command failed because of its path's ANA state: persistent loss, inaccessible or transition.
+     */
     public static boolean isAnaState(int status) {
         return Math.abs(code(status) - ANA_INACCESSIBLE) <= 1;
     }
 
-    /** The specification's name and the code. Codes from 0x180 are read as the Connect command's. */
+    /**
+     * Returns the specification's name for a status, and its code. Command-specific codes from 0x180 up are named as
+     * the Connect command's.
+     */
     public static String describe(int status) {
         return String.format("%s (status 0x%03x)", name(code(status)), code(status));
     }

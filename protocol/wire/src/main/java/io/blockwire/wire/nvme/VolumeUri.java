@@ -9,7 +9,12 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** {@code ADDRESS[/NQN[/NSID]]}. A part that was left out is null or 0, and stands for the only choice. */
+/**
+ * The location of an NVMe namespace as users write it: {@code ADDRESS[/NQN[/NSID]]}. Immutable.
+ *
+ * @param nqn the subsystem's NQN, or null if omitted, which means the only subsystem at the address
+ * @param nsid the namespace id, or 0 if omitted, which means the subsystem's only namespace
+ */
 public record VolumeUri(Address address, @Nullable String nqn, int nsid) {
     private static final Pattern FORM = Pattern.compile("([^:/]+://[^/]*)(?:/([^/]+)?(?:/(\\d{1,10})?)?)?");
 
@@ -22,12 +27,12 @@ public record VolumeUri(Address address, @Nullable String nqn, int nsid) {
         String nqn = form.group(2) == null ? null : Nqn.checked(form.group(2));
         long nsid = form.group(3) == null ? 0 : Long.parseLong(form.group(3));
         if (form.group(3) != null && (nsid == 0 || nsid >= Integer.toUnsignedLong(Sqe.ALL_NAMESPACES))) {
-            throw new InputException(Text.quoted(text) + " names no namespace; they are numbered from 1");
+            throw new InputException(Text.quoted(text) + " has an invalid NSID; namespaces are numbered from 1");
         }
         return new VolumeUri(Address.parse(form.group(1)).forInitiator(), nqn, (int) nsid);
     }
 
-    /** The paths to one volume, with commas between them. */
+    /** Parses a comma-separated list of URIs, which are the paths to one volume. */
     public static List<VolumeUri> parseList(String text) {
         return Stream.of(text.split("(?i),(?= *nvme\\+)", -1))
                 .map(VolumeUri::parse)

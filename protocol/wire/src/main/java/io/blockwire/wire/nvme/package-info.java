@@ -1,6 +1,9 @@
 /**
- * NVMe and NVMe over Fabrics structures, under the specification's own field names. Data-path formats are static
- * accessors over a segment and an offset; control-plane formats are records.
+ * The structures of NVMe 1.4 and NVMe over Fabrics (NVMe-oF) 1.1, with the specifications' own field names. Integers
+ * are little-endian. Start with {@link Sqe} and {@link Cqe}.
+ *
+ * <p>Data-path formats are static accessors that take a memory segment and an offset, and allocate nothing.
+ * Control-plane formats are records.
  */
 @NullMarked
 package io.blockwire.wire.nvme;

@@ -3,13 +3,16 @@ package io.blockwire.wire.nvmetcp;
 import io.blockwire.wire.text.Choices;
 import java.util.stream.Stream;
 
-/** A TermReq's Fatal Error Status. */
+/**
+ * The Fatal Error Status (FES) of an H2CTermReq or C2HTermReq PDU, which says why the sender ends the connection
+ * (NVMe-oF 1.1, "NVMe/TCP PDUs").
+ */
 public enum FatalError {
     INVALID_HEADER_FIELD(1),
     SEQUENCE_ERROR(2),
     HEADER_DIGEST_ERROR(3),
     DATA_OUT_OF_RANGE(4),
-    /** Too much data for the controller, or too many R2Ts for the host. */
+    /** The host sent more data than the controller allows, or the controller sent more R2Ts than the host allows. */
     LIMIT_EXCEEDED(5),
     UNSUPPORTED_PARAMETER(6);
 

@@ -4,7 +4,8 @@ import io.blockwire.wire.Le;
 import java.lang.foreign.MemorySegment;
 
 /**
- * An NVMe/TCP PDU. Lengths and offsets that a peer sends are read as unsigned.
+ * Accessors for the header of an NVMe/TCP PDU (NVMe-oF 1.1, "NVMe/TCP PDUs"). Lengths and offsets from a peer are read
+ * as unsigned. Stateless.
  *
  * <pre>
  *  0 type | 1 flags | 2 HLEN | 3 PDO | 4 PLEN | 8 the type's own fields | header digest | padding | PDO data | digest
@@ -26,15 +27,18 @@ public final class Pdu {
     public static final int C2H_DATA = 7;
     public static final int R2T = 9;
 
-    /** The two digest flags have the same values in an ICReq's and an ICResp's digest field. */
+    /** The header digest flag. HDGST and DDGST have the same values in the digest field of ICReq and ICResp. */
     public static final int HDGST = 1;
 
     public static final int DDGST = 1 << 1;
     public static final int LAST = 1 << 2;
-    /** On the last C2HData: the command succeeded, and gets no response. Only without SQ flow control. */
+    /**
+     * A flag on the last C2HData PDU: the command succeeded, and no CapsuleResp follows. It is allowed only when SQ
+     * flow control is disabled.
+     */
     public static final int SUCCESS = 1 << 3;
 
-    // Field offsets, which are also what a TermReq points at.
+    // Field offsets in bytes. A TermReq names an invalid field by the same offset, in its FEI.
     public static final int TYPE = 0;
     public static final int FLAGS = 1;
     public static final int HLEN = 2;
@@ -55,9 +59,9 @@ public final class Pdu {
     public static final int COMMON_LENGTH = 8;
     public static final int DIGEST_LENGTH = 4;
     public static final int MAX_HEADER_LENGTH = 128;
-    /** HPDA and CPDA count dwords, from 0. */
+    /** The largest HPDA or CPDA. These fields give the data alignment as a zero-based number of dwords. */
     public static final int MAX_ALIGNMENT_CODE = 31;
-    /** What every controller takes in the capsule of a fabrics or admin command. */
+    /** The bytes of in-capsule data that every controller must accept with a Fabrics or admin command. */
     public static final int ADMIN_IN_CAPSULE = 8192;
 
     private static final int COMMAND_HEADER_LENGTH = 72;
@@ -65,7 +69,7 @@ public final class Pdu {
 
     private Pdu() {}
 
-    /** The HLEN that a type has, or 0 for an unknown one. */
+    /** Returns the header length (HLEN) of a PDU type, or 0 if the type is unknown. */
     public static int headerLength(int type) {
         return switch (type) {
             case IC_REQ, IC_RESP -> MAX_HEADER_LENGTH;
@@ -75,7 +79,7 @@ public final class Pdu {
         };
     }
 
-    /** Odd types go from the controller to the host. */
+    /** Returns whether PDUs of this type go from the controller to the host, as the odd types do. */
     public static boolean isForHost(int type) {
         return (type & 1) != 0;
     }
@@ -84,7 +88,7 @@ public final class Pdu {
         return type == H2C_TERM_REQ || type == C2H_TERM_REQ;
     }
 
-    /** Set-up and termination never have digests. */
+    /** Returns whether PDUs of this type carry the negotiated digests. ICReq, ICResp and TermReq never do. */
     public static boolean takesDigests(int type) {
         return type >= CAPSULE_CMD;
     }
@@ -93,7 +97,7 @@ public final class Pdu {
         return type == CAPSULE_CMD || type == H2C_DATA || type == C2H_DATA;
     }
 
-    /** The bytes that an HPDA or CPDA stands for. */
+    /** Converts an HPDA or CPDA value to an alignment in bytes. */
     public static int alignment(int code) {
         return (code + 1) * Integer.BYTES;
     }
@@ -131,14 +135,17 @@ public final class Pdu {
         Le.put32(memory, at + PLEN, length);
     }
 
-    /** The fields of an H2CData, a C2HData or an R2T. */
+    /** Writes the type-specific fields of an H2CData, C2HData or R2T PDU. */
     public static void putTransfer(MemorySegment memory, long at, int cid, int tag, int offset, int length) {
         Le.put32(memory, at + CID, cid | tag << 16);
         Le.put32(memory, at + DATA_OFFSET, offset);
         Le.put64(memory, at + DATA_LENGTH, length);
     }
 
-    /** The fields of an ICReq or an ICResp that asks for no alignment. */
+    /**
+     * Writes the type-specific fields of an ICReq or ICResp that asks for no extra data alignment. {@code limit} is
+     * MAXR2T in an ICReq, and MAXH2CDATA in an ICResp.
+     */
     public static void putInitialisation(MemorySegment memory, long at, int digests, int limit) {
         for (int offset = PFV; offset < MAX_HEADER_LENGTH; offset += Long.BYTES) {
             Le.put64(memory, at + offset, 0);

@@ -3,10 +3,14 @@ package io.blockwire.wire.scsi;
 import io.blockwire.wire.Be;
 import java.lang.foreign.MemorySegment;
 
-/** A command descriptor block. It holds a copy, so the buffer that it came in can be used again. */
+/**
+ * A SCSI command descriptor block (CDB) of up to 16 bytes (SPC-4, "The Command Descriptor Block (CDB)"). It holds a
+ * copy of the bytes, so the receive buffer can be reused. Not thread-safe: only the thread that is processing the
+ * command uses it.
+ */
 public final class Cdb {
     public static final int MAX_LENGTH = 16;
-    /** Byte 1 of a command that has service actions. */
+    /** The mask of the SERVICE ACTION field in byte 1, for the opcodes that have one. */
     public static final int ACTION = 0x1F;
 
     private static final int LBA_OF_6 = 0x1F_FFFF;
@@ -15,7 +19,7 @@ public final class Cdb {
     private long high;
     private long low;
 
-    /** Takes {@link #MAX_LENGTH} bytes. */
+    /** Copies {@link #MAX_LENGTH} bytes from {@code at}, whatever the CDB's real length, and returns this object. */
     public Cdb load(MemorySegment memory, long at) {
         high = Be.get64(memory, at);
         low = Be.get64(memory, at + Long.BYTES);
@@ -26,10 +30,12 @@ public final class Cdb {
         return (int) ((index < Long.BYTES ? high : low) >>> (Long.SIZE - Byte.SIZE * (index % Long.BYTES + 1))) & 0xFF;
     }
 
+    /** Returns whether any of {@code bits} is set in the byte at {@code index}. */
     public boolean has(int index, int bits) {
         return (byteAt(index) & bits) != 0;
     }
 
+    /** Returns the big-endian field of {@code width} bytes that starts at byte {@code index}. */
     public long field(int index, int width) {
         long value = 0;
         for (int i = index; i < index + width; i++) {
@@ -42,7 +48,7 @@ public final class Cdb {
         return byteAt(0);
     }
 
-    /** By the opcode's group. */
+    /** Returns the CDB's length in bytes, which follows from the opcode's group code. */
     public int length() {
         return switch (opcode() >>> 5) {
             case 0 -> 6;
@@ -52,13 +58,13 @@ public final class Cdb {
         };
     }
 
-    /** Unsigned. */
+    /** Returns the LOGICAL BLOCK ADDRESS field, as an unsigned value. */
     public long lba() {
         int length = length();
         return length == 6 ? field(1, 3) & LBA_OF_6 : field(2, length == MAX_LENGTH ? Long.BYTES : Integer.BYTES);
     }
 
-    /** Where a CDB of this length has its transfer, allocation or parameter list length. */
+    /** Returns the index of the first byte of the field that {@link #count} reads. */
     public int countIndex() {
         return switch (length()) {
             case 6 -> 4;
@@ -68,17 +74,21 @@ public final class Cdb {
         };
     }
 
+    /** Returns the TRANSFER LENGTH, ALLOCATION LENGTH or PARAMETER LIST LENGTH, from its usual place in the CDB. */
     public long count() {
         int length = length();
         return field(countIndex(), length == 6 ? 1 : length == 10 ? 2 : Integer.BYTES);
     }
 
+    /** Returns the transfer length in blocks. In a 6-byte CDB, 0 means 256 blocks. */
     public long blocks() {
         long count = count();
         return count == 0 && length() == 6 ? BLOCKS_FOR_0_IN_6 : count;
     }
 
-    /** The first byte with a bit that {@code allowed} lacks, or -1. */
+    /**
+     * Returns the index of the first byte with a bit that is not set in the mask {@code allowed}, or -1 if none has.
+     */
     public int firstByteBeyond(Cdb allowed) {
         long first = high & ~allowed.high;
         long second = low & ~allowed.low;

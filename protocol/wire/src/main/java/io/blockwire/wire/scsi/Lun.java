@@ -1,9 +1,12 @@
 package io.blockwire.wire.scsi;
 
-/** The eight bytes that name a logical unit. We use one level: peripheral addressing up to 255, and flat above. */
+/**
+ * Conversion between a logical unit number and its 8-byte form on the wire (SAM-5, "Single level LUN structure"). LUNs
+ * up to 255 use peripheral device addressing, and higher LUNs use flat space addressing. Stateless.
+ */
 public final class Lun {
     public static final int LENGTH = 8;
-    /** For a form that names none of ours. */
+    /** The result of {@link #decode} for a multi-level LUN or another addressing method, which Blockwire never uses. */
     public static final int NONE = -1;
 
     private static final int FLAT = 0x4000;
@@ -11,7 +14,10 @@ public final class Lun {
 
     private Lun() {}
 
-    /** Hosts also write 256 and above without the flat method's bits. */
+    /**
+     * Returns the logical unit number, or {@link #NONE}. A LUN of 256 or more is also accepted without the flat space
+     * addressing bits, because hosts send it that way too.
+     */
     public static int decode(long lun) {
         return lun < 0 || lun << Short.SIZE != 0 ? NONE : (int) (lun >>> FIRST_LEVEL_SHIFT) & (FLAT - 1);
     }

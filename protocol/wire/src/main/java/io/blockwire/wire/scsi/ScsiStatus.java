@@ -1,6 +1,6 @@
 package io.blockwire.wire.scsi;
 
-/** How a command ended, in SAM-5's codes. */
+/** The status codes with which a SCSI command completes (SAM-5, "Status codes"). Constants only. */
 public final class ScsiStatus {
     public static final int GOOD = 0x00;
     public static final int CHECK_CONDITION = 0x02;

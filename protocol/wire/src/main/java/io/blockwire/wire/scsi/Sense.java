@@ -4,7 +4,10 @@ import io.blockwire.wire.Be;
 import io.blockwire.wire.Le;
 import java.lang.foreign.MemorySegment;
 
-/** Sense codes, each a key, an ASC and an ASCQ in three bytes, and the two formats of sense data. */
+/**
+ * SCSI sense codes, and an encoder for sense data in the fixed and descriptor formats (SPC-4, "Sense data"). A code is
+ * three bytes: the sense key, the additional sense code (ASC) and its qualifier (ASCQ). Stateless.
+ */
 public final class Sense {
     public static final int NONE = 0;
     public static final int BECOMING_READY = 0x02_0401;
@@ -48,9 +51,9 @@ public final class Sense {
     public static final int PROTOCOL_SERVICE_CRC_ERROR = 0x0B_4705;
     public static final int MISCOMPARE = 0x0E_1D00;
 
-    /** For a code that comes with no detail. */
+    /** The {@code detail} argument of {@link #put} when there is no field pointer or miscompare offset to report. */
     public static final int NO_DETAIL = -1;
-    /** Neither format takes more. */
+    /** The most bytes that {@link #put} writes, in either format. */
     public static final int MAX_LENGTH = 24;
 
     private static final int FIXED = 0x70;
@@ -64,14 +67,19 @@ public final class Sense {
 
     private Sense() {}
 
-    /** Whether the host that gets it cannot know which format holds. SPC-4 has those in the fixed one. */
+    /**
+     * Returns whether SPC-4 requires the fixed format for this code. It does so for the unit attentions that report a
+     * reset or changed mode parameters, since the host cannot know which format is in effect after those.
+     */
     public static boolean mayChangeFormat(int code) {
         return code >>> Byte.SIZE == POWER_ON_OR_RESET >>> Byte.SIZE || code == MODE_PARAMETERS_CHANGED;
     }
 
     /**
-     * Writes sense data, and returns its length. {@code detail} is the CDB's byte that is invalid, or the offset of a
-     * miscompare.
+     * Writes sense data, and returns its length in bytes.
+     *
+     * @param detail the index of the invalid CDB byte, the offset of a miscompare, or {@link #NO_DETAIL}
+     * @param descriptors true for the descriptor format, and false for the fixed format
      */
     public static int put(MemorySegment out, long at, int code, int detail, boolean descriptors) {
         for (int i = 0; i < MAX_LENGTH; i += Long.BYTES) {

@@ -5,9 +5,13 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** Where a target listens: {@code SCHEME://HOST[:PORT]}. An IPv6 host is written in brackets and held without. */
+/**
+ * The transport address at which a target listens, written {@code SCHEME://HOST[:PORT]}. Immutable.
+ *
+ * @param host a host name or an IP address. An IPv6 address is written in brackets, and stored without them.
+ */
 public record Address(Scheme scheme, String host, int port) {
-    /** Where a target listens, and the tools look for it, unless told otherwise. */
+    /** The default address, both for a target to listen on and for the tools to connect to. */
     public static final String LOOPBACK = "nvme+tcp://127.0.0.1";
 
     private static final int MAX_PORT = 65535;
@@ -26,7 +30,7 @@ public record Address(Scheme scheme, String host, int port) {
         TCP
     }
 
-    /** A protocol: a command set on a fabric. */
+    /** A storage protocol, which is a command set on a fabric, with its URI scheme and its default port. */
     public enum Scheme {
         NVME_RDMA("nvme+rdma", 4420, CommandSet.NVME, Fabric.RDMA),
         NVME_TCP("nvme+tcp", 4420, CommandSet.NVME, Fabric.TCP),
@@ -89,7 +93,7 @@ public record Address(Scheme scheme, String host, int port) {
         return scheme.commandSet() == CommandSet.SCSI;
     }
 
-    /** Itself, if our initiator can connect to it. */
+    /** Returns this address. Throws an {@link InputException} for a SCSI address: our initiator is NVMe only. */
     public Address forInitiator() {
         if (isScsi()) {
             throw new InputException("the initiator and its tools speak NVMe only; for " + this
@@ -107,6 +111,7 @@ public record Address(Scheme scheme, String host, int port) {
         return scheme + "://" + authority();
     }
 
+    /** Returns {@code HOST:PORT}, with an IPv6 host in brackets. */
     public String authority() {
         return (isIpv6() ? "[" + host + "]" : host) + ":" + port;
     }

@@ -4,7 +4,10 @@ import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
 
-/** Enum values as people type them: in any letter case, with hyphens for underscores. */
+/**
+ * Conversion between enum constants and the names that users type and read: lower case, with hyphens for underscores.
+ * Parsing ignores letter case. Stateless.
+ */
 public final class Choices {
     private Choices() {}
 

@@ -7,13 +7,13 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
-/** The kernel's list form: {@code 0-3,8}. */
+/** A parser for the Linux kernel's CPU list format, such as {@code 0-3,8}. Stateless. */
 public final class CpuList {
     private static final Pattern RANGE = Pattern.compile("(\\d{1,4})(?:-(\\d{1,4}))?");
 
     private CpuList() {}
 
-    /** The CPUs in rising order, each once. */
+    /** Returns the CPU numbers in ascending order, without duplicates. */
     public static List<Integer> parse(String text) {
         Set<Integer> cpus = new TreeSet<>();
         for (String part : text.split(",", -1)) {

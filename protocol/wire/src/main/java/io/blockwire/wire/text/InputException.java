@@ -2,7 +2,10 @@ package io.blockwire.wire.text;
 
 import java.util.List;
 
-/** Wrong usage or configuration. The message is one line that says what to do. */
+/**
+ * An error in what a user or a peer supplied, such as a command line or a configuration file. The message is one line
+ * that says how to correct the input.
+ */
 public final class InputException extends IllegalArgumentException {
     private final List<String> lines;
 
@@ -10,7 +13,7 @@ public final class InputException extends IllegalArgumentException {
         this(List.of(message));
     }
 
-    /** Several mistakes, a line for each. */
+    /** Reports several errors at once, with one line for each. */
     public InputException(List<String> lines) {
         super(String.join("; ", lines));
         this.lines = List.copyOf(lines);

@@ -4,7 +4,10 @@ import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Byte counts with binary suffixes: {@code 4k}, {@code 4KB} and {@code 4KiB} all mean 4096. */
+/**
+ * A parser and formatter for byte counts. Every suffix is binary: {@code 4k}, {@code 4KB} and {@code 4KiB} all mean
+ * 4096. Stateless.
+ */
 public final class Sizes {
     private static final Pattern SIZE = Pattern.compile("(\\d+) *(?:([kmgtp])(?:ib?|b)?|b)?", Pattern.CASE_INSENSITIVE);
     private static final String PREFIXES = "KMGTP";
@@ -26,7 +29,7 @@ public final class Sizes {
         }
     }
 
-    /** For people: {@code 512 B}, {@code 4 KiB}, {@code 1.5 GiB}. */
+    /** Formats a byte count in the largest unit that fits, such as {@code 512 B}, {@code 4 KiB} or {@code 1.5 GiB}. */
     public static String format(long bytes) {
         int power = Math.min(PREFIXES.length(), (63 - Long.numberOfLeadingZeros(bytes | 1)) / BITS_PER_PREFIX);
         if (power == 0) {

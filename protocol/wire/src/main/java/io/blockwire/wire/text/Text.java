@@ -5,7 +5,10 @@ import java.nio.charset.StandardCharsets;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps text from users and peers from acting on a terminal, a log or a shell. */
+/**
+ * Escaping and quoting for untrusted text, so that a string from a user or a peer cannot control a terminal, forge a
+ * log line or inject a shell command. Stateless.
+ */
 public final class Text {
     public static final String BYTE_ORDER_MARK = Character.toString(0xFEFF);
 
@@ -13,18 +16,21 @@ public final class Text {
 
     private Text() {}
 
-    /** What a file was saved as: UTF-16 if it begins with FF FE or FE FF, and else UTF-8. */
+    /** Returns a file's encoding: UTF-16 if the file starts with the byte order mark FF FE or FE FF, or else UTF-8. */
     public static Charset charsetOf(byte[] file) {
         return file.length >= 2 && (file[0] ^ file[1]) == 1 && (file[0] | 1) == -1
                 ? StandardCharsets.UTF_16
                 : StandardCharsets.UTF_8;
     }
 
-    /** One line with every control, separator and direction-changing character spelled as an escape. */
+    /**
+     * Returns {@code text} as one line, with an escape sequence in place of every control character, line separator and
+     * format character (such as a right-to-left override).
+     */
     public static String printable(@Nullable String text) {
         StringBuilder out = new StringBuilder();
         String.valueOf(text).codePoints().forEach(c -> {
-            if (isInert(c)) {
+            if (isPrintable(c)) {
                 out.appendCodePoint(c);
             } else {
                 out.append(String.format(c <= 0xFF ? "\\x%02x" : "\\u%04x", c));
@@ -33,17 +39,17 @@ public final class Text {
         return out.toString();
     }
 
-    /** {@link #printable} text in quotes, for messages. */
+    /** Returns the {@link #printable} form of {@code text} in single quotes, for use in a message. */
     public static String quoted(String text) {
         return "'" + printable(text) + "'";
     }
 
-    /** One word of a POSIX shell command. */
+    /** Returns {@code text} as a single word of a POSIX shell command, quoted if necessary. */
     public static String shellWord(String text) {
         return SHELL_SAFE.matcher(text).matches() ? text : "'" + printable(text).replace("'", "'\\''") + "'";
     }
 
-    private static boolean isInert(int codePoint) {
+    private static boolean isPrintable(int codePoint) {
         return switch (Character.getType(codePoint)) {
             case Character.CONTROL,
                     Character.FORMAT,

@@ -21,20 +21,22 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** Tests secret files, the Diffie-Hellman primes, and whole DH-HMAC-CHAP transactions between host and target. */
 class AuthTest {
     private static final String HOST = "nqn.2026-12.com.example:web1";
-    /** The bytes 0 to 31, as nvme-cli writes them, and as it transforms them for {@link #HOST} with SHA-256. */
+    /** A key of the bytes 0 to 31, as nvme-cli writes it. */
     private static final String KEY = "DHHC-1:00:AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh+KfiaR:";
 
+    /** The same key after nvme-cli has transformed it for {@link #HOST} with SHA-256. */
     private static final String OTHER = "DHHC-1:00:xmJwf1U7ft4huxPjTaQIQfZfCmUbyj8LcukJiWIytx5h1akD:";
 
     private static Secret secret(String text) {
         return Secret.of(text.getBytes(UTF_8));
     }
 
-    /** Joins a host to a target, and keeps what the host has sent. */
-    private record Wire(DhchapTarget target, List<byte[]> sent) implements DhchapHost.Carrier {
-        Wire(Credentials credentials) {
+    /** Passes a host's messages straight to a target, and records them. */
+    private record DirectChannel(DhchapTarget target, List<byte[]> sent) implements DhchapHost.Carrier {
+        DirectChannel(Credentials credentials) {
             this(new DhchapTarget(credentials, HOST, "nqn.sub"), new ArrayList<>());
         }
 
@@ -67,7 +69,7 @@ class AuthTest {
                 .isEqualTo(secret(OTHER).keyFor(HOST));
     }
 
-    /** The start of the SHA-256 of each prime as OpenSSL has it. */
+    /** Each expected value is the start of the SHA-256 digest of OpenSSL's copy of the prime. */
     @ParameterizedTest
     @CsvSource({
         "FFDHE2048,9cd3b7f336872f46",
@@ -83,7 +85,7 @@ class AuthTest {
     }
 
     @Test
-    void aSecretReadsTheSameHoweverItWasSavedAndIsNeverQuoted(@TempDir Path folder) throws IOException {
+    void aSecretFileIsReadInAnyEncodingAndNoMessageRevealsIt(@TempDir Path folder) throws IOException {
         Path file = folder.resolve("key");
         for (Charset charset : List.of(UTF_8, StandardCharsets.UTF_16LE, StandardCharsets.UTF_16BE)) {
             Files.writeString(file, Text.BYTE_ORDER_MARK + " " + KEY + " \r\n\r\n", charset);
@@ -114,41 +116,42 @@ class AuthTest {
 
     @ParameterizedTest
     @CsvSource({"SHA256,NULL", "SHA384,FFDHE2048", "SHA512,FFDHE3072", "SHA256,FFDHE8192"})
-    void bothEndsProveThemselvesAndARecordingOfThatIsRefused(Hash hash, DhGroup group) throws Rejection {
+    void mutualAuthenticationSucceedsAndAReplayIsRefused(Hash hash, DhGroup group) throws Rejection {
         Credentials both = new Credentials(secret(KEY), secret(OTHER), hash, group);
-        Wire wire = new Wire(both);
-        wire.run(KEY, OTHER);
-        assertThat(wire.target.hasSucceeded()).isTrue();
-        assertThat(wire.sent.get(1)).hasSize(16 + 2 * hash.length() + group.length());
+        DirectChannel channel = new DirectChannel(both);
+        channel.run(KEY, OTHER);
+        assertThat(channel.target.hasSucceeded()).isTrue();
+        assertThat(channel.sent.get(1)).hasSize(16 + 2 * hash.length() + group.length());
 
-        Wire replay = new Wire(both);
-        replay.send(wire.sent.get(0));
+        DirectChannel replay = new DirectChannel(both);
+        replay.send(channel.sent.get(0));
         replay.receive();
-        replay.send(wire.sent.get(1));
+        replay.send(channel.sent.get(1));
         assertThat(replay.receive()).startsWith(0x00, 0xF1);
-        replay.send(wire.sent.get(2));
+        replay.send(channel.sent.get(2));
         assertThat(replay.target.hasSucceeded()).isFalse();
     }
 
     @Test
-    void aWrongSecretAtEitherEndFailsAtBoth() {
+    void aWrongSecretAtEitherEndFailsAuthenticationAtBothEnds() {
         String third = KEY.replace(":00:", ":03:");
         for (List<String> secrets : List.of(List.of(third, OTHER), List.of(KEY, third))) {
-            Wire wire = new Wire(new Credentials(secret(KEY), secret(OTHER), null, DhGroup.NULL));
-            assertThatThrownBy(() -> wire.run(secrets.get(0), secrets.get(1))).isInstanceOf(Rejection.class);
-            assertThat(wire.target.failure()).contains("secret");
+            DirectChannel channel = new DirectChannel(new Credentials(secret(KEY), secret(OTHER), null, DhGroup.NULL));
+            assertThatThrownBy(() -> channel.run(secrets.get(0), secrets.get(1)))
+                    .isInstanceOf(Rejection.class);
+            assertThat(channel.target.failure()).contains("secret");
         }
-        Wire oneWay = new Wire(new Credentials(secret(KEY), null, null, DhGroup.NULL));
+        DirectChannel oneWay = new DirectChannel(new Credentials(secret(KEY), null, null, DhGroup.NULL));
         assertThatThrownBy(() -> oneWay.run(KEY, OTHER)).isInstanceOf(Rejection.class);
         assertThat(oneWay.target.failure()).contains("no target secret");
     }
 
     @Test
-    void aDiffieHellmanValueThatFixesTheKeyIsRefused() {
+    void aDiffieHellmanValueThatMakesTheKeyPredictableIsRefused() {
         BigInteger prime = DhGroup.FFDHE2048.prime();
         for (BigInteger weak : List.of(BigInteger.ZERO, BigInteger.ONE, prime.subtract(BigInteger.ONE), prime)) {
             byte[] value = HexFormat.of().parseHex(String.format("%0512x", weak));
-            assertThatThrownBy(() -> new Transaction(1, Hash.SHA256, DhGroup.FFDHE2048).agree(value))
+            assertThatThrownBy(() -> new DhchapTransaction(1, Hash.SHA256, DhGroup.FFDHE2048).computeSessionKey(value))
                     .hasMessageContaining("not in the group");
         }
     }

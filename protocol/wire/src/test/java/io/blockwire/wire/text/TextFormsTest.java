@@ -10,6 +10,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/**
+ * Tests the parsing and printing of sizes, addresses, volume URIs and CPU lists, and the escaping of untrusted text.
+ */
 class TextFormsTest {
     @ParameterizedTest
     @CsvSource({
@@ -28,7 +31,7 @@ class TextFormsTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"", "G", "-1", "1.5G", "1X", "1GG", "9999999999P", "99999999999999999999"})
-    void whatIsNoSizeIsRefused(String text) {
+    void anInvalidSizeIsRefused(String text) {
         assertThatThrownBy(() -> Sizes.parse(text))
                 .isInstanceOf(InputException.class)
                 .hasMessageContaining("size");
@@ -61,7 +64,7 @@ class TextFormsTest {
                 "nvme+rdma://a:65536",
                 "nvme+rdma://a/b"
             })
-    void whatIsNoAddressIsRefused(String text) {
+    void anInvalidAddressIsRefused(String text) {
         assertThatThrownBy(() -> Address.parse(text)).isInstanceOf(InputException.class);
     }
 
@@ -85,7 +88,7 @@ class TextFormsTest {
                 "nvme+rdma://a/nqn.x/4294967295",
                 "nvme+rdma://a/nqn.x/y"
             })
-    void whatIsNoUriIsRefused(String text) {
+    void anInvalidUriIsRefused(String text) {
         assertThatThrownBy(() -> VolumeUri.parse(text)).isInstanceOf(InputException.class);
     }
 
@@ -98,7 +101,7 @@ class TextFormsTest {
     }
 
     @Test
-    void foreignTextCannotActOnATerminalOrAShell() {
+    void untrustedTextIsEscapedForTerminalsAndShells() {
         assertThat(Text.printable("a\033[2J\nb" + (char) 0x202E + "é")).isEqualTo("a\\x1b[2J\\x0ab\\" + "u202eé");
         assertThat(Text.shellWord("nqn.2026-12.a:b")).isEqualTo("nqn.2026-12.a:b");
         assertThat(Text.shellWord("a'; $(b)")).isEqualTo("'a'\\''; $(b)'");

@@ -16,9 +16,12 @@ import javax.crypto.spec.DHParameterSpec;
 import javax.crypto.spec.DHPublicKeySpec;
 import org.jspecify.annotations.Nullable;
 
-/** The arithmetic of one DH-HMAC-CHAP transaction, which is the same at both ends. */
-final class Transaction {
-    /** RFC 7919 asks for at least 400 bits in its largest group. */
+/**
+ * The cryptography of one DH-HMAC-CHAP transaction, which is the same for host and target: the Diffie-Hellman exchange,
+ * and the response to a challenge (NVMe 2.0, "DH-HMAC-CHAP Protocol"). One thread at a time uses it.
+ */
+final class DhchapTransaction {
+    /** The length of a private exponent. RFC 7919 asks for at least 400 bits in its largest group. */
     private static final int EXPONENT_BITS = 416;
 
     private static final Map<DhGroup, DHParameterSpec> PARAMETERS = new ConcurrentHashMap<>();
@@ -29,7 +32,7 @@ final class Transaction {
     private final @Nullable KeyPair keys;
     private byte @Nullable [] sessionKey;
 
-    Transaction(int id, Hash hash, DhGroup group) {
+    DhchapTransaction(int id, Hash hash, DhGroup group) {
         this.id = id;
         this.hash = hash;
         this.group = group;
@@ -47,6 +50,7 @@ final class Transaction {
                 group, _ -> new DHParameterSpec(group.prime(), BigInteger.TWO, EXPONENT_BITS));
     }
 
+    /** Returns this side's Diffie-Hellman public value, big-endian and padded to the group's length. */
     byte[] publicValue() {
         byte[] padded = new byte[group.length()];
         if (keys != null) {
@@ -57,21 +61,22 @@ final class Transaction {
         return padded;
     }
 
-    void agree(byte[] peerValue) throws Rejection {
-        KeyPair own = keys;
+    /** Validates the peer's public value, and derives the session key from it. The NULL group has no session key. */
+    void computeSessionKey(byte[] peerValue) throws Rejection {
+        KeyPair ownKeys = keys;
         if (peerValue.length != group.length()) {
-            throw new Rejection(Rejection.INCORRECT_PAYLOAD, "its Diffie-Hellman value has the wrong length");
-        } else if (own == null) {
+            throw new Rejection(Rejection.INCORRECT_PAYLOAD, "the peer's Diffie-Hellman value has the wrong length");
+        } else if (ownKeys == null) {
             return;
         }
         BigInteger prime = parameters(group).getP();
         BigInteger value = new BigInteger(1, peerValue);
         if (value.compareTo(BigInteger.ONE) <= 0 || value.compareTo(prime.subtract(BigInteger.ONE)) >= 0) {
-            throw new Rejection(Rejection.INCORRECT_PAYLOAD, "its Diffie-Hellman value is not in the group");
+            throw new Rejection(Rejection.INCORRECT_PAYLOAD, "the peer's Diffie-Hellman value is not in the group");
         }
         sessionKey = hash.digest(Crypto.call(() -> {
             KeyAgreement agreement = KeyAgreement.getInstance("DH");
-            agreement.init(own.getPrivate());
+            agreement.init(ownKeys.getPrivate());
             agreement.doPhase(
                     KeyFactory.getInstance("DH").generatePublic(new DHPublicKeySpec(value, prime, BigInteger.TWO)),
                     true);
@@ -79,9 +84,13 @@ final class Transaction {
         }));
     }
 
-    /** How {@code prover} shows {@code verifier} that it has the secret. */
+    /**
+     * Computes the response with which {@code prover} shows {@code verifier} that it has the secret. Both are NQNs.
+     * {@code ofHost} is true if the prover is the host, and false if it is the controller.
+     */
     byte[] response(boolean ofHost, Secret secret, byte[] challenge, int sequence, String prover, String verifier) {
-        byte[] numbers = ByteBuffer.allocate(Integer.BYTES + Short.BYTES + 1) // the last says: no secure channel
+        // The last byte is SC_C, which stays 0: no secure channel follows.
+        byte[] numbers = ByteBuffer.allocate(Integer.BYTES + Short.BYTES + 1)
                 .order(ByteOrder.LITTLE_ENDIAN)
                 .putInt(sequence)
                 .putShort((short) id)

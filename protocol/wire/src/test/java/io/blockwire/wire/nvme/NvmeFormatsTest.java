@@ -10,14 +10,14 @@ import java.util.List;
 import java.util.UUID;
 import org.junit.jupiter.api.Test;
 
-/** The expected bytes are written out from the specification's figures. */
-class FormatsTest {
+/** Tests the NVMe encoders against bytes that were written out from the specification's figures, and NQN validation. */
+class NvmeFormatsTest {
     private static String hex(MemorySegment bytes) {
         return HexFormat.of().formatHex(bytes.toArray(ValueLayout.JAVA_BYTE));
     }
 
     @Test
-    void aReadWithAKeyedSgl() {
+    void aReadWithAKeyedSglMatchesTheSpecification() {
         MemorySegment sqe = Fields.zeroed(64).fill((byte) 0xEE);
         Sqe.start(sqe, 0, Opcode.READ, 0xBEEF, 3);
         Sqe.putRange(sqe, 0, 0x1_0000_0002L, 8);
@@ -35,7 +35,7 @@ class FormatsTest {
     }
 
     @Test
-    void aConnectCommand() {
+    void aConnectCommandMatchesTheSpecification() {
         Connect connect = new Connect(2, 127, false, 5000, new UUID(0x0102_0304_0506_0708L, 9), 0x77, "nqn.s", "nqn.h");
         assertThat(hex(connect.sqe()))
                 .startsWith("7f40000001")

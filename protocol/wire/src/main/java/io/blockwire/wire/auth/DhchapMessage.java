@@ -5,20 +5,18 @@ import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 
 /**
- * A message of NVMe's in-band authentication. All begin alike.
+ * A message of NVMe in-band authentication, with accessors for its little-endian fields (NVMe 2.0, "Common
+ * Authentication Messages" and "DH-HMAC-CHAP Protocol"). Reading past its end fails the authentication. Not
+ * thread-safe: it is used within one call.
  *
  * <pre>
- * 0 type | 1 id | 4 transaction | 6 ...
- * </pre>
- *
- * Challenge, Reply and Success1 go on with
- *
- * <pre>
- * 6 hash length | 8 hash, or whether a value is valid | 9 group | 10 DH length | 12 sequence | 16 values
+ * every message:               0 AUTH_TYPE | 1 AUTH_ID | 4 transaction id
+ * Challenge, Reply, Success1:  6 hash length | 8 hash id, or "value valid" flag | 9 DH group id
+ *                             10 DH value length | 12 sequence number | 16 values
  * </pre>
  */
-final class Message {
-    /** Type and id, as a little-endian word. */
+final class DhchapMessage {
+    // The kinds of message: AUTH_TYPE and AUTH_ID, read together as a little-endian 16-bit value.
     static final int NEGOTIATE = 0x0000;
 
     static final int CHALLENGE = 0x0101;
@@ -28,6 +26,7 @@ final class Message {
     static final int FAILURE_2 = 0xF000;
     static final int FAILURE_1 = 0xF100;
 
+    // Field offsets in Challenge, Reply and Success1.
     static final int HASH_LENGTH = 6;
     static final int HASH = 8;
     static final int VALID = 8;
@@ -36,7 +35,7 @@ final class Message {
     static final int SEQUENCE = 12;
     static final int VALUES = 16;
 
-    // Of a Negotiate, and of each of its descriptors.
+    // The layout of AUTH_Negotiate, and of each protocol descriptor in it.
     static final int SECURE_CHANNEL = 6;
     static final int DESCRIPTOR_COUNT = 7;
     static final int DESCRIPTORS = 8;
@@ -55,37 +54,37 @@ final class Message {
 
     private final byte[] bytes;
 
-    Message(byte[] bytes) {
+    DhchapMessage(byte[] bytes) {
         this.bytes = bytes;
     }
 
-    static Message of(int kind, int transaction, int length) {
-        return new Message(new byte[length]).put(0, Short.BYTES, kind).put(TRANSACTION, Short.BYTES, transaction);
+    static DhchapMessage of(int kind, int transaction, int length) {
+        return new DhchapMessage(new byte[length]).put(0, Short.BYTES, kind).put(TRANSACTION, Short.BYTES, transaction);
     }
 
-    static byte[] failure(int kind, int transaction, Rejection why) {
-        return of(kind, transaction, FAILURE_LENGTH).put(REASON, 1, 1).put(EXPLANATION, 1, why.explanation).bytes;
+    static byte[] failure(int kind, int transaction, Rejection reason) {
+        return of(kind, transaction, FAILURE_LENGTH).put(REASON, 1, 1).put(EXPLANATION, 1, reason.explanation).bytes;
     }
 
     byte[] bytes() {
         return bytes;
     }
 
-    Message put(int at, int width, int value) {
+    DhchapMessage put(int at, int width, int value) {
         for (int i = 0; i < width; i++) {
             bytes[at + i] = (byte) (value >>> (i * Byte.SIZE));
         }
         return this;
     }
 
-    Message put(int at, byte[] value) {
+    DhchapMessage put(int at, byte[] value) {
         System.arraycopy(value, 0, bytes, at, value.length);
         return this;
     }
 
     byte[] slice(int at, int length) throws Rejection {
         if (at + length > bytes.length) {
-            throw new Rejection(Rejection.INCORRECT_PAYLOAD, "it sent a message that is cut short");
+            throw new Rejection(Rejection.INCORRECT_PAYLOAD, "the peer sent a truncated message");
         }
         return Arrays.copyOfRange(bytes, at, at + length);
     }
@@ -102,31 +101,36 @@ final class Message {
         return get(TRANSACTION, Short.BYTES);
     }
 
+    /**
+     * Throws unless the message is of the expected kind and transaction. If it is the peer's AUTH_Failure, the
+     * exception gives the peer's reason.
+     */
     void expect(int expectedKind, int expectedTransaction) throws Rejection {
         if (kind() == FAILURE_1 || kind() == FAILURE_2) {
             throw new Rejection(
                     Rejection.BY_PEER,
                     switch (get(EXPLANATION, 1)) {
-                        case Rejection.FAILED -> "it does not accept our secret, or has none of its own for us";
-                        case Rejection.HASH_NOT_USABLE -> "it cannot use the hash function";
-                        case Rejection.GROUP_NOT_USABLE -> "it cannot use the Diffie-Hellman group";
-                        default -> "it gave up, with explanation " + get(EXPLANATION, 1);
+                        case Rejection.FAILED ->
+                            "the peer rejected our secret, or has no secret of its own with which to authenticate";
+                        case Rejection.HASH_NOT_USABLE -> "the peer cannot use the hash function";
+                        case Rejection.GROUP_NOT_USABLE -> "the peer cannot use the Diffie-Hellman group";
+                        default -> "the peer reported a failure with explanation code " + get(EXPLANATION, 1);
                     });
         } else if (kind() != expectedKind) {
             throw outOfOrder();
         } else if (transaction() != expectedTransaction) {
-            throw new Rejection(Rejection.INCORRECT_PAYLOAD, "it sent a message of another transaction");
+            throw new Rejection(Rejection.INCORRECT_PAYLOAD, "the peer sent a message with the wrong transaction id");
         }
     }
 
     static Rejection outOfOrder() {
-        return new Rejection(Rejection.INCORRECT_MESSAGE, "its messages are out of order");
+        return new Rejection(Rejection.INCORRECT_MESSAGE, "the peer sent its messages out of order");
     }
 
-    /** The value that comes after {@code index} others. */
+    /** Returns the challenge or response at position {@code index} among the message's hash-length values. */
     byte[] value(Hash hash, int index) throws Rejection {
         if (get(HASH_LENGTH, 1) != hash.length()) {
-            throw new Rejection(Rejection.INCORRECT_PAYLOAD, "its values are not as long as the hash function's");
+            throw new Rejection(Rejection.INCORRECT_PAYLOAD, "the peer's hash length does not match the hash function");
         }
         return slice(VALUES + index * hash.length(), hash.length());
     }
