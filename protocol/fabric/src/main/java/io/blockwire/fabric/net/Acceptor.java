@@ -7,37 +7,43 @@ import java.net.InetSocketAddress;
 import java.util.function.Consumer;
 
 /**
- * A listening socket. If accepting fails, as when descriptors run out, it rests until {@link #resume} and does not
- * spin.
+ * A listening TCP socket that accepts connections when its epoll instance reports them. If accepting fails, for example
+ * because file descriptors have run out, it pauses until {@link #resume}, so that the thread does not spin. The thread
+ * that polls the epoll instance owns it.
  */
 public final class Acceptor implements Resource {
+    /** The most connections to accept for one epoll event, so that a burst cannot starve the thread's other work. */
     private static final int MAX_PER_CALL = 16;
 
     private final Epoll epoll;
     private final TcpSocket socket;
     private final InetSocketAddress address;
     private Consumer<TcpSocket> onAccept = TcpSocket::close;
-    private Consumer<String> onTrouble = _ -> {};
+    private Consumer<String> onError = _ -> {};
     private boolean watched;
 
-    /** Binds, but accepts nothing until {@link #start}. */
+    /** Binds and listens, but accepts no connection until {@link #start}. */
     public Acceptor(InetSocketAddress at, Epoll epoll) {
         this.epoll = epoll;
         socket = TcpSocket.listen(at);
         address = socket.localAddress();
     }
 
-    /** With the real port. */
+    /** Returns the bound address, with the port that the kernel chose if port 0 was requested. */
     public InetSocketAddress address() {
         return address;
     }
 
-    public void start(Consumer<TcpSocket> accepted, Consumer<String> trouble) {
-        onAccept = accepted;
-        onTrouble = trouble;
+    /**
+     * Starts accepting. {@code acceptHandler} gets each new socket, and {@code errorHandler} the reason for each pause.
+     */
+    public void start(Consumer<TcpSocket> acceptHandler, Consumer<String> errorHandler) {
+        onAccept = acceptHandler;
+        onError = errorHandler;
         resume();
     }
 
+    /** Starts accepting again after a pause. Does nothing if the acceptor is not paused. */
     public void resume() {
         if (!watched) {
             watched = true;
@@ -51,8 +57,8 @@ public final class Acceptor implements Resource {
             try {
                 accepted = socket.accept();
             } catch (FabricException e) {
-                rest();
-                onTrouble.accept(e.getMessage() + "; check `ulimit -n`");
+                pause();
+                onError.accept(e.getMessage() + "; check `ulimit -n`");
                 return;
             }
             if (accepted == null) {
@@ -62,7 +68,7 @@ public final class Acceptor implements Resource {
         }
     }
 
-    private void rest() {
+    private void pause() {
         if (watched) {
             watched = false;
             epoll.remove(socket.fd());
@@ -71,7 +77,7 @@ public final class Acceptor implements Resource {
 
     @Override
     public void close() {
-        rest();
+        pause();
         socket.close();
     }
 }

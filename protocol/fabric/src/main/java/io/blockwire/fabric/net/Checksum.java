@@ -7,8 +7,10 @@ import java.util.Arrays;
 import java.util.zip.CRC32C;
 
 /**
- * CRC32C over native memory, for one thread. The JDK computes it with the CPU's own instruction, but only over a
- * ByteBuffer, so this keeps a view of each GiB of the address space that it has met.
+ * A CRC32C calculator for native memory, used for NVMe/TCP and iSCSI digests and for the MPA CRC. Not thread-safe.
+ *
+ * <p>The JDK uses the CPU's CRC instruction on native memory only through a ByteBuffer. To avoid allocating a
+ * ByteBuffer for each call, this class caches one for each GiB of the address space that it has read.
  */
 public final class Checksum {
     private static final long WINDOW = 1L << 30;
@@ -23,13 +25,13 @@ public final class Checksum {
         return (int) crc.getValue();
     }
 
-    /** Of what the last call covered, and then these bytes. */
+    /** Continues the previous call's CRC over {@code length} more bytes, and returns the CRC of all the bytes. */
     public int followedBy(long address, int length) {
         update(address, length);
         return (int) crc.getValue();
     }
 
-    /** Of the first {@code length} bytes of a chain that lie past {@code offset}. */
+    /** Returns the CRC of {@code length} bytes of a chain, starting {@code offset} bytes in. */
     public int of(Segment chain, int offset, int length) {
         crc.reset();
         int skip = offset;

@@ -7,19 +7,22 @@ import io.blockwire.wire.Le;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Cuts a byte stream into frames, however it was split. A frame is a header, which a subclass parses, and perhaps data
- * with padding and a CRC32C.
+ * The base class for parsers that split a TCP byte stream into frames (NVMe/TCP or iSCSI PDUs), wherever the reads
+ * divide it. A frame is a header, which the subclass parses, and optionally data with padding and a CRC32C digest. The
+ * thread that runs the connection owns it.
  *
- * <p>One read takes in many small frames, whose data is then copied out or used where it lies. The part of a frame's
- * data that has not arrived with its header is read straight into place. While large data is expected, reads look only
- * a little way ahead, so that nearly all of it goes that way.
+ * <p>One read can bring many small frames into the input buffer. Their data is then copied to its destination, or used
+ * in place. Data that did not arrive together with its header is read directly into its destination chain. While large
+ * data is expected, each read takes only a few bytes into the input buffer, so that nearly all the data avoids the
+ * copy.
  */
 public abstract class FrameReader {
-    /** Larger data than this is worth a system call to save its copy. */
+    /** The size in bytes above which an extra system call costs less than copying a frame's data. */
     public static final int LARGE_DATA = 8192;
 
+    /** The most bytes that one read puts in the input buffer while large data is expected. */
     private static final int SHORT_LOOK_AHEAD = 512;
-    /** Few, so that the peer has answers to work on while more of what it sent is taken in. */
+    /** A low limit, so that the peer gets responses to work on while the rest of its input is still being read. */
     private static final int MAX_READS_PER_CALL = 2;
 
     private static final int IOVEC_BYTES = 64 * (int) TcpSocket.IOVEC;
@@ -34,56 +37,80 @@ public abstract class FrameReader {
     protected final Checksum checksum;
     private final TcpSocket socket;
     private final long iovecs;
-    private final long carried;
+    /** The address at which unparsed bytes are saved between reads, since other readers may use the input buffer. */
+    private final long savedInput;
+
     private final long buffer;
     private final int capacity;
     private State state = State.HEADER;
+    /** The offset of the first unparsed byte in the input buffer. The valid bytes end at {@code limit}. */
     private int position;
+
     private int limit;
     private long reads;
     private long copied;
 
+    /** The destination of the current frame's data, or null if the data is being dropped. */
     private @Nullable Segment chain;
+
     private int chainOffset;
     private int dataLength;
     private int padding;
     private int digestLength;
+    /** The segment of the destination chain that receives the next byte, at {@code segmentOffset}. */
     private @Nullable Segment segment;
+
     private int segmentOffset;
     private int dataLeft;
 
-    /** {@code memory} has {@link #memoryFor} bytes. The readers of one thread may share {@code input}. */
+    /**
+     * Creates a reader for {@code socket}.
+     *
+     * @param memory the address of {@link #memoryFor} bytes for this reader alone
+     * @param input the input buffer, which all the readers of one thread may share
+     */
     protected FrameReader(TcpSocket socket, long memory, Extent input, Checksum checksum) {
         this.socket = socket;
         this.checksum = checksum;
         iovecs = memory;
-        carried = memory + IOVEC_BYTES;
+        savedInput = memory + IOVEC_BYTES;
         buffer = input.address();
         capacity = (int) input.length();
     }
 
-    /** What a read leaves unparsed is less than the longest header. */
+    /**
+     * Returns the bytes of private memory that a reader needs: its iovecs, and space for the bytes that a read leaves
+     * unparsed, which are always fewer than the longest header.
+     */
     protected static int memoryFor(int longestHeader) {
         return IOVEC_BYTES + longestHeader;
     }
 
     /**
-     * Looks at the bytes that have come. If the header is whole, it calls {@link #begin} and returns true; or it stops
-     * the reader.
+     * Parses a header from the {@code available} bytes at {@code at}. If the header is complete, the implementation
+     * calls {@link #begin} and returns true. It returns false if it needs more bytes, or if it has stopped the reader.
      */
     protected abstract boolean parseHeader(long at, int available);
 
-    /** The frame has begun. If it has data, this calls {@link #into}, or else that data is dropped. */
+    /**
+     * Called when a frame begins. The implementation calls {@link #into} to receive the frame's data; otherwise the
+     * data is dropped.
+     */
     protected abstract void onHeader(int dataLength);
 
+    /** Called when the whole frame has arrived. {@code dataIntact} is false if the data digest was wrong. */
     protected abstract void onFrame(boolean dataIntact);
 
-    /** The reader has stopped. {@code fault} is null if the peer merely closed. */
+    /** Called when the stream has ended and the reader has stopped. {@code fault} is null if the peer simply closed. */
     protected abstract void onEnd(@Nullable String fault);
 
+    /** Returns whether a frame with large data is due, in which case reads take little into the input buffer. */
     protected abstract boolean expectsLargeData();
 
-    /** A digest covers the padding too. A frame without data has neither. */
+    /**
+     * Consumes a header and starts its frame. The digest, if there is one, covers the data and the padding. A frame
+     * without data has neither padding nor a digest.
+     */
     protected final void begin(int headerBytes, int dataBytes, int paddingBytes, boolean digest) {
         position += headerBytes;
         dataLength = dataBytes;
@@ -98,7 +125,10 @@ public abstract class FrameReader {
         }
     }
 
-    /** Has the frame's data go into a chain, from {@code offset} on. What does not fit is dropped, unchecked. */
+    /**
+     * Directs the current frame's data into a chain, starting {@code offset} bytes in. Data that does not fit is
+     * dropped, and the digest is then not checked.
+     */
     public final void into(Segment to, int offset) {
         chain = to;
         chainOffset = offset;
@@ -108,13 +138,16 @@ public abstract class FrameReader {
         advance(offset);
     }
 
-    /** Drops the rest of the frame's data, unchecked. Its chain is not touched again. */
+    /** Drops the rest of the current frame's data without checking its digest. The chain is not touched again. */
     public final void drop() {
         chain = null;
         segment = null;
     }
 
-    /** Where the frame's data lies if the whole frame has come, and else 0. It stays until its handler is done. */
+    /**
+     * Returns the address of the current frame's data in the input buffer if the whole frame has arrived, or else 0.
+     * The data stays there until the frame's handler returns.
+     */
     public final long dataInPlace() {
         return limit - position - padding - digestLength >= dataLength ? buffer + position : 0;
     }
@@ -123,28 +156,28 @@ public abstract class FrameReader {
         state = State.STOPPED;
     }
 
-    /** The system calls so far that returned something. */
+    /** Returns the number of read system calls that have returned data. */
     public final long reads() {
         return reads;
     }
 
-    /** The bytes of data that were copied, and not read into place. */
+    /** Returns the number of data bytes that were copied from the input buffer instead of being read into place. */
     public final long copied() {
         return copied;
     }
 
-    /** Throws away what the socket holds. */
+    /** Discards the socket's pending input, so that closing the socket does not reset the connection. */
     public final void discard() {
         socket.discardInput(buffer, capacity);
     }
 
-    /** Reads and delivers a bounded amount. Returns whether that was all that the socket had. */
+    /** Reads a bounded amount of input and delivers its frames. Returns false if the socket may have more input. */
     public final boolean read() {
         for (int i = 0; i < MAX_READS_PER_CALL && state != State.STOPPED; i++) {
             limit -= position;
             position = 0;
             if (limit > 0) {
-                Memory.copy(carried, buffer, limit);
+                Memory.copy(savedInput, buffer, limit);
             }
             int count = 0;
             int direct = 0;
@@ -169,7 +202,7 @@ public abstract class FrameReader {
             limit += (int) result - placed;
             parse();
             if (position < limit && state != State.STOPPED) {
-                Memory.copy(buffer + position, carried, limit - position);
+                Memory.copy(buffer + position, savedInput, limit - position);
             }
             if (result < direct + ahead) {
                 return true;

@@ -4,53 +4,65 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Extent;
 
 /**
- * What waits to be written to a socket, for one {@code writev}. Headers are built in its own memory; payloads are
- * only pointed at, and must stay in place until {@link #isWritten}.
+ * A socket's queue of pending output, kept as iovecs so that one {@code writev} sends all of it. Headers are built in
+ * the outbox's own staging memory. Payloads are not copied, and must stay valid until {@link #isWritten} is true. The
+ * thread that runs the connection owns it.
  */
 public final class Outbox {
-    private static final int MAX_PIECES = 512;
-    private static final long IOVEC_BYTES = MAX_PIECES * TcpSocket.IOVEC;
-    private static final long OWN_BYTES = IOVEC_BYTES + MAX_PIECES * Long.BYTES;
+    /** The most iovecs that can be queued. It must not exceed Linux's limit for one {@code writev}, which is 1024. */
+    private static final int MAX_IOVECS = 512;
+
+    private static final long IOVEC_BYTES = MAX_IOVECS * TcpSocket.IOVEC;
+    private static final long TABLE_BYTES = IOVEC_BYTES + MAX_IOVECS * Long.BYTES;
 
     private final TcpSocket socket;
     private final long iovecs;
     private final long staging;
     private final int stagingBytes;
-    /** For each piece that is on loan, how far it is from there to its home. */
-    private final long homes;
+    /** The address of an array of longs: the offset from each zero-copy iovec to its fallback buffer, or else 0. */
+    private final long fallbackOffsets;
 
+    /** The bytes of staging memory in use. */
     private int staged;
+    /** The index of the first iovec that is not completely written. */
     private int first;
+
     private int count;
-    private boolean borrowing;
+    /** Whether a zero-copy iovec has been queued since the last flush. */
+    private boolean hasZeroCopy;
+    /** The total bytes queued since the outbox was created. */
     private long queued;
+
     private long written;
     private long calls;
 
-    /** {@code memory} has {@link #memoryFor} bytes. */
+    /** Creates an outbox in {@code memory}, whose size comes from {@link #memoryFor}. */
     public Outbox(TcpSocket socket, Extent memory) {
         this.socket = socket;
         iovecs = memory.address();
-        homes = iovecs + IOVEC_BYTES;
-        staging = iovecs + OWN_BYTES;
-        stagingBytes = (int) (memory.length() - OWN_BYTES);
+        fallbackOffsets = iovecs + IOVEC_BYTES;
+        staging = iovecs + TABLE_BYTES;
+        stagingBytes = (int) (memory.length() - TABLE_BYTES);
     }
 
     public static int memoryFor(int stagingBytes) {
-        return (int) OWN_BYTES + stagingBytes;
+        return (int) TABLE_BYTES + stagingBytes;
     }
 
-    /** Whether that many more bytes of its own, and pieces in all, fit. Room comes back when all is written. */
-    public boolean hasRoom(int bytes, int pieces) {
-        return staged + bytes <= stagingBytes && count + pieces <= MAX_PIECES;
+    /**
+     * Returns whether {@code bytes} more bytes of staging memory and {@code iovecCount} more iovecs fit. Space is
+     * reclaimed only when all the queued output has been written.
+     */
+    public boolean hasRoom(int bytes, int iovecCount) {
+        return staged + bytes <= stagingBytes && count + iovecCount <= MAX_IOVECS;
     }
 
-    /** Where the next {@link #append} will put its bytes. */
+    /** Returns the address that the next {@link #append} will return, so that a header can be built there first. */
     public long next() {
         return staging + staged;
     }
 
-    /** Queues {@code length} bytes of its own memory, and returns their address. */
+    /** Queues the next {@code length} bytes of staging memory, and returns their address. */
     public long append(int length) {
         long address = next();
         staged += length;
@@ -58,34 +70,38 @@ public final class Outbox {
         return address;
     }
 
-    /** Queues bytes that lie elsewhere. */
+    /** Queues bytes outside the staging memory, without copying them. */
     public void point(long address, int length) {
         borrow(address, address, length);
     }
 
     /**
-     * Queues bytes that are at {@code loan} for the next {@link #flush} only. If that leaves any unwritten, the caller
-     * copies them to {@code home}, where later ones look.
+     * Queues the data of a zero-copy read, which is valid at {@code source} only until the next {@link #flush}. If that
+     * flush leaves any of it unwritten, the caller must copy the data to {@code fallback}, from where later flushes
+     * send it.
      */
-    public void borrow(long loan, long home, int length) {
+    public void borrow(long source, long fallback, int length) {
         queued += length;
         long last = iovecs + (count - 1) * TcpSocket.IOVEC;
         if (count > first
-                && TcpSocket.iovecAddress(last) + TcpSocket.iovecLength(last) == loan
-                && Memory.getLong(wayHome(count - 1)) == home - loan) {
+                && TcpSocket.iovecAddress(last) + TcpSocket.iovecLength(last) == source
+                && Memory.getLong(fallbackOffsetAddress(count - 1)) == fallback - source) {
             TcpSocket.putIovec(last, TcpSocket.iovecAddress(last), TcpSocket.iovecLength(last) + length);
         } else {
-            Memory.putLong(wayHome(count), home - loan);
-            TcpSocket.putIovec(iovecs + count++ * TcpSocket.IOVEC, loan, length);
+            Memory.putLong(fallbackOffsetAddress(count), fallback - source);
+            TcpSocket.putIovec(iovecs + count++ * TcpSocket.IOVEC, source, length);
         }
-        borrowing |= loan != home;
+        hasZeroCopy |= source != fallback;
     }
 
-    private long wayHome(int piece) {
-        return homes + (long) piece * Long.BYTES;
+    /** Returns the address of an iovec's entry in {@link #fallbackOffsets}. */
+    private long fallbackOffsetAddress(int index) {
+        return fallbackOffsets + (long) index * Long.BYTES;
     }
 
-    /** Names all that has been queued so far. */
+    /**
+     * Returns the total bytes queued so far. Pass the value to {@link #isWritten} to learn when all have been written.
+     */
     public long ticket() {
         return queued;
     }
@@ -98,12 +114,12 @@ public final class Outbox {
         return written == queued;
     }
 
-    /** The system calls made so far. */
+    /** Returns the number of {@code writev} calls made so far. */
     public long calls() {
         return calls;
     }
 
-    /** Writes what the socket takes, in one call. Returns as {@link TcpSocket#writev} does. */
+    /** Writes as much as the socket accepts in one system call. Returns the result of {@link TcpSocket#writev}. */
     public long flush() {
         if (isEmpty()) {
             return 0;
@@ -115,7 +131,7 @@ public final class Outbox {
             staged = 0;
             first = 0;
             count = 0;
-            borrowing = false;
+            hasZeroCopy = false;
             return result;
         }
         for (long left = result; left > 0; ) {
@@ -125,13 +141,16 @@ public final class Outbox {
             first += TcpSocket.iovecLength(at) == 0 ? 1 : 0;
             left -= taken;
         }
-        for (int piece = first; borrowing && piece < count; piece++) {
-            long at = iovecs + piece * TcpSocket.IOVEC;
+        // The zero-copy sources are about to become invalid, so point the unwritten iovecs at their fallback buffers.
+        for (int index = first; hasZeroCopy && index < count; index++) {
+            long at = iovecs + index * TcpSocket.IOVEC;
             TcpSocket.putIovec(
-                    at, TcpSocket.iovecAddress(at) + Memory.getLong(wayHome(piece)), TcpSocket.iovecLength(at));
-            Memory.putLong(wayHome(piece), 0);
+                    at,
+                    TcpSocket.iovecAddress(at) + Memory.getLong(fallbackOffsetAddress(index)),
+                    TcpSocket.iovecLength(at));
+            Memory.putLong(fallbackOffsetAddress(index), 0);
         }
-        borrowing = false;
+        hasZeroCopy = false;
         return result;
     }
 }

@@ -20,17 +20,25 @@ import java.net.InetSocketAddress;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** A non-blocking TCP socket. One thread at a time reads and writes it. */
+/**
+ * A non-blocking TCP socket, called through libc. Reads and writes allocate nothing. Not thread-safe: one thread at a
+ * time may read or write it.
+ */
 public final class TcpSocket implements Resource {
-    /** From a read or a write: the peer has closed or reset the connection. Other failures are a negated errno. */
+    /**
+     * The result of a read or write when the peer has closed or reset the connection. Any other failure is returned as
+     * a negated errno.
+     */
     public static final long CLOSED = Long.MIN_VALUE;
 
+    /** The size of a {@code struct iovec}, in bytes. */
     public static final long IOVEC = iovec.sizeof();
 
     private static final long IOVEC_BASE = iovec.iov_base$offset();
     private static final long IOVEC_LENGTH = iovec.iov_len$offset();
-    private static final int KIND = libc_h.SOCK_NONBLOCK() | libc_h.SOCK_CLOEXEC();
+    private static final int SOCKET_FLAGS = libc_h.SOCK_NONBLOCK() | libc_h.SOCK_CLOEXEC();
     private static final int BACKLOG = 1024;
+    /** The most reads that {@link #discardInput} makes, so that a peer that keeps sending cannot hold the thread. */
     private static final int MAX_DISCARDS = 64;
 
     private static final NativeFunction SOCKET =
@@ -52,7 +60,7 @@ public final class TcpSocket implements Resource {
     private static final NativeFunction GET_NAME =
             NativeFunction.of("getsockname", libc_h.getsockname$address(), libc_h.getsockname$descriptor());
     private static final MethodHandle READV = Downcalls.withErrno(libc_h.readv$address(), libc_h.readv$descriptor());
-    /** The JVM ignores SIGPIPE, so this needs no MSG_NOSIGNAL. */
+    /** The JVM ignores SIGPIPE, so a plain {@code writev} is safe without MSG_NOSIGNAL. */
     private static final MethodHandle WRITEV = Downcalls.withErrno(libc_h.writev$address(), libc_h.writev$descriptor());
 
     private final int fd;
@@ -66,7 +74,7 @@ public final class TcpSocket implements Resource {
         this.remote = remote;
     }
 
-    /** An IPv6 wildcard serves IPv6 alone, so that an IPv4 one can have the same port. */
+    /** Opens a listening socket. An IPv6 socket is IPv6-only, so that an IPv4 wildcard can listen on the same port. */
     static TcpSocket listen(InetSocketAddress address) {
         return open(address, (socket, name) -> {
             socket.set(libc_h.SOL_SOCKET(), libc_h.SO_REUSEADDR());
@@ -78,10 +86,10 @@ public final class TcpSocket implements Resource {
         });
     }
 
-    /** Starts connecting. Once the socket is writable, {@link #error} tells how that went. */
+    /** Starts connecting. When the socket becomes writable, {@link #error} tells whether the connection succeeded. */
     public static TcpSocket connect(InetSocketAddress address) {
         return open(address, (socket, name) -> {
-            socket.tune();
+            socket.setOptions();
             NativeFunction.Result result = CONNECT.call(socket.fd, name.address(), name.byteSize());
             if (result.value() != 0 && result.errno() != libc_h.EINPROGRESS()) {
                 throw Errno.failure("connect", result.errno());
@@ -93,23 +101,25 @@ public final class TcpSocket implements Resource {
         int family = address.getAddress() instanceof Inet6Address ? libc_h.AF_INET6() : libc_h.AF_INET();
         try (Arena arena = Arena.ofConfined();
                 Closer undo = new Closer()) {
-            TcpSocket socket =
-                    undo.add(new TcpSocket((int) SOCKET.checked(family, libc_h.SOCK_STREAM() | KIND, 0), address));
+            TcpSocket socket = undo.add(
+                    new TcpSocket((int) SOCKET.checked(family, libc_h.SOCK_STREAM() | SOCKET_FLAGS, 0), address));
             setUp.accept(socket, SocketAddresses.encode(address, arena));
             Closer _ = undo.transfer();
             return socket;
         }
     }
 
-    /** Null if none waits. Throws if the process is out of descriptors or memory. */
+    /**
+     * Returns the next connection, or null if none is pending. Throws if the process is out of descriptors or memory.
+     */
     @Nullable
     TcpSocket accept() {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment name = sockaddr_storage.allocate(arena);
-            NativeFunction.Result result = ACCEPT.call(fd, name.address(), lengthOf(name, arena), KIND);
+            NativeFunction.Result result = ACCEPT.call(fd, name.address(), lengthOf(name, arena), SOCKET_FLAGS);
             if (result.value() >= 0) {
                 TcpSocket socket = new TcpSocket((int) result.value(), SocketAddresses.decode(name));
-                socket.tune();
+                socket.setOptions();
                 return socket;
             } else if (result.errno() == Errno.EAGAIN || result.errno() == libc_h.ECONNABORTED()) {
                 return null;
@@ -118,8 +128,11 @@ public final class TcpSocket implements Resource {
         }
     }
 
-    /** We batch by ourselves; and a peer that vanished without a keep-alive timer is still noticed in the end. */
-    private void tune() {
+    /**
+     * Sets TCP_NODELAY, because callers batch their own writes, and SO_KEEPALIVE, so that a vanished peer is eventually
+     * noticed even on a connection that has no keep-alive timer of its own.
+     */
+    private void setOptions() {
         set(libc_h.IPPROTO_TCP(), libc_h.TCP_NODELAY());
         set(libc_h.SOL_SOCKET(), libc_h.SO_KEEPALIVE());
     }
@@ -151,11 +164,12 @@ public final class TcpSocket implements Resource {
         return fd;
     }
 
-    /** Takes the pending errno, or 0. */
+    /** Returns and clears the socket's pending errno (SO_ERROR), or returns 0 if there is none. */
     public int error() {
         return get(libc_h.SOL_SOCKET(), libc_h.SO_ERROR());
     }
 
+    /** Returns the TCP maximum segment size, in bytes. */
     public int segmentSize() {
         return get(libc_h.IPPROTO_TCP(), libc_h.TCP_MAXSEG());
     }
@@ -185,7 +199,7 @@ public final class TcpSocket implements Resource {
         return Memory.getLong(at + IOVEC_LENGTH);
     }
 
-    /** Returns the bytes read: 0 if there are none now, and less on a failure. */
+    /** Returns the number of bytes read, 0 if no input is available, or a negative failure (see {@link #CLOSED}). */
     public long read(long address, long length) {
         putIovec(oneIovec.address(), address, length);
         return readv(oneIovec.address(), 1);
@@ -200,7 +214,9 @@ public final class TcpSocket implements Resource {
         }
     }
 
-    /** Returns the bytes written: 0 if there is no room now, and less on a failure. */
+    /**
+     * Returns the number of bytes written, 0 if the send buffer is full, or a negative failure (see {@link #CLOSED}).
+     */
     public long write(long address, long length) {
         putIovec(oneIovec.address(), address, length);
         return writev(oneIovec.address(), 1);
@@ -215,7 +231,10 @@ public final class TcpSocket implements Resource {
         }
     }
 
-    /** Linux's NVMe host closes with a reset, so that is an ordinary end. */
+    /**
+     * Converts errno to the result of a read or write. A reset counts as an ordinary close, because Linux's NVMe host
+     * closes its connections with a reset.
+     */
     private long failure() {
         int errno = Downcalls.errno(callState);
         if (errno == Errno.EAGAIN || errno == Errno.EINTR) {
@@ -224,17 +243,20 @@ public final class TcpSocket implements Resource {
         return errno == libc_h.ECONNRESET() || errno == libc_h.EPIPE() ? CLOSED : -errno;
     }
 
-    /** What a failed read or write means. */
+    /** Returns a message for the negative result of a read or write. */
     public static String describe(long failure) {
         return failure == CLOSED ? "the peer disconnected" : Errno.text((int) -failure);
     }
 
-    /** Ends our side of the stream after what has been written. */
+    /** Shuts down the sending side. The peer sees the end of the stream after the bytes already written. */
     public void finishOutput() {
         SHUTDOWN.call(fd, libc_h.SHUT_WR());
     }
 
-    /** Throws away input that has come. Closing with any unread would reset, and could lose our last words. */
+    /**
+     * Reads and discards pending input. Closing a socket that has unread input resets the connection, and the peer
+     * could then lose the last bytes sent to it.
+     */
     public void discardInput(long scratch, int length) {
         int reads = 0;
         while (reads < MAX_DISCARDS && read(scratch, length) == length) {

@@ -1,5 +1,7 @@
 /**
- * Non-blocking TCP without allocation: sockets, gathered output, and CRC32C over native memory.
+ * Non-blocking TCP for NVMe/TCP, iSCSI and software iWARP, with no allocation on the data path. Start with
+ * {@link TcpSocket}. {@link FrameReader} parses a socket's input, {@link Outbox} gathers its output, and
+ * {@link Checksum} computes digests.
  */
 @NullMarked
 package io.blockwire.fabric.net;

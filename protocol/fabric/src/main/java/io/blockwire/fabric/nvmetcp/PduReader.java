@@ -10,26 +10,41 @@ import io.blockwire.wire.nvmetcp.FatalError;
 import io.blockwire.wire.nvmetcp.Pdu;
 import org.jspecify.annotations.Nullable;
 
-/** Cuts a stream into NVMe/TCP PDUs, and checks all that does not depend on a command. */
+/**
+ * The parser of an NVMe/TCP connection's input (NVMe-oF 1.1, "NVMe/TCP PDUs"). It splits the stream into PDUs, and
+ * makes every check that needs no command state: the common header and the digests. The thread that runs the connection
+ * owns it.
+ */
 public final class PduReader extends FrameReader {
-    /** With its padding: PDO is one byte. */
+    /** An upper bound on the bytes of a header with its digest and padding, since the data offset (PDO) is one byte. */
     private static final int LONGEST_HEADER = 256;
 
+    /** The bytes of private memory that a reader needs. */
     public static final int MEMORY = Pdu.MAX_HEADER_LENGTH + memoryFor(LONGEST_HEADER);
 
-    /** Takes PDUs. A header stays at its address until the next. */
+    /** The receiver of the parsed PDUs. A {@code header} address stays valid until the next PDU's header arrives. */
     public interface Handler {
-        /** If {@code dataLength} is not 0, it calls {@link #into}, or else stops the reader. */
+        /**
+         * Called for each valid header. If {@code dataLength} is not 0, the handler must call {@link #into} or stop the
+         * reader.
+         */
         void onHeader(int type, long header, int dataLength);
 
+        /** Called when the whole PDU has arrived. {@code dataIntact} is false if the data digest was wrong. */
         void onComplete(int type, long header, boolean dataIntact);
 
-        /** The reader has stopped. {@code info} is the TermReq's FEI. */
+        /**
+         * Called on a fatal protocol error, after the reader has stopped. {@code info} is the Fatal Error Information
+         * (FEI) for the TermReq.
+         */
         void onViolation(FatalError error, int info);
 
-        /** The reader has stopped. {@code fault} is null if the peer merely closed. */
+        /**
+         * Called when the stream has ended and the reader has stopped. {@code fault} is null if the peer simply closed.
+         */
         void onEnd(@Nullable String fault);
 
+        /** Returns whether a PDU with large data is due, which should then be read directly into its chain. */
         boolean expectsLargeData();
     }
 
@@ -40,8 +55,11 @@ public final class PduReader extends FrameReader {
     private int headerLength;
 
     /**
-     * {@code memory} has {@link #MEMORY} bytes. The readers of one thread may share {@code input}. {@code host} says
-     * which end reads.
+     * Creates a reader for {@code socket}.
+     *
+     * @param memory the address of {@link #MEMORY} bytes for this reader alone
+     * @param input the input buffer, which all the readers of one thread may share
+     * @param host true at the host's end of the connection, and false at the controller's
      */
     public PduReader(TcpSocket socket, long memory, Extent input, boolean host, Checksum checksum, Handler handler) {
         super(socket, memory + Pdu.MAX_HEADER_LENGTH, input, checksum);
@@ -50,12 +68,12 @@ public final class PduReader extends FrameReader {
         header = memory;
     }
 
-    /** Which of {@link Pdu#HDGST} and {@link Pdu#DDGST} were agreed. */
+    /** Enables the digests that were negotiated: any of {@link Pdu#HDGST} and {@link Pdu#DDGST}. */
     public void useDigests(int agreed) {
         digests = agreed;
     }
 
-    /** The last header, as far as it could be read: what a TermReq quotes. */
+    /** Returns the last header, or as much of it as was read. A TermReq carries a copy of these bytes. */
     public Extent lastHeader() {
         return new Extent(header, headerLength);
     }
@@ -69,7 +87,7 @@ public final class PduReader extends FrameReader {
         int length = Pdu.headerLength(type);
         int wrongField = wrongField(at, type, length);
         if (wrongField >= 0) {
-            keep(at, Pdu.COMMON_LENGTH);
+            saveHeader(at, Pdu.COMMON_LENGTH);
             return violation(FatalError.INVALID_HEADER_FIELD, wrongField);
         }
         int end = length + digestLength(type, Pdu.HDGST);
@@ -78,7 +96,7 @@ public final class PduReader extends FrameReader {
         if (available < Math.max(end, dataStart)) {
             return false;
         }
-        keep(at, length);
+        saveHeader(at, length);
         if (end > length && Le.get32(Memory.ALL, at + length) != checksum.of(at, length)) {
             return violation(FatalError.HEADER_DIGEST_ERROR, Le.get32(Memory.ALL, at + length));
         }
@@ -88,9 +106,10 @@ public final class PduReader extends FrameReader {
             return false;
         }
         int digest = digestLength(type, Pdu.DDGST);
-        // Windows leaves the data of an H2CData out of PLEN. The handler holds DATAL against what its R2T asked for.
-        int unannounced = type == Pdu.H2C_DATA ? Math.clamp(Pdu.dataLength(Memory.ALL, at), 0, Integer.MAX_VALUE) : 0;
-        begin(dataStart, total == end ? unannounced : (int) (total - dataStart - digest), 0, digest != 0);
+        // Windows does not count an H2CData PDU's data in PLEN, so DATAL gives the length instead. The handler checks
+        // DATAL against the length that its R2T requested.
+        int uncountedData = type == Pdu.H2C_DATA ? Math.clamp(Pdu.dataLength(Memory.ALL, at), 0, Integer.MAX_VALUE) : 0;
+        begin(dataStart, total == end ? uncountedData : (int) (total - dataStart - digest), 0, digest != 0);
         return true;
     }
 
@@ -114,7 +133,7 @@ public final class PduReader extends FrameReader {
         return handler.expectsLargeData();
     }
 
-    /** The offset of the first field of the common header that is wrong, or -1. */
+    /** Returns the offset of the first invalid field in the common header, or -1 if all are valid. */
     private int wrongField(long at, int type, int length) {
         int end = length + digestLength(type, Pdu.HDGST);
         long total = Pdu.length(Memory.ALL, at);
@@ -142,7 +161,7 @@ public final class PduReader extends FrameReader {
         return (digests & which) != 0 && Pdu.takesDigests(type) ? Pdu.DIGEST_LENGTH : 0;
     }
 
-    private void keep(long at, int length) {
+    private void saveHeader(long at, int length) {
         Memory.copy(at, header, length);
         headerLength = length;
     }

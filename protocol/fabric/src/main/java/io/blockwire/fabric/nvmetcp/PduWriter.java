@@ -10,14 +10,21 @@ import io.blockwire.wire.nvmetcp.FatalError;
 import io.blockwire.wire.nvmetcp.Pdu;
 import org.jspecify.annotations.Nullable;
 
-/** Frames PDUs into an {@link Outbox}: write a type's own fields at {@link #header}, then call {@link #send}. */
+/**
+ * The encoder of an NVMe/TCP connection's output (NVMe-oF 1.1, "NVMe/TCP PDUs"). The caller writes a PDU's
+ * type-specific fields at {@link #header}, and then calls {@link #send}, which adds the common header, padding and
+ * digests, and queues the PDU in an {@link Outbox}. The thread that runs the connection owns it.
+ */
 public final class PduWriter {
-    /** The most that one PDU takes of the outbox's own memory: PDO is one byte, and a digest may follow. */
+    /**
+     * The most staging bytes that one PDU uses: the header up to the data offset (PDO, one byte), and a data digest.
+     */
     private static final int MAX_FRAMING = 256 + Pdu.DIGEST_LENGTH;
 
-    private static final int MAX_PIECES = 64;
-    /** Room is kept for two PDUs, and for a TermReq after them. */
-    private static final int PDUS_AHEAD = 3;
+    /** The free iovecs that {@link #hasRoom} requires, for headers, digests and the segments of one chain. */
+    private static final int RESERVED_IOVECS = 64;
+    /** The PDUs for which {@link #hasRoom} requires staging space: two ordinary PDUs, and a TermReq after them. */
+    private static final int RESERVED_PDUS = 3;
 
     private final Outbox outbox;
     private final Checksum checksum;
@@ -29,32 +36,39 @@ public final class PduWriter {
         this.checksum = checksum;
     }
 
-    /** What the ICReq and ICResp settled. {@code alignmentCode} is the peer's HPDA or CPDA. */
+    /** Applies what ICReq and ICResp negotiated. {@code alignmentCode} is the peer's HPDA or CPDA. */
     public void agree(int agreedDigests, int alignmentCode) {
         digests = agreedDigests;
         alignment = Pdu.alignment(alignmentCode);
     }
 
-    /** Whether two more PDUs fit, one of them with data. */
+    /** Returns whether the outbox can take two more PDUs, one of them with data. */
     public boolean hasRoom() {
-        return outbox.hasRoom(PDUS_AHEAD * MAX_FRAMING, MAX_PIECES);
+        return outbox.hasRoom(RESERVED_PDUS * MAX_FRAMING, RESERVED_IOVECS);
     }
 
+    /** Returns the address at which to build the next PDU's header. */
     public long header() {
         return outbox.next();
     }
 
+    /** Queues a PDU that has no data. */
     public void send(int type) {
         send(type, 0, null, 0);
     }
 
-    /** With a chain of {@code length} bytes, which must stay in place until the outbox has written it. */
+    /**
+     * Queues a PDU with a chain of {@code length} data bytes, which must stay valid until the outbox has written it.
+     */
     public void send(int type, int flags, @Nullable Segment data, int length) {
         send(type, flags, data, length, 0);
     }
 
-    /** Unless {@code loan} is 0 the bytes lie there, and the chain is their {@link Outbox#borrow home}. */
-    public void send(int type, int flags, @Nullable Segment data, int length, long loan) {
+    /**
+     * Queues a PDU whose data may come from a zero-copy read. Unless {@code zeroCopyAddress} is 0, the data is at that
+     * address, and the chain is its fallback buffer (see {@link Outbox#borrow}).
+     */
+    public void send(int type, int flags, @Nullable Segment data, int length, long zeroCopyAddress) {
         int used = !Pdu.takesDigests(type) ? 0 : data == null ? digests & Pdu.HDGST : digests;
         int headerLength = Pdu.headerLength(type);
         int end = headerLength + ((used & Pdu.HDGST) != 0 ? Pdu.DIGEST_LENGTH : 0);
@@ -74,27 +88,27 @@ public final class PduWriter {
         if (framing > end) {
             Memory.zero(header + end, framing - end);
         }
-        long lent = loan;
-        for (Segment link = data; link != null; lent += link.length(), link = link.next()) {
-            outbox.borrow(loan == 0 ? link.address() : lent, link.address(), link.length());
+        long source = zeroCopyAddress;
+        for (Segment link = data; link != null; source += link.length(), link = link.next()) {
+            outbox.borrow(zeroCopyAddress == 0 ? link.address() : source, link.address(), link.length());
         }
         if (data != null && (used & Pdu.DDGST) != 0) {
             Le.put32(
                     Memory.ALL,
                     outbox.append(Pdu.DIGEST_LENGTH),
-                    loan == 0 ? checksum.of(data, 0, length) : checksum.of(loan, length));
+                    zeroCopyAddress == 0 ? checksum.of(data, 0, length) : checksum.of(zeroCopyAddress, length));
         }
     }
 
-    /** A TermReq, which quotes the header at fault. There is always room for one. */
-    public void terminate(int type, FatalError error, int info, Extent culprit) {
+    /** Queues a TermReq with a copy of the faulty header. The outbox always has space reserved for one TermReq. */
+    public void terminate(int type, FatalError error, int info, Extent faultyHeader) {
         int headerLength = Pdu.headerLength(type);
-        int length = headerLength + (int) culprit.length();
+        int length = headerLength + (int) faultyHeader.length();
         long header = outbox.append(length);
         Memory.zero(header, headerLength);
         Pdu.putCommon(Memory.ALL, header, type, 0, 0, length);
         Le.put16(Memory.ALL, header + Pdu.FES, error.code());
         Le.put32(Memory.ALL, header + Pdu.FEI, info);
-        Memory.copy(culprit.address(), header + headerLength, culprit.length());
+        Memory.copy(faultyHeader.address(), header + headerLength, faultyHeader.length());
     }
 }

@@ -1,5 +1,6 @@
 /**
- * NVMe/TCP framing, which target and initiator share: PDUs in and out of a socket, with their digests and padding.
+ * NVMe/TCP framing, shared by the target and the initiator. {@link PduReader} parses PDUs from a socket and
+ * {@link PduWriter} queues them for it. Both handle digests and padding.
  */
 @NullMarked
 package io.blockwire.fabric.nvmetcp;
