@@ -3,9 +3,12 @@ package io.blockwire.fabric.soft;
 import java.util.EnumMap;
 import java.util.Map;
 
-/** Counts open objects, as {@code rdma res} does for a kernel device. */
+/**
+ * Counts of the soft provider's RDMA objects, like those that {@code rdma res} shows for a kernel device. Tests use
+ * them to find leaks. Thread-safe: every method is synchronized.
+ */
 public final class Census {
-    /** What is counted. */
+    /** The kinds of RDMA object. MW is a memory window. */
     public enum Kind {
         PD,
         MR,
@@ -29,7 +32,7 @@ public final class Census {
         open.compute(kind, (_, count) -> count == null || count == 1 ? null : count - 1);
     }
 
-    /** Kinds of which none is open are left out. */
+    /** Returns the number of open objects of each kind. Kinds with no open object are left out. */
     public synchronized Map<Kind, Integer> open() {
         return Map.copyOf(open);
     }

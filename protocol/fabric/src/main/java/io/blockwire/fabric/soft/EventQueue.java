@@ -6,7 +6,10 @@ import java.util.ArrayDeque;
 import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
-/** Events that any thread adds, behind a descriptor that is readable while there are some. */
+/**
+ * A queue of callbacks for connection manager events or device events, with an eventfd that is readable while the queue
+ * is not empty. Any thread may add an event, and the thread that calls {@link #dispatch} runs it.
+ */
 final class EventQueue implements Resource {
     private static final int MAX_PER_CALL = 16;
 
@@ -25,6 +28,7 @@ final class EventQueue implements Resource {
         return signal.fd();
     }
 
+    /** Runs a bounded number of queued events, and returns how many ran. */
     int dispatch() {
         int count = 0;
         for (Runnable event; count < MAX_PER_CALL && (event = take()) != null; count++) {

@@ -3,11 +3,14 @@ package io.blockwire.fabric.soft;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** The failures that a test can ask of the soft provider, and the abuses that it has seen. */
+/**
+ * Fault injection for tests of code that uses the soft provider, with counters of misuse that a real adapter would
+ * tolerate silently. Thread-safe: the counters are atomic, and a QP is changed under its lock.
+ */
 public final class Faults {
     private final SoftFabric fabric;
     final AtomicInteger failingPosts = new AtomicInteger();
-    final AtomicInteger tornSends = new AtomicInteger();
+    final AtomicInteger interruptedSends = new AtomicInteger();
     final AtomicInteger receiverNotReady = new AtomicInteger();
     final AtomicInteger excessReads = new AtomicInteger();
 
@@ -15,45 +18,49 @@ public final class Faults {
         this.fabric = fabric;
     }
 
-    /** While held, a QP's work stays in its send queue, as when the peer acknowledges nothing. */
-    public void hold(int qpNumber, boolean held) {
-        fabric.hold(qpNumber, held);
+    /** Stalls or resumes a QP's send queue. While it is stalled, its WRs stay queued, as if the peer sent no ACKs. */
+    public void hold(int qpNumber, boolean stalled) {
+        fabric.setStalled(qpNumber, stalled);
     }
 
-    /** The numbers of the QPs that there are, in rising order. */
+    /** Returns the numbers of all existing QPs, in ascending order. */
     public List<Integer> queuePairs() {
         return List.copyOf(fabric.numbers());
     }
 
-    /** Puts a QP in the error state, and tells its peer nothing. */
+    /** Puts a QP in the error state, without a disconnect to notify its peer. */
     public void breakDown(int qpNumber) {
-        fabric.breakAll(qp -> qp.number() == qpNumber);
+        fabric.failQueuePairs(qp -> qp.number() == qpNumber);
     }
 
-    /** The next post to any send queue is refused. */
+    /** Makes the next post to any send queue fail with EINVAL. */
     public void failNextPost() {
         failingPosts.incrementAndGet();
     }
 
     /**
-     * In-process, the next SEND breaks off half way. Like Soft-RoCE, the receiver never completes the receive that it
-     * took.
+     * Makes the next in-process SEND fail partway through. As on Soft-RoCE, the receive WR that the SEND consumed never
+     * completes.
      */
     public void tearNextSend() {
-        tornSends.incrementAndGet();
+        interruptedSends.incrementAndGet();
     }
 
-    /** How often a SEND found no receive. */
+    /** Returns how many times an in-process SEND found no receive WR posted (RNR). */
     public int receiverNotReady() {
         return receiverNotReady.get();
     }
 
-    /** How many READs were posted beyond the agreed depth. An adapter stalls its whole send queue behind each. */
+    /**
+     * Returns how many READs were posted beyond the negotiated READ depth. A real adapter stalls its whole send queue
+     * behind each such READ.
+     */
     public int excessReads() {
         return excessReads.get();
     }
 
-    static boolean take(AtomicInteger pending) {
+    /** Consumes one pending fault. Returns false if none is pending. */
+    static boolean consume(AtomicInteger pending) {
         return pending.get() > 0 && pending.getAndUpdate(count -> Math.max(0, count - 1)) > 0;
     }
 }

@@ -16,24 +16,34 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One end of an in-process connection. The fabric's lock guards its state. */
+/**
+ * One end of an in-process RDMA connection, the counterpart of an {@code rdma_cm_id}. The lock of the
+ * {@link InProcessFabric} guards its connection state.
+ */
 final class InProcessEndpoint implements Endpoint {
-    /** InfiniBand's room for private data. It pads to this, so a receiver cannot trust the length. */
-    private static final int REQUEST_DATA = 56;
+    /**
+     * The bytes of private data in an InfiniBand connect request. InfiniBand pads shorter data to this size, so a
+     * receiver cannot rely on the length.
+     */
+    private static final int REQUEST_PRIVATE_DATA_BYTES = 56;
 
-    private static final int REPLY_DATA = 196;
+    /** The bytes of private data in an InfiniBand accept, which is padded in the same way. */
+    private static final int REPLY_PRIVATE_DATA_BYTES = 196;
 
-    private final InProcessManager manager;
+    private final InProcessConnectionManager manager;
     private final SoftDevice device;
     private final InetSocketAddress local;
     private final InetSocketAddress remote;
     private Consumer<Event> listener = _ -> {};
     private @Nullable SoftQueuePair qp;
     private @Nullable InProcessEndpoint peer;
+    /** This end's connection parameters, in the form in which the peer receives them. */
     private @Nullable ConnectParameters offered;
+
     private volatile boolean closed;
 
-    InProcessEndpoint(InProcessManager manager, SoftDevice device, InetSocketAddress local, InetSocketAddress remote) {
+    InProcessEndpoint(
+            InProcessConnectionManager manager, SoftDevice device, InetSocketAddress local, InetSocketAddress remote) {
         this.manager = manager;
         this.device = device;
         this.local = local;
@@ -77,8 +87,8 @@ final class InProcessEndpoint implements Endpoint {
     @Override
     public void connect(ConnectParameters parameters) {
         synchronized (device.fabric) {
-            offered = asReceived(parameters, REQUEST_DATA);
-            Optional<InProcessManager.InProcessListener> target = manager.listenerFor(remote);
+            offered = asReceived(parameters, REQUEST_PRIVATE_DATA_BYTES);
+            Optional<InProcessConnectionManager.InProcessListener> target = manager.listenerFor(remote);
             if (target.isEmpty()) {
                 report(new Closed("the connection was refused", Fields.zeroed(0)));
                 return;
@@ -91,7 +101,7 @@ final class InProcessEndpoint implements Endpoint {
     @Override
     public void accept(ConnectParameters parameters) {
         synchronized (device.fabric) {
-            offered = asReceived(parameters, REPLY_DATA);
+            offered = asReceived(parameters, REPLY_PRIVATE_DATA_BYTES);
             if (peer == null
                     || offered.readsIssued() > requireNonNull(peer.offered).readsServed()) {
                 throw Errno.failure("rdma_accept", Errno.EINVAL);
@@ -102,30 +112,33 @@ final class InProcessEndpoint implements Endpoint {
     }
 
     private void establish(InProcessEndpoint other) {
-        ConnectParameters theirs = requireNonNull(other.offered);
-        SoftQueuePair own = requireNonNull(qp);
-        own.peer = other.qp;
-        own.readDepth = Math.min(requireNonNull(offered).readsIssued(), theirs.readsServed());
-        own.retriesWhenNotReady = !device.profile.isIwarp() && theirs.rnrRetries() > 0;
-        report(new Established(theirs));
+        ConnectParameters peerParameters = requireNonNull(other.offered);
+        int readDepth = Math.min(requireNonNull(offered).readsIssued(), peerParameters.readsServed());
+        boolean rnrRetry = !device.profile.isIwarp() && peerParameters.rnrRetries() > 0;
+        requireNonNull(qp).connectInProcess(other.qp, readDepth, rnrRetry);
+        report(new Established(peerParameters));
     }
 
-    private ConnectParameters asReceived(ConnectParameters sent, int room) {
+    /** Checks parameters against the device's limits, and pads their private data unless the device is iWARP. */
+    private ConnectParameters asReceived(ConnectParameters sent, int maxPrivateData) {
         DeviceInfo info = device.info();
         long length = sent.privateData().byteSize();
-        if (length > room || sent.readsIssued() > info.maxReadsIssued() || sent.readsServed() > info.maxReadsServed()) {
+        if (length > maxPrivateData
+                || sent.readsIssued() > info.maxReadsIssued()
+                || sent.readsServed() > info.maxReadsServed()) {
             throw Errno.failure("rdma_connect", Errno.EINVAL);
         }
-        MemorySegment data = Fields.zeroed(info.iwarp() ? (int) length : room).copyFrom(sent.privateData());
+        MemorySegment data =
+                Fields.zeroed(info.iwarp() ? (int) length : maxPrivateData).copyFrom(sent.privateData());
         return new ConnectParameters(data, sent.readsIssued(), sent.readsServed(), sent.rnrRetries());
     }
 
     @Override
     public void reject(MemorySegment privateData) {
-        part(new Closed("the connection was refused", privateData));
+        unlinkPeer(new Closed("the connection was refused", privateData));
     }
 
-    /** A SEND here is retried when a receive is posted, not after a time. */
+    /** Does nothing: an in-process SEND is retried when a receive is posted, and not after a delay. */
     @Override
     public void setRnrTimer(int code) {}
 
@@ -133,16 +146,17 @@ final class InProcessEndpoint implements Endpoint {
     public void disconnect() {
         synchronized (device.fabric) {
             if (qp != null) {
-                qp.breakDown();
+                qp.enterErrorState();
             }
-            part(new Closed(Closed.DISCONNECTED, Fields.zeroed(0)));
+            unlinkPeer(new Closed(Closed.DISCONNECTED, Fields.zeroed(0)));
         }
     }
 
-    private void part(Closed farewell) {
+    /** Delivers {@code event} to the peer, and unlinks the two endpoints. */
+    private void unlinkPeer(Closed event) {
         synchronized (device.fabric) {
             if (peer != null) {
-                peer.report(farewell);
+                peer.report(event);
                 peer.peer = null;
                 peer = null;
             }

@@ -16,16 +16,20 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * Carries out the work of QPs that are linked in one process, under one lock: itself.
+ * The fabric that executes the WRs of QPs connected within one process, by copying memory. Any thread may call it. Its
+ * own monitor is the lock for all its QPs and endpoints.
  *
- * <p>Work is not done when it is posted, but when any CQ is next polled, so that code which reuses a buffer before
- * its completion sends the wrong bytes here too. Only if one end is asleep is it done at once.
+ * <p>A WR is executed when any CQ is next polled, and not when it is posted. Code that reuses a buffer before its
+ * completion therefore sends the wrong bytes, as it would on an adapter. A WR is executed at once only if the CQ at
+ * either end is armed, since that CQ's thread may be asleep.
  */
 final class InProcessFabric extends SoftFabric {
-    /** Not a completion status: the request stays where it is. */
+    /**
+     * A result of {@link #execute} that is not a completion status: the SEND stays queued until a receive is posted.
+     */
     private static final int RECEIVER_NOT_READY = -1;
 
-    final Map<InetSocketAddress, InProcessManager.InProcessListener> listeners = new HashMap<>();
+    final Map<InetSocketAddress, InProcessConnectionManager.InProcessListener> listeners = new HashMap<>();
 
     private final Fifo<SoftQueuePair> runnable = new Fifo<>();
     private final Fifo<SoftQueuePair> awaitingReceive = new Fifo<>();
@@ -34,12 +38,12 @@ final class InProcessFabric extends SoftFabric {
 
     @Override
     ConnectionManager openManager(SoftProvider provider) {
-        return new InProcessManager(provider, this);
+        return new InProcessConnectionManager(provider, this);
     }
 
     @Override
-    Pump openPump(EventFd notification) {
-        return new Pump() {
+    ProgressEngine openProgressEngine(EventFd notification) {
+        return new ProgressEngine() {
             @Override
             public void run() {
                 progress();
@@ -61,13 +65,14 @@ final class InProcessFabric extends SoftFabric {
     }
 
     @Override
-    synchronized void ring(SoftQueuePair qp) {
+    synchronized void ringDoorbell(SoftQueuePair qp) {
         if (!qp.scheduled) {
             qp.scheduled = true;
             runnable.add(qp);
         }
         hasWork = true;
-        if (qp.cq.isArmed() || (qp.peer != null && qp.peer.cq.isArmed())) {
+        SoftQueuePair peer = qp.peer();
+        if (qp.cq.isArmed() || (peer != null && peer.cq.isArmed())) {
             progress();
         }
     }
@@ -89,6 +94,7 @@ final class InProcessFabric extends SoftFabric {
         }
     }
 
+    /** Executes the queued WRs of every runnable QP. */
     private synchronized void runAll() {
         for (SoftQueuePair qp = runnable.poll(); qp != null; qp = runnable.poll()) {
             qp.scheduled = false;
@@ -98,8 +104,8 @@ final class InProcessFabric extends SoftFabric {
     }
 
     private void run(SoftQueuePair qp) {
-        while (!qp.isBroken() && !qp.held && qp.sends.size() > 0) {
-            int status = execute(qp, requireNonNull(qp.peer), qp.sends.at(0));
+        while (!qp.isInErrorState() && !qp.stalled && qp.sends.size() > 0) {
+            int status = execute(qp, requireNonNull(qp.peer()), qp.sends.at(0));
             if (status == RECEIVER_NOT_READY) {
                 qp.scheduled = true;
                 awaitingReceive.add(qp);
@@ -107,18 +113,19 @@ final class InProcessFabric extends SoftFabric {
             }
             qp.finishSend(status);
             if (status != Wc.SUCCESS) {
-                qp.breakDown();
+                qp.enterErrorState();
             }
         }
     }
 
+    /** Executes one WR, and returns its completion status or {@link #RECEIVER_NOT_READY}. */
     private int execute(SoftQueuePair qp, SoftQueuePair peer, long wr) {
         int opcode = SendWr.opcode(wr);
         int status = qp.checkLocally(wr);
         if (status != Wc.SUCCESS || opcode == SendWr.BIND_WINDOW || opcode == SendWr.LOCAL_INVALIDATE) {
             return status;
         }
-        if (peer.isBroken()) {
+        if (peer.isInErrorState()) {
             return Wc.RETRIES_EXCEEDED;
         }
         long length = SgeList.length(SendWr.sges(wr), SendWr.sgeCount(wr));
@@ -126,14 +133,15 @@ final class InProcessFabric extends SoftFabric {
             return send(qp, peer, wr, length);
         }
         boolean read = opcode == SendWr.READ;
-        if (read && qp.readDepth == 0) {
+        if (read && qp.readDepth() == 0) {
             return refuse(peer, Wc.REMOTE_INVALID_REQUEST);
         }
         long remote = SendWr.remoteAddress(wr);
-        KeyTable keys = peer.device.keys;
+        MemoryKeyTable keys = peer.device.keys;
         synchronized (keys) { // so that the memory cannot be deregistered during the copy
-            if (keys.offers(peer, SendWr.rkey(wr), remote, length, read ? Access.REMOTE_READ : Access.REMOTE_WRITE)
-                    != KeyTable.Verdict.ALLOWED) {
+            if (keys.checkRemoteAccess(
+                            peer, SendWr.rkey(wr), remote, length, read ? Access.REMOTE_READ : Access.REMOTE_WRITE)
+                    != MemoryKeyTable.AccessResult.ALLOWED) {
                 return refuse(peer, Wc.REMOTE_ACCESS_ERROR);
             } else if (read) {
                 SgeList.scatter(remote, length, SendWr.sges(wr), 0);
@@ -146,13 +154,13 @@ final class InProcessFabric extends SoftFabric {
 
     private int send(SoftQueuePair qp, SoftQueuePair peer, long wr, long length) {
         if (!peer.takeReceive()) {
-            hasWaiters = true; // before the second look, so that a receive posted meanwhile is not missed
+            hasWaiters = true; // set before the second attempt, so that a receive posted meanwhile is not missed
             if (!peer.takeReceive()) {
                 faults.receiverNotReady.incrementAndGet();
-                return qp.retriesWhenNotReady ? RECEIVER_NOT_READY : refuse(peer, Wc.RNR_RETRIES_EXCEEDED);
+                return qp.retriesWhenNotReady() ? RECEIVER_NOT_READY : refuse(peer, Wc.RNR_RETRIES_EXCEEDED);
             }
         }
-        if (Faults.take(faults.tornSends)) {
+        if (Faults.consume(faults.interruptedSends)) {
             return refuse(peer, Wc.RETRIES_EXCEEDED);
         }
         boolean invalidates = SendWr.opcode(wr) == SendWr.SEND_WITH_INVALIDATE;
@@ -174,10 +182,10 @@ final class InProcessFabric extends SoftFabric {
         return Wc.SUCCESS;
     }
 
-    /** A responder that refuses a request breaks too. */
+    /** Puts the responder's QP in the error state, as refusing a request does, and returns the requester's status. */
     private static int refuse(SoftQueuePair responder, int status) {
         responder.raise(QueuePair.Event.FAILED);
-        responder.breakDown();
+        responder.enterErrorState();
         return status;
     }
 }

@@ -19,30 +19,37 @@ import java.net.InetSocketAddress;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One end of an iWARP connection: the exchange of MPA frames, after which the socket is its QP's stream. */
+/**
+ * One end of an iWARP connection during its set-up: it exchanges the MPA Request and Reply frames (RFC 5044, 7.1; RFC
+ * 6581, 5), and then hands the socket to an {@link IwarpStream} for its QP. The thread that uses the connection manager
+ * owns it; only {@link #report} is called from other threads.
+ */
 final class IwarpEndpoint implements Endpoint {
-    /** Revision 1 does not say how many READs a peer serves, and one is all that can be relied on. */
-    private static final int READS_WHEN_UNKNOWN = 1;
+    /** The IRD to assume for a peer whose MPA frame gives none, as in revision 1. Only one READ is safe then. */
+    private static final int DEFAULT_PEER_IRD = 1;
 
-    private final IwarpManager manager;
+    private final IwarpConnectionManager manager;
     private final InetSocketAddress remote;
     private final MemorySegment frame = Arena.ofAuto().allocate(MpaFrame.HEADER_LENGTH + MpaFrame.MAX_PRIVATE_DATA);
     private int received;
     private Consumer<Event> listener = _ -> {};
     private @Nullable TcpSocket socket;
     private @Nullable SoftQueuePair qp;
-    /** The peer's, on the side that accepts. */
+    /** The peer's MPA Request. It is set only on the accepting side. */
     private @Nullable MpaFrame request;
 
     private boolean watched;
     private volatile boolean closed;
 
-    IwarpEndpoint(IwarpManager manager, InetSocketAddress remote) {
+    IwarpEndpoint(IwarpConnectionManager manager, InetSocketAddress remote) {
         this.manager = manager;
         this.remote = remote;
     }
 
-    /** Reads the peer's request. Until {@code onRequest} has been called, the endpoint closes itself on an error. */
+    /**
+     * Starts reading the peer's MPA Request, and calls {@code onRequest} when it is complete. Until then the endpoint
+     * has no owner, so it closes itself on an error.
+     */
     void awaitRequest(TcpSocket accepted, Consumer<ConnectParameters> onRequest) {
         socket = accepted;
         listener = _ -> close();
@@ -90,7 +97,7 @@ final class IwarpEndpoint implements Endpoint {
         if (reply.rejects()) {
             report(new Closed("the connection was refused", reply.privateData()));
         } else if (reply.markers() || peer.readsIssued() > own.readsServed()) {
-            fail("the peer wants MPA markers, or more READs than were offered");
+            fail("the peer requires MPA markers, or more outstanding RDMA Reads than were offered");
         } else {
             establish(own, peer, own.readsServed(), false);
         }
@@ -98,15 +105,16 @@ final class IwarpEndpoint implements Endpoint {
 
     @Override
     public void accept(ConnectParameters own) {
-        MpaFrame asked = requireNonNull(request);
-        // Of the empty messages that can say "ready", a Write costs least, and a Send would need a receive.
-        int ready = asked.ready() == 0
+        MpaFrame peerRequest = requireNonNull(request);
+        // Choose the Ready to Receive (RTR) message. A zero-length Write is the cheapest, and a Send would consume a
+        // receive WR. A Read is chosen only if the peer offers it without a Write.
+        int rtr = peerRequest.rtr() == 0
                 ? 0
-                : asked.ready() == MpaFrame.READY_BY_READ ? MpaFrame.READY_BY_READ : MpaFrame.READY_BY_WRITE;
-        int served = Math.max(own.readsServed(), ready == MpaFrame.READY_BY_READ ? 1 : 0);
+                : peerRequest.rtr() == MpaFrame.RTR_READ ? MpaFrame.RTR_READ : MpaFrame.RTR_WRITE;
+        int served = Math.max(own.readsServed(), rtr == MpaFrame.RTR_READ ? 1 : 0);
         if (write(new MpaFrame(
-                true, false, false, asked.enhanced(), served, own.readsIssued(), ready, own.privateData()))) {
-            establish(own, parametersOf(asked), served, true);
+                true, false, false, peerRequest.enhanced(), served, own.readsIssued(), rtr, own.privateData()))) {
+            establish(own, parametersOf(peerRequest), served, true);
         }
     }
 
@@ -117,12 +125,12 @@ final class IwarpEndpoint implements Endpoint {
 
     private void establish(ConnectParameters own, ConnectParameters peer, int readsServed, boolean accepted) {
         SoftQueuePair connected = requireNonNull(qp);
-        // Under the QP's lock, so that the stream can report its end only after this has reported its beginning.
+        // Hold the QP's lock, so that the stream cannot report Closed before this method has reported Established.
         synchronized (connected) {
             try {
-                connected.readDepth = Math.min(own.readsIssued(), peer.readsServed());
-                connected.stream =
+                IwarpStream stream =
                         new IwarpStream(requireNonNull(socket), connected, readsServed, accepted, this::reportClosed);
+                connected.connectIwarp(stream, Math.min(own.readsIssued(), peer.readsServed()));
                 report(new Established(peer));
             } catch (FabricException e) {
                 reportClosed(String.valueOf(e.getMessage()));
@@ -136,10 +144,13 @@ final class IwarpEndpoint implements Endpoint {
 
     private static ConnectParameters parametersOf(MpaFrame peer) {
         return new ConnectParameters(
-                peer.privateData(), peer.ord(), peer.enhanced() ? peer.ird() : READS_WHEN_UNKNOWN, 0);
+                peer.privateData(), peer.ord(), peer.enhanced() ? peer.ird() : DEFAULT_PEER_IRD, 0);
     }
 
-    /** Reads no further than the frame, since what follows is the stream's. Null until it is whole, or on an error. */
+    /**
+     * Reads the peer's MPA frame and no further, because the bytes after it belong to the stream. Returns null if the
+     * frame is still incomplete, or on an error.
+     */
     private @Nullable MpaFrame readFrame(boolean reply) {
         while (true) {
             int length = received < MpaFrame.HEADER_LENGTH ? MpaFrame.HEADER_LENGTH : MpaFrame.length(frame, reply);
@@ -159,7 +170,10 @@ final class IwarpEndpoint implements Endpoint {
         }
     }
 
-    /** A new socket takes a frame whole, or none of it while it is still connecting. Returns whether it did. */
+    /**
+     * Writes an MPA frame, and returns whether it was written. A new socket accepts the whole frame, or none of it if
+     * the socket is still connecting.
+     */
     private boolean write(MpaFrame out) {
         MemorySegment bytes = out.encode();
         try (Arena arena = Arena.ofConfined()) {
@@ -193,7 +207,7 @@ final class IwarpEndpoint implements Endpoint {
         }
     }
 
-    /** Any thread may call it. */
+    /** Queues an event for this endpoint's listener. Any thread may call this method. */
     void report(Event event) {
         manager.events.add(() -> {
             if (!closed) {
@@ -228,7 +242,7 @@ final class IwarpEndpoint implements Endpoint {
         return qp;
     }
 
-    /** iWARP has no such timer. */
+    /** Does nothing: iWARP has no RNR timer. */
     @Override
     public void setRnrTimer(int code) {}
 
@@ -238,7 +252,7 @@ final class IwarpEndpoint implements Endpoint {
         SoftQueuePair own = qp;
         if (own != null) {
             synchronized (own) {
-                own.breakDown();
+                own.enterErrorState();
             }
         }
     }
@@ -247,7 +261,7 @@ final class IwarpEndpoint implements Endpoint {
     public void close() {
         closed = true;
         disconnect();
-        manager.forget(this);
+        manager.onEndpointClosed(this);
         if (socket != null) {
             socket.close();
         }

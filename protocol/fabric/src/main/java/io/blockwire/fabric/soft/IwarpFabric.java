@@ -8,12 +8,16 @@ import io.blockwire.fabric.rdma.ConnectionManager;
 import java.net.InetAddress;
 import java.util.function.LongSupplier;
 
-/** Carries soft QPs' work as iWARP. Each has a TCP stream and a lock of its own, and its CQ watches the socket. */
+/**
+ * The fabric that executes the WRs of soft QPs as iWARP over TCP (RFC 5040, 5041 and 5044). Each QP has its own
+ * {@link IwarpStream}, and is its own lock. The work is done by the thread that posts to a QP, and by the thread that
+ * polls the QP's CQ, which watches the socket.
+ */
 final class IwarpFabric extends SoftFabric {
     private final LongSupplier clock;
 
-    /** A CQ's sockets. */
-    record Sockets(Epoll epoll) implements Pump {
+    /** The epoll instance that watches the sockets of one CQ's QPs. */
+    record SocketEngine(Epoll epoll) implements ProgressEngine {
         @Override
         public void run() {
             epoll.poll(0);
@@ -36,14 +40,14 @@ final class IwarpFabric extends SoftFabric {
 
     @Override
     ConnectionManager openManager(SoftProvider provider) {
-        return new IwarpManager(provider.deviceFor(InetAddress.getLoopbackAddress()), clock);
+        return new IwarpConnectionManager(provider.deviceFor(InetAddress.getLoopbackAddress()), clock);
     }
 
     @Override
-    Pump openPump(EventFd notification) {
+    ProgressEngine openProgressEngine(EventFd notification) {
         Epoll epoll = new Epoll();
-        epoll.add(notification.fd(), () -> {}); // the CQ's owner acknowledges it
-        return new Sockets(epoll);
+        epoll.add(notification.fd(), () -> {}); // no handler: the CQ's owner clears the notification
+        return new SocketEngine(epoll);
     }
 
     @Override
@@ -52,11 +56,11 @@ final class IwarpFabric extends SoftFabric {
     }
 
     @Override
-    void ring(SoftQueuePair qp) {
-        requireNonNull(qp.stream).transmit();
+    void ringDoorbell(SoftQueuePair qp) {
+        requireNonNull(qp.stream()).transmit();
     }
 
-    /** A stream that waits for a receive looks again by itself. */
+    /** Does nothing: a stream that is waiting for a receive WR retries on every poll of its CQ. */
     @Override
     void onReceivePosted() {}
 }

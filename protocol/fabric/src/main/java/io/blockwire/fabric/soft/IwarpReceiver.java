@@ -6,23 +6,29 @@ import io.blockwire.fabric.rdma.RecvWr;
 import io.blockwire.fabric.rdma.SendWr;
 import io.blockwire.fabric.rdma.Wc;
 import io.blockwire.wire.iwarp.Fpdu;
-import io.blockwire.wire.iwarp.Termination;
+import io.blockwire.wire.iwarp.TerminateCause;
 import org.jspecify.annotations.Nullable;
 
-/** Checks each DDP segment that comes, and places it. Whatever is wrong terminates the stream. */
+/**
+ * The receiving half of DDP and RDMAP for one iWARP stream (RFC 5041, 5 and 7; RFC 5040, 5). It validates each incoming
+ * DDP segment and places its payload. Any error terminates the stream. The QP's lock guards it.
+ */
 final class IwarpReceiver {
     private final IwarpStream stream;
     private final SoftQueuePair qp;
     private final IwarpSender sender;
 
-    private int sendNumber = 1;
-    private int readNumber = 1;
-    /** Whether a Send has begun, and how much of it has come. */
+    /** The message sequence number (MSN) that the next Send must have. */
+    private int sendMsn = 1;
+    /** The MSN that the next Read Request must have. */
+    private int readMsn = 1;
+    /** Whether a Send is in progress, and has consumed a receive WR. */
     private boolean receiving;
 
+    /** The bytes of the current Send that have arrived. */
     private int received;
-    /** How much of the oldest READ's response has come. */
-    private long answered;
+    /** The bytes of the oldest outstanding READ's response that have arrived. */
+    private long responseBytes;
 
     IwarpReceiver(IwarpStream stream, SoftQueuePair qp, IwarpSender sender) {
         this.stream = stream;
@@ -30,39 +36,43 @@ final class IwarpReceiver {
         this.sender = sender;
     }
 
-    static Termination refusal(KeyTable.Verdict verdict, boolean read) {
-        return switch (verdict) {
-            case UNKNOWN_KEY -> read ? Termination.READ_INVALID_STAG : Termination.INVALID_STAG;
-            case OUT_OF_BOUNDS -> read ? Termination.READ_OUT_OF_BOUNDS : Termination.OUT_OF_BOUNDS;
-            default -> Termination.ACCESS_RIGHTS;
+    /** Returns the Terminate cause for a failed key check of a Read Request ({@code read}) or of a Write. */
+    static TerminateCause causeOf(MemoryKeyTable.AccessResult accessResult, boolean read) {
+        return switch (accessResult) {
+            case UNKNOWN_KEY -> read ? TerminateCause.READ_INVALID_STAG : TerminateCause.INVALID_STAG;
+            case OUT_OF_BOUNDS -> read ? TerminateCause.READ_OUT_OF_BOUNDS : TerminateCause.OUT_OF_BOUNDS;
+            default -> TerminateCause.ACCESS_RIGHTS;
         };
     }
 
-    /** Takes a whole frame whose CRC is right. False if it must be offered again, once a receive has been posted. */
-    boolean take(long frame) {
-        int payload = Fpdu.end(Memory.ALL, frame) - Fpdu.headerLength(Memory.ALL, frame);
+    /**
+     * Processes a complete frame whose CRC is correct. Returns false if the frame is a Send that found the SRQ empty;
+     * the caller must then pass the same frame again later.
+     */
+    boolean onFrame(long frame) {
+        int payload = Fpdu.payloadEnd(Memory.ALL, frame) - Fpdu.headerLength(Memory.ALL, frame);
         if (payload < 0) {
-            stream.terminate(Termination.BROKEN_STREAM, 0);
+            stream.terminate(TerminateCause.BROKEN_STREAM, 0);
             return true;
         }
         int opcode = Fpdu.opcode(Memory.ALL, frame);
-        Termination fault = checkHeader(frame, opcode);
+        TerminateCause fault = checkHeader(frame, opcode);
         if (fault == null
                 && Fpdu.queueOf(opcode) == Fpdu.SEND_QUEUE
                 && !Fpdu.isTagged(Memory.ALL, frame)
                 && !receiving) {
             receiving = qp.takeReceive();
             if (!receiving && qp.sharesReceives()) {
-                return false; // another QP has taken more than its share, which must not end this one
+                return false; // another QP may have emptied the SRQ, which must not terminate this stream
             }
         }
         if (fault == null) {
             fault = switch (opcode) {
-                case Fpdu.WRITE -> write(frame, payload);
-                case Fpdu.READ_RESPONSE -> readResponse(frame, payload);
-                case Fpdu.READ_REQUEST -> readRequest(frame, payload);
-                case Fpdu.TERMINATE -> terminated(frame + Fpdu.UNTAGGED_HEADER, payload);
-                default -> send(frame, opcode, payload);
+                case Fpdu.WRITE -> onWrite(frame, payload);
+                case Fpdu.READ_RESPONSE -> onReadResponse(frame, payload);
+                case Fpdu.READ_REQUEST -> onReadRequest(frame, payload);
+                case Fpdu.TERMINATE -> onTerminate(frame + Fpdu.UNTAGGED_HEADER, payload);
+                default -> onSend(frame, opcode, payload);
             };
         }
         if (fault != null) {
@@ -71,82 +81,85 @@ final class IwarpReceiver {
         return true;
     }
 
-    private @Nullable Termination checkHeader(long frame, int opcode) {
+    private @Nullable TerminateCause checkHeader(long frame, int opcode) {
         boolean tagged = Fpdu.isTagged(Memory.ALL, frame);
         if (!Fpdu.hasDdpVersion(Memory.ALL, frame)) {
-            return tagged ? Termination.TAGGED_DDP_VERSION : Termination.UNTAGGED_DDP_VERSION;
+            return tagged ? TerminateCause.TAGGED_DDP_VERSION : TerminateCause.UNTAGGED_DDP_VERSION;
         } else if (!Fpdu.hasRdmapVersion(Memory.ALL, frame)) {
-            return Termination.RDMAP_VERSION;
+            return TerminateCause.RDMAP_VERSION;
         } else if (opcode > Fpdu.TERMINATE || tagged != (opcode == Fpdu.WRITE || opcode == Fpdu.READ_RESPONSE)) {
-            return Termination.UNEXPECTED_OPCODE;
+            return TerminateCause.UNEXPECTED_OPCODE;
         } else if (tagged || opcode == Fpdu.TERMINATE) {
             return null;
         } else if (Fpdu.queue(Memory.ALL, frame) != Fpdu.queueOf(opcode)) {
-            return Termination.INVALID_QUEUE;
+            return TerminateCause.INVALID_QUEUE;
         }
         boolean read = opcode == Fpdu.READ_REQUEST;
-        if (Fpdu.messageNumber(Memory.ALL, frame) != (read ? readNumber : sendNumber)) {
-            return Termination.INVALID_MESSAGE_NUMBER;
+        if (Fpdu.messageNumber(Memory.ALL, frame) != (read ? readMsn : sendMsn)) {
+            return TerminateCause.INVALID_MESSAGE_NUMBER;
         }
         return Fpdu.messageOffset(Memory.ALL, frame) == (read ? 0 : received)
                 ? null
-                : Termination.INVALID_MESSAGE_OFFSET;
+                : TerminateCause.INVALID_MESSAGE_OFFSET;
     }
 
-    private @Nullable Termination write(long frame, int payload) {
-        KeyTable.Verdict verdict = qp.device.keys.write(
+    private @Nullable TerminateCause onWrite(long frame, int payload) {
+        MemoryKeyTable.AccessResult accessResult = qp.device.keys.write(
                 qp,
                 Fpdu.stag(Memory.ALL, frame),
                 Fpdu.taggedOffset(Memory.ALL, frame),
                 frame + Fpdu.TAGGED_HEADER,
                 payload);
-        return verdict == KeyTable.Verdict.ALLOWED ? null : refusal(verdict, false);
+        return accessResult == MemoryKeyTable.AccessResult.ALLOWED ? null : causeOf(accessResult, false);
     }
 
-    /** It must fill the destination exactly and in order: a short one would pass off old bytes as the peer's. */
-    private @Nullable Termination readResponse(long frame, int payload) {
+    /**
+     * Places a segment of a Read Response. The response must fill the READ's buffer exactly and in order: after a short
+     * response, the buffer's old bytes would be mistaken for the peer's data.
+     */
+    private @Nullable TerminateCause onReadResponse(long frame, int payload) {
         long wr = sender.oldestRead();
         if (wr == 0 || Fpdu.stag(Memory.ALL, frame) != sender.oldestReadStag()) {
-            return Termination.INVALID_STAG;
+            return TerminateCause.INVALID_STAG;
         }
-        long left = SgeList.length(SendWr.sges(wr), SendWr.sgeCount(wr)) - answered;
+        long left = SgeList.length(SendWr.sges(wr), SendWr.sgeCount(wr)) - responseBytes;
         boolean last = Fpdu.isLast(Memory.ALL, frame);
-        if (Fpdu.taggedOffset(Memory.ALL, frame) != answered || payload > left || (last && payload < left)) {
-            return Termination.OUT_OF_BOUNDS;
+        if (Fpdu.taggedOffset(Memory.ALL, frame) != responseBytes || payload > left || (last && payload < left)) {
+            return TerminateCause.OUT_OF_BOUNDS;
         }
-        SgeList.scatter(frame + Fpdu.TAGGED_HEADER, payload, SendWr.sges(wr), answered);
-        answered = last ? 0 : answered + payload;
+        SgeList.scatter(frame + Fpdu.TAGGED_HEADER, payload, SendWr.sges(wr), responseBytes);
+        responseBytes = last ? 0 : responseBytes + payload;
         if (last) {
             sender.onReadDone();
         }
         return null;
     }
 
-    private @Nullable Termination readRequest(long frame, int payload) {
+    private @Nullable TerminateCause onReadRequest(long frame, int payload) {
         if (payload != Fpdu.READ_REQUEST_LENGTH || !Fpdu.isLast(Memory.ALL, frame)) {
-            return Termination.BROKEN_STREAM;
+            return TerminateCause.BROKEN_STREAM;
         }
-        KeyTable.Verdict verdict = qp.device.keys.offers(
+        MemoryKeyTable.AccessResult accessResult = qp.device.keys.checkRemoteAccess(
                 qp,
                 Fpdu.sourceStag(Memory.ALL, frame),
                 Fpdu.sourceOffset(Memory.ALL, frame),
                 Fpdu.readLength(Memory.ALL, frame),
                 Access.REMOTE_READ);
-        if (verdict != KeyTable.Verdict.ALLOWED) {
-            return refusal(verdict, true);
+        if (accessResult != MemoryKeyTable.AccessResult.ALLOWED) {
+            return causeOf(accessResult, true);
         }
-        readNumber++;
-        return sender.serve(frame) ? null : Termination.NO_BUFFER;
+        readMsn++;
+        return sender.queueReadRequest(frame) ? null : TerminateCause.NO_BUFFER;
     }
 
-    private @Nullable Termination send(long frame, int opcode, int payload) {
+    private @Nullable TerminateCause onSend(long frame, int opcode, int payload) {
         if (!receiving) {
-            return Termination.NO_BUFFER;
+            return TerminateCause.NO_BUFFER;
         }
         int status = qp.checkReceive((long) received + payload);
         if (status != Wc.SUCCESS) {
             finishReceive(status, 0);
-            return status == Wc.LOCAL_LENGTH_ERROR ? Termination.MESSAGE_TOO_LONG : Termination.LOCAL_CATASTROPHE;
+            return status == Wc.LOCAL_LENGTH_ERROR ? TerminateCause.MESSAGE_TOO_LONG : TerminateCause.LOCAL_CATASTROPHE;
         }
         SgeList.scatter(frame + Fpdu.UNTAGGED_HEADER, payload, RecvWr.sges(qp.receive), received);
         received += payload;
@@ -156,9 +169,9 @@ final class IwarpReceiver {
         boolean invalidates = opcode == Fpdu.SEND_INVALIDATE || opcode == Fpdu.SEND_SOLICITED_INVALIDATE;
         int key = invalidates ? Fpdu.stag(Memory.ALL, frame) : 0;
         if (invalidates && !qp.device.keys.invalidate(qp, key)) {
-            return Termination.CANNOT_INVALIDATE;
+            return TerminateCause.CANNOT_INVALIDATE;
         }
-        sendNumber++;
+        sendMsn++;
         finishReceive(Wc.SUCCESS, key);
         return null;
     }
@@ -169,22 +182,22 @@ final class IwarpReceiver {
         received = 0;
     }
 
-    /** A Terminate is never answered with another. */
-    private @Nullable Termination terminated(long control, int payload) {
+    /** Handles the peer's Terminate. Always returns null, since a Terminate is never answered with another. */
+    private @Nullable TerminateCause onTerminate(long control, int payload) {
         boolean readable = payload >= Integer.BYTES;
         if (sender.oldestRead() != 0) {
             qp.finishSend(
-                    readable && Termination.refusesAccess(Memory.ALL, control)
+                    readable && TerminateCause.isProtectionError(Memory.ALL, control)
                             ? Wc.REMOTE_ACCESS_ERROR
                             : Wc.REMOTE_OPERATION_ERROR);
         }
         stream.end("the peer terminated the iWARP stream"
-                + (readable ? ": " + Termination.describe(Memory.ALL, control) : ""));
+                + (readable ? ": " + TerminateCause.describe(Memory.ALL, control) : ""));
         return null;
     }
 
-    /** Gives back a receive that a message had begun to fill. */
-    void abandon() {
+    /** Completes the receive WR of a partly received Send, with a flush error. */
+    void flushPartialReceive() {
         if (receiving) {
             finishReceive(Wc.FLUSHED, 0);
         }

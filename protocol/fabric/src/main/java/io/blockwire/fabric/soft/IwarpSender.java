@@ -4,70 +4,77 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.rdma.SendWr;
 import io.blockwire.fabric.rdma.Wc;
 import io.blockwire.wire.iwarp.Fpdu;
-import io.blockwire.wire.iwarp.Termination;
+import io.blockwire.wire.iwarp.TerminateCause;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Turns a QP's work requests, and the READs that its peer asks for, into DDP segments, one whole message after
- * another. Requests complete in order: a READ when its data has come, the others once they are in the stream.
+ * The sending half of DDP and RDMAP for one iWARP stream (RFC 5041, 5; RFC 5040, 5). It turns the QP's WRs, and the
+ * responses to the peer's Read Requests, into DDP segments, one whole message at a time. The QP's lock guards it.
+ *
+ * <p>WRs complete in order: a READ when its data has arrived, and any other WR when it has been copied into the stream.
  */
 final class IwarpSender {
     private final IwarpStream stream;
     private final SoftQueuePair qp;
-    private final KeyTable keys;
+    private final MemoryKeyTable keys;
 
-    /** Requests that have been sent and wait behind a READ, which is then the oldest of all. */
+    /** The number of WRs that have been sent but not completed. The oldest is a READ, and the others wait for it. */
     private int sent;
 
     private int readsInFlight;
-    private int sendNumber = 1;
-    private int readNumber = 1;
-    /** How much of the current message has gone, and whether that is a READ's response. */
+    /** The message sequence number (MSN) of the next Send. */
+    private int sendMsn = 1;
+    /** The MSN of the next Read Request. */
+    private int readMsn = 1;
+    /** The bytes of the current message that have been put into frames. */
     private long offset;
 
+    /** Whether the current message is a Read Response, and not one of the QP's own WRs. */
     private boolean responding;
 
-    /** The peer's READs, oldest first, each a copy of its request. */
-    private final MemorySegment served;
+    /** A ring with a copy of each of the peer's Read Requests that has not been fully answered, oldest first. */
+    private final MemorySegment inboundReads;
 
-    private final int maxServed;
-    private int firstServed;
-    private int servedCount;
+    private final int maxInboundReads;
+    private int firstInboundRead;
+    private int inboundReadCount;
 
     IwarpSender(IwarpStream stream, SoftQueuePair qp, int readsServed) {
         this.stream = stream;
         this.qp = qp;
         keys = qp.device.keys;
-        maxServed = readsServed;
-        served = Arena.ofAuto().allocate(Math.max(1L, readsServed) * (Fpdu.UNTAGGED_HEADER + Fpdu.READ_REQUEST_LENGTH));
+        maxInboundReads = readsServed;
+        inboundReads =
+                Arena.ofAuto().allocate(Math.max(1L, readsServed) * (Fpdu.UNTAGGED_HEADER + Fpdu.READ_REQUEST_LENGTH));
     }
 
-    /** Queues the answer to a Read Request. False if the peer has more outstanding than was agreed. */
-    boolean serve(long request) {
-        if (servedCount == maxServed) {
+    /** Queues a Read Request for a response. Returns false if the peer has exceeded the negotiated IRD. */
+    boolean queueReadRequest(long request) {
+        if (inboundReadCount == maxInboundReads) {
             return false;
         }
-        Memory.copy(request, servedAt(servedCount++), Fpdu.UNTAGGED_HEADER + Fpdu.READ_REQUEST_LENGTH);
+        Memory.copy(request, inboundReadAt(inboundReadCount++), Fpdu.UNTAGGED_HEADER + Fpdu.READ_REQUEST_LENGTH);
         return true;
     }
 
-    private long servedAt(int index) {
-        return served.address()
-                + (long) ((firstServed + index) % maxServed) * (Fpdu.UNTAGGED_HEADER + Fpdu.READ_REQUEST_LENGTH);
+    private long inboundReadAt(int index) {
+        return inboundReads.address()
+                + (long) ((firstInboundRead + index) % maxInboundReads)
+                        * (Fpdu.UNTAGGED_HEADER + Fpdu.READ_REQUEST_LENGTH);
     }
 
-    /** The work request of the READ whose response comes next, or 0. */
+    /** Returns the WR of the oldest READ in flight, whose response comes next, or 0 if no READ is in flight. */
     long oldestRead() {
         return readsInFlight == 0 ? 0 : qp.sends.at(0);
     }
 
     /**
-     * The STag that its response must name. It is just the READ's number: no key to our memory is ever on the wire,
-     * and it stands for the destination only until the READ completes.
+     * Returns the STag that the oldest READ's response must name. The STag is simply the READ's MSN, so a READ never
+     * reveals a key to local memory, and the STag is valid only until the READ completes.
      */
     int oldestReadStag() {
-        return readNumber - readsInFlight;
+        return readMsn - readsInFlight;
     }
 
     void onReadDone() {
@@ -83,11 +90,11 @@ final class IwarpSender {
         }
     }
 
-    /** Builds frames while there are any to build. Returns true if it stopped for want of room. */
-    boolean produce() {
-        while (!qp.isBroken()) {
+    /** Builds frames until none is left. Returns true if it had to stop early because the output buffer is full. */
+    boolean buildFrames() {
+        while (!qp.isInErrorState()) {
             if (offset == 0) {
-                responding = servedCount > 0;
+                responding = inboundReadCount > 0;
             }
             if (!responding && !canSend()) {
                 return false;
@@ -96,7 +103,7 @@ final class IwarpSender {
             if (frame == 0) {
                 return true;
             } else if (responding) {
-                respond(frame, servedAt(0));
+                respond(frame, inboundReadAt(0));
             } else {
                 send(frame, qp.sends.at(sent));
             }
@@ -105,20 +112,23 @@ final class IwarpSender {
     }
 
     private boolean canSend() {
-        return !qp.held
+        return !qp.stalled
                 && sent < qp.sends.size()
-                && (SendWr.opcode(qp.sends.at(sent)) != SendWr.READ || readsInFlight < Math.max(1, qp.readDepth));
+                && (SendWr.opcode(qp.sends.at(sent)) != SendWr.READ || readsInFlight < Math.max(1, qp.readDepth()));
     }
 
-    /** The key is checked for every segment, since it may have been invalidated since the request came. */
+    /**
+     * Builds one segment of a Read Response. The key is checked again for every segment, because it may have been
+     * invalidated since the request arrived.
+     */
     private void respond(long frame, long request) {
         long length = Fpdu.readLength(Memory.ALL, request);
         int payload = (int) Math.min(length - offset, stream.maxPayload(Fpdu.TAGGED_HEADER));
         long source = Fpdu.sourceOffset(Memory.ALL, request) + offset;
-        KeyTable.Verdict verdict =
+        MemoryKeyTable.AccessResult accessResult =
                 keys.read(qp, Fpdu.sourceStag(Memory.ALL, request), source, frame + Fpdu.TAGGED_HEADER, payload);
-        if (verdict != KeyTable.Verdict.ALLOWED) {
-            stream.terminate(IwarpReceiver.refusal(verdict, true), request);
+        if (accessResult != MemoryKeyTable.AccessResult.ALLOWED) {
+            stream.terminate(IwarpReceiver.causeOf(accessResult, true), request);
             return;
         }
         boolean last = offset + payload == length;
@@ -130,11 +140,11 @@ final class IwarpSender {
                 payload,
                 Fpdu.sinkStag(Memory.ALL, request),
                 Fpdu.sinkOffset(Memory.ALL, request) + offset);
-        stream.seal(frame);
+        stream.finishFrame(frame);
         offset = last ? 0 : offset + payload;
         if (last) {
-            firstServed = (firstServed + 1) % maxServed;
-            servedCount--;
+            firstInboundRead = (firstInboundRead + 1) % maxInboundReads;
+            inboundReadCount--;
         }
     }
 
@@ -143,20 +153,20 @@ final class IwarpSender {
         long length = SgeList.length(SendWr.sges(wr), SendWr.sgeCount(wr));
         int status = offset > 0
                 ? Wc.SUCCESS
-                : opcode == SendWr.READ && qp.readDepth == 0 ? Wc.LOCAL_OPERATION_ERROR : qp.checkLocally(wr);
+                : opcode == SendWr.READ && qp.readDepth() == 0 ? Wc.LOCAL_OPERATION_ERROR : qp.checkLocally(wr);
         if (status != Wc.SUCCESS) {
             for (; sent > 0; sent--) {
                 qp.finishSend(Wc.FLUSHED);
             }
             qp.finishSend(status);
-            stream.terminate(Termination.LOCAL_CATASTROPHE, 0);
+            stream.terminate(TerminateCause.LOCAL_CATASTROPHE, 0);
             return;
         }
         if (opcode == SendWr.READ) {
             Fpdu.putReadRequest(
-                    Memory.ALL, frame, readNumber, readNumber, (int) length, SendWr.rkey(wr), SendWr.remoteAddress(wr));
-            stream.seal(frame);
-            readNumber++;
+                    Memory.ALL, frame, readMsn, readMsn, (int) length, SendWr.rkey(wr), SendWr.remoteAddress(wr));
+            stream.finishFrame(frame);
+            readMsn++;
             readsInFlight++;
         } else if (opcode != SendWr.BIND_WINDOW && opcode != SendWr.LOCAL_INVALIDATE) {
             putSegment(frame, wr, length);
@@ -177,12 +187,11 @@ final class IwarpSender {
                     Memory.ALL, frame, Fpdu.WRITE, last, payload, SendWr.rkey(wr), SendWr.remoteAddress(wr) + offset);
         } else {
             int kind = opcode == SendWr.SEND ? Fpdu.SEND : Fpdu.SEND_INVALIDATE;
-            Fpdu.putUntagged(
-                    Memory.ALL, frame, kind, last, payload, SendWr.invalidateKey(wr), sendNumber, (int) offset);
-            sendNumber += last ? 1 : 0;
+            Fpdu.putUntagged(Memory.ALL, frame, kind, last, payload, SendWr.invalidateKey(wr), sendMsn, (int) offset);
+            sendMsn += last ? 1 : 0;
         }
         SgeList.gather(SendWr.sges(wr), offset, frame + header, payload);
-        stream.seal(frame);
+        stream.finishFrame(frame);
         offset = last ? 0 : offset + payload;
     }
 }

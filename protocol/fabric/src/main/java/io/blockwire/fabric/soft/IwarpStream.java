@@ -9,20 +9,23 @@ import io.blockwire.fabric.net.TcpSocket;
 import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.wire.Le;
 import io.blockwire.wire.iwarp.Fpdu;
-import io.blockwire.wire.iwarp.Termination;
+import io.blockwire.wire.iwarp.TerminateCause;
 import io.blockwire.wire.text.Choices;
 import java.util.function.Consumer;
 
 /**
- * A connected QP's socket: MPA frames with their CRCs, in both directions. The QP's lock guards it.
+ * The MPA layer of a connected iWARP QP: it reads and writes FPDUs on the TCP socket, and checks and computes their
+ * CRCs (RFC 5044, 4). {@link IwarpSender} and {@link IwarpReceiver} are the layers above it. The QP's lock guards it.
  *
- * <p>Every frame passes through a buffer of its own. Nothing is placed before its CRC has been checked, and nothing
- * that is sent can change between its CRC and the socket.
+ * <p>Every frame is copied through the stream's own buffers. So no data is placed before its CRC has been checked, and
+ * outgoing data cannot change after its CRC has been computed.
  */
 final class IwarpStream {
-    private static final int INPUT = 256 << 10;
-    private static final int OUTPUT = 128 << 10;
-    private static final int TERMINATE_ROOM = Fpdu.frameLength(Fpdu.UNTAGGED_HEADER + Termination.MAX_PAYLOAD);
+    private static final int INPUT_BYTES = 256 << 10;
+    private static final int OUTPUT_BYTES = 128 << 10;
+    /** The extra bytes after the output buffer, so that a Terminate message fits even when the buffer is full. */
+    private static final int TERMINATE_RESERVE = Fpdu.frameLength(Fpdu.UNTAGGED_HEADER + TerminateCause.MAX_PAYLOAD);
+
     private static final int MIN_FRAME = 512;
     private static final int MAX_FRAME = 32 << 10;
     private static final int MAX_READS_PER_CALL = 4;
@@ -31,20 +34,23 @@ final class IwarpStream {
     private final SoftQueuePair qp;
     private final Epoll epoll;
     private final Consumer<String> onEnd;
-    private final Mapping memory = Mapping.plain(INPUT + OUTPUT + TERMINATE_ROOM);
+    private final Mapping memory = Mapping.plain(INPUT_BYTES + OUTPUT_BYTES + TERMINATE_RESERVE);
     private final long input = memory.address();
-    private final long output = input + INPUT;
+    private final long output = input + INPUT_BYTES;
     private final Checksum checksum = new Checksum();
     private final IwarpSender sender;
     private final IwarpReceiver receiver;
-    /** A frame should fit in one TCP segment. */
+    /** The longest frame to send, in bytes. It follows the TCP MSS, since an FPDU should fit in one TCP segment. */
     private final int maxFrame;
 
+    /** The bytes in the input buffer that have been read and not yet delivered. */
     private int filled;
+    /** The bytes of frames in the output buffer. The first {@code written} of them have gone to the socket. */
     private int staged;
+
     private int written;
-    /** The side that accepted may send only after it has received. */
-    private boolean muted;
+    /** True until the accepting side has received its first FPDU. It must not send before then (RFC 5044, 7.1.2). */
+    private boolean awaitsFirstFrame;
 
     private boolean waitsForReceive;
     private boolean watchesOutput;
@@ -54,11 +60,11 @@ final class IwarpStream {
         this.socket = socket;
         this.qp = qp;
         this.onEnd = onEnd;
-        muted = accepted;
+        awaitsFirstFrame = accepted;
         maxFrame = Math.clamp(socket.segmentSize(), MIN_FRAME, MAX_FRAME) & -Integer.BYTES;
         sender = new IwarpSender(this, qp, readsServed);
         receiver = new IwarpReceiver(this, qp, sender);
-        epoll = ((IwarpFabric.Sockets) qp.cq.pump).epoll();
+        epoll = ((IwarpFabric.SocketEngine) qp.cq.progressEngine).epoll();
         try {
             epoll.add(socket.fd(), this::onReady);
         } catch (FabricException e) {
@@ -70,15 +76,15 @@ final class IwarpStream {
     private void onReady() {
         synchronized (qp) {
             for (int i = 0; i < MAX_READS_PER_CALL && !ended; i++) {
-                int room = INPUT - filled;
-                long result = room == 0 || waitsForReceive ? 0 : socket.read(input + filled, room);
+                int space = INPUT_BYTES - filled;
+                long result = space == 0 || waitsForReceive ? 0 : socket.read(input + filled, space);
                 if (result < 0) {
                     end(result == TcpSocket.CLOSED ? Endpoint.Closed.DISCONNECTED : TcpSocket.describe(result));
                     return;
                 }
                 filled += (int) result;
                 deliver();
-                if (result < room) {
+                if (result < space) {
                     break;
                 }
             }
@@ -86,20 +92,21 @@ final class IwarpStream {
         }
     }
 
+    /** Checks the CRC of each complete frame in the input buffer, and passes the frame to the receiver. */
     private void deliver() {
         int position = 0;
         waitsForReceive = false;
         while (!ended && filled - position >= Fpdu.LENGTH_FIELD) {
             long frame = input + position;
-            int length = Fpdu.frameLength(Fpdu.end(Memory.ALL, frame));
+            int length = Fpdu.frameLength(Fpdu.payloadEnd(Memory.ALL, frame));
             if (filled - position < length) {
                 break;
             }
-            muted = false;
+            awaitsFirstFrame = false;
             if (Le.get32(Memory.ALL, frame + length - Fpdu.CRC_LENGTH)
                     != checksum.of(frame, length - Fpdu.CRC_LENGTH)) {
-                terminate(Termination.WRONG_CRC, 0);
-            } else if (receiver.take(frame)) {
+                terminate(TerminateCause.WRONG_CRC, 0);
+            } else if (receiver.onFrame(frame)) {
                 position += length;
             } else {
                 waitsForReceive = true;
@@ -112,14 +119,15 @@ final class IwarpStream {
         }
     }
 
-    /** Sends what can be sent. If something is left, polling the CQ goes on with it. */
+    /** Builds and writes frames until none is left or the socket is full. Later polls of the CQ send the rest. */
     void transmit() {
-        boolean more = !muted;
+        boolean more = !awaitsFirstFrame;
         while (more && !ended) {
-            more = sender.produce();
+            more = sender.buildFrames();
             more &= !ended && flush();
         }
-        // A writable socket is always ready, which is also how a stream that waits for a receive gets its next turn.
+        // A socket that can be written is reported on every poll. So watching for output also makes a stream that is
+        // waiting for a receive WR try again.
         boolean wanted = staged > 0 || waitsForReceive;
         if (!ended && wanted != watchesOutput) {
             watchesOutput = wanted;
@@ -127,7 +135,10 @@ final class IwarpStream {
         }
     }
 
-    /** Whether all has been written. A failure shows again on reading, after the peer's last words. */
+    /**
+     * Writes the staged frames, and returns whether all have been written. A write error is ignored here: reading
+     * reports it too, after the peer's last frames have been delivered.
+     */
     private boolean flush() {
         if (written < staged) {
             written += (int) Math.max(0, socket.write(output + written, staged - written));
@@ -140,51 +151,55 @@ final class IwarpStream {
         return true;
     }
 
-    /** Where the next frame is built, or 0 if there is no room for one now. */
+    /** Returns the address at which to build the next frame, or 0 if the output buffer is full. */
     long nextFrame() {
-        return staged + maxFrame <= OUTPUT ? output + staged : 0;
+        return staged + maxFrame <= OUTPUT_BYTES ? output + staged : 0;
     }
 
     int maxPayload(int headerLength) {
         return maxFrame - headerLength - Fpdu.CRC_LENGTH;
     }
 
-    /** Pads the frame that was built, adds its CRC, and queues it. */
-    void seal(long frame) {
-        int end = Fpdu.end(Memory.ALL, frame);
+    /** Pads the frame that was built at {@link #nextFrame}, appends its CRC, and queues it for writing. */
+    void finishFrame(long frame) {
+        int end = Fpdu.payloadEnd(Memory.ALL, frame);
         int covered = Fpdu.frameLength(end) - Fpdu.CRC_LENGTH;
         Le.put32(Memory.ALL, frame + end, 0);
         Le.put32(Memory.ALL, frame + covered, checksum.of(frame, covered));
         staged += covered + Fpdu.CRC_LENGTH;
     }
 
-    /** Ends the stream with a Terminate message, which quotes the frame at {@code culprit} unless that is 0. */
-    void terminate(Termination cause, long culprit) {
+    /**
+     * Sends a Terminate message and ends the stream. The message carries the headers of the frame at
+     * {@code faultyFrame}, unless that address is 0.
+     */
+    void terminate(TerminateCause cause, long faultyFrame) {
         long frame = output + staged;
-        int payload = cause.put(Memory.ALL, frame + Fpdu.UNTAGGED_HEADER, culprit);
+        int payload = cause.put(Memory.ALL, frame + Fpdu.UNTAGGED_HEADER, faultyFrame);
         Fpdu.putUntagged(Memory.ALL, frame, Fpdu.TERMINATE, true, payload, 0, 1, 0);
-        seal(frame);
+        finishFrame(frame);
         flush();
         end("the iWARP stream was terminated: " + Choices.name(cause));
     }
 
+    /** Reports the end of the connection, and moves the QP to the error state. */
     void end(String reason) {
         onEnd.accept(reason);
-        qp.breakDown();
+        qp.enterErrorState();
     }
 
-    /** The QP has broken: nothing more is read, placed or sent. */
+    /** Stops all reading, placement and sending. Called when the QP enters the error state. */
     void stop() {
         if (!ended) {
             ended = true;
             epoll.remove(socket.fd());
             socket.finishOutput();
-            socket.discardInput(output, OUTPUT);
-            receiver.abandon();
+            socket.discardInput(output, OUTPUT_BYTES);
+            receiver.flushPartialReceive();
         }
     }
 
-    /** The QP is being destroyed. */
+    /** Stops the stream and frees its buffers. Called when the QP is destroyed. */
     void close() {
         stop();
         memory.close();

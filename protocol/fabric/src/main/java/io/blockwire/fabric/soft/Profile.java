@@ -6,14 +6,15 @@ import io.blockwire.fabric.rdma.QueueShape;
 import io.blockwire.fabric.rdma.Sge;
 import org.jspecify.annotations.Nullable;
 
-/** The device that the soft provider imitates. The limits are those that each one's driver reports. */
+/** The RDMA device that the soft provider imitates, with the limits that the real device's driver reports. */
 public enum Profile {
-    /** mlx5. The send ring holds 2 MiB, whatever the other limits suggest. */
+    /** A ConnectX adapter (mlx5). Its send queue is limited to 2 MiB, even where the other limits would allow more. */
     CONNECTX(32768, 30, 30, 4_194_303, 16, 508, 32767),
+    /** Linux's software RoCE (rxe). */
     SOFT_ROCE(1_048_576, 32, 32, 32767, 128, 512, 1_048_576),
-    /** Linux's software iWARP, and where iWARP adapters are stricter than it, those. */
+    /** Linux's software iWARP (siw), with the stricter rules of iWARP adapters where the two differ. */
     SIW(32768, 6, 1, 3_276_800, 128, 80, 327_680),
-    /** No imitation: the provider's own device, which it has on the network. */
+    /** The soft provider's own device, which it uses for iWARP over TCP. It imitates no other device. */
     OWN(32768, 32, 32, 65536, 128, 512, 65536);
 
     private static final int MLX5_RING_BYTES = 2 << 20;
@@ -67,23 +68,26 @@ public enum Profile {
         return this == SIW || this == OWN;
     }
 
-    /** What the device makes of a request, or null if it refuses. */
+    /** Returns the send queue size that the device would grant for a request, or null if it would refuse the QP. */
     @Nullable
-    QueueShape grant(QueueShape asked, boolean windows) {
-        if (asked.depth() > maxDepth || asked.sges() > maxSges || asked.inline() > maxInline) {
+    QueueShape grant(QueueShape requested, boolean windows) {
+        if (requested.depth() > maxDepth || requested.sges() > maxSges || requested.inline() > maxInline) {
             return null;
         }
         return switch (this) {
             case CONNECTX -> {
-                long payload = Math.max(asked.sges() * Sge.SIZE, asked.inline() + MLX5_INLINE_HEADER);
+                long payload = Math.max(requested.sges() * Sge.SIZE, requested.inline() + MLX5_INLINE_HEADER);
                 long slot =
                         Memory.alignUp((windows ? MLX5_OVERHEAD_WITH_WINDOWS : MLX5_OVERHEAD) + payload, MLX5_BLOCK);
-                long ring = powerOfTwo(slot * asked.depth());
-                yield ring > MLX5_RING_BYTES ? null : new QueueShape((int) (ring / slot), asked.sges(), asked.inline());
+                long ring = powerOfTwo(slot * requested.depth());
+                yield ring > MLX5_RING_BYTES
+                        ? null
+                        : new QueueShape((int) (ring / slot), requested.sges(), requested.inline());
             }
-            case SOFT_ROCE -> new QueueShape((int) powerOfTwo(asked.depth() + 1L) - 1, asked.sges(), asked.inline());
-            case OWN -> asked;
-            case SIW -> new QueueShape((int) powerOfTwo(asked.depth()), asked.sges(), asked.inline());
+            case SOFT_ROCE ->
+                new QueueShape((int) powerOfTwo(requested.depth() + 1L) - 1, requested.sges(), requested.inline());
+            case OWN -> requested;
+            case SIW -> new QueueShape((int) powerOfTwo(requested.depth()), requested.sges(), requested.inline());
         };
     }
 

@@ -7,7 +7,10 @@ import io.blockwire.fabric.rdma.Sge;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** Posted receives, oldest first. Each is kept as a {@link RecvWr} with its SGEs behind it. */
+/**
+ * The ring of posted receive WRs of a soft QP or SRQ, oldest first. Each entry is a copy of the {@link RecvWr},
+ * followed by its SGEs. Thread-safe: {@link #post} and {@link #take} are synchronized.
+ */
 final class ReceiveRing {
     private final int depth;
     private final int maxSges;
@@ -23,11 +26,12 @@ final class ReceiveRing {
         memory = Arena.ofAuto().allocate(depth * stride, Long.BYTES);
     }
 
-    /** The room that {@link #take} needs. */
+    /** Returns the size in bytes of an entry, which is the space that {@link #take} needs for its output. */
     long entrySize() {
         return stride;
     }
 
+    /** Copies a linked list of receive WRs into the ring. Returns 0, or the errno for the first WR that is refused. */
     synchronized int post(long first) {
         for (long wr = first; wr != 0; wr = RecvWr.next(wr)) {
             if (RecvWr.sgeCount(wr) > maxSges) {
@@ -41,7 +45,7 @@ final class ReceiveRing {
         return 0;
     }
 
-    /** Moves the oldest receive to {@code out}. False if there is none. */
+    /** Moves the oldest receive WR to the address {@code out}. Returns false if the ring is empty. */
     synchronized boolean take(long out) {
         if (count == 0) {
             return false;

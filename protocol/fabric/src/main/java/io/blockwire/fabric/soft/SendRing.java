@@ -7,7 +7,10 @@ import io.blockwire.fabric.rdma.QueueShape;
 import io.blockwire.fabric.rdma.SendWr;
 import io.blockwire.fabric.rdma.Sge;
 
-/** Posted sends that have not completed, oldest first. Each is a {@link SendWr} with its SGEs or inline data. */
+/**
+ * The ring of a soft QP's send WRs that are posted and not yet complete, oldest first. Each entry is a copy of the
+ * {@link SendWr}, followed by its SGEs or its inline data. The QP's lock guards it.
+ */
 final class SendRing implements Resource {
     private final int depth;
     private final long stride;
@@ -25,7 +28,7 @@ final class SendRing implements Resource {
         return count;
     }
 
-    /** The request {@code index} places behind the oldest. */
+    /** Returns the address of the WR at {@code index}, where 0 is the oldest. */
     long at(int index) {
         return memory.address() + (head + index) % depth * stride;
     }
@@ -45,7 +48,9 @@ final class SendRing implements Resource {
         SendWr.putSgeCount(copy, 1);
     }
 
-    /** An empty ring starts over, so a deep queue touches only the memory that it needs. */
+    /**
+     * Removes the oldest WR. An empty ring restarts at slot 0, so a deep queue touches only the memory that it needs.
+     */
     void removeOldest() {
         head = --count == 0 ? 0 : (head + 1) % depth;
     }

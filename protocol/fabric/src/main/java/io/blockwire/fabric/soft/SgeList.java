@@ -3,7 +3,10 @@ package io.blockwire.fabric.soft;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.rdma.Sge;
 
-/** Copies between a list of SGEs and one run of bytes. The caller has checked the keys and the lengths. */
+/**
+ * Scatter and gather copies between a list of SGEs and one contiguous buffer. The caller must already have checked the
+ * keys and the lengths. Stateless.
+ */
 final class SgeList {
     private SgeList() {}
 
@@ -25,14 +28,14 @@ final class SgeList {
         copy(sges, offset, from, length, true);
     }
 
-    private static void copy(long sges, long offset, long run, long length, boolean intoList) {
+    private static void copy(long sges, long offset, long buffer, long length, boolean intoList) {
         long skip = offset;
         long done = 0;
         for (long sge = sges; done < length; sge += Sge.SIZE) {
             long count = Math.min(Sge.length(sge) - skip, length - done);
             if (count > 0) {
                 long piece = Sge.address(sge) + skip;
-                Memory.copy(intoList ? run + done : piece, intoList ? piece : run + done, count);
+                Memory.copy(intoList ? buffer + done : piece, intoList ? piece : buffer + done, count);
                 done += count;
             }
             skip = Math.max(0, skip - Sge.length(sge));

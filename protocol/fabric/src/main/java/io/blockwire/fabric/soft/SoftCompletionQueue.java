@@ -13,16 +13,19 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** A soft CQ. Polling it is also what makes the fabric do its work. */
+/**
+ * The soft provider's CQ. The provider has no thread, so polling a CQ is also what makes the fabric execute WRs. One
+ * thread at a time polls it. Any thread may add a completion, under the CQ's lock.
+ */
 final class SoftCompletionQueue implements CompletionQueue {
-    final SoftFabric.Pump pump;
+    final SoftFabric.ProgressEngine progressEngine;
 
     private final SoftFabric fabric;
     private final int capacity;
     private final MemorySegment entries;
-    /** The send queue that each entry frees slots of, or null for a receive. */
+    /** For each entry, the QP whose send queue slots are freed when the entry is polled, or null for a receive. */
     private final @Nullable SoftQueuePair[] senders;
-    /** How many of its requests, and of its READs, that queue had finished by each entry. */
+    /** For each entry, how many WRs (low 32 bits) and READs (high 32 bits) its send queue had finished by then. */
     private final long[] progress;
 
     private final EventFd notification = new EventFd();
@@ -39,7 +42,7 @@ final class SoftCompletionQueue implements CompletionQueue {
         senders = new SoftQueuePair[capacity];
         progress = new long[capacity];
         try {
-            pump = fabric.openPump(notification);
+            progressEngine = fabric.openProgressEngine(notification);
         } catch (FabricException e) {
             notification.close();
             throw e;
@@ -51,7 +54,9 @@ final class SoftCompletionQueue implements CompletionQueue {
         queuePairs.add(qp);
     }
 
-    /** With {@code purge} the QP's completions go with it, as on a ConnectX. */
+    /**
+     * Detaches a QP that is being destroyed. With {@code purge}, its unpolled completions are removed, as on ConnectX.
+     */
     synchronized void detach(SoftQueuePair qp, boolean purge) {
         queuePairs.remove(qp);
         int kept = 0;
@@ -67,7 +72,10 @@ final class SoftCompletionQueue implements CompletionQueue {
         count = kept;
     }
 
-    /** Adds a copy of {@code wc}. An overflow loses it, and every later one. */
+    /**
+     * Adds a copy of the completion at {@code wc}. If the CQ overflows, this completion and all later ones are lost,
+     * and every attached QP reports a failure.
+     */
     synchronized void add(long wc, @Nullable SoftQueuePair sender, long senderProgress) {
         if (count == capacity && !overflowed) {
             overflowed = true;
@@ -89,7 +97,7 @@ final class SoftCompletionQueue implements CompletionQueue {
 
     @Override
     public int poll(long completions, int max) {
-        pump.run();
+        progressEngine.run();
         return count == 0 ? 0 : take(completions, max);
     }
 
@@ -118,12 +126,12 @@ final class SoftCompletionQueue implements CompletionQueue {
     @Override
     public void arm() {
         armed = true;
-        pump.run();
+        progressEngine.run();
     }
 
     @Override
     public int fd() {
-        return pump.fd();
+        return progressEngine.fd();
     }
 
     @Override
@@ -136,7 +144,7 @@ final class SoftCompletionQueue implements CompletionQueue {
         if (!queuePairs.isEmpty()) {
             throw Errno.failure("ibv_destroy_cq", Errno.EBUSY);
         }
-        pump.close();
+        progressEngine.close();
         notification.close();
         fabric.census.remove(Census.Kind.CQ);
     }

@@ -6,12 +6,16 @@ import io.blockwire.fabric.rdma.DeviceInfo;
 import io.blockwire.fabric.rdma.ProtectionDomain;
 import io.blockwire.fabric.rdma.RdmaDevice;
 
-/** A soft adapter: its key table and its asynchronous events. */
+/**
+ * The soft provider's counterpart of an RDMA adapter: its limits, its memory keys and its queue of asynchronous events.
+ * Thread-safe: the key table and the event queue have their own locks.
+ */
 final class SoftDevice implements RdmaDevice {
     final Profile profile;
     final SoftFabric fabric;
-    final KeyTable keys = new KeyTable();
-    volatile boolean gone;
+    final MemoryKeyTable keys = new MemoryKeyTable();
+    /** Whether a test has removed the device. */
+    volatile boolean removed;
 
     private final DeviceInfo info;
     private final EventQueue events = new EventQueue();
@@ -40,6 +44,7 @@ final class SoftDevice implements RdmaDevice {
         return new SoftCompletionQueue(fabric, entries);
     }
 
+    /** Queues an asynchronous event, which {@link #dispatchEvents} runs. */
     void raise(Runnable event) {
         events.add(event);
     }
@@ -56,7 +61,7 @@ final class SoftDevice implements RdmaDevice {
 
     @Override
     public boolean isGone() {
-        return gone;
+        return removed;
     }
 
     void close() {

@@ -13,34 +13,43 @@ import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 
-/** What carries the work of soft QPs: the process itself, or TCP. */
+/**
+ * The base class of the two ways to execute the WRs of soft QPs: {@link InProcessFabric} copies memory, and
+ * {@link IwarpFabric} uses TCP. It also assigns QP numbers. It has no thread, and any thread may call it;
+ * {@link #lockOf} gives the lock for each QP.
+ */
 abstract class SoftFabric {
     final Census census = new Census();
     final Faults faults = new Faults(this);
 
     private final Map<Integer, SoftQueuePair> queuePairs = new ConcurrentHashMap<>();
 
-    /** Makes a CQ's QPs do their work. The fabric has no thread, so polling the CQ runs this. */
-    interface Pump extends Resource {
+    /** The code that advances the work of one CQ's QPs. The fabric has no thread, so each poll of the CQ runs it. */
+    interface ProgressEngine extends Resource {
         void run();
 
-        /** Readable when the CQ has notified, or when running would do something. */
+        /**
+         * Returns a descriptor that is readable when the CQ has a notification, or when {@link #run} has work to do.
+         */
         int fd();
     }
 
     abstract ConnectionManager openManager(SoftProvider provider);
 
-    abstract Pump openPump(EventFd notification);
+    abstract ProgressEngine openProgressEngine(EventFd notification);
 
-    /** What guards a QP's state. */
+    /** Returns the lock that guards the state of {@code qp}. */
     abstract Object lockOf(SoftQueuePair qp);
 
-    /** A QP's doorbell, rung under its lock. */
-    abstract void ring(SoftQueuePair qp);
+    /** Tells the fabric that {@code qp} has send WRs to execute. The caller holds the QP's lock. */
+    abstract void ringDoorbell(SoftQueuePair qp);
 
     abstract void onReceivePosted();
 
-    /** Returns the QP's number. The lowest free one is reused at once, as the least forgiving device would. */
+    /**
+     * Registers a QP and returns its number. The lowest free number is reused at once, which is the worst case that a
+     * real device may present.
+     */
     final int add(SoftQueuePair qp) {
         int number = 1;
         while (queuePairs.putIfAbsent(number, qp) != null) {
@@ -55,12 +64,13 @@ abstract class SoftFabric {
         census.remove(Census.Kind.QP);
     }
 
-    final void breakAll(Predicate<SoftQueuePair> which) {
+    /** Puts every matching QP in the error state, and raises its failure event. */
+    final void failQueuePairs(Predicate<SoftQueuePair> which) {
         for (SoftQueuePair qp : new TreeMap<>(queuePairs).values()) {
             synchronized (lockOf(qp)) {
-                if (which.test(qp) && !qp.isBroken()) {
+                if (which.test(qp) && !qp.isInErrorState()) {
                     qp.raise(QueuePair.Event.FAILED);
-                    qp.breakDown();
+                    qp.enterErrorState();
                 }
             }
         }
@@ -70,11 +80,11 @@ abstract class SoftFabric {
         return new TreeSet<>(queuePairs.keySet());
     }
 
-    final void hold(int number, boolean held) {
+    final void setStalled(int number, boolean stalled) {
         SoftQueuePair qp = requireNonNull(queuePairs.get(number));
         synchronized (lockOf(qp)) {
-            qp.held = held;
-            ring(qp);
+            qp.stalled = stalled;
+            ringDoorbell(qp);
         }
     }
 }

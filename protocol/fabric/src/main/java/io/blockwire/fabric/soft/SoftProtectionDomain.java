@@ -9,9 +9,12 @@ import io.blockwire.fabric.rdma.ProtectionDomain;
 import io.blockwire.fabric.rdma.Registration;
 import io.blockwire.fabric.rdma.SharedReceiveQueue;
 
-/** A soft PD, and the regions, windows and SRQs made in it. */
+/**
+ * The soft provider's PD, with the MRs, memory windows and SRQs that are created in it. Thread-safe: its state is in an
+ * atomic count and in the device's key table.
+ */
 final class SoftProtectionDomain implements ProtectionDomain {
-    final Users users = new Users();
+    final UseCount users = new UseCount();
     private final SoftDevice device;
     private final Census census;
 
@@ -50,16 +53,17 @@ final class SoftProtectionDomain implements ProtectionDomain {
 
     @Override
     public void close() {
-        users.checkNone("ibv_dealloc_pd");
+        users.checkUnused("ibv_dealloc_pd");
         census.remove(Census.Kind.PD);
     }
 
+    /** The owner's handle on an MR or a memory window in the device's key table. */
     private final class Key implements MemoryRegion, MemoryWindow {
         private final Census.Kind kind;
-        private final KeyTable.Entry entry;
+        private final MemoryKeyTable.Entry entry;
         private int key;
 
-        Key(Census.Kind kind, KeyTable.Entry entry) {
+        Key(Census.Kind kind, MemoryKeyTable.Entry entry) {
             this.kind = kind;
             this.entry = entry;
             key = entry.key;
@@ -96,9 +100,10 @@ final class SoftProtectionDomain implements ProtectionDomain {
         }
     }
 
+    /** An SRQ, which cannot be destroyed while a QP uses it. */
     final class Srq implements SharedReceiveQueue {
         final ReceiveRing ring;
-        final Users queuePairs = new Users();
+        final UseCount queuePairs = new UseCount();
 
         private Srq(ReceiveRing ring) {
             this.ring = ring;
@@ -115,7 +120,7 @@ final class SoftProtectionDomain implements ProtectionDomain {
 
         @Override
         public void close() {
-            queuePairs.checkNone("ibv_destroy_srq");
+            queuePairs.checkUnused("ibv_destroy_srq");
             users.remove();
             census.remove(Census.Kind.SRQ);
         }

@@ -13,17 +13,18 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.LongSupplier;
 
 /**
- * Soft devices. Those of {@link #iwarp} are on the network. The others are linked in-process, so target and initiator
- * must share one instance to reach each other.
+ * The RDMA provider that is implemented in Java, and needs no RDMA device. A provider from {@link #iwarp} speaks iWARP
+ * over TCP. A provider from a constructor connects only within the process, so target and initiator must share one
+ * instance to reach each other. Thread-safe: its devices are in concurrent collections.
  */
 public final class SoftProvider implements RdmaProvider {
     private final Profile profile;
     private final boolean srq;
     private final SoftFabric fabric;
-    private final Map<InetAddress, SoftDevice> addressed = new ConcurrentHashMap<>();
+    private final Map<InetAddress, SoftDevice> devicesByAddress = new ConcurrentHashMap<>();
     private final List<SoftDevice> devices = new CopyOnWriteArrayList<>();
 
-    /** One device, which has every address. */
+    /** Creates an in-process provider with one device, which serves every IP address. */
     public SoftProvider(Profile profile) {
         this(profile, true);
     }
@@ -32,7 +33,10 @@ public final class SoftProvider implements RdmaProvider {
         this(profile, sharedReceiveQueues, new InProcessFabric());
     }
 
-    /** One device, which speaks iWARP over this machine's TCP. {@code clock} times the handshakes, in nanoseconds. */
+    /**
+     * Creates a provider with one device that speaks iWARP over the kernel's TCP. {@code clock} gives the time in
+     * nanoseconds, for the handshake timeout.
+     */
     public static SoftProvider iwarp(LongSupplier clock) {
         return new SoftProvider(Profile.OWN, true, new IwarpFabric(clock));
     }
@@ -45,16 +49,19 @@ public final class SoftProvider implements RdmaProvider {
         newDevice(Numa.UNKNOWN);
     }
 
-    /** Adds an in-process device that has {@code address} alone. */
+    /** Adds an in-process device on NUMA node {@code node}, which serves only {@code address}. */
     public void addDevice(InetAddress address, int node) {
-        addressed.put(address, newDevice(node));
+        devicesByAddress.put(address, newDevice(node));
     }
 
-    /** Removes the in-process device that has {@code address}, until another is added. */
+    /**
+     * Removes the in-process device that serves {@code address}, and fails its QPs. The address stays unusable until
+     * another device is added for it.
+     */
     public void removeDevice(InetAddress address) {
         SoftDevice device = deviceFor(address);
-        device.gone = true;
-        fabric.breakAll(qp -> qp.device.equals(device));
+        device.removed = true;
+        fabric.failQueuePairs(qp -> qp.device.equals(device));
     }
 
     private SoftDevice newDevice(int node) {
@@ -64,15 +71,15 @@ public final class SoftProvider implements RdmaProvider {
     }
 
     SoftDevice deviceFor(InetAddress address) {
-        return addressed.getOrDefault(address, devices.getFirst());
+        return devicesByAddress.getOrDefault(address, devices.getFirst());
     }
 
-    /** Injects faults, and counts what an adapter would put up with in silence. */
+    /** Returns the fault injector, which also counts misuse that an adapter would tolerate silently. */
     public Faults faults() {
         return fabric.faults;
     }
 
-    /** How many objects of each kind are open, over all devices. */
+    /** Returns the counts of RDMA objects, summed over all devices. */
     public Census census() {
         return fabric.census;
     }
@@ -84,7 +91,7 @@ public final class SoftProvider implements RdmaProvider {
 
     @Override
     public List<RdmaDevice> devices() {
-        return List.copyOf(devices.stream().filter(device -> !device.gone).toList());
+        return List.copyOf(devices.stream().filter(device -> !device.removed).toList());
     }
 
     @Override

@@ -13,14 +13,19 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** A soft QP's queues and state. The fabric carries out what is posted, and names the lock that guards all of this. */
+/**
+ * The soft provider's reliable connected QP: its send queue, its receive queue and its error state. The
+ * {@link SoftFabric} executes the posted WRs. Several threads use a QP, under the lock that {@link SoftFabric#lockOf}
+ * returns.
+ */
 final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePair {
     final SoftDevice device;
     final SoftProtectionDomain pd;
     final SoftCompletionQueue cq;
     final SendRing sends;
-    final Users windows = new Users();
-    /** The receive that the incoming message has taken, as a {@link RecvWr}. */
+    /** The count of the memory windows that are bound on this QP. */
+    final UseCount windows = new UseCount();
+    /** The address of a copy of the {@link RecvWr} that the current incoming message has consumed. */
     final long receive;
 
     private final SoftFabric fabric;
@@ -32,29 +37,35 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
     private final ReceiveRing receives;
     private final MemorySegment scratch;
 
-    /** Once it is connected, one of these two is set. */
-    @Nullable
-    SoftQueuePair peer;
-
-    @Nullable
-    IwarpStream stream;
-
-    int readDepth;
-    boolean retriesWhenNotReady;
+    /** The QP at the other end of an in-process connection. A connected QP has either a peer or a stream. */
+    private @Nullable SoftQueuePair peer;
+    /** The TCP stream of an iWARP connection. */
+    private @Nullable IwarpStream stream;
+    /** The negotiated number of READs that this QP may have in flight. */
+    private int readDepth;
+    /** Whether a SEND that finds no receive WR at the peer is retried (RNR retry), instead of failing. */
+    private boolean retriesWhenNotReady;
+    /** Whether the QP is in one of the in-process fabric's queues. */
     boolean scheduled;
-    boolean held;
-    private boolean broken;
+    /** Whether a test has stalled the send queue. */
+    boolean stalled;
+    /** Whether the QP is in the error state. */
+    private boolean inErrorState;
+
     private volatile boolean closed;
 
     private int posted;
     private int postedReads;
     private int finished;
     private int finishedReads;
-    /** Requests (low half) and READs that the owner has seen complete. Only those have freed their slots. */
+    /**
+     * How many WRs (low 32 bits) and READs (high 32 bits) the owner has seen complete by polling the CQ. Only those WRs
+     * have freed their send queue slots.
+     */
     private volatile long polled;
 
-    SoftQueuePair(SoftDevice device, QueuePairSpec spec, QueueShape asked) {
-        QueueShape shape = device.profile.grant(asked, spec.windows());
+    SoftQueuePair(SoftDevice device, QueuePairSpec spec, QueueShape requested) {
+        QueueShape shape = device.profile.grant(requested, spec.windows());
         if (shape == null || spec.receiveDepth() > device.info().maxQueueDepth()) {
             throw Errno.failure("rdma_create_qp_ex", Errno.EINVAL);
         }
@@ -91,13 +102,13 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
     @Override
     public int postSend(long first) {
         synchronized (fabric.lockOf(this)) {
-            int error = Faults.take(fabric.faults.failingPosts) ? Errno.EINVAL : 0;
+            int error = Faults.consume(fabric.faults.failingPosts) ? Errno.EINVAL : 0;
             for (long wr = first; wr != 0 && error == 0; wr = SendWr.next(wr)) {
                 error = enqueue(wr);
             }
-            if (!broken && isConnected()) {
-                fabric.ring(this);
-            } else if (broken && !siw) {
+            if (!inErrorState && isConnected()) {
+                fabric.ringDoorbell(this);
+            } else if (inErrorState && !siw) {
                 flush();
             }
             return siw ? -error : error;
@@ -110,7 +121,7 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
         boolean local = opcode == SendWr.BIND_WINDOW || opcode == SendWr.LOCAL_INVALIDATE;
         boolean inline = (SendWr.flags(wr) & SendWr.INLINE) != 0;
         int maxSges = read ? Math.min(granted.sges(), device.info().maxReadSges()) : granted.sges();
-        if (closed || !(isConnected() || broken) || SendWr.sgeCount(wr) > maxSges || (local && !spec.windows())) {
+        if (closed || !(isConnected() || inErrorState) || SendWr.sgeCount(wr) > maxSges || (local && !spec.windows())) {
             return Errno.EINVAL;
         }
         if (inline && (read || SgeList.length(SendWr.sges(wr), SendWr.sgeCount(wr)) > granted.inline())) {
@@ -134,6 +145,37 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
         return error;
     }
 
+    /** Connects this QP to another QP in the same process. The caller holds this QP's lock. */
+    void connectInProcess(@Nullable SoftQueuePair remote, int negotiatedReadDepth, boolean rnrRetry) {
+        peer = remote;
+        readDepth = negotiatedReadDepth;
+        retriesWhenNotReady = rnrRetry;
+    }
+
+    /** Connects this QP to an iWARP stream. The caller holds this QP's lock. */
+    void connectIwarp(IwarpStream newStream, int negotiatedReadDepth) {
+        stream = newStream;
+        readDepth = negotiatedReadDepth;
+    }
+
+    @Nullable
+    SoftQueuePair peer() {
+        return peer;
+    }
+
+    @Nullable
+    IwarpStream stream() {
+        return stream;
+    }
+
+    int readDepth() {
+        return readDepth;
+    }
+
+    boolean retriesWhenNotReady() {
+        return retriesWhenNotReady;
+    }
+
     private boolean isConnected() {
         return peer != null || stream != null;
     }
@@ -142,11 +184,14 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
         return srq != null;
     }
 
-    boolean isBroken() {
-        return broken;
+    boolean isInErrorState() {
+        return inErrorState;
     }
 
-    /** Checks the local side of a request, and carries it out if it has no other. Returns a completion status. */
+    /**
+     * Checks a WR's local keys, and returns a completion status. A bind or a local invalidate has no remote part, and
+     * is executed here.
+     */
     int checkLocally(long wr) {
         int opcode = SendWr.opcode(wr);
         if (opcode == SendWr.BIND_WINDOW) {
@@ -168,12 +213,12 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
                 : Wc.LOCAL_PROTECTION_ERROR;
     }
 
-    /** The key that a SEND invalidates, from where this kind of device reads it. */
+    /** Returns the key that a SEND with Invalidate names. siw reads it from the rkey field, unlike other devices. */
     int keyToInvalidate(long wr) {
         return siw ? SendWr.rkey(wr) : SendWr.invalidateKey(wr);
     }
 
-    /** Completes the oldest request. */
+    /** Completes the oldest send WR. The CQ gets an entry only if the WR was signalled or has failed. */
     void finishSend(int status) {
         long wr = sends.at(0);
         finished++;
@@ -187,16 +232,20 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
         sends.removeOldest();
     }
 
+    /** Frees send queue slots, when the owner has polled a completion. See {@link #polled} for the encoding. */
     void onPolled(long progress) {
         polled = progress;
     }
 
-    /** Takes a receive for an incoming message. False if none is posted. */
+    /** Consumes a receive WR for an incoming message. Returns false if none is posted. */
     boolean takeReceive() {
         return receives.take(receive);
     }
 
-    /** Whether the receive that was taken can hold {@code length} bytes, as a completion status. */
+    /**
+     * Checks that the consumed receive WR has valid keys and can hold {@code length} bytes. Returns a completion
+     * status.
+     */
     int checkReceive(long length) {
         if (length > SgeList.length(RecvWr.sges(receive), RecvWr.sgeCount(receive))) {
             return Wc.LOCAL_LENGTH_ERROR;
@@ -206,7 +255,7 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
                 : Wc.LOCAL_PROTECTION_ERROR;
     }
 
-    /** Completes the receive that was taken. {@code invalidatedKey} is 0 for none. */
+    /** Completes the consumed receive WR. {@code invalidatedKey} is 0 if the message invalidated no key. */
     void finishReceive(int status, int length, int invalidatedKey) {
         Wc.put(scratch.address(), RecvWr.id(receive), status, number, length);
         if (invalidatedKey != 0) {
@@ -216,10 +265,10 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
         cq.add(scratch.address(), null, 0);
     }
 
-    /** Enters the error state, in which all work completes as flushed. */
-    void breakDown() {
-        if (!broken) {
-            broken = true;
+    /** Moves the QP to the error state, in which every outstanding WR completes with a flush error. */
+    void enterErrorState() {
+        if (!inErrorState) {
+            inErrorState = true;
             if (stream != null) {
                 stream.stop();
             }
@@ -239,6 +288,7 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
         }
     }
 
+    /** Queues an asynchronous event for the QP's listener. The event is dropped if the QP is closed first. */
     void raise(Event event) {
         device.raise(() -> {
             if (!closed) {
@@ -250,12 +300,12 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
     @Override
     public void close() {
         synchronized (fabric.lockOf(this)) {
-            windows.checkNone("ibv_destroy_qp");
+            windows.checkUnused("ibv_destroy_qp");
             if (stream != null) {
                 stream.close();
             }
             closed = true;
-            broken = true;
+            inErrorState = true;
             fabric.remove(this);
             cq.detach(this, device.profile == Profile.CONNECTX);
             sends.close();

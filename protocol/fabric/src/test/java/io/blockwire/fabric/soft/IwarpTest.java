@@ -31,7 +31,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The soft provider's iWARP, against a peer that is written out byte by byte. */
+/** Tests the soft provider's iWARP against a raw TCP peer, whose frames are written out byte by byte. */
 class IwarpTest {
     private static final byte[] DATA = Rig.randomBytes(101, 1);
 
@@ -61,22 +61,22 @@ class IwarpTest {
         }
     }
 
-    private RawSocket dial(byte[] request) {
+    private RawSocket connectAndSend(byte[] request) {
         raw = resources.add(RawSocket.connect(address, this::step));
         raw.write(request);
         return raw;
     }
 
-    /** Returns the reply in hex. */
+    /** Sends an MPA Request, accepts the connection, and returns the MPA Reply in hex. */
     private String accept(byte[] request, int readsServed) {
-        dial(request);
+        connectAndSend(request);
         Rig.until(() -> !requests.isEmpty(), this::step);
         peer = resources.add(new Peer(requests.removeFirst(), new QueueShape(16, 4, 0), 4, true));
         peer.endpoint.accept(new ConnectParameters(MemorySegment.ofArray(new byte[] {9}), 1, readsServed, 0));
         return HexFormat.of().formatHex(RawFpdus.readReply(raw).array());
     }
 
-    /** Connects, and sends the first message, after which our side may speak. */
+    /** Connects, and sends the first FPDU, after which the provider under test is allowed to send. */
     private void connect() {
         accept(RawFpdus.request(0x10, 2, RawFpdus.depths(4, 2)), 2);
         send(RawFpdus.tagged(0, true, 0, 0, new byte[0]));
@@ -95,9 +95,9 @@ class IwarpTest {
 
     @ParameterizedTest
     @CsvSource({
-        "0x10,2,00040000,5002000500000001" + "09", // Linux's: no CRC asked for, and we insist
-        "0x50,2,8004c001,5002000580008001" + "09", // peer to peer, by Write or Read
-        "0x50,2,80044001,5002000580014001" + "09", // by Read alone, which we must then serve
+        "0x10,2,00040000,5002000500000001" + "09", // as Linux sends it: no CRC requested, but the reply requires it
+        "0x50,2,8004c001,5002000580008001" + "09", // peer-to-peer, with a Write or a Read as the RTR message
+        "0x50,2,80044001,5002000580014001" + "09", // only a Read as RTR, so the reply's IRD must be at least 1
         "0x40,1,'',40010001" + "09"
     })
     void theReplyFollowsTheRequestsRevision(int flags, int revision, String depths, String reply) {
@@ -106,23 +106,23 @@ class IwarpTest {
     }
 
     @Test
-    void markersAreRejectedAndWhatIsNoRequestIsDropped() {
-        assertThat(RawFpdus.readReply(dial(RawFpdus.request(0xC0, 1, new byte[0])))
+    void markersAreRejectedAndAnInvalidRequestIsDropped() {
+        assertThat(RawFpdus.readReply(connectAndSend(RawFpdus.request(0xC0, 1, new byte[0])))
                                 .get(0)
                         & 0x20)
                 .isNotZero();
         raw.awaitEnd();
-        dial("GET / HTTP/1.1\r\nHost: a\r\n\r\n".getBytes(StandardCharsets.US_ASCII))
+        connectAndSend("GET / HTTP/1.1\r\nHost: a\r\n\r\n".getBytes(StandardCharsets.US_ASCII))
                 .awaitEnd();
-        dial(RawFpdus.request(0x40, 3, new byte[0])).awaitEnd();
-        dial(RawFpdus.request(0x40, 2, new byte[513])).awaitEnd();
-        dial(RawFpdus.request(0x50, 2, new byte[3])).awaitEnd();
+        connectAndSend(RawFpdus.request(0x40, 3, new byte[0])).awaitEnd();
+        connectAndSend(RawFpdus.request(0x40, 2, new byte[513])).awaitEnd();
+        connectAndSend(RawFpdus.request(0x50, 2, new byte[3])).awaitEnd();
         assertThat(requests).isEmpty();
     }
 
     @Test
     void aPeerThatNeverFinishesItsRequestIsDroppedAfter10Seconds() {
-        dial(new byte[] {'M', 'P', 'A'});
+        connectAndSend(new byte[] {'M', 'P', 'A'});
         IntStream.range(0, 3).forEach(_ -> step());
         assertThat(raw.hasEnded()).isFalse();
         clockNs.addAndGet(TimeUnit.SECONDS.toNanos(11));
@@ -130,7 +130,7 @@ class IwarpTest {
     }
 
     @Test
-    void theSideThatAcceptedWaitsToBeSpokenTo() {
+    void theAcceptingSideSendsNothingUntilItHasReceivedAFrame() {
         accept(RawFpdus.request(0x10, 2, RawFpdus.depths(4, 0)), 0);
         peer.put(0, DATA);
         peer.sends.sendWithInvalidate(0x1234);
@@ -183,7 +183,7 @@ class IwarpTest {
         "invalidating a region,0x0109",
         "a response to no Read,0x1100"
     })
-    void theStreamIsTerminatedOn(String fault, int cause) {
+    void aProtocolErrorTerminatesTheStreamWithTheRightCause(String fault, int cause) {
         connect();
         if (!fault.equals("a Send with no receive")) {
             peer.postReceive(0, 8192, 200);
@@ -225,7 +225,7 @@ class IwarpTest {
         assertThat(peer.get(0, 4096)).containsOnly(0);
         assertThat(peer.get(Peer.MEMORY - 100, 100)).containsOnly(0);
         assertThat(peer.completions)
-                .as("the receive is given back")
+                .as("the receive WR completes with an error")
                 .noneMatch(done -> done.status() == 0)
                 .hasSize(fault.equals("a Send with no receive") ? 0 : 1);
     }
@@ -244,11 +244,11 @@ class IwarpTest {
         "long,0x1101",
         "at an offset,0x1101"
     })
-    void aReadsDestinationTakesOnlyItsOneWholeResponse(String fault, int cause) {
+    void aReadBufferAcceptsOnlyOneCompleteResponse(String fault, int cause) {
         connect();
         ByteBuffer request = startRead();
         assertThat(HexFormat.of().formatHex(request.array(), 22, 46))
-                .as("no address of ours")
+                .as("the Read Request reveals no local address")
                 .isEqualTo("0".repeat(16) + "00000065" + "0000abcd" + "0000000000005000");
         int stag = request.getInt(18);
         byte[] other = new byte[DATA.length];

@@ -5,7 +5,8 @@ import io.blockwire.wire.Le;
 import java.lang.foreign.MemorySegment;
 
 /**
- * One DDP segment in its MPA frame. Offsets count from the frame's start.
+ * Accessors for an iWARP framed PDU (FPDU): one DDP segment inside MPA framing (RFC 5044, 4.1), with its DDP header
+ * (RFC 5041, 4) and RDMAP header (RFC 5040, 4). Offsets count from the start of the frame. Stateless.
  *
  * <pre>
  *  0 ULPDU length | 2 DDP control | 3 RDMAP control | header | payload | padding to 4 bytes | CRC32C
@@ -22,7 +23,10 @@ public final class Fpdu {
     public static final int SEND = 3;
     public static final int SEND_INVALIDATE = 4;
 
-    /** 5 is a solicited Send. Every completion is reported here, so that is taken as a plain one. */
+    /**
+     * The opcode of Send with Solicited Event and Invalidate. Send with Solicited Event (5) has no constant: the soft
+     * provider notifies for every completion, so it treats that opcode as a plain Send.
+     */
     public static final int SEND_SOLICITED_INVALIDATE = 6;
 
     public static final int TERMINATE = 7;
@@ -31,10 +35,12 @@ public final class Fpdu {
     public static final int READ_QUEUE = 1;
     public static final int TERMINATE_QUEUE = 2;
 
-    /** Where the payload starts. */
+    /** The offset of the payload in a frame with a tagged segment. */
     public static final int TAGGED_HEADER = 16;
 
+    /** The offset of the payload in a frame with an untagged segment. */
     public static final int UNTAGGED_HEADER = 20;
+
     public static final int READ_REQUEST_LENGTH = 28;
     public static final int LENGTH_FIELD = 2;
     public static final int CRC_LENGTH = 4;
@@ -59,13 +65,13 @@ public final class Fpdu {
 
     private Fpdu() {}
 
-    /** The whole length of a frame whose payload ends at {@code end}. */
-    public static int frameLength(int end) {
-        return ((end + 3) & ~3) + CRC_LENGTH;
+    /** Returns the total length, with padding and CRC, of a frame whose payload ends at offset {@code payloadEnd}. */
+    public static int frameLength(int payloadEnd) {
+        return ((payloadEnd + 3) & ~3) + CRC_LENGTH;
     }
 
-    /** Where its payload ends. */
-    public static int end(MemorySegment memory, long at) {
+    /** Returns the offset at which the frame's payload ends. */
+    public static int payloadEnd(MemorySegment memory, long at) {
         return LENGTH_FIELD + Be.get16(memory, at);
     }
 
@@ -139,7 +145,7 @@ public final class Fpdu {
         Be.put64(memory, at + TAGGED_OFFSET, offset);
     }
 
-    /** The queue follows from the opcode. */
+    /** Writes the headers of an untagged segment. The DDP queue number follows from the opcode. */
     public static void putUntagged(
             MemorySegment memory, long at, int opcode, boolean last, int payload, int stag, int number, int offset) {
         putControl(memory, at, last ? LAST : 0, opcode, UNTAGGED_HEADER + payload, stag);
@@ -152,7 +158,7 @@ public final class Fpdu {
         return opcode == READ_REQUEST ? READ_QUEUE : opcode == TERMINATE ? TERMINATE_QUEUE : SEND_QUEUE;
     }
 
-    /** A Read Request for the start of {@code sinkStag}. */
+    /** Writes an RDMA Read Request whose response is to be placed at offset 0 of {@code sinkStag}. */
     public static void putReadRequest(
             MemorySegment memory, long at, int number, int sinkStag, int length, int sourceStag, long sourceOffset) {
         putUntagged(memory, at, READ_REQUEST, true, READ_REQUEST_LENGTH, 0, number, 0);
@@ -163,8 +169,8 @@ public final class Fpdu {
         Be.put64(memory, at + SOURCE_OFFSET, sourceOffset);
     }
 
-    private static void putControl(MemorySegment memory, long at, int ddpFlags, int opcode, int end, int stag) {
-        Be.put16(memory, at, end - LENGTH_FIELD);
+    private static void putControl(MemorySegment memory, long at, int ddpFlags, int opcode, int payloadEnd, int stag) {
+        Be.put16(memory, at, payloadEnd - LENGTH_FIELD);
         Le.put8(memory, at + DDP_CONTROL, ddpFlags | VERSION);
         Le.put8(memory, at + RDMAP_CONTROL, VERSION << RDMAP_VERSION_SHIFT | opcode);
         Be.put32(memory, at + STAG, stag);

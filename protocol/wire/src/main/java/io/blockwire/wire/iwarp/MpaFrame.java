@@ -6,16 +6,18 @@ import io.blockwire.wire.Le;
 import java.lang.foreign.MemorySegment;
 
 /**
- * An MPA request or reply, which opens a connection. We always ask for CRCs, and never for markers.
+ * An MPA Request or Reply frame, which opens an iWARP connection (RFC 5044, 7.1.1; the enhanced form is in RFC 6581, 6
+ * and 9). An encoded frame always asks for CRCs, and never for markers. Immutable.
  *
  * <pre>
  *  0 key | 16 flags | 17 revision | 18 length of the rest | 20 IRD and ORD, if enhanced | private data
  * </pre>
  *
- * @param enhanced whether it is of revision 2 and has the next three
- * @param ird the READs that its sender serves at once
- * @param ord the READs that its sender issues at once
- * @param ready which empty messages may say that the initiator is ready; 0 if its first real one does
+ * @param enhanced whether the frame is of revision 2 and carries {@code ird}, {@code ord} and {@code rtr}
+ * @param ird the inbound RDMA Read queue depth: how many READs the frame's sender serves at once
+ * @param ord the outbound RDMA Read queue depth: how many READs the frame's sender issues at once
+ * @param rtr the kinds of zero-length message that the connecting side may send as its Ready to Receive (RTR)
+ *     indication, or 0 if its first ordinary message serves that purpose
  */
 public record MpaFrame(
         boolean reply,
@@ -24,14 +26,15 @@ public record MpaFrame(
         boolean enhanced,
         int ird,
         int ord,
-        int ready,
+        int rtr,
         MemorySegment privateData) {
     public static final int HEADER_LENGTH = 20;
     public static final int MAX_PRIVATE_DATA = 512;
 
-    public static final int READY_BY_WRITE = 0x8000;
-    public static final int READY_BY_READ = 0x4000;
-    public static final int READY_BY_SEND = 0x1;
+    public static final int RTR_WRITE = 0x8000;
+    public static final int RTR_READ = 0x4000;
+    /** Not a wire value: {@link #decode} gives it when a peer-to-peer frame offers neither Write nor Read as RTR. */
+    public static final int RTR_SEND = 0x1;
 
     private static final String REQUEST_KEY = "MPA ID Req Frame";
     private static final String REPLY_KEY = "MPA ID Rep Frame";
@@ -41,7 +44,7 @@ public record MpaFrame(
     private static final int LENGTH = 18;
     private static final int IRD = 20;
     private static final int ORD = 22;
-    private static final int DEPTHS_LENGTH = 4;
+    private static final int IRD_ORD_LENGTH = 4;
 
     private static final int MARKERS = 0x80;
     private static final int CRC = 0x40;
@@ -50,14 +53,17 @@ public record MpaFrame(
     private static final int PEER_TO_PEER = 0x8000;
     private static final int DEPTH_MASK = 0x3FFF;
 
-    /** The whole length of the frame that {@code header} starts, or -1 if it is no such frame that we can read. */
+    /**
+     * Returns the total length of the frame that starts with {@code header}, or -1 if the header is not a valid request
+     * (or reply, if {@code reply} is true) of revision 1 or 2.
+     */
     public static int length(MemorySegment header, boolean reply) {
         int revision = Le.get8(header, REVISION);
         int rest = Be.get16(header, LENGTH);
         boolean valid = Fields.text(header, 0, KEY_LENGTH).equals(reply ? REPLY_KEY : REQUEST_KEY)
                 && (revision == 1 || revision == 2)
                 && rest <= MAX_PRIVATE_DATA
-                && (rest >= DEPTHS_LENGTH || !isEnhanced(header) || (Le.get8(header, FLAGS) & REJECTED) != 0);
+                && (rest >= IRD_ORD_LENGTH || !isEnhanced(header) || (Le.get8(header, FLAGS) & REJECTED) != 0);
         return valid ? HEADER_LENGTH + rest : -1;
     }
 
@@ -65,14 +71,14 @@ public record MpaFrame(
         return Le.get8(header, REVISION) == 2 && (Le.get8(header, FLAGS) & ENHANCED) != 0;
     }
 
-    /** Reads a frame of the {@link #length} that its header gave. */
+    /** Decodes a whole frame. {@code frame} must have exactly the size that {@link #length} returned. */
     public static MpaFrame decode(MemorySegment frame, boolean reply) {
         int flags = Le.get8(frame, FLAGS);
-        boolean enhanced = isEnhanced(frame) && frame.byteSize() >= HEADER_LENGTH + DEPTHS_LENGTH;
+        boolean enhanced = isEnhanced(frame) && frame.byteSize() >= HEADER_LENGTH + IRD_ORD_LENGTH;
         int ird = enhanced ? Be.get16(frame, IRD) : 0;
         int ord = enhanced ? Be.get16(frame, ORD) : 0;
-        int ready = (ird & PEER_TO_PEER) == 0 ? 0 : (ord & ~DEPTH_MASK) == 0 ? READY_BY_SEND : ord & ~DEPTH_MASK;
-        MemorySegment data = frame.asSlice(HEADER_LENGTH + (enhanced ? DEPTHS_LENGTH : 0L));
+        int rtr = (ird & PEER_TO_PEER) == 0 ? 0 : (ord & ~DEPTH_MASK) == 0 ? RTR_SEND : ord & ~DEPTH_MASK;
+        MemorySegment data = frame.asSlice(HEADER_LENGTH + (enhanced ? IRD_ORD_LENGTH : 0L));
         return new MpaFrame(
                 reply,
                 reply && (flags & REJECTED) != 0,
@@ -80,20 +86,20 @@ public record MpaFrame(
                 enhanced,
                 ird & DEPTH_MASK,
                 ord & DEPTH_MASK,
-                ready,
+                rtr,
                 Fields.zeroed((int) data.byteSize()).copyFrom(data));
     }
 
     public MemorySegment encode() {
-        int start = HEADER_LENGTH + (enhanced ? DEPTHS_LENGTH : 0);
+        int start = HEADER_LENGTH + (enhanced ? IRD_ORD_LENGTH : 0);
         MemorySegment frame = Fields.zeroed(start + (int) privateData.byteSize());
         Fields.putText(frame, 0, KEY_LENGTH, reply ? REPLY_KEY : REQUEST_KEY);
         Le.put8(frame, FLAGS, CRC | (rejects ? REJECTED : 0) | (enhanced ? ENHANCED : 0));
         Le.put8(frame, REVISION, enhanced ? 2 : 1);
         Be.put16(frame, LENGTH, (int) frame.byteSize() - HEADER_LENGTH);
         if (enhanced) {
-            Be.put16(frame, IRD, ird | (ready != 0 ? PEER_TO_PEER : 0));
-            Be.put16(frame, ORD, ord | ready);
+            Be.put16(frame, IRD, ird | (rtr != 0 ? PEER_TO_PEER : 0));
+            Be.put16(frame, ORD, ord | rtr);
         }
         frame.asSlice(start).copyFrom(privateData);
         return frame;

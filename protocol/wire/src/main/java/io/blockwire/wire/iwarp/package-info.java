@@ -1,5 +1,7 @@
 /**
- * iWARP: MPA (RFC 5044 and 6581), DDP (RFC 5041) and RDMAP (RFC 5040). All of it is big-endian but the CRC.
+ * The formats of iWARP, which is RDMA over TCP: MPA (RFC 5044 and RFC 6581), DDP (RFC 5041) and RDMAP (RFC 5040). Every
+ * integer but the CRC is big-endian. A connection starts with an {@link MpaFrame} in each direction, and then carries
+ * {@link Fpdu}s.
  */
 @NullMarked
 package io.blockwire.wire.iwarp;

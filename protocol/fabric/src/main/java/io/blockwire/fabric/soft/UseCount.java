@@ -3,8 +3,11 @@ package io.blockwire.fabric.soft;
 import io.blockwire.fabric.linux.Errno;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** Counts what depends on an object, which an adapter refuses to destroy until nothing does. */
-final class Users {
+/**
+ * A count of the RDMA objects that depend on another, such as the MRs in a PD. Like an adapter, the soft provider
+ * refuses to destroy an object that is still in use. Thread-safe: the count is atomic.
+ */
+final class UseCount {
     private final AtomicInteger count = new AtomicInteger();
 
     void add() {
@@ -15,7 +18,8 @@ final class Users {
         count.decrementAndGet();
     }
 
-    void checkNone(String call) {
+    /** Throws EBUSY, as the verbs function {@code call} would, if the object is still in use. */
+    void checkUnused(String call) {
         if (count.get() > 0) {
             throw Errno.failure(call, Errno.EBUSY);
         }

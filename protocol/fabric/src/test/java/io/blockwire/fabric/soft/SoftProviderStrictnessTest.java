@@ -19,8 +19,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The soft provider refuses what an adapter refuses and Soft-RoCE lets pass. */
-class StrictnessTest {
+/** Tests that the soft provider enforces the limits and rules of real adapters, which Soft-RoCE does not enforce. */
+class SoftProviderStrictnessTest {
     @ParameterizedTest
     @CsvSource({"4,8192", "8,6553", "16,4681", "30,2978"})
     void aConnectXSendRingHolds2MiB(int sges, int deepest) {
@@ -40,7 +40,8 @@ class StrictnessTest {
         "SIW,8192,32,0,8192 x 6",
         "SIW,2048,1,128,2048 x 1"
     })
-    void theLadderKeepsTheDepthAndTakesTheMostSges(Profile profile, int depth, int sges, int inline, String granted) {
+    void qpCreationKeepsTheDepthAndGetsTheMostSgesThatFit(
+            Profile profile, int depth, int sges, int inline, String granted) {
         try (Pair pair = new Pair(Rig.soft(profile), new QueueShape(depth, sges, inline))) {
             assertThat(pair.server.qp.granted()).hasToString(granted);
         }
@@ -112,7 +113,7 @@ class StrictnessTest {
     }
 
     @Test
-    void memoryIsRegisteredInPiecesThatSoftRoceTakes() {
+    void memoryIsRegisteredInPiecesSmallEnoughForSoftRoce() {
         try (SoftProvider provider = new SoftProvider(Profile.SOFT_ROCE);
                 ProtectionDomain pd = provider.devices().getFirst().allocatePd();
                 Registration registration = new Registration()) {

@@ -13,32 +13,42 @@ import java.util.Deque;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A device's keys: an index in the upper 24 bits and a tag in the low 8, which changes whenever one is reused. */
-final class KeyTable {
+/**
+ * A soft device's table of memory keys (lkeys and rkeys) for its MRs and memory windows, and the access checks against
+ * those keys. Thread-safe: the methods synchronize on the table.
+ *
+ * <p>A key is a table index in the upper 24 bits and a tag in the low 8 bits. The tag changes whenever an index is
+ * reused, so that a stale key does not match.
+ */
+final class MemoryKeyTable {
     private static final int TAG_BITS = 8;
 
-    /** The answer to a peer that uses a key. */
-    enum Verdict {
+    /** The result of checking a remote access. */
+    enum AccessResult {
         ALLOWED,
         UNKNOWN_KEY,
         NO_ACCESS,
         OUT_OF_BOUNDS
     }
 
-    /** A region, or a window while it is bound. */
+    /** An MR or a memory window. A window's key is valid only while the window is bound. */
     static final class Entry {
         final SoftProtectionDomain pd;
         final boolean window;
-        final Users windows = new Users();
+        /** For an MR, the count of the windows that are bound to it. */
+        final UseCount windows = new UseCount();
+
         int key;
         boolean valid;
         long address;
         long length;
         int access;
 
+        /** For a bound window, the only QP on which its key is valid. */
         @Nullable
         SoftQueuePair qp;
 
+        /** For a bound window, the MR that it is bound to. */
         @Nullable
         Entry region;
 
@@ -52,7 +62,7 @@ final class KeyTable {
         }
     }
 
-    /** Index 0 stays empty, so that 0 is never a key. */
+    /** The entries by index. Index 0 stays empty, so that 0 is never a valid key. */
     private final List<@Nullable Entry> entries = new ArrayList<>(Collections.nCopies(1, null));
 
     private final Deque<Integer> freedKeys = new ArrayDeque<>();
@@ -74,47 +84,47 @@ final class KeyTable {
     }
 
     synchronized void remove(Entry entry) {
-        entry.windows.checkNone("ibv_dereg_mr");
+        entry.windows.checkUnused("ibv_dereg_mr");
         unbind(entry);
         entries.set(entry.key >>> TAG_BITS, null);
         freedKeys.add(entry.key);
     }
 
-    /** Whether {@code qp}'s peer has that access to that range. No key is needed to move nothing. */
-    synchronized Verdict offers(SoftQueuePair qp, int key, long address, long length, int access) {
-        Entry entry = valid(qp, key);
+    /** Checks whether the peer of {@code qp} may access a range with {@code key}. A zero-length access needs no key. */
+    synchronized AccessResult checkRemoteAccess(SoftQueuePair qp, int key, long address, long length, int access) {
+        Entry entry = validEntry(qp, key);
         if (length == 0) {
-            return Verdict.ALLOWED;
+            return AccessResult.ALLOWED;
         } else if (entry == null) {
-            return Verdict.UNKNOWN_KEY;
+            return AccessResult.UNKNOWN_KEY;
         } else if ((entry.access & access) != access) {
-            return Verdict.NO_ACCESS;
+            return AccessResult.NO_ACCESS;
         }
-        return entry.covers(address, length) ? Verdict.ALLOWED : Verdict.OUT_OF_BOUNDS;
+        return entry.covers(address, length) ? AccessResult.ALLOWED : AccessResult.OUT_OF_BOUNDS;
     }
 
-    /** A peer's write, if it is allowed. The lock keeps the memory registered during the copy. */
-    synchronized Verdict write(SoftQueuePair qp, int key, long address, long from, int length) {
-        Verdict verdict = offers(qp, key, address, length, Access.REMOTE_WRITE);
-        if (verdict == Verdict.ALLOWED && length > 0) {
+    /** Performs a peer's RDMA Write if the key allows it. The lock keeps the memory registered during the copy. */
+    synchronized AccessResult write(SoftQueuePair qp, int key, long address, long from, int length) {
+        AccessResult accessResult = checkRemoteAccess(qp, key, address, length, Access.REMOTE_WRITE);
+        if (accessResult == AccessResult.ALLOWED && length > 0) {
             Memory.copy(from, address, length);
         }
-        return verdict;
+        return accessResult;
     }
 
-    /** A peer's read, likewise. */
-    synchronized Verdict read(SoftQueuePair qp, int key, long address, long to, int length) {
-        Verdict verdict = offers(qp, key, address, length, Access.REMOTE_READ);
-        if (verdict == Verdict.ALLOWED && length > 0) {
+    /** Performs a peer's RDMA Read if the key allows it. The lock keeps the memory registered during the copy. */
+    synchronized AccessResult read(SoftQueuePair qp, int key, long address, long to, int length) {
+        AccessResult accessResult = checkRemoteAccess(qp, key, address, length, Access.REMOTE_READ);
+        if (accessResult == AccessResult.ALLOWED && length > 0) {
             Memory.copy(address, to, length);
         }
-        return verdict;
+        return accessResult;
     }
 
-    /** Whether every SGE of a list lies in a region that allows {@code access}. */
+    /** Returns whether every SGE of a list lies in an MR that allows {@code access}. */
     synchronized boolean allowsAll(SoftQueuePair qp, long sges, int count, int access) {
         for (long sge = sges; sge < sges + count * Sge.SIZE; sge += Sge.SIZE) {
-            Entry entry = valid(qp, Sge.lkey(sge));
+            Entry entry = validEntry(qp, Sge.lkey(sge));
             if (entry == null
                     || entry.window
                     || (entry.access & access) != access
@@ -125,11 +135,11 @@ final class KeyTable {
         return true;
     }
 
-    /** Carries out a bind request. Returns whether it was allowed. */
+    /** Executes a WR that binds a memory window. Returns false if the bind is not allowed. */
     @SuppressWarnings("ReferenceEquality")
     synchronized boolean bind(SoftQueuePair qp, long wr) {
         Entry window = at((int) SendWr.bindWindow(wr));
-        Entry region = valid(qp, (int) SendWr.bindRegion(wr));
+        Entry region = validEntry(qp, (int) SendWr.bindRegion(wr));
         int access = SendWr.bindAccess(wr);
         int needed = Access.BIND_WINDOW | ((access & Access.REMOTE_WRITE) != 0 ? Access.LOCAL_WRITE : 0);
         if (window == null
@@ -157,9 +167,12 @@ final class KeyTable {
         return true;
     }
 
-    /** Only a bound window can be invalidated: never a region, which other connections may share. */
+    /**
+     * Invalidates a bound window's key, and returns false for any other key. An MR can never be invalidated, because
+     * other connections may share it.
+     */
     synchronized boolean invalidate(SoftQueuePair qp, int key) {
-        Entry entry = valid(qp, key);
+        Entry entry = validEntry(qp, key);
         if (entry == null || !entry.window) {
             return false;
         }
@@ -177,8 +190,9 @@ final class KeyTable {
         entry.valid = false;
     }
 
+    /** Returns the entry of {@code key}, or null if the key is not currently valid on {@code qp}. */
     @SuppressWarnings("ReferenceEquality")
-    private @Nullable Entry valid(SoftQueuePair qp, int key) {
+    private @Nullable Entry validEntry(SoftQueuePair qp, int key) {
         Entry entry = at(key);
         boolean valid = entry != null
                 && entry.valid

@@ -6,8 +6,11 @@ import io.blockwire.wire.text.Choices;
 import java.lang.foreign.MemorySegment;
 import java.util.stream.Stream;
 
-/** Why a Terminate message ends a stream: a layer, an error type and a code, one nibble, one nibble and a byte. */
-public enum Termination {
+/**
+ * The error that an RDMAP Terminate message reports when it ends an iWARP stream (RFC 5040, 4.8; the DDP errors are in
+ * RFC 5041, 7.2). Each value is a layer (4 bits), an error type (4 bits) and an error code (8 bits).
+ */
+public enum TerminateCause {
     LOCAL_CATASTROPHE(0x0000),
     READ_INVALID_STAG(0x0100),
     READ_OUT_OF_BOUNDS(0x0101),
@@ -29,7 +32,7 @@ public enum Termination {
 
     WRONG_CRC(0x2002);
 
-    /** The most that a Terminate's payload takes: its control word, and a Read Request with all of its headers. */
+    /** The longest Terminate payload, in bytes: the control word, and a copy of a Read Request with all its headers. */
     public static final int MAX_PAYLOAD = Integer.BYTES + Fpdu.UNTAGGED_HEADER + Fpdu.READ_REQUEST_LENGTH;
 
     private static final int HAS_LENGTH_AND_DDP_HEADER = 0xC000;
@@ -39,26 +42,29 @@ public enum Termination {
 
     private final int cause;
 
-    Termination(int cause) {
+    TerminateCause(int cause) {
         this.cause = cause;
     }
 
-    /** Writes a Terminate's payload, and returns its length. {@code culprit} is the frame at fault, or 0. */
-    public int put(MemorySegment memory, long at, long culprit) {
+    /**
+     * Writes a Terminate message's payload, and returns its length. {@code faultyFrame} is the address of the frame
+     * that caused the error, whose headers are copied into the payload, or 0 if there is none.
+     */
+    public int put(MemorySegment memory, long at, long faultyFrame) {
         boolean read = this == READ_INVALID_STAG || this == READ_OUT_OF_BOUNDS || this == ACCESS_RIGHTS;
-        int quoted = culprit == 0 ? 0 : Fpdu.headerLength(memory, culprit);
-        int contents = culprit == 0 ? 0 : HAS_LENGTH_AND_DDP_HEADER;
-        if (read && quoted == Fpdu.UNTAGGED_HEADER) {
-            quoted += Fpdu.READ_REQUEST_LENGTH;
+        int copiedBytes = faultyFrame == 0 ? 0 : Fpdu.headerLength(memory, faultyFrame);
+        int contents = faultyFrame == 0 ? 0 : HAS_LENGTH_AND_DDP_HEADER;
+        if (read && copiedBytes == Fpdu.UNTAGGED_HEADER) {
+            copiedBytes += Fpdu.READ_REQUEST_LENGTH;
             contents |= HAS_RDMAP_HEADER;
         }
         Be.put32(memory, at, cause << Short.SIZE | contents);
-        MemorySegment.copy(memory, culprit, memory, at + Integer.BYTES, quoted);
-        return Integer.BYTES + quoted;
+        MemorySegment.copy(memory, faultyFrame, memory, at + Integer.BYTES, copiedBytes);
+        return Integer.BYTES + copiedBytes;
     }
 
-    /** Whether the Terminate whose payload is at {@code at} refuses a key or a range. */
-    public static boolean refusesAccess(MemorySegment memory, long at) {
+    /** Returns whether the Terminate payload at {@code at} reports a protection error, such as a bad STag or range. */
+    public static boolean isProtectionError(MemorySegment memory, long at) {
         int layerAndType = Le.get8(memory, at);
         return layerAndType == REMOTE_PROTECTION || layerAndType == DDP_TAGGED;
     }

@@ -13,22 +13,27 @@ import java.util.Set;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** Connection management between the users of one {@link SoftProvider}. Its addresses exist only in there. */
-final class InProcessManager implements ConnectionManager {
+/**
+ * The connection manager for in-process connections between the users of one {@link SoftProvider}. Its addresses and
+ * ports exist only within that provider, and it opens no socket. One thread at a time uses it, and the fabric's lock
+ * guards the table of listeners that all managers share.
+ */
+final class InProcessConnectionManager implements ConnectionManager {
+    /** The first port to try for a listener on port 0: the start of Linux's ephemeral range. */
     private static final int FIRST_FREE_PORT = 32768;
 
     final EventQueue events = new EventQueue();
     private final SoftProvider provider;
     private final InProcessFabric fabric;
 
-    InProcessManager(SoftProvider provider, InProcessFabric fabric) {
+    InProcessConnectionManager(SoftProvider provider, InProcessFabric fabric) {
         this.provider = provider;
         this.fabric = fabric;
     }
 
     @Override
     public Listener listen(InetSocketAddress address, BiConsumer<Endpoint, ConnectParameters> onRequest) {
-        if (!address.getAddress().isAnyLocalAddress() && provider.deviceFor(address.getAddress()).gone) {
+        if (!address.getAddress().isAnyLocalAddress() && provider.deviceFor(address.getAddress()).removed) {
             throw Errno.failure("rdma_bind_addr", Errno.ENODEV);
         }
         synchronized (fabric) {
@@ -67,7 +72,9 @@ final class InProcessManager implements ConnectionManager {
         InProcessEndpoint endpoint =
                 new InProcessEndpoint(this, provider.deviceFor(remote.getAddress()), local, remote);
         endpoint.report(
-                endpoint.device().gone ? new Endpoint.Closed("no route", Fields.zeroed(0)) : new Endpoint.Resolved());
+                endpoint.device().removed
+                        ? new Endpoint.Closed("no route", Fields.zeroed(0))
+                        : new Endpoint.Resolved());
         return endpoint;
     }
 
@@ -86,6 +93,7 @@ final class InProcessManager implements ConnectionManager {
         events.close();
     }
 
+    /** A listening address, which queues each connect request as an event of its connection manager. */
     final class InProcessListener implements Listener {
         private final InetSocketAddress address;
         private final BiConsumer<Endpoint, ConnectParameters> onRequest;
@@ -98,10 +106,10 @@ final class InProcessManager implements ConnectionManager {
             device = address.getAddress().isAnyLocalAddress() ? null : provider.deviceFor(address.getAddress());
         }
 
-        /** Makes the passive end of a connection, and has the listener's owner told of it. */
+        /** Creates the passive end of a connection, and queues the connect request for the listener's owner. */
         InProcessEndpoint request(InProcessEndpoint from, ConnectParameters parameters) {
             InProcessEndpoint endpoint = new InProcessEndpoint(
-                    InProcessManager.this, from.device(), from.remoteAddress(), from.localAddress());
+                    InProcessConnectionManager.this, from.device(), from.remoteAddress(), from.localAddress());
             undelivered.add(endpoint);
             events.add(() -> {
                 synchronized (fabric) {
@@ -126,7 +134,7 @@ final class InProcessManager implements ConnectionManager {
 
         @Override
         public Optional<String> loss() {
-            return device != null && device.gone ? Optional.of("its device was lost") : Optional.empty();
+            return device != null && device.removed ? Optional.of("its device was lost") : Optional.empty();
         }
 
         @Override

@@ -18,11 +18,17 @@ import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 
-/** Connection management over TCP: listeners, and the endpoints that are still exchanging MPA frames. */
-final class IwarpManager implements ConnectionManager {
+/**
+ * The connection manager for iWARP over TCP. It holds the listening sockets, and the accepted connections whose MPA
+ * Request has not arrived yet. One thread at a time uses it.
+ */
+final class IwarpConnectionManager implements ConnectionManager {
     private static final long HANDSHAKE_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(10);
-    /** Beyond this the oldest makes room, so that silent peers cannot keep others out. */
-    private static final int MAX_UNINTRODUCED = 512;
+    /**
+     * The most connections that may be waiting for their MPA Request. At the limit the oldest is closed, so that silent
+     * peers cannot lock others out.
+     */
+    private static final int MAX_PENDING_HANDSHAKES = 512;
 
     final SoftDevice device;
     final Epoll epoll = new Epoll();
@@ -30,12 +36,13 @@ final class IwarpManager implements ConnectionManager {
 
     private final LongSupplier clock;
     private final Set<Acceptor> acceptors = new HashSet<>();
-    /** Accepted sockets whose request has not come yet, oldest first, with their listener and the time. */
-    private final LinkedHashMap<IwarpEndpoint, Arrival> unintroduced = new LinkedHashMap<>();
+    /** The accepted connections whose MPA Request has not arrived yet, oldest first. */
+    private final LinkedHashMap<IwarpEndpoint, Handshake> pendingHandshakes = new LinkedHashMap<>();
 
-    private record Arrival(Acceptor listener, long atNs) {}
+    /** The listener that accepted a connection, and the time at which it did. */
+    private record Handshake(Acceptor listener, long acceptedAtNs) {}
 
-    IwarpManager(SoftDevice device, LongSupplier clock) {
+    IwarpConnectionManager(SoftDevice device, LongSupplier clock) {
         this.device = device;
         this.clock = clock;
         epoll.add(events.fd(), events::dispatch);
@@ -67,29 +74,30 @@ final class IwarpManager implements ConnectionManager {
             public void close() {
                 acceptors.remove(acceptor);
                 acceptor.close();
-                drop(arrival -> arrival.listener.equals(acceptor));
+                closeHandshakes(handshake -> handshake.listener.equals(acceptor));
             }
         };
     }
 
     private void onAccepted(TcpSocket socket, Acceptor listener, BiConsumer<Endpoint, ConnectParameters> onRequest) {
-        if (unintroduced.size() == MAX_UNINTRODUCED) {
-            unintroduced.firstEntry().getKey().close();
+        if (pendingHandshakes.size() == MAX_PENDING_HANDSHAKES) {
+            pendingHandshakes.firstEntry().getKey().close();
         }
         IwarpEndpoint endpoint = new IwarpEndpoint(this, socket.remoteAddress());
-        unintroduced.put(endpoint, new Arrival(listener, clock.getAsLong()));
+        pendingHandshakes.put(endpoint, new Handshake(listener, clock.getAsLong()));
         endpoint.awaitRequest(socket, peer -> {
-            unintroduced.remove(endpoint);
+            pendingHandshakes.remove(endpoint);
             onRequest.accept(endpoint, peer);
         });
     }
 
-    void forget(IwarpEndpoint endpoint) {
-        unintroduced.remove(endpoint);
+    /** Stops tracking the handshake of an endpoint that has closed. */
+    void onEndpointClosed(IwarpEndpoint endpoint) {
+        pendingHandshakes.remove(endpoint);
     }
 
-    private void drop(Predicate<Arrival> which) {
-        unintroduced.entrySet().stream()
+    private void closeHandshakes(Predicate<Handshake> which) {
+        pendingHandshakes.entrySet().stream()
                 .filter(entry -> which.test(entry.getValue()))
                 .map(Map.Entry::getKey)
                 .toList()
@@ -111,8 +119,9 @@ final class IwarpManager implements ConnectionManager {
     @Override
     public int dispatch() {
         long now = clock.getAsLong();
-        if (!unintroduced.isEmpty() && now - unintroduced.firstEntry().getValue().atNs > HANDSHAKE_TIMEOUT_NS) {
-            drop(arrival -> now - arrival.atNs > HANDSHAKE_TIMEOUT_NS);
+        if (!pendingHandshakes.isEmpty()
+                && now - pendingHandshakes.firstEntry().getValue().acceptedAtNs > HANDSHAKE_TIMEOUT_NS) {
+            closeHandshakes(handshake -> now - handshake.acceptedAtNs > HANDSHAKE_TIMEOUT_NS);
         }
         acceptors.forEach(Acceptor::resume);
         return epoll.poll(0);
