@@ -21,14 +21,14 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Plays a peer that connects to the soft provider over iWARP. The first step is its MPA request, and each later step's
- * first byte is an {@link Action}.
+ * The fuzz harness for the soft provider's iWARP. It acts as a peer that connects over loopback TCP. The first step of
+ * an input is the MPA Request, and the first byte of each later step selects an {@link Action}. It runs on one thread.
  */
 public final class IwarpFuzzer implements Resource {
     private static final int RECEIVES = 4;
     private static final int MAX_PASSES = 100_000;
 
-    // These stand in a segment for keys, and for the high six bytes of addresses, which no input could know.
+    // Placeholders in a DDP segment for keys and for the high six bytes of addresses, which an input cannot know.
     private static final String REGION = "KEY0";
     private static final String WINDOW = "KEY1";
     private static final String START = "START@";
@@ -36,15 +36,20 @@ public final class IwarpFuzzer implements Resource {
 
     private final Closer resources = new Closer();
     private final ConnectionManager manager;
-    private final Wire wire;
+    private final Wire socket;
     private Endpoint request;
     private Peer peer;
     private long nowNs;
     private int posted;
     private int windowKey;
-    private boolean hurries;
+    /** Whether steps follow each other without waiting for the provider to become idle. */
+    private boolean batching;
 
-    /** The first two are the peer's, and the next five what the provider's own user does meanwhile. */
+    /**
+     * What a step does. SEGMENT and BYTES are sent by the remote peer. RECEIVE to INVALIDATE are WRs that the
+     * provider's local user posts. TOGGLE_BATCHING switches the wait after each step off or on, and WAIT advances the
+     * clock.
+     */
     private enum Action {
         SEGMENT,
         BYTES,
@@ -53,7 +58,7 @@ public final class IwarpFuzzer implements Resource {
         SEND,
         BIND,
         INVALIDATE,
-        HURRY,
+        TOGGLE_BATCHING,
         WAIT
     }
 
@@ -62,7 +67,7 @@ public final class IwarpFuzzer implements Resource {
         resources.defer(() -> Rig.closeClean(provider));
         manager = resources.add(provider.openManager());
         InetSocketAddress loopback = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
-        wire = Wire.connect(resources
+        socket = Wire.connect(resources
                 .add(manager.listen(loopback, (endpoint, _) -> request = endpoint))
                 .address());
     }
@@ -70,22 +75,22 @@ public final class IwarpFuzzer implements Resource {
     public static void fuzzerTestOneInput(byte[] data) {
         Watch.run(data, steps -> {
             try (IwarpFuzzer fuzzer = new IwarpFuzzer()) {
-                fuzzer.wire.write(steps.getFirst().rest(), fuzzer::pass);
-                fuzzer.settle();
-                steps.stream().skip(1).forEach(fuzzer::take);
-                fuzzer.settle();
-                fuzzer.wire.close();
-                fuzzer.settle();
+                fuzzer.socket.write(steps.getFirst().rest(), fuzzer::pass);
+                fuzzer.runUntilIdle();
+                steps.stream().skip(1).forEach(fuzzer::runStep);
+                fuzzer.runUntilIdle();
+                fuzzer.socket.close();
+                fuzzer.runUntilIdle();
             }
         });
     }
 
-    private void take(Step step) {
+    private void runStep(Step step) {
         Action action = step.oneOf(Action.values());
         switch (action) {
-            case SEGMENT -> wire.write(RawFpdus.frame(filledIn(step.rest())), this::pass);
-            case BYTES -> wire.write(step.rest(), this::pass);
-            case HURRY -> hurries = !hurries;
+            case SEGMENT -> socket.write(RawFpdus.frame(replacePlaceholders(step.rest())), this::pass);
+            case BYTES -> socket.write(step.rest(), this::pass);
+            case TOGGLE_BATCHING -> batching = !batching;
             case WAIT -> nowNs += TimeUnit.SECONDS.toNanos(step.u8());
             default -> {
                 if (peer != null && !peer.wasClosed() && peer.sends.room() > 0) {
@@ -93,8 +98,8 @@ public final class IwarpFuzzer implements Resource {
                 }
             }
         }
-        if (!hurries) {
-            settle();
+        if (!batching) {
+            runUntilIdle();
         }
     }
 
@@ -117,7 +122,8 @@ public final class IwarpFuzzer implements Resource {
         peer.sends.flush();
     }
 
-    private byte[] filledIn(byte[] segment) {
+    /** Replaces the placeholders in a segment with the real keys and addresses. */
+    private byte[] replacePlaceholders(byte[] segment) {
         return peer == null
                 ? segment
                 : new String(segment, ISO_8859_1)
@@ -132,7 +138,7 @@ public final class IwarpFuzzer implements Resource {
         return new String(ByteBuffer.allocate(8).putLong(value).array(), 8 - bytes, bytes, ISO_8859_1);
     }
 
-    /** Returns whether anything happened. */
+    /** Polls the provider once and discards its output. Returns whether it accepted a connection or sent anything. */
     private boolean pass() {
         manager.dispatch();
         boolean accepts = request != null && peer == null;
@@ -142,15 +148,16 @@ public final class IwarpFuzzer implements Resource {
         } else if (peer != null) {
             peer.poll();
         }
-        boolean heard = wire.read();
-        wire.skip(wire.in.remaining());
-        return accepts || heard;
+        boolean received = socket.read();
+        socket.skip(socket.in.remaining());
+        return accepts || received;
     }
 
-    private void settle() {
+    /** Polls until three passes in a row are idle. */
+    private void runUntilIdle() {
         for (int pass = 0, idle = 0; idle < 3; pass++) {
             if (pass == MAX_PASSES) {
-                throw new AssertionError("the provider never comes to rest");
+                throw new AssertionError("the provider never becomes idle");
             }
             idle = pass() ? 0 : idle + 1;
         }
@@ -158,7 +165,7 @@ public final class IwarpFuzzer implements Resource {
 
     @Override
     public void close() {
-        wire.close();
+        socket.close();
         resources.close();
     }
 
@@ -183,7 +190,7 @@ public final class IwarpFuzzer implements Resource {
                         Step.of(Action.SEND, 1, 0)),
                 Step.join(
                         ready,
-                        Step.of(Action.HURRY),
+                        Step.of(Action.TOGGLE_BATCHING),
                         segment(RawFpdus.tagged(0, true, region, end, data)),
                         segment(RawFpdus.readRequest(1, 100_000, region, start)),
                         segment(RawFpdus.readRequest(2, 256, region, end))),

@@ -5,7 +5,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** A harness's temporary folder, which goes when the JVM ends. */
+/** A temporary folder for a fuzz harness's files, which is deleted when the JVM exits. Immutable. */
 public final class Scratch {
     private final Path folder;
 
@@ -30,7 +30,7 @@ public final class Scratch {
         Path file = folder.resolve(name);
         file.toFile().deleteOnExit();
         try {
-            Files.deleteIfExists(file); // ext4 writes a file out at once if it was truncated
+            Files.deleteIfExists(file); // overwriting is slow: ext4 flushes a truncated file to disk at once
             return Files.write(file, bytes);
         } catch (IOException e) {
             throw new UncheckedIOException(e);

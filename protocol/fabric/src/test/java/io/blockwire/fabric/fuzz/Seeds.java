@@ -7,11 +7,14 @@ import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
 
-/** Writes what a harness's {@code seeds()} returns to a folder, as the start of a fuzzer's corpus. */
+/**
+ * Helpers for the seed inputs that each fuzz harness returns from {@code seeds()}: one writes the seeds out as the
+ * fuzzer's initial corpus, and one replays them in a test. Stateless.
+ */
 public final class Seeds {
     private Seeds() {}
 
-    /** Takes the harness's class and the folder. */
+    /** Writes a harness's seeds to a folder. The arguments are the harness's class name and the folder. */
     public static void main(String[] arguments) throws IOException, ReflectiveOperationException {
         List<?> seeds = (List<?>) Class.forName(arguments[0]).getMethod("seeds").invoke(null);
         Path folder = Files.createDirectories(Path.of(arguments[1]));
@@ -20,7 +23,7 @@ public final class Seeds {
         }
     }
 
-    /** Runs each seed as it is, and with a few bytes changed. */
+    /** Runs the harness on each seed twice: unchanged, and with three random bytes changed. */
     public static void replay(List<byte[]> seeds, Consumer<byte[]> harness) {
         SplittableRandom random = new SplittableRandom(1);
         for (byte[] seed : seeds) {

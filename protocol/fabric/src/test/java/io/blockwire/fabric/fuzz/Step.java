@@ -12,11 +12,12 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * One step of a fuzzer's input. A mark parts the steps, and no length does, so a change to one leaves the others as
- * they were. Past its end a step reads as zeroes.
+ * One step of a fuzz input, with a cursor for reading its bytes. Reading past its end gives zeroes. Not thread-safe.
+ *
+ * <p>Steps are divided by a separator instead of length prefixes, so that mutating one step leaves the others intact.
  */
 public final class Step {
-    private static final String MARK = "|~|";
+    private static final String SEPARATOR = "|~|";
     private static final int MAX_STEPS = 48;
 
     private final byte[] bytes;
@@ -26,28 +27,30 @@ public final class Step {
         this.bytes = bytes;
     }
 
-    /** There is always at least one. */
+    /** Splits an input into its steps. Even an empty input has one step. */
     public static List<Step> split(byte[] input) {
         List<Step> steps = new ArrayList<>();
         String text = new String(input, ISO_8859_1);
         for (int from = 0; from <= input.length && steps.size() < MAX_STEPS; ) {
-            int mark = text.indexOf(MARK, from);
-            int end = mark < 0 ? input.length : mark;
+            int separator = text.indexOf(SEPARATOR, from);
+            int end = separator < 0 ? input.length : separator;
             steps.add(new Step(Arrays.copyOfRange(input, from, end)));
-            from = end + MARK.length();
+            from = end + SEPARATOR.length();
         }
         return steps;
     }
 
-    /** An input with these steps. */
+    /** Joins steps into one input. */
     public static byte[] join(byte[]... steps) {
         return Stream.of(steps)
                 .map(step -> new String(step, ISO_8859_1))
-                .collect(Collectors.joining(MARK))
+                .collect(Collectors.joining(SEPARATOR))
                 .getBytes(ISO_8859_1);
     }
 
-    /** A step of a seed. A number or an enum's constant is one byte; arrays and strings are taken whole. */
+    /**
+     * Builds a step for a seed. An integer or an enum constant becomes one byte; arrays and strings are copied whole.
+     */
     public static byte[] of(Object... parts) {
         return RawSocket.join(Stream.of(parts)
                 .map(part -> switch (part) {
@@ -67,7 +70,7 @@ public final class Step {
         return at < bytes.length ? bytes[at++] & 0xFF : 0;
     }
 
-    /** The high byte first. */
+    /** Reads a big-endian 16-bit value. */
     public int u16() {
         return u8() << 8 | u8();
     }
@@ -86,7 +89,9 @@ public final class Step {
         return take(bytes.length - at);
     }
 
-    /** Takes the rest as changes to a sound message: each is an offset of two bytes, and the byte to put there. */
+    /**
+     * Applies the rest of the step as edits to a valid message. Each edit is a 2-byte offset and the byte to put there.
+     */
     public byte[] patch(byte[] message) {
         while (at < bytes.length && message.length > 0) {
             message[u16() % message.length] = (byte) u8();

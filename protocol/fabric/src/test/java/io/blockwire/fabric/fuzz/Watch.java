@@ -13,14 +13,18 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 
-/** Runs one input, and fails on the faults that throw nothing at the caller. */
+/**
+ * A wrapper that runs a fuzz harness on one input, and detects the failures that throw nothing to the caller: an
+ * uncaught exception in another thread, a logged error, or excessive allocation. It replaces {@code System.err}
+ * meanwhile, so only one input may run at a time.
+ */
 public final class Watch {
     private static final long MAX_ALLOCATION = 64 << 20;
     private static final long MAX_ALLOCATION_PER_BYTE = 16 << 10;
     private static final int MAX_RUNS = 4;
     private static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
 
-    /** An error, or a bug in authentication, which only closes its connection. */
+    /** Matches a logged error, or the log line of an exception in authentication, which only closes its connection. */
     private static final Pattern BUG = Pattern.compile("(?m)^(\\S+ )?(ERROR |\\w+ .*authentication broke down)");
 
     private Watch() {}
@@ -28,7 +32,8 @@ public final class Watch {
     public static void run(byte[] input, Consumer<List<Step>> harness) {
         long limit = MAX_ALLOCATION + MAX_ALLOCATION_PER_BYTE * input.length;
         long bytes = allocationOf(input, harness);
-        // Loading and instrumenting classes allocates too, and a second run may take a path that loads more.
+        // Loading and instrumenting classes allocates too, so repeat a run that exceeds the limit. One repeat is not
+        // enough, because the second run may take a path that loads more classes.
         for (int run = 1; run < MAX_RUNS && bytes >= limit; run++) {
             bytes = allocationOf(input, harness);
         }
@@ -36,21 +41,21 @@ public final class Watch {
     }
 
     private static long allocationOf(byte[] input, Consumer<List<Step>> harness) {
-        PrintStream usual = System.err;
+        PrintStream originalErr = System.err;
         Thread.UncaughtExceptionHandler handler = Thread.getDefaultUncaughtExceptionHandler();
         ByteArrayOutputStream log = new ByteArrayOutputStream();
-        Queue<Throwable> deaths = new ConcurrentLinkedQueue<>();
+        Queue<Throwable> uncaught = new ConcurrentLinkedQueue<>();
         long before = THREADS.getTotalThreadAllocatedBytes();
         System.setErr(new PrintStream(log, true, UTF_8));
-        Thread.setDefaultUncaughtExceptionHandler((_, cause) -> deaths.add(cause));
+        Thread.setDefaultUncaughtExceptionHandler((_, cause) -> uncaught.add(cause));
         try {
             harness.accept(Step.split(input));
         } finally {
-            System.setErr(usual);
+            System.setErr(originalErr);
             Thread.setDefaultUncaughtExceptionHandler(handler);
         }
-        if (!deaths.isEmpty()) {
-            throw new AssertionError("a thread died", deaths.peek());
+        if (!uncaught.isEmpty()) {
+            throw new AssertionError("a thread died", uncaught.peek());
         } else if (BUG.matcher(log.toString(UTF_8)).find()) {
             throw new AssertionError("an error was logged:\n" + log.toString(UTF_8));
         }

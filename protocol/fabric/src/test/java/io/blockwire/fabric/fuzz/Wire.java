@@ -8,11 +8,14 @@ import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 
-/** A loopback socket that never waits, and does not mind what the other end says or when it leaves. */
+/**
+ * A non-blocking loopback socket for fuzz harnesses. It accepts any input, and treats an I/O error as the end of the
+ * connection instead of throwing. Not thread-safe.
+ */
 public final class Wire implements Resource {
     private static final int MAX_ATTEMPTS = 1000;
 
-    /** What has come, ready to be read. */
+    /** The bytes that have been received and not yet consumed, ready for reading. */
     public final ByteBuffer in = ByteBuffer.allocate(64 << 10).flip();
 
     private final SocketChannel channel;
@@ -24,7 +27,7 @@ public final class Wire implements Resource {
         try {
             channel.configureBlocking(false);
             channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
-            channel.setOption(StandardSocketOptions.SO_LINGER, 0); // or closed connections would use up the ports
+            channel.setOption(StandardSocketOptions.SO_LINGER, 0); // avoids TIME_WAIT, which would use up the ports
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -38,7 +41,10 @@ public final class Wire implements Resource {
         }
     }
 
-    /** While the socket is full it runs {@code step}, and in the end it drops the rest. */
+    /**
+     * Writes {@code bytes}, and runs {@code step} whenever the socket is full. After a bounded number of attempts, the
+     * unwritten bytes are dropped.
+     */
     public void write(byte[] bytes, Runnable step) {
         ByteBuffer out = ByteBuffer.wrap(bytes);
         try {
@@ -52,7 +58,7 @@ public final class Wire implements Resource {
         }
     }
 
-    /** Adds to {@link #in}, and returns whether anything came. */
+    /** Appends the available input to {@link #in}, and returns whether there was any. */
     public boolean read() {
         int count;
         try {
@@ -66,7 +72,7 @@ public final class Wire implements Resource {
         return count > 0;
     }
 
-    /** Drops bytes, even those that have yet to come. */
+    /** Discards the next {@code count} bytes of input, including bytes that have not arrived yet. */
     public void skip(long count) {
         toSkip += count;
         int now = (int) Math.min(toSkip, in.remaining());
