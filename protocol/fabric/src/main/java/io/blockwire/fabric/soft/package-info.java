@@ -3,7 +3,7 @@
  * strictest adapter. Start with {@link SoftProvider} and {@link SoftQueuePair}.
  *
  * <p>QPs are connected in one of two ways. The {@code Iwarp} classes speak standard iWARP over TCP. The
- * {@code InProcess} classes connect QPs within one JVM for tests. There a {@link Profile} sets a real device's limits
+ * {@code InProcess} classes connect QPs within one JVM for tests. There a device profile sets a real device's limits
  * and quirks, so that tests find the bugs that Soft-RoCE hides.
  */
 @NullMarked

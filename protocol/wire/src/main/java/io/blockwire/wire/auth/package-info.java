@@ -1,7 +1,8 @@
 /**
  * Authentication: DH-HMAC-CHAP for NVMe (NVMe 2.0, "DH-HMAC-CHAP Protocol") and CHAP for iSCSI (RFC 7143, 12.1.3), with
- * their secrets, messages and cryptography. Start with {@link DhchapTarget} or {@link Chap}. This code allocates, so it
- * never runs on a poller.
+ * their secrets, messages and cryptography. This code allocates, so it never runs on a poller.
+ *
+ * <p>Start with {@link DhchapTarget} or {@link Chap}.
  */
 @NullMarked
 package io.blockwire.wire.auth;

@@ -13,7 +13,7 @@ public final class Ranges {
     /** The length of a Dataset Management range, in bytes. */
     public static final int DSM_LENGTH = 16;
 
-    /** The Deallocate (AD) bit in dword 11 of Dataset Management. */
+    /** The Attribute - Deallocate (AD) bit in dword 11 of Dataset Management. */
     public static final int DEALLOCATE = 1 << 2;
 
     /** The length of a Copy source range in descriptor format 0, in bytes. */

@@ -44,11 +44,15 @@ public final class Pdu {
     public static final int HLEN = 2;
     public static final int PDO = 3;
     public static final int PLEN = 4;
+    /** The offset of the SQE in a CapsuleCmd, and of the CQE in a CapsuleResp. */
     public static final int ENTRY = 8;
+
     public static final int PFV = 8;
     public static final int ALIGNMENT = 10;
     public static final int DIGESTS = 11;
+    /** The offset of MAXR2T in an ICReq, and of MAXH2CDATA in an ICResp. */
     public static final int LIMIT = 12;
+
     public static final int FES = 8;
     public static final int FEI = 10;
     public static final int CID = 8;

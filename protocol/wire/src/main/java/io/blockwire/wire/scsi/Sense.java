@@ -63,6 +63,7 @@ public final class Sense {
     private static final int INFORMATION_DESCRIPTOR = 0x000A;
     private static final int KEY_SPECIFIC_DESCRIPTOR = 0x0206;
     private static final int VALID = 0x80;
+    /** The SKSV and C/D bits of the sense key specific field: the field pointer is valid, and points into the CDB. */
     private static final int POINTS_INTO_CDB = 0xC0;
 
     private Sense() {}
