@@ -1,7 +1,6 @@
 package io.blockwire.target;
 
 import io.blockwire.fabric.Closer;
-import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.linux.SocketAddresses;
@@ -25,6 +24,8 @@ import io.blockwire.target.core.HostAccess;
 import io.blockwire.target.core.HostRegistry;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.core.ReservationCoordinator;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.target.runtime.PeerLog;
@@ -279,7 +280,7 @@ public final class Target implements Resource {
         Optional<Reload.Change> forced =
                 changes.stream().filter(Reload.Change::needsForce).findFirst();
         if (forced.isPresent() && !request.force() && !request.dryRun()) {
-            throw new FabricException("it would " + forced.get());
+            throw new TargetException(ErrorCode.NEEDS_FORCE, "it would " + forced.get());
         }
         return changes;
     }

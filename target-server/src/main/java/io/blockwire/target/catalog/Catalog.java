@@ -8,6 +8,8 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.config.ProcessLimits;
 import io.blockwire.target.config.ResourceBudget;
 import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.target.state.Records;
 import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.store.Store;
@@ -163,7 +165,7 @@ public final class Catalog {
             }
         }
         identityStore.markUnsaved();
-        throw new FabricException("the state folder does not answer");
+        throw new TargetException(ErrorCode.UNAVAILABLE, "the state folder does not answer");
     }
 
     /** Whether {@link #reconcile} has something to save. It takes no lock. */
@@ -199,14 +201,19 @@ public final class Catalog {
             slot.volume = null;
             slot.setOffline(
                     isOnDevice(volume)
-                            ? new FabricException(Text.quoted(slot.wanted.path()) + " has shrunk or gone")
+                            ? new TargetException(
+                                    ErrorCode.UNAVAILABLE, Text.quoted(slot.wanted.path()) + " has shrunk or gone")
                             : IdentityResolver.truncation(slot.wanted, ""),
                     true);
         } else if (volume.isFenced()) {
             // A fenced client can write nothing more, so its successor need not wait for it to drain.
             CompletableFuture<?> _ = release(slot);
             slot.volume = null;
-            slot.setOffline(new FabricException(volume.writeGuard().fenceCause().orElseThrow()), true);
+            slot.setOffline(
+                    new TargetException(
+                            ErrorCode.UNAVAILABLE,
+                            volume.writeGuard().fenceCause().orElseThrow()),
+                    true);
         } else {
             long size = Math.max(volume.size(), externalSize(volume));
             LOG.info("volume {} has grown to {}", slot.wanted.name(), Sizes.format(size));
@@ -244,7 +251,8 @@ public final class Catalog {
             if (slot.attempt != null && aside) {
                 return Optional.empty();
             } else if (slot.attempt != null) {
-                throw new FabricException(Text.quoted(wanted.spec().source()) + " does not answer");
+                throw new TargetException(
+                        ErrorCode.UNAVAILABLE, Text.quoted(wanted.spec().source()) + " does not answer");
             }
             VolumeOpener.Opened opened = TimeoutBudget.resultOf(attempt);
             Optional.ofNullable(opened.known()).ifPresent(identityStore::put);
@@ -272,7 +280,7 @@ public final class Catalog {
         try {
             synchronized (this) {
                 if (stop.isDone()) {
-                    throw new FabricException("the target is stopping");
+                    throw new TargetException(ErrorCode.UNAVAILABLE, "the target is stopping");
                 }
                 CatalogTransaction transaction = new CatalogTransaction(this, next, accepted);
                 try {

@@ -7,6 +7,8 @@ import io.blockwire.fabric.disk.DiskFile;
 import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Sizes;
@@ -227,11 +229,12 @@ public final class CatalogTransaction {
         try {
             if (!waiting.await(result)) {
                 CompletableFuture<?> _ = result.thenAcceptAsync(undo, catalog.blocking);
-                throw new FabricException(Text.quoted(wanted.spec().source()) + " does not answer");
+                throw new TargetException(
+                        ErrorCode.UNAVAILABLE, Text.quoted(wanted.spec().source()) + " does not answer");
             }
             return TimeoutBudget.resultOf(result);
         } catch (FabricException e) {
-            throw new FabricException("volume " + wanted.name() + ": " + e.getMessage());
+            throw new TargetException(TargetException.of(e).code(), "volume " + wanted.name() + ": " + e.getMessage());
         }
     }
 
@@ -289,7 +292,8 @@ public final class CatalogTransaction {
         String fault =
                 Text.quoted(wanted.path()) + " has " + Sizes.format(length) + " of its " + Sizes.format(volume.size());
         if (hasDeletedImage(old)) {
-            throw new FabricException(
+            throw new TargetException(
+                    ErrorCode.STORE_CHANGED,
                     "volume " + wanted.name() + ": " + fault + ", and its deleted image is the only whole copy; "
                             + "save that again, or take its uuid away to serve a new disk");
         }

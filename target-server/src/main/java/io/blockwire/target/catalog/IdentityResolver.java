@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.wire.text.Sizes;
 import io.blockwire.wire.text.Text;
 import java.io.IOException;
@@ -153,8 +155,10 @@ record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> 
     static long sizeOn(VolumeSpec spec, long bytes, boolean fixed, int blockSize) {
         long size = bytes / blockSize * blockSize;
         if (spec.size() > size && (fixed || spec.readOnly())) {
-            throw new FabricException(Text.quoted(spec.source()) + " has " + Sizes.format(size)
-                    + ", less than the size that is asked for, and cannot be grown from here");
+            throw new TargetException(
+                    ErrorCode.INVALID,
+                    Text.quoted(spec.source()) + " has " + Sizes.format(size)
+                            + ", less than the size that is asked for, and cannot be grown from here");
         }
         return Math.max(size, spec.size());
     }
@@ -165,14 +169,19 @@ record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> 
 
     /** {@code detail} may be empty. */
     static FabricException truncation(DesiredVolume wanted, String detail) {
-        return new FabricException(Text.quoted(wanted.path()) + " was truncated, and has lost data"
-                + (detail.isEmpty() ? "" : " (it " + detail + ")") + ";"
-                + " restore or check it, then serve it as a new disk with `blockwire reload --accept " + wanted.name()
-                + "`");
+        return new TargetException(
+                ErrorCode.STORE_CHANGED,
+                Text.quoted(wanted.path()) + " was truncated, and has lost data"
+                        + (detail.isEmpty() ? "" : " (it " + detail + ")") + ";"
+                        + " restore or check it, then serve it as a new disk with `blockwire reload --accept "
+                        + wanted.name()
+                        + "`");
     }
 
     private static FabricException refusal(DesiredVolume wanted, String change, String what) {
-        return new FabricException(Text.quoted(wanted.path()) + " " + change + "; put it back, or serve " + what
-                + " with `blockwire reload --accept " + wanted.name() + "`");
+        return new TargetException(
+                ErrorCode.STORE_CHANGED,
+                Text.quoted(wanted.path()) + " " + change + "; put it back, or serve " + what
+                        + " with `blockwire reload --accept " + wanted.name() + "`");
     }
 }

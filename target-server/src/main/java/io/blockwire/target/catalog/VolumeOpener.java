@@ -3,7 +3,6 @@ package io.blockwire.target.catalog;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.Closer;
-import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.disk.DiskFile;
 import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.fabric.disk.ImageFormat;
@@ -13,6 +12,8 @@ import io.blockwire.target.ceph.RbdStore;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ResourceBudget;
 import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.store.FileStore;
 import io.blockwire.target.store.NullStore;
@@ -127,7 +128,8 @@ final class VolumeOpener {
             IdentityRecord known = identities.judge(
                     wanted, image.fingerprint(), store.size(wanted.spec().blockSizeOn(0)));
             if (known.size() == 0) {
-                throw new FabricException(
+                throw new TargetException(
+                        ErrorCode.INVALID,
                         Text.quoted(wanted.path()) + " is smaller than a block; give the volume a size");
             }
             Volume volume = new Volume(
@@ -150,9 +152,11 @@ final class VolumeOpener {
         Optional<DiskInfo> seen = DiskInfo.of(path);
         if (seen.isPresent()) {
             if (identities.judge(wanted, seen.get()).size() == 0) {
-                throw new FabricException(name + " is smaller than a block; give the volume a size");
+                throw new TargetException(ErrorCode.INVALID, name + " is smaller than a block; give the volume a size");
             } else if (!wanted.spec().readOnly() && !Files.isWritable(path)) {
-                throw new FabricException(name + " cannot be written by this user; mend that, or serve it read-only");
+                throw new TargetException(
+                        ErrorCode.NOT_PERMITTED,
+                        name + " cannot be written by this user; mend that, or serve it read-only");
             }
             return seen;
         }
@@ -161,11 +165,12 @@ final class VolumeOpener {
         if (wanted.spec().readOnly()
                 || Files.isSymbolicLink(path)
                 || (path.startsWith("/dev") && !path.startsWith("/dev/shm"))) {
-            throw new FabricException(name + " does not exist");
+            throw new TargetException(ErrorCode.NOT_FOUND, name + " does not exist");
         } else if (!Files.isDirectory(requireNonNull(path.getParent()))) {
-            throw new FabricException("the folder of " + name + " does not exist");
+            throw new TargetException(ErrorCode.NOT_FOUND, "the folder of " + name + " does not exist");
         } else if (wanted.spec().size() == 0) {
-            throw new FabricException(name + " does not exist; give the volume a size to create it");
+            throw new TargetException(
+                    ErrorCode.NOT_FOUND, name + " does not exist; give the volume a size to create it");
         }
         return seen;
     }
@@ -212,7 +217,8 @@ final class VolumeOpener {
     private void takeDescriptor(Closer claim, boolean wasServed) {
         long forHosts = Math.clamp(descriptors.total() / 8, DESCRIPTORS_FOR_HOSTS, Limits.CONNECTIONS);
         if (!descriptors.take(1, wasServed ? 0 : Math.min(forHosts, descriptors.total() / 2))) {
-            throw new FabricException(
+            throw new TargetException(
+                    ErrorCode.EXHAUSTED,
                     "the descriptors that are left are kept for hosts; "
                             + "raise the limit of open files (`ulimit -n`, or LimitNOFILE)",
                     Errno.EMFILE);
@@ -223,7 +229,8 @@ final class VolumeOpener {
     private void hold(DesiredVolume wanted, DiskInfo info, Closer claim) {
         DesiredVolume holder = holders.putIfAbsent(info.key(), wanted);
         if (holder != null) {
-            throw new FabricException(
+            throw new TargetException(
+                    ErrorCode.IN_USE,
                     Text.quoted(wanted.path()) + " is in use by volume " + holder.name() + " of this target",
                     Errno.EBUSY);
         }

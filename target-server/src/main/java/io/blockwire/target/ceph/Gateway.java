@@ -6,6 +6,8 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.ceph.SharedMap;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import java.util.Collection;
 import java.util.Map;
 import java.util.Set;
@@ -79,9 +81,10 @@ final class Gateway {
     synchronized ImageOwnership open(String image, boolean writable) {
         ImageOwnership share = new ImageOwnership(image, lease, writable, wake);
         if (lease.isLost()) {
-            throw new FabricException(lease.loss());
+            throw new TargetException(ErrorCode.UNAVAILABLE, lease.loss());
         } else if (shares.putIfAbsent(image, share) != null) {
-            throw new FabricException("the image is in use by another volume of this target", Errno.EBUSY);
+            throw new TargetException(
+                    ErrorCode.IN_USE, "the image is in use by another volume of this target", Errno.EBUSY);
         }
         wake.run();
         return share;
@@ -101,7 +104,7 @@ final class Gateway {
             checkProgress(open.values(), peers.observe(seat, clock.getAsLong()));
             return seat == MemberTable.NOBODY ? join() : beat(open);
         } catch (FabricException e) {
-            lose(e.errno() == Errno.ESHUTDOWN ? new FabricException(FENCED) : e);
+            lose(e.errno() == Errno.ESHUTDOWN ? new TargetException(ErrorCode.UNAVAILABLE, FENCED) : e);
             return 0;
         }
     }
@@ -111,7 +114,8 @@ final class Gateway {
         endingNs = open.stream().anyMatch(ImageOwnership::isEnding) ? endingNs + gapNs : 0;
         settlingNs = settling.isDone() ? 0 : settlingNs + gapNs;
         if (!peers.isEmpty() && (endingNs > STUCK_NS || settlingNs > 2 * STUCK_NS)) {
-            throw new FabricException(
+            throw new TargetException(
+                    ErrorCode.UNAVAILABLE,
                     "its I/O does not end and holds up another gateway, so this one gives up its place");
         }
     }
@@ -121,9 +125,11 @@ final class Gateway {
         int wanted = board.roster().seatFor(name.gateway);
         if (wanted == MemberTable.NOBODY
                 && IntStream.rangeClosed(1, Limits.GATEWAYS).anyMatch(peers::isThriving)) {
-            throw new FabricException("the pool has " + Limits.GATEWAYS + " gateways, and can have no more");
+            throw new TargetException(
+                    ErrorCode.EXHAUSTED, "the pool has " + Limits.GATEWAYS + " gateways, and can have no more");
         } else if (peers.isThriving(wanted)) {
-            throw new FabricException("another gateway runs with a copy of this one's state folder; give each its own");
+            throw new TargetException(
+                    ErrorCode.IN_USE, "another gateway runs with a copy of this one's state folder; give each its own");
         }
         SharedState.Draft draft = board.draft();
         peers.fence(draft, other -> wanted == MemberTable.NOBODY || other == wanted);
@@ -140,7 +146,7 @@ final class Gateway {
 
     private long beat(Map<String, ImageOwnership> open) {
         if (!board.roster().clientAt(seat).equals(name.client)) {
-            throw new FabricException(FENCED);
+            throw new TargetException(ErrorCode.UNAVAILABLE, FENCED);
         }
         adopt(open.values());
         SharedState.Draft draft = board.draft();

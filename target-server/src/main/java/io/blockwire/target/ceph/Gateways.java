@@ -6,6 +6,8 @@ import io.blockwire.fabric.ceph.CephPool;
 import io.blockwire.fabric.ceph.CephSettings;
 import io.blockwire.fabric.ceph.RbdImage;
 import io.blockwire.target.config.RbdSource;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.target.reservation.Reservations;
 import io.blockwire.wire.text.Text;
 import java.util.Map;
@@ -86,7 +88,7 @@ public final class Gateways {
             ImageOwnership share = membership.gateway.open(image.id(), writable);
             claim.defer(() -> membership.gateway.close(share));
             if (share.ready.handle((_, failure) -> failure != null).join()) {
-                throw new FabricException(membership.gateway.lease.loss());
+                throw new TargetException(ErrorCode.UNAVAILABLE, membership.gateway.lease.loss());
             }
             share.ownership.tick();
             image.warning().ifPresent(warning -> LOG.warn("{} {}", Text.printable(source.toString()), warning));

@@ -3,6 +3,8 @@ package io.blockwire.target.ceph;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.ceph.CephPool;
 import io.blockwire.fabric.ceph.RbdImage;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -54,7 +56,7 @@ final class Membership implements Blocklist {
             LOG.info("the other gateways will have to fence this one: {}", e.getMessage());
         } catch (InterruptedException | RuntimeException e) {
             LOG.error("the gateway's thread has died", e);
-            gateway.lose(new FabricException("its gateway has failed"));
+            gateway.lose(new TargetException(ErrorCode.SYSTEM, "its gateway has failed"));
         } finally {
             ended.complete(null);
         }

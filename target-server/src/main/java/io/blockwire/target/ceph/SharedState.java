@@ -1,8 +1,9 @@
 package io.blockwire.target.ceph;
 
-import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.ceph.SharedMap;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.target.state.Row;
 import io.blockwire.target.state.RowText;
 import io.blockwire.wire.text.Text;
@@ -83,7 +84,8 @@ final class SharedState {
 
     private static long number(String text) {
         if (!NUMBER.matcher(text).matches()) {
-            throw new FabricException(
+            throw new TargetException(
+                    ErrorCode.BAD_STATE,
                     "the pool's object " + OBJECT + " is damaged: " + Text.quoted(text) + " is no number");
         }
         return Long.parseLong(text);

@@ -1,9 +1,10 @@
 package io.blockwire.target.daemon;
 
-import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.linux.ShortPath;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.target.state.StateDirectory;
 import io.blockwire.wire.text.Text;
 import java.io.BufferedInputStream;
@@ -135,8 +136,10 @@ public final class Control implements Resource {
     public static Answer send(StateDirectory state, Order order) {
         try {
             if (!state.isLocked()) {
-                throw new FabricException("no daemon is running in " + state
-                        + "; start one with `blockwire serve`, or name its --state-dir");
+                throw new TargetException(
+                        ErrorCode.NOT_FOUND,
+                        "no daemon is running in " + state
+                                + "; start one with `blockwire serve`, or name its --state-dir");
             }
             try (ShortPath name = new ShortPath(state.controlSocket());
                     SocketChannel daemon = SocketChannel.open(UnixDomainSocketAddress.of(name.path()))) {
@@ -150,10 +153,13 @@ public final class Control implements Resource {
                 return new Answer(Integer.parseInt(lines.getFirst()), lines.subList(1, lines.size()));
             }
         } catch (EOFException e) {
-            throw new FabricException("the daemon ended the order without an answer; see its log");
+            throw new TargetException(
+                    ErrorCode.UNAVAILABLE, "the daemon ended the order without an answer; see its log");
         } catch (IOException e) {
-            throw new FabricException("cannot reach the daemon in " + state + " (" + Platform.reason(e)
-                    + "); only its own user and root can control it");
+            throw new TargetException(
+                    ErrorCode.NOT_PERMITTED,
+                    "cannot reach the daemon in " + state + " (" + Platform.reason(e)
+                            + "); only its own user and root can control it");
         }
     }
 

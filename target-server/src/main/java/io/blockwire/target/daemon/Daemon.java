@@ -13,6 +13,8 @@ import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.ProcessLimits;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.target.metrics.MetricsServer;
 import io.blockwire.target.state.FolderLock;
 import io.blockwire.target.state.RecordFiles;
@@ -211,7 +213,7 @@ final class Daemon {
                 .filter(volumeEntry -> volumeEntry.attributes() == null)
                 .findFirst()
                 .ifPresent(volumeEntry -> {
-                    throw new FabricException(volumeEntry.problem());
+                    throw new TargetException(ErrorCode.SYSTEM, volumeEntry.problem());
                 });
     }
 

@@ -2,9 +2,10 @@ package io.blockwire.target.metrics;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
-import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.SocketAddresses;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
@@ -56,7 +57,7 @@ public final class MetricsServer implements Resource {
         this.counters = counters;
         listen().ifPresent(why -> {
             if (!patient) {
-                throw new FabricException(why + "; give --metrics another address");
+                throw new TargetException(ErrorCode.SYSTEM, why + "; give --metrics another address");
             }
             LOG.warn("{}; it listens when it can", why);
             threads.execute(() -> {

@@ -1,7 +1,8 @@
 package io.blockwire.target.state;
 
-import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Platform;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.wire.text.Text;
 import java.io.IOException;
 import java.io.InputStream;
@@ -61,7 +62,8 @@ public final class RecordFiles implements Records {
                 copies.remove(name);
                 return Optional.empty();
             } catch (IOException e) {
-                throw new FabricException("cannot read " + Text.quoted(file.toString()) + ": " + Platform.reason(e));
+                throw new TargetException(
+                        ErrorCode.SYSTEM, "cannot read " + Text.quoted(file.toString()) + ": " + Platform.reason(e));
             }
         }
     }
@@ -75,7 +77,8 @@ public final class RecordFiles implements Records {
             try {
                 replace(file, bytes);
             } catch (IOException e) {
-                throw new FabricException("cannot write " + Text.quoted(file.toString()) + ": " + Platform.reason(e));
+                throw new TargetException(
+                        ErrorCode.SYSTEM, "cannot write " + Text.quoted(file.toString()) + ": " + Platform.reason(e));
             }
             copy.bytes = bytes;
         }

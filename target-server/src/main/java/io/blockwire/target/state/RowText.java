@@ -1,6 +1,7 @@
 package io.blockwire.target.state;
 
-import io.blockwire.fabric.FabricException;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import java.net.URLDecoder;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
@@ -52,8 +53,10 @@ public final class RowText {
         try {
             return decoder.apply(rows(name, text, place));
         } catch (IllegalArgumentException e) {
-            throw new FabricException(place + " is damaged (" + e.getMessage()
-                    + "); restore it from a backup, or move it away to lose what it held");
+            throw new TargetException(
+                    ErrorCode.BAD_STATE,
+                    place + " is damaged (" + e.getMessage()
+                            + "); restore it from a backup, or move it away to lose what it held");
         }
     }
 
@@ -62,8 +65,10 @@ public final class RowText {
         if (!header.lookingAt() || text.length() < header.end() + TRAILER_LENGTH) {
             throw new IllegalArgumentException("it is cut short, or no state file");
         } else if (Integer.parseInt(header.group(1)) > VERSION) {
-            throw new FabricException(place + " has format " + header.group(1) + ", and this release reads up to "
-                    + VERSION + "; run the newer Blockwire that wrote it");
+            throw new TargetException(
+                    ErrorCode.BAD_STATE,
+                    place + " has format " + header.group(1) + ", and this release reads up to " + VERSION
+                            + "; run the newer Blockwire that wrote it");
         }
         String body = text.substring(0, text.length() - TRAILER_LENGTH);
         if (!text.endsWith(trailer(body))) {

@@ -2,6 +2,8 @@ package io.blockwire.target.state;
 
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Platform;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.wire.text.Text;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -89,9 +91,11 @@ public record StateDirectory(Path path) {
         FolderLock lock = new FolderLock(lockFile());
         for (int attempt = 1; !lock.tryLock(); attempt++) {
             if (attempt == LOCK_ATTEMPTS) {
-                throw new FabricException("another daemon (pid "
-                        + Text.printable(Platform.read(lockFile()).orElse("unknown")) + ") is using " + this
-                        + "; stop it, or give this one its own --state-dir");
+                throw new TargetException(
+                        ErrorCode.IN_USE,
+                        "another daemon (pid "
+                                + Text.printable(Platform.read(lockFile()).orElse("unknown")) + ") is using " + this
+                                + "; stop it, or give this one its own --state-dir");
             }
             LockSupport.parkNanos(LOCK_RETRY_NS);
         }
@@ -121,12 +125,14 @@ public record StateDirectory(Path path) {
     /** Why the folder could not be used, with the remedy. */
     public FabricException failure(IOException cause) {
         String reason = cause instanceof FileAlreadyExistsException ? "it is not a folder" : Platform.reason(cause);
-        return new FabricException("cannot use " + this + " (" + reason + "); "
-                + (path.equals(SERVICE) && cause instanceof AccessDeniedException ? "use sudo, or " : "")
-                + (Files.exists(path.resolve("volumes"))
-                        ? "mend that, or copy the whole folder elsewhere: "
-                                + "it holds the identities that hosts know their disks by"
-                        : "name another folder with --state-dir"));
+        return new TargetException(
+                ErrorCode.SYSTEM,
+                "cannot use " + this + " (" + reason + "); "
+                        + (path.equals(SERVICE) && cause instanceof AccessDeniedException ? "use sudo, or " : "")
+                        + (Files.exists(path.resolve("volumes"))
+                                ? "mend that, or copy the whole folder elsewhere: "
+                                        + "it holds the identities that hosts know their disks by"
+                                : "name another folder with --state-dir"));
     }
 
     @Override

@@ -6,6 +6,8 @@ import io.blockwire.fabric.disk.DiskFile;
 import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.linux.Errno;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import java.util.Optional;
 
 /**
@@ -189,7 +191,7 @@ public final class FileStore implements Store {
     public boolean extendTo(long size) {
         probe();
         if (truncated) {
-            throw new FabricException("its image has been truncated");
+            throw new TargetException(ErrorCode.STORE_CHANGED, "its image has been truncated");
         }
         return file.extendTo(size);
     }

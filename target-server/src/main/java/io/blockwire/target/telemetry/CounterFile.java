@@ -3,6 +3,8 @@ package io.blockwire.target.telemetry;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Memory;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.wire.Le;
 import io.blockwire.wire.text.Text;
 import java.io.IOException;
@@ -74,8 +76,10 @@ public final class CounterFile implements Resource {
         }
         try (InputStream in = Files.newInputStream(file)) {
             if (Arrays.equals(in.readNBytes(Long.BYTES), new byte[Long.BYTES])) {
-                throw new FabricException("the daemon could not write " + Text.quoted(file.toString())
-                        + "; if its disk is full, make room there");
+                throw new TargetException(
+                        ErrorCode.EXHAUSTED,
+                        "the daemon could not write " + Text.quoted(file.toString())
+                                + "; if its disk is full, make room there");
             }
         }
         CounterFile counters = new CounterFile(file);
@@ -87,8 +91,10 @@ public final class CounterFile implements Resource {
     }
 
     static FabricException foreign(Path path) {
-        return new FabricException(Text.quoted(path.toString())
-                + " is damaged or from another version of Blockwire; restarting the daemon replaces it");
+        return new TargetException(
+                ErrorCode.BAD_STATE,
+                Text.quoted(path.toString())
+                        + " is damaged or from another version of Blockwire; restarting the daemon replaces it");
     }
 
     public CounterTable table() {

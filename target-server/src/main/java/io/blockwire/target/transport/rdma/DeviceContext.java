@@ -17,6 +17,8 @@ import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.fabric.rdma.Registration;
 import io.blockwire.fabric.rdma.SharedReceiveQueue;
 import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterTable;
@@ -197,7 +199,8 @@ final class DeviceContext implements Resource {
         if (!added.reserve(depth)) {
             cqGroups.remove(added);
             destroy(added);
-            throw new FabricException(
+            throw new TargetException(
+                    ErrorCode.INVALID,
                     device.info().name() + " cannot hold a queue of " + depth + "; lower --queue-depth");
         }
         added.start();
@@ -205,7 +208,7 @@ final class DeviceContext implements Resource {
     }
 
     static FabricException poolSpent(NodePool pool) {
-        return new FabricException("the memory for receives is spent; " + pool.remedy());
+        return new TargetException(ErrorCode.EXHAUSTED, "the memory for receives is spent; " + pool.remedy());
     }
 
     /** Gives a reservation back. A worker keeps one whole, empty lane, so that a reconnect need not make one. */

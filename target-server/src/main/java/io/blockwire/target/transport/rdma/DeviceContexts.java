@@ -1,10 +1,11 @@
 package io.blockwire.target.transport.rdma;
 
-import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.transport.ConnectionRegistry;
 import io.blockwire.target.transport.TrustDomain;
@@ -51,7 +52,7 @@ final class DeviceContexts implements Resource {
     /** It is made if need be: a wildcard listener also gets requests from devices that appeared after it. */
     DeviceContext on(RdmaDevice device, TrustDomain trust, UpperProtocol protocol) {
         if (device.isGone()) {
-            throw new FabricException(device.info().name() + " is gone", Errno.ENODEV);
+            throw new TargetException(ErrorCode.UNAVAILABLE, device.info().name() + " is gone", Errno.ENODEV);
         }
         for (DeviceContext deviceContext : open) {
             if (deviceContext.device.equals(device)

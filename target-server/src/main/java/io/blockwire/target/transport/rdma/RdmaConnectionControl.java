@@ -14,6 +14,8 @@ import io.blockwire.fabric.rdma.ShapeLadder;
 import io.blockwire.fabric.rdma.Tuning;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.Port;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.Counter;
@@ -92,7 +94,8 @@ final class RdmaConnectionControl extends ConnectionControl {
         try (Closer undo = new Closer()) {
             if (deviceContext.onSockets) {
                 if (!registry.descriptors().take(1, 0)) {
-                    throw new FabricException(
+                    throw new TargetException(
+                            ErrorCode.EXHAUSTED,
                             "there is no descriptor for another connection; " + ConnectionRegistry.MORE_DESCRIPTORS);
                 }
                 undo.defer(() -> registry.descriptors().give(1));

@@ -1,8 +1,9 @@
 package io.blockwire.target.transport.rdma;
 
-import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.rdma.QueueShape;
 import io.blockwire.fabric.rdma.Sge;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import org.agrona.BitUtil;
 
 /** The budget for what devices allocate for send queues, which no pool accounts for: 16 MiB each on Soft-RoCE. */
@@ -40,7 +41,7 @@ final class SendQueueBudget {
 
     void take(QueueShape granted) {
         if (estimate(granted) > free) {
-            throw new FabricException("the memory for send queues is spent; " + REMEDY);
+            throw new TargetException(ErrorCode.EXHAUSTED, "the memory for send queues is spent; " + REMEDY);
         }
         free -= estimate(granted);
     }

@@ -1,0 +1,41 @@
+package io.blockwire.target.error;
+
+import io.blockwire.fabric.linux.Errno;
+
+/** The class of a {@link TargetException}, by what its caller can do about it. */
+public enum ErrorCode {
+    /** The request cannot be carried out as it stands, such as a volume that is smaller than a block. */
+    INVALID,
+    /** A file, folder, device or daemon does not exist. */
+    NOT_FOUND,
+    /** Another volume, process or gateway is using it. */
+    IN_USE,
+    /** The target's user lacks a permission. */
+    NOT_PERMITTED,
+    /** The change would take a volume, or write access, from an attached host. It can be repeated with force. */
+    NEEDS_FORCE,
+    /** A store is not what was served there before, or has lost data. The operator must restore it or accept it. */
+    STORE_CHANGED,
+    /** Memory, descriptors, disk space or another limited resource has run out. */
+    EXHAUSTED,
+    /** A disk, a device or Ceph does not answer, or the target is stopping. The same request may succeed later. */
+    UNAVAILABLE,
+    /** Saved state is damaged, or was written by a newer release. */
+    BAD_STATE,
+    /** Any other failure of the operating system or of a library. */
+    SYSTEM;
+
+    /** Classifies a failure that has only an errno, or 0. */
+    static ErrorCode ofErrno(int errno) {
+        if (errno == Errno.ENOENT || errno == Errno.ENODEV) {
+            return NOT_FOUND;
+        } else if (errno == Errno.EBUSY || errno == Errno.EADDRINUSE) {
+            return IN_USE;
+        } else if (errno == Errno.EPERM || errno == Errno.EACCES || errno == Errno.EROFS) {
+            return NOT_PERMITTED;
+        } else if (errno == Errno.ENOSPC || errno == Errno.EDQUOT || errno == Errno.ENOMEM || errno == Errno.EMFILE) {
+            return EXHAUSTED;
+        }
+        return SYSTEM;
+    }
+}
