@@ -1,7 +1,7 @@
 package io.blockwire.initiator;
 
-import io.blockwire.initiator.core.Device;
 import io.blockwire.initiator.core.Host;
+import io.blockwire.initiator.core.NvmeBlockDevice;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.channels.SeekableByteChannel;
@@ -31,7 +31,7 @@ import java.util.concurrent.CompletableFuture;
  * early, use a buffer from {@link #allocate}, which is safe to close at any time. Futures complete on platform threads
  * that the device owns. An action chained to a future may block, and does not delay other futures.
  */
-public sealed interface BlockDevice extends AutoCloseable permits Device {
+public sealed interface BlockDevice extends AutoCloseable permits NvmeBlockDevice {
     /**
      * Opens a namespace with the default settings. See {@link Initiator#open} for the details.
      *

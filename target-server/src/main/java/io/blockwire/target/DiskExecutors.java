@@ -2,7 +2,7 @@ package io.blockwire.target;
 
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.disk.DiskQueue;
-import io.blockwire.fabric.linux.Threads;
+import io.blockwire.fabric.linux.ThreadFactories;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.transport.PollGroup;
@@ -24,7 +24,7 @@ final class DiskExecutors implements Resource {
     private static final int SAVERS = 4;
 
     /** Its users bound how many tasks they give it. */
-    private final ExecutorService pool = Executors.newCachedThreadPool(Threads.unpinned("bw-disk-"));
+    private final ExecutorService pool = Executors.newCachedThreadPool(ThreadFactories.unpinned("bw-disk-"));
 
     /** Runs the control plane's tasks while no further thread can be started. */
     private final ExecutorService standby = started(1, "bw-standby-");
@@ -41,7 +41,7 @@ final class DiskExecutors implements Resource {
                     fallback.isEmpty() ? DiskQueue.open(pool, why -> fallback = why) : DiskQueue.onThreads(pool));
             DiskContext diskContext = new DiskContext(queue, pollGroup.poller());
             diskContexts.add(diskContext);
-            queue.wakeThrough(pollGroup.poller().epoll());
+            queue.registerWith(pollGroup.poller().epoll());
             pollGroup.poller().add(diskContext);
         }
     }
@@ -49,7 +49,7 @@ final class DiskExecutors implements Resource {
     /** A pool whose threads exist from the start, so that neither a poller nor the conductor can fail to make one. */
     private static ExecutorService started(int threads, String prefix) {
         ThreadPoolExecutor fixed = new ThreadPoolExecutor(
-                threads, threads, 0, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), Threads.unpinned(prefix));
+                threads, threads, 0, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), ThreadFactories.unpinned(prefix));
         fixed.prestartAllCoreThreads();
         return fixed;
     }

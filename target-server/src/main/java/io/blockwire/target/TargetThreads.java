@@ -3,8 +3,8 @@ package io.blockwire.target;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
-import io.blockwire.fabric.loop.Runner;
-import io.blockwire.fabric.loop.Spinning;
+import io.blockwire.fabric.loop.DutyCycleRunner;
+import io.blockwire.fabric.loop.SpinPolicy;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.Placement;
 import io.blockwire.target.runtime.Poller;
@@ -42,14 +42,14 @@ final class TargetThreads implements Resource {
         started = true;
         for (PollGroup pollGroup : pollGroups.pollGroups()) {
             Poller poller = pollGroup.poller();
-            threads.add(new Runner(
+            threads.add(new DutyCycleRunner(
                     "bw-poller-" + poller.index(),
                     poller,
-                    Spinning.USUAL_NS,
+                    SpinPolicy.DEFAULT_SPIN_NS,
                     pin ? () -> pin(pollGroup) : () -> {},
                     this::onFailure));
         }
-        threads.add(new Runner("bw-conductor", conductor, 0, () -> {}, this::onFailure));
+        threads.add(new DutyCycleRunner("bw-conductor", conductor, 0, () -> {}, this::onFailure));
     }
 
     private static void pin(PollGroup pollGroup) {

@@ -3,7 +3,7 @@ package io.blockwire.target;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.control.Reload;
@@ -64,7 +64,7 @@ class ReloadTest extends SiteTest {
                 .containsExactly(
                         "grow volume db/1 from 1 MiB to 2 MiB; touches " + Site.OTHER_HOST,
                         "grow volume db/2 from 1 MiB to 8 MiB; touches " + Site.OTHER_HOST);
-        byte[] data = Rig.randomBytes(1 << 20, 1);
+        byte[] data = ProviderFixture.randomBytes(1 << 20, 1);
         for (int nsid = 1; nsid <= 2; nsid++) {
             assertOk(db.writing(Capsule.write(2000, 2048).nsid(nsid), data));
             assertThat(db.reading(Capsule.read(2000, 2048).nsid(nsid), data.length)

@@ -5,13 +5,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.DeviceException.Reason;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.HostOptions;
-import io.blockwire.initiator.link.Timing;
+import io.blockwire.initiator.transport.ClockAndThreads;
 import io.blockwire.target.embedded.EmbeddedTarget;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -54,7 +54,7 @@ class CallEndingTest {
     private final BlockDevice disk;
 
     /** Each of the library's threads reads the clock before it sends anything, so a test can stop or kill it there. */
-    private static final class HookedClock extends Timing {
+    private static final class HookedClock extends ClockAndThreads {
         /** By the name of a thread: what it runs when it next reads the clock. */
         final Map<String, Runnable> hooks = new ConcurrentHashMap<>();
 
@@ -135,9 +135,9 @@ class CallEndingTest {
 
     /** Lets the device's time run out, again and again, until the future is done. */
     private void expire(CompletableFuture<?> future) {
-        Rig.until(future::isDone, () -> {
+        ProviderFixture.until(future::isDone, () -> {
             clock.deviceAheadNs.addAndGet(TimeUnit.MINUTES.toNanos(2));
-            Timing.SYSTEM.await(future, TimeUnit.MILLISECONDS.toNanos(5));
+            ClockAndThreads.SYSTEM.await(future, TimeUnit.MILLISECONDS.toNanos(5));
         });
     }
 
@@ -248,7 +248,7 @@ class CallEndingTest {
     @Test
     void whenAPathsThreadDiesOpeningFails() {
         Error error = new NoClassDefFoundError("made by the test");
-        Timing dying = new Timing() {
+        ClockAndThreads dying = new ClockAndThreads() {
             @Override
             public long nowNs() {
                 if (Thread.currentThread().getName().equals("bw-path")) {
@@ -319,7 +319,7 @@ class CallEndingTest {
 
     @Test
     void zeroingGoesOnWithPlainWritesAfterItsFutureIsCancelledAndTheDeviceClosed() throws IOException {
-        disk.write(0, Rig.randomBytes(BLOCK, 1));
+        disk.write(0, ProviderFixture.randomBytes(BLOCK, 1));
         Relay relay = resources.add(new Relay(target.uri()));
         BlockDevice refused = host.open(relay.uri());
         refused.flush();
@@ -328,7 +328,7 @@ class CallEndingTest {
             if (pdu.get(0) == 5 && pdu.getShort(18) != 0) { // the response to Write Zeroes
                 relay.toHost = _ -> true;
                 cancelled.join();
-                disk.writeAsync(0, Rig.randomBytes(BLOCK, 2)).join(); // as if the target had not zeroed it
+                disk.writeAsync(0, ProviderFixture.randomBytes(BLOCK, 2)).join(); // as if the target had not zeroed it
                 pdu.putShort(22, (short) 0x8002); // Invalid Command Opcode, Do Not Retry
             }
             return true;

@@ -3,7 +3,7 @@ package io.blockwire.tools;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.Closer;
-import io.blockwire.fabric.testing.Ceph;
+import io.blockwire.fabric.testing.CephTestCluster;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -53,8 +53,8 @@ abstract class Commands {
                         System.getProperty("java.home"),
                         "XDG_STATE_HOME",
                         folder.toString()));
-        if (Ceph.isWanted()) {
-            builder.environment().put("CEPH_CONF", Ceph.shared().conf());
+        if (CephTestCluster.isEnabled()) {
+            builder.environment().put("CEPH_CONF", CephTestCluster.shared().conf());
         }
         return builder;
     }

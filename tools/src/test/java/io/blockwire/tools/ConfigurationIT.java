@@ -2,7 +2,7 @@ package io.blockwire.tools;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.Initiator;
 import io.blockwire.initiator.NamespaceInfo;
@@ -36,7 +36,7 @@ class ConfigurationIT extends Commands {
 
     private void hangUp(Served daemon, String logged) throws Exception {
         run(configured(Stream.of("sh", "-c", "kill -HUP " + daemon.process().pid())));
-        Rig.until(() -> log().contains(logged), () -> LockSupport.parkNanos(10_000_000));
+        ProviderFixture.until(() -> log().contains(logged), () -> LockSupport.parkNanos(10_000_000));
     }
 
     @Test
@@ -73,7 +73,7 @@ class ConfigurationIT extends Commands {
 
         write("blockwire.toml", MAIN.replace("4M", "8M"));
         hangUp(daemon, "grow volume db/1");
-        Rig.until(() -> disk.info().size() == 8 << 20, () -> LockSupport.parkNanos(10_000_000));
+        ProviderFixture.until(() -> disk.info().size() == 8 << 20, () -> LockSupport.parkNanos(10_000_000));
 
         write("blockwire.toml", MAIN.replace("volume.1", "volume.2").replace("db.img", "néw.img"));
         hangUp(daemon, "nothing was changed");

@@ -3,7 +3,7 @@ package io.blockwire.tools;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blockwire.fabric.Resource;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.config.Export;
 import io.blockwire.wire.nvme.Nqn;
 import java.io.DataInputStream;
@@ -60,7 +60,7 @@ final class Crowd implements Resource {
         for (int i = 0; i < MIN_ARRIVALS; i++) {
             peers.execute(() -> comeAgainAndAgain(Manner.HOST_NEVER_READS));
         }
-        Rig.until(() -> arrivals.get(Manner.HOST_NEVER_READS).get() >= MIN_ARRIVALS, Crowd::pause);
+        ProviderFixture.until(() -> arrivals.get(Manner.HOST_NEVER_READS).get() >= MIN_ARRIVALS, Crowd::pause);
         for (int i = MIN_ARRIVALS; i < size; i++) {
             Manner manner = Manner.values()[i % arrivals.size()];
             peers.execute(() -> comeAgainAndAgain(manner));

@@ -2,8 +2,8 @@ package io.blockwire.tools;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.testing.Ceph;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.CephTestCluster;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.initiator.Initiator;
 import io.blockwire.initiator.PolledQueue;
 import java.io.IOException;
@@ -28,8 +28,8 @@ import org.junit.jupiter.api.Timeout;
 class GatewayIT extends Commands {
     private static final int KILLS = Integer.getInteger("blockwire.test.kills", 20);
 
-    private final Ceph ceph = Ceph.shared();
-    private final String image = ceph.image(NumberedWrites.BYTES >> 20);
+    private final CephTestCluster ceph = CephTestCluster.shared();
+    private final String image = ceph.createImage(NumberedWrites.BYTES >> 20);
     private final NumberedWrites writes = new NumberedWrites();
     private PolledQueue queue;
 
@@ -145,7 +145,7 @@ class GatewayIT extends Commands {
         }
         writes.drain(queue);
         active.signal("CONT");
-        Rig.until(
+        ProviderFixture.until(
                 () -> active.count("is online") > 0 && active.count("has connected") > connections,
                 () -> LockSupport.parkNanos(10_000_000));
         assertThat(active.count("another gateway has fenced this one")).isPositive();

@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blockwire.fabric.Closer;
-import io.blockwire.fabric.soft.Census;
-import io.blockwire.fabric.soft.Profile;
+import io.blockwire.fabric.soft.DeviceProfile;
+import io.blockwire.fabric.soft.ResourceCounts;
 import io.blockwire.fabric.soft.SoftProvider;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Initiator;
@@ -39,15 +39,16 @@ import org.junit.jupiter.api.Timeout;
 class InitiatorTest {
     private static final HostOptions HOST = HostOptions.defaults();
 
-    private final SoftProvider provider = new SoftProvider(Profile.CONNECTX);
+    private final SoftProvider provider = new SoftProvider(DeviceProfile.CONNECTX);
     private final AtomicLong clockNs = new AtomicLong();
     private final Closer resources = new Closer();
 
     private Target target;
 
     private String serve(Export... exports) {
-        TargetConfig config =
-                TargetConfig.embedded(Rig.soft(Profile.CONNECTX).address()).withExports(List.of(exports));
+        TargetConfig config = TargetConfig.embedded(
+                        ProviderFixture.soft(DeviceProfile.CONNECTX).address())
+                .withExports(List.of(exports));
         target = resources.add(new Target(
                 config.withPool(24 << 20), Environment.embedded(provider).withClock(clockNs::get), Set.of()));
         target.start();
@@ -71,7 +72,7 @@ class InitiatorTest {
     @AfterEach
     void close() {
         resources.close();
-        Rig.closeClean(provider);
+        ProviderFixture.closeAndCheckLeaks(provider);
     }
 
     @Test
@@ -91,7 +92,7 @@ class InitiatorTest {
 
     @Test
     void softRdmaReachesAnIwarpTargetWithNoAdapter() throws DeviceException {
-        Rig iwarp = Rig.iwarp();
+        ProviderFixture iwarp = ProviderFixture.iwarp();
         TargetConfig config = TargetConfig.embedded(iwarp.address(), VolumeSpec.ram(1 << 20));
         Target far = Target.start(
                 config.withPool(24 << 20), resources.add(iwarp.opener().get()));
@@ -111,7 +112,7 @@ class InitiatorTest {
         for (int i = 0; i < 3; i++) {
             long commands = target.counters().total(Subject.POLLER, Counter.COMMANDS);
             // The second one shows that the first was answered.
-            Rig.until(
+            ProviderFixture.until(
                     () -> target.counters().total(Subject.POLLER, Counter.COMMANDS) >= commands + 2,
                     () -> LockSupport.parkNanos(1_000_000));
             clockNs.addAndGet(TimeUnit.MILLISECONDS.toNanos(400));
@@ -128,9 +129,9 @@ class InitiatorTest {
         for (int i = 0; i < 3; i++) {
             resources.defer(host.open(uri).openQueue(63, 4096)::close);
         }
-        assertThat(provider.census().open())
-                .containsEntry(Census.Kind.PD, 2)
-                .containsEntry(Census.Kind.MW, 3 * (32 + 64 + 31));
+        assertThat(provider.resourceCounts().open())
+                .containsEntry(ResourceCounts.Kind.PD, 2)
+                .containsEntry(ResourceCounts.Kind.MW, 3 * (32 + 64 + 31));
     }
 
     @Test
@@ -140,9 +141,10 @@ class InitiatorTest {
             IntStream.range(0, 128).forEach(tag -> queue.read(0, 0, 4096, tag));
             queue.submit();
             long start = System.nanoTime();
-            Rig.until(() -> System.nanoTime() - start > 1_700_000_000, () -> LockSupport.parkNanos(50_000_000));
+            ProviderFixture.until(
+                    () -> System.nanoTime() - start > 1_700_000_000, () -> LockSupport.parkNanos(50_000_000));
             List<Integer> statuses = new ArrayList<>();
-            Rig.until(() -> statuses.size() == 128, () -> queue.poll((_, status) -> statuses.add(status)));
+            ProviderFixture.until(() -> statuses.size() == 128, () -> queue.poll((_, status) -> statuses.add(status)));
             assertThat(statuses).containsOnly(0);
         }
     }
@@ -152,12 +154,14 @@ class InitiatorTest {
         try (IoQueue queue = host(HOST.withTimes(0, 3000))
                 .open(serve(export("a", 1, true)) + "/nqn.2026-12.io.blockwire:a")
                 .openQueue(1, 4096)) {
-            Integer windows = provider.census().open().get(Census.Kind.MW);
-            provider.faults().hold(4, true); // the target's end of the second connection
+            Integer windows = provider.resourceCounts().open().get(ResourceCounts.Kind.MW);
+            provider.faults().setStalled(4, true); // the target's end of the second connection
             queue.read(0, 0, 4096, 0);
             assertThat(queue.await((_, status) -> assertThat(status).isZero())).isOne();
             assertThat(queue.statistics().reconnects()).isOne();
-            assertThat(provider.census().open()).as("no key of the old QPs").containsEntry(Census.Kind.MW, windows);
+            assertThat(provider.resourceCounts().open())
+                    .as("no key of the old QPs")
+                    .containsEntry(ResourceCounts.Kind.MW, windows);
         }
     }
 }

@@ -2,7 +2,7 @@ package io.blockwire.tools;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.initiator.Initiator;
 import io.blockwire.initiator.PolledQueue;
 import java.util.SplittableRandom;
@@ -30,7 +30,7 @@ class KillIT extends Commands {
                             "a.img,size=" + NumberedWrites.BYTES))
                     .start());
             // The kernel keeps the file locked until the last round's writes have landed.
-            Rig.until(
+            ProviderFixture.until(
                     () -> !log().contains("is offline") || log().contains("is online"),
                     () -> LockSupport.parkNanos(10_000_000));
             try (Initiator initiator = Initiator.builder().build();

@@ -2,7 +2,7 @@ package io.blockwire.tools;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.volume.Outcome;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -63,7 +63,8 @@ class LauncherIT extends Commands {
         launch("--prepare");
         assertThat(launch("status")).contains(CACHED);
         long preparedMs = System.currentTimeMillis();
-        Rig.until(() -> System.currentTimeMillis() > preparedMs + 20, Thread::onSpinWait); // file times are coarse
+        ProviderFixture.until(
+                () -> System.currentTimeMillis() > preparedMs + 20, Thread::onSpinWait); // file times are coarse
 
         Files.setLastModifiedTime(write("tools/target/lib/target.jar", "new"), FileTime.fromMillis(0));
 

@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.rdma.RdmaProvider;
-import io.blockwire.fabric.testing.Ceph;
+import io.blockwire.fabric.testing.CephTestCluster;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawSocket;
-import io.blockwire.fabric.testing.Rig;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Initiator;
@@ -77,7 +77,8 @@ class LibraryContractTest {
         ours = peer instanceof TestLink;
         link = ours
                 ? (TestLink) peer
-                : new TestLink(peer.toString().contains("rdma") ? Rig.all().getFirst() : null, false, false);
+                : new TestLink(
+                        peer.toString().contains("rdma") ? ProviderFixture.all().getFirst() : null, false, false);
         provider = link.open(resources);
         uri = !ours
                 ? peer.toString()
@@ -85,13 +86,15 @@ class LibraryContractTest {
                         .add(Target.start(
                                 TargetConfig.embedded(
                                                 link.address(),
-                                                Ceph.isWanted()
+                                                CephTestCluster.isEnabled()
                                                         ? new VolumeSpec(new RbdSource(
                                                                 "rbd",
                                                                 "",
-                                                                Ceph.shared().image(SIZE / MIB),
+                                                                CephTestCluster.shared()
+                                                                        .createImage(SIZE / MIB),
                                                                 "",
-                                                                Ceph.shared().settings()))
+                                                                CephTestCluster.shared()
+                                                                        .settings()))
                                                         : VolumeSpec.ram(SIZE))
                                         .withPool(32 << 20),
                                 provider))
@@ -118,7 +121,7 @@ class LibraryContractTest {
 
     @Test
     void everyKindOfMemoryIsReadAndWrittenAtAnyLength() throws DeviceException {
-        byte[] data = Rig.randomBytes(MIB + 777, 1);
+        byte[] data = ProviderFixture.randomBytes(MIB + 777, 1);
         try (Arena confined = Arena.ofConfined();
                 BlockDevice.Buffer lent = disk.allocate(data.length)) {
             long position = 0;
@@ -170,7 +173,7 @@ class LibraryContractTest {
 
     @Test
     void zeroingAndDiscardingKeepWithinTheirRanges() throws DeviceException {
-        byte[] data = Rig.randomBytes(2 * MIB, 2);
+        byte[] data = ProviderFixture.randomBytes(2 * MIB, 2);
         disk.write(0, data);
         disk.writeZeroes(100, MIB + 5000);
         Arrays.fill(data, 100, MIB + 5100, (byte) 0);
@@ -193,7 +196,7 @@ class LibraryContractTest {
     void aPolledQueueScattersAndGathers32Segments() throws DeviceException {
         int block = disk.info().blockSize();
         try (PolledQueue queue = disk.openQueue(4, 8 * MIB)) {
-            byte[] data = Rig.randomBytes(4 * MIB, 3);
+            byte[] data = ProviderFixture.randomBytes(4 * MIB, 3);
             queue.buffers().copyFrom(MemorySegment.ofArray(data));
             long[] from = LongStream.range(0, 32).map(i -> (31 - i) << 17).toArray();
             long[] to = LongStream.of(from).map(at -> at + 4 * MIB).toArray();
@@ -224,8 +227,8 @@ class LibraryContractTest {
 
     @Test
     void compareAndWriteWorksOrIsRefusedWithoutWriting() throws DeviceException {
-        byte[] old = Rig.randomBytes(disk.info().blockSize(), 4);
-        byte[] update = Rig.randomBytes(old.length, 5);
+        byte[] old = ProviderFixture.randomBytes(disk.info().blockSize(), 4);
+        byte[] update = ProviderFixture.randomBytes(old.length, 5);
         disk.write(0, old);
         assertThat(disk.info().compareAndWriteLimit()).isEqualTo(ours ? 4096 : 0);
         if (ours) {

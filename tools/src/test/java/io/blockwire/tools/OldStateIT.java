@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.fabric.linux.Platform;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.target.config.Export;
 import java.io.IOException;
@@ -43,7 +43,7 @@ class OldStateIT extends Commands {
 
     @Test
     void identitiesDataAndReservationsAreAsTheyWere() throws Exception {
-        byte[] data = Rig.randomBytes(1 << 20, 1);
+        byte[] data = ProviderFixture.randomBytes(1 << 20, 1);
         Path image = Files.write(folder.toRealPath().resolve("a.img"), data);
         for (Path file : Platform.list(STORED)) {
             restore(file, image);

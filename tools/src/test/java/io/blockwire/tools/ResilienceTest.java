@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.sun.management.ThreadMXBean;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Initiator;
@@ -91,7 +91,7 @@ class ResilienceTest {
                     .mapToObj(i -> threads.submit((Callable<Object>) () -> {
                         byte[] seen = new byte[RECORD];
                         while (!over.get()) {
-                            byte[] record = Rig.randomBytes(RECORD, 8 * rounds.get(i) + i);
+                            byte[] record = ProviderFixture.randomBytes(RECORD, 8 * rounds.get(i) + i);
                             disk.write((long) i * RECORD, record);
                             disk.read((long) i * RECORD, seen);
                             assertThat(Arrays.mismatch(seen, record)).isEqualTo(-1);
@@ -104,7 +104,7 @@ class ResilienceTest {
                 for (int i = 0; i <= upsets; i++) {
                     Object _ = i == 0 ? null : upset.call();
                     long[] before = IntStream.range(0, 8).mapToLong(rounds::get).toArray();
-                    Rig.until(
+                    ProviderFixture.until(
                             () -> IntStream.range(0, 8)
                                     .allMatch(load -> rounds.get(load) > before[load] + 1
                                             || loads.get(load).isDone()),
@@ -210,7 +210,7 @@ class ResilienceTest {
                     TargetConfig.embedded(addresses.getFirst(), VolumeSpec.ram((1L + round.get()) << 20))
                             .service()
                             .exports())));
-            Rig.until(
+            ProviderFixture.until(
                     () -> two.counters().rows(Subject.CONNECTION).stream()
                             .filter(row -> row.get(Counter.QID) > 0)
                             .map(row -> row.label("address"))
@@ -219,7 +219,7 @@ class ResilienceTest {
                     ResilienceTest::pause);
             return null;
         });
-        Rig.until(() -> disk.info().size() == 9 << 20, ResilienceTest::pause);
+        ProviderFixture.until(() -> disk.info().size() == 9 << 20, ResilienceTest::pause);
     }
 
     @Test
@@ -239,7 +239,7 @@ class ResilienceTest {
         assertFails(
                 DeviceException.Reason.NAMESPACE_CHANGED,
                 "its identity is",
-                () -> disk.write(0, Rig.randomBytes(512, 1)));
+                () -> disk.write(0, ProviderFixture.randomBytes(512, 1)));
         byte[] there = new byte[512];
         open(Initiator.builder(), address.toString()).read(0, there);
         assertThat(there).containsOnly(0);
@@ -257,7 +257,7 @@ class ResilienceTest {
             }
             return true;
         };
-        byte[] update = Rig.randomBytes(512, 1);
+        byte[] update = ProviderFixture.randomBytes(512, 1);
         assertFails(
                 DeviceException.Reason.OUTCOME_UNKNOWN,
                 "may or may not",
@@ -333,7 +333,7 @@ class ResilienceTest {
                     DeviceException.Reason.UNREACHABLE, "check that a target listens", () -> initiator.open(own.uri()));
         }
         assertThat(own.image()).doesNotExist();
-        Rig.until(
+        ProviderFixture.until(
                 () -> Thread.getAllStackTraces().keySet().stream()
                         .noneMatch(thread -> thread.getName().startsWith("bw-") && !threads.contains(thread)),
                 ResilienceTest::pause);

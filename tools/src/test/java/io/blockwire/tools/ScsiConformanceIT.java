@@ -3,7 +3,7 @@ package io.blockwire.tools;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.blockwire.fabric.testing.Ceph;
+import io.blockwire.fabric.testing.CephTestCluster;
 import io.blockwire.target.config.Export;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -21,7 +21,7 @@ import org.junit.jupiter.api.Timeout;
 @Tag("system")
 class ScsiConformanceIT extends Commands {
     private static final Path SUITE = Path.of("/usr/bin/iscsi-test-cu");
-    private static final List<String> FAILURES = Ceph.isWanted()
+    private static final List<String> FAILURES = CephTestCluster.isEnabled()
             ? List.of("GetLBAStatus.UnmapSingle")
             : List.of("GetLBAStatus.UnmapSingle", "WriteSame10.UnmapUntilEnd");
     private static final String MAY_SKIP = "(Sanitize|WriteAtomic16|PreventAllow|StartStopUnit|NoMedia|ReadOnly)\\..*";
@@ -31,7 +31,9 @@ class ScsiConformanceIT extends Commands {
     @Timeout(900)
     void onlyTheKnownTestsFailOrSkip() throws Exception {
         assumeTrue(Files.exists(SUITE) || System.getenv("CI") != null, "needs libiscsi-bin");
-        String volume = Ceph.isWanted() ? "rbd:rbd/" + Ceph.shared().image(128) : "disk.img,size=128M";
+        String volume = CephTestCluster.isEnabled()
+                ? "rbd:rbd/" + CephTestCluster.shared().createImage(128)
+                : "disk.img,size=128M";
         Served served = awaitReady(
                 logged(launcher("serve", "--listen=iscsi://127.0.0.1:0", "--listen=iscsi://127.0.0.2:0", volume))
                         .start());

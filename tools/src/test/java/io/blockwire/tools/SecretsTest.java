@@ -3,7 +3,7 @@ package io.blockwire.tools;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Initiator;
@@ -94,7 +94,8 @@ class SecretsTest {
         disk.write(0, new byte[] {7});
 
         Files.writeString(own, KEY.formatted(3));
-        Rig.until(() -> !target.counters().rows(Subject.REFUSAL).isEmpty(), () -> LockSupport.parkNanos(10_000_000));
+        ProviderFixture.until(
+                () -> !target.counters().rows(Subject.REFUSAL).isEmpty(), () -> LockSupport.parkNanos(10_000_000));
         target.reload(Reload.to(layout(BOTH_WAYS.replace("1.key", "3.key"))));
         byte[] found = new byte[1];
         disk.read(0, found);

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Initiator;
@@ -55,7 +55,7 @@ class SiegeIT extends Commands {
     }
 
     private static void writeAndReadBack(BlockDevice disk, int seed) throws DeviceException {
-        byte[] data = Rig.randomBytes(MIB, seed);
+        byte[] data = ProviderFixture.randomBytes(MIB, seed);
         byte[] found = new byte[MIB];
         disk.write(0, MemorySegment.ofArray(data));
         disk.read(0, MemorySegment.ofArray(found));

@@ -4,13 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.rdma.RdmaProvider;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
-import io.blockwire.tools.bench.Bench;
+import io.blockwire.tools.bench.BenchRunner;
 import io.blockwire.wire.nvme.VolumeUri;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -32,7 +32,7 @@ class SplitStreamTest {
 
     @Property(seed = "5", tries = 6)
     void iwarpSurvivesAnySplitting(@ForAll long seed) throws IOException {
-        verifyThroughRelay(new TestLink(Rig.iwarp(), false, false), seed);
+        verifyThroughRelay(new TestLink(ProviderFixture.iwarp(), false, false), seed);
     }
 
     private static void verifyThroughRelay(TestLink link, long seed) throws IOException {
@@ -52,7 +52,7 @@ class SplitStreamTest {
                             accept(relay, target.ports().getFirst().address().port(), cuts));
             VolumeUri uri = new VolumeUri(link.address().withPort(relay.getLocalPort()), Export.DEFAULT_NQN, 1);
             for (int blockSize : new int[] {512 * random.nextInt(1, 9), 512 * random.nextInt(9, 200)}) {
-                assertThat(Bench.run(
+                assertThat(BenchRunner.run(
                                         initiator,
                                         "--filename=" + uri,
                                         "--rw=randwrite",

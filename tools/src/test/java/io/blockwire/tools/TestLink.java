@@ -2,7 +2,7 @@ package io.blockwire.tools;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.rdma.RdmaProvider;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.HostOptions;
 import io.blockwire.wire.text.Address;
@@ -10,10 +10,11 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** A way from the initiator to the target: a provider, or NVMe/TCP if {@code rig} is null. */
-record TestLink(Rig rig, boolean headerDigest, boolean dataDigest) {
+record TestLink(ProviderFixture rig, boolean headerDigest, boolean dataDigest) {
     static List<TestLink> all() {
-        List<TestLink> links = new ArrayList<>(
-                Rig.all().stream().map(rig -> new TestLink(rig, false, false)).toList());
+        List<TestLink> links = new ArrayList<>(ProviderFixture.all().stream()
+                .map(rig -> new TestLink(rig, false, false))
+                .toList());
         if (System.getProperty("blockwire.test.verbs") == null) {
             links.addAll(List.of(new TestLink(null, false, false), new TestLink(null, true, true)));
         }
@@ -26,7 +27,7 @@ record TestLink(Rig rig, boolean headerDigest, boolean dataDigest) {
             return null;
         }
         RdmaProvider provider = rig.opener().get();
-        resources.defer(() -> Rig.closeClean(provider));
+        resources.defer(() -> ProviderFixture.closeAndCheckLeaks(provider));
         return provider;
     }
 

@@ -5,17 +5,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.initiator.DeviceException;
-import io.blockwire.initiator.core.Device;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.IoQueue;
-import io.blockwire.initiator.link.Link;
+import io.blockwire.initiator.core.NvmeBlockDevice;
+import io.blockwire.initiator.transport.QueueConnection;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
-import io.blockwire.tools.bench.Bench;
-import io.blockwire.tools.bench.job.Direction;
+import io.blockwire.tools.bench.BenchRunner;
+import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.result.JobResult;
 import io.blockwire.wire.nvme.VolumeUri;
 import java.lang.management.ManagementFactory;
@@ -55,7 +55,7 @@ class TransportContractTest {
     }
 
     private JobResult run(String mode, int blockSize, int depth, int copies, long size) throws DeviceException {
-        return Bench.run(
+        return BenchRunner.run(
                         initiator,
                         "--filename=" + uri,
                         "--rw=" + mode,
@@ -83,15 +83,15 @@ class TransportContractTest {
         JobResult mixed = run("randrw", 8192, 32, 3, MIB);
         assertThat(mixed.verified())
                 .isPositive()
-                .isEqualTo(mixed.tally(Direction.WRITE).count());
+                .isEqualTo(mixed.stats(IoDirection.WRITE).count());
     }
 
     @Test
     void aFullQueueOf4096LeavesInBatchesWithNoFailedPost() throws DeviceException {
-        try (Device device = initiator.open(uri.toString());
+        try (NvmeBlockDevice device = initiator.open(uri.toString());
                 IoQueue queue = device.openQueue(4096, 4096L * 4096)) {
             assertThat(queue.statistics().depth()).isEqualTo(4096);
-            Link.Activity before = queue.statistics().activity();
+            QueueConnection.SendCounters before = queue.statistics().activity();
             for (long i = 0; i < 4096; i++) {
                 queue.read(i * 4096, i * 4096, 4096, i);
             }
@@ -116,7 +116,7 @@ class TransportContractTest {
                 .mapToLong(Thread::threadId)
                 .toArray();
         assertThat(ids).hasSize(2);
-        try (Device device = initiator.open(uri.toString());
+        try (NvmeBlockDevice device = initiator.open(uri.toString());
                 IoQueue queue = device.openQueue(32, MIB)) {
             // The JVM allocates a little until its optimising compiler has run, so take rounds until that is over.
             long allocated = -1;

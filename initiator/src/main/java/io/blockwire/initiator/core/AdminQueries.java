@@ -2,8 +2,8 @@ package io.blockwire.initiator.core;
 
 import io.blockwire.fabric.FabricException;
 import io.blockwire.initiator.NamespaceInfo;
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.AnaLog;
 import io.blockwire.wire.nvme.AsyncEvent;
 import io.blockwire.wire.nvme.DiscoveryLog;
@@ -38,8 +38,8 @@ record AdminQueries(Controller controller) {
         List<Integer> ids = new ArrayList<>();
         for (int page = 0; ids.size() == page * NAMESPACES_PER_LIST && ids.size() < MAX_ENTRIES; page++) {
             MemorySegment list = controller.identify(Identify.CNS_ACTIVE_NAMESPACES, ids.isEmpty() ? 0 : ids.getLast());
-            for (long at = 0; at < Identify.LENGTH && Le.get32(list, at) != 0; at += Integer.BYTES) {
-                ids.add(Le.get32(list, at));
+            for (long at = 0; at < Identify.LENGTH && LittleEndian.get32(list, at) != 0; at += Integer.BYTES) {
+                ids.add(LittleEndian.get32(list, at));
             }
         }
         return ids;
@@ -65,7 +65,7 @@ record AdminQueries(Controller controller) {
         try {
             descriptors = controller.identify(Identify.CNS_NAMESPACE_DESCRIPTORS, chosen);
         } catch (NvmeException e) {
-            descriptors = Fields.zeroed(0); // controllers older than NVMe 1.3 have no descriptor list
+            descriptors = StructFields.zeroed(0); // controllers older than NVMe 1.3 have no descriptor list
         }
         return Namespace.decode(controller.nqn, chosen, page, descriptors, controller.info);
     }
@@ -115,7 +115,7 @@ record AdminQueries(Controller controller) {
     }
 
     private MemorySegment log(int id, int offset, int length) {
-        MemorySegment page = Fields.zeroed(length);
+        MemorySegment page = StructFields.zeroed(length);
         for (int done = 0; done < length; done += AdminQueue.BUFFER_BYTES) {
             int part = Math.min(length - done, AdminQueue.BUFFER_BYTES);
             page.asSlice(done)

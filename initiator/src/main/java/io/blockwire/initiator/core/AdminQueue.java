@@ -3,14 +3,14 @@ package io.blockwire.initiator.core;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
-import io.blockwire.fabric.linux.Mapping;
+import io.blockwire.fabric.linux.FdWaiter;
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.fabric.linux.Readiness;
+import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.pool.Extent;
-import io.blockwire.initiator.link.Association;
-import io.blockwire.initiator.link.Link;
-import io.blockwire.initiator.link.Timing;
-import io.blockwire.wire.Fields;
+import io.blockwire.initiator.transport.Association;
+import io.blockwire.initiator.transport.ClockAndThreads;
+import io.blockwire.initiator.transport.QueueConnection;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Cqe;
 import io.blockwire.wire.nvme.Opcode;
@@ -42,11 +42,11 @@ final class AdminQueue implements Resource {
     /** The number of Keep Alive commands sent in each keep-alive timeout, so that one late command does no harm. */
     private static final int KEEP_ALIVES_PER_TIMEOUT = 3;
 
-    private final Mapping buffer;
+    private final MemoryMapping buffer;
     private final CommandQueue queue;
     private final long keepAliveNs;
-    private final Timing clock;
-    private final MemorySegment response = Fields.zeroed(Cqe.LENGTH);
+    private final ClockAndThreads clock;
+    private final MemorySegment response = StructFields.zeroed(Cqe.LENGTH);
     private final AtomicReference<@Nullable Failure> failure = new AtomicReference<>();
     private volatile Runnable listener = () -> {};
     private int callerSlot = NONE;
@@ -63,13 +63,14 @@ final class AdminQueue implements Resource {
     /** The reason that the controller failed, and whether the target ended the connection. */
     record Failure(FabricException cause, boolean byPeer) {}
 
-    AdminQueue(Association association, int keepAliveMs, int timeoutMs, Timing clock) {
+    AdminQueue(Association association, int keepAliveMs, int timeoutMs, ClockAndThreads clock) {
         this.clock = clock;
         keepAliveSentNs = clock.nowNs();
         keepAliveNs = TimeUnit.MILLISECONDS.toNanos(keepAliveMs);
         try (Closer undo = new Closer()) {
-            buffer = undo.add(Mapping.plain(BUFFER_BYTES));
-            Link.Spec spec = new Link.Spec(0, DEPTH, 0, new Extent(buffer.address(), buffer.size()), 0, 1, timeoutMs);
+            buffer = undo.add(MemoryMapping.plain(BUFFER_BYTES));
+            QueueConnection.Spec spec =
+                    new QueueConnection.Spec(0, DEPTH, 0, new Extent(buffer.address(), buffer.size()), 0, 1, timeoutMs);
             queue = new CommandQueue(association.open(spec), spec, buffer, clock);
             Closer _ = undo.transfer();
         }
@@ -85,7 +86,7 @@ final class AdminQueue implements Resource {
 
     /** Executes a command that returns {@code length} bytes. {@code what} names the command in error messages. */
     CommandResult execute(String what, MemorySegment sqe, int length) {
-        return execute(what, sqe, Fields.zeroed(length), false);
+        return execute(what, sqe, StructFields.zeroed(length), false);
     }
 
     CommandResult execute(String what, MemorySegment sqe, MemorySegment data, boolean toTarget) {
@@ -98,7 +99,7 @@ final class AdminQueue implements Resource {
         }
         try {
             while (isPending()) {
-                queue.connection.await(Readiness.NO_FD, clock.patience(WAIT_MS));
+                queue.connection.await(FdWaiter.NO_FD, clock.allowedWaitMs(WAIT_MS));
             }
         } finally {
             synchronized (this) {
@@ -109,7 +110,7 @@ final class AdminQueue implements Resource {
             throw new NvmeException(what + " failed", Cqe.status(response, 0));
         }
         return new CommandResult(
-                Cqe.result(response, 0), Fields.zeroed(length).copyFrom(Memory.view(buffer.address(), length)));
+                Cqe.result(response, 0), StructFields.zeroed(length).copyFrom(Memory.view(buffer.address(), length)));
     }
 
     /** Polls the queue, and returns whether the caller's command is still unanswered. */
@@ -210,7 +211,7 @@ final class AdminQueue implements Resource {
 
     /** Builds an SQE. {@code dwords} are the values of command dword 10 and the following dwords. */
     static MemorySegment command(int opcode, int nsidOrFctype, int... dwords) {
-        MemorySegment sqe = Fields.zeroed(Sqe.LENGTH);
+        MemorySegment sqe = StructFields.zeroed(Sqe.LENGTH);
         Sqe.start(sqe, 0, opcode, 0, nsidOrFctype);
         for (int i = 0; i < dwords.length; i++) {
             Sqe.putDword(sqe, 0, 10 + i, dwords[i]);

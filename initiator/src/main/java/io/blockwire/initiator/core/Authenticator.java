@@ -2,10 +2,10 @@ package io.blockwire.initiator.core;
 
 import static java.util.Objects.requireNonNull;
 
-import io.blockwire.wire.Fields;
+import io.blockwire.wire.StructFields;
+import io.blockwire.wire.auth.AuthException;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.DhchapHost;
-import io.blockwire.wire.auth.Rejection;
 import io.blockwire.wire.nvme.AuthCommand;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.nvme.Status;
@@ -87,7 +87,7 @@ final class Authenticator {
 
     private void authenticate(Credentials credentials, CommandRunner queue) {
         try {
-            new DhchapHost(credentials, options.nqn(), subsystem).authenticate(new DhchapHost.Carrier() {
+            new DhchapHost(credentials, options.nqn(), subsystem).authenticate(new DhchapHost.MessageChannel() {
                 @Override
                 public void send(byte[] message) {
                     queue.run(
@@ -103,12 +103,12 @@ final class Authenticator {
                     return queue.run(
                                     "Authentication Receive",
                                     AuthCommand.sqe(false, maxLength),
-                                    Fields.zeroed(maxLength),
+                                    StructFields.zeroed(maxLength),
                                     false)
                             .toArray(ValueLayout.JAVA_BYTE);
                 }
             });
-        } catch (Rejection e) {
+        } catch (AuthException e) {
             throw authenticationError("authentication with " + subsystem + " failed: " + e.getMessage());
         }
     }

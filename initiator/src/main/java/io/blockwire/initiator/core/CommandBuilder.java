@@ -5,10 +5,10 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Segment;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.nvme.Cqe;
+import io.blockwire.wire.nvme.LbaRanges;
 import io.blockwire.wire.nvme.Opcode;
-import io.blockwire.wire.nvme.Ranges;
 import io.blockwire.wire.nvme.Reservation;
 import io.blockwire.wire.nvme.Sqe;
 import java.util.Arrays;
@@ -133,10 +133,10 @@ final class CommandBuilder implements Resource {
             }
             case Opcode.DATASET_MANAGEMENT -> {
                 int blocks = (int) Math.min(left >>> blockShift, MAX_DISCARD_BLOCKS);
-                Ranges.putDsm(Memory.ALL, slotScratch, slba, blocks);
-                Sqe.putDword(Memory.ALL, sqe, DSM_ATTRIBUTES_DWORD, Ranges.DEALLOCATE);
+                LbaRanges.putDsm(Memory.ALL, slotScratch, slba, blocks);
+                Sqe.putDword(Memory.ALL, sqe, DSM_ATTRIBUTES_DWORD, LbaRanges.DEALLOCATE);
                 operation.advance((long) blocks << blockShift);
-                sendContiguous(slot, slotScratch, Ranges.DSM_LENGTH, true);
+                sendContiguous(slot, slotScratch, LbaRanges.DSM_LENGTH, true);
             }
             case Opcode.FLUSH -> queue.connection.send(slot, null, 0, false);
             case Opcode.RESERVATION_REPORT -> {
@@ -146,8 +146,8 @@ final class CommandBuilder implements Resource {
             }
             default -> {
                 Sqe.putDword(Memory.ALL, sqe, RESERVATION_ACTION_DWORD, operation.cdw10);
-                Le.put64(Memory.ALL, slotScratch, operation.key);
-                Le.put64(Memory.ALL, slotScratch + Reservation.KEY_LENGTH, operation.otherKey);
+                LittleEndian.put64(Memory.ALL, slotScratch, operation.key);
+                LittleEndian.put64(Memory.ALL, slotScratch + Reservation.KEY_LENGTH, operation.otherKey);
                 sendContiguous(
                         slot,
                         slotScratch,

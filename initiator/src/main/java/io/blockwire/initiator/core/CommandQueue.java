@@ -2,12 +2,12 @@ package io.blockwire.initiator.core;
 
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.linux.FdWaiter;
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.fabric.linux.Readiness;
 import io.blockwire.fabric.pool.Segment;
-import io.blockwire.initiator.link.Link;
-import io.blockwire.initiator.link.Timing;
-import io.blockwire.wire.Fields;
+import io.blockwire.initiator.transport.ClockAndThreads;
+import io.blockwire.initiator.transport.QueueConnection;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.auth.DhchapHost;
 import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Cqe;
@@ -34,11 +34,11 @@ final class CommandQueue implements Resource {
     /** In {@link #sentNs}: the command was sent after the last timeout check, so the next check starts its timer. */
     private static final long UNTIMED = Long.MIN_VALUE + 1;
 
-    final Link connection;
+    final QueueConnection connection;
     private final Resource afterClose;
     private final long timeoutNs;
-    private final Timing clock;
-    private final Link.Receiver receiver = this::onResponse;
+    private final ClockAndThreads clock;
+    private final QueueConnection.Receiver receiver = this::onResponse;
 
     /** The time from which each slot's timeout counts. */
     private final long[] sentNs;
@@ -51,7 +51,7 @@ final class CommandQueue implements Resource {
 
     private boolean overdue;
     private long checkedNs;
-    private Link.Receiver listener = (_, _) -> {};
+    private QueueConnection.Receiver listener = (_, _) -> {};
     private @Nullable FabricException failure;
 
     /**
@@ -62,7 +62,7 @@ final class CommandQueue implements Resource {
     record ConnectResult(int cntlid, boolean flowControlDisabled, boolean authenticationRequired) {}
 
     /** Takes ownership of the connection. {@code afterClose} is closed after the connection. */
-    CommandQueue(Link connection, Link.Spec spec, Resource afterClose, Timing clock) {
+    CommandQueue(QueueConnection connection, QueueConnection.Spec spec, Resource afterClose, ClockAndThreads clock) {
         this.afterClose = afterClose;
         this.clock = clock;
         checkedNs = clock.nowNs();
@@ -105,7 +105,7 @@ final class CommandQueue implements Resource {
 
     /** Sends one command on the idle queue, waits for the response, and returns a copy of the CQE. */
     private MemorySegment executeSetupCommand(MemorySegment sqe, MemorySegment data, boolean toTarget, long scratch) {
-        MemorySegment cqe = Fields.zeroed(Cqe.LENGTH);
+        MemorySegment cqe = StructFields.zeroed(Cqe.LENGTH);
         listen((_, response) -> cqe.copyFrom(Memory.view(response, Cqe.LENGTH)));
         Memory.view(scratch, data.byteSize()).copyFrom(data);
         send(sqe, scratch, (int) data.byteSize(), toTarget);
@@ -114,7 +114,7 @@ final class CommandQueue implements Resource {
             poll();
             if (!isIdle()) {
                 connection.await(
-                        Readiness.NO_FD, clock.patience((int) TimeUnit.NANOSECONDS.toMillis(TIMEOUT_CHECK_NS)));
+                        FdWaiter.NO_FD, clock.allowedWaitMs((int) TimeUnit.NANOSECONDS.toMillis(TIMEOUT_CHECK_NS)));
             }
         }
         return cqe;
@@ -124,7 +124,7 @@ final class CommandQueue implements Resource {
         return freeCount == freeSlots.length;
     }
 
-    void listen(Link.Receiver newListener) {
+    void listen(QueueConnection.Receiver newListener) {
         listener = newListener;
     }
 

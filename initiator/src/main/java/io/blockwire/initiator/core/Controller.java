@@ -4,8 +4,8 @@ import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.pool.Extent;
-import io.blockwire.initiator.link.Association;
-import io.blockwire.initiator.link.Link;
+import io.blockwire.initiator.transport.Association;
+import io.blockwire.initiator.transport.QueueConnection;
 import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Feature;
 import io.blockwire.wire.nvme.Identify;
@@ -151,7 +151,7 @@ final class Controller implements Resource {
     /** Returns the number of slots to ask for, for a queue with this many outstanding operations. */
     static int slotsFor(int operations) {
         // With SQ flow control, a queue of N entries holds only N - 1 commands.
-        return Math.clamp(operations + 1L, MIN_QUEUE_ENTRIES, Link.MAX_DEPTH);
+        return Math.clamp(operations + 1L, MIN_QUEUE_ENTRIES, QueueConnection.MAX_DEPTH);
     }
 
     /**
@@ -164,7 +164,7 @@ final class Controller implements Resource {
         try (Closer undo = new Closer()) {
             Closer afterConnection = undo.add(new Closer());
             afterConnection.defer(() -> onQueueClosed(qid));
-            Link.Spec spec = new Link.Spec(
+            QueueConnection.Spec spec = new QueueConnection.Spec(
                     qid, slots, cntlid, buffers, info.inCapsule(), info.descriptors(), options.commandTimeoutMs());
             CommandQueue queue = undo.add(new CommandQueue(association.open(spec), spec, afterConnection, host.clock));
             // Ask to disable SQ flow control. The target may decline.

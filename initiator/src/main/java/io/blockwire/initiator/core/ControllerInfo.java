@@ -1,8 +1,8 @@
 package io.blockwire.initiator.core;
 
-import io.blockwire.initiator.link.Link;
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.initiator.transport.QueueConnection;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.AsyncEvent;
 import io.blockwire.wire.nvme.Identify;
 import io.blockwire.wire.nvme.Property;
@@ -41,29 +41,33 @@ record ControllerInfo(
     private static final int MAX_TRANSFER = 1 << 20;
 
     static ControllerInfo decode(MemorySegment page, long cap) {
-        int mdts = Le.get8(page, Identify.MDTS);
+        int mdts = LittleEndian.get8(page, Identify.MDTS);
         long maxTransfer = mdts == 0 ? MAX_TRANSFER : (long) Property.minPageSize(cap) << Math.min(mdts, Short.SIZE);
-        long capsule = Integer.toUnsignedLong(Le.get32(page, Identify.IOCCSZ)) * Identify.CAPSULE_UNIT;
-        boolean supportsInCapsule =
-                (Le.get32(page, Identify.SGLS) & Identify.SGLS_OFFSETS) != 0 && Le.get16(page, Identify.ICDOFF) == 0;
+        long capsule = Integer.toUnsignedLong(LittleEndian.get32(page, Identify.IOCCSZ)) * Identify.CAPSULE_UNIT;
+        boolean supportsInCapsule = (LittleEndian.get32(page, Identify.SGLS) & Identify.SGLS_OFFSETS) != 0
+                && LittleEndian.get16(page, Identify.ICDOFF) == 0;
         int inCapsule = supportsInCapsule ? Math.clamp(capsule - Sqe.LENGTH, 0, MAX_TRANSFER) : 0;
-        int maxCommands = Le.get16(page, Identify.MAXCMD);
-        int msdbd = Le.get8(page, Identify.MSDBD);
+        int maxCommands = LittleEndian.get16(page, Identify.MAXCMD);
+        int msdbd = LittleEndian.get8(page, Identify.MSDBD);
         return new ControllerInfo(
-                Fields.text(page, Identify.MN, Identify.MN_LENGTH).strip(),
-                Fields.text(page, Identify.SN, Identify.SN_LENGTH).strip(),
+                StructFields.text(page, Identify.MN, Identify.MN_LENGTH).strip(),
+                StructFields.text(page, Identify.SN, Identify.SN_LENGTH).strip(),
                 (int) Math.min(maxTransfer, MAX_TRANSFER),
-                Math.clamp(Property.maxQueueEntries(cap), 2, Link.MAX_DEPTH),
-                maxCommands == 0 ? Link.MAX_DEPTH : maxCommands,
+                Math.clamp(Property.maxQueueEntries(cap), 2, QueueConnection.MAX_DEPTH),
+                maxCommands == 0 ? QueueConnection.MAX_DEPTH : maxCommands,
                 inCapsule,
                 Math.clamp(
-                        Math.min(msdbd == 0 ? Link.MAX_SEGMENTS : msdbd, inCapsule / Sgl.LENGTH), 1, Link.MAX_SEGMENTS),
-                (Le.get16(page, Identify.FUSES) & Identify.FUSES_COMPARE_AND_WRITE) == 0
+                        Math.min(msdbd == 0 ? QueueConnection.MAX_SEGMENTS : msdbd, inCapsule / Sgl.LENGTH),
+                        1,
+                        QueueConnection.MAX_SEGMENTS),
+                (LittleEndian.get16(page, Identify.FUSES) & Identify.FUSES_COMPARE_AND_WRITE) == 0
                         ? 0
-                        : Le.get16(page, Identify.ACWU) + 1,
-                (Le.get16(page, Identify.ONCS) & Identify.ONCS_WRITE_ZEROES) != 0,
-                (Le.get8(page, Identify.CMIC) & Identify.CMIC_ANA) != 0,
-                Le.get32(page, Identify.OAES) & (AsyncEvent.NAMESPACE_CHANGE.bit() | AsyncEvent.ANA_CHANGE.bit()),
-                Fields.text(page, Identify.SIGNATURE, Identify.SIGNATURE_LENGTH).equals(Identify.BLOCKWIRE_SIGNATURE));
+                        : LittleEndian.get16(page, Identify.ACWU) + 1,
+                (LittleEndian.get16(page, Identify.ONCS) & Identify.ONCS_WRITE_ZEROES) != 0,
+                (LittleEndian.get8(page, Identify.CMIC) & Identify.CMIC_ANA) != 0,
+                LittleEndian.get32(page, Identify.OAES)
+                        & (AsyncEvent.NAMESPACE_CHANGE.bit() | AsyncEvent.ANA_CHANGE.bit()),
+                StructFields.text(page, Identify.SIGNATURE, Identify.SIGNATURE_LENGTH)
+                        .equals(Identify.BLOCKWIRE_SIGNATURE));
     }
 }

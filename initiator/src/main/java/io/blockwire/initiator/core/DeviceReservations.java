@@ -1,8 +1,8 @@
 package io.blockwire.initiator.core;
 
 import io.blockwire.initiator.Reservations;
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Reservation;
 import java.lang.foreign.MemorySegment;
@@ -21,9 +21,9 @@ public final class DeviceReservations implements Reservations {
     /** The size of a report's buffer: a header and up to 511 registrants, of 64 bytes each. */
     private static final int REPORT_BYTES = 32 << 10;
 
-    private final Device device;
+    private final NvmeBlockDevice device;
 
-    DeviceReservations(Device device) {
+    DeviceReservations(NvmeBlockDevice device) {
         this.device = device;
     }
 
@@ -71,7 +71,7 @@ public final class DeviceReservations implements Reservations {
 
     @Override
     public CompletableFuture<Reservations.Report> reportAsync() {
-        MemorySegment page = Fields.zeroed(REPORT_BYTES);
+        MemorySegment page = StructFields.zeroed(REPORT_BYTES);
         IoChunk read = IoChunk.of(REPORT_BYTES, IoChunk.LockRange.NONE, (queue, at, tag) -> {
             queue.buffers().asSlice(at, REPORT_BYTES).fill((byte) 0);
             queue.reportReservation(at, REPORT_BYTES, tag);
@@ -80,7 +80,7 @@ public final class DeviceReservations implements Reservations {
                 .thenApply(_ -> {
                     int type = Reservation.type(page);
                     return new Reservations.Report(
-                            Le.get32(page, 0),
+                            LittleEndian.get32(page, 0),
                             type >= 1 && type <= TYPES.size() ? Optional.of(TYPES.get(type - 1)) : Optional.empty(),
                             Reservation.registrants(page).stream()
                                     .map(each -> new Reservations.Registrant(each.hostId(), each.key(), each.holds()))

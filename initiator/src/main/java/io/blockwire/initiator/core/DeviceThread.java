@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
-import io.blockwire.fabric.loop.Spinning;
+import io.blockwire.fabric.loop.SpinPolicy;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.PolledQueue;
-import io.blockwire.initiator.link.Timing;
+import io.blockwire.initiator.transport.ClockAndThreads;
 import io.blockwire.wire.nvme.Status;
 import java.util.ArrayDeque;
 import java.util.BitSet;
@@ -22,7 +22,7 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The I/O thread of a {@link Device}, which runs the device's calls on one {@link IoQueue}. It starts the
+ * The I/O thread of a {@link NvmeBlockDevice}, which runs the device's calls on one {@link IoQueue}. It starts the
  * calls' chunks round-robin, so that a long call does not delay the others. Any thread may submit a call, and every
  * submitted call ends, even if the I/O thread dies.
  */
@@ -75,7 +75,7 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
     /** The exception that killed the thread, or null. */
     private volatile @Nullable Throwable fatalError;
 
-    /** The progress of one {@link Device} call. */
+    /** The progress of one {@link NvmeBlockDevice} call. */
     private static final class Call {
         final CompletableFuture<Void> done = new CompletableFuture<>();
         final Iterator<IoChunk> chunks;
@@ -163,7 +163,7 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
                 failSubmitted();
                 return;
             } catch (OutOfMemoryError e) {
-                Timing.SYSTEM.park(FAIL_PAUSE_NS);
+                ClockAndThreads.SYSTEM.park(FAIL_PAUSE_NS);
             }
         }
     }
@@ -181,20 +181,20 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
     }
 
     private void runLoop() {
-        Spinning spinning = new Spinning(Spinning.USUAL_NS);
+        SpinPolicy spinning = new SpinPolicy(SpinPolicy.DEFAULT_SPIN_NS);
         long busyNs = System.nanoTime();
         boolean idle = false;
         while (!closing || !submitted.isEmpty() || !startable.isEmpty() || !usedTags.isEmpty()) {
             if (startChunks() + queue.poll(this) > 0) {
                 if (idle) {
-                    spinning.onWaited(false);
+                    spinning.onWaitEnded(false);
                 }
                 idle = false;
                 busyNs = System.nanoTime();
             } else if (System.nanoTime() - busyNs < spinning.budgetNs()) {
                 idle = true;
             } else {
-                spinning.onWaited(true);
+                spinning.onWaitEnded(true);
                 idle = false;
                 sleeping = true;
                 if (submitted.isEmpty() && !(closing && usedTags.isEmpty())) {
@@ -304,7 +304,7 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
     public void close() {
         closing = true;
         queue.wake();
-        Timing.SYSTEM.join(thread, Long.MAX_VALUE);
+        ClockAndThreads.SYSTEM.join(thread, Long.MAX_VALUE);
         completionExecutor.close();
         zeroCopyBuffers.close();
         queue.close();

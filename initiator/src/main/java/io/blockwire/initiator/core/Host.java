@@ -12,15 +12,15 @@ import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Initiator;
 import io.blockwire.initiator.NamespaceInfo;
-import io.blockwire.initiator.link.Association;
-import io.blockwire.initiator.link.Timing;
 import io.blockwire.initiator.rdma.RdmaHostTransport;
 import io.blockwire.initiator.tcp.TcpAssociation;
+import io.blockwire.initiator.transport.Association;
+import io.blockwire.initiator.transport.ClockAndThreads;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.nvme.VolumeUri;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.net.InetSocketAddress;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -45,12 +45,12 @@ public final class Host implements Initiator {
     private static final int MAX_CHOICES_IN_MESSAGE = 8;
 
     final HostOptions options;
-    final Timing clock;
+    final ClockAndThreads clock;
 
     private final Supplier<RdmaProvider> provider;
     private final boolean ownsProvider;
     private final Closer resources = new Closer();
-    private final Set<Device> devices = ConcurrentHashMap.newKeySet();
+    private final Set<NvmeBlockDevice> devices = ConcurrentHashMap.newKeySet();
 
     /** The open controllers. The set's lock is held for a whole tick, so a removed controller is never ticked again. */
     private final Set<Controller> controllers = new LinkedHashSet<>();
@@ -68,10 +68,10 @@ public final class Host implements Initiator {
 
     /** Creates a host. {@code provider} is called once, when RDMA is first needed. */
     public Host(HostOptions options, Supplier<RdmaProvider> provider, boolean ownsProvider) {
-        this(options, provider, ownsProvider, Timing.SYSTEM);
+        this(options, provider, ownsProvider, ClockAndThreads.SYSTEM);
     }
 
-    public Host(HostOptions options, Supplier<RdmaProvider> provider, boolean ownsProvider, Timing clock) {
+    public Host(HostOptions options, Supplier<RdmaProvider> provider, boolean ownsProvider, ClockAndThreads clock) {
         try {
             Platform.check();
         } catch (FabricException e) {
@@ -102,18 +102,18 @@ public final class Host implements Initiator {
     }
 
     @Override
-    public Device open(String... uris) throws DeviceException {
+    public NvmeBlockDevice open(String... uris) throws DeviceException {
         return open(uris, () -> {});
     }
 
-    private Device open(String[] uris, Runnable afterClose) throws DeviceException {
+    private NvmeBlockDevice open(String[] uris, Runnable afterClose) throws DeviceException {
         List<VolumeUri> parsed = Stream.of(uris)
                 .flatMap(text -> VolumeUri.parseList(text).stream())
                 .distinct()
                 .toList();
         InputException.checkRange("the number of paths", parsed.size(), 1, PathSet.MAX_PATHS);
         checkOpen();
-        Device device = new Device(PathSet.open(this, parsed), closing -> {
+        NvmeBlockDevice device = new NvmeBlockDevice(PathSet.open(this, parsed), closing -> {
             devices.remove(closing);
             afterClose.run();
         });
@@ -222,7 +222,7 @@ public final class Host implements Initiator {
         if (choices.size() > 1) {
             throw new InputException("the target offers more than one " + what
                     + "; name one in the URI, as ADDRESS/NQN/NSID: "
-                    + Text.printable(choices.subList(0, Math.min(choices.size(), MAX_CHOICES_IN_MESSAGE))
+                    + SafeText.printable(choices.subList(0, Math.min(choices.size(), MAX_CHOICES_IN_MESSAGE))
                             .toString()));
         }
         return choices.getFirst();
@@ -256,13 +256,13 @@ public final class Host implements Initiator {
     @Override
     public void close() {
         boolean first;
-        devices.forEach(Device::close);
+        devices.forEach(NvmeBlockDevice::close);
         synchronized (this) {
             first = !closed;
             closed = true;
         }
         if (first) {
-            devices.forEach(Device::close);
+            devices.forEach(NvmeBlockDevice::close);
             clock.unpark(keepAliveThread);
             clock.join(keepAliveThread, TICK_NS * 100);
             release();

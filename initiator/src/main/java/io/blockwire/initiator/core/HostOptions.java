@@ -30,7 +30,7 @@ public record HostOptions(
      * Returns the default settings, with an NQN and a host identifier that are the same on every run on this machine.
      */
     public static HostOptions defaults() {
-        UUID id = Platform.machineIdentity("host");
+        UUID id = Platform.machineUuid("host");
         return new HostOptions(Nqn.ofUuid(id), id, 10_000, 60_000, false, false, null);
     }
 

@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.function.ObjLongConsumer;
 
 /**
- * A part of a {@link Device} call, which occupies one operation of the device's queue and may need a staging
+ * A part of a {@link NvmeBlockDevice} call, which occupies one operation of the device's queue and may need a staging
  * buffer. It is immutable, and its steps run on the {@link DeviceThread}.
  *
  * @param stagingBytes the size of the staging buffer that the chunk needs, or 0

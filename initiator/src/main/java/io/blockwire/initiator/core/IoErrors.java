@@ -3,7 +3,7 @@ package io.blockwire.initiator.core;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.wire.nvme.Status;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 
@@ -22,7 +22,7 @@ public final class IoErrors {
 
     /** Creates the exception for a status. {@code detail} is the most recent path error, or an empty string. */
     static DeviceException of(int status, String detail) {
-        String more = detail.isEmpty() ? "" : ": " + Text.printable(detail);
+        String more = detail.isEmpty() ? "" : ": " + SafeText.printable(detail);
         return switch (status) {
             case UNREACHABLE ->
                 new DeviceException(
@@ -45,7 +45,7 @@ public final class IoErrors {
     }
 
     static DeviceException of(FabricException cause) {
-        String message = Text.printable(cause.getMessage());
+        String message = SafeText.printable(cause.getMessage());
         return cause instanceof NvmeException refusal
                 ? new DeviceException(DeviceException.Reason.STATUS, Status.code(refusal.status()), message)
                 : new DeviceException(DeviceException.Reason.UNREACHABLE, 0, message);
@@ -59,7 +59,7 @@ public final class IoErrors {
         DeviceException failure = new DeviceException(
                 begun ? DeviceException.Reason.OUTCOME_UNKNOWN : DeviceException.Reason.CLOSED,
                 0,
-                "the device's thread died: " + Text.printable(cause.toString())
+                "the device's thread died: " + SafeText.printable(cause.toString())
                         + "; close the device, and open it again");
         failure.initCause(cause);
         return failure;

@@ -4,11 +4,11 @@ import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.loop.Fifo;
-import io.blockwire.fabric.loop.Spinning;
-import io.blockwire.fabric.rdma.Registration;
+import io.blockwire.fabric.loop.SpinPolicy;
+import io.blockwire.fabric.rdma.RegisteredMemory;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.PolledQueue;
-import io.blockwire.initiator.link.Link;
+import io.blockwire.initiator.transport.QueueConnection;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.text.InputException;
 import java.lang.foreign.Arena;
@@ -32,7 +32,7 @@ public final class IoQueue implements PolledQueue {
 
     private final PathSet paths;
     private final MultipathQueue multipath;
-    private final Spinning spinning = new Spinning(Spinning.USUAL_NS);
+    private final SpinPolicy spinning = new SpinPolicy(SpinPolicy.DEFAULT_SPIN_NS);
     private final Arena lifetime = Arena.ofShared();
     private final MemorySegment buffers;
     private final int blockMask;
@@ -48,9 +48,10 @@ public final class IoQueue implements PolledQueue {
      * A queue's connection and counters, for the tools and their tests.
      *
      * @param depth the number of commands that the target accepts at once; further operations wait in the library
-     * @param link a description of the current connection
+     * @param transport a description of the current connection
      */
-    public record Statistics(int depth, String link, Link.Activity activity, long retries, long reconnects) {}
+    public record Statistics(
+            int depth, String transport, QueueConnection.SendCounters activity, long retries, long reconnects) {}
 
     /**
      * Opens a queue. With {@code awaitsConnection} it blocks until connected; otherwise the first operations wait for
@@ -58,7 +59,7 @@ public final class IoQueue implements PolledQueue {
      */
     IoQueue(PathSet paths, int operations, long bufferBytes, boolean awaitsConnection) throws DeviceException {
         InputException.checkRange("the number of operations", operations, 1, MAX_OPERATIONS);
-        InputException.checkRange("the size of the buffers", bufferBytes, 0, Registration.MAX_PIECE);
+        InputException.checkRange("the size of the buffers", bufferBytes, 0, RegisteredMemory.MAX_MR_BYTES);
         this.paths = paths;
         blockMask = paths.namespace().blockSize() - 1;
         Stream.generate(Operation::new).limit(operations).forEach(free::add);
@@ -84,7 +85,7 @@ public final class IoQueue implements PolledQueue {
         return new Statistics(
                 queue == null ? 0 : queue.depth(),
                 queue == null ? "not connected" : queue.connection.describe(),
-                queue == null ? new Link.Activity(0, 0) : queue.connection.activity(),
+                queue == null ? new QueueConnection.SendCounters(0, 0) : queue.connection.activity(),
                 multipath.retries(),
                 multipath.connections() - 1);
     }
@@ -253,7 +254,7 @@ public final class IoQueue implements PolledQueue {
             }
             count = poll(completion);
         }
-        spinning.onWaited(slept);
+        spinning.onWaitEnded(slept);
         return count;
     }
 

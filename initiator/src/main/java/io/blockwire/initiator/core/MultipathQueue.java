@@ -4,13 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
-import io.blockwire.fabric.linux.Mapping;
+import io.blockwire.fabric.linux.FdWaiter;
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.fabric.linux.Readiness;
+import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.initiator.DeviceException;
-import io.blockwire.initiator.link.Timing;
+import io.blockwire.initiator.transport.ClockAndThreads;
 import io.blockwire.wire.nvme.Status;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -36,18 +36,18 @@ final class MultipathQueue implements Resource {
     final Fifo<Operation> finished = new Fifo<>();
 
     private final PathSet paths;
-    private final Timing clock;
+    private final ClockAndThreads clock;
     private final int operations;
 
     /** The caller's data buffers, followed by the scratch memory. */
-    private final Mapping memory;
+    private final MemoryMapping memory;
 
     /** The address of the scratch memory: first the Connect data, then a few bytes of command data for each slot. */
     private final long scratch;
 
     private final RetryQueue retryQueue;
     private final Wakeup wakeup = new Wakeup();
-    private final Readiness readiness = new Readiness();
+    private final FdWaiter readiness = new FdWaiter();
     private final Resource pathSubscription;
 
     /** The command builder of the current connection, or null while there is no connection. */
@@ -89,7 +89,7 @@ final class MultipathQueue implements Resource {
         this.operations = operations;
         retryQueue = new RetryQueue(paths.host.options.timeoutNs(), finished);
         long scratchAt = Memory.alignUp(bufferBytes, Memory.PAGE);
-        memory = Mapping.transparent(scratchAt + scratchBytes(operations));
+        memory = MemoryMapping.transparent(scratchAt + scratchBytes(operations));
         scratch = memory.address() + scratchAt;
         pathSubscription = paths.watch(this::wake);
         seenPathsVersion = paths.version() - 1;
@@ -265,7 +265,7 @@ final class MultipathQueue implements Resource {
     private void onAttemptEnded(Operation operation) {
         if (operation.status() == Status.SUCCESS || !operation.mayRetry()) {
             finished.add(operation);
-        } else if (Status.isAnaState(operation.status())) {
+        } else if (Status.isAnaError(operation.status())) {
             CommandBuilder builder = requireNonNull(active);
             builder.path.onPathError(builder.controller);
             retryQueue.retryNow(operation);
@@ -335,9 +335,9 @@ final class MultipathQueue implements Resource {
         if (!finished.isEmpty()) {
             return;
         } else if (active != null) {
-            active.queue.connection.await(wakeup.fd(), clock.patience(ms));
+            active.queue.connection.await(wakeup.fd(), clock.allowedWaitMs(ms));
         } else {
-            readiness.awaitReadable(wakeup.fd(), clock.patience(ms));
+            readiness.awaitReadable(wakeup.fd(), clock.allowedWaitMs(ms));
         }
         wakeup.clear();
     }

@@ -2,8 +2,8 @@ package io.blockwire.initiator.core;
 
 import io.blockwire.fabric.FabricException;
 import io.blockwire.initiator.NamespaceInfo;
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.Identify;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -53,24 +53,26 @@ public record Namespace(
     static Namespace decode(
             String subsystem, int nsid, MemorySegment page, MemorySegment descriptors, ControllerInfo controller) {
         String name = "namespace " + Integer.toUnsignedString(nsid) + " of " + subsystem;
-        long blocks = Le.get64(page, Identify.NSZE);
-        int flbas = Le.get8(page, Identify.FLBAS);
+        long blocks = LittleEndian.get64(page, Identify.NSZE);
+        int flbas = LittleEndian.get8(page, Identify.FLBAS);
         long format =
                 Identify.LBAF + (long) ((flbas & FLBAS_INDEX_LOW) | (flbas & FLBAS_INDEX_HIGH) >> 1) * FORMAT_LENGTH;
-        int shift = Le.get8(page, format + Identify.LBAF_LBADS);
+        int shift = LittleEndian.get8(page, format + Identify.LBAF_LBADS);
         if (blocks == 0) {
             throw new UnusableException("there is no " + name);
         }
         if (shift < MIN_BLOCK_SHIFT
                 || shift > MAX_BLOCK_SHIFT
-                || Le.get16(page, format) != 0
+                || LittleEndian.get16(page, format) != 0
                 || blocks >>> (63 - shift) != 0) {
             throw new UnusableException(name + " has metadata, or a size or block size that cannot be used");
         }
-        boolean hasOwnAtomicUnits = (Le.get8(page, Identify.NSFEAT) & Identify.NSFEAT_OWN_ATOMIC_UNITS) != 0;
+        boolean hasOwnAtomicUnits =
+                (LittleEndian.get8(page, Identify.NSFEAT) & Identify.NSFEAT_NAMESPACE_ATOMIC_UNITS) != 0;
         long fusedBlocks = controller.fusedBlocks() == 0
                 ? 0
-                : Math.max(controller.fusedBlocks(), hasOwnAtomicUnits ? Le.get16(page, Identify.NACWU) + 1 : 0);
+                : Math.max(
+                        controller.fusedBlocks(), hasOwnAtomicUnits ? LittleEndian.get16(page, Identify.NACWU) + 1 : 0);
         return new Namespace(
                 subsystem,
                 nsid,
@@ -78,24 +80,24 @@ public record Namespace(
                         .orElse("namespace " + Integer.toUnsignedString(nsid) + " of serial " + controller.serial()),
                 blocks << shift,
                 1 << shift,
-                (Le.get8(page, Identify.NSATTR) & NSATTR_WRITE_PROTECTED) != 0,
+                (LittleEndian.get8(page, Identify.NSATTR) & NSATTR_WRITE_PROTECTED) != 0,
                 (int) Math.min(fusedBlocks << shift, Math.min(MAX_COMPARE_AND_WRITE, controller.maxTransfer())),
                 controller.model(),
                 controller.serial(),
                 controller.writesZeroes(),
-                Le.get32(page, Identify.ANAGRPID));
+                LittleEndian.get32(page, Identify.ANAGRPID));
     }
 
     /** Returns the first non-zero identifier among the UUID, the NGUID and the EUI-64. */
     private static Optional<String> identity(MemorySegment page, MemorySegment descriptors) {
         long at = 0;
         while (at + Identify.NID_HEADER + 2 * Long.BYTES <= descriptors.byteSize()
-                && Le.get8(descriptors, at + NIDL) != 0) {
-            UUID uuid = Fields.uuid(descriptors, at + Identify.NID_HEADER);
-            if (Le.get8(descriptors, at) == Identify.NIDT_UUID && !uuid.equals(new UUID(0, 0))) {
+                && LittleEndian.get8(descriptors, at + NIDL) != 0) {
+            UUID uuid = StructFields.uuid(descriptors, at + Identify.NID_HEADER);
+            if (LittleEndian.get8(descriptors, at) == Identify.NIDT_UUID && !uuid.equals(new UUID(0, 0))) {
                 return Optional.of(uuid.toString());
             }
-            at += Identify.NID_HEADER + Le.get8(descriptors, at + NIDL);
+            at += Identify.NID_HEADER + LittleEndian.get8(descriptors, at + NIDL);
         }
         return Stream.of(page.asSlice(Identify.NGUID, 2 * Long.BYTES), page.asSlice(Identify.EUI64, Long.BYTES))
                 .map(field -> HexFormat.of().formatHex(field.toArray(ValueLayout.JAVA_BYTE)))

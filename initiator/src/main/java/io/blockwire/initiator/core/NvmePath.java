@@ -1,7 +1,7 @@
 package io.blockwire.initiator.core;
 
 import io.blockwire.fabric.FabricException;
-import io.blockwire.initiator.link.Timing;
+import io.blockwire.initiator.transport.ClockAndThreads;
 import io.blockwire.wire.nvme.AnaLog;
 import io.blockwire.wire.nvme.VolumeUri;
 import java.util.Queue;
@@ -56,7 +56,7 @@ final class NvmePath {
     final VolumeUri uri;
 
     private final PathSet paths;
-    private final Timing clock;
+    private final ClockAndThreads clock;
 
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
     private volatile Snapshot snapshot = new Snapshot(this, State.DOWN, null);

@@ -1,7 +1,7 @@
 package io.blockwire.initiator.core;
 
 import io.blockwire.fabric.loop.Fifo;
-import io.blockwire.initiator.link.Link;
+import io.blockwire.initiator.transport.QueueConnection;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Status;
 
@@ -19,9 +19,9 @@ final class Operation extends Fifo.Member<Operation> {
     static final int COMPARE_AND_WRITE = 0x100;
 
     /** The address of each data segment. */
-    final long[] addresses = new long[Link.MAX_SEGMENTS];
+    final long[] addresses = new long[QueueConnection.MAX_SEGMENTS];
 
-    final int[] lengths = new int[Link.MAX_SEGMENTS];
+    final int[] lengths = new int[QueueConnection.MAX_SEGMENTS];
     int opcode;
 
     /** The byte offset on the device. */
@@ -153,15 +153,15 @@ final class Operation extends Fifo.Member<Operation> {
      */
     boolean mayRetry() {
         int code = Status.code(status);
-        boolean notExecuted = Status.isAnaState(status) || code == Status.NAMESPACE_NOT_READY;
+        boolean notExecuted = Status.isAnaError(status) || code == Status.NAMESPACE_NOT_READY;
         boolean transientError = Status.isPathError(status)
                 || code == Status.INTERNAL_ERROR
                 || code == Status.ABORT_REQUESTED
-                || code == Status.ABORTED_WITH_QUEUE
+                || code == Status.ABORTED_SQ_DELETION
                 || code == Status.TRANSIENT_TRANSPORT_ERROR;
         // An ANA error is retried even with Do Not Retry set: Linux's target sets that bit on some path errors,
         // where it means "do not retry on this path".
-        return Status.isAnaState(status)
+        return Status.isAnaError(status)
                 || ((status & Status.DNR) == 0 && (notExecuted || (transientError && isIdempotent())));
     }
 }

@@ -6,7 +6,7 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.wire.nvme.VolumeUri;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -64,7 +64,7 @@ final class PathSet implements Resource {
             throw new DeviceException(
                     DeviceException.Reason.NAMESPACE_CHANGED,
                     0,
-                    "the paths lead to different namespaces: " + Text.printable(why));
+                    "the paths lead to different namespaces: " + SafeText.printable(why));
         } else if (paths.members.stream().allMatch(path -> path.firstAttempt.isCompletedExceptionally())) {
             paths.close();
             Throwable cause = paths.members.getFirst().firstAttempt.exceptionNow();

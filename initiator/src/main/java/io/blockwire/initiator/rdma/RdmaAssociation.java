@@ -2,14 +2,14 @@ package io.blockwire.initiator.rdma;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
-import io.blockwire.fabric.linux.Readiness;
+import io.blockwire.fabric.linux.FdWaiter;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.Endpoint;
-import io.blockwire.initiator.link.Association;
-import io.blockwire.initiator.link.Link;
+import io.blockwire.initiator.transport.Association;
+import io.blockwire.initiator.transport.QueueConnection;
 import io.blockwire.wire.nvme.RdmaConnect;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import java.net.InetSocketAddress;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -44,7 +44,7 @@ final class RdmaAssociation implements Association {
     }
 
     @Override
-    public Link open(Link.Spec spec) {
+    public QueueConnection open(QueueConnection.Spec spec) {
         Queue<Endpoint.Event> events = new ConcurrentLinkedQueue<>();
         long deadline = transport.clock.nowNs() + TimeUnit.MILLISECONDS.toNanos(spec.timeoutMs());
         try (Closer undo = new Closer()) {
@@ -63,7 +63,7 @@ final class RdmaAssociation implements Association {
                     endpoint, transport.acquirePd(endpoint.device(), afterConnection), spec, this));
             RdmaConnect request = new RdmaConnect(0, spec.qid(), spec.depth(), spec.depth() - 1, spec.cntlid());
             int reads =
-                    Math.min(MAX_RESPONDER_RESOURCES, endpoint.device().info().maxReadsServed());
+                    Math.min(MAX_RESPONDER_RESOURCES, endpoint.device().info().maxInboundReadDepth());
             locked(() -> {
                 endpoint.onEvent(event -> {
                     events.add(event);
@@ -71,7 +71,8 @@ final class RdmaAssociation implements Association {
                         connection.onClosed(closed.reason());
                     }
                 });
-                endpoint.connect(new ConnectParameters(request.encode(), 0, reads, ConnectParameters.RETRY_FOR_EVER));
+                endpoint.connect(
+                        new ConnectParameters(request.encode(), 0, reads, ConnectParameters.INFINITE_RNR_RETRIES));
             });
             awaitEvent(events, deadline, "check that a target listens there");
             connection.closeAfterwards(afterConnection);
@@ -82,16 +83,16 @@ final class RdmaAssociation implements Association {
 
     /** Waits for the endpoint's next connection event. Throws, with {@code remedy} as advice, if connecting fails. */
     private void awaitEvent(Queue<Endpoint.Event> events, long deadline, String remedy) {
-        Readiness readiness = new Readiness();
+        FdWaiter readiness = new FdWaiter();
         for (dispatchEvents(); events.isEmpty(); dispatchEvents()) {
             if (transport.clock.nowNs() - deadline > 0) {
                 throw new FabricException("no answer; " + remedy);
             }
-            readiness.awaitReadable(manager.fd(), transport.clock.patience(WAIT_MS));
+            readiness.awaitReadable(manager.fd(), transport.clock.allowedWaitMs(WAIT_MS));
         }
         if (events.poll() instanceof Endpoint.Closed closed) {
-            throw new FabricException(RdmaConnect.Rejection.decode(closed.privateData())
-                    .map(rejection -> "the target refused the queue: " + Choices.name(rejection))
+            throw new FabricException(RdmaConnect.RejectStatus.decode(closed.privateData())
+                    .map(rejection -> "the target refused the queue: " + EnumNames.name(rejection))
                     .orElse(closed.reason() + "; " + remedy));
         }
     }

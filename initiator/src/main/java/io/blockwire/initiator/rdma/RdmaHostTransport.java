@@ -6,8 +6,8 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.rdma.ProtectionDomain;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.fabric.rdma.RdmaProvider;
-import io.blockwire.initiator.link.Association;
-import io.blockwire.initiator.link.Timing;
+import io.blockwire.initiator.transport.Association;
+import io.blockwire.initiator.transport.ClockAndThreads;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.Map;
@@ -17,7 +17,7 @@ import java.util.Map;
  * by its own lock.
  */
 public final class RdmaHostTransport implements Resource {
-    final Timing clock;
+    final ClockAndThreads clock;
 
     private final RdmaProvider provider;
     private final Map<RdmaDevice, SharedPd> pds = new HashMap<>();
@@ -34,7 +34,7 @@ public final class RdmaHostTransport implements Resource {
     }
 
     /** Creates the transport. The caller still owns {@code provider}, and must close it. */
-    public RdmaHostTransport(RdmaProvider provider, Timing clock) {
+    public RdmaHostTransport(RdmaProvider provider, ClockAndThreads clock) {
         this.provider = provider;
         this.clock = clock;
     }

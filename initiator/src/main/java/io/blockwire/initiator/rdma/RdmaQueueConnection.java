@@ -6,31 +6,31 @@ import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Errno;
-import io.blockwire.fabric.linux.Mapping;
+import io.blockwire.fabric.linux.FdWaiter;
 import io.blockwire.fabric.linux.Memory;
+import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.linux.Numa;
-import io.blockwire.fabric.linux.Readiness;
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Segment;
-import io.blockwire.fabric.rdma.Access;
+import io.blockwire.fabric.rdma.AccessFlags;
 import io.blockwire.fabric.rdma.CompletionQueue;
-import io.blockwire.fabric.rdma.CqRoom;
 import io.blockwire.fabric.rdma.DeviceInfo;
 import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.MemoryRegion;
 import io.blockwire.fabric.rdma.MemoryWindow;
 import io.blockwire.fabric.rdma.ProtectionDomain;
 import io.blockwire.fabric.rdma.QueuePair;
+import io.blockwire.fabric.rdma.QueuePairFactory;
 import io.blockwire.fabric.rdma.QueuePairSpec;
-import io.blockwire.fabric.rdma.QueueShape;
+import io.blockwire.fabric.rdma.RdmaTuning;
 import io.blockwire.fabric.rdma.ReceiveBatch;
 import io.blockwire.fabric.rdma.SendQueue;
-import io.blockwire.fabric.rdma.SendStaging;
-import io.blockwire.fabric.rdma.ShapeLadder;
-import io.blockwire.fabric.rdma.Tuning;
-import io.blockwire.fabric.rdma.Wc;
-import io.blockwire.initiator.link.Link;
+import io.blockwire.fabric.rdma.SendQueueShape;
+import io.blockwire.fabric.rdma.SpareCqEntries;
+import io.blockwire.fabric.rdma.WorkCompletion;
+import io.blockwire.fabric.rdma.WrStagingArea;
+import io.blockwire.initiator.transport.QueueConnection;
 import io.blockwire.wire.nvme.Cqe;
 import io.blockwire.wire.nvme.Sgl;
 import io.blockwire.wire.nvme.Sqe;
@@ -48,7 +48,7 @@ import org.jspecify.annotations.Nullable;
  * Invalidate or through a local invalidation. On other devices, one remote key covers all of the connection's buffer
  * memory for the life of the connection.
  */
-final class RdmaQueueConnection extends Link implements SendQueue.Observer {
+final class RdmaQueueConnection extends QueueConnection implements SendQueue.Observer {
     private static final int COMPLETIONS_PER_POLL = 128;
     private static final int BATCH = 32;
 
@@ -84,8 +84,9 @@ final class RdmaQueueConnection extends Link implements SendQueue.Observer {
     private final Slot[] slots;
 
     private final ReceiveBatch reposts = new ReceiveBatch();
-    private final MemorySegment completions = Arena.ofAuto().allocate(COMPLETIONS_PER_POLL * Wc.SIZE, Long.BYTES);
-    private final Readiness readiness = new Readiness();
+    private final MemorySegment completions =
+            Arena.ofAuto().allocate(COMPLETIONS_PER_POLL * WorkCompletion.SIZE, Long.BYTES);
+    private final FdWaiter readiness = new FdWaiter();
     private final Fifo<Slot> unsent = new Fifo<>();
 
     /** The answered commands whose local invalidations have not been posted yet. */
@@ -149,17 +150,18 @@ final class RdmaQueueConnection extends Link implements SendQueue.Observer {
         descriptors = spec.descriptors();
         hasWindows = device.windows();
         commandBytes = Sqe.LENGTH + (descriptors > 1 ? descriptors * Sgl.LENGTH : 0);
-        QueueShape requested = new QueueShape(Tuning.depthFor(depth) + descriptors - 1, SGES, 0);
+        SendQueueShape requested = new SendQueueShape(RdmaTuning.depthFor(depth) + descriptors - 1, SGES, 0);
         try (Closer setUp = new Closer()) {
-            Mapping memory = setUp.add(Mapping.plain((long) depth * (commandBytes + 2 * Cqe.LENGTH)));
+            MemoryMapping memory = setUp.add(MemoryMapping.plain((long) depth * (commandBytes + 2 * Cqe.LENGTH)));
             commands = memory.address();
             receives = commands + (long) depth * commandBytes;
             heldResponses = receives + (long) depth * Cqe.LENGTH;
-            controlMr = setUp.add(pd.register(new Extent(memory.address(), memory.size()), Access.LOCAL_WRITE));
-            int remoteAccess = device.windows() ? Access.BIND_WINDOW : Access.REMOTE_READ | Access.REMOTE_WRITE;
-            dataMr = setUp.add(pd.register(spec.buffers(), Access.LOCAL_WRITE | remoteAccess));
+            controlMr = setUp.add(pd.register(new Extent(memory.address(), memory.size()), AccessFlags.LOCAL_WRITE));
+            int remoteAccess =
+                    device.windows() ? AccessFlags.BIND_WINDOW : AccessFlags.REMOTE_READ | AccessFlags.REMOTE_WRITE;
+            dataMr = setUp.add(pd.register(spec.buffers(), AccessFlags.LOCAL_WRITE | remoteAccess));
             cq = setUp.add(endpoint.device().createCq(requested.depth() + depth));
-            qp = ShapeLadder.create(
+            qp = QueuePairFactory.create(
                     endpoint, new QueuePairSpec(pd, cq, null, depth, 1, device.windows(), _ -> {}), requested, SGES);
             setUp.defer(() -> association.locked(qp::close));
             slots = new Slot[depth];
@@ -180,8 +182,9 @@ final class RdmaQueueConnection extends Link implements SendQueue.Observer {
                 "RDMA on " + device.name() + (device.node() == Numa.UNKNOWN ? "" : " (NUMA node " + device.node() + ")")
                         + ", send queue " + qp.granted().depth() + " x "
                         + qp.granted().sges() + (hasWindows ? ", a window for each command" : ", one key");
-        SendQueue.Budget budget = SendQueue.Budget.of(qp, requested, device, 0, requested.depth(), new CqRoom(0));
-        sends = new SendQueue(qp, new SendStaging(BATCH, BATCH), budget, this);
+        SendQueue.Budget budget =
+                SendQueue.Budget.of(qp, requested, device, 0, requested.depth(), new SpareCqEntries(0));
+        sends = new SendQueue(qp, new WrStagingArea(BATCH, BATCH), budget, this);
     }
 
     /** Takes ownership of {@code resource}, and closes it after the connection's own resources. */
@@ -233,7 +236,7 @@ final class RdmaQueueConnection extends Link implements SendQueue.Observer {
     @Override
     public void flush() {
         for (Slot slot = toInvalidate.peek();
-                slot != null && sends.room() >= slot.segments;
+                slot != null && sends.availableWrs() >= slot.segments;
                 slot = toInvalidate.peek()) {
             toInvalidate.poll();
 
@@ -246,7 +249,9 @@ final class RdmaQueueConnection extends Link implements SendQueue.Observer {
         }
         // A command waits until its window binds and its Send can all be posted together.
         for (Slot slot = unsent.peek();
-                slot != null && sends.room() > slot.segments && (!hasWindows || freeWindowCount >= slot.segments);
+                slot != null
+                        && sends.availableWrs() > slot.segments
+                        && (!hasWindows || freeWindowCount >= slot.segments);
                 slot = unsent.peek()) {
             unsent.poll();
             post(slot);
@@ -272,7 +277,7 @@ final class RdmaQueueConnection extends Link implements SendQueue.Observer {
                 putKeyedDescriptor(slot, segment, at);
             }
         }
-        sends.send();
+        sends.startSend();
         sends.add(sqe, Sqe.LENGTH + listBytes, controlMr.lkey());
         if (data != null && sendInCapsule) {
             sends.add(data.address(), slot.length, dataMr.lkey());
@@ -290,7 +295,7 @@ final class RdmaQueueConnection extends Link implements SendQueue.Observer {
                     dataMr,
                     segment.address(),
                     segment.length(),
-                    slot.toTarget ? Access.REMOTE_READ : Access.REMOTE_WRITE);
+                    slot.toTarget ? AccessFlags.REMOTE_READ : AccessFlags.REMOTE_WRITE);
             slot.windows.add(window);
         }
         Sgl.putKeyed(
@@ -329,14 +334,15 @@ final class RdmaQueueConnection extends Link implements SendQueue.Observer {
     public boolean poll(Receiver receiver) {
         int count = cq.poll(completions.address(), COMPLETIONS_PER_POLL);
         for (int i = 0; i < count; i++) {
-            long wc = completions.address() + i * Wc.SIZE;
-            if (Wc.status(wc) != Wc.SUCCESS) {
+            long wc = completions.address() + i * WorkCompletion.SIZE;
+            if (WorkCompletion.status(wc) != WorkCompletion.SUCCESS) {
                 association.dispatchEvents(); // a pending disconnect event may give a better reason than the WC status
-                throw new FabricException(Objects.requireNonNullElse(failure, Wc.describe(Wc.status(wc))));
-            } else if (ReceiveBatch.isReceive(Wc.id(wc))) {
+                throw new FabricException(
+                        Objects.requireNonNullElse(failure, WorkCompletion.describe(WorkCompletion.status(wc))));
+            } else if (ReceiveBatch.isReceive(WorkCompletion.id(wc))) {
                 onResponse(wc, receiver);
             } else {
-                onSendCompletion(Wc.id(wc), receiver);
+                onSendCompletion(WorkCompletion.id(wc), receiver);
             }
         }
         String reason = failure;
@@ -347,21 +353,22 @@ final class RdmaQueueConnection extends Link implements SendQueue.Observer {
     }
 
     private void onResponse(long wc, Receiver receiver) {
-        int receive = ReceiveBatch.slot(Wc.id(wc));
+        int receive = ReceiveBatch.slot(WorkCompletion.id(wc));
         long cqe = receives + (long) receive * Cqe.LENGTH;
-        if (Wc.length(wc) != Cqe.LENGTH) {
-            throw new FabricException("the target sent a response of " + Wc.length(wc) + " bytes");
+        if (WorkCompletion.length(wc) != Cqe.LENGTH) {
+            throw new FabricException("the target sent a response of " + WorkCompletion.length(wc) + " bytes");
         }
         int index = slotOf(Cqe.cid(Memory.ALL, cqe));
         Slot slot = index == NO_SLOT ? null : slots[index];
         Window first = slot == null ? null : slot.windows.peek();
         if (slot == null
                 || !slot.sent
-                || (Wc.invalidated(wc) && (first == null || Wc.invalidatedKey(wc) != first.key))) {
+                || (WorkCompletion.invalidated(wc)
+                        && (first == null || WorkCompletion.invalidatedKey(wc) != first.key))) {
             throw new FabricException("the target answered a command that was not sent, or invalidated the wrong key");
         }
         retireCid(slot.index);
-        if (Wc.invalidated(wc)) {
+        if (WorkCompletion.invalidated(wc)) {
             free(requireNonNull(slot.windows.poll()));
         }
         long held = heldResponses + (long) slot.index * Cqe.LENGTH;
@@ -412,8 +419,8 @@ final class RdmaQueueConnection extends Link implements SendQueue.Observer {
     }
 
     @Override
-    public Activity activity() {
-        return new Activity(requests, doorbells);
+    public SendCounters activity() {
+        return new SendCounters(requests, doorbells);
     }
 
     /** Disconnects the QP first, so that the target cannot access memory while the windows, QP and MRs are freed. */

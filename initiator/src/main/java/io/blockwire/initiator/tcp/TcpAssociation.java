@@ -3,11 +3,11 @@ package io.blockwire.initiator.tcp;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Errno;
-import io.blockwire.fabric.linux.Readiness;
+import io.blockwire.fabric.linux.FdWaiter;
 import io.blockwire.fabric.net.TcpSocket;
-import io.blockwire.initiator.link.Association;
-import io.blockwire.initiator.link.Link;
-import io.blockwire.initiator.link.Timing;
+import io.blockwire.initiator.transport.Association;
+import io.blockwire.initiator.transport.ClockAndThreads;
+import io.blockwire.initiator.transport.QueueConnection;
 import io.blockwire.wire.nvmetcp.Pdu;
 import java.net.InetSocketAddress;
 import java.util.concurrent.TimeUnit;
@@ -16,15 +16,15 @@ import java.util.concurrent.TimeUnit;
  * The NVMe/TCP association with one controller. It connects a socket for each queue, and is immutable. The sockets
  * share no state and each detects its own disconnect, so there are no events to dispatch.
  */
-public record TcpAssociation(InetSocketAddress remote, boolean headerDigest, boolean dataDigest, Timing clock)
+public record TcpAssociation(InetSocketAddress remote, boolean headerDigest, boolean dataDigest, ClockAndThreads clock)
         implements Association {
     @Override
-    public Link open(Link.Spec spec) {
+    public QueueConnection open(QueueConnection.Spec spec) {
         try (Closer undo = new Closer()) {
             TcpSocket socket = undo.add(TcpSocket.connect(remote));
             long start = clock.nowNs();
             long timeoutNs = TimeUnit.MILLISECONDS.toNanos(spec.timeoutMs());
-            boolean answered = new Readiness().await(socket.fd(), true, clock.patience(spec.timeoutMs()));
+            boolean answered = new FdWaiter().await(socket.fd(), true, clock.allowedWaitMs(spec.timeoutMs()));
             int error = socket.error();
             if (!answered || error != 0) {
                 throw new FabricException(
@@ -37,7 +37,7 @@ public record TcpAssociation(InetSocketAddress remote, boolean headerDigest, boo
                     throw new FabricException(
                             "the peer accepted the connection, but does not answer as an NVMe/TCP target");
                 }
-                connection.await(Readiness.NO_FD, clock.patience(100));
+                connection.await(FdWaiter.NO_FD, clock.allowedWaitMs(100));
             }
             Closer _ = undo.transfer();
             return connection;

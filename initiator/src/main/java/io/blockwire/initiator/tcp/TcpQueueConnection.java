@@ -3,9 +3,9 @@ package io.blockwire.initiator.tcp;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.FabricException;
-import io.blockwire.fabric.linux.Mapping;
+import io.blockwire.fabric.linux.FdWaiter;
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.fabric.linux.Readiness;
+import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.net.Checksum;
 import io.blockwire.fabric.net.Outbox;
@@ -14,16 +14,16 @@ import io.blockwire.fabric.nvmetcp.PduReader;
 import io.blockwire.fabric.nvmetcp.PduWriter;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Segment;
-import io.blockwire.initiator.link.Link;
-import io.blockwire.wire.Le;
+import io.blockwire.initiator.transport.QueueConnection;
+import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.nvme.Cqe;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Sgl;
 import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
-import io.blockwire.wire.nvmetcp.FatalError;
+import io.blockwire.wire.nvmetcp.FatalErrorStatus;
 import io.blockwire.wire.nvmetcp.Pdu;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import java.util.Objects;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * Every PDU is checked against the command that it refers to, so the target cannot place data outside that command's
  * buffers.
  */
-final class TcpQueueConnection extends Link implements PduReader.Handler {
+final class TcpQueueConnection extends QueueConnection implements PduReader.Handler {
     private static final int INPUT_BYTES = PduReader.MEMORY + (256 << 10);
     private static final int OUTPUT_BYTES = Outbox.memoryFor(32 << 10);
 
@@ -44,7 +44,7 @@ final class TcpQueueConnection extends Link implements PduReader.Handler {
     private static final Receiver NO_RECEIVER = (_, _) -> {};
 
     private final TcpSocket socket;
-    private final Mapping memory;
+    private final MemoryMapping memory;
 
     /** The address of the SQEs, one for each slot. */
     private final long commands;
@@ -65,7 +65,7 @@ final class TcpQueueConnection extends Link implements PduReader.Handler {
 
     private final Segment[] sliceSegments =
             Stream.generate(Segment::new).limit(MAX_SEGMENTS).toArray(Segment[]::new);
-    private final Readiness readiness = new Readiness();
+    private final FdWaiter readiness = new FdWaiter();
     private Receiver receiver = NO_RECEIVER;
 
     /** The target's limit on the data in one H2CData PDU, in bytes. It is 0 until the ICResp has arrived. */
@@ -117,7 +117,7 @@ final class TcpQueueConnection extends Link implements PduReader.Handler {
         this.socket = socket;
         requestedDigests = digests;
         inCapsule = spec.inCapsule();
-        memory = Mapping.plain(INPUT_BYTES + OUTPUT_BYTES + Cqe.LENGTH + (long) spec.depth() * Sqe.LENGTH);
+        memory = MemoryMapping.plain(INPUT_BYTES + OUTPUT_BYTES + Cqe.LENGTH + (long) spec.depth() * Sqe.LENGTH);
         impliedCompletion = memory.address() + INPUT_BYTES + OUTPUT_BYTES;
         commands = impliedCompletion + Cqe.LENGTH;
         Checksum checksum = new Checksum();
@@ -168,10 +168,10 @@ final class TcpQueueConnection extends Link implements PduReader.Handler {
     @Override
     public void flush() {
         do {
-            for (Slot slot = solicited.peek(); slot != null && writer.hasRoom(); slot = solicited.peek()) {
+            for (Slot slot = solicited.peek(); slot != null && writer.hasSpace(); slot = solicited.peek()) {
                 putData(slot);
             }
-            for (Slot slot = unsent.peek(); slot != null && writer.hasRoom(); slot = unsent.peek()) {
+            for (Slot slot = unsent.peek(); slot != null && writer.hasSpace(); slot = unsent.peek()) {
                 unsent.poll();
                 putCommand(slot);
             }
@@ -193,7 +193,7 @@ final class TcpQueueConnection extends Link implements PduReader.Handler {
         slot.transferred = sendInCapsule ? length : 0;
         writer.send(Pdu.CAPSULE_CMD, 0, sendInCapsule ? slot.data : null, slot.transferred);
         slot.sent = true;
-        slot.ticket = outbox.ticket();
+        slot.ticket = outbox.queuedBytes();
         requests++;
     }
 
@@ -213,7 +213,7 @@ final class TcpQueueConnection extends Link implements PduReader.Handler {
                 slice(slot.data, slot.transferred, length),
                 length);
         slot.transferred += length;
-        slot.ticket = outbox.ticket();
+        slot.ticket = outbox.queuedBytes();
         requests++;
         if (slot.r2tRemaining == 0) {
             solicited.poll();
@@ -255,7 +255,7 @@ final class TcpQueueConnection extends Link implements PduReader.Handler {
     @Override
     public void onHeader(int type, long header, int dataLength) {
         if ((maxH2cData == 0) != (type == Pdu.IC_RESP)) {
-            onViolation(FatalError.SEQUENCE_ERROR, 0);
+            onViolation(FatalErrorStatus.SEQUENCE_ERROR, 0);
             return;
         }
         if (type == Pdu.IC_RESP) {
@@ -264,7 +264,8 @@ final class TcpQueueConnection extends Link implements PduReader.Handler {
         }
         Slot slot = slotNamedBy(type, header);
         if (slot == null || !slot.sent) {
-            onViolation(FatalError.INVALID_HEADER_FIELD, type == Pdu.CAPSULE_RESP ? Pdu.ENTRY + Cqe.CID : Pdu.CID);
+            onViolation(
+                    FatalErrorStatus.INVALID_HEADER_FIELD, type == Pdu.CAPSULE_RESP ? Pdu.ENTRY + Cqe.CID : Pdu.CID);
         } else if (type == Pdu.C2H_DATA) {
             onData(slot, header, dataLength);
         } else if (type == Pdu.R2T) {
@@ -279,21 +280,21 @@ final class TcpQueueConnection extends Link implements PduReader.Handler {
     }
 
     private void onInitialised(long response) {
-        int alignment = Le.get8(Memory.ALL, response + Pdu.ALIGNMENT);
-        int digests = Le.get8(Memory.ALL, response + Pdu.DIGESTS) & (Pdu.HDGST | Pdu.DDGST);
-        long limit = Integer.toUnsignedLong(Le.get32(Memory.ALL, response + Pdu.LIMIT));
-        if (Le.get16(Memory.ALL, response + Pdu.PFV) != 0) {
-            onViolation(FatalError.UNSUPPORTED_PARAMETER, Pdu.PFV);
+        int alignment = LittleEndian.get8(Memory.ALL, response + Pdu.ALIGNMENT);
+        int digests = LittleEndian.get8(Memory.ALL, response + Pdu.DIGESTS) & (Pdu.HDGST | Pdu.DDGST);
+        long limit = Integer.toUnsignedLong(LittleEndian.get32(Memory.ALL, response + Pdu.LIMIT));
+        if (LittleEndian.get16(Memory.ALL, response + Pdu.PFV) != 0) {
+            onViolation(FatalErrorStatus.UNSUPPORTED_PARAMETER, Pdu.PFV);
         } else if (digests != requestedDigests) {
             terminate(
-                    FatalError.UNSUPPORTED_PARAMETER,
+                    FatalErrorStatus.UNSUPPORTED_PARAMETER,
                     Pdu.DIGESTS,
                     "the target does not agree to the digests that were asked for");
         } else if (alignment > Pdu.MAX_ALIGNMENT_CODE || limit < MIN_H2C_DATA) {
-            onViolation(FatalError.INVALID_HEADER_FIELD, limit < MIN_H2C_DATA ? Pdu.LIMIT : Pdu.ALIGNMENT);
+            onViolation(FatalErrorStatus.INVALID_HEADER_FIELD, limit < MIN_H2C_DATA ? Pdu.LIMIT : Pdu.ALIGNMENT);
         } else {
             maxH2cData = (int) Math.min(limit, Integer.MAX_VALUE) & -Integer.BYTES;
-            writer.agree(digests, alignment);
+            writer.applyNegotiated(digests, alignment);
             reader.useDigests(digests);
         }
     }
@@ -301,14 +302,14 @@ final class TcpQueueConnection extends Link implements PduReader.Handler {
     private void onData(Slot slot, long header, int dataLength) {
         int flags = Pdu.flags(Memory.ALL, header);
         if (slot.toTarget) {
-            onViolation(FatalError.SEQUENCE_ERROR, 0);
+            onViolation(FatalErrorStatus.SEQUENCE_ERROR, 0);
         } else if (dataLength == 0 || Pdu.dataLength(Memory.ALL, header) != dataLength) {
-            onViolation(FatalError.INVALID_HEADER_FIELD, Pdu.DATA_LENGTH);
+            onViolation(FatalErrorStatus.INVALID_HEADER_FIELD, Pdu.DATA_LENGTH);
         } else if (Pdu.dataOffset(Memory.ALL, header) != slot.transferred
                 || dataLength > slot.length - slot.transferred) {
-            onViolation(FatalError.DATA_OUT_OF_RANGE, 0);
+            onViolation(FatalErrorStatus.DATA_OUT_OF_RANGE, 0);
         } else if ((flags & (Pdu.SUCCESS | Pdu.LAST)) == Pdu.SUCCESS) {
-            onViolation(FatalError.INVALID_HEADER_FIELD, Pdu.FLAGS);
+            onViolation(FatalErrorStatus.INVALID_HEADER_FIELD, Pdu.FLAGS);
         } else {
             reader.into(requireNonNull(slot.data), slot.transferred);
             slot.transferred += dataLength;
@@ -318,13 +319,13 @@ final class TcpQueueConnection extends Link implements PduReader.Handler {
     private void onR2t(Slot slot, long header) {
         long length = Pdu.dataLength(Memory.ALL, header);
         if (!slot.toTarget) {
-            onViolation(FatalError.SEQUENCE_ERROR, 0);
+            onViolation(FatalErrorStatus.SEQUENCE_ERROR, 0);
         } else if (slot.r2tRemaining > 0) {
-            onViolation(FatalError.LIMIT_EXCEEDED, 0);
+            onViolation(FatalErrorStatus.LIMIT_EXCEEDED, 0);
         } else if (Pdu.dataOffset(Memory.ALL, header) != slot.transferred
                 || length == 0
                 || length > slot.length - slot.transferred) {
-            onViolation(FatalError.DATA_OUT_OF_RANGE, 0);
+            onViolation(FatalErrorStatus.DATA_OUT_OF_RANGE, 0);
         } else {
             slot.r2tRemaining = (int) length;
             slot.transferTag = Pdu.tag(Memory.ALL, header);
@@ -351,7 +352,10 @@ final class TcpQueueConnection extends Link implements PduReader.Handler {
     private void finish(Slot slot, long cqe) {
         boolean success = Status.code(Cqe.status(Memory.ALL, cqe)) == Status.SUCCESS;
         if ((success && slot.transferred != slot.length) || slot.r2tRemaining > 0 || !outbox.isWritten(slot.ticket)) {
-            terminate(FatalError.SEQUENCE_ERROR, 0, "the target completed a command before all of its data had moved");
+            terminate(
+                    FatalErrorStatus.SEQUENCE_ERROR,
+                    0,
+                    "the target completed a command before all of its data had moved");
             return;
         }
         largeReads -= slot.isLargeRead() ? 1 : 0;
@@ -360,11 +364,11 @@ final class TcpQueueConnection extends Link implements PduReader.Handler {
     }
 
     @Override
-    public void onViolation(FatalError error, int info) {
-        terminate(error, info, "the target broke the NVMe/TCP protocol: " + Choices.name(error));
+    public void onViolation(FatalErrorStatus error, int info) {
+        terminate(error, info, "the target broke the NVMe/TCP protocol: " + EnumNames.name(error));
     }
 
-    private void terminate(FatalError error, int info, String fault) {
+    private void terminate(FatalErrorStatus error, int info, String fault) {
         writer.terminate(Pdu.H2C_TERM_REQ, error, info, reader.lastHeader());
         outbox.flush();
         reader.discard();
@@ -401,8 +405,8 @@ final class TcpQueueConnection extends Link implements PduReader.Handler {
     }
 
     @Override
-    public Activity activity() {
-        return new Activity(requests, outbox.calls());
+    public SendCounters activity() {
+        return new SendCounters(requests, outbox.calls());
     }
 
     @Override

@@ -10,17 +10,17 @@ import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Segment;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
-import io.blockwire.fabric.rdma.QueueShape;
 import io.blockwire.fabric.rdma.RdmaProvider;
-import io.blockwire.fabric.soft.Profile;
+import io.blockwire.fabric.rdma.SendQueueShape;
+import io.blockwire.fabric.soft.DeviceProfile;
 import io.blockwire.fabric.soft.SoftProvider;
-import io.blockwire.fabric.testing.Peer;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawPdus;
-import io.blockwire.fabric.testing.Rig;
-import io.blockwire.initiator.link.Association;
-import io.blockwire.initiator.link.Link;
-import io.blockwire.initiator.link.Timing;
-import io.blockwire.wire.Fields;
+import io.blockwire.fabric.testing.RdmaPeer;
+import io.blockwire.initiator.transport.Association;
+import io.blockwire.initiator.transport.ClockAndThreads;
+import io.blockwire.initiator.transport.QueueConnection;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Sqe;
 import java.lang.foreign.Arena;
@@ -46,29 +46,30 @@ class RdmaQueueConnectionTest {
 
     private final MemorySegment buffers = Arena.ofAuto().allocate(3 * LENGTH);
     private ConnectionManager manager;
-    private Link connection;
-    private Peer target;
+    private QueueConnection connection;
+    private RdmaPeer target;
 
     /** Connects, and sends a Read into the middle third of the buffers. Returns the SQE that the target received. */
     private ByteBuffer start() {
-        RdmaProvider provider = new SoftProvider(Profile.CONNECTX);
-        resources.defer(() -> Rig.closeClean(provider));
+        RdmaProvider provider = new SoftProvider(DeviceProfile.CONNECTX);
+        resources.defer(() -> ProviderFixture.closeAndCheckLeaks(provider));
         manager = resources.add(provider.openManager());
         ConnectionManager.Listener listener =
                 resources.add(manager.listen(new InetSocketAddress("127.0.0.1", 0), (endpoint, _) -> {
-                    target = resources.add(new Peer(endpoint, new QueueShape(16, 1, 0), 4, false));
+                    target = resources.add(new RdmaPeer(endpoint, new SendQueueShape(16, 1, 0), 4, false));
                     target.postReceive(0, 0, 64);
-                    endpoint.accept(new ConnectParameters(Fields.zeroed(32), 4, 0, 7));
+                    endpoint.accept(new ConnectParameters(StructFields.zeroed(32), 4, 0, 7));
                 }));
-        Association association = resources.add(
-                resources.add(new RdmaHostTransport(provider, Timing.SYSTEM)).associate(listener.address()));
-        CompletableFuture<Link> opening = CompletableFuture.supplyAsync(() -> association.open(
-                new Link.Spec(1, 4, 1, new Extent(buffers.address(), buffers.byteSize()), 0, 1, 30_000)));
-        Rig.until(opening::isDone, manager::dispatch);
+        Association association = resources.add(resources
+                .add(new RdmaHostTransport(provider, ClockAndThreads.SYSTEM))
+                .associate(listener.address()));
+        CompletableFuture<QueueConnection> opening = CompletableFuture.supplyAsync(() -> association.open(
+                new QueueConnection.Spec(1, 4, 1, new Extent(buffers.address(), buffers.byteSize()), 0, 1, 30_000)));
+        ProviderFixture.until(opening::isDone, manager::dispatch);
         connection = resources.add(opening.join());
         Sqe.start(Memory.ALL, connection.sqe(0), Opcode.READ, 0, 1);
         connection.send(0, new Segment().set(buffers.address() + LENGTH, LENGTH, null), LENGTH, false);
-        Rig.until(() -> !target.completions.isEmpty(), this::step);
+        ProviderFixture.until(() -> !target.completions.isEmpty(), this::step);
         return ByteBuffer.wrap(target.get(0, 64)).order(ByteOrder.LITTLE_ENDIAN);
     }
 
@@ -94,23 +95,23 @@ class RdmaQueueConnectionTest {
     void aProtocolViolationFailsTheConnectionAndLeavesHostMemoryUntouched(String violation) {
         ByteBuffer command = start();
         int key = command.getInt(35);
-        target.put(LENGTH, Rig.randomBytes(2 * LENGTH, 1));
+        target.put(LENGTH, ProviderFixture.randomBytes(2 * LENGTH, 1));
         target.put(
                 64,
                 RawPdus.fields(16)
                         .putShort(12, (short) (command.getShort(2) + (violation.equals("another id") ? 1 : 0)))
                         .array());
         if (List.of("a wrong offset", "too much data", "a wrong key").contains(violation)) {
-            target.sends.rdma(
+            target.sends.startRdma(
                     false,
                     command.getLong(24) - (violation.equals("a wrong offset") ? 1 : 0),
                     key + (violation.equals("a wrong key") ? 1 : 0));
             target.add(LENGTH, violation.equals("too much data") ? LENGTH + 1 : LENGTH);
         }
-        target.sends.sendWithInvalidate(key + (violation.equals("another's key invalidated") ? 1 : 0));
+        target.sends.startSendWithInvalidate(key + (violation.equals("another's key invalidated") ? 1 : 0));
         target.add(64, violation.equals("a short response") ? 15 : 16);
         target.sends.flush();
-        assertThatThrownBy(() -> Rig.until(() -> false, this::step)).isInstanceOf(FabricException.class);
+        assertThatThrownBy(() -> ProviderFixture.until(() -> false, this::step)).isInstanceOf(FabricException.class);
         assertThat(buffers.toArray(ValueLayout.JAVA_BYTE)).containsOnly(0);
     }
 }

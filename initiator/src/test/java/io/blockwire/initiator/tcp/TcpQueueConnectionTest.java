@@ -8,11 +8,11 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Segment;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.fabric.testing.RawSocket;
-import io.blockwire.fabric.testing.Rig;
-import io.blockwire.initiator.link.Link;
-import io.blockwire.initiator.link.Timing;
+import io.blockwire.initiator.transport.ClockAndThreads;
+import io.blockwire.initiator.transport.QueueConnection;
 import io.blockwire.wire.nvme.Cqe;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Sqe;
@@ -43,7 +43,7 @@ class TcpQueueConnectionTest {
     private static final int CID = 4096;
 
     private static final byte[] NONE = {};
-    private static final byte[] DATA = Rig.randomBytes(LENGTH, 1);
+    private static final byte[] DATA = ProviderFixture.randomBytes(LENGTH, 1);
 
     /** Builds and parses PDUs with both digests, and with data aligned to 64 bytes. */
     private static final RawPdus PDUS = new RawPdus(3, 64);
@@ -53,16 +53,17 @@ class TcpQueueConnectionTest {
 
     private final MemorySegment buffers = Arena.ofAuto().allocate(LENGTH + 4096);
     private final List<Integer> statuses = new ArrayList<>();
-    private Link connection;
+    private QueueConnection connection;
     private RawSocket target;
     private FabricException failure;
 
     private void connect(int agreedDigests) throws IOException {
         try (ServerSocketChannel server = ServerSocketChannel.open().bind(new InetSocketAddress("127.0.0.1", 0))) {
-            TcpAssociation association =
-                    new TcpAssociation((InetSocketAddress) server.getLocalAddress(), true, true, Timing.SYSTEM);
-            Link.Spec spec = new Link.Spec(1, 4, 1, new Extent(buffers.address(), buffers.byteSize()), 4096, 1, 30_000);
-            CompletableFuture<Link> opening = CompletableFuture.supplyAsync(() -> association.open(spec));
+            TcpAssociation association = new TcpAssociation(
+                    (InetSocketAddress) server.getLocalAddress(), true, true, ClockAndThreads.SYSTEM);
+            QueueConnection.Spec spec = new QueueConnection.Spec(
+                    1, 4, 1, new Extent(buffers.address(), buffers.byteSize()), 4096, 1, 30_000);
+            CompletableFuture<QueueConnection> opening = CompletableFuture.supplyAsync(() -> association.open(spec));
             target = resources.add(new RawSocket(server.accept(), this::step));
             assertThat(target.read(128).array()).isEqualTo(RawPdus.initialisation(0, 0, 0, 3, 0));
             target.write(RawPdus.initialisation(1, 0, 15, agreedDigests, 4096));
@@ -113,7 +114,7 @@ class TcpQueueConnectionTest {
                 .containsExactly("11 0 64 0", "11 4096 64 0", "11 8192 64 4", "12 10000 64 4");
         assertThat(received.toByteArray()).isEqualTo(DATA);
         target.write(response(CID));
-        Rig.until(() -> statuses.equals(List.of(0)), this::step);
+        ProviderFixture.until(() -> statuses.equals(List.of(0)), this::step);
     }
 
     @Test
@@ -122,7 +123,7 @@ class TcpQueueConnectionTest {
         target.write(
                 PDUS.transfer(7, 0, CID, 0, 0, 100, Arrays.copyOf(DATA, 100)),
                 PDUS.transfer(7, 0xC, CID, 0, 100, LENGTH - 100, Arrays.copyOfRange(DATA, 100, LENGTH)));
-        Rig.until(() -> statuses.equals(List.of(0)), this::step);
+        ProviderFixture.until(() -> statuses.equals(List.of(0)), this::step);
         assertThat(buffers.asSlice(0, LENGTH).toArray(ValueLayout.JAVA_BYTE)).isEqualTo(DATA);
     }
 
@@ -145,7 +146,8 @@ class TcpQueueConnectionTest {
                 switch (violation) {
                     case "another id" -> PDUS.transfer(7, 4, 0, 0, 0, LENGTH, DATA);
                     case "a wrong offset" -> PDUS.transfer(7, 4, CID, 0, 4096, LENGTH, DATA);
-                    case "too much data" -> PDUS.transfer(7, 4, CID, 0, 0, LENGTH + 4, Rig.randomBytes(LENGTH + 4, 2));
+                    case "too much data" ->
+                        PDUS.transfer(7, 4, CID, 0, 0, LENGTH + 4, ProviderFixture.randomBytes(LENGTH + 4, 2));
                     case "success without data" -> response(CID);
                     case "an R2T for a read" -> r2t;
                     case "data for a write" -> PDUS.transfer(7, 4, CID, 0, 0, LENGTH, DATA);
@@ -166,7 +168,7 @@ class TcpQueueConnectionTest {
         byte[] data = PDUS.transfer(7, 0xC, CID, 0, 0, LENGTH, DATA);
         data[1000] ^= 1;
         target.write(data);
-        Rig.until(() -> failure != null, this::step);
+        ProviderFixture.until(() -> failure != null, this::step);
         assertThat(failure).hasMessageContaining("digest");
         assertThat(statuses).isEmpty();
     }

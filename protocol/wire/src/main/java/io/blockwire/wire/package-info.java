@@ -1,6 +1,6 @@
 /**
  * Accessors for the fields of wire structures, with the byte order spelled out. The subpackages hold one protocol's
- * formats each, and use {@link Le} (NVMe) or {@link Be} (SCSI, iSCSI and iWARP).
+ * formats each, and use {@link LittleEndian} (NVMe) or {@link BigEndian} (SCSI, iSCSI and iWARP).
  */
 @NullMarked
 package io.blockwire.wire;

@@ -60,7 +60,7 @@ final class BufferPool {
         return held == 0
                 || (held - atDisks + more <= connectionShare
                         && held + more <= SHARES_AT_DISKS * connectionShare
-                        && !allocator.isScarce());
+                        && !allocator.isOverHalfUsed());
     }
 
     /** Attaches a chain to the request and resumes it, now or later. A one-page transfer may pass the queue. */

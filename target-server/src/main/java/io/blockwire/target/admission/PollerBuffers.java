@@ -49,7 +49,7 @@ public final class PollerBuffers {
     private static long controlBytes(Extent memory) {
         return Math.max(
                 MIN_POOL_BYTES,
-                memory.share(0, CONTROL_SHARE, SegmentAllocator.LARGE).length());
+                memory.part(0, CONTROL_SHARE, SegmentAllocator.LARGE).length());
     }
 
     /** The index of the pool that serves a command. */

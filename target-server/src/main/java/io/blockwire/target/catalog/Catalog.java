@@ -14,8 +14,8 @@ import io.blockwire.target.state.Records;
 import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.store.Store;
 import io.blockwire.target.volume.Volume;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -202,7 +202,7 @@ public final class Catalog {
             slot.setOffline(
                     isOnDevice(volume)
                             ? new TargetException(
-                                    ErrorCode.UNAVAILABLE, Text.quoted(slot.wanted.path()) + " has shrunk or gone")
+                                    ErrorCode.UNAVAILABLE, SafeText.quoted(slot.wanted.path()) + " has shrunk or gone")
                             : IdentityResolver.truncation(slot.wanted, ""),
                     true);
         } else if (volume.isFenced()) {
@@ -252,7 +252,7 @@ public final class Catalog {
                 return Optional.empty();
             } else if (slot.attempt != null) {
                 throw new TargetException(
-                        ErrorCode.UNAVAILABLE, Text.quoted(wanted.spec().source()) + " does not answer");
+                        ErrorCode.UNAVAILABLE, SafeText.quoted(wanted.spec().source()) + " does not answer");
             }
             VolumeOpener.Opened opened = TimeoutBudget.resultOf(attempt);
             Optional.ofNullable(opened.known()).ifPresent(identityStore::put);
@@ -368,7 +368,7 @@ public final class Catalog {
             LOG.error(
                     "volume {} has lost its data: {} was {} while it was served",
                     wanted.name(),
-                    Text.quoted(wanted.path()),
+                    SafeText.quoted(wanted.path()),
                     condition.unlinked() ? "deleted" : "truncated");
         }
         return !condition.unlinked() && !condition.truncated();

@@ -4,8 +4,8 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.target.volume.Volume;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
@@ -94,7 +94,7 @@ final class CatalogEntry {
                                 + "if hosts are to see the disk inside, convert it: {}",
                         name,
                         format.description(),
-                        Text.printable(format.conversion(wanted.path()))));
+                        SafeText.printable(format.conversion(wanted.path()))));
         if (wanted.spec().size() != 0 && opened.size() > wanted.spec().size()) {
             LOG.info(
                     "volume {} is larger than its configured size; all {} are served",

@@ -11,8 +11,8 @@ import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -78,7 +78,7 @@ public final class CatalogTransaction {
                     DiskInfo.of(requireNonNull(spec.path()))
                             .filter(there -> there.key().equals(info.key()))
                             .isEmpty(),
-                    file.condition().unlinked());
+                    file.state().unlinked());
         }
     }
 
@@ -230,7 +230,7 @@ public final class CatalogTransaction {
             if (!waiting.await(result)) {
                 CompletableFuture<?> _ = result.thenAcceptAsync(undo, catalog.blocking);
                 throw new TargetException(
-                        ErrorCode.UNAVAILABLE, Text.quoted(wanted.spec().source()) + " does not answer");
+                        ErrorCode.UNAVAILABLE, SafeText.quoted(wanted.spec().source()) + " does not answer");
             }
             return TimeoutBudget.resultOf(result);
         } catch (FabricException e) {
@@ -289,8 +289,8 @@ public final class CatalogTransaction {
                         .equals(old.wanted.spec().identifiers().uuidOr(volume.identity()))) {
             return;
         }
-        String fault =
-                Text.quoted(wanted.path()) + " has " + Sizes.format(length) + " of its " + Sizes.format(volume.size());
+        String fault = SafeText.quoted(wanted.path()) + " has " + Sizes.format(length) + " of its "
+                + Sizes.format(volume.size());
         if (hasDeletedImage(old)) {
             throw new TargetException(
                     ErrorCode.STORE_CHANGED,

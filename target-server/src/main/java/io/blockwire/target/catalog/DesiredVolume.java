@@ -4,7 +4,7 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
@@ -36,7 +36,7 @@ record DesiredVolume(String slot, String name, VolumeSpec spec, boolean accepted
         }
         if (!unknown.isEmpty()) {
             throw new InputException("--accept: there is no volume "
-                    + Text.quoted(unknown.iterator().next()) + "; write EXPORT/NUMBER, as `blockwire status` does");
+                    + SafeText.quoted(unknown.iterator().next()) + "; write EXPORT/NUMBER, as `blockwire status` does");
         }
         return all;
     }

@@ -10,8 +10,8 @@ import io.blockwire.target.config.VolumeIdentifiers;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.store.Store;
 import io.blockwire.target.volume.Volume;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -64,7 +64,7 @@ public record ExportTable(List<ExportEntry> exports, Map<String, HostRules> host
                     .filter(_ -> volume != null && volume.store().condition().unlinked())
                     .map(disk -> "its image has been deleted, and will be lost when the daemon stops; "
                             + "detach its hosts, then save it with `cp --sparse=always "
-                            + disk.file().procPath() + " " + Text.shellWord(spec.place() + ".rescued") + "`")
+                            + disk.file().procPath() + " " + SafeText.shellWord(spec.place() + ".rescued") + "`")
                     .orElse("");
         }
 

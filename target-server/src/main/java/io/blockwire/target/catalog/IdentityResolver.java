@@ -7,8 +7,8 @@ import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -100,15 +100,15 @@ record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> 
     private IdentityRecord follow(
             DesiredVolume wanted, IdentityRecord known, boolean same, IdentityRecord fresh, long bytes) {
         String change;
-        if (same && (known.truncated() || (bytes < known.size() && DiskInfo.isOfFile(known.fingerprint())))) {
+        if (same && (known.truncated() || (bytes < known.size() && DiskInfo.isFileFingerprint(known.fingerprint())))) {
             if (!wanted.accepted() && !known.retired()) {
                 identityStore.update(known.identity(), IdentityRecord::markTruncated);
                 throw truncation(wanted, bytes < known.size() ? shrinkage(known, bytes) : "");
             }
             return fresh;
         } else if (!same) {
-            change = "is not what was served there: it was " + Text.quoted(known.fingerprint()) + ", and is "
-                    + Text.quoted(fresh.fingerprint());
+            change = "is not what was served there: it was " + SafeText.quoted(known.fingerprint()) + ", and is "
+                    + SafeText.quoted(fresh.fingerprint());
         } else if (known.blockSize() != fresh.blockSize()) {
             change = "was served with " + known.blockSize() + "-byte blocks, not " + fresh.blockSize();
         } else if (bytes < known.size()) {
@@ -157,7 +157,7 @@ record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> 
         if (spec.size() > size && (fixed || spec.readOnly())) {
             throw new TargetException(
                     ErrorCode.INVALID,
-                    Text.quoted(spec.source()) + " has " + Sizes.format(size)
+                    SafeText.quoted(spec.source()) + " has " + Sizes.format(size)
                             + ", less than the size that is asked for, and cannot be grown from here");
         }
         return Math.max(size, spec.size());
@@ -171,7 +171,7 @@ record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> 
     static FabricException truncation(DesiredVolume wanted, String detail) {
         return new TargetException(
                 ErrorCode.STORE_CHANGED,
-                Text.quoted(wanted.path()) + " was truncated, and has lost data"
+                SafeText.quoted(wanted.path()) + " was truncated, and has lost data"
                         + (detail.isEmpty() ? "" : " (it " + detail + ")") + ";"
                         + " restore or check it, then serve it as a new disk with `blockwire reload --accept "
                         + wanted.name()
@@ -181,7 +181,7 @@ record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> 
     private static FabricException refusal(DesiredVolume wanted, String change, String what) {
         return new TargetException(
                 ErrorCode.STORE_CHANGED,
-                Text.quoted(wanted.path()) + " " + change + "; put it back, or serve " + what
+                SafeText.quoted(wanted.path()) + " " + change + "; put it back, or serve " + what
                         + " with `blockwire reload --accept " + wanted.name() + "`");
     }
 }

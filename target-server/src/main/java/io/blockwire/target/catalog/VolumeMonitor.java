@@ -13,7 +13,7 @@ import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.telemetry.Trace;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.target.volume.VolumeChannel;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -197,7 +197,7 @@ public final class VolumeMonitor {
         entry.row.set(Counter.SYNC_FAILED, failed ? 1 : 0);
         String danger = entry.volumeEntry.danger();
         if (!danger.isEmpty() && entry.row.get(Counter.IMAGE_DELETED) == 0) {
-            LOG.error("volume {}: {}", name, Text.printable(danger));
+            LOG.error("volume {}: {}", name, SafeText.printable(danger));
             trace(entry.volumeEntry, danger);
             entry.labels.put("problem", danger);
             table.relabel(entry.row, entry.labels);

@@ -21,7 +21,7 @@ import io.blockwire.target.store.RamStore;
 import io.blockwire.target.volume.SyncState;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.target.volume.WriteGuard;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -130,7 +130,7 @@ final class VolumeOpener {
             if (known.size() == 0) {
                 throw new TargetException(
                         ErrorCode.INVALID,
-                        Text.quoted(wanted.path()) + " is smaller than a block; give the volume a size");
+                        SafeText.quoted(wanted.path()) + " is smaller than a block; give the volume a size");
             }
             Volume volume = new Volume(
                     store,
@@ -148,7 +148,7 @@ final class VolumeOpener {
     /** Makes every check that needs no opening. Empty if the file is to be created. */
     static Optional<DiskInfo> examine(DesiredVolume wanted, IdentityResolver identities) {
         Path path = requireNonNull(wanted.spec().path());
-        String name = Text.quoted(wanted.path());
+        String name = SafeText.quoted(wanted.path());
         Optional<DiskInfo> seen = DiskInfo.of(path);
         if (seen.isPresent()) {
             if (identities.judge(wanted, seen.get()).size() == 0) {
@@ -198,7 +198,7 @@ final class VolumeOpener {
             if (known.size() > file.info().size()) {
                 file.checkLength(known.size());
             }
-            Optional<ImageFormat> container = seen.isPresent() ? file.container() : Optional.empty();
+            Optional<ImageFormat> container = seen.isPresent() ? file.detectImageFormat() : Optional.empty();
             Volume volume = new Volume(
                     new FileStore(file, known.blockSize(), claim),
                     WriteGuard.LOCAL,
@@ -231,7 +231,7 @@ final class VolumeOpener {
         if (holder != null) {
             throw new TargetException(
                     ErrorCode.IN_USE,
-                    Text.quoted(wanted.path()) + " is in use by volume " + holder.name() + " of this target",
+                    SafeText.quoted(wanted.path()) + " is in use by volume " + holder.name() + " of this target",
                     Errno.EBUSY);
         }
         claim.defer(() -> holders.remove(info.key()));

@@ -9,7 +9,7 @@ import io.blockwire.target.config.RbdSource;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.target.reservation.Reservations;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -82,7 +82,7 @@ public final class Gateways {
         try (Closer undo = new Closer()) {
             undo.defer(() -> closeInTime(claim));
             claim.defer(membership::release);
-            RbdImage image = claim.add(membership.pool.image(source.image(), source.snapshot()));
+            RbdImage image = claim.add(membership.pool.openImage(source.image(), source.snapshot()));
             membership.images.add(image);
             claim.defer(() -> membership.images.remove(image));
             ImageOwnership share = membership.gateway.open(image.id(), writable);
@@ -91,7 +91,7 @@ public final class Gateways {
                 throw new TargetException(ErrorCode.UNAVAILABLE, membership.gateway.lease.loss());
             }
             share.ownership.tick();
-            image.warning().ifPresent(warning -> LOG.warn("{} {}", Text.printable(source.toString()), warning));
+            image.warning().ifPresent(warning -> LOG.warn("{} {}", SafeText.printable(source.toString()), warning));
             String fingerprint = "rbd " + membership.pool.fsid() + " " + membership.pool.id() + " " + image.id();
             return new Image(new RbdStore(image, share.ownership, undo.transfer()), share.reservations, fingerprint);
         }

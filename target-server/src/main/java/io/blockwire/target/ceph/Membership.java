@@ -37,7 +37,7 @@ final class Membership implements Blocklist {
         this.pool = pool;
         gateway = new Gateway(
                 new Gateway.Name(pool.fsid(), identity, pool.address()),
-                pool.map(SharedState.OBJECT),
+                pool.openSharedMap(SharedState.OBJECT),
                 this,
                 System::nanoTime,
                 wakes::release);
@@ -67,7 +67,7 @@ final class Membership implements Blocklist {
             LockSupport.parkNanos(Gateway.BEAT_NS);
             for (RbdImage image : images) {
                 try {
-                    image.measure();
+                    image.refreshSize();
                 } catch (FabricException e) {
                     LOG.debug("{}", e.getMessage()); // its I/O fails too, and that is reported
                 }
@@ -82,7 +82,7 @@ final class Membership implements Blocklist {
 
     @Override
     public CompletableFuture<Void> catchUp() {
-        return runAside(pool::learnOfBlocklist);
+        return runAside(pool::waitForLatestOsdMap);
     }
 
     private CompletableFuture<Void> runAside(Runnable errand) {

@@ -1,6 +1,6 @@
 package io.blockwire.target.ceph;
 
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
@@ -91,7 +91,7 @@ final class Peers {
                 return;
             }
             if (peer.fence == null && (peer.silenceNs >= IDLE_SILENCE_NS || isInTheWay.test(seat))) {
-                LOG.warn("the gateway at {} has fallen silent, and is being fenced", Text.printable(peer.client));
+                LOG.warn("the gateway at {} has fallen silent, and is being fenced", SafeText.printable(peer.client));
                 peer.fence = blocklist.add(peer.client);
             }
             if (peer.fence != null && peer.fence.isCompletedExceptionally()) {

@@ -3,7 +3,7 @@ package io.blockwire.target.ceph;
 import io.blockwire.target.reservation.ReservationState;
 import io.blockwire.target.reservation.Transition;
 import io.blockwire.target.state.Row;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,8 +23,8 @@ record ReservationRecord(
         Row head = Row.first("reservation", rows);
         Map<String, Transition.Notice> notices = new LinkedHashMap<>();
         Row.all("notice", rows)
-                .forEach(
-                        row -> notices.put(row.text("host"), Choices.parse(Transition.Notice.class, row.text("kind"))));
+                .forEach(row ->
+                        notices.put(row.text("host"), EnumNames.parse(Transition.Notice.class, row.text("kind"))));
         return new ReservationRecord(
                 head.number("version"),
                 ReservationState.decode(rows).withLegacyHolder(head.text("sole")),
@@ -34,7 +34,7 @@ record ReservationRecord(
 
     List<Row> encode() {
         List<Row> rows = state.encode("version", version, "sole", state.legacyHolder(), "client", soleClient);
-        notices.forEach((host, notice) -> rows.add(Row.of("notice", "host", host, "kind", Choices.name(notice))));
+        notices.forEach((host, notice) -> rows.add(Row.of("notice", "host", host, "kind", EnumNames.name(notice))));
         return rows;
     }
 

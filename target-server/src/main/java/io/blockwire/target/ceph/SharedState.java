@@ -6,7 +6,7 @@ import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.target.state.Row;
 import io.blockwire.target.state.RowText;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -86,7 +86,7 @@ final class SharedState {
         if (!NUMBER.matcher(text).matches()) {
             throw new TargetException(
                     ErrorCode.BAD_STATE,
-                    "the pool's object " + OBJECT + " is damaged: " + Text.quoted(text) + " is no number");
+                    "the pool's object " + OBJECT + " is damaged: " + SafeText.quoted(text) + " is no number");
         }
         return Long.parseLong(text);
     }

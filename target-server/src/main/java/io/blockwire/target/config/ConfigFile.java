@@ -5,9 +5,9 @@ import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.text.Address;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -56,7 +56,7 @@ final class ConfigFile {
     /** {@code main} is null unless this is one of its fragments. */
     ConfigFile(Path path, @Nullable ConfigFile main) {
         this.path = path;
-        ceph = main == null ? CephSettings.USUAL : main.ceph;
+        ceph = main == null ? CephSettings.DEFAULT : main.ceph;
         folder = realFolderOf(path);
         ConfigText.read(path, problems).flatMap(this::parse).ifPresent(top -> read(top, main != null));
     }
@@ -123,7 +123,7 @@ final class ConfigFile {
             if (section.allowOnly("address", "ana", "domain") && !section.has("address")) {
                 complain(member.line(), "this listener has no 'address'");
             }
-            PathState state = section.value("ana", text -> Choices.parse(PathState.class, text.replace('_', '-')))
+            PathState state = section.value("ana", text -> EnumNames.parse(PathState.class, text.replace('_', '-')))
                     .orElse(PathState.OPTIMIZED);
             String domain = section.value("domain", text -> text.toLowerCase(Locale.ROOT))
                     .filter(name -> checkName(name, section))
@@ -156,7 +156,7 @@ final class ConfigFile {
         if (!valid) {
             complain(
                     section.line(),
-                    Text.quoted(name) + " is not a name; use up to " + Limits.NAME_LENGTH
+                    SafeText.quoted(name) + " is not a name; use up to " + Limits.NAME_LENGTH
                             + " letters, digits, '.', '-' and '_'");
         }
         return valid;
@@ -172,7 +172,7 @@ final class ConfigFile {
     }
 
     private Path secretFile(String name, int line) {
-        secretFiles.add(folder.resolve(Secret.file(name)));
+        secretFiles.add(folder.resolve(Secret.parsePath(name)));
         warn(line, Warnings.ofSecretFile(secretFiles.getLast()));
         return secretFiles.getLast();
     }
@@ -199,7 +199,9 @@ final class ConfigFile {
         Map<Integer, Rate> rates = new HashMap<>();
         section.tables("volume", heading).forEach((number, volume) -> {
             if (!number.matches("[1-9]\\d{0,3}") || Integer.parseInt(number) > Limits.VOLUMES) {
-                complain(volume.line(), Text.quoted(number) + " is not a volume's number; use 1 to " + Limits.VOLUMES);
+                complain(
+                        volume.line(),
+                        SafeText.quoted(number) + " is not a volume's number; use 1 to " + Limits.VOLUMES);
             } else {
                 rates.put(Integer.valueOf(number), volume.rate());
                 readVolume(volume)

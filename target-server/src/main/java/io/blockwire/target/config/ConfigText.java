@@ -1,8 +1,8 @@
 package io.blockwire.target.config;
 
 import io.blockwire.fabric.linux.Platform;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -42,7 +42,7 @@ public final class ConfigText {
 
     private static Optional<String> decode(Path file, byte[] bytes, List<Problem> problems) {
         CharBuffer out = CharBuffer.allocate(bytes.length);
-        CoderResult result = Text.charsetOf(bytes).newDecoder().decode(ByteBuffer.wrap(bytes), out, true);
+        CoderResult result = SafeText.charsetOf(bytes).newDecoder().decode(ByteBuffer.wrap(bytes), out, true);
         String text = CARRIAGE_RETURNS
                 .matcher(out.flip().toString())
                 .replaceAll(run -> run.group(1) != null ? "\n" : "\n".repeat(run.end() - run.start()));
@@ -51,6 +51,6 @@ public final class ConfigText {
             problems.add(new Problem(file, line, "this is not UTF-8; save the file as that"));
             return Optional.empty();
         }
-        return Optional.of(text.startsWith(Text.BYTE_ORDER_MARK) ? text.substring(1) : text);
+        return Optional.of(text.startsWith(SafeText.BYTE_ORDER_MARK) ? text.substring(1) : text);
     }
 }

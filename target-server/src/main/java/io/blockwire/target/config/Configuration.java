@@ -5,8 +5,8 @@ import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -97,7 +97,7 @@ public final class Configuration {
             } else if (!hosts.getOrDefault(name, host).equals(host)) {
                 file.complain(
                         table.line(),
-                        "host " + Text.quoted(name) + " has another NQN, IQN, secret or limit at " + where);
+                        "host " + SafeText.quoted(name) + " has another NQN, IQN, secret or limit at " + where);
             } else if (shared != null) {
                 file.complain(
                         table.line(), shared + " has other secrets or limits at " + taken.get("host name " + shared));
@@ -141,14 +141,14 @@ public final class Configuration {
         int count = volumes;
         long ram = ramLeft;
         for (ConfigFile.Draft draft : file.exports) {
-            boolean distinct = claim(file, claims, "export " + Text.quoted(draft.name()), draft.line())
+            boolean distinct = claim(file, claims, "export " + SafeText.quoted(draft.name()), draft.line())
                     && claim(file, claims, "the NQN " + draft.nqn(), draft.line());
             SortedMap<Integer, VolumeSpec> specs = new TreeMap<>();
             draft.volumes().forEach((number, spec) -> {
                 specs.put(number, spec.value());
                 spec.value().identifiers().claims().forEach(id -> claim(file, claims, id, spec.line()));
                 if (spec.value().kind().isNamed()) {
-                    claim(file, claims, Text.quoted(spec.value().place()), spec.line());
+                    claim(file, claims, SafeText.quoted(spec.value().place()), spec.line());
                 }
             });
             checkReadOnlyHosts(file, draft);
@@ -192,7 +192,7 @@ public final class Configuration {
                     && Export.hostName(host.value()).isEmpty()) {
                 file.complain(
                         host.line(),
-                        "host " + Text.quoted(host.value()) + " has no sound table, and would be let in to write");
+                        "host " + SafeText.quoted(host.value()) + " has no sound table, and would be let in to write");
             }
         }
     }
@@ -234,12 +234,13 @@ public final class Configuration {
             if (table == null
                     && found.stream().map(rules::get).anyMatch(host -> host != null && host.credentials() != null)) {
                 file.complain(
-                        written.line(), Text.quoted(name) + " has a secret; write the name of its [host.NAME] instead");
+                        written.line(),
+                        SafeText.quoted(name) + " has a secret; write the name of its [host.NAME] instead");
             }
             if (found.isEmpty() && !hostsMayBeMissing && !taken.containsKey("host " + name)) {
                 file.complain(
                         written.line(),
-                        Text.quoted(name) + " is neither an NQN, an IQN nor the name of a [host.NAME]"
+                        SafeText.quoted(name) + " is neither an NQN, an IQN nor the name of a [host.NAME]"
                                 + suggestHost(name));
             }
         }

@@ -75,13 +75,13 @@ public record Export(
 
     /** An IQN has neither capitals nor underscores. */
     static String iqnFor(String name) {
-        return IQN_PREFIX + Iqn.folded(name).replace('_', '-');
+        return IQN_PREFIX + Iqn.normalize(name).replace('_', '-');
     }
 
     /** A host's NQN or IQN, as it is matched. Empty if the text is neither. */
     public static Optional<String> hostName(String text) {
         String name = text.strip();
-        return Optional.of(Iqn.isValid(name) ? Iqn.folded(name) : name)
+        return Optional.of(Iqn.isValid(name) ? Iqn.normalize(name) : name)
                 .filter(each -> Iqn.isValid(each) || Nqn.isValid(each));
     }
 

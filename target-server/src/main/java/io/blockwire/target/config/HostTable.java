@@ -2,13 +2,13 @@ package io.blockwire.target.config;
 
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.DhGroup;
-import io.blockwire.wire.auth.Hash;
+import io.blockwire.wire.auth.DhchapHash;
 import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.nvme.Nqn;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -44,7 +44,7 @@ final class HostTable {
                 && !section.has("iqn")) {
             section.complain(
                     section.line(),
-                    "host " + Text.quoted(name) + " has no 'nqn' or 'iqn'; on Linux they are in /etc/nvme/hostnqn"
+                    "host " + SafeText.quoted(name) + " has no 'nqn' or 'iqn'; on Linux they are in /etc/nvme/hostnqn"
                             + " and /etc/iscsi/initiatorname.iscsi");
         }
         HostRules rules = new HostRules(
@@ -69,9 +69,9 @@ final class HostTable {
                 section.value(key, text -> Secret.read(files.apply(text, section.lineOf(key)), section.has("nqn")));
         Optional<Secret> host = secretAt.apply("secret-file");
         Secret target = secretAt.apply("target-secret-file").orElse(null);
-        Hash hash = section.value("hash", text -> Choices.parse(Hash.class, text.replace("-", "")))
+        DhchapHash hash = section.value("hash", text -> EnumNames.parse(DhchapHash.class, text.replace("-", "")))
                 .orElse(null);
-        DhGroup group = section.value("dh-group", text -> Choices.parse(DhGroup.class, text))
+        DhGroup group = section.value("dh-group", text -> EnumNames.parse(DhGroup.class, text))
                 .orElse(null);
         try {
             return host.map(secret -> new Credentials(secret, target, hash, group))

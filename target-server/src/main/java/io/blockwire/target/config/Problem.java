@@ -1,6 +1,6 @@
 package io.blockwire.target.config;
 
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.nio.file.Path;
 import java.util.List;
 
@@ -15,6 +15,6 @@ public record Problem(Path file, int line, String cause) {
 
     @Override
     public String toString() {
-        return Text.printable(file + (line == 0 ? "" : ":" + line) + ": " + cause);
+        return SafeText.printable(file + (line == 0 ? "" : ":" + line) + ": " + cause);
     }
 }

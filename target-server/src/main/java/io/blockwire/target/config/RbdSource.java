@@ -2,7 +2,7 @@ package io.blockwire.target.config;
 
 import io.blockwire.fabric.ceph.CephSettings;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.nio.file.Path;
 import java.util.Objects;
 import java.util.function.Function;
@@ -41,7 +41,7 @@ public record RbdSource(String pool, String namespace, String image, String snap
 
     private static String checked(String value) {
         if (!value.matches("\\P{Cc}+")) {
-            throw new InputException(Text.quoted(value) + " is not a name");
+            throw new InputException(SafeText.quoted(value) + " is not a name");
         }
         return value;
     }

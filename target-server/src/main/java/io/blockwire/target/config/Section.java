@@ -1,8 +1,8 @@
 package io.blockwire.target.config;
 
 import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.Comparator;
@@ -62,7 +62,7 @@ final class Section {
         for (String key : unknown) {
             complain(
                     lineOf(key),
-                    Text.quoted(key) + " is not a key here; the nearest is '"
+                    SafeText.quoted(key) + " is not a key here; the nearest is '"
                             + nearest(key, valid).orElseThrow() + "' (of " + String.join(", ", valid) + ")");
         }
         return unknown.isEmpty();
@@ -84,7 +84,8 @@ final class Section {
     Optional<Integer> count(String key, int least, int most) {
         return value(key, text -> {
             if (!text.matches("\\d{1,9}") || Integer.parseInt(text) < least || Integer.parseInt(text) > most) {
-                throw new InputException(Text.quoted(text) + " is not a whole number from " + least + " to " + most);
+                throw new InputException(
+                        SafeText.quoted(text) + " is not a whole number from " + least + " to " + most);
             }
             return Integer.valueOf(text);
         });
@@ -106,7 +107,7 @@ final class Section {
     boolean flag(String key) {
         return value(key, text -> {
                     if (!text.matches("(?i)true|false")) {
-                        throw new InputException(Text.quoted(text) + " is not true or false");
+                        throw new InputException(SafeText.quoted(text) + " is not true or false");
                     }
                     return Boolean.valueOf(text);
                 })
@@ -164,7 +165,7 @@ final class Section {
                 if (inner.get(name) instanceof TomlTable each) {
                     tables.put(name, child(each, group.lineOf(name)));
                 } else {
-                    complain(group.lineOf(name), Text.quoted(name) + " must stand under a heading such as " + form);
+                    complain(group.lineOf(name), SafeText.quoted(name) + " must stand under a heading such as " + form);
                 }
             }
         } else if (has(key)) {

@@ -1,6 +1,6 @@
 package io.blockwire.target.config;
 
-import io.blockwire.fabric.rdma.Tuning;
+import io.blockwire.fabric.rdma.RdmaTuning;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
 import java.util.List;
@@ -16,7 +16,7 @@ import java.util.Set;
  */
 public record TargetConfig(
         ServiceConfig service,
-        Tuning tuning,
+        RdmaTuning tuning,
         int queueDepth,
         long poolBytes,
         List<Integer> cpus,
@@ -32,7 +32,7 @@ public record TargetConfig(
         Export export = new Export(Export.DEFAULT_NQN, List.of(volumes), Set.of(), true);
         return new TargetConfig(
                 new ServiceConfig(ListenerConfig.of(List.of(address)), List.of(export)),
-                Tuning.Preset.NVMEOF.tuning(),
+                RdmaTuning.Preset.NVMEOF.tuning(),
                 Limits.DEFAULT_QUEUE_DEPTH,
                 Limits.DEFAULT_POOL / 4,
                 List.of(),
@@ -58,7 +58,7 @@ public record TargetConfig(
                 service.listeners(), exports, service.hosts(), service.problems(), service.warnings()));
     }
 
-    public TargetConfig withQueues(Tuning newTuning, int depth) {
+    public TargetConfig withQueues(RdmaTuning newTuning, int depth) {
         return new TargetConfig(service, newTuning, depth, poolBytes, cpus, pin, awaitsAddresses);
     }
 

@@ -3,7 +3,7 @@ package io.blockwire.target.config;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.target.config.TomlTable.Origin;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -140,7 +140,7 @@ final class TomlReader {
 
     private TomlException alreadyDefined(TomlTable parent, String name, Key key) {
         Section.At<?> first = requireNonNull(parent.entry(name));
-        return in.mistakeAt(key.offset, Text.quoted(name) + " is already defined at line " + first.line());
+        return in.mistakeAt(key.offset, SafeText.quoted(name) + " is already defined at line " + first.line());
     }
 
     private void assignment(TomlTable table, int depth) throws TomlException {

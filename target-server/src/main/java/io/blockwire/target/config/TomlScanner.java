@@ -1,6 +1,6 @@
 package io.blockwire.target.config;
 
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.util.HexFormat;
 import java.util.function.IntPredicate;
 import java.util.regex.Pattern;
@@ -179,7 +179,7 @@ final class TomlScanner {
         return switch (peek(0)) {
             case END -> "the end of the file";
             case '\n' -> "the end of the line";
-            default -> Text.quoted(Character.toString(text.codePointAt(offset)));
+            default -> SafeText.quoted(Character.toString(text.codePointAt(offset)));
         };
     }
 

@@ -1,7 +1,7 @@
 package io.blockwire.target.config;
 
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.util.HexFormat;
 import java.util.Locale;
 import java.util.UUID;
@@ -40,7 +40,7 @@ public record VolumeIdentifiers(String uuid, String nguid, String eui64, String 
                 .replaceFirst("^(uuid\\.|eui\\.|naa\\.|0x)", "")
                 .replaceAll("[-: ]", "");
         if (!digits.matches(form) || digits.matches("0+")) {
-            throw new InputException(Text.quoted(text) + " is not " + wanted
+            throw new InputException(SafeText.quoted(text) + " is not " + wanted
                     + ", or is all zeroes; leave out one that the disk did not have");
         }
         return digits;
@@ -48,7 +48,7 @@ public record VolumeIdentifiers(String uuid, String nguid, String eui64, String 
 
     static String ascii(String text, int most) {
         if (!text.matches("[ -~]{1," + most + "}")) {
-            throw new InputException(Text.quoted(text) + " is not 1 to " + most + " characters of ASCII");
+            throw new InputException(SafeText.quoted(text) + " is not 1 to " + most + " characters of ASCII");
         }
         return text;
     }

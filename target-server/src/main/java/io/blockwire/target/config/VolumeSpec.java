@@ -1,10 +1,10 @@
 package io.blockwire.target.config;
 
 import io.blockwire.fabric.ceph.CephSettings;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.List;
@@ -99,9 +99,9 @@ public record VolumeSpec(
     /** From the command line. */
     public static VolumeSpec parse(String text) {
         try {
-            return parse(text, Path.of("").toAbsolutePath(), CephSettings.USUAL, 0, 0, false);
+            return parse(text, Path.of("").toAbsolutePath(), CephSettings.DEFAULT, 0, 0, false);
         } catch (InputException e) {
-            throw new InputException("volume " + Text.quoted(text) + ": " + e.getMessage());
+            throw new InputException("volume " + SafeText.quoted(text) + ": " + e.getMessage());
         }
     }
 
@@ -111,7 +111,7 @@ public record VolumeSpec(
         List<String> parts = List.of(SEPARATOR.split(text, -1));
         String source = parts.getFirst().strip().replace(",,", ",");
         Matcher scheme = SCHEME.matcher(source.matches("(?i)ram|null") ? source + ":" : source);
-        Kind kind = scheme.matches() ? Choices.parse(Kind.class, scheme.group(1)) : Kind.FILE;
+        Kind kind = scheme.matches() ? EnumNames.parse(Kind.class, scheme.group(1)) : Kind.FILE;
         String rest = scheme.matches() ? scheme.group(2).strip() : source;
         long size = kind.isNamed() || rest.isEmpty() ? givenSize : once("size", givenSize, parseSize(rest));
         int blockSize = givenBlock;
@@ -125,7 +125,7 @@ public record VolumeSpec(
             } else if (option.length == 1 && option[0].equals("ro")) {
                 readOnly = true;
             } else {
-                throw new InputException(Text.quoted(part)
+                throw new InputException(SafeText.quoted(part)
                         + " is not an option; there are size=SIZE, block=SIZE"
                         + " and ro, and a comma in a path is doubled");
             }
@@ -159,7 +159,7 @@ public record VolumeSpec(
             Path path = folder.resolve(name);
             return name.replaceFirst("^(?:\\.{1,2}/++)++", "").contains("/..") ? path : path.normalize();
         } catch (InvalidPathException e) {
-            throw new InputException(Text.quoted(name) + " is not a path here: " + e.getReason());
+            throw new InputException(SafeText.quoted(name) + " is not a path here: " + e.getReason());
         }
     }
 
@@ -175,6 +175,6 @@ public record VolumeSpec(
 
     /** Where the data is, for people. */
     public String source() {
-        return kind.isNamed() ? Text.printable(String.valueOf(image != null ? image : path)) : Choices.name(kind);
+        return kind.isNamed() ? SafeText.printable(String.valueOf(image != null ? image : path)) : EnumNames.name(kind);
     }
 }

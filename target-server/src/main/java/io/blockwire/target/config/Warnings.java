@@ -1,6 +1,6 @@
 package io.blockwire.target.config;
 
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -14,8 +14,8 @@ public final class Warnings {
     /** For a host's NQN or IQN. */
     public static Optional<String> ofHostName(String name) {
         return name.contains("*") || name.contains("?")
-                ? Optional.of(Text.quoted(name) + " is not a wildcard, and matches only a host with exactly that name;"
-                        + " name each host")
+                ? Optional.of(SafeText.quoted(name)
+                        + " is not a wildcard, and matches only a host with exactly that name;" + " name each host")
                 : Optional.empty();
     }
 
@@ -24,9 +24,9 @@ public final class Warnings {
         try {
             return Files.isRegularFile(file)
                             && Files.getPosixFilePermissions(file).contains(PosixFilePermission.OTHERS_READ)
-                    ? Optional.of("all users may read the secret in " + Text.quoted(file.toString())
+                    ? Optional.of("all users may read the secret in " + SafeText.quoted(file.toString())
                             + "; give the file to the daemon's user, and run: chmod o-r "
-                            + Text.shellWord(file.toString()))
+                            + SafeText.shellWord(file.toString()))
                     : Optional.empty();
         } catch (IOException e) {
             return Optional.empty(); // reading the file fails too, and says why

@@ -7,7 +7,7 @@ import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.core.Attachment;
 import io.blockwire.wire.text.Address;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -89,7 +89,7 @@ public final class ConfigDiff {
                         false);
             } else if (before.state() != listener.state()) {
                 add(
-                        "make listener " + listener.address() + " " + Choices.name(listener.state()),
+                        "make listener " + listener.address() + " " + EnumNames.name(listener.state()),
                         through(listener.address()),
                         false);
             }

@@ -2,7 +2,7 @@ package io.blockwire.target.control;
 
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.core.Attachment;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.util.List;
 import java.util.Set;
 import java.util.SortedSet;
@@ -30,7 +30,7 @@ public record Reload(ServiceConfig service, boolean dryRun, boolean force, Set<S
             int more = hosts.size() - HOSTS_NAMED;
             String touched = "; touches " + hosts.stream().limit(HOSTS_NAMED).collect(Collectors.joining(", "))
                     + (more > 0 ? " and " + more + " more" : "");
-            return Text.printable(text + (hosts.isEmpty() ? "" : touched) + (needsForce ? "; needs --force" : ""));
+            return SafeText.printable(text + (hosts.isEmpty() ? "" : touched) + (needsForce ? "; needs --force" : ""));
         }
     }
 

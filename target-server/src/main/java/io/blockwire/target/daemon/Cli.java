@@ -2,11 +2,11 @@ package io.blockwire.target.daemon;
 
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.provider.ProviderKind;
-import io.blockwire.fabric.rdma.Tuning;
+import io.blockwire.fabric.rdma.RdmaTuning;
 import io.blockwire.wire.text.Address;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.util.Objects;
 import java.util.function.Function;
@@ -25,8 +25,9 @@ public final class Cli implements CommandLine.IVersionProvider {
         Stream.of(subcommands).forEach(line::addSubcommand);
         return line.setExpandAtFiles(false)
                 .registerConverter(Address.class, converter(Address::parse))
-                .registerConverter(ProviderKind.class, converter(text -> Choices.parse(ProviderKind.class, text)))
-                .registerConverter(Tuning.Preset.class, converter(text -> Choices.parse(Tuning.Preset.class, text)))
+                .registerConverter(ProviderKind.class, converter(text -> EnumNames.parse(ProviderKind.class, text)))
+                .registerConverter(
+                        RdmaTuning.Preset.class, converter(text -> EnumNames.parse(RdmaTuning.Preset.class, text)))
                 .setParameterExceptionHandler(Cli::onWrongUsage)
                 .setExecutionExceptionHandler(Cli::onFailure);
     }
@@ -62,7 +63,7 @@ public final class Cli implements CommandLine.IVersionProvider {
     }
 
     private static void report(CommandLine command, @Nullable String message) {
-        command.getErr().println("blockwire: " + Text.printable(message));
+        command.getErr().println("blockwire: " + SafeText.printable(message));
         command.getErr().flush();
     }
 

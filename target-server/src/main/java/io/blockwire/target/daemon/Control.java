@@ -2,11 +2,11 @@ package io.blockwire.target.daemon;
 
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Platform;
-import io.blockwire.fabric.linux.ShortPath;
+import io.blockwire.fabric.linux.ShortSocketPath;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.target.state.StateDirectory;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.DataInputStream;
@@ -65,7 +65,7 @@ public final class Control implements Resource {
 
     private static ServerSocketChannel bind(Path path) throws IOException {
         ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
-        try (ShortPath name = new ShortPath(path)) {
+        try (ShortSocketPath name = new ShortSocketPath(path)) {
             server.bind(UnixDomainSocketAddress.of(name.path()));
             Files.setPosixFilePermissions(path, PosixFilePermissions.fromString("rw-------"));
             return server;
@@ -120,7 +120,7 @@ public final class Control implements Resource {
                                 Cli.FAILED,
                                 List.of("the daemon is of another release; use its own command, or SIGHUP"));
             } else {
-                LOG.warn("refused an order from user {}", Text.printable(user.getName()));
+                LOG.warn("refused an order from user {}", SafeText.printable(user.getName()));
                 answer = new Answer(Cli.FAILED, List.of("only " + owner.getName() + " may control this daemon"));
             }
             write(
@@ -128,7 +128,7 @@ public final class Control implements Resource {
                     Stream.concat(Stream.of(Integer.toString(answer.status)), answer.lines.stream())
                             .toList());
         } catch (IOException e) {
-            LOG.info("an order's sender has gone: {}", Text.printable(e.getMessage()));
+            LOG.info("an order's sender has gone: {}", SafeText.printable(e.getMessage()));
         }
     }
 
@@ -141,7 +141,7 @@ public final class Control implements Resource {
                         "no daemon is running in " + state
                                 + "; start one with `blockwire serve`, or name its --state-dir");
             }
-            try (ShortPath name = new ShortPath(state.controlSocket());
+            try (ShortSocketPath name = new ShortSocketPath(state.controlSocket());
                     SocketChannel daemon = SocketChannel.open(UnixDomainSocketAddress.of(name.path()))) {
                 write(
                         daemon,
@@ -187,7 +187,7 @@ public final class Control implements Resource {
             server.close();
             Files.deleteIfExists(path);
         } catch (IOException e) {
-            LOG.warn("cannot remove {}: {}", Text.quoted(path.toString()), Platform.reason(e));
+            LOG.warn("cannot remove {}: {}", SafeText.quoted(path.toString()), Platform.reason(e));
         }
     }
 }

@@ -2,8 +2,8 @@ package io.blockwire.target.daemon;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
-import io.blockwire.fabric.linux.Hangups;
-import io.blockwire.fabric.linux.Threads;
+import io.blockwire.fabric.linux.SighupHandler;
+import io.blockwire.fabric.linux.ThreadFactories;
 import io.blockwire.fabric.provider.ProviderKind;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.target.Environment;
@@ -25,7 +25,7 @@ import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.telemetry.Telemetry;
 import io.blockwire.target.telemetry.Trace;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.io.PrintWriter;
@@ -84,7 +84,7 @@ final class Daemon {
     /** Returns only if the target does not start. A signal or the death of a thread ends the process. */
     int run(Brief brief) {
         openAllJars();
-        Hangups.handle(hangups::request);
+        SighupHandler.install(hangups::request);
         PrintStream standardError = System.err;
         System.setErr(new PrintStream(log, false, standardError.charset()));
         try (Closer setUp = new Closer()) {
@@ -150,7 +150,8 @@ final class Daemon {
         reloader.publish();
         control.start(reloader::reload);
         hangups.start("bw-reload", reloader::onSignal);
-        ScheduledExecutorService repairs = Executors.newSingleThreadScheduledExecutor(Threads.unpinned("bw-repair-"));
+        ScheduledExecutorService repairs =
+                Executors.newSingleThreadScheduledExecutor(ThreadFactories.unpinned("bw-repair-"));
         for (Runnable repair : List.<Runnable>of(lock::repair, control::repair, records::repair)) {
             Future<?> _ = repairs.scheduleWithFixedDelay(repair, 1, 1, TimeUnit.SECONDS);
         }
@@ -182,7 +183,7 @@ final class Daemon {
         try {
             String text = "exiting, because a thread has died of " + cause
                     + (cause instanceof OutOfMemoryError ? "; raise -Xmx in BLOCKWIRE_JAVA_OPTS" : "");
-            LOG.error("{}", Text.printable(text));
+            LOG.error("{}", SafeText.printable(text));
             telemetry.add(Trace.Kind.DAEMON, text);
             telemetry.flush();
             log.drain();

@@ -5,7 +5,7 @@ import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.core.Port;
 import io.blockwire.wire.text.Address;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.PrintWriter;
 import java.util.List;
 import org.slf4j.Logger;
@@ -50,14 +50,15 @@ final class Greeting {
     private static String connectCommand(Port port, Export export) {
         Address address = port.address();
         if (address.isScsi()) {
-            String portal =
-                    port.wildcard() ? "THIS_MACHINES_ADDRESS:" + address.port() : Text.shellWord(address.authority());
+            String portal = port.wildcard()
+                    ? "THIS_MACHINES_ADDRESS:" + address.port()
+                    : SafeText.shellWord(address.authority());
             String options = " -p " + portal + (address.needsRdma() ? " -I iser" : "");
-            return "iscsiadm -m discovery -t st" + options + " && iscsiadm -m node -T " + Text.shellWord(export.iqn())
-                    + options + " --login";
+            return "iscsiadm -m discovery -t st" + options + " && iscsiadm -m node -T "
+                    + SafeText.shellWord(export.iqn()) + options + " --login";
         }
-        String host = port.wildcard() ? "THIS_MACHINES_ADDRESS" : Text.shellWord(address.host());
+        String host = port.wildcard() ? "THIS_MACHINES_ADDRESS" : SafeText.shellWord(address.host());
         return "nvme connect -t " + (address.needsRdma() ? "rdma" : "tcp") + " -a " + host + " -s " + address.port()
-                + " -n " + Text.shellWord(export.nqn());
+                + " -n " + SafeText.shellWord(export.nqn());
     }
 }

@@ -10,7 +10,7 @@ import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.telemetry.Telemetry;
 import io.blockwire.target.telemetry.Trace;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -73,7 +73,7 @@ final class Reloader {
                 lines.forEach(line -> telemetry.add(Trace.Kind.DAEMON, "reload: " + line));
             }
             for (Attachment ended : result.ended()) {
-                String warning = Text.printable((order.dryRun() ? "it would end " : "it ends ") + ended);
+                String warning = SafeText.printable((order.dryRun() ? "it would end " : "it ends ") + ended);
                 lines.add("warning: " + warning);
                 if (!order.dryRun()) {
                     LOG.warn("reload: {}", warning);
@@ -100,7 +100,7 @@ final class Reloader {
             lines.add(summary);
             return new Control.Answer(0, lines);
         } catch (InputException | FabricException e) {
-            String error = "nothing was changed: " + Text.printable(e.getMessage());
+            String error = "nothing was changed: " + SafeText.printable(e.getMessage());
             if (!order.dryRun()) {
                 LOG.warn("reload: {}", error);
                 telemetry.add(Trace.Kind.DAEMON, "reload: " + error);
@@ -115,7 +115,7 @@ final class Reloader {
             ServiceConfig service = source.get();
             Reload.Result result = target.reload(new Reload(service, order.dryRun(), order.force(), order.accepted()));
             if (!order.dryRun()) {
-                service.warnings().forEach(warning -> LOG.warn("{}", Text.printable(warning)));
+                service.warnings().forEach(warning -> LOG.warn("{}", SafeText.printable(warning)));
                 target.onConductor(() -> setFailure(null));
             }
             return result;

@@ -21,8 +21,8 @@ import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.CpuList;
 import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -179,7 +179,7 @@ public final class ServeCommand implements Callable<Integer> {
                 .flatMap(host -> Warnings.ofHostName(host).stream())
                 .map(warning -> "--allow-host: " + warning);
         Stream<String> ofSecrets = Stream.concat(Stream.ofNullable(secretFile), Stream.ofNullable(targetSecretFile))
-                .flatMap(name -> Warnings.ofSecretFile(Secret.file(name)).stream());
+                .flatMap(name -> Warnings.ofSecretFile(Secret.parsePath(name)).stream());
         return Stream.concat(ofHosts, ofSecrets).toList();
     }
 
@@ -188,8 +188,8 @@ public final class ServeCommand implements Callable<Integer> {
             return Map.of();
         }
         Credentials credentials = Credentials.read(
-                Secret.file(secretFile),
-                targetSecretFile == null ? null : Secret.file(targetSecretFile),
+                Secret.parsePath(secretFile),
+                targetSecretFile == null ? null : Secret.parsePath(targetSecretFile),
                 names.stream().anyMatch(Nqn::isValid));
         return names.stream()
                 .collect(Collectors.toMap(
@@ -217,9 +217,9 @@ public final class ServeCommand implements Callable<Integer> {
 
     private static String hostName(String text) {
         return Export.hostName(text)
-                .orElseThrow(() -> new InputException(
-                        Text.quoted(text) + " is not an NQN or an IQN; write one such as nqn.2026-12.com.example:web1,"
-                                + " of at most 223 bytes"));
+                .orElseThrow(() -> new InputException(SafeText.quoted(text)
+                        + " is not an NQN or an IQN; write one such as nqn.2026-12.com.example:web1,"
+                        + " of at most 223 bytes"));
     }
 
     private Export export() {

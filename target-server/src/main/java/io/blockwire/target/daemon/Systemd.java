@@ -1,6 +1,6 @@
 package io.blockwire.target.daemon;
 
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -18,7 +18,7 @@ final class Systemd {
                         .inheritIO()
                         .start();
             } catch (IOException e) {
-                LOG.warn("cannot tell systemd that the daemon is ready: {}", Text.printable(e.getMessage()));
+                LOG.warn("cannot tell systemd that the daemon is ready: {}", SafeText.printable(e.getMessage()));
             }
         }
     }

@@ -1,6 +1,6 @@
 package io.blockwire.target.daemon;
 
-import io.blockwire.fabric.rdma.Tuning;
+import io.blockwire.fabric.rdma.RdmaTuning;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -11,7 +11,7 @@ final class TuningOptions {
             names = "--rdma-preset",
             paramLabel = "NAME",
             description = "nvmeof (default), latency, bulk or many-hosts.")
-    private Tuning.Preset preset = Tuning.Preset.NVMEOF;
+    private RdmaTuning.Preset preset = RdmaTuning.Preset.NVMEOF;
 
     @Option(names = "--rdma-sq-depth", paramLabel = "N", description = "Send queue depth; 0 follows the host's depth.")
     private @Nullable Integer sqDepth;
@@ -37,9 +37,9 @@ final class TuningOptions {
     @Option(names = "--rdma-rnr-retries", paramLabel = "N", description = "A host's RNR retries; 7 is for ever.")
     private @Nullable Integer rnrRetries;
 
-    Tuning tuning() {
-        Tuning base = preset.tuning();
-        return new Tuning(
+    RdmaTuning tuning() {
+        RdmaTuning base = preset.tuning();
+        return new RdmaTuning(
                 Objects.requireNonNullElse(sqDepth, base.sqDepth()),
                 Objects.requireNonNullElse(sges, base.sges()),
                 Objects.requireNonNullElse(batch, base.batch()),

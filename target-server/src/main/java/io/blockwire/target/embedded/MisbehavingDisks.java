@@ -68,9 +68,9 @@ final class MisbehavingDisks implements DiskQueue {
     }
 
     @Override
-    public void wakeThrough(Epoll epoll) {
+    public void registerWith(Epoll epoll) {
         epoll.add(signal.fd(), signal::clear);
-        real.wakeThrough(epoll);
+        real.registerWith(epoll);
     }
 
     @Override

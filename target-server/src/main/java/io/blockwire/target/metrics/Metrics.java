@@ -6,8 +6,8 @@ import io.blockwire.target.telemetry.LatencyHistogram;
 import io.blockwire.target.telemetry.LatencySnapshot;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
-import io.blockwire.wire.text.Choices;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.EnumNames;
+import io.blockwire.wire.text.SafeText;
 import io.prometheus.metrics.model.snapshots.ClassicHistogramBuckets;
 import io.prometheus.metrics.model.snapshots.CounterSnapshot;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
@@ -83,7 +83,7 @@ final class Metrics {
                     switch (name) {
                         case "poller" -> Long.toString(row.get(Counter.POLLER));
                         case "node" -> Long.toString(row.get(Counter.NODE));
-                        default -> Text.printable(row.label(name));
+                        default -> SafeText.printable(row.label(name));
                     });
         }
         return labels.build();
@@ -159,7 +159,7 @@ final class Metrics {
                 .collect(Collectors.toMap(row -> labelsOf(row, "volume"), Snapshot.Row::flow, (first, _) -> first));
         flows.forEach((volume, flow) -> {
             for (LatencyHistogram.Kind kind : LatencyHistogram.Kind.values()) {
-                Labels labels = volume.add("op", Choices.name(kind));
+                Labels labels = volume.add("op", EnumNames.name(kind));
                 long[] counts = IntStream.range(0, LatencyHistogram.BUCKETS)
                         .mapToLong(i -> flow.inBucket(kind, i))
                         .toArray();
@@ -281,7 +281,7 @@ final class Metrics {
                         .ifPresent(text -> values.put(
                                 Labels.of(
                                         "device",
-                                        Text.printable(device),
+                                        SafeText.printable(device),
                                         "port",
                                         String.valueOf(port.getFileName()),
                                         "counter",

@@ -9,7 +9,7 @@ import io.blockwire.target.error.TargetException;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import java.io.IOException;
 import java.net.HttpURLConnection;
@@ -85,7 +85,7 @@ public final class MetricsServer implements Resource {
     /** {@code HOST:PORT}, with IPv6 in brackets. */
     public static InetSocketAddress parseAddress(String text) {
         if (!text.strip().matches("[^/]+:\\d+")) {
-            throw new InputException(Text.quoted(text) + " is not HOST:PORT, such as 127.0.0.1:9420");
+            throw new InputException(SafeText.quoted(text) + " is not HOST:PORT, such as 127.0.0.1:9420");
         }
         return SocketAddresses.resolve(Address.parse("nvme+tcp://" + text.strip()));
     }

@@ -1,8 +1,8 @@
 package io.blockwire.target.nvme;
 
 import io.blockwire.target.config.Limits;
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.AsyncEvent;
 import io.blockwire.wire.nvme.LogPage;
 import io.blockwire.wire.nvme.Reservation;
@@ -102,7 +102,7 @@ final class AsyncEvents {
 
     /** The host has read a log page. With {@code retain} its event stays as it is. */
     void onRead(int logPage, boolean retain, boolean fromStart) {
-        if (logPage == LogPage.RESERVATION_NOTICE) {
+        if (logPage == LogPage.RESERVATION_NOTIFICATION) {
             notices.poll();
         } else if (logPage == LogPage.CHANGED_NAMESPACES && !retain) {
             changedNamespaces.clear();
@@ -111,7 +111,7 @@ final class AsyncEvents {
             if (event.logPage() == logPage && !retain) {
                 masked.remove(event);
                 // A host that reads in pieces may have had the first before the change.
-                if (event == AsyncEvent.RESERVATION_NOTICE ? notices.isEmpty() : fromStart) {
+                if (event == AsyncEvent.RESERVATION_NOTIFICATION ? notices.isEmpty() : fromStart) {
                     pending.remove(event);
                 }
             }
@@ -128,10 +128,10 @@ final class AsyncEvents {
     }
 
     MemorySegment changedNamespacesLog() {
-        MemorySegment page = Fields.zeroed(NAMESPACES_IN_LOG * Integer.BYTES);
+        MemorySegment page = StructFields.zeroed(NAMESPACES_IN_LOG * Integer.BYTES);
         long at = 0;
         for (int nsid : changedNamespaces.size() > NAMESPACES_IN_LOG ? Set.of(Sqe.ALL_NAMESPACES) : changedNamespaces) {
-            Le.put32(page, at, nsid);
+            LittleEndian.put32(page, at, nsid);
             at += Integer.BYTES;
         }
         return page;
@@ -161,11 +161,11 @@ final class AsyncEvents {
         }
         Notice notice = notices.size() < Limits.LOG_ENTRIES ? new Notice(0, type, nsid) : notices.removeLast();
         notices.add(new Notice(++noticeCount, notice.type, notice.nsid));
-        raise(AsyncEvent.RESERVATION_NOTICE);
+        raise(AsyncEvent.RESERVATION_NOTIFICATION);
     }
 
     MemorySegment reservationNoticeLog() {
         Notice oldest = Objects.requireNonNullElse(notices.peek(), new Notice(0, 0, 0));
-        return Reservation.notice(oldest.count, oldest.type, Math.max(0, notices.size() - 1), oldest.nsid);
+        return Reservation.notificationLog(oldest.count, oldest.type, Math.max(0, notices.size() - 1), oldest.nsid);
     }
 }

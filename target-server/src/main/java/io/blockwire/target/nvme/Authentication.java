@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.target.core.Command;
 import io.blockwire.target.core.CoreContext;
-import io.blockwire.wire.Fields;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.DhchapTarget;
 import io.blockwire.wire.nvme.AuthCommand;
@@ -44,7 +44,7 @@ final class Authentication {
         } else if (command.direction() == Command.Direction.FROM_HOST) {
             send(command);
         } else {
-            byte[] message = transaction == null ? null : transaction.take(command.length());
+            byte[] message = transaction == null ? null : transaction.takeOutgoing(command.length());
             conclude(
                     command,
                     message == null
@@ -57,7 +57,7 @@ final class Authentication {
     private void send(NvmeCommand command) {
         byte[] message = new byte[command.length()];
         requireNonNull(command.data()).copyTo(MemorySegment.ofArray(message));
-        if (transaction == null || (queue.admitted && !failed && DhchapTarget.begins(message))) {
+        if (transaction == null || (queue.admitted && !failed && DhchapTarget.isNegotiate(message))) {
             Credentials credentials = connect.subnqn().equals(Nqn.DISCOVERY)
                     ? null
                     : context.hostRegistry().credentialsOf(connect.hostnqn());
@@ -82,7 +82,7 @@ final class Authentication {
                     if (bug != null) {
                         queue.connection.close("authentication broke down: " + bug.getMessage());
                     }
-                    conclude(command, Reply.data(Fields.zeroed(0), message.length));
+                    conclude(command, Reply.data(StructFields.zeroed(0), message.length));
                 });
     }
 

@@ -7,7 +7,7 @@ import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.ConnectionHandle;
 import io.blockwire.target.core.CoreContext;
 import io.blockwire.target.core.HostAccess;
-import io.blockwire.wire.Fields;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.nvme.Opcode;
@@ -45,7 +45,7 @@ final class FabricsCommands {
             return Reply.error(Status.CONNECT_INCOMPATIBLE_FORMAT);
         }
 
-        MemorySegment data = Fields.zeroed(Connect.DATA_LENGTH);
+        MemorySegment data = StructFields.zeroed(Connect.DATA_LENGTH);
         requireNonNull(command.data()).copyTo(data);
         Connect connect = Connect.decode(command.entry(), data);
         NvmeQueue queue = command.queue();
@@ -157,7 +157,7 @@ final class FabricsCommands {
                 Status.SUCCESS,
                 controller.cntlid | (controller.authenticates ? Connect.AUTHENTICATE : 0),
                 Connect.DATA_LENGTH,
-                Fields.zeroed(0));
+                StructFields.zeroed(0));
     }
 
     private boolean admitProved(NvmeQueue queue, Controller controller, Connect connect) {
@@ -190,7 +190,7 @@ final class FabricsCommands {
     }
 
     private static Reply invalid(Connect.Parameter parameter) {
-        return new Reply(Status.CONNECT_INVALID_PARAMETERS, parameter.result(), 0, Fields.zeroed(0));
+        return new Reply(Status.CONNECT_INVALID_PARAMETERS, parameter.result(), 0, StructFields.zeroed(0));
     }
 
     Reply property(NvmeCommand command, Controller controller) {

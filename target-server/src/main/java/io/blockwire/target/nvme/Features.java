@@ -1,6 +1,6 @@
 package io.blockwire.target.nvme;
 
-import io.blockwire.wire.Fields;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.Feature;
 import io.blockwire.wire.nvme.Status;
 import java.lang.foreign.MemorySegment;
@@ -35,7 +35,7 @@ final class Features {
             case Feature.KEEP_ALIVE_TIMER -> Reply.value(Math.min(controller.katoMs(), 0xFFFF_FFFFL));
             case Feature.VOLATILE_WRITE_CACHE -> Reply.value(CACHE_ENABLED);
             case Feature.ASYNC_EVENT_CONFIGURATION -> Reply.value(Integer.toUnsignedLong(controller.events.enabled()));
-            case Feature.RESERVATION_NOTICE_MASK, Feature.RESERVATION_PERSISTENCE ->
+            case Feature.RESERVATION_NOTIFICATION_MASK, Feature.RESERVATION_PERSISTENCE ->
                 ReservationFeatures.get(id, command.nsid(), controller);
             case Feature.TEMPERATURE_THRESHOLD ->
                 Reply.value((value & UNDER_TEMPERATURE) != 0 ? 0 : NO_TEMPERATURE_LIMIT);
@@ -70,7 +70,7 @@ final class Features {
             case Feature.VOLATILE_WRITE_CACHE ->
                 (value & CACHE_ENABLED) != 0 ? Reply.OK : Reply.error(Status.FEATURE_NOT_CHANGEABLE);
             case Feature.TEMPERATURE_THRESHOLD -> Reply.error(Status.FEATURE_NOT_CHANGEABLE); // there is no sensor
-            case Feature.RESERVATION_NOTICE_MASK, Feature.RESERVATION_PERSISTENCE ->
+            case Feature.RESERVATION_NOTIFICATION_MASK, Feature.RESERVATION_PERSISTENCE ->
                 ReservationFeatures.set(id, command, controller);
             case Feature.ASYNC_EVENT_CONFIGURATION -> {
                 controller.events.enable(value);
@@ -97,7 +97,7 @@ final class Features {
                     Feature.VOLATILE_WRITE_CACHE,
                     Feature.NUMBER_OF_QUEUES,
                     Feature.WRITE_ATOMICITY,
-                    Feature.RESERVATION_NOTICE_MASK,
+                    Feature.RESERVATION_NOTIFICATION_MASK,
                     Feature.RESERVATION_PERSISTENCE,
                     Feature.HOST_IDENTIFIER -> !controller.subsystem.isDiscovery();
             default -> false;
@@ -120,8 +120,8 @@ final class Features {
     }
 
     private static Reply hostId(Controller controller) {
-        MemorySegment id = Fields.zeroed(HOST_ID_LENGTH);
-        Fields.putUuid(id, 0, controller.hostId);
+        MemorySegment id = StructFields.zeroed(HOST_ID_LENGTH);
+        StructFields.putUuid(id, 0, controller.hostId);
         return Reply.data(id);
     }
 }

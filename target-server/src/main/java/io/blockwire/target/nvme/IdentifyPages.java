@@ -5,8 +5,8 @@ import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.config.VolumeIdentifiers;
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.AsyncEvent;
 import io.blockwire.wire.nvme.Cqe;
 import io.blockwire.wire.nvme.Identify;
@@ -86,68 +86,68 @@ final class IdentifyPages {
             // Linux asks for the NVM command set's limits whatever the version. Zeroes say that there are none.
             case Identify.CNS_COMMAND_SET_CONTROLLER ->
                 command.dword(11) >>> 24 == 0
-                        ? Reply.data(Fields.zeroed(Identify.LENGTH))
+                        ? Reply.data(StructFields.zeroed(Identify.LENGTH))
                         : Reply.error(Status.INVALID_FIELD);
             default -> Reply.error(Status.INVALID_FIELD);
         };
     }
 
     private MemorySegment controller(Controller controller) {
-        MemorySegment page = Fields.zeroed(Identify.LENGTH);
+        MemorySegment page = StructFields.zeroed(Identify.LENGTH);
         Subsystem subsystem = controller.subsystem;
-        Fields.putAscii(page, Identify.SN, Identify.SN_LENGTH, subsystem.serial());
-        Fields.putAscii(page, Identify.MN, Identify.MN_LENGTH, subsystem.model());
-        Fields.putAscii(page, Identify.FR, Identify.FR_LENGTH, Capabilities.firmware());
-        Fields.putText(page, Identify.SUBNQN, Identify.SUBNQN_LENGTH, subsystem.export.nqn());
-        Le.put8(page, Identify.MDTS, Integer.numberOfTrailingZeros(Limits.MAX_TRANSFER / Memory.PAGE));
-        Le.put16(page, Identify.CNTLID, controller.cntlid);
-        Le.put32(page, Identify.VER, Capabilities.VERSION);
-        Le.put8(page, Identify.AERL, Limits.ASYNC_EVENT_REQUESTS - 1);
-        Le.put16(page, Identify.KAS, 1);
-        Le.put16(page, Identify.MAXCMD, capabilities.queueDepth());
+        StructFields.putAscii(page, Identify.SN, Identify.SN_LENGTH, subsystem.serial());
+        StructFields.putAscii(page, Identify.MN, Identify.MN_LENGTH, subsystem.model());
+        StructFields.putAscii(page, Identify.FR, Identify.FR_LENGTH, Capabilities.firmware());
+        StructFields.putText(page, Identify.SUBNQN, Identify.SUBNQN_LENGTH, subsystem.export.nqn());
+        LittleEndian.put8(page, Identify.MDTS, Integer.numberOfTrailingZeros(Limits.MAX_TRANSFER / Memory.PAGE));
+        LittleEndian.put16(page, Identify.CNTLID, controller.cntlid);
+        LittleEndian.put32(page, Identify.VER, Capabilities.VERSION);
+        LittleEndian.put8(page, Identify.AERL, Limits.ASYNC_EVENT_REQUESTS - 1);
+        LittleEndian.put16(page, Identify.KAS, 1);
+        LittleEndian.put16(page, Identify.MAXCMD, capabilities.queueDepth());
         boolean rdma = controller.port.address().needsRdma();
-        Le.put32(
+        LittleEndian.put32(
                 page,
                 Identify.SGLS,
                 Identify.SGLS_SUPPORTED | Identify.SGLS_OFFSETS | (rdma ? Identify.SGLS_KEYED : 0));
-        Fields.putText(page, Identify.SIGNATURE, Identify.SIGNATURE_LENGTH, Identify.BLOCKWIRE_SIGNATURE);
+        StructFields.putText(page, Identify.SIGNATURE, Identify.SIGNATURE_LENGTH, Identify.BLOCKWIRE_SIGNATURE);
         if (subsystem.isDiscovery()) {
-            Le.put8(page, Identify.CNTRLTYPE, CNTRLTYPE_DISCOVERY);
-            Le.put8(page, Identify.LPA, LPA_OFFSETS);
-            Le.put32(page, Identify.OAES, AsyncEvent.DISCOVERY_CHANGE.bit());
+            LittleEndian.put8(page, Identify.CNTRLTYPE, CNTRLTYPE_DISCOVERY);
+            LittleEndian.put8(page, Identify.LPA, LPA_OFFSETS);
+            LittleEndian.put32(page, Identify.OAES, AsyncEvent.DISCOVERY_CHANGE.bit());
 
             return page;
         }
-        Le.put8(page, Identify.CMIC, CMIC_MANY_PORTS_AND_CONTROLLERS | Identify.CMIC_ANA);
-        Le.put32(page, Identify.OAES, AsyncEvent.NAMESPACE_CHANGE.bit() | AsyncEvent.ANA_CHANGE.bit());
-        Le.put8(page, Identify.ACL, Limits.ADMIN_QUEUE_DEPTH - 1);
-        Le.put8(page, Identify.ELPE, Limits.LOG_ENTRIES - 1);
-        Le.put8(page, Identify.ANATT, ANA_TRANSITION_S);
-        Le.put8(page, Identify.ANACAP, ANACAP);
-        Le.put32(page, Identify.ANAGRPMAX, Namespace.GROUPS);
-        Le.put32(page, Identify.NANAGRPID, Namespace.GROUPS);
-        Le.put16(page, Identify.ONCS, ONCS);
-        Le.put16(page, Identify.FUSES, Identify.FUSES_COMPARE_AND_WRITE);
-        Le.put16(page, Identify.OCFS, OCFS_FORMAT_0);
-        Le.put32(page, Identify.MNAN, Limits.VOLUMES);
-        Le.put32(page, Identify.CTRATT, CTRATT_128_BIT_HOST_ID);
-        Le.put8(page, Identify.CNTRLTYPE, CNTRLTYPE_IO);
-        Le.put8(page, Identify.FRMW, FRMW_ONE_READ_ONLY_SLOT);
-        Le.put8(page, Identify.LPA, LPA_SMART_PER_NAMESPACE_AND_EFFECTS | LPA_OFFSETS);
-        Le.put8(page, Identify.SQES, SQES_64);
-        Le.put8(page, Identify.CQES, CQES_16);
+        LittleEndian.put8(page, Identify.CMIC, CMIC_MANY_PORTS_AND_CONTROLLERS | Identify.CMIC_ANA);
+        LittleEndian.put32(page, Identify.OAES, AsyncEvent.NAMESPACE_CHANGE.bit() | AsyncEvent.ANA_CHANGE.bit());
+        LittleEndian.put8(page, Identify.ACL, Limits.ADMIN_QUEUE_DEPTH - 1);
+        LittleEndian.put8(page, Identify.ELPE, Limits.LOG_ENTRIES - 1);
+        LittleEndian.put8(page, Identify.ANATT, ANA_TRANSITION_S);
+        LittleEndian.put8(page, Identify.ANACAP, ANACAP);
+        LittleEndian.put32(page, Identify.ANAGRPMAX, Namespace.GROUPS);
+        LittleEndian.put32(page, Identify.NANAGRPID, Namespace.GROUPS);
+        LittleEndian.put16(page, Identify.ONCS, ONCS);
+        LittleEndian.put16(page, Identify.FUSES, Identify.FUSES_COMPARE_AND_WRITE);
+        LittleEndian.put16(page, Identify.OCFS, OCFS_FORMAT_0);
+        LittleEndian.put32(page, Identify.MNAN, Limits.VOLUMES);
+        LittleEndian.put32(page, Identify.CTRATT, CTRATT_128_BIT_HOST_ID);
+        LittleEndian.put8(page, Identify.CNTRLTYPE, CNTRLTYPE_IO);
+        LittleEndian.put8(page, Identify.FRMW, FRMW_ONE_READ_ONLY_SLOT);
+        LittleEndian.put8(page, Identify.LPA, LPA_SMART_PER_NAMESPACE_AND_EFFECTS | LPA_OFFSETS);
+        LittleEndian.put8(page, Identify.SQES, SQES_64);
+        LittleEndian.put8(page, Identify.CQES, CQES_16);
 
-        Le.put32(page, Identify.NN, Limits.VOLUMES);
-        Le.put8(page, Identify.VWC, VWC);
-        Le.put32(page, Identify.IOCCSZ, (Sqe.LENGTH + Limits.IN_CAPSULE_DATA) / Identify.CAPSULE_UNIT);
-        Le.put32(page, Identify.IORCSZ, Cqe.LENGTH / Identify.CAPSULE_UNIT);
-        Le.put8(page, Identify.MSDBD, rdma ? Limits.SGL_DESCRIPTORS : 1);
+        LittleEndian.put32(page, Identify.NN, Limits.VOLUMES);
+        LittleEndian.put8(page, Identify.VWC, VWC);
+        LittleEndian.put32(page, Identify.IOCCSZ, (Sqe.LENGTH + Limits.IN_CAPSULE_DATA) / Identify.CAPSULE_UNIT);
+        LittleEndian.put32(page, Identify.IORCSZ, Cqe.LENGTH / Identify.CAPSULE_UNIT);
+        LittleEndian.put8(page, Identify.MSDBD, rdma ? Limits.SGL_DESCRIPTORS : 1);
         return page;
     }
 
     /** An inactive namespace reads as zeroes. */
     private static MemorySegment namespace(@Nullable Namespace namespace, Controller controller) {
-        MemorySegment page = Fields.zeroed(Identify.LENGTH);
+        MemorySegment page = StructFields.zeroed(Identify.LENGTH);
         ExportTable.VolumeAttributes attributes = namespace == null ? null : namespace.attributes;
         if (namespace == null || attributes == null) {
             return page;
@@ -155,23 +155,24 @@ final class IdentifyPages {
         int block = attributes.blockSize();
         boolean accessible = namespace.stateOn(controller.port) != PathState.INACCESSIBLE;
         boolean zeroes = namespace.volume != null && namespace.volume.store().discardZeroes();
-        Le.put64(page, Identify.NSZE, attributes.size() / block);
-        Le.put64(page, Identify.NCAP, attributes.size() / block);
-        Le.put64(page, Identify.NUSE, accessible ? attributes.size() / block : 0);
-        Le.put8(page, Identify.NSFEAT, Identify.NSFEAT_OWN_ATOMIC_UNITS);
-        Le.put8(page, Identify.NMIC, NMIC_SHARED);
-        Le.put8(page, Identify.RESCAP, RESCAP);
-        Le.put8(page, Identify.DLFEAT, zeroes ? DLFEAT_READS_ZEROES_AND_DEAC : 0);
-        Le.put16(page, Identify.NACWU, Limits.COMPARE_AND_WRITE_BYTES / block - 1);
-        Le.put16(page, Identify.MSSRL, Limits.COPY_BYTES / block);
-        Le.put32(page, Identify.MCL, Limits.COPY_BYTES / block);
-        Le.put8(page, Identify.MSRC, NvmCommands.MAX_COPY_RANGES - 1);
-        Le.put32(page, Identify.ANAGRPID, namespace.anaGroup());
-        Le.put8(page, Identify.NSATTR, attributes.readOnly() || controller.readOnly ? NSATTR_WRITE_PROTECTED : 0);
+        LittleEndian.put64(page, Identify.NSZE, attributes.size() / block);
+        LittleEndian.put64(page, Identify.NCAP, attributes.size() / block);
+        LittleEndian.put64(page, Identify.NUSE, accessible ? attributes.size() / block : 0);
+        LittleEndian.put8(page, Identify.NSFEAT, Identify.NSFEAT_NAMESPACE_ATOMIC_UNITS);
+        LittleEndian.put8(page, Identify.NMIC, NMIC_SHARED);
+        LittleEndian.put8(page, Identify.RESCAP, RESCAP);
+        LittleEndian.put8(page, Identify.DLFEAT, zeroes ? DLFEAT_READS_ZEROES_AND_DEAC : 0);
+        LittleEndian.put16(page, Identify.NACWU, Limits.COMPARE_AND_WRITE_BYTES / block - 1);
+        LittleEndian.put16(page, Identify.MSSRL, Limits.COPY_BYTES / block);
+        LittleEndian.put32(page, Identify.MCL, Limits.COPY_BYTES / block);
+        LittleEndian.put8(page, Identify.MSRC, NvmCommands.MAX_COPY_RANGES - 1);
+        LittleEndian.put32(page, Identify.ANAGRPID, namespace.anaGroup());
+        LittleEndian.put8(
+                page, Identify.NSATTR, attributes.readOnly() || controller.readOnly ? NSATTR_WRITE_PROTECTED : 0);
         VolumeIdentifiers identifiers = attributes.identifiers().forNvme(attributes.identity());
         putHex(page, Identify.NGUID, identifiers.nguid());
         putHex(page, Identify.EUI64, identifiers.eui64());
-        Le.put8(page, Identify.LBAF + Identify.LBAF_LBADS, Integer.numberOfTrailingZeros(block));
+        LittleEndian.put8(page, Identify.LBAF + Identify.LBAF_LBADS, Integer.numberOfTrailingZeros(block));
         return page;
     }
 
@@ -182,32 +183,33 @@ final class IdentifyPages {
                 .filter(id -> id >= first)
                 .limit(Identify.LENGTH / Short.BYTES - 1)
                 .toList();
-        MemorySegment page = Fields.zeroed(Identify.LENGTH);
-        Le.put16(page, 0, ids.size());
+        MemorySegment page = StructFields.zeroed(Identify.LENGTH);
+        LittleEndian.put16(page, 0, ids.size());
         for (int i = 0; i < ids.size(); i++) {
-            Le.put16(page, (i + 1L) * Short.BYTES, ids.get(i));
+            LittleEndian.put16(page, (i + 1L) * Short.BYTES, ids.get(i));
         }
         return page;
     }
 
     /** With {@code scans}, the host is taken to learn from it which namespaces have gone. */
     private static MemorySegment active(Controller controller, int after, boolean scans) {
-        MemorySegment page = Fields.zeroed(Identify.LENGTH);
+        MemorySegment page = StructFields.zeroed(Identify.LENGTH);
         long at = 0;
         for (Namespace namespace : controller.activeNamespaces()) {
             if (Integer.compareUnsigned(namespace.nsid, after) > 0 && at < Identify.LENGTH) {
-                Le.put32(page, at, namespace.nsid);
+                LittleEndian.put32(page, at, namespace.nsid);
                 at += Integer.BYTES;
             }
         }
         if (scans) {
-            controller.onListed(after, at < Identify.LENGTH ? Limits.VOLUMES : Le.get32(page, at - Integer.BYTES));
+            controller.onListed(
+                    after, at < Identify.LENGTH ? Limits.VOLUMES : LittleEndian.get32(page, at - Integer.BYTES));
         }
         return page;
     }
 
     private static MemorySegment descriptors(VolumeIdentifiers identifiers) {
-        MemorySegment page = Fields.zeroed(Identify.LENGTH);
+        MemorySegment page = StructFields.zeroed(Identify.LENGTH);
         long at = describe(page, 0, Identify.NIDT_EUI64, identifiers.eui64());
         at = describe(page, at, Identify.NIDT_NGUID, identifiers.nguid());
         describe(page, at, Identify.NIDT_UUID, identifiers.uuid());
@@ -219,8 +221,8 @@ final class IdentifyPages {
         if (digits.isEmpty()) {
             return at;
         }
-        Le.put8(page, at, type);
-        Le.put8(page, at + 1, digits.length() / 2);
+        LittleEndian.put8(page, at, type);
+        LittleEndian.put8(page, at + 1, digits.length() / 2);
         putHex(page, at + Identify.NID_HEADER, digits);
         return at + Identify.NID_HEADER + digits.length() / 2;
     }

@@ -3,8 +3,8 @@ package io.blockwire.target.nvme;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.target.volume.VolumeChannel;
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.AnaLog;
 import io.blockwire.wire.nvme.DiscoveryLog;
 import io.blockwire.wire.nvme.Identify;
@@ -74,7 +74,7 @@ final class LogPages {
             case LogPage.CHANGED_NAMESPACES -> part(command, controller.events.changedNamespacesLog());
             case LogPage.COMMAND_EFFECTS -> part(command, effects());
             case LogPage.ANA -> part(command, ana(controller, (command.dword(10) & AnaLog.GROUPS_ONLY) != 0));
-            case LogPage.RESERVATION_NOTICE -> part(command, controller.events.reservationNoticeLog());
+            case LogPage.RESERVATION_NOTIFICATION -> part(command, controller.events.reservationNoticeLog());
             default -> Reply.error(Status.INVALID_LOG_PAGE);
         };
         if (reply.status() == Status.SUCCESS) {
@@ -138,38 +138,38 @@ final class LogPages {
                 one == null ? controller.subsystem.volumes() : one.volume == null ? List.of() : List.of(one.volume);
         ToLongFunction<VolumeChannel.Statistic> sum = figure ->
                 volumes.stream().mapToLong(volume -> volume.total(figure)).sum();
-        MemorySegment page = Fields.zeroed(SMALL_PAGE_LENGTH);
-        Le.put8(
+        MemorySegment page = StructFields.zeroed(SMALL_PAGE_LENGTH);
+        LittleEndian.put8(
                 page,
                 0,
                 volumes.stream().anyMatch(volume -> volume.syncs().hasFailed()) ? WARNING_RELIABILITY_DEGRADED : 0);
-        Le.put16(page, SMART_TEMPERATURE, NOMINAL_KELVIN);
-        Le.put8(page, SMART_AVAILABLE_SPARE, 100);
-        Le.put64(
+        LittleEndian.put16(page, SMART_TEMPERATURE, NOMINAL_KELVIN);
+        LittleEndian.put8(page, SMART_AVAILABLE_SPARE, 100);
+        LittleEndian.put64(
                 page,
                 SMART_UNITS_READ,
                 Math.ceilDiv(sum.applyAsLong(VolumeChannel.Statistic.BYTES_READ), SMART_UNIT_BYTES));
-        Le.put64(
+        LittleEndian.put64(
                 page,
                 SMART_UNITS_WRITTEN,
                 Math.ceilDiv(sum.applyAsLong(VolumeChannel.Statistic.BYTES_WRITTEN), SMART_UNIT_BYTES));
-        Le.put64(page, SMART_READS, sum.applyAsLong(VolumeChannel.Statistic.READS));
-        Le.put64(page, SMART_WRITES, sum.applyAsLong(VolumeChannel.Statistic.WRITES));
-        Le.put64(page, SMART_POWER_ON_HOURS, TimeUnit.NANOSECONDS.toHours(clock.getAsLong() - startedNs));
-        Le.put64(page, SMART_MEDIA_ERRORS, sum.applyAsLong(VolumeChannel.Statistic.MEDIA_ERRORS));
-        Le.put64(page, SMART_ERROR_ENTRIES, controller.errors.count());
+        LittleEndian.put64(page, SMART_READS, sum.applyAsLong(VolumeChannel.Statistic.READS));
+        LittleEndian.put64(page, SMART_WRITES, sum.applyAsLong(VolumeChannel.Statistic.WRITES));
+        LittleEndian.put64(page, SMART_POWER_ON_HOURS, TimeUnit.NANOSECONDS.toHours(clock.getAsLong() - startedNs));
+        LittleEndian.put64(page, SMART_MEDIA_ERRORS, sum.applyAsLong(VolumeChannel.Statistic.MEDIA_ERRORS));
+        LittleEndian.put64(page, SMART_ERROR_ENTRIES, controller.errors.count());
         return part(command, page);
     }
 
     private static MemorySegment firmware() {
-        MemorySegment page = Fields.zeroed(SMALL_PAGE_LENGTH);
-        Le.put8(page, 0, 1); // the active slot
-        Fields.putAscii(page, FIRMWARE_SLOT_1, Identify.FR_LENGTH, Capabilities.firmware());
+        MemorySegment page = StructFields.zeroed(SMALL_PAGE_LENGTH);
+        LittleEndian.put8(page, 0, 1); // the active slot
+        StructFields.putAscii(page, FIRMWARE_SLOT_1, Identify.FR_LENGTH, Capabilities.firmware());
         return page;
     }
 
     private static MemorySegment effects() {
-        MemorySegment page = Fields.zeroed(LARGE_PAGE_LENGTH);
+        MemorySegment page = StructFields.zeroed(LARGE_PAGE_LENGTH);
         IntStream.of(
                         Opcode.GET_LOG_PAGE,
                         Opcode.IDENTIFY,
@@ -178,12 +178,13 @@ final class LogPages {
                         Opcode.GET_FEATURES,
                         Opcode.ASYNC_EVENT_REQUEST,
                         Opcode.KEEP_ALIVE)
-                .forEach(opcode -> Le.put32(page, (long) opcode * Integer.BYTES, EFFECT_SUPPORTED));
+                .forEach(opcode -> LittleEndian.put32(page, (long) opcode * Integer.BYTES, EFFECT_SUPPORTED));
         IntStream.range(0, EFFECTS_IO_COMMANDS / Integer.BYTES)
                 .filter(NvmCommands::isSupported)
                 .forEach(opcode -> {
                     int changes = NvmCommands.changesBlocks(opcode) ? EFFECT_CHANGES_BLOCKS : 0;
-                    Le.put32(page, EFFECTS_IO_COMMANDS + (long) opcode * Integer.BYTES, EFFECT_SUPPORTED | changes);
+                    LittleEndian.put32(
+                            page, EFFECTS_IO_COMMANDS + (long) opcode * Integer.BYTES, EFFECT_SUPPORTED | changes);
                 });
         return page;
     }

@@ -7,15 +7,15 @@ import io.blockwire.target.reservation.Reservations;
 import io.blockwire.target.volume.Outcome;
 import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.target.volume.VolumeIo;
+import io.blockwire.wire.nvme.LbaRanges;
 import io.blockwire.wire.nvme.Opcode;
-import io.blockwire.wire.nvme.Ranges;
 import io.blockwire.wire.nvme.Reservation;
 import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
 
 /** Validates the commands of an I/O queue, before any data moves. It runs on the pollers, and allocates nothing. */
 final class NvmCommands {
-    static final int MAX_COPY_RANGES = Memory.PAGE / Ranges.COPY_LENGTH;
+    static final int MAX_COPY_RANGES = Memory.PAGE / LbaRanges.COPY_LENGTH;
 
     private NvmCommands() {}
 
@@ -93,8 +93,8 @@ final class NvmCommands {
             NvmeCommand command, int opcode, VolumeChannel channel, int sglStatus, long sglLength) {
         long needed = switch (opcode) {
             case Opcode.READ, Opcode.WRITE, Opcode.COMPARE -> (long) command.blocks() << channel.blockShift();
-            case Opcode.DATASET_MANAGEMENT -> (long) command.ranges() * Ranges.DSM_LENGTH;
-            case Opcode.COPY -> (long) command.ranges() * Ranges.COPY_LENGTH;
+            case Opcode.DATASET_MANAGEMENT -> (long) command.ranges() * LbaRanges.DSM_LENGTH;
+            case Opcode.COPY -> (long) command.ranges() * LbaRanges.COPY_LENGTH;
             case Opcode.RESERVATION_REGISTER, Opcode.RESERVATION_ACQUIRE -> 2 * Reservation.KEY_LENGTH;
             case Opcode.RESERVATION_RELEASE -> Reservation.KEY_LENGTH;
             case Opcode.RESERVATION_REPORT -> (Integer.toUnsignedLong(command.dword(10)) + 1) * Integer.BYTES;
@@ -111,7 +111,7 @@ final class NvmCommands {
             return Status.SUCCESS;
         } else if (!Sqe.usesSgl(Memory.ALL, command.sqe)
                 || needed > Limits.MAX_TRANSFER
-                || (opcode == Opcode.COPY && (command.dword(12) & Ranges.COPY_FORMAT) != 0)) {
+                || (opcode == Opcode.COPY && (command.dword(12) & LbaRanges.COPY_FORMAT) != 0)) {
             return Status.INVALID_FIELD;
         } else if (opcode == Opcode.COPY && command.ranges() > MAX_COPY_RANGES) {
             return Status.SIZE_LIMIT_EXCEEDED;

@@ -101,7 +101,7 @@ public final class NvmeQueue {
             head = 0;
         }
         boolean fabrics = Sqe.opcode(Memory.ALL, command.sqe) == Opcode.FABRICS;
-        if (AuthCommand.is(Memory.ALL, command.sqe) && controller != null) {
+        if (AuthCommand.matches(Memory.ALL, command.sqe) && controller != null) {
             int status = admitAuthentication(command, sglStatus, sglLength);
             return state == State.IO ? fusedCommands.admit(command, status) : status;
         } else if (state == State.AUTHENTICATING) {

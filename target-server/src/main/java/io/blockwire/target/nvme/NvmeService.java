@@ -129,7 +129,7 @@ public final class NvmeService implements CommandCore {
             command.abortSilently();
         } else if (queue.binding == null) {
             command.finish(fabrics.connect(command));
-        } else if (AuthCommand.is(Memory.ALL, command.sqe)) {
+        } else if (AuthCommand.matches(Memory.ALL, command.sqe)) {
             queue.binding.authentication().execute(command);
         } else if (queue.binding.qid() != 0) {
             ReservationCommands.execute(command, queue.binding.controller());

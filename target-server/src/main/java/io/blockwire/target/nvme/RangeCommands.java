@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.volume.VolumeChannel;
+import io.blockwire.wire.nvme.LbaRanges;
 import io.blockwire.wire.nvme.Opcode;
-import io.blockwire.wire.nvme.Ranges;
 import io.blockwire.wire.nvme.Status;
 
 /** Dataset Management and Copy, which work through a list of ranges, one at a time. */
@@ -27,7 +27,7 @@ final class RangeCommands {
         }
         command.range = 0;
         command.destination = command.slba();
-        if (status != Status.SUCCESS || (!copy && (command.dword(11) & Ranges.DEALLOCATE) == 0)) {
+        if (status != Status.SUCCESS || (!copy && (command.dword(11) & LbaRanges.DEALLOCATE) == 0)) {
             command.complete(status); // the other attributes are hints
         } else {
             next(command, channel, false);
@@ -95,15 +95,15 @@ final class RangeCommands {
     /** The list is at most a page, so one segment has all of it. */
     private static long entry(NvmeCommand command, long index) {
         return requireNonNull(command.data()).address()
-                + index * (isCopy(command) ? Ranges.COPY_LENGTH : Ranges.DSM_LENGTH);
+                + index * (isCopy(command) ? LbaRanges.COPY_LENGTH : LbaRanges.DSM_LENGTH);
     }
 
     private static long slba(NvmeCommand command, int index) {
-        return Ranges.slba(Memory.ALL, entry(command, index));
+        return LbaRanges.slba(Memory.ALL, entry(command, index));
     }
 
     private static long blocks(NvmeCommand command, int index) {
         long entry = entry(command, index);
-        return isCopy(command) ? Ranges.copyBlocks(Memory.ALL, entry) : Ranges.dsmBlocks(Memory.ALL, entry);
+        return isCopy(command) ? LbaRanges.copyBlocks(Memory.ALL, entry) : LbaRanges.dsmBlocks(Memory.ALL, entry);
     }
 }

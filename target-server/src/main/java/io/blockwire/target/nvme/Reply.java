@@ -1,6 +1,6 @@
 package io.blockwire.target.nvme;
 
-import io.blockwire.wire.Fields;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.Status;
 import java.lang.foreign.MemorySegment;
 
@@ -14,7 +14,7 @@ record Reply(int status, long result, long length, MemorySegment data) {
     static final Reply OK = value(0);
 
     static Reply value(long result) {
-        return new Reply(Status.SUCCESS, result, 0, Fields.zeroed(0));
+        return new Reply(Status.SUCCESS, result, 0, StructFields.zeroed(0));
     }
 
     static Reply data(MemorySegment data) {
@@ -26,6 +26,6 @@ record Reply(int status, long result, long length, MemorySegment data) {
     }
 
     static Reply error(int status) {
-        return new Reply(status, 0, 0, Fields.zeroed(0));
+        return new Reply(status, 0, 0, StructFields.zeroed(0));
     }
 }

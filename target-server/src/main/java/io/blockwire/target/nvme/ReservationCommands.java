@@ -7,8 +7,8 @@ import io.blockwire.target.reservation.ReservationState;
 import io.blockwire.target.reservation.ReservationType;
 import io.blockwire.target.reservation.Transition;
 import io.blockwire.target.volume.Volume;
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Reservation;
 import io.blockwire.wire.nvme.Status;
@@ -63,10 +63,13 @@ final class ReservationCommands {
                             : Reply.error(Status.NAMESPACE_NOT_READY));
             return;
         }
-        MemorySegment keys = Fields.zeroed(2 * Reservation.KEY_LENGTH);
+        MemorySegment keys = StructFields.zeroed(2 * Reservation.KEY_LENGTH);
         requireNonNull(command.data()).copyTo(keys);
         Request request = new Request(
-                command.opcode(), command.dword(10), Le.get64(keys, 0), Le.get64(keys, Reservation.KEY_LENGTH));
+                command.opcode(),
+                command.dword(10),
+                LittleEndian.get64(keys, 0),
+                LittleEndian.get64(keys, Reservation.KEY_LENGTH));
         boolean preempts = request.opcode == Opcode.RESERVATION_ACQUIRE && request.action() != Reservation.ACQUIRE;
         command.queue()
                 .service
@@ -78,7 +81,7 @@ final class ReservationCommands {
                         request::applyTo,
                         preempts && request.action() == Reservation.PREEMPT_AND_ABORT,
                         verdict -> {
-                            Reply reply = new Reply(status(verdict), 0, command.length(), Fields.zeroed(0));
+                            Reply reply = new Reply(status(verdict), 0, command.length(), StructFields.zeroed(0));
                             if (preempts && verdict == Transition.Verdict.DONE) {
                                 command.finishAfterBarrier(reply);
                             } else {

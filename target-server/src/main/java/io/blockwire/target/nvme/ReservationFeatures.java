@@ -20,7 +20,7 @@ final class ReservationFeatures {
         Namespace namespace = controller.namespace(nsid);
         if (namespace == null) {
             return Reply.error(nsid == Sqe.ALL_NAMESPACES ? Status.INVALID_FIELD : Subsystem.missing(nsid));
-        } else if (id == Feature.RESERVATION_NOTICE_MASK) {
+        } else if (id == Feature.RESERVATION_NOTIFICATION_MASK) {
             return Reply.value(controller.events.noticeMask(nsid));
         } else if (namespace.volume == null) {
             return Reply.error(Status.ANA_INACCESSIBLE);
@@ -37,7 +37,7 @@ final class ReservationFeatures {
             return Reply.error(Subsystem.missing(nsid));
         }
         List<Namespace> namespaces = one == null ? controller.activeNamespaces() : List.of(one);
-        if (id == Feature.RESERVATION_NOTICE_MASK) {
+        if (id == Feature.RESERVATION_NOTIFICATION_MASK) {
             namespaces.forEach(namespace -> controller.events.setNoticeMask(namespace.nsid, value & NOTICE_BITS));
             return Reply.OK;
         } else if (controller.readOnly) {

@@ -1,7 +1,7 @@
 package io.blockwire.target.reservation;
 
 import io.blockwire.target.state.Row;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -53,7 +53,7 @@ public record ReservationState(
                 "generation",
                 Integer.toUnsignedString(generation),
                 "type",
-                type == null ? "" : Choices.name(type),
+                type == null ? "" : EnumNames.name(type),
                 "holder",
                 holder,
                 "persistent",
@@ -71,7 +71,7 @@ public record ReservationState(
         return new ReservationState(
                 (int) head.number("generation"),
                 keys,
-                head.text("type").isEmpty() ? null : Choices.parse(ReservationType.class, head.text("type")),
+                head.text("type").isEmpty() ? null : EnumNames.parse(ReservationType.class, head.text("type")),
                 head.text("holder"),
                 head.flag("persistent"));
     }

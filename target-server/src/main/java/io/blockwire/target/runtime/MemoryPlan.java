@@ -1,7 +1,7 @@
 package io.blockwire.target.runtime;
 
-import io.blockwire.fabric.linux.Mapping;
 import io.blockwire.fabric.linux.Memory;
+import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.target.config.Limits;
 import io.blockwire.wire.text.InputException;
@@ -17,13 +17,14 @@ import java.lang.management.ManagementFactory;
 public record MemoryPlan(long poolBytes, long queueBytes) {
     /** With {@code askedPool} 0, the default, cut down to fit. Pools never take more than half of {@code ram}. */
     public static MemoryPlan of(long ram, long askedPool, int pools, long ramVolumes) {
-        long largest = ram / 2 / pools / Mapping.HUGE_PAGE * Mapping.HUGE_PAGE;
+        long largest = ram / 2 / pools / MemoryMapping.HUGE_PAGE * MemoryMapping.HUGE_PAGE;
         if (askedPool > largest) {
             throw new InputException((pools == 1 ? "the pool" : "the " + pools + " pools")
                     + " may take half of the machine's memory; set --pool-size to at most " + (largest >> 20) + "M");
         }
-        long pool =
-                askedPool == 0 ? Math.min(Limits.DEFAULT_POOL, largest) : Memory.alignUp(askedPool, Mapping.HUGE_PAGE);
+        long pool = askedPool == 0
+                ? Math.min(Limits.DEFAULT_POOL, largest)
+                : Memory.alignUp(askedPool, MemoryMapping.HUGE_PAGE);
         long left = ram - pool * pools;
         if (ramVolumes > left) {
             throw new InputException("the ram: volumes need " + Sizes.format(ramVolumes) + ", and only "
@@ -35,8 +36,9 @@ public record MemoryPlan(long poolBytes, long queueBytes) {
     /** What {@code ram:} volumes can count on, on whichever nodes the pollers turn out to be. */
     public static long forVolumes(long askedPool) {
         long nodes = Math.max(1, Numa.nodesByCpu().values().stream().distinct().count());
-        long pool =
-                askedPool == 0 ? Limits.DEFAULT_POOL : Memory.alignUp(Math.min(askedPool, ram()), Mapping.HUGE_PAGE);
+        long pool = askedPool == 0
+                ? Limits.DEFAULT_POOL
+                : Memory.alignUp(Math.min(askedPool, ram()), MemoryMapping.HUGE_PAGE);
         return ram() - Math.min(ram() / 2, nodes * pool);
     }
 

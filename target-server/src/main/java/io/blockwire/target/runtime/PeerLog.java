@@ -1,7 +1,7 @@
 package io.blockwire.target.runtime;
 
 import io.blockwire.target.telemetry.Trace;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
@@ -55,7 +55,7 @@ public final class PeerLog {
     }
 
     private void print(Level level, String text) {
-        LOG.atLevel(level).log("{}", Text.printable(text));
+        LOG.atLevel(level).log("{}", SafeText.printable(text));
         trace.add(Trace.Kind.LOG, text);
     }
 

@@ -23,7 +23,7 @@ final class CommandChecks {
 
     static void prepare(ScsiCommand command, boolean soundBuffer) {
         Cdb cdb = command.cdb;
-        Operations.Operation operation = Operations.find(cdb.opcode(), cdb.byteAt(1) & Cdb.ACTION);
+        Operations.Operation operation = Operations.find(cdb.opcode(), cdb.byteAt(1) & Cdb.SERVICE_ACTION_MASK);
         command.unit = command.nexus().unit(command.lun);
         int news = operation != null && operation.kind().access == CommandKind.Access.ALWAYS
                 ? Sense.NONE
@@ -36,8 +36,8 @@ final class CommandChecks {
             command.fail(Sense.INVALID_FIELD_IN_CDB, 1);
         } else if (operation == null) {
             command.fail(Sense.INVALID_OPCODE);
-        } else if (cdb.firstByteBeyond(operation.allowed()) >= 0) {
-            command.fail(Sense.INVALID_FIELD_IN_CDB, cdb.firstByteBeyond(operation.allowed()));
+        } else if (cdb.firstInvalidByte(operation.allowed()) >= 0) {
+            command.fail(Sense.INVALID_FIELD_IN_CDB, cdb.firstInvalidByte(operation.allowed()));
         } else if (!soundBuffer) {
             command.fail(Sense.INVALID_FIELD_IN_INFORMATION_UNIT);
         } else {
@@ -75,7 +75,7 @@ final class CommandChecks {
     /** A host that has been made read-only may still give up what it holds. */
     private static boolean isRelease(ScsiCommand command) {
         return command.kind == CommandKind.RESERVE_OUT
-                && (command.cdb.byteAt(1) & Cdb.ACTION) == PersistentReserve.RELEASE;
+                && (command.cdb.byteAt(1) & Cdb.SERVICE_ACTION_MASK) == PersistentReserve.RELEASE;
     }
 
     private static boolean allows(ReservationState state, String host, CommandKind.Access access) {

@@ -3,9 +3,9 @@ package io.blockwire.target.scsi;
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.store.Store;
-import io.blockwire.wire.Be;
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.BigEndian;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.scsi.Cdb;
 import io.blockwire.wire.scsi.Lun;
 import io.blockwire.wire.scsi.Sense;
@@ -72,10 +72,10 @@ final class ControlCommands {
                 select == WELL_KNOWN_LUNS ? List.of() : command.nexus().visibleUnits();
         // Hosts first ask for the header alone, so only the LUNs within the allocation length are encoded.
         int listed = (int) Math.min(units.size(), (command.cdb.count() - 1) / Lun.LENGTH);
-        MemorySegment data = Fields.zeroed((1 + listed) * Lun.LENGTH);
-        Be.put32(data, 0, units.size() * Lun.LENGTH);
+        MemorySegment data = StructFields.zeroed((1 + listed) * Lun.LENGTH);
+        BigEndian.put32(data, 0, units.size() * Lun.LENGTH);
         for (int i = 0; i < listed; i++) {
-            Be.put64(data, (i + 1L) * Lun.LENGTH, Lun.encode(units.get(i).lun));
+            BigEndian.put64(data, (i + 1L) * Lun.LENGTH, Lun.encode(units.get(i).lun));
         }
         command.reply(data);
     }
@@ -91,7 +91,7 @@ final class ControlCommands {
         } else if (code == Sense.NONE && command.unit().volume == null) {
             code = Sense.BECOMING_READY;
         }
-        MemorySegment data = Fields.zeroed(Sense.MAX_LENGTH);
+        MemorySegment data = StructFields.zeroed(Sense.MAX_LENGTH);
         command.reply(
                 data.asSlice(0, Sense.put(data, 0, code, Sense.NO_DETAIL, command.cdb.has(1, DESCRIPTOR_FORMAT))));
     }
@@ -99,15 +99,15 @@ final class ControlCommands {
     private static void readCapacity(ScsiCommand command) {
         LogicalUnit unit = command.unit();
         int blockSize = unit.attributes.blockSize();
-        MemorySegment data = Fields.zeroed(CAPACITY_16_LENGTH);
+        MemorySegment data = StructFields.zeroed(CAPACITY_16_LENGTH);
         if (command.cdb.length() == Cdb.MAX_LENGTH) {
-            Be.put64(data, 0, unit.blocks() - 1);
-            Be.put32(data, 8, blockSize);
-            Le.put8(data, 13, Integer.numberOfTrailingZeros(PHYSICAL_BLOCK / blockSize));
-            Le.put8(data, 14, THIN | (unit.storeIs(Store::discardZeroes) ? UNMAPPED_READS_ZEROES : 0));
+            BigEndian.put64(data, 0, unit.blocks() - 1);
+            BigEndian.put32(data, 8, blockSize);
+            LittleEndian.put8(data, 13, Integer.numberOfTrailingZeros(PHYSICAL_BLOCK / blockSize));
+            LittleEndian.put8(data, 14, THIN | (unit.storeIs(Store::discardZeroes) ? UNMAPPED_READS_ZEROES : 0));
         } else {
-            Be.put32(data, 0, (int) Math.min(unit.blocks() - 1, Integer.toUnsignedLong(-1)));
-            Be.put32(data, 4, blockSize);
+            BigEndian.put32(data, 0, (int) Math.min(unit.blocks() - 1, Integer.toUnsignedLong(-1)));
+            BigEndian.put32(data, 4, blockSize);
         }
         command.reply(data);
     }
@@ -117,10 +117,10 @@ final class ControlCommands {
         Nexus nexus = command.nexus();
         List<Port> ports = nexus.service.portsOf(nexus.target.export);
         int at = command.cdb.has(1, EXTENDED_HEADER) ? 8 : 4;
-        MemorySegment data = Fields.zeroed(at + ports.size() * GROUP_LENGTH);
-        Be.put32(data, 0, (int) data.byteSize() - Integer.BYTES);
+        MemorySegment data = StructFields.zeroed(at + ports.size() * GROUP_LENGTH);
+        BigEndian.put32(data, 0, (int) data.byteSize() - Integer.BYTES);
         if (at == 8) {
-            Le.put8(data, 4, EXTENDED_HEADER >>> 1);
+            LittleEndian.put8(data, 4, EXTENDED_HEADER >>> 1);
         }
         for (Port port : ports) {
             int state = switch (command.unit().stateOn(port)) {
@@ -128,28 +128,28 @@ final class ControlCommands {
                 case NON_OPTIMIZED -> 1;
                 case INACCESSIBLE -> 2; // standby, through which a host can still ask about the paths
             };
-            Le.put8(data, at, state);
-            Le.put8(data, at + 1L, STATES_SUPPORTED);
-            Be.put16(data, at + 2L, command.unit().idOf(port));
-            Le.put8(data, at + 7L, 1);
-            Be.put16(data, at + 10L, command.unit().idOf(port));
+            LittleEndian.put8(data, at, state);
+            LittleEndian.put8(data, at + 1L, STATES_SUPPORTED);
+            BigEndian.put16(data, at + 2L, command.unit().idOf(port));
+            LittleEndian.put8(data, at + 7L, 1);
+            BigEndian.put16(data, at + 10L, command.unit().idOf(port));
             at += GROUP_LENGTH;
         }
         command.reply(data);
     }
 
     private static void managementFunctions(ScsiCommand command) {
-        MemorySegment data = Fields.zeroed(command.cdb.byteAt(2) == 0 ? 4 : 16);
-        Le.put8(data, 0, MANAGEMENT_FUNCTIONS);
-        Le.put8(data, 3, (int) data.byteSize() - 4);
+        MemorySegment data = StructFields.zeroed(command.cdb.byteAt(2) == 0 ? 4 : 16);
+        LittleEndian.put8(data, 0, MANAGEMENT_FUNCTIONS);
+        LittleEndian.put8(data, 3, (int) data.byteSize() - 4);
         command.reply(data);
     }
 
     /** The lists are empty, in whichever format they were asked for. */
     private static void defectData(ScsiCommand command) {
         boolean small = command.cdb.length() == 10;
-        MemorySegment data = Fields.zeroed(small ? 4 : 8);
-        Le.put8(data, 1, command.cdb.byteAt(small ? 2 : 1));
+        MemorySegment data = StructFields.zeroed(small ? 4 : 8);
+        LittleEndian.put8(data, 1, command.cdb.byteAt(small ? 2 : 1));
         command.reply(data);
     }
 }

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.volume.VolumeChannel;
-import io.blockwire.wire.Be;
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.BigEndian;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.scsi.Sense;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -57,16 +57,16 @@ final class ExtendedCopy {
         if (list.byteSize() < HEADER) {
             return Sense.PARAMETER_LIST_LENGTH_ERROR;
         }
-        long segments = HEADER + (long) Be.get16(list, 2);
-        long end = segments + Integer.toUnsignedLong(Be.get32(list, 8));
-        boolean named = (Le.get8(list, 1) & NO_LIST_ID) != NO_LIST_ID;
-        CopyJob earlier = named ? command.nexus().copies.get(Le.get8(list, 0)) : null;
+        long segments = HEADER + (long) BigEndian.get16(list, 2);
+        long end = segments + Integer.toUnsignedLong(BigEndian.get32(list, 8));
+        boolean named = (LittleEndian.get8(list, 1) & NO_LIST_ID) != NO_LIST_ID;
+        CopyJob earlier = named ? command.nexus().copies.get(LittleEndian.get8(list, 0)) : null;
         if (earlier != null && earlier.state != CopyJob.RUNNING) {
-            command.nexus().copies.remove(Le.get8(list, 0));
+            command.nexus().copies.remove(LittleEndian.get8(list, 0));
         }
         if (end > list.byteSize() || end - HEADER > LONGEST_LIST) {
             return Sense.PARAMETER_LIST_LENGTH_ERROR;
-        } else if (Be.get32(list, 12) != 0) {
+        } else if (BigEndian.get32(list, 12) != 0) {
             return Sense.INLINE_DATA_LENGTH_EXCEEDED;
         } else if (segments - HEADER > Limits.XCOPY_VOLUMES * VOLUME_LENGTH) {
             return Sense.TOO_MANY_TARGET_DESCRIPTORS;
@@ -85,21 +85,21 @@ final class ExtendedCopy {
         if (error == Sense.NONE) {
             command.copy = new CopyJob(ranges);
             if (named) {
-                command.nexus().copies.put(Le.get8(list, 0), command.copy);
+                command.nexus().copies.put(LittleEndian.get8(list, 0), command.copy);
             }
         }
         return error;
     }
 
     private int addVolume(MemorySegment descriptor) {
-        if (Le.get8(descriptor, 0) != VOLUME_DESCRIPTOR) {
+        if (LittleEndian.get8(descriptor, 0) != VOLUME_DESCRIPTOR) {
             return Sense.UNSUPPORTED_TARGET_DESCRIPTOR;
         } else if (descriptor.byteSize() < VOLUME_LENGTH) {
             return Sense.PARAMETER_LIST_LENGTH_ERROR;
         }
-        boolean isNaa = (Be.get16(descriptor, 4) & 0x0F3F) == Inquiry.UNIT_NAA;
+        boolean isNaa = (BigEndian.get16(descriptor, 4) & 0x0F3F) == Inquiry.UNIT_NAA;
         byte[] naa = descriptor
-                .asSlice(8, Math.min(Le.get8(descriptor, 7), NAA_LENGTH + 1))
+                .asSlice(8, Math.min(LittleEndian.get8(descriptor, 7), NAA_LENGTH + 1))
                 .toArray(ValueLayout.JAVA_BYTE);
         LogicalUnit unit = command.nexus()
                 .service
@@ -111,29 +111,29 @@ final class ExtendedCopy {
             return Sense.COPY_TARGET_NOT_REACHABLE;
         }
         units.add(unit);
-        int blockSize = Be.get32(descriptor, 28) & 0xFF_FFFF;
+        int blockSize = BigEndian.get32(descriptor, 28) & 0xFF_FFFF;
         return blockSize == 0 || blockSize == unit.attributes.blockSize()
                 ? Sense.NONE
                 : Sense.INVALID_FIELD_IN_PARAMETER_LIST;
     }
 
     private int addSegment(MemorySegment descriptor) {
-        if (Le.get8(descriptor, 0) != BLOCKS_TO_BLOCKS) {
+        if (LittleEndian.get8(descriptor, 0) != BLOCKS_TO_BLOCKS) {
             return Sense.UNSUPPORTED_SEGMENT_DESCRIPTOR;
         } else if (descriptor.byteSize() < SEGMENT_LENGTH) {
             return Sense.PARAMETER_LIST_LENGTH_ERROR;
-        } else if (Be.get16(descriptor, 2) != SEGMENT_LENGTH - Integer.BYTES) {
+        } else if (BigEndian.get16(descriptor, 2) != SEGMENT_LENGTH - Integer.BYTES) {
             return Sense.INVALID_FIELD_IN_PARAMETER_LIST;
-        } else if (Math.max(Be.get16(descriptor, 4), Be.get16(descriptor, 6)) >= units.size()) {
+        } else if (Math.max(BigEndian.get16(descriptor, 4), BigEndian.get16(descriptor, 6)) >= units.size()) {
             return Sense.UNREACHABLE_COPY_TARGET;
         }
-        LogicalUnit destination = units.get(Be.get16(descriptor, 6));
-        VolumeChannel from = channelOf(units.get(Be.get16(descriptor, 4)));
+        LogicalUnit destination = units.get(BigEndian.get16(descriptor, 6));
+        VolumeChannel from = channelOf(units.get(BigEndian.get16(descriptor, 4)));
         VolumeChannel to = channelOf(destination);
-        long fromLba = Be.get64(descriptor, 12);
-        long toLba = Be.get64(descriptor, 20);
-        VolumeChannel counted = (Le.get8(descriptor, 1) & COUNTS_DESTINATION) == 0 ? from : to;
-        long bytes = (long) Be.get16(descriptor, 10) << counted.blockShift();
+        long fromLba = BigEndian.get64(descriptor, 12);
+        long toLba = BigEndian.get64(descriptor, 20);
+        VolumeChannel counted = (LittleEndian.get8(descriptor, 1) & COUNTS_DESTINATION) == 0 ? from : to;
+        long bytes = (long) BigEndian.get16(descriptor, 10) << counted.blockShift();
         if (bytes > Limits.XCOPY_SEGMENT_BYTES) {
             return Sense.INVALID_FIELD_IN_PARAMETER_LIST;
         } else if (Long.numberOfTrailingZeros(bytes) < Math.max(from.blockShift(), to.blockShift())) {
@@ -165,32 +165,32 @@ final class ExtendedCopy {
         } else if (job == null) {
             command.replyInvalidField(2);
         } else {
-            MemorySegment data = Fields.zeroed(12);
-            Le.put8(data, 4, job.state);
-            Be.put16(data, 5, job.rangesDone);
-            Be.put32(data, 8, job.bytesDone);
+            MemorySegment data = StructFields.zeroed(12);
+            LittleEndian.put8(data, 4, job.state);
+            BigEndian.put16(data, 5, job.rangesDone);
+            BigEndian.put32(data, 8, job.bytesDone);
             command.reply(sized(data));
         }
     }
 
     private static MemorySegment operatingParameters() {
-        MemorySegment data = Fields.zeroed(46);
-        Le.put8(data, 4, 1); // lists may come without an identifier
-        Be.put16(data, 8, Limits.XCOPY_VOLUMES);
-        Be.put16(data, 10, Limits.XCOPY_SEGMENTS);
-        Be.put32(data, 12, LONGEST_LIST);
-        Be.put32(data, 16, Limits.XCOPY_SEGMENT_BYTES);
-        Be.put16(data, 34, 0xFF); // copies at once, in all and with an identifier
-        Le.put8(data, 36, 0xFF);
-        Le.put8(data, 37, 9); // segments come in multiples of 512 bytes
-        Le.put8(data, 43, 2);
-        Le.put8(data, 44, BLOCKS_TO_BLOCKS);
-        Le.put8(data, 45, VOLUME_DESCRIPTOR);
+        MemorySegment data = StructFields.zeroed(46);
+        LittleEndian.put8(data, 4, 1); // lists may come without an identifier
+        BigEndian.put16(data, 8, Limits.XCOPY_VOLUMES);
+        BigEndian.put16(data, 10, Limits.XCOPY_SEGMENTS);
+        BigEndian.put32(data, 12, LONGEST_LIST);
+        BigEndian.put32(data, 16, Limits.XCOPY_SEGMENT_BYTES);
+        BigEndian.put16(data, 34, 0xFF); // copies at once, in all and with an identifier
+        LittleEndian.put8(data, 36, 0xFF);
+        LittleEndian.put8(data, 37, 9); // segments come in multiples of 512 bytes
+        LittleEndian.put8(data, 43, 2);
+        LittleEndian.put8(data, 44, BLOCKS_TO_BLOCKS);
+        LittleEndian.put8(data, 45, VOLUME_DESCRIPTOR);
         return data;
     }
 
     private static MemorySegment sized(MemorySegment data) {
-        Be.put32(data, 0, (int) data.byteSize() - Integer.BYTES);
+        BigEndian.put32(data, 0, (int) data.byteSize() - Integer.BYTES);
         return data;
     }
 }

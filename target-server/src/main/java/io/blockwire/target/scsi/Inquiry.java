@@ -2,9 +2,9 @@ package io.blockwire.target.scsi;
 
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.store.Store;
-import io.blockwire.wire.Be;
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.BigEndian;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.scsi.ScsiNameString;
 import io.blockwire.wire.scsi.Sense;
 import java.io.ByteArrayOutputStream;
@@ -59,21 +59,21 @@ final class Inquiry {
             command.replyError(Sense.LOGICAL_UNIT_NOT_SUPPORTED);
         } else {
             MemorySegment data = page(page, command.unit, command.nexus());
-            Le.put8(data, 1, page);
-            Be.put16(data, 2, (int) data.byteSize() - PAGE_HEADER);
+            LittleEndian.put8(data, 1, page);
+            BigEndian.put16(data, 2, (int) data.byteSize() - PAGE_HEADER);
             command.reply(data);
         }
     }
 
     private static MemorySegment standard(boolean present, ScsiTransport transport) {
-        MemorySegment data = Fields.zeroed(STANDARD_LENGTH);
-        Be.put64(data, 0, STANDARD_FLAGS);
-        Le.put8(data, 0, present ? 0 : NO_UNIT);
-        Fields.putAscii(data, 8, 8, VENDOR);
-        Fields.putAscii(data, 16, 16, "Blockwire");
-        Fields.putAscii(data, 32, 4, "0001");
-        Be.put64(data, 58, VERSIONS);
-        Be.put16(data, 60, transport.versionDescriptor());
+        MemorySegment data = StructFields.zeroed(STANDARD_LENGTH);
+        BigEndian.put64(data, 0, STANDARD_FLAGS);
+        LittleEndian.put8(data, 0, present ? 0 : NO_UNIT);
+        StructFields.putAscii(data, 8, 8, VENDOR);
+        StructFields.putAscii(data, 16, 16, "Blockwire");
+        StructFields.putAscii(data, 32, 4, "0001");
+        BigEndian.put64(data, 58, VERSIONS);
+        BigEndian.put16(data, 60, transport.versionDescriptor());
         return data;
     }
 
@@ -97,23 +97,23 @@ final class Inquiry {
     }
 
     private static MemorySegment fullPage(int page, LogicalUnit unit) {
-        MemorySegment data = Fields.zeroed(FULL_PAGE);
+        MemorySegment data = StructFields.zeroed(FULL_PAGE);
         int blockSize = unit.attributes.blockSize();
         if (page == EXTENDED) {
-            Le.put8(data, 5, 0x03); // ordered and simple tasks
-            Le.put8(data, 6, unit.storeIs(Store::hasCache) ? 1 : 0); // a volatile cache
-            Le.put8(data, 7, 0x01); // one report of changed LUNs serves for all units
+            LittleEndian.put8(data, 5, 0x03); // ordered and simple tasks
+            LittleEndian.put8(data, 6, unit.storeIs(Store::hasCache) ? 1 : 0); // a volatile cache
+            LittleEndian.put8(data, 7, 0x01); // one report of changed LUNs serves for all units
         } else if (page == CHARACTERISTICS) {
-            Be.put16(data, 4, unit.storeIs(Store::isInMemory) ? 1 : 0); // it does not rotate, or we do not know
+            BigEndian.put16(data, 4, unit.storeIs(Store::isInMemory) ? 1 : 0); // it does not rotate, or we do not know
         } else {
-            Le.put8(data, 5, Limits.COMPARE_AND_WRITE_BYTES / blockSize);
-            Be.put16(data, 6, ControlCommands.PHYSICAL_BLOCK / blockSize);
-            Be.put32(data, 8, Limits.SCSI_TRANSFER / blockSize);
-            Be.put32(data, 12, Limits.MAX_TRANSFER / blockSize);
-            Be.put32(data, 20, Limits.UNMAP_BLOCKS);
-            Be.put32(data, 24, Limits.UNMAP_RANGES);
-            Be.put32(data, 28, ControlCommands.PHYSICAL_BLOCK / blockSize);
-            Be.put64(data, 36, Limits.WRITE_SAME_BYTES / blockSize);
+            LittleEndian.put8(data, 5, Limits.COMPARE_AND_WRITE_BYTES / blockSize);
+            BigEndian.put16(data, 6, ControlCommands.PHYSICAL_BLOCK / blockSize);
+            BigEndian.put32(data, 8, Limits.SCSI_TRANSFER / blockSize);
+            BigEndian.put32(data, 12, Limits.MAX_TRANSFER / blockSize);
+            BigEndian.put32(data, 20, Limits.UNMAP_BLOCKS);
+            BigEndian.put32(data, 24, Limits.UNMAP_RANGES);
+            BigEndian.put32(data, 28, ControlCommands.PHYSICAL_BLOCK / blockSize);
+            BigEndian.put64(data, 36, Limits.WRITE_SAME_BYTES / blockSize);
         }
         return data;
     }

@@ -1,7 +1,7 @@
 package io.blockwire.target.scsi;
 
-import io.blockwire.wire.Be;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.BigEndian;
+import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.scsi.Cdb;
 import io.blockwire.wire.scsi.Sense;
 import java.io.ByteArrayOutputStream;
@@ -78,14 +78,14 @@ final class ModePages {
         int flags = DPO_AND_FUA
                 | (command.unit().protection() == Sense.NONE && !command.nexus().readOnly ? 0 : WRITE_PROTECTED);
         if (command.cdb.length() == 6) {
-            Le.put8(data, 0, (int) data.byteSize() - 1);
-            Le.put8(data, 2, flags);
-            Le.put8(data, 3, descriptorLength);
+            LittleEndian.put8(data, 0, (int) data.byteSize() - 1);
+            LittleEndian.put8(data, 2, flags);
+            LittleEndian.put8(data, 3, descriptorLength);
         } else {
-            Be.put16(data, 0, (int) data.byteSize() - 2);
-            Le.put8(data, 3, flags);
-            Le.put8(data, 4, descriptorLength / 16);
-            Be.put16(data, 6, descriptorLength);
+            BigEndian.put16(data, 0, (int) data.byteSize() - 2);
+            LittleEndian.put8(data, 3, flags);
+            LittleEndian.put8(data, 4, descriptorLength / 16);
+            BigEndian.put16(data, 6, descriptorLength);
         }
         return data;
     }
@@ -133,14 +133,14 @@ final class ModePages {
             command.replyError(Sense.PARAMETER_LIST_LENGTH_ERROR);
             return;
         }
-        int descriptors = header == 4 ? Le.get8(list, 3) : Be.get16(list, 6);
+        int descriptors = header == 4 ? LittleEndian.get8(list, 3) : BigEndian.get16(list, 6);
         long at = (long) header + descriptors;
         int error = at > list.byteSize()
                 ? Sense.PARAMETER_LIST_LENGTH_ERROR
                 : checkDescriptor(list, header, descriptors, unit);
         byte[] control = page(CONTROL, CURRENT, command);
         while (error == Sense.NONE && at < list.byteSize()) {
-            long length = at + 2 > list.byteSize() ? Integer.MAX_VALUE : 2L + Le.get8(list, at + 1);
+            long length = at + 2 > list.byteSize() ? Integer.MAX_VALUE : 2L + LittleEndian.get8(list, at + 1);
             if (at + length > list.byteSize()) {
                 error = Sense.PARAMETER_LIST_LENGTH_ERROR;
             } else {
@@ -164,7 +164,7 @@ final class ModePages {
     private static int checkDescriptor(MemorySegment list, int at, int length, LogicalUnit unit) {
         boolean same = length == 0
                 || ((length == 8 || length == 16)
-                        && Be.get32(list, (long) at + length - Integer.BYTES) == unit.attributes.blockSize());
+                        && BigEndian.get32(list, (long) at + length - Integer.BYTES) == unit.attributes.blockSize());
         return same ? Sense.NONE : Sense.INVALID_FIELD_IN_PARAMETER_LIST;
     }
 

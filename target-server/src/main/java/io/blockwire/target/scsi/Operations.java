@@ -1,8 +1,8 @@
 package io.blockwire.target.scsi;
 
-import io.blockwire.wire.Be;
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.BigEndian;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.scsi.Cdb;
 import java.lang.foreign.MemorySegment;
 import java.util.HexFormat;
@@ -99,13 +99,14 @@ final class Operations {
 
     private static Operation plain(CommandKind kind, String hex) {
         MemorySegment usage = MemorySegment.ofArray(HexFormat.of().parseHex(hex.replace(" ", "")));
-        MemorySegment padded = Fields.zeroed(Cdb.MAX_LENGTH).fill((byte) 0xFF).copyFrom(usage);
+        MemorySegment padded =
+                StructFields.zeroed(Cdb.MAX_LENGTH).fill((byte) 0xFF).copyFrom(usage);
         return new Operation(kind, NO_ACTION, usage, new Cdb().load(padded, 0));
     }
 
     private static Operation action(CommandKind kind, String hex) {
         Operation plain = plain(kind, hex);
-        return new Operation(kind, plain.allowed.byteAt(1) & Cdb.ACTION, plain.usage, plain.allowed);
+        return new Operation(kind, plain.allowed.byteAt(1) & Cdb.SERVICE_ACTION_MASK, plain.usage, plain.allowed);
     }
 
     static @Nullable Operation find(int opcode, int action) {
@@ -138,16 +139,16 @@ final class Operations {
     }
 
     private static MemorySegment all(int timeouts) {
-        MemorySegment data = Fields.zeroed(Integer.BYTES + ALL.size() * (SUMMARY_LENGTH + timeouts));
-        Be.put32(data, 0, (int) data.byteSize() - Integer.BYTES);
+        MemorySegment data = StructFields.zeroed(Integer.BYTES + ALL.size() * (SUMMARY_LENGTH + timeouts));
+        BigEndian.put32(data, 0, (int) data.byteSize() - Integer.BYTES);
         long at = Integer.BYTES;
         for (Operation each : ALL) {
-            Le.put8(data, at, each.opcode());
-            Be.put16(data, at + 2, Math.max(0, each.action));
-            Le.put8(data, at + 5, (timeouts == 0 ? 0 : 2) | (each.action == NO_ACTION ? 0 : 1));
-            Be.put16(data, at + 6, (int) each.usage.byteSize());
+            LittleEndian.put8(data, at, each.opcode());
+            BigEndian.put16(data, at + 2, Math.max(0, each.action));
+            LittleEndian.put8(data, at + 5, (timeouts == 0 ? 0 : 2) | (each.action == NO_ACTION ? 0 : 1));
+            BigEndian.put16(data, at + 6, (int) each.usage.byteSize());
             if (timeouts != 0) {
-                Be.put16(data, at + SUMMARY_LENGTH, TIMEOUTS_LENGTH - 2);
+                BigEndian.put16(data, at + SUMMARY_LENGTH, TIMEOUTS_LENGTH - 2);
             }
             at += SUMMARY_LENGTH + timeouts;
         }
@@ -156,14 +157,14 @@ final class Operations {
 
     private static MemorySegment one(@Nullable Operation operation, int timeouts) {
         int length = operation == null ? 0 : (int) operation.usage.byteSize();
-        MemorySegment data = Fields.zeroed(4 + length + (operation == null ? 0 : timeouts));
-        Le.put8(data, 1, UNSUPPORTED);
+        MemorySegment data = StructFields.zeroed(4 + length + (operation == null ? 0 : timeouts));
+        LittleEndian.put8(data, 1, UNSUPPORTED);
         if (operation != null) {
-            Le.put8(data, 1, timeouts == 0 ? SUPPORTED : SUPPORTED | TIMEOUTS);
-            Be.put16(data, 2, length);
+            LittleEndian.put8(data, 1, timeouts == 0 ? SUPPORTED : SUPPORTED | TIMEOUTS);
+            BigEndian.put16(data, 2, length);
             data.asSlice(4).copyFrom(operation.usage);
             if (timeouts != 0) {
-                Be.put16(data, 4L + length, TIMEOUTS_LENGTH - 2);
+                BigEndian.put16(data, 4L + length, TIMEOUTS_LENGTH - 2);
             }
         }
         return data;

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.target.core.ReservationCoordinator;
 import io.blockwire.target.reservation.ReservationType;
 import io.blockwire.target.reservation.Transition;
-import io.blockwire.wire.Be;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.BigEndian;
+import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.scsi.ScsiStatus;
 import io.blockwire.wire.scsi.Sense;
 import java.lang.foreign.MemorySegment;
@@ -79,7 +79,7 @@ final class PersistentReserve {
 
     static void execute(ScsiCommand command) {
         MemorySegment list = command.parameters();
-        int flags = list.byteSize() < LIST_LENGTH ? 0 : Le.get8(list, FLAGS);
+        int flags = list.byteSize() < LIST_LENGTH ? 0 : LittleEndian.get8(list, FLAGS);
         if (list.byteSize() != LIST_LENGTH) {
             command.replyError(
                     (flags & SPECIFY_PORTS) == 0
@@ -90,8 +90,8 @@ final class PersistentReserve {
         Request request = new Request(
                 command.cdb.byteAt(1),
                 TYPES.get(command.cdb.byteAt(2)),
-                Be.get64(list, 0),
-                Be.get64(list, Long.BYTES),
+                BigEndian.get64(list, 0),
+                BigEndian.get64(list, Long.BYTES),
                 flags);
         if ((flags & SPECIFY_PORTS) != 0 || (request.registers() && (flags & ALL_TARGET_PORTS) != 0)) {
             command.replyError(Sense.INVALID_FIELD_IN_PARAMETER_LIST);

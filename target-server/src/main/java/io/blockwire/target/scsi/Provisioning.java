@@ -3,8 +3,8 @@ package io.blockwire.target.scsi;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.volume.VolumeChannel;
-import io.blockwire.wire.Be;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.BigEndian;
+import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.scsi.Sense;
 
 /** UNMAP and GET LBA STATUS. It runs on the pollers, and allocates nothing. */
@@ -26,7 +26,7 @@ final class Provisioning {
             end(command, bytes == 0 ? Sense.NONE : Sense.PARAMETER_LIST_LENGTH_ERROR);
             return;
         }
-        int listed = Be.get16(Memory.ALL, command.address() + 2);
+        int listed = BigEndian.get16(Memory.ALL, command.address() + 2);
         int ranges = Math.min(listed, bytes - HEADER) / DESCRIPTOR;
         long total = 0;
         boolean inRange = true;
@@ -63,12 +63,12 @@ final class Provisioning {
     }
 
     private static long lba(ScsiCommand command, long index) {
-        return Be.get64(Memory.ALL, command.address() + HEADER + index * DESCRIPTOR);
+        return BigEndian.get64(Memory.ALL, command.address() + HEADER + index * DESCRIPTOR);
     }
 
     private static long blocks(ScsiCommand command, long index) {
         return Integer.toUnsignedLong(
-                Be.get32(Memory.ALL, command.address() + HEADER + index * DESCRIPTOR + Long.BYTES));
+                BigEndian.get32(Memory.ALL, command.address() + HEADER + index * DESCRIPTOR + Long.BYTES));
     }
 
     private static void end(ScsiCommand command, int sense) {
@@ -86,10 +86,10 @@ final class Provisioning {
         long blocks = hole ? run / blockSize : Math.ceilDiv(run, blockSize);
         long at = command.address();
         Memory.zero(at, STATUS_LENGTH);
-        Be.put32(Memory.ALL, at, STATUS_LENGTH - Integer.BYTES);
-        Be.put64(Memory.ALL, at + HEADER, command.cdb.lba());
-        Be.put32(Memory.ALL, at + HEADER + Long.BYTES, (int) Math.min(blocks, Integer.MAX_VALUE));
-        Le.put8(Memory.ALL, at + HEADER + Long.BYTES + Integer.BYTES, hole ? DEALLOCATED : 0);
+        BigEndian.put32(Memory.ALL, at, STATUS_LENGTH - Integer.BYTES);
+        BigEndian.put64(Memory.ALL, at + HEADER, command.cdb.lba());
+        BigEndian.put32(Memory.ALL, at + HEADER + Long.BYTES, (int) Math.min(blocks, Integer.MAX_VALUE));
+        LittleEndian.put8(Memory.ALL, at + HEADER + Long.BYTES + Integer.BYTES, hole ? DEALLOCATED : 0);
         command.complete();
     }
 }

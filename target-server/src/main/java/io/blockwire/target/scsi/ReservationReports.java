@@ -2,7 +2,7 @@ package io.blockwire.target.scsi;
 
 import io.blockwire.target.reservation.ReservationState;
 import io.blockwire.target.reservation.Reservations;
-import io.blockwire.wire.Be;
+import io.blockwire.wire.BigEndian;
 import io.blockwire.wire.scsi.ScsiStatus;
 import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
@@ -58,10 +58,10 @@ final class ReservationReports {
         }
         MemorySegment data = MemorySegment.ofArray(out.toByteArray());
         if (action == REPORT_CAPABILITIES) {
-            Be.put64(data, 0, CAPABILITIES | (isPersistenceActive(state) ? PERSISTS : 0));
+            BigEndian.put64(data, 0, CAPABILITIES | (isPersistenceActive(state) ? PERSISTS : 0));
         } else {
-            Be.put32(data, 0, state.generation());
-            Be.put32(data, Integer.BYTES, out.size() - HEADER);
+            BigEndian.put32(data, 0, state.generation());
+            BigEndian.put32(data, Integer.BYTES, out.size() - HEADER);
         }
         command.reply(data);
     }

@@ -12,7 +12,7 @@ import io.blockwire.target.core.ControlQueue;
 import io.blockwire.target.core.VolumeCommand;
 import io.blockwire.target.telemetry.LatencyHistogram;
 import io.blockwire.target.volume.Outcome;
-import io.blockwire.wire.Fields;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.scsi.Cdb;
 import io.blockwire.wire.scsi.ScsiStatus;
 import io.blockwire.wire.scsi.Sense;
@@ -164,7 +164,7 @@ public final class ScsiCommand extends VolumeCommand {
 
     /** Writes the sense data of a CHECK CONDITION, and returns its length. */
     public int putSense(long address) {
-        boolean descriptors = unit != null && unit.descriptorSense && !Sense.mayChangeFormat(sense);
+        boolean descriptors = unit != null && unit.descriptorSense && !Sense.requiresFixedFormat(sense);
         return Sense.put(Memory.ALL, address, sense, detail, descriptors);
     }
 
@@ -327,7 +327,7 @@ public final class ScsiCommand extends VolumeCommand {
 
     /** A copy of what the host has sent. */
     MemorySegment parameters() {
-        MemorySegment list = Fields.zeroed(total);
+        MemorySegment list = StructFields.zeroed(total);
         if (total > 0) {
             requireNonNull(data()).copyTo(list);
         }

@@ -3,7 +3,7 @@ package io.blockwire.target.state;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.channels.FileChannel;
@@ -55,7 +55,10 @@ public final class RecordFiles implements Records {
             try (InputStream in = Files.newInputStream(file)) {
                 byte[] bytes = in.readNBytes(MAX_BYTES);
                 T value = RowText.decode(
-                        name, new String(bytes, StandardCharsets.ISO_8859_1), Text.quoted(file.toString()), decoder);
+                        name,
+                        new String(bytes, StandardCharsets.ISO_8859_1),
+                        SafeText.quoted(file.toString()),
+                        decoder);
                 copy.bytes = bytes;
                 return Optional.of(value);
             } catch (NoSuchFileException e) {
@@ -63,7 +66,8 @@ public final class RecordFiles implements Records {
                 return Optional.empty();
             } catch (IOException e) {
                 throw new TargetException(
-                        ErrorCode.SYSTEM, "cannot read " + Text.quoted(file.toString()) + ": " + Platform.reason(e));
+                        ErrorCode.SYSTEM,
+                        "cannot read " + SafeText.quoted(file.toString()) + ": " + Platform.reason(e));
             }
         }
     }
@@ -78,7 +82,8 @@ public final class RecordFiles implements Records {
                 replace(file, bytes);
             } catch (IOException e) {
                 throw new TargetException(
-                        ErrorCode.SYSTEM, "cannot write " + Text.quoted(file.toString()) + ": " + Platform.reason(e));
+                        ErrorCode.SYSTEM,
+                        "cannot write " + SafeText.quoted(file.toString()) + ": " + Platform.reason(e));
             }
             copy.bytes = bytes;
         }
@@ -132,7 +137,7 @@ public final class RecordFiles implements Records {
                     replace(file, copy.bytes);
                     LOG.warn(
                             "{} had been deleted or cut short, and has been written again",
-                            Text.quoted(file.toString()));
+                            SafeText.quoted(file.toString()));
                 }
             } catch (IOException e) {
                 // The next round tries again.

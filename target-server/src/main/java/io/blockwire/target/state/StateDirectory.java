@@ -4,7 +4,7 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
@@ -94,7 +94,7 @@ public record StateDirectory(Path path) {
                 throw new TargetException(
                         ErrorCode.IN_USE,
                         "another daemon (pid "
-                                + Text.printable(Platform.read(lockFile()).orElse("unknown")) + ") is using " + this
+                                + SafeText.printable(Platform.read(lockFile()).orElse("unknown")) + ") is using " + this
                                 + "; stop it, or give this one its own --state-dir");
             }
             LockSupport.parkNanos(LOCK_RETRY_NS);
@@ -137,6 +137,6 @@ public record StateDirectory(Path path) {
 
     @Override
     public String toString() {
-        return Text.quoted(path.toString());
+        return SafeText.quoted(path.toString());
     }
 }

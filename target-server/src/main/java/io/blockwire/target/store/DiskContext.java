@@ -3,8 +3,8 @@ package io.blockwire.target.store;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.ceph.RbdQueue;
 import io.blockwire.fabric.disk.DiskQueue;
-import io.blockwire.fabric.disk.LengthProbe;
-import io.blockwire.fabric.linux.Mapping;
+import io.blockwire.fabric.disk.FileSizeProbe;
+import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.loop.PollSource;
 import io.blockwire.fabric.pool.Segment;
 import java.util.ArrayDeque;
@@ -23,10 +23,10 @@ public final class DiskContext implements PollSource, Resource {
     private static final int SCRATCH_BUFFERS = 32;
 
     private final Permits scratchPermits = new Permits(SCRATCH_BUFFERS);
-    private final LengthProbe lengths = new LengthProbe();
+    private final FileSizeProbe lengths = new FileSizeProbe();
     private final DiskQueue disks;
     private final Executor poller;
-    private final Mapping scratch = Mapping.plain((long) SCRATCH_BUFFERS * SCRATCH_BYTES);
+    private final MemoryMapping scratch = MemoryMapping.plain((long) SCRATCH_BUFFERS * SCRATCH_BYTES);
     private final ArrayDeque<Segment> freeScratch = new ArrayDeque<>(SCRATCH_BUFFERS);
 
     /** A lock-free stack of the operations whose wait is over, newest first. Any thread may push. */
@@ -63,7 +63,7 @@ public final class DiskContext implements PollSource, Resource {
         return poller;
     }
 
-    LengthProbe lengths() {
+    FileSizeProbe lengths() {
         return lengths;
     }
 

@@ -43,7 +43,7 @@ public final class FileStore implements Store {
         device = info.isDevice();
         length = info.size() / blockSize * blockSize;
         description = new LocalDisk(file, file.useDirectIo(blockSize), device, device ? "" : info.device());
-        punchesHoles = file.punchesHoles();
+        punchesHoles = file.canPunchHoles();
     }
 
     @Override
@@ -85,7 +85,7 @@ public final class FileStore implements Store {
         }
         // Submission itself can wait for a file system's journal or block maps, so a kernel worker does it for files.
         // Otherwise a stalled disk would stop the poller.
-        op.setDetached(!device);
+        op.setForceAsync(!device);
         op.submit();
     }
 
@@ -172,7 +172,7 @@ public final class FileStore implements Store {
     public void probe() {
         long expected = length;
         try {
-            DiskFile.Condition now = file.condition();
+            DiskFile.FileState now = file.state();
             unlinked = now.unlinked();
             if (now.length() < expected) {
                 truncated = true;
@@ -203,7 +203,7 @@ public final class FileStore implements Store {
 
     @Override
     public void syncSize() {
-        file.syncAside();
+        file.syncThroughNewFd();
     }
 
     @Override

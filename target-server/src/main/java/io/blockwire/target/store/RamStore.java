@@ -2,8 +2,8 @@ package io.blockwire.target.store;
 
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.linux.Errno;
-import io.blockwire.fabric.linux.Mapping;
 import io.blockwire.fabric.linux.Memory;
+import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.pool.Segment;
 import java.util.stream.Stream;
 
@@ -12,7 +12,7 @@ public final class RamStore implements Store {
     /** From this size on, zeroing gives the pages back, which takes too long for a poller. */
     private static final long DROP_FROM = 256 << 10;
 
-    private volatile Mapping[] pieces = {};
+    private volatile MemoryMapping[] pieces = {};
 
     public RamStore(long size) {
         extendTo(size);
@@ -20,10 +20,10 @@ public final class RamStore implements Store {
 
     @Override
     public boolean extendTo(long size) {
-        long missing = size - Stream.of(pieces).mapToLong(Mapping::size).sum();
+        long missing = size - Stream.of(pieces).mapToLong(MemoryMapping::size).sum();
         if (missing > 0) {
-            pieces = Stream.concat(Stream.of(pieces), Stream.of(Mapping.transparent(missing)))
-                    .toArray(Mapping[]::new);
+            pieces = Stream.concat(Stream.of(pieces), Stream.of(MemoryMapping.transparent(missing)))
+                    .toArray(MemoryMapping[]::new);
         }
         return missing > 0;
     }
@@ -40,7 +40,7 @@ public final class RamStore implements Store {
 
     private void transfer(StoreOp op) {
         boolean read = op.action() == StoreOp.Action.READ;
-        Mapping[] all = pieces;
+        MemoryMapping[] all = pieces;
         int piece = 0;
         long at = op.position();
         long left = op.bytes();
@@ -70,7 +70,7 @@ public final class RamStore implements Store {
     @Override
     public long addressOf(long position, long length) {
         long at = position;
-        for (Mapping piece : pieces) {
+        for (MemoryMapping piece : pieces) {
             if (at < piece.size()) {
                 return at + length <= piece.size() ? piece.address() + at : 0;
             }
@@ -80,7 +80,7 @@ public final class RamStore implements Store {
     }
 
     private void zero(StoreOp op) {
-        Mapping[] all = pieces;
+        MemoryMapping[] all = pieces;
         while (op.progress() < op.bytes()) {
             int piece = 0;
             long at = op.position() + op.progress();
@@ -120,6 +120,6 @@ public final class RamStore implements Store {
 
     @Override
     public void close() {
-        Stream.of(pieces).forEach(Mapping::close);
+        Stream.of(pieces).forEach(MemoryMapping::close);
     }
 }

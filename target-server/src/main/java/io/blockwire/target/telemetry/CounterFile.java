@@ -5,8 +5,8 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
-import io.blockwire.wire.Le;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.MemorySegment;
@@ -59,13 +59,13 @@ public final class CounterFile implements Resource {
     /** The header of this process's file. */
     static MemorySegment header(long startedMs, long heartbeatMs, boolean stopped) {
         MemorySegment header = MemorySegment.ofArray(new byte[COPIED_AT + Long.BYTES]);
-        Le.put64(header, 0, MAGIC);
-        Le.put64(header, VERSION_AT, VERSION);
-        Le.put64(header, PID_AT, ProcessHandle.current().pid());
-        Le.put64(header, STARTED_AT, startedMs);
-        Le.put64(header, HEARTBEAT_AT, heartbeatMs);
-        Le.put64(header, STOPPED_AT, stopped ? 1 : 0);
-        Le.put64(header, COPIED_AT, System.currentTimeMillis());
+        LittleEndian.put64(header, 0, MAGIC);
+        LittleEndian.put64(header, VERSION_AT, VERSION);
+        LittleEndian.put64(header, PID_AT, ProcessHandle.current().pid());
+        LittleEndian.put64(header, STARTED_AT, startedMs);
+        LittleEndian.put64(header, HEARTBEAT_AT, heartbeatMs);
+        LittleEndian.put64(header, STOPPED_AT, stopped ? 1 : 0);
+        LittleEndian.put64(header, COPIED_AT, System.currentTimeMillis());
         return header;
     }
 
@@ -78,7 +78,7 @@ public final class CounterFile implements Resource {
             if (Arrays.equals(in.readNBytes(Long.BYTES), new byte[Long.BYTES])) {
                 throw new TargetException(
                         ErrorCode.EXHAUSTED,
-                        "the daemon could not write " + Text.quoted(file.toString())
+                        "the daemon could not write " + SafeText.quoted(file.toString())
                                 + "; if its disk is full, make room there");
             }
         }
@@ -93,7 +93,7 @@ public final class CounterFile implements Resource {
     static FabricException foreign(Path path) {
         return new TargetException(
                 ErrorCode.BAD_STATE,
-                Text.quoted(path.toString())
+                SafeText.quoted(path.toString())
                         + " is damaged or from another version of Blockwire; restarting the daemon replaces it");
     }
 

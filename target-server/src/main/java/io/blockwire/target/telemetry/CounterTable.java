@@ -1,8 +1,8 @@
 package io.blockwire.target.telemetry;
 
-import io.blockwire.fabric.linux.Mapping;
+import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.target.config.Limits;
-import io.blockwire.wire.Fields;
+import io.blockwire.wire.StructFields;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -66,7 +66,7 @@ public final class CounterTable {
     }
 
     public static CounterTable inMemory() {
-        return new CounterTable(Mapping.sparse(SIZE));
+        return new CounterTable(MemoryMapping.sparse(SIZE));
     }
 
     @SuppressWarnings("EnumOrdinal") // the file's version stands for the order
@@ -140,7 +140,7 @@ public final class CounterTable {
             String value = longest.getValue();
             longest.setValue(value.substring(0, value.length() / 3) + "..." + value.substring(value.length() * 2 / 3));
         }
-        Fields.putText(row, LABELS, ROW - LABELS, join(fitted));
+        StructFields.putText(row, LABELS, ROW - LABELS, join(fitted));
     }
 
     private static String join(Map<String, String> labels) {

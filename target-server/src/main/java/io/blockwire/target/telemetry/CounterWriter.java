@@ -1,7 +1,7 @@
 package io.blockwire.target.telemetry;
 
 import io.blockwire.fabric.Resource;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
@@ -69,9 +69,9 @@ final class CounterWriter implements Resource {
     private boolean writeRelabelled(int index, MemorySegment row, long version) {
         long at = positionOf(index);
         MemorySegment field = row.asSlice(0, Long.BYTES);
-        Le.put64(field, 0, version - 1 | 1);
+        LittleEndian.put64(field, 0, version - 1 | 1);
         boolean written = file.write(field, at) && file.write(row, at);
-        Le.put64(field, 0, version);
+        LittleEndian.put64(field, 0, version);
         written = written && file.write(field, at);
         versions[index] = written ? version : UNWRITTEN;
         return written;

@@ -2,7 +2,7 @@ package io.blockwire.target.telemetry;
 
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Platform;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.lang.foreign.MemorySegment;
@@ -84,7 +84,7 @@ final class TelemetryFile implements Resource {
             warned = true;
             LOG.warn(
                     "cannot write {} ({}), so it may be out of date; hosts are served all the same",
-                    Text.quoted(path.toString()),
+                    SafeText.quoted(path.toString()),
                     Platform.reason(cause));
         }
     }

@@ -6,7 +6,7 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.telemetry.Trace.Event;
 import io.blockwire.target.telemetry.Trace.Kind;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -107,7 +107,7 @@ public final class TraceFile implements Resource {
     private static Optional<Event> decode(ByteBuffer entry) {
         String[] fields = (UTF_8.decode(entry.slice(TEXT, ENTRY - TEXT)) + "\0".repeat(FIELDS)).split("\0", -1);
         return Stream.of(Kind.values())
-                .filter(kind -> Choices.name(kind).equals(fields[0]))
+                .filter(kind -> EnumNames.name(kind).equals(fields[0]))
                 .findFirst()
                 .map(kind -> new Event(
                         Instant.ofEpochMilli(entry.getLong(TIME)), kind, fields[1], fields[2], fields[3], fields[4]));
@@ -120,7 +120,8 @@ public final class TraceFile implements Resource {
 
     /** A text that does not fit loses its end. */
     private void append(Event event) {
-        byte[] text = Stream.of(Choices.name(event.kind()), event.host(), event.export(), event.volume(), event.text())
+        byte[] text = Stream.of(
+                        EnumNames.name(event.kind()), event.host(), event.export(), event.volume(), event.text())
                 .map(field -> field.replace('\0', ' '))
                 .collect(Collectors.joining("\0"))
                 .getBytes(UTF_8);

@@ -3,7 +3,7 @@ package io.blockwire.target.transport;
 import io.blockwire.fabric.net.Checksum;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.SegmentAllocator;
-import io.blockwire.fabric.rdma.SendStaging;
+import io.blockwire.fabric.rdma.WrStagingArea;
 import io.blockwire.target.admission.PollerBuffers;
 import io.blockwire.target.runtime.Placement;
 import io.blockwire.target.runtime.Poller;
@@ -31,8 +31,8 @@ public final class DomainPoller {
         this.pollGroup = pollGroup;
         this.domain = domain;
         this.pool = pool;
-        Extent toHost = pool.memory().outbound().share(share, sharers, SegmentAllocator.LARGE);
-        Extent fromHost = pool.memory().inbound().share(share, sharers, SegmentAllocator.LARGE);
+        Extent toHost = pool.memory().outbound().part(share, sharers, SegmentAllocator.LARGE);
+        Extent fromHost = pool.memory().inbound().part(share, sharers, SegmentAllocator.LARGE);
         if (!PollerBuffers.isLargeEnough(toHost) || !PollerBuffers.isLargeEnough(fromHost)) {
             throw NodePool.tooSmall();
         }
@@ -74,7 +74,7 @@ public final class DomainPoller {
         return pollGroup.checksum;
     }
 
-    public SendStaging staging() {
+    public WrStagingArea staging() {
         return pollGroup.staging;
     }
 }

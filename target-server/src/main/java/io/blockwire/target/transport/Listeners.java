@@ -12,7 +12,7 @@ import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.Counters;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.wire.text.Address;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -98,7 +98,7 @@ public final class Listeners implements Resource {
         try {
             listen(listener.address(), listener.domain(), at -> new Port(id, listener, at));
         } catch (FabricException e) {
-            if (!awaitsAddress || !SocketAddresses.isMissing(e)) {
+            if (!awaitsAddress || !SocketAddresses.isAddressUnavailable(e)) {
                 throw e;
             }
             Port port = new Port(id, listener, SocketAddresses.resolve(listener.address()));
@@ -197,7 +197,7 @@ public final class Listeners implements Resource {
                             "address",
                             port.address().toString(),
                             "ana",
-                            Choices.name(port.state()),
+                            EnumNames.name(port.state()),
                             Subject.DOMAIN_LABEL,
                             port.domain(),
                             "problem",

@@ -4,14 +4,14 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.pool.Extent;
-import io.blockwire.fabric.pool.Pool;
+import io.blockwire.fabric.pool.PoolMemory;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ResourceBudget;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.Counters;
 import io.blockwire.target.telemetry.Subject;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -34,20 +34,20 @@ public final class NodePool implements Resource {
     /** One queue is counted as no more than this part of the memory, or a small pool would seem to hold none. */
     private static final int LARGEST_QUEUE_SHARE = 8;
 
-    private final Pool memory;
+    private final PoolMemory memory;
     private final Counters counters;
     private final ResourceBudget heap;
 
     NodePool(long bytes, int node, String domain, CounterTable table, ResourceBudget heap) {
         this.heap = heap;
-        memory = new Pool(bytes, node);
+        memory = new PoolMemory(bytes, node);
         counters = table.add(
                 Subject.POOL,
                 Map.of(
                         Subject.DOMAIN_LABEL,
                         domain,
                         "pages",
-                        Choices.name(memory.pages()),
+                        EnumNames.name(memory.pages()),
                         "address",
                         Long.toHexString(memory.all().address())));
         counters.set(Counter.NODE, memory.isBound() ? node : Numa.UNKNOWN);
@@ -59,7 +59,7 @@ public final class NodePool implements Resource {
                 "the pool is too small for this many pollers and this queue depth; raise --pool-size");
     }
 
-    public Pool memory() {
+    public PoolMemory memory() {
         return memory;
     }
 
@@ -100,7 +100,7 @@ public final class NodePool implements Resource {
 
     /** How many more reservations of that size it can make. */
     public long fits(long bytes) {
-        return Math.min(memory.countFree(bytes), heap.free() / heapFor(bytes));
+        return Math.min(memory.countReservable(bytes), heap.free() / heapFor(bytes));
     }
 
     /** The same, with some memory left over. */

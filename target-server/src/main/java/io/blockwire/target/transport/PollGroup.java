@@ -2,8 +2,8 @@ package io.blockwire.target.transport;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.net.Checksum;
-import io.blockwire.fabric.rdma.SendStaging;
-import io.blockwire.fabric.rdma.Tuning;
+import io.blockwire.fabric.rdma.RdmaTuning;
+import io.blockwire.fabric.rdma.WrStagingArea;
 import io.blockwire.target.admission.RateLimitQueue;
 import io.blockwire.target.runtime.Placement;
 import io.blockwire.target.runtime.Poller;
@@ -17,7 +17,7 @@ public final class PollGroup {
 
     final RateLimitQueue rateLimitQueue;
     final SlowCommandLog slowCommands;
-    final SendStaging staging;
+    final WrStagingArea staging;
     final MemorySegment input = Arena.ofAuto().allocate(INPUT_BYTES, Memory.PAGE);
     final Checksum checksum = new Checksum();
 
@@ -29,12 +29,12 @@ public final class PollGroup {
     private final Poller poller;
     private final Placement.CpuBinding cpuBinding;
 
-    PollGroup(Poller poller, Placement.CpuBinding cpuBinding, Tuning tuning, RateLimitQueue rateLimitQueue) {
+    PollGroup(Poller poller, Placement.CpuBinding cpuBinding, RdmaTuning tuning, RateLimitQueue rateLimitQueue) {
         this.poller = poller;
         this.cpuBinding = cpuBinding;
         this.rateLimitQueue = rateLimitQueue;
         slowCommands = new SlowCommandLog(poller);
-        staging = new SendStaging(tuning.batch(), tuning.signalInterval());
+        staging = new WrStagingArea(tuning.batch(), tuning.signalInterval());
         poller.add(rateLimitQueue);
     }
 

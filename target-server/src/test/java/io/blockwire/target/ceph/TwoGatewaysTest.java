@@ -2,7 +2,7 @@ package io.blockwire.target.ceph;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.testing.Ceph;
+import io.blockwire.fabric.testing.CephTestCluster;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
@@ -27,13 +27,13 @@ import org.junit.jupiter.api.io.TempDir;
 class TwoGatewaysTest extends ScsiSiteTest {
     private static final int ANA_TRANSITION = 0x303;
 
-    private final Ceph ceph = Ceph.shared();
-    private final String image = ceph.image(8);
+    private final CephTestCluster ceph = CephTestCluster.shared();
+    private final String image = ceph.createImage(8);
     private Site other;
 
     @BeforeEach
     void startBoth(@TempDir Path folder) {
-        String config = exporting("rbd:rbd/" + image) + ceph.table();
+        String config = exporting("rbd:rbd/" + image) + ceph.tomlTable();
         site.start(config);
         other = new Site(folder).start(config);
         site.target.stepWith(other.target);

@@ -23,9 +23,9 @@ class RbdSourceTest extends SiteTest {
     @Test
     void anImageIsNamedAsTheRbdCommandNamesItAndASnapshotIsReadOnly() {
         assertThat(VolumeSpec.parse(" RBD : Pool / a b"))
-                .isEqualTo(new VolumeSpec(new RbdSource("Pool", "", "a b", "", CephSettings.USUAL)));
+                .isEqualTo(new VolumeSpec(new RbdSource("Pool", "", "a b", "", CephSettings.DEFAULT)));
         VolumeSpec snapshot = VolumeSpec.parse("rbd:p/n/i@s,block=4096");
-        assertThat(snapshot.image()).isEqualTo(new RbdSource("p", "n", "i", "s", CephSettings.USUAL));
+        assertThat(snapshot.image()).isEqualTo(new RbdSource("p", "n", "i", "s", CephSettings.DEFAULT));
         assertThat(List.of(snapshot.source(), snapshot.readOnly(), snapshot.blockSize()))
                 .containsExactly("rbd:p/n/i@s", true, 4096);
     }
@@ -68,7 +68,7 @@ class RbdSourceTest extends SiteTest {
     @Test
     void cephArgsNamesTheUserAndTheFileUnlessWeDo() {
         String arguments = "--id a --debug-ms 1 --name=client.b -c /x.conf";
-        assertThat(CephSettings.USUAL.completedBy(arguments)).isEqualTo(new CephSettings("/x.conf", "b", ""));
-        assertThat(new CephSettings("/y", "c", "").completedBy(arguments)).isEqualTo(new CephSettings("/y", "c", ""));
+        assertThat(CephSettings.DEFAULT.withCephArgs(arguments)).isEqualTo(new CephSettings("/x.conf", "b", ""));
+        assertThat(new CephSettings("/y", "c", "").withCephArgs(arguments)).isEqualTo(new CephSettings("/y", "c", ""));
     }
 }

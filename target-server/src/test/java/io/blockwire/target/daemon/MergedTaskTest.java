@@ -2,7 +2,7 @@ package io.blockwire.target.daemon;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
@@ -28,7 +28,7 @@ class MergedTaskTest {
         ends.release(101);
 
         assertThat(runs.take()).isSameAs(thread);
-        Rig.until(() -> thread.getState() == Thread.State.WAITING, Thread::onSpinWait);
+        ProviderFixture.until(() -> thread.getState() == Thread.State.WAITING, Thread::onSpinWait);
         assertThat(runs).isEmpty();
     }
 }

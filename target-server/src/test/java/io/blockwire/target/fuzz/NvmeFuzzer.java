@@ -1,15 +1,15 @@
 package io.blockwire.target.fuzz;
 
-import io.blockwire.fabric.fuzz.Step;
-import io.blockwire.fabric.fuzz.Watch;
+import io.blockwire.fabric.fuzz.FuzzMonitor;
+import io.blockwire.fabric.fuzz.FuzzStep;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.Secrets;
+import io.blockwire.wire.auth.AuthException;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.DhchapHost;
-import io.blockwire.wire.auth.Rejection;
 import io.blockwire.wire.auth.Secret;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -24,7 +24,7 @@ public final class NvmeFuzzer {
     private static final int MAX_QUEUES = 5;
     private static final int AUTH_PROTOCOL = 0xE901_0100;
     private static final Credentials CREDENTIALS =
-            new Credentials(Secret.of(Step.of(Secrets.HOST)), Secret.of(Step.of(Secrets.TARGET)), null, null);
+            new Credentials(Secret.of(FuzzStep.of(Secrets.HOST)), Secret.of(FuzzStep.of(Secrets.TARGET)), null, null);
 
     // The byte that describes a link. On TCP the two bits above this one are the digests, and two more the alignment.
     private static final int RDMA = 1;
@@ -63,10 +63,10 @@ public final class NvmeFuzzer {
     private NvmeFuzzer() {}
 
     public static void fuzzerTestOneInput(byte[] data) {
-        Watch.run(data, steps -> STAGE.play(() -> steps.forEach(new NvmeFuzzer()::take)));
+        FuzzMonitor.run(data, steps -> STAGE.play(() -> steps.forEach(new NvmeFuzzer()::take)));
     }
 
-    private void take(Step step) {
+    private void take(FuzzStep step) {
         Action action = step.oneOf(Action.values());
         switch (queue == null ? Action.OPEN : action) {
             case OPEN -> open(step.u8(), step.oneOf(Role.values()), step);
@@ -94,7 +94,7 @@ public final class NvmeFuzzer {
     }
 
     /** The rest of the step is a bare queue's private data, or changes to another's Connect. */
-    private void open(int link, Role role, Step step) {
+    private void open(int link, Role role, FuzzStep step) {
         if (queues.size() == MAX_QUEUES) {
             return;
         }
@@ -131,8 +131,8 @@ public final class NvmeFuzzer {
     }
 
     /** Runs a sound transaction, but for changes to its message number {@code changed}. */
-    private void authenticate(int group, int changed, Step step) {
-        DhchapHost.Carrier carrier = new DhchapHost.Carrier() {
+    private void authenticate(int group, int changed, FuzzStep step) {
+        DhchapHost.MessageChannel carrier = new DhchapHost.MessageChannel() {
             private int sent;
 
             @Override
@@ -155,7 +155,7 @@ public final class NvmeFuzzer {
         };
         try {
             new DhchapHost(CREDENTIALS, host, Export.DEFAULT_NQN).authenticate(carrier);
-        } catch (Rejection expected) {
+        } catch (AuthException expected) {
             STAGE.settle();
         }
     }
@@ -163,39 +163,40 @@ public final class NvmeFuzzer {
     public static List<byte[]> seeds() {
         List<byte[]> seeds = new ArrayList<>();
         for (int link : new int[] {0, RDMA, DIGESTS | 16}) {
-            byte[] admin = Step.of(Action.OPEN, link, Role.ADMIN);
-            byte[] io = Step.join(admin, Step.of(Action.OPEN, link, Role.IO));
-            adminCommands().forEach(commands -> seeds.add(Step.join(admin, commands)));
-            ioCommands().forEach(commands -> seeds.add(Step.join(io, commands)));
-            seeds.add(Step.join(io, reservations(link)));
-            seeds.add(Step.join(Step.of(Action.OPEN, link, Role.DISCOVERY), command(Capsule.log(0x70, 4096), 4096)));
-            seeds.add(Step.join(
-                    Step.of(Action.OPEN, link, Role.PROVING),
-                    Step.of(Action.AUTHENTICATE, link, 3, 0, 6, 0),
+            byte[] admin = FuzzStep.of(Action.OPEN, link, Role.ADMIN);
+            byte[] io = FuzzStep.join(admin, FuzzStep.of(Action.OPEN, link, Role.IO));
+            adminCommands().forEach(commands -> seeds.add(FuzzStep.join(admin, commands)));
+            ioCommands().forEach(commands -> seeds.add(FuzzStep.join(io, commands)));
+            seeds.add(FuzzStep.join(io, reservations(link)));
+            seeds.add(FuzzStep.join(
+                    FuzzStep.of(Action.OPEN, link, Role.DISCOVERY), command(Capsule.log(0x70, 4096), 4096)));
+            seeds.add(FuzzStep.join(
+                    FuzzStep.of(Action.OPEN, link, Role.PROVING),
+                    FuzzStep.of(Action.AUTHENTICATE, link, 3, 0, 6, 0),
                     command(Capsule.setCc(RawQueue.ENABLE), 0),
-                    Step.of(Action.OPEN, link, Role.IO),
-                    Step.of(Action.AUTHENTICATE, 0, 1, 0, 8, 0),
+                    FuzzStep.of(Action.OPEN, link, Role.IO),
+                    FuzzStep.of(Action.AUTHENTICATE, 0, 1, 0, 8, 0),
                     command(Capsule.flush(), 0)));
         }
         byte[] connect = Capsule.connect(0, 31, 0).sgl(1, 0, 1024).toBytes();
         byte[] names = Capsule.connectData(0xFFFF, Export.DEFAULT_NQN, Capsule.HOST);
-        seeds.add(Step.join(
-                Step.of(Action.OPEN, RDMA, Role.BARE, RawQueue.privateData(0, 0, 32, 31)),
-                Step.of(Action.BYTES, connect)));
-        seeds.add(Step.join(
-                Step.of(Action.OPEN, 0, Role.BARE),
-                Step.of(Action.BYTES, RawPdus.initialisation(0, 0, 0, 0, 0)),
-                Step.of(Action.BYTES, RawPdus.PLAIN.pdu(4, 0, connect, names)),
-                Step.of(Action.PDU, 2, 0, 16, new byte[24]),
-                Step.of(Action.WAIT, 200)));
-        seeds.add(Step.join(
-                Step.of(Action.OPEN, 0, Role.ADMIN),
-                Step.of(Action.OPEN, DIGESTS, Role.IO),
-                Step.of(Action.IGNORE_R2TS),
+        seeds.add(FuzzStep.join(
+                FuzzStep.of(Action.OPEN, RDMA, Role.BARE, RawQueue.privateData(0, 0, 32, 31)),
+                FuzzStep.of(Action.BYTES, connect)));
+        seeds.add(FuzzStep.join(
+                FuzzStep.of(Action.OPEN, 0, Role.BARE),
+                FuzzStep.of(Action.BYTES, RawPdus.initialisation(0, 0, 0, 0, 0)),
+                FuzzStep.of(Action.BYTES, RawPdus.PLAIN.pdu(4, 0, connect, names)),
+                FuzzStep.of(Action.PDU, 2, 0, 16, new byte[24]),
+                FuzzStep.of(Action.WAIT, 200)));
+        seeds.add(FuzzStep.join(
+                FuzzStep.of(Action.OPEN, 0, Role.ADMIN),
+                FuzzStep.of(Action.OPEN, DIGESTS, Role.IO),
+                FuzzStep.of(Action.IGNORE_R2TS),
                 command(Capsule.write(0, 1), 512),
-                Step.of(Action.PDU, 6, 0, 16, Step.hex("0000 0000 00000000 00010000 00000000"), new byte[256]),
-                Step.of(Action.PDU, 6, 4, 16, Step.hex("0000 0000 00010000 00010000 00000000"), new byte[256]),
-                Step.of(Action.CLOSE)));
+                FuzzStep.of(Action.PDU, 6, 0, 16, FuzzStep.hex("0000 0000 00000000 00010000 00000000"), new byte[256]),
+                FuzzStep.of(Action.PDU, 6, 4, 16, FuzzStep.hex("0000 0000 00010000 00010000 00000000"), new byte[256]),
+                FuzzStep.of(Action.CLOSE)));
         return seeds;
     }
 
@@ -203,41 +204,41 @@ public final class NvmeFuzzer {
     private static byte[] command(Capsule capsule, int length) {
         NvmeLine.Data how =
                 length == 0 && capsule.toBytes().length > 64 ? NvmeLine.Data.IN_CAPSULE : NvmeLine.Data.BUFFER;
-        return Step.of(Action.COMMAND, how, length >> 16, length >> 8, length, capsule.toBytes());
+        return FuzzStep.of(Action.COMMAND, how, length >> 16, length >> 8, length, capsule.toBytes());
     }
 
     private static List<byte[]> adminCommands() {
         return List.of(
-                Step.join(IntStream.rangeClosed(0, 3)
+                FuzzStep.join(IntStream.rangeClosed(0, 3)
                         .mapToObj(cns -> command(Capsule.of(0x06, 1, cns), 4096))
                         .toArray(byte[][]::new)),
-                Step.join(IntStream.of(1, 2, 4, 5, 0x0C, 0x80)
+                FuzzStep.join(IntStream.of(1, 2, 4, 5, 0x0C, 0x80)
                         .mapToObj(id -> command(Capsule.log(id, 512), 512))
                         .toArray(byte[][]::new)),
-                Step.join(
+                FuzzStep.join(
                         command(Capsule.of(0x09, 0, 0x07, 0x1_0001), 0),
                         command(Capsule.of(0x09, 1, 0x82, 2), 0),
                         command(Capsule.of(0x09, -1, 0x83, 1), 0),
                         command(Capsule.of(0x0A, 1, 0x83), 0),
                         command(Capsule.of(0x0A, 0, 0x81, 1), 16),
                         command(Capsule.of(0x0A, 0, 0x0F), 0)),
-                Step.join(
+                FuzzStep.join(
                         command(Capsule.of(0x0C, 0).cid(1), 0),
                         command(Capsule.of(0x08, 0, 1 << 16), 0),
                         command(Capsule.of(0x18, 0), 0),
                         command(Capsule.getProperty(0), 0),
                         command(Capsule.setCc(RawQueue.ENABLE | 0x4000), 0),
-                        Step.of(Action.WAIT, 120)));
+                        FuzzStep.of(Action.WAIT, 120)));
     }
 
     private static List<byte[]> ioCommands() {
-        byte[] list = Step.of(Capsule.descriptor(0x40, 0, 512, 0), Capsule.descriptor(0x40, 4096, 512, 0));
+        byte[] list = FuzzStep.of(Capsule.descriptor(0x40, 0, 512, 0), Capsule.descriptor(0x40, 4096, 512, 0));
         return List.of(
-                Step.join(
+                FuzzStep.join(
                         command(Capsule.write(1, 1).append(new byte[512]), 0),
                         command(Capsule.write(8, 80), 40960),
                         command(Capsule.read(0, 128), 65536),
-                        Step.of(
+                        FuzzStep.of(
                                 Action.COMMAND,
                                 NvmeLine.Data.LIST,
                                 0,
@@ -245,28 +246,28 @@ public final class NvmeFuzzer {
                                 0,
                                 Capsule.read(0, 2).toBytes(),
                                 list)),
-                Step.join(
+                FuzzStep.join(
                         command(Capsule.discard(0, 8, 64, 1), 0),
                         command(Capsule.copy(32, 0, 4, 8, 2), 0),
                         command(Capsule.writeZeroes(0, 4).nsid(2), 0),
                         command(Capsule.flush(), 0)),
-                Step.join(
-                        Step.of(Action.HURRY),
+                FuzzStep.join(
+                        FuzzStep.of(Action.HURRY),
                         command(Capsule.compare(0, 1).u8(1, 0x41).cid(1), 512),
                         command(Capsule.write(0, 1).u8(1, 0x42).cid(2), 512)));
     }
 
     /** A second host, told apart by its id, preempts the first. */
     private static byte[] reservations(int link) {
-        byte[] keys = Step.hex("0100000000000000 0100000000000000");
-        return Step.join(
-                command(Capsule.of(0x0D, 1, 0).append(Step.hex("0000000000000000 0100000000000000")), 0),
+        byte[] keys = FuzzStep.hex("0100000000000000 0100000000000000");
+        return FuzzStep.join(
+                command(Capsule.of(0x0D, 1, 0).append(FuzzStep.hex("0000000000000000 0100000000000000")), 0),
                 command(Capsule.of(0x11, 1, 0x100).append(keys), 0),
                 command(Capsule.of(0x0E, 1, 63, 1), 256),
-                Step.of(Action.OPEN, link, Role.ADMIN, 0, 64, 1),
-                Step.of(Action.OPEN, link, Role.IO, 0, 64, 1),
-                command(Capsule.of(0x0D, 1, 0).append(Step.hex("0000000000000000 0200000000000000")), 0),
-                command(Capsule.of(0x11, 1, 0x202).append(Step.hex("0200000000000000 0100000000000000")), 0),
-                command(Capsule.of(0x15, 1, 1).append(Step.hex("0200000000000000")), 0));
+                FuzzStep.of(Action.OPEN, link, Role.ADMIN, 0, 64, 1),
+                FuzzStep.of(Action.OPEN, link, Role.IO, 0, 64, 1),
+                command(Capsule.of(0x0D, 1, 0).append(FuzzStep.hex("0000000000000000 0200000000000000")), 0),
+                command(Capsule.of(0x11, 1, 0x202).append(FuzzStep.hex("0200000000000000 0100000000000000")), 0),
+                command(Capsule.of(0x15, 1, 1).append(FuzzStep.hex("0200000000000000")), 0));
     }
 }

@@ -2,7 +2,7 @@ package io.blockwire.target.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.fuzz.Wire;
+import io.blockwire.fabric.fuzz.FuzzSocket;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.target.testing.Capsule;
@@ -27,7 +27,7 @@ final class NvmeLine implements Stage.Line {
 
     private final Stage stage;
     private final RawPdus pdus;
-    private final Wire wire;
+    private final FuzzSocket wire;
     private final RdmaLine rdma;
     private byte[] outgoing = {};
     private byte[] incoming = {};

@@ -3,8 +3,8 @@ package io.blockwire.target.fuzz;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.Endpoint;
-import io.blockwire.fabric.rdma.QueueShape;
-import io.blockwire.fabric.testing.Peer;
+import io.blockwire.fabric.rdma.SendQueueShape;
+import io.blockwire.fabric.testing.RdmaPeer;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.List;
@@ -19,11 +19,11 @@ final class RdmaLine implements Resource {
     private static final int DATA = 1 << 20;
     private static final int MAX_PRIVATE_DATA = 56;
 
-    private final Peer peer;
+    private final RdmaPeer peer;
     private int nextSend = SENDS;
 
     RdmaLine(Endpoint endpoint, byte[] privateData) {
-        peer = new Peer(endpoint, new QueueShape(256, 1, 0), RECEIVES, false);
+        peer = new RdmaPeer(endpoint, new SendQueueShape(256, 1, 0), RECEIVES, false);
         IntStream.range(0, RECEIVES).forEach(this::postReceive);
         byte[] sent = Arrays.copyOf(privateData, Math.min(privateData.length, MAX_PRIVATE_DATA));
         endpoint.connect(new ConnectParameters(MemorySegment.ofArray(sent), 0, 16, 7));
@@ -50,10 +50,10 @@ final class RdmaLine implements Resource {
     }
 
     void send(byte[] message) {
-        if (!peer.events.isEmpty() && !peer.wasClosed() && peer.sends.room() > 0) {
+        if (!peer.events.isEmpty() && !peer.wasClosed() && peer.sends.availableWrs() > 0) {
             nextSend = nextSend + message.length > DATA ? SENDS : nextSend;
             peer.put(nextSend, message);
-            peer.sends.send();
+            peer.sends.startSend();
             peer.add(nextSend, message.length);
             peer.sends.flush();
             nextSend += message.length;
@@ -63,9 +63,9 @@ final class RdmaLine implements Resource {
     /** Returns whether anything had completed. */
     boolean receive(Consumer<byte[]> onMessage) {
         peer.poll();
-        List<Peer.Completion> completions = List.copyOf(peer.completions);
+        List<RdmaPeer.Completion> completions = List.copyOf(peer.completions);
         peer.completions.clear();
-        for (Peer.Completion completion : completions) {
+        for (RdmaPeer.Completion completion : completions) {
             if (completion.slot() >= 0 && completion.status() == 0) {
                 onMessage.accept(peer.get((long) completion.slot() * RECEIVE_BYTES, completion.length()));
                 postReceive(completion.slot());

@@ -2,8 +2,8 @@ package io.blockwire.target.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.blockwire.fabric.fuzz.FuzzMonitor;
 import io.blockwire.fabric.fuzz.Seeds;
-import io.blockwire.fabric.fuzz.Watch;
 import io.blockwire.target.Target;
 import java.nio.ByteBuffer;
 import org.junit.jupiter.api.Test;
@@ -14,10 +14,10 @@ import org.slf4j.LoggerFactory;
 class ReplayTest {
     @Test
     void aLoggedErrorAndALargeAllocationFailAnInput() {
-        assertThatThrownBy(() -> Watch.run(
+        assertThatThrownBy(() -> FuzzMonitor.run(
                         new byte[0], _ -> LoggerFactory.getLogger(Target.class).error("a bug")))
                 .hasMessageContaining("a bug");
-        assertThatThrownBy(() -> Watch.run(new byte[0], _ -> ByteBuffer.allocate(65 << 20)))
+        assertThatThrownBy(() -> FuzzMonitor.run(new byte[0], _ -> ByteBuffer.allocate(65 << 20)))
                 .hasMessageContaining("bytes allocated");
     }
 

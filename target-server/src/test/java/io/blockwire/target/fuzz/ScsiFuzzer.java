@@ -2,8 +2,8 @@ package io.blockwire.target.fuzz;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.blockwire.fabric.fuzz.Step;
-import io.blockwire.fabric.fuzz.Watch;
+import io.blockwire.fabric.fuzz.FuzzMonitor;
+import io.blockwire.fabric.fuzz.FuzzStep;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.ScsiHost;
@@ -67,7 +67,7 @@ public final class ScsiFuzzer {
     private ScsiFuzzer() {}
 
     public static void fuzzerTestOneInput(byte[] data) {
-        Watch.run(
+        FuzzMonitor.run(
                 data,
                 steps -> STAGE.play(() -> {
                     if (!NAAS.containsKey(STAGE.target())) {
@@ -88,7 +88,7 @@ public final class ScsiFuzzer {
         }
     }
 
-    private void take(Step step) {
+    private void take(FuzzStep step) {
         Action action = step.oneOf(Action.values());
         switch (session == null ? Action.OPEN : action) {
             case OPEN -> open(step.u8(), step.oneOf(Role.values()), step);
@@ -113,12 +113,12 @@ public final class ScsiFuzzer {
     /**
      * Above its lowest bit, {@code link} tells sessions apart. The rest of the step is keys, or iSER's private data.
      */
-    private void open(int link, Role role, Step step) {
+    private void open(int link, Role role, FuzzStep step) {
         if (sessions.size() == MAX_SESSIONS) {
             return;
         }
-        session =
-                new ScsiLine(STAGE, (link & ISER) == 0 ? null : role == Role.BARE ? step.rest() : Step.hex("c0000000"));
+        session = new ScsiLine(
+                STAGE, (link & ISER) == 0 ? null : role == Role.BARE ? step.rest() : FuzzStep.hex("c0000000"));
         sessions.add(session);
         STAGE.add(session);
         int isid = link >> 1 & 3;
@@ -147,15 +147,15 @@ public final class ScsiFuzzer {
     }
 
     private void login(int flags, int isid, Object... text) {
-        session.send(session.numbered(IscsiPdu.of(0x43, flags).set(8, isid).carrying(Step.of(text))));
+        session.send(session.numbered(IscsiPdu.of(0x43, flags).set(8, isid).carrying(FuzzStep.of(text))));
         STAGE.settle();
     }
 
     private String proof() {
-        byte[] proved = Step.of(
+        byte[] proved = FuzzStep.of(
                 Integer.valueOf(session.answers.getOrDefault("CHAP_I", "0")),
                 Secrets.HOST,
-                Step.hex(session.answers.getOrDefault("CHAP_C", "0x").substring(2)));
+                FuzzStep.hex(session.answers.getOrDefault("CHAP_C", "0x").substring(2)));
         return "CHAP_R=0x"
                 + HexFormat.of()
                         .formatHex(Site.call(() -> MessageDigest.getInstance("MD5"))
@@ -163,7 +163,7 @@ public final class ScsiFuzzer {
     }
 
     /** A LUN, flags, the expected length, whether data is immediate, the CDB, and data. */
-    private void command(Step step) {
+    private void command(FuzzStep step) {
         IscsiPdu pdu = IscsiPdu.of(0x01, 0).set(8, step.u8() << 16);
         pdu.header().put(1, step.take(1)).put(20, step.take(4));
         boolean immediate = step.u8() % 2 == 1;
@@ -179,7 +179,7 @@ public final class ScsiFuzzer {
     }
 
     /** The bits of {@code kept} leave the header its own lengths, and its own tag and number. */
-    private void pdu(int kept, Step step) {
+    private void pdu(int kept, FuzzStep step) {
         IscsiPdu pdu = new IscsiPdu(ByteBuffer.wrap(step.take(48)), ByteBuffer.wrap(step.rest()));
         IscsiPdu sized = (kept & 1) == 0 ? pdu.carrying(pdu.data()) : pdu;
         session.send((kept & 2) == 0 ? session.numbered(sized) : sized);
@@ -188,23 +188,23 @@ public final class ScsiFuzzer {
     public static List<byte[]> seeds() {
         List<byte[]> seeds = new ArrayList<>();
         for (int link : new int[] {TCP, ISER}) {
-            byte[] normal = Step.of(Action.OPEN, link, Role.NORMAL);
-            commands().forEach(commands -> seeds.add(Step.join(normal, commands)));
-            seeds.add(Step.join(normal, reservations(link)));
+            byte[] normal = FuzzStep.of(Action.OPEN, link, Role.NORMAL);
+            commands().forEach(commands -> seeds.add(FuzzStep.join(normal, commands)));
+            seeds.add(FuzzStep.join(normal, reservations(link)));
             seeds.addAll(sessions(link));
         }
-        seeds.add(Step.join(
-                Step.of(Action.OPEN, TCP, Role.NORMAL, "InitialR2T=No\0HeaderDigest=CRC32C\0DataDigest=CRC32C\0"),
-                Step.of(Action.IGNORE_R2TS),
+        seeds.add(FuzzStep.join(
+                FuzzStep.of(Action.OPEN, TCP, Role.NORMAL, "InitialR2T=No\0HeaderDigest=CRC32C\0DataDigest=CRC32C\0"),
+                FuzzStep.of(Action.IGNORE_R2TS),
                 command(0, 0x21, 1024, "2a00 00000000 00 0002", ""),
                 pdu(2, TcpScsiHost.dataOut(5, IscsiPdu.NO_TAG, 0, 0, new byte[512], true)),
                 pdu(0, ScsiHost.management(1, 0, 5)),
-                Step.of(Action.WAIT, 200),
-                Step.of(Action.CLOSE)));
-        seeds.add(Step.join(
-                Step.of(Action.OPEN, ISER, Role.NORMAL),
-                Step.of(Action.BYTES, Step.hex("20 aa 0010"), new byte[24]),
-                Step.of(
+                FuzzStep.of(Action.WAIT, 200),
+                FuzzStep.of(Action.CLOSE)));
+        seeds.add(FuzzStep.join(
+                FuzzStep.of(Action.OPEN, ISER, Role.NORMAL),
+                FuzzStep.of(Action.BYTES, FuzzStep.hex("20 aa 0010"), new byte[24]),
+                FuzzStep.of(
                         Action.BYTES,
                         0x10,
                         new byte[27],
@@ -213,16 +213,16 @@ public final class ScsiFuzzer {
     }
 
     private static byte[] pdu(int kept, IscsiPdu pdu) {
-        return Step.of(Action.PDU, kept, pdu.header().array(), pdu.data());
+        return FuzzStep.of(Action.PDU, kept, pdu.header().array(), pdu.data());
     }
 
     private static byte[] command(int lun, int flags, int expected, String cdb, Object data) {
         byte[] length = ByteBuffer.allocate(4).putInt(expected).array();
-        return Step.of(Action.COMMAND, lun, flags, length, 1, Arrays.copyOf(Step.hex(cdb), 16), data);
+        return FuzzStep.of(Action.COMMAND, lun, flags, length, 1, Arrays.copyOf(FuzzStep.hex(cdb), 16), data);
     }
 
     private static byte[] reading(String... cdbs) {
-        return Step.join(
+        return FuzzStep.join(
                 Stream.of(cdbs).map(cdb -> command(0, 0xC1, 1024, cdb, "")).toArray(byte[][]::new));
     }
 
@@ -237,13 +237,16 @@ public final class ScsiFuzzer {
                 + "TargetRecvDataSegmentLength=8192\0InitiatorRecvDataSegmentLength=512\0iSERHelloRequired=Yes\0";
         IscsiPdu targets = IscsiPdu.of(0x04, 0x80).set(20, IscsiPdu.NO_TAG).saying("SendTargets=All");
         return List.of(
-                Step.join(Step.of(Action.OPEN, link, Role.NORMAL, keys), reading("28 00 00000000 00 0002")),
-                Step.join(Step.of(Action.OPEN, link, Role.DISCOVERY), pdu(0, targets), pdu(0, IscsiPdu.of(0x46, 0x80))),
-                Step.join(
-                        Step.of(Action.OPEN, link, Role.PROVING, 0, "CHAP_N=a\0CHAP_I=0x2a\0CHAP_C=0bAQIDBA==\0"),
+                FuzzStep.join(FuzzStep.of(Action.OPEN, link, Role.NORMAL, keys), reading("28 00 00000000 00 0002")),
+                FuzzStep.join(
+                        FuzzStep.of(Action.OPEN, link, Role.DISCOVERY),
+                        pdu(0, targets),
+                        pdu(0, IscsiPdu.of(0x46, 0x80))),
+                FuzzStep.join(
+                        FuzzStep.of(Action.OPEN, link, Role.PROVING, 0, "CHAP_N=a\0CHAP_I=0x2a\0CHAP_C=0bAQIDBA==\0"),
                         reading("00")),
-                Step.join(
-                        Step.of(Action.OPEN, link, Role.BARE, Step.hex("c0000000")),
+                FuzzStep.join(
+                        FuzzStep.of(Action.OPEN, link, Role.BARE, FuzzStep.hex("c0000000")),
                         pdu(0, IscsiPdu.of(0x43, 0x40).saying("InitiatorName=" + Stage.PROVING_IQN)),
                         pdu(
                                 0,
@@ -251,10 +254,10 @@ public final class ScsiFuzzer {
                                         .saying("TargetName=" + Export.DEFAULT_IQN, "AuthMethod=CHAP,None")),
                         pdu(0, IscsiPdu.of(0x43, 0x00).saying("CHAP_A=8,7,6")),
                         pdu(0, IscsiPdu.of(0x43, 0x81).saying("CHAP_N=a", "CHAP_R=0x0102"))),
-                Step.join(
-                        Step.of(Action.OPEN, link, Role.NORMAL),
-                        Step.of(Action.HURRY),
-                        pdu(0, ScsiHost.ping(Step.of("hello"))),
+                FuzzStep.join(
+                        FuzzStep.of(Action.OPEN, link, Role.NORMAL),
+                        FuzzStep.of(Action.HURRY),
+                        pdu(0, ScsiHost.ping(FuzzStep.of("hello"))),
                         command(1, 0xA2, 65536, "2a 00 00000000 00 0010", ""),
                         pdu(0, ScsiHost.management(5, 1, IscsiPdu.NO_TAG)),
                         pdu(0, ScsiHost.management(1, 1, 6)),
@@ -265,12 +268,12 @@ public final class ScsiFuzzer {
 
     private static List<byte[]> commands() {
         String volume = "e4000000 01030010";
-        byte[] copy = Step.of(
-                Step.hex("01000040 00000000 0000001c 00000000" + volume),
+        byte[] copy = FuzzStep.of(
+                FuzzStep.hex("01000040 00000000 0000001c 00000000" + volume),
                 NAA + 0,
-                Step.hex("00000000 00000200" + volume),
+                FuzzStep.hex("00000000 00000200" + volume),
                 NAA + 1,
-                Step.hex("00000000 00001000 02000018 00000001 00000008 0000000000000000 0000000000000008"));
+                FuzzStep.hex("00000000 00001000 02000018 00000001 00000008 0000000000000000 0000000000000008"));
         return List.of(
                 reading("12 00 00 00ff", "12 01 83 00ff", "12 01 b0 00ff", "03 00 0000 ff", "a0 00 00 000000 00000400"),
                 reading("1a 00 3f 00 ff", "5a 10 4a 00 000000 0400", "25", "9e 10 0000000000000000 00000020"),
@@ -285,31 +288,35 @@ public final class ScsiFuzzer {
                         "9e 12 0000000000000000 00000018",
                         "37 00 00 00000000 0010"),
                 reading("35", "2f 00 00000000 00 0004", "34 00 00000000 00 0004", "1b 00 00 00 01", "16", "17"),
-                Step.join(
+                FuzzStep.join(
                         command(0, 0xA1, 40960, "8a 08 0000000000000008 00000050", "data"),
                         command(0, 0xA1, 1024, "89 00 0000000000000100 00000001", ""),
                         command(0, 0xA1, 512, "8b 00 0000000000000008 00000001", "or"),
                         command(0, 0xA1, 512, "2e 02 00000008 00 0001", "")),
-                Step.join(
+                FuzzStep.join(
                         command(0, 0xA1, 512, "93 00 0000000000000008 00000020", "same"),
                         writing(
                                 "42 00 00000000 00 0018",
-                                Step.hex("0016 0010 00000000 0000000000000008 00000010 00000000"))),
-                Step.join(
-                        writing("15 10 0000 18", Step.hex("00000008 00001000 00000200 0a0a 2410 0040 0000 ffff 0000")),
-                        writing("55 10 0000000000 0014", Step.hex("0000000000000000 0a0a 2010 0040 0000 ffff 0000"))),
-                Step.join(
+                                FuzzStep.hex("0016 0010 00000000 0000000000000008 00000010 00000000"))),
+                FuzzStep.join(
+                        writing(
+                                "15 10 0000 18",
+                                FuzzStep.hex("00000008 00001000 00000200 0a0a 2410 0040 0000 ffff 0000")),
+                        writing(
+                                "55 10 0000000000 0014",
+                                FuzzStep.hex("0000000000000000 0a0a 2010 0040 0000 ffff 0000"))),
+                FuzzStep.join(
                         writing("83 00 0000000000000000 0000006c", copy),
                         reading("84 00 01 00000000000000 00000400", "84 03")));
     }
 
     /** A second session preempts the first. */
     private static byte[] reservations(int link) {
-        return Step.join(
+        return FuzzStep.join(
                 reserveOut("06 00", 0, 1),
                 reserveOut("01 01", 1, 0),
                 reading("5e 03 0000000000 0400", "5e 01 0000000000 0400"),
-                Step.of(Action.OPEN, link | 2, Role.NORMAL),
+                FuzzStep.of(Action.OPEN, link | 2, Role.NORMAL),
                 reserveOut("00 00", 0, 2),
                 reserveOut("05 07", 2, 1),
                 reserveOut("03 00", 2, 0));

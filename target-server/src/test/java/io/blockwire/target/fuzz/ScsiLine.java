@@ -2,7 +2,7 @@ package io.blockwire.target.fuzz;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.blockwire.fabric.fuzz.Wire;
+import io.blockwire.fabric.fuzz.FuzzSocket;
 import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.TcpScsiHost;
@@ -26,7 +26,7 @@ final class ScsiLine implements Stage.Line {
     boolean answersR2ts = true;
 
     private final Stage stage;
-    private final Wire wire;
+    private final FuzzSocket wire;
     private final RdmaLine rdma;
     private byte[] outgoing = {};
     private boolean headerDigest;

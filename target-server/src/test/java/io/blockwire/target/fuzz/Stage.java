@@ -3,14 +3,14 @@ package io.blockwire.target.fuzz;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.Resource;
-import io.blockwire.fabric.fuzz.Scratch;
-import io.blockwire.fabric.fuzz.Step;
-import io.blockwire.fabric.fuzz.Wire;
+import io.blockwire.fabric.fuzz.FuzzSocket;
+import io.blockwire.fabric.fuzz.FuzzStep;
+import io.blockwire.fabric.fuzz.ScratchFolder;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.rdma.ConnectionManager;
-import io.blockwire.fabric.soft.Profile;
-import io.blockwire.fabric.testing.Peer;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.soft.DeviceProfile;
+import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaPeer;
 import io.blockwire.target.config.Configuration;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.telemetry.Counter;
@@ -53,13 +53,13 @@ final class Stage implements Resource {
 
     /** Listener 0 is on TCP, and 1 on RDMA. */
     Stage(String tcpScheme, String rdmaScheme) {
-        Scratch scratch = new Scratch();
-        scratch.write("host.key", Step.of(Secrets.HOST));
-        scratch.write("target.key", Step.of(Secrets.TARGET));
+        ScratchFolder scratch = new ScratchFolder();
+        scratch.write("host.key", FuzzStep.of(Secrets.HOST));
+        scratch.write("target.key", FuzzStep.of(Secrets.TARGET));
         String text = "listen = ['" + tcpScheme + "://127.0.0.1:0', '" + rdmaScheme + "://127.0.0.1']\n"
                 + Site.export("default", "ram:2M", "null:8T,block=4096", "ram:64K,ro")
                 + "[host.h]\nnqn = '" + PROVING_NQN + "'\niqn = '" + PROVING_IQN + "'\n" + Secrets.FILES;
-        service = new Configuration(scratch.write("blockwire.toml", Step.of(text)), 1L << 30).service();
+        service = new Configuration(scratch.write("blockwire.toml", FuzzStep.of(text)), 1L << 30).service();
     }
 
     /** Runs one input, and fails if the target keeps anything of its connections. */
@@ -67,7 +67,7 @@ final class Stage implements Resource {
         if (inputs++ % INPUTS_PER_TARGET == 0 || target == null) {
             close();
             target = new SteppedTarget(
-                    Rig.soft(Profile.CONNECTX),
+                    ProviderFixture.soft(DeviceProfile.CONNECTX),
                     config -> config.withLayout(service).withPool(128 << 20),
                     environment -> environment.withThreads(_ -> Runnable::run));
             manager = target.provider.openManager();
@@ -100,12 +100,12 @@ final class Stage implements Resource {
         return SocketAddresses.resolve(target.target.ports().get(listener).address());
     }
 
-    Wire dialTcp() {
-        return Wire.connect(address(0));
+    FuzzSocket dialTcp() {
+        return FuzzSocket.connect(address(0));
     }
 
     RdmaLine dialRdma(byte[] privateData) {
-        return new RdmaLine(Peer.resolve(manager, address(1)), privateData);
+        return new RdmaLine(RdmaPeer.resolve(manager, address(1)), privateData);
     }
 
     void add(Line line) {

@@ -2,8 +2,8 @@ package io.blockwire.target.nvme;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.soft.Profile;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.soft.DeviceProfile;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
@@ -26,7 +26,7 @@ class AdminCommandsTest {
 
     @AutoClose
     private final SteppedTarget target = new SteppedTarget(
-            Rig.soft(Profile.CONNECTX),
+            ProviderFixture.soft(DeviceProfile.CONNECTX),
             config -> config.withListen(List.of(
                             Address.parse("nvme+rdma://127.0.0.1:4420"),
                             Address.parse("nvme+rdma://0.0.0.0:4430"),
@@ -123,7 +123,7 @@ class AdminCommandsTest {
     @Test
     void theSmartLogCountsWhatWasDoneAndIsPaddedWithZeroes() {
         RawQueue io = admin.ioQueue(1, 4);
-        io.writing(Capsule.write(0, 1001), Rig.randomBytes(1001 * 512, 1));
+        io.writing(Capsule.write(0, 1001), ProviderFixture.randomBytes(1001 * 512, 1));
         io.reading(Capsule.read(0, 128), 65536);
         io.reading(Capsule.read(0, 128), 65536);
         ByteBuffer page = admin.reading(log(0x02, 65536, 0), 65536);

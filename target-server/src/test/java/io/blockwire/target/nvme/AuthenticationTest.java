@@ -11,9 +11,9 @@ import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.Secrets;
 import io.blockwire.target.testing.Site;
 import io.blockwire.target.testing.SiteTest;
+import io.blockwire.wire.auth.AuthException;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.DhchapHost;
-import io.blockwire.wire.auth.Rejection;
 import io.blockwire.wire.auth.Secret;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -29,7 +29,7 @@ class AuthenticationTest extends SiteTest {
     private static final String OPEN = Site.export("default", "ram:1M") + Secrets.TABLE;
 
     /** Runs the two commands on a queue, and keeps the messages that it sends. */
-    private record Carrier(RawQueue queue, List<byte[]> sent) implements DhchapHost.Carrier {
+    private record Carrier(RawQueue queue, List<byte[]> sent) implements DhchapHost.MessageChannel {
         Carrier(RawQueue queue) {
             this(queue, new ArrayList<>());
         }
@@ -62,14 +62,14 @@ class AuthenticationTest extends SiteTest {
         return queue;
     }
 
-    private static List<byte[]> prove(DhchapHost.Carrier carrier, String key) throws Rejection {
+    private static List<byte[]> prove(DhchapHost.MessageChannel carrier, String key) throws AuthException {
         Credentials credentials =
                 new Credentials(Secret.of(key.getBytes(UTF_8)), Secret.of(Secrets.TARGET.getBytes(UTF_8)), null, null);
         new DhchapHost(credentials, Capsule.HOST, Export.DEFAULT_NQN).authenticate(carrier);
         return carrier instanceof Carrier plain ? plain.sent : List.of();
     }
 
-    private RawQueue controller() throws Rejection {
+    private RawQueue controller() throws AuthException {
         RawQueue admin = connect(0, 0xFFFF);
         prove(new Carrier(admin), Secrets.HOST);
         assertOk(admin.run(Capsule.setCc(RawQueue.ENABLE)));
@@ -83,16 +83,16 @@ class AuthenticationTest extends SiteTest {
     }
 
     @Test
-    void everyCommandIsRefusedUntilTheLastMessageOnEachQueue() throws Rejection {
+    void everyCommandIsRefusedUntilTheLastMessageOnEachQueue() throws AuthException {
         RawQueue admin = connect(0, 0xFFFF);
         refuseAtEveryStep(admin, () -> Capsule.setCc(RawQueue.ENABLE));
         refuseAtEveryStep(connect(1, admin.cntlid), Capsule::flush);
     }
 
-    private static void refuseAtEveryStep(RawQueue queue, Supplier<Capsule> command) throws Rejection {
+    private static void refuseAtEveryStep(RawQueue queue, Supplier<Capsule> command) throws AuthException {
         Carrier plain = new Carrier(queue);
         prove(
-                new DhchapHost.Carrier() {
+                new DhchapHost.MessageChannel() {
                     @Override
                     public void send(byte[] message) {
                         assertStatus(queue.run(command.get()), REQUIRED, true);
@@ -113,7 +113,7 @@ class AuthenticationTest extends SiteTest {
     void aWrongSecretGetsOneTryAndAMissingOneTenSeconds() {
         RawQueue wrong = connect(0, 0xFFFF);
         Carrier carrier = new Carrier(wrong);
-        assertThatThrownBy(() -> prove(carrier, Secrets.ANOTHER)).isInstanceOf(Rejection.class);
+        assertThatThrownBy(() -> prove(carrier, Secrets.ANOTHER)).isInstanceOf(AuthException.class);
         carrier.send(carrier.sent.getFirst());
         assertStatus(wrong.run(wrong.at(Capsule.of(0x7F, 0x06, 0xE901_0100, 4096), 0, 4096)), SEQUENCE_ERROR, true);
         expectRefusal(wrong, "its secret is wrong");
@@ -121,7 +121,7 @@ class AuthenticationTest extends SiteTest {
     }
 
     @Test
-    void aRecordingOfOneConnectionOpensNoOther() throws Rejection {
+    void aRecordingOfOneConnectionOpensNoOther() throws AuthException {
         List<byte[]> recording = prove(new Carrier(connect(0, 0xFFFF)), Secrets.HOST);
         Carrier replay = new Carrier(connect(0, 0xFFFF));
         replay.send(recording.get(0));
@@ -133,7 +133,7 @@ class AuthenticationTest extends SiteTest {
     }
 
     @Test
-    void aQueueThatOnlyClaimsTheHostsNameNeitherJoinsItsControllerNorKeepsItOut() throws Rejection {
+    void aQueueThatOnlyClaimsTheHostsNameNeitherJoinsItsControllerNorKeepsItOut() throws AuthException {
         RawQueue admin = controller();
         RawQueue impostor = connect(1, admin.cntlid);
         RawQueue real = connect(1, admin.cntlid);
@@ -155,7 +155,7 @@ class AuthenticationTest extends SiteTest {
     }
 
     @Test
-    void aChangedSecretKeepsConnectionsAndHoldsWhenTheyAuthenticateAgain() throws Rejection {
+    void aChangedSecretKeepsConnectionsAndHoldsWhenTheyAuthenticateAgain() throws AuthException {
         RawQueue admin = controller();
         RawQueue io = connect(1, admin.cntlid);
         prove(new Carrier(io), Secrets.HOST);
@@ -164,12 +164,12 @@ class AuthenticationTest extends SiteTest {
                 .contains("change the secrets of " + Capsule.HOST + "; touches " + Capsule.HOST);
         prove(new Carrier(io), Secrets.ANOTHER);
         assertOk(io.run(Capsule.flush()));
-        assertThatThrownBy(() -> prove(new Carrier(admin), Secrets.HOST)).isInstanceOf(Rejection.class);
+        assertThatThrownBy(() -> prove(new Carrier(admin), Secrets.HOST)).isInstanceOf(AuthException.class);
         expectRefusal(io, "its secret is wrong");
     }
 
     @Test
-    void aHostThatIsGivenASecretOrIsRemovedIsDisconnected() throws Rejection {
+    void aHostThatIsGivenASecretOrIsRemovedIsDisconnected() throws AuthException {
         site.reload(OPEN);
         RawQueue byName = site.io();
         site.reload(OPEN + Secrets.FILES);

@@ -2,8 +2,8 @@ package io.blockwire.target.nvme;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.soft.Profile;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.soft.DeviceProfile;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
@@ -22,7 +22,7 @@ class ControllerTest {
 
     @AutoClose
     private final SteppedTarget target = new SteppedTarget(
-            Rig.soft(Profile.SOFT_ROCE),
+            ProviderFixture.soft(DeviceProfile.SOFT_ROCE),
             config -> config.withExports(List.of(new Export(
                     NQN,
                     List.copyOf(config.service().exports().getFirst().volumes().values()),

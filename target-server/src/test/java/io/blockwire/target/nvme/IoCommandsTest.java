@@ -2,8 +2,8 @@ package io.blockwire.target.nvme;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.testing.Ceph;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.CephTestCluster;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.Site;
@@ -40,15 +40,16 @@ class IoCommandsTest extends SiteTest {
     private RawQueue io;
 
     static List<String> sources() {
-        return Ceph.isWanted() ? List.of("rbd") : List.of("ram:16M", "a.img,size=16M");
+        return CephTestCluster.isEnabled() ? List.of("rbd") : List.of("ram:16M", "a.img,size=16M");
     }
 
     @BeforeEach
     void connect() {
-        admin = (Ceph.isWanted()
+        admin = (CephTestCluster.isEnabled()
                         ? site.start(Site.export(
-                                        "default", "rbd:rbd/" + Ceph.shared().image(16))
-                                + Ceph.shared().table())
+                                        "default",
+                                        "rbd:rbd/" + CephTestCluster.shared().createImage(16))
+                                + CephTestCluster.shared().tomlTable())
                         : site.serve(source))
                 .admin();
         io = admin.ioQueue(1, 16);
@@ -74,7 +75,7 @@ class IoCommandsTest extends SiteTest {
 
     @Test
     void compareFindsOneWrongBitAnywhere() {
-        byte[] data = Rig.randomBytes(MIB, 1);
+        byte[] data = ProviderFixture.randomBytes(MIB, 1);
         io.writing(Capsule.write(1, 2048), data);
         assertOk(io.writing(Capsule.compare(1, 2048), data));
         for (int at : new int[] {0, 131071, 131072, MIB - 1}) {
@@ -125,7 +126,7 @@ class IoCommandsTest extends SiteTest {
     void randomChangesAgreeWithAModel() {
         SplittableRandom random = new SplittableRandom(4);
         boolean discardZeroes = (admin.reading(Capsule.of(0x06, 1, 0), 4096).get(33) & 7) == 1;
-        assertThat(discardZeroes).isNotEqualTo(Ceph.isWanted());
+        assertThat(discardZeroes).isNotEqualTo(CephTestCluster.isEnabled());
         int span = 4096;
         byte[] model = new byte[2 * span * 512];
         for (int round = 0; round < 150; round++) {
@@ -134,7 +135,7 @@ class IoCommandsTest extends SiteTest {
             int other = random.nextInt(span - blocks) + (1 - round % 2) * span;
             int kind = random.nextInt(6);
             byte[] data = kind < 3
-                    ? Rig.randomBytes(512 * blocks, round)
+                    ? ProviderFixture.randomBytes(512 * blocks, round)
                     : kind == 3
                             ? Arrays.copyOfRange(model, 512 * other, 512 * (other + blocks))
                             : new byte[512 * blocks];

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.linux.Errno;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawSocket;
-import io.blockwire.fabric.testing.Rig;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.RawQueue;
@@ -128,8 +128,8 @@ class ScsiCommandsTest extends ScsiSiteTest {
     @ValueSource(strings = {"ram:4M", "a.img,size=4M"})
     void writeSameAndOrWriteChangeExactlyTheirRanges(String source) {
         ScsiHost host = serve(source);
-        byte[] block = Rig.randomBytes(512, 1);
-        byte[] mask = Rig.randomBytes(300 * 512, 2);
+        byte[] block = ProviderFixture.randomBytes(512, 1);
+        byte[] mask = ProviderFixture.randomBytes(300 * 512, 2);
         host.writing(0, ScsiHost.cdb("9308", 1, 700), block).good();
         host.writing(0, ScsiHost.cdb("8b00", 500, 300), mask).good();
         byte[] expected = new byte[MIB];
@@ -226,7 +226,7 @@ class ScsiCommandsTest extends ScsiSiteTest {
         site.start(exporting("a.img,size=4M", "null:1M,ro") + Site.export("more", "b.img,size=4M,block=4096")
                 + "[export.closed.volume.1]\nsource = 'ram:1M'\n");
         ScsiHost host = dial(ISER).login();
-        byte[] data = Rig.randomBytes(MIB + 4096, 1);
+        byte[] data = ProviderFixture.randomBytes(MIB + 4096, 1);
         host.writeBlocks(0, data).good();
         String a = named("default/1", 512);
         String b = named("more/1", 4096);

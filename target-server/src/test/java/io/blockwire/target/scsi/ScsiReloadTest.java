@@ -3,7 +3,7 @@ package io.blockwire.target.scsi;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.ScsiHost;
 import io.blockwire.target.testing.ScsiSiteTest;
@@ -104,7 +104,7 @@ class ScsiReloadTest extends ScsiSiteTest {
         assertThat(host.writeBlocks(0, new byte[512]).code()).isEqualTo(0x02_0401);
         host.reading(0, "12 01 b2 00ff", 255).good();
         Files.move(site.path("away.img"), site.path("a.img"));
-        Rig.until(
+        ProviderFixture.until(
                 () -> host.writeBlocks(0, new byte[512]).code() == 0,
                 () -> site.target.advance(Duration.ofMillis(100)));
     }

@@ -2,8 +2,8 @@ package io.blockwire.target.scsi;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawPdus;
-import io.blockwire.fabric.testing.Rig;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.RawQueue;
@@ -160,7 +160,7 @@ class ScsiReservationTest extends ScsiSiteTest {
         assertThat(List.of(nvme(0x0D, 0, 0, 0xB), out(holder, 0, 0, 0, 0xA))).containsExactly(NVME_CONFLICT, CONFLICT);
         assertThat(site.path("state").toFile().list()).noneMatch(name -> name.startsWith("reservations"));
         holder.close();
-        Rig.until(() -> writes().equals(List.of(0, 0)), site.target::settle);
+        ProviderFixture.until(() -> writes().equals(List.of(0, 0)), site.target::settle);
         assertThat(List.of(nvme(0x0D, 0, 0, 0xB), scsi.run(0, "16 00").code())).containsExactly(0, CONFLICT);
     }
 }

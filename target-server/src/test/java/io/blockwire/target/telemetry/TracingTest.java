@@ -65,11 +65,11 @@ class TracingTest extends ScsiSiteTest {
         site.disks.hold(_ -> true);
         io.send(io.at(Capsule.read(0, 8), 0, 4096));
         pass(800);
-        site.target.faults().hold(ours, true);
+        site.target.faults().setStalled(ours, true);
         site.disks.release();
         site.target.until(() -> site.volumeEntry("default/1").volume().total(VolumeChannel.Statistic.READS) == 1);
         pass(200);
-        site.target.faults().hold(ours, false);
+        site.target.faults().setStalled(ours, false);
         io.next();
         pass(1100);
 

@@ -99,7 +99,7 @@ public final class FaultyDisks implements DiskQueue {
                         public void onResult(long result) {
                             op.onResult(result);
                         }
-                    }.setToStartOf(op, longest));
+                    }.setToPrefixOf(op, longest));
         } else {
             real.submit(op);
         }
@@ -130,8 +130,8 @@ public final class FaultyDisks implements DiskQueue {
     }
 
     @Override
-    public void wakeThrough(Epoll epoll) {
-        real.wakeThrough(epoll);
+    public void registerWith(Epoll epoll) {
+        real.registerWith(epoll);
     }
 
     @Override

@@ -3,9 +3,9 @@ package io.blockwire.target.testing;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.rdma.ConnectParameters;
-import io.blockwire.fabric.rdma.QueueShape;
-import io.blockwire.fabric.testing.Peer;
+import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.testing.RawSocket;
+import io.blockwire.fabric.testing.RdmaPeer;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -22,7 +22,7 @@ public final class IserHost extends ScsiHost {
     private static final int RECEIVES = 32;
     private static final int RECEIVE_BYTES = 76 + 8192;
 
-    public final Peer peer;
+    public final RdmaPeer peer;
     /** How much of a write goes with its command. */
     public int immediate = 8192;
 
@@ -36,7 +36,8 @@ public final class IserHost extends ScsiHost {
 
     IserHost(SteppedTarget target, InetSocketAddress remote) {
         super(target);
-        peer = new Peer(Peer.resolve(target.hostManager, remote), new QueueShape(512, 1, 0), RECEIVES, false);
+        peer = new RdmaPeer(
+                RdmaPeer.resolve(target.hostManager, remote), new SendQueueShape(512, 1, 0), RECEIVES, false);
         IntStream.range(0, RECEIVES).forEach(this::postReceive);
         peer.endpoint.connect(new ConnectParameters(MemorySegment.ofArray(IscsiPdu.hex("c0000000")), 0, 16, 6));
         target.until(() -> !peer.events.isEmpty());
@@ -53,7 +54,7 @@ public final class IserHost extends ScsiHost {
 
     private boolean poll() {
         peer.poll();
-        for (Peer.Completion completion : peer.completions) {
+        for (RdmaPeer.Completion completion : peer.completions) {
             if (completion.slot() >= 0 && completion.status() == 0) {
                 messages.add(peer.get(RESPONSES + (long) completion.slot() * RECEIVE_BYTES, completion.length()));
                 postReceive(completion.slot());
@@ -66,7 +67,7 @@ public final class IserHost extends ScsiHost {
     public void writeMessage(byte[] message) {
         nextMessage = nextMessage + message.length > RESPONSES ? MESSAGES : nextMessage;
         peer.put(nextMessage, message);
-        peer.sends.send();
+        peer.sends.startSend();
         peer.add(nextMessage, message.length);
         peer.sends.flush();
         nextMessage += message.length;

@@ -6,11 +6,11 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.Endpoint;
-import io.blockwire.fabric.rdma.QueueShape;
-import io.blockwire.fabric.testing.Peer;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.rdma.SendQueueShape;
+import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaPeer;
 import io.blockwire.target.config.Export;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -30,7 +30,7 @@ public final class RawQueue implements Resource {
     private static final int CAPSULES = 4 << 20;
     private static final int RESPONSES = 7 << 20;
 
-    public final Peer peer;
+    public final RdmaPeer peer;
     public final List<Capsule.Response> responses = new ArrayList<>();
     public int cntlid;
     private final SteppedTarget target;
@@ -45,9 +45,9 @@ public final class RawQueue implements Resource {
         this.port = port;
         InetSocketAddress remote =
                 SocketAddresses.resolve(target.target.ports().get(port).address());
-        peer = new Peer(
-                Peer.resolve(target.hostManager, remote),
-                new QueueShape(Math.max(64, 2 * depth), 1, 0),
+        peer = new RdmaPeer(
+                RdmaPeer.resolve(target.hostManager, remote),
+                new SendQueueShape(Math.max(64, 2 * depth), 1, 0),
                 depth + 8,
                 true);
         IntStream.range(0, depth + 8).forEach(this::postReceive);
@@ -115,7 +115,7 @@ public final class RawQueue implements Resource {
     private void stage(byte[] capsule) {
         nextCapsule = nextCapsule + capsule.length > RESPONSES ? CAPSULES : nextCapsule;
         peer.put(nextCapsule, capsule);
-        peer.sends.send();
+        peer.sends.startSend();
         peer.add(nextCapsule, capsule.length);
         nextCapsule += capsule.length;
     }
@@ -139,14 +139,16 @@ public final class RawQueue implements Resource {
 
     /** Runs a command that must succeed, and returns its data. */
     public ByteBuffer reading(Capsule command, int length) {
-        peer.put(0, Rig.randomBytes(length, -1));
+        peer.put(0, ProviderFixture.randomBytes(length, -1));
         assertThat(run(at(command, 0, length)).status()).isZero();
         return ByteBuffer.wrap(peer.get(0, length)).order(ByteOrder.LITTLE_ENDIAN);
     }
 
     /** The status of the transport's refusal, or 0 if it accepted. */
     public int rejection() {
-        return peer.events.getFirst() instanceof Endpoint.Closed closed ? Le.get16(closed.privateData(), 2) : 0;
+        return peer.events.getFirst() instanceof Endpoint.Closed closed
+                ? LittleEndian.get16(closed.privateData(), 2)
+                : 0;
     }
 
     public void awaitDisconnect() {
@@ -155,7 +157,7 @@ public final class RawQueue implements Resource {
 
     void poll() {
         peer.poll();
-        for (Peer.Completion completion : peer.completions) {
+        for (RdmaPeer.Completion completion : peer.completions) {
             if (completion.slot() >= 0 && completion.status() == 0) {
                 assertThat(completion.length()).isEqualTo(16);
                 responses.add(Capsule.Response.of(

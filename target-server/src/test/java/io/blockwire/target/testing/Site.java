@@ -2,8 +2,8 @@ package io.blockwire.target.testing;
 
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.disk.DiskQueue;
-import io.blockwire.fabric.soft.Profile;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.soft.DeviceProfile;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
 import io.blockwire.target.catalog.ExportTable;
@@ -127,7 +127,7 @@ public final class Site implements Resource {
         ServiceConfig service = service();
         Records state = new RecordFiles(call(() -> Files.createDirectories(path("state"))));
         target = new SteppedTarget(
-                Rig.soft(Profile.CONNECTX),
+                ProviderFixture.soft(DeviceProfile.CONNECTX),
                 config -> config.withLayout(service).withPool(poolBytes),
                 environment -> context.apply(
                         environment.withState(state).withDisks(this::stage).withTrace(trace::add)));
@@ -174,7 +174,7 @@ public final class Site implements Resource {
 
     /** Lets seconds pass until the condition holds. */
     public void passTimeUntil(BooleanSupplier condition) {
-        Rig.until(condition, () -> target.advance(Duration.ofMillis(100)));
+        ProviderFixture.until(condition, () -> target.advance(Duration.ofMillis(100)));
         target.settle();
     }
 

@@ -6,10 +6,10 @@ import com.sun.management.ThreadMXBean;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.RdmaProvider;
-import io.blockwire.fabric.soft.Faults;
-import io.blockwire.fabric.soft.Profile;
+import io.blockwire.fabric.soft.DeviceProfile;
+import io.blockwire.fabric.soft.FaultInjector;
 import io.blockwire.fabric.soft.SoftProvider;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.TargetConfig;
@@ -45,11 +45,11 @@ public final class SteppedTarget implements Resource {
     private Runnable neighbour = () -> {};
 
     /** Namespace 1 is RAM in blocks of 512; 2 is null, read-only, in blocks of 4096. */
-    public SteppedTarget(Rig rig, UnaryOperator<TargetConfig> change) {
+    public SteppedTarget(ProviderFixture rig, UnaryOperator<TargetConfig> change) {
         this(rig, change, environment -> environment);
     }
 
-    public SteppedTarget(Rig rig, UnaryOperator<TargetConfig> change, UnaryOperator<Environment> context) {
+    public SteppedTarget(ProviderFixture rig, UnaryOperator<TargetConfig> change, UnaryOperator<Environment> context) {
         provider = rig.opener().get();
         TargetConfig config = TargetConfig.embedded(
                 rig.address(), VolumeSpec.parse("ram:" + VOLUME_BYTES), VolumeSpec.parse("null:1G,block=4096,ro"));
@@ -77,21 +77,21 @@ public final class SteppedTarget implements Resource {
         neighbour = other.equals(this) ? () -> {} : other.target::step;
     }
 
-    public Faults faults() {
+    public FaultInjector faults() {
         return ((SoftProvider) provider).faults();
     }
 
     /** The same, listening on NVMe/TCP. */
     public static SteppedTarget onTcp(String... addresses) {
         return new SteppedTarget(
-                Rig.soft(Profile.OWN),
+                ProviderFixture.soft(DeviceProfile.BLOCKWIRE),
                 config -> config.withListen(
                         Stream.of(addresses).map(Address::parse).toList()));
     }
 
     /** Steps the target and the hosts until the condition holds. */
     public void until(BooleanSupplier condition) {
-        Rig.until(condition, this::step);
+        ProviderFixture.until(condition, this::step);
     }
 
     /** One pass of the target alone. */
@@ -115,7 +115,7 @@ public final class SteppedTarget implements Resource {
 
     /** Steps until nothing is left to do. On verbs, something may still be on its way. */
     public void settle() {
-        Rig.until(
+        ProviderFixture.until(
                 () -> IntStream.range(0, 3).allMatch(_ -> {
                     step();
                     return target.step() == 0;
@@ -131,7 +131,7 @@ public final class SteppedTarget implements Resource {
 
     /** Waits until only {@code count} connections are left, letting time pass for a device that lingers. */
     public void awaitConnections(int count) {
-        Rig.until(() -> target.counters().rows(Subject.CONNECTION).size() == count, () -> {
+        ProviderFixture.until(() -> target.counters().rows(Subject.CONNECTION).size() == count, () -> {
             nowNs += TimeUnit.MICROSECONDS.toNanos(provider instanceof SoftProvider ? 20_000 : 100);
             step();
         });
@@ -168,6 +168,6 @@ public final class SteppedTarget implements Resource {
         assertThat(total(Subject.DEVICE, Counter.PDS) + total(Subject.POOL, Counter.QUEUE_BYTES))
                 .as("PDs and queue memory")
                 .isZero();
-        Rig.closeClean(provider);
+        ProviderFixture.closeAndCheckLeaks(provider);
     }
 }

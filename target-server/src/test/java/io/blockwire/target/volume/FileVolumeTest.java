@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.linux.Errno;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
@@ -49,7 +49,7 @@ class FileVolumeTest extends SiteTest {
         for (int nsid = 1; nsid <= 2; nsid++) {
             int block = nsid == 1 ? 512 : 4096;
             for (int length : new int[] {block, 9 * block, MIB}) {
-                byte[] data = Rig.randomBytes(length, length);
+                byte[] data = ProviderFixture.randomBytes(length, length);
                 assertOk(io.writing(Capsule.write(3, length / block).nsid(nsid), data));
                 assertThat(io.reading(Capsule.read(3, length / block).nsid(nsid), length)
                                 .array())
@@ -63,7 +63,7 @@ class FileVolumeTest extends SiteTest {
 
     @Test
     void dataAtAnOddOffsetInItsCapsuleSuitsDirectIo() {
-        byte[] data = Rig.randomBytes(515, 1);
+        byte[] data = ProviderFixture.randomBytes(515, 1);
         assertOk(
                 serve("a.img,size=1M").run(Capsule.write(0, 1).sgl(0x01, 3, 512).append(data)));
         assertThat(site.bytesOf("a.img", 0, 512)).isEqualTo(Arrays.copyOfRange(data, 3, 515));
@@ -214,7 +214,7 @@ class FileVolumeTest extends SiteTest {
     void shortReadsAndWritesAreContinued() {
         RawQueue io = serve("a.img,size=4M");
         site.disks.shortenTo(12 << 10);
-        byte[] data = Rig.randomBytes(MIB, 2);
+        byte[] data = ProviderFixture.randomBytes(MIB, 2);
         assertOk(io.writing(Capsule.write(8, 2048), data));
         assertThat(site.bytesOf("a.img", 4096, MIB)).isEqualTo(data);
         assertThat(io.reading(Capsule.read(8, 2048), MIB).array()).isEqualTo(data);

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.ceph.CephPool;
 import io.blockwire.fabric.ceph.RbdImage;
-import io.blockwire.fabric.testing.Ceph;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.CephTestCluster;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.ceph.Lease;
 import io.blockwire.target.ceph.WriteOwnership;
 import io.blockwire.target.testing.Capsule;
@@ -27,10 +27,10 @@ import org.junit.jupiter.api.Test;
 class RbdVolumeTest extends ScsiSiteTest {
     private static final int MIB = 1 << 20;
 
-    private final Ceph ceph = Ceph.shared();
+    private final CephTestCluster ceph = CephTestCluster.shared();
 
     private String config(String... images) {
-        return exporting(Stream.of(images).map(image -> "rbd:rbd/" + image).toArray(String[]::new)) + ceph.table();
+        return exporting(Stream.of(images).map(image -> "rbd:rbd/" + image).toArray(String[]::new)) + ceph.tomlTable();
     }
 
     private String problemOf(String volume) {
@@ -39,9 +39,9 @@ class RbdVolumeTest extends ScsiSiteTest {
 
     @Test
     void theImageHoldsWhatWasWrittenAndItsSnapshotIsServedReadOnly() {
-        String image = ceph.image(8);
+        String image = ceph.createImage(8);
         RawQueue io = site.start(config(image + ",block=4096")).io();
-        byte[] data = Rig.randomBytes(MIB, 1);
+        byte[] data = ProviderFixture.randomBytes(MIB, 1);
         assertOk(io.writing(Capsule.write(1000, 256), data));
         assertOk(io.run(Capsule.flush()));
         assertThat(Arrays.copyOfRange(ceph.export(image), 4_096_000, 4_096_000 + MIB))
@@ -58,11 +58,11 @@ class RbdVolumeTest extends ScsiSiteTest {
 
     @Test
     void onlyAnImageWithJournalingHasAWarning() {
-        String journaled = ceph.image(1);
+        String journaled = ceph.createImage(1);
         ceph.rbd("feature", "enable", journaled, "journaling");
         try (CephPool pool = CephPool.open(ceph.settings(), "rbd", "");
-                RbdImage plain = pool.image(ceph.image(1), "");
-                RbdImage image = pool.image(journaled, "")) {
+                RbdImage plain = pool.openImage(ceph.createImage(1), "");
+                RbdImage image = pool.openImage(journaled, "")) {
             assertThat(plain.warning()).isEmpty();
             assertThat(image.warning().orElseThrow()).startsWith("has the journaling feature");
         }
@@ -70,7 +70,7 @@ class RbdVolumeTest extends ScsiSiteTest {
 
     @Test
     void aDiscardOfAnyLengthFreesWholeObjects() {
-        String image = ceph.image(600);
+        String image = ceph.createImage(600);
         RawQueue io = site.start(config(image)).io();
         for (long mib : new long[] {0, 130, 599}) {
             assertOk(io.writing(Capsule.write(mib << 11, 8), filled(4096, 1)));
@@ -84,7 +84,7 @@ class RbdVolumeTest extends ScsiSiteTest {
 
     @Test
     void cephsOwnCompareAndWriteSaysWhereItDiffered() {
-        site.start(config(ceph.image(8)));
+        site.start(config(ceph.createImage(8)));
         ScsiHost host = dial(TCP).login();
         byte[] halves = new byte[1024];
         halves[600] = 1;
@@ -96,7 +96,7 @@ class RbdVolumeTest extends ScsiSiteTest {
 
     @Test
     void itGrowsByItsSizeAndByRbdResize() {
-        String image = ceph.image(8);
+        String image = ceph.createImage(8);
         RawQueue io = site.start(config(image)).io();
         assertThat(site.reload(config(image + ",size=12M")))
                 .singleElement()
@@ -110,10 +110,10 @@ class RbdVolumeTest extends ScsiSiteTest {
 
     @Test
     void anImageKeepsItsIdentityWhenItMovesAndAnotherUnderItsNameMustBeAccepted() {
-        String image = ceph.image(8);
+        String image = ceph.createImage(8);
         UUID identity =
                 site.start(config(image)).volumeEntry("default/1").attributes().identity();
-        site.force(LISTEN + Site.export("moved", "rbd:rbd/" + image) + ceph.table());
+        site.force(LISTEN + Site.export("moved", "rbd:rbd/" + image) + ceph.tomlTable());
         assertThat(site.volumeEntry("moved/1").volume().identity()).isEqualTo(identity);
 
         site.close();
@@ -127,7 +127,7 @@ class RbdVolumeTest extends ScsiSiteTest {
 
     @Test
     void eachMistakeHasItsLineAndTheOtherExportsComeUp() {
-        String cached = ceph.image(1);
+        String cached = ceph.createImage(1);
         ceph.rbd("config", "image", "set", cached, "rbd_cache", "true");
         site.write("keyring", "[client.gateway]\nkey = AQAAAAAAAAAAABAAAAAAAAAAAAAAAAAAAAAAAA==\n");
         site.write("closed.conf", "[global]\nmon host = [v2:127.0.0.1:1]\nauth client required = none\n");
@@ -135,7 +135,7 @@ class RbdVolumeTest extends ScsiSiteTest {
                 .forEach((name, line) -> site.write(
                         "blockwire.d/" + name + ".toml", Site.export(name, "rbd:rbd/" + name) + "[ceph]\n" + line));
         site.start(exporting("ram:1M", "rbd:none/a", "rbd:rbd/none", "rbd:rbd/" + cached + "@none", "rbd:rbd/" + cached)
-                + ceph.table());
+                + ceph.tomlTable());
         assertOk(site.io().writing(Capsule.write(0, 1), new byte[512]));
         assertThat(problemOf("default/2")).isEqualTo("Ceph has no pool 'none'");
         assertThat(problemOf("default/3")).isEqualTo("the pool 'rbd' has no image 'none'");
@@ -151,7 +151,7 @@ class RbdVolumeTest extends ScsiSiteTest {
 
     @Test
     void whileCephIsAwayIoWaitsAndAllElseGoesOn() {
-        RawQueue admin = site.start(exporting("rbd:rbd/" + ceph.image(8), "ram:1M") + ceph.table())
+        RawQueue admin = site.start(exporting("rbd:rbd/" + ceph.createImage(8), "ram:1M") + ceph.tomlTable())
                 .admin();
         RawQueue io = admin.ioQueue(1, 16);
         Lease lease = ((WriteOwnership) site.volumeEntry("default/1").volume().writeGuard()).lease();

@@ -5,22 +5,22 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.target.daemon.Cli;
+import io.blockwire.tools.bench.job.JobList;
 import io.blockwire.tools.bench.job.JobOption;
+import io.blockwire.tools.bench.job.JobParser;
 import io.blockwire.tools.bench.job.JobSection;
-import io.blockwire.tools.bench.job.JobSources;
-import io.blockwire.tools.bench.job.Jobs;
 import io.blockwire.tools.bench.result.FioJson;
 import io.blockwire.tools.bench.result.FioText;
 import io.blockwire.tools.bench.result.HtmlReport;
 import io.blockwire.tools.bench.result.JobResult;
-import io.blockwire.tools.bench.result.Machine;
+import io.blockwire.tools.bench.result.MachineInfo;
 import io.blockwire.tools.bench.result.RunResult;
 import io.blockwire.tools.host.ConnectOptions;
 import io.blockwire.tools.text.Json;
 import io.blockwire.tools.text.ProgressLine;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -116,25 +116,25 @@ public final class BenchCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
         List<Format> outputFormats = Stream.of(formats.split(",", -1))
-                .map(name -> Choices.parse(Format.class, name))
+                .map(name -> EnumNames.parse(Format.class, name))
                 .toList();
-        ProgressLine.When when = Choices.parse(ProgressLine.When.class, eta);
-        List<JobSection> selected = selectSections(new JobSources(System::getenv).read(fioArguments));
-        Jobs jobs = new Jobs(selected, targets.isEmpty() ? null : String.join(",", targets));
+        ProgressLine.When when = EnumNames.parse(ProgressLine.When.class, eta);
+        List<JobSection> selected = selectSections(new JobParser(System::getenv).read(fioArguments));
+        JobList jobs = new JobList(selected, targets.isEmpty() ? null : String.join(",", targets));
         jobs.all().stream()
                 .filter(job -> readOnly && job.changesData())
                 .findFirst()
                 .ifPresent(job -> {
                     throw new InputException(
-                            "job " + Text.quoted(job.name()) + " writes or trims, and --readonly forbids that");
+                            "job " + SafeText.quoted(job.name()) + " writes or trims, and --readonly forbids that");
                 });
         Stream.of(output, report).forEach(BenchCommand::checkWritable);
         PrintWriter err = spec.commandLine().getErr();
         Set<String> notes = new LinkedHashSet<>(jobs.notes());
         CompletableFuture<Void> printed = new CompletableFuture<>();
         try (Host host = connectOptions.open()) {
-            Bench bench = new Bench(host, jobs.all(), force, notes::add);
-            notes.forEach(note -> err.println("note: " + Text.printable(note)));
+            BenchRunner bench = new BenchRunner(host, jobs.all(), force, notes::add);
+            notes.forEach(note -> err.println("note: " + SafeText.printable(note)));
             err.flush();
             AtomicBoolean interrupted = new AtomicBoolean();
             Runtime.getRuntime().addShutdownHook(new Thread(() -> {
@@ -149,13 +149,13 @@ public final class BenchCommand implements Callable<Integer> {
             print(
                     new RunResult(
                             Instant.now(),
-                            Machine.describe(),
+                            MachineInfo.describe(),
                             selected.getLast().inherited(),
                             results,
                             List.copyOf(notes),
                             interrupted.get()),
                     outputFormats);
-            Bench.firstError(results).ifPresent(error -> {
+            BenchRunner.firstError(results).ifPresent(error -> {
                 throw new FabricException(error);
             });
             return 0;
@@ -167,7 +167,7 @@ public final class BenchCommand implements Callable<Integer> {
     private List<JobSection> selectSections(List<JobSection> all) {
         for (String name : sectionNames) {
             if (all.stream().noneMatch(section -> section.name().equals(name))) {
-                throw new InputException("--section: there is no job " + Text.quoted(name));
+                throw new InputException("--section: there is no job " + SafeText.quoted(name));
             }
         }
         return all.stream()
@@ -184,7 +184,7 @@ public final class BenchCommand implements Callable<Integer> {
                                         ? file
                                         : requireNonNull(file.toAbsolutePath().getParent())))) {
             throw new InputException(
-                    "cannot write " + Text.quoted(file.toString()) + "; name a file in a folder that exists");
+                    "cannot write " + SafeText.quoted(file.toString()) + "; name a file in a folder that exists");
         }
     }
 

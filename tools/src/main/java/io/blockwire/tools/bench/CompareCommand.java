@@ -4,11 +4,11 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.daemon.Cli;
-import io.blockwire.tools.bench.job.Direction;
+import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.text.Table;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.FileSystemException;
@@ -72,8 +72,8 @@ public final class CompareCommand implements Callable<Integer> {
             if (oldNode == null || newNode == null) {
                 remarks.add("job " + name + " is only in " + (oldNode == null ? after : before));
             } else {
-                Direction.ALL.forEach(
-                        direction -> compareDirection(table, name, Choices.name(direction), oldNode, newNode));
+                IoDirection.ALL.forEach(
+                        direction -> compareDirection(table, name, EnumNames.name(direction), oldNode, newNode));
                 Stream.of("retries", "errors")
                         .forEach(key -> addRow(
                                 table,
@@ -96,7 +96,7 @@ public final class CompareCommand implements Callable<Integer> {
                                 + newRun.path("blockwire").path("machine").path(property.getKey())));
         PrintWriter out = spec.commandLine().getOut();
         table.print(out);
-        remarks.forEach(remark -> out.println(Text.printable(remark)));
+        remarks.forEach(remark -> out.println(SafeText.printable(remark)));
         out.flush();
         return 0;
     }
@@ -111,11 +111,12 @@ public final class CompareCommand implements Callable<Integer> {
                 return root;
             }
         } catch (FileSystemException e) {
-            throw new InputException("cannot read " + Text.quoted(file.toString()) + ": " + Platform.reason(e));
+            throw new InputException("cannot read " + SafeText.quoted(file.toString()) + ": " + Platform.reason(e));
         } catch (IOException e) {
             // The file is not JSON. The exception below reports that.
         }
-        throw new InputException(Text.quoted(file.toString()) + " is not a result; make one with --output-format=json");
+        throw new InputException(
+                SafeText.quoted(file.toString()) + " is not a result; make one with --output-format=json");
     }
 
     /** Returns a result's jobs by name. The instances of a job share its name, so the later instances get a number. */

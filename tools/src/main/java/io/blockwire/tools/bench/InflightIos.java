@@ -2,10 +2,10 @@ package io.blockwire.tools.bench;
 
 import io.blockwire.fabric.FabricException;
 import io.blockwire.initiator.PolledQueue;
-import io.blockwire.tools.bench.job.Direction;
+import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.job.Job;
 import io.blockwire.tools.bench.result.StatsRecorder;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import java.util.stream.IntStream;
 
 /**
@@ -142,7 +142,7 @@ final class InflightIos implements PolledQueue.Completion {
         if (status != 0) {
             String what = kind == Kind.FLUSH || kind == Kind.END_FSYNC
                     ? "a flush"
-                    : "the " + Choices.name(directionOf(kind)) + " at offset " + offsets[slot];
+                    : "the " + EnumNames.name(directionOf(kind)) + " at offset " + offsets[slot];
             throw new FabricException(what + " failed: " + queue.failure(status).getMessage());
         } else if (kind == Kind.FLUSH) {
             recorder.onFlushed(now - startedNs[slot]);
@@ -160,11 +160,11 @@ final class InflightIos implements PolledQueue.Completion {
         }
     }
 
-    private static Direction directionOf(Kind kind) {
+    private static IoDirection directionOf(Kind kind) {
         return switch (kind) {
-            case READ, VERIFY_READ -> Direction.READ;
-            case WRITE, FLUSH, END_FSYNC -> Direction.WRITE;
-            case TRIM, TRIM_THEN_WRITE -> Direction.TRIM;
+            case READ, VERIFY_READ -> IoDirection.READ;
+            case WRITE, FLUSH, END_FSYNC -> IoDirection.WRITE;
+            case TRIM, TRIM_THEN_WRITE -> IoDirection.TRIM;
         };
     }
 }

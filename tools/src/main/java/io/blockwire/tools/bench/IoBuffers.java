@@ -5,7 +5,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.net.Checksum;
 import io.blockwire.tools.bench.job.Job;
 import io.blockwire.tools.bench.job.SplitMix64;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 
@@ -101,10 +101,10 @@ final class IoBuffers {
     private void fill(long bufferOffset, int length) {
         ByteBuffer pattern = data.pattern();
         for (int i = 0; pattern != null && i < length; i++) {
-            Le.put8(memory, bufferOffset + i, pattern.get(i % pattern.capacity()));
+            LittleEndian.put8(memory, bufferOffset + i, pattern.get(i % pattern.capacity()));
         }
         for (int i = 0; pattern == null && i < length; i += Long.BYTES) {
-            Le.put64(memory, bufferOffset + i, random.next());
+            LittleEndian.put64(memory, bufferOffset + i, random.next());
         }
     }
 
@@ -121,14 +121,14 @@ final class IoBuffers {
         }
         for (int done = 0; data.verify() != Job.VerifyMode.OFF && done < length; done += SECTOR) {
             long sector = bufferOffset + done;
-            Le.put32(memory, sector + PASS_FIELD, pass);
-            Le.put64(memory, sector + OFFSET_FIELD, offset + done);
-            Le.put64(memory, sector + RUN_ID_FIELD, runId);
+            LittleEndian.put32(memory, sector + PASS_FIELD, pass);
+            LittleEndian.put64(memory, sector + OFFSET_FIELD, offset + done);
+            LittleEndian.put64(memory, sector + RUN_ID_FIELD, runId);
             long word = SplitMix64.mix(SplitMix64.mix(runId + pass) + offset + done);
             for (int i = HEADER_BYTES; data.pattern() == null && i < SECTOR; i += Long.BYTES, word += FILL_STEP) {
-                Le.put64(memory, sector + i, word);
+                LittleEndian.put64(memory, sector + i, word);
             }
-            Le.put32(memory, sector, checksum(sector));
+            LittleEndian.put32(memory, sector, checksum(sector));
         }
     }
 
@@ -142,16 +142,17 @@ final class IoBuffers {
         for (int done = 0; done < length; done += SECTOR) {
             long sector = bufferOffset + done;
             long sectorOffset = offset + done;
-            long storedRunId = Le.get64(memory, sector + RUN_ID_FIELD);
-            int storedPass = Le.get32(memory, sector + PASS_FIELD);
-            if (Le.get32(memory, sector) != checksum(sector)) {
+            long storedRunId = LittleEndian.get64(memory, sector + RUN_ID_FIELD);
+            int storedPass = LittleEndian.get32(memory, sector + PASS_FIELD);
+            if (LittleEndian.get32(memory, sector) != checksum(sector)) {
                 throw failure(
                         sectorOffset,
-                        Le.get64(memory, sector + OFFSET_FIELD) == sectorOffset && storedRunId != 0
+                        LittleEndian.get64(memory, sector + OFFSET_FIELD) == sectorOffset && storedRunId != 0
                                 ? "its checksum is wrong"
                                 : "it has no verify header");
-            } else if (Le.get64(memory, sector + OFFSET_FIELD) != sectorOffset) {
-                throw failure(sectorOffset, "it is the block of offset " + Le.get64(memory, sector + OFFSET_FIELD));
+            } else if (LittleEndian.get64(memory, sector + OFFSET_FIELD) != sectorOffset) {
+                throw failure(
+                        sectorOffset, "it is the block of offset " + LittleEndian.get64(memory, sector + OFFSET_FIELD));
             } else if (expectation == Expectation.THIS_PASS && (storedRunId != runId || storedPass != pass)) {
                 throw failure(sectorOffset, "it is from an earlier write");
             } else if (expectation == Expectation.ONE_RUN || expectation == Expectation.ONE_PASS) {

@@ -6,12 +6,12 @@ import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Initiator;
 import io.blockwire.initiator.NamespaceInfo;
-import io.blockwire.tools.bench.job.Direction;
+import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.job.Job;
 import io.blockwire.tools.bench.job.JobRegion;
-import io.blockwire.tools.host.Signatures;
+import io.blockwire.tools.host.DiskSignatures;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -39,7 +39,7 @@ final class JobPlanner {
                 if (!force
                         && !device.info().readOnly()
                         && jobs.stream().anyMatch(job -> job.uri().equals(uri) && job.changesData())) {
-                    Signatures.guard(uri, device);
+                    DiskSignatures.checkAbsent(uri, device);
                 }
             }
         }
@@ -99,10 +99,10 @@ final class JobPlanner {
             }
             if (!instance.job().changesData()
                     || other.job().data().verify() == Job.VerifyMode.OFF
-                    || other.job().access().mode().has(Direction.TRIM)) {
+                    || other.job().access().mode().has(IoDirection.TRIM)) {
                 throw new InputException(
-                        "job " + Text.quoted(other.job().name()) + " would overwrite the blocks that job "
-                                + Text.quoted(instance.job().name())
+                        "job " + SafeText.quoted(other.job().name()) + " would overwrite the blocks that job "
+                                + SafeText.quoted(instance.job().name())
                                 + " verifies; make both write with verify, or separate them with stonewall or offset");
             }
             shares = true;

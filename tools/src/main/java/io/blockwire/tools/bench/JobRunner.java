@@ -1,7 +1,7 @@
 package io.blockwire.tools.bench;
 
 import io.blockwire.initiator.PolledQueue;
-import io.blockwire.tools.bench.job.Direction;
+import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.job.IoGenerator;
 import io.blockwire.tools.bench.job.Job;
 import io.blockwire.tools.bench.job.JobRegion;
@@ -74,7 +74,7 @@ final class JobRunner {
 
     private static boolean verifiesOwnWrites(Job job) {
         return job.data().verify() == Job.VerifyMode.DO_VERIFY
-                && job.access().mode().has(Direction.WRITE);
+                && job.access().mode().has(IoDirection.WRITE);
     }
 
     /** Returns the strictest check that the job's verify reads can be expected to pass. */
@@ -155,7 +155,7 @@ final class JobRunner {
         } else {
             nowNs = System.nanoTime();
         }
-        int writes = generator.direction() == Direction.WRITE && job.changesData() ? 1 : 0;
+        int writes = generator.direction() == IoDirection.WRITE && job.changesData() ? 1 : 0;
         writesSinceFlush += writes;
         writesSinceVerify += writes;
         iosSinceVerify++;
@@ -175,10 +175,10 @@ final class JobRunner {
      * Returns the operation for a direction, or null to skip the I/O. With {@code verify_only}, a write becomes a
      * verify read and every other I/O is skipped.
      */
-    private InflightIos.@Nullable Kind kindOf(Direction direction) {
+    private InflightIos.@Nullable Kind kindOf(IoDirection direction) {
         Job.VerifyMode verify = job.data().verify();
         if (verify == Job.VerifyMode.VERIFY_ONLY) {
-            return direction == Direction.WRITE ? InflightIos.Kind.VERIFY_READ : null;
+            return direction == IoDirection.WRITE ? InflightIos.Kind.VERIFY_READ : null;
         }
         return switch (direction) {
             case READ ->
@@ -261,7 +261,7 @@ final class JobRunner {
         recorder.setVerifying(true, nowNs);
         for (; iosSinceVerify > 0 && !cancelled.get() && awaitFreeSlot(); iosSinceVerify--) {
             verifyGenerator.advance();
-            if (verifyGenerator.direction() == Direction.WRITE) {
+            if (verifyGenerator.direction() == IoDirection.WRITE) {
                 inflight.start(InflightIos.Kind.VERIFY_READ, verifyGenerator.offset(), verifyGenerator.length(), 0);
             }
         }

@@ -1,11 +1,11 @@
 package io.blockwire.tools.bench;
 
-import io.blockwire.tools.bench.job.Direction;
+import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.job.Job;
 import io.blockwire.tools.bench.result.StatsRecorder;
 import io.blockwire.tools.text.ProgressLine;
 import io.blockwire.tools.text.Table;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.Sizes;
 import java.util.List;
 import java.util.function.Supplier;
@@ -19,8 +19,8 @@ final class ProgressText implements Supplier<String> {
     private final List<Job> jobs;
     private final List<StatsRecorder> recorders;
     private final long startNs = System.nanoTime();
-    private final long[] lastIos = new long[Direction.ALL.size()];
-    private final long[] lastBytes = new long[Direction.ALL.size()];
+    private final long[] lastIos = new long[IoDirection.ALL.size()];
+    private final long[] lastBytes = new long[IoDirection.ALL.size()];
     private long lastNs = startNs;
 
     ProgressText(List<Job> jobs, List<StatsRecorder> recorders) {
@@ -34,7 +34,7 @@ final class ProgressText implements Supplier<String> {
         double seconds = (now - lastNs) / 1e9;
         lastNs = now;
         StringBuilder rates = new StringBuilder();
-        for (Direction direction : Direction.ALL) {
+        for (IoDirection direction : IoDirection.ALL) {
             int i = direction.index();
             long iosNow = recorders.stream()
                     .mapToLong(recorder -> recorder.liveIos(direction))
@@ -44,7 +44,7 @@ final class ProgressText implements Supplier<String> {
                     .sum();
             if (iosNow > lastIos[i]) {
                 rates.append(
-                        "  " + Choices.name(direction) + " " + Table.format((long) ((iosNow - lastIos[i]) / seconds))
+                        "  " + EnumNames.name(direction) + " " + Table.format((long) ((iosNow - lastIos[i]) / seconds))
                                 + " IOPS " + Sizes.format((long) ((bytesNow - lastBytes[i]) / seconds)) + "/s");
             }
             lastIos[i] = iosNow;

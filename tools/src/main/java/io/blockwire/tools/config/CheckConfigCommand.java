@@ -7,9 +7,9 @@ import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.runtime.MemoryPlan;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -49,7 +49,7 @@ public final class CheckConfigCommand implements Callable<Integer> {
         PrintWriter out = spec.commandLine().getOut();
         layout.listeners()
                 .forEach(listener -> out.println("listener " + listener.address() + ", "
-                        + Choices.name(listener.state())
+                        + EnumNames.name(listener.state())
                         + (listener.domain().equals(ListenerConfig.DEFAULT_DOMAIN)
                                 ? ""
                                 : ", domain " + listener.domain())));
@@ -65,7 +65,7 @@ public final class CheckConfigCommand implements Callable<Integer> {
                                     + (export.rateOf(number).isLimited() ? ", " + export.rateOf(number) : "")));
         }
         new TreeMap<>(layout.hosts())
-                .forEach((name, rules) -> out.println(Text.printable("host " + name + ": " + rules.describe())));
+                .forEach((name, rules) -> out.println(SafeText.printable("host " + name + ": " + rules.describe())));
         out.println("the configuration is valid");
         out.flush();
         return 0;

@@ -7,7 +7,7 @@ import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.daemon.Control;
 import io.blockwire.target.daemon.StateOption;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.PrintWriter;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
@@ -48,7 +48,7 @@ public final class ReloadCommand implements Callable<Integer> {
             throw answer.status() == Cli.WRONG_USAGE ? new InputException(error) : new FabricException(error);
         }
         PrintWriter out = spec.commandLine().getOut();
-        answer.lines().forEach(line -> out.println(Text.printable(line)));
+        answer.lines().forEach(line -> out.println(SafeText.printable(line)));
         out.flush();
         return 0;
     }

@@ -8,12 +8,12 @@ import io.blockwire.fabric.disk.ImageFormat;
 import io.blockwire.initiator.Initiator;
 import io.blockwire.target.daemon.Cli;
 import io.blockwire.tools.host.ConnectOptions;
-import io.blockwire.tools.host.Signatures;
+import io.blockwire.tools.host.DiskSignatures;
 import io.blockwire.tools.text.ProgressLine;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.lang.foreign.MemorySegment;
@@ -71,7 +71,7 @@ public final class CopyCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        ProgressLine.When when = Choices.parse(ProgressLine.When.class, progress);
+        ProgressLine.When when = EnumNames.parse(ProgressLine.When.class, progress);
         checkName(from);
         checkName(to);
         try (Initiator host = connectOptions.open();
@@ -120,8 +120,8 @@ public final class CopyCommand implements Callable<Integer> {
                 && !name.startsWith("file:")
                 && ADDRESS.matcher(name).matches()
                 && !Files.exists(pathOf(name))) {
-            throw new InputException(Text.quoted(name) + " looks like an address; write "
-                    + Text.shellWord("nvme+tcp://" + name) + " for a volume, or " + Text.shellWord("./" + name)
+            throw new InputException(SafeText.quoted(name) + " looks like an address; write "
+                    + SafeText.shellWord("nvme+tcp://" + name) + " for a volume, or " + SafeText.shellWord("./" + name)
                     + " for a file");
         }
     }
@@ -131,7 +131,8 @@ public final class CopyCommand implements Callable<Integer> {
             return new VolumeDisk(host.open(from));
         }
         Path path = pathOf(from);
-        DiskInfo info = DiskInfo.of(path).orElseThrow(() -> new FabricException(Text.quoted(from) + " does not exist"));
+        DiskInfo info =
+                DiskInfo.of(path).orElseThrow(() -> new FabricException(SafeText.quoted(from) + " does not exist"));
         try (Closer undo = new Closer()) {
             Disk source = undo.add(new FileDisk(path, DiskFile.open(path, info, true)));
             checkRaw(source);
@@ -147,7 +148,7 @@ public final class CopyCommand implements Callable<Integer> {
     private void checkRaw(Disk source) throws IOException {
         Optional<ImageFormat> container = raw ? Optional.empty() : detectContainer(source);
         container.ifPresent(format -> {
-            throw new FabricException(Text.quoted(from) + " is " + format.description()
+            throw new FabricException(SafeText.quoted(from) + " is " + format.description()
                     + ", not a raw disk; run `" + format.conversion(withoutFilePrefix(from))
                     + "` and copy the result, or give --raw to copy its bytes as they are");
         });
@@ -173,7 +174,7 @@ public final class CopyCommand implements Callable<Integer> {
         if (info != null) {
             checkDistinct(source, info.key());
         } else if (path.startsWith("/dev") && !path.startsWith("/dev/shm")) {
-            throw new FabricException(Text.quoted(to) + " does not exist");
+            throw new FabricException(SafeText.quoted(to) + " does not exist");
         }
         return new FileDisk(
                 path, info == null ? DiskFile.create(path, source.size()) : DiskFile.open(path, info, false));
@@ -182,7 +183,7 @@ public final class CopyCommand implements Callable<Integer> {
     private void checkDistinct(Disk source, String identity) {
         if (source.identity().equals(identity)) {
             throw new FabricException(
-                    Text.quoted(from) + " and " + Text.quoted(to) + " are the same; name another destination");
+                    SafeText.quoted(from) + " and " + SafeText.quoted(to) + " are the same; name another destination");
         }
     }
 
@@ -197,16 +198,16 @@ public final class CopyCommand implements Callable<Integer> {
         Optional<ImageFormat> container = force ? Optional.empty() : detectContainer(destination);
         if (container.isPresent()) {
             String what = container.get().description();
-            throw new FabricException(Text.quoted(to) + " holds " + what
+            throw new FabricException(SafeText.quoted(to) + " holds " + what
                     + ", and copy writes only raw disks; name another destination, or give --force to overwrite it");
         } else if (destination.size() < source.size()) {
-            throw new FabricException(Text.quoted(to) + " has " + destination.size() + " bytes, fewer than the "
+            throw new FabricException(SafeText.quoted(to) + " has " + destination.size() + " bytes, fewer than the "
                     + source.size() + " to copy; grow it, or name another");
         } else if (destination instanceof VolumeDisk volume
                 && volume.device().info().readOnly()) {
-            throw new FabricException(Text.quoted(to) + " is read-only");
+            throw new FabricException(SafeText.quoted(to) + " is read-only");
         } else if (!force) {
-            Signatures.guard(to, readHead(destination, Signatures.HEAD_BYTES));
+            DiskSignatures.checkAbsent(to, readHead(destination, DiskSignatures.HEAD_BYTES));
         }
     }
 

@@ -1,7 +1,7 @@
 package io.blockwire.tools.copy;
 
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.wire.Fields;
+import io.blockwire.wire.StructFields;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -28,7 +28,7 @@ final class DiskCopier {
     /** The granularity of zero detection: the shortest run of zeroes that is worth a separate command. */
     private static final int ZERO_DETECT_BYTES = 64 << 10;
 
-    private static final MemorySegment ZEROES = Fields.zeroed(ZERO_DETECT_BYTES);
+    private static final MemorySegment ZEROES = StructFields.zeroed(ZERO_DETECT_BYTES);
 
     final AtomicLong copiedBytes = new AtomicLong();
     final AtomicLong zeroedBytes = new AtomicLong();

@@ -3,8 +3,8 @@ package io.blockwire.tools.copy;
 import io.blockwire.fabric.disk.DiskFile;
 import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.fabric.linux.Platform;
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.StructFields;
+import io.blockwire.wire.text.SafeText;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -64,7 +64,7 @@ final class FileDisk implements Disk {
                 }
             }
         } catch (IOException e) {
-            throw new IOException("cannot read " + Text.quoted(path.toString()) + ": " + Platform.reason(e), e);
+            throw new IOException("cannot read " + SafeText.quoted(path.toString()) + ": " + Platform.reason(e), e);
         }
     }
 
@@ -76,14 +76,14 @@ final class FileDisk implements Disk {
                 channel.write(buffer, position + buffer.position());
             }
         } catch (IOException e) {
-            throw new IOException("cannot write " + Text.quoted(path.toString()) + ": " + Platform.reason(e), e);
+            throw new IOException("cannot write " + SafeText.quoted(path.toString()) + ": " + Platform.reason(e), e);
         }
     }
 
     @Override
     public void zero(long position, long length) throws IOException {
         if (!file.punchHole(position, length)) {
-            MemorySegment zeroes = Fields.zeroed(ZERO_BUFFER_BYTES);
+            MemorySegment zeroes = StructFields.zeroed(ZERO_BUFFER_BYTES);
             for (long done = 0; done < length; done += ZERO_BUFFER_BYTES) {
                 write(position + done, zeroes.asSlice(0, Math.min(ZERO_BUFFER_BYTES, length - done)));
             }

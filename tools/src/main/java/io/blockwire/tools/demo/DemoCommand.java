@@ -13,10 +13,10 @@ import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
-import io.blockwire.tools.bench.Bench;
-import io.blockwire.tools.bench.job.Direction;
+import io.blockwire.tools.bench.BenchRunner;
+import io.blockwire.tools.bench.job.IoDirection;
+import io.blockwire.tools.bench.result.IoStats;
 import io.blockwire.tools.bench.result.JobResult;
-import io.blockwire.tools.bench.result.Tally;
 import io.blockwire.tools.text.Table;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.nvme.VolumeUri;
@@ -71,7 +71,7 @@ public final class DemoCommand implements Callable<Integer> {
                         "Writing " + size + " blocks at random, at depth " + load.depth + ", and reading them back...");
                 out.flush();
                 Snapshot before = target.counters();
-                JobResult result = Bench.run(
+                JobResult result = BenchRunner.run(
                                 initiator,
                                 "--filename=" + uri,
                                 "--rw=randwrite",
@@ -84,8 +84,8 @@ public final class DemoCommand implements Callable<Integer> {
                 Snapshot after = target.counters();
                 ToLongFunction<Counter> gain =
                         counter -> after.total(Subject.DEVICE, counter) - before.total(Subject.DEVICE, counter);
-                addSpeed(speeds, size + " write", result.tally(Direction.WRITE));
-                addSpeed(speeds, size + " read", result.tally(Direction.READ));
+                addSpeed(speeds, size + " write", result.stats(IoDirection.WRITE));
+                addSpeed(speeds, size + " read", result.stats(IoDirection.READ));
                 work.add(
                         size,
                         result.verified(),
@@ -106,7 +106,7 @@ public final class DemoCommand implements Callable<Integer> {
         return 0;
     }
 
-    private static void addSpeed(Table table, String load, Tally tally) {
+    private static void addSpeed(Table table, String load, IoStats tally) {
         table.add(
                 load,
                 Math.round(tally.iops()),

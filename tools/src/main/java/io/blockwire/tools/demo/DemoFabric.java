@@ -6,7 +6,7 @@ import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.provider.ProviderKind;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.fabric.verbs.VerbsProvider;
-import io.blockwire.tools.host.DeviceAddresses;
+import io.blockwire.tools.host.RdmaDeviceAddresses;
 import io.blockwire.wire.text.Address;
 import java.net.InetSocketAddress;
 import java.util.Optional;
@@ -36,7 +36,7 @@ record DemoFabric(RdmaProvider provider, Address address, String explanation) {
 
     /** The first of this machine's addresses that an RDMA device has. */
     private static Optional<DemoFabric> onDevice(RdmaProvider verbs) {
-        return Optional.ofNullable(DeviceAddresses.of(verbs).firstEntry())
+        return Optional.ofNullable(RdmaDeviceAddresses.of(verbs).firstEntry())
                 .map(first -> new DemoFabric(
                         verbs,
                         SocketAddresses.numeric(Address.Scheme.NVME_RDMA, new InetSocketAddress(first.getValue(), 0)),

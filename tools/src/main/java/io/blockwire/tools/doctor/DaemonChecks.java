@@ -6,7 +6,7 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.tools.status.DaemonStatus;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -22,7 +22,7 @@ final class DaemonChecks {
                     ? of(
                             status.counters(),
                             "blockwire status --state-dir "
-                                    + Text.shellWord(state.path().toString()))
+                                    + SafeText.shellWord(state.path().toString()))
                     : List.of();
         } catch (FabricException e) {
             return List.of();

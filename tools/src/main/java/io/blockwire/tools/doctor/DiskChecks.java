@@ -7,7 +7,7 @@ import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.config.VolumeSpec;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -33,9 +33,9 @@ record DiskChecks(Path sys, String user) {
     }
 
     private Optional<Finding> access(Path path, VolumeSpec volume) {
-        String word = Text.shellWord(path.toString());
+        String word = SafeText.shellWord(path.toString());
         Path folder = requireNonNull(path.getParent());
-        String owner = Text.shellWord(user);
+        String owner = SafeText.shellWord(user);
         if (user.equals(DoctorCommand.SERVICE_USER)
                 && !volume.readOnly()
                 && Stream.of("/etc", "/usr", "/boot").anyMatch(path::startsWith)) {
@@ -51,7 +51,7 @@ record DiskChecks(Path sys, String user) {
                     : Optional.of(Finding.problem(
                             user + " cannot create " + path,
                             Files.notExists(folder)
-                                    ? "sudo install -d -o " + owner + " " + Text.shellWord(folder.toString())
+                                    ? "sudo install -d -o " + owner + " " + SafeText.shellWord(folder.toString())
                                     : "sudo install -o " + owner + " -m 600 /dev/null " + word));
         } else if (can("-r", path) && (volume.readOnly() || can("-w", path))) {
             return Optional.empty();
@@ -59,7 +59,7 @@ record DiskChecks(Path sys, String user) {
         for (Path above = folder; above != null; above = above.getParent()) {
             if (!can("-x", above) && (above.getParent() == null || can("-x", above.getParent()))) {
                 return Optional.of(Finding.problem(
-                        user + " cannot reach " + path, "sudo chmod o+x " + Text.shellWord(above.toString())));
+                        user + " cannot reach " + path, "sudo chmod o+x " + SafeText.shellWord(above.toString())));
             }
         }
         if (Files.isRegularFile(path)) {
@@ -80,7 +80,7 @@ record DiskChecks(Path sys, String user) {
                         folder.toFile().getUsableSpace() < folder.toFile().getTotalSpace() / 100)
                 .map(folder -> Finding.advice(
                         "the file system of " + folder + " is full, or nearly so; hosts' writes to its images may fail",
-                        "df -h " + Text.shellWord(folder.toString())))
+                        "df -h " + SafeText.shellWord(folder.toString())))
                 .toList();
     }
 
@@ -90,7 +90,7 @@ record DiskChecks(Path sys, String user) {
                 .filter(file -> !can("-r", file))
                 .map(file -> Finding.problem(
                         user + " cannot read " + file,
-                        "sudo chown " + Text.shellWord(user) + " " + Text.shellWord(file.toString())))
+                        "sudo chown " + SafeText.shellWord(user) + " " + SafeText.shellWord(file.toString())))
                 .toList();
     }
 
@@ -116,10 +116,10 @@ record DiskChecks(Path sys, String user) {
     private String udevRule(Path device) {
         String rule = (Files.isSymbolicLink(device) ? "SYMLINK" : "KERNEL") + "==\""
                 + Path.of("/dev").relativize(device) + "\", OWNER=\"" + user + "\"";
-        return "echo " + Text.shellWord(rule)
+        return "echo " + SafeText.shellWord(rule)
                 + " | sudo tee -a /etc/udev/rules.d/99-blockwire.rules"
                 + " && sudo udevadm control --reload && sudo udevadm trigger "
-                + Text.shellWord(device.toString());
+                + SafeText.shellWord(device.toString());
     }
 
     /** Only the kernel knows what groups and access lists add up to. */

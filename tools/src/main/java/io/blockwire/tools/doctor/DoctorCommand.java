@@ -1,7 +1,7 @@
 package io.blockwire.tools.doctor;
 
 import io.blockwire.fabric.disk.DiskQueue;
-import io.blockwire.fabric.linux.LockedMemory;
+import io.blockwire.fabric.linux.MemlockLimit;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.config.Configuration;
@@ -12,10 +12,10 @@ import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.daemon.StateOption;
 import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.wire.text.Address;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -75,7 +75,7 @@ public final class DoctorCommand implements Callable<Integer> {
         Platform.check();
         long pool = Sizes.parse(poolSize);
         if (user != null && !DiskChecks.succeeds(List.of("id", "--", user))) {
-            throw new InputException("there is no user " + Text.quoted(user));
+            throw new InputException("there is no user " + SafeText.quoted(user));
         }
         Optional<ServiceConfig> layout = readConfiguration(pool);
         PortChecks ports = new PortChecks(SYS);
@@ -94,7 +94,7 @@ public final class DoctorCommand implements Callable<Integer> {
         DiskQueue.open(Runnable::run, refusal::add).close();
         findings.addAll(List.of(
                 memory.memlock(
-                        LockedMemory.raiseLimit(),
+                        MemlockLimit.raiseLimit(),
                         hasDevice && !System.getProperty("user.name").equals("root")),
                 memory.hugePages(),
                 memory.ioUring(refusal.stream().findFirst())));
@@ -108,7 +108,7 @@ public final class DoctorCommand implements Callable<Integer> {
 
         PrintWriter out = spec.commandLine().getOut();
         for (Finding finding : findings) {
-            out.printf("%-8s %s%n", Choices.name(finding.level()), Text.printable(finding.text()));
+            out.printf("%-8s %s%n", EnumNames.name(finding.level()), SafeText.printable(finding.text()));
             if (!finding.remedy().isEmpty()) {
                 out.println("         $ " + finding.remedy());
             }
@@ -130,7 +130,7 @@ public final class DoctorCommand implements Callable<Integer> {
         if (!configuration.problems().isEmpty()) {
             findings.add(Finding.problem(
                     configuration.problems().getFirst().toString(),
-                    "blockwire check-config " + Text.shellWord(path.toString())));
+                    "blockwire check-config " + SafeText.shellWord(path.toString())));
             return Optional.empty();
         }
         sources.addAll(configuration.sources());
@@ -152,7 +152,7 @@ public final class DoctorCommand implements Callable<Integer> {
                     "only root can check what " + disks.user() + " may open",
                     "sudo blockwire "
                             + spec.commandLine().getParseResult().originalArgs().stream()
-                                    .map(Text::shellWord)
+                                    .map(SafeText::shellWord)
                                     .collect(Collectors.joining(" "))));
         }
         findings.addAll(DiskChecks.room(volumes));

@@ -1,6 +1,6 @@
 package io.blockwire.tools.doctor;
 
-import io.blockwire.fabric.linux.Mapping;
+import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.wire.text.Sizes;
 import java.nio.file.Path;
@@ -25,7 +25,7 @@ record MemoryChecks(Path sys, Path proc, long poolBytes) {
     }
 
     Finding hugePages() {
-        long wanted = poolBytes / Mapping.HUGE_PAGE;
+        long wanted = poolBytes / MemoryMapping.HUGE_PAGE;
         Path folder = sys.resolve("kernel/mm/hugepages/hugepages-2048kB");
         long all =
                 Platform.read(folder.resolve("nr_hugepages")).map(Long::valueOf).orElse(0L);

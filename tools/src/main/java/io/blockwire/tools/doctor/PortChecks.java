@@ -1,7 +1,7 @@
 package io.blockwire.tools.doctor;
 
 import io.blockwire.fabric.linux.Platform;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
@@ -23,7 +23,8 @@ record PortChecks(Path sys) {
             return List.of(new Finding(
                     needed ? Finding.Level.PROBLEM : Finding.Level.ADVICE,
                     "there is no RDMA device, so only TCP can be served; load an adapter's driver, or add Soft-RoCE",
-                    "sudo modprobe rdma_rxe && sudo rdma link add rxe0 type rxe netdev " + Text.shellWord(anyLink())));
+                    "sudo modprobe rdma_rxe && sudo rdma link add rxe0 type rxe netdev "
+                            + SafeText.shellWord(anyLink())));
         }
         List<Finding> findings = devices().stream()
                 .flatMap(device ->
@@ -67,7 +68,7 @@ record PortChecks(Path sys) {
         String layer = Platform.read(port.resolve("link_layer")).orElse("unknown");
         Optional<String> link = linkOf(device, port);
         Path folder = sys.resolve("class/net").resolve(link.orElse("."));
-        String word = Text.shellWord(link.orElse(""));
+        String word = SafeText.shellWord(link.orElse(""));
         if (state.equals("init")) {
             return Stream.of(Finding.problem(
                     name + " has a link, but no subnet manager has set it up", "sudo apt install opensm"));

@@ -3,22 +3,22 @@ package io.blockwire.tools.doctor;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Errno;
-import io.blockwire.fabric.linux.Readiness;
+import io.blockwire.fabric.linux.FdWaiter;
 import io.blockwire.fabric.provider.ProviderKind;
 import io.blockwire.fabric.rdma.CompletionQueue;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.ProtectionDomain;
+import io.blockwire.fabric.rdma.QueuePairFactory;
 import io.blockwire.fabric.rdma.QueuePairSpec;
-import io.blockwire.fabric.rdma.QueueShape;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.fabric.rdma.RdmaProvider;
-import io.blockwire.fabric.rdma.ShapeLadder;
+import io.blockwire.fabric.rdma.RdmaTuning;
+import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.rdma.SharedReceiveQueue;
-import io.blockwire.fabric.rdma.Tuning;
 import io.blockwire.target.config.Limits;
-import io.blockwire.tools.host.DeviceAddresses;
-import io.blockwire.wire.text.Text;
+import io.blockwire.tools.host.RdmaDeviceAddresses;
+import io.blockwire.wire.text.SafeText;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -34,9 +34,9 @@ final class ShapeChecks {
     private ShapeChecks() {}
 
     static List<Finding> run(PortChecks ports) {
-        QueueShape asked = Tuning.Preset.NVMEOF.tuning().ioShape(Limits.DEFAULT_QUEUE_DEPTH);
+        SendQueueShape asked = RdmaTuning.Preset.NVMEOF.tuning().ioShape(Limits.DEFAULT_QUEUE_DEPTH);
         try (RdmaProvider provider = ProviderKind.VERBS.open()) {
-            Map<String, InetAddress> addresses = DeviceAddresses.of(provider);
+            Map<String, InetAddress> addresses = RdmaDeviceAddresses.of(provider);
             return provider.devices().stream()
                     .map(device -> device.info().name())
                     .sorted()
@@ -57,10 +57,10 @@ final class ShapeChecks {
         String link = PortChecks.linkOf(device, device.resolve("ports/1")).orElse("LINK");
         return Finding.advice(
                 name + " has no IPv4 address on a link that is up, so its queues were not tried",
-                "sudo ip address add ADDRESS/24 dev " + Text.shellWord(link));
+                "sudo ip address add ADDRESS/24 dev " + SafeText.shellWord(link));
     }
 
-    private static Finding probe(RdmaProvider provider, String name, InetAddress address, QueueShape asked) {
+    private static Finding probe(RdmaProvider provider, String name, InetAddress address, SendQueueShape asked) {
         try (Closer all = new Closer()) {
             ConnectionManager manager = all.add(provider.openManager());
             Endpoint endpoint = all.add(manager.resolve(new InetSocketAddress(address, 1), RESOLVE_MS));
@@ -69,7 +69,7 @@ final class ShapeChecks {
             ProtectionDomain pd = all.add(device.allocatePd());
             CompletionQueue cq = all.add(device.createCq(ENTRIES));
             SharedReceiveQueue srq = device.info().maxSrqDepth() < ENTRIES ? null : all.add(pd.createSrq(ENTRIES, 2));
-            QueueShape granted = all.add(ShapeLadder.create(
+            SendQueueShape granted = all.add(QueuePairFactory.create(
                             endpoint, new QueuePairSpec(pd, cq, srq, ENTRIES, 2, false, _ -> {}), asked, 1))
                     .granted();
             String text = name + " at " + address.getHostAddress() + " grants a send queue of " + granted.depth()
@@ -83,14 +83,14 @@ final class ShapeChecks {
                     name + " makes no queue: " + e.getMessage(),
                     e.errno() == Errno.ENOMEM
                             ? MemoryChecks.RAISE_MEMLOCK
-                            : "sudo dmesg | grep -i " + Text.shellWord(name));
+                            : "sudo dmesg | grep -i " + SafeText.shellWord(name));
         }
     }
 
     private static void awaitRoute(ConnectionManager manager, Endpoint endpoint) {
         CompletableFuture<Endpoint.Event> first = new CompletableFuture<>();
         endpoint.onEvent(first::complete);
-        Readiness readiness = new Readiness();
+        FdWaiter readiness = new FdWaiter();
         for (int i = 0; i < RESOLVE_MS / 10 && !first.isDone(); i++) {
             readiness.awaitReadable(manager.fd(), 50);
             manager.dispatch();

@@ -67,6 +67,6 @@ public final class ConnectOptions {
     }
 
     private static @Nullable Path file(@Nullable String name) {
-        return name == null ? null : Secret.file(name);
+        return name == null ? null : Secret.parsePath(name);
     }
 }

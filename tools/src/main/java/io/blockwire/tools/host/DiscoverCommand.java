@@ -5,7 +5,7 @@ import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Initiator;
 import io.blockwire.target.daemon.Cli;
 import io.blockwire.wire.text.Address;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.PrintWriter;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -46,7 +46,7 @@ public final class DiscoverCommand implements Callable<Integer> {
                         + "; allow this host on the target, or give --host-nqn");
             }
             PrintWriter out = spec.commandLine().getOut();
-            uris.forEach(uri -> out.println(Text.printable(uri)));
+            uris.forEach(uri -> out.println(SafeText.printable(uri)));
             out.flush();
             return 0;
         }

@@ -7,8 +7,8 @@ import io.blockwire.target.daemon.Cli;
 import io.blockwire.tools.text.Json;
 import io.blockwire.tools.text.Table;
 import io.blockwire.wire.text.Address;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.io.PrintWriter;
 import java.util.List;
 import java.util.Map;
@@ -94,7 +94,7 @@ public final class InfoCommand implements Callable<Integer> {
             return;
         }
         NamespaceInfo first = namespaces.getFirst();
-        out.println(Text.printable(first.subsystem() + ": " + first.model() + ", serial " + first.serial()));
+        out.println(SafeText.printable(first.subsystem() + ": " + first.model() + ", serial " + first.serial()));
         Table table = new Table("NSID", "SIZE", "BYTES", "BLOCK", "ACCESS", "IDENTITY");
         for (NamespaceInfo info : namespaces) {
             table.add(

@@ -4,7 +4,7 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.tools.text.Json;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import java.io.PrintWriter;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -16,7 +16,7 @@ final class StatusJson {
 
     static void print(DaemonStatus status, PrintWriter out) {
         Map<String, Object> root = new LinkedHashMap<>();
-        root.put("state", Choices.name(status.state()));
+        root.put("state", EnumNames.name(status.state()));
         root.put("pid", status.pid());
         root.put("started", status.started().toString());
         root.put("heartbeat", status.lastHeartbeat().toString());
@@ -31,7 +31,7 @@ final class StatusJson {
                 Subject.REFUSAL,
                 Subject.PROBLEM)) {
             root.put(
-                    Choices.name(subject) + "s",
+                    EnumNames.name(subject) + "s",
                     status.counters().rows(subject).stream()
                             .map(StatusJson::object)
                             .toList());

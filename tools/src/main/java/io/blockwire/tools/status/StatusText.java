@@ -5,8 +5,8 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.tools.text.Table;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.io.PrintWriter;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -36,7 +36,7 @@ final class StatusText {
         List<String> troubles = troubles(counters);
         if (!troubles.isEmpty()) {
             out.println();
-            troubles.forEach(line -> out.println(Text.printable(line)));
+            troubles.forEach(line -> out.println(SafeText.printable(line)));
         }
         out.println();
         if (counters.rows(Subject.CONNECTION).isEmpty()) {

@@ -1,6 +1,6 @@
 package io.blockwire.tools.text;
 
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
@@ -37,7 +37,7 @@ public final class Table {
         return switch (cell) {
             case Double number -> String.format(Locale.ROOT, "%,.1f", number);
             case Long count -> String.format(Locale.ROOT, "%,d", count);
-            default -> Text.printable(cell.toString());
+            default -> SafeText.printable(cell.toString());
         };
     }
 

@@ -1,7 +1,7 @@
 package io.blockwire.tools.top;
 
 import io.blockwire.target.telemetry.LatencySnapshot;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -25,7 +25,7 @@ final class ScreenLayout {
     static List<String> draw(String headline, SequencedMap<String, List<ActivityRow>> sections, int width, int height) {
         int longestName = sections.values().stream()
                 .flatMap(List::stream)
-                .mapToInt(each -> Text.printable(each.name()).length())
+                .mapToInt(each -> SafeText.printable(each.name()).length())
                 .max()
                 .orElse(0);
         int nameWidth = Math.max(MIN_NAME_WIDTH, Math.min(longestName, width - NUMBER_COLUMNS_WIDTH - 1));
@@ -63,7 +63,7 @@ final class ScreenLayout {
 
     /** Formats one row. A long name is cut at the front, because host names differ at their ends. */
     private static String formatRow(String format, int nameWidth, ActivityRow activity) {
-        String name = Text.printable(activity.name());
+        String name = SafeText.printable(activity.name());
         LatencySnapshot latency = activity.latency();
         return String.format(
                 format,

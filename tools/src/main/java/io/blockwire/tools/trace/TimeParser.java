@@ -1,7 +1,7 @@
 package io.blockwire.tools.trace;
 
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -49,7 +49,7 @@ final class TimeParser {
                     : LocalDateTime.parse(text).atZone(now.getZone()).toInstant();
         } catch (DateTimeParseException e) {
             throw new InputException(
-                    Text.quoted(input) + " is not a time; write one such as 15m, 2h, 03:30 or '2026-12-24 03:30'");
+                    SafeText.quoted(input) + " is not a time; write one such as 15m, 2h, 03:30 or '2026-12-24 03:30'");
         }
     }
 

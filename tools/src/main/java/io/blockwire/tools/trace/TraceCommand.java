@@ -6,8 +6,8 @@ import io.blockwire.target.state.StateDirectory;
 import io.blockwire.target.telemetry.Trace;
 import io.blockwire.target.telemetry.TraceFile;
 import io.blockwire.tools.status.DaemonStatus;
-import io.blockwire.wire.text.Choices;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.EnumNames;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.NoSuchFileException;
@@ -80,8 +80,8 @@ public final class TraceCommand implements Callable<Integer> {
                 out.printf(
                         "%s %-10s %s%n",
                         TIME.format(event.time().atZone(now.getZone())),
-                        Choices.name(event.kind()),
-                        Text.printable((subject.isEmpty() ? "" : subject + ": ") + event.text()));
+                        EnumNames.name(event.kind()),
+                        SafeText.printable((subject.isEmpty() ? "" : subject + ": ") + event.text()));
             }
         }
         out.flush();

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.initiator.Initiator;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.target.Target;
@@ -12,8 +12,8 @@ import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.embedded.EmbeddedTarget;
 import io.blockwire.tools.InProcess;
-import io.blockwire.tools.bench.job.Direction;
-import io.blockwire.tools.bench.job.Jobs;
+import io.blockwire.tools.bench.job.IoDirection;
+import io.blockwire.tools.bench.job.JobList;
 import io.blockwire.tools.bench.result.JobResult;
 import io.blockwire.wire.text.Address;
 import java.io.IOException;
@@ -109,18 +109,18 @@ class BenchTest extends InProcess {
     @Test
     void aRateLimitedJobMeasuresLatencyFromWhenEachIoWasDue() throws Exception {
         try (Initiator initiator = Initiator.builder().build()) {
-            Bench bench = new Bench(
+            BenchRunner bench = new BenchRunner(
                     (Host) initiator,
-                    Jobs.of("--filename=" + target.uri(), "--rate_iops=1000", "--number_ios=100"),
+                    JobList.of("--filename=" + target.uri(), "--rate_iops=1000", "--number_ios=100"),
                     false,
                     _ -> {});
             target.setFault(EmbeddedTarget.Fault.STALL);
             CompletableFuture<List<JobResult>> results = CompletableFuture.supplyAsync(bench::run);
-            Rig.until(
+            ProviderFixture.until(
                     () -> bench.recorders().getFirst().secondsRun(System.nanoTime()) > 0.3,
                     () -> LockSupport.parkNanos(1_000_000));
             target.setFault(EmbeddedTarget.Fault.NONE);
-            assertThat(results.get().getFirst().tally(Direction.READ).percentileNs(0))
+            assertThat(results.get().getFirst().stats(IoDirection.READ).percentileNs(0))
                     .as("the lowest latency, that of the last I/O, which was due after 0.1 s")
                     .isGreaterThan(190_000_000);
         }

@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.disk.ImageFormat;
-import io.blockwire.fabric.fuzz.Scratch;
-import io.blockwire.fabric.fuzz.Step;
-import io.blockwire.fabric.fuzz.Watch;
+import io.blockwire.fabric.fuzz.FuzzMonitor;
+import io.blockwire.fabric.fuzz.FuzzStep;
+import io.blockwire.fabric.fuzz.ScratchFolder;
 import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.target.catalog.IdentityStore;
 import io.blockwire.target.catalog.SavedState;
@@ -19,9 +19,9 @@ import io.blockwire.target.state.Records;
 import io.blockwire.target.telemetry.RawCounters;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.tools.bench.CompareCommand;
-import io.blockwire.tools.bench.job.JobSources;
-import io.blockwire.tools.bench.job.Jobs;
-import io.blockwire.tools.host.Signatures;
+import io.blockwire.tools.bench.job.JobList;
+import io.blockwire.tools.bench.job.JobParser;
+import io.blockwire.tools.host.DiskSignatures;
 import io.blockwire.tools.status.StatusForms;
 import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.iscsi.Iqn;
@@ -57,7 +57,7 @@ import picocli.CommandLine;
  * that would have a parser open a file outside the harness's folder is passed over.
  */
 public final class FilesFuzzer {
-    private static final Scratch SCRATCH = new Scratch();
+    private static final ScratchFolder SCRATCH = new ScratchFolder();
     private static final UUID VOLUME = UUID.fromString("7d444840-9dc0-41d1-b245-5ffdce74fad2");
     private static final String KEY = "DHHC-1:00:AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh+KfiaR:";
     private static final String OTHER_KEY = "DHHC-1:01:xmJwf1U7ft4huxPjTaQIQfZfCmUbyj8LcukJiWIytx5h1akD:";
@@ -73,7 +73,7 @@ public final class FilesFuzzer {
             VolumeSpec::parse,
             Nqn::checked,
             Iqn::checked,
-            Secret::file);
+            Secret::parsePath);
 
     /** The options of a job in each paragraph. */
     private static final String JOBS = """
@@ -108,14 +108,14 @@ public final class FilesFuzzer {
     static {
         SCRATCH.folder("etc");
         SCRATCH.folder("etc/blockwire.d");
-        SCRATCH.write("etc/host.key", Step.of(KEY));
-        SCRATCH.write("etc/target.key", Step.of(OTHER_KEY));
+        SCRATCH.write("etc/host.key", FuzzStep.of(KEY));
+        SCRATCH.write("etc/target.key", FuzzStep.of(OTHER_KEY));
     }
 
     private FilesFuzzer() {}
 
     public static void fuzzerTestOneInput(byte[] data) {
-        Watch.run(data, steps -> {
+        FuzzMonitor.run(data, steps -> {
             try {
                 read(steps.getFirst(), steps.subList(1, steps.size()));
             } catch (InputException e) {
@@ -124,19 +124,19 @@ public final class FilesFuzzer {
         });
     }
 
-    private static void read(Step first, List<Step> others) {
+    private static void read(FuzzStep first, List<FuzzStep> others) {
         switch (first.oneOf(Kind.values())) {
             case CONFIGURATION ->
                 readConfiguration(
                         first.rest(),
-                        others.isEmpty() ? Step.of("#") : others.getFirst().rest());
+                        others.isEmpty() ? FuzzStep.of("#") : others.getFirst().rest());
             case JOB_FILE ->
                 readJobs(
                         first.rest(),
-                        others.isEmpty() ? Step.of() : others.getFirst().rest());
+                        others.isEmpty() ? FuzzStep.of() : others.getFirst().rest());
             // A word without a dash would be the name of a file.
             case JOB_FLAGS ->
-                Jobs.of(new String(first.rest(), UTF_8)
+                JobList.of(new String(first.rest(), UTF_8)
                         .lines()
                         .map(flag -> "--" + flag)
                         .toArray(String[]::new));
@@ -191,7 +191,7 @@ public final class FilesFuzzer {
     private static void readJobs(byte[] main, byte[] included) {
         Path file = SCRATCH.write("job", main);
         if (includesOnlyOurs(file) && includesOnlyOurs(SCRATCH.write("more", included))) {
-            new Jobs(new JobSources(Map.of("DEPTH", "7")::get).read(List.of(file.toString())), null);
+            new JobList(new JobParser(Map.of("DEPTH", "7")::get).read(List.of(file.toString())), null);
         }
     }
 
@@ -205,10 +205,11 @@ public final class FilesFuzzer {
     }
 
     /** Unless its first byte is odd, the step is only the rows, and gets a sound first and last line. */
-    private static void readState(String name, Step step, Consumer<Records> reader) {
+    private static void readState(String name, FuzzStep step, Consumer<Records> reader) {
         boolean whole = step.u8() % 2 == 1;
-        byte[] body = whole ? step.rest() : Step.of("blockwire-state 1 " + name + "\n", step.rest());
-        Path file = SCRATCH.write(name, whole ? body : Step.of(body, "crc32c %08x\n".formatted(RawSocket.crc(body))));
+        byte[] body = whole ? step.rest() : FuzzStep.of("blockwire-state 1 " + name + "\n", step.rest());
+        Path file =
+                SCRATCH.write(name, whole ? body : FuzzStep.of(body, "crc32c %08x\n".formatted(RawSocket.crc(body))));
         try {
             reader.accept(new RecordFiles(file.getParent()));
         } catch (FabricException e) {
@@ -216,7 +217,7 @@ public final class FilesFuzzer {
         }
     }
 
-    private static void compare(byte[] before, List<Step> after) {
+    private static void compare(byte[] before, List<FuzzStep> after) {
         CompareCommand command = new CompareCommand();
         new CommandLine(command)
                 .setOut(new PrintWriter(Writer.nullWriter()))
@@ -233,14 +234,14 @@ public final class FilesFuzzer {
 
     private static void recognise(byte[] start) {
         try {
-            Signatures.guard("disk", start);
+            DiskSignatures.checkAbsent("disk", start);
         } catch (FabricException e) {
             assertThat(e.getMessage()).contains("holds");
         }
     }
 
     /** The other steps are names for the file. */
-    private static void recogniseImage(byte[] file, List<Step> names) {
+    private static void recogniseImage(byte[] file, List<FuzzStep> names) {
         MemorySegment whole = MemorySegment.ofArray(file);
         Optional<ImageFormat> format = ImageFormat.of(whole);
         assertThat(ImageFormat.of(whole.asSlice(0, Math.min(file.length, ImageFormat.HEAD_BYTES))))
@@ -252,10 +253,10 @@ public final class FilesFuzzer {
     public static List<byte[]> seeds() {
         List<byte[]> seeds = new ArrayList<>(configurations());
         for (String job : JOBS.replace(' ', '\n').split("\n\n")) {
-            seeds.add(Step.join(
-                    Step.of(Kind.JOB_FILE, "[global]\ninclude more\n[a] ; first\n[b]\n" + job),
-                    Step.of("iodepth=${DEPTH}\n")));
-            seeds.add(Step.of(Kind.JOB_FLAGS, "name=a\nname=b\n" + job));
+            seeds.add(FuzzStep.join(
+                    FuzzStep.of(Kind.JOB_FILE, "[global]\ninclude more\n[a] ; first\n[b]\n" + job),
+                    FuzzStep.of("iodepth=${DEPTH}\n")));
+            seeds.add(FuzzStep.of(Kind.JOB_FLAGS, "name=a\nname=b\n" + job));
         }
         List<String> texts = List.of(
                 "nvme+rdma://[::1%lo]:4420",
@@ -266,30 +267,33 @@ public final class FilesFuzzer {
                 "nqn.2026-12.a:b",
                 "iqn.2026-12.a:B",
                 "host.key");
-        IntStream.range(0, texts.size()).forEach(form -> seeds.add(Step.of(Kind.TEXT, form, texts.get(form))));
-        seeds.add(Step.of(Kind.SECRET, OTHER_KEY));
-        seeds.add(Step.of(Kind.SECRET, KEY.getBytes(StandardCharsets.UTF_16)));
-        seeds.add(Step.of(Kind.DISK, Step.hex("1000 01fe55 01ffaa 043853 0439ef")));
+        IntStream.range(0, texts.size()).forEach(form -> seeds.add(FuzzStep.of(Kind.TEXT, form, texts.get(form))));
+        seeds.add(FuzzStep.of(Kind.SECRET, OTHER_KEY));
+        seeds.add(FuzzStep.of(Kind.SECRET, KEY.getBytes(StandardCharsets.UTF_16)));
+        seeds.add(FuzzStep.of(Kind.DISK, FuzzStep.hex("1000 01fe55 01ffaa 043853 0439ef")));
         for (String magic : List.of("514649fb00000003", "1f8b0808", "502a4d18040000000000000028b52ffd")) {
-            seeds.add(Step.join(Step.of(Kind.IMAGE, Step.hex(magic), new byte[600]), Step.of("-it's a:b/{out}\n")));
+            seeds.add(FuzzStep.join(
+                    FuzzStep.of(Kind.IMAGE, FuzzStep.hex(magic), new byte[600]), FuzzStep.of("-it's a:b/{out}\n")));
         }
         String result = """
                 {"blockwire": {"machine": {"cpus": 2}}, "jobs": [{"jobname": "a", "read": {"total_ios": 1, "iops": 1.5,
                 "clat_ns": {"mean": 2, "percentile": {"99.000000": 3}}}}]}""";
-        seeds.add(Step.join(Step.of(Kind.RESULTS, result), Step.of("text\n", result.replace('2', '4'))));
+        seeds.add(FuzzStep.join(FuzzStep.of(Kind.RESULTS, result), FuzzStep.of("text\n", result.replace('2', '4'))));
         seeds.addAll(state());
         return seeds;
     }
 
     private static List<byte[]> configurations() {
-        return List.of(Step.of(Kind.CONFIGURATION, """
+        return List.of(
+                FuzzStep.of(Kind.CONFIGURATION, """
                         listen = ['iscsi://127.0.0.1',
                           {address = 'nvme+tcp://[::1]:1', ana = 'non-optimized', domain = 'b'}]
                         [export.a]
                         allow-any-host = true
                         listen = "iscsi://127.0.0.1"
                         volume.1 = {source = 'ram:1M', block = 4096, iops = 100, bandwidth = '1M/s'}
-                        """), Step.join(Step.of(Kind.CONFIGURATION, """
+                        """),
+                FuzzStep.join(FuzzStep.of(Kind.CONFIGURATION, """
                         [host.h]
                         nqn = 'nqn.2026-12.a:h'
                         iqn = "iqn.2026-12.a:\\u0068"
@@ -299,7 +303,7 @@ public final class FilesFuzzer {
                         dh-group = 'ffdhe2048'
                         queue-depth = 8
                         connections = 4
-                        """), Step.of("""
+                        """), FuzzStep.of("""
                         [export.b]
                         nqn = 'nqn.2026-12.a:b'
                         iqn = 'iqn.2026-12.a:b'
@@ -313,21 +317,22 @@ public final class FilesFuzzer {
     }
 
     private static List<byte[]> state() {
-        byte[] labels = Step.of("device\0a\0problem\0b\0access\0c\0");
+        byte[] labels = FuzzStep.of("device\0a\0problem\0b\0access\0c\0");
         Stream<byte[]> rows = IntStream.rangeClosed(1, Subject.values().length)
-                .mapToObj(subject -> Step.of(2, new byte[7], subject, new byte[7], 0, 2, 1, 1, labels));
+                .mapToObj(subject -> FuzzStep.of(2, new byte[7], subject, new byte[7], 0, 2, 1, 1, labels));
         return List.of(
-                Step.of(
+                FuzzStep.of(
                         Kind.VOLUMES,
                         0,
                         "server identity=" + VOLUME + "\nvolume identity=" + VOLUME
                                 + " slot=a/2 path=/a+%C3%A9 fingerprint=inode+12 block=4096 size=8192 retired=false\n"),
-                Step.of(
+                FuzzStep.of(
                         Kind.RESERVATIONS,
                         0,
                         "reservation generation=7 type=exclusive-access holder=a persistent=true"
                                 + " boot=x\nregistrant host=a key=18446744073709551615\n"),
-                Step.of(Kind.SYNC, 1, "blockwire-state 1 sync-" + VOLUME + "\nsync failed=true\ncrc32c bb0ff5d5\n"),
-                Step.join(Stream.concat(Stream.of(Step.of(Kind.COUNTERS)), rows).toArray(byte[][]::new)));
+                FuzzStep.of(Kind.SYNC, 1, "blockwire-state 1 sync-" + VOLUME + "\nsync failed=true\ncrc32c bb0ff5d5\n"),
+                FuzzStep.join(Stream.concat(Stream.of(FuzzStep.of(Kind.COUNTERS)), rows)
+                        .toArray(byte[][]::new)));
     }
 }

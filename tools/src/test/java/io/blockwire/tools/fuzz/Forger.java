@@ -1,8 +1,8 @@
 package io.blockwire.tools.fuzz;
 
 import io.blockwire.fabric.Resource;
-import io.blockwire.fabric.fuzz.Step;
-import io.blockwire.fabric.fuzz.Wire;
+import io.blockwire.fabric.fuzz.FuzzSocket;
+import io.blockwire.fabric.fuzz.FuzzStep;
 import io.blockwire.fabric.testing.RawFpdus;
 import io.blockwire.fabric.testing.RawSocket;
 import java.io.IOException;
@@ -50,9 +50,9 @@ final class Forger implements Resource {
         DISCONNECT
     }
 
-    private record Plan(int connection, int frame, Lie lie, Step step) {}
+    private record Plan(int connection, int frame, Lie lie, FuzzStep step) {}
 
-    Forger(InetSocketAddress target, boolean iwarp, List<Step> steps) throws IOException {
+    Forger(InetSocketAddress target, boolean iwarp, List<FuzzStep> steps) throws IOException {
         this.target = target;
         this.iwarp = iwarp;
         steps.forEach(step ->
@@ -81,7 +81,7 @@ final class Forger implements Resource {
             if (accepted != null && connections.size() == MAX_CONNECTIONS) {
                 accepted.close();
             } else if (accepted != null) {
-                connections.add(new Connection(connections.size(), new Wire(accepted)));
+                connections.add(new Connection(connections.size(), new FuzzSocket(accepted)));
                 any = true;
             }
         } catch (IOException e) {
@@ -95,13 +95,13 @@ final class Forger implements Resource {
 
     private final class Connection {
         private final int number;
-        private final Wire host;
-        private final Wire behind = Wire.connect(target);
+        private final FuzzSocket host;
+        private final FuzzSocket behind = FuzzSocket.connect(target);
         private int frames;
         private int framesWithData;
         private boolean closed;
 
-        Connection(int number, Wire host) {
+        Connection(int number, FuzzSocket host) {
             this.number = number;
             this.host = host;
         }

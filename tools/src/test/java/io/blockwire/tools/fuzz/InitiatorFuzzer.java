@@ -2,19 +2,19 @@ package io.blockwire.tools.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.fuzz.Scratch;
-import io.blockwire.fabric.fuzz.Step;
-import io.blockwire.fabric.fuzz.Watch;
+import io.blockwire.fabric.fuzz.FuzzMonitor;
+import io.blockwire.fabric.fuzz.FuzzStep;
+import io.blockwire.fabric.fuzz.ScratchFolder;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.soft.SoftProvider;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.fabric.testing.RawSocket;
-import io.blockwire.fabric.testing.Rig;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.HostOptions;
-import io.blockwire.initiator.link.Timing;
+import io.blockwire.initiator.transport.ClockAndThreads;
 import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.Configuration;
@@ -38,7 +38,7 @@ import java.util.stream.IntStream;
  * Has the initiator use a target whose answers a {@link Forger} falsifies. The first step says how it connects and what
  * it does. The target has no threads: it runs whenever the initiator waits.
  */
-public final class InitiatorFuzzer extends Timing {
+public final class InitiatorFuzzer extends ClockAndThreads {
     private static final int IWARP = 1;
     private static final int PROVES = 2;
     private static final int DIGESTS = 4;
@@ -50,11 +50,11 @@ public final class InitiatorFuzzer extends Timing {
     /** How much faster time passes after the first lie, which may leave the initiator waiting. */
     private static final int HASTE = 200;
 
-    private static final Scratch SCRATCH = new Scratch();
+    private static final ScratchFolder SCRATCH = new ScratchFolder();
     private static final Path HOST_KEY =
-            SCRATCH.write("host.key", Step.of("DHHC-1:00:AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh+KfiaR:"));
+            SCRATCH.write("host.key", FuzzStep.of("DHHC-1:00:AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh+KfiaR:"));
     private static final Path TARGET_KEY =
-            SCRATCH.write("target.key", Step.of("DHHC-1:01:xmJwf1U7ft4huxPjTaQIQfZfCmUbyj8LcukJiWIytx5h1akD:"));
+            SCRATCH.write("target.key", FuzzStep.of("DHHC-1:01:xmJwf1U7ft4huxPjTaQIQfZfCmUbyj8LcukJiWIytx5h1akD:"));
     private static final HostOptions OPTIONS = HostOptions.defaults().withTimes(1000, TIMEOUT_MS);
     private static final Target TARGET = startTarget();
 
@@ -74,8 +74,8 @@ public final class InitiatorFuzzer extends Timing {
     }
 
     private static Target startTarget() {
-        ServiceConfig layout =
-                new Configuration(SCRATCH.write("blockwire.toml", Step.of("""
+        ServiceConfig layout = new Configuration(
+                        SCRATCH.write("blockwire.toml", FuzzStep.of("""
                 listen = ['nvme+tcp://127.0.0.1:0', 'nvme+rdma://127.0.0.1:0']
                 export.default = {allow-any-host = true, volume.1.source = 'ram:1M', volume.2.source = 'null:1G'}
                 [host.h]
@@ -83,7 +83,8 @@ public final class InitiatorFuzzer extends Timing {
                 secret-file = 'host.key'
                 target-secret-file = 'target.key'
                 dh-group = 'null'
-                """.formatted(PROVING))), 1L << 30).service();
+                """.formatted(PROVING))), 1L << 30)
+                .service();
         return new Target(
                 TargetConfig.embedded(Address.parse(Address.LOOPBACK)).withLayout(layout),
                 Environment.embedded(SoftProvider.iwarp(System::nanoTime)).withThreads(_ -> Runnable::run),
@@ -91,7 +92,7 @@ public final class InitiatorFuzzer extends Timing {
     }
 
     public static void fuzzerTestOneInput(byte[] data) {
-        Watch.run(data, steps -> {
+        FuzzMonitor.run(data, steps -> {
             int link = steps.getFirst().u8();
             Address address = TARGET.ports().get(link & IWARP).address();
             try (Forger forger =
@@ -124,8 +125,8 @@ public final class InitiatorFuzzer extends Timing {
         } catch (DeviceException e) {
             assertThat(e.getMessage()).isNotBlank();
         }
-        Rig.until(() -> threads.stream().noneMatch(Thread::isAlive) && isAbandoned(), this::pump);
-        Rig.closeClean(provider);
+        ProviderFixture.until(() -> threads.stream().noneMatch(Thread::isAlive) && isAbandoned(), this::pump);
+        ProviderFixture.closeAndCheckLeaks(provider);
     }
 
     private static void use(BlockDevice device, Use use) throws DeviceException {
@@ -179,7 +180,7 @@ public final class InitiatorFuzzer extends Timing {
     }
 
     @Override
-    public int patience(int ms) {
+    public int allowedWaitMs(int ms) {
         pump();
         return ms == 0 ? 0 : 1;
     }
@@ -188,46 +189,49 @@ public final class InitiatorFuzzer extends Timing {
         List<byte[]> seeds = new ArrayList<>();
         for (int link : new int[] {0, IWARP}) {
             // Without authentication, the first frames with data are Identify's, and then those of the logs.
-            seeds.add(Step.join(
-                    Step.of(link, Use.DISCOVER),
+            seeds.add(FuzzStep.join(
+                    FuzzStep.of(link, Use.DISCOVER),
                     patch(0, 1, 8, 9),
                     patch(0, 2, 0, 2, 32, 512, 1024, 1026, 1056, 1536)));
-            seeds.add(Step.join(
-                    Step.of(link, Use.LIST), patch(0, 1, 8), patch(0, 2, 0, 7, 24, 26, 128, 130), patch(0, 3, 0, 1)));
-            seeds.add(Step.join(
-                    Step.of(link, Use.TRANSFER),
+            seeds.add(FuzzStep.join(
+                    FuzzStep.of(link, Use.LIST),
+                    patch(0, 1, 8),
+                    patch(0, 2, 0, 7, 24, 26, 128, 130),
+                    patch(0, 3, 0, 1)));
+            seeds.add(FuzzStep.join(
+                    FuzzStep.of(link, Use.TRANSFER),
                     patch(0, 0, 76, 77, 93, 344, 348, 514, 520, 522, 532, 536, 1792, 1796, 1803)));
-            seeds.add(Step.join(
-                    Step.of(link, Use.TRANSFER),
-                    Step.of(1, 3, Forger.Lie.REPEAT),
-                    Step.of(2, 0, Forger.Lie.PATCH, 0, 16, 0x70)));
-            seeds.add(Step.join(Step.of(link, Use.RESERVE), patch(1, 0, 4, 5, 66)));
-            seeds.add(Step.join(Step.of(link | PROVES, Use.LIST), patch(0, 1, 6, 8)));
+            seeds.add(FuzzStep.join(
+                    FuzzStep.of(link, Use.TRANSFER),
+                    FuzzStep.of(1, 3, Forger.Lie.REPEAT),
+                    FuzzStep.of(2, 0, Forger.Lie.PATCH, 0, 16, 0x70)));
+            seeds.add(FuzzStep.join(FuzzStep.of(link, Use.RESERVE), patch(1, 0, 4, 5, 66)));
+            seeds.add(FuzzStep.join(FuzzStep.of(link | PROVES, Use.LIST), patch(0, 1, 6, 8)));
         }
-        seeds.add(Step.join(
-                Step.of(DIGESTS, Use.TRANSFER),
-                Step.of(1, 4, Forger.Lie.INSERT, RawPdus.PLAIN.pdu(3, 0, new byte[16], new byte[8]))));
-        seeds.add(Step.join(
-                Step.of(0, Use.DISCOVER),
-                Step.of(
+        seeds.add(FuzzStep.join(
+                FuzzStep.of(DIGESTS, Use.TRANSFER),
+                FuzzStep.of(1, 4, Forger.Lie.INSERT, RawPdus.PLAIN.pdu(3, 0, new byte[16], new byte[8]))));
+        seeds.add(FuzzStep.join(
+                FuzzStep.of(0, Use.DISCOVER),
+                FuzzStep.of(
                         0,
                         Forger.WITH_DATA + 1,
                         Forger.Lie.OVERWRITE,
                         1,
                         0,
-                        Arrays.copyOf(Step.of("nqn.2026-12.a:b"), 256),
+                        Arrays.copyOf(FuzzStep.of("nqn.2026-12.a:b"), 256),
                         "::1")));
         return seeds;
     }
 
     /** Puts a 1 at offsets where the specification has fields. */
     private static byte[] patch(int connection, int frame, int... offsets) {
-        return Step.of(
+        return FuzzStep.of(
                 connection,
                 Forger.WITH_DATA + frame,
                 Forger.Lie.PATCH,
                 RawSocket.join(IntStream.of(offsets)
-                        .mapToObj(at -> Step.of(at >> 8, at, 1))
+                        .mapToObj(at -> FuzzStep.of(at >> 8, at, 1))
                         .toArray(byte[][]::new)));
     }
 }

@@ -1,6 +1,6 @@
 package io.blockwire.tools.race;
 
-import io.blockwire.fabric.testing.Ceph;
+import io.blockwire.fabric.testing.CephTestCluster;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -25,11 +25,12 @@ final class CephRace {
     }
 
     private static void race(Track track, String store, List<Integer> depths) throws IOException {
-        try (Ceph ceph = new Ceph(Track.ROOT.resolve("tools/ceph/cluster").toString(), store)) {
-            String image = ceph.image(IMAGE_MIB);
+        try (CephTestCluster ceph =
+                new CephTestCluster(Track.ROOT.resolve("tools/ceph/cluster").toString(), store)) {
+            String image = ceph.createImage(IMAGE_MIB);
             ceph.rbd("bench", image, "--io-type=write", "--io-size=4M", "--io-total=" + IMAGE_MIB + "M");
             String tables = "[export.default]\nallow-any-host = true\nvolume.1.source = 'rbd:rbd/" + image + "'\n";
-            try (Server gateway = Server.configured(track, Track.ANY_CPU, tables + ceph.table())) {
+            try (Server gateway = Server.configured(track, Track.ANY_CPU, tables + ceph.tomlTable())) {
                 for (int depth : depths) {
                     for (String pattern : List.of("randread", "randwrite")) {
                         Load load = new Load(pattern, 4, depth, 1);
@@ -46,7 +47,7 @@ final class CephRace {
         }
     }
 
-    private static double direct(Ceph ceph, String image, Load load, long count) {
+    private static double direct(CephTestCluster ceph, String image, Load load, long count) {
         String output = new String(
                 ceph.rbd(
                         "bench",

@@ -43,7 +43,7 @@ final class IdleDisks implements DiskQueue {
     }
 
     @Override
-    public void wakeThrough(Epoll epoll) {}
+    public void registerWith(Epoll epoll) {}
 
     @Override
     public void close() {}

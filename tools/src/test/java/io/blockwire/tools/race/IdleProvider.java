@@ -12,14 +12,14 @@ import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.MemoryRegion;
 import io.blockwire.fabric.rdma.ProtectionDomain;
 import io.blockwire.fabric.rdma.QueuePair;
-import io.blockwire.fabric.rdma.QueueShape;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.fabric.rdma.RecvWr;
+import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.rdma.SendWr;
 import io.blockwire.fabric.rdma.Sge;
 import io.blockwire.fabric.rdma.SharedReceiveQueue;
-import io.blockwire.fabric.rdma.Wc;
+import io.blockwire.fabric.rdma.WorkCompletion;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
 import io.blockwire.wire.nvme.Connect;
@@ -151,7 +151,8 @@ final class IdleProvider implements RdmaProvider, RdmaDevice, CompletionQueue, S
     public int poll(long to, int max) {
         int count = completions;
         for (int i = 0; i < count; i++) {
-            Wc.put(to + i * Wc.SIZE, completedIds[i], Wc.SUCCESS, qp, completedLengths[i]);
+            WorkCompletion.put(
+                    to + i * WorkCompletion.SIZE, completedIds[i], WorkCompletion.SUCCESS, qp, completedLengths[i]);
         }
         completions = 0;
         return count;
@@ -197,8 +198,8 @@ final class IdleProvider implements RdmaProvider, RdmaDevice, CompletionQueue, S
         }
 
         @Override
-        public QueueShape granted() {
-            return new QueueShape(8192, 32, 0);
+        public SendQueueShape granted() {
+            return new SendQueueShape(8192, 32, 0);
         }
 
         @Override

@@ -1,8 +1,8 @@
 package io.blockwire.tools.race;
 
 import io.blockwire.target.daemon.Cli;
-import io.blockwire.tools.bench.result.Machine;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.tools.bench.result.MachineInfo;
+import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -84,11 +84,11 @@ public final class Race implements Callable<Integer> {
         InputException.checkRange("--seconds", seconds, 1, 3600);
         List<Name> chosen = names.isEmpty()
                 ? List.of(Name.values())
-                : names.stream().map(name -> Choices.parse(Name.class, name)).toList();
+                : names.stream().map(name -> EnumNames.parse(Name.class, name)).toList();
         PrintWriter printer = spec.commandLine().getOut();
         Report report = new Report(Files.createDirectories(out), printer);
         Track track = new Track(out.toAbsolutePath(), spdk == null ? null : Spdk.at(spdk), pairs, seconds, report);
-        report.say("Machine: " + Machine.describe());
+        report.say("Machine: " + MachineInfo.describe());
         if (pairs < TRUSTED_PAIRS) {
             report.say("Fewer than nine pairs: trust none of these ratios.");
         }
@@ -96,7 +96,7 @@ public final class Race implements Callable<Integer> {
             report.say("No --spdk: only what needs no SPDK is raced, and our own load tool drives it.");
         }
         for (Name name : chosen) {
-            report.begin(Choices.name(name));
+            report.begin(EnumNames.name(name));
             run(name, track);
             report.end();
         }

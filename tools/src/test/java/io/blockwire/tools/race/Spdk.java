@@ -4,7 +4,7 @@ import io.blockwire.fabric.linux.Numa;
 import io.blockwire.target.config.Export;
 import io.blockwire.tools.text.Json;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.math.BigInteger;
@@ -71,7 +71,7 @@ record Spdk(Path folder) {
         Spdk spdk = new Spdk(folder.toAbsolutePath());
         for (String name : List.of("nvmf_tgt", "spdk_nvme_perf")) {
             if (!Files.isExecutable(Path.of(spdk.program(name)))) {
-                throw new InputException("--spdk: there is no " + Text.quoted(spdk.program(name))
+                throw new InputException("--spdk: there is no " + SafeText.quoted(spdk.program(name))
                         + "; name the folder that SPDK was built in");
             }
         }

@@ -1,7 +1,7 @@
 package io.blockwire.tools.race;
 
 import io.blockwire.fabric.Closer;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -72,7 +72,7 @@ final class TcpRaces {
     }
 
     static Path fill(Path file) throws IOException {
-        byte[] piece = Rig.randomBytes(1 << 20, 1);
+        byte[] piece = ProviderFixture.randomBytes(1 << 20, 1);
         try (FileOutputStream out = new FileOutputStream(file.toFile())) {
             for (int i = 0; i < VOLUME_MIB; i++) {
                 out.write(piece);

@@ -121,7 +121,7 @@ final class Drives {
     }
 
     private static MemorySegment memoryOf(DiskOp op, int block) {
-        long skip = op.skipped() + (long) block * Medium.BLOCK;
+        long skip = op.dataOffset() + (long) block * Medium.BLOCK;
         Segment link = op.data();
         for (; skip >= link.length(); link = link.next()) {
             skip -= link.length();
@@ -171,7 +171,7 @@ final class Drives {
         }
 
         @Override
-        public void wakeThrough(Epoll epoll) {}
+        public void registerWith(Epoll epoll) {}
 
         @Override
         public void close() {

@@ -1,6 +1,6 @@
 package io.blockwire.tools.sim;
 
-import io.blockwire.initiator.link.Timing;
+import io.blockwire.initiator.transport.ClockAndThreads;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -15,7 +15,7 @@ import java.util.function.BooleanSupplier;
 import java.util.random.RandomGenerator;
 
 /** The fake clock. The initiator's threads run one at a time, in an order that follows from the seed. */
-final class Scheduler extends Timing {
+final class Scheduler extends ClockAndThreads {
     private final RandomGenerator random;
     private final List<Actor> actors = new ArrayList<>();
     private final Semaphore baton = new Semaphore(0);
@@ -116,7 +116,7 @@ final class Scheduler extends Timing {
     }
 
     @Override
-    public int patience(int ms) {
+    public int allowedWaitMs(int ms) {
         waitFor(() -> true, 0);
         return 0;
     }

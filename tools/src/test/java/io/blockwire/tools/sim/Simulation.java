@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.linux.Numa;
-import io.blockwire.fabric.soft.Profile;
+import io.blockwire.fabric.soft.DeviceProfile;
 import io.blockwire.fabric.soft.SoftProvider;
 import io.blockwire.initiator.PolledQueue;
 import io.blockwire.initiator.core.Host;
@@ -89,7 +89,8 @@ final class Simulation {
         random = new SplittableRandom(seed);
         scheduler = new Scheduler(random);
         provider = new SoftProvider(
-                pick(List.of(Profile.CONNECTX, Profile.SOFT_ROCE, Profile.SIW)), random.nextInt(4) != 0);
+                pick(List.of(DeviceProfile.CONNECTX, DeviceProfile.SOFT_ROCE, DeviceProfile.SIW)),
+                random.nextInt(4) != 0);
         provider.addDevice(second, Numa.UNKNOWN);
         server = new Server(folder, random, provider, scheduler::nowNs);
         cable = new Cable(random, server::tcpAddress);
@@ -124,7 +125,7 @@ final class Simulation {
         if (lost) {
             serveTheLostImageAgain();
         }
-        assertThat(provider.census().open()).as("RDMA objects").isEmpty();
+        assertThat(provider.resourceCounts().open()).as("RDMA objects").isEmpty();
         provider.close();
         return workloads.stream().mapToInt(workload -> workload.succeeded).sum();
     }
@@ -171,13 +172,13 @@ final class Simulation {
             case HELD_COMPLETIONS -> {
                 if (!qps.isEmpty()) {
                     int qp = pick(qps);
-                    provider.faults().hold(qp, true);
+                    provider.faults().setStalled(qp, true);
                     heldUntilNs.put(qp, scheduler.nowNs() + someTime());
                 }
             }
-            case BROKEN_QP -> provider.faults().breakDown(qps.isEmpty() ? 0 : pick(qps));
+            case BROKEN_QP -> provider.faults().failQueuePair(qps.isEmpty() ? 0 : pick(qps));
             case FAILED_POST -> provider.faults().failNextPost();
-            case TORN_SEND -> provider.faults().tearNextSend();
+            case TORN_SEND -> provider.faults().interruptNextSend();
             case DEVICE -> setSecondAway(!secondIsAway);
             case STALLED_STREAM -> cable.stall(scheduler.nowNs() + someTime());
             case CUT_STREAM -> cable.cutOne();
@@ -247,7 +248,7 @@ final class Simulation {
     }
 
     private void crash(boolean ofPower) {
-        provider.faults().queuePairs().forEach(provider.faults()::breakDown);
+        provider.faults().queuePairs().forEach(provider.faults()::failQueuePair);
         cable.cutAll();
         server.kill();
         if (ofPower) {
@@ -283,7 +284,7 @@ final class Simulation {
                 heldUntilNs.remove(qp);
                 provider.faults().queuePairs().stream()
                         .filter(number -> number == qp)
-                        .forEach(_ -> provider.faults().hold(qp, false));
+                        .forEach(_ -> provider.faults().setStalled(qp, false));
             }
         }
         if (scheduler.nowNs() >= stallEndsNs) {

@@ -7,7 +7,7 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
@@ -69,7 +69,7 @@ public final class CephPool implements Resource {
     private CephPool(CephSettings settings, String name, String namespace) {
         this.name = name;
         String arguments = Objects.requireNonNullElse(System.getenv("CEPH_ARGS"), "");
-        CephSettings effective = settings.completedBy(arguments);
+        CephSettings effective = settings.withCephArgs(arguments);
         String user = "client." + (effective.user().isEmpty() ? "admin" : effective.user());
         try (Arena arena = Arena.ofConfined();
                 Closer setUp = new Closer()) {
@@ -86,8 +86,8 @@ public final class CephPool implements Resource {
                     .value();
             if (error != 0) {
                 throw error == Errno.ENOENT
-                        ? new FabricException("Ceph has no pool " + Text.quoted(name))
-                        : Errno.failure("opening the pool " + Text.quoted(name), error);
+                        ? new FabricException("Ceph has no pool " + SafeText.quoted(name))
+                        : Errno.failure("opening the pool " + SafeText.quoted(name), error);
             }
             long context = Memory.getLong(out);
             pool = context;
@@ -130,7 +130,7 @@ public final class CephPool implements Resource {
                 .value();
         if (readError != 0 && (readError != Errno.ENOENT || !file.isEmpty())) {
             throw new FabricException("cannot read Ceph's configuration "
-                    + Text.quoted(file.isEmpty() ? "ceph.conf" : file) + ": " + Errno.text(readError));
+                    + SafeText.quoted(file.isEmpty() ? "ceph.conf" : file) + ": " + Errno.text(readError));
         }
         Librados.checked("reading CEPH_ARGS", Librados.CONF_PARSE_ENV, cluster, 0);
         set(arena, QUIET);
@@ -142,7 +142,7 @@ public final class CephPool implements Resource {
         if (error == Errno.EIO || (error == Errno.EINVAL && readError == 0)) {
             throw new FabricException(KeyringDiagnosis.explainUndecodable(settings.keyring(), file, arguments, user));
         } else if (error != 0) {
-            throw new FabricException(explainConnectError(error, readError != 0, Text.quoted(user)));
+            throw new FabricException(explainConnectError(error, readError != 0, SafeText.quoted(user)));
         }
     }
 
@@ -192,31 +192,31 @@ public final class CephPool implements Resource {
     public void blocklist(String client) {
         try (Arena arena = Arena.ofConfined()) {
             Librados.checked(
-                    "blocklisting " + Text.quoted(client),
+                    "blocklisting " + SafeText.quoted(client),
                     Librados.BLOCKLIST_ADD,
                     cluster,
                     arena.allocateFrom(client).address(),
                     BLOCKLIST_S);
         }
-        learnOfBlocklist();
+        waitForLatestOsdMap();
     }
 
     /**
      * Waits for the latest OSD map. This gives the guarantee of {@link #blocklist} for every client that anyone has
      * blocklisted so far.
      */
-    public void learnOfBlocklist() {
+    public void waitForLatestOsdMap() {
         Librados.checked("fetching Ceph's OSD map", Librados.WAIT_FOR_LATEST_OSDMAP, cluster);
     }
 
     /** Returns the omap of a RADOS object, and creates the object if it does not exist. */
-    public SharedMap map(String object) {
+    public SharedMap openSharedMap(String object) {
         RadosOmap map = new RadosOmap(pool, object);
         try {
             map.create();
         } catch (FabricException e) {
             throw e.errno() == Errno.EPERM || e.errno() == Errno.EACCES
-                    ? new FabricException("this Ceph user may not write in the pool " + Text.quoted(name)
+                    ? new FabricException("this Ceph user may not write in the pool " + SafeText.quoted(name)
                             + "; give it the rights of 'profile rbd' there")
                     : e;
         }
@@ -224,7 +224,7 @@ public final class CephPool implements Resource {
     }
 
     /** Opens an image, or one of its snapshots if {@code snapshot} is not empty. */
-    public RbdImage image(String image, String snapshot) {
+    public RbdImage openImage(String image, String snapshot) {
         return new RbdImage(pool, name, image, snapshot);
     }
 

@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
  * @param keyring the path of the keyring
  */
 public record CephSettings(String conf, String user, String keyring) {
-    public static final CephSettings USUAL = new CephSettings("", "", "");
+    public static final CephSettings DEFAULT = new CephSettings("", "", "");
 
     public CephSettings {
         user = user.replaceFirst("^client\\.", "");
@@ -21,7 +21,7 @@ public record CephSettings(String conf, String user, String keyring) {
      * Returns these settings with an empty configuration file or user filled in from the text of {@code CEPH_ARGS}.
      * librados reads the other options of that variable itself, but not these two.
      */
-    public CephSettings completedBy(String arguments) {
+    public CephSettings withCephArgs(String arguments) {
         return new CephSettings(
                 conf.isEmpty() ? option(arguments, "-c|--conf") : conf,
                 user.isEmpty() ? option(arguments, "--id|--user|-n|--name") : user,

@@ -2,7 +2,7 @@ package io.blockwire.fabric.ceph;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -56,9 +56,9 @@ final class KeyringDiagnosis {
                         .replace("$id", user.substring(user.indexOf('.') + 1)))
                 .filter(file -> AES256K_KEY.matcher(read(file)).find())
                 .findFirst()
-                .map(file ->
-                        "this machine's librbd is too old for the aes256k key in " + Text.quoted(file) + "; " + REMEDY)
-                .orElse("librbd cannot decode the key or the settings of " + Text.quoted(user)
+                .map(file -> "this machine's librbd is too old for the aes256k key in " + SafeText.quoted(file) + "; "
+                        + REMEDY)
+                .orElse("librbd cannot decode the key or the settings of " + SafeText.quoted(user)
                         + "; if the key starts with 'Ag', it is of type aes256k: " + REMEDY
                         + "; otherwise check Ceph's configuration and keyring");
     }

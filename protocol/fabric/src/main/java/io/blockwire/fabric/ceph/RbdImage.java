@@ -6,7 +6,7 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
@@ -42,10 +42,11 @@ public final class RbdImage implements Resource {
                     .call(pool, Librados.cString(arena, name), out, snap)
                     .value();
             if (error != 0) {
-                String what =
-                        snapshot ? "snapshot " + Text.quoted(name + "@" + snapshotName) : "image " + Text.quoted(name);
+                String what = snapshot
+                        ? "snapshot " + SafeText.quoted(name + "@" + snapshotName)
+                        : "image " + SafeText.quoted(name);
                 throw error == Errno.ENOENT
-                        ? new FabricException("the pool " + Text.quoted(poolName) + " has no " + what)
+                        ? new FabricException("the pool " + SafeText.quoted(poolName) + " has no " + what)
                         : Errno.failure("opening the " + what, error);
             }
             handle = Memory.getLong(out);
@@ -59,7 +60,7 @@ public final class RbdImage implements Resource {
             Map<String, String> options = options(arena);
             checkOverrides(options);
             warning = snapshot ? Optional.empty() : exclusiveLockWarning(features(pool, id), options);
-            measure();
+            refreshSize();
             Closer _ = undo.transfer();
         }
     }
@@ -119,7 +120,7 @@ public final class RbdImage implements Resource {
                 .forEach((key, allowed) -> {
                     if (options.containsKey(key) && !options.get(key).matches("(?i)" + allowed)) {
                         throw new FabricException(
-                                "the image or its pool sets " + key + " to " + Text.quoted(options.get(key))
+                                "the image or its pool sets " + key + " to " + SafeText.quoted(options.get(key))
                                         + ", which a gateway does not support; remove it with `rbd config`");
                     }
                 });
@@ -142,13 +143,13 @@ public final class RbdImage implements Resource {
         return snapshot;
     }
 
-    /** Returns the size in bytes as of the last {@link #measure}. This method does not block. */
+    /** Returns the size in bytes as of the last {@link #refreshSize}. This method does not block. */
     public long size() {
         return size;
     }
 
     /** Reads the size from librbd again, since another client may have resized the image. */
-    public synchronized void measure() {
+    public synchronized void refreshSize() {
         if (!closed) {
             try (Arena arena = Arena.ofConfined()) {
                 long out = Librados.outParameter(arena);
@@ -160,12 +161,12 @@ public final class RbdImage implements Resource {
 
     /** Grows the image to at least {@code bytes}, and returns whether it was smaller. The image never shrinks. */
     public synchronized boolean extendTo(long bytes) {
-        measure();
+        refreshSize();
         if (closed || bytes <= size) {
             return false;
         }
         Librados.checked("growing the image", Librbd.RESIZE2, handle, bytes, 0, Librbd.IGNORE_PROGRESS, 0);
-        measure();
+        refreshSize();
         return true;
     }
 

@@ -8,12 +8,12 @@ import io.blockwire.bindings.libc.statx;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
-import io.blockwire.fabric.linux.Descriptors;
 import io.blockwire.fabric.linux.Errno;
+import io.blockwire.fabric.linux.FileDescriptors;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.NativeFunction;
 import io.blockwire.fabric.linux.Platform;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -46,13 +46,13 @@ public final class DiskFile implements Resource {
      * @param length the size in bytes
      * @param unlinked whether the file's last name has been removed, so that its data is lost when it is closed
      */
-    public record Condition(long length, boolean unlinked) {}
+    public record FileState(long length, boolean unlinked) {}
 
     private DiskFile(Path path, int flags) {
         this.path = path;
         readOnly = (flags & libc_h.O_RDWR()) == 0;
         try {
-            fd = Descriptors.open(path, flags, OWNER_ONLY);
+            fd = FileDescriptors.open(path, flags, OWNER_ONLY);
         } catch (FabricException e) {
             throw failure((flags & libc_h.O_CREAT()) != 0 ? "cannot create" : "cannot open", path, e.errno());
         }
@@ -80,7 +80,7 @@ public final class DiskFile implements Resource {
                 throw e;
             }
             throw new FabricException(
-                    Text.quoted(path.toString()) + " is in use by " + DiskHolders.describe(path, info)
+                    SafeText.quoted(path.toString()) + " is in use by " + DiskHolders.describe(path, info)
                             + "; release it there first",
                     Errno.EBUSY);
         }
@@ -107,7 +107,7 @@ public final class DiskFile implements Resource {
     static FabricException failure(String action, Path path, int errno) {
         String remedy = errno == Errno.EROFS ? "; serve it read-only" : "";
         return new FabricException(
-                action + " " + Text.quoted(path.toString()) + ": " + Errno.text(errno) + remedy, errno);
+                action + " " + SafeText.quoted(path.toString()) + ": " + Errno.text(errno) + remedy, errno);
     }
 
     /**
@@ -143,7 +143,7 @@ public final class DiskFile implements Resource {
                 return;
             }
         }
-        Descriptors.close(fd);
+        FileDescriptors.close(fd);
     }
 
     private NativeFunction.Result call(NativeFunction function, long... arguments) {
@@ -170,14 +170,14 @@ public final class DiskFile implements Resource {
     /**
      * Returns the current size and link state. This is cheaper than {@link #info}: it makes at most two system calls.
      */
-    public Condition condition() {
+    public FileState state() {
         try (Resource _ = retain();
                 Arena arena = Arena.ofConfined()) {
             MemorySegment stat = DiskInfo.stat(arena, fd, path);
             boolean regular = (statx.stx_mode(stat) & libc_h.S_IFMT()) == libc_h.S_IFREG();
             return regular
-                    ? new Condition(statx.stx_size(stat), statx.stx_nlink(stat) == 0)
-                    : new Condition(DiskSyscalls.LSEEK.checked(fd, 0, libc_h.SEEK_END()), false);
+                    ? new FileState(statx.stx_size(stat), statx.stx_nlink(stat) == 0)
+                    : new FileState(DiskSyscalls.LSEEK.checked(fd, 0, libc_h.SEEK_END()), false);
         }
     }
 
@@ -190,7 +190,7 @@ public final class DiskFile implements Resource {
      * Returns the image format that the first bytes indicate, or empty if the data is raw or cannot be read. Call this
      * before {@link #useDirectIo}, because the read is not aligned.
      */
-    public Optional<ImageFormat> container() {
+    public Optional<ImageFormat> detectImageFormat() {
         try (Resource _ = retain();
                 Arena arena = Arena.ofConfined()) {
             MemorySegment head = arena.allocate(ImageFormat.HEAD_BYTES);
@@ -209,7 +209,7 @@ public final class DiskFile implements Resource {
     }
 
     /** Returns whether this is a writable file whose file system can punch holes. It tests by punching past the end. */
-    public boolean punchesHoles() {
+    public boolean canPunchHoles() {
         DiskInfo info = info();
         return !info.isDevice() && !readOnly && punchHole(info.size(), Memory.PAGE);
     }
@@ -266,7 +266,7 @@ public final class DiskFile implements Resource {
      * Syncs through a newly opened file descriptor. Linux reports a writeback error once to each open file, so this
      * sync does not consume an error that a sync on the main descriptor must report.
      */
-    public void syncAside() {
+    public void syncThroughNewFd() {
         try (DiskFile reopened = reopen(libc_h.O_RDONLY())) {
             sync(reopened.fd);
         }

@@ -1,7 +1,7 @@
 package io.blockwire.fabric.disk;
 
 import io.blockwire.fabric.linux.Platform;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -25,7 +25,7 @@ final class DiskHolders {
 
     /** Returns a description of what is using a file or device, to follow the words "is in use by". */
     static String describe(Path path, DiskInfo info) {
-        return Text.printable(
+        return SafeText.printable(
                 inKernel(path, info).or(() -> process(path, info)).orElse("another process or the kernel"));
     }
 

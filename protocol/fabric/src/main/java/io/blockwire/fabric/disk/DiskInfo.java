@@ -8,7 +8,7 @@ import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.NativeFunction;
 import io.blockwire.fabric.linux.Platform;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
@@ -79,7 +79,7 @@ public record DiskInfo(String device, long inode, String fingerprint, long size,
         if (type == libc_h.S_IFBLK()) {
             return ofDevice(statx.stx_rdev_major(stat) + ":" + statx.stx_rdev_minor(stat), path);
         } else if (type != libc_h.S_IFREG()) {
-            throw new FabricException(Text.quoted(path.toString()) + " is neither a file nor a block device");
+            throw new FabricException(SafeText.quoted(path.toString()) + " is neither a file nor a block device");
         }
         return ofFile(stat);
     }
@@ -107,7 +107,7 @@ public record DiskInfo(String device, long inode, String fingerprint, long size,
         long sectors = Platform.read(folder.resolve("size"))
                 .map(Long::parseLong)
                 .orElseThrow(() -> new FabricException(
-                        "/sys does not list " + Text.quoted(path.toString()) + "; is the device attached?"));
+                        "/sys does not list " + SafeText.quoted(path.toString()) + "; is the device attached?"));
         Path disk = wholeDisk(folder);
         String offsets = Stream.of(folder.resolve("start"), disk.resolve("loop/offset"))
                 .flatMap(file -> Platform.read(file).stream())
@@ -134,7 +134,7 @@ public record DiskInfo(String device, long inode, String fingerprint, long size,
         return Files.exists(folder.resolve("partition")) ? folder.resolve("..") : folder;
     }
 
-    public static boolean isOfFile(String fingerprint) {
+    public static boolean isFileFingerprint(String fingerprint) {
         return fingerprint.startsWith(FILE_FINGERPRINT_PREFIX);
     }
 

@@ -74,12 +74,12 @@ public abstract class DiskOp extends Fifo.Member<DiskOp> {
         return this;
     }
 
-    public final void setDetached(boolean value) {
+    public final void setForceAsync(boolean value) {
         forceAsync = value;
     }
 
     /** Makes this operation a copy of {@code other} that covers only the first {@code bytes} bytes. */
-    public final DiskOp setToStartOf(DiskOp other, long bytes) {
+    public final DiskOp setToPrefixOf(DiskOp other, long bytes) {
         forceAsync = other.forceAsync;
         return set(other.kind, other.fd, other.offset, bytes, other.chain, other.chainOffset);
     }
@@ -104,7 +104,7 @@ public abstract class DiskOp extends Fifo.Member<DiskOp> {
         return chain;
     }
 
-    public final int skipped() {
+    public final int dataOffset() {
         return chainOffset;
     }
 

@@ -29,7 +29,7 @@ public interface DiskQueue extends Resource {
     int poll();
 
     /** Registers the queue with {@code epoll}, so that a completion wakes the thread that sleeps there. */
-    void wakeThrough(Epoll epoll);
+    void registerWith(Epoll epoll);
 
     /** Closes the queue. No operation may be in flight. */
     @Override

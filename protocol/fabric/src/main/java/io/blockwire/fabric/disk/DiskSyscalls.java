@@ -1,7 +1,7 @@
 package io.blockwire.fabric.disk;
 
 import io.blockwire.bindings.libc.libc_h;
-import io.blockwire.fabric.linux.Mapping;
+import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.linux.NativeFunction;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -60,7 +60,7 @@ final class DiskSyscalls {
                                     .address());
                 case SEEK_DATA -> LSEEK.call(op.fd(), op.offset(), libc_h.SEEK_DATA());
                 case SEEK_HOLE -> LSEEK.call(op.fd(), op.offset(), libc_h.SEEK_HOLE());
-                case DROP_PAGES -> Mapping.dropPages(op.offset(), op.length());
+                case DROP_PAGES -> MemoryMapping.dropPages(op.offset(), op.length());
             };
             return result.value() < 0 ? -result.errno() : result.value();
         }

@@ -1,6 +1,6 @@
 package io.blockwire.fabric.disk;
 
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
@@ -129,6 +129,6 @@ public enum ImageFormat {
      */
     private static String fileArgument(String path) {
         boolean ambiguous = path.startsWith("-") || (path.contains(":") && !path.startsWith("/"));
-        return Text.shellWord(ambiguous ? "./" + path : path);
+        return SafeText.shellWord(ambiguous ? "./" + path : path);
     }
 }

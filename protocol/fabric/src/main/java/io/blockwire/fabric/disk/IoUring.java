@@ -8,11 +8,11 @@ import io.blockwire.bindings.libc.io_uring_sqe;
 import io.blockwire.bindings.libc.libc_h;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
-import io.blockwire.fabric.linux.Descriptors;
 import io.blockwire.fabric.linux.Downcalls;
 import io.blockwire.fabric.linux.Errno;
-import io.blockwire.fabric.linux.Mapping;
+import io.blockwire.fabric.linux.FileDescriptors;
 import io.blockwire.fabric.linux.Memory;
+import io.blockwire.fabric.linux.MemoryMapping;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
@@ -74,7 +74,7 @@ final class IoUring implements Resource {
             int ringFd =
                     checked("io_uring_setup", call(libc_h.SYS_io_uring_setup(), sqEntries, params.address(), 0, 0));
             fd = ringFd;
-            setUp.defer(() -> Descriptors.close(ringFd));
+            setUp.defer(() -> FileDescriptors.close(ringFd));
             long limits =
                     arena.allocateFrom(ValueLayout.JAVA_INT, KERNEL_WORKERS, 0).address();
             checked(
@@ -87,9 +87,9 @@ final class IoUring implements Resource {
             long size = Math.max(
                     io_sqring_offsets.array(sq) + (long) sqEntries * Integer.BYTES,
                     io_cqring_offsets.cqes(cq) + cqEntries * CQE_SIZE);
-            long rings = setUp.add(Mapping.shared(fd, libc_h.IORING_OFF_SQ_RING(), size))
+            long rings = setUp.add(MemoryMapping.shared(fd, libc_h.IORING_OFF_SQ_RING(), size))
                     .address();
-            sqes = setUp.add(Mapping.shared(fd, libc_h.IORING_OFF_SQES(), sqEntries * SQE_SIZE))
+            sqes = setUp.add(MemoryMapping.shared(fd, libc_h.IORING_OFF_SQES(), sqEntries * SQE_SIZE))
                     .address();
             sqHead = rings + io_sqring_offsets.head(sq);
             sqTail = rings + io_sqring_offsets.tail(sq);

@@ -7,7 +7,7 @@ import io.blockwire.bindings.libc.libc_h;
 import io.blockwire.fabric.linux.Epoll;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.loop.Fifo;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.TimeUnit;
@@ -139,8 +139,8 @@ final class IoUringDiskQueue implements DiskQueue {
             Memory.putLong(sqe + ADDRESS, op.length());
             Memory.putInt(sqe + LENGTH, op.fallocateMode());
         }
-        Le.put8(Memory.ALL, sqe + OPCODE, opcode);
-        Le.put8(Memory.ALL, sqe + FLAGS, op.forceAsync ? libc_h.IOSQE_ASYNC() : 0);
+        LittleEndian.put8(Memory.ALL, sqe + OPCODE, opcode);
+        LittleEndian.put8(Memory.ALL, sqe + FLAGS, op.forceAsync ? libc_h.IOSQE_ASYNC() : 0);
     }
 
     @Override
@@ -157,9 +157,9 @@ final class IoUringDiskQueue implements DiskQueue {
     }
 
     @Override
-    public void wakeThrough(Epoll epoll) {
+    public void registerWith(Epoll epoll) {
         epoll.add(ring.fd(), () -> {});
-        threads.wakeThrough(epoll);
+        threads.registerWith(epoll);
     }
 
     @Override

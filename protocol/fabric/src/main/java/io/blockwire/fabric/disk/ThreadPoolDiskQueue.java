@@ -78,7 +78,7 @@ final class ThreadPoolDiskQueue implements DiskQueue {
     }
 
     @Override
-    public void wakeThrough(Epoll epoll) {
+    public void registerWith(Epoll epoll) {
         epoll.add(signal.fd(), signal::clear);
     }
 

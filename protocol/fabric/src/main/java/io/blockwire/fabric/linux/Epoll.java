@@ -103,6 +103,6 @@ public final class Epoll implements Resource {
 
     @Override
     public void close() {
-        Descriptors.close(epollFd);
+        FileDescriptors.close(epollFd);
     }
 }

@@ -25,15 +25,15 @@ public final class EventFd implements Resource {
     }
 
     public void signal() {
-        Descriptors.write(fd, ONE, Long.BYTES);
+        FileDescriptors.write(fd, ONE, Long.BYTES);
     }
 
     public void clear() {
-        Descriptors.read(fd, SINK, Long.BYTES);
+        FileDescriptors.read(fd, SINK, Long.BYTES);
     }
 
     @Override
     public void close() {
-        Descriptors.close(fd);
+        FileDescriptors.close(fd);
     }
 }

@@ -92,7 +92,7 @@ public final class Numa {
     /**
      * Binds a mapping to {@code node} with mbind(2), before its pages are touched. Returns false if the kernel refused.
      */
-    public static boolean bind(Mapping memory, int node) {
+    public static boolean bind(MemoryMapping memory, int node) {
         try (Arena arena = Arena.ofConfined()) {
             long mask = mask(arena, node);
             return SYSCALL.call(

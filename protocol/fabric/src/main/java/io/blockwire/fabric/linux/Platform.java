@@ -1,7 +1,7 @@
 package io.blockwire.fabric.linux;
 
 import io.blockwire.fabric.FabricException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
@@ -39,7 +39,7 @@ public final class Platform {
     }
 
     /** Returns a UUID derived from the machine id, the host name and {@code purpose}. It is stable across restarts. */
-    public static UUID machineIdentity(String purpose) {
+    public static UUID machineUuid(String purpose) {
         String machine = read(Path.of("/etc/machine-id")).orElse("") + "/"
                 + read(Path.of("/proc/sys/kernel/hostname")).orElse("");
         return UUID.nameUUIDFromBytes((machine + "/" + purpose).getBytes(StandardCharsets.UTF_8));
@@ -51,7 +51,7 @@ public final class Platform {
             case AccessDeniedException _ -> "permission denied";
             case NoSuchFileException _ -> "it does not exist";
             case FileSystemException e when e.getReason() != null -> e.getReason();
-            default -> Text.printable(cause.getMessage());
+            default -> SafeText.printable(cause.getMessage());
         };
     }
 

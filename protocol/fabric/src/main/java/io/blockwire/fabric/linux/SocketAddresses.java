@@ -6,7 +6,7 @@ import io.blockwire.bindings.libc.sockaddr_in6;
 import io.blockwire.bindings.libc.sockaddr_storage;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.wire.text.Address;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -28,7 +28,7 @@ public final class SocketAddresses {
         try {
             return new InetSocketAddress(InetAddress.getByName(address.host()), address.port());
         } catch (UnknownHostException e) {
-            throw new FabricException("cannot resolve " + Text.quoted(address.host()) + "; give an IP address");
+            throw new FabricException("cannot resolve " + SafeText.quoted(address.host()) + "; give an IP address");
         }
     }
 
@@ -91,7 +91,7 @@ public final class SocketAddresses {
     /**
      * Returns whether listening failed because the IP address or its RDMA device is absent. Either may appear later.
      */
-    public static boolean isMissing(FabricException failure) {
+    public static boolean isAddressUnavailable(FabricException failure) {
         return failure.errno() == Errno.EADDRNOTAVAIL || failure.errno() == Errno.ENODEV;
     }
 }

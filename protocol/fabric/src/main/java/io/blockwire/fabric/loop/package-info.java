@@ -1,6 +1,6 @@
 /**
  * The poll loop. Start with {@link DutyCycle}, which does a bounded amount of work per call and owns no thread, so that
- * a test can step it. In production a {@link Runner} calls the duty cycle from a dedicated thread.
+ * a test can step it. In production a {@link DutyCycleRunner} calls the duty cycle from a dedicated thread.
  */
 @NullMarked
 package io.blockwire.fabric.loop;

@@ -3,7 +3,7 @@ package io.blockwire.fabric.net;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Segment;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -254,7 +254,7 @@ public abstract class FrameReader {
         boolean intact = true;
         if (digestLength != 0 && chain != null) {
             int _ = checksum.of(chain, chainOffset, dataLength);
-            intact = checksum.followedBy(at, padding) == Le.get32(Memory.ALL, at + padding);
+            intact = checksum.followedBy(at, padding) == LittleEndian.get32(Memory.ALL, at + padding);
         }
         state = State.HEADER;
         onFrame(intact);

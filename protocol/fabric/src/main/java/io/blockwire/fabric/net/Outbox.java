@@ -53,7 +53,7 @@ public final class Outbox {
      * Returns whether {@code bytes} more bytes of staging memory and {@code iovecCount} more iovecs fit. Space is
      * reclaimed only when all the queued output has been written.
      */
-    public boolean hasRoom(int bytes, int iovecCount) {
+    public boolean hasSpace(int bytes, int iovecCount) {
         return staged + bytes <= stagingBytes && count + iovecCount <= MAX_IOVECS;
     }
 
@@ -66,13 +66,13 @@ public final class Outbox {
     public long append(int length) {
         long address = next();
         staged += length;
-        point(address, length);
+        appendExternal(address, length);
         return address;
     }
 
     /** Queues bytes outside the staging memory, without copying them. */
-    public void point(long address, int length) {
-        borrow(address, address, length);
+    public void appendExternal(long address, int length) {
+        appendZeroCopy(address, address, length);
     }
 
     /**
@@ -80,7 +80,7 @@ public final class Outbox {
      * flush leaves any of it unwritten, the caller must copy the data to {@code fallback}, from where later flushes
      * send it.
      */
-    public void borrow(long source, long fallback, int length) {
+    public void appendZeroCopy(long source, long fallback, int length) {
         queued += length;
         long last = iovecs + (count - 1) * TcpSocket.IOVEC;
         if (count > first
@@ -102,12 +102,12 @@ public final class Outbox {
     /**
      * Returns the total bytes queued so far. Pass the value to {@link #isWritten} to learn when all have been written.
      */
-    public long ticket() {
+    public long queuedBytes() {
         return queued;
     }
 
-    public boolean isWritten(long ticket) {
-        return written >= ticket;
+    public boolean isWritten(long queuedBytes) {
+        return written >= queuedBytes;
     }
 
     public boolean isEmpty() {

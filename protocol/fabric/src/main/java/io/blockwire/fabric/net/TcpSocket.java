@@ -5,9 +5,9 @@ import io.blockwire.bindings.libc.libc_h;
 import io.blockwire.bindings.libc.sockaddr_storage;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
-import io.blockwire.fabric.linux.Descriptors;
 import io.blockwire.fabric.linux.Downcalls;
 import io.blockwire.fabric.linux.Errno;
+import io.blockwire.fabric.linux.FileDescriptors;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.NativeFunction;
 import io.blockwire.fabric.linux.SocketAddresses;
@@ -268,7 +268,7 @@ public final class TcpSocket implements Resource {
     public void close() {
         if (!closed) {
             closed = true;
-            Descriptors.close(fd);
+            FileDescriptors.close(fd);
         }
     }
 }

@@ -5,8 +5,8 @@ import io.blockwire.fabric.net.Checksum;
 import io.blockwire.fabric.net.FrameReader;
 import io.blockwire.fabric.net.TcpSocket;
 import io.blockwire.fabric.pool.Extent;
-import io.blockwire.wire.Le;
-import io.blockwire.wire.nvmetcp.FatalError;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.nvmetcp.FatalErrorStatus;
 import io.blockwire.wire.nvmetcp.Pdu;
 import org.jspecify.annotations.Nullable;
 
@@ -37,7 +37,7 @@ public final class PduReader extends FrameReader {
          * Called on a fatal protocol error, after the reader has stopped. {@code info} is the Fatal Error Information
          * (FEI) for the TermReq.
          */
-        void onViolation(FatalError error, int info);
+        void onViolation(FatalErrorStatus error, int info);
 
         /**
          * Called when the stream has ended and the reader has stopped. {@code fault} is null if the peer simply closed.
@@ -88,21 +88,22 @@ public final class PduReader extends FrameReader {
         int wrongField = wrongField(at, type, length);
         if (wrongField >= 0) {
             saveHeader(at, Pdu.COMMON_LENGTH);
-            return violation(FatalError.INVALID_HEADER_FIELD, wrongField);
+            return violation(FatalErrorStatus.INVALID_HEADER_FIELD, wrongField);
         }
         int end = length + digestLength(type, Pdu.HDGST);
         long total = Pdu.length(Memory.ALL, at);
-        int dataStart = Pdu.takesData(type) && total > end ? Le.get8(Memory.ALL, at + Pdu.PDO) : end;
+        int dataStart = Pdu.takesData(type) && total > end ? LittleEndian.get8(Memory.ALL, at + Pdu.PDO) : end;
         if (available < Math.max(end, dataStart)) {
             return false;
         }
         saveHeader(at, length);
-        if (end > length && Le.get32(Memory.ALL, at + length) != checksum.of(at, length)) {
-            return violation(FatalError.HEADER_DIGEST_ERROR, Le.get32(Memory.ALL, at + length));
+        if (end > length && LittleEndian.get32(Memory.ALL, at + length) != checksum.of(at, length)) {
+            return violation(FatalErrorStatus.HEADER_DIGEST_ERROR, LittleEndian.get32(Memory.ALL, at + length));
         }
         if (Pdu.isTermination(type)) {
             stop();
-            handler.onEnd("the peer ended the connection: " + FatalError.describe(Le.get16(Memory.ALL, at + Pdu.FES)));
+            handler.onEnd("the peer ended the connection: "
+                    + FatalErrorStatus.describe(LittleEndian.get16(Memory.ALL, at + Pdu.FES)));
             return false;
         }
         int digest = digestLength(type, Pdu.DDGST);
@@ -137,11 +138,11 @@ public final class PduReader extends FrameReader {
     private int wrongField(long at, int type, int length) {
         int end = length + digestLength(type, Pdu.HDGST);
         long total = Pdu.length(Memory.ALL, at);
-        int pdo = Le.get8(Memory.ALL, at + Pdu.PDO);
+        int pdo = LittleEndian.get8(Memory.ALL, at + Pdu.PDO);
         int flags = Pdu.flags(Memory.ALL, at);
         if (length == 0 || Pdu.isForHost(type) != host) {
             return Pdu.TYPE;
-        } else if (Le.get8(Memory.ALL, at + Pdu.HLEN) != length) {
+        } else if (LittleEndian.get8(Memory.ALL, at + Pdu.HLEN) != length) {
             return Pdu.HLEN;
         } else if (Pdu.takesDigests(type) && (flags & Pdu.HDGST) != (digests & Pdu.HDGST)) {
             return Pdu.FLAGS;
@@ -166,7 +167,7 @@ public final class PduReader extends FrameReader {
         headerLength = length;
     }
 
-    private boolean violation(FatalError error, int info) {
+    private boolean violation(FatalErrorStatus error, int info) {
         stop();
         handler.onViolation(error, info);
         return false;

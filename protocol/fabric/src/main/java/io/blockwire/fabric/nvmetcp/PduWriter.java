@@ -5,8 +5,8 @@ import io.blockwire.fabric.net.Checksum;
 import io.blockwire.fabric.net.Outbox;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Segment;
-import io.blockwire.wire.Le;
-import io.blockwire.wire.nvmetcp.FatalError;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.nvmetcp.FatalErrorStatus;
 import io.blockwire.wire.nvmetcp.Pdu;
 import org.jspecify.annotations.Nullable;
 
@@ -21,9 +21,9 @@ public final class PduWriter {
      */
     private static final int MAX_FRAMING = 256 + Pdu.DIGEST_LENGTH;
 
-    /** The free iovecs that {@link #hasRoom} requires, for headers, digests and the segments of one chain. */
+    /** The free iovecs that {@link #hasSpace} requires, for headers, digests and the segments of one chain. */
     private static final int RESERVED_IOVECS = 64;
-    /** The PDUs for which {@link #hasRoom} requires staging space: two ordinary PDUs, and a TermReq after them. */
+    /** The PDUs for which {@link #hasSpace} requires staging space: two ordinary PDUs, and a TermReq after them. */
     private static final int RESERVED_PDUS = 3;
 
     private final Outbox outbox;
@@ -37,14 +37,14 @@ public final class PduWriter {
     }
 
     /** Applies what ICReq and ICResp negotiated. {@code alignmentCode} is the peer's HPDA or CPDA. */
-    public void agree(int agreedDigests, int alignmentCode) {
+    public void applyNegotiated(int agreedDigests, int alignmentCode) {
         digests = agreedDigests;
         alignment = Pdu.alignment(alignmentCode);
     }
 
     /** Returns whether the outbox can take two more PDUs, one of them with data. */
-    public boolean hasRoom() {
-        return outbox.hasRoom(RESERVED_PDUS * MAX_FRAMING, RESERVED_IOVECS);
+    public boolean hasSpace() {
+        return outbox.hasSpace(RESERVED_PDUS * MAX_FRAMING, RESERVED_IOVECS);
     }
 
     /** Returns the address at which to build the next PDU's header. */
@@ -66,7 +66,7 @@ public final class PduWriter {
 
     /**
      * Queues a PDU whose data may come from a zero-copy read. Unless {@code zeroCopyAddress} is 0, the data is at that
-     * address, and the chain is its fallback buffer (see {@link Outbox#borrow}).
+     * address, and the chain is its fallback buffer (see {@link Outbox#appendZeroCopy}).
      */
     public void send(int type, int flags, @Nullable Segment data, int length, long zeroCopyAddress) {
         int used = !Pdu.takesDigests(type) ? 0 : data == null ? digests & Pdu.HDGST : digests;
@@ -83,17 +83,17 @@ public final class PduWriter {
                 pdo,
                 framing + length + ((used & Pdu.DDGST) != 0 ? Pdu.DIGEST_LENGTH : 0));
         if (end > headerLength) {
-            Le.put32(Memory.ALL, header + headerLength, checksum.of(header, headerLength));
+            LittleEndian.put32(Memory.ALL, header + headerLength, checksum.of(header, headerLength));
         }
         if (framing > end) {
             Memory.zero(header + end, framing - end);
         }
         long source = zeroCopyAddress;
         for (Segment link = data; link != null; source += link.length(), link = link.next()) {
-            outbox.borrow(zeroCopyAddress == 0 ? link.address() : source, link.address(), link.length());
+            outbox.appendZeroCopy(zeroCopyAddress == 0 ? link.address() : source, link.address(), link.length());
         }
         if (data != null && (used & Pdu.DDGST) != 0) {
-            Le.put32(
+            LittleEndian.put32(
                     Memory.ALL,
                     outbox.append(Pdu.DIGEST_LENGTH),
                     zeroCopyAddress == 0 ? checksum.of(data, 0, length) : checksum.of(zeroCopyAddress, length));
@@ -101,14 +101,14 @@ public final class PduWriter {
     }
 
     /** Queues a TermReq with a copy of the faulty header. The outbox always has space reserved for one TermReq. */
-    public void terminate(int type, FatalError error, int info, Extent faultyHeader) {
+    public void terminate(int type, FatalErrorStatus error, int info, Extent faultyHeader) {
         int headerLength = Pdu.headerLength(type);
         int length = headerLength + (int) faultyHeader.length();
         long header = outbox.append(length);
         Memory.zero(header, headerLength);
         Pdu.putCommon(Memory.ALL, header, type, 0, 0, length);
-        Le.put16(Memory.ALL, header + Pdu.FES, error.code());
-        Le.put32(Memory.ALL, header + Pdu.FEI, info);
+        LittleEndian.put16(Memory.ALL, header + Pdu.FES, error.code());
+        LittleEndian.put32(Memory.ALL, header + Pdu.FEI, info);
         Memory.copy(faultyHeader.address(), header + headerLength, faultyHeader.length());
     }
 }

@@ -10,7 +10,7 @@ public record Extent(long address, long length) {
      * Divides the range into {@code count} equal parts, and returns part {@code index}. The length of a part is rounded
      * down to a multiple of {@code alignment}.
      */
-    public Extent share(int index, int count, long alignment) {
+    public Extent part(int index, int count, long alignment) {
         long size = length / count / alignment * alignment;
         return new Extent(address + index * size, size);
     }

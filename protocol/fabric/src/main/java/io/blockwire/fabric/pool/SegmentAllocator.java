@@ -43,7 +43,7 @@ public final class SegmentAllocator {
     }
 
     /** Returns whether more than half of the small segments, or more than half of the large segments, are in use. */
-    public boolean isScarce() {
+    public boolean isOverHalfUsed() {
         return small.free * 2 < small.total || large.free * 2 < large.total;
     }
 

@@ -1,5 +1,5 @@
 /**
- * Buffer memory. Each NUMA node has a {@link Pool}, whose data regions a {@link SegmentAllocator} divides into
+ * Buffer memory. Each NUMA node has a {@link PoolMemory}, whose data regions a {@link SegmentAllocator} divides into
  * {@link Segment}s. The buffer of a transfer is a chain of segments.
  */
 @NullMarked

@@ -7,7 +7,7 @@ import io.blockwire.fabric.Resource;
  * error state.
  */
 public interface CompletionQueue extends Resource {
-    /** Writes up to {@code max} {@link Wc}s at address {@code completions}, and returns how many. */
+    /** Writes up to {@code max} {@link WorkCompletion}s at address {@code completions}, and returns how many. */
     int poll(long completions, int max);
 
     /**

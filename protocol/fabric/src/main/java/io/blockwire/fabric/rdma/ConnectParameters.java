@@ -6,10 +6,11 @@ import java.lang.foreign.MemorySegment;
  * The parameters that one side sends when it connects or accepts, as in {@code struct rdma_conn_param}. The depths are
  * always from the point of view of the side that sends them. Immutable.
  *
- * @param readsIssued the most RDMA Reads that this side will have in flight (ORD, or initiator depth)
- * @param readsServed the most RDMA Reads that the other side may have in flight (IRD, or responder resources)
+ * @param outboundReadDepth the most RDMA Reads that this side will have in flight (ORD, or initiator depth)
+ * @param inboundReadDepth the most RDMA Reads that the other side may have in flight (IRD, or responder resources)
  * @param rnrRetries how often the other side retries a Send that found no posted receive; 7 means without limit
  */
-public record ConnectParameters(MemorySegment privateData, int readsIssued, int readsServed, int rnrRetries) {
-    public static final int RETRY_FOR_EVER = 7;
+public record ConnectParameters(
+        MemorySegment privateData, int outboundReadDepth, int inboundReadDepth, int rnrRetries) {
+    public static final int INFINITE_RNR_RETRIES = 7;
 }

@@ -22,13 +22,13 @@ public interface ConnectionManager extends Resource {
         RdmaDevice device();
 
         /** Sets a callback that receives the reason whenever an error keeps connection requests from being accepted. */
-        default void onTrouble(Consumer<String> listener) {}
+        default void onAcceptError(Consumer<String> listener) {}
 
         /**
          * Returns why this listener can no longer receive requests and must be recreated. Returns empty while its
          * device is present and still has the address.
          */
-        default Optional<String> loss() {
+        default Optional<String> failureReason() {
             return Optional.empty();
         }
     }

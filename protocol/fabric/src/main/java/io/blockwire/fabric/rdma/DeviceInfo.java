@@ -4,23 +4,23 @@ package io.blockwire.fabric.rdma;
  * The capabilities and limits that an RDMA device reports. The device may still refuse a QP that is within all of these
  * limits. Immutable.
  *
- * @param readsLandByKey whether the local buffer of an RDMA Read needs remote write access, as on iWARP adapters
+ * @param readNeedsRemoteWrite whether the local buffer of an RDMA Read needs remote write access, as on iWARP adapters
  * @param node the device's NUMA node, or -1 if unknown
- * @param maxReadsIssued the most RDMA Reads that one QP may have in flight (ORD)
- * @param maxReadsServed the most RDMA Reads that the peer of one QP may have in flight (IRD)
+ * @param maxOutboundReadDepth the most RDMA Reads that one QP may have in flight (ORD)
+ * @param maxInboundReadDepth the most RDMA Reads that the peer of one QP may have in flight (IRD)
  * @param maxSrqDepth the largest depth of an SRQ, or 0 if the device has no usable SRQs
  * @param windows whether the device supports type 2 memory windows
  */
 public record DeviceInfo(
         String name,
         boolean iwarp,
-        boolean readsLandByKey,
+        boolean readNeedsRemoteWrite,
         int node,
         int maxQueueDepth,
         int maxSges,
         int maxReadSges,
         int maxCqEntries,
-        int maxReadsIssued,
-        int maxReadsServed,
+        int maxOutboundReadDepth,
+        int maxInboundReadDepth,
         int maxSrqDepth,
         boolean windows) {}

@@ -33,7 +33,7 @@ public interface Endpoint extends Resource {
     InetSocketAddress remoteAddress();
 
     /** Creates the connection's QP. Throws with errno EINVAL or ENOMEM if the device refuses the send queue's shape. */
-    QueuePair createQueuePair(QueuePairSpec spec, QueueShape shape);
+    QueuePair createQueuePair(QueuePairSpec spec, SendQueueShape shape);
 
     void connect(ConnectParameters parameters);
 

@@ -8,7 +8,7 @@ import io.blockwire.fabric.pool.Extent;
  * while any MR, window, SRQ or QP that was created in it is still open.
  */
 public interface ProtectionDomain extends Resource {
-    /** Registers {@code memory} as an MR. {@code access} is a bitwise OR of {@link Access}. */
+    /** Registers {@code memory} as an MR. {@code access} is a bitwise OR of {@link AccessFlags}. */
     MemoryRegion register(Extent memory, int access);
 
     SharedReceiveQueue createSrq(int depth, int sges);

@@ -19,7 +19,7 @@ public interface QueuePair extends ReceiveQueue, Resource {
     int number();
 
     /** Returns the send queue's shape as the device granted it, which may be larger than requested. */
-    QueueShape granted();
+    SendQueueShape granted();
 
     /** Posts a linked list of {@link SendWr}s with one doorbell. Returns 0, or an errno that may have either sign. */
     int postSend(long first);

@@ -4,7 +4,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The attributes for creating a QP, except the {@link QueueShape}. Immutable.
+ * The attributes for creating a QP, except the {@link SendQueueShape}. Immutable.
  *
  * @param srq the SRQ, or null for a private receive queue sized by {@code receiveDepth} and {@code receiveSges}
  * @param windows whether the QP binds and invalidates memory windows, which enlarges every send slot on ConnectX

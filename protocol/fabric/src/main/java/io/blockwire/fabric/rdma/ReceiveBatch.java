@@ -35,7 +35,13 @@ public final class ReceiveBatch {
     }
 
     public void add(
-            ReceiveQueue to, int slot, long first, int firstLength, long second, int secondLength, Registration keys) {
+            ReceiveQueue to,
+            int slot,
+            long first,
+            int firstLength,
+            long second,
+            int secondLength,
+            RegisteredMemory keys) {
         long sges = start(to, slot, 2);
         Sge.put(sges, first, firstLength, keys.lkey(first));
         Sge.put(sges + Sge.SIZE, second, secondLength, keys.lkey(second));

@@ -48,25 +48,31 @@ public final class SendQueue {
      * @param spare the unreserved CQ entries, which this queue shares with the other queues of the CQ
      */
     public record Budget(
-            QueueShape shape, int readSges, int reads, int reservedCqEntries, CqRoom spare, boolean iwarp) {
+            SendQueueShape shape, int readSges, int reads, int reservedCqEntries, SpareCqEntries spare, boolean iwarp) {
         /**
          * Returns a budget with the granted depth, and with SGE and inline limits within both the request and the
          * grant.
          */
         public static Budget of(
-                QueuePair qp, QueueShape requested, DeviceInfo device, int reads, int reserved, CqRoom spare) {
-            QueueShape granted = qp.granted();
+                QueuePair qp,
+                SendQueueShape requested,
+                DeviceInfo device,
+                int reads,
+                int reserved,
+                SpareCqEntries spare) {
+            SendQueueShape granted = qp.granted();
             int sges = Math.min(requested.sges(), granted.sges());
-            QueueShape usable = new QueueShape(granted.depth(), sges, Math.min(requested.inline(), granted.inline()));
+            SendQueueShape usable =
+                    new SendQueueShape(granted.depth(), sges, Math.min(requested.inline(), granted.inline()));
             return new Budget(
                     usable, Math.clamp(device.maxReadSges(), 1, sges), reads, reserved, spare, device.iwarp());
         }
     }
 
     private final QueuePair qp;
-    private final SendStaging staging;
+    private final WrStagingArea staging;
     private final Observer observer;
-    private final CqRoom spare;
+    private final SpareCqEntries spare;
     private final int depth;
     private final int maxSges;
     private final int maxReadSges;
@@ -110,7 +116,7 @@ public final class SendQueue {
     private int sgeLimit;
     private long wrBytes;
 
-    public SendQueue(QueuePair qp, SendStaging staging, Budget budget, Observer observer) {
+    public SendQueue(QueuePair qp, WrStagingArea staging, Budget budget, Observer observer) {
         this.qp = qp;
         this.staging = staging;
         this.observer = observer;
@@ -125,20 +131,20 @@ public final class SendQueue {
     }
 
     /** Returns how many more WRs may be started now. */
-    public int room() {
+    public int availableWrs() {
         return failed ? 0 : Math.min(depth, reservedCqEntries + spareEntriesHeld + spare.free()) - inFlight();
     }
 
     /** Returns how many more RDMA Reads may be started now. */
-    public int readRoom() {
-        return Math.min(room(), readTickets.length - readCount);
+    public int availableReads() {
+        return Math.min(availableWrs(), readTickets.length - readCount);
     }
 
     public int inFlight() {
         return started - completed;
     }
 
-    public int sgesPerRequest(boolean read) {
+    public int sgesPerWr(boolean read) {
         return read ? maxReadSges : maxSges;
     }
 
@@ -150,10 +156,10 @@ public final class SendQueue {
     }
 
     /** Starts an RDMA Read or RDMA Write. Call {@link #add} next for the local buffers. */
-    public void rdma(boolean read, long remoteAddress, int rkey) {
+    public void startRdma(boolean read, long remoteAddress, int rkey) {
         start(read ? SendWr.READ : SendWr.WRITE);
         SendWr.putRemote(wr, remoteAddress, rkey);
-        sgeLimit = sgesPerRequest(read);
+        sgeLimit = sgesPerWr(read);
         if (read) {
             stagedReads++;
             lastReadWr = wr;
@@ -164,11 +170,11 @@ public final class SendQueue {
     }
 
     /** Starts a Send. Call {@link #add} next for the payload. */
-    public void send() {
+    public void startSend() {
         start(SendWr.SEND);
     }
 
-    public void sendWithInvalidate(int key) {
+    public void startSendWithInvalidate(int key) {
         start(SendWr.SEND_WITH_INVALIDATE);
         SendWr.putInvalidateKey(wr, key);
     }

@@ -5,7 +5,7 @@ import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.RdmaDevice;
-import io.blockwire.wire.Fields;
+import io.blockwire.wire.StructFields;
 import java.net.InetSocketAddress;
 import java.util.LinkedHashSet;
 import java.util.Optional;
@@ -73,7 +73,7 @@ final class InProcessConnectionManager implements ConnectionManager {
                 new InProcessEndpoint(this, provider.deviceFor(remote.getAddress()), local, remote);
         endpoint.report(
                 endpoint.device().removed
-                        ? new Endpoint.Closed("no route", Fields.zeroed(0))
+                        ? new Endpoint.Closed("no route", StructFields.zeroed(0))
                         : new Endpoint.Resolved());
         return endpoint;
     }
@@ -133,7 +133,7 @@ final class InProcessConnectionManager implements ConnectionManager {
         }
 
         @Override
-        public Optional<String> loss() {
+        public Optional<String> failureReason() {
             return device != null && device.removed ? Optional.of("its device was lost") : Optional.empty();
         }
 

@@ -8,8 +8,8 @@ import io.blockwire.fabric.rdma.DeviceInfo;
 import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.QueuePairSpec;
-import io.blockwire.fabric.rdma.QueueShape;
-import io.blockwire.wire.Fields;
+import io.blockwire.fabric.rdma.SendQueueShape;
+import io.blockwire.wire.StructFields;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.util.Optional;
@@ -79,7 +79,7 @@ final class InProcessEndpoint implements Endpoint {
     }
 
     @Override
-    public QueuePair createQueuePair(QueuePairSpec spec, QueueShape shape) {
+    public QueuePair createQueuePair(QueuePairSpec spec, SendQueueShape shape) {
         qp = new SoftQueuePair(device, spec, shape);
         return qp;
     }
@@ -90,7 +90,7 @@ final class InProcessEndpoint implements Endpoint {
             offered = asReceived(parameters, REQUEST_PRIVATE_DATA_BYTES);
             Optional<InProcessConnectionManager.InProcessListener> target = manager.listenerFor(remote);
             if (target.isEmpty()) {
-                report(new Closed("the connection was refused", Fields.zeroed(0)));
+                report(new Closed("the connection was refused", StructFields.zeroed(0)));
                 return;
             }
             peer = target.get().request(this, offered);
@@ -103,7 +103,8 @@ final class InProcessEndpoint implements Endpoint {
         synchronized (device.fabric) {
             offered = asReceived(parameters, REPLY_PRIVATE_DATA_BYTES);
             if (peer == null
-                    || offered.readsIssued() > requireNonNull(peer.offered).readsServed()) {
+                    || offered.outboundReadDepth()
+                            > requireNonNull(peer.offered).inboundReadDepth()) {
                 throw Errno.failure("rdma_accept", Errno.EINVAL);
             }
             establish(peer);
@@ -113,7 +114,7 @@ final class InProcessEndpoint implements Endpoint {
 
     private void establish(InProcessEndpoint other) {
         ConnectParameters peerParameters = requireNonNull(other.offered);
-        int readDepth = Math.min(requireNonNull(offered).readsIssued(), peerParameters.readsServed());
+        int readDepth = Math.min(requireNonNull(offered).outboundReadDepth(), peerParameters.inboundReadDepth());
         boolean rnrRetry = !device.profile.isIwarp() && peerParameters.rnrRetries() > 0;
         requireNonNull(qp).connectInProcess(other.qp, readDepth, rnrRetry);
         report(new Established(peerParameters));
@@ -124,13 +125,13 @@ final class InProcessEndpoint implements Endpoint {
         DeviceInfo info = device.info();
         long length = sent.privateData().byteSize();
         if (length > maxPrivateData
-                || sent.readsIssued() > info.maxReadsIssued()
-                || sent.readsServed() > info.maxReadsServed()) {
+                || sent.outboundReadDepth() > info.maxOutboundReadDepth()
+                || sent.inboundReadDepth() > info.maxInboundReadDepth()) {
             throw Errno.failure("rdma_connect", Errno.EINVAL);
         }
-        MemorySegment data =
-                Fields.zeroed(info.iwarp() ? (int) length : maxPrivateData).copyFrom(sent.privateData());
-        return new ConnectParameters(data, sent.readsIssued(), sent.readsServed(), sent.rnrRetries());
+        MemorySegment data = StructFields.zeroed(info.iwarp() ? (int) length : maxPrivateData)
+                .copyFrom(sent.privateData());
+        return new ConnectParameters(data, sent.outboundReadDepth(), sent.inboundReadDepth(), sent.rnrRetries());
     }
 
     @Override
@@ -148,7 +149,7 @@ final class InProcessEndpoint implements Endpoint {
             if (qp != null) {
                 qp.enterErrorState();
             }
-            unlinkPeer(new Closed(Closed.DISCONNECTED, Fields.zeroed(0)));
+            unlinkPeer(new Closed(Closed.DISCONNECTED, StructFields.zeroed(0)));
         }
     }
 

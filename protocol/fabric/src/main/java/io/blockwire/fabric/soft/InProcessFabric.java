@@ -4,13 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.EventFd;
 import io.blockwire.fabric.loop.Fifo;
-import io.blockwire.fabric.rdma.Access;
+import io.blockwire.fabric.rdma.AccessFlags;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.RecvWr;
 import io.blockwire.fabric.rdma.SendWr;
 import io.blockwire.fabric.rdma.Sge;
-import io.blockwire.fabric.rdma.Wc;
+import io.blockwire.fabric.rdma.WorkCompletion;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.Map;
@@ -112,7 +112,7 @@ final class InProcessFabric extends SoftFabric {
                 return;
             }
             qp.finishSend(status);
-            if (status != Wc.SUCCESS) {
+            if (status != WorkCompletion.SUCCESS) {
                 qp.enterErrorState();
             }
         }
@@ -122,11 +122,11 @@ final class InProcessFabric extends SoftFabric {
     private int execute(SoftQueuePair qp, SoftQueuePair peer, long wr) {
         int opcode = SendWr.opcode(wr);
         int status = qp.checkLocally(wr);
-        if (status != Wc.SUCCESS || opcode == SendWr.BIND_WINDOW || opcode == SendWr.LOCAL_INVALIDATE) {
+        if (status != WorkCompletion.SUCCESS || opcode == SendWr.BIND_WINDOW || opcode == SendWr.LOCAL_INVALIDATE) {
             return status;
         }
         if (peer.isInErrorState()) {
-            return Wc.RETRIES_EXCEEDED;
+            return WorkCompletion.RETRIES_EXCEEDED;
         }
         long length = SgeList.length(SendWr.sges(wr), SendWr.sgeCount(wr));
         if (opcode != SendWr.READ && opcode != SendWr.WRITE) {
@@ -134,22 +134,26 @@ final class InProcessFabric extends SoftFabric {
         }
         boolean read = opcode == SendWr.READ;
         if (read && qp.readDepth() == 0) {
-            return refuse(peer, Wc.REMOTE_INVALID_REQUEST);
+            return refuse(peer, WorkCompletion.REMOTE_INVALID_REQUEST);
         }
         long remote = SendWr.remoteAddress(wr);
         MemoryKeyTable keys = peer.device.keys;
         synchronized (keys) { // so that the memory cannot be deregistered during the copy
             if (keys.checkRemoteAccess(
-                            peer, SendWr.rkey(wr), remote, length, read ? Access.REMOTE_READ : Access.REMOTE_WRITE)
+                            peer,
+                            SendWr.rkey(wr),
+                            remote,
+                            length,
+                            read ? AccessFlags.REMOTE_READ : AccessFlags.REMOTE_WRITE)
                     != MemoryKeyTable.AccessResult.ALLOWED) {
-                return refuse(peer, Wc.REMOTE_ACCESS_ERROR);
+                return refuse(peer, WorkCompletion.REMOTE_ACCESS_ERROR);
             } else if (read) {
                 SgeList.scatter(remote, length, SendWr.sges(wr), 0);
             } else {
                 SgeList.gather(SendWr.sges(wr), 0, remote, length);
             }
         }
-        return Wc.SUCCESS;
+        return WorkCompletion.SUCCESS;
     }
 
     private int send(SoftQueuePair qp, SoftQueuePair peer, long wr, long length) {
@@ -157,20 +161,24 @@ final class InProcessFabric extends SoftFabric {
             hasWaiters = true; // set before the second attempt, so that a receive posted meanwhile is not missed
             if (!peer.takeReceive()) {
                 faults.receiverNotReady.incrementAndGet();
-                return qp.retriesWhenNotReady() ? RECEIVER_NOT_READY : refuse(peer, Wc.RNR_RETRIES_EXCEEDED);
+                return qp.retriesWhenNotReady()
+                        ? RECEIVER_NOT_READY
+                        : refuse(peer, WorkCompletion.RNR_RETRIES_EXCEEDED);
             }
         }
-        if (Faults.consume(faults.interruptedSends)) {
-            return refuse(peer, Wc.RETRIES_EXCEEDED);
+        if (FaultInjector.consume(faults.interruptedSends)) {
+            return refuse(peer, WorkCompletion.RETRIES_EXCEEDED);
         }
         boolean invalidates = SendWr.opcode(wr) == SendWr.SEND_WITH_INVALIDATE;
         int status = peer.checkReceive(length);
-        if (status == Wc.SUCCESS && invalidates && !peer.device.keys.invalidate(peer, qp.keyToInvalidate(wr))) {
-            status = Wc.REMOTE_INVALID_REQUEST;
+        if (status == WorkCompletion.SUCCESS
+                && invalidates
+                && !peer.device.keys.invalidate(peer, qp.keyToInvalidate(wr))) {
+            status = WorkCompletion.REMOTE_INVALID_REQUEST;
         }
-        if (status != Wc.SUCCESS) {
+        if (status != WorkCompletion.SUCCESS) {
             peer.finishReceive(status, 0, 0);
-            return refuse(peer, Wc.REMOTE_INVALID_REQUEST);
+            return refuse(peer, WorkCompletion.REMOTE_INVALID_REQUEST);
         }
         long offset = 0;
         for (int i = 0; i < SendWr.sgeCount(wr); i++) {
@@ -178,8 +186,8 @@ final class InProcessFabric extends SoftFabric {
             SgeList.scatter(Sge.address(sge), Sge.length(sge), RecvWr.sges(peer.receive), offset);
             offset += Sge.length(sge);
         }
-        peer.finishReceive(Wc.SUCCESS, (int) length, invalidates ? qp.keyToInvalidate(wr) : 0);
-        return Wc.SUCCESS;
+        peer.finishReceive(WorkCompletion.SUCCESS, (int) length, invalidates ? qp.keyToInvalidate(wr) : 0);
+        return WorkCompletion.SUCCESS;
     }
 
     /** Puts the responder's QP in the error state, as refusing a request does, and returns the requester's status. */

@@ -56,7 +56,7 @@ final class IwarpConnectionManager implements ConnectionManager {
         acceptor.start(onAccept, _ -> {});
         return new Listener() {
             @Override
-            public void onTrouble(Consumer<String> listener) {
+            public void onAcceptError(Consumer<String> listener) {
                 acceptor.start(onAccept, listener);
             }
 

@@ -9,9 +9,9 @@ import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.QueuePairSpec;
-import io.blockwire.fabric.rdma.QueueShape;
 import io.blockwire.fabric.rdma.RdmaDevice;
-import io.blockwire.wire.Fields;
+import io.blockwire.fabric.rdma.SendQueueShape;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.iwarp.MpaFrame;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -56,7 +56,7 @@ final class IwarpEndpoint implements Endpoint {
         watch(() -> {
             request = readFrame(false);
             if (request != null && request.markers()) {
-                reject(Fields.zeroed(0));
+                reject(StructFields.zeroed(0));
                 close();
             } else if (request != null) {
                 listener = _ -> {};
@@ -78,8 +78,8 @@ final class IwarpEndpoint implements Endpoint {
                     false,
                     false,
                     true,
-                    parameters.readsServed(),
-                    parameters.readsIssued(),
+                    parameters.inboundReadDepth(),
+                    parameters.outboundReadDepth(),
                     0,
                     parameters.privateData()))) {
                 unwatch();
@@ -96,10 +96,10 @@ final class IwarpEndpoint implements Endpoint {
         ConnectParameters peer = parametersOf(reply);
         if (reply.rejects()) {
             report(new Closed("the connection was refused", reply.privateData()));
-        } else if (reply.markers() || peer.readsIssued() > own.readsServed()) {
+        } else if (reply.markers() || peer.outboundReadDepth() > own.inboundReadDepth()) {
             fail("the peer requires MPA markers, or more outstanding RDMA Reads than were offered");
         } else {
-            establish(own, peer, own.readsServed(), false);
+            establish(own, peer, own.inboundReadDepth(), false);
         }
     }
 
@@ -111,9 +111,9 @@ final class IwarpEndpoint implements Endpoint {
         int rtr = peerRequest.rtr() == 0
                 ? 0
                 : peerRequest.rtr() == MpaFrame.RTR_READ ? MpaFrame.RTR_READ : MpaFrame.RTR_WRITE;
-        int served = Math.max(own.readsServed(), rtr == MpaFrame.RTR_READ ? 1 : 0);
+        int served = Math.max(own.inboundReadDepth(), rtr == MpaFrame.RTR_READ ? 1 : 0);
         if (write(new MpaFrame(
-                true, false, false, peerRequest.enhanced(), served, own.readsIssued(), rtr, own.privateData()))) {
+                true, false, false, peerRequest.enhanced(), served, own.outboundReadDepth(), rtr, own.privateData()))) {
             establish(own, parametersOf(peerRequest), served, true);
         }
     }
@@ -130,7 +130,7 @@ final class IwarpEndpoint implements Endpoint {
             try {
                 IwarpStream stream =
                         new IwarpStream(requireNonNull(socket), connected, readsServed, accepted, this::reportClosed);
-                connected.connectIwarp(stream, Math.min(own.readsIssued(), peer.readsServed()));
+                connected.connectIwarp(stream, Math.min(own.outboundReadDepth(), peer.inboundReadDepth()));
                 report(new Established(peer));
             } catch (FabricException e) {
                 reportClosed(String.valueOf(e.getMessage()));
@@ -139,7 +139,7 @@ final class IwarpEndpoint implements Endpoint {
     }
 
     private void reportClosed(String reason) {
-        report(new Closed(reason, Fields.zeroed(0)));
+        report(new Closed(reason, StructFields.zeroed(0)));
     }
 
     private static ConnectParameters parametersOf(MpaFrame peer) {
@@ -237,7 +237,7 @@ final class IwarpEndpoint implements Endpoint {
     }
 
     @Override
-    public QueuePair createQueuePair(QueuePairSpec spec, QueueShape shape) {
+    public QueuePair createQueuePair(QueuePairSpec spec, SendQueueShape shape) {
         qp = new SoftQueuePair(manager.device, spec, shape);
         return qp;
     }

@@ -1,10 +1,10 @@
 package io.blockwire.fabric.soft;
 
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.fabric.rdma.Access;
+import io.blockwire.fabric.rdma.AccessFlags;
 import io.blockwire.fabric.rdma.RecvWr;
 import io.blockwire.fabric.rdma.SendWr;
-import io.blockwire.fabric.rdma.Wc;
+import io.blockwire.fabric.rdma.WorkCompletion;
 import io.blockwire.wire.iwarp.Fpdu;
 import io.blockwire.wire.iwarp.TerminateCause;
 import org.jspecify.annotations.Nullable;
@@ -144,7 +144,7 @@ final class IwarpReceiver {
                 Fpdu.sourceStag(Memory.ALL, frame),
                 Fpdu.sourceOffset(Memory.ALL, frame),
                 Fpdu.readLength(Memory.ALL, frame),
-                Access.REMOTE_READ);
+                AccessFlags.REMOTE_READ);
         if (accessResult != MemoryKeyTable.AccessResult.ALLOWED) {
             return causeOf(accessResult, true);
         }
@@ -157,9 +157,11 @@ final class IwarpReceiver {
             return TerminateCause.NO_BUFFER;
         }
         int status = qp.checkReceive((long) received + payload);
-        if (status != Wc.SUCCESS) {
+        if (status != WorkCompletion.SUCCESS) {
             finishReceive(status, 0);
-            return status == Wc.LOCAL_LENGTH_ERROR ? TerminateCause.MESSAGE_TOO_LONG : TerminateCause.LOCAL_CATASTROPHE;
+            return status == WorkCompletion.LOCAL_LENGTH_ERROR
+                    ? TerminateCause.MESSAGE_TOO_LONG
+                    : TerminateCause.LOCAL_CATASTROPHE;
         }
         SgeList.scatter(frame + Fpdu.UNTAGGED_HEADER, payload, RecvWr.sges(qp.receive), received);
         received += payload;
@@ -172,7 +174,7 @@ final class IwarpReceiver {
             return TerminateCause.CANNOT_INVALIDATE;
         }
         sendMsn++;
-        finishReceive(Wc.SUCCESS, key);
+        finishReceive(WorkCompletion.SUCCESS, key);
         return null;
     }
 
@@ -188,8 +190,8 @@ final class IwarpReceiver {
         if (sender.oldestRead() != 0) {
             qp.finishSend(
                     readable && TerminateCause.isProtectionError(Memory.ALL, control)
-                            ? Wc.REMOTE_ACCESS_ERROR
-                            : Wc.REMOTE_OPERATION_ERROR);
+                            ? WorkCompletion.REMOTE_ACCESS_ERROR
+                            : WorkCompletion.REMOTE_OPERATION_ERROR);
         }
         stream.end("the peer terminated the iWARP stream"
                 + (readable ? ": " + TerminateCause.describe(Memory.ALL, control) : ""));
@@ -199,7 +201,7 @@ final class IwarpReceiver {
     /** Completes the receive WR of a partly received Send, with a flush error. */
     void flushPartialReceive() {
         if (receiving) {
-            finishReceive(Wc.FLUSHED, 0);
+            finishReceive(WorkCompletion.FLUSHED, 0);
         }
     }
 }

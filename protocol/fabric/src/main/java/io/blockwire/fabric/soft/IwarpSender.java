@@ -2,7 +2,7 @@ package io.blockwire.fabric.soft;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.rdma.SendWr;
-import io.blockwire.fabric.rdma.Wc;
+import io.blockwire.fabric.rdma.WorkCompletion;
 import io.blockwire.wire.iwarp.Fpdu;
 import io.blockwire.wire.iwarp.TerminateCause;
 import java.lang.foreign.Arena;
@@ -80,13 +80,13 @@ final class IwarpSender {
     void onReadDone() {
         readsInFlight--;
         sent--;
-        qp.finishSend(Wc.SUCCESS);
+        qp.finishSend(WorkCompletion.SUCCESS);
         completeSent();
     }
 
     private void completeSent() {
         for (; sent > 0 && SendWr.opcode(qp.sends.at(0)) != SendWr.READ; sent--) {
-            qp.finishSend(Wc.SUCCESS);
+            qp.finishSend(WorkCompletion.SUCCESS);
         }
     }
 
@@ -152,11 +152,13 @@ final class IwarpSender {
         int opcode = SendWr.opcode(wr);
         long length = SgeList.length(SendWr.sges(wr), SendWr.sgeCount(wr));
         int status = offset > 0
-                ? Wc.SUCCESS
-                : opcode == SendWr.READ && qp.readDepth() == 0 ? Wc.LOCAL_OPERATION_ERROR : qp.checkLocally(wr);
-        if (status != Wc.SUCCESS) {
+                ? WorkCompletion.SUCCESS
+                : opcode == SendWr.READ && qp.readDepth() == 0
+                        ? WorkCompletion.LOCAL_OPERATION_ERROR
+                        : qp.checkLocally(wr);
+        if (status != WorkCompletion.SUCCESS) {
             for (; sent > 0; sent--) {
-                qp.finishSend(Wc.FLUSHED);
+                qp.finishSend(WorkCompletion.FLUSHED);
             }
             qp.finishSend(status);
             stream.terminate(TerminateCause.LOCAL_CATASTROPHE, 0);

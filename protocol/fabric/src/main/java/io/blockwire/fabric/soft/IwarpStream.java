@@ -2,15 +2,15 @@ package io.blockwire.fabric.soft;
 
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Epoll;
-import io.blockwire.fabric.linux.Mapping;
 import io.blockwire.fabric.linux.Memory;
+import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.net.Checksum;
 import io.blockwire.fabric.net.TcpSocket;
 import io.blockwire.fabric.rdma.Endpoint;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.iwarp.Fpdu;
 import io.blockwire.wire.iwarp.TerminateCause;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import java.util.function.Consumer;
 
 /**
@@ -34,7 +34,7 @@ final class IwarpStream {
     private final SoftQueuePair qp;
     private final Epoll epoll;
     private final Consumer<String> onEnd;
-    private final Mapping memory = Mapping.plain(INPUT_BYTES + OUTPUT_BYTES + TERMINATE_RESERVE);
+    private final MemoryMapping memory = MemoryMapping.plain(INPUT_BYTES + OUTPUT_BYTES + TERMINATE_RESERVE);
     private final long input = memory.address();
     private final long output = input + INPUT_BYTES;
     private final Checksum checksum = new Checksum();
@@ -103,7 +103,7 @@ final class IwarpStream {
                 break;
             }
             awaitsFirstFrame = false;
-            if (Le.get32(Memory.ALL, frame + length - Fpdu.CRC_LENGTH)
+            if (LittleEndian.get32(Memory.ALL, frame + length - Fpdu.CRC_LENGTH)
                     != checksum.of(frame, length - Fpdu.CRC_LENGTH)) {
                 terminate(TerminateCause.WRONG_CRC, 0);
             } else if (receiver.onFrame(frame)) {
@@ -164,8 +164,8 @@ final class IwarpStream {
     void finishFrame(long frame) {
         int end = Fpdu.payloadEnd(Memory.ALL, frame);
         int covered = Fpdu.frameLength(end) - Fpdu.CRC_LENGTH;
-        Le.put32(Memory.ALL, frame + end, 0);
-        Le.put32(Memory.ALL, frame + covered, checksum.of(frame, covered));
+        LittleEndian.put32(Memory.ALL, frame + end, 0);
+        LittleEndian.put32(Memory.ALL, frame + covered, checksum.of(frame, covered));
         staged += covered + Fpdu.CRC_LENGTH;
     }
 
@@ -179,7 +179,7 @@ final class IwarpStream {
         Fpdu.putUntagged(Memory.ALL, frame, Fpdu.TERMINATE, true, payload, 0, 1, 0);
         finishFrame(frame);
         flush();
-        end("the iWARP stream was terminated: " + Choices.name(cause));
+        end("the iWARP stream was terminated: " + EnumNames.name(cause));
     }
 
     /** Reports the end of the connection, and moves the QP to the error state. */

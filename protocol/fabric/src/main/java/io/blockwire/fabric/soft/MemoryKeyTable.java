@@ -2,7 +2,7 @@ package io.blockwire.fabric.soft;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Extent;
-import io.blockwire.fabric.rdma.Access;
+import io.blockwire.fabric.rdma.AccessFlags;
 import io.blockwire.fabric.rdma.MemoryWindow;
 import io.blockwire.fabric.rdma.SendWr;
 import io.blockwire.fabric.rdma.Sge;
@@ -105,7 +105,7 @@ final class MemoryKeyTable {
 
     /** Performs a peer's RDMA Write if the key allows it. The lock keeps the memory registered during the copy. */
     synchronized AccessResult write(SoftQueuePair qp, int key, long address, long from, int length) {
-        AccessResult accessResult = checkRemoteAccess(qp, key, address, length, Access.REMOTE_WRITE);
+        AccessResult accessResult = checkRemoteAccess(qp, key, address, length, AccessFlags.REMOTE_WRITE);
         if (accessResult == AccessResult.ALLOWED && length > 0) {
             Memory.copy(from, address, length);
         }
@@ -114,7 +114,7 @@ final class MemoryKeyTable {
 
     /** Performs a peer's RDMA Read if the key allows it. The lock keeps the memory registered during the copy. */
     synchronized AccessResult read(SoftQueuePair qp, int key, long address, long to, int length) {
-        AccessResult accessResult = checkRemoteAccess(qp, key, address, length, Access.REMOTE_READ);
+        AccessResult accessResult = checkRemoteAccess(qp, key, address, length, AccessFlags.REMOTE_READ);
         if (accessResult == AccessResult.ALLOWED && length > 0) {
             Memory.copy(address, to, length);
         }
@@ -141,7 +141,7 @@ final class MemoryKeyTable {
         Entry window = at((int) SendWr.bindWindow(wr));
         Entry region = validEntry(qp, (int) SendWr.bindRegion(wr));
         int access = SendWr.bindAccess(wr);
-        int needed = Access.BIND_WINDOW | ((access & Access.REMOTE_WRITE) != 0 ? Access.LOCAL_WRITE : 0);
+        int needed = AccessFlags.BIND_WINDOW | ((access & AccessFlags.REMOTE_WRITE) != 0 ? AccessFlags.LOCAL_WRITE : 0);
         if (window == null
                 || !window.window
                 || window.valid

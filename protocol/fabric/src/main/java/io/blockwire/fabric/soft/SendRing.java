@@ -1,9 +1,9 @@
 package io.blockwire.fabric.soft;
 
 import io.blockwire.fabric.Resource;
-import io.blockwire.fabric.linux.Mapping;
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.fabric.rdma.QueueShape;
+import io.blockwire.fabric.linux.MemoryMapping;
+import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.rdma.SendWr;
 import io.blockwire.fabric.rdma.Sge;
 
@@ -14,14 +14,14 @@ import io.blockwire.fabric.rdma.Sge;
 final class SendRing implements Resource {
     private final int depth;
     private final long stride;
-    private final Mapping memory;
+    private final MemoryMapping memory;
     private int head;
     private int count;
 
-    SendRing(QueueShape shape) {
+    SendRing(SendQueueShape shape) {
         depth = shape.depth();
         stride = SendWr.SIZE + Math.max(shape.sges() * Sge.SIZE, Sge.SIZE + Memory.alignUp(shape.inline(), Sge.SIZE));
-        memory = Mapping.plain(depth * stride);
+        memory = MemoryMapping.plain(depth * stride);
     }
 
     int size() {

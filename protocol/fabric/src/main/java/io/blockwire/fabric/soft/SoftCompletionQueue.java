@@ -3,11 +3,11 @@ package io.blockwire.fabric.soft;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.EventFd;
-import io.blockwire.fabric.linux.Mapping;
 import io.blockwire.fabric.linux.Memory;
+import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.rdma.CompletionQueue;
 import io.blockwire.fabric.rdma.QueuePair;
-import io.blockwire.fabric.rdma.Wc;
+import io.blockwire.fabric.rdma.WorkCompletion;
 import java.lang.foreign.MemorySegment;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -38,7 +38,7 @@ final class SoftCompletionQueue implements CompletionQueue {
     SoftCompletionQueue(SoftFabric fabric, int capacity) {
         this.fabric = fabric;
         this.capacity = capacity;
-        entries = Mapping.sparse(capacity * Wc.SIZE);
+        entries = MemoryMapping.sparse(capacity * WorkCompletion.SIZE);
         senders = new SoftQueuePair[capacity];
         progress = new long[capacity];
         try {
@@ -47,7 +47,7 @@ final class SoftCompletionQueue implements CompletionQueue {
             notification.close();
             throw e;
         }
-        fabric.census.add(Census.Kind.CQ);
+        fabric.resourceCounts.add(ResourceCounts.Kind.CQ);
     }
 
     void attach(SoftQueuePair qp) {
@@ -62,9 +62,9 @@ final class SoftCompletionQueue implements CompletionQueue {
         int kept = 0;
         for (int i = 0; i < count; i++) {
             int from = (head + i) % capacity;
-            if (!purge || Wc.qp(entry(from)) != qp.number()) {
+            if (!purge || WorkCompletion.qp(entry(from)) != qp.number()) {
                 int to = (head + kept++) % capacity;
-                Memory.copy(entry(from), entry(to), Wc.SIZE);
+                Memory.copy(entry(from), entry(to), WorkCompletion.SIZE);
                 senders[to] = senders[from];
                 progress[to] = progress[from];
             }
@@ -85,7 +85,7 @@ final class SoftCompletionQueue implements CompletionQueue {
             return;
         }
         int tail = (head + count) % capacity;
-        Memory.copy(wc, entry(tail), Wc.SIZE);
+        Memory.copy(wc, entry(tail), WorkCompletion.SIZE);
         senders[tail] = sender;
         progress[tail] = senderProgress;
         count = count + 1;
@@ -104,7 +104,7 @@ final class SoftCompletionQueue implements CompletionQueue {
     private synchronized int take(long completions, int max) {
         int taken = Math.min(count, max);
         for (int i = 0; i < taken; i++) {
-            Memory.copy(entry(head), completions + i * Wc.SIZE, Wc.SIZE);
+            Memory.copy(entry(head), completions + i * WorkCompletion.SIZE, WorkCompletion.SIZE);
             SoftQueuePair sender = senders[head];
             if (sender != null) {
                 sender.onPolled(progress[head]);
@@ -116,7 +116,7 @@ final class SoftCompletionQueue implements CompletionQueue {
     }
 
     private long entry(int index) {
-        return entries.address() + index * Wc.SIZE;
+        return entries.address() + index * WorkCompletion.SIZE;
     }
 
     boolean isArmed() {
@@ -146,6 +146,6 @@ final class SoftCompletionQueue implements CompletionQueue {
         }
         progressEngine.close();
         notification.close();
-        fabric.census.remove(Census.Kind.CQ);
+        fabric.resourceCounts.remove(ResourceCounts.Kind.CQ);
     }
 }

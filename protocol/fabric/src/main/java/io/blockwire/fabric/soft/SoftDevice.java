@@ -11,7 +11,7 @@ import io.blockwire.fabric.rdma.RdmaDevice;
  * Thread-safe: the key table and the event queue have their own locks.
  */
 final class SoftDevice implements RdmaDevice {
-    final Profile profile;
+    final DeviceProfile profile;
     final SoftFabric fabric;
     final MemoryKeyTable keys = new MemoryKeyTable();
     /** Whether a test has removed the device. */
@@ -20,7 +20,7 @@ final class SoftDevice implements RdmaDevice {
     private final DeviceInfo info;
     private final EventQueue events = new EventQueue();
 
-    SoftDevice(Profile profile, DeviceInfo info, SoftFabric fabric) {
+    SoftDevice(DeviceProfile profile, DeviceInfo info, SoftFabric fabric) {
         this.profile = profile;
         this.info = info;
         this.fabric = fabric;

@@ -19,8 +19,8 @@ import java.util.function.Predicate;
  * {@link #lockOf} gives the lock for each QP.
  */
 abstract class SoftFabric {
-    final Census census = new Census();
-    final Faults faults = new Faults(this);
+    final ResourceCounts resourceCounts = new ResourceCounts();
+    final FaultInjector faults = new FaultInjector(this);
 
     private final Map<Integer, SoftQueuePair> queuePairs = new ConcurrentHashMap<>();
 
@@ -55,13 +55,13 @@ abstract class SoftFabric {
         while (queuePairs.putIfAbsent(number, qp) != null) {
             number++;
         }
-        census.add(Census.Kind.QP);
+        resourceCounts.add(ResourceCounts.Kind.QP);
         return number;
     }
 
     final void remove(SoftQueuePair qp) {
         queuePairs.remove(qp.number());
-        census.remove(Census.Kind.QP);
+        resourceCounts.remove(ResourceCounts.Kind.QP);
     }
 
     /** Puts every matching QP in the error state, and raises its failure event. */

@@ -2,11 +2,11 @@ package io.blockwire.fabric.soft;
 
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.pool.Extent;
-import io.blockwire.fabric.rdma.Access;
+import io.blockwire.fabric.rdma.AccessFlags;
 import io.blockwire.fabric.rdma.MemoryRegion;
 import io.blockwire.fabric.rdma.MemoryWindow;
 import io.blockwire.fabric.rdma.ProtectionDomain;
-import io.blockwire.fabric.rdma.Registration;
+import io.blockwire.fabric.rdma.RegisteredMemory;
 import io.blockwire.fabric.rdma.SharedReceiveQueue;
 
 /**
@@ -16,23 +16,23 @@ import io.blockwire.fabric.rdma.SharedReceiveQueue;
 final class SoftProtectionDomain implements ProtectionDomain {
     final UseCount users = new UseCount();
     private final SoftDevice device;
-    private final Census census;
+    private final ResourceCounts resourceCounts;
 
     SoftProtectionDomain(SoftDevice device) {
         this.device = device;
-        census = device.fabric.census;
-        census.add(Census.Kind.PD);
+        resourceCounts = device.fabric.resourceCounts;
+        resourceCounts.add(ResourceCounts.Kind.PD);
     }
 
     @Override
     public MemoryRegion register(Extent memory, int access) {
-        if ((access & Access.REMOTE_WRITE) != 0 && (access & Access.LOCAL_WRITE) == 0) {
+        if ((access & AccessFlags.REMOTE_WRITE) != 0 && (access & AccessFlags.LOCAL_WRITE) == 0) {
             throw Errno.failure("ibv_reg_mr", Errno.EINVAL);
         }
-        if (memory.length() > Registration.MAX_PIECE) {
+        if (memory.length() > RegisteredMemory.MAX_MR_BYTES) {
             throw Errno.failure("ibv_reg_mr", Errno.ENOMEM);
         }
-        return new Key(Census.Kind.MR, device.keys.add(this, false, memory, access));
+        return new Key(ResourceCounts.Kind.MR, device.keys.add(this, false, memory, access));
     }
 
     @Override
@@ -40,7 +40,7 @@ final class SoftProtectionDomain implements ProtectionDomain {
         if (!device.info().windows()) {
             throw Errno.failure("ibv_alloc_mw", Errno.EOPNOTSUPP);
         }
-        return new Key(Census.Kind.MW, device.keys.add(this, true, new Extent(0, 0), 0));
+        return new Key(ResourceCounts.Kind.MW, device.keys.add(this, true, new Extent(0, 0), 0));
     }
 
     @Override
@@ -54,21 +54,21 @@ final class SoftProtectionDomain implements ProtectionDomain {
     @Override
     public void close() {
         users.checkUnused("ibv_dealloc_pd");
-        census.remove(Census.Kind.PD);
+        resourceCounts.remove(ResourceCounts.Kind.PD);
     }
 
     /** The owner's handle on an MR or a memory window in the device's key table. */
     private final class Key implements MemoryRegion, MemoryWindow {
-        private final Census.Kind kind;
+        private final ResourceCounts.Kind kind;
         private final MemoryKeyTable.Entry entry;
         private int key;
 
-        Key(Census.Kind kind, MemoryKeyTable.Entry entry) {
+        Key(ResourceCounts.Kind kind, MemoryKeyTable.Entry entry) {
             this.kind = kind;
             this.entry = entry;
             key = entry.key;
             users.add();
-            census.add(kind);
+            resourceCounts.add(kind);
         }
 
         @Override
@@ -96,7 +96,7 @@ final class SoftProtectionDomain implements ProtectionDomain {
         public void close() {
             device.keys.remove(entry);
             users.remove();
-            census.remove(kind);
+            resourceCounts.remove(kind);
         }
     }
 
@@ -108,7 +108,7 @@ final class SoftProtectionDomain implements ProtectionDomain {
         private Srq(ReceiveRing ring) {
             this.ring = ring;
             users.add();
-            census.add(Census.Kind.SRQ);
+            resourceCounts.add(ResourceCounts.Kind.SRQ);
         }
 
         @Override
@@ -122,7 +122,7 @@ final class SoftProtectionDomain implements ProtectionDomain {
         public void close() {
             queuePairs.checkUnused("ibv_destroy_srq");
             users.remove();
-            census.remove(Census.Kind.SRQ);
+            resourceCounts.remove(ResourceCounts.Kind.SRQ);
         }
     }
 }

@@ -18,18 +18,18 @@ import java.util.function.LongSupplier;
  * instance to reach each other. Thread-safe: its devices are in concurrent collections.
  */
 public final class SoftProvider implements RdmaProvider {
-    private final Profile profile;
+    private final DeviceProfile profile;
     private final boolean srq;
     private final SoftFabric fabric;
     private final Map<InetAddress, SoftDevice> devicesByAddress = new ConcurrentHashMap<>();
     private final List<SoftDevice> devices = new CopyOnWriteArrayList<>();
 
     /** Creates an in-process provider with one device, which serves every IP address. */
-    public SoftProvider(Profile profile) {
+    public SoftProvider(DeviceProfile profile) {
         this(profile, true);
     }
 
-    public SoftProvider(Profile profile, boolean sharedReceiveQueues) {
+    public SoftProvider(DeviceProfile profile, boolean sharedReceiveQueues) {
         this(profile, sharedReceiveQueues, new InProcessFabric());
     }
 
@@ -38,10 +38,10 @@ public final class SoftProvider implements RdmaProvider {
      * nanoseconds, for the handshake timeout.
      */
     public static SoftProvider iwarp(LongSupplier clock) {
-        return new SoftProvider(Profile.OWN, true, new IwarpFabric(clock));
+        return new SoftProvider(DeviceProfile.BLOCKWIRE, true, new IwarpFabric(clock));
     }
 
-    private SoftProvider(Profile profile, boolean sharedReceiveQueues, SoftFabric fabric) {
+    private SoftProvider(DeviceProfile profile, boolean sharedReceiveQueues, SoftFabric fabric) {
         Platform.check();
         this.fabric = fabric;
         this.profile = profile;
@@ -75,13 +75,13 @@ public final class SoftProvider implements RdmaProvider {
     }
 
     /** Returns the fault injector, which also counts misuse that an adapter would tolerate silently. */
-    public Faults faults() {
+    public FaultInjector faults() {
         return fabric.faults;
     }
 
     /** Returns the counts of RDMA objects, summed over all devices. */
-    public Census census() {
-        return fabric.census;
+    public ResourceCounts resourceCounts() {
+        return fabric.resourceCounts;
     }
 
     @Override

@@ -2,13 +2,13 @@ package io.blockwire.fabric.soft;
 
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.loop.Fifo;
-import io.blockwire.fabric.rdma.Access;
+import io.blockwire.fabric.rdma.AccessFlags;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.QueuePairSpec;
-import io.blockwire.fabric.rdma.QueueShape;
 import io.blockwire.fabric.rdma.RecvWr;
+import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.rdma.SendWr;
-import io.blockwire.fabric.rdma.Wc;
+import io.blockwire.fabric.rdma.WorkCompletion;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
@@ -31,7 +31,7 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
     private final SoftFabric fabric;
     private final boolean siw;
     private final QueuePairSpec spec;
-    private final QueueShape granted;
+    private final SendQueueShape granted;
     private final int number;
     private final SoftProtectionDomain.@Nullable Srq srq;
     private final ReceiveRing receives;
@@ -64,8 +64,8 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
      */
     private volatile long polled;
 
-    SoftQueuePair(SoftDevice device, QueuePairSpec spec, QueueShape requested) {
-        QueueShape shape = device.profile.grant(requested, spec.windows());
+    SoftQueuePair(SoftDevice device, QueuePairSpec spec, SendQueueShape requested) {
+        SendQueueShape shape = device.profile.grant(requested, spec.windows());
         if (shape == null || spec.receiveDepth() > device.info().maxQueueDepth()) {
             throw Errno.failure("rdma_create_qp_ex", Errno.EINVAL);
         }
@@ -73,14 +73,14 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
         this.spec = spec;
         granted = shape;
         fabric = device.fabric;
-        siw = device.profile == Profile.SIW;
+        siw = device.profile == DeviceProfile.SIW;
         pd = (SoftProtectionDomain) spec.pd();
         cq = (SoftCompletionQueue) spec.cq();
         srq = (SoftProtectionDomain.Srq) spec.srq();
         receives = srq == null ? new ReceiveRing(spec.receiveDepth(), spec.receiveSges()) : srq.ring;
         sends = new SendRing(shape);
-        scratch = Arena.ofAuto().allocate(Wc.SIZE + receives.entrySize(), Long.BYTES);
-        receive = scratch.address() + Wc.SIZE;
+        scratch = Arena.ofAuto().allocate(WorkCompletion.SIZE + receives.entrySize(), Long.BYTES);
+        receive = scratch.address() + WorkCompletion.SIZE;
         number = fabric.add(this);
         pd.users.add();
         cq.attach(this);
@@ -95,14 +95,14 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
     }
 
     @Override
-    public QueueShape granted() {
+    public SendQueueShape granted() {
         return granted;
     }
 
     @Override
     public int postSend(long first) {
         synchronized (fabric.lockOf(this)) {
-            int error = Faults.consume(fabric.faults.failingPosts) ? Errno.EINVAL : 0;
+            int error = FaultInjector.consume(fabric.faults.failingPosts) ? Errno.EINVAL : 0;
             for (long wr = first; wr != 0 && error == 0; wr = SendWr.next(wr)) {
                 error = enqueue(wr);
             }
@@ -195,22 +195,26 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
     int checkLocally(long wr) {
         int opcode = SendWr.opcode(wr);
         if (opcode == SendWr.BIND_WINDOW) {
-            return device.keys.bind(this, wr) ? Wc.SUCCESS : Wc.BIND_ERROR;
+            return device.keys.bind(this, wr) ? WorkCompletion.SUCCESS : WorkCompletion.BIND_ERROR;
         }
         if (opcode == SendWr.LOCAL_INVALIDATE) {
-            return device.keys.invalidate(this, SendWr.invalidateKey(wr)) ? Wc.SUCCESS : Wc.LOCAL_OPERATION_ERROR;
+            return device.keys.invalidate(this, SendWr.invalidateKey(wr))
+                    ? WorkCompletion.SUCCESS
+                    : WorkCompletion.LOCAL_OPERATION_ERROR;
         }
 
         if ((SendWr.flags(wr) & SendWr.INLINE) != 0) {
-            return siw && opcode == SendWr.SEND_WITH_INVALIDATE ? Wc.LOCAL_OPERATION_ERROR : Wc.SUCCESS;
+            return siw && opcode == SendWr.SEND_WITH_INVALIDATE
+                    ? WorkCompletion.LOCAL_OPERATION_ERROR
+                    : WorkCompletion.SUCCESS;
         }
 
         int access = opcode != SendWr.READ
                 ? 0
-                : Access.LOCAL_WRITE | (device.info().readsLandByKey() ? Access.REMOTE_WRITE : 0);
+                : AccessFlags.LOCAL_WRITE | (device.info().readNeedsRemoteWrite() ? AccessFlags.REMOTE_WRITE : 0);
         return device.keys.allowsAll(this, SendWr.sges(wr), SendWr.sgeCount(wr), access)
-                ? Wc.SUCCESS
-                : Wc.LOCAL_PROTECTION_ERROR;
+                ? WorkCompletion.SUCCESS
+                : WorkCompletion.LOCAL_PROTECTION_ERROR;
     }
 
     /** Returns the key that a SEND with Invalidate names. siw reads it from the rkey field, unlike other devices. */
@@ -225,8 +229,8 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
         if (SendWr.opcode(wr) == SendWr.READ) {
             finishedReads++;
         }
-        if (status != Wc.SUCCESS || (SendWr.flags(wr) & SendWr.SIGNALED) != 0) {
-            Wc.put(scratch.address(), SendWr.id(wr), status, number, 0);
+        if (status != WorkCompletion.SUCCESS || (SendWr.flags(wr) & SendWr.SIGNALED) != 0) {
+            WorkCompletion.put(scratch.address(), SendWr.id(wr), status, number, 0);
             cq.add(scratch.address(), this, (long) finishedReads << Integer.SIZE | Integer.toUnsignedLong(finished));
         }
         sends.removeOldest();
@@ -248,19 +252,21 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
      */
     int checkReceive(long length) {
         if (length > SgeList.length(RecvWr.sges(receive), RecvWr.sgeCount(receive))) {
-            return Wc.LOCAL_LENGTH_ERROR;
+            return WorkCompletion.LOCAL_LENGTH_ERROR;
         }
-        return device.keys.allowsAll(this, RecvWr.sges(receive), RecvWr.sgeCount(receive), Access.LOCAL_WRITE)
-                ? Wc.SUCCESS
-                : Wc.LOCAL_PROTECTION_ERROR;
+        return device.keys.allowsAll(this, RecvWr.sges(receive), RecvWr.sgeCount(receive), AccessFlags.LOCAL_WRITE)
+                ? WorkCompletion.SUCCESS
+                : WorkCompletion.LOCAL_PROTECTION_ERROR;
     }
 
     /** Completes the consumed receive WR. {@code invalidatedKey} is 0 if the message invalidated no key. */
     void finishReceive(int status, int length, int invalidatedKey) {
-        Wc.put(scratch.address(), RecvWr.id(receive), status, number, length);
+        WorkCompletion.put(scratch.address(), RecvWr.id(receive), status, number, length);
         if (invalidatedKey != 0) {
-            int flag = device.profile == Profile.SOFT_ROCE ? Wc.SOFT_ROCE_WITH_INVALIDATE : Wc.WITH_INVALIDATE;
-            Wc.putInvalidatedKey(scratch.address(), invalidatedKey, flag);
+            int flag = device.profile == DeviceProfile.SOFT_ROCE
+                    ? WorkCompletion.SOFT_ROCE_WITH_INVALIDATE
+                    : WorkCompletion.WITH_INVALIDATE;
+            WorkCompletion.putInvalidatedKey(scratch.address(), invalidatedKey, flag);
         }
         cq.add(scratch.address(), null, 0);
     }
@@ -281,10 +287,10 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
 
     private void flush() {
         while (sends.size() > 0) {
-            finishSend(Wc.FLUSHED);
+            finishSend(WorkCompletion.FLUSHED);
         }
         while (srq == null && takeReceive()) {
-            finishReceive(Wc.FLUSHED, 0, 0);
+            finishReceive(WorkCompletion.FLUSHED, 0, 0);
         }
     }
 
@@ -307,7 +313,7 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
             closed = true;
             inErrorState = true;
             fabric.remove(this);
-            cq.detach(this, device.profile == Profile.CONNECTX);
+            cq.detach(this, device.profile == DeviceProfile.CONNECTX);
             sends.close();
         }
         pd.users.remove();

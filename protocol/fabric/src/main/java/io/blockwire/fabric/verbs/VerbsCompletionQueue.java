@@ -3,8 +3,8 @@ package io.blockwire.fabric.verbs;
 import io.blockwire.bindings.rdma.ibv_comp_channel;
 import io.blockwire.bindings.rdma.ibv_context_ops;
 import io.blockwire.fabric.FabricException;
-import io.blockwire.fabric.linux.Descriptors;
-import io.blockwire.fabric.linux.LockedMemory;
+import io.blockwire.fabric.linux.FileDescriptors;
+import io.blockwire.fabric.linux.MemlockLimit;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.rdma.CompletionQueue;
 import java.lang.foreign.Arena;
@@ -29,8 +29,8 @@ final class VerbsCompletionQueue implements CompletionQueue {
         channel = Libibverbs.CREATE_COMP_CHANNEL.pointer(context);
         fd = Memory.getInt(channel + ibv_comp_channel.fd$offset());
         try {
-            Descriptors.makeNonBlocking(fd);
-            cq = LockedMemory.pinning("create a CQ", Libibverbs.CREATE_CQ.call(context, entries, 0, channel, 0));
+            FileDescriptors.makeNonBlocking(fd);
+            cq = MemlockLimit.checkPointer("create a CQ", Libibverbs.CREATE_CQ.call(context, entries, 0, channel, 0));
         } catch (FabricException e) {
             Libibverbs.DESTROY_COMP_CHANNEL.call(channel);
             throw e;

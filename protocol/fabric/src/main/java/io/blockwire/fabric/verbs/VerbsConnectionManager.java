@@ -9,8 +9,8 @@ import io.blockwire.bindings.rdma.rdma_event_channel;
 import io.blockwire.bindings.rdma.rdma_h;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
-import io.blockwire.fabric.linux.Descriptors;
 import io.blockwire.fabric.linux.Errno;
+import io.blockwire.fabric.linux.FileDescriptors;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.NativeFunction;
 import io.blockwire.fabric.linux.SocketAddresses;
@@ -18,7 +18,7 @@ import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.RdmaDevice;
-import io.blockwire.wire.Fields;
+import io.blockwire.wire.StructFields;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -77,7 +77,7 @@ final class VerbsConnectionManager implements ConnectionManager {
          * address.
          */
         @Override
-        public Optional<String> loss() {
+        public Optional<String> failureReason() {
             if (device == null || closeReason.isPresent()) {
                 return closeReason;
             } else if (device.isGone()) {
@@ -106,7 +106,7 @@ final class VerbsConnectionManager implements ConnectionManager {
     }
 
     VerbsConnectionManager() {
-        Descriptors.makeNonBlocking(fd);
+        FileDescriptors.makeNonBlocking(fd);
     }
 
     private static long openChannel() {
@@ -217,7 +217,7 @@ final class VerbsConnectionManager implements ConnectionManager {
         long address = rdma_conn_param.private_data(connection).address();
         int length = address == 0 ? 0 : Byte.toUnsignedInt(rdma_conn_param.private_data_len(connection));
         return new ConnectParameters(
-                Fields.zeroed(length).copyFrom(Memory.view(address, length)),
+                StructFields.zeroed(length).copyFrom(Memory.view(address, length)),
                 Byte.toUnsignedInt(rdma_conn_param.responder_resources(connection)),
                 Byte.toUnsignedInt(rdma_conn_param.initiator_depth(connection)),
                 rdma_conn_param.rnr_retry_count(connection));
@@ -227,7 +227,7 @@ final class VerbsConnectionManager implements ConnectionManager {
         if (event.type == rdma_h.RDMA_CM_EVENT_ADDR_RESOLVED()) {
             NativeFunction.Result result = Librdmacm.RESOLVE_ROUTE.call(event.id, ROUTE_TIMEOUT_MS);
             if (result.value() != 0) {
-                endpoint.report(new Endpoint.Closed("no route: " + Errno.text(result.errno()), Fields.zeroed(0)));
+                endpoint.report(new Endpoint.Closed("no route: " + Errno.text(result.errno()), StructFields.zeroed(0)));
             }
         } else if (event.type == rdma_h.RDMA_CM_EVENT_ROUTE_RESOLVED()) {
             endpoint.report(new Endpoint.Resolved());
@@ -236,13 +236,13 @@ final class VerbsConnectionManager implements ConnectionManager {
         } else if (event.type == rdma_h.RDMA_CM_EVENT_REJECTED()) {
             endpoint.report(new Endpoint.Closed("the connection was refused", event.peer.privateData()));
         } else if (event.type == rdma_h.RDMA_CM_EVENT_DISCONNECTED()) {
-            endpoint.report(new Endpoint.Closed(Endpoint.Closed.DISCONNECTED, Fields.zeroed(0)));
+            endpoint.report(new Endpoint.Closed(Endpoint.Closed.DISCONNECTED, StructFields.zeroed(0)));
         } else if (nameOf(event).equals("RDMA_CM_EVENT_DEVICE_REMOVAL")) {
             endpoint.onDeviceRemoved();
-            endpoint.report(new Endpoint.Closed(DEVICE_LOST, Fields.zeroed(0)));
+            endpoint.report(new Endpoint.Closed(DEVICE_LOST, StructFields.zeroed(0)));
         } else if (event.type != rdma_h.RDMA_CM_EVENT_TIMEWAIT_EXIT()) {
             String cause = event.status < 0 ? ": " + Errno.text(-event.status) : "";
-            endpoint.report(new Endpoint.Closed(nameOf(event) + cause, Fields.zeroed(0)));
+            endpoint.report(new Endpoint.Closed(nameOf(event) + cause, StructFields.zeroed(0)));
         }
     }
 

@@ -6,8 +6,8 @@ import io.blockwire.bindings.rdma.ibv_context_ops;
 import io.blockwire.bindings.rdma.ibv_device;
 import io.blockwire.bindings.rdma.ibv_device_attr;
 import io.blockwire.bindings.rdma.rdma_h;
-import io.blockwire.fabric.linux.Descriptors;
 import io.blockwire.fabric.linux.Errno;
+import io.blockwire.fabric.linux.FileDescriptors;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.NativeFunction;
 import io.blockwire.fabric.linux.Numa;
@@ -43,7 +43,7 @@ final class VerbsDevice implements RdmaDevice {
         this.context = context;
         MemorySegment fields = Memory.view(context, ibv_context.sizeof());
         eventFd = ibv_context.async_fd(fields);
-        Descriptors.makeNonBlocking(eventFd);
+        FileDescriptors.makeNonBlocking(eventFd);
         MemorySegment device = Memory.view(ibv_context.device(fields).address(), ibv_device.sizeof());
         sysfs = Path.of(ibv_device.dev_path(device).getString(0));
         info = query(device);

@@ -15,7 +15,7 @@ import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.QueuePairSpec;
-import io.blockwire.fabric.rdma.QueueShape;
+import io.blockwire.fabric.rdma.SendQueueShape;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
@@ -79,7 +79,7 @@ final class VerbsEndpoint implements Endpoint {
     }
 
     @Override
-    public QueuePair createQueuePair(QueuePairSpec spec, QueueShape shape) {
+    public QueuePair createQueuePair(QueuePairSpec spec, SendQueueShape shape) {
         return new VerbsQueuePair(device(), id, spec, shape);
     }
 
@@ -99,8 +99,8 @@ final class VerbsEndpoint implements Endpoint {
             rdma_conn_param.private_data(request, nativeCopy(parameters.privateData(), arena));
             rdma_conn_param.private_data_len(
                     request, (byte) parameters.privateData().byteSize());
-            rdma_conn_param.initiator_depth(request, (byte) parameters.readsIssued());
-            rdma_conn_param.responder_resources(request, (byte) parameters.readsServed());
+            rdma_conn_param.initiator_depth(request, (byte) parameters.outboundReadDepth());
+            rdma_conn_param.responder_resources(request, (byte) parameters.inboundReadDepth());
             rdma_conn_param.flow_control(request, (byte) 1);
             rdma_conn_param.retry_count(request, (byte) TRANSPORT_RETRIES);
             rdma_conn_param.rnr_retry_count(request, (byte) parameters.rnrRetries());

@@ -6,7 +6,7 @@ import io.blockwire.bindings.rdma.ibv_mw;
 import io.blockwire.bindings.rdma.ibv_srq_attr;
 import io.blockwire.bindings.rdma.ibv_srq_init_attr;
 import io.blockwire.bindings.rdma.rdma_h;
-import io.blockwire.fabric.linux.LockedMemory;
+import io.blockwire.fabric.linux.MemlockLimit;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.NativeFunction;
 import io.blockwire.fabric.pool.Extent;
@@ -32,14 +32,15 @@ final class VerbsProtectionDomain implements ProtectionDomain {
     VerbsProtectionDomain(VerbsDevice device) {
         this.device = device;
         pd = Libibverbs.ALLOC_PD.pointer(device.context);
-        OptionalLong _ = LockedMemory.raiseLimit();
+        OptionalLong _ = MemlockLimit.raiseLimit();
     }
 
     @Override
     public MemoryRegion register(Extent memory, int access) {
         String what = "register " + Sizes.format(memory.length()) + " with "
                 + device.info().name();
-        long handle = LockedMemory.pinning(what, Libibverbs.REG_MR.call(pd, memory.address(), memory.length(), access));
+        long handle =
+                MemlockLimit.checkPointer(what, Libibverbs.REG_MR.call(pd, memory.address(), memory.length(), access));
         MemorySegment mr = Memory.view(handle, ibv_mr.sizeof());
         return new Region(handle, ibv_mr.lkey(mr), ibv_mr.rkey(mr));
     }
@@ -51,7 +52,7 @@ final class VerbsProtectionDomain implements ProtectionDomain {
             ibv_srq_attr.max_wr(ibv_srq_init_attr.attr(request), depth);
             ibv_srq_attr.max_sge(ibv_srq_init_attr.attr(request), sges);
             return new Srq(
-                    LockedMemory.pinning("create an SRQ", Libibverbs.CREATE_SRQ.call(pd, request.address())),
+                    MemlockLimit.checkPointer("create an SRQ", Libibverbs.CREATE_SRQ.call(pd, request.address())),
                     DataPathVerbs.pointer(device.context, ibv_context_ops.post_srq_recv$offset()),
                     Arena.ofAuto().allocate(ValueLayout.ADDRESS));
         }

@@ -7,12 +7,12 @@ import io.blockwire.bindings.rdma.ibv_qp_init_attr_ex;
 import io.blockwire.bindings.rdma.rdma_cm_id;
 import io.blockwire.bindings.rdma.rdma_h;
 import io.blockwire.fabric.linux.Errno;
-import io.blockwire.fabric.linux.LockedMemory;
+import io.blockwire.fabric.linux.MemlockLimit;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.NativeFunction;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.QueuePairSpec;
-import io.blockwire.fabric.rdma.QueueShape;
+import io.blockwire.fabric.rdma.SendQueueShape;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -30,12 +30,12 @@ final class VerbsQueuePair implements QueuePair {
     private final long qpField;
     private final long qp;
     private final int number;
-    private final QueueShape granted;
+    private final SendQueueShape granted;
     private final MemorySegment postSend;
     private final MemorySegment postReceive;
     private final MemorySegment badWr = Arena.ofAuto().allocate(ValueLayout.ADDRESS);
 
-    VerbsQueuePair(VerbsDevice device, long id, QueuePairSpec spec, QueueShape shape) {
+    VerbsQueuePair(VerbsDevice device, long id, QueuePairSpec spec, SendQueueShape shape) {
         this.device = device;
         this.spec = spec;
         granted = create(id, spec, shape);
@@ -47,7 +47,7 @@ final class VerbsQueuePair implements QueuePair {
         device.queuePairs.put(qp, this);
     }
 
-    private static QueueShape create(long id, QueuePairSpec spec, QueueShape shape) {
+    private static SendQueueShape create(long id, QueuePairSpec spec, SendQueueShape shape) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment request = ibv_qp_init_attr_ex.allocate(arena);
             MemorySegment cap = ibv_qp_init_attr_ex.cap(request);
@@ -75,9 +75,9 @@ final class VerbsQueuePair implements QueuePair {
                 result = Librdmacm.CREATE_QP_EX.call(id, request.address());
             }
             if (result.value() != 0) {
-                throw LockedMemory.failure("create a QP", result.errno());
+                throw MemlockLimit.failure("create a QP", result.errno());
             }
-            return new QueueShape(
+            return new SendQueueShape(
                     ibv_qp_cap.max_send_wr(cap), ibv_qp_cap.max_send_sge(cap), ibv_qp_cap.max_inline_data(cap));
         }
     }
@@ -88,7 +88,7 @@ final class VerbsQueuePair implements QueuePair {
     }
 
     @Override
-    public QueueShape granted() {
+    public SendQueueShape granted() {
         return granted;
     }
 

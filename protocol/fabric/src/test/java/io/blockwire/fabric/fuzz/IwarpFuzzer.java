@@ -4,16 +4,16 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
-import io.blockwire.fabric.rdma.Access;
+import io.blockwire.fabric.rdma.AccessFlags;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.Endpoint;
-import io.blockwire.fabric.rdma.QueueShape;
+import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.soft.SoftProvider;
-import io.blockwire.fabric.testing.Peer;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawFpdus;
-import io.blockwire.fabric.testing.Rig;
-import io.blockwire.wire.Fields;
+import io.blockwire.fabric.testing.RdmaPeer;
+import io.blockwire.wire.StructFields;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -36,9 +36,9 @@ public final class IwarpFuzzer implements Resource {
 
     private final Closer resources = new Closer();
     private final ConnectionManager manager;
-    private final Wire socket;
+    private final FuzzSocket socket;
     private Endpoint request;
-    private Peer peer;
+    private RdmaPeer peer;
     private long nowNs;
     private int posted;
     private int windowKey;
@@ -64,16 +64,16 @@ public final class IwarpFuzzer implements Resource {
 
     private IwarpFuzzer() {
         SoftProvider provider = SoftProvider.iwarp(() -> nowNs);
-        resources.defer(() -> Rig.closeClean(provider));
+        resources.defer(() -> ProviderFixture.closeAndCheckLeaks(provider));
         manager = resources.add(provider.openManager());
         InetSocketAddress loopback = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
-        socket = Wire.connect(resources
+        socket = FuzzSocket.connect(resources
                 .add(manager.listen(loopback, (endpoint, _) -> request = endpoint))
                 .address());
     }
 
     public static void fuzzerTestOneInput(byte[] data) {
-        Watch.run(data, steps -> {
+        FuzzMonitor.run(data, steps -> {
             try (IwarpFuzzer fuzzer = new IwarpFuzzer()) {
                 fuzzer.socket.write(steps.getFirst().rest(), fuzzer::pass);
                 fuzzer.runUntilIdle();
@@ -85,7 +85,7 @@ public final class IwarpFuzzer implements Resource {
         });
     }
 
-    private void runStep(Step step) {
+    private void runStep(FuzzStep step) {
         Action action = step.oneOf(Action.values());
         switch (action) {
             case SEGMENT -> socket.write(RawFpdus.frame(replacePlaceholders(step.rest())), this::pass);
@@ -93,7 +93,7 @@ public final class IwarpFuzzer implements Resource {
             case TOGGLE_BATCHING -> batching = !batching;
             case WAIT -> nowNs += TimeUnit.SECONDS.toNanos(step.u8());
             default -> {
-                if (peer != null && !peer.wasClosed() && peer.sends.room() > 0) {
+                if (peer != null && !peer.wasClosed() && peer.sends.availableWrs() > 0) {
                     post(action, step.u16());
                 }
             }
@@ -106,16 +106,17 @@ public final class IwarpFuzzer implements Resource {
     private void post(Action action, int length) {
         if (action == Action.RECEIVE && posted < RECEIVES) {
             peer.postReceive(posted++, 0, length);
-        } else if (action == Action.READ && peer.sends.readRoom() > 0) {
-            peer.sends.rdma(true, 0x5000, 0xABCD);
+        } else if (action == Action.READ && peer.sends.availableReads() > 0) {
+            peer.sends.startRdma(true, 0x5000, 0xABCD);
             peer.add(0, length / 2 + 1);
             peer.add(1 << 16, length / 2 + 1);
         } else if (action == Action.SEND) {
-            peer.sends.send();
+            peer.sends.startSend();
             peer.add(0, length + 1);
         } else if (action == Action.BIND) {
-            int access = (length & 1) == 0 ? Access.REMOTE_WRITE : Access.REMOTE_READ;
-            windowKey = peer.sends.bind(peer.own(peer.pd.allocateWindow()), peer.region, peer.base, length, access);
+            int access = (length & 1) == 0 ? AccessFlags.REMOTE_WRITE : AccessFlags.REMOTE_READ;
+            windowKey = peer.sends.bind(
+                    peer.closeWithPeer(peer.pd.allocateWindow()), peer.region, peer.base, length, access);
         } else if (action == Action.INVALIDATE) {
             peer.sends.invalidate(windowKey);
         }
@@ -130,7 +131,7 @@ public final class IwarpFuzzer implements Resource {
                         .replace(REGION, low(peer.region.rkey(), 4))
                         .replace(WINDOW, low(windowKey, 4))
                         .replace(START, low(peer.base >>> 16, 6))
-                        .replace(END, low((peer.base + Peer.MEMORY - 1) >>> 16, 6))
+                        .replace(END, low((peer.base + RdmaPeer.MEMORY_BYTES - 1) >>> 16, 6))
                         .getBytes(ISO_8859_1);
     }
 
@@ -143,8 +144,8 @@ public final class IwarpFuzzer implements Resource {
         manager.dispatch();
         boolean accepts = request != null && peer == null;
         if (accepts) {
-            peer = resources.add(new Peer(request, new QueueShape(16, 4, 0), RECEIVES, true));
-            request.accept(new ConnectParameters(Fields.zeroed(1), 2, 2, 0));
+            peer = resources.add(new RdmaPeer(request, new SendQueueShape(16, 4, 0), RECEIVES, true));
+            request.accept(new ConnectParameters(StructFields.zeroed(1), 2, 2, 0));
         } else if (peer != null) {
             peer.poll();
         }
@@ -170,47 +171,48 @@ public final class IwarpFuzzer implements Resource {
     }
 
     public static List<byte[]> seeds() {
-        byte[] data = Step.of("some bytes of data");
-        int region = ByteBuffer.wrap(Step.of(REGION)).getInt();
-        int window = ByteBuffer.wrap(Step.of(WINDOW)).getInt();
-        long start = ByteBuffer.wrap(Step.of(START, 0, 0)).getLong();
-        long end = ByteBuffer.wrap(Step.of(END, 0xFF, 0)).getLong();
-        byte[] ready = Step.join(
-                RawFpdus.request(0x50, 2, RawFpdus.depths(0x8004, 0xC002)),
+        byte[] data = FuzzStep.of("some bytes of data");
+        int region = ByteBuffer.wrap(FuzzStep.of(REGION)).getInt();
+        int window = ByteBuffer.wrap(FuzzStep.of(WINDOW)).getInt();
+        long start = ByteBuffer.wrap(FuzzStep.of(START, 0, 0)).getLong();
+        long end = ByteBuffer.wrap(FuzzStep.of(END, 0xFF, 0)).getLong();
+        byte[] ready = FuzzStep.join(
+                RawFpdus.mpaRequest(0x50, 2, RawFpdus.depths(0x8004, 0xC002)),
                 segment(RawFpdus.tagged(0, true, 0, 0, new byte[0])));
         return List.of(
-                Step.join(
-                        RawFpdus.request(0x40, 1, data), Step.of(Action.BYTES, RawFpdus.frame(RawFpdus.send(1, data)))),
-                Step.join(Step.of("MPA ID"), Step.of(Action.WAIT, 11)),
-                Step.join(
+                FuzzStep.join(
+                        RawFpdus.mpaRequest(0x40, 1, data),
+                        FuzzStep.of(Action.BYTES, RawFpdus.frame(RawFpdus.send(1, data)))),
+                FuzzStep.join(FuzzStep.of("MPA ID"), FuzzStep.of(Action.WAIT, 11)),
+                FuzzStep.join(
                         ready,
-                        Step.of(Action.RECEIVE, 1, 0),
+                        FuzzStep.of(Action.RECEIVE, 1, 0),
                         segment(RawFpdus.untagged(3, false, 0, 0, 1, 0, data)),
                         segment(RawFpdus.untagged(3, true, 0, 0, 1, data.length, data)),
-                        Step.of(Action.SEND, 1, 0)),
-                Step.join(
+                        FuzzStep.of(Action.SEND, 1, 0)),
+                FuzzStep.join(
                         ready,
-                        Step.of(Action.TOGGLE_BATCHING),
+                        FuzzStep.of(Action.TOGGLE_BATCHING),
                         segment(RawFpdus.tagged(0, true, region, end, data)),
                         segment(RawFpdus.readRequest(1, 100_000, region, start)),
                         segment(RawFpdus.readRequest(2, 256, region, end))),
-                Step.join(
+                FuzzStep.join(
                         ready,
-                        Step.of(Action.BIND, 1, 0),
-                        Step.of(Action.RECEIVE, 1, 0),
+                        FuzzStep.of(Action.BIND, 1, 0),
+                        FuzzStep.of(Action.RECEIVE, 1, 0),
                         segment(RawFpdus.tagged(0, true, window, start, data)),
                         segment(RawFpdus.untagged(4, true, window, 0, 1, 0, data)),
-                        Step.of(Action.INVALIDATE)),
-                Step.join(
+                        FuzzStep.of(Action.INVALIDATE)),
+                FuzzStep.join(
                         ready,
-                        Step.of(Action.READ, 0, 2 * data.length - 2),
-                        Step.of(Action.READ, 0, 8),
+                        FuzzStep.of(Action.READ, 0, 2 * data.length - 2),
+                        FuzzStep.of(Action.READ, 0, 8),
                         segment(RawFpdus.tagged(2, false, 1, 0, data)),
                         segment(RawFpdus.tagged(2, true, 1, data.length, data)),
-                        segment(RawFpdus.untagged(7, true, 0, 2, 1, 0, Step.hex("0102 0000")))));
+                        segment(RawFpdus.untagged(7, true, 0, 2, 1, 0, FuzzStep.hex("0102 0000")))));
     }
 
     private static byte[] segment(byte[] bytes) {
-        return Step.of(Action.SEGMENT, bytes);
+        return FuzzStep.of(Action.SEGMENT, bytes);
     }
 }

@@ -5,16 +5,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-/** Tests when {@link Spinning} backs off from spinning, and how soon it resumes. */
+/** Tests when {@link SpinPolicy} backs off from spinning, and how soon it resumes. */
 class SpinPolicyTest {
-    private final Spinning policy = new Spinning(100);
+    private final SpinPolicy policy = new SpinPolicy(100);
 
     /** Simulates waits in which work arrives after {@code gapNs}, and returns how many of the waits spun. */
     private long countSpins(int waits, long gapNs) {
         return IntStream.range(0, waits)
                 .filter(_ -> {
                     long budgetNs = policy.budgetNs();
-                    policy.onWaited(gapNs > budgetNs);
+                    policy.onWaitEnded(gapNs > budgetNs);
                     return budgetNs > 0;
                 })
                 .count();

@@ -14,7 +14,7 @@ import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
 import org.junit.jupiter.api.Test;
 
-/** Tests the allocation of chains by {@link SegmentAllocator}, and of queue memory by {@link Pool}. */
+/** Tests the allocation of chains by {@link SegmentAllocator}, and of queue memory by {@link PoolMemory}. */
 class PoolAllocationTest {
     private static final Extent MEMORY = new Extent(1L << 32, 4 << 20);
 
@@ -59,7 +59,7 @@ class PoolAllocationTest {
 
     @Test
     void queueMemoryIsHalfThePoolAndCoalescesWhenReleased() {
-        try (Pool pool = new Pool(8 << 20, Numa.UNKNOWN)) {
+        try (PoolMemory pool = new PoolMemory(8 << 20, Numa.UNKNOWN)) {
             List<Extent> parts =
                     Stream.generate(() -> pool.reserve(1 << 20)).limit(4).toList();
             assertThat(pool.reserve(1)).isNull();

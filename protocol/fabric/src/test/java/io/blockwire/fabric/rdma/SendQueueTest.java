@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Test;
 /** Tests the batching, signalling and credit accounting of {@link SendQueue}, against a QP that only records posts. */
 class SendQueueTest {
     private final RecordingQp qp = new RecordingQp();
-    private final CqRoom spare = new CqRoom(4);
+    private final SpareCqEntries spare = new SpareCqEntries(4);
 
     private record Wr(long id, boolean signalled, int sges) {}
 
@@ -34,8 +34,8 @@ class SendQueueTest {
         }
 
         @Override
-        public QueueShape granted() {
-            return new QueueShape(1000, 4, 0);
+        public SendQueueShape granted() {
+            return new SendQueueShape(1000, 4, 0);
         }
 
         @Override
@@ -56,7 +56,7 @@ class SendQueueTest {
     private SendQueue queue(int batch, int signalInterval, int reservedCq) {
         return new SendQueue(
                 qp,
-                new SendStaging(batch, signalInterval),
+                new WrStagingArea(batch, signalInterval),
                 new SendQueue.Budget(qp.granted(), 1, 2, reservedCq, spare, false),
                 qp);
     }
@@ -65,7 +65,7 @@ class SendQueueTest {
     void postsAreFullBatchesAndSignalEveryNthAndTheLast() {
         SendQueue queue = queue(32, 10, 1000);
         for (int i = 0; i < 70; i++) {
-            queue.send();
+            queue.startSend();
         }
         queue.flush();
         assertThat(qp.posts).map(List::size).containsExactly(32, 32, 6);
@@ -77,13 +77,13 @@ class SendQueueTest {
     @Test
     void onIwarpEveryWrOfAPageOrMoreIsSignalled() {
         SendQueue queue = new SendQueue(
-                qp, new SendStaging(32, 32), new SendQueue.Budget(qp.granted(), 1, 2, 1000, spare, true), qp);
+                qp, new WrStagingArea(32, 32), new SendQueue.Budget(qp.granted(), 1, 2, 1000, spare, true), qp);
         for (int length : new int[] {2047, 2048, 2047}) {
-            queue.rdma(false, 0, 0);
+            queue.startRdma(false, 0, 0);
             queue.add(0x1000, 2048, 1);
             queue.add(0x9000, length, 1);
         }
-        queue.send();
+        queue.startSend();
         queue.flush();
         assertThat(qp.posts.getFirst()).map(Wr::signalled).containsExactly(false, true, false, true);
     }
@@ -91,8 +91,8 @@ class SendQueueTest {
     @Test
     void wrsThatMustStayTogetherStartANewPost() {
         SendQueue queue = queue(4, 32, 1000);
-        queue.send();
-        queue.send();
+        queue.startSend();
+        queue.startSend();
         queue.keepTogether(3);
         assertThat(qp.posts).map(List::size).containsExactly(2);
     }
@@ -100,11 +100,11 @@ class SendQueueTest {
     @Test
     void adjacentBuffersMergeOnlyIfTheyHaveTheSameLkey() {
         SendQueue queue = queue(32, 32, 1000);
-        queue.rdma(false, 0, 0);
+        queue.startRdma(false, 0, 0);
         queue.add(0x1000, 0x1000, 1);
         queue.add(0x2000, 0x1000, 1);
         queue.add(0x3000, 0x1000, 2);
-        queue.rdma(true, 0, 0);
+        queue.startRdma(true, 0, 0);
         assertThat(queue.add(0x4000, 0x1000, 2)).isTrue();
         assertThat(queue.add(0x9000, 0x1000, 2))
                 .as("a second SGE where READs take one")
@@ -116,18 +116,20 @@ class SendQueueTest {
     @Test
     void aCompletionReturnsEveryCreditUpToIt() {
         SendQueue queue = queue(32, 32, 2);
-        assertThat(queue.room()).isEqualTo(6);
-        queue.rdma(true, 0, 0);
-        queue.send();
+        assertThat(queue.availableWrs()).isEqualTo(6);
+        queue.startRdma(true, 0, 0);
+        queue.startSend();
         int ticket = queue.ticket();
-        queue.rdma(true, 0, 0);
-        queue.send();
+        queue.startRdma(true, 0, 0);
+        queue.startSend();
         queue.flush();
-        assertThat(List.of(queue.room(), queue.readRoom(), spare.free())).containsExactly(2, 0, 2);
+        assertThat(List.of(queue.availableWrs(), queue.availableReads(), spare.free()))
+                .containsExactly(2, 0, 2);
 
         queue.onCompletion(qp.posts.getFirst().get(0).id);
         queue.onCompletion(qp.posts.getFirst().get(1).id);
-        assertThat(List.of(queue.room(), queue.readRoom(), spare.free())).containsExactly(4, 1, 4);
+        assertThat(List.of(queue.availableWrs(), queue.availableReads(), spare.free()))
+                .containsExactly(4, 1, 4);
         assertThat(queue.isDone(ticket)).isTrue();
         assertThat(queue.isDone(ticket + 1)).isFalse();
     }
@@ -135,10 +137,10 @@ class SendQueueTest {
     @Test
     void aSendThatCompletesBeforeAnEarlierReadDoesNotMarkTheReadDone() {
         SendQueue queue = queue(32, 32, 1000);
-        queue.send();
-        queue.rdma(true, 0, 0);
+        queue.startSend();
+        queue.startRdma(true, 0, 0);
         int read = queue.ticket();
-        queue.send();
+        queue.startSend();
         queue.flush();
         List<Wr> post = qp.posts.getFirst();
         assertThat(post).map(Wr::signalled).containsExactly(false, true, true);
@@ -146,7 +148,7 @@ class SendQueueTest {
         queue.onCompletion(post.get(2).id);
         assertThat(List.of(queue.isDone(read - 1), queue.isDone(read), queue.isDone(read + 1)))
                 .containsExactly(true, false, false);
-        assertThat(queue.readRoom()).isOne();
+        assertThat(queue.availableReads()).isOne();
         queue.onCompletion(post.get(1).id);
         assertThat(queue.isDone(read + 1)).isTrue();
         assertThat(queue.inFlight()).isZero();
@@ -156,11 +158,11 @@ class SendQueueTest {
     void aQueueKeepsItsReservedCqEntriesWhenAnotherHasTakenAllSpareEntries() {
         SendQueue busy = queue(32, 32, 2);
         SendQueue idle = queue(32, 32, 3);
-        while (busy.room() > 0) {
-            busy.send();
+        while (busy.availableWrs() > 0) {
+            busy.startSend();
         }
-        assertThat(idle.room()).isEqualTo(3);
+        assertThat(idle.availableWrs()).isEqualTo(3);
         busy.release();
-        assertThat(idle.room()).isEqualTo(7);
+        assertThat(idle.availableWrs()).isEqualTo(7);
     }
 }

@@ -4,16 +4,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.pool.Extent;
-import io.blockwire.fabric.rdma.Access;
+import io.blockwire.fabric.rdma.AccessFlags;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.Endpoint;
-import io.blockwire.fabric.rdma.QueueShape;
-import io.blockwire.fabric.rdma.Wc;
-import io.blockwire.fabric.testing.Peer;
+import io.blockwire.fabric.rdma.SendQueueShape;
+import io.blockwire.fabric.rdma.WorkCompletion;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawFpdus;
 import io.blockwire.fabric.testing.RawSocket;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.RdmaPeer;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -33,7 +33,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Tests the soft provider's iWARP against a raw TCP peer, whose frames are written out byte by byte. */
 class IwarpTest {
-    private static final byte[] DATA = Rig.randomBytes(101, 1);
+    private static final byte[] DATA = ProviderFixture.randomBytes(101, 1);
 
     @AutoClose
     private final Closer resources = new Closer();
@@ -43,11 +43,11 @@ class IwarpTest {
     private final ConnectionManager manager;
     private final InetSocketAddress address;
     private RawSocket raw;
-    private Peer peer;
+    private RdmaPeer peer;
 
     IwarpTest() {
         SoftProvider provider = SoftProvider.iwarp(clockNs::get);
-        resources.defer(() -> Rig.closeClean(provider));
+        resources.defer(() -> ProviderFixture.closeAndCheckLeaks(provider));
         manager = resources.add(provider.openManager());
         address = resources
                 .add(manager.listen(new InetSocketAddress("127.0.0.1", 0), (endpoint, _) -> requests.add(endpoint)))
@@ -70,15 +70,15 @@ class IwarpTest {
     /** Sends an MPA Request, accepts the connection, and returns the MPA Reply in hex. */
     private String accept(byte[] request, int readsServed) {
         connectAndSend(request);
-        Rig.until(() -> !requests.isEmpty(), this::step);
-        peer = resources.add(new Peer(requests.removeFirst(), new QueueShape(16, 4, 0), 4, true));
+        ProviderFixture.until(() -> !requests.isEmpty(), this::step);
+        peer = resources.add(new RdmaPeer(requests.removeFirst(), new SendQueueShape(16, 4, 0), 4, true));
         peer.endpoint.accept(new ConnectParameters(MemorySegment.ofArray(new byte[] {9}), 1, readsServed, 0));
         return HexFormat.of().formatHex(RawFpdus.readReply(raw).array());
     }
 
     /** Connects, and sends the first FPDU, after which the provider under test is allowed to send. */
     private void connect() {
-        accept(RawFpdus.request(0x10, 2, RawFpdus.depths(4, 2)), 2);
+        accept(RawFpdus.mpaRequest(0x10, 2, RawFpdus.depths(4, 2)), 2);
         send(RawFpdus.tagged(0, true, 0, 0, new byte[0]));
     }
 
@@ -87,7 +87,7 @@ class IwarpTest {
     }
 
     private ByteBuffer startRead() {
-        peer.sends.rdma(true, 0x5000, 0xABCD);
+        peer.sends.startRdma(true, 0x5000, 0xABCD);
         peer.add(1000, DATA.length);
         peer.sends.flush();
         return RawFpdus.read(raw);
@@ -101,22 +101,22 @@ class IwarpTest {
         "0x40,1,'',40010001" + "09"
     })
     void theReplyFollowsTheRequestsRevision(int flags, int revision, String depths, String reply) {
-        assertThat(accept(RawFpdus.request(flags, revision, HexFormat.of().parseHex(depths)), 0))
+        assertThat(accept(RawFpdus.mpaRequest(flags, revision, HexFormat.of().parseHex(depths)), 0))
                 .isEqualTo(reply);
     }
 
     @Test
     void markersAreRejectedAndAnInvalidRequestIsDropped() {
-        assertThat(RawFpdus.readReply(connectAndSend(RawFpdus.request(0xC0, 1, new byte[0])))
+        assertThat(RawFpdus.readReply(connectAndSend(RawFpdus.mpaRequest(0xC0, 1, new byte[0])))
                                 .get(0)
                         & 0x20)
                 .isNotZero();
         raw.awaitEnd();
         connectAndSend("GET / HTTP/1.1\r\nHost: a\r\n\r\n".getBytes(StandardCharsets.US_ASCII))
                 .awaitEnd();
-        connectAndSend(RawFpdus.request(0x40, 3, new byte[0])).awaitEnd();
-        connectAndSend(RawFpdus.request(0x40, 2, new byte[513])).awaitEnd();
-        connectAndSend(RawFpdus.request(0x50, 2, new byte[3])).awaitEnd();
+        connectAndSend(RawFpdus.mpaRequest(0x40, 3, new byte[0])).awaitEnd();
+        connectAndSend(RawFpdus.mpaRequest(0x40, 2, new byte[513])).awaitEnd();
+        connectAndSend(RawFpdus.mpaRequest(0x50, 2, new byte[3])).awaitEnd();
         assertThat(requests).isEmpty();
     }
 
@@ -131,9 +131,9 @@ class IwarpTest {
 
     @Test
     void theAcceptingSideSendsNothingUntilItHasReceivedAFrame() {
-        accept(RawFpdus.request(0x10, 2, RawFpdus.depths(4, 0)), 0);
+        accept(RawFpdus.mpaRequest(0x10, 2, RawFpdus.depths(4, 0)), 0);
         peer.put(0, DATA);
-        peer.sends.sendWithInvalidate(0x1234);
+        peer.sends.startSendWithInvalidate(0x1234);
         peer.add(0, DATA.length);
         peer.sends.flush();
         assertThat(raw.hasEnded()).isFalse();
@@ -155,7 +155,7 @@ class IwarpTest {
             step();
         }
         assertThat(RawFpdus.read(raw).array()).isEqualTo(RawFpdus.tagged(2, true, 0x77, 0x1000, DATA));
-        assertThat(peer.completions).containsExactly(new Peer.Completion(0, 0, 202, 0));
+        assertThat(peer.completions).containsExactly(new RdmaPeer.Completion(0, 0, 202, 0));
         assertThat(peer.get(0, 202)).isEqualTo(RawSocket.join(DATA, DATA));
     }
 
@@ -189,9 +189,9 @@ class IwarpTest {
             peer.postReceive(0, 8192, 200);
         }
         int key = peer.region.rkey();
-        int local = peer.own(peer.pd.register(new Extent(peer.base, 4096), Access.LOCAL_WRITE))
+        int local = peer.closeWithPeer(peer.pd.register(new Extent(peer.base, 4096), AccessFlags.LOCAL_WRITE))
                 .rkey();
-        long end = peer.base + Peer.MEMORY;
+        long end = peer.base + RdmaPeer.MEMORY_BYTES;
         byte[] good = RawFpdus.send(1, DATA);
         switch (fault) {
             case "a wrong CRC" ->
@@ -221,9 +221,9 @@ class IwarpTest {
             default -> send(RawFpdus.tagged(2, true, 1, 0, DATA));
         }
         assertThat(RawFpdus.readTerminate(raw)).isEqualTo(cause);
-        Rig.until(peer::wasClosed, this::step);
+        ProviderFixture.until(peer::wasClosed, this::step);
         assertThat(peer.get(0, 4096)).containsOnly(0);
-        assertThat(peer.get(Peer.MEMORY - 100, 100)).containsOnly(0);
+        assertThat(peer.get(RdmaPeer.MEMORY_BYTES - 100, 100)).containsOnly(0);
         assertThat(peer.completions)
                 .as("the receive WR completes with an error")
                 .noneMatch(done -> done.status() == 0)
@@ -263,7 +263,7 @@ class IwarpTest {
         assertThat(RawFpdus.readTerminate(raw)).isEqualTo(cause);
         assertThat(peer.get(0, 4096)).containsOnly(0);
         assertThat(peer.completions)
-                .map(Peer.Completion::status)
-                .containsExactly(fault.equals("again") ? Wc.SUCCESS : Wc.FLUSHED);
+                .map(RdmaPeer.Completion::status)
+                .containsExactly(fault.equals("again") ? WorkCompletion.SUCCESS : WorkCompletion.FLUSHED);
     }
 }

@@ -6,15 +6,15 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.pool.Extent;
-import io.blockwire.fabric.rdma.Access;
+import io.blockwire.fabric.rdma.AccessFlags;
 import io.blockwire.fabric.rdma.MemoryRegion;
 import io.blockwire.fabric.rdma.ProtectionDomain;
-import io.blockwire.fabric.rdma.QueueShape;
-import io.blockwire.fabric.rdma.Registration;
-import io.blockwire.fabric.rdma.Wc;
-import io.blockwire.fabric.testing.Pair;
-import io.blockwire.fabric.testing.Peer;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.rdma.RegisteredMemory;
+import io.blockwire.fabric.rdma.SendQueueShape;
+import io.blockwire.fabric.rdma.WorkCompletion;
+import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaPeer;
+import io.blockwire.fabric.testing.RdmaPeerPair;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -24,9 +24,9 @@ class SoftProviderStrictnessTest {
     @ParameterizedTest
     @CsvSource({"4,8192", "8,6553", "16,4681", "30,2978"})
     void aConnectXSendRingHolds2MiB(int sges, int deepest) {
-        assertThat(Profile.CONNECTX.grant(new QueueShape(deepest, sges, 0), true))
+        assertThat(DeviceProfile.CONNECTX.grant(new SendQueueShape(deepest, sges, 0), true))
                 .isNotNull();
-        assertThat(Profile.CONNECTX.grant(new QueueShape(deepest + 1, sges, 0), true))
+        assertThat(DeviceProfile.CONNECTX.grant(new SendQueueShape(deepest + 1, sges, 0), true))
                 .isNull();
     }
 
@@ -41,72 +41,82 @@ class SoftProviderStrictnessTest {
         "SIW,2048,1,128,2048 x 1"
     })
     void qpCreationKeepsTheDepthAndGetsTheMostSgesThatFit(
-            Profile profile, int depth, int sges, int inline, String granted) {
-        try (Pair pair = new Pair(Rig.soft(profile), new QueueShape(depth, sges, inline))) {
+            DeviceProfile profile, int depth, int sges, int inline, String granted) {
+        try (RdmaPeerPair pair =
+                new RdmaPeerPair(ProviderFixture.soft(profile), new SendQueueShape(depth, sges, inline))) {
             assertThat(pair.server.qp.granted()).hasToString(granted);
         }
     }
 
     @Test
     void sendSlotsAreFreedOnlyByPollingALaterCompletion() {
-        try (Pair pair = new Pair(Rig.soft(Profile.SIW), new QueueShape(8, 1, 0))) {
+        try (RdmaPeerPair pair =
+                new RdmaPeerPair(ProviderFixture.soft(DeviceProfile.SIW), new SendQueueShape(8, 1, 0))) {
             for (int i = 0; i < 9; i++) {
-                pair.server.sends.rdma(false, pair.client.base, pair.client.region.rkey());
+                pair.server.sends.startRdma(false, pair.client.base, pair.client.region.rkey());
                 pair.server.add(0, 1);
                 pair.server.sends.flush();
                 pair.client.poll();
             }
-            assertThat(pair.server.posts).map(Peer.Post::error).containsExactly(0, 0, 0, 0, 0, 0, 0, 0, Errno.ENOMEM);
+            assertThat(pair.server.posts)
+                    .map(RdmaPeer.Post::error)
+                    .containsExactly(0, 0, 0, 0, 0, 0, 0, 0, Errno.ENOMEM);
         }
     }
 
     @Test
     void aBufferThatIsReusedBeforeItsCompletionSendsTheWrongBytes() {
-        try (Pair pair = new Pair(Rig.soft(Profile.SOFT_ROCE), new QueueShape(8, 1, 0))) {
-            pair.server.sends.rdma(false, pair.client.base, pair.client.region.rkey());
+        try (RdmaPeerPair pair =
+                new RdmaPeerPair(ProviderFixture.soft(DeviceProfile.SOFT_ROCE), new SendQueueShape(8, 1, 0))) {
+            pair.server.sends.startRdma(false, pair.client.base, pair.client.region.rkey());
             pair.server.add(0, 1);
             pair.server.sends.flush();
             pair.server.put(0, new byte[] {42});
-            pair.next(pair.server);
+            pair.nextCompletion(pair.server);
             assertThat(pair.client.get(0, 1)).containsExactly(42);
         }
     }
 
     @Test
     void afterAnErrorUnsignalledRequestsCompleteToo() {
-        try (Pair pair = new Pair(Rig.soft(Profile.CONNECTX), new QueueShape(8, 1, 0))) {
+        try (RdmaPeerPair pair =
+                new RdmaPeerPair(ProviderFixture.soft(DeviceProfile.CONNECTX), new SendQueueShape(8, 1, 0))) {
             for (int i = 0; i < 3; i++) {
-                pair.server.sends.rdma(false, pair.client.base, 0);
+                pair.server.sends.startRdma(false, pair.client.base, 0);
                 pair.server.add(0, 1);
             }
             pair.server.sends.flush();
             pair.server.poll();
             assertThat(pair.server.completions)
-                    .map(Peer.Completion::status)
-                    .containsExactly(Wc.REMOTE_ACCESS_ERROR, Wc.FLUSHED, Wc.FLUSHED);
+                    .map(RdmaPeer.Completion::status)
+                    .containsExactly(
+                            WorkCompletion.REMOTE_ACCESS_ERROR, WorkCompletion.FLUSHED, WorkCompletion.FLUSHED);
         }
     }
 
     @Test
     void anIwarpReadNeedsARemotelyWritableDestination() {
-        try (Pair pair = new Pair(Rig.soft(Profile.SIW), new QueueShape(8, 1, 0))) {
-            Peer server = pair.server;
-            MemoryRegion local = server.own(server.pd.register(new Extent(server.base, 4096), Access.LOCAL_WRITE));
-            server.sends.rdma(true, pair.client.base, pair.client.region.rkey());
+        try (RdmaPeerPair pair =
+                new RdmaPeerPair(ProviderFixture.soft(DeviceProfile.SIW), new SendQueueShape(8, 1, 0))) {
+            RdmaPeer server = pair.server;
+            MemoryRegion local =
+                    server.closeWithPeer(server.pd.register(new Extent(server.base, 4096), AccessFlags.LOCAL_WRITE));
+            server.sends.startRdma(true, pair.client.base, pair.client.region.rkey());
             server.sends.add(server.base, 512, local.lkey());
-            assertThat(pair.complete(server).status()).isEqualTo(Wc.LOCAL_PROTECTION_ERROR);
+            assertThat(pair.flushAndAwait(server).status()).isEqualTo(WorkCompletion.LOCAL_PROTECTION_ERROR);
         }
     }
 
     @ParameterizedTest
     @CsvSource({"CONNECTX,true", "SIW,false"})
-    void aSendWithoutAReceiveWaitsExceptOnIwarp(Profile profile, boolean waits) {
-        try (Pair pair = new Pair(Rig.soft(profile), new QueueShape(8, 1, 0))) {
-            pair.client.sends.send();
+    void aSendWithoutAReceiveWaitsExceptOnIwarp(DeviceProfile profile, boolean waits) {
+        try (RdmaPeerPair pair = new RdmaPeerPair(ProviderFixture.soft(profile), new SendQueueShape(8, 1, 0))) {
+            pair.client.sends.startSend();
             pair.client.sends.flush();
             pair.client.poll();
             pair.server.postReceive(0, 0, 16);
-            assertThat(pair.next(pair.client).status()).isEqualTo(waits ? Wc.SUCCESS : Wc.RNR_RETRIES_EXCEEDED);
+            assertThat(pair.nextCompletion(pair.client).status())
+                    .isEqualTo(waits ? WorkCompletion.SUCCESS : WorkCompletion.RNR_RETRIES_EXCEEDED);
             assertThat(((SoftProvider) pair.provider).faults().receiverNotReady())
                     .isOne();
         }
@@ -114,13 +124,13 @@ class SoftProviderStrictnessTest {
 
     @Test
     void memoryIsRegisteredInPiecesSmallEnoughForSoftRoce() {
-        try (SoftProvider provider = new SoftProvider(Profile.SOFT_ROCE);
+        try (SoftProvider provider = new SoftProvider(DeviceProfile.SOFT_ROCE);
                 ProtectionDomain pd = provider.devices().getFirst().allocatePd();
-                Registration registration = new Registration()) {
+                RegisteredMemory registration = new RegisteredMemory()) {
             Extent memory = new Extent(1L << 40, 5L << 29);
             assertThatThrownBy(() -> pd.register(memory, 0)).isInstanceOf(FabricException.class);
-            registration.add(pd, memory, Access.LOCAL_WRITE);
-            assertThat(registration.pieces()).isEqualTo(3);
+            registration.add(pd, memory, AccessFlags.LOCAL_WRITE);
+            assertThat(registration.mrCount()).isEqualTo(3);
             long border = memory.address() + (1L << 30);
             assertThat(registration.lkey(border - 1))
                     .isEqualTo(registration.lkey(memory.address()))

@@ -15,7 +15,7 @@ public final class RawFpdus {
     private RawFpdus() {}
 
     /** Returns an MPA Request frame. {@code flags} is the byte with the M, C, R and S bits. */
-    public static byte[] request(int flags, int revision, byte[] rest) {
+    public static byte[] mpaRequest(int flags, int revision, byte[] rest) {
         return ByteBuffer.allocate(20 + rest.length)
                 .put("MPA ID Req Frame".getBytes(StandardCharsets.US_ASCII))
                 .put((byte) flags)

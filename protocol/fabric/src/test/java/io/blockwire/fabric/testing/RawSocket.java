@@ -63,12 +63,13 @@ public final class RawSocket implements Resource {
 
     public void write(byte[]... parts) {
         ByteBuffer bytes = ByteBuffer.wrap(join(parts));
-        Rig.until(() -> call(() -> channel.write(bytes)) >= 0 && !bytes.hasRemaining(), step);
+        ProviderFixture.until(() -> call(() -> channel.write(bytes)) >= 0 && !bytes.hasRemaining(), step);
     }
 
     public ByteBuffer read(int length) {
         ByteBuffer bytes = ByteBuffer.allocate(length);
-        Rig.until(() -> !bytes.hasRemaining() || call(() -> channel.read(bytes)) < 0 || !bytes.hasRemaining(), step);
+        ProviderFixture.until(
+                () -> !bytes.hasRemaining() || call(() -> channel.read(bytes)) < 0 || !bytes.hasRemaining(), step);
         assertThat(bytes.remaining())
                 .as("bytes missing at the end of the stream")
                 .isZero();
@@ -87,7 +88,7 @@ public final class RawSocket implements Resource {
     }
 
     public void awaitEnd() {
-        Rig.until(this::hasEnded, step);
+        ProviderFixture.until(this::hasEnded, step);
     }
 
     @Override

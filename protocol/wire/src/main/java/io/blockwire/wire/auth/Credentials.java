@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 public record Credentials(
         Secret host,
         @Nullable Secret target,
-        @Nullable Hash hash,
+        @Nullable DhchapHash hash,
         @Nullable DhGroup group) {
     public Credentials {
         if (host.equals(target)) {

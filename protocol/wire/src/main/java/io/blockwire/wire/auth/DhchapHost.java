@@ -16,7 +16,7 @@ public final class DhchapHost {
     private final int id = Crypto.sequenceNumber() & 0xFFFF;
 
     /** The queue that carries the messages, in Authentication Send and Authentication Receive commands. */
-    public interface Carrier {
+    public interface MessageChannel {
         void send(byte[] message);
 
         byte[] receive();
@@ -32,12 +32,12 @@ public final class DhchapHost {
      * Runs the transaction, and throws if it fails. If the credentials have a target secret, the target must
      * authenticate too.
      */
-    public void authenticate(Carrier channel) throws Rejection {
+    public void authenticate(MessageChannel channel) throws AuthException {
         channel.send(negotiateMessage());
         try {
             replyToChallenge(new DhchapMessage(channel.receive()), channel);
-        } catch (Rejection e) {
-            if (e.explanation != Rejection.BY_PEER) {
+        } catch (AuthException e) {
+            if (e.explanation != AuthException.BY_PEER) {
                 channel.send(DhchapMessage.failure(DhchapMessage.FAILURE_2, id, e));
             }
             throw e;
@@ -50,10 +50,10 @@ public final class DhchapHost {
         DhchapMessage offer = DhchapMessage.of(DhchapMessage.NEGOTIATE, id, at + DhchapMessage.DESCRIPTOR_LENGTH)
                 .put(DhchapMessage.DESCRIPTOR_COUNT, 1, 1)
                 .put(at, 1, DhchapMessage.DH_HMAC_CHAP)
-                .put(at + DhchapMessage.HASH_COUNT, 1, Hash.values().length)
+                .put(at + DhchapMessage.HASH_COUNT, 1, DhchapHash.values().length)
                 .put(at + DhchapMessage.GROUP_COUNT, 1, DhGroup.values().length);
         int next = at + DhchapMessage.HASHES;
-        for (Hash hash : Hash.values()) {
+        for (DhchapHash hash : DhchapHash.values()) {
             offer.put(next++, 1, hash.id);
         }
         next = at + DhchapMessage.GROUPS;
@@ -64,14 +64,15 @@ public final class DhchapHost {
     }
 
     /** Sends the Reply to a Challenge and checks the Success1. Sends a Success2 if authentication is bidirectional. */
-    private void replyToChallenge(DhchapMessage challenge, Carrier channel) throws Rejection {
+    private void replyToChallenge(DhchapMessage challenge, MessageChannel channel) throws AuthException {
         challenge.expect(DhchapMessage.CHALLENGE, id);
-        Hash hash = Hash.of(challenge.get(DhchapMessage.HASH, 1))
-                .orElseThrow(() -> new Rejection(
-                        Rejection.HASH_NOT_USABLE, "the target chose a hash function that was not offered"));
+        DhchapHash hash = DhchapHash.of(challenge.get(DhchapMessage.HASH, 1))
+                .orElseThrow(() -> new AuthException(
+                        AuthException.HASH_NOT_USABLE, "the target chose a hash function that was not offered"));
         DhGroup group = DhGroup.of(challenge.get(DhchapMessage.GROUP, 1))
-                .orElseThrow(() -> new Rejection(
-                        Rejection.GROUP_NOT_USABLE, "the target chose a Diffie-Hellman group that was not offered"));
+                .orElseThrow(() -> new AuthException(
+                        AuthException.GROUP_NOT_USABLE,
+                        "the target chose a Diffie-Hellman group that was not offered"));
         byte[] targetChallenge = challenge.value(hash, 0);
         int length = targetChallenge.length;
         DhchapTransaction transaction = new DhchapTransaction(id, hash, group);
@@ -107,7 +108,7 @@ public final class DhchapHost {
                             success.value(hash, 0),
                             transaction.response(
                                     false, targetSecret, hostChallenge, sequence, subsystemNqn, hostNqn))) {
-                throw Rejection.wrongSecret();
+                throw AuthException.wrongSecret();
             }
             channel.send(DhchapMessage.of(DhchapMessage.SUCCESS_2, id, DhchapMessage.VALUES)
                     .bytes());

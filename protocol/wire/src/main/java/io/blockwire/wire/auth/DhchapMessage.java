@@ -1,6 +1,6 @@
 package io.blockwire.wire.auth;
 
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 
@@ -62,7 +62,7 @@ final class DhchapMessage {
         return new DhchapMessage(new byte[length]).put(0, Short.BYTES, kind).put(TRANSACTION, Short.BYTES, transaction);
     }
 
-    static byte[] failure(int kind, int transaction, Rejection reason) {
+    static byte[] failure(int kind, int transaction, AuthException reason) {
         return of(kind, transaction, FAILURE_LENGTH).put(REASON, 1, 1).put(EXPLANATION, 1, reason.explanation).bytes;
     }
 
@@ -82,22 +82,22 @@ final class DhchapMessage {
         return this;
     }
 
-    byte[] slice(int at, int length) throws Rejection {
+    byte[] slice(int at, int length) throws AuthException {
         if (at + length > bytes.length) {
-            throw new Rejection(Rejection.INCORRECT_PAYLOAD, "the peer sent a truncated message");
+            throw new AuthException(AuthException.INCORRECT_PAYLOAD, "the peer sent a truncated message");
         }
         return Arrays.copyOfRange(bytes, at, at + length);
     }
 
-    int get(int at, int width) throws Rejection {
-        return Le.get32(MemorySegment.ofArray(Arrays.copyOf(slice(at, width), Integer.BYTES)), 0);
+    int get(int at, int width) throws AuthException {
+        return LittleEndian.get32(MemorySegment.ofArray(Arrays.copyOf(slice(at, width), Integer.BYTES)), 0);
     }
 
-    int kind() throws Rejection {
+    int kind() throws AuthException {
         return get(0, Short.BYTES);
     }
 
-    int transaction() throws Rejection {
+    int transaction() throws AuthException {
         return get(TRANSACTION, Short.BYTES);
     }
 
@@ -105,32 +105,34 @@ final class DhchapMessage {
      * Throws unless the message is of the expected kind and transaction. If it is the peer's AUTH_Failure, the
      * exception gives the peer's reason.
      */
-    void expect(int expectedKind, int expectedTransaction) throws Rejection {
+    void expect(int expectedKind, int expectedTransaction) throws AuthException {
         if (kind() == FAILURE_1 || kind() == FAILURE_2) {
-            throw new Rejection(
-                    Rejection.BY_PEER,
+            throw new AuthException(
+                    AuthException.BY_PEER,
                     switch (get(EXPLANATION, 1)) {
-                        case Rejection.FAILED ->
+                        case AuthException.FAILED ->
                             "the peer rejected our secret, or has no secret of its own with which to authenticate";
-                        case Rejection.HASH_NOT_USABLE -> "the peer cannot use the hash function";
-                        case Rejection.GROUP_NOT_USABLE -> "the peer cannot use the Diffie-Hellman group";
+                        case AuthException.HASH_NOT_USABLE -> "the peer cannot use the hash function";
+                        case AuthException.GROUP_NOT_USABLE -> "the peer cannot use the Diffie-Hellman group";
                         default -> "the peer reported a failure with explanation code " + get(EXPLANATION, 1);
                     });
         } else if (kind() != expectedKind) {
             throw outOfOrder();
         } else if (transaction() != expectedTransaction) {
-            throw new Rejection(Rejection.INCORRECT_PAYLOAD, "the peer sent a message with the wrong transaction id");
+            throw new AuthException(
+                    AuthException.INCORRECT_PAYLOAD, "the peer sent a message with the wrong transaction id");
         }
     }
 
-    static Rejection outOfOrder() {
-        return new Rejection(Rejection.INCORRECT_MESSAGE, "the peer sent its messages out of order");
+    static AuthException outOfOrder() {
+        return new AuthException(AuthException.INCORRECT_MESSAGE, "the peer sent its messages out of order");
     }
 
     /** Returns the challenge or response at position {@code index} among the message's hash-length values. */
-    byte[] value(Hash hash, int index) throws Rejection {
+    byte[] value(DhchapHash hash, int index) throws AuthException {
         if (get(HASH_LENGTH, 1) != hash.length()) {
-            throw new Rejection(Rejection.INCORRECT_PAYLOAD, "the peer's hash length does not match the hash function");
+            throw new AuthException(
+                    AuthException.INCORRECT_PAYLOAD, "the peer's hash length does not match the hash function");
         }
         return slice(VALUES + index * hash.length(), hash.length());
     }

@@ -46,7 +46,7 @@ public final class DhchapTarget {
     }
 
     /** Returns whether {@code message} is an AUTH_Negotiate, which starts a new transaction. */
-    public static boolean begins(byte[] message) {
+    public static boolean isNegotiate(byte[] message) {
         return message.length >= Short.BYTES && (message[0] | message[1]) == DhchapMessage.NEGOTIATE;
     }
 
@@ -71,49 +71,49 @@ public final class DhchapTarget {
                 case REPLY -> verify(message, requireNonNull(transaction));
                 default -> state = State.SUCCEEDED;
             }
-        } catch (Rejection e) {
+        } catch (AuthException e) {
             fail(e);
         }
     }
 
-    private void fail(Rejection reason) {
+    private void fail(AuthException reason) {
         state = State.FAILED;
         failure = reason.getMessage();
-        outgoing = reason.explanation == Rejection.BY_PEER
+        outgoing = reason.explanation == AuthException.BY_PEER
                 ? null
                 : DhchapMessage.failure(DhchapMessage.FAILURE_1, id, reason);
     }
 
     /** Selects the hash function and the Diffie-Hellman group from the host's AUTH_Negotiate message. */
-    private DhchapTransaction negotiate(DhchapMessage offer) throws Rejection {
+    private DhchapTransaction negotiate(DhchapMessage offer) throws AuthException {
         if (offer.get(DhchapMessage.SECURE_CHANNEL, 1) != 0) {
-            throw new Rejection(
-                    Rejection.CONCATENATION_MISMATCH,
+            throw new AuthException(
+                    AuthException.CONCATENATION_MISMATCH,
                     "the host asks for TLS after authentication, which is not supported");
         }
         for (int i = 0; i < offer.get(DhchapMessage.DESCRIPTOR_COUNT, 1); i++) {
             DhchapMessage descriptor = new DhchapMessage(offer.slice(
                     DhchapMessage.DESCRIPTORS + i * DhchapMessage.DESCRIPTOR_LENGTH, DhchapMessage.DESCRIPTOR_LENGTH));
             if (descriptor.get(0, 1) == DhchapMessage.DH_HMAC_CHAP) {
-                Hash hash = preferred(
+                DhchapHash hash = preferred(
                                 ids(descriptor, DhchapMessage.HASH_COUNT, DhchapMessage.HASHES),
-                                Hash::of,
+                                DhchapHash::of,
                                 credentials.hash())
-                        .orElseThrow(() ->
-                                new Rejection(Rejection.HASH_NOT_USABLE, "the host offers no allowed hash function"));
+                        .orElseThrow(() -> new AuthException(
+                                AuthException.HASH_NOT_USABLE, "the host offers no allowed hash function"));
                 DhGroup group = preferred(
                                 ids(descriptor, DhchapMessage.GROUP_COUNT, DhchapMessage.GROUPS),
                                 DhGroup::of,
                                 credentials.group())
-                        .orElseThrow(() -> new Rejection(
-                                Rejection.GROUP_NOT_USABLE, "the host offers no allowed Diffie-Hellman group"));
+                        .orElseThrow(() -> new AuthException(
+                                AuthException.GROUP_NOT_USABLE, "the host offers no allowed Diffie-Hellman group"));
                 return new DhchapTransaction(id, hash, group);
             }
         }
-        throw new Rejection(Rejection.PROTOCOL_NOT_USABLE, "the host does not offer DH-HMAC-CHAP");
+        throw new AuthException(AuthException.PROTOCOL_NOT_USABLE, "the host does not offer DH-HMAC-CHAP");
     }
 
-    private static byte[] ids(DhchapMessage descriptor, int countAt, int at) throws Rejection {
+    private static byte[] ids(DhchapMessage descriptor, int countAt, int at) throws AuthException {
         return descriptor.slice(at, Math.min(descriptor.get(countAt, 1), DhchapMessage.MAX_IDS));
     }
 
@@ -145,14 +145,14 @@ public final class DhchapTarget {
         state = State.REPLY;
     }
 
-    private void verify(DhchapMessage reply, DhchapTransaction agreed) throws Rejection {
+    private void verify(DhchapMessage reply, DhchapTransaction agreed) throws AuthException {
         byte[] response = reply.value(agreed.hash, 0);
         int length = response.length;
         agreed.computeSessionKey(
                 reply.slice(DhchapMessage.VALUES + 2 * length, reply.get(DhchapMessage.DH_LENGTH, Short.BYTES)));
         if (!MessageDigest.isEqual(
                 response, agreed.response(true, credentials.host(), challenge, sequence, hostNqn, subsystemNqn))) {
-            throw Rejection.wrongSecret();
+            throw AuthException.wrongSecret();
         }
         boolean mutual = (reply.get(DhchapMessage.VALID, 1) & 1) != 0;
         DhchapMessage success = DhchapMessage.of(DhchapMessage.SUCCESS_1, id, DhchapMessage.VALUES + length)
@@ -161,7 +161,7 @@ public final class DhchapTarget {
             Secret targetSecret = credentials.target();
             byte[] hostChallenge = reply.value(agreed.hash, 1);
             if (targetSecret == null || Arrays.equals(hostChallenge, challenge)) {
-                throw targetSecret == null ? Rejection.noTargetSecret() : Rejection.reflectedChallenge();
+                throw targetSecret == null ? AuthException.noTargetSecret() : AuthException.reflectedChallenge();
             }
             success.put(DhchapMessage.VALID, 1, 1)
                     .put(
@@ -182,10 +182,10 @@ public final class DhchapTarget {
      * Removes and returns the message for an Authentication Receive, or null if none is pending. If the message is
      * longer than {@code allocationLength}, the transaction fails and an AUTH_Failure1 is returned instead.
      */
-    public byte @Nullable [] take(int allocationLength) {
+    public byte @Nullable [] takeOutgoing(int allocationLength) {
         if (outgoing != null && outgoing.length > allocationLength) {
-            fail(new Rejection(
-                    Rejection.INCORRECT_PAYLOAD,
+            fail(new AuthException(
+                    AuthException.INCORRECT_PAYLOAD,
                     "the host's Authentication Receive is too short for the target's message"));
         }
         byte[] message = outgoing;

@@ -27,12 +27,12 @@ final class DhchapTransaction {
     private static final Map<DhGroup, DHParameterSpec> PARAMETERS = new ConcurrentHashMap<>();
 
     final int id;
-    final Hash hash;
+    final DhchapHash hash;
     final DhGroup group;
     private final @Nullable KeyPair keys;
     private byte @Nullable [] sessionKey;
 
-    DhchapTransaction(int id, Hash hash, DhGroup group) {
+    DhchapTransaction(int id, DhchapHash hash, DhGroup group) {
         this.id = id;
         this.hash = hash;
         this.group = group;
@@ -62,17 +62,19 @@ final class DhchapTransaction {
     }
 
     /** Validates the peer's public value, and derives the session key from it. The NULL group has no session key. */
-    void computeSessionKey(byte[] peerValue) throws Rejection {
+    void computeSessionKey(byte[] peerValue) throws AuthException {
         KeyPair ownKeys = keys;
         if (peerValue.length != group.length()) {
-            throw new Rejection(Rejection.INCORRECT_PAYLOAD, "the peer's Diffie-Hellman value has the wrong length");
+            throw new AuthException(
+                    AuthException.INCORRECT_PAYLOAD, "the peer's Diffie-Hellman value has the wrong length");
         } else if (ownKeys == null) {
             return;
         }
         BigInteger prime = parameters(group).getP();
         BigInteger value = new BigInteger(1, peerValue);
         if (value.compareTo(BigInteger.ONE) <= 0 || value.compareTo(prime.subtract(BigInteger.ONE)) >= 0) {
-            throw new Rejection(Rejection.INCORRECT_PAYLOAD, "the peer's Diffie-Hellman value is not in the group");
+            throw new AuthException(
+                    AuthException.INCORRECT_PAYLOAD, "the peer's Diffie-Hellman value is not in the group");
         }
         sessionKey = hash.digest(Crypto.call(() -> {
             KeyAgreement agreement = KeyAgreement.getInstance("DH");

@@ -2,9 +2,9 @@ package io.blockwire.wire.auth;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.MemorySegment;
@@ -39,7 +39,7 @@ public final class Secret {
     }
 
     /** Returns the path of a secret file. Throws an {@link InputException} if the user gave a key instead of a path. */
-    public static Path file(String name) {
+    public static Path parsePath(String name) {
         if (name.toUpperCase(Locale.ROOT).contains(KEY_PREFIX)) {
             throw new InputException("that is a secret; put it in a file, and name the file");
         }
@@ -52,7 +52,7 @@ public final class Secret {
 
     /** Reads a secret file. With {@code forNvme} it must hold a DH-HMAC-CHAP key; otherwise a CHAP password will do. */
     public static Secret read(Path file, boolean forNvme) {
-        String name = Text.quoted(file(file.toString()).toString());
+        String name = SafeText.quoted(parsePath(file.toString()).toString());
         if (!forNvme && Files.notExists(file)) {
             throw new InputException("no such file exists; its name is not shown, in case it is the password itself");
         } else if (!Files.isRegularFile(file)) {
@@ -76,8 +76,8 @@ public final class Secret {
      * Parses the bytes of a secret file, in UTF-8 or UTF-16. A byte order mark and surrounding white space are ignored.
      */
     public static Secret of(byte[] fileBytes) {
-        String line = new String(fileBytes, Text.charsetOf(fileBytes))
-                .replace(Text.BYTE_ORDER_MARK, "")
+        String line = new String(fileBytes, SafeText.charsetOf(fileBytes))
+                .replace(SafeText.BYTE_ORDER_MARK, "")
                 .strip();
         byte[] bytes = line.getBytes(UTF_8);
         if (fileBytes.length > MAX_FILE_BYTES || line.chars().anyMatch(c -> Character.isISOControl(c) || c == 0xFFFD)) {
@@ -100,16 +100,16 @@ public final class Secret {
         Matcher parts = KEY.matcher(new String(text, UTF_8));
         byte[] decoded = parts.matches() ? base64(parts.group(2)) : new byte[0];
         int length = decoded.length - Integer.BYTES;
-        if (Stream.of(Hash.values()).noneMatch(hash -> hash.length() == length)) {
+        if (Stream.of(DhchapHash.values()).noneMatch(hash -> hash.length() == length)) {
             throw new InputException("is not a key for NVMe; make one with `nvme gen-dhchap-key`");
         }
         CRC32 crc = new CRC32();
         crc.update(decoded, 0, length);
-        if ((int) crc.getValue() != Le.get32(MemorySegment.ofArray(decoded), length)) {
+        if ((int) crc.getValue() != LittleEndian.get32(MemorySegment.ofArray(decoded), length)) {
             throw new InputException("does not match its checksum; copy it again");
         }
         byte[] key = Arrays.copyOf(decoded, length);
-        return Hash.of(Integer.parseInt(parts.group(1)))
+        return DhchapHash.of(Integer.parseInt(parts.group(1)))
                 .map(hash -> hash.hmac(key, (nqn + "NVMe-over-Fabrics").getBytes(UTF_8)))
                 .orElse(key);
     }

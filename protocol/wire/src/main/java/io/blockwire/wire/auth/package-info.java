@@ -2,7 +2,7 @@
  * Authentication: DH-HMAC-CHAP for NVMe (NVMe 2.0, "DH-HMAC-CHAP Protocol") and CHAP for iSCSI (RFC 7143, 12.1.3), with
  * their secrets, messages and cryptography. This code allocates, so it never runs on a poller.
  *
- * <p>Start with {@link DhchapTarget} or {@link Chap}.
+ * <p>Start with {@link DhchapTarget} or {@link ChapTarget}.
  */
 @NullMarked
 package io.blockwire.wire.auth;

@@ -1,7 +1,7 @@
 package io.blockwire.wire.iscsi;
 
-import io.blockwire.wire.Be;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.BigEndian;
+import io.blockwire.wire.LittleEndian;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -87,24 +87,24 @@ public final class Bhs {
     private Bhs() {}
 
     public static int opcode(MemorySegment memory, long at) {
-        return Le.get8(memory, at) & OPCODE;
+        return LittleEndian.get8(memory, at) & OPCODE;
     }
 
     public static boolean isImmediate(MemorySegment memory, long at) {
-        return (Le.get8(memory, at) & IMMEDIATE) != 0;
+        return (LittleEndian.get8(memory, at) & IMMEDIATE) != 0;
     }
 
     public static int flags(MemorySegment memory, long at) {
-        return Le.get8(memory, at + FLAGS);
+        return LittleEndian.get8(memory, at + FLAGS);
     }
 
     /** Returns the total length of the Additional Header Segments, in bytes. */
     public static int ahsLength(MemorySegment memory, long at) {
-        return Le.get8(memory, at + LENGTHS) * Integer.BYTES;
+        return LittleEndian.get8(memory, at + LENGTHS) * Integer.BYTES;
     }
 
     public static int dataLength(MemorySegment memory, long at) {
-        return Be.get32(memory, at + LENGTHS) & DATA_LENGTH;
+        return BigEndian.get32(memory, at + LENGTHS) & DATA_LENGTH;
     }
 
     /** Returns the number of bytes that pad a data segment to a multiple of 4. */
@@ -115,11 +115,11 @@ public final class Bhs {
     /** Clears a header, and then writes its opcode, flags, data segment length and Initiator Task Tag. */
     public static void start(MemorySegment memory, long at, int opcode, int flags, int dataLength, int taskTag) {
         for (int i = 0; i < LENGTH; i += Long.BYTES) {
-            Le.put64(memory, at + i, 0);
+            LittleEndian.put64(memory, at + i, 0);
         }
-        Le.put8(memory, at, opcode);
-        Le.put8(memory, at + FLAGS, flags);
-        Be.put32(memory, at + LENGTHS, dataLength);
-        Be.put32(memory, at + TASK_TAG, taskTag);
+        LittleEndian.put8(memory, at, opcode);
+        LittleEndian.put8(memory, at + FLAGS, flags);
+        BigEndian.put32(memory, at + LENGTHS, dataLength);
+        BigEndian.put32(memory, at + TASK_TAG, taskTag);
     }
 }

@@ -1,7 +1,7 @@
 package io.blockwire.wire.iscsi;
 
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.nio.charset.StandardCharsets;
 import java.util.Locale;
 import java.util.regex.Pattern;
@@ -23,10 +23,10 @@ public final class Iqn {
     public static boolean isValid(String name) {
         return FORM.matcher(name).matches()
                 && name.getBytes(StandardCharsets.UTF_8).length <= MAX_BYTES
-                && Text.printable(name).equals(name);
+                && SafeText.printable(name).equals(name);
     }
 
-    public static String folded(String name) {
+    public static String normalize(String name) {
         return name.toLowerCase(Locale.ROOT);
     }
 
@@ -34,9 +34,9 @@ public final class Iqn {
      * Returns {@code text} trimmed and in lower case, or throws an {@link InputException} if it is not an iSCSI name.
      */
     public static String checked(String text) {
-        String name = folded(text.strip());
+        String name = normalize(text.strip());
         if (!isValid(name)) {
-            throw new InputException(Text.quoted(text) + " is not an IQN; write one such as"
+            throw new InputException(SafeText.quoted(text) + " is not an IQN; write one such as"
                     + " iqn.2026-12.com.example:web1, of at most " + MAX_BYTES + " bytes");
         }
         return name;

@@ -1,8 +1,8 @@
 package io.blockwire.wire.iscsi;
 
-import io.blockwire.wire.Be;
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.BigEndian;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -21,7 +21,7 @@ public final class Iser {
      * The longest data segment, in bytes, that the Linux and libiscsi initiators can receive in a PDU of a normal
      * session, whatever length was negotiated.
      */
-    public static final int SMALL_RECEIVE = 128;
+    public static final int HOST_RECEIVE_LIMIT = 128;
 
     public static final int OPCODE = 0xF0;
     public static final int CONTROL = 0x10;
@@ -44,20 +44,20 @@ public final class Iser {
 
     /** Returns whether a host's private data allows the target to respond with Send with Invalidate. */
     public static boolean allowsInvalidation(MemorySegment privateData) {
-        return privateData.byteSize() >= PRIVATE_DATA && (Le.get8(privateData, 0) & NO_INVALIDATION) == 0;
+        return privateData.byteSize() >= PRIVATE_DATA && (LittleEndian.get8(privateData, 0) & NO_INVALIDATION) == 0;
     }
 
     /** Builds the private data of the target's accept. {@code invalidates} is whether it uses Send with Invalidate. */
-    public static MemorySegment acceptance(boolean invalidates) {
-        MemorySegment data = Fields.zeroed(PRIVATE_DATA);
-        Le.put8(data, 0, NO_ZERO_BASED_ADDRESSES | (invalidates ? 0 : NO_INVALIDATION));
+    public static MemorySegment acceptPrivateData(boolean invalidates) {
+        MemorySegment data = StructFields.zeroed(PRIVATE_DATA);
+        LittleEndian.put8(data, 0, NO_ZERO_BASED_ADDRESSES | (invalidates ? 0 : NO_INVALIDATION));
         return data;
     }
 
     /** Writes the iSER header for a control-type PDU from the target, which advertises no keys. */
     public static void putControl(MemorySegment memory, long at) {
         for (int i = 0; i < LENGTH; i += Integer.BYTES) {
-            Le.put32(memory, at + i, i == 0 ? CONTROL : 0);
+            LittleEndian.put32(memory, at + i, i == 0 ? CONTROL : 0);
         }
     }
 
@@ -66,11 +66,12 @@ public final class Iser {
      * keeps in flight. The reply is a rejection if the host's IRD is lower, or if no version is common to both sides.
      */
     public static void putHelloReply(MemorySegment memory, long at, long hello, int ord) {
-        int versions = Le.get8(memory, hello + 1);
-        boolean agreed = (versions & 0xF) <= VERSION && VERSION <= versions >>> 4 && Be.get16(memory, hello + 2) >= ord;
+        int versions = LittleEndian.get8(memory, hello + 1);
+        boolean agreed =
+                (versions & 0xF) <= VERSION && VERSION <= versions >>> 4 && BigEndian.get16(memory, hello + 2) >= ord;
         putControl(memory, at);
-        Le.put8(memory, at, agreed ? HELLO_REPLY : HELLO_REPLY | HELLO_REJECTED);
-        Le.put8(memory, at + 1, VERSION << 4 | VERSION);
-        Be.put16(memory, at + 2, ord);
+        LittleEndian.put8(memory, at, agreed ? HELLO_REPLY : HELLO_REPLY | HELLO_REJECTED);
+        LittleEndian.put8(memory, at + 1, VERSION << 4 | VERSION);
+        BigEndian.put16(memory, at + 2, ord);
     }
 }

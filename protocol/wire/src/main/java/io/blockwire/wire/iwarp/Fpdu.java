@@ -1,7 +1,7 @@
 package io.blockwire.wire.iwarp;
 
-import io.blockwire.wire.Be;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.BigEndian;
+import io.blockwire.wire.LittleEndian;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -72,11 +72,11 @@ public final class Fpdu {
 
     /** Returns the offset at which the frame's payload ends. */
     public static int payloadEnd(MemorySegment memory, long at) {
-        return LENGTH_FIELD + Be.get16(memory, at);
+        return LENGTH_FIELD + BigEndian.get16(memory, at);
     }
 
     public static boolean isTagged(MemorySegment memory, long at) {
-        return (Le.get8(memory, at + DDP_CONTROL) & TAGGED) != 0;
+        return (LittleEndian.get8(memory, at + DDP_CONTROL) & TAGGED) != 0;
     }
 
     public static int headerLength(MemorySegment memory, long at) {
@@ -84,74 +84,74 @@ public final class Fpdu {
     }
 
     public static boolean isLast(MemorySegment memory, long at) {
-        return (Le.get8(memory, at + DDP_CONTROL) & LAST) != 0;
+        return (LittleEndian.get8(memory, at + DDP_CONTROL) & LAST) != 0;
     }
 
     public static boolean hasDdpVersion(MemorySegment memory, long at) {
-        return (Le.get8(memory, at + DDP_CONTROL) & 0x3) == VERSION;
+        return (LittleEndian.get8(memory, at + DDP_CONTROL) & 0x3) == VERSION;
     }
 
     public static boolean hasRdmapVersion(MemorySegment memory, long at) {
-        return Le.get8(memory, at + RDMAP_CONTROL) >>> RDMAP_VERSION_SHIFT == VERSION;
+        return LittleEndian.get8(memory, at + RDMAP_CONTROL) >>> RDMAP_VERSION_SHIFT == VERSION;
     }
 
     public static int opcode(MemorySegment memory, long at) {
-        return Le.get8(memory, at + RDMAP_CONTROL) & 0xF;
+        return LittleEndian.get8(memory, at + RDMAP_CONTROL) & 0xF;
     }
 
     public static int stag(MemorySegment memory, long at) {
-        return Be.get32(memory, at + STAG);
+        return BigEndian.get32(memory, at + STAG);
     }
 
     public static long taggedOffset(MemorySegment memory, long at) {
-        return Be.get64(memory, at + TAGGED_OFFSET);
+        return BigEndian.get64(memory, at + TAGGED_OFFSET);
     }
 
     public static int queue(MemorySegment memory, long at) {
-        return Be.get32(memory, at + QUEUE);
+        return BigEndian.get32(memory, at + QUEUE);
     }
 
     public static int messageNumber(MemorySegment memory, long at) {
-        return Be.get32(memory, at + MESSAGE_NUMBER);
+        return BigEndian.get32(memory, at + MESSAGE_NUMBER);
     }
 
     public static int messageOffset(MemorySegment memory, long at) {
-        return Be.get32(memory, at + MESSAGE_OFFSET);
+        return BigEndian.get32(memory, at + MESSAGE_OFFSET);
     }
 
     public static int sinkStag(MemorySegment memory, long at) {
-        return Be.get32(memory, at + SINK_STAG);
+        return BigEndian.get32(memory, at + SINK_STAG);
     }
 
     public static long sinkOffset(MemorySegment memory, long at) {
-        return Be.get64(memory, at + SINK_OFFSET);
+        return BigEndian.get64(memory, at + SINK_OFFSET);
     }
 
     public static long readLength(MemorySegment memory, long at) {
-        return Integer.toUnsignedLong(Be.get32(memory, at + READ_LENGTH));
+        return Integer.toUnsignedLong(BigEndian.get32(memory, at + READ_LENGTH));
     }
 
     public static int sourceStag(MemorySegment memory, long at) {
-        return Be.get32(memory, at + SOURCE_STAG);
+        return BigEndian.get32(memory, at + SOURCE_STAG);
     }
 
     public static long sourceOffset(MemorySegment memory, long at) {
-        return Be.get64(memory, at + SOURCE_OFFSET);
+        return BigEndian.get64(memory, at + SOURCE_OFFSET);
     }
 
     public static void putTagged(
             MemorySegment memory, long at, int opcode, boolean last, int payload, int stag, long offset) {
         putControl(memory, at, TAGGED | (last ? LAST : 0), opcode, TAGGED_HEADER + payload, stag);
-        Be.put64(memory, at + TAGGED_OFFSET, offset);
+        BigEndian.put64(memory, at + TAGGED_OFFSET, offset);
     }
 
     /** Writes the headers of an untagged segment. The DDP queue number follows from the opcode. */
     public static void putUntagged(
             MemorySegment memory, long at, int opcode, boolean last, int payload, int stag, int number, int offset) {
         putControl(memory, at, last ? LAST : 0, opcode, UNTAGGED_HEADER + payload, stag);
-        Be.put32(memory, at + QUEUE, queueOf(opcode));
-        Be.put32(memory, at + MESSAGE_NUMBER, number);
-        Be.put32(memory, at + MESSAGE_OFFSET, offset);
+        BigEndian.put32(memory, at + QUEUE, queueOf(opcode));
+        BigEndian.put32(memory, at + MESSAGE_NUMBER, number);
+        BigEndian.put32(memory, at + MESSAGE_OFFSET, offset);
     }
 
     public static int queueOf(int opcode) {
@@ -162,17 +162,17 @@ public final class Fpdu {
     public static void putReadRequest(
             MemorySegment memory, long at, int number, int sinkStag, int length, int sourceStag, long sourceOffset) {
         putUntagged(memory, at, READ_REQUEST, true, READ_REQUEST_LENGTH, 0, number, 0);
-        Be.put32(memory, at + SINK_STAG, sinkStag);
-        Be.put64(memory, at + SINK_OFFSET, 0);
-        Be.put32(memory, at + READ_LENGTH, length);
-        Be.put32(memory, at + SOURCE_STAG, sourceStag);
-        Be.put64(memory, at + SOURCE_OFFSET, sourceOffset);
+        BigEndian.put32(memory, at + SINK_STAG, sinkStag);
+        BigEndian.put64(memory, at + SINK_OFFSET, 0);
+        BigEndian.put32(memory, at + READ_LENGTH, length);
+        BigEndian.put32(memory, at + SOURCE_STAG, sourceStag);
+        BigEndian.put64(memory, at + SOURCE_OFFSET, sourceOffset);
     }
 
     private static void putControl(MemorySegment memory, long at, int ddpFlags, int opcode, int payloadEnd, int stag) {
-        Be.put16(memory, at, payloadEnd - LENGTH_FIELD);
-        Le.put8(memory, at + DDP_CONTROL, ddpFlags | VERSION);
-        Le.put8(memory, at + RDMAP_CONTROL, VERSION << RDMAP_VERSION_SHIFT | opcode);
-        Be.put32(memory, at + STAG, stag);
+        BigEndian.put16(memory, at, payloadEnd - LENGTH_FIELD);
+        LittleEndian.put8(memory, at + DDP_CONTROL, ddpFlags | VERSION);
+        LittleEndian.put8(memory, at + RDMAP_CONTROL, VERSION << RDMAP_VERSION_SHIFT | opcode);
+        BigEndian.put32(memory, at + STAG, stag);
     }
 }

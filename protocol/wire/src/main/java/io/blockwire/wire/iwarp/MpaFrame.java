@@ -1,8 +1,8 @@
 package io.blockwire.wire.iwarp;
 
-import io.blockwire.wire.Be;
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.BigEndian;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -58,25 +58,27 @@ public record MpaFrame(
      * (or reply, if {@code reply} is true) of revision 1 or 2.
      */
     public static int length(MemorySegment header, boolean reply) {
-        int revision = Le.get8(header, REVISION);
-        int rest = Be.get16(header, LENGTH);
-        boolean valid = Fields.text(header, 0, KEY_LENGTH).equals(reply ? REPLY_KEY : REQUEST_KEY)
+        int revision = LittleEndian.get8(header, REVISION);
+        int rest = BigEndian.get16(header, LENGTH);
+        boolean valid = StructFields.text(header, 0, KEY_LENGTH).equals(reply ? REPLY_KEY : REQUEST_KEY)
                 && (revision == 1 || revision == 2)
                 && rest <= MAX_PRIVATE_DATA
-                && (rest >= IRD_ORD_LENGTH || !isEnhanced(header) || (Le.get8(header, FLAGS) & REJECTED) != 0);
+                && (rest >= IRD_ORD_LENGTH
+                        || !isEnhanced(header)
+                        || (LittleEndian.get8(header, FLAGS) & REJECTED) != 0);
         return valid ? HEADER_LENGTH + rest : -1;
     }
 
     private static boolean isEnhanced(MemorySegment header) {
-        return Le.get8(header, REVISION) == 2 && (Le.get8(header, FLAGS) & ENHANCED) != 0;
+        return LittleEndian.get8(header, REVISION) == 2 && (LittleEndian.get8(header, FLAGS) & ENHANCED) != 0;
     }
 
     /** Decodes a whole frame. {@code frame} must have exactly the size that {@link #length} returned. */
     public static MpaFrame decode(MemorySegment frame, boolean reply) {
-        int flags = Le.get8(frame, FLAGS);
+        int flags = LittleEndian.get8(frame, FLAGS);
         boolean enhanced = isEnhanced(frame) && frame.byteSize() >= HEADER_LENGTH + IRD_ORD_LENGTH;
-        int ird = enhanced ? Be.get16(frame, IRD) : 0;
-        int ord = enhanced ? Be.get16(frame, ORD) : 0;
+        int ird = enhanced ? BigEndian.get16(frame, IRD) : 0;
+        int ord = enhanced ? BigEndian.get16(frame, ORD) : 0;
         int rtr = (ird & PEER_TO_PEER) == 0 ? 0 : (ord & ~DEPTH_MASK) == 0 ? RTR_SEND : ord & ~DEPTH_MASK;
         MemorySegment data = frame.asSlice(HEADER_LENGTH + (enhanced ? IRD_ORD_LENGTH : 0L));
         return new MpaFrame(
@@ -87,19 +89,19 @@ public record MpaFrame(
                 ird & DEPTH_MASK,
                 ord & DEPTH_MASK,
                 rtr,
-                Fields.zeroed((int) data.byteSize()).copyFrom(data));
+                StructFields.zeroed((int) data.byteSize()).copyFrom(data));
     }
 
     public MemorySegment encode() {
         int start = HEADER_LENGTH + (enhanced ? IRD_ORD_LENGTH : 0);
-        MemorySegment frame = Fields.zeroed(start + (int) privateData.byteSize());
-        Fields.putText(frame, 0, KEY_LENGTH, reply ? REPLY_KEY : REQUEST_KEY);
-        Le.put8(frame, FLAGS, CRC | (rejects ? REJECTED : 0) | (enhanced ? ENHANCED : 0));
-        Le.put8(frame, REVISION, enhanced ? 2 : 1);
-        Be.put16(frame, LENGTH, (int) frame.byteSize() - HEADER_LENGTH);
+        MemorySegment frame = StructFields.zeroed(start + (int) privateData.byteSize());
+        StructFields.putText(frame, 0, KEY_LENGTH, reply ? REPLY_KEY : REQUEST_KEY);
+        LittleEndian.put8(frame, FLAGS, CRC | (rejects ? REJECTED : 0) | (enhanced ? ENHANCED : 0));
+        LittleEndian.put8(frame, REVISION, enhanced ? 2 : 1);
+        BigEndian.put16(frame, LENGTH, (int) frame.byteSize() - HEADER_LENGTH);
         if (enhanced) {
-            Be.put16(frame, IRD, ird | (rtr != 0 ? PEER_TO_PEER : 0));
-            Be.put16(frame, ORD, ord | rtr);
+            BigEndian.put16(frame, IRD, ird | (rtr != 0 ? PEER_TO_PEER : 0));
+            BigEndian.put16(frame, ORD, ord | rtr);
         }
         frame.asSlice(start).copyFrom(privateData);
         return frame;

@@ -1,8 +1,8 @@
 package io.blockwire.wire.iwarp;
 
-import io.blockwire.wire.Be;
-import io.blockwire.wire.Le;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.BigEndian;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.text.EnumNames;
 import java.lang.foreign.MemorySegment;
 import java.util.stream.Stream;
 
@@ -58,22 +58,22 @@ public enum TerminateCause {
             copiedBytes += Fpdu.READ_REQUEST_LENGTH;
             contents |= HAS_RDMAP_HEADER;
         }
-        Be.put32(memory, at, cause << Short.SIZE | contents);
+        BigEndian.put32(memory, at, cause << Short.SIZE | contents);
         MemorySegment.copy(memory, faultyFrame, memory, at + Integer.BYTES, copiedBytes);
         return Integer.BYTES + copiedBytes;
     }
 
     /** Returns whether the Terminate payload at {@code at} reports a protection error, such as a bad STag or range. */
     public static boolean isProtectionError(MemorySegment memory, long at) {
-        int layerAndType = Le.get8(memory, at);
+        int layerAndType = LittleEndian.get8(memory, at);
         return layerAndType == REMOTE_PROTECTION || layerAndType == DDP_TAGGED;
     }
 
     public static String describe(MemorySegment memory, long at) {
-        int cause = Be.get16(memory, at);
+        int cause = BigEndian.get16(memory, at);
         return Stream.of(values())
                 .filter(known -> known.cause == cause)
-                .map(Choices::name)
+                .map(EnumNames::name)
                 .findFirst()
                 .orElse("cause 0x" + Integer.toHexString(cause));
     }

@@ -1,7 +1,7 @@
 package io.blockwire.wire.nvme;
 
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 
@@ -43,19 +43,20 @@ public final class AnaLog {
     }
 
     public static MemorySegment encode(long changeCount, List<Group> groups, boolean groupsOnly, int length) {
-        MemorySegment page = Fields.zeroed(length);
-        Le.put64(page, 0, changeCount);
-        Le.put16(page, GROUPS, groups.size());
+        MemorySegment page = StructFields.zeroed(length);
+        LittleEndian.put64(page, 0, changeCount);
+        LittleEndian.put16(page, GROUPS, groups.size());
         long at = HEADER_LENGTH;
         for (Group group : groups) {
             List<Integer> nsids = groupsOnly ? List.of() : group.nsids;
-            Le.put32(page, at, group.id);
-            Le.put32(page, at + NAMESPACES, nsids.size());
-            Le.put64(page, at + GROUP_CHANGE_COUNT, changeCount + 1); // starts at 1, since 0 means "not reported"
-            Le.put8(page, at + STATE, group.state);
+            LittleEndian.put32(page, at, group.id);
+            LittleEndian.put32(page, at + NAMESPACES, nsids.size());
+            LittleEndian.put64(
+                    page, at + GROUP_CHANGE_COUNT, changeCount + 1); // starts at 1, since 0 means "not reported"
+            LittleEndian.put8(page, at + STATE, group.state);
             at += GROUP_LENGTH;
             for (int nsid : nsids) {
-                Le.put32(page, at, nsid);
+                LittleEndian.put32(page, at, nsid);
                 at += Integer.BYTES;
             }
         }
@@ -63,7 +64,7 @@ public final class AnaLog {
     }
 
     public static int groups(MemorySegment header) {
-        return Le.get16(header, GROUPS);
+        return LittleEndian.get16(header, GROUPS);
     }
 
     /**
@@ -73,8 +74,8 @@ public final class AnaLog {
     public static int state(MemorySegment log, int group) {
         long end = Math.min(log.byteSize(), maxLength(groups(log), 0));
         for (long at = HEADER_LENGTH; at + GROUP_LENGTH <= end; at += GROUP_LENGTH) {
-            if (Le.get32(log, at) == group) {
-                return Le.get8(log, at + STATE) & 0xF;
+            if (LittleEndian.get32(log, at) == group) {
+                return LittleEndian.get8(log, at + STATE) & 0xF;
             }
         }
         return INACCESSIBLE;

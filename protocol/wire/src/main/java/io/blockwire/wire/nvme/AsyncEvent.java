@@ -8,7 +8,7 @@ public enum AsyncEvent {
     NAMESPACE_CHANGE(2, 0x00, LogPage.CHANGED_NAMESPACES, 1 << 8),
     ANA_CHANGE(2, 0x03, LogPage.ANA, 1 << 11),
     DISCOVERY_CHANGE(2, 0xF0, LogPage.DISCOVERY, 1 << 31),
-    RESERVATION_NOTICE(6, 0x00, LogPage.RESERVATION_NOTICE, 0);
+    RESERVATION_NOTIFICATION(6, 0x00, LogPage.RESERVATION_NOTIFICATION, 0);
 
     private final int type;
     private final int information;

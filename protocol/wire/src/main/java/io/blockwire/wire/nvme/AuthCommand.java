@@ -1,6 +1,6 @@
 package io.blockwire.wire.nvme;
 
-import io.blockwire.wire.Fields;
+import io.blockwire.wire.StructFields;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -16,7 +16,7 @@ public final class AuthCommand {
     private AuthCommand() {}
 
     /** Returns whether the SQE is an Authentication Send or an Authentication Receive. */
-    public static boolean is(MemorySegment memory, long sqe) {
+    public static boolean matches(MemorySegment memory, long sqe) {
         int type = Sqe.fctype(memory, sqe);
         return Sqe.opcode(memory, sqe) == Opcode.FABRICS
                 && (type == Opcode.FCTYPE_AUTH_SEND || type == Opcode.FCTYPE_AUTH_RECEIVE);
@@ -24,7 +24,7 @@ public final class AuthCommand {
 
     /** Builds an Authentication Send, or else an Authentication Receive, for {@code length} bytes of data. */
     public static MemorySegment sqe(boolean send, int length) {
-        MemorySegment sqe = Fields.zeroed(Sqe.LENGTH);
+        MemorySegment sqe = StructFields.zeroed(Sqe.LENGTH);
         Sqe.start(sqe, 0, Opcode.FABRICS, 0, send ? Opcode.FCTYPE_AUTH_SEND : Opcode.FCTYPE_AUTH_RECEIVE);
         Sqe.putDword(sqe, 0, 10, PROTOCOL);
         Sqe.putDword(sqe, 0, 11, length);

@@ -1,7 +1,7 @@
 package io.blockwire.wire.nvme;
 
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import java.lang.foreign.MemorySegment;
 import java.util.UUID;
 
@@ -62,37 +62,37 @@ public record Connect(
     }
 
     public static int recfmt(MemorySegment sqe) {
-        return Le.get16(sqe, RECFMT);
+        return LittleEndian.get16(sqe, RECFMT);
     }
 
     public static Connect decode(MemorySegment sqe, MemorySegment data) {
         return new Connect(
-                Le.get16(sqe, QID),
-                Le.get16(sqe, SQSIZE),
-                (Le.get8(sqe, CATTR) & CATTR_NO_FLOW_CONTROL) == 0,
-                Integer.toUnsignedLong(Le.get32(sqe, KATO)),
-                Fields.uuid(data, HOSTID),
-                Le.get16(data, CNTLID),
-                Fields.text(data, SUBNQN, Nqn.FIELD_LENGTH),
-                Fields.text(data, HOSTNQN, Nqn.FIELD_LENGTH));
+                LittleEndian.get16(sqe, QID),
+                LittleEndian.get16(sqe, SQSIZE),
+                (LittleEndian.get8(sqe, CATTR) & CATTR_NO_FLOW_CONTROL) == 0,
+                Integer.toUnsignedLong(LittleEndian.get32(sqe, KATO)),
+                StructFields.uuid(data, HOSTID),
+                LittleEndian.get16(data, CNTLID),
+                StructFields.text(data, SUBNQN, Nqn.FIELD_LENGTH),
+                StructFields.text(data, HOSTNQN, Nqn.FIELD_LENGTH));
     }
 
     public MemorySegment sqe() {
-        MemorySegment sqe = Fields.zeroed(Sqe.LENGTH);
+        MemorySegment sqe = StructFields.zeroed(Sqe.LENGTH);
         Sqe.start(sqe, 0, Opcode.FABRICS, 0, Opcode.FCTYPE_CONNECT);
-        Le.put16(sqe, QID, qid);
-        Le.put16(sqe, SQSIZE, sqsize);
-        Le.put8(sqe, CATTR, flowControl ? 0 : CATTR_NO_FLOW_CONTROL);
-        Le.put32(sqe, KATO, (int) katoMs);
+        LittleEndian.put16(sqe, QID, qid);
+        LittleEndian.put16(sqe, SQSIZE, sqsize);
+        LittleEndian.put8(sqe, CATTR, flowControl ? 0 : CATTR_NO_FLOW_CONTROL);
+        LittleEndian.put32(sqe, KATO, (int) katoMs);
         return sqe;
     }
 
     public MemorySegment data() {
-        MemorySegment data = Fields.zeroed(DATA_LENGTH);
-        Fields.putUuid(data, HOSTID, hostId);
-        Le.put16(data, CNTLID, cntlid);
-        Fields.putText(data, SUBNQN, Nqn.FIELD_LENGTH, subnqn);
-        Fields.putText(data, HOSTNQN, Nqn.FIELD_LENGTH, hostnqn);
+        MemorySegment data = StructFields.zeroed(DATA_LENGTH);
+        StructFields.putUuid(data, HOSTID, hostId);
+        LittleEndian.put16(data, CNTLID, cntlid);
+        StructFields.putText(data, SUBNQN, Nqn.FIELD_LENGTH, subnqn);
+        StructFields.putText(data, HOSTNQN, Nqn.FIELD_LENGTH, hostnqn);
         return data;
     }
 }

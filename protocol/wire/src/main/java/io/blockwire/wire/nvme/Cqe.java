@@ -1,6 +1,6 @@
 package io.blockwire.wire.nvme;
 
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -25,24 +25,24 @@ public final class Cqe {
     private Cqe() {}
 
     public static void put(MemorySegment memory, long at, long result, int sqhd, int sqid, int cid, int status) {
-        Le.put64(memory, at, result);
-        Le.put64(memory, at + SQHD, sqhd | (long) sqid << 16 | (long) cid << 32 | (long) status << 49);
+        LittleEndian.put64(memory, at, result);
+        LittleEndian.put64(memory, at + SQHD, sqhd | (long) sqid << 16 | (long) cid << 32 | (long) status << 49);
     }
 
     public static long result(MemorySegment memory, long at) {
-        return Le.get64(memory, at);
+        return LittleEndian.get64(memory, at);
     }
 
     public static int sqhd(MemorySegment memory, long at) {
-        return Le.get16(memory, at + SQHD);
+        return LittleEndian.get16(memory, at + SQHD);
     }
 
     public static int cid(MemorySegment memory, long at) {
-        return Le.get16(memory, at + CID);
+        return LittleEndian.get16(memory, at + CID);
     }
 
     /** Returns the 15-bit status field without the phase bit. {@link Status} has its values. */
     public static int status(MemorySegment memory, long at) {
-        return Le.get16(memory, at + STATUS) >>> 1;
+        return LittleEndian.get16(memory, at + STATUS) >>> 1;
     }
 }

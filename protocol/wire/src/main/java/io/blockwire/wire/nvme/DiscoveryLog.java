@@ -1,7 +1,7 @@
 package io.blockwire.wire.nvme;
 
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.text.Address;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -55,12 +55,12 @@ public final class DiscoveryLog {
     public static MemorySegment encode(long generation, List<Entry> entries, int adminDepth, long offset, int length) {
         int first = (int) (offset / RECORD_LENGTH);
         int end = (int) Math.min(1 + entries.size(), Math.ceilDiv(offset + length, RECORD_LENGTH));
-        MemorySegment part = Fields.zeroed((end - first) * RECORD_LENGTH);
+        MemorySegment part = StructFields.zeroed((end - first) * RECORD_LENGTH);
         for (int record = first; record < end; record++) {
             MemorySegment out = part.asSlice((long) (record - first) * RECORD_LENGTH, RECORD_LENGTH);
             if (record == 0) {
-                Le.put64(out, GENCTR, generation);
-                Le.put64(out, NUMREC, entries.size());
+                LittleEndian.put64(out, GENCTR, generation);
+                LittleEndian.put64(out, NUMREC, entries.size());
             } else {
                 put(out, entries.get(record - 1), adminDepth);
             }
@@ -69,11 +69,11 @@ public final class DiscoveryLog {
     }
 
     public static long generation(MemorySegment header) {
-        return Le.get64(header, GENCTR);
+        return LittleEndian.get64(header, GENCTR);
     }
 
     public static long count(MemorySegment header) {
-        return Le.get64(header, NUMREC);
+        return LittleEndian.get64(header, NUMREC);
     }
 
     /**
@@ -81,11 +81,11 @@ public final class DiscoveryLog {
      * malformed entry. A blank or wildcard TRADDR is replaced with the host of {@code discoveryAddress}.
      */
     public static Optional<VolumeUri> decode(MemorySegment entry, Address discoveryAddress) {
-        int type = Le.get8(entry, TRTYPE);
-        String host = Fields.text(entry, TRADDR, TRADDR_LENGTH).strip();
-        String port = Fields.text(entry, TRSVCID, TRSVCID_LENGTH).strip();
-        String nqn = Fields.text(entry, SUBNQN, Nqn.FIELD_LENGTH).strip();
-        if (Le.get8(entry, SUBTYPE) != SUBTYPE_NVM
+        int type = LittleEndian.get8(entry, TRTYPE);
+        String host = StructFields.text(entry, TRADDR, TRADDR_LENGTH).strip();
+        String port = StructFields.text(entry, TRSVCID, TRSVCID_LENGTH).strip();
+        String nqn = StructFields.text(entry, SUBNQN, Nqn.FIELD_LENGTH).strip();
+        if (LittleEndian.get8(entry, SUBTYPE) != SUBTYPE_NVM
                 || (type != TRTYPE_RDMA && type != TRTYPE_TCP)
                 || !Nqn.isValid(nqn)
                 || !host.matches("[\\w.:%-]*")
@@ -101,20 +101,20 @@ public final class DiscoveryLog {
 
     private static void put(MemorySegment out, Entry entry, int adminDepth) {
         Address address = entry.address();
-        Le.put8(out, TRTYPE, address.needsRdma() ? TRTYPE_RDMA : TRTYPE_TCP);
-        Le.put8(out, ADRFAM, address.isIpv6() ? ADRFAM_IPV6 : ADRFAM_IPV4);
-        Le.put8(out, SUBTYPE, SUBTYPE_NVM);
-        Le.put8(out, TREQ, TREQ_FLOW_CONTROL_OPTIONAL);
-        Le.put16(out, PORTID, entry.portId());
-        Le.put16(out, CNTLID, Connect.DYNAMIC_CNTLID);
-        Le.put16(out, ASQSZ, adminDepth);
-        Fields.putAscii(out, TRSVCID, TRSVCID_LENGTH, Integer.toString(address.port()));
-        Fields.putText(out, SUBNQN, Nqn.FIELD_LENGTH, entry.subnqn());
-        Fields.putAscii(out, TRADDR, TRADDR_LENGTH, address.host());
+        LittleEndian.put8(out, TRTYPE, address.needsRdma() ? TRTYPE_RDMA : TRTYPE_TCP);
+        LittleEndian.put8(out, ADRFAM, address.isIpv6() ? ADRFAM_IPV6 : ADRFAM_IPV4);
+        LittleEndian.put8(out, SUBTYPE, SUBTYPE_NVM);
+        LittleEndian.put8(out, TREQ, TREQ_FLOW_CONTROL_OPTIONAL);
+        LittleEndian.put16(out, PORTID, entry.portId());
+        LittleEndian.put16(out, CNTLID, Connect.DYNAMIC_CNTLID);
+        LittleEndian.put16(out, ASQSZ, adminDepth);
+        StructFields.putAscii(out, TRSVCID, TRSVCID_LENGTH, Integer.toString(address.port()));
+        StructFields.putText(out, SUBNQN, Nqn.FIELD_LENGTH, entry.subnqn());
+        StructFields.putAscii(out, TRADDR, TRADDR_LENGTH, address.host());
         if (address.needsRdma()) {
-            Le.put8(out, RDMA_QPTYPE, QPTYPE_CONNECTED);
-            Le.put8(out, RDMA_PRTYPE, PRTYPE_UNSPECIFIED);
-            Le.put8(out, RDMA_CMS, CMS_RDMA_IP);
+            LittleEndian.put8(out, RDMA_QPTYPE, QPTYPE_CONNECTED);
+            LittleEndian.put8(out, RDMA_PRTYPE, PRTYPE_UNSPECIFIED);
+            LittleEndian.put8(out, RDMA_CMS, CMS_RDMA_IP);
         }
     }
 }

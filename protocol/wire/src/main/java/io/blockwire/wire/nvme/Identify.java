@@ -81,7 +81,7 @@ public final class Identify {
     public static final int ONCS_WRITE_ZEROES = 1 << 3;
     public static final int FUSES_COMPARE_AND_WRITE = 1;
     /** The NSFEAT bit that says that the namespace reports its own atomic write units, such as NACWU. */
-    public static final int NSFEAT_OWN_ATOMIC_UNITS = 1 << 1;
+    public static final int NSFEAT_NAMESPACE_ATOMIC_UNITS = 1 << 1;
 
     // Identify Namespace
     public static final int NSZE = 0;

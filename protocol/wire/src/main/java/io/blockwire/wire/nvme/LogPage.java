@@ -1,6 +1,6 @@
 package io.blockwire.wire.nvme;
 
-import io.blockwire.wire.Fields;
+import io.blockwire.wire.StructFields;
 import java.lang.foreign.MemorySegment;
 
 /** Log page identifiers, and accessors for the Get Log Page command (NVMe 1.4, "Get Log Page command"). Stateless. */
@@ -12,7 +12,7 @@ public final class LogPage {
     public static final int COMMAND_EFFECTS = 0x05;
     public static final int ANA = 0x0C;
     public static final int DISCOVERY = 0x70;
-    public static final int RESERVATION_NOTICE = 0x80;
+    public static final int RESERVATION_NOTIFICATION = 0x80;
 
     /** The Retain Asynchronous Event (RAE) bit in dword 10: reading the page does not clear its event. */
     public static final int RETAIN_EVENT = 1 << 15;
@@ -35,7 +35,7 @@ public final class LogPage {
 
     /** Builds a Get Log Page SQE. {@code offset} and {@code length} are in bytes. */
     public static MemorySegment request(int id, int offset, int length) {
-        MemorySegment sqe = Fields.zeroed(Sqe.LENGTH);
+        MemorySegment sqe = StructFields.zeroed(Sqe.LENGTH);
         int dwords = length / Integer.BYTES - 1;
         Sqe.start(sqe, 0, Opcode.GET_LOG_PAGE, 0, 0);
         Sqe.putDword(sqe, 0, 10, id | dwords << 16);

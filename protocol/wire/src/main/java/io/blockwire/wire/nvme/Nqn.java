@@ -1,7 +1,7 @@
 package io.blockwire.wire.nvme;
 
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.nio.charset.StandardCharsets;
 import java.util.UUID;
 
@@ -26,7 +26,7 @@ public final class Nqn {
                 && nqn.length() > "nqn.".length()
                 && nqn.getBytes(StandardCharsets.UTF_8).length <= MAX_BYTES
                 && nqn.indexOf(UNDECODABLE) < 0
-                && Text.printable(nqn).equals(nqn);
+                && SafeText.printable(nqn).equals(nqn);
     }
 
     /**
@@ -35,7 +35,7 @@ public final class Nqn {
     public static String checked(String text) {
         String nqn = text.strip();
         if (!isValid(nqn)) {
-            throw new InputException(Text.quoted(text) + " is not an NQN; write one such as"
+            throw new InputException(SafeText.quoted(text) + " is not an NQN; write one such as"
                     + " nqn.2026-12.com.example:web1, of at most " + MAX_BYTES + " bytes");
         }
         return nqn;

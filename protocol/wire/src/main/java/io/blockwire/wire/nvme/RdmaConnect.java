@@ -1,7 +1,7 @@
 package io.blockwire.wire.nvme;
 
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -26,7 +26,7 @@ public record RdmaConnect(int recfmt, int qid, int hrqsize, int hsqsize, int cnt
     private static final int REJECT_LENGTH = 4;
 
     /** The status in the private data of a reject, which says why the target refused the request. */
-    public enum Rejection {
+    public enum RejectStatus {
         INVALID_LENGTH(1),
         INVALID_RECFMT(2),
         INVALID_QID(3),
@@ -39,18 +39,18 @@ public record RdmaConnect(int recfmt, int qid, int hrqsize, int hsqsize, int cnt
 
         private final int status;
 
-        Rejection(int status) {
+        RejectStatus(int status) {
             this.status = status;
         }
 
         public MemorySegment encode() {
-            MemorySegment data = Fields.zeroed(REJECT_LENGTH);
-            Le.put16(data, REJECT_STATUS, status);
+            MemorySegment data = StructFields.zeroed(REJECT_LENGTH);
+            LittleEndian.put16(data, REJECT_STATUS, status);
             return data;
         }
 
-        public static Optional<Rejection> decode(MemorySegment data) {
-            int status = data.byteSize() < REJECT_LENGTH ? 0 : Le.get16(data, REJECT_STATUS);
+        public static Optional<RejectStatus> decode(MemorySegment data) {
+            int status = data.byteSize() < REJECT_LENGTH ? 0 : LittleEndian.get16(data, REJECT_STATUS);
             return Stream.of(values()).filter(known -> known.status == status).findFirst();
         }
     }
@@ -60,27 +60,27 @@ public record RdmaConnect(int recfmt, int qid, int hrqsize, int hsqsize, int cnt
      */
     public static RdmaConnect decode(MemorySegment data) {
         return new RdmaConnect(
-                Le.get16(data, RECFMT),
-                Le.get16(data, QID),
-                Le.get16(data, HRQSIZE),
-                Le.get16(data, HSQSIZE),
-                Le.get16(data, CNTLID));
+                LittleEndian.get16(data, RECFMT),
+                LittleEndian.get16(data, QID),
+                LittleEndian.get16(data, HRQSIZE),
+                LittleEndian.get16(data, HSQSIZE),
+                LittleEndian.get16(data, CNTLID));
     }
 
     public MemorySegment encode() {
-        MemorySegment data = Fields.zeroed(LENGTH);
-        Le.put16(data, RECFMT, recfmt);
-        Le.put16(data, QID, qid);
-        Le.put16(data, HRQSIZE, hrqsize);
-        Le.put16(data, HSQSIZE, hsqsize);
-        Le.put16(data, CNTLID, cntlid);
+        MemorySegment data = StructFields.zeroed(LENGTH);
+        LittleEndian.put16(data, RECFMT, recfmt);
+        LittleEndian.put16(data, QID, qid);
+        LittleEndian.put16(data, HRQSIZE, hrqsize);
+        LittleEndian.put16(data, HSQSIZE, hsqsize);
+        LittleEndian.put16(data, CNTLID, cntlid);
         return data;
     }
 
     /** Builds the private data of the target's accept. {@code crqsize} is the controller's receive queue size. */
     public static MemorySegment reply(int crqsize) {
-        MemorySegment data = Fields.zeroed(LENGTH);
-        Le.put16(data, REPLY_CRQSIZE, crqsize);
+        MemorySegment data = StructFields.zeroed(LENGTH);
+        LittleEndian.put16(data, REPLY_CRQSIZE, crqsize);
         return data;
     }
 }

@@ -1,7 +1,7 @@
 package io.blockwire.wire.nvme;
 
-import io.blockwire.wire.Fields;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.UUID;
@@ -61,17 +61,17 @@ public final class Reservation {
 
     /** Builds the data of a Reservation Report, in the extended format. */
     public static MemorySegment report(int generation, int type, boolean persistent, List<Registrant> registrants) {
-        MemorySegment page = Fields.zeroed((1 + registrants.size()) * RECORD_LENGTH);
-        Le.put32(page, 0, generation);
-        Le.put8(page, RTYPE, type);
-        Le.put16(page, REGCTL, registrants.size());
-        Le.put8(page, PTPLS, persistent ? 1 : 0);
+        MemorySegment page = StructFields.zeroed((1 + registrants.size()) * RECORD_LENGTH);
+        LittleEndian.put32(page, 0, generation);
+        LittleEndian.put8(page, RTYPE, type);
+        LittleEndian.put16(page, REGCTL, registrants.size());
+        LittleEndian.put8(page, PTPLS, persistent ? 1 : 0);
         long at = RECORD_LENGTH;
         for (Registrant registrant : registrants) {
-            Le.put16(page, at, registrant.cntlid);
-            Le.put8(page, at + RCSTS, registrant.holds ? 1 : 0);
-            Le.put64(page, at + RKEY, registrant.key);
-            Fields.putUuid(page, at + HOSTID, registrant.hostId);
+            LittleEndian.put16(page, at, registrant.cntlid);
+            LittleEndian.put8(page, at + RCSTS, registrant.holds ? 1 : 0);
+            LittleEndian.put64(page, at + RKEY, registrant.key);
+            StructFields.putUuid(page, at + HOSTID, registrant.hostId);
             at += RECORD_LENGTH;
         }
         return page;
@@ -79,18 +79,19 @@ public final class Reservation {
 
     /** Returns the reservation type in a report, or 0 if no reservation is held. */
     public static int type(MemorySegment report) {
-        return Le.get8(report, RTYPE);
+        return LittleEndian.get8(report, RTYPE);
     }
 
     /** Returns the registrants in an extended report. Entries beyond the end of {@code report} are left out. */
     public static List<Registrant> registrants(MemorySegment report) {
-        return LongStream.rangeClosed(1, Math.min(Le.get16(report, REGCTL), report.byteSize() / RECORD_LENGTH - 1))
+        return LongStream.rangeClosed(
+                        1, Math.min(LittleEndian.get16(report, REGCTL), report.byteSize() / RECORD_LENGTH - 1))
                 .map(index -> index * RECORD_LENGTH)
                 .mapToObj(at -> new Registrant(
-                        Le.get16(report, at),
-                        (Le.get8(report, at + RCSTS) & 1) != 0,
-                        Le.get64(report, at + RKEY),
-                        Fields.uuid(report, at + HOSTID)))
+                        LittleEndian.get16(report, at),
+                        (LittleEndian.get8(report, at + RCSTS) & 1) != 0,
+                        LittleEndian.get64(report, at + RKEY),
+                        StructFields.uuid(report, at + HOSTID)))
                 .toList();
     }
 
@@ -98,12 +99,12 @@ public final class Reservation {
      * Builds the Reservation Notification log page. {@code remaining} is the number of further notifications that are
      * queued. The page is all zeroes when there is no notification.
      */
-    public static MemorySegment notice(long count, int type, int remaining, int nsid) {
-        MemorySegment page = Fields.zeroed(RECORD_LENGTH);
-        Le.put64(page, 0, count);
-        Le.put8(page, NOTIFICATION_TYPE, type);
-        Le.put8(page, NOTIFICATIONS_REMAINING, remaining);
-        Le.put32(page, NOTIFICATION_NSID, nsid);
+    public static MemorySegment notificationLog(long count, int type, int remaining, int nsid) {
+        MemorySegment page = StructFields.zeroed(RECORD_LENGTH);
+        LittleEndian.put64(page, 0, count);
+        LittleEndian.put8(page, NOTIFICATION_TYPE, type);
+        LittleEndian.put8(page, NOTIFICATIONS_REMAINING, remaining);
+        LittleEndian.put32(page, NOTIFICATION_NSID, nsid);
         return page;
     }
 }

@@ -1,6 +1,6 @@
 package io.blockwire.wire.nvme;
 
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -36,7 +36,7 @@ public final class Sgl {
     private Sgl() {}
 
     public static int type(MemorySegment memory, long at) {
-        return Le.get8(memory, at + TYPE);
+        return LittleEndian.get8(memory, at + TYPE);
     }
 
     /** Returns whether the descriptor is a Data Block of length 0, which hosts send in a command without data. */
@@ -45,28 +45,28 @@ public final class Sgl {
     }
 
     public static long address(MemorySegment memory, long at) {
-        return Le.get64(memory, at);
+        return LittleEndian.get64(memory, at);
     }
 
     public static long length(MemorySegment memory, long at) {
-        return Integer.toUnsignedLong(Le.get32(memory, at + DATA_LENGTH));
+        return Integer.toUnsignedLong(LittleEndian.get32(memory, at + DATA_LENGTH));
     }
 
     public static int keyedLength(MemorySegment memory, long at) {
-        return Le.get32(memory, at + DATA_LENGTH) & KEYED_LENGTH_MASK;
+        return LittleEndian.get32(memory, at + DATA_LENGTH) & KEYED_LENGTH_MASK;
     }
 
     public static int key(MemorySegment memory, long at) {
-        return Le.get32(memory, at + KEY);
+        return LittleEndian.get32(memory, at + KEY);
     }
 
     public static void put(MemorySegment memory, long at, int type, long offset, int length) {
-        Le.put64(memory, at, offset);
-        Le.put64(memory, at + DATA_LENGTH, Integer.toUnsignedLong(length) | (long) type << 56);
+        LittleEndian.put64(memory, at, offset);
+        LittleEndian.put64(memory, at + DATA_LENGTH, Integer.toUnsignedLong(length) | (long) type << 56);
     }
 
     public static void putKeyed(MemorySegment memory, long at, int type, long address, int length, int key) {
-        Le.put64(memory, at, address);
-        Le.put64(memory, at + DATA_LENGTH, length | Integer.toUnsignedLong(key) << 24 | (long) type << 56);
+        LittleEndian.put64(memory, at, address);
+        LittleEndian.put64(memory, at + DATA_LENGTH, length | Integer.toUnsignedLong(key) << 24 | (long) type << 56);
     }
 }

@@ -1,6 +1,6 @@
 package io.blockwire.wire.nvme;
 
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -38,70 +38,70 @@ public final class Sqe {
 
     /** Clears the entry and fills in its first two dwords. */
     public static void start(MemorySegment memory, long at, int opcode, int cid, int nsidOrFctype) {
-        Le.put64(memory, at, opcode | PSDT_SGL << 8 | (long) cid << 16 | (long) nsidOrFctype << 32);
+        LittleEndian.put64(memory, at, opcode | PSDT_SGL << 8 | (long) cid << 16 | (long) nsidOrFctype << 32);
         for (int offset = Long.BYTES; offset < LENGTH; offset += Long.BYTES) {
-            Le.put64(memory, at + offset, 0);
+            LittleEndian.put64(memory, at + offset, 0);
         }
     }
 
     public static int opcode(MemorySegment memory, long at) {
-        return Le.get8(memory, at);
+        return LittleEndian.get8(memory, at);
     }
 
     /** Returns {@link #FUSED_FIRST} or {@link #FUSED_SECOND} for a command of a fused operation, or else 0. */
     public static int fuse(MemorySegment memory, long at) {
-        return Le.get8(memory, at + FLAGS) & FUSE_MASK;
+        return LittleEndian.get8(memory, at + FLAGS) & FUSE_MASK;
     }
 
     public static void putFuse(MemorySegment memory, long at, int fuse) {
-        Le.put8(memory, at + FLAGS, PSDT_SGL | fuse);
+        LittleEndian.put8(memory, at + FLAGS, PSDT_SGL | fuse);
     }
 
     /** Returns whether PSDT is 01b (the data pointer is an SGL), which is the only value that fabrics allow. */
     public static boolean usesSgl(MemorySegment memory, long at) {
-        return (Le.get8(memory, at + FLAGS) & PSDT_MASK) == PSDT_SGL;
+        return (LittleEndian.get8(memory, at + FLAGS) & PSDT_MASK) == PSDT_SGL;
     }
 
     public static int cid(MemorySegment memory, long at) {
-        return Le.get16(memory, at + CID);
+        return LittleEndian.get16(memory, at + CID);
     }
 
     public static void putCid(MemorySegment memory, long at, int cid) {
-        Le.put16(memory, at + CID, cid);
+        LittleEndian.put16(memory, at + CID, cid);
     }
 
     public static int nsid(MemorySegment memory, long at) {
-        return Le.get32(memory, at + NSID);
+        return LittleEndian.get32(memory, at + NSID);
     }
 
     public static int fctype(MemorySegment memory, long at) {
-        return Le.get8(memory, at + NSID);
+        return LittleEndian.get8(memory, at + NSID);
     }
 
     public static int dword(MemorySegment memory, long at, int index) {
-        return Le.get32(memory, at + (long) index * Integer.BYTES);
+        return LittleEndian.get32(memory, at + (long) index * Integer.BYTES);
     }
 
     public static void putDword(MemorySegment memory, long at, int index, int value) {
-        Le.put32(memory, at + (long) index * Integer.BYTES, value);
+        LittleEndian.put32(memory, at + (long) index * Integer.BYTES, value);
     }
 
     /** Returns dwords {@code index} and {@code index + 1} as one 64-bit value. */
     public static long qword(MemorySegment memory, long at, int index) {
-        return Le.get64(memory, at + (long) index * Integer.BYTES);
+        return LittleEndian.get64(memory, at + (long) index * Integer.BYTES);
     }
 
     public static long slba(MemorySegment memory, long at) {
-        return Le.get64(memory, at + SLBA);
+        return LittleEndian.get64(memory, at + SLBA);
     }
 
     /** Returns the number of logical blocks. The NLB field on the wire is zero-based; the result is not. */
     public static int blocks(MemorySegment memory, long at) {
-        return Le.get16(memory, at + NLB) + 1;
+        return LittleEndian.get16(memory, at + NLB) + 1;
     }
 
     public static void putRange(MemorySegment memory, long at, long slba, int blocks) {
-        Le.put64(memory, at + SLBA, slba);
-        Le.put16(memory, at + NLB, blocks - 1);
+        LittleEndian.put64(memory, at + SLBA, slba);
+        LittleEndian.put16(memory, at + NLB, blocks - 1);
     }
 }

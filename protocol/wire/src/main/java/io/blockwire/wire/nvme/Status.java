@@ -12,7 +12,7 @@ public final class Status {
     public static final int INVALID_FIELD = DNR | 0x002;
     public static final int INTERNAL_ERROR = 0x006;
     public static final int ABORT_REQUESTED = 0x007;
-    public static final int ABORTED_WITH_QUEUE = 0x008;
+    public static final int ABORTED_SQ_DELETION = 0x008;
     public static final int FAILED_FUSED = DNR | 0x009;
     public static final int MISSING_FUSED = DNR | 0x00A;
     public static final int INVALID_NAMESPACE = DNR | 0x00B;
@@ -64,7 +64,7 @@ public final class Status {
     /**
      * Returns whether a command failed because of its path's ANA state: persistent loss, inaccessible or transition.
      */
-    public static boolean isAnaState(int status) {
+    public static boolean isAnaError(int status) {
         return Math.abs(code(status) - ANA_INACCESSIBLE) <= 1;
     }
 

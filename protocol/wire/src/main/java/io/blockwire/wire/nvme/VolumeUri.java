@@ -2,7 +2,7 @@ package io.blockwire.wire.nvme;
 
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -22,12 +22,12 @@ public record VolumeUri(Address address, @Nullable String nqn, int nsid) {
         Matcher form = FORM.matcher(text.strip());
         if (!form.matches()) {
             throw new InputException(
-                    Text.quoted(text) + " is not a volume's URI; write nvme+tcp://HOST[:PORT][/NQN[/NSID]]");
+                    SafeText.quoted(text) + " is not a volume's URI; write nvme+tcp://HOST[:PORT][/NQN[/NSID]]");
         }
         String nqn = form.group(2) == null ? null : Nqn.checked(form.group(2));
         long nsid = form.group(3) == null ? 0 : Long.parseLong(form.group(3));
         if (form.group(3) != null && (nsid == 0 || nsid >= Integer.toUnsignedLong(Sqe.ALL_NAMESPACES))) {
-            throw new InputException(Text.quoted(text) + " has an invalid NSID; namespaces are numbered from 1");
+            throw new InputException(SafeText.quoted(text) + " has an invalid NSID; namespaces are numbered from 1");
         }
         return new VolumeUri(Address.parse(form.group(1)).forInitiator(), nqn, (int) nsid);
     }

@@ -1,6 +1,6 @@
 package io.blockwire.wire.nvmetcp;
 
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -107,43 +107,43 @@ public final class Pdu {
     }
 
     public static int type(MemorySegment memory, long at) {
-        return Le.get8(memory, at + TYPE);
+        return LittleEndian.get8(memory, at + TYPE);
     }
 
     public static int flags(MemorySegment memory, long at) {
-        return Le.get8(memory, at + FLAGS);
+        return LittleEndian.get8(memory, at + FLAGS);
     }
 
     public static long length(MemorySegment memory, long at) {
-        return Integer.toUnsignedLong(Le.get32(memory, at + PLEN));
+        return Integer.toUnsignedLong(LittleEndian.get32(memory, at + PLEN));
     }
 
     public static int cid(MemorySegment memory, long at) {
-        return Le.get16(memory, at + CID);
+        return LittleEndian.get16(memory, at + CID);
     }
 
     public static int tag(MemorySegment memory, long at) {
-        return Le.get16(memory, at + TAG);
+        return LittleEndian.get16(memory, at + TAG);
     }
 
     public static long dataOffset(MemorySegment memory, long at) {
-        return Integer.toUnsignedLong(Le.get32(memory, at + DATA_OFFSET));
+        return Integer.toUnsignedLong(LittleEndian.get32(memory, at + DATA_OFFSET));
     }
 
     public static long dataLength(MemorySegment memory, long at) {
-        return Integer.toUnsignedLong(Le.get32(memory, at + DATA_LENGTH));
+        return Integer.toUnsignedLong(LittleEndian.get32(memory, at + DATA_LENGTH));
     }
 
     public static void putCommon(MemorySegment memory, long at, int type, int flags, int pdo, int length) {
-        Le.put32(memory, at, type | flags << 8 | headerLength(type) << 16 | pdo << 24);
-        Le.put32(memory, at + PLEN, length);
+        LittleEndian.put32(memory, at, type | flags << 8 | headerLength(type) << 16 | pdo << 24);
+        LittleEndian.put32(memory, at + PLEN, length);
     }
 
     /** Writes the type-specific fields of an H2CData, C2HData or R2T PDU. */
     public static void putTransfer(MemorySegment memory, long at, int cid, int tag, int offset, int length) {
-        Le.put32(memory, at + CID, cid | tag << 16);
-        Le.put32(memory, at + DATA_OFFSET, offset);
-        Le.put64(memory, at + DATA_LENGTH, length);
+        LittleEndian.put32(memory, at + CID, cid | tag << 16);
+        LittleEndian.put32(memory, at + DATA_OFFSET, offset);
+        LittleEndian.put64(memory, at + DATA_LENGTH, length);
     }
 
     /**
@@ -152,9 +152,9 @@ public final class Pdu {
      */
     public static void putInitialisation(MemorySegment memory, long at, int digests, int limit) {
         for (int offset = PFV; offset < MAX_HEADER_LENGTH; offset += Long.BYTES) {
-            Le.put64(memory, at + offset, 0);
+            LittleEndian.put64(memory, at + offset, 0);
         }
-        Le.put8(memory, at + DIGESTS, digests);
-        Le.put32(memory, at + LIMIT, limit);
+        LittleEndian.put8(memory, at + DIGESTS, digests);
+        LittleEndian.put32(memory, at + LIMIT, limit);
     }
 }

@@ -1,6 +1,6 @@
 package io.blockwire.wire.scsi;
 
-import io.blockwire.wire.Be;
+import io.blockwire.wire.BigEndian;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -11,7 +11,7 @@ import java.lang.foreign.MemorySegment;
 public final class Cdb {
     public static final int MAX_LENGTH = 16;
     /** The mask of the SERVICE ACTION field in byte 1, for the opcodes that have one. */
-    public static final int ACTION = 0x1F;
+    public static final int SERVICE_ACTION_MASK = 0x1F;
 
     private static final int LBA_OF_6 = 0x1F_FFFF;
     private static final int BLOCKS_FOR_0_IN_6 = 256;
@@ -21,8 +21,8 @@ public final class Cdb {
 
     /** Copies {@link #MAX_LENGTH} bytes from {@code at}, whatever the CDB's real length, and returns this object. */
     public Cdb load(MemorySegment memory, long at) {
-        high = Be.get64(memory, at);
-        low = Be.get64(memory, at + Long.BYTES);
+        high = BigEndian.get64(memory, at);
+        low = BigEndian.get64(memory, at + Long.BYTES);
         return this;
     }
 
@@ -89,7 +89,7 @@ public final class Cdb {
     /**
      * Returns the index of the first byte with a bit that is not set in the mask {@code allowed}, or -1 if none has.
      */
-    public int firstByteBeyond(Cdb allowed) {
+    public int firstInvalidByte(Cdb allowed) {
         long first = high & ~allowed.high;
         long second = low & ~allowed.low;
         if (first != 0) {

@@ -1,7 +1,7 @@
 package io.blockwire.wire.scsi;
 
-import io.blockwire.wire.Be;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.BigEndian;
+import io.blockwire.wire.LittleEndian;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -72,7 +72,7 @@ public final class Sense {
      * Returns whether SPC-4 requires the fixed format for this code. It does so for the unit attentions that report a
      * reset or changed mode parameters, since the host cannot know which format is in effect after those.
      */
-    public static boolean mayChangeFormat(int code) {
+    public static boolean requiresFixedFormat(int code) {
         return code >>> Byte.SIZE == POWER_ON_OR_RESET >>> Byte.SIZE || code == MODE_PARAMETERS_CHANGED;
     }
 
@@ -84,36 +84,36 @@ public final class Sense {
      */
     public static int put(MemorySegment out, long at, int code, int detail, boolean descriptors) {
         for (int i = 0; i < MAX_LENGTH; i += Long.BYTES) {
-            Be.put64(out, at + i, 0);
+            BigEndian.put64(out, at + i, 0);
         }
         boolean pointer = detail != NO_DETAIL && code == INVALID_FIELD_IN_CDB;
         boolean information = detail != NO_DETAIL && !pointer;
         int length;
         if (descriptors) {
-            Be.put32(out, at, DESCRIPTORS << 24 | code);
+            BigEndian.put32(out, at, DESCRIPTORS << 24 | code);
             length = HEADER_LENGTH + putDescriptor(out, at + HEADER_LENGTH, pointer, information, detail);
         } else {
-            Le.put8(out, at, information ? FIXED | VALID : FIXED);
-            Le.put8(out, at + 2, code >>> Short.SIZE);
-            Be.put32(out, at + 3, information ? detail : 0);
-            Be.put16(out, at + 12, code);
-            Be.put32(out, at + 14, pointer ? POINTS_INTO_CDB << Short.SIZE | detail : 0);
+            LittleEndian.put8(out, at, information ? FIXED | VALID : FIXED);
+            LittleEndian.put8(out, at + 2, code >>> Short.SIZE);
+            BigEndian.put32(out, at + 3, information ? detail : 0);
+            BigEndian.put16(out, at + 12, code);
+            BigEndian.put32(out, at + 14, pointer ? POINTS_INTO_CDB << Short.SIZE | detail : 0);
             length = FIXED_LENGTH;
         }
-        Le.put8(out, at + 7, length - HEADER_LENGTH);
+        LittleEndian.put8(out, at + 7, length - HEADER_LENGTH);
         return length;
     }
 
     private static int putDescriptor(MemorySegment out, long at, boolean pointer, boolean information, int detail) {
         if (pointer) {
-            Be.put16(out, at, KEY_SPECIFIC_DESCRIPTOR);
-            Le.put8(out, at + 4, POINTS_INTO_CDB);
-            Be.put16(out, at + 5, detail);
+            BigEndian.put16(out, at, KEY_SPECIFIC_DESCRIPTOR);
+            LittleEndian.put8(out, at + 4, POINTS_INTO_CDB);
+            BigEndian.put16(out, at + 5, detail);
         } else if (information) {
-            Be.put16(out, at, INFORMATION_DESCRIPTOR);
-            Le.put8(out, at + 2, VALID);
-            Be.put64(out, at + 4, detail);
+            BigEndian.put16(out, at, INFORMATION_DESCRIPTOR);
+            LittleEndian.put8(out, at + 2, VALID);
+            BigEndian.put64(out, at + 4, detail);
         }
-        return pointer || information ? 2 + Le.get8(out, at + 1) : 0;
+        return pointer || information ? 2 + LittleEndian.get8(out, at + 1) : 0;
     }
 }

@@ -66,17 +66,17 @@ public record Address(Scheme scheme, String host, int port) {
     public static Address parse(String text) {
         Matcher form = FORM.matcher(text.strip());
         if (!form.matches()) {
-            throw new InputException(Text.quoted(text)
+            throw new InputException(SafeText.quoted(text)
                     + " is not an address; write one such as nvme+tcp://192.0.2.1 or nvme+rdma://[2001:db8::1]:4420");
         }
         Scheme scheme = Stream.of(Scheme.values())
                 .filter(known -> known.text.equalsIgnoreCase(form.group(1)))
                 .findFirst()
-                .orElseThrow(() -> new InputException(
-                        Text.quoted(form.group(1)) + " is not a known scheme; use one of " + List.of(Scheme.values())));
+                .orElseThrow(() -> new InputException(SafeText.quoted(form.group(1))
+                        + " is not a known scheme; use one of " + List.of(Scheme.values())));
         int port = form.group(4) == null ? scheme.defaultPort : Integer.parseInt(form.group(4));
         if (port > MAX_PORT) {
-            throw new InputException(Text.quoted(text) + " has a port above " + MAX_PORT);
+            throw new InputException(SafeText.quoted(text) + " has a port above " + MAX_PORT);
         }
         return new Address(scheme, form.group(2) != null ? form.group(2) : form.group(3), port);
     }

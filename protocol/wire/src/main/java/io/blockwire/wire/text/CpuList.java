@@ -21,7 +21,7 @@ public final class CpuList {
             int first = range.matches() ? Integer.parseInt(range.group(1)) : -1;
             int last = first < 0 || range.group(2) == null ? first : Integer.parseInt(range.group(2));
             if (first < 0 || last < first) {
-                throw new InputException(Text.quoted(text) + " is not a CPU list; write one such as 2,3 or 4-7");
+                throw new InputException(SafeText.quoted(text) + " is not a CPU list; write one such as 2,3 or 4-7");
             }
             IntStream.rangeClosed(first, last).forEach(cpus::add);
         }

@@ -18,14 +18,14 @@ public final class Sizes {
     public static long parse(String text) {
         Matcher size = SIZE.matcher(text.strip());
         if (!size.matches()) {
-            throw new InputException(Text.quoted(text) + " is not a size; write a whole number such as 4096 or 1G");
+            throw new InputException(SafeText.quoted(text) + " is not a size; write a whole number such as 4096 or 1G");
         }
         String prefix = size.group(2);
         int power = prefix == null ? 0 : PREFIXES.indexOf(prefix.toUpperCase(Locale.ROOT)) + 1;
         try {
             return Math.multiplyExact(Long.parseLong(size.group(1)), 1L << (BITS_PER_PREFIX * power));
         } catch (ArithmeticException | NumberFormatException e) {
-            throw new InputException(Text.quoted(text) + " is too large a size");
+            throw new InputException(SafeText.quoted(text) + " is too large a size");
         }
     }
 

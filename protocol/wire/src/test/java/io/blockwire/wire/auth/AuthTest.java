@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.charset.Charset;
@@ -35,7 +35,7 @@ class AuthTest {
     }
 
     /** Passes a host's messages straight to a target, and records them. */
-    private record DirectChannel(DhchapTarget target, List<byte[]> sent) implements DhchapHost.Carrier {
+    private record DirectChannel(DhchapTarget target, List<byte[]> sent) implements DhchapHost.MessageChannel {
         DirectChannel(Credentials credentials) {
             this(new DhchapTarget(credentials, HOST, "nqn.sub"), new ArrayList<>());
         }
@@ -48,10 +48,10 @@ class AuthTest {
 
         @Override
         public byte[] receive() {
-            return Arrays.copyOf(target.take(4096), 4096);
+            return Arrays.copyOf(target.takeOutgoing(4096), 4096);
         }
 
-        void run(String host, String ofTarget) throws Rejection {
+        void run(String host, String ofTarget) throws AuthException {
             new DhchapHost(
                             new Credentials(secret(host), ofTarget == null ? null : secret(ofTarget), null, null),
                             HOST,
@@ -80,7 +80,7 @@ class AuthTest {
     })
     void thePrimesAreThoseOfRfc7919(DhGroup group, String digest) {
         byte[] signed = group.prime().toByteArray();
-        assertThat(HexFormat.of().formatHex(Hash.SHA256.digest(Arrays.copyOfRange(signed, 1, signed.length))))
+        assertThat(HexFormat.of().formatHex(DhchapHash.SHA256.digest(Arrays.copyOfRange(signed, 1, signed.length))))
                 .startsWith(digest);
     }
 
@@ -88,7 +88,7 @@ class AuthTest {
     void aSecretFileIsReadInAnyEncodingAndNoMessageRevealsIt(@TempDir Path folder) throws IOException {
         Path file = folder.resolve("key");
         for (Charset charset : List.of(UTF_8, StandardCharsets.UTF_16LE, StandardCharsets.UTF_16BE)) {
-            Files.writeString(file, Text.BYTE_ORDER_MARK + " " + KEY + " \r\n\r\n", charset);
+            Files.writeString(file, SafeText.BYTE_ORDER_MARK + " " + KEY + " \r\n\r\n", charset);
             assertThat(Secret.read(file, true))
                     .isEqualTo(secret(KEY))
                     .asString()
@@ -116,7 +116,7 @@ class AuthTest {
 
     @ParameterizedTest
     @CsvSource({"SHA256,NULL", "SHA384,FFDHE2048", "SHA512,FFDHE3072", "SHA256,FFDHE8192"})
-    void mutualAuthenticationSucceedsAndAReplayIsRefused(Hash hash, DhGroup group) throws Rejection {
+    void mutualAuthenticationSucceedsAndAReplayIsRefused(DhchapHash hash, DhGroup group) throws AuthException {
         Credentials both = new Credentials(secret(KEY), secret(OTHER), hash, group);
         DirectChannel channel = new DirectChannel(both);
         channel.run(KEY, OTHER);
@@ -138,11 +138,11 @@ class AuthTest {
         for (List<String> secrets : List.of(List.of(third, OTHER), List.of(KEY, third))) {
             DirectChannel channel = new DirectChannel(new Credentials(secret(KEY), secret(OTHER), null, DhGroup.NULL));
             assertThatThrownBy(() -> channel.run(secrets.get(0), secrets.get(1)))
-                    .isInstanceOf(Rejection.class);
+                    .isInstanceOf(AuthException.class);
             assertThat(channel.target.failure()).contains("secret");
         }
         DirectChannel oneWay = new DirectChannel(new Credentials(secret(KEY), null, null, DhGroup.NULL));
-        assertThatThrownBy(() -> oneWay.run(KEY, OTHER)).isInstanceOf(Rejection.class);
+        assertThatThrownBy(() -> oneWay.run(KEY, OTHER)).isInstanceOf(AuthException.class);
         assertThat(oneWay.target.failure()).contains("no target secret");
     }
 
@@ -151,7 +151,8 @@ class AuthTest {
         BigInteger prime = DhGroup.FFDHE2048.prime();
         for (BigInteger weak : List.of(BigInteger.ZERO, BigInteger.ONE, prime.subtract(BigInteger.ONE), prime)) {
             byte[] value = HexFormat.of().parseHex(String.format("%0512x", weak));
-            assertThatThrownBy(() -> new DhchapTransaction(1, Hash.SHA256, DhGroup.FFDHE2048).computeSessionKey(value))
+            assertThatThrownBy(() ->
+                            new DhchapTransaction(1, DhchapHash.SHA256, DhGroup.FFDHE2048).computeSessionKey(value))
                     .hasMessageContaining("not in the group");
         }
     }

@@ -2,7 +2,7 @@ package io.blockwire.wire.nvme;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.wire.Fields;
+import io.blockwire.wire.StructFields;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.HexFormat;
@@ -18,7 +18,7 @@ class NvmeFormatsTest {
 
     @Test
     void aReadWithAKeyedSglMatchesTheSpecification() {
-        MemorySegment sqe = Fields.zeroed(64).fill((byte) 0xEE);
+        MemorySegment sqe = StructFields.zeroed(64).fill((byte) 0xEE);
         Sqe.start(sqe, 0, Opcode.READ, 0xBEEF, 3);
         Sqe.putRange(sqe, 0, 0x1_0000_0002L, 8);
         Sgl.putKeyed(sqe, Sqe.SGL, Sgl.KEYED_INVALIDATE, 0x1122_3344_5566_7788L, 0x10_0000, 0xA1B2_C3D4);
@@ -29,7 +29,7 @@ class NvmeFormatsTest {
 
     @Test
     void aCompletionHasItsStatusAboveThePhaseBit() {
-        MemorySegment cqe = Fields.zeroed(16);
+        MemorySegment cqe = StructFields.zeroed(16);
         Cqe.put(cqe, 0, 0x1234, 5, 2, 0xFFFE, Status.LBA_OUT_OF_RANGE);
         assertThat(hex(cqe)).isEqualTo("3412000000000000" + "0500" + "0200" + "feff" + "0081");
     }

@@ -102,8 +102,8 @@ class TextFormsTest {
 
     @Test
     void untrustedTextIsEscapedForTerminalsAndShells() {
-        assertThat(Text.printable("a\033[2J\nb" + (char) 0x202E + "é")).isEqualTo("a\\x1b[2J\\x0ab\\" + "u202eé");
-        assertThat(Text.shellWord("nqn.2026-12.a:b")).isEqualTo("nqn.2026-12.a:b");
-        assertThat(Text.shellWord("a'; $(b)")).isEqualTo("'a'\\''; $(b)'");
+        assertThat(SafeText.printable("a\033[2J\nb" + (char) 0x202E + "é")).isEqualTo("a\\x1b[2J\\x0ab\\" + "u202eé");
+        assertThat(SafeText.shellWord("nqn.2026-12.a:b")).isEqualTo("nqn.2026-12.a:b");
+        assertThat(SafeText.shellWord("a'; $(b)")).isEqualTo("'a'\\''; $(b)'");
     }
 }

@@ -1,7 +1,7 @@
 package io.blockwire.target.transport.iscsi;
 
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.wire.Be;
+import io.blockwire.wire.BigEndian;
 import io.blockwire.wire.iscsi.Bhs;
 
 /** A session's sequence numbers. They compare as serial numbers do, by the sign of their difference. */
@@ -53,8 +53,8 @@ final class CmdSnWindow {
 
     /** Writes the three numbers that every PDU of ours has. One that carries a status uses up its StatSN. */
     void stamp(long header, boolean hasStatus) {
-        Be.put32(Memory.ALL, header + Bhs.STAT_SN, hasStatus ? statSn++ : statSn);
-        Be.put32(Memory.ALL, header + Bhs.EXP_CMD_SN, expected);
-        Be.put32(Memory.ALL, header + Bhs.MAX_CMD_SN, expected + size - taken - 1);
+        BigEndian.put32(Memory.ALL, header + Bhs.STAT_SN, hasStatus ? statSn++ : statSn);
+        BigEndian.put32(Memory.ALL, header + Bhs.EXP_CMD_SN, expected);
+        BigEndian.put32(Memory.ALL, header + Bhs.MAX_CMD_SN, expected + size - taken - 1);
     }
 }

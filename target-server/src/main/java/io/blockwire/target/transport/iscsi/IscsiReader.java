@@ -3,7 +3,7 @@ package io.blockwire.target.transport.iscsi;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.net.FrameReader;
 import io.blockwire.target.transport.tcp.TcpConnectionControl;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.iscsi.Bhs;
 import org.jspecify.annotations.Nullable;
 
@@ -36,7 +36,7 @@ final class IscsiReader extends FrameReader {
         int digest = parameters.headerDigest() ? Integer.BYTES : 0;
         if (available < length + digest) {
             return false;
-        } else if (digest != 0 && Le.get32(Memory.ALL, at + length) != checksum.of(at, length)) {
+        } else if (digest != 0 && LittleEndian.get32(Memory.ALL, at + length) != checksum.of(at, length)) {
             connection.onEnd(
                     "its header did not match its digest"); // nothing in it can be trusted, not even its length
             return false;

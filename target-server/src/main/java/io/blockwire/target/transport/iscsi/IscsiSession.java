@@ -11,7 +11,7 @@ import io.blockwire.target.scsi.TaskSet;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Counters;
 import io.blockwire.target.transport.ConnectionControl;
-import io.blockwire.wire.Be;
+import io.blockwire.wire.BigEndian;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.iscsi.Iser;
 import io.blockwire.wire.scsi.Lun;
@@ -98,7 +98,7 @@ final class IscsiSession {
             task.drop();
         } else if (opcode == Bhs.LOGIN && !isLoggedIn()) {
             window.startAt(task.word(Bhs.CMD_SN));
-            cid = Be.get16(Memory.ALL, task.header() + Bhs.CID);
+            cid = BigEndian.get16(Memory.ALL, task.header() + Bhs.CID);
             startForConductor(task, opcode);
         } else if (opcode == Bhs.LOGIN || opcode == Bhs.DATA_OUT) {
             onProtocolError(task, "it sent a PDU that has no place in this session");
@@ -131,7 +131,7 @@ final class IscsiSession {
 
     private void dispatch(IscsiTask task, int opcode) {
         if (opcode == Bhs.NOP_OUT) {
-            task.pdu.echo(connection.localAddress().needsRdma() ? Iser.SMALL_RECEIVE : parameters.hostSegment());
+            task.pdu.echo(connection.localAddress().needsRdma() ? Iser.HOST_RECEIVE_LIMIT : parameters.hostSegment());
             task.startControlPdu();
         } else if (parameters.nexus() == null && opcode != Bhs.TEXT && opcode != Bhs.LOGOUT) {
             reject(task, Bhs.REJECT_PROTOCOL_ERROR); // a discovery session
@@ -209,7 +209,7 @@ final class IscsiSession {
             pdu.reject(Bhs.REJECT_INVALID_FIELD);
         } else if (reason == REMOVE_FOR_RECOVERY) {
             pdu.setResponseCode(NO_RECOVERY);
-        } else if (reason == CLOSE_CONNECTION && Be.get16(Memory.ALL, pdu.task.header() + Bhs.CID) != cid) {
+        } else if (reason == CLOSE_CONNECTION && BigEndian.get16(Memory.ALL, pdu.task.header() + Bhs.CID) != cid) {
             pdu.setResponseCode(NO_SUCH_CONNECTION);
         } else {
             abortAllAndLeave(pdu);

@@ -8,7 +8,7 @@ import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.Command;
 import io.blockwire.target.scsi.ScsiCommand;
 import io.blockwire.target.scsi.ScsiTask;
-import io.blockwire.wire.Be;
+import io.blockwire.wire.BigEndian;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.scsi.Lun;
 
@@ -111,7 +111,7 @@ final class IscsiTask implements ScsiTask.Carrier {
     void onArrival(long number) {
         arrival = number;
         tag = word(Bhs.TASK_TAG);
-        lun = Lun.decode(Be.get64(Memory.ALL, header + Bhs.LUN));
+        lun = Lun.decode(BigEndian.get64(Memory.ALL, header + Bhs.LUN));
         sequence = 0;
         isScsi = false;
     }
@@ -136,7 +136,7 @@ final class IscsiTask implements ScsiTask.Carrier {
 
     /** The 32-bit field at that offset of its header. */
     int word(int offset) {
-        return Be.get32(Memory.ALL, header + offset);
+        return BigEndian.get32(Memory.ALL, header + offset);
     }
 
     long expectedLength() {

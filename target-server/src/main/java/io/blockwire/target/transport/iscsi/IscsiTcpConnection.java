@@ -12,7 +12,7 @@ import io.blockwire.target.scsi.ScsiCommand;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.transport.tcp.TcpConnection;
 import io.blockwire.target.transport.tcp.TcpConnectionControl;
-import io.blockwire.wire.Be;
+import io.blockwire.wire.BigEndian;
 import io.blockwire.wire.iscsi.Bhs;
 import java.util.List;
 import java.util.function.Predicate;
@@ -83,7 +83,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
 
     /** The 32-bit field at that offset of the header that is being read. */
     private int word(int offset) {
-        return Be.get32(Memory.ALL, reader.header + offset);
+        return BigEndian.get32(Memory.ALL, reader.header + offset);
     }
 
     private boolean isDataOut() {

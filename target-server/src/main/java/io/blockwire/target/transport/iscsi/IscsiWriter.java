@@ -4,7 +4,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.net.Checksum;
 import io.blockwire.fabric.net.Outbox;
 import io.blockwire.fabric.pool.Segment;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.iscsi.Bhs;
 
 /** Frames iSCSI PDUs into an {@link Outbox}: build the header at {@link #header}, then send it with its data. */
@@ -31,7 +31,7 @@ final class IscsiWriter {
 
     /** Whether another PDU fits, and a Reject after it. */
     boolean hasRoom() {
-        return outbox.hasRoom(2 * FRAMING, MAX_PIECES);
+        return outbox.hasSpace(2 * FRAMING, MAX_PIECES);
     }
 
     long header() {
@@ -42,13 +42,13 @@ final class IscsiWriter {
     void send(long data, int length) {
         sendHeader();
         if (length > 0) {
-            outbox.point(data, length);
+            outbox.appendExternal(data, length);
             sendTrailer(length, dataDigest ? checksum.of(data, length) : 0);
         }
     }
 
     /**
-     * Part of a chain. Unless {@code loan} is 0 the bytes lie there, and the chain is their {@link Outbox#borrow home}.
+     * Part of a chain. Unless {@code loan} is 0 the bytes lie there, and the chain is their {@link Outbox#appendZeroCopy home}.
      */
     void send(Segment chain, int offset, int length, long zeroCopyAddress) {
         sendHeader();
@@ -60,7 +60,7 @@ final class IscsiWriter {
             int count = Math.min(start + link.length(), offset + length) - from;
             if (count > 0) {
                 long home = link.address() + from - start;
-                outbox.borrow(zeroCopyAddress == 0 ? home : zeroCopyAddress + from, home, count);
+                outbox.appendZeroCopy(zeroCopyAddress == 0 ? home : zeroCopyAddress + from, home, count);
             }
         }
         sendTrailer(
@@ -75,7 +75,7 @@ final class IscsiWriter {
     private void sendHeader() {
         long header = outbox.append(Bhs.LENGTH);
         if (headerDigest) {
-            Le.put32(Memory.ALL, outbox.append(Integer.BYTES), checksum.of(header, Bhs.LENGTH));
+            LittleEndian.put32(Memory.ALL, outbox.append(Integer.BYTES), checksum.of(header, Bhs.LENGTH));
         }
     }
 
@@ -89,7 +89,7 @@ final class IscsiWriter {
             whole = dataDigest ? checksum.followedBy(zeroes, padding) : 0;
         }
         if (dataDigest) {
-            Le.put32(Memory.ALL, outbox.append(Integer.BYTES), whole);
+            LittleEndian.put32(Memory.ALL, outbox.append(Integer.BYTES), whole);
         }
     }
 }

@@ -9,7 +9,7 @@ import io.blockwire.target.transport.rdma.QpResources;
 import io.blockwire.target.transport.rdma.RdmaConnection;
 import io.blockwire.target.transport.rdma.RdmaTransfer;
 import io.blockwire.target.transport.rdma.RemoteBuffer;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.iscsi.Iser;
 import java.util.function.Predicate;
@@ -87,7 +87,7 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
         IscsiTask task = request.task;
         request.transfer.holdReceive(slot);
         task.setBuffers(receiveHeader(slot) + Iser.LENGTH, receivePage(slot));
-        int opcode = Le.get8(Memory.ALL, request.iserHeader()) & Iser.OPCODE;
+        int opcode = LittleEndian.get8(Memory.ALL, request.iserHeader()) & Iser.OPCODE;
         if (opcode == Iser.HELLO && session.isLoggedIn()) {
             request.hello = true;
             task.startPing(); // a request that only has a response, which sendResponse replaces with the HelloReply
@@ -156,7 +156,7 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
         }
         Iser.putControl(Memory.ALL, request.response);
         int length = session.replies.putResponse(request.response + Iser.LENGTH, task);
-        if (length > Iser.SMALL_RECEIVE && task.replyData() == text) {
+        if (length > Iser.HOST_RECEIVE_LIMIT && task.replyData() == text) {
             Memory.copy(request.response, text - Iser.HEADERS, Iser.HEADERS);
             send(request.transfer, text - Iser.HEADERS, Iser.HEADERS + length);
         } else {

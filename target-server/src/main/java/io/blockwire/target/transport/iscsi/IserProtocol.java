@@ -4,7 +4,7 @@ import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.transport.rdma.ConnectDecision;
 import io.blockwire.target.transport.rdma.UpperProtocol;
-import io.blockwire.wire.Fields;
+import io.blockwire.wire.StructFields;
 import io.blockwire.wire.iscsi.Iser;
 import java.lang.foreign.MemorySegment;
 
@@ -28,21 +28,21 @@ public final class IserProtocol implements UpperProtocol {
     /** A connect request does not say whether the session is for discovery, so every session is sized for I/O. */
     @Override
     public ConnectDecision decide(ConnectParameters host) {
-        if (host.readsServed() == 0) {
-            return new ConnectDecision.Reject(Fields.zeroed(0), "it allows no RDMA Read");
+        if (host.inboundReadDepth() == 0) {
+            return new ConnectDecision.Reject(StructFields.zeroed(0), "it allows no RDMA Read");
         }
         int depth = service.scsi().queueDepth() + RECEIVES.extraMessages();
         return new ConnectDecision.Accept(
                 1,
                 depth,
                 IserConnection.memoryFor(depth),
-                Iser.acceptance(Iser.allowsInvalidation(host.privateData())));
+                Iser.acceptPrivateData(Iser.allowsInvalidation(host.privateData())));
     }
 
     /** An iSER rejection carries no reason. */
     @Override
     public MemorySegment busyRejection() {
-        return Fields.zeroed(0);
+        return StructFields.zeroed(0);
     }
 
     @Override

@@ -4,8 +4,8 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.core.Command;
 import io.blockwire.target.transport.rdma.RdmaTransfer;
 import io.blockwire.target.transport.request.Request;
-import io.blockwire.wire.Be;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.BigEndian;
+import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.iscsi.Iser;
 
@@ -14,7 +14,7 @@ import io.blockwire.wire.iscsi.Iser;
  * receive that they arrived in. The connection's poller owns it.
  */
 final class IserRequest extends Request<IserRequest> implements IscsiTask.Owner {
-    static final int RESPONSE_BYTES = Iser.HEADERS + Iser.SMALL_RECEIVE;
+    static final int RESPONSE_BYTES = Iser.HEADERS + Iser.HOST_RECEIVE_LIMIT;
 
     final IscsiTask task;
     final RdmaTransfer transfer = new RdmaTransfer();
@@ -54,12 +54,12 @@ final class IserRequest extends Request<IserRequest> implements IscsiTask.Owner 
 
     /** Whether the iSER header has any of these flags. */
     boolean has(int keyValidFlags) {
-        return (Le.get8(Memory.ALL, iserHeader()) & keyValidFlags) != 0;
+        return (LittleEndian.get8(Memory.ALL, iserHeader()) & keyValidFlags) != 0;
     }
 
     /** The STag at that offset of the iSER header. */
     int key(int field) {
-        return Be.get32(Memory.ALL, iserHeader() + field);
+        return BigEndian.get32(Memory.ALL, iserHeader() + field);
     }
 
     /** The host must have advertised an STag for any data that does not come with the command. */
@@ -72,7 +72,7 @@ final class IserRequest extends Request<IserRequest> implements IscsiTask.Owner 
     /** Prepares the RDMA transfer of {@code length} bytes of this round, which start {@code skipped} bytes into its chain. */
     void prepareTransfer(int keyField, long hostOffset, int skipped, int length) {
         if (length > 0) {
-            long address = Be.get64(Memory.ALL, iserHeader() + keyField + Iser.ADDRESS);
+            long address = BigEndian.get64(Memory.ALL, iserHeader() + keyField + Iser.ADDRESS);
             transfer.host().set(address + hostOffset, key(keyField), length);
         }
         transfer.prepare(task.scsi.data(), skipped, length);

@@ -5,14 +5,14 @@ import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.ConnectionHandle;
 import io.blockwire.target.scsi.InitiatorPort;
 import io.blockwire.target.scsi.ScsiService;
-import io.blockwire.wire.Be;
-import io.blockwire.wire.Le;
-import io.blockwire.wire.auth.Chap;
+import io.blockwire.wire.BigEndian;
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.auth.AuthException;
+import io.blockwire.wire.auth.ChapTarget;
 import io.blockwire.wire.auth.Credentials;
-import io.blockwire.wire.auth.Rejection;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.iscsi.Iqn;
-import io.blockwire.wire.iscsi.KeyText;
+import io.blockwire.wire.iscsi.KeyValueText;
 import io.blockwire.wire.iscsi.LoginStatus;
 import io.blockwire.wire.text.InputException;
 import java.io.ByteArrayOutputStream;
@@ -51,7 +51,7 @@ final class Login {
     private final Negotiation negotiation;
     private final TextInput input = new TextInput();
     /** Null if the host need not prove itself. */
-    private @Nullable Chap chap;
+    private @Nullable ChapTarget chap;
 
     private int stage = -1;
     private long isid;
@@ -130,8 +130,8 @@ final class Login {
         if (initiator.isEmpty()) {
             identify(offers);
             if (!target.isEmpty()) {
-                text.writeBytes(
-                        KeyText.encode("TargetPortalGroupTag", connection.port().id()));
+                text.writeBytes(KeyValueText.encode(
+                        "TargetPortalGroupTag", connection.port().id()));
             }
         }
         Map<String, String> answers = new LinkedHashMap<>(authenticate(offers));
@@ -141,7 +141,7 @@ final class Login {
         if (!proved && (stage != SECURITY || (transit && !negotiation.hasAuthMethod()))) {
             throw new Refusal(LoginStatus.AUTHENTICATION_FAILURE, "it did not authenticate");
         }
-        answers.forEach((key, value) -> text.writeBytes(KeyText.encode(key, value)));
+        answers.forEach((key, value) -> text.writeBytes(KeyValueText.encode(key, value)));
         if (text.size() > IscsiSession.TEXT_BYTES) {
             throw new InputException("it offered more keys than one reply can answer");
         }
@@ -156,14 +156,14 @@ final class Login {
     /** Takes the CHAP keys out of the offers, and returns their answers. */
     private Map<String, String> authenticate(Map<String, String> offers) throws Refusal {
         Map<String, String> keys = new HashMap<>(offers);
-        keys.keySet().removeIf(key -> !key.startsWith(Chap.PREFIX));
+        keys.keySet().removeIf(key -> !key.startsWith(ChapTarget.PREFIX));
         if (chap == null || keys.isEmpty()) {
             return Map.of();
         }
         offers.keySet().removeAll(keys.keySet());
         try {
             return chap.answer(keys);
-        } catch (Rejection e) {
+        } catch (AuthException e) {
             throw new Refusal(LoginStatus.AUTHENTICATION_FAILURE, "authentication failed: " + e.getMessage());
         }
     }
@@ -171,12 +171,12 @@ final class Login {
     private void checkHeader(IscsiTask request, boolean transit) throws Refusal {
         int current = request.flags() >>> CURRENT_SHIFT & STAGE;
         int next = request.flags() & STAGE;
-        long identifiers = Be.get64(Memory.ALL, request.header() + Bhs.LUN);
+        long identifiers = BigEndian.get64(Memory.ALL, request.header() + Bhs.LUN);
         if (stage < 0) {
             stage = current;
             isid = identifiers >>> Short.SIZE;
         }
-        if (Le.get8(Memory.ALL, request.header() + Bhs.VERSION_MIN) != 0) {
+        if (LittleEndian.get8(Memory.ALL, request.header() + Bhs.VERSION_MIN) != 0) {
             throw new Refusal(LoginStatus.UNSUPPORTED_VERSION, "it wants a version of iSCSI that there is not");
         } else if ((short) identifiers != 0) {
             // At this level of recovery a session ends with its connection. The host then starts a new one.
@@ -203,18 +203,18 @@ final class Login {
         } else if (!Iqn.isValid(name)) {
             throw new InputException("its name is not an IQN");
         }
-        initiator = Iqn.folded(name);
+        initiator = Iqn.normalize(name);
         if (!discovery && !Iqn.isValid(wanted)) {
             throw new Refusal(LoginStatus.NOT_FOUND, "the target's name is not an IQN");
         }
-        target = Iqn.folded(wanted);
+        target = Iqn.normalize(wanted);
         checkAdmission();
         Credentials credentials = service.hostRegistry().credentialsOf(initiator);
         if (credentials != null
                 && (!discovery
                         || List.of(offers.getOrDefault("AuthMethod", "").split(",", -1))
                                 .contains("CHAP"))) {
-            chap = new Chap(credentials);
+            chap = new ChapTarget(credentials);
             negotiation.demandChap();
         }
     }

@@ -186,7 +186,7 @@ final class Negotiation {
                 !NO.equals(agreed.get("ImmediateData")),
                 agreedOr(FIRST_BURST, Limits.FIRST_BURST),
                 maxBurst(),
-                iser && nexus != null ? Iser.SMALL_RECEIVE : hostSegment,
+                iser && nexus != null ? Iser.HOST_RECEIVE_LIMIT : hostSegment,
                 keyCoversUnsolicited);
     }
 }

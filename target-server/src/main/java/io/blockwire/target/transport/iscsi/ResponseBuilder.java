@@ -3,8 +3,8 @@ package io.blockwire.target.transport.iscsi;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.core.Command;
 import io.blockwire.target.scsi.ScsiCommand;
-import io.blockwire.wire.Be;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.BigEndian;
+import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.scsi.Lun;
 import io.blockwire.wire.scsi.ScsiStatus;
@@ -31,11 +31,11 @@ final class ResponseBuilder {
         int length = 0;
         if (task.scsi.status() == ScsiStatus.CHECK_CONDITION) {
             int sense = task.scsi.putSense(task.page() + SENSE_LENGTH_FIELD);
-            Be.put16(Memory.ALL, task.page(), sense);
+            BigEndian.put16(Memory.ALL, task.page(), sense);
             length = SENSE_LENGTH_FIELD + sense;
         }
         Bhs.start(Memory.ALL, at, Bhs.RESPONSE + Bhs.SCSI_COMMAND, Bhs.FINAL, length, task.tag());
-        Be.put32(
+        BigEndian.put32(
                 Memory.ALL,
                 at + Bhs.DATA_SN,
                 task.scsi.direction() == Command.Direction.TO_HOST ? task.sequenceCount() : 0);
@@ -46,9 +46,9 @@ final class ResponseBuilder {
     private void putStatus(long at, ScsiCommand scsi) {
         long residual = scsi.residual();
         int flag = residual > 0 ? Bhs.OVERFLOW : residual < 0 ? Bhs.UNDERFLOW : 0;
-        Le.put8(Memory.ALL, at + Bhs.FLAGS, Bhs.flags(Memory.ALL, at) | flag);
-        Le.put8(Memory.ALL, at + Bhs.STATUS, scsi.status());
-        Be.put32(Memory.ALL, at + Bhs.COUNT, (int) Math.abs(residual));
+        LittleEndian.put8(Memory.ALL, at + Bhs.FLAGS, Bhs.flags(Memory.ALL, at) | flag);
+        LittleEndian.put8(Memory.ALL, at + Bhs.STATUS, scsi.status());
+        BigEndian.put32(Memory.ALL, at + Bhs.COUNT, (int) Math.abs(residual));
         window.stamp(at, true);
     }
 
@@ -57,13 +57,14 @@ final class ResponseBuilder {
         session.onReply(reply);
         int tag = reply.opcode() == Bhs.REJECT ? Bhs.NO_TAG : task.tag();
         Bhs.start(Memory.ALL, at, reply.opcode(), reply.flags(), reply.dataLength(), tag);
-        Le.put8(Memory.ALL, at + Bhs.RESPONSE_CODE, reply.responseCode());
-        Be.put32(Memory.ALL, at + Bhs.TRANSFER_TAG, reply.transferTag());
+        LittleEndian.put8(Memory.ALL, at + Bhs.RESPONSE_CODE, reply.responseCode());
+        BigEndian.put32(Memory.ALL, at + Bhs.TRANSFER_TAG, reply.transferTag());
         boolean isPing = reply.opcode() == Bhs.RESPONSE + Bhs.NOP_OUT && tag == Bhs.NO_TAG;
         if (reply.opcode() == Bhs.RESPONSE + Bhs.LOGIN) {
             Memory.copy(task.header() + Bhs.LUN, at + Bhs.LUN, Bhs.TSIH - Bhs.LUN);
-            Be.put16(Memory.ALL, at + Bhs.TSIH, reply.tsih());
-            Be.put16(Memory.ALL, at + Bhs.LOGIN_STATUS, reply.loginStatus().code());
+            BigEndian.put16(Memory.ALL, at + Bhs.TSIH, reply.tsih());
+            BigEndian.put16(
+                    Memory.ALL, at + Bhs.LOGIN_STATUS, reply.loginStatus().code());
         }
         window.stamp(at, !isPing);
         return reply.dataLength();
@@ -87,20 +88,20 @@ final class ResponseBuilder {
         Bhs.start(Memory.ALL, at, Bhs.R2T, Bhs.FINAL, 0, task.tag());
         Memory.copy(task.header() + Bhs.LUN, at + Bhs.LUN, Lun.LENGTH);
         putTransfer(at, task, transferTag, task.received());
-        Be.put32(Memory.ALL, at + Bhs.COUNT, length);
+        BigEndian.put32(Memory.ALL, at + Bhs.COUNT, length);
         window.stamp(at, false);
     }
 
     private static void putTransfer(long at, IscsiTask task, int transferTag, int offset) {
-        Be.put32(Memory.ALL, at + Bhs.TRANSFER_TAG, transferTag);
-        Be.put32(Memory.ALL, at + Bhs.DATA_SN, task.nextSequenceNumber());
-        Be.put32(Memory.ALL, at + Bhs.BUFFER_OFFSET, offset);
+        BigEndian.put32(Memory.ALL, at + Bhs.TRANSFER_TAG, transferTag);
+        BigEndian.put32(Memory.ALL, at + Bhs.DATA_SN, task.nextSequenceNumber());
+        BigEndian.put32(Memory.ALL, at + Bhs.BUFFER_OFFSET, offset);
     }
 
     /** For a PDU that has no task. Its header follows as the data. */
     void putReject(long at, int reason) {
         Bhs.start(Memory.ALL, at, Bhs.REJECT, Bhs.FINAL, Bhs.LENGTH, Bhs.NO_TAG);
-        Le.put8(Memory.ALL, at + Bhs.RESPONSE_CODE, reason);
+        LittleEndian.put8(Memory.ALL, at + Bhs.RESPONSE_CODE, reason);
         window.stamp(at, true);
     }
 }

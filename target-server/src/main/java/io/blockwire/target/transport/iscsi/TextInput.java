@@ -2,7 +2,7 @@ package io.blockwire.target.transport.iscsi;
 
 import io.blockwire.target.config.Limits;
 import io.blockwire.wire.iscsi.Bhs;
-import io.blockwire.wire.iscsi.KeyText;
+import io.blockwire.wire.iscsi.KeyValueText;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Sizes;
 import java.io.ByteArrayOutputStream;
@@ -24,7 +24,7 @@ final class TextInput {
         }
         byte[] whole = text.toByteArray();
         clear();
-        return Optional.of(KeyText.parse(whole));
+        return Optional.of(KeyValueText.parse(whole));
     }
 
     void clear() {

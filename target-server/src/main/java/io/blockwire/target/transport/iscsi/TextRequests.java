@@ -5,7 +5,7 @@ import io.blockwire.target.core.Port;
 import io.blockwire.target.scsi.ScsiService;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.iscsi.Iqn;
-import io.blockwire.wire.iscsi.KeyText;
+import io.blockwire.wire.iscsi.KeyValueText;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
 import java.io.ByteArrayOutputStream;
@@ -96,7 +96,7 @@ final class TextRequests {
         }
         String which = asked.remove(SEND_TARGETS);
         start(Stream.concat(
-                asked.keySet().stream().map(key -> KeyText.encode(key, Negotiation.NOT_UNDERSTOOD)),
+                asked.keySet().stream().map(key -> KeyValueText.encode(key, Negotiation.NOT_UNDERSTOOD)),
                 which == null ? Stream.empty() : targets(which)));
     }
 
@@ -107,9 +107,9 @@ final class TextRequests {
     private Stream<byte[]> targets(String which) {
         boolean all = which.equals("All");
         if (all && !login.target.isEmpty()) {
-            return Stream.of(KeyText.encode(SEND_TARGETS, "Reject"));
+            return Stream.of(KeyValueText.encode(SEND_TARGETS, "Reject"));
         }
-        String wanted = which.isEmpty() ? login.target : Iqn.folded(which);
+        String wanted = which.isEmpty() ? login.target : Iqn.normalize(which);
         return (all
                         ? service.listings(IscsiTransport.INSTANCE, login.initiator)
                         : service.listing(IscsiTransport.INSTANCE, login.initiator, wanted).stream())
@@ -123,8 +123,8 @@ final class TextRequests {
         for (Port port : listing.ports()) {
             Address address = port.addressFrom(askedAt).orElse(null);
             if (address != null && address.scheme() == askedAt.scheme()) {
-                text.writeBytes(text.size() == 0 ? KeyText.encode("TargetName", listing.name()) : new byte[0]);
-                text.writeBytes(KeyText.encode("TargetAddress", address.authority() + "," + port.id()));
+                text.writeBytes(text.size() == 0 ? KeyValueText.encode("TargetName", listing.name()) : new byte[0]);
+                text.writeBytes(KeyValueText.encode("TargetAddress", address.authority() + "," + port.id()));
             }
         }
         return text.toByteArray();

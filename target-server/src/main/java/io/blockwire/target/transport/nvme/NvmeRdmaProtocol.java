@@ -9,7 +9,7 @@ import io.blockwire.target.transport.rdma.UpperProtocol;
 import io.blockwire.wire.nvme.Cqe;
 import io.blockwire.wire.nvme.RdmaConnect;
 import io.blockwire.wire.nvme.Sqe;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
@@ -35,37 +35,37 @@ public final class NvmeRdmaProtocol implements UpperProtocol {
 
     @Override
     public ConnectDecision decide(ConnectParameters host) {
-        RdmaConnect.Rejection rejection = check(host);
+        RdmaConnect.RejectStatus rejection = check(host);
         if (rejection != null) {
             return new ConnectDecision.Reject(
-                    rejection.encode(), "its request is malformed or asks too much: " + Choices.name(rejection));
+                    rejection.encode(), "its request is malformed or asks too much: " + EnumNames.name(rejection));
         }
         RdmaConnect request = RdmaConnect.decode(host.privateData());
         int depth = request.hsqsize() + 1;
         return new ConnectDecision.Accept(request.qid(), depth, 0, RdmaConnect.reply(depth));
     }
 
-    private RdmaConnect.@Nullable Rejection check(ConnectParameters host) {
+    private RdmaConnect.@Nullable RejectStatus check(ConnectParameters host) {
         if (host.privateData().byteSize() < RdmaConnect.LENGTH) {
-            return RdmaConnect.Rejection.INVALID_LENGTH;
+            return RdmaConnect.RejectStatus.INVALID_LENGTH;
         }
         RdmaConnect request = RdmaConnect.decode(host.privateData());
         int maxDepth = request.qid() == 0 ? Limits.MAX_ADMIN_QUEUE_DEPTH : service.queueDepth();
         if (request.recfmt() != 0) {
-            return RdmaConnect.Rejection.INVALID_RECFMT;
+            return RdmaConnect.RejectStatus.INVALID_RECFMT;
         } else if (request.qid() > service.ioQueues()) {
-            return RdmaConnect.Rejection.INVALID_QID;
+            return RdmaConnect.RejectStatus.INVALID_QID;
         } else if (request.hsqsize() == 0 || request.hsqsize() >= maxDepth) {
-            return RdmaConnect.Rejection.INVALID_HSQSIZE;
+            return RdmaConnect.RejectStatus.INVALID_HSQSIZE;
         } else if (request.hrqsize() < request.hsqsize()) {
-            return RdmaConnect.Rejection.INVALID_HRQSIZE;
+            return RdmaConnect.RejectStatus.INVALID_HRQSIZE;
         }
-        return host.readsServed() == 0 ? RdmaConnect.Rejection.INVALID_IRD : null;
+        return host.inboundReadDepth() == 0 ? RdmaConnect.RejectStatus.INVALID_IRD : null;
     }
 
     @Override
     public MemorySegment busyRejection() {
-        return RdmaConnect.Rejection.NO_RESOURCES.encode();
+        return RdmaConnect.RejectStatus.NO_RESOURCES.encode();
     }
 
     @Override

@@ -17,11 +17,11 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.transport.DomainPoller;
 import io.blockwire.target.transport.tcp.TcpConnection;
 import io.blockwire.target.transport.tcp.TcpConnectionControl;
-import io.blockwire.wire.Le;
+import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.nvme.Status;
-import io.blockwire.wire.nvmetcp.FatalError;
+import io.blockwire.wire.nvmetcp.FatalErrorStatus;
 import io.blockwire.wire.nvmetcp.Pdu;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -111,7 +111,7 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
     @Override
     public void onHeader(int type, long header, int dataLength) {
         if (initialised == (type == Pdu.IC_REQ)) {
-            onViolation(FatalError.SEQUENCE_ERROR, 0);
+            onViolation(FatalErrorStatus.SEQUENCE_ERROR, 0);
         } else if (type == Pdu.IC_REQ) {
             initialise(header);
         } else if (type == Pdu.CAPSULE_CMD) {
@@ -122,17 +122,17 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
     }
 
     private void initialise(long request) {
-        int alignment = Le.get8(Memory.ALL, request + Pdu.ALIGNMENT);
-        int digests = Le.get8(Memory.ALL, request + Pdu.DIGESTS) & (Pdu.HDGST | Pdu.DDGST);
-        if (Le.get16(Memory.ALL, request + Pdu.PFV) != 0) {
-            onViolation(FatalError.UNSUPPORTED_PARAMETER, Pdu.PFV);
+        int alignment = LittleEndian.get8(Memory.ALL, request + Pdu.ALIGNMENT);
+        int digests = LittleEndian.get8(Memory.ALL, request + Pdu.DIGESTS) & (Pdu.HDGST | Pdu.DDGST);
+        if (LittleEndian.get16(Memory.ALL, request + Pdu.PFV) != 0) {
+            onViolation(FatalErrorStatus.UNSUPPORTED_PARAMETER, Pdu.PFV);
         } else if (alignment > Pdu.MAX_ALIGNMENT_CODE) {
-            onViolation(FatalError.INVALID_HEADER_FIELD, Pdu.ALIGNMENT);
+            onViolation(FatalErrorStatus.INVALID_HEADER_FIELD, Pdu.ALIGNMENT);
         } else {
             initialised = true;
             Pdu.putInitialisation(Memory.ALL, writer.header(), digests, Limits.MAX_TRANSFER);
             writer.send(Pdu.IC_RESP);
-            writer.agree(digests, alignment);
+            writer.applyNegotiated(digests, alignment);
             reader.useDigests(digests);
             counters.set(Counter.HEADER_DIGEST, digests & Pdu.HDGST);
             counters.set(Counter.DATA_DIGEST, (digests & Pdu.DDGST) / Pdu.DDGST);
@@ -143,9 +143,9 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
     private void onCapsule(long header, int dataLength) {
         NvmeTcpRequest request = free.poll();
         if (request == null) {
-            terminate(FatalError.SEQUENCE_ERROR, 0, "it sent more commands than its queue holds");
+            terminate(FatalErrorStatus.SEQUENCE_ERROR, 0, "it sent more commands than its queue holds");
         } else if (dataLength > request.inCapsuleRoom) {
-            onViolation(FatalError.LIMIT_EXCEEDED, 0);
+            onViolation(FatalErrorStatus.LIMIT_EXCEEDED, 0);
         } else {
             current = request;
             reader.into(request.take(header + Pdu.ENTRY, dataLength, reader.dataInPlace()), 0);
@@ -157,19 +157,19 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
         int tag = Pdu.tag(Memory.ALL, header);
         NvmeTcpRequest request = tag < requests.length ? requests[tag] : null;
         if (request == null || !request.solicited) {
-            onViolation(FatalError.INVALID_HEADER_FIELD, Pdu.TAG);
+            onViolation(FatalErrorStatus.INVALID_HEADER_FIELD, Pdu.TAG);
             return;
         }
         int left = request.nvme.length() - request.received();
         boolean last = (Pdu.flags(Memory.ALL, header) & Pdu.LAST) != 0;
         if (Pdu.cid(Memory.ALL, header) != request.cid()) {
-            onViolation(FatalError.INVALID_HEADER_FIELD, Pdu.CID);
+            onViolation(FatalErrorStatus.INVALID_HEADER_FIELD, Pdu.CID);
         } else if (dataLength == 0 || Pdu.dataLength(Memory.ALL, header) != dataLength) {
-            onViolation(FatalError.INVALID_HEADER_FIELD, Pdu.DATA_LENGTH);
+            onViolation(FatalErrorStatus.INVALID_HEADER_FIELD, Pdu.DATA_LENGTH);
         } else if (Pdu.dataOffset(Memory.ALL, header) != request.received() || dataLength > left) {
-            onViolation(FatalError.DATA_OUT_OF_RANGE, 0);
+            onViolation(FatalErrorStatus.DATA_OUT_OF_RANGE, 0);
         } else if (last && dataLength < left) {
-            onViolation(FatalError.INVALID_HEADER_FIELD, Pdu.FLAGS);
+            onViolation(FatalErrorStatus.INVALID_HEADER_FIELD, Pdu.FLAGS);
         } else {
             current = request;
             reader.into(requireNonNull(request.nvme.data()), request.received());
@@ -212,11 +212,11 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
     }
 
     @Override
-    public void onViolation(FatalError error, int info) {
-        terminate(error, info, "it broke the NVMe/TCP protocol: " + Choices.name(error));
+    public void onViolation(FatalErrorStatus error, int info) {
+        terminate(error, info, "it broke the NVMe/TCP protocol: " + EnumNames.name(error));
     }
 
-    private void terminate(FatalError error, int info, String fault) {
+    private void terminate(FatalErrorStatus error, int info, String fault) {
         writer.terminate(Pdu.C2H_TERM_REQ, error, info, reader.lastHeader());
         onEnd(fault);
     }
@@ -246,7 +246,7 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
 
     @Override
     protected boolean putFetch(NvmeTcpRequest request) {
-        if (!writer.hasRoom()) {
+        if (!writer.hasSpace()) {
             return false;
         }
 
@@ -258,7 +258,7 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
 
     @Override
     protected boolean putResponse(NvmeTcpRequest request) {
-        if (!writer.hasRoom()) {
+        if (!writer.hasSpace()) {
             return false;
         }
         putDataAndCompletion(request);

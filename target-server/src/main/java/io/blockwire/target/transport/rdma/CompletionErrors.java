@@ -1,6 +1,6 @@
 package io.blockwire.target.transport.rdma;
 
-import io.blockwire.fabric.rdma.Wc;
+import io.blockwire.fabric.rdma.WorkCompletion;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.Counters;
@@ -20,11 +20,11 @@ final class CompletionErrors {
 
     /** Every count is there from the start, or a monitor would miss its first rise. They outlast the device. */
     void onDevice(String device) {
-        Wc.errorKeys().forEach(status -> rowOf(device, status));
+        WorkCompletion.errorLabels().forEach(status -> rowOf(device, status));
     }
 
     void add(String device, int status) {
-        rowOf(device, Wc.key(status)).add(Counter.ERRORS, 1);
+        rowOf(device, WorkCompletion.statusLabel(status)).add(Counter.ERRORS, 1);
     }
 
     private Counters rowOf(String device, String status) {

@@ -4,11 +4,11 @@ import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.loop.PollSource;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.rdma.CompletionQueue;
-import io.blockwire.fabric.rdma.CqRoom;
 import io.blockwire.fabric.rdma.ReceiveBatch;
-import io.blockwire.fabric.rdma.Registration;
+import io.blockwire.fabric.rdma.RegisteredMemory;
 import io.blockwire.fabric.rdma.SharedReceiveQueue;
-import io.blockwire.fabric.rdma.Wc;
+import io.blockwire.fabric.rdma.SpareCqEntries;
+import io.blockwire.fabric.rdma.WorkCompletion;
 import io.blockwire.target.runtime.Poller;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -24,13 +24,14 @@ final class CqGroup implements PollSource {
     final CompletionQueue cq;
     final @Nullable SharedReceiveQueue srq;
     final ReceiveSlots receives;
-    final Registration keys;
-    final CqRoom spareCqEntries;
+    final RegisteredMemory keys;
+    final SpareCqEntries spareCqEntries;
     final UpperProtocol.ConnectionFactory connectionFactory;
 
     private final Poller poller;
     private final int cqEntries;
-    private final MemorySegment completions = Arena.ofAuto().allocate(COMPLETIONS_PER_PASS * Wc.SIZE, Long.BYTES);
+    private final MemorySegment completions =
+            Arena.ofAuto().allocate(COMPLETIONS_PER_PASS * WorkCompletion.SIZE, Long.BYTES);
     private final Int2ObjectHashMap<RdmaConnection<?>> connections = new Int2ObjectHashMap<>();
 
     private boolean armed;
@@ -41,14 +42,14 @@ final class CqGroup implements PollSource {
             @Nullable SharedReceiveQueue srq,
             CqGroupLayout layout,
             Extent memory,
-            Registration keys) {
+            RegisteredMemory keys) {
         this.poller = poller;
         this.cq = cq;
         this.srq = srq;
         this.keys = keys;
         cqEntries = layout.cqEntries();
         receives = new ReceiveSlots(layout, memory, keys, srq);
-        spareCqEntries = new CqRoom(layout.spareCqEntries());
+        spareCqEntries = new SpareCqEntries(layout.spareCqEntries());
         connectionFactory = layout.protocol().newCqGroup(memory.address() + layout.sharedOffset(), layout.receives());
     }
 
@@ -88,7 +89,7 @@ final class CqGroup implements PollSource {
     public int poll() {
         int count = cq.poll(completions.address(), COMPLETIONS_PER_PASS);
         for (int i = 0; i < count; i++) {
-            dispatch(completions.address() + i * Wc.SIZE);
+            dispatch(completions.address() + i * WorkCompletion.SIZE);
         }
         return count;
     }
@@ -102,17 +103,17 @@ final class CqGroup implements PollSource {
     }
 
     private void dispatch(long wc) {
-        long id = Wc.id(wc);
-        int status = Wc.status(wc);
-        RdmaConnection<?> connection = connections.get(Wc.qp(wc));
-        if (connection != null && status != Wc.SUCCESS) {
+        long id = WorkCompletion.id(wc);
+        int status = WorkCompletion.status(wc);
+        RdmaConnection<?> connection = connections.get(WorkCompletion.qp(wc));
+        if (connection != null && status != WorkCompletion.SUCCESS) {
             connection.onError(status);
         }
         if (ReceiveBatch.isReceive(id)) {
             int slot = ReceiveBatch.slot(id);
             receives.onCompleted(slot);
             if (connection != null) {
-                connection.onMessage(slot, Wc.length(wc));
+                connection.onMessage(slot, WorkCompletion.length(wc));
             } else {
                 receives.discard(slot);
             }

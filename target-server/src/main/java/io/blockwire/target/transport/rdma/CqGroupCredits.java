@@ -1,7 +1,7 @@
 package io.blockwire.target.transport.rdma;
 
 import io.blockwire.fabric.Closer;
-import io.blockwire.fabric.rdma.Tuning;
+import io.blockwire.fabric.rdma.RdmaTuning;
 import io.blockwire.target.transport.DomainPoller;
 
 /** The conductor's books on a lane. Nothing is promised twice, so receives never run dry and the CQ never overflows. */
@@ -24,7 +24,7 @@ final class CqGroupCredits {
 
     /** The CQ entries that a queue's sends can always have. */
     static int cqEntriesFor(int depth) {
-        return Tuning.depthFor(depth);
+        return RdmaTuning.depthFor(depth);
     }
 
     /** One more than its depth: for the message that is arriving, and by which we see a host exceed that depth. */

@@ -7,14 +7,14 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.pool.Extent;
-import io.blockwire.fabric.pool.Pool;
+import io.blockwire.fabric.pool.PoolMemory;
 import io.blockwire.fabric.provider.ProviderKind;
-import io.blockwire.fabric.rdma.Access;
+import io.blockwire.fabric.rdma.AccessFlags;
 import io.blockwire.fabric.rdma.CompletionQueue;
 import io.blockwire.fabric.rdma.ProtectionDomain;
-import io.blockwire.fabric.rdma.QueueShape;
 import io.blockwire.fabric.rdma.RdmaDevice;
-import io.blockwire.fabric.rdma.Registration;
+import io.blockwire.fabric.rdma.RegisteredMemory;
+import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.rdma.SharedReceiveQueue;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.error.ErrorCode;
@@ -28,7 +28,7 @@ import io.blockwire.target.transport.DomainPoller;
 import io.blockwire.target.transport.NodePool;
 import io.blockwire.target.transport.PollGroups;
 import io.blockwire.target.transport.TrustDomain;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -62,7 +62,7 @@ final class DeviceContext implements Resource {
 
     final Set<RdmaConnectionControl> sessions = new LinkedHashSet<>();
     private final TargetConfig config;
-    private final Map<NodePool, Registration> keys = new HashMap<>();
+    private final Map<NodePool, RegisteredMemory> keys = new HashMap<>();
     private final Map<DomainPoller, Counters> traffic = new HashMap<>();
     private final List<CqGroupCredits> cqGroups = new ArrayList<>();
     /** Lanes that their pollers have been asked to let go of. */
@@ -71,7 +71,7 @@ final class DeviceContext implements Resource {
     private final Closer resources;
     /** The largest that the device has granted to an I/O queue. */
     @Nullable
-    QueueShape largestShape;
+    SendQueueShape largestShape;
 
     private boolean retiring;
 
@@ -85,7 +85,7 @@ final class DeviceContext implements Resource {
             CounterTable table,
             CompletionErrors errors) {
         this.errors = errors;
-        onSockets = provider.equals(Choices.name(ProviderKind.SOFT));
+        onSockets = provider.equals(EnumNames.name(ProviderKind.SOFT));
         this.device = device;
         this.trust = trust;
         domainPollers = trust.near(device.info().node());
@@ -127,18 +127,18 @@ final class DeviceContext implements Resource {
 
     /** For local access alone, except where a READ's data arrives as a remote write. */
     private void register(NodePool pool, Closer setUp) {
-        Registration registration = setUp.add(new Registration());
-        Pool memory = pool.memory();
-        if (device.info().readsLandByKey()) {
+        RegisteredMemory registration = setUp.add(new RegisteredMemory());
+        PoolMemory memory = pool.memory();
+        if (device.info().readNeedsRemoteWrite()) {
             long start = memory.all().address();
-            registration.add(pd, new Extent(start, memory.inbound().address() - start), Access.LOCAL_WRITE);
-            registration.add(pd, memory.inbound(), Access.LOCAL_WRITE | Access.REMOTE_WRITE);
+            registration.add(pd, new Extent(start, memory.inbound().address() - start), AccessFlags.LOCAL_WRITE);
+            registration.add(pd, memory.inbound(), AccessFlags.LOCAL_WRITE | AccessFlags.REMOTE_WRITE);
         } else {
-            registration.add(pd, memory.all(), Access.LOCAL_WRITE);
+            registration.add(pd, memory.all(), AccessFlags.LOCAL_WRITE);
         }
         keys.put(pool, registration);
-        counters.add(Counter.MRS, registration.pieces());
-        setUp.defer(() -> counters.add(Counter.MRS, -registration.pieces()));
+        counters.add(Counter.MRS, registration.mrCount());
+        setUp.defer(() -> counters.add(Counter.MRS, -registration.mrCount()));
     }
 
     Counters traffic(DomainPoller domainPoller) {

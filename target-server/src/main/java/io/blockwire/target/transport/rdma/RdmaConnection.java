@@ -4,7 +4,7 @@ import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.SendQueue;
-import io.blockwire.fabric.rdma.Wc;
+import io.blockwire.fabric.rdma.WorkCompletion;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.transport.request.Connection;
 import io.blockwire.target.transport.request.Request;
@@ -180,7 +180,7 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
             return false;
         } else if (request.command().hasMoreRounds()) {
             return true;
-        } else if (sends.room() <= 0) {
+        } else if (sends.availableWrs() <= 0) {
             return false;
         }
         sendResponse(request);
@@ -191,10 +191,10 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
     protected final void send(RdmaTransfer transfer, long address, int length) {
         RemoteBuffer host = transfer.host();
         if (host.invalidates()) {
-            sends.sendWithInvalidate(host.keyToInvalidate());
+            sends.startSendWithInvalidate(host.keyToInvalidate());
             counters.add(Counter.REMOTE_INVALIDATIONS, 1);
         } else {
-            sends.send();
+            sends.startSend();
         }
         sends.add(address, length, cqGroup.keys.lkey(address));
         if (!(iwarp && host.invalidates())) { // siw fails an inline Send with Invalidate
@@ -233,18 +233,18 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
 
     /** Takes a failed completion. Only a QP's first one names the cause; the later ones are flush errors. */
     final void onError(int status) {
-        if (status == Wc.FLUSHED) {
+        if (status == WorkCompletion.FLUSHED) {
             fail(null);
             return;
         }
         conductor.execute(
                 () -> deviceContext.errors.add(deviceContext.device.info().name(), status));
-        if (status == Wc.RETRIES_EXCEEDED) {
+        if (status == WorkCompletion.RETRIES_EXCEEDED) {
             count(Counter.LOST_LINKS, 1);
-            fail("the link was lost: " + Wc.describe(status));
+            fail("the link was lost: " + WorkCompletion.describe(status));
         } else {
             count(Counter.FAILED_WORK_REQUESTS, 1);
-            fail("a work request failed: " + Wc.describe(status));
+            fail("a work request failed: " + WorkCompletion.describe(status));
         }
     }
 

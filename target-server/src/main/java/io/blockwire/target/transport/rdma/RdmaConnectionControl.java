@@ -7,11 +7,11 @@ import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.DeviceInfo;
 import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.QueuePair;
+import io.blockwire.fabric.rdma.QueuePairFactory;
 import io.blockwire.fabric.rdma.QueuePairSpec;
-import io.blockwire.fabric.rdma.QueueShape;
+import io.blockwire.fabric.rdma.RdmaTuning;
 import io.blockwire.fabric.rdma.SendQueue;
-import io.blockwire.fabric.rdma.ShapeLadder;
-import io.blockwire.fabric.rdma.Tuning;
+import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.error.ErrorCode;
@@ -45,7 +45,7 @@ final class RdmaConnectionControl extends ConnectionControl {
     private static final int ADMIN_SGES = 4;
 
     private final Parts parts;
-    private final Tuning tuning;
+    private final RdmaTuning tuning;
     private final UpperProtocol multiQueue;
     private final RdmaConnection<?> connection;
     private final Conductor conductor;
@@ -60,7 +60,10 @@ final class RdmaConnectionControl extends ConnectionControl {
      * @param multiQueue the protocol for whose hosts I/O queues are reserved; capacity is counted in its queues
      */
     record Engine(
-            ConnectionRegistry registry, SendQueueBudget sendQueueBudget, Tuning tuning, UpperProtocol multiQueue) {}
+            ConnectionRegistry registry,
+            SendQueueBudget sendQueueBudget,
+            RdmaTuning tuning,
+            UpperProtocol multiQueue) {}
 
     /** A host's request to connect, and the listener that it came through. */
     record ConnectRequest(Endpoint endpoint, Port port, UpperProtocol protocol, ConnectParameters host) {}
@@ -87,8 +90,8 @@ final class RdmaConnectionControl extends ConnectionControl {
         ConnectionRegistry registry = engine.registry;
         int depth = accept.depth();
         DomainPoller domainPoller = deviceContext.pollerFor(request.protocol, depth);
-        QueueShape asked = accept.qid() == 0
-                ? new QueueShape(Tuning.depthFor(Math.max(depth, Limits.ADMIN_QUEUE_DEPTH)), ADMIN_SGES, 0)
+        SendQueueShape asked = accept.qid() == 0
+                ? new SendQueueShape(RdmaTuning.depthFor(Math.max(depth, Limits.ADMIN_QUEUE_DEPTH)), ADMIN_SGES, 0)
                 : engine.tuning.ioShape(depth);
         Relay relay = new Relay();
         try (Closer undo = new Closer()) {
@@ -115,8 +118,8 @@ final class RdmaConnectionControl extends ConnectionControl {
                             relay.control.onEvent(event);
                         }
                     }));
-            QueuePair qp = undo.add(
-                    deviceContext.onNodeOf(domainPoller, () -> ShapeLadder.create(request.endpoint, spec, asked, 1)));
+            QueuePair qp = undo.add(deviceContext.onNodeOf(
+                    domainPoller, () -> QueuePairFactory.create(request.endpoint, spec, asked, 1)));
             engine.sendQueueBudget.take(qp.granted());
             if (accept.qid() != 0
                     && (deviceContext.largestShape == null
@@ -140,7 +143,7 @@ final class RdmaConnectionControl extends ConnectionControl {
         return memory;
     }
 
-    private RdmaConnectionControl(Engine engine, ConnectRequest request, Parts parts, QueueShape asked) {
+    private RdmaConnectionControl(Engine engine, ConnectRequest request, Parts parts, SendQueueShape asked) {
         super(
                 engine.registry,
                 parts.credits.domainPoller,
@@ -155,7 +158,8 @@ final class RdmaConnectionControl extends ConnectionControl {
         poller = domainPoller().poller();
         DeviceInfo device = parts.deviceContext.device.info();
         CqGroup cqGroup = parts.credits.cqGroup;
-        int reads = Math.min(Math.min(request.host.readsServed(), device.maxReadsIssued()), tuning.readDepth());
+        int reads =
+                Math.min(Math.min(request.host.inboundReadDepth(), device.maxOutboundReadDepth()), tuning.readDepth());
         SendQueue.Budget budget = SendQueue.Budget.of(
                 parts.qp,
                 asked,
@@ -182,8 +186,8 @@ final class RdmaConnectionControl extends ConnectionControl {
         });
     }
 
-    private void publish(QueueShape asked, int reads) {
-        QueueShape granted = parts.qp.granted();
+    private void publish(SendQueueShape asked, int reads) {
+        SendQueueShape granted = parts.qp.granted();
         counters().set(Counter.QID, parts.accept.qid());
         counters().set(Counter.DEPTH, parts.accept.depth());
         counters().set(Counter.ASKED_DEPTH, asked.depth());
@@ -263,10 +267,10 @@ final class RdmaConnectionControl extends ConnectionControl {
     /** Until the device has made a QP for I/O, it is expected to round the depth up to twice what is asked. */
     @Override
     protected long sendQueuesThatFit() {
-        QueueShape asked = tuning.ioShape(fullDepth());
+        SendQueueShape asked = tuning.ioShape(fullDepth());
         return parts.sendQueueBudget.fits(Objects.requireNonNullElse(
                         parts.deviceContext.largestShape,
-                        new QueueShape(2 * asked.depth(), asked.sges(), asked.inline())))
+                        new SendQueueShape(2 * asked.depth(), asked.sges(), asked.inline())))
                 - 1;
     }
 

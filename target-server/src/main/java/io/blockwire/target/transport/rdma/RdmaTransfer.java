@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.pool.Segment;
 import io.blockwire.fabric.pool.SegmentAllocator;
-import io.blockwire.fabric.rdma.Registration;
+import io.blockwire.fabric.rdma.RegisteredMemory;
 import io.blockwire.fabric.rdma.SendQueue;
 import org.jspecify.annotations.Nullable;
 
@@ -57,25 +57,24 @@ public final class RdmaTransfer {
      * Queues RDMA Reads or Writes for as much of the data as the send queue has credits for, and returns whether that was
      * all. Each work request covers as much of one host descriptor as its SGEs reach, so no data is copied to make it fit.
      */
-    boolean move(SendQueue queue, Registration keys, boolean read) {
+    boolean move(SendQueue queue, RegisteredMemory keys, boolean read) {
         if (!begun && left > 0) {
             int segments = Math.ceilDiv(left, SegmentAllocator.LARGE);
-            queue.keepTogether(
-                    Math.ceilDiv(segments, queue.sgesPerRequest(read)) + host.descriptors() - (read ? 1 : 0));
+            queue.keepTogether(Math.ceilDiv(segments, queue.sgesPerWr(read)) + host.descriptors() - (read ? 1 : 0));
         }
         while (left > 0) {
-            if ((read ? queue.readRoom() : queue.room()) <= 0) {
+            if ((read ? queue.availableReads() : queue.availableWrs()) <= 0) {
                 return false;
             }
             begun = true;
             host.skipEmptyDescriptors();
-            queue.rdma(read, host.address(), host.key());
+            queue.startRdma(read, host.address(), host.key());
             addSges(queue, keys);
         }
         return true;
     }
 
-    private void addSges(SendQueue queue, Registration keys) {
+    private void addSges(SendQueue queue, RegisteredMemory keys) {
         while (host.left() > 0) {
             Segment from = requireNonNull(segment);
             long address = from.address() + segmentOffset;

@@ -133,12 +133,12 @@ public final class RdmaTransport implements Resource {
                     address.port(),
                     (endpoint, host) -> onArrival(
                             new ConnectRequest(endpoint, requireNonNull(bound.get()), protocol, host), trust)));
-            listener.onTrouble(reason -> registry.log().warn("hosts cannot reach " + address + ": " + reason));
+            listener.onAcceptError(reason -> registry.log().warn("hosts cannot reach " + address + ": " + reason));
             undo.add(deviceContexts.keep(listener.device(), trust));
             devicesOf(provider, listener).forEach(device -> deviceContexts.on(device, trust, protocol));
             Port port = portFor.apply(listener.address());
             bound.set(port);
-            return new ListenerFactory.Binding(port, undo.transfer(), listener::loss);
+            return new ListenerFactory.Binding(port, undo.transfer(), listener::failureReason);
         }
     }
 

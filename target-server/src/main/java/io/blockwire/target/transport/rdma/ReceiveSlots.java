@@ -6,7 +6,7 @@ import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.ReceiveBatch;
 import io.blockwire.fabric.rdma.ReceiveQueue;
-import io.blockwire.fabric.rdma.Registration;
+import io.blockwire.fabric.rdma.RegisteredMemory;
 import io.blockwire.fabric.rdma.SharedReceiveQueue;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -18,7 +18,7 @@ final class ReceiveSlots {
     private static final long NOT_POSTED = Long.MAX_VALUE;
 
     private final ReceiveBatch batch = new ReceiveBatch();
-    private final Registration keys;
+    private final RegisteredMemory keys;
     private final long pages;
     private final long headers;
     private final int headerBytes;
@@ -33,7 +33,7 @@ final class ReceiveSlots {
     private long newestCompleted;
     private int removedNamespaces;
 
-    ReceiveSlots(CqGroupLayout layout, Extent memory, Registration keys, @Nullable SharedReceiveQueue srq) {
+    ReceiveSlots(CqGroupLayout layout, Extent memory, RegisteredMemory keys, @Nullable SharedReceiveQueue srq) {
         this.keys = keys;
         this.srq = srq;
         pages = memory.address();

@@ -1,6 +1,6 @@
 package io.blockwire.target.transport.rdma;
 
-import io.blockwire.fabric.rdma.QueueShape;
+import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.rdma.Sge;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
@@ -29,24 +29,24 @@ final class SendQueueBudget {
     }
 
     /** Drivers round both a slot and their count up to a power of two. */
-    static long estimate(QueueShape granted) {
+    static long estimate(SendQueueShape granted) {
         long slot = SLOT_OVERHEAD + Math.max(granted.sges() * Sge.SIZE, granted.inline());
         return QP_OVERHEAD
                 + BitUtil.findNextPositivePowerOfTwo(slot) * BitUtil.findNextPositivePowerOfTwo(granted.depth());
     }
 
-    long fits(QueueShape shape) {
+    long fits(SendQueueShape shape) {
         return free / estimate(shape);
     }
 
-    void take(QueueShape granted) {
+    void take(SendQueueShape granted) {
         if (estimate(granted) > free) {
             throw new TargetException(ErrorCode.EXHAUSTED, "the memory for send queues is spent; " + REMEDY);
         }
         free -= estimate(granted);
     }
 
-    void giveBack(QueueShape granted) {
+    void giveBack(SendQueueShape granted) {
         free += estimate(granted);
     }
 }

@@ -4,7 +4,7 @@ import io.blockwire.target.core.Command;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.ConnectionTrace;
 import io.blockwire.target.telemetry.LatencyHistogram;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.Sizes;
 import java.util.Locale;
 import java.util.concurrent.Executor;
@@ -63,7 +63,7 @@ public final class SlowCommandLog {
                 "%s %s %.1f ms: queue %.1f, disk %.1f, network %.1f%s",
                 slot.kind == LatencyHistogram.Kind.OTHER
                         ? "a command"
-                        : "a " + Choices.name(slot.kind) + " of " + Sizes.format(slot.bytes),
+                        : "a " + EnumNames.name(slot.kind) + " of " + Sizes.format(slot.bytes),
                 slot.answered ? "took" : "was dropped with its connection after",
                 slot.totalNs / MILLISECOND_NS,
                 (slot.totalNs - slot.diskNs - slot.networkNs) / MILLISECOND_NS,

@@ -130,7 +130,7 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
         }
         for (R next = responses.peek(); next != null && putResponse(next); next = responses.peek()) {
             responses.poll();
-            next.setSendTicket(outbox.ticket());
+            next.setSendTicket(outbox.queuedBytes());
             writing.add(next);
         }
         count(Counter.SOCKET_WRITES, outbox.isEmpty() ? 0 : 1);

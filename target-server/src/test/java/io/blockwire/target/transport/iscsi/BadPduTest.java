@@ -2,8 +2,8 @@ package io.blockwire.target.transport.iscsi;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawSocket;
-import io.blockwire.fabric.testing.Rig;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.IserHost;
 import io.blockwire.target.testing.ScsiHost;
@@ -46,7 +46,7 @@ class BadPduTest extends ScsiSiteTest {
                 "MaxBurstLength=100000",
                 "MaxRecvDataSegmentLength=" + segment);
         for (int length : new int[] {512, 8192, 9216, (1 << 20) + 512}) {
-            byte[] data = Rig.randomBytes(length, length);
+            byte[] data = ProviderFixture.randomBytes(length, length);
             host.writeBlocks(1, data).good();
             assertThat(host.readBlocks(1, length)).isEqualTo(data);
         }
@@ -163,8 +163,8 @@ class BadPduTest extends ScsiSiteTest {
     void aHostThatStopsReadingHoldsUpNoWriteAndItsReadsStayWhole() {
         TcpScsiHost deaf = tcp(DIGESTS);
         ScsiHost writer = another("2", TCP);
-        byte[] old = Rig.randomBytes(1 << 20, 1);
-        byte[] newer = Rig.randomBytes(1 << 20, 2);
+        byte[] old = ProviderFixture.randomBytes(1 << 20, 1);
+        byte[] newer = ProviderFixture.randomBytes(1 << 20, 2);
         writer.writeBlocks(0, old).good();
         IntStream.range(0, 32)
                 .forEach(_ -> deaf.send(IscsiPdu.command(0, ScsiHost.cdb("8800", 0, 2048), ScsiHost.READS, 1 << 20)));
@@ -203,7 +203,7 @@ class BadPduTest extends ScsiSiteTest {
         }
         for (int immediate : new int[] {0, 700}) {
             host.immediate = immediate;
-            byte[] data = Rig.randomBytes(4096, immediate);
+            byte[] data = ProviderFixture.randomBytes(4096, immediate);
             host.writeBlocks(0, data).good();
             assertThat(host.readBlocks(0, 4096)).isEqualTo(data);
         }

@@ -2,8 +2,8 @@ package io.blockwire.target.transport.iscsi;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawSocket;
-import io.blockwire.fabric.testing.Rig;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.telemetry.Subject;
@@ -276,7 +276,7 @@ class LoginTest extends ScsiSiteTest {
         serve("ram:1M");
         IserHost host = (IserHost) dial(ISER).login(ScsiHost.NAME, "default", "TaggedBufferForSolicitedDataOnly=No");
         host.keyCoversImmediate = true;
-        byte[] data = Rig.randomBytes(64 << 10, 1);
+        byte[] data = ProviderFixture.randomBytes(64 << 10, 1);
         host.writeBlocks(0, data).good();
         assertThat(host.readBlocks(0, data.length)).isEqualTo(data);
     }

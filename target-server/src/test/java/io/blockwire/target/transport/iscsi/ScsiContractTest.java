@@ -3,8 +3,8 @@ package io.blockwire.target.transport.iscsi;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.blockwire.fabric.soft.Profile;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.soft.DeviceProfile;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.IserHost;
 import io.blockwire.target.testing.ScsiHost;
@@ -33,7 +33,7 @@ class ScsiContractTest {
 
     private final ScsiHost host;
 
-    ScsiContractTest(String scheme, Rig rig) {
+    ScsiContractTest(String scheme, ProviderFixture rig) {
         target = new SteppedTarget(
                 rig, config -> config.withListen(List.of(Address.parse(scheme + "://" + rig.host() + ":0"))));
         host = ScsiHost.dial(target, 0).login();
@@ -42,15 +42,15 @@ class ScsiContractTest {
     /** In the lab it is the device that is new. */
     static Stream<Arguments> links() {
         return Stream.concat(
-                Rig.all().stream().map(rig -> Arguments.of("iser", rig)),
-                Stream.of(Arguments.of("iscsi", Rig.soft(Profile.OWN)))
-                        .filter(_ -> Rig.all().size() > 1));
+                ProviderFixture.all().stream().map(rig -> Arguments.of("iser", rig)),
+                Stream.of(Arguments.of("iscsi", ProviderFixture.soft(DeviceProfile.BLOCKWIRE)))
+                        .filter(_ -> ProviderFixture.all().size() > 1));
     }
 
     @Test
     void whatIsWrittenReadsBackAtEverySizeAndOverSeveralRounds() {
         for (int length : new int[] {512, 4096, 8192, 8704, 36 << 10, MIB, 2 * MIB + 512}) {
-            byte[] data = Rig.randomBytes(length, length);
+            byte[] data = ProviderFixture.randomBytes(length, length);
             assertThat(host.writeBlocks(3, data))
                     .extracting(ScsiHost.Result::code, ScsiHost.Result::residual)
                     .containsOnly(0);
@@ -61,14 +61,14 @@ class ScsiContractTest {
     }
 
     private static byte[] changedAt(int offset) {
-        byte[] data = Rig.randomBytes(2 * MIB + 512, 2 * MIB + 512);
+        byte[] data = ProviderFixture.randomBytes(2 * MIB + 512, 2 * MIB + 512);
         data[offset] ^= 1;
         return data;
     }
 
     @Test
     void residualsSayWhatTheHostsBufferLackedOrHadToSpare() {
-        byte[] data = Rig.randomBytes(16384, 1);
+        byte[] data = ProviderFixture.randomBytes(16384, 1);
         assertThat(host.writing(0, ScsiHost.cdb("8a00", 0, 1), data).residual()).isEqualTo(512 - 16384);
         ScsiHost.Result cut = host.reading(0, ScsiHost.cdb("8800", 0, 2), 700);
         assertThat(cut.residual()).isEqualTo(324);
@@ -97,7 +97,7 @@ class ScsiContractTest {
 
     @Test
     void aPingIsEchoedAndAnUnknownOpcodeRejected() {
-        byte[] data = Rig.randomBytes(1001, 2);
+        byte[] data = ProviderFixture.randomBytes(1001, 2);
         assertThat(host.ask(ScsiHost.ping(data)).data())
                 .isEqualTo(Arrays.copyOf(data, host instanceof IserHost ? 128 : 1001));
         IscsiPdu snack = IscsiPdu.of(0x50, 0x80);
@@ -136,7 +136,7 @@ class ScsiContractTest {
 
     @Test
     void afterWarmUpThePollerAllocatesNothing() {
-        assumeTrue(Rig.all().size() > 1, "the lab's JVM has no optimising compiler");
+        assumeTrue(ProviderFixture.all().size() > 1, "the lab's JVM has no optimising compiler");
         byte[] small = new byte[4096];
         byte[] large = new byte[40 << 10];
         long allocated = -1;

@@ -3,9 +3,9 @@ package io.blockwire.target.transport.rdma;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.blockwire.fabric.rdma.Access;
-import io.blockwire.fabric.testing.Peer;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.rdma.AccessFlags;
+import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaPeer;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
@@ -24,7 +24,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** How data moves, and what malformed capsules get, on every provider. */
 @ParameterizedClass(name = "{0}")
-@MethodSource(Rig.SOURCE)
+@MethodSource(ProviderFixture.SOURCE)
 class DataContractTest {
     private static final int MIB = 1 << 20;
     private static final int SEGMENT = 32 << 10;
@@ -35,7 +35,7 @@ class DataContractTest {
     private final RawQueue admin;
     private final RawQueue io;
 
-    DataContractTest(Rig rig) {
+    DataContractTest(ProviderFixture rig) {
         target = new SteppedTarget(rig, config -> config.withPool(96 << 20));
         admin = RawQueue.controller(target);
         io = admin.ioQueue(1, 128);
@@ -44,7 +44,7 @@ class DataContractTest {
     @Test
     void everySizeReadsBackAsWritten() {
         for (int length : new int[] {512, 4096, 4608, SEGMENT, SEGMENT + 512, MIB - 512, MIB}) {
-            byte[] data = Rig.randomBytes(length, length);
+            byte[] data = ProviderFixture.randomBytes(length, length);
             assertThat(io.writing(Capsule.write(7, length / 512), data).status())
                     .isZero();
             assertThat(io.reading(Capsule.read(7, length / 512), length).array())
@@ -55,7 +55,7 @@ class DataContractTest {
 
     @Test
     void inCapsuleDataNeedsNoRdmaReadAndMayStartAtAnOffset() {
-        byte[] data = Rig.randomBytes(4096, 1);
+        byte[] data = ProviderFixture.randomBytes(4096, 1);
         assertThat(io.run(Capsule.write(0, 8).carrying(data)).status()).isZero();
         assertThat(io.run(Capsule.write(8, 1).sgl(0x01, 1024, 512).append(data)).status())
                 .isZero();
@@ -70,7 +70,7 @@ class DataContractTest {
                 .map(i -> i == 5 ? 0 : i == 6 ? 2 * SEGMENT + 1001 : SEGMENT + (i % 2 == 0 ? 1001 : -1001))
                 .toArray();
         lengths[5 + 2] -= IntStream.of(lengths).sum() - MIB;
-        byte[] data = Rig.randomBytes(MIB, 2);
+        byte[] data = ProviderFixture.randomBytes(MIB, 2);
         Capsule write = Capsule.write(0, MIB / 512).sgl(0x31, 0, 32 * 16);
         Capsule read = Capsule.read(0, MIB / 512).sgl(0x31, 16, 32 * 16).append(new byte[16]);
         for (int i = 0, done = 0; i < 32; done += lengths[i++]) {
@@ -89,7 +89,7 @@ class DataContractTest {
 
     @Test
     void thirtyTwoScatteredSegmentsLeaveInOnePostOfAsFewWrsAsTheQpAllows() {
-        byte[] data = Rig.randomBytes(MIB, 3);
+        byte[] data = ProviderFixture.randomBytes(MIB, 3);
         io.writing(Capsule.write(0, MIB / 512), data);
         assertThat(target.connection(1).get(Counter.MAX_SGES))
                 .as("a chain of neighbours, merged")
@@ -98,7 +98,8 @@ class DataContractTest {
         io.send(Stream.generate(() -> io.at(Capsule.read(0, SEGMENT / 512), 0, SEGMENT))
                 .limit(32)
                 .toArray(Capsule[]::new));
-        Rig.until(() -> io.peer.sends.inFlight() == 0, io.peer::poll); // so that they are all there for one pass
+        ProviderFixture.until(
+                () -> io.peer.sends.inFlight() == 0, io.peer::poll); // so that they are all there for one pass
         target.until(() -> io.responses.size() == 32 && target.total(Subject.POLLER, Counter.BUFFER_BYTES) == 0);
         io.responses.clear();
 
@@ -115,8 +116,9 @@ class DataContractTest {
     @Test
     void aResponseInvalidatesAKeyOnlyWhenAsked() {
         assumeTrue(io.peer.device.windows(), "this device has no windows");
-        Peer host = io.peer;
-        int key = host.sends.bind(host.own(host.pd.allocateWindow()), host.region, host.base, 512, Access.REMOTE_WRITE);
+        RdmaPeer host = io.peer;
+        int key = host.sends.bind(
+                host.closeWithPeer(host.pd.allocateWindow()), host.region, host.base, 512, AccessFlags.REMOTE_WRITE);
         assertThat(io.run(Capsule.read(0, 1).keyed(0x40, host.base, 512, key)).invalidatedKey())
                 .isZero();
         assertThat(io.run(Capsule.read(0, 1).keyed(0x4F, host.base, 512, key)).invalidatedKey())
@@ -126,7 +128,7 @@ class DataContractTest {
     @Test
     void aMalformedCommandGetsItsStatusAndMovesNoData() {
         long last = SteppedTarget.VOLUME_BYTES / 512 - 1;
-        byte[] block = Rig.randomBytes(512, 4);
+        byte[] block = ProviderFixture.randomBytes(512, 4);
         byte[] keyed = Capsule.descriptor(0x40, io.peer.base, 16, io.peer.region.rkey());
         Capsule tooMany = Capsule.write(0, 1).sgl(0x31, 0, 33 * 16);
         IntStream.range(0, 33).forEach(_ -> tooMany.append(keyed));
@@ -176,7 +178,7 @@ class DataContractTest {
 
     @Test
     void aNullVolumeNeverShowsWhatThePoolHeld() {
-        io.writing(Capsule.write(0, 128), Rig.randomBytes(65536, 5));
+        io.writing(Capsule.write(0, 128), ProviderFixture.randomBytes(65536, 5));
         io.reading(Capsule.read(0, 128), 65536);
         target.until(() -> target.total(Subject.POLLER, Counter.BUFFER_BYTES) == 0);
         assertThat(io.reading(Capsule.of(0x02, 2, 0, 0, 15), 65536).array()).containsOnly(0);
@@ -203,7 +205,7 @@ class DataContractTest {
     void aHostThatExceedsItsDepthIsDisconnected() {
         RawQueue shallow = admin.ioQueue(2, 4);
         shallow.send(Stream.generate(() -> Capsule.of(0x00, 1)).limit(5).toArray(Capsule[]::new));
-        Rig.until(() -> shallow.peer.sends.inFlight() == 0, shallow.peer::poll);
+        ProviderFixture.until(() -> shallow.peer.sends.inFlight() == 0, shallow.peer::poll);
         shallow.awaitDisconnect();
         assertThat(io.run(Capsule.of(0x00, 1)).status()).isZero();
     }

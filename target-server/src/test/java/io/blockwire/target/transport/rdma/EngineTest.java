@@ -3,12 +3,12 @@ package io.blockwire.target.transport.rdma;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.linux.Numa;
-import io.blockwire.fabric.rdma.Tuning;
-import io.blockwire.fabric.rdma.Wc;
-import io.blockwire.fabric.soft.Census;
-import io.blockwire.fabric.soft.Profile;
+import io.blockwire.fabric.rdma.RdmaTuning;
+import io.blockwire.fabric.rdma.WorkCompletion;
+import io.blockwire.fabric.soft.DeviceProfile;
+import io.blockwire.fabric.soft.ResourceCounts;
 import io.blockwire.fabric.soft.SoftProvider;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.telemetry.Counter;
@@ -41,8 +41,8 @@ class EngineTest {
     @AutoClose
     private SteppedTarget target;
 
-    private RawQueue start(Profile profile, UnaryOperator<TargetConfig> change) {
-        target = new SteppedTarget(Rig.soft(profile), change);
+    private RawQueue start(DeviceProfile profile, UnaryOperator<TargetConfig> change) {
+        target = new SteppedTarget(ProviderFixture.soft(profile), change);
         return RawQueue.controller(target);
     }
 
@@ -55,8 +55,8 @@ class EngineTest {
         return Collections.nCopies(count, command).toArray(Capsule[]::new);
     }
 
-    private Map<Census.Kind, Integer> created() {
-        return ((SoftProvider) target.provider).census().everCreated();
+    private Map<ResourceCounts.Kind, Integer> created() {
+        return ((SoftProvider) target.provider).resourceCounts().everCreated();
     }
 
     /** The soft fabric gives out the lowest free numbers, and a host's QP comes just before the target's. */
@@ -65,8 +65,8 @@ class EngineTest {
     }
 
     @ParameterizedTest
-    @EnumSource(Profile.class)
-    void waitingReadsLeaveInFullDoorbellsAndALoneOneInTheSamePass(Profile profile) {
+    @EnumSource(DeviceProfile.class)
+    void waitingReadsLeaveInFullDoorbellsAndALoneOneInTheSamePass(DeviceProfile profile) {
         RawQueue io = start(profile, config -> config).ioQueue(1, 128);
         target.settle();
         Snapshot.Row idle = target.connection(1);
@@ -80,7 +80,7 @@ class EngineTest {
         assertThat(loaded.get(Counter.DOORBELLS) - idle.get(Counter.DOORBELLS)).isEqualTo(8);
         assertThat(loaded.get(Counter.SEND_COMPLETIONS) - idle.get(Counter.SEND_COMPLETIONS))
                 .as("completions; on iWARP each RDMA Write of a page has its own")
-                .isEqualTo(profile == Profile.SIW || profile == Profile.OWN ? 8 + 128 : 8);
+                .isEqualTo(profile == DeviceProfile.SIW || profile == DeviceProfile.BLOCKWIRE ? 8 + 128 : 8);
 
         io.send(io.at(Capsule.read(0, 8), 0, 4096));
         target.target.step();
@@ -101,7 +101,13 @@ class EngineTest {
         "CONNECTX,MANY_HOSTS,256,32,256,30,16"
     })
     void eachPresetGetsAShapeThatFitsAndServesLargeTransfers(
-            Profile profile, Tuning.Preset preset, long askedDepth, long askedSges, long depth, long sges, long reads) {
+            DeviceProfile profile,
+            RdmaTuning.Preset preset,
+            long askedDepth,
+            long askedSges,
+            long depth,
+            long sges,
+            long reads) {
         RawQueue io = start(profile, config -> config.withQueues(preset.tuning(), 128))
                 .ioQueue(1, 128);
         assertThat(Stream.of(
@@ -115,14 +121,15 @@ class EngineTest {
         assertThat(target.connection(0).get(Counter.ASKED_DEPTH))
                 .as("the admin QP")
                 .isEqualTo(64);
-        byte[] data = Rig.randomBytes(MIB, 1);
+        byte[] data = ProviderFixture.randomBytes(MIB, 1);
         io.writing(Capsule.write(0, 2048), data);
         assertThat(io.reading(Capsule.read(0, 2048), MIB).array()).isEqualTo(data);
     }
 
     @Test
     void aFullSendQueueAndSpentReadCreditsMakeCommandsWait() {
-        RawQueue io = start(Profile.SIW, config -> config.withQueues(new Tuning(8, 1, 32, 32, 0, 2, 12, 7), 128))
+        RawQueue io = start(
+                        DeviceProfile.SIW, config -> config.withQueues(new RdmaTuning(8, 1, 32, 32, 0, 2, 12, 7), 128))
                 .ioQueue(1, 128);
         io.send(times(64, io.at(Capsule.write(0, 64), 0, 32768)));
         io.send(times(64, io.at(Capsule.read(0, 200), MIB, 200 * 512)));
@@ -133,18 +140,18 @@ class EngineTest {
     }
 
     @ParameterizedTest
-    @EnumSource(Profile.class)
-    void aQueueOf4096FillsWithoutAFailedPostOrAMissingReceive(Profile profile) {
+    @EnumSource(DeviceProfile.class)
+    void aQueueOf4096FillsWithoutAFailedPostOrAMissingReceive(DeviceProfile profile) {
         RawQueue io = start(
                         profile,
                         config -> config.withQueues(config.tuning(), 4096).withPool(96 << 20))
                 .ioQueue(1, 4096);
         target.settle();
-        target.faults().hold(targetQp(io), true);
+        target.faults().setStalled(targetQp(io), true);
         io.send(times(4096, io.at(Capsule.write(0, 16), 0, 8192)));
         target.settle();
         assertThat(target.connection(1).get(Counter.MAX_OUTSTANDING)).isGreaterThan(4000);
-        target.faults().hold(targetQp(io), false);
+        target.faults().setStalled(targetQp(io), false);
         target.until(() -> io.responses.size() == 4096);
         assertThat(target.total(Subject.DEVICE, Counter.FAILED_POSTS)
                         + target.faults().receiverNotReady())
@@ -153,7 +160,7 @@ class EngineTest {
 
     @Test
     void commandsWaitInOrderForBuffersThatOthersHold() {
-        start(Profile.CONNECTX, config -> config);
+        start(DeviceProfile.CONNECTX, config -> config);
         List<RawQueue> queues =
                 IntStream.rangeClosed(1, 8).mapToObj(this::queueOfHost).toList();
         queues.forEach(io -> io.send(IntStream.range(0, 8)
@@ -166,10 +173,10 @@ class EngineTest {
 
     @Test
     void aHostThatStallsHoldsOnlyItsShareAndIsClosedAfter30Seconds() {
-        RawQueue admin = start(Profile.SOFT_ROCE, config -> config);
+        RawQueue admin = start(DeviceProfile.SOFT_ROCE, config -> config);
         RawQueue stalled = admin.ioQueue(1, 128);
         RawQueue healthy = admin.ioQueue(2, 8);
-        target.faults().hold(targetQp(stalled), true);
+        target.faults().setStalled(targetQp(stalled), true);
         stalled.send(times(128, stalled.at(Capsule.write(0, 2048), 0, MIB)));
         target.advance(Duration.ofSeconds(1));
         assertThat(target.total(Subject.POLLER, Counter.BUFFER_BYTES)).isEqualTo(MIB);
@@ -186,13 +193,13 @@ class EngineTest {
 
     @Test
     void twoControllersOfAHungHostLeaveBuffersForAnother() {
-        start(Profile.SOFT_ROCE, config -> config.withPool(256 << 20));
+        start(DeviceProfile.SOFT_ROCE, config -> config.withPool(256 << 20));
         RawQueue healthy = queueOfHost(2);
         for (RawQueue admin : List.of(RawQueue.controller(target), RawQueue.controller(target))) {
             for (RawQueue hung : IntStream.rangeClosed(1, 8)
                     .mapToObj(qid -> admin.ioQueue(qid, 8))
                     .toList()) {
-                target.faults().hold(targetQp(hung), true);
+                target.faults().setStalled(targetQp(hung), true);
                 hung.send(times(8, hung.at(Capsule.read(0, 2048), 0, MIB)));
             }
         }
@@ -203,12 +210,12 @@ class EngineTest {
 
     @Test
     void strangersThatStallAdminCommandsTakeNoBufferOfIo() {
-        RawQueue io = start(Profile.SOFT_ROCE, config -> config).ioQueue(1, 8);
+        RawQueue io = start(DeviceProfile.SOFT_ROCE, config -> config).ioQueue(1, 8);
         List<RawQueue> strangers = Stream.generate(() -> RawQueue.controller(target, Capsule.DISCOVERY, 0))
                 .limit(16)
                 .toList();
         for (RawQueue stranger : strangers) {
-            target.faults().hold(targetQp(stranger), true);
+            target.faults().setStalled(targetQp(stranger), true);
             stranger.send(times(4, stranger.at(Capsule.of(0x02, 0, 0xFFFF_0070, 3), 0, MIB)));
         }
         target.settle();
@@ -220,16 +227,24 @@ class EngineTest {
 
     @Test
     void aReconnectCreatesAQpAndNothingElse() {
-        start(Profile.CONNECTX, config -> config).close();
+        start(DeviceProfile.CONNECTX, config -> config).close();
         target.awaitConnections(0);
-        Map<Census.Kind, Integer> before = created();
+        Map<ResourceCounts.Kind, Integer> before = created();
         for (int i = 0; i < 20; i++) {
             RawQueue.controller(target).close();
             target.awaitConnections(0);
         }
         // The test's host makes a PD, an MR, a CQ and a QP each time.
-        Map<Census.Kind, Integer> expected = new EnumMap<>(before);
-        Map.of(Census.Kind.PD, 20, Census.Kind.MR, 20, Census.Kind.CQ, 20, Census.Kind.QP, 40)
+        Map<ResourceCounts.Kind, Integer> expected = new EnumMap<>(before);
+        Map.of(
+                        ResourceCounts.Kind.PD,
+                        20,
+                        ResourceCounts.Kind.MR,
+                        20,
+                        ResourceCounts.Kind.CQ,
+                        20,
+                        ResourceCounts.Kind.QP,
+                        40)
                 .forEach((kind, more) -> expected.merge(kind, more, Integer::sum));
         assertThat(created()).isEqualTo(expected);
     }
@@ -237,7 +252,7 @@ class EngineTest {
     @Test
     void fullLanesAreFollowedByNewOnesUntilThePoolIsSpent() {
         RawQueue admin = start(
-                Profile.SOFT_ROCE,
+                DeviceProfile.SOFT_ROCE,
                 config -> config.withQueues(config.tuning(), 1000).withPool(40 << 20));
         List<RawQueue> queues = IntStream.rangeClosed(1, 4)
                 .mapToObj(qid -> admin.ioQueue(qid, 1000))
@@ -251,9 +266,9 @@ class EngineTest {
 
         queues.forEach(RawQueue::close);
         target.awaitConnections(1);
-        int srqs = created().get(Census.Kind.SRQ);
+        int srqs = created().get(ResourceCounts.Kind.SRQ);
         IntStream.rangeClosed(1, 4).forEach(qid -> admin.ioQueue(qid, 1000));
-        assertThat(created()).as("the empty lane was kept").containsEntry(Census.Kind.SRQ, srqs);
+        assertThat(created()).as("the empty lane was kept").containsEntry(ResourceCounts.Kind.SRQ, srqs);
         List.copyOf(target.queues).forEach(RawQueue::close);
         target.awaitConnections(0);
         assertThat(target.total(Subject.DEVICE, Counter.SRQS)).isOne();
@@ -262,11 +277,11 @@ class EngineTest {
     @Test
     void receivesThatBrokenQpsSwallowedNeverStarveAnotherHost() {
         RawQueue admin = start(
-                Profile.SOFT_ROCE,
+                DeviceProfile.SOFT_ROCE,
                 config -> config.withQueues(config.tuning(), 2000).withPool(48 << 20));
         for (int i = 0; i < 100; i++) {
             try (RawQueue torn = RawQueue.accepted(target, 1, 2)) {
-                target.faults().tearNextSend();
+                target.faults().interruptNextSend();
                 torn.send(Capsule.of(0x00, 1));
                 torn.awaitDisconnect();
             }
@@ -284,7 +299,7 @@ class EngineTest {
 
     @Test
     void aFailedPostClosesThatConnection() {
-        RawQueue admin = start(Profile.CONNECTX, config -> config);
+        RawQueue admin = start(DeviceProfile.CONNECTX, config -> config);
         RawQueue io = admin.ioQueue(1, 128);
         io.send(times(100, io.at(Capsule.read(0, 8), 0, 4096)));
         target.faults().failNextPost();
@@ -295,7 +310,7 @@ class EngineTest {
 
     @ParameterizedTest
     @CsvSource({"CONNECTX,1", "SIW,2"})
-    void noHostCanWriteIntoThePool(Profile profile, long regions) {
+    void noHostCanWriteIntoThePool(DeviceProfile profile, long regions) {
         start(profile, config -> config);
         assertThat(target.total(Subject.DEVICE, Counter.MRS))
                 .as("iWARP has one more, for READs to land in")
@@ -303,19 +318,19 @@ class EngineTest {
         long pool = Long.parseLong(
                 target.target.counters().rows(Subject.POOL).getFirst().label("address"), 16);
         RawQueue intruder = RawQueue.accepted(target, 0, 32);
-        intruder.peer.sends.rdma(false, pool, 1 << 8); // the first key that the device gave out
+        intruder.peer.sends.startRdma(false, pool, 1 << 8); // the first key that the device gave out
         intruder.peer.add(0, 512);
         intruder.peer.sends.flush();
-        Rig.until(() -> !intruder.peer.completions.isEmpty(), intruder.peer::poll);
-        assertThat(intruder.peer.completions.getFirst().status()).isEqualTo(Wc.REMOTE_ACCESS_ERROR);
+        ProviderFixture.until(() -> !intruder.peer.completions.isEmpty(), intruder.peer::poll);
+        assertThat(intruder.peer.completions.getFirst().status()).isEqualTo(WorkCompletion.REMOTE_ACCESS_ERROR);
     }
 
     @Test
     void eachDeviceHasOnePd() {
-        Rig twoDevices = new Rig(
+        ProviderFixture twoDevices = new ProviderFixture(
                 "two devices",
                 () -> {
-                    SoftProvider provider = new SoftProvider(Profile.CONNECTX);
+                    SoftProvider provider = new SoftProvider(DeviceProfile.CONNECTX);
                     provider.addDevice(InetAddress.ofLiteral("127.0.0.2"), Numa.UNKNOWN);
                     return provider;
                 },
@@ -345,7 +360,7 @@ class EngineTest {
     })
     void aMalformedConnectRequestIsRejectedWithItsStatus(
             int length, int recfmt, int qid, int hrqsize, int hsqsize, int reads, int status) {
-        start(Profile.SIW, config -> config);
+        start(DeviceProfile.SIW, config -> config);
         byte[] data = Arrays.copyOf(RawQueue.privateData(recfmt, qid, hrqsize, hsqsize), length);
         assertThat(new RawQueue(target, 0, data, reads, 4).rejection()).isEqualTo(status);
         assertThat(target.total(Subject.DEVICE, Counter.REFUSED)).isOne();

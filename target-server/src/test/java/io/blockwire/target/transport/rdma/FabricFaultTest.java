@@ -3,10 +3,10 @@ package io.blockwire.target.transport.rdma;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.linux.Numa;
-import io.blockwire.fabric.soft.Census;
-import io.blockwire.fabric.soft.Profile;
+import io.blockwire.fabric.soft.DeviceProfile;
+import io.blockwire.fabric.soft.ResourceCounts;
 import io.blockwire.fabric.soft.SoftProvider;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
@@ -39,7 +39,7 @@ class FabricFaultTest extends SiteTest {
         site.start("listen = ['nvme+rdma://127.0.0.1']\n" + EXPORT);
         provider().addDevice(SECOND, Numa.UNKNOWN);
         RawQueue kept = site.io();
-        Map<Census.Kind, Integer> alone = provider().census().open();
+        Map<ResourceCounts.Kind, Integer> alone = provider().resourceCounts().open();
         long queueBytes = site.target.total(Subject.POOL, Counter.QUEUE_BYTES);
         site.reload(EXPORT);
         for (int round = 0; round < 3; round++) {
@@ -52,7 +52,7 @@ class FabricFaultTest extends SiteTest {
             assertOk(kept.run(Capsule.flush()));
             lost.close();
             admin.close();
-            assertThat(provider().census().open()).isEqualTo(alone);
+            assertThat(provider().resourceCounts().open()).isEqualTo(alone);
             assertThat(site.target.total(Subject.POOL, Counter.QUEUE_BYTES)).isEqualTo(queueBytes);
 
             provider().addDevice(SECOND, Numa.UNKNOWN);
@@ -62,7 +62,7 @@ class FabricFaultTest extends SiteTest {
 
     @Test
     void aQpThatNeverSaysThatItHasDrainedIsDestroyedAfterATenthOfASecond() {
-        try (SteppedTarget target = new SteppedTarget(Rig.soft(Profile.SIW), config -> config)) {
+        try (SteppedTarget target = new SteppedTarget(ProviderFixture.soft(DeviceProfile.SIW), config -> config)) {
             RawQueue.controller(target).close();
             target.advance(Duration.ofMillis(99));
             assertThat(target.total(Subject.DEVICE, Counter.QPS)).isOne();
@@ -85,7 +85,7 @@ class FabricFaultTest extends SiteTest {
         RawQueue cutOff = site.io();
         cutOff.send(Capsule.flush(), Capsule.flush());
         cutOff.next();
-        site.target.faults().breakDown(cutOff.peer.qp.number());
+        site.target.faults().failQueuePair(cutOff.peer.qp.number());
         site.passTimeUntil(() -> site.target.total(Subject.DEVICE, Counter.LOST_LINKS) == 1);
         assertThat(site.target.total(Subject.DEVICE, Counter.FAILED_WORK_REQUESTS))
                 .isOne();

@@ -3,9 +3,9 @@ package io.blockwire.target.transport.rdma;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.linux.SocketAddresses;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawFpdus;
 import io.blockwire.fabric.testing.RawSocket;
-import io.blockwire.fabric.testing.Rig;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
@@ -21,13 +21,13 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** What a host that speaks iWARP byte by byte can do to the target. */
 class IwarpHostTest {
     @AutoClose
-    private final SteppedTarget target = new SteppedTarget(Rig.iwarp(), config -> config);
+    private final SteppedTarget target = new SteppedTarget(ProviderFixture.iwarp(), config -> config);
 
     private RawSocket dial() {
         RawSocket socket = RawSocket.connect(
                 SocketAddresses.resolve(target.target.ports().getFirst().address()), target.target::step);
-        socket.write(
-                RawFpdus.request(0x10, 2, RawSocket.join(RawFpdus.depths(8, 0), RawQueue.privateData(0, 0, 32, 31))));
+        socket.write(RawFpdus.mpaRequest(
+                0x10, 2, RawSocket.join(RawFpdus.depths(8, 0), RawQueue.privateData(0, 0, 32, 31))));
         assertThat(RawFpdus.readReply(socket).get(0)).isEqualTo((byte) 0x50);
         return socket;
     }

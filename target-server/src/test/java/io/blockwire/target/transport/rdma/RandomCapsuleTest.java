@@ -2,8 +2,8 @@ package io.blockwire.target.transport.rdma;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.soft.Profile;
-import io.blockwire.fabric.testing.Rig;
+import io.blockwire.fabric.soft.DeviceProfile;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
@@ -16,9 +16,9 @@ import net.jqwik.api.Property;
 class RandomCapsuleTest {
     /** Valid commands with a few bytes changed reach much deeper than random bytes do. */
     @Property(seed = "2", tries = 20)
-    void noCapsuleHarmsTheTargetOrAnotherHost(@ForAll long seed, @ForAll Profile profile) {
+    void noCapsuleHarmsTheTargetOrAnotherHost(@ForAll long seed, @ForAll DeviceProfile profile) {
         SplittableRandom random = new SplittableRandom(seed);
-        try (SteppedTarget target = new SteppedTarget(Rig.soft(profile), config -> config)) {
+        try (SteppedTarget target = new SteppedTarget(ProviderFixture.soft(profile), config -> config)) {
             RawQueue bystander = RawQueue.controller(target).ioQueue(1, 4);
             for (int round = 0; round < 10; round++) {
                 try (RawQueue admin = RawQueue.controller(target);
@@ -26,7 +26,7 @@ class RandomCapsuleTest {
                         RawQueue fresh = RawQueue.accepted(target, 2, 8)) {
                     for (int i = 0; i < 60; i++) {
                         RawQueue queue = List.of(admin, io, io, fresh).get(random.nextInt(4));
-                        if (!queue.peer.wasClosed() && queue.peer.sends.room() > 0) {
+                        if (!queue.peer.wasClosed() && queue.peer.sends.availableWrs() > 0) {
                             queue.sendBytes(mutated(queue, random));
                             target.settle();
                         }
@@ -34,7 +34,7 @@ class RandomCapsuleTest {
                 }
                 target.awaitConnections(2);
             }
-            byte[] data = Rig.randomBytes(8192, seed);
+            byte[] data = ProviderFixture.randomBytes(8192, seed);
             bystander.writing(Capsule.write(0, 16), data);
             assertThat(bystander.reading(Capsule.read(0, 16), 8192).array()).isEqualTo(data);
         }

@@ -6,7 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.linux.SocketAddresses;
-import io.blockwire.fabric.testing.Ceph;
+import io.blockwire.fabric.testing.CephTestCluster;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.Export;
@@ -43,7 +43,7 @@ class CompareAndWriteTest {
     private static final int INCREMENTS = 200;
 
     static List<String> stores() {
-        return Ceph.isWanted() ? List.of("rbd") : List.of("ram", "file");
+        return CephTestCluster.isEnabled() ? List.of("rbd") : List.of("ram", "file");
     }
 
     @ParameterizedTest
@@ -52,7 +52,11 @@ class CompareAndWriteTest {
         VolumeSpec volume = switch (store) {
             case "rbd" ->
                 new VolumeSpec(new RbdSource(
-                        "rbd", "", Ceph.shared().image(1), "", Ceph.shared().settings()));
+                        "rbd",
+                        "",
+                        CephTestCluster.shared().createImage(1),
+                        "",
+                        CephTestCluster.shared().settings()));
             case "file" -> VolumeSpec.parse(folder.resolve("a.img") + ",size=1M");
             default -> VolumeSpec.ram(1 << 20);
         };

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.linux.SocketAddresses;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawPdus;
-import io.blockwire.fabric.testing.Rig;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
@@ -99,7 +99,7 @@ class HostHabitsTest {
     @Test
     void dataThatIsLeftOutOfPlenGoesByDatal() {
         RawTcpQueue io = ioQueue();
-        byte[] data = Rig.randomBytes(16384, 1);
+        byte[] data = ProviderFixture.randomBytes(16384, 1);
 
         io.socket.write(dataHeader(io.solicit(data.length), data.length), data);
 

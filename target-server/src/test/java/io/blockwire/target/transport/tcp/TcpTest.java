@@ -5,9 +5,9 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.linux.SocketAddresses;
+import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.fabric.testing.RawSocket;
-import io.blockwire.fabric.testing.Rig;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Snapshot;
@@ -69,7 +69,7 @@ class TcpTest {
     @CsvSource({"0,4,24", "1,4,28", "2,16,32", "3,128,128"})
     void dataMovesInTheCapsuleAndByR2tWithAnyDigestsAndAlignment(int digests, int alignment, int pdo) {
         RawTcpQueue io = ioQueue(1, 16, new RawPdus(digests, alignment));
-        byte[] data = Rig.randomBytes(MIB, 1);
+        byte[] data = ProviderFixture.randomBytes(MIB, 1);
         int tag = io.solicit(MIB);
         io.socket.write(io.pdus.transfer(6, 0, 7, tag, 0, 40_004, Arrays.copyOf(data, 40_004)));
         assertThat(io.run(Capsule.write(4096, 8).carrying(Arrays.copyOf(data, 4096)))
@@ -89,7 +89,7 @@ class TcpTest {
     @Test
     void bytesMayComeOneAtATime() {
         RawTcpQueue io = ioQueue(1, 16, new RawPdus(3, 32));
-        byte[] data = Rig.randomBytes(1024, 2);
+        byte[] data = ProviderFixture.randomBytes(1024, 2);
         int tag = io.solicit(1024);
         for (byte one : RawSocket.join(
                 io.encode(Capsule.write(2, 2).carrying(data)), io.pdus.transfer(6, 4, 7, tag, 0, 1024, data))) {
@@ -209,7 +209,7 @@ class TcpTest {
 
     @Test
     void aWrongDigestEndsTheConnectionAndWritesNothing() {
-        byte[] data = Rig.randomBytes(512, 3);
+        byte[] data = ProviderFixture.randomBytes(512, 3);
         RawTcpQueue first = ioQueue(1, 4, DIGESTS);
         byte[] write = first.encode(Capsule.write(0, 1).cid(5).carrying(data));
         int digest = ByteBuffer.wrap(write).order(ByteOrder.LITTLE_ENDIAN).getInt(72);
@@ -271,8 +271,8 @@ class TcpTest {
         RawTcpQueue deaf = ioQueue(1, 128, new RawPdus(digests, 4));
         RawTcpQueue writer = ioQueue(2, 4, RawPdus.PLAIN);
         byte[] read = deaf.encode(Capsule.read(0, length / 512).sgl(0x5A, 0, length));
-        byte[] old = Rig.randomBytes(length, 4);
-        byte[] newer = Rig.randomBytes(length, 5);
+        byte[] old = ProviderFixture.randomBytes(length, 4);
+        byte[] newer = ProviderFixture.randomBytes(length, 5);
         write(writer, old);
         Snapshot.Row before = target.connection(1);
         int sent = 0;
@@ -306,13 +306,13 @@ class TcpTest {
     void aWriteThatWaitsForAReadKeepsItsDataWhileTheInputIsUsedAgain() {
         RawTcpQueue io = ioQueue(1, 4, DIGESTS);
         RawTcpQueue other = ioQueue(2, 4, DIGESTS);
-        byte[] data = Rig.randomBytes(4096, 6);
+        byte[] data = ProviderFixture.randomBytes(4096, 6);
         target.settle();
 
         io.socket.write(
                 io.encode(Capsule.read(0, 8).sgl(0x5A, 0, 4096)),
                 io.encode(Capsule.write(0, 8).carrying(data)));
-        other.socket.write(other.encode(Capsule.write(8, 8).carrying(Rig.randomBytes(4096, 7))));
+        other.socket.write(other.encode(Capsule.write(8, 8).carrying(ProviderFixture.randomBytes(4096, 7))));
 
         assertThat(io.pdus.read(io.socket).data()).as("what the read borrowed").containsOnly(0);
         assertThat(List.of(io.response(), io.response(), other.response()))
@@ -326,7 +326,7 @@ class TcpTest {
         List<RawTcpQueue> hosts = List.of(ioQueue(1, 4, DIGESTS), ioQueue(2, 4, DIGESTS));
         for (int[] part : new int[][] {{0, 50}, {50, 590}, {590, 592}}) {
             for (int i = 0; i < hosts.size(); i++) {
-                byte[] write = hosts.get(i).encode(Capsule.write(i, 1).carrying(Rig.randomBytes(512, i)));
+                byte[] write = hosts.get(i).encode(Capsule.write(i, 1).carrying(ProviderFixture.randomBytes(512, i)));
                 hosts.get(i).socket.write(Arrays.copyOfRange(write, part[0], part[1]));
                 target.settle();
             }
@@ -334,7 +334,7 @@ class TcpTest {
 
         assertThat(hosts).map(host -> host.response().status()).containsOnly(0);
         assertThat(hosts.getFirst().reading(Capsule.read(0, 2), 1024).data())
-                .isEqualTo(RawSocket.join(Rig.randomBytes(512, 0), Rig.randomBytes(512, 1)));
+                .isEqualTo(RawSocket.join(ProviderFixture.randomBytes(512, 0), ProviderFixture.randomBytes(512, 1)));
     }
 
     @Test

@@ -1,6 +1,6 @@
 package io.blockwire.tools.bench.job;
 
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.Sizes;
 import java.util.List;
 import java.util.Optional;
@@ -46,20 +46,20 @@ public record AccessPattern(
             return name().startsWith("RAND");
         }
 
-        public boolean has(Direction direction) {
-            return name().contains(direction.name()) || (name().endsWith("RW") && direction != Direction.TRIM);
+        public boolean has(IoDirection direction) {
+            return name().contains(direction.name()) || (name().endsWith("RW") && direction != IoDirection.TRIM);
         }
 
         /** Returns true if each block is trimmed and then written. */
         public boolean isTrimWrite() {
-            return has(Direction.TRIM) && has(Direction.WRITE);
+            return has(IoDirection.TRIM) && has(IoDirection.WRITE);
         }
     }
 
     static AccessPattern of(OptionValues values) {
         Mode mode = values.get(
                         JobOption.RW,
-                        text -> Choices.parse(
+                        text -> EnumNames.parse(
                                 Mode.class, text.replaceFirst(":.*", "").replaceFirst("(?i)readwrite", "rw")))
                 .orElse(Mode.READ);
         long offsetModifier = values.get(
@@ -96,11 +96,11 @@ public record AccessPattern(
     }
 
     public boolean changesData() {
-        return mode.has(Direction.WRITE) || mode.has(Direction.TRIM);
+        return mode.has(IoDirection.WRITE) || mode.has(IoDirection.TRIM);
     }
 
     private Stream<BlockSizes> usedSizes() {
-        return Direction.ALL.stream().filter(mode::has).map(direction -> sizes.get(direction.index()));
+        return IoDirection.ALL.stream().filter(mode::has).map(direction -> sizes.get(direction.index()));
     }
 
     int minSize() {
@@ -121,7 +121,9 @@ public record AccessPattern(
 
     /** Returns true if each pass covers the whole region in each direction that the job uses. */
     public boolean visitsEveryBlock() {
-        return distribution == null && offsetModifier == 0 && !(mode.has(Direction.READ) && mode.has(Direction.WRITE));
+        return distribution == null
+                && offsetModifier == 0
+                && !(mode.has(IoDirection.READ) && mode.has(IoDirection.WRITE));
     }
 
     /** Returns the block size or its range for reports, such as {@code 4KiB-64KiB}. */

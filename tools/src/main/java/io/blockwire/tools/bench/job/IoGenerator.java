@@ -22,9 +22,9 @@ public final class IoGenerator {
     private final Job.Timing timing;
     private final SplitMix64 random;
     private final boolean isRandom;
-    private final Direction fixedDirection;
+    private final IoDirection fixedDirection;
     private final boolean mixed;
-    private final boolean[] hasRate = new boolean[Direction.ALL.size()];
+    private final boolean[] hasRate = new boolean[IoDirection.ALL.size()];
 
     /** The alignment of random offsets. The region consists of {@link #unitCount} such units. */
     private final int unitBytes;
@@ -37,16 +37,16 @@ public final class IoGenerator {
     private final @Nullable RandomDistribution distribution;
 
     /** For each direction, the next sequential offset within the region. Random jobs use only element 0. */
-    private final long[] positions = new long[Direction.ALL.size()];
+    private final long[] positions = new long[IoDirection.ALL.size()];
 
     /** For each direction, when its next I/O is due, counted from the first I/O. */
-    private final double[] dueNs = new double[Direction.ALL.size()];
+    private final double[] dueNs = new double[IoDirection.ALL.size()];
 
     private long permutationKey;
     private long passIos;
     private long passBytes;
 
-    private Direction direction;
+    private IoDirection direction;
     private long offset;
     private int length;
     private long currentDueNs;
@@ -57,12 +57,12 @@ public final class IoGenerator {
         timing = job.timing();
         random = new SplitMix64(access.seed() + SplitMix64.mix(globalIndex));
         isRandom = access.mode().isRandom();
-        mixed = access.mode().has(Direction.READ) && access.mode().has(Direction.WRITE);
-        fixedDirection = access.mode().has(Direction.WRITE)
-                ? Direction.WRITE
-                : access.mode().has(Direction.READ) ? Direction.READ : Direction.TRIM;
+        mixed = access.mode().has(IoDirection.READ) && access.mode().has(IoDirection.WRITE);
+        fixedDirection = access.mode().has(IoDirection.WRITE)
+                ? IoDirection.WRITE
+                : access.mode().has(IoDirection.READ) ? IoDirection.READ : IoDirection.TRIM;
         direction = fixedDirection;
-        Direction.ALL.forEach(each -> hasRate[each.index()] =
+        IoDirection.ALL.forEach(each -> hasRate[each.index()] =
                 timing.byteRates().get(each.index()) + timing.iopsRates().get(each.index()) > 0);
         boolean variableSize = access.minSize() != access.maxSize();
         unitBytes = access.alignment() != 0 ? access.alignment() : access.granularity();
@@ -114,11 +114,11 @@ public final class IoGenerator {
     }
 
     /** Picks read or write for a mixed job. As in fio, if both directions have a rate, the rates decide the mix. */
-    private Direction chooseDirection() {
+    private IoDirection chooseDirection() {
         int reads = access.readPercent();
         boolean read =
                 (hasRate[0] && hasRate[1] && reads % 100 != 0) ? dueNs[0] <= dueNs[1] : random.nextBelow(100) < reads;
-        return read ? Direction.READ : Direction.WRITE;
+        return read ? IoDirection.READ : IoDirection.WRITE;
     }
 
     private void nextSequential(int cursor, long skip) {
@@ -146,7 +146,7 @@ public final class IoGenerator {
         }
     }
 
-    public Direction direction() {
+    public IoDirection direction() {
         return direction;
     }
 

@@ -107,7 +107,7 @@ public record Job(
 
     /** Returns the buffer memory that one instance needs. A job that only trims needs none. */
     public long bufferBytes() {
-        return access.mode().has(Direction.READ) || access.mode().has(Direction.WRITE)
+        return access.mode().has(IoDirection.READ) || access.mode().has(IoDirection.WRITE)
                 ? (long) access.maxSize() * depth.iodepth
                 : 0;
     }

@@ -2,8 +2,8 @@ package io.blockwire.tools.bench.job;
 
 import io.blockwire.initiator.NamespaceInfo;
 import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.util.function.Consumer;
 
 /**
@@ -19,7 +19,7 @@ public record JobRegion(long start, long length, long loopBytes, int loops, long
     public static JobRegion of(Job job, int instanceIndex, NamespaceInfo volume, Consumer<String> notes) {
         Job.Extent extent = job.extent();
         AccessPattern access = job.access();
-        String name = "job " + Text.quoted(job.name());
+        String name = "job " + SafeText.quoted(job.name());
         int blockSize = volume.blockSize();
         double requestedStart = extent.offset().toBytes(volume.size())
                 + (double) instanceIndex * extent.offsetIncrement().toBytes(volume.size());

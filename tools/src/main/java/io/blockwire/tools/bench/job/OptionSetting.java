@@ -1,6 +1,6 @@
 package io.blockwire.tools.bench.job;
 
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 
 /**
  * One {@code key=value} option as written in a job file or on the command line. Immutable.
@@ -11,6 +11,6 @@ import io.blockwire.wire.text.Text;
 public record OptionSetting(String key, String value, String origin) {
     /** Returns the prefix for an error message: {@code FILE:LINE: key}, or {@code --key} for a flag. */
     public String location() {
-        return origin.isEmpty() ? "--" + Text.printable(key) : origin + ": " + Text.printable(key);
+        return origin.isEmpty() ? "--" + SafeText.printable(key) : origin + ": " + SafeText.printable(key);
     }
 }

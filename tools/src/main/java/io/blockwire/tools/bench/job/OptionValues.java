@@ -3,7 +3,7 @@ package io.blockwire.tools.bench.job;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -110,15 +110,15 @@ final class OptionValues {
     <T> List<T> perDirection(JobOption option, Function<String, T> parser, T defaultValue) {
         return get(option, text -> {
                     String[] parts = text.split(",", -1);
-                    if (parts.length > Direction.ALL.size() || text.isEmpty()) {
+                    if (parts.length > IoDirection.ALL.size() || text.isEmpty()) {
                         throw new InputException("give one to three values: for reads, writes and trims");
                     }
-                    return Direction.ALL.stream()
+                    return IoDirection.ALL.stream()
                             .map(direction -> parts[Math.min(direction.index(), parts.length - 1)].strip())
                             .map(part -> part.isEmpty() ? defaultValue : parser.apply(part))
                             .toList();
                 })
-                .orElse(Collections.nCopies(Direction.ALL.size(), defaultValue));
+                .orElse(Collections.nCopies(IoDirection.ALL.size(), defaultValue));
     }
 
     long number(String text, long min, long max) {
@@ -134,7 +134,7 @@ final class OptionValues {
         if (normalized.matches("0x\\p{XDigit}{1,15}")) {
             return Long.decode(normalized);
         } else if (!size.matches()) {
-            throw new InputException(Text.quoted(text) + " is not a whole number or a size, such as 16 or 4k");
+            throw new InputException(SafeText.quoted(text) + " is not a whole number or a size, such as 16 or 4k");
         }
         try {
             long unit = size.group(2) == null
@@ -143,7 +143,7 @@ final class OptionValues {
                             size.group(3).isEmpty() == kbBase1024 ? 1024L : 1000L, PREFIXES.indexOf(size.group(2)) + 1);
             return Math.multiplyExact(Long.parseLong(size.group(1)), unit);
         } catch (ArithmeticException e) {
-            throw new InputException(Text.quoted(text) + " is too large");
+            throw new InputException(SafeText.quoted(text) + " is too large");
         }
     }
 
@@ -157,7 +157,7 @@ final class OptionValues {
     static double decimal(String text, double above, double upTo) {
         double value = text.strip().matches("\\d+(\\.\\d*)?|\\.\\d+") ? Double.parseDouble(text) : Double.NaN;
         if (!(value > above && value <= upTo)) {
-            throw new InputException(Text.quoted(text) + " is not a number above " + above + " and up to " + upTo);
+            throw new InputException(SafeText.quoted(text) + " is not a number above " + above + " and up to " + upTo);
         }
         return value;
     }
@@ -165,7 +165,7 @@ final class OptionValues {
     private static long nanoseconds(String text) {
         Matcher time = TIME.matcher(text.toLowerCase(Locale.ROOT));
         if (!time.matches()) {
-            throw new InputException(Text.quoted(text) + " is not a time; write one such as 30, 500ms or 2m");
+            throw new InputException(SafeText.quoted(text) + " is not a time; write one such as 30, 500ms or 2m");
         }
         TimeUnit unit = switch (Objects.requireNonNullElse(time.group(2), "s")) {
             case "us", "usec" -> TimeUnit.MICROSECONDS;
@@ -201,7 +201,8 @@ final class OptionValues {
             }
         }
         if (text.isEmpty() || end < text.length()) {
-            throw new InputException(Text.quoted(text) + " is not a pattern; write 0xHEX, a number or a \"string\"");
+            throw new InputException(
+                    SafeText.quoted(text) + " is not a pattern; write 0xHEX, a number or a \"string\"");
         }
         return ByteBuffer.wrap(bytes.toByteArray());
     }

@@ -1,7 +1,7 @@
 package io.blockwire.tools.bench.job;
 
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +27,7 @@ interface RandomDistribution {
             case "zoned", "zoned_abs" -> zoned(OptionValues.pairs(argument), parts[0].equals("zoned") ? null : values);
             default ->
                 throw new InputException(
-                        Text.quoted(text) + " is not one of random, zipf, pareto, normal, zoned, zoned_abs");
+                        SafeText.quoted(text) + " is not one of random, zipf, pareto, normal, zoned, zoned_abs");
         };
     }
 

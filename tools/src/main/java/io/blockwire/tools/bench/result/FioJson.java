@@ -1,12 +1,12 @@
 package io.blockwire.tools.bench.result;
 
-import io.blockwire.tools.bench.job.Direction;
+import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.job.Job;
 import io.blockwire.tools.bench.job.JobOption;
 import io.blockwire.tools.bench.job.OptionSetting;
 import io.blockwire.tools.host.InfoCommand;
 import io.blockwire.tools.text.Json;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -72,9 +72,9 @@ public final class FioJson {
         if (!job.description().isEmpty()) {
             out.put("desc", job.description());
         }
-        Direction.ALL.forEach(direction -> out.put(
-                Choices.name(direction),
-                direction(result.tally(direction), job, run.percentOfGroup(result, direction))));
+        IoDirection.ALL.forEach(direction -> out.put(
+                EnumNames.name(direction),
+                direction(result.stats(direction), job, run.percentOfGroup(result, direction))));
         out.put(
                 "sync",
                 Json.object(
@@ -142,10 +142,10 @@ public final class FioJson {
                 result.error());
     }
 
-    private static Map<String, Object> direction(Tally stats, Job job, double percentOfGroup) {
+    private static Map<String, Object> direction(IoStats stats, Job job, double percentOfGroup) {
         SampleSummary bandwidth =
-                SampleSummary.of(stats.rates(Tally.Interval::bytes).values(), 1024);
-        SampleSummary iops = SampleSummary.of(stats.rates(Tally.Interval::ios).values(), 1);
+                SampleSummary.of(stats.rates(IoStats.Interval::bytes).values(), 1024);
+        SampleSummary iops = SampleSummary.of(stats.rates(IoStats.Interval::ios).values(), 1);
         return Json.object(
                 "io_bytes",
                 stats.bytes(),
@@ -209,7 +209,7 @@ public final class FioJson {
                 summary.count());
     }
 
-    private static Map<String, Object> latency(Tally stats, List<Double> percentiles) {
+    private static Map<String, Object> latency(IoStats stats, List<Double> percentiles) {
         Map<String, Object> latency = summary(stats.latency());
         if (stats.count() > 0) {
             Map<String, Object> values = Json.object();
@@ -232,7 +232,7 @@ public final class FioJson {
      * percentage of I/Os with a latency below its bound and at or above the previous bound.
      */
     private static Map<String, Object> latencyBuckets(JobResult result) {
-        Tally all = result.allDirections();
+        IoStats all = result.allDirections();
         Map<String, Object> units = Json.object();
         long below = 0;
         long scale = 1;

@@ -1,11 +1,11 @@
 package io.blockwire.tools.bench.result;
 
-import io.blockwire.tools.bench.job.Direction;
+import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.job.Job;
 import io.blockwire.tools.text.Table;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.DoubleStream;
@@ -38,7 +38,8 @@ public final class FioText {
 
     @SuppressWarnings("AnnotateFormatMethod") // the annotation is not a dependency
     private void line(String format, Object... values) {
-        out.append(Text.printable(String.format(Locale.ROOT, format, values))).append('\n');
+        out.append(SafeText.printable(String.format(Locale.ROOT, format, values)))
+                .append('\n');
     }
 
     private void job(JobResult result) {
@@ -50,13 +51,13 @@ public final class FioText {
                 job.group(),
                 result.instanceCount(),
                 result.errors() == 0 ? 0 : 5,
-                Choices.name(job.access().mode()),
+                EnumNames.name(job.access().mode()),
                 job.access().describeSizes(),
                 job.depth().iodepth());
         if (!job.description().isEmpty()) {
             line("  Description  : [%s]", job.description());
         }
-        result.directions().forEach(direction -> direction(Choices.name(direction), result.tally(direction), job));
+        result.directions().forEach(direction -> direction(EnumNames.name(direction), result.stats(direction), job));
         if (result.flushes().count() > 0) {
             line("  fsync/fdatasync: %d", result.flushes().count());
             latency("sync", result.flushes(), job);
@@ -73,9 +74,9 @@ public final class FioText {
                 DoubleStream.of(result.depthPercentages()).boxed().toArray());
         line(
                 "     issued rwts: total=%d,%d,%d,%d",
-                result.tally(Direction.READ).count(),
-                result.tally(Direction.WRITE).count(),
-                result.tally(Direction.TRIM).count(),
+                result.stats(IoDirection.READ).count(),
+                result.stats(IoDirection.WRITE).count(),
+                result.stats(IoDirection.TRIM).count(),
                 result.flushes().count());
         line("  volume       : %s", RunResult.describeVolume(result));
         line("  queue        : %s", RunResult.describeQueue(result));
@@ -90,14 +91,14 @@ public final class FioText {
         }
     }
 
-    private void direction(String name, Tally stats, Job job) {
+    private void direction(String name, IoStats stats, Job job) {
         line(
                 "  %s: IOPS=%.0f, BW=%s/s (%s/%dmsec)",
                 name, stats.iops(), size(stats.bytesPerSecond()), size(stats.bytes()), stats.runtimeMs());
         latency("clat", stats, job);
         SampleSummary bandwidth =
-                SampleSummary.of(stats.rates(Tally.Interval::bytes).values(), 1024);
-        SampleSummary iops = SampleSummary.of(stats.rates(Tally.Interval::ios).values(), 1);
+                SampleSummary.of(stats.rates(IoStats.Interval::bytes).values(), 1024);
+        SampleSummary iops = SampleSummary.of(stats.rates(IoStats.Interval::ios).values(), 1);
         if (iops.count() > 0) {
             line(
                     "   bw (  KiB/s): min=%.0f, max=%.0f, avg=%.2f, stdev=%.2f, samples=%d",
@@ -108,7 +109,7 @@ public final class FioText {
         }
     }
 
-    private void latency(String name, Tally stats, Job job) {
+    private void latency(String name, IoStats stats, Job job) {
         SampleSummary ns = stats.latency();
         line(
                 "    %s (usec): min=%.1f, max=%.1f, avg=%.2f, stdev=%.2f",
@@ -127,9 +128,9 @@ public final class FioText {
     private void group(int group, List<JobResult> jobs) {
         line("");
         line("Run status group %d (all jobs):", group);
-        for (Direction direction : Direction.ALL) {
-            Tally all = new Tally();
-            jobs.forEach(job -> all.merge(job.tally(direction)));
+        for (IoDirection direction : IoDirection.ALL) {
+            IoStats all = new IoStats();
+            jobs.forEach(job -> all.merge(job.stats(direction)));
             if (all.count() > 0) {
                 line(
                         "  %5s: bw=%s/s, io=%s, run=%dmsec",

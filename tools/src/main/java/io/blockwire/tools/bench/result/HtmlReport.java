@@ -1,11 +1,11 @@
 package io.blockwire.tools.bench.result;
 
-import io.blockwire.tools.bench.job.Direction;
+import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.job.Job;
 import io.blockwire.tools.text.Table;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
+import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
-import io.blockwire.wire.text.Text;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -64,11 +64,11 @@ public final class HtmlReport {
         int colour = 0;
         double nines = 2;
         for (JobResult job : run.jobs()) {
-            for (Direction direction : job.directions()) {
-                Tally stats = job.tally(direction);
-                String label = job.job().name() + " " + Choices.name(direction);
+            for (IoDirection direction : job.directions()) {
+                IoStats stats = job.stats(direction);
+                String label = job.job().name() + " " + EnumNames.name(direction);
                 page.append(summaryRow(job, direction));
-                iops.add(label, colour, false, overTime(stats.rates(Tally.Interval::ios), rate -> rate));
+                iops.add(label, colour, false, overTime(stats.rates(IoStats.Interval::ios), rate -> rate));
                 latency.add(label, colour, false, overTime(stats.intervals(), interval -> interval.meanNs() / 1000));
                 latency.add(label, colour, true, overTime(stats.intervals(), interval -> interval.p99Ns() / 1000.0));
                 percentileCurve.add(label, colour++, false, percentiles(stats));
@@ -95,13 +95,13 @@ public final class HtmlReport {
         return page + "</section></main></html>\n";
     }
 
-    private static String summaryRow(JobResult result, Direction direction) {
+    private static String summaryRow(JobResult result, IoDirection direction) {
         Job job = result.job();
-        Tally stats = result.tally(direction);
+        IoStats stats = result.stats(direction);
         return row(
                 "td",
                 job.name(),
-                Choices.name(direction) + " of " + Choices.name(job.access().mode()) + ", "
+                EnumNames.name(direction) + " of " + EnumNames.name(job.access().mode()) + ", "
                         + job.access().describeSizes() + ", depth "
                         + job.depth().iodepth() + (result.instanceCount() > 1 ? " × " + result.instanceCount() : ""),
                 Math.round(stats.iops()),
@@ -117,16 +117,16 @@ public final class HtmlReport {
     private static <T> SortedMap<Double, Double> overTime(SortedMap<Long, T> intervals, ToDoubleFunction<T> value) {
         SortedMap<Double, Double> points = new TreeMap<>();
         intervals.forEach(
-                (number, each) -> points.put((number + 0.5) * Tally.INTERVAL_NS / 1e9, value.applyAsDouble(each)));
+                (number, each) -> points.put((number + 0.5) * IoStats.INTERVAL_NS / 1e9, value.applyAsDouble(each)));
         return points;
     }
 
     /** Returns how many nines the number of samples can resolve: 1,000 samples reach p99.9. */
-    private static double ninesOf(Tally stats) {
+    private static double ninesOf(IoStats stats) {
         return Math.min(MAX_NINES, Math.log10((double) stats.count()));
     }
 
-    private static SortedMap<Double, Double> percentiles(Tally stats) {
+    private static SortedMap<Double, Double> percentiles(IoStats stats) {
         SortedMap<Double, Double> points = new TreeMap<>();
         for (int i = 0; i <= ninesOf(stats) * POINTS_PER_NINE; i++) {
             double nines = (double) i / POINTS_PER_NINE;
@@ -146,7 +146,7 @@ public final class HtmlReport {
     }
 
     static String escape(String text) {
-        return Text.printable(text)
+        return SafeText.printable(text)
                 .replace("&", "&amp;")
                 .replace("<", "&lt;")
                 .replace(">", "&gt;")

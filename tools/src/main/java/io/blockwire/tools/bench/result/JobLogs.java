@@ -3,9 +3,9 @@ package io.blockwire.tools.bench.result;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Platform;
-import io.blockwire.tools.bench.job.Direction;
+import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.job.Job;
-import io.blockwire.wire.text.Text;
+import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -36,7 +36,7 @@ final class JobLogs implements Resource {
     private final long averageIntervalNs;
     private final long histogramIntervalNs;
     private final List<Window> windows =
-            Stream.generate(Window::new).limit(Direction.ALL.size()).toList();
+            Stream.generate(Window::new).limit(IoDirection.ALL.size()).toList();
 
     /** One direction's totals for the current {@code log_avg_msec} and {@code log_hist_msec} intervals. */
     private static final class Window {
@@ -66,12 +66,12 @@ final class JobLogs implements Resource {
         try {
             return new PrintWriter(Files.newBufferedWriter(Path.of(name)));
         } catch (IOException e) {
-            throw new FabricException("cannot write " + Text.quoted(name) + ": " + Platform.reason(e));
+            throw new FabricException("cannot write " + SafeText.quoted(name) + ": " + Platform.reason(e));
         }
     }
 
     /** Logs a completed I/O. {@code atNs} is its completion time, counted from the end of the job's ramp. */
-    void record(Direction direction, int length, long latencyNs, long atNs) {
+    void record(IoDirection direction, int length, long latencyNs, long atNs) {
         Window window = windows.get(direction.index());
         if (averageIntervalNs == 0) {
             write(atNs, direction, length, (long) (length * 1e9 / 1024 / Math.max(1, latencyNs)), 1, latencyNs);
@@ -108,7 +108,7 @@ final class JobLogs implements Resource {
         return Math.clamp(((long) dropped << BIN_BITS) + (ns >> dropped), 0, BINS - 1);
     }
 
-    private void write(long atNs, Direction direction, int length, long kibPerSecond, long iops, long latencyNs) {
+    private void write(long atNs, IoDirection direction, int length, long kibPerSecond, long iops, long latencyNs) {
         files.forEach((kind, file) -> {
             if (!kind.equals("clat_hist")) {
                 long value = kind.equals("bw") ? kibPerSecond : kind.equals("iops") ? iops : latencyNs;

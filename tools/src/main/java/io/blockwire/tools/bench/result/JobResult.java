@@ -1,7 +1,7 @@
 package io.blockwire.tools.bench.result;
 
 import io.blockwire.initiator.NamespaceInfo;
-import io.blockwire.tools.bench.job.Direction;
+import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.job.Job;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -24,9 +24,9 @@ public final class JobResult {
 
     private final Job job;
     private final NamespaceInfo volume;
-    private final List<Tally> statsByDirection =
-            Stream.generate(Tally::new).limit(Direction.ALL.size()).toList();
-    private final Tally flushes = new Tally();
+    private final List<IoStats> statsByDirection =
+            Stream.generate(IoStats::new).limit(IoDirection.ALL.size()).toList();
+    private final IoStats flushes = new IoStats();
     private final long[] depths = new long[BUCKETS];
     private final long[] submits = new long[BUCKETS];
     private final long[] completes = new long[BUCKETS];
@@ -77,7 +77,7 @@ public final class JobResult {
     }
 
     private void merge(JobResult other) {
-        Direction.ALL.forEach(direction -> tally(direction).merge(other.tally(direction)));
+        IoDirection.ALL.forEach(direction -> stats(direction).merge(other.stats(direction)));
         flushes.merge(other.flushes);
         Arrays.setAll(depths, i -> depths[i] + other.depths[i]);
         Arrays.setAll(submits, i -> submits[i] + other.submits[i]);
@@ -132,9 +132,9 @@ public final class JobResult {
         this.retries = retries;
         this.reconnects = reconnects;
         flushes.closeInterval();
-        long readNs = job.access().mode().has(Direction.READ) || verifyNs == 0 ? runNs : verifyNs;
-        for (Direction direction : directions()) {
-            tally(direction).finish(direction == Direction.READ ? readNs : runNs - verifyNs);
+        long readNs = job.access().mode().has(IoDirection.READ) || verifyNs == 0 ? runNs : verifyNs;
+        for (IoDirection direction : directions()) {
+            stats(direction).finish(direction == IoDirection.READ ? readNs : runNs - verifyNs);
         }
     }
 
@@ -142,14 +142,14 @@ public final class JobResult {
         return job;
     }
 
-    public Tally tally(Direction direction) {
+    public IoStats stats(IoDirection direction) {
         return statsByDirection.get(direction.index());
     }
 
     /** Returns the directions in which at least one I/O completed. */
-    List<Direction> directions() {
-        return Direction.ALL.stream()
-                .filter(direction -> tally(direction).count() > 0)
+    List<IoDirection> directions() {
+        return IoDirection.ALL.stream()
+                .filter(direction -> stats(direction).count() > 0)
                 .toList();
     }
 
@@ -171,7 +171,7 @@ public final class JobResult {
         return volume;
     }
 
-    Tally flushes() {
+    IoStats flushes() {
         return flushes;
     }
 
@@ -216,8 +216,8 @@ public final class JobResult {
     }
 
     /** Returns the statistics of reads, writes and trims, merged. */
-    Tally allDirections() {
-        Tally all = new Tally();
+    IoStats allDirections() {
+        IoStats all = new IoStats();
         statsByDirection.forEach(all::merge);
         return all;
     }

@@ -1,6 +1,6 @@
 package io.blockwire.tools.bench.result;
 
-import io.blockwire.tools.bench.job.Direction;
+import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.job.OptionSetting;
 import io.blockwire.wire.text.Sizes;
 import java.time.Instant;
@@ -42,11 +42,11 @@ public record RunResult(
     }
 
     /** Returns a job's percentage of its reporting group's bandwidth in one direction (fio's {@code bw_agg}). */
-    double percentOfGroup(JobResult job, Direction direction) {
+    double percentOfGroup(JobResult job, IoDirection direction) {
         long total = group(job.job().group())
-                .mapToLong(each -> each.tally(direction).bytesPerSecond())
+                .mapToLong(each -> each.stats(direction).bytesPerSecond())
                 .sum();
-        return total == 0 ? 0 : 100.0 * job.tally(direction).bytesPerSecond() / total;
+        return total == 0 ? 0 : 100.0 * job.stats(direction).bytesPerSecond() / total;
     }
 
     String describeMachine() {

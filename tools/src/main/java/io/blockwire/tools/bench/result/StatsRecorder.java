@@ -2,9 +2,9 @@ package io.blockwire.tools.bench.result;
 
 import io.blockwire.initiator.NamespaceInfo;
 import io.blockwire.initiator.core.IoQueue;
-import io.blockwire.tools.bench.job.Direction;
+import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.job.Job;
-import io.blockwire.wire.text.Choices;
+import io.blockwire.wire.text.EnumNames;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * {@link #hasBegun}, {@link #secondsRun} and {@link #secondsLeft}.
  */
 public final class StatsRecorder {
-    private static final int PROGRESS_INDEX = 2 * Direction.ALL.size();
+    private static final int PROGRESS_INDEX = 2 * IoDirection.ALL.size();
     private static final double PROGRESS_SCALE = 1e9;
 
     private final Job job;
@@ -59,7 +59,7 @@ public final class StatsRecorder {
     public void open(Supplier<IoQueue.Statistics> queueStatistics) {
         statistics = queueStatistics;
         result.recordConnection(
-                queueStatistics.get().link(), queueStatistics.get().depth());
+                queueStatistics.get().transport(), queueStatistics.get().depth());
         logs = job.reporting().logPrefixes().isEmpty() ? null : new JobLogs(job.reporting(), globalIndex + 1);
         usageBefore = ThreadUsage.ofThisThread();
     }
@@ -88,7 +88,7 @@ public final class StatsRecorder {
         }
     }
 
-    public void onCompleted(Direction direction, int length, long latencyNs, long nowNs) {
+    public void onCompleted(IoDirection direction, int length, long latencyNs, long nowNs) {
         int at = 2 * direction.index();
         live.setOpaque(at, live.getPlain(at) + 1);
         live.setOpaque(at + 1, live.getPlain(at + 1) + length);
@@ -99,7 +99,7 @@ public final class StatsRecorder {
             measuring = true;
             usageBefore = ThreadUsage.ofThisThread();
         }
-        result.tally(direction).record(latencyNs, length, nowNs - originNs);
+        result.stats(direction).record(latencyNs, length, nowNs - originNs);
         if (logs != null) {
             logs.record(direction, length, latencyNs, nowNs - beganNs);
         }
@@ -139,11 +139,11 @@ public final class StatsRecorder {
                 ThreadUsage.ofThisThread().minus(usageBefore),
                 statistics.get().retries(),
                 statistics.get().reconnects());
-        for (Direction direction : result.directions()) {
-            Tally stats = result.tally(direction);
+        for (IoDirection direction : result.directions()) {
+            IoStats stats = result.stats(direction);
             long minRate = job.timing().minByteRates().get(direction.index());
             if (stats.bytesPerSecond() < minRate && job.access().mode().has(direction)) {
-                fail("its " + Choices.name(direction) + "s moved " + stats.bytesPerSecond()
+                fail("its " + EnumNames.name(direction) + "s moved " + stats.bytesPerSecond()
                         + " bytes a second, less than rate_min, " + minRate);
             }
         }
@@ -156,11 +156,11 @@ public final class StatsRecorder {
         return result;
     }
 
-    public long liveIos(Direction direction) {
+    public long liveIos(IoDirection direction) {
         return live.getOpaque(2 * direction.index());
     }
 
-    public long liveBytes(Direction direction) {
+    public long liveBytes(IoDirection direction) {
         return live.getOpaque(2 * direction.index() + 1);
     }
 

@@ -1,9 +1,0 @@
-/**
- * The interface between the initiator's core and its transports. Start at {@link Link}, the connection of
- * one NVMe queue, which the {@code tcp} and {@code rdma} packages implement. The package also has the clock that a
- * simulation replaces.
- */
-@NullMarked
-package io.blockwire.initiator.link;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,56 @@
+package io.blockwire.fabric.linux;
+
+import io.blockwire.bindings.libc.libc_h;
+import io.blockwire.bindings.libc.rlimit;
+import io.blockwire.fabric.FabricException;
+import io.blockwire.wire.text.Sizes;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.OptionalLong;
+
+/**
+ * The locked-memory limit (RLIMIT_MEMLOCK), which RDMA memory registration counts against. This class raises the limit,
+ * and explains the failures that the limit causes. Stateless.
+ */
+public final class MemlockLimit {
+    private static final NativeFunction GET =
+            NativeFunction.of("getrlimit", libc_h.getrlimit$address(), libc_h.getrlimit$descriptor());
+    private static final NativeFunction SET =
+            NativeFunction.of("setrlimit", libc_h.setrlimit$address(), libc_h.setrlimit$descriptor());
+
+    private MemlockLimit() {}
+
+    /** Tries to raise the soft limit to the hard limit. Returns the resulting limit in bytes, or empty if unlimited. */
+    public static OptionalLong raiseLimit() {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment limit = rlimit.allocate(arena);
+            GET.checked(libc_h.RLIMIT_MEMLOCK(), limit.address());
+            long before = rlimit.rlim_cur(limit);
+            rlimit.rlim_cur(limit, rlimit.rlim_max(limit));
+            long effective =
+                    SET.call(libc_h.RLIMIT_MEMLOCK(), limit.address()).value() == 0 ? rlimit.rlim_cur(limit) : before;
+            return effective < 0 ? OptionalLong.empty() : OptionalLong.of(effective);
+        }
+    }
+
+    /**
+     * Returns the pointer from a verbs call that pins memory, or throws a {@link #failure} if the pointer is NULL.
+     * Adapters pin their queues as well as MRs, so the limit can also make the creation of a CQ or an SRQ fail.
+     */
+    public static long checkPointer(String action, NativeFunction.Result result) {
+        if (result.value() == 0) {
+            throw failure(action, result.errno());
+        }
+        return result.value();
+    }
+
+    /** Returns the exception "cannot {@code action}", which names the memlock limit if that is the likely cause. */
+    public static FabricException failure(String action, int errno) {
+        OptionalLong limit = errno == Errno.ENOMEM || errno == Errno.EPERM ? raiseLimit() : OptionalLong.empty();
+        String reason = limit.isEmpty()
+                ? Errno.text(errno)
+                : "the memlock limit is " + Sizes.format(limit.getAsLong())
+                        + "; raise it with `ulimit -l unlimited`, or LimitMEMLOCK=infinity under systemd";
+        return new FabricException("cannot " + action + ": " + reason, errno);
+    }
+}

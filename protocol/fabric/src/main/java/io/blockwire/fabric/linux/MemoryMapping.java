@@ -1,0 +1,133 @@
+package io.blockwire.fabric.linux;
+
+import io.blockwire.bindings.libc.libc_h;
+import io.blockwire.fabric.FabricException;
+import io.blockwire.fabric.Resource;
+import io.blockwire.wire.text.Sizes;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.file.Path;
+
+/**
+ * An mmap(2) region outside the Java heap. The memory is anonymous and zeroed, unless it was made by {@link #shared}.
+ * Any thread may use the memory; one owner closes the mapping.
+ */
+public final class MemoryMapping implements Resource {
+    public static final int HUGE_PAGE = 2 << 20;
+
+    private static final NativeFunction MMAP =
+            NativeFunction.of("mmap", libc_h.mmap$address(), libc_h.mmap$descriptor());
+    private static final NativeFunction MUNMAP =
+            NativeFunction.of("munmap", libc_h.munmap$address(), libc_h.munmap$descriptor());
+    private static final NativeFunction MADVISE =
+            NativeFunction.of("madvise", libc_h.madvise$address(), libc_h.madvise$descriptor());
+    private static final int READ_WRITE = libc_h.PROT_READ() | libc_h.PROT_WRITE();
+    private static final int ANONYMOUS = libc_h.MAP_PRIVATE() | libc_h.MAP_ANONYMOUS();
+    private static final int EXPLICIT_2_MIB =
+            libc_h.MAP_HUGETLB() | Integer.numberOfTrailingZeros(HUGE_PAGE) << libc_h.MAP_HUGE_SHIFT();
+    private static final Path TRANSPARENT_MODE = Path.of("/sys/kernel/mm/transparent_hugepage/enabled");
+
+    /** The kind of pages that back a mapping. */
+    public enum Pages {
+        EXPLICIT_HUGE,
+        TRANSPARENT_HUGE,
+        PLAIN
+    }
+
+    private final long address;
+    private final long size;
+    private final Pages pages;
+    private boolean closed;
+
+    private MemoryMapping(long address, long size, Pages pages) {
+        this.address = address;
+        this.size = size;
+        this.pages = pages;
+    }
+
+    public static MemoryMapping plain(long bytes) {
+        long size = Memory.alignUp(bytes, Memory.PAGE);
+        return new MemoryMapping(map(size), size, Pages.PLAIN);
+    }
+
+    /** Returns zeroed memory whose pages use no RAM until they are touched. The garbage collector unmaps it. */
+    public static MemorySegment sparse(long bytes) {
+        MemoryMapping mapping = plain(bytes);
+        return Memory.view(mapping.address, bytes).reinterpret(Arena.ofAuto(), _ -> mapping.close());
+    }
+
+    /**
+     * Maps memory on transparent huge pages, or on plain pages if the kernel disallows them or the size is below 2 MiB.
+     */
+    public static MemoryMapping transparent(long bytes) {
+        if (bytes < HUGE_PAGE) {
+            return plain(bytes);
+        }
+        long size = Memory.alignUp(bytes, HUGE_PAGE);
+        long padded = map(size + HUGE_PAGE);
+        long address = Memory.alignUp(padded, HUGE_PAGE);
+        if (address > padded) {
+            MUNMAP.checked(padded, address - padded);
+        }
+        MUNMAP.checked(address + size, padded + HUGE_PAGE - address);
+        boolean advised = MADVISE.call(address, size, libc_h.MADV_HUGEPAGE()).value() == 0
+                && !Platform.read(TRANSPARENT_MODE).orElse("[never]").contains("[never]");
+        return new MemoryMapping(address, size, advised ? Pages.TRANSPARENT_HUGE : Pages.PLAIN);
+    }
+
+    /**
+     * Maps memory on explicit 2 MiB huge pages if {@code node} has enough free, and otherwise as {@link #transparent}.
+     */
+    public static MemoryMapping huge(long bytes, int node) {
+        long size = Memory.alignUp(bytes, HUGE_PAGE);
+        // The kernel reserves huge pages for the whole machine, not per node. Without this check, mmap could succeed
+        // and a later page fault fail, because the mapping is bound to a node that has no free huge page.
+        boolean enoughHugePages = node == Numa.UNKNOWN || Numa.freeHugePages(node) >= size / HUGE_PAGE;
+        long address = enoughHugePages
+                ? MMAP.call(0, size, READ_WRITE, ANONYMOUS | EXPLICIT_2_MIB, -1, 0)
+                        .value()
+                : -1;
+        return address == -1 ? transparent(size) : new MemoryMapping(address, size, Pages.EXPLICIT_HUGE);
+    }
+
+    /** Maps memory that is shared through a file descriptor, such as the rings of an io_uring. */
+    public static MemoryMapping shared(int fd, long offset, long size) {
+        return new MemoryMapping(MMAP.checked(0, size, READ_WRITE, libc_h.MAP_SHARED(), fd, offset), size, Pages.PLAIN);
+    }
+
+    /** Returns whole anonymous pages to the kernel with MADV_DONTNEED. The pages then read as zeroes. */
+    public static NativeFunction.Result dropPages(long address, long length) {
+        return MADVISE.call(address, length, libc_h.MADV_DONTNEED());
+    }
+
+    private static long map(long size) {
+        NativeFunction.Result result = MMAP.call(0, size, READ_WRITE, ANONYMOUS, -1, 0);
+        if (result.value() == -1) {
+            throw new FabricException(
+                    "cannot map " + Sizes.format(size) + " of memory (" + Errno.text(result.errno())
+                            + "); ask for less",
+                    result.errno());
+        }
+        return result.value();
+    }
+
+    public long address() {
+        return address;
+    }
+
+    public long size() {
+        return size;
+    }
+
+    public Pages pages() {
+        return pages;
+    }
+
+    @Override
+    public void close() {
+        if (!closed) {
+            closed = true;
+            MUNMAP.checked(address, size);
+        }
+    }
+}

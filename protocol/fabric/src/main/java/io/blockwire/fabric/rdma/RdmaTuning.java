@@ -1,0 +1,80 @@
+package io.blockwire.fabric.rdma;
+
+import io.blockwire.wire.text.InputException;
+
+/**
+ * The settings for the target's I/O QPs, from {@code --rdma-preset} and the options that override it. Immutable.
+ *
+ * @param sqDepth the send queue's depth, or {@link #MATCH_HOST_DEPTH}
+ * @param sges the most SGEs in one WR
+ * @param batch the most WRs in one post
+ * @param signalInterval the most WRs from one signalled WR to the next
+ * @param inline the most bytes of inline data in one WR
+ * @param readDepth the most RDMA Reads in flight on one QP; the device and the host may allow fewer
+ * @param rnrTimer how long a host waits to retry a Send that found no posted receive, as an InfiniBand timer code; 12
+ *     is 0.64 ms
+ * @param rnrRetries how often a host retries such a Send; 7 means without limit
+ */
+public record RdmaTuning(
+        int sqDepth, int sges, int batch, int signalInterval, int inline, int readDepth, int rnrTimer, int rnrRetries) {
+    /** The value of {@code sqDepth} that sizes each send queue for the queue depth that its host requested. */
+    public static final int MATCH_HOST_DEPTH = 0;
+
+    public static final int MAX_SGES = 32;
+    public static final int MAX_BATCH = 256;
+
+    private static final int MIN_SQ_DEPTH = 8;
+    private static final int MAX_SQ_DEPTH = 32768;
+    /** A read command needs two WRs: an RDMA Write for the data and a Send for the response. */
+    private static final int WRS_PER_COMMAND = 2;
+
+    /** The values of {@code --rdma-preset}. */
+    public enum Preset {
+        NVMEOF(8192, 32, 0, 128),
+        LATENCY(2048, 1, 128, 4),
+        BULK(4096, 16, 0, 16),
+        MANY_HOSTS(MATCH_HOST_DEPTH, 32, 0, 128);
+
+        private final int sqDepth;
+        private final int sges;
+        private final int inline;
+        private final int readDepth;
+
+        Preset(int sqDepth, int sges, int inline, int readDepth) {
+            this.sqDepth = sqDepth;
+            this.sges = sges;
+            this.inline = inline;
+            this.readDepth = readDepth;
+        }
+
+        public RdmaTuning tuning() {
+            return new RdmaTuning(sqDepth, sges, 32, 32, inline, readDepth, 12, ConnectParameters.INFINITE_RNR_RETRIES);
+        }
+    }
+
+    public RdmaTuning {
+        if (sqDepth != MATCH_HOST_DEPTH) {
+            InputException.checkRange("the send queue depth", sqDepth, MIN_SQ_DEPTH, MAX_SQ_DEPTH);
+        }
+        InputException.checkRange("the SGE count", sges, 1, MAX_SGES);
+        InputException.checkRange("the batch size", batch, 1, MAX_BATCH);
+        InputException.checkRange("the signal interval", signalInterval, 1, MAX_BATCH);
+        InputException.checkRange("the inline size", inline, 0, 512);
+        InputException.checkRange("the READ depth", readDepth, 1, 128);
+        InputException.checkRange("the RNR timer code", rnrTimer, 0, 31);
+        InputException.checkRange("the RNR retry count", rnrRetries, 0, ConnectParameters.INFINITE_RNR_RETRIES);
+    }
+
+    /** Returns the send queue shape to request for an I/O queue of depth {@code commands}. */
+    public SendQueueShape ioShape(int commands) {
+        return new SendQueueShape(sqDepth == MATCH_HOST_DEPTH ? depthFor(commands) : sqDepth, sges, inline);
+    }
+
+    /**
+     * Returns a send queue depth that suffices for {@code commands} ordinary commands in flight. A transfer that needs
+     * more WRs waits for free slots.
+     */
+    public static int depthFor(int commands) {
+        return Math.max(MIN_SQ_DEPTH, commands * WRS_PER_COMMAND);
+    }
+}

@@ -1,0 +1,66 @@
+package io.blockwire.fabric.soft;
+
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * Fault injection for tests of code that uses the soft provider, with counters of misuse that a real adapter would
+ * tolerate silently. Thread-safe: the counters are atomic, and a QP is changed under its lock.
+ */
+public final class FaultInjector {
+    private final SoftFabric fabric;
+    final AtomicInteger failingPosts = new AtomicInteger();
+    final AtomicInteger interruptedSends = new AtomicInteger();
+    final AtomicInteger receiverNotReady = new AtomicInteger();
+    final AtomicInteger excessReads = new AtomicInteger();
+
+    FaultInjector(SoftFabric fabric) {
+        this.fabric = fabric;
+    }
+
+    /** Stalls or resumes a QP's send queue. While it is stalled, its WRs stay queued, as if the peer sent no ACKs. */
+    public void setStalled(int qpNumber, boolean stalled) {
+        fabric.setStalled(qpNumber, stalled);
+    }
+
+    /** Returns the numbers of all existing QPs, in ascending order. */
+    public List<Integer> queuePairs() {
+        return List.copyOf(fabric.numbers());
+    }
+
+    /** Puts a QP in the error state, without a disconnect to notify its peer. */
+    public void failQueuePair(int qpNumber) {
+        fabric.failQueuePairs(qp -> qp.number() == qpNumber);
+    }
+
+    /** Makes the next post to any send queue fail with EINVAL. */
+    public void failNextPost() {
+        failingPosts.incrementAndGet();
+    }
+
+    /**
+     * Makes the next in-process SEND fail partway through. As on Soft-RoCE, the receive WR that the SEND consumed never
+     * completes.
+     */
+    public void interruptNextSend() {
+        interruptedSends.incrementAndGet();
+    }
+
+    /** Returns how many times an in-process SEND found no receive WR posted (RNR). */
+    public int receiverNotReady() {
+        return receiverNotReady.get();
+    }
+
+    /**
+     * Returns how many READs were posted beyond the negotiated READ depth. A real adapter stalls its whole send queue
+     * behind each such READ.
+     */
+    public int excessReads() {
+        return excessReads.get();
+    }
+
+    /** Consumes one pending fault. Returns false if none is pending. */
+    static boolean consume(AtomicInteger pending) {
+        return pending.get() > 0 && pending.getAndUpdate(count -> Math.max(0, count - 1)) > 0;
+    }
+}
