@@ -11,8 +11,8 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
-import io.blockwire.target.testing.Site;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.TargetTestBase;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -29,9 +29,9 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-class ReloadTest extends SiteTest {
-    private static final String KEPT = Site.export("default", "kept.img,size=1M");
-    private static final String DB = Site.export("db", "db.img,size=1M", "ram:1M");
+class ReloadTest extends TargetTestBase {
+    private static final String KEPT = TargetFixture.export("default", "kept.img,size=1M");
+    private static final String DB = TargetFixture.export("db", "db.img,size=1M", "ram:1M");
 
     private RawQueue bystanderAdmin;
     private RawQueue bystander;
@@ -39,11 +39,11 @@ class ReloadTest extends SiteTest {
 
     @BeforeEach
     void serve() {
-        bystanderAdmin = site.start(KEPT + DB).admin();
+        bystanderAdmin = fixture.start(KEPT + DB).admin();
         bystanderAdmin.run(Capsule.of(0x09, 0, 0x0B, -1));
         bystanderAdmin.send(Capsule.of(0x0C, 0));
         bystander = bystanderAdmin.ioQueue(1, 4);
-        db = site.admin("db", Site.OTHER_HOST, 1).ioQueue(1, 4);
+        db = fixture.admin("db", TargetFixture.OTHER_HOST, 1).ioQueue(1, 4);
         db.writing(Capsule.write(0, 1), filled(512, 1));
         db.writing(Capsule.write(0, 1).nsid(2), filled(512, 2));
     }
@@ -55,15 +55,15 @@ class ReloadTest extends SiteTest {
     }
 
     private String sourceOf(String name) {
-        return site.path(name).toString();
+        return fixture.path(name).toString();
     }
 
     @Test
     void volumesGrowInUseByTheirSettingOrBeneathTheTarget() {
-        assertThat(site.reload(KEPT + Site.export("db", "db.img,size=2M", "ram:8M")))
+        assertThat(fixture.reload(KEPT + TargetFixture.export("db", "db.img,size=2M", "ram:8M")))
                 .containsExactly(
-                        "grow volume db/1 from 1 MiB to 2 MiB; touches " + Site.OTHER_HOST,
-                        "grow volume db/2 from 1 MiB to 8 MiB; touches " + Site.OTHER_HOST);
+                        "grow volume db/1 from 1 MiB to 2 MiB; touches " + TargetFixture.OTHER_HOST,
+                        "grow volume db/2 from 1 MiB to 8 MiB; touches " + TargetFixture.OTHER_HOST);
         byte[] data = ProviderFixture.randomBytes(1 << 20, 1);
         for (int nsid = 1; nsid <= 2; nsid++) {
             assertOk(db.writing(Capsule.write(2000, 2048).nsid(nsid), data));
@@ -80,22 +80,22 @@ class ReloadTest extends SiteTest {
                         data.length - 512))
                 .containsOnly(0);
 
-        site.resize("db.img", 3 << 20);
-        assertThat(site.reload(Reload.to(site.service())))
+        fixture.resize("db.img", 3 << 20);
+        assertThat(fixture.reload(Reload.to(fixture.service())))
                 .singleElement()
                 .asString()
                 .startsWith("grow volume db/1 from 2 MiB to 3 MiB");
         assertOk(db.run(Capsule.writeZeroes(6143, 1)));
-        assertThatThrownBy(() -> site.reload(KEPT + Site.export("db", "db.img,size=1M", "ram:8M")))
+        assertThatThrownBy(() -> fixture.reload(KEPT + TargetFixture.export("db", "db.img,size=1M", "ram:8M")))
                 .hasMessageContaining("never shrinks");
     }
 
     @Test
     void aDryRunListsChangesAndHostsAndDoesNothing() {
-        ServiceConfig next = site.configure("listen = ['nvme+rdma://127.0.0.1:4420', 'nvme+rdma://127.0.0.3:4420']\n"
-                + KEPT + Site.export("db", "other.img,size=1M") + Site.export("new", "null:1M"));
-        String touches = "; touches " + Site.OTHER_HOST;
-        assertThat(site.reload(new Reload(next, true, false, Set.of())))
+        ServiceConfig next = fixture.configure("listen = ['nvme+rdma://127.0.0.1:4420', 'nvme+rdma://127.0.0.3:4420']\n"
+                + KEPT + TargetFixture.export("db", "other.img,size=1M") + TargetFixture.export("new", "null:1M"));
+        String touches = "; touches " + TargetFixture.OTHER_HOST;
+        assertThat(fixture.reload(new Reload(next, true, false, Set.of())))
                 .containsExactly(
                         "add listener nvme+rdma://127.0.0.3:4420",
                         "remove listener nvme+rdma://127.0.0.2:4420" + touches,
@@ -104,104 +104,105 @@ class ReloadTest extends SiteTest {
                         "repoint volume db/1 from " + sourceOf("db.img") + " to " + sourceOf("other.img") + touches
                                 + "; needs --force",
                         "add volume new/1 (null)");
-        assertThatThrownBy(() -> site.reload(Reload.to(next)))
-                .hasMessageContainingAll("remove volume db/2", Site.OTHER_HOST, "--force");
-        assertThat(site.path("other.img")).doesNotExist();
+        assertThatThrownBy(() -> fixture.reload(Reload.to(next)))
+                .hasMessageContainingAll("remove volume db/2", TargetFixture.OTHER_HOST, "--force");
+        assertThat(fixture.path("other.img")).doesNotExist();
         assertOk(db.run(Capsule.flush().nsid(2)));
     }
 
     @Test
     void ifAnyPartFailsNoPartHappens() throws IOException {
-        String grown = KEPT + Site.export("db", "db.img,size=2M", "ram:1M");
-        String added = Site.export("new", "new.img,size=1M");
+        String grown = KEPT + TargetFixture.export("db", "db.img,size=2M", "ram:1M");
+        String added = TargetFixture.export("new", "new.img,size=1M");
         String first = "listen = ['nvme+rdma://127.0.0.1:4420', 'nvme+rdma://127.0.0.3:4420'";
-        assertThatThrownBy(() -> site.reload(grown + added + Site.export("late", "missing.img")))
+        assertThatThrownBy(() -> fixture.reload(grown + added + TargetFixture.export("late", "missing.img")))
                 .hasMessageContainingAll("volume late/1", "does not exist");
         try (ServerSocket taken = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            assertThatThrownBy(() -> site.reload(
+            assertThatThrownBy(() -> fixture.reload(
                             first + ", 'nvme+tcp://127.0.0.1:" + taken.getLocalPort() + "']\n" + grown + added))
                     .hasMessageContaining("the port is in use");
         }
-        site.write("blockwire.d/broken.toml", "[export.x\n");
-        assertThatThrownBy(() -> site.reload(grown + added)).hasMessageContaining("broken.toml:1");
-        Files.delete(site.path("blockwire.d/broken.toml"));
-        Files.createDirectory(site.path("state/volumes.new"));
-        assertThatThrownBy(() -> site.reload(first + "]\n" + KEPT + DB + added)).hasMessageContaining("cannot write");
+        fixture.write("blockwire.d/broken.toml", "[export.x\n");
+        assertThatThrownBy(() -> fixture.reload(grown + added)).hasMessageContaining("broken.toml:1");
+        Files.delete(fixture.path("blockwire.d/broken.toml"));
+        Files.createDirectory(fixture.path("state/volumes.new"));
+        assertThatThrownBy(() -> fixture.reload(first + "]\n" + KEPT + DB + added))
+                .hasMessageContaining("cannot write");
 
-        assertThat(site.path("new.img")).doesNotExist();
-        assertThat(site.path("db.img")).hasSize(1 << 20);
+        assertThat(fixture.path("new.img")).doesNotExist();
+        assertThat(fixture.path("db.img")).hasSize(1 << 20);
         assertOk(db.run(Capsule.flush()));
-        assertOk(site.connect("db", Site.OTHER_HOST, 1));
-        assertStatus(site.connect("new", Capsule.HOST, 0), 0x182, true);
-        Files.delete(site.path("state/volumes.new"));
-        assertThat(site.reload(KEPT + DB)).isEmpty();
+        assertOk(fixture.connect("db", TargetFixture.OTHER_HOST, 1));
+        assertStatus(fixture.connect("new", Capsule.HOST, 0), 0x182, true);
+        Files.delete(fixture.path("state/volumes.new"));
+        assertThat(fixture.reload(KEPT + DB)).isEmpty();
     }
 
     @Test
     void oneFragmentAddsAnExportAndDeletingItRemovesThat() throws IOException {
-        site.write("blockwire.d/web.toml", Site.export("web", "web.img,size=1M"));
-        site.reload(KEPT + DB);
-        assertThat(site.path("blockwire.d/web.img")).exists();
-        RawQueue web = site.admin("web", Capsule.HOST, 0);
-        UUID identity = site.volumeEntry("web/1").attributes().identity();
-        Files.move(site.path("blockwire.d/web.toml"), site.path("blockwire.d/web.toml.off"));
-        site.force(KEPT + DB);
+        fixture.write("blockwire.d/web.toml", TargetFixture.export("web", "web.img,size=1M"));
+        fixture.reload(KEPT + DB);
+        assertThat(fixture.path("blockwire.d/web.img")).exists();
+        RawQueue web = fixture.admin("web", Capsule.HOST, 0);
+        UUID identity = fixture.volumeEntry("web/1").attributes().identity();
+        Files.move(fixture.path("blockwire.d/web.toml"), fixture.path("blockwire.d/web.toml.off"));
+        fixture.force(KEPT + DB);
         web.awaitDisconnect();
 
-        Files.move(site.path("blockwire.d/web.toml.off"), site.path("blockwire.d/web.toml"));
-        site.reload(KEPT + DB);
-        assertThat(site.volumeEntry("web/1").attributes().identity()).isEqualTo(identity);
+        Files.move(fixture.path("blockwire.d/web.toml.off"), fixture.path("blockwire.d/web.toml"));
+        fixture.reload(KEPT + DB);
+        assertThat(fixture.volumeEntry("web/1").attributes().identity()).isEqualTo(identity);
     }
 
     @Test
     void thePathOfARemovedVolumeIsFreeForANewFile() throws IOException {
-        site.force(KEPT);
-        Files.delete(site.path("db.img"));
-        site.reload(KEPT + DB);
-        assertThat(site.bytesOf("db.img", 0, 512)).containsOnly(0);
+        fixture.force(KEPT);
+        Files.delete(fixture.path("db.img"));
+        fixture.reload(KEPT + DB);
+        assertThat(fixture.bytesOf("db.img", 0, 512)).containsOnly(0);
     }
 
     @Test
     void aStoreMovesToAnotherExportInOneReload() {
-        UUID identity = site.volumeEntry("db/1").attributes().identity();
-        site.force(KEPT + Site.export("moved", "db.img"));
-        assertThat(site.admin("moved", Capsule.HOST, 0)
+        UUID identity = fixture.volumeEntry("db/1").attributes().identity();
+        fixture.force(KEPT + TargetFixture.export("moved", "db.img"));
+        assertThat(fixture.admin("moved", Capsule.HOST, 0)
                         .ioQueue(1, 4)
                         .reading(Capsule.read(0, 1), 512)
                         .array())
                 .containsOnly(1);
-        assertThat(site.volumeEntry("moved/1").attributes().identity()).isEqualTo(identity);
+        assertThat(fixture.volumeEntry("moved/1").attributes().identity()).isEqualTo(identity);
     }
 
     @Test
     void aVolumeBecomesReadOnlyAndWritableAgainWithItsData() {
-        String readOnly = KEPT + Site.export("db", "db.img,ro", "ram:1M,ro");
-        assertThatThrownBy(() -> site.reload(readOnly)).hasMessageContaining("--force");
-        site.force(readOnly);
+        String readOnly = KEPT + TargetFixture.export("db", "db.img,ro", "ram:1M,ro");
+        assertThatThrownBy(() -> fixture.reload(readOnly)).hasMessageContaining("--force");
+        fixture.force(readOnly);
         assertStatus(db.run(Capsule.writeZeroes(0, 1)), 0x020, true);
-        site.reload(KEPT + DB);
+        fixture.reload(KEPT + DB);
         assertThat(db.reading(Capsule.read(0, 1).nsid(2), 512).array()).containsOnly(2);
 
-        site.write("ro.img", "x".repeat(512));
-        site.reload(KEPT + Site.export("db", "db.img", "ram:1M", "ro.img,ro"));
-        site.force(KEPT + Site.export("db", "db.img", "ram:1M", "ro.img,size=1M"));
+        fixture.write("ro.img", "x".repeat(512));
+        fixture.reload(KEPT + TargetFixture.export("db", "db.img", "ram:1M", "ro.img,ro"));
+        fixture.force(KEPT + TargetFixture.export("db", "db.img", "ram:1M", "ro.img,size=1M"));
         assertOk(db.run(Capsule.writeZeroes(2047, 1).nsid(3)));
     }
 
     @Test
     void aRepointedNamespaceTakesNoWriteUntilItsHostHasSeenTheOldOneGo() {
-        RawQueue admin = site.admin("db", Capsule.HOST, 0);
+        RawQueue admin = fixture.admin("db", Capsule.HOST, 0);
         RawQueue io = admin.ioQueue(1, 4);
         admin.run(Capsule.of(0x09, 0, 0x0B, 1 << 8));
         admin.send(Capsule.of(0x0C, 0), Capsule.of(0x0C, 0));
-        site.force(KEPT + Site.export("db", "other.img,size=1M", "ram:1M"));
+        fixture.force(KEPT + TargetFixture.export("db", "other.img,size=1M", "ram:1M"));
         assertThat(admin.next().result()).isEqualTo(0x04_0002);
-        site.target.advance(Duration.ofSeconds(10));
+        fixture.target.advance(Duration.ofSeconds(10));
         assertStatus(io.writing(Capsule.write(0, 1), filled(512, 9)), 0x002, true);
 
         admin.reading(Capsule.log(0x04, 4096), 4096);
         assertThat(admin.reading(Capsule.of(0x06, 0, 2), 4096).getLong(0)).isEqualTo(2);
-        site.target.advance(Duration.ofSeconds(3));
+        fixture.target.advance(Duration.ofSeconds(3));
         assertThat(admin.next().result()).isEqualTo(0x04_0002);
         assertThat(io.reading(Capsule.read(0, 1), 512).array()).containsOnly(0);
         assertStatus(db.run(Capsule.flush()), 0x002, true);
@@ -209,10 +210,11 @@ class ReloadTest extends SiteTest {
 
     @Test
     void aFileThatWasReplacedInUseIsReportedAndCanBeAccepted() throws IOException {
-        Files.move(site.write("new.img", "x".repeat(512)), site.path("db.img"), StandardCopyOption.REPLACE_EXISTING);
-        assertThat(site.reload(KEPT + DB)).singleElement().asString().contains("no longer at", "--accept db/1");
-        site.reload(new Reload(site.service(), false, true, Set.of("db/1")));
-        assertThat(site.admin("db", Capsule.HOST, 0)
+        Files.move(
+                fixture.write("new.img", "x".repeat(512)), fixture.path("db.img"), StandardCopyOption.REPLACE_EXISTING);
+        assertThat(fixture.reload(KEPT + DB)).singleElement().asString().contains("no longer at", "--accept db/1");
+        fixture.reload(new Reload(fixture.service(), false, true, Set.of("db/1")));
+        assertThat(fixture.admin("db", Capsule.HOST, 0)
                         .ioQueue(1, 4)
                         .reading(Capsule.read(0, 1), 512)
                         .array())
@@ -223,43 +225,44 @@ class ReloadTest extends SiteTest {
     void aRenamedExportKeepsItsHostsAndItsVolumeCanStillMove() {
         String renamed = DB.replace("export.db", "export.base")
                 .replace("allow-any", "nqn = 'nqn.2026-12.io.blockwire:db'\nallow-any");
-        assertThat(site.reload(KEPT + renamed)).containsExactly("rename export db to base");
+        assertThat(fixture.reload(KEPT + renamed)).containsExactly("rename export db to base");
         assertOk(db.run(Capsule.flush()));
-        site.force(KEPT + renamed.replace("volume.1", "volume.9"));
+        fixture.force(KEPT + renamed.replace("volume.1", "volume.9"));
         assertOk(db.run(Capsule.flush().nsid(9)));
     }
 
     @Test
     void removingAListenerEndsOnlyItsConnections() {
-        site.reload("listen = 'nvme+rdma://127.0.0.1:4420'\n" + KEPT + DB);
+        fixture.reload("listen = 'nvme+rdma://127.0.0.1:4420'\n" + KEPT + DB);
         db.awaitDisconnect();
-        site.reload(KEPT + DB);
-        assertOk(site.connect("db", Site.OTHER_HOST, 1));
+        fixture.reload(KEPT + DB);
+        assertOk(fixture.connect("db", TargetFixture.OTHER_HOST, 1));
     }
 
     @Test
     void aHostThatIsNoLongerAllowedIsDisconnectedAndListed() {
-        site.reload(KEPT + DB.replace("allow-any-host = true", "hosts = ['me']\nlisten = ['nvme+rdma://127.0.0.2']")
+        fixture.reload(KEPT + DB.replace("allow-any-host = true", "hosts = ['me']\nlisten = ['nvme+rdma://127.0.0.2']")
                 + "[host.me]\nnqn = '" + Capsule.HOST + "'\n");
         db.awaitDisconnect();
-        assertOk(site.connect("db", Capsule.HOST, 1));
-        assertStatus(site.connect("db", Capsule.HOST, 0), 0x182, true);
-        IntStream.range(0, 3).forEach(_ -> assertStatus(site.connect("db", Site.OTHER_HOST, 1), 0x184, true));
-        assertThat(site.target.target.counters().rows(Subject.REFUSAL))
+        assertOk(fixture.connect("db", Capsule.HOST, 1));
+        assertStatus(fixture.connect("db", Capsule.HOST, 0), 0x182, true);
+        IntStream.range(0, 3)
+                .forEach(_ -> assertStatus(fixture.connect("db", TargetFixture.OTHER_HOST, 1), 0x184, true));
+        assertThat(fixture.target.target.counters().rows(Subject.REFUSAL))
                 .map(row -> row.label("host") + " " + row.get(Counter.ATTEMPTS) + " " + row.label("cause"))
                 .containsExactly(
                         Capsule.HOST + " 1 the export is held to other listeners",
-                        Site.OTHER_HOST + " 3 it is not among the allowed hosts");
+                        TargetFixture.OTHER_HOST + " 3 it is not among the allowed hosts");
 
-        IntStream.range(0, 70).forEach(i -> site.connect("x".repeat(198), "nqn." + "é".repeat(100) + i, 0));
-        assertThat(site.target.target.counters().rows(Subject.REFUSAL)).hasSize(Limits.LISTED);
+        IntStream.range(0, 70).forEach(i -> fixture.connect("x".repeat(198), "nqn." + "é".repeat(100) + i, 0));
+        assertThat(fixture.target.target.counters().rows(Subject.REFUSAL)).hasSize(Limits.LISTED);
     }
 
     @Test
     void atStartABrokenFragmentKeepsOnlyItsOwnExportsDown(@TempDir Path folder) {
-        try (Site other = new Site(folder)) {
-            other.write("blockwire.d/bad.toml", Site.export("bad", "ram:lots"));
-            other.write("blockwire.d/good.toml", Site.export("good", "ram:1M"));
+        try (TargetFixture other = new TargetFixture(folder)) {
+            other.write("blockwire.d/bad.toml", TargetFixture.export("bad", "ram:lots"));
+            other.write("blockwire.d/good.toml", TargetFixture.export("good", "ram:1M"));
             other.start("");
             assertOk(other.connect("good", Capsule.HOST, 0));
             assertStatus(other.connect("bad", Capsule.HOST, 0), 0x181, false);
@@ -269,7 +272,7 @@ class ReloadTest extends SiteTest {
                     .asString()
                     .contains("bad.toml:4");
 
-            other.write("blockwire.d/bad.toml", Site.export("bad", "ram:1M"));
+            other.write("blockwire.d/bad.toml", TargetFixture.export("bad", "ram:1M"));
             other.reload("");
             assertOk(other.connect("bad", Capsule.HOST, 0));
             assertThat(other.target.target.counters().rows(Subject.PROBLEM)).isEmpty();

@@ -8,9 +8,9 @@ import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Initiator;
 import io.blockwire.target.Target;
-import io.blockwire.target.config.Configuration;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.control.Reload;
 import io.blockwire.target.telemetry.Subject;
 import java.io.IOException;
@@ -55,7 +55,7 @@ class SecretsTest {
     private ServiceConfig layout(String secrets) throws IOException {
         String text = "listen = ['nvme+tcp://127.0.0.1:0']\n[export.default]\nhosts = ['h']\n"
                 + "[export.default.volume.1]\nsource = 'ram:1M'\n[host.h]\nnqn = '" + NQN + "'\n" + secrets;
-        return new Configuration(Files.writeString(folder.resolve("blockwire.toml"), text), 1 << 30).service();
+        return new ConfigLoader(Files.writeString(folder.resolve("blockwire.toml"), text), 1 << 30).service();
     }
 
     private BlockDevice open(String secrets, Initiator.Builder builder) throws IOException {

@@ -2,9 +2,9 @@ package io.blockwire.target.catalog;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.blockwire.target.config.ConfigProblem;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.HostRules;
-import io.blockwire.target.config.Problem;
 import io.blockwire.target.config.Rate;
 import io.blockwire.target.config.VolumeIdentifiers;
 import io.blockwire.target.config.VolumeSpec;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param problems why some of the configuration was left out
  */
-public record ExportTable(List<ExportEntry> exports, Map<String, HostRules> hosts, List<Problem> problems) {
+public record ExportTable(List<ExportEntry> exports, Map<String, HostRules> hosts, List<ConfigProblem> problems) {
     /** An export with its volumes, in rising order. */
     public record ExportEntry(Export export, List<VolumeEntry> volumeEntries) {}
 

@@ -74,7 +74,7 @@ public record Export(
     }
 
     /** An IQN has neither capitals nor underscores. */
-    static String iqnFor(String name) {
+    public static String iqnFor(String name) {
         return IQN_PREFIX + Iqn.normalize(name).replace('_', '-');
     }
 

@@ -1,6 +1,7 @@
 package io.blockwire.target.config;
 
 import io.blockwire.fabric.ceph.CephSettings;
+import io.blockwire.target.config.toml.TomlSection;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.SafeText;
 import java.nio.file.Path;
@@ -29,7 +30,7 @@ public record RbdSource(String pool, String namespace, String image, String snap
     }
 
     /** A {@code [ceph]} table. What it leaves out is as in {@code others}. */
-    static CephSettings readSettings(Section section, Path folder, CephSettings others) {
+    public static CephSettings readSettings(TomlSection section, Path folder, CephSettings others) {
         section.allowOnly("conf", "user", "keyring");
         Function<String, String> file =
                 name -> VolumeSpec.resolve(folder, checked(name)).toString();

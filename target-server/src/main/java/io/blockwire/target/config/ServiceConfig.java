@@ -19,7 +19,7 @@ public record ServiceConfig(
         List<ListenerConfig> listeners,
         List<Export> exports,
         Map<String, HostRules> hosts,
-        List<Problem> problems,
+        List<ConfigProblem> problems,
         List<String> warnings) {
     public ServiceConfig {
         InputException.checkRange("the number of listeners", listeners.size(), 0, Limits.LISTENERS);
@@ -36,7 +36,7 @@ public record ServiceConfig(
             List<ListenerConfig> listeners,
             List<Export> exports,
             Map<String, HostRules> hosts,
-            List<Problem> problems) {
+            List<ConfigProblem> problems) {
         this(listeners, exports, hosts, problems, List.of());
     }
 
@@ -68,7 +68,7 @@ public record ServiceConfig(
     /** Itself, if nothing was left out. */
     public ServiceConfig whole() {
         if (!problems.isEmpty()) {
-            throw new InputException(Problem.summary(problems));
+            throw new InputException(ConfigProblem.summary(problems));
         }
         return this;
     }

@@ -1,5 +1,6 @@
 package io.blockwire.target.config;
 
+import io.blockwire.target.config.toml.TomlSection;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.SafeText;
 import java.util.HexFormat;
@@ -16,7 +17,7 @@ public record VolumeIdentifiers(String uuid, String nguid, String eui64, String 
 
     private static final int SERIAL_LENGTH = 64;
 
-    static VolumeIdentifiers read(Section section) {
+    public static VolumeIdentifiers read(TomlSection section) {
         return new VolumeIdentifiers(
                 section.value("uuid", text -> hex(text, "[0-9a-f]{32}", "32 hexadecimal digits"))
                         .orElse(""),
@@ -54,7 +55,7 @@ public record VolumeIdentifiers(String uuid, String nguid, String eui64, String 
     }
 
     /** What no two volumes may share, for people. */
-    Stream<String> claims() {
+    public Stream<String> claims() {
         return Stream.of("UUID " + uuid, "NGUID " + nguid, "EUI-64 " + eui64, "NAA " + naa, "serial number " + serial)
                 .filter(claim -> !claim.endsWith(" "))
                 .map(claim -> "the " + claim);

@@ -46,7 +46,7 @@ public record VolumeSpec(
         RBD;
 
         /** Whether what follows the colon is a name, and not a size. */
-        boolean isNamed() {
+        public boolean isNamed() {
             return this == FILE || this == RBD;
         }
     }
@@ -69,7 +69,7 @@ public record VolumeSpec(
         this(Kind.RBD, null, image, 0, 0, !image.snapshot().isEmpty(), VolumeIdentifiers.NONE);
     }
 
-    VolumeSpec with(VolumeIdentifiers given) {
+    public VolumeSpec with(VolumeIdentifiers given) {
         if (kind == Kind.RAM && !given.equals(VolumeIdentifiers.NONE)) {
             throw new InputException(
                     "a ram: volume comes back empty, so hosts must not know it again; leave its identifiers out");
@@ -81,14 +81,14 @@ public record VolumeSpec(
         return new VolumeSpec(Kind.RAM, null, size, 0, false);
     }
 
-    static int checkBlockSize(long bytes) {
+    public static int checkBlockSize(long bytes) {
         if (bytes != SMALL_BLOCK && bytes != LARGE_BLOCK) {
             throw new InputException("the block size must be 512 or 4096");
         }
         return (int) bytes;
     }
 
-    static long parseSize(String text) {
+    public static long parseSize(String text) {
         long size = Sizes.parse(text);
         if (size == 0) {
             throw new InputException("the size must be a positive multiple of the block");
@@ -106,7 +106,7 @@ public record VolumeSpec(
     }
 
     /** A relative path starts at {@code folder}. The rest is what was given apart from the text, or 0. */
-    static VolumeSpec parse(
+    public static VolumeSpec parse(
             String text, Path folder, CephSettings ceph, long givenSize, int givenBlock, boolean givenReadOnly) {
         List<String> parts = List.of(SEPARATOR.split(text, -1));
         String source = parts.getFirst().strip().replace(",,", ",");

@@ -53,7 +53,7 @@ final class Daemon {
     private final ProviderKind providerKind;
     private final StateDirectory state;
     private final PrintWriter out;
-    private final MergedTask hangups = new MergedTask();
+    private final CoalescingTask hangups = new CoalescingTask();
     private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
     private final LogQueue log = new LogQueue(System.err);
     private @Nullable RdmaProvider provider;
@@ -117,7 +117,7 @@ final class Daemon {
 
     private void start(Brief brief, FolderLock lock, RecordFiles records, Telemetry telemetry, Closer setUp)
             throws IOException {
-        Control control = setUp.add(new Control(state));
+        ControlSocket control = setUp.add(new ControlSocket(state));
         ProcessLimits limits = ProcessLimits.current();
         Environment environment = new Environment(
                 this::provider,
@@ -137,7 +137,7 @@ final class Daemon {
             refuseWhatWasNeverServed(target.exportTable());
         }
         target.onTick(telemetry::beat);
-        target.onTick(new Pauses(telemetry));
+        target.onTick(new JvmPauseMonitor(telemetry));
         target.onTick(() -> own.set(Counter.DROPPED_LOG_LINES, log.dropped()));
         Optional<String> metrics = Optional.ofNullable(brief.metrics)
                 .map(address -> setUp.add(new MetricsServer(address, target::counters, brief.config.awaitsAddresses()))
@@ -161,7 +161,7 @@ final class Daemon {
         // Nobody may be reading the standard output.
         Thread.ofPlatform().name("bw-greeting").daemon().start(() -> {
             metrics.ifPresent(url -> out.println("metrics at " + url));
-            Greeting.print(target, out);
+            StartupBanner.print(target, out);
         });
     }
 

@@ -43,14 +43,14 @@ final class Reloader {
     /** A bug in one reload must not keep later signals from working. */
     void onSignal() {
         try {
-            Control.Answer _ = reload(new Control.Order(false, false, Set.of()));
+            ControlSocket.Answer _ = reload(new ControlSocket.Order(false, false, Set.of()));
         } catch (RuntimeException bug) {
             LOG.error("a reload has failed", bug);
         }
     }
 
-    Control.Answer reload(Control.Order order) {
-        Control.Answer answer = carryOut(order);
+    ControlSocket.Answer reload(ControlSocket.Order order) {
+        ControlSocket.Answer answer = carryOut(order);
         publish();
         return answer;
     }
@@ -61,7 +61,7 @@ final class Reloader {
         telemetry.flush();
     }
 
-    private Control.Answer carryOut(Control.Order order) {
+    private ControlSocket.Answer carryOut(ControlSocket.Order order) {
         try {
             Reload.Result result = apply(order);
             List<String> lines = new ArrayList<>(result.changes().stream()
@@ -87,7 +87,7 @@ final class Reloader {
                             TimeUnit.SECONDS)
                     .join();
             if (!troubles.isEmpty()) {
-                return new Control.Answer(Cli.FAILED, List.of("reloaded, but " + String.join("; ", troubles)));
+                return new ControlSocket.Answer(Cli.FAILED, List.of("reloaded, but " + String.join("; ", troubles)));
             }
             String summary = lines.isEmpty()
                     ? "nothing to change"
@@ -98,19 +98,19 @@ final class Reloader {
                     .forEach(
                             volumeEntry -> lines.add("volume " + volumeEntry.name() + " is " + volumeEntry.describe()));
             lines.add(summary);
-            return new Control.Answer(0, lines);
+            return new ControlSocket.Answer(0, lines);
         } catch (InputException | FabricException e) {
             String error = "nothing was changed: " + SafeText.printable(e.getMessage());
             if (!order.dryRun()) {
                 LOG.warn("reload: {}", error);
                 telemetry.add(Trace.Kind.DAEMON, "reload: " + error);
             }
-            return new Control.Answer(e instanceof InputException ? Cli.WRONG_USAGE : Cli.FAILED, List.of(error));
+            return new ControlSocket.Answer(e instanceof InputException ? Cli.WRONG_USAGE : Cli.FAILED, List.of(error));
         }
     }
 
     /** Reading is under the lock too, so that an older text can never be applied after a newer one. */
-    private synchronized Reload.Result apply(Control.Order order) {
+    private synchronized Reload.Result apply(ControlSocket.Order order) {
         try {
             ServiceConfig service = source.get();
             Reload.Result result = target.reload(new Reload(service, order.dryRun(), order.force(), order.accepted()));

@@ -3,7 +3,7 @@ package io.blockwire.target.daemon;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.provider.ProviderKind;
-import io.blockwire.target.config.Configuration;
+import io.blockwire.target.config.ConfigWarnings;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.HostRules;
 import io.blockwire.target.config.Limits;
@@ -11,7 +11,7 @@ import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
-import io.blockwire.target.config.Warnings;
+import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.metrics.MetricsServer;
 import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.target.transport.NodePool;
@@ -162,7 +162,7 @@ public final class ServeCommand implements Callable<Integer> {
                 throw new InputException("with --config, volumes, listeners and hosts belong in the file");
             }
             Path absolute = file.toAbsolutePath();
-            return () -> new Configuration(absolute, MemoryPlan.forVolumes(poolBytes())).service();
+            return () -> new ConfigLoader(absolute, MemoryPlan.forVolumes(poolBytes())).service();
         } else if (volumes.isEmpty()) {
             throw new InputException("name at least one volume, such as ram:1G or disk.img,size=1G, or give --config");
         } else if (listen.isEmpty()) {
@@ -176,10 +176,10 @@ public final class ServeCommand implements Callable<Integer> {
     /** Of the options, as a configuration has them of its files. */
     private List<String> warnings() {
         Stream<String> ofHosts = hosts.stream()
-                .flatMap(host -> Warnings.ofHostName(host).stream())
+                .flatMap(host -> ConfigWarnings.ofHostName(host).stream())
                 .map(warning -> "--allow-host: " + warning);
         Stream<String> ofSecrets = Stream.concat(Stream.ofNullable(secretFile), Stream.ofNullable(targetSecretFile))
-                .flatMap(name -> Warnings.ofSecretFile(Secret.parsePath(name)).stream());
+                .flatMap(name -> ConfigWarnings.ofSecretFile(Secret.parsePath(name)).stream());
         return Stream.concat(ofHosts, ofSecrets).toList();
     }
 

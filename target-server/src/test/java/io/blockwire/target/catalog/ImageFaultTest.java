@@ -8,8 +8,8 @@ import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
-import io.blockwire.target.testing.Site;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.TargetTestBase;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
@@ -23,7 +23,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Images that another program truncates or deletes while they are served. */
 @Isolated("a child process briefly shares the file locks of other tests")
-class ImageFaultTest extends SiteTest {
+class ImageFaultTest extends TargetTestBase {
     private static final int MIB = 1 << 20;
     private static final int LAST_BLOCK = MIB / 512 - 1;
     private static final int INACCESSIBLE = 0x302;
@@ -33,21 +33,21 @@ class ImageFaultTest extends SiteTest {
 
     @BeforeEach
     void serveFlushedData() {
-        io = site.serve("a.img,size=1M", "b.img,size=1M").io();
-        identity = site.volumeEntry("default/1").attributes().identity();
+        io = fixture.serve("a.img,size=1M", "b.img,size=1M").io();
+        identity = fixture.volumeEntry("default/1").attributes().identity();
         assertOk(io.writing(Capsule.write(100, 1), filled(512, 7)));
         assertOk(io.run(Capsule.flush()));
     }
 
     private Snapshot.Row row() {
-        return site.target.target.counters().rows(Subject.VOLUME).stream()
+        return fixture.target.target.counters().rows(Subject.VOLUME).stream()
                 .filter(row -> row.label("volume").equals("default/1"))
                 .findFirst()
                 .orElseThrow();
     }
 
     private void awaitOffline() {
-        site.passTimeUntil(() -> row().label("state").equals("offline"));
+        fixture.passTimeUntil(() -> row().label("state").equals("offline"));
     }
 
     static Stream<Capsule> firstSigns() {
@@ -62,126 +62,133 @@ class ImageFaultTest extends SiteTest {
     @ParameterizedTest
     @MethodSource("firstSigns")
     void afterATruncationNoCommandSucceedsAndNoneRestoresTheLength(Capsule first) {
-        site.resize("a.img", 0);
+        fixture.resize("a.img", 0);
 
         assertStatus(io.run(first), INACCESSIBLE, false);
         assertStatus(io.run(io.at(Capsule.read(100, 1), 0, 512)), INACCESSIBLE, false);
         assertStatus(io.run(Capsule.write(LAST_BLOCK, 1).carrying(new byte[512])), INACCESSIBLE, false);
-        assertThat(site.path("a.img").toFile().length()).isLessThan(MIB);
+        assertThat(fixture.path("a.img").toFile().length()).isLessThan(MIB);
         assertOk(io.run(Capsule.flush().nsid(2)));
     }
 
     @Test
     void anIdleVolumeGoesOfflineAndStaysSoAtItsOldLengthUntilItIsAccepted() {
-        site.resize("a.img", MIB - 512);
+        fixture.resize("a.img", MIB - 512);
         awaitOffline();
-        site.resize("a.img", MIB);
+        fixture.resize("a.img", MIB);
 
-        assertThat(site.restart().volumeEntry("default/1").problem()).contains("was truncated", "--accept default/1");
-        site.accept("default/1");
-        assertThat(site.restart().volumeEntry("default/1").volume().identity()).isNotEqualTo(identity);
+        assertThat(fixture.restart().volumeEntry("default/1").problem())
+                .contains("was truncated", "--accept default/1");
+        fixture.accept("default/1");
+        assertThat(fixture.restart().volumeEntry("default/1").volume().identity())
+                .isNotEqualTo(identity);
     }
 
     @Test
     void aReloadDoesNotGrowATruncatedImage() {
-        site.resize("a.img", 0);
+        fixture.resize("a.img", 0);
 
-        assertThatThrownBy(() -> site.reload(Site.export("default", "a.img,size=2M", "b.img,size=1M")))
+        assertThatThrownBy(() -> fixture.reload(TargetFixture.export("default", "a.img,size=2M", "b.img,size=1M")))
                 .hasMessageContaining("truncated");
-        assertThat(site.path("a.img")).isEmptyFile();
+        assertThat(fixture.path("a.img")).isEmptyFile();
     }
 
     @Test
     void aReadOfAHoleThatALaterWriteHasLeftFails() {
-        site.resize("a.img", 0);
-        site.resize("a.img", 201 * 512); // as a write does whose completion has not been seen yet
+        fixture.resize("a.img", 0);
+        fixture.resize("a.img", 201 * 512); // as a write does whose completion has not been seen yet
 
         assertStatus(io.run(io.at(Capsule.read(100, 1), 0, 512)), INACCESSIBLE, false);
     }
 
     @Test
     void aReloadThatOpensTheImageAnewDoesNotForgetItsTruncation() {
-        site.resize("a.img", 0);
+        fixture.resize("a.img", 0);
         assertStatus(io.run(Capsule.flush()), INACCESSIBLE, false);
-        site.resize("a.img", MIB);
+        fixture.resize("a.img", MIB);
 
-        site.force(Site.export("renamed", "a.img"));
+        fixture.force(TargetFixture.export("renamed", "a.img"));
 
-        assertThat(site.restart().volumeEntry("renamed/1").problem()).contains("was truncated");
+        assertThat(fixture.restart().volumeEntry("renamed/1").problem()).contains("was truncated");
     }
 
     @Test
     void aTruncationJustBeforeTheStopIsReportedAndRemembered() {
-        site.resize("a.img", 0);
+        fixture.resize("a.img", 0);
 
-        assertThat(site.stop()).isFalse();
-        site.resize("a.img", MIB);
-        assertThat(site.restart().volumeEntry("default/1").problem()).contains("was truncated");
+        assertThat(fixture.stop()).isFalse();
+        fixture.resize("a.img", MIB);
+        assertThat(fixture.restart().volumeEntry("default/1").problem()).contains("was truncated");
     }
 
     @Test
     void aTruncationThatAStartFindsIsRememberedToo() {
-        site.close();
-        site.resize("a.img", 4096);
-        site.restart().resize("a.img", MIB);
+        fixture.close();
+        fixture.resize("a.img", 4096);
+        fixture.restart().resize("a.img", MIB);
 
-        assertThat(site.restart().volumeEntry("default/1").problem()).contains("was truncated");
+        assertThat(fixture.restart().volumeEntry("default/1").problem()).contains("was truncated");
     }
 
     @Test
     void aDeletedImageIsStillServedAndCanBeSavedAsTheStatusSays() throws Exception {
-        Files.delete(site.path("a.img"));
-        site.passTimeUntil(() -> row().get(Counter.IMAGE_DELETED) == 1);
+        Files.delete(fixture.path("a.img"));
+        fixture.passTimeUntil(() -> row().get(Counter.IMAGE_DELETED) == 1);
 
         assertThat(row().label("state")).isEqualTo("online");
         assertOk(io.writing(Capsule.write(101, 1), filled(512, 7)));
-        assertThat(site.trace).anyMatch(event -> event.text().contains("has been deleted"));
+        assertThat(fixture.trace).anyMatch(event -> event.text().contains("has been deleted"));
         String command = row().label("problem").replaceFirst(".*`(.*)`", "$1");
         assertThat(new ProcessBuilder("sh", "-c", command).start().waitFor()).isZero();
-        assertThat(site.bytesOf("a.img.rescued", 100 * 512, 1024)).containsOnly(7);
-        assertThat(site.stop()).as("whether all data is safe").isFalse();
+        assertThat(fixture.bytesOf("a.img.rescued", 100 * 512, 1024)).containsOnly(7);
+        assertThat(fixture.stop()).as("whether all data is safe").isFalse();
     }
 
     private String repointed(String source) {
-        return Site.export("default", source) + "uuid = '" + identity + "'\n";
+        return TargetFixture.export("default", source) + "uuid = '" + identity + "'\n";
     }
 
     @Test
     void aDeletedImageIsNotGivenUpForACopyThatIsMissingOrShort() throws IOException {
-        Files.delete(site.path("a.img"));
-        site.passTimeUntil(() -> row().get(Counter.IMAGE_DELETED) == 1);
-        site.resize("short.img", 4096);
-        site.resize("whole.img", MIB);
+        Files.delete(fixture.path("a.img"));
+        fixture.passTimeUntil(() -> row().get(Counter.IMAGE_DELETED) == 1);
+        fixture.resize("short.img", 4096);
+        fixture.resize("whole.img", MIB);
 
         for (String source : List.of("missing.img,size=1M", "short.img,size=1M", "short.img")) {
-            assertThatThrownBy(() -> site.force(repointed(source))).hasMessageContaining("the only whole copy");
+            assertThatThrownBy(() -> fixture.force(repointed(source))).hasMessageContaining("the only whole copy");
         }
         assertThat(io.reading(Capsule.read(100, 1), 512).array()).containsOnly(7);
-        assertThat(site.force(repointed("whole.img")))
+        assertThat(fixture.force(repointed("whole.img")))
                 .anyMatch(change -> change.startsWith("let go of the deleted image of volume default/1"));
     }
 
     @Test
     void aBlankImageUnderTheOldUuidIsPointedOut() {
-        assertThat(site.force(repointed("typo.img,size=1M")))
+        assertThat(fixture.force(repointed("typo.img,size=1M")))
                 .anyMatch(change ->
                         change.matches("keep the UUID of volume default/1, though .*typo.img' has 0 B of its 1 MiB.*"));
     }
 
     @Test
     void anImageThatWasOnlyRenamedOrIsNoLongerConfiguredLeavesTheStopClean() throws IOException {
-        Files.move(site.path("a.img"), site.path("c.img"));
-        Files.delete(site.path("b.img"));
-        site.force(Site.export("default", "a.img,size=1M"));
+        Files.move(fixture.path("a.img"), fixture.path("c.img"));
+        Files.delete(fixture.path("b.img"));
+        fixture.force(TargetFixture.export("default", "a.img,size=1M"));
 
-        assertThat(site.stop()).isTrue();
+        assertThat(fixture.stop()).isTrue();
     }
 
     @Test
     void theStatusShowsTheUuidThatHostsSeeAndTheIqn() {
-        site.start(Site.export("VM_100", "a.img") + "uuid = '11111111-2222-3333-4444-555555555555'\n");
+        fixture.start(TargetFixture.export("VM_100", "a.img") + "uuid = '11111111-2222-3333-4444-555555555555'\n");
 
-        assertThat(site.target.target.counters().rows(Subject.VOLUME).getFirst().labels())
+        assertThat(fixture.target
+                        .target
+                        .counters()
+                        .rows(Subject.VOLUME)
+                        .getFirst()
+                        .labels())
                 .containsEntry("uuid", "11111111-2222-3333-4444-555555555555")
                 .containsEntry("identity", identity.toString())
                 .containsEntry("iqn", "iqn.2026-12.io.blockwire:vm-100");

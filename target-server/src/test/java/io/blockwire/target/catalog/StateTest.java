@@ -11,8 +11,8 @@ import io.blockwire.target.reservation.ReservationType;
 import io.blockwire.target.state.RecordFiles;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
-import io.blockwire.target.testing.Site;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.TargetTestBase;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
@@ -29,18 +29,18 @@ import org.junit.jupiter.api.parallel.Isolated;
 
 /** What stands behind an identity, across restarts. */
 @Isolated("a child process briefly shares the file locks of other tests")
-class StateTest extends SiteTest {
+class StateTest extends TargetTestBase {
     @BeforeEach
     void serve() {
-        site.serve("a.img,size=1M", "b.img,size=1M", "null:1M", "ram:1M");
+        fixture.serve("a.img,size=1M", "b.img,size=1M", "null:1M", "ram:1M");
     }
 
     private UUID identity(int number) {
-        return site.volumeEntry("default/" + number).attributes().identity();
+        return fixture.volumeEntry("default/" + number).attributes().identity();
     }
 
     private void move(String from, String to) {
-        Site.call(() -> Files.move(site.path(from), site.path(to)));
+        TargetFixture.call(() -> Files.move(fixture.path(from), fixture.path(to)));
     }
 
     private void swap() {
@@ -50,20 +50,21 @@ class StateTest extends SiteTest {
     }
 
     private String serial() {
-        return new String(site.admin().reading(Capsule.of(0x06, 0, 1), 4096).array(), 4, 20, StandardCharsets.US_ASCII);
+        return new String(
+                fixture.admin().reading(Capsule.of(0x06, 0, 1), 4096).array(), 4, 20, StandardCharsets.US_ASCII);
     }
 
     @Test
     void identitiesOutlastARestartAndDifferBetweenServers(@TempDir Path elsewhere) {
         List<Object> before = List.of(serial(), identity(1), identity(2), identity(3));
         UUID ram = identity(4);
-        site.restart();
+        fixture.restart();
         assertThat(List.<Object>of(serial(), identity(1), identity(2), identity(3)))
                 .isEqualTo(before)
                 .doesNotHaveDuplicates();
         assertThat(identity(4)).isNotEqualTo(ram);
-        site.close();
-        site = new Site(elsewhere);
+        fixture.close();
+        fixture = new TargetFixture(elsewhere);
         serve();
         assertThat(List.<Object>of(serial(), identity(1), identity(2), identity(3)))
                 .doesNotContainAnyElementsOf(before);
@@ -72,27 +73,30 @@ class StateTest extends SiteTest {
     @Test
     void anIdentityFollowsItsFileToAnotherNameOrNumber() {
         List<UUID> before = List.of(identity(1), identity(2));
-        site.close();
+        fixture.close();
         move("a.img", "renamed.img");
-        site.serve("b.img", "renamed.img", "new.img,size=1M");
+        fixture.serve("b.img", "renamed.img", "new.img,size=1M");
         assertThat(List.of(identity(2), identity(1))).isEqualTo(before).doesNotContain(identity(3));
     }
 
     @Test
     void twoDisksThatSwappedNamesStayOfflineUntilTheyAreBack() {
         UUID first = identity(1);
-        site.close();
+        fixture.close();
         swap();
-        RawQueue io = site.restart().io();
-        assertThat(site.volumeEntry("default/1").problem())
+        RawQueue io = fixture.restart().io();
+        assertThat(fixture.volumeEntry("default/1").problem())
                 .contains("a.img' is not what was served there", "--accept default/1");
-        assertThat(site.volumeEntry("default/2").volume()).isNull();
+        assertThat(fixture.volumeEntry("default/2").volume()).isNull();
         assertStatus(io.run(Capsule.flush()), 0x302, false);
         assertOk(io.run(Capsule.flush().nsid(3)));
 
         swap();
-        site.passTimeUntil(() ->
-                site.target.target.exportTable().volumeEntries().allMatch(volumeEntry -> volumeEntry.volume() != null));
+        fixture.passTimeUntil(() -> fixture.target
+                .target
+                .exportTable()
+                .volumeEntries()
+                .allMatch(volumeEntry -> volumeEntry.volume() != null));
         assertOk(io.run(Capsule.flush()));
         assertThat(identity(1)).isEqualTo(first);
     }
@@ -100,10 +104,10 @@ class StateTest extends SiteTest {
     @Test
     void swappingThePathsInTheConfigurationMendsItToo() {
         List<UUID> before = List.of(identity(1), identity(2));
-        site.close();
+        fixture.close();
         swap();
-        site.serve("b.img", "a.img");
-        assertThat(site.target.target.exportTable().volumeEntries())
+        fixture.serve("b.img", "a.img");
+        assertThat(fixture.target.target.exportTable().volumeEntries())
                 .allMatch(volumeEntry -> volumeEntry.volume() != null);
         assertThat(List.of(identity(1), identity(2))).isEqualTo(before);
     }
@@ -111,50 +115,51 @@ class StateTest extends SiteTest {
     @Test
     void aKnownFileThatIsGoneIsNotMadeAgainUntilTheOperatorSaysSo() throws IOException {
         UUID before = identity(1);
-        site.close();
-        Files.delete(site.path("a.img"));
-        site.restart();
-        assertThat(site.reload(Reload.to(site.service()))).isEmpty();
-        assertThat(site.volumeEntry("default/1").problem()).contains("a.img' is gone");
-        assertThat(site.path("a.img")).doesNotExist();
+        fixture.close();
+        Files.delete(fixture.path("a.img"));
+        fixture.restart();
+        assertThat(fixture.reload(Reload.to(fixture.service()))).isEmpty();
+        assertThat(fixture.volumeEntry("default/1").problem()).contains("a.img' is gone");
+        assertThat(fixture.path("a.img")).doesNotExist();
 
-        site.accept("default/1");
-        assertThat(site.path("a.img")).hasSize(1 << 20);
+        fixture.accept("default/1");
+        assertThat(fixture.path("a.img")).hasSize(1 << 20);
         assertThat(identity(1)).isNotEqualTo(before);
-        assertThat(site.restart().volumeEntry("default/1").problem()).isEmpty();
+        assertThat(fixture.restart().volumeEntry("default/1").problem()).isEmpty();
     }
 
     @Test
     void anotherSpellingOfItsFolderDoesNotMakeAKnownFileNew() throws IOException {
-        site.close();
+        fixture.close();
         move("a.img", "away");
-        Files.createSymbolicLink(site.path("link"), site.folder);
-        for (String spelling : List.of("link/a.img", "../" + site.folder.getFileName() + "/a.img", "state/../a.img")) {
-            assertThat(site.serve(spelling + ",size=1M")
+        Files.createSymbolicLink(fixture.path("link"), fixture.folder);
+        for (String spelling :
+                List.of("link/a.img", "../" + fixture.folder.getFileName() + "/a.img", "state/../a.img")) {
+            assertThat(fixture.serve(spelling + ",size=1M")
                             .volumeEntry("default/1")
                             .problem())
                     .contains("is gone");
         }
-        assertThat(site.path("a.img")).doesNotExist();
+        assertThat(fixture.path("a.img")).doesNotExist();
     }
 
     @Test
     void aShorterFileOrAnotherBlockSizeStaysOffline() {
-        site.close();
-        site.resize("a.img", 4096);
-        site.serve("a.img,size=1M", "b.img,block=4096");
-        assertThat(site.volumeEntry("default/1").problem()).contains("has shrunk from 1048576 to 4096 bytes");
-        assertThat(site.volumeEntry("default/2").problem()).contains("was served with 512-byte blocks");
-        assertThat(site.path("a.img")).hasSize(4096);
-        assertStatus(site.connect("default", Capsule.HOST, 0), 0x181, false);
+        fixture.close();
+        fixture.resize("a.img", 4096);
+        fixture.serve("a.img,size=1M", "b.img,block=4096");
+        assertThat(fixture.volumeEntry("default/1").problem()).contains("has shrunk from 1048576 to 4096 bytes");
+        assertThat(fixture.volumeEntry("default/2").problem()).contains("was served with 512-byte blocks");
+        assertThat(fixture.path("a.img")).hasSize(4096);
+        assertStatus(fixture.connect("default", Capsule.HOST, 0), 0x181, false);
     }
 
     @Test
     void aLateDiskIsInaccessibleAndThenOpenedWithANotice() throws IOException {
-        site.close();
+        fixture.close();
         move("a.img", "away");
-        site.serve("a.img,size=1M", "mount/c.img,size=1M", "null:1M");
-        RawQueue admin = site.admin();
+        fixture.serve("a.img,size=1M", "mount/c.img,size=1M", "null:1M");
+        RawQueue admin = fixture.admin();
         RawQueue io = admin.ioQueue(1, 4);
         assertThat(admin.reading(Capsule.of(0x06, 0, 2), 4096).getLong(0))
                 .as("one that hosts never saw is not listed")
@@ -164,14 +169,14 @@ class StateTest extends SiteTest {
                 .as("its group's state")
                 .isEqualTo((byte) 3);
         assertStatus(io.run(Capsule.flush().nsid(2)), 0x082, false);
-        assertThat(site.path("mount")).doesNotExist();
+        assertThat(fixture.path("mount")).doesNotExist();
 
         admin.run(Capsule.of(0x09, 0, 0x0B, 1 << 11));
         admin.send(Capsule.of(0x0C, 0));
         move("away", "a.img");
-        Files.createDirectory(site.path("mount"));
-        site.passTimeUntil(() ->
-                !admin.responses.isEmpty() && site.volumeEntry("default/2").volume() != null);
+        Files.createDirectory(fixture.path("mount"));
+        fixture.passTimeUntil(() ->
+                !admin.responses.isEmpty() && fixture.volumeEntry("default/2").volume() != null);
         assertThat(admin.next().result()).isEqualTo(0x0C_0302);
         assertThat(List.of(
                         io.run(Capsule.flush()).status(),
@@ -181,62 +186,62 @@ class StateTest extends SiteTest {
 
     @Test
     void everyTruncationAndFlippedByteOfTheStateIsRefusedByName() throws IOException {
-        site.close();
-        Path file = site.path("state/volumes");
+        fixture.close();
+        Path file = fixture.path("state/volumes");
         byte[] good = Files.readAllBytes(file);
         for (int at = 0; at < good.length; at++) {
             byte[] flipped = good.clone();
             flipped[at] ^= 0x10;
             for (byte[] bad : List.of(Arrays.copyOf(good, at), flipped)) {
                 Files.write(file, bad);
-                assertThatThrownBy(() -> IdentityStore.load(new RecordFiles(site.path("state"))))
+                assertThatThrownBy(() -> IdentityStore.load(new RecordFiles(fixture.path("state"))))
                         .isInstanceOf(FabricException.class)
                         .hasMessageContaining(file + "' is damaged");
             }
         }
-        site.write("state/volumes", "blockwire-state 2 volumes\nwhatever comes next\n");
-        assertThatThrownBy(site::restart).hasMessageContainingAll(file.toString(), "has format 2");
+        fixture.write("state/volumes", "blockwire-state 2 volumes\nwhatever comes next\n");
+        assertThatThrownBy(fixture::restart).hasMessageContainingAll(file.toString(), "has format 2");
         assertThat(file).content().endsWith("whatever comes next\n");
     }
 
     @Test
     void damagedReservationsKeepOnlyTheirVolumeOffline() {
-        Path file = site.write("state/reservations-" + identity(1), "blockwire-state 1 reserv");
-        site.restart();
-        assertThat(site.volumeEntry("default/1").problem()).contains(file + "' is damaged");
-        assertThat(site.volumeEntry("default/2").problem()).isEmpty();
+        Path file = fixture.write("state/reservations-" + identity(1), "blockwire-state 1 reserv");
+        fixture.restart();
+        assertThat(fixture.volumeEntry("default/1").problem()).contains(file + "' is damaged");
+        assertThat(fixture.volumeEntry("default/2").problem()).isEmpty();
     }
 
     /** The texts were written by format 1. They must stay readable, so they never change. */
     @Test
     void format1StillOpens() {
-        site.close();
-        site.write("state/volumes", """
+        fixture.close();
+        fixture.write("state/volumes", """
                 blockwire-state 1 volumes
                 server identity=0b0e5a44-21c5-4c8e-9d55-1f2a3b4c5d6e
                 volume identity=7d444840-9dc0-41d1-b245-5ffdce74fad2 slot=nqn.2026-12.io.blockwire:default/2 \
                 path=/srv/disk+%C3%A9.img fingerprint=inode+12 block=4096 size=8192 retired=false
                 crc32c 822ddf79
                 """);
-        site.write("state/reservations-3653f016-312e-332f-8102-7d98f41fbd1a", """
+        fixture.write("state/reservations-3653f016-312e-332f-8102-7d98f41fbd1a", """
                 blockwire-state 1 reservations-3653f016-312e-332f-8102-7d98f41fbd1a
                 reservation generation=4294967295 type=exclusive-access \
                 holder=nvme:00000000-0000-0000-0000-000000000001 persistent=true boot=x
                 registrant host=nvme:00000000-0000-0000-0000-000000000001 key=18446744073709551615
                 crc32c 11ddf70d
                 """);
-        site.write("state/sync-7d444840-9dc0-41d1-b245-5ffdce74fad2", """
+        fixture.write("state/sync-7d444840-9dc0-41d1-b245-5ffdce74fad2", """
                 blockwire-state 1 sync-7d444840-9dc0-41d1-b245-5ffdce74fad2
                 sync failed=true
                 crc32c bb0ff5d5
                 """);
-        assertThat(new VolumeRecords(new RecordFiles(site.path("state")), Runnable::run)
+        assertThat(new VolumeRecords(new RecordFiles(fixture.path("state")), Runnable::run)
                         .syncs(UUID.fromString("7d444840-9dc0-41d1-b245-5ffdce74fad2"))
                         .hasFailed())
                 .isTrue();
-        site.serve("null:1M");
+        fixture.serve("null:1M");
         assertThat(serial()).isEqualTo("0a59a3b663713d35949d");
-        assertThat(IdentityStore.load(new RecordFiles(site.path("state"))).atPath("/srv/disk é.img"))
+        assertThat(IdentityStore.load(new RecordFiles(fixture.path("state"))).atPath("/srv/disk é.img"))
                 .contains(new IdentityRecord(
                         UUID.fromString("7d444840-9dc0-41d1-b245-5ffdce74fad2"),
                         Export.DEFAULT_NQN + "/2",
@@ -246,24 +251,27 @@ class StateTest extends SiteTest {
                         8192,
                         false));
         String holder = "nvme:00000000-0000-0000-0000-000000000001";
-        assertThat(site.volumeEntry("default/1").volume().reservations().current())
+        assertThat(fixture.volumeEntry("default/1").volume().reservations().current())
                 .isEqualTo(
                         new ReservationState(-1, Map.of(holder, -1L), ReservationType.EXCLUSIVE_ACCESS, holder, true));
     }
 
     @Test
     void aStoreIsOpenedOnceAndTheRefusalNamesItsHolder() throws Exception {
-        Files.createSymbolicLink(site.path("link.img"), site.path("b.img"));
-        site.resize("locked.img", 4096);
-        Process holder =
-                new ProcessBuilder("flock", site.path("locked.img").toString(), "sh", "-c", "echo held; cat").start();
+        Files.createSymbolicLink(fixture.path("link.img"), fixture.path("b.img"));
+        fixture.resize("locked.img", 4096);
+        Process holder = new ProcessBuilder(
+                        "flock", fixture.path("locked.img").toString(), "sh", "-c", "echo held; cat")
+                .start();
         try (OutputStream _ = holder.getOutputStream()) {
             assertThat(holder.inputReader().readLine()).isEqualTo("held");
-            site.start(Site.export("aaa", "link.img", "locked.img", ".") + Site.export("default", "a.img", "b.img"));
-            assertThat(site.volumeEntry("aaa/1").problem()).endsWith("is in use by volume default/2 of this target");
-            assertThat(site.volumeEntry("aaa/2").problem()).contains("is in use by flock (pid " + holder.pid() + ")");
-            assertThat(site.volumeEntry("aaa/3").problem()).endsWith("is neither a file nor a block device");
+            fixture.start(TargetFixture.export("aaa", "link.img", "locked.img", ".")
+                    + TargetFixture.export("default", "a.img", "b.img"));
+            assertThat(fixture.volumeEntry("aaa/1").problem()).endsWith("is in use by volume default/2 of this target");
+            assertThat(fixture.volumeEntry("aaa/2").problem())
+                    .contains("is in use by flock (pid " + holder.pid() + ")");
+            assertThat(fixture.volumeEntry("aaa/3").problem()).endsWith("is neither a file nor a block device");
         }
-        site.passTimeUntil(() -> site.volumeEntry("aaa/2").volume() != null);
+        fixture.passTimeUntil(() -> fixture.volumeEntry("aaa/2").volume() != null);
     }
 }

@@ -8,8 +8,8 @@ import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.ScsiHost;
-import io.blockwire.target.testing.ScsiSiteTest;
-import io.blockwire.target.testing.Site;
+import io.blockwire.target.testing.ScsiTestBase;
+import io.blockwire.target.testing.TargetFixture;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
 import java.util.UUID;
@@ -18,7 +18,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Identifiers that a volume had on another target. */
-class VolumeIdentifiersTest extends ScsiSiteTest {
+class VolumeIdentifiersTest extends ScsiTestBase {
     private static final String DISK = exporting("disk.img,size=1M");
     private static final String UUID = "uuid = 'uuid.0A1B2C3D-0000-4000-8000-00000000000f'\n";
 
@@ -28,9 +28,9 @@ class VolumeIdentifiersTest extends ScsiSiteTest {
 
     @Test
     void nvmeHostsSeeWhatWasGivenAndNothingElse() {
-        site.start(DISK.replace("= true", "= true\nmodel = 'Linux'\nserial = 'f00d'") + UUID
+        fixture.start(DISK.replace("= true", "= true\nmodel = 'Linux'\nserial = 'f00d'") + UUID
                 + "eui64 = '00:11:22:33:44:55:66:77'\n");
-        RawQueue admin = site.admin();
+        RawQueue admin = fixture.admin();
         assertThat(hex(admin.reading(Capsule.of(0x06, 1, 3), 4096), 0, 36))
                 .isEqualTo("010800000011223344556677" + "031000000a1b2c3d00004000800000000000000f" + "00000000");
         assertThat(hex(admin.reading(Capsule.of(0x06, 1, 0), 4096), 104, 24))
@@ -41,7 +41,7 @@ class VolumeIdentifiersTest extends ScsiSiteTest {
 
     @Test
     void scsiHostsSeeTheWwnAndTheSerialNumber() {
-        site.start(DISK + "naa = 'naa.6001405aabbccddeeff0011223344556'\nserial = 'aabbccdd-eeff'\n");
+        fixture.start(DISK + "naa = 'naa.6001405aabbccddeeff0011223344556'\nserial = 'aabbccdd-eeff'\n");
         ScsiHost host = dial(TCP).login();
         assertThat(hex(page(host, "83"), 4, 20)).isEqualTo("010300106001405aabbccddeeff0011223344556");
         assertThat(new String(page(host, "80").array(), US_ASCII).substring(4)).isEqualTo("aabbccdd-eeff");
@@ -54,13 +54,16 @@ class VolumeIdentifiersTest extends ScsiSiteTest {
 
     @Test
     void underAHostAChangeNeedsForceAndShowsAsAVolumeThatWent() {
-        site.start(DISK);
-        RawQueue io = site.io();
-        assertThatThrownBy(() -> site.reload(DISK + UUID))
+        fixture.start(DISK);
+        RawQueue io = fixture.io();
+        assertThatThrownBy(() -> fixture.reload(DISK + UUID))
                 .hasMessageContaining("change the identifiers of volume default/1");
-        site.force(DISK + UUID);
+        fixture.force(DISK + UUID);
         assertThat(io.run(Capsule.flush()).status()).isNotZero();
-        assertThat(hex(site.admin("default", Site.OTHER_HOST, 0).reading(Capsule.of(0x06, 1, 3), 4096), 4, 4))
+        assertThat(hex(
+                        fixture.admin("default", TargetFixture.OTHER_HOST, 0).reading(Capsule.of(0x06, 1, 3), 4096),
+                        4,
+                        4))
                 .isEqualTo("0a1b2c3d");
     }
 
@@ -75,8 +78,8 @@ class VolumeIdentifiersTest extends ScsiSiteTest {
                 "source = 'b.img'\\nnaa = '36001405aabbccddeeff0011223344556'|from a 6"
             })
     void anIdentifierThatWouldMisleadHostsIsAMistake(String table, String cause) {
-        assertThatThrownBy(
-                        () -> site.configure(DISK + UUID + "[export.default.volume.2]\n" + table.replace("\\n", "\n")))
+        assertThatThrownBy(() ->
+                        fixture.configure(DISK + UUID + "[export.default.volume.2]\n" + table.replace("\\n", "\n")))
                 .hasMessageContaining(cause);
     }
 }

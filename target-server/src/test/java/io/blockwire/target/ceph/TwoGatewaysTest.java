@@ -9,8 +9,8 @@ import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.ScsiHost;
-import io.blockwire.target.testing.ScsiSiteTest;
-import io.blockwire.target.testing.Site;
+import io.blockwire.target.testing.ScsiTestBase;
+import io.blockwire.target.testing.TargetFixture;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -24,25 +24,25 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** What hosts see of two gateways in front of one image in a real Ceph. */
 @Tag("ceph")
-class TwoGatewaysTest extends ScsiSiteTest {
+class TwoGatewaysTest extends ScsiTestBase {
     private static final int ANA_TRANSITION = 0x303;
 
     private final CephTestCluster ceph = CephTestCluster.shared();
     private final String image = ceph.createImage(8);
-    private Site other;
+    private TargetFixture other;
 
     @BeforeEach
     void startBoth(@TempDir Path folder) {
         String config = exporting("rbd:rbd/" + image) + ceph.tomlTable();
-        site.start(config);
-        other = new Site(folder).start(config);
-        site.target.stepWith(other.target);
-        other.target.stepWith(site.target);
+        fixture.start(config);
+        other = new TargetFixture(folder).start(config);
+        fixture.target.stepWith(other.target);
+        other.target.stepWith(fixture.target);
     }
 
     @AfterEach
     void stopBoth() {
-        site.target.stepWith(site.target);
+        fixture.target.stepWith(fixture.target);
         other.close();
     }
 
@@ -50,14 +50,14 @@ class TwoGatewaysTest extends ScsiSiteTest {
         return admin.reading(Capsule.log(0x0C, 4096), 4096).get(32);
     }
 
-    private static int seatOf(Site gateway) {
+    private static int seatOf(TargetFixture gateway) {
         return ((WriteOwnership) gateway.volumeEntry("default/1").volume().writeGuard())
                 .lease()
                 .gatewayId();
     }
 
     private void passTimeUntil(BooleanSupplier condition) {
-        site.passTimeUntil(() -> {
+        fixture.passTimeUntil(() -> {
             other.target.advance(Duration.ofMillis(100));
             return condition.getAsBoolean();
         });
@@ -74,7 +74,7 @@ class TwoGatewaysTest extends ScsiSiteTest {
 
     @Test
     void nvmeHostsSeeOneSubsystemAndArePointedToWhereTheWritesGo() {
-        RawQueue first = site.admin();
+        RawQueue first = fixture.admin();
         RawQueue second = other.admin();
         for (int cns : new int[] {0, 3}) {
             assertThat(first.reading(Capsule.of(0x06, 1, cns), 4096))
@@ -84,7 +84,7 @@ class TwoGatewaysTest extends ScsiSiteTest {
                 .as("serial, model and firmware")
                 .isEqualTo(second.reading(Capsule.of(0x06, 0, 1), 4096).slice(4, 68));
         assertThat(List.of(first.cntlid, second.cntlid))
-                .containsExactly((seatOf(site) - 1) * 8189 + 1, (seatOf(other) - 1) * 8189 + 1)
+                .containsExactly((seatOf(fixture) - 1) * 8189 + 1, (seatOf(other) - 1) * 8189 + 1)
                 .doesNotHaveDuplicates();
         assertThat(List.of(anaState(first), anaState(second))).containsExactly(1, 2);
 
@@ -99,7 +99,7 @@ class TwoGatewaysTest extends ScsiSiteTest {
         assertThat(first.ioQueue(1, 16).reading(Capsule.read(0, 1), 512).array())
                 .containsOnly(2);
         passTimeUntil(() -> anaState(first) == 2 && anaState(second) == 1);
-        assertThat(site.target.total(Subject.VOLUME, Counter.PREFERRED)).isZero();
+        assertThat(fixture.target.total(Subject.VOLUME, Counter.PREFERRED)).isZero();
     }
 
     @Test
@@ -115,7 +115,8 @@ class TwoGatewaysTest extends ScsiSiteTest {
                 .map(host -> host.reading(0, "a3 0a 00000000 00000010 0000", 16).good())
                 .toList();
         assertThat(groups.stream().map(group -> (int) group.get(4))).containsExactly(0, 1);
-        assertThat(groups.stream().map(group -> group.getChar(6) >>> 12)).containsExactly(seatOf(site), seatOf(other));
+        assertThat(groups.stream().map(group -> group.getChar(6) >>> 12))
+                .containsExactly(seatOf(fixture), seatOf(other));
 
         assertThat(hosts.getLast().writeBlocks(0, filled(512, 1)).code()).isEqualTo(0x06_2A06);
         hosts.getLast().writeBlocks(0, filled(512, 1)).good();
@@ -151,9 +152,9 @@ class TwoGatewaysTest extends ScsiSiteTest {
         assertThat(scsi.writeBlocks(0, new byte[512]).code()).isEqualTo(0x18);
 
         other.close();
-        site.target.stepWith(site.target);
-        site.restart();
+        fixture.target.stepWith(fixture.target);
+        fixture.restart();
         assertThat(dial(TCP).login().writeBlocks(0, new byte[512]).code()).isEqualTo(0x18);
-        assertOk(site.io().writing(Capsule.write(0, 1), new byte[512]));
+        assertOk(fixture.io().writing(Capsule.write(0, 1), new byte[512]));
     }
 }

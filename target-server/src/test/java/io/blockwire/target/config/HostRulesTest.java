@@ -6,23 +6,23 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.ScsiHost;
 import io.blockwire.target.testing.Secrets;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.TargetTestBase;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class HostRulesTest extends SiteTest {
+class HostRulesTest extends TargetTestBase {
     private static final String EXPORT = "[export.db]\nhosts = ['h']\n";
 
     @BeforeEach
     void writeSecrets() {
-        Secrets.write(site);
+        Secrets.write(fixture);
     }
 
     @Test
     void bothNamesOfAHostHaveItsRules() {
-        ServiceConfig service = site.configure(Secrets.TABLE + Secrets.FILES
+        ServiceConfig service = fixture.configure(Secrets.TABLE + Secrets.FILES
                 + "iops = 500\nbandwidth = '10 MiB/s'\nqueue-depth = '16'\nconnections = 4\n");
         assertThat(service.hosts().get(Capsule.HOST)).isSameAs(service.hosts().get(ScsiHost.NAME));
         assertThat(service.hosts().get(Capsule.HOST).describe())
@@ -45,8 +45,8 @@ class HostRulesTest extends SiteTest {
                 "connections = 1|from 2 to"
             })
     void aTableWithAMistakeLetsNobodyIn(String line, String cause) {
-        site.write("blockwire.d/h.toml", Secrets.TABLE + line);
-        ServiceConfig service = site.configure(EXPORT);
+        fixture.write("blockwire.d/h.toml", Secrets.TABLE + line);
+        ServiceConfig service = fixture.configure(EXPORT);
         assertThat(service.exports().getFirst().hosts()).isEmpty();
         assertThat(service.problems())
                 .singleElement()
@@ -58,32 +58,32 @@ class HostRulesTest extends SiteTest {
     @Test
     void noSecondWayToNameAHostGetsAroundItsSecret() {
         String table = Secrets.TABLE + Secrets.FILES;
-        assertThatThrownBy(() -> site.configure(table + EXPORT.replace("'h'", "'" + Capsule.HOST + "'")))
+        assertThatThrownBy(() -> fixture.configure(table + EXPORT.replace("'h'", "'" + Capsule.HOST + "'")))
                 .hasMessageContaining("has a secret; write the name");
-        assertThatThrownBy(() -> site.configure(table + Secrets.TABLE.replace(".h]", ".other]")))
+        assertThatThrownBy(() -> fixture.configure(table + Secrets.TABLE.replace(".h]", ".other]")))
                 .hasMessageContaining("has other secrets or limits");
-        assertThatThrownBy(() -> site.configure(table.replace("target.key", "host.key")))
+        assertThatThrownBy(() -> fixture.configure(table.replace("target.key", "host.key")))
                 .hasMessageContaining("must differ");
     }
 
     @Test
     void aReadOnlyHostWhoseTableIsLostDoesNotBecomeAnyHost() {
-        site.write("blockwire.d/h.toml", Secrets.TABLE + "iops = 0");
-        assertThatThrownBy(() -> site.configure("[export.a]\nallow-any-host = true\nread-only-hosts = ['h']\n"))
+        fixture.write("blockwire.d/h.toml", Secrets.TABLE + "iops = 0");
+        assertThatThrownBy(() -> fixture.configure("[export.a]\nallow-any-host = true\nread-only-hosts = ['h']\n"))
                 .hasMessageContaining("would be let in to write");
     }
 
     @Test
     void noHostHasASecretWithWhichTheTargetProvesItself() {
-        assertThatThrownBy(() -> site.configure(Secrets.TABLE + Secrets.FILES
+        assertThatThrownBy(() -> fixture.configure(Secrets.TABLE + Secrets.FILES
                         + "[host.b]\niqn = 'iqn.2026-12.com.example:b'\nsecret-file = 'target.key'\n"))
                 .hasMessageContaining("also a target's");
     }
 
     @Test
     void aPasswordInThePlaceOfItsFileIsNotShown() {
-        assertThatThrownBy(() ->
-                        site.configure("[host.b]\niqn = 'iqn.2026-12.com.example:b'\nsecret-file = 'correct horse'\n"))
+        assertThatThrownBy(() -> fixture.configure(
+                        "[host.b]\niqn = 'iqn.2026-12.com.example:b'\nsecret-file = 'correct horse'\n"))
                 .hasMessageContaining("blockwire.toml:4")
                 .hasMessageNotContaining("horse");
     }

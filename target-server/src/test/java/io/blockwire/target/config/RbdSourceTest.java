@@ -4,8 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blockwire.fabric.ceph.CephSettings;
-import io.blockwire.target.testing.Site;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.config.toml.ConfigLoader;
+import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.TargetTestBase;
 import io.blockwire.wire.text.InputException;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -13,11 +14,11 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Images and clusters as they are written. None of it needs Ceph. */
-class RbdSourceTest extends SiteTest {
+class RbdSourceTest extends TargetTestBase {
     private List<String> problems(String text) {
-        site.write("blockwire.toml", text);
-        return new Configuration(site.path("blockwire.toml"), 0)
-                .problems().stream().map(Problem::toString).toList();
+        fixture.write("blockwire.toml", text);
+        return new ConfigLoader(fixture.path("blockwire.toml"), 0)
+                .problems().stream().map(ConfigProblem::toString).toList();
     }
 
     @Test
@@ -40,16 +41,16 @@ class RbdSourceTest extends SiteTest {
 
     @Test
     void aFragmentsTableOverridesTheMainFilesKeyByKey() {
-        site.write("blockwire.d/b.toml", Site.export("b", "rbd:p/b") + "[ceph]\nkeyring = 'key'\n");
-        ServiceConfig service =
-                site.configure(Site.export("a", "rbd:p/a") + "[ceph]\nconf = 'c.conf'\nuser = 'client.gw'\n");
-        String conf = site.path("c.conf").toString();
+        fixture.write("blockwire.d/b.toml", TargetFixture.export("b", "rbd:p/b") + "[ceph]\nkeyring = 'key'\n");
+        ServiceConfig service = fixture.configure(
+                TargetFixture.export("a", "rbd:p/a") + "[ceph]\nconf = 'c.conf'\nuser = 'client.gw'\n");
+        String conf = fixture.path("c.conf").toString();
         assertThat(service.exports().stream()
                         .map(export -> export.volumes().get(1).image().settings()))
                 .containsExactly(
                         new CephSettings(conf, "gw", ""),
                         new CephSettings(
-                                conf, "gw", site.path("blockwire.d/key").toString()));
+                                conf, "gw", fixture.path("blockwire.d/key").toString()));
     }
 
     @Test
@@ -59,7 +60,7 @@ class RbdSourceTest extends SiteTest {
                         first -> assertThat(first).contains(":2", "the nearest is 'keyring'"),
                         second -> assertThat(second).contains(":3", "is not a name"));
         assertThat(problems("ceph = 'a'\n")).singleElement().asString().contains(":1", "[ceph]");
-        assertThat(problems(Site.export("a", "rbd:p/i", "rbd:p/i,ro")))
+        assertThat(problems(TargetFixture.export("a", "rbd:p/i", "rbd:p/i,ro")))
                 .singleElement()
                 .asString()
                 .contains("is already used at");

@@ -8,8 +8,8 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.ScsiHost;
 import io.blockwire.target.testing.Secrets;
-import io.blockwire.target.testing.Site;
 import io.blockwire.target.testing.SteppedTarget;
+import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TcpScsiHost;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
@@ -158,7 +158,7 @@ public final class ScsiFuzzer {
                 FuzzStep.hex(session.answers.getOrDefault("CHAP_C", "0x").substring(2)));
         return "CHAP_R=0x"
                 + HexFormat.of()
-                        .formatHex(Site.call(() -> MessageDigest.getInstance("MD5"))
+                        .formatHex(TargetFixture.call(() -> MessageDigest.getInstance("MD5"))
                                 .digest(proved)) + "\0";
     }
 

@@ -11,14 +11,14 @@ import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.soft.DeviceProfile;
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RdmaPeer;
-import io.blockwire.target.config.Configuration;
 import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Secrets;
-import io.blockwire.target.testing.Site;
 import io.blockwire.target.testing.SteppedTarget;
+import io.blockwire.target.testing.TargetFixture;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -57,9 +57,9 @@ final class Stage implements Resource {
         scratch.write("host.key", FuzzStep.of(Secrets.HOST));
         scratch.write("target.key", FuzzStep.of(Secrets.TARGET));
         String text = "listen = ['" + tcpScheme + "://127.0.0.1:0', '" + rdmaScheme + "://127.0.0.1']\n"
-                + Site.export("default", "ram:2M", "null:8T,block=4096", "ram:64K,ro")
+                + TargetFixture.export("default", "ram:2M", "null:8T,block=4096", "ram:64K,ro")
                 + "[host.h]\nnqn = '" + PROVING_NQN + "'\niqn = '" + PROVING_IQN + "'\n" + Secrets.FILES;
-        service = new Configuration(scratch.write("blockwire.toml", FuzzStep.of(text)), 1L << 30).service();
+        service = new ConfigLoader(scratch.write("blockwire.toml", FuzzStep.of(text)), 1L << 30).service();
     }
 
     /** Runs one input, and fails if the target keeps anything of its connections. */

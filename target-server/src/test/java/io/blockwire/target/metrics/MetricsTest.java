@@ -5,29 +5,30 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.TargetTestBase;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
 
-class MetricsTest extends SiteTest {
+class MetricsTest extends TargetTestBase {
     private String page() throws IOException {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
-        PrometheusTextFormatWriter.create().write(out, Metrics.of(site.target.target.counters(), site.path("sys")));
+        PrometheusTextFormatWriter.create()
+                .write(out, Metrics.of(fixture.target.target.counters(), fixture.path("sys")));
         return out.toString(UTF_8);
     }
 
     @Test
     void theyShowPathsErrorsAndTheAdaptersOwnCounters() throws IOException {
-        site.serve("ram:1M");
-        site.write("sys/soft0/ports/1/hw_counters/out_of_buffer", "7\n");
-        site.io().reading(Capsule.read(0, 8), 4096);
-        RawQueue badKey = site.io();
+        fixture.serve("ram:1M");
+        fixture.write("sys/soft0/ports/1/hw_counters/out_of_buffer", "7\n");
+        fixture.io().reading(Capsule.read(0, 8), 4096);
+        RawQueue badKey = fixture.io();
         badKey.send(Capsule.read(0, 1).keyed(0x40, badKey.peer.base, 512, 0xBAD));
         badKey.awaitDisconnect();
-        site.target.advance(Duration.ofMillis(100));
+        fixture.target.advance(Duration.ofMillis(100));
         assertThat(page().lines())
                 .contains(
                         "blockwire_volume_command_duration_seconds_count{op=\"read\",volume=\"default/1\"} 1",
@@ -42,8 +43,8 @@ class MetricsTest extends SiteTest {
 
     @Test
     void aHostsNameStaysALabel() throws IOException {
-        site.serve("ram:1M");
-        site.admin("default", "nqn.2026-12.com.example:a\"}\\ 1", 0);
+        fixture.serve("ram:1M");
+        fixture.admin("default", "nqn.2026-12.com.example:a\"}\\ 1", 0);
         assertThat(page()).contains("host=\"nqn.2026-12.com.example:a\\\"}\\\\");
     }
 }

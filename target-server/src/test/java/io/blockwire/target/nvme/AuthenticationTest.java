@@ -9,8 +9,8 @@ import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.Secrets;
-import io.blockwire.target.testing.Site;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.TargetTestBase;
 import io.blockwire.wire.auth.AuthException;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.DhchapHost;
@@ -23,10 +23,10 @@ import java.util.function.Supplier;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-class AuthenticationTest extends SiteTest {
+class AuthenticationTest extends TargetTestBase {
     private static final int REQUIRED = 0x191;
     private static final int SEQUENCE_ERROR = 0x00C;
-    private static final String OPEN = Site.export("default", "ram:1M") + Secrets.TABLE;
+    private static final String OPEN = TargetFixture.export("default", "ram:1M") + Secrets.TABLE;
 
     /** Runs the two commands on a queue, and keeps the messages that it sends. */
     private record Carrier(RawQueue queue, List<byte[]> sent) implements DhchapHost.MessageChannel {
@@ -49,12 +49,12 @@ class AuthenticationTest extends SiteTest {
 
     @BeforeEach
     void serve() {
-        Secrets.write(site);
-        site.start(OPEN + Secrets.FILES);
+        Secrets.write(fixture);
+        fixture.start(OPEN + Secrets.FILES);
     }
 
     private RawQueue connect(int qid, int cntlid) {
-        RawQueue queue = RawQueue.accepted(site.target, qid, 32);
+        RawQueue queue = RawQueue.accepted(fixture.target, qid, 32);
         Capsule.Response response = queue.writing(
                 Capsule.connect(qid, 31, 0), Capsule.connectData(cntlid, Export.DEFAULT_NQN, Capsule.HOST));
         assertThat(response.result() >>> 16).as("AUTHREQ").isEqualTo(2);
@@ -77,8 +77,8 @@ class AuthenticationTest extends SiteTest {
     }
 
     private void expectRefusal(RawQueue queue, String cause) {
-        site.passTimeUntil(queue.peer::wasClosed);
-        assertThat(site.target.target.counters().rows(Subject.REFUSAL))
+        fixture.passTimeUntil(queue.peer::wasClosed);
+        assertThat(fixture.target.target.counters().rows(Subject.REFUSAL))
                 .anyMatch(row -> row.label("cause").contains(cause));
     }
 
@@ -140,14 +140,14 @@ class AuthenticationTest extends SiteTest {
         prove(new Carrier(real), Secrets.HOST);
         assertStatus(impostor.run(Capsule.flush()), REQUIRED, true);
         impostor.close();
-        site.target.awaitConnections(2);
+        fixture.target.awaitConnections(2);
         assertOk(real.run(Capsule.flush()));
 
-        RawQueue other = RawQueue.accepted(site.target, 2, 32);
+        RawQueue other = RawQueue.accepted(fixture.target, 2, 32);
         assertStatus(
                 other.writing(
                         Capsule.connect(2, 31, 0),
-                        Capsule.connectData(admin.cntlid, Export.DEFAULT_NQN, Site.OTHER_HOST)),
+                        Capsule.connectData(admin.cntlid, Export.DEFAULT_NQN, TargetFixture.OTHER_HOST)),
                 0x182,
                 false); // it may retry: the number may have been its own before a restart
         admin.close();
@@ -159,8 +159,8 @@ class AuthenticationTest extends SiteTest {
         RawQueue admin = controller();
         RawQueue io = connect(1, admin.cntlid);
         prove(new Carrier(io), Secrets.HOST);
-        site.write("host.key", Secrets.ANOTHER);
-        assertThat(site.reload(OPEN + Secrets.FILES))
+        fixture.write("host.key", Secrets.ANOTHER);
+        assertThat(fixture.reload(OPEN + Secrets.FILES))
                 .contains("change the secrets of " + Capsule.HOST + "; touches " + Capsule.HOST);
         prove(new Carrier(io), Secrets.ANOTHER);
         assertOk(io.run(Capsule.flush()));
@@ -170,19 +170,19 @@ class AuthenticationTest extends SiteTest {
 
     @Test
     void aHostThatIsGivenASecretOrIsRemovedIsDisconnected() throws AuthException {
-        site.reload(OPEN);
-        RawQueue byName = site.io();
-        site.reload(OPEN + Secrets.FILES);
+        fixture.reload(OPEN);
+        RawQueue byName = fixture.io();
+        fixture.reload(OPEN + Secrets.FILES);
         byName.awaitDisconnect();
         RawQueue proved = controller();
-        site.reload(OPEN.replace("allow-any-host = true", "") + Secrets.FILES);
+        fixture.reload(OPEN.replace("allow-any-host = true", "") + Secrets.FILES);
         proved.awaitDisconnect();
-        assertStatus(site.connect("default", Capsule.HOST, 0), 0x184, true);
+        assertStatus(fixture.connect("default", Capsule.HOST, 0), 0x184, true);
     }
 
     @Test
     void theTargetInsistsOnTheHashAndGroupThatAreConfigured() {
-        site.reload(OPEN + Secrets.FILES + "hash = 'SHA-384'\ndh-group = 'ffdhe3072'\n");
+        fixture.reload(OPEN + Secrets.FILES + "hash = 'SHA-384'\ndh-group = 'ffdhe3072'\n");
         byte[] offer = ByteBuffer.allocate(72)
                 .put(7, HexFormat.of().parseHex("01010002020102"))
                 .put(42, new byte[] {0, 2})

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
-import io.blockwire.target.testing.Site;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.TargetTestBase;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
@@ -16,8 +16,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** What hosts are told when the configuration changes. */
-class NoticeTest extends SiteTest {
-    private static final String ONE = Site.export("default", "ram:1M");
+class NoticeTest extends TargetTestBase {
+    private static final String ONE = TargetFixture.export("default", "ram:1M");
 
     private static RawQueue listening(RawQueue admin, int events) {
         admin.run(Capsule.of(0x09, 0, 0x0B, events));
@@ -37,10 +37,10 @@ class NoticeTest extends SiteTest {
 
     @Test
     void aNamespaceNoticeComesOnceUntilItsLogIsRead() {
-        RawQueue admin = listening(site.start(ONE).admin(), 1 << 8);
-        site.reload(Site.export("default", "ram:1M", "null:1M", "null:1M"));
+        RawQueue admin = listening(fixture.start(ONE).admin(), 1 << 8);
+        fixture.reload(TargetFixture.export("default", "ram:1M", "null:1M", "null:1M"));
         assertThat(admin.next().result()).isEqualTo(0x04_0002);
-        site.reload(Site.export("default", "ram:2M", "null:1M", "null:1M"));
+        fixture.reload(TargetFixture.export("default", "ram:2M", "null:1M", "null:1M"));
         assertThat(admin.responses).isEmpty();
         assertThat(admin.reading(Capsule.log(0x04, 4096).u8(41, 0x80), 4096).getInt(0))
                 .as("retained")
@@ -49,15 +49,15 @@ class NoticeTest extends SiteTest {
                 .containsExactly(1, 0, 0, 0, 2, 0, 0, 0, 3, 0, 0, 0, 0);
         assertThat(admin.reading(Capsule.of(0x06, 1, 0), 4096).getLong(0)).isEqualTo(4096);
 
-        site.force(Site.export("default", "ram:2M", "null:1M"));
+        fixture.force(TargetFixture.export("default", "ram:2M", "null:1M"));
         assertThat(admin.next().result()).isEqualTo(0x04_0002);
         assertThat(admin.reading(Capsule.log(0x04, 4096), 4096).getLong(0)).isEqualTo(3);
     }
 
     @Test
     void moreThanAPageOfChangesIsReportedAsAll() {
-        RawQueue admin = site.start(ONE).admin();
-        site.reload(Site.export(
+        RawQueue admin = fixture.start(ONE).admin();
+        fixture.reload(TargetFixture.export(
                 "default",
                 Stream.concat(
                                 Stream.of("ram:1M"),
@@ -69,15 +69,15 @@ class NoticeTest extends SiteTest {
 
     @Test
     void aListenersAnaStateChangesForItsHostsAlone() {
-        site.start(listeners("Non-Optimized") + ONE);
-        RawQueue first = listening(site.admin(), 1 << 11);
-        RawQueue second = listening(site.admin("default", Capsule.HOST, 1), 1 << 11);
+        fixture.start(listeners("Non-Optimized") + ONE);
+        RawQueue first = listening(fixture.admin(), 1 << 11);
+        RawQueue second = listening(fixture.admin("default", Capsule.HOST, 1), 1 << 11);
         RawQueue io = second.ioQueue(1, 4);
         assertThat(ana(second, 52))
                 .matches("0{16}01" + "0{14}" + "01000000" + "01000000" + "010{14}" + "020{30}" + "01000000");
         assertOk(io.run(Capsule.flush()));
 
-        assertThat(site.reload(listeners("inaccessible") + ONE))
+        assertThat(fixture.reload(listeners("inaccessible") + ONE))
                 .containsExactly("make listener nvme+rdma://127.0.0.2:4420 inaccessible; touches " + Capsule.HOST);
         assertThat(second.next().result()).isEqualTo(0x0C_0302);
         assertThat(ana(second, 36)).startsWith("01").endsWith("03000000");
@@ -85,25 +85,26 @@ class NoticeTest extends SiteTest {
         assertThat(first.responses).isEmpty();
         assertThat(ana(first, 36)).endsWith("01000000");
 
-        site.reload(listeners("optimized") + ONE);
+        fixture.reload(listeners("optimized") + ONE);
         assertThat(second.next().result()).isEqualTo(0x0C_0302);
         assertOk(io.run(Capsule.flush()));
     }
 
     @Test
     void aChangeBeforeEventsAreEnabledIsNotLost() {
-        RawQueue admin = site.start(listeners("optimized") + ONE).admin("default", Capsule.HOST, 1);
-        site.reload(listeners("inaccessible") + ONE);
+        RawQueue admin = fixture.start(listeners("optimized") + ONE).admin("default", Capsule.HOST, 1);
+        fixture.reload(listeners("inaccessible") + ONE);
         assertThat(listening(admin, 1 << 11).next().result()).isEqualTo(0x0C_0302);
     }
 
     @Test
     void discoveryTellsOnlyTheHostsWhoseLogHasChanged() {
-        site.start(ONE);
-        RawQueue told = listening(RawQueue.controller(site.target, Capsule.DISCOVERY, 0), 1 << 31);
-        RawQueue other = listening(RawQueue.controller(site.target, Capsule.DISCOVERY, 0, Site.OTHER_HOST, 0), 1 << 31);
+        fixture.start(ONE);
+        RawQueue told = listening(RawQueue.controller(fixture.target, Capsule.DISCOVERY, 0), 1 << 31);
+        RawQueue other = listening(
+                RawQueue.controller(fixture.target, Capsule.DISCOVERY, 0, TargetFixture.OTHER_HOST, 0), 1 << 31);
         long generation = told.reading(Capsule.log(0x70, 16), 16).getLong(0);
-        site.reload(ONE + "[export.db]\nhosts = ['" + Capsule.HOST + "']\nlisten = ['nvme+rdma://127.0.0.2']\n");
+        fixture.reload(ONE + "[export.db]\nhosts = ['" + Capsule.HOST + "']\nlisten = ['nvme+rdma://127.0.0.2']\n");
         assertThat(told.next().result()).isEqualTo(0x70_F002);
         ByteBuffer log = told.reading(Capsule.log(0x70, 4096), 4096);
         assertThat(List.of(log.getLong(0), log.getLong(8))).containsExactly(generation + 1, 3L);
@@ -115,7 +116,7 @@ class NoticeTest extends SiteTest {
 
     @Test
     void anEventRequestCanBeAborted() {
-        RawQueue admin = site.start(ONE).admin();
+        RawQueue admin = fixture.start(ONE).admin();
         admin.send(Capsule.of(0x0C, 0).cid(9), Capsule.of(0x08, 0, 9 << 16).cid(10));
         assertThat(List.of(admin.next(), admin.next()))
                 .extracting(Capsule.Response::cid, Capsule.Response::status, Capsule.Response::result)

@@ -9,7 +9,7 @@ import io.blockwire.target.state.Records;
 import io.blockwire.target.state.Row;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.TargetTestBase;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -25,7 +25,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class ReservationTest extends SiteTest {
+class ReservationTest extends TargetTestBase {
     private static final int CONFLICT = 0x083;
 
     private final List<RawQueue> admins = new ArrayList<>();
@@ -35,7 +35,7 @@ class ReservationTest extends SiteTest {
 
     @BeforeEach
     void serve() {
-        site.serve("a.img,size=1M");
+        fixture.serve("a.img,size=1M");
         connect();
         assertThat(List.of(register(a, 0, 0, 0xA), register(b, 0, 0, 0xB))).containsOnly(0);
     }
@@ -43,7 +43,7 @@ class ReservationTest extends SiteTest {
     private void connect() {
         admins.clear();
         Stream.of("a", "b", "c")
-                .forEach(name -> admins.add(site.admin("default", "nqn.2026-12.com.example:" + name, 0)));
+                .forEach(name -> admins.add(fixture.admin("default", "nqn.2026-12.com.example:" + name, 0)));
         a = admins.get(0).ioQueue(1, 16);
         b = admins.get(1).ioQueue(1, 16);
         c = admins.get(2).ioQueue(1, 16);
@@ -111,7 +111,7 @@ class ReservationTest extends SiteTest {
         for (int run = 0; run < 2; run++) {
             assertThat(List.of(access(a), access(b), access(c))).containsExactly("rw", registrant, stranger);
             assertThat(report()).isEqualTo("gen 2 type " + type + " a* b" + (type >= 5 ? "*" : ""));
-            site.restart();
+            fixture.restart();
             connect();
         }
         assertThat(release(a, 0, type, 0xA)).isZero();
@@ -192,61 +192,61 @@ class ReservationTest extends SiteTest {
     @Test
     void afterPreemptAndAbortNoWriteOfTheLoserIsUnderWay() {
         acquire(a, 0, 1, 0xA, 0);
-        site.disks.hold(_ -> true);
+        fixture.disks.hold(_ -> true);
         a.send(
                 Capsule.write(0, 1).cid(1).carrying(filled(512, 1)),
                 Capsule.write(0, 2).cid(2).carrying(filled(1024, 2)));
-        site.target.until(() -> site.disks.held() == 1);
+        fixture.target.until(() -> fixture.disks.held() == 1);
         b.send(command(0x11, 1 << 8 | 2, 0xB, 0xA));
         assertThat(a.next())
                 .extracting(Capsule.Response::cid, Capsule.Response::status)
                 .containsExactly(2, 0x007);
-        site.target.settle();
+        fixture.target.settle();
         assertThat(b.responses).as("the disk still has a write").isEmpty();
-        site.disks.release();
+        fixture.disks.release();
         assertOk(b.next());
         assertOk(a.next());
         assertThat(access(a)).isEqualTo("r-");
-        assertThat(site.bytesOf("a.img", 512, 512)).containsOnly(0);
+        assertThat(fixture.bytesOf("a.img", 512, 512)).containsOnly(0);
     }
 
     @Test
     void aWriteThatWaitedIsJudgedByTheReservationOfItsTurn() {
-        site.disks.hold(_ -> true);
+        fixture.disks.hold(_ -> true);
         c.send(
                 Capsule.write(0, 1).cid(1).carrying(filled(512, 1)),
                 Capsule.write(0, 1).cid(2).carrying(filled(512, 2)));
-        site.target.until(() -> site.disks.held() == 1);
+        fixture.target.until(() -> fixture.disks.held() == 1);
         acquire(a, 0, 1, 0xA, 0);
-        site.disks.release();
+        fixture.disks.release();
         assertThat(List.of(c.next().status(), c.next().status())).containsExactly(0, CONFLICT);
     }
 
     @Test
     void aDurableWriteThatHasLandedIsSyncedAndReportedWhoeverReservesMeanwhile() {
-        site.disks.hold(op -> op.kind() == DiskOp.Kind.WRITE);
+        fixture.disks.hold(op -> op.kind() == DiskOp.Kind.WRITE);
         c.send(Capsule.write(0, 1).u8(51, 0x40).carrying(filled(512, 1)));
-        site.target.until(() -> site.disks.held() == 1);
+        fixture.target.until(() -> fixture.disks.held() == 1);
         acquire(a, 0, 1, 0xA, 0);
-        site.disks.release();
+        fixture.disks.release();
         assertOk(c.next());
-        assertThat(site.disks.log).endsWith(DiskOp.Kind.SYNC);
+        assertThat(fixture.disks.log).endsWith(DiskOp.Kind.SYNC);
     }
 
     @Test
     void aPreemptDoesNotQueueBehindItsVictimsWrites() {
         acquire(a, 0, 1, 0xA, 0);
-        site.disks.hold(_ -> true);
+        fixture.disks.hold(_ -> true);
         IntStream.range(0, 15).forEach(_ -> a.send(a.at(Capsule.write(0, 2048), 0, 1 << 20)));
-        site.target.settle();
+        fixture.target.settle();
         b.send(command(0x11, 1 << 8 | 2, 0xB, 0xA));
         IntStream.range(0, 14).forEach(_ -> assertThat(a.next().status()).isEqualTo(0x007));
     }
 
     @Test
     void aChangeThatCannotBeSavedIsRefused() throws IOException {
-        Files.createDirectory(site.path("state/reservations-"
-                + site.volumeEntry("default/1").attributes().identity() + ".new"));
+        Files.createDirectory(fixture.path("state/reservations-"
+                + fixture.volumeEntry("default/1").attributes().identity() + ".new"));
         assertThat(acquire(a, 0, 1, 0xA, 0)).isEqualTo(0x006);
         assertThat(report()).isEqualTo("gen 2 type 0 a b");
     }
@@ -256,17 +256,17 @@ class ReservationTest extends SiteTest {
         acquire(a, 0, 1, 0xA, 0);
         assertThat(admins.get(0).run(Capsule.of(0x0A, 1, 0x83)).result()).isOne();
         assertOk(admins.get(0).run(Capsule.of(0x09, 1, 0x83, 0)));
-        site.restart();
+        fixture.restart();
         connect();
         assertThat(report()).isEqualTo("gen 2 type 1 a* b");
 
-        Records state = new RecordFiles(site.path("state"));
+        Records state = new RecordFiles(fixture.path("state"));
         String name =
-                "reservations-" + site.volumeEntry("default/1").attributes().identity();
+                "reservations-" + fixture.volumeEntry("default/1").attributes().identity();
         List<Row> rows = state.read(name, all -> all).orElseThrow();
         rows.getFirst().fields().put("boot", "an earlier one");
         state.write(name, rows);
-        site.restart();
+        fixture.restart();
         connect();
         assertThat(report()).isEqualTo("gen 0 type 0");
     }

@@ -10,8 +10,8 @@ import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.ScsiHost;
-import io.blockwire.target.testing.ScsiSiteTest;
-import io.blockwire.target.testing.Site;
+import io.blockwire.target.testing.ScsiTestBase;
+import io.blockwire.target.testing.TargetFixture;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
@@ -28,7 +28,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What libiscsi's suite does not reach: failing disks, several volumes, exact sense, and nonsense. */
-class ScsiCommandsTest extends ScsiSiteTest {
+class ScsiCommandsTest extends ScsiTestBase {
     private static final int MIB = 1 << 20;
 
     @ParameterizedTest
@@ -61,8 +61,11 @@ class ScsiCommandsTest extends ScsiSiteTest {
     @Test
     void aUnitHasTheIdentityOfItsNamespaceOnEveryPathAndAfterARestart() {
         ScsiHost host = serve("a.img,size=1M");
-        String uuid =
-                site.volumeEntry("default/1").attributes().identity().toString().replace("-", "");
+        String uuid = fixture.volumeEntry("default/1")
+                .attributes()
+                .identity()
+                .toString()
+                .replace("-", "");
         byte[] page = host.reading(0, "12 01 83 0400", 1024).good().array();
         assertThat(Arrays.copyOfRange(page, 4, 24)).isEqualTo(hex("01030010 602" + uuid.substring(3)));
         assertThat(new String(host.reading(0, "12 01 80 00ff", 255).good().array(), StandardCharsets.US_ASCII))
@@ -72,7 +75,7 @@ class ScsiCommandsTest extends ScsiSiteTest {
         assertThat(Arrays.mismatch(page, otherPath))
                 .as("where the port's id is")
                 .isBetween(74, 75);
-        site.start(exporting("a.img,size=1M").replace("'nvme+rdma://127.0.0.1:4420', ", ""));
+        fixture.start(exporting("a.img,size=1M").replace("'nvme+rdma://127.0.0.1:4420', ", ""));
         assertThat(dial(TCP - 1)
                         .login()
                         .reading(0, "12 01 83 0400", 1024)
@@ -83,7 +86,7 @@ class ScsiCommandsTest extends ScsiSiteTest {
 
     @Test
     void lunsAreListedInBothFormsEvenWithoutLun0() {
-        site.start(LISTEN + Site.export("default")
+        fixture.start(LISTEN + TargetFixture.export("default")
                 + "[export.default.volume.2]\nsource = 'null:8T'\n[export.default.volume.300]\nsource = 'ram:1M'\n");
         ScsiHost host = dial(TCP).login();
         assertThat(host.reading(0, "12 00 00 0024", 36).good().get(0)).isEqualTo((byte) 0x7F);
@@ -111,16 +114,16 @@ class ScsiCommandsTest extends ScsiSiteTest {
         host.writeBlocks(0, new byte[512]).good();
         host.writing(0, ScsiHost.cdb("8a08", 0, 4096), new byte[2 * MIB]).good();
         host.run(0, "35 00").good();
-        assertThat(site.disks.log).map(DiskOp.Kind::name).containsExactly("WRITE", "WRITE", "WRITE", "SYNC", "SYNC");
-        site.disks.fail(DiskOp.Kind.WRITE, Errno.ENOSPC);
+        assertThat(fixture.disks.log).map(DiskOp.Kind::name).containsExactly("WRITE", "WRITE", "WRITE", "SYNC", "SYNC");
+        fixture.disks.fail(DiskOp.Kind.WRITE, Errno.ENOSPC);
         assertThat(host.writeBlocks(0, new byte[2 * MIB]).code()).isEqualTo(0x07_2707);
-        site.disks.only(op -> op.offset() >= MIB).fail(DiskOp.Kind.READ, Errno.EIO);
+        fixture.disks.only(op -> op.offset() >= MIB).fail(DiskOp.Kind.READ, Errno.EIO);
         assertThat(host.reading(0, ScsiHost.cdb("8800", 0, 4096), 2 * MIB).code())
                 .isEqualTo(0x03_1100);
         assertThat(host.run(0, ScsiHost.cdb("8f00", 0, 2049)).code())
                 .as("a VERIFY with no data")
                 .isEqualTo(0x03_1100);
-        site.disks.only(_ -> true).fail(DiskOp.Kind.SYNC, Errno.EIO);
+        fixture.disks.only(_ -> true).fail(DiskOp.Kind.SYNC, Errno.EIO);
         assertThat(host.run(0, "35 00").code()).isEqualTo(0x03_0C00);
     }
 
@@ -141,16 +144,16 @@ class ScsiCommandsTest extends ScsiSiteTest {
     @Test
     void compareAndWriteHoldsItsRangeAgainstAnNvmeHost() {
         ScsiHost host = serve("a.img,size=1M");
-        RawQueue nvme = site.io();
-        site.disks.hold(op -> op.kind() == DiskOp.Kind.READ);
+        RawQueue nvme = fixture.io();
+        fixture.disks.hold(op -> op.kind() == DiskOp.Kind.READ);
         host.start(
                 IscsiPdu.command(0, ScsiHost.cdb("8900", 0, 1), ScsiHost.WRITES, 1024),
                 RawSocket.join(new byte[512], filled(512, 1)));
-        site.target.until(() -> site.disks.held() == 1);
+        fixture.target.until(() -> fixture.disks.held() == 1);
         nvme.send(Capsule.write(0, 1).carrying(filled(512, 2)));
-        site.target.settle();
-        assertThat(site.disks.log).containsExactly(DiskOp.Kind.READ);
-        site.disks.release();
+        fixture.target.settle();
+        assertThat(fixture.disks.log).containsExactly(DiskOp.Kind.READ);
+        fixture.disks.release();
         host.finish().good();
         assertOk(nvme.next());
         byte[] both = filled(1024, 2);
@@ -208,7 +211,7 @@ class ScsiCommandsTest extends ScsiSiteTest {
 
     private String named(String volume, int blockSize) {
         String uuid =
-                site.volumeEntry(volume).attributes().identity().toString().replace("-", "");
+                fixture.volumeEntry(volume).attributes().identity().toString().replace("-", "");
         return String.format("e4000000 01030010 602%s 00000000 %08x", uuid.substring(3), blockSize);
     }
 
@@ -223,15 +226,16 @@ class ScsiCommandsTest extends ScsiSiteTest {
 
     @Test
     void extendedCopyGoesBetweenTheVolumesThatItsHostMayWrite() {
-        site.start(exporting("a.img,size=4M", "null:1M,ro") + Site.export("more", "b.img,size=4M,block=4096")
-                + "[export.closed.volume.1]\nsource = 'ram:1M'\n");
+        fixture.start(
+                exporting("a.img,size=4M", "null:1M,ro") + TargetFixture.export("more", "b.img,size=4M,block=4096")
+                        + "[export.closed.volume.1]\nsource = 'ram:1M'\n");
         ScsiHost host = dial(ISER).login();
         byte[] data = ProviderFixture.randomBytes(MIB + 4096, 1);
         host.writeBlocks(0, data).good();
         String a = named("default/1", 512);
         String b = named("more/1", 4096);
         assertThat(copy(host, a, b, 2056, 0, 2)).isZero();
-        assertThat(site.bytesOf("b.img", 8192, data.length)).isEqualTo(data);
+        assertThat(fixture.bytesOf("b.img", 8192, data.length)).isEqualTo(data);
         assertThat(host.reading(0, "84 00 07 00000000000000 000000ff", 255)
                         .good()
                         .array())

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.ScsiHost;
-import io.blockwire.target.testing.ScsiSiteTest;
+import io.blockwire.target.testing.ScsiTestBase;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -18,13 +18,13 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** What a SCSI host sees of a reload. */
-class ScsiReloadTest extends ScsiSiteTest {
+class ScsiReloadTest extends ScsiTestBase {
     @Test
     void growthWriteProtectionAndANewLunEachRaiseOneAttention() {
         ScsiHost host = serve("a.img,size=1M");
-        assertThat(site.reload(exporting("a.img,size=1M"))).isEmpty();
+        assertThat(fixture.reload(exporting("a.img,size=1M"))).isEmpty();
         assertThat(host.attentions(0)).isEmpty();
-        assertThat(site.reload(exporting("a.img,size=2M", "ram:1M")))
+        assertThat(fixture.reload(exporting("a.img,size=2M", "ram:1M")))
                 .allMatch(change -> change.endsWith("touches " + ScsiHost.NAME));
         host.reading(0, "12 00 00 0024", 36).good();
         assertThat(host.reading(0, "03 00 0000 ff", 255).good().getChar(12))
@@ -32,9 +32,9 @@ class ScsiReloadTest extends ScsiSiteTest {
                 .isEqualTo((char) 0x2A09);
         assertThat(List.of(host.attentions(0), host.attentions(1))).containsExactly(List.of(0x06_3F0E), List.of());
         assertThat(host.reading(0, "25 00", 8).good().getInt(0)).isEqualTo(4095);
-        assertThatThrownBy(() -> site.reload(exporting("a.img,size=2M,ro", "ram:1M")))
+        assertThatThrownBy(() -> fixture.reload(exporting("a.img,size=2M,ro", "ram:1M")))
                 .hasMessageContaining("needs --force");
-        site.force(exporting("a.img,size=2M,ro", "ram:1M"));
+        fixture.force(exporting("a.img,size=2M,ro", "ram:1M"));
         assertThat(host.attentions(0)).containsExactly(0x06_2A01);
         assertThat(host.reading(0, "1a 00 3f 00 04", 4).good().get(2)).isEqualTo((byte) 0x90);
     }
@@ -43,8 +43,8 @@ class ScsiReloadTest extends ScsiSiteTest {
     void aLunThatWasReplacedStaysHiddenAcrossALostConnectionUntilALogout() {
         ScsiHost host = serve("a.img,size=1M");
         host.close();
-        site.target.awaitConnections(0);
-        site.force(exporting("b.img,size=1M"));
+        fixture.target.awaitConnections(0);
+        fixture.force(exporting("b.img,size=1M"));
         host = dial(TCP).login();
         assertThat(host.writeBlocks(0, filled(512, 1)).code()).isEqualTo(0x05_2500);
         assertThat(host.ask(IscsiPdu.of(0x46, 0x80)).opcode()).isEqualTo(0x26);
@@ -54,10 +54,10 @@ class ScsiReloadTest extends ScsiSiteTest {
     @Test
     void anotherVolumeUnderAKnownLunIsHiddenFromTheHostsThatKnewIt() {
         ScsiHost host = serve("a.img,size=1M");
-        site.force(exporting("b.img,size=1M"));
+        fixture.force(exporting("b.img,size=1M"));
         assertThat(host.writeBlocks(0, filled(512, 1)).code()).isEqualTo(0x05_2500);
         assertThat(another("2", TCP).readBlocks(0, 512)).containsOnly(0);
-        site.force(exporting("a.img,size=1M"));
+        fixture.force(exporting("a.img,size=1M"));
         assertThat(host.attentions(0)).containsExactly(0x06_3F0E);
         host.writeBlocks(0, filled(512, 1)).good();
     }
@@ -66,7 +66,7 @@ class ScsiReloadTest extends ScsiSiteTest {
     void anInaccessibleListenerIsAPortInStandbyAndEveryPathIsTold() {
         ScsiHost host = serve("ram:1M");
         ScsiHost second = dial(OTHER_TCP).login();
-        site.reload(exporting("ram:1M")
+        fixture.reload(exporting("ram:1M")
                 .replace("'iscsi://127.0.0.2:0'", "{ address = 'iscsi://127.0.0.2:0', ana = 'inaccessible' }"));
         assertThat(List.of(host.attentions(0), second.attentions(0))).containsOnly(List.of(0x06_2A06));
         assertThat(second.writeBlocks(0, new byte[512]).code()).isEqualTo(0x02_040B);
@@ -76,7 +76,7 @@ class ScsiReloadTest extends ScsiSiteTest {
     }
 
     private int id(int port) {
-        return site.target.target.ports().get(port).id();
+        return fixture.target.target.ports().get(port).id();
     }
 
     @ParameterizedTest
@@ -87,7 +87,7 @@ class ScsiReloadTest extends ScsiSiteTest {
     })
     void aHostThatHasLostItsWelcomeIsDisconnected(String old, String changed, String change) {
         ScsiHost host = serve("ram:1M");
-        assertThat(site.reload(exporting("ram:1M").replace(old, changed.replace(';', '\n'))))
+        assertThat(fixture.reload(exporting("ram:1M").replace(old, changed.replace(';', '\n'))))
                 .singleElement()
                 .asString()
                 .contains(change, ScsiHost.NAME);
@@ -97,15 +97,15 @@ class ScsiReloadTest extends ScsiSiteTest {
     @Test
     void anOfflineVolumeIsBecomingReadyUntilItIsBack() throws IOException {
         serve("a.img,size=1M", "ram:1M");
-        site.close();
-        Files.move(site.path("a.img"), site.path("away.img"));
-        site.restart();
+        fixture.close();
+        Files.move(fixture.path("a.img"), fixture.path("away.img"));
+        fixture.restart();
         ScsiHost host = dial(TCP).login();
         assertThat(host.writeBlocks(0, new byte[512]).code()).isEqualTo(0x02_0401);
         host.reading(0, "12 01 b2 00ff", 255).good();
-        Files.move(site.path("away.img"), site.path("a.img"));
+        Files.move(fixture.path("away.img"), fixture.path("a.img"));
         ProviderFixture.until(
                 () -> host.writeBlocks(0, new byte[512]).code() == 0,
-                () -> site.target.advance(Duration.ofMillis(100)));
+                () -> fixture.target.advance(Duration.ofMillis(100)));
     }
 }

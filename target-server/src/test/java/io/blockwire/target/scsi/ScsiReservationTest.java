@@ -8,7 +8,7 @@ import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.ScsiHost;
-import io.blockwire.target.testing.ScsiSiteTest;
+import io.blockwire.target.testing.ScsiTestBase;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
@@ -16,7 +16,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** One reservation state, which binds SCSI and NVMe hosts alike. */
-class ScsiReservationTest extends ScsiSiteTest {
+class ScsiReservationTest extends ScsiTestBase {
     private static final int CONFLICT = 0x18;
     private static final int NVME_CONFLICT = 0x083;
 
@@ -26,13 +26,13 @@ class ScsiReservationTest extends ScsiSiteTest {
 
     @BeforeEach
     void start() {
-        site.start(exporting("a.img,size=1M"));
+        fixture.start(exporting("a.img,size=1M"));
         connect();
     }
 
     private void connect() {
         scsi = dial(ISER).login();
-        admin = site.admin();
+        admin = fixture.admin();
         nvme = admin.ioQueue(1, 16);
     }
 
@@ -71,7 +71,7 @@ class ScsiReservationTest extends ScsiSiteTest {
         ByteBuffer full = scsi.reading(0, "5e 03 0000000000 1000", 4096).good();
         assertThat(List.of(full.getChar(20), full.getChar(26)))
                 .map(c -> (int) c)
-                .containsExactly(0x0101, site.target.target.ports().get(ISER).id());
+                .containsExactly(0x0101, fixture.target.target.ports().get(ISER).id());
         assertThat(new String(full.array(), 36, full.getChar(34), StandardCharsets.UTF_8).trim())
                 .isEqualTo(ScsiHost.NAME + ",i,0x800000010000");
 
@@ -120,7 +120,7 @@ class ScsiReservationTest extends ScsiSiteTest {
     @Test
     void aRegistrationIsOnePathsAndOutlastsARestart() {
         assertThat(List.of(out(scsi, 0, 0, 0, 0xA), out(scsi, 1, 5, 0xA, 0))).containsOnly(0);
-        site.restart();
+        fixture.restart();
         connect();
         assertThat(writes()).containsExactly(0, NVME_CONFLICT);
         assertThat(dial(TCP).login().writeBlocks(0, new byte[512]).code()).isEqualTo(CONFLICT);
@@ -135,21 +135,21 @@ class ScsiReservationTest extends ScsiSiteTest {
     @Test
     void preemptAndAbortEndsOnlyWhenTheLosersWritesHave() {
         assertThat(List.of(out(scsi, 0, 0, 0, 0xA), nvme(0x0D, 0, 0, 0xB))).containsOnly(0);
-        site.disks.hold(_ -> true);
+        fixture.disks.hold(_ -> true);
         nvme.send(
                 Capsule.write(0, 1).carrying(filled(512, 1)),
                 Capsule.write(0, 1).carrying(filled(512, 2)));
-        site.target.until(() -> site.disks.held() == 1);
+        fixture.target.until(() -> fixture.disks.held() == 1);
         scsi.start(
                 IscsiPdu.command(0, "5f 05 01 0000 00000018", ScsiHost.WRITES, 24),
                 ByteBuffer.allocate(24).putLong(0xA).putLong(0xB).array());
         assertThat(nvme.next().status()).as("aborted").isEqualTo(0x007);
-        site.target.settle();
+        fixture.target.settle();
         int inquiry = scsi.send(IscsiPdu.command(0, "12 00 00 0000", 0x80, 0));
         assertThat(scsi.next().word(16)).as("other commands go on").isEqualTo(inquiry);
-        site.disks.release();
+        fixture.disks.release();
         scsi.finish().good();
-        assertThat(site.bytesOf("a.img", 0, 512)).containsOnly(1);
+        assertThat(fixture.bytesOf("a.img", 0, 512)).containsOnly(1);
     }
 
     @Test
@@ -158,9 +158,9 @@ class ScsiReservationTest extends ScsiSiteTest {
         holder.run(0, "16 00").good();
         assertThat(writes()).containsExactly(CONFLICT, NVME_CONFLICT);
         assertThat(List.of(nvme(0x0D, 0, 0, 0xB), out(holder, 0, 0, 0, 0xA))).containsExactly(NVME_CONFLICT, CONFLICT);
-        assertThat(site.path("state").toFile().list()).noneMatch(name -> name.startsWith("reservations"));
+        assertThat(fixture.path("state").toFile().list()).noneMatch(name -> name.startsWith("reservations"));
         holder.close();
-        ProviderFixture.until(() -> writes().equals(List.of(0, 0)), site.target::settle);
+        ProviderFixture.until(() -> writes().equals(List.of(0, 0)), fixture.target::settle);
         assertThat(List.of(nvme(0x0D, 0, 0, 0xB), scsi.run(0, "16 00").code())).containsExactly(0, CONFLICT);
     }
 }

@@ -7,7 +7,7 @@ import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.TargetTestBase;
 import io.blockwire.target.volume.Volume;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -20,7 +20,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** Wraps and replaces the store of a volume that a host is using, through the public methods of {@link Volume} alone. */
-class WrappingStoreTest extends SiteTest {
+class WrappingStoreTest extends TargetTestBase {
     private Volume volume;
     private RawQueue io;
 
@@ -53,13 +53,13 @@ class WrappingStoreTest extends SiteTest {
 
     @BeforeEach
     void serve() {
-        site.serve("a.img,size=1M", "b.img,size=1M");
-        volume = site.volumeEntry("default/1").volume();
-        io = site.io();
+        fixture.serve("a.img,size=1M", "b.img,size=1M");
+        volume = fixture.volumeEntry("default/1").volume();
+        io = fixture.io();
     }
 
     private Volume.Hold await(CompletableFuture<Volume.Hold> hold) {
-        site.target.until(hold::isDone);
+        fixture.target.until(hold::isDone);
         return hold.join();
     }
 
@@ -70,7 +70,7 @@ class WrappingStoreTest extends SiteTest {
     }
 
     private Store otherStore() {
-        return site.volumeEntry("default/2").volume().store();
+        return fixture.volumeEntry("default/2").volume().store();
     }
 
     @Test
@@ -96,32 +96,32 @@ class WrappingStoreTest extends SiteTest {
     void aMirrorWritesBothStoresAndReportsAFailureOfTheFirst() {
         replaceStore(inner -> new MirrorStore(inner, otherStore()));
         assertOk(io.writing(Capsule.write(0, 8), filled(4096, 1)));
-        assertThat(site.bytesOf("a.img", 0, 4096)).containsOnly(1);
-        assertThat(site.bytesOf("b.img", 0, 4096)).containsOnly(1);
+        assertThat(fixture.bytesOf("a.img", 0, 4096)).containsOnly(1);
+        assertThat(fixture.bytesOf("b.img", 0, 4096)).containsOnly(1);
 
-        site.disks.fail(DiskOp.Kind.WRITE, Errno.EIO);
+        fixture.disks.fail(DiskOp.Kind.WRITE, Errno.EIO);
         assertThat(io.writing(Capsule.write(0, 8), filled(4096, 2)).status()).isEqualTo(0x280);
-        assertThat(site.bytesOf("b.img", 0, 4096)).containsOnly(1);
+        assertThat(fixture.bytesOf("b.img", 0, 4096)).containsOnly(1);
     }
 
     @Test
     void theCatalogStillNoticesWhatHappensToAWrappedFile() throws IOException {
         replaceStore(ForwardingStore::new);
-        Files.delete(site.path("a.img"));
-        site.passTimeUntil(() -> volume.store().condition().unlinked());
-        assertThat(site.volumeEntry("default/1").danger()).contains("deleted");
+        Files.delete(fixture.path("a.img"));
+        fixture.passTimeUntil(() -> volume.store().condition().unlinked());
+        assertThat(fixture.volumeEntry("default/1").danger()).contains("deleted");
     }
 
     @Test
     void aHoldWaitsForEarlierWritesAndSyncs() {
         for (Capsule command : List.of(Capsule.write(0, 1).carrying(filled(512, 1)), Capsule.flush())) {
-            site.disks.hold(_ -> true);
+            fixture.disks.hold(_ -> true);
             io.send(command);
-            site.target.until(() -> site.disks.held() == 1);
+            fixture.target.until(() -> fixture.disks.held() == 1);
             CompletableFuture<Volume.Hold> hold = volume.hold();
-            site.target.advance(Duration.ofSeconds(1));
+            fixture.target.advance(Duration.ofSeconds(1));
             assertThat(hold).isNotDone();
-            site.disks.release();
+            fixture.disks.release();
             await(hold).close();
             assertOk(io.next());
         }
@@ -132,15 +132,15 @@ class WrappingStoreTest extends SiteTest {
         Store original = volume.store();
         Volume.Hold hold = await(volume.hold());
         io.send(Capsule.write(0, 1).carrying(filled(512, 3)), Capsule.flush());
-        site.target.advance(Duration.ofSeconds(1));
-        assertThat(site.disks.log).isEmpty();
+        fixture.target.advance(Duration.ofSeconds(1));
+        assertThat(fixture.disks.log).isEmpty();
 
         hold.replaceStore(otherStore());
         hold.close();
         assertOk(io.next());
         assertOk(io.next());
-        assertThat(site.bytesOf("a.img", 0, 512)).containsOnly(0);
-        assertThat(site.bytesOf("b.img", 0, 512)).containsOnly(3);
+        assertThat(fixture.bytesOf("a.img", 0, 512)).containsOnly(0);
+        assertThat(fixture.bytesOf("b.img", 0, 512)).containsOnly(3);
         assertThatIllegalStateException().isThrownBy(() -> hold.replaceStore(original));
         replaceStore(_ -> original);
     }

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
-import io.blockwire.target.testing.ScsiSiteTest;
+import io.blockwire.target.testing.ScsiTestBase;
 import io.blockwire.target.volume.VolumeChannel;
 import java.time.Duration;
 import java.util.List;
@@ -15,28 +15,28 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** The target's clock is the test's, so the times are exact. */
-class TracingTest extends ScsiSiteTest {
+class TracingTest extends ScsiTestBase {
     private List<String> texts(Trace.Kind kind) {
-        return site.trace.stream()
+        return fixture.trace.stream()
                 .filter(event -> event.kind() == kind)
                 .map(Trace.Event::text)
                 .toList();
     }
 
     private void pass(int ms) {
-        IntStream.range(0, ms / 100).forEach(_ -> site.target.advance(Duration.ofMillis(100)));
+        IntStream.range(0, ms / 100).forEach(_ -> fixture.target.advance(Duration.ofMillis(100)));
     }
 
     private LatencySnapshot flowOf(Subject subject) {
-        return site.target.target.counters().rows(subject).stream()
+        return fixture.target.target.counters().rows(subject).stream()
                 .map(Snapshot.Row::flow)
                 .reduce(LatencySnapshot.NONE, LatencySnapshot::plus);
     }
 
     @Test
     void volumesConnectionsAndPollersCountTheSameCommandsOfBothProtocols() {
-        site.start(exporting("ram:4M"));
-        RawQueue io = site.io();
+        fixture.start(exporting("ram:4M"));
+        RawQueue io = fixture.io();
         io.reading(Capsule.read(0, 8), 4096);
         assertOk(io.writing(Capsule.write(0, 16), new byte[8192]));
         assertOk(io.run(Capsule.flush()));
@@ -56,24 +56,24 @@ class TracingTest extends ScsiSiteTest {
 
     @Test
     void aSlowCommandIsSplitIntoItsWaitItsDiskAndItsNetwork() {
-        site.start(exporting("disk.img,size=4M") + "iops = 2\n");
-        RawQueue io = site.io();
+        fixture.start(exporting("disk.img,size=4M") + "iops = 2\n");
+        RawQueue io = fixture.io();
         pass(1000);
         assertOk(io.run(Capsule.flush()));
 
-        int ours = site.target.faults().queuePairs().getLast();
-        site.disks.hold(_ -> true);
+        int ours = fixture.target.faults().queuePairs().getLast();
+        fixture.disks.hold(_ -> true);
         io.send(io.at(Capsule.read(0, 8), 0, 4096));
         pass(800);
-        site.target.faults().setStalled(ours, true);
-        site.disks.release();
-        site.target.until(() -> site.volumeEntry("default/1").volume().total(VolumeChannel.Statistic.READS) == 1);
+        fixture.target.faults().setStalled(ours, true);
+        fixture.disks.release();
+        fixture.target.until(() -> fixture.volumeEntry("default/1").volume().total(VolumeChannel.Statistic.READS) == 1);
         pass(200);
-        site.target.faults().setStalled(ours, false);
+        fixture.target.faults().setStalled(ours, false);
         io.next();
         pass(1100);
 
-        assertThat(site.trace)
+        assertThat(fixture.trace)
                 .filteredOn(event -> event.kind() == Trace.Kind.SLOW)
                 .singleElement()
                 .satisfies(event -> assertThat(List.of(event.host(), event.volume(), event.text()))
@@ -88,9 +88,9 @@ class TracingTest extends ScsiSiteTest {
 
     @Test
     void changesOfStateComeWithTheirCauses() {
-        site.start(exporting("ram:4M"));
-        RawQueue.controller(site.target, Export.DEFAULT_NQN, 1000).ioQueue(1, 8);
-        RawQueue.controller(site.target, Capsule.DISCOVERY, 0).close();
+        fixture.start(exporting("ram:4M"));
+        RawQueue.controller(fixture.target, Export.DEFAULT_NQN, 1000).ioQueue(1, 8);
+        RawQueue.controller(fixture.target, Capsule.DISCOVERY, 0).close();
         pass(1500);
         assertThat(texts(Trace.Kind.CONTROLLER)).containsExactly("controller 1 is enabled", "controller 1 has ended");
         assertThat(texts(Trace.Kind.QUEUE))
@@ -104,9 +104,9 @@ class TracingTest extends ScsiSiteTest {
 
     @Test
     void aLineOfTheLogThatRepeatsIsCounted() {
-        site.start("[export.default]\n");
-        IntStream.range(0, 5).forEach(_ -> site.connect("default", Capsule.HOST, 0));
-        site.target.advance(Duration.ofSeconds(10));
+        fixture.start("[export.default]\n");
+        IntStream.range(0, 5).forEach(_ -> fixture.connect("default", Capsule.HOST, 0));
+        fixture.target.advance(Duration.ofSeconds(10));
         String line = "refused " + Capsule.HOST + " at " + Export.DEFAULT_NQN + ": it is not among the allowed hosts";
         assertThat(texts(Trace.Kind.LOG)).containsExactly(line, line + " (4 more times)");
     }
@@ -121,15 +121,15 @@ class TracingTest extends ScsiSiteTest {
 
     @Test
     void aCommandThatItsHostGaveUpOnIsTracedToo() {
-        site.start(exporting("disk.img,size=4M"));
-        RawQueue io = site.io();
-        site.disks.hold(_ -> true);
+        fixture.start(exporting("disk.img,size=4M"));
+        RawQueue io = fixture.io();
+        fixture.disks.hold(_ -> true);
         io.send(io.at(Capsule.read(0, 8), 0, 4096));
         pass(500);
         io.close();
         pass(500);
-        site.disks.release();
-        site.passTimeUntil(() -> !texts(Trace.Kind.SLOW).isEmpty());
+        fixture.disks.release();
+        fixture.passTimeUntil(() -> !texts(Trace.Kind.SLOW).isEmpty());
         assertThat(texts(Trace.Kind.SLOW).getFirst())
                 .matches("a read of 4 KiB was dropped with its connection after (\\S+) ms:"
                         + " queue 0.0, disk \\1, network 0.0");

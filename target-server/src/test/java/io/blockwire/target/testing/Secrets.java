@@ -14,8 +14,8 @@ public final class Secrets {
 
     private Secrets() {}
 
-    public static void write(Site site) {
-        site.write("host.key", HOST + "\n");
-        site.write("target.key", TARGET + "\n");
+    public static void write(TargetFixture fixture) {
+        fixture.write("host.key", HOST + "\n");
+        fixture.write("target.key", TARGET + "\n");
     }
 }

@@ -10,16 +10,16 @@ import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.ScsiHost;
-import io.blockwire.target.testing.ScsiSiteTest;
+import io.blockwire.target.testing.ScsiTestBase;
 import io.blockwire.target.testing.Secrets;
-import io.blockwire.target.testing.Site;
+import io.blockwire.target.testing.TargetFixture;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** The target's clock is the test's, so the rates are exact. */
-class LimitsTest extends ScsiSiteTest {
+class LimitsTest extends ScsiTestBase {
     private static final String SITE = exporting("ram:4M");
 
     private static void flood(RawQueue queue, int count, int blocks) {
@@ -30,42 +30,44 @@ class LimitsTest extends ScsiSiteTest {
 
     /** The answers in a second, after the burst. */
     private int answersInASecond(RawQueue... queues) {
-        site.target.settle();
+        fixture.target.settle();
         Stream.of(queues).forEach(queue -> queue.responses.clear());
         for (int i = 0; i < 100; i++) {
-            site.target.advance(Duration.ofMillis(10));
+            fixture.target.advance(Duration.ofMillis(10));
         }
         return Stream.of(queues).mapToInt(queue -> queue.responses.size()).sum();
     }
 
     @Test
     void aHostsQueuesShareItsRateWhichHoldsUpNoOtherHostAndNoBuffer() {
-        site.start(SITE + Secrets.TABLE + "iops = 50\n");
-        RawQueue one = site.io();
-        RawQueue two = site.io();
+        fixture.start(SITE + Secrets.TABLE + "iops = 50\n");
+        RawQueue one = fixture.io();
+        RawQueue two = fixture.io();
         flood(one, 100, 8);
         flood(two, 100, 8);
         assertThat(answersInASecond(one, two)).isEqualTo(50);
-        assertThat(site.target.total(Subject.POLLER, Counter.BUFFER_BYTES)).isZero();
-        assertOk(site.admin("default", Site.OTHER_HOST, 0).ioQueue(1, 8).run(Capsule.flush()));
+        assertThat(fixture.target.total(Subject.POLLER, Counter.BUFFER_BYTES)).isZero();
+        assertOk(fixture.admin("default", TargetFixture.OTHER_HOST, 0)
+                .ioQueue(1, 8)
+                .run(Capsule.flush()));
 
-        assertThat(site.reload(SITE + Secrets.TABLE + "iops = 20\n")).anyMatch(change -> change.contains("20 IOPS"));
-        site.target.advance(Duration.ofMillis(2));
+        assertThat(fixture.reload(SITE + Secrets.TABLE + "iops = 20\n")).anyMatch(change -> change.contains("20 IOPS"));
+        fixture.target.advance(Duration.ofMillis(2));
         assertThat(answersInASecond(one, two)).isEqualTo(20);
-        site.reload(SITE);
+        fixture.reload(SITE);
         assertThat(one.responses.size() + two.responses.size()).isGreaterThan(120);
     }
 
     @Test
     void heldCommandsGoInBatches() {
-        site.start(SITE + "iops = 2000\n");
-        RawQueue io = site.io();
-        site.target.advance(Duration.ofSeconds(1));
+        fixture.start(SITE + "iops = 2000\n");
+        RawQueue io = fixture.io();
+        fixture.target.advance(Duration.ofSeconds(1));
         flood(io, 120, 8);
-        site.target.advance(Duration.ofMillis(2));
+        fixture.target.advance(Duration.ofMillis(2));
         List<Integer> batches = Stream.generate(() -> {
                     io.responses.clear();
-                    site.target.advance(Duration.ofMillis(1));
+                    fixture.target.advance(Duration.ofMillis(1));
                     return io.responses.size();
                 })
                 .limit(12)
@@ -75,51 +77,51 @@ class LimitsTest extends ScsiSiteTest {
 
     @Test
     void aVolumesBandwidthIsSharedByAllOfItsHostsAndProtocols() {
-        site.start(SITE + "bandwidth = '2M'\n");
-        RawQueue one = site.io();
-        RawQueue two = site.admin("default", Site.OTHER_HOST, 0).ioQueue(1, 128);
+        fixture.start(SITE + "bandwidth = '2M'\n");
+        RawQueue one = fixture.io();
+        RawQueue two = fixture.admin("default", TargetFixture.OTHER_HOST, 0).ioQueue(1, 128);
         ScsiHost scsi = dial(TCP).login();
         flood(one, 40, 128);
         flood(two, 40, 128);
         assertThat(answersInASecond(one, two)).isEqualTo(32);
         one.close();
         two.close();
-        site.target.advance(Duration.ofSeconds(1));
+        fixture.target.advance(Duration.ofSeconds(1));
 
         scsi.start(IscsiPdu.command(0, ScsiHost.cdb("8f00", 0, 8), 0x80, 0), new byte[0]);
         scsi.finish().good();
-        long waits = site.target.total(Subject.POLLER, Counter.LIMIT_WAITS);
+        long waits = fixture.target.total(Subject.POLLER, Counter.LIMIT_WAITS);
         scsi.readBlocks(0, 1 << 20);
         scsi.start(IscsiPdu.command(0, ScsiHost.cdb("8800", 0, 8), ScsiHost.READS, 4096), new byte[0]);
-        site.target.until(() -> site.target.total(Subject.POLLER, Counter.LIMIT_WAITS) > waits);
-        site.target.advance(Duration.ofMillis(500));
+        fixture.target.until(() -> fixture.target.total(Subject.POLLER, Counter.LIMIT_WAITS) > waits);
+        fixture.target.advance(Duration.ofMillis(500));
         assertThat(scsi.finish().good().array()).hasSize(4096);
     }
 
     @Test
     void commandsThatAreAbortedWhileTheyWaitLeaveNoDebt() {
-        site.start(SITE + "bandwidth = '1M'\n");
-        RawQueue admin = site.admin();
+        fixture.start(SITE + "bandwidth = '1M'\n");
+        RawQueue admin = fixture.admin();
         RawQueue io = admin.ioQueue(1, 8);
         io.reading(Capsule.read(0, 2048), 1 << 20);
         for (int i = 0; i < 20; i++) {
             io.send(io.at(Capsule.read(0, 2048).cid(7), 0, 1 << 20));
-            site.target.settle();
+            fixture.target.settle();
             assertOk(admin.run(Capsule.of(0x08, 0, 7 << 16 | 1)));
             assertThat(io.next().status()).isNotZero();
         }
         flood(io, 1, 8);
-        site.target.advance(Duration.ofSeconds(1));
+        fixture.target.advance(Duration.ofSeconds(1));
         assertThat(io.responses).hasSize(1);
     }
 
     @Test
     void aHostThatIsMadeReadOnlyCanStillReleaseItsReservation() {
-        site.start(SITE);
-        RawQueue holder = site.io();
+        fixture.start(SITE);
+        RawQueue holder = fixture.io();
         assertOk(holder.run(Capsule.of(0x0D, 1).carrying(filled(16, 1))));
         assertOk(holder.run(Capsule.of(0x11, 1, 0x100).carrying(filled(16, 1))));
-        site.force(SITE.replace("= true", "= true\nread-only-hosts = ['h']") + Secrets.TABLE);
+        fixture.force(SITE.replace("= true", "= true\nread-only-hosts = ['h']") + Secrets.TABLE);
         assertStatus(holder.run(Capsule.of(0x15, 1, 0x101).carrying(filled(8, 1))), 0x020, true);
         assertOk(holder.run(Capsule.of(0x15, 1, 0x100).carrying(filled(8, 1))));
         another("2", TCP).writeBlocks(0, filled(512, 7)).good();
@@ -128,32 +130,32 @@ class LimitsTest extends ScsiSiteTest {
     @Test
     void noMoreOfAQueueIsUnderWayThanItsHostMayHave() {
         String config = exporting("disk.img,size=4M") + Secrets.TABLE;
-        site.start(config + "queue-depth = 3\n");
-        RawQueue io = site.io();
-        site.disks.hold(_ -> true);
+        fixture.start(config + "queue-depth = 3\n");
+        RawQueue io = fixture.io();
+        fixture.disks.hold(_ -> true);
         flood(io, 20, 8);
-        site.target.settle();
-        assertThat(site.disks.held()).isEqualTo(3);
-        site.reload(config + "queue-depth = 5\n");
-        site.disks.release();
-        site.disks.hold(_ -> true);
-        site.target.until(() -> io.responses.size() == 3);
-        site.target.settle();
-        assertThat(site.disks.held()).isEqualTo(5);
-        site.disks.release();
-        site.target.until(() -> io.responses.size() == 20);
+        fixture.target.settle();
+        assertThat(fixture.disks.held()).isEqualTo(3);
+        fixture.reload(config + "queue-depth = 5\n");
+        fixture.disks.release();
+        fixture.disks.hold(_ -> true);
+        fixture.target.until(() -> io.responses.size() == 3);
+        fixture.target.settle();
+        assertThat(fixture.disks.held()).isEqualTo(5);
+        fixture.disks.release();
+        fixture.target.until(() -> io.responses.size() == 20);
     }
 
     @Test
     void aHostsConnectionsAreCountedOverBothProtocols() {
-        site.start(SITE + Secrets.TABLE + "connections = 3\n");
+        fixture.start(SITE + Secrets.TABLE + "connections = 3\n");
         ScsiHost scsi = dial(TCP).login();
-        RawQueue admin = site.admin();
+        RawQueue admin = fixture.admin();
         assertThat(admin.run(Capsule.of(0x09, 0, 0x07, 0x7_0007)).result())
                 .as("I/O queues, from 0")
                 .isZero();
         admin.ioQueue(1, 8);
-        assertStatus(site.connect("default", Capsule.HOST, 0), 0x181, false);
+        assertStatus(fixture.connect("default", Capsule.HOST, 0), 0x181, false);
         assertThat(dial(ISER)
                         .tryLogin(
                                 2,
@@ -162,10 +164,10 @@ class LimitsTest extends ScsiSiteTest {
                                 "RDMAExtensions=Yes")
                         .loginStatus())
                 .isEqualTo(0x0302);
-        assertOk(site.connect("default", Site.OTHER_HOST, 0));
+        assertOk(fixture.connect("default", TargetFixture.OTHER_HOST, 0));
         scsi.close();
-        site.target.advance(Duration.ofSeconds(1));
-        assertStatus(site.connect("default", Capsule.HOST, 0), 0x181, false); // it could have no I/O queue
+        fixture.target.advance(Duration.ofSeconds(1));
+        assertStatus(fixture.connect("default", Capsule.HOST, 0), 0x181, false); // it could have no I/O queue
         dial(TCP).login();
     }
 
@@ -173,13 +175,13 @@ class LimitsTest extends ScsiSiteTest {
     void aReadOnlyHostChangesNothingThatAnotherCouldNotice() {
         String guarded =
                 SITE.replace("allow-any-host = true", "allow-any-host = true\nread-only-hosts = ['h']") + Secrets.TABLE;
-        site.start(SITE);
-        RawQueue admin = site.admin();
+        fixture.start(SITE);
+        RawQueue admin = fixture.admin();
         RawQueue nvme = admin.ioQueue(1, 8);
         ScsiHost scsi = dial(TCP).login();
         ScsiHost writer = another("2", TCP);
-        assertThatThrownBy(() -> site.reload(guarded)).hasMessageContaining("read-only for");
-        site.force(guarded);
+        assertThatThrownBy(() -> fixture.reload(guarded)).hasMessageContaining("read-only for");
+        fixture.force(guarded);
         writer.writeBlocks(0, filled(512, 7)).good();
 
         assertThat(admin.reading(Capsule.of(0x06, 1, 0), 4096).get(99))

@@ -10,7 +10,7 @@ import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.FaultyDisks;
 import io.blockwire.target.testing.RawQueue;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.TargetTestBase;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +27,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @ParameterizedClass
 @ValueSource(booleans = {false, true})
 @Isolated("a child process briefly shares the file locks of other tests")
-class FileVolumeTest extends SiteTest {
+class FileVolumeTest extends TargetTestBase {
     private static final int MIB = 1 << 20;
     private static final int FUA = 0x40;
 
@@ -35,11 +35,12 @@ class FileVolumeTest extends SiteTest {
     boolean onThreads;
 
     private RawQueue serve(String... sources) {
-        return site.withoutIoUring(onThreads).serve(sources).io();
+        return fixture.withoutIoUring(onThreads).serve(sources).io();
     }
 
     private long allocated(String name) throws Exception {
-        Process stat = new ProcessBuilder("stat", "--format=%b", site.path(name).toString()).start();
+        Process stat =
+                new ProcessBuilder("stat", "--format=%b", fixture.path(name).toString()).start();
         return 512 * Long.parseLong(stat.inputReader().readLine());
     }
 
@@ -54,11 +55,11 @@ class FileVolumeTest extends SiteTest {
                 assertThat(io.reading(Capsule.read(3, length / block).nsid(nsid), length)
                                 .array())
                         .isEqualTo(data);
-                assertThat(site.bytesOf(nsid == 1 ? "small.img" : "large.img", 3 * block, length))
+                assertThat(fixture.bytesOf(nsid == 1 ? "small.img" : "large.img", 3 * block, length))
                         .isEqualTo(data);
             }
         }
-        assertThat(site.path("small.img")).hasSize(4 * MIB);
+        assertThat(fixture.path("small.img")).hasSize(4 * MIB);
     }
 
     @Test
@@ -66,7 +67,7 @@ class FileVolumeTest extends SiteTest {
         byte[] data = ProviderFixture.randomBytes(515, 1);
         assertOk(
                 serve("a.img,size=1M").run(Capsule.write(0, 1).sgl(0x01, 3, 512).append(data)));
-        assertThat(site.bytesOf("a.img", 0, 512)).isEqualTo(Arrays.copyOfRange(data, 3, 515));
+        assertThat(fixture.bytesOf("a.img", 0, 512)).isEqualTo(Arrays.copyOfRange(data, 3, 515));
     }
 
     @Test
@@ -79,9 +80,9 @@ class FileVolumeTest extends SiteTest {
         assertOk(io.run(Capsule.discard(1, 2047)));
         assertOk(io.run(Capsule.writeZeroes(2048, 2048).u8(51, 0x02)));
         assertThat(allocated("a.img")).isLessThan(MIB / 2);
-        assertThat(site.bytesOf("a.img", 0, 512)).containsOnly(1);
-        assertThat(site.bytesOf("a.img", 512, 2 * MIB)).containsOnly(0);
-        assertThat(site.path("a.img")).hasSize(64 * MIB);
+        assertThat(fixture.bytesOf("a.img", 0, 512)).containsOnly(1);
+        assertThat(fixture.bytesOf("a.img", 512, 2 * MIB)).containsOnly(0);
+        assertThat(fixture.path("a.img")).hasSize(64 * MIB);
     }
 
     @Test
@@ -90,17 +91,17 @@ class FileVolumeTest extends SiteTest {
         for (int lba = 0; lba < 8192; lba += 2048) {
             io.writing(Capsule.write(lba, 2048), filled(MIB, 7));
         }
-        site.disks.fail(DiskOp.Kind.ZERO_RANGE, Errno.EOPNOTSUPP);
-        site.disks.fail(DiskOp.Kind.PUNCH_HOLE, Errno.EOPNOTSUPP);
+        fixture.disks.fail(DiskOp.Kind.ZERO_RANGE, Errno.EOPNOTSUPP);
+        fixture.disks.fail(DiskOp.Kind.PUNCH_HOLE, Errno.EOPNOTSUPP);
         assertOk(io.run(Capsule.writeZeroes(1, 8190)));
-        assertThat(site.bytesOf("a.img", 512, 4 * MIB - 1024)).containsOnly(0);
-        assertThat(List.of(site.bytesOf("a.img", 0, 512), site.bytesOf("a.img", 4 * MIB - 512, 512)))
+        assertThat(fixture.bytesOf("a.img", 512, 4 * MIB - 1024)).containsOnly(0);
+        assertThat(List.of(fixture.bytesOf("a.img", 0, 512), fixture.bytesOf("a.img", 4 * MIB - 512, 512)))
                 .containsOnly(filled(512, 7));
     }
 
     @Test
     void aReadOnlyVolumeRefusesEveryChange() {
-        site.write("a.img", "x".repeat(8192));
+        fixture.write("a.img", "x".repeat(8192));
         RawQueue io = serve("a.img,ro");
         for (Capsule change : List.of(
                 Capsule.write(0, 1).carrying(new byte[512]),
@@ -121,117 +122,118 @@ class FileVolumeTest extends SiteTest {
                 Capsule.write(0, 1).u8(51, FUA).carrying(new byte[512]),
                 Capsule.writeZeroes(0, 1).u8(51, FUA),
                 Capsule.copy(8, 0, 1, 2, 1).u8(51, FUA))) {
-            site.disks.hold(op -> op.kind() == DiskOp.Kind.SYNC);
+            fixture.disks.hold(op -> op.kind() == DiskOp.Kind.SYNC);
             io.send(durable);
-            site.target.until(() -> site.disks.held() == 1);
-            site.target.settle();
+            fixture.target.until(() -> fixture.disks.held() == 1);
+            fixture.target.settle();
             assertThat(io.responses).isEmpty();
-            site.disks.release();
+            fixture.disks.release();
             assertOk(io.next());
-            assertThat(site.disks.log.getLast()).isEqualTo(DiskOp.Kind.SYNC);
+            assertThat(fixture.disks.log.getLast()).isEqualTo(DiskOp.Kind.SYNC);
         }
     }
 
     @Test
     void flushesThatArriveDuringASyncShareTheNextOne() {
         RawQueue io = serve("a.img,size=1M");
-        site.disks.hold(_ -> true);
+        fixture.disks.hold(_ -> true);
         io.send(Stream.generate(Capsule::flush).limit(20).toArray(Capsule[]::new));
-        site.target.settle();
-        site.disks.release();
+        fixture.target.settle();
+        fixture.disks.release();
         IntStream.range(0, 20).forEach(_ -> assertOk(io.next()));
-        assertThat(site.disks.log).containsExactly(DiskOp.Kind.SYNC, DiskOp.Kind.SYNC);
+        assertThat(fixture.disks.log).containsExactly(DiskOp.Kind.SYNC, DiskOp.Kind.SYNC);
     }
 
     @Test
     void aControllersShutdownIsCompleteOnlyAfterASync() {
-        RawQueue admin = site.withoutIoUring(onThreads).serve("a.img,size=1M").admin();
-        site.disks.hold(_ -> true);
+        RawQueue admin =
+                fixture.withoutIoUring(onThreads).serve("a.img,size=1M").admin();
+        fixture.disks.hold(_ -> true);
         admin.run(Capsule.setCc(RawQueue.ENABLE | 1 << 14));
-        site.target.until(() -> site.disks.held() == 1);
+        fixture.target.until(() -> fixture.disks.held() == 1);
         assertThat(admin.run(Capsule.getProperty(0x1C)).result()).isEqualTo(0b0101);
-        site.disks.release();
-        site.target.until(() -> admin.run(Capsule.getProperty(0x1C)).result() == 0b1001);
+        fixture.disks.release();
+        fixture.target.until(() -> admin.run(Capsule.getProperty(0x1C)).result() == 0b1001);
     }
 
     @Test
     void aFullOrFailingDiskGivesItsStatusAndLeavesOthersAlone() {
         RawQueue io = serve("bad.img,size=1M", "good.img,size=1M");
-        site.disks.only(FaultyDisks.on(site.path("bad.img")));
+        fixture.disks.only(FaultyDisks.on(fixture.path("bad.img")));
         Map.of(Errno.ENOSPC, 0x081, Errno.EDQUOT, 0x081, Errno.EIO, 0x280, Errno.EROFS, 0x020)
                 .forEach((errno, status) -> {
-                    site.disks.fail(DiskOp.Kind.WRITE, errno);
+                    fixture.disks.fail(DiskOp.Kind.WRITE, errno);
                     assertStatus(io.writing(Capsule.write(0, 16), filled(8192, 1)), status, true);
                     assertOk(io.writing(Capsule.write(0, 16).nsid(2), filled(8192, 1)));
                 });
-        site.disks.fail(DiskOp.Kind.WRITE, Errno.EAGAIN);
+        fixture.disks.fail(DiskOp.Kind.WRITE, Errno.EAGAIN);
         assertStatus(io.writing(Capsule.write(0, 1), new byte[512]), 0x006, false);
 
-        site.disks.fail(DiskOp.Kind.READ, Errno.EIO);
+        fixture.disks.fail(DiskOp.Kind.READ, Errno.EIO);
         io.peer.put(0, filled(8192, 9));
         assertStatus(io.run(io.at(Capsule.read(0, 16), 0, 8192)), 0x281, true);
         assertThat(io.peer.get(0, 8192)).as("no bytes of the pool").containsOnly(9);
 
-        site.disks.only(_ -> false);
+        fixture.disks.only(_ -> false);
         assertOk(io.writing(Capsule.write(0, 1), new byte[512]));
         assertOk(io.run(Capsule.flush()));
-        assertThat(site.admin().reading(Capsule.log(0x02, 512), 512).getLong(160))
+        assertThat(fixture.admin().reading(Capsule.log(0x02, 512), 512).getLong(160))
                 .as("media errors")
                 .isEqualTo(2);
-        site.passTimeUntil(() -> site.target.total(Subject.VOLUME, Counter.ERRORS) == 6);
+        fixture.passTimeUntil(() -> fixture.target.total(Subject.VOLUME, Counter.ERRORS) == 6);
     }
 
     @Test
     void afterAFailedSyncFlushesFailUntilTheOperatorAcceptsTheLoss() {
         RawQueue io = serve("a.img,size=1M", "b.img,size=1M");
-        UUID identity = site.volumeEntry("default/1").attributes().identity();
-        site.disks.fail(DiskOp.Kind.SYNC, Errno.EIO);
+        UUID identity = fixture.volumeEntry("default/1").attributes().identity();
+        fixture.disks.fail(DiskOp.Kind.SYNC, Errno.EIO);
         assertStatus(io.run(Capsule.flush()), 0x280, true);
-        assertThat(site.path("state/sync-" + identity))
+        assertThat(fixture.path("state/sync-" + identity))
                 .as("before the host is told")
                 .content()
                 .contains("failed=true");
-        site.disks.fail(DiskOp.Kind.SYNC, 0);
+        fixture.disks.fail(DiskOp.Kind.SYNC, 0);
         assertStatus(io.run(Capsule.flush()), 0x280, true);
         assertStatus(io.writing(Capsule.write(0, 1).u8(51, FUA), new byte[512]), 0x280, true);
         assertOk(io.run(Capsule.flush().nsid(2)));
-        assertThat(site.admin().reading(Capsule.log(0x02, 512), 512).get(0))
+        assertThat(fixture.admin().reading(Capsule.log(0x02, 512), 512).get(0))
                 .as("critical warning")
                 .isEqualTo((byte) 4);
 
-        RawQueue after = site.restart().io();
+        RawQueue after = fixture.restart().io();
         assertStatus(after.run(Capsule.flush()), 0x280, true);
-        assertThat(site.accept("default/1"))
+        assertThat(fixture.accept("default/1"))
                 .singleElement()
                 .asString()
                 .startsWith("accept the loss of writes on volume default/1");
         assertOk(after.run(Capsule.flush()));
-        assertOk(site.restart().io().run(Capsule.flush()));
-        assertThat(site.volumeEntry("default/1").attributes().identity()).isEqualTo(identity);
+        assertOk(fixture.restart().io().run(Capsule.flush()));
+        assertThat(fixture.volumeEntry("default/1").attributes().identity()).isEqualTo(identity);
     }
 
     @Test
     void shortReadsAndWritesAreContinued() {
         RawQueue io = serve("a.img,size=4M");
-        site.disks.shortenTo(12 << 10);
+        fixture.disks.shortenTo(12 << 10);
         byte[] data = ProviderFixture.randomBytes(MIB, 2);
         assertOk(io.writing(Capsule.write(8, 2048), data));
-        assertThat(site.bytesOf("a.img", 4096, MIB)).isEqualTo(data);
+        assertThat(fixture.bytesOf("a.img", 4096, MIB)).isEqualTo(data);
         assertThat(io.reading(Capsule.read(8, 2048), MIB).array()).isEqualTo(data);
-        assertThat(site.disks.log).hasSize(2 * Math.ceilDiv(1024, 12));
+        assertThat(fixture.disks.log).hasSize(2 * Math.ceilDiv(1024, 12));
     }
 
     @Test
     void aReadPastTheEndOfAFileThatWasCutShortFails() {
         RawQueue io = serve("a.img,size=1M");
-        site.resize("a.img", 4096);
+        fixture.resize("a.img", 4096);
         assertStatus(io.run(io.at(Capsule.read(0, 16), 0, 8192)), 0x302, false);
     }
 
     @Test
     void anEmptyFileThatWasMadeReadyIsGrownToItsSize() {
-        site.write("disk.img", "");
-        site.serve("disk.img,size=1M");
-        assertThat(site.volumeEntry("default/1").attributes().size()).isEqualTo(1 << 20);
+        fixture.write("disk.img", "");
+        fixture.serve("disk.img,size=1M");
+        assertThat(fixture.volumeEntry("default/1").attributes().size()).isEqualTo(1 << 20);
     }
 }

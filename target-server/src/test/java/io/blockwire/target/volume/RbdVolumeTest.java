@@ -11,8 +11,8 @@ import io.blockwire.target.ceph.WriteOwnership;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.ScsiHost;
-import io.blockwire.target.testing.ScsiSiteTest;
-import io.blockwire.target.testing.Site;
+import io.blockwire.target.testing.ScsiTestBase;
+import io.blockwire.target.testing.TargetFixture;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.List;
@@ -24,7 +24,7 @@ import org.junit.jupiter.api.Test;
 
 /** Images in a real Ceph, through one gateway. */
 @Tag("ceph")
-class RbdVolumeTest extends ScsiSiteTest {
+class RbdVolumeTest extends ScsiTestBase {
     private static final int MIB = 1 << 20;
 
     private final CephTestCluster ceph = CephTestCluster.shared();
@@ -34,13 +34,13 @@ class RbdVolumeTest extends ScsiSiteTest {
     }
 
     private String problemOf(String volume) {
-        return site.volumeEntry(volume).problem();
+        return fixture.volumeEntry(volume).problem();
     }
 
     @Test
     void theImageHoldsWhatWasWrittenAndItsSnapshotIsServedReadOnly() {
         String image = ceph.createImage(8);
-        RawQueue io = site.start(config(image + ",block=4096")).io();
+        RawQueue io = fixture.start(config(image + ",block=4096")).io();
         byte[] data = ProviderFixture.randomBytes(MIB, 1);
         assertOk(io.writing(Capsule.write(1000, 256), data));
         assertOk(io.run(Capsule.flush()));
@@ -48,12 +48,12 @@ class RbdVolumeTest extends ScsiSiteTest {
                 .isEqualTo(data);
 
         ceph.rbd("snap", "create", image + "@then");
-        site.reload(config(image + ",block=4096", image + "@then"));
+        fixture.reload(config(image + ",block=4096", image + "@then"));
         assertOk(io.run(Capsule.writeZeroes(1000, 256)));
         assertThat(io.reading(Capsule.read(8000, 2048).nsid(2), MIB).array()).isEqualTo(data);
         assertStatus(io.writing(Capsule.write(0, 1).nsid(2), new byte[512]), 0x020, true);
-        assertThat(site.volumeEntry("default/2").attributes().identity())
-                .isNotEqualTo(site.volumeEntry("default/1").attributes().identity());
+        assertThat(fixture.volumeEntry("default/2").attributes().identity())
+                .isNotEqualTo(fixture.volumeEntry("default/1").attributes().identity());
     }
 
     @Test
@@ -71,7 +71,7 @@ class RbdVolumeTest extends ScsiSiteTest {
     @Test
     void aDiscardOfAnyLengthFreesWholeObjects() {
         String image = ceph.createImage(600);
-        RawQueue io = site.start(config(image)).io();
+        RawQueue io = fixture.start(config(image)).io();
         for (long mib : new long[] {0, 130, 599}) {
             assertOk(io.writing(Capsule.write(mib << 11, 8), filled(4096, 1)));
         }
@@ -84,7 +84,7 @@ class RbdVolumeTest extends ScsiSiteTest {
 
     @Test
     void cephsOwnCompareAndWriteSaysWhereItDiffered() {
-        site.start(config(ceph.createImage(8)));
+        fixture.start(config(ceph.createImage(8)));
         ScsiHost host = dial(TCP).login();
         byte[] halves = new byte[1024];
         halves[600] = 1;
@@ -97,68 +97,74 @@ class RbdVolumeTest extends ScsiSiteTest {
     @Test
     void itGrowsByItsSizeAndByRbdResize() {
         String image = ceph.createImage(8);
-        RawQueue io = site.start(config(image)).io();
-        assertThat(site.reload(config(image + ",size=12M")))
+        RawQueue io = fixture.start(config(image)).io();
+        assertThat(fixture.reload(config(image + ",size=12M")))
                 .singleElement()
                 .asString()
                 .startsWith("grow volume");
         assertThat(ceph.export(image)).hasSize(12 * MIB);
         ceph.rbd("resize", image, "--size=20M");
-        site.passTimeUntil(() -> site.volumeEntry("default/1").attributes().size() == 20 * MIB);
+        fixture.passTimeUntil(
+                () -> fixture.volumeEntry("default/1").attributes().size() == 20 * MIB);
         assertOk(io.writing(Capsule.write((20 << 11) - 1, 1), filled(512, 3)));
     }
 
     @Test
     void anImageKeepsItsIdentityWhenItMovesAndAnotherUnderItsNameMustBeAccepted() {
         String image = ceph.createImage(8);
-        UUID identity =
-                site.start(config(image)).volumeEntry("default/1").attributes().identity();
-        site.force(LISTEN + Site.export("moved", "rbd:rbd/" + image) + ceph.tomlTable());
-        assertThat(site.volumeEntry("moved/1").volume().identity()).isEqualTo(identity);
+        UUID identity = fixture.start(config(image))
+                .volumeEntry("default/1")
+                .attributes()
+                .identity();
+        fixture.force(LISTEN + TargetFixture.export("moved", "rbd:rbd/" + image) + ceph.tomlTable());
+        assertThat(fixture.volumeEntry("moved/1").volume().identity()).isEqualTo(identity);
 
-        site.close();
+        fixture.close();
         ceph.rbd("rm", image);
         ceph.rbd("create", image, "--size=8M");
-        site.restart();
+        fixture.restart();
         assertThat(problemOf("moved/1")).contains("is not what was served there", "--accept moved/1");
-        site.accept("moved/1");
-        assertThat(site.volumeEntry("moved/1").volume().identity()).isNotEqualTo(identity);
+        fixture.accept("moved/1");
+        assertThat(fixture.volumeEntry("moved/1").volume().identity()).isNotEqualTo(identity);
     }
 
     @Test
     void eachMistakeHasItsLineAndTheOtherExportsComeUp() {
         String cached = ceph.createImage(1);
         ceph.rbd("config", "image", "set", cached, "rbd_cache", "true");
-        site.write("keyring", "[client.gateway]\nkey = AQAAAAAAAAAAABAAAAAAAAAAAAAAAAAAAAAAAA==\n");
-        site.write("closed.conf", "[global]\nmon host = [v2:127.0.0.1:1]\nauth client required = none\n");
+        fixture.write("keyring", "[client.gateway]\nkey = AQAAAAAAAAAAABAAAAAAAAAAAAAAAAAAAAAAAA==\n");
+        fixture.write("closed.conf", "[global]\nmon host = [v2:127.0.0.1:1]\nauth client required = none\n");
         Map.of("key", "keyring = '../keyring'", "file", "conf = 'none.conf'", "cluster", "conf = '../closed.conf'")
-                .forEach((name, line) -> site.write(
-                        "blockwire.d/" + name + ".toml", Site.export(name, "rbd:rbd/" + name) + "[ceph]\n" + line));
-        site.start(exporting("ram:1M", "rbd:none/a", "rbd:rbd/none", "rbd:rbd/" + cached + "@none", "rbd:rbd/" + cached)
-                + ceph.tomlTable());
-        assertOk(site.io().writing(Capsule.write(0, 1), new byte[512]));
+                .forEach((name, line) -> fixture.write(
+                        "blockwire.d/" + name + ".toml",
+                        TargetFixture.export(name, "rbd:rbd/" + name) + "[ceph]\n" + line));
+        fixture.start(
+                exporting("ram:1M", "rbd:none/a", "rbd:rbd/none", "rbd:rbd/" + cached + "@none", "rbd:rbd/" + cached)
+                        + ceph.tomlTable());
+        assertOk(fixture.io().writing(Capsule.write(0, 1), new byte[512]));
         assertThat(problemOf("default/2")).isEqualTo("Ceph has no pool 'none'");
         assertThat(problemOf("default/3")).isEqualTo("the pool 'rbd' has no image 'none'");
         assertThat(problemOf("default/4")).contains("has no snapshot");
         assertThat(problemOf("default/5")).contains("sets rbd_cache to 'true'");
         assertThat(problemOf("key/1")).startsWith("Ceph refuses 'client.gateway'");
         assertThat(problemOf("file/1")).contains("cannot read Ceph's configuration", "none.conf");
-        site.passTimeUntil(() -> problemOf("cluster/1").startsWith("none of Ceph's monitors answers"));
+        fixture.passTimeUntil(() -> problemOf("cluster/1").startsWith("none of Ceph's monitors answers"));
 
         ceph.rbd("create", "none", "--size=1M");
-        site.passTimeUntil(() -> site.volumeEntry("default/3").volume() != null);
+        fixture.passTimeUntil(() -> fixture.volumeEntry("default/3").volume() != null);
     }
 
     @Test
     void whileCephIsAwayIoWaitsAndAllElseGoesOn() {
-        RawQueue admin = site.start(exporting("rbd:rbd/" + ceph.createImage(8), "ram:1M") + ceph.tomlTable())
+        RawQueue admin = fixture.start(exporting("rbd:rbd/" + ceph.createImage(8), "ram:1M") + ceph.tomlTable())
                 .admin();
         RawQueue io = admin.ioQueue(1, 16);
-        Lease lease = ((WriteOwnership) site.volumeEntry("default/1").volume().writeGuard()).lease();
+        Lease lease =
+                ((WriteOwnership) fixture.volumeEntry("default/1").volume().writeGuard()).lease();
         ceph.control("pause");
         try {
             io.send(Capsule.write(0, 1).cid(1).carrying(filled(512, 1)));
-            site.passTimeUntil(() -> !lease.isValid());
+            fixture.passTimeUntil(() -> !lease.isValid());
             io.send(Capsule.write(0, 1).cid(2).carrying(filled(512, 2)));
             assertOk(admin.run(Capsule.of(0x18, 0)));
             assertOk(io.run(Capsule.write(0, 1).nsid(2).cid(3).carrying(new byte[512])));

@@ -10,8 +10,8 @@ import io.blockwire.target.control.Reload;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.FaultyDisks;
 import io.blockwire.target.testing.RawQueue;
-import io.blockwire.target.testing.Site;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.TargetTestBase;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -21,18 +21,18 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** A disk that stops answering. */
-class StallTest extends SiteTest {
+class StallTest extends TargetTestBase {
     private static final int MIB = 1 << 20;
 
     @BeforeEach
     void serve() {
-        site.serve("slow.img,size=256M", "fast.img,size=8M");
-        site.disks.hold(FaultyDisks.on(site.path("slow.img")));
+        fixture.serve("slow.img,size=256M", "fast.img,size=8M");
+        fixture.disks.hold(FaultyDisks.on(fixture.path("slow.img")));
     }
 
     @Test
     void forTwentySecondsKeepAlivesNewConnectionsAndOtherVolumesGoOn() {
-        RawQueue admin = RawQueue.controller(site.target, Export.DEFAULT_NQN, 5000);
+        RawQueue admin = RawQueue.controller(fixture.target, Export.DEFAULT_NQN, 5000);
         List<RawQueue> queues = IntStream.rangeClosed(1, 4)
                 .mapToObj(qid -> admin.ioQueue(qid, 128))
                 .toList();
@@ -48,9 +48,9 @@ class StallTest extends SiteTest {
             }
         }
         for (int second = 0; second < 20; second += 2) {
-            site.target.advance(Duration.ofSeconds(2));
+            fixture.target.advance(Duration.ofSeconds(2));
             assertOk(admin.run(Capsule.of(0x18, 0)));
-            for (RawQueue io : List.of(queues.get(second % 4), site.io())) {
+            for (RawQueue io : List.of(queues.get(second % 4), fixture.io())) {
                 assertOk(io.writing(Capsule.write(0, 2048).nsid(2), filled(MIB, second)));
                 assertOk(io.run(Capsule.flush().nsid(2)));
                 assertOk(io.run(Capsule.copy(4096, 0, 2048).nsid(2)));
@@ -58,115 +58,116 @@ class StallTest extends SiteTest {
                         .isEqualTo(filled(MIB, second));
             }
         }
-        site.disks.release();
+        fixture.disks.release();
         queues.forEach(io -> IntStream.range(0, 120).forEach(_ -> assertOk(io.next())));
     }
 
     @Test
     void aWriteThatIsHeldPastTheHostsTimeoutCannotLandOnANewerOne() {
-        RawQueue admin = site.admin();
+        RawQueue admin = fixture.admin();
         RawQueue old = admin.ioQueue(1, 16);
         old.send(
                 Capsule.write(0, 8).carrying(filled(4096, 1)),
                 Capsule.write(7, 2).carrying(filled(1024, 2)),
                 Capsule.discard(0, 1, 100, 1));
-        site.target.advance(Duration.ofSeconds(30));
-        assertThat(site.disks.held()).isOne();
+        fixture.target.advance(Duration.ofSeconds(30));
+        assertThat(fixture.disks.held()).isOne();
         admin.close();
         old.close();
-        site.disks.hold(_ -> false);
+        fixture.disks.hold(_ -> false);
 
-        RawQueue again = site.io();
+        RawQueue again = fixture.io();
         again.send(Capsule.write(0, 8).carrying(filled(4096, 3)));
         assertOk(again.run(Capsule.write(100, 1).carrying(filled(512, 4))));
-        assertThat(site.disks.log).as("the overwrite waits its turn").hasSize(2);
-        site.disks.release();
+        assertThat(fixture.disks.log).as("the overwrite waits its turn").hasSize(2);
+        fixture.disks.release();
         assertOk(again.next());
-        site.target.awaitConnections(2);
-        assertThat(site.bytesOf("slow.img", 0, 4096)).containsOnly(3);
-        assertThat(site.bytesOf("slow.img", 4096, 512))
+        fixture.target.awaitConnections(2);
+        assertThat(fixture.bytesOf("slow.img", 0, 4096)).containsOnly(3);
+        assertThat(fixture.bytesOf("slow.img", 4096, 512))
                 .as("what had not started was dropped")
                 .containsOnly(0);
-        assertThat(site.bytesOf("slow.img", 51200, 512)).containsOnly(4);
+        assertThat(fixture.bytesOf("slow.img", 51200, 512)).containsOnly(4);
     }
 
     @Test
     void twoStalledVolumesLeaveAQueueBuffersForAThird() {
-        site.reload(Site.export("default", "slow.img", "fast.img", "ram:1M"));
-        site.disks.hold(_ -> true);
-        RawQueue io = site.io();
+        fixture.reload(TargetFixture.export("default", "slow.img", "fast.img", "ram:1M"));
+        fixture.disks.hold(_ -> true);
+        RawQueue io = fixture.io();
         IntStream.range(0, 16).forEach(i -> io.send(io.at(Capsule.read(0, 2048).nsid(1 + i % 2), MIB, MIB)));
         assertThat(io.reading(Capsule.read(0, 2048).nsid(3), MIB).array()).containsOnly(0);
     }
 
     @Test
     void shutdownsShareTheirFlushes() {
-        RawQueue admin = site.admin();
+        RawQueue admin = fixture.admin();
         IntStream.range(0, 200).forEach(i -> admin.run(Capsule.setCc(i % 2 << 14)));
-        site.disks.release();
-        site.target.until(() -> admin.run(Capsule.getProperty(0x1C)).result() == 0b1000);
-        assertThat(site.disks.log.size())
+        fixture.disks.release();
+        fixture.target.until(() -> admin.run(Capsule.getProperty(0x1C)).result() == 0b1000);
+        assertThat(fixture.disks.log.size())
                 .as("one for each of the fast disk's, and two")
                 .isLessThanOrEqualTo(102);
     }
 
     @Test
     void aReadWaitsForAnEarlierWriteOfItsBlocksAndForNoOther() {
-        RawQueue io = site.io();
+        RawQueue io = fixture.io();
         io.send(Capsule.write(0, 1).carrying(filled(512, 1)));
-        site.target.until(() -> site.disks.held() == 1);
-        site.disks.hold(_ -> false);
+        fixture.target.until(() -> fixture.disks.held() == 1);
+        fixture.disks.hold(_ -> false);
         io.send(io.at(Capsule.read(0, 2), MIB, 1024));
         assertThat(io.reading(Capsule.read(1, 1), 512).array()).containsOnly(0);
-        site.disks.release();
+        fixture.disks.release();
         IntStream.range(0, 2).forEach(_ -> assertOk(io.next()));
         assertThat(io.peer.get(MIB, 512)).containsOnly(1);
     }
 
     @Test
     void theRestOfADiscardIsDroppedWithItsConnection() {
-        RawQueue old = site.io();
+        RawQueue old = fixture.io();
         old.send(Capsule.discard(0, 8, 100, 8));
-        site.target.until(() -> site.disks.held() == 1);
+        fixture.target.until(() -> fixture.disks.held() == 1);
         old.close();
-        site.disks.hold(_ -> false);
-        assertOk(site.io().run(Capsule.write(100, 1).carrying(filled(512, 4))));
-        site.disks.release();
-        site.target.awaitConnections(3);
-        assertThat(site.bytesOf("slow.img", 51200, 512)).containsOnly(4);
+        fixture.disks.hold(_ -> false);
+        assertOk(fixture.io().run(Capsule.write(100, 1).carrying(filled(512, 4))));
+        fixture.disks.release();
+        fixture.target.awaitConnections(3);
+        assertThat(fixture.bytesOf("slow.img", 51200, 512)).containsOnly(4);
     }
 
     @Test
     void aVolumeThatIsRemovedUnderLoadDrainsFirst() {
-        RawQueue io = site.io();
+        RawQueue io = fixture.io();
         IntStream.range(0, 32).forEach(i -> io.send(Capsule.write(i % 16, 1).carrying(filled(512, i))));
-        site.target.until(() -> site.disks.held() == 16);
+        fixture.target.until(() -> fixture.disks.held() == 16);
         String rest =
                 "[export.default]\nallow-any-host = true\n[export.default.volume.2]\nsource = 'fast.img,size=8M'\n";
-        Reload.Result result = site.target.target.reload(new Reload(site.configure(rest), false, true, Set.of()));
+        Reload.Result result = fixture.target.target.reload(new Reload(fixture.configure(rest), false, true, Set.of()));
         assertStatus(io.run(Capsule.flush()), 0x002, true);
         assertOk(io.run(Capsule.flush().nsid(2)));
         assertThat(result.settled()).isNotDone();
 
-        site.disks.release();
+        fixture.disks.release();
         IntStream.range(0, 32).forEach(_ -> assertOk(io.next()));
-        site.target.until(result.settled()::isDone);
+        fixture.target.until(result.settled()::isDone);
         IntStream.range(0, 16)
-                .forEach(i -> assertThat(site.bytesOf("slow.img", 512 * i, 512)).containsOnly(16 + i));
-        Path image = site.path("slow.img");
+                .forEach(i ->
+                        assertThat(fixture.bytesOf("slow.img", 512 * i, 512)).containsOnly(16 + i));
+        Path image = fixture.path("slow.img");
         DiskFile.open(image, DiskInfo.of(image).orElseThrow(), false).close();
     }
 
     @Test
     void abortEndsWhatWaitsAndLeavesWhatTheDiskHas() {
-        RawQueue admin = site.admin();
+        RawQueue admin = fixture.admin();
         RawQueue io = admin.ioQueue(1, 64);
         io.send(
                 Capsule.write(0, 1).cid(1).carrying(filled(512, 1)),
                 Capsule.write(0, 1).cid(2).carrying(filled(512, 2)));
         IntStream.range(10, 20)
                 .forEach(cid -> io.send(io.at(Capsule.read(0, 2048).cid(cid), 0, MIB)));
-        site.target.settle();
+        fixture.target.settle();
         for (int cid : new int[] {2, 19}) { // at the gate, and before it has a buffer
             assertThat(admin.run(Capsule.of(0x08, 0, cid << 16 | 1)).result()).isZero();
             assertThat(io.responses)
@@ -177,20 +178,20 @@ class StallTest extends SiteTest {
         for (int cid : new int[] {1, 99}) {
             assertThat(admin.run(Capsule.of(0x08, 0, cid << 16 | 1)).result()).isOne();
         }
-        site.disks.release();
+        fixture.disks.release();
         IntStream.range(0, 10).forEach(_ -> assertOk(io.next()));
-        assertThat(site.bytesOf("slow.img", 0, 512)).containsOnly(1);
+        assertThat(fixture.bytesOf("slow.img", 0, 512)).containsOnly(1);
     }
 
     @Test
     void stoppingAnswersWhatHasStartedBeforeItDisconnects() {
-        RawQueue io = site.io();
+        RawQueue io = fixture.io();
         io.send(Capsule.write(0, 1).carrying(filled(512, 5)));
-        site.target.until(() -> site.disks.held() == 1);
-        site.disks.release();
-        site.target.stepHostsWithTarget();
-        assertThat(site.target.target.stop()).isTrue();
+        fixture.target.until(() -> fixture.disks.held() == 1);
+        fixture.disks.release();
+        fixture.target.stepHostsWithTarget();
+        assertThat(fixture.target.target.stop()).isTrue();
         assertOk(io.responses.getFirst());
-        assertThat(site.bytesOf("slow.img", 0, 512)).containsOnly(5);
+        assertThat(fixture.bytesOf("slow.img", 0, 512)).containsOnly(5);
     }
 }

@@ -1,10 +1,10 @@
 package io.blockwire.tools.config;
 
-import io.blockwire.target.config.Configuration;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.wire.text.EnumNames;
@@ -37,7 +37,7 @@ public final class CheckConfigCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        Configuration configuration = new Configuration(file, MemoryPlan.forVolumes(0));
+        ConfigLoader configuration = new ConfigLoader(file, MemoryPlan.forVolumes(0));
         PrintWriter err = spec.commandLine().getErr();
         configuration.problems().forEach(err::println);
         configuration.warnings().forEach(warning -> err.println("warning: " + warning));

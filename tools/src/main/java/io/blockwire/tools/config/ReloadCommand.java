@@ -4,7 +4,7 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.daemon.AcceptOption;
 import io.blockwire.target.daemon.Cli;
-import io.blockwire.target.daemon.Control;
+import io.blockwire.target.daemon.ControlSocket;
 import io.blockwire.target.daemon.StateOption;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.SafeText;
@@ -42,7 +42,8 @@ public final class ReloadCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         Platform.check();
-        Control.Answer answer = Control.send(state.directory(), new Control.Order(dryRun, force, accept.volumes()));
+        ControlSocket.Answer answer =
+                ControlSocket.send(state.directory(), new ControlSocket.Order(dryRun, force, accept.volumes()));
         if (answer.status() != 0) {
             String error = answer.lines().getLast();
             throw answer.status() == Cli.WRONG_USAGE ? new InputException(error) : new FabricException(error);

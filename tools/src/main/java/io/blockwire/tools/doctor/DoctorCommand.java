@@ -4,10 +4,10 @@ import io.blockwire.fabric.disk.DiskQueue;
 import io.blockwire.fabric.linux.MemlockLimit;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.linux.Platform;
-import io.blockwire.target.config.Configuration;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.daemon.StateOption;
 import io.blockwire.target.runtime.MemoryPlan;
@@ -126,7 +126,7 @@ public final class DoctorCommand implements Callable<Integer> {
                     "only root can check the service's configuration and disks", "sudo blockwire doctor"));
             return Optional.empty();
         }
-        Configuration configuration = new Configuration(path, MemoryPlan.forVolumes(pool));
+        ConfigLoader configuration = new ConfigLoader(path, MemoryPlan.forVolumes(pool));
         if (!configuration.problems().isEmpty()) {
             findings.add(Finding.problem(
                     configuration.problems().getFirst().toString(),

@@ -11,9 +11,9 @@ import io.blockwire.fabric.fuzz.ScratchFolder;
 import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.target.catalog.IdentityStore;
 import io.blockwire.target.catalog.SavedState;
-import io.blockwire.target.config.ConfigText;
-import io.blockwire.target.config.Configuration;
 import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.target.config.toml.ConfigLoader;
+import io.blockwire.target.config.toml.ConfigText;
 import io.blockwire.target.state.RecordFiles;
 import io.blockwire.target.state.Records;
 import io.blockwire.target.telemetry.RawCounters;
@@ -163,7 +163,7 @@ public final class FilesFuzzer {
     private static void readConfiguration(byte[] main, byte[] fragment) {
         Path file = SCRATCH.write("etc/blockwire.toml", main);
         if (hasOnlyOurSecrets(file) && hasOnlyOurSecrets(SCRATCH.write("etc/blockwire.d/more.toml", fragment))) {
-            Configuration configuration = new Configuration(file, 1L << 30);
+            ConfigLoader configuration = new ConfigLoader(file, 1L << 30);
             configuration
                     .problems()
                     .forEach(problem -> assertThat(problem.toString()).doesNotContain("\n"));

@@ -17,10 +17,10 @@ import io.blockwire.initiator.core.HostOptions;
 import io.blockwire.initiator.transport.ClockAndThreads;
 import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
-import io.blockwire.target.config.Configuration;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.wire.text.Address;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -74,7 +74,7 @@ public final class InitiatorFuzzer extends ClockAndThreads {
     }
 
     private static Target startTarget() {
-        ServiceConfig layout = new Configuration(
+        ServiceConfig layout = new ConfigLoader(
                         SCRATCH.write("blockwire.toml", FuzzStep.of("""
                 listen = ['nvme+tcp://127.0.0.1:0', 'nvme+rdma://127.0.0.1:0']
                 export.default = {allow-any-host = true, volume.1.source = 'ram:1M', volume.2.source = 'null:1G'}

@@ -9,11 +9,11 @@ import io.blockwire.fabric.soft.SoftProvider;
 import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
 import io.blockwire.target.catalog.ExportTable;
-import io.blockwire.target.config.Configuration;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.ProcessLimits;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.control.Reload;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.telemetry.Counter;
@@ -108,7 +108,7 @@ final class Server {
         }
         text.append(either(varied, "", volume(3, "spare")));
         try {
-            return new Configuration(Files.writeString(folder.resolve("blockwire.toml"), text), 1L << 30).service();
+            return new ConfigLoader(Files.writeString(folder.resolve("blockwire.toml"), text), 1L << 30).service();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -7,7 +7,7 @@ import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.IserHost;
 import io.blockwire.target.testing.ScsiHost;
-import io.blockwire.target.testing.ScsiSiteTest;
+import io.blockwire.target.testing.ScsiTestBase;
 import io.blockwire.target.testing.TcpScsiHost;
 import java.time.Duration;
 import java.util.Arrays;
@@ -22,13 +22,13 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Framing over TCP and iSER, and what a host that breaks it gets. */
-class BadPduTest extends ScsiSiteTest {
+class BadPduTest extends ScsiTestBase {
     private static final String[] DIGESTS = {"HeaderDigest=CRC32C", "DataDigest=CRC32C"};
     private static final String WRITE_64K = ScsiHost.cdb("8a00", 0, 128);
 
     @BeforeEach
     void start() {
-        site.start(exporting("ram:4M"));
+        fixture.start(exporting("ram:4M"));
     }
 
     private TcpScsiHost tcp(String... keys) {
@@ -63,7 +63,7 @@ class BadPduTest extends ScsiSiteTest {
         for (byte one :
                 RawSocket.join(header, RawSocket.digest(header), hex("01020300"), RawSocket.digest(hex("01020300")))) {
             host.socket.write(new byte[] {one});
-            site.target.target.step();
+            fixture.target.target.step();
         }
         assertThat(host.next().data()).containsExactly(1, 2, 3);
         assertThat(host.ask(ScsiHost.ping(filled(100_000, 7))).data())
@@ -151,10 +151,10 @@ class BadPduTest extends ScsiSiteTest {
         if (flags == ScsiHost.WRITES) {
             host.next();
         }
-        site.target.advance(Duration.ofSeconds(1));
+        fixture.target.advance(Duration.ofSeconds(1));
         for (int i = 0; i < 3; i++) {
             assertThat(host.ask(ScsiHost.ping(new byte[0])).opcode()).isEqualTo(0x20);
-            site.target.advance(Duration.ofSeconds(11));
+            fixture.target.advance(Duration.ofSeconds(11));
         }
         host.awaitEnd();
     }
@@ -168,7 +168,7 @@ class BadPduTest extends ScsiSiteTest {
         writer.writeBlocks(0, old).good();
         IntStream.range(0, 32)
                 .forEach(_ -> deaf.send(IscsiPdu.command(0, ScsiHost.cdb("8800", 0, 2048), ScsiHost.READS, 1 << 20)));
-        site.target.settle();
+        fixture.target.settle();
         writer.writeBlocks(0, newer).good();
         List<Boolean> wereOld = Stream.generate(() -> deaf.finish().good().array())
                 .limit(32)
@@ -225,9 +225,9 @@ class BadPduTest extends ScsiSiteTest {
                     }
                     host.write(pdu.set(24, opcode > 6 || opcode == 5 || pdu.u8(0) >= 0x40 ? host.cmdSn : host.cmdSn++));
                 }
-                site.target.settle();
+                fixture.target.settle();
             }
-            site.target.awaitConnections(1);
+            fixture.target.awaitConnections(1);
             bystander.attentions(0);
         }
         bystander.writeBlocks(0, filled(512, 1)).good();

@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.ScsiHost;
-import io.blockwire.target.testing.ScsiSiteTest;
+import io.blockwire.target.testing.ScsiTestBase;
 import io.blockwire.target.testing.Secrets;
-import io.blockwire.target.testing.Site;
+import io.blockwire.target.testing.TargetFixture;
 import java.security.MessageDigest;
 import java.util.HexFormat;
 import java.util.List;
@@ -21,7 +21,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class ChapTest extends ScsiSiteTest {
+class ChapTest extends ScsiTestBase {
     private static final String NAMED = "InitiatorName=" + ScsiHost.NAME;
     private static final String TARGET = "TargetName=" + Export.DEFAULT_IQN;
     private static final String OPEN = exporting("ram:1M") + Secrets.TABLE;
@@ -29,8 +29,8 @@ class ChapTest extends ScsiSiteTest {
 
     @BeforeEach
     void serve() {
-        Secrets.write(site);
-        site.start(OPEN + Secrets.FILES);
+        Secrets.write(fixture);
+        fixture.start(OPEN + Secrets.FILES);
     }
 
     /** A request of the security stage that asks to leave it. */
@@ -47,7 +47,7 @@ class ChapTest extends ScsiSiteTest {
     }
 
     private static String response(String hash, Map<String, String> challenge, String secret) {
-        MessageDigest digest = Site.call(() -> MessageDigest.getInstance(hash));
+        MessageDigest digest = TargetFixture.call(() -> MessageDigest.getInstance(hash));
         digest.update((byte) Integer.parseInt(challenge.get("CHAP_I")));
         digest.update(secret.getBytes(UTF_8));
         return "CHAP_R=0x"
@@ -112,16 +112,16 @@ class ChapTest extends ScsiSiteTest {
 
     @Test
     void aNewSecretEndsTheSessionThatHadNoneAndAnImpostorEndsNone() {
-        site.reload(OPEN);
+        fixture.reload(OPEN);
         ScsiHost byName = dial(TCP).login();
-        site.reload(OPEN + Secrets.FILES);
+        fixture.reload(OPEN + Secrets.FILES);
         byName.awaitEnd();
 
         ScsiHost real = dial(TCP);
         step(real, "CHAP_N=x", response("MD5", challenge(real, "5"), Secrets.HOST));
         real.tryLogin(0x8000_0001);
         assertThat(dial(TCP).tryLogin(0x8000_0001, NAMED, TARGET).loginStatus()).isEqualTo(FAILURE);
-        site.reload(OPEN + Secrets.FILES + "iops = 1000\n");
+        fixture.reload(OPEN + Secrets.FILES + "iops = 1000\n");
         assertThat(real.attentions(0)).containsExactly(0x06_2900);
     }
 }

@@ -12,8 +12,8 @@ import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.IserHost;
 import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.ScsiHost;
-import io.blockwire.target.testing.ScsiSiteTest;
-import io.blockwire.target.testing.Site;
+import io.blockwire.target.testing.ScsiTestBase;
+import io.blockwire.target.testing.TargetFixture;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
@@ -30,13 +30,13 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Logins and discovery. */
-class LoginTest extends ScsiSiteTest {
+class LoginTest extends ScsiTestBase {
     private static final String HOST = "InitiatorName=" + ScsiHost.NAME;
     private static final String TARGET = "TargetName=" + Export.DEFAULT_IQN;
 
     @BeforeEach
     void start() {
-        site.start(LISTEN + """
+        fixture.start(LISTEN + """
                 [export.default]
                 hosts = ['web']
                 [export.default.volume.1]
@@ -52,7 +52,7 @@ class LoginTest extends ScsiSiteTest {
     }
 
     private Port port(int index) {
-        return site.target.target.ports().get(index);
+        return fixture.target.target.ports().get(index);
     }
 
     @Test
@@ -80,7 +80,7 @@ class LoginTest extends ScsiSiteTest {
         assertThat(host.tryLogin(0, offers.split(" ")).pairs()).containsExactly(answers.split(" "));
         assertThat(host.welcome.word(12)).as("the session's handle").isPositive();
         assertThat(host.attentions(0)).containsExactly(0x06_2900);
-        assertThat(site.target.connection(1).labels())
+        assertThat(fixture.target.connection(1).labels())
                 .containsEntry("host", ScsiHost.NAME)
                 .containsEntry("subsystem", Export.DEFAULT_IQN);
     }
@@ -129,8 +129,8 @@ class LoginTest extends ScsiSiteTest {
                                         .split(" "))
                         .loginStatus())
                 .isEqualTo(status);
-        assertThat(site.target.target.counters().rows(Subject.REFUSAL)).hasSize(1);
-        site.target.awaitConnections(0);
+        assertThat(fixture.target.target.counters().rows(Subject.REFUSAL)).hasSize(1);
+        fixture.target.awaitConnections(0);
         host.awaitEnd();
     }
 
@@ -181,7 +181,7 @@ class LoginTest extends ScsiSiteTest {
                         .ask(IscsiPdu.of(0x43, 0x04).saying(HOST, TARGET))
                         .loginStatus())
                 .isZero();
-        site.target.advance(Duration.ofSeconds(11));
+        fixture.target.advance(Duration.ofSeconds(11));
         slowCommands.awaitEnd();
     }
 
@@ -189,13 +189,13 @@ class LoginTest extends ScsiSiteTest {
     void aSecondLoginReplacesTheSessionAndItsWaitingWriteNeverLands() {
         ScsiHost old = dial(TCP).login();
         ScsiHost otherPath = dial(OTHER_TCP).login();
-        site.disks.hold(_ -> true);
+        fixture.disks.hold(_ -> true);
         for (int value : new int[] {1, 2}) {
             old.start(IscsiPdu.command(0, ScsiHost.cdb("8a00", 0, 1), ScsiHost.WRITES, 512), filled(512, value));
         }
-        site.target.until(() -> site.disks.held() == 1);
+        fixture.target.until(() -> fixture.disks.held() == 1);
         ScsiHost renewed = dial(TCP).login();
-        site.disks.release();
+        fixture.disks.release();
         old.awaitEnd();
         assertThat(renewed.readBlocks(0, 512)).containsOnly(1);
         assertThat(otherPath.run(0, ScsiHost.TEST_UNIT_READY).code()).isZero();
@@ -232,8 +232,10 @@ class LoginTest extends ScsiSiteTest {
 
     @Test
     void aLongListComesInPiecesOfTheHostsSize() {
-        site.reload(LISTEN
-                + IntStream.range(0, 50).mapToObj(i -> Site.export("e" + i)).collect(Collectors.joining()));
+        fixture.reload(LISTEN
+                + IntStream.range(0, 50)
+                        .mapToObj(i -> TargetFixture.export("e" + i))
+                        .collect(Collectors.joining()));
         ScsiHost host = dial(TCP);
         host.tryLogin(0, HOST, "SessionType=Discovery", "MaxRecvDataSegmentLength=512");
         List<IscsiPdu> pieces = new ArrayList<>(List.of(host.ask(text(-1, "SendTargets=All"))));
@@ -251,23 +253,24 @@ class LoginTest extends ScsiSiteTest {
 
     @Test
     void nvmeDiscoveryNamesNoScsiListener() {
-        site.reload(exporting("a.img,size=1M"));
-        ByteBuffer log = RawQueue.controller(site.target, Capsule.DISCOVERY, 0)
+        fixture.reload(exporting("a.img,size=1M"));
+        ByteBuffer log = RawQueue.controller(fixture.target, Capsule.DISCOVERY, 0)
                 .reading(Capsule.of(0x02, 0, 255 << 16 | 0x70), 1024);
         assertThat(log.getLong(8)).as("its entries").isEqualTo(1);
     }
 
     @Test
     void whileAFragmentIsBrokenOrAllVolumesAreOfflineHostsAreToldToTryAgain() {
-        site.write("blockwire.d/bad.toml", "[export");
-        site.restart();
+        fixture.write("blockwire.d/bad.toml", "[export");
+        fixture.restart();
         assertThat(dial(TCP)
                         .tryLogin(0, HOST, "TargetName=iqn.2026-12.io.blockwire:none")
                         .loginStatus())
                 .isEqualTo(0x0301);
         Stream.of("a.img", "blockwire.d/bad.toml")
-                .forEach(name -> assertThat(site.path(name).toFile().delete()).isTrue());
-        site.restart();
+                .forEach(
+                        name -> assertThat(fixture.path(name).toFile().delete()).isTrue());
+        fixture.restart();
         assertThat(dial(TCP).tryLogin(0, HOST, TARGET).loginStatus()).isEqualTo(0x0301);
     }
 

@@ -7,7 +7,7 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.ScsiHost;
-import io.blockwire.target.testing.ScsiSiteTest;
+import io.blockwire.target.testing.ScsiTestBase;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -15,7 +15,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 /** Listings that are longer than the 8 KiB that every connection has for text. */
-class SendTargetsTest extends ScsiSiteTest {
+class SendTargetsTest extends ScsiTestBase {
     private static final int FINAL = 0x80;
     private static final int CONTINUE = 0x40;
 
@@ -63,12 +63,12 @@ class SendTargetsTest extends ScsiSiteTest {
     }
 
     private long reservedBytes() {
-        return site.target.total(Subject.POOL, Counter.QUEUE_BYTES);
+        return fixture.target.total(Subject.POOL, Counter.QUEUE_BYTES);
     }
 
     @Test
     void aListingThatTheHostHasRoomForComesInOneReplyAndItsMemoryReturns() {
-        site.start(exports(200));
+        fixture.start(exports(200));
         long idle = reservedBytes();
         ScsiHost host = discoverer(TCP, "MaxRecvDataSegmentLength=262144", "DataDigest=CRC32C");
         IscsiPdu reply = askForAll(host);
@@ -79,12 +79,12 @@ class SendTargetsTest extends ScsiSiteTest {
         assertLists(List.of(askForAll(host)), 200);
         assertThat(reservedBytes()).isEqualTo(afterOne);
         host.close();
-        site.target.until(() -> reservedBytes() == idle);
+        fixture.target.until(() -> reservedBytes() == idle);
     }
 
     @Test
     void aReplyIsAsLongAsTheHostAllowsUpTo256KiB() {
-        site.start(exports(1000));
+        fixture.start(exports(1000));
         for (int allowed : new int[] {32_768, 16_777_215}) {
             ScsiHost host = discoverer(TCP, "MaxRecvDataSegmentLength=" + allowed);
             List<IscsiPdu> replies = follow(host, askForAll(host));
@@ -97,16 +97,16 @@ class SendTargetsTest extends ScsiSiteTest {
 
     @Test
     void aListingGoesOnWhereItStoppedWhateverAReloadDoes() {
-        site.start(exports(100));
+        fixture.start(exports(100));
         ScsiHost host = discoverer(TCP);
         IscsiPdu first = askForAll(host);
-        site.reload(exports(120));
+        fixture.reload(exports(120));
         assertLists(follow(host, first), 100);
     }
 
     @Test
     void overIserAListingComesInRepliesOf8KiB() {
-        site.start(exports(100));
+        fixture.start(exports(100));
         ScsiHost host = discoverer(ISER, "MaxRecvDataSegmentLength=262144");
         List<IscsiPdu> replies = follow(host, askForAll(host));
         assertThat(replies.getFirst().data()).hasSize(8192);

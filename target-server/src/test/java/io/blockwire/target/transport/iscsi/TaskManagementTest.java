@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.ScsiHost;
-import io.blockwire.target.testing.ScsiSiteTest;
-import io.blockwire.target.testing.Site;
+import io.blockwire.target.testing.ScsiTestBase;
+import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TcpScsiHost;
 import java.util.List;
 import java.util.stream.Stream;
@@ -15,7 +15,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Task attributes and task management, against a disk that stalls. */
-class TaskManagementTest extends ScsiSiteTest {
+class TaskManagementTest extends ScsiTestBase {
     private static final int ABORT_TASK = 1;
     private static final int LU_RESET = 5;
 
@@ -24,7 +24,7 @@ class TaskManagementTest extends ScsiSiteTest {
     }
 
     private void expectSilence(ScsiHost host) {
-        site.target.settle();
+        fixture.target.settle();
         assertThat(host.ask(ScsiHost.ping(new byte[0])).opcode())
                 .as("the next PDU")
                 .isEqualTo(0x20);
@@ -35,13 +35,13 @@ class TaskManagementTest extends ScsiSiteTest {
     void anAbortEndsAWaitingWriteAtOnceAndWaitsForOneThatTheDiskHas(int port) {
         serve("a.img,size=1M");
         ScsiHost host = another("2", port);
-        site.disks.hold(_ -> true);
+        fixture.disks.hold(_ -> true);
         int atDisk = startWrite(host, 0, 1);
         int waiting = startWrite(host, 0, 2);
         assertThat(host.ask(ScsiHost.management(ABORT_TASK, 0, waiting)).u8(2)).isZero();
         host.send(ScsiHost.management(ABORT_TASK, 0, atDisk));
         expectSilence(host);
-        site.disks.release();
+        fixture.disks.release();
         assertThat(host.next())
                 .extracting(IscsiPdu::opcode, reply -> reply.u8(2))
                 .containsExactly(0x22, 0);
@@ -88,14 +88,14 @@ class TaskManagementTest extends ScsiSiteTest {
         ScsiHost other = another("2", ISER);
         other.attentions(1);
         other.run(0, "16 0000000000").good();
-        site.disks.hold(_ -> true);
+        fixture.disks.hold(_ -> true);
         startWrite(other, 0, 1);
         startWrite(other, 0, 2);
-        site.target.until(() -> site.disks.held() == 1);
+        fixture.target.until(() -> fixture.disks.held() == 1);
         host.send(ScsiHost.management(LU_RESET, 0, IscsiPdu.NO_TAG));
         assertThat(other.finish().code()).as("TASK ABORTED").isEqualTo(0x40);
         expectSilence(host);
-        site.disks.release();
+        fixture.disks.release();
         assertThat(List.of(other.finish().code(), host.next().u8(2))).containsOnly(0);
         assertThat(List.of(host.attentions(0), other.attentions(0), other.attentions(1)))
                 .containsExactly(List.of(0x06_2903), List.of(0x06_2903), List.of());
@@ -104,7 +104,7 @@ class TaskManagementTest extends ScsiSiteTest {
 
     @Test
     void aWarmResetIsForAllUnitsAndAColdOneEndsTheExportsSessions() {
-        site.start(exporting("ram:1M", "ram:1M") + Site.export("more", "ram:1M"));
+        fixture.start(exporting("ram:1M", "ram:1M") + TargetFixture.export("more", "ram:1M"));
         ScsiHost host = dial(TCP).login();
         ScsiHost other = another("2", TCP);
         ScsiHost elsewhere = dial(TCP).login(ScsiHost.NAME, "more");
@@ -112,27 +112,27 @@ class TaskManagementTest extends ScsiSiteTest {
         assertThat(host.ask(ScsiHost.management(6, 0, IscsiPdu.NO_TAG)).u8(2)).isZero();
         assertThat(List.of(other.attentions(0), other.attentions(1))).containsOnly(List.of(0x06_2900));
         assertThat(host.ask(ScsiHost.management(7, 0, IscsiPdu.NO_TAG)).u8(2)).isZero();
-        site.target.awaitConnections(1);
+        fixture.target.awaitConnections(1);
         assertThat(elsewhere.attentions(0)).isEmpty();
     }
 
     @Test
     void anOrderedCommandRunsAfterAllBeforeItAndBeforeAllAfterIt() {
         ScsiHost host = serve("a.img,size=1M");
-        site.disks.hold(_ -> true);
+        fixture.disks.hold(_ -> true);
         List<Integer> tags = List.of(
                 startWrite(host, 0, 1),
                 host.send(IscsiPdu.command(0, ScsiHost.TEST_UNIT_READY, 0, 0).set(0, 0x0182_0000)),
                 host.send(IscsiPdu.command(0, ScsiHost.TEST_UNIT_READY, 0x80, 0)));
         expectSilence(host);
-        site.disks.release();
+        fixture.disks.release();
         assertThat(Stream.generate(() -> host.next().word(16)).limit(3)).isEqualTo(tags);
     }
 
     @Test
     void anOrderedCommandHoldsUpOnlyItsLunAndAResetEndsWhatWaitsBehindIt() {
         ScsiHost host = serve("a.img,size=1M", "ram:1M");
-        site.disks.hold(_ -> true);
+        fixture.disks.hold(_ -> true);
         startWrite(host, 0, 1);
         host.send(IscsiPdu.command(0, ScsiHost.TEST_UNIT_READY, 0, 0).set(0, 0x0182_0000));
         startWrite(host, 0, 2);
@@ -140,21 +140,21 @@ class TaskManagementTest extends ScsiSiteTest {
         ScsiHost other = another("2", TCP);
         other.send(ScsiHost.management(LU_RESET, 0, IscsiPdu.NO_TAG));
         expectSilence(other);
-        site.disks.release();
+        fixture.disks.release();
         assertThat(Stream.generate(() -> host.finish().code()).limit(3)).containsExactly(0, 0x06_2903, 0x40);
-        assertThat(site.bytesOf("a.img", 0, 512)).containsOnly(1);
+        assertThat(fixture.bytesOf("a.img", 0, 512)).containsOnly(1);
     }
 
     @Test
     void nothingThatFollowsALogoutIsExecuted() {
         ScsiHost host = serve("a.img,size=1M");
-        site.disks.hold(_ -> true);
+        fixture.disks.hold(_ -> true);
         startWrite(host, 0, 1);
         host.send(IscsiPdu.of(0x46, 0x80));
         startWrite(host, 1, 2);
         expectSilence(host);
-        site.disks.release();
+        fixture.disks.release();
         assertThat(host.next().opcode()).isEqualTo(0x26);
-        assertThat(site.bytesOf("a.img", 512, 512)).containsOnly(0);
+        assertThat(fixture.bytesOf("a.img", 512, 512)).containsOnly(0);
     }
 }

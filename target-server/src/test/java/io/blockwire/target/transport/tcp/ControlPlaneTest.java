@@ -14,8 +14,8 @@ import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
-import io.blockwire.target.testing.Site;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.TargetTestBase;
 import io.blockwire.wire.text.Address;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -29,7 +29,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 /** What must go on while the conductor is busy, and what must not keep it so. */
-class ControlPlaneTest extends SiteTest {
+class ControlPlaneTest extends TargetTestBase {
     private static TargetConfig config() {
         return TargetConfig.embedded(Address.parse("nvme+tcp://127.0.0.1:0"), VolumeSpec.parse("null:1M"))
                 .withPool(24 << 20);
@@ -55,18 +55,18 @@ class ControlPlaneTest extends SiteTest {
         String listen = IntStream.rangeClosed(1, 32)
                 .mapToObj(i -> "'nvme+rdma://127.0.0.1:" + (4400 + i) + "'")
                 .collect(Collectors.joining(", ", "listen = [", "]\n"));
-        site.start(listen
+        fixture.start(listen
                 + IntStream.range(0, 256)
-                        .mapToObj(i -> Site.export("e" + (1000 + i)))
+                        .mapToObj(i -> TargetFixture.export("e" + (1000 + i)))
                         .collect(Collectors.joining()));
-        RawQueue discovery = RawQueue.controller(site.target, Capsule.DISCOVERY, 0);
+        RawQueue discovery = RawQueue.controller(fixture.target, Capsule.DISCOVERY, 0);
         Capsule last = Capsule.of(0x02, 0, 255 << 16 | 0x70, 0, 32 * 256 * 1024);
         discovery.reading(last, 1024);
-        long before = site.target.allocatedBytes();
+        long before = fixture.target.allocatedBytes();
 
         ByteBuffer entry = discovery.reading(last, 1024);
 
-        assertThat(site.target.allocatedBytes() - before)
+        assertThat(fixture.target.allocatedBytes() - before)
                 .as("bytes for 8192 entries")
                 .isLessThan(8192 * 8);
         assertThat(new String(entry.array(), UTF_8)).contains("4432 ", ":e1255");

@@ -11,8 +11,8 @@ import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
-import io.blockwire.target.testing.Site;
 import io.blockwire.target.testing.SteppedTarget;
+import io.blockwire.target.testing.TargetFixture;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
@@ -128,7 +128,7 @@ class HostHabitsTest {
 
     @Test
     void anIoQueueMayLeaveItsHostIdZeroButNotItsHostNqnWrong() {
-        for (String host : List.of(Capsule.HOST, Site.OTHER_HOST)) {
+        for (String host : List.of(Capsule.HOST, TargetFixture.OTHER_HOST)) {
             byte[] data = Capsule.connectData(cntlid, Export.DEFAULT_NQN, host);
             Arrays.fill(data, 0, 16, (byte) 0);
 

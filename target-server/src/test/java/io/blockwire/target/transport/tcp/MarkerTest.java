@@ -15,8 +15,8 @@ import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.ScsiHost;
-import io.blockwire.target.testing.Site;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.TargetTestBase;
 import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
@@ -27,7 +27,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Every buffer of the pool holds a marker, as another host's data would lie there. No host may ever see it. */
-class MarkerTest extends SiteTest {
+class MarkerTest extends TargetTestBase {
     private static final int MARKER = 0xA5;
     private static final byte[] RUN = filled(4, MARKER);
     private static final int[] LENGTHS = {4, 100, 512, 1024, 4096, 4100, 36 << 10, 1 << 20, (1 << 20) + 512};
@@ -42,10 +42,10 @@ class MarkerTest extends SiteTest {
     @BeforeEach
     void serve() {
 
-        site.withPool(48 << 20)
+        fixture.withPool(48 << 20)
                 .start("listen = ['nvme+rdma://127.0.0.1', 'nvme+tcp://127.0.0.1:0',"
                         + " 'iscsi://127.0.0.1:0', 'iser://127.0.0.1']\n"
-                        + Site.export("default", "disk.img,size=4M", "ram:4M", "null:4M"));
+                        + TargetFixture.export("default", "disk.img,size=4M", "ram:4M", "null:4M"));
         Snapshot.Row pool = pool();
         // The receives are posted, but hold nothing yet.
         Memory.view(Long.parseLong(pool.label("address"), 16), pool.get(Counter.SIZE_BYTES))
@@ -54,7 +54,7 @@ class MarkerTest extends SiteTest {
 
     /** A read leaves zeroes in the buffers that the next one gets. */
     private void mark() {
-        site.target.settle();
+        fixture.target.settle();
         Snapshot.Row pool = pool();
         long size = pool.get(Counter.SIZE_BYTES);
         Memory.view(Long.parseLong(pool.label("address"), 16) + size / 2, size / 4)
@@ -62,7 +62,7 @@ class MarkerTest extends SiteTest {
     }
 
     private Snapshot.Row pool() {
-        return site.target.target.counters().rows(Subject.POOL).getFirst();
+        return fixture.target.target.counters().rows(Subject.POOL).getFirst();
     }
 
     private void check(byte[] seen) {
@@ -75,13 +75,13 @@ class MarkerTest extends SiteTest {
     /** On a sound disk, one that reads short, one that fails, and one that has shrunk. */
     private void onEveryDisk(Runnable reads) {
         reads.run();
-        site.disks.shortenTo(512);
+        fixture.disks.shortenTo(512);
         reads.run();
-        site.disks.shortenTo(Long.MAX_VALUE);
-        site.disks.fail(DiskOp.Kind.READ, Errno.EIO);
+        fixture.disks.shortenTo(Long.MAX_VALUE);
+        fixture.disks.fail(DiskOp.Kind.READ, Errno.EIO);
         reads.run();
-        site.disks.fail(DiskOp.Kind.READ, 0);
-        site.resize("disk.img", 2048);
+        fixture.disks.fail(DiskOp.Kind.READ, 0);
+        fixture.resize("disk.img", 2048);
         reads.run();
         assertThat(answers).isGreaterThan(40);
     }
@@ -111,7 +111,7 @@ class MarkerTest extends SiteTest {
 
     @Test
     void overNvmeRdma() {
-        RawQueue admin = site.admin();
+        RawQueue admin = fixture.admin();
         readByNvme(over(admin), over(admin.ioQueue(1, 8)));
     }
 
@@ -125,9 +125,9 @@ class MarkerTest extends SiteTest {
     @Test
     void overNvmeTcp() {
         InetSocketAddress address =
-                SocketAddresses.resolve(site.target.target.ports().get(1).address());
-        try (RawTcpQueue admin = new RawTcpQueue(site.target, address, new RawPdus(3, 128)).initialise();
-                RawTcpQueue io = new RawTcpQueue(site.target, address, new RawPdus(3, 128)).initialise()) {
+                SocketAddresses.resolve(fixture.target.target.ports().get(1).address());
+        try (RawTcpQueue admin = new RawTcpQueue(fixture.target, address, new RawPdus(3, 128)).initialise();
+                RawTcpQueue io = new RawTcpQueue(fixture.target, address, new RawPdus(3, 128)).initialise()) {
             int cntlid = admin.connect(Capsule.connect(0, 31, 0), 0xFFFF, Export.DEFAULT_NQN);
             admin.run(Capsule.setCc(RawQueue.ENABLE).sgl(0x5A, 0, 0));
             io.connect(Capsule.connect(1, 7, 0), cntlid, Export.DEFAULT_NQN);
@@ -149,7 +149,7 @@ class MarkerTest extends SiteTest {
     @ParameterizedTest
     @ValueSource(ints = {2, 3})
     void overIscsiAndIser(int port) {
-        ScsiHost host = ScsiHost.dial(site.target, port).login();
+        ScsiHost host = ScsiHost.dial(fixture.target, port).login();
         IntStream.of(1, 2).forEach(host::attentions);
         List<String> reports = List.of(
                 "12 00 00 ffff 00",

@@ -2,8 +2,8 @@ package io.blockwire.tools.bench.job;
 
 import static java.util.Objects.requireNonNull;
 
-import io.blockwire.target.config.ConfigText;
-import io.blockwire.target.config.Problem;
+import io.blockwire.target.config.ConfigProblem;
+import io.blockwire.target.config.toml.ConfigText;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.SafeText;
 import java.nio.file.Files;
@@ -114,7 +114,7 @@ public final class JobParser {
     }
 
     private void readFile(Path file, int depth) {
-        List<Problem> unreadable = new ArrayList<>();
+        List<ConfigProblem> unreadable = new ArrayList<>();
         List<String> text = ConfigText.read(file, unreadable).orElse("").lines().toList();
         unreadable.forEach(problem -> problems.add(problem.toString()));
         for (int i = 0; i < text.size() && lineCount <= MAX_LINES && !nestsTooDeep; i++) {

@@ -1,5 +1,7 @@
-package io.blockwire.target.config;
+package io.blockwire.target.config.toml;
 
+import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.Limits;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.DhGroup;
 import io.blockwire.wire.auth.DhchapHash;
@@ -27,7 +29,7 @@ final class HostTable {
      * A table with a mistake names nobody, so that no host gets in without the secret that was meant for it.
      * {@code files} is given a secret file's name and line, and returns its path.
      */
-    static HostRules read(String name, Section section, BiFunction<String, Integer, Path> files) {
+    static HostRules read(String name, TomlSection section, BiFunction<String, Integer, Path> files) {
         int before = section.problemCount();
         if (section.allowOnly(
                         "nqn",
@@ -59,7 +61,7 @@ final class HostTable {
         return section.problemCount() == before ? rules : HostRules.plain(Set.of());
     }
 
-    private static @Nullable Credentials credentials(Section section, BiFunction<String, Integer, Path> files) {
+    private static @Nullable Credentials credentials(TomlSection section, BiFunction<String, Integer, Path> files) {
         for (String key : List.of("target-secret-file", "hash", "dh-group")) {
             if (section.has(key) && !section.has("secret-file")) {
                 section.complain(section.lineOf(key), "'" + key + "' needs a 'secret-file' beside it");

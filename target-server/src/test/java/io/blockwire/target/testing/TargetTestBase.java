@@ -8,18 +8,18 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
 
-/** A test with a {@link Site} of its own. */
-public abstract class SiteTest {
-    protected Site site;
+/** A test with a {@link TargetFixture} of its own. */
+public abstract class TargetTestBase {
+    protected TargetFixture fixture;
 
     @BeforeEach
     void makeSite(@TempDir Path folder) {
-        site = new Site(folder);
+        fixture = new TargetFixture(folder);
     }
 
     @AfterEach
     void closeSite() {
-        site.close();
+        fixture.close();
     }
 
     protected static byte[] filled(int length, int value) {

@@ -1,7 +1,7 @@
 package io.blockwire.target.testing;
 
 /** A test whose site listens for NVMe/RDMA, and then for iSCSI twice and for iSER. */
-public abstract class ScsiSiteTest extends SiteTest {
+public abstract class ScsiTestBase extends TargetTestBase {
     protected static final int TCP = 1;
     protected static final int OTHER_TCP = 2;
     protected static final int ISER = 3;
@@ -10,16 +10,16 @@ public abstract class ScsiSiteTest extends SiteTest {
                     + " 'iser://127.0.0.1']\n";
 
     protected static String exporting(String... sources) {
-        return LISTEN + Site.export("default", sources);
+        return LISTEN + TargetFixture.export("default", sources);
     }
 
     protected ScsiHost dial(int port) {
-        return ScsiHost.dial(site.target, port);
+        return ScsiHost.dial(fixture.target, port);
     }
 
     /** Serves the default export, and logs in to it over TCP. */
     protected ScsiHost serve(String... sources) {
-        site.start(exporting(sources));
+        fixture.start(exporting(sources));
         return dial(TCP).login();
     }
 

@@ -6,8 +6,8 @@ import io.blockwire.fabric.testing.CephTestCluster;
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
-import io.blockwire.target.testing.Site;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.TargetTestBase;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -29,7 +29,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 @Tag("volume-contract")
 @ParameterizedClass
 @MethodSource("sources")
-class IoCommandsTest extends SiteTest {
+class NvmCommandsTest extends TargetTestBase {
     private static final int MIB = 1 << 20;
     private static final int BLOCKS = 32768;
 
@@ -46,11 +46,11 @@ class IoCommandsTest extends SiteTest {
     @BeforeEach
     void connect() {
         admin = (CephTestCluster.isEnabled()
-                        ? site.start(Site.export(
+                        ? fixture.start(TargetFixture.export(
                                         "default",
                                         "rbd:rbd/" + CephTestCluster.shared().createImage(16))
                                 + CephTestCluster.shared().tomlTable())
-                        : site.serve(source))
+                        : fixture.serve(source))
                 .admin();
         io = admin.ioQueue(1, 16);
     }
@@ -113,13 +113,13 @@ class IoCommandsTest extends SiteTest {
         assertThat(statuses(second(1, 1).u8(1, 0x43))).containsExactly(0x002);
         assertThat(io.reading(Capsule.read(4, 16), 8192).array()).containsOnly(0);
         io.send(first(1, 0));
-        site.target.settle();
+        fixture.target.settle();
         assertThat(admin.run(Capsule.of(0x08, 0, 1 << 16 | 1)).result())
                 .as("a lone half can be aborted")
                 .isZero();
         assertThat(List.of(io.next().status(), io.run(second(1, 1)).status())).containsExactly(0x007, 0x009);
         io.send(first(1, 0)); // still waiting when the connection ends
-        site.target.settle();
+        fixture.target.settle();
     }
 
     @Test

@@ -1,6 +1,13 @@
-package io.blockwire.target.config;
+package io.blockwire.target.config.toml;
 
 import io.blockwire.fabric.linux.Platform;
+import io.blockwire.target.config.ConfigProblem;
+import io.blockwire.target.config.Export;
+import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.config.ListenerConfig;
+import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.text.Address;
@@ -26,7 +33,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A configuration file together with the fragments in the folder beside it. */
-public final class Configuration {
+public final class ConfigLoader {
     private static final String SUFFIX = ".toml";
     /** A message lists the listeners only if there are at most this many. */
     private static final int QUOTED_LISTENERS = 16;
@@ -52,7 +59,7 @@ public final class Configuration {
     private int comparisonsLeft = NAME_COMPARISONS;
 
     /** {@code ramBytes} is what all {@code ram:} volumes may take together. */
-    public Configuration(Path file, long ramBytes) {
+    public ConfigLoader(Path file, long ramBytes) {
         ramLeft = ramBytes;
         main = new ConfigFile(file, null);
         addresses = main.listeners.stream().map(ListenerConfig::address).toList();
@@ -186,7 +193,7 @@ public final class Configuration {
 
     /** Where any host may write, a table that is lost must not make its host one of those. */
     private void checkReadOnlyHosts(ConfigFile file, ConfigFile.Draft draft) {
-        for (Section.At<String> host : draft.readOnlyHosts()) {
+        for (TomlSection.At<String> host : draft.readOnlyHosts()) {
             if (draft.anyHost()
                     && !hosts.containsKey(host.value())
                     && Export.hostName(host.value()).isEmpty()) {
@@ -199,7 +206,7 @@ public final class Configuration {
 
     private static long takeRam(ConfigFile file, ConfigFile.Draft draft, long available) {
         long left = available;
-        for (Section.At<VolumeSpec> spec : draft.volumes().values()) {
+        for (TomlSection.At<VolumeSpec> spec : draft.volumes().values()) {
             long size =
                     spec.value().kind() == VolumeSpec.Kind.RAM ? spec.value().size() : 0;
             if (size > left) {
@@ -221,9 +228,9 @@ public final class Configuration {
         return first == null;
     }
 
-    private Set<String> hostsOf(ConfigFile file, List<Section.At<String>> list, boolean hostsMayBeMissing) {
+    private Set<String> hostsOf(ConfigFile file, List<TomlSection.At<String>> list, boolean hostsMayBeMissing) {
         Set<String> names = new HashSet<>();
-        for (Section.At<String> written : list) {
+        for (TomlSection.At<String> written : list) {
             String name = written.value();
             HostRules table = hosts.get(name);
             Set<String> found = table != null
@@ -253,14 +260,14 @@ public final class Configuration {
             return "";
         }
         comparisonsLeft -= hosts.size();
-        return Section.nearest(name, hosts.keySet())
+        return TomlSection.nearest(name, hosts.keySet())
                 .filter(near -> near.length() <= Limits.NAME_LENGTH)
                 .map(near -> "; the nearest is '" + near + "'")
                 .orElse("");
     }
 
     private Set<Address> listenersOf(ConfigFile file, ConfigFile.Draft draft) {
-        for (Section.At<Address> address : draft.listeners()) {
+        for (TomlSection.At<Address> address : draft.listeners()) {
             if (!addresses.contains(address.value())) {
                 file.complain(
                         address.line(),
@@ -268,7 +275,7 @@ public final class Configuration {
                                 + (addresses.size() > QUOTED_LISTENERS ? "" : ", which are " + addresses));
             }
         }
-        return draft.listeners().stream().map(Section.At::value).collect(Collectors.toSet());
+        return draft.listeners().stream().map(TomlSection.At::value).collect(Collectors.toSet());
     }
 
     /** The files that it was read from, those of secrets too. */
@@ -279,24 +286,24 @@ public final class Configuration {
     }
 
     /** Every mistake, in the order of files and lines. */
-    public List<Problem> problems() {
+    public List<ConfigProblem> problems() {
         return files.stream()
-                .flatMap(file -> file.problems.stream().sorted(Comparator.comparingInt(Problem::line)))
+                .flatMap(file -> file.problems.stream().sorted(Comparator.comparingInt(ConfigProblem::line)))
                 .toList();
     }
 
     /** What is valid but probably not meant, each as {@code FILE:LINE: CAUSE}, in the order of files and lines. */
     public List<String> warnings() {
         return files.stream()
-                .flatMap(file -> file.warnings.stream().sorted(Comparator.comparingInt(Problem::line)))
-                .map(Problem::toString)
+                .flatMap(file -> file.warnings.stream().sorted(Comparator.comparingInt(ConfigProblem::line)))
+                .map(ConfigProblem::toString)
                 .toList();
     }
 
     /** What the main file and the sound fragments say. Throws if the main file has a mistake. */
     public ServiceConfig service() {
         if (!main.problems.isEmpty()) {
-            throw new InputException(Problem.summary(problems()));
+            throw new InputException(ConfigProblem.summary(problems()));
         }
         return new ServiceConfig(main.listeners, exports, rules, problems(), warnings());
     }

@@ -1,8 +1,8 @@
-package io.blockwire.target.config;
+package io.blockwire.target.config.toml;
 
 import static java.util.Objects.requireNonNull;
 
-import io.blockwire.target.config.TomlTable.Origin;
+import io.blockwire.target.config.toml.TomlTable.Origin;
 import io.blockwire.wire.text.SafeText;
 import java.util.ArrayList;
 import java.util.List;
@@ -91,10 +91,10 @@ final class TomlReader {
         Object existing = parent.get(key.name);
         TomlTable table = new TomlTable(Origin.HEADING);
         if (ofArray && existing instanceof TomlTable.Array array && array.ofHeadings()) {
-            array.members().add(new Section.At<>(table, key.line));
+            array.members().add(new TomlSection.At<>(table, key.line));
         } else if (ofArray && existing == null) {
-            List<Section.At<?>> members = new ArrayList<>();
-            members.add(new Section.At<>(table, key.line));
+            List<TomlSection.At<?>> members = new ArrayList<>();
+            members.add(new TomlSection.At<>(table, key.line));
             parent.put(key.name, new TomlTable.Array(members, true), key.line);
         } else if (!ofArray && existing instanceof TomlTable implied && implied.origin() == Origin.IMPLIED) {
             implied.setOrigin(Origin.HEADING);
@@ -139,7 +139,7 @@ final class TomlReader {
     }
 
     private TomlException alreadyDefined(TomlTable parent, String name, Key key) {
-        Section.At<?> first = requireNonNull(parent.entry(name));
+        TomlSection.At<?> first = requireNonNull(parent.entry(name));
         return in.mistakeAt(key.offset, SafeText.quoted(name) + " is already defined at line " + first.line());
     }
 
@@ -170,10 +170,10 @@ final class TomlReader {
     }
 
     private TomlTable.Array array(int depth) throws TomlException {
-        List<Section.At<?>> members = new ArrayList<>();
+        List<TomlSection.At<?>> members = new ArrayList<>();
         for (skipWithin(']'); !in.take(']'); skipComma(']')) {
             int line = in.line();
-            members.add(new Section.At<>(value(depth), line));
+            members.add(new TomlSection.At<>(value(depth), line));
         }
         return new TomlTable.Array(members, false);
     }

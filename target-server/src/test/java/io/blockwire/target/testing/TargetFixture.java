@@ -7,9 +7,9 @@ import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
 import io.blockwire.target.catalog.ExportTable;
-import io.blockwire.target.config.Configuration;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.control.Reload;
 import io.blockwire.target.state.RecordFiles;
 import io.blockwire.target.state.Records;
@@ -27,7 +27,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.UnaryOperator;
 
 /** A folder with a configuration file, images and state, and a stepped target that can be restarted on them. */
-public final class Site implements Resource {
+public final class TargetFixture implements Resource {
     public static final String LISTEN = "listen = ['nvme+rdma://127.0.0.1:4420', 'nvme+rdma://127.0.0.2:4420']\n";
     public static final String OTHER_HOST = "nqn.2026-12.io.blockwire:other-host";
 
@@ -39,7 +39,7 @@ public final class Site implements Resource {
     private long poolBytes = 256 << 20;
     private UnaryOperator<Environment> context = UnaryOperator.identity();
 
-    public Site(Path folder) {
+    public TargetFixture(Path folder) {
         this.folder = call(folder::toRealPath);
     }
 
@@ -94,35 +94,35 @@ public final class Site implements Resource {
     }
 
     public ServiceConfig service() {
-        return new Configuration(path("blockwire.toml"), 1L << 30).service();
+        return new ConfigLoader(path("blockwire.toml"), 1L << 30).service();
     }
 
-    public Site withoutIoUring(boolean value) {
+    public TargetFixture withoutIoUring(boolean value) {
         onThreads = value;
         return this;
     }
 
-    public Site withPool(long bytes) {
+    public TargetFixture withPool(long bytes) {
         poolBytes = bytes;
         return this;
     }
 
-    public Site in(UnaryOperator<Environment> change) {
+    public TargetFixture in(UnaryOperator<Environment> change) {
         context = change;
         return this;
     }
 
-    public Site start(String text) {
+    public TargetFixture start(String text) {
         configure(text);
         return restart();
     }
 
     /** Serves the default export. */
-    public Site serve(String... sources) {
+    public TargetFixture serve(String... sources) {
         return start(export("default", sources));
     }
 
-    public Site restart() {
+    public TargetFixture restart() {
         close();
         ServiceConfig service = service();
         Records state = new RecordFiles(call(() -> Files.createDirectories(path("state"))));

@@ -1,6 +1,18 @@
-package io.blockwire.target.config;
+package io.blockwire.target.config.toml;
 
 import io.blockwire.fabric.ceph.CephSettings;
+import io.blockwire.target.config.ConfigProblem;
+import io.blockwire.target.config.ConfigWarnings;
+import io.blockwire.target.config.Export;
+import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.config.ListenerConfig;
+import io.blockwire.target.config.ModelAndSerial;
+import io.blockwire.target.config.PathState;
+import io.blockwire.target.config.Rate;
+import io.blockwire.target.config.RbdSource;
+import io.blockwire.target.config.VolumeIdentifiers;
+import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.nvme.Nqn;
@@ -31,10 +43,10 @@ final class ConfigFile {
 
     final Path path;
     private final Path folder;
-    final List<Problem> problems = new ArrayList<>();
-    final List<Problem> warnings = new ArrayList<>();
+    final List<ConfigProblem> problems = new ArrayList<>();
+    final List<ConfigProblem> warnings = new ArrayList<>();
     final List<ListenerConfig> listeners = new ArrayList<>();
-    final Map<String, Section.At<HostRules>> hosts = new LinkedHashMap<>();
+    final Map<String, TomlSection.At<HostRules>> hosts = new LinkedHashMap<>();
     final List<Draft> exports = new ArrayList<>();
     final List<Path> secretFiles = new ArrayList<>();
     private CephSettings ceph;
@@ -45,12 +57,12 @@ final class ConfigFile {
             int line,
             String nqn,
             String iqn,
-            SortedMap<Integer, Section.At<VolumeSpec>> volumes,
+            SortedMap<Integer, TomlSection.At<VolumeSpec>> volumes,
             Map<Integer, Rate> rates,
-            List<Section.At<String>> hosts,
-            List<Section.At<String>> readOnlyHosts,
+            List<TomlSection.At<String>> hosts,
+            List<TomlSection.At<String>> readOnlyHosts,
             boolean anyHost,
-            List<Section.At<Address>> listeners,
+            List<TomlSection.At<Address>> listeners,
             ModelAndSerial modelAndSerial) {}
 
     /** {@code main} is null unless this is one of its fragments. */
@@ -72,27 +84,27 @@ final class ConfigFile {
     }
 
     void complain(int line, String cause) {
-        problems.add(new Problem(path, line, cause));
+        problems.add(new ConfigProblem(path, line, cause));
     }
 
     private void warn(int line, Optional<String> cause) {
-        cause.ifPresent(text -> warnings.add(new Problem(path, line, text)));
+        cause.ifPresent(text -> warnings.add(new ConfigProblem(path, line, text)));
     }
 
     /** Only the first syntax error is reported, since what follows it could only be guessed at. */
-    private Optional<Section> parse(String text) {
+    private Optional<TomlSection> parse(String text) {
         if (text.isBlank()) {
             complain(0, "it is empty, as a write that failed would leave it; if that is meant, put a comment in it");
         }
         try {
-            return Optional.of(new Section(path, TomlReader.read(text), 1, problems));
+            return Optional.of(new TomlSection(path, TomlReader.read(text), 1, problems));
         } catch (TomlException e) {
             complain(e.line(), String.valueOf(e.getMessage()));
             return Optional.empty();
         }
     }
 
-    private void read(Section top, boolean fragment) {
+    private void read(TomlSection top, boolean fragment) {
         top.allowOnly("listen", "export", "host", "ceph");
         if (!top.has("listen")) {
             listeners.addAll(ListenerConfig.of(List.of(Address.parse(Address.LOOPBACK))));
@@ -108,18 +120,18 @@ final class ConfigFile {
         top.tables("export", "[export.NAME]").forEach(this::readExport);
     }
 
-    private void readCeph(Section section) {
+    private void readCeph(TomlSection section) {
         String inherited = ceph.keyring();
         ceph = RbdSource.readSettings(section, folder, ceph);
         if (!ceph.keyring().equals(inherited)) {
-            warn(section.lineOf("keyring"), Warnings.ofSecretFile(Path.of(ceph.keyring())));
+            warn(section.lineOf("keyring"), ConfigWarnings.ofSecretFile(Path.of(ceph.keyring())));
         }
     }
 
-    private void readListener(Section top, Section.At<?> member) {
+    private void readListener(TomlSection top, TomlSection.At<?> member) {
         Optional<ListenerConfig> listener;
         if (member.value() instanceof TomlTable table) {
-            Section section = top.child(table, member.line());
+            TomlSection section = top.child(table, member.line());
             if (section.allowOnly("address", "ana", "domain") && !section.has("address")) {
                 complain(member.line(), "this listener has no 'address'");
             }
@@ -151,7 +163,7 @@ final class ConfigFile {
         });
     }
 
-    private boolean checkName(String name, Section section) {
+    private boolean checkName(String name, TomlSection section) {
         boolean valid = NAME.matcher(name).matches();
         if (!valid) {
             complain(
@@ -162,27 +174,27 @@ final class ConfigFile {
         return valid;
     }
 
-    private void readHost(String name, Section section) {
+    private void readHost(String name, TomlSection section) {
         checkName(name, section);
         HostRules rules = HostTable.read(name, section, this::secretFile);
-        hosts.put(name, new Section.At<>(rules, section.line()));
+        hosts.put(name, new TomlSection.At<>(rules, section.line()));
         for (String each : rules.names()) {
-            warn(section.lineOf(Nqn.isValid(each) ? "nqn" : "iqn"), Warnings.ofHostName(each));
+            warn(section.lineOf(Nqn.isValid(each) ? "nqn" : "iqn"), ConfigWarnings.ofHostName(each));
         }
     }
 
     private Path secretFile(String name, int line) {
         secretFiles.add(folder.resolve(Secret.parsePath(name)));
-        warn(line, Warnings.ofSecretFile(secretFiles.getLast()));
+        warn(line, ConfigWarnings.ofSecretFile(secretFiles.getLast()));
         return secretFiles.getLast();
     }
 
-    private void readExport(String name, Section section) {
+    private void readExport(String name, TomlSection section) {
         String heading = "[export." + (checkName(name, section) ? name : "NAME") + ".volume.1]";
         section.allowOnly(
                 "hosts", "read-only-hosts", "allow-any-host", "listen", "nqn", "iqn", "model", "serial", "volume");
         String nqn = section.value("nqn", Nqn::checked).orElse(Export.NQN_PREFIX + name);
-        List<Section.At<String>> allowed = section.values("hosts", text -> text);
+        List<TomlSection.At<String>> allowed = section.values("hosts", text -> text);
         boolean anyHost = section.flag("allow-any-host");
         if (nqn.equals(Nqn.DISCOVERY)) {
             complain(section.lineOf("nqn"), "that NQN is the discovery service's");
@@ -195,7 +207,7 @@ final class ConfigFile {
         if (section.has("listen") && section.members("listen").isEmpty()) {
             complain(section.lineOf("listen"), "name at least one listener, or leave 'listen' out for all");
         }
-        SortedMap<Integer, Section.At<VolumeSpec>> volumes = new TreeMap<>();
+        SortedMap<Integer, TomlSection.At<VolumeSpec>> volumes = new TreeMap<>();
         Map<Integer, Rate> rates = new HashMap<>();
         section.tables("volume", heading).forEach((number, volume) -> {
             if (!number.matches("[1-9]\\d{0,3}") || Integer.parseInt(number) > Limits.VOLUMES) {
@@ -205,13 +217,13 @@ final class ConfigFile {
             } else {
                 rates.put(Integer.valueOf(number), volume.rate());
                 readVolume(volume)
-                        .ifPresent(spec ->
-                                volumes.put(Integer.valueOf(number), new Section.At<>(spec, volume.lineOf("source"))));
+                        .ifPresent(spec -> volumes.put(
+                                Integer.valueOf(number), new TomlSection.At<>(spec, volume.lineOf("source"))));
             }
         });
-        List<Section.At<String>> readers = section.values("read-only-hosts", text -> text);
+        List<TomlSection.At<String>> readers = section.values("read-only-hosts", text -> text);
         Stream.concat(allowed.stream(), readers.stream())
-                .forEach(host -> warn(host.line(), Export.hostName(host.value()).flatMap(Warnings::ofHostName)));
+                .forEach(host -> warn(host.line(), Export.hostName(host.value()).flatMap(ConfigWarnings::ofHostName)));
         exports.add(new Draft(
                 name,
                 section.line(),
@@ -226,7 +238,7 @@ final class ConfigFile {
                 ModelAndSerial.read(section)));
     }
 
-    private Optional<VolumeSpec> readVolume(Section section) {
+    private Optional<VolumeSpec> readVolume(TomlSection section) {
         int before = problems.size();
         if (section.allowOnly(
                         "source",

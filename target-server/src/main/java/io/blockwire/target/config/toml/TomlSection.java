@@ -1,5 +1,8 @@
-package io.blockwire.target.config;
+package io.blockwire.target.config.toml;
 
+import io.blockwire.target.config.ConfigProblem;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.config.Rate;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
@@ -16,16 +19,16 @@ import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.jspecify.annotations.Nullable;
 
 /** A table of a TOML file. A value that is wrong becomes a problem with its line, and reads as missing. */
-final class Section {
+public final class TomlSection {
     private final Path file;
     private final TomlTable table;
     private final int line;
-    private final List<Problem> problems;
+    private final List<ConfigProblem> problems;
 
     /** A value with the line that it stands on. */
     record At<T>(T value, int line) {}
 
-    Section(Path file, TomlTable table, int line, List<Problem> problems) {
+    TomlSection(Path file, TomlTable table, int line, List<ConfigProblem> problems) {
         this.file = file;
         this.table = table;
         this.line = line;
@@ -42,7 +45,7 @@ final class Section {
     }
 
     void complain(int at, @Nullable String cause) {
-        problems.add(new Problem(file, at, String.valueOf(cause)));
+        problems.add(new ConfigProblem(file, at, String.valueOf(cause)));
     }
 
     /** The one of {@code names} that takes the fewest edits to reach. */
@@ -55,7 +58,7 @@ final class Section {
     }
 
     /** Complains of every other key. Returns whether there was none. */
-    boolean allowOnly(String... keys) {
+    public boolean allowOnly(String... keys) {
         List<String> valid = List.of(keys);
         List<String> unknown =
                 table.keys().stream().filter(key -> !valid.contains(key)).toList();
@@ -73,7 +76,7 @@ final class Section {
     }
 
     /** A string, number or boolean, as {@code parser} reads its text. */
-    <T> Optional<T> value(String key, Function<String, T> parser) {
+    public <T> Optional<T> value(String key, Function<String, T> parser) {
         return Optional.ofNullable(table.get(key)).flatMap(value -> scalar(key, new At<>(value, lineOf(key)), parser));
     }
 
@@ -141,11 +144,11 @@ final class Section {
                 .toList();
     }
 
-    Section child(TomlTable inner, int at) {
-        return new Section(file, inner, at, problems);
+    TomlSection child(TomlTable inner, int at) {
+        return new TomlSection(file, inner, at, problems);
     }
 
-    Optional<Section> table(String key) {
+    Optional<TomlSection> table(String key) {
         if (table.get(key) instanceof TomlTable inner) {
             return Optional.of(child(inner, lineOf(key)));
         } else if (has(key)) {
@@ -155,10 +158,10 @@ final class Section {
     }
 
     /** The tables under a key, by name and in the file's order. {@code form} shows how one begins. */
-    Map<String, Section> tables(String key, String form) {
-        Map<String, Section> tables = new LinkedHashMap<>();
+    Map<String, TomlSection> tables(String key, String form) {
+        Map<String, TomlSection> tables = new LinkedHashMap<>();
         if (table.get(key) instanceof TomlTable inner) {
-            Section group = child(inner, lineOf(key));
+            TomlSection group = child(inner, lineOf(key));
             for (String name : inner.keys().stream()
                     .sorted(Comparator.comparingInt(group::lineOf))
                     .toList()) {

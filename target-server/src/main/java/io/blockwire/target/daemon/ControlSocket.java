@@ -37,8 +37,8 @@ import org.slf4j.LoggerFactory;
  * The socket in the state folder through which a daemon takes orders, from its own user and from root alone. One
  * connection carries one order and its answer. Only the same release understands them.
  */
-public final class Control implements Resource {
-    private static final Logger LOG = LoggerFactory.getLogger(Control.class);
+public final class ControlSocket implements Resource {
+    private static final Logger LOG = LoggerFactory.getLogger(ControlSocket.class);
     private static final String GREETING = "blockwire reload 1";
     private static final int MAX_LINE = 16_000;
 
@@ -56,7 +56,7 @@ public final class Control implements Resource {
     public record Answer(int status, List<String> lines) {}
 
     /** Call it with the folder locked. Orders wait until it is {@link #start started}. */
-    Control(StateDirectory state) throws IOException {
+    ControlSocket(StateDirectory state) throws IOException {
         path = state.controlSocket();
         Files.deleteIfExists(path);
         server = bind(path);

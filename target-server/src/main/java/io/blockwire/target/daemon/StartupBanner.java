@@ -12,10 +12,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** What a daemon prints when it has started: its volumes, and how a Linux host connects to them. */
-final class Greeting {
-    private static final Logger LOG = LoggerFactory.getLogger(Greeting.class);
+final class StartupBanner {
+    private static final Logger LOG = LoggerFactory.getLogger(StartupBanner.class);
 
-    private Greeting() {}
+    private StartupBanner() {}
 
     static void print(Target target, PrintWriter out) {
         ExportTable exportTable = target.exportTable();

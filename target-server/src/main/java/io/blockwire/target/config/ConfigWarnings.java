@@ -8,8 +8,8 @@ import java.nio.file.attribute.PosixFilePermission;
 import java.util.Optional;
 
 /** Finds settings that are valid but probably not meant, whether a file or the command line gives them. */
-public final class Warnings {
-    private Warnings() {}
+public final class ConfigWarnings {
+    private ConfigWarnings() {}
 
     /** For a host's NQN or IQN. */
     public static Optional<String> ofHostName(String name) {

@@ -1,4 +1,4 @@
-package io.blockwire.target.config;
+package io.blockwire.target.config.toml;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;

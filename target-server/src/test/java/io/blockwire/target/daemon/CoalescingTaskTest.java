@@ -11,10 +11,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
 @Timeout(60)
-class MergedTaskTest {
+class CoalescingTaskTest {
     @Test
     void aBurstOfRequestsDuringARunSharesTheNextRun() throws InterruptedException {
-        MergedTask task = new MergedTask();
+        CoalescingTask task = new CoalescingTask();
         BlockingQueue<Thread> runs = new LinkedBlockingQueue<>();
         Semaphore ends = new Semaphore(0);
         task.request();

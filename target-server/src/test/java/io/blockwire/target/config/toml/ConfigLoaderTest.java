@@ -1,11 +1,17 @@
-package io.blockwire.target.config;
+package io.blockwire.target.config.toml;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.blockwire.target.config.Export;
+import io.blockwire.target.config.ListenerConfig;
+import io.blockwire.target.config.ModelAndSerial;
+import io.blockwire.target.config.PathState;
+import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.Site;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.TargetTestBase;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
 import java.io.IOException;
@@ -19,7 +25,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class ConfigurationTest extends SiteTest {
+class ConfigLoaderTest extends TargetTestBase {
     private static final String CLEAN = """
             listen = ["nvme+tcp://192.0.2.1", { address = "nvme+rdma://192.0.2.2", ana = "non-optimized" }]
 
@@ -38,17 +44,19 @@ class ConfigurationTest extends SiteTest {
             """;
 
     private List<String> problems() {
-        return new Configuration(site.path("blockwire.toml"), 1L << 30)
+        return new ConfigLoader(fixture.path("blockwire.toml"), 1L << 30)
                 .problems().stream()
-                        .map(problem -> problem.toString().replace(site.folder + "/", ""))
+                        .map(problem -> problem.toString().replace(fixture.folder + "/", ""))
                         .toList();
     }
 
     @Test
     void twoExportsMayShareAnIqnOnlyWhereNoScsiHostCanAsk() {
-        String exports = Site.export("my_db") + Site.export("My-DB");
-        assertThat(site.configure(exports).exports()).map(Export::iqn).containsOnly("iqn.2026-12.io.blockwire:my-db");
-        site.write("blockwire.toml", "listen = 'ISCSI://192.0.2.1'\n" + exports);
+        String exports = TargetFixture.export("my_db") + TargetFixture.export("My-DB");
+        assertThat(fixture.configure(exports).exports())
+                .map(Export::iqn)
+                .containsOnly("iqn.2026-12.io.blockwire:my-db");
+        fixture.write("blockwire.toml", "listen = 'ISCSI://192.0.2.1'\n" + exports);
         assertThat(problems())
                 .containsExactly(
                         "blockwire.toml:4: the IQN iqn.2026-12.io.blockwire:my-db is already used at blockwire.toml:2");
@@ -57,8 +65,8 @@ class ConfigurationTest extends SiteTest {
     @Test
     void everyKeyIsRead() {
         Address tcp = Address.parse("nvme+tcp://192.0.2.1");
-        VolumeSpec volume = new VolumeSpec(VolumeSpec.Kind.FILE, site.path("db.img"), 100L << 30, 4096, true);
-        assertThat(site.configure(CLEAN))
+        VolumeSpec volume = new VolumeSpec(VolumeSpec.Kind.FILE, fixture.path("db.img"), 100L << 30, 4096, true);
+        assertThat(fixture.configure(CLEAN))
                 .isEqualTo(new ServiceConfig(
                         List.of(
                                 new ListenerConfig(tcp, PathState.OPTIMIZED),
@@ -78,7 +86,7 @@ class ConfigurationTest extends SiteTest {
 
     @Test
     void aFileAsPeopleSaveItReadsAsTheCleanOne() throws IOException {
-        ServiceConfig clean = site.configure(CLEAN);
+        ServiceConfig clean = fixture.configure(CLEAN);
         String loose = CLEAN.replace("file:db.img", " FILE: ./db.img ")
                 .replace("100G", "100 gib")
                 .replace("non-optimized", "Non_Optimized")
@@ -93,8 +101,8 @@ class ConfigurationTest extends SiteTest {
                 CLEAN.getBytes(StandardCharsets.UTF_16),
                 CLEAN.strip().replace('\n', '\r').getBytes(StandardCharsets.UTF_8),
                 loose.getBytes(StandardCharsets.UTF_8))) {
-            Files.write(site.path("blockwire.toml"), bytes);
-            assertThat(site.service()).isEqualTo(clean);
+            Files.write(fixture.path("blockwire.toml"), bytes);
+            assertThat(fixture.service()).isEqualTo(clean);
         }
     }
 
@@ -128,44 +136,46 @@ class ConfigurationTest extends SiteTest {
                 "[host.web1]|[export.db]|13: not valid TOML"
             })
     void aMistakeGetsFileLineAndCause(String right, String wrong, String problem) {
-        site.write("blockwire.toml", CLEAN.replace(right, wrong));
+        fixture.write("blockwire.toml", CLEAN.replace(right, wrong));
         assertThat(problems()).singleElement().asString().startsWith("blockwire.toml:" + problem);
-        assertThatThrownBy(site::service).isInstanceOf(InputException.class);
+        assertThatThrownBy(fixture::service).isInstanceOf(InputException.class);
     }
 
     @Test
     void aMistakeInAnInlineTableGetsItsLine() {
-        site.write("blockwire.toml", "#\n[export.a]\nvolume.1 = {source = 'ram:1M',]\n[export.b]\nhosts = []\n");
+        fixture.write("blockwire.toml", "#\n[export.a]\nvolume.1 = {source = 'ram:1M',]\n[export.b]\nhosts = []\n");
         assertThat(problems()).singleElement().asString().startsWith("blockwire.toml:3: not valid TOML at column 31");
 
         String list = "[export.a]\nhosts = [\n" + "  'h',\n".repeat(20) + "]\n";
-        site.write("blockwire.toml", list + "volume.1 = {source = 'ram:1M',]\n[export.b]\nhosts = []\n");
+        fixture.write("blockwire.toml", list + "volume.1 = {source = 'ram:1M',]\n[export.b]\nhosts = []\n");
         assertThat(problems()).singleElement().asString().startsWith("blockwire.toml:24: not valid TOML");
     }
 
     @Test
     void whatIsNoConfigurationIsNamed() throws IOException {
         assertThat(problems()).containsExactly("blockwire.toml: cannot be read: it does not exist");
-        Files.write(site.path("blockwire.toml"), "\n# café\n".getBytes(StandardCharsets.ISO_8859_1));
+        Files.write(fixture.path("blockwire.toml"), "\n# café\n".getBytes(StandardCharsets.ISO_8859_1));
         assertThat(problems()).containsExactly("blockwire.toml:2: this is not UTF-8; save the file as that");
-        site.write("blockwire.toml", "\n");
+        fixture.write("blockwire.toml", "\n");
         assertThat(problems()).singleElement().asString().contains("it is empty");
-        site.write("blockwire.toml", "#".repeat((4 << 20) + 1));
+        fixture.write("blockwire.toml", "#".repeat((4 << 20) + 1));
         assertThat(problems()).singleElement().asString().contains("larger than 4 MiB");
-        site.write("blockwire.toml", "listen = " + "[".repeat(50_000));
+        fixture.write("blockwire.toml", "listen = " + "[".repeat(50_000));
         assertThat(problems()).hasSize(1);
     }
 
     @Test
     void fragmentsShareHostsAndLoseOnlyTheirOwnExports() {
-        site.write("blockwire.d/a.toml", "[export.a]\nhosts = ['web1', 'late']\n");
-        site.write("blockwire.d/b.toml", "[export.b]\n[export.db]\n");
-        site.write("blockwire.d/c.toml", Site.export("c", site.path("db.img").toString()));
-        site.write("blockwire.d/d.toml", "listen = []\n[host.late]\nnqn = 'nqn.2026-12.com.example:late'\n");
-        site.write("blockwire.d/e.toml", "[host.web1]\nnqn = 'nqn.2026-12.com.example:impostor'\n");
-        site.write("blockwire.d/.a.toml", "an editor's copy");
-        site.write("blockwire.d/a.toml~", "another");
-        ServiceConfig service = site.configure(CLEAN);
+        fixture.write("blockwire.d/a.toml", "[export.a]\nhosts = ['web1', 'late']\n");
+        fixture.write("blockwire.d/b.toml", "[export.b]\n[export.db]\n");
+        fixture.write(
+                "blockwire.d/c.toml",
+                TargetFixture.export("c", fixture.path("db.img").toString()));
+        fixture.write("blockwire.d/d.toml", "listen = []\n[host.late]\nnqn = 'nqn.2026-12.com.example:late'\n");
+        fixture.write("blockwire.d/e.toml", "[host.web1]\nnqn = 'nqn.2026-12.com.example:impostor'\n");
+        fixture.write("blockwire.d/.a.toml", "an editor's copy");
+        fixture.write("blockwire.d/a.toml~", "another");
+        ServiceConfig service = fixture.configure(CLEAN);
         assertThat(service.exports()).map(Export::name).containsExactly("db", "a");
         assertThat(service.exports().getLast().hosts())
                 .containsOnly("nqn.2026-12.com.example:web1", "nqn.2026-12.com.example:late");
@@ -180,8 +190,8 @@ class ConfigurationTest extends SiteTest {
 
     @Test
     void aHostInABrokenFragmentIsNoFaultOfTheMainFile() {
-        site.write("blockwire.d/hosts.toml", "[host.a]\nnqn = 'nqn.a'\n[hots.b]\nnqn = 'nqn.b'\n");
-        assertThat(site.configure("[export.db]\nhosts = ['a', 'b']\n")
+        fixture.write("blockwire.d/hosts.toml", "[host.a]\nnqn = 'nqn.a'\n[hots.b]\nnqn = 'nqn.b'\n");
+        assertThat(fixture.configure("[export.db]\nhosts = ['a', 'b']\n")
                         .exports()
                         .getFirst()
                         .hosts())
@@ -190,7 +200,7 @@ class ConfigurationTest extends SiteTest {
 
     @Test
     void anExportWithoutHostsAdmitsNobody() {
-        assertThat(site.configure("[export.a]\n[export.b]\nhosts = []\n").exports())
+        assertThat(fixture.configure("[export.a]\n[export.b]\nhosts = []\n").exports())
                 .hasSize(2)
                 .noneMatch(export -> export.admits(Capsule.HOST) || export.admits(""));
     }

@@ -1,6 +1,8 @@
-package io.blockwire.target.config;
+package io.blockwire.target.config.toml;
 
 import io.blockwire.fabric.linux.Platform;
+import io.blockwire.target.config.ConfigProblem;
+import io.blockwire.target.config.Limits;
 import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
 import java.io.IOException;
@@ -21,7 +23,7 @@ public final class ConfigText {
 
     private ConfigText() {}
 
-    public static Optional<String> read(Path file, List<Problem> problems) {
+    public static Optional<String> read(Path file, List<ConfigProblem> problems) {
         try {
             if (Files.exists(file) && !Files.isRegularFile(file)) {
                 throw new IOException("it is not a file");
@@ -35,12 +37,12 @@ public final class ConfigText {
                 return decode(file, bytes, problems);
             }
         } catch (IOException e) {
-            problems.add(new Problem(file, 0, "cannot be read: " + Platform.reason(e)));
+            problems.add(new ConfigProblem(file, 0, "cannot be read: " + Platform.reason(e)));
             return Optional.empty();
         }
     }
 
-    private static Optional<String> decode(Path file, byte[] bytes, List<Problem> problems) {
+    private static Optional<String> decode(Path file, byte[] bytes, List<ConfigProblem> problems) {
         CharBuffer out = CharBuffer.allocate(bytes.length);
         CoderResult result = SafeText.charsetOf(bytes).newDecoder().decode(ByteBuffer.wrap(bytes), out, true);
         String text = CARRIAGE_RETURNS
@@ -48,7 +50,7 @@ public final class ConfigText {
                 .replaceAll(run -> run.group(1) != null ? "\n" : "\n".repeat(run.end() - run.start()));
         if (result.isError()) {
             int line = (int) text.chars().filter(c -> c == '\n').count() + 1;
-            problems.add(new Problem(file, line, "this is not UTF-8; save the file as that"));
+            problems.add(new ConfigProblem(file, line, "this is not UTF-8; save the file as that"));
             return Optional.empty();
         }
         return Optional.of(text.startsWith(SafeText.BYTE_ORDER_MARK) ? text.substring(1) : text);

@@ -1,4 +1,4 @@
-package io.blockwire.target.config;
+package io.blockwire.target.config.toml;
 
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -22,9 +22,9 @@ final class TomlTable {
     }
 
     /** {@code ofHeadings} is whether {@code [[NAME]]} headings made it. Only those may add members to it. */
-    record Array(List<Section.At<?>> members, boolean ofHeadings) {}
+    record Array(List<TomlSection.At<?>> members, boolean ofHeadings) {}
 
-    private final Map<String, Section.At<?>> entries = new LinkedHashMap<>();
+    private final Map<String, TomlSection.At<?>> entries = new LinkedHashMap<>();
     private Origin origin;
 
     TomlTable(Origin origin) {
@@ -45,17 +45,17 @@ final class TomlTable {
     }
 
     /** The value with the line of its key, or null if the table has no such key. */
-    Section.@Nullable At<?> entry(String key) {
+    TomlSection.@Nullable At<?> entry(String key) {
         return entries.get(key);
     }
 
     @Nullable
     Object get(String key) {
-        Section.At<?> entry = entries.get(key);
+        TomlSection.At<?> entry = entries.get(key);
         return entry == null ? null : entry.value();
     }
 
     void put(String key, Object value, int line) {
-        entries.put(key, new Section.At<>(value, line));
+        entries.put(key, new TomlSection.At<>(value, line));
     }
 }

@@ -5,9 +5,9 @@ import java.nio.file.Path;
 import java.util.List;
 
 /** A mistake in a configuration file. {@code line} is 0 if it concerns the whole file. */
-public record Problem(Path file, int line, String cause) {
+public record ConfigProblem(Path file, int line, String cause) {
     /** One line for several. */
-    static String summary(List<Problem> problems) {
+    public static String summary(List<ConfigProblem> problems) {
         int more = problems.size() - 1;
         return problems.getFirst()
                 + (more == 0 ? "" : " (and " + more + " more, which `blockwire check-config` lists)");

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.daemon.ServeCommand;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.TargetTestBase;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -13,21 +13,21 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class WarningsTest extends SiteTest {
+class ConfigWarningsTest extends TargetTestBase {
     private List<String> warningsOf(String text) {
-        return site.configure("listen = 'iscsi://127.0.0.1'\n" + text).whole().warnings().stream()
-                .map(warning -> warning.replace(site.folder + "/", ""))
+        return fixture.configure("listen = 'iscsi://127.0.0.1'\n" + text).whole().warnings().stream()
+                .map(warning -> warning.replace(fixture.folder + "/", ""))
                 .toList();
     }
 
     private void secret(String name, String mode) throws IOException {
         Files.setPosixFilePermissions(
-                site.write(name, "the password in " + name), PosixFilePermissions.fromString(mode));
+                fixture.write(name, "the password in " + name), PosixFilePermissions.fromString(mode));
     }
 
     @Test
     void aHostThatLooksLikeAWildcardIsAcceptedWithAWarningWhereverItIsWritten() {
-        site.write("blockwire.d/a.toml", "[host.web]\nnqn = 'nqn.2026-01.com.example:web'\niqn = 'iqn.*'\n");
+        fixture.write("blockwire.d/a.toml", "[host.web]\nnqn = 'nqn.2026-01.com.example:web'\niqn = 'iqn.*'\n");
         String cause = "' is not a wildcard, and matches only a host with exactly that name; name each host";
         assertThat(warningsOf("""
                         [export.a]
@@ -51,8 +51,8 @@ class WarningsTest extends SiteTest {
                 .execute(
                         "null:1G",
                         "--allow-host=iqn.*",
-                        "--secret-file=" + site.path("host.key"),
-                        "--state-dir=" + site.path("state"),
+                        "--secret-file=" + fixture.path("host.key"),
+                        "--state-dir=" + fixture.path("state"),
                         "--metrics=:::");
         assertThat(status).isEqualTo(Cli.WRONG_USAGE);
         assertThat(err.toString().lines().limit(2))
@@ -67,7 +67,7 @@ class WarningsTest extends SiteTest {
         secret("host.key", "rw-r-----");
         secret("target.key", "rw-r--r--");
         secret("keyring", "r--r--r--");
-        site.write("blockwire.d/a.toml", "[ceph]\nuser = 'other'\n");
+        fixture.write("blockwire.d/a.toml", "[ceph]\nuser = 'other'\n");
         assertThat(warningsOf("""
                         [host.web]
                         iqn = 'iqn.2026-01.com.example:web'

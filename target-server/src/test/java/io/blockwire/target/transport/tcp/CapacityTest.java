@@ -11,8 +11,8 @@ import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
 import io.blockwire.target.testing.Secrets;
-import io.blockwire.target.testing.Site;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.TargetTestBase;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -30,9 +30,9 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A target that runs out of pool, heap or descriptors offers only what it can give. */
-class RoomTest extends SiteTest {
+class CapacityTest extends TargetTestBase {
     private static final String TCP = "listen = ['nvme+tcp://127.0.0.1:0']\n";
-    private static final String VOLUME = Site.export("default", "null:1M");
+    private static final String VOLUME = TargetFixture.export("default", "null:1M");
     private static final Capsule ASK_FOR_64 =
             Capsule.of(0x09, 0, 0x07, 63 << 16 | 63).sgl(0, 0, 0);
     private static final int BUSY = 0x181;
@@ -55,10 +55,10 @@ class RoomTest extends SiteTest {
     }
 
     private RawTcpQueue dialSilently() {
-        site.target.advance(Duration.ofMillis(1)); // connections are paced
-        InetSocketAddress address =
-                SocketAddresses.resolve(site.target.target.ports().get(listener).address());
-        return sockets.add(new RawTcpQueue(site.target, address, RawPdus.PLAIN));
+        fixture.target.advance(Duration.ofMillis(1)); // connections are paced
+        InetSocketAddress address = SocketAddresses.resolve(
+                fixture.target.target.ports().get(listener).address());
+        return sockets.add(new RawTcpQueue(fixture.target, address, RawPdus.PLAIN));
     }
 
     private static Capsule connect(String host, int cntlid, int qid) {
@@ -108,14 +108,14 @@ class RoomTest extends SiteTest {
     }
 
     private String lastRefusal() {
-        return site.target.target.counters().rows(Subject.REFUSAL).getLast().label("cause");
+        return fixture.target.target.counters().rows(Subject.REFUSAL).getLast().label("cause");
     }
 
     @ParameterizedTest
     @CsvSource({"64,4096,100000,--pool-size", "256,32,100000,-Xmx", "256,4096,120,ulimit -n"})
     void hostsThatAllAskFirstGetEveryQueueThatTheyWereOffered(
             int poolMib, long heapMib, int descriptors, String remedy) {
-        site.withPool(poolMib << 20)
+        fixture.withPool(poolMib << 20)
                 .in(environment -> environment.withLimits(
                         environment.limits().withHeap(heapMib << 20).withDescriptors(descriptors)))
                 .start(TCP + VOLUME);
@@ -130,11 +130,11 @@ class RoomTest extends SiteTest {
 
     @Test
     void theSocketsOfOfferedQueuesAreNotClosedToMakeRoom() {
-        site.withPool(64 << 20).start(TCP + VOLUME);
+        fixture.withPool(64 << 20).start(TCP + VOLUME);
         List<Offer> exports = askUntilRefused(i -> Capsule.HOST + i);
 
         List<List<RawTcpQueue>> opened = exports.stream().map(this::dialAll).toList();
-        site.target.advance(Duration.ofSeconds(3));
+        fixture.target.advance(Duration.ofSeconds(3));
 
         assertThat(opened.stream().mapToInt(List::size).sum()).isGreaterThan(Limits.UNATTACHED_UNDER_PRESSURE);
         IntStream.range(0, exports.size()).forEach(i -> connectAll(exports.get(i), opened.get(i)));
@@ -143,26 +143,26 @@ class RoomTest extends SiteTest {
     @ParameterizedTest
     @ValueSource(ints = {0, 1, 3})
     void silentConnectionsLeaveRoomForANewHostBesideTheOfferedQueues(int earlierHosts) {
-        site.withPool(64 << 20).start(TCP + VOLUME);
+        fixture.withPool(64 << 20).start(TCP + VOLUME);
         IntStream.range(0, earlierHosts).forEach(i -> connectAndAskForQueues(dial(), Capsule.HOST + i));
         RawTcpQueue admin = dial();
         RawTcpQueue first = dial();
 
         IntStream.range(0, 700).forEach(_ -> dialSilently()); // more than the target accepts with this pool
 
-        assertThat(site.target.target.counters().rows(Subject.CONNECTION)).hasSizeBetween(100, 699);
-        Offer exportEntry = connectAndAskForQueues(admin, Site.OTHER_HOST);
+        assertThat(fixture.target.target.counters().rows(Subject.CONNECTION)).hasSizeBetween(100, 699);
+        Offer exportEntry = connectAndAskForQueues(admin, TargetFixture.OTHER_HOST);
         assertOk(first.run(connect(exportEntry.host, exportEntry.cntlid, 1)));
     }
 
     @Test
     void twoTrustDomainsAreNotOfferedTheSameHeap() {
-        site.in(environment -> environment.withLimits(environment.limits().withHeap(32 << 20)))
+        fixture.in(environment -> environment.withLimits(environment.limits().withHeap(32 << 20)))
                 .start("listen = ['nvme+tcp://127.0.0.1:0', { address = 'nvme+tcp://127.0.0.2:0', domain = 'b' }]\n"
                         + VOLUME);
         List<Offer> first = askUntilRefused(i -> Capsule.HOST + i);
         listener = 1;
-        List<Offer> second = askUntilRefused(i -> Site.OTHER_HOST + i);
+        List<Offer> second = askUntilRefused(i -> TargetFixture.OTHER_HOST + i);
 
         connectAll(second);
         listener = 0;
@@ -171,18 +171,18 @@ class RoomTest extends SiteTest {
 
     @Test
     void aReloadOpensAServedImageAgainWhileHostsHaveTheOtherDescriptors() {
-        site.in(environment -> environment.withLimits(environment.limits().withDescriptors(120)))
-                .start(TCP + Site.export("default", "null:1M", "a.img,size=4K"));
+        fixture.in(environment -> environment.withLimits(environment.limits().withDescriptors(120)))
+                .start(TCP + TargetFixture.export("default", "null:1M", "a.img,size=4K"));
         connectAll(askUntilRefused(i -> Capsule.HOST + i));
 
-        site.force(TCP + VOLUME + Site.export("renamed", "a.img,size=4K"));
+        fixture.force(TCP + VOLUME + TargetFixture.export("renamed", "a.img,size=4K"));
 
-        assertThat(site.volumeEntry("renamed/1").problem()).isEmpty();
+        assertThat(fixture.volumeEntry("renamed/1").problem()).isEmpty();
     }
 
     @Test
     void aHostsOwnLimitsCountTheQueuesThatItWasOffered() {
-        site.start(TCP + VOLUME + Secrets.TABLE + "connections = 12\n");
+        fixture.start(TCP + VOLUME + Secrets.TABLE + "connections = 12\n");
 
         List<Offer> exports = askUntilRefused(_ -> Capsule.HOST);
 
@@ -192,12 +192,12 @@ class RoomTest extends SiteTest {
 
     @Test
     void theRoomOfHostsThatLeaveWithoutTheirQueuesIsFreeAgain() {
-        site.withPool(64 << 20).start(TCP + VOLUME);
+        fixture.withPool(64 << 20).start(TCP + VOLUME);
         List<Integer> first = askUntilRefused(i -> Capsule.HOST + i).stream()
                 .map(Offer::queues)
                 .toList();
         sockets.close();
-        site.target.awaitConnections(0);
+        fixture.target.awaitConnections(0);
 
         assertThat(askUntilRefused(i -> Capsule.HOST + i)).map(Offer::queues).isEqualTo(first);
     }
@@ -205,9 +205,11 @@ class RoomTest extends SiteTest {
     /** Returns the admin queues, with how many I/O queues each was offered. */
     private Map<RawQueue, Integer> askOverRdmaUntilRefused() {
         Map<RawQueue, Integer> offers = new LinkedHashMap<>();
-        for (int i = 0; i < 100 && site.connect("default", Capsule.HOST + i, 0).status() == 0; i++) {
-            site.target.awaitConnections(offers.size());
-            RawQueue admin = site.admin("default", Capsule.HOST + i, 0);
+        for (int i = 0;
+                i < 100 && fixture.connect("default", Capsule.HOST + i, 0).status() == 0;
+                i++) {
+            fixture.target.awaitConnections(offers.size());
+            RawQueue admin = fixture.admin("default", Capsule.HOST + i, 0);
             offers.put(admin, (short) admin.run(ASK_FOR_64).result() + 1);
         }
         return offers;
@@ -219,7 +221,7 @@ class RoomTest extends SiteTest {
 
     @Test
     void theSameHoldsOverRdma() {
-        site.withPool(48 << 20).start(VOLUME);
+        fixture.withPool(48 << 20).start(VOLUME);
 
         Map<RawQueue, Integer> offers = askOverRdmaUntilRefused();
 
@@ -229,14 +231,14 @@ class RoomTest extends SiteTest {
 
     @Test
     void spentMemoryForSendQueuesLimitsOffersOverRdmaAndNotOverTcp() {
-        site.withPool(128 << 20)
+        fixture.withPool(128 << 20)
                 .in(environment -> environment.withLimits(environment.limits().withRam(768 << 20)))
                 .start("listen = ['nvme+rdma://127.0.0.1:4420', 'nvme+tcp://127.0.0.1:0']\n" + VOLUME);
         Map<RawQueue, Integer> overRdma = askOverRdmaUntilRefused();
         assertThat(lastRefusal()).contains("--rdma-preset many-hosts");
 
         listener = 1;
-        List<Offer> overTcp = askUntilRefused(i -> Site.OTHER_HOST + i);
+        List<Offer> overTcp = askUntilRefused(i -> TargetFixture.OTHER_HOST + i);
 
         assertThat(overTcp).map(Offer::queues).startsWith(8, 8, 8);
         connectAll(overTcp);
@@ -247,13 +249,13 @@ class RoomTest extends SiteTest {
     void volumesLeaveDescriptorsForHostsAndForAReloadThatRemovesSome() {
         String[] files =
                 IntStream.range(0, 40).mapToObj(i -> i + ".img,size=4K").toArray(String[]::new);
-        site.in(environment -> environment.withLimits(environment.limits().withDescriptors(100)))
-                .start(TCP + Site.export("default", files));
+        fixture.in(environment -> environment.withLimits(environment.limits().withDescriptors(100)))
+                .start(TCP + TargetFixture.export("default", files));
 
-        assertThat(site.volumeEntry("default/40").problem()).contains("kept for hosts", "ulimit -n");
+        assertThat(fixture.volumeEntry("default/40").problem()).contains("kept for hosts", "ulimit -n");
         connectAll(askUntilRefused(i -> Capsule.HOST + i));
-        site.force(TCP + Site.export("default", files[0]));
-        assertThat(site.target.target.exportTable().volumeEntries())
+        fixture.force(TCP + TargetFixture.export("default", files[0]));
+        assertThat(fixture.target.target.exportTable().volumeEntries())
                 .singleElement()
                 .matches(volumeEntry -> volumeEntry.volume() != null);
     }

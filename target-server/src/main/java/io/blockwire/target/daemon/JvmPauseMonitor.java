@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /** Tells the trace when the JVM has collected garbage for long, or has not run at all. Call it ten times a second. */
-final class Pauses implements Runnable {
+final class JvmPauseMonitor implements Runnable {
     private static final long LONG_COLLECTION_MS = 5;
     private static final long LONG_GAP_MS = 500;
 
@@ -18,7 +18,7 @@ final class Pauses implements Runnable {
     private long collectedMs = collectedMs();
     private long lastNs = System.nanoTime();
 
-    Pauses(Trace trace) {
+    JvmPauseMonitor(Trace trace) {
         this.trace = trace;
     }
 

@@ -6,7 +6,7 @@ import java.util.concurrent.Semaphore;
  * Runs a task on one thread of its own whenever it is asked to. All requests that come before a run begins share that
  * run. Any thread may ask.
  */
-final class MergedTask {
+final class CoalescingTask {
     private final Semaphore requests = new Semaphore(0);
 
     void request() {

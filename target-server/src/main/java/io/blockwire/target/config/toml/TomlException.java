@@ -1,4 +1,4 @@
-package io.blockwire.target.config;
+package io.blockwire.target.config.toml;
 
 /** The first place at which a text is not TOML. Lines and columns count from 1. */
 final class TomlException extends Exception {

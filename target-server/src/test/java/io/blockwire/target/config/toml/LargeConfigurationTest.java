@@ -1,9 +1,12 @@
-package io.blockwire.target.config;
+package io.blockwire.target.config.toml;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.target.testing.Site;
-import io.blockwire.target.testing.SiteTest;
+import io.blockwire.target.config.ConfigProblem;
+import io.blockwire.target.config.Export;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.TargetTestBase;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -12,11 +15,11 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Each file here is so large that a step of quadratic time would take many minutes, or more memory than there is. */
-class LargeConfigurationTest extends SiteTest {
+class LargeConfigurationTest extends TargetTestBase {
     private static final int NEAR_THE_LIMIT = Limits.CONFIG_FILE_BYTES - 1024;
 
-    private List<Problem> problemsOf(String text) {
-        return new Configuration(site.write("blockwire.toml", text), 1L << 30).problems();
+    private List<ConfigProblem> problemsOf(String text) {
+        return new ConfigLoader(fixture.write("blockwire.toml", text), 1L << 30).problems();
     }
 
     private static String numbered(int count, String form) {
@@ -30,11 +33,12 @@ class LargeConfigurationTest extends SiteTest {
     void commentsAndBlankLinesMayFillAFileWithOrWithoutAMistake(String line) {
         int lines = NEAR_THE_LIMIT / line.length();
         String start = "[export.a]\n" + line.repeat(lines);
-        assertThat(site.configure(start + Site.export("b", "null:1G")).exports())
+        assertThat(fixture.configure(start + TargetFixture.export("b", "null:1G"))
+                        .exports())
                 .map(Export::name)
                 .containsExactly("a", "b");
         assertThat(problemsOf(start + "volume.1 = {source = 'ram:1M',]\n"))
-                .map(Problem::line)
+                .map(ConfigProblem::line)
                 .containsExactly(lines + 2);
     }
 
@@ -46,14 +50,14 @@ class LargeConfigurationTest extends SiteTest {
                         + "volume.2.source = 'rbd:a" + spaces + "b/c'\n"
                         + "volume.3.source = 'null:1G,r" + spaces + "o'\n"
                         + "volume.4.source = '" + "./".repeat(100_000) + "a.img'\n"))
-                .map(Problem::line)
+                .map(ConfigProblem::line)
                 .containsExactly(3, 4);
     }
 
     @Test
     void everyMisspeltHostIsReportedAndTheFirstOnesWithTheNearestName() {
-        List<Problem> problems = problemsOf(numbered(20_000, "host.web%.nqn = 'nqn.%'\n") + "[export.a]\nhosts = [\n"
-                + numbered(20_000, "'wb%',\n") + "]\n");
+        List<ConfigProblem> problems = problemsOf(numbered(20_000, "host.web%.nqn = 'nqn.%'\n")
+                + "[export.a]\nhosts = [\n" + numbered(20_000, "'wb%',\n") + "]\n");
         assertThat(problems).hasSize(20_000);
         assertThat(problems.getFirst().cause()).endsWith("the nearest is 'web0'");
         assertThat(problems.getLast().cause())
@@ -62,7 +66,7 @@ class LargeConfigurationTest extends SiteTest {
 
     @Test
     void aLongNameIsNotRepeatedInEveryMessage() {
-        List<Problem> problems =
+        List<ConfigProblem> problems =
                 problemsOf("[export." + "n".repeat(1 << 20) + ".volume]\n" + numbered(20_000, "% = 1\n"));
         assertThat(problems).hasSize(20_001);
         assertThat(problems.getLast().cause())
