@@ -1,12 +1,8 @@
 package io.blockwire.target.config;
 
 import io.blockwire.fabric.ceph.CephSettings;
-import io.blockwire.target.config.toml.TomlSection;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.SafeText;
-import java.nio.file.Path;
 import java.util.Objects;
-import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -27,24 +23,6 @@ public record RbdSource(String pool, String namespace, String image, String snap
                 parts.group(3),
                 Objects.toString(parts.group(4), ""),
                 settings);
-    }
-
-    /** A {@code [ceph]} table. What it leaves out is as in {@code others}. */
-    public static CephSettings readSettings(TomlSection section, Path folder, CephSettings others) {
-        section.allowOnly("conf", "user", "keyring");
-        Function<String, String> file =
-                name -> VolumeSpec.resolve(folder, checked(name)).toString();
-        return new CephSettings(
-                section.value("conf", file).orElse(others.conf()),
-                section.value("user", RbdSource::checked).orElse(others.user()),
-                section.value("keyring", file).orElse(others.keyring()));
-    }
-
-    private static String checked(String value) {
-        if (!value.matches("\\P{Cc}+")) {
-            throw new InputException(SafeText.quoted(value) + " is not a name");
-        }
-        return value;
     }
 
     /** Its name, with the cluster's if that is not the usual one. */

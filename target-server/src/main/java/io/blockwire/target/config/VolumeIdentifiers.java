@@ -1,10 +1,6 @@
 package io.blockwire.target.config;
 
-import io.blockwire.target.config.toml.TomlSection;
-import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.SafeText;
 import java.util.HexFormat;
-import java.util.Locale;
 import java.util.UUID;
 import java.util.stream.Stream;
 
@@ -14,45 +10,6 @@ import java.util.stream.Stream;
  */
 public record VolumeIdentifiers(String uuid, String nguid, String eui64, String naa, String serial) {
     public static final VolumeIdentifiers NONE = new VolumeIdentifiers("", "", "", "", "");
-
-    private static final int SERIAL_LENGTH = 64;
-
-    public static VolumeIdentifiers read(TomlSection section) {
-        return new VolumeIdentifiers(
-                section.value("uuid", text -> hex(text, "[0-9a-f]{32}", "32 hexadecimal digits"))
-                        .orElse(""),
-                section.value("nguid", text -> hex(text, "[0-9a-f]{32}", "32 hexadecimal digits"))
-                        .orElse(""),
-                section.value("eui64", text -> hex(text, "[0-9a-f]{16}", "16 hexadecimal digits"))
-                        .orElse(""),
-                section.value(
-                                "naa",
-                                text -> hex(
-                                        text,
-                                        "6[0-9a-f]{31}|[235][0-9a-f]{15}",
-                                        "32 hexadecimal digits from a 6, or 16 from a 2, 3 or 5"))
-                        .orElse(""),
-                section.value("serial", text -> ascii(text, SERIAL_LENGTH)).orElse(""));
-    }
-
-    /** As sysfs, nvme-cli and udev write them. */
-    private static String hex(String text, String form, String wanted) {
-        String digits = text.toLowerCase(Locale.ROOT)
-                .replaceFirst("^(uuid\\.|eui\\.|naa\\.|0x)", "")
-                .replaceAll("[-: ]", "");
-        if (!digits.matches(form) || digits.matches("0+")) {
-            throw new InputException(SafeText.quoted(text) + " is not " + wanted
-                    + ", or is all zeroes; leave out one that the disk did not have");
-        }
-        return digits;
-    }
-
-    static String ascii(String text, int most) {
-        if (!text.matches("[ -~]{1," + most + "}")) {
-            throw new InputException(SafeText.quoted(text) + " is not 1 to " + most + " characters of ASCII");
-        }
-        return text;
-    }
 
     /** What no two volumes may share, for people. */
     public Stream<String> claims() {

@@ -154,7 +154,7 @@ public record VolumeSpec(
     }
 
     /** The folder is a real path. After any other name, which may be a symbolic link, ".." must stay. */
-    static Path resolve(Path folder, String name) {
+    public static Path resolve(Path folder, String name) {
         try {
             Path path = folder.resolve(name);
             return name.replaceFirst("^(?:\\.{1,2}/++)++", "").contains("/..") ? path : path.normalize();

@@ -2,7 +2,6 @@ package io.blockwire.target.config.toml;
 
 import io.blockwire.fabric.ceph.CephSettings;
 import io.blockwire.target.config.ConfigProblem;
-import io.blockwire.target.config.ConfigWarnings;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.HostRules;
 import io.blockwire.target.config.Limits;
@@ -10,7 +9,6 @@ import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ModelAndSerial;
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.config.Rate;
-import io.blockwire.target.config.RbdSource;
 import io.blockwire.target.config.VolumeIdentifiers;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.wire.auth.Secret;
@@ -122,7 +120,7 @@ final class ConfigFile {
 
     private void readCeph(TomlSection section) {
         String inherited = ceph.keyring();
-        ceph = RbdSource.readSettings(section, folder, ceph);
+        ceph = CephSectionReader.read(section, folder, ceph);
         if (!ceph.keyring().equals(inherited)) {
             warn(section.lineOf("keyring"), ConfigWarnings.ofSecretFile(Path.of(ceph.keyring())));
         }
@@ -235,7 +233,7 @@ final class ConfigFile {
                 readers,
                 anyHost,
                 section.values("listen", Address::parse),
-                ModelAndSerial.read(section)));
+                IdentifierReader.readModelAndSerial(section)));
     }
 
     private Optional<VolumeSpec> readVolume(TomlSection section) {
@@ -263,7 +261,7 @@ final class ConfigFile {
                                 .size())
                 .orElse(0L);
         boolean readOnly = section.flag("read-only");
-        VolumeIdentifiers identifiers = VolumeIdentifiers.read(section);
+        VolumeIdentifiers identifiers = IdentifierReader.readVolumeIdentifiers(section);
 
         return problems.size() > before
                 ? Optional.empty()

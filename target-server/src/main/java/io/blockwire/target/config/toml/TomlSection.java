@@ -19,7 +19,7 @@ import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.jspecify.annotations.Nullable;
 
 /** A table of a TOML file. A value that is wrong becomes a problem with its line, and reads as missing. */
-public final class TomlSection {
+final class TomlSection {
     private final Path file;
     private final TomlTable table;
     private final int line;
@@ -58,7 +58,7 @@ public final class TomlSection {
     }
 
     /** Complains of every other key. Returns whether there was none. */
-    public boolean allowOnly(String... keys) {
+    boolean allowOnly(String... keys) {
         List<String> valid = List.of(keys);
         List<String> unknown =
                 table.keys().stream().filter(key -> !valid.contains(key)).toList();
@@ -76,7 +76,7 @@ public final class TomlSection {
     }
 
     /** A string, number or boolean, as {@code parser} reads its text. */
-    public <T> Optional<T> value(String key, Function<String, T> parser) {
+    <T> Optional<T> value(String key, Function<String, T> parser) {
         return Optional.ofNullable(table.get(key)).flatMap(value -> scalar(key, new At<>(value, lineOf(key)), parser));
     }
 

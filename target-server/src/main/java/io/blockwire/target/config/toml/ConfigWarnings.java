@@ -1,4 +1,4 @@
-package io.blockwire.target.config;
+package io.blockwire.target.config.toml;
 
 import io.blockwire.wire.text.SafeText;
 import java.io.IOException;

@@ -1,4 +1,4 @@
-package io.blockwire.target.config;
+package io.blockwire.target.config.toml;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
