@@ -39,6 +39,12 @@
       <artifactId>commons-text</artifactId>
       <version>1.15.0</version>
     </dependency>
+    <!-- Only for UnicodeReader, which decodes a file by its byte order mark and rejects malformed input. -->
+    <dependency>
+      <groupId>org.yaml</groupId>
+      <artifactId>snakeyaml</artifactId>
+      <version>2.7</version>
+    </dependency>
     <dependency>
       <groupId>io.prometheus</groupId>
       <artifactId>prometheus-metrics-exposition-textformats</artifactId>
@@ -72,7 +78,7 @@
       <type>test-jar</type>
       <scope>test</scope>
     </dependency>
-    <!-- An independent parser, which TomlFuzzer holds ours against. -->
+    <!-- An independent parser, with which TomlFuzzer compares TomlReader. -->
     <dependency>
       <groupId>org.tomlj</groupId>
       <artifactId>tomlj</artifactId>

@@ -1,5 +1,6 @@
 package io.blockwire.wire.auth;
 
+import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blockwire.wire.LittleEndian;
@@ -8,6 +9,7 @@ import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -76,9 +78,7 @@ public final class Secret {
      * Parses the bytes of a secret file, in UTF-8 or UTF-16. A byte order mark and surrounding white space are ignored.
      */
     public static Secret of(byte[] fileBytes) {
-        String line = new String(fileBytes, SafeText.charsetOf(fileBytes))
-                .replace(SafeText.BYTE_ORDER_MARK, "")
-                .strip();
+        String line = decode(fileBytes).strip();
         byte[] bytes = line.getBytes(UTF_8);
         if (fileBytes.length > MAX_FILE_BYTES || line.chars().anyMatch(c -> Character.isISOControl(c) || c == 0xFFFD)) {
             throw new InputException("is not one short line of text");
@@ -86,6 +86,15 @@ public final class Secret {
             throw new InputException("is shorter than " + MIN_PASSWORD_BYTES + " bytes");
         }
         return new Secret(bytes);
+    }
+
+    /**
+     * Decodes UTF-16 if the bytes start with its byte order mark, and otherwise UTF-8. The JDK has no single call for
+     * this, and this module may have no third-party dependency because the initiator library depends on it.
+     */
+    private static String decode(byte[] bytes) {
+        int mark = bytes.length < 2 ? 0 : ByteBuffer.wrap(bytes).getChar();
+        return new String(bytes, mark == 0xFEFF || mark == 0xFFFE ? UTF_16 : UTF_8).replace("\uFEFF", "");
     }
 
     byte[] password() {

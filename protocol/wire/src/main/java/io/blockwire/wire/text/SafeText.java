@@ -1,7 +1,5 @@
 package io.blockwire.wire.text;
 
-import java.nio.charset.Charset;
-import java.nio.charset.StandardCharsets;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -10,18 +8,10 @@ import org.jspecify.annotations.Nullable;
  * log line or inject a shell command. Stateless.
  */
 public final class SafeText {
-    public static final String BYTE_ORDER_MARK = Character.toString(0xFEFF);
 
     private static final Pattern SHELL_SAFE = Pattern.compile("[A-Za-z0-9_.,:/=+@%-]+");
 
     private SafeText() {}
-
-    /** Returns a file's encoding: UTF-16 if the file starts with the byte order mark FF FE or FE FF, or else UTF-8. */
-    public static Charset charsetOf(byte[] file) {
-        return file.length >= 2 && (file[0] ^ file[1]) == 1 && (file[0] | 1) == -1
-                ? StandardCharsets.UTF_16
-                : StandardCharsets.UTF_8;
-    }
 
     /**
      * Returns {@code text} as one line, with an escape sequence in place of every control character, line separator and

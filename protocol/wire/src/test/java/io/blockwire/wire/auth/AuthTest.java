@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.charset.Charset;
@@ -88,7 +87,7 @@ class AuthTest {
     void aSecretFileIsReadInAnyEncodingAndNoMessageRevealsIt(@TempDir Path folder) throws IOException {
         Path file = folder.resolve("key");
         for (Charset charset : List.of(UTF_8, StandardCharsets.UTF_16LE, StandardCharsets.UTF_16BE)) {
-            Files.writeString(file, SafeText.BYTE_ORDER_MARK + " " + KEY + " \r\n\r\n", charset);
+            Files.writeString(file, "\uFEFF " + KEY + " \r\n\r\n", charset);
             assertThat(Secret.read(file, true))
                     .isEqualTo(secret(KEY))
                     .asString()

@@ -3,26 +3,30 @@ package io.blockwire.target.config.toml;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.config.ConfigProblem;
 import io.blockwire.target.config.Limits;
-import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.ByteBuffer;
-import java.nio.CharBuffer;
-import java.nio.charset.CoderResult;
+import java.io.Reader;
+import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import org.yaml.snakeyaml.reader.UnicodeReader;
 
-/** Reads a file as text, however an editor saved it. */
+/**
+ * The reader of the text of a configuration file or job file. The file may be UTF-8, or UTF-16 with a byte order mark,
+ * and may have any line endings. Stateless.
+ */
 public final class ConfigText {
-    /** A run is matched once and whole. Before a line feed it is one line's end; alone, each of it ends a line. */
+    /** A whole run of CRs, and the LF after it if there is one. It is possessive, so matching takes linear time. */
     private static final Pattern CARRIAGE_RETURNS = Pattern.compile("\r++(\n)?");
 
     private ConfigText() {}
 
+    /** Returns the file's text with LF line endings. If that fails, adds the cause to {@code problems} instead. */
     public static Optional<String> read(Path file, List<ConfigProblem> problems) {
         try {
             if (Files.exists(file) && !Files.isRegularFile(file)) {
@@ -42,17 +46,38 @@ public final class ConfigText {
         }
     }
 
-    private static Optional<String> decode(Path file, byte[] bytes, List<ConfigProblem> problems) {
-        CharBuffer out = CharBuffer.allocate(bytes.length);
-        CoderResult result = SafeText.charsetOf(bytes).newDecoder().decode(ByteBuffer.wrap(bytes), out, true);
-        String text = CARRIAGE_RETURNS
-                .matcher(out.flip().toString())
-                .replaceAll(run -> run.group(1) != null ? "\n" : "\n".repeat(run.end() - run.start()));
-        if (result.isError()) {
-            int line = (int) text.chars().filter(c -> c == '\n').count() + 1;
-            problems.add(new ConfigProblem(file, line, "this is not UTF-8; save the file as that"));
+    private static Optional<String> decode(Path file, byte[] bytes, List<ConfigProblem> problems) throws IOException {
+        try (Reader reader = new UnicodeReader(new ByteArrayInputStream(bytes))) {
+            return Optional.of(normalize(reader.readAllAsString()));
+        } catch (CharacterCodingException e) {
+            problems.add(
+                    new ConfigProblem(file, lineOfMalformedInput(bytes), "this is not UTF-8; save the file as that"));
             return Optional.empty();
         }
-        return Optional.of(text.startsWith(SafeText.BYTE_ORDER_MARK) ? text.substring(1) : text);
+    }
+
+    /** Finds the line for an error message, because a {@link CharacterCodingException} has no position. */
+    private static int lineOfMalformedInput(byte[] bytes) throws IOException {
+        char[] decoded = new char[bytes.length];
+        try (Reader reader = new UnicodeReader(new ByteArrayInputStream(bytes))) {
+            int _ = reader.read(decoded);
+        } catch (CharacterCodingException expected) {
+            // The array holds the text before the malformed bytes.
+        }
+        return (int) normalize(new String(decoded))
+                        .chars()
+                        .filter(c -> c == '\n')
+                        .count()
+                + 1;
+    }
+
+    /**
+     * Converts line endings to LF: any CRs before an LF are dropped, and every other CR ends a line. Also drops a
+     * leading U+FEFF, which {@code iconv} copies into the text when it converts a marked UTF-8 file to UTF-16.
+     */
+    private static String normalize(String text) {
+        return CARRIAGE_RETURNS
+                .matcher(text.replaceFirst("^\uFEFF", ""))
+                .replaceAll(run -> run.group(1) != null ? "\n" : "\n".repeat(run.end() - run.start()));
     }
 }
