@@ -4,9 +4,13 @@ import io.blockwire.wire.text.SafeText;
 import java.nio.file.Path;
 import java.util.List;
 
-/** A mistake in a configuration file. {@code line} is 0 if it concerns the whole file. */
+/**
+ * An error or warning about a configuration file or job file. Immutable.
+ *
+ * @param line counted from 1, or 0 if the problem concerns the whole file
+ */
 public record ConfigProblem(Path file, int line, String cause) {
-    /** One line for several. */
+    /** Returns one line with the first problem and the number of further problems. The list must not be empty. */
     public static String summary(List<ConfigProblem> problems) {
         int more = problems.size() - 1;
         return problems.getFirst()

@@ -16,13 +16,15 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * One NVMe subsystem, which is also one SCSI target.
+ * The configuration of one export: a set of volumes that is served as an NVMe subsystem and as a SCSI target, and the
+ * hosts that may use it. Immutable.
  *
- * @param volumes by their numbers, which are their namespace ids, and one more than their LUNs
- * @param rates of the volumes that have a limit
- * @param hosts NQNs, and IQNs in lower case
- * @param readOnlyHosts those of them that may change nothing
- * @param listeners those that it is held to; empty for all
+ * @param volumes the volumes by number. Volume N has namespace ID N and LUN N - 1
+ * @param rates the rate limits by volume number; a volume without a limit has no entry
+ * @param hosts the NQNs and lower-case IQNs of the admitted hosts, including {@code readOnlyHosts}
+ * @param readOnlyHosts the admitted hosts that may only read
+ * @param anyHost whether every host is admitted
+ * @param listeners the listeners on which the export is served; empty for all listeners
  */
 public record Export(
         String name,
@@ -54,7 +56,7 @@ public record Export(
         listeners = Set.copyOf(listeners);
     }
 
-    /** On every listener, with volumes 1, 2 and so on, and named after the end of its NQN. */
+    /** Creates an export on every listener, with volumes numbered from 1. Its name is the end of the NQN. */
     public Export(String nqn, List<VolumeSpec> volumes, Set<String> hosts, boolean anyHost) {
         this(
                 nameOf(nqn),
@@ -73,13 +75,13 @@ public record Export(
         return nqn.substring(nqn.lastIndexOf(':') + 1);
     }
 
-    /** An IQN has neither capitals nor underscores. */
+    /** Returns the default IQN for an export's name. An IQN has neither capital letters nor underscores. */
     public static String iqnFor(String name) {
         return IQN_PREFIX + Iqn.normalize(name).replace('_', '-');
     }
 
-    /** A host's NQN or IQN, as it is matched. Empty if the text is neither. */
-    public static Optional<String> hostName(String text) {
+    /** Returns a host's NQN or IQN in the form in which names are compared, or empty if the text is neither. */
+    public static Optional<String> parseHostName(String text) {
         String name = text.strip();
         return Optional.of(Iqn.isValid(name) ? Iqn.normalize(name) : name)
                 .filter(each -> Iqn.isValid(each) || Nqn.isValid(each));
@@ -107,12 +109,12 @@ public record Export(
         return listeners.isEmpty() || listeners.contains(listener);
     }
 
-    /** Whether SCSI hosts can reach it through one of these. */
-    public boolean isOnScsi(List<Address> all) {
-        return all.stream().anyMatch(listener -> listener.isScsi() && isOn(listener));
+    /** Returns whether the export is served on an iSCSI or iSER listener among {@code allListeners}. */
+    public boolean isOnScsi(List<Address> allListeners) {
+        return allListeners.stream().anyMatch(listener -> listener.isScsi() && isOn(listener));
     }
 
-    /** What people call one of its volumes. */
+    /** Returns the name that commands and messages use for a volume: {@code EXPORT/N}. */
     public String volumeName(int number) {
         return name + "/" + number;
     }

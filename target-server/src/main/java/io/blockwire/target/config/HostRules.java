@@ -5,16 +5,18 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What holds for a host on every export.
+ * The secrets and limits of one host, which apply on every export. Immutable.
  *
- * @param names its NQN, its IQN or both, which share its limits
- * @param credentials null if it is admitted by its name alone
- * @param queueDepth the commands of one queue that may be under way
+ * @param names the host's NQN, its IQN or both; the two names share the limits
+ * @param credentials the host's secrets, or null if it is admitted by name without authentication
+ * @param queueDepth the most commands in flight on one of its queues, or {@link #UNLIMITED}
+ * @param connections the most connections that it may have, or {@link #UNLIMITED}
  */
 public record HostRules(
         Set<String> names, @Nullable Credentials credentials, Rate rate, int queueDepth, int connections) {
     public static final int UNLIMITED = Integer.MAX_VALUE;
 
+    /** Returns the rules for a host without secrets or limits. */
     public static HostRules plain(Set<String> names) {
         return new HostRules(names, null, Rate.NONE, UNLIMITED, UNLIMITED);
     }
@@ -23,15 +25,18 @@ public record HostRules(
         return new HostRules(names, secrets, rate, queueDepth, connections);
     }
 
-    public boolean isPlain() {
+    /** Returns whether the host has neither secrets nor limits. */
+    public boolean isDefault() {
         return equals(plain(names));
     }
 
-    /** For people. */
+    /** Returns a one-line summary for command output. It does not reveal the secrets. */
     public String describe() {
-        return (credentials == null ? "no secret" : credentials.target() == null ? "a secret" : "secrets both ways")
+        return (credentials == null
+                        ? "no secret"
+                        : credentials.target() == null ? "a secret" : "host and target secrets")
                 + ", " + rate
-                + (queueDepth == UNLIMITED ? "" : ", " + queueDepth + " commands in a queue")
+                + (queueDepth == UNLIMITED ? "" : ", " + queueDepth + " commands per queue")
                 + (connections == UNLIMITED ? "" : ", " + connections + " connections");
     }
 }

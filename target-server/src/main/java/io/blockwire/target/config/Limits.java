@@ -2,113 +2,250 @@ package io.blockwire.target.config;
 
 import java.util.concurrent.TimeUnit;
 
-/** Most limits that a host or an operator can meet. docs/limits.md lists them. */
+/**
+ * The target's fixed limits, defaults and timeouts: most of those that a host or an operator can reach. docs/limits.md
+ * has the figures that an operator plans with. Stateless.
+ */
 public final class Limits {
+    // NVMe transfers and queues
+
+    /**
+     * The most bytes that one NVMe command, or one round of a SCSI command, transfers (NVMe's MDTS). This is one full
+     * chain: 32 segments of 32 KiB.
+     */
     public static final int MAX_TRANSFER = 1 << 20;
+
+    /**
+     * The most bytes of in-capsule data in an NVMe I/O command. This is one page, which the buffer pool sets aside for
+     * every entry of every queue.
+     */
     public static final int IN_CAPSULE_DATA = 4096;
+
+    /** The most keyed SGL descriptors in one NVMe/RDMA command (MSDBD). An NVMe/TCP command has one descriptor. */
     public static final int SGL_DESCRIPTORS = 32;
 
+    /** The commands in one I/O queue, which is also the iSCSI command window, unless {@code --queue-depth} is given. */
     public static final int DEFAULT_QUEUE_DEPTH = 128;
+
+    /** The smallest I/O queue depth that can be configured, in commands. */
     public static final int MIN_QUEUE_DEPTH = 2;
+
+    /** The largest I/O queue depth that can be configured, in commands. Over RDMA, Linux hosts use at most 256. */
     public static final int MAX_QUEUE_DEPTH = 4096;
-    /** The depth that discovery announces, and the commands of one admin queue that the conductor has at once. */
+
+    /**
+     * The admin queue depth that the discovery log announces, in commands. It is also the most commands of one admin
+     * queue that are with the conductor at a time.
+     */
     public static final int ADMIN_QUEUE_DEPTH = 32;
 
+    /** The largest admin queue that a Connect may request, in commands, whatever the discovery log announces. */
     public static final int MAX_ADMIN_QUEUE_DEPTH = 256;
 
-    /** For each controller; or one for each poller, if that is more. */
+    /** The most I/O queues of one controller. A target with more pollers than this allows one queue per poller. */
     public static final int IO_QUEUES = 8;
 
+    /** The most Asynchronous Event Requests that one controller keeps outstanding (AERL). */
     public static final int ASYNC_EVENT_REQUESTS = 4;
-    public static final int CONNECTIONS = 4096;
-    public static final int VOLUMES = 4096;
-    public static final int EXPORTS = 4096;
-    public static final int LISTENERS = 256;
-    public static final int TRUST_DOMAINS = 16;
-    /** In front of one Ceph pool. */
-    public static final int GATEWAYS = 8;
 
-    public static final int NAME_LENGTH = 64;
-    public static final int CONFIG_FILE_BYTES = 4 << 20;
-
-    /** The hosts that may be registered with one volume's reservations. */
-    public static final int REGISTRANTS = 256;
-
-    /** The refused hosts, and the mistakes in fragments, that a status lists. */
-    public static final int LISTED = 64;
-
-    /** The pairs of host and export whose lost paths the metrics list. */
-    public static final int LOST_PATHS = 256;
-
-    /** The trace keeps this many events of each sort. */
-    public static final int TRACE_EVENTS = 8192;
-
-    public static final int TRACED_CHANGES_OF_A_CONTROLLER = 64;
-    public static final long SLOW_COMMAND_NS = TimeUnit.MILLISECONDS.toNanos(100);
-
-    public static final int COMPARE_AND_WRITE_BYTES = 4096;
-    /** A SCSI command moves this much, in rounds of {@link #MAX_TRANSFER}. */
-    public static final int SCSI_TRANSFER = 32 << 20;
-    /** The data that an iSCSI command may bring unasked, and the text of one PDU. */
-    public static final int FIRST_BURST = 8192;
-    /** The longest parameter list of a SCSI command, in bytes. It fits the first burst, and one segment of a chain. */
-    public static final int PARAMETER_LIST = FIRST_BURST;
-    /** The NOPs, task management and logouts that an iSCSI host may have open beside a full window of commands. */
-    public static final int IMMEDIATE_PDUS = 16;
-    /** The text of one request, over all of its PDUs. */
-    public static final int LOGIN_TEXT = 64 << 10;
-
-    /** The iSCSI sessions that ended without a logout, and whose view of the LUNs is remembered. */
-    public static final int ABSENT_SESSIONS = 1024;
-
-    public static final int WRITE_SAME_BYTES = 32 << 20;
-    public static final int UNMAP_BLOCKS = 1 << 20;
-    public static final int UNMAP_RANGES = 256;
-    /** Of an EXTENDED COPY: the volumes that it names, its segments, and the bytes of one of those. */
-    public static final int XCOPY_VOLUMES = 8;
-
-    public static final int XCOPY_SEGMENTS = 32;
-    public static final int XCOPY_SEGMENT_BYTES = 16 << 20;
+    /** The most bytes that one NVMe Copy command copies, over all of its source ranges. */
     public static final int COPY_BYTES = 4 << 20;
 
-    /** For each controller: the entries of its error log, and the reservation notices that it has not read. */
+    /** The most bytes in one NVMe fused Compare and Write or SCSI COMPARE AND WRITE: one block of the largest size. */
+    public static final int COMPARE_AND_WRITE_BYTES = 4096;
+
+    /** The entries in one controller's error log, and the most reservation notices that it keeps unread. */
     public static final int LOG_ENTRIES = 64;
 
-    /** For each NUMA node that has pollers. */
-    public static final long DEFAULT_POOL = 512L << 20;
-    /** One connection holds at most this fraction of its poller's read buffers, and of its write buffers. */
-    public static final int BUFFER_SHARE = 16;
+    /** The most bytes of data in one NVMe Authentication Send or Authentication Receive command. */
+    public static final int AUTH_MESSAGE = 16 << 10;
 
-    /** How long a start waits for a disk to open, and a reload for one to say its size. */
+    /** The keep-alive timeout of a discovery controller whose host requested no timeout. */
+    public static final long DISCOVERY_KATO_MS = 120_000;
+
+    // SCSI and iSCSI
+
+    /**
+     * The most bytes that one SCSI read or write transfers. The data moves in rounds of {@link #MAX_TRANSFER}. Several
+     * rounds are supported because some hosts ignore the transfer limit that a target reports.
+     */
+    public static final int SCSI_TRANSFER = 32 << 20;
+
+    /** The most bytes of unsolicited data in one iSCSI command (FirstBurstLength), and of text in one PDU. */
+    public static final int FIRST_BURST = 8192;
+
+    /** The most bytes in a SCSI command's parameter list, so that it fits the first burst and one chain segment. */
+    public static final int PARAMETER_LIST = FIRST_BURST;
+
+    /**
+     * The NOP-Out, task management and logout PDUs that an iSCSI host may have outstanding in addition to a full
+     * command window.
+     */
+    public static final int IMMEDIATE_PDUS = 16;
+
+    /** The most bytes of text in one iSCSI login or text request, over all of its PDUs. */
+    public static final int LOGIN_TEXT = 64 << 10;
+
+    /**
+     * The most iSCSI sessions that ended without a logout and whose view of the LUNs the target remembers. The oldest
+     * session is forgotten first.
+     */
+    public static final int ABSENT_SESSIONS = 1024;
+
+    /** The most bytes that one WRITE SAME command writes. */
+    public static final int WRITE_SAME_BYTES = 32 << 20;
+
+    /** The most logical blocks that one UNMAP command unmaps, over all of its ranges. */
+    public static final int UNMAP_BLOCKS = 1 << 20;
+
+    /** The most ranges (block descriptors) in one UNMAP command. */
+    public static final int UNMAP_RANGES = 256;
+
+    /** The most volumes that one EXTENDED COPY command names as sources and destinations. */
+    public static final int XCOPY_VOLUMES = 8;
+
+    /** The most segment descriptors in one EXTENDED COPY command. */
+    public static final int XCOPY_SEGMENTS = 32;
+
+    /** The most bytes that one segment descriptor of an EXTENDED COPY command copies. */
+    public static final int XCOPY_SEGMENT_BYTES = 16 << 20;
+
+    /**
+     * How long an iSCSI host may be silent before the target pings it. If the host stays silent for the same time
+     * again, it is disconnected.
+     */
+    public static final long PING_INTERVAL_NS = TimeUnit.SECONDS.toNanos(30);
+
+    // Configuration
+
+    /** The most volumes in a target, over all exports. It is also the highest namespace ID. */
+    public static final int VOLUMES = 4096;
+
+    /** The most exports in a target. */
+    public static final int EXPORTS = 4096;
+
+    /** The most listeners in a target. */
+    public static final int LISTENERS = 256;
+
+    /** The most trust domains in a target. Each has its own buffer pools and PDs. */
+    public static final int TRUST_DOMAINS = 16;
+
+    /** The most gateways that serve one Ceph pool. NVMe's controller IDs are divided into this many ranges. */
+    public static final int GATEWAYS = 8;
+
+    /** The most hosts that may be registered for one volume's reservations. */
+    public static final int REGISTRANTS = 256;
+
+    /** The most characters in the name of an export, a {@code [host.NAME]} table or a trust domain. */
+    public static final int NAME_LENGTH = 64;
+
+    /** The most bytes in one configuration file, fragment or job file. */
+    public static final int CONFIG_FILE_BYTES = 4 << 20;
+
+    /** The highest {@code iops} limit that can be configured, in commands per second. */
+    public static final int MAX_IOPS = 100_000_000;
+
+    /** The lowest {@code bandwidth} limit that can be configured, in bytes per second. */
+    public static final long MIN_BANDWIDTH = 4096;
+
+    /**
+     * How long start-up waits for a disk to open, and a reload for a disk to report its size. The disk may have
+     * stalled, so start-up then continues without it.
+     */
     public static final long OPEN_TIMEOUT_MS = 5000;
 
-    /** How long a reload waits for a disk to open or grow. */
+    /** How long a reload waits for a disk to open or grow. The reload then fails. */
     public static final long RELOAD_TIMEOUT_MS = 30_000;
 
-    public static final long CONNECT_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(10);
-    /** The same while room is short, for all but so many. */
-    public static final long CROWDED_CONNECT_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(1);
+    // Memory
 
-    public static final int UNATTACHED_UNDER_PRESSURE = 32;
-    public static final int DISCOVERERS_IN_LAST_ROOM = 4;
+    /**
+     * The bytes in each buffer pool, unless {@code --pool-size} is given. Each trust domain has a pool on every NUMA
+     * node that has pollers. Half of a pool is for receive buffers, at about 4 KiB per queue entry, so the default is
+     * enough for some 380 RDMA hosts with one I/O queue each.
+     */
+    public static final long DEFAULT_POOL = 512L << 20;
 
-    /** New connections are taken at this rate, after a burst. So many more may wait. */
+    /**
+     * One connection may hold 1/16 of its poller's read buffers and 1/16 of its write buffers, but at least
+     * {@link #MAX_TRANSFER} bytes of each. Further commands wait, so that a stalled connection cannot take all buffers.
+     */
+    public static final int BUFFER_SHARE = 16;
+
+    // Connections
+
+    /** The most connections in a target. Memory and file descriptors may allow fewer. */
+    public static final int CONNECTIONS = 4096;
+
+    /**
+     * The rate at which new connections are accepted after a burst. It leaves the conductor time for the connected
+     * hosts during a connection storm.
+     */
     public static final int CONNECTS_PER_SECOND = 1000;
 
+    /** The new connections that are accepted at once before {@link #CONNECTS_PER_SECOND} applies. */
     public static final int CONNECT_BURST = 512;
+
+    /**
+     * The most new connections that wait to be accepted. Beyond that, the oldest connection of the peer address with
+     * the most waiting connections is refused.
+     */
     public static final int WAITING_CONNECTS = 1024;
 
-    public static final int AUTH_MESSAGE = 16 << 10;
-    public static final int MAX_IOPS = 100_000_000;
-    public static final long MIN_BANDWIDTH = 4096;
-    /** How long a host may leave a transfer or a response waiting. */
+    /**
+     * How long a connection may take to finish connecting, authentication included. It is also how long a new
+     * connection may wait to be accepted.
+     */
+    public static final long CONNECT_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(10);
+
+    /**
+     * The number of unattached connections in a trust domain above which no more are accepted under pressure, that is,
+     * while less than a quarter of the connection capacity is neither used nor reserved. This keeps capacity for hosts
+     * that attach an export. Connections for reserved queues do not count.
+     */
+    public static final int UNATTACHED_UNDER_PRESSURE = 32;
+
+    /**
+     * The age from which an unattached connection may be closed when {@link #UNATTACHED_UNDER_PRESSURE} is exceeded;
+     * closing stops at half of that number. It is also how long an unattached connection may leave a transfer waiting
+     * while the buffer quota for unattached connections is exhausted.
+     */
+    public static final long CROWDED_CONNECT_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(1);
+
+    /**
+     * The most discovery controllers when about 7/8 of the connection capacity is used or reserved. The remaining
+     * capacity is kept for hosts that attach an export.
+     */
+    public static final int DISCOVERERS_IN_LAST_ROOM = 4;
+
+    /**
+     * How long a host may leave a data transfer or a response waiting before it is disconnected. The target may take up
+     * to twice this time to notice.
+     */
     public static final long STALL_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(30);
-    /** The same, while its poller has no buffers left. */
+
+    /**
+     * Replaces {@link #STALL_TIMEOUT_NS} while other requests on the poller wait for free buffers, which the stalled
+     * connection may be holding.
+     */
     public static final long STARVED_STALL_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(3);
-    /** An iSCSI host that is silent for this long is pinged, and after as long again disconnected. */
-    public static final long PING_INTERVAL_NS = TimeUnit.SECONDS.toNanos(30);
-    /** The keep-alive timeout of a discovery controller whose host asked for none. */
-    public static final long DISCOVERY_KATO_MS = 120_000;
+
+    // Telemetry
+
+    /** The most refused hosts, and the most errors in fragments, that {@code blockwire status} lists. */
+    public static final int LISTED = 64;
+
+    /** The most pairs of host and export for which the metrics count lost paths. */
+    public static final int LOST_PATHS = 256;
+
+    /** The events in each ring of the trace file. Each group of event kinds has its own ring. */
+    public static final int TRACE_EVENTS = 8192;
+
+    /** The most state changes of one controller that are traced, because a host can cause any number of them. */
+    public static final int TRACED_CHANGES_OF_A_CONTROLLER = 64;
+
+    /** The latency from which an I/O command is recorded in the trace as slow. */
+    public static final long SLOW_COMMAND_NS = TimeUnit.MILLISECONDS.toNanos(100);
 
     private Limits() {}
 }

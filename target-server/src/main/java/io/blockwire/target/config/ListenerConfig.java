@@ -4,9 +4,10 @@ import io.blockwire.wire.text.Address;
 import java.util.List;
 
 /**
- * An address to listen on, as it was configured.
+ * The configuration of one listener. Immutable.
  *
- * @param domain the trust domain whose pool and PDs its hosts use
+ * @param state the ANA or ALUA state that hosts see for paths through this listener
+ * @param domain the name of the trust domain whose buffer pools and PDs its connections use
  */
 public record ListenerConfig(Address address, PathState state, String domain) {
     public static final String DEFAULT_DOMAIN = "default";
@@ -15,6 +16,7 @@ public record ListenerConfig(Address address, PathState state, String domain) {
         this(address, state, DEFAULT_DOMAIN);
     }
 
+    /** Returns an optimized listener in the default trust domain for each distinct address. */
     public static List<ListenerConfig> of(List<Address> addresses) {
         return addresses.stream()
                 .distinct()

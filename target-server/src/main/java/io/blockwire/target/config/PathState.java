@@ -1,12 +1,12 @@
 package io.blockwire.target.config;
 
-/** How good a way to the volumes a listener is: NVMe's ANA state, and SCSI's ALUA state. */
+/** The access state of a path to a volume: NVMe's ANA state and SCSI's ALUA state. Ordered from best to worst. */
 public enum PathState {
     OPTIMIZED,
     NON_OPTIMIZED,
     INACCESSIBLE;
 
-    /** The worse of the two. */
+    /** Returns the worse of this state and {@code other}. */
     public PathState atBest(PathState other) {
         return compareTo(other) >= 0 ? this : other;
     }

@@ -4,22 +4,22 @@ import com.sun.management.UnixOperatingSystemMXBean;
 import java.lang.management.ManagementFactory;
 
 /**
- * What the process may use, and how long it waits for a disk.
+ * The memory and file descriptors that the target's process may use, and its disk timeouts. Immutable.
  *
- * @param ramBytes the machine's memory, or its container's limit
- * @param heapBytes the most that the Java heap can grow to
- * @param descriptors how many more files and sockets it may open
- * @param openTimeoutMs how long a start waits for a disk to open, and a reload for one to say its size
- * @param reloadTimeoutMs how long a reload waits for a disk to open or grow
+ * @param ramBytes the machine's memory, or the container's memory limit
+ * @param heapBytes the maximum size of the Java heap
+ * @param descriptors how many more files and sockets the process may open
+ * @param openTimeoutMs see {@link Limits#OPEN_TIMEOUT_MS}
+ * @param reloadTimeoutMs see {@link Limits#RELOAD_TIMEOUT_MS}
  */
 public record ProcessLimits(long ramBytes, long heapBytes, long descriptors, long openTimeoutMs, long reloadTimeoutMs) {
-    /** What a target without hosts needs of the heap. */
-    private static final long BASE_HEAP = 16 << 20;
+    /** The heap that a target needs before any host has connected. */
+    private static final long BASE_HEAP_BYTES = 16 << 20;
 
-    /** For orders, the state folder, the configuration's files and RDMA devices. */
-    private static final int OWN_DESCRIPTORS = 40;
+    /** The descriptors kept for the control socket, the state folder, configuration files and RDMA devices. */
+    private static final int DAEMON_DESCRIPTORS = 40;
 
-    /** Its epoll, its ring and their eventfds, and a completion channel. */
+    /** The descriptors kept for each poller: its epoll, its io_uring, their eventfds and a completion channel. */
     private static final int POLLER_DESCRIPTORS = 6;
 
     public static ProcessLimits current() {
@@ -48,13 +48,16 @@ public record ProcessLimits(long ramBytes, long heapBytes, long descriptors, lon
         return new ProcessLimits(ramBytes, heapBytes, descriptors, ms, ms);
     }
 
-    /** The heap that queues may take. The other half is for volumes, reloads, metrics and the collector. */
+    /**
+     * Returns the heap budget for hosts' queues, in bytes: half of the heap above the base. The other half is for
+     * volumes, reloads, metrics and the garbage collector.
+     */
     public ResourceBudget queueHeap() {
-        return new ResourceBudget((heapBytes - BASE_HEAP) / 2);
+        return new ResourceBudget((heapBytes - BASE_HEAP_BYTES) / 2);
     }
 
-    /** The descriptors that volumes, listeners and connections share. */
+    /** Returns the budget of file descriptors that volumes, listeners and connections share. */
     public ResourceBudget sharedDescriptors(int pollers) {
-        return new ResourceBudget(descriptors - OWN_DESCRIPTORS - (long) pollers * POLLER_DESCRIPTORS);
+        return new ResourceBudget(descriptors - DAEMON_DESCRIPTORS - (long) pollers * POLLER_DESCRIPTORS);
     }
 }

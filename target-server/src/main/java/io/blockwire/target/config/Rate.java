@@ -2,7 +2,12 @@ package io.blockwire.target.config;
 
 import io.blockwire.wire.text.Sizes;
 
-/** A limit on operations and on bytes in a second. 0 stands for none. */
+/**
+ * The configured rate limit of a host or a volume. Immutable.
+ *
+ * @param iops the most commands per second, or 0 for no limit
+ * @param bandwidth the most bytes per second, or 0 for no limit
+ */
 public record Rate(long iops, long bandwidth) {
     public static final Rate NONE = new Rate(0, 0);
 
@@ -13,7 +18,7 @@ public record Rate(long iops, long bandwidth) {
     @Override
     public String toString() {
         return !isLimited()
-                ? "any rate"
+                ? "no rate limit"
                 : (iops == 0 ? "" : iops + " IOPS")
                         + (iops == 0 || bandwidth == 0 ? "" : " and ")
                         + (bandwidth == 0 ? "" : Sizes.format(bandwidth) + "/s");

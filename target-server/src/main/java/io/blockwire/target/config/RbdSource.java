@@ -6,14 +6,17 @@ import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** An image in Ceph, named as the {@code rbd} command names it. The namespace and the snapshot may be empty. */
+/**
+ * A Ceph RBD image, named as for the {@code rbd} command, and the settings for reaching its cluster. The namespace and
+ * the snapshot may be empty. Immutable.
+ */
 public record RbdSource(String pool, String namespace, String image, String snapshot, CephSettings settings) {
     private static final String PART = "([^/@\\p{Cc}]{1,255})";
-    private static final Pattern FORM = Pattern.compile(PART + "/(?:" + PART + "/)?" + PART + "(?:@" + PART + ")?");
+    private static final Pattern SYNTAX = Pattern.compile(PART + "/(?:" + PART + "/)?" + PART + "(?:@" + PART + ")?");
 
-    /** What follows {@code rbd:}. */
+    /** Parses {@code POOL[/NAMESPACE]/IMAGE[@SNAPSHOT]}, the text after {@code rbd:}. */
     static RbdSource parse(String text, CephSettings settings) {
-        Matcher parts = FORM.matcher(text.replaceAll("(?:(?<! ) +)?([/@]) *", "$1"));
+        Matcher parts = SYNTAX.matcher(text.replaceAll("(?:(?<! ) +)?([/@]) *", "$1"));
         if (!parts.matches()) {
             throw new InputException("write rbd:POOL/IMAGE, rbd:POOL/IMAGE@SNAPSHOT or rbd:POOL/NAMESPACE/IMAGE");
         }
@@ -25,8 +28,8 @@ public record RbdSource(String pool, String namespace, String image, String snap
                 settings);
     }
 
-    /** Its name, with the cluster's if that is not the usual one. */
-    String place() {
+    /** Returns the image's name, followed by the cluster's configuration file unless that is the default file. */
+    String storeLocation() {
         return this + (settings.conf().isEmpty() ? "" : " of " + settings.conf());
     }
 

@@ -1,6 +1,6 @@
 package io.blockwire.target.config;
 
-/** Counts how much of a limited resource is in use. Any thread may use it. */
+/** A count of the free units of a limited resource, such as heap bytes or file descriptors. Thread-safe. */
 public final class ResourceBudget {
     private final long total;
     private long free;
@@ -10,7 +10,7 @@ public final class ResourceBudget {
         free = total;
     }
 
-    /** Takes the amount, unless less than {@code keep} would stay free. */
+    /** Reserves {@code amount} units and returns true, unless fewer than {@code keep} units would remain free. */
     public synchronized boolean take(long amount, long keep) {
         boolean fits = free - amount >= keep;
         free -= fits ? amount : 0;
@@ -29,6 +29,7 @@ public final class ResourceBudget {
         return total;
     }
 
+    /** Returns the fraction of the total that is free. */
     public double freeShare() {
         return (double) free() / total;
     }

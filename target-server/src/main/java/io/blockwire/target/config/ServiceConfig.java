@@ -9,11 +9,11 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * What a target serves, and where: all that a reload can change.
+ * The part of a target's configuration that a reload can change: listeners, exports and hosts. Immutable.
  *
- * @param hosts by their NQNs and IQNs
- * @param problems what is wrong with the fragments that were left out
- * @param warnings what is valid but probably not meant, each as one printable line that says where it was written
+ * @param hosts the rules by host NQN and IQN; a host without secrets or limits has no entry
+ * @param problems the errors in fragments, whose exports were therefore left out
+ * @param warnings one printable line for each valid but probably unintended setting, with where it was written
  */
 public record ServiceConfig(
         List<ListenerConfig> listeners,
@@ -26,7 +26,7 @@ public record ServiceConfig(
         listeners = List.copyOf(listeners);
         exports = List.copyOf(exports);
         hosts = Collections.unmodifiableMap(hosts.entrySet().stream()
-                .filter(host -> !host.getValue().isPlain())
+                .filter(host -> !host.getValue().isDefault())
                 .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)));
         problems = List.copyOf(problems);
         warnings = List.copyOf(warnings);
@@ -44,7 +44,7 @@ public record ServiceConfig(
         this(listeners, exports, Map.of(), List.of());
     }
 
-    /** How many trust domains it has. */
+    /** Returns the number of trust domains, which is at least 1. */
     public int domains() {
         return (int) Math.max(
                 1, listeners.stream().map(ListenerConfig::domain).distinct().count());
@@ -58,14 +58,15 @@ public record ServiceConfig(
         return exports.stream().flatMap(export -> export.volumes().values().stream());
     }
 
+    /** Returns the total size of the {@code ram:} volumes. */
     public long ramBytes() {
         return (long) volumes()
                 .filter(volume -> volume.kind() == VolumeSpec.Kind.RAM)
-                .mapToDouble(VolumeSpec::size) // which cannot overflow
+                .mapToDouble(VolumeSpec::size) // a sum of doubles cannot overflow
                 .sum();
     }
 
-    /** Itself, if nothing was left out. */
+    /** Returns this configuration, or throws an {@link InputException} if a fragment had an error. */
     public ServiceConfig whole() {
         if (!problems.isEmpty()) {
             throw new InputException(ConfigProblem.summary(problems));

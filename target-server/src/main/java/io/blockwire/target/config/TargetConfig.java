@@ -7,12 +7,13 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * Everything that makes a target.
+ * A target's whole configuration. Only {@code service} can change without a restart. Immutable.
  *
- * @param poolBytes for each NUMA node; 0 for the default
- * @param cpus one poller on each; empty to choose them by the devices' nodes
- * @param pin whether to pin pollers and bind their memory, which a target that shares its JVM should not
- * @param awaitsAddresses whether it starts although a listener's address or device is not there yet
+ * @param queueDepth the most commands in one I/O queue
+ * @param poolBytes the size of the buffer pool of each NUMA node and trust domain, or 0 for the default
+ * @param cpus the CPUs that each run one poller; if empty, CPUs are chosen on the devices' NUMA nodes
+ * @param pin whether to pin pollers to their CPUs and bind their memory; false for a target that shares its JVM
+ * @param awaitsAddresses whether the target starts even if a listener's address or device does not exist yet
  */
 public record TargetConfig(
         ServiceConfig service,
@@ -27,7 +28,10 @@ public record TargetConfig(
         cpus = List.copyOf(cpus);
     }
 
-    /** A target that shares its JVM: the default export, open to any host, on a small pool. */
+    /**
+     * Returns the configuration of a target that shares its JVM: the default export, open to any host, with a small
+     * buffer pool and no CPU pinning.
+     */
     public static TargetConfig embedded(Address address, VolumeSpec... volumes) {
         Export export = new Export(Export.DEFAULT_NQN, List.of(volumes), Set.of(), true);
         return new TargetConfig(
@@ -40,8 +44,8 @@ public record TargetConfig(
                 false);
     }
 
-    public TargetConfig withLayout(ServiceConfig newLayout) {
-        return new TargetConfig(newLayout, tuning, queueDepth, poolBytes, cpus, pin, awaitsAddresses);
+    public TargetConfig withLayout(ServiceConfig newService) {
+        return new TargetConfig(newService, tuning, queueDepth, poolBytes, cpus, pin, awaitsAddresses);
     }
 
     public TargetConfig withListen(List<Address> addresses) {

@@ -5,29 +5,33 @@ import java.util.UUID;
 import java.util.stream.Stream;
 
 /**
- * The identifiers that an operator has given a volume, so that hosts know it as they did on another target. Each is in
- * lower-case hexadecimal, but for the serial number, and is empty if it was not given.
+ * The identifiers that an operator has configured for a volume, so that hosts still recognise it after a migration from
+ * another target. All but the serial number are lower-case hexadecimal digits. An identifier that is not configured is
+ * empty. Immutable.
  */
 public record VolumeIdentifiers(String uuid, String nguid, String eui64, String naa, String serial) {
     public static final VolumeIdentifiers NONE = new VolumeIdentifiers("", "", "", "", "");
 
-    /** What no two volumes may share, for people. */
-    public Stream<String> claims() {
+    /** Returns a phrase for each configured identifier, such as "the NGUID 01ab...". No two volumes may share one. */
+    public Stream<String> describeConfigured() {
         return Stream.of("UUID " + uuid, "NGUID " + nguid, "EUI-64 " + eui64, "NAA " + naa, "serial number " + serial)
-                .filter(claim -> !claim.endsWith(" "))
-                .map(claim -> "the " + claim);
+                .filter(description -> !description.endsWith(" "))
+                .map(description -> "the " + description);
     }
 
-    /** The UUID that was given, or else the volume's own. */
-    public UUID uuidOr(UUID own) {
+    /** Returns the configured UUID, or the volume's {@code identity} if no UUID is configured. */
+    public UUID uuidOr(UUID identity) {
         return uuid.isEmpty()
-                ? own
+                ? identity
                 : new UUID(HexFormat.fromHexDigitsToLong(uuid, 0, 16), HexFormat.fromHexDigitsToLong(uuid, 16, 32));
     }
 
-    /** Linux compares all three. So if any was given, the others stay empty, and else they are the volume's own. */
-    public VolumeIdentifiers forNvme(UUID own) {
-        String digits = own.toString().replace("-", "");
+    /**
+     * Returns the identifiers to report over NVMe. Linux compares UUID, NGUID and EUI-64, so if any of the three is
+     * configured, the others stay empty. Otherwise the volume's {@code identity} serves as UUID and NGUID.
+     */
+    public VolumeIdentifiers forNvme(UUID identity) {
+        String digits = identity.toString().replace("-", "");
         return (uuid + nguid + eui64).isEmpty() ? new VolumeIdentifiers(digits, digits, "", naa, serial) : this;
     }
 }

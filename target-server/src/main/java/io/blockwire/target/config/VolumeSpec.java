@@ -15,13 +15,13 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A volume as it is written: {@code ram:SIZE}, {@code null:SIZE}, {@code rbd:POOL/IMAGE}, {@code file:PATH} or a bare
- * path, then options.
+ * The configuration of one volume. Its text form is {@code ram:SIZE}, {@code null:SIZE}, {@code rbd:POOL/IMAGE},
+ * {@code file:PATH} or a bare path, followed by comma-separated options. Immutable.
  *
- * @param path absolute; null unless it is a file or block device
- * @param image null unless it is in Ceph
- * @param size what a file is created with, or a file or image is grown to; 0 to take it as it is
- * @param blockSize 0 for the default: 512, or a device's own
+ * @param path the absolute path of a file or block device; null for other kinds
+ * @param image the Ceph RBD image; null for other kinds
+ * @param size in bytes. A file is created with this size, and a file or image is grown to it; 0 keeps its size
+ * @param blockSize in bytes, or 0 for the default: 512, or a block device's sector size
  */
 public record VolumeSpec(
         Kind kind,
@@ -35,17 +35,17 @@ public record VolumeSpec(
     private static final int LARGE_BLOCK = 4096;
     private static final Pattern SCHEME = Pattern.compile("([A-Za-z]+) *:(.*)", Pattern.DOTALL);
 
-    /** A comma that is not one of a pair. */
+    /** A single comma, which starts an option. A doubled comma is a literal comma in a path. */
     private static final Pattern SEPARATOR = Pattern.compile("(?<!,),(?!,)");
 
-    /** What holds the data. */
+    /** The kind of store that holds the volume's data. */
     public enum Kind {
         RAM,
         NULL,
         FILE,
         RBD;
 
-        /** Whether what follows the colon is a name, and not a size. */
+        /** Returns whether the text after the colon names a file, device or image. Otherwise it is a size. */
         public boolean isNamed() {
             return this == FILE || this == RBD;
         }
@@ -69,12 +69,12 @@ public record VolumeSpec(
         this(Kind.RBD, null, image, 0, 0, !image.snapshot().isEmpty(), VolumeIdentifiers.NONE);
     }
 
-    public VolumeSpec with(VolumeIdentifiers given) {
-        if (kind == Kind.RAM && !given.equals(VolumeIdentifiers.NONE)) {
-            throw new InputException(
-                    "a ram: volume comes back empty, so hosts must not know it again; leave its identifiers out");
+    public VolumeSpec with(VolumeIdentifiers newIdentifiers) {
+        if (kind == Kind.RAM && !newIdentifiers.equals(VolumeIdentifiers.NONE)) {
+            throw new InputException("a ram: volume is empty after a restart, so hosts must see it as a new disk;"
+                    + " remove its identifiers");
         }
-        return new VolumeSpec(kind, path, image, size, blockSize, readOnly, given);
+        return new VolumeSpec(kind, path, image, size, blockSize, readOnly, newIdentifiers);
     }
 
     public static VolumeSpec ram(long size) {
@@ -91,12 +91,12 @@ public record VolumeSpec(
     public static long parseSize(String text) {
         long size = Sizes.parse(text);
         if (size == 0) {
-            throw new InputException("the size must be a positive multiple of the block");
+            throw new InputException("the size must be a positive multiple of the block size");
         }
         return size;
     }
 
-    /** From the command line. */
+    /** Parses a VOLUME argument of the command line. A relative path starts at the working directory. */
     public static VolumeSpec parse(String text) {
         try {
             return parse(text, Path.of("").toAbsolutePath(), CephSettings.DEFAULT, 0, 0, false);
@@ -105,7 +105,10 @@ public record VolumeSpec(
         }
     }
 
-    /** A relative path starts at {@code folder}. The rest is what was given apart from the text, or 0. */
+    /**
+     * Parses a volume's text form. A relative path starts at {@code folder}. The {@code given} parameters come from
+     * separate configuration keys, and are 0 or false if those keys are absent.
+     */
     public static VolumeSpec parse(
             String text, Path folder, CephSettings ceph, long givenSize, int givenBlock, boolean givenReadOnly) {
         List<String> parts = List.of(SEPARATOR.split(text, -1));
@@ -113,21 +116,21 @@ public record VolumeSpec(
         Matcher scheme = SCHEME.matcher(source.matches("(?i)ram|null") ? source + ":" : source);
         Kind kind = scheme.matches() ? EnumNames.parse(Kind.class, scheme.group(1)) : Kind.FILE;
         String rest = scheme.matches() ? scheme.group(2).strip() : source;
-        long size = kind.isNamed() || rest.isEmpty() ? givenSize : once("size", givenSize, parseSize(rest));
+        long size = kind.isNamed() || rest.isEmpty() ? givenSize : checkSingleValue("size", givenSize, parseSize(rest));
         int blockSize = givenBlock;
         boolean readOnly = givenReadOnly;
         for (String part : parts.subList(1, parts.size())) {
             String[] option = part.strip().toLowerCase(Locale.ROOT).split("(?<! ) *= *", 2);
             if (option.length == 2 && option[0].equals("block")) {
-                blockSize = (int) once("block size", blockSize, checkBlockSize(Sizes.parse(option[1])));
+                blockSize = (int) checkSingleValue("block size", blockSize, checkBlockSize(Sizes.parse(option[1])));
             } else if (option.length == 2 && option[0].equals("size")) {
-                size = once("size", size, parseSize(option[1]));
+                size = checkSingleValue("size", size, parseSize(option[1]));
             } else if (option.length == 1 && option[0].equals("ro")) {
                 readOnly = true;
             } else {
                 throw new InputException(SafeText.quoted(part)
-                        + " is not an option; there are size=SIZE, block=SIZE"
-                        + " and ro, and a comma in a path is doubled");
+                        + " is not an option; the options are size=SIZE, block=SIZE"
+                        + " and ro, and a comma in a path must be doubled");
             }
         }
         if (kind == Kind.RBD) {
@@ -146,34 +149,38 @@ public record VolumeSpec(
         return new VolumeSpec(kind, kind == Kind.FILE ? resolve(folder, rest) : null, size, blockSize, readOnly);
     }
 
-    private static long once(String what, long before, long value) {
+    /** Returns {@code value}, or throws if a different value was given before. A {@code before} of 0 means none. */
+    private static long checkSingleValue(String what, long before, long value) {
         if (before != 0 && before != value) {
             throw new InputException("the " + what + " is given twice");
         }
         return value;
     }
 
-    /** The folder is a real path. After any other name, which may be a symbolic link, ".." must stay. */
+    /**
+     * Resolves {@code name} against {@code folder}, which must be free of symbolic links. The result is normalised
+     * unless ".." follows a component of {@code name}, because that component may be a symbolic link.
+     */
     public static Path resolve(Path folder, String name) {
         try {
             Path path = folder.resolve(name);
             return name.replaceFirst("^(?:\\.{1,2}/++)++", "").contains("/..") ? path : path.normalize();
         } catch (InvalidPathException e) {
-            throw new InputException(SafeText.quoted(name) + " is not a path here: " + e.getReason());
+            throw new InputException(SafeText.quoted(name) + " is not a valid path: " + e.getReason());
         }
     }
 
-    /** The block size on a store whose own is {@code natural}. */
-    public int blockSizeOn(int natural) {
-        return blockSize != 0 ? blockSize : Math.clamp(natural, SMALL_BLOCK, LARGE_BLOCK);
+    /** Returns the configured block size, or else {@code storeBlockSize} clamped to 512 to 4096 bytes. */
+    public int blockSizeOn(int storeBlockSize) {
+        return blockSize != 0 ? blockSize : Math.clamp(storeBlockSize, SMALL_BLOCK, LARGE_BLOCK);
     }
 
-    /** What tells its store from any other. Empty for one in memory. */
+    /** Returns the path or image name that distinguishes this volume's store; empty for a RAM or null volume. */
     public String place() {
-        return image != null ? image.place() : Objects.toString(path, "");
+        return image != null ? image.storeLocation() : Objects.toString(path, "");
     }
 
-    /** Where the data is, for people. */
+    /** Returns the store's printable name for messages: a path, an RBD image, "ram" or "null". */
     public String source() {
         return kind.isNamed() ? SafeText.printable(String.valueOf(image != null ? image : path)) : EnumNames.name(kind);
     }

@@ -1,5 +1,6 @@
 /**
- * What a target serves and how, as validated records, and the limits that it keeps to.
+ * A target's configuration, as immutable records, and its fixed {@link io.blockwire.target.config.Limits}. Start with
+ * {@link io.blockwire.target.config.TargetConfig}. The package {@code config.toml} reads these records from files.
  */
 @NullMarked
 package io.blockwire.target.config;

@@ -12,6 +12,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** Tests {@code [host.NAME]} tables: secrets, limits, and that an error in a table never widens a host's access. */
 class HostRulesTest extends TargetTestBase {
     private static final String EXPORT = "[export.db]\nhosts = ['h']\n";
 
@@ -21,12 +22,12 @@ class HostRulesTest extends TargetTestBase {
     }
 
     @Test
-    void bothNamesOfAHostHaveItsRules() {
+    void aHostsNqnAndIqnShareItsRules() {
         ServiceConfig service = fixture.configure(Secrets.TABLE + Secrets.FILES
                 + "iops = 500\nbandwidth = '10 MiB/s'\nqueue-depth = '16'\nconnections = 4\n");
         assertThat(service.hosts().get(Capsule.HOST)).isSameAs(service.hosts().get(ScsiHost.NAME));
         assertThat(service.hosts().get(Capsule.HOST).describe())
-                .isEqualTo("secrets both ways, 500 IOPS and 10 MiB/s, 16 commands in a queue, 4 connections");
+                .isEqualTo("host and target secrets, 500 IOPS and 10 MiB/s, 16 commands per queue, 4 connections");
         assertThat(service.toString()).doesNotContain("DHHC");
     }
 
@@ -44,7 +45,7 @@ class HostRulesTest extends TargetTestBase {
                 "bandwidth = 100|at least 4K",
                 "connections = 1|from 2 to"
             })
-    void aTableWithAMistakeLetsNobodyIn(String line, String cause) {
+    void anInvalidHostTableAdmitsNoHost(String line, String cause) {
         fixture.write("blockwire.d/h.toml", Secrets.TABLE + line);
         ServiceConfig service = fixture.configure(EXPORT);
         assertThat(service.exports().getFirst().hosts()).isEmpty();
@@ -56,7 +57,7 @@ class HostRulesTest extends TargetTestBase {
     }
 
     @Test
-    void noSecondWayToNameAHostGetsAroundItsSecret() {
+    void namingAHostInAnotherWayDoesNotBypassItsSecret() {
         String table = Secrets.TABLE + Secrets.FILES;
         assertThatThrownBy(() -> fixture.configure(table + EXPORT.replace("'h'", "'" + Capsule.HOST + "'")))
                 .hasMessageContaining("has a secret; write the name");
@@ -67,21 +68,21 @@ class HostRulesTest extends TargetTestBase {
     }
 
     @Test
-    void aReadOnlyHostWhoseTableIsLostDoesNotBecomeAnyHost() {
+    void aReadOnlyHostWithAnInvalidTableDoesNotGetWriteAccessThroughAllowAnyHost() {
         fixture.write("blockwire.d/h.toml", Secrets.TABLE + "iops = 0");
         assertThatThrownBy(() -> fixture.configure("[export.a]\nallow-any-host = true\nread-only-hosts = ['h']\n"))
-                .hasMessageContaining("would be let in to write");
+                .hasMessageContaining("would give it write access");
     }
 
     @Test
-    void noHostHasASecretWithWhichTheTargetProvesItself() {
+    void aTargetSecretCannotAlsoBeAnotherHostsSecret() {
         assertThatThrownBy(() -> fixture.configure(Secrets.TABLE + Secrets.FILES
                         + "[host.b]\niqn = 'iqn.2026-12.com.example:b'\nsecret-file = 'target.key'\n"))
-                .hasMessageContaining("also a target's");
+                .hasMessageContaining("both a host secret and a target secret");
     }
 
     @Test
-    void aPasswordInThePlaceOfItsFileIsNotShown() {
+    void aPasswordGivenInsteadOfAFileNameIsNotShown() {
         assertThatThrownBy(() -> fixture.configure(
                         "[host.b]\niqn = 'iqn.2026-12.com.example:b'\nsecret-file = 'correct horse'\n"))
                 .hasMessageContaining("blockwire.toml:4")

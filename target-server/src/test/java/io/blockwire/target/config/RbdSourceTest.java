@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Images and clusters as they are written. None of it needs Ceph. */
+/** Tests the parsing of RBD image names and {@code [ceph]} tables. No Ceph cluster is needed. */
 class RbdSourceTest extends TargetTestBase {
     private List<String> problems(String text) {
         fixture.write("blockwire.toml", text);
@@ -33,14 +33,14 @@ class RbdSourceTest extends TargetTestBase {
 
     @ParameterizedTest
     @ValueSource(strings = {"rbd:", "rbd:image", "rbd:p/", "rbd:/i", "rbd:p/i@", "rbd:a/b/c/d", "rbd:p/i\0x"})
-    void anythingElseShowsTheForms(String text) {
+    void aMalformedImageNameIsRejectedWithTheValidSyntax(String text) {
         assertThatThrownBy(() -> VolumeSpec.parse(text))
                 .isInstanceOf(InputException.class)
                 .hasMessageContaining("write rbd:POOL/IMAGE");
     }
 
     @Test
-    void aFragmentsTableOverridesTheMainFilesKeyByKey() {
+    void aFragmentsCephTableOverridesTheMainFileKeyByKey() {
         fixture.write("blockwire.d/b.toml", TargetFixture.export("b", "rbd:p/b") + "[ceph]\nkeyring = 'key'\n");
         ServiceConfig service = fixture.configure(
                 TargetFixture.export("a", "rbd:p/a") + "[ceph]\nconf = 'c.conf'\nuser = 'client.gw'\n");
@@ -54,7 +54,7 @@ class RbdSourceTest extends TargetTestBase {
     }
 
     @Test
-    void mistakesHaveTheirLines() {
+    void cephConfigurationErrorsAreReportedWithTheirLines() {
         assertThat(problems("[ceph]\nkeyrng = 'a'\nuser = ''\n"))
                 .satisfiesExactly(
                         first -> assertThat(first).contains(":2", "the nearest is 'keyring'"),
@@ -67,7 +67,7 @@ class RbdSourceTest extends TargetTestBase {
     }
 
     @Test
-    void cephArgsNamesTheUserAndTheFileUnlessWeDo() {
+    void cephArgsSuppliesTheUserAndConfFileUnlessTheyAreConfigured() {
         String arguments = "--id a --debug-ms 1 --name=client.b -c /x.conf";
         assertThat(CephSettings.DEFAULT.withCephArgs(arguments)).isEqualTo(new CephSettings("/x.conf", "b", ""));
         assertThat(new CephSettings("/y", "c", "").withCephArgs(arguments)).isEqualTo(new CephSettings("/y", "c", ""));

@@ -8,6 +8,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** Tests the parsing of a volume's text form, and its error messages. */
 class VolumeSpecTest {
     @Test
     void letterCaseAndSpacesDoNotMatter() {
@@ -40,7 +41,7 @@ class VolumeSpecTest {
                 "ram:1G,rw|not an option",
                 "ram:lots|not a size"
             })
-    void aMistakeIsNamed(String text, String cause) {
+    void anInvalidVolumeIsReportedWithItsTextAndCause(String text, String cause) {
         assertThatThrownBy(() -> VolumeSpec.parse(text))
                 .isInstanceOf(InputException.class)
                 .hasMessageContainingAll(text, cause);

@@ -34,7 +34,10 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What one file says, before the names in it are looked up among all files. */
+/**
+ * The contents of one configuration file, either the main file or a fragment. {@link ConfigLoader} then resolves its
+ * host and listener names across all files. The thread that loads the configuration owns it.
+ */
 final class ConfigFile {
     private static final Pattern NAME =
             Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0," + (Limits.NAME_LENGTH - 1) + "}");
@@ -44,94 +47,100 @@ final class ConfigFile {
     final List<ConfigProblem> problems = new ArrayList<>();
     final List<ConfigProblem> warnings = new ArrayList<>();
     final List<ListenerConfig> listeners = new ArrayList<>();
-    final Map<String, TomlSection.At<HostRules>> hosts = new LinkedHashMap<>();
-    final List<Draft> exports = new ArrayList<>();
+    /** The {@code [host.NAME]} tables, by NAME. */
+    final Map<String, Located<HostRules>> hosts = new LinkedHashMap<>();
+
+    final List<UnresolvedExport> exports = new ArrayList<>();
     final List<Path> secretFiles = new ArrayList<>();
     private CephSettings ceph;
 
-    /** An export whose hosts and listeners are still as they were written. */
-    record Draft(
+    /** An {@code [export.NAME]} table whose hosts and listeners have not been looked up yet. */
+    record UnresolvedExport(
             String name,
             int line,
             String nqn,
             String iqn,
-            SortedMap<Integer, TomlSection.At<VolumeSpec>> volumes,
+            SortedMap<Integer, Located<VolumeSpec>> volumes,
             Map<Integer, Rate> rates,
-            List<TomlSection.At<String>> hosts,
-            List<TomlSection.At<String>> readOnlyHosts,
+            List<Located<String>> hosts,
+            List<Located<String>> readOnlyHosts,
             boolean anyHost,
-            List<TomlSection.At<Address>> listeners,
+            List<Located<Address>> listeners,
             ModelAndSerial modelAndSerial) {}
 
-    /** {@code main} is null unless this is one of its fragments. */
+    /** Reads the file. {@code main} is the main file if this file is a fragment, and otherwise null. */
     ConfigFile(Path path, @Nullable ConfigFile main) {
         this.path = path;
         ceph = main == null ? CephSettings.DEFAULT : main.ceph;
         folder = realFolderOf(path);
-        ConfigText.read(path, problems).flatMap(this::parse).ifPresent(top -> read(top, main != null));
+        ConfigText.read(path, problems).flatMap(this::parse).ifPresent(root -> read(root, main != null));
     }
 
-    /** So that a volume's path is the same, whichever way the file was named. */
+    /**
+     * Returns the file's folder without symbolic links, so that relative volume paths resolve to the same result by
+     * whichever path the file was named.
+     */
     private static Path realFolderOf(Path file) {
         Path folder = Objects.requireNonNullElse(file.toAbsolutePath().getParent(), file);
         try {
             return folder.toRealPath();
         } catch (IOException e) {
-            return folder; // reading the file fails too, and says why
+            return folder; // reading the file will fail too, and report the cause
         }
     }
 
-    void complain(int line, String cause) {
+    void addProblem(int line, String cause) {
         problems.add(new ConfigProblem(path, line, cause));
     }
 
-    private void warn(int line, Optional<String> cause) {
+    private void addWarning(int line, Optional<String> cause) {
         cause.ifPresent(text -> warnings.add(new ConfigProblem(path, line, text)));
     }
 
-    /** Only the first syntax error is reported, since what follows it could only be guessed at. */
+    /** Parses the text. Only the first syntax error is reported, because the text after it cannot be interpreted. */
     private Optional<TomlSection> parse(String text) {
         if (text.isBlank()) {
-            complain(0, "it is empty, as a write that failed would leave it; if that is meant, put a comment in it");
+            addProblem(
+                    0, "the file is empty, which may be due to a failed write; if it should be empty, add a comment");
         }
         try {
             return Optional.of(new TomlSection(path, TomlReader.read(text), 1, problems));
         } catch (TomlException e) {
-            complain(e.line(), String.valueOf(e.getMessage()));
+            addProblem(e.line(), String.valueOf(e.getMessage()));
             return Optional.empty();
         }
     }
 
-    private void read(TomlSection top, boolean fragment) {
-        top.allowOnly("listen", "export", "host", "ceph");
-        if (!top.has("listen")) {
+    private void read(TomlSection root, boolean isFragment) {
+        root.allowOnly("listen", "export", "host", "ceph");
+        if (!root.has("listen")) {
             listeners.addAll(ListenerConfig.of(List.of(Address.parse(Address.LOOPBACK))));
-        } else if (fragment) {
-            complain(
-                    top.lineOf("listen"),
-                    "a fragment has only exports, hosts and [ceph]; listeners belong in the main file");
+        } else if (isFragment) {
+            addProblem(
+                    root.lineOf("listen"),
+                    "a fragment may have only exports, hosts and [ceph]; listeners belong in the main file");
         } else {
-            top.members("listen").forEach(member -> readListener(top, member));
+            root.members("listen").forEach(member -> readListener(root, member));
         }
-        top.table("ceph").ifPresent(this::readCeph);
-        top.tables("host", "[host.NAME]").forEach(this::readHost);
-        top.tables("export", "[export.NAME]").forEach(this::readExport);
+        root.table("ceph").ifPresent(this::readCeph);
+        root.tables("host", "[host.NAME]").forEach(this::readHost);
+        root.tables("export", "[export.NAME]").forEach(this::readExport);
     }
 
     private void readCeph(TomlSection section) {
         String inherited = ceph.keyring();
-        ceph = CephSectionReader.read(section, folder, ceph);
+        ceph = CephTableReader.read(section, folder, ceph);
         if (!ceph.keyring().equals(inherited)) {
-            warn(section.lineOf("keyring"), ConfigWarnings.ofSecretFile(Path.of(ceph.keyring())));
+            addWarning(section.lineOf("keyring"), ConfigWarnings.forSecretFile(Path.of(ceph.keyring())));
         }
     }
 
-    private void readListener(TomlSection top, TomlSection.At<?> member) {
+    private void readListener(TomlSection root, Located<?> member) {
         Optional<ListenerConfig> listener;
         if (member.value() instanceof TomlTable table) {
-            TomlSection section = top.child(table, member.line());
+            TomlSection section = root.child(table, member.line());
             if (section.allowOnly("address", "ana", "domain") && !section.has("address")) {
-                complain(member.line(), "this listener has no 'address'");
+                addProblem(member.line(), "this listener has no 'address'");
             }
             PathState state = section.value("ana", text -> EnumNames.parse(PathState.class, text.replace('_', '-')))
                     .orElse(PathState.OPTIMIZED);
@@ -141,20 +150,20 @@ final class ConfigFile {
             listener =
                     section.value("address", Address::parse).map(address -> new ListenerConfig(address, state, domain));
         } else {
-            listener = top.scalar("listen", member, Address::parse)
+            listener = root.scalar("listen", member, Address::parse)
                     .map(address -> new ListenerConfig(address, PathState.OPTIMIZED));
         }
         listener.ifPresent(added -> {
             if (listeners.size() == Limits.LISTENERS) {
-                complain(member.line(), "there may be at most " + Limits.LISTENERS + " listeners");
+                addProblem(member.line(), "there may be at most " + Limits.LISTENERS + " listeners");
             } else if (listeners.stream().anyMatch(other -> other.address().equals(added.address()))) {
-                complain(member.line(), added.address() + " is listed twice");
+                addProblem(member.line(), added.address() + " is listed twice");
             } else if (Stream.concat(listeners.stream(), Stream.of(added))
                             .map(ListenerConfig::domain)
                             .distinct()
                             .count()
                     > Limits.TRUST_DOMAINS) {
-                complain(member.line(), "there may be at most " + Limits.TRUST_DOMAINS + " domains");
+                addProblem(member.line(), "there may be at most " + Limits.TRUST_DOMAINS + " trust domains");
             } else {
                 listeners.add(added);
             }
@@ -164,7 +173,7 @@ final class ConfigFile {
     private boolean checkName(String name, TomlSection section) {
         boolean valid = NAME.matcher(name).matches();
         if (!valid) {
-            complain(
+            addProblem(
                     section.line(),
                     SafeText.quoted(name) + " is not a name; use up to " + Limits.NAME_LENGTH
                             + " letters, digits, '.', '-' and '_'");
@@ -174,16 +183,17 @@ final class ConfigFile {
 
     private void readHost(String name, TomlSection section) {
         checkName(name, section);
-        HostRules rules = HostTable.read(name, section, this::secretFile);
-        hosts.put(name, new TomlSection.At<>(rules, section.line()));
+        HostRules rules = HostTableReader.read(name, section, this::resolveSecretFile);
+        hosts.put(name, new Located<>(rules, section.line()));
         for (String each : rules.names()) {
-            warn(section.lineOf(Nqn.isValid(each) ? "nqn" : "iqn"), ConfigWarnings.ofHostName(each));
+            addWarning(section.lineOf(Nqn.isValid(each) ? "nqn" : "iqn"), ConfigWarnings.forHostName(each));
         }
     }
 
-    private Path secretFile(String name, int line) {
+    /** Returns the path of a secret file, adds it to {@link #secretFiles}, and warns if all users may read it. */
+    private Path resolveSecretFile(String name, int line) {
         secretFiles.add(folder.resolve(Secret.parsePath(name)));
-        warn(line, ConfigWarnings.ofSecretFile(secretFiles.getLast()));
+        addWarning(line, ConfigWarnings.forSecretFile(secretFiles.getLast()));
         return secretFiles.getLast();
     }
 
@@ -192,37 +202,37 @@ final class ConfigFile {
         section.allowOnly(
                 "hosts", "read-only-hosts", "allow-any-host", "listen", "nqn", "iqn", "model", "serial", "volume");
         String nqn = section.value("nqn", Nqn::checked).orElse(Export.NQN_PREFIX + name);
-        List<TomlSection.At<String>> allowed = section.values("hosts", text -> text);
+        List<Located<String>> allowed = section.values("hosts", text -> text);
         boolean anyHost = section.flag("allow-any-host");
         if (nqn.equals(Nqn.DISCOVERY)) {
-            complain(section.lineOf("nqn"), "that NQN is the discovery service's");
+            addProblem(section.lineOf("nqn"), "that NQN is reserved for the discovery service");
         }
         if (anyHost && !allowed.isEmpty()) {
-            complain(
+            addProblem(
                     section.lineOf("allow-any-host"),
                     "'hosts' and 'allow-any-host' contradict each other; keep one of them");
         }
         if (section.has("listen") && section.members("listen").isEmpty()) {
-            complain(section.lineOf("listen"), "name at least one listener, or leave 'listen' out for all");
+            addProblem(section.lineOf("listen"), "name at least one listener, or omit 'listen' to use all listeners");
         }
-        SortedMap<Integer, TomlSection.At<VolumeSpec>> volumes = new TreeMap<>();
+        SortedMap<Integer, Located<VolumeSpec>> volumes = new TreeMap<>();
         Map<Integer, Rate> rates = new HashMap<>();
         section.tables("volume", heading).forEach((number, volume) -> {
             if (!number.matches("[1-9]\\d{0,3}") || Integer.parseInt(number) > Limits.VOLUMES) {
-                complain(
-                        volume.line(),
-                        SafeText.quoted(number) + " is not a volume's number; use 1 to " + Limits.VOLUMES);
+                addProblem(
+                        volume.line(), SafeText.quoted(number) + " is not a volume number; use 1 to " + Limits.VOLUMES);
             } else {
                 rates.put(Integer.valueOf(number), volume.rate());
                 readVolume(volume)
-                        .ifPresent(spec -> volumes.put(
-                                Integer.valueOf(number), new TomlSection.At<>(spec, volume.lineOf("source"))));
+                        .ifPresent(spec ->
+                                volumes.put(Integer.valueOf(number), new Located<>(spec, volume.lineOf("source"))));
             }
         });
-        List<TomlSection.At<String>> readers = section.values("read-only-hosts", text -> text);
-        Stream.concat(allowed.stream(), readers.stream())
-                .forEach(host -> warn(host.line(), Export.hostName(host.value()).flatMap(ConfigWarnings::ofHostName)));
-        exports.add(new Draft(
+        List<Located<String>> readOnlyHosts = section.values("read-only-hosts", text -> text);
+        Stream.concat(allowed.stream(), readOnlyHosts.stream())
+                .forEach(host -> addWarning(
+                        host.line(), Export.parseHostName(host.value()).flatMap(ConfigWarnings::forHostName)));
+        exports.add(new UnresolvedExport(
                 name,
                 section.line(),
                 nqn,
@@ -230,14 +240,14 @@ final class ConfigFile {
                 volumes,
                 rates,
                 allowed,
-                readers,
+                readOnlyHosts,
                 anyHost,
                 section.values("listen", Address::parse),
                 IdentifierReader.readModelAndSerial(section)));
     }
 
     private Optional<VolumeSpec> readVolume(TomlSection section) {
-        int before = problems.size();
+        int problemsBefore = problems.size();
         if (section.allowOnly(
                         "source",
                         "size",
@@ -251,7 +261,7 @@ final class ConfigFile {
                         "naa",
                         "serial")
                 && !section.has("source")) {
-            complain(section.line(), "this volume has no 'source', such as \"file:disk.img\"");
+            addProblem(section.line(), "this volume has no 'source', such as \"file:disk.img\"");
         }
         int block = section.value("block", text -> VolumeSpec.checkBlockSize(Sizes.parse(text)))
                 .orElse(0);
@@ -263,7 +273,7 @@ final class ConfigFile {
         boolean readOnly = section.flag("read-only");
         VolumeIdentifiers identifiers = IdentifierReader.readVolumeIdentifiers(section);
 
-        return problems.size() > before
+        return problems.size() > problemsBefore
                 ? Optional.empty()
                 : section.value(
                         "source",

@@ -32,52 +32,57 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A configuration file together with the fragments in the folder beside it. */
+/**
+ * The loader of a main configuration file and its fragments, the {@code *.toml} files in the {@link #fragmentFolder}.
+ * The constructor reads all files, resolves names across them, and collects every error. The calling thread owns it.
+ */
 public final class ConfigLoader {
     private static final String SUFFIX = ".toml";
     /** A message lists the listeners only if there are at most this many. */
-    private static final int QUOTED_LISTENERS = 16;
-    /** The comparisons of names that all suggestions for misspelt hosts may take together. */
-    private static final int NAME_COMPARISONS = 20_000;
+    private static final int MAX_LISTENERS_IN_MESSAGE = 16;
+    /** The most name comparisons for all suggestions for misspelt hosts, which bounds the time for a large file. */
+    private static final int MAX_NAME_COMPARISONS = 20_000;
 
     private final ConfigFile main;
     private final List<Address> addresses;
     private final List<ConfigFile> files = new ArrayList<>();
-    /** By the name of their table, and by NQN and IQN. */
-    private final Map<String, HostRules> hosts = new HashMap<>();
+    /** The rules of each valid {@code [host.NAME]} table, by NAME. */
+    private final Map<String, HostRules> rulesByTableName = new HashMap<>();
 
-    private final Map<String, HostRules> rules = new HashMap<>();
+    /** The same rules, by the host's NQN and by its IQN. */
+    private final Map<String, HostRules> rulesByHostName = new HashMap<>();
+
     private final Set<Secret> hostSecrets = new HashSet<>();
     private final Set<Secret> targetSecrets = new HashSet<>();
 
-    /** For each name, NQN, IQN and path in use, where it was first written. */
-    private final Map<String, String> taken = new HashMap<>();
+    /** The {@code FILE:LINE} of the first use of each name, NQN, IQN, identifier and path that must be unique. */
+    private final Map<String, String> firstUses = new HashMap<>();
 
     private final List<Export> exports = new ArrayList<>();
-    private int volumes;
-    private long ramLeft;
-    private int comparisonsLeft = NAME_COMPARISONS;
+    private int volumeCount;
+    private long ramBytesLeft;
+    private int comparisonsLeft = MAX_NAME_COMPARISONS;
 
-    /** {@code ramBytes} is what all {@code ram:} volumes may take together. */
+    /** Loads the configuration. {@code ramBytes} is the memory available to all {@code ram:} volumes together. */
     public ConfigLoader(Path file, long ramBytes) {
-        ramLeft = ramBytes;
+        ramBytesLeft = ramBytes;
         main = new ConfigFile(file, null);
         addresses = main.listeners.stream().map(ListenerConfig::address).toList();
         files.add(main);
-        fragments(file).forEach(fragment -> files.add(new ConfigFile(fragment, main)));
-        // A host that nobody defines may be hidden in a file with a mistake, which is no fault of its user.
+        listFragments(file).forEach(fragment -> files.add(new ConfigFile(fragment, main)));
+        // A file with an error may define hosts that could not be read. Files that name those hosts stay valid.
         boolean hostsMayBeMissing = files.stream().anyMatch(each -> !each.problems.isEmpty());
         files.forEach(this::addHosts);
         files.forEach(each -> addExports(each, hostsMayBeMissing));
     }
 
-    /** {@code blockwire.d} for {@code blockwire.toml}. */
+    /** Returns the folder of a main file's fragments: {@code blockwire.d} for {@code blockwire.toml}. */
     public static Path fragmentFolder(Path file) {
         return file.resolveSibling(String.valueOf(file.getFileName()).replaceFirst("(?i)\\" + SUFFIX + "$", "") + ".d");
     }
 
-    /** Hidden files and other endings are left alone: editors and half-done copies make those. */
-    private List<Path> fragments(Path file) {
+    /** Lists the fragments. Hidden files and other suffixes are ignored: editors and unfinished copies leave them. */
+    private List<Path> listFragments(Path file) {
         try (Stream<Path> children = Files.list(fragmentFolder(file))) {
             return children.filter(child -> String.valueOf(child.getFileName()).matches("(?is)[^.].*\\" + SUFFIX))
                     .sorted()
@@ -85,7 +90,8 @@ public final class ConfigLoader {
         } catch (NoSuchFileException | NotDirectoryException e) {
             return List.of();
         } catch (IOException e) {
-            main.complain(0, "its folder " + fragmentFolder(file) + " cannot be read: " + Platform.reason(e));
+            main.addProblem(
+                    0, "the fragment folder " + fragmentFolder(file) + " cannot be read: " + Platform.reason(e));
             return List.of();
         }
     }
@@ -94,41 +100,50 @@ public final class ConfigLoader {
         file.hosts.forEach((name, table) -> {
             HostRules host = table.value();
             String here = file.path + ":" + table.line();
-            String where = taken.putIfAbsent("host " + name, here);
-            String shared = host.names().stream()
-                    .filter(each -> differ(rules.get(each), host))
+            String where = firstUses.putIfAbsent("host " + name, here);
+            String conflictingName = host.names().stream()
+                    .filter(each -> conflict(rulesByHostName.get(each), host))
                     .findFirst()
                     .orElse(null);
             if (host.names().isEmpty()) {
                 return;
-            } else if (!hosts.getOrDefault(name, host).equals(host)) {
-                file.complain(
+            } else if (!rulesByTableName.getOrDefault(name, host).equals(host)) {
+                file.addProblem(
                         table.line(),
-                        "host " + SafeText.quoted(name) + " has another NQN, IQN, secret or limit at " + where);
-            } else if (shared != null) {
-                file.complain(
-                        table.line(), shared + " has other secrets or limits at " + taken.get("host name " + shared));
-            } else if (reflects(host.credentials())) {
-                file.complain(table.line(), "a host's secret is also a target's in another table; make them differ");
+                        "host " + SafeText.quoted(name) + " is defined with another NQN, IQN, secret or limit at "
+                                + where);
+            } else if (conflictingName != null) {
+                file.addProblem(
+                        table.line(),
+                        conflictingName + " has other secrets or limits at "
+                                + firstUses.get("host name " + conflictingName));
+            } else if (allowsReflection(host.credentials())) {
+                file.addProblem(
+                        table.line(),
+                        "one secret is used as both a host secret and a target secret,"
+                                + " here and in another [host.NAME]; make them differ");
             } else {
-                hosts.put(name, host);
-                remember(host.credentials());
+                rulesByTableName.put(name, host);
+                recordSecrets(host.credentials());
                 host.names().forEach(each -> {
-                    rules.put(each, host);
-                    taken.putIfAbsent("host name " + each, here);
+                    rulesByHostName.put(each, host);
+                    firstUses.putIfAbsent("host name " + each, here);
                 });
             }
         });
     }
 
-    /** RFC 7143, 9.2.1: the target would answer, for one host, the challenge that it put to another. */
-    private boolean reflects(@Nullable Credentials secrets) {
+    /**
+     * Returns whether one secret would serve as both a host's and the target's secret. That allows a reflection attack,
+     * in which the target is made to answer its own challenge on another connection (RFC 7143, 9.2.1).
+     */
+    private boolean allowsReflection(@Nullable Credentials secrets) {
         return secrets != null
                 && (targetSecrets.contains(secrets.host())
                         || (secrets.target() != null && hostSecrets.contains(secrets.target())));
     }
 
-    private void remember(@Nullable Credentials secrets) {
+    private void recordSecrets(@Nullable Credentials secrets) {
         if (secrets != null) {
             hostSecrets.add(secrets.host());
             if (secrets.target() != null) {
@@ -137,80 +152,88 @@ public final class ConfigLoader {
         }
     }
 
-    private static boolean differ(@Nullable HostRules first, HostRules second) {
-        return first != null && !first.equals(second) && !(first.isPlain() && second.isPlain());
+    private static boolean conflict(@Nullable HostRules first, HostRules second) {
+        return first != null && !first.equals(second) && !(first.isDefault() && second.isDefault());
     }
 
-    /** A file with a mistake adds none of its exports. */
+    /** Resolves and adds the file's exports. If the file has any error, none of its exports are added. */
     private void addExports(ConfigFile file, boolean hostsMayBeMissing) {
-        Map<String, String> claims = new HashMap<>();
+        Map<String, String> fileUses = new HashMap<>();
         List<Export> added = new ArrayList<>();
-        int count = volumes;
-        long ram = ramLeft;
-        for (ConfigFile.Draft draft : file.exports) {
-            boolean distinct = claim(file, claims, "export " + SafeText.quoted(draft.name()), draft.line())
-                    && claim(file, claims, "the NQN " + draft.nqn(), draft.line());
+        int count = volumeCount;
+        long ram = ramBytesLeft;
+        for (ConfigFile.UnresolvedExport export : file.exports) {
+            boolean distinct = checkUnique(file, fileUses, "export " + SafeText.quoted(export.name()), export.line())
+                    && checkUnique(file, fileUses, "the NQN " + export.nqn(), export.line());
             SortedMap<Integer, VolumeSpec> specs = new TreeMap<>();
-            draft.volumes().forEach((number, spec) -> {
+            export.volumes().forEach((number, spec) -> {
                 specs.put(number, spec.value());
-                spec.value().identifiers().claims().forEach(id -> claim(file, claims, id, spec.line()));
+                spec.value()
+                        .identifiers()
+                        .describeConfigured()
+                        .forEach(id -> checkUnique(file, fileUses, id, spec.line()));
                 if (spec.value().kind().isNamed()) {
-                    claim(file, claims, SafeText.quoted(spec.value().place()), spec.line());
+                    checkUnique(file, fileUses, SafeText.quoted(spec.value().place()), spec.line());
                 }
             });
-            checkReadOnlyHosts(file, draft);
-            ram = takeRam(file, draft, ram);
+            checkReadOnlyHosts(file, export);
+            ram = subtractRam(file, export, ram);
             count += specs.size();
             if (count > Limits.VOLUMES || exports.size() + added.size() == Limits.EXPORTS) {
-                file.complain(
-                        draft.line(),
+                file.addProblem(
+                        export.line(),
                         "there may be at most " + Limits.EXPORTS + " exports and " + Limits.VOLUMES + " volumes");
                 return;
             }
             added.add(new Export(
-                    draft.name(),
-                    draft.nqn(),
-                    draft.iqn(),
+                    export.name(),
+                    export.nqn(),
+                    export.iqn(),
                     specs,
-                    draft.rates(),
-                    hostsOf(file, draft.hosts(), hostsMayBeMissing),
-                    hostsOf(file, draft.readOnlyHosts(), hostsMayBeMissing),
-                    draft.anyHost(),
-                    listenersOf(file, draft),
-                    draft.modelAndSerial()));
-            // Names that differ may give the same IQN, which is no matter where no SCSI host can ask for it.
+                    export.rates(),
+                    resolveHosts(file, export.hosts(), hostsMayBeMissing),
+                    resolveHosts(file, export.readOnlyHosts(), hostsMayBeMissing),
+                    export.anyHost(),
+                    resolveListeners(file, export),
+                    export.modelAndSerial()));
+            // Different export names can map to the same IQN. That matters only on an iSCSI or iSER listener.
             if (distinct && added.getLast().isOnScsi(addresses)) {
-                claim(file, claims, "the IQN " + draft.iqn(), draft.line());
+                checkUnique(file, fileUses, "the IQN " + export.iqn(), export.line());
             }
         }
         if (file.problems.isEmpty()) {
-            taken.putAll(claims);
+            firstUses.putAll(fileUses);
             exports.addAll(added);
-            volumes = count;
-            ramLeft = ram;
+            volumeCount = count;
+            ramBytesLeft = ram;
         }
     }
 
-    /** Where any host may write, a table that is lost must not make its host one of those. */
-    private void checkReadOnlyHosts(ConfigFile file, ConfigFile.Draft draft) {
-        for (TomlSection.At<String> host : draft.readOnlyHosts()) {
-            if (draft.anyHost()
-                    && !hosts.containsKey(host.value())
-                    && Export.hostName(host.value()).isEmpty()) {
-                file.complain(
+    /**
+     * Reports each read-only host without a valid {@code [host.NAME]} table, if the export admits any host. Dropping
+     * such a host from the read-only list would give it write access.
+     */
+    private void checkReadOnlyHosts(ConfigFile file, ConfigFile.UnresolvedExport export) {
+        for (Located<String> host : export.readOnlyHosts()) {
+            if (export.anyHost()
+                    && !rulesByTableName.containsKey(host.value())
+                    && Export.parseHostName(host.value()).isEmpty()) {
+                file.addProblem(
                         host.line(),
-                        "host " + SafeText.quoted(host.value()) + " has no sound table, and would be let in to write");
+                        "host " + SafeText.quoted(host.value())
+                                + " has no valid [host.NAME] table, so 'allow-any-host' would give it write access");
             }
         }
     }
 
-    private static long takeRam(ConfigFile file, ConfigFile.Draft draft, long available) {
+    /** Returns the bytes left after the export's {@code ram:} volumes, and reports each volume that does not fit. */
+    private static long subtractRam(ConfigFile file, ConfigFile.UnresolvedExport export, long available) {
         long left = available;
-        for (TomlSection.At<VolumeSpec> spec : draft.volumes().values()) {
+        for (Located<VolumeSpec> spec : export.volumes().values()) {
             long size =
                     spec.value().kind() == VolumeSpec.Kind.RAM ? spec.value().size() : 0;
             if (size > left) {
-                file.complain(
+                file.addProblem(
                         spec.line(),
                         "only " + Sizes.format(left) + " of this machine's memory is left for ram: volumes");
             } else {
@@ -220,33 +243,39 @@ public final class ConfigLoader {
         return left;
     }
 
-    private boolean claim(ConfigFile file, Map<String, String> claims, String what, int line) {
-        String first = taken.containsKey(what) ? taken.get(what) : claims.putIfAbsent(what, file.path + ":" + line);
+    /** Records a use of {@code what} in {@code fileUses}. Reports an error and returns false if it is already used. */
+    private boolean checkUnique(ConfigFile file, Map<String, String> fileUses, String what, int line) {
+        String first =
+                firstUses.containsKey(what) ? firstUses.get(what) : fileUses.putIfAbsent(what, file.path + ":" + line);
         if (first != null) {
-            file.complain(line, what + " is already used at " + first);
+            file.addProblem(line, what + " is already used at " + first);
         }
         return first == null;
     }
 
-    private Set<String> hostsOf(ConfigFile file, List<TomlSection.At<String>> list, boolean hostsMayBeMissing) {
+    /** Returns the NQNs and IQNs for a list whose entries are NQNs, IQNs or names of {@code [host.NAME]} tables. */
+    private Set<String> resolveHosts(ConfigFile file, List<Located<String>> list, boolean hostsMayBeMissing) {
         Set<String> names = new HashSet<>();
-        for (TomlSection.At<String> written : list) {
-            String name = written.value();
-            HostRules table = hosts.get(name);
-            Set<String> found = table != null
-                    ? table.names()
-                    : Export.hostName(name).map(Set::of).orElse(Set.of());
+        for (Located<String> entry : list) {
+            String name = entry.value();
+            HostRules rules = rulesByTableName.get(name);
+            Set<String> found = rules != null
+                    ? rules.names()
+                    : Export.parseHostName(name).map(Set::of).orElse(Set.of());
             names.addAll(found);
-            // Otherwise a mistake in the file that has its table would let it in without its secret.
-            if (table == null
-                    && found.stream().map(rules::get).anyMatch(host -> host != null && host.credentials() != null)) {
-                file.complain(
-                        written.line(),
-                        SafeText.quoted(name) + " has a secret; write the name of its [host.NAME] instead");
+            // A host with a secret must be listed by its table's name. If it were listed by NQN or IQN, an error in the
+            // file with its table would admit the host without authentication.
+            if (rules == null
+                    && found.stream()
+                            .map(rulesByHostName::get)
+                            .anyMatch(host -> host != null && host.credentials() != null)) {
+                file.addProblem(
+                        entry.line(),
+                        SafeText.quoted(name) + " has a secret; write the name of its [host.NAME] table instead");
             }
-            if (found.isEmpty() && !hostsMayBeMissing && !taken.containsKey("host " + name)) {
-                file.complain(
-                        written.line(),
+            if (found.isEmpty() && !hostsMayBeMissing && !firstUses.containsKey("host " + name)) {
+                file.addProblem(
+                        entry.line(),
                         SafeText.quoted(name) + " is neither an NQN, an IQN nor the name of a [host.NAME]"
                                 + suggestHost(name));
             }
@@ -254,45 +283,48 @@ public final class ConfigLoader {
         return names;
     }
 
-    /** Each suggestion compares the name with every table's, so only the first mistakes get one. */
+    /**
+     * Returns a suggestion to append to an error message, or "". Each suggestion compares the name with every host
+     * table's name, so only the first errors get a suggestion.
+     */
     private String suggestHost(String name) {
         if (comparisonsLeft <= 0) {
             return "";
         }
-        comparisonsLeft -= hosts.size();
-        return TomlSection.nearest(name, hosts.keySet())
+        comparisonsLeft -= rulesByTableName.size();
+        return TomlSection.nearest(name, rulesByTableName.keySet())
                 .filter(near -> near.length() <= Limits.NAME_LENGTH)
                 .map(near -> "; the nearest is '" + near + "'")
                 .orElse("");
     }
 
-    private Set<Address> listenersOf(ConfigFile file, ConfigFile.Draft draft) {
-        for (TomlSection.At<Address> address : draft.listeners()) {
+    private Set<Address> resolveListeners(ConfigFile file, ConfigFile.UnresolvedExport export) {
+        for (Located<Address> address : export.listeners()) {
             if (!addresses.contains(address.value())) {
-                file.complain(
+                file.addProblem(
                         address.line(),
                         address.value() + " is not among the listeners"
-                                + (addresses.size() > QUOTED_LISTENERS ? "" : ", which are " + addresses));
+                                + (addresses.size() > MAX_LISTENERS_IN_MESSAGE ? "" : ", which are " + addresses));
             }
         }
-        return draft.listeners().stream().map(TomlSection.At::value).collect(Collectors.toSet());
+        return export.listeners().stream().map(Located::value).collect(Collectors.toSet());
     }
 
-    /** The files that it was read from, those of secrets too. */
+    /** Returns all files that were read: the main file, the fragments and the secret files. */
     public List<Path> sources() {
         return files.stream()
                 .flatMap(file -> Stream.concat(Stream.of(file.path), file.secretFiles.stream()))
                 .toList();
     }
 
-    /** Every mistake, in the order of files and lines. */
+    /** Returns all errors, ordered by file and line. */
     public List<ConfigProblem> problems() {
         return files.stream()
                 .flatMap(file -> file.problems.stream().sorted(Comparator.comparingInt(ConfigProblem::line)))
                 .toList();
     }
 
-    /** What is valid but probably not meant, each as {@code FILE:LINE: CAUSE}, in the order of files and lines. */
+    /** Returns all warnings, each as {@code FILE:LINE: CAUSE}, ordered by file and line. */
     public List<String> warnings() {
         return files.stream()
                 .flatMap(file -> file.warnings.stream().sorted(Comparator.comparingInt(ConfigProblem::line)))
@@ -300,11 +332,11 @@ public final class ConfigLoader {
                 .toList();
     }
 
-    /** What the main file and the sound fragments say. Throws if the main file has a mistake. */
+    /** Returns the configuration of the main file and the valid fragments. Throws if the main file has an error. */
     public ServiceConfig service() {
         if (!main.problems.isEmpty()) {
             throw new InputException(ConfigProblem.summary(problems()));
         }
-        return new ServiceConfig(main.listeners, exports, rules, problems(), warnings());
+        return new ServiceConfig(main.listeners, exports, rulesByHostName, problems(), warnings());
     }
 }

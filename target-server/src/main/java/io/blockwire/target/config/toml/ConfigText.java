@@ -30,7 +30,7 @@ public final class ConfigText {
     public static Optional<String> read(Path file, List<ConfigProblem> problems) {
         try {
             if (Files.exists(file) && !Files.isRegularFile(file)) {
-                throw new IOException("it is not a file");
+                throw new IOException("it is not a regular file");
             }
             try (InputStream in = Files.newInputStream(file)) {
                 byte[] bytes = in.readNBytes(Limits.CONFIG_FILE_BYTES + 1);
@@ -51,7 +51,7 @@ public final class ConfigText {
             return Optional.of(normalize(reader.readAllAsString()));
         } catch (CharacterCodingException e) {
             problems.add(
-                    new ConfigProblem(file, lineOfMalformedInput(bytes), "this is not UTF-8; save the file as that"));
+                    new ConfigProblem(file, lineOfMalformedInput(bytes), "this is not UTF-8; save the file as UTF-8"));
             return Optional.empty();
         }
     }

@@ -7,20 +7,23 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermission;
 import java.util.Optional;
 
-/** Finds settings that are valid but probably not meant, whether a file or the command line gives them. */
+/** Checks for valid but probably unintended settings, in a file or on the command line. Stateless. */
 public final class ConfigWarnings {
     private ConfigWarnings() {}
 
-    /** For a host's NQN or IQN. */
-    public static Optional<String> ofHostName(String name) {
+    /** Returns a warning if a host's NQN or IQN looks like a wildcard pattern. */
+    public static Optional<String> forHostName(String name) {
         return name.contains("*") || name.contains("?")
                 ? Optional.of(SafeText.quoted(name)
-                        + " is not a wildcard, and matches only a host with exactly that name;" + " name each host")
+                        + " is not a wildcard, and matches only a host with exactly that name; name each host")
                 : Optional.empty();
     }
 
-    /** It goes by the file's own mode, since a folder's mode does not follow a file that is copied or moved. */
-    public static Optional<String> ofSecretFile(Path file) {
+    /**
+     * Returns a warning if all users may read a secret file. Only the file's own mode is checked, since its folder's
+     * mode no longer protects the file once it is copied or moved.
+     */
+    public static Optional<String> forSecretFile(Path file) {
         try {
             return Files.isRegularFile(file)
                             && Files.getPosixFilePermissions(file).contains(PosixFilePermission.OTHERS_READ)
@@ -29,7 +32,7 @@ public final class ConfigWarnings {
                             + SafeText.shellWord(file.toString()))
                     : Optional.empty();
         } catch (IOException e) {
-            return Optional.empty(); // reading the file fails too, and says why
+            return Optional.empty(); // reading the file will fail too, and report the cause
         }
     }
 }

@@ -30,7 +30,7 @@ final class IdentifierReader {
                         volume,
                         "naa",
                         "6[0-9a-f]{31}|[235][0-9a-f]{15}",
-                        "32 hexadecimal digits from a 6, or 16 from a 2, 3 or 5"),
+                        "32 hexadecimal digits starting with 6, or 16 starting with 2, 3 or 5"),
                 readAscii(volume, "serial", MAX_VOLUME_SERIAL_LENGTH));
     }
 
@@ -49,7 +49,7 @@ final class IdentifierReader {
                 .replaceAll("[-: ]", "");
         if (!digits.matches(pattern) || digits.matches("0+")) {
             throw new InputException(SafeText.quoted(text) + " is not " + description
-                    + ", or is all zeroes; leave out one that the disk did not have");
+                    + ", or is all zeroes; omit any identifier that the original disk did not have");
         }
         return digits;
     }

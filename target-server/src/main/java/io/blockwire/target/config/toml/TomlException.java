@@ -1,6 +1,6 @@
 package io.blockwire.target.config.toml;
 
-/** The first place at which a text is not TOML. Lines and columns count from 1. */
+/** The first syntax error in a TOML text. Lines and columns count from 1. */
 final class TomlException extends Exception {
     private static final long serialVersionUID = 1;
 

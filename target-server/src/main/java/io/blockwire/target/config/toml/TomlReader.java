@@ -9,29 +9,29 @@ import java.util.List;
 import java.util.regex.Pattern;
 
 /**
- * Reads TOML 1.1, of which 1.0 is a part, and keeps the line of each key and array member. It makes one pass and stops
- * at the first mistake, so its time is linear in the length of any text.
+ * A parser for TOML 1.1, a superset of TOML 1.0, that records the line of each key and array member. It makes one pass
+ * and stops at the first error, so it takes linear time for any text. An instance lives within one {@link #read} call.
  */
 final class TomlReader {
-    /** Of arrays and inline tables. It bounds the stack; a configuration needs 4. */
+    /** The deepest nesting of arrays and inline tables. It bounds the recursion; a configuration needs 4 levels. */
     private static final int MAX_DEPTH = 128;
 
-    /** The start of a heading, which no array or inline table can have as a member. */
+    /** The start of a heading. Inside an array or inline table, it shows that the closing bracket is missing. */
     private static final Pattern HEADING = Pattern.compile("\\[\\[?+(?!true|false|inf|nan)[A-Za-z]");
-    /** The start of an assignment, which no array can have as a member. */
+    /** The start of an assignment. Inside an array, it shows that the closing bracket is missing. */
     private static final Pattern ASSIGNMENT = Pattern.compile("[\\w.-]++[ \\t]*+=");
 
     private final TomlScanner in;
     private final TomlTable root = new TomlTable(Origin.HEADING);
 
-    /** A dotted key, with the line and offset of the heading or assignment that has it. */
+    /** A key, split at its dots, with the line and offset of the heading or assignment that contains it. */
     private record Key(List<String> parents, String name, int line, int offset) {}
 
     private TomlReader(String text) {
         in = new TomlScanner(text);
     }
 
-    /** The lines of {@code text} end in a line feed alone. */
+    /** Parses a document and returns its root table. {@code text} must have LF line endings. */
     static TomlTable read(String text) throws TomlException {
         return new TomlReader(text).document();
     }
@@ -91,10 +91,10 @@ final class TomlReader {
         Object existing = parent.get(key.name);
         TomlTable table = new TomlTable(Origin.HEADING);
         if (ofArray && existing instanceof TomlTable.Array array && array.ofHeadings()) {
-            array.members().add(new TomlSection.At<>(table, key.line));
+            array.members().add(new Located<>(table, key.line));
         } else if (ofArray && existing == null) {
-            List<TomlSection.At<?>> members = new ArrayList<>();
-            members.add(new TomlSection.At<>(table, key.line));
+            List<Located<?>> members = new ArrayList<>();
+            members.add(new Located<>(table, key.line));
             parent.put(key.name, new TomlTable.Array(members, true), key.line);
         } else if (!ofArray && existing instanceof TomlTable implied && implied.origin() == Origin.IMPLIED) {
             implied.setOrigin(Origin.HEADING);
@@ -139,8 +139,8 @@ final class TomlReader {
     }
 
     private TomlException alreadyDefined(TomlTable parent, String name, Key key) {
-        TomlSection.At<?> first = requireNonNull(parent.entry(name));
-        return in.mistakeAt(key.offset, SafeText.quoted(name) + " is already defined at line " + first.line());
+        Located<?> first = requireNonNull(parent.entry(name));
+        return in.errorAt(key.offset, SafeText.quoted(name) + " is already defined at line " + first.line());
     }
 
     private void assignment(TomlTable table, int depth) throws TomlException {
@@ -160,7 +160,7 @@ final class TomlReader {
 
     private Object value(int depth) throws TomlException {
         if (depth > MAX_DEPTH) {
-            throw in.mistakeAt(in.offset(), "its brackets nest too deeply");
+            throw in.errorAt(in.offset(), "the brackets nest too deeply");
         } else if (in.take('[')) {
             return array(depth + 1);
         } else if (in.take('{')) {
@@ -170,17 +170,17 @@ final class TomlReader {
     }
 
     private TomlTable.Array array(int depth) throws TomlException {
-        List<TomlSection.At<?>> members = new ArrayList<>();
-        for (skipWithin(']'); !in.take(']'); skipComma(']')) {
+        List<Located<?>> members = new ArrayList<>();
+        for (skipInsideBrackets(']'); !in.take(']'); skipComma(']')) {
             int line = in.line();
-            members.add(new TomlSection.At<>(value(depth), line));
+            members.add(new Located<>(value(depth), line));
         }
         return new TomlTable.Array(members, false);
     }
 
     private TomlTable inlineTable(int depth) throws TomlException {
         TomlTable table = new TomlTable(Origin.INLINE);
-        for (skipWithin('}'); !in.take('}'); skipComma('}')) {
+        for (skipInsideBrackets('}'); !in.take('}'); skipComma('}')) {
             assignment(table, depth);
         }
         return table;
@@ -188,22 +188,25 @@ final class TomlReader {
 
     /** Moves to the next member of an array or inline table, or to its closing bracket. */
     private void skipComma(char closing) throws TomlException {
-        skipWithin(closing);
+        skipInsideBrackets(closing);
         if (in.take(',')) {
-            skipWithin(closing);
+            skipInsideBrackets(closing);
         } else if (in.peek(0) != closing) {
             throw in.expected("',' or '" + closing + "'");
         }
     }
 
-    /** Skips blank lines. A closing bracket that was forgotten is reported where it belongs, not lines further on. */
-    private void skipWithin(char closing) throws TomlException {
+    /**
+     * Skips blank lines inside an array or inline table. A missing closing bracket is reported where it belongs, and
+     * not at the later line where parsing would fail.
+     */
+    private void skipInsideBrackets(char closing) throws TomlException {
         int offset = in.offset();
         int line = in.line();
         in.skipBlankLines();
         if (in.line() > line
                 && (in.peek(0) == TomlScanner.END || in.isAt(HEADING) || (closing == ']' && in.isAt(ASSIGNMENT)))) {
-            throw in.mistakeAt(offset, "the closing '" + closing + "' is missing");
+            throw in.errorAt(offset, "the closing '" + closing + "' is missing");
         }
     }
 }

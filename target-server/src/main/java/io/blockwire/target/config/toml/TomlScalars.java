@@ -10,7 +10,7 @@ import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The TOML values that have no quotes: booleans, numbers, dates and times. */
+/** The parser of unquoted TOML values: booleans, numbers, dates and times. Stateless. */
 final class TomlScalars {
     /** Every quantifier is possessive and repeats one character, so a long token needs no backtracking or stack. */
     private static final Pattern NUMBER =
@@ -45,9 +45,9 @@ final class TomlScalars {
                 default -> numberOrTime(token, in, start);
             };
         } catch (NumberFormatException e) {
-            throw in.mistakeAt(start, "this number is out of range");
+            throw in.errorAt(start, "this number is out of range");
         } catch (DateTimeException e) {
-            throw in.mistakeAt(start, "there is no such date or time");
+            throw in.errorAt(start, "there is no such date or time");
         }
     }
 
@@ -64,7 +64,7 @@ final class TomlScalars {
             if (number.group(1) == null && number.group(2) == null) {
                 return Long.valueOf(digits);
             }
-            return inRange(digits);
+            return parseDouble(digits);
         } else if (WITH_RADIX.matcher(token).matches() && !token.contains("__") && !token.endsWith("_")) {
             return Long.valueOf(digits.substring(2), token.charAt(1) == 'x' ? 16 : token.charAt(1) == 'o' ? 8 : 2);
         } else if (DATE.matcher(token).matches()) {
@@ -77,11 +77,11 @@ final class TomlScalars {
             String zone = dateTime.group("zone");
             return zone == null ? local : OffsetDateTime.of(local, ZoneOffset.of(zone.toUpperCase(Locale.ROOT)));
         }
-        throw in.mistakeAt(start, "this value is not a number, true or false; put text in quotes");
+        throw in.errorAt(start, "this value is not a number, true or false; put text in quotes");
     }
 
-    /** Throws if the number is too large for a double, or so small that it would read as 0. */
-    private static Double inRange(String digits) {
+    /** Parses a float. Throws if it is too large for a double, or so small that it would be rounded to 0. */
+    private static Double parseDouble(String digits) {
         double value = Double.parseDouble(digits);
         if (Double.isInfinite(value) || (value == 0 && digits.matches("[+-]?+[0.]*+[1-9].*"))) {
             throw new NumberFormatException();

@@ -6,15 +6,15 @@ import java.util.function.IntPredicate;
 import java.util.regex.Pattern;
 
 /**
- * A position in a TOML text, with the grammar's white space, comments and strings. It only moves forwards. Lines end in
- * a line feed alone, as {@link ConfigText} leaves them.
+ * The lexer of {@link TomlReader}: a forward-only cursor that reads white space, comments and strings. The text must
+ * have LF line endings, as {@link ConfigText} returns it. The parsing thread owns it.
  */
 final class TomlScanner {
     static final int END = -1;
 
     private static final int DELETE = 0x7F;
     /** The closing delimiter of a multi-line string may follow up to two quotes of its content. */
-    private static final int MOST_CLOSING_QUOTES = 5;
+    private static final int MAX_CLOSING_QUOTES = 5;
 
     private final String text;
     private int offset;
@@ -32,12 +32,12 @@ final class TomlScanner {
         return line;
     }
 
-    /** The character that many places ahead, or {@link #END}. */
+    /** Returns the character {@code ahead} places after the cursor, or {@link #END}. */
     int peek(int ahead) {
         return offset + ahead < text.length() ? text.charAt(offset + ahead) : END;
     }
 
-    /** Moves past the character, if it is the next one. */
+    /** Consumes the next character and returns true if it is {@code wanted}. */
     boolean take(char wanted) {
         if (peek(0) != wanted) {
             return false;
@@ -47,7 +47,7 @@ final class TomlScanner {
         return true;
     }
 
-    /** {@code accepted} must not accept a line feed. */
+    /** Consumes and returns the characters that match {@code accepted}, which must not match a line feed. */
     String takeWhile(IntPredicate accepted) {
         int start = offset;
         while (peek(0) != END && accepted.test(peek(0))) {
@@ -74,7 +74,7 @@ final class TomlScanner {
         if (take('#')) {
             while (peek(0) != '\n' && peek(0) != END) {
                 if (isControl(peek(0))) {
-                    throw mistakeAt(offset, "a comment cannot hold " + describeNext());
+                    throw errorAt(offset, "a comment cannot hold " + describeNext());
                 }
                 offset++;
             }
@@ -96,7 +96,7 @@ final class TomlScanner {
         return peek(0) == '"' || peek(0) == '\'';
     }
 
-    /** Reads a string of any of the four kinds. A key cannot be a multi-line one. */
+    /** Reads a basic or literal string, on one line or several. A key may not be a multi-line string. */
     String string(boolean mayBeMultiLine) throws TomlException {
         char quote = text.charAt(offset);
         boolean multiLine = mayBeMultiLine && peek(1) == quote && peek(2) == quote;
@@ -119,17 +119,17 @@ final class TomlScanner {
         return out.toString();
     }
 
-    /** Takes a run of quotes in a multi-line string. Returns whether it closes the string. */
+    /** Consumes a run of quotes in a multi-line string. Returns whether the run closes the string. */
     private boolean takeQuotes(char quote, StringBuilder out) {
         int count = 0;
-        while (count < MOST_CLOSING_QUOTES && take(quote)) {
+        while (count < MAX_CLOSING_QUOTES && take(quote)) {
             count++;
         }
         out.repeat(quote, count < 3 ? count : count - 3);
         return count >= 3;
     }
 
-    /** Reads what follows a backslash. */
+    /** Reads the escape sequence that follows a backslash. */
     private void escape(StringBuilder out, boolean multiLine) throws TomlException {
         int backslash = offset - 1;
         int simple = "btnfre\"\\".indexOf(peek(0));
@@ -145,7 +145,7 @@ final class TomlScanner {
         }
         skipSpaces();
         if (!multiLine || peek(0) != '\n') {
-            throw mistakeAt(backslash, "this backslash starts no escape; double it, or put the text in single quotes");
+            throw errorAt(backslash, "this backslash starts no escape; double it, or put the text in single quotes");
         }
         while (take('\n')) {
             skipSpaces();
@@ -155,12 +155,12 @@ final class TomlScanner {
     private int codePoint(int digits, int backslash) throws TomlException {
         for (int i = 0; i < digits; i++) {
             if (!HexFormat.isHexDigit(peek(i))) {
-                throw mistakeAt(backslash, "this escape needs " + digits + " hexadecimal digits");
+                throw errorAt(backslash, "this escape needs " + digits + " hexadecimal digits");
             }
         }
         int code = HexFormat.fromHexDigits(text, offset, offset + digits);
         if (!Character.isValidCodePoint(code) || Character.getType(code) == Character.SURROGATE) {
-            throw mistakeAt(backslash, "this escape is not a Unicode character");
+            throw errorAt(backslash, "this escape is not a Unicode character");
         }
         offset += digits;
         return code;
@@ -170,9 +170,9 @@ final class TomlScanner {
         return (character < ' ' && character != '\t') || character == DELETE;
     }
 
-    /** It quotes one character only, since the rest of the line may be a secret. */
+    /** Returns an error at the cursor. It quotes only one character, since the rest of the line may be a secret. */
     TomlException expected(String description) {
-        return mistakeAt(offset, "expected " + description + ", but found " + describeNext());
+        return errorAt(offset, "expected " + description + ", but found " + describeNext());
     }
 
     private String describeNext() {
@@ -183,11 +183,13 @@ final class TomlScanner {
         };
     }
 
-    /** {@code at} is an offset that has been reached. */
-    TomlException mistakeAt(int at, String cause) {
-        int linesBack =
-                (int) text.substring(at, offset).chars().filter(c -> c == '\n').count();
-        int lineStart = text.lastIndexOf('\n', at - 1) + 1;
-        return new TomlException(line - linesBack, text.codePointCount(lineStart, at) + 1, cause);
+    /** Returns an error at {@code errorOffset}, which must not be beyond the cursor. */
+    TomlException errorAt(int errorOffset, String cause) {
+        int linesBack = (int) text.substring(errorOffset, offset)
+                .chars()
+                .filter(c -> c == '\n')
+                .count();
+        int lineStart = text.lastIndexOf('\n', errorOffset - 1) + 1;
+        return new TomlException(line - linesBack, text.codePointCount(lineStart, errorOffset) + 1, cause);
     }
 }

@@ -18,15 +18,15 @@ import java.util.function.Function;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.jspecify.annotations.Nullable;
 
-/** A table of a TOML file. A value that is wrong becomes a problem with its line, and reads as missing. */
+/**
+ * A view of one {@link TomlTable} with typed, validating getters. An invalid value is added to the file's problems with
+ * its line, and is then treated as missing. The thread that loads the configuration owns it.
+ */
 final class TomlSection {
     private final Path file;
     private final TomlTable table;
     private final int line;
     private final List<ConfigProblem> problems;
-
-    /** A value with the line that it stands on. */
-    record At<T>(T value, int line) {}
 
     TomlSection(Path file, TomlTable table, int line, List<ConfigProblem> problems) {
         this.file = file;
@@ -39,16 +39,17 @@ final class TomlSection {
         return line;
     }
 
+    /** Returns the line of {@code key}, or the table's own line if the key is absent. */
     int lineOf(String key) {
-        At<?> entry = table.entry(key);
+        Located<?> entry = table.entry(key);
         return entry == null ? line : entry.line();
     }
 
-    void complain(int at, @Nullable String cause) {
-        problems.add(new ConfigProblem(file, at, String.valueOf(cause)));
+    void addProblem(int problemLine, @Nullable String cause) {
+        problems.add(new ConfigProblem(file, problemLine, String.valueOf(cause)));
     }
 
-    /** The one of {@code names} that takes the fewest edits to reach. */
+    /** Returns the element of {@code names} with the smallest edit distance from {@code name}. */
     static Optional<String> nearest(String name, Collection<String> names) {
         String typed =
                 name.substring(0, Math.min(name.length(), Limits.NAME_LENGTH)).toLowerCase(Locale.ROOT);
@@ -57,13 +58,13 @@ final class TomlSection {
                         each -> LevenshteinDistance.getDefaultInstance().apply(typed, each)));
     }
 
-    /** Complains of every other key. Returns whether there was none. */
+    /** Reports every key that is not in {@code keys} as an error. Returns true if there is no such key. */
     boolean allowOnly(String... keys) {
         List<String> valid = List.of(keys);
         List<String> unknown =
                 table.keys().stream().filter(key -> !valid.contains(key)).toList();
         for (String key : unknown) {
-            complain(
+            addProblem(
                     lineOf(key),
                     SafeText.quoted(key) + " is not a key here; the nearest is '"
                             + nearest(key, valid).orElseThrow() + "' (of " + String.join(", ", valid) + ")");
@@ -75,32 +76,34 @@ final class TomlSection {
         return table.get(key) != null;
     }
 
-    /** A string, number or boolean, as {@code parser} reads its text. */
+    /** Returns the result of {@code parser} for the text of a string, number or boolean value. */
     <T> Optional<T> value(String key, Function<String, T> parser) {
-        return Optional.ofNullable(table.get(key)).flatMap(value -> scalar(key, new At<>(value, lineOf(key)), parser));
+        return Optional.ofNullable(table.get(key))
+                .flatMap(value -> scalar(key, new Located<>(value, lineOf(key)), parser));
     }
 
     int problemCount() {
         return problems.size();
     }
 
-    Optional<Integer> count(String key, int least, int most) {
+    Optional<Integer> integer(String key, int min, int max) {
         return value(key, text -> {
-            if (!text.matches("\\d{1,9}") || Integer.parseInt(text) < least || Integer.parseInt(text) > most) {
-                throw new InputException(
-                        SafeText.quoted(text) + " is not a whole number from " + least + " to " + most);
+            if (!text.matches("\\d{1,9}") || Integer.parseInt(text) < min || Integer.parseInt(text) > max) {
+                throw new InputException(SafeText.quoted(text) + " is not a whole number from " + min + " to " + max);
             }
             return Integer.valueOf(text);
         });
     }
 
+    /** Reads the {@code iops} and {@code bandwidth} keys. */
     Rate rate() {
         return new Rate(
-                count("iops", 1, Limits.MAX_IOPS).orElse(0),
+                integer("iops", 1, Limits.MAX_IOPS).orElse(0),
                 value("bandwidth", text -> {
                             long bytes = Sizes.parse(text.replaceFirst("(?i)(?<! ) */ *s$", ""));
                             if (bytes < Limits.MIN_BANDWIDTH) {
-                                throw new InputException("give at least 4K: it is in bytes a second, such as \"100M\"");
+                                throw new InputException(
+                                        "give at least 4K; the unit is bytes per second, as in \"100M\"");
                             }
                             return bytes;
                         })
@@ -117,48 +120,49 @@ final class TomlSection {
                 .orElse(false);
     }
 
-    <T> Optional<T> scalar(String key, At<?> at, Function<String, T> parser) {
+    <T> Optional<T> scalar(String key, Located<?> located, Function<String, T> parser) {
         try {
-            if (at.value() instanceof TomlTable || at.value() instanceof TomlTable.Array) {
+            if (located.value() instanceof TomlTable || located.value() instanceof TomlTable.Array) {
                 throw new InputException("write one value in quotes");
             }
-            return Optional.of(parser.apply(String.valueOf(at.value()).strip()));
+            return Optional.of(parser.apply(String.valueOf(located.value()).strip()));
         } catch (InputException e) {
-            complain(at.line(), key + ": " + e.getMessage());
+            addProblem(located.line(), key + ": " + e.getMessage());
             return Optional.empty();
         }
     }
 
-    /** The members of an array. A lone value counts as an array of one. */
-    List<At<?>> members(String key) {
+    /** Returns the members of an array. A single value counts as an array with one member. */
+    List<Located<?>> members(String key) {
         Object value = table.get(key);
         if (value instanceof TomlTable.Array array) {
             return array.members();
         }
-        return value == null ? List.of() : List.of(new At<>(value, lineOf(key)));
+        return value == null ? List.of() : List.of(new Located<>(value, lineOf(key)));
     }
 
-    <T> List<At<T>> values(String key, Function<String, T> parser) {
+    <T> List<Located<T>> values(String key, Function<String, T> parser) {
         return members(key).stream()
-                .flatMap(member -> scalar(key, member, parser).map(value -> new At<>(value, member.line())).stream())
+                .flatMap(member ->
+                        scalar(key, member, parser).map(value -> new Located<>(value, member.line())).stream())
                 .toList();
     }
 
-    TomlSection child(TomlTable inner, int at) {
-        return new TomlSection(file, inner, at, problems);
+    TomlSection child(TomlTable inner, int problemLine) {
+        return new TomlSection(file, inner, problemLine, problems);
     }
 
     Optional<TomlSection> table(String key) {
         if (table.get(key) instanceof TomlTable inner) {
             return Optional.of(child(inner, lineOf(key)));
         } else if (has(key)) {
-            complain(lineOf(key), "write it as the heading [" + key + "]");
+            addProblem(lineOf(key), "write it as the heading [" + key + "]");
         }
         return Optional.empty();
     }
 
-    /** The tables under a key, by name and in the file's order. {@code form} shows how one begins. */
-    Map<String, TomlSection> tables(String key, String form) {
+    /** Returns the tables under {@code key} by name, in file order. Error messages show {@code exampleHeading}. */
+    Map<String, TomlSection> tables(String key, String exampleHeading) {
         Map<String, TomlSection> tables = new LinkedHashMap<>();
         if (table.get(key) instanceof TomlTable inner) {
             TomlSection group = child(inner, lineOf(key));
@@ -168,11 +172,13 @@ final class TomlSection {
                 if (inner.get(name) instanceof TomlTable each) {
                     tables.put(name, child(each, group.lineOf(name)));
                 } else {
-                    complain(group.lineOf(name), SafeText.quoted(name) + " must stand under a heading such as " + form);
+                    addProblem(
+                            group.lineOf(name),
+                            SafeText.quoted(name) + " must be under a heading such as " + exampleHeading);
                 }
             }
         } else if (has(key)) {
-            complain(lineOf(key), "write each " + key + " under a heading such as " + form);
+            addProblem(lineOf(key), "write each " + key + " under a heading such as " + exampleHeading);
         }
         return tables;
     }

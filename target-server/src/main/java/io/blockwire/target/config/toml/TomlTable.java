@@ -7,24 +7,27 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A table as {@link TomlReader} read it. A value is a table, an {@link Array}, a {@code String}, a {@code Long}, a
- * {@code Double}, a {@code Boolean}, or a date or time of {@code java.time}.
+ * A TOML table, as parsed by {@link TomlReader}. Each value is a table, an {@link Array}, a {@code String}, a
+ * {@code Long}, a {@code Double}, a {@code Boolean}, or a {@code java.time} date or time. The parsing thread owns it.
  */
 final class TomlTable {
-    /** How a table came to exist, which decides what may add to it later. */
+    /** The syntax that created a table, which determines how later lines may extend the table. */
     enum Origin {
-        /** It is only a part of a longer heading, so its own heading may still follow. */
+        /** Created as a parent in a longer heading, like {@code a} in {@code [a.b]}. Its own heading may follow. */
         IMPLIED,
         HEADING,
         DOTTED_KEY,
-        /** Nothing may be added to it after its closing brace. */
+        /** Written in braces. Nothing may be added after the closing brace. */
         INLINE
     }
 
-    /** {@code ofHeadings} is whether {@code [[NAME]]} headings made it. Only those may add members to it. */
-    record Array(List<TomlSection.At<?>> members, boolean ofHeadings) {}
+    /**
+     * A TOML array. {@code ofHeadings} is true for an array of tables that {@code [[NAME]]} headings created. Only such
+     * an array can be extended by a later heading.
+     */
+    record Array(List<Located<?>> members, boolean ofHeadings) {}
 
-    private final Map<String, TomlSection.At<?>> entries = new LinkedHashMap<>();
+    private final Map<String, Located<?>> entries = new LinkedHashMap<>();
     private Origin origin;
 
     TomlTable(Origin origin) {
@@ -39,23 +42,24 @@ final class TomlTable {
         origin = newOrigin;
     }
 
-    /** In the order in which the file first names them. */
+    /** Returns the keys in the order of their first appearance in the file. */
     Set<String> keys() {
         return entries.keySet();
     }
 
-    /** The value with the line of its key, or null if the table has no such key. */
-    TomlSection.@Nullable At<?> entry(String key) {
+    /** Returns the value with the line of its key, or null if the table has no such key. */
+    @Nullable
+    Located<?> entry(String key) {
         return entries.get(key);
     }
 
     @Nullable
     Object get(String key) {
-        TomlSection.At<?> entry = entries.get(key);
+        Located<?> entry = entries.get(key);
         return entry == null ? null : entry.value();
     }
 
     void put(String key, Object value, int line) {
-        entries.put(key, new TomlSection.At<>(value, line));
+        entries.put(key, new Located<>(value, line));
     }
 }

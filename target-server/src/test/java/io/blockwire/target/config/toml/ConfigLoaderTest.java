@@ -25,6 +25,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** Tests the loading of a main file and its fragments, and that each error is reported with file, line and cause. */
 class ConfigLoaderTest extends TargetTestBase {
     private static final String CLEAN = """
             listen = ["nvme+tcp://192.0.2.1", { address = "nvme+rdma://192.0.2.2", ana = "non-optimized" }]
@@ -51,7 +52,7 @@ class ConfigLoaderTest extends TargetTestBase {
     }
 
     @Test
-    void twoExportsMayShareAnIqnOnlyWhereNoScsiHostCanAsk() {
+    void twoExportsMayShareAnIqnOnlyWithoutAScsiListener() {
         String exports = TargetFixture.export("my_db") + TargetFixture.export("My-DB");
         assertThat(fixture.configure(exports).exports())
                 .map(Export::iqn)
@@ -85,7 +86,7 @@ class ConfigLoaderTest extends TargetTestBase {
     }
 
     @Test
-    void aFileAsPeopleSaveItReadsAsTheCleanOne() throws IOException {
+    void encodingLineEndingsLetterCaseAndSpacesDoNotChangeTheResult() throws IOException {
         ServiceConfig clean = fixture.configure(CLEAN);
         String loose = CLEAN.replace("file:db.img", " FILE: ./db.img ")
                 .replace("100G", "100 gib")
@@ -124,7 +125,7 @@ class ConfigLoaderTest extends TargetTestBase {
                 "file:db.img|tape:db|8: source: 'tape' is not one of ram, null, file",
                 "file:db.img|db.img,size=1G|8: source: the size is given twice",
                 "file:db.img|ram|8: only 1 GiB of this machine's memory is left",
-                "volume.7|volume.0|7: '0' is not a volume's number",
+                "volume.7|volume.0|7: '0' is not a volume number",
                 "[export.db.volume.7]|[[export.db.volume]]|7: write each volume under a heading such as",
                 "\"web1\",|\"wbe1\",|4: 'wbe1' is neither an NQN, an IQN nor the name of a [host.NAME];"
                         + " the nearest is 'web1'",
@@ -152,12 +153,12 @@ class ConfigLoaderTest extends TargetTestBase {
     }
 
     @Test
-    void whatIsNoConfigurationIsNamed() throws IOException {
+    void aMissingUndecodableEmptyOversizedOrTooDeeplyNestedFileIsReported() throws IOException {
         assertThat(problems()).containsExactly("blockwire.toml: cannot be read: it does not exist");
         Files.write(fixture.path("blockwire.toml"), "\n# café\n".getBytes(StandardCharsets.ISO_8859_1));
-        assertThat(problems()).containsExactly("blockwire.toml:2: this is not UTF-8; save the file as that");
+        assertThat(problems()).containsExactly("blockwire.toml:2: this is not UTF-8; save the file as UTF-8");
         fixture.write("blockwire.toml", "\n");
-        assertThat(problems()).singleElement().asString().contains("it is empty");
+        assertThat(problems()).singleElement().asString().contains("the file is empty");
         fixture.write("blockwire.toml", "#".repeat((4 << 20) + 1));
         assertThat(problems()).singleElement().asString().contains("larger than 4 MiB");
         fixture.write("blockwire.toml", "listen = " + "[".repeat(50_000));
@@ -165,7 +166,7 @@ class ConfigLoaderTest extends TargetTestBase {
     }
 
     @Test
-    void fragmentsShareHostsAndLoseOnlyTheirOwnExports() {
+    void fragmentsShareHostsAndAnInvalidFragmentLosesOnlyItsOwnExports() {
         fixture.write("blockwire.d/a.toml", "[export.a]\nhosts = ['web1', 'late']\n");
         fixture.write("blockwire.d/b.toml", "[export.b]\n[export.db]\n");
         fixture.write(
@@ -183,13 +184,14 @@ class ConfigLoaderTest extends TargetTestBase {
                 .containsExactly(
                         "blockwire.d/b.toml:2: export 'db' is already used at blockwire.toml:3",
                         "blockwire.d/c.toml:4: 'db.img' is already used at blockwire.toml:8",
-                        "blockwire.d/d.toml:1: a fragment has only exports, hosts and"
+                        "blockwire.d/d.toml:1: a fragment may have only exports, hosts and"
                                 + " [ceph]; listeners belong in the main file",
-                        "blockwire.d/e.toml:1: host 'web1' has another NQN, IQN, secret or limit at blockwire.toml:13");
+                        "blockwire.d/e.toml:1: host 'web1' is defined with another NQN, IQN,"
+                                + " secret or limit at blockwire.toml:13");
     }
 
     @Test
-    void aHostInABrokenFragmentIsNoFaultOfTheMainFile() {
+    void theMainFileStaysValidIfItNamesAHostOfAnInvalidFragment() {
         fixture.write("blockwire.d/hosts.toml", "[host.a]\nnqn = 'nqn.a'\n[hots.b]\nnqn = 'nqn.b'\n");
         assertThat(fixture.configure("[export.db]\nhosts = ['a', 'b']\n")
                         .exports()

@@ -13,6 +13,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
+/** Tests the warnings for host names that look like wildcards and for world-readable secret files. */
 class ConfigWarningsTest extends TargetTestBase {
     private List<String> warningsOf(String text) {
         return fixture.configure("listen = 'iscsi://127.0.0.1'\n" + text).whole().warnings().stream()
@@ -41,7 +42,7 @@ class ConfigWarningsTest extends TargetTestBase {
                         "blockwire.d/a.toml:3: 'iqn.*" + cause);
     }
 
-    /** The mistake in --metrics ends the command before it serves anything. */
+    /** The invalid --metrics address ends the command before it serves anything. */
     @Test
     void serveWarnsOfItsOptionsBeforeItStarts() throws IOException {
         secret("host.key", "rw-r--r--");

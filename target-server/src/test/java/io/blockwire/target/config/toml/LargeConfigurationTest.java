@@ -14,7 +14,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Each file here is so large that a step of quadratic time would take many minutes, or more memory than there is. */
+/**
+ * Tests that loading takes linear time and memory. Each file is so large that a quadratic step would take many minutes
+ * or exhaust the heap.
+ */
 class LargeConfigurationTest extends TargetTestBase {
     private static final int NEAR_THE_LIMIT = Limits.CONFIG_FILE_BYTES - 1024;
 
@@ -70,6 +73,6 @@ class LargeConfigurationTest extends TargetTestBase {
                 problemsOf("[export." + "n".repeat(1 << 20) + ".volume]\n" + numbered(20_000, "% = 1\n"));
         assertThat(problems).hasSize(20_001);
         assertThat(problems.getLast().cause())
-                .isEqualTo("'19999' must stand under a heading such as [export.NAME.volume.1]");
+                .isEqualTo("'19999' must be under a heading such as [export.NAME.volume.1]");
     }
 }

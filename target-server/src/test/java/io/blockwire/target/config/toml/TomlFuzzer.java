@@ -12,7 +12,10 @@ import org.tomlj.Toml;
 import org.tomlj.TomlArray;
 import org.tomlj.TomlParseResult;
 
-/** Holds {@link TomlReader} against tomlj: both accept the same texts, and read the same values on the same lines. */
+/**
+ * A differential fuzzer for {@link TomlReader} and tomlj: both must accept the same texts, and read the same values on
+ * the same lines.
+ */
 public final class TomlFuzzer {
     /** tomlj takes cubic time for a run of blank lines, and recurses without a limit. */
     private static final int MAX_COMPARED_LENGTH = 400;
@@ -26,11 +29,11 @@ public final class TomlFuzzer {
 
     public static void fuzzerTestOneInput(byte[] data) {
         String text = new String(data, UTF_8).replace('\r', '\n');
-        String ours = ours(text);
+        String ours = parseWithTomlReader(text);
         if (text.length() <= MAX_COMPARED_LENGTH
                 && !TAB_IN_TIME.matcher(text).find()
                 && !ours.contains("nest too deeply")) {
-            assertThat(ours.startsWith(REFUSED) ? REFUSED : ours).as(text).isEqualTo(theirs(text));
+            assertThat(ours.startsWith(REFUSED) ? REFUSED : ours).as(text).isEqualTo(parseWithTomlj(text));
         }
     }
 
@@ -51,7 +54,7 @@ public final class TomlFuzzer {
                 .toList();
     }
 
-    static String ours(String text) {
+    static String parseWithTomlReader(String text) {
         try {
             return describe(TomlReader.read(text));
         } catch (TomlException e) {
@@ -61,7 +64,7 @@ public final class TomlFuzzer {
         }
     }
 
-    static String theirs(String text) {
+    static String parseWithTomlj(String text) {
         try {
             TomlParseResult result = Toml.parse(text);
             return result.hasErrors() ? REFUSED : describe(result);
@@ -70,7 +73,7 @@ public final class TomlFuzzer {
         }
     }
 
-    /** Each key and array member is followed by its line. */
+    /** Renders either parser's result in one comparable form, with the line after each key and array member. */
     private static String describe(Object value) {
         return switch (value) {
             case TomlTable table ->

@@ -7,7 +7,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** In these texts a tilde stands for the end of a line, and an at sign precedes the number of a line. */
+/**
+ * Tests the values, lines and syntax errors that {@link TomlReader} reports. In the test data, a tilde stands for a
+ * line ending, and an at sign precedes a line number.
+ */
 class TomlReaderTest {
     @Test
     void everySeedReadsAsAnIndependentParserReadsIt() {
@@ -26,7 +29,7 @@ class TomlReaderTest {
                 "[[a]]~[[a]]~[a.b]|{a@1=[{}@1 {b@3={}}@2]}"
             })
     void aValueKeepsItsLine(String text, String read) {
-        assertThat(TomlFuzzer.ours(text.replace('~', '\n'))).isEqualTo(read);
+        assertThat(TomlFuzzer.parseWithTomlReader(text.replace('~', '\n'))).isEqualTo(read);
     }
 
     @ParameterizedTest
@@ -48,7 +51,7 @@ class TomlReaderTest {
                 "a: 1|1|2: expected '=', but found ':'"
             })
     void aMistakeHasItsLineColumnAndCause(String text, int line, String cause) {
-        assertThat(TomlFuzzer.ours(text.replace('~', '\n')))
+        assertThat(TomlFuzzer.parseWithTomlReader(text.replace('~', '\n')))
                 .isEqualTo("refused " + line + " not valid TOML at column " + cause);
     }
 }

@@ -21,16 +21,16 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a {@code [host.NAME]} table. */
-final class HostTable {
-    private HostTable() {}
+/** The reader of a {@code [host.NAME]} table: one host's NQN and IQN, secrets and limits. Stateless. */
+final class HostTableReader {
+    private HostTableReader() {}
 
     /**
-     * A table with a mistake names nobody, so that no host gets in without the secret that was meant for it.
-     * {@code files} is given a secret file's name and line, and returns its path.
+     * Reads the table. If it has an error, the result has no host names, so that the host is not admitted without its
+     * secret. {@code resolveSecretFile} maps a secret file's name and line to its path.
      */
-    static HostRules read(String name, TomlSection section, BiFunction<String, Integer, Path> files) {
-        int before = section.problemCount();
+    static HostRules read(String name, TomlSection section, BiFunction<String, Integer, Path> resolveSecretFile) {
+        int problemsBefore = section.problemCount();
         if (section.allowOnly(
                         "nqn",
                         "iqn",
@@ -44,7 +44,7 @@ final class HostTable {
                         "connections")
                 && !section.has("nqn")
                 && !section.has("iqn")) {
-            section.complain(
+            section.addProblem(
                     section.line(),
                     "host " + SafeText.quoted(name) + " has no 'nqn' or 'iqn'; on Linux they are in /etc/nvme/hostnqn"
                             + " and /etc/iscsi/initiatorname.iscsi");
@@ -52,25 +52,26 @@ final class HostTable {
         HostRules rules = new HostRules(
                 Stream.concat(section.value("nqn", Nqn::checked).stream(), section.value("iqn", Iqn::checked).stream())
                         .collect(Collectors.toUnmodifiableSet()),
-                credentials(section, files),
+                readCredentials(section, resolveSecretFile),
                 section.rate(),
-                section.count("queue-depth", Limits.MIN_QUEUE_DEPTH, Limits.MAX_QUEUE_DEPTH)
+                section.integer("queue-depth", Limits.MIN_QUEUE_DEPTH, Limits.MAX_QUEUE_DEPTH)
                         .orElse(HostRules.UNLIMITED),
-                section.count("connections", section.has("nqn") ? 2 : 1, Limits.CONNECTIONS)
+                section.integer("connections", section.has("nqn") ? 2 : 1, Limits.CONNECTIONS)
                         .orElse(HostRules.UNLIMITED));
-        return section.problemCount() == before ? rules : HostRules.plain(Set.of());
+        return section.problemCount() == problemsBefore ? rules : HostRules.plain(Set.of());
     }
 
-    private static @Nullable Credentials credentials(TomlSection section, BiFunction<String, Integer, Path> files) {
+    private static @Nullable Credentials readCredentials(
+            TomlSection section, BiFunction<String, Integer, Path> resolveSecretFile) {
         for (String key : List.of("target-secret-file", "hash", "dh-group")) {
             if (section.has(key) && !section.has("secret-file")) {
-                section.complain(section.lineOf(key), "'" + key + "' needs a 'secret-file' beside it");
+                section.addProblem(section.lineOf(key), "'" + key + "' needs a 'secret-file' in the same table");
             }
         }
-        Function<String, Optional<Secret>> secretAt = key ->
-                section.value(key, text -> Secret.read(files.apply(text, section.lineOf(key)), section.has("nqn")));
-        Optional<Secret> host = secretAt.apply("secret-file");
-        Secret target = secretAt.apply("target-secret-file").orElse(null);
+        Function<String, Optional<Secret>> readSecret = key -> section.value(
+                key, text -> Secret.read(resolveSecretFile.apply(text, section.lineOf(key)), section.has("nqn")));
+        Optional<Secret> host = readSecret.apply("secret-file");
+        Secret target = readSecret.apply("target-secret-file").orElse(null);
         DhchapHash hash = section.value("hash", text -> EnumNames.parse(DhchapHash.class, text.replace("-", "")))
                 .orElse(null);
         DhGroup group = section.value("dh-group", text -> EnumNames.parse(DhGroup.class, text))
@@ -79,7 +80,7 @@ final class HostTable {
             return host.map(secret -> new Credentials(secret, target, hash, group))
                     .orElse(null);
         } catch (InputException e) {
-            section.complain(section.lineOf("target-secret-file"), e.getMessage());
+            section.addProblem(section.lineOf("target-secret-file"), e.getMessage());
             return null;
         }
     }
