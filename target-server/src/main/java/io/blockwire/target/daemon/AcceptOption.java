@@ -6,13 +6,16 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Option;
 
-/** The {@code --accept} option. */
+/**
+ * The {@code --accept} option of {@code serve} and {@code reload}, as a picocli mixin. It names volumes to serve
+ * although their store was replaced or has lost writes. The command's thread owns it.
+ */
 public final class AcceptOption {
     @Option(
             names = "--accept",
             paramLabel = "EXPORT/N",
-            description = "Serve whatever is at this volume's path now, though it is not what"
-                    + " was served there, or has lost writes. Repeatable.")
+            description = "Serve whatever is at this volume's path now, even if it is not the disk that"
+                    + " was served before, or has lost writes. Repeatable.")
     private List<String> volumes = new ArrayList<>();
 
     public Set<String> volumes() {

@@ -15,7 +15,10 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.OptionSpec;
 
-/** Runs a command line. Exit status: 0 done, 1 failed, 2 wrong usage. Only our own bugs print a stack trace. */
+/**
+ * The picocli set-up that all commands share: argument converters, the version, and error reporting. The exit status is
+ * 0 for success, 1 for a failure and 2 for wrong usage. Only a bug in Blockwire prints a stack trace. Stateless.
+ */
 public final class Cli implements CommandLine.IVersionProvider {
     public static final int FAILED = 1;
     public static final int WRONG_USAGE = 2;
@@ -54,8 +57,8 @@ public final class Cli implements CommandLine.IVersionProvider {
         if (!(error instanceof InputException || error instanceof FabricException || error instanceof IOException)) {
             throw error;
         }
-        if (error instanceof InputException mistakes) {
-            mistakes.lines().forEach(line -> report(command, line));
+        if (error instanceof InputException inputError) {
+            inputError.lines().forEach(line -> report(command, line));
             return WRONG_USAGE;
         }
         report(command, error.getMessage());

@@ -3,8 +3,8 @@ package io.blockwire.target.daemon;
 import java.util.concurrent.Semaphore;
 
 /**
- * Runs a task on one thread of its own whenever it is asked to. All requests that come before a run begins share that
- * run. Any thread may ask.
+ * A task that runs on its own thread on request. All requests that arrive before a run begins are served by that one
+ * run. Any thread may call {@link #request}.
  */
 final class CoalescingTask {
     private final Semaphore requests = new Semaphore(0);
@@ -13,7 +13,7 @@ final class CoalescingTask {
         requests.release();
     }
 
-    /** Requests from before this call count too. */
+    /** Starts the task's thread. Requests that were made before this call also cause a run. */
     void start(String name, Runnable task) {
         Thread.ofPlatform().name(name).daemon().start(() -> {
             while (true) {

@@ -34,28 +34,30 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The socket in the state folder through which a daemon takes orders, from its own user and from root alone. One
- * connection carries one order and its answer. Only the same release understands them.
+ * The Unix domain socket in the state folder on which a daemon receives reload requests, from its own user and root
+ * only. A connection carries one request and one response. The protocol works only within one release. Thread-safe; the
+ * {@code bw-order-N} threads serve the requests.
  */
 public final class ControlSocket implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(ControlSocket.class);
-    private static final String GREETING = "blockwire reload 1";
-    private static final int MAX_LINE = 16_000;
+    private static final String PROTOCOL_VERSION = "blockwire reload 1";
+    /** Longer lines are truncated, since {@code writeUTF} takes at most 65,535 bytes, at up to 3 per character. */
+    private static final int MAX_LINE_CHARS = 16_000;
 
-    /** Each takes a thread and a descriptor. Further ones wait to be accepted. */
-    private static final int MAX_ORDERS = 8;
+    /** Each request needs a thread and a file descriptor. Further clients wait to be accepted. */
+    private static final int MAX_CONCURRENT_REQUESTS = 8;
 
     private final Path path;
     private final UserPrincipal owner;
     private volatile ServerSocketChannel server;
 
-    /** The options of a reload. */
+    /** The options of {@code blockwire reload}. {@code accepted} holds the volumes named with {@code --accept}. */
     public record Order(boolean dryRun, boolean force, Set<String> accepted) {}
 
-    /** What the command prints, and its exit status. If that is not 0, the last line is the error. */
+    /** The exit status and output of {@code blockwire reload}. If the status is not 0, the last line is the error. */
     public record Answer(int status, List<String> lines) {}
 
-    /** Call it with the folder locked. Orders wait until it is {@link #start started}. */
+    /** Binds the socket. The caller must hold the state folder's lock. Requests wait until {@link #start}. */
     ControlSocket(StateDirectory state) throws IOException {
         path = state.controlSocket();
         Files.deleteIfExists(path);
@@ -75,7 +77,7 @@ public final class ControlSocket implements Resource {
         }
     }
 
-    /** Makes the socket again if it has been deleted. */
+    /** Binds the socket again if its file has been deleted. */
     synchronized void repair() {
         try {
             if (server.isOpen() && Files.notExists(path)) {
@@ -84,20 +86,21 @@ public final class ControlSocket implements Resource {
                 old.close();
             }
         } catch (IOException e) {
-            // The next round tries again.
+            // The daemon calls this method again in a second.
         }
     }
 
     void start(Function<Order, Answer> handler) {
-        for (int i = 0; i < MAX_ORDERS; i++) {
+        for (int i = 0; i < MAX_CONCURRENT_REQUESTS; i++) {
             Thread.ofPlatform().name("bw-order-" + i).daemon().start(() -> {
                 while (server.isOpen()) {
                     try {
                         serve(server.accept(), handler);
                     } catch (IOException e) {
-                        LockSupport.parkNanos(TimeUnit.SECONDS.toNanos(1)); // closed, or out of descriptors
+                        LockSupport.parkNanos(
+                                TimeUnit.SECONDS.toNanos(1)); // the socket is closed, or descriptors ran out
                     } catch (RuntimeException bug) {
-                        LOG.error("an order has failed", bug);
+                        LOG.error("a control request has failed", bug);
                     }
                 }
             });
@@ -108,32 +111,33 @@ public final class ControlSocket implements Resource {
         try (client) {
             UserPrincipal user =
                     client.getOption(ExtendedSocketOptions.SO_PEERCRED).user();
-            Answer answer;
+            Answer response;
             if (user.equals(owner) || user.getName().equals("root")) {
-                List<String> words = read(client);
-                answer = words.size() >= 3 && words.getFirst().equals(GREETING)
+                List<String> fields = read(client);
+                response = fields.size() >= 3 && fields.getFirst().equals(PROTOCOL_VERSION)
                         ? handler.apply(new Order(
-                                Boolean.parseBoolean(words.get(1)),
-                                Boolean.parseBoolean(words.get(2)),
-                                Set.copyOf(words.subList(3, words.size()))))
+                                Boolean.parseBoolean(fields.get(1)),
+                                Boolean.parseBoolean(fields.get(2)),
+                                Set.copyOf(fields.subList(3, fields.size()))))
                         : new Answer(
                                 Cli.FAILED,
-                                List.of("the daemon is of another release; use its own command, or SIGHUP"));
+                                List.of("the daemon runs another release;"
+                                        + " use that release's `blockwire reload`, or send SIGHUP"));
             } else {
-                LOG.warn("refused an order from user {}", SafeText.printable(user.getName()));
-                answer = new Answer(Cli.FAILED, List.of("only " + owner.getName() + " may control this daemon"));
+                LOG.warn("refused a control request from user {}", SafeText.printable(user.getName()));
+                response = new Answer(Cli.FAILED, List.of("only " + owner.getName() + " may control this daemon"));
             }
             write(
                     client,
-                    Stream.concat(Stream.of(Integer.toString(answer.status)), answer.lines.stream())
+                    Stream.concat(Stream.of(Integer.toString(response.status)), response.lines.stream())
                             .toList());
         } catch (IOException e) {
-            LOG.info("an order's sender has gone: {}", SafeText.printable(e.getMessage()));
+            LOG.info("a control client has disconnected: {}", SafeText.printable(e.getMessage()));
         }
     }
 
-    /** Gives an order to the daemon of a folder, and waits for its answer. */
-    public static Answer send(StateDirectory state, Order order) {
+    /** Sends a request to the daemon that uses the state folder, and waits for the response. */
+    public static Answer send(StateDirectory state, Order request) {
         try {
             if (!state.isLocked()) {
                 throw new TargetException(
@@ -146,15 +150,18 @@ public final class ControlSocket implements Resource {
                 write(
                         daemon,
                         Stream.concat(
-                                        Stream.of(GREETING, String.valueOf(order.dryRun), String.valueOf(order.force)),
-                                        order.accepted.stream())
+                                        Stream.of(
+                                                PROTOCOL_VERSION,
+                                                String.valueOf(request.dryRun),
+                                                String.valueOf(request.force)),
+                                        request.accepted.stream())
                                 .toList());
                 List<String> lines = read(daemon);
                 return new Answer(Integer.parseInt(lines.getFirst()), lines.subList(1, lines.size()));
             }
         } catch (EOFException e) {
             throw new TargetException(
-                    ErrorCode.UNAVAILABLE, "the daemon ended the order without an answer; see its log");
+                    ErrorCode.UNAVAILABLE, "the daemon closed the connection without a response; see its log");
         } catch (IOException e) {
             throw new TargetException(
                     ErrorCode.NOT_PERMITTED,
@@ -163,6 +170,7 @@ public final class ControlSocket implements Resource {
         }
     }
 
+    /** Reads one message: a 32-bit count, followed by that many strings in {@code writeUTF} format. */
     private static List<String> read(SocketChannel from) throws IOException {
         DataInputStream in = new DataInputStream(new BufferedInputStream(Channels.newInputStream(from)));
         List<String> lines = new ArrayList<>();
@@ -176,7 +184,7 @@ public final class ControlSocket implements Resource {
         DataOutputStream out = new DataOutputStream(new BufferedOutputStream(Channels.newOutputStream(to)));
         out.writeInt(lines.size());
         for (String line : lines) {
-            out.writeUTF(line.substring(0, Math.min(line.length(), MAX_LINE)));
+            out.writeUTF(line.substring(0, Math.min(line.length(), MAX_LINE_CHARS)));
         }
         out.flush();
     }

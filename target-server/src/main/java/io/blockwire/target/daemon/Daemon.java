@@ -45,33 +45,39 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A target as a process: its state folder, its greeting, its orders, and its end on a signal. */
+/**
+ * The life cycle of a target that runs as a process. It locks the state folder, starts the target, handles reloads, and
+ * exits on a signal or a fatal error. The main thread runs it, and the {@code bw-shutdown} thread stops it.
+ */
 final class Daemon {
     private static final Logger LOG = LoggerFactory.getLogger(Daemon.class);
-    private static final int HEAP_FOR_FAILURE = 1 << 20;
+    private static final int HEAP_RESERVE_BYTES = 1 << 20;
 
     private final ProviderKind providerKind;
     private final StateDirectory state;
     private final PrintWriter out;
-    private final CoalescingTask hangups = new CoalescingTask();
+    private final CoalescingTask sighupReloads = new CoalescingTask();
     private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
     private final LogQueue log = new LogQueue(System.err);
     private @Nullable RdmaProvider provider;
 
-    /** Let go of when a thread dies, so that there is heap for saying why. */
+    /** Released when a thread dies, so that there is enough heap to report the cause even after an OutOfMemoryError. */
     @SuppressWarnings("unused")
-    private byte @Nullable [] heapForFailure = new byte[HEAP_FOR_FAILURE];
+    private byte @Nullable [] heapReserve = new byte[HEAP_RESERVE_BYTES];
 
     /**
-     * What to serve.
+     * The settings with which a daemon starts.
      *
-     * @param source gives the layout anew for each reload
-     * @param typed whether the volumes come from the command line, where a mistake should end the command
+     * @param configSource reads the service configuration again for each reload
+     * @param fromCommandLine whether the volumes are command-line arguments. If so, start-up fails when a new volume
+     *     cannot be opened
+     * @param accepted the volumes named with {@code --accept}
+     * @param metrics the address of the Prometheus endpoint, or null for none
      */
-    record Brief(
+    record Options(
             TargetConfig config,
-            Supplier<ServiceConfig> source,
-            boolean typed,
+            Supplier<ServiceConfig> configSource,
+            boolean fromCommandLine,
             Set<String> accepted,
             @Nullable InetSocketAddress metrics) {}
 
@@ -81,18 +87,18 @@ final class Daemon {
         this.out = out;
     }
 
-    /** Returns only if the target does not start. A signal or the death of a thread ends the process. */
-    int run(Brief brief) {
+    /** Runs the daemon. Throws if the target cannot start; otherwise a signal or a dead thread ends the process. */
+    int run(Options options) {
         openAllJars();
-        SighupHandler.install(hangups::request);
+        SighupHandler.install(sighupReloads::request);
         PrintStream standardError = System.err;
         System.setErr(new PrintStream(log, false, standardError.charset()));
         try (Closer setUp = new Closer()) {
             FolderLock lock = setUp.add(state.lock());
             RecordFiles records = state.records();
             records.prepare();
-            if (brief.typed) {
-                Catalog.examineNew(brief.config.service(), records); // before any image is made
+            if (options.fromCommandLine) {
+                Catalog.examineNew(options.config.service(), records); // before any image file is created
             }
             setUp.defer(() -> Optional.ofNullable(provider).ifPresent(RdmaProvider::close));
             Telemetry telemetry = setUp.add(new Telemetry(state.counterFile(), state.traceFile()));
@@ -101,7 +107,7 @@ final class Daemon {
                     "starting " + new Cli().getVersion()[0] + " as process "
                             + ProcessHandle.current().pid());
             try {
-                start(brief, lock, records, telemetry, setUp);
+                start(options, lock, records, telemetry, setUp);
             } catch (FabricException | InputException e) {
                 telemetry.add(Trace.Kind.DAEMON, "did not start: " + e.getMessage());
                 throw e;
@@ -115,7 +121,7 @@ final class Daemon {
         }
     }
 
-    private void start(Brief brief, FolderLock lock, RecordFiles records, Telemetry telemetry, Closer setUp)
+    private void start(Options options, FolderLock lock, RecordFiles records, Telemetry telemetry, Closer setUp)
             throws IOException {
         ControlSocket control = setUp.add(new ControlSocket(state));
         ProcessLimits limits = ProcessLimits.current();
@@ -127,29 +133,30 @@ final class Daemon {
                 disks -> disks,
                 threads -> threads,
                 telemetry,
-                brief.metrics == null
+                options.metrics == null
                         ? limits
                         : limits.withDescriptors(limits.descriptors() - MetricsServer.MAX_CONNECTIONS));
-        Counters own = telemetry.table().add(Subject.DAEMON, Map.of());
-        own.set(Counter.STARTED_MS, System.currentTimeMillis());
-        Target target = setUp.add(new Target(brief.config, environment, brief.accepted));
-        if (brief.typed) {
-            refuseWhatWasNeverServed(target.exportTable());
+        Counters daemonCounters = telemetry.table().add(Subject.DAEMON, Map.of());
+        daemonCounters.set(Counter.STARTED_MS, System.currentTimeMillis());
+        Target target = setUp.add(new Target(options.config, environment, options.accepted));
+        if (options.fromCommandLine) {
+            failIfNewVolumeIsOffline(target.exportTable());
         }
         target.onTick(telemetry::beat);
         target.onTick(new JvmPauseMonitor(telemetry));
-        target.onTick(() -> own.set(Counter.DROPPED_LOG_LINES, log.dropped()));
-        Optional<String> metrics = Optional.ofNullable(brief.metrics)
-                .map(address -> setUp.add(new MetricsServer(address, target::counters, brief.config.awaitsAddresses()))
+        target.onTick(() -> daemonCounters.set(Counter.DROPPED_LOG_LINES, log.dropped()));
+        Optional<String> metrics = Optional.ofNullable(options.metrics)
+                .map(address -> setUp.add(
+                                new MetricsServer(address, target::counters, options.config.awaitsAddresses()))
                         .url());
         CompletableFuture<?> _ = target.failure().thenAccept(failure::complete);
         Thread.setDefaultUncaughtExceptionHandler(this::onUncaught);
         target.start();
         telemetry.add(Trace.Kind.DAEMON, "serving");
-        Reloader reloader = new Reloader(target, brief.source, telemetry);
+        Reloader reloader = new Reloader(target, options.configSource, telemetry);
         reloader.publish();
         control.start(reloader::reload);
-        hangups.start("bw-reload", reloader::onSignal);
+        sighupReloads.start("bw-reload", reloader::onSignal);
         ScheduledExecutorService repairs =
                 Executors.newSingleThreadScheduledExecutor(ThreadFactories.unpinned("bw-repair-"));
         for (Runnable repair : List.<Runnable>of(lock::repair, control::repair, records::repair)) {
@@ -157,15 +164,15 @@ final class Daemon {
         }
         Closer resources = setUp.transfer();
         Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(target, telemetry, resources), "bw-shutdown"));
-        Systemd.notifyReady();
-        // Nobody may be reading the standard output.
+        SystemdNotifier.notifyReady();
+        // Printing has its own thread, because it blocks if nothing reads the standard output.
         Thread.ofPlatform().name("bw-greeting").daemon().start(() -> {
             metrics.ifPresent(url -> out.println("metrics at " + url));
             StartupBanner.print(target, out);
         });
     }
 
-    /** An exhausted heap may have hit any thread, and left anything half done. */
+    /** Treats an OutOfMemoryError on any thread as fatal, since it may have left shared state inconsistent. */
     private void onUncaught(Thread thread, Throwable cause) {
         if (cause instanceof OutOfMemoryError || cause.getCause() instanceof OutOfMemoryError) {
             failure.complete(cause);
@@ -174,12 +181,10 @@ final class Daemon {
         }
     }
 
-    /**
-     * Waits for the death of a thread that the daemon needs, and then ends the process, so that it is started again.
-     */
+    /** Waits until an essential thread dies, and then halts the process so that its supervisor restarts it. */
     private int exitOnFailure(Telemetry telemetry) {
         Throwable cause = failure.join();
-        heapForFailure = null;
+        heapReserve = null;
         try {
             String text = "exiting, because a thread has died of " + cause
                     + (cause instanceof OutOfMemoryError ? "; raise -Xmx in BLOCKWIRE_JAVA_OPTS" : "");
@@ -193,7 +198,7 @@ final class Daemon {
         return Cli.FAILED;
     }
 
-    /** The JVM opens a jar when it first needs it. By then a new build may have taken its place. */
+    /** Opens all jars on the class path. The JVM would open them lazily, when a new build may have replaced them. */
     private static void openAllJars() {
         long _ = ClassLoader.getSystemClassLoader()
                 .resources(JarFile.MANIFEST_NAME)
@@ -207,8 +212,11 @@ final class Daemon {
         return provider;
     }
 
-    /** A disk that hosts know may only be late, and is waited for. */
-    private static void refuseWhatWasNeverServed(ExportTable exportTable) {
+    /**
+     * Throws if a volume that has never been served is offline. A volume that was served before may stay offline,
+     * because its disk may only be late to appear.
+     */
+    private static void failIfNewVolumeIsOffline(ExportTable exportTable) {
         exportTable
                 .volumeEntries()
                 .filter(volumeEntry -> volumeEntry.attributes() == null)
@@ -218,16 +226,16 @@ final class Daemon {
                 });
     }
 
-    /** Halting is the only way to give a process that a signal ends a status of our choice. */
+    /** Stops the target, as the shutdown hook. It halts the JVM, the only way to set the exit status after a signal. */
     private void stop(Target target, Telemetry telemetry, Closer resources) {
         int status = Cli.FAILED;
         try {
             telemetry.add(Trace.Kind.DAEMON, "stopping on a signal");
-            boolean safe = target.stop();
+            boolean flushed = target.stop();
             telemetry.add(
                     Trace.Kind.DAEMON,
-                    safe ? "stopped, with every volume flushed" : "stopped without every volume flushed");
-            if (safe) {
+                    flushed ? "stopped, with every volume flushed" : "stopped without every volume flushed");
+            if (flushed) {
                 resources.close();
                 status = 0;
             } else {
@@ -235,7 +243,7 @@ final class Daemon {
                 telemetry.close();
             }
         } catch (RuntimeException bug) {
-            LOG.error("the stop has failed", bug);
+            LOG.error("shutdown has failed", bug);
         } finally {
             log.drain();
             Runtime.getRuntime().halt(status);

@@ -10,21 +10,22 @@ import java.util.Deque;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Stands before the daemon's standard error, so that no thread waits for whoever reads the log. A thread of its own
- * writes the lines. While too many wait, further ones are dropped and counted. Any thread may write to it.
+ * A bounded queue of log lines in front of the daemon's standard error, so that a slow log reader blocks no other
+ * thread. The {@code bw-log} thread writes the lines. While the queue is full, new lines are dropped and counted.
+ * Thread-safe.
  */
 final class LogQueue extends OutputStream {
-    /** It holds what a start or a reload with the most volumes logs at once. */
+    /** The queue's capacity. It is enough for the log of a start or reload with the maximum number of volumes. */
     static final int MAX_BYTES = 2 << 20;
 
     private static final long DRAIN_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(1);
 
     private final PrintStream out;
-    private final ByteArrayOutputStream line = new ByteArrayOutputStream();
+    private final ByteArrayOutputStream partialLine = new ByteArrayOutputStream();
     private final Deque<byte[]> lines = new ArrayDeque<>();
-    private int bytes;
+    private int queuedBytes;
     private long dropped;
-    private long reported;
+    private long droppedAndReported;
 
     LogQueue(PrintStream out) {
         this.out = out;
@@ -33,14 +34,14 @@ final class LogQueue extends OutputStream {
 
     @Override
     public synchronized void write(int value) {
-        line.write(value);
+        partialLine.write(value);
         if (value == '\n') {
-            if (bytes + line.size() > MAX_BYTES) {
+            if (queuedBytes + partialLine.size() > MAX_BYTES) {
                 dropped++;
             } else {
-                add(line.toByteArray());
+                add(partialLine.toByteArray());
             }
-            line.reset();
+            partialLine.reset();
         }
     }
 
@@ -53,7 +54,7 @@ final class LogQueue extends OutputStream {
 
     private void add(byte[] text) {
         lines.add(text);
-        bytes += text.length;
+        queuedBytes += text.length;
         notifyAll();
     }
 
@@ -64,7 +65,7 @@ final class LogQueue extends OutputStream {
     private void run() {
         try {
             while (true) {
-                out.writeBytes(first());
+                out.writeBytes(awaitFirst());
                 out.flush();
                 removeFirst();
             }
@@ -73,7 +74,7 @@ final class LogQueue extends OutputStream {
         }
     }
 
-    private synchronized byte[] first() throws InterruptedException {
+    private synchronized byte[] awaitFirst() throws InterruptedException {
         while (lines.isEmpty()) {
             wait();
         }
@@ -81,17 +82,17 @@ final class LogQueue extends OutputStream {
     }
 
     private synchronized void removeFirst() {
-        bytes -= lines.removeFirst().length;
-        if (lines.isEmpty() && dropped > reported) {
-            add(("WARN " + (dropped - reported)
-                            + " lines of the log were dropped, because its reader did not take them\n")
+        queuedBytes -= lines.removeFirst().length;
+        if (lines.isEmpty() && dropped > droppedAndReported) {
+            add(("WARN " + (dropped - droppedAndReported)
+                            + " lines of the log were dropped, because the log's reader was too slow\n")
                     .getBytes(UTF_8));
-            reported = dropped;
+            droppedAndReported = dropped;
         }
         notifyAll();
     }
 
-    /** Waits until every line has been written, but for a second at most. */
+    /** Waits until all queued lines have been written, for at most one second. */
     synchronized void drain() {
         long endNs = System.nanoTime() + DRAIN_TIMEOUT_NS;
         try {

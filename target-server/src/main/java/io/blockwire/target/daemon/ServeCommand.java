@@ -41,7 +41,10 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
-/** {@code blockwire serve}, and the daemon's own main. */
+/**
+ * The {@code blockwire serve} command, which turns its options into a {@link TargetConfig} and runs a {@link Daemon}.
+ * It is also the main class of the target's own jar. It runs on the main thread.
+ */
 @CommandLine.Command(
         name = "serve",
         description = "Serve volumes to NVMe and iSCSI hosts until stopped.",
@@ -57,7 +60,7 @@ public final class ServeCommand implements Callable<Integer> {
             paramLabel = "VOLUME",
             description = "A file or block device, rbd:POOL/IMAGE, ram:SIZE or null:SIZE;"
                     + " then ,size=SIZE to create a file or grow a file or image,"
-                    + " ,block=4096 or ,ro. They become namespaces 1, 2... of "
+                    + " ,block=4096 or ,ro. The volumes become namespaces 1, 2... of "
                     + Export.DEFAULT_NQN + ", and LUNs 0, 1... of " + Export.DEFAULT_IQN + ".")
     private List<String> volumes = new ArrayList<>();
 
@@ -83,13 +86,13 @@ public final class ServeCommand implements Callable<Integer> {
     @Option(
             names = "--secret-file",
             paramLabel = "FILE",
-            description = "The allowed hosts must prove that they have this secret.")
+            description = "Require the allowed hosts to authenticate with the secret in this file.")
     private @Nullable String secretFile;
 
     @Option(
             names = "--target-secret-file",
             paramLabel = "FILE",
-            description = "With this one the target proves itself to them.")
+            description = "Authenticate the target to the allowed hosts with the secret in this file.")
     private @Nullable String targetSecretFile;
 
     @Option(
@@ -98,7 +101,10 @@ public final class ServeCommand implements Callable<Integer> {
             description = "verbs (default), or soft: iWARP over TCP, with no adapter.")
     private ProviderKind provider = ProviderKind.VERBS;
 
-    @Option(names = "--cpus", paramLabel = "LIST", description = "One poller on each. Default: CPUs near the devices.")
+    @Option(
+            names = "--cpus",
+            paramLabel = "LIST",
+            description = "Run one poller thread on each of these CPUs. Default: CPUs on the devices' NUMA nodes.")
     private @Nullable String cpus;
 
     @Option(names = "--queue-depth", paramLabel = "N", description = "Commands in one I/O queue. Default: 128.")
@@ -113,12 +119,12 @@ public final class ServeCommand implements Callable<Integer> {
     @Option(
             names = "--metrics",
             paramLabel = "HOST:PORT",
-            description = "Serve Prometheus's /metrics there. Default: off.")
+            description = "Serve Prometheus metrics at /metrics on this address. Default: off.")
     private @Nullable String metrics;
 
     @Option(
             names = "--await-addresses",
-            description = "Start although a listener's address or device is missing, and listen when it comes.")
+            description = "Start even if a listener's address or device is missing, and listen once it appears.")
     private boolean awaitsAddresses;
 
     @Mixin
@@ -137,26 +143,30 @@ public final class ServeCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         Platform.check();
-        Supplier<ServiceConfig> source = source();
-        TargetConfig config = config(source.get());
+        Supplier<ServiceConfig> configSource = configSource();
+        TargetConfig config = config(configSource.get());
         PrintWriter err = spec.commandLine().getErr();
         config.service().warnings().forEach(warning -> err.println("blockwire: warning: " + warning));
         err.flush();
-        return new Daemon(provider, state.own(), spec.commandLine().getOut())
-                .run(new Daemon.Brief(
+        return new Daemon(
+                        provider,
+                        state.directoryToServeFrom(),
+                        spec.commandLine().getOut())
+                .run(new Daemon.Options(
                         config,
-                        source,
+                        configSource,
                         file == null,
                         accept.volumes(),
                         metrics == null ? null : MetricsServer.parseAddress(metrics)));
     }
 
-    private Supplier<ServiceConfig> source() {
+    /** Checks the options, and returns the supplier of the service configuration for start-up and for each reload. */
+    private Supplier<ServiceConfig> configSource() {
         if ((secretFile != null && hosts.isEmpty()) || (targetSecretFile != null && secretFile == null)) {
             throw new InputException(
                     file != null
                             ? "with --config, secrets belong in the file"
-                            : "--secret-file needs --allow-host, and --target-secret-file needs both");
+                            : "--secret-file needs --allow-host, and --target-secret-file needs both of those");
         } else if (file != null) {
             if (!volumes.isEmpty() || !listen.isEmpty() || !hosts.isEmpty() || anyHost) {
                 throw new InputException("with --config, volumes, listeners and hosts belong in the file");
@@ -170,20 +180,21 @@ public final class ServeCommand implements Callable<Integer> {
         }
         Export export = export();
         return () -> new ServiceConfig(
-                ListenerConfig.of(listen), List.of(export), secretsOf(export.hosts()), List.of(), warnings());
+                ListenerConfig.of(listen), List.of(export), hostRulesFor(export.hosts()), List.of(), warnings());
     }
 
-    /** Of the options, as a configuration has them of its files. */
+    /** Returns the warnings for the command-line options. A configuration file gets the same checks. */
     private List<String> warnings() {
-        Stream<String> ofHosts = hosts.stream()
-                .flatMap(host -> ConfigWarnings.ofHostName(host).stream())
+        Stream<String> hostWarnings = hosts.stream()
+                .flatMap(host -> ConfigWarnings.forHostName(host).stream())
                 .map(warning -> "--allow-host: " + warning);
-        Stream<String> ofSecrets = Stream.concat(Stream.ofNullable(secretFile), Stream.ofNullable(targetSecretFile))
-                .flatMap(name -> ConfigWarnings.ofSecretFile(Secret.parsePath(name)).stream());
-        return Stream.concat(ofHosts, ofSecrets).toList();
+        Stream<String> secretWarnings = Stream.concat(
+                        Stream.ofNullable(secretFile), Stream.ofNullable(targetSecretFile))
+                .flatMap(name -> ConfigWarnings.forSecretFile(Secret.parsePath(name)).stream());
+        return Stream.concat(hostWarnings, secretWarnings).toList();
     }
 
-    private Map<String, HostRules> secretsOf(Set<String> names) {
+    private Map<String, HostRules> hostRulesFor(Set<String> names) {
         if (secretFile == null) {
             return Map.of();
         }
@@ -215,8 +226,8 @@ public final class ServeCommand implements Callable<Integer> {
                 awaitsAddresses);
     }
 
-    private static String hostName(String text) {
-        return Export.hostName(text)
+    private static String parseHostName(String text) {
+        return Export.parseHostName(text)
                 .orElseThrow(() -> new InputException(SafeText.quoted(text)
                         + " is not an NQN or an IQN; write one such as nqn.2026-12.com.example:web1,"
                         + " of at most 223 bytes"));
@@ -237,7 +248,7 @@ public final class ServeCommand implements Callable<Integer> {
         return new Export(
                 Export.DEFAULT_NQN,
                 volumes.stream().map(VolumeSpec::parse).toList(),
-                hosts.stream().map(ServeCommand::hostName).collect(Collectors.toSet()),
+                hosts.stream().map(ServeCommand::parseHostName).collect(Collectors.toSet()),
                 hosts.isEmpty());
     }
 }

@@ -11,7 +11,10 @@ import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What a daemon prints when it has started: its volumes, and how a Linux host connects to them. */
+/**
+ * The text that a daemon prints once it has started: its volumes, its listeners, the commands with which a Linux host
+ * connects, and a last line "ready". Stateless.
+ */
 final class StartupBanner {
     private static final Logger LOG = LoggerFactory.getLogger(StartupBanner.class);
 
@@ -19,7 +22,7 @@ final class StartupBanner {
 
     static void print(Target target, PrintWriter out) {
         ExportTable exportTable = target.exportTable();
-        exportTable.problems().forEach(problem -> LOG.warn("the exports of this fragment are down: {}", problem));
+        exportTable.problems().forEach(problem -> LOG.warn("the exports of this fragment are not served: {}", problem));
         exportTable
                 .volumeEntries()
                 .filter(volumeEntry -> volumeEntry.volume() == null)

@@ -5,21 +5,22 @@ import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The {@code --state-dir} option. */
+/** The {@code --state-dir} option, as a picocli mixin. The command's thread owns it. */
 public final class StateOption {
     @Option(
             names = "--state-dir",
             paramLabel = "DIR",
-            description = "The daemon's folder. Default: $XDG_STATE_HOME/blockwire. A command that finds no daemon"
-                    + " there takes the service's.")
+            description =
+                    "The daemon's state folder. Default: $XDG_STATE_HOME/blockwire. A command that finds no daemon"
+                            + " there uses the system service's folder.")
     private @Nullable Path path;
 
-    /** For a daemon that starts. */
-    StateDirectory own() {
+    /** Returns the state folder for a new daemon: the given folder, or the user's default. */
+    StateDirectory directoryToServeFrom() {
         return StateDirectory.of(path);
     }
 
-    /** Of the daemon that the user means. */
+    /** Returns the state folder of an existing daemon: the given folder, or else the user's or the system service's. */
     public StateDirectory directory() {
         return StateDirectory.ofDaemon(path);
     }

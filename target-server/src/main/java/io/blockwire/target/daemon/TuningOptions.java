@@ -5,7 +5,10 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The options that shape RDMA queues: a preset, and the settings that override it. */
+/**
+ * The {@code --rdma-*} tuning options of {@code serve}, as a picocli mixin: a preset, and single settings that override
+ * it. The command's thread owns it.
+ */
 final class TuningOptions {
     @Option(
             names = "--rdma-preset",
@@ -13,28 +16,34 @@ final class TuningOptions {
             description = "nvmeof (default), latency, bulk or many-hosts.")
     private RdmaTuning.Preset preset = RdmaTuning.Preset.NVMEOF;
 
-    @Option(names = "--rdma-sq-depth", paramLabel = "N", description = "Send queue depth; 0 follows the host's depth.")
+    @Option(
+            names = "--rdma-sq-depth",
+            paramLabel = "N",
+            description = "Send queue depth; 0 derives it from the host's queue depth.")
     private @Nullable Integer sqDepth;
 
     @Option(names = "--rdma-sges", paramLabel = "N", description = "SGEs in one work request, 1 to 32.")
     private @Nullable Integer sges;
 
-    @Option(names = "--rdma-batch", paramLabel = "N", description = "Most work requests in one doorbell.")
+    @Option(names = "--rdma-batch", paramLabel = "N", description = "Maximum work requests per doorbell.")
     private @Nullable Integer batch;
 
     @Option(names = "--rdma-signal-interval", paramLabel = "N", description = "Signal at least every Nth work request.")
     private @Nullable Integer signalInterval;
 
-    @Option(names = "--rdma-inline", paramLabel = "BYTES", description = "Room for inline sends.")
+    @Option(names = "--rdma-inline", paramLabel = "BYTES", description = "Maximum inline data in one work request.")
     private @Nullable Integer inline;
 
-    @Option(names = "--rdma-read-depth", paramLabel = "N", description = "Most RDMA Reads in flight on one QP.")
+    @Option(names = "--rdma-read-depth", paramLabel = "N", description = "Maximum RDMA Reads in flight on one QP.")
     private @Nullable Integer readDepth;
 
     @Option(names = "--rdma-rnr-timer", paramLabel = "CODE", description = "InfiniBand RNR timer code; 12 is 0.64 ms.")
     private @Nullable Integer rnrTimer;
 
-    @Option(names = "--rdma-rnr-retries", paramLabel = "N", description = "A host's RNR retries; 7 is for ever.")
+    @Option(
+            names = "--rdma-rnr-retries",
+            paramLabel = "N",
+            description = "A host's RNR retry count; 7 means unlimited.")
     private @Nullable Integer rnrRetries;
 
     RdmaTuning tuning() {

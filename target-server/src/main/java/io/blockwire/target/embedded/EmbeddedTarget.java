@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * An NVMe/TCP target with one volume, for tests. It listens on a free port of the loopback address, admits any host,
- * and keeps its data in a temporary file.
+ * and keeps its data in a temporary file. Any thread may call its methods.
  *
  * <pre>{@code
  * try (EmbeddedTarget target = EmbeddedTarget.start(64 << 20);
@@ -43,9 +43,9 @@ public final class EmbeddedTarget implements AutoCloseable {
     private @Nullable Target target;
     private boolean closed;
 
-    /** What the volume's disk does wrong. */
+    /** A fault that can be injected into the volume's disk. */
     public enum Fault {
-        /** Nothing. */
+        /** No fault: the disk works normally. */
         NONE,
         /** Reads fail with Unrecovered Read Error. */
         READ_ERROR,
@@ -53,34 +53,34 @@ public final class EmbeddedTarget implements AutoCloseable {
         WRITE_ERROR,
         /** Writes fail with Capacity Exceeded. */
         DISK_FULL,
-        /** I/O waits until the fault is changed or the target stopped. */
+        /** I/O waits until the fault is changed or the target is stopped. */
         STALL
     }
 
     private EmbeddedTarget(long size, int blockSize) throws IOException {
-        VolumeSpec shape = new VolumeSpec(VolumeSpec.Kind.NULL, null, Math.max(size, 0), blockSize, false);
+        VolumeSpec validated = new VolumeSpec(VolumeSpec.Kind.NULL, null, Math.max(size, 0), blockSize, false);
         image = Files.createTempFile("blockwire-", ".img").toRealPath();
-        volume = new VolumeSpec(VolumeSpec.Kind.FILE, image, shape.size(), blockSize, false);
+        volume = new VolumeSpec(VolumeSpec.Kind.FILE, image, validated.size(), blockSize, false);
     }
 
     /**
-     * Starts one with blocks of 512 bytes.
+     * Starts a target whose volume has 512-byte blocks.
      *
-     * @param size of the volume, in bytes
+     * @param size the size of the volume, in bytes
      * @return the running target, which the caller closes
-     * @throws IOException if it cannot start
+     * @throws IOException if the target cannot start
      */
     public static EmbeddedTarget start(long size) throws IOException {
         return start(size, 512);
     }
 
     /**
-     * Starts one.
+     * Starts a target whose volume has the given block size.
      *
-     * @param size of the volume, in bytes
-     * @param blockSize 512 or 4096
+     * @param size the size of the volume, in bytes
+     * @param blockSize the block size in bytes: 512 or 4096
      * @return the running target, which the caller closes
-     * @throws IOException if it cannot start
+     * @throws IOException if the target cannot start
      */
     public static EmbeddedTarget start(long size, int blockSize) throws IOException {
         EmbeddedTarget started = new EmbeddedTarget(size, blockSize);
@@ -93,27 +93,27 @@ public final class EmbeddedTarget implements AutoCloseable {
         }
     }
 
-    /** {@return the volume's URI} It stays the same across restarts. */
+    /** {@return the volume's URI} The URI stays the same across restarts. */
     public synchronized String uri() {
         return new VolumeUri(address, Export.DEFAULT_NQN, 1).toString();
     }
 
-    /** {@return the raw image that holds the volume's bytes} */
+    /** {@return the path of the raw image file that holds the volume's bytes} */
     public Path image() {
         return image;
     }
 
     /**
-     * Has the disk misbehave from now on, also after a restart.
+     * Injects a fault into the volume's disk. The fault stays in effect until it is changed, even across restarts.
      *
-     * @param newFault {@link Fault#NONE} to mend it
+     * @param newFault the fault, or {@link Fault#NONE} to clear it
      */
     public void setFault(Fault newFault) {
         fault = requireNonNull(newFault);
         onFaultChange.run();
     }
 
-    /** Disconnects every host, and refuses them until {@link #restart}. */
+    /** Disconnects all hosts, and refuses new connections until {@link #restart}. */
     public synchronized void stop() {
         if (target != null) {
             Fault before = fault;
@@ -125,17 +125,17 @@ public final class EmbeddedTarget implements AutoCloseable {
     }
 
     /**
-     * Stops it if it runs, and starts it again with the same port, data and identity.
+     * Stops the target if it is running, and starts it again with the same port, data and volume identity.
      *
-     * @throws IOException if it cannot start
+     * @throws IOException if the target cannot start
      */
     public synchronized void restart() throws IOException {
         if (closed) {
             throw new IllegalStateException("the target is closed");
         }
         stop();
-        Environment environment = Environment.embedded(null).withState(state).withDisks(real -> {
-            MisbehavingDisks disks = new MisbehavingDisks(real, () -> fault);
+        Environment environment = Environment.embedded(null).withState(state).withDisks(delegate -> {
+            FaultInjectingDiskQueue disks = new FaultInjectingDiskQueue(delegate, () -> fault);
             onFaultChange = disks::wake;
             return disks;
         });
@@ -155,7 +155,7 @@ public final class EmbeddedTarget implements AutoCloseable {
         }
     }
 
-    /** Stops it, and leaves no thread, socket or file. */
+    /** Stops the target, ends its threads, closes its sockets and deletes the image file. */
     @Override
     public synchronized void close() {
         closed = true;

@@ -1,4 +1,7 @@
-/** A target inside a test's own JVM. This package is the only API of the target. */
+/**
+ * A target that runs inside a test's JVM: see {@link io.blockwire.target.embedded.EmbeddedTarget}. This package is the
+ * target's only public API.
+ */
 @NullMarked
 package io.blockwire.target.embedded;
 

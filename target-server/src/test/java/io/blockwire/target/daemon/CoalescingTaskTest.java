@@ -10,6 +10,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
+/** Tests that {@link CoalescingTask} merges the requests that arrive during a run into one further run. */
 @Timeout(60)
 class CoalescingTaskTest {
     @Test

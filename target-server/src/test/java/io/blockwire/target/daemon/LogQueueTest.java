@@ -13,6 +13,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
+/** Tests that {@link LogQueue} drops and counts lines, instead of blocking, while nothing reads the log. */
 @Timeout(60)
 class LogQueueTest {
     @Test

@@ -5,11 +5,14 @@ import java.io.IOException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The readiness notice. The JDK has no datagram sockets in the file system, so systemd's own tool sends it. */
-final class Systemd {
-    private static final Logger LOG = LoggerFactory.getLogger(Systemd.class);
+/**
+ * The sender of the readiness notification to systemd. It runs {@code systemd-notify}, because the JDK has no Unix
+ * domain datagram sockets. Stateless.
+ */
+final class SystemdNotifier {
+    private static final Logger LOG = LoggerFactory.getLogger(SystemdNotifier.class);
 
-    private Systemd() {}
+    private SystemdNotifier() {}
 
     static void notifyReady() {
         if (System.getenv("NOTIFY_SOCKET") != null) {
