@@ -18,13 +18,14 @@ import picocli.CommandLine;
 import picocli.CommandLine.Parameters;
 
 /**
- * Goes through the common commands once, in one JVM, so that the launcher can have the JDK cache their classes and
- * profiles. It is the launcher's own, and no part of the interface.
+ * The hidden {@code rehearse} command: the training run for the JDK's ahead-of-time cache of classes and profiles. It
+ * runs {@code serve} on a second thread, and {@code bench} and {@code status} on the main thread. Only the launcher
+ * uses it, and it is not a supported interface.
  */
 @CommandLine.Command(name = "rehearse", hidden = true)
 final class AotTrainingCommand implements Callable<Integer> {
     private static final Pattern LISTENER = Pattern.compile("listening on ([^;\\s]+)");
-    private static final long PATIENCE_NS = TimeUnit.SECONDS.toNanos(60);
+    private static final long START_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(60);
     private static final long POLL_NS = TimeUnit.MILLISECONDS.toNanos(20);
 
     @Parameters(description = "An empty folder.")
@@ -42,18 +43,18 @@ final class AotTrainingCommand implements Callable<Integer> {
                 volume.1.source = "ram:4M"
                 volume.2.source = "disk.img,size=4M"
                 """.formatted(host));
-        StringWriter greeting = new StringWriter();
+        StringWriter banner = new StringWriter();
         Thread daemon = Thread.ofPlatform()
                 .daemon()
                 .start(() -> Main.commandLine()
-                        .setOut(new PrintWriter(greeting))
+                        .setOut(new PrintWriter(banner))
                         .execute("serve", state, soft, "--pool-size=32M", "--config=" + config));
-        for (long start = System.nanoTime(); !greeting.toString().endsWith("ready\n"); LockSupport.parkNanos(POLL_NS)) {
-            if (!daemon.isAlive() || System.nanoTime() - start > PATIENCE_NS) {
+        for (long start = System.nanoTime(); !banner.toString().endsWith("ready\n"); LockSupport.parkNanos(POLL_NS)) {
+            if (!daemon.isAlive() || System.nanoTime() - start > START_TIMEOUT_NS) {
                 return Cli.FAILED;
             }
         }
-        List<String> addresses = LISTENER.matcher(greeting.toString())
+        List<String> addresses = LISTENER.matcher(banner.toString())
                 .results()
                 .map(found -> found.group(1))
                 .toList();
@@ -73,7 +74,7 @@ final class AotTrainingCommand implements Callable<Integer> {
                     "--bs=128k",
                     "--filename=" + address + "//2");
         }
-        // A process cannot test its own lock, so this reads a copy.
+        // A process cannot test a file lock that it holds itself, so status reads a copy of the daemon's counters.
         Files.copy(
                 StateDirectory.of(folder.resolve("state")).counterFile(),
                 StateDirectory.of(folder).counterFile());

@@ -17,7 +17,7 @@ import io.blockwire.tools.trace.TraceCommand;
 import java.util.List;
 import picocli.CommandLine;
 
-/** The {@code blockwire} command. */
+/** The entry point of the {@code blockwire} command, which dispatches to its subcommands. Stateless. */
 @CommandLine.Command(
         name = "blockwire",
         description = "A block storage target for NVMe over Fabrics and iSCSI, with its tools.",
@@ -51,7 +51,7 @@ public final class Main {
         return Cli.of(new Main(), commands.toArray());
     }
 
-    /** Picocli takes a while to read a command's options, so it is given only the one that is named. */
+    /** Runs a command. Only the named subcommand is registered, since picocli is slow to read each one's options. */
     public static void main(String[] args) {
         List<Class<?>> named = COMMANDS.stream()
                 .filter(command -> args.length > 0

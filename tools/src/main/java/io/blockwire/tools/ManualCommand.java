@@ -14,8 +14,8 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Parameters;
 
 /**
- * Writes the man pages and the shell completion, from the commands' own options. It is the packaging's, and no part of
- * the interface.
+ * The hidden {@code manual} command, which generates the man pages and the bash completion script from the commands'
+ * options. It runs on the main thread. Only the packaging uses it, and it is not a supported interface.
  */
 @CommandLine.Command(name = "manual", hidden = true)
 final class ManualCommand implements Callable<Integer> {
@@ -90,6 +90,7 @@ final class ManualCommand implements Callable<Integer> {
         return ".TP\n\\fB" + escaped(term) + "\\fR\n" + escaped(String.join(" ", description)) + "\n";
     }
 
+    /** Escapes text for roff, the markup of man pages. */
     private static String escaped(String text) {
         return "\\&" + text.replace("\\", "\\e").replace("-", "\\-");
     }

@@ -22,7 +22,10 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
-/** {@code blockwire check-config}. */
+/**
+ * The {@code blockwire check-config} command, which prints a configuration's errors, or else its listeners, exports and
+ * hosts. It opens no disk, and runs on the main thread.
+ */
 @CommandLine.Command(
         name = "check-config",
         description = "Check a configuration file and its fragments, and list what they serve. It opens no disk.",
@@ -32,31 +35,31 @@ public final class CheckConfigCommand implements Callable<Integer> {
     @Spec
     private CommandSpec spec;
 
-    @Parameters(paramLabel = "FILE", description = "The main file.")
+    @Parameters(paramLabel = "FILE", description = "The main configuration file.")
     private Path file = Path.of("");
 
     @Override
     public Integer call() {
-        ConfigLoader configuration = new ConfigLoader(file, MemoryPlan.forVolumes(0));
+        ConfigLoader loader = new ConfigLoader(file, MemoryPlan.forVolumes(0));
         PrintWriter err = spec.commandLine().getErr();
-        configuration.problems().forEach(err::println);
-        configuration.warnings().forEach(warning -> err.println("warning: " + warning));
+        loader.problems().forEach(err::println);
+        loader.warnings().forEach(warning -> err.println("warning: " + warning));
         err.flush();
-        if (!configuration.problems().isEmpty()) {
+        if (!loader.problems().isEmpty()) {
             return Cli.WRONG_USAGE;
         }
-        ServiceConfig layout = configuration.service();
+        ServiceConfig service = loader.service();
         PrintWriter out = spec.commandLine().getOut();
-        layout.listeners()
+        service.listeners()
                 .forEach(listener -> out.println("listener " + listener.address() + ", "
                         + EnumNames.name(listener.state())
                         + (listener.domain().equals(ListenerConfig.DEFAULT_DOMAIN)
                                 ? ""
                                 : ", domain " + listener.domain())));
-        for (Export export : layout.exports()) {
+        for (Export export : service.exports()) {
             String hosts = export.anyHost() ? "any host" : export.hosts().isEmpty() ? "nobody" : sorted(export.hosts());
             out.println("export " + export.name() + " (" + export.nqn()
-                    + (export.isOnScsi(layout.addresses()) ? ", " + export.iqn() : "") + ") admits " + hosts
+                    + (export.isOnScsi(service.addresses()) ? ", " + export.iqn() : "") + ") admits " + hosts
                     + (export.readOnlyHosts().isEmpty() ? "" : " (read-only: " + sorted(export.readOnlyHosts()) + ")")
                     + (export.listeners().isEmpty() ? "" : " on " + sorted(export.listeners())));
             export.volumes()
@@ -64,7 +67,7 @@ public final class CheckConfigCommand implements Callable<Integer> {
                             out.println("  volume " + export.volumeName(number) + ": " + describe(volume)
                                     + (export.rateOf(number).isLimited() ? ", " + export.rateOf(number) : "")));
         }
-        new TreeMap<>(layout.hosts())
+        new TreeMap<>(service.hosts())
                 .forEach((name, rules) -> out.println(SafeText.printable("host " + name + ": " + rules.describe())));
         out.println("the configuration is valid");
         out.flush();

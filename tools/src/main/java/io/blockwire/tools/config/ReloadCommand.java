@@ -16,10 +16,13 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
-/** {@code blockwire reload}. */
+/**
+ * The {@code blockwire reload} command, which sends a reload request to a daemon's {@link ControlSocket} and prints the
+ * response. It runs on the main thread.
+ */
 @CommandLine.Command(
         name = "reload",
-        description = "Have a daemon read its configuration again and apply the difference, all or nothing.",
+        description = "Make a running daemon reread its configuration, and apply all of the changes or none.",
         mixinStandardHelpOptions = true,
         versionProvider = Cli.class,
         sortOptions = false)
@@ -27,10 +30,12 @@ public final class ReloadCommand implements Callable<Integer> {
     @Spec
     private CommandSpec spec;
 
-    @Option(names = "--dry-run", description = "Only list the changes, and the hosts that they touch.")
+    @Option(names = "--dry-run", description = "Only list the changes, and the hosts that they affect.")
     private boolean dryRun;
 
-    @Option(names = "--force", description = "Remove or repoint volumes that hosts are attached to.")
+    @Option(
+            names = "--force",
+            description = "Allow disruptive changes, such as removing a volume that hosts are attached to.")
     private boolean force;
 
     @Mixin
@@ -42,14 +47,14 @@ public final class ReloadCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         Platform.check();
-        ControlSocket.Answer answer =
+        ControlSocket.Answer response =
                 ControlSocket.send(state.directory(), new ControlSocket.Order(dryRun, force, accept.volumes()));
-        if (answer.status() != 0) {
-            String error = answer.lines().getLast();
-            throw answer.status() == Cli.WRONG_USAGE ? new InputException(error) : new FabricException(error);
+        if (response.status() != 0) {
+            String error = response.lines().getLast();
+            throw response.status() == Cli.WRONG_USAGE ? new InputException(error) : new FabricException(error);
         }
         PrintWriter out = spec.commandLine().getOut();
-        answer.lines().forEach(line -> out.println(SafeText.printable(line)));
+        response.lines().forEach(line -> out.println(SafeText.printable(line)));
         out.flush();
         return 0;
     }

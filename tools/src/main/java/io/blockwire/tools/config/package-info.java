@@ -1,4 +1,7 @@
-/** The commands that check a configuration, and have a daemon take it on. */
+/**
+ * The commands that work on a configuration: {@code blockwire check-config} validates it, and {@code blockwire reload}
+ * applies it to a running daemon.
+ */
 @NullMarked
 package io.blockwire.tools.config;
 

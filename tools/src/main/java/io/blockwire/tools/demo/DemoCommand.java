@@ -31,7 +31,10 @@ import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Spec;
 
-/** {@code blockwire demo}. */
+/**
+ * The {@code blockwire demo} command. It starts an NVMe/RDMA target with a RAM volume, writes and verifies data through
+ * an initiator in the same process, and prints performance figures and RDMA counters. It runs on the main thread.
+ */
 @CommandLine.Command(
         name = "demo",
         description = "Start a target and run verified loads through its RDMA path: on a"
@@ -48,7 +51,7 @@ public final class DemoCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws DeviceException {
-        System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", "warn"); // the target's comings and goings
+        System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", "warn"); // hides connects and disconnects
         PrintWriter out = spec.commandLine().getOut();
         HostOptions host = HostOptions.defaults().withNqn(Nqn.ofUuid(UUID.randomUUID()));
         Export export =
@@ -64,7 +67,7 @@ public final class DemoCommand implements Callable<Integer> {
             out.println("Provider: " + provider.name() + " (" + fabric.explanation() + ")");
             out.println("Target:   a " + Sizes.format(VOLUME_BYTES) + " RAM volume at " + uri);
             Table speeds = new Table("LOAD", "IOPS", "BANDWIDTH", "P50 us", "P99 us");
-            Table work = new Table("BLOCK", "BLOCKS VERIFIED", "RDMA READS", "RDMA WRITES", "WRS PER DOORBELL");
+            Table rdmaWork = new Table("BLOCK", "BLOCKS VERIFIED", "RDMA READS", "RDMA WRITES", "WRS PER DOORBELL");
             for (Load load : List.of(new Load(4 << 10, 64), new Load(128 << 10, 16))) {
                 String size = Sizes.format(load.blockSize);
                 out.println(
@@ -82,18 +85,18 @@ public final class DemoCommand implements Callable<Integer> {
                                 "--verify=crc32c")
                         .getFirst();
                 Snapshot after = target.counters();
-                ToLongFunction<Counter> gain =
+                ToLongFunction<Counter> delta =
                         counter -> after.total(Subject.DEVICE, counter) - before.total(Subject.DEVICE, counter);
                 addSpeed(speeds, size + " write", result.stats(IoDirection.WRITE));
                 addSpeed(speeds, size + " read", result.stats(IoDirection.READ));
-                work.add(
+                rdmaWork.add(
                         size,
                         result.verified(),
-                        gain.applyAsLong(Counter.RDMA_READS),
-                        gain.applyAsLong(Counter.RDMA_WRITES),
-                        (double) gain.applyAsLong(Counter.WORK_REQUESTS) / gain.applyAsLong(Counter.DOORBELLS));
+                        delta.applyAsLong(Counter.RDMA_READS),
+                        delta.applyAsLong(Counter.RDMA_WRITES),
+                        (double) delta.applyAsLong(Counter.WORK_REQUESTS) / delta.applyAsLong(Counter.DOORBELLS));
             }
-            for (Table table : List.of(speeds, work)) {
+            for (Table table : List.of(speeds, rdmaWork)) {
                 out.println();
                 table.print(out);
             }
@@ -106,12 +109,12 @@ public final class DemoCommand implements Callable<Integer> {
         return 0;
     }
 
-    private static void addSpeed(Table table, String load, IoStats tally) {
+    private static void addSpeed(Table table, String load, IoStats stats) {
         table.add(
                 load,
-                Math.round(tally.iops()),
-                Sizes.format(tally.bytesPerSecond()) + "/s",
-                tally.percentileNs(50) / 1000.0,
-                tally.percentileNs(99) / 1000.0);
+                Math.round(stats.iops()),
+                Sizes.format(stats.bytesPerSecond()) + "/s",
+                stats.percentileNs(50) / 1000.0,
+                stats.percentileNs(99) / 1000.0);
     }
 }

@@ -11,7 +11,12 @@ import io.blockwire.wire.text.Address;
 import java.net.InetSocketAddress;
 import java.util.Optional;
 
-/** The provider and address that the demo runs on, and why. */
+/**
+ * The RDMA provider and address that the demo uses: an RDMA device if one is usable, and otherwise software iWARP on
+ * loopback. Immutable; the caller closes the provider.
+ *
+ * @param explanation the reason for the choice, which is shown to the user
+ */
 record DemoFabric(RdmaProvider provider, Address address, String explanation) {
     private static final Address LOOPBACK = new Address(Address.Scheme.NVME_RDMA, "127.0.0.1", 0);
 
@@ -31,10 +36,10 @@ record DemoFabric(RdmaProvider provider, Address address, String explanation) {
         return new DemoFabric(
                 ProviderKind.SOFT.open(),
                 LOOPBACK,
-                "iWARP in software, over loopback TCP, so these are not an adapter's figures: " + why);
+                "iWARP in software, over loopback TCP, so the figures do not reflect RDMA hardware: " + why);
     }
 
-    /** The first of this machine's addresses that an RDMA device has. */
+    /** Selects the first RDMA device that has an IPv4 address, if there is one. */
     private static Optional<DemoFabric> onDevice(RdmaProvider verbs) {
         return Optional.ofNullable(RdmaDeviceAddresses.of(verbs).firstEntry())
                 .map(first -> new DemoFabric(

@@ -10,11 +10,11 @@ import io.blockwire.wire.text.SafeText;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Checks what a running daemon has found out about its volumes. */
+/** The doctor's checks of a running daemon: volumes that are offline or whose image was deleted. Stateless. */
 final class DaemonChecks {
     private DaemonChecks() {}
 
-    /** Nothing if no daemon runs there, or if this user may not look. */
+    /** Runs the checks. Returns no findings if no daemon uses the state folder, or this user may not read it. */
     static List<Finding> run(StateDirectory state) {
         try {
             DaemonStatus status = DaemonStatus.read(state);
@@ -29,15 +29,15 @@ final class DaemonChecks {
         }
     }
 
-    /** {@code status} is the command that tells more. */
-    static List<Finding> of(Snapshot counters, String status) {
+    /** Returns the findings for a daemon's counters. The remedy is {@code statusCommand}, which shows the details. */
+    static List<Finding> of(Snapshot counters, String statusCommand) {
         List<Finding> findings = new ArrayList<>();
         for (Snapshot.Row row : counters.rows(Subject.VOLUME)) {
             String name = "volume " + row.label("volume");
             if (row.get(Counter.IMAGE_DELETED) != 0) {
-                findings.add(Finding.problem(name + ": " + row.label("problem"), status));
+                findings.add(Finding.problem(name + ": " + row.label("problem"), statusCommand));
             } else if (!row.label("problem").isEmpty()) {
-                findings.add(Finding.advice(name + " is offline: " + row.label("problem"), status));
+                findings.add(Finding.advice(name + " is offline: " + row.label("problem"), statusCommand));
             }
         }
         return findings;

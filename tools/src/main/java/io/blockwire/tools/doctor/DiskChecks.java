@@ -20,57 +20,67 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 
-/** Whether {@code user} can open the configured disks, and how far they are from the adapters. */
+/**
+ * The doctor's checks of the configured disks: permissions, free space, and NUMA placement relative to the RDMA
+ * adapters. Immutable.
+ *
+ * @param sys the root of sysfs
+ * @param user the user that the daemon runs as
+ */
 record DiskChecks(Path sys, String user) {
+    /** Checks that the user can open or create each volume's file or block device. */
     List<Finding> access(List<VolumeSpec> volumes) {
-        List<Finding> faults = volumes.stream()
+        List<Finding> problems = volumes.stream()
                 .flatMap(volume -> access(requireNonNull(volume.path()), volume).stream())
                 .toList();
-        return faults.isEmpty() && !volumes.isEmpty()
+        return problems.isEmpty() && !volumes.isEmpty()
                 ? List.of(Finding.ok(
                         user + " can open " + (volumes.size() == 1 ? "the disk" : "all " + volumes.size() + " disks")))
-                : faults;
+                : problems;
     }
 
     private Optional<Finding> access(Path path, VolumeSpec volume) {
-        String word = SafeText.shellWord(path.toString());
+        String quotedPath = SafeText.shellWord(path.toString());
         Path folder = requireNonNull(path.getParent());
         String owner = SafeText.shellWord(user);
         if (user.equals(DoctorCommand.SERVICE_USER)
                 && !volume.readOnly()
                 && Stream.of("/etc", "/usr", "/boot").anyMatch(path::startsWith)) {
             return Optional.of(Finding.problem(
-                    "the service may not write to " + path + "; name a path elsewhere, as in /srv/blockwire",
+                    "the service may not write to " + path + "; use another folder, such as /srv/blockwire",
                     "sudoedit " + DoctorCommand.SERVICE_CONFIG));
         } else if (Files.notExists(path) && volume.size() == 0) {
             return Optional.of(Finding.problem(
-                    path + " does not exist; name a disk that does, or give it a size", "ls -l /dev/disk/by-id"));
+                    path + " does not exist; name an existing disk, or set a size to create the file",
+                    "ls -l /dev/disk/by-id"));
         } else if (Files.notExists(path)) {
-            return can("-w", folder)
+            return userPassesTest("-w", folder)
                     ? Optional.empty()
                     : Optional.of(Finding.problem(
                             user + " cannot create " + path,
                             Files.notExists(folder)
                                     ? "sudo install -d -o " + owner + " " + SafeText.shellWord(folder.toString())
-                                    : "sudo install -o " + owner + " -m 600 /dev/null " + word));
-        } else if (can("-r", path) && (volume.readOnly() || can("-w", path))) {
+                                    : "sudo install -o " + owner + " -m 600 /dev/null " + quotedPath));
+        } else if (userPassesTest("-r", path) && (volume.readOnly() || userPassesTest("-w", path))) {
             return Optional.empty();
         }
-        for (Path above = folder; above != null; above = above.getParent()) {
-            if (!can("-x", above) && (above.getParent() == null || can("-x", above.getParent()))) {
+        for (Path ancestor = folder; ancestor != null; ancestor = ancestor.getParent()) {
+            if (!userPassesTest("-x", ancestor)
+                    && (ancestor.getParent() == null || userPassesTest("-x", ancestor.getParent()))) {
                 return Optional.of(Finding.problem(
-                        user + " cannot reach " + path, "sudo chmod o+x " + SafeText.shellWord(above.toString())));
+                        user + " cannot reach " + path, "sudo chmod o+x " + SafeText.shellWord(ancestor.toString())));
             }
         }
         if (Files.isRegularFile(path)) {
             return Optional.of(Finding.problem(
-                    user + " cannot open " + path, "sudo chown " + owner + " " + word + " && sudo chmod u+rw " + word));
+                    user + " cannot open " + path,
+                    "sudo chown " + owner + " " + quotedPath + " && sudo chmod u+rw " + quotedPath));
         }
-        return Optional.of(Finding.problem(user + " cannot open " + path, udevRule(lastingName(path))));
+        return Optional.of(Finding.problem(user + " cannot open " + path, udevRule(persistentName(path))));
     }
 
-    /** Names each folder of images whose file system has less than a hundredth of its space left. */
-    static List<Finding> room(List<VolumeSpec> volumes) {
+    /** Reports each folder of image files whose file system has less than 1% of its space free. */
+    static List<Finding> freeSpace(List<VolumeSpec> volumes) {
         return volumes.stream()
                 .map(volume -> requireNonNull(volume.path()))
                 .filter(Files::isRegularFile)
@@ -84,27 +94,27 @@ record DiskChecks(Path sys, String user) {
                 .toList();
     }
 
-    /** Those of the configuration and of its secrets. */
+    /** Reports each configuration file or secret file that the user cannot read. */
     List<Finding> readable(Collection<Path> files) {
         return files.stream()
-                .filter(file -> !can("-r", file))
+                .filter(file -> !userPassesTest("-r", file))
                 .map(file -> Finding.problem(
                         user + " cannot read " + file,
                         "sudo chown " + SafeText.shellWord(user) + " " + SafeText.shellWord(file.toString())))
                 .toList();
     }
 
-    /** The kernel's own name may be another disk's after a boot. */
-    private static Path lastingName(Path device) {
+    /** Returns a persistent link to the device if there is one. A kernel name like sda can change at the next boot. */
+    private static Path persistentName(Path device) {
         return Files.isSymbolicLink(device)
                 ? device
                 : Platform.list(Path.of("/dev/disk/by-id")).stream()
-                        .filter(link -> isSame(link, device))
+                        .filter(link -> isSameFile(link, device))
                         .findFirst()
                         .orElse(device);
     }
 
-    private static boolean isSame(Path one, Path other) {
+    private static boolean isSameFile(Path one, Path other) {
         try {
             return Files.isSameFile(one, other);
         } catch (IOException e) {
@@ -112,7 +122,7 @@ record DiskChecks(Path sys, String user) {
         }
     }
 
-    /** A device's node is made anew at each boot. */
+    /** Returns a command that gives the device to the user by a udev rule, since each boot recreates device nodes. */
     private String udevRule(Path device) {
         String rule = (Files.isSymbolicLink(device) ? "SYMLINK" : "KERNEL") + "==\""
                 + Path.of("/dev").relativize(device) + "\", OWNER=\"" + user + "\"";
@@ -122,13 +132,13 @@ record DiskChecks(Path sys, String user) {
                 + SafeText.shellWord(device.toString());
     }
 
-    /** Only the kernel knows what groups and access lists add up to. */
-    private boolean can(String test, Path path) {
+    /** Runs {@code test} on the path as the user, because only the kernel can evaluate all groups and ACLs. */
+    private boolean userPassesTest(String testFlag, Path path) {
         List<String> command = new ArrayList<>(
                 user.equals(System.getProperty("user.name"))
                         ? List.of()
                         : List.of("/usr/sbin/runuser", "-u", user, "--"));
-        command.addAll(List.of("test", test, path.toString()));
+        command.addAll(List.of("test", testFlag, path.toString()));
         return succeeds(command);
     }
 
@@ -147,7 +157,10 @@ record DiskChecks(Path sys, String user) {
         }
     }
 
-    /** Pollers go to the adapters' nodes, so a disk on another one has its data cross between them. */
+    /**
+     * Checks the NUMA nodes of adapters and disks. Pollers run on the adapters' nodes, so the data of a disk on another
+     * node has to cross between nodes.
+     */
     List<Finding> placement(List<Path> devices, List<VolumeSpec> volumes, Set<Integer> allowedNodes) {
         List<Finding> findings = new ArrayList<>();
         Set<Integer> nodes = new TreeSet<>();
@@ -172,12 +185,12 @@ record DiskChecks(Path sys, String user) {
             int node = diskNodeOf(requireNonNull(volume.path()));
             if (node != Numa.UNKNOWN && !nodes.isEmpty() && !nodes.contains(node)) {
                 findings.add(Finding.advice(
-                        volume.source() + " is on NUMA node " + node
-                                + ", and no adapter is; move one of them to a slot of the other's node",
+                        volume.source() + " is on NUMA node " + node + ", which has no RDMA adapter;"
+                                + " move the disk or an adapter to a slot on the other's node",
                         "sudo dmidecode -t slot"));
             }
         }
-        return findings.isEmpty() ? List.of(Finding.ok("no adapter has a NUMA node of its own")) : findings;
+        return findings.isEmpty() ? List.of(Finding.ok("no RDMA adapter reports a NUMA node")) : findings;
     }
 
     private int diskNodeOf(Path path) {
@@ -186,11 +199,14 @@ record DiskChecks(Path sys, String user) {
                     .map(info -> nodeOf(sys.resolve("dev/block").resolve(info.device())))
                     .orElse(Numa.UNKNOWN);
         } catch (FabricException e) {
-            return Numa.UNKNOWN; // the check of its access says why
+            return Numa.UNKNOWN; // the access check reports the cause
         }
     }
 
-    /** That of the nearest thing above it that has one, or of the link that a software device is on. */
+    /**
+     * Returns the NUMA node of a sysfs entry or of its nearest ancestor that has a node. For a software RDMA device,
+     * the search starts at its network interface.
+     */
     private int nodeOf(Path entry) {
         try {
             Path start = Platform.read(entry.resolve("parent"))

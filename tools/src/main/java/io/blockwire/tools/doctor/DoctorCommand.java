@@ -34,10 +34,13 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
-/** {@code blockwire doctor}. */
+/**
+ * The {@code blockwire doctor} command, which checks the machine's RDMA ports, memory limits and disks and a running
+ * daemon, and prints each {@link Finding}. It runs on the main thread.
+ */
 @CommandLine.Command(
         name = "doctor",
-        description = "Check this machine, and say how to mend what is wrong. Exits 1 if it finds a problem.",
+        description = "Check this machine, and say how to fix what is wrong. Exits 1 if it finds a problem.",
         mixinStandardHelpOptions = true,
         versionProvider = Cli.class,
         sortOptions = false)
@@ -52,23 +55,28 @@ public final class DoctorCommand implements Callable<Integer> {
     @Option(
             names = "--config",
             paramLabel = "FILE",
-            description = "Check its disks too. Default: the service's, if it is installed.")
+            description = "Also check this configuration and its disks. Default: the system service's, if installed.")
     private @Nullable Path file;
 
     @Option(
             names = "--user",
             paramLabel = "NAME",
-            description = "Who must be able to open them. Default: the service's user for its configuration, else you.")
+            description = "The user who must be able to open the configuration and disks. Default: the system"
+                    + " service's user for the service's configuration, otherwise you.")
     private @Nullable String user;
 
-    @Option(names = "--pool-size", paramLabel = "SIZE", description = "As for serve. Default: 512M.")
+    @Option(
+            names = "--pool-size",
+            paramLabel = "SIZE",
+            description = "The --pool-size that serve will be given. Default: 512M.")
     private String poolSize = Long.toString(Limits.DEFAULT_POOL);
 
     @Mixin
     private StateOption state;
 
     private final List<Finding> findings = new ArrayList<>();
-    private final Set<Path> sources = new LinkedHashSet<>();
+    /** The configuration's main file, fragments and secret files. Empty if no valid configuration was read. */
+    private final Set<Path> configFiles = new LinkedHashSet<>();
 
     @Override
     public Integer call() {
@@ -77,30 +85,30 @@ public final class DoctorCommand implements Callable<Integer> {
         if (user != null && !DiskChecks.succeeds(List.of("id", "--", user))) {
             throw new InputException("there is no user " + SafeText.quoted(user));
         }
-        Optional<ServiceConfig> layout = readConfiguration(pool);
+        Optional<ServiceConfig> service = readConfiguration(pool);
         PortChecks ports = new PortChecks(SYS);
         boolean hasDevice = !ports.devices().isEmpty();
         boolean needsRdma =
-                layout.stream().flatMap(each -> each.addresses().stream()).anyMatch(Address::needsRdma);
+                service.stream().flatMap(each -> each.addresses().stream()).anyMatch(Address::needsRdma);
         findings.addAll(ports.run(needsRdma));
         if (hasDevice) {
-            ShapeChecks.run(ports).forEach(finding -> findings.add(finding.softened(needsRdma)));
+            QueuePairChecks.run(ports).forEach(finding -> findings.add(finding.asAdviceUnless(needsRdma)));
         }
         MemoryChecks memory = new MemoryChecks(
                 SYS,
                 Path.of("/proc"),
-                pool * Math.max(1, layout.map(ServiceConfig::domains).orElse(1)));
-        List<String> refusal = new ArrayList<>();
-        DiskQueue.open(Runnable::run, refusal::add).close();
+                pool * Math.max(1, service.map(ServiceConfig::domains).orElse(1)));
+        List<String> ioUringErrors = new ArrayList<>();
+        DiskQueue.open(Runnable::run, ioUringErrors::add).close();
         findings.addAll(List.of(
                 memory.memlock(
                         MemlockLimit.raiseLimit(),
                         hasDevice && !System.getProperty("user.name").equals("root")),
                 memory.hugePages(),
-                memory.ioUring(refusal.stream().findFirst())));
+                memory.ioUring(ioUringErrors.stream().findFirst())));
         checkDisks(
                 ports,
-                layout.stream()
+                service.stream()
                         .flatMap(ServiceConfig::volumes)
                         .filter(volume -> volume.path() != null)
                         .toList());
@@ -126,27 +134,27 @@ public final class DoctorCommand implements Callable<Integer> {
                     "only root can check the service's configuration and disks", "sudo blockwire doctor"));
             return Optional.empty();
         }
-        ConfigLoader configuration = new ConfigLoader(path, MemoryPlan.forVolumes(pool));
-        if (!configuration.problems().isEmpty()) {
+        ConfigLoader loader = new ConfigLoader(path, MemoryPlan.forVolumes(pool));
+        if (!loader.problems().isEmpty()) {
             findings.add(Finding.problem(
-                    configuration.problems().getFirst().toString(),
+                    loader.problems().getFirst().toString(),
                     "blockwire check-config " + SafeText.shellWord(path.toString())));
             return Optional.empty();
         }
-        sources.addAll(configuration.sources());
-        return Optional.of(configuration.service());
+        configFiles.addAll(loader.sources());
+        return Optional.of(loader.service());
     }
 
     private void checkDisks(PortChecks ports, List<VolumeSpec> volumes) {
-        String own = System.getProperty("user.name");
+        String currentUser = System.getProperty("user.name");
         DiskChecks disks = new DiskChecks(
                 SYS,
                 user != null
                         ? user
-                        : file == null || file.toAbsolutePath().equals(SERVICE_CONFIG) ? SERVICE_USER : own);
-        if (sources.isEmpty() || disks.user().equals(own) || own.equals("root")) {
+                        : file == null || file.toAbsolutePath().equals(SERVICE_CONFIG) ? SERVICE_USER : currentUser);
+        if (configFiles.isEmpty() || disks.user().equals(currentUser) || currentUser.equals("root")) {
             findings.addAll(disks.access(volumes));
-            findings.addAll(disks.readable(sources));
+            findings.addAll(disks.readable(configFiles));
         } else {
             findings.add(Finding.advice(
                     "only root can check what " + disks.user() + " may open",
@@ -155,7 +163,7 @@ public final class DoctorCommand implements Callable<Integer> {
                                     .map(SafeText::shellWord)
                                     .collect(Collectors.joining(" "))));
         }
-        findings.addAll(DiskChecks.room(volumes));
+        findings.addAll(DiskChecks.freeSpace(volumes));
         Map<Integer, Integer> nodes = Numa.nodesByCpu();
         findings.addAll(disks.placement(
                 ports.devices(),

@@ -1,12 +1,16 @@
 package io.blockwire.tools.doctor;
 
-/** What one check has found. {@code remedy} is a shell command, or empty if all is well. */
+/**
+ * The result of one check of {@code blockwire doctor}. Immutable.
+ *
+ * @param remedy a shell command that fixes or investigates the finding; empty for {@link Level#OK}
+ */
 record Finding(Level level, String text, String remedy) {
     enum Level {
         OK,
-        /** It works, and could work better. */
+        /** The target works, but could work better. */
         ADVICE,
-        /** Something that is meant to be served cannot be. */
+        /** The target cannot serve something that is configured. */
         PROBLEM
     }
 
@@ -22,8 +26,8 @@ record Finding(Level level, String text, String remedy) {
         return new Finding(Level.PROBLEM, text, remedy);
     }
 
-    /** A fault of something that nobody needs is only advice. */
-    Finding softened(boolean needed) {
+    /** Returns this finding, with a problem downgraded to advice unless the faulty component is {@code needed}. */
+    Finding asAdviceUnless(boolean needed) {
         return level == Level.PROBLEM && !needed ? advice(text, remedy) : this;
     }
 }

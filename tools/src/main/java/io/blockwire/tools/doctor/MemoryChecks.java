@@ -7,50 +7,62 @@ import java.nio.file.Path;
 import java.util.Optional;
 import java.util.OptionalLong;
 
-/** Locked memory, huge pages and io_uring. {@code poolBytes} is what the pools take in all. */
+/**
+ * The doctor's checks of the memlock limit, huge pages and io_uring. Immutable.
+ *
+ * @param sys the root of sysfs
+ * @param proc the root of procfs
+ * @param poolBytes the total size of the buffer pools
+ */
 record MemoryChecks(Path sys, Path proc, long poolBytes) {
     static final String RAISE_MEMLOCK = "sudo prlimit --memlock=unlimited --pid $$";
 
-    /** {@code limit} is empty for none. It binds where there is a device, and the user is not root. */
-    Finding memlock(OptionalLong limit, boolean binds) {
+    /**
+     * Checks the memlock limit.
+     *
+     * @param limit in bytes; empty if unlimited
+     * @param enforced whether the limit applies: there is an RDMA device, and the user is not root
+     */
+    Finding memlock(OptionalLong limit, boolean enforced) {
         if (limit.isEmpty() || limit.getAsLong() >= 2 * poolBytes) {
             return Finding.ok(
                     "the memlock limit is " + (limit.isEmpty() ? "unlimited" : Sizes.format(limit.getAsLong())));
         }
         return new Finding(
-                binds && limit.getAsLong() <= poolBytes ? Finding.Level.PROBLEM : Finding.Level.ADVICE,
+                enforced && limit.getAsLong() <= poolBytes ? Finding.Level.PROBLEM : Finding.Level.ADVICE,
                 "this shell's memlock limit is " + Sizes.format(limit.getAsLong()) + ", and RDMA locks "
-                        + Sizes.format(poolBytes) + " and its queues; the service has no limit",
+                        + Sizes.format(poolBytes) + " plus queue memory; the system service has no limit",
                 RAISE_MEMLOCK);
     }
 
     Finding hugePages() {
         long wanted = poolBytes / MemoryMapping.HUGE_PAGE;
         Path folder = sys.resolve("kernel/mm/hugepages/hugepages-2048kB");
-        long all =
+        long reserved =
                 Platform.read(folder.resolve("nr_hugepages")).map(Long::valueOf).orElse(0L);
-        if (all >= wanted) {
-            return Finding.ok(all + " huge pages are set aside, of which "
-                    + Platform.read(folder.resolve("free_hugepages")).orElse("0") + " are free, and pools take "
+        if (reserved >= wanted) {
+            return Finding.ok(reserved + " huge pages are reserved, of which "
+                    + Platform.read(folder.resolve("free_hugepages")).orElse("0") + " are free; the buffer pools need "
                     + wanted);
         }
         return Platform.read(sys.resolve("kernel/mm/transparent_hugepage/enabled"))
                         .orElse("[never]")
                         .contains("[never]")
                 ? Finding.advice(
-                        "there are no huge pages for the pools", "sudo sysctl vm.nr_hugepages=" + (all + wanted))
-                : Finding.ok("pools can have transparent huge pages");
+                        "there are not enough huge pages for the buffer pools",
+                        "sudo sysctl vm.nr_hugepages=" + (reserved + wanted))
+                : Finding.ok("the buffer pools can use transparent huge pages");
     }
 
-    /** {@code refusal} is why a ring could not be made, if it could not. */
-    Finding ioUring(Optional<String> refusal) {
+    /** Checks io_uring. {@code setupError} is the reason why creating a ring failed, or empty if it succeeded. */
+    Finding ioUring(Optional<String> setupError) {
         boolean disabled = !Platform.read(proc.resolve("sys/kernel/io_uring_disabled"))
                 .orElse("0")
                 .equals("0");
-        if (refusal.isEmpty() && !disabled) {
+        if (setupError.isEmpty() && !disabled) {
             return Finding.ok("io_uring works");
         }
-        String text = "io_uring is not available (" + refusal.orElse("to other users")
+        String text = "io_uring is not available (" + setupError.orElse("to other users")
                 + "), so disks are served by slower threads; ";
         if (disabled) {
             return Finding.advice(text + "a kernel setting forbids it", "sudo sysctl kernel.io_uring_disabled=0");

@@ -8,23 +8,27 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** RDMA devices and their ports, as the sysfs at {@code sys} shows them. */
+/**
+ * The doctor's checks of RDMA devices and their ports: link state and MTU. Immutable.
+ *
+ * @param sys the root of sysfs
+ */
 record PortChecks(Path sys) {
-    /** RoCE's largest packets, of 4096 bytes, with their headers. */
+    /** The Ethernet MTU, in bytes, that fits RoCE's largest payload of 4096 bytes with its headers. */
     private static final int ROCE_MTU = 4200;
 
     List<Path> devices() {
         return Platform.list(sys.resolve("class/infiniband"));
     }
 
-    /** {@code needed} is whether the configuration has an RDMA listener. */
+    /** Checks every port. {@code needed} is whether the configuration has an RDMA listener. */
     List<Finding> run(boolean needed) {
         if (devices().isEmpty()) {
             return List.of(new Finding(
                     needed ? Finding.Level.PROBLEM : Finding.Level.ADVICE,
                     "there is no RDMA device, so only TCP can be served; load an adapter's driver, or add Soft-RoCE",
                     "sudo modprobe rdma_rxe && sudo rdma link add rxe0 type rxe netdev "
-                            + SafeText.shellWord(anyLink())));
+                            + SafeText.shellWord(firstInterfaceUp())));
         }
         List<Finding> findings = devices().stream()
                 .flatMap(device ->
@@ -32,30 +36,33 @@ record PortChecks(Path sys) {
                 .toList();
         boolean noneIsActive = findings.stream().noneMatch(finding -> finding.level() == Finding.Level.OK);
         return findings.stream()
-                .map(finding -> finding.softened(needed && noneIsActive))
+                .map(finding -> finding.asAdviceUnless(needed && noneIsActive))
                 .toList();
     }
 
-    private String anyLink() {
+    private String firstInterfaceUp() {
         return Platform.list(sys.resolve("class/net")).stream()
-                .filter(link ->
-                        Platform.read(link.resolve("operstate")).orElse("").equals("up"))
-                .map(link -> String.valueOf(link.getFileName()))
+                .filter(netdev ->
+                        Platform.read(netdev.resolve("operstate")).orElse("").equals("up"))
+                .map(netdev -> String.valueOf(netdev.getFileName()))
                 .findFirst()
                 .orElse("eth0");
     }
 
-    /** A port that is down may have no GID that names it. */
-    static Optional<String> linkOf(Path device, Path port) {
+    /**
+     * Returns the name of the port's network interface. A port that is down may have no GID that names the interface,
+     * so the device's parent and its own interfaces are tried next.
+     */
+    static Optional<String> interfaceOf(Path device, Path port) {
         return Platform.read(port.resolve("gid_attrs/ndevs/0"))
                 .or(() -> Platform.read(device.resolve("parent")))
                 .or(() -> Platform.list(device.resolve("device/net")).stream()
-                        .filter(link -> Platform.read(link.resolve("dev_port"))
+                        .filter(netdev -> Platform.read(netdev.resolve("dev_port"))
                                 .map(index -> Integer.parseInt(index) + 1)
                                 .orElse(1)
                                 .toString()
                                 .equals(String.valueOf(port.getFileName())))
-                        .map(link -> String.valueOf(link.getFileName()))
+                        .map(netdev -> String.valueOf(netdev.getFileName()))
                         .findFirst());
     }
 
@@ -66,9 +73,9 @@ record PortChecks(Path sys) {
                 .replaceFirst("^\\d+: ", "")
                 .toLowerCase(Locale.ROOT);
         String layer = Platform.read(port.resolve("link_layer")).orElse("unknown");
-        Optional<String> link = linkOf(device, port);
-        Path folder = sys.resolve("class/net").resolve(link.orElse("."));
-        String word = SafeText.shellWord(link.orElse(""));
+        Optional<String> netdev = interfaceOf(device, port);
+        Path folder = sys.resolve("class/net").resolve(netdev.orElse("."));
+        String quotedNetdev = SafeText.shellWord(netdev.orElse(""));
         if (state.equals("init")) {
             return Stream.of(Finding.problem(
                     name + " has a link, but no subnet manager has set it up", "sudo apt install opensm"));
@@ -83,21 +90,23 @@ record PortChecks(Path sys) {
                     enabled
                             ? Finding.problem(
                                     name + " is " + state + "; check its cable and its switch port",
-                                    link.isPresent() && layer.equals("Ethernet") ? "ethtool " + word : "ibstat")
+                                    netdev.isPresent() && layer.equals("Ethernet")
+                                            ? "ethtool " + quotedNetdev
+                                            : "ibstat")
                             : Finding.problem(
-                                    name + " is down, because " + link.orElse("") + " is",
-                                    "sudo ip link set " + word + " up"));
+                                    name + " is down, because its interface " + netdev.orElse("") + " is down",
+                                    "sudo ip link set " + quotedNetdev + " up"));
         }
         Optional<Integer> mtu = Platform.read(folder.resolve("mtu")).map(Integer::valueOf);
-        Finding active = Finding.ok(
-                name + " is active: " + layer + link.map(each -> " on " + each).orElse("")
-                        + mtu.map(each -> ", MTU " + each).orElse(""));
+        Finding active = Finding.ok(name + " is active: " + layer
+                + netdev.map(each -> " on " + each).orElse("")
+                + mtu.map(each -> ", MTU " + each).orElse(""));
         return layer.equals("Ethernet") && mtu.orElse(ROCE_MTU) < ROCE_MTU
                 ? Stream.of(
                         active,
                         Finding.advice(
-                                name + " sends small packets; raise the MTU here, on the switch and on the hosts",
-                                "sudo ip link set " + word + " mtu 9000"))
+                                name + " has a small MTU; raise it here, on the switch and on the hosts",
+                                "sudo ip link set " + quotedNetdev + " mtu 9000"))
                 : Stream.of(active);
     }
 }

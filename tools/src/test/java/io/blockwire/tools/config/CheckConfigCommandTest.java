@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** Tests the output and exit status of {@code blockwire check-config} for a valid file with a warning. */
 class CheckConfigCommandTest {
     @Test
     void checkConfigPrintsWarningsAndTheIqnAndSucceeds(@TempDir Path folder) throws IOException {

@@ -16,8 +16,8 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The checks, on a folder that is laid out as sysfs and procfs are. */
-class ChecksTest {
+/** Tests the doctor's checks against a temporary folder that imitates sysfs and procfs. */
+class DoctorChecksTest {
     private static final String PORT = "class/infiniband/mlx5_0/ports/1/";
 
     @TempDir
@@ -66,7 +66,7 @@ class ChecksTest {
     }
 
     @Test
-    void aDiskOnAnotherNodeThanTheAdapterIsNamed() throws IOException {
+    void aDiskOnAnotherNumaNodeThanTheAdapterIsReported() throws IOException {
         write("disk.img", "");
         Path disk = root.resolve("disk.img");
         write("class/infiniband/mlx5_0/numa_node", "1");
@@ -80,7 +80,7 @@ class ChecksTest {
     }
 
     @Test
-    void noRemedyHandsOverAFolderThatIsThere() throws IOException {
+    void theRemedyForAMissingImageDoesNotChangeTheOwnerOfAnExistingFolder() throws IOException {
         write("folder/other", "");
         assertThat(new DiskChecks(root, "no-such-user")
                         .access(List.of(VolumeSpec.parse(root + "/folder/a b.img,size=1M"))))

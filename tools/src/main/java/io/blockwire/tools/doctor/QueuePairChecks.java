@@ -26,27 +26,31 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 
-/** Makes a QP on each device as the target would, since adapters tell what they grant in no other way. */
-final class ShapeChecks {
-    private static final int RESOLVE_MS = 2000;
-    private static final int ENTRIES = 64;
+/**
+ * The doctor's check of the send queue depth and SGE count that each RDMA device grants. It creates a QP as the target
+ * would, because adapters report these sizes in no other way. Stateless.
+ */
+final class QueuePairChecks {
+    private static final int RESOLVE_TIMEOUT_MS = 2000;
+    /** The depth of the probe's CQ and receive queue. Only the send queue's size is under test. */
+    private static final int QUEUE_ENTRIES = 64;
 
-    private ShapeChecks() {}
+    private QueuePairChecks() {}
 
     static List<Finding> run(PortChecks ports) {
-        SendQueueShape asked = RdmaTuning.Preset.NVMEOF.tuning().ioShape(Limits.DEFAULT_QUEUE_DEPTH);
+        SendQueueShape requested = RdmaTuning.Preset.NVMEOF.tuning().ioShape(Limits.DEFAULT_QUEUE_DEPTH);
         try (RdmaProvider provider = ProviderKind.VERBS.open()) {
             Map<String, InetAddress> addresses = RdmaDeviceAddresses.of(provider);
             return provider.devices().stream()
                     .map(device -> device.info().name())
                     .sorted()
                     .map(name -> addresses.containsKey(name)
-                            ? probe(provider, name, addresses.get(name), asked)
+                            ? probe(provider, name, addresses.get(name), requested)
                             : withoutAddress(ports, name))
                     .toList();
         } catch (FabricException e) {
             return List.of(Finding.problem(
-                    "the devices cannot be used: "
+                    "the RDMA devices cannot be used: "
                             + String.valueOf(e.getMessage()).replaceFirst(";.*", ""),
                     "sudo apt install librdmacm1 ibverbs-providers rdma-core && sudo modprobe -a ib_uverbs rdma_ucm"));
         }
@@ -54,33 +58,38 @@ final class ShapeChecks {
 
     private static Finding withoutAddress(PortChecks ports, String name) {
         Path device = ports.sys().resolve("class/infiniband").resolve(name);
-        String link = PortChecks.linkOf(device, device.resolve("ports/1")).orElse("LINK");
+        String netdev =
+                PortChecks.interfaceOf(device, device.resolve("ports/1")).orElse("LINK");
         return Finding.advice(
-                name + " has no IPv4 address on a link that is up, so its queues were not tried",
-                "sudo ip address add ADDRESS/24 dev " + SafeText.shellWord(link));
+                name + " has no IPv4 address on an interface that is up, so QP creation was not tested",
+                "sudo ip address add ADDRESS/24 dev " + SafeText.shellWord(netdev));
     }
 
-    private static Finding probe(RdmaProvider provider, String name, InetAddress address, SendQueueShape asked) {
-        try (Closer all = new Closer()) {
-            ConnectionManager manager = all.add(provider.openManager());
-            Endpoint endpoint = all.add(manager.resolve(new InetSocketAddress(address, 1), RESOLVE_MS));
+    private static Finding probe(RdmaProvider provider, String name, InetAddress address, SendQueueShape requested) {
+        try (Closer resources = new Closer()) {
+            ConnectionManager manager = resources.add(provider.openManager());
+            Endpoint endpoint = resources.add(manager.resolve(new InetSocketAddress(address, 1), RESOLVE_TIMEOUT_MS));
             awaitRoute(manager, endpoint);
             RdmaDevice device = endpoint.device();
-            ProtectionDomain pd = all.add(device.allocatePd());
-            CompletionQueue cq = all.add(device.createCq(ENTRIES));
-            SharedReceiveQueue srq = device.info().maxSrqDepth() < ENTRIES ? null : all.add(pd.createSrq(ENTRIES, 2));
-            SendQueueShape granted = all.add(QueuePairFactory.create(
-                            endpoint, new QueuePairSpec(pd, cq, srq, ENTRIES, 2, false, _ -> {}), asked, 1))
+            ProtectionDomain pd = resources.add(device.allocatePd());
+            CompletionQueue cq = resources.add(device.createCq(QUEUE_ENTRIES));
+            SharedReceiveQueue srq =
+                    device.info().maxSrqDepth() < QUEUE_ENTRIES ? null : resources.add(pd.createSrq(QUEUE_ENTRIES, 2));
+            SendQueueShape granted = resources
+                    .add(QueuePairFactory.create(
+                            endpoint, new QueuePairSpec(pd, cq, srq, QUEUE_ENTRIES, 2, false, _ -> {}), requested, 1))
                     .granted();
             String text = name + " at " + address.getHostAddress() + " grants a send queue of " + granted.depth()
-                    + " x " + granted.sges() + " SGEs, for " + asked.depth() + " x " + asked.sges();
-            return granted.depth() >= asked.depth()
+                    + " x " + granted.sges() + " SGEs, for a request of " + requested.depth() + " x "
+                    + requested.sges();
+            return granted.depth() >= requested.depth()
                     ? Finding.ok(text)
                     : Finding.advice(
-                            text + "; ask only for what hosts can use", "blockwire serve --rdma-preset many-hosts ...");
+                            text + "; request only the depth that hosts can use",
+                            "blockwire serve --rdma-preset many-hosts ...");
         } catch (FabricException e) {
             return Finding.problem(
-                    name + " makes no queue: " + e.getMessage(),
+                    name + " cannot create a QP: " + e.getMessage(),
                     e.errno() == Errno.ENOMEM
                             ? MemoryChecks.RAISE_MEMLOCK
                             : "sudo dmesg | grep -i " + SafeText.shellWord(name));
@@ -91,12 +100,12 @@ final class ShapeChecks {
         CompletableFuture<Endpoint.Event> first = new CompletableFuture<>();
         endpoint.onEvent(first::complete);
         FdWaiter readiness = new FdWaiter();
-        for (int i = 0; i < RESOLVE_MS / 10 && !first.isDone(); i++) {
+        for (int i = 0; i < RESOLVE_TIMEOUT_MS / 10 && !first.isDone(); i++) {
             readiness.awaitReadable(manager.fd(), 50);
             manager.dispatch();
         }
         if (!(first.getNow(null) instanceof Endpoint.Resolved)) {
-            throw new FabricException("it finds no route to its own address");
+            throw new FabricException("the device has no route to its own address");
         }
     }
 }
