@@ -2,11 +2,20 @@ package io.blockwire.target.ceph;
 
 import java.util.concurrent.CompletableFuture;
 
-/** Ceph's list of the clients that it no longer listens to. */
+/**
+ * Ceph's blocklist: the clients whose requests the OSDs refuse. Gateways fence each other with it. An implementation is
+ * thread-safe, and its methods do not block.
+ */
 interface Blocklist {
-    /** Completes when nothing that the client sent can land after something that we send. */
+    /**
+     * Blocklists the client at this address. Completes when no write of that client can take effect after a request
+     * that this gateway sends.
+     */
     CompletableFuture<Void> add(String client);
 
-    /** Completes when the same holds for each client that anyone has added so far. */
-    CompletableFuture<Void> catchUp();
+    /**
+     * Fetches the latest OSD map. Completes when the guarantee of {@link #add} holds for every client that any gateway
+     * has blocklisted so far.
+     */
+    CompletableFuture<Void> fetchLatest();
 }

@@ -21,192 +21,240 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * This target as one of a pool's gateways. One thread steps it, and each step reads the board, and writes it with a
- * beat that renews the lease. Once it has lost its seat it is of no more use.
+ * This target's side of the protocol between the gateways of one Ceph pool. Each {@link #step} reads the
+ * {@link SharedState}, and writes it back with a heartbeat that renews the {@link Lease}. Once the lease is lost, the
+ * object cannot be used again, and the target must rejoin the pool as a new Ceph client.
+ *
+ * <p>The pool's {@code bw-gateway} thread owns it. Any thread may call {@link #open} and {@link #close}.
  */
 final class Gateway {
-    static final long BEAT_NS = TimeUnit.MILLISECONDS.toNanos(250);
+    /** The usual interval between heartbeats. Twelve fit in one lease. */
+    static final long HEARTBEAT_NS = TimeUnit.MILLISECONDS.toNanos(250);
 
-    /** While someone waits for it. */
-    private static final long EAGER_BEAT_NS = TimeUnit.MILLISECONDS.toNanos(20);
+    /**
+     * The interval between heartbeats while a handover, a reservation change or the fencing of a gateway is pending.
+     */
+    private static final long FAST_HEARTBEAT_NS = TimeUnit.MILLISECONDS.toNanos(20);
 
-    /** For this long after its lease has lapsed it begins no term. */
-    private static final long STEADYING_NS = TimeUnit.SECONDS.toNanos(1);
+    /**
+     * How long the gateway waits before it begins an epoch, after its lease had expired. Writes that hosts sent before
+     * a freeze may still lie unread in a socket, and must not count as writes of the new epoch.
+     */
+    private static final long EPOCH_DELAY_NS = TimeUnit.SECONDS.toNanos(1);
 
-    /** How long others wait for its I/O to end. A reservation, which may wait for a hand-over, waits twice that. */
-    private static final long STUCK_NS = TimeUnit.SECONDS.toNanos(10);
+    /**
+     * How long this gateway's I/O may delay a handover before the gateway gives up its lease. The limit for delaying a
+     * reservation change is twice as long, because that change may have to wait for a handover.
+     */
+    private static final long STUCK_IO_NS = TimeUnit.SECONDS.toNanos(10);
 
     private static final String FENCED = "another gateway has fenced this one";
 
     final Lease lease;
 
-    private final Name name;
-    private final SharedState board;
+    private final Identifiers identifiers;
+    private final SharedState sharedState;
     private final Blocklist blocklist;
-    private final Peers peers;
+    private final PeerGateways peers;
     private final LongSupplier clock;
     private final Runnable wake;
-    private final Map<String, ImageOwnership> shares = new ConcurrentHashMap<>();
-    private int seat = MemberTable.NOBODY;
-    private long lapsedNs;
-    private long endingNs;
-    private long settlingNs;
 
-    /** The version that is reported as seen, and the one that will be once the I/O from before it has ended. */
-    private long seen;
+    /** The open images, by their RBD image ids. */
+    private final Map<String, ImageOwnership> images = new ConcurrentHashMap<>();
 
-    private long seeing;
-    private CompletableFuture<?> settling = CompletableFuture.completedFuture(null);
+    /** This gateway's id, or {@link MemberTable#NO_GATEWAY} while it is not a member of the pool. */
+    private int gatewayId = MemberTable.NO_GATEWAY;
+
+    /** The time of the last heartbeat that found the lease expired. */
+    private long leaseLastExpiredNs;
+
+    /** How long a handover has been waiting for this gateway's I/O to end. */
+    private long handoverWaitNs;
+
+    /** How long {@link #barriers} has been waiting for this gateway's I/O to end. */
+    private long barrierWaitNs;
 
     /**
-     * Who it is.
-     *
-     * @param gateway the same after a restart
-     * @param client its address in Ceph, which is never the same again
+     * The version of the shared state that heartbeats report. No I/O that was admitted under an older version is still
+     * in flight.
      */
-    record Name(String cluster, String gateway, String client) {}
+    private long acknowledgedVersion;
 
-    /** {@code wake} has the next step come soon. */
-    Gateway(Name name, SharedMap map, Blocklist blocklist, LongSupplier clock, Runnable wake) {
-        this.name = name;
+    /** The version whose reservations apply to new I/O. It is acknowledged once {@link #barriers} has completed. */
+    private long appliedVersion;
+
+    /** Completes when all I/O that began before the last reservation change by another gateway has ended. */
+    private CompletableFuture<?> barriers = CompletableFuture.completedFuture(null);
+
+    /**
+     * The names by which a gateway is known.
+     *
+     * @param cluster the Ceph cluster's fsid
+     * @param uuid the gateway's UUID, which stays the same after a restart
+     * @param client the address of its Ceph client, which is never used again after a restart
+     */
+    record Identifiers(String cluster, String uuid, String client) {}
+
+    /** {@code wake} asks the owning thread to run the next {@link #step} without delay. */
+    Gateway(Identifiers identifiers, SharedMap map, Blocklist blocklist, LongSupplier clock, Runnable wake) {
+        this.identifiers = identifiers;
         this.blocklist = blocklist;
         this.clock = clock;
         this.wake = wake;
-        board = new SharedState(map);
-        peers = new Peers(board, blocklist);
-        lease = new Lease(name.cluster, clock);
+        sharedState = new SharedState(map);
+        peers = new PeerGateways(sharedState, blocklist);
+        lease = new Lease(identifiers.cluster, clock);
     }
 
-    /** Any thread may call it. */
-    synchronized ImageOwnership open(String image, boolean writable) {
-        ImageOwnership share = new ImageOwnership(image, lease, writable, wake);
+    /** Adds an image, which may be served once {@link ImageOwnership#ready} completes. Any thread may call it. */
+    synchronized ImageOwnership open(String imageId, boolean writable) {
+        ImageOwnership image = new ImageOwnership(imageId, lease, writable, wake);
         if (lease.isLost()) {
-            throw new TargetException(ErrorCode.UNAVAILABLE, lease.loss());
-        } else if (shares.putIfAbsent(image, share) != null) {
+            throw lease.lossException();
+        } else if (images.putIfAbsent(imageId, image) != null) {
             throw new TargetException(
                     ErrorCode.IN_USE, "the image is in use by another volume of this target", Errno.EBUSY);
         }
         wake.run();
-        return share;
+        return image;
     }
 
-    /** Any thread may call it, once the volume has drained. */
-    void close(ImageOwnership share) {
-        shares.remove(share.image, share);
+    /** Removes an image whose volume has drained. Any thread may call it. */
+    void close(ImageOwnership image) {
+        images.remove(image.imageId, image);
         wake.run();
     }
 
-    /** It may block. Returns the nanoseconds until the next. */
+    /** Joins the pool or writes one heartbeat, and returns the nanoseconds until the next step. It may block. */
     long step() {
         try {
-            Map<String, ImageOwnership> open = Map.copyOf(shares);
-            board.read(open.keySet());
-            checkProgress(open.values(), peers.observe(seat, clock.getAsLong()));
-            return seat == MemberTable.NOBODY ? join() : beat(open);
+            Map<String, ImageOwnership> open = Map.copyOf(images);
+            sharedState.read(open.keySet());
+            checkForStuckIo(open.values(), peers.observe(gatewayId, clock.getAsLong()));
+            return gatewayId == MemberTable.NO_GATEWAY ? join() : heartbeat(open);
         } catch (FabricException e) {
-            lose(e.errno() == Errno.ESHUTDOWN ? new TargetException(ErrorCode.UNAVAILABLE, FENCED) : e);
+            loseLease(e.errno() == Errno.ESHUTDOWN ? new TargetException(ErrorCode.UNAVAILABLE, FENCED) : e);
             return 0;
         }
     }
 
-    /** It may reach the board and not some OSD. Only a fence ends I/O that is stuck, so it falls silent to get one. */
-    private void checkProgress(Collection<ImageOwnership> open, long gapNs) {
-        endingNs = open.stream().anyMatch(ImageOwnership::isEnding) ? endingNs + gapNs : 0;
-        settlingNs = settling.isDone() ? 0 : settlingNs + gapNs;
-        if (!peers.isEmpty() && (endingNs > STUCK_NS || settlingNs > 2 * STUCK_NS)) {
+    /**
+     * Throws if this gateway's I/O has delayed another gateway for too long. That can happen when the gateway reaches
+     * the shared state but not some other OSD. Only fencing ends stuck I/O, so the gateway stops its heartbeats in
+     * order to be fenced.
+     */
+    private void checkForStuckIo(Collection<ImageOwnership> open, long gapNs) {
+        handoverWaitNs = open.stream().anyMatch(ImageOwnership::isDrainingForHandover) ? handoverWaitNs + gapNs : 0;
+        barrierWaitNs = barriers.isDone() ? 0 : barrierWaitNs + gapNs;
+        if (!peers.isEmpty() && (handoverWaitNs > STUCK_IO_NS || barrierWaitNs > 2 * STUCK_IO_NS)) {
             throw new TargetException(
                     ErrorCode.UNAVAILABLE,
-                    "its I/O does not end and holds up another gateway, so this one gives up its place");
+                    "this gateway's I/O to Ceph is stuck and blocks another gateway, so this gateway has stopped its"
+                            + " heartbeats and will be fenced");
         }
     }
 
-    /** What ran here before a crash is fenced like any other, since its last writes may still be on their way. */
+    /**
+     * Tries to enter this gateway in the member table, and returns the nanoseconds until the next step. An earlier run
+     * of this gateway that crashed is fenced first, since its last writes may still be in flight.
+     */
     private long join() {
-        int wanted = board.roster().seatFor(name.gateway);
-        if (wanted == MemberTable.NOBODY
-                && IntStream.rangeClosed(1, Limits.GATEWAYS).anyMatch(peers::isThriving)) {
+        int wantedId = sharedState.members().gatewayIdFor(identifiers.uuid);
+        if (wantedId == MemberTable.NO_GATEWAY
+                && IntStream.rangeClosed(1, Limits.GATEWAYS).anyMatch(peers::isAlive)) {
             throw new TargetException(
                     ErrorCode.EXHAUSTED, "the pool has " + Limits.GATEWAYS + " gateways, and can have no more");
-        } else if (peers.isThriving(wanted)) {
+        } else if (peers.isAlive(wantedId)) {
             throw new TargetException(
-                    ErrorCode.IN_USE, "another gateway runs with a copy of this one's state folder; give each its own");
+                    ErrorCode.IN_USE,
+                    "another gateway is running with a copy of this gateway's state folder; give each gateway its own");
         }
-        SharedState.Draft draft = board.draft();
-        peers.fence(draft, other -> wanted == MemberTable.NOBODY || other == wanted);
-        int free = draft.roster.seatFor(name.gateway);
-        if (free == MemberTable.NOBODY || !draft.roster.clientAt(free).isEmpty()) {
-            return peers.isFencing() ? EAGER_BEAT_NS : BEAT_NS;
+        SharedState.Draft draft = sharedState.draft();
+        peers.fenceSilent(draft, other -> wantedId == MemberTable.NO_GATEWAY || other == wantedId);
+        int freeId = draft.members.gatewayIdFor(identifiers.uuid);
+        if (freeId == MemberTable.NO_GATEWAY || !draft.members.clientOf(freeId).isEmpty()) {
+            return peers.isFencing() ? FAST_HEARTBEAT_NS : HEARTBEAT_NS;
         }
-        draft.roster.seat(free, name.gateway, name.client);
-        seen = board.version();
-        seeing = seen;
-        seat = board.write(draft, free, seen) ? free : MemberTable.NOBODY;
+        draft.members.add(freeId, identifiers.uuid, identifiers.client);
+        acknowledgedVersion = sharedState.version();
+        appliedVersion = acknowledgedVersion;
+        gatewayId = sharedState.write(draft, freeId, acknowledgedVersion) ? freeId : MemberTable.NO_GATEWAY;
         return 0;
     }
 
-    private long beat(Map<String, ImageOwnership> open) {
-        if (!board.roster().clientAt(seat).equals(name.client)) {
+    /** Writes a heartbeat together with any pending changes, and returns the nanoseconds until the next step. */
+    private long heartbeat(Map<String, ImageOwnership> open) {
+        if (!sharedState.members().clientOf(gatewayId).equals(identifiers.client)) {
             throw new TargetException(ErrorCode.UNAVAILABLE, FENCED);
         }
-        adopt(open.values());
-        SharedState.Draft draft = board.draft();
-        peers.fence(
+        applyReservations(open.values());
+        SharedState.Draft draft = sharedState.draft();
+        peers.fenceSilent(
                 draft,
                 other -> open.values().stream()
-                        .anyMatch(share -> share.reservations.isBusy()
-                                || board.roster().claim(share.image).owner() == other));
-        draft.roster.giveUp(seat, image -> !open.containsKey(image));
-        for (ImageOwnership share : open.values()) {
-            share.plan(draft.roster, seat);
-            share.reservations.plan(board, draft, name.client);
+                        .anyMatch(image -> image.reservations.isBusy()
+                                || sharedState.members().claim(image.imageId).owner() == other));
+        draft.members.releaseClaims(gatewayId, imageId -> !open.containsKey(imageId));
+        for (ImageOwnership image : open.values()) {
+            image.plan(draft.members, gatewayId);
+            image.reservations.plan(sharedState, draft, identifiers.client);
         }
         long startNs = clock.getAsLong();
-        if (!board.write(draft, seat, seen)) {
+        if (!sharedState.write(draft, gatewayId, acknowledgedVersion)) {
             return 0;
         }
-        follow(open.values(), startNs);
-        boolean busy =
-                seen != seeing || peers.isFencing() || open.values().stream().anyMatch(ImageOwnership::isBusy);
-        return busy ? EAGER_BEAT_NS : BEAT_NS;
+        onHeartbeatWritten(open.values(), startNs);
+        boolean busy = acknowledgedVersion != appliedVersion
+                || peers.isFencing()
+                || open.values().stream().anyMatch(ImageOwnership::isBusy);
+        return busy ? FAST_HEARTBEAT_NS : HEARTBEAT_NS;
     }
 
-    private void follow(Collection<ImageOwnership> open, long writeBeganNs) {
-        boolean lapsed = !lease.isValid();
+    /** Renews the lease, and lets each image act on what was written. The images share one fetch of the OSD map. */
+    private void onHeartbeatWritten(Collection<ImageOwnership> open, long writeBeganNs) {
+        boolean expired = !lease.isValid();
         long nowNs = clock.getAsLong();
-        lapsedNs = lapsed ? nowNs : lapsedNs;
-        lease.renew(seat, writeBeganNs, peers.isEmpty());
-        AtomicReference<@Nullable CompletableFuture<Void>> shared = new AtomicReference<>();
-        Supplier<CompletableFuture<Void>> catchUp =
-                () -> requireNonNull(shared.updateAndGet(asked -> asked == null ? blocklist.catchUp() : asked));
-        for (ImageOwnership share : open) {
-            share.reservations.onWritten(board, peers);
-            share.follow(board.roster().claim(share.image), seat, nowNs, catchUp, nowNs - lapsedNs >= STEADYING_NS);
+        leaseLastExpiredNs = expired ? nowNs : leaseLastExpiredNs;
+        boolean leaseIsStable = nowNs - leaseLastExpiredNs >= EPOCH_DELAY_NS;
+        lease.renew(gatewayId, writeBeganNs, peers.isEmpty());
+        AtomicReference<@Nullable CompletableFuture<Void>> fetch = new AtomicReference<>();
+        Supplier<CompletableFuture<Void>> fetchLatest = () ->
+                requireNonNull(fetch.updateAndGet(started -> started == null ? blocklist.fetchLatest() : started));
+        for (ImageOwnership image : open) {
+            image.reservations.onWritten(sharedState, peers);
+            image.onWritten(sharedState.members().claim(image.imageId), gatewayId, nowNs, fetchLatest, leaseIsStable);
         }
     }
 
-    private void adopt(Collection<ImageOwnership> open) {
-        for (ImageOwnership share : open) {
-            if (share.reservations.adopt(board) && share.ready.isDone()) {
-                settling = CompletableFuture.allOf(settling, share.ownership.settle());
+    /** Applies the reservations last read from Ceph, and starts a barrier on each volume whose reservations changed. */
+    private void applyReservations(Collection<ImageOwnership> open) {
+        for (ImageOwnership image : open) {
+            if (image.reservations.apply(sharedState) && image.ready.isDone()) {
+                barriers = CompletableFuture.allOf(barriers, image.writeOwnership.runBarrier());
             }
         }
-        seeing = board.version();
-        seen = settling.isDone() ? seeing : seen;
+        appliedVersion = sharedState.version();
+        acknowledgedVersion = barriers.isDone() ? appliedVersion : acknowledgedVersion;
     }
 
-    synchronized void lose(FabricException cause) {
-        lease.lose(String.valueOf(cause.getMessage()));
-        shares.values().forEach(share -> share.abandon(cause));
+    /** Gives up the lease permanently, and fails everything that waits for this gateway. */
+    synchronized void loseLease(FabricException cause) {
+        lease.lose(cause);
+        images.values().forEach(image -> image.onLeaseLost(cause));
     }
 
-    /** In place of the next step, once all shares are closed. The others then need not wait for its silence. */
+    /**
+     * Leaves the member table, so that the other gateways need not wait for the lease to expire. Call it instead of the
+     * next step, once all images are closed. It may block.
+     */
     void leave() {
-        for (int i = 0; i < Limits.GATEWAYS && seat != MemberTable.NOBODY && !lease.isLost(); i++) {
-            board.read(Set.of());
-            SharedState.Draft draft = board.draft();
-            draft.roster.vacate(seat);
-            if (!board.roster().clientAt(seat).equals(name.client) || board.write(draft, seat, seen)) {
-                seat = MemberTable.NOBODY;
+        for (int i = 0; i < Limits.GATEWAYS && gatewayId != MemberTable.NO_GATEWAY && !lease.isLost(); i++) {
+            sharedState.read(Set.of());
+            SharedState.Draft draft = sharedState.draft();
+            draft.members.markLeft(gatewayId);
+            if (!sharedState.members().clientOf(gatewayId).equals(identifiers.client)
+                    || sharedState.write(draft, gatewayId, acknowledgedVersion)) {
+                gatewayId = MemberTable.NO_GATEWAY;
             }
         }
     }

@@ -6,8 +6,6 @@ import io.blockwire.fabric.ceph.CephPool;
 import io.blockwire.fabric.ceph.CephSettings;
 import io.blockwire.fabric.ceph.RbdImage;
 import io.blockwire.target.config.RbdSource;
-import io.blockwire.target.error.ErrorCode;
-import io.blockwire.target.error.TargetException;
 import io.blockwire.target.reservation.Reservations;
 import io.blockwire.wire.text.SafeText;
 import java.util.Map;
@@ -22,43 +20,49 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Opens a target's images, through one client for each pool. Any thread may use it, and it may block for ever. */
+/**
+ * Opens the RBD images of a target, through one {@link PoolClient} for each pool. It is thread-safe. Opening an image
+ * blocks for as long as Ceph does not answer.
+ */
 public final class Gateways {
     private static final Logger LOG = LoggerFactory.getLogger(Gateways.class);
 
-    /** For this long a failure to connect stands for the pool's other images too. */
-    private static final long FAILURE_STANDS_NS = TimeUnit.MILLISECONDS.toNanos(900);
+    /** For this long after a failure to connect, the pool's other images fail at once with the same error. */
+    private static final long FAILURE_CACHE_NS = TimeUnit.MILLISECONDS.toNanos(900);
 
-    /** Nothing is lost if Ceph does not answer a closing. */
+    /** How long closing an image waits for Ceph. No data is lost if Ceph does not answer. */
     private static final long CLOSE_TIMEOUT_MS = 5000;
 
     private final Function<String, UUID> identities;
     private final Executor blocking;
 
-    private final Map<String, Door> doors = new ConcurrentHashMap<>();
+    /** One connector for each combination of Ceph settings, pool and RADOS namespace. */
+    private final Map<String, Connector> connectors = new ConcurrentHashMap<>();
 
     /**
-     * An image that may be served.
+     * An open image that is ready to be served.
      *
-     * @param fingerprint the same on every gateway, and for no other image anywhere
+     * @param fingerprint identifies the image: it is the same on every gateway, and no other image in any cluster has
+     *     it
      */
     public record Image(RbdStore store, Reservations reservations, String fingerprint) {}
 
-    /** The way to one pool, as one user. */
-    private static final class Door {
-        private @Nullable Membership membership;
+    /** The current client of one pool for one Ceph user, and the last failure to connect. */
+    private static final class Connector {
+        private @Nullable PoolClient client;
         private @Nullable FabricException failure;
         private long failedNs;
 
-        synchronized Membership enter(Supplier<Membership> connect) {
-            if (membership != null && membership.retain()) {
-                return membership;
-            } else if (failure != null && System.nanoTime() - failedNs < FAILURE_STANDS_NS) {
+        /** Returns a retained client, and connects if there is no usable one. */
+        synchronized PoolClient acquire(Supplier<PoolClient> connect) {
+            if (client != null && client.retain()) {
+                return client;
+            } else if (failure != null && System.nanoTime() - failedNs < FAILURE_CACHE_NS) {
                 throw failure;
             }
             try {
-                membership = connect.get();
-                return membership;
+                client = connect.get();
+                return client;
             } catch (FabricException e) {
                 failure = e;
                 failedNs = System.nanoTime();
@@ -67,47 +71,55 @@ public final class Gateways {
         }
     }
 
-    /** {@code identities} gives the lasting identity that goes with a name. */
+    /** {@code identities} maps a name to a UUID that stays the same after a restart. */
     public Gateways(Function<String, UUID> identities, Executor blocking) {
         this.identities = identities;
         this.blocking = blocking;
     }
 
+    /** Opens an image, and waits until this gateway has joined the pool and read the image's reservations. */
     public Image open(RbdSource source, boolean writable) {
-
         CephSettings ceph = source.settings();
-        String door = String.join("\n", ceph.conf(), ceph.user(), ceph.keyring(), source.pool(), source.namespace());
-        Membership membership = doors.computeIfAbsent(door, _ -> new Door()).enter(() -> connect(source, door));
-        Closer claim = new Closer();
+        // The gateway's UUID is derived from this text, so its form must not change.
+        String connectorKey =
+                String.join("\n", ceph.conf(), ceph.user(), ceph.keyring(), source.pool(), source.namespace());
+        PoolClient client = connectors
+                .computeIfAbsent(connectorKey, _ -> new Connector())
+                .acquire(() -> connect(source, connectorKey));
+        Closer resources = new Closer();
         try (Closer undo = new Closer()) {
-            undo.defer(() -> closeInTime(claim));
-            claim.defer(membership::release);
-            RbdImage image = claim.add(membership.pool.openImage(source.image(), source.snapshot()));
-            membership.images.add(image);
-            claim.defer(() -> membership.images.remove(image));
-            ImageOwnership share = membership.gateway.open(image.id(), writable);
-            claim.defer(() -> membership.gateway.close(share));
-            if (share.ready.handle((_, failure) -> failure != null).join()) {
-                throw new TargetException(ErrorCode.UNAVAILABLE, membership.gateway.lease.loss());
+            undo.defer(() -> closeWithTimeout(resources));
+            resources.defer(client::release);
+            RbdImage image = resources.add(client.pool.openImage(source.image(), source.snapshot()));
+            client.images.add(image);
+            resources.defer(() -> client.images.remove(image));
+            ImageOwnership imageOwnership = client.gateway.open(image.id(), writable);
+            resources.defer(() -> client.gateway.close(imageOwnership));
+            if (imageOwnership.ready.handle((_, failure) -> failure != null).join()) {
+                throw client.gateway.lease.lossException();
             }
-            share.ownership.tick();
+            imageOwnership.writeOwnership.tick();
             image.warning().ifPresent(warning -> LOG.warn("{} {}", SafeText.printable(source.toString()), warning));
-            String fingerprint = "rbd " + membership.pool.fsid() + " " + membership.pool.id() + " " + image.id();
-            return new Image(new RbdStore(image, share.ownership, undo.transfer()), share.reservations, fingerprint);
+            String fingerprint = "rbd " + client.pool.fsid() + " " + client.pool.id() + " " + image.id();
+            return new Image(
+                    new RbdStore(image, imageOwnership.writeOwnership, undo.transfer()),
+                    imageOwnership.reservations,
+                    fingerprint);
         }
     }
 
-    private Membership connect(RbdSource source, String door) {
+    private PoolClient connect(RbdSource source, String connectorKey) {
         try (Closer undo = new Closer()) {
             CephPool pool = undo.add(CephPool.open(source.settings(), source.pool(), source.namespace()));
-            Membership membership = new Membership(pool, identities.apply(door).toString());
+            PoolClient client =
+                    new PoolClient(pool, identities.apply(connectorKey).toString());
             Closer _ = undo.transfer();
-            return membership;
+            return client;
         }
     }
 
-    private void closeInTime(Closer claim) {
-        CompletableFuture.runAsync(claim::close, blocking)
+    private void closeWithTimeout(Closer resources) {
+        CompletableFuture.runAsync(resources::close, blocking)
                 .completeOnTimeout(null, CLOSE_TIMEOUT_MS, TimeUnit.MILLISECONDS)
                 .join();
     }

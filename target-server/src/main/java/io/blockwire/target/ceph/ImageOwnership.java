@@ -7,84 +7,100 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** One gateway's part in one image: it takes the image when that is free, asks for it, and passes it on. */
+/**
+ * One gateway's handling of one image's write ownership. It claims an image that has no owner, requests an image that
+ * another gateway owns, and hands the image over on request. It carries out the {@link MemberTable}'s decisions on the
+ * {@link WriteOwnership} that pollers check. The {@link Gateway}'s thread owns it.
+ */
 final class ImageOwnership {
-    /** So that hosts which insist on different gateways both get some work done. */
-    static final long SHORTEST_TERM_NS = TimeUnit.SECONDS.toNanos(2);
+    /** The least time between two handovers, so that hosts which write through different gateways all make progress. */
+    static final long MIN_EPOCH_NS = TimeUnit.SECONDS.toNanos(2);
 
-    final String image;
-    final WriteOwnership ownership;
+    final String imageId;
+    final WriteOwnership writeOwnership;
     final SharedReservations reservations;
 
-    /** Completes when it may be served. */
+    /** Completes when the image may be served, and fails if the lease is lost before that. */
     final CompletableFuture<Void> ready = new CompletableFuture<>();
 
-    private long termBeganNs;
+    private long epochBeganNs;
 
-    /** Of a term that is due: completes when it may begin. */
-    private @Nullable CompletableFuture<Void> beginning;
+    /** The fetch of the OSD map that must complete before the next epoch begins. Null unless an epoch is due. */
+    private @Nullable CompletableFuture<Void> blocklistFetch;
 
-    /** Of a term that has been ended: completes when the image may be passed on. */
-    private @Nullable CompletableFuture<Void> ending;
+    /** Completes when the ended epoch's I/O is done, and the image may be handed over. Null outside a handover. */
+    private @Nullable CompletableFuture<Void> handoverBarrier;
 
-    ImageOwnership(String image, Lease lease, boolean writable, Runnable wake) {
-        this.image = image;
-        ownership = new WriteOwnership(lease, writable);
-        reservations = new SharedReservations(image, lease, wake);
+    ImageOwnership(String imageId, Lease lease, boolean writable, Runnable wake) {
+        this.imageId = imageId;
+        writeOwnership = new WriteOwnership(lease, writable);
+        reservations = new SharedReservations(imageId, lease, wake);
     }
 
-    void plan(MemberTable next, int seat) {
-        MemberTable.Claim claim = next.claim(image);
-        if (claim.owner() == MemberTable.NOBODY && ownership.isWritable()) {
-            next.set(image, new MemberTable.Claim(seat, MemberTable.NOBODY));
-        } else if (claim.owner() != seat && claim.wantedBy() == MemberTable.NOBODY && ownership.isWanted()) {
-            next.set(image, new MemberTable.Claim(claim.owner(), seat));
-        } else if (claim.owner() == seat && ending != null && ending.isDone()) {
-            next.giveUp(seat, image::equals);
+    /** Records in the next member table that this gateway claims, requests or hands over the image, if it should. */
+    void plan(MemberTable next, int gatewayId) {
+        MemberTable.Claim claim = next.claim(imageId);
+        if (claim.owner() == MemberTable.NO_GATEWAY && writeOwnership.isWritable()) {
+            next.setClaim(imageId, new MemberTable.Claim(gatewayId, MemberTable.NO_GATEWAY));
+        } else if (claim.owner() != gatewayId
+                && claim.wantedBy() == MemberTable.NO_GATEWAY
+                && writeOwnership.isWanted()) {
+            next.setClaim(imageId, new MemberTable.Claim(claim.owner(), gatewayId));
+        } else if (claim.owner() == gatewayId && handoverBarrier != null && handoverBarrier.isDone()) {
+            next.releaseClaims(gatewayId, imageId::equals);
         }
     }
 
     /**
-     * Acts on a roster that has just been written.
+     * Begins or ends an epoch, according to the image's claim in the member table that has just been written.
      *
-     * @param catchUp as {@link Blocklist#catchUp}, since a third gateway may have fenced the last owner
-     * @param steady false just after a freeze, when changes from before it may still lie unread in a socket
+     * @param fetchLatest calls {@link Blocklist#fetchLatest}, which is needed because a third gateway may have fenced
+     *     the previous owner
+     * @param leaseIsStable false just after a freeze, when writes from before the freeze may still lie unread in a
+     *     socket
      */
-    void follow(
-            MemberTable.Claim claim, int seat, long nowNs, Supplier<CompletableFuture<Void>> catchUp, boolean steady) {
-        if (claim.owner() != seat) {
-            ending = null;
-            beginning = null;
-        } else if (ending == null && !ownership.isOurs()) {
-            beginning = beginning == null || beginning.isCompletedExceptionally() ? catchUp.get() : beginning;
-            if (beginning.state() == Future.State.SUCCESS && (steady || !ready.isDone())) {
-                beginning = null;
-                termBeganNs = nowNs;
-                ownership.begin();
+    void onWritten(
+            MemberTable.Claim claim,
+            int gatewayId,
+            long nowNs,
+            Supplier<CompletableFuture<Void>> fetchLatest,
+            boolean leaseIsStable) {
+        if (claim.owner() != gatewayId) {
+            handoverBarrier = null;
+            blocklistFetch = null;
+        } else if (handoverBarrier == null && !writeOwnership.isOwner()) {
+            blocklistFetch = blocklistFetch == null || blocklistFetch.isCompletedExceptionally()
+                    ? fetchLatest.get()
+                    : blocklistFetch;
+            if (blocklistFetch.state() == Future.State.SUCCESS && (leaseIsStable || !ready.isDone())) {
+                blocklistFetch = null;
+                epochBeganNs = nowNs;
+                writeOwnership.beginEpoch();
             }
-        } else if (ending == null
-                && claim.wantedBy() != MemberTable.NOBODY
-                && nowNs - termBeganNs >= SHORTEST_TERM_NS) {
-            ending = ownership.end();
+        } else if (handoverBarrier == null
+                && claim.wantedBy() != MemberTable.NO_GATEWAY
+                && nowNs - epochBeganNs >= MIN_EPOCH_NS) {
+            handoverBarrier = writeOwnership.endEpoch();
         }
-        ownership.release();
-        if (beginning == null) {
+        writeOwnership.resumeWaiting();
+        if (blocklistFetch == null) {
             ready.complete(null);
         }
     }
 
-    /** Whether another gateway waits for I/O of ours to end. */
-    boolean isEnding() {
-        return ending != null && !ending.isDone();
+    /** Returns true while another gateway waits for this gateway's I/O on the image to end. */
+    boolean isDrainingForHandover() {
+        return handoverBarrier != null && !handoverBarrier.isDone();
     }
 
+    /** Returns true while a handover or a reservation change is pending, so that heartbeats should be fast. */
     boolean isBusy() {
-        return ending != null || ownership.isWanted() || reservations.isBusy();
+        return handoverBarrier != null || writeOwnership.isWanted() || reservations.isBusy();
     }
 
-    void abandon(FabricException cause) {
+    void onLeaseLost(FabricException cause) {
         ready.completeExceptionally(cause);
-        reservations.abandon();
-        ownership.release();
+        reservations.onLeaseLost();
+        writeOwnership.resumeWaiting();
     }
 }

@@ -1,66 +1,85 @@
 package io.blockwire.target.ceph;
 
+import io.blockwire.fabric.FabricException;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 
 /**
- * How long a gateway may act on what it knows of a pool's other gateways. They wait for as long before they fence it.
- * One thread renews it, and any may ask.
+ * The period during which a gateway may start I/O, relying on the shared state that it last read. Each heartbeat renews
+ * it. The other gateways wait for at least its length before they fence this gateway. An expired lease can be renewed,
+ * but a lost lease cannot. The gateway's thread renews it, and any thread may read it.
  */
 public final class Lease {
-    public static final long LENGTH_NS = TimeUnit.SECONDS.toNanos(3);
+    static final long LENGTH_NS = TimeUnit.SECONDS.toNanos(3);
 
-    /** After this long without Ceph, hosts are sent to the other gateways, which may still reach it. */
-    static final long PATIENCE_NS = TimeUnit.SECONDS.toNanos(7);
+    /** This long after the lease has expired, hosts are sent to the other gateways, which may still reach Ceph. */
+    static final long FAILOVER_DELAY_NS = TimeUnit.SECONDS.toNanos(7);
 
     final LongSupplier clock;
 
     private final String cluster;
     private volatile int gatewayId;
-    private volatile long endsNs;
-    private volatile boolean alone = true;
-    private volatile String loss = "";
+    private volatile long expiresNs;
 
-    public Lease(String cluster, LongSupplier clock) {
+    /** Whether the pool had no other gateway at the last heartbeat. */
+    private volatile boolean alone = true;
+
+    private volatile String lossCause = "";
+    private volatile ErrorCode lossCode = ErrorCode.UNAVAILABLE;
+
+    Lease(String cluster, LongSupplier clock) {
         this.cluster = cluster;
         this.clock = clock;
-        endsNs = clock.getAsLong();
+        expiresNs = clock.getAsLong();
     }
 
-    public String cluster() {
+    /** Returns the Ceph cluster's fsid. */
+    String cluster() {
         return cluster;
     }
 
-    /** From 1. No other gateway of the pool has it. */
-    public int gatewayId() {
+    /** Returns this gateway's id, which counts from 1 and is unique within the pool. */
+    int gatewayId() {
         return gatewayId;
     }
 
-    public void renew(int ownId, long fromNs, boolean noOthers) {
+    /** Extends the lease. {@code fromNs} is the time at which the write of the heartbeat began. */
+    void renew(int ownId, long fromNs, boolean noOthers) {
         gatewayId = ownId;
         alone = noOthers;
-        endsNs = fromNs + LENGTH_NS;
+        expiresNs = fromNs + LENGTH_NS;
     }
 
-    /** For good. */
-    public void lose(String why) {
-        loss = why;
+    /** Ends the lease permanently. */
+    void lose(FabricException cause) {
+        lossCode = TargetException.of(cause).code();
+        lossCause = String.valueOf(cause.getMessage());
     }
 
-    /** Empty unless it is lost. */
-    public String loss() {
-        return loss;
+    /** Returns the exception for an image that cannot be opened because the lease is lost. */
+    TargetException lossException() {
+        return new TargetException(lossCode, lossCause);
     }
 
-    public boolean isLost() {
-        return !loss.isEmpty();
+    /** Returns why the lease was lost, or an empty string if it has not been lost. */
+    String lossCause() {
+        return lossCause;
+    }
+
+    boolean isLost() {
+        return !lossCause.isEmpty();
     }
 
     public boolean isValid() {
-        return clock.getAsLong() - endsNs < 0 && !isLost();
+        return clock.getAsLong() - expiresNs < 0 && !isLost();
     }
 
-    boolean isHopeless() {
-        return isLost() || (!alone && clock.getAsLong() - endsNs > PATIENCE_NS);
+    /**
+     * Returns true if the lease is lost, or if it expired long ago and the pool has other gateways for hosts to use.
+     */
+    boolean needsFailover() {
+        return isLost() || (!alone && clock.getAsLong() - expiresNs > FAILOVER_DELAY_NS);
     }
 }

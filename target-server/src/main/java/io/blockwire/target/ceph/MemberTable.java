@@ -12,119 +12,138 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Which gateways a pool has, and which of them writes each image. */
+/**
+ * The gateways of a pool, and the gateway that owns each image for writing. The {@link Gateway}'s thread owns it.
+ *
+ * <p>It is stored under the key {@code roster}. There, a {@code seat} row is one member, and its {@code number} is the
+ * gateway id. An {@code image} row is one {@link Claim}.
+ */
 final class MemberTable {
-    static final int NOBODY = 0;
+    /** Stands for no gateway. Real gateway ids start at 1. */
+    static final int NO_GATEWAY = 0;
 
-    private final SortedMap<Integer, Seat> seats = new TreeMap<>();
+    private final SortedMap<Integer, Member> byId = new TreeMap<>();
+
+    /** The claims by RBD image id. An image without an owner has no entry. */
     private final SortedMap<String, Claim> claims = new TreeMap<>();
 
     /**
-     * A gateway that leaves keeps its number for as long as no other needs it: hosts remember ids that follow from it.
+     * A gateway that has joined the pool. After it leaves, it keeps its id until another gateway needs that id, because
+     * hosts remember the controller and port ids that are derived from it.
      *
-     * @param client its address in Ceph; empty once it has left
+     * @param client the address of its Ceph client; empty once the gateway has left or has been fenced
      */
-    private record Seat(String gateway, String client) {}
+    private record Member(String uuid, String client) {}
 
-    /** Both are seats. */
+    /** The ids of the gateway that owns an image and of the gateway that has requested it. Either may be 0. */
     record Claim(int owner, int wantedBy) {
-        static final Claim FREE = new Claim(NOBODY, NOBODY);
+        static final Claim FREE = new Claim(NO_GATEWAY, NO_GATEWAY);
     }
 
     static MemberTable decode(List<Row> rows) {
-        MemberTable roster = new MemberTable();
+        MemberTable members = new MemberTable();
         Row.all("seat", rows)
-                .forEach(row -> roster.seat(seatIn(row, "number"), row.text("gateway"), row.text("client")));
+                .forEach(row -> members.add(gatewayIdIn(row, "number"), row.text("gateway"), row.text("client")));
         Row.all("image", rows)
-                .forEach(row -> roster.set(row.text("id"), new Claim(seatIn(row, "owner"), seatIn(row, "wanted"))));
-        return roster;
+                .forEach(row -> members.setClaim(
+                        row.text("id"), new Claim(gatewayIdIn(row, "owner"), gatewayIdIn(row, "wanted"))));
+        return members;
     }
 
-    private static int seatIn(Row row, String key) {
+    private static int gatewayIdIn(Row row, String key) {
         if (Long.compareUnsigned(row.number(key), Limits.GATEWAYS) > 0) {
-            throw new IllegalArgumentException("there is no seat " + row.text(key));
+            throw new IllegalArgumentException("there is no gateway id " + row.text(key));
         }
         return (int) row.number(key);
     }
 
     List<Row> encode() {
         List<Row> rows = new ArrayList<>();
-        seats.forEach((number, cpuBinding) ->
-                rows.add(Row.of("seat", "number", number, "gateway", cpuBinding.gateway, "client", cpuBinding.client)));
-        claims.forEach(
-                (id, claim) -> rows.add(Row.of("image", "id", id, "owner", claim.owner, "wanted", claim.wantedBy)));
+        byId.forEach((gatewayId, member) ->
+                rows.add(Row.of("seat", "number", gatewayId, "gateway", member.uuid, "client", member.client)));
+        claims.forEach((imageId, claim) ->
+                rows.add(Row.of("image", "id", imageId, "owner", claim.owner, "wanted", claim.wantedBy)));
         return rows;
     }
 
     MemberTable copy() {
         MemberTable copy = new MemberTable();
-        copy.seats.putAll(seats);
+        copy.byId.putAll(byId);
         copy.claims.putAll(claims);
         return copy;
     }
 
     boolean isSameAs(MemberTable other) {
-        return seats.equals(other.seats) && claims.equals(other.claims);
+        return byId.equals(other.byId) && claims.equals(other.claims);
     }
 
-    /** Empty if the seat is vacant. */
-    String clientAt(int number) {
-        Seat cpuBinding = seats.get(number);
-        return cpuBinding == null ? "" : cpuBinding.client;
+    /** Returns the address of a gateway's Ceph client, or an empty string if no active gateway has that id. */
+    String clientOf(int gatewayId) {
+        Member member = byId.get(gatewayId);
+        return member == null ? "" : member.client;
     }
 
-    List<Integer> occupied() {
-        return seats.keySet().stream()
-                .filter(number -> !clientAt(number).isEmpty())
+    List<Integer> activeIds() {
+        return byId.keySet().stream()
+                .filter(gatewayId -> !clientOf(gatewayId).isEmpty())
                 .toList();
     }
 
     boolean hasClient(String client) {
-        return occupied().stream().map(this::clientAt).anyMatch(client::equals);
+        return activeIds().stream().map(this::clientOf).anyMatch(client::equals);
     }
 
-    /** The one that it had, even if that is still occupied; or a new one; or a vacant one; or none. */
-    int seatFor(String gateway) {
-        return firstSeat(cpuBinding -> cpuBinding != null && cpuBinding.gateway.equals(gateway))
-                .or(() -> firstSeat(Objects::isNull))
-                .or(() -> firstSeat(cpuBinding -> cpuBinding != null && cpuBinding.client.isEmpty()))
-                .orElse(NOBODY);
+    /**
+     * Chooses the id for a joining gateway: its previous id, even if that is still marked active; else an id that was
+     * never used; else the id of a gateway that has left; else {@link #NO_GATEWAY}.
+     */
+    int gatewayIdFor(String uuid) {
+        return firstId(member -> member != null && member.uuid.equals(uuid))
+                .or(() -> firstId(Objects::isNull))
+                .or(() -> firstId(member -> member != null && member.client.isEmpty()))
+                .orElse(NO_GATEWAY);
     }
 
-    private Optional<Integer> firstSeat(Predicate<@Nullable Seat> which) {
+    private Optional<Integer> firstId(Predicate<@Nullable Member> which) {
         return IntStream.rangeClosed(1, Limits.GATEWAYS)
                 .boxed()
-                .filter(number -> which.test(seats.get(number)))
+                .filter(gatewayId -> which.test(byId.get(gatewayId)))
                 .findFirst();
     }
 
-    void seat(int number, String gateway, String client) {
-        seats.put(number, new Seat(gateway, client));
+    void add(int gatewayId, String uuid, String client) {
+        byId.put(gatewayId, new Member(uuid, client));
     }
 
-    void vacate(int number) {
-        seats.computeIfPresent(number, (_, cpuBinding) -> new Seat(cpuBinding.gateway, ""));
-        giveUp(number, _ -> true);
+    /** Marks a gateway as inactive, and releases all its claims. */
+    void markLeft(int gatewayId) {
+        byId.computeIfPresent(gatewayId, (_, member) -> new Member(member.uuid, ""));
+        releaseClaims(gatewayId, _ -> true);
     }
 
-    /** Those of the images that the seat has go to whoever wants them, and it wants none of them. */
-    void giveUp(int seat, Predicate<String> images) {
-        for (String image : claims.keySet().stream().filter(images).toList()) {
-            Claim claim = claim(image);
-            int wantedBy = claim.wantedBy == seat ? NOBODY : claim.wantedBy;
-            set(image, claim.owner == seat ? new Claim(wantedBy, NOBODY) : new Claim(claim.owner, wantedBy));
+    /**
+     * Passes each of these images that the gateway owns to the gateway that has requested it, if any, and withdraws the
+     * gateway's own requests for them.
+     */
+    void releaseClaims(int gatewayId, Predicate<String> images) {
+        for (String imageId : claims.keySet().stream().filter(images).toList()) {
+            Claim claim = claim(imageId);
+            int wantedBy = claim.wantedBy == gatewayId ? NO_GATEWAY : claim.wantedBy;
+            setClaim(
+                    imageId,
+                    claim.owner == gatewayId ? new Claim(wantedBy, NO_GATEWAY) : new Claim(claim.owner, wantedBy));
         }
     }
 
-    Claim claim(String image) {
-        return claims.getOrDefault(image, Claim.FREE);
+    Claim claim(String imageId) {
+        return claims.getOrDefault(imageId, Claim.FREE);
     }
 
-    void set(String image, Claim claim) {
-        if (claim.owner == NOBODY) {
-            claims.remove(image);
+    void setClaim(String imageId, Claim claim) {
+        if (claim.owner == NO_GATEWAY) {
+            claims.remove(imageId);
         } else {
-            claims.put(image, claim);
+            claims.put(imageId, claim);
         }
     }
 }

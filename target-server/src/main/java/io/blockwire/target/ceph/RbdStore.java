@@ -9,33 +9,38 @@ import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.store.Store;
 import io.blockwire.target.store.StoreOp;
 
-/** An image or snapshot in Ceph. With no cache, a write is durable when it ends. */
+/**
+ * A store on an RBD image or snapshot. librbd's cache is off, so a write is durable when it completes. The store is
+ * thread-safe: each poller submits its operations through its own {@link RbdQueue}.
+ */
 public final class RbdStore implements Store {
-    /** The operations that each poller has under way on one image. */
-    private static final int DEPTH = 128;
+    /** The most operations that one poller has in flight on one image. */
+    private static final int QUEUE_DEPTH = 128;
 
-    /** One discard or zeroing covers at most this much, since librbd starts on all of its objects at once. */
-    private static final long STRIDE = 128L << 20;
+    /**
+     * A discard or zeroing is split into pieces of this size, since librbd starts on all objects of a piece at once.
+     */
+    private static final long MAX_PIECE_BYTES = 128L << 20;
 
     private final RbdImage image;
     private final WriteOwnership ownership;
-    private final Resource claim;
+    private final Resource resources;
 
-    /** {@code claim} is closed with the store, and closes the image. */
-    public RbdStore(RbdImage image, WriteOwnership ownership, Resource claim) {
+    /** Closing the store closes {@code resources}, which must close the image. */
+    RbdStore(RbdImage image, WriteOwnership ownership, Resource resources) {
         this.image = image;
         this.ownership = ownership;
-        this.claim = claim;
+        this.resources = resources;
     }
 
-    /** The write guard that the image's volume must be given. */
+    /** Returns the write guard that the image's volume must be given. */
     public WriteOwnership ownership() {
         return ownership;
     }
 
     @Override
     public int queueDepth(DiskContext context) {
-        return DEPTH;
+        return QUEUE_DEPTH;
     }
 
     @Override
@@ -43,7 +48,10 @@ public final class RbdStore implements Store {
         return new Condition(false, false, image.size());
     }
 
-    /** In whole blocks. Anyone may have resized it. It does not block. */
+    /**
+     * Returns the image's size in bytes, rounded down to whole blocks. Another program may have resized the image. It
+     * does not block.
+     */
     public long size(int blockSize) {
         return image.size() / blockSize * blockSize;
     }
@@ -61,15 +69,15 @@ public final class RbdStore implements Store {
                                 op.set(DiskOp.Kind.WRITE, 0, op.position(), op.bytes(), op.chain(), 0),
                                 op.expected());
             case SYNC -> {
-                if (ownership.isOurs()) {
+                if (ownership.isOwner()) {
                     transfer(op, DiskOp.Kind.SYNC);
                 } else {
-                    op.finish(0); // it has written nothing, and a flush might take the image's lock
+                    op.finish(0); // a non-owner has no writes to flush, and a flush might take the image's lock
                 }
             }
-            case DISCARD -> stride(op, DiskOp.Kind.DISCARD);
-            case ZERO -> stride(op, DiskOp.Kind.ZERO_RANGE);
-            case ZERO_SPARSE -> stride(op, DiskOp.Kind.PUNCH_HOLE);
+            case DISCARD -> submitNextPiece(op, DiskOp.Kind.DISCARD);
+            case ZERO -> submitNextPiece(op, DiskOp.Kind.ZERO_RANGE);
+            case ZERO_SPARSE -> submitNextPiece(op, DiskOp.Kind.PUNCH_HOLE);
             case MAP -> op.finish(0);
         }
     }
@@ -78,22 +86,29 @@ public final class RbdStore implements Store {
         op.context().rbd().submit(image, op.set(kind, 0, op.position(), op.bytes(), op.chain(), 0));
     }
 
-    private void stride(StoreOp op, DiskOp.Kind kind) {
+    /** Submits the rest of a discard or zeroing, up to the next multiple of {@link #MAX_PIECE_BYTES}. */
+    private void submitNextPiece(StoreOp op, DiskOp.Kind kind) {
         long at = op.position() + op.progress();
         op.context()
                 .rbd()
                 .submit(
                         image,
-                        op.set(kind, 0, at, Math.min(op.bytes() - op.progress(), STRIDE - at % STRIDE), null, 0));
+                        op.set(
+                                kind,
+                                0,
+                                at,
+                                Math.min(op.bytes() - op.progress(), MAX_PIECE_BYTES - at % MAX_PIECE_BYTES),
+                                null,
+                                0));
     }
 
     @Override
     public void resume(StoreOp op, long result) {
         if (result < 0) {
-            // A client that has been fenced fails in several ways.
+            // A fenced client gets various errors, so any error without a valid lease counts as fencing.
             op.finish(ownership.lease().isValid() ? (int) -result : Errno.ESHUTDOWN);
         } else if (op.advance(result) && op.action() != StoreOp.Action.COMPARE_AND_WRITE) {
-            stride(op, op.kind());
+            submitNextPiece(op, op.kind());
         } else {
             op.finish(0);
         }
@@ -104,7 +119,7 @@ public final class RbdStore implements Store {
         return bytes == RbdQueue.SECTOR;
     }
 
-    /** Ceph skips the parts of a discard that would free nothing. */
+    /** Returns false, because Ceph skips the parts of a discard that would free nothing. */
     @Override
     public boolean discardZeroes() {
         return false;
@@ -122,6 +137,6 @@ public final class RbdStore implements Store {
 
     @Override
     public void close() {
-        claim.close();
+        resources.close();
     }
 }

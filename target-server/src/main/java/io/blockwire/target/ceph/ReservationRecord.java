@@ -9,14 +9,15 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * An image's reservations, as they are kept in the pool.
+ * An image's reservations, as they are stored in the pool. It is immutable. The stored key {@code sole} holds the
+ * {@link ReservationState#legacyHolder}.
  *
- * @param version the board's, when they were written
- * @param soleClient the gateway through which the {@link ReservationState#legacyHolder} host came
- * @param notices of the change that led to them
+ * @param version the version of the {@link SharedState} with which this record was written
+ * @param legacyHolderClient the Ceph client address of the gateway through which the legacy holder reserved
+ * @param notices what each host is to be told about the change that produced this record
  */
 record ReservationRecord(
-        long version, ReservationState state, String soleClient, Map<String, Transition.Notice> notices) {
+        long version, ReservationState state, String legacyHolderClient, Map<String, Transition.Notice> notices) {
     static final ReservationRecord NONE = new ReservationRecord(0, ReservationState.NONE, "", Map.of());
 
     static ReservationRecord decode(List<Row> rows) {
@@ -33,13 +34,16 @@ record ReservationRecord(
     }
 
     List<Row> encode() {
-        List<Row> rows = state.encode("version", version, "sole", state.legacyHolder(), "client", soleClient);
+        List<Row> rows = state.encode("version", version, "sole", state.legacyHolder(), "client", legacyHolderClient);
         notices.forEach((host, notice) -> rows.add(Row.of("notice", "host", host, "kind", EnumNames.name(notice))));
         return rows;
     }
 
-    /** A RESERVE ends with its session, and so with its gateway. */
-    ReservationState stateUnder(MemberTable roster) {
-        return state.legacyHolder().isEmpty() || roster.hasClient(soleClient) ? state : state.lasting();
+    /**
+     * Returns the state without its legacy holder if that host's gateway has left. A SCSI RESERVE ends with its
+     * session, and so with its gateway.
+     */
+    ReservationState effectiveState(MemberTable members) {
+        return state.legacyHolder().isEmpty() || members.hasClient(legacyHolderClient) ? state : state.lasting();
     }
 }

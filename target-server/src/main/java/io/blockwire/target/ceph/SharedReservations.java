@@ -12,31 +12,38 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An image's reservations, which bind on every gateway. A change is answered when each of the others has let the I/O
- * from before it end, or has been fenced. Besides the interface, all of it runs on the gateway's thread.
+ * The reservations of an RBD image, which every gateway enforces. A change is answered only when each other gateway has
+ * ended the I/O that began before the change, or has been fenced. Any thread may call the methods of
+ * {@link Reservations}. The other methods run on the {@link Gateway}'s thread.
  */
 final class SharedReservations implements Reservations {
-    private final String image;
+    private final String imageId;
     private final Lease lease;
     private final Runnable wake;
     private final Queue<Request> requests = new ConcurrentLinkedQueue<>();
     private volatile ReservationState current = ReservationState.NONE;
     private volatile Consumer<Map<String, Transition.Notice>> listener = _ -> {};
+
+    /** The {@link ReservationRecord#version} of the record that was last applied. */
     private long version;
-    private CompletableFuture<?> last = CompletableFuture.completedFuture(null);
+
+    private CompletableFuture<?> lastChange = CompletableFuture.completedFuture(null);
     private boolean closed;
 
-    /** The first request's answer, as the last draft had it; and the version that others must see first. */
-    private @Nullable Result answer;
+    /** The result of the request at the head of the queue, as computed for the last draft. */
+    private @Nullable Result pendingResult;
 
-    private long awaited;
+    /** The version that all other gateways must acknowledge before that request is answered. */
+    private long awaitedVersion;
+
+    /** Whether the draft with that request has been written, so that the request must not be evaluated again. */
     private boolean written;
 
     private record Request(
             String host, Function<Transition, Transition.Verdict> work, CompletableFuture<Result> done) {}
 
-    SharedReservations(String image, Lease lease, Runnable wake) {
-        this.image = image;
+    SharedReservations(String imageId, Lease lease, Runnable wake) {
+        this.imageId = imageId;
         this.lease = lease;
         this.wake = wake;
     }
@@ -58,7 +65,7 @@ final class SharedReservations implements Reservations {
             return CompletableFuture.completedFuture(Result.GONE);
         }
         CompletableFuture<Result> done = new CompletableFuture<>();
-        last = done;
+        lastChange = done;
         requests.add(new Request(host, request, done));
         wake.run();
         return done;
@@ -72,59 +79,64 @@ final class SharedReservations implements Reservations {
     @Override
     public synchronized CompletableFuture<?> close() {
         closed = true;
-        return last;
+        return lastChange;
     }
 
+    /** Returns true while a request has not been answered. */
     boolean isBusy() {
         return !requests.isEmpty();
     }
 
-    /** Has what was read bind. Returns whether another gateway has changed it. */
-    boolean adopt(SharedState board) {
-        ReservationRecord posting = board.posting(image);
-        current = posting.stateUnder(board.roster());
-        boolean changed = posting.version() != version;
-        version = posting.version();
+    /** Applies the reservation state last read from Ceph. Returns whether another gateway has changed it. */
+    boolean apply(SharedState sharedState) {
+        ReservationRecord reservationRecord = sharedState.reservationRecord(imageId);
+        current = reservationRecord.effectiveState(sharedState.members());
+        boolean changed = reservationRecord.version() != version;
+        version = reservationRecord.version();
         if (changed) {
-            listener.accept(posting.notices());
+            listener.accept(reservationRecord.notices());
         }
         return changed;
     }
 
-    void plan(SharedState board, SharedState.Draft draft, String ownClient) {
+    /** Evaluates the oldest request, and adds its change, if any, to the draft. */
+    void plan(SharedState sharedState, SharedState.Draft draft, String ownClient) {
         Request request = requests.peek();
         if (written || request == null) {
             return;
         }
         Transition.Effect effect = Transition.of(current, request.host, request.work);
-        answer = effect.result();
-        awaited = version; // one that changes nothing may repeat a change that does not bind everywhere yet
+        pendingResult = effect.result();
+        // Even a request that changes nothing waits: it may repeat a change that not all gateways enforce yet.
+        awaitedVersion = version;
         if (!effect.state().equals(current)) {
-            awaited = board.version() + 1;
+            awaitedVersion = sharedState.version() + 1;
             String legacyHolder = effect.state().legacyHolder();
-            String soleClient = legacyHolder.isEmpty()
+            String legacyHolderClient = legacyHolder.isEmpty()
                     ? ""
                     : legacyHolder.equals(current.legacyHolder())
-                            ? board.posting(image).soleClient()
+                            ? sharedState.reservationRecord(imageId).legacyHolderClient()
                             : ownClient;
-            draft.postings.put(image, new ReservationRecord(awaited, effect.state(), soleClient, answer.notices()));
+            draft.reservationRecords.put(
+                    imageId,
+                    new ReservationRecord(awaitedVersion, effect.state(), legacyHolderClient, pendingResult.notices()));
         }
     }
 
-    /** The draft has been written. */
-    void onWritten(SharedState board, Peers peers) {
-        version = board.posting(image).version();
-        current = board.posting(image).stateUnder(board.roster());
-        written = answer != null;
-        if (answer != null && peers.haveSeen(awaited)) {
-            requests.remove().done.complete(answer);
-            answer = null;
+    /** Applies the draft that has been written, and answers the oldest request once all gateways enforce its result. */
+    void onWritten(SharedState sharedState, PeerGateways peers) {
+        version = sharedState.reservationRecord(imageId).version();
+        current = sharedState.reservationRecord(imageId).effectiveState(sharedState.members());
+        written = pendingResult != null;
+        if (pendingResult != null && peers.haveAcknowledged(awaitedVersion)) {
+            requests.remove().done.complete(pendingResult);
+            pendingResult = null;
             written = false;
         }
     }
 
-    /** The gateway has lost its seat. A host that asks again finds out what became of its request. */
-    void abandon() {
+    /** Fails all pending requests, though the oldest may have been stored. A host learns the result when it retries. */
+    void onLeaseLost() {
         CompletableFuture<?> _ = close();
         requests.forEach(request -> request.done.complete(Result.GONE));
     }

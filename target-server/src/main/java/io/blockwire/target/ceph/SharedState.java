@@ -19,39 +19,52 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * What a pool's gateways share, as one of them last read it. Each write is refused if the roster or any reservation
- * has changed since, which the version tells. docs/state.md gives the format.
+ * One gateway's copy of the state that a pool's gateways share: the member table, the heartbeats and the reservations.
+ * They are keys in the omap of one RADOS object. A write is a compare-and-set on the version, so it fails if the member
+ * table or any reservation has changed since the last read. The {@link Gateway}'s thread owns it. docs/state.md gives
+ * the format.
  */
 final class SharedState {
     static final String OBJECT = "blockwire.gateways";
 
+    /** The key of a number that rises with each change of the member table or of a reservation. */
     private static final String VERSION = "version";
-    private static final String ROSTER = "roster";
-    private static final String BEAT = "beat.";
+
+    /** The key of the {@link MemberTable}. */
+    private static final String MEMBER_TABLE = "roster";
+
+    /** With a gateway id appended, the key of that gateway's heartbeat count and acknowledged version. */
+    private static final String HEARTBEAT = "beat.";
+
+    /** With an RBD image id appended, the key of that image's {@link ReservationRecord}. */
     private static final String RESERVATIONS = "reservations.";
+
     private static final Pattern NUMBER = Pattern.compile("\\d{1,18}");
 
-    private static final List<String> PULSE = Stream.concat(
+    /** The keys that every step reads: the version and all heartbeats. */
+    private static final List<String> HEARTBEAT_KEYS = Stream.concat(
                     Stream.of(VERSION),
-                    IntStream.rangeClosed(1, Limits.GATEWAYS).mapToObj(seat -> BEAT + seat))
+                    IntStream.rangeClosed(1, Limits.GATEWAYS).mapToObj(gatewayId -> HEARTBEAT + gatewayId))
             .toList();
 
     private final SharedMap map;
-    private final Map<String, ReservationRecord> postings = new HashMap<>();
-    private Map<String, String> pulse = Map.of();
+    private final Map<String, ReservationRecord> reservationRecords = new HashMap<>();
+    private Map<String, String> heartbeats = Map.of();
     private long version = -1;
-    private MemberTable roster = new MemberTable();
+    private MemberTable members = new MemberTable();
 
-    /** A change of the board. */
+    /** A change of the shared state that has not been written yet. */
     static final class Draft {
-        final MemberTable roster;
-        final Map<String, ReservationRecord> postings = new HashMap<>();
+        final MemberTable members;
+        final Map<String, ReservationRecord> reservationRecords = new HashMap<>();
 
-        /** The seats whose silence it relies on. */
-        final Set<Integer> silent = new HashSet<>();
+        /**
+         * The gateways that this draft removes for their silence. The write fails if one has sent a heartbeat since.
+         */
+        final Set<Integer> fencedIds = new HashSet<>();
 
-        private Draft(MemberTable roster) {
-            this.roster = roster;
+        private Draft(MemberTable members) {
+            this.members = members;
         }
     }
 
@@ -59,22 +72,25 @@ final class SharedState {
         this.map = map;
     }
 
-    /** With the reservations of these images. */
-    void read(Set<String> images) {
-        pulse = map.get(PULSE);
-        if (number(pulse.getOrDefault(VERSION, "0")) == version
-                && postings.keySet().equals(images)) {
+    /**
+     * Reads the heartbeats. Also reads the member table and the reservations of these images, if the version or the set
+     * of images has changed. It may block.
+     */
+    void read(Set<String> imageIds) {
+        heartbeats = map.get(HEARTBEAT_KEYS);
+        if (number(heartbeats.getOrDefault(VERSION, "0")) == version
+                && reservationRecords.keySet().equals(imageIds)) {
             return;
         }
-        Map<String, String> all = map.get(
-                Stream.concat(Stream.of(VERSION, ROSTER), images.stream().map(image -> RESERVATIONS + image))
-                        .toList());
+        Map<String, String> all = map.get(Stream.concat(
+                        Stream.of(VERSION, MEMBER_TABLE), imageIds.stream().map(imageId -> RESERVATIONS + imageId))
+                .toList());
         version = number(all.getOrDefault(VERSION, "0"));
-        roster = decode(all, ROSTER, MemberTable::decode).orElseGet(MemberTable::new);
-        postings.clear();
-        images.forEach(image -> postings.put(
-                image,
-                decode(all, RESERVATIONS + image, ReservationRecord::decode).orElse(ReservationRecord.NONE)));
+        members = decode(all, MEMBER_TABLE, MemberTable::decode).orElseGet(MemberTable::new);
+        reservationRecords.clear();
+        imageIds.forEach(imageId -> reservationRecords.put(
+                imageId,
+                decode(all, RESERVATIONS + imageId, ReservationRecord::decode).orElse(ReservationRecord.NONE)));
     }
 
     private static <T> Optional<T> decode(Map<String, String> all, String key, Function<List<Row>, T> decoder) {
@@ -86,7 +102,7 @@ final class SharedState {
         if (!NUMBER.matcher(text).matches()) {
             throw new TargetException(
                     ErrorCode.BAD_STATE,
-                    "the pool's object " + OBJECT + " is damaged: " + SafeText.quoted(text) + " is no number");
+                    "the pool's object " + OBJECT + " is damaged: " + SafeText.quoted(text) + " is not a number");
         }
         return Long.parseLong(text);
     }
@@ -95,51 +111,56 @@ final class SharedState {
         return version;
     }
 
-    MemberTable roster() {
-        return roster;
+    MemberTable members() {
+        return members;
     }
 
-    ReservationRecord posting(String image) {
-        return postings.getOrDefault(image, ReservationRecord.NONE);
+    ReservationRecord reservationRecord(String imageId) {
+        return reservationRecords.getOrDefault(imageId, ReservationRecord.NONE);
     }
 
-    /** It changes with each write from that seat. */
-    String beatOf(int seat) {
-        return pulse.getOrDefault(BEAT + seat, "");
+    /** Returns a gateway's heartbeat, which changes with each of its writes, or an empty string if it has none. */
+    String heartbeatOf(int gatewayId) {
+        return heartbeats.getOrDefault(HEARTBEAT + gatewayId, "");
     }
 
-    /** No I/O that an older version let in is under way at that seat. */
-    long seenBy(int seat) {
-        String beat = beatOf(seat);
-        return beat.isEmpty() ? 0 : number(beat.substring(beat.indexOf(' ') + 1));
+    /** Returns the version in a gateway's heartbeat. That gateway has no I/O in flight from before this version. */
+    long versionAcknowledgedBy(int gatewayId) {
+        String heartbeat = heartbeatOf(gatewayId);
+        return heartbeat.isEmpty() ? 0 : number(heartbeat.substring(heartbeat.indexOf(' ') + 1));
     }
 
     Draft draft() {
-        return new Draft(roster.copy());
+        return new Draft(members.copy());
     }
 
-    /** Writes the draft together with the seat's next beat. False if the board must be read again first. */
-    boolean write(Draft draft, int seat, long seen) {
+    /**
+     * Writes the draft together with this gateway's next heartbeat. Returns false, and writes nothing, if the shared
+     * state has changed and must be read again. It may block.
+     */
+    boolean write(Draft draft, int gatewayId, long acknowledgedVersion) {
         Map<String, String> expected = new HashMap<>();
         expected.put(VERSION, version == 0 ? "" : String.valueOf(version));
-        draft.silent.forEach(other -> expected.put(BEAT + other, beatOf(other)));
+        draft.fencedIds.forEach(other -> expected.put(HEARTBEAT + other, heartbeatOf(other)));
 
         Map<String, String> values = new HashMap<>();
-        draft.postings.forEach((image, posting) ->
-                values.put(RESERVATIONS + image, RowText.encode(RESERVATIONS + image, posting.encode())));
-        if (!draft.roster.isSameAs(roster)) {
-            values.put(ROSTER, RowText.encode(ROSTER, draft.roster.encode()));
+        draft.reservationRecords.forEach((imageId, reservationRecord) ->
+                values.put(RESERVATIONS + imageId, RowText.encode(RESERVATIONS + imageId, reservationRecord.encode())));
+        if (!draft.members.isSameAs(members)) {
+            values.put(MEMBER_TABLE, RowText.encode(MEMBER_TABLE, draft.members.encode()));
         }
         long next = values.isEmpty() ? version : version + 1;
         values.put(VERSION, String.valueOf(next));
-        String beat = beatOf(seat);
-        values.put(BEAT + seat, (beat.isEmpty() ? 1 : number(beat.split(" ", -1)[0]) + 1) + " " + seen);
+        String heartbeat = heartbeatOf(gatewayId);
+        values.put(
+                HEARTBEAT + gatewayId,
+                (heartbeat.isEmpty() ? 1 : number(heartbeat.split(" ", -1)[0]) + 1) + " " + acknowledgedVersion);
         if (!map.put(expected, values)) {
             return false;
         }
         version = next;
-        roster = draft.roster;
-        postings.putAll(draft.postings);
+        members = draft.members;
+        reservationRecords.putAll(draft.reservationRecords);
         return true;
     }
 }

@@ -13,35 +13,47 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * This gateway's right to change a volume that others serve too. One has it at a time, for a term.
+ * The write guard of a volume that several gateways serve. One gateway at a time may write, and each period of its
+ * ownership is an epoch. It is thread-safe. Pollers take its lock only when an operation must wait or is refused.
  *
- * <p>A change is carried out only in the term in which it arrived. One that has waited for its gateway's turn may
- * since have been sent through another and overwritten, so its host must send it again.
+ * <p>A write is carried out only in the epoch in which it arrived. While a write waited for ownership, its host may
+ * have retried it through another gateway and then overwritten it. So such a write is refused, and the host must send
+ * it again.
  */
 public final class WriteOwnership implements WriteGuard {
-    /** In place of a term: another gateway has the volume, and a change asks for it. */
+    /** A value of {@link #epoch}: this gateway is not the owner, and a write makes it request ownership. */
     private static final int NOT_OWNER = 0;
 
-    /** The changes of the last term are still ending. */
+    /** A value of {@link #epoch}: a handover has begun, and writes of the last epoch are still in flight. */
     private static final int ENDING = -1;
 
-    /** Hosts have yet to hear that the volume has moved, so their changes do not ask for it back. */
-    private static final int QUIET = -2;
+    /**
+     * A value of {@link #epoch}: the volume has just been handed over. Hosts may not know that yet, so their writes do
+     * not request ownership again.
+     */
+    private static final int HANDED_OVER = -2;
 
-    private static final long QUIET_NS = TimeUnit.SECONDS.toNanos(1);
+    /** How long the state {@link #HANDED_OVER} lasts. */
+    private static final long HANDED_OVER_NS = TimeUnit.SECONDS.toNanos(1);
 
     private final Lease lease;
-    private final Set<Resumable> held = new LinkedHashSet<>();
+
+    /** The operations that wait for a valid lease or for ownership, in their order of arrival. */
+    private final Set<Resumable> waiting = new LinkedHashSet<>();
+
     private volatile Supplier<CompletableFuture<Void>> barrier = () -> CompletableFuture.completedFuture(null);
+
+    /** The current epoch, which counts from 1, or one of the three constants above. */
     private volatile int epoch = NOT_OWNER;
+
     private volatile boolean writable;
     private volatile boolean wanted;
     private volatile PathState pathState = PathState.NON_OPTIMIZED;
-    private int epochs;
-    private long quietEndsNs;
+    private int lastEpoch;
+    private long handedOverUntilNs;
     private boolean closed;
 
-    public WriteOwnership(Lease lease, boolean writable) {
+    WriteOwnership(Lease lease, boolean writable) {
         this.lease = lease;
         this.writable = writable;
     }
@@ -62,7 +74,7 @@ public final class WriteOwnership implements WriteGuard {
 
     @Override
     public Optional<String> fenceCause() {
-        return lease.isLost() ? Optional.of(lease.loss()) : Optional.empty();
+        return lease.isLost() ? Optional.of(lease.lossCause()) : Optional.empty();
     }
 
     @Override
@@ -70,8 +82,8 @@ public final class WriteOwnership implements WriteGuard {
         barrier = value;
     }
 
-    /** Completes when every read and change that is under way has ended. */
-    public CompletableFuture<Void> settle() {
+    /** Completes when every read and write that is in flight on the volume has ended. */
+    CompletableFuture<Void> runBarrier() {
         return barrier.get();
     }
 
@@ -80,7 +92,7 @@ public final class WriteOwnership implements WriteGuard {
         writable = value;
     }
 
-    public boolean isWritable() {
+    boolean isWritable() {
         return writable;
     }
 
@@ -89,32 +101,32 @@ public final class WriteOwnership implements WriteGuard {
         return epoch;
     }
 
-    public boolean isOurs() {
+    boolean isOwner() {
         return epoch > NOT_OWNER;
     }
 
-    /** Whether a change has waited for the volume since the last term. */
-    public boolean isWanted() {
+    /** Returns true if a write has had to wait for ownership since the last epoch began. */
+    boolean isWanted() {
         return wanted;
     }
 
-    /** Null if the operation is held: it is then resumed, to ask again. */
     @Override
-    public @Nullable Outcome admit(Resumable io, boolean allowed, boolean changes, int arrivedIn) {
-        return allowed && (!changes || (arrivedIn > NOT_OWNER && arrivedIn == epoch)) && lease.isValid()
+    public @Nullable Outcome admit(Resumable io, boolean allowed, boolean changes, int arrivalEpoch) {
+        return allowed && (!changes || (arrivalEpoch > NOT_OWNER && arrivalEpoch == epoch)) && lease.isValid()
                 ? Outcome.OK
-                : holdOrRefuse(io, allowed, changes, arrivedIn);
+                : queueOrRefuse(io, allowed, changes, arrivalEpoch);
     }
 
-    private synchronized @Nullable Outcome holdOrRefuse(Resumable io, boolean allowed, boolean changes, int arrivedIn) {
+    private synchronized @Nullable Outcome queueOrRefuse(
+            Resumable io, boolean allowed, boolean changes, int arrivalEpoch) {
         boolean valid = lease.isValid();
-        if (lease.isHopeless()) {
+        if (lease.needsFailover()) {
             return Outcome.ELSEWHERE;
         } else if (valid && !allowed) {
             return Outcome.CONFLICT;
-        } else if (changes && (arrivedIn != epoch || epoch == ENDING)) {
+        } else if (changes && (arrivalEpoch != epoch || epoch == ENDING)) {
             return Outcome.PATH_CHANGED;
-        } else if (valid && (!changes || isOurs())) {
+        } else if (valid && (!changes || isOwner())) {
             return Outcome.OK;
         } else if (closed) {
             return Outcome.GONE;
@@ -122,66 +134,62 @@ public final class WriteOwnership implements WriteGuard {
         if (valid && epoch == NOT_OWNER) {
             wanted = true;
         }
-        held.add(io);
+        waiting.add(io);
         return null;
     }
 
-    /** Takes out one that is still held. False if it has been resumed. */
     @Override
     public synchronized boolean withdraw(Resumable io) {
-        return held.remove(io);
+        return waiting.remove(io);
     }
 
-    /** Has the operations that are held ask again. */
-    public synchronized void release() {
-        held.forEach(Resumable::resumeOnPoller);
-        held.clear();
+    /** Resumes all waiting operations, each of which calls {@link #admit} again. */
+    synchronized void resumeWaiting() {
+        waiting.forEach(Resumable::resumeOnPoller);
+        waiting.clear();
     }
 
-    public synchronized void begin() {
-        epoch = ++epochs;
+    synchronized void beginEpoch() {
+        epoch = ++lastEpoch;
         wanted = false;
-        release();
+        resumeWaiting();
     }
 
-    /** Completes when no change of this term can still land. */
-    public CompletableFuture<Void> end() {
+    /** Ends the epoch. Completes when no write of that epoch can still reach the image. */
+    CompletableFuture<Void> endEpoch() {
         synchronized (this) {
             epoch = ENDING;
-            release();
+            resumeWaiting();
         }
-        return settle().thenRun(this::beQuiet);
+        return runBarrier().thenRun(this::onHandedOver);
     }
 
-    private synchronized void beQuiet() {
-        epoch = QUIET;
-        quietEndsNs = lease.clock.getAsLong() + QUIET_NS;
+    private synchronized void onHandedOver() {
+        epoch = HANDED_OVER;
+        handedOverUntilNs = lease.clock.getAsLong() + HANDED_OVER_NS;
     }
 
-    /** What hosts are told of this gateway as a path to the volume. */
     @Override
     public PathState pathState() {
         return pathState;
     }
 
-    /** Call it ten times a second. Returns whether {@link #pathState} has changed. */
     @Override
     public synchronized boolean tick() {
-        if (epoch == QUIET && lease.clock.getAsLong() - quietEndsNs >= 0) {
+        if (epoch == HANDED_OVER && lease.clock.getAsLong() - handedOverUntilNs >= 0) {
             epoch = NOT_OWNER;
         }
         PathState before = pathState;
-        pathState = lease.isHopeless()
+        pathState = lease.needsFailover()
                 ? PathState.INACCESSIBLE
-                : isOurs() || !writable ? PathState.OPTIMIZED : PathState.NON_OPTIMIZED;
-        release();
+                : isOwner() || !writable ? PathState.OPTIMIZED : PathState.NON_OPTIMIZED;
+        resumeWaiting();
         return pathState != before;
     }
 
-    /** Holds nothing from now on. */
     @Override
     public synchronized void close() {
         closed = true;
-        release();
+        resumeWaiting();
     }
 }

@@ -14,18 +14,20 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 
-/** The board's object and the blocklist, for gateways on a clock that the test moves. */
+/** An in-memory stand-in for a Ceph pool's shared object and blocklist. It steps its gateways on a simulated clock. */
 final class FakePool {
     final Map<String, String> values = new HashMap<>();
-    final Set<String> blocked = new HashSet<>();
+    final Set<String> blocklisted = new HashSet<>();
     final List<Node> nodes = new ArrayList<>();
     long nowNs;
-    CompletableFuture<Void> monitors = CompletableFuture.completedFuture(null);
 
-    /** Runs between a gateway's reading and its writing, where a process may freeze or another get ahead. */
+    /** What {@link Blocklist#fetchLatest} returns. A test replaces it to simulate Ceph monitors that do not answer. */
+    CompletableFuture<Void> osdMapFetch = CompletableFuture.completedFuture(null);
+
+    /** Runs between a gateway's read and its write, where the gateway may freeze or another gateway may write first. */
     Runnable beforeWrite = () -> {};
 
-    /** One run of a gateway. */
+    /** One run of a gateway, with its own Ceph client. A test clears {@code running} to freeze or crash it. */
     final class Node implements SharedMap, Blocklist {
         final String client = "client" + nodes.size();
         final Gateway gateway;
@@ -34,22 +36,23 @@ final class FakePool {
         private long dueNs;
 
         Node(String name) {
-            gateway = new Gateway(new Gateway.Name("cluster", name, client), this, this, () -> nowNs, () -> dueNs = 0);
+            gateway = new Gateway(
+                    new Gateway.Identifiers("cluster", name, client), this, this, () -> nowNs, () -> dueNs = 0);
         }
 
-        boolean canWrite(ImageOwnership share) {
-            return share.ownership.isOurs() && !blocked.contains(client);
+        boolean canWrite(ImageOwnership image) {
+            return image.writeOwnership.isOwner() && !blocklisted.contains(client);
         }
 
-        private void checkWelcome() {
-            if (blocked.contains(client)) {
+        private void checkNotBlocklisted() {
+            if (blocklisted.contains(client)) {
                 throw new FabricException("blocklisted", Errno.ESHUTDOWN);
             }
         }
 
         @Override
         public Map<String, String> get(Collection<String> keys) {
-            checkWelcome();
+            checkNotBlocklisted();
             return keys.stream().filter(values::containsKey).collect(Collectors.toMap(key -> key, values::get));
         }
 
@@ -58,7 +61,7 @@ final class FakePool {
             running = false;
             beforeWrite.run();
             running = true;
-            checkWelcome();
+            checkNotBlocklisted();
             boolean matches = expected.entrySet().stream()
                     .allMatch(entry -> values.getOrDefault(entry.getKey(), "").equals(entry.getValue()));
             values.putAll(matches ? changes : Map.of());
@@ -70,13 +73,13 @@ final class FakePool {
             if (!mayBlocklist) {
                 return CompletableFuture.failedFuture(new FabricException("not allowed"));
             }
-            blocked.add(other);
+            blocklisted.add(other);
             return CompletableFuture.completedFuture(null);
         }
 
         @Override
-        public CompletableFuture<Void> catchUp() {
-            return monitors;
+        public CompletableFuture<Void> fetchLatest() {
+            return osdMapFetch;
         }
     }
 
@@ -85,7 +88,8 @@ final class FakePool {
         return nodes.getLast();
     }
 
-    void pass(long ms) {
+    /** Advances the clock in steps of 10 ms, and runs each gateway when it is due. */
+    void advance(long ms) {
         for (long passed = 0; passed < ms; passed += 10) {
             nowNs += TimeUnit.MILLISECONDS.toNanos(10);
             for (Node node : List.copyOf(nodes)) {

@@ -22,7 +22,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** What hosts see of two gateways in front of one image in a real Ceph. */
+/** Tests what NVMe and SCSI hosts see of two gateways that serve one image in a real Ceph cluster. */
 @Tag("ceph")
 class TwoGatewaysTest extends ScsiTestBase {
     private static final int ANA_TRANSITION = 0x303;
@@ -50,7 +50,7 @@ class TwoGatewaysTest extends ScsiTestBase {
         return admin.reading(Capsule.log(0x0C, 4096), 4096).get(32);
     }
 
-    private static int seatOf(TargetFixture gateway) {
+    private static int gatewayIdOf(TargetFixture gateway) {
         return ((WriteOwnership) gateway.volumeEntry("default/1").volume().writeGuard())
                 .lease()
                 .gatewayId();
@@ -73,7 +73,7 @@ class TwoGatewaysTest extends ScsiTestBase {
     }
 
     @Test
-    void nvmeHostsSeeOneSubsystemAndArePointedToWhereTheWritesGo() {
+    void nvmeHostsSeeOneSubsystemAndTheOptimizedPathFollowsTheWrites() {
         RawQueue first = fixture.admin();
         RawQueue second = other.admin();
         for (int cns : new int[] {0, 3}) {
@@ -84,7 +84,7 @@ class TwoGatewaysTest extends ScsiTestBase {
                 .as("serial, model and firmware")
                 .isEqualTo(second.reading(Capsule.of(0x06, 0, 1), 4096).slice(4, 68));
         assertThat(List.of(first.cntlid, second.cntlid))
-                .containsExactly((seatOf(fixture) - 1) * 8189 + 1, (seatOf(other) - 1) * 8189 + 1)
+                .containsExactly((gatewayIdOf(fixture) - 1) * 8189 + 1, (gatewayIdOf(other) - 1) * 8189 + 1)
                 .doesNotHaveDuplicates();
         assertThat(List.of(anaState(first), anaState(second))).containsExactly(1, 2);
 
@@ -116,7 +116,7 @@ class TwoGatewaysTest extends ScsiTestBase {
                 .toList();
         assertThat(groups.stream().map(group -> (int) group.get(4))).containsExactly(0, 1);
         assertThat(groups.stream().map(group -> group.getChar(6) >>> 12))
-                .containsExactly(seatOf(fixture), seatOf(other));
+                .containsExactly(gatewayIdOf(fixture), gatewayIdOf(other));
 
         assertThat(hosts.getLast().writeBlocks(0, filled(512, 1)).code()).isEqualTo(0x06_2A06);
         hosts.getLast().writeBlocks(0, filled(512, 1)).good();
@@ -124,7 +124,7 @@ class TwoGatewaysTest extends ScsiTestBase {
     }
 
     @Test
-    void aReservationThroughOneGatewayFencesAHostOnTheOtherAndOutlastsBoth() {
+    void aReservationThroughOneGatewayFencesAHostOnTheOtherAndSurvivesTheStopOfBoth() {
         ScsiHost scsi = dial(TCP).login();
         RawQueue nvme = other.io();
         scsi.writing(

@@ -1,63 +1,72 @@
-package io.blockwire.target.volume;
+package io.blockwire.target.ceph;
 
 import io.blockwire.fabric.disk.DiskQueue;
-import io.blockwire.target.ceph.WriteOwnership;
 import io.blockwire.target.reservation.Reservations;
 import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.store.Store;
 import io.blockwire.target.store.StoreOp;
+import io.blockwire.target.volume.Outcome;
+import io.blockwire.target.volume.SyncState;
+import io.blockwire.target.volume.Volume;
+import io.blockwire.target.volume.VolumeIo;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
 
-/** A volume under a tenure, on a store that ends a write when the test says so. */
-public final class SharedVolume implements Store {
-    public final Volume volume;
+/** A volume guarded by a {@link WriteOwnership}, on a fake store whose writes complete only when the test says so. */
+final class FakeSharedVolume implements Store {
+    final Volume volume;
 
-    /** How the operations have ended, in order. */
-    public final List<Outcome> outcomes = new ArrayList<>();
+    /** The outcomes of the finished operations, in order. */
+    final List<Outcome> outcomes = new ArrayList<>();
 
-    private final WriteOwnership ownership;
+    private final WriteOwnership writeOwnership;
     private final DiskContext diskContext = new DiskContext(DiskQueue.onThreads(Runnable::run), Runnable::run);
     private final List<StoreOp> writes = new ArrayList<>();
 
-    public SharedVolume(WriteOwnership ownership, Reservations reservations) {
-        this.ownership = ownership;
+    FakeSharedVolume(WriteOwnership writeOwnership, Reservations reservations) {
+        this.writeOwnership = writeOwnership;
         volume = new Volume(
-                this, ownership, UUID.randomUUID(), 512, reservations, SyncState.unfailing(), List.of(diskContext));
-        volume.setSizeAndAccess(1 << 20, !ownership.isWritable());
+                this,
+                writeOwnership,
+                UUID.randomUUID(),
+                512,
+                reservations,
+                SyncState.unfailing(),
+                List.of(diskContext));
+        volume.setSizeAndAccess(1 << 20, !writeOwnership.isWritable());
     }
 
     private VolumeIo io() {
         return new VolumeIo(outcomes::add).on(volume.channel(0), "host");
     }
 
-    public VolumeIo write(int epoch) {
+    VolumeIo write(int epoch) {
         VolumeIo io = io().arrivedInEpoch(epoch);
         io.write(0, 512, null, false);
         return io;
     }
 
-    public VolumeIo write() {
+    VolumeIo write() {
         return write(volume.epoch());
     }
 
-    public void read() {
+    void read() {
         io().read(4096, 512, null, false, false);
     }
 
-    /** As the conductor and the poller would. Returns how many writes the store has. */
-    public int reconcile() {
-        ownership.tick();
+    /** Does the work of the conductor and the poller. Returns the number of writes in flight at the store. */
+    int runUntilIdle() {
+        writeOwnership.tick();
         while (diskContext.poll() > 0) {
             Thread.onSpinWait();
         }
         return writes.size();
     }
 
-    public void endWrite() {
+    void completeWrite() {
         writes.removeFirst().finish(0);
-        reconcile();
+        runUntilIdle();
     }
 
     @Override
