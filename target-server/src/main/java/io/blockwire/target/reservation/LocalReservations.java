@@ -9,17 +9,20 @@ import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The reservations of a volume that only this target serves. */
+/**
+ * The reservations of a volume that only this target serves. It is thread-safe: changes run one at a time on the
+ * executor that saves them.
+ */
 public final class LocalReservations implements Reservations {
     private static final Logger LOG = LoggerFactory.getLogger(LocalReservations.class);
 
     private final Consumer<ReservationState> save;
     private final Executor saver;
     private volatile ReservationState current;
-    private CompletableFuture<?> last = CompletableFuture.completedFuture(null);
+    private CompletableFuture<?> lastChange = CompletableFuture.completedFuture(null);
     private boolean closed;
 
-    /** {@code save} runs on {@code saver}, may block, and throws a {@link FabricException} if it fails. */
+    /** {@code save} runs on {@code saver}. It may block, and throws a {@link FabricException} if it fails. */
     public LocalReservations(ReservationState initial, Consumer<ReservationState> save, Executor saver) {
         current = initial;
         this.save = save;
@@ -37,8 +40,8 @@ public final class LocalReservations implements Reservations {
         if (closed) {
             return CompletableFuture.completedFuture(Result.GONE);
         }
-        CompletableFuture<Result> result = last.handleAsync((_, _) -> apply(host, request), saver);
-        last = result;
+        CompletableFuture<Result> result = lastChange.handleAsync((_, _) -> apply(host, request), saver);
+        lastChange = result;
         return result;
     }
 
@@ -49,7 +52,7 @@ public final class LocalReservations implements Reservations {
                 save.accept(effect.state().lasting());
             }
         } catch (FabricException e) {
-            LOG.warn("a reservation was refused: {}", e.getMessage());
+            LOG.warn("a reservation change was refused, because it could not be saved: {}", e.getMessage());
             return new Result(Transition.Verdict.NOT_SAVED, Map.of());
         }
         current = effect.state();
@@ -59,6 +62,6 @@ public final class LocalReservations implements Reservations {
     @Override
     public synchronized CompletableFuture<?> close() {
         closed = true;
-        return last;
+        return lastChange;
     }
 }

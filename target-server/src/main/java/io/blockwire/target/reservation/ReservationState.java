@@ -11,14 +11,15 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A volume's reservations at one moment. It never changes, so pollers read it without a lock.
+ * A volume's registrations and reservation at one moment. It is immutable, so pollers read it without a lock.
  *
- * @param keys each registered host's key, in the order of registering
- * @param type null if there is no reservation
- * @param holder empty if there is no reservation, or if all registrants hold it
- * @param persistent whether it outlasts a reboot of this machine
- * @param legacyHolder the host that has all of the volume by SCSI's older RESERVE, or empty. That ends with its session, and is
- *     never saved
+ * @param generation the count of changes to the registrations: SCSI's PRGENERATION and NVMe's GEN
+ * @param keys each registered host's reservation key, in the order of registration
+ * @param type the type of the reservation, or null if there is no reservation
+ * @param holder the host that holds the reservation; empty if there is none, or if all registrants hold it
+ * @param persistent whether the state survives a reboot of this machine: SCSI's APTPL and NVMe's PTPL
+ * @param legacyHolder the host that has reserved the volume with SPC-2's RESERVE, or empty. Such a reservation ends
+ *     with its session, and is never saved in the state folder
  */
 public record ReservationState(
         int generation,
@@ -38,7 +39,7 @@ public record ReservationState(
         this(generation, keys, type, holder, persistent, "");
     }
 
-    /** What is saved of it. */
+    /** Returns the part of the state that is saved: everything but the legacy holder. */
     public ReservationState lasting() {
         return withLegacyHolder("");
     }
@@ -47,8 +48,8 @@ public record ReservationState(
         return new ReservationState(generation, keys, type, holder, persistent, host);
     }
 
-    /** Its {@link #lasting} part. The first row gets {@code more} fields, as keys and values in turn. */
-    public List<Row> encode(Object... more) {
+    /** Encodes the {@link #lasting} part. {@code extraFields} are alternating keys and values for the first row. */
+    public List<Row> encode(Object... extraFields) {
         Stream<Object> own = Stream.of(
                 "generation",
                 Integer.toUnsignedString(generation),
@@ -59,7 +60,8 @@ public record ReservationState(
                 "persistent",
                 persistent);
         List<Row> rows = new ArrayList<>();
-        rows.add(Row.of("reservation", Stream.concat(own, Stream.of(more)).toArray()));
+        rows.add(
+                Row.of("reservation", Stream.concat(own, Stream.of(extraFields)).toArray()));
         keys.forEach((host, key) -> rows.add(Row.of("registrant", "host", host, "key", Long.toUnsignedString(key))));
         return rows;
     }
@@ -76,21 +78,23 @@ public record ReservationState(
                 head.flag("persistent"));
     }
 
-    /** Whether another host has all of the volume. */
+    /** Returns true if another host has reserved the volume with SPC-2's RESERVE. */
     public boolean shutsOut(String host) {
         return !legacyHolder.isEmpty() && !legacyHolder.equals(host);
     }
 
+    /** Returns true if the host may read the volume or, with {@code write}, may write it. */
     public boolean allows(String host, boolean write) {
         if (shutsOut(host)) {
             return false;
         }
         return type == null
-                || (!write && type.letsAnyoneRead())
-                || (type.admitsRegistrants() ? keys.containsKey(host) : holder.equals(host));
+                || (!write && type.allowsAnyHostToRead())
+                || (type.allowsAllRegistrants() ? keys.containsKey(host) : holder.equals(host));
     }
 
+    /** Returns true if the host is a holder of the persistent reservation. */
     public boolean isHeldBy(String host) {
-        return type != null && (type.isHeldByAll() ? keys.containsKey(host) : holder.equals(host));
+        return type != null && (type.isHeldByAllRegistrants() ? keys.containsKey(host) : holder.equals(host));
     }
 }

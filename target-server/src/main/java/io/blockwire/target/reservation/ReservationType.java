@@ -1,6 +1,9 @@
 package io.blockwire.target.reservation;
 
-/** The six kinds of reservation. */
+/**
+ * The six types of persistent reservation, which are the same in NVMe and SCSI. The names are stored in state files and
+ * in Ceph, so they cannot change.
+ */
 public enum ReservationType {
     WRITE_EXCLUSIVE,
     EXCLUSIVE_ACCESS,
@@ -9,17 +12,18 @@ public enum ReservationType {
     WRITE_EXCLUSIVE_ALL_REGISTRANTS,
     EXCLUSIVE_ACCESS_ALL_REGISTRANTS;
 
-    boolean letsAnyoneRead() {
+    boolean allowsAnyHostToRead() {
         return this == WRITE_EXCLUSIVE
                 || this == WRITE_EXCLUSIVE_REGISTRANTS_ONLY
                 || this == WRITE_EXCLUSIVE_ALL_REGISTRANTS;
     }
 
-    boolean admitsRegistrants() {
+    /** Returns true if every registrant may read and write, and not only the holder. */
+    boolean allowsAllRegistrants() {
         return this != WRITE_EXCLUSIVE && this != EXCLUSIVE_ACCESS;
     }
 
-    boolean isHeldByAll() {
+    boolean isHeldByAllRegistrants() {
         return this == WRITE_EXCLUSIVE_ALL_REGISTRANTS || this == EXCLUSIVE_ACCESS_ALL_REGISTRANTS;
     }
 }

@@ -5,26 +5,30 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-/** A volume's reservations. Changes take turns, and each is durable before it binds anyone or is answered. */
+/**
+ * A volume's reservations. Changes run one at a time, and each is durable before it is enforced or answered. An
+ * implementation is thread-safe.
+ */
 public interface Reservations {
-    /** How a request ended, and what other hosts are to be told. */
+    /** The status of a request, and the notice for each other host that the request affected. */
     record Result(Transition.Verdict verdict, Map<String, Transition.Notice> notices) {
         public static final Result GONE = new Result(Transition.Verdict.GONE, Map.of());
     }
 
+    /** Returns the state that is enforced. It does not block, so a poller may call it. */
     ReservationState current();
 
-    /** False while another gateway may have changed them without our knowing. */
+    /** Returns false while {@link #current} may be out of date, because this gateway's lease has expired. */
     default boolean isFresh() {
         return true;
     }
 
-    /** {@code request} may be run more than once, and only the last run counts. */
+    /** Queues a host's request. {@code request} may be run more than once, and only its last run counts. */
     CompletableFuture<Result> change(String host, Function<Transition, Transition.Verdict> request);
 
-    /** {@code listener} hears, on any thread, what hosts are to be told of a change through another gateway. */
+    /** Sets the listener that receives the notices of changes made through other gateways. It may run on any thread. */
     default void onRemoteChange(Consumer<Map<String, Transition.Notice>> listener) {}
 
-    /** Refuses further changes, and completes when the last one is saved. */
+    /** Refuses further changes, and completes when the last change has been saved. */
     CompletableFuture<?> close();
 }

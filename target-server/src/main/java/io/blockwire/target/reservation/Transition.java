@@ -8,26 +8,39 @@ import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One host's request, worked out on a copy of the state. NVMe 1.4 (8.8) and SPC-4 have the same rules. */
+/**
+ * One host's reservation request, evaluated on a copy of the {@link ReservationState}. It implements the rules that
+ * NVMe 1.4 (section 8.8, "Reservations") and SPC-4 ("Reservations") have in common, and SPC-2's RESERVE and RELEASE. It
+ * is used once, by one thread.
+ */
 public final class Transition {
-    /** How a request ended. Unless it is {@link #DONE}, nothing has changed. */
+    /** The result of a request. Unless it is {@link #DONE} or {@link #GONE}, nothing has changed. */
     public enum Verdict {
         DONE,
+        /** A reservation conflict. */
         CONFLICT,
+        /** The request's key or reservation type is not valid for it. */
         INVALID,
         TOO_MANY_REGISTRANTS,
+        /** The new state could not be written to the state folder. */
         NOT_SAVED,
+        /**
+         * The volume is being removed, or this gateway has lost its lease. In the second case the change may be stored.
+         */
         GONE
     }
 
-    /** What another host is told. */
+    /**
+     * What a request has done to another host, which learns of it through an NVMe reservation notification or a SCSI
+     * unit attention. The names are stored in Ceph, so they cannot change.
+     */
     public enum Notice {
         REGISTRATION_PREEMPTED,
         RESERVATION_RELEASED,
         RESERVATION_PREEMPTED
     }
 
-    /** The state after a request, and its answer. */
+    /** The state after a request, and the request's result. */
     public record Effect(ReservationState state, Reservations.Result result) {}
 
     private final ReservationState before;
@@ -51,21 +64,26 @@ public final class Transition {
         legacyHolder = before.legacyHolder();
     }
 
+    /** Evaluates a host's request against a state. */
     public static Effect of(ReservationState before, String host, Function<Transition, Verdict> request) {
-        return new Transition(before, host).judge(request);
+        return new Transition(before, host).evaluate(request);
     }
 
-    /** The two kinds of reservation exclude each other, whoever asks. */
-    private Effect judge(Function<Transition, Verdict> request) {
-        Verdict asked = request.apply(this);
+    /** Runs the request. While any host holds a legacy reservation, every persistent change is a conflict. */
+    private Effect evaluate(Function<Transition, Verdict> request) {
+        Verdict requested = request.apply(this);
         ReservationState after = new ReservationState(generation, keys, type, holder, persistent, legacyHolder);
-        Verdict verdict = legacyHolder.isEmpty() || after.lasting().equals(before.lasting()) ? asked : Verdict.CONFLICT;
+        Verdict verdict =
+                legacyHolder.isEmpty() || after.lasting().equals(before.lasting()) ? requested : Verdict.CONFLICT;
         return verdict == Verdict.DONE
                 ? new Effect(after, new Reservations.Result(verdict, notices))
                 : new Effect(before, new Reservations.Result(verdict, Map.of()));
     }
 
-    /** RESERVE. While there are registrants it takes nothing, and succeeds only for one that may write anyway. */
+    /**
+     * Handles SPC-2's RESERVE. While there are registrants it reserves nothing, and succeeds only for a host that the
+     * persistent reservation allows to write (SPC-4, "Exceptions to SPC-2 RESERVE and RELEASE behavior").
+     */
     public Verdict reserveAll() {
         if (!keys.isEmpty() || before.shutsOut(host)) {
             return type != null && before.allows(host, true) ? Verdict.DONE : Verdict.CONFLICT;
@@ -74,7 +92,10 @@ public final class Transition {
         return Verdict.DONE;
     }
 
-    /** RELEASE, which does nothing for a host that has not reserved. */
+    /**
+     * Handles SPC-2's RELEASE, which does nothing for a host that has not reserved. While there are registrants, it has
+     * the same result as RESERVE.
+     */
     public Verdict releaseAll() {
         if (!keys.isEmpty()) {
             return reserveAll();
@@ -83,7 +104,7 @@ public final class Transition {
         return Verdict.DONE;
     }
 
-    /** A reset ends any host's RESERVE. */
+    /** Ends any host's legacy reservation, as a logical unit reset or target reset does. */
     public Verdict reset() {
         legacyHolder = "";
         return Verdict.DONE;
@@ -93,7 +114,7 @@ public final class Transition {
         return keys.containsKey(host);
     }
 
-    /** Whether the host is registered with this key. The requests that take no key leave this check to the caller. */
+    /** Returns true if the host is registered with this key. The other methods leave this check to their caller. */
     public boolean hasKey(long key) {
         return Long.valueOf(key).equals(keys.get(host));
     }
@@ -103,21 +124,23 @@ public final class Transition {
         return Verdict.DONE;
     }
 
+    /** Registers the host. It is a conflict if the host is already registered with another key. */
     public Verdict register(long key) {
         return keys.containsKey(host) && !hasKey(key) ? Verdict.CONFLICT : setKey(key);
     }
 
-    /** Registers the host if it is not. */
+    /** Replaces the host's key, or registers the host if it has none. */
     public Verdict setKey(long key) {
         if (key == 0) {
-            return Verdict.INVALID; // to a preempt, 0 means all keys
+            return Verdict.INVALID; // key 0 is reserved: in a preempt it means all keys
         } else if (!keys.containsKey(host) && keys.size() >= Limits.REGISTRANTS) {
             return Verdict.TOO_MANY_REGISTRANTS;
         }
         keys.put(host, key);
-        return counted();
+        return incrementGeneration();
     }
 
+    /** Unregisters the host, and releases the reservation if the host was its only holder. */
     public Verdict unregister() {
         if (keys.remove(host) == null) {
             return Verdict.CONFLICT;
@@ -125,86 +148,93 @@ public final class Transition {
         if (holder.equals(host) || keys.isEmpty()) {
             dropReservation();
         }
-        return counted();
+        return incrementGeneration();
     }
 
-    public Verdict acquire(ReservationType wanted) {
-        if (type != null && (type != wanted || !before.isHeldBy(host))) {
+    /** Takes the reservation. A holder may repeat the request with the same type. */
+    public Verdict acquire(ReservationType newType) {
+        if (type != null && (type != newType || !before.isHeldBy(host))) {
             return Verdict.CONFLICT;
         }
-        reserve(wanted);
+        reserve(newType);
         return Verdict.DONE;
     }
 
-    /** The type matters only if it takes the reservation over. */
-    public Verdict preempt(long key, @Nullable ReservationType wanted) {
-        ReservationType old = type;
-        boolean takesOver =
-                old != null && (old.isHeldByAll() ? key == 0 : Long.valueOf(key).equals(keys.get(holder)));
+    /**
+     * Unregisters the hosts that have {@code key}, and takes over the reservation if that is the holder's key. Key 0
+     * preempts a reservation that all registrants hold. {@code newType} matters only for a takeover.
+     */
+    public Verdict preempt(long key, @Nullable ReservationType newType) {
+        ReservationType oldType = type;
+        boolean takesOver = oldType != null
+                && (oldType.isHeldByAllRegistrants()
+                        ? key == 0
+                        : Long.valueOf(key).equals(keys.get(holder)));
         if (!takesOver && !keys.containsValue(key)) {
             return key == 0 ? Verdict.INVALID : Verdict.CONFLICT;
-        } else if (takesOver && wanted == null) {
+        } else if (takesOver && newType == null) {
             return Verdict.INVALID;
         }
-        before.keys().forEach((other, itsKey) -> {
-            if ((key == 0 || itsKey == key) && !(takesOver && other.equals(host))) {
+        before.keys().forEach((other, otherKey) -> {
+            if ((key == 0 || otherKey == key) && !(takesOver && other.equals(host))) {
                 keys.remove(other);
-                tell(other, Notice.REGISTRATION_PREEMPTED);
+                addNotice(other, Notice.REGISTRATION_PREEMPTED);
             }
         });
         if (takesOver) {
-            reserve(requireNonNull(wanted));
-            if (wanted != old) {
-                tellRegistrants(Notice.RESERVATION_RELEASED);
+            reserve(requireNonNull(newType));
+            if (newType != oldType) {
+                notifyRegistrants(Notice.RESERVATION_RELEASED);
             }
         } else if (keys.isEmpty()) {
             dropReservation();
         }
-        return counted();
+        return incrementGeneration();
     }
 
-    /** A registrant that holds nothing may ask, to no effect. */
-    public Verdict release(@Nullable ReservationType named) {
+    /** Releases the reservation. For a registrant that is not a holder, it succeeds and does nothing. */
+    public Verdict release(@Nullable ReservationType releasedType) {
         if (!before.isHeldBy(host)) {
             return Verdict.DONE;
-        } else if (named != type) {
+        } else if (releasedType != type) {
             return Verdict.INVALID;
         }
         dropReservation();
         return Verdict.DONE;
     }
 
+    /** Removes the reservation and all registrations. */
     public Verdict clear() {
-        tellRegistrants(Notice.RESERVATION_PREEMPTED);
+        notifyRegistrants(Notice.RESERVATION_PREEMPTED);
         keys.clear();
         dropReservation();
-        return counted();
+        return incrementGeneration();
     }
 
-    private void reserve(ReservationType wanted) {
-        type = wanted;
-        holder = wanted.isHeldByAll() ? "" : host;
+    private void reserve(ReservationType newType) {
+        type = newType;
+        holder = newType.isHeldByAllRegistrants() ? "" : host;
     }
 
     private void dropReservation() {
-        if (type != null && type.admitsRegistrants()) {
-            tellRegistrants(Notice.RESERVATION_RELEASED);
+        if (type != null && type.allowsAllRegistrants()) {
+            notifyRegistrants(Notice.RESERVATION_RELEASED);
         }
         type = null;
         holder = "";
     }
 
-    private void tellRegistrants(Notice notice) {
-        keys.keySet().forEach(other -> tell(other, notice));
+    private void notifyRegistrants(Notice notice) {
+        keys.keySet().forEach(other -> addNotice(other, notice));
     }
 
-    private void tell(String other, Notice notice) {
+    private void addNotice(String other, Notice notice) {
         if (!other.equals(host)) {
             notices.put(other, notice);
         }
     }
 
-    private Verdict counted() {
+    private Verdict incrementGeneration() {
         generation++;
         return Verdict.DONE;
     }

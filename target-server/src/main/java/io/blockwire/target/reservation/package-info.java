@@ -1,5 +1,7 @@
 /**
- * Persistent reservations: who is registered with a volume, who holds it, and what that forbids. It knows no protocol.
+ * Persistent reservations, in a form that NVMe and SCSI share: which hosts are registered with a volume, which host
+ * holds the reservation, and what I/O that forbids. {@link io.blockwire.target.reservation.Transition} has the rules
+ * for each change, and {@link io.blockwire.target.reservation.ReservationState} decides on access.
  */
 @NullMarked
 package io.blockwire.target.reservation;

@@ -10,16 +10,19 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import org.jspecify.annotations.Nullable;
 
-/** The record lock by which a daemon keeps others out of its state folder. Any thread may use it. */
+/**
+ * The POSIX record lock with which a daemon keeps other daemons out of its state folder. The locked file holds the
+ * daemon's pid. It is thread-safe.
+ */
 public final class FolderLock implements Resource {
     private final Path file;
-    private @Nullable FileChannel held;
+    private @Nullable FileChannel lockedChannel;
 
     FolderLock(Path file) {
         this.file = file;
     }
 
-    /** Returns false if another process has the lock. */
+    /** Takes the lock. Returns false if another process holds it. */
     synchronized boolean tryLock() throws IOException {
         FileChannel channel = FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
         if (channel.tryLock() == null) {
@@ -27,7 +30,7 @@ public final class FolderLock implements Resource {
             return false;
         }
         close();
-        held = channel;
+        lockedChannel = channel;
         try {
             channel.truncate(channel.write(
                     StandardCharsets.US_ASCII.encode(ProcessHandle.current().pid() + "\n")));
@@ -37,19 +40,19 @@ public final class FolderLock implements Resource {
         return true;
     }
 
-    /** Makes and locks the file again if it has been deleted, since a lock on a deleted file keeps nobody out. */
+    /** Recreates and locks the file if it has been deleted, since a lock on a deleted file excludes no other daemon. */
     public synchronized void repair() {
         try {
-            boolean _ = held != null && Files.notExists(file) && tryLock();
+            boolean _ = lockedChannel != null && Files.notExists(file) && tryLock();
         } catch (IOException e) {
-            // The next round tries again.
+            // The next call tries again.
         }
     }
 
     @Override
     public synchronized void close() {
-        try (FileChannel _ = held) {
-            held = null;
+        try (FileChannel _ = lockedChannel) {
+            lockedChannel = null;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

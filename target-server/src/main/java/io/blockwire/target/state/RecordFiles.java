@@ -1,7 +1,6 @@
 package io.blockwire.target.state;
 
 import io.blockwire.fabric.linux.Platform;
-import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
@@ -22,18 +21,26 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Records as files of {@link RowText} in a folder. Any thread may use it. */
+/**
+ * {@link Records} that are stored in a folder, each as one file of {@link RowText}. It can save a record on a full
+ * disk, and rewrites a file that is deleted or truncated while the daemon runs. It is thread-safe.
+ */
 public final class RecordFiles implements Records {
     private static final Logger LOG = LoggerFactory.getLogger(RecordFiles.class);
+
+    /**
+     * The most that is read of a file, so that a huge file cannot exhaust the heap. A longer file counts as damaged.
+     */
     private static final int MAX_BYTES = 256 << 20;
-    private static final String UNFINISHED = ".new";
+
+    private static final String TEMPORARY_SUFFIX = ".new";
 
     private final Path folder;
     private final SpareFiles spares;
-    private final Map<String, Copy> copies = new ConcurrentHashMap<>();
+    private final Map<String, CachedRecord> cache = new ConcurrentHashMap<>();
 
-    /** What a file held when it was last read or written. Its lock lets one thread at a time write that file. */
-    private static final class Copy {
+    /** A file's content when it was last read or written. Its monitor serialises all access to that file. */
+    private static final class CachedRecord {
         byte @Nullable [] bytes;
     }
 
@@ -42,16 +49,16 @@ public final class RecordFiles implements Records {
         spares = new SpareFiles(folder.resolve("spare"));
     }
 
-    private Copy copyOf(String name) {
-        return copies.computeIfAbsent(name, _ -> new Copy());
+    private CachedRecord cacheEntry(String name) {
+        return cache.computeIfAbsent(name, _ -> new CachedRecord());
     }
 
     @Override
     public <T> Optional<T> read(String name, Function<List<Row>, T> decoder) {
         Path file = folder.resolve(name);
-        Copy copy = copyOf(name);
-        synchronized (copy) {
-            copy.bytes = null;
+        CachedRecord cached = cacheEntry(name);
+        synchronized (cached) {
+            cached.bytes = null;
             try (InputStream in = Files.newInputStream(file)) {
                 byte[] bytes = in.readNBytes(MAX_BYTES);
                 T value = RowText.decode(
@@ -59,14 +66,14 @@ public final class RecordFiles implements Records {
                         new String(bytes, StandardCharsets.ISO_8859_1),
                         SafeText.quoted(file.toString()),
                         decoder);
-                copy.bytes = bytes;
+                cached.bytes = bytes;
                 return Optional.of(value);
             } catch (NoSuchFileException e) {
-                copies.remove(name);
+                cache.remove(name);
                 return Optional.empty();
             } catch (IOException e) {
                 throw new TargetException(
-                        ErrorCode.SYSTEM,
+                        IoErrors.codeOf(e),
                         "cannot read " + SafeText.quoted(file.toString()) + ": " + Platform.reason(e));
             }
         }
@@ -76,42 +83,46 @@ public final class RecordFiles implements Records {
     public void write(String name, List<Row> rows) {
         byte[] bytes = RowText.encode(name, rows).getBytes(StandardCharsets.ISO_8859_1);
         Path file = folder.resolve(name);
-        Copy copy = copyOf(name);
-        synchronized (copy) {
+        CachedRecord cached = cacheEntry(name);
+        synchronized (cached) {
             try {
                 replace(file, bytes);
             } catch (IOException e) {
                 throw new TargetException(
-                        ErrorCode.SYSTEM,
+                        IoErrors.codeOf(e),
                         "cannot write " + SafeText.quoted(file.toString()) + ": " + Platform.reason(e));
             }
-            copy.bytes = bytes;
+            cached.bytes = bytes;
         }
     }
 
+    /** Writes a temporary file and renames it. If that write fails, as on a full disk, uses a spare file instead. */
     private void replace(Path file, byte[] bytes) throws IOException {
-        Path fresh = file.resolveSibling(file.getFileName() + UNFINISHED);
+        Path temporary = file.resolveSibling(file.getFileName() + TEMPORARY_SUFFIX);
         try {
-            Files.write(fresh, bytes);
-            sync(fresh);
+            Files.write(temporary, bytes);
+            sync(temporary);
         } catch (IOException e) {
-            if (!Files.isDirectory(fresh)) {
-                Files.deleteIfExists(fresh);
+            if (!Files.isDirectory(temporary)) {
+                Files.deleteIfExists(temporary);
             }
             if (spares.replace(file, bytes)) {
                 return;
             }
             throw e;
         }
-        Files.move(fresh, file, StandardCopyOption.ATOMIC_MOVE);
+        Files.move(temporary, file, StandardCopyOption.ATOMIC_MOVE);
         sync(folder);
     }
 
-    /** For the daemon that has locked the folder, before it writes: removes what an earlier one left half written. */
+    /**
+     * Deletes the half-written files of an earlier run, and creates the spare files. Call it after locking the folder
+     * and before the first write.
+     */
     public void prepare() throws IOException {
         for (Path file : Platform.list(folder)) {
             String name = String.valueOf(file.getFileName());
-            if (name.matches("(volumes|counters|trace|(reservations|sync)-[-0-9a-f]+)\\" + UNFINISHED)) {
+            if (name.matches("(volumes|counters|trace|(reservations|sync)-[-0-9a-f]+)\\" + TEMPORARY_SUFFIX)) {
                 Files.deleteIfExists(file);
             }
         }
@@ -119,39 +130,42 @@ public final class RecordFiles implements Records {
     }
 
     /**
-     * Replaces the spares that were used, and the records that have been deleted or emptied beneath the daemon. It may
-     * block.
+     * Replaces the spare files that have been used, and rewrites the records whose files have been deleted or
+     * truncated. It may block.
      */
     public void repair() {
         if (!Files.isDirectory(folder)) {
             return;
         }
         spares.replenish();
-        copies.forEach((name, copy) -> restore(folder.resolve(name), copy));
+        cache.forEach((name, cached) -> restore(folder.resolve(name), cached));
     }
 
-    private void restore(Path file, Copy copy) {
-        synchronized (copy) {
+    private void restore(Path file, CachedRecord cached) {
+        synchronized (cached) {
             try {
-                if (copy.bytes != null && isCutShort(file, copy.bytes)) {
-                    replace(file, copy.bytes);
+                if (cached.bytes != null && isDeletedOrTruncated(file, cached.bytes)) {
+                    replace(file, cached.bytes);
                     LOG.warn(
-                            "{} had been deleted or cut short, and has been written again",
+                            "the state file {} was deleted or truncated, so the daemon has written it again",
                             SafeText.quoted(file.toString()));
                 }
             } catch (IOException e) {
-                // The next round tries again.
+                // The next repair tries again.
             }
         }
     }
 
-    /** Another record in its place is the operator's doing, and is left alone. */
-    private static boolean isCutShort(Path file, byte[] whole) throws IOException {
-        if (file.toFile().length() >= whole.length) {
+    /**
+     * Returns true if the file is missing, or holds only a prefix of {@code expected}. A file with other content was
+     * put there by the operator, and is left alone.
+     */
+    private static boolean isDeletedOrTruncated(Path file, byte[] expected) throws IOException {
+        if (file.toFile().length() >= expected.length) {
             return false;
         }
-        byte[] left = Files.notExists(file) ? new byte[0] : Files.readAllBytes(file);
-        return Arrays.mismatch(left, whole) == left.length;
+        byte[] found = Files.notExists(file) ? new byte[0] : Files.readAllBytes(file);
+        return Arrays.mismatch(found, expected) == found.length;
     }
 
     static void sync(Path path) throws IOException {

@@ -7,15 +7,21 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 
-/** Named lists of rows that outlast the process. Each call may block, and throws a {@link FabricException}. */
+/**
+ * Persistent storage for records, each of which is a named list of rows. An implementation is thread-safe. Each call
+ * may block, and throws a {@link FabricException} if it fails.
+ */
 public interface Records {
-    /** Empty if it was never written. What {@code decoder} refuses counts as damage. */
+    /**
+     * Reads and decodes a record, or returns empty if it was never written. If {@code decoder} throws an
+     * {@link IllegalArgumentException}, a stored record is reported as damaged.
+     */
     <T> Optional<T> read(String name, Function<List<Row>, T> decoder);
 
-    /** Replaces it, atomically and durably. */
+    /** Replaces a record, atomically and durably. */
     void write(String name, List<Row> rows);
 
-    /** For a target without a state folder. */
+    /** Returns records that are kept only in memory, for a target without a state folder. */
     static Records inMemory() {
         Map<String, List<Row>> all = new ConcurrentHashMap<>();
         return new Records() {

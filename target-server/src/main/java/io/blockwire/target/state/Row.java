@@ -5,9 +5,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** One line of a state file. A field that is missing or malformed throws an {@link IllegalArgumentException}. */
+/**
+ * One line of a state file: a word that gives its kind, and named fields. It is not modified once it is built. Reading
+ * a missing field or a malformed number throws an {@link IllegalArgumentException}.
+ */
 public record Row(String kind, Map<String, String> fields) {
-    /** From keys and values in turn. */
+    /** Builds a row from alternating keys and values. */
     public static Row of(String kind, Object... pairs) {
         Map<String, String> fields = new LinkedHashMap<>();
         for (int i = 0; i < pairs.length; i += 2) {
@@ -16,7 +19,7 @@ public record Row(String kind, Map<String, String> fields) {
         return new Row(kind, fields);
     }
 
-    /** With one more field. */
+    /** Returns a copy that also has this field. */
     public Row with(String key, Object value) {
         Map<String, String> more = new LinkedHashMap<>(fields);
         more.put(key, value.toString());
@@ -27,7 +30,7 @@ public record Row(String kind, Map<String, String> fields) {
         return rows.stream().filter(row -> row.kind.equals(kind));
     }
 
-    /** One without fields if there is none. */
+    /** Returns the first row of this kind, or a row without fields if there is none. */
     public static Row first(String kind, List<Row> rows) {
         return all(kind, rows).findFirst().orElse(of(kind));
     }
@@ -35,11 +38,12 @@ public record Row(String kind, Map<String, String> fields) {
     public String text(String key) {
         String value = fields.get(key);
         if (value == null) {
-            throw new IllegalArgumentException("a " + kind + " has no " + key);
+            throw new IllegalArgumentException("its " + kind + " line has no field " + key);
         }
         return value;
     }
 
+    /** Returns a field as an unsigned 64-bit number. */
     public long number(String key) {
         return Long.parseUnsignedLong(text(key));
     }

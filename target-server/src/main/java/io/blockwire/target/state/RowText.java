@@ -15,16 +15,24 @@ import java.util.regex.Pattern;
 import java.util.zip.CRC32C;
 
 /**
- * Rows as text. docs/state.md gives the format.
+ * The text format of state files and of the records in Ceph: a header, one line for each {@link Row}, and a checksum.
+ * It is stateless. docs/state.md has the details.
  *
  * <pre>
  *  blockwire-state VERSION NAME
  *  KIND KEY=VALUE KEY=VALUE...
  *  crc32c CHECKSUM
  * </pre>
+ *
+ * Some stored words differ from the code's. {@code slot} is the export's NQN and the number under which a volume was
+ * last served. {@code roster} is the table of a Ceph pool's gateways, and {@code seat} is one gateway in that table.
+ * {@code sole} is the host that holds a legacy SCSI reservation.
  */
 public final class RowText {
-    /** Raise it when a release could misread what is written, and keep reading the older ones. */
+    /**
+     * The format's version. Raise it when an older release could misread what is written, and keep reading the older
+     * versions.
+     */
     static final int VERSION = 1;
 
     private static final Pattern HEADER = Pattern.compile("blockwire-state (\\d{1,9}) (\\S+)\n");
@@ -48,33 +56,36 @@ public final class RowText {
         return body + trailer(body.toString());
     }
 
-    /** What {@code decoder} refuses counts as damage. {@code place} tells people where the text is kept. */
-    public static <T> T decode(String name, String text, String place, Function<List<Row>, T> decoder) {
+    /**
+     * Checks and decodes a record. If {@code decoder} throws an {@link IllegalArgumentException}, the record is
+     * reported as damaged. {@code location} names the record's file or key in error messages.
+     */
+    public static <T> T decode(String name, String text, String location, Function<List<Row>, T> decoder) {
         try {
-            return decoder.apply(rows(name, text, place));
+            return decoder.apply(rows(name, text, location));
         } catch (IllegalArgumentException e) {
             throw new TargetException(
                     ErrorCode.BAD_STATE,
-                    place + " is damaged (" + e.getMessage()
-                            + "); restore it from a backup, or move it away to lose what it held");
+                    location + " is damaged (" + e.getMessage()
+                            + "); restore it from a backup, or move it away and lose its contents");
         }
     }
 
-    private static List<Row> rows(String name, String text, String place) {
+    private static List<Row> rows(String name, String text, String location) {
         Matcher header = HEADER.matcher(text);
         if (!header.lookingAt() || text.length() < header.end() + TRAILER_LENGTH) {
-            throw new IllegalArgumentException("it is cut short, or no state file");
+            throw new IllegalArgumentException("it is truncated, or is not a state file");
         } else if (Integer.parseInt(header.group(1)) > VERSION) {
             throw new TargetException(
                     ErrorCode.BAD_STATE,
-                    place + " has format " + header.group(1) + ", and this release reads up to " + VERSION
-                            + "; run the newer Blockwire that wrote it");
+                    location + " has format " + header.group(1) + ", and this release reads only formats up to "
+                            + VERSION + "; run the newer Blockwire that wrote it");
         }
         String body = text.substring(0, text.length() - TRAILER_LENGTH);
         if (!text.endsWith(trailer(body))) {
             throw new IllegalArgumentException("its checksum is wrong or missing");
         } else if (!header.group(2).equals(name)) {
-            throw new IllegalArgumentException("it was written under another name");
+            throw new IllegalArgumentException("its header has another file's name");
         }
         return body.lines().skip(1).map(RowText::row).toList();
     }

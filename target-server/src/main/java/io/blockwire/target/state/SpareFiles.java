@@ -12,37 +12,41 @@ import java.util.Comparator;
 import java.util.List;
 
 /**
- * Files that keep disk blocks for records, so that a record can be saved when the file system is full. A record is
- * written over a spare's blocks, and the spare is renamed. The blocks are never free in between, so no host's write can
- * take them. The record's old file becomes a spare in turn. Any thread may use it.
+ * Preallocated files that let a record be saved when the file system is full. The record is written over a spare file's
+ * blocks, and the spare is renamed. The blocks are never free in between, so no host's write can take them. The
+ * record's old file then becomes a spare. It is thread-safe.
  */
 final class SpareFiles {
-    /** So many records can be saved for the first time on a full disk. */
+    /** The number of spares, and so the number of new records that can be saved on a full disk. */
     static final int COUNT = 64;
 
-    /** It holds the reservations of a volume with all of its registrants. */
+    /** A spare's size, which is enough for the reservations of a volume with the most registrants allowed. */
     private static final int BYTES = 64 << 10;
 
     private static final int BLOCK = 4096;
-    private static final String RETIRING = ".old";
+
+    /** Marks the hard link that keeps a record's old file, and so its blocks, while the record is replaced. */
+    private static final String OLD_SUFFIX = ".old";
 
     private final Path folder;
-    private boolean whole;
+
+    /** Whether all spares exist at their full size. */
+    private boolean complete;
 
     SpareFiles(Path folder) {
         this.folder = folder;
     }
 
-    /** Makes those that are missing, as far as there is room. */
+    /** Creates the missing spares, as far as the disk has space. */
     synchronized void replenish() {
-        if (whole) {
+        if (complete) {
             return;
         }
         try {
             Files.createDirectories(folder);
             for (int i = 0; i < COUNT; i++) {
                 Path spare = folder.resolve(Integer.toString(i));
-                Files.deleteIfExists(retiring(spare));
+                Files.deleteIfExists(oldName(spare));
                 if (spare.toFile().length() < BYTES) {
                     if (folder.toFile().getUsableSpace() < (long) COUNT * BYTES) {
                         return;
@@ -51,25 +55,25 @@ final class SpareFiles {
                     Files.write(spare, new byte[BYTES]);
                 }
             }
-            whole = true;
+            complete = true;
         } catch (IOException e) {
-            // There is no room yet, or the folder is read-only. Saving a record reports that.
+            // The disk is still full, or the folder is read-only. Saving a record reports such an error.
         }
     }
 
-    private static Path retiring(Path spare) {
-        return spare.resolveSibling(spare.getFileName() + RETIRING);
+    private static Path oldName(Path spare) {
+        return spare.resolveSibling(spare.getFileName() + OLD_SUFFIX);
     }
 
     /**
-     * Replaces a file, atomically and durably. False if no spare can take the bytes. A spare that cannot, because it is
-     * too small or its file system copies on write, is deleted, which makes room for the next. A record that is larger
-     * than the spares leaves half of them for reservations.
+     * Replaces a file, atomically and durably. Returns false if no spare can take the bytes. A spare that cannot,
+     * because it is too small or its file system copies on write, is deleted to free space for the next attempt. A
+     * record that is larger than a spare stops at half of the spares, so that reservations can still be saved.
      */
     synchronized boolean replace(Path file, byte[] bytes) throws IOException {
-        whole = false;
+        complete = false;
         List<Path> smallestFitFirst = Platform.list(folder).stream()
-                .filter(spare -> !spare.toString().endsWith(RETIRING))
+                .filter(spare -> !spare.toString().endsWith(OLD_SUFFIX))
                 .sorted(Comparator.comparing((Path spare) -> blocksOf(spare) * BLOCK < bytes.length)
                         .thenComparingLong(SpareFiles::blocksOf))
                 .toList();
@@ -91,7 +95,10 @@ final class SpareFiles {
         return Math.ceilDiv(spare.toFile().length(), BLOCK);
     }
 
-    /** It leaves a file alone that has another name too, such as in a backup made of hard links. */
+    /**
+     * Writes the bytes over a spare. Returns false if that fails, or if the spare has another hard link, which may
+     * belong to a backup.
+     */
     private static boolean overwrite(Path spare, byte[] bytes) {
         try (RandomAccessFile out = new RandomAccessFile(spare.toFile(), "rw")) {
             if (!Files.getAttribute(spare, "unix:nlink").equals(1)) {
@@ -106,16 +113,17 @@ final class SpareFiles {
         }
     }
 
+    /** Renames the spare to {@code file}, and makes the replaced file a spare. */
     private static void swap(Path spare, Path file) throws IOException {
-        boolean recycles = link(retiring(spare), file);
+        boolean recycles = link(oldName(spare), file);
         Files.move(spare, file, StandardCopyOption.ATOMIC_MOVE);
         RecordFiles.sync(requireNonNull(file.getParent()));
         if (recycles) {
-            Files.move(retiring(spare), spare, StandardCopyOption.ATOMIC_MOVE);
+            Files.move(oldName(spare), spare, StandardCopyOption.ATOMIC_MOVE);
         }
     }
 
-    /** False if the file does not exist yet, or there is no room for another name. */
+    /** Creates a hard link. Returns false if the file does not exist yet, or if there is no space for the link. */
     private static boolean link(Path name, Path file) {
         try {
             Files.createLink(name, file);

@@ -20,30 +20,40 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
-/** A daemon's folder. The daemon holds a lock in it for as long as it lives, which is how others tell that it does. */
+/**
+ * The location of a daemon's state folder and of the files in it. A running daemon holds a lock in the folder, which is
+ * how other processes tell that it is running. It is immutable.
+ */
 public record StateDirectory(Path path) {
-    /** A reader holds the lock for an instant, so a daemon that finds it taken tries again for a second. */
+    /** {@link #isLocked} holds the lock for an instant, so a daemon that finds it taken retries for a second. */
     private static final int LOCK_ATTEMPTS = 20;
 
-    private static final Path SERVICE = Path.of("/var/lib/blockwire");
+    /** The state folder of the system service. */
+    private static final Path SERVICE_FOLDER = Path.of("/var/lib/blockwire");
 
     private static final long LOCK_RETRY_NS = TimeUnit.MILLISECONDS.toNanos(50);
 
-    /** {@code $XDG_STATE_HOME/blockwire}, unless a folder was {@code given}. */
+    /** Returns the {@code given} folder, or by default {@code $XDG_STATE_HOME/blockwire}. */
     public static StateDirectory of(@Nullable Path given) {
         if (given != null) {
             return new StateDirectory(given.toAbsolutePath().normalize());
         }
-        Path home = absolute("HOME").orElse(Path.of(System.getProperty("user.home")));
-        return new StateDirectory(
-                absolute("XDG_STATE_HOME").orElse(home.resolve(".local/state")).resolve("blockwire"));
+        Path home = absolutePathFromEnvironment("HOME").orElse(Path.of(System.getProperty("user.home")));
+        return new StateDirectory(absolutePathFromEnvironment("XDG_STATE_HOME")
+                .orElse(home.resolve(".local/state"))
+                .resolve("blockwire"));
     }
 
-    /** For the commands that talk to a daemon: the user's own or the service's, whichever runs, or else ran last. */
+    /**
+     * Returns the folder for a command that inspects or controls a daemon. By default that is the user's own folder or
+     * the system service's: the one whose daemon is running, or else the one whose daemon ran last.
+     */
     public static StateDirectory ofDaemon(@Nullable Path given) {
         StateDirectory own = of(given);
-        StateDirectory service = new StateDirectory(SERVICE);
-        if (given != null || absolute("XDG_STATE_HOME").isPresent() || !Files.isDirectory(SERVICE)) {
+        StateDirectory service = new StateDirectory(SERVICE_FOLDER);
+        if (given != null
+                || absolutePathFromEnvironment("XDG_STATE_HOME").isPresent()
+                || !Files.isDirectory(SERVICE_FOLDER)) {
             return own;
         }
         try {
@@ -61,7 +71,7 @@ public record StateDirectory(Path path) {
         return Files.getLastModifiedTime(counterFile());
     }
 
-    private static Optional<Path> absolute(String variable) {
+    private static Optional<Path> absolutePathFromEnvironment(String variable) {
         return Optional.ofNullable(System.getenv(variable)).map(Path::of).filter(Path::isAbsolute);
     }
 
@@ -85,7 +95,7 @@ public record StateDirectory(Path path) {
         return path.resolve("lock");
     }
 
-    /** Makes the folder if need be, and takes it for this process. */
+    /** Creates the folder if it is missing, and locks it for this process. */
     public FolderLock lock() throws IOException {
         create(path);
         FolderLock lock = new FolderLock(lockFile());
@@ -95,14 +105,14 @@ public record StateDirectory(Path path) {
                         ErrorCode.IN_USE,
                         "another daemon (pid "
                                 + SafeText.printable(Platform.read(lockFile()).orElse("unknown")) + ") is using " + this
-                                + "; stop it, or give this one its own --state-dir");
+                                + "; stop it, or give this daemon its own --state-dir");
             }
             LockSupport.parkNanos(LOCK_RETRY_NS);
         }
         return lock;
     }
 
-    /** Durably, or a power cut could take the folder, and the identities in it. */
+    /** Creates a folder and its parents durably. Otherwise a power cut could lose it, with the volumes' identities. */
     private static void create(Path folder) throws IOException {
         Path parent = folder.getParent();
         if (parent != null && !Files.isDirectory(folder)) {
@@ -113,7 +123,10 @@ public record StateDirectory(Path path) {
         }
     }
 
-    /** Whether a daemon lives here. Not for the daemon itself: closing any channel to the file would unlock it. */
+    /**
+     * Returns true if a daemon is running in this folder. The daemon itself must not call it: closing any channel to
+     * the lock file would release its lock.
+     */
     public boolean isLocked() throws IOException {
         try (FileChannel channel = FileChannel.open(lockFile(), StandardOpenOption.READ)) {
             return channel.tryLock(0, Long.MAX_VALUE, true) == null;
@@ -122,16 +135,16 @@ public record StateDirectory(Path path) {
         }
     }
 
-    /** Why the folder could not be used, with the remedy. */
+    /** Returns an exception that says why the folder could not be used, and what to do about it. */
     public FabricException failure(IOException cause) {
         String reason = cause instanceof FileAlreadyExistsException ? "it is not a folder" : Platform.reason(cause);
         return new TargetException(
-                ErrorCode.SYSTEM,
+                IoErrors.codeOf(cause),
                 "cannot use " + this + " (" + reason + "); "
-                        + (path.equals(SERVICE) && cause instanceof AccessDeniedException ? "use sudo, or " : "")
+                        + (path.equals(SERVICE_FOLDER) && cause instanceof AccessDeniedException ? "use sudo, or " : "")
                         + (Files.exists(path.resolve("volumes"))
-                                ? "mend that, or copy the whole folder elsewhere: "
-                                        + "it holds the identities that hosts know their disks by"
+                                ? "fix that, or copy the whole folder elsewhere: "
+                                        + "it holds the identities by which hosts recognise their volumes"
                                 : "name another folder with --state-dir"));
     }
 

@@ -11,7 +11,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The state folder on a full disk, and with files that are deleted beneath the daemon. */
+/** Tests the saving of state files on a full disk, and their repair when they are deleted while the daemon runs. */
 class RecordFilesTest {
     @TempDir
     private Path folder;
@@ -24,7 +24,7 @@ class RecordFilesTest {
         records.prepare();
     }
 
-    /** Writing a new file gives ENOSPC. */
+    /** Writes a record whose temporary file is a link to /dev/full, so that writing that file fails with ENOSPC. */
     private void writeOnAFullDisk(String name, String value) throws IOException {
         Files.createSymbolicLink(folder.resolve(name + ".new"), Path.of("/dev/full"));
         records.write(name, List.of(Row.of("row", "value", value)));
@@ -60,7 +60,7 @@ class RecordFilesTest {
     }
 
     @Test
-    void aBackupOfHardLinksIsNotWrittenOver() throws IOException {
+    void aBackupMadeOfHardLinksIsNotOverwritten() throws IOException {
         writeOnAFullDisk("record", "backed-up");
         Path backup = Files.createLink(folder.resolve("backup"), folder.resolve("record"));
 
@@ -71,14 +71,14 @@ class RecordFilesTest {
     }
 
     @Test
-    void aStartRemovesWhatWasLeftHalfWrittenAndNothingElse() throws IOException {
-        Path left = Files.createFile(folder.resolve("counters.new"));
-        Path operators = Files.createFile(folder.resolve("disk.img.new"));
+    void startUpRemovesHalfWrittenStateFilesAndNoOtherFiles() throws IOException {
+        Path halfWritten = Files.createFile(folder.resolve("counters.new"));
+        Path operatorsFile = Files.createFile(folder.resolve("disk.img.new"));
 
         records.prepare();
 
-        assertThat(left).doesNotExist();
-        assertThat(operators).exists();
+        assertThat(halfWritten).doesNotExist();
+        assertThat(operatorsFile).exists();
     }
 
     @Test
@@ -104,7 +104,7 @@ class RecordFilesTest {
     }
 
     @Test
-    void theAdviceForAFolderThatHoldsIdentitiesIsNotToLeaveIt() throws IOException {
+    void theErrorForAFolderThatHoldsIdentitiesDoesNotSuggestAnotherFolder() throws IOException {
         Files.createFile(folder.resolve("volumes"));
 
         assertThat(StateDirectory.of(folder).failure(new IOException("No space left on device")))
