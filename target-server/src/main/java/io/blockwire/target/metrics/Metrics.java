@@ -22,13 +22,16 @@ import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** Turns a snapshot of the counters into Prometheus's model. */
+/**
+ * The conversion of a {@link Snapshot} of the counters into Prometheus metrics. An instance serves one scrape, on one
+ * thread.
+ */
 final class Metrics {
     private static final String PREFIX = "blockwire_";
     private static final double SECOND_NS = 1e9;
     private static final double SECOND_MS = 1e3;
 
-    /** The adapters' own counters, as mlx5, bnxt_re and Soft-RoCE name them. */
+    /** The hardware counters of receiver-not-ready (RNR) events, as mlx5, bnxt_re and Soft-RoCE name them in sysfs. */
     private static final List<String> RNR = List.of(
             "out_of_buffer",
             "rnr_nak_retry_err",
@@ -38,6 +41,7 @@ final class Metrics {
             "send_rnr_err",
             "retry_rnr_exceeded_err");
 
+    /** The hardware counters of lost and retransmitted packets, for the same drivers. */
     private static final List<String> RETRIES = List.of(
             "local_ack_timeout_err",
             "packet_seq_err",
@@ -56,7 +60,7 @@ final class Metrics {
         this.counters = counters;
     }
 
-    /** {@code devices} is the folder of RDMA devices in sysfs. */
+    /** Returns all metrics. {@code devices} is the folder of RDMA devices in sysfs. */
     static MetricSnapshots of(Snapshot counters, Path devices) {
         Metrics metrics = new Metrics(counters);
         metrics.addDaemon();
@@ -66,12 +70,12 @@ final class Metrics {
         metrics.addDevices();
         metrics.counter(
                 "adapter_rnr_events",
-                "An adapter's own counts of receivers that were not ready.",
-                metrics.adapters(devices, RNR));
+                "An RDMA adapter's hardware counters of receiver-not-ready (RNR) events.",
+                metrics.adapterCounters(devices, RNR));
         metrics.counter(
                 "adapter_retry_events",
-                "An adapter's own counts of lost and repeated packets.",
-                metrics.adapters(devices, RETRIES));
+                "An RDMA adapter's hardware counters of lost and retransmitted packets.",
+                metrics.adapterCounters(devices, RETRIES));
         return metrics.all.build();
     }
 
@@ -89,10 +93,10 @@ final class Metrics {
         return labels.build();
     }
 
-    /** Rows with the same labels are added up. */
-    private Map<Labels, Double> sums(Subject subject, ToDoubleFunction<Snapshot.Row> figure, String... labels) {
+    /** Returns one value for each combination of these labels. Rows with the same labels are added up. */
+    private Map<Labels, Double> sums(Subject subject, ToDoubleFunction<Snapshot.Row> value, String... labels) {
         return counters.rows(subject).stream()
-                .collect(Collectors.groupingBy(row -> labelsOf(row, labels), Collectors.summingDouble(figure)));
+                .collect(Collectors.groupingBy(row -> labelsOf(row, labels), Collectors.summingDouble(value)));
     }
 
     private Map<Labels, Double> sums(Subject subject, Counter counter, String... labels) {
@@ -122,19 +126,19 @@ final class Metrics {
     private void addDaemon() {
         gauge(
                 "start_time_seconds",
-                "When the daemon started, since 1970.",
+                "When the daemon started, in seconds since 1970.",
                 sums(Subject.DAEMON, row -> row.get(Counter.STARTED_MS) / SECOND_MS));
         counter(
                 "log_lines_dropped",
-                "Lines that the log's reader did not take in time.",
+                "Log lines dropped because the log's reader fell behind.",
                 sums(Subject.DAEMON, Counter.DROPPED_LOG_LINES));
         gauge(
                 "reload_failed",
-                "Whether the last reload failed, so that an older configuration is served.",
+                "1 if the last reload failed, so that an older configuration is served.",
                 Map.of(Labels.EMPTY, problems("reload")));
         gauge(
                 "broken_fragments",
-                "The mistakes in fragments, whose exports are down.",
+                "Errors in configuration fragments. The exports of those fragments are not served.",
                 Map.of(Labels.EMPTY, problems("fragment")));
     }
 
@@ -147,7 +151,7 @@ final class Metrics {
     private void addVolumes() {
         HistogramSnapshot.Builder times = HistogramSnapshot.builder()
                 .name(PREFIX + "volume_command_duration_seconds")
-                .help("From a command's arrival until its response has gone.");
+                .help("Time from an I/O command's arrival until its response has been sent.");
         double[] bounds = IntStream.range(0, LatencyHistogram.BUCKETS)
                 .mapToDouble(i -> i == LatencyHistogram.BUCKETS - 1
                         ? Double.POSITIVE_INFINITY
@@ -155,58 +159,61 @@ final class Metrics {
                 .toArray();
         Map<Labels, Double> bytes = new HashMap<>();
         // A row that a reload moves while the table is read may be seen twice.
-        Map<Labels, LatencySnapshot> flows = counters.rows(Subject.VOLUME).stream()
+        Map<Labels, LatencySnapshot> latencies = counters.rows(Subject.VOLUME).stream()
                 .collect(Collectors.toMap(row -> labelsOf(row, "volume"), Snapshot.Row::flow, (first, _) -> first));
-        flows.forEach((volume, flow) -> {
+        latencies.forEach((volume, latency) -> {
             for (LatencyHistogram.Kind kind : LatencyHistogram.Kind.values()) {
                 Labels labels = volume.add("op", EnumNames.name(kind));
                 long[] counts = IntStream.range(0, LatencyHistogram.BUCKETS)
-                        .mapToLong(i -> flow.inBucket(kind, i))
+                        .mapToLong(i -> latency.inBucket(kind, i))
                         .toArray();
                 times.dataPoint(HistogramSnapshot.HistogramDataPointSnapshot.builder()
                         .labels(labels)
                         .classicHistogramBuckets(ClassicHistogramBuckets.of(bounds, counts))
-                        .sum(flow.sumNs(kind) / SECOND_NS)
+                        .sum(latency.sumNs(kind) / SECOND_NS)
                         .build());
                 if (kind != LatencyHistogram.Kind.OTHER) {
-                    bytes.put(labels, (double) flow.bytes(kind));
+                    bytes.put(labels, (double) latency.bytes(kind));
                 }
             }
         });
         all.metricSnapshot(times.build());
-        counter("volume_io_bytes", "The data of reads and writes that succeeded.", bytes);
-        counter("volume_errors", "Operations that the disk failed.", sums(Subject.VOLUME, Counter.ERRORS, "volume"));
-        gauge("volume_size_bytes", "A volume's size.", sums(Subject.VOLUME, Counter.SIZE_BYTES, "volume"));
+        counter("volume_io_bytes", "Bytes transferred by successful reads and writes.", bytes);
+        counter(
+                "volume_errors",
+                "Operations that failed on a volume's file, device or Ceph image.",
+                sums(Subject.VOLUME, Counter.ERRORS, "volume"));
+        gauge("volume_size_bytes", "A volume's size in bytes.", sums(Subject.VOLUME, Counter.SIZE_BYTES, "volume"));
         gauge(
                 "volume_online",
-                "Whether a volume is served.",
+                "1 if a volume is online.",
                 sums(Subject.VOLUME, row -> row.label("state").equals("online") ? 1 : 0, "volume"));
         gauge(
                 "volume_preferred",
-                "Whether a volume is served, and its hosts are not sent to another gateway.",
+                "1 if a volume is online and its hosts are not sent to another gateway.",
                 sums(Subject.VOLUME, Counter.PREFERRED, "volume"));
         gauge(
                 "volume_sync_failed",
-                "Whether a volume may have lost writes.",
+                "1 if a sync of a volume has failed, so that it may have lost writes.",
                 sums(Subject.VOLUME, Counter.SYNC_FAILED, "volume"));
         gauge(
                 "volume_image_deleted",
-                "Whether a volume's file has been deleted, and will be lost when the daemon stops.",
+                "1 if a volume's file has been deleted, so that its data will be lost when the daemon stops.",
                 sums(Subject.VOLUME, Counter.IMAGE_DELETED, "volume"));
     }
 
     private void addHosts() {
         gauge(
                 "host_path_lost_time_seconds",
-                "When a host last lost a path that it had not shut down or logged out of, since 1970.",
+                "When a host last lost a path without a shutdown or logout, in seconds since 1970.",
                 sums(Subject.LOST_PATH, row -> row.get(Counter.LAST_MS) / SECOND_MS, "host", "export"));
         gauge(
                 "listener_up",
-                "Whether hosts can reach a listener.",
+                "1 if a listener is accepting connections.",
                 sums(Subject.LISTENER, row -> row.label("problem").isEmpty() ? 1 : 0, "address"));
         gauge(
                 "host_paths",
-                "The controllers and iSCSI sessions through which a host has attached an export.",
+                "The number of NVMe controllers and iSCSI sessions that a host has to an export.",
                 counters.rows(Subject.CONNECTION).stream()
                         .filter(row -> !row.label("export").isEmpty())
                         .collect(Collectors.groupingBy(
@@ -221,20 +228,23 @@ final class Metrics {
     private void addPollers() {
         gauge(
                 "pool_size_bytes",
-                "A pool's size. Half is for queues, and half for data.",
+                "A buffer pool's size in bytes. Half is for queues, and half for data buffers.",
                 sums(Subject.POOL, Counter.SIZE_BYTES, "domain", "node"));
         gauge(
                 "pool_queue_bytes",
-                "What queues have of a pool.",
+                "Bytes of a buffer pool that are reserved for queues.",
                 sums(Subject.POOL, Counter.QUEUE_BYTES, "domain", "node"));
         gauge(
                 "poller_buffer_bytes",
-                "The data buffers that commands hold.",
+                "Bytes of data buffers that a poller's commands hold.",
                 sums(Subject.POLLER, Counter.BUFFER_BYTES, "poller"));
-        gauge("poller_connections", "A poller's connections.", sums(Subject.POLLER, Counter.CONNECTIONS, "poller"));
+        gauge(
+                "poller_connections",
+                "The number of connections on a poller (an I/O thread).",
+                sums(Subject.POLLER, Counter.CONNECTIONS, "poller"));
         counter(
                 "poller_commands",
-                "Commands of any kind that arrived.",
+                "Commands of any kind that have arrived.",
                 sums(Subject.POLLER, Counter.COMMANDS, "poller"));
         counter(
                 "poller_failed_commands",
@@ -242,36 +252,40 @@ final class Metrics {
                 sums(Subject.POLLER, Counter.FAILED_COMMANDS, "poller"));
         counter(
                 "poller_buffer_waits",
-                "Commands that found the pool exhausted.",
+                "Times that a command had to wait for free buffers in the buffer pool.",
                 sums(Subject.POLLER, Counter.BUFFER_WAITS, "poller"));
         counter(
                 "poller_limit_waits",
-                "Waits at a limit of a host or volume.",
+                "Times that a command had to wait for a rate limit, or for its host's configured queue depth.",
                 sums(Subject.POLLER, Counter.LIMIT_WAITS, "poller"));
     }
 
     private void addDevices() {
         String[] device = {Subject.DEVICE_LABEL, Subject.DOMAIN_LABEL};
-        gauge("rdma_protection_domains", "Open PDs.", sums(Subject.DEVICE, Counter.PDS, device));
-        gauge("rdma_memory_regions", "Registered MRs.", sums(Subject.DEVICE, Counter.MRS, device));
-        gauge("rdma_queue_pairs", "Open QPs.", sums(Subject.DEVICE, Counter.QPS, device));
+        gauge("rdma_protection_domains", "Open protection domains (PDs).", sums(Subject.DEVICE, Counter.PDS, device));
+        gauge("rdma_memory_regions", "Registered memory regions (MRs).", sums(Subject.DEVICE, Counter.MRS, device));
+        gauge("rdma_queue_pairs", "Open queue pairs (QPs).", sums(Subject.DEVICE, Counter.QPS, device));
         counter(
                 "rdma_work_requests",
-                "Work requests that were posted.",
+                "Work requests posted to send queues.",
                 sums(Subject.DEVICE, Counter.WORK_REQUESTS, device));
-        counter("rdma_doorbells", "The calls that posted them.", sums(Subject.DEVICE, Counter.DOORBELLS, device));
+        counter(
+                "rdma_doorbells",
+                "Posts to send queues. One post carries one or more work requests.",
+                sums(Subject.DEVICE, Counter.DOORBELLS, device));
         counter(
                 "rdma_completion_errors",
-                "Completions that ended a connection.",
+                "Failed work completions, each of which ended a connection.",
                 sums(Subject.COMPLETION_ERROR, Counter.ERRORS, Subject.DEVICE_LABEL, "status"));
         Map<Labels, Double> fills = sums(Subject.DEVICE, _ -> 0, device);
         counters.rows(Subject.CONNECTION)
                 .forEach(row ->
                         row.sendQueueFill().ifPresent(fill -> fills.merge(labelsOf(row, device), fill, Math::max)));
-        gauge("rdma_send_queue_fill_ratio", "How full a device's fullest send queue is.", fills);
+        gauge("rdma_send_queue_fill_ratio", "The fraction of a device's fullest send queue that is in use.", fills);
     }
 
-    private Map<Labels, Double> adapters(Path devices, List<String> names) {
+    /** Reads these hardware counters from sysfs, for each port of each RDMA device in use that has them. */
+    private Map<Labels, Double> adapterCounters(Path devices, List<String> names) {
         Map<Labels, Double> values = new HashMap<>();
         for (Snapshot.Row row : counters.rows(Subject.DEVICE)) {
             String device = row.label(Subject.DEVICE_LABEL);

@@ -3,6 +3,7 @@ package io.blockwire.target.metrics;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
@@ -26,7 +27,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Serves {@code /metrics}. No client can take more than a few threads, or those for long. */
+/**
+ * The HTTP server for {@code /metrics}. It limits its connections, and the time of each request, so that clients cannot
+ * hold many threads, or any thread for long. It is thread-safe, and handles requests on its own threads.
+ */
 public final class MetricsServer implements Resource {
     public static final int MAX_CONNECTIONS = 64;
 
@@ -47,19 +51,23 @@ public final class MetricsServer implements Resource {
     private final PrometheusTextFormatWriter writer = PrometheusTextFormatWriter.create();
     private final Supplier<Snapshot> counters;
 
-    private final Semaphore pages = new Semaphore(2);
+    /**
+     * Allows two responses at a time. A response for thousands of volumes is large, and its client may never read it.
+     */
+    private final Semaphore responsePermits = new Semaphore(2);
+
     private @Nullable HttpServer server;
     private boolean closed;
 
-    /** With {@code patient}, an address that cannot be bound is no failure, and is tried every few seconds. */
-    public MetricsServer(InetSocketAddress address, Supplier<Snapshot> counters, boolean patient) {
+    /** Starts the server. If the address cannot be bound it throws, or with {@code retryBind} tries again every 3 s. */
+    public MetricsServer(InetSocketAddress address, Supplier<Snapshot> counters, boolean retryBind) {
         this.address = address;
         this.counters = counters;
         listen().ifPresent(why -> {
-            if (!patient) {
-                throw new TargetException(ErrorCode.SYSTEM, why + "; give --metrics another address");
+            if (!retryBind) {
+                throw new TargetException(codeOf(why), why + "; give --metrics another address");
             }
-            LOG.warn("{}; it listens when it can", why);
+            LOG.warn("{}; trying again every 3 s", why);
             threads.execute(() -> {
                 do {
                     LockSupport.parkNanos(RETRY_NS);
@@ -68,11 +76,21 @@ public final class MetricsServer implements Resource {
         });
     }
 
-    /** Returns why it could not. */
+    /** Classifies a failure to bind by its message, because the JDK does not expose the errno. */
+    private static ErrorCode codeOf(String failure) {
+        if (failure.contains(Errno.text(Errno.EADDRINUSE))) {
+            return ErrorCode.IN_USE;
+        } else if (failure.contains(Errno.text(Errno.EADDRNOTAVAIL))) {
+            return ErrorCode.NOT_FOUND;
+        }
+        return failure.contains(Errno.text(Errno.EACCES)) ? ErrorCode.NOT_PERMITTED : ErrorCode.SYSTEM;
+    }
+
+    /** Binds and starts the server, unless it is closed. Returns the error if that fails. */
     private synchronized Optional<String> listen() {
         try {
             if (!closed) {
-                server = HttpServer.create(address, BACKLOG, "/", this::answer);
+                server = HttpServer.create(address, BACKLOG, "/", this::handle);
                 server.setExecutor(threads);
                 server.start();
             }
@@ -82,7 +100,7 @@ public final class MetricsServer implements Resource {
         }
     }
 
-    /** {@code HOST:PORT}, with IPv6 in brackets. */
+    /** Parses and resolves {@code HOST:PORT}. An IPv6 address stands in brackets. */
     public static InetSocketAddress parseAddress(String text) {
         if (!text.strip().matches("[^/]+:\\d+")) {
             throw new InputException(SafeText.quoted(text) + " is not HOST:PORT, such as 127.0.0.1:9420");
@@ -97,7 +115,7 @@ public final class MetricsServer implements Resource {
                 + "/metrics";
     }
 
-    private void answer(HttpExchange exchange) throws IOException {
+    private void handle(HttpExchange exchange) throws IOException {
         try (exchange) {
             if (!"/metrics".equals(exchange.getRequestURI().getPath())) {
                 exchange.sendResponseHeaders(HttpURLConnection.HTTP_NOT_FOUND, -1);
@@ -110,9 +128,9 @@ public final class MetricsServer implements Resource {
         }
     }
 
-    /** Two are made at a time at most: a page of thousands of volumes is large, and a client may never read it. */
+    /** Sends the metrics, or status 503 if too many responses are in progress. */
     private void send(HttpExchange exchange) throws IOException {
-        if (!pages.tryAcquire()) {
+        if (!responsePermits.tryAcquire()) {
             exchange.sendResponseHeaders(HttpURLConnection.HTTP_UNAVAILABLE, -1);
             return;
         }
@@ -120,11 +138,11 @@ public final class MetricsServer implements Resource {
             exchange.sendResponseHeaders(HttpURLConnection.HTTP_OK, 0);
             writer.write(exchange.getResponseBody(), Metrics.of(snapshot(), Path.of("/sys/class/infiniband")));
         } finally {
-            pages.release();
+            responsePermits.release();
         }
     }
 
-    /** The counters' memory may go as soon as this is closed. */
+    /** Copies the counters. It holds the lock, because their memory may be freed as soon as the server is closed. */
     private synchronized Snapshot snapshot() throws IOException {
         if (closed) {
             throw new IOException("closed");

@@ -9,7 +9,10 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 
-/** The duty cycle of the control plane: connection management, controllers and timers. */
+/**
+ * The event loop of the control plane, which runs connection management, controllers and timers. The
+ * {@code bw-conductor} thread owns it, and other threads send it tasks with {@link #execute}.
+ */
 public final class Conductor implements DutyCycle, Executor, Resource {
     private static final int TICK_MS = 100;
 
@@ -32,7 +35,7 @@ public final class Conductor implements DutyCycle, Executor, Resource {
         return epoll;
     }
 
-    /** Has {@code timer} run ten times a second. */
+    /** Registers a task that the conductor runs ten times a second. Any thread may call it. */
     public void onTick(Runnable timer) {
         timers.add(timer);
     }

@@ -9,40 +9,47 @@ import io.blockwire.wire.text.Sizes;
 import java.lang.management.ManagementFactory;
 
 /**
- * How the machine's memory is shared out.
+ * The division of the machine's memory between buffer pools, {@code ram:} volumes and RDMA send queues. It is
+ * immutable.
  *
- * @param poolBytes for each node and trust domain
- * @param queueBytes what the devices' own queues may take in all, which decides how many connections fit
+ * @param poolBytes the size of each buffer pool. There is one pool for each NUMA node with pollers and each trust
+ *     domain
+ * @param queueBytes the memory that all RDMA send queues together may take, which limits the number of connections
  */
 public record MemoryPlan(long poolBytes, long queueBytes) {
-    /** With {@code askedPool} 0, the default, cut down to fit. Pools never take more than half of {@code ram}. */
-    public static MemoryPlan of(long ram, long askedPool, int pools, long ramVolumes) {
+    /**
+     * Plans {@code pools} pools, which together never take more than half of {@code ram}. A {@code requestedPool} of 0
+     * selects the default size, reduced if necessary. {@code ramVolumes} is the total size of the {@code ram:} volumes.
+     * All sizes are in bytes.
+     */
+    public static MemoryPlan of(long ram, long requestedPool, int pools, long ramVolumes) {
         long largest = ram / 2 / pools / MemoryMapping.HUGE_PAGE * MemoryMapping.HUGE_PAGE;
-        if (askedPool > largest) {
-            throw new InputException((pools == 1 ? "the pool" : "the " + pools + " pools")
-                    + " may take half of the machine's memory; set --pool-size to at most " + (largest >> 20) + "M");
+        if (requestedPool > largest) {
+            throw new InputException((pools == 1 ? "the buffer pool" : "the " + pools + " buffer pools")
+                    + " may take only half of the machine's memory; set --pool-size to at most " + (largest >> 20)
+                    + "M");
         }
-        long pool = askedPool == 0
+        long pool = requestedPool == 0
                 ? Math.min(Limits.DEFAULT_POOL, largest)
-                : Memory.alignUp(askedPool, MemoryMapping.HUGE_PAGE);
+                : Memory.alignUp(requestedPool, MemoryMapping.HUGE_PAGE);
         long left = ram - pool * pools;
         if (ramVolumes > left) {
             throw new InputException("the ram: volumes need " + Sizes.format(ramVolumes) + ", and only "
-                    + Sizes.format(left) + " is left beside the pool; make them smaller");
+                    + Sizes.format(left) + " is left after the buffer pool; make the volumes smaller");
         }
         return new MemoryPlan(pool, (left - ramVolumes) / 2);
     }
 
-    /** What {@code ram:} volumes can count on, on whichever nodes the pollers turn out to be. */
-    public static long forVolumes(long askedPool) {
+    /** Returns the bytes that are left for {@code ram:} volumes if every NUMA node gets a pool. */
+    public static long forVolumes(long requestedPool) {
         long nodes = Math.max(1, Numa.nodesByCpu().values().stream().distinct().count());
-        long pool = askedPool == 0
+        long pool = requestedPool == 0
                 ? Limits.DEFAULT_POOL
-                : Memory.alignUp(Math.min(askedPool, ram()), MemoryMapping.HUGE_PAGE);
+                : Memory.alignUp(Math.min(requestedPool, ram()), MemoryMapping.HUGE_PAGE);
         return ram() - Math.min(ram() / 2, nodes * pool);
     }
 
-    /** The machine's memory, or its container's limit. */
+    /** Returns the machine's memory in bytes, or the limit of its container. */
     public static long ram() {
         return ManagementFactory.getPlatformMXBean(com.sun.management.OperatingSystemMXBean.class)
                 .getTotalMemorySize();

@@ -11,24 +11,31 @@ import org.slf4j.LoggerFactory;
 import org.slf4j.event.Level;
 
 /**
- * The conductor's log of what peers do. It escapes their text, counts repeats, and bounds how much they can make it
- * print.
+ * The rate-limited log for events that peers can cause. It escapes the peers' text, counts repeated lines, and prints
+ * at most 100 different lines in each window of 10 s. Each printed line also goes to the trace. The conductor owns it.
  */
 public final class PeerLog {
     private static final Logger LOG = LoggerFactory.getLogger(PeerLog.class);
     private static final int LINES_PER_WINDOW = 100;
-    private static final Pattern PEERS_PORT = Pattern.compile("((?:from|refused) \\S+://\\S+):\\d+");
+
+    /**
+     * Matches a peer's address with its port. The port differs for each connection, so repeats are found without it.
+     */
+    private static final Pattern PEER_PORT = Pattern.compile("((?:from|refused) \\S+://\\S+):\\d+");
+
     private static final long WINDOW_NS = TimeUnit.SECONDS.toNanos(10);
 
     private final Conductor conductor;
     private final Trace trace;
 
-    /** The lines of this window without their peers' ports, and how often each came again. */
+    /** The lines of this window, without their peers' ports, and how often each has been repeated. */
     private final Map<Line, Integer> repeats = new LinkedHashMap<>();
 
     private record Line(Level level, String text) {}
 
     private long windowStartNs;
+
+    /** How many lines count against this window's limit, including the lines that were dropped. */
     private long lines;
 
     public PeerLog(Conductor conductor, Trace trace) {
@@ -47,7 +54,7 @@ public final class PeerLog {
     }
 
     private void add(Level level, String text) {
-        Line line = new Line(level, PEERS_PORT.matcher(text).replaceFirst("$1"));
+        Line line = new Line(level, PEER_PORT.matcher(text).replaceFirst("$1"));
         if (repeats.computeIfPresent(line, (_, count) -> count + 1) == null && ++lines <= LINES_PER_WINDOW) {
             repeats.put(line, 0);
             print(level, text);
@@ -59,7 +66,7 @@ public final class PeerLog {
         trace.add(Trace.Kind.LOG, text);
     }
 
-    /** A line that goes on repeating is printed once in each window, with its count. */
+    /** At the end of a window, prints each repeated line once with its count, and the number of dropped lines. */
     private void tick() {
         if (conductor.nowNs() - windowStartNs >= WINDOW_NS) {
             repeats.values().removeIf(count -> count == 0);
@@ -68,7 +75,10 @@ public final class PeerLog {
                 return 0;
             });
             if (lines > LINES_PER_WINDOW) {
-                print(Level.WARN, (lines - LINES_PER_WINDOW) + " more lines about hosts were left out");
+                print(
+                        Level.WARN,
+                        (lines - LINES_PER_WINDOW)
+                                + " more log lines about hosts were dropped by the log's rate limit");
             }
             windowStartNs = conductor.nowNs();
             lines = repeats.size();

@@ -9,43 +9,45 @@ import java.util.Set;
 import java.util.TreeSet;
 
 /**
- * Which CPUs get a poller.
+ * The choice of CPUs for the pollers. It is immutable.
  *
- * @param notes where the ideal could not be had, for the operator
+ * @param bindings one entry for each poller
+ * @param notes log lines that tell the operator which devices could not get pollers on their own NUMA nodes
  */
 public record Placement(List<CpuBinding> bindings, List<String> notes) {
     private static final int MAX_POLLERS_PER_NODE = 4;
 
-    /** A poller's CPU, and that CPU's node or {@link Numa#UNKNOWN}. */
+    /** A poller's CPU, and that CPU's NUMA node or {@link Numa#UNKNOWN}. */
     public record CpuBinding(int cpu, int node) {}
 
     /**
-     * Seats pollers on the CPUs that were {@code asked} for, or else on half of the allowed ones of each device's
-     * node, at most four, from the top: the kernel tends to keep the lowest busy.
+     * Places a poller on each {@code requested} CPU. If none is requested, uses half of the allowed CPUs of each
+     * device's NUMA node, but at most four. It takes the highest-numbered CPUs, because the kernel tends to keep the
+     * lowest busy.
      */
     public static Placement plan(
-            List<Integer> asked,
+            List<Integer> requested,
             List<Integer> allowed,
             Map<Integer, Integer> nodesByCpu,
             Map<String, Integer> deviceNodes) {
-        for (int cpu : asked) {
+        for (int cpu : requested) {
             if (!allowed.contains(cpu)) {
                 throw new InputException("this process may not run on CPU " + cpu + "; choose among " + allowed);
             }
         }
-        List<Integer> usable = asked.isEmpty() ? allowed : asked;
-        Set<Integer> cpus = new TreeSet<>(asked);
+        List<Integer> usable = requested.isEmpty() ? allowed : requested;
+        Set<Integer> cpus = new TreeSet<>(requested);
         List<String> notes = new ArrayList<>();
         deviceNodes.forEach((device, node) -> {
-            List<Integer> near = usable.stream()
+            List<Integer> onNode = usable.stream()
                     .filter(cpu -> node.equals(nodesByCpu.get(cpu)))
                     .toList();
             if (node == Numa.UNKNOWN) {
                 notes.add("the NUMA node of " + device + " is not known; its pollers use the allowed CPUs");
-            } else if (near.isEmpty()) {
+            } else if (onNode.isEmpty()) {
                 notes.add(device + " is on NUMA node " + node + ", where no poller may run; its traffic crosses nodes");
-            } else if (asked.isEmpty()) {
-                cpus.addAll(topHalf(near));
+            } else if (requested.isEmpty()) {
+                cpus.addAll(topHalf(onNode));
             }
         });
         if (cpus.isEmpty()) {

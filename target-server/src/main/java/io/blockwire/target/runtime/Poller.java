@@ -14,21 +14,22 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs its connections' commands to completion, with no lock, allocation or blocking call.
+ * The event loop of one I/O thread. It runs its connections' commands to completion, without a lock, an allocation or a
+ * blocking call. A {@code bw-poller} thread owns it, and other threads send it tasks with {@link #execute}.
  *
- * <p>A pass takes in everything that is waiting, and only then lets each connection send what it has produced. So
- * doorbells are batched under load, and a lone command still leaves in the pass that it arrived in.
+ * <p>A pass first receives everything that is waiting, and only then lets each connection send what it has produced. So
+ * doorbells are batched under load, and a lone command is still answered in the pass in which it arrived.
  */
 public final class Poller implements DutyCycle, Executor, Resource {
 
-    /** Work for the end of a pass, done once however often it was asked for. */
+    /** A task for the end of a pass. It runs once, however often it has been scheduled. */
     public abstract static class PassEnd extends Fifo.Member<PassEnd> {
-        private boolean due;
+        private boolean scheduled;
 
         protected abstract void run();
     }
 
-    /** While it spins on one socket, every so many looks are at all of them. */
+    /** While the poller spins on one socket, one pass in this many polls all sockets and the mailbox. */
     private static final int SPINS_PER_EPOLL = 8;
 
     private final int index;
@@ -36,13 +37,18 @@ public final class Poller implements DutyCycle, Executor, Resource {
     private final LongSupplier clock;
     private final Epoll epoll = new Epoll();
     private final Mailbox mailbox = new Mailbox(epoll);
-    private final Fifo<PassEnd> passEnd = new Fifo<>();
+    private final Fifo<PassEnd> endOfPassTasks = new Fifo<>();
     private PollSource[] sources = {};
+
+    /** The number of watched sockets. Without any, a pass skips its epoll call. */
     private int sockets;
-    private @Nullable IntSupplier lastReady;
+
+    /** Reads the socket that epoll last reported as ready. */
+    private @Nullable IntSupplier lastReadySocket;
+
     private int spins;
     private long nowNs;
-    private boolean knowsTime;
+    private boolean nowIsCached;
 
     public Poller(int index, Counters counters, LongSupplier clock) {
         this.clock = clock;
@@ -58,10 +64,13 @@ public final class Poller implements DutyCycle, Executor, Resource {
         return counters;
     }
 
-    /** The clock is read at most once while a pass takes in, and once for each connection that then sends. */
+    /**
+     * Returns a cached time. The clock is read at most once while a pass receives, and once for each connection that
+     * then sends.
+     */
     public long nowNs() {
-        if (!knowsTime) {
-            knowsTime = true;
+        if (!nowIsCached) {
+            nowIsCached = true;
             nowNs = clock.getAsLong();
         }
         return nowNs;
@@ -86,12 +95,12 @@ public final class Poller implements DutyCycle, Executor, Resource {
     }
 
     /**
-     * Runs {@code onReady} in each pass in which the socket is ready. While it spins it may run {@code read} unasked,
-     * which returns a count of work.
+     * Runs {@code onReady} in each pass in which the socket is ready. While the poller spins, it may call {@code read}
+     * without asking epoll first. {@code read} returns a count of the work done.
      */
     public void watch(int fd, Runnable onReady, IntSupplier read) {
         epoll.add(fd, () -> {
-            lastReady = read;
+            lastReadySocket = read;
             onReady.run();
         });
         sockets++;
@@ -100,13 +109,14 @@ public final class Poller implements DutyCycle, Executor, Resource {
     public void unwatch(int fd) {
         epoll.remove(fd);
         sockets--;
-        lastReady = null;
+        lastReadySocket = null;
     }
 
+    /** Schedules a task for the end of the current pass, unless it is already scheduled. */
     public void atEndOfPass(PassEnd work) {
-        if (!work.due) {
-            work.due = true;
-            passEnd.add(work);
+        if (!work.scheduled) {
+            work.scheduled = true;
+            endOfPassTasks.add(work);
         }
     }
 
@@ -115,10 +125,14 @@ public final class Poller implements DutyCycle, Executor, Resource {
         return finishPass(mailbox.drain() + (sockets > 0 ? epoll.poll(0) : 0));
     }
 
-    /** The socket that spoke last is the likeliest to speak next, and reading it at once saves a system call. */
+    /**
+     * Reads the socket that was last ready, without a call to epoll. That socket is the likeliest to have data next.
+     */
     @Override
     public int spin() {
-        return lastReady == null || ++spins % SPINS_PER_EPOLL == 0 ? work() : finishPass(lastReady.getAsInt());
+        return lastReadySocket == null || ++spins % SPINS_PER_EPOLL == 0
+                ? work()
+                : finishPass(lastReadySocket.getAsInt());
     }
 
     private int finishPass(int workSoFar) {
@@ -126,16 +140,16 @@ public final class Poller implements DutyCycle, Executor, Resource {
         for (PollSource source : sources) {
             count += source.poll();
         }
-        for (PassEnd work = passEnd.poll(); work != null; work = passEnd.poll()) {
-            work.due = false;
-            knowsTime = false;
+        for (PassEnd work = endOfPassTasks.poll(); work != null; work = endOfPassTasks.poll()) {
+            work.scheduled = false;
+            nowIsCached = false;
             work.run();
             count++;
         }
         for (PollSource source : sources) {
             count += source.flush();
         }
-        knowsTime = false;
+        nowIsCached = false;
         return count;
     }
 

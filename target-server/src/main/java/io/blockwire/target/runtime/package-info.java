@@ -1,5 +1,6 @@
 /**
- * The target's duty cycles, pollers and conductor, the mailboxes between them, and their places on the machine.
+ * The target's event loops, which are the pollers and the conductor, the mailboxes between them, and the planning of
+ * their CPUs and memory. Start at {@link io.blockwire.target.runtime.Poller}.
  */
 @NullMarked
 package io.blockwire.target.runtime;

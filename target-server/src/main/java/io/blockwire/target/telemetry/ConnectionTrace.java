@@ -30,7 +30,7 @@ public final class ConnectionTrace {
         host = hostName;
     }
 
-    /** Empty until the host has attached an export. Any thread may call it. */
+    /** Returns the host's name, which is empty until the host has attached an export. Any thread may call it. */
     public String host() {
         return host;
     }

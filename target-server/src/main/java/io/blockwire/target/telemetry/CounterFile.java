@@ -17,8 +17,9 @@ import java.util.Arrays;
 import net.openhft.chronicle.bytes.MappedBytes;
 
 /**
- * A copy of a daemon's counters, which other processes map with Chronicle Bytes. They need no help from the daemon, and
- * the file outlives a crash. {@link CounterWriter} brings it up to date ten times a second.
+ * A read-only view of a daemon's counter file, mapped with Chronicle Bytes. Reading it needs no help from the daemon,
+ * and works after a crash. The daemon's {@link CounterWriter} updates the file ten times a second. Any thread may read
+ * it until it is closed. The layout, by byte offset, is:
  *
  * <pre>
  *  0 magic | 8 version | 16 pid | 24 start (ms) | 32 heartbeat (ms) | 40 stopped | 48 time of the copy (ms)
@@ -30,7 +31,8 @@ public final class CounterFile implements Resource {
     static final long SIZE = HEADER + CounterTable.SIZE;
 
     private static final long MAGIC = 0x5352_544E_4357_4221L;
-    /** Raise it whenever the layout, {@link Counter} or {@link Subject} changes other than by appending. */
+
+    /** Raise the version whenever the layout, {@link Counter} or {@link Subject} changes other than by appending. */
     private static final long VERSION = 3;
 
     private static final int VERSION_AT = 8;
@@ -56,7 +58,7 @@ public final class CounterFile implements Resource {
                 Memory.view(bytes.bytesStore().addressForRead(0), SIZE).asSlice(HEADER));
     }
 
-    /** The header of this process's file. */
+    /** Builds the header for this process's counter file. */
     static MemorySegment header(long startedMs, long heartbeatMs, boolean stopped) {
         MemorySegment header = MemorySegment.ofArray(new byte[COPIED_AT + Long.BYTES]);
         LittleEndian.put64(header, 0, MAGIC);
@@ -69,28 +71,28 @@ public final class CounterFile implements Resource {
         return header;
     }
 
-    /** Chronicle's stores don't check bounds, so the size is checked before anything is mapped. */
+    /** Maps a counter file. Its size is checked first, because Chronicle's stores do not check bounds. */
     public static CounterFile open(Path file) throws IOException {
         if (Files.size(file) != SIZE) {
-            throw foreign(file);
+            throw damagedOrIncompatible(file);
         }
         try (InputStream in = Files.newInputStream(file)) {
             if (Arrays.equals(in.readNBytes(Long.BYTES), new byte[Long.BYTES])) {
                 throw new TargetException(
                         ErrorCode.EXHAUSTED,
                         "the daemon could not write " + SafeText.quoted(file.toString())
-                                + "; if its disk is full, make room there");
+                                + "; if its disk is full, free some space there");
             }
         }
         CounterFile counters = new CounterFile(file);
         if (counters.get(0) != MAGIC || counters.get(VERSION_AT) != VERSION) {
             counters.close();
-            throw foreign(file);
+            throw damagedOrIncompatible(file);
         }
         return counters;
     }
 
-    static FabricException foreign(Path path) {
+    static FabricException damagedOrIncompatible(Path path) {
         return new TargetException(
                 ErrorCode.BAD_STATE,
                 SafeText.quoted(path.toString())
@@ -109,16 +111,17 @@ public final class CounterFile implements Resource {
         return Instant.ofEpochMilli(get(STARTED_AT));
     }
 
+    /** Returns when the daemon's conductor last showed that it was running. */
     public Instant lastHeartbeat() {
         return Instant.ofEpochMilli(get(HEARTBEAT_AT));
     }
 
-    /** When the counters had these values. */
+    /** Returns when the counters were copied to the file. */
     public Instant copied() {
         return Instant.ofEpochMilli(get(COPIED_AT));
     }
 
-    /** Whether the daemon ended in order. */
+    /** Returns true if the daemon shut down cleanly. */
     public boolean isStopped() {
         return get(STOPPED_AT) != 0;
     }

@@ -20,18 +20,21 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 
 /**
- * Rows of labelled counters in a block of memory. The conductor adds, labels and removes them.
+ * A table of labelled rows of counters, in one block of native memory. The conductor adds, labels and removes rows, and
+ * any thread may read them. A row's layout, by byte offset, is:
  *
  * <pre>
  *  0 version | 8 subject + 1, or 0 for a free row | 64 counters | 576 a {@link LatencyHistogram}
  * 1280 labels: key NUL value NUL ... NUL
  * </pre>
  *
- * The version is odd while the subject or labels change, so that a reader can tell a torn copy.
+ * The version is a sequence lock: it is odd while the subject or labels change, so a reader can detect a torn copy.
  */
 public final class CounterTable {
+    /** A row's size in bytes. */
     static final int ROW = 2304;
-    /** Everything that has a limit, and room for devices, pools, pollers and their traffic. */
+
+    /** One row for each object whose number has a limit, and 1792 for devices, pools, pollers and their traffic. */
     static final int ROWS =
             Limits.CONNECTIONS + Limits.VOLUMES + Limits.LISTENERS + 2 * Limits.LISTED + Limits.LOST_PATHS + 1792;
 
@@ -39,26 +42,31 @@ public final class CounterTable {
 
     private static final int SUBJECT = 8;
     private static final int VALUES = 64;
-    private static final int FLOW = 576;
+    private static final int HISTOGRAM = 576;
     private static final int LABELS = 1280;
+
+    /** How often a reader retries a torn row. A daemon that died during a change leaves that row torn for ever. */
     private static final int READ_ATTEMPTS = 100;
+
     private static final int NO_ROW = -1;
 
-    /** More than the keys and values of any row, so that the padding is not split. */
-    private static final int MAX_WORDS = 33;
+    /** More than the number of keys and values in any row. It keeps the NUL padding from being split into strings. */
+    private static final int MAX_LABEL_STRINGS = 33;
 
     private static final List<Subject> SUBJECTS = List.of(Subject.values());
     private static final VarHandle VERSION = ValueLayout.JAVA_LONG.varHandle();
 
     static {
-        if (Counter.values().length > (FLOW - VALUES) / Long.BYTES) {
+        if (Counter.values().length > (HISTOGRAM - VALUES) / Long.BYTES) {
             throw new IllegalStateException(
-                    "a row has no room for so many counters; change its layout and its version");
+                    "a row is too small for all counters; change its layout and CounterFile.VERSION");
         }
     }
 
     private final MemorySegment memory;
     private final BitSet used = new BitSet();
+
+    /** One more than the highest row index that has ever been used. */
     private volatile int everUsed;
 
     CounterTable(MemorySegment memory) {
@@ -69,17 +77,17 @@ public final class CounterTable {
         return new CounterTable(MemoryMapping.sparse(SIZE));
     }
 
-    @SuppressWarnings("EnumOrdinal") // the file's version stands for the order
+    @SuppressWarnings("EnumOrdinal") // the counter file's version changes if the order does
     static int offsetOf(Counter counter) {
         return VALUES + counter.ordinal() * Long.BYTES;
     }
 
-    /** A row whose counters are all 0. If the table is full, they can be written but are shown nowhere. */
+    /** Adds a row whose counters are all 0. If the table is full, returns counters that work but are not published. */
     public Counters add(Subject subject, Map<String, String> labels) {
         int index = used.nextClearBit(0);
         if (index >= ROWS) {
-            MemorySegment unseen = Arena.ofAuto().allocate(ROW, VALUES);
-            return new Counters(NO_ROW, unseen.address(), flowOf(unseen));
+            MemorySegment unpublished = Arena.ofAuto().allocate(ROW, VALUES);
+            return new Counters(NO_ROW, unpublished.address(), histogramOf(unpublished));
         }
         used.set(index);
         everUsed = Math.max(everUsed, index + 1);
@@ -92,11 +100,11 @@ public final class CounterTable {
     }
 
     private Counters countersAt(int index) {
-        return new Counters(index, row(index).address(), flowOf(row(index)));
+        return new Counters(index, row(index).address(), histogramOf(row(index)));
     }
 
-    private static LatencyHistogram flowOf(MemorySegment row) {
-        return new LatencyHistogram(row.asSlice(FLOW, (long) LatencyHistogram.FIGURES * Long.BYTES));
+    private static LatencyHistogram histogramOf(MemorySegment row) {
+        return new LatencyHistogram(row.asSlice(HISTOGRAM, (long) LatencyHistogram.VALUES * Long.BYTES));
     }
 
     public void relabel(Counters counters, Map<String, String> labels) {
@@ -110,7 +118,7 @@ public final class CounterTable {
         }
     }
 
-    /** Removes every row that has this label. */
+    /** Removes every row that has this label with this value. */
     public void removeAll(String key, String value) {
         for (int index : used.stream().toArray()) {
             if (read(row(index)).filter(row -> row.label(key).equals(value)).isPresent()) {
@@ -130,7 +138,7 @@ public final class CounterTable {
         VERSION.setVolatile(row, 0L, version + 2);
     }
 
-    /** While they do not fit, the longest loses its middle. */
+    /** Writes a row's labels. Until they fit, the middle third of the longest value is replaced by dots. */
     private static void putLabels(MemorySegment row, Map<String, String> labels) {
         Map<String, String> fitted = new TreeMap<>(labels);
         while (join(fitted).getBytes(StandardCharsets.UTF_8).length >= ROW - LABELS) {
@@ -171,10 +179,10 @@ public final class CounterTable {
         return version;
     }
 
-    /** A copy of every row. Any thread may take one. */
+    /** Returns a copy of every row. Any thread may call it. */
     public Snapshot snapshot() {
         List<Snapshot.Row> rows = new ArrayList<>();
-        // Rows are taken lowest first, so the first that was never used ends the table.
+        // Rows are allocated lowest first, so the first row that was never used ends the table.
         for (int index = 0; index < ROWS && (long) VERSION.getVolatile(row(index), 0L) != 0; index++) {
             read(row(index)).ifPresent(rows::add);
         }
@@ -200,13 +208,13 @@ public final class CounterTable {
     private static Snapshot.Row decode(MemorySegment row, Subject subject) {
         Map<String, String> labels = new TreeMap<>();
         String[] words = new String(row.asSlice(LABELS).toArray(ValueLayout.JAVA_BYTE), StandardCharsets.UTF_8)
-                .split("\0", MAX_WORDS);
+                .split("\0", MAX_LABEL_STRINGS);
         for (int i = 0; i + 1 < words.length && !words[i].isEmpty(); i += 2) {
             labels.put(words[i], words[i + 1]);
         }
         Map<Counter, Long> values = new LinkedHashMap<>();
         subject.counters().forEach(counter -> values.put(counter, row.get(ValueLayout.JAVA_LONG, offsetOf(counter))));
-        return new Snapshot.Row(subject, labels, values, flowOf(row).read());
+        return new Snapshot.Row(subject, labels, values, histogramOf(row).read());
     }
 
     private MemorySegment row(int index) {

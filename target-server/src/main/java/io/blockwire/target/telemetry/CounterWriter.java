@@ -8,7 +8,10 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.zip.CRC32C;
 
-/** Copies a {@link CounterTable} to a {@link CounterFile}, as far as it has changed. It belongs to one thread. */
+/**
+ * The writer of the {@link CounterFile}, which copies the changed parts of a {@link CounterTable} to it. The
+ * {@code bw-telemetry} thread owns it.
+ */
 final class CounterWriter implements Resource {
     /** Rows are compared and written this many at a time. */
     private static final int CHUNK_ROWS = 64;
@@ -20,9 +23,10 @@ final class CounterWriter implements Resource {
     private final long startedMs = System.currentTimeMillis();
     private final MemorySegment chunk = Arena.ofAuto().allocate((long) CHUNK_ROWS * CounterTable.ROW, Long.BYTES);
 
-    /** What the file has: each row's version, and each chunk's checksum. */
+    /** Each row's version, as last written to the file. */
     private final long[] versions = new long[CounterTable.ROWS];
 
+    /** Each chunk's CRC32C, as last written to the file. A chunk with the same checksum is not written again. */
     private final long[] checksums = new long[Math.ceilDiv(CounterTable.ROWS, CHUNK_ROWS)];
 
     CounterWriter(Path path, CounterTable table) {
@@ -36,12 +40,13 @@ final class CounterWriter implements Resource {
             Arrays.fill(checksums, UNWRITTEN);
         }
         int last = Math.min(table.rowsEverUsed() / CHUNK_ROWS, checksums.length - 1);
-        // A reader stops at the first row that was never used. That goes first, as an earlier run's may lie there.
+        // A reader stops at the first unused row. The chunk with that row is written first, because the file may still
+        // hold an earlier run's row there.
         for (int index = last; index >= 0; index--) {
             writeChunk(index);
         }
-        // On a full tmpfs, a reader that maps a hole is killed. So a file with rows that were never written gets no
-        // header.
+        // On a full tmpfs, a process that reads a hole through a mapping is killed. So the header, without which no
+        // reader maps the file, is written only once all used rows are in the file.
         boolean _ = Arrays.stream(checksums, 0, last + 1).noneMatch(checksum -> checksum == UNWRITTEN)
                 && file.write(CounterFile.header(startedMs, heartbeatMs, stopped), 0);
     }
@@ -65,7 +70,7 @@ final class CounterWriter implements Resource {
         }
     }
 
-    /** The row's version is odd meanwhile, as in the table. */
+    /** Writes a row whose subject or labels have changed. Its version in the file is odd meanwhile, as in the table. */
     private boolean writeRelabelled(int index, MemorySegment row, long version) {
         long at = positionOf(index);
         MemorySegment field = row.asSlice(0, Long.BYTES);

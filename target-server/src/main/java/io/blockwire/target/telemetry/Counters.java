@@ -3,8 +3,8 @@ package io.blockwire.target.telemetry;
 import io.blockwire.fabric.linux.Memory;
 
 /**
- * One row's figures. Each has one writer, so an update is a plain add; any thread or process may read. They are
- * aligned, so on x86-64 no read is torn.
+ * The counters of one row of a {@link CounterTable}. Each counter has one writing thread, so an update is a plain add.
+ * Any thread may read them: they are aligned, so on x86-64 no read is torn.
  */
 public final class Counters {
     public final LatencyHistogram latency;
@@ -30,6 +30,7 @@ public final class Counters {
         set(counter, get(counter) + amount);
     }
 
+    /** Sets a counter to the larger of its value and {@code atLeast}. */
     public void raise(Counter counter, long atLeast) {
         if (get(counter) < atLeast) {
             set(counter, atLeast);

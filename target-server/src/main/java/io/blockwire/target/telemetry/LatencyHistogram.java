@@ -6,16 +6,20 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 
 /**
- * Commands that have been answered: for each kind a histogram of their times, the sum of those, and their bytes. It has
- * one writer.
+ * Statistics of answered commands, in native memory. For each {@link Kind} it holds a histogram of the latencies, their
+ * sum, and the bytes transferred. One thread writes it, and any thread may read it.
  */
 public final class LatencyHistogram {
-    /** Each holds times up to twice those of the one before. The last has no bound. */
+    /** The number of buckets. The first ends at 10 µs, and each bound is twice the previous. The last has no bound. */
     public static final int BUCKETS = 23;
 
+    /** The positions of the latency sum, in nanoseconds, and of the byte count, which follow each kind's buckets. */
     static final int SUM = BUCKETS;
+
     static final int BYTES = BUCKETS + 1;
-    static final int FIGURES = Kind.values().length * (BYTES + 1);
+
+    /** The number of longs in a histogram. */
+    static final int VALUES = Kind.values().length * (BYTES + 1);
 
     private static final long FIRST_BOUND_NS = 10_000;
 
@@ -23,16 +27,16 @@ public final class LatencyHistogram {
     private final long address;
     private volatile String volume = "";
 
-    /** What a command does. */
+    /** The kinds of command that are counted separately. A name in lower case is a metric label, and cannot change. */
     public enum Kind {
         READ,
         WRITE,
         OTHER
     }
 
-    /** One that belongs to no row. */
+    /** Creates a histogram in its own memory, outside any {@link CounterTable}. */
     public LatencyHistogram() {
-        this(Arena.ofAuto().allocate(ValueLayout.JAVA_LONG, FIGURES));
+        this(Arena.ofAuto().allocate(ValueLayout.JAVA_LONG, VALUES));
     }
 
     LatencyHistogram(MemorySegment memory) {
@@ -44,11 +48,12 @@ public final class LatencyHistogram {
         return FIRST_BOUND_NS << bucket;
     }
 
-    @SuppressWarnings("EnumOrdinal") // the counter file's version stands for the order
-    static int indexOf(Kind kind, int figure) {
-        return kind.ordinal() * (BYTES + 1) + figure;
+    @SuppressWarnings("EnumOrdinal") // the counter file's version changes if the order does
+    static int indexOf(Kind kind, int position) {
+        return kind.ordinal() * (BYTES + 1) + position;
     }
 
+    /** Counts one command with a latency of {@code ns}. */
     public void add(Kind kind, long ns, long bytes) {
         int bucket = Long.SIZE - Long.numberOfLeadingZeros(Math.max(0, ns - 1) / FIRST_BOUND_NS);
         add(indexOf(kind, Math.min(bucket, BUCKETS - 1)), 1);
@@ -61,10 +66,10 @@ public final class LatencyHistogram {
         Memory.putLong(at, Memory.getLong(at) + amount);
     }
 
-    /** It differs from one call to the next if a command that took any time was added between them. */
+    /** Returns a value that changes whenever a command with any latency or data is added. It allocates nothing. */
     public long checksum() {
         long sum = 0;
-        for (int index = SUM; index < FIGURES; index += BYTES + 1) {
+        for (int index = SUM; index < VALUES; index += BYTES + 1) {
             sum += memory.getAtIndex(ValueLayout.JAVA_LONG, index)
                     + memory.getAtIndex(ValueLayout.JAVA_LONG, index + 1L);
         }
@@ -75,13 +80,16 @@ public final class LatencyHistogram {
         return new LatencySnapshot(memory.toArray(ValueLayout.JAVA_LONG));
     }
 
-    public void set(LatencySnapshot reading) {
-        for (int index = 0; index < FIGURES; index++) {
-            memory.setAtIndex(ValueLayout.JAVA_LONG, index, reading.get(index));
+    /** Overwrites all values with a snapshot's. */
+    public void set(LatencySnapshot snapshot) {
+        for (int index = 0; index < VALUES; index++) {
+            memory.setAtIndex(ValueLayout.JAVA_LONG, index, snapshot.get(index));
         }
     }
 
-    /** The name of the volume that it counts for; empty for any other. */
+    /**
+     * Returns the name of the volume whose commands it counts, or an empty string if it is not a volume's histogram.
+     */
     public String volume() {
         return volume;
     }

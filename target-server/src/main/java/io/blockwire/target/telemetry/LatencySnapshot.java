@@ -5,49 +5,51 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
-/** A {@link LatencyHistogram} at one moment, or the sum or difference of such. */
+/** An immutable copy of a {@link LatencyHistogram}, or the sum or difference of such copies. */
 public final class LatencySnapshot {
-    public static final LatencySnapshot NONE = new LatencySnapshot(new long[LatencyHistogram.FIGURES]);
+    public static final LatencySnapshot NONE = new LatencySnapshot(new long[LatencyHistogram.VALUES]);
 
-    private final long[] figures;
+    private final long[] values;
 
-    LatencySnapshot(long[] figures) {
-        this.figures = figures;
+    LatencySnapshot(long[] values) {
+        this.values = values;
     }
 
     long get(int index) {
-        return figures[index];
+        return values[index];
     }
 
     public LatencySnapshot plus(LatencySnapshot other) {
-        return new LatencySnapshot(IntStream.range(0, figures.length)
-                .mapToLong(i -> figures[i] + other.figures[i])
+        return new LatencySnapshot(IntStream.range(0, values.length)
+                .mapToLong(i -> values[i] + other.values[i])
                 .toArray());
     }
 
-    /** What has been added since {@code earlier}. If counting began anew meanwhile, that is all of this. */
+    /**
+     * Returns what has been added since {@code earlier}. If counting has restarted meanwhile, returns this snapshot.
+     */
     public LatencySnapshot since(LatencySnapshot earlier) {
-        long[] gain = IntStream.range(0, figures.length)
-                .mapToLong(i -> figures[i] - earlier.figures[i])
+        long[] difference = IntStream.range(0, values.length)
+                .mapToLong(i -> values[i] - earlier.values[i])
                 .toArray();
-        return LongStream.of(gain).anyMatch(each -> each < 0) ? this : new LatencySnapshot(gain);
+        return LongStream.of(difference).anyMatch(each -> each < 0) ? this : new LatencySnapshot(difference);
     }
 
     public long inBucket(LatencyHistogram.Kind kind, int bucket) {
-        return figures[LatencyHistogram.indexOf(kind, bucket)];
+        return values[LatencyHistogram.indexOf(kind, bucket)];
     }
 
     public long sumNs(LatencyHistogram.Kind kind) {
-        return figures[LatencyHistogram.indexOf(kind, LatencyHistogram.SUM)];
+        return values[LatencyHistogram.indexOf(kind, LatencyHistogram.SUM)];
     }
 
     public long bytes(LatencyHistogram.Kind kind) {
-        return figures[LatencyHistogram.indexOf(kind, LatencyHistogram.BYTES)];
+        return values[LatencyHistogram.indexOf(kind, LatencyHistogram.BYTES)];
     }
 
-    private long ofAllKinds(int figure) {
+    private long ofAllKinds(int position) {
         return Stream.of(LatencyHistogram.Kind.values())
-                .mapToLong(kind -> figures[LatencyHistogram.indexOf(kind, figure)])
+                .mapToLong(kind -> values[LatencyHistogram.indexOf(kind, position)])
                 .sum();
     }
 
@@ -61,7 +63,10 @@ public final class LatencySnapshot {
                 .sum();
     }
 
-    /** As if each bucket's commands were spread evenly over it. Empty if there are none. */
+    /**
+     * Estimates a latency percentile, assuming that each bucket's commands are spread evenly over the bucket. Returns
+     * empty if there are no commands.
+     */
     public OptionalLong percentileNs(double percent) {
         double left = commands() * percent / 100;
         for (int bucket = 0; left > 0 && bucket < LatencyHistogram.BUCKETS; bucket++) {

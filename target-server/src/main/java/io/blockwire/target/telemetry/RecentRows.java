@@ -6,13 +6,16 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.SequencedMap;
 
-/** A bounded number of rows about one subject, of which the least recent gives way. It belongs to the conductor. */
+/**
+ * A bounded set of counter rows for recent events of one kind, such as refused hosts. When the set is full, a new row
+ * replaces the least recently updated row. The conductor owns it.
+ */
 public final class RecentRows {
     private final CounterTable table;
     private final Subject subject;
     private final int limit;
 
-    /** The least recent first. */
+    /** The rows by their labels, with the least recently updated row first. */
     private final SequencedMap<Map<String, String>, Counters> rows = new LinkedHashMap<>();
 
     public RecentRows(CounterTable table, Subject subject, int limit) {

@@ -5,11 +5,17 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalDouble;
 
-/** The counters at one moment. Devices and pollers include their traffic. */
+/**
+ * A copy of all counters, which any thread may read. The rows of devices and pollers include the sums of their
+ * {@link Subject#TRAFFIC} rows.
+ */
 public final class Snapshot {
-    /** One device, pool, poller or connection. Labels may hold a peer's text. */
+    /**
+     * The labels, counters and latency histogram of one object, such as a device, volume or connection. Labels may hold
+     * a peer's text, so escape them before printing.
+     */
     public record Row(Subject subject, Map<String, String> labels, Map<Counter, Long> values, LatencySnapshot flow) {
-        /** The part of a connection's send queue that is in use; empty if it has none. */
+        /** Returns the fraction of an RDMA connection's send queue that is in use, or empty for any other row. */
         public OptionalDouble sendQueueFill() {
             return get(Counter.GRANTED_DEPTH) == 0
                     ? OptionalDouble.empty()
@@ -55,6 +61,7 @@ public final class Snapshot {
         return rows.stream().filter(row -> row.subject == subject).toList();
     }
 
+    /** Returns the sum of a counter over all rows of a subject. */
     public long total(Subject subject, Counter counter) {
         return rows(subject).stream().mapToLong(row -> row.get(counter)).sum();
     }

@@ -5,8 +5,12 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** What a row of counters is about, and the counters that mean something for it. */
+/**
+ * The kinds of row in the {@link CounterTable}, each with the counters that apply to it. The names give JSON keys, and
+ * the ordinals are stored in the counter file, so constants may only be appended.
+ */
 public enum Subject {
+    /** An RDMA device, as one trust domain uses it. */
     DEVICE(
             true,
             Counter.NODE,
@@ -17,6 +21,7 @@ public enum Subject {
             Counter.QPS,
             Counter.ACCEPTED,
             Counter.REFUSED),
+    /** The buffer pool of one NUMA node and trust domain. */
     POOL(false, Counter.NODE, Counter.SIZE_BYTES, Counter.QUEUE_BYTES),
     POLLER(
             true,
@@ -46,7 +51,10 @@ public enum Subject {
             Counter.HEADER_DIGEST,
             Counter.DATA_DIGEST,
             Counter.BYTES_COPIED),
-    /** One poller's work on one device. Each row has one writer this way; readers add it to the totals of both. */
+    /**
+     * One poller's traffic on one device. A row for each pair gives every counter a single writer. {@link Snapshot}
+     * adds the row to the totals of both the poller and the device.
+     */
     TRAFFIC(true, Counter.POLLER),
     LISTENER(false),
     VOLUME(
@@ -60,28 +68,31 @@ public enum Subject {
             Counter.PREFERRED,
             Counter.LAST_MS,
             Counter.IMAGE_DELETED),
+    /** A host that was recently refused access to an export. */
     REFUSAL(false, Counter.ATTEMPTS, Counter.LAST_MS),
-    /** A mistake in a fragment of the configuration, or a reload that failed. */
+    /** An error in a configuration fragment, or a reload that failed. */
     PROBLEM(false),
+    /** The count of one RDMA device's failed completions with one status. */
     COMPLETION_ERROR(false, Counter.ERRORS),
     DAEMON(false, Counter.DROPPED_LOG_LINES, Counter.STARTED_MS),
-    /** When a host last lost a path to an export without having closed it in order. */
+    /** A host that has lost a path to an export without a shutdown or logout. */
     LOST_PATH(false, Counter.LAST_MS);
 
-    /** The label that names a device, on its own row and on those that refer to it. */
+    /** The label that names a device, on the device's own row and on the rows that refer to it. */
     public static final String DEVICE_LABEL = "device";
 
-    /** The same for a trust domain. */
+    /** The label that names a row's trust domain. */
     public static final String DOMAIN_LABEL = "domain";
 
-    @SuppressWarnings("ImmutableEnumChecker") // never changed
+    @SuppressWarnings("ImmutableEnumChecker") // the list is unmodifiable
     private final List<Counter> counters;
 
-    Subject(boolean traffic, Counter... own) {
-        counters = Stream.concat(Stream.of(own), traffic ? traffic().stream() : Stream.empty())
+    Subject(boolean hasTraffic, Counter... own) {
+        counters = Stream.concat(Stream.of(own), hasTraffic ? traffic().stream() : Stream.empty())
                 .toList();
     }
 
+    /** Returns the counters of commands and their transfers, which connections, pollers and devices all have. */
     static Set<Counter> traffic() {
         Set<Counter> traffic = EnumSet.range(Counter.COMMANDS, Counter.SOCKET_WRITES);
         traffic.addAll(EnumSet.range(Counter.LIMIT_WAITS, Counter.LOST_LINKS));

@@ -14,11 +14,13 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * A daemon's counters and trace, and the thread that alone writes their files. Pollers and conductor touch only memory,
- * so a file that is full, stalled or truncated stops no I/O. Any thread may use it.
+ * A daemon's counters and trace, and the {@code bw-telemetry} thread, which alone writes their files. Pollers and the
+ * conductor touch only memory, so a full or stalled disk, or a truncated file, stops no I/O. It is thread-safe.
  */
 public final class Telemetry implements Trace, Resource {
+    /** The interval at which the counters are copied to their file. */
     private static final long PERIOD_MS = 100;
+
     private static final long FLUSH_TIMEOUT_MS = 2000;
 
     private final CounterTable table = CounterTable.inMemory();
@@ -41,12 +43,14 @@ public final class Telemetry implements Trace, Resource {
         return table;
     }
 
-    /** Shows that the conductor is running. */
+    /** Records a heartbeat, from which {@code blockwire status} tells that the conductor is running. */
     public void beat() {
         heartbeatMs = System.currentTimeMillis();
     }
 
-    /** The event is dropped if the disk has fallen far behind. */
+    /**
+     * Queues an event for the trace file. Drops the event if the disk has fallen so far behind that the queue is full.
+     */
     @Override
     public void add(Event event) {
         if (events.offer(event)) {
@@ -76,7 +80,7 @@ public final class Telemetry implements Trace, Resource {
         trace.close();
     }
 
-    /** Waits until the files have all that there is now, but not for long. */
+    /** Waits until the current counters and all queued events have been written, but for at most 2 s. */
     public void flush() {
         CompletableFuture<Void> done = new CompletableFuture<>();
         flushes.add(done);
@@ -84,7 +88,7 @@ public final class Telemetry implements Trace, Resource {
         done.completeOnTimeout(null, FLUSH_TIMEOUT_MS, TimeUnit.MILLISECONDS).join();
     }
 
-    /** Marks the daemon as having ended in order. */
+    /** Writes the files a last time, and records in the counter file that the daemon shut down cleanly. */
     @Override
     public void close() {
         if (!stopped) {

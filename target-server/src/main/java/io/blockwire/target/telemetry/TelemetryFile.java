@@ -16,18 +16,21 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A file of fixed length that the daemon writes for other processes to read. It is not mapped: a store to a mapping
- * kills the process if the file was truncated or the disk is full, and stops it if the disk stalls. A failure here
- * costs only telemetry, and is logged once. It belongs to one thread.
+ * A file of fixed length that the daemon writes for other processes to read. The daemon does not map it: writing to a
+ * mapping kills the process if the file was truncated or the disk is full, and blocks if the disk stalls. A failure
+ * loses only telemetry, and is logged once. The {@code bw-telemetry} thread owns it.
  */
 final class TelemetryFile implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(TelemetryFile.class);
-    private static final int ZEROES = 64 << 10;
+    private static final int ZEROING_BUFFER_BYTES = 64 << 10;
 
     private final Path path;
     private final long length;
     private @Nullable FileChannel channel;
-    private @Nullable Object key;
+
+    /** The device and inode of the open file, which show whether the path has been given to another file. */
+    private @Nullable Object fileKey;
+
     private boolean warned;
 
     TelemetryFile(Path path, long length) {
@@ -35,12 +38,12 @@ final class TelemetryFile implements Resource {
         this.length = length;
     }
 
-    /** Opens it, or opens it again if it was truncated, removed or replaced. Returns whether it did. */
+    /** Opens the file, or reopens it if it was truncated, deleted or replaced. Returns true if it opened the file. */
     boolean reopenIfNeeded() {
         try {
             if (channel != null && Files.exists(path)) {
                 BasicFileAttributes now = Files.readAttributes(path, BasicFileAttributes.class);
-                if (now.size() == length && now.fileKey().equals(key)) {
+                if (now.size() == length && now.fileKey().equals(fileKey)) {
                     return false;
                 }
             }
@@ -52,7 +55,7 @@ final class TelemetryFile implements Resource {
                     file.setLength(length);
                 }
             }
-            key = Files.readAttributes(path, BasicFileAttributes.class).fileKey();
+            fileKey = Files.readAttributes(path, BasicFileAttributes.class).fileKey();
             channel = FileChannel.open(path, StandardOpenOption.WRITE);
             return true;
         } catch (IOException e) {
@@ -61,15 +64,20 @@ final class TelemetryFile implements Resource {
         }
     }
 
-    /** Takes its blocks now, so that it can still be written when the disk has filled up; unless they are the last. */
+    /**
+     * Allocates the file's blocks, so that it can still be written after the disk has filled up. It allocates nothing
+     * if that would take more than half of the free space.
+     */
     private void allocate(RandomAccessFile file) throws IOException {
-        byte[] zeroes = new byte[ZEROES];
-        for (long left = path.toFile().getUsableSpace() < 2 * length ? 0 : length; left > 0; left -= ZEROES) {
-            file.write(zeroes, 0, (int) Math.min(left, ZEROES));
+        byte[] zeroes = new byte[ZEROING_BUFFER_BYTES];
+        for (long left = path.toFile().getUsableSpace() < 2 * length ? 0 : length;
+                left > 0;
+                left -= ZEROING_BUFFER_BYTES) {
+            file.write(zeroes, 0, (int) Math.min(left, ZEROING_BUFFER_BYTES));
         }
     }
 
-    /** Returns whether all of it was written. */
+    /** Writes at a byte offset, and returns whether all bytes were written. */
     boolean write(MemorySegment bytes, long position) {
         try {
             return channel != null && channel.write(bytes.asByteBuffer(), position) == bytes.byteSize();
@@ -83,7 +91,7 @@ final class TelemetryFile implements Resource {
         if (!warned) {
             warned = true;
             LOG.warn(
-                    "cannot write {} ({}), so it may be out of date; hosts are served all the same",
+                    "cannot write {} ({}), so the file may be out of date; I/O of hosts is not affected",
                     SafeText.quoted(path.toString()),
                     Platform.reason(cause));
         }

@@ -2,22 +2,28 @@ package io.blockwire.target.telemetry;
 
 import java.time.Instant;
 
-/** Where the target records what happened to it. Any thread but a poller may add to it. */
+/** The sink for the events that {@code blockwire trace} shows. Any thread except a poller may add events. */
 public interface Trace {
     Trace NONE = _ -> {};
 
-    /** What an event is about. Its name in lower case is printed and stored. */
+    /** What an event is about. A name in lower case is printed and stored, so it cannot change. */
     enum Kind {
+        /** A start, reload or stop of the daemon. */
         DAEMON,
+        /** A volume's change of state, or errors of its store. */
         VOLUME,
+        /** A change of state of an NVMe controller or iSCSI session. */
         CONTROLLER,
+        /** A change of state of one connection. */
         QUEUE,
+        /** A slow command. */
         SLOW,
+        /** A garbage collection, or another period in which the daemon did not run. */
         PAUSE,
-        /** A line of the log about a peer or the fabric. */
+        /** A log line about a peer or the fabric. */
         LOG;
 
-        /** Where it is kept, so that a flood of one sort pushes out nothing of another. */
+        /** Returns the index of this kind's ring in the trace file. A flood of events overwrites only its own ring. */
         int ring() {
             return switch (this) {
                 case DAEMON, VOLUME -> 0;
@@ -28,12 +34,12 @@ public interface Trace {
         }
     }
 
-    /** What it does not concern is empty. Any of its text may be a peer's. */
+    /** One event. A host, export or volume that does not apply is empty. Any of the strings may hold a peer's text. */
     record Event(Instant time, Kind kind, String host, String export, String volume, String text) {}
 
     void add(Event event);
 
-    /** Now, and about no host or volume. */
+    /** Adds an event that happens now, and that concerns no particular host or volume. */
     default void add(Kind kind, String text) {
         add(new Event(Instant.now(), kind, "", "", "", text));
     }

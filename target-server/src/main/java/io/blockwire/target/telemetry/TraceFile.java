@@ -26,28 +26,32 @@ import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
 /**
- * A daemon's trace, in a file that one thread writes. Each run goes on where the last one ended. There are four
- * rings of entries, and an entry that a crash or a reader catches half written fails its checksum.
+ * The file that holds a daemon's trace, as four ring buffers of fixed-size entries. Each run continues where the last
+ * run ended. A half-written entry, left by a crash or seen by a concurrent reader, fails its checksum and is skipped.
+ * The {@code bw-telemetry} thread owns the writer. An entry's layout, by byte offset, is:
  *
  * <pre>
  * 0 CRC32C of the rest | 8 number, from 1 | 16 time (ms) | 24 kind, host, export, volume and text, each ended by NUL
  * </pre>
  */
 public final class TraceFile implements Resource {
-    private static final int ENTRY = 640;
+    private static final int ENTRY_BYTES = 640;
     private static final int RINGS = 4;
     private static final int NUMBER = 8;
     private static final int TIME = 16;
     private static final int TEXT = 24;
     private static final int FIELDS = 5;
-    private static final long RING = (long) ENTRY * Limits.TRACE_EVENTS;
-    private static final long SIZE = RINGS * RING;
+    private static final long RING_BYTES = (long) ENTRY_BYTES * Limits.TRACE_EVENTS;
+    private static final long SIZE = RINGS * RING_BYTES;
 
     private final TelemetryFile file;
-    private final long[] next = new long[RINGS];
-    private long number;
 
-    /** It keeps what earlier runs wrote, unless the file has another size. */
+    /** For each ring, the byte offset within the ring at which the next entry is written. */
+    private final long[] nextOffsets = new long[RINGS];
+
+    private long lastNumber;
+
+    /** Opens the file for writing. It keeps the entries of earlier runs, unless the file has the wrong size. */
     TraceFile(Path path) {
         file = new TelemetryFile(path, SIZE);
         boolean resumes = path.toFile().length() == SIZE;
@@ -55,33 +59,34 @@ public final class TraceFile implements Resource {
             try (InputStream in = new BufferedInputStream(Files.newInputStream(path), 1 << 16)) {
                 findEnds(in);
             } catch (IOException e) {
-                // It starts again from the first entry.
+                // A ring whose end was not found is written from its start.
             }
         }
     }
 
+    /** Finds each ring's newest entry, after which this run continues. */
     private void findEnds(InputStream in) throws IOException {
         long[] newest = new long[RINGS];
-        ByteBuffer entry = ByteBuffer.allocate(ENTRY).order(ByteOrder.LITTLE_ENDIAN);
-        for (long at = 0; at < SIZE && in.readNBytes(entry.array(), 0, ENTRY) == ENTRY; at += ENTRY) {
-            int ring = (int) (at / RING);
-            if (entry.getLong(NUMBER) > newest[ring] && isSound(entry)) {
+        ByteBuffer entry = ByteBuffer.allocate(ENTRY_BYTES).order(ByteOrder.LITTLE_ENDIAN);
+        for (long at = 0; at < SIZE && in.readNBytes(entry.array(), 0, ENTRY_BYTES) == ENTRY_BYTES; at += ENTRY_BYTES) {
+            int ring = (int) (at / RING_BYTES);
+            if (entry.getLong(NUMBER) > newest[ring] && isValid(entry)) {
                 newest[ring] = entry.getLong(NUMBER);
-                next[ring] = (at + ENTRY) % RING;
+                nextOffsets[ring] = (at + ENTRY_BYTES) % RING_BYTES;
             }
         }
-        number = LongStream.of(newest).max().orElseThrow();
+        lastNumber = LongStream.of(newest).max().orElseThrow();
     }
 
-    /** Its events, oldest first. */
+    /** Returns the events in a trace file, oldest first. Any thread or process may call it. */
     public static List<Event> read(Path path) throws IOException {
         if (Files.size(path) != SIZE) {
-            throw CounterFile.foreign(path);
+            throw CounterFile.damagedOrIncompatible(path);
         }
         MemorySegment all = MemorySegment.ofArray(Files.readAllBytes(path));
-        return LongStream.range(0, all.byteSize() / ENTRY)
-                .mapToObj(index -> copyOf(all, index * ENTRY))
-                .filter(TraceFile::isSound)
+        return LongStream.range(0, all.byteSize() / ENTRY_BYTES)
+                .mapToObj(index -> copyOf(all, index * ENTRY_BYTES))
+                .filter(TraceFile::isValid)
                 .sorted(Comparator.<ByteBuffer>comparingLong(entry -> entry.getLong(TIME))
                         .thenComparingLong(entry -> entry.getLong(NUMBER)))
                 .flatMap(entry -> decode(entry).stream())
@@ -89,23 +94,23 @@ public final class TraceFile implements Resource {
     }
 
     private static ByteBuffer copyOf(MemorySegment all, long at) {
-        return ByteBuffer.wrap(all.asSlice(at, ENTRY).toArray(ValueLayout.JAVA_BYTE))
+        return ByteBuffer.wrap(all.asSlice(at, ENTRY_BYTES).toArray(ValueLayout.JAVA_BYTE))
                 .order(ByteOrder.LITTLE_ENDIAN);
     }
 
     private static long checksum(ByteBuffer entry) {
         CRC32C crc = new CRC32C();
-        crc.update(entry.slice(NUMBER, ENTRY - NUMBER));
+        crc.update(entry.slice(NUMBER, ENTRY_BYTES - NUMBER));
         return crc.getValue();
     }
 
-    private static boolean isSound(ByteBuffer entry) {
+    private static boolean isValid(ByteBuffer entry) {
         return entry.getLong(NUMBER) > 0 && entry.getLong(0) == checksum(entry);
     }
 
-    /** Empty for a kind that a later release wrote. */
+    /** Decodes an entry. Returns empty for a kind that this release does not know. */
     private static Optional<Event> decode(ByteBuffer entry) {
-        String[] fields = (UTF_8.decode(entry.slice(TEXT, ENTRY - TEXT)) + "\0".repeat(FIELDS)).split("\0", -1);
+        String[] fields = (UTF_8.decode(entry.slice(TEXT, ENTRY_BYTES - TEXT)) + "\0".repeat(FIELDS)).split("\0", -1);
         return Stream.of(Kind.values())
                 .filter(kind -> EnumNames.name(kind).equals(fields[0]))
                 .findFirst()
@@ -118,21 +123,21 @@ public final class TraceFile implements Resource {
         events.forEach(this::append);
     }
 
-    /** A text that does not fit loses its end. */
+    /** Writes one entry, and truncates text that does not fit. */
     private void append(Event event) {
         byte[] text = Stream.of(
                         EnumNames.name(event.kind()), event.host(), event.export(), event.volume(), event.text())
                 .map(field -> field.replace('\0', ' '))
                 .collect(Collectors.joining("\0"))
                 .getBytes(UTF_8);
-        ByteBuffer entry = ByteBuffer.allocate(ENTRY).order(ByteOrder.LITTLE_ENDIAN);
-        entry.putLong(NUMBER, ++number)
+        ByteBuffer entry = ByteBuffer.allocate(ENTRY_BYTES).order(ByteOrder.LITTLE_ENDIAN);
+        entry.putLong(NUMBER, ++lastNumber)
                 .putLong(TIME, event.time().toEpochMilli())
-                .put(TEXT, text, 0, Math.min(text.length, ENTRY - TEXT));
+                .put(TEXT, text, 0, Math.min(text.length, ENTRY_BYTES - TEXT));
         entry.putLong(0, checksum(entry));
         int ring = event.kind().ring();
-        boolean _ = file.write(MemorySegment.ofArray(entry.array()), ring * RING + next[ring]);
-        next[ring] = (next[ring] + ENTRY) % RING;
+        boolean _ = file.write(MemorySegment.ofArray(entry.array()), ring * RING_BYTES + nextOffsets[ring]);
+        nextOffsets[ring] = (nextOffsets[ring] + ENTRY_BYTES) % RING_BYTES;
     }
 
     @Override

@@ -12,8 +12,9 @@ import java.io.IOException;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
 
+/** Tests the Prometheus text that a running target produces. */
 class MetricsTest extends TargetTestBase {
-    private String page() throws IOException {
+    private String scrape() throws IOException {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
         PrometheusTextFormatWriter.create()
                 .write(out, Metrics.of(fixture.target.target.counters(), fixture.path("sys")));
@@ -21,7 +22,7 @@ class MetricsTest extends TargetTestBase {
     }
 
     @Test
-    void theyShowPathsErrorsAndTheAdaptersOwnCounters() throws IOException {
+    void metricsShowPathsErrorsAndTheAdaptersHardwareCounters() throws IOException {
         fixture.serve("ram:1M");
         fixture.write("sys/soft0/ports/1/hw_counters/out_of_buffer", "7\n");
         fixture.io().reading(Capsule.read(0, 8), 4096);
@@ -29,7 +30,7 @@ class MetricsTest extends TargetTestBase {
         badKey.send(Capsule.read(0, 1).keyed(0x40, badKey.peer.base, 512, 0xBAD));
         badKey.awaitDisconnect();
         fixture.target.advance(Duration.ofMillis(100));
-        assertThat(page().lines())
+        assertThat(scrape().lines())
                 .contains(
                         "blockwire_volume_command_duration_seconds_count{op=\"read\",volume=\"default/1\"} 1",
                         "blockwire_volume_io_bytes_total{op=\"read\",volume=\"default/1\"} 4096.0",
@@ -42,9 +43,9 @@ class MetricsTest extends TargetTestBase {
     }
 
     @Test
-    void aHostsNameStaysALabel() throws IOException {
+    void quotesAndBackslashesInAHostsNameAreEscapedInItsLabel() throws IOException {
         fixture.serve("ram:1M");
         fixture.admin("default", "nqn.2026-12.com.example:a\"}\\ 1", 0);
-        assertThat(page()).contains("host=\"nqn.2026-12.com.example:a\\\"}\\\\");
+        assertThat(scrape()).contains("host=\"nqn.2026-12.com.example:a\\\"}\\\\");
     }
 }

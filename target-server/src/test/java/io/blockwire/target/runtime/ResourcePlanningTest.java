@@ -10,6 +10,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
+/** Tests the choice of CPUs for pollers, and the division of memory. */
 class ResourcePlanningTest {
     private static final long GIB = 1L << 30;
     private static final List<Integer> ALL = IntStream.range(0, 8).boxed().toList();
@@ -17,7 +18,7 @@ class ResourcePlanningTest {
             ALL.stream().collect(Collectors.toMap(cpu -> cpu, cpu -> cpu / 4));
 
     @Test
-    void pollersSitOnTheirDevicesNodesWithinTheCpuset() {
+    void pollersArePlacedOnTheirDevicesNodesWithinTheCpuset() {
         Placement placement = Placement.plan(List.of(), List.of(0, 1, 2, 3, 4, 5), NODES, Map.of("a", 1));
         assertThat(placement).isEqualTo(new Placement(List.of(new Placement.CpuBinding(5, 1)), List.of()));
         assertThat(Placement.plan(List.of(), ALL, NODES, Map.of("a", 0, "b", 1)).bindings())
@@ -26,7 +27,7 @@ class ResourcePlanningTest {
     }
 
     @Test
-    void anUnknownOrUnreachableNodeIsSaid() {
+    void aDeviceOnAnUnknownNodeOrOnANodeWithoutPollersGetsANote() {
         Placement unknown = Placement.plan(List.of(), List.of(3), Map.of(), Map.of("a", Numa.UNKNOWN));
         assertThat(unknown.bindings()).containsExactly(new Placement.CpuBinding(3, Numa.UNKNOWN));
         assertThat(unknown.notes()).singleElement().asString().contains("not known");

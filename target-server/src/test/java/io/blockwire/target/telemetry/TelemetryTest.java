@@ -17,7 +17,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The files of counters and trace, and what happens to them beneath the daemon. */
+/** Tests the counter and trace files, also when they are deleted, truncated or unwritable while the daemon runs. */
 class TelemetryTest {
     @TempDir
     private Path folder;
@@ -32,7 +32,7 @@ class TelemetryTest {
                 .toList();
     }
 
-    /** Reads the file without Chronicle, which needs options that this JVM lacks. */
+    /** Reads the counter file without Chronicle, which needs JVM options that the test's JVM lacks. */
     private List<Snapshot.Row> volumes() throws IOException {
         try (FileChannel file = FileChannel.open(folder.resolve("counters"));
                 Arena arena = Arena.ofConfined()) {
@@ -43,7 +43,7 @@ class TelemetryTest {
 
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
-    void filesThatAreEmptiedOrDeletedStopNothingAndComeBack(boolean deletes) throws IOException {
+    void filesThatAreEmptiedOrDeletedAreWrittenAgain(boolean deletes) throws IOException {
         try (Telemetry telemetry = start()) {
             Counters row = telemetry.table().add(Subject.VOLUME, Map.of("volume", "db/1"));
             telemetry.flush();
@@ -82,7 +82,7 @@ class TelemetryTest {
     }
 
     @Test
-    void filesThatCannotBeWrittenAtAllCostOnlyTheTelemetry() throws IOException {
+    void countersInMemoryStillWorkWhenTheFilesCannotBeWritten() throws IOException {
         Files.createDirectory(folder.resolve("counters"));
         Files.createDirectory(folder.resolve("trace"));
 
@@ -95,16 +95,16 @@ class TelemetryTest {
     }
 
     @Test
-    void noCounterReachesIntoTheFlowAndAFullTableTakesFurtherRowsUnseen() {
+    void noCounterOverlapsTheHistogramAndAFullTableAcceptsRowsWithoutPublishingThem() {
         CounterTable table = CounterTable.inMemory();
         Counters first = table.add(Subject.VOLUME, Map.of());
         Stream.of(Counter.values()).forEach(counter -> first.set(counter, 1));
         assertThat(first.latency.checksum()).isZero();
 
         IntStream.range(1, CounterTable.ROWS).forEach(_ -> table.add(Subject.LISTENER, Map.of()));
-        Counters unseen = table.add(Subject.VOLUME, Map.of());
-        unseen.set(Counter.ERRORS, 5);
-        table.remove(unseen);
+        Counters unpublished = table.add(Subject.VOLUME, Map.of());
+        unpublished.set(Counter.ERRORS, 5);
+        table.remove(unpublished);
 
         assertThat(table.snapshot().total(Subject.VOLUME, Counter.ERRORS)).isOne();
     }

@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The target's clock is the test's, so the times are exact. */
+/** Tests a target's latency histograms and trace events. The test drives the target's clock, so the times are exact. */
 class TracingTest extends ScsiTestBase {
     private List<String> texts(Trace.Kind kind) {
         return fixture.trace.stream()
@@ -23,11 +23,11 @@ class TracingTest extends ScsiTestBase {
                 .toList();
     }
 
-    private void pass(int ms) {
+    private void advance(int ms) {
         IntStream.range(0, ms / 100).forEach(_ -> fixture.target.advance(Duration.ofMillis(100)));
     }
 
-    private LatencySnapshot flowOf(Subject subject) {
+    private LatencySnapshot latencyOf(Subject subject) {
         return fixture.target.target.counters().rows(subject).stream()
                 .map(Snapshot.Row::flow)
                 .reduce(LatencySnapshot.NONE, LatencySnapshot::plus);
@@ -42,36 +42,36 @@ class TracingTest extends ScsiTestBase {
         assertOk(io.run(Capsule.flush()));
         io.run(io.at(Capsule.read(1 << 20, 8), 0, 4096));
         dial(TCP).login().readBlocks(0, 3 << 20);
-        pass(100);
+        advance(100);
         for (Subject subject : List.of(Subject.VOLUME, Subject.CONNECTION, Subject.POLLER)) {
-            LatencySnapshot flow = flowOf(subject);
+            LatencySnapshot latency = latencyOf(subject);
             assertThat(List.of(
-                            flow.commands(),
-                            flow.bytes(LatencyHistogram.Kind.READ),
-                            flow.bytes(LatencyHistogram.Kind.WRITE)))
+                            latency.commands(),
+                            latency.bytes(LatencyHistogram.Kind.READ),
+                            latency.bytes(LatencyHistogram.Kind.WRITE)))
                     .as(subject.name())
                     .containsExactly(5L, 4096L + (3 << 20), 8192L);
         }
     }
 
     @Test
-    void aSlowCommandIsSplitIntoItsWaitItsDiskAndItsNetwork() {
+    void aSlowCommandsTimeIsSplitIntoQueueDiskAndNetwork() {
         fixture.start(exporting("disk.img,size=4M") + "iops = 2\n");
         RawQueue io = fixture.io();
-        pass(1000);
+        advance(1000);
         assertOk(io.run(Capsule.flush()));
 
-        int ours = fixture.target.faults().queuePairs().getLast();
+        int targetQp = fixture.target.faults().queuePairs().getLast();
         fixture.disks.hold(_ -> true);
         io.send(io.at(Capsule.read(0, 8), 0, 4096));
-        pass(800);
-        fixture.target.faults().setStalled(ours, true);
+        advance(800);
+        fixture.target.faults().setStalled(targetQp, true);
         fixture.disks.release();
         fixture.target.until(() -> fixture.volumeEntry("default/1").volume().total(VolumeChannel.Statistic.READS) == 1);
-        pass(200);
-        fixture.target.faults().setStalled(ours, false);
+        advance(200);
+        fixture.target.faults().setStalled(targetQp, false);
         io.next();
-        pass(1100);
+        advance(1100);
 
         assertThat(fixture.trace)
                 .filteredOn(event -> event.kind() == Trace.Kind.SLOW)
@@ -81,17 +81,17 @@ class TracingTest extends ScsiTestBase {
                                 Capsule.HOST,
                                 "default/1",
                                 "a read of 4 KiB took 1000.0 ms: queue 500.0, disk 300.0, network 200.0"));
-        assertThat(flowOf(Subject.VOLUME).inBucket(LatencyHistogram.Kind.READ, 17))
+        assertThat(latencyOf(Subject.VOLUME).inBucket(LatencyHistogram.Kind.READ, 17))
                 .as("from 0.66 to 1.31 s")
                 .isOne();
     }
 
     @Test
-    void changesOfStateComeWithTheirCauses() {
+    void stateChangesAreTracedWithTheirCauses() {
         fixture.start(exporting("ram:4M"));
         RawQueue.controller(fixture.target, Export.DEFAULT_NQN, 1000).ioQueue(1, 8);
         RawQueue.controller(fixture.target, Capsule.DISCOVERY, 0).close();
-        pass(1500);
+        advance(1500);
         assertThat(texts(Trace.Kind.CONTROLLER)).containsExactly("controller 1 is enabled", "controller 1 has ended");
         assertThat(texts(Trace.Kind.QUEUE))
                 .anyMatch(text -> text.matches("controller 1 queue 1 connected from .*, on QP \\d+ of soft0"))
@@ -120,14 +120,14 @@ class TracingTest extends ScsiTestBase {
     }
 
     @Test
-    void aCommandThatItsHostGaveUpOnIsTracedToo() {
+    void aSlowCommandWhoseHostDisconnectedIsTracedToo() {
         fixture.start(exporting("disk.img,size=4M"));
         RawQueue io = fixture.io();
         fixture.disks.hold(_ -> true);
         io.send(io.at(Capsule.read(0, 8), 0, 4096));
-        pass(500);
+        advance(500);
         io.close();
-        pass(500);
+        advance(500);
         fixture.disks.release();
         fixture.passTimeUntil(() -> !texts(Trace.Kind.SLOW).isEmpty());
         assertThat(texts(Trace.Kind.SLOW).getFirst())
