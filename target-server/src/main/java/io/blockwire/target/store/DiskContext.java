@@ -13,8 +13,8 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What all stores share on one poller: its disk queue, its librbd queue, its scratch buffers, and its list of operations
- * to resume. SPDK calls this an I/O channel. The poller owns it, and polls it in every pass.
+ * What all stores share on one poller: its disk queue, its librbd queue, its scratch buffers, and its list of
+ * operations to resume. SPDK calls this an I/O channel. The poller owns it, and polls it in every pass.
  */
 public final class DiskContext implements PollSource, Resource {
     /** The size of a scratch buffer. Compare, OR and Copy process a range in chunks of this size. */
@@ -23,7 +23,7 @@ public final class DiskContext implements PollSource, Resource {
     private static final int SCRATCH_BUFFERS = 32;
 
     private final Permits scratchPermits = new Permits(SCRATCH_BUFFERS);
-    private final FileSizeProbe lengths = new FileSizeProbe();
+    private final FileSizeProbe sizeProbe = new FileSizeProbe();
     private final DiskQueue disks;
     private final Executor poller;
     private final MemoryMapping scratch = MemoryMapping.plain((long) SCRATCH_BUFFERS * SCRATCH_BYTES);
@@ -63,8 +63,8 @@ public final class DiskContext implements PollSource, Resource {
         return poller;
     }
 
-    FileSizeProbe lengths() {
-        return lengths;
+    FileSizeProbe sizeProbe() {
+        return sizeProbe;
     }
 
     /**

@@ -24,7 +24,7 @@ public final class FileStore implements Store {
     private static final int MAX_RETRIES = 8;
 
     private final DiskFile file;
-    private final Resource claim;
+    private final Resource resources;
     private final boolean device;
     private final LocalDisk description;
     private final boolean punchesHoles;
@@ -36,9 +36,9 @@ public final class FileStore implements Store {
     private volatile boolean unlinked;
 
     /** Closing the store closes {@code claim}, which must close the file. */
-    public FileStore(DiskFile file, int blockSize, Resource claim) {
+    public FileStore(DiskFile file, int blockSize, Resource resources) {
         this.file = file;
-        this.claim = claim;
+        this.resources = resources;
         DiskInfo info = file.info();
         device = info.isDevice();
         length = info.size() / blockSize * blockSize;
@@ -116,9 +116,12 @@ public final class FileStore implements Store {
         }
     }
 
-    /** A block device needs no check: it fails I/O past its end, and a write cannot extend it. */
+    /**
+     * Sets {@link #truncated} if the file has shrunk. A block device needs no check: it fails I/O past its end, and a
+     * write cannot extend it.
+     */
     private void checkLength(DiskContext context) {
-        if (!device && context.lengths().isShorter(file, length)) {
+        if (!device && context.sizeProbe().isShorter(file, length)) {
             truncated = true;
         }
     }
@@ -136,7 +139,9 @@ public final class FileStore implements Store {
         op.finish(0);
     }
 
-    /** The disk lacks that way to zero or discard a range. Tries the other fallocate mode, and then writes zeroes. */
+    /**
+     * Handles a way of zeroing or discarding that the disk lacks: tries the other fallocate mode, then writes zeroes.
+     */
     private void onUnsupported(StoreOp op) {
         boolean firstMode = (op.kind() == DiskOp.Kind.ZERO_RANGE) == (op.action() == StoreOp.Action.ZERO);
         if (op.action() == StoreOp.Action.DISCARD && !punchesHoles) {
@@ -191,7 +196,7 @@ public final class FileStore implements Store {
     public boolean extendTo(long size) {
         probe();
         if (truncated) {
-            throw new TargetException(ErrorCode.STORE_CHANGED, "its image has been truncated");
+            throw new TargetException(ErrorCode.STORE_CHANGED, "the volume's image file has been truncated");
         }
         return file.extendTo(size);
     }
@@ -220,6 +225,6 @@ public final class FileStore implements Store {
 
     @Override
     public void close() {
-        claim.close();
+        resources.close();
     }
 }

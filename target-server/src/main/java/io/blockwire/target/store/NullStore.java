@@ -3,7 +3,7 @@ package io.blockwire.target.store;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Segment;
 
-/** Discards writes and reads as zeroes: what a benchmark measures with it is the target alone. */
+/** A store that discards writes and reads as zeroes, so that a benchmark measures the target alone. It is stateless. */
 public final class NullStore implements Store {
     @Override
     public void start(StoreOp op) {

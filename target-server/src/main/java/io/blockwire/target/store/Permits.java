@@ -21,7 +21,7 @@ public final class Permits {
         return false;
     }
 
-    /** Returns a permit, which goes to the first waiting operation if there is one. */
+    /** Releases a permit, which goes to the first waiting operation if there is one. */
     public void give() {
         Resumable next = waiters.poll();
         if (next == null) {

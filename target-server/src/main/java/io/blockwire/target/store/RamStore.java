@@ -7,12 +7,19 @@ import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.pool.Segment;
 import java.util.stream.Stream;
 
-/** A store in memory. It grows by further mappings, so nothing moves while pollers use it. */
+/**
+ * A store in anonymous memory. It grows by adding mappings, so no data moves while pollers use it. It is thread-safe,
+ * and relies on the volume's range lock to order overlapping operations.
+ */
 public final class RamStore implements Store {
-    /** From this size on, zeroing gives the pages back, which takes too long for a poller. */
-    private static final long DROP_FROM = 256 << 10;
+    /**
+     * A range of at least this size is zeroed by returning its pages to the kernel. That takes too long for a poller,
+     * so it goes through the disk queue.
+     */
+    private static final long MIN_DROP_BYTES = 256 << 10;
 
-    private volatile MemoryMapping[] pieces = {};
+    /** The store's memory, in the order of its offsets. Growing the store replaces the array. */
+    private volatile MemoryMapping[] mappings = {};
 
     public RamStore(long size) {
         extendTo(size);
@@ -20,9 +27,9 @@ public final class RamStore implements Store {
 
     @Override
     public boolean extendTo(long size) {
-        long missing = size - Stream.of(pieces).mapToLong(MemoryMapping::size).sum();
+        long missing = size - Stream.of(mappings).mapToLong(MemoryMapping::size).sum();
         if (missing > 0) {
-            pieces = Stream.concat(Stream.of(pieces), Stream.of(MemoryMapping.transparent(missing)))
+            mappings = Stream.concat(Stream.of(mappings), Stream.of(MemoryMapping.transparent(missing)))
                     .toArray(MemoryMapping[]::new);
         }
         return missing > 0;
@@ -40,21 +47,21 @@ public final class RamStore implements Store {
 
     private void transfer(StoreOp op) {
         boolean read = op.action() == StoreOp.Action.READ;
-        MemoryMapping[] all = pieces;
-        int piece = 0;
+        MemoryMapping[] all = mappings;
+        int index = 0;
         long at = op.position();
         long left = op.bytes();
         for (Segment segment = op.chain(); segment != null && left > 0; segment = segment.next()) {
             long length = Math.min(segment.length(), left);
             left -= length;
             for (long done = 0; done < length; ) {
-                while (at >= all[piece].size()) {
-                    at -= all[piece++].size();
+                while (at >= all[index].size()) {
+                    at -= all[index++].size();
                 }
-                long count = Math.min(length - done, all[piece].size() - at);
-                long ours = all[piece].address() + at;
-                long theirs = segment.address() + done;
-                Memory.copy(read ? ours : theirs, read ? theirs : ours, count);
+                long count = Math.min(length - done, all[index].size() - at);
+                long storeAddress = all[index].address() + at;
+                long bufferAddress = segment.address() + done;
+                Memory.copy(read ? storeAddress : bufferAddress, read ? bufferAddress : storeAddress, count);
                 done += count;
                 at += count;
             }
@@ -67,30 +74,32 @@ public final class RamStore implements Store {
         return true;
     }
 
+    /** Returns 0 for a range that spans two mappings. */
     @Override
     public long addressOf(long position, long length) {
         long at = position;
-        for (MemoryMapping piece : pieces) {
-            if (at < piece.size()) {
-                return at + length <= piece.size() ? piece.address() + at : 0;
+        for (MemoryMapping mapping : mappings) {
+            if (at < mapping.size()) {
+                return at + length <= mapping.size() ? mapping.address() + at : 0;
             }
-            at -= piece.size();
+            at -= mapping.size();
         }
         return 0;
     }
 
+    /** Zeroes the rest of the range, one mapping at a time. After dropping pages, it continues in {@link #resume}. */
     private void zero(StoreOp op) {
-        MemoryMapping[] all = pieces;
+        MemoryMapping[] all = mappings;
         while (op.progress() < op.bytes()) {
-            int piece = 0;
+            int index = 0;
             long at = op.position() + op.progress();
-            while (at >= all[piece].size()) {
-                at -= all[piece++].size();
+            while (at >= all[index].size()) {
+                at -= all[index++].size();
             }
-            long start = all[piece].address() + at;
-            long count = Math.min(op.bytes() - op.progress(), all[piece].size() - at);
+            long start = all[index].address() + at;
+            long count = Math.min(op.bytes() - op.progress(), all[index].size() - at);
             boolean _ = op.advance(count);
-            if (count >= DROP_FROM) {
+            if (count >= MIN_DROP_BYTES) {
                 long firstPage = Memory.alignUp(start, Memory.PAGE);
                 long endOfPages = (start + count) & -Memory.PAGE;
                 Memory.zero(start, firstPage - start);
@@ -120,6 +129,6 @@ public final class RamStore implements Store {
 
     @Override
     public void close() {
-        Stream.of(pieces).forEach(MemoryMapping::close);
+        Stream.of(mappings).forEach(MemoryMapping::close);
     }
 }

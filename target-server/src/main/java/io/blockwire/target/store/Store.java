@@ -94,8 +94,8 @@ public interface Store extends Resource {
     }
 
     /**
-     * Grows the store to at least {@code size} bytes, and returns whether it was smaller. It may block, and hosts may be
-     * using the store meanwhile.
+     * Grows the store to at least {@code size} bytes, and returns whether it was smaller. It may block, and hosts may
+     * be using the store meanwhile.
      */
     boolean extendTo(long size);
 

@@ -19,8 +19,8 @@ public final class StoreOp extends DiskOp {
         READ,
         WRITE,
         /**
-         * Only for a store whose {@link Store#comparesAndWrites} allows it. After a miscompare, {@link #progress} is the
-         * number of bytes that were equal.
+         * Only for a store whose {@link Store#comparesAndWrites} allows it. After a miscompare, {@link #progress} is
+         * the number of bytes that were equal.
          */
         COMPARE_AND_WRITE,
         SYNC,

@@ -8,11 +8,12 @@ import io.blockwire.target.store.StoreOp;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The store requests of a Compare, Compare and Write, OR or Copy. Each reads the store one chunk at a time into a scratch
- * buffer, and then compares or writes that chunk. It is part of one {@link VolumeIo}, and belongs to the same poller.
+ * The store requests of a Compare, Compare and Write, OR or Copy. Each reads the store one chunk at a time into a
+ * scratch buffer, and then compares or writes that chunk. It is part of one {@link VolumeIo}, and belongs to the same
+ * poller.
  */
 final class ChunkedOperation {
-    /** What follows a store request that has succeeded. */
+    /** The state of the operation after one of its store requests has succeeded. */
     enum Result {
         /** Another store request has been started. */
         IN_PROGRESS,

@@ -6,8 +6,8 @@ enum Operation {
     WRITE,
     FLUSH,
     /**
-     * The flush of a volume in Ceph. It takes no range lock, and its failure is not remembered: there is no cache, so no
-     * completed write can have been lost.
+     * The flush of a volume in Ceph. It takes no range lock, and its failure is not recorded in the {@link SyncState}:
+     * there is no cache, so no completed write can have been lost.
      */
     UNORDERED_FLUSH,
     DISCARD,

@@ -2,26 +2,32 @@ package io.blockwire.target.volume;
 
 import io.blockwire.fabric.linux.Errno;
 
-/** How an operation on a volume ended. Each command core has its own status for these. */
+/** The result of an operation on a volume. The NVMe and SCSI cores each map it to a status of their own. */
 public enum Outcome {
     OK,
+    /** A compare found other data than the host expected. */
     MISCOMPARE,
-    /** A reservation forbids it. */
+    /** A reservation forbids the operation. */
     CONFLICT,
+    /** The command was aborted, or its connection closed, before the operation had finished. */
     CANCELLED,
-    /** The volume has been removed. */
+    /** The volume has been removed, or is being closed. */
     GONE,
-    /** It is going offline here: its image was truncated, or this gateway is fenced or cut off from Ceph. */
+    /**
+     * The volume cannot be reached through this target: its image was truncated, or this gateway is fenced or cut off
+     * from Ceph.
+     */
     ELSEWHERE,
-    /** It was not carried out, because the volume has moved to or from this gateway since it arrived. */
+    /** The write was not carried out, because write ownership has moved to or from this gateway since it arrived. */
     PATH_CHANGED,
     NO_SPACE,
     READ_ERROR,
     WRITE_ERROR,
     READ_ONLY,
-    /** The machine was short of something. */
+    /** The kernel was short of a resource, or interrupted the operation. The host should retry. */
     TRY_AGAIN;
 
+    /** Classifies the errno of a failed store request. */
     static Outcome of(int errno, boolean reading) {
         if (errno == Errno.ENOMEM || errno == Errno.EAGAIN || errno == Errno.EINTR || errno == Errno.ECANCELED) {
             return TRY_AGAIN;

@@ -4,78 +4,96 @@ import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * Makes operations on overlapping ranges take turns, in the order of their arrival and across pollers. So a write that
- * a slow disk still holds cannot land on top of a later one, nothing comes between a compare and its write, and no read
- * sees half of a write. Reads share their turns.
+ * A volume's lock on byte ranges, which makes overlapping operations run in their order of arrival, across all pollers.
+ * So a write that is stalled in a slow disk cannot overwrite a later write, nothing comes between a compare and its
+ * write, and no read sees half of a write. Reads share the lock, and all other operations are exclusive.
  *
- * <p>No thread waits for a turn: the operation is put aside, and resumed on its own poller. The list itself is under a
- * spin lock, which is held for one scan of it and never across I/O.
+ * <p>It is thread-safe, and no thread waits for a range: the operation is suspended, and resumed on its own poller. The
+ * list of operations is under a spin lock, which is held for one scan of the list and never across I/O.
  */
 final class RangeLock {
-    private static final int FIRST_CAPACITY = 16;
+    private static final int INITIAL_CAPACITY = 16;
     private static final int SPINS_BEFORE_YIELD = 1000;
 
     private final AtomicBoolean locked = new AtomicBoolean();
-    private VolumeIo[] members = new VolumeIo[FIRST_CAPACITY];
-    private long[] starts = new long[FIRST_CAPACITY];
-    private long[] ends = new long[FIRST_CAPACITY];
-    private boolean[] changing = new boolean[FIRST_CAPACITY];
-    private int count;
-    private int changes;
-    private int waiting;
-    private long arrivals;
 
-    /** An operation's part of the gate's state, which only the holder of the lock touches. */
-    static final class Place {
+    /**
+     * The first {@link #count} entries of these four arrays are the operations that hold or await a range, unordered.
+     */
+    private VolumeIo[] operations = new VolumeIo[INITIAL_CAPACITY];
+
+    private long[] starts = new long[INITIAL_CAPACITY];
+    private long[] ends = new long[INITIAL_CAPACITY];
+    private boolean[] isExclusive = new boolean[INITIAL_CAPACITY];
+    private int count;
+
+    /** The number of exclusive operations. While it is 0, a read need not scan the list. */
+    private int exclusiveCount;
+
+    /** The number of waiting operations. While it is 0, an operation that leaves need not scan the list. */
+    private int waitingCount;
+
+    private long nextArrival;
+
+    /** One operation's state in the range lock. It is accessed only under the spin lock. */
+    static final class Entry {
+        /** The operation's position in the arrays. */
         private int index;
+
+        /** The operation's sequence number, in the order of arrival. */
         private long arrival;
 
-        /** How many earlier members overlap it. */
+        /** The number of earlier operations that conflict with this operation. It holds its range when this is 0. */
         private int blockers;
     }
 
-    /** True if it may go on at once. Otherwise it will be resumed. Either way it must {@link #leave}. */
-    boolean enter(VolumeIo io, long start, long end, boolean change) {
+    /**
+     * Requests the range from {@code start} up to, but not including, {@code end}. Returns true if the operation holds
+     * the range now, and otherwise resumes the operation when it does. Either way it must {@link #leave}, unless it is
+     * withdrawn.
+     */
+    boolean enter(VolumeIo io, long start, long end, boolean exclusive) {
         lock();
         int blockers = 0;
-        for (int i = 0; (change || changes > 0) && i < count; i++) {
-            blockers += conflicts(i, start, end, change) ? 1 : 0;
+        for (int i = 0; (exclusive || exclusiveCount > 0) && i < count; i++) {
+            blockers += conflicts(i, start, end, exclusive) ? 1 : 0;
         }
-        if (count == members.length) {
-            members = Arrays.copyOf(members, 2 * count);
+        if (count == operations.length) {
+            operations = Arrays.copyOf(operations, 2 * count);
             starts = Arrays.copyOf(starts, 2 * count);
             ends = Arrays.copyOf(ends, 2 * count);
-            changing = Arrays.copyOf(changing, 2 * count);
+            isExclusive = Arrays.copyOf(isExclusive, 2 * count);
         }
-        io.place.index = count;
-        io.place.arrival = arrivals++;
-        io.place.blockers = blockers;
-        members[count] = io;
-        changing[count] = change;
-        changes += change ? 1 : 0;
+        io.lockEntry.index = count;
+        io.lockEntry.arrival = nextArrival++;
+        io.lockEntry.blockers = blockers;
+        operations[count] = io;
+        isExclusive[count] = exclusive;
+        exclusiveCount += exclusive ? 1 : 0;
         starts[count] = start;
         ends[count++] = end;
-        waiting += blockers > 0 ? 1 : 0;
+        waitingCount += blockers > 0 ? 1 : 0;
         locked.setRelease(false);
         return blockers == 0;
     }
 
-    private boolean conflicts(int index, long start, long end, boolean change) {
-        return starts[index] < end && start < ends[index] && (change || changing[index]);
+    private boolean conflicts(int index, long start, long end, boolean exclusive) {
+        return starts[index] < end && start < ends[index] && (exclusive || isExclusive[index]);
     }
 
+    /** Releases an operation's range, and resumes the operations that waited only for that operation. */
     void leave(VolumeIo io) {
         lock();
         remove(io);
         locked.setRelease(false);
     }
 
-    /** Takes out one that still waits. False if its turn has come. */
+    /** Removes a waiting operation. Returns false if the operation has already been given its range. */
     boolean withdraw(VolumeIo io) {
         lock();
-        boolean waits = io.place.blockers > 0;
+        boolean waits = io.lockEntry.blockers > 0;
         if (waits) {
-            waiting--;
+            waitingCount--;
             remove(io);
         }
         locked.setRelease(false);
@@ -83,23 +101,23 @@ final class RangeLock {
     }
 
     private void remove(VolumeIo io) {
-        int index = io.place.index;
+        int index = io.lockEntry.index;
         long start = starts[index];
         long end = ends[index];
-        boolean change = changing[index];
-        changes -= change ? 1 : 0;
+        boolean exclusive = isExclusive[index];
+        exclusiveCount -= exclusive ? 1 : 0;
         count--;
-        changing[index] = changing[count];
-        members[index] = members[count];
+        isExclusive[index] = isExclusive[count];
+        operations[index] = operations[count];
         starts[index] = starts[count];
         ends[index] = ends[count];
-        members[index].place.index = index;
-        for (int i = 0; waiting > 0 && i < count; i++) {
-            VolumeIo other = members[i];
-            if (conflicts(i, start, end, change)
-                    && other.place.arrival > io.place.arrival
-                    && --other.place.blockers == 0) {
-                waiting--;
+        operations[index].lockEntry.index = index;
+        for (int i = 0; waitingCount > 0 && i < count; i++) {
+            VolumeIo other = operations[i];
+            if (conflicts(i, start, end, exclusive)
+                    && other.lockEntry.arrival > io.lockEntry.arrival
+                    && --other.lockEntry.blockers == 0) {
+                waitingCount--;
                 other.resumeOnPoller();
             }
         }

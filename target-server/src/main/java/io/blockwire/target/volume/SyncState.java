@@ -7,52 +7,80 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What is known of a volume's syncs. After one has failed, all flushes fail: Linux reports a lost write once, and
- * would let the next sync succeed.
+ * The record of a volume's syncs: which have completed, and whether any has failed. After a failure, all flushes fail
+ * until the operator accepts the loss, because Linux reports a lost write only once and would let the next sync
+ * succeed. It is thread-safe.
  */
 public final class SyncState {
     private static final Logger LOG = LoggerFactory.getLogger(SyncState.class);
 
-    /** Syncs take turns at the gate, and only the one whose turn it is changes these. */
-    volatile long started;
+    /**
+     * The numbers of the last sync that started and of the last that succeeded. Syncs run one at a time under the range
+     * lock, and only the holder of that lock changes these numbers.
+     */
+    private volatile long started;
 
-    volatile long done;
+    private volatile long done;
 
     private final Consumer<Boolean> save;
     private final Executor saver;
     private volatile Outcome outcome;
 
-    /** {@code save} records whether a sync has failed. It may block, and throws a {@link FabricException}. */
+    /** {@code save} stores whether a sync has failed. It may block, and throws a {@link FabricException} on failure. */
     public SyncState(boolean failedBefore, Consumer<Boolean> save, Executor saver) {
         this.save = save;
         this.saver = saver;
         outcome = failedBefore ? Outcome.WRITE_ERROR : Outcome.OK;
     }
 
-    /** For a store that cannot fail a sync. */
+    /** Returns a state that saves nothing, for a store without a cache, whose syncs cannot lose writes. */
     public static SyncState unfailing() {
         return new SyncState(false, _ -> {}, Runnable::run);
     }
 
-    /** What flushes answer. */
+    /** Returns the outcome that a flush must report: {@link Outcome#OK}, or the error of the failed sync. */
     Outcome outcome() {
         return outcome;
+    }
+
+    /** Returns the number that the next sync will have. That sync is the first to cover a flush that arrives now. */
+    long nextSync() {
+        return started + 1;
+    }
+
+    /** Counts a sync as started, and returns its number. */
+    long startSync() {
+        long number = nextSync();
+        started = number;
+        return number;
+    }
+
+    void onSyncSucceeded(long number) {
+        done = number;
+    }
+
+    /** Returns true if the sync with this number, or a later sync, has succeeded. */
+    boolean hasSynced(long number) {
+        return done >= number;
     }
 
     public boolean hasFailed() {
         return outcome != Outcome.OK;
     }
 
-    /** For a poller. {@code then} runs, on another thread, once a restart would remember it. */
+    /**
+     * Records a failed sync without blocking, so a poller may call it. {@code then} runs on another thread, after the
+     * attempt to save the failure.
+     */
     void fail(Outcome cause, Runnable then) {
         outcome = cause;
         saver.execute(() -> {
-            remember();
+            saveFailure();
             then.run();
         });
     }
 
-    /** Runs a blocking sync, and throws what that throws. */
+    /** Runs a blocking sync. If the sync fails, records and saves the failure, and rethrows it. */
     public void attempt(Runnable sync) {
         try {
             sync.run();
@@ -60,21 +88,22 @@ public final class SyncState {
             outcome = Outcome.WRITE_ERROR;
             throw e;
         } finally {
-            remember();
+            saveFailure();
         }
     }
 
-    private synchronized void remember() {
+    private synchronized void saveFailure() {
         try {
             if (hasFailed()) {
                 save.accept(true);
             }
         } catch (FabricException e) {
-            LOG.error("a restart would forget a failed sync: {}", e.getMessage());
+            LOG.error(
+                    "cannot record a failed sync in the state folder, so a restart would hide it: {}", e.getMessage());
         }
     }
 
-    /** The operator has accepted the loss. It may block, and throws if that cannot be saved. */
+    /** Clears the failure, once the operator has accepted the loss. It may block, and throws if saving fails. */
     public synchronized void forgive() {
         if (hasFailed()) {
             save.accept(false);

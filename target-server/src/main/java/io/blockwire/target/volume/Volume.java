@@ -34,9 +34,10 @@ public final class Volume {
     private volatile boolean readOnly;
     private volatile int lastError;
 
-    /** The most recent {@link #flush}, and the same flush for as long as it has not started. */
+    /** The most recent {@link #flush}. */
     private CompletableFuture<Void> lastFlush = CompletableFuture.completedFuture(null);
 
+    /** The flush that is queued and has not started, if any. */
     private @Nullable CompletableFuture<Void> nextFlush;
 
     /** A barrier that stays in place: no read, write or sync reaches the store until it is closed. */
@@ -103,7 +104,7 @@ public final class Volume {
         return rangeLock;
     }
 
-    /** Whether other gateways have fenced this one, so that the volume must be reopened. */
+    /** Whether this gateway was fenced or has otherwise lost its lease, so that the volume must be reopened. */
     public boolean isFenced() {
         return writeGuard.fenceCause().isPresent();
     }
@@ -216,9 +217,9 @@ public final class Volume {
     }
 
     /**
-     * Completes when every read, write and sync that is in flight now has ended. Later ones wait in the range lock until
-     * the result is closed, and so does {@link #drain}. Operations that take no range lock are not held: allocation
-     * queries, flushes of a store without a cache, and all I/O of a store that keeps no data.
+     * Completes when every read, write and sync that is in flight now has ended. Later ones wait in the range lock
+     * until the result is closed, and so does {@link #drain}. Operations that take no range lock are not held:
+     * allocation queries, flushes of a store without a cache, and all I/O of a store that keeps no data.
      */
     public CompletableFuture<Hold> hold() {
         CompletableFuture<Void> held = new CompletableFuture<>();

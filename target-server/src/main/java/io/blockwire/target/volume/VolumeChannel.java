@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One poller's access to one volume: its in-flight limit, its permits for the store, and its share of the volume's
- * statistics. Hosts of all protocols on that poller share it. The poller owns it; other threads only read the statistics.
+ * statistics. Hosts of all protocols on that poller share it. The poller owns it; other threads only read the
+ * statistics.
  */
 public final class VolumeChannel {
     /** The scratch buffers that one volume may hold, so that a stalled volume leaves most of them to the others. */

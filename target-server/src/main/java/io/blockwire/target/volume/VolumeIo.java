@@ -11,7 +11,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The state machine of one operation on a volume. A command owns one and reuses it. It belongs to that command's poller.
+ * The state machine of one operation on a volume. A command owns one and reuses it. It belongs to that command's
+ * poller.
  *
  * <pre>
  *  range lock -> permits -> reservation and write guard -> store requests -> release permits and range lock
@@ -40,7 +41,7 @@ public final class VolumeIo extends Resumable {
      */
     private static final long FLUSH_RANGE = -1;
 
-    final RangeLock.Place place = new RangeLock.Place();
+    final RangeLock.Entry lockEntry = new RangeLock.Entry();
 
     private final Consumer<Outcome> onDone;
     private final StoreOp op = new StoreOp(this::onStoreDone);
@@ -72,9 +73,10 @@ public final class VolumeIo extends Resumable {
     private boolean zeroCopyAllowed;
     private long zeroCopyAddress;
 
-    /** Whether {@link #resume} is running, and whether its loop has another step to take. */
+    /** Whether the loop in {@link #resume} is running. */
     private boolean advancing;
 
+    /** Whether the loop in {@link #resume} has another step to take. */
     private boolean again;
 
     /** {@code onDone} runs on the poller, and may start the next operation. */
@@ -273,7 +275,7 @@ public final class VolumeIo extends Resumable {
         stage = Stage.AWAITS_RANGE_LOCK;
         if (operation == Operation.FLUSH && volume.store().hasCache()) {
             inRangeLock = true;
-            syncNeeded = volume.syncs().started + 1;
+            syncNeeded = volume.syncs().nextSync();
             again = volume.rangeLock().enter(this, FLUSH_RANGE, FLUSH_RANGE + 1, true);
         } else {
             inRangeLock = operation.hasRange() && volume.store().keepsData();
@@ -345,11 +347,10 @@ public final class VolumeIo extends Resumable {
     /** One sync satisfies every flush that arrived before the sync started. */
     private void sync() {
         SyncState syncs = volume().syncs();
-        if (!inRangeLock || syncs.hasFailed() || syncs.done >= syncNeeded) {
+        if (!inRangeLock || syncs.hasFailed() || syncs.hasSynced(syncNeeded)) {
             finish(syncs.outcome());
         } else {
-            syncNeeded = syncs.started + 1;
-            syncs.started = syncNeeded;
+            syncNeeded = syncs.startSync();
             startOnStore(StoreOp.Action.SYNC, 0, 0, null);
         }
     }
@@ -383,7 +384,7 @@ public final class VolumeIo extends Resumable {
         if (errno != 0) {
             fail();
         } else if (operation == Operation.FLUSH) {
-            volume().syncs().done = syncNeeded;
+            volume().syncs().onSyncSucceeded(syncNeeded);
             finish(Outcome.OK);
         } else if (op.action() == StoreOp.Action.COMPARE_AND_WRITE) {
             chunks.onComparedByStore(op.progress());

@@ -8,16 +8,16 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides whether this target may read or change a volume now. A volume that only this target serves has {@link #LOCAL},
- * which always allows both. A volume that several gateways serve has a guard that allows writes on one gateway at a time.
- * An implementation is thread-safe. The default methods are those of the local form.
+ * Decides whether this target may read or change a volume now. A volume that only this target serves has
+ * {@link #LOCAL}, which always allows both. A volume that several gateways serve has a guard that allows writes on one
+ * gateway at a time. An implementation is thread-safe. The default methods are those of the local form.
  */
 public interface WriteGuard {
     /** The guard of a volume that no other target serves. */
     WriteGuard LOCAL = new WriteGuard() {};
 
     /**
-     * This target's place among the gateways that serve a volume.
+     * Identifies this target among the gateways that serve a volume.
      *
      * @param cluster identifies the group of gateways, and is the same on all of them
      * @param id this gateway's number within the group, from 1
@@ -35,8 +35,8 @@ public interface WriteGuard {
     }
 
     /**
-     * Identifies the current period of write ownership. A command notes the epoch when it arrives, and may change blocks
-     * only while that epoch lasts.
+     * Identifies the current period of write ownership. A command notes the epoch when it arrives, and may change
+     * blocks only while that epoch lasts.
      */
     default int epoch() {
         return 0;
@@ -64,7 +64,7 @@ public interface WriteGuard {
         return PathState.OPTIMIZED;
     }
 
-    /** Why other gateways have fenced this one, so that the volume must be reopened. Empty if they have not. */
+    /** Why this gateway was fenced or has otherwise lost its lease, so that the volume must be reopened; else empty. */
     default Optional<String> fenceCause() {
         return Optional.empty();
     }

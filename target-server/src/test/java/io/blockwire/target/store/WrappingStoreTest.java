@@ -19,12 +19,14 @@ import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** Wraps and replaces the store of a volume that a host is using, through the public methods of {@link Volume} alone. */
+/**
+ * Tests that the store of a volume in use can be wrapped and replaced through {@link Volume}'s public methods alone.
+ */
 class WrappingStoreTest extends TargetTestBase {
     private Volume volume;
     private RawQueue io;
 
-    /** Writes to the inner store and then to a copy, and completes a write only when both have it. */
+    /** A store that writes to the inner store and then to a copy, and completes a write only when both have it. */
     private static final class MirrorStore extends ForwardingStore {
         private final Store copy;
 

@@ -23,7 +23,7 @@ import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Files, through io_uring and through threads, on a disk that works and on one that does not. */
+/** Tests volumes on image files, through io_uring and through threads, on a working disk and on a failing disk. */
 @ParameterizedClass
 @ValueSource(booleans = {false, true})
 @Isolated("a child process briefly shares the file locks of other tests")
@@ -63,7 +63,7 @@ class FileVolumeTest extends TargetTestBase {
     }
 
     @Test
-    void dataAtAnOddOffsetInItsCapsuleSuitsDirectIo() {
+    void inCapsuleDataAtAnOddOffsetCanBeWrittenWithDirectIo() {
         byte[] data = ProviderFixture.randomBytes(515, 1);
         assertOk(
                 serve("a.img,size=1M").run(Capsule.write(0, 1).sgl(0x01, 3, 512).append(data)));
@@ -86,7 +86,7 @@ class FileVolumeTest extends TargetTestBase {
     }
 
     @Test
-    void zeroesAreWrittenWhereTheFileSystemHasNoBetterWay() {
+    void zeroesAreWrittenIfTheFileSystemSupportsNoFallocateMode() {
         RawQueue io = serve("a.img,size=4M");
         for (int lba = 0; lba < 8192; lba += 2048) {
             io.writing(Capsule.write(lba, 2048), filled(MIB, 7));
@@ -157,7 +157,7 @@ class FileVolumeTest extends TargetTestBase {
     }
 
     @Test
-    void aFullOrFailingDiskGivesItsStatusAndLeavesOthersAlone() {
+    void eachDiskErrorGivesItsStatusAndAffectsNoOtherVolume() {
         RawQueue io = serve("bad.img,size=1M", "good.img,size=1M");
         fixture.disks.only(FaultyDisks.on(fixture.path("bad.img")));
         Map.of(Errno.ENOSPC, 0x081, Errno.EDQUOT, 0x081, Errno.EIO, 0x280, Errno.EROFS, 0x020)
@@ -172,7 +172,9 @@ class FileVolumeTest extends TargetTestBase {
         fixture.disks.fail(DiskOp.Kind.READ, Errno.EIO);
         io.peer.put(0, filled(8192, 9));
         assertStatus(io.run(io.at(Capsule.read(0, 16), 0, 8192)), 0x281, true);
-        assertThat(io.peer.get(0, 8192)).as("no bytes of the pool").containsOnly(9);
+        assertThat(io.peer.get(0, 8192))
+                .as("a failed read sends no stale data from the buffer pool")
+                .containsOnly(9);
 
         fixture.disks.only(_ -> false);
         assertOk(io.writing(Capsule.write(0, 1), new byte[512]));
@@ -224,14 +226,14 @@ class FileVolumeTest extends TargetTestBase {
     }
 
     @Test
-    void aReadPastTheEndOfAFileThatWasCutShortFails() {
+    void aReadPastTheEndOfATruncatedFileFails() {
         RawQueue io = serve("a.img,size=1M");
         fixture.resize("a.img", 4096);
         assertStatus(io.run(io.at(Capsule.read(0, 16), 0, 8192)), 0x302, false);
     }
 
     @Test
-    void anEmptyFileThatWasMadeReadyIsGrownToItsSize() {
+    void anExistingEmptyFileIsGrownToTheConfiguredSize() {
         fixture.write("disk.img", "");
         fixture.serve("disk.img,size=1M");
         assertThat(fixture.volumeEntry("default/1").attributes().size()).isEqualTo(1 << 20);

@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Images in a real Ceph, through one gateway. */
+/** Tests volumes on RBD images in a real Ceph cluster, through one gateway. */
 @Tag("ceph")
 class RbdVolumeTest extends ScsiTestBase {
     private static final int MIB = 1 << 20;
@@ -83,7 +83,7 @@ class RbdVolumeTest extends ScsiTestBase {
     }
 
     @Test
-    void cephsOwnCompareAndWriteSaysWhereItDiffered() {
+    void cephsOwnCompareAndWriteReportsTheOffsetOfAMiscompare() {
         fixture.start(config(ceph.createImage(8)));
         ScsiHost host = dial(TCP).login();
         byte[] halves = new byte[1024];
@@ -95,7 +95,7 @@ class RbdVolumeTest extends ScsiTestBase {
     }
 
     @Test
-    void itGrowsByItsSizeAndByRbdResize() {
+    void aVolumeGrowsThroughItsSizeSettingAndThroughRbdResize() {
         String image = ceph.createImage(8);
         RawQueue io = fixture.start(config(image)).io();
         assertThat(fixture.reload(config(image + ",size=12M")))
@@ -129,7 +129,7 @@ class RbdVolumeTest extends ScsiTestBase {
     }
 
     @Test
-    void eachMistakeHasItsLineAndTheOtherExportsComeUp() {
+    void eachConfigurationErrorHasItsOwnMessageAndOtherVolumesAreServed() {
         String cached = ceph.createImage(1);
         ceph.rbd("config", "image", "set", cached, "rbd_cache", "true");
         fixture.write("keyring", "[client.gateway]\nkey = AQAAAAAAAAAAABAAAAAAAAAAAAAAAAAAAAAAAA==\n");
@@ -155,7 +155,7 @@ class RbdVolumeTest extends ScsiTestBase {
     }
 
     @Test
-    void whileCephIsAwayIoWaitsAndAllElseGoesOn() {
+    void duringACephOutageIoWaitsWhileKeepAlivesAndOtherVolumesContinue() {
         RawQueue admin = fixture.start(exporting("rbd:rbd/" + ceph.createImage(8), "ram:1M") + ceph.tomlTable())
                 .admin();
         RawQueue io = admin.ioQueue(1, 16);

@@ -20,7 +20,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** A disk that stops answering. */
+/** Tests that a disk which stops answering reorders no writes, and delays no other volume or connection. */
 class StallTest extends TargetTestBase {
     private static final int MIB = 1 << 20;
 
@@ -31,12 +31,12 @@ class StallTest extends TargetTestBase {
     }
 
     @Test
-    void forTwentySecondsKeepAlivesNewConnectionsAndOtherVolumesGoOn() {
+    void keepAlivesNewConnectionsAndOtherVolumesWorkThroughATwentySecondStall() {
         RawQueue admin = RawQueue.controller(fixture.target, Export.DEFAULT_NQN, 5000);
         List<RawQueue> queues = IntStream.rangeClosed(1, 4)
                 .mapToObj(qid -> admin.ioQueue(qid, 128))
                 .toList();
-        for (RawQueue io : queues) { // far more than the pool holds
+        for (RawQueue io : queues) { // far more data than the buffer pool holds
             for (int i = 0; i < 120; i++) {
                 io.send(
                         i % 10 == 0
@@ -63,7 +63,7 @@ class StallTest extends TargetTestBase {
     }
 
     @Test
-    void aWriteThatIsHeldPastTheHostsTimeoutCannotLandOnANewerOne() {
+    void aWriteThatStallsPastTheHostsTimeoutCannotOverwriteANewerWrite() {
         RawQueue admin = fixture.admin();
         RawQueue old = admin.ioQueue(1, 16);
         old.send(
@@ -79,19 +79,21 @@ class StallTest extends TargetTestBase {
         RawQueue again = fixture.io();
         again.send(Capsule.write(0, 8).carrying(filled(4096, 3)));
         assertOk(again.run(Capsule.write(100, 1).carrying(filled(512, 4))));
-        assertThat(fixture.disks.log).as("the overwrite waits its turn").hasSize(2);
+        assertThat(fixture.disks.log)
+                .as("the overwrite waits for the stalled write")
+                .hasSize(2);
         fixture.disks.release();
         assertOk(again.next());
         fixture.target.awaitConnections(2);
         assertThat(fixture.bytesOf("slow.img", 0, 4096)).containsOnly(3);
         assertThat(fixture.bytesOf("slow.img", 4096, 512))
-                .as("what had not started was dropped")
+                .as("the write that had not started was dropped")
                 .containsOnly(0);
         assertThat(fixture.bytesOf("slow.img", 51200, 512)).containsOnly(4);
     }
 
     @Test
-    void twoStalledVolumesLeaveAQueueBuffersForAThird() {
+    void aQueueWithIoOnTwoStalledVolumesStillGetsBuffersForAThird() {
         fixture.reload(TargetFixture.export("default", "slow.img", "fast.img", "ram:1M"));
         fixture.disks.hold(_ -> true);
         RawQueue io = fixture.io();
@@ -100,13 +102,13 @@ class StallTest extends TargetTestBase {
     }
 
     @Test
-    void shutdownsShareTheirFlushes() {
+    void controllerShutdownsShareTheirFlushes() {
         RawQueue admin = fixture.admin();
         IntStream.range(0, 200).forEach(i -> admin.run(Capsule.setCc(i % 2 << 14)));
         fixture.disks.release();
         fixture.target.until(() -> admin.run(Capsule.getProperty(0x1C)).result() == 0b1000);
         assertThat(fixture.disks.log.size())
-                .as("one for each of the fast disk's, and two")
+                .as("at most 100 syncs of the fast disk, and 2 of the stalled disk")
                 .isLessThanOrEqualTo(102);
     }
 
@@ -159,7 +161,7 @@ class StallTest extends TargetTestBase {
     }
 
     @Test
-    void abortEndsWhatWaitsAndLeavesWhatTheDiskHas() {
+    void abortEndsWaitingCommandsButNotCommandsAtTheDisk() {
         RawQueue admin = fixture.admin();
         RawQueue io = admin.ioQueue(1, 64);
         io.send(
@@ -168,7 +170,7 @@ class StallTest extends TargetTestBase {
         IntStream.range(10, 20)
                 .forEach(cid -> io.send(io.at(Capsule.read(0, 2048).cid(cid), 0, MIB)));
         fixture.target.settle();
-        for (int cid : new int[] {2, 19}) { // at the gate, and before it has a buffer
+        for (int cid : new int[] {2, 19}) { // one waits for the range lock, and one for admission
             assertThat(admin.run(Capsule.of(0x08, 0, cid << 16 | 1)).result()).isZero();
             assertThat(io.responses)
                     .extracting(Capsule.Response::cid, Capsule.Response::status)
@@ -184,7 +186,7 @@ class StallTest extends TargetTestBase {
     }
 
     @Test
-    void stoppingAnswersWhatHasStartedBeforeItDisconnects() {
+    void aStoppingTargetAnswersStartedCommandsBeforeItDisconnects() {
         RawQueue io = fixture.io();
         io.send(Capsule.write(0, 1).carrying(filled(512, 5)));
         fixture.target.until(() -> fixture.disks.held() == 1);
