@@ -10,24 +10,31 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 
-/** A daemon's state and its last counters, which are those of the moment {@code copied}. */
+/**
+ * A daemon's state and its last counters, as read from its state folder. It is immutable.
+ *
+ * @param lastHeartbeat when the daemon's conductor last showed that it was running
+ * @param copied when the daemon copied these counters to its counter file
+ */
 public record DaemonStatus(
         State state, long pid, Instant started, Instant lastHeartbeat, Instant copied, Snapshot counters) {
-    private static final Duration SILENCE = Duration.ofSeconds(5);
+    private static final Duration UNRESPONSIVE_AFTER = Duration.ofSeconds(5);
 
-    /** In lower case, the JSON's {@code state}. */
+    /** Whether the daemon is running. A name in lower case is the value of the JSON key {@code state}. */
     public enum State {
         RUNNING,
-        /** It lives, but its conductor has not run lately. */
+        /** The process exists, but its last heartbeat is more than 5 s old. */
         UNRESPONSIVE,
+        /** The daemon shut down cleanly. */
         STOPPED,
-        /** It ended without closing. */
+        /** The daemon crashed or was killed. */
         DEAD
     }
 
+    /** Returns the error for a state folder in which no daemon has run. */
     public static FabricException noDaemonIn(StateDirectory directory) {
-        return new FabricException(
-                "no daemon has run in " + directory + "; start one with `blockwire serve`, or name its --state-dir");
+        return new FabricException("no daemon has run in " + directory
+                + "; start one with `blockwire serve`, or give its folder with --state-dir");
     }
 
     public static DaemonStatus read(StateDirectory directory) {
@@ -36,7 +43,9 @@ public record DaemonStatus(
             if (!directory.isLocked() || file.isStopped()) {
                 state = file.isStopped() ? State.STOPPED : State.DEAD;
             } else {
-                state = file.lastHeartbeat().plus(SILENCE).isBefore(Instant.now()) ? State.UNRESPONSIVE : State.RUNNING;
+                state = file.lastHeartbeat().plus(UNRESPONSIVE_AFTER).isBefore(Instant.now())
+                        ? State.UNRESPONSIVE
+                        : State.RUNNING;
             }
             return new DaemonStatus(
                     state,
@@ -52,6 +61,7 @@ public record DaemonStatus(
         }
     }
 
+    /** Returns one line that gives the daemon's pid and state. */
     public String headline() {
         String daemon = "the daemon (pid " + pid + ") ";
         Instant last = lastHeartbeat.truncatedTo(ChronoUnit.SECONDS);
@@ -60,7 +70,7 @@ public record DaemonStatus(
             case UNRESPONSIVE -> daemon + "has not responded since " + last;
             case STOPPED -> daemon + "was stopped at " + last + "; these are its last counters";
             case DEAD ->
-                daemon + "is dead: it ended without closing, at about " + last + "; these are its last counters";
+                daemon + "is dead: it crashed or was killed at about " + last + "; these are its last counters";
         };
     }
 }

@@ -11,11 +11,11 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
-/** {@code blockwire status}. */
+/** The {@code blockwire status} command, which prints a daemon's state and counters. It runs on the main thread. */
 @CommandLine.Command(
         name = "status",
-        description =
-                "Show a daemon's volumes, devices, pollers, connections and refusals. Exits 1 unless it is running.",
+        description = "Show a daemon's volumes, devices, pollers, connections and refused hosts."
+                + " Exits 1 unless it is running.",
         mixinStandardHelpOptions = true,
         versionProvider = Cli.class)
 public final class StatusCommand implements Callable<Integer> {

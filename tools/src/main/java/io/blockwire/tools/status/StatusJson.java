@@ -10,7 +10,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** The JSON form of a status. Its keys are an interface: docs/commands.md lists them. */
+/**
+ * The output of {@code blockwire status --json}. Its keys are a stable interface, which docs/commands.md lists. It is
+ * stateless.
+ */
 final class StatusJson {
     private StatusJson() {}
 

@@ -14,7 +14,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 
-/** A status for people. */
+/** The text output of {@code blockwire status}: a headline, tables, and one line for each problem. It is stateless. */
 final class StatusText {
     private StatusText() {}
 
@@ -33,10 +33,10 @@ final class StatusText {
                 table.print(out);
             }
         }
-        List<String> troubles = troubles(counters);
-        if (!troubles.isEmpty()) {
+        List<String> problems = problems(counters);
+        if (!problems.isEmpty()) {
             out.println();
-            troubles.forEach(line -> out.println(SafeText.printable(line)));
+            problems.forEach(line -> out.println(SafeText.printable(line)));
         }
         out.println();
         if (counters.rows(Subject.CONNECTION).isEmpty()) {
@@ -47,14 +47,14 @@ final class StatusText {
     }
 
     private static Table listeners(Snapshot counters) {
-        Table table = new Table("LISTENER", "ANA", "DOMAIN");
+        Table table = new Table("LISTENER", "ANA STATE", "TRUST DOMAIN");
         counters.rows(Subject.LISTENER)
                 .forEach(row -> table.add(row.label("address"), row.label("ana"), row.label(Subject.DOMAIN_LABEL)));
         return table;
     }
 
     private static Table volumes(Snapshot counters) {
-        Table table = new Table("VOLUME", "STATE", "SIZE", "BLOCK", "I/O", "ERRORS", "SOURCE");
+        Table table = new Table("VOLUME", "STATE", "SIZE", "BLOCK SIZE", "I/O MODE", "DISK ERRORS", "SOURCE");
         Comparator<Snapshot.Row> order = Comparator.comparing(row -> row.label("subsystem"));
         for (Snapshot.Row row : counters.rows(Subject.VOLUME).stream()
                 .sorted(order.thenComparingLong(row -> row.get(Counter.NSID)))
@@ -63,7 +63,7 @@ final class StatusText {
                     row.label("volume"),
                     row.label("state")
                             + (row.label("state").equals("online") && row.get(Counter.PREFERRED) == 0
-                                    ? ", not preferred"
+                                    ? ", another gateway preferred"
                                     : "")
                             + (row.get(Counter.READ_ONLY) == 0 ? "" : ", read-only"),
                     Sizes.format(row.get(Counter.SIZE_BYTES)),
@@ -76,7 +76,7 @@ final class StatusText {
     }
 
     private static Table refusals(Snapshot counters) {
-        Table table = new Table("REFUSED HOST", "FROM", "SUBSYSTEM", "TIMES", "LAST", "CAUSE");
+        Table table = new Table("REFUSED HOST", "FROM", "SUBSYSTEM", "ATTEMPTS", "LAST ATTEMPT", "CAUSE");
         for (Snapshot.Row row : counters.rows(Subject.REFUSAL)) {
             table.add(
                     row.label("host"),
@@ -91,7 +91,7 @@ final class StatusText {
         return table;
     }
 
-    private static List<String> troubles(Snapshot counters) {
+    private static List<String> problems(Snapshot counters) {
         List<String> lines = new ArrayList<>();
         for (Snapshot.Row row : counters.rows(Subject.VOLUME)) {
             String name = row.label("volume");
@@ -108,37 +108,37 @@ final class StatusText {
                 .forEach(row -> lines.add("listener " + row.label("address") + " is down: " + row.label("problem")));
         counters.rows(Subject.PROBLEM)
                 .forEach(row -> lines.add((row.label("kind").equals("reload")
-                                ? "the last reload changed nothing: "
-                                : "the exports of this fragment are down: ")
+                                ? "the last reload failed and changed nothing: "
+                                : "a configuration fragment has an error, so its exports are not served: ")
                         + row.label("text")));
         long dropped = counters.total(Subject.DAEMON, Counter.DROPPED_LOG_LINES);
         if (dropped > 0) {
-            lines.add(dropped + " lines of the log were dropped, because its reader did not take them");
+            lines.add(dropped + " log lines were dropped, because the program that reads the log fell behind");
         }
         return lines;
     }
 
     private static Table devices(Snapshot counters) {
         Table table = new Table(
-                "DEVICE",
-                "DOMAIN",
+                "RDMA DEVICE",
+                "TRUST DOMAIN",
                 "PROVIDER",
-                "NODE",
-                "PDS",
-                "MRS",
-                "SRQS",
-                "CQS",
-                "QPS",
-                "REFUSED",
+                "NUMA NODE",
+                "PDs",
+                "MRs",
+                "SRQs",
+                "CQs",
+                "QPs",
+                "REFUSED QPs",
                 "RDMA READS",
                 "RDMA WRITES",
-                "WRS/DOORBELL");
+                "WRs/DOORBELL");
         for (Snapshot.Row row : counters.rows(Subject.DEVICE)) {
             table.add(
                     row.label(Subject.DEVICE_LABEL),
                     row.label(Subject.DOMAIN_LABEL),
                     row.label("provider"),
-                    known(row, Counter.NODE),
+                    valueOrDash(row, Counter.NODE),
                     row.get(Counter.PDS),
                     row.get(Counter.MRS),
                     row.get(Counter.SRQS),
@@ -147,18 +147,18 @@ final class StatusText {
                     row.get(Counter.REFUSED),
                     row.get(Counter.RDMA_READS),
                     row.get(Counter.RDMA_WRITES),
-                    batching(row));
+                    workRequestsPerDoorbell(row));
         }
         return table;
     }
 
     private static Table pools(Snapshot counters) {
-        Table table = new Table("POOL", "DOMAIN", "NODE", "PAGES", "IN QUEUES");
+        Table table = new Table("BUFFER POOL", "TRUST DOMAIN", "NUMA NODE", "PAGES", "USED BY QUEUES");
         for (Snapshot.Row row : counters.rows(Subject.POOL)) {
             table.add(
                     Sizes.format(row.get(Counter.SIZE_BYTES)),
                     row.label(Subject.DOMAIN_LABEL),
-                    known(row, Counter.NODE),
+                    valueOrDash(row, Counter.NODE),
                     row.label("pages"),
                     Sizes.format(row.get(Counter.QUEUE_BYTES)));
         }
@@ -169,42 +169,42 @@ final class StatusText {
         Table table = new Table(
                 "POLLER",
                 "CPU",
-                "NODE",
+                "NUMA NODE",
                 "CONNECTIONS",
                 "COMMANDS",
                 "FAILED",
-                "BUFFERS",
+                "BUFFERS IN USE",
                 "BUFFER WAITS",
-                "LIMIT WAITS",
-                "WRS/DOORBELL");
+                "QoS WAITS",
+                "WRs/DOORBELL");
         for (Snapshot.Row row : counters.rows(Subject.POLLER)) {
             table.add(
                     row.get(Counter.POLLER),
-                    known(row, Counter.CPU),
-                    known(row, Counter.NODE),
+                    valueOrDash(row, Counter.CPU),
+                    valueOrDash(row, Counter.NODE),
                     row.get(Counter.CONNECTIONS),
                     row.get(Counter.COMMANDS),
                     row.get(Counter.FAILED_COMMANDS),
                     Sizes.format(row.get(Counter.BUFFER_BYTES)),
                     row.get(Counter.BUFFER_WAITS),
                     row.get(Counter.LIMIT_WAITS),
-                    batching(row));
+                    workRequestsPerDoorbell(row));
         }
         return table;
     }
 
     private static Table connections(Snapshot counters) {
         Table table = new Table(
-                "PEER",
+                "CONNECTION FROM",
                 "DEVICE",
                 "POLLER",
-                "CTRL",
+                "CONTROLLER",
                 "QID",
                 "DEPTH",
-                "SQ ASKED",
-                "SQ GRANTED",
+                "SEND QUEUE ASKED",
+                "GRANTED",
                 "COMMANDS",
-                "WRS/DOORBELL",
+                "WRs/DOORBELL",
                 "HOST");
         for (Snapshot.Row row : counters.rows(Subject.CONNECTION)) {
             table.add(
@@ -214,25 +214,27 @@ final class StatusText {
                     row.label("controller"),
                     row.get(Counter.QID),
                     row.get(Counter.DEPTH),
-                    shape(row, Counter.ASKED_DEPTH, Counter.ASKED_SGES),
-                    shape(row, Counter.GRANTED_DEPTH, Counter.GRANTED_SGES),
+                    sendQueueSize(row, Counter.ASKED_DEPTH, Counter.ASKED_SGES),
+                    sendQueueSize(row, Counter.GRANTED_DEPTH, Counter.GRANTED_SGES),
                     row.get(Counter.COMMANDS),
-                    batching(row),
+                    workRequestsPerDoorbell(row),
                     row.label("host"));
         }
         return table;
     }
 
-    private static String shape(Snapshot.Row row, Counter depth, Counter sges) {
-        return row.get(depth) == 0 ? "-" : row.get(depth) + " x " + row.get(sges);
+    /** Formats an RDMA send queue's size as its depth times the SGEs per work request, or as a dash for TCP. */
+    private static String sendQueueSize(Snapshot.Row row, Counter depth, Counter sges) {
+        return row.get(depth) == 0 ? "-" : row.get(depth) + " x " + row.get(sges) + " SGEs";
     }
 
-    private static Object batching(Snapshot.Row row) {
+    private static Object workRequestsPerDoorbell(Snapshot.Row row) {
         long doorbells = row.get(Counter.DOORBELLS);
         return doorbells == 0 ? "-" : Double.valueOf((double) row.get(Counter.WORK_REQUESTS) / doorbells);
     }
 
-    private static String known(Snapshot.Row row, Counter counter) {
+    /** Formats a CPU or NUMA node, or a dash if it is unknown. */
+    private static String valueOrDash(Snapshot.Row row, Counter counter) {
         return row.get(counter) < 0 ? "-" : Long.toString(row.get(counter));
     }
 }
