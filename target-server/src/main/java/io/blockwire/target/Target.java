@@ -3,10 +3,8 @@ package io.blockwire.target;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
-import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.target.catalog.Catalog;
-import io.blockwire.target.catalog.CatalogTransaction;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.catalog.IdentityStore;
 import io.blockwire.target.catalog.ImageMonitor;
@@ -15,17 +13,14 @@ import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ResourceBudget;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
-import io.blockwire.target.control.ConfigDiff;
+import io.blockwire.target.control.Reconfiguration;
 import io.blockwire.target.control.Reload;
-import io.blockwire.target.core.Attachment;
 import io.blockwire.target.core.CommandCores;
 import io.blockwire.target.core.CoreContext;
 import io.blockwire.target.core.HostAccess;
 import io.blockwire.target.core.HostRegistry;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.core.ReservationCoordinator;
-import io.blockwire.target.error.ErrorCode;
-import io.blockwire.target.error.TargetException;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.target.runtime.PeerLog;
@@ -40,7 +35,6 @@ import io.blockwire.target.transport.PollGroups;
 import io.blockwire.target.transport.rdma.RdmaTransport;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -76,6 +70,7 @@ public final class Target implements Resource {
     private final VolumeMonitor board;
     private final ImageMonitor images;
     private final Catalog catalog;
+    private final Reconfiguration reconfiguration;
     private final Closer resources;
     private CompletableFuture<?> reconciling = CompletableFuture.completedFuture(null);
     private long ticks;
@@ -133,18 +128,8 @@ public final class Target implements Resource {
             board = new VolumeMonitor(table, environment.trace(), disks.engine());
 
             listeners = setUp.add(new Listeners(protocols::listenersFor, pollGroups, registry, cores, table));
-            catalog = new Catalog(
-                    service,
-                    accepted,
-                    new Catalog.Context(
-                            environment.state(),
-                            identityStore,
-                            disks.diskContexts,
-                            blocking,
-                            environment.threads().apply(disks.saver),
-                            environment.limits(),
-                            descriptors),
-                    exportTable -> conductor.execute(() -> offer(exportTable)));
+            catalog = createCatalog(accepted, identityStore, descriptors);
+            reconfiguration = new Reconfiguration(catalog, listeners, cores, targetThreads, this::checkMemory);
             listeners.bind(service.listeners(), config.awaitsAddresses());
             listeners.commit(service.listeners());
             catalog.reconcile();
@@ -168,6 +153,19 @@ public final class Target implements Resource {
         return config.pin() || !config.cpus().isEmpty()
                 ? placement.bindings()
                 : placement.bindings().subList(0, 1);
+    }
+
+    private Catalog createCatalog(Set<String> accepted, IdentityStore identityStore, ResourceBudget descriptors) {
+        Catalog.Context context = new Catalog.Context(
+                environment.state(),
+                identityStore,
+                disks.diskContexts,
+                blocking,
+                environment.threads().apply(disks.saver),
+                environment.limits(),
+                descriptors);
+        return new Catalog(
+                config.service(), accepted, context, exportTable -> conductor.execute(() -> offer(exportTable)));
     }
 
     private void offer(ExportTable exportTable) {
@@ -239,50 +237,15 @@ public final class Target implements Resource {
         return targetThreads.step();
     }
 
-    /** Applies the difference to another layout. If it throws, hosts have seen none of it. It may block on disks. */
+    /** Applies a new configuration, completely or not at all: see {@link Reconfiguration#apply}. It may block. */
     public Reload.Result reload(Reload request) {
-        ServiceConfig next = request.service().whole();
+        return reconfiguration.apply(request);
+    }
+
+    /** Throws unless the configuration's buffer pools and RAM volumes fit into the machine's memory. */
+    private void checkMemory(ServiceConfig next) {
         MemoryPlan _ = MemoryPlan.of(
                 environment.limits().ramBytes(), memory.poolBytes(), nodes * next.domains(), next.ramBytes());
-        next.addresses()
-                .forEach(SocketAddresses::resolve); // here, and not on the conductor, is where a name may be slow
-        return catalog.revise(next, request.accepted(), transaction -> {
-            List<Reload.Change> changes = check(request, transaction);
-            transaction.open(request.dryRun());
-            if (request.dryRun()) {
-                changes = check(request, transaction); // opening may have added some
-                return new Reload.Result(changes, endedBy(next), CompletableFuture.completedFuture(List.of()));
-            }
-            targetThreads.run(() -> listeners.bind(next.listeners(), false));
-            try {
-                changes = check(request, transaction); // a host may have attached since
-                transaction.prepare();
-            } catch (RuntimeException e) {
-                targetThreads.run(listeners::undo);
-                throw e;
-            }
-            List<Attachment> ended = endedBy(next);
-            conductor.execute(() -> listeners.commit(next.listeners()));
-            CompletableFuture<List<String>> settled = transaction.commit();
-            ExportTable exportTable = catalog.exportTable();
-            targetThreads.run(() -> cores.update(exportTable, listeners.ports()));
-            return new Reload.Result(changes, ended, settled);
-        });
-    }
-
-    private List<Attachment> endedBy(ServiceConfig next) {
-        return ConfigDiff.ended(catalog.service(), next, targetThreads.ask(cores::attachments));
-    }
-
-    private List<Reload.Change> check(Reload request, CatalogTransaction transaction) {
-        List<Reload.Change> changes = ConfigDiff.between(
-                catalog.service(), request.service(), transaction.changes(), targetThreads.ask(cores::attachments));
-        Optional<Reload.Change> forced =
-                changes.stream().filter(Reload.Change::needsForce).findFirst();
-        if (forced.isPresent() && !request.force() && !request.dryRun()) {
-            throw new TargetException(ErrorCode.NEEDS_FORCE, "it would " + forced.get());
-        }
-        return changes;
     }
 
     /**
@@ -300,14 +263,14 @@ public final class Target implements Resource {
     /** The pollers' threads must outlive the disk I/O that they started: the kernel cancels it when they end. */
     private boolean shutDown() {
         catalog.freeze();
-        CompletableFuture<?> answered = targetThreads.ask(() -> {
+        CompletableFuture<?> answered = targetThreads.call(() -> {
             listeners.close();
             return registry.drain();
         });
         targetThreads.await(answered::isDone, DRAIN_TIMEOUT_NS);
         targetThreads.run(registry::shutDown);
         CompletableFuture<Boolean> safe = catalog.close();
-        if (!targetThreads.await(() -> safe.isDone() && targetThreads.ask(registry::shutDown), CLOSE_TIMEOUT_NS)) {
+        if (!targetThreads.await(() -> safe.isDone() && targetThreads.call(registry::shutDown), CLOSE_TIMEOUT_NS)) {
             LOG.error("leak: a disk or a connection did not finish, so nothing is freed");
             return false;
         }

@@ -5,6 +5,7 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.loop.DutyCycleRunner;
 import io.blockwire.fabric.loop.SpinPolicy;
+import io.blockwire.target.control.Reconfiguration;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.Placement;
 import io.blockwire.target.runtime.Poller;
@@ -21,7 +22,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Runs the conductor and the pollers: each on a thread of its own, or all of them step by step on the caller's. */
-final class TargetThreads implements Resource {
+final class TargetThreads implements Reconfiguration.ConductorAccess, Resource {
     private static final Logger LOG = LoggerFactory.getLogger(TargetThreads.class);
     private static final long POLL_NS = TimeUnit.MILLISECONDS.toNanos(1);
 
@@ -84,8 +85,13 @@ final class TargetThreads implements Resource {
         return count;
     }
 
-    /** Runs {@code work} on the conductor, after what is queued for it, and throws what it throws. */
-    <T> T ask(Supplier<T> work) {
+    @Override
+    public void post(Runnable work) {
+        conductor.execute(work);
+    }
+
+    @Override
+    public <T> T call(Supplier<T> work) {
         CompletableFuture<T> answer = CompletableFuture.supplyAsync(work, conductor);
         if (started) {
             CompletableFuture.anyOf(answer.handle((_, _) -> true), failure).join();
@@ -97,13 +103,6 @@ final class TargetThreads implements Resource {
         } catch (CompletionException e) {
             throw e.getCause() instanceof RuntimeException cause ? cause : e;
         }
-    }
-
-    void run(Runnable work) {
-        ask(() -> {
-            work.run();
-            return true;
-        });
     }
 
     /** Whether the condition came to hold in time. */

@@ -17,6 +17,7 @@ import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -25,7 +26,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
@@ -34,37 +34,49 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A target's volumes. It runs on neither pollers nor conductor, since disks and the state folder may block. Its lock
- * is held for one round of opening or one revision, and never while it waits for a disk without limit.
+ * The owner of a target's volumes. It opens the configured volumes, retries those that are offline, changes them in a
+ * {@link CatalogTransaction}, and publishes the result as an {@link ExportTable}.
+ *
+ * <p>It is thread-safe, but disks and the state folder may block, so it runs on neither a poller nor the conductor;
+ * only {@link #isUnsaved} never waits. Its lock is held for one round of {@link #reconcile} or for one transaction, and
+ * every wait for a disk under that lock has a timeout.
  */
 public final class Catalog {
     private static final Logger LOG = LoggerFactory.getLogger(Catalog.class);
 
-    /** The images that are being opened again at once. Each takes a thread. */
-    private static final int RETRIES_AT_ONCE = 64;
+    /** No RBD image is retried while this many attempts to open a volume are running, because each takes a thread. */
+    private static final int MAX_RUNNING_OPENS = 64;
 
     final VolumeOpener opener;
+    final VolumeCloser closer;
     final Executor blocking;
-    final ProcessLimits limits;
-    volatile IdentityStore identityStore;
-    Map<String, CatalogEntry> slots = new LinkedHashMap<>();
 
+    private final ProcessLimits limits;
     private final Consumer<ExportTable> onChange;
-    private final Map<Volume, CompletableFuture<Boolean>> closing = new ConcurrentHashMap<>();
-    private final AtomicInteger retries = new AtomicInteger();
-    private ServiceConfig service;
-    private ExportTable exportTable = new ExportTable(List.of(), Map.of(), List.of());
-    private CompletableFuture<?> saving = CompletableFuture.completedFuture(null);
+    private final AtomicInteger runningOpens = new AtomicInteger();
 
-    /** Done once the target is stopping. */
-    private final CompletableFuture<Void> stop = new CompletableFuture<>();
+    /** Completes when the target begins to stop. */
+    private final CompletableFuture<Void> stopping = new CompletableFuture<>();
+
+    private ServiceConfig service;
+    private volatile IdentityStore identityStore;
+
+    /** The configured volumes by volume key, in the configuration's order. */
+    private Map<String, CatalogEntry> entries = new LinkedHashMap<>();
+
+    private ExportTable exportTable = new ExportTable(List.of(), Map.of(), List.of());
+
+    /** The most recent write of the identity records. It may still be running if the state folder has stalled. */
+    private CompletableFuture<?> lastSave = CompletableFuture.completedFuture(null);
 
     /**
-     * What a catalog works with.
+     * The services and limits that a catalog uses.
      *
-     * @param blocking has a thread for every task
-     * @param saver for saving reservations
-     * @param descriptors which it shares with the connections
+     * @param records the state folder
+     * @param diskContexts one for each poller
+     * @param blocking runs tasks that may block on a disk, each on its own thread
+     * @param saver runs the tasks that save reservations and failed syncs
+     * @param descriptors the file descriptors that volumes share with connections
      */
     public record Context(
             Records records,
@@ -75,29 +87,33 @@ public final class Catalog {
             ProcessLimits limits,
             ResourceBudget descriptors) {}
 
-    /** Opens nothing until {@link #reconcile}. {@code onChange} is told of each new lineup, in order. */
-    public Catalog(ServiceConfig service, Set<String> accepted, Context means, Consumer<ExportTable> onChange) {
+    /** Opens no volume until {@link #reconcile}. {@code onChange} receives each new export table, in order. */
+    public Catalog(ServiceConfig service, Set<String> accepted, Context context, Consumer<ExportTable> onChange) {
         this.service = service;
         this.onChange = onChange;
-        identityStore = means.identityStore;
-        blocking = means.blocking;
-        limits = means.limits;
+        identityStore = context.identityStore;
+        blocking = context.blocking;
+        limits = context.limits;
         opener = new VolumeOpener(
-                means.diskContexts,
-                new VolumeRecords(means.records, means.saver),
+                context.diskContexts,
+                new VolumeRecords(context.records, context.saver),
                 new Gateways(identityStore::identityOf, blocking),
-                means.descriptors);
-        DesiredVolume.of(service, accepted).forEach((key, wanted) -> slots.put(key, new CatalogEntry(wanted)));
+                context.descriptors);
+        closer = new VolumeCloser(blocking, stopping, this::recordTruncation);
+        DesiredVolume.of(service, accepted).forEach((key, desired) -> entries.put(key, new CatalogEntry(desired)));
     }
 
-    /** Throws for the first file or device that was never served and plainly cannot be. It changes nothing. */
+    /**
+     * Checks the files and devices that have never been served, without opening or creating any. Throws for the first
+     * that cannot be served.
+     */
     public static void examineNew(ServiceConfig service, Records records) {
         IdentityResolver identities =
                 new IdentityResolver(IdentityStore.load(records), DesiredVolume.of(service, Set.of()));
         identities.configured().values().stream()
-                .filter(wanted -> wanted.spec().path() != null
-                        && identities.identityStore().atPath(wanted.path()).isEmpty())
-                .forEach(wanted -> VolumeOpener.examine(wanted, identities));
+                .filter(desired -> desired.spec().path() != null
+                        && identities.identityStore().atPath(desired.path()).isEmpty())
+                .forEach(desired -> VolumeOpener.examine(desired, identities));
     }
 
     public synchronized ServiceConfig service() {
@@ -108,59 +124,75 @@ public final class Catalog {
         return exportTable;
     }
 
-    /** Follows what has happened to the images, and tries to open what is offline. */
+    /**
+     * Runs one round of maintenance: reacts to what has happened to the open stores, tries to open the offline volumes,
+     * saves the identity records and publishes the export table.
+     */
     public synchronized void reconcile() {
-        if (stop.isDone()) {
+        if (stopping.isDone()) {
             return;
         }
-        slots.values().forEach(this::follow);
+        entries.values().forEach(this::reconcileOnline);
         Map<String, DesiredVolume> configured = new HashMap<>();
-        slots.forEach((key, slot) -> configured.put(key, slot.wanted));
+        entries.forEach((key, entry) -> configured.put(key, entry.desired()));
         IdentityResolver identities = new IdentityResolver(identityStore, configured);
-        TimeoutBudget patience = patience(limits.openTimeoutMs());
+        TimeoutBudget timeouts = openTimeouts();
         Map<CatalogEntry, VolumeOpener.Opened> opened = new LinkedHashMap<>();
-        // Those that were served before go first, so that a second name for a store cannot take it from them.
-        slots.values().stream()
-                .filter(CatalogEntry::isDue)
+        // Volumes that were served before go first, so that a new volume with another path to their store cannot take
+        // it.
+        entries.values().stream()
+                .filter(CatalogEntry::beginRound)
                 .sorted(Comparator.comparing(
-                        slot -> identityStore.inSlot(slot.wanted.slot()).isEmpty()))
-                .forEach(slot -> tryToOpen(slot, identities, patience).ifPresent(result -> opened.put(slot, result)));
+                        entry -> identityStore.inSlot(entry.desired().slot()).isEmpty()))
+                .forEach(
+                        entry -> tryToOpen(entry, identities, timeouts).ifPresent(result -> opened.put(entry, result)));
 
         try {
-            save(identityStore, patience(limits.openTimeoutMs()));
+            save(identityStore, openTimeouts());
             opened.forEach(CatalogEntry::setOnline);
         } catch (FabricException e) {
-            opened.forEach((slot, result) -> setOnlineIfSaved(slot, result, e));
+            opened.forEach((entry, result) -> setOnlineIfSaved(entry, result, e));
         }
         publish();
     }
 
-    /** A full or stalled state folder keeps only those volumes offline whose identity it does not have yet. */
-    private void setOnlineIfSaved(CatalogEntry slot, VolumeOpener.Opened opened, FabricException failure) {
-        IdentityRecord known = opened.known();
-        if (known == null || identityStore.hasSaved(known)) {
-            slot.setOnline(opened);
+    /** Handles a failed save. A full or stalled state folder keeps a volume offline only if it lacks its record. */
+    private void setOnlineIfSaved(CatalogEntry entry, VolumeOpener.Opened opened, FabricException failure) {
+        IdentityRecord record = opened.known();
+        if (record == null || identityStore.hasSaved(record)) {
+            entry.setOnline(opened);
         } else {
-            slot.predecessor = CompletableFuture.runAsync(opened.volume().store()::close, blocking);
-            slot.setOffline(failure, !exportTable.exports().isEmpty());
+            entry.openAfter(CompletableFuture.runAsync(opened.volume().store()::close, blocking));
+            entry.setOffline(failure, hasPublishedExports());
         }
     }
 
-    TimeoutBudget patience(long timeoutMs) {
-        return new TimeoutBudget(timeoutMs, stop);
+    private boolean hasPublishedExports() {
+        return !exportTable.exports().isEmpty();
     }
 
-    /** Saves the ledger, or a revision's copy of it. If that fails, the catalog's own is saved again later. */
-    void save(IdentityStore which, TimeoutBudget patience) {
-        if (!which.isUnsaved() && saving.isDone()) {
+    TimeoutBudget openTimeouts() {
+        return new TimeoutBudget(limits.openTimeoutMs(), stopping);
+    }
+
+    TimeoutBudget reloadTimeouts() {
+        return new TimeoutBudget(limits.reloadTimeoutMs(), stopping);
+    }
+
+    /**
+     * Saves the catalog's identity store, or a transaction's copy of it. After a failure or a timeout the file may hold
+     * either version, so the catalog's own store is marked to be saved again.
+     */
+    void save(IdentityStore toSave, TimeoutBudget timeouts) {
+        if (!toSave.isUnsaved() && lastSave.isDone()) {
             return;
-        } else if (saving.isDone()) {
-            saving = CompletableFuture.runAsync(which::save, blocking);
-            if (patience.await(saving)) {
-                if (saving.isCompletedExceptionally()) {
+        } else if (lastSave.isDone()) {
+            lastSave = CompletableFuture.runAsync(toSave::save, blocking);
+            if (timeouts.await(lastSave)) {
+                if (lastSave.isCompletedExceptionally()) {
                     identityStore.markUnsaved(); // the file may have been replaced before the failure
                 }
-                TimeoutBudget.resultOf(saving);
+                TimeoutBudget.resultOf(lastSave);
                 return;
             }
         }
@@ -168,17 +200,20 @@ public final class Catalog {
         throw new TargetException(ErrorCode.UNAVAILABLE, "the state folder does not answer");
     }
 
-    /** Whether {@link #reconcile} has something to save. It takes no lock. */
+    /** Returns whether {@link #reconcile} has identity records to save. It does not take the catalog's lock. */
     public boolean isUnsaved() {
         return identityStore.isUnsaved();
     }
 
-    /** Whether {@link #reconcile} would take the volume offline or grow it. */
+    /** Returns whether {@link #reconcile} would take an online volume offline, or grow it. */
     static boolean needsTending(Volume volume) {
         return volume.isFenced() || volume.store().condition().truncated() || externalSize(volume) > volume.size();
     }
 
-    /** The size that another program has given the volume's store, in whole blocks; 0 if volumes do not follow it. */
+    /**
+     * Returns the size in bytes that another program has given the volume's store, rounded down to whole blocks.
+     * Returns 0 for a store whose volume does not follow such resizing.
+     */
     private static long externalSize(Volume volume) {
         return volume.store().condition().externalSize() / volume.blockSize() * volume.blockSize();
     }
@@ -188,85 +223,88 @@ public final class Catalog {
     }
 
     /**
-     * Takes a volume offline whose file was truncated or whose Ceph client was fenced, and grows one with its image.
+     * Takes a volume offline if its store was truncated or its Ceph client was fenced, and grows a volume whose RBD
+     * image has grown.
      */
-    private void follow(CatalogEntry slot) {
-        Volume volume = slot.volume;
+    private void reconcileOnline(CatalogEntry entry) {
+        Volume volume = entry.volume();
         if (volume == null || !needsTending(volume)) {
             return;
         }
+        DesiredVolume desired = entry.desired();
         if (volume.store().condition().truncated()) {
             recordTruncation(volume);
-            slot.predecessor = release(slot);
-            slot.volume = null;
-            slot.setOffline(
+            entry.openAfter(closer.close(entry));
+            entry.setOffline(
                     isOnDevice(volume)
                             ? new TargetException(
-                                    ErrorCode.UNAVAILABLE, SafeText.quoted(slot.wanted.path()) + " has shrunk or gone")
-                            : IdentityResolver.truncation(slot.wanted, ""),
+                                    ErrorCode.UNAVAILABLE, SafeText.quoted(desired.path()) + " has shrunk or gone")
+                            : IdentityResolver.truncation(desired, ""),
                     true);
         } else if (volume.isFenced()) {
-            // A fenced client can write nothing more, so its successor need not wait for it to drain.
-            CompletableFuture<?> _ = release(slot);
-            slot.volume = null;
-            slot.setOffline(
+            // A fenced client can write nothing more, so the image can be reopened before the old volume has drained.
+            CompletableFuture<?> _ = closer.close(entry);
+            entry.setOffline(
                     new TargetException(
                             ErrorCode.UNAVAILABLE,
                             volume.writeGuard().fenceCause().orElseThrow()),
                     true);
         } else {
             long size = Math.max(volume.size(), externalSize(volume));
-            LOG.info("volume {} has grown to {}", slot.wanted.name(), Sizes.format(size));
+            LOG.info("volume {} has grown to {}", desired.name(), Sizes.format(size));
             volume.setSizeAndAccess(size, volume.isReadOnly());
-            identityStore.update(volume.identity(), known -> known.withSize(size));
+            identityStore.update(volume.identity(), record -> record.withSize(size));
         }
     }
 
-    /** A device that is unplugged has no size either, but keeps its data. So it is served again once it is back. */
+    /**
+     * Marks a truncated file in its identity record, which keeps the volume offline until the operator accepts it.
+     * Devices are not marked: an unplugged device also looks truncated, but keeps its data and is served on its return.
+     */
     private void recordTruncation(Volume volume) {
         if (volume.store().condition().truncated() && !isOnDevice(volume)) {
-            synchronized (this) { // or a revision could adopt a copy of the ledger without it
+            synchronized (this) { // otherwise a transaction could install a copy of the records without the mark
                 identityStore.update(volume.identity(), IdentityRecord::markTruncated);
             }
         }
     }
 
+    /** Starts an attempt to open a volume, or checks on a running attempt. Returns the volume if it is now open. */
     private Optional<VolumeOpener.Opened> tryToOpen(
-            CatalogEntry slot, IdentityResolver identities, TimeoutBudget patience) {
-        DesiredVolume wanted = slot.wanted;
-        // While Ceph is away each try takes seconds, for which a reload would have to wait.
-        boolean aside = slot.isImage() && !slot.problem.isEmpty() && !slot.isSuccessor();
-        CompletableFuture<VolumeOpener.Opened> attempt = slot.attempt;
-        if (attempt == null && aside && retries.get() >= RETRIES_AT_ONCE) {
+            CatalogEntry entry, IdentityResolver identities, TimeoutBudget timeouts) {
+        DesiredVolume desired = entry.desired();
+        // While Ceph is unreachable each attempt takes seconds. Waiting for it under the lock would delay reloads.
+        boolean inBackground = entry.isRbdRetry();
+        CompletableFuture<VolumeOpener.Opened> attempt = entry.pendingOpen();
+        if (attempt == null && inBackground && runningOpens.get() >= MAX_RUNNING_OPENS) {
             return Optional.empty();
         } else if (attempt == null) {
-            retries.incrementAndGet();
-            boolean wasServed = slot.wasServed;
-            attempt = CompletableFuture.supplyAsync(() -> openAndGrow(wanted, identities, wasServed), blocking)
-                    .whenComplete((_, _) -> retries.decrementAndGet());
-            boolean _ = aside || patience.await(attempt);
+            runningOpens.incrementAndGet();
+            boolean wasServed = entry.wasServed();
+            attempt = CompletableFuture.supplyAsync(() -> openAndGrow(desired, identities, wasServed), blocking)
+                    .whenComplete((_, _) -> runningOpens.decrementAndGet());
+            boolean _ = inBackground || timeouts.await(attempt);
         }
-        slot.attempt = attempt.isDone() ? null : attempt;
+        boolean running = entry.keepIfRunning(attempt);
         try {
-            if (slot.attempt != null && aside) {
+            if (running && inBackground) {
                 return Optional.empty();
-            } else if (slot.attempt != null) {
-                throw new TargetException(
-                        ErrorCode.UNAVAILABLE, SafeText.quoted(wanted.spec().source()) + " does not answer");
+            } else if (running) {
+                throw VolumeTasks.timeout(desired);
             }
             VolumeOpener.Opened opened = TimeoutBudget.resultOf(attempt);
             Optional.ofNullable(opened.known()).ifPresent(identityStore::put);
             return Optional.of(opened);
         } catch (FabricException e) {
-            slot.setOffline(e, !exportTable.exports().isEmpty());
+            entry.setOffline(e, hasPublishedExports());
             return Optional.empty();
         }
     }
 
-    private VolumeOpener.Opened openAndGrow(DesiredVolume wanted, IdentityResolver identities, boolean wasServed) {
-        VolumeOpener.Opened opened = opener.open(wanted, identities, wasServed);
+    private VolumeOpener.Opened openAndGrow(DesiredVolume desired, IdentityResolver identities, boolean wasServed) {
+        VolumeOpener.Opened opened = opener.open(desired, identities, wasServed);
         try {
-            opened.finish(wanted);
+            opened.finish(desired);
             return opened;
         } catch (FabricException e) {
             opened.discard();
@@ -274,30 +312,43 @@ public final class Catalog {
         }
     }
 
-    /** Runs {@code work} on a plan for a new layout, with nothing else changing. What it does not commit is undone. */
+    /**
+     * Plans the change to a new configuration, and runs {@code work} on that transaction under the catalog's lock. The
+     * transaction is undone unless {@code work} commits it.
+     */
     public <T> T revise(ServiceConfig next, Set<String> accepted, Function<CatalogTransaction, T> work) {
-        List<CompletableFuture<?>> undoing = new ArrayList<>();
+        List<CompletableFuture<?>> discards = new ArrayList<>();
         try {
             synchronized (this) {
-                if (stop.isDone()) {
+                if (stopping.isDone()) {
                     throw new TargetException(ErrorCode.UNAVAILABLE, "the target is stopping");
                 }
                 CatalogTransaction transaction = new CatalogTransaction(this, next, accepted);
                 try {
                     return work.apply(transaction);
                 } finally {
-                    undoing.addAll(transaction.undo());
+                    discards.addAll(transaction.undo());
                 }
             }
         } finally {
-            undoing.forEach(patience(limits.openTimeoutMs())::await); // without the lock, as a disk may have stalled
+            discards.forEach(openTimeouts()::await); // outside the lock, because a disk may have stalled
         }
     }
 
-    void adopt(ServiceConfig newLayout, Map<String, CatalogEntry> newSlots, IdentityStore newLedger) {
-        service = newLayout;
-        slots = newSlots;
-        identityStore = newLedger;
+    /** Returns the entries by volume key. The caller must hold the catalog's lock. */
+    Map<String, CatalogEntry> entries() {
+        return Collections.unmodifiableMap(entries);
+    }
+
+    IdentityStore copyIdentityStore() {
+        return identityStore.copy();
+    }
+
+    /** Replaces the catalog's state with that of a committing transaction, and publishes it. */
+    void install(ServiceConfig newService, Map<String, CatalogEntry> newEntries, IdentityStore newIdentityStore) {
+        service = newService;
+        entries = newEntries;
+        identityStore = newIdentityStore;
         publish();
     }
 
@@ -311,10 +362,10 @@ public final class Catalog {
     }
 
     private ExportTable.ExportEntry exportEntry(Export export) {
-        List<ExportTable.VolumeEntry> units = new ArrayList<>();
+        List<ExportTable.VolumeEntry> volumes = new ArrayList<>();
         export.volumes().forEach((number, spec) -> {
-            CatalogEntry slot = requireNonNull(slots.get(DesiredVolume.slot(export, number)));
-            Volume volume = slot.volume;
+            CatalogEntry entry = requireNonNull(entries.get(DesiredVolume.slot(export, number)));
+            Volume volume = entry.volume();
             ExportTable.VolumeAttributes attributes = volume != null
                     ? new ExportTable.VolumeAttributes(
                             volume.identity(),
@@ -323,81 +374,50 @@ public final class Catalog {
                             volume.isReadOnly(),
                             spec.identifiers())
                     : identityStore
-                            .atPath(slot.wanted.path())
-                            .map(known -> new ExportTable.VolumeAttributes(
-                                    known.identity(),
-                                    known.size(),
-                                    known.blockSize(),
+                            .atPath(entry.desired().path())
+                            .map(record -> new ExportTable.VolumeAttributes(
+                                    record.identity(),
+                                    record.size(),
+                                    record.blockSize(),
                                     spec.readOnly(),
                                     spec.identifiers()))
                             .orElse(null);
-            units.add(new ExportTable.VolumeEntry(number, slot.wanted.name(), spec, volume, attributes, slot.problem));
+            volumes.add(new ExportTable.VolumeEntry(
+                    number, entry.desired().name(), spec, volume, attributes, entry.problem()));
         });
-        return new ExportTable.ExportEntry(export, units);
+        return new ExportTable.ExportEntry(export, volumes);
     }
 
-    /** Drains a slot's volume, syncs it and closes it. The future says whether all of its data is safe. */
-    CompletableFuture<Boolean> release(CatalogEntry slot) {
-        Volume volume = slot.volume;
-        DesiredVolume wanted = slot.wanted;
-        slot.abandonAttempt(blocking);
-        if (volume == null) {
-            return CompletableFuture.completedFuture(true);
-        }
-        CompletableFuture<Boolean> done = volume.drain().thenApplyAsync(_ -> syncAndClose(wanted, volume), blocking);
-        closing.put(volume, done);
-        CompletableFuture<?> _ = done.thenRun(() -> closing.remove(volume));
-        return done;
-    }
-
-    private boolean syncAndClose(DesiredVolume wanted, Volume volume) {
-        boolean intact = true;
-        try (Store store = volume.store()) {
-            store.probe();
-            recordTruncation(volume);
-            intact = !stop.isDone() || isIntactAtStop(wanted, store.condition());
-            volume.syncs().attempt(store::sync);
-        } catch (FabricException e) {
-            LOG.error("volume {} has lost writes: {}", wanted.name(), e.getMessage());
-        }
-        return intact && !volume.syncs().hasFailed();
-    }
-
-    private static boolean isIntactAtStop(DesiredVolume wanted, Store.Condition condition) {
-        if (condition.unlinked() || condition.truncated()) {
-            LOG.error(
-                    "volume {} has lost its data: {} was {} while it was served",
-                    wanted.name(),
-                    SafeText.quoted(wanted.path()),
-                    condition.unlinked() ? "deleted" : "truncated");
-        }
-        return !condition.unlinked() && !condition.truncated();
-    }
-
-    /** Has a revision that waits for a disk give up, waits for its end, and allows no further one. */
+    /**
+     * Refuses further transactions and rounds, and waits for a running one to end. A running one stops waiting for its
+     * disks at once.
+     */
     public void freeze() {
-        stop.complete(null);
+        stopping.complete(null);
         synchronized (this) {
-            slots.values().forEach(slot -> slot.abandonAttempt(blocking));
+            entries.values().forEach(entry -> entry.abandonPendingOpen(blocking));
         }
     }
 
-    /** Releases every volume, which needs the pollers to run. The future says whether all data is safe. */
+    /**
+     * Closes every volume and saves the identity records. The pollers must still be running, to drain the volumes. The
+     * future gives whether all data is safe.
+     */
     public synchronized CompletableFuture<Boolean> close() {
         freeze();
-        List<CompletableFuture<Boolean>> all = new ArrayList<>(closing.values());
-        slots.values().forEach(slot -> all.add(release(slot)));
-        CompletableFuture<?> earlierSave = saving.exceptionally(_ -> null);
-        return CompletableFuture.allOf(all.toArray(CompletableFuture<?>[]::new))
-                .thenCombineAsync(earlierSave, (_, _) -> saveAtStop(all), blocking);
+        List<CompletableFuture<Boolean>> closing = new ArrayList<>(closer.inProgress());
+        entries.values().forEach(entry -> closing.add(closer.close(entry)));
+        CompletableFuture<?> earlierSave = lastSave.exceptionally(_ -> null);
+        return CompletableFuture.allOf(closing.toArray(CompletableFuture<?>[]::new))
+                .thenCombineAsync(earlierSave, (_, _) -> saveAtStop(closing), blocking);
     }
 
-    private boolean saveAtStop(List<CompletableFuture<Boolean>> released) {
+    private boolean saveAtStop(List<CompletableFuture<Boolean>> closed) {
         try {
             identityStore.save();
         } catch (FabricException e) {
             LOG.warn("{}", e.getMessage());
         }
-        return released.stream().allMatch(CompletableFuture::join);
+        return closed.stream().allMatch(CompletableFuture::join);
     }
 }

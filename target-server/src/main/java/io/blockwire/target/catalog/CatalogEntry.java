@@ -12,78 +12,158 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A configured volume, online or not. The catalog's lock guards it. */
+/**
+ * The state of one configured volume: online with an open {@link Volume}, or offline with the cause and the state of
+ * the attempts to open it. The catalog's lock guards it.
+ */
 final class CatalogEntry {
     private static final Logger LOG = LoggerFactory.getLogger(CatalogEntry.class);
 
-    private static final int BUSY_INTERVAL = 8;
+    /** The longest interval between attempts to open a volume, in rounds of {@link Catalog#reconcile}. */
+    private static final int MAX_BACKOFF_ROUNDS = 8;
 
-    DesiredVolume wanted;
+    private DesiredVolume desired;
+    private @Nullable Volume volume;
+    private String problem = "";
+    private boolean wasServed;
+    private @Nullable CompletableFuture<VolumeOpener.Opened> pendingOpen;
 
+    /** Completes when the store's previous user has closed it. The volume is not opened before then. */
+    private CompletableFuture<?> storeClosed = CompletableFuture.completedFuture(null);
+
+    /**
+     * The rounds since attempts began to fail in a way that is expensive to repeat, or 0. Naming the process that holds
+     * a store takes a search, and each attempt on an RBD image takes a new Ceph client.
+     */
+    private int backoffRounds;
+
+    CatalogEntry(DesiredVolume desired) {
+        this.desired = desired;
+    }
+
+    DesiredVolume desired() {
+        return desired;
+    }
+
+    /** Returns the open volume, or null while it is offline. */
     @Nullable
-    Volume volume;
+    Volume volume() {
+        return volume;
+    }
 
-    /** Why it is offline. */
-    String problem = "";
+    /** Returns why the volume is offline. Empty while it is online, and before the first attempt to open it. */
+    String problem() {
+        return problem;
+    }
 
-    /** Whether this process has served its store, under this name or another. */
-    boolean wasServed;
+    /** Returns whether this process has served the volume's store, as this volume or as another. */
+    boolean wasServed() {
+        return wasServed;
+    }
 
-    /** An opening that has not returned yet. */
+    boolean isRbd() {
+        return desired.spec().image() != null;
+    }
+
+    /** Returns whether this is an RBD volume that has failed before, and is not just waiting to take over a store. */
+    boolean isRbdRetry() {
+        return isRbd() && !problem.isEmpty() && backoffRounds != 0;
+    }
+
+    /** Returns whether the volume is online on a file that has been deleted. */
+    boolean hasDeletedFile() {
+        return volume != null && volume.store().condition().unlinked();
+    }
+
+    /**
+     * Counts one round, and returns whether to try to open the volume in it. After an expensive failure, that is in
+     * rounds 1, 2, 4 and 8, and then in every eighth round.
+     */
+    boolean beginRound() {
+        boolean due =
+                pendingOpen != null || Integer.bitCount(backoffRounds) <= 1 || backoffRounds % MAX_BACKOFF_ROUNDS == 0;
+        backoffRounds += due ? 0 : 1;
+        return due && volume == null && storeClosed.isDone();
+    }
+
+    /** Returns the attempt to open the volume that an earlier round left running, or null. */
     @Nullable
-    CompletableFuture<VolumeOpener.Opened> attempt;
-
-    /** It is not opened before this is done: the closing of the volume that had its store. */
-    CompletableFuture<?> predecessor = CompletableFuture.completedFuture(null);
-
-    /** Naming a store's holder takes a search, and asking Ceph a new client, so these are tried less and less often. */
-    private int roundsBusy;
-
-    CatalogEntry(DesiredVolume wanted) {
-        this.wanted = wanted;
+    CompletableFuture<VolumeOpener.Opened> pendingOpen() {
+        return pendingOpen;
     }
 
-    boolean isImage() {
-        return wanted.spec().image() != null;
+    /** Keeps an attempt for the next round if it is still running, and returns whether it is. */
+    boolean keepIfRunning(CompletableFuture<VolumeOpener.Opened> attempt) {
+        pendingOpen = attempt.isDone() ? null : attempt;
+        return pendingOpen != null;
     }
 
-    /** Whether it has yet to be tried since it waited for its {@link #predecessor}. */
-    boolean isSuccessor() {
-        return !problem.isEmpty() && roundsBusy == 0;
+    /** Abandons a running attempt to open the volume. If the attempt succeeds later, its store is discarded. */
+    void abandonPendingOpen(Executor blocking) {
+        if (pendingOpen != null) {
+            CompletableFuture<?> _ = pendingOpen.thenAcceptAsync(VolumeOpener.Opened::discard, blocking);
+            pendingOpen = null;
+        }
     }
 
-    /** Whether it is to be tried in this round: after 1, 2, 4 and then every 8 rounds of being in use. */
-    boolean isDue() {
-        boolean due = attempt != null || Integer.bitCount(roundsBusy) <= 1 || roundsBusy % BUSY_INTERVAL == 0;
-        roundsBusy += due ? 0 : 1;
-        return due && volume == null && predecessor.isDone();
+    /** Applies a reload's settings. {@code size} is the volume's size in bytes if it stays online, or else null. */
+    void reconfigure(DesiredVolume next, @Nullable Long size, Executor blocking) {
+        if (volume != null && size != null) {
+            volume.setSizeAndAccess(size, next.spec().readOnly());
+        } else if (!next.spec().equals(desired.spec())) {
+            abandonPendingOpen(blocking);
+        }
+        desired = next;
     }
 
-    /** The first round's troubles are for whoever starts the target to report. */
+    /** Records that the volume is offline until {@code holder}, which a reload removes, has closed their store. */
+    void awaitTakeover(CatalogEntry holder) {
+        problem = "it waits for volume " + holder.desired.name() + " to drain";
+        wasServed = true;
+    }
+
+    /** Delays all attempts to open the volume until {@code closed} completes. */
+    void openAfter(CompletableFuture<?> closed) {
+        storeClosed = closed;
+    }
+
+    /**
+     * Marks the volume as offline; the caller closes an open store. With {@code log}, a new cause is logged. The first
+     * round passes false, because the code that starts the target reports that round's failures.
+     */
     void setOffline(FabricException failure, boolean log) {
         String cause = failure.getMessage();
-        roundsBusy =
-                failure.errno() == Errno.EBUSY || failure.errno() == Errno.EMFILE || isImage() ? roundsBusy + 1 : 0;
+        volume = null;
+        backoffRounds =
+                failure.errno() == Errno.EBUSY || failure.errno() == Errno.EMFILE || isRbd() ? backoffRounds + 1 : 0;
         if (log && !problem.equals(cause)) {
-            LOG.warn("volume {} is offline: {}", wanted.name(), cause);
+            LOG.warn("volume {} is offline: {}", desired.name(), cause);
         }
         problem = String.valueOf(cause);
     }
 
-    /** Call it once the ledger is saved. */
+    /** Marks the volume as online. Its identity record must already be saved. */
     void setOnline(VolumeOpener.Opened opened) {
-        String name = wanted.name();
         volume = opened.volume();
         wasServed = true;
-        volume.setSizeAndAccess(opened.size(), wanted.spec().readOnly());
+        volume.setSizeAndAccess(opened.size(), desired.spec().readOnly());
         if (!problem.isEmpty()) {
-            LOG.info("volume {} is online", name);
+            LOG.info("volume {} is online", desired.name());
         }
-        if (volume.store().describe().filter(disk -> !disk.direct()).isPresent()) {
+        logNotices(opened);
+        desired = desired.settled();
+        problem = "";
+        backoffRounds = 0;
+    }
+
+    /** Logs the properties of a newly opened store that the operator may not expect. */
+    private void logNotices(VolumeOpener.Opened opened) {
+        String name = desired.name();
+        if (opened.volume().store().describe().filter(disk -> !disk.direct()).isPresent()) {
             LOG.info(
                     "volume {} is buffered: O_DIRECT does not work there for blocks of {} bytes",
                     name,
-                    volume.blockSize());
+                    opened.volume().blockSize());
         }
         if (opened.known() != null && opened.known().fingerprint().equals(DiskInfo.UNIDENTIFIED)) {
             LOG.info("volume {} is a device without a WWID, so another in its place would go unnoticed", name);
@@ -94,23 +174,12 @@ final class CatalogEntry {
                                 + "if hosts are to see the disk inside, convert it: {}",
                         name,
                         format.description(),
-                        SafeText.printable(format.conversion(wanted.path()))));
-        if (wanted.spec().size() != 0 && opened.size() > wanted.spec().size()) {
+                        SafeText.printable(format.conversion(desired.path()))));
+        if (desired.spec().size() != 0 && opened.size() > desired.spec().size()) {
             LOG.info(
                     "volume {} is larger than its configured size; all {} are served",
                     name,
                     Sizes.format(opened.size()));
-        }
-        wanted = wanted.settled();
-        problem = "";
-        roundsBusy = 0;
-    }
-
-    /** Gives up an opening that is still under way. */
-    void abandonAttempt(Executor blocking) {
-        if (attempt != null) {
-            CompletableFuture<?> _ = attempt.thenAcceptAsync(VolumeOpener.Opened::discard, blocking);
-            attempt = null;
         }
     }
 }

@@ -46,6 +46,10 @@ record DesiredVolume(String slot, String name, VolumeSpec spec, boolean accepted
         return spec.place();
     }
 
+    VolumeRef ref() {
+        return new VolumeRef(name, slot.substring(0, slot.lastIndexOf('/')));
+    }
+
     DesiredVolume settled() {
         return new DesiredVolume(slot, name, spec, false);
     }

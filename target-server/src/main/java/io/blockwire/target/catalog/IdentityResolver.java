@@ -130,7 +130,7 @@ record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> 
     }
 
     /** Its volume may only be late. */
-    private boolean isConfigured(IdentityRecord known) {
+    boolean isConfigured(IdentityRecord known) {
         DesiredVolume owner = configured.get(known.slot());
         return owner != null && owner.path().equals(known.path());
     }

@@ -3,6 +3,7 @@ package io.blockwire.target.catalog;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.Closer;
+import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.disk.DiskFile;
 import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.fabric.disk.ImageFormat;
@@ -149,7 +150,7 @@ final class VolumeOpener {
     static Optional<DiskInfo> examine(DesiredVolume wanted, IdentityResolver identities) {
         Path path = requireNonNull(wanted.spec().path());
         String name = SafeText.quoted(wanted.path());
-        Optional<DiskInfo> seen = DiskInfo.of(path);
+        Optional<DiskInfo> seen = stat(path);
         if (seen.isPresent()) {
             if (identities.judge(wanted, seen.get()).size() == 0) {
                 throw new TargetException(ErrorCode.INVALID, name + " is smaller than a block; give the volume a size");
@@ -173,6 +174,15 @@ final class VolumeOpener {
                     ErrorCode.NOT_FOUND, name + " does not exist; give the volume a size to create it");
         }
         return seen;
+    }
+
+    /** Describes what is at a path. A failure without an errno means that the path is not usable as a disk. */
+    private static Optional<DiskInfo> stat(Path path) {
+        try {
+            return DiskInfo.of(path);
+        } catch (FabricException e) {
+            throw e.errno() == 0 ? new TargetException(ErrorCode.INVALID, String.valueOf(e.getMessage())) : e;
+        }
     }
 
     private Opened openFile(DesiredVolume wanted, IdentityResolver identities, boolean wasServed) {

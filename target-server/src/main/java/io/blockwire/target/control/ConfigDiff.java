@@ -1,18 +1,16 @@
 package io.blockwire.target.control;
 
-import io.blockwire.target.catalog.CatalogTransaction;
+import io.blockwire.target.catalog.VolumeChange;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.HostRules;
 import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.core.Attachment;
 import io.blockwire.wire.text.Address;
-import io.blockwire.wire.text.EnumNames;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
@@ -31,21 +29,20 @@ public final class ConfigDiff {
     }
 
     public static List<Reload.Change> between(
-            ServiceConfig old,
-            ServiceConfig next,
-            List<CatalogTransaction.Change> volumes,
-            List<Attachment> attachments) {
+            ServiceConfig old, ServiceConfig next, List<VolumeChange> volumes, List<Attachment> attachments) {
         ConfigDiff difference = new ConfigDiff(attachments);
         difference.listeners(old.listeners(), next.listeners());
         difference.hosts(old.hosts(), next.hosts());
         difference.exports(old.exports(), next.exports(), next.addresses());
-        volumes.forEach(
-                change -> difference.add(change.text(), difference.attachedTo(change.nqn()), change.destructive()));
+        volumes.forEach(change -> difference.add(
+                new Change.VolumeChanged(change),
+                difference.attachedTo(change.volume().exportNqn()),
+                change.isDestructive()));
         return difference.changes;
     }
 
     /** The controllers and sessions that the new layout no longer allows. */
-    public static List<Attachment> ended(ServiceConfig old, ServiceConfig next, List<Attachment> attachments) {
+    public static List<Attachment> disconnected(ServiceConfig old, ServiceConfig next, List<Attachment> attachments) {
         Map<String, Export> before = old.exports().stream().collect(Collectors.toMap(Export::nqn, export -> export));
         Map<String, Export> after = next.exports().stream().collect(Collectors.toMap(Export::nqn, export -> export));
         Set<Address> kept = next.listeners().stream()
@@ -81,20 +78,17 @@ public final class ConfigDiff {
         for (ListenerConfig listener : next) {
             ListenerConfig before = gone.remove(listener.address());
             if (before == null) {
-                add("add listener " + listener.address(), Stream.empty(), false);
+                add(new Change.ListenerAdded(listener.address()), Stream.empty(), false);
             } else if (!before.domain().equals(listener.domain())) {
-                add(
-                        "move listener " + listener.address() + " to domain " + listener.domain(),
-                        through(listener.address()),
-                        false);
+                add(new Change.ListenerMoved(before, listener), through(listener.address()), false);
             } else if (before.state() != listener.state()) {
                 add(
-                        "make listener " + listener.address() + " " + EnumNames.name(listener.state()),
+                        new Change.ListenerStateChanged(listener.address(), before.state(), listener.state()),
                         through(listener.address()),
                         false);
             }
         }
-        gone.keySet().forEach(address -> add("remove listener " + address, through(address), false));
+        gone.keySet().forEach(address -> add(new Change.ListenerRemoved(address), through(address), false));
     }
 
     private void hosts(Map<String, HostRules> old, Map<String, HostRules> next) {
@@ -106,31 +100,32 @@ public final class ConfigDiff {
                     HostRules after = next.getOrDefault(host, HostRules.plain(Set.of(host)));
                     if (!before.equals(after)) {
                         add(
-                                before.describe().equals(after.describe())
-                                                && !Objects.equals(before.credentials(), after.credentials())
-                                        ? "change the secrets of " + host
-                                        : "give " + host + " " + after.describe(),
+                                new Change.HostRulesChanged(host, before, after),
                                 attachments.stream().filter(each -> each.host().equals(host)),
                                 false);
                     }
                 });
     }
 
-    private void access(Export old, Export next, String name) {
+    private void access(Export old, Export next) {
         new TreeSet<>(next.readOnlyHosts())
                 .stream()
                         .filter(host -> !old.isReadOnlyFor(host))
-                        .forEach(host ->
-                                add("make " + name + " read-only for " + host, attachedTo(next.nqn(), host), true));
+                        .forEach(host -> add(
+                                new Change.HostAccessChanged(next.name(), host, true),
+                                attachedTo(next.nqn(), host),
+                                true));
         new TreeSet<>(old.readOnlyHosts())
                 .stream()
                         .filter(host -> next.admits(host) && !next.isReadOnlyFor(host))
-                        .forEach(host ->
-                                add("make " + name + " writable for " + host, attachedTo(next.nqn(), host), false));
+                        .forEach(host -> add(
+                                new Change.HostAccessChanged(next.name(), host, false),
+                                attachedTo(next.nqn(), host),
+                                false));
         next.volumes().keySet().stream()
                 .filter(number -> !old.rateOf(number).equals(next.rateOf(number)))
                 .forEach(number -> add(
-                        "allow volume " + next.volumeName(number) + " " + next.rateOf(number),
+                        new Change.VolumeRateChanged(next.volumeName(number), old.rateOf(number), next.rateOf(number)),
                         attachedTo(next.nqn()),
                         false));
     }
@@ -141,51 +136,53 @@ public final class ConfigDiff {
         for (Export export : next) {
             Export before = gone.remove(export.nqn());
             if (before == null) {
-                add("add export " + export.name() + " (" + export.nqn() + ")", Stream.empty(), false);
+                add(new Change.ExportAdded(export.name(), export.nqn()), Stream.empty(), false);
             } else {
                 export(before, export, export.isOnScsi(listeners));
             }
         }
         gone.values()
-                .forEach(export -> add(
-                        "remove export " + export.name() + " (" + export.nqn() + ")", attachedTo(export.nqn()), false));
+                .forEach(export ->
+                        add(new Change.ExportRemoved(export.name(), export.nqn()), attachedTo(export.nqn()), false));
     }
 
     private void export(Export old, Export next, boolean onScsi) {
-        String name = "export " + next.name();
+        String name = next.name();
         if (!old.name().equals(next.name())) {
-            add("rename export " + old.name() + " to " + next.name(), Stream.empty(), false);
+            add(new Change.ExportRenamed(old.name(), name), Stream.empty(), false);
         }
         if (onScsi && !old.iqn().equals(next.iqn())) {
             add(
-                    "give " + name + " the IQN " + next.iqn(),
+                    new Change.IqnChanged(name, old.iqn(), next.iqn()),
                     attachedTo(next.nqn()).filter(each -> each.listener().isScsi()),
                     false);
         }
         if (old.anyHost() != next.anyHost()) {
             add(
-                    next.anyHost() ? "admit any host to " + name : "admit only listed hosts to " + name,
+                    new Change.AnyHostChanged(name, next.anyHost()),
                     attachedTo(next.nqn()).filter(host -> !next.admits(host.host())),
                     false);
         }
         new TreeSet<>(next.hosts())
                 .stream()
                         .filter(host -> !old.hosts().contains(host))
-                        .forEach(host -> add("admit " + host + " to " + name, Stream.empty(), false));
+                        .forEach(host -> add(new Change.HostAllowed(name, host), Stream.empty(), false));
         new TreeSet<>(old.hosts())
                 .stream()
                         .filter(host -> !next.admits(host))
-                        .forEach(host -> add("remove " + host + " from " + name, attachedTo(next.nqn(), host), false));
+                        .forEach(host ->
+                                add(new Change.HostDisallowed(name, host), attachedTo(next.nqn(), host), false));
         if (!old.modelAndSerial().equals(next.modelAndSerial())) {
-            add("change the model or serial number of " + name, attachedTo(next.nqn()), true);
-        }
-        access(old, next, name);
-        if (!old.listeners().equals(next.listeners())) {
-            String where = next.listeners().isEmpty()
-                    ? "every listener"
-                    : next.listeners().stream().map(Address::toString).sorted().collect(Collectors.joining(", "));
             add(
-                    "offer " + name + " on " + where,
+                    new Change.ModelOrSerialChanged(name, old.modelAndSerial(), next.modelAndSerial()),
+                    attachedTo(next.nqn()),
+                    true);
+        }
+        access(old, next);
+        if (!old.listeners().equals(next.listeners())) {
+
+            add(
+                    new Change.ExportListenersChanged(name, old.listeners(), next.listeners()),
                     attachedTo(next.nqn()).filter(each -> !next.isOn(each.listener())),
                     false);
         }
@@ -203,8 +200,8 @@ public final class ConfigDiff {
         return attachments.stream().filter(attachment -> attachment.listener().equals(listener));
     }
 
-    private void add(String text, Stream<Attachment> touched, boolean destructive) {
+    private void add(Change change, Stream<Attachment> touched, boolean destructive) {
         SortedSet<String> hosts = touched.map(Attachment::host).collect(Collectors.toCollection(TreeSet::new));
-        changes.add(new Reload.Change(text, hosts, destructive && !hosts.isEmpty()));
+        changes.add(new Reload.Change(change, hosts, destructive && !hosts.isEmpty()));
     }
 }

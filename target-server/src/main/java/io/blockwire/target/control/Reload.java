@@ -10,36 +10,48 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 
 /**
- * A request to serve another layout.
+ * A request to a running target to serve a new configuration. Immutable.
  *
- * @param dryRun only list the changes
- * @param force take volumes from hosts that are attached
- * @param accepted the volumes, as {@code EXPORT/NUMBER}, for which the operator takes whatever is there now
+ * @param dryRun whether only to list the changes and check that the new volumes can be opened
+ * @param force whether to make changes that take a volume, or write access, from an attached host
+ * @param accepted the volumes, as {@code EXPORT/NUMBER}, to serve even if their store has changed or has lost writes
  */
 public record Reload(ServiceConfig service, boolean dryRun, boolean force, Set<String> accepted) {
-    private static final int HOSTS_NAMED = 8;
+    /** The text of a change names this many hosts and counts the rest, so that it stays one readable line. */
+    private static final int MAX_HOSTS_NAMED = 8;
 
     /**
-     * One difference.
+     * One change, with its effect on the hosts that are attached now.
      *
-     * @param hosts the attached hosts that it touches
+     * @param hosts the NQNs and IQNs of the attached hosts that the change affects
+     * @param needsForce whether the change is refused unless the request has {@code force}
      */
-    public record Change(String text, SortedSet<String> hosts, boolean needsForce) {
+    public record Change(io.blockwire.target.control.Change change, SortedSet<String> hosts, boolean needsForce) {
+        /** Returns the change and the affected hosts as one printable line. */
+        public String describe() {
+            int more = hosts.size() - MAX_HOSTS_NAMED;
+            String affected =
+                    "; touches " + hosts.stream().limit(MAX_HOSTS_NAMED).collect(Collectors.joining(", "))
+                            + (more > 0 ? " and " + more + " more" : "");
+            return SafeText.printable(change + (hosts.isEmpty() ? "" : affected));
+        }
+
         @Override
         public String toString() {
-            int more = hosts.size() - HOSTS_NAMED;
-            String touched = "; touches " + hosts.stream().limit(HOSTS_NAMED).collect(Collectors.joining(", "))
-                    + (more > 0 ? " and " + more + " more" : "");
-            return SafeText.printable(text + (hosts.isEmpty() ? "" : touched) + (needsForce ? "; needs --force" : ""));
+            return describe() + (needsForce ? "; needs --force" : "");
         }
     }
 
     /**
-     * {@code ended} are the controllers and sessions that it disconnects. {@code settled} completes when the volumes
-     * that were removed have drained and are closed, with what went wrong in that.
+     * What a reload has done or, in a dry run, would do.
+     *
+     * @param ended the controllers and sessions that the reload disconnects
+     * @param settled completes when the removed volumes have drained and are closed, with a line for each problem in
+     *     closing them or in reopening their stores
      */
     public record Result(List<Change> changes, List<Attachment> ended, CompletableFuture<List<String>> settled) {}
 
+    /** Returns a plain request: no dry run, no force and no accepted volumes. */
     public static Reload to(ServiceConfig service) {
         return new Reload(service, false, false, Set.of());
     }

@@ -65,8 +65,7 @@ final class Reloader {
         try {
             Reload.Result result = apply(order);
             List<String> lines = new ArrayList<>(result.changes().stream()
-                    .map(change -> (order.force() ? new Reload.Change(change.text(), change.hosts(), false) : change)
-                            .toString())
+                    .map(change -> order.force() ? change.describe() : change.toString())
                     .toList());
             if (!order.dryRun()) {
                 (lines.isEmpty() ? List.of("nothing to change") : lines).forEach(line -> LOG.info("reload: {}", line));

@@ -6,7 +6,7 @@ import io.blockwire.fabric.linux.Errno;
 public enum ErrorCode {
     /** The request cannot be carried out as it stands, such as a volume that is smaller than a block. */
     INVALID,
-    /** A file, folder, device or daemon does not exist. */
+    /** A file, folder, device, address or daemon does not exist. */
     NOT_FOUND,
     /** Another volume, process or gateway is using it. */
     IN_USE,
@@ -27,7 +27,7 @@ public enum ErrorCode {
 
     /** Classifies a failure that has only an errno, or 0. */
     static ErrorCode ofErrno(int errno) {
-        if (errno == Errno.ENOENT || errno == Errno.ENODEV) {
+        if (errno == Errno.ENOENT || errno == Errno.ENODEV || errno == Errno.ENXIO || errno == Errno.EADDRNOTAVAIL) {
             return NOT_FOUND;
         } else if (errno == Errno.EBUSY || errno == Errno.EADDRINUSE) {
             return IN_USE;
@@ -35,6 +35,10 @@ public enum ErrorCode {
             return NOT_PERMITTED;
         } else if (errno == Errno.ENOSPC || errno == Errno.EDQUOT || errno == Errno.ENOMEM || errno == Errno.EMFILE) {
             return EXHAUSTED;
+        } else if (errno == Errno.ETIMEDOUT || errno == Errno.ESHUTDOWN) {
+            return UNAVAILABLE;
+        } else if (errno == Errno.EFBIG) {
+            return INVALID; // the size asked for is more than the file system allows for one file
         }
         return SYSTEM;
     }

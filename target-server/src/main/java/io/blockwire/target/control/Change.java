@@ -1,0 +1,162 @@
+package io.blockwire.target.control;
+
+import io.blockwire.target.catalog.VolumeChange;
+import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.ListenerConfig;
+import io.blockwire.target.config.ModelAndSerial;
+import io.blockwire.target.config.PathState;
+import io.blockwire.target.config.Rate;
+import io.blockwire.wire.text.Address;
+import io.blockwire.wire.text.EnumNames;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * One difference between the configuration being served and a new one. Programs switch on the record's type, and
+ * {@code toString} gives the text for the operator. A component named {@code export} is an export's name, and one
+ * named {@code host} is a host's NQN or IQN. Immutable.
+ */
+public sealed interface Change {
+    /** A new listener. */
+    record ListenerAdded(Address address) implements Change {
+        @Override
+        public String toString() {
+            return "add listener " + address;
+        }
+    }
+
+    /** A listener is closed, and its connections with it. */
+    record ListenerRemoved(Address address) implements Change {
+        @Override
+        public String toString() {
+            return "remove listener " + address;
+        }
+    }
+
+    /** A listener moves to another trust domain, which closes its connections. Its path state may change too. */
+    record ListenerMoved(ListenerConfig before, ListenerConfig after) implements Change {
+        @Override
+        public String toString() {
+            return "move listener " + after.address() + " to domain " + after.domain();
+        }
+    }
+
+    /** A listener gets another ANA or ALUA state. */
+    record ListenerStateChanged(Address address, PathState before, PathState after) implements Change {
+        @Override
+        public String toString() {
+            return "make listener " + address + " " + EnumNames.name(after);
+        }
+    }
+
+    /** A host's secrets or limits change. A host that has neither has {@link HostRules#plain} rules. */
+    record HostRulesChanged(String host, HostRules before, HostRules after) implements Change {
+        @Override
+        public String toString() {
+            return before.describe().equals(after.describe())
+                            && !Objects.equals(before.credentials(), after.credentials())
+                    ? "change the secrets of " + host
+                    : "give " + host + " " + after.describe();
+        }
+    }
+
+    /** A new export. Each of its volumes is a change of its own. */
+    record ExportAdded(String export, String nqn) implements Change {
+        @Override
+        public String toString() {
+            return "add export " + export + " (" + nqn + ")";
+        }
+    }
+
+    /** An export is removed. Each of its volumes is a change of its own. */
+    record ExportRemoved(String export, String nqn) implements Change {
+        @Override
+        public String toString() {
+            return "remove export " + export + " (" + nqn + ")";
+        }
+    }
+
+    /** An export gets another name and keeps its NQN. */
+    record ExportRenamed(String before, String after) implements Change {
+        @Override
+        public String toString() {
+            return "rename export " + before + " to " + after;
+        }
+    }
+
+    /** An export that SCSI hosts can reach gets another IQN, which ends their sessions. */
+    record IqnChanged(String export, String before, String after) implements Change {
+        @Override
+        public String toString() {
+            return "give export " + export + " the IQN " + after;
+        }
+    }
+
+    /** An export starts or stops admitting hosts that it does not list. */
+    record AnyHostChanged(String export, boolean anyHost) implements Change {
+        @Override
+        public String toString() {
+            return (anyHost ? "admit any host to export " : "admit only listed hosts to export ") + export;
+        }
+    }
+
+    /** A host is added to an export's list of allowed hosts. */
+    record HostAllowed(String export, String host) implements Change {
+        @Override
+        public String toString() {
+            return "admit " + host + " to export " + export;
+        }
+    }
+
+    /** A host is removed from an export's list of allowed hosts, and loses its access. */
+    record HostDisallowed(String export, String host) implements Change {
+        @Override
+        public String toString() {
+            return "remove " + host + " from export " + export;
+        }
+    }
+
+    /** The model or serial number that an export's NVMe controllers report changes. */
+    record ModelOrSerialChanged(String export, ModelAndSerial before, ModelAndSerial after) implements Change {
+        @Override
+        public String toString() {
+            return "change the model or serial number of export " + export;
+        }
+    }
+
+    /** A host loses or gains write access to an export. */
+    record HostAccessChanged(String export, String host, boolean readOnly) implements Change {
+        @Override
+        public String toString() {
+            return "make export " + export + (readOnly ? " read-only for " : " writable for ") + host;
+        }
+    }
+
+    /** The rate limit of a volume, which is named as {@code EXPORT/NUMBER}, changes. */
+    record VolumeRateChanged(String volume, Rate before, Rate after) implements Change {
+        @Override
+        public String toString() {
+            return "allow volume " + volume + " " + after;
+        }
+    }
+
+    /** The set of listeners through which an export can be reached changes. An empty set means all listeners. */
+    record ExportListenersChanged(String export, Set<Address> before, Set<Address> after) implements Change {
+        @Override
+        public String toString() {
+            return "offer export " + export + " on "
+                    + (after.isEmpty()
+                            ? "every listener"
+                            : after.stream().map(Address::toString).sorted().collect(Collectors.joining(", ")));
+        }
+    }
+
+    /** A change to a volume or its store, as the catalog has planned it. */
+    record VolumeChanged(VolumeChange change) implements Change {
+        @Override
+        public String toString() {
+            return change.toString();
+        }
+    }
+}
