@@ -18,27 +18,36 @@ import java.util.function.UnaryOperator;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The threads that may block on a disk, and each poller's queue to the disks. */
+/**
+ * A target's thread pools for work that blocks or is slow, and the disk queue of each poller. The pools are
+ * thread-safe, each disk queue belongs to its poller, and {@link #onExportTable} runs on the conductor.
+ */
 final class DiskExecutors implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(DiskExecutors.class);
-    private static final int SAVERS = 4;
+    private static final int SAVER_THREADS = 4;
 
-    /** Its users bound how many tasks they give it. */
+    /** Runs each task that may block on a disk on its own thread. It is unbounded, so its users limit their tasks. */
     private final ExecutorService pool = Executors.newCachedThreadPool(ThreadFactories.unpinned("bw-disk-"));
 
-    /** Runs the control plane's tasks while no further thread can be started. */
-    private final ExecutorService standby = started(1, "bw-standby-");
+    /** Runs the control plane's blocking tasks while {@link #pool} cannot start another thread. */
+    private final ExecutorService standby = prestartedPool(1, "bw-standby-");
 
-    final ExecutorService saver = started(SAVERS, "bw-state-");
-    final ExecutorService authExecutor = started(1, "bw-auth-");
+    /** Writes reservations and failed syncs to the state folder. */
+    final ExecutorService saver = prestartedPool(SAVER_THREADS, "bw-state-");
+    /** Runs the Diffie-Hellman computations of authentication. */
+    final ExecutorService authExecutor = prestartedPool(1, "bw-auth-");
+
     final List<DiskContext> diskContexts = new ArrayList<>();
 
-    private String fallback = "";
+    /** Why io_uring is not available. Empty if it is available, and once the reason has been logged. */
+    private String ioUringFailure = "";
 
     DiskExecutors(PollGroups pollGroups, UnaryOperator<DiskQueue> decorator) {
         for (PollGroup pollGroup : pollGroups.pollGroups()) {
             DiskQueue queue = decorator.apply(
-                    fallback.isEmpty() ? DiskQueue.open(pool, why -> fallback = why) : DiskQueue.onThreads(pool));
+                    ioUringFailure.isEmpty()
+                            ? DiskQueue.open(pool, why -> ioUringFailure = why)
+                            : DiskQueue.onThreads(pool));
             DiskContext diskContext = new DiskContext(queue, pollGroup.poller());
             diskContexts.add(diskContext);
             queue.registerWith(pollGroup.poller().epoll());
@@ -46,8 +55,8 @@ final class DiskExecutors implements Resource {
         }
     }
 
-    /** A pool whose threads exist from the start, so that neither a poller nor the conductor can fail to make one. */
-    private static ExecutorService started(int threads, String prefix) {
+    /** Creates a pool with all its threads running, so that giving it a task never fails for lack of a thread. */
+    private static ExecutorService prestartedPool(int threads, String prefix) {
         ThreadPoolExecutor fixed = new ThreadPoolExecutor(
                 threads, threads, 0, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), ThreadFactories.unpinned(prefix));
         fixed.prestartAllCoreThreads();
@@ -58,23 +67,24 @@ final class DiskExecutors implements Resource {
     void runBlocking(Runnable task) {
         try {
             pool.execute(task);
-        } catch (OutOfMemoryError e) { // how the JVM says that a container's limit on threads is reached
+        } catch (OutOfMemoryError e) { // the JVM throws this when a container's thread limit is reached
             standby.execute(task);
         }
     }
 
+    /** Returns the name of the mechanism that does file and device I/O, for the status. */
     String engine() {
         return diskContexts.getLast().disks().engine();
     }
 
-    /** Says once, when it first matters, that io_uring is not in use. */
+    /** Logs that io_uring is not available, once, when the first file or device comes online. */
     void onExportTable(ExportTable exportTable) {
-        if (!fallback.isEmpty()
+        if (!ioUringFailure.isEmpty()
                 && exportTable
                         .volumeEntries()
-                        .anyMatch(volumeEntry -> !volumeEntry.access().isEmpty())) {
-            LOG.info("io_uring is not available ({}); disk I/O uses a pool of threads", fallback);
-            fallback = "";
+                        .anyMatch(volumeEntry -> !volumeEntry.ioMode().isEmpty())) {
+            LOG.info("io_uring is not available ({}); disk I/O uses a pool of threads", ioUringFailure);
+            ioUringFailure = "";
         }
     }
 
@@ -84,7 +94,8 @@ final class DiskExecutors implements Resource {
         for (ExecutorService threads : List.of(pool, standby, saver, authExecutor)) {
             threads.shutdown();
             try {
-                boolean _ = threads.awaitTermination(1, TimeUnit.SECONDS); // one that a disk holds is left behind
+                // A thread that is blocked on a stalled disk is left running.
+                boolean _ = threads.awaitTermination(1, TimeUnit.SECONDS);
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
             }

@@ -15,12 +15,16 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a target takes from the world around it.
+ * The external services that a target uses. Tests and the simulation replace them. Immutable.
  *
- * @param rdma gives the provider when the first RDMA listener needs it; that stays the caller's, to close afterwards
- * @param clock in nanoseconds, for the timers
- * @param disks stands between each poller and its disk queue, which is where tests make disks fail
- * @param threads stands before each pool of threads, so that a simulation can do without them
+ * @param rdma supplies the RDMA provider when the first RDMA listener needs it. The caller closes the provider after
+ *     the target
+ * @param table where the target publishes its counters
+ * @param clock the time for all timers, in nanoseconds
+ * @param state the state folder, or a substitute in memory
+ * @param disks wraps each poller's disk queue, so that tests can inject disk faults
+ * @param threads wraps or replaces each thread pool, so that a simulation can run without threads
+ * @param trace where the target records events for {@code blockwire trace}
  */
 public record Environment(
         Supplier<RdmaProvider> rdma,
@@ -31,7 +35,7 @@ public record Environment(
         UnaryOperator<Executor> threads,
         Trace trace,
         ProcessLimits limits) {
-    /** Counters and state are in memory. */
+    /** Returns an environment that keeps counters and state in memory, and records no trace. */
     public static Environment embedded(@Nullable RdmaProvider provider) {
         return new Environment(
                 () -> requireNonNull(provider),

@@ -12,7 +12,11 @@ import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Tells hosts and the operator what the other gateways have done to the volumes in Ceph. It is the conductor's. */
+/**
+ * Watches the volumes that this target shares with other Ceph gateways. It reports changes of path state to hosts and
+ * to the log, forwards reservation notices from other gateways, and disconnects the hosts of a fenced volume's export.
+ * The conductor owns it.
+ */
 final class GatewayPathMonitor {
     private static final Logger LOG = LoggerFactory.getLogger(GatewayPathMonitor.class);
 
@@ -29,8 +33,11 @@ final class GatewayPathMonitor {
         this.trace = trace;
     }
 
-    /** Call it before the cores get the lineup: what a fenced volume's hosts sent must never reach its successor. */
-    void show(ExportTable exportTable) {
+    /**
+     * Starts to watch the shared volumes of a new export table. Call it before the command cores get the table: the
+     * hosts of a fenced volume must be disconnected first, so that their old commands never reach the reopened volume.
+     */
+    void onExportTable(ExportTable exportTable) {
         tick();
         entries = new ArrayList<>();
         for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
@@ -51,11 +58,11 @@ final class GatewayPathMonitor {
         }
     }
 
-    /** Call it ten times a second. */
+    /** Runs the write guards' timers, and acts on path changes and fencing. Call it ten times a second. */
     void tick() {
         for (Entry entry : entries) {
             if (entry.guard.tick()) {
-                announce(entry);
+                reportPathState(entry);
             }
         }
         for (Entry entry : entries) {
@@ -63,15 +70,15 @@ final class GatewayPathMonitor {
         }
     }
 
-    private void announce(Entry entry) {
+    private void reportPathState(Entry entry) {
         cores.onPathChange(entry.nqn, entry.volumeEntry.number());
         String text = switch (entry.guard.pathState()) {
-            case OPTIMIZED -> "hosts are to prefer this gateway";
-            case NON_OPTIMIZED -> "hosts are to prefer another gateway";
+            case OPTIMIZED -> "hosts are told to prefer this gateway";
+            case NON_OPTIMIZED -> "hosts are told to prefer another gateway";
             case INACCESSIBLE ->
                 entry.guard.fenceCause().isPresent()
-                        ? "hosts must use another gateway"
-                        : "Ceph does not answer, so hosts are to try another gateway";
+                        ? "this gateway is fenced, so hosts must use another gateway"
+                        : "Ceph does not answer, so hosts are told to try another gateway";
         };
         LOG.info("volume {}: {}", entry.volumeEntry.name(), text);
         trace.add(new Trace.Event(Instant.now(), Trace.Kind.VOLUME, "", "", entry.volumeEntry.name(), text));

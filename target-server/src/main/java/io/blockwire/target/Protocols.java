@@ -23,8 +23,8 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The table of a target's protocols. It creates the command cores, and pairs each address scheme with an engine and with
- * the protocol that runs on that engine. The conductor owns it.
+ * The table of a target's protocols. It creates the command cores, and pairs each address scheme with an engine (RDMA
+ * or TCP) and with the protocol that runs on that engine. The conductor owns it.
  */
 final class Protocols implements Resource {
     private final TargetConfig config;
@@ -76,7 +76,10 @@ final class Protocols implements Resource {
         };
     }
 
-    /** Only NVMe hosts are granted I/O queues ahead of connecting them, so both engines count capacity in NVMe queues. */
+    /**
+     * Returns the RDMA engine. Both engines count their capacity in NVMe queues, because only NVMe hosts have reserved
+     * queues.
+     */
     private RdmaTransport rdma() {
         if (rdma == null) {
             rdma = new RdmaTransport(

@@ -7,7 +7,7 @@ import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.target.catalog.Catalog;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.catalog.IdentityStore;
-import io.blockwire.target.catalog.ImageMonitor;
+import io.blockwire.target.catalog.LocalDiskMonitor;
 import io.blockwire.target.catalog.VolumeMonitor;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ResourceBudget;
@@ -43,44 +43,56 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A block storage target. It has no static state, so several can share a JVM. */
+/**
+ * A block storage target: its listeners, volumes, command cores, pollers and conductor, assembled from a configuration.
+ * It has no static state, so several targets can share a JVM. A started target is thread-safe, but its own pollers
+ * and conductor must not call the methods that wait.
+ */
 public final class Target implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(Target.class);
+    /** How long a stop waits for running commands to be answered before it disconnects the hosts. */
     private static final long DRAIN_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(5);
+    /** How long a stop then waits for volumes and connections to close. */
     private static final long CLOSE_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(60);
+    /** The conductor ticks ten times a second, so listeners and volumes are checked once a second. */
     private static final int TICKS_BETWEEN_CHECKS = 10;
 
-    /** Images are inspected this long before the check that acts on what was found. */
-    private static final int TICKS_TO_INSPECT = 2;
+    /** Files and devices are probed this many ticks before each check, so that the check sees a fresh result. */
+    private static final int PROBE_LEAD_TICKS = 2;
 
     private final TargetConfig config;
     private final Environment environment;
     private final Conductor conductor;
+    /** The number of NUMA nodes that have a poller. Each has one buffer pool per trust domain. */
     private final int nodes;
+
     private final MemoryPlan memory;
     private final PollGroups pollGroups;
     private final TargetThreads targetThreads;
-    private final DiskExecutors disks;
+    private final DiskExecutors executors;
     private final Executor blocking;
     private final CommandCores cores;
-    private final GatewayPathMonitor shared;
+    private final GatewayPathMonitor gatewayPaths;
     private final ConnectionRegistry registry;
 
     private final Listeners listeners;
-    private final VolumeMonitor board;
-    private final ImageMonitor images;
+    private final VolumeMonitor volumeMonitor;
+    private final LocalDiskMonitor diskMonitor;
     private final Catalog catalog;
     private final Reconfiguration reconfiguration;
     private final Closer resources;
+    /** The most recent background run of {@link Catalog#reconcile}. Only the conductor uses it. */
     private CompletableFuture<?> reconciling = CompletableFuture.completedFuture(null);
+
     private long ticks;
-    private @Nullable Boolean closedClean;
+    /** The result of {@link #stop}, or null before the first call. */
+    private @Nullable Boolean stopResult;
 
     /**
-     * Binds the listeners and opens the volumes that can be opened, but starts no poller: {@link #start} or {@link
-     * #step} it.
+     * Binds the listeners and opens the volumes that can be opened. No I/O is served until {@link #start} or {@link
+     * #step} is called.
      *
-     * @param accepted as for a {@link Reload}
+     * @param accepted see {@link Reload#accepted}
      */
     public Target(TargetConfig config, Environment environment, Set<String> accepted) {
         this.config = config;
@@ -91,29 +103,36 @@ public final class Target implements Resource {
             IdentityStore identityStore = IdentityStore.load(environment.state());
             conductor = setUp.add(new Conductor(environment.clock()));
             PeerLog log = new PeerLog(conductor, environment.trace());
-            List<Placement.CpuBinding> seats =
-                    place(config, RdmaTransport.nodesOfDevices(environment.rdma(), service.addresses()));
-            nodes = (int)
-                    seats.stream().map(Placement.CpuBinding::node).distinct().count();
+            List<Placement.CpuBinding> cpuBindings =
+                    placePollers(config, RdmaTransport.nodesOfDevices(environment.rdma(), service.addresses()));
+            nodes = (int) cpuBindings.stream()
+                    .map(Placement.CpuBinding::node)
+                    .distinct()
+                    .count();
             memory = MemoryPlan.of(
                     environment.limits().ramBytes(), config.poolBytes(), nodes * service.domains(), service.ramBytes());
             pollGroups = setUp.add(new PollGroups(
-                    config, seats, memory.poolBytes(), environment.limits().queueHeap(), table, environment.clock()));
-            ResourceBudget descriptors = environment.limits().sharedDescriptors(seats.size());
+                    config,
+                    cpuBindings,
+                    memory.poolBytes(),
+                    environment.limits().queueHeap(),
+                    table,
+                    environment.clock()));
+            ResourceBudget descriptors = environment.limits().sharedDescriptors(cpuBindings.size());
             targetThreads = new TargetThreads(conductor, pollGroups);
-            disks = setUp.add(new DiskExecutors(pollGroups, environment.disks()));
-            blocking = environment.threads().apply(disks::runBlocking);
-            images = new ImageMonitor(blocking);
+            executors = setUp.add(new DiskExecutors(pollGroups, environment.disks()));
+            blocking = environment.threads().apply(executors::runBlocking);
+            diskMonitor = new LocalDiskMonitor(blocking);
             CoreContext context = new CoreContext(
                     conductor,
-                    environment.threads().apply(disks.authExecutor),
+                    environment.threads().apply(executors.authExecutor),
                     environment.clock(),
                     log::info,
                     identityStore::identityOf,
                     new HostAccess(log::info, new RecentRows(table, Subject.REFUSAL, Limits.LISTED)),
                     new ReservationCoordinator(conductor),
-                    new HostRegistry(seats.size()),
-                    seats.size());
+                    new HostRegistry(cpuBindings.size()),
+                    cpuBindings.size());
             registry = new ConnectionRegistry(
                     conductor,
                     table,
@@ -124,8 +143,8 @@ public final class Target implements Resource {
                     descriptors);
             Protocols protocols = setUp.add(new Protocols(config, environment, context, registry, memory.queueBytes()));
             cores = protocols.cores();
-            shared = new GatewayPathMonitor(cores, context, environment.trace());
-            board = new VolumeMonitor(table, environment.trace(), disks.engine());
+            gatewayPaths = new GatewayPathMonitor(cores, context, environment.trace());
+            volumeMonitor = new VolumeMonitor(table, environment.trace(), executors.engine());
 
             listeners = setUp.add(new Listeners(protocols::listenersFor, pollGroups, registry, cores, table));
             catalog = createCatalog(accepted, identityStore, descriptors);
@@ -138,14 +157,15 @@ public final class Target implements Resource {
         }
     }
 
-    /** A running target whose counters and state are in its own memory. */
+    /** Creates and starts a target that keeps its counters and state in memory. */
     public static Target start(TargetConfig config, @Nullable RdmaProvider provider) {
         Target target = new Target(config, Environment.embedded(provider), Set.of());
         target.start();
         return target;
     }
 
-    private static List<Placement.CpuBinding> place(TargetConfig config, Map<String, Integer> deviceNodes) {
+    /** Returns a CPU for each poller. Without pinning and without a list of CPUs, there is a single poller. */
+    private static List<Placement.CpuBinding> placePollers(TargetConfig config, Map<String, Integer> deviceNodes) {
         Placement placement = Placement.plan(config.cpus(), Numa.allowedCpus(), Numa.nodesByCpu(), deviceNodes);
         if (config.pin()) {
             placement.notes().forEach(LOG::info);
@@ -159,37 +179,41 @@ public final class Target implements Resource {
         Catalog.Context context = new Catalog.Context(
                 environment.state(),
                 identityStore,
-                disks.diskContexts,
+                executors.diskContexts,
                 blocking,
-                environment.threads().apply(disks.saver),
+                environment.threads().apply(executors.saver),
                 environment.limits(),
                 descriptors);
         return new Catalog(
-                config.service(), accepted, context, exportTable -> conductor.execute(() -> offer(exportTable)));
+                config.service(),
+                accepted,
+                context,
+                exportTable -> conductor.execute(() -> onExportTable(exportTable)));
     }
 
-    private void offer(ExportTable exportTable) {
-        shared.show(exportTable);
+    /** Passes a new export table to each component that depends on it. It runs on the conductor. */
+    private void onExportTable(ExportTable exportTable) {
+        gatewayPaths.onExportTable(exportTable);
         registry.onExportTable(exportTable);
         cores.update(exportTable, listeners.ports());
-        board.show(exportTable);
-        images.show(exportTable);
-        disks.onExportTable(exportTable);
+        volumeMonitor.onExportTable(exportTable);
+        diskMonitor.onExportTable(exportTable);
+        executors.onExportTable(exportTable);
     }
 
     private void tick() {
         cores.tick();
-        shared.tick();
-        board.publishLatencies();
-        if (++ticks % TICKS_BETWEEN_CHECKS == TICKS_BETWEEN_CHECKS - TICKS_TO_INSPECT) {
-            images.inspect();
+        gatewayPaths.tick();
+        volumeMonitor.publishLatencies();
+        if (++ticks % TICKS_BETWEEN_CHECKS == TICKS_BETWEEN_CHECKS - PROBE_LEAD_TICKS) {
+            diskMonitor.probe();
         }
         if (ticks % TICKS_BETWEEN_CHECKS != 0) {
             return;
         }
         listeners.reconcile();
         pollGroups.traceSlowCommands(conductor);
-        if ((board.check() || catalog.isUnsaved()) && reconciling.isDone()) {
+        if ((volumeMonitor.check() || catalog.isUnsaved()) && reconciling.isDone()) {
             reconciling = CompletableFuture.runAsync(catalog::reconcile, blocking)
                     .exceptionally(bug -> {
                         targetThreads.onFailure(bug);
@@ -198,12 +222,12 @@ public final class Target implements Resource {
         }
     }
 
-    /** Where it listens, in the configuration's order, with the real ports. */
+    /** Returns the bound listeners with their actual port numbers, in the configuration's order. */
     public List<Port> ports() {
         return listeners.ports();
     }
 
-    /** Its exports and volumes. */
+    /** Returns the current exports and volumes. It waits for a reload that is running. */
     public ExportTable exportTable() {
         return catalog.exportTable();
     }
@@ -212,27 +236,30 @@ public final class Target implements Resource {
         return environment.table().snapshot();
     }
 
-    /** Has the conductor run {@code timer} ten times a second. Call it before {@link #start}. */
+    /** Registers {@code timer} to run on the conductor ten times a second. Call it before {@link #start}. */
     public void onTick(Runnable timer) {
         conductor.onTick(timer);
     }
 
-    /** Completes if one of its threads dies, of a bug of ours or for want of heap. */
+    /** Returns a future that completes if one of the target's threads dies, from a bug or an exhausted heap. */
     public CompletableFuture<Throwable> failure() {
         return targetThreads.failure;
     }
 
-    /** Runs {@code work} on the conductor, after what is queued for it, and waits for that. */
+    /** Runs {@code work} on the conductor, after the work already queued there, and waits for it to finish. */
     public void onConductor(Runnable work) {
         targetThreads.run(work);
     }
 
-    /** Gives each poller and the conductor a thread. */
+    /** Starts a thread for each poller and for the conductor. */
     public void start() {
         targetThreads.start(config.pin());
     }
 
-    /** One pass of the conductor and of each poller, for a target that was not started. Returns the work done. */
+    /**
+     * Runs one pass of the conductor and of each poller on the calling thread, and returns the amount of work done. It
+     * is for a target that has not been started.
+     */
     public int step() {
         return targetThreads.step();
     }
@@ -249,20 +276,20 @@ public final class Target implements Resource {
     }
 
     /**
-     * Answers the commands that have started, disconnects every host, flushes the volumes and frees everything.
-     * Returns whether all data is known to be safe.
+     * Answers the commands that have started, disconnects every host, syncs the volumes and frees all resources.
+     * Returns whether all data is known to be safe. Later calls return the same result.
      */
     public synchronized boolean stop() {
-        if (closedClean == null) {
-            closedClean = !failure().isDone() && shutDown();
+        if (stopResult == null) {
+            stopResult = !failure().isDone() && shutDown();
             targetThreads.close();
         }
-        return closedClean;
+        return stopResult;
     }
 
-    /** The pollers' threads must outlive the disk I/O that they started: the kernel cancels it when they end. */
+    /** Closes the volumes before the pollers' threads end, because the kernel cancels an exiting thread's disk I/O. */
     private boolean shutDown() {
-        catalog.freeze();
+        catalog.beginStop();
         CompletableFuture<?> answered = targetThreads.call(() -> {
             listeners.close();
             return registry.drain();
@@ -271,12 +298,12 @@ public final class Target implements Resource {
         targetThreads.run(registry::shutDown);
         CompletableFuture<Boolean> safe = catalog.close();
         if (!targetThreads.await(() -> safe.isDone() && targetThreads.call(registry::shutDown), CLOSE_TIMEOUT_NS)) {
-            LOG.error("leak: a disk or a connection did not finish, so nothing is freed");
+            LOG.error("leak: a volume or a connection did not close in time, so the target's memory is not freed");
             return false;
         }
         targetThreads.close();
         while (step() > 0) {
-            Thread.onSpinWait(); // the last messages between conductor and pollers
+            Thread.onSpinWait(); // delivers the last messages between the conductor and the pollers
         }
         resources.close();
         return safe.join();

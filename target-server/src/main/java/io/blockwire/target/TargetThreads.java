@@ -21,12 +21,17 @@ import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Runs the conductor and the pollers: each on a thread of its own, or all of them step by step on the caller's. */
+/**
+ * The threads of the conductor and the pollers. Before {@link #start} and after {@link #close} there are none, and a
+ * caller that waits for work runs their passes itself. While the threads run, any other thread may queue work and wait
+ * for it.
+ */
 final class TargetThreads implements Reconfiguration.ConductorAccess, Resource {
     private static final Logger LOG = LoggerFactory.getLogger(TargetThreads.class);
+    /** The interval at which {@link #await} tests its condition. */
     private static final long POLL_NS = TimeUnit.MILLISECONDS.toNanos(1);
 
-    /** Completes if a thread dies, of a bug of ours or for want of heap. */
+    /** Completes if a thread dies, from a bug or an exhausted heap. */
     final CompletableFuture<Throwable> failure = new CompletableFuture<>();
 
     private final Conductor conductor;
@@ -61,13 +66,13 @@ final class TargetThreads implements Reconfiguration.ConductorAccess, Resource {
             pollGroup.poller().counters().set(Counter.NODE, cpuBinding.node());
         } else {
             LOG.info(
-                    "pinning poller {} to CPU {} was denied; the kernel places it",
+                    "pinning poller {} to CPU {} was denied; the kernel chooses its CPU",
                     pollGroup.poller().index(),
                     cpuBinding.cpu());
         }
     }
 
-    /** The heap may be exhausted, so that logging fails too. */
+    /** Reports the death of the current thread. {@link #failure} completes even if logging fails for lack of heap. */
     void onFailure(Throwable cause) {
         try {
             LOG.error("{} has died", Thread.currentThread().getName(), cause);
@@ -76,6 +81,7 @@ final class TargetThreads implements Reconfiguration.ConductorAccess, Resource {
         }
     }
 
+    /** Runs one pass of the conductor and of each poller, and returns the amount of work done. */
     int step() {
         int count = conductor.work();
         for (PollGroup pollGroup : pollGroups.pollGroups()) {
@@ -105,7 +111,7 @@ final class TargetThreads implements Reconfiguration.ConductorAccess, Resource {
         }
     }
 
-    /** Whether the condition came to hold in time. */
+    /** Waits for a condition. Returns false if the timeout passes or a thread dies first. */
     boolean await(BooleanSupplier condition, long timeoutNs) {
         long start = System.nanoTime();
         while (!condition.getAsBoolean()) {
@@ -118,7 +124,7 @@ final class TargetThreads implements Reconfiguration.ConductorAccess, Resource {
         return true;
     }
 
-    /** Ends the threads. From then on it steps. */
+    /** Ends the threads. Later work is run by {@link #step}. */
     @Override
     public void close() {
         threads.close();

@@ -29,29 +29,33 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/**
+ * Tests reloads under attached NVMe hosts: what each kind of change does to the hosts that it affects, and that a host
+ * of an unchanged export notices nothing.
+ */
 class ReloadTest extends TargetTestBase {
     private static final String KEPT = TargetFixture.export("default", "kept.img,size=1M");
     private static final String DB = TargetFixture.export("db", "db.img,size=1M", "ram:1M");
 
-    private RawQueue bystanderAdmin;
-    private RawQueue bystander;
+    private RawQueue unaffectedAdmin;
+    private RawQueue unaffectedIo;
     private RawQueue db;
 
     @BeforeEach
     void serve() {
-        bystanderAdmin = fixture.start(KEPT + DB).admin();
-        bystanderAdmin.run(Capsule.of(0x09, 0, 0x0B, -1));
-        bystanderAdmin.send(Capsule.of(0x0C, 0));
-        bystander = bystanderAdmin.ioQueue(1, 4);
+        unaffectedAdmin = fixture.start(KEPT + DB).admin();
+        unaffectedAdmin.run(Capsule.of(0x09, 0, 0x0B, -1));
+        unaffectedAdmin.send(Capsule.of(0x0C, 0));
+        unaffectedIo = unaffectedAdmin.ioQueue(1, 4);
         db = fixture.admin("db", TargetFixture.OTHER_HOST, 1).ioQueue(1, 4);
         db.writing(Capsule.write(0, 1), filled(512, 1));
         db.writing(Capsule.write(0, 1).nsid(2), filled(512, 2));
     }
 
     @AfterEach
-    void theHostThatNothingTouchedHasNoticedNothing() {
-        assertOk(bystander.run(Capsule.flush()));
-        assertThat(bystanderAdmin.responses).isEmpty();
+    void theHostOfTheUnchangedExportHasNoticedNothing() {
+        assertOk(unaffectedIo.run(Capsule.flush()));
+        assertThat(unaffectedAdmin.responses).isEmpty();
     }
 
     private String sourceOf(String name) {
@@ -59,11 +63,11 @@ class ReloadTest extends TargetTestBase {
     }
 
     @Test
-    void volumesGrowInUseByTheirSettingOrBeneathTheTarget() {
+    void aVolumeInUseGrowsWithItsConfiguredSizeOrItsFile() {
         assertThat(fixture.reload(KEPT + TargetFixture.export("db", "db.img,size=2M", "ram:8M")))
                 .containsExactly(
-                        "grow volume db/1 from 1 MiB to 2 MiB; touches " + TargetFixture.OTHER_HOST,
-                        "grow volume db/2 from 1 MiB to 8 MiB; touches " + TargetFixture.OTHER_HOST);
+                        "volume db/1: grown from 1 MiB to 2 MiB; affects attached host " + TargetFixture.OTHER_HOST,
+                        "volume db/2: grown from 1 MiB to 8 MiB; affects attached host " + TargetFixture.OTHER_HOST);
         byte[] data = ProviderFixture.randomBytes(1 << 20, 1);
         for (int nsid = 1; nsid <= 2; nsid++) {
             assertOk(db.writing(Capsule.write(2000, 2048).nsid(nsid), data));
@@ -84,7 +88,7 @@ class ReloadTest extends TargetTestBase {
         assertThat(fixture.reload(Reload.to(fixture.service())))
                 .singleElement()
                 .asString()
-                .startsWith("grow volume db/1 from 2 MiB to 3 MiB");
+                .startsWith("volume db/1: grown from 2 MiB to 3 MiB");
         assertOk(db.run(Capsule.writeZeroes(6143, 1)));
         assertThatThrownBy(() -> fixture.reload(KEPT + TargetFixture.export("db", "db.img,size=1M", "ram:8M")))
                 .hasMessageContaining("never shrinks");
@@ -94,24 +98,24 @@ class ReloadTest extends TargetTestBase {
     void aDryRunListsChangesAndHostsAndDoesNothing() {
         ServiceConfig next = fixture.configure("listen = ['nvme+rdma://127.0.0.1:4420', 'nvme+rdma://127.0.0.3:4420']\n"
                 + KEPT + TargetFixture.export("db", "other.img,size=1M") + TargetFixture.export("new", "null:1M"));
-        String touches = "; touches " + TargetFixture.OTHER_HOST;
+        String affects = "; affects attached host " + TargetFixture.OTHER_HOST;
         assertThat(fixture.reload(new Reload(next, true, false, Set.of())))
                 .containsExactly(
-                        "add listener nvme+rdma://127.0.0.3:4420",
-                        "remove listener nvme+rdma://127.0.0.2:4420" + touches,
-                        "add export new (nqn.2026-12.io.blockwire:new)",
-                        "remove volume db/2 (ram)" + touches + "; needs --force",
-                        "repoint volume db/1 from " + sourceOf("db.img") + " to " + sourceOf("other.img") + touches
-                                + "; needs --force",
-                        "add volume new/1 (null)");
+                        "listener nvme+rdma://127.0.0.3:4420: added",
+                        "listener nvme+rdma://127.0.0.2:4420: removed" + affects,
+                        "export new: added (nqn.2026-12.io.blockwire:new)",
+                        "volume db/2: removed (source ram)" + affects + "; needs --force",
+                        "volume db/1: source changed from " + sourceOf("db.img") + " to " + sourceOf("other.img")
+                                + affects + "; needs --force",
+                        "volume new/1: added (source null)");
         assertThatThrownBy(() -> fixture.reload(Reload.to(next)))
-                .hasMessageContainingAll("remove volume db/2", TargetFixture.OTHER_HOST, "--force");
+                .hasMessageContainingAll("volume db/2: removed", TargetFixture.OTHER_HOST, "--force");
         assertThat(fixture.path("other.img")).doesNotExist();
         assertOk(db.run(Capsule.flush().nsid(2)));
     }
 
     @Test
-    void ifAnyPartFailsNoPartHappens() throws IOException {
+    void ifAnyStepFailsNothingChanges() throws IOException {
         String grown = KEPT + TargetFixture.export("db", "db.img,size=2M", "ram:1M");
         String added = TargetFixture.export("new", "new.img,size=1M");
         String first = "listen = ['nvme+rdma://127.0.0.1:4420', 'nvme+rdma://127.0.0.3:4420'";
@@ -139,7 +143,7 @@ class ReloadTest extends TargetTestBase {
     }
 
     @Test
-    void oneFragmentAddsAnExportAndDeletingItRemovesThat() throws IOException {
+    void oneFragmentAddsAnExportAndDeletingItRemovesTheExport() throws IOException {
         fixture.write("blockwire.d/web.toml", TargetFixture.export("web", "web.img,size=1M"));
         fixture.reload(KEPT + DB);
         assertThat(fixture.path("blockwire.d/web.img")).exists();
@@ -190,7 +194,7 @@ class ReloadTest extends TargetTestBase {
     }
 
     @Test
-    void aRepointedNamespaceTakesNoWriteUntilItsHostHasSeenTheOldOneGo() {
+    void aNamespaceWithANewSourceRefusesWritesUntilItsHostHasSeenTheOldOneRemoved() {
         RawQueue admin = fixture.admin("db", Capsule.HOST, 0);
         RawQueue io = admin.ioQueue(1, 4);
         admin.run(Capsule.of(0x09, 0, 0x0B, 1 << 8));
@@ -225,7 +229,7 @@ class ReloadTest extends TargetTestBase {
     void aRenamedExportKeepsItsHostsAndItsVolumeCanStillMove() {
         String renamed = DB.replace("export.db", "export.base")
                 .replace("allow-any", "nqn = 'nqn.2026-12.io.blockwire:db'\nallow-any");
-        assertThat(fixture.reload(KEPT + renamed)).containsExactly("rename export db to base");
+        assertThat(fixture.reload(KEPT + renamed)).containsExactly("export db: renamed to base");
         assertOk(db.run(Capsule.flush()));
         fixture.force(KEPT + renamed.replace("volume.1", "volume.9"));
         assertOk(db.run(Capsule.flush().nsid(9)));
@@ -259,7 +263,7 @@ class ReloadTest extends TargetTestBase {
     }
 
     @Test
-    void atStartABrokenFragmentKeepsOnlyItsOwnExportsDown(@TempDir Path folder) {
+    void atStartABrokenFragmentDisablesOnlyItsOwnExports(@TempDir Path folder) {
         try (TargetFixture other = new TargetFixture(folder)) {
             other.write("blockwire.d/bad.toml", TargetFixture.export("bad", "ram:lots"));
             other.write("blockwire.d/good.toml", TargetFixture.export("good", "ram:1M"));

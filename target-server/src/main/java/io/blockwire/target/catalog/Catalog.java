@@ -113,7 +113,7 @@ public final class Catalog {
         identities.configured().values().stream()
                 .filter(desired -> desired.spec().path() != null
                         && identities.identityStore().atPath(desired.path()).isEmpty())
-                .forEach(desired -> VolumeOpener.examine(desired, identities));
+                .forEach(desired -> VolumeOpener.checkPath(desired, identities));
     }
 
     public synchronized ServiceConfig service() {
@@ -142,8 +142,8 @@ public final class Catalog {
         // it.
         entries.values().stream()
                 .filter(CatalogEntry::beginRound)
-                .sorted(Comparator.comparing(
-                        entry -> identityStore.inSlot(entry.desired().slot()).isEmpty()))
+                .sorted(Comparator.comparing(entry ->
+                        identityStore.forVolumeKey(entry.desired().key()).isEmpty()))
                 .forEach(
                         entry -> tryToOpen(entry, identities, timeouts).ifPresent(result -> opened.put(entry, result)));
 
@@ -156,9 +156,9 @@ public final class Catalog {
         publish();
     }
 
-    /** Handles a failed save. A full or stalled state folder keeps a volume offline only if it lacks its record. */
+    /** Handles a failed save: a full or stalled state folder keeps a volume offline only if its record is unsaved. */
     private void setOnlineIfSaved(CatalogEntry entry, VolumeOpener.Opened opened, FabricException failure) {
-        IdentityRecord record = opened.known();
+        IdentityRecord record = opened.record();
         if (record == null || identityStore.hasSaved(record)) {
             entry.setOnline(opened);
         } else {
@@ -206,7 +206,7 @@ public final class Catalog {
     }
 
     /** Returns whether {@link #reconcile} would take an online volume offline, or grow it. */
-    static boolean needsTending(Volume volume) {
+    static boolean needsReconcile(Volume volume) {
         return volume.isFenced() || volume.store().condition().truncated() || externalSize(volume) > volume.size();
     }
 
@@ -228,7 +228,7 @@ public final class Catalog {
      */
     private void reconcileOnline(CatalogEntry entry) {
         Volume volume = entry.volume();
-        if (volume == null || !needsTending(volume)) {
+        if (volume == null || !needsReconcile(volume)) {
             return;
         }
         DesiredVolume desired = entry.desired();
@@ -238,8 +238,9 @@ public final class Catalog {
             entry.setOffline(
                     isOnDevice(volume)
                             ? new TargetException(
-                                    ErrorCode.UNAVAILABLE, SafeText.quoted(desired.path()) + " has shrunk or gone")
-                            : IdentityResolver.truncation(desired, ""),
+                                    ErrorCode.UNAVAILABLE,
+                                    SafeText.quoted(desired.path()) + " has shrunk or has been removed")
+                            : IdentityResolver.truncatedFailure(desired, ""),
                     true);
         } else if (volume.isFenced()) {
             // A fenced client can write nothing more, so the image can be reopened before the old volume has drained.
@@ -293,7 +294,7 @@ public final class Catalog {
                 throw VolumeTasks.timeout(desired);
             }
             VolumeOpener.Opened opened = TimeoutBudget.resultOf(attempt);
-            Optional.ofNullable(opened.known()).ifPresent(identityStore::put);
+            Optional.ofNullable(opened.record()).ifPresent(identityStore::put);
             return Optional.of(opened);
         } catch (FabricException e) {
             entry.setOffline(e, hasPublishedExports());
@@ -304,7 +305,7 @@ public final class Catalog {
     private VolumeOpener.Opened openAndGrow(DesiredVolume desired, IdentityResolver identities, boolean wasServed) {
         VolumeOpener.Opened opened = opener.open(desired, identities, wasServed);
         try {
-            opened.finish(desired);
+            opened.growAndAccept(desired);
             return opened;
         } catch (FabricException e) {
             opened.discard();
@@ -316,7 +317,7 @@ public final class Catalog {
      * Plans the change to a new configuration, and runs {@code work} on that transaction under the catalog's lock. The
      * transaction is undone unless {@code work} commits it.
      */
-    public <T> T revise(ServiceConfig next, Set<String> accepted, Function<CatalogTransaction, T> work) {
+    public <T> T inTransaction(ServiceConfig next, Set<String> accepted, Function<CatalogTransaction, T> work) {
         List<CompletableFuture<?>> discards = new ArrayList<>();
         try {
             synchronized (this) {
@@ -364,7 +365,7 @@ public final class Catalog {
     private ExportTable.ExportEntry exportEntry(Export export) {
         List<ExportTable.VolumeEntry> volumes = new ArrayList<>();
         export.volumes().forEach((number, spec) -> {
-            CatalogEntry entry = requireNonNull(entries.get(DesiredVolume.slot(export, number)));
+            CatalogEntry entry = requireNonNull(entries.get(DesiredVolume.key(export, number)));
             Volume volume = entry.volume();
             ExportTable.VolumeAttributes attributes = volume != null
                     ? new ExportTable.VolumeAttributes(
@@ -389,10 +390,10 @@ public final class Catalog {
     }
 
     /**
-     * Refuses further transactions and rounds, and waits for a running one to end. A running one stops waiting for its
-     * disks at once.
+     * Refuses further transactions and rounds of {@link #reconcile}. If either is running, this method cuts short its
+     * waits for disks, and waits for it to end.
      */
-    public void freeze() {
+    public void beginStop() {
         stopping.complete(null);
         synchronized (this) {
             entries.values().forEach(entry -> entry.abandonPendingOpen(blocking));
@@ -404,7 +405,7 @@ public final class Catalog {
      * future gives whether all data is safe.
      */
     public synchronized CompletableFuture<Boolean> close() {
-        freeze();
+        beginStop();
         List<CompletableFuture<Boolean>> closing = new ArrayList<>(closer.inProgress());
         entries.values().forEach(entry -> closing.add(closer.close(entry)));
         CompletableFuture<?> earlierSave = lastSave.exceptionally(_ -> null);

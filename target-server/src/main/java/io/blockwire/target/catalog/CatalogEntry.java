@@ -118,7 +118,7 @@ final class CatalogEntry {
 
     /** Records that the volume is offline until {@code holder}, which a reload removes, has closed their store. */
     void awaitTakeover(CatalogEntry holder) {
-        problem = "it waits for volume " + holder.desired.name() + " to drain";
+        problem = "waiting for volume " + holder.desired.name() + " to finish its I/O and close the store";
         wasServed = true;
     }
 
@@ -151,7 +151,7 @@ final class CatalogEntry {
             LOG.info("volume {} is online", desired.name());
         }
         logNotices(opened);
-        desired = desired.settled();
+        desired = desired.withoutAccept();
         problem = "";
         backoffRounds = 0;
     }
@@ -161,17 +161,17 @@ final class CatalogEntry {
         String name = desired.name();
         if (opened.volume().store().describe().filter(disk -> !disk.direct()).isPresent()) {
             LOG.info(
-                    "volume {} is buffered: O_DIRECT does not work there for blocks of {} bytes",
+                    "volume {} uses buffered I/O, because its store does not support O_DIRECT with {}-byte blocks",
                     name,
                     opened.volume().blockSize());
         }
-        if (opened.known() != null && opened.known().fingerprint().equals(DiskInfo.UNIDENTIFIED)) {
-            LOG.info("volume {} is a device without a WWID, so another in its place would go unnoticed", name);
+        if (opened.record() != null && opened.record().fingerprint().equals(DiskInfo.UNIDENTIFIED)) {
+            LOG.info("volume {} is a device without a WWID, so the target cannot detect if it is swapped", name);
         }
         opened.container()
                 .ifPresent(format -> LOG.warn(
                         "volume {} begins like {}, and is served byte for byte; "
-                                + "if hosts are to see the disk inside, convert it: {}",
+                                + "to serve the disk inside it, convert it: {}",
                         name,
                         format.description(),
                         SafeText.printable(format.conversion(desired.path()))));

@@ -78,7 +78,7 @@ public final class CatalogTransaction {
         for (CatalogEntry entry : plan.toOpen) {
             DesiredVolume desired = entry.desired();
             if (desired.spec().kind() == VolumeSpec.Kind.FILE) {
-                Optional<DiskInfo> existing = tasks.call(desired, () -> VolumeOpener.examine(desired, identities));
+                Optional<DiskInfo> existing = tasks.call(desired, () -> VolumeOpener.checkPath(desired, identities));
                 checkCopy(desired, existing.map(DiskInfo::size).orElse(0L));
                 CatalogEntry holder = existing.flatMap(catalog.opener::holderOf)
                         .map(plan.toClose::get)
@@ -95,7 +95,7 @@ public final class CatalogTransaction {
             VolumeOpener.Opened result = tasks.call(
                     desired, () -> catalog.opener.open(desired, identities, false), VolumeOpener.Opened::discard);
             opened.put(entry, result);
-            Optional.ofNullable(result.known()).ifPresent(identityStore::put);
+            Optional.ofNullable(result.record()).ifPresent(identityStore::put);
         }
     }
 
@@ -105,7 +105,7 @@ public final class CatalogTransaction {
      * closing the original would then lose the data.
      */
     private void checkCopy(DesiredVolume desired, long storeSize) {
-        CatalogEntry old = plan.toClose.get(desired.slot());
+        CatalogEntry old = plan.toClose.get(desired.key());
         Volume volume = old == null ? null : old.volume();
         if (old == null
                 || volume == null
@@ -120,17 +120,17 @@ public final class CatalogTransaction {
         if (old.hasDeletedFile()) {
             throw new TargetException(
                     ErrorCode.STORE_CHANGED,
-                    "volume " + desired.name() + ": " + SafeText.quoted(desired.path()) + " has "
-                            + Sizes.format(storeSize) + " of its " + Sizes.format(volume.size())
-                            + ", and its deleted image is the only whole copy; "
-                            + "save that again, or take its uuid away to serve a new disk");
+                    "volume " + desired.name() + ": " + SafeText.quoted(desired.path()) + " has only "
+                            + Sizes.format(storeSize) + " of the volume's " + Sizes.format(volume.size())
+                            + ", and the deleted image is the only whole copy; "
+                            + "copy the deleted image again, or remove the volume's uuid to serve a new disk");
         }
         changes.add(new VolumeChange.UuidKeptOnSmallerStore(desired.ref(), desired.path(), storeSize, volume.size()));
     }
 
     private void planFileTakeover(CatalogEntry entry, CatalogEntry holder, DiskInfo info) {
         DesiredVolume desired = entry.desired();
-        IdentityRecord record = tasks.call(desired, () -> identities.judge(desired, info));
+        IdentityRecord record = tasks.call(desired, () -> identities.resolve(desired, info));
         Volume old = holder.volume();
         if (record.size() > info.size() && old != null) {
             old.store()
@@ -140,7 +140,7 @@ public final class CatalogTransaction {
         planTakeover(entry, holder, record, info.size() / record.blockSize() * record.blockSize());
     }
 
-    /** Plans a takeover if a volume that is being closed has the entry's RBD image open, and returns whether one has. */
+    /** Plans a takeover, and returns true, if a volume that is being closed has the entry's RBD image open. */
     private boolean planRbdTakeover(CatalogEntry entry) {
         DesiredVolume desired = entry.desired();
         for (CatalogEntry holder : plan.toClose.values()) {
@@ -149,7 +149,7 @@ public final class CatalogTransaction {
                     && holder.volume() != null
                     && holder.desired().path().equals(desired.path())) {
                 planTakeover(
-                        entry, holder, identities.judge(desired, record.fingerprint(), record.size()), record.size());
+                        entry, holder, identities.resolve(desired, record.fingerprint(), record.size()), record.size());
                 return true;
             }
         }
@@ -169,14 +169,14 @@ public final class CatalogTransaction {
      * has already grown stays larger.
      */
     public void prepare() {
-        opened.forEach((entry, result) -> tasks.run(entry.desired(), () -> result.finish(entry.desired())));
+        opened.forEach((entry, result) -> tasks.run(entry.desired(), () -> result.growAndAccept(entry.desired())));
         plan.keptSizes.forEach((entry, size) -> {
             Volume volume = requireNonNull(entry.volume());
             if (size > volume.size()) {
                 tasks.run(entry.desired(), () -> volume.extendTo(size));
                 identityStore.update(volume.identity(), record -> record.withSize(size));
             }
-            if (requireNonNull(configured.get(entry.desired().slot())).accepted()) {
+            if (requireNonNull(configured.get(entry.desired().key())).accepted()) {
                 tasks.run(entry.desired(), volume.syncs()::forgive);
             }
         });
@@ -206,7 +206,7 @@ public final class CatalogTransaction {
             DesiredVolume desired = requireNonNull(configured.get(key));
             // A new entry needs its --accept until it is online, which for a takeover is after the commit.
             entry.reconfigure(
-                    plan.toOpen.contains(entry) ? desired : desired.settled(),
+                    plan.toOpen.contains(entry) ? desired : desired.withoutAccept(),
                     plan.keptSizes.get(entry),
                     catalog.blocking);
         });

@@ -11,27 +11,28 @@ import java.util.Set;
 import java.util.TreeSet;
 
 /**
- * A volume that the configuration asks for.
+ * A volume as the configuration specifies it, whether or not it is open. Immutable.
  *
- * @param slot {@code NQN/NUMBER}
- * @param name {@code EXPORT/NUMBER}, for people
- * @param accepted whether the operator takes whatever is at its path now
+ * @param key the volume key, {@code NQN/NUMBER}
+ * @param name the name that the operator uses, {@code EXPORT/NUMBER}
+ * @param accepted whether {@code --accept} names the volume, so that a changed store or lost writes do not stop it from
+ *     being served
  */
-record DesiredVolume(String slot, String name, VolumeSpec spec, boolean accepted) {
-    static String slot(Export export, int number) {
+record DesiredVolume(String key, String name, VolumeSpec spec, boolean accepted) {
+    static String key(Export export, int number) {
         return export.nqn() + "/" + number;
     }
 
-    /** By slot, in the configuration's order. */
+    /**
+     * Returns all volumes by volume key, in the configuration's order. Throws if {@code accepted} has an unknown name.
+     */
     static Map<String, DesiredVolume> of(ServiceConfig service, Set<String> accepted) {
         Map<String, DesiredVolume> all = new LinkedHashMap<>();
         Set<String> unknown = new TreeSet<>(accepted);
         for (Export export : service.exports()) {
             export.volumes().forEach((number, spec) -> {
                 String name = export.volumeName(number);
-                all.put(
-                        slot(export, number),
-                        new DesiredVolume(slot(export, number), name, spec, unknown.remove(name)));
+                all.put(key(export, number), new DesiredVolume(key(export, number), name, spec, unknown.remove(name)));
             });
         }
         if (!unknown.isEmpty()) {
@@ -41,16 +42,17 @@ record DesiredVolume(String slot, String name, VolumeSpec spec, boolean accepted
         return all;
     }
 
-    /** Empty unless it is a file, a device or an image. */
+    /** Returns the path of the file or device, or the name of the RBD image. Empty for a RAM or null volume. */
     String path() {
         return spec.place();
     }
 
     VolumeRef ref() {
-        return new VolumeRef(name, slot.substring(0, slot.lastIndexOf('/')));
+        return new VolumeRef(name, key.substring(0, key.lastIndexOf('/')));
     }
 
-    DesiredVolume settled() {
-        return new DesiredVolume(slot, name, spec, false);
+    /** Returns a copy that is not accepted. An {@code --accept} applies once, and not to later changes of the store. */
+    DesiredVolume withoutAccept() {
+        return new DesiredVolume(key, name, spec, false);
     }
 }

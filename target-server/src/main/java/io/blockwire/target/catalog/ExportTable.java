@@ -20,18 +20,23 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What hosts are offered at one moment.
+ * A snapshot of the exports and volumes that a target offers to hosts. The catalog publishes a new table after each
+ * change. The table is immutable, but refers to the live volumes.
  *
- * @param problems why some of the configuration was left out
+ * @param hosts the secrets and limits of hosts, by NQN or IQN
+ * @param problems the errors in the configuration fragments that were left out
  */
 public record ExportTable(List<ExportEntry> exports, Map<String, HostRules> hosts, List<ConfigProblem> problems) {
-    /** An export with its volumes, in rising order. */
+    /** An export and its volumes, in ascending order of volume number. */
     public record ExportEntry(Export export, List<VolumeEntry> volumeEntries) {}
 
-    /** What a host can see of a volume without reading it. */
+    /** The identity and geometry that a volume reports to hosts. The size and the block size are in bytes. */
     public record VolumeAttributes(
             UUID identity, long size, int blockSize, boolean readOnly, VolumeIdentifiers identifiers) {
-        /** It changes whenever hosts would take the volume for another. */
+        /**
+         * Returns a UUID that changes whenever the identity or a configured identifier does, which is when hosts would
+         * see a different disk.
+         */
         public UUID shownIdentity() {
             return identifiers.equals(VolumeIdentifiers.NONE)
                     ? identity
@@ -40,11 +45,14 @@ public record ExportTable(List<ExportEntry> exports, Map<String, HostRules> host
     }
 
     /**
-     * One volume.
+     * One configured volume, online or offline.
      *
-     * @param volume null while it is offline
-     * @param attributes while it is offline, what it was; null if it has never been served
-     * @param problem why it is offline
+     * @param number the namespace id, which is one more than the LUN
+     * @param name {@code EXPORT/NUMBER}
+     * @param volume null while the volume is offline
+     * @param attributes for an offline volume, the attributes with which it was last served; null if it has never been
+     *     served
+     * @param problem why the volume is offline; empty while it is online
      */
     public record VolumeEntry(
             int number,
@@ -53,12 +61,14 @@ public record ExportTable(List<ExportEntry> exports, Map<String, HostRules> host
             @Nullable Volume volume,
             @Nullable VolumeAttributes attributes,
             String problem) {
-        /** Empty unless it is a file or device that is online. */
+        /** Returns the file or device of an online volume, if it has one. */
         public Optional<Store.LocalDisk> localDisk() {
             return volume == null ? Optional.empty() : volume.store().describe();
         }
 
-        /** What its operator must know although it is online, or empty. */
+        /**
+         * Returns a warning, with the rescue command, if the online volume's file has been deleted; otherwise empty.
+         */
         public String danger() {
             return localDisk()
                     .filter(_ -> volume != null && volume.store().condition().unlinked())
@@ -68,26 +78,27 @@ public record ExportTable(List<ExportEntry> exports, Map<String, HostRules> host
                     .orElse("");
         }
 
-        /** How it reaches its disk: direct or buffered. Empty if it has none, or is offline. */
-        public String access() {
+        /** Returns "direct" or "buffered" for an online file or device, and otherwise an empty text. */
+        public String ioMode() {
             return localDisk()
                     .map(disk -> disk.direct() ? "direct" : "buffered")
                     .orElse("");
         }
 
+        /** Sets the volume's rate limit, if the volume is online. */
         public void limitTo(Rate rate) {
             if (volume != null) {
                 volume.rateLimit().setRate(rate);
             }
         }
 
-        /** For people. */
+        /** Returns the volume's source and geometry, or why it is offline, as text for the operator. */
         public String describe() {
             if (volume == null || attributes == null) {
                 return "offline: " + problem;
             }
             return spec.source() + ", " + Sizes.format(attributes.size) + ", " + attributes.blockSize + "-byte blocks"
-                    + (access().isEmpty() ? "" : ", " + access() + " I/O") + (attributes.readOnly ? ", read-only" : "");
+                    + (ioMode().isEmpty() ? "" : ", " + ioMode() + " I/O") + (attributes.readOnly ? ", read-only" : "");
         }
     }
 

@@ -4,15 +4,19 @@ import io.blockwire.target.state.Row;
 import java.util.UUID;
 
 /**
- * A file, device or image that has been served, and the identity that hosts know it by.
+ * The saved record of a file, device or RBD image that has been served, and of the identity by which hosts know it.
+ * Immutable.
  *
- * @param slot the volume that it last was, as {@code NQN/NUMBER}; empty once another store has that place
- * @param retired whether the operator has let go of it, so that something else may have its path
- * @param truncated whether its file has ever been found too short, whatever length it has now
+ * @param volumeKey the key of the volume that last served the store; empty once that volume has another store
+ * @param fingerprint identifies the store itself, whatever its path: for example an inode number or a WWID
+ * @param size the size in bytes with which the store was last served
+ * @param retired whether the store has been removed from the configuration or replaced, so that another store may be
+ *     served at its path without {@code --accept}
+ * @param truncated whether the file has ever been found too short, whatever its length now
  */
 record IdentityRecord(
         UUID identity,
-        String slot,
+        String volumeKey,
         String path,
         String fingerprint,
         int blockSize,
@@ -20,8 +24,14 @@ record IdentityRecord(
         boolean retired,
         boolean truncated) {
     IdentityRecord(
-            UUID identity, String slot, String path, String fingerprint, int blockSize, long size, boolean retired) {
-        this(identity, slot, path, fingerprint, blockSize, size, retired, false);
+            UUID identity,
+            String volumeKey,
+            String path,
+            String fingerprint,
+            int blockSize,
+            long size,
+            boolean retired) {
+        this(identity, volumeKey, path, fingerprint, blockSize, size, retired, false);
     }
 
     static IdentityRecord decode(Row row) {
@@ -42,7 +52,7 @@ record IdentityRecord(
                 "identity",
                 identity,
                 "slot",
-                slot,
+                volumeKey,
                 "path",
                 path,
                 "fingerprint",
@@ -56,19 +66,20 @@ record IdentityRecord(
         return truncated ? row.with("truncated", true) : row;
     }
 
-    IdentityRecord displaced() {
+    /** Returns a copy that belongs to no volume. */
+    IdentityRecord withoutVolumeKey() {
         return new IdentityRecord(identity, "", path, fingerprint, blockSize, size, retired, truncated);
     }
 
     IdentityRecord retire() {
-        return new IdentityRecord(identity, slot, path, fingerprint, blockSize, size, true, truncated);
+        return new IdentityRecord(identity, volumeKey, path, fingerprint, blockSize, size, true, truncated);
     }
 
     IdentityRecord withSize(long bytes) {
-        return new IdentityRecord(identity, slot, path, fingerprint, blockSize, bytes, retired, truncated);
+        return new IdentityRecord(identity, volumeKey, path, fingerprint, blockSize, bytes, retired, truncated);
     }
 
     IdentityRecord markTruncated() {
-        return new IdentityRecord(identity, slot, path, fingerprint, blockSize, size, retired, true);
+        return new IdentityRecord(identity, volumeKey, path, fingerprint, blockSize, size, retired, true);
     }
 }

@@ -19,19 +19,25 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Predicate;
 
-/** Decides whether what is at a path is what was served there, and so which identity it gets. */
+/**
+ * Decides which identity a store gets, by comparing the store with the saved identity records. A store keeps its
+ * identity if it is the one that was served before. A different or damaged store at a known path is refused until the
+ * operator accepts it, and then counts as a new disk. Thread-safe; methods that examine paths may block.
+ *
+ * @param configured the configured volumes, by volume key
+ */
 record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> configured) {
-    /** What was last served at the volume's path, however its folder was spelled. */
-    Optional<IdentityRecord> remembered(DesiredVolume wanted) {
+    /** Returns the record of the store last served at the volume's path, even under another path to the same folder. */
+    Optional<IdentityRecord> lastServedAtPath(DesiredVolume desired) {
         return identityStore
-                .atPath(wanted.path())
+                .atPath(desired.path())
                 .or(() -> identityStore
-                        .inSlot(wanted.slot())
-                        .filter(known ->
-                                !known.retired() && isSamePlace(Path.of(known.path()), Path.of(wanted.path()))));
+                        .forVolumeKey(desired.key())
+                        .filter(record -> !record.retired()
+                                && isSameDirectoryEntry(Path.of(record.path()), Path.of(desired.path()))));
     }
 
-    private static boolean isSamePlace(Path one, Path other) {
+    private static boolean isSameDirectoryEntry(Path one, Path other) {
         try {
             return Objects.equals(one.getFileName(), other.getFileName())
                     && Files.isSameFile(requireNonNull(one.getParent()), requireNonNull(other.getParent()));
@@ -40,10 +46,13 @@ record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> 
         }
     }
 
-    /** A file in a snapshot of a file system has its original's fingerprint, and must not take its identity. */
-    private static boolean isSnapshotOf(IdentityRecord known, DiskInfo info) {
+    /**
+     * Returns whether the file is a file system snapshot of a recorded file that still exists. Such a file has the
+     * original's fingerprint, but must not take its identity.
+     */
+    private static boolean isSnapshotOf(IdentityRecord record, DiskInfo info) {
         try {
-            return DiskInfo.of(Path.of(known.path()))
+            return DiskInfo.of(Path.of(record.path()))
                     .filter(original -> original.fingerprint().equals(info.fingerprint())
                             && !original.key().equals(info.key()))
                     .isPresent();
@@ -52,136 +61,163 @@ record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> 
         }
     }
 
-    /** Throws unless a new file may be made at a path where there is none. */
-    void checkMissing(DesiredVolume wanted) {
-        if (remembered(wanted).isPresent() && !wanted.accepted()) {
-            throw refusal(wanted, "is gone", "a new one");
+    /**
+     * Throws if a missing file has been served before and is not accepted, because an empty file must not replace it.
+     */
+    void checkMissing(DesiredVolume desired) {
+        if (lastServedAtPath(desired).isPresent() && !desired.accepted()) {
+            throw changedStoreFailure(desired, "is gone", "a new, empty disk");
         }
     }
 
-    /** What the ledger is to say of the store. Throws if it is not what hosts were promised. */
-    IdentityRecord judge(DesiredVolume wanted, DiskInfo info) {
-        IdentityRecord fresh = fresh(wanted, info);
-        Predicate<IdentityRecord> same = known -> known.fingerprint().equals(info.fingerprint())
-                && (known.path().equals(wanted.path()) || (info.isIdentified() && !isSnapshotOf(known, info)));
+    /**
+     * Returns the identity record to save for a file or device. Throws if the store is not the one that hosts know, or
+     * has lost data, unless the volume is accepted.
+     */
+    IdentityRecord resolve(DesiredVolume desired, DiskInfo info) {
+        IdentityRecord fresh = fresh(desired, info);
+        Predicate<IdentityRecord> same = record -> record.fingerprint().equals(info.fingerprint())
+                && (record.path().equals(desired.path()) || (info.isIdentified() && !isSnapshotOf(record, info)));
         Optional<IdentityRecord> before = identityStore
-                .inSlot(wanted.slot())
+                .forVolumeKey(desired.key())
                 .filter(same)
-                .or(() -> remembered(wanted))
+                .or(() -> lastServedAtPath(desired))
                 .or(() -> identityStore.withFingerprint(info.fingerprint()).stream()
                         .filter(same)
-                        .filter(known -> !isConfigured(known))
+                        .filter(record -> !isConfigured(record))
                         .findFirst());
         if (before.isEmpty()) {
             return fresh;
         }
-        return follow(wanted, before.get(), same.test(before.get()), fresh, info.size());
+        return compareWithRecord(desired, before.get(), same.test(before.get()), fresh, info.size());
     }
 
-    /** The same for an image. Its identity follows from what it is, so that every gateway gives it the same. */
-    IdentityRecord judge(DesiredVolume wanted, String fingerprint, long bytes) {
-        VolumeSpec spec = wanted.spec();
+    /**
+     * Returns the identity record to save for an RBD image, with the same checks as for a file. The identity is derived
+     * from the image's fingerprint and the block size, so that all gateways give the image the same identity.
+     */
+    IdentityRecord resolve(DesiredVolume desired, String fingerprint, long bytes) {
+        VolumeSpec spec = desired.spec();
         int blockSize = spec.blockSizeOn(0);
         UUID identity = UUID.nameUUIDFromBytes((fingerprint + " " + blockSize).getBytes(StandardCharsets.UTF_8));
         IdentityRecord fresh = new IdentityRecord(
                 identity,
-                wanted.slot(),
-                wanted.path(),
+                desired.key(),
+                desired.path(),
                 fingerprint,
                 blockSize,
-                sizeOn(spec, bytes, false, blockSize),
+                sizeToServe(spec, bytes, false, blockSize),
                 false);
         return identityStore
-                .atPath(wanted.path())
-                .map(known -> follow(wanted, known, known.fingerprint().equals(fingerprint), fresh, bytes))
+                .atPath(desired.path())
+                .map(record ->
+                        compareWithRecord(desired, record, record.fingerprint().equals(fingerprint), fresh, bytes))
                 .orElse(fresh);
     }
 
-    private IdentityRecord follow(
-            DesiredVolume wanted, IdentityRecord known, boolean same, IdentityRecord fresh, long bytes) {
+    /**
+     * Compares a store with an earlier record. Returns {@code fresh} with the earlier identity if the store is
+     * unchanged or has only grown. Otherwise it throws, or returns {@code fresh} if the volume is accepted or the
+     * earlier record is retired.
+     *
+     * @param same whether the store is the one that the earlier record describes
+     * @param fresh the record that the store would get as a new disk
+     * @param bytes the store's present size
+     */
+    private IdentityRecord compareWithRecord(
+            DesiredVolume desired, IdentityRecord record, boolean same, IdentityRecord fresh, long bytes) {
         String change;
-        if (same && (known.truncated() || (bytes < known.size() && DiskInfo.isFileFingerprint(known.fingerprint())))) {
-            if (!wanted.accepted() && !known.retired()) {
-                identityStore.update(known.identity(), IdentityRecord::markTruncated);
-                throw truncation(wanted, bytes < known.size() ? shrinkage(known, bytes) : "");
+        if (same
+                && (record.truncated()
+                        || (bytes < record.size() && DiskInfo.isFileFingerprint(record.fingerprint())))) {
+            if (!desired.accepted() && !record.retired()) {
+                identityStore.update(record.identity(), IdentityRecord::markTruncated);
+                throw truncatedFailure(desired, bytes < record.size() ? describeShrinking(record, bytes) : "");
             }
             return fresh;
         } else if (!same) {
-            change = "is not what was served there: it was " + SafeText.quoted(known.fingerprint()) + ", and is "
-                    + SafeText.quoted(fresh.fingerprint());
-        } else if (known.blockSize() != fresh.blockSize()) {
-            change = "was served with " + known.blockSize() + "-byte blocks, not " + fresh.blockSize();
-        } else if (bytes < known.size()) {
-            change = shrinkage(known, bytes);
+            change = "is not what was served there: the store was " + SafeText.quoted(record.fingerprint())
+                    + ", and is now " + SafeText.quoted(fresh.fingerprint());
+        } else if (record.blockSize() != fresh.blockSize()) {
+            change = "was served with " + record.blockSize() + "-byte blocks, not " + fresh.blockSize();
+        } else if (bytes < record.size()) {
+            change = describeShrinking(record, bytes);
         } else {
             return new IdentityRecord(
-                    known.identity(),
-                    fresh.slot(),
+                    record.identity(),
+                    fresh.volumeKey(),
                     fresh.path(),
                     fresh.fingerprint(),
                     fresh.blockSize(),
                     fresh.size(),
                     false);
         }
-        if (!wanted.accepted() && !known.retired()) {
-            throw refusal(wanted, change, "it as a new disk");
+        if (!desired.accepted() && !record.retired()) {
+            throw changedStoreFailure(desired, change, "it as a new disk");
         }
         return fresh;
     }
 
-    /** Its volume may only be late. */
-    boolean isConfigured(IdentityRecord known) {
-        DesiredVolume owner = configured.get(known.slot());
-        return owner != null && owner.path().equals(known.path());
+    /**
+     * Returns whether the record's volume is still configured with the same path. A configured volume keeps its
+     * identity while its disk is absent.
+     */
+    boolean isConfigured(IdentityRecord record) {
+        DesiredVolume owner = configured.get(record.volumeKey());
+        return owner != null && owner.path().equals(record.path());
     }
 
-    static IdentityRecord fresh(DesiredVolume wanted, DiskInfo info) {
-        int blockSize = wanted.spec().blockSizeOn(info.sectorSize());
+    /** Returns a record with a new, random identity. */
+    static IdentityRecord fresh(DesiredVolume desired, DiskInfo info) {
+        int blockSize = desired.spec().blockSizeOn(info.sectorSize());
         return new IdentityRecord(
                 UUID.randomUUID(),
-                wanted.slot(),
-                wanted.path(),
+                desired.key(),
+                desired.path(),
                 info.fingerprint(),
                 blockSize,
-                sizeOn(wanted.spec(), info, blockSize),
+                sizeToServe(desired.spec(), info, blockSize),
                 false);
     }
 
-    /** All of the store's whole blocks, or more if it is a file that is to grow. */
-    static long sizeOn(VolumeSpec spec, DiskInfo info, int blockSize) {
-        return sizeOn(spec, info.size(), info.isDevice(), blockSize);
+    /**
+     * Returns the size to serve in bytes: the store's whole blocks, or the configured size if that is larger. Throws if
+     * the store would have to grow, but is a device or is read-only.
+     */
+    static long sizeToServe(VolumeSpec spec, DiskInfo info, int blockSize) {
+        return sizeToServe(spec, info.size(), info.isDevice(), blockSize);
     }
 
-    static long sizeOn(VolumeSpec spec, long bytes, boolean fixed, int blockSize) {
+    static long sizeToServe(VolumeSpec spec, long bytes, boolean isDevice, int blockSize) {
         long size = bytes / blockSize * blockSize;
-        if (spec.size() > size && (fixed || spec.readOnly())) {
+        if (spec.size() > size && (isDevice || spec.readOnly())) {
             throw new TargetException(
                     ErrorCode.INVALID,
                     SafeText.quoted(spec.source()) + " has " + Sizes.format(size)
-                            + ", less than the size that is asked for, and cannot be grown from here");
+                            + ", less than the configured size, and a device or a read-only volume cannot be grown");
         }
         return Math.max(size, spec.size());
     }
 
-    private static String shrinkage(IdentityRecord known, long bytes) {
-        return "has shrunk from " + known.size() + " to " + bytes + " bytes";
+    private static String describeShrinking(IdentityRecord record, long bytes) {
+        return "has shrunk from " + record.size() + " to " + bytes + " bytes";
     }
 
-    /** {@code detail} may be empty. */
-    static FabricException truncation(DesiredVolume wanted, String detail) {
+    /** Returns the failure that reports a truncated file. {@code detail} may be empty. */
+    static FabricException truncatedFailure(DesiredVolume desired, String detail) {
         return new TargetException(
                 ErrorCode.STORE_CHANGED,
-                SafeText.quoted(wanted.path()) + " was truncated, and has lost data"
+                SafeText.quoted(desired.path()) + " was truncated, and has lost data"
                         + (detail.isEmpty() ? "" : " (it " + detail + ")") + ";"
                         + " restore or check it, then serve it as a new disk with `blockwire reload --accept "
-                        + wanted.name()
+                        + desired.name()
                         + "`");
     }
 
-    private static FabricException refusal(DesiredVolume wanted, String change, String what) {
+    private static FabricException changedStoreFailure(DesiredVolume desired, String change, String what) {
         return new TargetException(
                 ErrorCode.STORE_CHANGED,
-                SafeText.quoted(wanted.path()) + " " + change + "; put it back, or serve " + what
-                        + " with `blockwire reload --accept " + wanted.name() + "`");
+                SafeText.quoted(desired.path()) + " " + change + "; put it back, or serve " + what
+                        + " with `blockwire reload --accept " + desired.name() + "`");
     }
 }

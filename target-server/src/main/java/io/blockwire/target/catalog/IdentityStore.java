@@ -18,39 +18,42 @@ import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
-/** The server's identity, and every store that it has served. Any thread may use it. */
+/**
+ * The server's own UUID, and an {@link IdentityRecord} for every store that it has served. Both are saved in the file
+ * {@code volumes} of the state folder. Thread-safe.
+ */
 public final class IdentityStore {
-    private static final String NAME = "volumes";
+    private static final String FILE_NAME = "volumes";
 
     private final Records records;
     private final UUID server;
 
-    /** The least recently changed first. */
+    /** All records by identity, the least recently changed first. */
     private final Map<UUID, IdentityRecord> entries = new LinkedHashMap<>();
 
-    private final Map<String, IdentityRecord> bySlot = new HashMap<>();
+    private final Map<String, IdentityRecord> byVolumeKey = new HashMap<>();
 
-    /** Without the retired ones. */
+    /** The records that are not retired, by path. */
     private final Map<String, IdentityRecord> byPath = new HashMap<>();
 
     private final Map<String, Set<IdentityRecord>> byFingerprint = new HashMap<>();
     private boolean unsaved;
 
-    /** The entries as they were last read or written. */
+    /** The records as they were last read from or written to the state folder. */
     private Set<IdentityRecord> saved;
 
-    private IdentityStore(Records records, UUID server, Collection<IdentityRecord> known) {
+    private IdentityStore(Records records, UUID server, Collection<IdentityRecord> initial) {
         this.records = records;
         this.server = server;
-        known.forEach(this::store);
+        initial.forEach(this::store);
         unsaved = false;
-        saved = Set.copyOf(known);
+        saved = Set.copyOf(initial);
     }
 
-    /** Reads it, or starts one if there is none. */
+    /** Reads the saved records. If there are none, it creates and saves a new server UUID. */
     public static IdentityStore load(Records records) {
         return records.read(
-                        NAME,
+                        FILE_NAME,
                         rows -> new IdentityStore(
                                 records,
                                 UUID.fromString(Row.first("server", rows).text("identity")),
@@ -66,7 +69,7 @@ public final class IdentityStore {
                 });
     }
 
-    /** A lasting identity for one thing of this server. */
+    /** Derives a UUID from the server's UUID and a name. The result is the same after a restart. */
     public UUID identityOf(String name) {
         return UUID.nameUUIDFromBytes((server + "/" + name).getBytes(StandardCharsets.UTF_8));
     }
@@ -78,8 +81,8 @@ public final class IdentityStore {
         return copy;
     }
 
-    synchronized Optional<IdentityRecord> inSlot(String slot) {
-        return Optional.ofNullable(bySlot.get(slot));
+    synchronized Optional<IdentityRecord> forVolumeKey(String volumeKey) {
+        return Optional.ofNullable(byVolumeKey.get(volumeKey));
     }
 
     synchronized Optional<IdentityRecord> atPath(String path) {
@@ -90,64 +93,70 @@ public final class IdentityStore {
         return List.copyOf(byFingerprint.getOrDefault(fingerprint, Set.of()));
     }
 
-    /** Whatever had its slot or its path gives them up. */
-    synchronized void put(IdentityRecord known) {
-        Predicate<IdentityRecord> another = other -> !other.identity().equals(known.identity());
-        for (IdentityRecord twin : withFingerprint(known.fingerprint())) {
-            if (another.test(twin) && twin.path().equals(known.path())) {
-                forget(twin);
+    /**
+     * Adds or replaces a record. Another record with its volume key loses that key. Another record with its path is
+     * retired, or is deleted if it also has the same fingerprint.
+     */
+    synchronized void put(IdentityRecord record) {
+        Predicate<IdentityRecord> another = other -> !other.identity().equals(record.identity());
+        for (IdentityRecord sameStore : withFingerprint(record.fingerprint())) {
+            if (another.test(sameStore) && sameStore.path().equals(record.path())) {
+                remove(sameStore);
             }
         }
-        inSlot(known.slot()).filter(another).ifPresent(other -> store(other.displaced()));
-        atPath(known.path()).filter(another).ifPresent(other -> store(other.retire()));
-        store(known);
+        forVolumeKey(record.volumeKey()).filter(another).ifPresent(other -> store(other.withoutVolumeKey()));
+        atPath(record.path()).filter(another).ifPresent(other -> store(other.retire()));
+        store(record);
     }
 
     synchronized void update(UUID identity, UnaryOperator<IdentityRecord> change) {
         Optional.ofNullable(entries.get(identity)).map(change).ifPresent(this::store);
     }
 
-    private void store(IdentityRecord known) {
-        IdentityRecord old = entries.get(known.identity());
-        if (known.equals(old)) {
+    private void store(IdentityRecord record) {
+        IdentityRecord old = entries.get(record.identity());
+        if (record.equals(old)) {
             return;
         } else if (old != null) {
-            forget(old);
+            remove(old);
         }
         unsaved = true;
-        entries.put(known.identity(), known);
-        bySlot.put(known.slot(), known);
-        if (!known.retired()) {
-            byPath.put(known.path(), known);
+        entries.put(record.identity(), record);
+        byVolumeKey.put(record.volumeKey(), record);
+        if (!record.retired()) {
+            byPath.put(record.path(), record);
         }
         byFingerprint
-                .computeIfAbsent(known.fingerprint(), _ -> new LinkedHashSet<>())
-                .add(known);
+                .computeIfAbsent(record.fingerprint(), _ -> new LinkedHashSet<>())
+                .add(record);
     }
 
-    private void forget(IdentityRecord known) {
-        entries.remove(known.identity());
-        bySlot.remove(known.slot(), known);
-        byPath.remove(known.path(), known);
+    private void remove(IdentityRecord record) {
+        entries.remove(record.identity());
+        byVolumeKey.remove(record.volumeKey(), record);
+        byPath.remove(record.path(), record);
         byFingerprint.computeIfPresent(
-                known.fingerprint(), (_, twins) -> twins.remove(known) && twins.isEmpty() ? null : twins);
+                record.fingerprint(), (_, others) -> others.remove(record) && others.isEmpty() ? null : others);
     }
 
     synchronized boolean isUnsaved() {
         return unsaved;
     }
 
-    /** Whether the state folder has this entry. */
-    synchronized boolean hasSaved(IdentityRecord known) {
-        return saved.contains(known);
+    /** Returns whether the state folder has exactly this record. */
+    synchronized boolean hasSaved(IdentityRecord record) {
+        return saved.contains(record);
     }
 
-    /** The state folder may have another ledger's entries. */
+    /** Forces the next {@link #save} to write, because the file may hold a failed transaction's records. */
     synchronized void markUnsaved() {
         unsaved = true;
     }
 
-    /** Writes it, if it has changed. One thread at a time may call it. It holds no lock meanwhile, as it may block. */
+    /**
+     * Writes the records if they have changed. Only one thread at a time may call it. The write may block, so it holds
+     * no lock.
+     */
     void save() {
         if (!isUnsaved()) {
             return;
@@ -155,7 +164,7 @@ public final class IdentityStore {
         List<IdentityRecord> all = beginSave();
         try {
             records.write(
-                    NAME,
+                    FILE_NAME,
                     Stream.concat(
                                     Stream.of(Row.of("server", "identity", server)),
                                     all.stream().map(IdentityRecord::encode))
@@ -169,11 +178,11 @@ public final class IdentityStore {
         }
     }
 
-    /** It forgets the oldest retired stores beyond as many as can be served. */
+    /** Returns the records to write, after deleting all but the newest {@link Limits#VOLUMES} retired records. */
     private synchronized List<IdentityRecord> beginSave() {
         List<IdentityRecord> retired =
                 entries.values().stream().filter(IdentityRecord::retired).toList();
-        retired.subList(0, Math.max(0, retired.size() - Limits.VOLUMES)).forEach(this::forget);
+        retired.subList(0, Math.max(0, retired.size() - Limits.VOLUMES)).forEach(this::remove);
         unsaved = false;
         return List.copyOf(entries.values());
     }

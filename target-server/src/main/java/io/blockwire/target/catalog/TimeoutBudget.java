@@ -7,22 +7,27 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-/** Waits for work on disks, any of which may have stalled: long for the first few, and then hardly at all. */
+/**
+ * The timeouts for a series of waits on disks. Each wait gets the full timeout until two have timed out, and later
+ * waits get only a short one. This bounds the total wait when many disks stall together. One thread owns it.
+ */
 final class TimeoutBudget {
+    /** The short timeout, and also the interval at which a wait checks whether the target is stopping. */
     private static final long SHORT_MS = 50;
+
     private static final int LONG_WAITS = 2;
 
     private final long longMs;
     private final Future<?> stop;
     private int timeouts;
 
-    /** Once {@code stop} is done, it waits no longer. */
+    /** {@code longMs} is the full timeout. All waiting ends once {@code stop} is done. */
     TimeoutBudget(long longMs, Future<?> stop) {
         this.longMs = longMs;
         this.stop = stop;
     }
 
-    /** Whether it is done, in whichever way. */
+    /** Waits for {@code work}, and returns whether it has completed, normally or with an exception. */
     boolean await(CompletableFuture<?> work) {
         long leftMs = timeouts < LONG_WAITS ? longMs : Math.min(longMs, SHORT_MS);
         for (; leftMs > 0 && !work.isDone() && !stop.isDone(); leftMs -= SHORT_MS) {
@@ -31,14 +36,14 @@ final class TimeoutBudget {
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
             } catch (ExecutionException | TimeoutException e) {
-                // The caller looks at the future.
+                // The loop tests the future again, and the caller gets any failure from it.
             }
         }
         timeouts += work.isDone() ? 0 : 1;
         return work.isDone();
     }
 
-    /** The result of work that is done, or what it threw. */
+    /** Returns the result of completed work, or throws its exception. */
     static <T> T resultOf(CompletableFuture<T> work) {
         try {
             return work.join();

@@ -4,6 +4,8 @@ import io.blockwire.target.config.VolumeIdentifiers;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
+import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * One thing that a {@link CatalogTransaction} does to a volume, or finds out about it. Programs switch on the record's
@@ -33,7 +35,7 @@ public sealed interface VolumeChange {
     record Added(VolumeRef volume, VolumeSpec spec) implements VolumeChange {
         @Override
         public String toString() {
-            return "add " + volume + " (" + spec.source() + ")";
+            return volume + ": added (source " + spec.source() + ")";
         }
     }
 
@@ -41,7 +43,7 @@ public sealed interface VolumeChange {
     record Removed(VolumeRef volume, VolumeSpec spec) implements VolumeChange {
         @Override
         public String toString() {
-            return "remove " + volume + " (" + spec.source() + ")";
+            return volume + ": removed (source " + spec.source() + ")";
         }
     }
 
@@ -49,7 +51,7 @@ public sealed interface VolumeChange {
     record SourceChanged(VolumeRef volume, VolumeSpec before, VolumeSpec after) implements VolumeChange {
         @Override
         public String toString() {
-            return "repoint " + volume + " from " + before.source() + " to " + after.source();
+            return volume + ": source changed from " + before.source() + " to " + after.source();
         }
     }
 
@@ -57,7 +59,7 @@ public sealed interface VolumeChange {
     record Grown(VolumeRef volume, long before, long after) implements VolumeChange {
         @Override
         public String toString() {
-            return "grow " + volume + " from " + Sizes.format(before) + " to " + Sizes.format(after);
+            return volume + ": grown from " + Sizes.format(before) + " to " + Sizes.format(after);
         }
     }
 
@@ -65,7 +67,7 @@ public sealed interface VolumeChange {
     record BlockSizeChanged(VolumeRef volume, int before, int after) implements VolumeChange {
         @Override
         public String toString() {
-            return "change the block size of " + volume;
+            return volume + ": block size changed from " + before + " to " + after + " bytes";
         }
     }
 
@@ -74,7 +76,19 @@ public sealed interface VolumeChange {
             implements VolumeChange {
         @Override
         public String toString() {
-            return "change the identifiers of " + volume;
+            return volume + ": identifiers changed (" + String.join(", ", changedKeys()) + ")";
+        }
+
+        /** Returns the configuration keys of the identifiers that differ. */
+        private List<String> changedKeys() {
+            return Stream.of(
+                            before.uuid().equals(after.uuid()) ? "" : "uuid",
+                            before.nguid().equals(after.nguid()) ? "" : "nguid",
+                            before.eui64().equals(after.eui64()) ? "" : "eui64",
+                            before.naa().equals(after.naa()) ? "" : "naa",
+                            before.serial().equals(after.serial()) ? "" : "serial")
+                    .filter(key -> !key.isEmpty())
+                    .toList();
         }
     }
 
@@ -82,7 +96,7 @@ public sealed interface VolumeChange {
     record MadeReadOnly(VolumeRef volume) implements VolumeChange {
         @Override
         public String toString() {
-            return "make " + volume + " read-only";
+            return volume + ": made read-only";
         }
     }
 
@@ -90,7 +104,7 @@ public sealed interface VolumeChange {
     record MadeWritable(VolumeRef volume, boolean reopened) implements VolumeChange {
         @Override
         public String toString() {
-            return "make " + volume + " writable" + (reopened ? ", by opening it anew" : "");
+            return volume + ": made writable" + (reopened ? ", which closes and reopens its store" : "");
         }
     }
 
@@ -98,7 +112,7 @@ public sealed interface VolumeChange {
     record CephSettingsChanged(VolumeRef volume) implements VolumeChange {
         @Override
         public String toString() {
-            return "use the new [ceph] settings for " + volume + " when it is next opened";
+            return volume + ": [ceph] settings changed, with effect from when the volume is next opened";
         }
     }
 
@@ -106,7 +120,7 @@ public sealed interface VolumeChange {
     record OfflineSettingsChanged(VolumeRef volume, VolumeSpec before, VolumeSpec after) implements VolumeChange {
         @Override
         public String toString() {
-            return "change the settings of " + volume + ", which is offline";
+            return volume + ": settings changed while the volume is offline";
         }
     }
 
@@ -114,7 +128,8 @@ public sealed interface VolumeChange {
     record StoreAccepted(VolumeRef volume, VolumeSpec spec, boolean online) implements VolumeChange {
         @Override
         public String toString() {
-            return "accept what is " + (online ? "now " : "") + "at " + spec.source() + " as " + volume;
+            return volume + ": the store now at " + spec.source() + " accepted"
+                    + (online ? " in place of the one being served" : "");
         }
     }
 
@@ -122,7 +137,7 @@ public sealed interface VolumeChange {
     record LostWritesAccepted(VolumeRef volume) implements VolumeChange {
         @Override
         public String toString() {
-            return "accept the loss of writes on " + volume;
+            return volume + ": possible loss of writes accepted, so that flushes succeed again";
         }
     }
 
@@ -130,9 +145,9 @@ public sealed interface VolumeChange {
     record StoreNotAtPath(VolumeRef volume, VolumeSpec spec, boolean deleted) implements VolumeChange {
         @Override
         public String toString() {
-            return "leave " + volume + " on a store that is no longer at " + spec.source()
-                    + (deleted ? "; it has been deleted, so save it as `blockwire status` says before " : "; ")
-                    + "--accept " + volume.name() + " serves what is there";
+            return volume + ": still served from a store that is no longer at " + spec.source()
+                    + (deleted ? "; that store has been deleted, so first save it as `blockwire status` describes" : "")
+                    + "; to serve what is at that path now, use --accept " + volume.name();
         }
     }
 
@@ -140,7 +155,7 @@ public sealed interface VolumeChange {
     record DeletedFileClosed(VolumeRef volume) implements VolumeChange {
         @Override
         public String toString() {
-            return "let go of the deleted image of " + volume + ", whose data is then lost";
+            return volume + ": deleted image closed, which loses its data";
         }
     }
 
@@ -149,8 +164,8 @@ public sealed interface VolumeChange {
             implements VolumeChange {
         @Override
         public String toString() {
-            return "keep the UUID of " + volume + ", though " + SafeText.quoted(path) + " has "
-                    + Sizes.format(storeSize) + " of its " + Sizes.format(volumeSize);
+            return volume + ": UUID kept, though " + SafeText.quoted(path) + " has only " + Sizes.format(storeSize)
+                    + " of the volume's " + Sizes.format(volumeSize);
         }
     }
 }

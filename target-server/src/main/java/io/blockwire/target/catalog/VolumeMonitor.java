@@ -23,25 +23,35 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Tells the operator about the volumes, in the counters and in the log. It belongs to the conductor. */
+/**
+ * Reports the state of the volumes to the operator: it keeps each volume's row in the counter table, and writes I/O
+ * errors, failed syncs and deleted files to the log and the trace. The conductor owns it.
+ */
 public final class VolumeMonitor {
     private static final Logger LOG = LoggerFactory.getLogger(VolumeMonitor.class);
+    /** A volume's I/O errors are logged at most once in this many checks, which are a second apart. */
     private static final int CHECKS_BETWEEN_WARNINGS = 10;
 
     private final CounterTable table;
     private final Trace trace;
     private final String engine;
+    /** The rows that report errors in configuration fragments. */
     private final List<Counters> problems = new ArrayList<>();
+    /** The monitored volumes, by volume key. */
     private Map<String, Entry> entries = new HashMap<>();
 
+    /** One volume's row, and what has been reported of the volume so far. */
     private static final class Entry {
         final ExportTable.VolumeEntry volumeEntry;
         final Counters row;
         final Map<String, String> labels;
         final List<LatencyHistogram> latencies;
-        long flowChecksum;
+        /** The sum of the histograms' checksums at the last publication, to skip a volume that has been idle. */
+        long latencyChecksum;
+
         long errorsLogged;
-        int quietChecks;
+        /** The checks that remain before I/O errors may be logged again. */
+        int checksUntilWarning;
 
         Entry(ExportTable.VolumeEntry volumeEntry, Counters row, Map<String, String> labels) {
             this.labels = labels;
@@ -56,27 +66,28 @@ public final class VolumeMonitor {
         }
     }
 
-    /** {@code engine} is what does the I/O of files and devices. */
+    /** {@code engine} names the mechanism that does file and device I/O, such as io_uring. */
     public VolumeMonitor(CounterTable table, Trace trace, String engine) {
         this.trace = trace;
         this.table = table;
         this.engine = engine;
     }
 
-    public void show(ExportTable exportTable) {
+    /** Replaces the rows of the volumes that have changed, and the rows of configuration errors. */
+    public void onExportTable(ExportTable exportTable) {
         Map<String, Entry> kept = new HashMap<>();
         for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
             for (ExportTable.VolumeEntry volumeEntry : exportEntry.volumeEntries()) {
-                String slot = DesiredVolume.slot(exportEntry.export(), volumeEntry.number());
-                Entry entry = entries.get(slot);
+                String key = DesiredVolume.key(exportEntry.export(), volumeEntry.number());
+                Entry entry = entries.get(key);
                 if (entry != null
                         && entry.volumeEntry.equals(volumeEntry)
                         && exportEntry.export().iqn().equals(entry.labels.get("iqn"))) {
-                    kept.put(slot, entries.remove(slot));
+                    kept.put(key, entries.remove(key));
                 }
             }
         }
-        // The old rows go first: the table has no room for both.
+        // Remove the old rows first, because the table cannot hold both the old and the new rows.
         Map<String, Entry> old = entries;
         old.values().forEach(entry -> table.remove(entry.row));
         entries = kept;
@@ -84,8 +95,8 @@ public final class VolumeMonitor {
             exportEntry
                     .volumeEntries()
                     .forEach(volumeEntry -> entries.computeIfAbsent(
-                            DesiredVolume.slot(exportEntry.export(), volumeEntry.number()),
-                            slot -> add(exportEntry.export(), volumeEntry, old.get(slot))));
+                            DesiredVolume.key(exportEntry.export(), volumeEntry.number()),
+                            key -> add(exportEntry.export(), volumeEntry, old.get(key))));
         }
         publishLatencies();
         problems.forEach(table::remove);
@@ -98,7 +109,7 @@ public final class VolumeMonitor {
 
     private Entry add(Export export, ExportTable.VolumeEntry volumeEntry, @Nullable Entry before) {
         if (volumeEntry.volume() == null || (before != null && before.volumeEntry.volume() == null)) {
-            trace(volumeEntry, "it is " + (volumeEntry.volume() == null ? volumeEntry.describe() : "online"));
+            trace(volumeEntry, "the volume is " + (volumeEntry.volume() == null ? volumeEntry.describe() : "online"));
         }
         ExportTable.VolumeAttributes attributes = volumeEntry.attributes();
         Map<String, String> labels = new HashMap<>(Map.of(
@@ -115,9 +126,9 @@ public final class VolumeMonitor {
                 "problem",
                 volumeEntry.volume() == null ? volumeEntry.problem() : volumeEntry.danger(),
                 "access",
-                volumeEntry.access(),
+                volumeEntry.ioMode(),
                 "engine",
-                volumeEntry.access().isEmpty() ? "" : engine,
+                volumeEntry.ioMode().isEmpty() ? "" : engine,
                 "uuid",
                 attributes == null
                         ? ""
@@ -138,7 +149,7 @@ public final class VolumeMonitor {
         trace.add(new Trace.Event(Instant.now(), Trace.Kind.VOLUME, "", "", volumeEntry.name(), text));
     }
 
-    /** Adds up what each poller has counted. Call it ten times a second. */
+    /** Publishes each volume's latencies, summed over the pollers, and its path state. Call it ten times a second. */
     public void publishLatencies() {
         long nowMs = System.currentTimeMillis();
         for (Entry entry : entries.values()) {
@@ -146,8 +157,8 @@ public final class VolumeMonitor {
             for (int i = 0; i < entry.latencies.size(); i++) {
                 checksum += entry.latencies.get(i).checksum();
             }
-            if (checksum != entry.flowChecksum) {
-                entry.flowChecksum = checksum;
+            if (checksum != entry.latencyChecksum) {
+                entry.latencyChecksum = checksum;
                 entry.row.latency.set(entry.latencies.stream()
                         .map(LatencyHistogram::read)
                         .reduce(LatencySnapshot.NONE, LatencySnapshot::plus));
@@ -161,25 +172,25 @@ public final class VolumeMonitor {
         return volume != null && volume.pathState() == PathState.OPTIMIZED;
     }
 
-    /** Call it once a second. Returns whether the catalog has something to {@link Catalog#reconcile tend}. */
+    /** Reports new errors, and returns whether any volume needs {@link Catalog#reconcile}. Call it once a second. */
     public boolean check() {
-        boolean needsTending = false;
+        boolean needsReconcile = false;
         for (Entry entry : entries.values()) {
             Volume volume = entry.volumeEntry.volume();
-            needsTending |= volume == null || Catalog.needsTending(volume);
+            needsReconcile |= volume == null || Catalog.needsReconcile(volume);
             if (volume != null) {
                 check(entry, volume);
             }
         }
-        return needsTending;
+        return needsReconcile;
     }
 
     private void check(Entry entry, Volume volume) {
         String name = entry.volumeEntry.name();
         long errors = volume.total(VolumeChannel.Statistic.ERRORS);
         entry.row.set(Counter.ERRORS, errors);
-        entry.quietChecks = Math.max(0, entry.quietChecks - 1);
-        if (errors > entry.errorsLogged && entry.quietChecks == 0) {
+        entry.checksUntilWarning = Math.max(0, entry.checksUntilWarning - 1);
+        if (errors > entry.errorsLogged && entry.checksUntilWarning == 0) {
             String text = (errors - entry.errorsLogged) + " operations failed, the last with: "
                     + (volume.lastError() == Errno.ESHUTDOWN
                             ? "the volume is going offline"
@@ -187,24 +198,25 @@ public final class VolumeMonitor {
             LOG.warn("volume {}: {}", name, text);
             trace(entry.volumeEntry, text);
             entry.errorsLogged = errors;
-            entry.quietChecks = CHECKS_BETWEEN_WARNINGS;
+            entry.checksUntilWarning = CHECKS_BETWEEN_WARNINGS;
         }
         boolean failed = volume.syncs().hasFailed();
         if (failed && entry.row.get(Counter.SYNC_FAILED) == 0) {
             LOG.warn("{}", lostWrites(name));
-            trace(entry.volumeEntry, "a sync has failed, so it may have lost writes");
+            trace(entry.volumeEntry, "a sync has failed, so the volume may have lost writes");
         }
         entry.row.set(Counter.SYNC_FAILED, failed ? 1 : 0);
-        String danger = entry.volumeEntry.danger();
-        if (!danger.isEmpty() && entry.row.get(Counter.IMAGE_DELETED) == 0) {
-            LOG.error("volume {}: {}", name, SafeText.printable(danger));
-            trace(entry.volumeEntry, danger);
-            entry.labels.put("problem", danger);
+        String warning = entry.volumeEntry.danger();
+        if (!warning.isEmpty() && entry.row.get(Counter.IMAGE_DELETED) == 0) {
+            LOG.error("volume {}: {}", name, SafeText.printable(warning));
+            trace(entry.volumeEntry, warning);
+            entry.labels.put("problem", warning);
             table.relabel(entry.row, entry.labels);
             entry.row.set(Counter.IMAGE_DELETED, 1);
         }
     }
 
+    /** Returns the warning for a volume whose sync has failed. */
     public static String lostWrites(String name) {
         return "volume " + name
                 + " may have lost writes, so its flushes fail; check its data, then run `blockwire reload --accept "

@@ -32,9 +32,15 @@ import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** Turns what the configuration asks for into volumes. Any thread may use it, and it may block for ever. */
+/**
+ * Opens or creates the store of a {@link DesiredVolume}, and builds its {@link Volume}. Thread-safe. Opening may block
+ * without limit on a stalled disk.
+ */
 final class VolumeOpener {
-    /** Volumes leave an eighth of the descriptors to connections, and at least this many. */
+    /**
+     * Volumes leave an eighth of the file descriptors for connections, but at least this many. The reserve is never
+     * more than half of all descriptors, nor more than {@link Limits#CONNECTIONS}.
+     */
     private static final int DESCRIPTORS_FOR_HOSTS = 64;
 
     private final List<DiskContext> diskContexts;
@@ -42,35 +48,36 @@ final class VolumeOpener {
     private final VolumeRecords records;
     private final Gateways gateways;
 
-    /** The volume that has each store open. */
+    /** The volume that has each file or device open, by {@link DiskInfo#key}. */
     private final Map<String, DesiredVolume> holders = new ConcurrentHashMap<>();
 
     /**
-     * A volume that no host can see yet.
+     * An open volume that no host can see yet.
      *
-     * @param known what the ledger must say of it first; null if it is in memory
-     * @param created whether its file was made for it
-     * @param container what its first bytes look like, if not like a raw disk
+     * @param size the size to serve, in bytes
+     * @param record the identity record that must be saved before hosts see the volume; null for a RAM or null volume
+     * @param created whether this opening created the file
+     * @param container the image format, such as qcow2, that the first bytes suggest; empty for a raw disk
      */
     record Opened(
             Volume volume,
             long size,
-            @Nullable IdentityRecord known,
+            @Nullable IdentityRecord record,
             boolean created,
             Optional<ImageFormat> container) {
-        Opened(Volume volume, long size, @Nullable IdentityRecord known) {
-            this(volume, size, known, false, Optional.empty());
+        Opened(Volume volume, long size, @Nullable IdentityRecord record) {
+            this(volume, size, record, false, Optional.empty());
         }
 
-        /** The steps that cannot be undone. */
-        void finish(DesiredVolume wanted) {
+        /** Takes the steps that cannot be undone: grows the store, and clears a failed sync if that is accepted. */
+        void growAndAccept(DesiredVolume desired) {
             volume.extendTo(size);
-            if (wanted.accepted()) {
+            if (desired.accepted()) {
                 volume.syncs().forgive();
             }
         }
 
-        /** Leaves nothing of it. */
+        /** Closes the store, and deletes its file if this opening created the file. */
         void discard() {
             if (created) {
                 volume.store().undoCreate();
@@ -86,12 +93,13 @@ final class VolumeOpener {
         this.records = records;
     }
 
-    Opened open(DesiredVolume wanted, IdentityResolver identities, boolean wasServed) {
-        VolumeSpec spec = wanted.spec();
+    /** Opens a volume. {@code wasServed} tells whether this process has served its store before. */
+    Opened open(DesiredVolume desired, IdentityResolver identities, boolean wasServed) {
+        VolumeSpec spec = desired.spec();
         int blockSize = spec.blockSizeOn(0);
-        UUID lasting = identities.identityStore().identityOf(wanted.slot());
+        UUID stableIdentity = identities.identityStore().identityOf(desired.key());
         return switch (spec.kind()) {
-            // It comes back from a restart empty, so it never has the same identity twice.
+            // A RAM volume is empty after a restart, so it gets a new identity each time.
             case RAM ->
                 new Opened(
                         new Volume(
@@ -109,71 +117,71 @@ final class VolumeOpener {
                         new Volume(
                                 new NullStore(),
                                 WriteGuard.LOCAL,
-                                lasting,
+                                stableIdentity,
                                 blockSize,
-                                records.reservations(lasting),
+                                records.reservations(stableIdentity),
                                 SyncState.unfailing(),
                                 diskContexts),
                         spec.size(),
                         null);
-            case FILE -> openFile(wanted, identities, wasServed);
-            case RBD -> openImage(wanted, identities);
+            case FILE -> openFile(desired, identities, wasServed);
+            case RBD -> openRbdImage(desired, identities);
         };
     }
 
-    private Opened openImage(DesiredVolume wanted, IdentityResolver identities) {
+    private Opened openRbdImage(DesiredVolume desired, IdentityResolver identities) {
         Gateways.Image image = gateways.open(
-                requireNonNull(wanted.spec().image()), !wanted.spec().readOnly());
+                requireNonNull(desired.spec().image()), !desired.spec().readOnly());
         try (Closer undo = new Closer()) {
             RbdStore store = undo.add(image.store());
-            IdentityRecord known = identities.judge(
-                    wanted, image.fingerprint(), store.size(wanted.spec().blockSizeOn(0)));
-            if (known.size() == 0) {
+            IdentityRecord record = identities.resolve(
+                    desired, image.fingerprint(), store.size(desired.spec().blockSizeOn(0)));
+            if (record.size() == 0) {
                 throw new TargetException(
                         ErrorCode.INVALID,
-                        SafeText.quoted(wanted.path()) + " is smaller than a block; give the volume a size");
+                        SafeText.quoted(desired.path()) + " is smaller than a block; give the volume a size");
             }
             Volume volume = new Volume(
                     store,
                     store.ownership(),
-                    known.identity(),
-                    known.blockSize(),
+                    record.identity(),
+                    record.blockSize(),
                     image.reservations(),
                     SyncState.unfailing(),
                     diskContexts);
             Closer _ = undo.transfer();
-            return new Opened(volume, known.size(), known);
+            return new Opened(volume, record.size(), record);
         }
     }
 
-    /** Makes every check that needs no opening. Empty if the file is to be created. */
-    static Optional<DiskInfo> examine(DesiredVolume wanted, IdentityResolver identities) {
-        Path path = requireNonNull(wanted.spec().path());
-        String name = SafeText.quoted(wanted.path());
-        Optional<DiskInfo> seen = stat(path);
-        if (seen.isPresent()) {
-            if (identities.judge(wanted, seen.get()).size() == 0) {
+    /** Checks a file or device as far as is possible without opening it. Returns empty if the file must be created. */
+    static Optional<DiskInfo> checkPath(DesiredVolume desired, IdentityResolver identities) {
+        Path path = requireNonNull(desired.spec().path());
+        String name = SafeText.quoted(desired.path());
+        Optional<DiskInfo> existing = stat(path);
+        if (existing.isPresent()) {
+            if (identities.resolve(desired, existing.get()).size() == 0) {
                 throw new TargetException(ErrorCode.INVALID, name + " is smaller than a block; give the volume a size");
-            } else if (!wanted.spec().readOnly() && !Files.isWritable(path)) {
+            } else if (!desired.spec().readOnly() && !Files.isWritable(path)) {
                 throw new TargetException(
                         ErrorCode.NOT_PERMITTED,
-                        name + " cannot be written by this user; mend that, or serve it read-only");
+                        name + " is not writable by this user; change its permissions, or serve it read-only");
             }
-            return seen;
+            return existing;
         }
-        identities.checkMissing(wanted);
-        // A disk that is late must not become a file in its place.
-        if (wanted.spec().readOnly()
+        identities.checkMissing(desired);
+        // The path may be that of a disk that has not appeared yet. A new file must not take its place.
+        if (desired.spec().readOnly()
                 || Files.isSymbolicLink(path)
                 || (path.startsWith("/dev") && !path.startsWith("/dev/shm"))) {
             throw new TargetException(ErrorCode.NOT_FOUND, name + " does not exist");
         } else if (!Files.isDirectory(requireNonNull(path.getParent()))) {
             throw new TargetException(ErrorCode.NOT_FOUND, "the folder of " + name + " does not exist");
-        } else if (wanted.spec().size() == 0) {
+        } else if (desired.spec().size() == 0) {
             throw new TargetException(
                     ErrorCode.NOT_FOUND, name + " does not exist; give the volume a size to create it");
         }
-        return seen;
+        return existing;
     }
 
     /** Describes what is at a path. A failure without an errno means that the path is not usable as a disk. */
@@ -185,70 +193,76 @@ final class VolumeOpener {
         }
     }
 
-    private Opened openFile(DesiredVolume wanted, IdentityResolver identities, boolean wasServed) {
-        Path path = requireNonNull(wanted.spec().path());
-        Optional<DiskInfo> seen = examine(wanted, identities);
+    private Opened openFile(DesiredVolume desired, IdentityResolver identities, boolean wasServed) {
+        Path path = requireNonNull(desired.spec().path());
+        Optional<DiskInfo> existing = checkPath(desired, identities);
         try (Closer undo = new Closer()) {
             Closer claim = undo.add(new Closer());
             takeDescriptor(claim, wasServed);
             DiskFile file;
-            if (seen.isPresent()) {
-                hold(wanted, seen.get(), claim);
-                file = claim.add(DiskFile.open(path, seen.get(), wanted.spec().readOnly()));
+            if (existing.isPresent()) {
+                registerHolder(desired, existing.get(), claim);
+                file = claim.add(
+                        DiskFile.open(path, existing.get(), desired.spec().readOnly()));
             } else {
-                Closer name = claim.add(new Closer());
-                file = claim.add(DiskFile.create(path, wanted.spec().size()));
+                // Added before the file, so that the holder is unregistered only after the file is closed.
+                Closer registration = claim.add(new Closer());
+                file = claim.add(DiskFile.create(path, desired.spec().size()));
                 undo.defer(file::delete);
-                hold(wanted, file.info(), name);
+                registerHolder(desired, file.info(), registration);
             }
-            // Again, now that nothing can take its place.
-            IdentityRecord known = seen.isPresent()
-                    ? identities.judge(wanted, file.info())
-                    : IdentityResolver.fresh(wanted, file.info());
-            if (known.size() > file.info().size()) {
-                file.checkLength(known.size());
+            // Resolve the identity again from the open file, because the path may have changed since the check.
+            IdentityRecord record = existing.isPresent()
+                    ? identities.resolve(desired, file.info())
+                    : IdentityResolver.fresh(desired, file.info());
+            if (record.size() > file.info().size()) {
+                file.checkLength(record.size());
             }
-            Optional<ImageFormat> container = seen.isPresent() ? file.detectImageFormat() : Optional.empty();
+            Optional<ImageFormat> container = existing.isPresent() ? file.detectImageFormat() : Optional.empty();
             Volume volume = new Volume(
-                    new FileStore(file, known.blockSize(), claim),
+                    new FileStore(file, record.blockSize(), claim),
                     WriteGuard.LOCAL,
-                    known.identity(),
-                    known.blockSize(),
-                    records.reservations(known.identity()),
-                    records.syncs(known.identity()),
+                    record.identity(),
+                    record.blockSize(),
+                    records.reservations(record.identity()),
+                    records.syncs(record.identity()),
                     diskContexts);
 
             Closer _ = undo.transfer();
-            return new Opened(volume, known.size(), known, seen.isEmpty(), container);
+            return new Opened(volume, record.size(), record, existing.isEmpty(), container);
         }
     }
 
-    /** A store that this process has served before takes back the descriptor that it had, however few are left. */
+    /**
+     * Takes a file descriptor from the budget until {@code claim} is closed. A store that this process has served
+     * before may use the hosts' reserve, because it only takes back the descriptor that it had.
+     */
     private void takeDescriptor(Closer claim, boolean wasServed) {
         long forHosts = Math.clamp(descriptors.total() / 8, DESCRIPTORS_FOR_HOSTS, Limits.CONNECTIONS);
         if (!descriptors.take(1, wasServed ? 0 : Math.min(forHosts, descriptors.total() / 2))) {
             throw new TargetException(
                     ErrorCode.EXHAUSTED,
-                    "the descriptors that are left are kept for hosts; "
+                    "the remaining file descriptors are kept for hosts; "
                             + "raise the limit of open files (`ulimit -n`, or LimitNOFILE)",
                     Errno.EMFILE);
         }
         claim.defer(() -> descriptors.give(1));
     }
 
-    private void hold(DesiredVolume wanted, DiskInfo info, Closer claim) {
-        DesiredVolume holder = holders.putIfAbsent(info.key(), wanted);
+    /** Registers the volume as the holder of a store until {@code claim} is closed. Throws if there is another. */
+    private void registerHolder(DesiredVolume desired, DiskInfo info, Closer claim) {
+        DesiredVolume holder = holders.putIfAbsent(info.key(), desired);
         if (holder != null) {
             throw new TargetException(
                     ErrorCode.IN_USE,
-                    SafeText.quoted(wanted.path()) + " is in use by volume " + holder.name() + " of this target",
+                    SafeText.quoted(desired.path()) + " is in use by volume " + holder.name() + " of this target",
                     Errno.EBUSY);
         }
         claim.defer(() -> holders.remove(info.key()));
     }
 
-    /** The slot of the volume that has this store open. */
+    /** Returns the key of the volume that has this file or device open. */
     Optional<String> holderOf(DiskInfo info) {
-        return Optional.ofNullable(holders.get(info.key())).map(DesiredVolume::slot);
+        return Optional.ofNullable(holders.get(info.key())).map(DesiredVolume::key);
     }
 }

@@ -83,13 +83,13 @@ final class VolumePlan {
         if (old == null) {
             changes.add(new VolumeChange.Added(desired.ref(), desired.spec()));
         } else if (planToKeep(old, desired)) {
-            entries.put(desired.slot(), old);
+            entries.put(desired.key(), old);
             return;
         } else {
-            toClose.put(desired.slot(), old);
+            toClose.put(desired.key(), old);
         }
         CatalogEntry entry = new CatalogEntry(desired);
-        entries.put(desired.slot(), entry);
+        entries.put(desired.key(), entry);
         toOpen.add(entry);
     }
 
@@ -139,7 +139,7 @@ final class VolumePlan {
         }
         if (spec.size() != 0 && spec.size() < before.size()) {
             throw new InputException("volume " + desired.name() + " has " + Sizes.format(volume.size())
-                    + ", and a volume never shrinks; put its size back");
+                    + ", and a volume never shrinks; restore its configured size");
         }
         boolean staysOpen = spec.readOnly() || volume.store().isWritable();
         if (spec.readOnly() != volume.isReadOnly()) {
@@ -163,10 +163,10 @@ final class VolumePlan {
 
     private static long sizeToServe(VolumeSpec spec, Volume volume, @Nullable DiskInfo info) {
         if (info != null) {
-            return IdentityResolver.sizeOn(spec, info, volume.blockSize());
+            return IdentityResolver.sizeToServe(spec, info, volume.blockSize());
         }
         return spec.image() != null
-                ? IdentityResolver.sizeOn(spec, volume.size(), false, volume.blockSize())
+                ? IdentityResolver.sizeToServe(spec, volume.size(), false, volume.blockSize())
                 : spec.size();
     }
 

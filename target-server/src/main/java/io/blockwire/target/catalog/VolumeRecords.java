@@ -13,11 +13,15 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.Executor;
 
-/** What is kept for each volume in records of its own: its reservations, and whether a sync has failed. */
+/**
+ * The files that the state folder has for each volume: its reservations, and whether a sync has failed. The files are
+ * named by the volume's identity. Thread-safe; reading may block.
+ */
 final class VolumeRecords {
     private final Records records;
     private final Executor saver;
-    private final String boot =
+    /** The kernel's boot id, which is saved with reservations to detect a reboot. */
+    private final String bootId =
             Platform.read(Path.of("/proc/sys/kernel/random/boot_id")).orElse("");
 
     VolumeRecords(Records records, Executor saver) {
@@ -25,7 +29,7 @@ final class VolumeRecords {
         this.saver = saver;
     }
 
-    /** For a volume that a restart replaces. */
+    /** Returns reservations that are never saved, for a RAM volume, which is a new disk after each restart. */
     Reservations transientReservations() {
         return new LocalReservations(ReservationState.NONE, _ -> {}, saver);
     }
@@ -41,14 +45,17 @@ final class VolumeRecords {
         String name = "reservations-" + identity;
         return new LocalReservations(
                 records.read(name, this::decode).orElse(ReservationState.NONE),
-                state -> records.write(name, state.encode("boot", boot)),
+                state -> records.write(name, state.encode("boot", bootId)),
                 saver);
     }
 
-    /** Hosts ride through a restart of the daemon, so only a reboot counts as the loss of power. */
+    /**
+     * Decodes saved reservations, and drops them after a reboot unless they persist through power loss (PTPL, APTPL). A
+     * restart of the daemon does not count as a power loss, because hosts reconnect and continue.
+     */
     private ReservationState decode(List<Row> rows) {
         ReservationState state = ReservationState.decode(rows);
-        return state.persistent() || Row.first("reservation", rows).text("boot").equals(boot)
+        return state.persistent() || Row.first("reservation", rows).text("boot").equals(bootId)
                 ? state
                 : new ReservationState(0, Map.of(), null, "", false);
     }

@@ -41,7 +41,7 @@ final class VolumeTasks {
      */
     <T> T call(DesiredVolume desired, Supplier<T> work, Consumer<T> discard) {
         CompletableFuture<T> result = CompletableFuture.supplyAsync(work, blocking);
-        lastTasks.put(desired.slot(), result);
+        lastTasks.put(desired.key(), result);
         try {
             if (!timeouts.await(result)) {
                 CompletableFuture<?> _ = result.thenAcceptAsync(discard, blocking);
@@ -66,6 +66,6 @@ final class VolumeTasks {
     }
 
     CompletableFuture<?> lastTask(DesiredVolume desired) {
-        return requireNonNull(lastTasks.get(desired.slot()));
+        return requireNonNull(lastTasks.get(desired.key()));
     }
 }

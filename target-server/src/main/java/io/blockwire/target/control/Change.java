@@ -7,22 +7,21 @@ import io.blockwire.target.config.ModelAndSerial;
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.config.Rate;
 import io.blockwire.wire.text.Address;
-import io.blockwire.wire.text.EnumNames;
-import java.util.Objects;
 import java.util.Set;
-import java.util.stream.Collectors;
 
 /**
- * One difference between the configuration being served and a new one. Programs switch on the record's type, and
- * {@code toString} gives the text for the operator. A component named {@code export} is an export's name, and one
- * named {@code host} is a host's NQN or IQN. Immutable.
+ * One difference between the configuration being served and a new one. Programs switch on the record's type. A
+ * component named {@code export} is an export's name, and one named {@code host} is a host's NQN or IQN. Immutable.
+ *
+ * <p>{@code toString} gives the text for the operator, as {@code SUBJECT NAME: what happened}. The text has no tense,
+ * so that it also suits a dry run.
  */
 public sealed interface Change {
     /** A new listener. */
     record ListenerAdded(Address address) implements Change {
         @Override
         public String toString() {
-            return "add listener " + address;
+            return "listener " + address + ": added";
         }
     }
 
@@ -30,7 +29,7 @@ public sealed interface Change {
     record ListenerRemoved(Address address) implements Change {
         @Override
         public String toString() {
-            return "remove listener " + address;
+            return "listener " + address + ": removed";
         }
     }
 
@@ -38,7 +37,11 @@ public sealed interface Change {
     record ListenerMoved(ListenerConfig before, ListenerConfig after) implements Change {
         @Override
         public String toString() {
-            return "move listener " + after.address() + " to domain " + after.domain();
+            return "listener " + after.address() + ": moved from domain " + before.domain() + " to domain "
+                    + after.domain()
+                    + (before.state() == after.state()
+                            ? ""
+                            : "; " + ChangeText.pathState(before.state(), after.state()));
         }
     }
 
@@ -46,7 +49,7 @@ public sealed interface Change {
     record ListenerStateChanged(Address address, PathState before, PathState after) implements Change {
         @Override
         public String toString() {
-            return "make listener " + address + " " + EnumNames.name(after);
+            return "listener " + address + ": " + ChangeText.pathState(before, after);
         }
     }
 
@@ -54,10 +57,7 @@ public sealed interface Change {
     record HostRulesChanged(String host, HostRules before, HostRules after) implements Change {
         @Override
         public String toString() {
-            return before.describe().equals(after.describe())
-                            && !Objects.equals(before.credentials(), after.credentials())
-                    ? "change the secrets of " + host
-                    : "give " + host + " " + after.describe();
+            return "host " + host + ": " + ChangeText.hostRules(before, after);
         }
     }
 
@@ -65,7 +65,7 @@ public sealed interface Change {
     record ExportAdded(String export, String nqn) implements Change {
         @Override
         public String toString() {
-            return "add export " + export + " (" + nqn + ")";
+            return "export " + export + ": added (" + nqn + ")";
         }
     }
 
@@ -73,7 +73,7 @@ public sealed interface Change {
     record ExportRemoved(String export, String nqn) implements Change {
         @Override
         public String toString() {
-            return "remove export " + export + " (" + nqn + ")";
+            return "export " + export + ": removed (" + nqn + ")";
         }
     }
 
@@ -81,7 +81,7 @@ public sealed interface Change {
     record ExportRenamed(String before, String after) implements Change {
         @Override
         public String toString() {
-            return "rename export " + before + " to " + after;
+            return "export " + before + ": renamed to " + after;
         }
     }
 
@@ -89,7 +89,7 @@ public sealed interface Change {
     record IqnChanged(String export, String before, String after) implements Change {
         @Override
         public String toString() {
-            return "give export " + export + " the IQN " + after;
+            return "export " + export + ": IQN changed from " + before + " to " + after;
         }
     }
 
@@ -97,7 +97,7 @@ public sealed interface Change {
     record AnyHostChanged(String export, boolean anyHost) implements Change {
         @Override
         public String toString() {
-            return (anyHost ? "admit any host to export " : "admit only listed hosts to export ") + export;
+            return "export " + export + (anyHost ? ": opened to any host" : ": restricted to its listed hosts");
         }
     }
 
@@ -105,7 +105,7 @@ public sealed interface Change {
     record HostAllowed(String export, String host) implements Change {
         @Override
         public String toString() {
-            return "admit " + host + " to export " + export;
+            return "export " + export + ": access granted to host " + host;
         }
     }
 
@@ -113,7 +113,7 @@ public sealed interface Change {
     record HostDisallowed(String export, String host) implements Change {
         @Override
         public String toString() {
-            return "remove " + host + " from export " + export;
+            return "export " + export + ": access revoked for host " + host;
         }
     }
 
@@ -121,7 +121,7 @@ public sealed interface Change {
     record ModelOrSerialChanged(String export, ModelAndSerial before, ModelAndSerial after) implements Change {
         @Override
         public String toString() {
-            return "change the model or serial number of export " + export;
+            return "export " + export + ": " + ChangeText.modelAndSerial(before, after);
         }
     }
 
@@ -129,7 +129,7 @@ public sealed interface Change {
     record HostAccessChanged(String export, String host, boolean readOnly) implements Change {
         @Override
         public String toString() {
-            return "make export " + export + (readOnly ? " read-only for " : " writable for ") + host;
+            return "export " + export + ": made " + (readOnly ? "read-only" : "writable") + " for host " + host;
         }
     }
 
@@ -137,7 +137,7 @@ public sealed interface Change {
     record VolumeRateChanged(String volume, Rate before, Rate after) implements Change {
         @Override
         public String toString() {
-            return "allow volume " + volume + " " + after;
+            return "volume " + volume + ": " + ChangeText.rateLimit(before, after);
         }
     }
 
@@ -145,10 +145,7 @@ public sealed interface Change {
     record ExportListenersChanged(String export, Set<Address> before, Set<Address> after) implements Change {
         @Override
         public String toString() {
-            return "offer export " + export + " on "
-                    + (after.isEmpty()
-                            ? "every listener"
-                            : after.stream().map(Address::toString).sorted().collect(Collectors.joining(", ")));
+            return "export " + export + ": " + ChangeText.listeners(before, after);
         }
     }
 

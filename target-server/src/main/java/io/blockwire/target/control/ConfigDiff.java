@@ -17,31 +17,37 @@ import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Lists what a new layout changes, and which attached hosts each change touches. */
+/**
+ * The comparison of two configurations. It lists the changes, and the attached hosts that each change affects. An
+ * instance lives for one call, on the thread that runs the reload.
+ */
 public final class ConfigDiff {
     private final List<Attachment> attachments;
-    private final Map<String, List<Attachment>> bySubsystem;
+    private final Map<String, List<Attachment>> byExportNqn;
     private final List<Reload.Change> changes = new ArrayList<>();
 
     private ConfigDiff(List<Attachment> attachments) {
         this.attachments = attachments;
-        bySubsystem = attachments.stream().collect(Collectors.groupingBy(Attachment::nqn));
+        byExportNqn = attachments.stream().collect(Collectors.groupingBy(Attachment::nqn));
     }
 
+    /**
+     * Returns the changes to listeners, to hosts and to exports, in that order, followed by the given volume changes.
+     */
     public static List<Reload.Change> between(
             ServiceConfig old, ServiceConfig next, List<VolumeChange> volumes, List<Attachment> attachments) {
-        ConfigDiff difference = new ConfigDiff(attachments);
-        difference.listeners(old.listeners(), next.listeners());
-        difference.hosts(old.hosts(), next.hosts());
-        difference.exports(old.exports(), next.exports(), next.addresses());
-        volumes.forEach(change -> difference.add(
+        ConfigDiff diff = new ConfigDiff(attachments);
+        diff.compareListeners(old.listeners(), next.listeners());
+        diff.compareHosts(old.hosts(), next.hosts());
+        diff.compareExports(old.exports(), next.exports(), next.addresses());
+        volumes.forEach(change -> diff.add(
                 new Change.VolumeChanged(change),
-                difference.attachedTo(change.volume().exportNqn()),
+                diff.attachedTo(change.volume().exportNqn()),
                 change.isDestructive()));
-        return difference.changes;
+        return diff.changes;
     }
 
-    /** The controllers and sessions that the new layout no longer allows. */
+    /** Returns the controllers and sessions that the new configuration no longer allows. */
     public static List<Attachment> disconnected(ServiceConfig old, ServiceConfig next, List<Attachment> attachments) {
         Map<String, Export> before = old.exports().stream().collect(Collectors.toMap(Export::nqn, export -> export));
         Map<String, Export> after = next.exports().stream().collect(Collectors.toMap(Export::nqn, export -> export));
@@ -72,26 +78,26 @@ public final class ConfigDiff {
         return rules != null && rules.credentials() != null;
     }
 
-    private void listeners(List<ListenerConfig> old, List<ListenerConfig> next) {
-        Map<Address, ListenerConfig> gone = new LinkedHashMap<>();
-        old.forEach(listener -> gone.put(listener.address(), listener));
+    private void compareListeners(List<ListenerConfig> old, List<ListenerConfig> next) {
+        Map<Address, ListenerConfig> removed = new LinkedHashMap<>();
+        old.forEach(listener -> removed.put(listener.address(), listener));
         for (ListenerConfig listener : next) {
-            ListenerConfig before = gone.remove(listener.address());
+            ListenerConfig before = removed.remove(listener.address());
             if (before == null) {
                 add(new Change.ListenerAdded(listener.address()), Stream.empty(), false);
             } else if (!before.domain().equals(listener.domain())) {
-                add(new Change.ListenerMoved(before, listener), through(listener.address()), false);
+                add(new Change.ListenerMoved(before, listener), attachedThrough(listener.address()), false);
             } else if (before.state() != listener.state()) {
                 add(
                         new Change.ListenerStateChanged(listener.address(), before.state(), listener.state()),
-                        through(listener.address()),
+                        attachedThrough(listener.address()),
                         false);
             }
         }
-        gone.keySet().forEach(address -> add(new Change.ListenerRemoved(address), through(address), false));
+        removed.keySet().forEach(address -> add(new Change.ListenerRemoved(address), attachedThrough(address), false));
     }
 
-    private void hosts(Map<String, HostRules> old, Map<String, HostRules> next) {
+    private void compareHosts(Map<String, HostRules> old, Map<String, HostRules> next) {
         Stream.concat(old.keySet().stream(), next.keySet().stream())
                 .distinct()
                 .sorted()
@@ -107,7 +113,8 @@ public final class ConfigDiff {
                 });
     }
 
-    private void access(Export old, Export next) {
+    /** Compares the export's read-only hosts, and the rate limits of its volumes. */
+    private void compareAccess(Export old, Export next) {
         new TreeSet<>(next.readOnlyHosts())
                 .stream()
                         .filter(host -> !old.isReadOnlyFor(host))
@@ -130,23 +137,23 @@ public final class ConfigDiff {
                         false));
     }
 
-    private void exports(List<Export> old, List<Export> next, List<Address> listeners) {
-        Map<String, Export> gone = new LinkedHashMap<>();
-        old.forEach(export -> gone.put(export.nqn(), export));
+    private void compareExports(List<Export> old, List<Export> next, List<Address> listeners) {
+        Map<String, Export> removed = new LinkedHashMap<>();
+        old.forEach(export -> removed.put(export.nqn(), export));
         for (Export export : next) {
-            Export before = gone.remove(export.nqn());
+            Export before = removed.remove(export.nqn());
             if (before == null) {
                 add(new Change.ExportAdded(export.name(), export.nqn()), Stream.empty(), false);
             } else {
-                export(before, export, export.isOnScsi(listeners));
+                compareExport(before, export, export.isOnScsi(listeners));
             }
         }
-        gone.values()
+        removed.values()
                 .forEach(export ->
                         add(new Change.ExportRemoved(export.name(), export.nqn()), attachedTo(export.nqn()), false));
     }
 
-    private void export(Export old, Export next, boolean onScsi) {
+    private void compareExport(Export old, Export next, boolean onScsi) {
         String name = next.name();
         if (!old.name().equals(next.name())) {
             add(new Change.ExportRenamed(old.name(), name), Stream.empty(), false);
@@ -178,7 +185,7 @@ public final class ConfigDiff {
                     attachedTo(next.nqn()),
                     true);
         }
-        access(old, next);
+        compareAccess(old, next);
         if (!old.listeners().equals(next.listeners())) {
 
             add(
@@ -189,19 +196,20 @@ public final class ConfigDiff {
     }
 
     private Stream<Attachment> attachedTo(String nqn) {
-        return bySubsystem.getOrDefault(nqn, List.of()).stream();
+        return byExportNqn.getOrDefault(nqn, List.of()).stream();
     }
 
     private Stream<Attachment> attachedTo(String nqn, String host) {
         return attachedTo(nqn).filter(each -> each.host().equals(host));
     }
 
-    private Stream<Attachment> through(Address listener) {
+    private Stream<Attachment> attachedThrough(Address listener) {
         return attachments.stream().filter(attachment -> attachment.listener().equals(listener));
     }
 
-    private void add(Change change, Stream<Attachment> touched, boolean destructive) {
-        SortedSet<String> hosts = touched.map(Attachment::host).collect(Collectors.toCollection(TreeSet::new));
+    /** Adds a change. A destructive change needs force only if it affects an attached host. */
+    private void add(Change change, Stream<Attachment> affected, boolean destructive) {
+        SortedSet<String> hosts = affected.map(Attachment::host).collect(Collectors.toCollection(TreeSet::new));
         changes.add(new Reload.Change(change, hosts, destructive && !hosts.isEmpty()));
     }
 }

@@ -75,7 +75,7 @@ public final class Reconfiguration {
         memoryCheck.accept(next);
         resolveAddresses(next);
         try {
-            return catalog.revise(next, request.accepted(), transaction -> apply(request, transaction));
+            return catalog.inTransaction(next, request.accepted(), transaction -> apply(request, transaction));
         } catch (FabricException e) {
             throw TargetException.of(e);
         }
@@ -125,7 +125,9 @@ public final class Reconfiguration {
         Optional<Reload.Change> needingForce =
                 changes.stream().filter(Reload.Change::needsForce).findFirst();
         if (needingForce.isPresent() && !request.force() && !request.dryRun()) {
-            throw new TargetException(ErrorCode.NEEDS_FORCE, "it would " + needingForce.get());
+            throw new TargetException(
+                    ErrorCode.NEEDS_FORCE,
+                    "a change needs --force: " + needingForce.get().describe());
         }
         return changes;
     }

@@ -30,9 +30,9 @@ public record Reload(ServiceConfig service, boolean dryRun, boolean force, Set<S
         /** Returns the change and the affected hosts as one printable line. */
         public String describe() {
             int more = hosts.size() - MAX_HOSTS_NAMED;
-            String affected =
-                    "; touches " + hosts.stream().limit(MAX_HOSTS_NAMED).collect(Collectors.joining(", "))
-                            + (more > 0 ? " and " + more + " more" : "");
+            String affected = (hosts.size() == 1 ? "; affects attached host " : "; affects attached hosts ")
+                    + hosts.stream().limit(MAX_HOSTS_NAMED).collect(Collectors.joining(", "))
+                    + (more > 0 ? " and " + more + " more" : "");
             return SafeText.printable(change + (hosts.isEmpty() ? "" : affected));
         }
 
@@ -45,11 +45,12 @@ public record Reload(ServiceConfig service, boolean dryRun, boolean force, Set<S
     /**
      * What a reload has done or, in a dry run, would do.
      *
-     * @param ended the controllers and sessions that the reload disconnects
+     * @param disconnected the controllers and sessions that the reload disconnects
      * @param settled completes when the removed volumes have drained and are closed, with a line for each problem in
      *     closing them or in reopening their stores
      */
-    public record Result(List<Change> changes, List<Attachment> ended, CompletableFuture<List<String>> settled) {}
+    public record Result(
+            List<Change> changes, List<Attachment> disconnected, CompletableFuture<List<String>> settled) {}
 
     /** Returns a plain request: no dry run, no force and no accepted volumes. */
     public static Reload to(ServiceConfig service) {

@@ -22,46 +22,52 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Carries out a daemon's reloads, whether an order or a signal asks, and logs them. */
+/**
+ * The daemon's side of a reload, for both {@code blockwire reload} and SIGHUP. It reads the configuration, applies it
+ * to the target, and reports the outcome to the caller, the log, the trace and the status. Thread-safe: reloads are
+ * applied one at a time.
+ */
 final class Reloader {
     private static final Logger LOG = LoggerFactory.getLogger(Reloader.class);
+    /** How long a reload waits for removed volumes to close before it reports them as stalled. */
     private static final int DRAIN_WAIT_S = 60;
 
     private final Target target;
     private final Telemetry telemetry;
-    private final Supplier<ServiceConfig> source;
+    private final Supplier<ServiceConfig> configReader;
 
-    /** The row that tells of the last reload, if that failed. The conductor's. */
-    private @Nullable Counters failure;
+    /** The status row that reports the last reload if it failed, or else null. Only the conductor uses it. */
+    private @Nullable Counters failureRow;
 
-    Reloader(Target target, Supplier<ServiceConfig> source, Telemetry telemetry) {
+    Reloader(Target target, Supplier<ServiceConfig> configReader, Telemetry telemetry) {
         this.telemetry = telemetry;
         this.target = target;
-        this.source = source;
+        this.configReader = configReader;
     }
 
-    /** A bug in one reload must not keep later signals from working. */
+    /** Reloads for a SIGHUP. An unexpected exception is logged and not thrown, so that later signals still work. */
     void onSignal() {
         try {
             ControlSocket.Answer _ = reload(new ControlSocket.Order(false, false, Set.of()));
         } catch (RuntimeException bug) {
-            LOG.error("a reload has failed", bug);
+            LOG.error("reload: failed with an internal error", bug);
         }
     }
 
+    /** Reloads, and returns the exit status and the output of {@code blockwire reload}. */
     ControlSocket.Answer reload(ControlSocket.Order order) {
-        ControlSocket.Answer answer = carryOut(order);
+        ControlSocket.Answer answer = applyAndReport(order);
         publish();
         return answer;
     }
 
-    /** Waits until a status shows all that has changed. */
+    /** Waits until the conductor has applied all queued changes, and {@code blockwire status} shows them. */
     void publish() {
         target.onConductor(() -> {});
         telemetry.flush();
     }
 
-    private ControlSocket.Answer carryOut(ControlSocket.Order order) {
+    private ControlSocket.Answer applyAndReport(ControlSocket.Order order) {
         try {
             Reload.Result result = apply(order);
             List<String> lines = new ArrayList<>(result.changes().stream()
@@ -71,22 +77,23 @@ final class Reloader {
                 (lines.isEmpty() ? List.of("nothing to change") : lines).forEach(line -> LOG.info("reload: {}", line));
                 lines.forEach(line -> telemetry.add(Trace.Kind.DAEMON, "reload: " + line));
             }
-            for (Attachment ended : result.ended()) {
-                String warning = SafeText.printable((order.dryRun() ? "it would end " : "it ends ") + ended);
+            for (Attachment disconnected : result.disconnected()) {
+                String warning = SafeText.printable(
+                        disconnected + (order.dryRun() ? " would be" : " is") + " disconnected by this reload");
                 lines.add("warning: " + warning);
                 if (!order.dryRun()) {
                     LOG.warn("reload: {}", warning);
                 }
             }
-            List<String> troubles = result.settled()
+            List<String> problems = result.settled()
                     .copy()
                     .completeOnTimeout(
-                            List.of("a volume that was removed still waits for its disk"),
+                            List.of("a removed volume is not closed yet, because its disk does not answer"),
                             DRAIN_WAIT_S,
                             TimeUnit.SECONDS)
                     .join();
-            if (!troubles.isEmpty()) {
-                return new ControlSocket.Answer(Cli.FAILED, List.of("reloaded, but " + String.join("; ", troubles)));
+            if (!problems.isEmpty()) {
+                return new ControlSocket.Answer(Cli.FAILED, List.of("reloaded, but " + String.join("; ", problems)));
             }
             String summary = lines.isEmpty()
                     ? "nothing to change"
@@ -108,10 +115,10 @@ final class Reloader {
         }
     }
 
-    /** Reading is under the lock too, so that an older text can never be applied after a newer one. */
+    /** Reads and applies the configuration under one lock, so that an older version is never applied after a newer. */
     private synchronized Reload.Result apply(ControlSocket.Order order) {
         try {
-            ServiceConfig service = source.get();
+            ServiceConfig service = configReader.get();
             Reload.Result result = target.reload(new Reload(service, order.dryRun(), order.force(), order.accepted()));
             if (!order.dryRun()) {
                 service.warnings().forEach(warning -> LOG.warn("{}", SafeText.printable(warning)));
@@ -127,8 +134,8 @@ final class Reloader {
     }
 
     private void setFailure(@Nullable String cause) {
-        Optional.ofNullable(failure).ifPresent(telemetry.table()::remove);
-        failure =
+        Optional.ofNullable(failureRow).ifPresent(telemetry.table()::remove);
+        failureRow =
                 cause == null ? null : telemetry.table().add(Subject.PROBLEM, Map.of("kind", "reload", "text", cause));
     }
 }

@@ -2,13 +2,13 @@ package io.blockwire.target.error;
 
 import io.blockwire.fabric.linux.Errno;
 
-/** The class of a {@link TargetException}, by what its caller can do about it. */
+/** The kinds of {@link TargetException}, distinguished by what the caller can do about the failure. */
 public enum ErrorCode {
     /** The request cannot be carried out as it stands, such as a volume that is smaller than a block. */
     INVALID,
     /** A file, folder, device, address or daemon does not exist. */
     NOT_FOUND,
-    /** Another volume, process or gateway is using it. */
+    /** Another volume, process or gateway is using the store, address or folder. */
     IN_USE,
     /** The target's user lacks a permission. */
     NOT_PERMITTED,
@@ -25,7 +25,7 @@ public enum ErrorCode {
     /** Any other failure of the operating system or of a library. */
     SYSTEM;
 
-    /** Classifies a failure that has only an errno, or 0. */
+    /** Returns the code for an errno. An unknown errno, or 0, gives {@link #SYSTEM}. */
     static ErrorCode ofErrno(int errno) {
         if (errno == Errno.ENOENT || errno == Errno.ENODEV || errno == Errno.ENXIO || errno == Errno.EADDRNOTAVAIL) {
             return NOT_FOUND;

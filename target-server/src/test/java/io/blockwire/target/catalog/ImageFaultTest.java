@@ -21,7 +21,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Images that another program truncates or deletes while they are served. */
+/** Tests volumes whose image file another program truncates or deletes while it is served. */
 @Isolated("a child process briefly shares the file locks of other tests")
 class ImageFaultTest extends TargetTestBase {
     private static final int MIB = 1 << 20;
@@ -50,7 +50,8 @@ class ImageFaultTest extends TargetTestBase {
         fixture.passTimeUntil(() -> row().label("state").equals("offline"));
     }
 
-    static Stream<Capsule> firstSigns() {
+    /** The commands that may be the first to run after a truncation. */
+    static Stream<Capsule> firstCommands() {
         return Stream.of(
                 Capsule.write(LAST_BLOCK, 1).carrying(new byte[512]),
                 Capsule.write(200, 1).carrying(new byte[512]),
@@ -60,7 +61,7 @@ class ImageFaultTest extends TargetTestBase {
     }
 
     @ParameterizedTest
-    @MethodSource("firstSigns")
+    @MethodSource("firstCommands")
     void afterATruncationNoCommandSucceedsAndNoneRestoresTheLength(Capsule first) {
         fixture.resize("a.img", 0);
 
@@ -72,7 +73,7 @@ class ImageFaultTest extends TargetTestBase {
     }
 
     @Test
-    void anIdleVolumeGoesOfflineAndStaysSoAtItsOldLengthUntilItIsAccepted() {
+    void aTruncatedIdleVolumeStaysOfflineUntilAcceptedEvenIfItsLengthIsRestored() {
         fixture.resize("a.img", MIB - 512);
         awaitOffline();
         fixture.resize("a.img", MIB);
@@ -94,15 +95,15 @@ class ImageFaultTest extends TargetTestBase {
     }
 
     @Test
-    void aReadOfAHoleThatALaterWriteHasLeftFails() {
+    void aReadFailsIfALaterWriteHasExtendedTheTruncatedFile() {
         fixture.resize("a.img", 0);
-        fixture.resize("a.img", 201 * 512); // as a write does whose completion has not been seen yet
+        fixture.resize("a.img", 201 * 512); // as if by a write whose completion the target has not seen yet
 
         assertStatus(io.run(io.at(Capsule.read(100, 1), 0, 512)), INACCESSIBLE, false);
     }
 
     @Test
-    void aReloadThatOpensTheImageAnewDoesNotForgetItsTruncation() {
+    void aReloadThatReopensTheImageDoesNotForgetItsTruncation() {
         fixture.resize("a.img", 0);
         assertStatus(io.run(Capsule.flush()), INACCESSIBLE, false);
         fixture.resize("a.img", MIB);
@@ -122,7 +123,7 @@ class ImageFaultTest extends TargetTestBase {
     }
 
     @Test
-    void aTruncationThatAStartFindsIsRememberedToo() {
+    void aTruncationFoundAtStartIsRememberedToo() {
         fixture.close();
         fixture.resize("a.img", 4096);
         fixture.restart().resize("a.img", MIB);
@@ -144,30 +145,31 @@ class ImageFaultTest extends TargetTestBase {
         assertThat(fixture.stop()).as("whether all data is safe").isFalse();
     }
 
-    private String repointed(String source) {
+    private String withSourceAndOldUuid(String source) {
         return TargetFixture.export("default", source) + "uuid = '" + identity + "'\n";
     }
 
     @Test
-    void aDeletedImageIsNotGivenUpForACopyThatIsMissingOrShort() throws IOException {
+    void aDeletedImageIsNotReplacedByACopyThatIsMissingOrShort() throws IOException {
         Files.delete(fixture.path("a.img"));
         fixture.passTimeUntil(() -> row().get(Counter.IMAGE_DELETED) == 1);
         fixture.resize("short.img", 4096);
         fixture.resize("whole.img", MIB);
 
         for (String source : List.of("missing.img,size=1M", "short.img,size=1M", "short.img")) {
-            assertThatThrownBy(() -> fixture.force(repointed(source))).hasMessageContaining("the only whole copy");
+            assertThatThrownBy(() -> fixture.force(withSourceAndOldUuid(source)))
+                    .hasMessageContaining("the only whole copy");
         }
         assertThat(io.reading(Capsule.read(100, 1), 512).array()).containsOnly(7);
-        assertThat(fixture.force(repointed("whole.img")))
-                .anyMatch(change -> change.startsWith("let go of the deleted image of volume default/1"));
+        assertThat(fixture.force(withSourceAndOldUuid("whole.img")))
+                .anyMatch(change -> change.startsWith("volume default/1: deleted image closed"));
     }
 
     @Test
-    void aBlankImageUnderTheOldUuidIsPointedOut() {
-        assertThat(fixture.force(repointed("typo.img,size=1M")))
-                .anyMatch(change ->
-                        change.matches("keep the UUID of volume default/1, though .*typo.img' has 0 B of its 1 MiB.*"));
+    void aBlankImageWithTheOldUuidGetsAWarning() {
+        assertThat(fixture.force(withSourceAndOldUuid("typo.img,size=1M")))
+                .anyMatch(change -> change.matches(
+                        "volume default/1: UUID kept, .*typo.img' has only 0 B of the volume's 1 MiB.*"));
     }
 
     @Test

@@ -21,7 +21,7 @@ import java.util.Set;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** Reloads while a disk or the state folder stalls or is full. */
+/** Tests reloads while a disk or the state folder stalls or is full. */
 class ReloadFaultTest extends TargetTestBase {
     private static final String KEPT = TargetFixture.export("default", "a.img,size=1M");
 
@@ -59,9 +59,9 @@ class ReloadFaultTest extends TargetTestBase {
     }
 
     @Test
-    void aLateGrowthOfAVolumeThatHasBeenRemovedReachesNoOtherFile() {
+    void aStalledResizeOfARemovedVolumeChangesNoOtherFile() {
         int[] tasks = {0};
-        threads.stallWhen(() -> ++tasks[0] == 2); // the first measures it
+        threads.stallWhen(() -> ++tasks[0] == 2); // the first task inspects the file
 
         assertStalls(TargetFixture.export("default", "a.img,size=2M"));
         fixture.force(TargetFixture.export("other", "null:1M"));
@@ -73,9 +73,9 @@ class ReloadFaultTest extends TargetTestBase {
     }
 
     @Test
-    void aCleanUpThatStallsHoldsUpNeitherAReloadNorTheStop() {
+    void aStalledCleanUpBlocksNeitherAReloadNorTheStop() {
         int[] tasks = {0};
-        threads.stallWhen(() -> isOpen("new.img") && ++tasks[0] == 2); // the first looks for the missing folder
+        threads.stallWhen(() -> isOpen("new.img") && ++tasks[0] == 2); // the first task finds the missing folder
 
         assertThatThrownBy(() ->
                         fixture.reload(KEPT + TargetFixture.export("new", "new.img,size=1M", "no/such.img,size=1M")))
@@ -89,9 +89,9 @@ class ReloadFaultTest extends TargetTestBase {
     }
 
     @Test
-    void aSaveThatLandsAfterItsReloadFailedIsWrittenOver() {
+    void aSaveThatCompletesAfterItsReloadFailedIsOverwritten() {
         int[] tasks = {0};
-        threads.stallWhen(() -> isOpen("new.img") && ++tasks[0] == 2); // the first grows it
+        threads.stallWhen(() -> isOpen("new.img") && ++tasks[0] == 2); // the first task grows the file
 
         assertThatThrownBy(() -> fixture.reload(KEPT + TargetFixture.export("new", "new.img,size=1M")))
                 .hasMessageContaining("the state folder does not answer");
@@ -103,7 +103,7 @@ class ReloadFaultTest extends TargetTestBase {
     }
 
     @Test
-    void aVolumeThatMustBeOpenedAnewIsGrownBeforeTheCommit() throws IOException {
+    void aVolumeThatMustBeReopenedIsGrownBeforeTheCommit() throws IOException {
         Files.createDirectory(fixture.path("state/volumes.new"));
 
         assertThatThrownBy(() -> fixture.reload(TargetFixture.export("renamed", "a.img,size=2M")))
@@ -142,7 +142,7 @@ class ReloadFaultTest extends TargetTestBase {
     }
 
     @Test
-    void aTypoInAHostsNameSucceedsAndNamesEachSessionThatItEnds() {
+    void aReloadWithAMistypedHostNameSucceedsAndListsTheDisconnectedControllers() {
         String listed = KEPT.replace(
                 "allow-any-host = true", "hosts = ['" + Capsule.HOST + "', '" + TargetFixture.OTHER_HOST + "']");
         fixture.reload(listed);
@@ -152,7 +152,7 @@ class ReloadFaultTest extends TargetTestBase {
         Reload.Result result =
                 fixture.target.target.reload(Reload.to(fixture.configure(listed.replace("test-host", "test-hots"))));
 
-        assertThat(result.ended())
+        assertThat(result.disconnected())
                 .map(Attachment::toString)
                 .satisfiesExactly(
                         line -> assertThat(line)

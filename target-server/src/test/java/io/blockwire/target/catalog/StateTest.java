@@ -27,7 +27,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Isolated;
 
-/** What stands behind an identity, across restarts. */
+/**
+ * Tests the saved state across restarts: that each identity stays with its store, that a changed store stays offline,
+ * and that damaged state files are refused.
+ */
 @Isolated("a child process briefly shares the file locks of other tests")
 class StateTest extends TargetTestBase {
     @BeforeEach
@@ -55,7 +58,7 @@ class StateTest extends TargetTestBase {
     }
 
     @Test
-    void identitiesOutlastARestartAndDifferBetweenServers(@TempDir Path elsewhere) {
+    void identitiesSurviveARestartAndDifferBetweenServers(@TempDir Path elsewhere) {
         List<Object> before = List.of(serial(), identity(1), identity(2), identity(3));
         UUID ram = identity(4);
         fixture.restart();
@@ -102,7 +105,7 @@ class StateTest extends TargetTestBase {
     }
 
     @Test
-    void swappingThePathsInTheConfigurationMendsItToo() {
+    void swappingThePathsInTheConfigurationAlsoBringsSwappedDisksOnline() {
         List<UUID> before = List.of(identity(1), identity(2));
         fixture.close();
         swap();
@@ -113,7 +116,7 @@ class StateTest extends TargetTestBase {
     }
 
     @Test
-    void aKnownFileThatIsGoneIsNotMadeAgainUntilTheOperatorSaysSo() throws IOException {
+    void aMissingFileThatWasServedIsNotRecreatedUntilItIsAccepted() throws IOException {
         UUID before = identity(1);
         fixture.close();
         Files.delete(fixture.path("a.img"));
@@ -129,7 +132,7 @@ class StateTest extends TargetTestBase {
     }
 
     @Test
-    void anotherSpellingOfItsFolderDoesNotMakeAKnownFileNew() throws IOException {
+    void aMissingFileIsNotRecreatedUnderAnotherPathToItsFolder() throws IOException {
         fixture.close();
         move("a.img", "away");
         Files.createSymbolicLink(fixture.path("link"), fixture.folder);
@@ -155,18 +158,18 @@ class StateTest extends TargetTestBase {
     }
 
     @Test
-    void aLateDiskIsInaccessibleAndThenOpenedWithANotice() throws IOException {
+    void aDiskMissingAtStartIsInaccessibleUntilItAppearsAndHostsAreNotified() throws IOException {
         fixture.close();
         move("a.img", "away");
         fixture.serve("a.img,size=1M", "mount/c.img,size=1M", "null:1M");
         RawQueue admin = fixture.admin();
         RawQueue io = admin.ioQueue(1, 4);
         assertThat(admin.reading(Capsule.of(0x06, 0, 2), 4096).getLong(0))
-                .as("one that hosts never saw is not listed")
+                .as("a volume that has never been served is not listed")
                 .isEqualTo(1 | 3L << 32);
         assertThat(admin.reading(Capsule.of(0x06, 1, 0), 4096).getLong(0)).isEqualTo(2048);
         assertThat(admin.reading(Capsule.log(0x0C, 88), 88).get(52 + 16))
-                .as("its group's state")
+                .as("the state of the offline volume's ANA group")
                 .isEqualTo((byte) 3);
         assertStatus(io.run(Capsule.flush().nsid(2)), 0x082, false);
         assertThat(fixture.path("mount")).doesNotExist();
@@ -185,7 +188,7 @@ class StateTest extends TargetTestBase {
     }
 
     @Test
-    void everyTruncationAndFlippedByteOfTheStateIsRefusedByName() throws IOException {
+    void everyTruncationAndFlippedByteOfAStateFileIsRefusedWithTheFilesName() throws IOException {
         fixture.close();
         Path file = fixture.path("state/volumes");
         byte[] good = Files.readAllBytes(file);
@@ -212,7 +215,7 @@ class StateTest extends TargetTestBase {
         assertThat(fixture.volumeEntry("default/2").problem()).isEmpty();
     }
 
-    /** The texts were written by format 1. They must stay readable, so they never change. */
+    /** These texts are state files in format 1. Later releases must read them too, so never edit them. */
     @Test
     void format1StillOpens() {
         fixture.close();

@@ -17,7 +17,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Identifiers that a volume had on another target. */
+/**
+ * Tests configured identifiers (UUID, NGUID, EUI-64, NAA and serial number), with which a volume keeps the identifiers
+ * that it had on another target.
+ */
 class VolumeIdentifiersTest extends ScsiTestBase {
     private static final String DISK = exporting("disk.img,size=1M");
     private static final String UUID = "uuid = 'uuid.0A1B2C3D-0000-4000-8000-00000000000f'\n";
@@ -27,7 +30,7 @@ class VolumeIdentifiersTest extends ScsiTestBase {
     }
 
     @Test
-    void nvmeHostsSeeWhatWasGivenAndNothingElse() {
+    void nvmeHostsSeeOnlyTheConfiguredIdentifiers() {
         fixture.start(DISK.replace("= true", "= true\nmodel = 'Linux'\nserial = 'f00d'") + UUID
                 + "eui64 = '00:11:22:33:44:55:66:77'\n");
         RawQueue admin = fixture.admin();
@@ -53,11 +56,11 @@ class VolumeIdentifiersTest extends ScsiTestBase {
     }
 
     @Test
-    void underAHostAChangeNeedsForceAndShowsAsAVolumeThatWent() {
+    void withAHostAttachedAChangeNeedsForceAndRemovesTheOldNamespace() {
         fixture.start(DISK);
         RawQueue io = fixture.io();
         assertThatThrownBy(() -> fixture.reload(DISK + UUID))
-                .hasMessageContaining("change the identifiers of volume default/1");
+                .hasMessageContaining("volume default/1: identifiers changed (uuid)");
         fixture.force(DISK + UUID);
         assertThat(io.run(Capsule.flush()).status()).isNotZero();
         assertThat(hex(
@@ -77,7 +80,7 @@ class VolumeIdentifiersTest extends ScsiTestBase {
                 "source = 'b.img'\\nnguid = '00000000-0000-0000-0000-000000000000'|all zeroes",
                 "source = 'b.img'\\nnaa = '36001405aabbccddeeff0011223344556'|from a 6"
             })
-    void anIdentifierThatWouldMisleadHostsIsAMistake(String table, String cause) {
+    void anIdentifierThatWouldMisleadHostsIsRefused(String table, String cause) {
         assertThatThrownBy(() ->
                         fixture.configure(DISK + UUID + "[export.default.volume.2]\n" + table.replace("\\n", "\n")))
                 .hasMessageContaining(cause);

@@ -11,19 +11,22 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * Has the open files and devices inspected, so that one that was truncated or deleted is noticed while no host uses it.
- * Each file system has a task of its own, since it may stall. It belongs to the conductor.
+ * Probes the open files and devices periodically, so that a truncation or deletion is noticed even while no host uses
+ * the volume. Each file system is probed by its own task, so that a stalled one does not delay the others. The
+ * conductor owns it.
  */
-public final class ImageMonitor {
+public final class LocalDiskMonitor {
     private final Executor blocking;
+    /** The most recent probing task of each file system. */
     private final Map<String, CompletableFuture<?>> tasks = new HashMap<>();
+
     private Map<String, List<Store>> byFileSystem = Map.of();
 
-    public ImageMonitor(Executor blocking) {
+    public LocalDiskMonitor(Executor blocking) {
         this.blocking = blocking;
     }
 
-    public void show(ExportTable exportTable) {
+    public void onExportTable(ExportTable exportTable) {
         byFileSystem = exportTable
                 .volumeEntries()
                 .flatMap(entry -> Stream.ofNullable(entry.volume()))
@@ -33,8 +36,8 @@ public final class ImageMonitor {
                         store -> store.describe().orElseThrow().fileSystem()));
     }
 
-    /** Call it once a second. */
-    public void inspect() {
+    /** Starts a task for each file system whose previous task has ended. Call it once a second. */
+    public void probe() {
         tasks.values().removeIf(CompletableFuture::isDone);
         byFileSystem.forEach((fileSystem, stores) -> tasks.computeIfAbsent(
                 fileSystem, _ -> CompletableFuture.runAsync(() -> stores.forEach(Store::probe), blocking)));

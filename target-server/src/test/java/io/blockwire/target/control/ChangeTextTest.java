@@ -1,0 +1,70 @@
+package io.blockwire.target.control;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.ModelAndSerial;
+import io.blockwire.target.config.Rate;
+import io.blockwire.target.testing.Secrets;
+import io.blockwire.wire.auth.Credentials;
+import io.blockwire.wire.auth.DhchapHash;
+import io.blockwire.wire.auth.Secret;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Tests that the text of a change names each setting that differs, and no other. */
+class ChangeTextTest {
+    private static final Set<String> NAMES = Set.of("web1");
+    private static final HostRules PLAIN = HostRules.plain(NAMES);
+    private static final HostRules LIMITED =
+            new HostRules(NAMES, null, new Rate(20, 0), HostRules.UNLIMITED, HostRules.UNLIMITED);
+
+    @TempDir
+    private Path folder;
+
+    private Secret secret(String key) throws IOException {
+        return Secret.read(Files.writeString(folder.resolve("key"), key), true);
+    }
+
+    private static String text(HostRules before, HostRules after) {
+        return new Change.HostRulesChanged("web1", before, after).toString();
+    }
+
+    @Test
+    void secretsAreNamedButNotShown() throws IOException {
+        HostRules oneWay = PLAIN.with(new Credentials(secret(Secrets.HOST), null, null, null));
+        HostRules bothWays =
+                PLAIN.with(new Credentials(secret(Secrets.ANOTHER), secret(Secrets.HOST), DhchapHash.SHA384, null));
+
+        assertThat(text(LIMITED, oneWay)).isEqualTo("host web1: secret added; rate limit removed");
+        assertThat(text(oneWay, bothWays))
+                .isEqualTo("host web1: secret changed; target secret added; required hash set to sha384");
+        assertThat(text(oneWay, PLAIN)).isEqualTo("host web1: secret removed");
+    }
+
+    @Test
+    void limitsAreShownWithTheirOldAndNewValues() {
+        assertThat(text(LIMITED, new HostRules(NAMES, null, new Rate(50, 0), 8, 2)))
+                .isEqualTo("host web1: rate limit changed from 20 IOPS to 50 IOPS; queue depth limit set to 8; "
+                        + "connection limit set to 2");
+    }
+
+    @Test
+    void aSecondNameIsShownOnlyForAHostThatHadRules() {
+        HostRules twoNames =
+                new HostRules(Set.of("web1", "web2"), null, LIMITED.rate(), HostRules.UNLIMITED, HostRules.UNLIMITED);
+
+        assertThat(text(LIMITED, twoNames)).isEqualTo("host web1: names changed from web1 to web1 and web2");
+        assertThat(text(PLAIN, twoNames)).isEqualTo("host web1: rate limit set to 20 IOPS");
+    }
+
+    @Test
+    void anUnchangedSerialNumberIsLeftOut() {
+        assertThat(new Change.ModelOrSerialChanged("db", ModelAndSerial.NONE, new ModelAndSerial("Linux", "")))
+                .hasToString("export db: model changed from the default to 'Linux'");
+    }
+}
