@@ -3,29 +3,24 @@ package io.blockwire.target;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
-import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.target.catalog.Catalog;
-import io.blockwire.target.catalog.CatalogTransaction;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.catalog.IdentityStore;
-import io.blockwire.target.catalog.ImageMonitor;
+import io.blockwire.target.catalog.LocalDiskMonitor;
 import io.blockwire.target.catalog.VolumeMonitor;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ResourceBudget;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
-import io.blockwire.target.control.ConfigDiff;
+import io.blockwire.target.control.Reconfiguration;
 import io.blockwire.target.control.Reload;
-import io.blockwire.target.core.Attachment;
 import io.blockwire.target.core.CommandCores;
 import io.blockwire.target.core.CoreContext;
 import io.blockwire.target.core.HostAccess;
 import io.blockwire.target.core.HostRegistry;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.core.ReservationCoordinator;
-import io.blockwire.target.error.ErrorCode;
-import io.blockwire.target.error.TargetException;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.target.runtime.PeerLog;
@@ -40,7 +35,6 @@ import io.blockwire.target.transport.PollGroups;
 import io.blockwire.target.transport.rdma.RdmaTransport;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -49,43 +43,56 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A block storage target. It has no static state, so several can share a JVM. */
+/**
+ * A block storage target: its listeners, volumes, command cores, pollers and conductor, assembled from a configuration.
+ * It has no static state, so several targets can share a JVM. A started target is thread-safe, but its own pollers
+ * and conductor must not call the methods that wait.
+ */
 public final class Target implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(Target.class);
+    /** How long a stop waits for running commands to be answered before it disconnects the hosts. */
     private static final long DRAIN_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(5);
+    /** How long a stop then waits for volumes and connections to close. */
     private static final long CLOSE_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(60);
+    /** The conductor ticks ten times a second, so listeners and volumes are checked once a second. */
     private static final int TICKS_BETWEEN_CHECKS = 10;
 
-    /** Images are inspected this long before the check that acts on what was found. */
-    private static final int TICKS_TO_INSPECT = 2;
+    /** Files and devices are probed this many ticks before each check, so that the check sees a fresh result. */
+    private static final int PROBE_LEAD_TICKS = 2;
 
     private final TargetConfig config;
     private final Environment environment;
     private final Conductor conductor;
+    /** The number of NUMA nodes that have a poller. Each has one buffer pool per trust domain. */
     private final int nodes;
+
     private final MemoryPlan memory;
     private final PollGroups pollGroups;
     private final TargetThreads targetThreads;
-    private final DiskExecutors disks;
+    private final DiskExecutors executors;
     private final Executor blocking;
     private final CommandCores cores;
-    private final GatewayPathMonitor shared;
+    private final GatewayPathMonitor gatewayPaths;
     private final ConnectionRegistry registry;
 
     private final Listeners listeners;
-    private final VolumeMonitor board;
-    private final ImageMonitor images;
+    private final VolumeMonitor volumeMonitor;
+    private final LocalDiskMonitor diskMonitor;
     private final Catalog catalog;
+    private final Reconfiguration reconfiguration;
     private final Closer resources;
+    /** The most recent background run of {@link Catalog#reconcile}. Only the conductor uses it. */
     private CompletableFuture<?> reconciling = CompletableFuture.completedFuture(null);
+
     private long ticks;
-    private @Nullable Boolean closedClean;
+    /** The result of {@link #stop}, or null before the first call. */
+    private @Nullable Boolean stopResult;
 
     /**
-     * Binds the listeners and opens the volumes that can be opened, but starts no poller: {@link #start} or {@link
-     * #step} it.
+     * Binds the listeners and opens the volumes that can be opened. No I/O is served until {@link #start} or {@link
+     * #step} is called.
      *
-     * @param accepted as for a {@link Reload}
+     * @param accepted see {@link Reload#accepted}
      */
     public Target(TargetConfig config, Environment environment, Set<String> accepted) {
         this.config = config;
@@ -96,29 +103,36 @@ public final class Target implements Resource {
             IdentityStore identityStore = IdentityStore.load(environment.state());
             conductor = setUp.add(new Conductor(environment.clock()));
             PeerLog log = new PeerLog(conductor, environment.trace());
-            List<Placement.CpuBinding> seats =
-                    place(config, RdmaTransport.nodesOfDevices(environment.rdma(), service.addresses()));
-            nodes = (int)
-                    seats.stream().map(Placement.CpuBinding::node).distinct().count();
+            List<Placement.CpuBinding> cpuBindings =
+                    placePollers(config, RdmaTransport.nodesOfDevices(environment.rdma(), service.addresses()));
+            nodes = (int) cpuBindings.stream()
+                    .map(Placement.CpuBinding::node)
+                    .distinct()
+                    .count();
             memory = MemoryPlan.of(
                     environment.limits().ramBytes(), config.poolBytes(), nodes * service.domains(), service.ramBytes());
             pollGroups = setUp.add(new PollGroups(
-                    config, seats, memory.poolBytes(), environment.limits().queueHeap(), table, environment.clock()));
-            ResourceBudget descriptors = environment.limits().sharedDescriptors(seats.size());
+                    config,
+                    cpuBindings,
+                    memory.poolBytes(),
+                    environment.limits().queueHeap(),
+                    table,
+                    environment.clock()));
+            ResourceBudget descriptors = environment.limits().sharedDescriptors(cpuBindings.size());
             targetThreads = new TargetThreads(conductor, pollGroups);
-            disks = setUp.add(new DiskExecutors(pollGroups, environment.disks()));
-            blocking = environment.threads().apply(disks::runBlocking);
-            images = new ImageMonitor(blocking);
+            executors = setUp.add(new DiskExecutors(pollGroups, environment.disks()));
+            blocking = environment.threads().apply(executors::runBlocking);
+            diskMonitor = new LocalDiskMonitor(blocking);
             CoreContext context = new CoreContext(
                     conductor,
-                    environment.threads().apply(disks.authExecutor),
+                    environment.threads().apply(executors.authExecutor),
                     environment.clock(),
                     log::info,
                     identityStore::identityOf,
                     new HostAccess(log::info, new RecentRows(table, Subject.REFUSAL, Limits.LISTED)),
                     new ReservationCoordinator(conductor),
-                    new HostRegistry(seats.size()),
-                    seats.size());
+                    new HostRegistry(cpuBindings.size()),
+                    cpuBindings.size());
             registry = new ConnectionRegistry(
                     conductor,
                     table,
@@ -129,22 +143,12 @@ public final class Target implements Resource {
                     descriptors);
             Protocols protocols = setUp.add(new Protocols(config, environment, context, registry, memory.queueBytes()));
             cores = protocols.cores();
-            shared = new GatewayPathMonitor(cores, context, environment.trace());
-            board = new VolumeMonitor(table, environment.trace(), disks.engine());
+            gatewayPaths = new GatewayPathMonitor(cores, context, environment.trace());
+            volumeMonitor = new VolumeMonitor(table, environment.trace(), executors.engine());
 
             listeners = setUp.add(new Listeners(protocols::listenersFor, pollGroups, registry, cores, table));
-            catalog = new Catalog(
-                    service,
-                    accepted,
-                    new Catalog.Context(
-                            environment.state(),
-                            identityStore,
-                            disks.diskContexts,
-                            blocking,
-                            environment.threads().apply(disks.saver),
-                            environment.limits(),
-                            descriptors),
-                    exportTable -> conductor.execute(() -> offer(exportTable)));
+            catalog = createCatalog(accepted, identityStore, descriptors);
+            reconfiguration = new Reconfiguration(catalog, listeners, cores, targetThreads, this::checkMemory);
             listeners.bind(service.listeners(), config.awaitsAddresses());
             listeners.commit(service.listeners());
             catalog.reconcile();
@@ -153,14 +157,15 @@ public final class Target implements Resource {
         }
     }
 
-    /** A running target whose counters and state are in its own memory. */
+    /** Creates and starts a target that keeps its counters and state in memory. */
     public static Target start(TargetConfig config, @Nullable RdmaProvider provider) {
         Target target = new Target(config, Environment.embedded(provider), Set.of());
         target.start();
         return target;
     }
 
-    private static List<Placement.CpuBinding> place(TargetConfig config, Map<String, Integer> deviceNodes) {
+    /** Returns a CPU for each poller. Without pinning and without a list of CPUs, there is a single poller. */
+    private static List<Placement.CpuBinding> placePollers(TargetConfig config, Map<String, Integer> deviceNodes) {
         Placement placement = Placement.plan(config.cpus(), Numa.allowedCpus(), Numa.nodesByCpu(), deviceNodes);
         if (config.pin()) {
             placement.notes().forEach(LOG::info);
@@ -170,28 +175,45 @@ public final class Target implements Resource {
                 : placement.bindings().subList(0, 1);
     }
 
-    private void offer(ExportTable exportTable) {
-        shared.show(exportTable);
+    private Catalog createCatalog(Set<String> accepted, IdentityStore identityStore, ResourceBudget descriptors) {
+        Catalog.Context context = new Catalog.Context(
+                environment.state(),
+                identityStore,
+                executors.diskContexts,
+                blocking,
+                environment.threads().apply(executors.saver),
+                environment.limits(),
+                descriptors);
+        return new Catalog(
+                config.service(),
+                accepted,
+                context,
+                exportTable -> conductor.execute(() -> onExportTable(exportTable)));
+    }
+
+    /** Passes a new export table to each component that depends on it. It runs on the conductor. */
+    private void onExportTable(ExportTable exportTable) {
+        gatewayPaths.onExportTable(exportTable);
         registry.onExportTable(exportTable);
         cores.update(exportTable, listeners.ports());
-        board.show(exportTable);
-        images.show(exportTable);
-        disks.onExportTable(exportTable);
+        volumeMonitor.onExportTable(exportTable);
+        diskMonitor.onExportTable(exportTable);
+        executors.onExportTable(exportTable);
     }
 
     private void tick() {
         cores.tick();
-        shared.tick();
-        board.publishLatencies();
-        if (++ticks % TICKS_BETWEEN_CHECKS == TICKS_BETWEEN_CHECKS - TICKS_TO_INSPECT) {
-            images.inspect();
+        gatewayPaths.tick();
+        volumeMonitor.publishLatencies();
+        if (++ticks % TICKS_BETWEEN_CHECKS == TICKS_BETWEEN_CHECKS - PROBE_LEAD_TICKS) {
+            diskMonitor.probe();
         }
         if (ticks % TICKS_BETWEEN_CHECKS != 0) {
             return;
         }
         listeners.reconcile();
         pollGroups.traceSlowCommands(conductor);
-        if ((board.check() || catalog.isUnsaved()) && reconciling.isDone()) {
+        if ((volumeMonitor.check() || catalog.isUnsaved()) && reconciling.isDone()) {
             reconciling = CompletableFuture.runAsync(catalog::reconcile, blocking)
                     .exceptionally(bug -> {
                         targetThreads.onFailure(bug);
@@ -200,12 +222,12 @@ public final class Target implements Resource {
         }
     }
 
-    /** Where it listens, in the configuration's order, with the real ports. */
+    /** Returns the bound listeners with their actual port numbers, in the configuration's order. */
     public List<Port> ports() {
         return listeners.ports();
     }
 
-    /** Its exports and volumes. */
+    /** Returns the current exports and volumes. It waits for a reload that is running. */
     public ExportTable exportTable() {
         return catalog.exportTable();
     }
@@ -214,106 +236,74 @@ public final class Target implements Resource {
         return environment.table().snapshot();
     }
 
-    /** Has the conductor run {@code timer} ten times a second. Call it before {@link #start}. */
+    /** Registers {@code timer} to run on the conductor ten times a second. Call it before {@link #start}. */
     public void onTick(Runnable timer) {
         conductor.onTick(timer);
     }
 
-    /** Completes if one of its threads dies, of a bug of ours or for want of heap. */
+    /** Returns a future that completes if one of the target's threads dies, from a bug or an exhausted heap. */
     public CompletableFuture<Throwable> failure() {
         return targetThreads.failure;
     }
 
-    /** Runs {@code work} on the conductor, after what is queued for it, and waits for that. */
+    /** Runs {@code work} on the conductor, after the work already queued there, and waits for it to finish. */
     public void onConductor(Runnable work) {
         targetThreads.run(work);
     }
 
-    /** Gives each poller and the conductor a thread. */
+    /** Starts a thread for each poller and for the conductor. */
     public void start() {
         targetThreads.start(config.pin());
     }
 
-    /** One pass of the conductor and of each poller, for a target that was not started. Returns the work done. */
+    /**
+     * Runs one pass of the conductor and of each poller on the calling thread, and returns the amount of work done. It
+     * is for a target that has not been started.
+     */
     public int step() {
         return targetThreads.step();
     }
 
-    /** Applies the difference to another layout. If it throws, hosts have seen none of it. It may block on disks. */
+    /** Applies a new configuration, completely or not at all: see {@link Reconfiguration#apply}. It may block. */
     public Reload.Result reload(Reload request) {
-        ServiceConfig next = request.service().whole();
+        return reconfiguration.apply(request);
+    }
+
+    /** Throws unless the configuration's buffer pools and RAM volumes fit into the machine's memory. */
+    private void checkMemory(ServiceConfig next) {
         MemoryPlan _ = MemoryPlan.of(
                 environment.limits().ramBytes(), memory.poolBytes(), nodes * next.domains(), next.ramBytes());
-        next.addresses()
-                .forEach(SocketAddresses::resolve); // here, and not on the conductor, is where a name may be slow
-        return catalog.revise(next, request.accepted(), transaction -> {
-            List<Reload.Change> changes = check(request, transaction);
-            transaction.open(request.dryRun());
-            if (request.dryRun()) {
-                changes = check(request, transaction); // opening may have added some
-                return new Reload.Result(changes, endedBy(next), CompletableFuture.completedFuture(List.of()));
-            }
-            targetThreads.run(() -> listeners.bind(next.listeners(), false));
-            try {
-                changes = check(request, transaction); // a host may have attached since
-                transaction.prepare();
-            } catch (RuntimeException e) {
-                targetThreads.run(listeners::undo);
-                throw e;
-            }
-            List<Attachment> ended = endedBy(next);
-            conductor.execute(() -> listeners.commit(next.listeners()));
-            CompletableFuture<List<String>> settled = transaction.commit();
-            ExportTable exportTable = catalog.exportTable();
-            targetThreads.run(() -> cores.update(exportTable, listeners.ports()));
-            return new Reload.Result(changes, ended, settled);
-        });
-    }
-
-    private List<Attachment> endedBy(ServiceConfig next) {
-        return ConfigDiff.ended(catalog.service(), next, targetThreads.ask(cores::attachments));
-    }
-
-    private List<Reload.Change> check(Reload request, CatalogTransaction transaction) {
-        List<Reload.Change> changes = ConfigDiff.between(
-                catalog.service(), request.service(), transaction.changes(), targetThreads.ask(cores::attachments));
-        Optional<Reload.Change> forced =
-                changes.stream().filter(Reload.Change::needsForce).findFirst();
-        if (forced.isPresent() && !request.force() && !request.dryRun()) {
-            throw new TargetException(ErrorCode.NEEDS_FORCE, "it would " + forced.get());
-        }
-        return changes;
     }
 
     /**
-     * Answers the commands that have started, disconnects every host, flushes the volumes and frees everything.
-     * Returns whether all data is known to be safe.
+     * Answers the commands that have started, disconnects every host, syncs the volumes and frees all resources.
+     * Returns whether all data is known to be safe. Later calls return the same result.
      */
     public synchronized boolean stop() {
-        if (closedClean == null) {
-            closedClean = !failure().isDone() && shutDown();
+        if (stopResult == null) {
+            stopResult = !failure().isDone() && shutDown();
             targetThreads.close();
         }
-        return closedClean;
+        return stopResult;
     }
 
-    /** The pollers' threads must outlive the disk I/O that they started: the kernel cancels it when they end. */
+    /** Closes the volumes before the pollers' threads end, because the kernel cancels an exiting thread's disk I/O. */
     private boolean shutDown() {
-        catalog.freeze();
-        CompletableFuture<?> answered = targetThreads.ask(() -> {
+        catalog.beginStop();
+        CompletableFuture<?> answered = targetThreads.call(() -> {
             listeners.close();
             return registry.drain();
         });
         targetThreads.await(answered::isDone, DRAIN_TIMEOUT_NS);
         targetThreads.run(registry::shutDown);
         CompletableFuture<Boolean> safe = catalog.close();
-        if (!targetThreads.await(() -> safe.isDone() && targetThreads.ask(registry::shutDown), CLOSE_TIMEOUT_NS)) {
-            LOG.error("leak: a disk or a connection did not finish, so nothing is freed");
+        if (!targetThreads.await(() -> safe.isDone() && targetThreads.call(registry::shutDown), CLOSE_TIMEOUT_NS)) {
+            LOG.error("leak: a volume or a connection did not close in time, so the target's memory is not freed");
             return false;
         }
         targetThreads.close();
         while (step() > 0) {
-            Thread.onSpinWait(); // the last messages between conductor and pollers
+            Thread.onSpinWait(); // delivers the last messages between the conductor and the pollers
         }
         resources.close();
         return safe.join();

@@ -1,51 +1,54 @@
 package io.blockwire.target.control;
 
-import io.blockwire.target.catalog.CatalogTransaction;
+import io.blockwire.target.catalog.VolumeChange;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.HostRules;
 import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.core.Attachment;
 import io.blockwire.wire.text.Address;
-import io.blockwire.wire.text.EnumNames;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Lists what a new layout changes, and which attached hosts each change touches. */
+/**
+ * The comparison of two configurations. It lists the changes, and the attached hosts that each change affects. An
+ * instance lives for one call, on the thread that runs the reload.
+ */
 public final class ConfigDiff {
     private final List<Attachment> attachments;
-    private final Map<String, List<Attachment>> bySubsystem;
+    private final Map<String, List<Attachment>> byExportNqn;
     private final List<Reload.Change> changes = new ArrayList<>();
 
     private ConfigDiff(List<Attachment> attachments) {
         this.attachments = attachments;
-        bySubsystem = attachments.stream().collect(Collectors.groupingBy(Attachment::nqn));
+        byExportNqn = attachments.stream().collect(Collectors.groupingBy(Attachment::nqn));
     }
 
+    /**
+     * Returns the changes to listeners, to hosts and to exports, in that order, followed by the given volume changes.
+     */
     public static List<Reload.Change> between(
-            ServiceConfig old,
-            ServiceConfig next,
-            List<CatalogTransaction.Change> volumes,
-            List<Attachment> attachments) {
-        ConfigDiff difference = new ConfigDiff(attachments);
-        difference.listeners(old.listeners(), next.listeners());
-        difference.hosts(old.hosts(), next.hosts());
-        difference.exports(old.exports(), next.exports(), next.addresses());
-        volumes.forEach(
-                change -> difference.add(change.text(), difference.attachedTo(change.nqn()), change.destructive()));
-        return difference.changes;
+            ServiceConfig old, ServiceConfig next, List<VolumeChange> volumes, List<Attachment> attachments) {
+        ConfigDiff diff = new ConfigDiff(attachments);
+        diff.compareListeners(old.listeners(), next.listeners());
+        diff.compareHosts(old.hosts(), next.hosts());
+        diff.compareExports(old.exports(), next.exports(), next.addresses());
+        volumes.forEach(change -> diff.add(
+                new Change.VolumeChanged(change),
+                diff.attachedTo(change.volume().exportNqn()),
+                change.isDestructive()));
+        return diff.changes;
     }
 
-    /** The controllers and sessions that the new layout no longer allows. */
-    public static List<Attachment> ended(ServiceConfig old, ServiceConfig next, List<Attachment> attachments) {
+    /** Returns the controllers and sessions that the new configuration no longer allows. */
+    public static List<Attachment> disconnected(ServiceConfig old, ServiceConfig next, List<Attachment> attachments) {
         Map<String, Export> before = old.exports().stream().collect(Collectors.toMap(Export::nqn, export -> export));
         Map<String, Export> after = next.exports().stream().collect(Collectors.toMap(Export::nqn, export -> export));
         Set<Address> kept = next.listeners().stream()
@@ -75,29 +78,26 @@ public final class ConfigDiff {
         return rules != null && rules.credentials() != null;
     }
 
-    private void listeners(List<ListenerConfig> old, List<ListenerConfig> next) {
-        Map<Address, ListenerConfig> gone = new LinkedHashMap<>();
-        old.forEach(listener -> gone.put(listener.address(), listener));
+    private void compareListeners(List<ListenerConfig> old, List<ListenerConfig> next) {
+        Map<Address, ListenerConfig> removed = new LinkedHashMap<>();
+        old.forEach(listener -> removed.put(listener.address(), listener));
         for (ListenerConfig listener : next) {
-            ListenerConfig before = gone.remove(listener.address());
+            ListenerConfig before = removed.remove(listener.address());
             if (before == null) {
-                add("add listener " + listener.address(), Stream.empty(), false);
+                add(new Change.ListenerAdded(listener.address()), Stream.empty(), false);
             } else if (!before.domain().equals(listener.domain())) {
-                add(
-                        "move listener " + listener.address() + " to domain " + listener.domain(),
-                        through(listener.address()),
-                        false);
+                add(new Change.ListenerMoved(before, listener), attachedThrough(listener.address()), false);
             } else if (before.state() != listener.state()) {
                 add(
-                        "make listener " + listener.address() + " " + EnumNames.name(listener.state()),
-                        through(listener.address()),
+                        new Change.ListenerStateChanged(listener.address(), before.state(), listener.state()),
+                        attachedThrough(listener.address()),
                         false);
             }
         }
-        gone.keySet().forEach(address -> add("remove listener " + address, through(address), false));
+        removed.keySet().forEach(address -> add(new Change.ListenerRemoved(address), attachedThrough(address), false));
     }
 
-    private void hosts(Map<String, HostRules> old, Map<String, HostRules> next) {
+    private void compareHosts(Map<String, HostRules> old, Map<String, HostRules> next) {
         Stream.concat(old.keySet().stream(), next.keySet().stream())
                 .distinct()
                 .sorted()
@@ -106,105 +106,110 @@ public final class ConfigDiff {
                     HostRules after = next.getOrDefault(host, HostRules.plain(Set.of(host)));
                     if (!before.equals(after)) {
                         add(
-                                before.describe().equals(after.describe())
-                                                && !Objects.equals(before.credentials(), after.credentials())
-                                        ? "change the secrets of " + host
-                                        : "give " + host + " " + after.describe(),
+                                new Change.HostRulesChanged(host, before, after),
                                 attachments.stream().filter(each -> each.host().equals(host)),
                                 false);
                     }
                 });
     }
 
-    private void access(Export old, Export next, String name) {
+    /** Compares the export's read-only hosts, and the rate limits of its volumes. */
+    private void compareAccess(Export old, Export next) {
         new TreeSet<>(next.readOnlyHosts())
                 .stream()
                         .filter(host -> !old.isReadOnlyFor(host))
-                        .forEach(host ->
-                                add("make " + name + " read-only for " + host, attachedTo(next.nqn(), host), true));
+                        .forEach(host -> add(
+                                new Change.HostAccessChanged(next.name(), host, true),
+                                attachedTo(next.nqn(), host),
+                                true));
         new TreeSet<>(old.readOnlyHosts())
                 .stream()
                         .filter(host -> next.admits(host) && !next.isReadOnlyFor(host))
-                        .forEach(host ->
-                                add("make " + name + " writable for " + host, attachedTo(next.nqn(), host), false));
+                        .forEach(host -> add(
+                                new Change.HostAccessChanged(next.name(), host, false),
+                                attachedTo(next.nqn(), host),
+                                false));
         next.volumes().keySet().stream()
                 .filter(number -> !old.rateOf(number).equals(next.rateOf(number)))
                 .forEach(number -> add(
-                        "allow volume " + next.volumeName(number) + " " + next.rateOf(number),
+                        new Change.VolumeRateChanged(next.volumeName(number), old.rateOf(number), next.rateOf(number)),
                         attachedTo(next.nqn()),
                         false));
     }
 
-    private void exports(List<Export> old, List<Export> next, List<Address> listeners) {
-        Map<String, Export> gone = new LinkedHashMap<>();
-        old.forEach(export -> gone.put(export.nqn(), export));
+    private void compareExports(List<Export> old, List<Export> next, List<Address> listeners) {
+        Map<String, Export> removed = new LinkedHashMap<>();
+        old.forEach(export -> removed.put(export.nqn(), export));
         for (Export export : next) {
-            Export before = gone.remove(export.nqn());
+            Export before = removed.remove(export.nqn());
             if (before == null) {
-                add("add export " + export.name() + " (" + export.nqn() + ")", Stream.empty(), false);
+                add(new Change.ExportAdded(export.name(), export.nqn()), Stream.empty(), false);
             } else {
-                export(before, export, export.isOnScsi(listeners));
+                compareExport(before, export, export.isOnScsi(listeners));
             }
         }
-        gone.values()
-                .forEach(export -> add(
-                        "remove export " + export.name() + " (" + export.nqn() + ")", attachedTo(export.nqn()), false));
+        removed.values()
+                .forEach(export ->
+                        add(new Change.ExportRemoved(export.name(), export.nqn()), attachedTo(export.nqn()), false));
     }
 
-    private void export(Export old, Export next, boolean onScsi) {
-        String name = "export " + next.name();
+    private void compareExport(Export old, Export next, boolean onScsi) {
+        String name = next.name();
         if (!old.name().equals(next.name())) {
-            add("rename export " + old.name() + " to " + next.name(), Stream.empty(), false);
+            add(new Change.ExportRenamed(old.name(), name), Stream.empty(), false);
         }
         if (onScsi && !old.iqn().equals(next.iqn())) {
             add(
-                    "give " + name + " the IQN " + next.iqn(),
+                    new Change.IqnChanged(name, old.iqn(), next.iqn()),
                     attachedTo(next.nqn()).filter(each -> each.listener().isScsi()),
                     false);
         }
         if (old.anyHost() != next.anyHost()) {
             add(
-                    next.anyHost() ? "admit any host to " + name : "admit only listed hosts to " + name,
+                    new Change.AnyHostChanged(name, next.anyHost()),
                     attachedTo(next.nqn()).filter(host -> !next.admits(host.host())),
                     false);
         }
         new TreeSet<>(next.hosts())
                 .stream()
                         .filter(host -> !old.hosts().contains(host))
-                        .forEach(host -> add("admit " + host + " to " + name, Stream.empty(), false));
+                        .forEach(host -> add(new Change.HostAllowed(name, host), Stream.empty(), false));
         new TreeSet<>(old.hosts())
                 .stream()
                         .filter(host -> !next.admits(host))
-                        .forEach(host -> add("remove " + host + " from " + name, attachedTo(next.nqn(), host), false));
+                        .forEach(host ->
+                                add(new Change.HostDisallowed(name, host), attachedTo(next.nqn(), host), false));
         if (!old.modelAndSerial().equals(next.modelAndSerial())) {
-            add("change the model or serial number of " + name, attachedTo(next.nqn()), true);
-        }
-        access(old, next, name);
-        if (!old.listeners().equals(next.listeners())) {
-            String where = next.listeners().isEmpty()
-                    ? "every listener"
-                    : next.listeners().stream().map(Address::toString).sorted().collect(Collectors.joining(", "));
             add(
-                    "offer " + name + " on " + where,
+                    new Change.ModelOrSerialChanged(name, old.modelAndSerial(), next.modelAndSerial()),
+                    attachedTo(next.nqn()),
+                    true);
+        }
+        compareAccess(old, next);
+        if (!old.listeners().equals(next.listeners())) {
+
+            add(
+                    new Change.ExportListenersChanged(name, old.listeners(), next.listeners()),
                     attachedTo(next.nqn()).filter(each -> !next.isOn(each.listener())),
                     false);
         }
     }
 
     private Stream<Attachment> attachedTo(String nqn) {
-        return bySubsystem.getOrDefault(nqn, List.of()).stream();
+        return byExportNqn.getOrDefault(nqn, List.of()).stream();
     }
 
     private Stream<Attachment> attachedTo(String nqn, String host) {
         return attachedTo(nqn).filter(each -> each.host().equals(host));
     }
 
-    private Stream<Attachment> through(Address listener) {
+    private Stream<Attachment> attachedThrough(Address listener) {
         return attachments.stream().filter(attachment -> attachment.listener().equals(listener));
     }
 
-    private void add(String text, Stream<Attachment> touched, boolean destructive) {
-        SortedSet<String> hosts = touched.map(Attachment::host).collect(Collectors.toCollection(TreeSet::new));
-        changes.add(new Reload.Change(text, hosts, destructive && !hosts.isEmpty()));
+    /** Adds a change. A destructive change needs force only if it affects an attached host. */
+    private void add(Change change, Stream<Attachment> affected, boolean destructive) {
+        SortedSet<String> hosts = affected.map(Attachment::host).collect(Collectors.toCollection(TreeSet::new));
+        changes.add(new Reload.Change(change, hosts, destructive && !hosts.isEmpty()));
     }
 }

@@ -1,0 +1,159 @@
+package io.blockwire.target.control;
+
+import io.blockwire.target.catalog.VolumeChange;
+import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.ListenerConfig;
+import io.blockwire.target.config.ModelAndSerial;
+import io.blockwire.target.config.PathState;
+import io.blockwire.target.config.Rate;
+import io.blockwire.wire.text.Address;
+import java.util.Set;
+
+/**
+ * One difference between the configuration being served and a new one. Programs switch on the record's type. A
+ * component named {@code export} is an export's name, and one named {@code host} is a host's NQN or IQN. Immutable.
+ *
+ * <p>{@code toString} gives the text for the operator, as {@code SUBJECT NAME: what happened}. The text has no tense,
+ * so that it also suits a dry run.
+ */
+public sealed interface Change {
+    /** A new listener. */
+    record ListenerAdded(Address address) implements Change {
+        @Override
+        public String toString() {
+            return "listener " + address + ": added";
+        }
+    }
+
+    /** A listener is closed, and its connections with it. */
+    record ListenerRemoved(Address address) implements Change {
+        @Override
+        public String toString() {
+            return "listener " + address + ": removed";
+        }
+    }
+
+    /** A listener moves to another trust domain, which closes its connections. Its path state may change too. */
+    record ListenerMoved(ListenerConfig before, ListenerConfig after) implements Change {
+        @Override
+        public String toString() {
+            return "listener " + after.address() + ": moved from domain " + before.domain() + " to domain "
+                    + after.domain()
+                    + (before.state() == after.state()
+                            ? ""
+                            : "; " + ChangeText.pathState(before.state(), after.state()));
+        }
+    }
+
+    /** A listener gets another ANA or ALUA state. */
+    record ListenerStateChanged(Address address, PathState before, PathState after) implements Change {
+        @Override
+        public String toString() {
+            return "listener " + address + ": " + ChangeText.pathState(before, after);
+        }
+    }
+
+    /** A host's secrets or limits change. A host that has neither has {@link HostRules#plain} rules. */
+    record HostRulesChanged(String host, HostRules before, HostRules after) implements Change {
+        @Override
+        public String toString() {
+            return "host " + host + ": " + ChangeText.hostRules(before, after);
+        }
+    }
+
+    /** A new export. Each of its volumes is a change of its own. */
+    record ExportAdded(String export, String nqn) implements Change {
+        @Override
+        public String toString() {
+            return "export " + export + ": added (" + nqn + ")";
+        }
+    }
+
+    /** An export is removed. Each of its volumes is a change of its own. */
+    record ExportRemoved(String export, String nqn) implements Change {
+        @Override
+        public String toString() {
+            return "export " + export + ": removed (" + nqn + ")";
+        }
+    }
+
+    /** An export gets another name and keeps its NQN. */
+    record ExportRenamed(String before, String after) implements Change {
+        @Override
+        public String toString() {
+            return "export " + before + ": renamed to " + after;
+        }
+    }
+
+    /** An export that SCSI hosts can reach gets another IQN, which ends their sessions. */
+    record IqnChanged(String export, String before, String after) implements Change {
+        @Override
+        public String toString() {
+            return "export " + export + ": IQN changed from " + before + " to " + after;
+        }
+    }
+
+    /** An export starts or stops admitting hosts that it does not list. */
+    record AnyHostChanged(String export, boolean anyHost) implements Change {
+        @Override
+        public String toString() {
+            return "export " + export + (anyHost ? ": opened to any host" : ": restricted to its listed hosts");
+        }
+    }
+
+    /** A host is added to an export's list of allowed hosts. */
+    record HostAllowed(String export, String host) implements Change {
+        @Override
+        public String toString() {
+            return "export " + export + ": access granted to host " + host;
+        }
+    }
+
+    /** A host is removed from an export's list of allowed hosts, and loses its access. */
+    record HostDisallowed(String export, String host) implements Change {
+        @Override
+        public String toString() {
+            return "export " + export + ": access revoked for host " + host;
+        }
+    }
+
+    /** The model or serial number that an export's NVMe controllers report changes. */
+    record ModelOrSerialChanged(String export, ModelAndSerial before, ModelAndSerial after) implements Change {
+        @Override
+        public String toString() {
+            return "export " + export + ": " + ChangeText.modelAndSerial(before, after);
+        }
+    }
+
+    /** A host loses or gains write access to an export. */
+    record HostAccessChanged(String export, String host, boolean readOnly) implements Change {
+        @Override
+        public String toString() {
+            return "export " + export + ": made " + (readOnly ? "read-only" : "writable") + " for host " + host;
+        }
+    }
+
+    /** The rate limit of a volume, which is named as {@code EXPORT/NUMBER}, changes. */
+    record VolumeRateChanged(String volume, Rate before, Rate after) implements Change {
+        @Override
+        public String toString() {
+            return "volume " + volume + ": " + ChangeText.rateLimit(before, after);
+        }
+    }
+
+    /** The set of listeners through which an export can be reached changes. An empty set means all listeners. */
+    record ExportListenersChanged(String export, Set<Address> before, Set<Address> after) implements Change {
+        @Override
+        public String toString() {
+            return "export " + export + ": " + ChangeText.listeners(before, after);
+        }
+    }
+
+    /** A change to a volume or its store, as the catalog has planned it. */
+    record VolumeChanged(VolumeChange change) implements Change {
+        @Override
+        public String toString() {
+            return change.toString();
+        }
+    }
+}
