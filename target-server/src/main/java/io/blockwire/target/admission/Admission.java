@@ -36,13 +36,13 @@ public final class Admission {
     private final Runnable onLimitWait;
     private final WaitQueue<Waiter> beyondDepth = new WaitQueue<>(_ -> isBelowDepth(), this::passRates);
 
-    /** One for each of the poller's pools, in the order of {@link PollerBuffers#indexOf}. */
+    /** The connection's share of each of the poller's pools, in the order of {@link PollerBuffers#indexOf}. */
     private final BufferShare[] shares;
 
-    /** Null until the host has been admitted to an export. */
+    /** The host's limits, or null until the host has been admitted to an export. */
     private @Nullable HostLimits host;
 
-    /** The requests that count against the host's queue depth. */
+    /** The number of requests that count against the host's queue depth. */
     private int depthUsed;
 
     private boolean stopped;
@@ -73,7 +73,7 @@ public final class Admission {
         if (stopped || host == null || demand.failed() || demand.rateLimit() == null) {
             passInflightLimit(waiter);
         } else if (!waiter.countsAgainstDepth && (!isBelowDepth() || !beyondDepth.isEmpty())) {
-            waiter.wait = Wait.QUEUE_DEPTH;
+            waiter.waitFor(Wait.QUEUE_DEPTH);
             beyondDepth.add(waiter);
             onLimitWait.run();
         } else {
@@ -83,7 +83,7 @@ public final class Admission {
 
     /** Continues with the step after the one that the request waited for. */
     void resume(Waiter waiter) {
-        switch (waiter.wait) {
+        switch (waiter.waitsFor()) {
             case HOST_RATE -> passVolumeRate(waiter);
             case VOLUME_RATE -> passInflightLimit(waiter);
             case VOLUME_INFLIGHT -> acquireBuffers(waiter);
@@ -118,7 +118,7 @@ public final class Admission {
         if (rateLimits.tryPass(limit, waiter)) {
             return true;
         }
-        waiter.wait = wait;
+        waiter.waitFor(wait);
         waiter.rateLimit = limit;
         onLimitWait.run();
         return false;
@@ -136,7 +136,7 @@ public final class Admission {
         if (limit == null || limit.allows(waiter, inflightBytes, isNew)) {
             return true;
         }
-        waiter.wait = Wait.VOLUME_INFLIGHT;
+        waiter.waitFor(Wait.VOLUME_INFLIGHT);
         limit.enqueue(waiter);
         return false;
     }
@@ -150,7 +150,10 @@ public final class Admission {
         }
     }
 
-    /** The command is about to execute. A write's buffers now wait for the volume, so its host is no longer charged. */
+    /**
+     * Call this just before the command executes. A write's buffers then wait for the volume and not for the host, so
+     * they are no longer charged to the host.
+     */
     public void onExecuting(Waiter waiter) {
         Demand demand = waiter.demand();
         InflightLimit limit = demand.inflightLimit();
@@ -162,14 +165,14 @@ public final class Admission {
         }
     }
 
-    /** The command did not complete at once. A read's buffers are counted as waiting for the disk until it does. */
+    /** Call this if the command did not complete at once. A read's buffers then count as waiting for the disk. */
     public void onSubmitted(Waiter waiter) {
         if (waiter.shareBytes != 0 && !waiter.atDisk && waiter.demand().inflightLimit() != null) {
             shareOf(waiter).onAtDisk(waiter);
         }
     }
 
-    /** The command has executed. A write's buffers are freed, and a read's are charged to its host again. */
+    /** Call this when the command has executed. It frees a write's buffers, and charges a read's to the host again. */
     public void onExecuted(Waiter waiter) {
         Demand demand = waiter.demand();
         InflightLimit limit = demand.inflightLimit();
@@ -201,7 +204,7 @@ public final class Admission {
     /** Removes an aborted request from the queue that it waits in, and calls {@link Waiter.Owner#onWithdrawn}. */
     public void withdraw(Waiter waiter) {
         BufferShare share = shareOf(waiter);
-        switch (waiter.wait) {
+        switch (waiter.waitsFor()) {
             case QUEUE_DEPTH -> beyondDepth.remove(waiter);
             case HOST_RATE, VOLUME_RATE -> rateLimits.withdraw(requireNonNull(waiter.rateLimit), waiter);
             case VOLUME_INFLIGHT ->
@@ -214,8 +217,8 @@ public final class Admission {
     }
 
     /**
-     * Withdraws the requests in the connection's own queues, and lets later requests through without buffers, so that they
-     * can be released. The caller withdraws the requests that wait in queues which connections share.
+     * Withdraws the requests in the connection's own queues, and lets later requests through without buffers, so that
+     * they can be released. The caller withdraws the requests that wait in queues which connections share.
      */
     public void stop() {
         stopped = true;
@@ -255,9 +258,10 @@ public final class Admission {
         private HostQuota quota;
         private boolean awaitsQuota;
 
-        /** The bytes that its requests hold or wait for in the pool, and the part of those that waits for a disk. */
+        /** The bytes that the connection's requests hold or wait for in the pool. */
         private long bytes;
 
+        /** The part of {@link #bytes} that belongs to reads which wait for a disk. */
         private long bytesAtDisks;
 
         BufferShare(BufferPool pool, HostQuota quota) {
@@ -282,12 +286,12 @@ public final class Admission {
             if (waiters.isEmpty() && allows(waiter)) {
                 takeFromPool(waiter);
             } else {
-                waiter.wait = Wait.BUFFER_SHARE;
+                waiter.waitFor(Wait.BUFFER_SHARE);
                 waiters.add(waiter);
             }
         }
 
-        /** If it is the host's quota that is exhausted, this also joins that quota's queue. */
+        /** Whether the request may take buffers now. If the host's quota is exhausted, this joins the quota's queue. */
         private boolean allows(Waiter waiter) {
             if (awaitsQuota || !pool.allows(bytes, bytesAtDisks, waiter.footprint())) {
                 return false;
@@ -299,7 +303,7 @@ public final class Admission {
         }
 
         private void takeFromPool(Waiter waiter) {
-            waiter.wait = Wait.BUFFER_POOL;
+            waiter.waitFor(Wait.BUFFER_POOL);
             waiter.shareBytes = waiter.footprint();
             bytes += waiter.shareBytes;
             chargeQuota(waiter);

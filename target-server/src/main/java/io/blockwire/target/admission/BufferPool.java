@@ -8,13 +8,13 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Counters;
 
 /**
- * One poller's data buffers for one direction and one class of commands, with the requests that wait for free buffers. It
- * also sets how much of it one connection, host or volume may hold. The poller owns it.
+ * One poller's data buffers for one direction and one class of commands, with the requests that wait for free buffers.
+ * It also sets how much of the pool one connection, host or volume may hold. The poller owns it.
  */
 final class BufferPool {
     /**
-     * How many times its share a connection may hold, counting reads that wait for disks. A volume takes at most 3/4 of a
-     * share, so a connection can still work beside five stalled volumes.
+     * How many times its share a connection may hold, counting reads that wait for disks. A volume takes at most 3/4 of
+     * a share, so a connection can still work beside five stalled volumes.
      */
     private static final int SHARES_AT_DISKS = 4;
 
@@ -25,7 +25,7 @@ final class BufferPool {
     private final long hostShare;
     private final long unattachedShare;
 
-    /** The bytes in use that have been added to the poller's counter, which all of its pools share. */
+    /** This pool's last contribution, in bytes, to the poller's counter of buffers in use, which all pools share. */
     private long published;
 
     BufferPool(Extent memory, Counters counters) {
@@ -41,20 +41,22 @@ final class BufferPool {
         return new HostQuota(forAttachedHost ? hostShare : unattachedShare);
     }
 
-    /** The bytes that one volume may have in flight. */
+    /** Returns the bytes that one volume may have in flight. */
     long volumeShare() {
         return connectionShare / 4 * 3;
     }
 
-    /** The conductor calls this without synchronisation. A stale answer only delays a timeout. */
+    /**
+     * Whether a request waits. The conductor calls this without synchronisation: a stale answer only delays a timeout.
+     */
     boolean hasWaiters() {
         return !waiters.isEmpty();
     }
 
     /**
-     * Whether a connection may ask for {@code more} bytes. It holds or waits for {@code held} bytes, of which {@code
-     * atDisks} wait for a disk and not for its host. Once half of the pool is in use, only connections that hold nothing
-     * get buffers, so it takes many stalled connections to make any other connection wait.
+     * Whether a connection may ask for {@code more} bytes. It holds or waits for {@code held} bytes, of which
+     * {@code atDisks} wait for a disk and not for its host. Once half of the pool is in use, only connections that hold
+     * nothing get buffers, so it takes many stalled connections to make any other connection wait.
      */
     boolean allows(long held, long atDisks, int more) {
         return held == 0

@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What {@link Admission} needs to know about a command. It is called on the command's poller. */
 public interface Demand {
-    /** The bytes of buffer that the command needs for its current round. */
+    /** Returns the bytes of buffer that the command needs for its current round. */
     int length();
 
     boolean isToHost();
@@ -21,17 +21,20 @@ public interface Demand {
     /** Whether the command is in its second or a later round. The IOPS limit counts only the first. */
     boolean isLaterRound();
 
-    /** The rate limit of the command's volume, or null if the command is not I/O and so passes every rate limit. */
+    /**
+     * Returns the rate limit of the command's volume, or null if the command is not I/O and so passes every rate limit.
+     */
     @Nullable
     RateLimit rateLimit();
 
-    /** The in-flight limit that the command counts against, or null if there is none. */
+    /** Returns the in-flight limit that the command counts against, or null if there is none. */
     @Nullable
     InflightLimit inflightLimit();
 
-    /** The command's data buffers, or null if it has none yet. */
+    /** Returns the command's data buffers, or null if it has none yet. */
     @Nullable
     Segment data();
 
+    /** Gives the command its data buffers. */
     void attach(@Nullable Segment chain);
 }

@@ -5,14 +5,14 @@ import io.blockwire.fabric.pool.SegmentAllocator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Limits how much of one {@link BufferPool} a host may hold, over all of its connections, while the target waits for that
- * host. So a host cannot take the whole pool by opening more connections. All unattached connections share one quota. The
- * pool's poller owns it.
+ * Limits how much of one {@link BufferPool} a host may hold, over all of its connections, while the target waits for
+ * that host. So a host cannot take the whole pool by opening more connections. All unattached connections share one
+ * quota. The pool's poller owns it.
  */
 public final class HostQuota {
     /** A connection's share of the pool, which can queue for the quota. */
     abstract static class Claimant extends Fifo.Member<Claimant> {
-        /** The request that it wants to start next; null if that request has been aborted since. */
+        /** Returns the request that the connection wants to start next, or null if that request has been aborted. */
         abstract @Nullable Waiter firstWaiter();
 
         abstract void onQuotaAvailable();
@@ -22,6 +22,8 @@ public final class HostQuota {
     private final WaitQueue<Claimant> claimants = new WaitQueue<>(this::fits, Claimant::onQuotaAvailable);
 
     private final long limit;
+
+    /** The bytes that are charged to the quota. */
     private long held;
 
     HostQuota(long limit) {
@@ -64,7 +66,7 @@ public final class HostQuota {
         claimants.wakeUp();
     }
 
-    /** The conductor calls this without synchronisation. A stale answer only delays a timeout. */
+    /** Whether a connection waits. The conductor calls this unsynchronised: a stale answer only delays a timeout. */
     boolean hasWaiters() {
         return !claimants.isEmpty();
     }

@@ -6,17 +6,19 @@ package io.blockwire.target.admission;
  */
 public final class InflightLimit {
     private final WaitQueue<Waiter> waiters = new WaitQueue<>(this::fits, this::wake);
+
+    /** The bytes in flight. */
     private long bytes;
 
     /**
-     * During a wake-up: the limit, and the bytes that may still be woken. A woken write counts as in flight only once its
-     * data has arrived, so {@code bytes} alone would let every waiting write through.
+     * During a wake-up: the limit, and the bytes that may still be woken. A woken write counts as in flight only once
+     * its data has arrived, so {@code bytes} alone would let every waiting write through.
      */
     private long wakeUpLimit;
 
     private long wakeUpBytesLeft;
 
-    /** Whether a request may start. One that {@code isNew} may not pass the requests that already wait. */
+    /** Whether a request may start. A request that {@code isNew} may not pass the requests that already wait. */
     boolean allows(Waiter waiter, long limit, boolean isNew) {
         return bytes == 0 || (bytes + waiter.footprint() <= limit && (!isNew || waiters.isEmpty()));
     }
@@ -42,7 +44,7 @@ public final class InflightLimit {
         }
     }
 
-    /** With nothing in flight every waiter goes, since no later completion would wake it. */
+    /** With nothing in flight a request is always woken, since no later completion would wake it. */
     private boolean fits(Waiter waiter) {
         return bytes == 0 || waiter.footprint() <= wakeUpBytesLeft;
     }

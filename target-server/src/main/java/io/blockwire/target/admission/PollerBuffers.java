@@ -11,8 +11,9 @@ import java.util.WeakHashMap;
 import java.util.stream.Stream;
 
 /**
- * The four {@link BufferPool}s that one poller has in one trust domain, and the hosts' quotas of them. There is a pool for
- * each direction, and for I/O apart from control commands. The poller owns the pools, and the conductor hands out the quotas.
+ * The four {@link BufferPool}s that one poller has in one trust domain, and the hosts' quotas of them. There is a pool
+ * for each direction, and for I/O apart from control commands. The poller owns the pools, and the conductor hands out
+ * the quotas.
  */
 public final class PollerBuffers {
     static final int POOLS = 4;
@@ -27,7 +28,7 @@ public final class PollerBuffers {
     private final List<HostQuota> unattached;
     private final List<HostQuota> discovery;
 
-    /** A host's entry goes when its last connection has closed. */
+    /** Each host's quotas. The keys are weak, so an entry is dropped once the host's last connection has closed. */
     private final Map<HostLimits, List<HostQuota>> byHost = new WeakHashMap<>();
 
     /** Both extents must be {@link #isLargeEnough large enough}. */
@@ -52,7 +53,7 @@ public final class PollerBuffers {
                 memory.part(0, CONTROL_SHARE, SegmentAllocator.LARGE).length());
     }
 
-    /** The index of the pool that serves a command. */
+    /** Returns the index of the pool that serves a command. */
     static int indexOf(Demand demand) {
         return (demand.isToHost() ? 0 : 2) + (demand.isControl() ? 1 : 0);
     }
@@ -61,7 +62,7 @@ public final class PollerBuffers {
         return pools.get(index);
     }
 
-    /** The bytes that each volume may have in flight on this poller. */
+    /** Returns the bytes that each volume may have in flight on this poller. */
     long volumeShare() {
         return pools.getFirst().volumeShare();
     }
@@ -70,16 +71,17 @@ public final class PollerBuffers {
         return pools.stream().map(pool -> pool.newQuota(forAttachedHost)).toList();
     }
 
-    /** The quotas, one for each pool, that all connections share until they are admitted. */
+    /** Returns the quotas, one for each pool, that all connections share until they are admitted. */
     List<HostQuota> unattachedQuotas() {
         return unattached;
     }
 
-    /** The quotas that all discovery connections share. */
+    /** Returns the quotas that all discovery connections share. */
     public List<HostQuota> discoveryQuotas() {
         return discovery;
     }
 
+    /** Returns a host's quotas, one for each pool. The conductor calls this. */
     public List<HostQuota> quotasOf(HostLimits host) {
         return byHost.computeIfAbsent(host, _ -> newQuotas(true));
     }

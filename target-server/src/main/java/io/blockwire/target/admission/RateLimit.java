@@ -9,8 +9,8 @@ import java.util.stream.Stream;
 /**
  * The IOPS and bandwidth limit of one host or volume. All pollers share it without a lock.
  *
- * <p>It is a virtual-time scheduler. Each command reserves a time slot as long as its cost at the configured rate, after
- * the slots that are already reserved. The command may start when its slot begins.
+ * <p>It is a virtual-time scheduler. Each command reserves a time slot as long as its cost at the configured rate,
+ * after the slots that are already reserved. The command may start when its slot begins.
  */
 public final class RateLimit {
     /** How long unused time stays available. It makes up for a poller that wakes late. */
@@ -21,7 +21,7 @@ public final class RateLimit {
     /** The requests that wait for this limit, by poller. */
     private final List<RateLimitQueue.Waiters> waiters;
 
-    /** The ends of the last reserved slots. */
+    /** The times at which the last reserved slots end, for the IOPS limit and for the bandwidth limit. */
     private final AtomicLong operationsReservedNs = new AtomicLong();
 
     private final AtomicLong bytesReservedNs = new AtomicLong();
@@ -50,27 +50,29 @@ public final class RateLimit {
         }
     }
 
-    /** Reserves the command's slots at that rate, and returns the time at which the command may start. */
-    long reserve(Demand command, Rate at, long nowNs) {
+    /** Reserves the command's slots at the given rate, and returns the time at which the command may start. */
+    long reserve(Demand command, Rate atRate, long nowNs) {
         return Math.max(
-                reserve(operationsReservedNs, operationNs(command, at), nowNs),
-                reserve(bytesReservedNs, bytesNs(command, at), nowNs));
+                reserve(operationsReservedNs, operationNs(command, atRate), nowNs),
+                reserve(bytesReservedNs, bytesNs(command, atRate), nowNs));
     }
 
-    /** Cancels the slots of an aborted command. Otherwise a host could delay other hosts by aborting its own commands. */
-    void refund(Demand command, Rate at) {
-        if (at.equals(rate)) {
-            operationsReservedNs.addAndGet(-operationNs(command, at));
-            bytesReservedNs.addAndGet(-bytesNs(command, at));
+    /**
+     * Cancels the slots of an aborted command. Otherwise a host could delay other hosts by aborting its own commands.
+     */
+    void refund(Demand command, Rate atRate) {
+        if (atRate.equals(rate)) {
+            operationsReservedNs.addAndGet(-operationNs(command, atRate));
+            bytesReservedNs.addAndGet(-bytesNs(command, atRate));
         }
     }
 
-    private static long operationNs(Demand command, Rate at) {
-        return at.iops() == 0 || command.isLaterRound() ? 0 : SECOND_NS / at.iops();
+    private static long operationNs(Demand command, Rate atRate) {
+        return atRate.iops() == 0 || command.isLaterRound() ? 0 : SECOND_NS / atRate.iops();
     }
 
-    private static long bytesNs(Demand command, Rate at) {
-        return at.bandwidth() == 0 ? 0 : command.length() * SECOND_NS / at.bandwidth();
+    private static long bytesNs(Demand command, Rate atRate) {
+        return atRate.bandwidth() == 0 ? 0 : command.length() * SECOND_NS / atRate.bandwidth();
     }
 
     private static long reserve(AtomicLong reservedNs, long costNs, long nowNs) {

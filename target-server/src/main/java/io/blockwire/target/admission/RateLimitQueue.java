@@ -17,8 +17,8 @@ public final class RateLimitQueue implements PollSource {
     private static final long MILLISECOND_NS = TimeUnit.MILLISECONDS.toNanos(1);
 
     /**
-     * Requests are released in batches this far apart. Released one by one, each would cost a send of its own, and would
-     * keep both the poller and the host spinning.
+     * Requests are released in batches this far apart. Released one by one, each would cost a send of its own, and
+     * would keep both the poller and the host spinning.
      */
     private static final long TICK_NS = 2 * MILLISECOND_NS;
 
@@ -34,8 +34,8 @@ public final class RateLimitQueue implements PollSource {
     private long nextTickNs;
 
     /**
-     * One poller's requests that wait for one limit. Only the first has reserved a time slot, so a new rate takes effect
-     * at once.
+     * One poller's requests that wait for one limit. Only the first has reserved a time slot, so a new rate takes
+     * effect at once.
      */
     static final class Waiters extends Fifo.Member<Waiters> {
         private final RateLimit limit;
@@ -51,7 +51,9 @@ public final class RateLimitQueue implements PollSource {
             this.limit = limit;
         }
 
-        /** Reserves the first request's slot if it has none at the present rate, and returns whether that has begun. */
+        /**
+         * Reserves a slot for the first request if it has none at the present rate. Returns whether the slot has begun.
+         */
         private boolean isDue(Waiter first, long nowNs) {
             Rate rate = limit.rate();
             if (!rate.equals(reservedAt)) {

@@ -5,20 +5,20 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /**
- * A first-in, first-out queue of waiters for one resource, with that resource's rule for when the first may go. It
- * belongs to one poller.
+ * A first-in, first-out queue of waiters for one resource, with that resource's rule for when the first waiter may
+ * proceed. It belongs to one poller.
  *
- * <p>A waiter that is woken may run to completion and free the resource again. The nested {@link #wakeUp} then returns at
- * once and the outer loop carries on, so that the stack does not grow with the length of the queue.
+ * <p>A waiter that is woken may run to completion and free the resource again. The nested {@link #wakeUp} then returns
+ * at once and the outer loop carries on, so that the stack does not grow with the length of the queue.
  */
 final class WaitQueue<T extends Fifo.Member<T>> {
     private final Fifo<T> waiters = new Fifo<>();
-    private final Predicate<T> mayGo;
+    private final Predicate<T> mayProceed;
     private final Consumer<T> onWoken;
     private boolean wakingUp;
 
-    WaitQueue(Predicate<T> mayGo, Consumer<T> onWoken) {
-        this.mayGo = mayGo;
+    WaitQueue(Predicate<T> mayProceed, Consumer<T> onWoken) {
+        this.mayProceed = mayProceed;
         this.onWoken = onWoken;
     }
 
@@ -43,13 +43,13 @@ final class WaitQueue<T extends Fifo.Member<T>> {
         waiters.moveTo(destination, _ -> true);
     }
 
-    /** Wakes waiters in order, and stops at the first that may not go. */
+    /** Wakes waiters in order, and stops at the first waiter that may not proceed. */
     void wakeUp() {
         if (wakingUp || waiters.isEmpty()) {
             return;
         }
         wakingUp = true;
-        for (T next = waiters.peek(); next != null && mayGo.test(next); next = waiters.peek()) {
+        for (T next = waiters.peek(); next != null && mayProceed.test(next); next = waiters.peek()) {
             waiters.poll();
             onWoken.accept(next);
         }

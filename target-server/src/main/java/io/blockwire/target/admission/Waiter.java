@@ -7,8 +7,8 @@ import io.blockwire.fabric.pool.SegmentAllocator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One request's admission state: where it waits, and what it has been charged for. A request owns one and reuses it. Only
- * {@link Admission} changes the state, on the request's poller.
+ * One request's admission state: where it waits, and what it has been charged for. A request owns one and reuses it.
+ * Only {@link Admission} changes the state, on the request's poller.
  */
 public final class Waiter extends Fifo.Member<Waiter> {
     /** The request that a waiter stands for. */
@@ -24,33 +24,35 @@ public final class Waiter extends Fifo.Member<Waiter> {
 
     final Owner owner;
 
-    /** The admission control of the request's connection. Set from {@link Admission#enter} until its release. */
+    /**
+     * The admission control of the request's connection. Set from {@link Admission#enter} until the request's release.
+     */
     @Nullable
     Admission admission;
 
-    /** The queue that it waits in. Meaningful only between {@link Admission#enter} and a call to its owner. */
-    Admission.Wait wait = Admission.Wait.QUEUE_DEPTH;
+    /** The queue that the request waits in. Meaningful only between {@link Admission#enter} and a call to the owner. */
+    private Admission.Wait wait = Admission.Wait.QUEUE_DEPTH;
 
-    /** The rate limit that it waits for. A reload can replace the host's limit meanwhile. */
+    /** The rate limit that the request waits for. It is kept here because a reload can replace the host's limit. */
     @Nullable
     RateLimit rateLimit;
 
-    /** Whether it counts against its host's queue depth. */
+    /** Whether the request counts against its host's queue depth. */
     boolean countsAgainstDepth;
 
-    /** The bytes that it counts against its connection's share of a buffer pool. */
+    /** The bytes that the request counts against its connection's share of a buffer pool. */
     int shareBytes;
 
-    /** Whether those bytes are counted as waiting for a disk, and not for the host. */
+    /** Whether {@link #shareBytes} are counted as waiting for a disk, and not for the host. */
     boolean atDisk;
 
-    /** The host quota that it counts against, if any, and with how many bytes. */
+    /** The host quota that the request is charged to, if any, and the bytes that were charged. */
     @Nullable
     HostQuota quota;
 
     int quotaBytes;
 
-    /** The pool that its chain came from. Null if it has no chain, or its data came in the capsule. */
+    /** The pool that the request's chain came from. Null if it has no chain, or its data came in the capsule. */
     @Nullable
     BufferPool pool;
 
@@ -58,21 +60,30 @@ public final class Waiter extends Fifo.Member<Waiter> {
         this.owner = owner;
     }
 
-    /** Whether its chain came from a buffer pool. For a write, the transport has yet to fetch the data into it. */
+    /** Whether the request's chain came from a buffer pool. For a write, the transport must then fetch the data. */
     public boolean hasPoolBuffers() {
         return pool != null;
+    }
+
+    /** Records which queue the request waits in, or is about to join. */
+    void waitFor(Admission.Wait next) {
+        wait = next;
+    }
+
+    Admission.Wait waitsFor() {
+        return wait;
     }
 
     Demand demand() {
         return owner.demand();
     }
 
-    /** The pool memory that its chain takes. */
+    /** Returns the bytes of pool memory that the request's chain takes. */
     int footprint() {
         return SegmentAllocator.footprint(demand().length());
     }
 
-    /** Continues its admission. The queue that it waited in calls this after removing it. */
+    /** Continues the request's admission. The queue that it waited in calls this after removing it. */
     void resume() {
         requireNonNull(admission).resume(this);
     }

@@ -3,10 +3,11 @@ package io.blockwire.target.core;
 import io.blockwire.wire.text.Address;
 
 /**
- * A controller or session of a host with the export that has this NQN, through the listener configured as {@code
- * listener}.
+ * An NVMe controller or iSCSI session by which a host is attached to an export. It is immutable.
  *
- * @param session its number and its peer, for people
+ * @param nqn the export's NQN, also for an iSCSI session
+ * @param listener the configured address of the listener that the host connected to
+ * @param session the controller or session number and the host's address, as text for the operator
  */
 public record Attachment(String host, String nqn, Address listener, boolean authenticated, String session) {
     @Override

@@ -23,10 +23,13 @@ public abstract class Command implements Demand {
 
     /** The request that carries a command. It is called on the poller. */
     public interface Owner {
-        /** The command has finished {@link Command#execute executing}. */
+        /** Reports that the command has finished {@link Command#execute executing}. */
         void onExecuted();
 
-        /** Whether the transport can send from a {@link Command#zeroCopyAddress}, and end that within one pass. */
+        /**
+         * Whether the transport can send from a {@link Command#zeroCopyAddress}, and stop using that address within one
+         * pass.
+         */
         default boolean supportsZeroCopy() {
             return false;
         }
@@ -41,10 +44,12 @@ public abstract class Command implements Demand {
         this.owner = owner;
     }
 
-    /** Runs the command, and calls {@link #done}, now or later. Its {@link #data} holds the host's bytes for a write. */
+    /**
+     * Runs the command, and calls {@link #done}, now or later. Its {@link #data} holds the host's bytes for a write.
+     */
     public abstract void execute();
 
-    /** Sets the command's status to aborted. It is called instead of {@link #execute}. */
+    /** Sets the command's status to aborted. This is called instead of {@link #execute}. */
     public abstract void abort();
 
     /** Asks an executing command to end with as little effect as possible, and at once if it is only waiting. */
@@ -60,17 +65,17 @@ public abstract class Command implements Demand {
         return null;
     }
 
-    /** The histogram of the command's volume, or null if the command is not I/O. */
+    /** Returns the latency histogram of the command's volume, or null if the command is not I/O. */
     public @Nullable LatencyHistogram latency() {
         return null;
     }
 
-    /** What the latency histograms count the command as. */
+    /** Returns the kind under which the latency histograms count the command. */
     public LatencyHistogram.Kind kind() {
         return LatencyHistogram.Kind.OTHER;
     }
 
-    /** The bytes that the command transfers over all of its rounds. */
+    /** Returns the bytes that the command transfers over all of its rounds. */
     public long bytes() {
         return length;
     }
@@ -80,7 +85,7 @@ public abstract class Command implements Demand {
         return false;
     }
 
-    /** Whether the command has more data than fitted its chain. It then passes admission again, for new buffers. */
+    /** Whether the command has more data than fits one chain. It then passes admission again, for new buffers. */
     public boolean hasMoreRounds() {
         return false;
     }
@@ -94,7 +99,7 @@ public abstract class Command implements Demand {
     }
 
     /**
-     * For a zero-copy read, the address of the data in the volume's own memory; otherwise 0. The chain is then only a
+     * Returns the address of a zero-copy read's data in the volume's own memory, or else 0. The chain is then only a
      * fallback buffer. Writes of those blocks wait meanwhile, so a zero-copy read must never wait for a host.
      */
     public long zeroCopyAddress() {

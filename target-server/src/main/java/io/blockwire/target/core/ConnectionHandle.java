@@ -7,14 +7,19 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** What a core's control plane sees of a connection. */
+/**
+ * A connection as the control plane of a command core sees it, whatever its transport. Call its methods on the
+ * conductor.
+ */
 public interface ConnectionHandle {
     /**
-     * Who is at its other end, as a status shows it.
+     * What a host has connected to, as {@code status} shows it.
      *
-     * @param target the NQN or IQN that the host asked for
-     * @param controller NVMe's controller id, or iSCSI's session handle
-     * @param qid 0 if it carries no I/O
+     * @param host the host's NQN or IQN
+     * @param target the NQN or IQN that the host asked for; empty for an iSCSI discovery session
+     * @param controller the NVMe controller id, or the iSCSI TSIH
+     * @param qid the NVMe queue id, or 1 for a normal iSCSI session; 0 if the connection carries no I/O
+     * @param depth how many commands the host may have outstanding
      */
     record Identity(String host, String target, int controller, int qid, int depth) {
         public boolean isDiscovery() {
@@ -22,67 +27,79 @@ public interface ConnectionHandle {
         }
     }
 
-    /** A core's side of it. All calls come on the control plane. */
+    /** The callbacks through which a command core follows its connection. All of them run on the conductor. */
     interface Listener {
-        /** It has begun to close. Commands that the core holds for it are to be handed back. */
+        /**
+         * The connection has begun to close. The core must finish any commands that it still holds for the connection.
+         */
         void onClosing();
 
-        /** Its last command has finished. */
+        /** The connection's last command has finished. */
         default void onClosed() {}
 
-        /** Ten times a second, until it closes. */
+        /** Runs ten times a second, until the connection begins to close. */
         default void onTick(long nowNs) {}
     }
 
-    /** The address that the host reached us at. */
+    /** Returns the target's address that the host connected to. */
     Address localAddress();
 
     Address remoteAddress();
 
-    /** The listener that it came through. */
+    /** Returns the listener that accepted the connection. */
     Port port();
 
-    /** Runs work on the poller that owns it. */
+    /** Returns an executor that runs tasks on the connection's poller. */
     Executor pollerExecutor();
 
-    /** That poller's number. */
+    /** Returns the index of the connection's poller. */
     int poller();
 
     void setListener(Listener listener);
 
-    /** Aborts the commands that match, on the poller. {@code then} learns, on the control plane, if one has ended. */
+    /**
+     * Aborts the matching commands, on the poller. {@code then} runs on the conductor, and is told whether any command
+     * has ended as a result.
+     */
     void abort(Predicate<Command> which, Consumer<Boolean> then);
 
-    /** Whether the target is down to its last eighth of room for such connections. */
+    /** Whether the target has only about an eighth of its capacity left for connections like this one. */
     boolean isLowOnCapacity();
 
-    /** How many more I/O queues of full depth fit, beside those that room is held for. */
+    /** Returns how many more I/O queues of full depth fit, in addition to the reserved queues. */
     long spareQueues();
 
-    /** Whether admitting it would take room that is held for another host's queues. */
+    /** Whether admitting this connection would use capacity that is reserved for other hosts' I/O queues. */
     boolean wouldUseReservedCapacity();
 
-    /** What the operator can do about the scarcest thing that a connection needs. */
-    String remedy();
+    /** Returns advice for the operator about the resource that limits new connections. */
+    String capacityAdvice();
 
-    /** Of an admin queue that was admitted: holds room for so many I/O queues of its host, until it closes. */
+    /**
+     * Reserves capacity for {@code count} I/O queues that the host has yet to connect, in place of any earlier count.
+     * Call it on an admitted admin queue. The reservation ends when that queue closes.
+     */
     void reserveQueues(int count);
 
-    /** The host has said that it is leaving, so the end of the connection is no loss of a path. */
+    /**
+     * Records that the host has shut down or logged out, so that the connection's end is not counted as a lost path.
+     */
     void onOrderlyClose();
 
-    /** Its controller or session and its peer, for people. */
+    /** Returns the controller or session number and the host's address, as text for the operator. */
     String describe();
 
-    /** The host has been admitted. */
-    void onConnected(Identity identity);
+    /** Records that the host has been admitted, by an NVMe Connect or an iSCSI login. */
+    void onConnected(Identity info);
 
-    /** Ends the connection. {@code fault} is the reason to log, or null if this is an ordinary end. */
+    /**
+     * Closes the connection. {@code fault} is the reason, which is logged as a warning, or null for an ordinary end.
+     */
     void close(@Nullable String fault);
 
-    /** Ends it in order. Only the trace tells why. */
+    /** Closes the connection without a warning. {@code cause} appears only in the trace. */
     void end(String cause);
 
-    /** Records a change of its controller's state. */
+    /** Adds a change of the controller's state to the trace. */
     void traceController(String text);
 }

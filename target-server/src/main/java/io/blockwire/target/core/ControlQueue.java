@@ -18,7 +18,7 @@ public final class ControlQueue {
             this.start = start;
         }
 
-        /** If a queue has started this command, frees its place and starts the next waiting command. */
+        /** If a queue has started this command, frees the command's place and starts the next waiting command. */
         public void finish() {
             ControlQueue queue = startedBy;
             if (queue != null) {

@@ -15,8 +15,8 @@ import java.util.function.Consumer;
 public final class HostAccess {
     /** Why a host may not attach an export that exists. */
     public enum Denial {
-        HOST_NOT_ALLOWED("it is not among the allowed hosts"),
-        WRONG_LISTENER("the export is held to other listeners"),
+        HOST_NOT_ALLOWED("the host is not among the allowed hosts"),
+        WRONG_LISTENER("the export is not served on this listener"),
         OFFLINE("all of the export's volumes are offline");
 
         private final String cause;
@@ -25,7 +25,7 @@ public final class HostAccess {
             this.cause = cause;
         }
 
-        /** The text for the log and for {@code status}. */
+        /** Returns the text for the log and for {@code status}. */
         public String cause() {
             return cause;
         }
@@ -60,8 +60,8 @@ public final class HostAccess {
     }
 
     /**
-     * Whether a refusal must tell the host to retry. Hosts remove their disks on a final refusal, so no refusal is final
-     * while a configuration fragment, which might allow the host, cannot be read.
+     * Whether a refusal must tell the host to retry. Hosts remove their disks on a final refusal, so no refusal is
+     * final while a configuration fragment, which might allow the host, cannot be read.
      */
     public boolean mustRefuseAsBusy() {
         return configurationIncomplete;

@@ -13,16 +13,23 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** What the configuration says of each host, and the hosts that are connected. It is the control plane's. */
+/**
+ * The configured rules of each host, and the limits and connection counts of the hosts that are connected. A configured
+ * host may have several names, such as an NQN and an IQN, which share its rate limit and its connection limit. The
+ * conductor owns it.
+ */
 public final class HostRegistry {
     private final int pollers;
     private final RateLimit unlimited;
-    private final Map<String, HostLimits> connected = new HashMap<>();
 
-    /** The connections of each connected host, including the I/O queues that are reserved for it. */
+    /** The limits of each connected host, by its NQN or IQN. */
+    private final Map<String, HostLimits> limitsByHost = new HashMap<>();
+
+    /** The number of connections of each connected host, including the I/O queues that are reserved for it. */
     private final Map<String, Integer> connectionCounts = new HashMap<>();
-    /** By the names that share one. */
-    private final Map<Set<String>, RateLimit> throttles = new HashMap<>();
+
+    /** The rate limit of each rate-limited host, by the set of that host's names. */
+    private final Map<Set<String>, RateLimit> rateLimits = new HashMap<>();
 
     private Map<String, HostRules> rules = Map.of();
 
@@ -31,28 +38,29 @@ public final class HostRegistry {
         unlimited = new RateLimit(pollers);
     }
 
-    public void update(Map<String, HostRules> next) {
-        rules = next;
+    /** Applies new host rules, also to the hosts that are connected. */
+    void update(Map<String, HostRules> newRules) {
+        rules = newRules;
         Map<Set<String>, Rate> rates = new HashMap<>();
-        next.values().stream()
+        newRules.values().stream()
                 .filter(host -> host.rate().isLimited())
                 .forEach(host -> rates.put(host.names(), host.rate()));
-        rates.keySet().forEach(names -> throttles.computeIfAbsent(names, _ -> new RateLimit(pollers)));
-        throttles.forEach((names, rateLimit) -> rateLimit.setRate(rates.getOrDefault(names, Rate.NONE)));
-        throttles.keySet().retainAll(rates.keySet());
-        connected.forEach((host, hostLimits) ->
-                hostLimits.set(throttleOf(host), rulesOf(host).queueDepth()));
+        rates.keySet().forEach(names -> rateLimits.computeIfAbsent(names, _ -> new RateLimit(pollers)));
+        rateLimits.forEach((names, rateLimit) -> rateLimit.setRate(rates.getOrDefault(names, Rate.NONE)));
+        rateLimits.keySet().retainAll(rates.keySet());
+        limitsByHost.forEach((host, hostLimits) ->
+                hostLimits.set(rateLimitOf(host), rulesOf(host).queueDepth()));
     }
 
     private HostRules rulesOf(String host) {
         return Objects.requireNonNullElseGet(rules.get(host), () -> HostRules.plain(Set.of(host)));
     }
 
-    private RateLimit throttleOf(String host) {
-        return throttles.getOrDefault(rulesOf(host).names(), unlimited);
+    private RateLimit rateLimitOf(String host) {
+        return rateLimits.getOrDefault(rulesOf(host).names(), unlimited);
     }
 
-    /** Null if the host is admitted by its name alone. */
+    /** Returns the host's secrets, or null if the host is admitted by its name alone. */
     public @Nullable Credentials credentialsOf(String host) {
         return rulesOf(host).credentials();
     }
@@ -63,49 +71,58 @@ public final class HostRegistry {
                 .sum();
     }
 
-    /** How many more its limit allows. */
+    /** Returns how many more connections the host's {@code connections} setting allows. */
     private int connectionsLeft(String host) {
         return rulesOf(host).connections() - connectionsOf(host);
     }
 
-    /** How many more it may have of the last room: a controller with all of its queues, on each of two paths. */
-    private int shareLeft(String host) {
+    /**
+     * Returns how many more connections the host may have while the target is low on capacity. Its allowance is two
+     * controllers, one on each of two paths, with their admin queues and all of their I/O queues.
+     */
+    private int connectionsLeftAtLowCapacity(String host) {
         return 2 * (1 + Math.max(Limits.IO_QUEUES, pollers)) - connectionsOf(host);
     }
 
-    /** How many more I/O queues the host may be offered on this admin queue. */
+    /** Returns how many more I/O queues the host's own limits allow it to be granted on this admin queue. */
     public int queuesLeft(String host, ConnectionHandle admin) {
         return Math.max(
-                0, Math.min(connectionsLeft(host), admin.isLowOnCapacity() ? shareLeft(host) : Integer.MAX_VALUE));
+                0,
+                Math.min(
+                        connectionsLeft(host),
+                        admin.isLowOnCapacity() ? connectionsLeftAtLowCapacity(host) : Integer.MAX_VALUE));
     }
 
-    /** Why the host may not have this link too, and {@code queues} I/O queues with it; empty if it may. */
+    /** Returns why the host may not have this connection and {@code queues} more I/O queues, or nothing if it may. */
     public Optional<String> refusalCause(String host, ConnectionHandle connection, int queues) {
         if (connectionsLeft(host) <= queues) {
-            return Optional.of("it has all " + rulesOf(host).connections() + " connections that it may");
-        } else if (shareLeft(host) <= 0 && connection.isLowOnCapacity()) {
-            return Optional.of("it has many connections, and the room that is left is kept for other hosts");
+            return Optional.of(
+                    "the host has reached its limit of " + rulesOf(host).connections() + " connections");
+        } else if (connectionsLeftAtLowCapacity(host) <= 0 && connection.isLowOnCapacity()) {
+            return Optional.of(
+                    "the host has many connections, and the target's remaining capacity is kept for other hosts");
         }
         return (queues > 0 ? connection.spareQueues() < queues : connection.wouldUseReservedCapacity())
-                ? Optional.of("there is no room for its queues; " + connection.remedy())
+                ? Optional.of("the target has no capacity for the host's queues; " + connection.capacityAdvice())
                 : Optional.empty();
     }
 
-    /** Counts that many more connections, or fewer, for a host that keeps at least one. */
-    public void reserve(String host, int change) {
+    /** Adds {@code change}, which may be negative, to the reserved queues of a host that has a connection. */
+    public void addReservedQueues(String host, int change) {
         connectionCounts.merge(host, change, Integer::sum);
     }
 
-    public HostLimits join(String host) {
+    /** Counts a new connection of the host, and returns the limits that all of the host's connections share. */
+    public HostLimits addConnection(String host) {
         connectionCounts.merge(host, 1, Integer::sum);
-        return connected.computeIfAbsent(
-                host, _ -> new HostLimits(throttleOf(host), rulesOf(host).queueDepth()));
+        return limitsByHost.computeIfAbsent(
+                host, _ -> new HostLimits(rateLimitOf(host), rulesOf(host).queueDepth()));
     }
 
-    public void leave(String host) {
+    public void removeConnection(String host) {
         if (connectionCounts.merge(host, -1, Integer::sum) == 0) {
             connectionCounts.remove(host);
-            connected.remove(host);
+            limitsByHost.remove(host);
         }
     }
 }

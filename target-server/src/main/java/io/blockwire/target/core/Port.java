@@ -7,9 +7,12 @@ import io.blockwire.wire.text.Address;
 import java.net.InetSocketAddress;
 import java.util.Optional;
 
-/** A listener that is bound. */
+/**
+ * A bound listener: its id, its addresses, its trust domain and its ANA or ALUA state. Only the state changes. The
+ * conductor sets the state, and any thread may read it.
+ */
 public final class Port {
-    /** It leaves four bits of a SCSI port id for the gateway. */
+    /** Ids have 12 bits, which leaves the top four bits of a 16-bit SCSI relative target port id for the gateway id. */
     public static final int MAX_ID = 0xFFF;
 
     private final int id;
@@ -28,20 +31,24 @@ public final class Port {
         domain = listener.domain();
     }
 
-    /** From 1, and the same for as long as it is bound. To SCSI hosts it is the portal group tag. */
+    /**
+     * Returns the port's id, which is at least 1 and never changes. iSCSI hosts see it as the target portal group tag.
+     */
     public int id() {
         return id;
     }
 
+    /** Returns the listener's address as the configuration gives it. */
     public Address configured() {
         return configured;
     }
 
-    /** Numeric, with the real port. */
+    /** Returns the address as it was bound: numeric, and with the actual port number. */
     public Address address() {
         return address;
     }
 
+    /** Returns the name of the port's trust domain. */
     public String domain() {
         return domain;
     }
@@ -55,12 +62,15 @@ public final class Port {
         return commandSet() == Address.CommandSet.NVME;
     }
 
-    /** Whether it stands for whichever address a host asks at. */
+    /** Whether the port is bound to a wildcard address, such as 0.0.0.0. */
     public boolean wildcard() {
         return wildcard;
     }
 
-    /** Where a host that reached us at {@code askedAt} finds it. Empty if we know of no address of its family. */
+    /**
+     * Returns this port's address for a discovery reply to a host that has connected to the target at {@code askedAt}.
+     * A wildcard port takes the IP address of {@code askedAt}, and returns nothing if the address families differ.
+     */
     public Optional<Address> addressFrom(Address askedAt) {
         if (!wildcard) {
             return Optional.of(address);

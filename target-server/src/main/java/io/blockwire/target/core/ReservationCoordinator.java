@@ -15,15 +15,15 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 
 /**
- * Carries out a change of reservations for any protocol: it changes the volume's state, notifies the other hosts through
- * their own cores, and aborts the commands of preempted hosts. The conductor owns it, and runs every callback.
+ * Carries out a change of reservations for any protocol: it changes the volume's state, notifies the other hosts
+ * through their own cores, and aborts the commands of preempted hosts. The conductor owns it, and runs every callback.
  */
 public final class ReservationCoordinator {
     /** A command core, which notifies the hosts that use its protocol. */
     public interface Notifier {
         /**
-         * Notifies the registrants of volume {@code number} of the export with that NQN. Returns the commands of those
-         * that have lost their registration.
+         * Notifies the registrants of volume {@code number} of the export with that NQN. Returns the commands of the
+         * hosts that have lost their registration.
          */
         List<Selection> notifyHosts(String nqn, int number, Map<String, Transition.Notice> notices);
     }
@@ -57,8 +57,8 @@ public final class ReservationCoordinator {
     }
 
     /**
-     * Makes a change and notifies the other hosts. With {@code abortsPreempted} it also aborts the commands of the hosts
-     * that have lost their registration, before {@code then} runs.
+     * Makes a change and notifies the other hosts. With {@code abortsPreempted} it also aborts the commands of the
+     * hosts that have lost their registration, before {@code then} runs.
      */
     public void changeAndNotify(
             ExportedVolume target,

@@ -29,7 +29,7 @@ public abstract class VolumeCommand extends Command {
         super(owner);
     }
 
-    /** Takes the result of an operation that was started on {@link #io}. */
+    /** Handles the result of an operation that was started on {@link #io}. */
     protected abstract void onOutcome(Outcome outcome);
 
     /** Executes the command on the conductor, and calls {@link #returnToPoller}, now or later. */
@@ -42,7 +42,7 @@ public abstract class VolumeCommand extends Command {
 
     protected abstract Executor poller();
 
-    /** Clears what the previous command has left. */
+    /** Clears the state of the previous command. */
     protected final void reset() {
         channel = null;
         cancelled = false;
@@ -54,7 +54,7 @@ public abstract class VolumeCommand extends Command {
         io.arrivedInEpoch(volume.epoch());
     }
 
-    /** False for a command that addresses no volume, or one that is missing or offline. */
+    /** Returns false for a command that addresses no volume, or a volume that is missing or offline. */
     public final boolean hasChannel() {
         return channel != null;
     }
@@ -67,7 +67,7 @@ public abstract class VolumeCommand extends Command {
         return io;
     }
 
-    /** Whether {@link #cancel} has been called. A command of several steps checks it between them. */
+    /** Whether {@link #cancel} has been called. A command of several steps checks this between its steps. */
     public final boolean isCancelled() {
         return cancelled;
     }
@@ -76,7 +76,9 @@ public abstract class VolumeCommand extends Command {
         cancelled = true;
     }
 
-    /** The command's place in a {@link ControlQueue}, which calls {@link #sendToConductor} in its turn. */
+    /**
+     * Returns the command's entry for a {@link ControlQueue}. The queue starts it by calling {@link #sendToConductor}.
+     */
     public final ControlQueue.Entry controlEntry() {
         return controlEntry;
     }

@@ -19,76 +19,92 @@ import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 
 /**
- * Paces new connections, so that a storm of them leaves the conductor time for the hosts that it has. Peer addresses
- * take turns. Of one address the newest goes first, since its host is the least likely to have given up.
+ * The backlog of new connections. It limits the rate at which they are accepted, so that a connection storm leaves the
+ * conductor time for the hosts that are already connected. The conductor owns it.
+ *
+ * <p>Peer addresses are served round-robin. Of one address's connections the newest is accepted first, since its host
+ * is the least likely to have timed out.
  */
 final class AcceptQueue {
-    private static final long SPACING_NS = TimeUnit.SECONDS.toNanos(1) / Limits.CONNECTS_PER_SECOND;
+    private static final long ACCEPT_INTERVAL_NS = TimeUnit.SECONDS.toNanos(1) / Limits.CONNECTS_PER_SECOND;
 
     private final LongSupplier clock;
-    private final Predicate<Port> isWelcome;
+    private final Predicate<Port> canAccept;
+
+    /** The waiting connections of each peer address, oldest first. The first address is served next. */
     private final SequencedMap<InetAddress, Deque<PendingConnection>> waiting = new LinkedHashMap<>();
-    private int count;
-    private long bookedNs;
 
-    /** Exactly one of {@code accept} and {@code refuse} runs. */
-    record PendingConnection(Port port, long atNs, Runnable accept, Runnable refuse) {}
+    private int waitingCount;
 
-    /** {@code isWelcome} says whether a listener can take another connection now. */
-    AcceptQueue(LongSupplier clock, Predicate<Port> isWelcome) {
+    /** The earliest time at which the next connection may be accepted. It lags the clock by up to one burst. */
+    private long nextAcceptNs;
+
+    /** A connection that arrived at {@code arrivedNs}. Exactly one of {@code accept} and {@code refuse} runs. */
+    record PendingConnection(Port port, long arrivedNs, Runnable accept, Runnable refuse) {}
+
+    /** {@code canAccept} says whether a listener can accept another connection now. */
+    AcceptQueue(LongSupplier clock, Predicate<Port> canAccept) {
         this.clock = clock;
-        this.isWelcome = isWelcome;
-        bookedNs = clock.getAsLong() - Limits.CONNECT_BURST * SPACING_NS;
+        this.canAccept = canAccept;
+        nextAcceptNs = clock.getAsLong() - Limits.CONNECT_BURST * ACCEPT_INTERVAL_NS;
     }
 
-    void add(InetAddress peer, PendingConnection arrival) {
-        if (!waiting.containsKey(peer) && isWelcome.test(arrival.port) && takeTurn()) {
-            arrival.accept.run();
+    /**
+     * Accepts the connection now if possible, and otherwise queues it. If the backlog overflows, this refuses the
+     * oldest connection of the address that has the most waiting.
+     */
+    void add(InetAddress peer, PendingConnection pending) {
+        if (!waiting.containsKey(peer) && canAccept.test(pending.port) && tryPassRateLimit()) {
+            pending.accept.run();
             return;
         }
-        waiting.computeIfAbsent(peer, _ -> new ArrayDeque<>()).add(arrival);
-        if (++count > Limits.WAITING_CONNECTS) {
+        waiting.computeIfAbsent(peer, _ -> new ArrayDeque<>()).add(pending);
+        if (++waitingCount > Limits.WAITING_CONNECTS) {
             PendingConnection oldest = Collections.max(waiting.values(), Comparator.comparingInt(Deque::size))
                     .removeFirst();
-            count--;
+            waitingCount--;
             waiting.values().removeIf(Deque::isEmpty);
             oldest.refuse.run();
         }
     }
 
-    private boolean takeTurn() {
+    /** Returns whether the accept rate allows another connection now, and if so counts that connection. */
+    private boolean tryPassRateLimit() {
         long nowNs = clock.getAsLong();
-        if (bookedNs - nowNs > 0) {
+        if (nextAcceptNs - nowNs > 0) {
             return false;
         }
-        bookedNs = nowNs - Math.min(nowNs - bookedNs, Limits.CONNECT_BURST * SPACING_NS) + SPACING_NS;
+        nextAcceptNs =
+                nowNs - Math.min(nowNs - nextAcceptNs, Limits.CONNECT_BURST * ACCEPT_INTERVAL_NS) + ACCEPT_INTERVAL_NS;
         return true;
     }
 
+    /** Refuses the connections that have waited too long, and accepts as many others as the rate allows. */
     void tick() {
-        refuse(arrival -> clock.getAsLong() - arrival.atNs > Limits.CONNECT_TIMEOUT_NS);
-        for (int passedOver = 0; passedOver < waiting.size(); ) {
+        refuse(pending -> clock.getAsLong() - pending.arrivedNs > Limits.CONNECT_TIMEOUT_NS);
+        for (int skipped = 0; skipped < waiting.size(); ) {
             Map.Entry<InetAddress, Deque<PendingConnection>> peer = requireNonNull(waiting.firstEntry());
-            Deque<PendingConnection> line = peer.getValue();
-            boolean welcome = isWelcome.test(line.getLast().port);
-            if (welcome && !takeTurn()) {
+            Deque<PendingConnection> ofPeer = peer.getValue();
+            boolean acceptable = canAccept.test(ofPeer.getLast().port);
+            if (acceptable && !tryPassRateLimit()) {
                 return;
             }
-            passedOver = welcome ? 0 : passedOver + 1;
-            waiting.putLast(peer.getKey(), line);
-            if (welcome) {
-                count--;
-                line.removeLast().accept.run();
+            skipped = acceptable ? 0 : skipped + 1;
+            waiting.putLast(peer.getKey(), ofPeer);
+            if (acceptable) {
+                waitingCount--;
+                ofPeer.removeLast().accept.run();
                 waiting.computeIfPresent(peer.getKey(), (_, rest) -> rest.isEmpty() ? null : rest);
             }
         }
     }
 
+    /** Refuses the matching connections that are waiting. */
     void refuse(Predicate<PendingConnection> which) {
         List<PendingConnection> refused = new ArrayList<>();
-        waiting.values().forEach(line -> line.removeIf(arrival -> which.test(arrival) && refused.add(arrival)));
+        waiting.values().forEach(ofPeer -> ofPeer.removeIf(pending -> which.test(pending) && refused.add(pending)));
         waiting.values().removeIf(Deque::isEmpty);
-        count -= refused.size();
-        refused.forEach(arrival -> arrival.refuse.run());
+        waitingCount -= refused.size();
+        refused.forEach(pending -> pending.refuse.run());
     }
 }

@@ -5,7 +5,6 @@ import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.target.admission.HostLimits;
 import io.blockwire.target.admission.HostQuota;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.config.ResourceBudget;
 import io.blockwire.target.core.Command;
 import io.blockwire.target.core.ConnectionHandle;
 import io.blockwire.target.core.Port;
@@ -27,11 +26,15 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** A connection as the conductor sees it, from its acceptance until its poller has let go of the last request. */
+/**
+ * The conductor's side of one connection, on any transport: its counters, its trace, its timeouts and its closing. It
+ * exists from the accept until the poller has released the connection's last request. The poller's side is a
+ * {@link Connection}. The conductor owns it.
+ */
 public abstract class ConnectionControl implements ConnectionHandle {
-    final DomainPoller domainPoller;
-    final Counters counters;
-
+    private final DomainPoller domainPoller;
+    final ConnectionCapacity capacity;
+    private final Counters counters;
     private final ConnectionRegistry registry;
     private final Port port;
     private final Address local;
@@ -40,20 +43,36 @@ public abstract class ConnectionControl implements ConnectionHandle {
 
     private final long acceptedNs;
     private final CompletableFuture<Void> drained = new CompletableFuture<>();
-    private final Resource domainUse;
+
+    /** Keeps the trust domain's pools allocated while this connection uses them. */
+    private final Resource domainReference;
+
     private final ConnectionTrace trace;
+
+    /** The host's limits, or null until the host has attached an export. A discovery connection never has any. */
     private @Nullable HostLimits hostLimits;
+
     private Listener listener = () -> {};
 
+    /** Whether an NVMe Connect or an iSCSI login has succeeded. */
     private boolean connected;
+
     private boolean carriesIo;
     private boolean closing;
-    private boolean leaving;
-    private int reservedQueues;
-    /** What had been asked of the host at {@code markedNs}. */
-    private long mark;
 
-    private long markedNs;
+    /** Whether the host has shut down its controller or logged out. */
+    private boolean orderlyClose;
+
+    /** The I/O queues that are reserved through this admin queue. */
+    private int reservedQueues;
+
+    /**
+     * The value of {@link #transfersStarted} at {@link #watchedSinceNs}. The stall timeout runs until those transfers
+     * end.
+     */
+    private long watchedTransfers;
+
+    private long watchedSinceNs;
 
     @SuppressWarnings("this-escape") // nothing calls it before the conductor's next pass
     protected ConnectionControl(
@@ -61,15 +80,16 @@ public abstract class ConnectionControl implements ConnectionHandle {
             DomainPoller domainPoller,
             String device,
             Port port,
-            InetSocketAddress here,
-            InetSocketAddress there) {
+            InetSocketAddress localSocket,
+            InetSocketAddress remoteSocket) {
         this.port = port;
         this.registry = registry;
         this.domainPoller = domainPoller;
-        local = SocketAddresses.numeric(port.address().scheme(), here);
-        remote = SocketAddresses.numeric(port.address().scheme(), there);
+        capacity = new ConnectionCapacity(this, registry, domainPoller.pool());
+        local = SocketAddresses.numeric(port.address().scheme(), localSocket);
+        remote = SocketAddresses.numeric(port.address().scheme(), remoteSocket);
         acceptedNs = registry.conductor().nowNs();
-        markedNs = acceptedNs;
+        watchedSinceNs = acceptedNs;
         trace = new ConnectionTrace(registry.trace, registry.conductor()::nowNs);
         labels.putAll(Map.of(
                 Subject.DEVICE_LABEL,
@@ -91,14 +111,15 @@ public abstract class ConnectionControl implements ConnectionHandle {
         counters = registry.table.add(Subject.CONNECTION, labels);
         counters.set(Counter.POLLER, domainPoller.poller().index());
 
-        domainUse = domainPoller.domain().use();
+        domainReference = domainPoller.domain().retain();
         registry.add(this);
-        domainPoller.poller().counters().set(Counter.CONNECTIONS, ++domainPoller.pollGroup.connections);
+        domainPoller.pollGroup.countConnections(1);
     }
 
-    /** Breaks the link, stops the {@link Connection}, and in the end calls {@link #finish}. */
+    /** Disconnects the socket or QP, stops the {@link Connection}, and eventually calls {@link #finish}. */
     protected abstract void tearDown();
 
+    /** Returns the poller's side of this connection. */
     protected abstract Connection<?> connection();
 
     /** Returns what the poller's side of this connection is built from. */
@@ -115,13 +136,13 @@ public abstract class ConnectionControl implements ConnectionHandle {
                 this::closeFromPoller);
     }
 
-    /** Called on each tick while the link is being torn down. */
+    /** Continues the teardown. It is called on each tick from {@link #tearDown} until {@link #finish}. */
     protected void whileClosing() {}
 
-    /** A running count of the things that the host has been asked to take or deliver. */
+    /** Returns how many transfers that depend on the host, of data or of a response, have been started so far. */
     protected abstract long transfersStarted();
 
-    /** Whether the host has done the first {@code count} of them. */
+    /** Whether the first {@code count} of the {@link #transfersStarted started transfers} have all ended. */
     protected abstract boolean haveTransfersEnded(long count);
 
     @Override
@@ -155,9 +176,9 @@ public abstract class ConnectionControl implements ConnectionHandle {
         return closing;
     }
 
-    /** Whether the queue counts towards its poller's load. */
+    /** Sets whether this connection counts as an I/O queue in its poller's load. */
     protected final void setCarriesIo(boolean io) {
-        domainPoller.pollGroup.ioQueues += Boolean.compare(io, carriesIo);
+        domainPoller.pollGroup.countIoQueues(Boolean.compare(io, carriesIo));
         carriesIo = io;
     }
 
@@ -165,57 +186,32 @@ public abstract class ConnectionControl implements ConnectionHandle {
         return registry.conductor().nowNs() - acceptedNs;
     }
 
-    /** Whether it has a socket. */
+    /** Whether the connection takes a file descriptor, for its socket. */
     protected abstract boolean usesDescriptor();
 
-    /** How many more I/O queues of full depth the pool of its trust domain takes on its transport. */
+    /** Returns how many more I/O queues of full depth, on this transport, fit in the trust domain's pools. */
     protected abstract long queuesThatFit();
 
-    /** The same for the memory of RDMA send queues, if its transport has them. */
+    /**
+     * Returns how many more I/O queues of full depth fit in the memory for RDMA send queues, if the transport has any.
+     */
     protected long sendQueuesThatFit() {
         return Long.MAX_VALUE;
     }
 
-    final long queuesThatFitHeap() {
-        return domainPoller.pool().queuesThatFitHeap(domainPoller.pool().fullDepth(registry.queueDepth()));
-    }
-
-    /** It leaves some over for connections that are not admitted yet. */
-    final long connectionsThatFit() {
-        ResourceBudget descriptors = registry.descriptors();
-        long sockets = descriptors.free() - Math.min(Limits.UNATTACHED_UNDER_PRESSURE, descriptors.total() / 16);
-        return Math.min(
-                registry.connectionsLeft() - Limits.UNATTACHED_UNDER_PRESSURE,
-                usesDescriptor() ? sockets : Long.MAX_VALUE);
-    }
-
-    /** The part that is left of the scarcest thing that such a connection needs. */
-    protected double freeShare() {
-        return Math.min(
-                Math.min(registry.freeShare(), domainPoller.pool().freeShare()),
-                usesDescriptor() ? registry.descriptors().freeShare() : 1);
-    }
-
-    /** The {@link #freeShare}, less the room that is held for I/O queues that hosts were offered. */
-    private double unreservedShare() {
-        int held = registry.queueReservations.total();
-        double spare = held == 0 ? 1 : Math.max(0, spareQueues());
-        return freeShare() * spare / (spare + held);
-    }
-
-    final boolean isUnderPressure() {
-        return unreservedShare() < 1.0 / 4;
+    /** Returns the fraction of the memory for RDMA send queues that is free, or 1 on a transport that has none. */
+    protected double sendQueueFreeFraction() {
+        return 1;
     }
 
     @Override
     public final boolean isLowOnCapacity() {
-        // Strangers may have taken one slack, and a new host is admitted only if another is free.
-        return unreservedShare() < 1.0 / 8 + 2 * domainPoller.pool().slackShare();
+        return capacity.isLow();
     }
 
     @Override
     public final long spareQueues() {
-        return registry.queueReservations.spare(this);
+        return registry.queueReservations.spareQueues(this);
     }
 
     @Override
@@ -224,27 +220,22 @@ public abstract class ConnectionControl implements ConnectionHandle {
     }
 
     @Override
-    public String remedy() {
-        if (connectionsThatFit() > registry.queueReservations.total()) {
-            return domainPoller.pool().remedy();
-        }
-        return usesDescriptor() && registry.descriptors().free() < registry.connectionsLeft()
-                ? ConnectionRegistry.MORE_DESCRIPTORS
-                : "a target takes " + Limits.CONNECTIONS + " connections";
+    public String capacityAdvice() {
+        return capacity.advice();
     }
 
     @Override
     public final void reserveQueues(int count) {
         if (hostLimits != null && !closing) {
-            registry.hostRegistry.reserve(trace.host(), count - reservedQueues);
-            registry.queueReservations.change(this, reservedQueues, count);
+            registry.hostRegistry.addReservedQueues(trace.host(), count - reservedQueues);
+            registry.queueReservations.update(this, reservedQueues, count);
             reservedQueues = count;
         }
     }
 
     @Override
     public final void onOrderlyClose() {
-        leaving = true;
+        orderlyClose = true;
     }
 
     @Override
@@ -281,7 +272,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
         });
     }
 
-    /** Lets no more I/O start, and completes when what has started is answered. */
+    /** Stops new I/O from starting. The result completes when the I/O that has started has been answered. */
     final CompletableFuture<?> drain() {
         if (connected && carriesIo && !closing) {
             domainPoller.poller().execute(() -> connection().drain(() -> drained.complete(null)));
@@ -291,30 +282,30 @@ public abstract class ConnectionControl implements ConnectionHandle {
     }
 
     @Override
-    public final void onConnected(Identity identity) {
+    public final void onConnected(Identity info) {
         connected = true;
         labels.putAll(Map.of(
                 "host",
-                identity.host(),
+                info.host(),
                 "subsystem",
-                identity.target(),
+                info.target(),
                 "export",
-                registry.exportOf(identity.target()),
+                registry.exportNameOf(info.target()),
                 "controller",
-                Integer.toString(identity.controller())));
+                Integer.toString(info.controller())));
         registry.table.relabel(counters, labels);
-        counters.set(Counter.QID, identity.qid());
-        counters.set(Counter.DEPTH, identity.depth());
-        setCarriesIo(identity.qid() != 0);
-        if (!identity.isDiscovery() && !closing) {
-            HostLimits host = registry.hostRegistry.join(identity.host());
+        counters.set(Counter.QID, info.qid());
+        counters.set(Counter.DEPTH, info.depth());
+        setCarriesIo(info.qid() != 0);
+        if (!info.isDiscovery() && !closing) {
+            HostLimits host = registry.hostRegistry.addConnection(info.host());
             List<HostQuota> quotas = domainPoller.buffers.quotasOf(host);
             trace.onAttached(
-                    identity.host(),
-                    registry.exportOf(identity.target()),
+                    info.host(),
+                    registry.exportNameOf(info.target()),
                     controllerName(),
-                    controllerName() + (port.hasAdminQueues() ? " queue " + identity.qid() : ""));
-            traceQueue("connected from " + remote + " to " + local + describeLink());
+                    controllerName() + (port.hasAdminQueues() ? " queue " + info.qid() : ""));
+            traceQueue("connected from " + remote + " to " + local + describeTransport());
             hostLimits = host;
             registry.unattached.remove(this);
             domainPoller.poller().execute(() -> connection().setHost(host, quotas));
@@ -323,8 +314,8 @@ public abstract class ConnectionControl implements ConnectionHandle {
         }
     }
 
-    /** What else the trace says of it when it connects. */
-    protected String describeLink() {
+    /** Returns the transport's details, to be appended to the trace event for the connect. */
+    protected String describeTransport() {
         return "";
     }
 
@@ -349,7 +340,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
                             + (connected ? " (" + labels.get("host") + " at " + labels.get("subsystem") + ")" : "")
                             + ": " + fault);
         }
-        end(fault != null ? fault : "its controller or session is over");
+        end(fault != null ? fault : "its controller or session was closed");
     }
 
     @Override
@@ -360,24 +351,28 @@ public abstract class ConnectionControl implements ConnectionHandle {
         reserveQueues(0);
         closing = true;
         traceQueue("is closing: " + cause);
-        if (hostLimits != null && !leaving && (!port.hasAdminQueues() || counters.get(Counter.QID) == 0)) {
+        if (hostLimits != null && !orderlyClose && (!port.hasAdminQueues() || counters.get(Counter.QID) == 0)) {
             registry.lostPaths.count(Map.of("host", trace.host(), "export", labels.getOrDefault("export", "")));
         }
         registry.unattached.remove(this);
         if (hostLimits != null) {
-            registry.hostRegistry.leave(trace.host());
+            registry.hostRegistry.removeConnection(trace.host());
         }
         drained.complete(null);
-        // First, so that the poller has stopped the connection before the core's commands come back to it.
+        // Tear down first, so that the poller stops the connection before the core returns its commands.
         tearDown();
         listener.onClosing();
     }
 
-    /** As {@link #close}, from any thread. */
+    /** Asks the conductor to close the connection. A null {@code fault} means that the host has disconnected. */
     private void closeFromPoller(@Nullable String fault) {
         registry.conductor().execute(fault == null ? () -> end("the host disconnected") : () -> close(fault));
     }
 
+    /**
+     * Runs the connection's timeouts: for connecting, and for a stalled transfer. The stall timeout is much shorter
+     * while other connections wait for buffers.
+     */
     final void tick() {
         long now = registry.conductor().nowNs();
         if (!closing) {
@@ -386,29 +381,32 @@ public abstract class ConnectionControl implements ConnectionHandle {
         if (closing) {
             whileClosing();
         } else if (!connected && ageNs() >= Limits.CONNECT_TIMEOUT_NS) {
-            close("it did not finish connecting in " + TimeUnit.NANOSECONDS.toSeconds(Limits.CONNECT_TIMEOUT_NS)
-                    + " s");
-        } else if (haveTransfersEnded(mark)) {
-            mark = transfersStarted();
-            markedNs = now;
-        } else if (now - markedNs > Limits.STALL_TIMEOUT_NS) {
-            close("it left a transfer waiting for " + TimeUnit.NANOSECONDS.toSeconds(Limits.STALL_TIMEOUT_NS) + " s");
+            close("the host did not finish connecting within "
+                    + TimeUnit.NANOSECONDS.toSeconds(Limits.CONNECT_TIMEOUT_NS) + " s");
+        } else if (haveTransfersEnded(watchedTransfers)) {
+            watchedTransfers = transfersStarted();
+            watchedSinceNs = now;
+        } else if (now - watchedSinceNs > Limits.STALL_TIMEOUT_NS) {
+            close("the host did not complete a data transfer within "
+                    + TimeUnit.NANOSECONDS.toSeconds(Limits.STALL_TIMEOUT_NS) + " s");
         } else if (hostLimits == null
-                ? now - markedNs > Limits.CROWDED_CONNECT_TIMEOUT_NS
+                ? now - watchedSinceNs > Limits.CROWDED_CONNECT_TIMEOUT_NS
                         && domainPoller.buffers.isUnattachedQuotaExhausted()
-                : now - markedNs > Limits.STARVED_STALL_TIMEOUT_NS && domainPoller.buffers.isExhausted()) {
-            close("it left a transfer waiting while others needed the buffers");
+                : now - watchedSinceNs > Limits.STARVED_STALL_TIMEOUT_NS && domainPoller.buffers.isExhausted()) {
+            close("the host stalled a data transfer while other connections were waiting for buffers");
         }
     }
 
-    /** The last step: the poller no longer knows the connection. */
+    /**
+     * Frees the connection's counters and its place in the registry. Call it once the poller has released everything.
+     */
     protected final void finish() {
         listener.onClosed();
-        traceQueue("has let go of all that it held");
+        traceQueue("has released all of its resources");
         registry.table.remove(counters);
         registry.remove(this);
-        domainUse.close();
-        domainPoller.poller().counters().set(Counter.CONNECTIONS, --domainPoller.pollGroup.connections);
+        domainReference.close();
+        domainPoller.pollGroup.countConnections(-1);
         setCarriesIo(false);
     }
 }

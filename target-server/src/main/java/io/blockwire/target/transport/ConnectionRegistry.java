@@ -20,16 +20,23 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 
-/** The connections of all transports, as the conductor keeps them: their number, their timers and their end. */
+/**
+ * The open connections of all transports. It limits their number, runs their timeouts, and closes them when a listener
+ * is removed or the target stops. The conductor owns it.
+ */
 public final class ConnectionRegistry {
-    public static final String MORE_DESCRIPTORS = "raise the limit of open files (`ulimit -n`, or LimitNOFILE)";
+    /** The advice for an operator whose target has run out of file descriptors. */
+    public static final String DESCRIPTOR_ADVICE = "raise the limit of open files (`ulimit -n`, or LimitNOFILE)";
 
     final CounterTable table;
     final HostRegistry hostRegistry;
     final QueueReservations queueReservations = new QueueReservations();
     final UnattachedConnections unattached = new UnattachedConnections(queueReservations);
     final AcceptQueue acceptQueue;
+
+    /** Counts, by host and export, the controllers and sessions that ended without a shutdown or logout. */
     final RecentRows lostPaths;
+
     final Trace trace;
     private final Conductor conductor;
     private final PeerLog log;
@@ -38,7 +45,7 @@ public final class ConnectionRegistry {
     private final Set<ConnectionControl> open = new LinkedHashSet<>();
     private boolean shuttingDown;
 
-    /** By their NQNs and IQNs. */
+    /** The name of each export, by its NQN and by its IQN. */
     private final Map<String, String> exportNames = new HashMap<>();
 
     public ConnectionRegistry(
@@ -57,7 +64,7 @@ public final class ConnectionRegistry {
         this.hostRegistry = hostRegistry;
         this.queueDepth = queueDepth;
         this.log = log;
-        acceptQueue = new AcceptQueue(conductor::nowNs, port -> !unattached.crowd(port));
+        acceptQueue = new AcceptQueue(conductor::nowNs, port -> !unattached.isOverLimit(port));
         conductor.onTick(() -> {
             List.copyOf(open).forEach(ConnectionControl::tick);
             unattached.tick();
@@ -65,8 +72,8 @@ public final class ConnectionRegistry {
         });
     }
 
-    /** Runs {@code accept} when it is the new connection's turn, or else {@code refuse}. */
-    public void onArrival(Port port, InetSocketAddress peer, Runnable accept, Runnable refuse) {
+    /** Puts a new connection in the {@link AcceptQueue}. Exactly one of the two actions runs, now or later. */
+    public void queueForAccept(Port port, InetSocketAddress peer, Runnable accept, Runnable refuse) {
         acceptQueue.add(peer.getAddress(), new AcceptQueue.PendingConnection(port, conductor.nowNs(), accept, refuse));
     }
 
@@ -78,8 +85,8 @@ public final class ConnectionRegistry {
         }
     }
 
-    /** Empty for discovery. */
-    String exportOf(String target) {
+    /** Returns the name of the export with this NQN or IQN, or an empty string for discovery. */
+    String exportNameOf(String target) {
         return exportNames.getOrDefault(target, "");
     }
 
@@ -87,7 +94,7 @@ public final class ConnectionRegistry {
         return conductor;
     }
 
-    /** The depth of an I/O queue that is as deep as the target allows. */
+    /** Returns the greatest depth that the target allows for an I/O queue. */
     public int queueDepth() {
         return queueDepth;
     }
@@ -96,11 +103,12 @@ public final class ConnectionRegistry {
         return log;
     }
 
-    public boolean hasRoom() {
+    /** Whether the target is below its connection limit, and is not shutting down. */
+    public boolean canAddConnection() {
         return !shuttingDown && open.size() < Limits.CONNECTIONS;
     }
 
-    /** Of which each socket takes one. */
+    /** Returns the budget of file descriptors. Each socket takes one descriptor. */
     public ResourceBudget descriptors() {
         return descriptors;
     }
@@ -109,7 +117,8 @@ public final class ConnectionRegistry {
         return Limits.CONNECTIONS - open.size();
     }
 
-    double freeShare() {
+    /** Returns the fraction of the connection limit that is unused. */
+    double freeFraction() {
         return 1 - (double) open.size() / Limits.CONNECTIONS;
     }
 
@@ -117,19 +126,21 @@ public final class ConnectionRegistry {
         return shuttingDown;
     }
 
-    /** Ends the connections that came through these listeners. */
+    /** Closes the connections of the matching listeners, including those that wait to be accepted. */
     void closeAll(Predicate<Port> which, String cause) {
-        acceptQueue.refuse(arrival -> which.test(arrival.port()));
+        acceptQueue.refuse(pending -> which.test(pending.port()));
         open.stream().filter(control -> which.test(control.port())).toList().forEach(control -> control.end(cause));
     }
 
-    /** Lets no more I/O start, and completes when what has started is answered. */
+    /** Stops new I/O from starting. The result completes when the I/O that has started has been answered. */
     public CompletableFuture<?> drain() {
         return CompletableFuture.allOf(
                 open.stream().map(ConnectionControl::drain).toArray(CompletableFuture<?>[]::new));
     }
 
-    /** Refuses new connections and starts closing the rest. Returns whether none is left; it can be repeated. */
+    /**
+     * Refuses new connections and starts to close the open ones. Returns whether all have closed; call it until then.
+     */
     public boolean shutDown() {
         shuttingDown = true;
         for (ConnectionControl control : List.copyOf(open)) {

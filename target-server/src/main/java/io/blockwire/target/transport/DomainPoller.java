@@ -14,7 +14,10 @@ import io.blockwire.target.telemetry.Subject;
 import java.util.HashMap;
 import java.util.Map;
 
-/** A poller with its part of one trust domain's pool. */
+/**
+ * One poller's resources in one trust domain: its part of the domain's data buffers, and its traffic counters. Each
+ * connection is assigned to a {@code DomainPoller}. The conductor owns it, but the buffers are the poller's.
+ */
 public final class DomainPoller {
 
     final PollerBuffers buffers;
@@ -26,13 +29,13 @@ public final class DomainPoller {
 
     private final Map<String, Counters> traffic = new HashMap<>();
 
-    /** The {@code share}th of the {@code sharers} that use {@code pool}. */
-    DomainPoller(PollGroup pollGroup, TrustDomain domain, NodePool pool, int share, int sharers) {
+    /** Takes part number {@code index} of the pool's data buffers, which {@code pollerCount} pollers divide equally. */
+    DomainPoller(PollGroup pollGroup, TrustDomain domain, NodePool pool, int index, int pollerCount) {
         this.pollGroup = pollGroup;
         this.domain = domain;
         this.pool = pool;
-        Extent toHost = pool.memory().outbound().part(share, sharers, SegmentAllocator.LARGE);
-        Extent fromHost = pool.memory().inbound().part(share, sharers, SegmentAllocator.LARGE);
+        Extent toHost = pool.memory().outbound().part(index, pollerCount, SegmentAllocator.LARGE);
+        Extent fromHost = pool.memory().inbound().part(index, pollerCount, SegmentAllocator.LARGE);
         if (!PollerBuffers.isLargeEnough(toHost) || !PollerBuffers.isLargeEnough(fromHost)) {
             throw NodePool.tooSmall();
         }
@@ -55,7 +58,9 @@ public final class DomainPoller {
         return pool;
     }
 
-    /** The row for what it does on one device. It outlasts the device, so that no total goes down. */
+    /**
+     * Returns the counters of this poller's traffic on one device. They outlast the device, so that no total decreases.
+     */
     public Counters traffic(CounterTable table, String device) {
         return traffic.computeIfAbsent(device, _ -> {
             Counters row = table.add(
@@ -65,9 +70,9 @@ public final class DomainPoller {
         });
     }
 
-    /** What its sockets are read into, one after the other. */
-    public Extent input() {
-        return new Extent(pollGroup.input.address(), pollGroup.input.byteSize());
+    /** Returns the buffer that the poller reads its sockets into, one socket at a time. */
+    public Extent inputBuffer() {
+        return new Extent(pollGroup.inputBuffer.address(), pollGroup.inputBuffer.byteSize());
     }
 
     public Checksum checksum() {

@@ -8,15 +8,16 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** A way for hosts to come in. It belongs to the conductor. */
+/** Binds the listeners of one protocol on one transport, such as iSCSI on TCP. The conductor owns it. */
 public interface ListenerFactory {
     /**
-     * A bound listener. Closing {@code socket} ends no connection.
+     * A bound listener. Closing {@code socket} stops the listening, but closes no connection.
      *
-     * @param loss says why no host can reach it any more, so that it must be bound again; empty while one can
+     * @param failureReason returns why hosts can no longer reach the listener, which must then be bound again; or
+     *     nothing while the listener works
      */
-    record Binding(Port port, Resource socket, Supplier<Optional<String>> loss) {}
+    record Binding(Port port, Resource socket, Supplier<Optional<String>> failureReason) {}
 
-    /** Takes connections at {@code address} from now on. {@code portFor} is given what that was bound as. */
+    /** Starts to accept connections at {@code address}. {@code portFor} makes the port from the address as bound. */
     Binding listen(Address address, TrustDomain domain, Function<InetSocketAddress, Port> portFor);
 }

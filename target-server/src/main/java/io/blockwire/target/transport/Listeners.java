@@ -28,29 +28,38 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A target's listeners, on every transport. One whose device or address goes is bound again when that is back. */
+/**
+ * A target's listeners, on all transports. A listener that loses its device or address is down, and is bound again when
+ * the device or address returns. The conductor owns it.
+ *
+ * <p>A change of configuration takes two steps: {@link #bind}, and then {@link #commit} or {@link #undo}.
+ */
 public final class Listeners implements Resource {
     private final Function<Address.Scheme, ListenerFactory> factories;
     private final PollGroups pollGroups;
     private final ConnectionRegistry registry;
     private final CommandCore cores;
     private final CounterTable table;
-    private final Map<Address, Bound> bound = new LinkedHashMap<>();
+
+    /** The listeners, by their configured addresses. */
+    private final Map<Address, Entry> entries = new LinkedHashMap<>();
+
     private final List<Counters> rows = new ArrayList<>();
 
-    /** What hosts have been told of, in the configuration's order. Any thread may read it. */
+    /** The committed ports, which hosts are told of, in the configuration's order. Any thread may read the list. */
     private volatile List<Port> ports = List.of();
 
-    /** Between a bind and its commit or undo, the rows still name the old domains. */
-    private boolean changing;
+    /** True between a bind and its commit or undo. The counter rows then still name the old trust domains. */
+    private boolean uncommitted;
 
-    /** Without a binding it is down, and {@code problem} says why. */
-    private record Bound(Port port, ListenerFactory.@Nullable Binding binding, Resource domainUse, String problem) {
+    /** One listener. If {@code binding} is null the listener is down, and {@code problem} says why. */
+    private record Entry(
+            Port port, ListenerFactory.@Nullable Binding binding, Resource domainReference, String problem) {
         void close() {
             if (binding != null) {
                 binding.socket().close();
             }
-            domainUse.close();
+            domainReference.close();
         }
     }
 
@@ -72,18 +81,21 @@ public final class Listeners implements Resource {
     }
 
     /**
-     * Binds these and no others, or throws and has the old ones. It ends no connection, so it can be {@link #undo
-     * undone} until the {@link #commit}. The old go first, since a new one may need the same port. With {@code
-     * awaitsAddresses}, one whose address or device is missing is down, and no failure.
+     * Binds exactly these listeners, or restores the old ones and throws. This closes no connection, so it can be
+     * {@link #undo undone} until the {@link #commit}. Removed listeners are unbound first, since a new listener may
+     * need the same port.
+     *
+     * @param awaitsAddresses whether a listener whose address or device is missing is only marked as down, instead of
+     *     failing the call
      */
-    public void bind(List<ListenerConfig> wanted, boolean awaitsAddresses) {
+    public void bind(List<ListenerConfig> configs, boolean awaitsAddresses) {
         Map<Address, String> domains =
-                wanted.stream().collect(Collectors.toMap(ListenerConfig::address, ListenerConfig::domain));
-        changing = true;
+                configs.stream().collect(Collectors.toMap(ListenerConfig::address, ListenerConfig::domain));
+        uncommitted = true;
         unbind(port -> !port.domain().equals(domains.get(port.configured())));
         try {
-            for (ListenerConfig listener : wanted) {
-                if (!bound.containsKey(listener.address())) {
+            for (ListenerConfig listener : configs) {
+                if (!entries.containsKey(listener.address())) {
                     add(listener, awaitsAddresses);
                 }
             }
@@ -102,18 +114,19 @@ public final class Listeners implements Resource {
                 throw e;
             }
             Port port = new Port(id, listener, SocketAddresses.resolve(listener.address()));
-            bound.put(listener.address(), down(port, String.valueOf(e.getMessage())));
+            entries.put(listener.address(), downEntry(port, String.valueOf(e.getMessage())));
         }
     }
 
     /**
-     * A SCSI host reads its port's id once, and looks up the port's state by it for good. So that id follows from the
-     * address, and survives a restart with other listeners.
+     * Returns an unused port id. A SCSI host reads its port's id once, and from then on looks up the port's ALUA state
+     * by that id. So a SCSI port's id is a hash of its address, and stays the same after a restart with other
+     * listeners.
      */
     private int freeId(Address address) {
         int first = address.isScsi() ? Math.floorMod(address.toString().hashCode(), Port.MAX_ID) : 0;
         Set<Integer> used = Stream.concat(
-                        ports.stream(), bound.values().stream().map(Bound::port))
+                        ports.stream(), entries.values().stream().map(Entry::port))
                 .filter(port -> !port.configured().equals(address))
                 .map(Port::id)
                 .collect(Collectors.toSet());
@@ -127,70 +140,76 @@ public final class Listeners implements Resource {
     private void listen(Address at, String domainName, Function<InetSocketAddress, Port> portFor) {
         TrustDomain domain = pollGroups.domain(domainName);
         ListenerFactory.Binding binding = factories.apply(at.scheme()).listen(at, domain, portFor);
-        Optional.ofNullable(
-                        bound.put(binding.port().configured(), new Bound(binding.port(), binding, domain.use(), "")))
-                .ifPresent(Bound::close);
+        Optional.ofNullable(entries.put(
+                        binding.port().configured(), new Entry(binding.port(), binding, domain.retain(), "")))
+                .ifPresent(Entry::close);
     }
 
-    /** Returns whether it is up. */
+    /** Tries to bind an existing port again, and returns whether that succeeded. */
     private boolean listenAgain(Port port) {
         try {
             listen(port.address(), port.domain(), _ -> port);
             return true;
         } catch (FabricException | InputException e) {
-            bound.computeIfAbsent(port.configured(), _ -> down(port, String.valueOf(e.getMessage())));
+            entries.computeIfAbsent(port.configured(), _ -> downEntry(port, String.valueOf(e.getMessage())));
             return false;
         }
     }
 
-    /** It keeps its domain's pool, so that listening again needs no new memory. */
-    private Bound down(Port port, String why) {
-        registry.log().warn("hosts cannot reach " + port.address() + ": " + why + "; it listens again when it can");
-        return new Bound(port, null, pollGroups.domain(port.domain()).use(), why);
+    /**
+     * Logs that a listener is down, and returns its entry. The entry keeps the trust domain's pool, so that listening
+     * again needs no new memory.
+     */
+    private Entry downEntry(Port port, String why) {
+        registry.log()
+                .warn("hosts cannot reach " + port.address() + ": " + why + "; the target will keep trying to listen");
+        return new Entry(port, null, pollGroups.domain(port.domain()).retain(), why);
     }
 
     private void unbind(Predicate<Port> which) {
-        for (Bound each : List.copyOf(bound.values())) {
-            if (which.test(each.port)) {
-                bound.remove(each.port.configured());
-                registry.acceptQueue.refuse(arrival -> arrival.port().equals(each.port));
-                each.close();
+        for (Entry entry : List.copyOf(entries.values())) {
+            if (which.test(entry.port)) {
+                entries.remove(entry.port.configured());
+                registry.acceptQueue.refuse(pending -> pending.port().equals(entry.port));
+                entry.close();
             }
         }
     }
 
+    /** Restores the listeners of the last commit, and closes any connections that the new listeners have accepted. */
     public void undo() {
-        changing = false;
+        uncommitted = false;
         List<Port> old = ports;
         unbind(port -> !old.contains(port));
         registry.closeAll(port -> !old.contains(port), "its listener was removed");
-        old.stream().filter(port -> !bound.containsKey(port.configured())).forEach(this::listenAgain);
-        publish();
+        old.stream().filter(port -> !entries.containsKey(port.configured())).forEach(this::listenAgain);
+        publishRows();
     }
 
-    /** After {@link #bind}: ends the connections of the listeners that went, and sets the states of the rest. */
-    public void commit(List<ListenerConfig> wanted) {
-        List<Port> next = wanted.stream()
-                .map(listener -> requireNonNull(bound.get(listener.address())).port)
+    /** Completes a {@link #bind}: closes the connections of the removed listeners, and sets the others' path states. */
+    public void commit(List<ListenerConfig> configs) {
+        List<Port> next = configs.stream()
+                .map(listener -> requireNonNull(entries.get(listener.address())).port)
                 .toList();
         ports = next;
-        changing = false;
+        uncommitted = false;
         registry.closeAll(port -> !next.contains(port), "its listener was removed");
         for (int i = 0; i < next.size(); i++) {
             Port port = next.get(i);
-            if (port.state() != wanted.get(i).state()) {
-                port.setState(wanted.get(i).state());
+            if (port.state() != configs.get(i).state()) {
+                port.setState(configs.get(i).state());
                 cores.onPathChange(port);
             }
         }
-        publish();
+        publishRows();
     }
 
-    private void publish() {
+    /** Rewrites the listeners' counter rows, which {@code status} shows. */
+    private void publishRows() {
         rows.forEach(table::remove);
         rows.clear();
         for (Port port : ports) {
-            Bound entry = bound.get(port.configured());
+            Entry entry = entries.get(port.configured());
             rows.add(table.add(
                     Subject.LISTENER,
                     Map.of(
@@ -205,26 +224,29 @@ public final class Listeners implements Resource {
         }
     }
 
-    /** Call it about once a second. */
+    /**
+     * Marks the listeners that have failed as down, tries to bind those that are down, and frees unused trust domains.
+     * Call it about once a second.
+     */
     public void reconcile() {
-        if (changing) {
+        if (uncommitted) {
             return;
         }
-        for (Bound each : List.copyOf(bound.values())) {
-            Port port = each.port;
-            if (each.binding == null && listenAgain(port)) {
+        for (Entry entry : List.copyOf(entries.values())) {
+            Port port = entry.port;
+            if (entry.binding == null && listenAgain(port)) {
                 registry.log().info("listening on " + port.address() + " again");
-                publish();
-            } else if (each.binding != null) {
-                each.binding.loss().get().ifPresent(why -> {
-                    bound.put(port.configured(), down(port, why));
+                publishRows();
+            } else if (entry.binding != null) {
+                entry.binding.failureReason().get().ifPresent(why -> {
+                    entries.put(port.configured(), downEntry(port, why));
                     registry.closeAll(port::equals, "its listener is down: " + why);
-                    each.close();
-                    publish();
+                    entry.close();
+                    publishRows();
                 });
             }
         }
-        pollGroups.freeUnused();
+        pollGroups.freeUnusedDomains();
     }
 
     @Override

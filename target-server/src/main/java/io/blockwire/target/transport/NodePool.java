@@ -16,23 +16,30 @@ import io.blockwire.wire.text.InputException;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A node's pool and its row of counters. The conductor reserves queue memory from it. */
+/**
+ * One trust domain's memory pool on one NUMA node, with its counters. Half of the pool is data buffers, which the
+ * node's pollers divide. The other half is queue memory, which is reserved here for connections and CQ groups. Each
+ * reservation is also charged to the Java heap's budget, for the request objects that go with it. The conductor owns
+ * it.
+ */
 public final class NodePool implements Resource {
-    private static final long USEFUL_RUN = 1 << 20;
+    /** A free range of fewer bytes may be too small for a queue, and does not count as free capacity. */
+    private static final long MIN_USEFUL_RANGE = 1 << 20;
 
     /**
-     * A queue's requests are objects in the heap, and take at most one byte of it for so many of queue memory. The most
-     * is for NVMe/RDMA, which has two requests for each receive.
+     * A queue's request objects take at most one byte of heap for this many bytes of queue memory. The worst case is
+     * NVMe/RDMA, which has two requests for each receive.
      */
-    static final int BYTES_PER_HEAP_BYTE = 2;
+    private static final int BYTES_PER_HEAP_BYTE = 2;
 
     /**
-     * What is left over when room is held for queues: for admin queues, connections that are not admitted, and gaps.
+     * The bytes of queue memory that are never promised to I/O queues. They cover admin queues, unattached connections
+     * and fragmentation. A small pool keeps a sixteenth of its queue memory instead.
      */
-    private static final long SLACK = 4 << 20;
+    private static final long HEADROOM = 4 << 20;
 
-    /** One queue is counted as no more than this part of the memory, or a small pool would seem to hold none. */
-    private static final int LARGEST_QUEUE_SHARE = 8;
+    /** The {@link #fullDepth} is lowered until this many queues fit. Otherwise a small pool would seem to hold none. */
+    private static final int MIN_QUEUES = 8;
 
     private final PoolMemory memory;
     private final Counters counters;
@@ -63,7 +70,7 @@ public final class NodePool implements Resource {
         return memory;
     }
 
-    /** Null if the budget for queues is spent. */
+    /** Reserves queue memory. Returns null if the queue memory or the heap budget is exhausted. */
     public @Nullable Extent reserve(long bytes) {
         if (!heap.take(heapFor(bytes), 0)) {
             return null;
@@ -74,58 +81,62 @@ public final class NodePool implements Resource {
         return extent;
     }
 
-    /** The part of its memory for queues that is free. Gaps that may be too small for a queue do not count. */
-    double freeShare() {
-        return Math.min(2.0 * memory.freeBytes(USEFUL_RUN) / memory.all().length(), heap.freeShare());
+    /** Returns the free fraction of the queue memory, or of the heap budget if that is lower. */
+    double freeFraction() {
+        return Math.min(2.0 * memory.freeBytes(MIN_USEFUL_RANGE) / memory.all().length(), heap.freeShare());
     }
 
-    /** The part of its memory for queues that is never offered. */
-    double slackShare() {
-        return (double) slack() / queueBytes();
+    /** Returns the headroom, as a fraction of the queue memory. */
+    double headroomFraction() {
+        return (double) headroom() / usableQueueBytes();
     }
 
     private static long heapFor(long bytes) {
         return Memory.alignUp(bytes, Memory.PAGE) / BYTES_PER_HEAP_BYTE;
     }
 
-    private long queueBytes() {
+    /** Returns the size of the queue memory, or as much of it as the heap budget allows to be used. */
+    private long usableQueueBytes() {
         return Math.min(memory.all().length() / 2, heap.total() * BYTES_PER_HEAP_BYTE);
     }
 
-    /** The depth that room is held for: the target's, unless that is too much for this pool. */
+    /**
+     * Returns the depth of I/O queue in which capacity is counted: the target's {@code queueDepth}, or less if that is
+     * too much for this pool.
+     */
     public int fullDepth(int queueDepth) {
-        return Math.clamp(
-                queueBytes() / LARGEST_QUEUE_SHARE / Limits.IN_CAPSULE_DATA, Limits.MIN_QUEUE_DEPTH, queueDepth);
+        return Math.clamp(usableQueueBytes() / MIN_QUEUES / Limits.IN_CAPSULE_DATA, Limits.MIN_QUEUE_DEPTH, queueDepth);
     }
 
-    /** How many more reservations of that size it can make. */
-    public long fits(long bytes) {
+    /** Returns how many more reservations of {@code bytes} would succeed. */
+    public long countReservable(long bytes) {
         return Math.min(memory.countReservable(bytes), heap.free() / heapFor(bytes));
     }
 
-    /** The same, with some memory left over. */
-    public long fitsWithSlack(long bytes) {
-        return fits(bytes) - Math.ceilDiv(slack(), bytes);
+    /** Returns how many more reservations of {@code bytes} would leave the headroom free. */
+    public long countReservableWithHeadroom(long bytes) {
+        return countReservable(bytes) - Math.ceilDiv(headroom(), bytes);
     }
 
     /**
-     * How many more I/O queues the heap takes, which all pools share. A queue is at most a quarter more than its data.
+     * Returns how many more I/O queues of this depth fit in the heap budget, which all pools share. A queue's memory is
+     * at most a quarter more than its in-capsule data.
      */
     long queuesThatFitHeap(int depth) {
-        return (heap.free() - heapFor(slack())) / heapFor((long) Limits.IN_CAPSULE_DATA * depth * 5 / 4);
+        return (heap.free() - heapFor(headroom())) / heapFor((long) Limits.IN_CAPSULE_DATA * depth * 5 / 4);
     }
 
-    private long slack() {
-        return Math.min(SLACK, queueBytes() / 16);
+    private long headroom() {
+        return Math.min(HEADROOM, usableQueueBytes() / 16);
     }
 
-    /** What to do when it is spent. */
-    public String remedy() {
-        return lacksHeap() ? "raise the JVM's -Xmx" : "raise --pool-size";
+    /** Returns what the operator should raise when a reservation fails. */
+    public String capacityAdvice() {
+        return isLimitedByHeap() ? "raise the JVM's -Xmx" : "raise --pool-size";
     }
 
-    /** Whether the heap runs out before the pool does. */
-    public boolean lacksHeap() {
+    /** Whether the heap budget runs out before the queue memory does. */
+    public boolean isLimitedByHeap() {
         return heap.free() * BYTES_PER_HEAP_BYTE < memory.freeBytes(0);
     }
 

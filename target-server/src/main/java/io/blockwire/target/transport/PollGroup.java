@@ -7,27 +7,42 @@ import io.blockwire.fabric.rdma.WrStagingArea;
 import io.blockwire.target.admission.RateLimitQueue;
 import io.blockwire.target.runtime.Placement;
 import io.blockwire.target.runtime.Poller;
+import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.transport.request.SlowCommandLog;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.Comparator;
 
-/** A poller with what all of its connections share, in whichever trust domain. */
+/**
+ * A poller, with the objects that all of its connections share in every trust domain. The conductor assigns connections
+ * to it, and only the poller uses the shared objects.
+ */
 public final class PollGroup {
+    /** Orders poll groups by their I/O queues. Admin queues carry almost no load, so they only break ties. */
+    static final Comparator<PollGroup> BY_LOAD =
+            Comparator.<PollGroup>comparingInt(group -> group.ioQueues).thenComparingInt(group -> group.connections);
+
+    /** The most bytes that one read from a socket puts into {@link #inputBuffer}. */
     private static final int INPUT_BYTES = 128 << 10;
 
     final RateLimitQueue rateLimitQueue;
     final SlowCommandLog slowCommands;
     final WrStagingArea staging;
-    final MemorySegment input = Arena.ofAuto().allocate(INPUT_BYTES, Memory.PAGE);
+
+    /** The buffer that the poller reads its sockets into, one socket at a time. */
+    final MemorySegment inputBuffer = Arena.ofAuto().allocate(INPUT_BYTES, Memory.PAGE);
+
     final Checksum checksum = new Checksum();
-
-    /** The conductor's: what is connected here. */
-    int ioQueues;
-
-    int connections;
 
     private final Poller poller;
     private final Placement.CpuBinding cpuBinding;
+
+    /**
+     * The connections on this poller that carry I/O, and all of its connections. Only the conductor uses these counts.
+     */
+    private int ioQueues;
+
+    private int connections;
 
     PollGroup(Poller poller, Placement.CpuBinding cpuBinding, RdmaTuning tuning, RateLimitQueue rateLimitQueue) {
         this.poller = poller;
@@ -44,5 +59,15 @@ public final class PollGroup {
 
     public Placement.CpuBinding cpuBinding() {
         return cpuBinding;
+    }
+
+    /** Adds {@code change} to the poller's number of connections, and publishes the new number. */
+    void countConnections(int change) {
+        connections += change;
+        poller.counters().set(Counter.CONNECTIONS, connections);
+    }
+
+    void countIoQueues(int change) {
+        ioQueues += change;
     }
 }

@@ -21,7 +21,10 @@ import java.util.Map;
 import java.util.concurrent.Executor;
 import java.util.function.LongSupplier;
 
-/** All pollers and trust domains of a target, and the choice of a poller for a new connection. */
+/**
+ * All poll groups and trust domains of a target. It also chooses the poller for a new connection. The conductor owns
+ * it.
+ */
 public final class PollGroups implements Resource {
     private final List<PollGroup> pollGroups = new ArrayList<>();
     private final Map<String, TrustDomain> domains = new HashMap<>();
@@ -33,7 +36,7 @@ public final class PollGroups implements Resource {
 
     public PollGroups(
             TargetConfig config,
-            List<Placement.CpuBinding> seats,
+            List<Placement.CpuBinding> cpuBindings,
             long poolBytes,
             ResourceBudget heap,
             CounterTable table,
@@ -44,7 +47,7 @@ public final class PollGroups implements Resource {
         this.table = table;
         long originNs = clock.getAsLong();
         try (Closer setUp = new Closer()) {
-            for (Placement.CpuBinding cpuBinding : seats.stream()
+            for (Placement.CpuBinding cpuBinding : cpuBindings.stream()
                     .sorted(Comparator.comparingInt(Placement.CpuBinding::node))
                     .toList()) {
                 int index = pollGroups.size();
@@ -66,18 +69,22 @@ public final class PollGroups implements Resource {
         return pollGroups;
     }
 
-    /** It is made if need be, and lasts for as long as it is {@link TrustDomain#use used}. */
+    /**
+     * Returns the trust domain of that name, and creates it if need be. It lasts while it is {@link TrustDomain#retain
+     * retained}.
+     */
     TrustDomain domain(String name) {
         return domains.computeIfAbsent(
                 name, _ -> new TrustDomain(name, pollGroups, poolBytes, config.pin(), table, heap));
     }
 
-    /** Call it once a second. */
+    /** Moves every poller's slow commands to the trace. Call it once a second. */
     public void traceSlowCommands(Executor conductor) {
         pollGroups.forEach(pollGroup -> pollGroup.slowCommands.collect(conductor));
     }
 
-    void freeUnused() {
+    /** Frees the pools and counters of the trust domains that no listener, device or connection uses. */
+    void freeUnusedDomains() {
         for (TrustDomain domain :
                 domains.values().stream().filter(TrustDomain::isUnused).toList()) {
             domains.remove(domain.name());
@@ -86,12 +93,10 @@ public final class PollGroups implements Resource {
         }
     }
 
-    /** Admin queues carry next to nothing, so they only break ties. */
-    public static DomainPoller leastBusy(List<DomainPoller> among) {
+    /** Returns the candidate whose poller has the fewest I/O queues, and then the fewest connections. */
+    public static DomainPoller leastBusy(List<DomainPoller> candidates) {
         return Collections.min(
-                among,
-                Comparator.<DomainPoller>comparingInt(domainPoller -> domainPoller.pollGroup.ioQueues)
-                        .thenComparingInt(domainPoller -> domainPoller.pollGroup.connections));
+                candidates, Comparator.comparing(domainPoller -> domainPoller.pollGroup, PollGroup.BY_LOAD));
     }
 
     @Override

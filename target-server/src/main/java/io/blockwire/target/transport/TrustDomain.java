@@ -14,14 +14,17 @@ import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The pools of the listeners that name one domain, and each poller's part of them. It belongs to the conductor. */
+/**
+ * The memory that the listeners of one trust domain share: a pool on each NUMA node, and each poller's part of its
+ * node's pool. Hosts in other trust domains can neither reach nor exhaust it. The conductor owns it.
+ */
 public final class TrustDomain implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(TrustDomain.class);
 
     private final String name;
     private final List<DomainPoller> domainPollers = new ArrayList<>();
     private final Closer resources;
-    private int users;
+    private int references;
 
     TrustDomain(
             String name,
@@ -58,22 +61,22 @@ public final class TrustDomain implements Resource {
         return domainPollers;
     }
 
-    /** Those on {@code node}, or all if it has none. */
-    public List<DomainPoller> near(int node) {
+    /** Returns the pollers on that NUMA node, or all pollers if the node has none. */
+    public List<DomainPoller> pollersOnNode(int node) {
         List<DomainPoller> near = domainPollers.stream()
                 .filter(domainPoller -> domainPoller.cpuBinding().node() == node)
                 .toList();
         return near.isEmpty() ? domainPollers : near;
     }
 
-    /** Keeps its memory until the result is closed, which must happen once. */
-    public Resource use() {
-        users++;
-        return () -> users--;
+    /** Keeps the domain's pools allocated until the result is closed. Close the result exactly once. */
+    public Resource retain() {
+        references++;
+        return () -> references--;
     }
 
     boolean isUnused() {
-        return users == 0;
+        return references == 0;
     }
 
     @Override

@@ -12,18 +12,19 @@ import java.util.SequencedSet;
 import java.util.stream.Collectors;
 
 /**
- * Keeps the connections that have no export from crowding out those that could: the silent, the unauthenticated, and
- * discovery. Each trust domain is judged by itself. It belongs to the conductor.
+ * Limits unattached connections while capacity is short, so that they cannot keep out hosts that would attach an
+ * export. An unattached connection is silent, has not authenticated yet, or is for discovery. Each trust domain is
+ * limited separately. The conductor owns it.
  */
 final class UnattachedConnections {
 
-    /** By the name of their domain, oldest first. */
+    /** The unattached connections, oldest first, by the name of their trust domain. */
     private final Map<String, SequencedSet<ConnectionControl>> byDomain = new HashMap<>();
 
-    private final QueueReservations held;
+    private final QueueReservations reservations;
 
-    UnattachedConnections(QueueReservations held) {
-        this.held = held;
+    UnattachedConnections(QueueReservations reservations) {
+        this.reservations = reservations;
     }
 
     void add(ConnectionControl control) {
@@ -33,52 +34,58 @@ final class UnattachedConnections {
 
     void remove(ConnectionControl control) {
         byDomain.computeIfPresent(
-                control.port().domain(), (_, all) -> all.remove(control) && all.isEmpty() ? null : all);
+                control.port().domain(),
+                (_, connections) -> connections.remove(control) && connections.isEmpty() ? null : connections);
     }
 
-    /** Whether a listener should take no more of them for now. */
-    boolean crowd(Port port) {
-        SequencedSet<ConnectionControl> all = byDomain.get(port.domain());
-        return all != null
-                && all.size() > Limits.UNATTACHED_UNDER_PRESSURE
-                && all.getLast().isUnderPressure()
-                && unexpected(all).size() > Limits.UNATTACHED_UNDER_PRESSURE;
+    /** Whether the port's trust domain is short of capacity and has too many unattached connections to accept more. */
+    boolean isOverLimit(Port port) {
+        SequencedSet<ConnectionControl> connections = byDomain.get(port.domain());
+        return connections != null
+                && connections.size() > Limits.UNATTACHED_UNDER_PRESSURE
+                && connections.getLast().capacity.isUnderPressure()
+                && withoutReservedQueues(connections).size() > Limits.UNATTACHED_UNDER_PRESSURE;
     }
 
     /**
-     * Leaves out an address's newest connections, as many as it has been offered queues. Linux opens all of those
-     * before it sends the first Connect.
+     * Returns the connections without the newest of each IP address, as many as that address has reserved queues. Linux
+     * opens the sockets of all of its I/O queues before it sends the first Connect.
      */
-    private List<ConnectionControl> unexpected(SequencedSet<ConnectionControl> all) {
+    private List<ConnectionControl> withoutReservedQueues(SequencedSet<ConnectionControl> connections) {
         Map<String, Integer> seen = new HashMap<>();
         List<ConnectionControl> rest = new ArrayList<>();
-        for (ConnectionControl control : all.reversed()) {
+        for (ConnectionControl control : connections.reversed()) {
             String address = control.remoteAddress().host();
-            if (seen.merge(address, 1, Integer::sum) > held.owedTo(address)) {
+            if (seen.merge(address, 1, Integer::sum) > reservations.reservedFor(address)) {
                 rest.add(control);
             }
         }
         return rest.reversed();
     }
 
+    /** Closes unattached connections in each trust domain that is over the limit. */
     void tick() {
         List.copyOf(byDomain.values()).stream()
-                .filter(all -> crowd(all.getLast().port()))
-                .map(this::unexpected)
-                .forEach(UnattachedConnections::thinOut);
+                .filter(connections -> isOverLimit(connections.getLast().port()))
+                .map(this::withoutReservedQueues)
+                .forEach(UnattachedConnections::closeExcess);
     }
 
-    /** The oldest of the address that has the most go first. */
-    private static void thinOut(List<ConnectionControl> all) {
-        Map<String, Long> counts = all.stream()
+    /**
+     * Closes connections until half of the limit is left, but spares those that have only just been accepted. The
+     * oldest connections of the address that has the most are closed first.
+     */
+    private static void closeExcess(List<ConnectionControl> connections) {
+        Map<String, Long> counts = connections.stream()
                 .collect(
                         Collectors.groupingBy(control -> control.remoteAddress().host(), Collectors.counting()));
-        all.stream()
+        connections.stream()
                 .filter(control -> control.ageNs() >= Limits.CROWDED_CONNECT_TIMEOUT_NS)
                 .sorted(Comparator.comparingLong(
                         control -> -counts.getOrDefault(control.remoteAddress().host(), 0L)))
-                .limit(Math.max(0, all.size() - Limits.UNATTACHED_UNDER_PRESSURE / 2))
+                .limit(Math.max(0, connections.size() - Limits.UNATTACHED_UNDER_PRESSURE / 2))
                 .toList()
-                .forEach(control -> control.close("it has attached no export, and others need the room"));
+                .forEach(control ->
+                        control.close("the host has not attached an export, and the target is low on capacity"));
     }
 }

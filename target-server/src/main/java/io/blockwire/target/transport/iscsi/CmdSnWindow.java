@@ -4,57 +4,72 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.wire.BigEndian;
 import io.blockwire.wire.iscsi.Bhs;
 
-/** A session's sequence numbers. They compare as serial numbers do, by the sign of their difference. */
+/**
+ * A session's sequence numbers: ExpCmdSN, MaxCmdSN and StatSN (RFC 7143, "Ordering and iSCSI Numbering"). They are
+ * compared by serial number arithmetic, that is by the sign of their difference. The session's poller owns it.
+ */
 final class CmdSnWindow {
-    /** Where a CmdSN stands. */
-    enum Place {
+    /** Where a received CmdSN lies in relation to the command window. */
+    enum Position {
+        /** The CmdSN equals ExpCmdSN. */
         NEXT,
-        /** In the window, but behind a command that never came. */
+
+        /** The CmdSN is in the window, but an earlier command has not arrived. */
         AFTER_GAP,
         OUTSIDE
     }
 
-    private int expected;
+    private int expCmdSn;
+
+    /** How many commands the host may have outstanding. */
     private int size = 1;
-    private int taken;
+
+    /** How many commands have been accepted and not answered. */
+    private int outstanding;
+
     private int statSn;
 
-    /** A login names the first CmdSN, without using it. */
+    /** Sets ExpCmdSN from a Login Request, which carries the session's first CmdSN but does not consume it. */
     void startAt(int cmdSn) {
-        expected = cmdSn;
+        expCmdSn = cmdSn;
     }
 
     void resize(int commands) {
         size = commands;
     }
 
-    Place placeOf(int cmdSn) {
-        int ahead = cmdSn - expected;
-        return ahead < 0 || ahead >= size - taken ? Place.OUTSIDE : ahead == 0 ? Place.NEXT : Place.AFTER_GAP;
+    Position positionOf(int cmdSn) {
+        int ahead = cmdSn - expCmdSn;
+        return ahead < 0 || ahead >= size - outstanding
+                ? Position.OUTSIDE
+                : ahead == 0 ? Position.NEXT : Position.AFTER_GAP;
     }
 
-    void take(IscsiTask task) {
-        expected++;
-        taken++;
-        task.inWindow = true;
+    /**
+     * Accepts the task as the next command. It occupies a place in the window until it is {@link #release released}.
+     */
+    void accept(IscsiTask task) {
+        expCmdSn++;
+        outstanding++;
+        task.enterWindow();
     }
 
-    /** Counts the next command as received: its host has aborted it unsent. */
+    /** Counts the next CmdSN as received, because the host has aborted that command without sending it. */
     void skip() {
-        expected++;
+        expCmdSn++;
     }
 
-    void giveBack(IscsiTask task) {
-        if (task.inWindow) {
-            task.inWindow = false;
-            taken--;
+    /** Frees the task's place in the window, if it has one, which advances MaxCmdSN. */
+    void release(IscsiTask task) {
+        if (task.leaveWindow()) {
+            outstanding--;
         }
     }
 
-    /** Writes the three numbers that every PDU of ours has. One that carries a status uses up its StatSN. */
-    void stamp(long header, boolean hasStatus) {
+    /** Writes StatSN, ExpCmdSN and MaxCmdSN into a header. A PDU that carries a status advances StatSN. */
+    void putSequenceNumbers(long header, boolean hasStatus) {
         BigEndian.put32(Memory.ALL, header + Bhs.STAT_SN, hasStatus ? statSn++ : statSn);
-        BigEndian.put32(Memory.ALL, header + Bhs.EXP_CMD_SN, expected);
-        BigEndian.put32(Memory.ALL, header + Bhs.MAX_CMD_SN, expected + size - taken - 1);
+        BigEndian.put32(Memory.ALL, header + Bhs.EXP_CMD_SN, expCmdSn);
+        BigEndian.put32(Memory.ALL, header + Bhs.MAX_CMD_SN, expCmdSn + size - outstanding - 1);
     }
 }

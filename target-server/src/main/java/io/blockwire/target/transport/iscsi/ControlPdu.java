@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ControlPdu extends Command {
     /** In place of a reply's opcode: the request gets no reply. */
-    static final int SILENT = -1;
+    static final int NO_REPLY = -1;
 
     /** The Target Transfer Tag of the target's pings. Any value but the reserved one asks the host to answer. */
     private static final int PING_TAG = 1;
@@ -79,7 +79,7 @@ final class ControlPdu extends Command {
 
     /** Makes the reply a NOP-In with the first bytes of the request's data. A NOP-Out without a tag gets no reply. */
     void echo(int maxBytes) {
-        begin(task.tag() == Bhs.NO_TAG ? SILENT : Bhs.RESPONSE + Bhs.NOP_OUT);
+        begin(task.tag() == Bhs.NO_TAG ? NO_REPLY : Bhs.RESPONSE + Bhs.NOP_OUT);
         transferTag = Bhs.NO_TAG;
         data = task.page();
         dataLength = Math.min(task.received(), maxBytes);
@@ -124,14 +124,15 @@ final class ControlPdu extends Command {
         endsSession = true;
     }
 
-    /** On the conductor: returns a copy of the request's data segment. */
+    /** Returns a copy of the request's data segment. The conductor calls this. */
     byte[] requestData() {
         return Memory.view(task.page(), task.received()).toArray(ValueLayout.JAVA_BYTE);
     }
 
     /**
-     * On the conductor: makes as much of {@code text} as fits the reply's data, and returns that length. At least {@link
-     * IscsiSession#TEXT_BYTES} fit. A session has one text buffer, so its control requests run one at a time.
+     * Makes as much of {@code text} as fits the reply's data, and returns that length. At least
+     * {@link IscsiSession#TEXT_BYTES} fit. A session has one text buffer, so its control requests run one at a time.
+     * The conductor calls this.
      */
     int setText(byte[] text) {
         dataLength = session.textBuffer.resize(text.length);
@@ -140,12 +141,12 @@ final class ControlPdu extends Command {
         return dataLength;
     }
 
-    /** On the conductor: returns the request to its poller, which sends the reply. */
+    /** Returns the request from the conductor to its poller, which sends the reply. */
     void finish() {
         session.connection.pollerExecutor().execute(backOnPoller);
     }
 
-    /** The opcode of the reply, or {@link #SILENT}. */
+    /** Returns the opcode of the reply, or {@link #NO_REPLY}. */
     int opcode() {
         return opcode;
     }
@@ -154,7 +155,7 @@ final class ControlPdu extends Command {
         return flags;
     }
 
-    /** The reply's Response field, or the reason of a Reject. */
+    /** Returns the reply's Response field, or the reason of a Reject. */
     int responseCode() {
         return responseCode;
     }
@@ -163,7 +164,7 @@ final class ControlPdu extends Command {
         return transferTag;
     }
 
-    /** The address of the reply's data segment. */
+    /** Returns the address of the reply's data segment. */
     long replyData() {
         return data;
     }
@@ -180,7 +181,7 @@ final class ControlPdu extends Command {
         return tsih;
     }
 
-    /** The parameters that apply after the reply, or null if they do not change. */
+    /** Returns the parameters that apply after the reply, or null if they do not change. */
     @Nullable
     SessionParameters parameters() {
         return parameters;

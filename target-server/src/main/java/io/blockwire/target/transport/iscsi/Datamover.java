@@ -5,8 +5,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What an {@link IscsiSession} needs of the connection beneath it, which moves PDUs and data: the datamover of RFC 5047.
- * It is called on the poller, except for {@link #reserve}.
+ * What an {@link IscsiSession} needs of the connection beneath it, which moves PDUs and data: the datamover of RFC
+ * 5047. It is called on the poller, except for {@link #reserve}.
  */
 interface Datamover {
     /** Aborts the matching commands that the connection has admitted. Returns whether any has ended as a result. */
@@ -22,6 +22,8 @@ interface Datamover {
     /** Ends the connection. {@code fault} is null for an ordinary end. */
     void fail(@Nullable String fault);
 
-    /** On the conductor, as the last step of a login: reserves memory for that many tasks. Returns false if it cannot. */
+    /**
+     * On the conductor, as the last step of a login: reserves memory for that many tasks. Returns false if it cannot.
+     */
     boolean reserve(int tasks);
 }

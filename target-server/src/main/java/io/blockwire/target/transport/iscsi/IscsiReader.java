@@ -7,11 +7,15 @@ import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.iscsi.Bhs;
 import org.jspecify.annotations.Nullable;
 
-/** Cuts a stream into iSCSI PDUs, and checks their digests. No command of ours needs an AHS, so those are left out. */
+/**
+ * Splits a TCP stream into iSCSI PDUs, and checks their digests (RFC 7143, "iSCSI PDU Formats"). It skips Additional
+ * Header Segments, because no supported command needs one. The connection's poller owns it.
+ */
 final class IscsiReader extends FrameReader {
+    /** The bytes that a reader needs: for a copy of the last BHS, and for the longest header with its digest. */
     static final int MEMORY = Bhs.LENGTH + memoryFor(Bhs.LENGTH + Bhs.MAX_AHS + Integer.BYTES);
 
-    /** The last PDU's header. */
+    /** The address of a copy of the last PDU's Basic Header Segment. */
     final long header;
 
     private final IscsiTcpConnection connection;
@@ -20,7 +24,7 @@ final class IscsiReader extends FrameReader {
         super(
                 control.socket(),
                 memory + Bhs.LENGTH,
-                control.domainPoller().input(),
+                control.domainPoller().inputBuffer(),
                 control.domainPoller().checksum());
         this.connection = connection;
         header = memory;
@@ -37,8 +41,8 @@ final class IscsiReader extends FrameReader {
         if (available < length + digest) {
             return false;
         } else if (digest != 0 && LittleEndian.get32(Memory.ALL, at + length) != checksum.of(at, length)) {
-            connection.onEnd(
-                    "its header did not match its digest"); // nothing in it can be trusted, not even its length
+            // Nothing in the header can be trusted, not even the PDU's length, so the stream cannot be resumed.
+            connection.onEnd("the host sent a PDU with a wrong header digest");
             return false;
         }
         Memory.copy(at, header, Bhs.LENGTH);

@@ -21,8 +21,8 @@ public final class IscsiService {
     }
 
     /**
-     * Returns an unused target session identifying handle. They are handed out in rotation, and there are more of them
-     * than a target has connections.
+     * Returns an unused target session identifying handle (TSIH). TSIHs are handed out in rotation, and there are more
+     * of them than a target has connections.
      */
     int allocateTsih() {
         do {

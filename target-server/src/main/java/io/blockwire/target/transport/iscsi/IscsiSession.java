@@ -23,7 +23,7 @@ import java.util.concurrent.Executor;
  * IscsiSessionControl} on the conductor. The connection's poller owns it.
  */
 final class IscsiSession {
-    /** The memory that every connection has for the text of a reply. */
+    /** The bytes that every connection has for the text of a reply. */
     static final int TEXT_BYTES = Limits.FIRST_BURST;
 
     // The Reason Code of a Logout Request, and the Response of a Logout Response (RFC 7143, 11.14 and 11.15).
@@ -46,13 +46,16 @@ final class IscsiSession {
     private final Datamover datamover;
     private final Executor conductor;
     private final Counters counters;
-    private SessionParameters parameters = SessionParameters.LOGIN;
+    private SessionParameters parameters = SessionParameters.DURING_LOGIN;
     private long pdusReceived;
+
+    /** The connection id (CID) that the host gave in its Login Request. */
     private int cid;
 
-    /** Whether a logout or a cold reset is in progress, and whether the session's last reply has been sent. */
-    private boolean leaving;
+    /** Whether a logout or a cold reset is in progress. */
+    private boolean ending;
 
+    /** Whether the session's last reply has been sent. */
     private boolean ended;
 
     /** {@code textBuffer} is the address of {@link #TEXT_BYTES}. */
@@ -84,24 +87,27 @@ final class IscsiSession {
         return conductor;
     }
 
-    /** The conductor reads this without synchronisation. A stale value only delays a ping by one tick. */
+    /**
+     * Returns the number of PDUs so far. The conductor reads it unsynchronised: a stale value delays a ping by one
+     * tick.
+     */
     long pdusReceived() {
         return pdusReceived;
     }
 
-    /** Takes any PDU but a Data-Out. Its header and immediate data are in the task's buffers. */
+    /** Handles any PDU but a Data-Out. The PDU's header and immediate data are in the task's buffers. */
     void onPdu(IscsiTask task) {
         int opcode = Bhs.opcode(Memory.ALL, task.header());
         task.onArrival(++pdusReceived);
         if (ended || (!isLoggedIn() && opcode != Bhs.LOGIN)) {
-            datamover.fail(ended ? null : "it did not log in first");
+            datamover.fail(ended ? null : "the host sent another PDU before it had logged in");
             task.drop();
         } else if (opcode == Bhs.LOGIN && !isLoggedIn()) {
             window.startAt(task.word(Bhs.CMD_SN));
             cid = BigEndian.get16(Memory.ALL, task.header() + Bhs.CID);
             startForConductor(task, opcode);
         } else if (opcode == Bhs.LOGIN || opcode == Bhs.DATA_OUT) {
-            onProtocolError(task, "it sent a PDU that has no place in this session");
+            onProtocolError(task, "the host sent an unexpected Login Request or Data-Out PDU");
         } else if (opcode > Bhs.LOGOUT) {
             reject(task, Bhs.REJECT_NOT_SUPPORTED);
         } else if (isInSequence(task)) {
@@ -109,16 +115,16 @@ final class IscsiSession {
         }
     }
 
-    /** Checks the CmdSN. If that is not the next one, this disposes of the task and returns false. */
+    /** Checks the CmdSN. If it is not the expected number, this drops the task and returns false. */
     private boolean isInSequence(IscsiTask task) {
         if (Bhs.isImmediate(Memory.ALL, task.header())) {
             return true;
         }
-        switch (window.placeOf(task.word(Bhs.CMD_SN))) {
-            case NEXT -> window.take(task);
+        switch (window.positionOf(task.word(Bhs.CMD_SN))) {
+            case NEXT -> window.accept(task);
             case AFTER_GAP -> {
                 // A session has one connection, so the missing command can never arrive.
-                onProtocolError(task, "it left out a command's number");
+                onProtocolError(task, "the host skipped a CmdSN");
                 return false;
             }
             case OUTSIDE -> {
@@ -131,7 +137,8 @@ final class IscsiSession {
 
     private void dispatch(IscsiTask task, int opcode) {
         if (opcode == Bhs.NOP_OUT) {
-            task.pdu.echo(connection.localAddress().needsRdma() ? Iser.HOST_RECEIVE_LIMIT : parameters.hostSegment());
+            task.pdu.echo(
+                    connection.localAddress().needsRdma() ? Iser.HOST_RECEIVE_LIMIT : parameters.hostMaxRecvSegment());
             task.startControlPdu();
         } else if (parameters.nexus() == null && opcode != Bhs.TEXT && opcode != Bhs.LOGOUT) {
             reject(task, Bhs.REJECT_PROTOCOL_ERROR); // a discovery session
@@ -149,8 +156,8 @@ final class IscsiSession {
         int allowed = unsolicitedLimit(task);
         boolean dataFollows = (flags & Bhs.FINAL) == 0 && task.received() < allowed;
         if (task.received() > (parameters.immediateData() ? allowed : 0) || (dataFollows && parameters.initialR2t())) {
-            onProtocolError(task, "it sent more data unasked than was agreed");
-        } else if (leaving) {
+            onProtocolError(task, "the host sent more unsolicited data than was negotiated");
+        } else if (ending) {
             task.drop();
         } else {
             task.beginCommand(dataFollows);
@@ -158,7 +165,7 @@ final class IscsiSession {
         }
     }
 
-    /** The most unsolicited data that the host may send for a command. */
+    /** Returns the most bytes of unsolicited data that the host may send for a command. */
     int unsolicitedLimit(IscsiTask task) {
         return (task.flags() & Bhs.WRITES) == 0 ? 0 : (int) Math.min(task.expectedLength(), parameters.firstBurst());
     }
@@ -169,7 +176,7 @@ final class IscsiSession {
         taskSet.startReadyTasks();
     }
 
-    /** Sends a NOP-In that asks a silent host for a sign of life. */
+    /** Sends a NOP-In that asks a silent host to answer with a NOP-Out. */
     void ping() {
         IscsiTask task = datamover.spareTask();
         if (task != null) {
@@ -212,7 +219,7 @@ final class IscsiSession {
         } else if (reason == CLOSE_CONNECTION && BigEndian.get16(Memory.ALL, pdu.task.header() + Bhs.CID) != cid) {
             pdu.setResponseCode(NO_SUCH_CONNECTION);
         } else {
-            abortAllAndLeave(pdu);
+            abortAllAndEnd(pdu);
             taskSet.endAbort();
             return;
         }
@@ -220,11 +227,12 @@ final class IscsiSession {
     }
 
     /**
-     * Aborts every task, for a request that ends the session. Commands that arrived after the request are aborted too, and
-     * later ones are dropped, because they could outlive the I_T nexus. The caller must call {@link TaskSet#endAbort}.
+     * Aborts every task, for a request that ends the session. Commands that arrived after the request are aborted too,
+     * and later ones are dropped, because they could outlive the I_T nexus. The caller must call
+     * {@link TaskSet#endAbort}.
      */
-    void abortAllAndLeave(ControlPdu request) {
-        leaving = true;
+    void abortAllAndEnd(ControlPdu request) {
+        ending = true;
         boolean _ = taskSet.abort(Long.MAX_VALUE, Lun.NONE, TaskSet.ANY_TAG, request.sendToConductor);
     }
 
@@ -234,7 +242,7 @@ final class IscsiSession {
 
     /** A task, or one round of it, has been executed. Returns whether the host gets a response. */
     boolean isAnswered(IscsiTask task) {
-        return task.isScsi() ? taskSet.onExecuted(task.scsiTask) : task.pdu.opcode() != ControlPdu.SILENT;
+        return task.isScsi() ? taskSet.onExecuted(task.scsiTask) : task.pdu.opcode() != ControlPdu.NO_REPLY;
     }
 
     /** A reply is being sent. The parameters that it has negotiated apply to every later PDU. */
@@ -250,7 +258,7 @@ final class IscsiSession {
     }
 
     void onReleased(IscsiTask task) {
-        window.giveBack(task);
+        window.release(task);
         taskSet.onReleased(task.scsiTask);
         task.pdu.controlEntry.finish();
     }

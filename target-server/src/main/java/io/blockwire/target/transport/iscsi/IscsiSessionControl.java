@@ -8,18 +8,26 @@ import io.blockwire.wire.iscsi.Bhs;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** One session on the control plane: its login, its text requests, its timers and its end. */
+/**
+ * The conductor's side of one iSCSI session. It handles Login, Text, Logout and Task Management requests, pings a
+ * silent host, and closes the connection when the session has ended. The conductor owns it.
+ */
 final class IscsiSessionControl implements ConnectionHandle.Listener {
-    /** After our last reply the host gets this long to close first, which keeps its log quiet. */
+    /** After the session's last reply, the host has this long to close the connection first. It then logs no error. */
     private static final long LINGER_NS = TimeUnit.SECONDS.toNanos(1);
 
     private final IscsiSession session;
     private final ConnectionHandle connection;
     private final IscsiService service;
     private final Login login;
-    private @Nullable TextRequests texts;
+    private @Nullable TextRequests textRequests;
     private boolean ended;
-    private long heard = -1;
+
+    /**
+     * The session's count of received PDUs at the last tick; or -1, which restarts {@link #quietSinceNs} at the next.
+     */
+    private long lastPduCount = -1;
+
     private long quietSinceNs;
     private boolean pinged;
 
@@ -30,22 +38,23 @@ final class IscsiSessionControl implements ConnectionHandle.Listener {
         login = new Login(connection, datamover, service);
     }
 
+    /** Handles a request from the poller, and {@link ControlPdu#finish finishes} it, now or later. */
     void handle(ControlPdu pdu) {
-        SessionParameters parameters = login.parameters;
+        SessionParameters parameters = login.parameters();
         if (ended || (parameters != null && pdu.opcode() == Bhs.RESPONSE + Bhs.LOGIN)) {
-            connection.close(ended ? null : "it logged in twice");
-            pdu.begin(ControlPdu.SILENT);
+            connection.close(ended ? null : "the host sent a Login Request after it had logged in");
+            pdu.begin(ControlPdu.NO_REPLY);
             pdu.finish();
         } else if (parameters == null) {
-            login.step(pdu, () -> end(pdu));
+            login.handle(pdu, () -> end(pdu));
         } else if (pdu.opcode() == Bhs.RESPONSE + Bhs.TASK_MANAGEMENT) {
             TaskManagementPdu.finish(pdu, requireNonNull(parameters.nexus()), () -> end(pdu));
         } else {
             if (pdu.opcode() == Bhs.RESPONSE + Bhs.TEXT) {
-                texts = texts != null
-                        ? texts
+                textRequests = textRequests != null
+                        ? textRequests
                         : new TextRequests(connection, service.scsi(), login, parameters, session.textBuffer.limit());
-                texts.answer(pdu);
+                textRequests.answer(pdu);
             } else if (pdu.opcode() == Bhs.RESPONSE + Bhs.LOGOUT && pdu.responseCode() == 0) {
                 connection.onOrderlyClose();
                 login.end(true);
@@ -55,9 +64,10 @@ final class IscsiSessionControl implements ConnectionHandle.Listener {
         }
     }
 
+    /** Ends the session, and makes this request's reply its last. */
     private void end(ControlPdu pdu) {
         pdu.endSession();
-        heard = -1;
+        lastPduCount = -1;
         onClosing();
     }
 
@@ -72,13 +82,16 @@ final class IscsiSessionControl implements ConnectionHandle.Listener {
         session.textBuffer.release();
     }
 
-    /** iSCSI has no keep-alive of its own, and a host that has vanished would keep its QP and its RESERVEs. */
+    /**
+     * Pings a silent host, and disconnects a host that does not answer. iSCSI has no keep-alive timeout, so a host that
+     * has vanished would otherwise keep its QP and its SCSI RESERVE reservations.
+     */
     @Override
     public void onTick(long nowNs) {
-        SessionParameters parameters = login.parameters;
+        SessionParameters parameters = login.parameters();
         long quietNs = nowNs - quietSinceNs;
-        if (session.pdusReceived() != heard) {
-            heard = session.pdusReceived();
+        if (session.pdusReceived() != lastPduCount) {
+            lastPduCount = session.pdusReceived();
             quietSinceNs = nowNs;
             pinged = false;
         } else if (ended && quietNs >= LINGER_NS) {
@@ -86,10 +99,10 @@ final class IscsiSessionControl implements ConnectionHandle.Listener {
         } else if (parameters != null
                 && quietNs >= 2 * Limits.PING_INTERVAL_NS
                 && (pinged || parameters.nexus() == null)) {
-            connection.close(pinged ? "it did not answer a ping" : null);
+            connection.close(pinged ? "the host did not answer a NOP-In ping" : null);
         } else if (parameters != null && parameters.nexus() != null && quietNs >= Limits.PING_INTERVAL_NS && !pinged) {
             pinged = true;
-            quietSinceNs = nowNs - Limits.PING_INTERVAL_NS; // however late this tick is, the host has its time
+            quietSinceNs = nowNs - Limits.PING_INTERVAL_NS; // the host gets a full interval, even after a late tick
             connection.pollerExecutor().execute(session::ping);
         }
     }

@@ -13,8 +13,9 @@ import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.scsi.Lun;
 
 /**
- * An iSCSI task (RFC 7143, 4.6.1): one PDU from the host, until it has been answered. It is either a SCSI command or a
- * {@link ControlPdu}. It is part of one TCP or iSER request, and belongs to the session's poller.
+ * An iSCSI task (RFC 7143, "Request/Response Summary"): one request PDU from the host, until it has been answered. It
+ * is either a SCSI command or a {@link ControlPdu}. It is part of one TCP or iSER request, and belongs to the session's
+ * poller.
  */
 final class IscsiTask implements ScsiTask.Carrier {
     /** The request of the TCP or RDMA engine that carries a task. */
@@ -32,9 +33,6 @@ final class IscsiTask implements ScsiTask.Carrier {
     final ScsiCommand scsi;
     final ControlPdu pdu;
 
-    /** Whether it occupies a place in the command window. {@link CmdSnWindow} maintains it. */
-    boolean inWindow;
-
     private final IscsiSession session;
     private final Owner owner;
     private final Segment unsolicited = new Segment();
@@ -44,8 +42,12 @@ final class IscsiTask implements ScsiTask.Carrier {
     private int lun;
     private long arrival;
     private boolean isScsi;
+    private boolean inWindow;
     private int received;
+
+    /** Whether the host has announced unsolicited Data-Out PDUs that have not all arrived. */
     private boolean awaitsData;
+
     private boolean lostData;
 
     /** The R2TSN or DataSN of the next R2T or Data-In PDU. */
@@ -67,7 +69,22 @@ final class IscsiTask implements ScsiTask.Carrier {
         return isScsi;
     }
 
-    /** Sets the addresses of its Basic Header Segment, and of {@link Limits#FIRST_BURST} bytes for unsolicited data. */
+    /** Records that the task occupies a place in the {@link CmdSnWindow}. */
+    void enterWindow() {
+        inWindow = true;
+    }
+
+    /** Records that the task no longer occupies a place in the {@link CmdSnWindow}, and returns whether it had one. */
+    boolean leaveWindow() {
+        boolean wasInWindow = inWindow;
+        inWindow = false;
+        return wasInWindow;
+    }
+
+    /**
+     * Sets the addresses of the task's Basic Header Segment, and of its page: {@link Limits#FIRST_BURST} bytes for
+     * unsolicited data.
+     */
     void setBuffers(long headerAddress, long pageAddress) {
         header = headerAddress;
         page = pageAddress;
@@ -81,7 +98,7 @@ final class IscsiTask implements ScsiTask.Carrier {
         return page;
     }
 
-    /** Its page, as a chain of that length. */
+    /** Returns the task's page as a chain of this length. */
     Segment pageOf(int length) {
         return unsolicited.set(page, length, null);
     }
@@ -92,13 +109,13 @@ final class IscsiTask implements ScsiTask.Carrier {
         lostData = false;
     }
 
-    /** Counts a Data-Out PDU. One that is not {@code inSequence} shows that an earlier PDU was lost. */
+    /** Counts a Data-Out PDU. A PDU that is not {@code inSequence} shows that an earlier PDU was lost. */
     void onDataOut(int bytes, boolean inSequence) {
         received += bytes;
         lostData |= !inSequence;
     }
 
-    /** How many bytes of the host's buffer have arrived. */
+    /** Returns how many bytes of the host's buffer have arrived. */
     int received() {
         return received;
     }
@@ -116,7 +133,7 @@ final class IscsiTask implements ScsiTask.Carrier {
         isScsi = false;
     }
 
-    /** The Initiator Task Tag. */
+    /** Returns the Initiator Task Tag. */
     int tag() {
         return tag;
     }
@@ -125,7 +142,7 @@ final class IscsiTask implements ScsiTask.Carrier {
         return lun;
     }
 
-    /** Its position in the order in which the session's PDUs arrived. */
+    /** Returns the task's position in the order in which the session's PDUs arrived. */
     long arrival() {
         return arrival;
     }
@@ -134,7 +151,7 @@ final class IscsiTask implements ScsiTask.Carrier {
         return Bhs.flags(Memory.ALL, header);
     }
 
-    /** The 32-bit field at that offset of its header. */
+    /** Returns the 32-bit field at this offset of the task's header. */
     int word(int offset) {
         return BigEndian.get32(Memory.ALL, header + offset);
     }
@@ -143,7 +160,7 @@ final class IscsiTask implements ScsiTask.Carrier {
         return Integer.toUnsignedLong(word(Bhs.EXPECTED_LENGTH));
     }
 
-    /** The number of R2T or Data-In PDUs that have been sent for it. */
+    /** Returns the number of R2T or Data-In PDUs that have been sent for the task. */
     int sequenceCount() {
         return sequence;
     }
@@ -152,7 +169,7 @@ final class IscsiTask implements ScsiTask.Carrier {
         return sequence++;
     }
 
-    /** Makes it a SCSI command, for which the host may still send unsolicited Data-Out PDUs. */
+    /** Makes the task a SCSI command. {@code dataFollows} says whether the host will send unsolicited Data-Out PDUs. */
     void beginCommand(boolean dataFollows) {
         isScsi = true;
         awaitsData = dataFollows;
@@ -192,13 +209,13 @@ final class IscsiTask implements ScsiTask.Carrier {
         owner.admit();
     }
 
-    /** Admits it as a control PDU, whose reply has been begun. */
+    /** Admits the task as a control PDU, whose reply has been begun. */
     void startControlPdu() {
         isScsi = false;
         owner.admit();
     }
 
-    /** Admits it as a NOP-In with which the target asks the host for a sign of life. */
+    /** Admits the task as a NOP-In that asks the host to answer with a NOP-Out. */
     void startPing() {
         tag = Bhs.NO_TAG;
         pdu.ping();
@@ -208,7 +225,7 @@ final class IscsiTask implements ScsiTask.Carrier {
     @Override
     public void drop() {
         awaitsData = false;
-        pdu.begin(ControlPdu.SILENT);
+        pdu.begin(ControlPdu.NO_REPLY);
         startControlPdu();
     }
 
@@ -219,12 +236,12 @@ final class IscsiTask implements ScsiTask.Carrier {
         return bytes;
     }
 
-    /** The bytes of this round that go to the host. */
+    /** Returns the bytes of this round that go to the host. */
     int bytesToHost() {
         return isScsi && scsi.isToHost() ? scsi.transfer() : 0;
     }
 
-    /** The address of its response's data segment, once the response has been built. */
+    /** Returns the address of the response's data segment, once the response has been built. */
     long replyData() {
         return isScsi ? page : pdu.replyData();
     }

@@ -24,8 +24,8 @@ import org.jspecify.annotations.Nullable;
  * immediate data, or in Data-Out PDUs that are unsolicited or answer an R2T. One poller owns it.
  */
 public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> implements Datamover {
-    /** The memory of one request, which is all that a host needs until it has logged in. */
-    private static final int FIRST_SLOT = IscsiTcpRequest.memoryFor(1);
+    /** The bytes of one request's slot, which is all that a host needs until it has logged in. */
+    private static final int FIRST_SLOT_BYTES = IscsiTcpRequest.memoryFor(1);
 
     private final TcpConnectionControl control;
     private final IscsiSession session;
@@ -39,15 +39,15 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
 
     private int r2tCount;
 
-    /** The outstanding R2Ts for which it pays to read straight into the chain. */
+    /** The number of outstanding R2Ts whose data is large enough to be read straight into its chain. */
     private int largeTransfers;
 
     public IscsiTcpConnection(TcpConnectionControl control, IscsiService service) {
-        super(control, FIRST_SLOT + IscsiSession.TEXT_BYTES + IscsiReader.MEMORY);
+        super(control, FIRST_SLOT_BYTES + IscsiSession.TEXT_BYTES + IscsiReader.MEMORY);
         this.control = control;
         long memory = control.memory();
-        session = new IscsiSession(control, service, this, counters, memory + FIRST_SLOT);
-        reader = new IscsiReader(control, memory + FIRST_SLOT + IscsiSession.TEXT_BYTES, this);
+        session = new IscsiSession(control, service, this, counters, memory + FIRST_SLOT_BYTES);
+        reader = new IscsiReader(control, memory + FIRST_SLOT_BYTES + IscsiSession.TEXT_BYTES, this);
         writer = new IscsiWriter(outbox, control.domainPoller().checksum());
         addRequests(IscsiTcpRequest.inSlots(this, session, memory, 0, 1));
     }
@@ -81,7 +81,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
         return largeTransfers > 0;
     }
 
-    /** The 32-bit field at that offset of the header that is being read. */
+    /** Returns the 32-bit field at this offset of the header that is being read. */
     private int word(int offset) {
         return BigEndian.get32(Memory.ALL, reader.header + offset);
     }
@@ -99,20 +99,21 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
             onDataOut(dataLength);
         } else if (dataLength > Limits.FIRST_BURST
                 && !(session.isLoggedIn() && Bhs.opcode(Memory.ALL, reader.header) == Bhs.NOP_OUT)) {
-            reject(Bhs.REJECT_PROTOCOL_ERROR, "it sent a PDU with more data than we take");
+            reject(Bhs.REJECT_PROTOCOL_ERROR, "the host sent a PDU with more data than the target accepts");
         } else if (free.isEmpty()) {
-            reject(Bhs.REJECT_PROTOCOL_ERROR, "it sent more commands than its queue holds");
+            reject(Bhs.REJECT_PROTOCOL_ERROR, "the host exceeded its queue depth");
         } else {
             IscsiTcpRequest request = requireNonNull(free.poll());
             current = request;
-            request.dataSn = 0;
             Memory.copy(reader.header, request.task.header(), Bhs.LENGTH);
             request.task.onImmediateData(Math.min(dataLength, Limits.FIRST_BURST));
             reader.into(request.task.pageOf(Limits.FIRST_BURST), 0);
         }
     }
 
-    /** Data for an unknown task is discarded: the task may have been aborted, or have been outside the command window. */
+    /**
+     * Data for an unknown task is discarded: the task may have been aborted, or have been outside the command window.
+     */
     private void onDataOut(int dataLength) {
         int transferTag = word(Bhs.TRANSFER_TAG);
         IscsiTcpRequest request =
@@ -121,13 +122,13 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
             return;
         }
         IscsiTask task = request.task;
-        int left = request.burstEnd - task.received();
+        int left = request.burstBytesLeft();
         boolean last = (Bhs.flags(Memory.ALL, reader.header) & Bhs.FINAL) != 0;
         if (word(Bhs.TASK_TAG) != task.tag()
                 || word(Bhs.BUFFER_OFFSET) != task.received()
                 || dataLength > left
                 || (last && dataLength < left && !task.awaitsData())) {
-            reject(Bhs.REJECT_PROTOCOL_ERROR, "its data is out of order, or not what was asked for");
+            reject(Bhs.REJECT_PROTOCOL_ERROR, "the host sent a Data-Out PDU with a wrong tag, offset or length");
             return;
         }
         current = request;
@@ -136,9 +137,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
         } else {
             reader.into(requireNonNull(task.scsi.data()), task.received() - task.scsi.offset());
         }
-        // After a wrong DataSN the command fails, but only once its burst has ended (RFC 7143, 7.9).
-        task.onDataOut(dataLength, word(Bhs.DATA_SN) == request.dataSn++);
-        request.burstEnd = last ? task.received() : request.burstEnd;
+        request.onDataOut(dataLength, word(Bhs.DATA_SN), last);
     }
 
     private @Nullable IscsiTcpRequest awaitingUnsolicited(int taskTag) {
@@ -153,7 +152,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
     private @Nullable IscsiTcpRequest solicitedBy(int transferTag) {
         int index = transferTag & ((1 << IscsiTcpRequest.INDEX_BITS) - 1);
         IscsiTcpRequest request = index < requests.length ? requests[index] : null;
-        return request != null && request.solicited && request.transferTag == transferTag ? request : null;
+        return request != null && request.hasR2t(transferTag) ? request : null;
     }
 
     /** A whole PDU has been read. */
@@ -161,9 +160,9 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
         IscsiTcpRequest request = current;
         current = null;
         if (!dataIntact) {
-            reject(Bhs.REJECT_DATA_DIGEST, "its data did not match its digest");
+            reject(Bhs.REJECT_DATA_DIGEST, "the host sent a PDU with a wrong data digest");
         } else if (isDataOut()) {
-            if (request != null && request.task.received() == request.burstEnd) {
+            if (request != null && request.burstBytesLeft() == 0) {
                 onBurstComplete(request);
             }
             session.onData();
@@ -171,7 +170,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
             session.onPdu(request.task);
             counters.raise(Counter.MAX_OUTSTANDING, active());
             if (request.task.awaitsData()) {
-                request.burstEnd = session.unsolicitedLimit(request.task);
+                request.beginBurst(session.unsolicitedLimit(request.task));
                 setWaiting(request, true);
             }
         }
@@ -211,19 +210,16 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
     /** Asks for the next burst of this round. A task has one R2T outstanding at a time. */
     @Override
     protected boolean putFetch(IscsiTcpRequest request) {
-        if (!writer.hasRoom()) {
+        if (!writer.hasSpace()) {
             return false;
         }
         IscsiTask task = request.task;
         int length = Math.min(
                 task.scsi.offset() + task.scsi.transfer() - task.received(),
                 parameters().maxBurst());
-        request.solicited = true;
-        request.transferTag = (++r2tCount << IscsiTcpRequest.INDEX_BITS | request.index) & Integer.MAX_VALUE;
-        request.burstEnd = task.received() + length;
-        request.dataSn = 0;
+        int transferTag = request.beginR2t(++r2tCount, length);
         largeTransfers += isLarge(request) ? 1 : 0;
-        session.replies.putR2t(writer.header(), task, request.transferTag, length);
+        session.replies.putR2t(writer.header(), task, transferTag, length);
         writer.send(0, 0);
         return true;
     }
@@ -233,7 +229,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
     }
 
     private void endR2t(IscsiTcpRequest request) {
-        request.solicited = false;
+        request.endR2t();
         largeTransfers -= isLarge(request) ? 1 : 0;
     }
 
@@ -258,7 +254,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
     @Override
     protected void respond(IscsiTcpRequest request) {
         if (session.isAnswered(request.task)) {
-            request.sent = 0;
+            request.beginResponse();
             queueResponse(request);
         } else {
             release(request);
@@ -269,15 +265,15 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
     @Override
     protected boolean putResponse(IscsiTcpRequest request) {
         int bytes = request.task.bytesToHost();
-        while (writer.hasRoom()) {
+        while (writer.hasSpace()) {
             if (bytes == 0) {
                 int length = session.replies.putResponse(writer.header(), request.task);
                 writer.send(request.task.replyData(), length);
-                writer.agree(parameters()); // digests begin after the final Login Response
+                writer.useDigests(parameters()); // digests begin after the final Login Response
             } else {
                 putDataIn(request, bytes);
             }
-            if (request.sent == bytes) {
+            if (request.sent() == bytes) {
                 return true;
             }
         }
@@ -287,14 +283,14 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
     private void putDataIn(IscsiTcpRequest request, int bytes) {
         ScsiCommand scsi = request.task.scsi;
         int burstLeft = Math.min(
-                bytes - request.sent,
-                parameters().maxBurst() - request.sent % parameters().maxBurst());
-        int length = Math.min(burstLeft, parameters().hostSegment());
-        boolean last = request.sent + length == bytes && !scsi.hasMoreRounds();
+                bytes - request.sent(),
+                parameters().maxBurst() - request.sent() % parameters().maxBurst());
+        int length = Math.min(burstLeft, parameters().hostMaxRecvSegment());
+        boolean last = request.sent() + length == bytes && !scsi.hasMoreRounds();
         session.replies.putDataIn(
-                writer.header(), request.task, scsi.offset() + request.sent, length, length == burstLeft, last);
-        writer.send(requireNonNull(scsi.data()), request.sent, length, scsi.zeroCopyAddress());
-        request.sent += length;
+                writer.header(), request.task, scsi.offset() + request.sent(), length, length == burstLeft, last);
+        writer.send(requireNonNull(scsi.data()), request.sent(), length, scsi.zeroCopyAddress());
+        request.onDataIn(length);
     }
 
     /** The outbox always keeps space for one Reject. Before the login has ended, the connection only closes. */

@@ -9,7 +9,7 @@ import java.util.List;
 
 /**
  * An iSCSI task that arrived over TCP, with its slot of pool memory and the state of its Data-Out and Data-In PDUs. The
- * slot holds a header, and pages for unsolicited data. The connection's poller owns it, and writes that state.
+ * slot holds a header, and pages for unsolicited data. The connection's poller owns it.
  */
 final class IscsiTcpRequest extends Request<IscsiTcpRequest> implements IscsiTask.Owner {
     /** A Target Transfer Tag has the request's index in this many low bits. The bits above expose a stale tag. */
@@ -18,20 +18,20 @@ final class IscsiTcpRequest extends Request<IscsiTcpRequest> implements IscsiTas
     final IscsiTask task;
     final int index;
 
-    /** Whether an R2T is outstanding, and its Target Transfer Tag. */
-    boolean solicited;
-
-    int transferTag;
-
-    /** The buffer offset at which the host's current burst ends, and the DataSN of that burst's next PDU. */
-    int burstEnd;
-
-    int dataSn;
-
-    /** How many bytes of this round's data have been put into the outbox. */
-    int sent;
-
     private final IscsiTcpConnection connection;
+
+    /** Whether an R2T is outstanding, and that R2T's Target Transfer Tag. */
+    private boolean solicited;
+
+    private int transferTag;
+
+    /** The buffer offset at which the host's current burst of Data-Out PDUs ends. */
+    private int burstEnd;
+
+    /** The DataSN that the next Data-Out PDU of the burst must have. */
+    private int dataSn;
+
+    private int sent;
 
     private IscsiTcpRequest(IscsiTcpConnection connection, IscsiSession session, int index) {
         this.connection = connection;
@@ -43,7 +43,9 @@ final class IscsiTcpRequest extends Request<IscsiTcpRequest> implements IscsiTas
         return count * (Limits.FIRST_BURST + Bhs.LENGTH);
     }
 
-    /** Creates requests in {@link #memoryFor} bytes. All pages come before all headers, so that the pages are aligned. */
+    /**
+     * Creates requests in {@link #memoryFor} bytes. All pages come before all headers, so that the pages are aligned.
+     */
     static List<IscsiTcpRequest> inSlots(
             IscsiTcpConnection connection, IscsiSession session, long memory, int firstIndex, int count) {
         List<IscsiTcpRequest> requests = new ArrayList<>();
@@ -54,6 +56,59 @@ final class IscsiTcpRequest extends Request<IscsiTcpRequest> implements IscsiTas
             requests.add(request);
         }
         return requests;
+    }
+
+    /** Expects a burst of Data-Out PDUs that ends at buffer offset {@code end}. */
+    void beginBurst(int end) {
+        burstEnd = end;
+        dataSn = 0;
+    }
+
+    /**
+     * Expects {@code length} more bytes in answer to the connection's R2T number {@code r2tNumber}. Returns the Target
+     * Transfer Tag for that R2T.
+     */
+    int beginR2t(int r2tNumber, int length) {
+        solicited = true;
+        transferTag = (r2tNumber << INDEX_BITS | index) & Integer.MAX_VALUE;
+        beginBurst(task.received() + length);
+        return transferTag;
+    }
+
+    void endR2t() {
+        solicited = false;
+    }
+
+    /** Whether the request has an R2T outstanding with this Target Transfer Tag. */
+    boolean hasR2t(int tag) {
+        return solicited && transferTag == tag;
+    }
+
+    int burstBytesLeft() {
+        return burstEnd - task.received();
+    }
+
+    /**
+     * Counts a Data-Out PDU of the current burst. After a wrong DataSN the command fails, but only once the burst has
+     * ended (RFC 7143, 7.9).
+     */
+    void onDataOut(int bytes, int pduDataSn, boolean endsBurst) {
+        task.onDataOut(bytes, pduDataSn == dataSn++);
+        burstEnd = endsBurst ? task.received() : burstEnd;
+    }
+
+    /** Starts to send the data and status of one round. */
+    void beginResponse() {
+        sent = 0;
+    }
+
+    /** Returns how many bytes of this round's data have been put into the outbox. */
+    int sent() {
+        return sent;
+    }
+
+    void onDataIn(int bytes) {
+        sent += bytes;
     }
 
     @Override

@@ -8,7 +8,10 @@ import io.blockwire.wire.scsi.ScsiNameString;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
 
-/** iSCSI's identifiers and names, as the SCSI core needs them (RFC 7143, 4.4.2; SPC-4). iSER has the same. It is stateless. */
+/**
+ * iSCSI's identifiers and names, as the SCSI core needs them (RFC 7143, 4.4.2; SPC-4). iSER has the same. It is
+ * stateless.
+ */
 public final class IscsiTransport implements ScsiTransport {
     public static final IscsiTransport INSTANCE = new IscsiTransport();
 

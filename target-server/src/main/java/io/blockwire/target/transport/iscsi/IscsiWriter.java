@@ -7,12 +7,16 @@ import io.blockwire.fabric.pool.Segment;
 import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.iscsi.Bhs;
 
-/** Frames iSCSI PDUs into an {@link Outbox}: build the header at {@link #header}, then send it with its data. */
+/**
+ * Frames iSCSI PDUs into an {@link Outbox}, with their padding and digests (RFC 7143, "iSCSI PDU Formats"). Build the
+ * header at {@link #header}, and then call {@code send} with the PDU's data. The connection's poller owns it.
+ */
 final class IscsiWriter {
-    /** A header, padding and two digests. */
+    /** The bytes that a PDU takes in the outbox: its header, padding and two digests. */
     private static final int FRAMING = Bhs.LENGTH + 3 * Integer.BYTES;
 
-    private static final int MAX_PIECES = 64;
+    /** An upper bound for the iovecs of one PDU, whose chain has up to 32 segments, and of a Reject after it. */
+    private static final int MAX_IOVECS = 64;
 
     private final Outbox outbox;
     private final Checksum checksum;
@@ -24,21 +28,23 @@ final class IscsiWriter {
         this.checksum = checksum;
     }
 
-    void agree(SessionParameters parameters) {
+    /** Uses the negotiated digests from the next PDU on. */
+    void useDigests(SessionParameters parameters) {
         headerDigest = parameters.headerDigest();
         dataDigest = parameters.dataDigest();
     }
 
-    /** Whether another PDU fits, and a Reject after it. */
-    boolean hasRoom() {
-        return outbox.hasSpace(2 * FRAMING, MAX_PIECES);
+    /** Whether the outbox has space for another PDU, and for a Reject after it. */
+    boolean hasSpace() {
+        return outbox.hasSpace(2 * FRAMING, MAX_IOVECS);
     }
 
+    /** Returns the address at which to build the next PDU's header. */
     long header() {
         return outbox.next();
     }
 
-    /** The data must stay in place until the outbox has written it. */
+    /** Queues the PDU, with the bytes at {@code data}. They must stay in place until the outbox has written them. */
     void send(long data, int length) {
         sendHeader();
         if (length > 0) {
@@ -48,19 +54,20 @@ final class IscsiWriter {
     }
 
     /**
-     * Part of a chain. Unless {@code loan} is 0 the bytes lie there, and the chain is their {@link Outbox#appendZeroCopy home}.
+     * Queues the PDU, with part of a chain as its data. For a zero-copy read {@code zeroCopyAddress} is not 0: the data
+     * is sent from there, and the chain is its {@link Outbox#appendZeroCopy fallback buffer}.
      */
     void send(Segment chain, int offset, int length, long zeroCopyAddress) {
         sendHeader();
         int start = 0;
-        for (Segment link = chain;
-                link != null && start < offset + length;
-                start += link.length(), link = link.next()) {
+        for (Segment segment = chain;
+                segment != null && start < offset + length;
+                start += segment.length(), segment = segment.next()) {
             int from = Math.max(start, offset);
-            int count = Math.min(start + link.length(), offset + length) - from;
+            int count = Math.min(start + segment.length(), offset + length) - from;
             if (count > 0) {
-                long home = link.address() + from - start;
-                outbox.appendZeroCopy(zeroCopyAddress == 0 ? home : zeroCopyAddress + from, home, count);
+                long fallback = segment.address() + from - start;
+                outbox.appendZeroCopy(zeroCopyAddress == 0 ? fallback : zeroCopyAddress + from, fallback, count);
             }
         }
         sendTrailer(
@@ -79,17 +86,20 @@ final class IscsiWriter {
         }
     }
 
-    /** {@code digest} is the checksum's latest, to which any padding is added. */
+    /**
+     * Queues the padding and the data digest. {@code digest} must be the checksum's latest result, which this extends
+     * over the padding.
+     */
     private void sendTrailer(int length, int digest) {
         int padding = Bhs.padding(length);
-        int whole = digest;
+        int paddedDigest = digest;
         if (padding > 0) {
             long zeroes = outbox.append(padding);
             Memory.zero(zeroes, padding);
-            whole = dataDigest ? checksum.followedBy(zeroes, padding) : 0;
+            paddedDigest = dataDigest ? checksum.followedBy(zeroes, padding) : 0;
         }
         if (dataDigest) {
-            LittleEndian.put32(Memory.ALL, outbox.append(Integer.BYTES), whole);
+            LittleEndian.put32(Memory.ALL, outbox.append(Integer.BYTES), paddedDigest);
         }
     }
 }

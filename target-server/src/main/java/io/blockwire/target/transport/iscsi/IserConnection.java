@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The RDMA connection of one iSCSI session (RFC 7145). A write's data arrives with its command or by RDMA Read, and a
- * read's data leaves by RDMA Write. There are no R2T, Data-Out or Data-In PDUs, so a command takes exactly one receive. The
- * poller of its CQ group owns it.
+ * read's data leaves by RDMA Write. There are no R2T, Data-Out or Data-In PDUs, so a command takes exactly one receive.
+ * The poller of its CQ group owns it.
  */
 final class IserConnection extends RdmaConnection<IserRequest> implements Datamover {
     /** The session's text buffer is preceded by space for the headers, so that one SGE covers a whole text reply. */
@@ -46,7 +46,7 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
         }
     }
 
-    /** The registered memory that a connection of that depth needs: its text buffer, and its requests' responses. */
+    /** Returns the registered memory that a connection of this depth needs, for its text buffer and its responses. */
     static int memoryFor(int depth) {
         return TEXT_BYTES + depth * REQUESTS_PER_RECEIVE * IserRequest.RESPONSE_BYTES;
     }
@@ -60,7 +60,7 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
     @Override
     protected boolean accepts(int length) {
         if (length < Iser.LENGTH) {
-            fail("it sent a message of " + length + " bytes, which is less than a header");
+            fail("the host sent a message of " + length + " bytes, which is shorter than an iSER header");
         }
         return length >= Iser.LENGTH;
     }
@@ -72,7 +72,7 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
 
     private IserRequest takeRequest() {
         IserRequest request = requireNonNull(free.poll());
-        request.hello = false;
+        request.setHello(false);
         return request;
     }
 
@@ -89,19 +89,19 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
         task.setBuffers(receiveHeader(slot) + Iser.LENGTH, receivePage(slot));
         int opcode = LittleEndian.get8(Memory.ALL, request.iserHeader()) & Iser.OPCODE;
         if (opcode == Iser.HELLO && session.isLoggedIn()) {
-            request.hello = true;
+            request.setHello(true);
             task.startPing(); // a request that only has a response, which sendResponse replaces with the HelloReply
         } else if (opcode == Iser.CONTROL && length >= Iser.HEADERS && findData(task, length - Iser.HEADERS)) {
             session.onPdu(task);
         } else {
-            fail("it sent a message that is no iSER PDU, or not of the length that it says");
+            fail("the host sent a message that is not an iSER PDU, or whose length does not match its header");
             task.drop();
         }
     }
 
     /**
-     * Moves the immediate data to the start of the page, and returns whether the header's lengths match what arrived. The
-     * rest of the page may hold other hosts' data.
+     * Moves the immediate data to the start of the page, and returns whether the header's lengths match what arrived.
+     * The rest of the page may hold other hosts' data.
      */
     private static boolean findData(IscsiTask task, int arrived) {
         int ahs = Bhs.ahsLength(Memory.ALL, task.header());
@@ -149,7 +149,7 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
         } else {
             host.invalidateNothing();
         }
-        if (request.hello) {
+        if (request.isHello()) {
             Iser.putHelloReply(Memory.ALL, request.response, request.iserHeader(), readDepth);
             send(request.transfer, request.response, Iser.LENGTH);
             return;

@@ -29,7 +29,8 @@ public final class IserProtocol implements UpperProtocol {
     @Override
     public ConnectDecision decide(ConnectParameters host) {
         if (host.inboundReadDepth() == 0) {
-            return new ConnectDecision.Reject(StructFields.zeroed(0), "it allows no RDMA Read");
+            return new ConnectDecision.Reject(
+                    StructFields.zeroed(0), "the host's connect request allows no RDMA Reads");
         }
         int depth = service.scsi().queueDepth() + RECEIVES.extraMessages();
         return new ConnectDecision.Accept(

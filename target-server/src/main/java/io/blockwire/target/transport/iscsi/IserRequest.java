@@ -10,8 +10,8 @@ import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.iscsi.Iser;
 
 /**
- * An iSCSI task that arrived over RDMA, with its iSER header (RFC 7145, 9.2). Its headers and immediate data stay in the
- * receive that they arrived in. The connection's poller owns it.
+ * An iSCSI task that arrived over RDMA, with its iSER header (RFC 7145, 9.2). Its headers and immediate data stay in
+ * the receive that they arrived in. The connection's poller owns it.
  */
 final class IserRequest extends Request<IserRequest> implements IscsiTask.Owner {
     static final int RESPONSE_BYTES = Iser.HEADERS + Iser.HOST_RECEIVE_LIMIT;
@@ -22,10 +22,8 @@ final class IserRequest extends Request<IserRequest> implements IscsiTask.Owner 
     /** The address of {@link #RESPONSE_BYTES} of registered memory. */
     final long response;
 
-    /** Whether the message is an iSER Hello, which carries no iSCSI PDU. The connection sets it. */
-    boolean hello;
-
     private final IserConnection connection;
+    private boolean hello;
 
     IserRequest(IserConnection connection, IscsiSession session, long response) {
         this.connection = connection;
@@ -48,6 +46,15 @@ final class IserRequest extends Request<IserRequest> implements IscsiTask.Owner 
         connection.admit(this);
     }
 
+    /** Whether the message is an iSER Hello, which carries no iSCSI PDU. */
+    boolean isHello() {
+        return hello;
+    }
+
+    void setHello(boolean value) {
+        hello = value;
+    }
+
     long iserHeader() {
         return task.header() - Iser.LENGTH;
     }
@@ -57,7 +64,7 @@ final class IserRequest extends Request<IserRequest> implements IscsiTask.Owner 
         return (LittleEndian.get8(Memory.ALL, iserHeader()) & keyValidFlags) != 0;
     }
 
-    /** The STag at that offset of the iSER header. */
+    /** Returns the STag at this offset of the iSER header. */
     int key(int field) {
         return BigEndian.get32(Memory.ALL, iserHeader() + field);
     }
@@ -69,7 +76,10 @@ final class IserRequest extends Request<IserRequest> implements IscsiTask.Owner 
                 && ((flags & Bhs.WRITES) == 0 || expected <= task.received() || has(Iser.WRITE_KEY_VALID));
     }
 
-    /** Prepares the RDMA transfer of {@code length} bytes of this round, which start {@code skipped} bytes into its chain. */
+    /**
+     * Prepares the RDMA transfer of {@code length} bytes of this round, which start {@code skipped} bytes into its
+     * chain.
+     */
     void prepareTransfer(int keyField, long hostOffset, int skipped, int length) {
         if (length > 0) {
             long address = BigEndian.get64(Memory.ALL, iserHeader() + keyField + Iser.ADDRESS);

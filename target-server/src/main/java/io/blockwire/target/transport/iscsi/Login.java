@@ -24,54 +24,58 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A connection's login, on the control plane. We agree to every step forward that a host asks for, once it has proved
- * itself.
+ * The login phase of one connection (RFC 7143, "Login Phase"). It checks the stages, identifies and authenticates the
+ * host, and opens the session. Once the host has authenticated, the target agrees to every stage transition that the
+ * host asks for. {@link Negotiation} answers the keys. The conductor owns it.
  */
 final class Login {
+    // The login stages, as the CSG and NSG fields encode them.
     private static final int SECURITY = 0;
     private static final int OPERATIONAL = 1;
     private static final int FULL_FEATURE = 3;
-    private static final int STAGE = 3;
-    private static final int CURRENT_SHIFT = 2;
-    /** A text request, and the logout after it. */
+    // NSG is the lowest two bits of the flags, and CSG the two bits above them.
+    private static final int STAGE_MASK = 3;
+    private static final int CSG_SHIFT = 2;
+
+    /** A discovery session needs one task for a Text Request, and one for the Logout Request after it. */
     private static final int DISCOVERY_TASKS = 2;
-
-    /** Set once it has succeeded. */
-    @Nullable
-    SessionParameters parameters;
-
-    String initiator = "";
-    /** Empty for a discovery session. */
-    String target = "";
 
     private final ConnectionHandle connection;
     private final Datamover datamover;
     private final IscsiService iscsi;
-    private final ScsiService service;
+    private final ScsiService scsi;
     private final Negotiation negotiation;
-    private final TextInput input = new TextInput();
-    /** Null if the host need not prove itself. */
+    private final TextAssembler input = new TextAssembler();
+
+    /** The CHAP exchange, or null if the host need not authenticate. */
     private @Nullable ChapTarget chap;
 
+    private @Nullable SessionParameters parameters;
+    private String initiator = "";
+    private String target = "";
+
+    /** The current stage, or -1 before the first Login Request. */
     private int stage = -1;
+
     private long isid;
     private int tsih;
     private boolean ended;
 
-    /** Ends a login that cannot go on. */
+    /** Ends a login with a failure status. */
     static final class Refusal extends Exception {
         private static final long serialVersionUID = 1;
 
         final LoginStatus status;
 
-        /** {@code cause} is null if it has been logged. */
+        /** {@code cause} is the reason to log, or null if it has already been logged or needs no log line. */
         Refusal(LoginStatus status, @Nullable String cause) {
             super(cause, null, false, false);
             this.status = status;
         }
     }
 
-    private interface Step {
+    /** A part of the login that may refuse the host. */
+    private interface Action {
         void run() throws Refusal;
     }
 
@@ -79,25 +83,47 @@ final class Login {
         this.connection = connection;
         this.datamover = datamover;
         this.iscsi = iscsi;
-        service = iscsi.scsi();
+        scsi = iscsi.scsi();
         negotiation = new Negotiation(connection.localAddress().needsRdma());
     }
 
-    /** Takes a request, and finishes its exchange, now or later. {@code onRefusal} runs before that. */
-    void step(ControlPdu pdu, Runnable onRefusal) {
-        attempt(pdu, onRefusal, () -> {
+    /** Returns the negotiated parameters, or null until the login has succeeded. */
+    @Nullable
+    SessionParameters parameters() {
+        return parameters;
+    }
+
+    /** Returns the host's normalised InitiatorName. */
+    String initiator() {
+        return initiator;
+    }
+
+    /** Returns the normalised TargetName, which is empty for a discovery session. */
+    String target() {
+        return target;
+    }
+
+    /**
+     * Handles a Login Request, and {@link ControlPdu#finish finishes} it, now or later. If the host is refused,
+     * {@code onRefusal} runs first.
+     */
+    void handle(ControlPdu pdu, Runnable onRefusal) {
+        runOrRefuse(pdu, onRefusal, () -> {
             if (negotiate(pdu)) {
-                enter(pdu, onRefusal);
+                enterFullFeaturePhase(pdu, onRefusal);
             } else {
                 pdu.finish();
             }
         });
     }
 
-    private void attempt(ControlPdu pdu, Runnable onRefusal, Step step) {
+    /**
+     * Runs the action. If it refuses the host, this logs the cause and finishes the request with the failure status.
+     */
+    private void runOrRefuse(ControlPdu pdu, Runnable onRefusal, Action action) {
         Refusal refusal;
         try {
-            step.run();
+            action.run();
             return;
         } catch (Refusal e) {
             refusal = e;
@@ -105,7 +131,7 @@ final class Login {
             refusal = new Refusal(LoginStatus.INITIATOR_ERROR, e.getMessage());
         }
         if (refusal.getMessage() != null) {
-            service.refused(
+            scsi.refused(
                     connection,
                     initiator.isEmpty() ? "a host" : initiator,
                     target.isEmpty() ? "login" : target,
@@ -116,12 +142,12 @@ final class Login {
         pdu.finish();
     }
 
-    /** Returns whether the host asks for the full feature phase. */
+    /** Builds the reply to one Login Request. Returns whether the login moves on to the full feature phase. */
     private boolean negotiate(ControlPdu pdu) throws Refusal {
         int flags = pdu.task.flags();
         boolean transit = (flags & Bhs.FINAL) != 0;
         checkHeader(pdu.task, transit);
-        pdu.setLoginFlags(stage << CURRENT_SHIFT);
+        pdu.setLoginFlags(stage << CSG_SHIFT);
         Map<String, String> offers = input.take(pdu).orElse(null);
         if (offers == null) {
             return false;
@@ -135,25 +161,25 @@ final class Login {
             }
         }
         Map<String, String> answers = new LinkedHashMap<>(authenticate(offers));
-        boolean proved = chap == null || chap.hasSucceeded();
-        boolean last = transit && proved && (flags & STAGE) == FULL_FEATURE;
+        boolean authenticated = chap == null || chap.hasSucceeded();
+        boolean last = transit && authenticated && (flags & STAGE_MASK) == FULL_FEATURE;
         answers.putAll(negotiation.answer(offers, last));
-        if (!proved && (stage != SECURITY || (transit && !negotiation.hasAuthMethod()))) {
-            throw new Refusal(LoginStatus.AUTHENTICATION_FAILURE, "it did not authenticate");
+        if (!authenticated && (stage != SECURITY || (transit && !negotiation.hasAuthMethod()))) {
+            throw new Refusal(LoginStatus.AUTHENTICATION_FAILURE, "the host did not authenticate");
         }
         answers.forEach((key, value) -> text.writeBytes(KeyValueText.encode(key, value)));
         if (text.size() > IscsiSession.TEXT_BYTES) {
-            throw new InputException("it offered more keys than one reply can answer");
+            throw new InputException("the host offered more keys than one Login Response can answer");
         }
         pdu.setText(text.toByteArray());
-        if (transit && proved) {
-            pdu.setLoginFlags(pdu.flags() | (flags & (Bhs.FINAL | STAGE)));
-            stage = flags & STAGE;
+        if (transit && authenticated) {
+            pdu.setLoginFlags(pdu.flags() | (flags & (Bhs.FINAL | STAGE_MASK)));
+            stage = flags & STAGE_MASK;
         }
         return last;
     }
 
-    /** Takes the CHAP keys out of the offers, and returns their answers. */
+    /** Removes the CHAP keys from the offers, and returns their answers. */
     private Map<String, String> authenticate(Map<String, String> offers) throws Refusal {
         Map<String, String> keys = new HashMap<>(offers);
         keys.keySet().removeIf(key -> !key.startsWith(ChapTarget.PREFIX));
@@ -168,61 +194,67 @@ final class Login {
         }
     }
 
+    /** Checks the version, the TSIH, the ISID and the stages of a Login Request. */
     private void checkHeader(IscsiTask request, boolean transit) throws Refusal {
-        int current = request.flags() >>> CURRENT_SHIFT & STAGE;
-        int next = request.flags() & STAGE;
-        long identifiers = BigEndian.get64(Memory.ALL, request.header() + Bhs.LUN);
+        int current = request.flags() >>> CSG_SHIFT & STAGE_MASK;
+        int next = request.flags() & STAGE_MASK;
+        long isidAndTsih = BigEndian.get64(Memory.ALL, request.header() + Bhs.LUN);
         if (stage < 0) {
             stage = current;
-            isid = identifiers >>> Short.SIZE;
+            isid = isidAndTsih >>> Short.SIZE;
         }
         if (LittleEndian.get8(Memory.ALL, request.header() + Bhs.VERSION_MIN) != 0) {
-            throw new Refusal(LoginStatus.UNSUPPORTED_VERSION, "it wants a version of iSCSI that there is not");
-        } else if ((short) identifiers != 0) {
-            // At this level of recovery a session ends with its connection. The host then starts a new one.
+            throw new Refusal(LoginStatus.UNSUPPORTED_VERSION, "the host requires an unknown iSCSI version");
+        } else if ((short) isidAndTsih != 0) {
+            // At error recovery level 0 a session ends with its connection, so no TSIH can be continued. The host
+            // then starts a new session.
             throw new Refusal(LoginStatus.SESSION_DOES_NOT_EXIST, null);
-        } else if (identifiers >>> Short.SIZE != isid) {
-            throw new InputException("it changed its session's identifier");
+        } else if (isidAndTsih >>> Short.SIZE != isid) {
+            throw new InputException("the host changed its ISID during the login");
         } else if (current != stage
                 || current > OPERATIONAL
                 || (transit
                         && (next <= current || next == FULL_FEATURE - 1 || (request.flags() & Bhs.CONTINUE) != 0))) {
-            throw new InputException("its login's stages are out of order");
+            throw new InputException("the host's login stages are out of order");
         }
     }
 
+    /**
+     * Reads the session type and both names from the first request, checks the host's access, and decides on CHAP. In a
+     * discovery session, a host that has a secret authenticates only if it offers CHAP.
+     */
     private void identify(Map<String, String> offers) throws Refusal {
         String type = offers.getOrDefault("SessionType", "Normal");
         boolean discovery = type.equals("Discovery");
         String name = offers.get("InitiatorName");
-        String wanted = discovery ? "" : offers.getOrDefault("TargetName", "");
+        String targetName = discovery ? "" : offers.getOrDefault("TargetName", "");
         if (!discovery && !type.equals("Normal")) {
-            throw new Refusal(LoginStatus.SESSION_TYPE_NOT_SUPPORTED, "its session is of an unknown type");
-        } else if (name == null || (!discovery && wanted.isEmpty())) {
-            throw new Refusal(LoginStatus.MISSING_PARAMETER, "it did not name itself and a target");
+            throw new Refusal(LoginStatus.SESSION_TYPE_NOT_SUPPORTED, "the host's SessionType is unknown");
+        } else if (name == null || (!discovery && targetName.isEmpty())) {
+            throw new Refusal(LoginStatus.MISSING_PARAMETER, "the host's login lacks InitiatorName or TargetName");
         } else if (!Iqn.isValid(name)) {
-            throw new InputException("its name is not an IQN");
+            throw new InputException("the host's InitiatorName is not an IQN");
         }
         initiator = Iqn.normalize(name);
-        if (!discovery && !Iqn.isValid(wanted)) {
-            throw new Refusal(LoginStatus.NOT_FOUND, "the target's name is not an IQN");
+        if (!discovery && !Iqn.isValid(targetName)) {
+            throw new Refusal(LoginStatus.NOT_FOUND, "the TargetName that the host asked for is not an IQN");
         }
-        target = Iqn.normalize(wanted);
+        target = Iqn.normalize(targetName);
         checkAdmission();
-        Credentials credentials = service.hostRegistry().credentialsOf(initiator);
+        Credentials credentials = scsi.hostRegistry().credentialsOf(initiator);
         if (credentials != null
                 && (!discovery
                         || List.of(offers.getOrDefault("AuthMethod", "").split(",", -1))
                                 .contains("CHAP"))) {
             chap = new ChapTarget(credentials);
-            negotiation.demandChap();
+            negotiation.requireChap();
         }
     }
 
     private void checkAdmission() throws Refusal {
         LoginStatus status = target.isEmpty()
                 ? LoginStatus.SUCCESS
-                : switch (service.admit(connection, initiator, target)) {
+                : switch (scsi.admit(connection, initiator, target)) {
                     case ACCEPT -> LoginStatus.SUCCESS;
                     case NO_SUCH_TARGET -> LoginStatus.NOT_FOUND;
                     case NOT_ALLOWED -> LoginStatus.AUTHORIZATION_FAILURE;
@@ -233,46 +265,50 @@ final class Login {
         }
     }
 
-    /** A host that is logged in already loses that session. Its poller has stopped it before the new one begins. */
-    private void enter(ControlPdu pdu, Runnable onRefusal) throws Refusal {
+    /**
+     * Opens the session, and finishes the final Login Request. If the initiator port already has a session with this
+     * target port, that session is closed first, and its poller has stopped it before the new session begins (session
+     * reinstatement).
+     */
+    private void enterFullFeaturePhase(ControlPdu pdu, Runnable onRefusal) throws Refusal {
         if (ended) {
             throw new Refusal(LoginStatus.SERVICE_UNAVAILABLE, null);
         }
-        checkAdmission(); // again, since a reload may have come between
+        checkAdmission(); // again, since the configuration may have been reloaded during the login
         boolean discovery = target.isEmpty();
-        if (!discovery && chap == null && service.hostRegistry().credentialsOf(initiator) != null) {
-            throw new Refusal(LoginStatus.SERVICE_UNAVAILABLE, "it was given a secret while it logged in");
+        if (!discovery && chap == null && scsi.hostRegistry().credentialsOf(initiator) != null) {
+            throw new Refusal(LoginStatus.SERVICE_UNAVAILABLE, "a secret was configured for the host during its login");
         }
-        negotiation.checkLink(discovery);
+        negotiation.checkRdmaExtensions(discovery);
         InitiatorPort initiatorPort = IscsiTransport.initiatorPort(initiator, isid);
         ConnectionHandle earlier =
-                service.earlierSession(connection, initiatorPort, target).orElse(null);
+                scsi.earlierSession(connection, initiatorPort, target).orElse(null);
         if (earlier != null) {
-            earlier.end("its host has logged in again");
-            earlier.abort(_ -> true, _ -> attempt(pdu, onRefusal, () -> enter(pdu, onRefusal)));
+            earlier.end("the host has logged in again");
+            earlier.abort(_ -> true, _ -> runOrRefuse(pdu, onRefusal, () -> enterFullFeaturePhase(pdu, onRefusal)));
             return;
         }
         Optional<String> refusalCause =
-                discovery ? Optional.empty() : service.hostRegistry().refusalCause(initiator, connection, 0);
+                discovery ? Optional.empty() : scsi.hostRegistry().refusalCause(initiator, connection, 0);
         if (refusalCause.isPresent()) {
             throw new Refusal(LoginStatus.OUT_OF_RESOURCES, refusalCause.get());
         }
-        int window = discovery ? 1 : service.queueDepth();
+        int window = discovery ? 1 : scsi.queueDepth();
         if (!datamover.reserve(discovery ? DISCOVERY_TASKS : window + Limits.IMMEDIATE_PDUS)) {
             throw new Refusal(LoginStatus.OUT_OF_RESOURCES, null);
         }
         tsih = iscsi.allocateTsih();
-        parameters = negotiation.parameters(discovery ? null : service.open(connection, initiatorPort, target), window);
+        parameters = negotiation.parameters(discovery ? null : scsi.open(connection, initiatorPort, target), window);
         connection.onConnected(new ConnectionHandle.Identity(initiator, target, tsih, discovery ? 0 : 1, window));
         pdu.acceptLogin(tsih, parameters);
         pdu.finish();
     }
 
-    /** Ends the session that it has made, if any. It can be repeated. */
+    /** Ends the session that this login has opened, if any. Later calls do nothing. */
     void end(boolean loggedOut) {
         if (!ended && parameters != null) {
             iscsi.freeTsih(tsih);
-            Optional.ofNullable(parameters.nexus()).ifPresent(nexus -> service.end(nexus, loggedOut));
+            Optional.ofNullable(parameters.nexus()).ifPresent(nexus -> scsi.end(nexus, loggedOut));
         }
         ended = true;
     }

@@ -13,11 +13,14 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The keys of a login (RFC 7143, 13; RFC 7145, 6). We only answer and declare, so no login needs an extra round:
- * Linux's iSER could not receive one, and open-iscsi fails on a key that it does not know.
+ * The key negotiation of one login (RFC 7143, 13; RFC 7145, 6). The conductor owns it.
+ *
+ * <p>The target only answers the host's offers and makes declarations. It offers no key itself, so no login needs an
+ * extra round trip: Linux's iSER initiator could not receive another response, and open-iscsi fails on a key that it
+ * does not know.
  */
 final class Negotiation {
-    static final String HOST_SEGMENT = "MaxRecvDataSegmentLength";
+    static final String MAX_RECV_SEGMENT = "MaxRecvDataSegmentLength";
     static final String NOT_UNDERSTOOD = "NotUnderstood";
 
     private static final String FIRST_BURST = "FirstBurstLength";
@@ -29,19 +32,33 @@ final class Negotiation {
     private static final String CRC = "CRC32C";
     private static final String REJECT = "Reject";
 
+    /** The RFC's defaults for MaxRecvDataSegmentLength and MaxBurstLength, in bytes. */
     private static final int DEFAULT_SEGMENT = 8192;
+
     private static final int DEFAULT_MAX_BURST = 256 << 10;
-    private static final int OUR_SEGMENT = 256 << 10;
+
+    /** The MaxRecvDataSegmentLength that the target declares, in bytes. */
+    private static final int TARGET_SEGMENT = 256 << 10;
+
+    /** The range that the RFC allows for segment and burst lengths, in bytes. */
     private static final int MIN_LENGTH = 512;
+
     private static final int MAX_LENGTH = 0xFF_FFFF;
     private static final int MAX_SECONDS = 3600;
     private static final int MAX_COUNT = 0xFFFF;
 
     private final boolean iser;
-    private final Map<String, String> agreed = new HashMap<>();
-    private int hostSegment = DEFAULT_SEGMENT;
 
-    /** Linux and libiscsi declare nothing, and their write address points past the immediate data. */
+    /** The target's answer to each key that has been negotiated so far. */
+    private final Map<String, String> agreed = new HashMap<>();
+
+    /** The host's MaxRecvDataSegmentLength, in bytes. */
+    private int hostMaxRecvSegment = DEFAULT_SEGMENT;
+
+    /**
+     * Whether an iSER host has declared TaggedBufferForSolicitedDataOnly=No. Linux and libiscsi do not declare that
+     * key, and their write address points past the immediate data.
+     */
     private boolean keyCoversUnsolicited;
 
     private String authMethod = NONE;
@@ -50,15 +67,20 @@ final class Negotiation {
         this.iser = iser;
     }
 
-    void demandChap() {
+    /** Makes CHAP the only AuthMethod that the target accepts. */
+    void requireChap() {
         authMethod = "CHAP";
     }
 
+    /** Whether AuthMethod has been negotiated. */
     boolean hasAuthMethod() {
         return agreed.containsKey(AUTH_METHOD);
     }
 
-    /** {@code last} is for the reply that ends the login. Throws an {@link InputException} for a malformed value. */
+    /**
+     * Returns the answers to the host's offers. {@code last} says whether they go in the final Login Response. Throws
+     * an {@link InputException} for a malformed value.
+     */
     Map<String, String> answer(Map<String, String> offers, boolean last) throws Login.Refusal {
         Map<String, String> answers = new LinkedHashMap<>();
         for (Map.Entry<String, String> offer : offers.entrySet()) {
@@ -68,30 +90,31 @@ final class Negotiation {
                 answers.put(key, answer);
             }
             if (answer != null && !answer.equals(NOT_UNDERSTOOD) && agreed.put(key, answer) != null) {
-                throw new InputException("it sent " + key + " twice");
+                throw new InputException("the host sent the key " + key + " twice");
             }
         }
         if (REJECT.equals(answers.get(AUTH_METHOD))) {
             throw new Login.Refusal(
                     LoginStatus.AUTHENTICATION_FAILURE,
                     authMethod.equals(NONE)
-                            ? "it insists on authentication, and has no secret here"
-                            : "it does not offer CHAP");
+                            ? "the host requires authentication, but no secret is configured for it"
+                            : "the host has a secret configured, but does not offer CHAP");
         }
-        // Until a host has agreed to our first burst, the default for this key is what keeps its immediate data small.
+        // Declare a larger segment only to a host that has negotiated FirstBurstLength. For any other host, the
+        // default of 8 KiB is what limits its immediate data.
         if (last && !iser && agreed.containsKey(FIRST_BURST)) {
-            answers.put(HOST_SEGMENT, Integer.toString(OUR_SEGMENT));
+            answers.put(MAX_RECV_SEGMENT, Integer.toString(TARGET_SEGMENT));
         }
         return answers;
     }
 
-    /** Null for a declaration. */
+    /** Returns the answer to one key, or null if the key is a declaration, which gets no answer. */
     private @Nullable String answer(String key, String offer, Map<String, String> all) {
         return switch (key) {
             case "InitiatorName", "InitiatorAlias", "TargetName", "SessionType" -> null;
             case "MaxOutstandingUnexpectedPDUs", "MaxAHSLength", "iSERHelloRequired" -> null;
-            case HOST_SEGMENT -> {
-                hostSegment = length(key, offer);
+            case MAX_RECV_SEGMENT -> {
+                hostMaxRecvSegment = length(key, offer);
                 yield null;
             }
             case "TaggedBufferForSolicitedDataOnly" -> {
@@ -101,17 +124,18 @@ final class Negotiation {
             case AUTH_METHOD -> choose(offer, authMethod);
             case "HeaderDigest", "DataDigest" -> iser ? choose(offer, NONE) : choose(offer, NONE, CRC);
             case "TaskReporting" -> choose(offer, "RFC3720");
-            case "MaxConnections", "MaxOutstandingR2T" -> least(number(key, offer, 1, MAX_COUNT), 1);
-            case "ErrorRecoveryLevel" -> least(number(key, offer, 0, 2), 0);
-            case "iSCSIProtocolLevel" -> least(number(key, offer, 0, 31), 1);
-            case "DefaultTime2Retain" -> least(number(key, offer, 0, MAX_SECONDS), 0);
+            case "MaxConnections", "MaxOutstandingR2T" -> minimum(number(key, offer, 1, MAX_COUNT), 1);
+            case "ErrorRecoveryLevel" -> minimum(number(key, offer, 0, 2), 0);
+            case "iSCSIProtocolLevel" -> minimum(number(key, offer, 0, 31), 1);
+            case "DefaultTime2Retain" -> minimum(number(key, offer, 0, MAX_SECONDS), 0);
             case "DefaultTime2Wait" -> Integer.toString(number(key, offer, 0, MAX_SECONDS));
-            case MAX_BURST -> least(length(key, offer), Limits.MAX_TRANSFER);
+            case MAX_BURST -> minimum(length(key, offer), Limits.MAX_TRANSFER);
             case FIRST_BURST -> {
                 int maxBurst = all.containsKey(MAX_BURST) ? length(MAX_BURST, all.get(MAX_BURST)) : maxBurst();
-                yield least(Math.min(length(key, offer), maxBurst), Limits.FIRST_BURST);
+                yield minimum(Math.min(length(key, offer), maxBurst), Limits.FIRST_BURST);
             }
-            // Over RDMA a Data-Out would take a receive that nobody has reserved.
+            // The answer is always Yes over iSER, where an unsolicited Data-Out would take an unreserved receive. It is
+            // also Yes until FirstBurstLength is negotiated, since that key's default is more than a task's page holds.
             case "InitialR2T" ->
                 yesIf(flag(key, offer) || iser || !(all.containsKey(FIRST_BURST) || agreed.containsKey(FIRST_BURST)));
             case "ImmediateData" -> yesIf(flag(key, offer));
@@ -120,20 +144,21 @@ final class Negotiation {
             case "IFMarkInt", "OFMarkInt" -> REJECT;
             case "RDMAExtensions" -> yesIf(flag(key, offer) && iser);
             case "TargetRecvDataSegmentLength", "InitiatorRecvDataSegmentLength" ->
-                iser ? least(length(key, offer), Limits.FIRST_BURST) : "Irrelevant";
+                iser ? minimum(length(key, offer), Limits.FIRST_BURST) : "Irrelevant";
             default -> NOT_UNDERSTOOD;
         };
     }
 
-    private static String choose(String offer, String... ours) {
+    /** Returns the first value in the host's list that the target supports, or Reject. */
+    private static String choose(String offer, String... supported) {
         return Stream.of(offer.split(",", -1))
-                .filter(List.of(ours)::contains)
+                .filter(List.of(supported)::contains)
                 .findFirst()
                 .orElse(REJECT);
     }
 
-    private static String least(int offer, int ours) {
-        return Integer.toString(Math.min(offer, ours));
+    private static String minimum(int offer, int supported) {
+        return Integer.toString(Math.min(offer, supported));
     }
 
     private static String yesIf(boolean value) {
@@ -142,7 +167,7 @@ final class Negotiation {
 
     private static boolean flag(String key, String offer) {
         if (!offer.equals(YES) && !offer.equals(NO)) {
-            throw new InputException("its " + key + " is neither Yes nor No");
+            throw new InputException("the host's " + key + " is neither Yes nor No");
         }
         return offer.equals(YES);
     }
@@ -151,12 +176,12 @@ final class Negotiation {
         return number(key, offer, MIN_LENGTH, MAX_LENGTH);
     }
 
-    private static int number(String key, String offer, int least, int most) {
+    private static int number(String key, String offer, int min, int max) {
         long value = offer.matches("\\d{1,10}")
                 ? Long.parseLong(offer)
                 : offer.matches("0[xX]\\p{XDigit}{1,8}") ? Long.decode(offer) : -1;
-        if (value < least || value > most) {
-            throw new InputException("its " + key + " is not a number from " + least + " to " + most);
+        if (value < min || value > max) {
+            throw new InputException("the host's " + key + " is not a number from " + min + " to " + max);
         }
         return (int) value;
     }
@@ -169,10 +194,13 @@ final class Negotiation {
         return agreedOr(MAX_BURST, DEFAULT_MAX_BURST);
     }
 
-    /** Linux does not ask for iSER in a discovery session, though it speaks it. */
-    void checkLink(boolean discovery) {
+    /**
+     * Throws unless a normal session over RDMA has negotiated RDMAExtensions. Linux does not offer that key in a
+     * discovery session, although it uses iSER there too.
+     */
+    void checkRdmaExtensions(boolean discovery) {
         if (iser && !discovery && !YES.equals(agreed.get("RDMAExtensions"))) {
-            throw new InputException("it came over RDMA, and did not ask for RDMAExtensions");
+            throw new InputException("the host connected over RDMA, but did not negotiate RDMAExtensions=Yes");
         }
     }
 
@@ -186,7 +214,7 @@ final class Negotiation {
                 !NO.equals(agreed.get("ImmediateData")),
                 agreedOr(FIRST_BURST, Limits.FIRST_BURST),
                 maxBurst(),
-                iser && nexus != null ? Iser.HOST_RECEIVE_LIMIT : hostSegment,
+                iser && nexus != null ? Iser.HOST_RECEIVE_LIMIT : hostMaxRecvSegment,
                 keyCoversUnsolicited);
     }
 }

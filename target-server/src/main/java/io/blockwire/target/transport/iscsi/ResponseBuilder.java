@@ -9,8 +9,12 @@ import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.scsi.Lun;
 import io.blockwire.wire.scsi.ScsiStatus;
 
-/** Builds the headers of our PDUs. Each takes its sequence numbers here, so it is built when it goes on the wire. */
+/**
+ * Builds the headers of the PDUs that the target sends in one session (RFC 7143, 11). A header takes the current
+ * sequence numbers, so it must be built when its PDU is queued for sending. The session's poller owns it.
+ */
 final class ResponseBuilder {
+    /** The bytes of the SenseLength field, which precedes the sense data in a SCSI Response. */
     private static final int SENSE_LENGTH_FIELD = 2;
 
     private final IscsiSession session;
@@ -21,9 +25,11 @@ final class ResponseBuilder {
         this.window = window;
     }
 
-    /** Writes the PDU that ends a task. Returns the length of its data, which lies at {@link IscsiTask#replyData}. */
+    /**
+     * Writes the header of a task's final PDU. Returns the length of its data, which is at {@link IscsiTask#replyData}.
+     */
     int putResponse(long at, IscsiTask task) {
-        window.giveBack(task);
+        window.release(task);
         return task.isScsi() ? putScsiResponse(at, task) : putReply(at, task.pdu);
     }
 
@@ -49,7 +55,7 @@ final class ResponseBuilder {
         LittleEndian.put8(Memory.ALL, at + Bhs.FLAGS, Bhs.flags(Memory.ALL, at) | flag);
         LittleEndian.put8(Memory.ALL, at + Bhs.STATUS, scsi.status());
         BigEndian.put32(Memory.ALL, at + Bhs.COUNT, (int) Math.abs(residual));
-        window.stamp(at, true);
+        window.putSequenceNumbers(at, true);
     }
 
     private int putReply(long at, ControlPdu reply) {
@@ -66,30 +72,33 @@ final class ResponseBuilder {
             BigEndian.put16(
                     Memory.ALL, at + Bhs.LOGIN_STATUS, reply.loginStatus().code());
         }
-        window.stamp(at, !isPing);
+        window.putSequenceNumbers(at, !isPing);
         return reply.dataLength();
     }
 
-    /** The last one of a command carries its status. {@code offset} is in the host's buffer. */
+    /**
+     * Writes a Data-In header. The {@code last} PDU of a command carries its status. {@code offset} is the data's
+     * position in the host's buffer.
+     */
     void putDataIn(long at, IscsiTask task, int offset, int length, boolean endsBurst, boolean last) {
         int flags = (endsBurst ? Bhs.FINAL : 0) | (last ? Bhs.HAS_STATUS : 0);
         Bhs.start(Memory.ALL, at, Bhs.DATA_IN, flags, length, task.tag());
         putTransfer(at, task, Bhs.NO_TAG, offset);
         if (last) {
-            window.giveBack(task);
+            window.release(task);
             putStatus(at, task.scsi);
         } else {
-            window.stamp(at, false);
+            window.putSequenceNumbers(at, false);
         }
     }
 
-    /** Asks for the bytes that follow what the task has received. */
+    /** Writes an R2T that asks for the {@code length} bytes after those that the task has received. */
     void putR2t(long at, IscsiTask task, int transferTag, int length) {
         Bhs.start(Memory.ALL, at, Bhs.R2T, Bhs.FINAL, 0, task.tag());
         Memory.copy(task.header() + Bhs.LUN, at + Bhs.LUN, Lun.LENGTH);
         putTransfer(at, task, transferTag, task.received());
         BigEndian.put32(Memory.ALL, at + Bhs.COUNT, length);
-        window.stamp(at, false);
+        window.putSequenceNumbers(at, false);
     }
 
     private static void putTransfer(long at, IscsiTask task, int transferTag, int offset) {
@@ -98,10 +107,10 @@ final class ResponseBuilder {
         BigEndian.put32(Memory.ALL, at + Bhs.BUFFER_OFFSET, offset);
     }
 
-    /** For a PDU that has no task. Its header follows as the data. */
+    /** Writes a Reject header for a PDU that has no task. The caller sends the rejected PDU's header as the data. */
     void putReject(long at, int reason) {
         Bhs.start(Memory.ALL, at, Bhs.REJECT, Bhs.FINAL, Bhs.LENGTH, Bhs.NO_TAG);
         LittleEndian.put8(Memory.ALL, at + Bhs.RESPONSE_CODE, reason);
-        window.stamp(at, true);
+        window.putSequenceNumbers(at, true);
     }
 }

@@ -5,12 +5,14 @@ import io.blockwire.target.scsi.Nexus;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a login has settled.
+ * The parameters that a login has negotiated (RFC 7143, 13). It is immutable.
  *
- * @param nexus null until the login has ended, and for a discovery session
- * @param window the commands that the host may have outstanding; 0 until the login has ended
- * @param hostSegment the most data that the host takes in one PDU
- * @param keyCoversUnsolicited whether an iSER host's write address is that of the immediate data, and not of the rest
+ * @param nexus the I_T nexus; null until the login has ended, and for a discovery session
+ * @param window how many commands the host may have outstanding; 0 until the login has ended
+ * @param firstBurst FirstBurstLength, in bytes
+ * @param maxBurst MaxBurstLength, in bytes
+ * @param hostMaxRecvSegment the most bytes of data that the host can receive in one PDU
+ * @param keyCoversUnsolicited whether an iSER host's write address points at the immediate data, and not past it
  */
 record SessionParameters(
         @Nullable Nexus nexus,
@@ -21,12 +23,13 @@ record SessionParameters(
         boolean immediateData,
         int firstBurst,
         int maxBurst,
-        int hostSegment,
+        int hostMaxRecvSegment,
         boolean keyCoversUnsolicited) {
-    static final SessionParameters LOGIN =
+    /** The parameters that apply until the final Login Response. */
+    static final SessionParameters DURING_LOGIN =
             new SessionParameters(null, 0, false, false, true, false, 0, 0, Limits.FIRST_BURST, false);
 
-    SessionParameters withHostSegment(int bytes) {
+    SessionParameters withHostMaxRecvSegment(int bytes) {
         return new SessionParameters(
                 nexus,
                 window,

@@ -6,8 +6,9 @@ import io.blockwire.wire.iscsi.Bhs;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decodes a Task Management Function Request and sets its response code (RFC 7143, 11.5 and 11.6). {@link TaskManagement}
- * carries the function out. It is stateless: {@link #begin} runs on the poller, and {@link #finish} on the conductor.
+ * Decodes a Task Management Function Request and sets its response code (RFC 7143, 11.5 and 11.6).
+ * {@link TaskManagement} carries the function out. It is stateless: {@link #begin} runs on the poller, and
+ * {@link #finish} on the conductor.
  */
 final class TaskManagementPdu {
     private static final int FUNCTION_MASK = 0x7F;
@@ -35,7 +36,7 @@ final class TaskManagementPdu {
         };
     }
 
-    /** Aborts the session's own tasks. The request goes on to the conductor when they have ended. */
+    /** Aborts the session's own tasks. The request goes on to the conductor when those tasks have ended. */
     static void begin(ControlPdu request, IscsiSession session) {
         IscsiTask task = request.task;
         TaskManagement function = functionOf(task);
@@ -47,7 +48,7 @@ final class TaskManagementPdu {
         } else if (function == TaskManagement.ABORT_TASK && tag == Bhs.NO_TAG) {
             refuse(request, NO_SUCH_TASK);
         } else if (function == TaskManagement.TARGET_COLD_RESET) {
-            session.abortAllAndLeave(request);
+            session.abortAllAndEnd(request);
             session.taskSet.endAbort();
         } else {
             boolean found =
@@ -64,10 +65,12 @@ final class TaskManagementPdu {
         request.sendToConductor.run();
     }
 
-    /** Whether the host is aborting a command that it never sent. Its CmdSN then counts as received (RFC 7143, 11.6.1). */
+    /**
+     * Whether the host is aborting a command that it never sent. Its CmdSN then counts as received (RFC 7143, 11.6.1).
+     */
     private static boolean wasNeverSent(IscsiTask request, CmdSnWindow window) {
         int cmdSn = request.word(Bhs.REF_CMD_SN);
-        boolean unsent = window.placeOf(cmdSn) == CmdSnWindow.Place.NEXT && cmdSn - request.word(Bhs.CMD_SN) < 0;
+        boolean unsent = window.positionOf(cmdSn) == CmdSnWindow.Position.NEXT && cmdSn - request.word(Bhs.CMD_SN) < 0;
         if (unsent) {
             window.skip();
         }

@@ -7,34 +7,39 @@ import org.jspecify.annotations.Nullable;
 /**
  * The memory from which a session sends the text of a reply. Every connection has {@link IscsiSession#TEXT_BYTES}. A
  * longer SendTargets reply takes more from the pool, because libiscsi cannot follow a reply of several PDUs. The
- * conductor owns it, and changes it only between replies: a session's exchanges take turns.
+ * conductor owns it, and changes it only between replies, since a session's control requests run one at a time.
  */
 final class TextBuffer {
-    /** The MaxRecvDataSegmentLength of libiscsi. It is a quarter of what a session of the default depth takes. */
+    /**
+     * The MaxRecvDataSegmentLength of libiscsi. It is about a quarter of the memory of a session of the default depth.
+     */
     static final int MAX_BYTES = 256 << 10;
 
     private final ConnectionControl control;
-    private final long own;
+    private final long builtIn;
     private @Nullable Extent larger;
 
-    /** {@code own} is the address of the connection's {@link IscsiSession#TEXT_BYTES}. */
-    TextBuffer(ConnectionControl control, long own) {
+    /** {@code builtIn} is the address of the connection's {@link IscsiSession#TEXT_BYTES}. */
+    TextBuffer(ConnectionControl control, long builtIn) {
         this.control = control;
-        this.own = own;
+        this.builtIn = builtIn;
     }
 
     long address() {
-        return larger == null ? own : larger.address();
+        return larger == null ? builtIn : larger.address();
     }
 
-    /** The most that {@link #resize} can give. iSER sends text only from the connection's own, registered memory. */
+    /**
+     * Returns the most bytes that {@link #resize} can give. iSER sends text only from the connection's registered
+     * memory.
+     */
     int limit() {
         return control.localAddress().needsRdma() ? IscsiSession.TEXT_BYTES : MAX_BYTES;
     }
 
     /**
-     * Makes room for {@code bytes}, which is at most {@link #limit}, and returns how many of them fit. That is fewer
-     * when the pool is short: anyone may ask for a listing, and the last of the pool is kept for sessions with I/O.
+     * Resizes the buffer for {@code bytes}, which is at most {@link #limit}, and returns how many of them fit. Fewer
+     * fit when the target is low on capacity: any peer may send SendTargets, and the last of the pool is kept for I/O.
      */
     int resize(int bytes) {
         release();
@@ -44,7 +49,7 @@ final class TextBuffer {
         return larger == null ? Math.min(bytes, IscsiSession.TEXT_BYTES) : bytes;
     }
 
-    /** Returns what it took from the pool. No reply may be on its way. */
+    /** Frees any memory that {@link #resize} has taken from the pool. No reply may be in progress. */
     void release() {
         if (larger != null) {
             control.domainPoller().pool().release(larger);

@@ -15,21 +15,33 @@ import java.util.Iterator;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** Answers a session's text requests, on the control plane. A long answer is made only as fast as the host takes it. */
+/**
+ * Answers the Text Requests of one session, chiefly SendTargets (RFC 7143, "SendTargets Operation"). A long answer is
+ * generated piece by piece, as the host asks for each further response. The conductor owns it.
+ */
 final class TextRequests {
+    /**
+     * The Target Transfer Tag of an unfinished exchange. One value is enough, as a session has one exchange at a time.
+     */
     private static final int TRANSFER_TAG = 1;
+
     private static final String SEND_TARGETS = "SendTargets";
 
     private final ConnectionHandle connection;
     private final ScsiService service;
     private final Login login;
     private final int maxReplyBytes;
-    private final TextInput input = new TextInput();
+    private final TextAssembler input = new TextAssembler();
     private SessionParameters parameters;
-    private boolean underWay;
-    private Iterator<byte[]> pairs = Collections.emptyIterator();
-    /** What the last reply had no room for. */
-    private byte[] rest = {};
+
+    /** Whether the host may continue the last exchange. */
+    private boolean inProgress;
+
+    /** The parts of the answer that have not been generated yet. */
+    private Iterator<byte[]> remainingParts = Collections.emptyIterator();
+
+    /** The generated text that did not fit in the last response. */
+    private byte[] unsent = {};
 
     TextRequests(
             ConnectionHandle connection,
@@ -44,85 +56,91 @@ final class TextRequests {
         this.parameters = parameters;
     }
 
+    /** Makes the request's reply the next Text Response of its exchange, or a Reject. */
     void answer(ControlPdu pdu) {
         int tag = pdu.task.word(Bhs.TRANSFER_TAG);
         if (tag == Bhs.NO_TAG) {
             input.clear();
             start(Stream.empty());
-        } else if (tag != TRANSFER_TAG || !underWay) {
+        } else if (tag != TRANSFER_TAG || !inProgress) {
             pdu.reject(Bhs.REJECT_INVALID_FIELD);
             return;
         }
         try {
-            input.take(pdu).filter(asked -> !asked.isEmpty()).ifPresent(this::answerAll);
+            input.take(pdu).filter(keys -> !keys.isEmpty()).ifPresent(this::startAnswer);
         } catch (InputException e) {
-            underWay = false;
+            inProgress = false;
             pdu.reject(Bhs.REJECT_PROTOCOL_ERROR);
             return;
         }
-        int room = Math.min(parameters.hostSegment(), maxReplyBytes);
-        byte[] text = textUpTo(room);
-        int sent = pdu.setText(Arrays.copyOf(text, Math.min(text.length, room)));
-        rest = Arrays.copyOfRange(text, sent, text.length);
-        underWay = hasMore() || (pdu.task.flags() & (Bhs.FINAL | Bhs.CONTINUE)) != Bhs.FINAL;
+        int maxBytes = Math.min(parameters.hostMaxRecvSegment(), maxReplyBytes);
+        byte[] text = textUpTo(maxBytes);
+        int sent = pdu.setText(Arrays.copyOf(text, Math.min(text.length, maxBytes)));
+        unsent = Arrays.copyOfRange(text, sent, text.length);
+        inProgress = hasMore() || (pdu.task.flags() & (Bhs.FINAL | Bhs.CONTINUE)) != Bhs.FINAL;
         pdu.completeTextResponse(
-                hasMore() ? Bhs.CONTINUE : underWay ? 0 : Bhs.FINAL, underWay ? TRANSFER_TAG : Bhs.NO_TAG, parameters);
+                hasMore() ? Bhs.CONTINUE : inProgress ? 0 : Bhs.FINAL,
+                inProgress ? TRANSFER_TAG : Bhs.NO_TAG,
+                parameters);
     }
 
-    /** The unsent text, with as many further targets as it takes to fill {@code room}. Each is described once. */
-    private byte[] textUpTo(int room) {
+    /** Returns the unsent text, extended with further targets until it reaches {@code maxBytes} or the answer ends. */
+    private byte[] textUpTo(int maxBytes) {
         ByteArrayOutputStream text = new ByteArrayOutputStream();
-        text.writeBytes(rest);
-        while (text.size() < room && pairs.hasNext()) {
-            text.writeBytes(pairs.next());
+        text.writeBytes(unsent);
+        while (text.size() < maxBytes && remainingParts.hasNext()) {
+            text.writeBytes(remainingParts.next());
         }
         return text.toByteArray();
     }
 
     private boolean hasMore() {
-        return rest.length > 0 || pairs.hasNext();
+        return unsent.length > 0 || remainingParts.hasNext();
     }
 
     private void start(Stream<byte[]> answer) {
-        pairs = answer.iterator();
-        rest = new byte[0];
-    }
-
-    /** Of the keys of a login, only this one may come again. */
-    private void answerAll(Map<String, String> asked) {
-        String segment = asked.remove(Negotiation.HOST_SEGMENT);
-        if (segment != null && !connection.localAddress().needsRdma()) {
-            parameters = parameters.withHostSegment(Negotiation.length(Negotiation.HOST_SEGMENT, segment));
-        }
-        String which = asked.remove(SEND_TARGETS);
-        start(Stream.concat(
-                asked.keySet().stream().map(key -> KeyValueText.encode(key, Negotiation.NOT_UNDERSTOOD)),
-                which == null ? Stream.empty() : targets(which)));
+        remainingParts = answer.iterator();
+        unsent = new byte[0];
     }
 
     /**
-     * A normal session learns only of its own target. An address does not say whether it is TCP's or iSER's, so a host
-     * is told only those of the kind that it asked by.
+     * Starts the answer to a request's keys. Of the login keys, only MaxRecvDataSegmentLength may be declared again.
      */
+    private void startAnswer(Map<String, String> keys) {
+        String segment = keys.remove(Negotiation.MAX_RECV_SEGMENT);
+        if (segment != null && !connection.localAddress().needsRdma()) {
+            parameters = parameters.withHostMaxRecvSegment(Negotiation.length(Negotiation.MAX_RECV_SEGMENT, segment));
+        }
+        String which = keys.remove(SEND_TARGETS);
+        start(Stream.concat(
+                keys.keySet().stream().map(key -> KeyValueText.encode(key, Negotiation.NOT_UNDERSTOOD)),
+                which == null ? Stream.empty() : targets(which)));
+    }
+
+    /** Returns the answer to SendTargets, one element for each target. A normal session may not ask for All. */
     private Stream<byte[]> targets(String which) {
         boolean all = which.equals("All");
-        if (all && !login.target.isEmpty()) {
+        if (all && !login.target().isEmpty()) {
             return Stream.of(KeyValueText.encode(SEND_TARGETS, "Reject"));
         }
-        String wanted = which.isEmpty() ? login.target : Iqn.normalize(which);
+        String wanted = which.isEmpty() ? login.target() : Iqn.normalize(which);
         return (all
-                        ? service.listings(IscsiTransport.INSTANCE, login.initiator)
-                        : service.listing(IscsiTransport.INSTANCE, login.initiator, wanted).stream())
+                        ? service.listings(IscsiTransport.INSTANCE, login.initiator())
+                        : service.listing(IscsiTransport.INSTANCE, login.initiator(), wanted).stream())
                 .map(this::describe)
                 .filter(text -> text.length > 0);
     }
 
+    /**
+     * Returns a target's TargetName and TargetAddress keys, or no bytes if it has no suitable port. An address does not
+     * say whether it is for TCP or iSER, so a host is told only the addresses of the transport that it is using.
+     */
     private byte[] describe(ScsiService.Listing listing) {
-        Address askedAt = connection.localAddress();
+        Address localAddress = connection.localAddress();
         ByteArrayOutputStream text = new ByteArrayOutputStream();
         for (Port port : listing.ports()) {
-            Address address = port.addressFrom(askedAt).orElse(null);
-            if (address != null && address.scheme() == askedAt.scheme()) {
+            Address address = port.addressFrom(localAddress).orElse(null);
+            if (address != null && address.scheme() == localAddress.scheme()) {
                 text.writeBytes(text.size() == 0 ? KeyValueText.encode("TargetName", listing.name()) : new byte[0]);
                 text.writeBytes(KeyValueText.encode("TargetAddress", address.authority() + "," + port.id()));
             }

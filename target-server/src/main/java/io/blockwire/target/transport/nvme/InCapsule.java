@@ -8,13 +8,14 @@ import io.blockwire.wire.nvme.Sgl;
 import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
 
-/** The rule for in-capsule data, on every transport. */
+/** Validates and aligns the in-capsule data of NVMe commands, for RDMA and TCP alike. It is stateless. */
 final class InCapsule {
     private InCapsule() {}
 
     /**
-     * The status of a command whose SGL points into its capsule. It is held against the {@code arrived} bytes that
-     * followed the command, not the buffer's size: the rest of the buffer holds other hosts' data.
+     * Returns the status for a command whose SGL points into its capsule. The SGL is checked against the
+     * {@code arrived} bytes that followed the command, and not against the buffer's size: the rest of the buffer holds
+     * other hosts' data.
      */
     static int check(long sqe, int arrived) {
         long offset = Sgl.address(Memory.ALL, sqe + Sqe.SGL);
@@ -27,7 +28,7 @@ final class InCapsule {
         return length > arrived - offset ? Status.DATA_SGL_LENGTH_INVALID : Status.SUCCESS;
     }
 
-    /** Moves a command's data to the start of its page, where direct I/O can take it, and returns the chain. */
+    /** Moves a command's data to the start of its page, as direct I/O requires, and returns a chain for that data. */
     static Segment align(Segment chain, long page, long data, int length) {
         if (data != page) {
             Memory.copy(data, page, length);

@@ -42,7 +42,7 @@ final class NvmeRdmaConnection extends RdmaConnection<NvmeRdmaRequest> {
     @Override
     protected boolean accepts(int length) {
         if (length < Sqe.LENGTH) {
-            fail("it sent a capsule of " + length + " bytes, which is less than a command");
+            fail("the host sent a capsule of " + length + " bytes, which is shorter than a command");
         }
         return length >= Sqe.LENGTH;
     }
@@ -52,7 +52,7 @@ final class NvmeRdmaConnection extends RdmaConnection<NvmeRdmaRequest> {
         return active() < depth() * REQUESTS_PER_RECEIVE;
     }
 
-    /** Parses the capsule's SGL, has the NVMe core validate its command, and admits the request. */
+    /** Parses the capsule's SGL, lets the NVMe core validate its command, and admits the request. */
     @Override
     protected void start(int slot, int length) {
         NvmeRdmaRequest request = requests.take();

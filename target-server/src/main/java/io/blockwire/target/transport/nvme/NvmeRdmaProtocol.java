@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * Fabrics 1.1, "Transport Dependent Connection Resources"). The conductor owns it.
  */
 public final class NvmeRdmaProtocol implements UpperProtocol {
-    /** Each request has registered memory for its completion queue entry. */
+    /** A CQ group has at least 2048 receives. Each request has registered memory for its completion queue entry. */
     private static final ReceiveLayout RECEIVES = new ReceiveLayout(
             Sqe.LENGTH, Limits.IN_CAPSULE_DATA, 2048, 0, RdmaConnection.REQUESTS_PER_RECEIVE * Cqe.LENGTH);
 
@@ -38,7 +38,8 @@ public final class NvmeRdmaProtocol implements UpperProtocol {
         RdmaConnect.RejectStatus rejection = check(host);
         if (rejection != null) {
             return new ConnectDecision.Reject(
-                    rejection.encode(), "its request is malformed or asks too much: " + EnumNames.name(rejection));
+                    rejection.encode(),
+                    "the host's connect request is malformed or exceeds a limit: " + EnumNames.name(rejection));
         }
         RdmaConnect request = RdmaConnect.decode(host.privateData());
         int depth = request.hsqsize() + 1;

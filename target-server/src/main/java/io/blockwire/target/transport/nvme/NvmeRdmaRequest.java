@@ -64,7 +64,9 @@ final class NvmeRdmaRequest extends Request<NvmeRdmaRequest> {
         return this;
     }
 
-    /** Validates the command at {@code sqe}, whose capsule had {@code dataLength} further bytes, now at {@code page}. */
+    /**
+     * Validates the command at {@code sqe}, whose capsule had {@code dataLength} further bytes, now at {@code page}.
+     */
     void prepare(NvmeQueue queue, long sqe, long page, int dataLength) {
         int sglStatus = sgl.parse(sqe, page, dataLength, transfer.host());
         nvme.prepare(queue, sqe, sglStatus, sgl.length());

@@ -25,11 +25,18 @@ import io.blockwire.wire.text.EnumNames;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One NVMe/TCP queue. */
+/**
+ * One NVMe/TCP queue (NVMe over Fabrics 1.1, "NVMe/TCP PDUs"). It answers the ICReq, turns command capsules into
+ * requests, asks for write data with R2Ts, and sends C2HData PDUs and response capsules. One poller owns it, but the
+ * conductor calls its {@link QueueAllocator} methods.
+ */
 public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
         implements PduReader.Handler, QueueAllocator {
-    /** A slot for the Connect, which is all that a queue may send before its depth is known. */
-    private static final int FIRST_SLOT =
+    /**
+     * The bytes of the slot for the Connect command, which is all that a host may send before the queue's depth is
+     * known.
+     */
+    private static final int FIRST_SLOT_BYTES =
             (int) Memory.alignUp(NvmeTcpRequest.memoryFor(1, Pdu.ADMIN_IN_CAPSULE), Memory.PAGE);
 
     private final TcpConnectionControl control;
@@ -39,14 +46,18 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
 
     private NvmeTcpRequest[] requests;
     private Fifo<NvmeTcpRequest> free = new Fifo<>();
-    /** The one whose PDU is being read. */
+
+    /** The request whose PDU is being read. */
     private @Nullable NvmeTcpRequest current;
 
+    /** The number of outstanding R2Ts whose data is large enough to be read straight into its chain. */
     private int largeTransfers;
+
+    /** Whether the ICReq has been answered. */
     private boolean initialised;
 
     public NvmeTcpConnection(TcpConnectionControl control, NvmeService service) {
-        super(control, FIRST_SLOT + PduReader.MEMORY);
+        super(control, FIRST_SLOT_BYTES + PduReader.MEMORY);
         this.control = control;
         queue = service.newQueue(control, this);
         DomainPoller domainPoller = control.domainPoller();
@@ -54,11 +65,16 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
         requests = NvmeTcpRequest.inSlots(memory, 1, Pdu.ADMIN_IN_CAPSULE);
         free.add(requests[0]);
         reader = new PduReader(
-                control.socket(), memory + FIRST_SLOT, domainPoller.input(), false, domainPoller.checksum(), this);
+                control.socket(),
+                memory + FIRST_SLOT_BYTES,
+                domainPoller.inputBuffer(),
+                false,
+                domainPoller.checksum(),
+                this);
         writer = new PduWriter(outbox, domainPoller.checksum());
     }
 
-    /** The pool memory that an I/O queue of that depth reserves at its Connect. */
+    /** Returns the pool memory that an I/O queue of this depth reserves at its Connect. */
     public static int ioQueueBytes(int depth) {
         return NvmeTcpRequest.memoryFor(depth, Limits.IN_CAPSULE_DATA);
     }
@@ -73,7 +89,9 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
         return Limits.MAX_QUEUE_DEPTH;
     }
 
-    /** Every command has a slot for its in-capsule data, so the stream is never held up for want of a buffer. */
+    /**
+     * Reserves a slot for each command and its in-capsule data, so that reading the socket never waits for a buffer.
+     */
     @Override
     public boolean reserve(int qid, int depth) {
         int inCapsule = qid == 0 ? Pdu.ADMIN_IN_CAPSULE : Limits.IN_CAPSULE_DATA;
@@ -85,7 +103,7 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
         return memory != null;
     }
 
-    /** The queue's real slots. The Connect's own is not used again. */
+    /** Switches to the queue's full set of requests. The Connect's request is not used again. */
     private void useRequests(NvmeTcpRequest[] slots) {
         requests = slots;
         waits().resize(slots.length);
@@ -121,10 +139,11 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
         }
     }
 
-    private void initialise(long request) {
-        int alignment = LittleEndian.get8(Memory.ALL, request + Pdu.ALIGNMENT);
-        int digests = LittleEndian.get8(Memory.ALL, request + Pdu.DIGESTS) & (Pdu.HDGST | Pdu.DDGST);
-        if (LittleEndian.get16(Memory.ALL, request + Pdu.PFV) != 0) {
+    /** Checks the ICReq at {@code icReq}, and sends the ICResp. */
+    private void initialise(long icReq) {
+        int alignment = LittleEndian.get8(Memory.ALL, icReq + Pdu.ALIGNMENT);
+        int digests = LittleEndian.get8(Memory.ALL, icReq + Pdu.DIGESTS) & (Pdu.HDGST | Pdu.DDGST);
+        if (LittleEndian.get16(Memory.ALL, icReq + Pdu.PFV) != 0) {
             onViolation(FatalErrorStatus.UNSUPPORTED_PARAMETER, Pdu.PFV);
         } else if (alignment > Pdu.MAX_ALIGNMENT_CODE) {
             onViolation(FatalErrorStatus.INVALID_HEADER_FIELD, Pdu.ALIGNMENT);
@@ -143,20 +162,22 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
     private void onCapsule(long header, int dataLength) {
         NvmeTcpRequest request = free.poll();
         if (request == null) {
-            terminate(FatalErrorStatus.SEQUENCE_ERROR, 0, "it sent more commands than its queue holds");
-        } else if (dataLength > request.inCapsuleRoom) {
+            terminate(FatalErrorStatus.SEQUENCE_ERROR, 0, "the host exceeded its queue depth");
+        } else if (dataLength > request.inCapsuleCapacity) {
             onViolation(FatalErrorStatus.LIMIT_EXCEEDED, 0);
         } else {
             current = request;
-            reader.into(request.take(header + Pdu.ENTRY, dataLength, reader.dataInPlace()), 0);
+            reader.into(request.loadCapsule(header + Pdu.ENTRY, dataLength, reader.dataInPlace()), 0);
         }
     }
 
-    /** We send one R2T for all of a command's data, which must then come in order. */
+    /**
+     * Checks an H2CData header. The target sends one R2T for all of a command's data, which must then arrive in order.
+     */
     private void onData(long header, int dataLength) {
         int tag = Pdu.tag(Memory.ALL, header);
         NvmeTcpRequest request = tag < requests.length ? requests[tag] : null;
-        if (request == null || !request.solicited) {
+        if (request == null || !request.isSolicited()) {
             onViolation(FatalErrorStatus.INVALID_HEADER_FIELD, Pdu.TAG);
             return;
         }
@@ -188,32 +209,35 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
         } else if (type == Pdu.CAPSULE_CMD) {
             request.prepare(queue);
             admit(request);
-            request.keepData();
+            request.copyOutOfInputBuffer();
             counters.raise(Counter.MAX_OUTSTANDING, active());
         } else if (request.received() == request.nvme.length()) {
-            solicit(request, false);
+            setSolicited(request, false);
             setWaiting(request, false);
             execute(request);
         }
     }
 
-    private void solicit(NvmeTcpRequest request, boolean solicited) {
-        request.solicited = solicited;
+    private void setSolicited(NvmeTcpRequest request, boolean solicited) {
+        request.setSolicited(solicited);
         if (request.nvme.length() > FrameReader.LARGE_DATA) {
             largeTransfers += solicited ? 1 : -1;
         }
     }
 
-    /** No TermReq has a status for it. The command gets one that the host retries, on a new connection. */
+    /**
+     * Handles a wrong data digest, for which a C2HTermReq has no error status. The command gets Transient Transport
+     * Error and the connection closes, so the host retries the command on a new connection.
+     */
     private void failDigest(NvmeTcpRequest request) {
         queue.putCompletion(writer.header() + Pdu.ENTRY, 0, request.cid(), Status.TRANSIENT_TRANSPORT_ERROR);
         writer.send(Pdu.CAPSULE_RESP);
-        onEnd("its data did not match its digest");
+        onEnd("the host sent a PDU with a wrong data digest");
     }
 
     @Override
     public void onViolation(FatalErrorStatus error, int info) {
-        terminate(error, info, "it broke the NVMe/TCP protocol: " + EnumNames.name(error));
+        terminate(error, info, "the host violated the NVMe/TCP protocol: " + EnumNames.name(error));
     }
 
     private void terminate(FatalErrorStatus error, int info, String fault) {
@@ -252,7 +276,7 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
 
         Pdu.putTransfer(Memory.ALL, writer.header(), request.cid(), request.tag, 0, request.nvme.length());
         writer.send(Pdu.R2T);
-        solicit(request, true);
+        setSolicited(request, true);
         return true;
     }
 
@@ -265,18 +289,22 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
         return true;
     }
 
+    /**
+     * Queues a read's C2HData PDU and the response capsule. If the PDU has the SUCCESS flag, no response capsule
+     * follows.
+     */
     private void putDataAndCompletion(NvmeTcpRequest request) {
         NvmeCommand nvme = request.nvme;
         if (nvme.returnsData()) {
-            boolean implied = nvme.hasPlainCompletion();
+            boolean successFlag = nvme.hasPlainCompletion();
             Pdu.putTransfer(Memory.ALL, writer.header(), request.cid(), 0, 0, nvme.length());
             writer.send(
                     Pdu.C2H_DATA,
-                    Pdu.LAST | (implied ? Pdu.SUCCESS : 0),
+                    Pdu.LAST | (successFlag ? Pdu.SUCCESS : 0),
                     nvme.data(),
                     nvme.length(),
                     nvme.zeroCopyAddress());
-            if (implied) {
+            if (successFlag) {
                 return;
             }
         }
@@ -292,7 +320,10 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
         }
     }
 
-    /** False for a successful Connect's request, whose tag is now another's. */
+    /**
+     * Returns false for the request of a successful Connect, whose tag {@link #useRequests} has given to another
+     * request.
+     */
     private boolean isInUse(NvmeTcpRequest request) {
         return requests[request.tag].equals(request);
     }
@@ -300,8 +331,8 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
     @Override
     protected void abandonTransfers() {
         for (NvmeTcpRequest request : requests) {
-            if (request.solicited) {
-                solicit(request, false);
+            if (request.isSolicited()) {
+                setSolicited(request, false);
                 release(request);
             }
         }

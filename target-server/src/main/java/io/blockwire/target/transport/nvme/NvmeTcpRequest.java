@@ -11,43 +11,54 @@ import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
 import java.util.Arrays;
 
-/** An NVMe command that came over TCP, with its slot: 64 bytes for the command and pages for in-capsule data. */
+/**
+ * An NVMe command that arrived over TCP, with its slot of pool memory: 64 bytes for the command, and pages for
+ * in-capsule data. The connection's poller owns it.
+ */
 final class NvmeTcpRequest extends Request<NvmeTcpRequest> {
     final NvmeCommand nvme = new NvmeCommand(this);
-    /** Its place among its connection's requests, and the transfer tag of its R2T. */
+
+    /** The request's index in its connection, which is also the transfer tag (TTAG) of its R2T. */
     final int tag;
 
+    /** The address of the command. */
     final long sqe;
-    final int inCapsuleRoom;
 
-    /** Whether an R2T has asked for its data, and how much of that has come. */
-    boolean solicited;
+    /** The most bytes of in-capsule data that the slot holds. */
+    final int inCapsuleCapacity;
+
+    /** Whether an R2T is outstanding for the command's data. */
+    private boolean solicited;
 
     private int received;
 
     private final long page;
     private final Segment inCapsule = new Segment();
-    private int capsuleData;
 
-    private NvmeTcpRequest(int tag, long sqe, long page, int inCapsuleRoom) {
+    /** The bytes of data that arrived in the capsule. */
+    private int inCapsuleBytes;
+
+    private NvmeTcpRequest(int tag, long sqe, long page, int inCapsuleCapacity) {
         this.tag = tag;
         this.sqe = sqe;
         this.page = page;
-        this.inCapsuleRoom = inCapsuleRoom;
+        this.inCapsuleCapacity = inCapsuleCapacity;
     }
 
-    static int memoryFor(int count, int inCapsuleRoom) {
-        return count * (inCapsuleRoom + Sqe.LENGTH);
+    static int memoryFor(int count, int inCapsuleCapacity) {
+        return count * (inCapsuleCapacity + Sqe.LENGTH);
     }
 
-    /** The pages come first, so that they are aligned. */
-    static NvmeTcpRequest[] inSlots(long memory, int count, int inCapsuleRoom) {
+    /**
+     * Creates requests in {@link #memoryFor} bytes. All pages come before all commands, so that the pages are aligned.
+     */
+    static NvmeTcpRequest[] inSlots(long memory, int count, int inCapsuleCapacity) {
         NvmeTcpRequest[] requests = new NvmeTcpRequest[count];
-        long commands = memory + (long) count * inCapsuleRoom;
+        long commands = memory + (long) count * inCapsuleCapacity;
         Arrays.setAll(
                 requests,
                 i -> new NvmeTcpRequest(
-                        i, commands + (long) i * Sqe.LENGTH, memory + (long) i * inCapsuleRoom, inCapsuleRoom));
+                        i, commands + (long) i * Sqe.LENGTH, memory + (long) i * inCapsuleCapacity, inCapsuleCapacity));
         return requests;
     }
 
@@ -66,7 +77,7 @@ final class NvmeTcpRequest extends Request<NvmeTcpRequest> {
         return this;
     }
 
-    /** The bytes that H2CData PDUs have brought so far. */
+    /** Returns the bytes that H2CData PDUs have brought so far. */
     int received() {
         return received;
     }
@@ -75,32 +86,48 @@ final class NvmeTcpRequest extends Request<NvmeTcpRequest> {
         received += bytes;
     }
 
+    boolean isSolicited() {
+        return solicited;
+    }
+
+    void setSolicited(boolean value) {
+        solicited = value;
+    }
+
     int cid() {
         return Sqe.cid(Memory.ALL, sqe);
     }
 
-    /** Takes a capsule's command, and returns where its data goes: nowhere else, if it is whole {@code inPlace}. */
-    Segment take(long entry, int dataLength, long inPlace) {
+    /**
+     * Copies a capsule's command from {@code entry}, and returns the chain for the capsule's data. If all of that data
+     * is already in the poller's input buffer, {@code inPlace} is its address, and the data is not copied.
+     */
+    Segment loadCapsule(long entry, int dataLength, long inPlace) {
         Memory.copy(entry, sqe, Sqe.LENGTH);
-        capsuleData = dataLength;
+        inCapsuleBytes = dataLength;
         received = 0;
         return inCapsule.set(inPlace != 0 ? inPlace : page, dataLength, null);
     }
 
     /**
-     * After its admission: if it has not used its data yet, that moves out of the input, which is about to be reused.
+     * Copies in-capsule data that the command still needs out of the poller's input buffer, which is about to be
+     * reused. Call it after the request has been admitted.
      */
-    void keepData() {
+    void copyOutOfInputBuffer() {
         if (inCapsule.address() != page && inCapsule.equals(nvme.data()) && !isEnding()) {
             InCapsule.align(inCapsule, page, inCapsule.address(), inCapsule.length());
         }
     }
 
+    /**
+     * Checks the SGL, lets the NVMe core validate the command, and attaches any in-capsule data. The data is
+     * page-aligned for direct I/O, unless the volume is in memory.
+     */
     void prepare(NvmeQueue queue) {
         long sgl = sqe + Sqe.SGL;
         int type = Sgl.type(Memory.ALL, sgl);
         int status = type == Sgl.IN_CAPSULE
-                ? InCapsule.check(sqe, capsuleData)
+                ? InCapsule.check(sqe, inCapsuleBytes)
                 : type == Sgl.TRANSPORT || Sgl.isBlank(Memory.ALL, sgl) ? Status.SUCCESS : Status.SGL_TYPE_INVALID;
         nvme.prepare(queue, sqe, status, Sgl.length(Memory.ALL, sgl));
         if (type == Sgl.IN_CAPSULE && nvme.length() > 0 && !nvme.failed()) {

@@ -18,19 +18,19 @@ final class RdmaSgl implements RemoteBuffer.DescriptorList {
     /** The address of the next keyed descriptor to load. */
     private long next;
 
-    /** The bytes that the SGL describes. */
+    /** Returns the bytes that the SGL describes. */
     long length() {
         return length;
     }
 
-    /** The address of the data if it arrived in the capsule, otherwise 0. */
+    /** Returns the address of the data if it arrived in the capsule, otherwise 0. */
     long inCapsuleAddress() {
         return inCapsuleAddress;
     }
 
     /**
-     * Parses the SGL of the command at {@code sqe} into {@code host}, and returns an NVMe status. The rest of the capsule
-     * is {@code pageLength} bytes at {@code page}.
+     * Parses the SGL of the command at {@code sqe} into {@code host}, and returns an NVMe status. The rest of the
+     * capsule is {@code pageLength} bytes at {@code page}.
      */
     int parse(long sqe, long page, int pageLength, RemoteBuffer host) {
         length = 0;

@@ -1,6 +1,7 @@
 /**
- * NVMe over Fabrics on the RDMA and TCP engines: capsules, SGLs and completions. The commands themselves are the {@code
- * nvme} package's.
+ * NVMe over Fabrics on the RDMA and TCP engines: capsules, SGLs and completions. Start at {@code NvmeRdmaConnection} or
+ * {@link io.blockwire.target.transport.nvme.NvmeTcpConnection}. The package {@code io.blockwire.target.nvme} executes
+ * the commands.
  */
 @NullMarked
 package io.blockwire.target.transport.nvme;

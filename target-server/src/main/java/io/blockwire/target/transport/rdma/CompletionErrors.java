@@ -9,7 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Counts the completions that ended a connection, by device and status. It belongs to the conductor. */
+/** Counts the failed work completions that have ended connections, by device and status. The conductor owns it. */
 final class CompletionErrors {
     private final CounterTable table;
     private final Map<List<String>, Counters> rows = new HashMap<>();
@@ -18,7 +18,10 @@ final class CompletionErrors {
         this.table = table;
     }
 
-    /** Every count is there from the start, or a monitor would miss its first rise. They outlast the device. */
+    /**
+     * Creates a device's counters at zero, or a monitoring system would miss their first increase. They outlast the
+     * device.
+     */
     void onDevice(String device) {
         WorkCompletion.errorLabels().forEach(status -> rowOf(device, status));
     }

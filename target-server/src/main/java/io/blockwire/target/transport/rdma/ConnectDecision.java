@@ -2,7 +2,10 @@ package io.blockwire.target.transport.rdma;
 
 import java.lang.foreign.MemorySegment;
 
-/** A protocol's answer to an RDMA connect request, which leads to {@code rdma_accept} or {@code rdma_reject}. */
+/**
+ * A protocol's answer to an RDMA connect request, which leads to {@code rdma_accept} or {@code rdma_reject}. It is
+ * immutable.
+ */
 public sealed interface ConnectDecision {
     /** {@code privateData} goes to the host, and {@code why} to the log. */
     record Reject(MemorySegment privateData, String why) implements ConnectDecision {}

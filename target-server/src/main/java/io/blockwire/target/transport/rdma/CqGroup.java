@@ -16,15 +16,25 @@ import java.util.ArrayList;
 import org.agrona.collections.Int2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** A CQ, the SRQ that goes with it, and the connections that share both. It is one poller's. */
+/**
+ * A completion queue (CQ), the shared receive queue (SRQ) that goes with it, and the connections that share both. It
+ * polls the CQ, and passes each completion to its connection. A group serves one device and one protocol. One poller
+ * owns it, and {@link CqGroupCredits} has the conductor's accounting for it.
+ */
 final class CqGroup implements PollSource {
-    /** Enough for several full doorbells, and few enough that the first response of a pass does not wait long. */
+    /**
+     * Enough completions to fill several doorbells, and few enough that the first response of a pass does not wait
+     * long.
+     */
     private static final int COMPLETIONS_PER_PASS = 128;
 
     final CompletionQueue cq;
+
+    /** Null if the device has no SRQ that is large enough. Each QP then gets receives of its own. */
     final @Nullable SharedReceiveQueue srq;
+
     final ReceiveSlots receives;
-    final RegisteredMemory keys;
+    final RegisteredMemory memoryKeys;
     final SpareCqEntries spareCqEntries;
     final UpperProtocol.ConnectionFactory connectionFactory;
 
@@ -32,6 +42,8 @@ final class CqGroup implements PollSource {
     private final int cqEntries;
     private final MemorySegment completions =
             Arena.ofAuto().allocate(COMPLETIONS_PER_PASS * WorkCompletion.SIZE, Long.BYTES);
+
+    /** The group's connections, by QP number. */
     private final Int2ObjectHashMap<RdmaConnection<?>> connections = new Int2ObjectHashMap<>();
 
     private boolean armed;
@@ -42,17 +54,18 @@ final class CqGroup implements PollSource {
             @Nullable SharedReceiveQueue srq,
             CqGroupLayout layout,
             Extent memory,
-            RegisteredMemory keys) {
+            RegisteredMemory memoryKeys) {
         this.poller = poller;
         this.cq = cq;
         this.srq = srq;
-        this.keys = keys;
+        this.memoryKeys = memoryKeys;
         cqEntries = layout.cqEntries();
-        receives = new ReceiveSlots(layout, memory, keys, srq);
+        receives = new ReceiveSlots(layout, memory, memoryKeys, srq);
         spareCqEntries = new SpareCqEntries(layout.spareCqEntries());
         connectionFactory = layout.protocol().newCqGroup(memory.address() + layout.sharedOffset(), layout.receives());
     }
 
+    /** Posts the SRQ's receives, and registers the group with its poller. */
     void start() {
         receives.start();
         poller.add(this);
@@ -71,12 +84,12 @@ final class CqGroup implements PollSource {
         connections.put(qpNumber, connection);
     }
 
-    /** Call it after a {@link #drain} that followed the QP's destruction: its number may then be given out again. */
+    /** Forgets a QP. Call it only after the QP's destruction and a {@link #drain}, because QP numbers are reused. */
     void detach(int qpNumber) {
         connections.remove(qpNumber);
     }
 
-    /** Posts the receives that were given back. A receive queue that refuses is of no use to any connection. */
+    /** Posts the receives that are waiting to be reposted. If that fails, every connection of the group fails. */
     void flushReceives() {
         int error = receives.flush();
         if (error != 0) {
@@ -94,7 +107,7 @@ final class CqGroup implements PollSource {
         return count;
     }
 
-    /** Takes every completion that is in the CQ now. */
+    /** Handles every completion that is in the CQ now. */
     void drain() {
         int taken = 0;
         for (int count = poll(); count > 0 && taken < cqEntries; count = poll()) {

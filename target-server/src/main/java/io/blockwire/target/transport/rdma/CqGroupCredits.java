@@ -4,16 +4,27 @@ import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.rdma.RdmaTuning;
 import io.blockwire.target.transport.DomainPoller;
 
-/** The conductor's books on a lane. Nothing is promised twice, so receives never run dry and the CQ never overflows. */
+/**
+ * The conductor's accounting for one {@link CqGroup}: how many of its receives and CQ entries are reserved for queues.
+ * Nothing is overcommitted, so the group never runs out of receives and its CQ never overflows. The conductor owns it.
+ */
 final class CqGroupCredits {
     final DomainPoller domainPoller;
     final CqGroup cqGroup;
+
+    /** Destroys the group's SRQ and CQ, and frees its memory. */
     final Closer resources;
+
     private final CqGroupLayout layout;
+
+    /** The number of queues in the group, and the receives and CQ entries that are reserved for them. */
     private int queues;
+
     private int receives;
     private int cqEntries;
-    private int lost;
+
+    /** The receives that the device has consumed and will never complete. */
+    private int lostReceives;
 
     CqGroupCredits(DomainPoller domainPoller, CqGroup cqGroup, CqGroupLayout layout, Closer resources) {
         this.domainPoller = domainPoller;
@@ -22,18 +33,21 @@ final class CqGroupCredits {
         this.resources = resources;
     }
 
-    /** The CQ entries that a queue's sends can always have. */
+    /** Returns the number of CQ entries that are guaranteed to the send queue of a queue of this depth. */
     static int cqEntriesFor(int depth) {
         return RdmaTuning.depthFor(depth);
     }
 
-    /** One more than its depth: for the message that is arriving, and by which we see a host exceed that depth. */
+    /**
+     * A queue gets one receive more than its depth. That receive takes the message that is arriving, and lets the
+     * target notice a host that exceeds its depth.
+     */
     private static int receivesFor(int depth) {
         return depth + 1;
     }
 
-    boolean serves(DomainPoller asked, UpperProtocol protocol) {
-        return domainPoller.equals(asked) && layout.protocol().equals(protocol);
+    boolean serves(DomainPoller poller, UpperProtocol protocol) {
+        return domainPoller.equals(poller) && layout.protocol().equals(protocol);
     }
 
     UpperProtocol protocol() {
@@ -44,8 +58,10 @@ final class CqGroupCredits {
         domainPoller.poller().execute(cqGroup::start);
     }
 
-    /** How many queues of that depth a lane takes beside those receives and CQ entries. */
-    static int roomIn(CqGroupLayout layout, int depth, int receivesTaken, int cqEntriesTaken) {
+    /**
+     * Returns how many queues of this depth fit in a CQ group of which some receives and CQ entries are already taken.
+     */
+    static int queuesThatFitIn(CqGroupLayout layout, int depth, int receivesTaken, int cqEntriesTaken) {
         return Math.max(
                 0,
                 Math.min(
@@ -54,13 +70,14 @@ final class CqGroupCredits {
                                 / cqEntriesFor(depth)));
     }
 
-    /** How many more queues of that depth it takes. */
-    int room(int depth) {
-        return roomIn(layout, depth, receives + lost, cqEntries);
+    /** Returns how many more queues of this depth fit in the group. */
+    int queuesThatFit(int depth) {
+        return queuesThatFitIn(layout, depth, receives + lostReceives, cqEntries);
     }
 
+    /** Reserves the receives and CQ entries of one queue. Returns false if the group is full. */
     boolean reserve(int depth) {
-        if (room(depth) == 0) {
+        if (queuesThatFit(depth) == 0) {
             return false;
         }
         queues++;
@@ -75,13 +92,13 @@ final class CqGroupCredits {
         cqEntries -= cqEntriesFor(depth);
     }
 
-    /** Notes how many receives the device has taken and will never complete. */
-    void setLost(int count) {
-        lost = count;
+    /** Records how many receives the device has consumed and will never complete. */
+    void setLostReceives(int count) {
+        lostReceives = count;
     }
 
     boolean hasLostReceives() {
-        return lost > 0;
+        return lostReceives > 0;
     }
 
     boolean isEmpty() {

@@ -3,22 +3,22 @@ package io.blockwire.target.transport.rdma;
 import io.blockwire.fabric.rdma.DeviceInfo;
 
 /**
- * The size of a lane, and the layout of its pool memory.
+ * The size of a {@link CqGroup}, and the layout of its pool memory. It is immutable.
  *
  * <pre>
  *  | pages for each receive's data | each receive's header | the protocol's shared memory |
  * </pre>
  *
- * @param shared whether the receives are in an SRQ, and not handed out to the QPs
+ * @param usesSrq whether the receives are posted to an SRQ, and not divided among the QPs
  */
-record CqGroupLayout(UpperProtocol protocol, int receives, int cqEntries, boolean shared) {
+record CqGroupLayout(UpperProtocol protocol, int receives, int cqEntries, boolean usesSrq) {
     /**
-     * Receives that nobody reserves: they cover a burst from a host that exceeds its depth, and those that a device
-     * loses.
+     * The receives that no queue may reserve. They absorb a burst from a host that exceeds its depth, and make up for
+     * receives that a device loses.
      */
     static final int SPARE_RECEIVES = 64;
 
-    /** Soft-RoCE's limit. More would only cost memory elsewhere. */
+    /** The largest CQ that Soft-RoCE allows. On other devices a larger CQ would only cost memory. */
     private static final int MAX_CQ_ENTRIES = 32767;
 
     static CqGroupLayout of(UpperProtocol protocol, DeviceInfo device, int queueDepth) {
@@ -30,7 +30,7 @@ record CqGroupLayout(UpperProtocol protocol, int receives, int cqEntries, boolea
                 protocol, receives, Math.min(device.maxCqEntries(), MAX_CQ_ENTRIES), device.maxSrqDepth() >= receives);
     }
 
-    /** CQ entries that any send queue may borrow. */
+    /** Returns the number of CQ entries that any send queue may use in addition to its guaranteed entries. */
     int spareCqEntries() {
         return cqEntries / 4;
     }

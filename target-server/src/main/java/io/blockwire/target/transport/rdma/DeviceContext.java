@@ -44,8 +44,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What one trust domain has on one device: one PD, the pools registered once, and each poller's lanes. A connection
- * adds a QP to it, and nothing else until a lane is full. It belongs to the conductor.
+ * The RDMA resources of one trust domain on one device: one PD, the MRs of the domain's pools, and each poller's CQ
+ * groups. A new connection adds only a QP, unless the CQ groups are full. The conductor owns it.
  */
 final class DeviceContext implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(DeviceContext.class);
@@ -53,70 +53,73 @@ final class DeviceContext implements Resource {
     final RdmaDevice device;
     final ProtectionDomain pd;
     final Counters counters;
-    final List<DomainPoller> domainPollers;
-    final TrustDomain trust;
+
+    /** The pollers that serve this device: those on its NUMA node, if there are any. */
+    private final List<DomainPoller> domainPollers;
+
+    final TrustDomain trustDomain;
     final CompletionErrors errors;
 
-    /** Whether each of its connections is a socket of this process. */
-    final boolean onSockets;
+    /** Whether each connection takes a socket of this process, as it does with the soft provider. */
+    final boolean usesSockets;
 
-    final Set<RdmaConnectionControl> sessions = new LinkedHashSet<>();
+    private final Set<RdmaConnectionControl> connections = new LinkedHashSet<>();
     private final TargetConfig config;
-    private final Map<NodePool, RegisteredMemory> keys = new HashMap<>();
+    private final Map<NodePool, RegisteredMemory> memoryKeys = new HashMap<>();
     private final Map<DomainPoller, Counters> traffic = new HashMap<>();
     private final List<CqGroupCredits> cqGroups = new ArrayList<>();
-    /** Lanes that their pollers have been asked to let go of. */
-    private final Set<CqGroupCredits> leaving = new HashSet<>();
+
+    /** The CQ groups that will be destroyed as soon as their pollers have stopped polling them. */
+    private final Set<CqGroupCredits> stoppingGroups = new HashSet<>();
 
     private final Closer resources;
-    /** The largest that the device has granted to an I/O queue. */
-    @Nullable
-    SendQueueShape largestShape;
+    private @Nullable SendQueueShape largestShape;
 
     private boolean retiring;
 
-    /** Its first lanes are for {@code dialect}. Those of the other are made when a host needs one. */
+    /** Creates one CQ group for {@code protocol} on each poller. Groups for other protocols are created on demand. */
     DeviceContext(
             RdmaDevice device,
             UpperProtocol protocol,
             String provider,
-            TrustDomain trust,
+            TrustDomain trustDomain,
             TargetConfig config,
             CounterTable table,
             CompletionErrors errors) {
         this.errors = errors;
-        onSockets = provider.equals(EnumNames.name(ProviderKind.SOFT));
+        usesSockets = provider.equals(EnumNames.name(ProviderKind.SOFT));
         this.device = device;
-        this.trust = trust;
-        domainPollers = trust.near(device.info().node());
+        this.trustDomain = trustDomain;
+        domainPollers = trustDomain.pollersOnNode(device.info().node());
         this.config = config;
         String name = device.info().name();
         errors.onDevice(name);
         counters = table.add(
                 Subject.DEVICE,
-                Map.of(Subject.DEVICE_LABEL, name, Subject.DOMAIN_LABEL, trust.name(), "provider", provider));
+                Map.of(Subject.DEVICE_LABEL, name, Subject.DOMAIN_LABEL, trustDomain.name(), "provider", provider));
         try (Closer setUp = new Closer()) {
-            setUp.add(trust.use());
+            setUp.add(trustDomain.retain());
             counters.set(Counter.NODE, device.info().node());
             pd = device.allocatePd();
             counters.set(Counter.PDS, 1);
             setUp.defer(this::freePd);
             for (DomainPoller domainPoller : domainPollers) {
-                if (!keys.containsKey(domainPoller.pool())) {
+                if (!memoryKeys.containsKey(domainPoller.pool())) {
                     register(domainPoller.pool(), setUp);
                 }
                 traffic.put(domainPoller, domainPoller.traffic(table, name));
             }
-            setUp.defer(() -> Stream.concat(cqGroups.stream(), leaving.stream()).forEach(this::destroy));
+            setUp.defer(() ->
+                    Stream.concat(cqGroups.stream(), stoppingGroups.stream()).forEach(this::destroy));
             for (DomainPoller domainPoller : domainPollers) {
                 if (addCqGroup(domainPoller, protocol) == null) {
-                    throw domainPoller.pool().lacksHeap()
+                    throw domainPoller.pool().isLimitedByHeap()
                             ? new InputException("the heap is too small for this many pollers; "
-                                    + domainPoller.pool().remedy())
+                                    + domainPoller.pool().capacityAdvice())
                             : NodePool.tooSmall();
                 }
             }
-            // Only now, so that no poller is left with a lane of a domain that failed.
+            // Start the groups last, so that a failure above leaves no poller polling a destroyed CQ.
             cqGroups.forEach(CqGroupCredits::start);
             resources = setUp.transfer();
         } catch (RuntimeException e) {
@@ -125,7 +128,10 @@ final class DeviceContext implements Resource {
         }
     }
 
-    /** For local access alone, except where a READ's data arrives as a remote write. */
+    /**
+     * Registers a pool for local access only. On a device that delivers an RDMA Read's data as a remote write, as iWARP
+     * adapters do, the buffers for hosts' data get a remotely writable MR of their own.
+     */
     private void register(NodePool pool, Closer setUp) {
         RegisteredMemory registration = setUp.add(new RegisteredMemory());
         PoolMemory memory = pool.memory();
@@ -136,16 +142,44 @@ final class DeviceContext implements Resource {
         } else {
             registration.add(pd, memory.all(), AccessFlags.LOCAL_WRITE);
         }
-        keys.put(pool, registration);
+        memoryKeys.put(pool, registration);
         counters.add(Counter.MRS, registration.mrCount());
         setUp.defer(() -> counters.add(Counter.MRS, -registration.mrCount()));
+    }
+
+    void add(RdmaConnectionControl connection) {
+        connections.add(connection);
+    }
+
+    void remove(RdmaConnectionControl connection) {
+        connections.remove(connection);
+    }
+
+    boolean hasConnections() {
+        return !connections.isEmpty();
+    }
+
+    /** Records the send queue that the device has granted to an I/O queue, if it is the largest so far. */
+    void onIoQpCreated(SendQueueShape granted) {
+        if (largestShape == null
+                || SendQueueBudget.estimateBytes(granted) > SendQueueBudget.estimateBytes(largestShape)) {
+            largestShape = granted;
+        }
+    }
+
+    /**
+     * Returns the largest send queue that the device has granted to an I/O queue, or null before the first I/O queue.
+     */
+    @Nullable
+    SendQueueShape largestShape() {
+        return largestShape;
     }
 
     Counters traffic(DomainPoller domainPoller) {
         return requireNonNull(traffic.get(domainPoller));
     }
 
-    /** Has the memory that a driver allocates during {@code creation} come from the worker's node. */
+    /** Runs {@code creation} so that the memory which the driver allocates for it comes from the poller's NUMA node. */
     <T> T onNodeOf(DomainPoller domainPoller, Supplier<T> creation) {
         if (!config.pin()) {
             return creation.get();
@@ -158,34 +192,37 @@ final class DeviceContext implements Resource {
         }
     }
 
-    /** The least busy of those that have room for the queue, or of all if none has. */
+    /** Returns the least busy poller that has capacity for the queue, or the least busy of all if none has. */
     DomainPoller pollerFor(UpperProtocol protocol, int depth) {
         long groupBytes =
                 CqGroupLayout.of(protocol, device.info(), config.queueDepth()).bytes();
-        List<DomainPoller> withRoom = domainPollers.stream()
-                .filter(domainPoller -> domainPoller.pool().fits(groupBytes) > 0
+        List<DomainPoller> withCapacity = domainPollers.stream()
+                .filter(domainPoller -> domainPoller.pool().countReservable(groupBytes) > 0
                         || cqGroups.stream()
-                                .anyMatch(credits -> credits.serves(domainPoller, protocol) && credits.room(depth) > 0))
+                                .anyMatch(credits ->
+                                        credits.serves(domainPoller, protocol) && credits.queuesThatFit(depth) > 0))
                 .toList();
-        return PollGroups.leastBusy(withRoom.isEmpty() ? domainPollers : withRoom);
+        return PollGroups.leastBusy(withCapacity.isEmpty() ? domainPollers : withCapacity);
     }
 
-    /** How many more queues of that depth its lanes take, with those that its pools have room for. */
+    /**
+     * Returns how many more queues of this depth fit in the CQ groups, including the groups that could still be added.
+     */
     long queuesThatFit(UpperProtocol protocol, int depth) {
         CqGroupLayout layout = CqGroupLayout.of(protocol, device.info(), config.queueDepth());
-        // The pools draw on one heap, so one alone is counted on.
-        long newGroups = keys.keySet().stream()
-                .mapToLong(pool -> pool.fits(layout.bytes()))
+        // All pools share one heap budget, so their counts cannot be added. Count only the emptiest pool.
+        long newGroups = memoryKeys.keySet().stream()
+                .mapToLong(pool -> pool.countReservable(layout.bytes()))
                 .max()
                 .orElse(0);
-        return newGroups * CqGroupCredits.roomIn(layout, depth, 0, 0)
+        return newGroups * CqGroupCredits.queuesThatFitIn(layout, depth, 0, 0)
                 + cqGroups.stream()
                         .filter(credits -> credits.protocol().equals(protocol))
-                        .mapToLong(credits -> credits.room(depth))
+                        .mapToLong(credits -> credits.queuesThatFit(depth))
                         .sum();
     }
 
-    /** Reserves a queue's receives and CQ room on one of the worker's lanes, adding a lane if all are full. */
+    /** Reserves a queue's receives and CQ entries in one of the poller's CQ groups. Adds a group if all are full. */
     CqGroupCredits reserve(DomainPoller domainPoller, UpperProtocol protocol, int depth) {
         for (CqGroupCredits credits : cqGroups) {
             if (credits.serves(domainPoller, protocol) && credits.reserve(depth)) {
@@ -194,64 +231,72 @@ final class DeviceContext implements Resource {
         }
         CqGroupCredits added = addCqGroup(domainPoller, protocol);
         if (added == null) {
-            throw poolSpent(domainPoller.pool());
+            throw poolExhausted(domainPoller.pool());
         }
         if (!added.reserve(depth)) {
             cqGroups.remove(added);
             destroy(added);
             throw new TargetException(
                     ErrorCode.INVALID,
-                    device.info().name() + " cannot hold a queue of " + depth + "; lower --queue-depth");
+                    device.info().name() + " cannot hold a queue of depth " + depth + "; lower --queue-depth");
         }
         added.start();
         return added;
     }
 
-    static FabricException poolSpent(NodePool pool) {
-        return new TargetException(ErrorCode.EXHAUSTED, "the memory for receives is spent; " + pool.remedy());
+    static FabricException poolExhausted(NodePool pool) {
+        return new TargetException(
+                ErrorCode.EXHAUSTED, "the target is out of memory for receive buffers; " + pool.capacityAdvice());
     }
 
-    /** Gives a reservation back. A worker keeps one whole, empty lane, so that a reconnect need not make one. */
+    /**
+     * Releases a queue's reservation. A CQ group that is then empty is destroyed, but each poller keeps one empty group
+     * that has lost no receives, so that a reconnect need not create a group.
+     */
     void release(CqGroupCredits credits, int depth, Conductor conductor) {
         credits.release(depth);
         long empty = cqGroups.stream()
                 .filter(each -> each.serves(credits.domainPoller, credits.protocol()) && each.isEmpty())
                 .count();
         if (credits.isEmpty() && (empty > 1 || credits.hasLostReceives())) {
-            remove(credits, conductor);
+            stopAndDestroy(credits, conductor);
         }
     }
 
-    private void remove(CqGroupCredits credits, Conductor conductor) {
+    private void stopAndDestroy(CqGroupCredits credits, Conductor conductor) {
         cqGroups.remove(credits);
-        leaving.add(credits);
+        stoppingGroups.add(credits);
         credits.domainPoller.poller().execute(() -> {
             credits.cqGroup.stop();
             conductor.execute(() -> {
-                leaving.remove(credits);
+                stoppingGroups.remove(credits);
                 destroy(credits);
             });
         });
     }
 
-    /** It ends its connections, and is given no others. */
+    /** Closes the context's connections, and marks it so that it gets no new ones. */
     void retire() {
         retiring = true;
-        List.copyOf(sessions).forEach(control -> control.close("its device was lost"));
+        List.copyOf(connections).forEach(control -> control.close("the RDMA device was lost"));
     }
 
     boolean isRetiring() {
         return retiring;
     }
 
-    /** After {@link #retire}: has the pollers let go of it. Returns whether they have, so that it can be closed. */
-    boolean letGo(Conductor conductor) {
-        if (sessions.isEmpty()) {
-            List.copyOf(cqGroups).forEach(credits -> remove(credits, conductor));
+    /**
+     * Stops the CQ groups of a {@link #retire retired} context, once its connections have closed. Returns whether all
+     * groups have stopped, so that the context can be closed. Call it until then.
+     */
+    boolean stopCqGroups(Conductor conductor) {
+        if (connections.isEmpty()) {
+            List.copyOf(cqGroups).forEach(credits -> stopAndDestroy(credits, conductor));
         }
-        return sessions.isEmpty() && leaving.isEmpty();
+        return connections.isEmpty() && stoppingGroups.isEmpty();
     }
 
+    /** Creates a CQ group, but does not start it. Returns null if the pool has no memory for it. */
     private @Nullable CqGroupCredits addCqGroup(DomainPoller domainPoller, UpperProtocol protocol) {
         CqGroupLayout layout = CqGroupLayout.of(protocol, device.info(), config.queueDepth());
         Extent memory = domainPoller.pool().reserve(layout.bytes());
@@ -261,11 +306,16 @@ final class DeviceContext implements Resource {
         try (Closer setUp = new Closer()) {
             setUp.defer(() -> domainPoller.pool().release(memory));
             CompletionQueue cq = setUp.add(onNodeOf(domainPoller, () -> device.createCq(layout.cqEntries())));
-            SharedReceiveQueue srq = layout.shared()
+            SharedReceiveQueue srq = layout.usesSrq()
                     ? setUp.add(onNodeOf(domainPoller, () -> pd.createSrq(layout.receives(), ReceiveSlots.SGES)))
                     : null;
             CqGroup cqGroup = new CqGroup(
-                    domainPoller.poller(), cq, srq, layout, memory, requireNonNull(keys.get(domainPoller.pool())));
+                    domainPoller.poller(),
+                    cq,
+                    srq,
+                    layout,
+                    memory,
+                    requireNonNull(memoryKeys.get(domainPoller.pool())));
             CqGroupCredits credits = new CqGroupCredits(domainPoller, cqGroup, layout, setUp.transfer());
             cqGroups.add(credits);
             countCqGroup(credits, 1);
@@ -299,7 +349,7 @@ final class DeviceContext implements Resource {
         }
     }
 
-    /** The QPs have gone; SRQs, CQs, MRs and the PD follow, in that order. */
+    /** Destroys the SRQs, CQs, MRs and the PD, in that order. All QPs must have been destroyed. */
     @Override
     public void close() {
         resources.close();

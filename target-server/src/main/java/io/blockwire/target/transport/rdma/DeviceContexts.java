@@ -15,7 +15,10 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The target's {@link DeviceContext} on each device for each trust domain. One lasts while a listener can reach it. */
+/**
+ * All {@link DeviceContext}s of a target: one for each pair of device and trust domain. A context lasts while its
+ * device exists and a listener or a connection uses it. The conductor owns it.
+ */
 final class DeviceContexts implements Resource {
     private final String provider;
     private final TargetConfig config;
@@ -23,14 +26,16 @@ final class DeviceContexts implements Resource {
     private final CounterTable table;
     private final CompletionErrors errors;
     private final List<DeviceContext> open = new ArrayList<>();
-    private final List<Reach> listeners = new ArrayList<>();
-    /** Those whose events the conductor waits for. */
+    private final List<ListenerScope> listeners = new ArrayList<>();
+
+    /** The devices whose asynchronous events the conductor polls. */
     private final Set<RdmaDevice> watched = new HashSet<>();
 
-    /** {@code device} is null for a listener on all of them. */
-    private record Reach(@Nullable RdmaDevice device, TrustDomain trust) {
+    /** The device and trust domain of one listener. {@code device} is null for a listener on all devices. */
+    private record ListenerScope(@Nullable RdmaDevice device, TrustDomain trustDomain) {
         boolean covers(DeviceContext deviceContext) {
-            return trust.equals(deviceContext.trust) && (device == null || device.equals(deviceContext.device));
+            return trustDomain.equals(deviceContext.trustDomain)
+                    && (device == null || device.equals(deviceContext.device));
         }
     }
 
@@ -42,26 +47,32 @@ final class DeviceContexts implements Resource {
         errors = new CompletionErrors(table);
     }
 
-    /** Keeps the domains that a listener reaches, until the result is closed. */
-    Resource keep(@Nullable RdmaDevice device, TrustDomain trust) {
-        Reach reach = new Reach(device, trust);
-        listeners.add(reach);
-        return () -> listeners.remove(reach);
+    /**
+     * Keeps the contexts that a listener on this device may use, until the result is closed. Null stands for all
+     * devices.
+     */
+    Resource retain(@Nullable RdmaDevice device, TrustDomain trustDomain) {
+        ListenerScope scope = new ListenerScope(device, trustDomain);
+        listeners.add(scope);
+        return () -> listeners.remove(scope);
     }
 
-    /** It is made if need be: a wildcard listener also gets requests from devices that appeared after it. */
-    DeviceContext on(RdmaDevice device, TrustDomain trust, UpperProtocol protocol) {
+    /**
+     * Returns the context for this device and trust domain, and creates it if need be. A wildcard listener also gets
+     * connect requests from devices that appeared after it was bound.
+     */
+    DeviceContext contextFor(RdmaDevice device, TrustDomain trustDomain, UpperProtocol protocol) {
         if (device.isGone()) {
             throw new TargetException(ErrorCode.UNAVAILABLE, device.info().name() + " is gone", Errno.ENODEV);
         }
         for (DeviceContext deviceContext : open) {
             if (deviceContext.device.equals(device)
-                    && deviceContext.trust.equals(trust)
+                    && deviceContext.trustDomain.equals(trustDomain)
                     && !deviceContext.isRetiring()) {
                 return deviceContext;
             }
         }
-        DeviceContext deviceContext = new DeviceContext(device, protocol, provider, trust, config, table, errors);
+        DeviceContext deviceContext = new DeviceContext(device, protocol, provider, trustDomain, config, table, errors);
         open.add(deviceContext);
         if (watched.add(device)) {
             registry.conductor().epoll().add(device.eventFd(), () -> {
@@ -80,22 +91,25 @@ final class DeviceContexts implements Resource {
         }
     }
 
-    /** Takes the domains whose device or listeners have gone a step further towards their end. */
+    /**
+     * Retires the contexts that have lost their device or are unused, and closes each once its CQ groups have stopped.
+     */
     void reconcile() {
         for (DeviceContext deviceContext : List.copyOf(open)) {
             boolean gone = deviceContext.device.isGone();
             if (!deviceContext.isRetiring()
                     && (gone
-                            || (deviceContext.sessions.isEmpty()
+                            || (!deviceContext.hasConnections()
                                     && listeners.stream().noneMatch(each -> each.covers(deviceContext))))) {
                 if (gone) {
                     registry.log()
-                            .warn("the device " + deviceContext.device.info().name()
-                                    + " was lost; freeing what it held");
+                            .warn("the RDMA device "
+                                    + deviceContext.device.info().name()
+                                    + " was lost; closing its connections and freeing its resources");
                 }
                 deviceContext.retire();
             }
-            if (deviceContext.isRetiring() && deviceContext.letGo(registry.conductor())) {
+            if (deviceContext.isRetiring() && deviceContext.stopCqGroups(registry.conductor())) {
                 open.remove(deviceContext);
                 if (open.stream().noneMatch(other -> other.device.equals(deviceContext.device))) {
                     unwatch(deviceContext.device);

@@ -13,9 +13,9 @@ import java.util.function.IntConsumer;
 import org.agrona.collections.IntArrayQueue;
 
 /**
- * The poller's side of one reliable-connection QP, for any protocol. Messages arrive in receives; RDMA Reads, RDMA Writes
- * and responses leave through the send queue, batched at the end of each pass. A subclass parses the messages and builds
- * the responses. The poller of its {@link CqGroup} owns it.
+ * The poller's side of one reliable-connection QP, for any protocol. Messages arrive in receives; RDMA Reads, RDMA
+ * Writes and responses leave through the send queue, batched at the end of each pass. A subclass parses the messages
+ * and builds the responses. The poller of its {@link CqGroup} owns it.
  *
  * @param <R> the protocol's kind of request
  */
@@ -26,7 +26,9 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
      */
     public static final int REQUESTS_PER_RECEIVE = 2;
 
-    /** An entry of {@link #backlog} has the message's length in the bits below this, and its receive slot above. */
+    /**
+     * An entry of {@link #pendingMessages} has the message's length in the bits below this, and its receive slot above.
+     */
     private static final int SLOT_SHIFT = 16;
 
     private final CqGroup cqGroup;
@@ -37,8 +39,8 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
     private final Executor conductor;
     private final boolean iwarp;
 
-    /** Messages that wait for a free request. */
-    private final IntArrayQueue backlog;
+    /** The received messages that wait for a free request. */
+    private final IntArrayQueue pendingMessages;
 
     // Requests that wait for send queue credits: to read their data, or to write it and respond.
     private final Fifo<R> fetches = new Fifo<>();
@@ -50,7 +52,7 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
     /** The number of messages that the host has sent and the target has not answered. */
     private int outstanding;
 
-    private boolean startingBacklog;
+    private boolean startingPending;
 
     @SuppressWarnings("this-escape") // the send queue only keeps the reference
     protected RdmaConnection(QpResources resources) {
@@ -65,7 +67,7 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
         conductor = resources.control().registry().conductor();
         iwarp = deviceContext.device.info().iwarp();
         sends = new SendQueue(qp, resources.control().domainPoller().staging(), resources.budget(), this);
-        backlog = new IntArrayQueue(depth + IntArrayQueue.MIN_CAPACITY, -1);
+        pendingMessages = new IntArrayQueue(depth + IntArrayQueue.MIN_CAPACITY, -1);
     }
 
     protected abstract RdmaTransfer transferOf(R request);
@@ -84,10 +86,10 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
     /** Takes back a released request, for reuse. */
     protected abstract void giveBack(R request);
 
-    /** The connection has stopped. Admits the requests that the subclass has kept back, so that they are released. */
+    /** The connection has stopped. Admits the requests that the subclass has queued, so that they are released. */
     protected void abandonUnadmitted() {}
 
-    /** How many messages the host may have unanswered. */
+    /** Returns how many messages the host may have unanswered. */
     protected final int depth() {
         return depth;
     }
@@ -96,22 +98,24 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
         return cqGroup.receives.header(slot);
     }
 
-    /** The address of the bytes that followed the header. It is page-aligned. */
+    /** Returns the address of the bytes that followed the header in a receive. It is page-aligned. */
     protected final long receivePage(int slot) {
         return cqGroup.receives.page(slot);
     }
 
-    /** Joins the CQ group and posts receives. A message can arrive as soon as the QP is accepted, so this comes first. */
+    /**
+     * Joins the CQ group and posts receives. A message can arrive as soon as the QP is accepted, so this comes first.
+     */
     final void attach() {
         cqGroup.attach(qp.number(), this);
-        cqGroup.receives.give(qp, depth + 1);
+        cqGroup.receives.assignTo(qp, depth + 1);
         cqGroup.flushReceives();
     }
 
-    /** Takes a receive completion from the CQ group. */
+    /** Handles a receive completion from the CQ group. */
     final void onMessage(int slot, int length) {
         if (!isStopped() && ++outstanding > depth) {
-            fail("it sent more than the " + depth + " commands that its queue holds");
+            fail("the host exceeded its queue depth of " + depth + " commands");
         }
         if (isStopped() || !accepts(length)) {
             cqGroup.receives.discard(slot);
@@ -119,10 +123,10 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
             return;
         }
         counters.raise(Counter.MAX_OUTSTANDING, outstanding);
-        if (backlog.isEmpty() && hasFreeRequest()) {
+        if (pendingMessages.isEmpty() && hasFreeRequest()) {
             start(slot, length);
         } else {
-            backlog.addInt(slot << SLOT_SHIFT | length);
+            pendingMessages.addInt(slot << SLOT_SHIFT | length);
         }
     }
 
@@ -145,13 +149,13 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
     }
 
     /**
-     * Builds work requests until the credits run out, and rings the doorbell. RDMA Reads go first. They cannot starve the
-     * responses, because a host whose queue is full sends no new command until it gets a response.
+     * Builds work requests until the credits run out, and rings the doorbell. RDMA Reads go first. They cannot starve
+     * the responses, because a host whose queue is full sends no new command until it gets a response.
      */
     @Override
     protected final void transmit() {
         for (R request = fetches.peek();
-                request != null && !isStopped() && transferOf(request).move(sends, cqGroup.keys, true);
+                request != null && !isStopped() && transferOf(request).move(sends, cqGroup.memoryKeys, true);
                 request = fetches.peek()) {
             sends.signal();
             awaitCompletion(fetches, request);
@@ -172,11 +176,11 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
     }
 
     /**
-     * Returns false if the credits ran out before the data and the response were queued. The response follows the data on
-     * the same QP, so the host cannot see the response first.
+     * Returns false if the credits ran out before the data and the response were queued. The response follows the data
+     * on the same QP, so the host cannot see the response first.
      */
     private boolean deliver(R request) {
-        if (!transferOf(request).move(sends, cqGroup.keys, false)) {
+        if (!transferOf(request).move(sends, cqGroup.memoryKeys, false)) {
             return false;
         } else if (request.command().hasMoreRounds()) {
             return true;
@@ -196,7 +200,7 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
         } else {
             sends.startSend();
         }
-        sends.add(address, length, cqGroup.keys.lkey(address));
+        sends.add(address, length, cqGroup.memoryKeys.lkey(address));
         if (!(iwarp && host.invalidates())) { // siw fails an inline Send with Invalidate
             sends.inlineIfFits(length);
         }
@@ -220,7 +224,7 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
     public final void afterPost(int wrs, int rdmaReads, int rdmaWrites, int widestSges, int error) {
         if (error != 0) {
             count(Counter.FAILED_POSTS, 1);
-            fail("posting to its QP failed: " + Errno.text(error));
+            fail("posting to the QP failed: " + Errno.text(error));
             return;
         }
         count(Counter.DOORBELLS, 1);
@@ -231,7 +235,7 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
         traffic.raise(Counter.MAX_SGES, widestSges);
     }
 
-    /** Takes a failed completion. Only a QP's first one names the cause; the later ones are flush errors. */
+    /** Handles a failed completion. Only a QP's first failure names the cause; the later ones are flush errors. */
     final void onError(int status) {
         if (status == WorkCompletion.FLUSHED) {
             fail(null);
@@ -249,8 +253,8 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
     }
 
     /**
-     * Takes a send completion, which also covers the unsignalled work requests before it. After a failure a completion
-     * does not prove that a buffer is free, so the requests then wait until the QP has been destroyed.
+     * Handles a send completion, which also covers the unsignalled work requests before it. After a failure a
+     * completion does not prove that a buffer is free, so the requests then wait until the QP has been destroyed.
      */
     final void onSendCompletion(long id) {
         if (isStopped()) {
@@ -283,19 +287,19 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
             transmitAtEndOfPass();
         }
         giveBack(request);
-        if (!startingBacklog) { // a request that is released as soon as it starts re-enters this method
-            startingBacklog = true;
-            while (!isStopped() && !backlog.isEmpty() && hasFreeRequest()) {
-                int message = backlog.pollInt();
+        if (!startingPending) { // a request that is released as soon as it starts re-enters this method
+            startingPending = true;
+            while (!isStopped() && !pendingMessages.isEmpty() && hasFreeRequest()) {
+                int message = pendingMessages.pollInt();
                 start(message >>> SLOT_SHIFT, message & ((1 << SLOT_SHIFT) - 1));
             }
-            startingBacklog = false;
+            startingPending = false;
         }
     }
 
     /**
-     * Releases every request and receive, now that the QP is destroyed and can touch no buffer. Once the command core has
-     * finished its commands too, passes {@code onDone} the number of receives that the CQ group has lost.
+     * Releases every request and receive, now that the QP is destroyed and can touch no buffer. Once the command core
+     * has finished its commands too, passes {@code onDone} the number of receives that the CQ group has lost.
      */
     final void abandon(IntConsumer onDone) {
         cqGroup.drain();
@@ -305,12 +309,12 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
         releaseAll(posted);
         releaseAll(responses);
         releaseAll(fetches);
-        while (!backlog.isEmpty()) {
-            cqGroup.receives.discard(backlog.pollInt() >>> SLOT_SHIFT);
+        while (!pendingMessages.isEmpty()) {
+            cqGroup.receives.discard(pendingMessages.pollInt() >>> SLOT_SHIFT);
         }
         whenIdle(() -> {
             cqGroup.flushReceives();
-            onDone.accept(cqGroup.receives.takeBack(qp));
+            onDone.accept(cqGroup.receives.reclaimFrom(qp));
         });
     }
 }

@@ -31,45 +31,57 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * An RDMA connection on the conductor: its QP's birth and death.
+ * The conductor's side of one RDMA connection: it creates, accepts and destroys the QP. The conductor owns it.
  *
- * <p>Closing relies on no completion, since devices differ in which they deliver. It breaks the QP; waits until that
- * takes no more receives; has the poller empty the CQ, because a ConnectX discards a destroyed QP's completions and
- * the receives in them; destroys the QP; and only then has the poller free the buffers.
+ * <p>Closing relies on no completion, since devices differ in which completions a failed QP delivers. The steps are:
+ *
+ * <ol>
+ *   <li>Disconnect, which puts the QP in the error state.
+ *   <li>Wait until the QP takes no more receives from the SRQ.
+ *   <li>Let the poller empty the CQ, because a ConnectX discards a destroyed QP's completions, and their receives.
+ *   <li>Destroy the QP.
+ *   <li>Only then let the poller free the buffers.
+ * </ol>
  */
 final class RdmaConnectionControl extends ConnectionControl {
     private static final Logger LOG = LoggerFactory.getLogger(RdmaConnectionControl.class);
-    /** How long to wait for a device that may never say that a QP has drained. */
-    private static final long LINGER_NS = TimeUnit.MILLISECONDS.toNanos(100);
 
+    /** How long to wait for the event that a QP has drained, which some devices never send. */
+    private static final long DRAIN_TIMEOUT_NS = TimeUnit.MILLISECONDS.toNanos(100);
+
+    /** The SGEs per work request of a QP that carries no I/O. */
     private static final int ADMIN_SGES = 4;
 
-    private final Parts parts;
+    private final Resources reserved;
     private final RdmaTuning tuning;
-    private final UpperProtocol multiQueue;
+    private final UpperProtocol capacityProtocol;
     private final RdmaConnection<?> connection;
     private final Conductor conductor;
     private final Poller poller;
     private long closedAtNs;
+
+    /** Whether the device has reported that the QP takes no more receives from the SRQ. */
     private boolean drained;
+
     private boolean destroying;
 
     /**
      * What all connections of the RDMA engine share.
      *
-     * @param multiQueue the protocol for whose hosts I/O queues are reserved; capacity is counted in its queues
+     * @param capacityProtocol the protocol whose hosts are granted I/O queues in advance; capacity is counted in its
+     *     queues
      */
     record Engine(
             ConnectionRegistry registry,
             SendQueueBudget sendQueueBudget,
             RdmaTuning tuning,
-            UpperProtocol multiQueue) {}
+            UpperProtocol capacityProtocol) {}
 
-    /** A host's request to connect, and the listener that it came through. */
+    /** A host's RDMA connect request, and the listener that received it. */
     record ConnectRequest(Endpoint endpoint, Port port, UpperProtocol protocol, ConnectParameters host) {}
 
-    /** What has been reserved for the connection. */
-    private record Parts(
+    /** The resources that have been reserved for the connection. */
+    private record Resources(
             DeviceContext deviceContext,
             SendQueueBudget sendQueueBudget,
             CqGroupCredits credits,
@@ -78,28 +90,34 @@ final class RdmaConnectionControl extends ConnectionControl {
             ConnectDecision.Accept accept,
             @Nullable Extent memory) {}
 
-    /** Lets the QP's events, which any thread may dispatch, reach a session that is made after the QP. */
-    private static final class Relay {
+    /**
+     * Forwards the QP's events to the connection, which is created after the QP. Any thread may dispatch those events,
+     * so they reach this object through the conductor's mailbox.
+     */
+    private static final class EventRelay {
         @Nullable
         RdmaConnectionControl control;
     }
 
-    /** Reserves all that the queue can need, and then accepts it. Throws, with nothing held, if something is short. */
+    /**
+     * Reserves all that the queue can need, and then accepts it. If a resource is exhausted, this frees the rest and
+     * throws.
+     */
     static void open(
             Engine engine, DeviceContext deviceContext, ConnectRequest request, ConnectDecision.Accept accept) {
         ConnectionRegistry registry = engine.registry;
         int depth = accept.depth();
         DomainPoller domainPoller = deviceContext.pollerFor(request.protocol, depth);
-        SendQueueShape asked = accept.qid() == 0
+        SendQueueShape requested = accept.qid() == 0
                 ? new SendQueueShape(RdmaTuning.depthFor(Math.max(depth, Limits.ADMIN_QUEUE_DEPTH)), ADMIN_SGES, 0)
                 : engine.tuning.ioShape(depth);
-        Relay relay = new Relay();
+        EventRelay relay = new EventRelay();
         try (Closer undo = new Closer()) {
-            if (deviceContext.onSockets) {
+            if (deviceContext.usesSockets) {
                 if (!registry.descriptors().take(1, 0)) {
                     throw new TargetException(
                             ErrorCode.EXHAUSTED,
-                            "there is no descriptor for another connection; " + ConnectionRegistry.MORE_DESCRIPTORS);
+                            "the target is out of file descriptors; " + ConnectionRegistry.DESCRIPTOR_ADVICE);
                 }
                 undo.defer(() -> registry.descriptors().give(1));
             }
@@ -119,94 +137,93 @@ final class RdmaConnectionControl extends ConnectionControl {
                         }
                     }));
             QueuePair qp = undo.add(deviceContext.onNodeOf(
-                    domainPoller, () -> QueuePairFactory.create(request.endpoint, spec, asked, 1)));
-            engine.sendQueueBudget.take(qp.granted());
-            if (accept.qid() != 0
-                    && (deviceContext.largestShape == null
-                            || SendQueueBudget.estimate(qp.granted())
-                                    > SendQueueBudget.estimate(deviceContext.largestShape))) {
-                deviceContext.largestShape = qp.granted();
+                    domainPoller, () -> QueuePairFactory.create(request.endpoint, spec, requested, 1)));
+            engine.sendQueueBudget.reserve(qp.granted());
+            if (accept.qid() != 0) {
+                deviceContext.onIoQpCreated(qp.granted());
             }
             Closer _ = undo.transfer();
-            Parts parts =
-                    new Parts(deviceContext, engine.sendQueueBudget, credits, request.endpoint, qp, accept, memory);
-            relay.control = new RdmaConnectionControl(engine, request, parts, asked);
+            Resources reserved =
+                    new Resources(deviceContext, engine.sendQueueBudget, credits, request.endpoint, qp, accept, memory);
+            relay.control = new RdmaConnectionControl(engine, request, reserved, requested);
         }
     }
 
     private static Extent ownMemory(NodePool pool, int bytes, Closer undo) {
         Extent memory = pool.reserve(bytes);
         if (memory == null) {
-            throw DeviceContext.poolSpent(pool);
+            throw DeviceContext.poolExhausted(pool);
         }
         undo.defer(() -> pool.release(memory));
         return memory;
     }
 
-    private RdmaConnectionControl(Engine engine, ConnectRequest request, Parts parts, SendQueueShape asked) {
+    private RdmaConnectionControl(Engine engine, ConnectRequest request, Resources reserved, SendQueueShape requested) {
         super(
                 engine.registry,
-                parts.credits.domainPoller,
-                parts.deviceContext.device.info().name(),
+                reserved.credits.domainPoller,
+                reserved.deviceContext.device.info().name(),
                 request.port,
-                parts.endpoint.localAddress(),
-                parts.endpoint.remoteAddress());
-        this.parts = parts;
+                reserved.endpoint.localAddress(),
+                reserved.endpoint.remoteAddress());
+        this.reserved = reserved;
         tuning = engine.tuning;
-        multiQueue = engine.multiQueue;
+        capacityProtocol = engine.capacityProtocol;
         conductor = engine.registry.conductor();
         poller = domainPoller().poller();
-        DeviceInfo device = parts.deviceContext.device.info();
-        CqGroup cqGroup = parts.credits.cqGroup;
-        int reads =
+        DeviceInfo device = reserved.deviceContext.device.info();
+        CqGroup cqGroup = reserved.credits.cqGroup;
+        int readDepth =
                 Math.min(Math.min(request.host.inboundReadDepth(), device.maxOutboundReadDepth()), tuning.readDepth());
         SendQueue.Budget budget = SendQueue.Budget.of(
-                parts.qp,
-                asked,
+                reserved.qp,
+                requested,
                 device,
-                reads,
-                CqGroupCredits.cqEntriesFor(parts.accept.depth()),
+                readDepth,
+                CqGroupCredits.cqEntriesFor(reserved.accept.depth()),
                 cqGroup.spareCqEntries);
         connection = cqGroup.connectionFactory.newConnection(new QpResources(
                 this,
-                parts.deviceContext,
+                reserved.deviceContext,
                 cqGroup,
-                parts.qp,
+                reserved.qp,
                 budget,
                 request.host,
-                parts.accept.depth(),
-                parts.memory == null ? 0 : parts.memory.address()));
-        parts.deviceContext.sessions.add(this);
-        publish(asked, reads);
-        setCarriesIo(parts.accept.qid() != 0);
-        parts.endpoint.onEvent(this::onEvent);
+                reserved.accept.depth(),
+                reserved.memory == null ? 0 : reserved.memory.address()));
+        reserved.deviceContext.add(this);
+        publishCounters(requested, readDepth);
+        setCarriesIo(reserved.accept.qid() != 0);
+        reserved.endpoint.onEvent(this::onEvent);
         poller.execute(() -> {
             connection.attach();
-            conductor.execute(() -> accept(reads));
+            conductor.execute(() -> accept(readDepth));
         });
     }
 
-    private void publish(SendQueueShape asked, int reads) {
-        SendQueueShape granted = parts.qp.granted();
-        counters().set(Counter.QID, parts.accept.qid());
-        counters().set(Counter.DEPTH, parts.accept.depth());
-        counters().set(Counter.ASKED_DEPTH, asked.depth());
-        counters().set(Counter.ASKED_SGES, asked.sges());
-        counters().set(Counter.ASKED_INLINE, asked.inline());
+    /** Writes the queue's parameters, and the requested and granted send queue sizes, to the connection's counters. */
+    private void publishCounters(SendQueueShape requested, int readDepth) {
+        SendQueueShape granted = reserved.qp.granted();
+        counters().set(Counter.QID, reserved.accept.qid());
+        counters().set(Counter.DEPTH, reserved.accept.depth());
+        counters().set(Counter.ASKED_DEPTH, requested.depth());
+        counters().set(Counter.ASKED_SGES, requested.sges());
+        counters().set(Counter.ASKED_INLINE, requested.inline());
         counters().set(Counter.GRANTED_DEPTH, granted.depth());
         counters().set(Counter.GRANTED_SGES, granted.sges());
         counters().set(Counter.GRANTED_INLINE, granted.inline());
-        counters().set(Counter.READ_DEPTH, reads);
-        parts.deviceContext.counters.add(Counter.QPS, 1);
+        counters().set(Counter.READ_DEPTH, readDepth);
+        reserved.deviceContext.counters.add(Counter.QPS, 1);
     }
 
-    private void accept(int reads) {
+    private void accept(int readDepth) {
         if (isClosing()) {
             return;
         }
         try {
-            parts.endpoint.accept(new ConnectParameters(parts.accept.privateData(), reads, 0, tuning.rnrRetries()));
-            parts.endpoint.setRnrTimer(tuning.rnrTimer());
+            reserved.endpoint.accept(
+                    new ConnectParameters(reserved.accept.privateData(), readDepth, 0, tuning.rnrRetries()));
+            reserved.endpoint.setRnrTimer(tuning.rnrTimer());
         } catch (FabricException e) {
             close(e.getMessage());
         }
@@ -227,14 +244,14 @@ final class RdmaConnectionControl extends ConnectionControl {
         close(
                 event != QueuePair.Event.FAILED
                         ? null
-                        : parts.deviceContext.device.isGone() ? "its device was lost" : "its QP failed");
+                        : reserved.deviceContext.device.isGone() ? "the RDMA device was lost" : "the QP failed");
         whileClosing();
     }
 
     @Override
-    protected String describeLink() {
-        return ", on QP " + parts.qp.number() + " of "
-                + parts.deviceContext.device.info().name();
+    protected String describeTransport() {
+        return ", on QP " + reserved.qp.number() + " of "
+                + reserved.deviceContext.device.info().name();
     }
 
     @Override
@@ -243,20 +260,20 @@ final class RdmaConnectionControl extends ConnectionControl {
     }
 
     @Override
-    protected double freeShare() {
-        return Math.min(super.freeShare(), parts.sendQueueBudget.freeShare());
+    protected double sendQueueFreeFraction() {
+        return reserved.sendQueueBudget.freeFraction();
     }
 
     @Override
     protected boolean usesDescriptor() {
-        return parts.deviceContext.onSockets;
+        return reserved.deviceContext.usesSockets;
     }
 
-    /** It leaves one queue's worth over, for admin queues. */
+    /** Leaves one queue's memory out of the count, for admin queues. */
     @Override
     protected long queuesThatFit() {
         return port().hasAdminQueues()
-                ? parts.deviceContext.queuesThatFit(multiQueue, fullDepth()) - 1
+                ? reserved.deviceContext.queuesThatFit(capacityProtocol, fullDepth()) - 1
                 : Long.MAX_VALUE;
     }
 
@@ -264,21 +281,21 @@ final class RdmaConnectionControl extends ConnectionControl {
         return domainPoller().pool().fullDepth(registry().queueDepth());
     }
 
-    /** Until the device has made a QP for I/O, it is expected to round the depth up to twice what is asked. */
+    /** Until the device has created an I/O QP, this assumes that it rounds the requested depth up to twice as much. */
     @Override
     protected long sendQueuesThatFit() {
-        SendQueueShape asked = tuning.ioShape(fullDepth());
-        return parts.sendQueueBudget.fits(Objects.requireNonNullElse(
-                        parts.deviceContext.largestShape,
-                        new SendQueueShape(2 * asked.depth(), asked.sges(), asked.inline())))
+        SendQueueShape requested = tuning.ioShape(fullDepth());
+        return reserved.sendQueueBudget.countThatFit(Objects.requireNonNullElse(
+                        reserved.deviceContext.largestShape(),
+                        new SendQueueShape(2 * requested.depth(), requested.sges(), requested.inline())))
                 - 1;
     }
 
     @Override
-    public String remedy() {
-        return sendQueuesThatFit() < parts.deviceContext.queuesThatFit(multiQueue, fullDepth())
-                ? SendQueueBudget.REMEDY
-                : super.remedy();
+    public String capacityAdvice() {
+        return sendQueuesThatFit() < reserved.deviceContext.queuesThatFit(capacityProtocol, fullDepth())
+                ? SendQueueBudget.ADVICE
+                : super.capacityAdvice();
     }
 
     @Override
@@ -294,25 +311,25 @@ final class RdmaConnectionControl extends ConnectionControl {
     @Override
     protected void tearDown() {
         poller.execute(connection::stop);
-        parts.endpoint.disconnect();
+        reserved.endpoint.disconnect();
         closedAtNs = conductor.nowNs();
         whileClosing();
     }
 
     @Override
     protected void whileClosing() {
-        CqGroup cqGroup = parts.credits.cqGroup;
-        boolean quiet = drained
+        CqGroup cqGroup = reserved.credits.cqGroup;
+        boolean mayDestroy = drained
                 || cqGroup.srq == null
                 || registry().isShuttingDown()
-                || conductor.nowNs() - closedAtNs >= LINGER_NS;
-        if (quiet && !destroying) {
+                || conductor.nowNs() - closedAtNs >= DRAIN_TIMEOUT_NS;
+        if (mayDestroy && !destroying) {
             destroying = true;
-            traceQueue("destroys QP " + parts.qp.number()
-                    + (drained ? ", which has drained" : ", which has not said that it has drained"));
+            traceQueue("destroys QP " + reserved.qp.number()
+                    + (drained ? ", which has drained" : ", which the device has not reported as drained"));
             poller.execute(() -> {
                 cqGroup.drain();
-                cqGroup.flushReceives(); // some may be for this QP itself
+                cqGroup.flushReceives(); // some of the receives may be for this QP, so post them before it is destroyed
                 conductor.execute(this::destroy);
             });
         }
@@ -320,23 +337,25 @@ final class RdmaConnectionControl extends ConnectionControl {
 
     private void destroy() {
         try {
-            parts.qp.close();
-            parts.deviceContext.counters.add(Counter.QPS, -1);
+            reserved.qp.close();
+            reserved.deviceContext.counters.add(Counter.QPS, -1);
         } catch (FabricException e) {
-            LOG.error("leak: a QP could not be destroyed ({}); it is broken, and touches no memory", e.getMessage());
+            LOG.error(
+                    "leak: a QP could not be destroyed ({}); it is in the error state, and accesses no memory",
+                    e.getMessage());
         }
-        parts.endpoint.close();
+        reserved.endpoint.close();
         poller.execute(() -> connection.abandon(lost -> conductor.execute(() -> release(lost))));
     }
 
     private void release(int lostReceives) {
-        parts.credits.setLost(lostReceives);
-        parts.deviceContext.release(parts.credits, parts.accept.depth(), conductor);
-        if (parts.memory != null) {
-            domainPoller().pool().release(parts.memory);
+        reserved.credits.setLostReceives(lostReceives);
+        reserved.deviceContext.release(reserved.credits, reserved.accept.depth(), conductor);
+        if (reserved.memory != null) {
+            domainPoller().pool().release(reserved.memory);
         }
-        parts.sendQueueBudget.giveBack(parts.qp.granted());
-        parts.deviceContext.sessions.remove(this);
+        reserved.sendQueueBudget.release(reserved.qp.granted());
+        reserved.deviceContext.remove(this);
         registry().descriptors().give(usesDescriptor() ? 1 : 0);
         finish();
     }

@@ -9,8 +9,8 @@ import io.blockwire.fabric.rdma.SendQueue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One request's use of its QP: the receive that its command arrived in, and the progress of its RDMA Reads or Writes. It
- * is part of that request, and belongs to the same poller.
+ * One request's use of its QP: the receive that its command arrived in, and the progress of its RDMA Reads or Writes.
+ * It is part of that request, and belongs to the same poller.
  */
 public final class RdmaTransfer {
     private static final int NO_SLOT = -1;
@@ -20,7 +20,9 @@ public final class RdmaTransfer {
     /** The receive that holds the command until the response has been built. */
     private int slot = NO_SLOT;
 
+    /** The bytes for which no work request has been queued yet. */
     private int left;
+
     private boolean begun;
     private @Nullable Segment segment;
     private int segmentOffset;
@@ -38,7 +40,7 @@ public final class RdmaTransfer {
         return slot != NO_SLOT;
     }
 
-    /** Gives up the receive, and returns its slot. */
+    /** Returns the slot of the receive, which the request then no longer holds. */
     int takeReceive() {
         int held = slot;
         slot = NO_SLOT;
@@ -54,10 +56,11 @@ public final class RdmaTransfer {
     }
 
     /**
-     * Queues RDMA Reads or Writes for as much of the data as the send queue has credits for, and returns whether that was
-     * all. Each work request covers as much of one host descriptor as its SGEs reach, so no data is copied to make it fit.
+     * Queues RDMA Reads or Writes for as much of the data as the send queue has credits for, and returns whether that
+     * was all. Each work request covers as much of one host descriptor as its SGEs reach, so no data is copied to make
+     * it fit.
      */
-    boolean move(SendQueue queue, RegisteredMemory keys, boolean read) {
+    boolean move(SendQueue queue, RegisteredMemory memoryKeys, boolean read) {
         if (!begun && left > 0) {
             int segments = Math.ceilDiv(left, SegmentAllocator.LARGE);
             queue.keepTogether(Math.ceilDiv(segments, queue.sgesPerWr(read)) + host.descriptors() - (read ? 1 : 0));
@@ -69,17 +72,17 @@ public final class RdmaTransfer {
             begun = true;
             host.skipEmptyDescriptors();
             queue.startRdma(read, host.address(), host.key());
-            addSges(queue, keys);
+            addSges(queue, memoryKeys);
         }
         return true;
     }
 
-    private void addSges(SendQueue queue, RegisteredMemory keys) {
+    private void addSges(SendQueue queue, RegisteredMemory memoryKeys) {
         while (host.left() > 0) {
             Segment from = requireNonNull(segment);
             long address = from.address() + segmentOffset;
             int count = Math.min(host.left(), from.length() - segmentOffset);
-            if (!queue.add(address, count, keys.lkey(address))) {
+            if (!queue.add(address, count, memoryKeys.lkey(address))) {
                 return;
             }
             left -= count;

@@ -33,8 +33,12 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The NVMe/RDMA and iSER listeners, which decide on connect requests, on the conductor. */
+/**
+ * The listeners of the RDMA engine, for NVMe/RDMA and iSER. It takes connect requests from the RDMA connection manager,
+ * and accepts or rejects each as its protocol decides. The conductor owns it.
+ */
 public final class RdmaTransport implements Resource {
+    /** The provider looks for new and lost devices once a second. */
     private static final int TICKS_BETWEEN_SCANS = 10;
 
     private final RdmaProvider provider;
@@ -47,20 +51,26 @@ public final class RdmaTransport implements Resource {
     private final Closer resources = new Closer();
     private long ticks;
 
-    /** {@code queueBytes} is what the devices' own queues may take. */
+    /**
+     * Opens the provider's connection manager.
+     *
+     * @param capacityProtocol the protocol whose hosts are granted I/O queues in advance; capacity is counted in its
+     *     queues
+     * @param sendQueueBytes the memory that the devices may allocate for send queues
+     */
     public RdmaTransport(
             RdmaProvider provider,
             TargetConfig config,
-            UpperProtocol multiQueue,
+            UpperProtocol capacityProtocol,
             ConnectionRegistry registry,
             CounterTable table,
-            long queueBytes) {
+            long sendQueueBytes) {
         this.provider = provider;
 
         this.registry = registry;
 
         engine = new RdmaConnectionControl.Engine(
-                registry, new SendQueueBudget(queueBytes), config.tuning(), multiQueue);
+                registry, new SendQueueBudget(sendQueueBytes), config.tuning(), capacityProtocol);
         manager = resources.add(provider.openManager());
         registry.conductor().epoll().add(manager.fd(), manager::dispatch);
         deviceContexts = resources.add(new DeviceContexts(provider.name(), config, registry, table));
@@ -75,7 +85,10 @@ public final class RdmaTransport implements Resource {
         deviceContexts.reconcile();
     }
 
-    /** The NUMA node of each device behind the RDMA addresses, found by binding them for a moment. */
+    /**
+     * Returns the NUMA node of each device behind the RDMA addresses. It finds the devices by binding each address
+     * briefly.
+     */
     public static Map<String, Integer> nodesOfDevices(Supplier<RdmaProvider> rdma, List<Address> addresses) {
         Map<String, Integer> nodes = new TreeMap<>();
         for (Address address : addresses.stream().filter(Address::needsRdma).toList()) {
@@ -85,8 +98,8 @@ public final class RdmaTransport implements Resource {
                         .forEach(device ->
                                 nodes.put(device.info().name(), device.info().node()));
             } catch (FabricException e) {
-                // Listening fails for the same reason, and knows what to make of that. If the address comes later, it
-                // may be on any device.
+                // Binding the real listener will fail too, and handles the error. If the address appears later, it may
+                // be on any device.
                 nodes.putAll(nodesOfAll(rdma));
             }
         }
@@ -104,9 +117,12 @@ public final class RdmaTransport implements Resource {
     }
 
     private static ConnectionManager.Listener bind(
-            ConnectionManager on, Address address, int port, BiConsumer<Endpoint, ConnectParameters> onRequest) {
+            ConnectionManager connectionManager,
+            Address address,
+            int port,
+            BiConsumer<Endpoint, ConnectParameters> onRequest) {
         try {
-            return on.listen(SocketAddresses.resolve(address.withPort(port)), onRequest);
+            return connectionManager.listen(SocketAddresses.resolve(address.withPort(port)), onRequest);
         } catch (FabricException e) {
             throw SocketAddresses.listenFailure(address, e);
         }
@@ -119,46 +135,49 @@ public final class RdmaTransport implements Resource {
 
     /** Returns the factory for listeners that speak {@code protocol}. */
     public ListenerFactory listenersFor(UpperProtocol protocol) {
-        return (address, trust, portFor) -> listen(protocol, address, trust, portFor);
+        return (address, trustDomain, portFor) -> listen(protocol, address, trustDomain, portFor);
     }
 
-    /** Also registers the buffer pools with the listener's devices, unless another listener has done so. */
+    /** Binds a listener, and registers the pools with its devices unless another listener has done so. */
     private ListenerFactory.Binding listen(
-            UpperProtocol protocol, Address address, TrustDomain trust, Function<InetSocketAddress, Port> portFor) {
+            UpperProtocol protocol,
+            Address address,
+            TrustDomain trustDomain,
+            Function<InetSocketAddress, Port> portFor) {
         AtomicReference<@Nullable Port> bound = new AtomicReference<>();
         try (Closer undo = new Closer()) {
             ConnectionManager.Listener listener = undo.add(bind(
                     manager,
                     address,
                     address.port(),
-                    (endpoint, host) -> onArrival(
-                            new ConnectRequest(endpoint, requireNonNull(bound.get()), protocol, host), trust)));
+                    (endpoint, host) -> queueForAccept(
+                            new ConnectRequest(endpoint, requireNonNull(bound.get()), protocol, host), trustDomain)));
             listener.onAcceptError(reason -> registry.log().warn("hosts cannot reach " + address + ": " + reason));
-            undo.add(deviceContexts.keep(listener.device(), trust));
-            devicesOf(provider, listener).forEach(device -> deviceContexts.on(device, trust, protocol));
+            undo.add(deviceContexts.retain(listener.device(), trustDomain));
+            devicesOf(provider, listener).forEach(device -> deviceContexts.contextFor(device, trustDomain, protocol));
             Port port = portFor.apply(listener.address());
             bound.set(port);
             return new ListenerFactory.Binding(port, undo.transfer(), listener::failureReason);
         }
     }
 
-    private void onArrival(ConnectRequest request, TrustDomain trust) {
-        registry.onArrival(
+    private void queueForAccept(ConnectRequest request, TrustDomain trustDomain) {
+        registry.queueForAccept(
                 request.port(),
                 request.endpoint().remoteAddress(),
-                () -> onRequest(request, trust),
-                () -> refuse(request, null, busy(request, "too many are connecting at once")));
+                () -> onRequest(request, trustDomain),
+                () -> refuse(request, null, busy(request, "too many hosts are connecting at once")));
     }
 
-    private void onRequest(ConnectRequest request, TrustDomain trust) {
+    private void onRequest(ConnectRequest request, TrustDomain trustDomain) {
         DeviceContext deviceContext = null;
         try {
-            deviceContext = deviceContexts.on(request.endpoint().device(), trust, request.protocol());
+            deviceContext = deviceContexts.contextFor(request.endpoint().device(), trustDomain, request.protocol());
             switch (request.protocol().decide(request.host())) {
                 case ConnectDecision.Reject refusal -> refuse(request, deviceContext, refusal);
                 case ConnectDecision.Accept _
-                when !registry.hasRoom() ->
-                    refuse(request, deviceContext, busy(request, "there is no room for another connection"));
+                when !registry.canAddConnection() ->
+                    refuse(request, deviceContext, busy(request, "the target has no capacity for another connection"));
                 case ConnectDecision.Accept accept -> {
                     RdmaConnectionControl.open(engine, deviceContext, request, accept);
                     deviceContext.counters.add(Counter.ACCEPTED, 1);
@@ -184,7 +203,7 @@ public final class RdmaTransport implements Resource {
         endpoint.close();
     }
 
-    /** Call it once every session has finished and the pollers have stopped. */
+    /** Frees the devices' resources. Call it once every connection has closed and the pollers have stopped. */
     @Override
     public void close() {
         resources.close();

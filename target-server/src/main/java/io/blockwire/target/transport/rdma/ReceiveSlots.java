@@ -11,30 +11,40 @@ import io.blockwire.fabric.rdma.SharedReceiveQueue;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** A lane's receive slots. Each is posted, held by a command, or, without an SRQ, free. They are the poller's. */
+/**
+ * The receive buffers of one {@link CqGroup}. Each slot is a header and pages for data. A slot is posted, or held by a
+ * command, or, in a group without an SRQ, assigned to no QP. The group's poller owns it.
+ */
 final class ReceiveSlots {
+    /** A receive has one SGE for its header and one for its pages. */
     static final int SGES = 2;
 
     private static final long NOT_POSTED = Long.MAX_VALUE;
 
     private final ReceiveBatch batch = new ReceiveBatch();
-    private final RegisteredMemory keys;
+    private final RegisteredMemory memoryKeys;
     private final long pages;
     private final long headers;
     private final int headerBytes;
     private final int dataBytes;
     private final @Nullable SharedReceiveQueue srq;
-    /** Without an SRQ: the QP that each slot was given to. */
+
+    /** Without an SRQ: the QP that each slot is assigned to. */
     private final @Nullable QueuePair[] owners;
-    /** When each slot was posted, counting posts. */
+
+    /** For each slot that is posted, the value of {@link #posts} at its posting; otherwise {@link #NOT_POSTED}. */
     private final long[] postedAt;
 
     private long posts;
-    private long newestCompleted;
-    private int removedNamespaces;
 
-    ReceiveSlots(CqGroupLayout layout, Extent memory, RegisteredMemory keys, @Nullable SharedReceiveQueue srq) {
-        this.keys = keys;
+    /** The highest {@link #postedAt} of any receive that has completed. */
+    private long newestCompleted;
+
+    /** The number of QPs that have been destroyed. Each can have lost at most one receive. */
+    private int destroyedQps;
+
+    ReceiveSlots(CqGroupLayout layout, Extent memory, RegisteredMemory memoryKeys, @Nullable SharedReceiveQueue srq) {
+        this.memoryKeys = memoryKeys;
         this.srq = srq;
         pages = memory.address();
         headers = memory.address() + layout.headersOffset();
@@ -60,8 +70,8 @@ final class ReceiveSlots {
         }
     }
 
-    /** Without an SRQ, posts {@code count} free slots to a QP. */
-    void give(QueuePair qp, int count) {
+    /** Without an SRQ, assigns {@code count} free slots to a QP and posts them. */
+    void assignTo(QueuePair qp, int count) {
         int left = srq == null ? count : 0;
         for (int slot = 0; left > 0; slot++) {
             if (owners[slot] == null) {
@@ -73,11 +83,11 @@ final class ReceiveSlots {
     }
 
     /**
-     * Frees the slots of a QP that is gone and whose commands have all ended. Returns how many receives the SRQ has
-     * lost so far: a QP that breaks in the middle of a message may never complete the one that it took. Receives are
-     * taken in order, so a lost one shows by staying posted while later ones complete.
+     * Frees the slots of a destroyed QP whose commands have all ended. Returns how many receives the SRQ has lost so
+     * far: a QP that fails in the middle of a message may never complete the receive that it took. Receives are taken
+     * in order, so a lost receive is one that stays posted while later receives complete.
      */
-    int takeBack(QueuePair qp) {
+    int reclaimFrom(QueuePair qp) {
         int overtaken = 0;
         for (int slot = 0; slot < owners.length; slot++) {
             if (qp.equals(owners[slot])) {
@@ -85,8 +95,8 @@ final class ReceiveSlots {
             }
             overtaken += srq != null && postedAt[slot] < newestCompleted ? 1 : 0;
         }
-        removedNamespaces = Math.min(removedNamespaces + 1, owners.length);
-        return Math.min(overtaken, removedNamespaces);
+        destroyedQps = Math.min(destroyedQps + 1, owners.length);
+        return Math.min(overtaken, destroyedQps);
     }
 
     void onCompleted(int slot) {
@@ -94,21 +104,21 @@ final class ReceiveSlots {
         postedAt[slot] = NOT_POSTED;
     }
 
-    /** Gives a slot back to its queue, at the next {@link #flush}. */
+    /** Queues a slot to be posted again, at the next {@link #flush}. */
     void repost(int slot) {
         ReceiveQueue queue = srq != null ? srq : requireNonNull(owners[slot]);
         postedAt[slot] = ++posts;
-        batch.add(queue, slot, header(slot), headerBytes, page(slot), dataBytes, keys);
+        batch.add(queue, slot, header(slot), headerBytes, page(slot), dataBytes, memoryKeys);
     }
 
-    /** For a connection that is closing: only an SRQ has any use for the slot. */
+    /** Releases a slot of a connection that is closing. The slot is posted again only if the group has an SRQ. */
     void discard(int slot) {
         if (srq != null) {
             repost(slot);
         }
     }
 
-    /** Returns 0 or an error number. */
+    /** Posts the queued slots, and returns 0 or an errno. */
     int flush() {
         return batch.flush();
     }

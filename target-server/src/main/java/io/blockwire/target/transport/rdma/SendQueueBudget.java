@@ -6,14 +6,17 @@ import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import org.agrona.BitUtil;
 
-/** The budget for what devices allocate for send queues, which no pool accounts for: 16 MiB each on Soft-RoCE. */
+/**
+ * Limits the memory that RDMA drivers allocate for send queues, which lies outside the pools. One queue of the default
+ * size takes 16 MiB on Soft-RoCE. The conductor owns it.
+ */
 final class SendQueueBudget {
-    static final String REMEDY = "--rdma-preset many-hosts needs far less";
+    static final String ADVICE = "use --rdma-preset many-hosts, whose send queues are much smaller";
 
-    /** The most that any driver keeps in a send slot beside its SGEs or inline data. */
+    /** The most bytes that any driver keeps in a send queue entry in addition to its SGEs or inline data. */
     private static final int SLOT_OVERHEAD = 256;
 
-    /** What a QP takes whatever its shape. The most is the soft provider's stream buffers. */
+    /** The bytes that a QP takes whatever its size. The worst case is the soft provider's stream buffers. */
     private static final int QP_OVERHEAD = 512 << 10;
 
     private final long total;
@@ -24,29 +27,34 @@ final class SendQueueBudget {
         free = bytes;
     }
 
-    double freeShare() {
+    double freeFraction() {
         return (double) free / total;
     }
 
-    /** Drivers round both a slot and their count up to a power of two. */
-    static long estimate(SendQueueShape granted) {
+    /**
+     * Estimates a QP's bytes. Drivers round both the size and the number of send queue entries up to a power of two.
+     */
+    static long estimateBytes(SendQueueShape granted) {
         long slot = SLOT_OVERHEAD + Math.max(granted.sges() * Sge.SIZE, granted.inline());
         return QP_OVERHEAD
                 + BitUtil.findNextPositivePowerOfTwo(slot) * BitUtil.findNextPositivePowerOfTwo(granted.depth());
     }
 
-    long fits(SendQueueShape shape) {
-        return free / estimate(shape);
+    /** Returns how many more QPs of this size fit in the budget. */
+    long countThatFit(SendQueueShape shape) {
+        return free / estimateBytes(shape);
     }
 
-    void take(SendQueueShape granted) {
-        if (estimate(granted) > free) {
-            throw new TargetException(ErrorCode.EXHAUSTED, "the memory for send queues is spent; " + REMEDY);
+    /** Charges a QP to the budget, or throws if it does not fit. */
+    void reserve(SendQueueShape granted) {
+        if (estimateBytes(granted) > free) {
+            throw new TargetException(
+                    ErrorCode.EXHAUSTED, "the target is out of memory for RDMA send queues; " + ADVICE);
         }
-        free -= estimate(granted);
+        free -= estimateBytes(granted);
     }
 
-    void giveBack(SendQueueShape granted) {
-        free += estimate(granted);
+    void release(SendQueueShape granted) {
+        free += estimateBytes(granted);
     }
 }

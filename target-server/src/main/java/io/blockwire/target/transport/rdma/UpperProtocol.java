@@ -9,8 +9,8 @@ import java.lang.foreign.MemorySegment;
  */
 public interface UpperProtocol {
     /**
-     * The size of a protocol's receives. A receive scatters into a header and separate pages, so that data which arrives
-     * with its command is aligned for direct I/O.
+     * The size of a protocol's receives. A receive scatters into a header and separate pages, so that data which
+     * arrives with its command is aligned for direct I/O.
      *
      * @param minReceives the fewest receives that a CQ group has
      * @param extraMessages the messages that a host may send in addition to a full queue of commands
@@ -28,9 +28,12 @@ public interface UpperProtocol {
     /** Decides on a host's connect request. */
     ConnectDecision decide(ConnectParameters host);
 
-    /** The private data of a rejection for lack of resources. */
+    /** Returns the private data of a rejection for lack of resources. */
     MemorySegment busyRejection();
 
-    /** {@code memory} is the address of {@link ReceiveLayout#sharedBytes} for each of the group's {@code receives}. */
+    /**
+     * Returns the connection factory for a new CQ group. {@code memory} is the address of
+     * {@link ReceiveLayout#sharedBytes} for each of the group's {@code receives}.
+     */
     ConnectionFactory newCqGroup(long memory, int receives);
 }

@@ -11,11 +11,13 @@ import io.blockwire.target.telemetry.LatencyHistogram;
 final class CommandTimer {
     private long arrivedNs;
 
-    /** When the current phase began. Once the request has ended, its end. */
+    /** The time at which the current phase began; once the request has ended, the time of its end. */
     private long markNs;
 
     private long diskNs;
     private long networkNs;
+
+    /** Whether the current phase counts as network time. */
     private boolean awaitsHost;
 
     void onArrived(long nowNs) {
@@ -77,7 +79,10 @@ final class CommandTimer {
         }
     }
 
-    /** Traces an unanswered I/O command if it was slow. The slowest commands end so, because their hosts disconnect. */
+    /**
+     * Traces an unanswered I/O command if it was slow. The slowest commands go unanswered, because their hosts time out
+     * and disconnect.
+     */
     void recordUnanswered(Command command, Connection.Context context) {
         LatencyHistogram volume = command.latency();
         if (volume != null && totalNs() >= Limits.SLOW_COMMAND_NS) {

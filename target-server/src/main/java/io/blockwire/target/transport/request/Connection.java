@@ -23,9 +23,9 @@ import org.jspecify.annotations.Nullable;
  *  admit -> admission control -> fetch the host's data -> execute -> respond -> release
  * </pre>
  *
- * A request is always in exactly one place: a queue of {@link Admission}, the transport, or its command core. However it
- * ends, it leaves through {@link #free}. A request that its core is executing may outlive the socket or QP, but not this
- * object. A command with more data than one chain holds takes several rounds, each from admission control on.
+ * A request is always in exactly one place: a queue of {@link Admission}, the transport, or its command core. However
+ * it ends, it leaves through {@link #free}. A request that its core is executing may outlive the socket or QP, but not
+ * this object. A command with more data than one chain holds takes several rounds, each from admission control on.
  *
  * @param <R> the transport's kind of request
  */
@@ -81,8 +81,8 @@ public abstract class Connection<R extends Request<R>> {
     protected abstract void fetch(R request);
 
     /**
-     * Sends the request's data, if any, and its response, and then calls {@link #onResponded}. A command with more rounds
-     * sends only data.
+     * Sends the request's data, if any, and its response, and then calls {@link #onResponded}. A command with more
+     * rounds sends only data.
      */
     protected abstract void respond(R request);
 
@@ -95,13 +95,18 @@ public abstract class Connection<R extends Request<R>> {
     /** Returns every request that this connection may be using. The array may hold other connections' requests too. */
     protected abstract R[] requests();
 
-    /** A request was aborted while its data is being fetched. The fetch continues unless this calls {@link #execute}. */
+    /**
+     * Handles the abort of a request whose data is being fetched. The fetch continues unless this calls
+     * {@link #execute}.
+     */
     protected void onFetchAborted(R request) {}
 
-    /** Marks the matching commands that the transport has received but not admitted, so that they fail when admitted. */
+    /**
+     * Marks the matching commands that the transport has received but not admitted, so that they fail when admitted.
+     */
     protected void abortUnadmitted(Predicate<Command> which) {}
 
-    /** Has {@link #transmit} run once at the end of this pass, so that the pass's responses share one doorbell or write. */
+    /** Schedules one {@link #transmit} for the end of this pass, so that all responses share a doorbell or a write. */
     protected final void transmitAtEndOfPass() {
         poller.atEndOfPass(output);
     }
@@ -215,7 +220,7 @@ public abstract class Connection<R extends Request<R>> {
         }
     }
 
-    /** The one path by which every request ends. */
+    /** Frees the request and all that it holds. Every request ends here. */
     private void free(R request) {
         request.enter(Request.Stage.ENDING);
         request.bind(null);
@@ -226,7 +231,7 @@ public abstract class Connection<R extends Request<R>> {
         reportIfIdle();
     }
 
-    /** The number of requests that have been admitted and not released. */
+    /** Returns the number of requests that have been admitted and not released. */
     protected final int active() {
         return active;
     }

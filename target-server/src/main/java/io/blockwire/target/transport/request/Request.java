@@ -18,13 +18,16 @@ import org.jspecify.annotations.Nullable;
 public abstract class Request<R extends Request<R>> extends Fifo.Member<R> implements Command.Owner, Waiter.Owner {
     /** Where a request is in its life cycle. */
     enum Stage {
-        /** It waits in one of {@link Admission}'s queues. */
+        /** The request waits in one of {@link Admission}'s queues. */
         ADMISSION,
-        /** The transport is fetching its data from the host. */
+
+        /** The transport is fetching the request's data from the host. */
         FETCHING,
-        /** Its command core has it. */
+
+        /** The command core is executing the request's command. */
         EXECUTING,
-        /** It only remains to be answered or released. A request that is not in use is in this stage too. */
+
+        /** The request only remains to be answered or released. A request that is not in use is in this stage too. */
         ENDING
     }
 

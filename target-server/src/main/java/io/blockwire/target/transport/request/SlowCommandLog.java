@@ -12,17 +12,22 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Brings a poller's slow commands to the trace: of each second, the slowest of each host on each volume. The poller
- * fills in a batch that the conductor made, and so allocates nothing.
+ * Passes one poller's slow commands to the trace: in each second, the slowest command of each host on each volume. The
+ * poller fills in a batch that the conductor has allocated, so the poller allocates nothing.
  */
 public final class SlowCommandLog {
+    /** The most pairs of host and volume that a batch holds. Slow commands of further pairs are not traced. */
     private static final int SLOTS = 32;
+
     private static final double MILLISECOND_NS = 1e6;
 
     private final Poller poller;
     private Batch batch = new Batch();
-    private volatile boolean any;
 
+    /** Whether the current batch holds a command. */
+    private volatile boolean hasEntries;
+
+    /** The slowest command of one host on one volume, and the number of that pair's slow commands. */
     private static final class Slot {
         @Nullable
         ConnectionTrace trace;
@@ -40,6 +45,7 @@ public final class SlowCommandLog {
         long networkNs;
     }
 
+    /** One second's slots. The conductor runs a batch to write it to the trace. */
     private static final class Batch implements Runnable {
         final Slot[] slots = Stream.generate(Slot::new).limit(SLOTS).toArray(Slot[]::new);
 
@@ -72,7 +78,7 @@ public final class SlowCommandLog {
                 slot.count == 1 ? "" : "; the slowest of " + slot.count);
     }
 
-    /** For the poller. */
+    /** Records a slow command. The poller calls this. */
     void add(ConnectionTrace trace, LatencyHistogram latency, Command command, CommandTimer timer, boolean answered) {
 
         for (Slot slot : batch.slots) {
@@ -90,16 +96,16 @@ public final class SlowCommandLog {
                     slot.diskNs = timer.diskNs();
                     slot.networkNs = timer.networkNs();
                 }
-                any = true;
+                hasEntries = true;
                 return;
             }
         }
     }
 
-    /** For the conductor, once a second. */
+    /** Swaps the poller's batch for an empty one, and traces the old batch. The conductor calls this once a second. */
     public void collect(Executor conductor) {
-        if (any) {
-            any = false;
+        if (hasEntries) {
+            hasEntries = false;
             Batch fresh = new Batch();
             poller.execute(() -> {
                 conductor.execute(batch);

@@ -14,17 +14,20 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The poller's side of one TCP socket, for any protocol. A pass reads what the socket has, and at its end writes
- * everything that it produced with one system call. What the socket does not take waits in this connection's outbox, and
- * delays no other connection. A subclass parses and builds the PDUs. One poller owns it.
+ * everything that it produced with one system call. What the socket does not take waits in this connection's outbox,
+ * and delays no other connection. A subclass parses and builds the PDUs. One poller owns it.
  *
  * @param <R> the protocol's kind of request
  */
 public abstract class TcpConnection<R extends Request<R>> extends Connection<R> {
-    /** The pool memory that a connection gets when it is accepted. The subclass has its start, and the outbox the rest. */
+    /**
+     * The bytes of pool memory that a connection gets when it is accepted. The subclass uses the first part, and the
+     * outbox the rest.
+     */
     static final int MEMORY = 40 << 10;
 
     protected final Outbox outbox;
-    private final HostWaits waits = new HostWaits();
+    private final HostWaitTracker waits = new HostWaitTracker();
     private final Poller poller;
     private final TcpSocket socket;
 
@@ -62,10 +65,11 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
     /** The connection has stopped. Releases the requests that wait for data from the host. */
     protected abstract void abandonTransfers();
 
-    protected final HostWaits waits() {
+    protected final HostWaitTracker waits() {
         return waits;
     }
 
+    /** Registers the socket with the poller. */
     final void attach() {
         try {
             poller.watch(socket.fd(), this::onReady, this::read);
@@ -171,8 +175,8 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
     }
 
     /**
-     * Writes any final PDU, such as a Reject, if the socket takes it, and releases every request. Runs {@code onDone} once
-     * the command core has finished its commands too.
+     * Writes any final PDU, such as a Reject, if the socket takes it, and releases every request. Runs {@code onDone}
+     * once the command core has finished its commands too.
      */
     final void abandon(Runnable onDone) {
         stop();

@@ -13,14 +13,22 @@ import java.util.List;
 import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** A TCP connection on the conductor: its memory, which comes from the pool, and its end. */
+/**
+ * The conductor's side of one TCP connection. It holds the socket and the connection's pool memory, and frees both once
+ * the poller has finished with them. The conductor owns it.
+ */
 public final class TcpConnectionControl extends ConnectionControl {
     private final TcpSocket socket;
     private final Counters traffic;
+
+    /** The memory that was reserved when the connection was accepted. */
     private final Extent memory;
+
     private final IntUnaryOperator ioQueueBytes;
 
     private final TcpConnection<?> connection;
+
+    /** All of the connection's pool memory, including {@link #memory}. */
     private final List<Extent> reserved = new ArrayList<>();
 
     TcpConnectionControl(
@@ -49,13 +57,17 @@ public final class TcpConnectionControl extends ConnectionControl {
         return traffic;
     }
 
-    /** The address of the {@link TcpConnection#MEMORY} bytes that the connection has from its acceptance. */
+    /**
+     * Returns the address of the {@link TcpConnection#MEMORY} bytes that were reserved when the connection was
+     * accepted.
+     */
     public long memory() {
         return memory.address();
     }
 
     /**
-     * Linux opens all of its sockets before it sends a Connect, so one counts as an I/O queue until it says otherwise.
+     * Passes the socket to the poller. Linux opens all of its sockets before it sends a Connect, so a new socket counts
+     * as an I/O queue in its poller's load until its Connect shows otherwise.
      */
     void start() {
         setCarriesIo(true);
@@ -67,14 +79,16 @@ public final class TcpConnectionControl extends ConnectionControl {
         return connection;
     }
 
-    /** More memory, for as long as it lives. Null if the pool has none. */
+    /**
+     * Reserves more pool memory until the connection closes. Logs a refusal and returns null if the pool is exhausted.
+     */
     public @Nullable Extent reserve(int bytes) {
         Extent more = domainPoller().pool().reserve(bytes);
         if (more == null) {
             registry()
                     .log()
-                    .warn("refused a queue: the memory for receives is spent; "
-                            + domainPoller().pool().remedy());
+                    .warn("refused a queue: the target is out of memory for receive buffers; "
+                            + domainPoller().pool().capacityAdvice());
         } else {
             reserved.add(more);
         }
@@ -86,7 +100,10 @@ public final class TcpConnectionControl extends ConnectionControl {
         return true;
     }
 
-    /** A queue gets its poller when it arrives, so all of them may come to the fullest pool. */
+    /**
+     * Counts by the domain's fullest pool. A socket's poller is chosen at its accept, so all queues may land in one
+     * pool.
+     */
     @Override
     protected long queuesThatFit() {
         int depth = domainPoller().pool().fullDepth(registry().queueDepth());
@@ -94,7 +111,7 @@ public final class TcpConnectionControl extends ConnectionControl {
         return domainPoller().domain().domainPollers().stream()
                 .map(DomainPoller::pool)
                 .distinct()
-                .mapToLong(pool -> pool.fitsWithSlack(bytes))
+                .mapToLong(pool -> pool.countReservableWithHeadroom(bytes))
                 .min()
                 .orElseThrow();
     }

@@ -20,14 +20,17 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.function.IntUnaryOperator;
 
-/** The NVMe/TCP and iSCSI listeners, on the conductor. */
+/**
+ * The listeners of the TCP engine, for NVMe/TCP and iSCSI. It accepts sockets, and gives each a poller and its first
+ * pool memory. The conductor owns it.
+ */
 public final class TcpTransport {
     /** A protocol that runs on TCP. It creates the poller's side of each accepted socket, on the conductor. */
     public interface Protocol {
         TcpConnection<?> newConnection(TcpConnectionControl control);
     }
 
-    /** Stands where the counters of an RDMA connection name its device. */
+    /** The value of the device label in a TCP connection's counters. An RDMA connection has its device's name there. */
     static final String DEVICE = "tcp";
 
     private final ConnectionRegistry registry;
@@ -75,28 +78,25 @@ public final class TcpTransport {
     private void onAccepted(TcpSocket socket, Port port, TrustDomain domain, Protocol protocol) {
         boolean _ = registry.descriptors().take(1, Long.MIN_VALUE);
         if (registry.descriptors().free() < 0) {
-            refuse(
-                    socket,
-                    port,
-                    "there is no descriptor for another connection; " + ConnectionRegistry.MORE_DESCRIPTORS);
+            refuse(socket, port, "the target is out of file descriptors; " + ConnectionRegistry.DESCRIPTOR_ADVICE);
         } else {
-            registry.onArrival(
+            registry.queueForAccept(
                     port,
                     socket.remoteAddress(),
                     () -> accept(socket, port, domain, protocol),
-                    () -> refuse(socket, port, "too many are connecting at once"));
+                    () -> refuse(socket, port, "too many hosts are connecting at once"));
         }
     }
 
     private void accept(TcpSocket socket, Port port, TrustDomain domain, Protocol protocol) {
         DomainPoller domainPoller = PollGroups.leastBusy(domain.domainPollers());
-        Extent memory = registry.hasRoom() ? domainPoller.pool().reserve(TcpConnection.MEMORY) : null;
+        Extent memory = registry.canAddConnection() ? domainPoller.pool().reserve(TcpConnection.MEMORY) : null;
         if (memory == null) {
             refuse(
                     socket,
                     port,
-                    "there is no room for another connection; "
-                            + domainPoller.pool().remedy());
+                    "the target has no capacity for another connection; "
+                            + domainPoller.pool().capacityAdvice());
         } else {
             new TcpConnectionControl(
                             registry,
@@ -111,7 +111,7 @@ public final class TcpTransport {
         }
     }
 
-    /** Neither protocol has a way to refuse this early, other than to close. */
+    /** Logs the refusal and closes the socket. Neither protocol has a message for refusing a connection this early. */
     private void refuse(TcpSocket socket, Port port, String why) {
         registry.log()
                 .warn("refused " + SocketAddresses.numeric(port.address().scheme(), socket.remoteAddress()) + ": "

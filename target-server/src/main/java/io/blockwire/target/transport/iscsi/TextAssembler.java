@@ -9,16 +9,22 @@ import java.io.ByteArrayOutputStream;
 import java.util.Map;
 import java.util.Optional;
 
-/** Collects the text of a request that comes in several PDUs, up to a limit. */
-final class TextInput {
+/**
+ * Reassembles the key=value text of a Login or Text Request that spans several PDUs, up to {@link Limits#LOGIN_TEXT}
+ * (RFC 7143, "Text Mode Negotiation"). The conductor owns it.
+ */
+final class TextAssembler {
     private ByteArrayOutputStream text = new ByteArrayOutputStream();
 
-    /** The pairs, or nothing if more is to come. Throws an {@link InputException} if they are malformed or too long. */
+    /**
+     * Adds a PDU's text. Returns the key=value pairs, or nothing if the PDU has the Continue bit. Throws an
+     * {@link InputException} if the text is malformed or too long.
+     */
     Optional<Map<String, String>> take(ControlPdu request) {
         text.writeBytes(request.requestData());
         if (text.size() > Limits.LOGIN_TEXT) {
             clear();
-            throw new InputException("its text is longer than " + Sizes.format(Limits.LOGIN_TEXT));
+            throw new InputException("the host's key=value text is longer than " + Sizes.format(Limits.LOGIN_TEXT));
         } else if ((request.task.flags() & Bhs.CONTINUE) != 0) {
             return Optional.empty();
         }
