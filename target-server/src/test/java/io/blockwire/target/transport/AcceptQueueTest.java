@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
+/** Tests the accept rate, the fairness between peer addresses and the timeout of {@link AcceptQueue}. */
 class AcceptQueueTest {
     private final Port port = new Port(
             1, new ListenerConfig(Address.parse(Address.LOOPBACK), PathState.OPTIMIZED), new InetSocketAddress(0));
@@ -29,7 +30,7 @@ class AcceptQueueTest {
     }
 
     @Test
-    void aStormIsPacedAndKeepsNoOtherAddressWaiting() {
+    void aConnectionStormIsRateLimitedAndDelaysNoOtherAddress() {
         arrive("192.0.2.1", 3000);
         arrive("192.0.2.2", 1);
         assertThat(accepted.size()).isBetween(512, 513);

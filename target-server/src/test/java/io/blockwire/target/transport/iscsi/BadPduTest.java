@@ -21,7 +21,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Framing over TCP and iSER, and what a host that breaks it gets. */
+/** Tests the framing of PDUs over iSCSI and iSER, and how the target treats a host that violates the protocol. */
 class BadPduTest extends ScsiTestBase {
     private static final String[] DIGESTS = {"HeaderDigest=CRC32C", "DataDigest=CRC32C"};
     private static final String WRITE_64K = ScsiHost.cdb("8a00", 0, 128);
@@ -37,7 +37,7 @@ class BadPduTest extends ScsiTestBase {
 
     @ParameterizedTest
     @CsvSource({"Yes,Yes,None,262144", "No,No,CRC32C,512", "No,Yes,CRC32C,1001", "Yes,No,None,40000"})
-    void dataMovesInEveryWayThatALoginCanSettle(String immediate, String initialR2t, String digest, int segment) {
+    void dataMovesUnderEveryNegotiatedTransferMode(String immediate, String initialR2t, String digest, int segment) {
         ScsiHost host = tcp(
                 "ImmediateData=" + immediate,
                 "InitialR2T=" + initialR2t,
@@ -111,7 +111,7 @@ class BadPduTest extends ScsiTestBase {
     }
 
     @Test
-    void aWrongDigestOrDataNumberWritesNothing() {
+    void aWrongDigestOrDataSnWritesNothing() {
         for (int flipped : new int[] {40, 100}) {
             TcpScsiHost host = tcp(DIGESTS);
             byte[] bytes = host.encode(IscsiPdu.command(0, ScsiHost.cdb("8a00", 0, 1), ScsiHost.WRITES, 512)
@@ -145,7 +145,7 @@ class BadPduTest extends ScsiTestBase {
 
     @ParameterizedTest
     @ValueSource(ints = {0x20, ScsiHost.WRITES})
-    void dataMustComeIn30SecondsWhetherAskedForOrAnnounced(int flags) {
+    void writeDataMustArriveIn30SecondsWhetherSolicitedOrNot(int flags) {
         TcpScsiHost host = tcp();
         host.send(IscsiPdu.command(0, WRITE_64K, flags, 65536));
         if (flags == ScsiHost.WRITES) {
@@ -160,17 +160,19 @@ class BadPduTest extends ScsiTestBase {
     }
 
     @Test
-    void aHostThatStopsReadingHoldsUpNoWriteAndItsReadsStayWhole() {
-        TcpScsiHost deaf = tcp(DIGESTS);
+    void aHostThatStopsReadingDelaysNoWriteAndItsReadsAreNotTorn() {
+        TcpScsiHost stalledReader = tcp(DIGESTS);
         ScsiHost writer = another("2", TCP);
         byte[] old = ProviderFixture.randomBytes(1 << 20, 1);
         byte[] newer = ProviderFixture.randomBytes(1 << 20, 2);
         writer.writeBlocks(0, old).good();
         IntStream.range(0, 32)
-                .forEach(_ -> deaf.send(IscsiPdu.command(0, ScsiHost.cdb("8800", 0, 2048), ScsiHost.READS, 1 << 20)));
+                .forEach(_ -> stalledReader.send(
+                        IscsiPdu.command(0, ScsiHost.cdb("8800", 0, 2048), ScsiHost.READS, 1 << 20)));
         fixture.target.settle();
         writer.writeBlocks(0, newer).good();
-        List<Boolean> wereOld = Stream.generate(() -> deaf.finish().good().array())
+        List<Boolean> wereOld = Stream.generate(
+                        () -> stalledReader.finish().good().array())
                 .limit(32)
                 .peek(data -> assertThat(Arrays.equals(data, old) || Arrays.equals(data, newer))
                         .isTrue())
@@ -193,7 +195,7 @@ class BadPduTest extends ScsiTestBase {
     }
 
     @Test
-    void overIserACommandNeedsItsKeyAndHelloIsAnswered() {
+    void overIserACommandNeedsAnStagAndHelloIsAnswered() {
         IserHost host = (IserHost) dial(ISER).login();
         host.writeMessage(Arrays.copyOf(hex("20 aa 0010"), 28));
         assertThat(host.readMessage()).isEqualTo(Arrays.copyOf(hex("30 aa 0010"), 28));
@@ -209,19 +211,19 @@ class BadPduTest extends ScsiTestBase {
         }
     }
 
-    /** The target's own check, when the test ends, is that nothing has leaked. */
+    /** When the test ends, the target also checks that nothing has leaked. */
     @ParameterizedTest
     @ValueSource(ints = {TCP, ISER})
     void randomPdusHarmOnlyTheirOwnSession(int port) {
         ScsiHost bystander = dial(OTHER_TCP).login(ScsiHost.NAME + "2", "default");
         SplittableRandom random = new SplittableRandom(port);
-        for (int control = 0; control < 150; control++) {
+        for (int session = 0; session < 150; session++) {
             try (ScsiHost host = dial(port).login(ScsiHost.NAME, "default", "ImmediateData=Yes")) {
                 for (int i = 0; i < 12; i++) {
                     IscsiPdu pdu = randomPdu(random);
                     int opcode = pdu.opcode();
                     if (opcode == 2 && (pdu.u8(1) & 0x7F) == 7) {
-                        continue; // a cold reset is meant to end the others
+                        continue; // a cold reset rightly ends the other sessions
                     }
                     host.write(pdu.set(24, opcode > 6 || opcode == 5 || pdu.u8(0) >= 0x40 ? host.cmdSn : host.cmdSn++));
                 }

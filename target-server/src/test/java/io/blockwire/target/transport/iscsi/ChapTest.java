@@ -21,8 +21,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** Tests one-way and mutual CHAP authentication in the iSCSI login. */
 class ChapTest extends ScsiTestBase {
-    private static final String NAMED = "InitiatorName=" + ScsiHost.NAME;
+    private static final String INITIATOR = "InitiatorName=" + ScsiHost.NAME;
     private static final String TARGET = "TargetName=" + Export.DEFAULT_IQN;
     private static final String OPEN = exporting("ram:1M") + Secrets.TABLE;
     private static final int FAILURE = 0x0201;
@@ -33,16 +34,16 @@ class ChapTest extends ScsiTestBase {
         fixture.start(OPEN + Secrets.FILES);
     }
 
-    /** A request of the security stage that asks to leave it. */
-    private static IscsiPdu step(ScsiHost host, String... pairs) {
+    /** Sends a Login Request in the security stage, with the Transit bit set, and returns the response. */
+    private static IscsiPdu sendSecurityRequest(ScsiHost host, String... pairs) {
         return host.ask(IscsiPdu.of(0x43, 0x81).set(8, 0x8000_0001).saying(pairs));
     }
 
     private static Map<String, String> challenge(ScsiHost host, String algorithms) {
-        IscsiPdu method = step(host, NAMED, TARGET, "AuthMethod=None,CHAP");
+        IscsiPdu method = sendSecurityRequest(host, INITIATOR, TARGET, "AuthMethod=None,CHAP");
         assertThat(method.pairs()).contains("AuthMethod=CHAP");
         assertThat(method.u8(1)).as("stage and transit").isZero();
-        return step(host, "CHAP_A=" + algorithms).pairs().stream()
+        return sendSecurityRequest(host, "CHAP_A=" + algorithms).pairs().stream()
                 .collect(Collectors.toMap(pair -> pair.substring(0, 6), pair -> pair.substring(7)));
     }
 
@@ -57,10 +58,10 @@ class ChapTest extends ScsiTestBase {
 
     @ParameterizedTest
     @CsvSource({"1,5,MD5", "3,5;6,SHA-1", "1,5;7;6,SHA-256", "3,9;8;7,SHA3-256"})
-    void bothEndsProveThemselvesWithTheBestHashOffered(int port, String offered, String hash) {
+    void bothEndsAuthenticateWithTheStrongestHashOffered(int port, String offered, String hash) {
         ScsiHost host = dial(port);
         Map<String, String> challenge = challenge(host, offered.replace(';', ','));
-        IscsiPdu proof = step(
+        IscsiPdu proof = sendSecurityRequest(
                 host, "CHAP_N=anyone", response(hash, challenge, Secrets.HOST), "CHAP_I=0x2a", "CHAP_C=0bAQIDBA==");
         assertThat(proof.u8(1)).isEqualTo(0x81);
         assertThat(proof.pairs())
@@ -76,7 +77,8 @@ class ChapTest extends ScsiTestBase {
     void aWrongReplayedOrReflectedAnswerIsRefused() {
         ScsiHost first = dial(TCP);
         String recorded = response("MD5", challenge(first, "5"), Secrets.HOST);
-        assertThat(step(first, "CHAP_N=x", recorded).loginStatus()).isZero();
+        assertThat(sendSecurityRequest(first, "CHAP_N=x", recorded).loginStatus())
+                .isZero();
         List<Function<Map<String, String>, Stream<String>>> answers = List.of(
                 _ -> Stream.of(recorded),
                 challenge -> Stream.of(response("MD5", challenge, Secrets.TARGET)),
@@ -85,7 +87,7 @@ class ChapTest extends ScsiTestBase {
                         response("MD5", challenge, Secrets.HOST), "CHAP_I=1", "CHAP_C=" + challenge.get("CHAP_C")));
         for (Function<Map<String, String>, Stream<String>> answer : answers) {
             ScsiHost host = dial(TCP);
-            IscsiPdu reply = step(
+            IscsiPdu reply = sendSecurityRequest(
                     host,
                     Stream.concat(Stream.of("CHAP_N=x"), answer.apply(challenge(host, "5")))
                             .toArray(String[]::new));
@@ -96,18 +98,23 @@ class ChapTest extends ScsiTestBase {
 
     @Test
     void thereIsNoWayAroundTheSecurityStage() {
-        assertThat(dial(TCP).tryLogin(1, NAMED, TARGET).loginStatus()).isEqualTo(FAILURE);
-        assertThat(dial(TCP).tryLogin(1, NAMED, TARGET, "AuthMethod=CHAP").loginStatus())
+        assertThat(dial(TCP).tryLogin(1, INITIATOR, TARGET).loginStatus()).isEqualTo(FAILURE);
+        assertThat(dial(TCP).tryLogin(1, INITIATOR, TARGET, "AuthMethod=CHAP").loginStatus())
                 .isEqualTo(FAILURE);
-        assertThat(step(dial(TCP), NAMED, TARGET).loginStatus()).isEqualTo(FAILURE);
-        assertThat(step(dial(TCP), NAMED, TARGET, "AuthMethod=None").loginStatus())
+        assertThat(sendSecurityRequest(dial(TCP), INITIATOR, TARGET).loginStatus())
+                .isEqualTo(FAILURE);
+        assertThat(sendSecurityRequest(dial(TCP), INITIATOR, TARGET, "AuthMethod=None")
+                        .loginStatus())
                 .isEqualTo(FAILURE);
 
-        ScsiHost hasty = dial(TCP);
-        challenge(hasty, "5");
-        assertThat(hasty.ask(IscsiPdu.of(0x43, 0x83).set(8, 0x8000_0001)).u8(1)).isZero();
-        hasty.send(IscsiPdu.command(0, ScsiHost.TEST_UNIT_READY, 0x80, 0));
-        hasty.awaitEnd();
+        ScsiHost unauthenticated = dial(TCP);
+        challenge(unauthenticated, "5");
+        assertThat(unauthenticated
+                        .ask(IscsiPdu.of(0x43, 0x83).set(8, 0x8000_0001))
+                        .u8(1))
+                .isZero();
+        unauthenticated.send(IscsiPdu.command(0, ScsiHost.TEST_UNIT_READY, 0x80, 0));
+        unauthenticated.awaitEnd();
     }
 
     @Test
@@ -118,9 +125,10 @@ class ChapTest extends ScsiTestBase {
         byName.awaitEnd();
 
         ScsiHost real = dial(TCP);
-        step(real, "CHAP_N=x", response("MD5", challenge(real, "5"), Secrets.HOST));
+        sendSecurityRequest(real, "CHAP_N=x", response("MD5", challenge(real, "5"), Secrets.HOST));
         real.tryLogin(0x8000_0001);
-        assertThat(dial(TCP).tryLogin(0x8000_0001, NAMED, TARGET).loginStatus()).isEqualTo(FAILURE);
+        assertThat(dial(TCP).tryLogin(0x8000_0001, INITIATOR, TARGET).loginStatus())
+                .isEqualTo(FAILURE);
         fixture.reload(OPEN + Secrets.FILES + "iops = 1000\n");
         assertThat(real.attentions(0)).containsExactly(0x06_2900);
     }

@@ -29,7 +29,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Logins and discovery. */
+/** Tests the iSCSI login, with its key negotiation and refusals, and discovery by SendTargets. */
 class LoginTest extends ScsiTestBase {
     private static final String HOST = "InitiatorName=" + ScsiHost.NAME;
     private static final String TARGET = "TargetName=" + Export.DEFAULT_IQN;
@@ -64,7 +64,7 @@ class LoginTest extends ScsiTestBase {
                         TARGET,
                         "AuthMethod=CHAP,None"));
         assertThat(List.of(security.u8(1), security.word(12)))
-                .as("flags and handle")
+                .as("flags and TSIH")
                 .containsExactly(0x81, 0);
         assertThat(security.pairs())
                 .containsExactly("TargetPortalGroupTag=" + port(TCP).id(), "AuthMethod=None");
@@ -78,7 +78,7 @@ class LoginTest extends ScsiTestBase {
                 + " DataPDUInOrder=Yes ErrorRecoveryLevel=0 OFMarker=No RDMAExtensions=No X-a.b=NotUnderstood"
                 + " MaxRecvDataSegmentLength=262144";
         assertThat(host.tryLogin(0, offers.split(" ")).pairs()).containsExactly(answers.split(" "));
-        assertThat(host.welcome.word(12)).as("the session's handle").isPositive();
+        assertThat(host.welcome.word(12)).as("the TSIH").isPositive();
         assertThat(host.attentions(0)).containsExactly(0x06_2900);
         assertThat(fixture.target.connection(1).labels())
                 .containsEntry("host", ScsiHost.NAME)
@@ -86,13 +86,13 @@ class LoginTest extends ScsiTestBase {
     }
 
     @Test
-    void aHostThatLeavesTheFirstBurstAloneIsHeldToWhatASlotTakes() {
+    void aHostThatDoesNotNegotiateFirstBurstLengthGetsInitialR2tYes() {
         assertThat(dial(TCP).tryLogin(0, HOST, TARGET, "InitialR2T=No").pairs())
                 .containsExactly("TargetPortalGroupTag=" + port(TCP).id(), "InitialR2T=Yes");
     }
 
     @Test
-    void overRdmaThereIsNoDigestOrDataOutAndIserMustBeAskedFor() {
+    void overRdmaThereIsNoDigestOrDataOutAndRdmaExtensionsAreRequired() {
         assertThat(dial(ISER)
                         .login(ScsiHost.NAME, "default", "HeaderDigest=CRC32C,None")
                         .welcome
@@ -151,7 +151,7 @@ class LoginTest extends ScsiTestBase {
     }
 
     @Test
-    void textMayComeInPiecesUpToALimit() {
+    void loginTextMaySpanPdusUpToALimit() {
         ScsiHost host = dial(TCP);
         assertThat(host.ask(IscsiPdu.of(0x43, 0x44).carrying("Initiator".getBytes(StandardCharsets.UTF_8)))
                         .u8(1))
@@ -172,21 +172,19 @@ class LoginTest extends ScsiTestBase {
 
     @ParameterizedTest
     @ValueSource(ints = {TCP, ISER})
-    void nothingButALoginIsTakenBeforeOneAndItMustEndInTime(int port) {
+    void aConnectionMustStartWithALoginAndFinishItInTime(int port) {
         ScsiHost early = dial(port);
         early.send(IscsiPdu.command(0, ScsiHost.TEST_UNIT_READY, 0x80, 0));
         early.awaitEnd();
-        ScsiHost slowCommands = dial(port);
-        assertThat(slowCommands
-                        .ask(IscsiPdu.of(0x43, 0x04).saying(HOST, TARGET))
-                        .loginStatus())
+        ScsiHost slow = dial(port);
+        assertThat(slow.ask(IscsiPdu.of(0x43, 0x04).saying(HOST, TARGET)).loginStatus())
                 .isZero();
         fixture.target.advance(Duration.ofSeconds(11));
-        slowCommands.awaitEnd();
+        slow.awaitEnd();
     }
 
     @Test
-    void aSecondLoginReplacesTheSessionAndItsWaitingWriteNeverLands() {
+    void aSecondLoginReplacesTheSessionAndDropsItsWaitingWrite() {
         ScsiHost old = dial(TCP).login();
         ScsiHost otherPath = dial(OTHER_TCP).login();
         fixture.disks.hold(_ -> true);
@@ -211,7 +209,7 @@ class LoginTest extends ScsiTestBase {
     }
 
     @Test
-    void discoveryTellsAHostOnlyWhatItMayReachTheWayThatItAsked() {
+    void discoveryListsOnlyTheHostsTargetsOnItsOwnTransport() {
         ScsiHost tcp = dial(TCP);
         tcp.tryLogin(0, HOST, "SessionType=Discovery");
         assertThat(tcp.ask(text(-1, "SendTargets=All")).pairs())
@@ -231,7 +229,7 @@ class LoginTest extends ScsiTestBase {
     }
 
     @Test
-    void aLongListComesInPiecesOfTheHostsSize() {
+    void aLongTargetListIsSplitAtTheHostsSegmentLength() {
         fixture.reload(LISTEN
                 + IntStream.range(0, 50)
                         .mapToObj(i -> TargetFixture.export("e" + i))
@@ -256,7 +254,7 @@ class LoginTest extends ScsiTestBase {
         fixture.reload(exporting("a.img,size=1M"));
         ByteBuffer log = RawQueue.controller(fixture.target, Capsule.DISCOVERY, 0)
                 .reading(Capsule.of(0x02, 0, 255 << 16 | 0x70), 1024);
-        assertThat(log.getLong(8)).as("its entries").isEqualTo(1);
+        assertThat(log.getLong(8)).as("the number of entries").isEqualTo(1);
     }
 
     @Test

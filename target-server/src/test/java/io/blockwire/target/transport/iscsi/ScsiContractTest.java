@@ -21,9 +21,9 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** What holds for iSCSI over TCP, and for iSER on every provider. */
+/** Tests the session and data transfer behaviour that iSCSI over TCP and iSER on every RDMA provider must share. */
 @ParameterizedClass
-@MethodSource("links")
+@MethodSource("transports")
 @Isolated("it counts allocations, which depend on what the JIT compiler has seen")
 class ScsiContractTest {
     private static final int MIB = 1 << 20;
@@ -33,16 +33,16 @@ class ScsiContractTest {
 
     private final ScsiHost host;
 
-    ScsiContractTest(String scheme, ProviderFixture rig) {
+    ScsiContractTest(String scheme, ProviderFixture provider) {
         target = new SteppedTarget(
-                rig, config -> config.withListen(List.of(Address.parse(scheme + "://" + rig.host() + ":0"))));
+                provider, config -> config.withListen(List.of(Address.parse(scheme + "://" + provider.host() + ":0"))));
         host = ScsiHost.dial(target, 0).login();
     }
 
-    /** In the lab it is the device that is new. */
-    static Stream<Arguments> links() {
+    /** The lab runs this test only for its real RDMA device, so TCP is left out there. */
+    static Stream<Arguments> transports() {
         return Stream.concat(
-                ProviderFixture.all().stream().map(rig -> Arguments.of("iser", rig)),
+                ProviderFixture.all().stream().map(provider -> Arguments.of("iser", provider)),
                 Stream.of(Arguments.of("iscsi", ProviderFixture.soft(DeviceProfile.BLOCKWIRE)))
                         .filter(_ -> ProviderFixture.all().size() > 1));
     }
@@ -67,7 +67,7 @@ class ScsiContractTest {
     }
 
     @Test
-    void residualsSayWhatTheHostsBufferLackedOrHadToSpare() {
+    void residualsReportOverflowAndUnderflow() {
         byte[] data = ProviderFixture.randomBytes(16384, 1);
         assertThat(host.writing(0, ScsiHost.cdb("8a00", 0, 1), data).residual()).isEqualTo(512 - 16384);
         ScsiHost.Result cut = host.reading(0, ScsiHost.cdb("8800", 0, 2), 700);
@@ -124,7 +124,7 @@ class ScsiContractTest {
     }
 
     @Test
-    void afterALogoutNothingMoreIsTaken() {
+    void afterALogoutNoPduIsAccepted() {
         assertThat(host.ask(IscsiPdu.of(0x46, 0x82)).u8(2)).as("for recovery").isEqualTo(2);
         assertThat(host.ask(IscsiPdu.of(0x46, 0x81).set(20, 7 << 16)).u8(2))
                 .as("of another connection")
@@ -140,7 +140,7 @@ class ScsiContractTest {
         byte[] small = new byte[4096];
         byte[] large = new byte[40 << 10];
         long allocated = -1;
-        // The JVM allocates a little until its optimising compiler has run, so take rounds until that is over.
+        // The JVM allocates a little until its optimising compiler has run, so repeat until that has stopped.
         for (int round = 0; round < 1000 && allocated != 0; round++) {
             long before = target.allocatedBytes();
             for (int i = 0; i < 100; i++) {

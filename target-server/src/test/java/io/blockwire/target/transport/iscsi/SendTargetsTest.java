@@ -14,12 +14,12 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-/** Listings that are longer than the 8 KiB that every connection has for text. */
+/** Tests SendTargets listings that are longer than the 8 KiB that every connection has for text. */
 class SendTargetsTest extends ScsiTestBase {
     private static final int FINAL = 0x80;
     private static final int CONTINUE = 0x40;
 
-    /** Each takes about 300 bytes of a listing over TCP. */
+    /** Returns a configuration of {@code count} exports. Each takes about 300 bytes of a listing over TCP. */
     private static String exports(int count) {
         return LISTEN
                 + IntStream.range(0, count)
@@ -31,7 +31,7 @@ class SendTargetsTest extends ScsiTestBase {
         return "iqn.2026-12.com.example:" + "x".repeat(190) + index;
     }
 
-    private ScsiHost discoverer(int port, String... keys) {
+    private ScsiHost discoverySession(int port, String... keys) {
         List<String> pairs = new ArrayList<>(List.of("InitiatorName=" + ScsiHost.NAME, "SessionType=Discovery"));
         pairs.addAll(List.of(keys));
         ScsiHost host = dial(port);
@@ -43,7 +43,7 @@ class SendTargetsTest extends ScsiTestBase {
         return host.ask(IscsiPdu.of(0x04, FINAL).set(20, IscsiPdu.NO_TAG).saying("SendTargets=All"));
     }
 
-    private static List<IscsiPdu> follow(ScsiHost host, IscsiPdu first) {
+    private static List<IscsiPdu> readAllReplies(ScsiHost host, IscsiPdu first) {
         List<IscsiPdu> replies = new ArrayList<>(List.of(first));
         while (replies.getLast().u8(1) == CONTINUE && replies.size() < 100) {
             replies.add(
@@ -67,10 +67,10 @@ class SendTargetsTest extends ScsiTestBase {
     }
 
     @Test
-    void aListingThatTheHostHasRoomForComesInOneReplyAndItsMemoryReturns() {
+    void aListingThatFitsTheHostsSegmentComesInOneReplyAndItsMemoryIsFreed() {
         fixture.start(exports(200));
         long idle = reservedBytes();
-        ScsiHost host = discoverer(TCP, "MaxRecvDataSegmentLength=262144", "DataDigest=CRC32C");
+        ScsiHost host = discoverySession(TCP, "MaxRecvDataSegmentLength=262144", "DataDigest=CRC32C");
         IscsiPdu reply = askForAll(host);
         assertThat(reply.u8(1)).isEqualTo(FINAL);
         assertLists(List.of(reply), 200);
@@ -86,8 +86,8 @@ class SendTargetsTest extends ScsiTestBase {
     void aReplyIsAsLongAsTheHostAllowsUpTo256KiB() {
         fixture.start(exports(1000));
         for (int allowed : new int[] {32_768, 16_777_215}) {
-            ScsiHost host = discoverer(TCP, "MaxRecvDataSegmentLength=" + allowed);
-            List<IscsiPdu> replies = follow(host, askForAll(host));
+            ScsiHost host = discoverySession(TCP, "MaxRecvDataSegmentLength=" + allowed);
+            List<IscsiPdu> replies = readAllReplies(host, askForAll(host));
             assertThat(replies.subList(0, replies.size() - 1))
                     .map(reply -> reply.data().length)
                     .containsOnly(Math.min(allowed, 262_144));
@@ -96,19 +96,19 @@ class SendTargetsTest extends ScsiTestBase {
     }
 
     @Test
-    void aListingGoesOnWhereItStoppedWhateverAReloadDoes() {
+    void aReloadDoesNotChangeAListingInProgress() {
         fixture.start(exports(100));
-        ScsiHost host = discoverer(TCP);
+        ScsiHost host = discoverySession(TCP);
         IscsiPdu first = askForAll(host);
         fixture.reload(exports(120));
-        assertLists(follow(host, first), 100);
+        assertLists(readAllReplies(host, first), 100);
     }
 
     @Test
     void overIserAListingComesInRepliesOf8KiB() {
         fixture.start(exports(100));
-        ScsiHost host = discoverer(ISER, "MaxRecvDataSegmentLength=262144");
-        List<IscsiPdu> replies = follow(host, askForAll(host));
+        ScsiHost host = discoverySession(ISER, "MaxRecvDataSegmentLength=262144");
+        List<IscsiPdu> replies = readAllReplies(host, askForAll(host));
         assertThat(replies.getFirst().data()).hasSize(8192);
         assertLists(replies, 100);
     }

@@ -14,7 +14,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Task attributes and task management, against a disk that stalls. */
+/** Tests SCSI task attributes and iSCSI task management functions, against a disk that stalls. */
 class TaskManagementTest extends ScsiTestBase {
     private static final int ABORT_TASK = 1;
     private static final int LU_RESET = 5;
@@ -32,7 +32,7 @@ class TaskManagementTest extends ScsiTestBase {
 
     @ParameterizedTest
     @ValueSource(ints = {TCP, ISER})
-    void anAbortEndsAWaitingWriteAtOnceAndWaitsForOneThatTheDiskHas(int port) {
+    void anAbortEndsAQueuedWriteAtOnceAndWaitsForAWriteAtTheDisk(int port) {
         serve("a.img,size=1M");
         ScsiHost host = another("2", port);
         fixture.disks.hold(_ -> true);
@@ -53,19 +53,19 @@ class TaskManagementTest extends ScsiTestBase {
     }
 
     @Test
-    void anAbortDoesNotWaitForDataAndWhatComesLateIsDropped() {
+    void anAbortDoesNotWaitForDataAndLateDataIsDropped() {
         ScsiHost host = serve("ram:1M");
-        int asked = host.send(IscsiPdu.command(0, ScsiHost.cdb("8a00", 0, 1), ScsiHost.WRITES, 512));
+        int solicited = host.send(IscsiPdu.command(0, ScsiHost.cdb("8a00", 0, 1), ScsiHost.WRITES, 512));
         int transfer = host.next().word(20);
-        int announced = host.send(IscsiPdu.command(0, ScsiHost.cdb("8a00", 0, 1), 0x20, 512));
+        int unsolicited = host.send(IscsiPdu.command(0, ScsiHost.cdb("8a00", 0, 1), 0x20, 512));
         assertThat(host.ask(ScsiHost.management(2, 0, IscsiPdu.NO_TAG)).u8(2)).isZero();
-        host.write(TcpScsiHost.dataOut(asked, transfer, 0, 0, filled(512, 1), true));
-        host.write(TcpScsiHost.dataOut(announced, IscsiPdu.NO_TAG, 0, 0, filled(512, 1), true));
+        host.write(TcpScsiHost.dataOut(solicited, transfer, 0, 0, filled(512, 1), true));
+        host.write(TcpScsiHost.dataOut(unsolicited, IscsiPdu.NO_TAG, 0, 0, filled(512, 1), true));
         assertThat(host.readBlocks(0, 512)).containsOnly(0);
     }
 
     @Test
-    void aCommandThatWasAbortedUnsentLeavesNoGap() {
+    void abortingACommandThatWasNeverSentLeavesNoCmdSnGap() {
         ScsiHost host = serve("ram:1M");
         assertThat(host.ask(ScsiHost.management(ABORT_TASK, 0, 5).set(32, host.cmdSn++))
                         .u8(2))
@@ -83,7 +83,7 @@ class TaskManagementTest extends ScsiTestBase {
     }
 
     @Test
-    void aResetEndsOtherHostsCommandsAndReserveAndTellsEveryone() {
+    void aLunResetEndsOtherHostsCommandsAndReserveAndRaisesUnitAttentions() {
         ScsiHost host = serve("a.img,size=1M", "ram:1M");
         ScsiHost other = another("2", ISER);
         other.attentions(1);
@@ -130,7 +130,7 @@ class TaskManagementTest extends ScsiTestBase {
     }
 
     @Test
-    void anOrderedCommandHoldsUpOnlyItsLunAndAResetEndsWhatWaitsBehindIt() {
+    void anOrderedCommandDelaysOnlyItsLunAndAResetEndsTheCommandsBehindIt() {
         ScsiHost host = serve("a.img,size=1M", "ram:1M");
         fixture.disks.hold(_ -> true);
         startWrite(host, 0, 1);

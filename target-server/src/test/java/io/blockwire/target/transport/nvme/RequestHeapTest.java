@@ -6,7 +6,7 @@ import com.sun.management.ThreadMXBean;
 import java.lang.management.ManagementFactory;
 import org.junit.jupiter.api.Test;
 
-/** Checks the heap that requests take against what the target reserves for each queue. */
+/** Tests that request objects take less Java heap than the target budgets for each queue. */
 class RequestHeapTest {
     @Test
     void requestsTakeLessHeapThanIsSetAsideForThem() {

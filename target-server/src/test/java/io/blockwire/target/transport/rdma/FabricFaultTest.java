@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
+/** Tests the RDMA engine with lost devices, failed QPs, and changes of trust domain. */
 class FabricFaultTest extends TargetTestBase {
     private static final InetAddress SECOND = InetAddress.ofLiteral("127.0.0.2");
     private static final String EXPORT = TargetFixture.export("default", "ram:1M");
@@ -39,7 +40,8 @@ class FabricFaultTest extends TargetTestBase {
         fixture.start("listen = ['nvme+rdma://127.0.0.1']\n" + EXPORT);
         provider().addDevice(SECOND, Numa.UNKNOWN);
         RawQueue kept = fixture.io();
-        Map<ResourceCounts.Kind, Integer> alone = provider().resourceCounts().open();
+        Map<ResourceCounts.Kind, Integer> withOneDevice =
+                provider().resourceCounts().open();
         long queueBytes = fixture.target.total(Subject.POOL, Counter.QUEUE_BYTES);
         fixture.reload(EXPORT);
         for (int round = 0; round < 3; round++) {
@@ -52,7 +54,7 @@ class FabricFaultTest extends TargetTestBase {
             assertOk(kept.run(Capsule.flush()));
             lost.close();
             admin.close();
-            assertThat(provider().resourceCounts().open()).isEqualTo(alone);
+            assertThat(provider().resourceCounts().open()).isEqualTo(withOneDevice);
             assertThat(fixture.target.total(Subject.POOL, Counter.QUEUE_BYTES)).isEqualTo(queueBytes);
 
             provider().addDevice(SECOND, Numa.UNKNOWN);
@@ -61,7 +63,7 @@ class FabricFaultTest extends TargetTestBase {
     }
 
     @Test
-    void aQpThatNeverSaysThatItHasDrainedIsDestroyedAfterATenthOfASecond() {
+    void aQpWithoutADrainedEventIsDestroyedAfter100Ms() {
         try (SteppedTarget target = new SteppedTarget(ProviderFixture.soft(DeviceProfile.SIW), config -> config)) {
             RawQueue.controller(target).close();
             target.advance(Duration.ofMillis(99));
@@ -72,7 +74,7 @@ class FabricFaultTest extends TargetTestBase {
     }
 
     @Test
-    void aFailedWorkRequestAndALostLinkAreCountedApart() {
+    void aFailedWorkRequestAndALostLinkAreCountedSeparately() {
         fixture.serve("ram:1M");
         RawQueue badKey = fixture.io();
         badKey.send(Capsule.read(0, 1).keyed(0x40, badKey.peer.base, 512, 0xBAD));
@@ -93,13 +95,16 @@ class FabricFaultTest extends TargetTestBase {
 
     @Test
     void aTrustDomainHasItsOwnPoolAndPdForAsLongAsAListenerNamesIt() {
-        String apart = "listen = ['nvme+rdma://127.0.0.1:4420',"
+        String twoDomains = "listen = ['nvme+rdma://127.0.0.1:4420',"
                 + " { address = 'nvme+rdma://127.0.0.2:4420', domain = 'Blue' }]\n";
         fixture.start(EXPORT);
         assertThat(labels(Subject.DEVICE, "domain")).containsExactly("default");
         RawQueue stays = fixture.io();
         RawQueue moved = fixture.admin("default", Capsule.HOST, 1);
-        assertThat(fixture.reload(apart + EXPORT)).singleElement().asString().contains("to domain blue");
+        assertThat(fixture.reload(twoDomains + EXPORT))
+                .singleElement()
+                .asString()
+                .contains("to domain blue");
         moved.awaitDisconnect();
 
         RawQueue blue = fixture.admin("default", Capsule.HOST, 1).ioQueue(1, 8);

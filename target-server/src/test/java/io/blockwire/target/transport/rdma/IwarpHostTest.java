@@ -18,7 +18,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** What a host that speaks iWARP byte by byte can do to the target. */
+/** Tests that a host which sends hand-built iWARP frames can reach no pool memory and harm no other host. */
 class IwarpHostTest {
     @AutoClose
     private final SteppedTarget target = new SteppedTarget(ProviderFixture.iwarp(), config -> config);
@@ -34,11 +34,11 @@ class IwarpHostTest {
 
     @ParameterizedTest
     @CsvSource({"write,0x0102", "read,0x0102", "invalidate,0x0109"})
-    void thePoolsKeyIsOfNoUseToAHost(String use, int cause) {
+    void aHostCannotUseThePoolsMemoryKey(String use, int cause) {
         RawQueue other = RawQueue.controller(target).ioQueue(1, 4);
         Snapshot.Row pool = target.target.counters().rows(Subject.POOL).getFirst();
         long inbound = Long.parseLong(pool.label("address"), 16) + pool.get(Counter.SIZE_BYTES) - 4096;
-        int key = 1 << 8; // the first that the device gave out
+        int key = 1 << 8; // the first key that the device has handed out
         try (RawSocket host = dial()) {
             host.write(RawFpdus.frame(
                     switch (use) {
@@ -62,7 +62,7 @@ class IwarpHostTest {
     }
 
     @Test
-    void aHostThatFloodsTheSharedReceivesEndsOnlyItself() {
+    void aHostThatFloodsTheSrqLosesOnlyItsOwnConnection() {
         RawQueue other = RawQueue.controller(target).ioQueue(1, 4);
         try (RawSocket host = dial()) {
             host.write(IntStream.rangeClosed(1, 4000)

@@ -1,65 +1,66 @@
-package io.blockwire.target.transport.tcp;
+package io.blockwire.target.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.fabric.testing.RawSocket;
-import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.SteppedTarget;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
 
-/** A host's NVMe/TCP queue that sends exactly what a test says. */
-final class RawTcpQueue implements Resource {
-    static final byte[] NONE = {};
+/**
+ * The host's side of an NVMe/TCP queue, which sends exactly the bytes that a test gives it. The test's thread owns it.
+ */
+public final class RawTcpQueue implements Resource {
+    public static final byte[] NONE = {};
 
-    final RawSocket socket;
-    final RawPdus pdus;
+    public final RawSocket socket;
+    public final RawPdus pdus;
 
-    /** Connected by TCP, with nothing sent. */
-    RawTcpQueue(SteppedTarget target, InetSocketAddress address, RawPdus pdus) {
+    /** Opens the TCP connection, and sends nothing yet. */
+    public RawTcpQueue(SteppedTarget target, InetSocketAddress address, RawPdus pdus) {
         this(target.target::step, address, pdus);
     }
 
-    RawTcpQueue(Runnable step, InetSocketAddress address, RawPdus pdus) {
+    public RawTcpQueue(Runnable step, InetSocketAddress address, RawPdus pdus) {
         this.pdus = pdus;
         socket = RawSocket.connect(address, step);
     }
 
-    RawTcpQueue initialise() {
+    /** Sends the ICReq, and checks the ICResp. */
+    public RawTcpQueue initialise() {
         socket.write(RawPdus.initialisation(0, 0, pdus.alignment() / 4 - 1, pdus.digests(), 0));
         assertThat(socket.read(128).array()).isEqualTo(RawPdus.initialisation(1, 0, 0, pdus.digests(), 1 << 20));
         return this;
     }
 
-    /** Returns the controller's id. */
-    int connect(Capsule connect, int cntlid, String subsystem) {
+    /** Sends a Connect that must succeed, and returns the controller id. */
+    public int connect(Capsule connect, int cntlid, String subsystem) {
         Capsule.Response response = run(connect.carrying(Capsule.connectData(cntlid, subsystem, Capsule.HOST)));
         assertThat(response.status()).isZero();
         return (int) response.result();
     }
 
-    byte[] encode(Capsule command) {
+    public byte[] encode(Capsule command) {
         byte[] bytes = command.toBytes();
         return pdus.pdu(4, 0, Arrays.copyOf(bytes, 64), Arrays.copyOfRange(bytes, 64, bytes.length));
     }
 
-    Capsule.Response run(Capsule command) {
+    public Capsule.Response run(Capsule command) {
         socket.write(encode(command));
         return response();
     }
 
-    Capsule.Response response() {
+    public Capsule.Response response() {
         RawPdus.Received pdu = pdus.read(socket);
         assertThat(pdu.type()).isEqualTo(5);
         return Capsule.Response.of(Arrays.copyOfRange(pdu.header().array(), 8, 24), 0);
     }
 
     /** Runs a command that must succeed, and returns its C2HData. */
-    RawPdus.Received reading(Capsule command, int length) {
+    public RawPdus.Received reading(Capsule command, int length) {
         socket.write(encode(command.sgl(0x5A, 0, length)));
         RawPdus.Received data = pdus.read(socket);
         assertThat(List.of(
@@ -73,7 +74,7 @@ final class RawTcpQueue implements Resource {
     }
 
     /** Sends a write with command id 7, and returns the transfer tag of its R2T. */
-    int solicit(int length) {
+    public int solicit(int length) {
         socket.write(encode(Capsule.write(0, length / 512).cid(7).sgl(0x5A, 0, length)));
         ByteBuffer r2t = pdus.read(socket).header();
         assertThat(List.of((int) r2t.get(0), (int) r2t.getChar(8), r2t.getInt(12), r2t.getInt(16)))
@@ -82,7 +83,7 @@ final class RawTcpQueue implements Resource {
     }
 
     /** Reads a C2HTermReq and the end of the stream. */
-    void expectTermination(int status, int info) {
+    public void expectTermination(int status, int info) {
         RawPdus.Received pdu = pdus.read(socket);
         assertThat(List.of(
                         pdu.type(), (int) pdu.header().getChar(8), pdu.header().getInt(10)))

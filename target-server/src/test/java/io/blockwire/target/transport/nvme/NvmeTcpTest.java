@@ -1,4 +1,4 @@
-package io.blockwire.target.transport.tcp;
+package io.blockwire.target.transport.nvme;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -14,6 +14,7 @@ import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawTcpQueue;
 import io.blockwire.target.testing.SteppedTarget;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -34,9 +35,12 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** NVMe/TCP, against a host that is written out byte by byte. */
-class TcpTest {
+/** Tests NVMe/TCP framing, data transfer and the handling of slow hosts, with PDUs that are built byte by byte. */
+class NvmeTcpTest {
     private static final int MIB = 1 << 20;
+    /** The pool memory that the target reserves for each socket that it accepts. */
+    private static final int SOCKET_MEMORY = 40 << 10;
+
     private static final RawPdus DIGESTS = new RawPdus(3, 4);
 
     @AutoClose
@@ -46,7 +50,7 @@ class TcpTest {
     private final RawTcpQueue admin = dial(RawPdus.PLAIN).initialise();
     private final int cntlid = admin.connect(Capsule.connect(0, 31, 0), 0xFFFF, Export.DEFAULT_NQN);
 
-    TcpTest() {
+    NvmeTcpTest() {
         admin.run(Capsule.setCc(RawQueue.ENABLE));
     }
 
@@ -61,7 +65,7 @@ class TcpTest {
         return io;
     }
 
-    private long gain(Snapshot.Row before, Counter counter) {
+    private long increase(Snapshot.Row before, Counter counter) {
         return target.connection((int) before.get(Counter.QID)).get(counter) - before.get(counter);
     }
 
@@ -103,13 +107,13 @@ class TcpTest {
     }
 
     @Test
-    void aPassTakesManyCommandsInOneCallAndAnswersThemInOne() {
+    void aPassReadsManyCommandsInOneSystemCallAndAnswersThemInOne() {
         RawTcpQueue io = ioQueue(1, 128, RawPdus.PLAIN);
         Snapshot.Row before = target.connection(1);
         io.socket.write(Collections.nCopies(128, io.encode(Capsule.read(0, 1).sgl(0x5A, 0, 512)))
                 .toArray(byte[][]::new));
-        target.until(() -> gain(before, Counter.COMMANDS) == 128);
-        assertThat(List.of(gain(before, Counter.SOCKET_READS), gain(before, Counter.SOCKET_WRITES)))
+        target.until(() -> increase(before, Counter.COMMANDS) == 128);
+        assertThat(List.of(increase(before, Counter.SOCKET_READS), increase(before, Counter.SOCKET_WRITES)))
                 .containsExactly(1L, 1L);
         assertThat(io.socket.read(128 * (24 + 512 + 24)).get(127 * 560 + 536))
                 .as("the last response")
@@ -117,18 +121,18 @@ class TcpTest {
     }
 
     @Test
-    void largeWriteDataIsReadStraightIntoPlace() {
+    void largeWriteDataIsReadIntoItsBuffersWithoutACopy() {
         RawTcpQueue io = ioQueue(1, 16, RawPdus.PLAIN);
         Snapshot.Row before = target.connection(1);
         io.socket.write(io.pdus.transfer(6, 4, 7, io.solicit(MIB), 0, MIB, new byte[MIB]));
         assertThat(io.response().status()).isZero();
-        assertThat(gain(before, Counter.BYTES_COPIED))
+        assertThat(increase(before, Counter.BYTES_COPIED))
                 .as("what came with the header")
                 .isLessThan(512);
     }
 
     @Test
-    void withoutFlowControlAReadsDataSaysThatItSucceeded() {
+    void withoutFlowControlAReadsDataHasTheSuccessFlag() {
         RawTcpQueue io = dial(RawPdus.PLAIN).initialise();
         io.connect(Capsule.connect(1, 3, 0).u8(46, 4), cntlid, Export.DEFAULT_NQN);
         io.socket.write(io.encode(Capsule.read(0, 1).sgl(0x5A, 0, 512)));
@@ -230,7 +234,7 @@ class TcpTest {
     }
 
     @Test
-    void aConnectionMustStartWithAnIcreqThatWeKnow() {
+    void aConnectionMustStartWithAValidIcreq() {
         RawTcpQueue early = dial(RawPdus.PLAIN);
         early.socket.write(early.encode(Capsule.getProperty(0)));
         early.expectTermination(2, 0);
@@ -251,46 +255,46 @@ class TcpTest {
 
     @Test
     void aHostThatStopsReadingStallsOnlyItselfAndCanGoOn() {
-        RawTcpQueue deaf = ioQueue(1, 128, RawPdus.PLAIN);
+        RawTcpQueue stalledReader = ioQueue(1, 128, RawPdus.PLAIN);
         RawTcpQueue other = ioQueue(2, 4, RawPdus.PLAIN);
-        deaf.socket.write(
-                Collections.nCopies(64, deaf.encode(Capsule.read(0, 2048).sgl(0x5A, 0, MIB)))
-                        .toArray(byte[][]::new));
+        stalledReader.socket.write(Collections.nCopies(
+                        64, stalledReader.encode(Capsule.read(0, 2048).sgl(0x5A, 0, MIB)))
+                .toArray(byte[][]::new));
         target.advance(Duration.ofSeconds(1));
         assertThat(target.total(Subject.POLLER, Counter.BUFFER_BYTES)).isEqualTo(MIB);
         assertThat(other.reading(Capsule.read(0, 2048), MIB).data()).containsOnly(0);
         for (int i = 0; i < 64; i++) {
-            assertThat(deaf.pdus.read(deaf.socket).data()).hasSize(MIB);
-            assertThat(deaf.response().status()).isZero();
+            assertThat(stalledReader.pdus.read(stalledReader.socket).data()).hasSize(MIB);
+            assertThat(stalledReader.response().status()).isZero();
         }
     }
 
     @ParameterizedTest
     @CsvSource({"0,4096", "3,4096", "0,98304", "3,98304"})
-    void readsThatAHostLeavesUnreadHoldUpNoWriteAndStayWhole(int digests, int length) {
-        RawTcpQueue deaf = ioQueue(1, 128, new RawPdus(digests, 4));
+    void readsThatAHostLeavesUnreadDelayNoWriteAndAreNotTorn(int digests, int length) {
+        RawTcpQueue stalledReader = ioQueue(1, 128, new RawPdus(digests, 4));
         RawTcpQueue writer = ioQueue(2, 4, RawPdus.PLAIN);
-        byte[] read = deaf.encode(Capsule.read(0, length / 512).sgl(0x5A, 0, length));
+        byte[] read = stalledReader.encode(Capsule.read(0, length / 512).sgl(0x5A, 0, length));
         byte[] old = ProviderFixture.randomBytes(length, 4);
         byte[] newer = ProviderFixture.randomBytes(length, 5);
         write(writer, old);
         Snapshot.Row before = target.connection(1);
         int sent = 0;
         for (; target.total(Subject.POLLER, Counter.BUFFER_BYTES) == 0 && sent < 100_000; sent += 60) {
-            deaf.socket.write(Collections.nCopies(60, read).toArray(byte[][]::new));
+            stalledReader.socket.write(Collections.nCopies(60, read).toArray(byte[][]::new));
             target.settle();
         }
-        assertThat(gain(before, Counter.COMMANDS))
+        assertThat(increase(before, Counter.COMMANDS))
                 .as("reads, until the socket was full")
                 .isEqualTo(sent)
                 .isLessThan(100_000);
 
         write(writer, newer);
 
-        assertThat(deaf.pdus.read(deaf.socket).data()).isEqualTo(old);
+        assertThat(stalledReader.pdus.read(stalledReader.socket).data()).isEqualTo(old);
         for (int i = 1; i < sent; i++) {
-            assertThat(deaf.response().status()).isZero();
-            byte[] data = deaf.pdus.read(deaf.socket).data();
+            assertThat(stalledReader.response().status()).isZero();
+            byte[] data = stalledReader.pdus.read(stalledReader.socket).data();
             assertThat(Arrays.equals(data, old) || Arrays.equals(data, newer))
                     .as("read %d is whole", i)
                     .isTrue();
@@ -303,7 +307,7 @@ class TcpTest {
     }
 
     @Test
-    void aWriteThatWaitsForAReadKeepsItsDataWhileTheInputIsUsedAgain() {
+    void aWriteThatWaitsForAReadKeepsItsDataWhenTheInputBufferIsReused() {
         RawTcpQueue io = ioQueue(1, 4, DIGESTS);
         RawTcpQueue other = ioQueue(2, 4, DIGESTS);
         byte[] data = ProviderFixture.randomBytes(4096, 6);
@@ -314,7 +318,9 @@ class TcpTest {
                 io.encode(Capsule.write(0, 8).carrying(data)));
         other.socket.write(other.encode(Capsule.write(8, 8).carrying(ProviderFixture.randomBytes(4096, 7))));
 
-        assertThat(io.pdus.read(io.socket).data()).as("what the read borrowed").containsOnly(0);
+        assertThat(io.pdus.read(io.socket).data())
+                .as("the zero-copy read's data")
+                .containsOnly(0);
         assertThat(List.of(io.response(), io.response(), other.response()))
                 .map(Capsule.Response::status)
                 .containsOnly(0);
@@ -338,19 +344,20 @@ class TcpTest {
     }
 
     @Test
-    void strangersThatStopReadingLeaveIdentifyItsBuffer() {
+    void discoveryHostsThatStopReadingDoNotBlockAnotherHostsIdentify() {
         for (int i = 0; i < 13; i++) {
-            RawTcpQueue stranger = dial(RawPdus.PLAIN).initialise();
-            stranger.connect(Capsule.connect(0, 31, 0), 0xFFFF, Capsule.DISCOVERY);
-            stranger.run(Capsule.setCc(RawQueue.ENABLE));
-            stranger.socket.write(Collections.nCopies(
+            RawTcpQueue discoveryHost = dial(RawPdus.PLAIN).initialise();
+            discoveryHost.connect(Capsule.connect(0, 31, 0), 0xFFFF, Capsule.DISCOVERY);
+            discoveryHost.run(Capsule.setCc(RawQueue.ENABLE));
+            discoveryHost.socket.write(Collections.nCopies(
                             32,
-                            stranger.encode(Capsule.of(0x02, 0, 0xFFFF_0070, 3).sgl(0x5A, 0, MIB)))
+                            discoveryHost.encode(
+                                    Capsule.of(0x02, 0, 0xFFFF_0070, 3).sgl(0x5A, 0, MIB)))
                     .toArray(byte[][]::new));
         }
         target.settle();
         assertThat(target.total(Subject.POLLER, Counter.BUFFER_BYTES))
-                .as("what all strangers hold")
+                .as("the buffers of all discovery hosts")
                 .isEqualTo(MIB);
         assertThat(admin.reading(Capsule.of(0x06, 0, 1), 4096).data()).hasSize(4096);
 
@@ -358,30 +365,30 @@ class TcpTest {
         target.advance(Duration.ofMillis(100));
         target.advance(Duration.ofMillis(1100));
         assertThat(target.total(Subject.POLLER, Counter.CONNECTIONS))
-                .as("the one that stalls has gone")
+                .as("connections, after the stalled one was closed")
                 .isEqualTo(14);
         assertThat(newcomer.run(Capsule.flush()).status()).isZero();
     }
 
     @Test
-    void silentSocketsMakeRoomForAHostAfterASecond() {
-        ioQueue(1, 4, RawPdus.PLAIN); // so that no room is held for a first queue
+    void silentSocketsAreClosedAfterASecondWhenCapacityIsShort() {
+        ioQueue(1, 4, RawPdus.PLAIN); // so that the host has no reserved queue left
         IntStream.range(0, 400).forEach(_ -> dial(RawPdus.PLAIN).socket.write());
         target.advance(Duration.ofMillis(500));
         assertThat(target.total(Subject.POLLER, Counter.CONNECTIONS))
                 .as("three quarters of 12 MiB")
-                .isBetween(200L, 9L * MIB / TcpConnection.MEMORY + 1);
+                .isBetween(200L, 9L * MIB / SOCKET_MEMORY + 1);
         target.advance(Duration.ofMillis(600));
         target.advance(Duration.ofMillis(100));
         assertThat(target.total(Subject.POLLER, Counter.CONNECTIONS))
-                .as("16, those that waited, and the host's two queues")
+                .as("16 silent sockets, the accept backlog, and the host's two queues")
                 .isLessThan(200);
         assertThat(ioQueue(2, 128, RawPdus.PLAIN).run(Capsule.of(0x00, 1)).status())
                 .isZero();
     }
 
     @Test
-    void dataThatWasAskedForMustComeIn30SecondsWhateverElseDoes() {
+    void solicitedDataMustArriveIn30SecondsEvenIfOtherCommandsDo() {
         RawTcpQueue io = ioQueue(1, 4, RawPdus.PLAIN);
         io.solicit(8192);
         target.advance(Duration.ofSeconds(1));
@@ -393,7 +400,7 @@ class TcpTest {
     }
 
     @Test
-    void whenThePoolIsSpentAConnectIsToldToTryAgain() {
+    void whenThePoolIsExhaustedAConnectGetsControllerBusy() {
         List<Integer> statuses = new ArrayList<>();
         for (int i = 0; i < 64 && !statuses.contains(0x181); i++) {
             byte[] data = Capsule.connectData(0xFFFF, Export.DEFAULT_NQN, Capsule.HOST + i);
@@ -402,13 +409,13 @@ class TcpTest {
                     .run(Capsule.connect(0, 31, 0).carrying(data))
                     .status());
         }
-        // Each controller takes 0.3 MiB of the 12, and room for an I/O queue of 0.55 MiB.
+        // Each controller takes 0.3 MiB of the 12, and reserves 0.55 MiB for an I/O queue.
         assertThat(statuses).hasSize(13).containsOnly(0, 0x181);
     }
 
     @ParameterizedTest
     @CsvSource({"0.0.0.0,127.0.0.2,1", "[::],::1,2"})
-    void behindAWildcardDiscoveryNamesTheAddressThatWasAsked(String wildcard, String asked, byte family)
+    void onAWildcardListenerDiscoveryReportsTheAddressThatTheHostUsed(String wildcard, String asked, byte family)
             throws SocketException {
         assumeTrue(
                 family == 1 || NetworkInterface.getByInetAddress(InetAddress.ofLiteral(asked)) != null,

@@ -1,4 +1,4 @@
-package io.blockwire.target.transport.rdma;
+package io.blockwire.target.transport.nvme;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -13,8 +13,9 @@ import java.util.SplittableRandom;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 
+/** Tests that randomly corrupted NVMe/RDMA capsules harm neither the target nor another host. */
 class RandomCapsuleTest {
-    /** Valid commands with a few bytes changed reach much deeper than random bytes do. */
+    /** Valid commands with a few bytes changed reach much more of the code than random bytes do. */
     @Property(seed = "2", tries = 20)
     void noCapsuleHarmsTheTargetOrAnotherHost(@ForAll long seed, @ForAll DeviceProfile profile) {
         SplittableRandom random = new SplittableRandom(seed);

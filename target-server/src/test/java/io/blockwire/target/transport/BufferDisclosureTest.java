@@ -1,4 +1,4 @@
-package io.blockwire.target.transport.tcp;
+package io.blockwire.target.transport;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -14,6 +14,7 @@ import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawTcpQueue;
 import io.blockwire.target.testing.ScsiHost;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TargetTestBase;
@@ -26,17 +27,20 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Every buffer of the pool holds a marker, as another host's data would lie there. No host may ever see it. */
-class MarkerTest extends TargetTestBase {
+/**
+ * Tests that no short, failed or oversized read discloses stale buffer data, on any protocol. The pool is filled with a
+ * marker, which stands for another host's data, and no host may ever receive the marker.
+ */
+class BufferDisclosureTest extends TargetTestBase {
     private static final int MARKER = 0xA5;
-    private static final byte[] RUN = filled(4, MARKER);
+    private static final byte[] MARKER_RUN = filled(4, MARKER);
     private static final int[] LENGTHS = {4, 100, 512, 1024, 4096, 4100, 36 << 10, 1 << 20, (1 << 20) + 512};
 
     private int answers;
 
-    /** Runs a command for which the host offers that much room, and returns all that reached the host. */
+    /** Runs a command with a host buffer of that length, and returns every byte that reached the host. */
     private interface Reader {
-        byte[] read(Capsule command, int room);
+        byte[] read(Capsule command, int bufferLength);
     }
 
     @BeforeEach
@@ -52,8 +56,8 @@ class MarkerTest extends TargetTestBase {
                 .fill((byte) MARKER);
     }
 
-    /** A read leaves zeroes in the buffers that the next one gets. */
-    private void mark() {
+    /** Fills the read buffers with the marker again, because each read leaves zeroes in the buffers that it used. */
+    private void refillWithMarker() {
         fixture.target.settle();
         Snapshot.Row pool = pool();
         long size = pool.get(Counter.SIZE_BYTES);
@@ -65,14 +69,17 @@ class MarkerTest extends TargetTestBase {
         return fixture.target.target.counters().rows(Subject.POOL).getFirst();
     }
 
-    private void check(byte[] seen) {
+    private void assertNoMarker(byte[] seen) {
         answers += seen.length > 0 ? 1 : 0;
-        assertThat(new String(seen, StandardCharsets.ISO_8859_1).indexOf(new String(RUN, StandardCharsets.ISO_8859_1)))
-                .as("the marker's place")
+        assertThat(new String(seen, StandardCharsets.ISO_8859_1)
+                        .indexOf(new String(MARKER_RUN, StandardCharsets.ISO_8859_1)))
+                .as("the offset of the marker")
                 .isNegative();
     }
 
-    /** On a sound disk, one that reads short, one that fails, and one that has shrunk. */
+    /**
+     * Runs the reads on a healthy disk, a disk that returns short reads, a failing disk, and a disk that has shrunk.
+     */
     private void onEveryDisk(Runnable reads) {
         reads.run();
         fixture.disks.shortenTo(512);
@@ -87,43 +94,47 @@ class MarkerTest extends TargetTestBase {
     }
 
     private void readByNvme(Reader admin, Reader io) {
-        for (int room : LENGTHS) {
-            mark();
-            IntStream.of(0, 1, 2, 3, 6, 0xFF).forEach(cns -> check(admin.read(Capsule.of(0x06, 1, cns), room)));
+        for (int bufferLength : LENGTHS) {
+            refillWithMarker();
+            IntStream.of(0, 1, 2, 3, 6, 0xFF)
+                    .forEach(cns -> assertNoMarker(admin.read(Capsule.of(0x06, 1, cns), bufferLength)));
             IntStream.of(1, 2, 3, 4, 5, 0x0C, 0x70, 0x80)
-                    .forEach(page -> check(admin.read(Capsule.log(page, room), room)));
-            check(admin.read(Capsule.of(0x0A, 0, 0x81, 1), room));
-            check(admin.read(Capsule.of(0x7F, 0x06, 0xE901_0100, room), room));
-            check(io.read(Capsule.of(0x0E, 1, room / 4 - 1, 1), room));
+                    .forEach(page -> assertNoMarker(admin.read(Capsule.log(page, bufferLength), bufferLength)));
+            assertNoMarker(admin.read(Capsule.of(0x0A, 0, 0x81, 1), bufferLength));
+            assertNoMarker(admin.read(Capsule.of(0x7F, 0x06, 0xE901_0100, bufferLength), bufferLength));
+            assertNoMarker(io.read(Capsule.of(0x0E, 1, bufferLength / 4 - 1, 1), bufferLength));
         }
         onEveryDisk(() -> {
-            for (int room : LENGTHS) {
+            for (int bufferLength : LENGTHS) {
                 for (int nsid = 1; nsid <= 4; nsid++) {
-                    mark();
-                    check(io.read(
-                            Capsule.read(8191, Math.ceilDiv(room, 512) + 1).nsid(nsid), room));
-                    check(io.read(Capsule.read(0, 1).nsid(nsid), room));
-                    check(io.read(Capsule.read(0, Math.ceilDiv(room, 512)).nsid(nsid), room));
+                    refillWithMarker();
+                    assertNoMarker(io.read(
+                            Capsule.read(8191, Math.ceilDiv(bufferLength, 512) + 1)
+                                    .nsid(nsid),
+                            bufferLength));
+                    assertNoMarker(io.read(Capsule.read(0, 1).nsid(nsid), bufferLength));
+                    assertNoMarker(io.read(
+                            Capsule.read(0, Math.ceilDiv(bufferLength, 512)).nsid(nsid), bufferLength));
                 }
             }
         });
     }
 
     @Test
-    void overNvmeRdma() {
+    void noStaleDataReachesAnNvmeRdmaHost() {
         RawQueue admin = fixture.admin();
         readByNvme(over(admin), over(admin.ioQueue(1, 8)));
     }
 
     private static Reader over(RawQueue queue) {
-        return (command, room) -> {
-            queue.run(queue.at(command, 0, room));
-            return queue.peer.get(0, room);
+        return (command, bufferLength) -> {
+            queue.run(queue.at(command, 0, bufferLength));
+            return queue.peer.get(0, bufferLength);
         };
     }
 
     @Test
-    void overNvmeTcp() {
+    void noStaleDataReachesAnNvmeTcpHost() {
         InetSocketAddress address =
                 SocketAddresses.resolve(fixture.target.target.ports().get(1).address());
         try (RawTcpQueue admin = new RawTcpQueue(fixture.target, address, new RawPdus(3, 128)).initialise();
@@ -136,8 +147,8 @@ class MarkerTest extends TargetTestBase {
     }
 
     private static Reader over(RawTcpQueue queue) {
-        return (command, room) -> {
-            queue.socket.write(queue.encode(command.sgl(0x5A, 0, room)));
+        return (command, bufferLength) -> {
+            queue.socket.write(queue.encode(command.sgl(0x5A, 0, bufferLength)));
             RawPdus.Received first = queue.pdus.read(queue.socket);
             return RawSocket.join(
                     first.header().array(),
@@ -148,7 +159,7 @@ class MarkerTest extends TargetTestBase {
 
     @ParameterizedTest
     @ValueSource(ints = {2, 3})
-    void overIscsiAndIser(int port) {
+    void noStaleDataReachesAnIscsiOrIserHost(int port) {
         ScsiHost host = ScsiHost.dial(fixture.target, port).login();
         IntStream.of(1, 2).forEach(host::attentions);
         List<String> reports = List.of(
@@ -163,23 +174,23 @@ class MarkerTest extends TargetTestBase {
                 "9e 10 0000000000000000 00ffffff 00 00",
                 "ff 0000000000");
         onEveryDisk(() -> {
-            for (int room : LENGTHS) {
-                mark();
-                reports.forEach(cdb -> check(host.reading(0, cdb, room)));
+            for (int bufferLength : LENGTHS) {
+                refillWithMarker();
+                reports.forEach(cdb -> assertNoMarker(host.reading(0, cdb, bufferLength)));
                 for (int lun = 0; lun < 4; lun++) {
-                    for (int blocks : new int[] {1, Math.ceilDiv(room, 512), 2050, 9000}) {
-                        check(host.reading(lun, ScsiHost.cdb("8800", 0, blocks), room));
+                    for (int blocks : new int[] {1, Math.ceilDiv(bufferLength, 512), 2050, 9000}) {
+                        assertNoMarker(host.reading(lun, ScsiHost.cdb("8800", 0, blocks), bufferLength));
                     }
-                    mark();
+                    refillWithMarker();
                 }
             }
         });
     }
 
-    private void check(ScsiHost.Result result) {
-        check(result.data().array());
+    private void assertNoMarker(ScsiHost.Result result) {
+        assertNoMarker(result.data().array());
         byte[] sense = new byte[result.sense().remaining()];
         result.sense().get(0, sense);
-        check(sense);
+        assertNoMarker(sense);
     }
 }

@@ -1,4 +1,4 @@
-package io.blockwire.target.transport.tcp;
+package io.blockwire.target.transport.nvme;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -11,6 +11,7 @@ import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawTcpQueue;
 import io.blockwire.target.testing.SteppedTarget;
 import io.blockwire.target.testing.TargetFixture;
 import java.nio.ByteBuffer;
@@ -26,8 +27,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** What real hosts send beside the letter of the specification, and what their tools ask for. */
-class HostHabitsTest {
+/** Tests what real NVMe/TCP hosts send that departs from the specification, and what their tools ask for. */
+class HostCompatibilityTest {
     @AutoClose
     private final Closer resources = new Closer();
 
@@ -35,7 +36,7 @@ class HostHabitsTest {
     private final RawTcpQueue admin = dial(RawPdus.PLAIN);
     private final int cntlid = admin.connect(Capsule.connect(0, 127, 0), 0xFFFF, Export.DEFAULT_NQN);
 
-    HostHabitsTest() {
+    HostCompatibilityTest() {
         admin.run(Capsule.setCc(RawQueue.ENABLE));
     }
 
@@ -63,7 +64,7 @@ class HostHabitsTest {
         return RawPdus.fields(16).putLong(first).putLong(second).array();
     }
 
-    /** An H2CData whose PLEN is that of its header alone. */
+    /** Returns an H2CData header whose PLEN covers only the header, and not the data. */
     private static byte[] dataHeader(int tag, int length) {
         return RawPdus.fields(24)
                 .put(new byte[] {6, 4, 24, 24})
@@ -97,7 +98,7 @@ class HostHabitsTest {
     }
 
     @Test
-    void dataThatIsLeftOutOfPlenGoesByDatal() {
+    void h2cDataThatPlenLeavesOutIsReadByItsDatal() {
         RawTcpQueue io = ioQueue();
         byte[] data = ProviderFixture.randomBytes(16384, 1);
 
@@ -109,7 +110,7 @@ class HostHabitsTest {
 
     @ParameterizedTest
     @CsvSource({"16388,4,0", "-1,1,16", "0,1,16"})
-    void suchADatalIsBoundedByTheR2t(int length, int error, int field) {
+    void aDatalThatPlenLeavesOutIsBoundedByTheR2t(int length, int error, int field) {
         RawTcpQueue io = ioQueue();
 
         io.socket.write(dataHeader(io.solicit(16384), length));
@@ -162,7 +163,7 @@ class HostHabitsTest {
     }
 
     @Test
-    void identifyAdvertisesWhatHoldsOverTcp() {
+    void identifyControllerReportsTheCapabilitiesOfTcp() {
         ByteBuffer page = identify(0, 0x01);
 
         assertThat(page.get(1803)).as("MSDBD").isOne();

@@ -1,4 +1,4 @@
-package io.blockwire.target.transport.tcp;
+package io.blockwire.target;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -7,13 +7,12 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.testing.RawPdus;
-import io.blockwire.target.Environment;
-import io.blockwire.target.Target;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawTcpQueue;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TargetTestBase;
 import io.blockwire.wire.text.Address;
@@ -28,7 +27,10 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-/** What must go on while the conductor is busy, and what must not keep it so. */
+/**
+ * Tests that the control plane stays responsive: Keep Alive does not wait for the conductor, a long discovery log is
+ * cheap to read, and worker threads are not confined to a poller's CPU.
+ */
 class ControlPlaneTest extends TargetTestBase {
     private static TargetConfig config() {
         return TargetConfig.embedded(Address.parse("nvme+tcp://127.0.0.1:0"), VolumeSpec.parse("null:1M"))
@@ -51,7 +53,7 @@ class ControlPlaneTest extends TargetTestBase {
     }
 
     @Test
-    void readingOneEntryOfALongDiscoveryLogDoesNotMakeTheOthers() {
+    void readingOneEntryOfALongDiscoveryLogDoesNotBuildTheOthers() {
         String listen = IntStream.rangeClosed(1, 32)
                 .mapToObj(i -> "'nvme+rdma://127.0.0.1:" + (4400 + i) + "'")
                 .collect(Collectors.joining(", ", "listen = [", "]\n"));

@@ -1,4 +1,4 @@
-package io.blockwire.target.transport.rdma;
+package io.blockwire.target.transport.nvme;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -22,10 +22,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** How data moves, and what malformed capsules get, on every provider. */
+/** Tests NVMe/RDMA on every RDMA provider: how data moves, and how the target answers malformed capsules. */
 @ParameterizedClass(name = "{0}")
 @MethodSource(ProviderFixture.SOURCE)
-class DataContractTest {
+class NvmeRdmaContractTest {
     private static final int MIB = 1 << 20;
     private static final int SEGMENT = 32 << 10;
 
@@ -35,8 +35,8 @@ class DataContractTest {
     private final RawQueue admin;
     private final RawQueue io;
 
-    DataContractTest(ProviderFixture rig) {
-        target = new SteppedTarget(rig, config -> config.withPool(96 << 20));
+    NvmeRdmaContractTest(ProviderFixture provider) {
+        target = new SteppedTarget(provider, config -> config.withPool(96 << 20));
         admin = RawQueue.controller(target);
         io = admin.ioQueue(1, 128);
     }
@@ -92,14 +92,15 @@ class DataContractTest {
         byte[] data = ProviderFixture.randomBytes(MIB, 3);
         io.writing(Capsule.write(0, MIB / 512), data);
         assertThat(target.connection(1).get(Counter.MAX_SGES))
-                .as("a chain of neighbours, merged")
+                .as("SGEs, with adjacent segments merged")
                 .isOne();
-        // Segments that were all out at once come back in the reverse order, so that none follows its neighbour.
+        // Fragment the pool: segments that were in use together are reused in reverse order, so none are adjacent.
         io.send(Stream.generate(() -> io.at(Capsule.read(0, SEGMENT / 512), 0, SEGMENT))
                 .limit(32)
                 .toArray(Capsule[]::new));
         ProviderFixture.until(
-                () -> io.peer.sends.inFlight() == 0, io.peer::poll); // so that they are all there for one pass
+                () -> io.peer.sends.inFlight() == 0,
+                io.peer::poll); // so that the target receives all of them in one pass
         target.until(() -> io.responses.size() == 32 && target.total(Subject.POLLER, Counter.BUFFER_BYTES) == 0);
         io.responses.clear();
 
@@ -177,7 +178,7 @@ class DataContractTest {
     }
 
     @Test
-    void aNullVolumeNeverShowsWhatThePoolHeld() {
+    void aNullVolumeNeverReturnsStaleBufferData() {
         io.writing(Capsule.write(0, 128), ProviderFixture.randomBytes(65536, 5));
         io.reading(Capsule.read(0, 128), 65536);
         target.until(() -> target.total(Subject.POLLER, Counter.BUFFER_BYTES) == 0);
@@ -211,7 +212,7 @@ class DataContractTest {
     }
 
     @Test
-    void aHostThatVanishesUnderLoadLeavesNothing() {
+    void aHostThatVanishesUnderLoadLeaksNoBuffers() {
         io.send(IntStream.range(0, 100)
                 .mapToObj(i -> io.at(i % 2 == 0 ? Capsule.read(0, 512) : Capsule.write(0, 512), 0, 512 * 512))
                 .toArray(Capsule[]::new));

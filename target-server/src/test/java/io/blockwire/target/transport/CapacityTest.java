@@ -1,4 +1,4 @@
-package io.blockwire.target.transport.tcp;
+package io.blockwire.target.transport;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -10,6 +10,7 @@ import io.blockwire.target.config.Limits;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawTcpQueue;
 import io.blockwire.target.testing.Secrets;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TargetTestBase;
@@ -29,7 +30,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A target that runs out of pool, heap or descriptors offers only what it can give. */
+/**
+ * Tests that a target which runs short of pool memory, heap or descriptors offers only I/O queues that it can accept.
+ */
 class CapacityTest extends TargetTestBase {
     private static final String TCP = "listen = ['nvme+tcp://127.0.0.1:0']\n";
     private static final String VOLUME = TargetFixture.export("default", "null:1M");
@@ -42,20 +45,20 @@ class CapacityTest extends TargetTestBase {
 
     private int listener;
 
-    /** A controller, and the I/O queues that it was offered. */
+    /** A controller, and the number of I/O queues that it was offered. */
     private record Offer(String host, int cntlid, int queues) {}
 
     @AfterEach
-    void hangUp() {
+    void closeSockets() {
         sockets.close();
     }
 
     private RawTcpQueue dial() {
-        return dialSilently().initialise();
+        return openSilentSocket().initialise();
     }
 
-    private RawTcpQueue dialSilently() {
-        fixture.target.advance(Duration.ofMillis(1)); // connections are paced
+    private RawTcpQueue openSilentSocket() {
+        fixture.target.advance(Duration.ofMillis(1)); // the accept rate is limited
         InetSocketAddress address = SocketAddresses.resolve(
                 fixture.target.target.ports().get(listener).address());
         return sockets.add(new RawTcpQueue(fixture.target, address, RawPdus.PLAIN));
@@ -66,17 +69,17 @@ class CapacityTest extends TargetTestBase {
                 .carrying(Capsule.connectData(cntlid, Export.DEFAULT_NQN, host));
     }
 
-    /** Hosts ask for queues until one is told to try again. None connects a queue yet. */
+    /** Connects hosts, and asks for their queues, until a host gets Controller Busy. No I/O queue is connected yet. */
     private List<Offer> askUntilRefused(IntFunction<String> names) {
-        List<Offer> exports = new ArrayList<>();
+        List<Offer> offers = new ArrayList<>();
         for (int i = 0; i < 100; i++) {
             RawTcpQueue admin = dial();
             Capsule.Response connected = admin.run(connect(names.apply(i), 0xFFFF, 0));
             if (connected.status() != 0) {
                 assertStatus(connected, BUSY, false);
-                return exports;
+                return offers;
             }
-            exports.add(askForQueues(admin, names.apply(i), connected));
+            offers.add(askForQueues(admin, names.apply(i), connected));
         }
         throw new AssertionError("no host was refused");
     }
@@ -92,18 +95,18 @@ class CapacityTest extends TargetTestBase {
         return askForQueues(admin, host, admin.run(connect(host, 0xFFFF, 0)));
     }
 
-    /** As Linux does, each opens all of its sockets before it sends a Connect. */
-    private void connectAll(List<Offer> exports) {
-        exports.forEach(exportEntry -> connectAll(exportEntry, dialAll(exportEntry)));
+    /** Connects every offered queue. As Linux does, each host opens all of its sockets before it sends a Connect. */
+    private void connectAll(List<Offer> offers) {
+        offers.forEach(offer -> connectAll(offer, dialAll(offer)));
     }
 
-    private List<RawTcpQueue> dialAll(Offer exportEntry) {
-        return Stream.generate(this::dial).limit(exportEntry.queues).toList();
+    private List<RawTcpQueue> dialAll(Offer offer) {
+        return Stream.generate(this::dial).limit(offer.queues).toList();
     }
 
-    private static void connectAll(Offer exportEntry, List<RawTcpQueue> queues) {
-        for (int qid = 1; qid <= exportEntry.queues; qid++) {
-            assertOk(queues.get(qid - 1).run(connect(exportEntry.host, exportEntry.cntlid, qid)));
+    private static void connectAll(Offer offer, List<RawTcpQueue> queues) {
+        for (int qid = 1; qid <= offer.queues; qid++) {
+            assertOk(queues.get(qid - 1).run(connect(offer.host, offer.cntlid, qid)));
         }
     }
 
@@ -120,39 +123,39 @@ class CapacityTest extends TargetTestBase {
                         environment.limits().withHeap(heapMib << 20).withDescriptors(descriptors)))
                 .start(TCP + VOLUME);
 
-        List<Offer> exports = askUntilRefused(i -> Capsule.HOST + i);
+        List<Offer> offers = askUntilRefused(i -> Capsule.HOST + i);
 
-        assertThat(exports.getFirst().queues).isEqualTo(8);
-        assertThat(exports).hasSizeBetween(3, 12);
+        assertThat(offers.getFirst().queues).isEqualTo(8);
+        assertThat(offers).hasSizeBetween(3, 12);
         assertThat(lastRefusal()).contains(remedy);
-        connectAll(exports);
+        connectAll(offers);
     }
 
     @Test
-    void theSocketsOfOfferedQueuesAreNotClosedToMakeRoom() {
+    void theSocketsOfReservedQueuesAreNotClosedWhenCapacityIsShort() {
         fixture.withPool(64 << 20).start(TCP + VOLUME);
-        List<Offer> exports = askUntilRefused(i -> Capsule.HOST + i);
+        List<Offer> offers = askUntilRefused(i -> Capsule.HOST + i);
 
-        List<List<RawTcpQueue>> opened = exports.stream().map(this::dialAll).toList();
+        List<List<RawTcpQueue>> opened = offers.stream().map(this::dialAll).toList();
         fixture.target.advance(Duration.ofSeconds(3));
 
         assertThat(opened.stream().mapToInt(List::size).sum()).isGreaterThan(Limits.UNATTACHED_UNDER_PRESSURE);
-        IntStream.range(0, exports.size()).forEach(i -> connectAll(exports.get(i), opened.get(i)));
+        IntStream.range(0, offers.size()).forEach(i -> connectAll(offers.get(i), opened.get(i)));
     }
 
     @ParameterizedTest
     @ValueSource(ints = {0, 1, 3})
-    void silentConnectionsLeaveRoomForANewHostBesideTheOfferedQueues(int earlierHosts) {
+    void silentConnectionsLeaveCapacityForANewHostAndTheReservedQueues(int earlierHosts) {
         fixture.withPool(64 << 20).start(TCP + VOLUME);
         IntStream.range(0, earlierHosts).forEach(i -> connectAndAskForQueues(dial(), Capsule.HOST + i));
         RawTcpQueue admin = dial();
         RawTcpQueue first = dial();
 
-        IntStream.range(0, 700).forEach(_ -> dialSilently()); // more than the target accepts with this pool
+        IntStream.range(0, 700).forEach(_ -> openSilentSocket()); // more than the target accepts with this pool
 
         assertThat(fixture.target.target.counters().rows(Subject.CONNECTION)).hasSizeBetween(100, 699);
-        Offer exportEntry = connectAndAskForQueues(admin, TargetFixture.OTHER_HOST);
-        assertOk(first.run(connect(exportEntry.host, exportEntry.cntlid, 1)));
+        Offer offer = connectAndAskForQueues(admin, TargetFixture.OTHER_HOST);
+        assertOk(first.run(connect(offer.host, offer.cntlid, 1)));
     }
 
     @Test
@@ -184,14 +187,14 @@ class CapacityTest extends TargetTestBase {
     void aHostsOwnLimitsCountTheQueuesThatItWasOffered() {
         fixture.start(TCP + VOLUME + Secrets.TABLE + "connections = 12\n");
 
-        List<Offer> exports = askUntilRefused(_ -> Capsule.HOST);
+        List<Offer> offers = askUntilRefused(_ -> Capsule.HOST);
 
-        assertThat(exports).map(Offer::queues).containsExactly(8, 2);
-        connectAll(exports);
+        assertThat(offers).map(Offer::queues).containsExactly(8, 2);
+        connectAll(offers);
     }
 
     @Test
-    void theRoomOfHostsThatLeaveWithoutTheirQueuesIsFreeAgain() {
+    void reservedQueuesAreFreedWhenTheirHostDisconnects() {
         fixture.withPool(64 << 20).start(TCP + VOLUME);
         List<Integer> first = askUntilRefused(i -> Capsule.HOST + i).stream()
                 .map(Offer::queues)
@@ -220,7 +223,7 @@ class CapacityTest extends TargetTestBase {
     }
 
     @Test
-    void theSameHoldsOverRdma() {
+    void rdmaHostsGetEveryQueueThatTheyWereOffered() {
         fixture.withPool(48 << 20).start(VOLUME);
 
         Map<RawQueue, Integer> offers = askOverRdmaUntilRefused();
@@ -230,7 +233,7 @@ class CapacityTest extends TargetTestBase {
     }
 
     @Test
-    void spentMemoryForSendQueuesLimitsOffersOverRdmaAndNotOverTcp() {
+    void exhaustedSendQueueMemoryLimitsOffersOverRdmaAndNotOverTcp() {
         fixture.withPool(128 << 20)
                 .in(environment -> environment.withLimits(environment.limits().withRam(768 << 20)))
                 .start("listen = ['nvme+rdma://127.0.0.1:4420', 'nvme+tcp://127.0.0.1:0']\n" + VOLUME);

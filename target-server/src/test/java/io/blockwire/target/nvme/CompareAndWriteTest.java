@@ -1,4 +1,4 @@
-package io.blockwire.target.transport.tcp;
+package io.blockwire.target.nvme;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -17,6 +17,7 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawTcpQueue;
 import io.blockwire.wire.text.Address;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -34,7 +35,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Real threads against two pollers. */
+/** Tests that a fused Compare and Write is atomic across two pollers, with real threads as hosts. */
 @Tag("volume-contract")
 @Timeout(120)
 @Isolated("its pollers need both CPUs")

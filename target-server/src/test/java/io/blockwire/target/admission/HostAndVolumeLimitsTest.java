@@ -1,4 +1,4 @@
-package io.blockwire.target.transport;
+package io.blockwire.target.admission;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -18,9 +18,12 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** The target's clock is the test's, so the rates are exact. */
-class LimitsTest extends ScsiTestBase {
-    private static final String SITE = exporting("ram:4M");
+/**
+ * Tests the limits that an operator sets on hosts and volumes: rates, queue depth, connections and read-only access.
+ * The test drives the target's clock, so the rates are exact.
+ */
+class HostAndVolumeLimitsTest extends ScsiTestBase {
+    private static final String CONFIG = exporting("ram:4M");
 
     private static void flood(RawQueue queue, int count, int blocks) {
         queue.send(Stream.generate(() -> queue.at(Capsule.read(0, blocks), 0, blocks * 512))
@@ -28,7 +31,7 @@ class LimitsTest extends ScsiTestBase {
                 .toArray(Capsule[]::new));
     }
 
-    /** The answers in a second, after the burst. */
+    /** Lets the initial burst pass, and returns how many responses the queues then get in one second. */
     private int answersInASecond(RawQueue... queues) {
         fixture.target.settle();
         Stream.of(queues).forEach(queue -> queue.responses.clear());
@@ -39,8 +42,8 @@ class LimitsTest extends ScsiTestBase {
     }
 
     @Test
-    void aHostsQueuesShareItsRateWhichHoldsUpNoOtherHostAndNoBuffer() {
-        fixture.start(SITE + Secrets.TABLE + "iops = 50\n");
+    void aHostsQueuesShareItsRateLimitWhichDelaysNoOtherHostAndHoldsNoBuffer() {
+        fixture.start(CONFIG + Secrets.TABLE + "iops = 50\n");
         RawQueue one = fixture.io();
         RawQueue two = fixture.io();
         flood(one, 100, 8);
@@ -51,16 +54,17 @@ class LimitsTest extends ScsiTestBase {
                 .ioQueue(1, 8)
                 .run(Capsule.flush()));
 
-        assertThat(fixture.reload(SITE + Secrets.TABLE + "iops = 20\n")).anyMatch(change -> change.contains("20 IOPS"));
+        assertThat(fixture.reload(CONFIG + Secrets.TABLE + "iops = 20\n"))
+                .anyMatch(change -> change.contains("20 IOPS"));
         fixture.target.advance(Duration.ofMillis(2));
         assertThat(answersInASecond(one, two)).isEqualTo(20);
-        fixture.reload(SITE);
+        fixture.reload(CONFIG);
         assertThat(one.responses.size() + two.responses.size()).isGreaterThan(120);
     }
 
     @Test
-    void heldCommandsGoInBatches() {
-        fixture.start(SITE + "iops = 2000\n");
+    void rateLimitedCommandsAreReleasedInBatches() {
+        fixture.start(CONFIG + "iops = 2000\n");
         RawQueue io = fixture.io();
         fixture.target.advance(Duration.ofSeconds(1));
         flood(io, 120, 8);
@@ -77,7 +81,7 @@ class LimitsTest extends ScsiTestBase {
 
     @Test
     void aVolumesBandwidthIsSharedByAllOfItsHostsAndProtocols() {
-        fixture.start(SITE + "bandwidth = '2M'\n");
+        fixture.start(CONFIG + "bandwidth = '2M'\n");
         RawQueue one = fixture.io();
         RawQueue two = fixture.admin("default", TargetFixture.OTHER_HOST, 0).ioQueue(1, 128);
         ScsiHost scsi = dial(TCP).login();
@@ -99,8 +103,8 @@ class LimitsTest extends ScsiTestBase {
     }
 
     @Test
-    void commandsThatAreAbortedWhileTheyWaitLeaveNoDebt() {
-        fixture.start(SITE + "bandwidth = '1M'\n");
+    void commandsThatAreAbortedWhileTheyWaitDoNotCountAgainstTheRateLimit() {
+        fixture.start(CONFIG + "bandwidth = '1M'\n");
         RawQueue admin = fixture.admin();
         RawQueue io = admin.ioQueue(1, 8);
         io.reading(Capsule.read(0, 2048), 1 << 20);
@@ -117,18 +121,18 @@ class LimitsTest extends ScsiTestBase {
 
     @Test
     void aHostThatIsMadeReadOnlyCanStillReleaseItsReservation() {
-        fixture.start(SITE);
+        fixture.start(CONFIG);
         RawQueue holder = fixture.io();
         assertOk(holder.run(Capsule.of(0x0D, 1).carrying(filled(16, 1))));
         assertOk(holder.run(Capsule.of(0x11, 1, 0x100).carrying(filled(16, 1))));
-        fixture.force(SITE.replace("= true", "= true\nread-only-hosts = ['h']") + Secrets.TABLE);
+        fixture.force(CONFIG.replace("= true", "= true\nread-only-hosts = ['h']") + Secrets.TABLE);
         assertStatus(holder.run(Capsule.of(0x15, 1, 0x101).carrying(filled(8, 1))), 0x020, true);
         assertOk(holder.run(Capsule.of(0x15, 1, 0x100).carrying(filled(8, 1))));
         another("2", TCP).writeBlocks(0, filled(512, 7)).good();
     }
 
     @Test
-    void noMoreOfAQueueIsUnderWayThanItsHostMayHave() {
+    void aQueueHasNoMoreCommandsInFlightThanItsHostsQueueDepth() {
         String config = exporting("disk.img,size=4M") + Secrets.TABLE;
         fixture.start(config + "queue-depth = 3\n");
         RawQueue io = fixture.io();
@@ -148,11 +152,11 @@ class LimitsTest extends ScsiTestBase {
 
     @Test
     void aHostsConnectionsAreCountedOverBothProtocols() {
-        fixture.start(SITE + Secrets.TABLE + "connections = 3\n");
+        fixture.start(CONFIG + Secrets.TABLE + "connections = 3\n");
         ScsiHost scsi = dial(TCP).login();
         RawQueue admin = fixture.admin();
         assertThat(admin.run(Capsule.of(0x09, 0, 0x07, 0x7_0007)).result())
-                .as("I/O queues, from 0")
+                .as("the 0's based number of I/O queues")
                 .isZero();
         admin.ioQueue(1, 8);
         assertStatus(fixture.connect("default", Capsule.HOST, 0), 0x181, false);
@@ -167,21 +171,22 @@ class LimitsTest extends ScsiTestBase {
         assertOk(fixture.connect("default", TargetFixture.OTHER_HOST, 0));
         scsi.close();
         fixture.target.advance(Duration.ofSeconds(1));
-        assertStatus(fixture.connect("default", Capsule.HOST, 0), 0x181, false); // it could have no I/O queue
+        assertStatus(
+                fixture.connect("default", Capsule.HOST, 0), 0x181, false); // no connection is left for an I/O queue
         dial(TCP).login();
     }
 
     @Test
     void aReadOnlyHostChangesNothingThatAnotherCouldNotice() {
-        String guarded =
-                SITE.replace("allow-any-host = true", "allow-any-host = true\nread-only-hosts = ['h']") + Secrets.TABLE;
-        fixture.start(SITE);
+        String readOnly = CONFIG.replace("allow-any-host = true", "allow-any-host = true\nread-only-hosts = ['h']")
+                + Secrets.TABLE;
+        fixture.start(CONFIG);
         RawQueue admin = fixture.admin();
         RawQueue nvme = admin.ioQueue(1, 8);
         ScsiHost scsi = dial(TCP).login();
         ScsiHost writer = another("2", TCP);
-        assertThatThrownBy(() -> fixture.reload(guarded)).hasMessageContaining("read-only for");
-        fixture.force(guarded);
+        assertThatThrownBy(() -> fixture.reload(readOnly)).hasMessageContaining("read-only for");
+        fixture.force(readOnly);
         writer.writeBlocks(0, filled(512, 7)).good();
 
         assertThat(admin.reading(Capsule.of(0x06, 1, 0), 4096).get(99))
