@@ -10,8 +10,10 @@ import java.lang.foreign.MemorySegment;
  */
 public final class Cdb {
     public static final int MAX_LENGTH = 16;
-    /** The mask of the SERVICE ACTION field in byte 1, for the opcodes that have one. */
-    public static final int SERVICE_ACTION_MASK = 0x1F;
+    /** The index of the SERVICE ACTION field, for the opcodes that have one. */
+    public static final int SERVICE_ACTION_INDEX = 1;
+
+    static final int SERVICE_ACTION_MASK = 0x1F;
 
     private static final int LBA_OF_6 = 0x1F_FFFF;
     private static final int BLOCKS_FOR_0_IN_6 = 256;
@@ -46,6 +48,11 @@ public final class Cdb {
 
     public int opcode() {
         return byteAt(0);
+    }
+
+    /** Returns the SERVICE ACTION field. The result has no meaning for an opcode without service actions. */
+    public int serviceAction() {
+        return byteAt(SERVICE_ACTION_INDEX) & SERVICE_ACTION_MASK;
     }
 
     /** Returns the CDB's length in bytes, which follows from the opcode's group code. */

@@ -66,7 +66,15 @@ public final class Sense {
     /** The SKSV and C/D bits of the sense key specific field: the field pointer is valid, and points into the CDB. */
     private static final int POINTS_INTO_CDB = 0xC0;
 
+    private static final int DESC_INDEX = 1;
+    private static final int DESC = 0x01;
+
     private Sense() {}
+
+    /** Returns the DESC bit of a REQUEST SENSE, which asks for the descriptor format. */
+    public static boolean wantsDescriptorFormat(Cdb requestSense) {
+        return requestSense.has(DESC_INDEX, DESC);
+    }
 
     /**
      * Returns whether SPC-4 requires the fixed format for this code. It does so for the unit attentions that report a
