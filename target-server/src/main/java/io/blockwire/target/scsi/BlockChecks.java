@@ -3,102 +3,114 @@ package io.blockwire.target.scsi;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.Command;
 import io.blockwire.target.volume.VolumeChannel;
+import io.blockwire.wire.scsi.BlockCdb;
 import io.blockwire.wire.scsi.Cdb;
 import io.blockwire.wire.scsi.Sense;
 
-/** The ranges and lengths of the commands that touch blocks. It runs on the pollers, and allocates nothing. */
+/**
+ * The checks of a block command's LBA range and transfer length (SBC-3), which {@link CommandChecks} runs last. Each
+ * method either fails the command or plans its data transfer. Stateless; it runs on the pollers, and allocates nothing.
+ */
 final class BlockChecks {
-    /** The BYTCHK field of VERIFY and WRITE AND VERIFY. */
-    static final int BYTE_CHECK = 0x06;
-
-    static final int CHECK_ALL = 0x02;
-    static final int CHECK_ONE_BLOCK = 0x06;
-    /** The NDOB bit of WRITE SAME. */
-    static final int NO_DATA = 0x01;
-
-    /** What a command that repeats a block, or only reads to see that it can, works through at a time. */
-    private static final int WORK_BYTES = 128 << 10;
+    /** The most bytes in one step of a WRITE SAME, or of a VERIFY that brings one block or no data. */
+    private static final int CHUNK_BYTES = 128 << 10;
 
     private BlockChecks() {}
 
-    /** Notes the range in the command, or fails it. */
-    static boolean isInRange(ScsiCommand command, long blocks) {
+    /**
+     * Records the range that starts at the CDB's LBA. Returns false, and fails the command, if it is outside the
+     * volume.
+     */
+    static boolean checkRange(ScsiCommand command, long blocks) {
         VolumeChannel channel = command.channel();
-        long lba = command.cdb.lba();
+        long lba = command.cdb().lba();
         if (!channel.contains(lba, blocks)) {
             command.fail(Sense.LBA_OUT_OF_RANGE);
             return false;
         }
-        command.position = lba << channel.blockShift();
-        command.remaining = blocks << channel.blockShift();
+        command.cursor().setRange(lba << channel.blockShift(), blocks << channel.blockShift());
         return true;
     }
 
-    private static boolean isWithin(ScsiCommand command, int limit) {
-        if (command.remaining > limit) {
-            command.fail(Sense.INVALID_FIELD_IN_CDB, command.cdb.countIndex());
+    /** Returns false, and fails the command, if its range is longer than {@code maxBytes}. */
+    private static boolean checkLength(ScsiCommand command, int maxBytes) {
+        if (command.cursor().remaining() > maxBytes) {
+            command.fail(Sense.INVALID_FIELD_IN_CDB, command.cdb().countIndex());
         }
         return !command.failed();
     }
 
-    /** A host's buffer that is too short cuts the transfer, as iSCSI asks, but a block is never written in part. */
-    static void transfer(ScsiCommand command) {
-        if (!isInRange(command, command.cdb.blocks()) || !isWithin(command, Limits.SCSI_TRANSFER)) {
+    /** Plans a READ, WRITE, WRITE AND VERIFY, ORWRITE or VERIFY. */
+    static void planTransfer(ScsiCommand command) {
+        if (!checkRange(command, command.cdb().blocks()) || !checkLength(command, Limits.SCSI_TRANSFER)) {
             return;
         }
-        long bytes = command.remaining;
-        long room = command.room(Command.Direction.FROM_HOST);
-        int check = command.kind == CommandKind.VERIFY ? command.cdb.byteAt(1) & BYTE_CHECK : CHECK_ALL;
-        if (command.kind == CommandKind.READ) {
-            command.planBlocks(Command.Direction.TO_HOST, bytes);
-        } else if (check == 0) {
-            command.plan(Command.Direction.TO_HOST, 0, (int) Math.min(bytes, WORK_BYTES));
-        } else if (check == CHECK_ONE_BLOCK) {
-            planOneBlock(command);
-        } else if (check != CHECK_ALL) {
-            command.fail(Sense.INVALID_FIELD_IN_CDB, 1);
-        } else if (room < bytes && (room % blockSize(command) != 0 || command.room(Command.Direction.TO_HOST) > 0)) {
-            command.failBuffer(Command.Direction.FROM_HOST, bytes);
+        long bytes = command.cursor().remaining();
+        switch (command.type()) {
+            case READ -> command.planBlocks(Command.Direction.TO_HOST, bytes);
+            case VERIFY -> planVerify(command, bytes);
+            default -> planBlocksFromHost(command, bytes);
+        }
+    }
+
+    /**
+     * Plans the transfer of blocks from the host. A host buffer that is too short shortens the transfer, as transports
+     * such as iSCSI require. But the command fails if that would leave part of a block, or if the buffer is for the
+     * other direction.
+     */
+    private static void planBlocksFromHost(ScsiCommand command, long bytes) {
+        long buffer = command.hostBufferBytes(Command.Direction.FROM_HOST);
+        if (buffer < bytes
+                && (buffer % command.blockSize() != 0 || command.hostBufferBytes(Command.Direction.TO_HOST) > 0)) {
+            command.failForBufferLength(Command.Direction.FROM_HOST, bytes);
         } else {
             command.planBlocks(Command.Direction.FROM_HOST, bytes);
         }
     }
 
-    static void compareAndWrite(ScsiCommand command) {
-        if (!isInRange(command, command.cdb.count()) || !isWithin(command, Limits.COMPARE_AND_WRITE_BYTES)) {
-            return;
-        }
-        int both = 2 * (int) command.remaining;
-        if (command.room(Command.Direction.FROM_HOST) == both) {
-            command.plan(Command.Direction.FROM_HOST, both, both);
-        } else {
-            command.fail(Sense.INVALID_FIELD_IN_CDB, command.cdb.countIndex());
+    private static void planVerify(ScsiCommand command, long bytes) {
+        switch (BlockCdb.bytchk(command.cdb())) {
+            case BlockCdb.BYTCHK_NONE -> command.plan(Command.Direction.TO_HOST, 0, (int) Math.min(bytes, CHUNK_BYTES));
+            case BlockCdb.BYTCHK_ALL_BLOCKS -> planBlocksFromHost(command, bytes);
+            case BlockCdb.BYTCHK_ONE_BLOCK -> planOneBlock(command);
+            default -> command.fail(Sense.INVALID_FIELD_IN_CDB, BlockCdb.FLAGS_INDEX);
         }
     }
 
-    /** No blocks means all that follow. */
-    static void writeSame(ScsiCommand command) {
-        Cdb cdb = command.cdb;
+    /** Plans a COMPARE AND WRITE. The host's buffer must hold exactly the expected blocks and then the new blocks. */
+    static void planCompareAndWrite(ScsiCommand command) {
+        if (!checkRange(command, command.cdb().count()) || !checkLength(command, Limits.COMPARE_AND_WRITE_BYTES)) {
+            return;
+        }
+        int bothHalves = 2 * (int) command.cursor().remaining();
+        if (command.hostBufferBytes(Command.Direction.FROM_HOST) == bothHalves) {
+            command.plan(Command.Direction.FROM_HOST, bothHalves, bothHalves);
+        } else {
+            command.fail(Sense.INVALID_FIELD_IN_CDB, command.cdb().countIndex());
+        }
+    }
+
+    /** Plans a WRITE SAME. A count of 0 means every block from the LBA to the end of the volume. */
+    static void planWriteSame(ScsiCommand command) {
+        Cdb cdb = command.cdb();
         long blocks =
                 cdb.count() != 0 ? cdb.count() : Math.max(1, command.channel().blocks() - cdb.lba());
-        if (isInRange(command, blocks) && isWithin(command, Limits.WRITE_SAME_BYTES) && !cdb.has(1, NO_DATA)) {
+        if (checkRange(command, blocks) && checkLength(command, Limits.WRITE_SAME_BYTES) && !BlockCdb.ndob(cdb)) {
             planOneBlock(command);
         }
     }
 
+    /** Plans the transfer of one block from the host, into a chain that is long enough to repeat the block in. */
     private static void planOneBlock(ScsiCommand command) {
-        if (command.remaining == 0) {
+        long bytes = command.cursor().remaining();
+        if (bytes == 0) {
             return;
         }
-        int block = blockSize(command);
-        if (command.room(Command.Direction.FROM_HOST) == block) {
-            command.plan(Command.Direction.FROM_HOST, block, (int) Math.min(command.remaining, WORK_BYTES));
+        int blockSize = command.blockSize();
+        if (command.hostBufferBytes(Command.Direction.FROM_HOST) == blockSize) {
+            command.plan(Command.Direction.FROM_HOST, blockSize, (int) Math.min(bytes, CHUNK_BYTES));
         } else {
-            command.failBuffer(Command.Direction.FROM_HOST, block);
+            command.failForBufferLength(Command.Direction.FROM_HOST, blockSize);
         }
-    }
-
-    static int blockSize(ScsiCommand command) {
-        return 1 << command.channel().blockShift();
     }
 }

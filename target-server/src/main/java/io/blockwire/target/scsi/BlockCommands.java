@@ -7,134 +7,88 @@ import io.blockwire.fabric.pool.Segment;
 import io.blockwire.target.volume.Outcome;
 import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.target.volume.VolumeIo;
+import io.blockwire.wire.scsi.BlockCdb;
 import io.blockwire.wire.scsi.ScsiStatus;
 import io.blockwire.wire.scsi.Sense;
 
-/** Runs SBC's commands on a volume. It runs on the pollers, and allocates nothing. */
+/**
+ * Executes the block commands of SBC-3, such as READ and WRITE, as operations on a volume. Stateless; it runs on the
+ * command's poller, and allocates nothing.
+ *
+ * <p>A WRITE arrives here valid and with its data. It was validated in {@link ScsiCommand#prepare}, when the
+ * {@link TaskSet} started it: {@link CommandChecks} checked its CDB, path, reservations and write protection, and
+ * {@link BlockChecks} checked its range and length. The transport's {@code Connection} then admitted the WRITE, fetched
+ * the host's data into a chain, and called {@link ScsiCommand#execute}. Then:
+ *
+ * <ol>
+ *   <li>{@link #execute} selects the volume, and {@link #startRound} calls {@link VolumeIo#write}.
+ *   <li>{@link VolumeIo}, the next class to read, takes the range lock, checks the reservations again, and passes the
+ *       write to the volume's store, such as {@code FileStore}.
+ *   <li>The result comes back to {@link #onOutcome}, which sets the SCSI status and completes the command.
+ *   <li>{@code Connection} sends the response. If the WRITE is longer than one chain, {@code Connection} first fetches
+ *       the next part of the data, and all this repeats as another round.
+ * </ol>
+ *
+ * The methods that a WRITE passes through come first, and then the commands that need more than one plain operation.
+ */
 final class BlockCommands {
-    private static final int FUA = 0x08;
-    private static final int UNMAP = 0x08;
-    /** In byte 4 of START STOP UNIT. */
-    private static final int START_OR_NO_FLUSH = 0x05;
-
     private BlockCommands() {}
 
+    /** Starts a command, or its next round. The command may complete before this returns. */
     static void execute(ScsiCommand command) {
-        VolumeIo io = command.io().on(command.channel(), command.nexus().registrant);
-        switch (command.kind) {
-            case SYNCHRONIZE -> io.flush();
-            case START_STOP -> {
-                // The unit never stops, but a host that asks for that expects its writes to be safe.
-                if (command.cdb.has(4, START_OR_NO_FLUSH)) {
-                    command.complete();
-                } else {
-                    io.on(command.channel(), null).flush();
-                }
-            }
+        VolumeIo io = command.io().on(command.channel(), command.nexus().registrant());
+        switch (command.type()) {
+            case SYNCHRONIZE_CACHE -> io.flush();
+            case START_STOP_UNIT -> startStopUnit(command);
             case WRITE_SAME -> writeSame(command);
             case UNMAP -> Provisioning.unmap(command);
             default -> {
                 if (command.length() == 0) {
-                    command.complete();
+                    command.complete(); // TEST UNIT READY, PRE-FETCH, or a transfer of no blocks
                 } else {
-                    move(command, io);
+                    startRound(command, io);
                 }
             }
         }
     }
 
-    private static void move(ScsiCommand command, VolumeIo io) {
-        long at = command.position + command.offset();
+    /** Starts the volume operation for the blocks that the command's chain covers in this round. */
+    private static void startRound(ScsiCommand command, VolumeIo io) {
+        long at = command.cursor().position() + command.offset();
         int bytes = command.length();
         Segment data = command.data();
-        boolean fua = command.cdb.length() > 6 && command.cdb.has(1, FUA);
-        // The flush after the last round covers the earlier ones.
+        boolean fua = BlockCdb.fua(command.cdb());
+        // A write with FUA is flushed once, after its last round. That flush covers the earlier rounds too.
         boolean durable = fua && !command.hasMoreRounds();
-        io.defer(command.offset() > 0); // or a fast host could keep its poller in one pass
-        switch (command.kind) {
-            case READ -> io.read(at, bytes, data, fua && command.offset() == 0, command.allowsZeroCopy());
+        // A later round waits for the poller's next pass. Otherwise a fast host could keep the poller in one pass.
+        io.defer(command.isLaterRound());
+        switch (command.type()) {
             case WRITE -> io.write(at, bytes, data, durable);
+            case READ -> io.read(at, bytes, data, fua && !command.isLaterRound(), command.allowsZeroCopy());
             case WRITE_AND_VERIFY -> io.write(at, bytes, data, true);
-            case OR_WRITE -> io.or(at, bytes, data, durable);
+            case ORWRITE -> io.or(at, bytes, data, durable);
             case COMPARE_AND_WRITE -> compareAndWrite(command, durable);
-            case LBA_STATUS -> io.map(at, command.channel().volume().size() - at);
+            case GET_LBA_STATUS -> io.map(at, command.channel().volume().size() - at);
             case VERIFY -> {
-                if (byteCheck(command) == BlockChecks.CHECK_ALL) {
+                if (hostSendsAllBlocks(command)) {
                     io.compare(at, bytes, data);
                 } else {
-                    repeat(command);
+                    startChunk(command);
                 }
             }
-            default -> throw new IllegalStateException(command.kind + " moves no blocks");
+            default -> throw new IllegalStateException(command.type() + " transfers no blocks");
         }
     }
 
-    private static int byteCheck(ScsiCommand command) {
-        return command.cdb.byteAt(1) & BlockChecks.BYTE_CHECK;
-    }
-
-    /** The halves change places, since only the first is sure to be aligned for direct I/O. */
-    private static void compareAndWrite(ScsiCommand command, boolean durable) {
-        int bytes = command.length() / 2;
-        long first = command.address();
-        for (long at = first; at < first + bytes; at += Long.BYTES) {
-            long old = Memory.getLong(at);
-            Memory.putLong(at, Memory.getLong(at + bytes));
-            Memory.putLong(at + bytes, old);
-        }
-        command.io()
-                .compareAndWrite(
-                        command.position,
-                        bytes,
-                        command.secondHalf.set(first + bytes, bytes, null),
-                        command.firstHalf.set(first, bytes, null),
-                        durable);
-    }
-
-    /** Only zeroes are unmapped, so the blocks always read back as the host's pattern. */
-    private static void writeSame(ScsiCommand command) {
-        boolean zeroes = true;
-        for (int i = 0; zeroes && i < command.transfer(); i += Long.BYTES) {
-            zeroes = Memory.getLong(command.address() + i) == 0;
-        }
-        if (zeroes) {
-            long bytes = command.remaining;
-            command.remaining = 0;
-            command.io().zero(command.position, bytes, command.cdb.has(1, UNMAP), false);
-        } else {
-            repeat(command);
-        }
-    }
-
-    /** Does the next piece of a range that is longer than its data. */
-    private static void repeat(ScsiCommand command) {
-        Segment data = requireNonNull(command.data());
-        boolean first = command.steps++ == 0;
-        if (first && command.transfer() > 0) {
-            data.repeat(command.transfer());
-        }
-        long at = command.position;
-        int bytes = (int) Math.min(command.remaining, command.length());
-        command.position += bytes;
-        command.remaining -= bytes;
-        VolumeIo io = command.io().defer(!first); // in memory a piece takes no wait, and the poller has other work
-        if (command.kind == CommandKind.WRITE_SAME) {
-            io.write(at, bytes, data, false);
-        } else if (command.transfer() > 0) {
-            io.compare(at, bytes, data);
-        } else {
-            io.read(at, bytes, data, false, false);
-        }
-    }
-
+    /**
+     * Takes the result of a volume operation, and completes the command or starts its next step. A WRITE has one step.
+     */
     static void onOutcome(ScsiCommand command, Outcome outcome) {
-        if (command.copy != null) {
-            command.copy.onOutcome(command, outcome);
-        } else if (outcome != Outcome.OK) {
+        if (outcome != Outcome.OK) {
             fail(command, outcome);
             command.complete();
         } else if (!hasMoreSteps(command)) {
-            count(command);
+            countInStatistics(command);
             command.complete();
         } else if (command.isCancelled()) {
             command.abort();
@@ -144,63 +98,148 @@ final class BlockCommands {
         }
     }
 
-    private static boolean hasMoreSteps(ScsiCommand command) {
-        return switch (command.kind) {
-            case WRITE_AND_VERIFY -> command.steps == 0;
-            case WRITE_SAME -> command.remaining > 0;
-            case VERIFY -> byteCheck(command) != BlockChecks.CHECK_ALL && command.remaining > 0;
-            case UNMAP, LBA_STATUS -> true;
-            default -> false;
-        };
-    }
-
-    private static void nextStep(ScsiCommand command) {
-        switch (command.kind) {
-            case UNMAP -> Provisioning.unmapNext(command);
-            case LBA_STATUS -> Provisioning.reportStatus(command);
-            case WRITE_AND_VERIFY -> {
-                command.steps++;
-                long at = command.position + command.offset();
-                if (byteCheck(command) == 0) {
-                    command.io().read(at, command.length(), command.data(), false, false);
-                } else {
-                    command.io().compare(at, command.length(), command.data());
-                }
-            }
-            default -> repeat(command);
-        }
-    }
-
-    /** As NVMe's SMART log counts: a compare is a read, and zeroing is no write. */
-    private static void count(ScsiCommand command) {
-        if (command.kind != CommandKind.WRITE_SAME && command.length() > 0) {
-            boolean write = command.kind.access == CommandKind.Access.CHANGES;
+    /** Counts a successful round by the rules of NVMe's SMART log: a compare is a read, and zeroing is not a write. */
+    private static void countInStatistics(ScsiCommand command) {
+        if (command.type() != CommandType.WRITE_SAME && command.length() > 0) {
+            boolean write = command.type().changesBlocks();
             VolumeChannel channel = command.channel();
             channel.count(
                     write ? VolumeChannel.Statistic.WRITES : VolumeChannel.Statistic.READS,
-                    command.offset() == 0 ? 1 : 0);
+                    command.isLaterRound() ? 0 : 1);
             channel.count(
                     write ? VolumeChannel.Statistic.BYTES_WRITTEN : VolumeChannel.Statistic.BYTES_READ,
-                    command.kind == CommandKind.COMPARE_AND_WRITE ? command.length() / 2 : command.length());
+                    command.type() == CommandType.COMPARE_AND_WRITE ? command.length() / 2 : command.length());
         }
     }
 
+    /** Sets the status and the sense code that correspond to a failed volume operation. */
     static void fail(ScsiCommand command, Outcome outcome) {
         switch (outcome) {
-            case OK -> throw new IllegalArgumentException("it has not failed");
+            case OK -> throw new IllegalArgumentException("the operation has not failed");
             case MISCOMPARE ->
+                // The sense data gives an offset in the host's buffer, and the chain may hold that buffer many times.
                 command.fail(
                         Sense.MISCOMPARE, command.offset() + (int) (command.io().equalBytes() % command.transfer()));
-            case CONFLICT -> command.failWith(ScsiStatus.RESERVATION_CONFLICT);
+            case CONFLICT -> command.failWithStatus(ScsiStatus.RESERVATION_CONFLICT);
             case CANCELLED -> command.abort();
-            case GONE -> command.fail(Sense.BECOMING_READY); // a retry finds out whether it is back or gone for good
+            case GONE -> command.fail(Sense.BECOMING_READY); // the host's retry shows whether the volume is back
             case ELSEWHERE -> command.fail(Sense.PORT_IN_STANDBY);
             case PATH_CHANGED -> command.fail(Sense.ACCESS_STATE_CHANGED);
             case NO_SPACE -> command.fail(Sense.SPACE_ALLOCATION_FAILED);
             case READ_ERROR -> command.fail(Sense.UNRECOVERED_READ_ERROR);
             case WRITE_ERROR -> command.fail(Sense.WRITE_ERROR);
             case READ_ONLY -> command.fail(Sense.WRITE_PROTECTED);
-            case TRY_AGAIN -> command.failWith(ScsiStatus.BUSY);
+            case TRY_AGAIN -> command.failWithStatus(ScsiStatus.BUSY);
+        }
+    }
+
+    private static boolean hasMoreSteps(ScsiCommand command) {
+        return switch (command.type()) {
+            case WRITE_AND_VERIFY -> command.cursor().steps() == 0;
+            case WRITE_SAME -> command.cursor().remaining() > 0;
+            case VERIFY -> !hostSendsAllBlocks(command) && command.cursor().remaining() > 0;
+            case UNMAP, GET_LBA_STATUS -> true; // Provisioning completes these
+            default -> false;
+        };
+    }
+
+    // A plain READ or WRITE uses nothing below this line.
+
+    private static void nextStep(ScsiCommand command) {
+        switch (command.type()) {
+            case UNMAP -> Provisioning.unmapNext(command);
+            case GET_LBA_STATUS -> Provisioning.reportLbaStatus(command);
+            case WRITE_AND_VERIFY -> verifyWrittenBlocks(command);
+            default -> startChunk(command);
+        }
+    }
+
+    /**
+     * Flushes if the host asks the unit to stop. The unit never stops, but that host expects its writes to be durable.
+     */
+    private static void startStopUnit(ScsiCommand command) {
+        if (BlockCdb.start(command.cdb()) || BlockCdb.noFlush(command.cdb())) {
+            command.complete();
+        } else {
+            command.io().on(command.channel(), null).flush(); // with no registrant, no reservation blocks the flush
+        }
+    }
+
+    /** Starts the second step of a WRITE AND VERIFY, which reads back or compares the blocks of this round. */
+    private static void verifyWrittenBlocks(ScsiCommand command) {
+        command.cursor().countStep();
+        long at = command.cursor().position() + command.offset();
+        if (BlockCdb.bytchk(command.cdb()) == BlockCdb.BYTCHK_NONE) {
+            command.io().read(at, command.length(), command.data(), false, false);
+        } else {
+            command.io().compare(at, command.length(), command.data());
+        }
+    }
+
+    /** Returns whether a VERIFY brings data for its whole range, rather than one block or no data. */
+    private static boolean hostSendsAllBlocks(ScsiCommand verify) {
+        return BlockCdb.bytchk(verify.cdb()) == BlockCdb.BYTCHK_ALL_BLOCKS;
+    }
+
+    /**
+     * Starts a COMPARE AND WRITE. The host sends the expected blocks and then the new blocks. This swaps the two
+     * halves, because the new blocks must be aligned for direct I/O, and only the first half is sure to be.
+     */
+    private static void compareAndWrite(ScsiCommand command, boolean durable) {
+        int bytes = command.length() / 2;
+        long first = command.dataAddress();
+        for (long at = first; at < first + bytes; at += Long.BYTES) {
+            long expected = Memory.getLong(at);
+            Memory.putLong(at, Memory.getLong(at + bytes));
+            Memory.putLong(at + bytes, expected);
+        }
+        command.io()
+                .compareAndWrite(
+                        command.cursor().position(), bytes, command.secondHalf(), command.firstHalf(), durable);
+    }
+
+    /**
+     * Starts a WRITE SAME. The UNMAP bit takes effect only if the host's block is all zeroes, so the range always reads
+     * back as that block.
+     */
+    private static void writeSame(ScsiCommand command) {
+        boolean zeroes = true;
+        for (int i = 0; zeroes && i < command.transfer(); i += Long.BYTES) {
+            zeroes = Memory.getLong(command.dataAddress() + i) == 0;
+        }
+        if (zeroes) {
+            BlockCursor cursor = command.cursor();
+            long at = cursor.position();
+            long bytes = cursor.remaining();
+            cursor.advance(bytes);
+            command.io().zero(at, bytes, BlockCdb.unmap(command.cdb()), false);
+        } else {
+            startChunk(command);
+        }
+    }
+
+    /**
+     * Starts the next chunk of a WRITE SAME, or of a VERIFY that brings one block or no data. Before the first chunk,
+     * it fills the chain with copies of the host's block.
+     */
+    private static void startChunk(ScsiCommand command) {
+        Segment data = requireNonNull(command.data());
+        BlockCursor cursor = command.cursor();
+        boolean first = cursor.steps() == 0;
+        if (first && command.transfer() > 0) {
+            data.repeat(command.transfer());
+        }
+        long at = cursor.position();
+        int bytes = (int) Math.min(cursor.remaining(), command.length());
+        cursor.advance(bytes);
+        // A store in memory completes each chunk at once, so later chunks wait a pass to let the poller do other work.
+        VolumeIo io = command.io().defer(!first);
+        if (command.type() == CommandType.WRITE_SAME) {
+            io.write(at, bytes, data, false);
+        } else if (command.transfer() > 0) {
+            io.compare(at, bytes, data);
+        } else {
+            io.read(at, bytes, data, false, false);
         }
     }
 }

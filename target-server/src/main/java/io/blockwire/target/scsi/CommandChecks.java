@@ -7,125 +7,148 @@ import io.blockwire.target.core.Command;
 import io.blockwire.target.reservation.ReservationState;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.scsi.Cdb;
+import io.blockwire.wire.scsi.InquiryData;
+import io.blockwire.wire.scsi.LbaStatus;
+import io.blockwire.wire.scsi.PersistentReserveOut;
+import io.blockwire.wire.scsi.ReadCapacity;
 import io.blockwire.wire.scsi.ScsiStatus;
 import io.blockwire.wire.scsi.Sense;
+import org.jspecify.annotations.Nullable;
 
-/** Validates a command before any data moves. It runs on the pollers, and allocates nothing. */
+/**
+ * The checks of a SCSI command before any data moves: its LUN, unit attentions, CDB, path state, reservations and write
+ * protection (SAM-5 and SPC-4). A command that passes them also gets its data transfer planned here. Stateless; it runs
+ * on the pollers, and allocates nothing.
+ */
 final class CommandChecks {
-    /** No reply is longer. The longest is the full status of all the registrants that a volume may have. */
-    private static final int LONGEST_REPLY = 96 << 10;
+    /** A bound on every reply. The longest reply is READ FULL STATUS of a volume with the most registrants allowed. */
+    private static final int MAX_REPLY_BYTES = 96 << 10;
 
-    private static final int CAPACITY_10_LENGTH = 8;
-    /** The fewest bytes that REPORT LUNS and REPORT SUPPORTED TASK MANAGEMENT FUNCTIONS may ask for. */
-    private static final int SHORTEST_REPORT = 4;
+    /** The smallest valid allocation length of REPORT LUNS and REPORT SUPPORTED TASK MANAGEMENT FUNCTIONS. */
+    private static final int MIN_ALLOCATION_LENGTH = 4;
 
     private CommandChecks() {}
 
-    static void prepare(ScsiCommand command, boolean soundBuffer) {
-        Cdb cdb = command.cdb;
-        Operations.Operation operation = Operations.find(cdb.opcode(), cdb.byteAt(1) & Cdb.SERVICE_ACTION_MASK);
-        command.unit = command.nexus().unit(command.lun);
-        int news = operation != null && operation.kind().access == CommandKind.Access.ALWAYS
-                ? Sense.NONE
-                : command.unit == null
-                        ? Sense.LOGICAL_UNIT_NOT_SUPPORTED
-                        : command.nexus().attentions.take(command.lun);
-        if (news != Sense.NONE) {
-            command.fail(news);
-        } else if (operation == null && Operations.hasActions(cdb.opcode())) {
-            command.fail(Sense.INVALID_FIELD_IN_CDB, 1);
-        } else if (operation == null) {
+    /**
+     * Returns the type of the command, or fails the command and returns null. It fails for a missing logical unit, a
+     * pending unit attention, an unsupported or invalid CDB, or an invalid host buffer, in that order.
+     */
+    static @Nullable CommandType identify(ScsiCommand command, boolean validBuffer) {
+        Cdb cdb = command.cdb();
+        CommandTable.Entry entry = CommandTable.find(cdb.opcode(), cdb.serviceAction());
+        boolean needsUnit = entry == null || entry.type().requirement() != CommandType.Requirement.NONE;
+        int pendingSense = needsUnit ? takePendingSense(command) : Sense.NONE;
+        if (pendingSense != Sense.NONE) {
+            command.fail(pendingSense);
+        } else if (entry == null && CommandTable.hasServiceActions(cdb.opcode())) {
+            command.fail(Sense.INVALID_FIELD_IN_CDB, Cdb.SERVICE_ACTION_INDEX);
+        } else if (entry == null) {
             command.fail(Sense.INVALID_OPCODE);
-        } else if (cdb.firstInvalidByte(operation.allowed()) >= 0) {
-            command.fail(Sense.INVALID_FIELD_IN_CDB, cdb.firstInvalidByte(operation.allowed()));
-        } else if (!soundBuffer) {
+        } else if (cdb.firstInvalidByte(entry.allowedBits()) >= 0) {
+            command.fail(Sense.INVALID_FIELD_IN_CDB, cdb.firstInvalidByte(entry.allowedBits()));
+        } else if (!validBuffer) {
             command.fail(Sense.INVALID_FIELD_IN_INFORMATION_UNIT);
         } else {
-            command.kind = operation.kind();
-            checkAccess(command);
-            if (!command.failed()) {
-                planData(command);
-            }
+            return entry.type();
         }
+        return null;
     }
 
-    private static void checkAccess(ScsiCommand command) {
-        CommandKind.Access access = command.kind.access;
-        if (access == CommandKind.Access.ALWAYS || access == CommandKind.Access.OFFLINE) {
+    /** Returns the sense code for a missing logical unit or a unit attention, which it clears, or else no sense. */
+    static int takePendingSense(ScsiCommand command) {
+        return command.hasUnit() ? command.nexus().attentions().take(command.lun()) : Sense.LOGICAL_UNIT_NOT_SUPPORTED;
+    }
+
+    /** Fails the command unless its requirement is met. A command that needs its volume is then bound to the volume. */
+    static void checkAccess(ScsiCommand command) {
+        CommandType type = command.type();
+        CommandType.Requirement requirement = type.requirement();
+        if (requirement == CommandType.Requirement.NONE || requirement == CommandType.Requirement.LOGICAL_UNIT) {
             return;
         }
         Nexus nexus = command.nexus();
-        Volume volume = command.unit().volume;
-        if (command.unit().stateOn(nexus.port) == PathState.INACCESSIBLE
-                && command.kind.place != CommandKind.Place.ANY_PATH) {
+        LogicalUnit unit = command.unit();
+        Volume volume = unit.volume();
+        if (unit.stateOn(nexus.port()) == PathState.INACCESSIBLE && !type.isAllowedInStandby()) {
             command.fail(Sense.PORT_IN_STANDBY);
         } else if (volume == null) {
-            command.fail(Sense.BECOMING_READY); // hosts wait, and try again
-        } else if (!allows(volume.reservations().current(), nexus.registrant, access)) {
-            command.failWith(volume.reservations().isFresh() ? ScsiStatus.RESERVATION_CONFLICT : ScsiStatus.BUSY);
-        } else if (nexus.readOnly && command.kind.concernsOtherHosts() && !isRelease(command)) {
+            command.fail(Sense.BECOMING_READY); // hosts wait and retry
+        } else if (!allows(volume.reservations().current(), nexus.registrant(), requirement)) {
+            // If another gateway may have changed the reservations, the host must retry instead.
+            command.failWithStatus(volume.reservations().isFresh() ? ScsiStatus.RESERVATION_CONFLICT : ScsiStatus.BUSY);
+        } else if (nexus.isReadOnly() && type.affectsOtherHosts() && !isPersistentRelease(command)) {
             command.fail(Sense.WRITE_PROTECTED);
-        } else if (access == CommandKind.Access.CHANGES && command.unit().protection() != Sense.NONE) {
-            command.fail(command.unit().protection());
+        } else if (type.changesBlocks() && unit.writeProtectSense() != Sense.NONE) {
+            command.fail(unit.writeProtectSense());
         } else {
-            command.bind(volume, nexus.poller);
+            command.bind(volume, nexus.poller());
         }
     }
 
-    /** A host that has been made read-only may still give up what it holds. */
-    private static boolean isRelease(ScsiCommand command) {
-        return command.kind == CommandKind.RESERVE_OUT
-                && (command.cdb.byteAt(1) & Cdb.SERVICE_ACTION_MASK) == PersistentReserve.RELEASE;
+    /**
+     * Returns whether the command releases a persistent reservation. A host that was made read-only may still do that.
+     */
+    private static boolean isPersistentRelease(ScsiCommand command) {
+        return command.type() == CommandType.PERSISTENT_RESERVE_OUT
+                && command.cdb().serviceAction() == PersistentReserveOut.RELEASE;
     }
 
-    private static boolean allows(ReservationState state, String host, CommandKind.Access access) {
-        return switch (access) {
-            case ALWAYS, OFFLINE, ANYONE -> true;
-            case SHARED -> !state.shutsOut(host);
-            case READS -> state.allows(host, false);
-            case WRITES, CHANGES -> state.allows(host, true);
+    private static boolean allows(ReservationState state, String registrant, CommandType.Requirement requirement) {
+        return switch (requirement) {
+            case NONE, LOGICAL_UNIT, ONLINE_VOLUME -> true;
+            case NO_RESERVE_CONFLICT -> !state.shutsOut(registrant);
+            case READ_ACCESS -> state.allows(registrant, false);
+            case WRITE_ACCESS, WRITABLE_MEDIUM -> state.allows(registrant, true);
         };
     }
 
-    private static void planData(ScsiCommand command) {
-        Cdb cdb = command.cdb;
-        switch (command.kind) {
-            case TEST_UNIT_READY, START_STOP, RESERVE, RELEASE -> {}
-            case READ, WRITE, WRITE_AND_VERIFY, OR_WRITE, VERIFY -> BlockChecks.transfer(command);
-            case PRE_FETCH, SYNCHRONIZE -> BlockChecks.isInRange(command, cdb.count());
-            case COMPARE_AND_WRITE -> BlockChecks.compareAndWrite(command);
-            case WRITE_SAME -> BlockChecks.writeSame(command);
-            case LBA_STATUS -> {
-                if (BlockChecks.isInRange(command, 1)) {
-                    command.planUpTo(cdb.count(), Provisioning.STATUS_LENGTH);
+    /** Checks the lengths in the CDB, and declares how much data the command moves and how large a chain it needs. */
+    static void planData(ScsiCommand command) {
+        Cdb cdb = command.cdb();
+        switch (command.type()) {
+            case TEST_UNIT_READY, START_STOP_UNIT, RESERVE, RELEASE -> {}
+            case READ, WRITE, WRITE_AND_VERIFY, ORWRITE, VERIFY -> BlockChecks.planTransfer(command);
+            case PRE_FETCH, SYNCHRONIZE_CACHE -> BlockChecks.checkRange(command, cdb.count());
+            case COMPARE_AND_WRITE -> BlockChecks.planCompareAndWrite(command);
+            case WRITE_SAME -> BlockChecks.planWriteSame(command);
+            case GET_LBA_STATUS -> {
+                if (BlockChecks.checkRange(command, 1)) {
+                    command.planReply(cdb.count(), LbaStatus.LENGTH);
                 }
             }
-            case UNMAP, MODE_SELECT -> planList(command, cdb.count(), 0);
-            case RESERVE_OUT -> planList(command, cdb.field(5, Integer.BYTES), 0);
-            case EXTENDED_COPY -> planList(command, cdb.count(), CopyJob.BUFFER_BYTES);
-            case INQUIRY -> command.planUpTo(cdb.field(3, 2), Memory.PAGE);
-            case READ_CAPACITY -> command.planUpTo(cdb.length() == 10 ? CAPACITY_10_LENGTH : cdb.count(), Memory.PAGE);
-            case REQUEST_SENSE, MODE_SENSE, DEFECT_DATA, COPY_RESULTS, SUPPORTED_OPCODES, PORT_GROUPS ->
-                command.planUpTo(cdb.count(), Memory.PAGE);
-            case RESERVE_IN -> command.planUpTo(cdb.count(), LONGEST_REPLY);
-            case REPORT_LUNS, SUPPORTED_MANAGEMENT -> {
-                if (cdb.count() < SHORTEST_REPORT) {
+            case UNMAP, MODE_SELECT -> planParameterList(command, cdb.count(), 0);
+            case PERSISTENT_RESERVE_OUT -> planParameterList(command, PersistentReserveOut.parameterListLength(cdb), 0);
+            case EXTENDED_COPY -> planParameterList(command, cdb.count(), CopyJob.CHUNK_BYTES);
+            case INQUIRY -> command.planReply(InquiryData.allocationLength(cdb), Memory.PAGE);
+            case READ_CAPACITY -> command.planReply(ReadCapacity.allocationLength(cdb), Memory.PAGE);
+            case REQUEST_SENSE,
+                    MODE_SENSE,
+                    READ_DEFECT_DATA,
+                    RECEIVE_COPY_RESULTS,
+                    REPORT_SUPPORTED_OPCODES,
+                    REPORT_TARGET_PORT_GROUPS -> command.planReply(cdb.count(), Memory.PAGE);
+            case PERSISTENT_RESERVE_IN -> command.planReply(cdb.count(), MAX_REPLY_BYTES);
+            case REPORT_LUNS, REPORT_SUPPORTED_TASK_MANAGEMENT -> {
+                if (cdb.count() < MIN_ALLOCATION_LENGTH) {
                     command.fail(Sense.INVALID_FIELD_IN_CDB, cdb.countIndex());
                 } else {
-                    command.planUpTo(cdb.count(), LONGEST_REPLY);
+                    command.planReply(cdb.count(), MAX_REPLY_BYTES);
                 }
             }
         }
     }
 
-    /** A parameter list is taken whole or not at all. {@code workBytes} is the room that it needs afterwards. */
-    private static void planList(ScsiCommand command, long bytes, int workBytes) {
+    /**
+     * Plans the transfer of a parameter list, which must arrive whole. The chain gets at least {@code scratchBytes},
+     * for a command that uses it as a buffer afterwards.
+     */
+    private static void planParameterList(ScsiCommand command, long bytes, int scratchBytes) {
         if (bytes > Limits.PARAMETER_LIST) {
             command.fail(Sense.PARAMETER_LIST_LENGTH_ERROR);
-        } else if (bytes > command.room(Command.Direction.FROM_HOST)) {
-            command.failBuffer(Command.Direction.FROM_HOST, bytes);
+        } else if (bytes > command.hostBufferBytes(Command.Direction.FROM_HOST)) {
+            command.failForBufferLength(Command.Direction.FROM_HOST, bytes);
         } else {
-            command.plan(Command.Direction.FROM_HOST, bytes, bytes == 0 ? 0 : Math.max((int) bytes, workBytes));
+            command.plan(Command.Direction.FROM_HOST, bytes, bytes == 0 ? 0 : Math.max((int) bytes, scratchBytes));
         }
     }
 }

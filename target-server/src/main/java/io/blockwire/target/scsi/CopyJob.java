@@ -3,98 +3,123 @@ package io.blockwire.target.scsi;
 import io.blockwire.target.volume.Outcome;
 import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.target.volume.VolumeIo;
+import io.blockwire.wire.scsi.CopyResults;
 import io.blockwire.wire.scsi.Sense;
+import java.lang.foreign.MemorySegment;
 import java.util.List;
 
 /**
- * An EXTENDED COPY under way, on its command's poller. Each piece is read into the command's chain and written from
- * there, and both steps pass their volume's gate and reservations as the host's own would.
+ * An EXTENDED COPY in progress (SPC-4). It copies one chunk at a time, by a read into the command's chain and a write
+ * from there. Both pass their volume's range lock and reservations, as the host's own reads and writes would. The
+ * conductor creates the job and reads its status; the command's poller runs it.
  */
 final class CopyJob {
-    static final int BUFFER_BYTES = 256 << 10;
+    /** The most bytes that one read and write copy, and so the length of the command's chain. */
+    static final int CHUNK_BYTES = 256 << 10;
 
-    // As RECEIVE COPY RESULTS gives them.
-    static final int RUNNING = 0;
-    private static final int DONE = 1;
-    private static final int FAILED = 2;
-
-    /** In bytes. The term is the destination's, when the copy was planned. */
+    /**
+     * One segment of the copy. The offsets {@code from} and {@code to} are in bytes.
+     *
+     * @param epoch the destination's write ownership epoch when the parameter list was parsed
+     */
     record Range(VolumeChannel source, long from, VolumeChannel destination, long to, long bytes, int epoch) {
-        /** Whether it would overwrite what it has yet to read, if it began at the start. */
-        boolean goesBackwards() {
+        /** Returns whether a copy from front to back would overwrite source blocks before it has read them. */
+        boolean mustCopyBackwards() {
             return source.equals(destination) && from < to && to < from + bytes;
         }
     }
 
-    /** The poller writes these, and the control plane reads them. */
-    volatile int state = RUNNING;
-
-    volatile int rangesDone;
-    volatile int bytesDone;
-
     private final List<Range> ranges;
-    private int index;
-    private int total;
-    private long progress;
-    private boolean holdsPiece;
+
+    // The poller writes these three fields, and the conductor reads them for RECEIVE COPY RESULTS.
+    private volatile int status = CopyResults.IN_PROGRESS;
+    private volatile int reportedRanges;
+    private volatile int reportedBytes;
+
+    private int rangeIndex;
+    private long bytesCopiedInRange;
+    private int bytesCopied;
+
+    /** Whether the chain holds a chunk that has been read and not yet written. */
+    private boolean chunkIsRead;
 
     CopyJob(List<Range> ranges) {
         this.ranges = ranges;
     }
 
+    boolean isInProgress() {
+        return status == CopyResults.IN_PROGRESS;
+    }
+
+    /** Encodes the copy's progress, as RECEIVE COPY RESULTS returns it. */
+    MemorySegment encodeStatus() {
+        return CopyResults.encodeStatus(status, reportedRanges, reportedBytes);
+    }
+
+    /** Starts the next read or write, or completes the command if everything has been copied. */
     void advance(ScsiCommand command) {
-        while (index < ranges.size() && progress == ranges.get(index).bytes) {
-            progress = 0;
-            rangesDone = ++index;
+        while (rangeIndex < ranges.size() && bytesCopiedInRange == ranges.get(rangeIndex).bytes) {
+            bytesCopiedInRange = 0;
+            reportedRanges = ++rangeIndex;
         }
-        if (index == ranges.size()) {
-            state = DONE;
+        if (rangeIndex == ranges.size()) {
+            status = CopyResults.COMPLETED;
             command.complete();
             return;
         } else if (command.isCancelled()) {
-            onOutcome(command, Outcome.CANCELLED);
+            fail(command, Outcome.CANCELLED);
             return;
         }
-        Range range = ranges.get(index);
-        int piece = piece();
-        long at = range.goesBackwards() ? range.bytes - progress - piece : progress;
+        Range range = ranges.get(rangeIndex);
+        int bytes = chunkBytes();
+        long at = range.mustCopyBackwards() ? range.bytes - bytesCopiedInRange - bytes : bytesCopiedInRange;
         VolumeIo io = command.io()
-                .on(holdsPiece ? range.destination : range.source, command.nexus().registrant)
+                .on(
+                        chunkIsRead ? range.destination : range.source,
+                        command.nexus().registrant())
                 .arrivedInEpoch(range.epoch)
                 .defer(true);
-        if (holdsPiece) {
-            io.write(range.to + at, piece, command.data(), false);
+        if (chunkIsRead) {
+            io.write(range.to + at, bytes, command.data(), false);
         } else {
-            io.read(range.from + at, piece, command.data(), false, false);
+            io.read(range.from + at, bytes, command.data(), false, false);
         }
     }
 
-    private int piece() {
-        return (int) Math.min(ranges.get(index).bytes - progress, BUFFER_BYTES);
+    private int chunkBytes() {
+        return (int) Math.min(ranges.get(rangeIndex).bytes - bytesCopiedInRange, CHUNK_BYTES);
     }
 
+    /** Takes the result of a read or write that {@link #advance} started. */
     void onOutcome(ScsiCommand command, Outcome outcome) {
         if (outcome != Outcome.OK) {
-            state = FAILED;
-            if (outcome == Outcome.READ_ERROR
-                    || outcome == Outcome.WRITE_ERROR
-                    || outcome == Outcome.GONE
-                    || outcome == Outcome.ELSEWHERE
-                    // A host would send all of it again, and what has been written may have been its source.
-                    || (outcome == Outcome.PATH_CHANGED && total > 0)) {
-                command.fail(Sense.COPY_TARGET_FAILED); // it may not be the volume that the command was sent to
-            } else {
-                BlockCommands.fail(command, outcome);
-            }
-            command.complete();
+            fail(command, outcome);
             return;
         }
-        if (holdsPiece) {
-            total += piece();
-            bytesDone = total;
-            progress += piece();
+        if (chunkIsRead) {
+            int bytes = chunkBytes();
+            bytesCopied += bytes;
+            reportedBytes = bytesCopied;
+            bytesCopiedInRange += bytes;
         }
-        holdsPiece = !holdsPiece;
+        chunkIsRead = !chunkIsRead;
         advance(command);
+    }
+
+    private void fail(ScsiCommand command, Outcome outcome) {
+        status = CopyResults.COMPLETED_WITH_ERRORS;
+        // The usual sense codes would blame the addressed logical unit, but the failed volume may be another.
+        boolean volumeFailed = outcome == Outcome.READ_ERROR
+                || outcome == Outcome.WRITE_ERROR
+                || outcome == Outcome.GONE
+                || outcome == Outcome.ELSEWHERE;
+        // After a path change a host would send the whole copy again, but the copy may have overwritten its own source.
+        boolean unsafeToRetry = outcome == Outcome.PATH_CHANGED && bytesCopied > 0;
+        if (volumeFailed || unsafeToRetry) {
+            command.fail(Sense.COPY_TARGET_FAILED);
+        } else {
+            BlockCommands.fail(command, outcome);
+        }
+        command.complete();
     }
 }

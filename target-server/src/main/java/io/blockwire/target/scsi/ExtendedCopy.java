@@ -4,193 +4,190 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.volume.VolumeChannel;
-import io.blockwire.wire.BigEndian;
-import io.blockwire.wire.LittleEndian;
-import io.blockwire.wire.StructFields;
+import io.blockwire.wire.scsi.CopyResults;
+import io.blockwire.wire.scsi.ExtendedCopyList;
 import io.blockwire.wire.scsi.Sense;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /**
- * Reads the list of an EXTENDED COPY (LID1) into a {@link CopyJob}, and answers RECEIVE COPY RESULTS. It runs on the
- * control plane. A copy goes from blocks to blocks, between volumes that are named by NAA and that the host may reach.
+ * Parses the parameter list of an EXTENDED COPY (LID1) into a {@link CopyJob}, and executes RECEIVE COPY RESULTS
+ * (SPC-4, "Third-party copies"). Only block-to-block copies are supported, between logical units that the list names by
+ * NAA identifier and that the host may access. It runs on the conductor, and an instance parses one list.
  */
 final class ExtendedCopy {
-    private static final int HEADER = 16;
-    private static final int VOLUME_DESCRIPTOR = 0xE4;
-    private static final int VOLUME_LENGTH = 32;
-    private static final int NAA_LENGTH = 16;
-    private static final int BLOCKS_TO_BLOCKS = 0x02;
-    private static final int SEGMENT_LENGTH = 28;
-    private static final int COUNTS_DESTINATION = 0x02;
-    private static final int LONGEST_LIST =
-            Limits.XCOPY_VOLUMES * VOLUME_LENGTH + Limits.XCOPY_SEGMENTS * SEGMENT_LENGTH;
-    /** The LIST ID USAGE field, when it says that the list has no identifier. */
-    private static final int NO_LIST_ID = 0x18;
+    private static final int MAX_CSCD_LIST_LENGTH = Limits.XCOPY_VOLUMES * ExtendedCopyList.IdentificationCscd.LENGTH;
+    private static final int MAX_SEGMENT_LIST_LENGTH = Limits.XCOPY_SEGMENTS * ExtendedCopyList.BlockSegment.LENGTH;
+    private static final int MAX_DESCRIPTOR_LIST_LENGTH = MAX_CSCD_LIST_LENGTH + MAX_SEGMENT_LIST_LENGTH;
 
-    private static final int COPY_STATUS = 0;
+    /** The number of concurrent copies that hosts are told, which is the most that the one-byte field can say. */
+    private static final int CONCURRENT_COPIES = 0xFF;
+
+    /** Segment lengths are multiples of the smallest block size. */
+    private static final int SEGMENT_GRANULARITY_BYTES = 512;
 
     private final ScsiCommand command;
+    private final Nexus nexus;
     private final MemorySegment list;
+
+    /** The logical units that the list's copy source or copy destination (CSCD) descriptors name, in their order. */
     private final List<LogicalUnit> units = new ArrayList<>();
+
     private final List<CopyJob.Range> ranges = new ArrayList<>();
 
     private ExtendedCopy(ScsiCommand command) {
         this.command = command;
-        list = command.parameters();
+        nexus = command.nexus();
+        list = command.parameterList();
     }
 
-    /** The whole list is checked before any of it is acted on. */
-    static void plan(ScsiCommand command) {
+    /**
+     * Checks the whole parameter list, and returns the command to its poller, which copies only if the list is valid.
+     */
+    static void parse(ScsiCommand command) {
         ExtendedCopy parser = new ExtendedCopy(command);
-        int error = parser.list.byteSize() == 0 ? Sense.NONE : parser.parse();
-        if (error != Sense.NONE) {
-            command.replyError(error);
+        int sense = parser.list.byteSize() == 0 ? Sense.NONE : parser.parseList();
+        if (sense != Sense.NONE) {
+            command.replyError(sense);
         } else {
             command.reply();
         }
     }
 
-    private int parse() {
-        if (list.byteSize() < HEADER) {
+    /** Gives the command its copy job and returns {@link Sense#NONE}, or returns the sense code of the first error. */
+    private int parseList() {
+        if (list.byteSize() < ExtendedCopyList.HEADER_LENGTH) {
             return Sense.PARAMETER_LIST_LENGTH_ERROR;
         }
-        long segments = HEADER + (long) BigEndian.get16(list, 2);
-        long end = segments + Integer.toUnsignedLong(BigEndian.get32(list, 8));
-        boolean named = (LittleEndian.get8(list, 1) & NO_LIST_ID) != NO_LIST_ID;
-        CopyJob earlier = named ? command.nexus().copies.get(LittleEndian.get8(list, 0)) : null;
-        if (earlier != null && earlier.state != CopyJob.RUNNING) {
-            command.nexus().copies.remove(LittleEndian.get8(list, 0));
-        }
-        if (end > list.byteSize() || end - HEADER > LONGEST_LIST) {
+        long cscdLength = ExtendedCopyList.cscdListLength(list);
+        long segmentLength = ExtendedCopyList.segmentListLength(list);
+        long segmentsAt = ExtendedCopyList.HEADER_LENGTH + cscdLength;
+        long end = segmentsAt + segmentLength;
+        boolean hasListId = ExtendedCopyList.hasListIdentifier(list);
+        int listId = ExtendedCopyList.listIdentifier(list);
+        boolean listIdInUse = hasListId && !nexus.freeListId(listId);
+        if (end > list.byteSize() || cscdLength + segmentLength > MAX_DESCRIPTOR_LIST_LENGTH) {
             return Sense.PARAMETER_LIST_LENGTH_ERROR;
-        } else if (BigEndian.get32(list, 12) != 0) {
+        } else if (ExtendedCopyList.inlineDataLength(list) != 0) {
             return Sense.INLINE_DATA_LENGTH_EXCEEDED;
-        } else if (segments - HEADER > Limits.XCOPY_VOLUMES * VOLUME_LENGTH) {
+        } else if (cscdLength > MAX_CSCD_LIST_LENGTH) {
             return Sense.TOO_MANY_TARGET_DESCRIPTORS;
-        } else if (end - segments > Limits.XCOPY_SEGMENTS * SEGMENT_LENGTH) {
+        } else if (segmentLength > MAX_SEGMENT_LIST_LENGTH) {
             return Sense.TOO_MANY_SEGMENT_DESCRIPTORS;
-        } else if (earlier != null && earlier.state == CopyJob.RUNNING) {
+        } else if (listIdInUse) {
             return Sense.OPERATION_IN_PROGRESS;
         }
-        int error = Sense.NONE;
-        for (long at = HEADER; error == Sense.NONE && at < segments; at += VOLUME_LENGTH) {
-            error = addVolume(list.asSlice(at, segments - at));
-        }
-        for (long at = segments; error == Sense.NONE && at < end; at += SEGMENT_LENGTH) {
-            error = addSegment(list.asSlice(at, end - at));
-        }
-        if (error == Sense.NONE) {
-            command.copy = new CopyJob(ranges);
-            if (named) {
-                command.nexus().copies.put(LittleEndian.get8(list, 0), command.copy);
+        int sense = parseDescriptors(segmentsAt, end);
+        if (sense == Sense.NONE) {
+            CopyJob job = new CopyJob(ranges);
+            command.attachCopyJob(job);
+            if (hasListId) {
+                nexus.recordCopyJob(listId, job);
             }
         }
-        return error;
+        return sense;
     }
 
-    private int addVolume(MemorySegment descriptor) {
-        if (LittleEndian.get8(descriptor, 0) != VOLUME_DESCRIPTOR) {
+    private int parseDescriptors(long segmentsAt, long end) {
+        int sense = Sense.NONE;
+        long at = ExtendedCopyList.HEADER_LENGTH;
+        for (; sense == Sense.NONE && at < segmentsAt; at += ExtendedCopyList.IdentificationCscd.LENGTH) {
+            sense = parseCscd(list.asSlice(at, segmentsAt - at));
+        }
+        for (at = segmentsAt; sense == Sense.NONE && at < end; at += ExtendedCopyList.BlockSegment.LENGTH) {
+            sense = parseSegment(list.asSlice(at, end - at));
+        }
+        return sense;
+    }
+
+    /** Adds the logical unit that the first CSCD descriptor in {@code bytes} names. Returns a sense code, or none. */
+    private int parseCscd(MemorySegment bytes) {
+        if (ExtendedCopyList.descriptorType(bytes) != ExtendedCopyList.IdentificationCscd.TYPE) {
             return Sense.UNSUPPORTED_TARGET_DESCRIPTOR;
-        } else if (descriptor.byteSize() < VOLUME_LENGTH) {
+        } else if (bytes.byteSize() < ExtendedCopyList.IdentificationCscd.LENGTH) {
             return Sense.PARAMETER_LIST_LENGTH_ERROR;
         }
-        boolean isNaa = (BigEndian.get16(descriptor, 4) & 0x0F3F) == Inquiry.UNIT_NAA;
-        byte[] naa = descriptor
-                .asSlice(8, Math.min(LittleEndian.get8(descriptor, 7), NAA_LENGTH + 1))
-                .toArray(ValueLayout.JAVA_BYTE);
-        LogicalUnit unit = command.nexus()
-                .service
-                .unitsFor(command.nexus())
-                .filter(each -> isNaa && each.hasNaa(naa) && each.volume != null)
-                .findFirst()
-                .orElse(null);
+        ExtendedCopyList.IdentificationCscd cscd = new ExtendedCopyList.IdentificationCscd(bytes);
+        LogicalUnit unit = cscd.naa().flatMap(this::findOnlineUnit).orElse(null);
         if (unit == null) {
             return Sense.COPY_TARGET_NOT_REACHABLE;
         }
         units.add(unit);
-        int blockSize = BigEndian.get32(descriptor, 28) & 0xFF_FFFF;
-        return blockSize == 0 || blockSize == unit.attributes.blockSize()
-                ? Sense.NONE
-                : Sense.INVALID_FIELD_IN_PARAMETER_LIST;
+        int blockSize = cscd.diskBlockLength();
+        return blockSize == 0 || blockSize == unit.blockSize() ? Sense.NONE : Sense.INVALID_FIELD_IN_PARAMETER_LIST;
     }
 
-    private int addSegment(MemorySegment descriptor) {
-        if (LittleEndian.get8(descriptor, 0) != BLOCKS_TO_BLOCKS) {
+    private Optional<LogicalUnit> findOnlineUnit(byte[] naa) {
+        return nexus.service()
+                .accessibleUnits(nexus)
+                .filter(unit -> unit.hasNaa(naa) && unit.volume() != null)
+                .findFirst();
+    }
+
+    /** Adds the range that the first segment descriptor in {@code bytes} describes. Returns a sense code, or none. */
+    private int parseSegment(MemorySegment bytes) {
+        ExtendedCopyList.BlockSegment segment = new ExtendedCopyList.BlockSegment(bytes);
+        if (ExtendedCopyList.descriptorType(bytes) != ExtendedCopyList.BlockSegment.TYPE) {
             return Sense.UNSUPPORTED_SEGMENT_DESCRIPTOR;
-        } else if (descriptor.byteSize() < SEGMENT_LENGTH) {
+        } else if (bytes.byteSize() < ExtendedCopyList.BlockSegment.LENGTH) {
             return Sense.PARAMETER_LIST_LENGTH_ERROR;
-        } else if (BigEndian.get16(descriptor, 2) != SEGMENT_LENGTH - Integer.BYTES) {
+        } else if (!segment.hasValidLength()) {
             return Sense.INVALID_FIELD_IN_PARAMETER_LIST;
-        } else if (Math.max(BigEndian.get16(descriptor, 4), BigEndian.get16(descriptor, 6)) >= units.size()) {
+        } else if (Math.max(segment.sourceIndex(), segment.destinationIndex()) >= units.size()) {
             return Sense.UNREACHABLE_COPY_TARGET;
         }
-        LogicalUnit destination = units.get(BigEndian.get16(descriptor, 6));
-        VolumeChannel from = channelOf(units.get(BigEndian.get16(descriptor, 4)));
+        LogicalUnit destination = units.get(segment.destinationIndex());
+        VolumeChannel from = channelOf(units.get(segment.sourceIndex()));
         VolumeChannel to = channelOf(destination);
-        long fromLba = BigEndian.get64(descriptor, 12);
-        long toLba = BigEndian.get64(descriptor, 20);
-        VolumeChannel counted = (LittleEndian.get8(descriptor, 1) & COUNTS_DESTINATION) == 0 ? from : to;
-        long bytes = (long) BigEndian.get16(descriptor, 10) << counted.blockShift();
-        if (bytes > Limits.XCOPY_SEGMENT_BYTES) {
+        long length = (long) segment.blocks() << (segment.countsDestinationBlocks() ? to : from).blockShift();
+        if (length > Limits.XCOPY_SEGMENT_BYTES) {
             return Sense.INVALID_FIELD_IN_PARAMETER_LIST;
-        } else if (Long.numberOfTrailingZeros(bytes) < Math.max(from.blockShift(), to.blockShift())) {
-            return Sense.INEXACT_SEGMENT;
-        } else if (!from.contains(fromLba, bytes >> from.blockShift())
-                || !to.contains(toLba, bytes >> to.blockShift())) {
+        } else if (Long.numberOfTrailingZeros(length) < Math.max(from.blockShift(), to.blockShift())) {
+            return Sense.INEXACT_SEGMENT; // the length is not a whole number of blocks on both sides
+        } else if (!from.contains(segment.sourceLba(), length >> from.blockShift())
+                || !to.contains(segment.destinationLba(), length >> to.blockShift())) {
             return Sense.COPY_ABORTED;
         }
         ranges.add(new CopyJob.Range(
                 from,
-                fromLba << from.blockShift(),
+                segment.sourceLba() << from.blockShift(),
                 to,
-                toLba << to.blockShift(),
-                bytes,
+                segment.destinationLba() << to.blockShift(),
+                length,
                 to.volume().epoch()));
-        return command.nexus().service.isReadOnlyFor(command.nexus(), destination)
+        return nexus.service().isReadOnlyFor(nexus, destination)
                 ? Sense.WRITE_PROTECTED
-                : destination.protection();
+                : destination.writeProtectSense();
     }
 
     private VolumeChannel channelOf(LogicalUnit unit) {
-        return requireNonNull(unit.volume).channel(command.nexus().poller);
+        return requireNonNull(unit.volume()).channel(nexus.poller());
     }
 
-    static void report(ScsiCommand command) {
-        CopyJob job = command.nexus().copies.get(command.cdb.byteAt(2));
-        if (command.cdb.byteAt(1) != COPY_STATUS) {
-            command.reply(sized(operatingParameters()));
+    static void receiveCopyResults(ScsiCommand command) {
+        CopyJob job = command.nexus().copyJob(CopyResults.listIdentifier(command.cdb()));
+        if (command.cdb().serviceAction() == CopyResults.OPERATING_PARAMETERS) {
+            command.reply(operatingParameters());
         } else if (job == null) {
-            command.replyInvalidField(2);
+            command.replyInvalidField(CopyResults.LIST_IDENTIFIER_INDEX);
         } else {
-            MemorySegment data = StructFields.zeroed(12);
-            LittleEndian.put8(data, 4, job.state);
-            BigEndian.put16(data, 5, job.rangesDone);
-            BigEndian.put32(data, 8, job.bytesDone);
-            command.reply(sized(data));
+            command.reply(job.encodeStatus());
         }
     }
 
     private static MemorySegment operatingParameters() {
-        MemorySegment data = StructFields.zeroed(46);
-        LittleEndian.put8(data, 4, 1); // lists may come without an identifier
-        BigEndian.put16(data, 8, Limits.XCOPY_VOLUMES);
-        BigEndian.put16(data, 10, Limits.XCOPY_SEGMENTS);
-        BigEndian.put32(data, 12, LONGEST_LIST);
-        BigEndian.put32(data, 16, Limits.XCOPY_SEGMENT_BYTES);
-        BigEndian.put16(data, 34, 0xFF); // copies at once, in all and with an identifier
-        LittleEndian.put8(data, 36, 0xFF);
-        LittleEndian.put8(data, 37, 9); // segments come in multiples of 512 bytes
-        LittleEndian.put8(data, 43, 2);
-        LittleEndian.put8(data, 44, BLOCKS_TO_BLOCKS);
-        LittleEndian.put8(data, 45, VOLUME_DESCRIPTOR);
-        return data;
-    }
-
-    private static MemorySegment sized(MemorySegment data) {
-        BigEndian.put32(data, 0, (int) data.byteSize() - Integer.BYTES);
-        return data;
+        return new CopyResults.OperatingParameters(
+                        ExtendedCopyList.BlockSegment.TYPE, ExtendedCopyList.IdentificationCscd.TYPE)
+                .supportsNoListIdentifier()
+                .maximumCscdDescriptorCount(Limits.XCOPY_VOLUMES)
+                .maximumSegmentDescriptorCount(Limits.XCOPY_SEGMENTS)
+                .maximumDescriptorListLength(MAX_DESCRIPTOR_LIST_LENGTH)
+                .maximumSegmentLength(Limits.XCOPY_SEGMENT_BYTES)
+                .totalConcurrentCopies(CONCURRENT_COPIES)
+                .maximumConcurrentCopies(CONCURRENT_COPIES)
+                .dataSegmentGranularity(SEGMENT_GRANULARITY_BYTES)
+                .encode();
     }
 }

@@ -5,15 +5,15 @@ import java.util.Optional;
 /**
  * A SCSI initiator port (SAM-5): the host's end of an I_T nexus. It is immutable.
  *
- * @param host the name that the configuration knows the host by
+ * @param host the host's name, as the configuration has it
  * @param name the port's own name, which differs between the sessions of one host
  */
 public record InitiatorPort(ScsiTransport transport, String host, String name) {
     private static final String VIA = " via ";
 
     /**
-     * Returns the string that identifies the I_T nexus in reservations: {@code TRANSPORT:NAME via TARGET_PORT}. It is saved
-     * in the state folder and in Ceph, so its form must never change.
+     * Returns the string that identifies the I_T nexus in reservations: {@code TRANSPORT:NAME via TARGET_PORT}. It is
+     * saved in the state folder and in Ceph, so its form must never change.
      */
     String registrant(String targetPort) {
         return transport.name() + ":" + name + VIA + targetPort;
@@ -27,8 +27,8 @@ public record InitiatorPort(ScsiTransport transport, String host, String name) {
                 : Optional.empty();
     }
 
-    /** Whether a {@link #registrant} string names that target port. */
-    static boolean isThrough(String registrant, String targetPort) {
+    /** Returns whether a {@link #registrant} string names that target port. */
+    static boolean hasTargetPort(String registrant, String targetPort) {
         return registrant.endsWith(VIA + targetPort);
     }
 }

@@ -2,141 +2,112 @@ package io.blockwire.target.scsi;
 
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.store.Store;
-import io.blockwire.wire.BigEndian;
-import io.blockwire.wire.LittleEndian;
-import io.blockwire.wire.StructFields;
-import io.blockwire.wire.scsi.ScsiNameString;
+import io.blockwire.wire.scsi.Designator;
+import io.blockwire.wire.scsi.InquiryData;
 import io.blockwire.wire.scsi.Sense;
-import java.io.ByteArrayOutputStream;
+import io.blockwire.wire.scsi.VpdPage;
 import java.lang.foreign.MemorySegment;
-import java.nio.ByteBuffer;
-import java.nio.charset.StandardCharsets;
 import java.util.List;
 
-/** INQUIRY: the standard data, and the pages of vital product data. */
+/**
+ * Executes INQUIRY: decides what the standard data and the vital product data (VPD) pages say about a logical unit
+ * (SPC-4, "INQUIRY command"). Stateless; it runs on the conductor.
+ */
 final class Inquiry {
-    private static final String VENDOR = "BLOCKWIR";
-    private static final int VITAL_DATA = 0x01;
-    /** A qualifier of 3 and a type of 1Fh. */
-    private static final int NO_UNIT = 0x7F;
+    private static final InquiryData.Product PRODUCT = new InquiryData.Product("BLOCKWIR", "Blockwire", "0001");
+    private static final int CAPABILITIES =
+            InquiryData.TPGS_IMPLICIT | InquiryData.THIRD_PARTY_COPY | InquiryData.MULTIP | InquiryData.CMDQUE;
 
-    private static final int STANDARD_LENGTH = 96;
-    /** SPC-4; hierarchical LUNs and format 2; the length; implicit ALUA and EXTENDED COPY; several ports; queueing. */
-    private static final long STANDARD_FLAGS = 0x0000_06_12_5B_18_10_02L;
-    /** The version descriptors of SAM-5, SPC-4 and SBC-3. The transport's goes in the second place, which is 0 here. */
-    private static final long VERSIONS = 0x00A0_0000_0460_04C0L;
-
-    private static final int SUPPORTED_PAGES = 0x00;
-    private static final int SERIAL_NUMBER = 0x80;
-    private static final int IDENTIFICATION = 0x83;
-    private static final int EXTENDED = 0x86;
-    private static final int BLOCK_LIMITS = 0xB0;
-    private static final int CHARACTERISTICS = 0xB1;
-    private static final int PROVISIONING = 0xB2;
-    private static final List<Integer> PAGES = List.of(
-            SUPPORTED_PAGES, SERIAL_NUMBER, IDENTIFICATION, EXTENDED, BLOCK_LIMITS, CHARACTERISTICS, PROVISIONING);
-    private static final int PAGE_HEADER = 4;
-    private static final int FULL_PAGE = 64;
-
-    // The first two bytes of a designator: protocol and code set; then association and type.
-    static final int UNIT_NAA = 0x01_03;
-    private static final int UNIT_VENDOR_ID = 0x02_01;
-    private static final int RELATIVE_PORT = 0x01_94;
-    private static final int PORT_GROUP = 0x01_95;
-    private static final int PORT_NAME = 0x03_98;
-    private static final int TARGET_NAME = 0x03_A8;
+    private static final List<Integer> VPD_PAGES = List.of(
+            VpdPage.SUPPORTED_VPD_PAGES,
+            VpdPage.UNIT_SERIAL_NUMBER,
+            VpdPage.DEVICE_IDENTIFICATION,
+            VpdPage.EXTENDED_INQUIRY_DATA,
+            VpdPage.BLOCK_LIMITS,
+            VpdPage.BLOCK_DEVICE_CHARACTERISTICS,
+            VpdPage.LOGICAL_BLOCK_PROVISIONING);
 
     private Inquiry() {}
 
     static void execute(ScsiCommand command) {
-        int page = command.cdb.byteAt(2);
-        boolean vital = command.cdb.has(1, VITAL_DATA);
-        if (vital ? !PAGES.contains(page) : page != 0) {
-            command.replyInvalidField(2);
-        } else if (!vital) {
-            command.reply(standard(command.unit != null, command.nexus().transport));
-        } else if (command.unit == null) {
+        int pageCode = InquiryData.pageCode(command.cdb());
+        boolean evpd = InquiryData.evpd(command.cdb());
+        if (evpd ? !VPD_PAGES.contains(pageCode) : pageCode != 0) {
+            command.replyInvalidField(InquiryData.PAGE_CODE_INDEX);
+        } else if (!evpd) {
+            command.reply(standardData(command.hasUnit(), command.nexus().transport()));
+        } else if (!command.hasUnit()) {
             command.replyError(Sense.LOGICAL_UNIT_NOT_SUPPORTED);
         } else {
-            MemorySegment data = page(page, command.unit, command.nexus());
-            LittleEndian.put8(data, 1, page);
-            BigEndian.put16(data, 2, (int) data.byteSize() - PAGE_HEADER);
-            command.reply(data);
+            command.reply(vpdPage(pageCode, command.unit(), command.nexus()));
         }
     }
 
-    private static MemorySegment standard(boolean present, ScsiTransport transport) {
-        MemorySegment data = StructFields.zeroed(STANDARD_LENGTH);
-        BigEndian.put64(data, 0, STANDARD_FLAGS);
-        LittleEndian.put8(data, 0, present ? 0 : NO_UNIT);
-        StructFields.putAscii(data, 8, 8, VENDOR);
-        StructFields.putAscii(data, 16, 16, "Blockwire");
-        StructFields.putAscii(data, 32, 4, "0001");
-        BigEndian.put64(data, 58, VERSIONS);
-        BigEndian.put16(data, 60, transport.versionDescriptor());
-        return data;
+    private static MemorySegment standardData(boolean hasUnit, ScsiTransport transport) {
+        return InquiryData.encode(
+                hasUnit ? InquiryData.BLOCK_DEVICE : InquiryData.NO_LOGICAL_UNIT,
+                CAPABILITIES,
+                PRODUCT,
+                InquiryData.SAM_5,
+                transport.versionDescriptor(),
+                InquiryData.SPC_4,
+                InquiryData.SBC_3);
     }
 
-    /** With room for its header. */
-    private static MemorySegment page(int page, LogicalUnit unit, Nexus nexus) {
-        ByteArrayOutputStream out = new ByteArrayOutputStream();
-        out.writeBytes(new byte[PAGE_HEADER]);
-        switch (page) {
-            case SUPPORTED_PAGES -> PAGES.forEach(out::write);
-            case SERIAL_NUMBER -> out.writeBytes(unit.serial().getBytes(StandardCharsets.US_ASCII));
-            case IDENTIFICATION -> identify(out, unit, nexus);
-            case PROVISIONING -> {
-                // UNMAP, and WRITE SAME (16) and (10) with it; whether unmapped blocks read as zeroes; thin.
-                out.writeBytes(new byte[] {0, (byte) (unit.storeIs(Store::discardZeroes) ? 0xE4 : 0xE0), 2, 0});
-            }
-            default -> {
-                return fullPage(page, unit);
-            }
-        }
-        return MemorySegment.ofArray(out.toByteArray());
+    private static MemorySegment vpdPage(int pageCode, LogicalUnit unit, Nexus nexus) {
+        return switch (pageCode) {
+            case VpdPage.SUPPORTED_VPD_PAGES -> VpdPage.supportedVpdPages(VPD_PAGES);
+            case VpdPage.UNIT_SERIAL_NUMBER -> VpdPage.unitSerialNumber(unit.serial());
+            case VpdPage.DEVICE_IDENTIFICATION -> deviceIdentification(unit, nexus);
+            case VpdPage.EXTENDED_INQUIRY_DATA -> extendedInquiryData(unit);
+            case VpdPage.BLOCK_LIMITS -> blockLimits(unit.blockSize());
+            case VpdPage.BLOCK_DEVICE_CHARACTERISTICS -> blockDeviceCharacteristics(unit);
+            case VpdPage.LOGICAL_BLOCK_PROVISIONING -> logicalBlockProvisioning(unit);
+            default -> throw new IllegalArgumentException("VPD page " + pageCode + " is not supported");
+        };
     }
 
-    private static MemorySegment fullPage(int page, LogicalUnit unit) {
-        MemorySegment data = StructFields.zeroed(FULL_PAGE);
-        int blockSize = unit.attributes.blockSize();
-        if (page == EXTENDED) {
-            LittleEndian.put8(data, 5, 0x03); // ordered and simple tasks
-            LittleEndian.put8(data, 6, unit.storeIs(Store::hasCache) ? 1 : 0); // a volatile cache
-            LittleEndian.put8(data, 7, 0x01); // one report of changed LUNs serves for all units
-        } else if (page == CHARACTERISTICS) {
-            BigEndian.put16(data, 4, unit.storeIs(Store::isInMemory) ? 1 : 0); // it does not rotate, or we do not know
-        } else {
-            LittleEndian.put8(data, 5, Limits.COMPARE_AND_WRITE_BYTES / blockSize);
-            BigEndian.put16(data, 6, ControlCommands.PHYSICAL_BLOCK / blockSize);
-            BigEndian.put32(data, 8, Limits.SCSI_TRANSFER / blockSize);
-            BigEndian.put32(data, 12, Limits.MAX_TRANSFER / blockSize);
-            BigEndian.put32(data, 20, Limits.UNMAP_BLOCKS);
-            BigEndian.put32(data, 24, Limits.UNMAP_RANGES);
-            BigEndian.put32(data, 28, ControlCommands.PHYSICAL_BLOCK / blockSize);
-            BigEndian.put64(data, 36, Limits.WRITE_SAME_BYTES / blockSize);
-        }
-        return data;
+    private static MemorySegment deviceIdentification(LogicalUnit unit, Nexus nexus) {
+        int protocol = nexus.transport().protocolIdentifier();
+        int portId = unit.relativePortId(nexus.port());
+        return VpdPage.deviceIdentification(List.of(
+                Designator.naa(unit.naa()),
+                Designator.t10VendorId(PRODUCT.vendor(), unit.serial()),
+                Designator.relativeTargetPort(protocol, portId),
+                Designator.targetPortGroup(protocol, portId),
+                Designator.targetPortName(protocol, nexus.targetPortName()),
+                Designator.targetDeviceName(protocol, nexus.targetName())));
     }
 
-    private static void identify(ByteArrayOutputStream out, LogicalUnit unit, Nexus nexus) {
-        int protocol = nexus.transport.protocolIdentifier() << 12;
-        byte[] port =
-                ByteBuffer.allocate(Integer.BYTES).putInt(unit.idOf(nexus.port)).array();
-        designate(out, UNIT_NAA, unit.naa());
-        designate(out, UNIT_VENDOR_ID, (VENDOR + unit.serial()).getBytes(StandardCharsets.US_ASCII));
-        designate(out, protocol | RELATIVE_PORT, port);
-        designate(out, protocol | PORT_GROUP, port);
-        designate(
-                out,
-                protocol | PORT_NAME,
-                ScsiNameString.encode(nexus.transport.targetPortName(nexus.target.export, nexus.port)));
-        designate(out, protocol | TARGET_NAME, ScsiNameString.encode(nexus.targetName()));
+    private static MemorySegment extendedInquiryData(LogicalUnit unit) {
+        int volatileCache = unit.storeMatches(Store::hasCache) ? VpdPage.V_SUP : 0;
+        return VpdPage.extendedInquiryData(VpdPage.ORDSUP | VpdPage.SIMPSUP | VpdPage.LUICLR | volatileCache);
     }
 
-    private static void designate(ByteArrayOutputStream out, int kind, byte[] designator) {
-        out.writeBytes(ByteBuffer.allocate(Integer.BYTES)
-                .putInt(kind << Short.SIZE | designator.length)
-                .array());
-        out.writeBytes(designator);
+    private static MemorySegment blockLimits(int blockSize) {
+        return new VpdPage.BlockLimits()
+                .maximumCompareAndWriteLength(Limits.COMPARE_AND_WRITE_BYTES / blockSize)
+                .optimalTransferLengthGranularity(LogicalUnit.PHYSICAL_BLOCK_SIZE / blockSize)
+                .maximumTransferLength(Limits.SCSI_TRANSFER / blockSize)
+                .optimalTransferLength(Limits.MAX_TRANSFER / blockSize)
+                .maximumUnmapLbaCount(Limits.UNMAP_BLOCKS)
+                .maximumUnmapBlockDescriptorCount(Limits.UNMAP_RANGES)
+                .optimalUnmapGranularity(LogicalUnit.PHYSICAL_BLOCK_SIZE / blockSize)
+                .maximumWriteSameLength(Limits.WRITE_SAME_BYTES / blockSize)
+                .encode();
+    }
+
+    /** Reports a store in memory as non-rotating. The target does not know whether any other store rotates. */
+    private static MemorySegment blockDeviceCharacteristics(LogicalUnit unit) {
+        return VpdPage.blockDeviceCharacteristics(
+                unit.storeMatches(Store::isInMemory)
+                        ? VpdPage.NON_ROTATING_MEDIUM
+                        : VpdPage.ROTATION_RATE_NOT_REPORTED);
+    }
+
+    private static MemorySegment logicalBlockProvisioning(LogicalUnit unit) {
+        int readsZeroes = unit.storeMatches(Store::discardZeroes) ? VpdPage.LBPRZ : 0;
+        return VpdPage.logicalBlockProvisioning(
+                VpdPage.LBPU | VpdPage.LBPWS | VpdPage.LBPWS10 | readsZeroes, VpdPage.THIN_PROVISIONED);
     }
 }

@@ -6,107 +6,180 @@ import io.blockwire.target.core.Port;
 import io.blockwire.target.store.Store;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.scsi.Sense;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** A volume as SCSI hosts see it. It lasts for as long as one face has its LUN, online or not. */
+/**
+ * A volume as SCSI hosts see it (SAM-5, "Logical Unit class"). The object lasts for as long as its LUN has the same
+ * {@link LunIdentity}, whether the volume is online or not. The conductor changes it, and pollers read it through
+ * volatile fields.
+ */
 final class LogicalUnit {
-    /** What must not change under a host that has a LUN in use. */
+    /**
+     * The physical block size that hosts are told to align to. It is a page of memory, and a block of most file
+     * systems.
+     */
+    static final int PHYSICAL_BLOCK_SIZE = 4096;
+
+    /**
+     * The first hexadecimal digits of a generated NAA identifier: NAA format 6, and then a company id. The project owns
+     * no company id, so that part starts with 02, as a locally administered id does. The other digits are the end of
+     * the volume's UUID.
+     */
+    private static final String NAA_PREFIX = "602";
+
+    /** The properties of a logical unit that must not change while a host uses its LUN. */
     record LunIdentity(UUID identity, int blockSize) {
         static LunIdentity of(ExportTable.VolumeAttributes attributes) {
             return new LunIdentity(attributes.shownIdentity(), attributes.blockSize());
         }
     }
 
-    final int lun;
-    final LunIdentity lunIdentity;
-    /** Null while it is offline. */
-    volatile @Nullable Volume volume;
+    private final int lun;
+    private final LunIdentity lunIdentity;
 
-    volatile ExportTable.VolumeAttributes attributes;
-
-    /** This target's among the volume's gateways, or 0. It stays while the volume is offline. */
-    private volatile int seat;
-
-    private volatile boolean shared;
-    /** The two mode parameters that hosts can change. All SCSI hosts share them, and they are never saved. */
-    volatile boolean descriptorSense;
-
-    volatile boolean softwareProtect;
-
-    /**
-     * NAA 6, which is what hosts go by. We own no company id, so that part starts with 02, as a locally administered
-     * one does. The rest is the end of the UUID.
-     */
+    /** The NAA identifier, by which hosts recognize the disk. */
     private final byte[] naa;
 
     private final String serial;
+
+    /** Null while the volume is offline. */
+    private volatile @Nullable Volume volume;
+
+    private volatile ExportTable.VolumeAttributes attributes;
+
+    /** This target's id among the volume's gateways, or 0. It is kept while the volume is offline. */
+    private volatile int gatewayId;
+
+    /** Whether the volume is a Ceph image, which other gateways may serve too. */
+    private volatile boolean shared;
+
+    // D_SENSE and SWP, the only mode parameters that hosts can change. All SCSI hosts share them, and they are not
+    // saved.
+    private volatile boolean descriptorSense;
+    private volatile boolean softwareProtected;
 
     LogicalUnit(int lun, ExportTable.VolumeAttributes attributes) {
         this.lun = lun;
         this.attributes = attributes;
         lunIdentity = LunIdentity.of(attributes);
-        String own = attributes.identity().toString().replace("-", "");
-        serial = attributes.identifiers().serial().isEmpty()
-                ? own
-                : attributes.identifiers().serial();
+        String uuid = attributes.identity().toString().replace("-", "");
+        String configuredSerial = attributes.identifiers().serial();
+        String configuredNaa = attributes.identifiers().naa();
+        serial = configuredSerial.isEmpty() ? uuid : configuredSerial;
         naa = HexFormat.of()
-                .parseHex(
-                        attributes.identifiers().naa().isEmpty()
-                                ? "602" + own.substring(3)
-                                : attributes.identifiers().naa());
+                .parseHex(configuredNaa.isEmpty() ? NAA_PREFIX + uuid.substring(NAA_PREFIX.length()) : configuredNaa);
     }
 
-    /** Returns whether that changes the states of its paths. */
-    boolean setVolume(@Nullable Volume next, boolean inCeph) {
-        boolean changes = shared && !Objects.equals(volume, next);
-        shared = inCeph;
-        volume = next;
-        if (next != null) {
-            next.writeGuard().gatewayId().ifPresent(gateway -> seat = gateway.id());
+    /** Returns the LUN of an export's volume. Volume numbers start at 1, and LUNs at 0. */
+    static int lunOf(int volumeNumber) {
+        return volumeNumber - 1;
+    }
+
+    static int volumeNumberOf(int lun) {
+        return lun + 1;
+    }
+
+    /**
+     * Applies the volume's present state, and returns the sense codes of the unit attentions that the changes call for.
+     *
+     * @param newVolume null if the volume is offline
+     */
+    List<Integer> update(@Nullable Volume newVolume, boolean inCeph, ExportTable.VolumeAttributes newAttributes) {
+        List<Integer> attentions = new ArrayList<>();
+        if (shared && !Objects.equals(volume, newVolume)) {
+            attentions.add(Sense.ACCESS_STATE_CHANGED);
         }
-        return changes;
+        if (attributes.size() != newAttributes.size()) {
+            attentions.add(Sense.CAPACITY_CHANGED);
+        }
+        if (attributes.readOnly() != newAttributes.readOnly()) {
+            attentions.add(Sense.MODE_PARAMETERS_CHANGED);
+        }
+        shared = inCeph;
+        volume = newVolume;
+        if (newVolume != null) {
+            newVolume.writeGuard().gatewayId().ifPresent(gateway -> gatewayId = gateway.id());
+        }
+        attributes = newAttributes;
+        return attentions;
     }
 
-    /** Hosts wait for a volume that is offline. Standby would fail their I/O, though another gateway may be better. */
+    int lun() {
+        return lun;
+    }
+
+    LunIdentity lunIdentity() {
+        return lunIdentity;
+    }
+
+    /** Returns the volume, or null while it is offline. */
+    @Nullable
+    Volume volume() {
+        return volume;
+    }
+
+    /**
+     * Returns the state of the path to this unit through a port. An offline volume does not put the path in standby,
+     * because hosts would fail their I/O instead of waiting. An offline Ceph image is non-optimized, since another
+     * gateway may serve it.
+     */
     PathState stateOn(Port port) {
         Volume online = volume;
         PathState offline = shared ? PathState.NON_OPTIMIZED : PathState.OPTIMIZED;
         return port.state().atBest(online == null ? offline : online.pathState());
     }
 
-    /** A listener's relative port id and its group's, which no other gateway of the volume uses. */
-    int idOf(Port port) {
-        return seat * (Port.MAX_ID + 1) + port.id();
+    /**
+     * Returns a port's relative port id, which is also its port group id. No other gateway of the volume uses that id.
+     */
+    int relativePortId(Port port) {
+        return gatewayId * (Port.MAX_ID + 1) + port.id();
     }
 
-    /** The sense code that a write gets, if any. */
-    int protection() {
+    /** Returns the sense code with which a write must fail, or {@link Sense#NONE} if the unit is writable. */
+    int writeProtectSense() {
         Volume online = volume;
         if (online != null && online.isReadOnly()) {
             return Sense.WRITE_PROTECTED;
         }
-        return softwareProtect ? Sense.SOFTWARE_WRITE_PROTECTED : Sense.NONE;
+        return softwareProtected ? Sense.SOFTWARE_WRITE_PROTECTED : Sense.NONE;
     }
 
-    /** Sets the D_SENSE and SWP bits of the control mode page. */
-    void setControlMode(boolean descriptorFormat, boolean writeProtect) {
+    boolean usesDescriptorSense() {
+        return descriptorSense;
+    }
+
+    boolean isSoftwareProtected() {
+        return softwareProtected;
+    }
+
+    /** Sets the D_SENSE and SWP bits of the Control mode page, and returns whether either has changed. */
+    boolean setControlMode(boolean descriptorFormat, boolean writeProtect) {
+        boolean changed = descriptorSense != descriptorFormat || softwareProtected != writeProtect;
         descriptorSense = descriptorFormat;
-        softwareProtect = writeProtect;
+        softwareProtected = writeProtect;
+        return changed;
+    }
+
+    int blockSize() {
+        return attributes.blockSize();
     }
 
     long blocks() {
         return attributes.size() / attributes.blockSize();
     }
 
-    /** Whether it is online, and its store has that quality. */
-    boolean storeIs(Predicate<Store> quality) {
+    /** Returns whether the volume is online and its store meets the condition. */
+    boolean storeMatches(Predicate<Store> condition) {
         Volume online = volume;
-        return online != null && quality.test(online.store());
+        return online != null && condition.test(online.store());
     }
 
     String serial() {
@@ -117,7 +190,7 @@ final class LogicalUnit {
         return naa.clone();
     }
 
-    boolean hasNaa(byte[] asked) {
-        return Arrays.equals(naa, asked);
+    boolean hasNaa(byte[] other) {
+        return Arrays.equals(naa, other);
     }
 }

@@ -5,6 +5,7 @@ import io.blockwire.target.core.ConnectionHandle;
 import io.blockwire.target.core.ControlQueue;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.core.ReservationCoordinator;
+import io.blockwire.target.reservation.Transition;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.scsi.Lun;
 import io.blockwire.wire.scsi.Sense;
@@ -13,115 +14,250 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One initiator port's session with an export, through one listener. */
+/**
+ * An I_T nexus (SAM-5): the session of one initiator port with one export, through one listener. The conductor creates
+ * it and changes it. The session's poller owns the two control queues, and also reads the logical units, the unit
+ * attentions and the read-only flag, which are thread-safe.
+ */
 public final class Nexus {
+    private final ScsiService service;
+    private final ScsiTarget target;
+    private final ConnectionHandle connection;
+    private final ScsiTransport transport;
+    private final Port port;
+    private final int poller;
+    private final String host;
+    private final String registrant;
+    private final boolean authenticated;
 
-    final ScsiService service;
-    final ScsiTarget target;
-    final ConnectionHandle connection;
-    final ScsiTransport transport;
-    final Port port;
-    final int poller;
-    final String initiator;
-    /** What reservations know it by. It stays the same when the host logs in again, or we restart. */
-    final String registrant;
+    // Shared between the conductor and the poller.
+    private final UnitAttentions attentions = new UnitAttentions();
+    private volatile boolean readOnly;
 
-    final UnitAttentions attentions = new UnitAttentions();
-    final boolean authenticated;
-    volatile boolean readOnly;
+    /** The visible logical units, indexed by LUN. The array is replaced and never changed. */
+    private volatile @Nullable LogicalUnit[] unitsByLun = {};
 
-    // The control plane's.
-    /** The volumes that it has tried to RESERVE. */
-    final Set<Volume> reserved = new HashSet<>();
-    /** By their list identifiers. */
-    final Map<Integer, CopyJob> copies = new HashMap<>();
+    // The conductor's state.
 
-    boolean ended;
-    /** What each LUN was when this host last saw it. */
-    final Map<Integer, LogicalUnit.LunIdentity> seen;
-    /** The units that it sees, in rising order. Unless one is hidden, all nexuses of a target share the list. */
-    private List<LogicalUnit> visible = List.of();
-    /** By LUN. Replaced as a whole. */
-    private volatile @Nullable LogicalUnit[] units = {};
+    /** The volumes to which the host has sent a RESERVE, whether or not it succeeded. */
+    private final Set<Volume> reservedVolumes = new HashSet<>();
 
-    // The poller's. A change of reservations may wait for a disk, and a copy for any disk, so each has its own line.
-    final ControlQueue controlCommands = new ControlQueue(1);
-    final ControlQueue reservationCommands = new ControlQueue(1);
-    final InflightLimit copyBacklog;
+    private final Map<Integer, CopyJob> copyJobsByListId = new HashMap<>();
+
+    /** The identity that the host has seen under each LUN since it last logged out. */
+    private final Map<Integer, LogicalUnit.LunIdentity> knownLuns;
+
+    /** The visible logical units, in LUN order. Unless a unit is hidden, all nexuses of a target share this list. */
+    private List<LogicalUnit> visibleUnits = List.of();
+
+    private boolean ended;
+
+    // The poller's state. A change of reservations may wait for a disk, so it has its own queue and does not delay
+    // the other control commands.
+    private final ControlQueue controlCommands = new ControlQueue(1);
+    private final ControlQueue reservationCommands = new ControlQueue(1);
+    private final InflightLimit copyInflightLimit;
 
     Nexus(ScsiService service, ScsiTarget target, ConnectionHandle connection, InitiatorPort initiatorPort) {
         this.service = service;
         this.target = target;
         this.connection = connection;
         transport = initiatorPort.transport();
-        initiator = initiatorPort.host();
+        host = initiatorPort.host();
         port = connection.port();
-        authenticated = service.hostRegistry().credentialsOf(initiator) != null;
-        readOnly = target.export.isReadOnlyFor(initiator);
+        authenticated = service.hostRegistry().credentialsOf(host) != null;
+        readOnly = target.export().isReadOnlyFor(host);
         poller = connection.poller();
-        registrant = initiatorPort.registrant(service.nameOf(port));
-        copyBacklog = service.copyBacklogs.get(poller);
-        seen = service.recall(this);
-        show(target.units());
-        attentions.setLunsChanged(false);
-        visibleUnits().forEach(unit -> attentions.raise(unit.lun, Sense.POWER_ON_OR_RESET));
+        registrant = initiatorPort.registrant(service.registrantPortName(port));
+        copyInflightLimit = service.copyInflightLimit(poller);
+        knownLuns = service.takeKnownLuns(targetName(), registrant);
+        updateUnits(target.units());
+        attentions.clearLunsChanged();
+        visibleUnits.forEach(unit -> attentions.raise(unit.lun(), Sense.POWER_ON_OR_RESET));
     }
 
-    String targetName() {
-        return transport.targetName(target.export);
+    ScsiService service() {
+        return service;
     }
 
-    /** Any thread may ask. */
-    @Nullable
-    LogicalUnit unit(int lun) {
-        @Nullable LogicalUnit[] all = units;
-        return lun >= 0 && lun < all.length ? all[lun] : null;
+    ScsiTarget target() {
+        return target;
     }
 
-    /** In rising order. */
-    List<LogicalUnit> visibleUnits() {
-        return visible;
+    ConnectionHandle connection() {
+        return connection;
+    }
+
+    ScsiTransport transport() {
+        return transport;
+    }
+
+    Port port() {
+        return port;
+    }
+
+    /** Returns the number of the session's poller. */
+    int poller() {
+        return poller;
+    }
+
+    /** Returns the host's name, as the configuration has it. */
+    String host() {
+        return host;
     }
 
     /**
-     * Takes on the export's units. Another volume under a LUN that this host has known stays hidden until it logs
-     * out: Linux does not notice such a change, and would send the new volume the old one's writes.
+     * Returns the nexus's name in reservations. It stays the same after a new login, and after a restart of the target.
      */
-    void show(List<LogicalUnit> offered) {
-        List<LogicalUnit> before = visibleUnits();
+    String registrant() {
+        return registrant;
+    }
 
-        @Nullable LogicalUnit[] next = new LogicalUnit[offered.isEmpty() ? 0 : offered.getLast().lun + 1];
-        for (LogicalUnit unit : offered) {
-            if (seen.computeIfAbsent(unit.lun, _ -> unit.lunIdentity).equals(unit.lunIdentity)) {
-                next[unit.lun] = unit;
+    /** Returns whether the host had to prove a secret when it logged in. */
+    boolean isAuthenticated() {
+        return authenticated;
+    }
+
+    UnitAttentions attentions() {
+        return attentions;
+    }
+
+    String targetName() {
+        return transport.targetName(target.export());
+    }
+
+    String targetPortName() {
+        return transport.targetPortName(target.export(), port);
+    }
+
+    /** Returns all the SCSI ports of the export, including the port of this nexus. */
+    List<Port> exportPorts() {
+        return service.portsOf(target.export());
+    }
+
+    /** Returns the logical unit that the host sees under a LUN, or null. Any thread may call it. */
+    @Nullable
+    LogicalUnit unit(int lun) {
+        @Nullable LogicalUnit[] units = unitsByLun;
+        return lun >= 0 && lun < units.length ? units[lun] : null;
+    }
+
+    /** Returns the logical units that the host sees, in LUN order. */
+    List<LogicalUnit> visibleUnits() {
+        return visibleUnits;
+    }
+
+    /**
+     * Makes the export's logical units, given in LUN order, visible to the host. If the host has seen another volume
+     * under a LUN, that LUN stays hidden until the host logs out. Linux does not notice such a change, and would send
+     * the old volume's writes to the new volume.
+     */
+    void updateUnits(List<LogicalUnit> exported) {
+        List<LogicalUnit> before = visibleUnits;
+
+        @Nullable
+        LogicalUnit[] byLun =
+                new LogicalUnit[exported.isEmpty() ? 0 : exported.getLast().lun() + 1];
+        for (LogicalUnit unit : exported) {
+            if (knownLuns.computeIfAbsent(unit.lun(), _ -> unit.lunIdentity()).equals(unit.lunIdentity())) {
+                byLun[unit.lun()] = unit;
             }
         }
-        units = next;
-        List<LogicalUnit> shown = Stream.of(next).flatMap(Stream::ofNullable).toList();
-        visible = shown.size() == offered.size() ? offered : shown;
-        if (!visible.equals(before)) {
-            attentions.setLunsChanged(true);
+        unitsByLun = byLun;
+        List<LogicalUnit> visible = Stream.of(byLun).flatMap(Stream::ofNullable).toList();
+        visibleUnits = visible.size() == exported.size() ? exported : visible;
+        if (!visibleUnits.equals(before)) {
+            attentions.raiseLunsChanged();
         }
     }
 
+    /** Returns a copy of the identities that the host has seen under its LUNs. */
+    Map<Integer, LogicalUnit.LunIdentity> knownLuns() {
+        return new HashMap<>(knownLuns);
+    }
+
+    /** Returns whether the configuration lets this host only read the export. */
+    boolean isReadOnly() {
+        return readOnly;
+    }
+
+    /**
+     * Makes the host read-only or writable. A change raises a unit attention, because the mode data's WP bit changes.
+     */
     void setReadOnly(boolean value) {
         if (readOnly != value) {
             readOnly = value;
-            visibleUnits().forEach(unit -> attentions.raise(unit.lun, Sense.MODE_PARAMETERS_CHANGED));
+            visibleUnits.forEach(unit -> attentions.raise(unit.lun(), Sense.MODE_PARAMETERS_CHANGED));
         }
     }
 
-    /** Its commands for a LUN, or with {@link Lun#NONE} for all. */
-    ReservationCoordinator.Selection select(int lun) {
+    /** Returns the queue in which a command of that type waits to go to the conductor. */
+    ControlQueue controlQueueFor(CommandType type) {
+        return type.changesReservations() ? reservationCommands : controlCommands;
+    }
+
+    /**
+     * Returns the poller's in-flight limit for EXTENDED COPY. A copy may wait for any disk, so it uses no volume's
+     * limit.
+     */
+    InflightLimit copyInflightLimit() {
+        return copyInflightLimit;
+    }
+
+    /** Returns the running or finished copy that has this list identifier, or null. */
+    @Nullable
+    CopyJob copyJob(int listId) {
+        return copyJobsByListId.get(listId);
+    }
+
+    /**
+     * Discards the result of an earlier copy with this list identifier. Returns false if that copy is still running.
+     */
+    boolean freeListId(int listId) {
+        CopyJob earlier = copyJobsByListId.get(listId);
+        if (earlier != null && earlier.isInProgress()) {
+            return false;
+        }
+        copyJobsByListId.remove(listId);
+        return true;
+    }
+
+    void recordCopyJob(int listId, CopyJob job) {
+        copyJobsByListId.put(listId, job);
+    }
+
+    /** Records that the host has sent a RESERVE for the volume, so that {@link #end} releases the reservation. */
+    void recordReserve(Volume volume) {
+        reservedVolumes.add(volume);
+    }
+
+    boolean hasEnded() {
+        return ended;
+    }
+
+    /** Removes the nexus from its target, and releases what it holds by RESERVE. Persistent reservations remain. */
+    void end() {
+        ended = true;
+        target.remove(this);
+        for (Volume volume : reservedVolumes) {
+            CompletableFuture<?> _ = volume.reservations().change(registrant, Transition::releaseAll);
+        }
+    }
+
+    /**
+     * Selects this nexus's commands for one LUN, or with {@link Lun#NONE} for all LUNs, so that they can be aborted.
+     */
+    ReservationCoordinator.Selection selectCommands(int lun) {
         return new ReservationCoordinator.Selection(
-                connection, command -> command instanceof ScsiCommand scsi && (lun == Lun.NONE || scsi.lun == lun));
+                connection, command -> command instanceof ScsiCommand scsi && (lun == Lun.NONE || scsi.lun() == lun));
     }
 
     @Override
     public String toString() {
-        return "the session of " + initiator + " with " + targetName();
+        return "the session of " + host + " with " + targetName();
     }
 }

@@ -8,7 +8,6 @@ import io.blockwire.target.admission.InflightLimit;
 import io.blockwire.target.admission.RateLimit;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.Command;
-import io.blockwire.target.core.ControlQueue;
 import io.blockwire.target.core.VolumeCommand;
 import io.blockwire.target.telemetry.LatencyHistogram;
 import io.blockwire.target.volume.Outcome;
@@ -21,191 +20,270 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One SCSI command, from its CDB to its status.
+ * One SCSI command, from its CDB to its status (SAM-5, "SCSI command model"). It belongs to its session's poller,
+ * except while the conductor executes it, and is reused for later commands.
  *
- * <p>Its chain is not the measure of what crosses the wire. The chain may be longer, as room to work in, or shorter,
- * and the command then takes several rounds. In each, {@link #transfer} bytes move, which lie at {@link #offset} in the
- * host's buffer and at the start of the chain.
+ * <p>The length of its chain may differ from the amount of data that it transfers. The chain is longer if the command
+ * needs scratch space, as WRITE SAME does. The chain is shorter if the transfer exceeds {@link Limits#MAX_TRANSFER},
+ * and the command then takes several rounds. Each round moves {@link #transfer} bytes, which lie at {@link #offset} in
+ * the host's buffer and at the start of the chain.
  */
 public final class ScsiCommand extends VolumeCommand {
-    final Cdb cdb = new Cdb();
-    final ScsiTask task;
-    /** Views of the two halves of a COMPARE AND WRITE's data. */
-    final Segment firstHalf = new Segment();
+    private final ScsiTask task;
+    private final Cdb cdb = new Cdb();
+    private final BlockCursor cursor = new BlockCursor();
 
-    final Segment secondHalf = new Segment();
-
-    CommandKind kind = CommandKind.TEST_UNIT_READY;
-    int lun;
-
-    @Nullable
-    LogicalUnit unit;
-
-    /** Of a command with several steps: the next byte of the volume, the bytes after that, and the steps done. */
-    long position;
-
-    long remaining;
-    int steps;
-
-    @Nullable
-    CopyJob copy;
+    // Views of the two halves of a COMPARE AND WRITE's data.
+    private final Segment firstHalf = new Segment();
+    private final Segment secondHalf = new Segment();
 
     private @Nullable Nexus nexus;
+    private int lun;
+    private @Nullable LogicalUnit unit;
+
+    /** TEST UNIT READY until the CDB is known to be valid, so that a rejected command is treated as doing no I/O. */
+    private CommandType type = CommandType.TEST_UNIT_READY;
+
+    /** Set by the conductor once it has accepted an EXTENDED COPY's parameter list; otherwise null. */
+    private @Nullable CopyJob copyJob;
+
     private int status;
     private int sense;
-    private int detail;
-    /** The size of the host's buffer, and which way that is meant for. */
-    private long expected;
 
-    private Direction offered = Direction.NONE;
-    /** The bytes that the CDB calls for, and which way. */
-    private long wanted;
+    /** The index of the invalid CDB byte, the offset of a miscompare, or {@link Sense#NO_DETAIL}. */
+    private int senseDetail;
 
-    private Direction needed = Direction.NONE;
-    /** The bytes that cross the wire in all rounds. */
-    private int total;
+    // The host's buffer, as the transport describes it.
+    private Direction bufferDirection = Direction.NONE;
+    private long bufferBytes;
 
-    private int offset;
+    // The transfer that the CDB calls for. The residual is its difference from the host's buffer.
+    private Direction requiredDirection = Direction.NONE;
+    private long requiredBytes;
+
+    /** The number of bytes that are transferred, over all rounds. */
+    private int totalBytes;
+
+    private int bufferOffset;
 
     ScsiCommand(Command.Owner owner, ScsiTask task) {
         super(owner);
         this.task = task;
     }
 
-    /** This comes first, when it arrives. */
+    // Validation and planning, on the poller.
+
+    /** Sets the LUN when the command arrives. Task management needs the LUN before {@link #prepare} runs. */
     void setLun(int number) {
         lun = number;
     }
 
     /**
-     * Validates the command whose CDB is at {@code cdbAddress}.
+     * Loads the CDB at {@code cdbAddress}, validates the command and plans its data transfer. An invalid command has
+     * {@link #failed} afterwards, and must not be executed.
      *
-     * @param way what the host's buffer is for; null if the transport found that to be nonsense
+     * @param direction the direction of the host's buffer, or null if the transport has found the buffer invalid
+     * @param hostBufferBytes the length of the host's buffer
      */
-    public void prepare(Nexus on, long cdbAddress, @Nullable Direction way, long bufferBytes) {
-        nexus = on;
-
-        cdb.load(Memory.ALL, cdbAddress);
-        kind = CommandKind.TEST_UNIT_READY;
-
-        copy = null;
+    public void prepare(Nexus sender, long cdbAddress, @Nullable Direction direction, long hostBufferBytes) {
         reset();
+        nexus = sender;
+        unit = sender.unit(lun);
+        cdb.load(Memory.ALL, cdbAddress);
+        type = CommandType.TEST_UNIT_READY;
+        copyJob = null;
         status = ScsiStatus.GOOD;
-        offered = way == null ? Direction.NONE : way;
-        expected = bufferBytes;
-        offset = 0;
-        steps = 0;
+        bufferDirection = direction == null ? Direction.NONE : direction;
+        bufferBytes = hostBufferBytes;
+        bufferOffset = 0;
+        cursor.beginRound();
         plan(Direction.NONE, 0, 0);
-        CommandChecks.prepare(this, way != null);
+
+        CommandType identified = CommandChecks.identify(this, direction != null);
+        if (identified != null) {
+            type = identified;
+            CommandChecks.checkAccess(this);
+        }
+        if (!failed()) {
+            CommandChecks.planData(this);
+        }
     }
 
-    /** The room that the host has given for data that goes that way. */
-    long room(Direction way) {
-        return way == offered ? expected : 0;
+    /** Returns the length of the host's buffer, or 0 if the buffer is not for that direction. */
+    long hostBufferBytes(Direction direction) {
+        return direction == bufferDirection ? bufferBytes : 0;
     }
 
-    /** The CDB calls for {@code bytes}, of which what the host has room for will move, through a chain of that size. */
-    void plan(Direction way, long bytes, int chainBytes) {
-        needed = way;
-        wanted = bytes;
-        total = (int) Math.min(Math.min(bytes, room(way)), Limits.SCSI_TRANSFER);
-        expect(way, chainBytes);
+    /**
+     * Declares that the CDB calls for a transfer of {@code bytes}, and that the command needs a chain of
+     * {@code chainBytes}. Only as much is transferred as fits the host's buffer.
+     */
+    void plan(Direction direction, long bytes, int chainBytes) {
+        requiredDirection = direction;
+        requiredBytes = bytes;
+        totalBytes = (int) Math.min(Math.min(bytes, hostBufferBytes(direction)), Limits.SCSI_TRANSFER);
+        expect(direction, chainBytes);
     }
 
-    /** As {@link #plan}, for data of which there is at most {@code most}, however much the CDB allows. */
-    void planUpTo(long allowed, int most) {
-        long bytes = Math.min(allowed, most);
-        plan(Direction.TO_HOST, bytes, (int) Math.min(bytes, room(Direction.TO_HOST)));
+    /** Plans a reply that is never longer than {@code maxReplyBytes}, however large the CDB's allocation length is. */
+    void planReply(long allocationLength, int maxReplyBytes) {
+        long bytes = Math.min(allocationLength, maxReplyBytes);
+        plan(Direction.TO_HOST, bytes, (int) Math.min(bytes, hostBufferBytes(Direction.TO_HOST)));
     }
 
-    /** As {@link #plan}, for whole blocks, in as many rounds as they need. */
-    void planBlocks(Direction way, long bytes) {
-        plan(way, bytes, 0);
-        expectRound();
+    /** Plans a transfer of whole blocks, in as many rounds as it needs. */
+    void planBlocks(Direction direction, long bytes) {
+        plan(direction, bytes, 0);
+        planRound();
     }
 
-    private void expectRound() {
-        long blocks = Memory.alignUp(total - offset, 1L << channel().blockShift());
-        expect(needed, (int) Math.min(blocks, Limits.MAX_TRANSFER));
+    private void planRound() {
+        long bytesLeft = Memory.alignUp(totalBytes - bufferOffset, blockSize());
+        expect(requiredDirection, (int) Math.min(bytesLeft, Limits.MAX_TRANSFER));
     }
 
     @Override
     public boolean hasMoreRounds() {
-        return !failed() && total - offset > length();
+        return !failed() && totalBytes - bufferOffset > length();
     }
 
     @Override
     public void nextRound() {
-        offset += length();
-        steps = 0;
-        expectRound();
+        bufferOffset += length();
+        cursor.beginRound();
+        planRound();
         if (isCancelled()) {
             abort();
         }
     }
 
+    // What the transport needs for the data transfer and the response.
+
+    /** Returns the offset of this round's data in the host's buffer, in bytes. */
     public int offset() {
-        return offset;
+        return bufferOffset;
     }
 
-    /** A failed command's data never goes to the host: the chain may hold anyone's bytes. */
+    /**
+     * Returns the number of bytes that this round transfers. That is 0 for a failed command, because its chain may
+     * still hold another host's data.
+     */
     public int transfer() {
-        return failed() ? 0 : Math.min(total - offset, length());
+        return failed() ? 0 : Math.min(totalBytes - bufferOffset, length());
     }
 
-    /** What the host's buffer lacked, or, negated, what it had to spare. */
+    /** Returns the residual in bytes: positive if the host's buffer was too short, and negative if it was too long. */
     public long residual() {
-        return wanted > room(needed) ? wanted - room(needed) : wanted - expected;
+        long usable = hostBufferBytes(requiredDirection);
+        return requiredBytes > usable ? requiredBytes - usable : requiredBytes - bufferBytes;
     }
 
+    /** Returns the {@link ScsiStatus}. */
     public int status() {
         return status;
     }
 
     /** Writes the sense data of a CHECK CONDITION, and returns its length. */
     public int putSense(long address) {
-        boolean descriptors = unit != null && unit.descriptorSense && !Sense.requiresFixedFormat(sense);
-        return Sense.put(Memory.ALL, address, sense, detail, descriptors);
+        boolean descriptors = unit != null && unit.usesDescriptorSense() && !Sense.requiresFixedFormat(sense);
+        return Sense.put(Memory.ALL, address, sense, senseDetail, descriptors);
+    }
+
+    // What the checks and the command implementations read.
+
+    ScsiTask task() {
+        return task;
+    }
+
+    Cdb cdb() {
+        return cdb;
+    }
+
+    CommandType type() {
+        return type;
     }
 
     Nexus nexus() {
         return requireNonNull(nexus);
     }
 
+    int lun() {
+        return lun;
+    }
+
+    /** Returns whether the host sees a logical unit under the command's LUN. */
+    boolean hasUnit() {
+        return unit != null;
+    }
+
     LogicalUnit unit() {
         return requireNonNull(unit);
     }
 
-    /** Its chain's first segment, which has all of any parameter list. */
-    long address() {
+    BlockCursor cursor() {
+        return cursor;
+    }
+
+    int blockSize() {
+        return 1 << channel().blockShift();
+    }
+
+    /**
+     * Returns the address of the chain's first segment, which holds all of a parameter list or COMPARE AND WRITE data.
+     */
+    long dataAddress() {
         return requireNonNull(data()).address();
     }
 
-    void fail(int code) {
-        fail(code, Sense.NO_DETAIL);
+    /** Returns the first half of a COMPARE AND WRITE's data, as a chain. */
+    Segment firstHalf() {
+        return firstHalf.set(dataAddress(), length() / 2, null);
     }
 
-    void fail(int code, int where) {
-        failWith(ScsiStatus.CHECK_CONDITION);
-        sense = code;
-        detail = where;
+    /** Returns the second half of a COMPARE AND WRITE's data, as a chain. */
+    Segment secondHalf() {
+        return secondHalf.set(dataAddress() + length() / 2, length() / 2, null);
     }
 
-    /** Fails it before it is executed: some of its data was lost on the way. The host sends it again. */
+    // Failures. These methods only set the status; they do not complete the command.
+
+    /** Sets CHECK CONDITION with that {@link Sense} code. */
+    void fail(int senseCode) {
+        fail(senseCode, Sense.NO_DETAIL);
+    }
+
+    /** Sets CHECK CONDITION. {@code detail} is the index of the invalid CDB byte, or the offset of a miscompare. */
+    void fail(int senseCode, int detail) {
+        failWithStatus(ScsiStatus.CHECK_CONDITION);
+        sense = senseCode;
+        senseDetail = detail;
+    }
+
+    /**
+     * Fails the command before it executes, because some of its data was lost or damaged. The host will send it again.
+     */
     public void failData() {
         fail(Sense.PROTOCOL_SERVICE_CRC_ERROR);
     }
 
-    void failWith(int badStatus) {
-        status = badStatus;
-        wanted = 0;
+    void failWithStatus(int failureStatus) {
+        status = failureStatus;
+        requiredBytes = 0;
     }
 
-    /** The host's buffer cannot serve for those bytes. The residual tells it by how much. */
-    void failBuffer(Direction way, long bytes) {
+    /**
+     * Fails the command because the host's buffer does not suit a transfer of {@code bytes}. The residual shows by how
+     * much.
+     */
+    void failForBufferLength(Direction direction, long bytes) {
         fail(Sense.INVALID_FIELD_IN_INFORMATION_UNIT);
-        needed = way;
-        wanted = bytes;
+        requiredDirection = direction;
+        requiredBytes = bytes;
+    }
+
+    @Override
+    public void abort() {
+        failWithStatus(ScsiStatus.TASK_ABORTED);
     }
 
     @Override
@@ -213,19 +291,24 @@ public final class ScsiCommand extends VolumeCommand {
         return status != ScsiStatus.GOOD;
     }
 
+    // Admission and telemetry.
+
     @Override
     public boolean isControl() {
-        return kind.place != CommandKind.Place.POLLER;
+        return type.runsOnConductor();
     }
 
-    /** A host tests a path with TEST UNIT READY, which a stalled disk must not hold up. */
+    /**
+     * Returns null for TEST UNIT READY too, because hosts test their paths with it and a stalled disk must not delay
+     * that.
+     */
     @Override
     public @Nullable InflightLimit inflightLimit() {
-        if (!hasChannel() || isControl() || kind == CommandKind.TEST_UNIT_READY) {
+        if (!hasChannel() || isControl() || type == CommandType.TEST_UNIT_READY) {
             return null;
         }
-        return kind == CommandKind.EXTENDED_COPY
-                ? nexus().copyBacklog
+        return type == CommandType.EXTENDED_COPY
+                ? nexus().copyInflightLimit()
                 : channel().inflightLimit();
     }
 
@@ -241,31 +324,42 @@ public final class ScsiCommand extends VolumeCommand {
 
     @Override
     public LatencyHistogram.Kind kind() {
-        return kind == CommandKind.READ
+        return type == CommandType.READ
                 ? LatencyHistogram.Kind.READ
-                : kind == CommandKind.WRITE ? LatencyHistogram.Kind.WRITE : LatencyHistogram.Kind.OTHER;
+                : type == CommandType.WRITE ? LatencyHistogram.Kind.WRITE : LatencyHistogram.Kind.OTHER;
     }
 
     @Override
     public long bytes() {
-        return total;
+        return totalBytes;
     }
 
     @Override
     public boolean isLaterRound() {
-        return offset > 0;
+        return bufferOffset > 0;
     }
+
+    // Execution, on the poller.
 
     @Override
     public void execute() {
-        if (isControl() || kind == CommandKind.EXTENDED_COPY) {
-            controlQueue().submit(controlEntry());
+        if (isControl() || type == CommandType.EXTENDED_COPY) {
+            nexus().controlQueueFor(type).submit(controlEntry());
         } else {
             BlockCommands.execute(this);
         }
     }
 
-    /** Ends it, or its round, on its poller. */
+    @Override
+    protected void onOutcome(Outcome outcome) {
+        if (copyJob != null) {
+            copyJob.onOutcome(this, outcome);
+        } else {
+            BlockCommands.onOutcome(this, outcome);
+        }
+    }
+
+    /** Ends the execution of this round. A cancelled command is aborted here if it has more rounds. */
     void complete() {
         if (isCancelled() && hasMoreRounds()) {
             abort();
@@ -274,14 +368,9 @@ public final class ScsiCommand extends VolumeCommand {
     }
 
     @Override
-    public void abort() {
-        failWith(ScsiStatus.TASK_ABORTED);
-    }
-
-    @Override
     public void cancel() {
         markCancelled();
-        if (controlQueue().withdraw(controlEntry())) {
+        if (nexus().controlQueueFor(type).withdraw(controlEntry())) {
             abort();
             done();
         } else {
@@ -289,70 +378,68 @@ public final class ScsiCommand extends VolumeCommand {
         }
     }
 
-    private ControlQueue controlQueue() {
-        return kind.changesReservations() ? nexus().reservationCommands : nexus().controlCommands;
-    }
-
-    @Override
-    protected void onOutcome(Outcome outcome) {
-        BlockCommands.onOutcome(this, outcome);
-    }
-
     @Override
     protected Executor conductor() {
-        return nexus().service.conductor;
+        return nexus().service().conductor();
     }
 
     @Override
     protected Executor poller() {
-        return nexus().connection.pollerExecutor();
+        return nexus().connection().pollerExecutor();
     }
 
     @Override
     protected void resumeOnPoller() {
         controlEntry().finish();
-        if (copy != null) {
-            copy.advance(this);
+        if (copyJob != null) {
+            copyJob.advance(this);
         } else {
             done();
         }
     }
 
-    // The rest is for the control plane. Each reply hands the command back to its poller.
+    // Execution, on the conductor. Each reply method returns the command to its poller.
 
     @Override
     protected void executeOnConductor() {
         ControlCommands.execute(this);
     }
 
-    /** A copy of what the host has sent. */
-    MemorySegment parameters() {
-        MemorySegment list = StructFields.zeroed(total);
-        if (total > 0) {
+    /** Returns a copy of the parameter list that the host has sent. */
+    MemorySegment parameterList() {
+        MemorySegment list = StructFields.zeroed(totalBytes);
+        if (totalBytes > 0) {
             requireNonNull(data()).copyTo(list);
         }
         return list;
     }
 
-    /** The data is cut to the CDB's allocation length. */
+    /** Gives an EXTENDED COPY the job that its poller runs after {@link #reply()}. */
+    void attachCopyJob(CopyJob job) {
+        copyJob = job;
+    }
+
+    /** Replies with parameter data, of which the host gets no more than the CDB's allocation length. */
     void reply(MemorySegment data) {
-        wanted = Math.min(wanted, data.byteSize());
-        total = (int) Math.min(total, wanted);
+        requiredBytes = Math.min(requiredBytes, data.byteSize());
+        totalBytes = (int) Math.min(totalBytes, requiredBytes);
         if (length() > 0) {
             requireNonNull(data()).fillFrom(data);
         }
         reply();
     }
 
+    /** Replies with the status that the command has now. */
     void reply() {
         returnToPoller();
     }
 
-    void replyError(int code) {
-        fail(code);
+    void replyError(int senseCode) {
+        fail(senseCode);
         reply();
     }
 
+    /** Replies with INVALID FIELD IN CDB, and points at the CDB byte with that index. */
     void replyInvalidField(int index) {
         fail(Sense.INVALID_FIELD_IN_CDB, index);
         reply();

@@ -14,8 +14,6 @@ import io.blockwire.target.core.HostAccess;
 import io.blockwire.target.core.HostRegistry;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.core.ReservationCoordinator;
-import io.blockwire.target.reservation.Transition;
-import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.scsi.Sense;
 import io.blockwire.wire.text.Address;
 import java.util.HashMap;
@@ -25,31 +23,15 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.SequencedMap;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.stream.Stream;
 
-/** The core's control plane: which targets there are, who may log in to them, and resets. It runs on one thread. */
+/**
+ * The control plane of the SCSI core. It keeps a {@link ScsiTarget} for each export that is on a SCSI listener, decides
+ * which hosts may log in, and opens and ends their I_T nexuses. The conductor owns it.
+ */
 public final class ScsiService implements CommandCore {
-
-    final Executor conductor;
-    final ReservationCoordinator reservationCoordinator;
-    /** By poller. */
-    final List<InflightLimit> copyBacklogs;
-
-    private final CoreContext context;
-    private final int queueDepth;
-    private final Map<Address.Scheme, ScsiTransport> transports;
-
-    /** What the hosts that left without a logout had seen, oldest first. They will log in again by themselves. */
-    private final SequencedMap<List<String>, Map<Integer, LogicalUnit.LunIdentity>> absent = new LinkedHashMap<>();
-    /** Of the exports that are on a SCSI listener, in the configuration's order. */
-    private Map<String, ScsiTarget> byNqn = new LinkedHashMap<>();
-
-    private Map<String, ScsiTarget> byName = Map.of();
-    private List<Port> ports = List.of();
-
-    /** Whether a host may log in. */
+    /** The answer to a host that wants to log in to a target. */
     public enum LoginDecision {
         ACCEPT,
         NO_SUCH_TARGET,
@@ -57,136 +39,199 @@ public final class ScsiService implements CommandCore {
         TRY_LATER
     }
 
-    /** A target, and the listeners that it is on. */
+    /** What discovery tells a host about one target: its name, and the ports that it is on. */
     public record Listing(String name, List<Port> ports) {}
+
+    /** Identifies an I_T nexus from one login to the next. */
+    private record NexusKey(String targetName, String registrant) {}
+
+    private final CoreContext context;
+    private final int queueDepth;
+    private final Map<Address.Scheme, ScsiTransport> transports;
+
+    /** The in-flight limits of EXTENDED COPY, indexed by poller. */
+    private final List<InflightLimit> copyInflightLimits;
+
+    /**
+     * The LUNs that each nexus had seen when it ended without a logout, oldest first. Such a host logs in again by
+     * itself, and still uses those LUNs.
+     */
+    private final SequencedMap<NexusKey, Map<Integer, LogicalUnit.LunIdentity>> lostNexuses = new LinkedHashMap<>();
+
+    /** The targets by the NQN that identifies their export, in the configuration's order. */
+    private Map<String, ScsiTarget> targetsByNqn = new LinkedHashMap<>();
+
+    /** The targets by the names that their transports give them. */
+    private Map<String, ScsiTarget> targetsByName = Map.of();
+
+    /** The ports of the SCSI listeners. */
+    private List<Port> ports = List.of();
 
     public ScsiService(int queueDepth, CoreContext context, Map<Address.Scheme, ScsiTransport> transports) {
         this.transports = transports;
         this.queueDepth = queueDepth;
         this.context = context;
-        conductor = context.conductor();
-        reservationCoordinator = context.reservationCoordinator();
-        copyBacklogs =
+        copyInflightLimits =
                 Stream.generate(InflightLimit::new).limit(context.pollers()).toList();
-        reservationCoordinator.add(
-                (nqn, number, notices) -> PersistentReserve.tell(byNqn.get(nqn), number - 1, notices));
+        context.reservationCoordinator()
+                .add((nqn, number, notices) ->
+                        ReservationChanges.notifyHosts(targetsByNqn.get(nqn), LogicalUnit.lunOf(number), notices));
     }
 
     public HostRegistry hostRegistry() {
         return context.hostRegistry();
     }
 
+    /** Returns how many commands a session may have outstanding. */
     public int queueDepth() {
         return queueDepth;
     }
 
-    /** Serves this from now on. It ends the sessions that have lost their target or their welcome. */
+    /** Returns the conductor's executor. Any thread may call it. */
+    Executor conductor() {
+        return context.conductor();
+    }
+
+    ReservationCoordinator reservationCoordinator() {
+        return context.reservationCoordinator();
+    }
+
+    InflightLimit copyInflightLimit(int poller) {
+        return copyInflightLimits.get(poller);
+    }
+
+    void log(String line) {
+        context.log().accept(line);
+    }
+
+    /** Applies a new export table, and disconnects the hosts whose target is gone or whose login is no longer valid. */
     @Override
     public void update(ExportTable exportTable, List<Port> allPorts) {
-        Map<String, ScsiTarget> gone = byNqn;
-        byNqn = new LinkedHashMap<>();
-        byName = new HashMap<>();
-        ports = allPorts.stream()
-                .filter(port -> transports.containsKey(port.address().scheme()))
-                .toList();
+        Map<String, ScsiTarget> removed = targetsByNqn;
+        targetsByNqn = new LinkedHashMap<>();
+        targetsByName = new HashMap<>();
+        ports = allPorts.stream().filter(this::isScsi).toList();
 
         for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
             Export export = exportEntry.export();
             if (!portsOf(export).isEmpty()) {
                 ScsiTarget target =
-                        Objects.requireNonNullElseGet(gone.remove(export.nqn()), () -> new ScsiTarget(export));
-                Export before = target.export;
+                        Objects.requireNonNullElseGet(removed.remove(export.nqn()), () -> new ScsiTarget(export));
+                Export before = target.export();
                 target.update(exportEntry);
-                target.disconnect(
-                        nexus -> !nexus.transport.targetName(before).equals(nexus.transport.targetName(export))
-                                || !target.welcomes(nexus.initiator, nexus.port)
-                                || (!nexus.authenticated && hostRegistry().credentialsOf(nexus.initiator) != null));
-                byNqn.put(export.nqn(), target);
-                transports.values().forEach(transport -> byName.put(transport.targetName(export), target));
+                target.disconnect(nexus -> isLoginOutdated(nexus, before));
+                targetsByNqn.put(export.nqn(), target);
+                transports.values().forEach(transport -> targetsByName.put(transport.targetName(export), target));
             }
         }
-        gone.values().forEach(target -> target.disconnect(_ -> true));
+        removed.values().forEach(target -> target.disconnect(_ -> true));
     }
 
+    /**
+     * Returns whether a reload has renamed the target, removed the host's access, or given the host its first secret.
+     */
+    private boolean isLoginOutdated(Nexus nexus, Export beforeReload) {
+        return !nexus.transport().targetName(beforeReload).equals(nexus.targetName())
+                || !nexus.target().allows(nexus)
+                || (!nexus.isAuthenticated() && hostRegistry().credentialsOf(nexus.host()) != null);
+    }
+
+    private boolean isScsi(Port port) {
+        return transports.containsKey(port.address().scheme());
+    }
+
+    /** Returns the SCSI ports that an export is on. */
     List<Port> portsOf(Export export) {
         return ports.stream().filter(port -> export.isOn(port.configured())).toList();
     }
 
-    /** Every host of an export on that port is told, since each can see the state of all paths. */
+    /**
+     * Raises a unit attention for all hosts of the exports on that port, even hosts that use another port, because a
+     * host sees the state of all paths.
+     */
     @Override
     public void onPathChange(Port port) {
-        byNqn.values().stream()
-                .filter(target ->
-                        transports.containsKey(port.address().scheme()) && target.export.isOn(port.configured()))
-                .forEach(
-                        target -> target.units().forEach(unit -> target.raise(unit, Sense.ACCESS_STATE_CHANGED, null)));
+        for (ScsiTarget target : targetsByNqn.values()) {
+            if (isScsi(port) && target.export().isOn(port.configured())) {
+                target.units().forEach(unit -> target.raiseAttention(unit, Sense.ACCESS_STATE_CHANGED, null));
+            }
+        }
     }
 
-    /** The state of one of the export's volumes has changed. */
     @Override
     public void onPathChange(String nqn, int number) {
-        ScsiTarget target = byNqn.get(nqn);
+        ScsiTarget target = targetsByNqn.get(nqn);
         if (target != null) {
             target.units().stream()
-                    .filter(unit -> unit.lun == number - 1)
-                    .forEach(unit -> target.raise(unit, Sense.ACCESS_STATE_CHANGED, null));
+                    .filter(unit -> unit.lun() == LogicalUnit.lunOf(number))
+                    .forEach(unit -> target.raiseAttention(unit, Sense.ACCESS_STATE_CHANGED, null));
         }
     }
 
     @Override
     public void disconnect(String nqn, String cause) {
-        Optional.ofNullable(byNqn.get(nqn)).ifPresent(target -> target.disconnect(_ -> true, cause));
-    }
-
-    /** What reservations know a listener by. Another gateway may have one with the same address. */
-    String nameOf(Port port) {
-        return port.configured() + " of "
-                + context.identities().apply(transportOf(port).name());
+        Optional.ofNullable(targetsByNqn.get(nqn)).ifPresent(target -> target.disconnect(_ -> true, cause));
     }
 
     @Override
     public List<Attachment> attachments() {
-        return byNqn.values().stream()
-                .flatMap(target -> target.nexuses.values().stream())
+        return targetsByNqn.values().stream()
+                .flatMap(ScsiTarget::nexuses)
                 .map(nexus -> new Attachment(
-                        nexus.initiator,
-                        nexus.target.export.nqn(),
-                        nexus.port.configured(),
-                        nexus.authenticated,
-                        nexus.connection.describe()))
+                        nexus.host(),
+                        nexus.target().export().nqn(),
+                        nexus.port().configured(),
+                        nexus.isAuthenticated(),
+                        nexus.connection().describe()))
                 .toList();
     }
 
-    /** A host learns only of what it may log in to. Each listing is made when it is asked for. */
-    public Stream<Listing> listings(ScsiTransport transport, String initiator) {
-        return List.copyOf(byNqn.values()).stream()
-                .filter(target -> target.export.admits(initiator))
+    /** Lists the targets that the host may log in to, for discovery. The stream builds each listing when it is read. */
+    public Stream<Listing> listings(ScsiTransport transport, String host) {
+        return List.copyOf(targetsByNqn.values()).stream()
+                .filter(target -> target.export().admits(host))
                 .map(target -> listingOf(transport, target));
     }
 
-    /** Empty if there is no such target, or the host may not log in to it. */
-    public Optional<Listing> listing(ScsiTransport transport, String initiator, String targetName) {
-        return Optional.ofNullable(byName.get(targetName))
-                .filter(target -> target.export.admits(initiator))
+    /** Returns one target's listing, or nothing if there is no such target or the host may not log in to it. */
+    public Optional<Listing> listing(ScsiTransport transport, String host, String targetName) {
+        return Optional.ofNullable(targetsByName.get(targetName))
+                .filter(target -> target.export().admits(host))
                 .map(target -> listingOf(transport, target));
     }
 
     private Listing listingOf(ScsiTransport transport, ScsiTarget target) {
-        return new Listing(transport.targetName(target.export), portsOf(target.export));
+        return new Listing(transport.targetName(target.export()), portsOf(target.export()));
     }
 
-    /** The units that a host could reach through the same listener. */
-    Stream<LogicalUnit> unitsFor(Nexus nexus) {
-        return byNqn.values().stream()
-                .filter(target -> target.welcomes(nexus.initiator, nexus.port))
+    /** Returns the logical units of every export that the host of a nexus could log in to through the same listener. */
+    Stream<LogicalUnit> accessibleUnits(Nexus nexus) {
+        return targetsByNqn.values().stream()
+                .filter(target -> target.allows(nexus))
                 .flatMap(target -> target.units().stream());
     }
 
-    /** Whether the unit belongs to an export that the host may only read. */
+    /** Returns whether the logical unit belongs to an export that the host of a nexus may only read. */
     boolean isReadOnlyFor(Nexus nexus, LogicalUnit unit) {
-        return byNqn.values().stream()
-                .anyMatch(target -> target.export.isReadOnlyFor(nexus.initiator)
+        return targetsByNqn.values().stream()
+                .anyMatch(target -> target.export().isReadOnlyFor(nexus.host())
                         && target.units().contains(unit));
+    }
+
+    /**
+     * Returns a target port's name in registrant strings. The name includes this server's identity, because another
+     * gateway may have a listener with the same address.
+     */
+    String registrantPortName(Port port) {
+        ScsiTransport transport = requireNonNull(transports.get(port.address().scheme()));
+        return port.configured() + " of " + context.identities().apply(transport.name());
+    }
+
+    /** Returns the TransportID of a registrant's initiator port, or nothing if the registrant is an NVMe host. */
+    Optional<byte[]> transportIdOf(String registrant) {
+        return transports.values().stream()
+                .flatMap(transport -> InitiatorPort.nameIn(registrant, transport).map(transport::transportId).stream())
+                .findFirst();
     }
 
     /**
@@ -194,11 +239,11 @@ public final class ScsiService implements CommandCore {
      * HostAccess#mustRefuseAsBusy} for when a refusal is not final.
      */
     public LoginDecision admit(ConnectionHandle connection, String host, String targetName) {
-        ScsiTarget target = byName.get(targetName);
+        ScsiTarget target = targetsByName.get(targetName);
         if (target == null) {
             return refuse(connection, host, targetName, "there is no such target", LoginDecision.NO_SUCH_TARGET);
         }
-        return HostAccess.check(target.export, host, connection.port(), target::isDown)
+        return HostAccess.check(target.export(), host, connection.port(), target::isOffline)
                 .map(denial -> refuse(
                         connection,
                         host,
@@ -218,65 +263,47 @@ public final class ScsiService implements CommandCore {
         return context.hostAccess().mustRefuseAsBusy() ? LoginDecision.TRY_LATER : decision;
     }
 
-    void log(String line) {
-        context.log().accept(line);
+    /** Logs that a host was refused, and lists the refusal in {@code status}. */
+    public void refused(ConnectionHandle connection, String host, String targetName, String cause) {
+        context.hostAccess().onRefused(connection, host, targetName, cause);
     }
 
-    ScsiTransport transportOf(Port port) {
-        return requireNonNull(transports.get(port.address().scheme()));
-    }
-
-    /** Returns the TransportID of a registrant's initiator port. Empty if the registrant is an NVMe host. */
-    Optional<byte[]> transportIdOf(String registrant) {
-        return transports.values().stream()
-                .flatMap(transport -> InitiatorPort.nameIn(registrant, transport).map(transport::transportId).stream())
-                .findFirst();
-    }
-
-    /** Logs that a host was turned away, and lists it in the status. */
-    public void refused(ConnectionHandle connection, String initiator, String targetName, String cause) {
-        context.hostAccess().onRefused(connection, initiator, targetName, cause);
-    }
-
-    /** The connection of the session that the same initiator port has through the same listener. */
+    /**
+     * Returns the connection of a session that the initiator port already has with the target through the same
+     * listener.
+     */
     public Optional<ConnectionHandle> earlierSession(
             ConnectionHandle connection, InitiatorPort initiator, String targetName) {
-        return Optional.ofNullable(byName.get(targetName))
-                .map(target -> target.nexuses.get(initiator.registrant(nameOf(connection.port()))))
-                .map(nexus -> nexus.connection);
+        return Optional.ofNullable(targetsByName.get(targetName))
+                .map(target -> target.nexusOf(initiator.registrant(registrantPortName(connection.port()))))
+                .map(Nexus::connection);
     }
 
-    /** For a host that has just been {@link #admit admitted}, and has no earlier session. */
+    /** Opens a nexus for a host that has just been {@link #admit admitted}, and that has no {@link #earlierSession}. */
     public Nexus open(ConnectionHandle connection, InitiatorPort initiator, String targetName) {
-        Nexus nexus = new Nexus(this, requireNonNull(byName.get(targetName)), connection, initiator);
-        nexus.target.nexuses.put(nexus.registrant, nexus);
-        context.log().accept(nexus + " has begun at " + connection.localAddress());
+        ScsiTarget target = requireNonNull(targetsByName.get(targetName));
+        Nexus nexus = new Nexus(this, target, connection, initiator);
+        target.add(nexus);
+        log(nexus + " has begun at " + connection.localAddress());
         return nexus;
     }
 
-    Map<Integer, LogicalUnit.LunIdentity> recall(Nexus nexus) {
-        return Objects.requireNonNullElseGet(absent.remove(keyOf(nexus)), HashMap::new);
+    /** Removes and returns the LUNs that a nexus had seen when it was lost. The map is empty if none are remembered. */
+    Map<Integer, LogicalUnit.LunIdentity> takeKnownLuns(String targetName, String registrant) {
+        return Objects.requireNonNullElseGet(lostNexuses.remove(new NexusKey(targetName, registrant)), HashMap::new);
     }
 
-    private static List<String> keyOf(Nexus nexus) {
-        return List.of(nexus.targetName(), nexus.registrant);
-    }
-
-    /** The nexus is lost, and with it its RESERVEs. It can be repeated. */
+    /** Ends a nexus, which releases what it holds by RESERVE. A second call does nothing. */
     public void end(Nexus nexus, boolean loggedOut) {
-        if (!nexus.ended) {
-            nexus.ended = true;
+        if (!nexus.hasEnded()) {
             if (!loggedOut) {
-                absent.put(keyOf(nexus), nexus.seen);
+                lostNexuses.put(new NexusKey(nexus.targetName(), nexus.registrant()), nexus.knownLuns());
             }
-            if (absent.size() > Limits.ABSENT_SESSIONS) {
-                absent.pollFirstEntry();
+            if (lostNexuses.size() > Limits.ABSENT_SESSIONS) {
+                lostNexuses.pollFirstEntry();
             }
-            nexus.target.nexuses.remove(nexus.registrant);
-            for (Volume volume : nexus.reserved) {
-                CompletableFuture<?> _ = volume.reservations().change(nexus.registrant, Transition::releaseAll);
-            }
-            context.log().accept(nexus + " has ended");
+            nexus.end();
+            log(nexus + " has ended");
         }
     }
 }

@@ -3,9 +3,7 @@ package io.blockwire.target.scsi;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.core.HostAccess;
-import io.blockwire.target.core.Port;
 import io.blockwire.target.volume.Volume;
-import io.blockwire.wire.scsi.Sense;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -15,87 +13,104 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** An export as a SCSI target device: its logical units, and the hosts that are logged in. The control plane's. */
+/**
+ * An export as a SCSI target device (SAM-5): its logical units, and the I_T nexuses of the hosts that are logged in.
+ * The conductor owns it.
+ */
 final class ScsiTarget {
-    /** By what reservations know them by. */
-    final Map<String, Nexus> nexuses = new LinkedHashMap<>();
-
-    Export export;
+    private final Map<String, Nexus> nexusesByRegistrant = new LinkedHashMap<>();
+    private Export export;
     private List<LogicalUnit> units = List.of();
-    private boolean down;
+
+    /** Whether the export has volumes, and all of them were offline at the last update. */
+    private boolean allVolumesOffline;
 
     ScsiTarget(Export export) {
         this.export = export;
     }
 
-    /** In rising order. A volume that has never been served has none. */
+    Export export() {
+        return export;
+    }
+
+    /** Returns the logical units in LUN order. A volume that has never been served has no logical unit. */
     List<LogicalUnit> units() {
         return units;
     }
 
-    /** Whether it has volumes and all of them are offline, or one has just been fenced. */
-    boolean isDown() {
-        return down
+    /** Returns whether hosts must try to log in later: all volumes are offline, or a volume has just been fenced. */
+    boolean isOffline() {
+        return allVolumesOffline
                 || units.stream()
-                        .flatMap(unit -> Stream.ofNullable(unit.volume))
+                        .flatMap(unit -> Stream.ofNullable(unit.volume()))
                         .anyMatch(Volume::isFenced);
     }
 
-    boolean welcomes(String initiator, Port port) {
-        return HostAccess.allows(export, initiator, port);
+    /** Returns whether the configuration lets the host of a nexus use this export through the port of that nexus. */
+    boolean allows(Nexus nexus) {
+        return HostAccess.allows(export, nexus.host(), nexus.port());
     }
 
-    /** Takes on what is offered now, and tells the hosts what has changed. */
+    void add(Nexus nexus) {
+        nexusesByRegistrant.put(nexus.registrant(), nexus);
+    }
+
+    void remove(Nexus nexus) {
+        nexusesByRegistrant.remove(nexus.registrant());
+    }
+
+    /** Returns the nexus that has this name in reservations, or null if that host is not logged in. */
+    @Nullable
+    Nexus nexusOf(String registrant) {
+        return nexusesByRegistrant.get(registrant);
+    }
+
+    /** Returns the nexuses in the order of their logins. */
+    Stream<Nexus> nexuses() {
+        return nexusesByRegistrant.values().stream();
+    }
+
+    /** Applies the export's present configuration and volumes, and raises unit attentions for what has changed. */
     void update(ExportTable.ExportEntry exportEntry) {
         export = exportEntry.export();
-        nexuses.values().forEach(nexus -> nexus.setReadOnly(export.isReadOnlyFor(nexus.initiator)));
-        down = !exportEntry.volumeEntries().isEmpty()
-                && exportEntry.volumeEntries().stream().allMatch(volumeEntry -> volumeEntry.volume() == null);
-        Map<Integer, LogicalUnit> before = units.stream().collect(Collectors.toMap(unit -> unit.lun, unit -> unit));
-        List<LogicalUnit> next = new ArrayList<>();
-        for (ExportTable.VolumeEntry offered : exportEntry.volumeEntries()) {
-            ExportTable.VolumeAttributes attributes = offered.attributes();
+        nexuses().forEach(nexus -> nexus.setReadOnly(export.isReadOnlyFor(nexus.host())));
+        allVolumesOffline = !exportEntry.volumeEntries().isEmpty()
+                && exportEntry.volumeEntries().stream().allMatch(entry -> entry.volume() == null);
+        Map<Integer, LogicalUnit> before = units.stream().collect(Collectors.toMap(LogicalUnit::lun, unit -> unit));
+        List<LogicalUnit> after = new ArrayList<>();
+        for (ExportTable.VolumeEntry entry : exportEntry.volumeEntries()) {
+            ExportTable.VolumeAttributes attributes = entry.attributes();
             if (attributes != null) {
-                int lun = offered.number() - 1;
+                int lun = LogicalUnit.lunOf(entry.number());
                 LogicalUnit old = before.get(lun);
-                LogicalUnit unit = old != null && old.lunIdentity.equals(LogicalUnit.LunIdentity.of(attributes))
+                LogicalUnit unit = old != null && old.lunIdentity().equals(LogicalUnit.LunIdentity.of(attributes))
                         ? old
                         : new LogicalUnit(lun, attributes);
-                if (unit.setVolume(offered.volume(), offered.spec().image() != null)) {
-                    raise(unit, Sense.ACCESS_STATE_CHANGED, null);
+                for (int code : unit.update(entry.volume(), entry.spec().image() != null, attributes)) {
+                    raiseAttention(unit, code, null);
                 }
-                reshape(unit, attributes);
-                next.add(unit);
+                after.add(unit);
             }
         }
-        if (!next.equals(units)) {
-            units = next;
-            nexuses.values().forEach(nexus -> nexus.show(next));
+        if (!after.equals(units)) {
+            units = after;
+            nexuses().forEach(nexus -> nexus.updateUnits(after));
         }
     }
 
-    private void reshape(LogicalUnit unit, ExportTable.VolumeAttributes attributes) {
-        ExportTable.VolumeAttributes old = unit.attributes;
-        unit.attributes = attributes;
-        if (old.size() != attributes.size()) {
-            raise(unit, Sense.CAPACITY_CHANGED, null);
-        }
-        if (old.readOnly() != attributes.readOnly()) {
-            raise(unit, Sense.MODE_PARAMETERS_CHANGED, null);
-        }
-    }
-
-    void raise(LogicalUnit unit, int code, @Nullable Nexus except) {
-        nexuses.values().stream()
+    /** Raises a unit attention with that sense code on every nexus but {@code except}. */
+    void raiseAttention(LogicalUnit unit, int code, @Nullable Nexus except) {
+        nexuses()
                 .filter(nexus -> !nexus.equals(except))
-                .forEach(nexus -> nexus.attentions.raise(unit.lun, code));
+                .forEach(nexus -> nexus.attentions().raise(unit.lun(), code));
     }
 
+    /** Ends the connections of the matching nexuses, after a reload or a target cold reset. */
     void disconnect(Predicate<Nexus> which) {
-        disconnect(which, "a reload has removed its access, or the target was reset");
+        disconnect(which, "a reload has removed the host's access, or another host has reset the target");
     }
 
     void disconnect(Predicate<Nexus> which, String cause) {
-        nexuses.values().stream().filter(which).toList().forEach(nexus -> nexus.connection.end(cause));
+        nexuses().filter(which).toList().forEach(nexus -> nexus.connection().end(cause));
     }
 }

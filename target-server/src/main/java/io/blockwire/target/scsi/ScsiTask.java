@@ -4,13 +4,13 @@ import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.target.core.Command;
 
 /**
- * A SCSI command's entry in its {@link TaskSet}, from its arrival until it is released. A transport owns one for each
- * command slot, and reuses it. Only the task set changes its state, on the poller.
+ * A SCSI command's entry in its {@link TaskSet}, from its arrival until its request is released (SAM-5). A transport
+ * owns one task for each of its requests, and reuses it. Only the task set writes its fields, on the session's poller.
  */
 public final class ScsiTask extends Fifo.Member<ScsiTask> {
-    /** The transport's side of a task. */
+    /** The calls that the task set makes to a task's transport. */
     public interface Carrier {
-        /** Whether the task cannot start yet, because the host is still sending its unsolicited data. */
+        /** Returns whether the task cannot start yet, because the host is still sending its unsolicited data. */
         boolean awaitsData();
 
         /** Validates the command and admits its request. With {@code aborted}, the command must fail as aborted. */
@@ -21,30 +21,31 @@ public final class ScsiTask extends Fifo.Member<ScsiTask> {
     }
 
     final ScsiCommand command;
-    final Carrier carrier;
+    final Carrier transport;
 
     /** The host's identifier for the task. */
     int tag;
 
-    /** Its position in the order in which the session's requests arrived. */
+    /** The task's position in the order in which the session's requests arrived. */
     long arrival;
 
-    /** Whether it has the ORDERED task attribute. */
+    /** Whether the task has the ORDERED task attribute. */
     boolean ordered;
 
-    /** Whether task management can still abort it. */
-    boolean open;
+    /** Whether task management can still abort the task. */
+    boolean abortable;
 
+    /** Whether the task has started and has not been released. */
     boolean running;
 
-    /** Whether its own host has aborted it. It then gets no response. */
+    /** Whether the host has aborted its own task. The host then gets no response for it. */
     boolean aborted;
 
-    /** Whether another host aborted it before it could start. It then ends with TASK ABORTED. */
+    /** Whether another host aborted the task before it could start. The task then ends with TASK ABORTED. */
     boolean abortedByOther;
 
-    public ScsiTask(Command.Owner request, Carrier carrier) {
-        this.carrier = carrier;
+    public ScsiTask(Command.Owner request, Carrier transport) {
+        this.transport = transport;
         command = new ScsiCommand(request, this);
     }
 

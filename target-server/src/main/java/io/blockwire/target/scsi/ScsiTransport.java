@@ -4,25 +4,27 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.core.Port;
 
 /**
- * What the SCSI core needs to know about a SCSI transport protocol (SAM-5): its identifiers, and how it names targets and
- * ports. An implementation is stateless.
+ * What the SCSI core needs to know about a SCSI transport protocol (SAM-5): its identifiers, and how it names targets
+ * and ports. An implementation is stateless.
  */
 public interface ScsiTransport {
-    /** A short name for the protocol. Saved reservations contain it, so it must never change. */
+    /** Returns a short name for the protocol. Saved reservations contain it, so it must never change. */
     String name();
 
-    /** The PROTOCOL IDENTIFIER of SPC-4, which appears in designators and TransportIDs. */
+    /** Returns the PROTOCOL IDENTIFIER of SPC-4, which appears in designators and TransportIDs. */
     int protocolIdentifier();
 
-    /** The version descriptor that the standard INQUIRY data lists for the protocol. */
+    /** Returns the version descriptor that the standard INQUIRY data lists for the protocol. */
     int versionDescriptor();
 
-    /** The name of an export's SCSI target device. */
+    /** Returns the name of an export's SCSI target device. */
     String targetName(Export export);
 
-    /** The name of the export's SCSI target port on one listener. */
+    /** Returns the name of the export's SCSI target port on one listener. */
     String targetPortName(Export export, Port port);
 
-    /** Encodes the TransportID (SPC-4) of the initiator port with that name, without padding it to the minimum length. */
+    /**
+     * Encodes the TransportID (SPC-4) of the initiator port with that name, without padding it to the minimum length.
+     */
     byte[] transportId(String initiatorPortName);
 }

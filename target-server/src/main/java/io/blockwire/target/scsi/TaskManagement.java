@@ -12,8 +12,9 @@ import java.util.concurrent.Executor;
 import java.util.stream.Stream;
 
 /**
- * The task management functions (SAM-5, "Task management functions"), and the target resets of SAM-2. A function runs in
- * two steps. The session's poller aborts the host's own tasks, and then the conductor does what concerns other hosts.
+ * The task management functions (SAM-5, "Task management functions"), and the target resets of SAM-2. A function runs
+ * in two steps. The session's poller aborts the host's own tasks, and then the conductor does what concerns other
+ * hosts.
  */
 public enum TaskManagement {
     ABORT_TASK,
@@ -29,62 +30,70 @@ public enum TaskManagement {
         return this == ABORT_TASK_SET || this == CLEAR_TASK_SET || this == LOGICAL_UNIT_RESET;
     }
 
-    /** Whether the function addresses a logical unit that the host does not have. It must then be refused. */
+    /** Returns whether the function addresses a logical unit that the host does not see, and so must be refused. */
     public boolean lacksUnit(Nexus nexus, int lun) {
         return addressesUnit() && nexus.unit(lun) == null;
     }
 
-    /** The poller's step. The arguments and the result are those of {@link TaskSet#abort}. */
+    /**
+     * Takes the poller's step, which aborts the host's own tasks. The arguments and the result are those of
+     * {@link TaskSet#abort}.
+     */
     public boolean abortOwnTasks(TaskSet tasks, long before, int lun, int tag, Runnable then) {
         return tasks.abort(before, addressesUnit() ? lun : Lun.NONE, this == ABORT_TASK ? tag : TaskSet.ANY_TAG, then);
     }
 
     /**
-     * The conductor's step. After a reset, {@code then} runs once no earlier command of another host can reach a volume. A
-     * read-only host may not disturb other hosts, so its resets do nothing in this step.
+     * Takes the conductor's step. After a reset, {@code then} runs once no earlier command of another host can reach a
+     * volume. A read-only host may not disturb other hosts, so its resets do nothing in this step.
      */
-    public void finish(Nexus by, int lun, Runnable then) {
-        if (by.readOnly) {
+    public void finish(Nexus requester, int lun, Runnable then) {
+        if (requester.isReadOnly()) {
             then.run();
             return;
         }
         switch (this) {
             case ABORT_TASK, ABORT_TASK_SET, CLEAR_TASK_SET -> then.run();
-            case LOGICAL_UNIT_RESET -> reset(by, lun, then);
-            case TARGET_WARM_RESET -> reset(by, Lun.NONE, then);
+            case LOGICAL_UNIT_RESET -> reset(requester, lun, then);
+            case TARGET_WARM_RESET -> reset(requester, Lun.NONE, then);
             case TARGET_COLD_RESET ->
-                reset(by, Lun.NONE, () -> {
-                    by.target.disconnect(nexus -> !by.readOnly && !nexus.equals(by));
+                reset(requester, Lun.NONE, () -> {
+                    // A reload may have made the host read-only while the reset was waiting.
+                    requester.target().disconnect(nexus -> !requester.isReadOnly() && !nexus.equals(requester));
                     then.run();
                 });
         }
     }
 
-    /** Resets one logical unit, or with {@link Lun#NONE} all that the host sees. */
-    private static void reset(Nexus by, int lun, Runnable then) {
-        List<LogicalUnit> units = by.visibleUnits().stream()
-                .filter(unit -> lun == Lun.NONE || unit.lun == lun)
+    /** Resets one logical unit, or with {@link Lun#NONE} all logical units that the host sees. */
+    private static void reset(Nexus requester, int lun, Runnable then) {
+        List<LogicalUnit> units = requester.visibleUnits().stream()
+                .filter(unit -> lun == Lun.NONE || unit.lun() == lun)
                 .toList();
-        by.service.log(by + " resets " + (lun == Lun.NONE ? "all LUNs" : "LUN " + lun));
+        requester.service().log(requester + " resets " + (lun == Lun.NONE ? "all LUNs" : "LUN " + lun));
         for (LogicalUnit unit : units) {
             unit.setControlMode(false, false);
-            by.target.raise(unit, lun == Lun.NONE ? Sense.POWER_ON_OR_RESET : Sense.LOGICAL_UNIT_RESET, null);
+            requester
+                    .target()
+                    .raiseAttention(unit, lun == Lun.NONE ? Sense.POWER_ON_OR_RESET : Sense.LOGICAL_UNIT_RESET, null);
         }
-        List<ReservationCoordinator.Selection> others = by.target.nexuses.values().stream()
-                .filter(nexus -> !nexus.equals(by))
-                .map(nexus -> nexus.select(lun))
+        List<ReservationCoordinator.Selection> others = requester
+                .target()
+                .nexuses()
+                .filter(nexus -> !nexus.equals(requester))
+                .map(nexus -> nexus.selectCommands(lun))
                 .toList();
         ReservationCoordinator.abort(
                 others.iterator(),
                 () -> quiesce(
                         units.stream()
-                                .flatMap(unit -> Stream.ofNullable(unit.volume))
+                                .flatMap(unit -> Stream.ofNullable(unit.volume()))
                                 .iterator(),
-                        by.service.conductor,
+                        requester.service().conductor(),
                         then));
     }
 
-    /** For each volume in turn, waits for its I/O in flight and then releases any SPC-2 RESERVE. */
+    /** For one volume after another, waits for its I/O in flight and then releases any SPC-2 RESERVE. */
     private static void quiesce(Iterator<Volume> volumes, Executor conductor, Runnable then) {
         if (!volumes.hasNext()) {
             then.run();

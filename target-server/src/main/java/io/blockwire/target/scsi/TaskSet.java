@@ -13,27 +13,37 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The SCSI commands of one I_T nexus (SAM-5, "Task set management"). The commands of one logical unit start in their order
- * of arrival, each once it has its unsolicited data. An ORDERED command runs alone. The session's poller owns it.
+ * The SCSI commands of one I_T nexus (SAM-5, "Task set management"). The commands of one logical unit start in their
+ * order of arrival, each once it has its unsolicited data. An ORDERED command runs alone. The session's poller owns the
+ * task set.
+ *
+ * <p>To start a task, the task set calls its transport, which validates the command with {@link ScsiCommand#prepare}
+ * and admits it to its {@code Connection}. A WRITE gets its data there, and goes on to {@link BlockCommands}.
  */
 public final class TaskSet {
-    /** In place of a task tag: every task. */
+    /** The task tag that matches every task in {@link #abort}. */
     public static final int ANY_TAG = -1;
 
-    /** LUNs that are this far apart share a queue. That only orders their commands more strictly than necessary. */
+    /**
+     * The number of queues. LUNs that are this far apart share a queue. That only orders their commands more strictly
+     * than necessary.
+     */
     private static final int QUEUES = 64;
 
     private final Consumer<Predicate<Command>> abortAdmitted;
     private final List<ScsiTask> tasks = new ArrayList<>();
     private final LunQueue[] queues =
             Stream.generate(LunQueue::new).limit(QUEUES).toArray(LunQueue[]::new);
+
+    /** Whether no task may start: during an abort, and after the connection has stopped. */
     private boolean paused;
 
-    /** The aborted tasks that have not been released, plus one until {@link #endAbort}. */
+    /** The number of aborted tasks that have not been released, plus one until {@link #endAbort}. */
     private int aborting;
 
     private @Nullable Runnable afterAbort;
 
+    /** The waiting and running tasks of the LUNs that share one queue. */
     private static final class LunQueue {
         final Fifo<ScsiTask> waiting = new Fifo<>();
         int running;
@@ -48,25 +58,25 @@ public final class TaskSet {
         this.abortAdmitted = abortAdmitted;
     }
 
-    /** Makes a command slot known, so that task management finds the commands that use it. */
+    /** Registers a reusable task once, so that task management finds the commands that later use it. */
     public void register(ScsiTask task) {
         tasks.add(task);
     }
 
-    /** Enters a command that has arrived, and starts it if nothing is in its way. */
+    /** Adds a command that has arrived, and starts it unless it must wait for its data or for earlier commands. */
     public void add(ScsiTask task, int lun, int tag, long arrival, boolean ordered) {
         task.command.setLun(lun);
         task.tag = tag;
         task.arrival = arrival;
         task.ordered = ordered;
-        task.open = true;
+        task.abortable = true;
         task.abortedByOther = false;
         queueOf(task).waiting.add(task);
         start(queueOf(task));
     }
 
     private LunQueue queueOf(ScsiTask task) {
-        return queues[task.command.lun & (QUEUES - 1)];
+        return queues[task.command.lun() & (QUEUES - 1)];
     }
 
     /** Starts every task that can start. Call it when a task's unsolicited data is complete. */
@@ -86,26 +96,29 @@ public final class TaskSet {
             queue.running++;
             queue.orderedIsRunning = task.ordered;
             task.running = true;
-            task.carrier.start(task.abortedByOther);
+            task.transport.start(task.abortedByOther);
         }
         queue.starting = false;
     }
 
     private static boolean mayStart(ScsiTask task, LunQueue queue) {
-        return !queue.orderedIsRunning && !task.carrier.awaitsData() && (!task.ordered || queue.running == 0);
+        return !queue.orderedIsRunning && !task.transport.awaitsData() && (!task.ordered || queue.running == 0);
     }
 
-    /** The command, or one round of it, has been executed. Returns whether the host gets a response. */
+    /** Records that the command, or one round of it, has been executed. Returns whether the host gets a response. */
     public boolean onExecuted(ScsiTask task) {
-        task.open = task.command.hasMoreRounds();
+        task.abortable = task.command.hasMoreRounds();
         return !task.aborted;
     }
 
-    /** The task's request has been released. It may have carried something other than a SCSI command. */
+    /**
+     * Records that the task's request has been released, and starts the tasks that waited for it. The request may have
+     * carried something other than a SCSI command.
+     */
     public void onReleased(ScsiTask task) {
         LunQueue queue = queueOf(task);
         boolean wasAborted = task.aborted;
-        task.open = false;
+        task.abortable = false;
         task.aborted = false;
         if (task.running) {
             task.running = false;
@@ -124,7 +137,7 @@ public final class TaskSet {
     public void abortWaiting(Predicate<Command> which) {
         for (int i = 0; i < tasks.size(); i++) {
             ScsiTask task = tasks.get(i);
-            task.abortedByOther |= task.open && !task.running && which.test(task.command);
+            task.abortedByOther |= task.abortable && !task.running && which.test(task.command);
         }
     }
 
@@ -132,10 +145,10 @@ public final class TaskSet {
      * Aborts the matching tasks, which get no response, and returns whether there were any. The caller must then call
      * {@link #endAbort}.
      *
-     * @param before only tasks that arrived before this are aborted
+     * @param before a position in the order of arrival; only the tasks that arrived earlier are aborted
      * @param lun {@link Lun#NONE} for every logical unit
      * @param tag {@link #ANY_TAG} for every task
-     * @param then runs when the last of them has been released; for a task at a disk, that is when the disk is done
+     * @param then runs when the last aborted task has been released, which waits for any disk I/O of that task
      */
     public boolean abort(long before, int lun, int tag, Runnable then) {
         boolean wasPaused = paused;
@@ -145,20 +158,20 @@ public final class TaskSet {
         boolean found = false;
         for (int i = 0; i < tasks.size(); i++) {
             ScsiTask task = tasks.get(i);
-            if (task.open
+            if (task.abortable
                     && task.arrival < before
-                    && (lun == Lun.NONE || task.command.lun == lun)
+                    && (lun == Lun.NONE || task.command.lun() == lun)
                     && (tag == ANY_TAG || task.tag == tag)) {
                 found = true;
                 task.aborted = true;
                 aborting++;
                 if (!task.running) {
                     queueOf(task).waiting.remove(task);
-                    task.carrier.drop();
+                    task.transport.drop();
                 }
             }
         }
-        abortAdmitted.accept(command -> command instanceof ScsiCommand scsi && scsi.task.aborted);
+        abortAdmitted.accept(command -> command instanceof ScsiCommand scsi && scsi.task().aborted);
         paused = wasPaused;
         startReadyTasks();
         return found;
@@ -171,12 +184,12 @@ public final class TaskSet {
         }
     }
 
-    /** The connection has stopped. Drops the tasks that have not started. */
+    /** Drops the tasks that have not started, and starts no more. Call it when the connection has stopped. */
     public void abandon() {
         paused = true;
         for (LunQueue queue : queues) {
             for (ScsiTask task = queue.waiting.poll(); task != null; task = queue.waiting.poll()) {
-                task.carrier.drop();
+                task.transport.drop();
             }
         }
     }

@@ -6,9 +6,12 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 
-/** The unit attentions that one nexus has yet to hear of. The control plane raises them; any thread may take one. */
+/**
+ * The unit attention conditions that are pending for one I_T nexus (SAM-5, "Unit attention conditions"). Thread-safe:
+ * the conductor raises them, and any thread may take one.
+ */
 final class UnitAttentions {
-    /** In the order of reporting. Each has a bit, by its place here. */
+    /** The sense codes of the conditions, in the order in which they are reported. */
     private static final List<Integer> CODES = List.of(
             Sense.POWER_ON_OR_RESET,
             Sense.LOGICAL_UNIT_RESET,
@@ -19,8 +22,12 @@ final class UnitAttentions {
             Sense.RESERVATIONS_RELEASED,
             Sense.REGISTRATIONS_PREEMPTED);
 
+    /** A bit mask for each LUN. Bit n is set while the condition at index n of {@link #CODES} is pending. */
     private final AtomicIntegerArray pending = new AtomicIntegerArray(Limits.VOLUMES);
-    /** This one is reported once, by whichever unit is asked first. */
+
+    /**
+     * Whether REPORTED LUNS DATA HAS CHANGED is pending. It is reported once, by whichever logical unit is asked first.
+     */
     private final AtomicBoolean lunsChanged = new AtomicBoolean();
 
     void raise(int lun, int code) {
@@ -28,11 +35,15 @@ final class UnitAttentions {
         pending.updateAndGet(lun, bits -> bits | bit);
     }
 
-    void setLunsChanged(boolean changed) {
-        lunsChanged.set(changed);
+    void raiseLunsChanged() {
+        lunsChanged.set(true);
     }
 
-    /** The most urgent one's sense code, or none. */
+    void clearLunsChanged() {
+        lunsChanged.set(false);
+    }
+
+    /** Clears the most urgent condition of a LUN and returns its sense code, or returns {@link Sense#NONE}. */
     int take(int lun) {
         int bits = pending.get(lun);
         if (bits != 0) {

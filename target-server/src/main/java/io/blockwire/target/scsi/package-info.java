@@ -1,6 +1,9 @@
 /**
- * The SCSI command core (SPC-4, SBC-3). Commands that touch blocks run on the pollers, and the rest on the control
- * plane. It knows no socket, QP or thread.
+ * The SCSI command core (SAM-5, SPC-4 and SBC-3). It knows no transport, and the byte layouts are in
+ * {@code io.blockwire.wire.scsi}. Commands that access blocks run on the pollers, and all others on the conductor.
+ *
+ * <p>To follow a read or write, start with {@link TaskSet}, {@link ScsiCommand} and {@link BlockCommands}. For logins
+ * and reloads, start with {@link ScsiService}.
  */
 @NullMarked
 package io.blockwire.target.scsi;

@@ -27,7 +27,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** What libiscsi's suite does not reach: failing disks, several volumes, exact sense, and nonsense. */
+/**
+ * Tests the SCSI commands where libiscsi's conformance suite does not: with failing disks, with several volumes, for
+ * their exact sense data, and with random CDBs.
+ */
 class ScsiCommandsTest extends ScsiTestBase {
     private static final int MIB = 1 << 20;
 
@@ -50,7 +53,7 @@ class ScsiCommandsTest extends ScsiTestBase {
         "1,8a 00 0000000000000000 00000000,0x072700,-1",
         "2,00 0000000000,0x052500,-1"
     })
-    void aBadCommandGetsItsSenseAndPointsAtItsField(int lun, String cdb, int sense, int field) {
+    void anInvalidCommandGetsTheRightSenseCodeAndFieldPointer(int lun, String cdb, int sense, int field) {
         ScsiHost host = serve("null:1T", "null:1M,ro");
         host.attentions(1);
         ScsiHost.Result result = host.run(lun, cdb);
@@ -59,7 +62,7 @@ class ScsiCommandsTest extends ScsiTestBase {
     }
 
     @Test
-    void aUnitHasTheIdentityOfItsNamespaceOnEveryPathAndAfterARestart() {
+    void aLogicalUnitKeepsItsVolumesIdentityOnEveryPathAndAfterARestart() {
         ScsiHost host = serve("a.img,size=1M");
         String uuid = fixture.volumeEntry("default/1")
                 .attributes()
@@ -73,7 +76,7 @@ class ScsiCommandsTest extends ScsiTestBase {
         byte[] otherPath =
                 dial(ISER).login().reading(0, "12 01 83 0400", 1024).good().array();
         assertThat(Arrays.mismatch(page, otherPath))
-                .as("where the port's id is")
+                .as("the first difference, which is the relative port id")
                 .isBetween(74, 75);
         fixture.start(exporting("a.img,size=1M").replace("'nvme+rdma://127.0.0.1:4420', ", ""));
         assertThat(dial(TCP - 1)
@@ -85,7 +88,7 @@ class ScsiCommandsTest extends ScsiTestBase {
     }
 
     @Test
-    void lunsAreListedInBothFormsEvenWithoutLun0() {
+    void reportLunsUsesPeripheralAndFlatAddressingAndWorksWithoutLun0() {
         fixture.start(LISTEN + TargetFixture.export("default")
                 + "[export.default.volume.2]\nsource = 'null:8T'\n[export.default.volume.300]\nsource = 'ram:1M'\n");
         ScsiHost host = dial(TCP).login();
@@ -108,7 +111,7 @@ class ScsiCommandsTest extends ScsiTestBase {
     }
 
     @Test
-    void fuaAndSynchronizeCacheReachTheDiskAndItsErrorsHaveTheirSense() {
+    void fuaAndSynchronizeCacheReachTheDiskAndDiskErrorsGetTheirSenseCodes() {
         ScsiHost host = serve("a.img,size=4M");
         assertThat(host.reading(0, "1a 08 08 00 ff", 255).good().array()).startsWith(hex("17 00 10 00 08 12 04"));
         host.writeBlocks(0, new byte[512]).good();
@@ -142,7 +145,7 @@ class ScsiCommandsTest extends ScsiTestBase {
     }
 
     @Test
-    void compareAndWriteHoldsItsRangeAgainstAnNvmeHost() {
+    void compareAndWriteLocksItsRangeAgainstAnNvmeWrite() {
         ScsiHost host = serve("a.img,size=1M");
         RawQueue nvme = fixture.io();
         fixture.disks.hold(op -> op.kind() == DiskOp.Kind.READ);
@@ -163,7 +166,7 @@ class ScsiCommandsTest extends ScsiTestBase {
     }
 
     @Test
-    void lbaStatusFollowsTheHolesOfAFileAndABadListUnmapsNothing() {
+    void getLbaStatusReportsTheHolesOfAFileAndAnInvalidUnmapListUnmapsNothing() {
         ScsiHost host = serve("a.img,size=1M");
         host.writeBlocks(0, filled(512 << 10, 1)).good();
         String range = "0000000000000080 00000080 00000000";
@@ -188,7 +191,7 @@ class ScsiCommandsTest extends ScsiTestBase {
     }
 
     @Test
-    void modeSelectChangesOnlyWhatMayChangeAndTellsTheOtherHosts() {
+    void modeSelectChangesOnlyChangeableBitsAndRaisesAUnitAttentionForOtherHosts() {
         ScsiHost host = serve("ram:1M");
         ScsiHost other = another("2", ISER);
         String control = "0a 0a 24 10 08 40 0000 ffff 0000";
@@ -209,12 +212,14 @@ class ScsiCommandsTest extends ScsiTestBase {
         host.writeBlocks(0, new byte[512]).good();
     }
 
-    private String named(String volume, int blockSize) {
+    /** Returns, in hexadecimal, the identification CSCD descriptor that names a volume in an EXTENDED COPY. */
+    private String cscdDescriptor(String volume, int blockSize) {
         String uuid =
                 fixture.volumeEntry(volume).attributes().identity().toString().replace("-", "");
         return String.format("e4000000 01030010 602%s 00000000 %08x", uuid.substring(3), blockSize);
     }
 
+    /** Sends an EXTENDED COPY with one segment between two CSCD descriptors, and returns its status or sense code. */
     private static int copy(ScsiHost host, String from, String to, int blocks, long fromLba, long toLba) {
         String segment = String.format("02000018 0000 0001 0000 %04x %016x %016x", blocks, fromLba, toLba);
         return host.writing(
@@ -225,15 +230,15 @@ class ScsiCommandsTest extends ScsiTestBase {
     }
 
     @Test
-    void extendedCopyGoesBetweenTheVolumesThatItsHostMayWrite() {
+    void extendedCopyCopiesOnlyBetweenVolumesThatItsHostMayAccess() {
         fixture.start(
                 exporting("a.img,size=4M", "null:1M,ro") + TargetFixture.export("more", "b.img,size=4M,block=4096")
                         + "[export.closed.volume.1]\nsource = 'ram:1M'\n");
         ScsiHost host = dial(ISER).login();
         byte[] data = ProviderFixture.randomBytes(MIB + 4096, 1);
         host.writeBlocks(0, data).good();
-        String a = named("default/1", 512);
-        String b = named("more/1", 4096);
+        String a = cscdDescriptor("default/1", 512);
+        String b = cscdDescriptor("more/1", 4096);
         assertThat(copy(host, a, b, 2056, 0, 2)).isZero();
         assertThat(fixture.bytesOf("b.img", 8192, data.length)).isEqualTo(data);
         assertThat(host.reading(0, "84 00 07 00000000000000 000000ff", 255)
@@ -246,14 +251,14 @@ class ScsiCommandsTest extends ScsiTestBase {
         assertThat(host.readBlocks(1, data.length)).isEqualTo(data);
 
         assertThat(copy(host, a, b, 1, 0, 0)).isEqualTo(0x0A_260A);
-        assertThat(copy(host, a, named("default/2", 512), 1, 0, 0)).isEqualTo(0x07_2700);
-        assertThat(copy(host, named("closed/1", 512), a, 1, 0, 0)).isEqualTo(0x0A_0D02);
+        assertThat(copy(host, a, cscdDescriptor("default/2", 512), 1, 0, 0)).isEqualTo(0x07_2700);
+        assertThat(copy(host, cscdDescriptor("closed/1", 512), a, 1, 0, 0)).isEqualTo(0x0A_0D02);
         dial(TCP).login(ScsiHost.NAME + "2", "more").run(0, "16 00").good();
         assertThat(List.of(copy(host, a, b, 8, 0, 0), copy(host, b, a, 1, 0, 0)))
                 .containsOnly(0x18);
     }
 
-    /** Every opcode that we take, with fields that are mostly small, so that most pass the first checks. */
+    /** Sends every supported opcode with fields that are mostly small, so that most commands pass the first checks. */
     @Test
     void randomCommandsAllGetAStatus() {
         ScsiHost host = serve("ram:1M");
@@ -262,14 +267,14 @@ class ScsiCommandsTest extends ScsiTestBase {
         Set<Integer> codes = new HashSet<>();
         for (int i = 0; i < 20_000; i++) {
             int entry = 4 + 8 * random.nextInt(all.getInt(0) / 8);
-            byte[] cdb = sparse(random, 16);
+            byte[] cdb = mostlyZeroes(random, 16);
             cdb[0] = all.get(entry);
             cdb[1] = all.get(entry + 5) == 0 ? cdb[1] : all.get(entry + 3);
             int length = random.nextBoolean() ? 512 * random.nextInt(4) : random.nextInt(300);
             String text = HexFormat.of().formatHex(cdb);
             codes.add((random.nextBoolean()
                             ? host.reading(0, text, length)
-                            : host.writing(0, text, sparse(random, length)))
+                            : host.writing(0, text, mostlyZeroes(random, length)))
                     .code());
         }
         assertThat(codes)
@@ -277,7 +282,7 @@ class ScsiCommandsTest extends ScsiTestBase {
                 .doesNotContain(0x04_4400);
     }
 
-    private static byte[] sparse(SplittableRandom random, int length) {
+    private static byte[] mostlyZeroes(SplittableRandom random, int length) {
         byte[] bytes = new byte[length];
         for (int i = 0; i < length; i++) {
             bytes[i] = (byte) (random.nextInt(5) > 0 ? 0 : random.nextInt(1 << random.nextInt(1, 9)));

@@ -17,10 +17,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** What a SCSI host sees of a reload. */
+/** Tests what a logged-in SCSI host sees after a reload: unit attentions, hidden LUNs, path states and disconnects. */
 class ScsiReloadTest extends ScsiTestBase {
     @Test
-    void growthWriteProtectionAndANewLunEachRaiseOneAttention() {
+    void growthWriteProtectionAndANewLunEachRaiseOneUnitAttention() {
         ScsiHost host = serve("a.img,size=1M");
         assertThat(fixture.reload(exporting("a.img,size=1M"))).isEmpty();
         assertThat(host.attentions(0)).isEmpty();
@@ -52,7 +52,7 @@ class ScsiReloadTest extends ScsiTestBase {
     }
 
     @Test
-    void anotherVolumeUnderAKnownLunIsHiddenFromTheHostsThatKnewIt() {
+    void aLunWithANewVolumeIsHiddenFromTheHostsThatSawTheOldVolume() {
         ScsiHost host = serve("a.img,size=1M");
         fixture.force(exporting("b.img,size=1M"));
         assertThat(host.writeBlocks(0, filled(512, 1)).code()).isEqualTo(0x05_2500);
@@ -63,7 +63,7 @@ class ScsiReloadTest extends ScsiTestBase {
     }
 
     @Test
-    void anInaccessibleListenerIsAPortInStandbyAndEveryPathIsTold() {
+    void anInaccessibleListenerIsAPortInStandbyAndEveryPathGetsAUnitAttention() {
         ScsiHost host = serve("ram:1M");
         ScsiHost second = dial(OTHER_TCP).login();
         fixture.reload(exporting("ram:1M")
@@ -72,10 +72,10 @@ class ScsiReloadTest extends ScsiTestBase {
         assertThat(second.writeBlocks(0, new byte[512]).code()).isEqualTo(0x02_040B);
         ByteBuffer groups = second.reading(0, "a3 0a 00000000 00001000", 4096).good();
         assertThat(IntStream.range(0, 3).mapToObj(i -> groups.get(4 + 12 * i) + " " + (int) groups.getChar(6 + 12 * i)))
-                .containsExactly("0 " + id(TCP), "2 " + id(OTHER_TCP), "0 " + id(ISER));
+                .containsExactly("0 " + portId(TCP), "2 " + portId(OTHER_TCP), "0 " + portId(ISER));
     }
 
-    private int id(int port) {
+    private int portId(int port) {
         return fixture.target.target.ports().get(port).id();
     }
 
@@ -85,7 +85,7 @@ class ScsiReloadTest extends ScsiTestBase {
         "true,true;iqn = 'iqn.2026-12.com.example:new',the IQN iqn.2026-12.com.example:new",
         "true,true;listen = ['iser://127.0.0.1'],offer export default on iser"
     })
-    void aHostThatHasLostItsWelcomeIsDisconnected(String old, String changed, String change) {
+    void aReloadThatInvalidatesAHostsLoginDisconnectsTheHost(String old, String changed, String change) {
         ScsiHost host = serve("ram:1M");
         assertThat(fixture.reload(exporting("ram:1M").replace(old, changed.replace(';', '\n'))))
                 .singleElement()
@@ -95,7 +95,7 @@ class ScsiReloadTest extends ScsiTestBase {
     }
 
     @Test
-    void anOfflineVolumeIsBecomingReadyUntilItIsBack() throws IOException {
+    void anOfflineVolumeReportsBecomingReadyUntilItIsOnlineAgain() throws IOException {
         serve("a.img,size=1M", "ram:1M");
         fixture.close();
         Files.move(fixture.path("a.img"), fixture.path("away.img"));

@@ -15,7 +15,7 @@ import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** One reservation state, which binds SCSI and NVMe hosts alike. */
+/** Tests SCSI's reservation commands, and that SCSI and NVMe hosts share one reservation state. */
 class ScsiReservationTest extends ScsiTestBase {
     private static final int CONFLICT = 0x18;
     private static final int NVME_CONFLICT = 0x083;
@@ -36,7 +36,8 @@ class ScsiReservationTest extends ScsiTestBase {
         nvme = admin.ioQueue(1, 16);
     }
 
-    private static int out(ScsiHost host, int action, int type, long key, long otherKey) {
+    /** Sends a PERSISTENT RESERVE OUT with APTPL set, and returns its status or sense code. */
+    private static int reserveOut(ScsiHost host, int action, int type, long key, long otherKey) {
         byte[] list = ByteBuffer.allocate(24)
                 .putLong(key)
                 .putLong(otherKey)
@@ -46,8 +47,9 @@ class ScsiReservationTest extends ScsiTestBase {
                 .code();
     }
 
-    private int nvme(int opcode, int dword, long key, long otherKey) {
-        return nvme.run(Capsule.of(opcode, 1, dword)
+    /** Sends an NVMe reservation command, and returns its status. */
+    private int nvmeReservation(int opcode, int cdw10, long key, long otherKey) {
+        return nvme.run(Capsule.of(opcode, 1, cdw10)
                         .carrying(RawPdus.fields(16)
                                 .putLong(key)
                                 .putLong(otherKey)
@@ -55,17 +57,21 @@ class ScsiReservationTest extends ScsiTestBase {
                 .status();
     }
 
-    private List<Integer> writes() {
+    /** Writes one block from each host, and returns the SCSI status and then the NVMe status. */
+    private List<Integer> writeStatuses() {
         return List.of(
                 scsi.writeBlocks(0, new byte[512]).code(),
                 nvme.run(Capsule.write(0, 1).carrying(new byte[512])).status());
     }
 
     @Test
-    void eachProtocolFencesPreemptsAndTellsTheOther() {
-        assertThat(List.of(out(scsi, 0, 0, 0, 0xA), out(scsi, 1, 1, 0xA, 0), nvme(0x0D, 0, 0, 0xB)))
+    void aHostOfEitherProtocolCanFencePreemptAndNotifyAHostOfTheOther() {
+        assertThat(List.of(
+                        reserveOut(scsi, 0, 0, 0, 0xA),
+                        reserveOut(scsi, 1, 1, 0xA, 0),
+                        nvmeReservation(0x0D, 0, 0, 0xB)))
                 .containsOnly(0);
-        assertThat(writes()).containsExactly(0, NVME_CONFLICT);
+        assertThat(writeStatuses()).containsExactly(0, NVME_CONFLICT);
         ByteBuffer report = nvme.reading(Capsule.of(0x0E, 1, 63, 1), 256);
         assertThat(List.of(report.getLong(72), report.getLong(136))).containsExactly(0xAL, 0xBL);
         ByteBuffer full = scsi.reading(0, "5e 03 0000000000 1000", 4096).good();
@@ -75,20 +81,21 @@ class ScsiReservationTest extends ScsiTestBase {
         assertThat(new String(full.array(), 36, full.getChar(34), StandardCharsets.UTF_8).trim())
                 .isEqualTo(ScsiHost.NAME + ",i,0x800000010000");
 
-        assertThat(nvme(0x11, 2 << 8 | 1, 0xB, 0xA)).isZero();
+        assertThat(nvmeReservation(0x11, 2 << 8 | 1, 0xB, 0xA)).isZero();
         assertThat(scsi.attentions(0)).containsExactly(0x06_2A05);
-        assertThat(writes()).containsExactly(CONFLICT, 0);
+        assertThat(writeStatuses()).containsExactly(CONFLICT, 0);
         assertThat(scsi.reading(0, ScsiHost.cdb("8800", 0, 1), 512).code()).isEqualTo(CONFLICT);
         scsi.reading(0, "25 00", 8).good();
         assertThat(scsi.reading(0, "1a 08 08 00 ff", 255).good().get(6))
                 .as("the write cache")
                 .isEqualTo((byte) 4);
 
-        assertThat(List.of(out(scsi, 6, 0, 0, 0xA), out(scsi, 4, 3, 0xA, 0xB))).containsOnly(0);
+        assertThat(List.of(reserveOut(scsi, 6, 0, 0, 0xA), reserveOut(scsi, 4, 3, 0xA, 0xB)))
+                .containsOnly(0);
         assertThat(admin.reading(Capsule.of(0x02, 0, 15 << 16 | 0x80), 64).get(8))
                 .as("registration preempted")
                 .isEqualTo((byte) 1);
-        assertThat(writes()).containsExactly(0, NVME_CONFLICT);
+        assertThat(writeStatuses()).containsExactly(0, NVME_CONFLICT);
     }
 
     private ByteBuffer capabilities() {
@@ -104,7 +111,7 @@ class ScsiReservationTest extends ScsiTestBase {
         assertThat(capabilities()).as("under a RESERVE").isEqualTo(inactive);
         scsi.run(0, "17 00").good();
 
-        assertThat(out(scsi, 0, 0, 0, 0xA)).isZero();
+        assertThat(reserveOut(scsi, 0, 0, 0, 0xA)).isZero();
         assertThat(capabilities()).isEqualTo(active);
         byte[] withoutAptpl = ByteBuffer.allocate(24).putLong(0xA).putLong(0xB).array();
         scsi.writing(0, "5f 00 00 0000 00000018", withoutAptpl).good();
@@ -113,28 +120,30 @@ class ScsiReservationTest extends ScsiTestBase {
 
     @Test
     void anNvmeRegistrationThatPersistsByDefaultIsShownAsPersistent() {
-        assertThat(nvme(0x0D, 0, 0, 0xB)).isZero();
+        assertThat(nvmeReservation(0x0D, 0, 0, 0xB)).isZero();
         assertThat(capabilities().get(3) & 1).as("PTPL_A").isOne();
     }
 
     @Test
-    void aRegistrationIsOnePathsAndOutlastsARestart() {
-        assertThat(List.of(out(scsi, 0, 0, 0, 0xA), out(scsi, 1, 5, 0xA, 0))).containsOnly(0);
+    void aRegistrationAppliesToOnePathAndSurvivesARestart() {
+        assertThat(List.of(reserveOut(scsi, 0, 0, 0, 0xA), reserveOut(scsi, 1, 5, 0xA, 0)))
+                .containsOnly(0);
         fixture.restart();
         connect();
-        assertThat(writes()).containsExactly(0, NVME_CONFLICT);
+        assertThat(writeStatuses()).containsExactly(0, NVME_CONFLICT);
         assertThat(dial(TCP).login().writeBlocks(0, new byte[512]).code()).isEqualTo(CONFLICT);
         assertThat(List.of(
-                        out(scsi, 2, 1, 0xA, 0),
-                        out(scsi, 1, 2, 0xA, 0),
-                        out(scsi, 4, 5, 0xA, 0),
-                        out(scsi, 0, 0, 0xB, 0)))
+                        reserveOut(scsi, 2, 1, 0xA, 0),
+                        reserveOut(scsi, 1, 2, 0xA, 0),
+                        reserveOut(scsi, 4, 5, 0xA, 0),
+                        reserveOut(scsi, 0, 0, 0xB, 0)))
                 .containsExactly(0x05_2604, 0x05_2400, 0x05_2600, CONFLICT);
     }
 
     @Test
-    void preemptAndAbortEndsOnlyWhenTheLosersWritesHave() {
-        assertThat(List.of(out(scsi, 0, 0, 0, 0xA), nvme(0x0D, 0, 0, 0xB))).containsOnly(0);
+    void preemptAndAbortCompletesOnlyAfterThePreemptedHostsWritesHaveEnded() {
+        assertThat(List.of(reserveOut(scsi, 0, 0, 0, 0xA), nvmeReservation(0x0D, 0, 0, 0xB)))
+                .containsOnly(0);
         fixture.disks.hold(_ -> true);
         nvme.send(
                 Capsule.write(0, 1).carrying(filled(512, 1)),
@@ -146,21 +155,24 @@ class ScsiReservationTest extends ScsiTestBase {
         assertThat(nvme.next().status()).as("aborted").isEqualTo(0x007);
         fixture.target.settle();
         int inquiry = scsi.send(IscsiPdu.command(0, "12 00 00 0000", 0x80, 0));
-        assertThat(scsi.next().word(16)).as("other commands go on").isEqualTo(inquiry);
+        assertThat(scsi.next().word(16)).as("other commands are not delayed").isEqualTo(inquiry);
         fixture.disks.release();
         scsi.finish().good();
         assertThat(fixture.bytesOf("a.img", 0, 512)).containsOnly(1);
     }
 
     @Test
-    void reserveShutsOutEveryoneUntilItsSessionEndsAndIsNeverSaved() {
+    void reserveExcludesAllOtherHostsUntilItsSessionEndsAndIsNeverSaved() {
         ScsiHost holder = another("2", TCP);
         holder.run(0, "16 00").good();
-        assertThat(writes()).containsExactly(CONFLICT, NVME_CONFLICT);
-        assertThat(List.of(nvme(0x0D, 0, 0, 0xB), out(holder, 0, 0, 0, 0xA))).containsExactly(NVME_CONFLICT, CONFLICT);
+        assertThat(writeStatuses()).containsExactly(CONFLICT, NVME_CONFLICT);
+        assertThat(List.of(nvmeReservation(0x0D, 0, 0, 0xB), reserveOut(holder, 0, 0, 0, 0xA)))
+                .containsExactly(NVME_CONFLICT, CONFLICT);
         assertThat(fixture.path("state").toFile().list()).noneMatch(name -> name.startsWith("reservations"));
         holder.close();
-        ProviderFixture.until(() -> writes().equals(List.of(0, 0)), fixture.target::settle);
-        assertThat(List.of(nvme(0x0D, 0, 0, 0xB), scsi.run(0, "16 00").code())).containsExactly(0, CONFLICT);
+        ProviderFixture.until(() -> writeStatuses().equals(List.of(0, 0)), fixture.target::settle);
+        assertThat(List.of(
+                        nvmeReservation(0x0D, 0, 0, 0xB), scsi.run(0, "16 00").code()))
+                .containsExactly(0, CONFLICT);
     }
 }
