@@ -24,8 +24,6 @@ import java.util.Set;
  * blocks, on the thread that issues the controller's admin commands.
  */
 record AdminQueries(Controller controller) {
-    private static final int NAMESPACES_PER_LIST = Identify.LENGTH / Integer.BYTES;
-
     /**
      * The cap on namespaces, ANA groups and discovery entries, so that a faulty target cannot cause endless reading.
      */
@@ -36,7 +34,7 @@ record AdminQueries(Controller controller) {
     /** Returns the NSIDs of the active namespaces, in ascending order. */
     private List<Integer> namespaceIds() {
         List<Integer> ids = new ArrayList<>();
-        for (int page = 0; ids.size() == page * NAMESPACES_PER_LIST && ids.size() < MAX_ENTRIES; page++) {
+        for (int page = 0; ids.size() == page * Identify.NAMESPACE_LIST_ENTRIES && ids.size() < MAX_ENTRIES; page++) {
             MemorySegment list = controller.identify(Identify.CNS_ACTIVE_NAMESPACES, ids.isEmpty() ? 0 : ids.getLast());
             for (long at = 0; at < Identify.LENGTH && LittleEndian.get32(list, at) != 0; at += Integer.BYTES) {
                 ids.add(LittleEndian.get32(list, at));

@@ -214,7 +214,7 @@ final class AdminQueue implements Resource {
         MemorySegment sqe = StructFields.zeroed(Sqe.LENGTH);
         Sqe.start(sqe, 0, opcode, 0, nsidOrFctype);
         for (int i = 0; i < dwords.length; i++) {
-            Sqe.putDword(sqe, 0, 10 + i, dwords[i]);
+            Sqe.putDword(sqe, 0, Sqe.CDW10 + i, dwords[i]);
         }
         return sqe;
     }

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Segment;
-import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.nvme.Cqe;
 import io.blockwire.wire.nvme.LbaRanges;
 import io.blockwire.wire.nvme.Opcode;
@@ -29,21 +28,6 @@ final class CommandBuilder implements Resource {
 
     /** The maximum blocks of one Dataset Management command. A longer discard is sent as several commands. */
     private static final int MAX_DISCARD_BLOCKS = 1 << 22;
-
-    /** The command dword with Write Zeroes' Deallocate bit. */
-    private static final int WRITE_ZEROES_FLAGS_DWORD = 12;
-
-    /** The command dword with Dataset Management's attributes. */
-    private static final int DSM_ATTRIBUTES_DWORD = 11;
-
-    /** The command dword with Reservation Report's length, as a zero-based count of dwords (NUMD). */
-    private static final int REPORT_LENGTH_DWORD = 10;
-
-    /** The command dword with Reservation Report's Extended Data Structure bit. */
-    private static final int REPORT_FORMAT_DWORD = 11;
-
-    /** The command dword with the action and type of Reservation Register, Acquire and Release. */
-    private static final int RESERVATION_ACTION_DWORD = 10;
 
     final NvmePath path;
     final Controller controller;
@@ -126,33 +110,26 @@ final class CommandBuilder implements Resource {
             case Opcode.WRITE_ZEROES -> {
                 int length = (int) Math.min(left, maxTransfer);
                 Sqe.putRange(Memory.ALL, sqe, slba, length >>> blockShift);
-                int flags = Sqe.dword(Memory.ALL, sqe, WRITE_ZEROES_FLAGS_DWORD) | Sqe.DEALLOCATE;
-                Sqe.putDword(Memory.ALL, sqe, WRITE_ZEROES_FLAGS_DWORD, flags);
+                Sqe.putDeac(Memory.ALL, sqe);
                 operation.advance(length);
                 queue.connection.send(slot, null, 0, false);
             }
             case Opcode.DATASET_MANAGEMENT -> {
                 int blocks = (int) Math.min(left >>> blockShift, MAX_DISCARD_BLOCKS);
                 LbaRanges.putDsm(Memory.ALL, slotScratch, slba, blocks);
-                Sqe.putDword(Memory.ALL, sqe, DSM_ATTRIBUTES_DWORD, LbaRanges.DEALLOCATE);
+                LbaRanges.putDsmAd(Memory.ALL, sqe);
                 operation.advance((long) blocks << blockShift);
                 sendContiguous(slot, slotScratch, LbaRanges.DSM_LENGTH, true);
             }
             case Opcode.FLUSH -> queue.connection.send(slot, null, 0, false);
             case Opcode.RESERVATION_REPORT -> {
-                Sqe.putDword(Memory.ALL, sqe, REPORT_LENGTH_DWORD, operation.lengths[0] / Integer.BYTES - 1);
-                Sqe.putDword(Memory.ALL, sqe, REPORT_FORMAT_DWORD, Reservation.EXTENDED);
+                Reservation.putReportRequest(Memory.ALL, sqe, operation.lengths[0]);
                 sendContiguous(slot, operation.addresses[0], operation.lengths[0], false);
             }
             default -> {
-                Sqe.putDword(Memory.ALL, sqe, RESERVATION_ACTION_DWORD, operation.cdw10);
-                LittleEndian.put64(Memory.ALL, slotScratch, operation.key);
-                LittleEndian.put64(Memory.ALL, slotScratch + Reservation.KEY_LENGTH, operation.otherKey);
-                sendContiguous(
-                        slot,
-                        slotScratch,
-                        (operation.opcode == Opcode.RESERVATION_RELEASE ? 1 : 2) * Reservation.KEY_LENGTH,
-                        true);
+                Sqe.putDword(Memory.ALL, sqe, Sqe.CDW10, operation.cdw10);
+                Reservation.putKeys(Memory.ALL, slotScratch, operation.key, operation.otherKey);
+                sendContiguous(slot, slotScratch, Reservation.dataLength(operation.opcode), true);
             }
         }
     }

@@ -30,7 +30,8 @@ final class Controller implements Resource {
     private static final long STATUS_POLL_NS = TimeUnit.MILLISECONDS.toNanos(2);
 
     /** The Number of Queues value that asks for the maximum: 65,535 submission and completion queues, zero-based. */
-    private static final int MAX_QUEUES_REQUEST = 0xFFFE_FFFE;
+    private static final int MAX_QUEUES_REQUEST =
+            Feature.numberOfQueues(Feature.MAX_QUEUE_COUNT, Feature.MAX_QUEUE_COUNT);
 
     /**
      * The smallest I/O queue to ask for. Linux's target sizes its RDMA send queue from the host's queue size. On siw, a
@@ -129,8 +130,8 @@ final class Controller implements Resource {
     }
 
     private int negotiateQueueCount() {
-        long granted = setFeature(Feature.NUMBER_OF_QUEUES, MAX_QUEUES_REQUEST);
-        return (int) Math.min(granted & 0xFFFF, granted >>> Short.SIZE & 0xFFFF) + 1;
+        int granted = (int) setFeature(Feature.NUMBER_OF_QUEUES, MAX_QUEUES_REQUEST);
+        return Math.min(Feature.nsq(granted), Feature.ncq(granted)) + 1;
     }
 
     /**

@@ -1,7 +1,6 @@
 package io.blockwire.initiator.core;
 
 import io.blockwire.initiator.Reservations;
-import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Reservation;
@@ -36,7 +35,7 @@ public final class DeviceReservations implements Reservations {
 
     /** Returns command dword 10 for an action and a reservation type. */
     private static int withType(int action, Reservations.Type type) {
-        return action | (TYPES.indexOf(type) + 1) << Reservation.TYPE_SHIFT;
+        return Reservation.cdw10(action, TYPES.indexOf(type) + 1);
     }
 
     @Override
@@ -80,7 +79,7 @@ public final class DeviceReservations implements Reservations {
                 .thenApply(_ -> {
                     int type = Reservation.type(page);
                     return new Reservations.Report(
-                            LittleEndian.get32(page, 0),
+                            Reservation.generation(page),
                             type >= 1 && type <= TYPES.size() ? Optional.of(TYPES.get(type - 1)) : Optional.empty(),
                             Reservation.registrants(page).stream()
                                     .map(each -> new Reservations.Registrant(each.hostId(), each.key(), each.holds()))

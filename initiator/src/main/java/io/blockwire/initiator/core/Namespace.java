@@ -34,17 +34,7 @@ public record Namespace(
         implements NamespaceInfo {
     private static final int MIN_BLOCK_SHIFT = 9;
     private static final int MAX_BLOCK_SHIFT = 16;
-    private static final int FORMAT_LENGTH = 4;
     private static final int MAX_COMPARE_AND_WRITE = 128 << 10;
-
-    /** The bits of FLBAS that hold the low four and the high two bits of the LBA format's index. */
-    private static final int FLBAS_INDEX_LOW = 0x0F;
-
-    private static final int FLBAS_INDEX_HIGH = 0x60;
-    private static final int NSATTR_WRITE_PROTECTED = 1;
-
-    /** The offset of the length field in a namespace identification descriptor. */
-    private static final int NIDL = 1;
 
     /**
      * Decodes the Identify Namespace data in {@code page}. {@code descriptors} is the Namespace Identification
@@ -54,16 +44,14 @@ public record Namespace(
             String subsystem, int nsid, MemorySegment page, MemorySegment descriptors, ControllerInfo controller) {
         String name = "namespace " + Integer.toUnsignedString(nsid) + " of " + subsystem;
         long blocks = LittleEndian.get64(page, Identify.NSZE);
-        int flbas = LittleEndian.get8(page, Identify.FLBAS);
-        long format =
-                Identify.LBAF + (long) ((flbas & FLBAS_INDEX_LOW) | (flbas & FLBAS_INDEX_HIGH) >> 1) * FORMAT_LENGTH;
+        long format = Identify.currentLbaFormat(page);
         int shift = LittleEndian.get8(page, format + Identify.LBAF_LBADS);
         if (blocks == 0) {
             throw new UnusableException("there is no " + name);
         }
         if (shift < MIN_BLOCK_SHIFT
                 || shift > MAX_BLOCK_SHIFT
-                || LittleEndian.get16(page, format) != 0
+                || LittleEndian.get16(page, format + Identify.LBAF_MS) != 0
                 || blocks >>> (63 - shift) != 0) {
             throw new UnusableException(name + " has metadata, or a size or block size that cannot be used");
         }
@@ -80,7 +68,7 @@ public record Namespace(
                         .orElse("namespace " + Integer.toUnsignedString(nsid) + " of serial " + controller.serial()),
                 blocks << shift,
                 1 << shift,
-                (LittleEndian.get8(page, Identify.NSATTR) & NSATTR_WRITE_PROTECTED) != 0,
+                (LittleEndian.get8(page, Identify.NSATTR) & Identify.NSATTR_WRITE_PROTECTED) != 0,
                 (int) Math.min(fusedBlocks << shift, Math.min(MAX_COMPARE_AND_WRITE, controller.maxTransfer())),
                 controller.model(),
                 controller.serial(),
@@ -92,14 +80,17 @@ public record Namespace(
     private static Optional<String> identity(MemorySegment page, MemorySegment descriptors) {
         long at = 0;
         while (at + Identify.NID_HEADER + 2 * Long.BYTES <= descriptors.byteSize()
-                && LittleEndian.get8(descriptors, at + NIDL) != 0) {
+                && LittleEndian.get8(descriptors, at + Identify.NIDL) != 0) {
             UUID uuid = StructFields.uuid(descriptors, at + Identify.NID_HEADER);
-            if (LittleEndian.get8(descriptors, at) == Identify.NIDT_UUID && !uuid.equals(new UUID(0, 0))) {
+            if (LittleEndian.get8(descriptors, at + Identify.NIDT) == Identify.NIDT_UUID
+                    && !uuid.equals(new UUID(0, 0))) {
                 return Optional.of(uuid.toString());
             }
-            at += Identify.NID_HEADER + LittleEndian.get8(descriptors, at + NIDL);
+            at += Identify.NID_HEADER + LittleEndian.get8(descriptors, at + Identify.NIDL);
         }
-        return Stream.of(page.asSlice(Identify.NGUID, 2 * Long.BYTES), page.asSlice(Identify.EUI64, Long.BYTES))
+        return Stream.of(
+                        page.asSlice(Identify.NGUID, Identify.NGUID_LENGTH),
+                        page.asSlice(Identify.EUI64, Identify.EUI64_LENGTH))
                 .map(field -> HexFormat.of().formatHex(field.toArray(ValueLayout.JAVA_BYTE)))
                 .filter(hex -> !hex.matches("0*"))
                 .findFirst();

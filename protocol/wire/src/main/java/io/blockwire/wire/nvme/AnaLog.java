@@ -34,6 +34,11 @@ public final class AnaLog {
 
     private AnaLog() {}
 
+    /** Returns whether a Get Log Page command for this log has the Return Groups Only (RGO) bit. */
+    public static boolean rgo(MemorySegment sqe) {
+        return (Sqe.dword(sqe, 0, Sqe.CDW10) & GROUPS_ONLY) != 0;
+    }
+
     /**
      * Returns the log's maximum length in bytes. Hosts compute the same length from Identify Controller, and may read
      * the log in several parts.

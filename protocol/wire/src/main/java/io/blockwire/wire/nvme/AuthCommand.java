@@ -22,12 +22,22 @@ public final class AuthCommand {
                 && (type == Opcode.FCTYPE_AUTH_SEND || type == Opcode.FCTYPE_AUTH_RECEIVE);
     }
 
+    /** Returns whether the command's SECP, SPSP0 and SPSP1 fields select DH-HMAC-CHAP. */
+    public static boolean isDhchap(MemorySegment sqe) {
+        return (Sqe.dword(sqe, 0, Sqe.CDW10) & PROTOCOL_MASK) == PROTOCOL;
+    }
+
+    /** Returns the Transfer Length (TL) of a Send, or the Allocation Length (AL) of a Receive, in bytes. */
+    public static int length(MemorySegment sqe) {
+        return Sqe.dword(sqe, 0, Sqe.CDW11);
+    }
+
     /** Builds an Authentication Send, or else an Authentication Receive, for {@code length} bytes of data. */
     public static MemorySegment sqe(boolean send, int length) {
         MemorySegment sqe = StructFields.zeroed(Sqe.LENGTH);
         Sqe.start(sqe, 0, Opcode.FABRICS, 0, send ? Opcode.FCTYPE_AUTH_SEND : Opcode.FCTYPE_AUTH_RECEIVE);
-        Sqe.putDword(sqe, 0, 10, PROTOCOL);
-        Sqe.putDword(sqe, 0, 11, length);
+        Sqe.putDword(sqe, 0, Sqe.CDW10, PROTOCOL);
+        Sqe.putDword(sqe, 0, Sqe.CDW11, length);
         return sqe;
     }
 }

@@ -17,6 +17,8 @@ public record Connect(
     public static final int DATA_LENGTH = 1024;
     /** The CNTLID with which a host asks for a new controller (the dynamic controller model). */
     public static final int DYNAMIC_CNTLID = 0xFFFF;
+    /** The highest CNTLID that a controller can have. The values above it are reserved. */
+    public static final int MAX_CNTLID = 0xFFEF;
     /** The ATR bit of AUTHREQ in a successful response: the host must authenticate. */
     public static final int AUTHENTICATE = 1 << 17;
 
@@ -59,6 +61,11 @@ public record Connect(
         public int result() {
             return result;
         }
+    }
+
+    /** Returns whether the SQE is a Connect command. */
+    public static boolean matches(MemorySegment memory, long sqe) {
+        return Sqe.opcode(memory, sqe) == Opcode.FABRICS && Sqe.fctype(memory, sqe) == Opcode.FCTYPE_CONNECT;
     }
 
     public static int recfmt(MemorySegment sqe) {

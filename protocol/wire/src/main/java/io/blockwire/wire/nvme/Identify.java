@@ -1,9 +1,14 @@
 package io.blockwire.wire.nvme;
 
+import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.StructFields;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+
 /**
- * The Identify command's CNS values, and the byte offsets of the fields that Blockwire writes or reads in its data
- * structures (NVMe 1.4, "Identify command"). OCFS, MSSRL, MCL and MSRC, which describe the Copy command, and CNS 06h
- * come from NVMe 2.0. Constants only.
+ * The fields of the Identify command, and the byte offsets and values of the fields that Blockwire writes or reads in
+ * its data structures (NVMe 1.4, "Identify command"). OCFS, MSSRL, MCL and MSRC, which describe the Copy command, and
+ * CSI and CNS 06h come from NVMe 2.0. Stateless.
  */
 public final class Identify {
     public static final int LENGTH = 4096;
@@ -17,6 +22,9 @@ public final class Identify {
     public static final int CNS_ALLOCATED_NAMESPACE = 0x11;
     public static final int CNS_NAMESPACE_CONTROLLERS = 0x12;
     public static final int CNS_SUBSYSTEM_CONTROLLERS = 0x13;
+
+    /** The Command Set Identifier of the NVM command set. */
+    public static final int CSI_NVM = 0;
 
     // Identify Controller
     public static final int SN = 4;
@@ -74,14 +82,39 @@ public final class Identify {
     /** The unit of IOCCSZ, IORCSZ and ICDOFF, in bytes. */
     public static final int CAPSULE_UNIT = 16;
 
+    /** The unit of KAS, in milliseconds. */
+    public static final int KAS_UNIT_MS = 100;
+
+    // The values and bits of Identify Controller's fields
+    public static final int CMIC_MULTIPLE_PORTS = 1;
+    public static final int CMIC_MULTIPLE_CONTROLLERS = 1 << 1;
+    public static final int CMIC_ANA = 1 << 3;
+    public static final int CTRATT_128_BIT_HOST_ID = 1;
+    public static final int CNTRLTYPE_IO = 1;
+    public static final int CNTRLTYPE_DISCOVERY = 2;
+    public static final int FRMW_SLOT_1_READ_ONLY = 1;
+    public static final int FRMW_ONE_SLOT = 1 << 1;
+    public static final int LPA_SMART_PER_NAMESPACE = 1;
+    public static final int LPA_COMMAND_EFFECTS = 1 << 1;
+    public static final int LPA_EXTENDED_DATA = 1 << 2;
+    public static final int ANACAP_OPTIMIZED = 1;
+    public static final int ANACAP_NON_OPTIMIZED = 1 << 1;
+    public static final int ANACAP_INACCESSIBLE = 1 << 2;
+    public static final int ANACAP_CHANGE = 1 << 4;
+    public static final int SQES_64_BYTES = 0x66;
+    public static final int CQES_16_BYTES = 0x44;
+    public static final int ONCS_COMPARE = 1;
+    public static final int ONCS_DATASET_MANAGEMENT = 1 << 2;
+    public static final int ONCS_WRITE_ZEROES = 1 << 3;
+    public static final int ONCS_RESERVATIONS = 1 << 5;
+    public static final int ONCS_COPY = 1 << 8;
+    public static final int FUSES_COMPARE_AND_WRITE = 1;
+    public static final int VWC_PRESENT = 1;
+    public static final int VWC_NO_FLUSH_OF_ALL_NAMESPACES = 2 << 1;
+    public static final int OCFS_FORMAT_0 = 1;
     public static final int SGLS_SUPPORTED = 1;
     public static final int SGLS_KEYED = 1 << 2;
     public static final int SGLS_OFFSETS = 1 << 20;
-    public static final int CMIC_ANA = 1 << 3;
-    public static final int ONCS_WRITE_ZEROES = 1 << 3;
-    public static final int FUSES_COMPARE_AND_WRITE = 1;
-    /** The NSFEAT bit that says that the namespace reports its own atomic write units, such as NACWU. */
-    public static final int NSFEAT_NAMESPACE_ATOMIC_UNITS = 1 << 1;
 
     // Identify Namespace
     public static final int NSZE = 0;
@@ -106,13 +139,89 @@ public final class Identify {
      */
     public static final int LBAF = 128;
 
+    public static final int LBAF_MS = 0;
     public static final int LBAF_LBADS = 2;
 
-    // A Namespace Identification Descriptor is a type (NIDT), a length, two reserved bytes and the identifier.
+    // The values and bits of Identify Namespace's fields
+    public static final int NMIC_SHARED = 1;
+    public static final int RESCAP_PTPL = 1;
+    public static final int RESCAP_ALL_TYPES = 0x3F << 1;
+    public static final int DLFEAT_READS_ZEROES = 1;
+    public static final int DLFEAT_WRITE_ZEROES_DEAC = 1 << 3;
+    public static final int NSATTR_WRITE_PROTECTED = 1;
+    public static final int NGUID_LENGTH = 16;
+    public static final int EUI64_LENGTH = 8;
+
+    /** The RESCAP bit that says that Ignore Existing Key (IEKEY) works as NVMe 1.3 and later define it. */
+    public static final int RESCAP_IEKEY_1_3 = 1 << 7;
+
+    /** The NSFEAT bit that says that the namespace reports its own atomic write units, such as NACWU. */
+    public static final int NSFEAT_NAMESPACE_ATOMIC_UNITS = 1 << 1;
+
+    // A Namespace Identification Descriptor is a type (NIDT), a length (NIDL), two reserved bytes and the identifier.
+    public static final int NIDT = 0;
+    public static final int NIDL = 1;
     public static final int NID_HEADER = 4;
     public static final int NIDT_EUI64 = 1;
     public static final int NIDT_NGUID = 2;
     public static final int NIDT_UUID = 3;
 
+    /** The most NSIDs in one Namespace List. */
+    public static final int NAMESPACE_LIST_ENTRIES = LENGTH / Integer.BYTES;
+
+    /** The most CNTLIDs in one Controller List, whose first two bytes are the count. */
+    public static final int CONTROLLER_LIST_ENTRIES = LENGTH / Short.BYTES - 1;
+
+    private static final int CNS_MASK = 0xFF;
+    private static final int CNTID_SHIFT = 16;
+    private static final int CSI_SHIFT = 24;
+    private static final int LBAF_LENGTH = 4;
+
+    /** The bits of FLBAS that hold the low four bits of the LBA format's index. */
+    private static final int FLBAS_INDEX_LOW = 0x0F;
+
+    /** The bits of FLBAS that hold the high two bits of the LBA format's index. */
+    private static final int FLBAS_INDEX_HIGH = 0x60;
+
     private Identify() {}
+
+    /** Returns the command's Controller or Namespace Structure field, which selects the data structure. */
+    public static int cns(MemorySegment sqe) {
+        return Sqe.dword(sqe, 0, Sqe.CDW10) & CNS_MASK;
+    }
+
+    /** Returns the command's Controller Identifier, which is the lowest CNTLID that a Controller List may have. */
+    public static int cntid(MemorySegment sqe) {
+        return Sqe.dword(sqe, 0, Sqe.CDW10) >>> CNTID_SHIFT;
+    }
+
+    /** Returns the command's Command Set Identifier. */
+    public static int csi(MemorySegment sqe) {
+        return Sqe.dword(sqe, 0, Sqe.CDW11) >>> CSI_SHIFT;
+    }
+
+    /** Returns the offset, within Identify Namespace data, of the LBA format that FLBAS selects. */
+    public static long currentLbaFormat(MemorySegment page) {
+        int flbas = LittleEndian.get8(page, FLBAS);
+        return LBAF + (long) ((flbas & FLBAS_INDEX_LOW) | (flbas & FLBAS_INDEX_HIGH) >> 1) * LBAF_LENGTH;
+    }
+
+    /** Builds a Namespace List of at most {@link #NAMESPACE_LIST_ENTRIES} NSIDs, given in ascending order. */
+    public static MemorySegment namespaceList(List<Integer> nsids) {
+        MemorySegment page = StructFields.zeroed(LENGTH);
+        for (int i = 0; i < nsids.size(); i++) {
+            LittleEndian.put32(page, (long) i * Integer.BYTES, nsids.get(i));
+        }
+        return page;
+    }
+
+    /** Builds a Controller List of at most {@link #CONTROLLER_LIST_ENTRIES} CNTLIDs, given in ascending order. */
+    public static MemorySegment controllerList(List<Integer> cntlids) {
+        MemorySegment page = StructFields.zeroed(LENGTH);
+        LittleEndian.put16(page, 0, cntlids.size());
+        for (int i = 0; i < cntlids.size(); i++) {
+            LittleEndian.put16(page, (i + 1L) * Short.BYTES, cntlids.get(i));
+        }
+        return page;
+    }
 }

@@ -4,10 +4,8 @@ import io.blockwire.wire.LittleEndian;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Accessors for the LBA range descriptors in the data of Dataset Management (NVMe 1.4, "Dataset Management command")
- * and Copy (NVM Command Set 1.0, "Copy command"). Stateless.
- *
- * <p>The zero-based number of ranges is in dword 10 of Dataset Management, and in dword 12 of Copy.
+ * Accessors for the two commands that carry a list of LBA ranges, and for their range descriptors: Dataset Management
+ * (NVMe 1.4, "Dataset Management command") and Copy (NVM Command Set 1.0, "Copy command"). Stateless.
  */
 public final class LbaRanges {
     /** The length of a Dataset Management range, in bytes. */
@@ -22,11 +20,37 @@ public final class LbaRanges {
     /** The mask of the Descriptor Format field in dword 12 of Copy. */
     public static final int COPY_FORMAT = 0xF << 8;
 
+    private static final int NR_MASK = 0xFF;
     private static final int SLBA = 8;
     private static final int DSM_BLOCKS = 4;
     private static final int COPY_BLOCKS = 16;
 
     private LbaRanges() {}
+
+    /** Returns the Number of Ranges (NR) of a Dataset Management command, which is zero-based. */
+    public static int dsmNr(MemorySegment memory, long sqe) {
+        return Sqe.dword(memory, sqe, Sqe.CDW10) & NR_MASK;
+    }
+
+    /** Returns whether a Dataset Management command has the Attribute - Deallocate (AD) bit. */
+    public static boolean dsmAd(MemorySegment memory, long sqe) {
+        return (Sqe.dword(memory, sqe, Sqe.CDW11) & DEALLOCATE) != 0;
+    }
+
+    /** Makes Deallocate (AD) the only attribute of a Dataset Management command. */
+    public static void putDsmAd(MemorySegment memory, long sqe) {
+        Sqe.putDword(memory, sqe, Sqe.CDW11, DEALLOCATE);
+    }
+
+    /** Returns the Number of Ranges (NR) of a Copy command, which is zero-based. */
+    public static int copyNr(MemorySegment memory, long sqe) {
+        return Sqe.dword(memory, sqe, Sqe.CDW12) & NR_MASK;
+    }
+
+    /** Returns whether a Copy command's source ranges are in descriptor format 0. */
+    public static boolean isCopyFormat0(MemorySegment memory, long sqe) {
+        return (Sqe.dword(memory, sqe, Sqe.CDW12) & COPY_FORMAT) == 0;
+    }
 
     public static long slba(MemorySegment memory, long range) {
         return LittleEndian.get64(memory, range + SLBA);

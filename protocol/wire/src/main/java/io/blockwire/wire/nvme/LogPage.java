@@ -2,6 +2,7 @@ package io.blockwire.wire.nvme;
 
 import io.blockwire.wire.StructFields;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 
 /** Log page identifiers, and accessors for the Get Log Page command (NVMe 1.4, "Get Log Page command"). Stateless. */
 public final class LogPage {
@@ -17,20 +18,32 @@ public final class LogPage {
     /** The Retain Asynchronous Event (RAE) bit in dword 10: reading the page does not clear its event. */
     public static final int RETAIN_EVENT = 1 << 15;
 
+    private static final int LID_MASK = 0xFF;
+    private static final int NUMDL_SHIFT = 16;
+    private static final int NUMDU_MASK = 0xFFFF;
+
     private LogPage() {}
 
+    /** Returns the Log Page Identifier (LID). */
     public static int id(MemorySegment sqe) {
-        return Sqe.dword(sqe, 0, 10) & 0xFF;
+        return Sqe.dword(sqe, 0, Sqe.CDW10) & LID_MASK;
+    }
+
+    /** Returns whether the command has the Retain Asynchronous Event (RAE) bit. */
+    public static boolean rae(MemorySegment sqe) {
+        return (Sqe.dword(sqe, 0, Sqe.CDW10) & RETAIN_EVENT) != 0;
     }
 
     /** Returns the requested length in bytes. The command has a zero-based dword count, split into NUMDL and NUMDU. */
     public static long length(MemorySegment sqe) {
-        long dwords = Sqe.dword(sqe, 0, 10) >>> 16 | (Sqe.dword(sqe, 0, 11) & 0xFFFFL) << 16;
-        return (dwords + 1) * Integer.BYTES;
+        int numdl = Sqe.dword(sqe, 0, Sqe.CDW10) >>> NUMDL_SHIFT;
+        long numdu = Sqe.dword(sqe, 0, Sqe.CDW11) & NUMDU_MASK;
+        return ((numdu << Short.SIZE | numdl) + 1) * Integer.BYTES;
     }
 
+    /** Returns the Log Page Offset (LPOL and LPOU), in bytes. */
     public static long offset(MemorySegment sqe) {
-        return Sqe.qword(sqe, 0, 12);
+        return Sqe.qword(sqe, 0, Sqe.CDW12);
     }
 
     /** Builds a Get Log Page SQE. {@code offset} and {@code length} are in bytes. */
@@ -38,9 +51,18 @@ public final class LogPage {
         MemorySegment sqe = StructFields.zeroed(Sqe.LENGTH);
         int dwords = length / Integer.BYTES - 1;
         Sqe.start(sqe, 0, Opcode.GET_LOG_PAGE, 0, 0);
-        Sqe.putDword(sqe, 0, 10, id | dwords << 16);
-        Sqe.putDword(sqe, 0, 11, dwords >>> 16);
-        Sqe.putDword(sqe, 0, 12, offset);
+        Sqe.putDword(sqe, 0, Sqe.CDW10, id | dwords << NUMDL_SHIFT);
+        Sqe.putDword(sqe, 0, Sqe.CDW11, dwords >>> Short.SIZE);
+        Sqe.putDword(sqe, 0, Sqe.CDW12, offset);
         return sqe;
+    }
+
+    /**
+     * Builds the Changed Namespace List log page from NSIDs in ascending order. If they do not fit, the page has the
+     * single entry FFFFFFFFh.
+     */
+    public static MemorySegment changedNamespaces(List<Integer> nsids) {
+        return Identify.namespaceList(
+                nsids.size() > Identify.NAMESPACE_LIST_ENTRIES ? List.of(Sqe.ALL_NAMESPACES) : nsids);
     }
 }

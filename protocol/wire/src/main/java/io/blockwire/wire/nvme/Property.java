@@ -1,17 +1,20 @@
 package io.blockwire.wire.nvme;
 
+import java.lang.foreign.MemorySegment;
+
 /**
  * The offsets and bits of controller properties, which take the place of PCIe registers on a fabric (NVMe-oF 1.1,
- * "Property Definitions"; the bits are in NVMe 1.4, "Controller Registers"). Stateless.
- *
- * <p>Property Get and Property Set have the property's size in dword 10 and its offset in dword 11. Property Set has
- * the value from dword 12 on.
+ * "Property Definitions"; the bits are in NVMe 1.4, "Controller Registers"). It also has accessors for the Property Get
+ * and Property Set commands. Stateless.
  */
 public final class Property {
     public static final int CAP = 0x00;
     public static final int VS = 0x08;
     public static final int CC = 0x14;
     public static final int CSTS = 0x1C;
+
+    /** The value of the VS property, and of Identify Controller's VER field, for NVMe 1.4.0. */
+    public static final int VS_1_4 = 0x1_0400;
 
     public static final int SIZE_MASK = 0x7;
     public static final int SIZE_4_BYTES = 0;
@@ -29,6 +32,8 @@ public final class Property {
     /** The CC bits that select 64-byte submission queue entries and 16-byte completion queue entries. */
     public static final int CC_IOSQES_IOCQES = 6 << 16 | 4 << 20;
 
+    public static final int CC_IOSQES_IOCQES_MASK = 0xFF << 16;
+
     public static final int CSTS_RDY = 1;
     public static final int CSTS_CFS = 1 << 1;
     public static final int CSTS_SHST = 0x3 << 2;
@@ -43,6 +48,21 @@ public final class Property {
     private static final int MIN_PAGE_BYTES = 4096;
 
     private Property() {}
+
+    /** Returns the property size in a command's ATTRIB field, such as {@link #SIZE_4_BYTES}. */
+    public static int size(MemorySegment sqe) {
+        return Sqe.dword(sqe, 0, Sqe.CDW10) & SIZE_MASK;
+    }
+
+    /** Returns the offset (OFST) of the property that a command addresses, such as {@link #CC}. */
+    public static int ofst(MemorySegment sqe) {
+        return Sqe.dword(sqe, 0, Sqe.CDW11);
+    }
+
+    /** Returns the VALUE of a Property Set command for a 4-byte property. */
+    public static int value(MemorySegment sqe) {
+        return Sqe.dword(sqe, 0, Sqe.CDW12);
+    }
 
     /** Builds the Controller Capabilities (CAP) property of a controller with the NVM command set. */
     public static long cap(int maxQueueEntries, int timeoutMs) {

@@ -12,16 +12,21 @@ import java.util.stream.LongStream;
  * 1.4, "Reservations" and the sections of those commands). Stateless.
  *
  * <pre>
- *  dword 10: 2:0 action | 3 ignore existing key | 15:8 reservation type | 31:30 change persist through power loss
- *  data:     0 current key | 8 new key, or key to preempt
+ *  dword 10: 2:0 action (RREGA, RACQA or RRELA) | 3 IEKEY | 15:8 RTYPE | 31:30 CPTPL
+ *  data:     0 current key (CRKEY) | 8 new key (NRKEY), or key to preempt (PRKEY)
  * </pre>
  */
 public final class Reservation {
     public static final int KEY_LENGTH = 8;
+
+    /** The length of the data of Reservation Register and Acquire, in bytes. Reservation Release has only one key. */
+    public static final int TWO_KEYS_LENGTH = 2 * KEY_LENGTH;
+
     public static final int ACTION = 0x7;
     public static final int IGNORE_KEY = 1 << 3;
     public static final int TYPE_SHIFT = 8;
     public static final int CPTPL_SHIFT = 30;
+    public static final int CPTPL_NO_CHANGE = 0;
     public static final int CPTPL_RESERVED = 1;
     public static final int CPTPL_SET = 3;
 
@@ -43,7 +48,16 @@ public final class Reservation {
     /** The CNTLID that a report gives for a registrant that has no controller. */
     public static final int NO_CONTROLLER = 0xFFFF;
 
+    // The Reservation Notification Log Page Type values
+    public static final int REGISTRATION_PREEMPTED = 1;
+    public static final int RESERVATION_RELEASED = 2;
+    public static final int RESERVATION_PREEMPTED = 3;
+
+    private static final int RTYPE_MASK = 0xFF;
+    private static final int CRKEY = 0;
+    private static final int NRKEY_OR_PRKEY = 8;
     private static final int RECORD_LENGTH = 64;
+    private static final int GEN = 0;
     private static final int RTYPE = 4;
     private static final int REGCTL = 5;
     private static final int PTPLS = 9;
@@ -57,12 +71,74 @@ public final class Reservation {
     /** One registrant in a Reservation Report. {@code holds} is true if it is a holder of the reservation. */
     public record Registrant(int cntlid, boolean holds, long key, UUID hostId) {}
 
+    /**
+     * The fields of a Reservation Register, Acquire or Release command. Each command uses only some of them.
+     *
+     * @param iekey Ignore Existing Key
+     * @param rtype the reservation type
+     * @param cptpl Change Persist Through Power Loss State
+     * @param crkey the host's current key
+     * @param otherKey the new key (NRKEY) of a Register, or the key to preempt (PRKEY) of an Acquire
+     */
+    public record Request(int opcode, int action, boolean iekey, int rtype, int cptpl, long crkey, long otherKey) {
+        /** Decodes a command. {@code data} has {@link #TWO_KEYS_LENGTH} bytes. */
+        public static Request decode(MemorySegment sqe, MemorySegment data) {
+            int cdw10 = Sqe.dword(sqe, 0, Sqe.CDW10);
+            return new Request(
+                    Sqe.opcode(sqe, 0),
+                    cdw10 & ACTION,
+                    (cdw10 & IGNORE_KEY) != 0,
+                    cdw10 >>> TYPE_SHIFT & RTYPE_MASK,
+                    cdw10 >>> CPTPL_SHIFT,
+                    LittleEndian.get64(data, CRKEY),
+                    LittleEndian.get64(data, NRKEY_OR_PRKEY));
+        }
+    }
+
     private Reservation() {}
+
+    /** Returns the action of a Reservation Register, Acquire or Release command. */
+    public static int action(MemorySegment memory, long sqe) {
+        return Sqe.dword(memory, sqe, Sqe.CDW10) & ACTION;
+    }
+
+    /** Builds dword 10 of a Reservation Acquire or Release command. */
+    public static int cdw10(int action, int rtype) {
+        return action | rtype << TYPE_SHIFT;
+    }
+
+    /** Returns the length in bytes of the data of a Reservation Register, Acquire or Release command. */
+    public static int dataLength(int opcode) {
+        return opcode == Opcode.RESERVATION_RELEASE ? KEY_LENGTH : TWO_KEYS_LENGTH;
+    }
+
+    /** Writes a command's data: CRKEY, and then NRKEY or PRKEY. */
+    public static void putKeys(MemorySegment memory, long at, long crkey, long otherKey) {
+        LittleEndian.put64(memory, at + CRKEY, crkey);
+        LittleEndian.put64(memory, at + NRKEY_OR_PRKEY, otherKey);
+    }
+
+    /** Returns the bytes that a Reservation Report command asks for. Its NUMD field is a zero-based dword count. */
+    public static long reportLength(MemorySegment memory, long sqe) {
+        long numd = Integer.toUnsignedLong(Sqe.dword(memory, sqe, Sqe.CDW10));
+        return (numd + 1) * Integer.BYTES;
+    }
+
+    /** Returns whether a Reservation Report command has the Extended Data Structure (EDS) bit. */
+    public static boolean eds(MemorySegment sqe) {
+        return (Sqe.dword(sqe, 0, Sqe.CDW11) & EXTENDED) != 0;
+    }
+
+    /** Sets NUMD and EDS of a Reservation Report command, to ask for {@code length} bytes in the extended format. */
+    public static void putReportRequest(MemorySegment memory, long sqe, int length) {
+        Sqe.putDword(memory, sqe, Sqe.CDW10, length / Integer.BYTES - 1);
+        Sqe.putDword(memory, sqe, Sqe.CDW11, EXTENDED);
+    }
 
     /** Builds the data of a Reservation Report, in the extended format. */
     public static MemorySegment report(int generation, int type, boolean persistent, List<Registrant> registrants) {
         MemorySegment page = StructFields.zeroed((1 + registrants.size()) * RECORD_LENGTH);
-        LittleEndian.put32(page, 0, generation);
+        LittleEndian.put32(page, GEN, generation);
         LittleEndian.put8(page, RTYPE, type);
         LittleEndian.put16(page, REGCTL, registrants.size());
         LittleEndian.put8(page, PTPLS, persistent ? 1 : 0);
@@ -75,6 +151,11 @@ public final class Reservation {
             at += RECORD_LENGTH;
         }
         return page;
+    }
+
+    /** Returns a report's generation counter (GEN). */
+    public static int generation(MemorySegment report) {
+        return LittleEndian.get32(report, GEN);
     }
 
     /** Returns the reservation type in a report, or 0 if no reservation is held. */

@@ -16,6 +16,13 @@ public final class Sqe {
     public static final int SGL = 24;
     public static final int ALL_NAMESPACES = 0xFFFF_FFFF;
 
+    // The indexes of the command-specific dwords, for dword() and putDword()
+    public static final int CDW10 = 10;
+    public static final int CDW11 = 11;
+    public static final int CDW12 = 12;
+
+    // The values of the FUSE field
+    public static final int NOT_FUSED = 0;
     public static final int FUSED_FIRST = 1;
     public static final int FUSED_SECOND = 2;
 
@@ -48,7 +55,7 @@ public final class Sqe {
         return LittleEndian.get8(memory, at);
     }
 
-    /** Returns {@link #FUSED_FIRST} or {@link #FUSED_SECOND} for a command of a fused operation, or else 0. */
+    /** Returns {@link #FUSED_FIRST} or {@link #FUSED_SECOND} for a fused command, or else {@link #NOT_FUSED}. */
     public static int fuse(MemorySegment memory, long at) {
         return LittleEndian.get8(memory, at + FLAGS) & FUSE_MASK;
     }
@@ -103,5 +110,20 @@ public final class Sqe {
     public static void putRange(MemorySegment memory, long at, long slba, int blocks) {
         LittleEndian.put64(memory, at + SLBA, slba);
         LittleEndian.put16(memory, at + NLB, blocks - 1);
+    }
+
+    /** Returns whether the command has the Force Unit Access bit. */
+    public static boolean fua(MemorySegment memory, long at) {
+        return (dword(memory, at, CDW12) & FUA) != 0;
+    }
+
+    /** Returns whether a Write Zeroes command has the Deallocate bit. */
+    public static boolean deac(MemorySegment memory, long at) {
+        return (dword(memory, at, CDW12) & DEALLOCATE) != 0;
+    }
+
+    /** Sets the Deallocate bit of a Write Zeroes command. */
+    public static void putDeac(MemorySegment memory, long at) {
+        putDword(memory, at, CDW12, dword(memory, at, CDW12) | DEALLOCATE);
     }
 }

@@ -10,10 +10,17 @@ import java.util.List;
 import java.util.UUID;
 import org.junit.jupiter.api.Test;
 
-/** Tests the NVMe encoders against bytes that were written out from the specification's figures, and NQN validation. */
+/** Tests the NVMe formats against bytes that were written out from the specification's figures, and NQN validation. */
 class NvmeFormatsTest {
     private static String hex(MemorySegment bytes) {
         return HexFormat.of().formatHex(bytes.toArray(ValueLayout.JAVA_BYTE));
+    }
+
+    /** Returns an SQE that has these bytes from command dword 10 on, and zeroes elsewhere. */
+    private static MemorySegment withCdw10(String hex) {
+        MemorySegment sqe = StructFields.zeroed(64);
+        sqe.asSlice(40).copyFrom(MemorySegment.ofArray(HexFormat.of().parseHex(hex)));
+        return sqe;
     }
 
     @Test
@@ -50,6 +57,33 @@ class NvmeFormatsTest {
         MemorySegment sqe = LogPage.request(LogPage.DISCOVERY, 1024, 1 << 20);
         assertThat(hex(sqe.asSlice(40, 12))).isEqualTo("7000ffff" + "03000000" + "00040000");
         assertThat(LogPage.length(sqe)).isEqualTo(1 << 20);
+    }
+
+    @Test
+    void theFieldsOfAdminCommandsAreReadFromTheirBits() {
+        MemorySegment sqe = withCdw10("0782" + "3492" + "01000203");
+        assertThat(List.of(Identify.cns(sqe), Identify.cntid(sqe), Identify.csi(sqe)))
+                .containsExactly(0x07, 0x9234, 0x03);
+        assertThat(List.of(AbortCommand.sqid(sqe), AbortCommand.cid(sqe))).containsExactly(0x8207, 0x9234);
+        assertThat(List.of(Feature.fid(sqe), Feature.sel(sqe))).containsExactly(0x07, 2);
+        assertThat(List.of(Feature.nsq(Feature.value(sqe)), Feature.ncq(Feature.value(sqe))))
+                .containsExactly(0x0001, 0x0302);
+        assertThat(List.of(Feature.sv(sqe), LogPage.rae(sqe), AnaLog.rgo(sqe))).containsExactly(true, true, false);
+    }
+
+    @Test
+    void theNumberOfRangesIsInADifferentDwordForCopy() {
+        MemorySegment sqe = withCdw10("05ffffff" + "04000000" + "09010000");
+        assertThat(List.of(LbaRanges.dsmNr(sqe, 0), LbaRanges.copyNr(sqe, 0))).containsExactly(5, 9);
+        assertThat(List.of(LbaRanges.dsmAd(sqe, 0), LbaRanges.isCopyFormat0(sqe, 0)))
+                .containsExactly(true, false);
+    }
+
+    @Test
+    void aReservationCommandIsDecodedWithItsKeys() {
+        MemorySegment keys = MemorySegment.ofArray(HexFormat.of().parseHex("0a00000000000000" + "0b00000000000000"));
+        assertThat(Reservation.Request.decode(withCdw10("0a0500c0"), keys))
+                .isEqualTo(new Reservation.Request(0, 2, true, 5, 3, 0xA, 0xB));
     }
 
     @Test

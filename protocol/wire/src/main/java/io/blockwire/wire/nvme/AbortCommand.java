@@ -1,0 +1,27 @@
+package io.blockwire.wire.nvme;
+
+import java.lang.foreign.MemorySegment;
+
+/** Accessors for the Abort command, and the values of its result (NVMe 1.4, "Abort command"). Stateless. */
+public final class AbortCommand {
+    /** Dword 0 of the completion if the named command was aborted. */
+    public static final int ABORTED = 0;
+
+    /** Dword 0 of the completion if the named command was not aborted. */
+    public static final int NOT_ABORTED = 1;
+
+    private static final int SQID_MASK = 0xFFFF;
+    private static final int CID_SHIFT = 16;
+
+    private AbortCommand() {}
+
+    /** Returns the id of the submission queue that has the command to abort. */
+    public static int sqid(MemorySegment sqe) {
+        return Sqe.dword(sqe, 0, Sqe.CDW10) & SQID_MASK;
+    }
+
+    /** Returns the command identifier of the command to abort. */
+    public static int cid(MemorySegment sqe) {
+        return Sqe.dword(sqe, 0, Sqe.CDW10) >>> CID_SHIFT;
+    }
+}
