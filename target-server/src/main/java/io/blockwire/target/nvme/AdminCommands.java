@@ -1,14 +1,15 @@
 package io.blockwire.target.nvme;
 
+import io.blockwire.wire.nvme.AbortCommand;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Status;
 import java.util.function.Consumer;
 
-/** Dispatches the admin command set. */
+/**
+ * The dispatcher of admin commands, which also implements Abort and Keep Alive (NVMe 1.4, "Admin Command Set"). It runs
+ * on the conductor.
+ */
 final class AdminCommands {
-    /** In an Abort's result. The command may yet end as aborted, if it was waiting for its data. */
-    private static final int NOT_ABORTED = 1;
-
     private final IdentifyPages identify;
     private final Features features;
     private final LogPages logs;
@@ -35,7 +36,7 @@ final class AdminCommands {
                 command.finish(Reply.OK);
             }
             case Opcode.ASYNC_EVENT_REQUEST -> {
-                if (!controller.events.hold(command)) {
+                if (!controller.events.addRequest(command)) {
                     command.finish(Reply.error(Status.AER_LIMIT_EXCEEDED));
                 }
             }
@@ -43,17 +44,22 @@ final class AdminCommands {
         }
     }
 
+    /**
+     * Aborts a command of an I/O queue, or an Asynchronous Event Request. A command that is reported as not aborted may
+     * still end as aborted, if it was waiting for its data.
+     */
     private static void abort(NvmeCommand command, Controller controller) {
-        int sqid = command.dword(10) & 0xFFFF;
-        int cid = command.dword(10) >>> Short.SIZE;
-        Consumer<Boolean> answer = aborted -> command.finish(Reply.value(aborted ? 0 : NOT_ABORTED));
+        int sqid = AbortCommand.sqid(command.sqe());
+        int cid = AbortCommand.cid(command.sqe());
+        Consumer<Boolean> answer =
+                aborted -> command.finish(Reply.value(aborted ? AbortCommand.ABORTED : AbortCommand.NOT_ABORTED));
         NvmeQueue queue = controller.ioQueues().get(sqid);
         if (controller.subsystem.isDiscovery()) {
             command.finish(Reply.error(Status.INVALID_OPCODE));
         } else if (queue != null) {
             queue.abort(other -> other.cid() == cid, answer);
         } else {
-            answer.accept(sqid == 0 && controller.events.abort(cid));
+            answer.accept(sqid == 0 && controller.events.abortRequest(cid));
         }
     }
 }

@@ -1,12 +1,9 @@
 package io.blockwire.target.nvme;
 
 import io.blockwire.target.config.Limits;
-import io.blockwire.wire.LittleEndian;
-import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.AsyncEvent;
 import io.blockwire.wire.nvme.LogPage;
 import io.blockwire.wire.nvme.Reservation;
-import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
@@ -14,6 +11,7 @@ import java.util.Collection;
 import java.util.Deque;
 import java.util.EnumSet;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -23,31 +21,39 @@ import java.util.TreeSet;
 import java.util.stream.Stream;
 
 /**
- * What a controller has to tell its host, and the requests that it holds for doing so. An event is reported once,
- * and not again until the host has read its log page.
+ * A controller's asynchronous events, its outstanding Asynchronous Event Requests, and the contents of the log pages
+ * that the events refer to (NVMe 1.4, "Asynchronous Event Request command"). A reported event is masked until the host
+ * reads its log page. The conductor owns it.
  */
 final class AsyncEvents {
-    private static final int NAMESPACES_IN_LOG = 1024;
-
-    /** The Asynchronous Event Configuration feature. */
+    /** The value of the Asynchronous Event Configuration feature, which has a bit for each enabled event. */
     private int enabled;
 
     private final Deque<NvmeCommand> requests = new ArrayDeque<>();
+
+    /** The events that have occurred and have not been reported. */
     private final Set<AsyncEvent> pending = EnumSet.noneOf(AsyncEvent.class);
+
+    /** The events that have been reported, and whose log page the host has not read since. */
     private final Set<AsyncEvent> masked = EnumSet.noneOf(AsyncEvent.class);
+
     private final SortedSet<Integer> changedNamespaces = new TreeSet<>();
-    private final Deque<Notice> notices = new ArrayDeque<>();
 
-    /** The Reservation Notification Mask feature, by namespace. */
-    private final Map<Integer, Integer> noticeMasks = new HashMap<>();
+    /** The reservation notifications that the host has not read, oldest first. */
+    private final Deque<Notification> notifications = new ArrayDeque<>();
 
-    private long noticeCount;
-    private long anaChanges;
+    /** The value of the Reservation Notification Mask feature, by NSID. */
+    private final Map<Integer, Integer> notificationMasks = new HashMap<>();
 
-    private record Notice(long count, int type, int nsid) {}
+    /** The Log Page Count of the newest reservation notification. */
+    private long notificationCount;
 
-    /** False if the host has all the requests that it may. */
-    boolean hold(NvmeCommand request) {
+    private long anaChangeCount;
+
+    private record Notification(long count, int type, int nsid) {}
+
+    /** Holds a request until there is an event to report. Returns false if the limit on requests is reached. */
+    boolean addRequest(NvmeCommand request) {
         if (requests.size() == Limits.ASYNC_EVENT_REQUESTS) {
             return false;
         }
@@ -56,22 +62,22 @@ final class AsyncEvents {
         return true;
     }
 
-    /** False if no request has that id. */
-    boolean abort(int cid) {
-        Optional<NvmeCommand> named =
+    /** Completes the request with that command identifier as aborted. Returns false if there is no such request. */
+    boolean abortRequest(int cid) {
+        Optional<NvmeCommand> match =
                 requests.stream().filter(request -> request.cid() == cid).findFirst();
-        named.ifPresent(request -> {
+        match.ifPresent(request -> {
             requests.remove(request);
             request.finish(Reply.error(Status.ABORT_REQUESTED));
         });
-        return named.isPresent();
+        return match.isPresent();
     }
 
-    /** Drops the requests without a completion, and forgets all that was set or pending. */
+    /** Drops the requests without completing them, and clears the pending events, the logs and the settings. */
     void reset() {
-        requests.forEach(NvmeCommand::abortSilently);
-        Stream.of(requests, pending, masked, changedNamespaces, notices).forEach(Collection::clear);
-        noticeMasks.clear();
+        requests.forEach(NvmeCommand::finishWithoutCompletion);
+        Stream.of(requests, pending, masked, changedNamespaces, notifications).forEach(Collection::clear);
+        notificationMasks.clear();
         enabled = 0;
     }
 
@@ -79,7 +85,10 @@ final class AsyncEvents {
         return enabled;
     }
 
-    /** What happened before is reported too: a host reads its logs first, and enables events later. */
+    /**
+     * Sets which events are enabled. Events that occurred earlier are reported too, because a host reads its log pages
+     * first and enables events afterwards.
+     */
     void enable(int bits) {
         enabled = bits;
         deliver();
@@ -90,28 +99,35 @@ final class AsyncEvents {
         deliver();
     }
 
+    /** Completes one request for each pending event that is enabled and not masked, while there are requests. */
     private void deliver() {
         for (AsyncEvent event : AsyncEvent.values()) {
-            boolean wanted = (enabled & event.bit()) == event.bit() && !masked.contains(event);
-            if (wanted && !requests.isEmpty() && pending.remove(event)) {
+            boolean reportable = (enabled & event.bit()) == event.bit() && !masked.contains(event);
+            if (reportable && !requests.isEmpty() && pending.remove(event)) {
                 masked.add(event);
                 requests.remove().finish(Reply.value(event.result()));
             }
         }
     }
 
-    /** The host has read a log page. With {@code retain} its event stays as it is. */
-    void onRead(int logPage, boolean retain, boolean fromStart) {
+    /**
+     * Clears and unmasks the event of a log page that the host has read.
+     *
+     * @param retain the command's Retain Asynchronous Event (RAE) bit, which leaves the event as it is
+     * @param fromStart whether the host read the page from offset 0
+     */
+    void onLogPageRead(int logPage, boolean retain, boolean fromStart) {
         if (logPage == LogPage.RESERVATION_NOTIFICATION) {
-            notices.poll();
+            notifications.poll();
         } else if (logPage == LogPage.CHANGED_NAMESPACES && !retain) {
             changedNamespaces.clear();
         }
         for (AsyncEvent event : AsyncEvent.values()) {
             if (event.logPage() == logPage && !retain) {
                 masked.remove(event);
-                // A host that reads in pieces may have had the first before the change.
-                if (event == AsyncEvent.RESERVATION_NOTIFICATION ? notices.isEmpty() : fromStart) {
+                // Reading a later part of a page leaves the event pending, because the host may have read the first
+                // part before the change.
+                if (event == AsyncEvent.RESERVATION_NOTIFICATION ? notifications.isEmpty() : fromStart) {
                     pending.remove(event);
                 }
             }
@@ -121,51 +137,52 @@ final class AsyncEvents {
 
     void onNamespacesChanged(Set<Integer> nsids) {
         if (!nsids.isEmpty()) {
-            anaChanges++;
+            anaChangeCount++;
             changedNamespaces.addAll(nsids);
             raise(AsyncEvent.NAMESPACE_CHANGE);
         }
     }
 
     MemorySegment changedNamespacesLog() {
-        MemorySegment page = StructFields.zeroed(NAMESPACES_IN_LOG * Integer.BYTES);
-        long at = 0;
-        for (int nsid : changedNamespaces.size() > NAMESPACES_IN_LOG ? Set.of(Sqe.ALL_NAMESPACES) : changedNamespaces) {
-            LittleEndian.put32(page, at, nsid);
-            at += Integer.BYTES;
-        }
-        return page;
+        return LogPage.changedNamespaces(List.copyOf(changedNamespaces));
     }
 
     void onAnaChange() {
-        anaChanges++;
+        anaChangeCount++;
         raise(AsyncEvent.ANA_CHANGE);
     }
 
-    long anaChanges() {
-        return anaChanges;
+    long anaChangeCount() {
+        return anaChangeCount;
     }
 
-    int noticeMask(int nsid) {
-        return noticeMasks.getOrDefault(nsid, 0);
+    int notificationMask(int nsid) {
+        return notificationMasks.getOrDefault(nsid, 0);
     }
 
-    void setNoticeMask(int nsid, int mask) {
-        noticeMasks.put(nsid, mask);
+    void setNotificationMask(int nsid, int mask) {
+        notificationMasks.put(nsid, mask);
     }
 
-    /** A notice's type is also its bit in the mask. When one is lost, the last one's count shows the gap. */
-    void onReservationNotice(int type, int nsid) {
-        if ((noticeMask(nsid) & 1 << type) != 0) {
+    /**
+     * Queues a reservation notification, unless the mask has the bit for its type. If the queue is full, the
+     * notification is dropped, and the count of the last queued one is raised so that the host sees the gap.
+     */
+    void onReservationNotification(int type, int nsid) {
+        if ((notificationMask(nsid) & 1 << type) != 0) {
             return;
         }
-        Notice notice = notices.size() < Limits.LOG_ENTRIES ? new Notice(0, type, nsid) : notices.removeLast();
-        notices.add(new Notice(++noticeCount, notice.type, notice.nsid));
+        Notification last = notifications.size() < Limits.LOG_ENTRIES
+                ? new Notification(0, type, nsid)
+                : notifications.removeLast();
+        notifications.add(new Notification(++notificationCount, last.type, last.nsid));
         raise(AsyncEvent.RESERVATION_NOTIFICATION);
     }
 
-    MemorySegment reservationNoticeLog() {
-        Notice oldest = Objects.requireNonNullElse(notices.peek(), new Notice(0, 0, 0));
-        return Reservation.notificationLog(oldest.count, oldest.type, Math.max(0, notices.size() - 1), oldest.nsid);
+    /** Builds the Reservation Notification log page, which describes the oldest unread notification. */
+    MemorySegment reservationNotificationLog() {
+        Notification oldest = Objects.requireNonNullElse(notifications.peek(), new Notification(0, 0, 0));
+        return Reservation.notificationLog(
+                oldest.count, oldest.type, Math.max(0, notifications.size() - 1), oldest.nsid);
     }
 }

@@ -11,14 +11,14 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Shares the thread that does the cryptography. Peers take turns, so one that asks for much delays mostly itself. It
- * belongs to the control plane.
+ * The scheduler of authentication jobs on the cryptography thread. It runs one job at a time, round robin among peers,
+ * so a peer that submits many jobs mostly delays itself. The conductor owns it.
  */
 final class AuthExecutor {
     private final Executor thread;
     private final Executor conductor;
 
-    /** The first peer's first job is running. */
+    /** The unfinished jobs of each peer, in round-robin order. The first peer's first job is running. */
     private final SequencedMap<String, Deque<Job>> byPeer = new LinkedHashMap<>();
 
     private record Job(Runnable work, Consumer<@Nullable Throwable> then) {}
@@ -28,7 +28,7 @@ final class AuthExecutor {
         this.conductor = conductor;
     }
 
-    /** {@code then} runs on the control plane, with what the work threw, or null. */
+    /** Queues a job. {@code then} runs on the conductor afterwards, with the exception that the job threw, or null. */
     void run(String peer, Runnable work, Consumer<@Nullable Throwable> then) {
         boolean idle = byPeer.isEmpty();
         byPeer.computeIfAbsent(peer, _ -> new ArrayDeque<>()).add(new Job(work, then));
@@ -40,10 +40,10 @@ final class AuthExecutor {
     private void startNext() {
         Job job = byPeer.firstEntry().getValue().element();
         CompletableFuture<?> _ = CompletableFuture.runAsync(job.work, thread)
-                .whenComplete((_, bug) -> conductor.execute(() -> onDone(bug)));
+                .whenComplete((_, thrown) -> conductor.execute(() -> onDone(thrown)));
     }
 
-    private void onDone(@Nullable Throwable bug) {
+    private void onDone(@Nullable Throwable thrown) {
         Map.Entry<String, Deque<Job>> peer = byPeer.pollFirstEntry();
         Job job = peer.getValue().remove();
         if (!peer.getValue().isEmpty()) {
@@ -52,6 +52,6 @@ final class AuthExecutor {
         if (!byPeer.isEmpty()) {
             startNext();
         }
-        job.then.accept(bug);
+        job.then.accept(thrown);
     }
 }

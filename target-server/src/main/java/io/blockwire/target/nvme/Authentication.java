@@ -15,20 +15,27 @@ import java.lang.foreign.MemorySegment;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** A queue's DH-HMAC-CHAP, on the control plane. Its arithmetic runs elsewhere, and its commands come one at a time. */
+/**
+ * The DH-HMAC-CHAP authentication of one queue, which executes Authentication Send and Authentication Receive (NVMe
+ * Base Specification 2.0, "NVMe over Fabrics In-band Authentication"). The conductor owns it, and receives its commands
+ * one at a time. The cryptography runs on the {@link AuthExecutor}.
+ */
 final class Authentication {
-    /** After a failure the host gets this long to learn why. */
+    /** The ticks (one second) for which a failed queue stays open, so that its host can read the failure message. */
     private static final int LINGER_TICKS = 10;
 
     private final NvmeQueue queue;
     private final Connect connect;
     private final CoreContext context;
     private final BooleanSupplier admit;
+
+    /** The current or most recent authentication transaction, or null if the host has not started one. */
     private @Nullable DhchapTarget transaction;
+
     private boolean failed;
     private int ticksSinceFailure;
 
-    /** {@code admit} lets the queue in, or closes it and returns false. */
+    /** {@code admit} runs after the first success. It admits the queue, or else closes it and returns false. */
     Authentication(NvmeQueue queue, Connect connect, CoreContext context, BooleanSupplier admit) {
         this.queue = queue;
         this.connect = connect;
@@ -37,15 +44,15 @@ final class Authentication {
     }
 
     void execute(NvmeCommand command) {
-        if ((command.dword(10) & AuthCommand.PROTOCOL_MASK) != AuthCommand.PROTOCOL) {
+        if (!AuthCommand.isDhchap(command.sqe())) {
             command.finish(Reply.error(Status.INVALID_FIELD));
-        } else if (command.length() == 0 || command.dword(11) != command.length()) {
+        } else if (command.length() == 0 || AuthCommand.length(command.sqe()) != command.length()) {
             command.finish(Reply.error(Status.DATA_SGL_LENGTH_INVALID));
         } else if (command.direction() == Command.Direction.FROM_HOST) {
             send(command);
         } else {
             byte[] message = transaction == null ? null : transaction.takeOutgoing(command.length());
-            conclude(
+            finishStep(
                     command,
                     message == null
                             ? Reply.error(Status.COMMAND_SEQUENCE_ERROR)
@@ -53,11 +60,14 @@ final class Authentication {
         }
     }
 
-    /** A queue that is not in yet has one try. One that is may begin again, with the secret that holds then. */
+    /**
+     * Passes the host's message to the transaction. A queue that is not admitted yet gets only one transaction. An
+     * admitted queue may authenticate again, against the secret that is configured at that time.
+     */
     private void send(NvmeCommand command) {
         byte[] message = new byte[command.length()];
         requireNonNull(command.data()).copyTo(MemorySegment.ofArray(message));
-        if (transaction == null || (queue.admitted && !failed && DhchapTarget.isNegotiate(message))) {
+        if (transaction == null || (queue.isAdmitted() && !failed && DhchapTarget.isNegotiate(message))) {
             Credentials credentials = connect.subnqn().equals(Nqn.DISCOVERY)
                     ? null
                     : context.hostRegistry().credentialsOf(connect.hostnqn());
@@ -70,23 +80,24 @@ final class Authentication {
             return;
         }
         queue.service.authExecutor.run(
-                queue.admitted
+                queue.isAdmitted()
                         ? connect.hostnqn()
                         : queue.connection.remoteAddress().host(),
                 () -> {
-                    if (!queue.closing) {
+                    if (!queue.isClosing()) {
                         current.accept(message);
                     }
                 },
-                bug -> {
-                    if (bug != null) {
-                        queue.connection.close("authentication broke down: " + bug.getMessage());
+                thrown -> {
+                    if (thrown != null) {
+                        queue.connection.close("authentication broke down: " + thrown.getMessage());
                     }
-                    conclude(command, Reply.data(StructFields.zeroed(0), message.length));
+                    finishStep(command, Reply.data(StructFields.zeroed(0), message.length));
                 });
     }
 
-    private void conclude(NvmeCommand command, Reply reply) {
+    /** Finishes a command, after recording a failed transaction or admitting the queue for a successful one. */
+    private void finishStep(NvmeCommand command, Reply reply) {
         String failure = transaction == null ? null : transaction.failure();
         if (failure != null && !failed) {
             failed = true;
@@ -94,23 +105,27 @@ final class Authentication {
                     .onRefused(
                             queue.connection, connect.hostnqn(), connect.subnqn(), "authentication failed: " + failure);
         }
-        if (queue.closing
-                || (transaction != null && transaction.hasSucceeded() && !queue.admitted && !admit.getAsBoolean())) {
-            command.abortSilently();
+        if (queue.isClosing()
+                || (transaction != null
+                        && transaction.hasSucceeded()
+                        && !queue.isAdmitted()
+                        && !admit.getAsBoolean())) {
+            command.finishWithoutCompletion();
         } else {
             command.finish(reply);
         }
     }
 
+    /** Closes the connection once a failure is {@link #LINGER_TICKS} old. */
     void tick() {
         if (failed && ++ticksSinceFailure >= LINGER_TICKS) {
             queue.connection.close(null);
         }
     }
 
-    /** A host that has no secret just leaves. */
+    /** Records a refusal if the queue closes unauthenticated, because a host without a secret simply disconnects. */
     void onClosing() {
-        if (!queue.admitted && !failed) {
+        if (!queue.isAdmitted() && !failed) {
             context.hostAccess()
                     .onRefused(queue.connection, connect.hostnqn(), connect.subnqn(), "it did not authenticate");
         }

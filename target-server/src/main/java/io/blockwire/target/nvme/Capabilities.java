@@ -2,19 +2,26 @@ package io.blockwire.target.nvme;
 
 import io.blockwire.wire.nvme.Property;
 
-/** What this target's controllers offer, where that depends on its configuration. */
+/**
+ * The limits of this target's controllers that depend on its configuration. Immutable.
+ *
+ * @param queueDepth the most entries in one I/O queue
+ * @param ioQueues the most I/O queues of one controller
+ */
 record Capabilities(int queueDepth, int ioQueues) {
-    /** NVMe 1.4.0. */
-    static final int VERSION = 0x1_0400;
+    /** The version of NVMe that controllers report. */
+    static final int VERSION = Property.VS_1_4;
 
+    /** The longest time that a host should wait for CSTS.RDY to change (CAP.TO). */
     private static final int READY_TIMEOUT_MS = 15_000;
 
+    /** Returns the Controller Capabilities (CAP) property. */
     long cap() {
         return Property.cap(queueDepth, READY_TIMEOUT_MS);
     }
 
-    /** The release, cut to the eight characters of a firmware revision. */
-    static String firmware() {
+    /** Returns Blockwire's version without a suffix such as "-SNAPSHOT", to fit the field's eight characters. */
+    static String firmwareRevision() {
         String version = Capabilities.class.getPackage().getImplementationVersion();
         return version == null ? "dev" : version.replaceFirst("-.*", "");
     }

@@ -20,12 +20,14 @@ import java.util.function.LongSupplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** One host's association with a subsystem. It lives as long as its admin queue, and belongs to the control plane. */
+/**
+ * A dynamic controller: one host's association with a subsystem, with its CC and CSTS properties, its keep-alive timer
+ * and its I/O queues (NVMe 1.4, "Controller Registers" and "Keep Alive"). It exists as long as its admin queue. The
+ * conductor owns it. Pollers use only its constant fields, its error log, and the methods that say so.
+ */
 final class Controller {
-    /** The keep-alive timer's step, which is also the unit of KAS. */
+    /** The granularity of the keep-alive timer, which Identify Controller reports as KAS. */
     static final int KEEP_ALIVE_STEP_MS = 100;
-
-    private static final int IOSQES_IOCQES_MASK = 0xFF << 16;
 
     final Subsystem subsystem;
     final int cntlid;
@@ -33,40 +35,49 @@ final class Controller {
     final UUID hostId;
     final Port port;
     final AsyncEvents events = new AsyncEvents();
-    final ErrorLog errors = new ErrorLog();
+    final ErrorLog errorLog = new ErrorLog();
     final RemovedNamespaces removedNamespaces = new RemovedNamespaces();
-    final QueueGrant grant;
+    final QueueGrant queueGrant;
 
-    /** What reservations know its host by. */
+    /** The name by which reservations identify the host. */
     final String registrant;
 
-    /** Whether its queues must prove themselves. */
-    final boolean authenticates;
-
-    volatile boolean readOnly;
-
-    /** The features that only store a value. */
-    final Map<Integer, Integer> features = new HashMap<>();
+    /** Whether the host must authenticate on each of its queues. */
+    final boolean requiresAuthentication;
 
     private final NvmeQueue admin;
     private final LongSupplier clock;
+
+    /** The values of the features that a host can set and read back, but that have no effect, by feature identifier. */
+    private final Map<Integer, Integer> storedFeatures = new HashMap<>();
+
     private final Map<Integer, NvmeQueue> ioQueues = new HashMap<>();
-    /** I/O queues that are closing, and may still have a command under way. */
+
+    /** The I/O queues that are closing, and may still have commands in progress. */
     private final Set<NvmeQueue> draining = new HashSet<>();
 
-    /** Of a shutdown: the flushes that follow the last command. */
-    private @Nullable List<CompletableFuture<Void>> flush;
+    /** The volume flushes of a shutdown, which start after the last I/O queue has drained. Null until then. */
+    private @Nullable List<CompletableFuture<Void>> shutdownFlushes;
 
+    /** The Controller Configuration (CC) property. */
     private int cc;
 
+    /** Whether a reset is waiting for I/O queues to drain. */
     private boolean resetting;
+
+    /** Controller Fatal Status (CSTS.CFS): the host enabled the controller with unsupported settings. */
     private boolean fatal;
+
+    /** The Keep Alive Timeout, or 0 if there is none. */
     private long katoMs;
 
-    /** The poller of the admin queue uses these two. */
+    private volatile boolean readOnly;
+
+    /** The time at which the keep-alive timer was last restarted. The admin queue's poller writes it too. */
     private volatile long lastKeepAliveNs;
 
-    private volatile boolean takesKeepAlives;
+    /** A copy of {@link #isReady} for the admin queue's poller. */
+    private volatile boolean acceptsKeepAlives;
 
     Controller(Subsystem subsystem, Connect connect, NvmeQueue admin, LongSupplier clock) {
         this.subsystem = subsystem;
@@ -76,9 +87,9 @@ final class Controller {
         hostNqn = connect.hostnqn();
         hostId = connect.hostId();
         port = admin.connection.port();
-        grant = new QueueGrant(admin.connection, admin.service.hostRegistry, hostNqn);
-        authenticates = !subsystem.isDiscovery() && admin.service.hostRegistry.credentialsOf(hostNqn) != null;
-        readOnly = subsystem.export.isReadOnlyFor(hostNqn);
+        queueGrant = new QueueGrant(admin.connection, admin.service.hostRegistry, hostNqn);
+        requiresAuthentication = !subsystem.isDiscovery() && admin.service.hostRegistry.credentialsOf(hostNqn) != null;
+        readOnly = subsystem.export().isReadOnlyFor(hostNqn);
         registrant = ReservationCommands.registrant(hostId, hostNqn);
         setKato(connect.katoMs());
     }
@@ -87,11 +98,14 @@ final class Controller {
         return cc;
     }
 
-    /** A reset or shutdown is reported done only when no command from before it can still reach a volume. */
+    /**
+     * Returns the Controller Status (CSTS) property. A reset or shutdown is reported as complete only when no earlier
+     * command can still reach a volume.
+     */
     int csts() {
         boolean drained = draining.isEmpty();
         boolean ready = isEnabled() ? !fatal && (drained || !resetting) : resetting && !drained;
-        boolean flushed = flush != null && flush.stream().allMatch(CompletableFuture::isDone);
+        boolean flushed = shutdownFlushes != null && shutdownFlushes.stream().allMatch(CompletableFuture::isDone);
         int shutdown =
                 (cc & Property.CC_SHN) == 0 ? 0 : flushed ? Property.CSTS_SHST_COMPLETE : Property.CSTS_SHST_OCCURRING;
         return (ready ? Property.CSTS_RDY : 0) | (fatal ? Property.CSTS_CFS : 0) | shutdown;
@@ -105,15 +119,25 @@ final class Controller {
         return isEnabled() && (csts() & Property.CSTS_RDY) != 0;
     }
 
-    boolean takesIoQueues() {
-        return !admin.closing && isReady() && (cc & Property.CC_SHN) == 0;
+    boolean acceptsIoQueues() {
+        return !admin.isClosing() && isReady() && (cc & Property.CC_SHN) == 0;
     }
 
     Attachment attachment() {
         return new Attachment(
-                hostNqn, subsystem.export.nqn(), port.configured(), authenticates, admin.connection.describe());
+                hostNqn,
+                subsystem.export().nqn(),
+                port.configured(),
+                requiresAuthentication,
+                admin.connection.describe());
     }
 
+    /** Returns whether the export gives this host read-only access. Any thread may call it. */
+    boolean isReadOnly() {
+        return readOnly;
+    }
+
+    /** Changes the host's access, and reports every namespace as changed so that the host reads NSATTR again. */
     void setReadOnly(boolean value) {
         if (readOnly != value) {
             readOnly = value;
@@ -122,20 +146,30 @@ final class Controller {
         }
     }
 
+    /** Returns the value of a feature that has no effect, or 0 if the host has not set it since the last reset. */
+    int storedFeature(int fid) {
+        return storedFeatures.getOrDefault(fid, 0);
+    }
+
+    void storeFeature(int fid, int value) {
+        storedFeatures.put(fid, value);
+    }
+
+    /** Writes the CC property, which enables, resets or shuts down the controller. */
     void setCc(int value) {
         boolean wasEnabled = isEnabled();
         // Only a reset undoes a shutdown.
         cc = wasEnabled && (value & Property.CC_EN) != 0 && (cc & Property.CC_SHN) != 0 ? cc : value;
         if (isEnabled() && !wasEnabled) {
             fatal = (cc & Property.CC_CSS_MPS_AMS) != 0
-                    || (!subsystem.isDiscovery() && (cc & IOSQES_IOCQES_MASK) != Property.CC_IOSQES_IOCQES);
+                    || (!subsystem.isDiscovery() && (cc & Property.CC_IOSQES_IOCQES_MASK) != Property.CC_IOSQES_IOCQES);
             keepAlive();
             admin.connection.traceController(
-                    fatal ? "has failed: its host enabled it with settings that it lacks" : "is enabled");
+                    fatal ? "has failed: its host enabled it with unsupported settings in CC" : "is enabled");
         } else if (wasEnabled && !isEnabled()) {
             admin.connection.traceController("is reset by its host");
             fatal = false;
-            features.clear();
+            storedFeatures.clear();
             events.reset();
             closeIoQueues();
             resetting = !draining.isEmpty();
@@ -144,15 +178,15 @@ final class Controller {
             admin.connection.onOrderlyClose();
             closeIoQueues();
         }
-        takesKeepAlives = isReady();
+        acceptsKeepAlives = isReady();
         flushIfShutDown();
     }
 
     private void flushIfShutDown() {
         if ((cc & Property.CC_SHN) == 0) {
-            flush = null;
-        } else if (flush == null && draining.isEmpty()) {
-            flush = subsystem.volumes().stream()
+            shutdownFlushes = null;
+        } else if (shutdownFlushes == null && draining.isEmpty()) {
+            shutdownFlushes = subsystem.volumes().stream()
                     .filter(volume -> volume.store().hasCache())
                     .map(Volume::flush)
                     .toList();
@@ -163,6 +197,7 @@ final class Controller {
         return katoMs;
     }
 
+    /** Sets the Keep Alive Timeout, rounded up. A discovery controller gets a default instead of no timeout. */
     void setKato(long ms) {
         katoMs = ms == 0 && subsystem.isDiscovery()
                 ? Limits.DISCOVERY_KATO_MS
@@ -170,26 +205,34 @@ final class Controller {
         keepAlive();
     }
 
+    /** Restarts the keep-alive timer. */
     void keepAlive() {
         lastKeepAliveNs = clock.getAsLong();
     }
 
-    /** For the admin queue's poller, so that a Keep Alive waits behind no other work. False if it is not ready. */
+    /**
+     * Restarts the keep-alive timer from the admin queue's poller, so that a Keep Alive never waits for the conductor.
+     * Returns false if the controller is not ready.
+     */
     boolean tryKeepAlive() {
-        boolean ready = takesKeepAlives;
+        boolean ready = acceptsKeepAlives;
         if (ready) {
             keepAlive();
         }
         return ready;
     }
 
+    /** Closes the admin queue if the keep-alive timer has expired. */
     void checkKeepAlive() {
         if (katoMs != 0 && clock.getAsLong() - lastKeepAliveNs > TimeUnit.MILLISECONDS.toNanos(katoMs)) {
             admin.connection.close("no keep-alive for " + katoMs + " ms");
         }
     }
 
-    /** As this controller's host may see it; perhaps an inactive one. Any thread may ask. */
+    /**
+     * Returns the namespace with that NSID, which may be inactive, or null if there is none or it is hidden from this
+     * controller (see {@link RemovedNamespaces}). Any thread may call it.
+     */
     @Nullable
     Namespace namespace(int nsid) {
         Namespace namespace = subsystem.namespace(nsid);
@@ -202,58 +245,66 @@ final class Controller {
                 .toList();
     }
 
-    void onListed(int after, int last) {
-        removedNamespaces.onListed(after, last, clock.getAsLong());
+    /** Records that the host has read the active NSIDs above {@code after}, up to and including {@code last}. */
+    void onNamespaceListRead(int after, int last) {
+        removedNamespaces.onNamespaceListRead(after, last, clock.getAsLong());
     }
 
-    /** Linux takes a new disk under an id only when all of its paths have let go of the old one. */
-    void showSuccessors() {
+    /**
+     * Stops hiding each NSID whose removal the host has noticed on all of its controllers, and announces any namespace
+     * that has that NSID now. Linux accepts a new disk under an NSID only after all paths have dropped the old disk.
+     */
+    void unhideNamespaces() {
         long now = clock.getAsLong();
-        Set<Integer> shown = removedNamespaces.end(nsid -> subsystem.controllers.values().stream()
-                .allMatch(other -> !other.admin.admitted
+        Set<Integer> unhidden = removedNamespaces.unhide(nsid -> subsystem.controllers().stream()
+                .allMatch(other -> !other.admin.isAdmitted()
                         || !other.hostNqn.equals(hostNqn)
-                        || other.removedNamespaces.isSettled(nsid, now)));
-        events.onNamespacesChanged(
-                shown.stream().filter(nsid -> subsystem.namespace(nsid) != null).collect(Collectors.toSet()));
+                        || other.removedNamespaces.hasHostDropped(nsid, now)));
+        events.onNamespacesChanged(unhidden.stream()
+                .filter(nsid -> subsystem.namespace(nsid) != null)
+                .collect(Collectors.toSet()));
     }
 
     Address localAddress() {
         return admin.connection.localAddress();
     }
 
-    /** By their ids. */
+    /** Returns the connected I/O queues, by queue id. */
     Map<Integer, NvmeQueue> ioQueues() {
         return Collections.unmodifiableMap(ioQueues);
     }
 
     void addIoQueue(int qid, NvmeQueue queue) {
-        keepAlive(); // Linux 6.1 sends its first only after all of its queues have connected
+        keepAlive(); // Linux 6.1 sends its first Keep Alive only after all of its queues have connected
         ioQueues.put(qid, queue);
-        grant.setConnected(ioQueues.size());
+        queueGrant.setConnected(ioQueues.size());
     }
 
-    /** Linux drops its I/O queues before it shuts down, so losing one does not end the controller. */
+    /**
+     * Starts draining an I/O queue. The controller continues, because Linux disconnects its I/O queues before it shuts
+     * a controller down.
+     */
     void onIoQueueClosing(int qid, NvmeQueue queue) {
         if (ioQueues.remove(qid, queue)) {
             draining.add(queue);
-            grant.setConnected(ioQueues.size());
+            queueGrant.setConnected(ioQueues.size());
         }
     }
 
     void onIoQueueClosed(NvmeQueue queue) {
         draining.remove(queue);
         resetting &= !draining.isEmpty();
-        takesKeepAlives = isReady();
+        acceptsKeepAlives = isReady();
         flushIfShutDown();
     }
 
     void onAdminQueueClosing() {
-        subsystem.controllers.remove(cntlid);
+        subsystem.removeController(this);
         events.reset();
         closeIoQueues();
     }
 
-    /** Disconnects its host. */
+    /** Ends the association by closing the admin queue. {@code cause} appears only in the trace. */
     void end(String cause) {
         admin.connection.end(cause);
     }
@@ -265,6 +316,6 @@ final class Controller {
 
     @Override
     public String toString() {
-        return "controller " + cntlid + " of " + subsystem.export.nqn() + " for " + hostNqn;
+        return "controller " + cntlid + " of " + subsystem.export().nqn() + " for " + hostNqn;
     }
 }

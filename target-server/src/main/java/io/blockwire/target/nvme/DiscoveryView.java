@@ -15,20 +15,26 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The entries of the discovery log that one host sees, listener by listener. The log has up to exports times listeners
- * entries and a host reads a few at a time, so an entry is made only when it is read. It belongs to the conductor.
+ * The entries of the Discovery log page that one host sees, ordered by port (NVMe-oF 1.1, "Discovery Log Page"). The
+ * log can have an entry for every export on every port, and a host reads only a few at a time, so each entry is built
+ * when it is read. The conductor owns it.
  */
 final class DiscoveryView extends AbstractList<DiscoveryLog.Entry> {
     private final Index index;
-    private final BitSet admitted;
-    private final Address askedAt;
-    private final List<Section> sections = new ArrayList<>();
+
+    /** The positions, in the index, of the exports that allow the host. */
+    private final BitSet allowed;
+
+    /** The address at which the host reached the discovery controller. It replaces a wildcard port's address. */
+    private final Address discoveryAddress;
+
+    private final List<PortEntries> portEntries = new ArrayList<>();
     private int size;
 
     /**
-     * The part that is the same for all hosts.
+     * The exports and their ports, which the views of all hosts share.
      *
-     * @param byPort for each NVMe listener, the positions of the exports that are on it
+     * @param byPort for each NVMe port, the positions in {@code exports} of the exports on that port
      */
     record Index(List<Export> exports, Map<Port, BitSet> byPort) {
         static Index of(List<Export> exports, List<Port> ports) {
@@ -39,8 +45,8 @@ final class DiscoveryView extends AbstractList<DiscoveryLog.Entry> {
             return new Index(exports, byPort);
         }
 
-        /** The positions of the exports that the host may connect to. */
-        BitSet admitting(String host) {
+        /** Returns the positions of the exports that the host may connect to. */
+        BitSet exportsAllowing(String host) {
             return select(exports, export -> export.admits(host));
         }
 
@@ -53,51 +59,59 @@ final class DiscoveryView extends AbstractList<DiscoveryLog.Entry> {
         }
     }
 
-    /** The entries of one listener, from number {@code first} on. */
-    private static final class Section {
+    /** The consecutive log entries of one port. {@code first} is the number of its first entry in the log. */
+    private static final class PortEntries {
         final Address address;
         final int portId;
         final int first;
-        final BitSet exports;
-        int @Nullable [] positions;
+        private final BitSet exports;
 
-        Section(Address address, int portId, int first, BitSet exports) {
+        /** The set bits of {@link #exports}, or null until an entry of this port is read. */
+        private int @Nullable [] positions;
+
+        PortEntries(Address address, int portId, int first, BitSet exports) {
             this.address = address;
             this.portId = portId;
             this.first = first;
             this.exports = exports;
         }
+
+        /** Returns the position in the index of the export that log entry {@code number} describes. */
+        int exportPosition(int number) {
+            if (positions == null) {
+                positions = exports.stream().toArray();
+            }
+            return positions[number - first];
+        }
     }
 
-    DiscoveryView(Index index, BitSet admitted, Address askedAt) {
+    DiscoveryView(Index index, BitSet allowed, Address discoveryAddress) {
         this.index = index;
-        this.admitted = admitted;
-        this.askedAt = askedAt;
-        index.byPort.forEach((port, onPort) -> port.addressFrom(askedAt).ifPresent(address -> {
-            BitSet exports = (BitSet) onPort.clone();
-            exports.and(admitted);
-            sections.add(new Section(address, port.id(), size, exports));
-            size += exports.cardinality();
-        }));
+        this.allowed = allowed;
+        this.discoveryAddress = discoveryAddress;
+        index.byPort.forEach((port, onPort) -> port.addressFrom(discoveryAddress)
+                .ifPresent(address -> {
+                    BitSet exports = (BitSet) onPort.clone();
+                    exports.and(allowed);
+                    portEntries.add(new PortEntries(address, port.id(), size, exports));
+                    size += exports.cardinality();
+                }));
     }
 
-    /** Equal for two views of one index that have the same entries for the same reason. */
+    /** Returns a cache key. Two views of the same index have the same entries if their keys are equal. */
     List<Object> key() {
-        return List.of(admitted, askedAt);
+        return List.of(allowed, discoveryAddress);
     }
 
     @Override
     public DiscoveryLog.Entry get(int number) {
-        int at = sections.size() - 1;
-        while (sections.get(at).first > number) {
+        int at = portEntries.size() - 1;
+        while (portEntries.get(at).first > number) {
             at--;
         }
-        Section section = sections.get(at);
-        if (section.positions == null) {
-            section.positions = section.exports.stream().toArray();
-        }
-        Export export = index.exports.get(section.positions[number - section.first]);
-        return new DiscoveryLog.Entry(section.address, section.portId, export.nqn());
+        PortEntries entries = portEntries.get(at);
+        Export export = index.exports.get(entries.exportPosition(number));
+        return new DiscoveryLog.Entry(entries.address, entries.portId, export.nqn());
     }
 
     @Override

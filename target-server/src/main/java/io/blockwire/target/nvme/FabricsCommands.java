@@ -2,9 +2,7 @@ package io.blockwire.target.nvme;
 
 import static java.util.Objects.requireNonNull;
 
-import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.core.ConnectionHandle;
 import io.blockwire.target.core.CoreContext;
 import io.blockwire.target.core.HostAccess;
 import io.blockwire.wire.StructFields;
@@ -19,9 +17,12 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Consumer;
 
-/** Connect, Property Get and Property Set. */
+/**
+ * The Connect, Property Get and Property Set commands (NVMe-oF 1.1, "Commands"). Connect creates a controller, or adds
+ * an I/O queue to an existing controller. It runs on the conductor.
+ */
 final class FabricsCommands {
-    /** An I/O queue that gives this one takes its controller's. */
+    /** The zero Host Identifier. An I/O queue that connects with it uses its controller's identifier. */
     private static final UUID NO_HOST_ID = new UUID(0, 0);
 
     private final SubsystemRegistry subsystems;
@@ -41,35 +42,35 @@ final class FabricsCommands {
     }
 
     Reply connect(NvmeCommand command) {
-        if (Connect.recfmt(command.entry()) != 0) {
+        if (Connect.recfmt(command.sqe()) != 0) {
             return Reply.error(Status.CONNECT_INCOMPATIBLE_FORMAT);
         }
 
         MemorySegment data = StructFields.zeroed(Connect.DATA_LENGTH);
         requireNonNull(command.data()).copyTo(data);
-        Connect connect = Connect.decode(command.entry(), data);
+        Connect connect = Connect.decode(command.sqe(), data);
         NvmeQueue queue = command.queue();
         Subsystem subsystem = subsystems.find(connect.subnqn());
         int maxDepth = connect.qid() == 0 ? Limits.MAX_ADMIN_QUEUE_DEPTH : capabilities.queueDepth();
-        // SPDK's perf tool sends no host NQN unless it is given one, and other targets take it for "any host".
+        // SPDK's perf tool sends no host NQN unless it is given one, and other targets accept an empty NQN.
         if (!connect.hostnqn().isEmpty() && !Nqn.isValid(connect.hostnqn())) {
             return invalid(Connect.Parameter.HOSTNQN);
         } else if (subsystem == null) {
             return refuse(queue, connect, "there is no such subsystem", invalid(Connect.Parameter.SUBNQN));
         }
         Optional<HostAccess.Denial> denial = HostAccess.check(
-                subsystem.export,
+                subsystem.export(),
                 connect.hostnqn(),
                 queue.connection.port(),
-                () -> connect.qid() == 0 && subsystem.isDown());
+                () -> connect.qid() == 0 && subsystem.isOffline());
         if (denial.isPresent()) {
             return refuse(queue, connect, denial.get().cause(), replyTo(denial.get()));
-        } else if (!queue.room.allowsQid(connect.qid())) {
+        } else if (!queue.allocator.allowsQid(connect.qid())) {
             return invalid(Connect.Parameter.QID);
-        } else if (connect.sqsize() == 0 || connect.sqsize() >= Math.min(maxDepth, queue.room.maxDepth())) {
+        } else if (connect.sqsize() == 0 || connect.sqsize() >= Math.min(maxDepth, queue.allocator.maxDepth())) {
             return invalid(Connect.Parameter.SQSIZE);
         }
-        Optional<String> refusalCause = refusalCause(queue, subsystem, connect);
+        Optional<String> refusalCause = capacityRefusal(queue, subsystem, connect);
         if (refusalCause.isPresent()) {
             return refuse(queue, connect, refusalCause.get(), Reply.error(Status.CONNECT_CONTROLLER_BUSY));
         }
@@ -84,22 +85,29 @@ final class FabricsCommands {
         };
     }
 
-    private Optional<String> refusalCause(NvmeQueue queue, Subsystem subsystem, Connect connect) {
+    /**
+     * Returns why there is no capacity for the queue, or empty if there is. A reserved I/O queue is always accepted.
+     * When capacity is low, only a few discovery controllers are accepted, and only with small queues.
+     */
+    private Optional<String> capacityRefusal(NvmeQueue queue, Subsystem subsystem, Connect connect) {
         if (!subsystem.isDiscovery()) {
-            Controller owner = connect.qid() == 0 ? null : subsystem.controllers.get(connect.cntlid());
-            return owner != null && owner.grant.isOwed()
+            Controller owner = connect.qid() == 0 ? null : subsystem.controller(connect.cntlid());
+            return owner != null && owner.queueGrant.hasReservedQueue()
                     ? Optional.empty()
                     : context.hostRegistry()
                             .refusalCause(connect.hostnqn(), queue.connection, connect.qid() == 0 ? 1 : 0);
         }
-        boolean modest = subsystem.controllers.size() < Limits.DISCOVERERS_IN_LAST_ROOM
+        boolean fewAndSmall = subsystem.controllers().size() < Limits.DISCOVERERS_IN_LAST_ROOM
                 && connect.sqsize() < Limits.ADMIN_QUEUE_DEPTH;
-        return !modest && queue.connection.isLowOnCapacity()
-                ? Optional.of("the room that is left is kept for hosts that attach")
+        return !fewAndSmall && queue.connection.isLowOnCapacity()
+                ? Optional.of("the remaining connection capacity is kept for hosts that attach an export")
                 : Optional.empty();
     }
 
-    /** Linux gives up its disks on a final refusal, so none is final while a fragment that may allow it is broken. */
+    /**
+     * Records a refusal, and returns {@code reply}. While a configuration fragment that might allow the host is broken,
+     * it returns Controller Busy instead, because Linux removes its disks on a refusal that has Do Not Retry.
+     */
     private Reply refuse(NvmeQueue queue, Connect connect, String cause, Reply reply) {
         context.hostAccess().onRefused(queue.connection, connect.hostnqn(), connect.subnqn(), cause);
         return context.hostAccess().mustRefuseAsBusy() ? Reply.error(Status.CONNECT_CONTROLLER_BUSY) : reply;
@@ -113,63 +121,76 @@ final class FabricsCommands {
     }
 
     private Reply connectIo(NvmeQueue queue, Subsystem subsystem, Connect connect) {
-        Controller controller = subsystem.controllers.get(connect.cntlid());
+        Controller controller = subsystem.controller(connect.cntlid());
         if (subsystem.isDiscovery() || connect.qid() > capabilities.ioQueues()) {
             return invalid(Connect.Parameter.QID);
         } else if (controller == null) {
-            return notItsController(Connect.Parameter.CNTLID);
+            return wrongController(Connect.Parameter.CNTLID);
         } else if (!controller.hostNqn.equals(connect.hostnqn())) {
-            return notItsController(Connect.Parameter.HOSTNQN);
+            return wrongController(Connect.Parameter.HOSTNQN);
         } else if (!controller.port.equals(queue.connection.port())) {
-            return notItsController(Connect.Parameter.CNTLID); // a controller is on one port, and has its ANA state
+            // All queues of a controller must use one port, because the controller reports that port's ANA state.
+            return wrongController(Connect.Parameter.CNTLID);
         } else if (!controller.hostId.equals(connect.hostId())
                 && !connect.hostId().equals(NO_HOST_ID)) {
-            return notItsController(Connect.Parameter.HOSTID);
-        } else if (!hasPlaceFor(controller, connect.qid())) {
+            return wrongController(Connect.Parameter.HOSTID);
+        } else if (!acceptsQueue(controller, connect.qid())) {
             return Reply.error(Status.COMMAND_SEQUENCE_ERROR);
         }
         return bind(queue, controller, connect);
     }
 
-    /** Its own may have ended a moment ago, with a fence or a restart. On a final refusal Linux would drop the path. */
-    private static Reply notItsController(Connect.Parameter parameter) {
+    /**
+     * Refuses an I/O queue that names a missing controller, or one that is not its own. Do Not Retry is left clear,
+     * because its controller may have just ended through fencing or a restart, and Linux would then drop the path.
+     */
+    private static Reply wrongController(Connect.Parameter parameter) {
         Reply invalid = invalid(parameter);
         return new Reply(Status.code(invalid.status()), invalid.result(), invalid.length(), invalid.data());
     }
 
-    private static boolean hasPlaceFor(Controller controller, int qid) {
-        return qid == 0 || (controller.takesIoQueues() && !controller.ioQueues().containsKey(qid));
+    private static boolean acceptsQueue(Controller controller, int qid) {
+        return qid == 0
+                || (controller.acceptsIoQueues() && !controller.ioQueues().containsKey(qid));
     }
 
-    /** Anyone can claim a name. So a queue that must prove itself takes no place, memory or quota before it has. */
+    /**
+     * Binds the queue to its controller, and builds the successful response. Any peer can claim a host's NQN, so a
+     * queue that must authenticate gets no queue id, memory or host quota until it has done so.
+     */
     private Reply bind(NvmeQueue queue, Controller controller, Connect connect) {
-        if (!controller.authenticates && !admit(queue, controller, connect)) {
+        if (!controller.requiresAuthentication && !admit(queue, controller, connect)) {
             return Reply.error(Status.CONNECT_CONTROLLER_BUSY);
         }
         if (connect.qid() == 0) {
-            controller.subsystem.controllers.put(controller.cntlid, controller);
+            controller.subsystem.addController(controller);
         }
-        queue.binding = new NvmeQueue.Binding(
+        queue.bind(
                 controller,
                 connect,
-                new Authentication(queue, connect, context, () -> admitProved(queue, controller, connect)));
+                new Authentication(queue, connect, context, () -> admitAuthenticated(queue, controller, connect)));
         return new Reply(
                 Status.SUCCESS,
-                controller.cntlid | (controller.authenticates ? Connect.AUTHENTICATE : 0),
+                controller.cntlid | (controller.requiresAuthentication ? Connect.AUTHENTICATE : 0),
                 Connect.DATA_LENGTH,
                 StructFields.zeroed(0));
     }
 
-    private boolean admitProved(NvmeQueue queue, Controller controller, Connect connect) {
-        Optional<String> refusalCause = refusalCause(queue, controller.subsystem, connect);
-        if (refusalCause.isPresent() || !hasPlaceFor(controller, connect.qid()) || !admit(queue, controller, connect)) {
-            queue.connection.close(refusalCause.orElse("its place was gone by the time that it had authenticated"));
+    /** Repeats the checks whose result may have changed during authentication, and admits or closes the queue. */
+    private boolean admitAuthenticated(NvmeQueue queue, Controller controller, Connect connect) {
+        Optional<String> refusalCause = capacityRefusal(queue, controller.subsystem, connect);
+        if (refusalCause.isPresent()
+                || !acceptsQueue(controller, connect.qid())
+                || !admit(queue, controller, connect)) {
+            queue.connection.close(refusalCause.orElse(
+                    "the queue authenticated, but its queue id, its controller or memory was no longer available"));
         }
-        return queue.admitted;
+        return queue.isAdmitted();
     }
 
+    /** Reserves the queue's memory, and puts the queue into service. Returns false if there is no memory for it. */
     private boolean admit(NvmeQueue queue, Controller controller, Connect connect) {
-        if (!queue.room.reserve(connect.qid(), connect.sqsize() + 1)) {
+        if (!queue.allocator.reserve(connect.qid(), connect.sqsize() + 1)) {
             return false;
         } else if (connect.qid() != 0) {
             controller.addIoQueue(connect.qid(), queue);
@@ -180,37 +201,38 @@ final class FabricsCommands {
                 context.log().accept(controller + " has connected at " + queue.connection.localAddress());
             }
         }
-        queue.connection.onConnected(new ConnectionHandle.Identity(
-                connect.hostnqn(), connect.subnqn(), controller.cntlid, connect.qid(), connect.sqsize() + 1));
-        queue.admitted = true;
+        queue.admit(connect, controller.cntlid);
         if (connect.qid() == 0) {
-            controller.grant.onAdmitted();
+            controller.queueGrant.onAdmitted();
         }
         return true;
     }
 
+    /** Returns Connect Invalid Parameters, with a result that points at the parameter. */
     private static Reply invalid(Connect.Parameter parameter) {
         return new Reply(Status.CONNECT_INVALID_PARAMETERS, parameter.result(), 0, StructFields.zeroed(0));
     }
 
+    /** Executes any Fabrics command of an admin queue other than Connect and authentication. Only CC is writable. */
     Reply property(NvmeCommand command, Controller controller) {
-        int type = Sqe.fctype(Memory.ALL, command.sqe);
-        int offset = command.dword(11);
+        MemorySegment sqe = command.sqe();
+        int type = Sqe.fctype(sqe, 0);
+        int offset = Property.ofst(sqe);
         int size = offset == Property.CAP ? Property.SIZE_8_BYTES : Property.SIZE_4_BYTES;
         if (type != Opcode.FCTYPE_PROPERTY_GET && type != Opcode.FCTYPE_PROPERTY_SET) {
             return Reply.error(Status.INVALID_OPCODE);
-        } else if ((command.dword(10) & Property.SIZE_MASK) != size) {
+        } else if (Property.size(sqe) != size) {
             return Reply.error(Status.INVALID_FIELD);
         } else if (type == Opcode.FCTYPE_PROPERTY_GET) {
-            return get(controller, offset);
+            return getProperty(controller, offset);
         } else if (offset != Property.CC) {
             return Reply.error(Status.INVALID_FIELD);
         }
-        controller.setCc(command.dword(12));
+        controller.setCc(Property.value(sqe));
         return Reply.OK;
     }
 
-    private Reply get(Controller controller, int offset) {
+    private Reply getProperty(Controller controller, int offset) {
         return switch (offset) {
             case Property.CAP -> Reply.value(capabilities.cap());
             case Property.VS -> Reply.value(Capabilities.VERSION);

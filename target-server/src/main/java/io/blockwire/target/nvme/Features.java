@@ -6,18 +6,11 @@ import io.blockwire.wire.nvme.Status;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** Get Features and Set Features. No feature can be saved, so only current values can be selected. */
+/**
+ * The Get Features and Set Features commands (NVMe 1.4, "Get Features command" and "Set Features command"). No feature
+ * can be saved, so a host can select only current values. It runs on the conductor.
+ */
 final class Features {
-    private static final int SELECT = 0x7 << 8;
-    private static final int SAVE = 1 << 31;
-    private static final int EXTENDED_HOST_ID = 1;
-    private static final int HOST_ID_LENGTH = 16;
-    private static final int POWER_STATE = 0x1F;
-    private static final int UNDER_TEMPERATURE = 1 << 20;
-    private static final int NO_TEMPERATURE_LIMIT = 0xFFFF;
-    private static final int CACHE_ENABLED = 1;
-    private static final int TOO_MANY_QUEUES = 0xFFFF;
-
     private final Capabilities capabilities;
 
     Features(Capabilities capabilities) {
@@ -25,53 +18,53 @@ final class Features {
     }
 
     Reply get(NvmeCommand command, Controller controller) {
-        int id = command.dword(10) & 0xFF;
-        int value = command.dword(11);
-        if ((command.dword(10) & SELECT) != 0 || !exists(id, controller)) {
+        int fid = Feature.fid(command.sqe());
+        int value = Feature.value(command.sqe());
+        if (Feature.sel(command.sqe()) != Feature.SEL_CURRENT || !isSupported(fid, controller)) {
             return Reply.error(Status.INVALID_FIELD);
         }
-        return switch (id) {
-            case Feature.NUMBER_OF_QUEUES -> queueCounts(controller.grant.peek(capabilities.ioQueues()));
-            case Feature.KEEP_ALIVE_TIMER -> Reply.value(Math.min(controller.katoMs(), 0xFFFF_FFFFL));
-            case Feature.VOLATILE_WRITE_CACHE -> Reply.value(CACHE_ENABLED);
+        return switch (fid) {
+            case Feature.NUMBER_OF_QUEUES -> queueCounts(controller.queueGrant.peek(capabilities.ioQueues()));
+            case Feature.KEEP_ALIVE_TIMER -> Reply.value(Math.min(controller.katoMs(), Feature.KATO_MAX));
+            case Feature.VOLATILE_WRITE_CACHE -> Reply.value(Feature.WCE);
             case Feature.ASYNC_EVENT_CONFIGURATION -> Reply.value(Integer.toUnsignedLong(controller.events.enabled()));
             case Feature.RESERVATION_NOTIFICATION_MASK, Feature.RESERVATION_PERSISTENCE ->
-                ReservationFeatures.get(id, command.nsid(), controller);
+                ReservationFeatures.get(fid, command.nsid(), controller);
             case Feature.TEMPERATURE_THRESHOLD ->
-                Reply.value((value & UNDER_TEMPERATURE) != 0 ? 0 : NO_TEMPERATURE_LIMIT);
+                Reply.value((value & Feature.THSEL_UNDER) != 0 ? 0 : Feature.TMPTH_MAX);
             case Feature.HOST_IDENTIFIER ->
-                (value & EXTENDED_HOST_ID) == 0 ? Reply.error(Status.INVALID_FIELD) : hostId(controller);
-            default -> Reply.value(Integer.toUnsignedLong(controller.features.getOrDefault(id, 0)));
+                (value & Feature.EXHID) == 0 ? Reply.error(Status.INVALID_FIELD) : hostId(controller);
+            default -> Reply.value(Integer.toUnsignedLong(controller.storedFeature(fid)));
         };
     }
 
     void set(NvmeCommand command, Controller controller) {
-        Reply reply = setNow(command, controller);
+        Reply reply = apply(command, controller);
         if (reply != null) {
             command.finish(reply);
         }
     }
 
-    /** Null if the command finishes later. */
-    private @Nullable Reply setNow(NvmeCommand command, Controller controller) {
-        int id = command.dword(10) & 0xFF;
-        int value = command.dword(11);
-        if (!exists(id, controller) || (id == Feature.POWER_MANAGEMENT && (value & POWER_STATE) != 0)) {
+    /** Sets a feature, and returns the reply. Returns null if the command is finished later, once a change is saved. */
+    private @Nullable Reply apply(NvmeCommand command, Controller controller) {
+        int fid = Feature.fid(command.sqe());
+        int value = Feature.value(command.sqe());
+        if (!isSupported(fid, controller) || (fid == Feature.POWER_MANAGEMENT && (value & Feature.PS_MASK) != 0)) {
             return Reply.error(Status.INVALID_FIELD);
-        } else if ((command.dword(10) & SAVE) != 0) {
+        } else if (Feature.sv(command.sqe())) {
             return Reply.error(Status.FEATURE_NOT_SAVEABLE);
-        } else if (id == Feature.HOST_IDENTIFIER) {
-            return Reply.error(Status.COMMAND_SEQUENCE_ERROR); // on fabrics, Connect has set it
+        } else if (fid == Feature.HOST_IDENTIFIER) {
+            return Reply.error(Status.COMMAND_SEQUENCE_ERROR); // on fabrics, only Connect sets it
         } else if (command.length() != 0) {
             return Reply.error(Status.DATA_SGL_LENGTH_INVALID);
         }
-        return switch (id) {
+        return switch (fid) {
             case Feature.NUMBER_OF_QUEUES -> setQueueCounts(value, controller);
             case Feature.VOLATILE_WRITE_CACHE ->
-                (value & CACHE_ENABLED) != 0 ? Reply.OK : Reply.error(Status.FEATURE_NOT_CHANGEABLE);
+                (value & Feature.WCE) != 0 ? Reply.OK : Reply.error(Status.FEATURE_NOT_CHANGEABLE);
             case Feature.TEMPERATURE_THRESHOLD -> Reply.error(Status.FEATURE_NOT_CHANGEABLE); // there is no sensor
             case Feature.RESERVATION_NOTIFICATION_MASK, Feature.RESERVATION_PERSISTENCE ->
-                ReservationFeatures.set(id, command, controller);
+                ReservationFeatures.set(fid, command, controller);
             case Feature.ASYNC_EVENT_CONFIGURATION -> {
                 controller.events.enable(value);
                 yield Reply.OK;
@@ -81,14 +74,14 @@ final class Features {
                 yield Reply.OK;
             }
             default -> {
-                controller.features.put(id, value);
+                controller.storeFeature(fid, value);
                 yield Reply.OK;
             }
         };
     }
 
-    private static boolean exists(int id, Controller controller) {
-        return switch (id) {
+    private static boolean isSupported(int fid, Controller controller) {
+        return switch (fid) {
             case Feature.ASYNC_EVENT_CONFIGURATION, Feature.KEEP_ALIVE_TIMER -> true;
             case Feature.ARBITRATION,
                     Feature.POWER_MANAGEMENT,
@@ -104,23 +97,24 @@ final class Features {
         };
     }
 
-    private Reply setQueueCounts(int asked, Controller controller) {
-        if ((asked & 0xFFFF) == TOO_MANY_QUEUES || asked >>> Short.SIZE == TOO_MANY_QUEUES) {
+    /** Grants I/O queues. A fabric pairs each submission queue with a completion queue, so the lower count applies. */
+    private Reply setQueueCounts(int value, Controller controller) {
+        if (Feature.nsq(value) > Feature.MAX_QUEUE_COUNT || Feature.ncq(value) > Feature.MAX_QUEUE_COUNT) {
             return Reply.error(Status.INVALID_FIELD);
         }
-        int pairs = Math.min(asked & 0xFFFF, asked >>> Short.SIZE) + 1;
+        int pairs = Math.min(Feature.nsq(value), Feature.ncq(value)) + 1;
         return controller.ioQueues().isEmpty()
-                ? queueCounts(controller.grant.offer(pairs, capabilities.ioQueues()))
+                ? queueCounts(controller.queueGrant.grant(pairs, capabilities.ioQueues()))
                 : Reply.error(Status.COMMAND_SEQUENCE_ERROR);
     }
 
-    /** Submission and completion queues, both zero-based. */
+    /** Returns the Number of Queues reply for that many pairs of submission and completion queues. */
     private static Reply queueCounts(int pairs) {
-        return Reply.value((pairs - 1L) | (pairs - 1L) << Short.SIZE);
+        return Reply.value(Integer.toUnsignedLong(Feature.numberOfQueues(pairs - 1, pairs - 1)));
     }
 
     private static Reply hostId(Controller controller) {
-        MemorySegment id = StructFields.zeroed(HOST_ID_LENGTH);
+        MemorySegment id = StructFields.zeroed(Feature.EXTENDED_HOST_ID_LENGTH);
         StructFields.putUuid(id, 0, controller.hostId);
         return Reply.data(id);
     }

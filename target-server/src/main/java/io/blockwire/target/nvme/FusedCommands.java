@@ -3,6 +3,7 @@ package io.blockwire.target.nvme;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.core.VolumeCommand;
 import io.blockwire.target.volume.Outcome;
 import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.wire.nvme.Opcode;
@@ -11,48 +12,79 @@ import io.blockwire.wire.nvme.Status;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Pairs a queue's fused commands: a Compare, and the Write that comes straight after it. Each fetches its own data and
- * gets its own completion. Whichever has its data last starts the one operation that serves both.
+ * The fused Compare and Write operation of one I/O queue (NVMe 1.4, "Fused Operations"). It pairs a Compare with the
+ * Write that directly follows it. Each command fetches its own data and gets its own completion. The command whose data
+ * arrives last starts a single volume operation for both. The queue's poller owns it.
  */
 final class FusedCommands {
-    /** A Compare whose Write has not come yet. */
+    /**
+     * The base of {@link NvmeCommand} that holds a command's state in a fused pair, for {@link FusedCommands} alone to
+     * change. It is a base class, and not a separate object, to keep the heap of each request small.
+     */
+    abstract static class FusableCommand extends VolumeCommand {
+        /** The other command of the pair, or null until both have arrived and been found to match. */
+        private @Nullable NvmeCommand partner;
+
+        /** Whether the command has its data, and is waiting for its partner to arrive or to get its data. */
+        private boolean waiting;
+
+        FusableCommand(Owner owner) {
+            super(owner);
+        }
+
+        /** Drops the partner of the previous command, when this object is reused. */
+        final void clearFusedPartner() {
+            partner = null;
+        }
+
+        @Override
+        public final boolean awaitsFusedPartner() {
+            return waiting;
+        }
+    }
+
+    /** The fused Compare whose Write has not arrived yet, or null. */
     private @Nullable NvmeCommand first;
 
-    /** Whether the last command was a first one that failed by itself. */
+    /** Whether the queue's previous command was the first of a pair, and has already failed. */
     private boolean firstFailed;
 
-    /** Sees every command of the queue, with the status that it has so far, and returns its new one. */
-    int admit(NvmeCommand command, int status) {
-        int fuse = command.fuse;
-        if (fuse == 0 && first == null && !firstFailed) {
+    /**
+     * Checks a new command against the previous one, and pairs the two if they are fused. It must see every command of
+     * the queue, in order. Takes the command's status from validation, and returns its new status.
+     */
+    int pair(NvmeCommand command, int status) {
+        int fuse = command.fuse();
+        if (fuse == Sqe.NOT_FUSED && first == null && !firstFailed) {
             return status;
         }
         NvmeCommand compare = first;
-        boolean orphan = firstFailed;
+        boolean compareFailed = firstFailed;
         first = null;
         firstFailed = false;
         if (fuse == Sqe.FUSED_SECOND) {
-            return admitSecond(command, status, compare, orphan);
+            return pairSecond(command, status, compare, compareFailed);
         } else if (compare != null) {
             fail(compare, Status.MISSING_FUSED);
         }
         if (fuse != Sqe.FUSED_FIRST) {
-            return fuse == 0 ? status : Status.INVALID_FIELD;
+            return fuse == Sqe.NOT_FUSED ? status : Status.INVALID_FIELD;
         }
-        int verdict = command.opcode() != Opcode.COMPARE
+        int firstStatus = command.opcode() != Opcode.COMPARE
                 ? Status.INVALID_FIELD
                 : status == Status.SUCCESS && command.length() > Limits.COMPARE_AND_WRITE_BYTES
                         ? Status.ATOMIC_WRITE_UNIT_EXCEEDED
                         : status;
-        firstFailed = verdict != Status.SUCCESS;
+        firstFailed = firstStatus != Status.SUCCESS;
         first = firstFailed ? null : command;
-        return verdict;
+        return firstStatus;
     }
 
-    private static int admitSecond(NvmeCommand write, int status, @Nullable NvmeCommand compare, boolean orphan) {
+    private static int pairSecond(NvmeCommand write, int status, @Nullable NvmeCommand compare, boolean compareFailed) {
         if (compare == null) {
-            // On a path that is down both must say so, or the host would not try another.
-            return status != Status.SUCCESS ? status : orphan ? Status.FAILED_FUSED : Status.MISSING_FUSED;
+            // The Write's own error comes first. If the path is down, both commands must report the path error, or the
+            // host does not try another path.
+            return status != Status.SUCCESS ? status : compareFailed ? Status.FAILED_FUSED : Status.MISSING_FUSED;
         }
         boolean matches = write.opcode() == Opcode.WRITE
                 && write.nsid() == compare.nsid()
@@ -62,41 +94,43 @@ final class FusedCommands {
             fail(compare, !matches ? Status.INVALID_FIELD : Status.isPathError(status) ? status : Status.FAILED_FUSED);
             return matches && status != Status.SUCCESS ? status : Status.INVALID_FIELD;
         }
-        compare.partner = write;
-        write.partner = compare;
+        stateOf(compare).partner = write;
+        stateOf(write).partner = compare;
         return Status.SUCCESS;
     }
 
-    /** One that still waits for its data is answered when that has come. */
-    private static void fail(NvmeCommand compare, int status) {
-        compare.status = status;
-        if (compare.parked) {
-            compare.parked = false;
-            compare.complete(status);
+    /** Fails a fused command: at once if it waits for its partner, and otherwise when its data has arrived. */
+    private static void fail(NvmeCommand command, int status) {
+        if (stateOf(command).waiting) {
+            stateOf(command).waiting = false;
+            command.complete(status);
+        } else {
+            command.failBeforeExecution(status);
         }
     }
 
-    /** Ends a half that waits for the other, which then fails too. */
-    void cancel(NvmeCommand parked) {
-        NvmeCommand other = parked.partner;
-        if (parked.equals(first)) {
+    /** Aborts a command that is waiting for its partner. The partner fails too, even if it has not arrived yet. */
+    void cancel(NvmeCommand command) {
+        NvmeCommand partner = stateOf(command).partner;
+        if (command.equals(first)) {
             first = null;
             firstFailed = true;
-        } else if (other != null && parked.equals(other.partner)) {
-            other.status = Status.FAILED_FUSED;
+        } else if (partner != null && command.equals(stateOf(partner).partner)) {
+            partner.failBeforeExecution(Status.FAILED_FUSED);
         }
-        fail(parked, Status.ABORT_REQUESTED);
+        fail(command, Status.ABORT_REQUESTED);
     }
 
+    /** Starts the Compare and Write if the partner also has its data. Otherwise the command waits for its partner. */
     static void execute(NvmeCommand command, VolumeChannel channel) {
-        NvmeCommand other = command.partner;
-        if (other == null || !other.parked) {
-            command.parked = true;
+        NvmeCommand partner = stateOf(command).partner;
+        if (partner == null || !stateOf(partner).waiting) {
+            stateOf(command).waiting = true;
             return;
         }
-        other.parked = false;
-        NvmeCommand write = command.fuse == Sqe.FUSED_SECOND ? command : other;
-        NvmeCommand compare = command.fuse == Sqe.FUSED_SECOND ? other : command;
+        stateOf(partner).waiting = false;
+        NvmeCommand write = command.fuse() == Sqe.FUSED_SECOND ? command : partner;
+        NvmeCommand compare = command.fuse() == Sqe.FUSED_SECOND ? partner : command;
         write.io()
                 .on(channel, write.queue().registrant())
                 .compareAndWrite(
@@ -104,21 +138,30 @@ final class FusedCommands {
                         write.length(),
                         compare.data(),
                         write.data(),
-                        write.forcesUnitAccess());
+                        write.fua());
     }
 
+    /**
+     * Completes both commands, the Compare first. If the compare did not succeed, the Write reports a failed fused
+     * command, except that both commands report a reservation conflict or a path error.
+     */
     static void onOutcome(NvmeCommand write, VolumeChannel channel, Outcome outcome) {
-        NvmeCommand compare = requireNonNull(write.partner);
+        NvmeCommand compare = requireNonNull(stateOf(write).partner);
         boolean compared = write.io().hasCompared();
         if (compared || outcome == Outcome.MISCOMPARE) {
-            NvmCommands.count(compare, channel);
+            NvmCommands.countTransfer(compare, channel);
         }
         if (outcome == Outcome.OK) {
-            NvmCommands.count(write, channel);
+            NvmCommands.countTransfer(write, channel);
         }
         int status = NvmCommands.status(outcome);
         compare.complete(compared ? Status.SUCCESS : status);
         write.complete(
                 compared || outcome == Outcome.CONFLICT || Status.isPathError(status) ? status : Status.FAILED_FUSED);
+    }
+
+    /** Returns the command as its base class, through which the private fields of the pair are accessible. */
+    private static FusableCommand stateOf(NvmeCommand command) {
+        return command;
     }
 }

@@ -17,36 +17,40 @@ import java.util.HexFormat;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The Identify command. Hosts use every optional feature that is advertised here, so only what works is. */
+/**
+ * The Identify command, and the data structures that it returns (NVMe 1.4, "Identify command"). Hosts use every
+ * optional feature that is advertised here, so only features that work are advertised. It runs on the conductor.
+ */
 final class IdentifyPages {
+    private static final int CMIC =
+            Identify.CMIC_MULTIPLE_PORTS | Identify.CMIC_MULTIPLE_CONTROLLERS | Identify.CMIC_ANA;
 
-    private static final int CMIC_MANY_PORTS_AND_CONTROLLERS = 0x3;
+    /** The ANA states that are reported. A command gets the change state's status while a volume changes gateway. */
+    private static final int ANACAP = Identify.ANACAP_OPTIMIZED
+            | Identify.ANACAP_NON_OPTIMIZED
+            | Identify.ANACAP_INACCESSIBLE
+            | Identify.ANACAP_CHANGE;
 
-    /** Optimized, non-optimized, inaccessible, and the change state, whose status a command gets during a move. */
-    private static final int ANACAP = 0x17;
-
+    /** The longest time that an ANA transition takes (ANATT), in seconds. */
     private static final int ANA_TRANSITION_S = 10;
-    /** Compare, Dataset Management, Write Zeroes, reservations and Copy. */
-    private static final int ONCS = 1 | 1 << 2 | 1 << 3 | 1 << 5 | 1 << 8;
 
-    private static final int OCFS_FORMAT_0 = 1;
-    private static final int CTRATT_128_BIT_HOST_ID = 1;
-    private static final int CNTRLTYPE_IO = 1;
-    private static final int CNTRLTYPE_DISCOVERY = 2;
-    private static final int FRMW_ONE_READ_ONLY_SLOT = 0x3;
-    private static final int LPA_SMART_PER_NAMESPACE_AND_EFFECTS = 0x3;
-    private static final int LPA_OFFSETS = 1 << 2;
-    private static final int SQES_64 = 0x66;
-    private static final int CQES_16 = 0x44;
-    /** A cache is present, so that hosts send Flush; and Flush names one namespace. */
-    private static final int VWC = 0x5;
+    private static final int ONCS = Identify.ONCS_COMPARE
+            | Identify.ONCS_DATASET_MANAGEMENT
+            | Identify.ONCS_WRITE_ZEROES
+            | Identify.ONCS_RESERVATIONS
+            | Identify.ONCS_COPY;
 
-    private static final int NMIC_SHARED = 1;
-    /** Persistence, all six types, and Ignore Existing Key as NVMe 1.3 defines it. */
-    private static final int RESCAP = 0xFF;
+    private static final int FRMW = Identify.FRMW_ONE_SLOT | Identify.FRMW_SLOT_1_READ_ONLY;
+    private static final int LPA =
+            Identify.LPA_SMART_PER_NAMESPACE | Identify.LPA_COMMAND_EFFECTS | Identify.LPA_EXTENDED_DATA;
 
-    private static final int DLFEAT_READS_ZEROES_AND_DEAC = 1 | 1 << 3;
-    private static final int NSATTR_WRITE_PROTECTED = 1;
+    /** A volatile write cache is always reported, so that hosts send Flush. Each Flush must name one namespace. */
+    private static final int VWC = Identify.VWC_PRESENT | Identify.VWC_NO_FLUSH_OF_ALL_NAMESPACES;
+
+    private static final int RESCAP = Identify.RESCAP_PTPL | Identify.RESCAP_ALL_TYPES | Identify.RESCAP_IEKEY_1_3;
+
+    /** The DLFEAT of a namespace whose deallocated blocks read as zeroes. */
+    private static final int DLFEAT_ZEROES = Identify.DLFEAT_READS_ZEROES | Identify.DLFEAT_WRITE_ZEROES_DEAC;
 
     private final Capabilities capabilities;
 
@@ -55,55 +59,61 @@ final class IdentifyPages {
     }
 
     Reply get(NvmeCommand command, Controller controller) {
-        int cns = command.dword(10) & 0xFF;
+        int cns = Identify.cns(command.sqe());
         Subsystem subsystem = controller.subsystem;
         if (cns == Identify.CNS_CONTROLLER) {
-            return Reply.data(controller(controller));
+            return Reply.data(identifyController(controller));
         }
         if (subsystem.isDiscovery()) {
             return Reply.error(Status.INVALID_FIELD);
         }
         int nsid = command.nsid();
         Namespace namespace = controller.namespace(nsid);
-        ExportTable.VolumeAttributes attributes = namespace == null ? null : namespace.attributes;
+        ExportTable.VolumeAttributes attributes = namespace == null ? null : namespace.attributes();
         return switch (cns) {
             case Identify.CNS_NAMESPACE, Identify.CNS_ALLOCATED_NAMESPACE ->
                 Subsystem.isValidNsid(nsid)
-                        ? Reply.data(namespace(namespace, controller))
+                        ? Reply.data(identifyNamespace(namespace, controller))
                         : Reply.error(Status.INVALID_NAMESPACE);
             case Identify.CNS_ACTIVE_NAMESPACES, Identify.CNS_ALLOCATED_NAMESPACES ->
                 Integer.compareUnsigned(nsid, Sqe.ALL_NAMESPACES - 1) >= 0
                         ? Reply.error(Status.INVALID_NAMESPACE)
-                        : Reply.data(active(controller, nsid, cns == Identify.CNS_ACTIVE_NAMESPACES));
+                        : Reply.data(namespaceList(controller, nsid, cns == Identify.CNS_ACTIVE_NAMESPACES));
             case Identify.CNS_NAMESPACE_DESCRIPTORS ->
                 attributes != null
-                        ? Reply.data(descriptors(attributes.identifiers().forNvme(attributes.identity())))
-                        : Reply.error(Subsystem.missing(nsid));
+                        ? Reply.data(descriptorList(attributes.identifiers().forNvme(attributes.identity())))
+                        : Reply.error(Subsystem.statusForUnknownNsid(nsid));
             // Every namespace is attached to every controller.
             case Identify.CNS_NAMESPACE_CONTROLLERS ->
-                attributes != null ? Reply.data(controllers(subsystem, command)) : Reply.error(Subsystem.missing(nsid));
-            case Identify.CNS_SUBSYSTEM_CONTROLLERS -> Reply.data(controllers(subsystem, command));
-            // Linux asks for the NVM command set's limits whatever the version. Zeroes say that there are none.
+                attributes != null
+                        ? Reply.data(controllerList(subsystem, command))
+                        : Reply.error(Subsystem.statusForUnknownNsid(nsid));
+            case Identify.CNS_SUBSYSTEM_CONTROLLERS -> Reply.data(controllerList(subsystem, command));
+            // Linux asks for the NVM command set's limits even from an NVMe 1.4 controller. Zeroes mean no limits.
             case Identify.CNS_COMMAND_SET_CONTROLLER ->
-                command.dword(11) >>> 24 == 0
+                Identify.csi(command.sqe()) == Identify.CSI_NVM
                         ? Reply.data(StructFields.zeroed(Identify.LENGTH))
                         : Reply.error(Status.INVALID_FIELD);
             default -> Reply.error(Status.INVALID_FIELD);
         };
     }
 
-    private MemorySegment controller(Controller controller) {
+    private MemorySegment identifyController(Controller controller) {
         MemorySegment page = StructFields.zeroed(Identify.LENGTH);
         Subsystem subsystem = controller.subsystem;
         StructFields.putAscii(page, Identify.SN, Identify.SN_LENGTH, subsystem.serial());
         StructFields.putAscii(page, Identify.MN, Identify.MN_LENGTH, subsystem.model());
-        StructFields.putAscii(page, Identify.FR, Identify.FR_LENGTH, Capabilities.firmware());
-        StructFields.putText(page, Identify.SUBNQN, Identify.SUBNQN_LENGTH, subsystem.export.nqn());
+        StructFields.putAscii(page, Identify.FR, Identify.FR_LENGTH, Capabilities.firmwareRevision());
+        StructFields.putText(
+                page,
+                Identify.SUBNQN,
+                Identify.SUBNQN_LENGTH,
+                subsystem.export().nqn());
         LittleEndian.put8(page, Identify.MDTS, Integer.numberOfTrailingZeros(Limits.MAX_TRANSFER / Memory.PAGE));
         LittleEndian.put16(page, Identify.CNTLID, controller.cntlid);
         LittleEndian.put32(page, Identify.VER, Capabilities.VERSION);
         LittleEndian.put8(page, Identify.AERL, Limits.ASYNC_EVENT_REQUESTS - 1);
-        LittleEndian.put16(page, Identify.KAS, 1);
+        LittleEndian.put16(page, Identify.KAS, Controller.KEEP_ALIVE_STEP_MS / Identify.KAS_UNIT_MS);
         LittleEndian.put16(page, Identify.MAXCMD, capabilities.queueDepth());
         boolean rdma = controller.port.address().needsRdma();
         LittleEndian.put32(
@@ -112,31 +122,29 @@ final class IdentifyPages {
                 Identify.SGLS_SUPPORTED | Identify.SGLS_OFFSETS | (rdma ? Identify.SGLS_KEYED : 0));
         StructFields.putText(page, Identify.SIGNATURE, Identify.SIGNATURE_LENGTH, Identify.BLOCKWIRE_SIGNATURE);
         if (subsystem.isDiscovery()) {
-            LittleEndian.put8(page, Identify.CNTRLTYPE, CNTRLTYPE_DISCOVERY);
-            LittleEndian.put8(page, Identify.LPA, LPA_OFFSETS);
+            LittleEndian.put8(page, Identify.CNTRLTYPE, Identify.CNTRLTYPE_DISCOVERY);
+            LittleEndian.put8(page, Identify.LPA, Identify.LPA_EXTENDED_DATA);
             LittleEndian.put32(page, Identify.OAES, AsyncEvent.DISCOVERY_CHANGE.bit());
-
             return page;
         }
-        LittleEndian.put8(page, Identify.CMIC, CMIC_MANY_PORTS_AND_CONTROLLERS | Identify.CMIC_ANA);
+        LittleEndian.put8(page, Identify.CMIC, CMIC);
         LittleEndian.put32(page, Identify.OAES, AsyncEvent.NAMESPACE_CHANGE.bit() | AsyncEvent.ANA_CHANGE.bit());
         LittleEndian.put8(page, Identify.ACL, Limits.ADMIN_QUEUE_DEPTH - 1);
         LittleEndian.put8(page, Identify.ELPE, Limits.LOG_ENTRIES - 1);
         LittleEndian.put8(page, Identify.ANATT, ANA_TRANSITION_S);
         LittleEndian.put8(page, Identify.ANACAP, ANACAP);
-        LittleEndian.put32(page, Identify.ANAGRPMAX, Namespace.GROUPS);
-        LittleEndian.put32(page, Identify.NANAGRPID, Namespace.GROUPS);
+        LittleEndian.put32(page, Identify.ANAGRPMAX, Namespace.ANA_GROUPS);
+        LittleEndian.put32(page, Identify.NANAGRPID, Namespace.ANA_GROUPS);
         LittleEndian.put16(page, Identify.ONCS, ONCS);
         LittleEndian.put16(page, Identify.FUSES, Identify.FUSES_COMPARE_AND_WRITE);
-        LittleEndian.put16(page, Identify.OCFS, OCFS_FORMAT_0);
+        LittleEndian.put16(page, Identify.OCFS, Identify.OCFS_FORMAT_0);
         LittleEndian.put32(page, Identify.MNAN, Limits.VOLUMES);
-        LittleEndian.put32(page, Identify.CTRATT, CTRATT_128_BIT_HOST_ID);
-        LittleEndian.put8(page, Identify.CNTRLTYPE, CNTRLTYPE_IO);
-        LittleEndian.put8(page, Identify.FRMW, FRMW_ONE_READ_ONLY_SLOT);
-        LittleEndian.put8(page, Identify.LPA, LPA_SMART_PER_NAMESPACE_AND_EFFECTS | LPA_OFFSETS);
-        LittleEndian.put8(page, Identify.SQES, SQES_64);
-        LittleEndian.put8(page, Identify.CQES, CQES_16);
-
+        LittleEndian.put32(page, Identify.CTRATT, Identify.CTRATT_128_BIT_HOST_ID);
+        LittleEndian.put8(page, Identify.CNTRLTYPE, Identify.CNTRLTYPE_IO);
+        LittleEndian.put8(page, Identify.FRMW, FRMW);
+        LittleEndian.put8(page, Identify.LPA, LPA);
+        LittleEndian.put8(page, Identify.SQES, Identify.SQES_64_BYTES);
+        LittleEndian.put8(page, Identify.CQES, Identify.CQES_16_BYTES);
         LittleEndian.put32(page, Identify.NN, Limits.VOLUMES);
         LittleEndian.put8(page, Identify.VWC, VWC);
         LittleEndian.put32(page, Identify.IOCCSZ, (Sqe.LENGTH + Limits.IN_CAPSULE_DATA) / Identify.CAPSULE_UNIT);
@@ -145,84 +153,82 @@ final class IdentifyPages {
         return page;
     }
 
-    /** An inactive namespace reads as zeroes. */
-    private static MemorySegment namespace(@Nullable Namespace namespace, Controller controller) {
+    /** Builds the Identify Namespace data structure, which is all zeroes for an inactive namespace. */
+    private static MemorySegment identifyNamespace(@Nullable Namespace namespace, Controller controller) {
         MemorySegment page = StructFields.zeroed(Identify.LENGTH);
-        ExportTable.VolumeAttributes attributes = namespace == null ? null : namespace.attributes;
+        ExportTable.VolumeAttributes attributes = namespace == null ? null : namespace.attributes();
         if (namespace == null || attributes == null) {
             return page;
         }
-        int block = attributes.blockSize();
-        boolean accessible = namespace.stateOn(controller.port) != PathState.INACCESSIBLE;
+        int blockSize = attributes.blockSize();
+        boolean accessible = namespace.anaStateOn(controller.port) != PathState.INACCESSIBLE;
         boolean zeroes = namespace.volume != null && namespace.volume.store().discardZeroes();
-        LittleEndian.put64(page, Identify.NSZE, attributes.size() / block);
-        LittleEndian.put64(page, Identify.NCAP, attributes.size() / block);
-        LittleEndian.put64(page, Identify.NUSE, accessible ? attributes.size() / block : 0);
+        LittleEndian.put64(page, Identify.NSZE, attributes.size() / blockSize);
+        LittleEndian.put64(page, Identify.NCAP, attributes.size() / blockSize);
+        LittleEndian.put64(page, Identify.NUSE, accessible ? attributes.size() / blockSize : 0);
         LittleEndian.put8(page, Identify.NSFEAT, Identify.NSFEAT_NAMESPACE_ATOMIC_UNITS);
-        LittleEndian.put8(page, Identify.NMIC, NMIC_SHARED);
+        LittleEndian.put8(page, Identify.NMIC, Identify.NMIC_SHARED);
         LittleEndian.put8(page, Identify.RESCAP, RESCAP);
-        LittleEndian.put8(page, Identify.DLFEAT, zeroes ? DLFEAT_READS_ZEROES_AND_DEAC : 0);
-        LittleEndian.put16(page, Identify.NACWU, Limits.COMPARE_AND_WRITE_BYTES / block - 1);
-        LittleEndian.put16(page, Identify.MSSRL, Limits.COPY_BYTES / block);
-        LittleEndian.put32(page, Identify.MCL, Limits.COPY_BYTES / block);
+        LittleEndian.put8(page, Identify.DLFEAT, zeroes ? DLFEAT_ZEROES : 0);
+        LittleEndian.put16(page, Identify.NACWU, Limits.COMPARE_AND_WRITE_BYTES / blockSize - 1);
+        LittleEndian.put16(page, Identify.MSSRL, Limits.COPY_BYTES / blockSize);
+        LittleEndian.put32(page, Identify.MCL, Limits.COPY_BYTES / blockSize);
         LittleEndian.put8(page, Identify.MSRC, NvmCommands.MAX_COPY_RANGES - 1);
         LittleEndian.put32(page, Identify.ANAGRPID, namespace.anaGroup());
         LittleEndian.put8(
-                page, Identify.NSATTR, attributes.readOnly() || controller.readOnly ? NSATTR_WRITE_PROTECTED : 0);
+                page,
+                Identify.NSATTR,
+                attributes.readOnly() || controller.isReadOnly() ? Identify.NSATTR_WRITE_PROTECTED : 0);
         VolumeIdentifiers identifiers = attributes.identifiers().forNvme(attributes.identity());
         putHex(page, Identify.NGUID, identifiers.nguid());
         putHex(page, Identify.EUI64, identifiers.eui64());
-        LittleEndian.put8(page, Identify.LBAF + Identify.LBAF_LBADS, Integer.numberOfTrailingZeros(block));
+        LittleEndian.put8(page, Identify.LBAF + Identify.LBAF_LBADS, Integer.numberOfTrailingZeros(blockSize));
         return page;
     }
 
-    /** A count, and the ids from the command's CNTID on. */
-    private static MemorySegment controllers(Subsystem subsystem, NvmeCommand command) {
-        int first = command.dword(10) >>> Short.SIZE;
-        List<Integer> ids = subsystem.controllers.keySet().stream()
-                .filter(id -> id >= first)
-                .limit(Identify.LENGTH / Short.BYTES - 1)
+    /** Builds the list of the subsystem's controllers, from the command's CNTID upwards. */
+    private static MemorySegment controllerList(Subsystem subsystem, NvmeCommand command) {
+        int first = Identify.cntid(command.sqe());
+        return Identify.controllerList(subsystem.controllers().stream()
+                .map(controller -> controller.cntlid)
+                .filter(cntlid -> cntlid >= first)
+                .limit(Identify.CONTROLLER_LIST_ENTRIES)
+                .toList());
+    }
+
+    /**
+     * Builds the list of the active NSIDs above {@code after}. With {@code isScan}, the host is assumed to learn from
+     * the list which namespaces have been removed.
+     */
+    private static MemorySegment namespaceList(Controller controller, int after, boolean isScan) {
+        List<Integer> nsids = controller.activeNamespaces().stream()
+                .map(namespace -> namespace.nsid)
+                .filter(nsid -> Integer.compareUnsigned(nsid, after) > 0)
+                .limit(Identify.NAMESPACE_LIST_ENTRIES)
                 .toList();
-        MemorySegment page = StructFields.zeroed(Identify.LENGTH);
-        LittleEndian.put16(page, 0, ids.size());
-        for (int i = 0; i < ids.size(); i++) {
-            LittleEndian.put16(page, (i + 1L) * Short.BYTES, ids.get(i));
+        if (isScan) {
+            controller.onNamespaceListRead(
+                    after, nsids.size() < Identify.NAMESPACE_LIST_ENTRIES ? Limits.VOLUMES : nsids.getLast());
         }
+        return Identify.namespaceList(nsids);
+    }
+
+    /** Builds the Namespace Identification Descriptor list. */
+    private static MemorySegment descriptorList(VolumeIdentifiers identifiers) {
+        MemorySegment page = StructFields.zeroed(Identify.LENGTH);
+        long at = putDescriptor(page, 0, Identify.NIDT_EUI64, identifiers.eui64());
+        at = putDescriptor(page, at, Identify.NIDT_NGUID, identifiers.nguid());
+        putDescriptor(page, at, Identify.NIDT_UUID, identifiers.uuid());
         return page;
     }
 
-    /** With {@code scans}, the host is taken to learn from it which namespaces have gone. */
-    private static MemorySegment active(Controller controller, int after, boolean scans) {
-        MemorySegment page = StructFields.zeroed(Identify.LENGTH);
-        long at = 0;
-        for (Namespace namespace : controller.activeNamespaces()) {
-            if (Integer.compareUnsigned(namespace.nsid, after) > 0 && at < Identify.LENGTH) {
-                LittleEndian.put32(page, at, namespace.nsid);
-                at += Integer.BYTES;
-            }
-        }
-        if (scans) {
-            controller.onListed(
-                    after, at < Identify.LENGTH ? Limits.VOLUMES : LittleEndian.get32(page, at - Integer.BYTES));
-        }
-        return page;
-    }
-
-    private static MemorySegment descriptors(VolumeIdentifiers identifiers) {
-        MemorySegment page = StructFields.zeroed(Identify.LENGTH);
-        long at = describe(page, 0, Identify.NIDT_EUI64, identifiers.eui64());
-        at = describe(page, at, Identify.NIDT_NGUID, identifiers.nguid());
-        describe(page, at, Identify.NIDT_UUID, identifiers.uuid());
-        return page;
-    }
-
-    /** Returns where the next one goes. */
-    private static long describe(MemorySegment page, long at, int type, String digits) {
+    /** Writes the descriptor of a hexadecimal identifier, unless it is empty. Returns the next descriptor's offset. */
+    private static long putDescriptor(MemorySegment page, long at, int type, String digits) {
         if (digits.isEmpty()) {
             return at;
         }
-        LittleEndian.put8(page, at, type);
-        LittleEndian.put8(page, at + 1, digits.length() / 2);
+        LittleEndian.put8(page, at + Identify.NIDT, type);
+        LittleEndian.put8(page, at + Identify.NIDL, digits.length() / 2);
         putHex(page, at + Identify.NID_HEADER, digits);
         return at + Identify.NID_HEADER + digits.length() / 2;
     }

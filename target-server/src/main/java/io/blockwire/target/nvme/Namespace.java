@@ -5,35 +5,63 @@ import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.volume.Volume;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A volume as NVMe hosts see it. It is replaced when the volume comes online, or is another. */
+/**
+ * A volume as NVMe hosts see it, with its NSID and ANA group (NVMe 1.4, "Namespaces" and "Asymmetric Namespace Access
+ * Reporting"). The conductor updates it, and any thread may read it. A new object takes its place when the volume goes
+ * online or offline, or is replaced.
+ */
 final class Namespace {
-    /** The ANA groups. An offline volume is inaccessible, so that hosts hold their I/O for it. */
-    static final int ONLINE_GROUP = 1;
+    /** The ANA group of online volumes that no other gateway serves. */
+    private static final int ONLINE_GROUP = 1;
 
-    static final int OFFLINE_GROUP = 2;
+    /** The ANA group of offline volumes. It is inaccessible, so hosts hold their I/O until the volume is back. */
+    private static final int OFFLINE_GROUP = 2;
 
-    /** Each volume in Ceph has one of its own after those, since each may prefer another gateway. */
-    static final int GROUPS = OFFLINE_GROUP + Limits.VOLUMES;
+    /**
+     * The number of ANA groups. After the two above, each Ceph volume has a group of its own, because each may prefer
+     * a different gateway.
+     */
+    static final int ANA_GROUPS = OFFLINE_GROUP + Limits.VOLUMES;
 
     final int nsid;
+
+    /** The volume, or null while it is offline. */
     final @Nullable Volume volume;
 
-    /** Null while it is inactive: offline, and never seen. */
-    volatile ExportTable.@Nullable VolumeAttributes attributes;
+    private volatile ExportTable.@Nullable VolumeAttributes attributes;
 
-    Namespace(ExportTable.VolumeEntry volumeEntry) {
-        nsid = volumeEntry.number();
-        volume = volumeEntry.volume();
-        attributes = volumeEntry.attributes();
+    Namespace(ExportTable.VolumeEntry entry) {
+        nsid = entry.number();
+        volume = entry.volume();
+        attributes = entry.attributes();
+    }
+
+    /** Returns the volume's last known size and identifiers, or null if the namespace is not active. */
+    ExportTable.@Nullable VolumeAttributes attributes() {
+        return attributes;
+    }
+
+    /** Returns whether hosts see the namespace. It is inactive only if its volume has never been online. */
+    boolean isActive() {
+        return attributes != null;
+    }
+
+    /** Takes the attributes from a newer entry for the same volume. Returns whether they have changed. */
+    boolean update(ExportTable.VolumeEntry entry) {
+        boolean changed = !Objects.equals(attributes, entry.attributes());
+        attributes = entry.attributes();
+        return changed;
     }
 
     int anaGroup() {
         return volume == null ? OFFLINE_GROUP : volume.writeGuard().isShared() ? OFFLINE_GROUP + nsid : ONLINE_GROUP;
     }
 
-    PathState stateOn(Port port) {
+    /** Returns the ANA state through a port, which is the worse of the port's state and the volume's state. */
+    PathState anaStateOn(Port port) {
         return volume == null ? PathState.INACCESSIBLE : port.state().atBest(volume.pathState());
     }
 }

@@ -13,11 +13,188 @@ import io.blockwire.wire.nvme.Reservation;
 import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
 
-/** Validates the commands of an I/O queue, before any data moves. It runs on the pollers, and allocates nothing. */
+/**
+ * The validation and execution of the commands on an I/O queue (NVMe 1.4, "NVM Command Set"; Copy is from NVMe 2.0). It
+ * is stateless, runs on the poller that received the command, and allocates nothing.
+ *
+ * <p>A Read passes through three methods, which follow in this order. {@link NvmeCommand}, which holds the command's
+ * SQE and status, forwards the transport's calls to them.
+ *
+ * <ol>
+ *   <li>{@link #validate} runs when the capsule arrives. {@code Connection.admit} then answers a failed command at
+ *       once, and takes any other through {@code Admission}, which gives the command its data buffers.
+ *   <li>{@link #execute} starts the read. The read continues in {@link VolumeIo#read}, and from there in the store.
+ *   <li>{@link #onOutcome} turns the volume's result into an NVMe status. The command then returns to {@code
+ *       Connection.onExecuted}, and the transport sends the data and the completion.
+ * </ol>
+ *
+ * <p>Reservation commands and fused commands are validated here too, but {@link ReservationCommands} and {@link
+ * FusedCommands} execute them.
+ */
 final class NvmCommands {
+    /** The most source ranges of one Copy: as many as fit in a page, so that the list is in one buffer segment. */
     static final int MAX_COPY_RANGES = Memory.PAGE / LbaRanges.COPY_LENGTH;
 
     private NvmCommands() {}
+
+    /**
+     * Step 1: validates a command before any data moves, and returns its error status or else success. A valid command
+     * is left bound to its volume, with the direction and length of its data set.
+     *
+     * @param poller the number of the poller that owns the command's queue
+     * @param sglStatus the status from the transport's parsing of the command's SGL
+     * @param sglLength the bytes that the SGL describes
+     */
+    static int validate(NvmeCommand command, Controller controller, int poller, int sglStatus, long sglLength) {
+        int opcode = command.opcode();
+        if (!isSupported(opcode)) {
+            return Status.INVALID_OPCODE;
+        }
+
+        // The NSID must name a volume that is online, and accessible through this controller's port.
+        Namespace namespace = controller.namespace(command.nsid());
+        if (namespace == null) {
+            return Subsystem.statusForUnknownNsid(command.nsid());
+        } else if (namespace.volume == null) {
+            return namespace.isActive() ? Status.ANA_INACCESSIBLE : Status.NAMESPACE_NOT_READY;
+        } else if (namespace.anaStateOn(controller.port) == PathState.INACCESSIBLE) {
+            return Status.ANA_INACCESSIBLE;
+        }
+        command.bind(namespace.volume, poller);
+        VolumeChannel channel = command.channel(); // this poller's own access to the volume
+
+        // The SGL must match the command, and the blocks must lie within the volume. A change needs write access.
+        int status = validateData(command, opcode, channel, sglStatus, sglLength);
+        if (controller.isReadOnly()
+                && (changesBlocks(opcode) || (isReservation(opcode) && !isReportOrRelease(command, opcode)))) {
+            return Status.NAMESPACE_WRITE_PROTECTED;
+        } else if (status != Status.SUCCESS || isReservation(opcode)) {
+            return status;
+        } else if (hasLba(opcode) && opcode != Opcode.COPY && !channel.contains(command.slba(), command.blocks())) {
+            return Status.LBA_OUT_OF_RANGE;
+        } else if (changesBlocks(opcode) && channel.volume().isReadOnly()) {
+            return Status.NAMESPACE_WRITE_PROTECTED;
+        }
+
+        // A reservation conflict is reported early, unless another gateway may have changed the reservations. VolumeIo
+        // makes the deciding check, just before the store.
+        boolean writes = opcode != Opcode.READ && opcode != Opcode.COMPARE;
+        Reservations reservations = channel.volume().reservations();
+        return reservations.current().allows(controller.registrant, writes) || !reservations.isFresh()
+                ? Status.SUCCESS
+                : Status.RESERVATION_CONFLICT;
+    }
+
+    /** Checks the SGL against the data length that the command's fields imply, and records that length if it fits. */
+    private static int validateData(
+            NvmeCommand command, int opcode, VolumeChannel channel, int sglStatus, long sglLength) {
+        long sqe = command.sqeAddress();
+        long minLength = switch (opcode) {
+            case Opcode.READ, Opcode.WRITE, Opcode.COMPARE -> (long) command.blocks() << channel.blockShift();
+            case Opcode.DATASET_MANAGEMENT -> (long) command.rangeCount() * LbaRanges.DSM_LENGTH;
+            case Opcode.COPY -> (long) command.rangeCount() * LbaRanges.COPY_LENGTH;
+            case Opcode.RESERVATION_REGISTER, Opcode.RESERVATION_ACQUIRE, Opcode.RESERVATION_RELEASE ->
+                Reservation.dataLength(opcode);
+            case Opcode.RESERVATION_REPORT -> Reservation.reportLength(Memory.ALL, sqe);
+            default -> 0;
+        };
+        long maxLength = switch (opcode) {
+            // Linux's SGL describes a whole page for a range list, however short the list is.
+            case Opcode.DATASET_MANAGEMENT, Opcode.COPY -> Memory.PAGE;
+            // Linux up to 6.12 sends two keys with every reservation command.
+            case Opcode.RESERVATION_RELEASE -> Reservation.TWO_KEYS_LENGTH;
+            default -> minLength;
+        };
+        if (minLength == 0) {
+            return Status.SUCCESS;
+        } else if (!Sqe.usesSgl(Memory.ALL, sqe)
+                || minLength > Limits.MAX_TRANSFER
+                || (opcode == Opcode.COPY && !LbaRanges.isCopyFormat0(Memory.ALL, sqe))) {
+            return Status.INVALID_FIELD;
+        } else if (opcode == Opcode.COPY && command.rangeCount() > MAX_COPY_RANGES) {
+            return Status.SIZE_LIMIT_EXCEEDED;
+        } else if (sglStatus != Status.SUCCESS) {
+            return sglStatus;
+        } else if (sglLength < minLength || sglLength > maxLength) {
+            return Status.DATA_SGL_LENGTH_INVALID;
+        }
+        command.expectData(NvmeQueue.direction(sqe), (int) sglLength);
+        return Status.SUCCESS;
+    }
+
+    /**
+     * Step 2: starts the command's operation on its volume. {@code command.data()} is the command's chain of buffers,
+     * which a Read fills and which holds the host's data for a Write. The {@link VolumeIo} checks the host (the
+     * registrant) against the reservations, and calls {@link #onOutcome}, possibly before this method returns.
+     */
+    static void execute(NvmeCommand command, VolumeChannel channel) {
+        VolumeIo io = command.io().on(channel, command.queue().registrant());
+        long offset = command.slba() << channel.blockShift();
+        switch (command.opcode()) {
+            case Opcode.READ ->
+                io.read(offset, command.length(), command.data(), command.fua(), command.allowsZeroCopy());
+            case Opcode.WRITE -> io.write(offset, command.length(), command.data(), command.fua());
+            case Opcode.COMPARE -> io.compare(offset, command.length(), command.data());
+            case Opcode.FLUSH -> io.flush();
+            case Opcode.WRITE_ZEROES ->
+                io.zero(
+                        offset,
+                        (long) command.blocks() << channel.blockShift(),
+                        Sqe.deac(Memory.ALL, command.sqeAddress()),
+                        command.fua());
+            default -> command.rangeCommands().start(); // Dataset Management and Copy
+        }
+    }
+
+    /**
+     * Step 3: counts the finished operation, and completes the command with its status. The transport takes over from
+     * here, and sends a Read's data only if the status is success.
+     */
+    static void onOutcome(NvmeCommand command, VolumeChannel channel, Outcome outcome) {
+        int opcode = command.opcode();
+        if (opcode == Opcode.DATASET_MANAGEMENT || opcode == Opcode.COPY) {
+            command.rangeCommands().onOutcome(outcome); // the outcome of one range; more ranges may follow
+            return;
+        }
+        if (outcome == Outcome.OK || outcome == Outcome.MISCOMPARE) {
+            countTransfer(command, channel);
+        }
+        command.complete(status(outcome));
+    }
+
+    /** Returns the NVMe status for the outcome of an operation on a volume. */
+    static int status(Outcome outcome) {
+        return switch (outcome) {
+            case OK -> Status.SUCCESS;
+            case MISCOMPARE -> Status.COMPARE_FAILURE;
+            case CONFLICT -> Status.RESERVATION_CONFLICT;
+            case CANCELLED -> Status.ABORT_REQUESTED;
+            case GONE -> Status.NAMESPACE_NOT_READY; // the host's retry shows whether the volume is back or removed
+            case ELSEWHERE -> Status.ANA_INACCESSIBLE;
+            case PATH_CHANGED -> Status.ANA_TRANSITION;
+            case NO_SPACE -> Status.CAPACITY_EXCEEDED;
+            case READ_ERROR -> Status.UNRECOVERED_READ_ERROR;
+            case WRITE_ERROR -> Status.WRITE_FAULT;
+            case READ_ONLY -> Status.NAMESPACE_WRITE_PROTECTED;
+            case TRY_AGAIN -> Status.INTERNAL_ERROR;
+        };
+    }
+
+    /**
+     * Adds a command to the volume's statistics, by the rules of the SMART log: a Compare counts as a read, and neither
+     * zeroing nor discarding counts as a write.
+     */
+    static void countTransfer(NvmeCommand command, VolumeChannel channel) {
+        if (command.length() > 0) {
+            boolean write = command.opcode() == Opcode.WRITE;
+            channel.count(write ? VolumeChannel.Statistic.WRITES : VolumeChannel.Statistic.READS, 1);
+            channel.count(
+                    write ? VolumeChannel.Statistic.BYTES_WRITTEN : VolumeChannel.Statistic.BYTES_READ,
+                    command.length());
+        }
+    }
+
+    // The remaining methods classify commands.
 
     static boolean isSupported(int opcode) {
         return opcode == Opcode.READ
@@ -41,145 +218,20 @@ final class NvmCommands {
                 || opcode == Opcode.RESERVATION_RELEASE;
     }
 
-    /** Whether dwords 10 and 11 are a block address. */
+    /** Returns whether the command has a starting LBA: SLBA, or the destination (SDLBA) of a Copy. */
     static boolean hasLba(int opcode) {
         return opcode == Opcode.READ
                 || opcode == Opcode.COMPARE
                 || (changesBlocks(opcode) && opcode != Opcode.DATASET_MANAGEMENT);
     }
 
-    /** Returns the status that the command has so far. */
-    static int prepare(NvmeCommand command, Controller controller, int poller, int sglStatus, long sglLength) {
-        int opcode = command.opcode();
-        if (!isSupported(opcode)) {
-            return Status.INVALID_OPCODE;
-        }
-        Namespace namespace = controller.namespace(command.nsid());
-        if (namespace == null) {
-            return Subsystem.missing(command.nsid());
-        } else if (namespace.volume == null) {
-            return namespace.attributes == null ? Status.NAMESPACE_NOT_READY : Status.ANA_INACCESSIBLE;
-        } else if (namespace.stateOn(controller.port) == PathState.INACCESSIBLE) {
-            return Status.ANA_INACCESSIBLE;
-        }
-        command.bind(namespace.volume, poller);
-        VolumeChannel channel = command.channel();
-        int status = checkData(command, opcode, channel, sglStatus, sglLength);
-        if (controller.readOnly
-                && (changesBlocks(opcode) || (isReservation(opcode) && !fencesNobody(command, opcode)))) {
-            return Status.NAMESPACE_WRITE_PROTECTED;
-        } else if (status != Status.SUCCESS || isReservation(opcode)) {
-            return status;
-        } else if (hasLba(opcode) && opcode != Opcode.COPY && !channel.contains(command.slba(), command.blocks())) {
-            return Status.LBA_OUT_OF_RANGE;
-        } else if (changesBlocks(opcode) && channel.volume().isReadOnly()) {
-            return Status.NAMESPACE_WRITE_PROTECTED;
-        }
-        boolean writes = opcode != Opcode.READ && opcode != Opcode.COMPARE;
-        Reservations reservations = channel.volume().reservations();
-        return reservations.current().allows(controller.registrant, writes) || !reservations.isFresh()
-                ? Status.SUCCESS
-                : Status.RESERVATION_CONFLICT;
-    }
-
-    /** A host that has been made read-only may still give up what it holds. */
-    private static boolean fencesNobody(NvmeCommand command, int opcode) {
+    /**
+     * Returns whether a reservation command is one that a read-only host may send. These commands fence no other host,
+     * and a host that has been made read-only must still be able to release its reservation.
+     */
+    private static boolean isReportOrRelease(NvmeCommand command, int opcode) {
         return opcode == Opcode.RESERVATION_REPORT
                 || (opcode == Opcode.RESERVATION_RELEASE
-                        && (command.dword(10) & Reservation.ACTION) == Reservation.RELEASE);
-    }
-
-    private static int checkData(
-            NvmeCommand command, int opcode, VolumeChannel channel, int sglStatus, long sglLength) {
-        long needed = switch (opcode) {
-            case Opcode.READ, Opcode.WRITE, Opcode.COMPARE -> (long) command.blocks() << channel.blockShift();
-            case Opcode.DATASET_MANAGEMENT -> (long) command.ranges() * LbaRanges.DSM_LENGTH;
-            case Opcode.COPY -> (long) command.ranges() * LbaRanges.COPY_LENGTH;
-            case Opcode.RESERVATION_REGISTER, Opcode.RESERVATION_ACQUIRE -> 2 * Reservation.KEY_LENGTH;
-            case Opcode.RESERVATION_RELEASE -> Reservation.KEY_LENGTH;
-            case Opcode.RESERVATION_REPORT -> (Integer.toUnsignedLong(command.dword(10)) + 1) * Integer.BYTES;
-            default -> 0;
-        };
-        long most = switch (opcode) {
-            // Linux describes a whole page for a list, however short that is.
-            case Opcode.DATASET_MANAGEMENT, Opcode.COPY -> Memory.PAGE;
-            // Linux up to 6.12 sends two keys with every reservation command.
-            case Opcode.RESERVATION_RELEASE -> 2 * Reservation.KEY_LENGTH;
-            default -> needed;
-        };
-        if (needed == 0) {
-            return Status.SUCCESS;
-        } else if (!Sqe.usesSgl(Memory.ALL, command.sqe)
-                || needed > Limits.MAX_TRANSFER
-                || (opcode == Opcode.COPY && (command.dword(12) & LbaRanges.COPY_FORMAT) != 0)) {
-            return Status.INVALID_FIELD;
-        } else if (opcode == Opcode.COPY && command.ranges() > MAX_COPY_RANGES) {
-            return Status.SIZE_LIMIT_EXCEEDED;
-        } else if (sglStatus != Status.SUCCESS) {
-            return sglStatus;
-        } else if (sglLength < needed || sglLength > most) {
-            return Status.DATA_SGL_LENGTH_INVALID;
-        }
-        command.expectData(NvmeQueue.direction(command.sqe), (int) sglLength);
-        return Status.SUCCESS;
-    }
-
-    static void execute(NvmeCommand command, VolumeChannel channel) {
-        VolumeIo io = command.io().on(channel, command.queue().registrant());
-        long offset = command.slba() << channel.blockShift();
-        switch (command.opcode()) {
-            case Opcode.READ ->
-                io.read(offset, command.length(), command.data(), command.forcesUnitAccess(), command.allowsZeroCopy());
-            case Opcode.WRITE -> io.write(offset, command.length(), command.data(), command.forcesUnitAccess());
-            case Opcode.COMPARE -> io.compare(offset, command.length(), command.data());
-            case Opcode.FLUSH -> io.flush();
-            case Opcode.WRITE_ZEROES ->
-                io.zero(
-                        offset,
-                        (long) command.blocks() << channel.blockShift(),
-                        (command.dword(12) & Sqe.DEALLOCATE) != 0,
-                        command.forcesUnitAccess());
-            default -> RangeCommands.start(command, channel);
-        }
-    }
-
-    static void onOutcome(NvmeCommand command, VolumeChannel channel, Outcome outcome) {
-        int opcode = command.opcode();
-        if (outcome == Outcome.OK && (opcode == Opcode.DATASET_MANAGEMENT || opcode == Opcode.COPY)) {
-            RangeCommands.onRangeDone(command, channel);
-            return;
-        }
-        if (outcome == Outcome.OK || outcome == Outcome.MISCOMPARE) {
-            count(command, channel);
-        }
-        command.complete(status(outcome));
-    }
-
-    /** SMART counts a Compare as a read, and neither zeroing nor discarding as a write. */
-    static void count(NvmeCommand command, VolumeChannel channel) {
-        if (command.length() > 0) {
-            boolean write = command.opcode() == Opcode.WRITE;
-            channel.count(write ? VolumeChannel.Statistic.WRITES : VolumeChannel.Statistic.READS, 1);
-            channel.count(
-                    write ? VolumeChannel.Statistic.BYTES_WRITTEN : VolumeChannel.Statistic.BYTES_READ,
-                    command.length());
-        }
-    }
-
-    static int status(Outcome outcome) {
-        return switch (outcome) {
-            case OK -> Status.SUCCESS;
-            case MISCOMPARE -> Status.COMPARE_FAILURE;
-            case CONFLICT -> Status.RESERVATION_CONFLICT;
-            case CANCELLED -> Status.ABORT_REQUESTED;
-            case GONE -> Status.NAMESPACE_NOT_READY; // a retry finds out whether it is back or gone for good
-            case ELSEWHERE -> Status.ANA_INACCESSIBLE;
-            case PATH_CHANGED -> Status.ANA_TRANSITION;
-            case NO_SPACE -> Status.CAPACITY_EXCEEDED;
-            case READ_ERROR -> Status.UNRECOVERED_READ_ERROR;
-            case WRITE_ERROR -> Status.WRITE_FAULT;
-            case READ_ONLY -> Status.NAMESPACE_WRITE_PROTECTED;
-            case TRY_AGAIN -> Status.INTERNAL_ERROR;
-        };
+                        && Reservation.action(Memory.ALL, command.sqeAddress()) == Reservation.RELEASE);
     }
 }

@@ -6,9 +6,9 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.admission.InflightLimit;
 import io.blockwire.target.admission.RateLimit;
 import io.blockwire.target.core.Command;
-import io.blockwire.target.core.VolumeCommand;
 import io.blockwire.target.telemetry.LatencyHistogram;
 import io.blockwire.target.volume.Outcome;
+import io.blockwire.wire.nvme.LbaRanges;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
@@ -16,64 +16,59 @@ import java.lang.foreign.MemorySegment;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
-/** One NVMe command, from its capsule to its completion. */
-public final class NvmeCommand extends VolumeCommand {
-
+/**
+ * One NVMe command, from its submission queue entry (SQE) to its completion (NVMe 1.4, "Submission Queue Entry -
+ * Command Format" and "Completion Queue Entry"). It holds the command's status, and passes each step to the class that
+ * implements the command. A transport's request owns one and reuses it. It belongs to its queue's poller, except while
+ * the conductor executes it.
+ */
+public final class NvmeCommand extends FusedCommands.FusableCommand {
+    private final RangeCommands rangeCommands = new RangeCommands(this);
     private @Nullable NvmeQueue queue;
+    private long sqeAddress;
     private int opcode;
-    long sqe;
-    int status;
-    long result;
 
-    private boolean silent;
+    /** The SQE's FUSE field, which is {@link Sqe#NOT_FUSED} for most commands. */
+    private int fuse;
 
-    /** Of a command with a list: the range that it is at, and the block that this is copied to. */
-    int range;
+    private int status;
 
-    long destination;
+    /** The command-specific value in dwords 0 and 1 of the completion. */
+    private long result;
 
-    /** Of a fused command: which one it is, the other one, and whether it has its data and waits for that. */
-    int fuse;
+    private boolean completionSuppressed;
 
-    @Nullable
-    NvmeCommand partner;
-
-    boolean parked;
-
-    /** Of a preempt: it completes only once the writes from before it have ended. */
-    private boolean fences;
+    /** Whether the command is a preempt that completes only after the volume's earlier reads and writes have ended. */
+    private boolean awaitsBarrier;
 
     public NvmeCommand(Command.Owner owner) {
         super(owner);
     }
 
     /**
-     * Validates the command at {@code sqeAddress}, which stays in place until its response is built.
+     * Loads and validates the command whose SQE is at {@code address}. The SQE must stay in place until the completion
+     * has been built.
      *
-     * @param sglStatus the transport's verdict on the command's SGL
+     * @param sglStatus the status from the transport's parsing of the command's SGL
      * @param sglLength the bytes that the SGL describes
      */
-    public void prepare(NvmeQueue on, long sqeAddress, int sglStatus, long sglLength) {
-        queue = on;
-        sqe = sqeAddress;
-        fuse = Sqe.fuse(Memory.ALL, sqe);
-        opcode = Sqe.opcode(Memory.ALL, sqe);
+    public void prepare(NvmeQueue receivedOn, long address, int sglStatus, long sglLength) {
+        queue = receivedOn;
+        sqeAddress = address;
+        fuse = Sqe.fuse(Memory.ALL, address);
+        opcode = Sqe.opcode(Memory.ALL, address);
         result = 0;
-        silent = false;
+        completionSuppressed = false;
+        awaitsBarrier = false;
         reset();
-        fences = false;
-
-        partner = null;
+        clearFusedPartner();
         expect(Direction.NONE, 0);
-        status = on.admit(this, sglStatus, sglLength);
+        status = receivedOn.receive(this, sglStatus, sglLength);
     }
 
+    /** Sets the direction and the length in bytes of the command's data, during validation. */
     void expectData(Direction direction, int length) {
         expect(direction, length);
-    }
-
-    NvmeQueue queue() {
-        return requireNonNull(queue);
     }
 
     @Override
@@ -86,17 +81,20 @@ public final class NvmeCommand extends VolumeCommand {
         return !hasChannel();
     }
 
-    /** Half of a fused pair must not wait for room that the other half takes up, nor a preempt for its victim. */
+    /**
+     * Exempts fused and reservation commands from the limit. A fused command must not wait for the capacity that its
+     * partner holds, and a preempt must not wait behind the commands that it is going to abort.
+     */
     @Override
     public @Nullable InflightLimit inflightLimit() {
-        return !hasChannel() || fuse != 0 || NvmCommands.isReservation(opcode())
+        return !hasChannel() || isFused() || NvmCommands.isReservation(opcode)
                 ? null
                 : channel().inflightLimit();
     }
 
     @Override
     public @Nullable RateLimit rateLimit() {
-        return !hasChannel() || NvmCommands.isReservation(opcode())
+        return !hasChannel() || NvmCommands.isReservation(opcode)
                 ? null
                 : channel().volume().rateLimit();
     }
@@ -119,9 +117,9 @@ public final class NvmeCommand extends VolumeCommand {
             done();
         } else if (!hasChannel()) {
             queue().sendToConductor(this);
-        } else if (fuse != 0) {
+        } else if (isFused()) {
             FusedCommands.execute(this, channel());
-        } else if (NvmCommands.isReservation(opcode())) {
+        } else if (NvmCommands.isReservation(opcode)) {
             queue().sendToConductor(this);
         } else {
             NvmCommands.execute(this, channel());
@@ -130,102 +128,136 @@ public final class NvmeCommand extends VolumeCommand {
 
     @Override
     protected void onOutcome(Outcome outcome) {
-        if (fences) {
+        if (awaitsBarrier) {
             done();
-        } else if (fuse != 0) {
+        } else if (isFused()) {
             FusedCommands.onOutcome(this, channel(), outcome);
         } else {
             NvmCommands.onOutcome(this, channel(), outcome);
         }
     }
 
-    /** Ends it on its poller. */
+    /** Ends an executing command, and returns it to its transport. Call it on the poller. */
     void complete(int finalStatus) {
         status = finalStatus;
         done();
     }
 
-    @Override
-    public boolean awaitsFusedPartner() {
-        return parked;
+    /** As {@link #complete(int)}, with a command-specific result. */
+    void complete(int finalStatus, long finalResult) {
+        result = finalResult;
+        complete(finalStatus);
+    }
+
+    /** Fails a command that has not started executing. It is answered once it has left admission or has its data. */
+    void failBeforeExecution(int errorStatus) {
+        status = errorStatus;
     }
 
     @Override
     public void abort() {
-        status = Status.ABORT_REQUESTED;
-        queue().onAnswered(this);
+        failBeforeExecution(Status.ABORT_REQUESTED);
+        queue().onCommandEnded(this);
     }
 
+    /** Cancels the command's work on the poller. A command that is waiting for the conductor cannot be withdrawn. */
     @Override
     public void cancel() {
         markCancelled();
-        if (parked) {
+        if (awaitsFusedPartner()) {
             queue().fusedCommands.cancel(this);
-        } else if (!fences) {
+        } else if (!awaitsBarrier) {
             io().cancel();
         }
     }
 
-    /** Whether the command was aborted in a way that the host must get no completion for. */
+    /** Returns whether the host must get no completion, because its controller was reset or its queue is closing. */
     public boolean isSilent() {
-        return silent;
+        return completionSuppressed;
     }
 
-    /** Whether its data goes to the host. A failed command's never does: the buffer may hold anyone's bytes. */
+    /**
+     * Returns whether data is sent to the host. A failed command sends none, because its buffers may still hold another
+     * host's data.
+     */
     public boolean returnsData() {
         return direction() == Direction.TO_HOST && !failed();
     }
 
+    /** Writes the completion queue entry at {@code address}, and adds a failure to the controller's error log. */
     public void putCompletion(long address) {
         if (failed()) {
-            queue().logFailure(this);
+            queue().logFailure(this, status);
         }
         queue().putCompletion(address, result, cid(), status);
     }
 
-    /** Whether its data is only ever read by its poller, so that it needs no alignment and can be moved meanwhile. */
+    /**
+     * Returns whether this is a Write to a store in memory. Only the poller reads such a command's data, so the data
+     * needs no alignment and may be moved while the command waits.
+     */
     public boolean isWriteToMemory() {
         return hasChannel()
-                && opcode() == Opcode.WRITE
+                && opcode == Opcode.WRITE
                 && channel().volume().store().isInMemory();
     }
 
-    /** Whether its completion would tell the host nothing but that it succeeded. */
+    /** Returns whether the completion would carry only success, with no result and no SQ head pointer. */
     public boolean hasPlainCompletion() {
         return !failed() && result == 0 && !queue().hasFlowControl();
+    }
+
+    NvmeQueue queue() {
+        return requireNonNull(queue);
+    }
+
+    RangeCommands rangeCommands() {
+        return rangeCommands;
+    }
+
+    long sqeAddress() {
+        return sqeAddress;
     }
 
     int opcode() {
         return opcode;
     }
 
+    int fuse() {
+        return fuse;
+    }
+
+    boolean isFused() {
+        return fuse != Sqe.NOT_FUSED;
+    }
+
     int cid() {
-        return Sqe.cid(Memory.ALL, sqe);
+        return Sqe.cid(Memory.ALL, sqeAddress);
     }
 
     int nsid() {
-        return Sqe.nsid(Memory.ALL, sqe);
-    }
-
-    int dword(int index) {
-        return Sqe.dword(Memory.ALL, sqe, index);
+        return Sqe.nsid(Memory.ALL, sqeAddress);
     }
 
     long slba() {
-        return Sqe.slba(Memory.ALL, sqe);
+        return Sqe.slba(Memory.ALL, sqeAddress);
     }
 
     int blocks() {
-        return Sqe.blocks(Memory.ALL, sqe);
+        return Sqe.blocks(Memory.ALL, sqeAddress);
     }
 
-    /** How many ranges the list of a Copy or Dataset Management has. */
-    int ranges() {
-        return (dword(opcode() == Opcode.COPY ? 12 : 10) & 0xFF) + 1;
+    /** Returns the number of ranges of a Copy or Dataset Management command, counting from 1. */
+    int rangeCount() {
+        int nr = opcode == Opcode.COPY
+                ? LbaRanges.copyNr(Memory.ALL, sqeAddress)
+                : LbaRanges.dsmNr(Memory.ALL, sqeAddress);
+        return nr + 1;
     }
 
-    boolean forcesUnitAccess() {
-        return (dword(12) & Sqe.FUA) != 0;
+    /** Returns whether the command has the Force Unit Access bit. */
+    boolean fua() {
+        return Sqe.fua(Memory.ALL, sqeAddress);
     }
 
     @Override
@@ -240,27 +272,28 @@ public final class NvmeCommand extends VolumeCommand {
 
     @Override
     protected void resumeOnPoller() {
-        queue().onAnswered(this);
-        queue().onControlCommandDone(this);
-        if (fences) {
+        queue().onCommandEnded(this);
+        queue().onReturnedFromConductor(this);
+        if (awaitsBarrier) {
             io().on(channel(), null).barrier();
         } else {
             done();
         }
     }
 
-    // The rest is for the control plane.
+    // The remaining methods run on the conductor.
 
     @Override
     protected void executeOnConductor() {
         queue().service.execute(this);
     }
 
-    MemorySegment entry() {
-        return Memory.view(sqe, Sqe.LENGTH);
+    /** Returns a view of the SQE. It allocates, so pollers use {@link #sqeAddress} instead. */
+    MemorySegment sqe() {
+        return Memory.view(sqeAddress, Sqe.LENGTH);
     }
 
-    /** Hands the command back to its poller. */
+    /** Takes the reply's status, result and data, and returns the command to its poller. */
     void finish(Reply reply) {
         status = reply.status();
         result = reply.result();
@@ -275,12 +308,13 @@ public final class NvmeCommand extends VolumeCommand {
 
     /** As {@link #finish}, for a preempt. The host gets the reply only when the volume's earlier writes have ended. */
     void finishAfterBarrier(Reply reply) {
-        fences = true;
+        awaitsBarrier = true;
         finish(reply);
     }
 
-    void abortSilently() {
-        silent = true;
+    /** Returns the command to its poller, which releases it without answering the host. */
+    void finishWithoutCompletion() {
+        completionSuppressed = true;
         finish(Reply.error(Status.INTERNAL_ERROR));
     }
 }

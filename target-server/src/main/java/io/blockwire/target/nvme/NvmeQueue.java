@@ -19,17 +19,23 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** A submission and completion queue pair, as its poller sees it. */
+/**
+ * A submission queue with its completion queue, which on a fabric is one connection (NVMe-oF 1.1, "Connect Command and
+ * Response"). It decides which commands the queue's state allows, and keeps the SQ head pointer. The connection's
+ * poller owns it, except for the binding and the two volatile flags, which the conductor writes.
+ */
 public final class NvmeQueue {
     private enum State {
+        /** No Connect has succeeded, and none is in progress. */
         NEW,
         CONNECTING,
+        /** Connect has succeeded, and the host must authenticate before it sends any other command. */
         AUTHENTICATING,
         ADMIN,
         IO
     }
 
-    /** What a Connect settled. */
+    /** The result of a successful Connect: the queue's controller, its parameters and its authentication state. */
     record Binding(Controller controller, Connect connect, Authentication authentication) {
         int qid() {
             return connect.qid();
@@ -38,46 +44,47 @@ public final class NvmeQueue {
 
     final NvmeService service;
     final ConnectionHandle connection;
-    final QueueAllocator room;
+    final QueueAllocator allocator;
     final Executor pollerExecutor;
-    final int poller;
-
-    /** Set by the control plane while it has the Connect, and read by the poller once it has that back. */
-    @Nullable
-    Binding binding;
-
-    /** Whether its host has proved itself, or need not. */
-    volatile boolean admitted;
-
-    volatile boolean closing;
-
-    private State state = State.NEW;
-    private @Nullable Controller controller;
     final FusedCommands fusedCommands = new FusedCommands();
+    private final int poller;
 
-    // The commands of an admin queue, and the reservation commands of an I/O queue, on their way to the conductor.
+    /** The commands of an admin queue that are at the conductor, or waiting to go there. */
     private final ControlQueue adminCommands = new ControlQueue(Limits.ADMIN_QUEUE_DEPTH);
+
+    /** The reservation commands of an I/O queue, which go to the conductor one at a time. */
     private final ControlQueue reservationCommands = new ControlQueue(1);
 
-    /** No host sends two commands of authentication at once. */
-    private @Nullable NvmeCommand authenticating;
+    /** The conductor sets this while it executes the Connect. The poller reads it after that command has returned. */
+    private @Nullable Binding binding;
+
+    private volatile boolean admitted;
+    private volatile boolean closing;
+    private State state = State.NEW;
+    private @Nullable Controller controller;
+
+    /** The authentication command in progress, or null. No host sends two at once, so a second one is refused. */
+    private @Nullable NvmeCommand authCommand;
 
     private int qid;
-    /** 0 until connected. */
+
+    /** The number of entries in the submission queue, or 0 until Connect has succeeded. */
     private int size;
 
+    /** The SQ head pointer (SQHD) that completions report. */
     private int head;
+
     private boolean flowControl = true;
 
-    NvmeQueue(NvmeService service, ConnectionHandle connection, QueueAllocator room) {
+    NvmeQueue(NvmeService service, ConnectionHandle connection, QueueAllocator allocator) {
         this.service = service;
         this.connection = connection;
-        this.room = room;
+        this.allocator = allocator;
         pollerExecutor = connection.pollerExecutor();
         poller = connection.poller();
     }
 
-    /** The direction that a command's opcode gives its data. */
+    /** Returns the data direction that the opcode, or the Fabrics command type, of the SQE at that address implies. */
     public static Command.Direction direction(long sqe) {
         int opcode = Sqe.opcode(Memory.ALL, sqe);
         return switch ((opcode == Opcode.FABRICS ? Sqe.fctype(Memory.ALL, sqe) : opcode) & Opcode.DIRECTION_MASK) {
@@ -87,6 +94,7 @@ public final class NvmeQueue {
         };
     }
 
+    /** Writes a completion queue entry at {@code address}, with this queue's id and SQ head pointer. */
     public void putCompletion(long address, long result, int cid, int status) {
         Cqe.put(Memory.ALL, address, result, flowControl ? head : Cqe.NO_SQHD, qid, cid, status);
     }
@@ -95,32 +103,39 @@ public final class NvmeQueue {
         return flowControl;
     }
 
-    /** Consumes an entry. Returns the status that the command has so far. */
-    int admit(NvmeCommand command, int sglStatus, long sglLength) {
+    /** Advances the SQ head pointer past a new command, and validates the command. Returns its error or success. */
+    int receive(NvmeCommand command, int sglStatus, long sglLength) {
         if (size > 0 && ++head == size) {
             head = 0;
         }
-        boolean fabrics = Sqe.opcode(Memory.ALL, command.sqe) == Opcode.FABRICS;
-        if (AuthCommand.matches(Memory.ALL, command.sqe) && controller != null) {
-            int status = admitAuthentication(command, sglStatus, sglLength);
-            return state == State.IO ? fusedCommands.admit(command, status) : status;
+        long sqe = command.sqeAddress();
+        if (AuthCommand.matches(Memory.ALL, sqe) && controller != null) {
+            int status = validateAuthCommand(command, sglStatus, sglLength);
+            return state == State.IO ? fusedCommands.pair(command, status) : status;
         } else if (state == State.AUTHENTICATING) {
             return Status.AUTHENTICATION_REQUIRED;
         } else if (state == State.IO) {
-            int status = isConnect(command)
+            int status = Connect.matches(Memory.ALL, sqe)
                     ? Status.COMMAND_SEQUENCE_ERROR
-                    : NvmCommands.prepare(command, requireNonNull(controller), poller, sglStatus, sglLength);
-            return fusedCommands.admit(command, status);
-        } else if (command.fuse != 0) {
+                    : NvmCommands.validate(command, requireNonNull(controller), poller, sglStatus, sglLength);
+            return fusedCommands.pair(command, status);
+        }
+        return validateConnectOrAdmin(command, sglStatus, sglLength);
+    }
+
+    /** Checks the order and the SGL of a command on a new queue or an admin queue. The conductor checks its fields. */
+    private int validateConnectOrAdmin(NvmeCommand command, int sglStatus, long sglLength) {
+        long sqe = command.sqeAddress();
+        if (command.isFused()) {
             return Status.INVALID_FIELD;
         }
-        if (isConnect(command) ? state != State.NEW : state == State.NEW || state == State.CONNECTING) {
+        if (Connect.matches(Memory.ALL, sqe) ? state != State.NEW : state == State.NEW || state == State.CONNECTING) {
             return Status.COMMAND_SEQUENCE_ERROR;
         }
 
-        Command.Direction direction = direction(command.sqe);
+        Command.Direction direction = direction(sqe);
         if (direction != Command.Direction.NONE) {
-            if (!fabrics && sglLength > 0 && !Sqe.usesSgl(Memory.ALL, command.sqe)) {
+            if (command.opcode() != Opcode.FABRICS && sglLength > 0 && !Sqe.usesSgl(Memory.ALL, sqe)) {
                 return Status.INVALID_FIELD;
             } else if (sglStatus != Status.SUCCESS) {
                 return sglStatus;
@@ -137,57 +152,52 @@ public final class NvmeQueue {
         return Status.SUCCESS;
     }
 
-    private int admitAuthentication(NvmeCommand command, int sglStatus, long sglLength) {
-        if (authenticating != null) {
+    private int validateAuthCommand(NvmeCommand command, int sglStatus, long sglLength) {
+        if (authCommand != null) {
             return Status.COMMAND_SEQUENCE_ERROR;
         } else if (sglStatus != Status.SUCCESS) {
             return sglStatus;
-        } else if (command.fuse != 0 || sglLength > Limits.AUTH_MESSAGE) {
+        } else if (command.isFused() || sglLength > Limits.AUTH_MESSAGE) {
             return Status.INVALID_FIELD;
         }
-        authenticating = command;
-        command.expectData(direction(command.sqe), (int) sglLength);
+        authCommand = command;
+        command.expectData(direction(command.sqeAddress()), (int) sglLength);
         return Status.SUCCESS;
     }
 
-    /** It may have been aborted before it reached the control plane. */
-    void onAnswered(NvmeCommand command) {
-        authenticating = command.equals(authenticating) ? null : authenticating;
+    /**
+     * Allows the next authentication command if this command was the one in progress. It is called when a command
+     * returns from the conductor, and when a command is aborted before it gets there.
+     */
+    void onCommandEnded(NvmeCommand command) {
+        authCommand = command.equals(authCommand) ? null : authCommand;
     }
 
+    /** Returns the name by which reservations identify this queue's host. */
     String registrant() {
         return requireNonNull(controller).registrant;
     }
 
-    void logFailure(NvmeCommand command) {
+    /** Adds a failed command to the controller's error log, unless the queue has yet to connect or authenticate. */
+    void logFailure(NvmeCommand command, int status) {
         if (controller != null && state != State.AUTHENTICATING) {
             int opcode = command.opcode();
             long lba = state == State.IO && NvmCommands.hasLba(opcode) ? command.slba() : 0;
-            controller.errors.add(
-                    qid, command.cid(), command.status, opcode == Opcode.FABRICS ? 0 : command.nsid(), lba);
+            controller.errorLog.add(qid, command.cid(), status, opcode == Opcode.FABRICS ? 0 : command.nsid(), lba);
         }
     }
 
-    /** For the control plane. */
-    void abort(Predicate<NvmeCommand> which, Consumer<Boolean> then) {
-        connection.abort(select(which).which(), then);
-    }
-
-    /** Of a fused pair, only a half that waits for the other can be aborted. */
-    ReservationCoordinator.Selection select(Predicate<NvmeCommand> which) {
-        return new ReservationCoordinator.Selection(
-                connection,
-                command -> command instanceof NvmeCommand nvme && (nvme.fuse == 0 || nvme.parked) && which.test(nvme));
-    }
-
-    /** Whether it was a Keep Alive, and needs nothing more. */
+    /** Executes a Keep Alive command on the poller. Returns false if the command must go to the conductor instead. */
     boolean tryKeepAlive(NvmeCommand command) {
         return state == State.ADMIN
                 && command.opcode() == Opcode.KEEP_ALIVE
                 && requireNonNull(controller).tryKeepAlive();
     }
 
-    /** An I/O queue's authentication commands come one at a time, and must not wait behind a reservation command. */
+    /**
+     * Sends a command to the conductor, now or after earlier commands. An I/O queue's authentication command is sent at
+     * once: there is only one at a time, and it must not wait behind a reservation command.
+     */
     void sendToConductor(NvmeCommand command) {
         if (qid == 0) {
             adminCommands.submit(command.controlEntry());
@@ -198,7 +208,8 @@ public final class NvmeQueue {
         }
     }
 
-    void onControlCommandDone(NvmeCommand command) {
+    /** Sends the next waiting command to the conductor, and applies the result of a Connect or an authentication. */
+    void onReturnedFromConductor(NvmeCommand command) {
         command.controlEntry().finish();
         if (state == State.CONNECTING && (command.failed() || binding == null)) {
             state = State.NEW;
@@ -215,8 +226,55 @@ public final class NvmeQueue {
         }
     }
 
-    static boolean isConnect(NvmeCommand command) {
-        return Sqe.opcode(Memory.ALL, command.sqe) == Opcode.FABRICS
-                && Sqe.fctype(Memory.ALL, command.sqe) == Opcode.FCTYPE_CONNECT;
+    // The remaining methods run on the conductor.
+
+    /** Returns the result of the queue's Connect, or null if no Connect has succeeded. */
+    @Nullable
+    Binding binding() {
+        return binding;
+    }
+
+    /** Binds the queue to a controller, as the last step of a successful Connect. */
+    void bind(Controller newController, Connect connect, Authentication authentication) {
+        binding = new Binding(newController, connect, authentication);
+    }
+
+    /** Returns whether the queue may be used: its host has authenticated, or does not have to. */
+    boolean isAdmitted() {
+        return admitted;
+    }
+
+    /** Reports the host's identity to the connection, and allows commands other than authentication. */
+    void admit(Connect connect, int cntlid) {
+        connection.onConnected(new ConnectionHandle.Identity(
+                connect.hostnqn(), connect.subnqn(), cntlid, connect.qid(), connect.sqsize() + 1));
+        admitted = true;
+    }
+
+    /** Returns whether the connection has begun to close. Any thread may call it. */
+    boolean isClosing() {
+        return closing;
+    }
+
+    /** Records that the connection has begun to close. The conductor executes none of its commands after this. */
+    void onClosing() {
+        closing = true;
+        if (binding != null) {
+            binding.authentication.onClosing();
+        }
+    }
+
+    /** Aborts the matching commands on the poller. {@code then} is told whether any command has ended as a result. */
+    void abort(Predicate<NvmeCommand> which, Consumer<Boolean> then) {
+        connection.abort(selectAbortable(which).which(), then);
+    }
+
+    /** Selects the matching commands for an abort. A fused command is selected only while it waits for its partner. */
+    ReservationCoordinator.Selection selectAbortable(Predicate<NvmeCommand> which) {
+        return new ReservationCoordinator.Selection(
+                connection,
+                command -> command instanceof NvmeCommand nvme
+                        && (!nvme.isFused() || nvme.awaitsFusedPartner())
+                        && which.test(nvme));
     }
 }

@@ -18,22 +18,27 @@ import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 
-/** The core's control plane: the subsystems, and the way in for transports. All of it runs on one thread. */
+/**
+ * The entry point of the NVMe core. It creates the queues that transports use, dispatches every command that comes to
+ * the conductor, and applies configuration changes to the subsystems. The conductor owns it.
+ */
 public final class NvmeService implements CommandCore {
     final Executor conductor;
     final AuthExecutor authExecutor;
     final ReservationCoordinator reservationCoordinator;
-
     final HostRegistry hostRegistry;
 
     private final SubsystemRegistry subsystems;
     private final Capabilities capabilities;
+
+    /** The controllers of all subsystems whose admin queue has been admitted. */
     private final Set<Controller> controllers = new LinkedHashSet<>();
+
     private final Consumer<String> log;
     private final FabricsCommands fabrics;
     private final AdminCommands admin;
 
-    /** It has only the discovery service until it is {@link #update updated}. */
+    /** Creates a service that has only the discovery subsystem until the first {@link #update}. */
     public NvmeService(int queueDepth, CoreContext context) {
         conductor = context.conductor();
         authExecutor = new AuthExecutor(context.authExecutor(), conductor);
@@ -45,27 +50,26 @@ public final class NvmeService implements CommandCore {
         fabrics = new FabricsCommands(subsystems, capabilities, context, controllers::add);
         admin = new AdminCommands(capabilities, new LogPages(subsystems, context.clock()));
         reservationCoordinator.add(
-                (nqn, nsid, notices) -> ReservationCommands.tell(subsystems.find(nqn), nsid, notices));
+                (nqn, nsid, notices) -> ReservationCommands.notifyHosts(subsystems.find(nqn), nsid, notices));
     }
 
     public int queueDepth() {
         return capabilities.queueDepth();
     }
 
-    /** The I/O queues that one controller may have. */
+    /** Returns the most I/O queues that one controller may have. */
     public int ioQueues() {
         return capabilities.ioQueues();
     }
 
-    /** Serves this from now on. Hosts that it does not concern notice nothing. */
+    /** Applies the exports and ports. A host that connected without authenticating, and now must, is disconnected. */
     @Override
     public void update(ExportTable exportTable, List<Port> ports) {
         subsystems.update(exportTable, ports);
-        subsystems.end(
-                controller -> !controller.authenticates && hostRegistry.credentialsOf(controller.hostNqn) != null);
+        subsystems.endControllers(controller ->
+                !controller.requiresAuthentication && hostRegistry.credentialsOf(controller.hostNqn) != null);
     }
 
-    /** The port's state has changed. */
     @Override
     public void onPathChange(Port port) {
         controllers.stream()
@@ -73,7 +77,6 @@ public final class NvmeService implements CommandCore {
                 .forEach(controller -> controller.events.onAnaChange());
     }
 
-    /** The state of one of the export's volumes has changed. */
     @Override
     public void onPathChange(String nqn, int number) {
         controllersOf(nqn).forEach(controller -> controller.events.onAnaChange());
@@ -86,7 +89,7 @@ public final class NvmeService implements CommandCore {
 
     private List<Controller> controllersOf(String nqn) {
         Subsystem subsystem = subsystems.find(nqn);
-        return subsystem == null ? List.of() : List.copyOf(subsystem.controllers.values());
+        return subsystem == null ? List.of() : List.copyOf(subsystem.controllers());
     }
 
     @Override
@@ -97,9 +100,9 @@ public final class NvmeService implements CommandCore {
                 .toList();
     }
 
-    /** A queue that awaits its Connect. */
-    public NvmeQueue newQueue(ConnectionHandle connection, QueueAllocator room) {
-        NvmeQueue queue = new NvmeQueue(this, connection, room);
+    /** Creates the queue of a new connection. Its first command must be Connect. */
+    public NvmeQueue newQueue(ConnectionHandle connection, QueueAllocator allocator) {
+        NvmeQueue queue = new NvmeQueue(this, connection, allocator);
         connection.setListener(new ConnectionHandle.Listener() {
             @Override
             public void onClosing() {
@@ -108,61 +111,64 @@ public final class NvmeService implements CommandCore {
 
             @Override
             public void onTick(long nowNs) {
-                if (queue.binding != null) {
-                    queue.binding.authentication().tick();
+                NvmeQueue.Binding binding = queue.binding();
+                if (binding != null) {
+                    binding.authentication().tick();
                 }
             }
 
             @Override
             public void onClosed() {
-                if (queue.binding != null) {
-                    queue.binding.controller().onIoQueueClosed(queue);
+                NvmeQueue.Binding binding = queue.binding();
+                if (binding != null) {
+                    binding.controller().onIoQueueClosed(queue);
                 }
             }
         });
         return queue;
     }
 
+    /** Executes a Fabrics, admin or reservation command that a poller has validated and sent to the conductor. */
     void execute(NvmeCommand command) {
         NvmeQueue queue = command.queue();
-        if (queue.closing) {
-            command.abortSilently();
-        } else if (queue.binding == null) {
+        NvmeQueue.Binding binding = queue.binding();
+        if (queue.isClosing()) {
+            command.finishWithoutCompletion();
+        } else if (binding == null) {
             command.finish(fabrics.connect(command));
-        } else if (AuthCommand.matches(Memory.ALL, command.sqe)) {
-            queue.binding.authentication().execute(command);
-        } else if (queue.binding.qid() != 0) {
-            ReservationCommands.execute(command, queue.binding.controller());
+        } else if (AuthCommand.matches(Memory.ALL, command.sqeAddress())) {
+            binding.authentication().execute(command);
+        } else if (binding.qid() != 0) {
+            ReservationCommands.execute(command, binding.controller());
         } else if (command.opcode() == Opcode.FABRICS) {
-            command.finish(fabrics.property(command, queue.binding.controller()));
+            command.finish(fabrics.property(command, binding.controller()));
         } else {
-            admin.execute(command, queue.binding.controller());
+            admin.execute(command, binding.controller());
         }
     }
 
     private void onQueueClosing(NvmeQueue queue) {
-        queue.closing = true;
-        if (queue.binding == null) {
+        queue.onClosing();
+        NvmeQueue.Binding binding = queue.binding();
+        if (binding == null) {
             return;
         }
-        Controller controller = queue.binding.controller();
-        queue.binding.authentication().onClosing();
-        if (queue.binding.qid() != 0) {
-            controller.onIoQueueClosing(queue.binding.qid(), queue);
+        Controller controller = binding.controller();
+        if (binding.qid() != 0) {
+            controller.onIoQueueClosing(binding.qid(), queue);
             return;
         }
         controllers.remove(controller);
         queue.connection.traceController("has ended");
         controller.onAdminQueueClosing();
-        if (queue.admitted && !controller.subsystem.isDiscovery()) {
+        if (queue.isAdmitted() && !controller.subsystem.isDiscovery()) {
             log.accept(controller + " has ended");
         }
     }
 
-    /** Call it ten times a second. */
     @Override
     public void tick() {
-        controllers.forEach(Controller::showSuccessors);
+        controllers.forEach(Controller::unhideNamespaces);
         List.copyOf(controllers).forEach(Controller::checkKeepAlive);
     }
 }

@@ -1,13 +1,13 @@
 package io.blockwire.target.nvme;
 
-/** What a transport can do for a queue that sends its Connect. */
+/** A transport's limits and resources for one queue. The conductor calls it while it connects and admits the queue. */
 public interface QueueAllocator {
-    /** Whether a Connect's queue id agrees with what the transport was told. */
+    /** Returns whether the Connect command's queue id matches the id in the transport's own handshake, if any. */
     boolean allowsQid(int qid);
 
-    /** The most commands that the transport can hold for this queue. */
+    /** Returns the most commands that the transport can hold for this queue. */
     int maxDepth();
 
-    /** Sets aside what a queue of that depth needs, as the last step of a Connect. False if it cannot. */
+    /** Reserves the memory for a queue of that depth, after every other check has passed. Returns false on failure. */
     boolean reserve(int qid, int depth);
 }

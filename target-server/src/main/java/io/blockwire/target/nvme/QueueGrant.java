@@ -4,67 +4,73 @@ import io.blockwire.target.core.ConnectionHandle;
 import io.blockwire.target.core.HostRegistry;
 
 /**
- * The Number of Queues feature of one controller (NVMe 1.4, 5.21.1.7). A host is offered only the I/O queues that fit,
- * and room is held for those that it has not connected yet, since Linux gives up a controller if one is refused. It
- * belongs to the control plane.
+ * The Number of Queues feature of one controller (NVMe 1.4, 5.21.1.7). A host is granted only as many I/O queues as the
+ * target has capacity for. The queues that the host has not connected yet are reserved, because Linux abandons a
+ * controller if one of its queues is refused. The conductor owns it.
  */
 final class QueueGrant {
     /**
-     * SPDK's host and our library ask for at least this many, and connect a queue only when their program needs one.
-     * Room for all that they are offered would mostly lie idle, so it is held only for their first.
+     * A host that asks for at least this many queues is assumed to connect them on demand, as SPDK's host and our
+     * library do. Most of its grant would stay unused, so only its first queue is reserved.
      */
-    private static final int ON_DEMAND = 1024;
+    private static final int ON_DEMAND_THRESHOLD = 1024;
 
     private final ConnectionHandle admin;
     private final HostRegistry hostRegistry;
-    private final String host;
-    private int offered;
-    private int promised;
+    private final String hostNqn;
+
+    /** The number of I/O queues that Set Features has granted, or 0 until the host asks. */
+    private int granted;
+
+    /** The number of I/O queues that the host can rely on. Those that are not connected are reserved. */
+    private int guaranteed;
+
     private int connected;
 
-    QueueGrant(ConnectionHandle admin, HostRegistry hostRegistry, String host) {
+    QueueGrant(ConnectionHandle admin, HostRegistry hostRegistry, String hostNqn) {
         this.admin = admin;
         this.hostRegistry = hostRegistry;
-        this.host = host;
+        this.hostNqn = hostNqn;
     }
 
-    /** A controller is of no use without an I/O queue, so room for one is held from its Connect on. */
+    /** Reserves one I/O queue as soon as the admin queue is admitted, because a controller is useless without one. */
     void onAdmitted() {
-        promise(1);
+        guarantee(1);
     }
 
-    /** The offer that was made, or else the one that would be made now. */
-    int peek(int most) {
-        return offered != 0
-                ? offered
+    /** Returns the number of queues that has been granted, or else the number that would be now, up to {@code max}. */
+    int peek(int max) {
+        return granted != 0
+                ? granted
                 : Math.clamp(
-                        (long) Math.max(promised, connected)
-                                + Math.min(admin.spareQueues(), hostRegistry.queuesLeft(host, admin)),
+                        (long) Math.max(guaranteed, connected)
+                                + Math.min(admin.spareQueues(), hostRegistry.queuesLeft(hostNqn, admin)),
                         1,
-                        most);
+                        max);
     }
 
-    /** The first offer stands for the controller's life. */
-    int offer(int asked, int most) {
-        if (offered == 0) {
-            offered = peek(Math.min(asked, most));
-            promise(asked >= ON_DEMAND ? 1 : offered);
+    /** Grants I/O queues, and returns their number. The first grant holds for the life of the controller. */
+    int grant(int requested, int max) {
+        if (granted == 0) {
+            granted = peek(Math.min(requested, max));
+            guarantee(requested >= ON_DEMAND_THRESHOLD ? 1 : granted);
         }
-        return offered;
+        return granted;
     }
 
-    /** Whether room is held for the next queue. */
-    boolean isOwed() {
-        return connected < promised;
+    /** Returns whether the next I/O queue that connects has been reserved. */
+    boolean hasReservedQueue() {
+        return connected < guaranteed;
     }
 
+    /** Records the number of connected I/O queues, and reserves the rest of the guaranteed queues. */
     void setConnected(int queues) {
         connected = queues;
-        promise(promised);
+        guarantee(guaranteed);
     }
 
-    private void promise(int queues) {
-        promised = queues;
-        admin.reserveQueues(Math.max(0, promised - connected));
+    private void guarantee(int queues) {
+        guaranteed = queues;
+        admin.reserveQueues(Math.max(0, guaranteed - connected));
     }
 }

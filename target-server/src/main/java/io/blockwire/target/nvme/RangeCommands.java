@@ -4,106 +4,132 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.volume.Outcome;
 import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.wire.nvme.LbaRanges;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Status;
 
-/** Dataset Management and Copy, which work through a list of ranges, one at a time. */
+/**
+ * The execution of Dataset Management and Copy, which work through a list of LBA ranges one range at a time (NVMe 1.4,
+ * "Dataset Management command"; NVM Command Set 1.0, "Copy command"). Each {@link NvmeCommand} has one, which holds the
+ * command's position in its list. The command's poller owns it.
+ */
 final class RangeCommands {
-    private RangeCommands() {}
+    private final NvmeCommand command;
 
-    /** The whole list is checked before any of it is acted on. */
-    static void start(NvmeCommand command, VolumeChannel channel) {
-        boolean copy = isCopy(command);
-        long total = 0;
+    /** The index of the range in progress. */
+    private int rangeIndex;
+
+    /** The LBA to which a Copy writes its next source range. */
+    private long nextDestination;
+
+    RangeCommands(NvmeCommand command) {
+        this.command = command;
+    }
+
+    /** Validates the whole list before any block is changed, and then starts the first range. */
+    void start() {
+        VolumeChannel channel = command.channel();
+        long totalBlocks = 0;
         int status = Status.SUCCESS;
-        for (int i = 0; i < command.ranges(); i++) {
-            total += blocks(command, i);
-            status = channel.contains(slba(command, i), blocks(command, i)) ? status : Status.LBA_OUT_OF_RANGE;
+        for (int i = 0; i < command.rangeCount(); i++) {
+            totalBlocks += blocks(i);
+            status = channel.contains(slba(i), blocks(i)) ? status : Status.LBA_OUT_OF_RANGE;
         }
-        if (copy && status == Status.SUCCESS) {
-            status = checkDestination(command, channel, total);
+        if (isCopy() && status == Status.SUCCESS) {
+            status = validateDestination(channel, totalBlocks);
         }
-        command.range = 0;
-        command.destination = command.slba();
-        if (status != Status.SUCCESS || (!copy && (command.dword(11) & LbaRanges.DEALLOCATE) == 0)) {
-            command.complete(status); // the other attributes are hints
+        rangeIndex = 0;
+        nextDestination = command.slba();
+        // Every Dataset Management attribute other than Deallocate is a hint, and is ignored.
+        if (status != Status.SUCCESS || (!isCopy() && !LbaRanges.dsmAd(Memory.ALL, command.sqeAddress()))) {
+            command.complete(status);
         } else {
-            next(command, channel, false);
+            startRange(false);
         }
     }
 
-    private static int checkDestination(NvmeCommand command, VolumeChannel channel, long blocks) {
-        long start = command.slba();
-        if (blocks << channel.blockShift() > Limits.COPY_BYTES) {
+    private int validateDestination(VolumeChannel channel, long totalBlocks) {
+        long sdlba = command.slba();
+        if (totalBlocks << channel.blockShift() > Limits.COPY_BYTES) {
             return Status.SIZE_LIMIT_EXCEEDED;
-        } else if (!channel.contains(start, blocks)) {
+        } else if (!channel.contains(sdlba, totalBlocks)) {
             return Status.LBA_OUT_OF_RANGE;
         }
-        for (int i = 0; i < command.ranges(); i++) {
-            if (slba(command, i) < start + blocks && start < slba(command, i) + blocks(command, i)) {
+        for (int i = 0; i < command.rangeCount(); i++) {
+            if (slba(i) < sdlba + totalBlocks && sdlba < slba(i) + blocks(i)) {
                 return Status.OVERLAPPING_RANGE;
             }
         }
         return Status.SUCCESS;
     }
 
-    static void onRangeDone(NvmeCommand command, VolumeChannel channel) {
-        command.range++;
-        next(command, channel, true);
+    /** Takes the outcome of the range in progress, and starts the next range or fails the command. */
+    void onOutcome(Outcome outcome) {
+        if (outcome == Outcome.OK) {
+            rangeIndex++;
+            startRange(true);
+        } else {
+            fail(NvmCommands.status(outcome));
+        }
     }
 
-    /** In memory a range takes no wait, so with {@code later} the poller first gets to its other work. */
-    private static void next(NvmeCommand command, VolumeChannel channel, boolean later) {
-        boolean copy = isCopy(command);
-        while (command.range < command.ranges() && blocks(command, command.range) == 0) {
-            command.range++;
+    /**
+     * Starts the next range that is not empty, or completes the command. With {@code defer} the range starts in the
+     * poller's next pass: a store in memory finishes each range at once, so a long list would hold up other work.
+     */
+    private void startRange(boolean defer) {
+        VolumeChannel channel = command.channel();
+        boolean copy = isCopy();
+        while (rangeIndex < command.rangeCount() && blocks(rangeIndex) == 0) {
+            rangeIndex++;
         }
-        if (command.range == command.ranges()) {
+        if (rangeIndex == command.rangeCount()) {
             channel.count(VolumeChannel.Statistic.READS, copy ? 1 : 0);
             channel.count(VolumeChannel.Statistic.WRITES, copy ? 1 : 0);
-            command.result = 0;
             command.complete(Status.SUCCESS);
             return;
         }
-        // A Copy that fails names the first range that it did not copy.
-        command.result = copy ? command.range : 0;
-        long slba = slba(command, command.range);
-        long blocks = blocks(command, command.range);
-        long destination = command.destination;
+        long slba = slba(rangeIndex);
+        long blocks = blocks(rangeIndex);
+        long destination = nextDestination;
         int shift = channel.blockShift();
-        command.destination += blocks;
+        nextDestination += blocks;
         if (command.isCancelled()) {
-            command.complete(Status.ABORT_REQUESTED);
+            fail(Status.ABORT_REQUESTED);
         } else if (!channel.contains(slba, blocks) || (copy && !channel.contains(destination, blocks))) {
-            command.complete(Status.LBA_OUT_OF_RANGE); // through an iWARP adapter, a host can still change the list
+            // The range is checked again, because a host on an iWARP adapter can still overwrite the list.
+            fail(Status.LBA_OUT_OF_RANGE);
         } else if (copy) {
-            boolean last = command.range == command.ranges() - 1;
-            command.io()
-                    .defer(later)
-                    .copy(slba << shift, destination << shift, blocks << shift, last && command.forcesUnitAccess());
+            boolean last = rangeIndex == command.rangeCount() - 1;
+            command.io().defer(defer).copy(slba << shift, destination << shift, blocks << shift, last && command.fua());
         } else {
-            command.io().defer(later).discard(slba << shift, blocks << shift);
+            command.io().defer(defer).discard(slba << shift, blocks << shift);
         }
     }
 
-    private static boolean isCopy(NvmeCommand command) {
+    /** Completes the command with an error. The result of a failed Copy is the first range that it did not copy. */
+    private void fail(int status) {
+        command.complete(status, isCopy() ? rangeIndex : 0);
+    }
+
+    private boolean isCopy() {
         return command.opcode() == Opcode.COPY;
     }
 
-    /** The list is at most a page, so one segment has all of it. */
-    private static long entry(NvmeCommand command, long index) {
+    /** Returns the address of a range descriptor. The list is at most a page, so the first segment has all of it. */
+    private long descriptor(long index) {
         return requireNonNull(command.data()).address()
-                + index * (isCopy(command) ? LbaRanges.COPY_LENGTH : LbaRanges.DSM_LENGTH);
+                + index * (isCopy() ? LbaRanges.COPY_LENGTH : LbaRanges.DSM_LENGTH);
     }
 
-    private static long slba(NvmeCommand command, int index) {
-        return LbaRanges.slba(Memory.ALL, entry(command, index));
+    private long slba(int index) {
+        return LbaRanges.slba(Memory.ALL, descriptor(index));
     }
 
-    private static long blocks(NvmeCommand command, int index) {
-        long entry = entry(command, index);
-        return isCopy(command) ? LbaRanges.copyBlocks(Memory.ALL, entry) : LbaRanges.dsmBlocks(Memory.ALL, entry);
+    private long blocks(int index) {
+        long address = descriptor(index);
+        return isCopy() ? LbaRanges.copyBlocks(Memory.ALL, address) : LbaRanges.dsmBlocks(Memory.ALL, address);
     }
 }

@@ -11,25 +11,32 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The namespaces that have left a controller, until its host has noticed. Another volume under the same id stays
- * hidden from the controller for that long: the host would send it the old one's writes, and Linux, seeing an identity
- * change, drops the disk and does not look again.
+ * The NSIDs whose namespace has been removed, and that one controller hides until its host has noticed the removal.
+ * This matters when a different volume takes the same NSID. The host would send it the old volume's writes, and Linux
+ * drops a disk whose identity changes and does not scan it again. The conductor owns it, but any thread may call {@link
+ * #hides}.
  */
 final class RemovedNamespaces {
-    /** How long a host gets to remove its disk, after it has read a list without it. */
+    /** The time that a host is given to remove its disk, after it has read a namespace list that lacks the NSID. */
     private static final long GRACE_NS = TimeUnit.SECONDS.toNanos(2);
 
+    /** For each hidden NSID, the identity of the volume that the host last saw there. */
     private final Map<Integer, UUID> identities = new HashMap<>();
+
+    /** For each hidden NSID, the time at which the host first read a namespace list without it. */
     private final Map<Integer, Long> noticedAtNs = new HashMap<>();
 
-    /** Replaced as a whole, for the pollers. */
+    /** The keys of {@link #identities}. Pollers read this set, so it is replaced and never modified. */
     private volatile BitSet hidden = new BitSet();
 
     boolean hides(int nsid) {
         return nsid > 0 && hidden.get(nsid);
     }
 
-    /** An id has gone from one identity to another. Null stands for none. */
+    /**
+     * Records that the volume at an NSID has changed. {@code from} and {@code to} are identities, or null for no
+     * volume. If the volume that the host last saw has returned, the NSID is no longer hidden.
+     */
     void onChange(int nsid, @Nullable UUID from, @Nullable UUID to) {
         if (from != null) {
             identities.putIfAbsent(nsid, from);
@@ -39,32 +46,33 @@ final class RemovedNamespaces {
         }
     }
 
-    /** Call it after a round of changes, and before the new namespaces can be looked up. */
+    /** Makes the recorded changes visible to pollers. Call it before the new namespaces can be looked up. */
     void publish() {
         BitSet next = new BitSet();
         identities.keySet().forEach(next::set);
         hidden = next;
     }
 
-    /** The host has read the active namespaces above {@code after}, up to {@code last}. */
-    void onListed(int after, int last, long nowNs) {
+    /** Records that the host has read the active NSIDs above {@code after}, up to and including {@code last}. */
+    void onNamespaceListRead(int after, int last, long nowNs) {
         identities.keySet().stream()
                 .filter(nsid -> nsid > after && nsid <= last)
                 .forEach(nsid -> noticedAtNs.putIfAbsent(nsid, nowNs));
     }
 
-    boolean isSettled(int nsid, long nowNs) {
+    /** Returns whether the NSID is not hidden, or the host has had its grace period to drop the old disk. */
+    boolean hasHostDropped(int nsid, long nowNs) {
         return !identities.containsKey(nsid) || nowNs - noticedAtNs.getOrDefault(nsid, nowNs) >= GRACE_NS;
     }
 
-    /** Forgets those that match, and returns them. */
-    Set<Integer> end(IntPredicate which) {
-        Set<Integer> ended = noticedAtNs.keySet().stream().filter(which::test).collect(Collectors.toSet());
-        if (!ended.isEmpty()) {
-            identities.keySet().removeAll(ended);
-            noticedAtNs.keySet().removeAll(ended);
+    /** Stops hiding the NSIDs that match and whose removal the host has noticed. Returns those NSIDs. */
+    Set<Integer> unhide(IntPredicate which) {
+        Set<Integer> nsids = noticedAtNs.keySet().stream().filter(which::test).collect(Collectors.toSet());
+        if (!nsids.isEmpty()) {
+            identities.keySet().removeAll(nsids);
+            noticedAtNs.keySet().removeAll(nsids);
             publish();
         }
-        return ended;
+        return nsids;
     }
 }

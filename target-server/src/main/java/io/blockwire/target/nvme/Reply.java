@@ -5,10 +5,11 @@ import io.blockwire.wire.nvme.Status;
 import java.lang.foreign.MemorySegment;
 
 /**
- * How a command of the control plane ends.
+ * The result of a command that the conductor has executed. Immutable.
  *
- * @param length the bytes that the command moves, which its SGL must describe exactly
- * @param data the start of what it returns; the rest is zeroes
+ * @param result the command-specific value in dwords 0 and 1 of the completion
+ * @param length the bytes that the command transfers, which its SGL must describe exactly
+ * @param data the data for the host, which is padded with zeroes up to {@code length}
  */
 record Reply(int status, long result, long length, MemorySegment data) {
     static final Reply OK = value(0);

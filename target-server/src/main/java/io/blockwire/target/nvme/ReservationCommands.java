@@ -7,7 +7,6 @@ import io.blockwire.target.reservation.ReservationState;
 import io.blockwire.target.reservation.ReservationType;
 import io.blockwire.target.reservation.Transition;
 import io.blockwire.target.volume.Volume;
-import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Reservation;
@@ -21,9 +20,12 @@ import java.util.Map;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** Reservation Register, Acquire, Release and Report. They come on I/O queues, and run on the control plane. */
+/**
+ * The Reservation Register, Acquire, Release and Report commands, which it maps to the volume's protocol-independent
+ * reservation state (NVMe 1.4, "Reservations"). They arrive on I/O queues, and run on the conductor. Stateless.
+ */
 final class ReservationCommands {
-    /** Their codes are 1 to 6, in this order. */
+    /** The reservation types in the order of their RTYPE codes, 1 to 6. */
     private static final List<ReservationType> TYPES = List.of(
             ReservationType.WRITE_EXCLUSIVE,
             ReservationType.EXCLUSIVE_ACCESS,
@@ -32,22 +34,25 @@ final class ReservationCommands {
             ReservationType.WRITE_EXCLUSIVE_ALL_REGISTRANTS,
             ReservationType.EXCLUSIVE_ACCESS_ALL_REGISTRANTS);
 
-    private static final String PREFIX = "nvme:";
+    private static final String REGISTRANT_PREFIX = "nvme:";
 
     private ReservationCommands() {}
 
-    /** What reservations know a host by: its identifier, or, since many hosts would share one of 0, its name. */
+    /**
+     * Returns the name by which reservations identify a host. It is based on the Host Identifier, or on the NQN if the
+     * identifier is zero, because many hosts would share that value.
+     */
     static String registrant(UUID hostId, String hostNqn) {
-        return PREFIX
+        return REGISTRANT_PREFIX
                 + (hostId.equals(new UUID(0, 0))
                         ? UUID.nameUUIDFromBytes(hostNqn.getBytes(StandardCharsets.UTF_8))
                         : hostId);
     }
 
-    /** A SCSI host has no identifier, so one is made from its name. */
+    /** Returns a registrant's Host Identifier. A SCSI host has none, so its identifier is derived from its name. */
     private static UUID hostIdOf(String registrant) {
-        return registrant.startsWith(PREFIX)
-                ? UUID.fromString(registrant.substring(PREFIX.length()))
+        return registrant.startsWith(REGISTRANT_PREFIX)
+                ? UUID.fromString(registrant.substring(REGISTRANT_PREFIX.length()))
                 : UUID.nameUUIDFromBytes(registrant.getBytes(StandardCharsets.UTF_8));
     }
 
@@ -63,22 +68,18 @@ final class ReservationCommands {
                             : Reply.error(Status.NAMESPACE_NOT_READY));
             return;
         }
-        MemorySegment keys = StructFields.zeroed(2 * Reservation.KEY_LENGTH);
+        MemorySegment keys = StructFields.zeroed(Reservation.TWO_KEYS_LENGTH);
         requireNonNull(command.data()).copyTo(keys);
-        Request request = new Request(
-                command.opcode(),
-                command.dword(10),
-                LittleEndian.get64(keys, 0),
-                LittleEndian.get64(keys, Reservation.KEY_LENGTH));
-        boolean preempts = request.opcode == Opcode.RESERVATION_ACQUIRE && request.action() != Reservation.ACQUIRE;
+        Reservation.Request request = Reservation.Request.decode(command.sqe(), keys);
+        boolean preempts = request.opcode() == Opcode.RESERVATION_ACQUIRE && request.action() != Reservation.ACQUIRE;
         command.queue()
                 .service
                 .reservationCoordinator
                 .changeAndNotify(
                         new ReservationCoordinator.ExportedVolume(
-                                controller.subsystem.export.nqn(), command.nsid(), volume),
+                                controller.subsystem.export().nqn(), command.nsid(), volume),
                         controller.registrant,
-                        request::applyTo,
+                        state -> apply(request, state),
                         preempts && request.action() == Reservation.PREEMPT_AND_ABORT,
                         verdict -> {
                             Reply reply = new Reply(status(verdict), 0, command.length(), StructFields.zeroed(0));
@@ -101,82 +102,80 @@ final class ReservationCommands {
         };
     }
 
-    private record Request(int opcode, int dword, long key, long otherKey) {
-        int action() {
-            return dword & Reservation.ACTION;
+    /** Checks a Register, Acquire or Release command's fields and key, and makes its change to the reservations. */
+    private static Transition.Verdict apply(Reservation.Request request, Transition state) {
+        if (request.opcode() == Opcode.RESERVATION_REGISTER) {
+            return register(request, state);
         }
-
-        Transition.Verdict applyTo(Transition state) {
-            boolean ignoreKey = (dword & Reservation.IGNORE_KEY) != 0;
-            if (opcode == Opcode.RESERVATION_REGISTER) {
-                return register(state, ignoreKey);
-            }
-            int code = dword >>> Reservation.TYPE_SHIFT & 0xFF;
-            ReservationType type = code >= 1 && code <= TYPES.size() ? TYPES.get(code - 1) : null;
-            boolean acquires = opcode == Opcode.RESERVATION_ACQUIRE;
-            if (ignoreKey
-                    || (acquires
-                            ? type == null || action() > Reservation.PREEMPT_AND_ABORT
-                            : action() > Reservation.CLEAR)) {
-                return Transition.Verdict.INVALID;
-            } else if (!state.hasKey(key)) {
-                return Transition.Verdict.CONFLICT;
-            } else if (!acquires) {
-                return action() == Reservation.CLEAR ? state.clear() : state.release(type);
-            }
-            return action() == Reservation.ACQUIRE
-                    ? state.acquire(requireNonNull(type))
-                    : state.preempt(otherKey, requireNonNull(type));
+        int action = request.action();
+        int rtype = request.rtype();
+        ReservationType type = rtype >= 1 && rtype <= TYPES.size() ? TYPES.get(rtype - 1) : null;
+        boolean acquires = request.opcode() == Opcode.RESERVATION_ACQUIRE;
+        if (request.iekey()
+                || (acquires ? type == null || action > Reservation.PREEMPT_AND_ABORT : action > Reservation.CLEAR)) {
+            return Transition.Verdict.INVALID;
+        } else if (!state.hasKey(request.crkey())) {
+            return Transition.Verdict.CONFLICT;
+        } else if (!acquires) {
+            return action == Reservation.CLEAR ? state.clear() : state.release(type);
         }
-
-        private Transition.Verdict register(Transition state, boolean ignoreKey) {
-            int persistence = dword >>> Reservation.CPTPL_SHIFT;
-            if (action() > Reservation.REPLACE || persistence == Reservation.CPTPL_RESERVED) {
-                return Transition.Verdict.INVALID;
-            } else if (persistence != 0) {
-                state.setPersistent(persistence == Reservation.CPTPL_SET);
-            }
-            if (action() == Reservation.REGISTER) {
-                return state.register(otherKey);
-            } else if (!ignoreKey && !state.hasKey(key)) {
-                return Transition.Verdict.CONFLICT;
-            }
-            // Linux's reservation ioctls follow SCSI, and unregister by replacing the key with 0.
-            return action() == Reservation.UNREGISTER || otherKey == 0 ? state.unregister() : state.setKey(otherKey);
-        }
+        return action == Reservation.ACQUIRE
+                ? state.acquire(requireNonNull(type))
+                : state.preempt(request.otherKey(), requireNonNull(type));
     }
 
-    /** As {@link ReservationCoordinator.Notifier#notifyHosts}. The subsystem is null if a reload has removed it. */
-    static List<ReservationCoordinator.Selection> tell(
+    private static Transition.Verdict register(Reservation.Request request, Transition state) {
+        int action = request.action();
+        long newKey = request.otherKey();
+        if (action > Reservation.REPLACE || request.cptpl() == Reservation.CPTPL_RESERVED) {
+            return Transition.Verdict.INVALID;
+        } else if (request.cptpl() != Reservation.CPTPL_NO_CHANGE) {
+            state.setPersistent(request.cptpl() == Reservation.CPTPL_SET);
+        }
+        if (action == Reservation.REGISTER) {
+            return state.register(newKey);
+        } else if (!request.iekey() && !state.hasKey(request.crkey())) {
+            return Transition.Verdict.CONFLICT;
+        }
+        // Linux's reservation ioctls follow SCSI, and unregister by replacing the key with 0.
+        return action == Reservation.UNREGISTER || newKey == 0 ? state.unregister() : state.setKey(newKey);
+    }
+
+    /**
+     * Queues a reservation notification on each controller of the affected hosts, and returns the commands of the hosts
+     * whose registration was preempted. {@code subsystem} is null if a reload has removed the export.
+     */
+    static List<ReservationCoordinator.Selection> notifyHosts(
             @Nullable Subsystem subsystem, int nsid, Map<String, Transition.Notice> notices) {
-        List<ReservationCoordinator.Selection> losers = new ArrayList<>();
-        for (Controller other : subsystem == null ? List.<Controller>of() : subsystem.controllers.values()) {
-            Transition.Notice notice = notices.get(other.registrant);
+        List<ReservationCoordinator.Selection> preempted = new ArrayList<>();
+        for (Controller controller : subsystem == null ? List.<Controller>of() : subsystem.controllers()) {
+            Transition.Notice notice = notices.get(controller.registrant);
             if (notice == null) {
                 continue;
             }
             int type = switch (notice) {
-                case REGISTRATION_PREEMPTED -> 1;
-                case RESERVATION_RELEASED -> 2;
-                case RESERVATION_PREEMPTED -> 3;
+                case REGISTRATION_PREEMPTED -> Reservation.REGISTRATION_PREEMPTED;
+                case RESERVATION_RELEASED -> Reservation.RESERVATION_RELEASED;
+                case RESERVATION_PREEMPTED -> Reservation.RESERVATION_PREEMPTED;
             };
-            other.events.onReservationNotice(type, nsid);
+            controller.events.onReservationNotification(type, nsid);
             if (notice == Transition.Notice.REGISTRATION_PREEMPTED) {
-                other.ioQueues().values().forEach(queue -> losers.add(queue.select(each -> each.nsid() == nsid)));
+                controller
+                        .ioQueues()
+                        .values()
+                        .forEach(queue -> preempted.add(queue.selectAbortable(each -> each.nsid() == nsid)));
             }
         }
-        return losers;
+        return preempted;
     }
 
+    /** Builds a Reservation Report. Host Identifiers on a fabric have 128 bits, so the extended format is required. */
     private static Reply report(NvmeCommand command, Subsystem subsystem, ReservationState state) {
-        if ((command.dword(11) & Reservation.EXTENDED) == 0) {
+        if (!Reservation.eds(command.sqe())) {
             return Reply.error(Status.HOST_ID_INCONSISTENT);
         }
         Map<String, Integer> cntlids = new HashMap<>();
-        subsystem
-                .controllers
-                .values()
-                .forEach(controller -> cntlids.putIfAbsent(controller.registrant, controller.cntlid));
+        subsystem.controllers().forEach(controller -> cntlids.putIfAbsent(controller.registrant, controller.cntlid));
         List<Reservation.Registrant> registrants = new ArrayList<>();
         state.keys()
                 .forEach((host, key) -> registrants.add(new Reservation.Registrant(

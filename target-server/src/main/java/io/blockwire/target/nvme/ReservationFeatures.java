@@ -9,51 +9,57 @@ import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The two features that belong to a namespace's reservations: the notification mask, and persistence. */
+/**
+ * The two per-namespace features of reservations (NVMe 1.4, "Reservation Notification Mask" and "Reservation
+ * Persistence"). It is stateless, and runs on the conductor.
+ */
 final class ReservationFeatures {
-    private static final int NOTICE_BITS = 0b1110;
-    private static final int PERSISTENT = 1;
-
     private ReservationFeatures() {}
 
-    static Reply get(int id, int nsid, Controller controller) {
+    static Reply get(int fid, int nsid, Controller controller) {
         Namespace namespace = controller.namespace(nsid);
         if (namespace == null) {
-            return Reply.error(nsid == Sqe.ALL_NAMESPACES ? Status.INVALID_FIELD : Subsystem.missing(nsid));
-        } else if (id == Feature.RESERVATION_NOTIFICATION_MASK) {
-            return Reply.value(controller.events.noticeMask(nsid));
+            return Reply.error(
+                    nsid == Sqe.ALL_NAMESPACES ? Status.INVALID_FIELD : Subsystem.statusForUnknownNsid(nsid));
+        } else if (fid == Feature.RESERVATION_NOTIFICATION_MASK) {
+            return Reply.value(controller.events.notificationMask(nsid));
         } else if (namespace.volume == null) {
             return Reply.error(Status.ANA_INACCESSIBLE);
         }
-        return Reply.value(namespace.volume.reservations().current().persistent() ? PERSISTENT : 0);
+        return Reply.value(namespace.volume.reservations().current().persistent() ? Feature.PTPL : 0);
     }
 
-    /** Null if the command finishes later, once the change is saved. */
-    static @Nullable Reply set(int id, NvmeCommand command, Controller controller) {
+    /**
+     * Sets a feature of one namespace, or of all, and returns the reply. Returns null for Reservation Persistence,
+     * whose command is finished once the change has been saved.
+     */
+    static @Nullable Reply set(int fid, NvmeCommand command, Controller controller) {
         int nsid = command.nsid();
-        int value = command.dword(11);
-        Namespace one = controller.namespace(nsid);
-        if (one == null && nsid != Sqe.ALL_NAMESPACES) {
-            return Reply.error(Subsystem.missing(nsid));
+        int value = Feature.value(command.sqe());
+        Namespace named = controller.namespace(nsid);
+        if (named == null && nsid != Sqe.ALL_NAMESPACES) {
+            return Reply.error(Subsystem.statusForUnknownNsid(nsid));
         }
-        List<Namespace> namespaces = one == null ? controller.activeNamespaces() : List.of(one);
-        if (id == Feature.RESERVATION_NOTIFICATION_MASK) {
-            namespaces.forEach(namespace -> controller.events.setNoticeMask(namespace.nsid, value & NOTICE_BITS));
+        List<Namespace> namespaces = named == null ? controller.activeNamespaces() : List.of(named);
+        if (fid == Feature.RESERVATION_NOTIFICATION_MASK) {
+            namespaces.forEach(namespace ->
+                    controller.events.setNotificationMask(namespace.nsid, value & Feature.NOTIFICATION_MASK_BITS));
             return Reply.OK;
-        } else if (controller.readOnly) {
+        } else if (controller.isReadOnly()) {
             return Reply.error(Status.NAMESPACE_WRITE_PROTECTED);
         }
-        setPersistent(namespaces.iterator(), (value & PERSISTENT) != 0, command, controller);
+        setPersistent(namespaces.iterator(), (value & Feature.PTPL) != 0, command, controller);
         return null;
     }
 
+    /** Changes the namespaces one at a time, and finishes the command after the last one or the first failure. */
     private static void setPersistent(
-            Iterator<Namespace> rest, boolean persistent, NvmeCommand command, Controller controller) {
-        if (!rest.hasNext()) {
+            Iterator<Namespace> remaining, boolean persistent, NvmeCommand command, Controller controller) {
+        if (!remaining.hasNext()) {
             command.finish(Reply.OK);
             return;
         }
-        Volume volume = rest.next().volume;
+        Volume volume = remaining.next().volume;
         if (volume == null) {
             command.finish(Reply.error(Status.ANA_INACCESSIBLE));
             return;
@@ -63,7 +69,7 @@ final class ReservationFeatures {
                 .reservationCoordinator
                 .change(volume, controller.registrant, state -> state.setPersistent(persistent), result -> {
                     if (result.verdict() == Transition.Verdict.DONE) {
-                        setPersistent(rest, persistent, command, controller);
+                        setPersistent(remaining, persistent, command, controller);
                     } else {
                         command.finish(Reply.error(ReservationCommands.status(result.verdict())));
                     }

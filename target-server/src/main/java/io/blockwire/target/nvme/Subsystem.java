@@ -5,11 +5,14 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.target.volume.WriteGuard;
+import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Identify;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.nvme.Status;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,53 +24,85 @@ import java.util.UUID;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** An export, or the discovery service: its namespaces, which any thread may look up, and its controllers. */
+/**
+ * An NVM subsystem, which is an export as NVMe hosts see it, or else the discovery subsystem (NVMe-oF 1.1, "NVM
+ * Subsystem"). It holds the namespaces and the controllers. The conductor owns it, but any thread may look up a
+ * namespace.
+ */
 final class Subsystem {
-    private static final int MAX_CNTLID = 0xFFEF;
+    /** The controllers by CNTLID, including those whose admin queue has not authenticated yet. */
+    private final Map<Integer, Controller> controllers = new TreeMap<>();
 
-    final Map<Integer, Controller> controllers = new TreeMap<>();
-    Export export;
+    private Export export;
 
-    /** By id, from 1. Replaced as a whole. */
+    /** The namespaces, indexed by NSID - 1. Pollers read this array, so it is replaced and never modified. */
     private volatile @Nullable Namespace[] namespaces = {};
 
-    private String ownSerial;
+    /** The serial number that is reported if the export configures none. */
+    private String defaultSerial;
+
+    /** The CNTLID that was assigned most recently. */
     private int lastCntlid;
 
-    /** The controller ids that it hands out: all of them, or those of its seat among the gateways. */
+    /** The start of the range of CNTLIDs to assign. Gateways have separate ranges; a lone target has all CNTLIDs. */
     private int firstCntlid = 1;
 
-    private int cntlids = MAX_CNTLID;
+    private int cntlidCount = Connect.MAX_CNTLID;
 
     Subsystem(Export export, UUID identity) {
         this.export = export;
-        ownSerial = serialOf(identity);
+        defaultSerial = serialOf(identity);
     }
 
     private static String serialOf(UUID identity) {
         return identity.toString().replace("-", "").substring(0, Identify.SN_LENGTH);
     }
 
-    /** To hosts, the same export on all gateways is one subsystem. */
-    private void join(WriteGuard.GatewayId gateway) {
-        ownSerial = serialOf(
+    /**
+     * Makes hosts see the export as one subsystem on all gateways. Every gateway reports the same serial number, and
+     * each assigns CNTLIDs from its own range.
+     */
+    private void applyGatewayId(WriteGuard.GatewayId gateway) {
+        defaultSerial = serialOf(
                 UUID.nameUUIDFromBytes((gateway.cluster() + "/" + export.nqn()).getBytes(StandardCharsets.UTF_8)));
-        cntlids = MAX_CNTLID / Limits.GATEWAYS;
-        firstCntlid = (gateway.id() - 1) * cntlids + 1;
+        cntlidCount = Connect.MAX_CNTLID / Limits.GATEWAYS;
+        firstCntlid = (gateway.id() - 1) * cntlidCount + 1;
     }
 
     static boolean isValidNsid(int nsid) {
         return nsid >= 1 && nsid <= Limits.VOLUMES;
     }
 
-    /** The status for an id that names no namespace. */
-    static int missing(int nsid) {
+    /** Returns the status for an NSID with no active namespace, which depends on whether the NSID is in range. */
+    static int statusForUnknownNsid(int nsid) {
         return isValidNsid(nsid) ? Status.INVALID_FIELD : Status.INVALID_NAMESPACE;
+    }
+
+    Export export() {
+        return export;
+    }
+
+    /** Returns a live, unmodifiable view of the controllers, in ascending order of CNTLID. */
+    Collection<Controller> controllers() {
+        return Collections.unmodifiableCollection(controllers.values());
+    }
+
+    @Nullable
+    Controller controller(int cntlid) {
+        return controllers.get(cntlid);
+    }
+
+    void addController(Controller controller) {
+        controllers.put(controller.cntlid, controller);
+    }
+
+    void removeController(Controller controller) {
+        controllers.remove(controller.cntlid);
     }
 
     String serial() {
         return export.modelAndSerial().serial().isEmpty()
-                ? ownSerial
+                ? defaultSerial
                 : export.modelAndSerial().serial();
     }
 
@@ -81,60 +116,59 @@ final class Subsystem {
         return export.nqn().equals(Nqn.DISCOVERY);
     }
 
-    /** Perhaps an inactive one. */
+    /** Returns the namespace with that NSID, which may be inactive, or null if there is none. */
     @Nullable
     Namespace namespace(int nsid) {
         @Nullable Namespace[] all = namespaces;
         return nsid >= 1 && nsid <= all.length ? all[nsid - 1] : null;
     }
 
-    /** In rising order. */
+    /** Returns the active namespaces, in ascending order of NSID. */
     List<Namespace> activeNamespaces() {
         List<Namespace> active = new ArrayList<>();
         for (Namespace namespace : namespaces) {
-            if (namespace != null && namespace.attributes != null) {
+            if (namespace != null && namespace.isActive()) {
                 active.add(namespace);
             }
         }
         return active;
     }
 
+    /** Returns the volumes that are online. */
     List<Volume> volumes() {
         return activeNamespaces().stream()
                 .flatMap(namespace -> Stream.ofNullable(namespace.volume))
                 .toList();
     }
 
-    /** Whether it has volumes and all of them are offline, or one has just been fenced. */
-    boolean isDown() {
+    /** Returns whether the export has volumes and all are offline, or this gateway has just been fenced from one. */
+    boolean isOffline() {
         return (namespaces.length > 0 && volumes().isEmpty())
                 || volumes().stream().anyMatch(Volume::isFenced);
     }
 
-    /** Takes on what is offered now, and tells the controllers what has changed. */
+    /** Applies the export's new settings and volumes, and raises an event on each controller for what has changed. */
     void update(ExportTable.ExportEntry exportEntry) {
         export = exportEntry.export();
-        List<ExportTable.VolumeEntry> units = exportEntry.volumeEntries();
+        List<ExportTable.VolumeEntry> entries = exportEntry.volumeEntries();
         @Nullable
-        Namespace[] next = new Namespace[units.isEmpty() ? 0 : units.getLast().number()];
+        Namespace[] next =
+                new Namespace[entries.isEmpty() ? 0 : entries.getLast().number()];
         Set<Integer> changed = new TreeSet<>();
         Map<Integer, UUID> before = identities(namespaces);
         changed.addAll(before.keySet());
-        boolean regrouped = false;
-        for (ExportTable.VolumeEntry volumeEntry : units) {
+        boolean anaGroupChanged = false;
+        for (ExportTable.VolumeEntry volumeEntry : entries) {
             Namespace old = namespace(volumeEntry.number());
-            Namespace kept =
-                    old != null && Objects.equals(old.volume, volumeEntry.volume()) ? old : new Namespace(volumeEntry);
-            regrouped |= old != null && old.anaGroup() != kept.anaGroup();
-            if (old == null
-                    ? volumeEntry.attributes() == null
-                    : kept.equals(old) && Objects.equals(old.attributes, volumeEntry.attributes())) {
-                changed.remove(volumeEntry.number());
+            boolean sameVolume = old != null && Objects.equals(old.volume, volumeEntry.volume());
+            Namespace namespace = old != null && sameVolume ? old : new Namespace(volumeEntry);
+            anaGroupChanged |= old != null && old.anaGroup() != namespace.anaGroup();
+            if (old == null ? namespace.isActive() : !sameVolume || old.update(volumeEntry)) {
+                changed.add(namespace.nsid);
             } else {
-                changed.add(volumeEntry.number());
+                changed.remove(namespace.nsid);
             }
-            kept.attributes = volumeEntry.attributes();
-            next[volumeEntry.number() - 1] = kept;
+            next[namespace.nsid - 1] = namespace;
         }
         Map<Integer, UUID> after = identities(next);
         for (Controller controller : changed.isEmpty() ? List.<Controller>of() : controllers.values()) {
@@ -145,20 +179,21 @@ final class Subsystem {
         volumes().stream()
                 .flatMap(volume -> volume.writeGuard().gatewayId().stream())
                 .findFirst()
-                .ifPresent(this::join);
+                .ifPresent(this::applyGatewayId);
         for (Controller controller : controllers.values()) {
             controller.events.onNamespacesChanged(changed);
             controller.setReadOnly(export.isReadOnlyFor(controller.hostNqn));
-            if (regrouped) {
+            if (anaGroupChanged) {
                 controller.events.onAnaChange();
             }
         }
     }
 
+    /** Returns the identity that hosts see for each active namespace, by NSID. */
     private static Map<Integer, UUID> identities(@Nullable Namespace[] all) {
         Map<Integer, UUID> identities = new HashMap<>();
         for (Namespace namespace : all) {
-            ExportTable.VolumeAttributes attributes = namespace == null ? null : namespace.attributes;
+            ExportTable.VolumeAttributes attributes = namespace == null ? null : namespace.attributes();
             if (namespace != null && attributes != null) {
                 identities.put(namespace.nsid, attributes.shownIdentity());
             }
@@ -166,11 +201,15 @@ final class Subsystem {
         return identities;
     }
 
-    /** Ids go round, so that a host's stale one names nothing for as long as possible. There are more than queues. */
+    /**
+     * Returns an unused CNTLID. CNTLIDs are assigned in a cycle, so that a host's stale CNTLID stays unused for as long
+     * as possible. One is always free, because the range is larger than the limit on connections.
+     */
     int nextCntlid() {
         do {
-            lastCntlid =
-                    lastCntlid < firstCntlid || lastCntlid >= firstCntlid + cntlids - 1 ? firstCntlid : lastCntlid + 1;
+            lastCntlid = lastCntlid < firstCntlid || lastCntlid >= firstCntlid + cntlidCount - 1
+                    ? firstCntlid
+                    : lastCntlid + 1;
         } while (controllers.containsKey(lastCntlid));
         return lastCntlid;
     }

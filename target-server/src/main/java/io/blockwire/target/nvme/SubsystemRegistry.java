@@ -19,8 +19,12 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Which subsystems there are and where, and who may know of them. */
+/**
+ * The target's subsystems by NQN, and the discovery service that lists them (NVMe-oF 1.1, "Discovery Service"). The
+ * conductor owns it.
+ */
 final class SubsystemRegistry {
+    /** Returns an NQN's UUID, which is the same after every restart. The default serial number is derived from it. */
     private final Function<String, UUID> identities;
 
     private final Subsystem discovery;
@@ -28,14 +32,14 @@ final class SubsystemRegistry {
     private List<Port> ports = List.of();
     private DiscoveryView.Index index = DiscoveryView.Index.of(List.of(), List.of());
 
-    /** For each discovery controller, the exports of the index that admit its host. */
-    private final Map<Controller, BitSet> admitted = new WeakHashMap<>();
+    /** For each discovery controller, the positions in the index of the exports that allow its host. */
+    private final Map<Controller, BitSet> allowedExports = new WeakHashMap<>();
 
+    /** The Discovery log page's Generation Counter (GENCTR). */
     private long generation;
 
     SubsystemRegistry(Function<String, UUID> identities) {
         this.identities = identities;
-
         discovery =
                 new Subsystem(new Export(Nqn.DISCOVERY, List.of(), Set.of(), true), identities.apply(Nqn.DISCOVERY));
     }
@@ -49,39 +53,42 @@ final class SubsystemRegistry {
         return generation;
     }
 
-    /** Ends the controllers that have lost their subsystem or their welcome, and tells the rest what is new. */
+    /**
+     * Applies new exports and ports. It ends each controller whose export is gone or no longer allows its host, and
+     * notifies each other controller whose namespaces or Discovery log page have changed.
+     */
     void update(ExportTable exportTable, List<Port> newPorts) {
-        Map<Controller, DiscoveryView> views = new HashMap<>();
+        Map<Controller, DiscoveryView> oldViews = new HashMap<>();
         List<Export> before = index.exports();
         boolean changed = !newPorts.equals(ports)
                 || !before.equals(exportTable.exports().stream()
                         .map(ExportTable.ExportEntry::export)
                         .toList());
         if (changed) {
-            discovery.controllers.values().forEach(controller -> views.put(controller, entriesFor(controller)));
+            discovery.controllers().forEach(controller -> oldViews.put(controller, entriesFor(controller)));
             generation++;
-            admitted.clear();
+            allowedExports.clear();
             index = DiscoveryView.Index.of(
                     exportTable.exports().stream()
                             .map(ExportTable.ExportEntry::export)
                             .toList(),
                     newPorts);
         }
-        Map<String, Subsystem> gone = exported;
+        Map<String, Subsystem> removed = exported;
         exported = new LinkedHashMap<>();
         ports = newPorts;
 
         for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
             Export export = exportEntry.export();
             Subsystem subsystem = Objects.requireNonNullElseGet(
-                    gone.remove(export.nqn()), () -> new Subsystem(export, identities.apply(export.nqn())));
+                    removed.remove(export.nqn()), () -> new Subsystem(export, identities.apply(export.nqn())));
             exported.put(export.nqn(), subsystem);
-            end(subsystem, controller -> !HostAccess.allows(export, controller.hostNqn, controller.port));
+            endControllers(subsystem, controller -> !HostAccess.allows(export, controller.hostNqn, controller.port));
             subsystem.update(exportEntry);
         }
-        gone.values().forEach(subsystem -> end(subsystem, _ -> true));
-        Map<List<Object>, Boolean> compared = new HashMap<>(); // most hosts have the same view
-        views.forEach((controller, old) -> {
+        removed.values().forEach(subsystem -> endControllers(subsystem, _ -> true));
+        Map<List<Object>, Boolean> compared = new HashMap<>(); // a cache, because most hosts have the same view
+        oldViews.forEach((controller, old) -> {
             DiscoveryView now = entriesFor(controller);
             if (!compared.computeIfAbsent(
                     List.of(old.key(), now.key()), _ -> old.size() == now.size() && old.equals(now))) {
@@ -90,21 +97,23 @@ final class SubsystemRegistry {
         });
     }
 
-    /** Of the exports. */
-    void end(Predicate<Controller> which) {
-        exported.values().forEach(subsystem -> end(subsystem, which));
+    /** Ends the matching controllers of every export. Discovery controllers are left alone. */
+    void endControllers(Predicate<Controller> which) {
+        exported.values().forEach(subsystem -> endControllers(subsystem, which));
     }
 
-    private static void end(Subsystem subsystem, Predicate<Controller> which) {
-        subsystem.controllers.values().stream()
+    private static void endControllers(Subsystem subsystem, Predicate<Controller> which) {
+        subsystem.controllers().stream()
                 .filter(which)
                 .toList()
                 .forEach(controller -> controller.end("a reload has removed its access"));
     }
 
-    /** A host learns only of what it may connect to. */
-    DiscoveryView entriesFor(Controller asker) {
+    /** Returns a discovery controller's log entries, which list only the exports that its host may connect to. */
+    DiscoveryView entriesFor(Controller controller) {
         return new DiscoveryView(
-                index, admitted.computeIfAbsent(asker, _ -> index.admitting(asker.hostNqn)), asker.localAddress());
+                index,
+                allowedExports.computeIfAbsent(controller, _ -> index.exportsAllowing(controller.hostNqn)),
+                controller.localAddress());
     }
 }

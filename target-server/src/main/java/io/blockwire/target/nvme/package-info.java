@@ -1,6 +1,9 @@
 /**
- * The NVMe command core. It validates and executes, and knows no socket, QP or thread. I/O commands run where they
- * arrive; all others are handed to the control plane, which owns every controller.
+ * The NVMe command core, which validates and executes commands for every transport. It implements NVMe 1.4 and NVMe
+ * over Fabrics (NVMe-oF) 1.1, with Copy and DH-HMAC-CHAP from NVMe 2.0. It uses no socket or QP, and starts no thread.
+ *
+ * <p>I/O commands run on the poller that received them: start with {@link NvmCommands}. Fabrics, admin and reservation
+ * commands run on the conductor, which owns every subsystem and controller: start with {@link NvmeService}.
  */
 @NullMarked
 package io.blockwire.target.nvme;

@@ -21,6 +21,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
+/** Tests Identify, the features and the log pages, against the specification's byte offsets and status codes. */
 class AdminCommandsTest {
     private static final String HIDDEN = "nqn.2026-12.io.blockwire:hidden";
 
@@ -46,7 +47,7 @@ class AdminCommandsTest {
     }
 
     @Test
-    void identifyControllerHasWhatAFabricsHostNeeds() {
+    void identifyControllerHasTheFieldsThatAFabricsHostNeeds() {
         ByteBuffer page = admin.reading(Capsule.of(0x06, 0, 1), 4096);
         assertThat(text(page, 4, 20)).matches("[0-9a-f]{20}");
         assertThat(text(page, 24, 40)).isEqualTo("Blockwire");
@@ -67,7 +68,7 @@ class AdminCommandsTest {
         assertThat(Arrays.copyOf(admin.reading(Capsule.of(0x06, 0, 2), 4096).array(), 12))
                 .containsExactly(1, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0);
         assertThat(admin.reading(Capsule.of(0x06, 1, 2), 4096).getLong(0))
-                .as("those after 1")
+                .as("the NSIDs above 1")
                 .isEqualTo(2);
         ByteBuffer ram = admin.reading(Capsule.of(0x06, 1, 0), 4096);
         ByteBuffer readOnly = admin.reading(Capsule.of(0x06, 2, 0), 4096);
@@ -85,7 +86,7 @@ class AdminCommandsTest {
     }
 
     @Test
-    void wrongAdminCommandsGetTheirStatus() {
+    void invalidAdminCommandsGetTheSpecifiedStatus() {
         Map<Capsule, Integer> statuses = new LinkedHashMap<>();
         statuses.put(Capsule.of(0x80, 0), 0x001);
         statuses.put(admin.at(Capsule.of(0x06, 0, 0x7F), 0, 4096), 0x002);
@@ -107,7 +108,7 @@ class AdminCommandsTest {
     }
 
     @Test
-    void featuresKeepWhatWasSet() {
+    void getFeaturesReturnsTheValuesThatWereSet() {
         assertThat(admin.run(Capsule.of(0x09, 0, 0x07, 0x3F_003F)).result()).isEqualTo(0x7_0007);
         admin.run(Capsule.of(0x09, 0, 0x0B, 0x100));
         assertThat(admin.run(Capsule.of(0x0A, 0, 0x0B)).result()).isEqualTo(0x100);
@@ -121,7 +122,7 @@ class AdminCommandsTest {
     }
 
     @Test
-    void theSmartLogCountsWhatWasDoneAndIsPaddedWithZeroes() {
+    void theSmartLogCountsReadsAndWritesAndIsPaddedWithZeroes() {
         RawQueue io = admin.ioQueue(1, 4);
         io.writing(Capsule.write(0, 1001), ProviderFixture.randomBytes(1001 * 512, 1));
         io.reading(Capsule.read(0, 128), 65536);
@@ -133,7 +134,7 @@ class AdminCommandsTest {
     }
 
     @Test
-    void discoveryListsWhatThisHostMayUseAtAddressesThatItCanReach() {
+    void discoveryListsTheHostsExportsAtAddressesThatItCanReach() {
         RawQueue discovery = RawQueue.controller(target, Capsule.DISCOVERY, 0);
         assertThat(discovery.reading(Capsule.of(0x06, 0, 1), 4096).get(111))
                 .as("CNTRLTYPE")

@@ -8,9 +8,10 @@ import java.util.Deque;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
+/** Tests the round-robin order of authentication jobs. */
 class AuthExecutorTest {
     @Test
-    void aPeerWaitsForOneJobOfEachOtherAtMost() {
+    void aPeerWaitsForAtMostOneJobOfEachOtherPeer() {
         Deque<Runnable> thread = new ArrayDeque<>();
         AuthExecutor authExecutor = new AuthExecutor(thread::add, Runnable::run);
         List<String> done = new ArrayList<>();

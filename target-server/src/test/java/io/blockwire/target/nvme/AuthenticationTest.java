@@ -23,14 +23,15 @@ import java.util.function.Supplier;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
+/** Tests DH-HMAC-CHAP on admin and I/O queues, and changes of secrets by a reload. */
 class AuthenticationTest extends TargetTestBase {
     private static final int REQUIRED = 0x191;
     private static final int SEQUENCE_ERROR = 0x00C;
-    private static final String OPEN = TargetFixture.export("default", "ram:1M") + Secrets.TABLE;
+    private static final String WITHOUT_SECRETS = TargetFixture.export("default", "ram:1M") + Secrets.TABLE;
 
-    /** Runs the two commands on a queue, and keeps the messages that it sends. */
-    private record Carrier(RawQueue queue, List<byte[]> sent) implements DhchapHost.MessageChannel {
-        Carrier(RawQueue queue) {
+    /** Carries messages in Authentication Send and Receive commands on a queue, and records the sent messages. */
+    private record QueueChannel(RawQueue queue, List<byte[]> sent) implements DhchapHost.MessageChannel {
+        QueueChannel(RawQueue queue) {
             this(queue, new ArrayList<>());
         }
 
@@ -50,7 +51,7 @@ class AuthenticationTest extends TargetTestBase {
     @BeforeEach
     void serve() {
         Secrets.write(fixture);
-        fixture.start(OPEN + Secrets.FILES);
+        fixture.start(WITHOUT_SECRETS + Secrets.FILES);
     }
 
     private RawQueue connect(int qid, int cntlid) {
@@ -62,16 +63,16 @@ class AuthenticationTest extends TargetTestBase {
         return queue;
     }
 
-    private static List<byte[]> prove(DhchapHost.MessageChannel carrier, String key) throws AuthException {
+    private static List<byte[]> authenticate(DhchapHost.MessageChannel channel, String key) throws AuthException {
         Credentials credentials =
                 new Credentials(Secret.of(key.getBytes(UTF_8)), Secret.of(Secrets.TARGET.getBytes(UTF_8)), null, null);
-        new DhchapHost(credentials, Capsule.HOST, Export.DEFAULT_NQN).authenticate(carrier);
-        return carrier instanceof Carrier plain ? plain.sent : List.of();
+        new DhchapHost(credentials, Capsule.HOST, Export.DEFAULT_NQN).authenticate(channel);
+        return channel instanceof QueueChannel direct ? direct.sent : List.of();
     }
 
     private RawQueue controller() throws AuthException {
         RawQueue admin = connect(0, 0xFFFF);
-        prove(new Carrier(admin), Secrets.HOST);
+        authenticate(new QueueChannel(admin), Secrets.HOST);
         assertOk(admin.run(Capsule.setCc(RawQueue.ENABLE)));
         return admin;
     }
@@ -83,26 +84,26 @@ class AuthenticationTest extends TargetTestBase {
     }
 
     @Test
-    void everyCommandIsRefusedUntilTheLastMessageOnEachQueue() throws AuthException {
+    void eachQueueRefusesOtherCommandsUntilAuthenticationIsComplete() throws AuthException {
         RawQueue admin = connect(0, 0xFFFF);
         refuseAtEveryStep(admin, () -> Capsule.setCc(RawQueue.ENABLE));
         refuseAtEveryStep(connect(1, admin.cntlid), Capsule::flush);
     }
 
     private static void refuseAtEveryStep(RawQueue queue, Supplier<Capsule> command) throws AuthException {
-        Carrier plain = new Carrier(queue);
-        prove(
+        QueueChannel direct = new QueueChannel(queue);
+        authenticate(
                 new DhchapHost.MessageChannel() {
                     @Override
                     public void send(byte[] message) {
                         assertStatus(queue.run(command.get()), REQUIRED, true);
-                        plain.send(message);
+                        direct.send(message);
                     }
 
                     @Override
                     public byte[] receive() {
                         assertStatus(queue.run(queue.at(Capsule.of(0x06, 0, 1), 0, 4096)), REQUIRED, true);
-                        return plain.receive();
+                        return direct.receive();
                     }
                 },
                 Secrets.HOST);
@@ -110,20 +111,20 @@ class AuthenticationTest extends TargetTestBase {
     }
 
     @Test
-    void aWrongSecretGetsOneTryAndAMissingOneTenSeconds() {
+    void aWrongSecretGetsOneAttemptAndAHostThatNeverAuthenticatesTimesOut() {
         RawQueue wrong = connect(0, 0xFFFF);
-        Carrier carrier = new Carrier(wrong);
-        assertThatThrownBy(() -> prove(carrier, Secrets.ANOTHER)).isInstanceOf(AuthException.class);
-        carrier.send(carrier.sent.getFirst());
+        QueueChannel channel = new QueueChannel(wrong);
+        assertThatThrownBy(() -> authenticate(channel, Secrets.ANOTHER)).isInstanceOf(AuthException.class);
+        channel.send(channel.sent.getFirst());
         assertStatus(wrong.run(wrong.at(Capsule.of(0x7F, 0x06, 0xE901_0100, 4096), 0, 4096)), SEQUENCE_ERROR, true);
         expectRefusal(wrong, "its secret is wrong");
         expectRefusal(connect(0, 0xFFFF), "it did not authenticate");
     }
 
     @Test
-    void aRecordingOfOneConnectionOpensNoOther() throws AuthException {
-        List<byte[]> recording = prove(new Carrier(connect(0, 0xFFFF)), Secrets.HOST);
-        Carrier replay = new Carrier(connect(0, 0xFFFF));
+    void messagesReplayedFromAnotherConnectionDoNotAuthenticate() throws AuthException {
+        List<byte[]> recording = authenticate(new QueueChannel(connect(0, 0xFFFF)), Secrets.HOST);
+        QueueChannel replay = new QueueChannel(connect(0, 0xFFFF));
         replay.send(recording.get(0));
         replay.receive();
         replay.send(recording.get(1));
@@ -133,11 +134,11 @@ class AuthenticationTest extends TargetTestBase {
     }
 
     @Test
-    void aQueueThatOnlyClaimsTheHostsNameNeitherJoinsItsControllerNorKeepsItOut() throws AuthException {
+    void anUnauthenticatedQueueNeitherJoinsTheControllerNorBlocksItsQueueId() throws AuthException {
         RawQueue admin = controller();
         RawQueue impostor = connect(1, admin.cntlid);
         RawQueue real = connect(1, admin.cntlid);
-        prove(new Carrier(real), Secrets.HOST);
+        authenticate(new QueueChannel(real), Secrets.HOST);
         assertStatus(impostor.run(Capsule.flush()), REQUIRED, true);
         impostor.close();
         fixture.target.awaitConnections(2);
@@ -149,49 +150,50 @@ class AuthenticationTest extends TargetTestBase {
                         Capsule.connect(2, 31, 0),
                         Capsule.connectData(admin.cntlid, Export.DEFAULT_NQN, TargetFixture.OTHER_HOST)),
                 0x182,
-                false); // it may retry: the number may have been its own before a restart
+                false); // the host may retry, because the CNTLID may have been its own before a restart
         admin.close();
         real.awaitDisconnect();
     }
 
     @Test
-    void aChangedSecretKeepsConnectionsAndHoldsWhenTheyAuthenticateAgain() throws AuthException {
+    void aChangedSecretKeepsConnectionsAndAppliesWhenTheyAuthenticateAgain() throws AuthException {
         RawQueue admin = controller();
         RawQueue io = connect(1, admin.cntlid);
-        prove(new Carrier(io), Secrets.HOST);
+        authenticate(new QueueChannel(io), Secrets.HOST);
         fixture.write("host.key", Secrets.ANOTHER);
-        assertThat(fixture.reload(OPEN + Secrets.FILES))
+        assertThat(fixture.reload(WITHOUT_SECRETS + Secrets.FILES))
                 .contains("change the secrets of " + Capsule.HOST + "; touches " + Capsule.HOST);
-        prove(new Carrier(io), Secrets.ANOTHER);
+        authenticate(new QueueChannel(io), Secrets.ANOTHER);
         assertOk(io.run(Capsule.flush()));
-        assertThatThrownBy(() -> prove(new Carrier(admin), Secrets.HOST)).isInstanceOf(AuthException.class);
+        assertThatThrownBy(() -> authenticate(new QueueChannel(admin), Secrets.HOST))
+                .isInstanceOf(AuthException.class);
         expectRefusal(io, "its secret is wrong");
     }
 
     @Test
     void aHostThatIsGivenASecretOrIsRemovedIsDisconnected() throws AuthException {
-        fixture.reload(OPEN);
-        RawQueue byName = fixture.io();
-        fixture.reload(OPEN + Secrets.FILES);
-        byName.awaitDisconnect();
-        RawQueue proved = controller();
-        fixture.reload(OPEN.replace("allow-any-host = true", "") + Secrets.FILES);
-        proved.awaitDisconnect();
+        fixture.reload(WITHOUT_SECRETS);
+        RawQueue unauthenticated = fixture.io();
+        fixture.reload(WITHOUT_SECRETS + Secrets.FILES);
+        unauthenticated.awaitDisconnect();
+        RawQueue authenticated = controller();
+        fixture.reload(WITHOUT_SECRETS.replace("allow-any-host = true", "") + Secrets.FILES);
+        authenticated.awaitDisconnect();
         assertStatus(fixture.connect("default", Capsule.HOST, 0), 0x184, true);
     }
 
     @Test
-    void theTargetInsistsOnTheHashAndGroupThatAreConfigured() {
-        fixture.reload(OPEN + Secrets.FILES + "hash = 'SHA-384'\ndh-group = 'ffdhe3072'\n");
+    void theTargetRequiresTheConfiguredHashAndDhGroup() {
+        fixture.reload(WITHOUT_SECRETS + Secrets.FILES + "hash = 'SHA-384'\ndh-group = 'ffdhe3072'\n");
         byte[] offer = ByteBuffer.allocate(72)
                 .put(7, HexFormat.of().parseHex("01010002020102"))
                 .put(42, new byte[] {0, 2})
                 .array();
-        Carrier able = new Carrier(connect(0, 0xFFFF));
-        able.send(offer);
-        assertThat(able.receive()).startsWith(HexFormat.of().parseHex("010100000000300002028001"));
+        QueueChannel strong = new QueueChannel(connect(0, 0xFFFF));
+        strong.send(offer);
+        assertThat(strong.receive()).startsWith(HexFormat.of().parseHex("010100000000300002028001"));
         offer[43] = 1;
-        Carrier weak = new Carrier(connect(0, 0xFFFF));
+        QueueChannel weak = new QueueChannel(connect(0, 0xFFFF));
         weak.send(offer);
         assertThat(weak.receive()).startsWith(HexFormat.of().parseHex("00f1000000000105"));
     }

@@ -16,7 +16,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
-/** A controller's life, from Connect to its end. */
+/** Tests a controller's life cycle: Connect, properties, reset, shutdown, keep-alive and disconnection. */
 class ControllerTest {
     private static final String NQN = Export.DEFAULT_NQN;
 
@@ -40,7 +40,7 @@ class ControllerTest {
     }
 
     @Test
-    void aWrongAdminConnectNamesItsParameterAndCanBeTriedAgain() {
+    void anInvalidAdminConnectNamesItsParameterAndCanBeRetried() {
         RawQueue queue = RawQueue.accepted(target, 0, 32);
         byte[] good = Capsule.connectData(0xFFFF, NQN, Capsule.HOST);
         assertThat(queue.run(Capsule.getProperty(0)).status())
@@ -62,7 +62,7 @@ class ControllerTest {
         expect(
                 queue,
                 Capsule.connect(0, 31, 0),
-                Capsule.connectData(0xFFFF, NQN, "nqn.2026-12.io.blockwire:stranger"),
+                Capsule.connectData(0xFFFF, NQN, "nqn.2026-12.io.blockwire:unlisted"),
                 0x184,
                 0);
         expect(queue, Capsule.connect(0, 31, 0), Capsule.connectData(0xFFFF, NQN, ""), 0x184, 0);
@@ -87,7 +87,7 @@ class ControllerTest {
                 0x1_0200);
         expect(queue, connect, otherId, 0x182, 0x1_0000);
         assertThat(List.of(otherId, Capsule.connectData(99, NQN, Capsule.HOST)))
-                .as("Linux would drop the path for good, though its controller may only just have ended")
+                .as("with DNR, Linux would drop the path permanently, though its controller may have just ended")
                 .noneMatch(data -> queue.writing(connect, data).dnr());
         expect(queue, Capsule.connect(1, 16, 0), good, 0x182, 44);
         admin.run(Capsule.setCc(0));
@@ -103,9 +103,11 @@ class ControllerTest {
         RawQueue io = admin.ioQueue(1, 4);
         assertThat(Stream.generate(() -> io.run(Capsule.of(0x00, 1)).sqhd()).limit(5))
                 .containsExactly(2, 3, 0, 1, 2);
-        RawQueue free = RawQueue.accepted(target, 2, 4);
+        RawQueue withoutFlowControl = RawQueue.accepted(target, 2, 4);
         byte[] data = Capsule.connectData(admin.cntlid, NQN, Capsule.HOST);
-        assertThat(free.writing(Capsule.connect(2, 3, 0).u8(46, 4), data).sqhd())
+        assertThat(withoutFlowControl
+                        .writing(Capsule.connect(2, 3, 0).u8(46, 4), data)
+                        .sqhd())
                 .isEqualTo(0xFFFF);
     }
 
@@ -122,7 +124,7 @@ class ControllerTest {
     }
 
     @Test
-    void aConfigurationThatCannotBeMetIsFatalUntilAReset() {
+    void anUnsupportedCcValueIsFatalUntilAReset() {
         RawQueue admin = RawQueue.controller(target);
         admin.run(Capsule.setCc(0));
         admin.run(Capsule.setCc(RawQueue.ENABLE | 1 << 7));
@@ -133,10 +135,10 @@ class ControllerTest {
     }
 
     @Test
-    void aResetEndsIoQueuesAndDropsEventRequestsInSilence() {
+    void aResetEndsIoQueuesAndDropsEventRequestsWithoutCompletions() {
         RawQueue admin = RawQueue.controller(target);
         RawQueue io = admin.ioQueue(1, 16);
-        for (int round = 0; round < 20; round++) { // more requests in all than the queue holds
+        for (int round = 0; round < 20; round++) { // in total, more requests than the queue has entries
             admin.send(Capsule.of(0x0C, 0), Capsule.of(0x0C, 0), Capsule.of(0x0C, 0), Capsule.of(0x0C, 0));
             assertThat(admin.run(Capsule.of(0x0C, 0).cid(5)))
                     .extracting(Capsule.Response::cid, Capsule.Response::status)
@@ -167,7 +169,7 @@ class ControllerTest {
     }
 
     @Test
-    void keepAlivesHoldAControllerAndTheirAbsenceEndsIt() {
+    void aControllerEndsWhenItsKeepAlivesStop() {
         RawQueue admin = RawQueue.controller(target, NQN, 5000);
         RawQueue io = admin.ioQueue(1, 16);
         admin.send(Capsule.of(0x0C, 0));
@@ -181,18 +183,18 @@ class ControllerTest {
     }
 
     @Test
-    void onlyConnectionsThatShouldHaveEndedTimeOut() {
-        RawQueue silent = RawQueue.accepted(target, 0, 32);
+    void unconnectedQueuesAndDiscoveryControllersTimeOutButAControllerWithoutKatoDoesNot() {
+        RawQueue unconnected = RawQueue.accepted(target, 0, 32);
         RawQueue discovery = RawQueue.controller(target, Capsule.DISCOVERY, 0);
-        RawQueue patient = RawQueue.controller(target, NQN, 0);
+        RawQueue withoutKato = RawQueue.controller(target, NQN, 0);
         target.advance(Duration.ofSeconds(9));
-        assertThat(silent.peer.wasClosed()).isFalse();
+        assertThat(unconnected.peer.wasClosed()).isFalse();
         target.advance(Duration.ofSeconds(2));
-        assertThat(List.of(silent, discovery, patient))
+        assertThat(List.of(unconnected, discovery, withoutKato))
                 .map(queue -> queue.peer.wasClosed())
                 .containsExactly(true, false, false);
         target.advance(Duration.ofMinutes(2));
-        assertThat(List.of(discovery, patient))
+        assertThat(List.of(discovery, withoutKato))
                 .map(queue -> queue.peer.wasClosed())
                 .containsExactly(true, false);
     }

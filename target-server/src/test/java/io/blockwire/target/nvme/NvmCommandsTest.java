@@ -25,7 +25,7 @@ import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** The NVM command set, on a store in memory, on a file and on Ceph. */
+/** Tests the NVM command set on a store in memory, on a file and on Ceph. */
 @Tag("volume-contract")
 @ParameterizedClass
 @MethodSource("sources")
@@ -55,15 +55,15 @@ class NvmCommandsTest extends TargetTestBase {
         io = admin.ioQueue(1, 16);
     }
 
-    private static Capsule first(int blocks, int value) {
+    private static Capsule fusedCompare(int blocks, int value) {
         return Capsule.compare(4, blocks).u8(1, 0x41).cid(1).carrying(filled(512 * blocks, value));
     }
 
-    private static Capsule second(int blocks, int value) {
+    private static Capsule fusedWrite(int blocks, int value) {
         return Capsule.write(4, blocks).u8(1, 0x42).cid(2).carrying(filled(512 * blocks, value));
     }
 
-    /** In the order of their ids. */
+    /** Sends the commands, and returns their statuses in the order of their command identifiers. */
     private List<Integer> statuses(Capsule... commands) {
         io.send(commands);
         return Stream.generate(io::next)
@@ -87,38 +87,40 @@ class NvmCommandsTest extends TargetTestBase {
 
     @Test
     void aFusedWriteHappensOnlyIfItsCompareSucceeds() {
-        assertThat(statuses(first(8, 0), second(8, 5))).containsExactly(0, 0);
-        assertThat(statuses(first(8, 0), second(8, 6))).containsExactly(0x285, 0x009);
+        assertThat(statuses(fusedCompare(8, 0), fusedWrite(8, 5))).containsExactly(0, 0);
+        assertThat(statuses(fusedCompare(8, 0), fusedWrite(8, 6))).containsExactly(0x285, 0x009);
         assertThat(io.reading(Capsule.read(4, 8), 4096).array()).containsOnly(5);
 
         io.peer.put(0, filled(512, 5));
-        assertThat(statuses(io.at(Capsule.compare(4, 1).u8(1, 0x41).cid(1), 0, 512), second(1, 7)))
+        assertThat(statuses(io.at(Capsule.compare(4, 1).u8(1, 0x41).cid(1), 0, 512), fusedWrite(1, 7)))
                 .as("the write's data comes first")
                 .containsExactly(0, 0);
-        assertThat(statuses(first(1, 5), second(1, 8))).containsExactly(0x285, 0x009);
+        assertThat(statuses(fusedCompare(1, 5), fusedWrite(1, 8))).containsExactly(0x285, 0x009);
         assertThat(io.reading(Capsule.read(4, 1), 512).array()).containsOnly(7);
     }
 
     @Test
-    void aBrokenPairWritesNothing() {
-        assertThat(statuses(second(1, 1))).containsExactly(0x00A);
-        assertThat(statuses(first(1, 0), Capsule.flush().cid(2))).containsExactly(0x00A, 0);
-        assertThat(statuses(first(1, 0), second(2, 1))).containsExactly(0x002, 0x002);
-        assertThat(statuses(first(1, 0).u8(0, 0x01), second(1, 1))).containsExactly(0x002, 0x009);
-        assertThat(statuses(first(1, 0), second(1, 1).sgl(0x01, 0, 100))).containsExactly(0x009, 0x00F);
+    void anInvalidFusedPairWritesNothing() {
+        assertThat(statuses(fusedWrite(1, 1))).containsExactly(0x00A);
+        assertThat(statuses(fusedCompare(1, 0), Capsule.flush().cid(2))).containsExactly(0x00A, 0);
+        assertThat(statuses(fusedCompare(1, 0), fusedWrite(2, 1))).containsExactly(0x002, 0x002);
+        assertThat(statuses(fusedCompare(1, 0).u8(0, 0x01), fusedWrite(1, 1))).containsExactly(0x002, 0x009);
+        assertThat(statuses(fusedCompare(1, 0), fusedWrite(1, 1).sgl(0x01, 0, 100)))
+                .containsExactly(0x009, 0x00F);
         assertThat(statuses(
                         io.at(Capsule.compare(4, 16).u8(1, 0x41).cid(1), 0, 8192),
                         io.at(Capsule.write(4, 16).u8(1, 0x42).cid(2), 0, 8192)))
                 .containsExactly(0x014, 0x009);
-        assertThat(statuses(second(1, 1).u8(1, 0x43))).containsExactly(0x002);
+        assertThat(statuses(fusedWrite(1, 1).u8(1, 0x43))).containsExactly(0x002);
         assertThat(io.reading(Capsule.read(4, 16), 8192).array()).containsOnly(0);
-        io.send(first(1, 0));
+        io.send(fusedCompare(1, 0));
         fixture.target.settle();
         assertThat(admin.run(Capsule.of(0x08, 0, 1 << 16 | 1)).result())
-                .as("a lone half can be aborted")
+                .as("a fused command that waits for its partner can be aborted")
                 .isZero();
-        assertThat(List.of(io.next().status(), io.run(second(1, 1)).status())).containsExactly(0x007, 0x009);
-        io.send(first(1, 0)); // still waiting when the connection ends
+        assertThat(List.of(io.next().status(), io.run(fusedWrite(1, 1)).status()))
+                .containsExactly(0x007, 0x009);
+        io.send(fusedCompare(1, 0)); // this Compare is still waiting when the connection ends
         fixture.target.settle();
     }
 
@@ -165,7 +167,7 @@ class NvmCommandsTest extends TargetTestBase {
     }
 
     @Test
-    void aListIsCheckedWholeBeforeAnyOfItIsActedOn() {
+    void aWholeRangeListIsValidatedBeforeAnyBlockChanges() {
         io.writing(Capsule.write(0, 1), filled(512, 1));
         Map<Capsule, Integer> statuses = new LinkedHashMap<>();
         statuses.put(Capsule.discard(0, 1, BLOCKS, 1), 0x080);
@@ -206,7 +208,7 @@ class NvmCommandsTest extends TargetTestBase {
     }
 
     @Test
-    void theEffectsLogNamesExactlyTheCommandsThatWork() {
+    void theEffectsLogListsExactlyTheSupportedCommands() {
         ByteBuffer log = admin.reading(Capsule.log(0x05, 4096), 4096);
         for (int opcode = 0; opcode < 256; opcode++) {
             assertThat(io.run(Capsule.of(opcode, 1)).status() != 0x001 && opcode != 0x7F)

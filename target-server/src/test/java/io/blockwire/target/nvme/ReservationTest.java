@@ -25,6 +25,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** Tests NVMe reservations among three hosts. Hosts a and b start registered, with keys 0xA and 0xB; c does not. */
 class ReservationTest extends TargetTestBase {
     private static final int CONFLICT = 0x083;
 
@@ -49,25 +50,25 @@ class ReservationTest extends TargetTestBase {
         c = admins.get(2).ioQueue(1, 16);
     }
 
-    private static Capsule command(int opcode, int dword, long... keys) {
+    private static Capsule command(int opcode, int cdw10, long... keys) {
         ByteBuffer data = RawPdus.fields(8 * keys.length);
         LongStream.of(keys).forEach(data::putLong);
-        return Capsule.of(opcode, 1, dword).carrying(data.array());
+        return Capsule.of(opcode, 1, cdw10).carrying(data.array());
     }
 
-    private static int register(RawQueue host, int dword, long key, long newKey) {
-        return host.run(command(0x0D, dword, key, newKey)).status();
+    private static int register(RawQueue host, int cdw10, long key, long newKey) {
+        return host.run(command(0x0D, cdw10, key, newKey)).status();
     }
 
-    private static int acquire(RawQueue host, int action, int type, long key, long victim) {
-        return host.run(command(0x11, type << 8 | action, key, victim)).status();
+    private static int acquire(RawQueue host, int action, int type, long key, long preemptKey) {
+        return host.run(command(0x11, type << 8 | action, key, preemptKey)).status();
     }
 
     private static int release(RawQueue host, int action, int type, long key) {
         return host.run(command(0x15, type << 8 | action, key)).status();
     }
 
-    /** The generation, the type, and the keys, with a star for a holder. */
+    /** Returns a Reservation Report as text: the generation, the type, and the keys, with a star after a holder's. */
     private String report() {
         ByteBuffer page = c.reading(Capsule.of(0x0E, 1, 255, 1), 1024);
         return "gen " + page.getInt(0) + " type " + page.get(4)
@@ -77,6 +78,7 @@ class ReservationTest extends TargetTestBase {
                         .collect(Collectors.joining());
     }
 
+    /** Returns which commands the host may run: "rw", "r-" or "--". */
     private static String access(RawQueue host) {
         Set<Integer> reads = Stream.of(
                         host.at(Capsule.read(0, 1), 0, 512),
@@ -95,8 +97,8 @@ class ReservationTest extends TargetTestBase {
         return (reads.contains(0) ? "r" : "-") + (writes.contains(0) ? "w" : "-");
     }
 
-    /** Reads a host's notices, and returns their types. */
-    private List<Integer> notices(int host) {
+    /** Reads all of a host's reservation notifications, and returns their types. */
+    private List<Integer> notifications(int host) {
         return Stream.generate(() -> (int)
                         admins.get(host).reading(Capsule.log(0x80, 64), 64).get(8))
                 .limit(100)
@@ -106,18 +108,18 @@ class ReservationTest extends TargetTestBase {
 
     @ParameterizedTest
     @CsvSource({"1,r-,r-", "2,--,--", "3,rw,r-", "4,rw,--", "5,rw,r-", "6,rw,--"})
-    void eachTypeAdmitsWhomItShouldAlsoAfterARestart(int type, String registrant, String stranger) {
+    void eachTypeGivesTheSpecifiedAccessBeforeAndAfterARestart(int type, String registrant, String nonRegistrant) {
         assertThat(acquire(a, 0, type, 0xA, 0)).isZero();
         for (int run = 0; run < 2; run++) {
-            assertThat(List.of(access(a), access(b), access(c))).containsExactly("rw", registrant, stranger);
+            assertThat(List.of(access(a), access(b), access(c))).containsExactly("rw", registrant, nonRegistrant);
             assertThat(report()).isEqualTo("gen 2 type " + type + " a* b" + (type >= 5 ? "*" : ""));
             fixture.restart();
             connect();
         }
         assertThat(release(a, 0, type, 0xA)).isZero();
         assertThat(access(c)).isEqualTo("rw");
-        assertThat(notices(1)).isEqualTo(type <= 2 ? List.of() : List.of(2));
-        assertThat(notices(0)).isEmpty();
+        assertThat(notifications(1)).isEqualTo(type <= 2 ? List.of() : List.of(2));
+        assertThat(notifications(0)).isEmpty();
     }
 
     @Test
@@ -157,7 +159,7 @@ class ReservationTest extends TargetTestBase {
         assertThat(report()).isEqualTo("gen 3 type 3 ffffffffffffffff* b");
         assertThat(register(a, 1, -1, 0)).isZero();
         assertThat(report()).isEqualTo("gen 4 type 0 b");
-        assertThat(notices(1)).containsExactly(2);
+        assertThat(notifications(1)).containsExactly(2);
 
         register(a, 0, 0, 0xA);
         acquire(a, 0, 6, 0xA, 0);
@@ -168,29 +170,32 @@ class ReservationTest extends TargetTestBase {
     }
 
     @Test
-    void preemptingAndClearingTellThoseConcerned() {
+    void preemptAndClearNotifyTheAffectedHosts() {
         register(c, 0, 0, 0xC);
         acquire(a, 0, 1, 0xA, 0);
         admins.get(0).send(Capsule.of(0x0C, 0));
         assertThat(acquire(b, 1, 5, 0xB, 0xA)).isZero();
         assertThat(admins.get(0).next().result()).isEqualTo(0x80_0006);
         assertThat(report()).isEqualTo("gen 4 type 5 b* c*");
-        assertThat(List.of(notices(0), notices(1), notices(2))).containsExactly(List.of(1), List.of(), List.of(2));
+        assertThat(List.of(notifications(0), notifications(1), notifications(2)))
+                .containsExactly(List.of(1), List.of(), List.of(2));
 
         register(a, 0, 0, 0xA);
         assertOk(admins.get(2).run(Capsule.of(0x09, 1, 0x82, 0b0010)));
         assertThat(acquire(a, 1, 2, 0xA, 0)).isZero();
         assertThat(report()).isEqualTo("gen 6 type 2 a*");
-        assertThat(List.of(notices(1), notices(2))).as("one has masked it").containsExactly(List.of(1), List.of());
+        assertThat(List.of(notifications(1), notifications(2)))
+                .as("host c has masked the notification")
+                .containsExactly(List.of(1), List.of());
 
         register(b, 0, 0, 0xB);
         assertThat(release(b, 1, 0, 0xB)).isZero();
         assertThat(report()).isEqualTo("gen 8 type 0");
-        assertThat(notices(0)).containsExactly(3);
+        assertThat(notifications(0)).containsExactly(3);
     }
 
     @Test
-    void afterPreemptAndAbortNoWriteOfTheLoserIsUnderWay() {
+    void afterPreemptAndAbortNoWriteOfThePreemptedHostIsInProgress() {
         acquire(a, 0, 1, 0xA, 0);
         fixture.disks.hold(_ -> true);
         a.send(
@@ -211,7 +216,7 @@ class ReservationTest extends TargetTestBase {
     }
 
     @Test
-    void aWriteThatWaitedIsJudgedByTheReservationOfItsTurn() {
+    void aWriteThatWaitedIsCheckedAgainstTheReservationWhenItRuns() {
         fixture.disks.hold(_ -> true);
         c.send(
                 Capsule.write(0, 1).cid(1).carrying(filled(512, 1)),
@@ -223,7 +228,7 @@ class ReservationTest extends TargetTestBase {
     }
 
     @Test
-    void aDurableWriteThatHasLandedIsSyncedAndReportedWhoeverReservesMeanwhile() {
+    void aFuaWriteThatReachedTheDiskIsSyncedAndSucceedsDespiteANewReservation() {
         fixture.disks.hold(op -> op.kind() == DiskOp.Kind.WRITE);
         c.send(Capsule.write(0, 1).u8(51, 0x40).carrying(filled(512, 1)));
         fixture.target.until(() -> fixture.disks.held() == 1);
@@ -234,7 +239,7 @@ class ReservationTest extends TargetTestBase {
     }
 
     @Test
-    void aPreemptDoesNotQueueBehindItsVictimsWrites() {
+    void aPreemptDoesNotQueueBehindThePreemptedHostsWrites() {
         acquire(a, 0, 1, 0xA, 0);
         fixture.disks.hold(_ -> true);
         IntStream.range(0, 15).forEach(_ -> a.send(a.at(Capsule.write(0, 2048), 0, 1 << 20)));
@@ -252,7 +257,7 @@ class ReservationTest extends TargetTestBase {
     }
 
     @Test
-    void withoutPersistenceOnlyARebootEndsIt() {
+    void aNonPersistentReservationSurvivesARestartButNotAReboot() {
         acquire(a, 0, 1, 0xA, 0);
         assertThat(admins.get(0).run(Capsule.of(0x0A, 1, 0x83)).result()).isOne();
         assertOk(admins.get(0).run(Capsule.of(0x09, 1, 0x83, 0)));

@@ -15,11 +15,12 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** What hosts are told when the configuration changes. */
-class NoticeTest extends TargetTestBase {
-    private static final String ONE = TargetFixture.export("default", "ram:1M");
+/** Tests the asynchronous events, and their log pages, that hosts get when the configuration changes. */
+class AsyncEventsTest extends TargetTestBase {
+    private static final String ONE_VOLUME = TargetFixture.export("default", "ram:1M");
 
-    private static RawQueue listening(RawQueue admin, int events) {
+    /** Enables the events with those bits, and submits three Asynchronous Event Requests. */
+    private static RawQueue awaitingEvents(RawQueue admin, int events) {
         admin.run(Capsule.of(0x09, 0, 0x0B, events));
         admin.send(Capsule.of(0x0C, 0), Capsule.of(0x0C, 0), Capsule.of(0x0C, 0));
         return admin;
@@ -37,7 +38,7 @@ class NoticeTest extends TargetTestBase {
 
     @Test
     void aNamespaceNoticeComesOnceUntilItsLogIsRead() {
-        RawQueue admin = listening(fixture.start(ONE).admin(), 1 << 8);
+        RawQueue admin = awaitingEvents(fixture.start(ONE_VOLUME).admin(), 1 << 8);
         fixture.reload(TargetFixture.export("default", "ram:1M", "null:1M", "null:1M"));
         assertThat(admin.next().result()).isEqualTo(0x04_0002);
         fixture.reload(TargetFixture.export("default", "ram:2M", "null:1M", "null:1M"));
@@ -55,8 +56,8 @@ class NoticeTest extends TargetTestBase {
     }
 
     @Test
-    void moreThanAPageOfChangesIsReportedAsAll() {
-        RawQueue admin = fixture.start(ONE).admin();
+    void moreThanAPageOfChangesIsReportedAsAllNamespaces() {
+        RawQueue admin = fixture.start(ONE_VOLUME).admin();
         fixture.reload(TargetFixture.export(
                 "default",
                 Stream.concat(
@@ -68,16 +69,16 @@ class NoticeTest extends TargetTestBase {
     }
 
     @Test
-    void aListenersAnaStateChangesForItsHostsAlone() {
-        fixture.start(listeners("Non-Optimized") + ONE);
-        RawQueue first = listening(fixture.admin(), 1 << 11);
-        RawQueue second = listening(fixture.admin("default", Capsule.HOST, 1), 1 << 11);
+    void aListenersAnaStateChangesOnlyForItsOwnHosts() {
+        fixture.start(listeners("Non-Optimized") + ONE_VOLUME);
+        RawQueue first = awaitingEvents(fixture.admin(), 1 << 11);
+        RawQueue second = awaitingEvents(fixture.admin("default", Capsule.HOST, 1), 1 << 11);
         RawQueue io = second.ioQueue(1, 4);
         assertThat(ana(second, 52))
                 .matches("0{16}01" + "0{14}" + "01000000" + "01000000" + "010{14}" + "020{30}" + "01000000");
         assertOk(io.run(Capsule.flush()));
 
-        assertThat(fixture.reload(listeners("inaccessible") + ONE))
+        assertThat(fixture.reload(listeners("inaccessible") + ONE_VOLUME))
                 .containsExactly("make listener nvme+rdma://127.0.0.2:4420 inaccessible; touches " + Capsule.HOST);
         assertThat(second.next().result()).isEqualTo(0x0C_0302);
         assertThat(ana(second, 36)).startsWith("01").endsWith("03000000");
@@ -85,28 +86,29 @@ class NoticeTest extends TargetTestBase {
         assertThat(first.responses).isEmpty();
         assertThat(ana(first, 36)).endsWith("01000000");
 
-        fixture.reload(listeners("optimized") + ONE);
+        fixture.reload(listeners("optimized") + ONE_VOLUME);
         assertThat(second.next().result()).isEqualTo(0x0C_0302);
         assertOk(io.run(Capsule.flush()));
     }
 
     @Test
     void aChangeBeforeEventsAreEnabledIsNotLost() {
-        RawQueue admin = fixture.start(listeners("optimized") + ONE).admin("default", Capsule.HOST, 1);
-        fixture.reload(listeners("inaccessible") + ONE);
-        assertThat(listening(admin, 1 << 11).next().result()).isEqualTo(0x0C_0302);
+        RawQueue admin = fixture.start(listeners("optimized") + ONE_VOLUME).admin("default", Capsule.HOST, 1);
+        fixture.reload(listeners("inaccessible") + ONE_VOLUME);
+        assertThat(awaitingEvents(admin, 1 << 11).next().result()).isEqualTo(0x0C_0302);
     }
 
     @Test
-    void discoveryTellsOnlyTheHostsWhoseLogHasChanged() {
-        fixture.start(ONE);
-        RawQueue told = listening(RawQueue.controller(fixture.target, Capsule.DISCOVERY, 0), 1 << 31);
-        RawQueue other = listening(
+    void discoveryNotifiesOnlyTheHostsWhoseLogHasChanged() {
+        fixture.start(ONE_VOLUME);
+        RawQueue notified = awaitingEvents(RawQueue.controller(fixture.target, Capsule.DISCOVERY, 0), 1 << 31);
+        RawQueue other = awaitingEvents(
                 RawQueue.controller(fixture.target, Capsule.DISCOVERY, 0, TargetFixture.OTHER_HOST, 0), 1 << 31);
-        long generation = told.reading(Capsule.log(0x70, 16), 16).getLong(0);
-        fixture.reload(ONE + "[export.db]\nhosts = ['" + Capsule.HOST + "']\nlisten = ['nvme+rdma://127.0.0.2']\n");
-        assertThat(told.next().result()).isEqualTo(0x70_F002);
-        ByteBuffer log = told.reading(Capsule.log(0x70, 4096), 4096);
+        long generation = notified.reading(Capsule.log(0x70, 16), 16).getLong(0);
+        fixture.reload(
+                ONE_VOLUME + "[export.db]\nhosts = ['" + Capsule.HOST + "']\nlisten = ['nvme+rdma://127.0.0.2']\n");
+        assertThat(notified.next().result()).isEqualTo(0x70_F002);
+        ByteBuffer log = notified.reading(Capsule.log(0x70, 4096), 4096);
         assertThat(List.of(log.getLong(0), log.getLong(8))).containsExactly(generation + 1, 3L);
         assertThat(new String(log.array(), 3072 + 256, 512, StandardCharsets.UTF_8))
                 .matches("nqn.*:db\0+127.0.0.2 +");
@@ -116,7 +118,7 @@ class NoticeTest extends TargetTestBase {
 
     @Test
     void anEventRequestCanBeAborted() {
-        RawQueue admin = fixture.start(ONE).admin();
+        RawQueue admin = fixture.start(ONE_VOLUME).admin();
         admin.send(Capsule.of(0x0C, 0).cid(9), Capsule.of(0x08, 0, 9 << 16).cid(10));
         assertThat(List.of(admin.next(), admin.next()))
                 .extracting(Capsule.Response::cid, Capsule.Response::status, Capsule.Response::result)
