@@ -60,8 +60,8 @@ final class ChangeText {
                 rateLimit(before.rate(), after.rate()),
                 setting("queue depth limit", before.queueDepth(), after.queueDepth(), ChangeText::limit),
                 setting("connection limit", before.connections(), after.connections(), ChangeText::limit),
-                // Plain rules stand in for a host that has none, so their names are not the configured names.
-                before.isPlain() || after.isPlain()
+                // Default rules stand in for a host that has none, so their names are not the configured names.
+                before.isDefault() || after.isDefault()
                         ? ""
                         : setting(
                                 "names",

@@ -100,7 +100,7 @@ class ReconfigurationTest extends TargetTestBase {
                 .singleElement()
                 .isInstanceOfSatisfying(Change.HostRulesChanged.class, change -> {
                     assertThat(change.host()).isEqualTo(Capsule.HOST);
-                    assertThat(change.before().isPlain()).isTrue();
+                    assertThat(change.before().isDefault()).isTrue();
                     assertThat(change.after().rate()).isEqualTo(new Rate(20, 0));
                 });
     }
