@@ -1,7 +1,7 @@
 package io.blockwire.fabric.provider;
 
 import io.blockwire.fabric.rdma.RdmaProvider;
-import io.blockwire.fabric.soft.SoftProvider;
+import io.blockwire.fabric.soft.IwarpProvider;
 import io.blockwire.fabric.verbs.VerbsProvider;
 
 /** The RDMA providers that {@code --rdma-provider} can select. */
@@ -12,6 +12,6 @@ public enum ProviderKind {
     SOFT;
 
     public RdmaProvider open() {
-        return this == VERBS ? VerbsProvider.open() : SoftProvider.iwarp(System::nanoTime);
+        return this == VERBS ? VerbsProvider.open() : new IwarpProvider(System::nanoTime);
     }
 }

@@ -4,17 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Epoll;
 import io.blockwire.fabric.linux.EventFd;
-import io.blockwire.fabric.rdma.ConnectionManager;
-import java.net.InetAddress;
-import java.util.function.LongSupplier;
 
 /**
  * The fabric that executes the WRs of soft QPs as iWARP over TCP (RFC 5040, 5041 and 5044). Each QP has its own
  * {@link IwarpStream}, and is its own lock. The work is done by the thread that posts to a QP, and by the thread that
  * polls the QP's CQ, which watches the socket.
  */
-final class IwarpFabric extends SoftFabric {
-    private final LongSupplier clock;
+class IwarpFabric extends SoftFabric {
 
     /** The epoll instance that watches the sockets of one CQ's QPs. */
     record SocketEngine(Epoll epoll) implements ProgressEngine {
@@ -34,15 +30,6 @@ final class IwarpFabric extends SoftFabric {
         }
     }
 
-    IwarpFabric(LongSupplier clock) {
-        this.clock = clock;
-    }
-
-    @Override
-    ConnectionManager openManager(SoftProvider provider) {
-        return new IwarpConnectionManager(provider.deviceFor(InetAddress.getLoopbackAddress()), clock);
-    }
-
     @Override
     ProgressEngine openProgressEngine(EventFd notification) {
         Epoll epoll = new Epoll();
@@ -59,8 +46,4 @@ final class IwarpFabric extends SoftFabric {
     void ringDoorbell(SoftQueuePair qp) {
         requireNonNull(qp.stream()).transmit();
     }
-
-    /** Does nothing: a stream that is waiting for a receive WR retries on every poll of its CQ. */
-    @Override
-    void onReceivePosted() {}
 }

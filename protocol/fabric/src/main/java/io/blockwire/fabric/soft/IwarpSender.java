@@ -112,8 +112,7 @@ final class IwarpSender {
     }
 
     private boolean canSend() {
-        return !qp.stalled
-                && sent < qp.sends.size()
+        return sent < qp.sends.size()
                 && (SendWr.opcode(qp.sends.at(sent)) != SendWr.READ || readsInFlight < Math.max(1, qp.readDepth()));
     }
 

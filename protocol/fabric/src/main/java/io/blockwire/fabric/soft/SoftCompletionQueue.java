@@ -47,7 +47,7 @@ final class SoftCompletionQueue implements CompletionQueue {
             notification.close();
             throw e;
         }
-        fabric.resourceCounts.add(ResourceCounts.Kind.CQ);
+        fabric.onCreated(CompletionQueue.class);
     }
 
     void attach(SoftQueuePair qp) {
@@ -119,6 +119,7 @@ final class SoftCompletionQueue implements CompletionQueue {
         return entries.address() + index * WorkCompletion.SIZE;
     }
 
+    /** Hook: returns whether the CQ is armed, in which case its thread may be asleep. */
     boolean isArmed() {
         return armed;
     }
@@ -146,6 +147,6 @@ final class SoftCompletionQueue implements CompletionQueue {
         }
         progressEngine.close();
         notification.close();
-        fabric.resourceCounts.remove(ResourceCounts.Kind.CQ);
+        fabric.onDestroyed(CompletionQueue.class);
     }
 }

@@ -5,23 +5,25 @@ import io.blockwire.fabric.rdma.CompletionQueue;
 import io.blockwire.fabric.rdma.DeviceInfo;
 import io.blockwire.fabric.rdma.ProtectionDomain;
 import io.blockwire.fabric.rdma.RdmaDevice;
+import io.blockwire.fabric.rdma.SendQueueShape;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The soft provider's counterpart of an RDMA adapter: its limits, its memory keys and its queue of asynchronous events.
  * Thread-safe: the key table and the event queue have their own locks.
  */
-final class SoftDevice implements RdmaDevice {
-    final DeviceProfile profile;
+class SoftDevice implements RdmaDevice {
+    /** The most inline data in one WR, in bytes: the same as Soft-RoCE. */
+    static final int MAX_INLINE = 512;
+
     final SoftFabric fabric;
     final MemoryKeyTable keys = new MemoryKeyTable();
-    /** Whether a test has removed the device. */
-    volatile boolean removed;
 
     private final DeviceInfo info;
     private final EventQueue events = new EventQueue();
 
-    SoftDevice(DeviceProfile profile, DeviceInfo info, SoftFabric fabric) {
-        this.profile = profile;
+    SoftDevice(DeviceInfo info, SoftFabric fabric) {
+
         this.info = info;
         this.fabric = fabric;
     }
@@ -44,6 +46,15 @@ final class SoftDevice implements RdmaDevice {
         return new SoftCompletionQueue(fabric, entries);
     }
 
+    /** Returns the send queue size that the device grants for a request, or null if it refuses the QP. */
+    @Nullable
+    SendQueueShape grant(SendQueueShape requested, boolean windows) {
+        boolean fits = requested.depth() <= info.maxQueueDepth()
+                && requested.sges() <= info.maxSges()
+                && requested.inline() <= MAX_INLINE;
+        return fits ? requested : null;
+    }
+
     /** Queues an asynchronous event, which {@link #dispatchEvents} runs. */
     void raise(Runnable event) {
         events.add(event);
@@ -61,7 +72,7 @@ final class SoftDevice implements RdmaDevice {
 
     @Override
     public boolean isGone() {
-        return removed;
+        return false;
     }
 
     void close() {

@@ -1,5 +1,6 @@
 package io.blockwire.fabric.soft;
 
+import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.rdma.AccessFlags;
@@ -16,12 +17,11 @@ import io.blockwire.fabric.rdma.SharedReceiveQueue;
 final class SoftProtectionDomain implements ProtectionDomain {
     final UseCount users = new UseCount();
     private final SoftDevice device;
-    private final ResourceCounts resourceCounts;
 
     SoftProtectionDomain(SoftDevice device) {
         this.device = device;
-        resourceCounts = device.fabric.resourceCounts;
-        resourceCounts.add(ResourceCounts.Kind.PD);
+
+        device.fabric.onCreated(ProtectionDomain.class);
     }
 
     @Override
@@ -32,7 +32,7 @@ final class SoftProtectionDomain implements ProtectionDomain {
         if (memory.length() > RegisteredMemory.MAX_MR_BYTES) {
             throw Errno.failure("ibv_reg_mr", Errno.ENOMEM);
         }
-        return new Key(ResourceCounts.Kind.MR, device.keys.add(this, false, memory, access));
+        return new Key(MemoryRegion.class, device.keys.add(this, false, memory, access));
     }
 
     @Override
@@ -40,7 +40,7 @@ final class SoftProtectionDomain implements ProtectionDomain {
         if (!device.info().windows()) {
             throw Errno.failure("ibv_alloc_mw", Errno.EOPNOTSUPP);
         }
-        return new Key(ResourceCounts.Kind.MW, device.keys.add(this, true, new Extent(0, 0), 0));
+        return new Key(MemoryWindow.class, device.keys.add(this, true, new Extent(0, 0), 0));
     }
 
     @Override
@@ -54,21 +54,21 @@ final class SoftProtectionDomain implements ProtectionDomain {
     @Override
     public void close() {
         users.checkUnused("ibv_dealloc_pd");
-        resourceCounts.remove(ResourceCounts.Kind.PD);
+        device.fabric.onDestroyed(ProtectionDomain.class);
     }
 
     /** The owner's handle on an MR or a memory window in the device's key table. */
     private final class Key implements MemoryRegion, MemoryWindow {
-        private final ResourceCounts.Kind kind;
+        private final Class<? extends Resource> type;
         private final MemoryKeyTable.Entry entry;
         private int key;
 
-        Key(ResourceCounts.Kind kind, MemoryKeyTable.Entry entry) {
-            this.kind = kind;
+        Key(Class<? extends Resource> type, MemoryKeyTable.Entry entry) {
+            this.type = type;
             this.entry = entry;
             key = entry.key;
             users.add();
-            resourceCounts.add(kind);
+            device.fabric.onCreated(type);
         }
 
         @Override
@@ -96,7 +96,7 @@ final class SoftProtectionDomain implements ProtectionDomain {
         public void close() {
             device.keys.remove(entry);
             users.remove();
-            resourceCounts.remove(kind);
+            device.fabric.onDestroyed(type);
         }
     }
 
@@ -108,7 +108,7 @@ final class SoftProtectionDomain implements ProtectionDomain {
         private Srq(ReceiveRing ring) {
             this.ring = ring;
             users.add();
-            resourceCounts.add(ResourceCounts.Kind.SRQ);
+            device.fabric.onCreated(SharedReceiveQueue.class);
         }
 
         @Override
@@ -122,7 +122,7 @@ final class SoftProtectionDomain implements ProtectionDomain {
         public void close() {
             queuePairs.checkUnused("ibv_destroy_srq");
             users.remove();
-            resourceCounts.remove(ResourceCounts.Kind.SRQ);
+            device.fabric.onDestroyed(SharedReceiveQueue.class);
         }
     }
 }

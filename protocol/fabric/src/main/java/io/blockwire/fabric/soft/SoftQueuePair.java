@@ -1,7 +1,6 @@
 package io.blockwire.fabric.soft;
 
 import io.blockwire.fabric.linux.Errno;
-import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.rdma.AccessFlags;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.QueuePairSpec;
@@ -18,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * {@link SoftFabric} executes the posted WRs. Several threads use a QP, under the lock that {@link SoftFabric#lockOf}
  * returns.
  */
-final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePair {
+class SoftQueuePair implements QueuePair {
     final SoftDevice device;
     final SoftProtectionDomain pd;
     final SoftCompletionQueue cq;
@@ -29,7 +28,7 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
     final long receive;
 
     private final SoftFabric fabric;
-    private final boolean siw;
+
     private final QueuePairSpec spec;
     private final SendQueueShape granted;
     private final int number;
@@ -37,18 +36,11 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
     private final ReceiveRing receives;
     private final MemorySegment scratch;
 
-    /** The QP at the other end of an in-process connection. A connected QP has either a peer or a stream. */
-    private @Nullable SoftQueuePair peer;
     /** The TCP stream of an iWARP connection. */
     private @Nullable IwarpStream stream;
     /** The negotiated number of READs that this QP may have in flight. */
     private int readDepth;
-    /** Whether a SEND that finds no receive WR at the peer is retried (RNR retry), instead of failing. */
-    private boolean retriesWhenNotReady;
-    /** Whether the QP is in one of the in-process fabric's queues. */
-    boolean scheduled;
-    /** Whether a test has stalled the send queue. */
-    boolean stalled;
+
     /** Whether the QP is in the error state. */
     private boolean inErrorState;
 
@@ -65,7 +57,7 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
     private volatile long polled;
 
     SoftQueuePair(SoftDevice device, QueuePairSpec spec, SendQueueShape requested) {
-        SendQueueShape shape = device.profile.grant(requested, spec.windows());
+        SendQueueShape shape = device.grant(requested, spec.windows());
         if (shape == null || spec.receiveDepth() > device.info().maxQueueDepth()) {
             throw Errno.failure("rdma_create_qp_ex", Errno.EINVAL);
         }
@@ -73,7 +65,7 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
         this.spec = spec;
         granted = shape;
         fabric = device.fabric;
-        siw = device.profile == DeviceProfile.SIW;
+
         pd = (SoftProtectionDomain) spec.pd();
         cq = (SoftCompletionQueue) spec.cq();
         srq = (SoftProtectionDomain.Srq) spec.srq();
@@ -102,16 +94,16 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
     @Override
     public int postSend(long first) {
         synchronized (fabric.lockOf(this)) {
-            int error = FaultInjector.consume(fabric.faults.failingPosts) ? Errno.EINVAL : 0;
+            int error = 0;
             for (long wr = first; wr != 0 && error == 0; wr = SendWr.next(wr)) {
                 error = enqueue(wr);
             }
             if (!inErrorState && isConnected()) {
                 fabric.ringDoorbell(this);
-            } else if (inErrorState && !siw) {
+            } else if (inErrorState && flushesPostsAfterError()) {
                 flush();
             }
-            return siw ? -error : error;
+            return error;
         }
     }
 
@@ -130,8 +122,8 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
         if (posted - (int) polled >= granted.depth()) {
             return Errno.ENOMEM;
         }
-        if (read && ++postedReads - (int) (polled >>> Integer.SIZE) > readDepth) {
-            fabric.faults.excessReads.incrementAndGet();
+        if (read && ++postedReads - (int) (polled >>> Integer.SIZE) > readDepth()) {
+            onExcessRead();
         }
         posted++;
         sends.add(wr);
@@ -145,22 +137,10 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
         return error;
     }
 
-    /** Connects this QP to another QP in the same process. The caller holds this QP's lock. */
-    void connectInProcess(@Nullable SoftQueuePair remote, int negotiatedReadDepth, boolean rnrRetry) {
-        peer = remote;
-        readDepth = negotiatedReadDepth;
-        retriesWhenNotReady = rnrRetry;
-    }
-
     /** Connects this QP to an iWARP stream. The caller holds this QP's lock. */
     void connectIwarp(IwarpStream newStream, int negotiatedReadDepth) {
         stream = newStream;
         readDepth = negotiatedReadDepth;
-    }
-
-    @Nullable
-    SoftQueuePair peer() {
-        return peer;
     }
 
     @Nullable
@@ -172,12 +152,8 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
         return readDepth;
     }
 
-    boolean retriesWhenNotReady() {
-        return retriesWhenNotReady;
-    }
-
-    private boolean isConnected() {
-        return peer != null || stream != null;
+    boolean isConnected() {
+        return stream != null;
     }
 
     boolean sharesReceives() {
@@ -204,9 +180,7 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
         }
 
         if ((SendWr.flags(wr) & SendWr.INLINE) != 0) {
-            return siw && opcode == SendWr.SEND_WITH_INVALIDATE
-                    ? WorkCompletion.LOCAL_OPERATION_ERROR
-                    : WorkCompletion.SUCCESS;
+            return WorkCompletion.SUCCESS;
         }
 
         int access = opcode != SendWr.READ
@@ -215,11 +189,6 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
         return device.keys.allowsAll(this, SendWr.sges(wr), SendWr.sgeCount(wr), access)
                 ? WorkCompletion.SUCCESS
                 : WorkCompletion.LOCAL_PROTECTION_ERROR;
-    }
-
-    /** Returns the key that a SEND with Invalidate names. siw reads it from the rkey field, unlike other devices. */
-    int keyToInvalidate(long wr) {
-        return siw ? SendWr.rkey(wr) : SendWr.invalidateKey(wr);
     }
 
     /** Completes the oldest send WR. The CQ gets an entry only if the WR was signalled or has failed. */
@@ -263,10 +232,8 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
     void finishReceive(int status, int length, int invalidatedKey) {
         WorkCompletion.put(scratch.address(), RecvWr.id(receive), status, number, length);
         if (invalidatedKey != 0) {
-            int flag = device.profile == DeviceProfile.SOFT_ROCE
-                    ? WorkCompletion.SOFT_ROCE_WITH_INVALIDATE
-                    : WorkCompletion.WITH_INVALIDATE;
-            WorkCompletion.putInvalidatedKey(scratch.address(), invalidatedKey, flag);
+
+            WorkCompletion.putInvalidatedKey(scratch.address(), invalidatedKey, invalidateFlag());
         }
         cq.add(scratch.address(), null, 0);
     }
@@ -279,7 +246,7 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
                 stream.stop();
             }
             flush();
-            if (srq != null && !siw) {
+            if (srq != null && reportsDrained()) {
                 raise(Event.DRAINED);
             }
         }
@@ -303,6 +270,29 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
         });
     }
 
+    /** Hook: called when a READ is posted beyond the negotiated READ depth. */
+    void onExcessRead() {}
+
+    /** Hook: returns whether a WR that is posted in the error state completes at once with a flush error. */
+    boolean flushesPostsAfterError() {
+        return true;
+    }
+
+    /** Hook: returns whether a QP with an SRQ raises {@link Event#DRAINED} on entering the error state. */
+    boolean reportsDrained() {
+        return true;
+    }
+
+    /** Hook: returns whether destroying the QP removes its unpolled completions from the CQ. */
+    boolean purgesCompletionsOnClose() {
+        return false;
+    }
+
+    /** Hook: returns the completion flag that says that a received message has invalidated a key. */
+    int invalidateFlag() {
+        return WorkCompletion.WITH_INVALIDATE;
+    }
+
     @Override
     public void close() {
         synchronized (fabric.lockOf(this)) {
@@ -313,7 +303,7 @@ final class SoftQueuePair extends Fifo.Member<SoftQueuePair> implements QueuePai
             closed = true;
             inErrorState = true;
             fabric.remove(this);
-            cq.detach(this, device.profile == DeviceProfile.CONNECTX);
+            cq.detach(this, purgesCompletionsOnClose());
             sends.close();
         }
         pd.users.remove();

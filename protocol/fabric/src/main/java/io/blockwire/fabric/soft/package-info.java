@@ -1,10 +1,10 @@
 /**
  * The soft provider: RDMA implemented in Java, with an adapter's queues, keys and completions, and as strict as the
- * strictest adapter. Start with {@link SoftProvider} and {@link SoftQueuePair}.
+ * strictest adapter. Start with {@link IwarpProvider} and {@link SoftQueuePair}.
  *
- * <p>QPs are connected in one of two ways. The {@code Iwarp} classes speak standard iWARP over TCP. The
- * {@code InProcess} classes connect QPs within one JVM for tests. There a device profile sets a real device's limits
- * and quirks, so that tests find the bugs that Soft-RoCE hides.
+ * <p>The {@code Soft} classes are the queues and keys, and the {@code Iwarp} classes connect QPs with standard iWARP
+ * over TCP. This module's test jar adds an in-process fabric to the package, which imitates real devices and injects
+ * faults. The methods that are marked as hooks exist for that fabric.
  */
 @NullMarked
 package io.blockwire.fabric.soft;

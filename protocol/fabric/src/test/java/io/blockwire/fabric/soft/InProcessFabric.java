@@ -2,18 +2,21 @@ package io.blockwire.fabric.soft;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.EventFd;
-import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.rdma.AccessFlags;
-import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.RecvWr;
 import io.blockwire.fabric.rdma.SendWr;
 import io.blockwire.fabric.rdma.Sge;
 import io.blockwire.fabric.rdma.WorkCompletion;
 import java.net.InetSocketAddress;
+import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Queue;
+import java.util.TreeMap;
+import java.util.function.Predicate;
 
 /**
  * The fabric that executes the WRs of QPs connected within one process, by copying memory. Any thread may call it. Its
@@ -31,14 +34,42 @@ final class InProcessFabric extends SoftFabric {
 
     final Map<InetSocketAddress, InProcessConnectionManager.InProcessListener> listeners = new HashMap<>();
 
-    private final Fifo<SoftQueuePair> runnable = new Fifo<>();
-    private final Fifo<SoftQueuePair> awaitingReceive = new Fifo<>();
+    final FaultInjector faults = new FaultInjector(this);
+
+    private final ResourceCounts resourceCounts;
+    private final Queue<InProcessQueuePair> runnable = new ArrayDeque<>();
+    private final Queue<InProcessQueuePair> awaitingReceive = new ArrayDeque<>();
     private volatile boolean hasWork;
     private volatile boolean hasWaiters;
 
+    InProcessFabric(ResourceCounts resourceCounts) {
+        this.resourceCounts = resourceCounts;
+    }
+
     @Override
-    ConnectionManager openManager(SoftProvider provider) {
-        return new InProcessConnectionManager(provider, this);
+    void onCreated(Class<? extends Resource> type) {
+        resourceCounts.add(type);
+    }
+
+    @Override
+    void onDestroyed(Class<? extends Resource> type) {
+        resourceCounts.remove(type);
+    }
+
+    /** Puts every matching QP in the error state, in the order of their numbers, and raises its failure event. */
+    synchronized void failQueuePairs(Predicate<SoftQueuePair> which) {
+        for (SoftQueuePair qp : new TreeMap<>(queuePairs).values()) {
+            if (which.test(qp) && !qp.isInErrorState()) {
+                qp.raise(QueuePair.Event.FAILED);
+                qp.enterErrorState();
+            }
+        }
+    }
+
+    synchronized void setStalled(int number, boolean stalled) {
+        InProcessQueuePair qp = (InProcessQueuePair) requireNonNull(queuePairs.get(number));
+        qp.stalled = stalled;
+        ringDoorbell(qp);
     }
 
     @Override
@@ -65,13 +96,14 @@ final class InProcessFabric extends SoftFabric {
     }
 
     @Override
-    synchronized void ringDoorbell(SoftQueuePair qp) {
+    synchronized void ringDoorbell(SoftQueuePair posted) {
+        InProcessQueuePair qp = (InProcessQueuePair) posted;
         if (!qp.scheduled) {
             qp.scheduled = true;
             runnable.add(qp);
         }
         hasWork = true;
-        SoftQueuePair peer = qp.peer();
+        InProcessQueuePair peer = qp.peer();
         if (qp.cq.isArmed() || (peer != null && peer.cq.isArmed())) {
             progress();
         }
@@ -82,7 +114,9 @@ final class InProcessFabric extends SoftFabric {
         if (hasWaiters) {
             synchronized (this) {
                 hasWaiters = false;
-                awaitingReceive.moveTo(runnable, _ -> true);
+                while (!awaitingReceive.isEmpty()) {
+                    runnable.add(awaitingReceive.remove());
+                }
                 runAll();
             }
         }
@@ -96,14 +130,14 @@ final class InProcessFabric extends SoftFabric {
 
     /** Executes the queued WRs of every runnable QP. */
     private synchronized void runAll() {
-        for (SoftQueuePair qp = runnable.poll(); qp != null; qp = runnable.poll()) {
+        for (InProcessQueuePair qp = runnable.poll(); qp != null; qp = runnable.poll()) {
             qp.scheduled = false;
             run(qp);
         }
         hasWork = false;
     }
 
-    private void run(SoftQueuePair qp) {
+    private void run(InProcessQueuePair qp) {
         while (!qp.isInErrorState() && !qp.stalled && qp.sends.size() > 0) {
             int status = execute(qp, requireNonNull(qp.peer()), qp.sends.at(0));
             if (status == RECEIVER_NOT_READY) {
@@ -119,7 +153,7 @@ final class InProcessFabric extends SoftFabric {
     }
 
     /** Executes one WR, and returns its completion status or {@link #RECEIVER_NOT_READY}. */
-    private int execute(SoftQueuePair qp, SoftQueuePair peer, long wr) {
+    private int execute(InProcessQueuePair qp, InProcessQueuePair peer, long wr) {
         int opcode = SendWr.opcode(wr);
         int status = qp.checkLocally(wr);
         if (status != WorkCompletion.SUCCESS || opcode == SendWr.BIND_WINDOW || opcode == SendWr.LOCAL_INVALIDATE) {
@@ -156,7 +190,7 @@ final class InProcessFabric extends SoftFabric {
         return WorkCompletion.SUCCESS;
     }
 
-    private int send(SoftQueuePair qp, SoftQueuePair peer, long wr, long length) {
+    private int send(InProcessQueuePair qp, InProcessQueuePair peer, long wr, long length) {
         if (!peer.takeReceive()) {
             hasWaiters = true; // set before the second attempt, so that a receive posted meanwhile is not missed
             if (!peer.takeReceive()) {
@@ -191,7 +225,7 @@ final class InProcessFabric extends SoftFabric {
     }
 
     /** Puts the responder's QP in the error state, as refusing a request does, and returns the requester's status. */
-    private static int refuse(SoftQueuePair responder, int status) {
+    private static int refuse(InProcessQueuePair responder, int status) {
         responder.raise(QueuePair.Event.FAILED);
         responder.enterErrorState();
         return status;

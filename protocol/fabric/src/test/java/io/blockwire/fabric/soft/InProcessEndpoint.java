@@ -31,11 +31,11 @@ final class InProcessEndpoint implements Endpoint {
     private static final int REPLY_PRIVATE_DATA_BYTES = 196;
 
     private final InProcessConnectionManager manager;
-    private final SoftDevice device;
+    private final InProcessDevice device;
     private final InetSocketAddress local;
     private final InetSocketAddress remote;
     private Consumer<Event> listener = _ -> {};
-    private @Nullable SoftQueuePair qp;
+    private @Nullable InProcessQueuePair qp;
     private @Nullable InProcessEndpoint peer;
     /** This end's connection parameters, in the form in which the peer receives them. */
     private @Nullable ConnectParameters offered;
@@ -43,7 +43,10 @@ final class InProcessEndpoint implements Endpoint {
     private volatile boolean closed;
 
     InProcessEndpoint(
-            InProcessConnectionManager manager, SoftDevice device, InetSocketAddress local, InetSocketAddress remote) {
+            InProcessConnectionManager manager,
+            InProcessDevice device,
+            InetSocketAddress local,
+            InetSocketAddress remote) {
         this.manager = manager;
         this.device = device;
         this.local = local;
@@ -64,7 +67,7 @@ final class InProcessEndpoint implements Endpoint {
     }
 
     @Override
-    public SoftDevice device() {
+    public InProcessDevice device() {
         return device;
     }
 
@@ -80,7 +83,7 @@ final class InProcessEndpoint implements Endpoint {
 
     @Override
     public QueuePair createQueuePair(QueuePairSpec spec, SendQueueShape shape) {
-        qp = new SoftQueuePair(device, spec, shape);
+        qp = new InProcessQueuePair(device, spec, shape);
         return qp;
     }
 
@@ -116,7 +119,7 @@ final class InProcessEndpoint implements Endpoint {
         ConnectParameters peerParameters = requireNonNull(other.offered);
         int readDepth = Math.min(requireNonNull(offered).outboundReadDepth(), peerParameters.inboundReadDepth());
         boolean rnrRetry = !device.profile.isIwarp() && peerParameters.rnrRetries() > 0;
-        requireNonNull(qp).connectInProcess(other.qp, readDepth, rnrRetry);
+        requireNonNull(qp).connect(other.qp, readDepth, rnrRetry);
         report(new Established(peerParameters));
     }
 

@@ -1,5 +1,12 @@
 package io.blockwire.fabric.soft;
 
+import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.rdma.CompletionQueue;
+import io.blockwire.fabric.rdma.MemoryRegion;
+import io.blockwire.fabric.rdma.MemoryWindow;
+import io.blockwire.fabric.rdma.ProtectionDomain;
+import io.blockwire.fabric.rdma.QueuePair;
+import io.blockwire.fabric.rdma.SharedReceiveQueue;
 import java.util.EnumMap;
 import java.util.Map;
 
@@ -18,18 +25,33 @@ public final class ResourceCounts {
         QP
     }
 
+    private static final Map<Class<? extends Resource>, Kind> KINDS = Map.of(
+            ProtectionDomain.class,
+            Kind.PD,
+            MemoryRegion.class,
+            Kind.MR,
+            MemoryWindow.class,
+            Kind.MW,
+            CompletionQueue.class,
+            Kind.CQ,
+            SharedReceiveQueue.class,
+            Kind.SRQ,
+            QueuePair.class,
+            Kind.QP);
+
     private final Map<Kind, Integer> open = new EnumMap<>(Kind.class);
     private final Map<Kind, Integer> created = new EnumMap<>(Kind.class);
 
     ResourceCounts() {}
 
-    synchronized void add(Kind kind) {
+    synchronized void add(Class<? extends Resource> type) {
+        Kind kind = KINDS.get(type);
         open.merge(kind, 1, Integer::sum);
         created.merge(kind, 1, Integer::sum);
     }
 
-    synchronized void remove(Kind kind) {
-        open.compute(kind, (_, count) -> count == null || count == 1 ? null : count - 1);
+    synchronized void remove(Class<? extends Resource> type) {
+        open.compute(KINDS.get(type), (_, count) -> count == null || count == 1 ? null : count - 1);
     }
 
     /** Returns the number of open objects of each kind. Kinds with no open object are left out. */

@@ -14,26 +14,27 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The connection manager for in-process connections between the users of one {@link SoftProvider}. Its addresses and
- * ports exist only within that provider, and it opens no socket. One thread at a time uses it, and the fabric's lock
- * guards the table of listeners that all managers share.
+ * The connection manager for in-process connections between the users of one {@link InProcessProvider}. Its addresses
+ * and ports exist only within that provider, and it opens no socket. One thread at a time uses it, and the fabric's
+ * lock guards the table of listeners that all managers share.
  */
 final class InProcessConnectionManager implements ConnectionManager {
     /** The first port to try for a listener on port 0: the start of Linux's ephemeral range. */
     private static final int FIRST_FREE_PORT = 32768;
 
     final EventQueue events = new EventQueue();
-    private final SoftProvider provider;
+    private final InProcessProvider provider;
     private final InProcessFabric fabric;
 
-    InProcessConnectionManager(SoftProvider provider, InProcessFabric fabric) {
+    InProcessConnectionManager(InProcessProvider provider, InProcessFabric fabric) {
         this.provider = provider;
         this.fabric = fabric;
     }
 
     @Override
     public Listener listen(InetSocketAddress address, BiConsumer<Endpoint, ConnectParameters> onRequest) {
-        if (!address.getAddress().isAnyLocalAddress() && provider.deviceFor(address.getAddress()).removed) {
+        if (!address.getAddress().isAnyLocalAddress()
+                && provider.deviceFor(address.getAddress()).isGone()) {
             throw Errno.failure("rdma_bind_addr", Errno.ENODEV);
         }
         synchronized (fabric) {
@@ -72,7 +73,7 @@ final class InProcessConnectionManager implements ConnectionManager {
         InProcessEndpoint endpoint =
                 new InProcessEndpoint(this, provider.deviceFor(remote.getAddress()), local, remote);
         endpoint.report(
-                endpoint.device().removed
+                endpoint.device().isGone()
                         ? new Endpoint.Closed("no route", StructFields.zeroed(0))
                         : new Endpoint.Resolved());
         return endpoint;
@@ -134,7 +135,7 @@ final class InProcessConnectionManager implements ConnectionManager {
 
         @Override
         public Optional<String> failureReason() {
-            return device != null && device.removed ? Optional.of("its device was lost") : Optional.empty();
+            return device != null && device.isGone() ? Optional.of("its device was lost") : Optional.empty();
         }
 
         @Override

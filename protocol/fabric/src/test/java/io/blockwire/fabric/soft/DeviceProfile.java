@@ -6,7 +6,7 @@ import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.rdma.Sge;
 import org.jspecify.annotations.Nullable;
 
-/** The RDMA device that the soft provider imitates, with the limits that the real device's driver reports. */
+/** The RDMA device that the in-process fabric imitates, with the limits that the real device's driver reports. */
 public enum DeviceProfile {
     /** A ConnectX adapter (mlx5). Its send queue is limited to 2 MiB, even where the other limits would allow more. */
     CONNECTX(32768, 30, 30, 4_194_303, 16, 508, 32767),
@@ -14,8 +14,8 @@ public enum DeviceProfile {
     SOFT_ROCE(1_048_576, 32, 32, 32767, 128, 512, 1_048_576),
     /** Linux's software iWARP (siw), with the stricter rules of iWARP adapters where the two differ. */
     SIW(32768, 6, 1, 3_276_800, 128, 80, 327_680),
-    /** The soft provider's own device, which it uses for iWARP over TCP. It imitates no other device. */
-    BLOCKWIRE(32768, 32, 32, 65536, 128, 512, 65536);
+    /** The device of the shipped {@link IwarpProvider}. */
+    BLOCKWIRE(IwarpProvider.DEVICE_INFO, SoftDevice.MAX_INLINE);
 
     private static final int MLX5_RING_BYTES = 2 << 20;
     private static final int MLX5_BLOCK = 64;
@@ -46,6 +46,17 @@ public enum DeviceProfile {
         this.maxReads = maxReads;
         this.maxInline = maxInline;
         this.maxSrqDepth = maxSrqDepth;
+    }
+
+    DeviceProfile(DeviceInfo info, int maxInline) {
+        this(
+                info.maxQueueDepth(),
+                info.maxSges(),
+                info.maxReadSges(),
+                info.maxCqEntries(),
+                info.maxOutboundReadDepth(),
+                maxInline,
+                info.maxSrqDepth());
     }
 
     DeviceInfo describe(String name, int node, boolean srq) {

@@ -4,17 +4,17 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Fault injection for tests of code that uses the soft provider, with counters of misuse that a real adapter would
- * tolerate silently. Thread-safe: the counters are atomic, and a QP is changed under its lock.
+ * Fault injection for the in-process fabric, with counters of misuse that a real adapter would tolerate
+ * silently. Thread-safe: the counters are atomic, and a QP is changed under its lock.
  */
 public final class FaultInjector {
-    private final SoftFabric fabric;
+    private final InProcessFabric fabric;
     final AtomicInteger failingPosts = new AtomicInteger();
     final AtomicInteger interruptedSends = new AtomicInteger();
     final AtomicInteger receiverNotReady = new AtomicInteger();
     final AtomicInteger excessReads = new AtomicInteger();
 
-    FaultInjector(SoftFabric fabric) {
+    FaultInjector(InProcessFabric fabric) {
         this.fabric = fabric;
     }
 
@@ -25,7 +25,7 @@ public final class FaultInjector {
 
     /** Returns the numbers of all existing QPs, in ascending order. */
     public List<Integer> queuePairs() {
-        return List.copyOf(fabric.numbers());
+        return fabric.queuePairs.keySet().stream().sorted().toList();
     }
 
     /** Puts a QP in the error state, without a disconnect to notify its peer. */
@@ -39,14 +39,14 @@ public final class FaultInjector {
     }
 
     /**
-     * Makes the next in-process SEND fail partway through. As on Soft-RoCE, the receive WR that the SEND consumed never
+     * Makes the next SEND fail partway through. As on Soft-RoCE, the receive WR that the SEND consumed never
      * completes.
      */
     public void interruptNextSend() {
         interruptedSends.incrementAndGet();
     }
 
-    /** Returns how many times an in-process SEND found no receive WR posted (RNR). */
+    /** Returns how many times a SEND found no receive WR posted (RNR). */
     public int receiverNotReady() {
         return receiverNotReady.get();
     }

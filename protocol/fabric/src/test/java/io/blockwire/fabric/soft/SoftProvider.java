@@ -1,0 +1,98 @@
+package io.blockwire.fabric.soft;
+
+import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.rdma.ConnectionManager;
+import io.blockwire.fabric.rdma.RdmaDevice;
+import io.blockwire.fabric.rdma.RdmaProvider;
+import java.net.InetAddress;
+import java.util.List;
+import java.util.function.LongSupplier;
+
+/**
+ * The soft provider as tests use it, with counts of its RDMA objects. An instance from {@link #iwarp} wraps the shipped
+ * {@link IwarpProvider}. An instance from a constructor connects QPs only within the process, so target and initiator
+ * must share that instance. Only an in-process instance imitates a real device, injects faults, and adds or removes
+ * devices. Thread-safe.
+ */
+public final class SoftProvider implements RdmaProvider {
+    private final ResourceCounts resourceCounts = new ResourceCounts();
+    private final RdmaProvider delegate;
+
+    /** Creates an in-process provider with one device, which serves every IP address. */
+    public SoftProvider(DeviceProfile profile) {
+        this(profile, true);
+    }
+
+    public SoftProvider(DeviceProfile profile, boolean sharedReceiveQueues) {
+        delegate = new InProcessProvider(profile, sharedReceiveQueues, resourceCounts);
+    }
+
+    private SoftProvider(LongSupplier clock) {
+        delegate = new IwarpProvider(clock, new IwarpFabric() {
+            @Override
+            void onCreated(Class<? extends Resource> type) {
+                resourceCounts.add(type);
+            }
+
+            @Override
+            void onDestroyed(Class<? extends Resource> type) {
+                resourceCounts.remove(type);
+            }
+        });
+    }
+
+    /** Creates a provider that speaks iWARP over the kernel's TCP. {@code clock} gives the time in nanoseconds. */
+    public static SoftProvider iwarp(LongSupplier clock) {
+        return new SoftProvider(clock);
+    }
+
+    private InProcessProvider inProcess() {
+        if (delegate instanceof InProcessProvider inProcess) {
+            return inProcess;
+        }
+        throw new IllegalStateException("only an in-process provider has faults and removable devices");
+    }
+
+    /** Adds a device on NUMA node {@code node}, which serves only {@code address}. */
+    public void addDevice(InetAddress address, int node) {
+        inProcess().addDevice(address, node);
+    }
+
+    /**
+     * Removes the device that serves {@code address}, and fails its QPs. The address stays unusable until another
+     * device is added for it.
+     */
+    public void removeDevice(InetAddress address) {
+        inProcess().deviceFor(address).remove();
+    }
+
+    /** Returns the fault injector, which also counts misuse that an adapter would tolerate silently. */
+    public FaultInjector faults() {
+        return inProcess().fabric.faults;
+    }
+
+    /** Returns the counts of RDMA objects, summed over all devices. */
+    public ResourceCounts resourceCounts() {
+        return resourceCounts;
+    }
+
+    @Override
+    public String name() {
+        return delegate.name();
+    }
+
+    @Override
+    public List<RdmaDevice> devices() {
+        return delegate.devices();
+    }
+
+    @Override
+    public ConnectionManager openManager() {
+        return delegate.openManager();
+    }
+
+    @Override
+    public void close() {
+        delegate.close();
+    }
+}
