@@ -22,6 +22,8 @@
     <module>target-server</module>
     <module>initiator</module>
     <module>tools</module>
+    <module>tools/benchmarks</module>
+    <module>tools/system-tests</module>
   </modules>
 
   <properties>
@@ -30,7 +32,7 @@
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <!-- Calling native code is this project's job, and qualified exports name modules built later. -->
     <javac.lint>-Xlint:all,-restricted,-module,-exports,-processing,-classfile,-path,-serial,-try</javac.lint>
-    <!-- What Chronicle Bytes reaches for inside the JDK. The runnable jars carry both lists. -->
+    <!-- The JDK's internal packages that Chronicle Bytes uses. The runnable jars' manifests carry both lists. -->
     <chronicle.opens>java.base/java.lang java.base/java.lang.reflect java.base/java.io java.base/java.util java.base/sun.nio.ch</chronicle.opens>
     <chronicle.exports>java.base/jdk.internal.ref java.base/jdk.internal.misc java.base/sun.nio.ch jdk.unsupported/sun.misc</chronicle.exports>
     <generated>false</generated>
@@ -117,7 +119,7 @@
         </plugin>
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
-          <!-- Later ones pass a module through the jar tool of Maven's own JDK, which may be too old to read it. -->
+          <!-- Later versions pass a module through the jar tool of Maven's own JDK, which may be too old to read it. -->
           <version>3.1.1</version>
           <configuration>
             <archive>
@@ -134,7 +136,7 @@
             <proc>none</proc>
             <compilerArgs>
               <arg>${javac.lint}</arg>
-              <!-- Each javac lives for seconds, which is too short for the optimising compiler to pay. -->
+              <!-- Each javac lives for seconds, which is too short for the optimising compiler to pay off. -->
               <arg>-J-XX:TieredStopAtLevel=1</arg>
               <arg>-J-XX:+UseSerialGC</arg>
               <arg>-J-Xmn256m</arg>
@@ -183,7 +185,23 @@
           </execution>
         </executions>
       </plugin>
-      <!-- Sources and Javadoc are made only for an install, which is therefore moved behind them. -->
+      <!-- The scripts of the fuzzers, the benchmarks and the lab run test classes without Maven, from this class path. -->
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>test-classpath</id>
+            <phase>package</phase>
+            <goals>
+              <goal>build-classpath</goal>
+            </goals>
+            <configuration>
+              <outputFile>${project.build.directory}/test-classpath.txt</outputFile>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <!-- The source and Javadoc jars are made only in the install phase, so the install goal is moved after them. -->
       <plugin>
         <artifactId>maven-source-plugin</artifactId>
         <version>3.4.0</version>
@@ -200,11 +218,10 @@
         <artifactId>maven-javadoc-plugin</artifactId>
         <version>3.12.0</version>
         <configuration>
-          <skip>${generated}</skip>
           <quiet>true</quiet>
           <doclint>none</doclint>
           <detectOfflineLinks>false</detectOfflineLinks>
-          <!-- These keep the module descriptors from Maven's own JDK, which may be too old to read them. -->
+          <!-- These two settings hide the module descriptors from Maven's own JDK, which may be too old to read them. -->
           <legacyMode>true</legacyMode>
           <sourcepath>${project.basedir}/src/main/java/io</sourcepath>
         </configuration>
@@ -236,18 +253,18 @@
   </build>
 
   <profiles>
-    <!-- In place of the usual tests: the volume contract and the gateways, against a throwaway Ceph. -->
+    <!-- Runs the volume contract and gateway tests against a temporary Ceph cluster, instead of the usual tests. -->
     <profile>
       <id>ceph</id>
       <properties>
         <groups>ceph | volume-contract</groups>
         <excludedGroups/>
         <blockwire.test.ceph>${maven.multiModuleProjectDirectory}/tools/ceph/cluster</blockwire.test.ceph>
-        <!-- Some of these tests pause the cluster that all share. -->
+        <!-- Some of these tests pause the cluster that all of them share. -->
         <parallel.classes>false</parallel.classes>
       </properties>
     </profile>
-    <!-- In place of the usual tests: those that take long, such as libiscsi's suite and daemons that are killed under load. -->
+    <!-- Runs the slow tests, such as libiscsi's suite and kills under load, instead of the usual tests. -->
     <profile>
       <id>system</id>
       <properties>

@@ -25,5 +25,37 @@
       <type>test-jar</type>
       <scope>test</scope>
     </dependency>
+    <!-- The tests run the library against a real target. At run time it needs only the fabric module. -->
+    <dependency>
+      <groupId>io.blockwire</groupId>
+      <artifactId>blockwire-target-server</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <!-- The target's log, which the fuzz harness checks for errors. -->
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>test-jar</goal>
+            </goals>
+            <configuration>
+              <!-- Later modules resolve this jar even in a build that skips tests. -->
+              <skip>false</skip>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -14,6 +14,7 @@
 
   <properties>
     <generated>true</generated>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
     <javac.lint>-Xlint:none</javac.lint>
   </properties>
 </project>

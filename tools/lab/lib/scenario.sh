@@ -150,15 +150,15 @@ need_iwarp() {
   [[ -n ${IWARP_ADDRESS:-} ]] || fail "set LAB_IWARP_ADDRESS to the address of a siw or iWARP device"
 }
 
-# test_java ARGUMENT...: a JVM with every module's tests on its class path.
+# test_java ARGUMENT...: runs a JVM with the contract tests and the lab's programs on its class path.
 test_java() (
   exec_test_java "$@"
 )
 
 exec_test_java() {
   local classpath options
-  classpath=$(<"$ROOT/tools/target/test-classpath.txt"):$ROOT/tools/target/classes
-  for module in target-server initiator tools; do classpath+=:$ROOT/$module/target/test-classes; done
+  classpath=$(<"$ROOT/tools/system-tests/target/test-classpath.txt") # has the test jars of fabric and initiator
+  for module in target-server tools/system-tests; do classpath+=:$ROOT/$module/target/test-classes; done
   read -ra options <<<"${BLOCKWIRE_JAVA_OPTS:-}"
   exec "$BLOCKWIRE_JAVA_HOME/bin/java" --enable-native-access=ALL-UNNAMED -XX:+UseSerialGC "${options[@]}" -cp "$classpath" "$@"
 }

@@ -13,7 +13,7 @@ no_qp_is_left() {
   [[ $(resources qp) == '[]' && $(resources cq | jq length) == "$cqs" ]]
 }
 
-coproc CROWD { exec_test_java io.blockwire.tools.lab.Crowd 200 "${addresses[@]}" 3>&-; }
+coproc CROWD { exec_test_java io.blockwire.system.lab.Crowd 200 "${addresses[@]}" 3>&-; }
 crowd=$CROWD_PID
 read -r -t 500 line <&"${CROWD[0]}"
 expect "the hosts' report" "$line" connected

@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.blockwire.fabric.fuzz.FuzzMonitor;
 import io.blockwire.fabric.fuzz.Seeds;
 import io.blockwire.target.Target;
+import io.blockwire.target.catalog.StateFuzzer;
+import io.blockwire.target.config.toml.ConfigFuzzer;
+import io.blockwire.target.telemetry.CounterTableFuzzer;
 import java.nio.ByteBuffer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Isolated;
@@ -26,6 +29,13 @@ class ReplayTest {
         try (Stage _ = NvmeFuzzer.STAGE) {
             Seeds.replay(NvmeFuzzer.seeds(), NvmeFuzzer::fuzzerTestOneInput);
         }
+    }
+
+    @Test
+    void everyFileIsReadOrRefused() {
+        Seeds.replay(ConfigFuzzer.seeds(), ConfigFuzzer::fuzzerTestOneInput);
+        Seeds.replay(StateFuzzer.seeds(), StateFuzzer::fuzzerTestOneInput);
+        Seeds.replay(CounterTableFuzzer.seeds(), CounterTableFuzzer::fuzzerTestOneInput);
     }
 
     @Test

@@ -25,7 +25,7 @@ public final class FaultyDisks implements DiskQueue {
     private final Map<DiskOp.Kind, Integer> errors = new EnumMap<>(DiskOp.Kind.class);
     private Predicate<DiskOp> holds = _ -> false;
     private Predicate<DiskOp> where = _ -> true;
-    private DiskOp.Kind skipped;
+
     private long longest = Long.MAX_VALUE;
 
     public FaultyDisks(DiskQueue real) {
@@ -51,12 +51,6 @@ public final class FaultyDisks implements DiskQueue {
     /** With 0, that kind works again. */
     public void fail(DiskOp.Kind kind, int errno) {
         errors.put(kind, errno);
-    }
-
-    /** These succeed without reaching the disk. */
-    public FaultyDisks skipping(DiskOp.Kind kind) {
-        skipped = kind;
-        return this;
     }
 
     public void shortenTo(long bytes) {
@@ -90,7 +84,7 @@ public final class FaultyDisks implements DiskQueue {
 
     private void pass(DiskOp op) {
         int errno = errors.getOrDefault(op.kind(), 0);
-        if (op.kind() == skipped || (errno != 0 && where.test(op))) {
+        if (errno != 0 && where.test(op)) {
             results.add(() -> op.onResult(-errno));
         } else if (op.length() > longest && (op.kind() == DiskOp.Kind.READ || op.kind() == DiskOp.Kind.WRITE)) {
             real.submit(

@@ -1,16 +1,17 @@
 package io.blockwire.tools.fuzz;
 
 import io.blockwire.fabric.fuzz.Seeds;
+import io.blockwire.tools.bench.BenchInputFuzzer;
+import io.blockwire.tools.host.DiskSignaturesFuzzer;
+import io.blockwire.tools.status.StatusFuzzer;
 import org.junit.jupiter.api.Test;
 
+/** Runs the fuzz harnesses of the commands on their seeds as an ordinary test, without Jazzer. */
 class ReplayTest {
     @Test
-    void everyFileIsReadOrRefused() {
-        Seeds.replay(FilesFuzzer.seeds(), FilesFuzzer::fuzzerTestOneInput);
-    }
-
-    @Test
-    void noLieOfATargetHarmsTheInitiator() {
-        Seeds.replay(InitiatorFuzzer.seeds(), InitiatorFuzzer::fuzzerTestOneInput);
+    void everyInputOfACommandIsReadOrRefused() {
+        Seeds.replay(BenchInputFuzzer.seeds(), BenchInputFuzzer::fuzzerTestOneInput);
+        Seeds.replay(DiskSignaturesFuzzer.seeds(), DiskSignaturesFuzzer::fuzzerTestOneInput);
+        Seeds.replay(StatusFuzzer.seeds(), StatusFuzzer::fuzzerTestOneInput);
     }
 }

@@ -1,0 +1,163 @@
+package io.blockwire.initiator;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.blockwire.fabric.Closer;
+import io.blockwire.fabric.soft.DeviceProfile;
+import io.blockwire.fabric.soft.ResourceCounts;
+import io.blockwire.fabric.soft.SoftProvider;
+import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.initiator.core.Host;
+import io.blockwire.initiator.core.HostOptions;
+import io.blockwire.initiator.core.IoQueue;
+import io.blockwire.target.Environment;
+import io.blockwire.target.Target;
+import io.blockwire.target.config.Export;
+import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.Subject;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/** What the initiator does beyond moving data. */
+@Timeout(60)
+class InitiatorTest {
+    private static final HostOptions HOST = HostOptions.defaults();
+
+    private final SoftProvider provider = new SoftProvider(DeviceProfile.CONNECTX);
+    private final AtomicLong clockNs = new AtomicLong();
+    private final Closer resources = new Closer();
+
+    private Target target;
+
+    private String serve(Export... exports) {
+        TargetConfig config = TargetConfig.embedded(
+                        ProviderFixture.soft(DeviceProfile.CONNECTX).address())
+                .withExports(List.of(exports));
+        target = resources.add(new Target(
+                config.withPool(24 << 20), Environment.embedded(provider).withClock(clockNs::get), Set.of()));
+        target.start();
+        return target.ports().getFirst().address().toString();
+    }
+
+    private Host host(HostOptions options) {
+        Host host = new Host(options, () -> provider, false);
+        resources.defer(host::close);
+        return host;
+    }
+
+    private static Export export(String name, int volumes, boolean open) {
+        return new Export(
+                "nqn.2026-12.io.blockwire:" + name,
+                Collections.nCopies(volumes, VolumeSpec.parse("null:1M")),
+                Set.of(),
+                open);
+    }
+
+    @AfterEach
+    void close() {
+        resources.close();
+        ProviderFixture.closeAndCheckLeaks(provider);
+    }
+
+    @Test
+    void aPartOfTheUriMayBeLeftOutOnlyWhereThereIsOneChoice() throws DeviceException {
+        String address = serve(export("a", 1500, true), export("b", 1, true), export("closed", 1, false));
+        String prefix = address + "/nqn.2026-12.io.blockwire:";
+        Host host = host(HOST);
+        assertThatThrownBy(() -> host.open(address))
+                .isInstanceOf(IllegalArgumentException.class)
+                .hasMessageContainingAll("blockwire:a", "blockwire:b");
+        assertThatThrownBy(() -> host.open(prefix + "closed/1"))
+                .hasMessageContainingAll("does not admit", HOST.nqn(), "Connect Invalid Host");
+        assertThatThrownBy(() -> host.open(prefix + "a")).isInstanceOf(IllegalArgumentException.class);
+        assertThatThrownBy(() -> host.open(prefix + "a/1501")).hasMessageContaining("there is no namespace 1501");
+        assertThat(host.namespaces(prefix + "a")).hasSize(1500);
+    }
+
+    @Test
+    void softRdmaReachesAnIwarpTargetWithNoAdapter() throws DeviceException {
+        ProviderFixture iwarp = ProviderFixture.iwarp();
+        TargetConfig config = TargetConfig.embedded(iwarp.address(), VolumeSpec.ram(1 << 20));
+        Target far = Target.start(
+                config.withPool(24 << 20), resources.add(iwarp.opener().get()));
+        resources.add(far);
+        try (Initiator initiator = Initiator.builder().softRdma(true).build()) {
+            BlockDevice disk = initiator.open(far.ports().getFirst().address().toString());
+            byte[] back = new byte[3];
+            disk.write(7, new byte[] {1, 2, 3});
+            disk.read(7, back);
+            assertThat(back).containsExactly(1, 2, 3);
+        }
+    }
+
+    @Test
+    void anIdleControllerSendsKeepAlives() throws DeviceException {
+        host(HOST.withTimes(900, 30_000)).open(serve(export("a", 1, true)));
+        for (int i = 0; i < 3; i++) {
+            long commands = target.counters().total(Subject.POLLER, Counter.COMMANDS);
+            // The second one shows that the first was answered.
+            ProviderFixture.until(
+                    () -> target.counters().total(Subject.POLLER, Counter.COMMANDS) >= commands + 2,
+                    () -> LockSupport.parkNanos(1_000_000));
+            clockNs.addAndGet(TimeUnit.MILLISECONDS.toNanos(400));
+        }
+        assertThat(target.counters().total(Subject.DEVICE, Counter.ACCEPTED))
+                .as("discovery's, and one that lasted")
+                .isEqualTo(2);
+    }
+
+    @Test
+    void allConnectionsShareOnePdAndEachSlotHasAWindow() throws DeviceException {
+        String uri = serve(export("a", 1, true));
+        Host host = host(HOST);
+        for (int i = 0; i < 3; i++) {
+            resources.defer(host.open(uri).openQueue(63, 4096)::close);
+        }
+        assertThat(provider.resourceCounts().open())
+                .containsEntry(ResourceCounts.Kind.PD, 2)
+                .containsEntry(ResourceCounts.Kind.MW, 3 * (32 + 64 + 31));
+    }
+
+    @Test
+    void aCallerThatPollsLateGetsItsCompletionsAndNoTimeout() throws DeviceException {
+        try (PolledQueue queue =
+                host(HOST.withTimes(0, 1500)).open(serve(export("a", 1, true))).openQueue(128, 4096)) {
+            IntStream.range(0, 128).forEach(tag -> queue.read(0, 0, 4096, tag));
+            queue.submit();
+            long start = System.nanoTime();
+            ProviderFixture.until(
+                    () -> System.nanoTime() - start > 1_700_000_000, () -> LockSupport.parkNanos(50_000_000));
+            List<Integer> statuses = new ArrayList<>();
+            ProviderFixture.until(() -> statuses.size() == 128, () -> queue.poll((_, status) -> statuses.add(status)));
+            assertThat(statuses).containsOnly(0);
+        }
+    }
+
+    @Test
+    void onATimeoutTheQpGoesBeforeTheOperationIsSentAgain() throws DeviceException {
+        try (IoQueue queue = host(HOST.withTimes(0, 3000))
+                .open(serve(export("a", 1, true)) + "/nqn.2026-12.io.blockwire:a")
+                .openQueue(1, 4096)) {
+            Integer windows = provider.resourceCounts().open().get(ResourceCounts.Kind.MW);
+            provider.faults().setStalled(4, true); // the target's end of the second connection
+            queue.read(0, 0, 4096, 0);
+            assertThat(queue.await((_, status) -> assertThat(status).isZero())).isOne();
+            assertThat(queue.statistics().reconnects()).isOne();
+            assertThat(provider.resourceCounts().open())
+                    .as("no key of the old QPs")
+                    .containsEntry(ResourceCounts.Kind.MW, windows);
+        }
+    }
+}

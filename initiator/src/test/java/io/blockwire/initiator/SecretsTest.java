@@ -1,0 +1,101 @@
+package io.blockwire.initiator;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.target.Target;
+import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.config.toml.ConfigLoader;
+import io.blockwire.target.control.Reload;
+import io.blockwire.target.telemetry.Subject;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The library's secrets, against a running target. */
+@Timeout(60)
+class SecretsTest {
+    private static final String NQN = "nqn.2026-12.com.example:web1";
+    private static final String KEY = "DHHC-1:0%d:AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh+KfiaR:\r\n";
+    private static final String BOTH_WAYS = "secret-file = '1.key'\ntarget-secret-file = '2.key'\n";
+
+    @TempDir
+    private Path folder;
+
+    @AutoClose
+    private Target target;
+
+    @AutoClose
+    private Initiator initiator;
+
+    @BeforeEach
+    void writeKeys() throws IOException {
+        for (int i = 1; i <= 3; i++) {
+            Files.writeString(key(i), KEY.formatted(i));
+        }
+    }
+
+    private Path key(int number) {
+        return folder.resolve(number + ".key");
+    }
+
+    private ServiceConfig layout(String secrets) throws IOException {
+        String text = "listen = ['nvme+tcp://127.0.0.1:0']\n[export.default]\nhosts = ['h']\n"
+                + "[export.default.volume.1]\nsource = 'ram:1M'\n[host.h]\nnqn = '" + NQN + "'\n" + secrets;
+        return new ConfigLoader(Files.writeString(folder.resolve("blockwire.toml"), text), 1 << 30).service();
+    }
+
+    private BlockDevice open(String secrets, Initiator.Builder builder) throws IOException {
+        ServiceConfig layout = layout(secrets);
+        target = Target.start(
+                TargetConfig.embedded(layout.addresses().getFirst()).withLayout(layout), null);
+        initiator = builder.hostNqn(NQN).build();
+        return initiator.open(target.ports().getFirst().address().toString());
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "true,0,0,wants the secret",
+        "true,3,0,authentication with",
+        "true,1,3,authentication with",
+        "false,1,2,does not prove itself"
+    })
+    void aMissingOrWrongSecretOnEitherSideIsAClearError(boolean asked, int host, int theirs, String message) {
+        Initiator.Builder builder = Initiator.builder();
+        if (host != 0) {
+            builder.secretFile(key(host));
+        }
+        if (theirs != 0) {
+            builder.targetSecretFile(key(theirs));
+        }
+        assertThatThrownBy(() -> open(asked ? BOTH_WAYS : "", builder))
+                .isInstanceOf(DeviceException.class)
+                .hasMessageContaining(message)
+                .hasMessageNotContaining("AAEC");
+    }
+
+    @Test
+    void aHostAuthenticatesAgainWhenItsFileChanges() throws IOException {
+        Path own = Files.copy(key(1), folder.resolve("own.key"));
+        BlockDevice disk = open(BOTH_WAYS, Initiator.builder().secretFile(own).targetSecretFile(key(2)));
+        disk.write(0, new byte[] {7});
+
+        Files.writeString(own, KEY.formatted(3));
+        ProviderFixture.until(
+                () -> !target.counters().rows(Subject.REFUSAL).isEmpty(), () -> LockSupport.parkNanos(10_000_000));
+        target.reload(Reload.to(layout(BOTH_WAYS.replace("1.key", "3.key"))));
+        byte[] found = new byte[1];
+        disk.read(0, found);
+        assertThat(found).containsExactly(7);
+    }
+}

@@ -1,0 +1,237 @@
+package io.blockwire.initiator.fuzz;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.fabric.fuzz.FuzzMonitor;
+import io.blockwire.fabric.fuzz.FuzzStep;
+import io.blockwire.fabric.fuzz.ScratchFolder;
+import io.blockwire.fabric.linux.SocketAddresses;
+import io.blockwire.fabric.soft.SoftProvider;
+import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RawPdus;
+import io.blockwire.fabric.testing.RawSocket;
+import io.blockwire.initiator.BlockDevice;
+import io.blockwire.initiator.DeviceException;
+import io.blockwire.initiator.core.Host;
+import io.blockwire.initiator.core.HostOptions;
+import io.blockwire.initiator.transport.ClockAndThreads;
+import io.blockwire.target.Environment;
+import io.blockwire.target.Target;
+import io.blockwire.target.config.Export;
+import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.config.toml.ConfigLoader;
+import io.blockwire.wire.text.Address;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+
+/**
+ * Has the initiator use a target whose answers a {@link Forger} falsifies. The first step says how it connects and what
+ * it does. The target has no threads: it runs whenever the initiator waits.
+ */
+public final class InitiatorFuzzer extends ClockAndThreads {
+    private static final int IWARP = 1;
+    private static final int PROVES = 2;
+    private static final int DIGESTS = 4;
+
+    private static final String PROVING = "nqn.2026-12.io.blockwire:proving";
+    private static final int TIMEOUT_MS = 4000;
+    private static final int MAX_PASSES = 1000;
+
+    /** How much faster time passes after the first lie, which may leave the initiator waiting. */
+    private static final int HASTE = 200;
+
+    private static final ScratchFolder SCRATCH = new ScratchFolder();
+    private static final Path HOST_KEY =
+            SCRATCH.write("host.key", FuzzStep.of("DHHC-1:00:AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh+KfiaR:"));
+    private static final Path TARGET_KEY =
+            SCRATCH.write("target.key", FuzzStep.of("DHHC-1:01:xmJwf1U7ft4huxPjTaQIQfZfCmUbyj8LcukJiWIytx5h1akD:"));
+    private static final HostOptions OPTIONS = HostOptions.defaults().withTimes(1000, TIMEOUT_MS);
+    private static final Target TARGET = startTarget();
+
+    private final Forger forger;
+    private final Queue<Thread> threads = new ConcurrentLinkedQueue<>();
+    private volatile Long firstLieNs;
+
+    private enum Use {
+        DISCOVER,
+        LIST,
+        TRANSFER,
+        RESERVE
+    }
+
+    private InitiatorFuzzer(Forger forger) {
+        this.forger = forger;
+    }
+
+    private static Target startTarget() {
+        ServiceConfig layout = new ConfigLoader(
+                        SCRATCH.write("blockwire.toml", FuzzStep.of("""
+                listen = ['nvme+tcp://127.0.0.1:0', 'nvme+rdma://127.0.0.1:0']
+                export.default = {allow-any-host = true, volume.1.source = 'ram:1M', volume.2.source = 'null:1G'}
+                [host.h]
+                nqn = '%s'
+                secret-file = 'host.key'
+                target-secret-file = 'target.key'
+                dh-group = 'null'
+                """.formatted(PROVING))), 1L << 30)
+                .service();
+        return new Target(
+                TargetConfig.embedded(Address.parse(Address.LOOPBACK)).withLayout(layout),
+                Environment.embedded(SoftProvider.iwarp(System::nanoTime)).withThreads(_ -> Runnable::run),
+                Set.of());
+    }
+
+    public static void fuzzerTestOneInput(byte[] data) {
+        FuzzMonitor.run(data, steps -> {
+            int link = steps.getFirst().u8();
+            Address address = TARGET.ports().get(link & IWARP).address();
+            try (Forger forger =
+                    new Forger(SocketAddresses.resolve(address), (link & IWARP) != 0, steps.subList(1, steps.size()))) {
+                new InitiatorFuzzer(forger)
+                        .run(
+                                link,
+                                address.withPort(forger.port()),
+                                steps.getFirst().oneOf(Use.values()));
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        });
+    }
+
+    private void run(int link, Address address, Use use) {
+        HostOptions options = OPTIONS.withDigests((link & DIGESTS) != 0, (link & DIGESTS) != 0);
+        SoftProvider provider = SoftProvider.iwarp(this::nowNs);
+        try (Host host = new Host(
+                (link & PROVES) == 0 ? options : options.withNqn(PROVING).withSecrets(HOST_KEY, TARGET_KEY),
+                () -> provider,
+                false,
+                this)) {
+            String subsystem = address + "/" + Export.DEFAULT_NQN;
+            switch (use) {
+                case DISCOVER -> host.discover(address.toString());
+                case LIST -> host.namespaces(subsystem);
+                case TRANSFER, RESERVE -> use(host.open(subsystem + (use == Use.TRANSFER ? "/1" : "/2")), use);
+            }
+        } catch (DeviceException e) {
+            assertThat(e.getMessage()).isNotBlank();
+        }
+        ProviderFixture.until(() -> threads.stream().noneMatch(Thread::isAlive) && isAbandoned(), this::pump);
+        ProviderFixture.closeAndCheckLeaks(provider);
+    }
+
+    private static void use(BlockDevice device, Use use) throws DeviceException {
+        try (device) {
+            if (use == Use.RESERVE) {
+                device.reservations().report();
+                device.reservations().register(1);
+            } else if (device.info().size() >= 1 << 20 && !device.info().readOnly()) {
+                device.write(0, new byte[512]);
+                device.write(1 << 16, new byte[20 << 10]);
+                device.read(0, new byte[20 << 10]);
+                device.flush();
+            }
+        }
+    }
+
+    private boolean isAbandoned() {
+        synchronized (TARGET) {
+            return forger.isAbandoned();
+        }
+    }
+
+    private void pump() {
+        synchronized (TARGET) {
+            for (int pass = 0, idle = 0; idle < 2 && pass < MAX_PASSES; pass++) {
+                idle = forger.pump() | TARGET.step() > 0 ? 0 : idle + 1;
+            }
+            if (firstLieNs == null && forger.hasLied()) {
+                firstLieNs = System.nanoTime();
+            }
+        }
+    }
+
+    @Override
+    public long nowNs() {
+        Long since = firstLieNs;
+        return since == null ? System.nanoTime() : since + HASTE * (System.nanoTime() - since);
+    }
+
+    @Override
+    public Thread newThread(String name, Runnable body) {
+        Thread thread = super.newThread(name, body);
+        threads.add(thread);
+        return thread;
+    }
+
+    @Override
+    public void park(long ns) {
+        pump();
+        super.park(Math.min(ns, TimeUnit.MILLISECONDS.toNanos(1)));
+    }
+
+    @Override
+    public int allowedWaitMs(int ms) {
+        pump();
+        return ms == 0 ? 0 : 1;
+    }
+
+    public static List<byte[]> seeds() {
+        List<byte[]> seeds = new ArrayList<>();
+        for (int link : new int[] {0, IWARP}) {
+            // Without authentication, the first frames with data are Identify's, and then those of the logs.
+            seeds.add(FuzzStep.join(
+                    FuzzStep.of(link, Use.DISCOVER),
+                    patch(0, 1, 8, 9),
+                    patch(0, 2, 0, 2, 32, 512, 1024, 1026, 1056, 1536)));
+            seeds.add(FuzzStep.join(
+                    FuzzStep.of(link, Use.LIST),
+                    patch(0, 1, 8),
+                    patch(0, 2, 0, 7, 24, 26, 128, 130),
+                    patch(0, 3, 0, 1)));
+            seeds.add(FuzzStep.join(
+                    FuzzStep.of(link, Use.TRANSFER),
+                    patch(0, 0, 76, 77, 93, 344, 348, 514, 520, 522, 532, 536, 1792, 1796, 1803)));
+            seeds.add(FuzzStep.join(
+                    FuzzStep.of(link, Use.TRANSFER),
+                    FuzzStep.of(1, 3, Forger.Lie.REPEAT),
+                    FuzzStep.of(2, 0, Forger.Lie.PATCH, 0, 16, 0x70)));
+            seeds.add(FuzzStep.join(FuzzStep.of(link, Use.RESERVE), patch(1, 0, 4, 5, 66)));
+            seeds.add(FuzzStep.join(FuzzStep.of(link | PROVES, Use.LIST), patch(0, 1, 6, 8)));
+        }
+        seeds.add(FuzzStep.join(
+                FuzzStep.of(DIGESTS, Use.TRANSFER),
+                FuzzStep.of(1, 4, Forger.Lie.INSERT, RawPdus.PLAIN.pdu(3, 0, new byte[16], new byte[8]))));
+        seeds.add(FuzzStep.join(
+                FuzzStep.of(0, Use.DISCOVER),
+                FuzzStep.of(
+                        0,
+                        Forger.WITH_DATA + 1,
+                        Forger.Lie.OVERWRITE,
+                        1,
+                        0,
+                        Arrays.copyOf(FuzzStep.of("nqn.2026-12.a:b"), 256),
+                        "::1")));
+        return seeds;
+    }
+
+    /** Puts a 1 at offsets where the specification has fields. */
+    private static byte[] patch(int connection, int frame, int... offsets) {
+        return FuzzStep.of(
+                connection,
+                Forger.WITH_DATA + frame,
+                Forger.Lie.PATCH,
+                RawSocket.join(IntStream.of(offsets)
+                        .mapToObj(at -> FuzzStep.of(at >> 8, at, 1))
+                        .toArray(byte[][]::new)));
+    }
+}

@@ -1,0 +1,87 @@
+package io.blockwire.benchmarks;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.target.Environment;
+import io.blockwire.target.Target;
+import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.Subject;
+import io.blockwire.wire.text.Address;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.BenchmarkMode;
+import org.openjdk.jmh.annotations.Fork;
+import org.openjdk.jmh.annotations.Measurement;
+import org.openjdk.jmh.annotations.Mode;
+import org.openjdk.jmh.annotations.OperationsPerInvocation;
+import org.openjdk.jmh.annotations.OutputTimeUnit;
+import org.openjdk.jmh.annotations.Param;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.Setup;
+import org.openjdk.jmh.annotations.State;
+import org.openjdk.jmh.annotations.TearDown;
+import org.openjdk.jmh.annotations.Warmup;
+
+/**
+ * The target's CPU time for a 4 KiB read over RDMA: from the capsule's completion to the posted Write and response, and
+ * their completion. The volume has 512 MiB, and the reads are random. The file is on disks that do nothing, so that is
+ * the engine alone; the null volume adds the zeroing of each buffer, and RAM a copy.
+ */
+@State(Scope.Thread)
+@BenchmarkMode(Mode.AverageTime)
+@OutputTimeUnit(TimeUnit.NANOSECONDS)
+@Fork(
+        value = 3,
+        jvmArgs = {
+            "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+            "--enable-native-access=ALL-UNNAMED",
+            "-XX:+UseSerialGC"
+        })
+@Warmup(iterations = 5, time = 1)
+@Measurement(iterations = 5, time = 1)
+public class EngineBenchmark {
+    private static final int BATCH = 32;
+
+    @Param({"file", "null", "ram"})
+    public String volume;
+
+    private IdleProvider provider;
+    private Target target;
+
+    @Setup
+    public void connect() throws IOException {
+        Path file = Files.createTempDirectory("blockwire").resolve("empty.img");
+        Stream.of(file.getParent(), file).forEach(path -> path.toFile().deleteOnExit());
+        provider = new IdleProvider();
+        VolumeSpec spec =
+                VolumeSpec.parse((volume.equals("file") ? file + ",size=" : volume + ":") + TcpRaces.VOLUME_MIB + "M");
+        target = new Target(
+                TargetConfig.embedded(Address.parse("nvme+rdma://127.0.0.1"), spec),
+                Environment.embedded(provider).withDisks(_ -> new IdleDisks()),
+                Set.of());
+        provider.connect(target::step, TcpRaces.VOLUME_MIB << 20);
+    }
+
+    @Benchmark
+    @OperationsPerInvocation(BATCH)
+    public void read() {
+        provider.read(BATCH);
+    }
+
+    @TearDown
+    public void check() {
+        IntStream.range(0, 2).forEach(_ -> target.step());
+        assertThat(target.counters().total(Subject.CONNECTION, Counter.FAILED_COMMANDS))
+                .isZero();
+        assertThat(target.counters().total(Subject.CONNECTION, Counter.RDMA_WRITES))
+                .isEqualTo(provider.reads());
+    }
+}

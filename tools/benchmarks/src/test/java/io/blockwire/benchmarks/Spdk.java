@@ -1,0 +1,175 @@
+package io.blockwire.benchmarks;
+
+import io.blockwire.fabric.linux.Numa;
+import io.blockwire.target.config.Export;
+import io.blockwire.tools.text.Json;
+import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.SafeText;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.math.BigInteger;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** A build of SPDK, and the ways to set up its target that are worth trying. */
+record Spdk(Path folder) {
+    static final Network DEFAULTS = new Network("posix", 4096, Option.MSG_ZEROCOPY, Option.PIPE);
+    static final Network PLAIN = new Network("posix", 4096, Option.PIPE);
+    static final List<Network> FOR_FILES = List.of(DEFAULTS, PLAIN, new Network("posix", 4096));
+    static final List<Network> FOR_RAM = Stream.concat(
+                    FOR_FILES.stream(),
+                    Stream.of(
+                            new Network("posix", 128 << 10),
+                            new Network("posix", 4096, Option.ZCOPY, Option.PIPE),
+                            new Network("posix", 4096, Option.ZCOPY),
+                            new Network("uring", 4096, Option.PIPE)))
+            .toList();
+
+    /** Large capsules on hundreds of queues would take gigabytes. */
+    static final List<Network> FOR_MANY =
+            FOR_RAM.stream().filter(each -> each.inCapsule == 4096).toList();
+
+    private static final int HUGE_PAGES = 4096;
+
+    enum Option {
+        MSG_ZEROCOPY,
+        /** A buffer for reading ahead. */
+        PIPE,
+        /** The socket reads and writes the volume's own memory. */
+        ZCOPY
+    }
+
+    record Network(String sockets, int inCapsule, List<Option> options) {
+        Network(String sockets, int inCapsule, Option... options) {
+            this(sockets, inCapsule, List.of(options));
+        }
+    }
+
+    /** The call that makes its volume, which is named "volume". */
+    record Volume(String method, Map<String, Object> parameters) {
+        static Volume ram(int mib) {
+            return new Volume(
+                    "bdev_malloc_create", Json.object("name", "volume", "num_blocks", mib * 2048, "block_size", 512));
+        }
+
+        static Volume none(int mib) {
+            return new Volume("bdev_null_create", ram(mib).parameters);
+        }
+
+        /** It opens the file with O_DIRECT. */
+        static Volume file(String engine, Path file) {
+            return new Volume(
+                    "bdev_" + engine + "_create",
+                    Json.object("name", "volume", "filename", file.toString(), "block_size", 512));
+        }
+    }
+
+    static Spdk at(Path folder) {
+        Spdk spdk = new Spdk(folder.toAbsolutePath());
+        for (String name : List.of("nvmf_tgt", "spdk_nvme_perf")) {
+            if (!Files.isExecutable(Path.of(spdk.program(name)))) {
+                throw new InputException("--spdk: there is no " + SafeText.quoted(spdk.program(name))
+                        + "; name the folder that SPDK was built in");
+            }
+        }
+        if (Numa.freeHugePages(Numa.nodesByCpu().getOrDefault(Track.TARGET_CPU, 0)) < HUGE_PAGES) {
+            throw new InputException("SPDK needs huge pages: mount hugetlbfs, and `sysctl vm.nr_hugepages=" + HUGE_PAGES
+                    + "` for each node");
+        }
+        return spdk;
+    }
+
+    String program(String name) {
+        return folder.resolve("build/bin").resolve(name).toString();
+    }
+
+    static String mask(int cpu) {
+        return "0x" + BigInteger.ONE.shiftLeft(cpu).toString(16);
+    }
+
+    /** Returns as soon as it listens, and not frozen. */
+    Server serve(Track track, Network network, Volume volume) {
+        int port = Server.freePort();
+        Path config = track.folder().resolve("spdk.json");
+        try {
+            Files.writeString(config, Json.format(configuration(network, volume, port)));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        Child process = track.start(
+                "spdk",
+                Track.TARGET_CPU,
+                List.of(
+                        program("nvmf_tgt"),
+                        "--json",
+                        config.toString(),
+                        "-m",
+                        mask(Track.TARGET_CPU),
+                        "--disable-cpumask-locks",
+                        "--no-pci",
+                        "--no-rpc-server"));
+        process.await(() -> process.output().contains("Target Listening on"));
+        return new Server(network + ", " + volume.method, process, port);
+    }
+
+    private static Map<String, Object> configuration(Network network, Volume volume, int port) {
+        String nqn = Export.DEFAULT_NQN;
+        return Json.object(
+                "subsystems",
+                List.of(
+                        part(
+                                "sock",
+                                call("sock_set_default_impl", "impl_name", network.sockets),
+                                call(
+                                        "sock_impl_set_options",
+                                        "impl_name",
+                                        network.sockets,
+                                        "enable_zerocopy_send_server",
+                                        network.options.contains(Option.MSG_ZEROCOPY),
+                                        "enable_recv_pipe",
+                                        network.options.contains(Option.PIPE))),
+                        part("bdev", Json.object("method", volume.method, "params", volume.parameters)),
+                        part(
+                                "nvmf",
+                                call(
+                                        "nvmf_create_transport",
+                                        "trtype",
+                                        "TCP",
+                                        "in_capsule_data_size",
+                                        network.inCapsule,
+                                        "zcopy",
+                                        network.options.contains(Option.ZCOPY)),
+                                call("nvmf_create_subsystem", "nqn", nqn, "allow_any_host", true),
+                                call(
+                                        "nvmf_subsystem_add_ns",
+                                        "nqn",
+                                        nqn,
+                                        "namespace",
+                                        Json.object("bdev_name", "volume")),
+                                call(
+                                        "nvmf_subsystem_add_listener",
+                                        "nqn",
+                                        nqn,
+                                        "listen_address",
+                                        Json.object(
+                                                "trtype",
+                                                "TCP",
+                                                "adrfam",
+                                                "IPv4",
+                                                "traddr",
+                                                Server.HOST,
+                                                "trsvcid",
+                                                "" + port)))));
+    }
+
+    private static Map<String, Object> part(String subsystem, Object... calls) {
+        return Json.object("subsystem", subsystem, "config", List.of(calls));
+    }
+
+    private static Map<String, Object> call(String method, Object... parameters) {
+        return Json.object("method", method, "params", Json.object(parameters));
+    }
+}

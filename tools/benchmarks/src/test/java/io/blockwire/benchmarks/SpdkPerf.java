@@ -1,0 +1,56 @@
+package io.blockwire.benchmarks;
+
+import io.blockwire.fabric.FabricException;
+import io.blockwire.target.config.Export;
+import io.blockwire.target.config.Limits;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+
+/** {@code spdk_nvme_perf}, which polls all of its connections from one thread. */
+record SpdkPerf(Track track, Spdk spdk, int rampSeconds) implements Generator {
+    private static final Pattern TOTAL = Pattern.compile("(?m)^Total +: +([\\d.]+)");
+    private static final Pattern TAIL = Pattern.compile("99\\.90000% : +([\\d.]+)us");
+
+    @Override
+    public Run run(Server server, Load load, int seconds) {
+        int queues = Math.min(load.connections(), Limits.IO_QUEUES);
+        List<String> command = new ArrayList<>(List.of(
+                spdk.program("spdk_nvme_perf"),
+                "-L",
+                "-c",
+                Spdk.mask(Track.LOAD_CPU),
+                "-w",
+                load.pattern(),
+                "-o",
+                "" + load.kib() * 1024,
+                "-q",
+                "" + load.depth() * queues,
+                "-P",
+                "" + queues,
+                "-a",
+                "" + rampSeconds,
+                "-t",
+                "" + seconds));
+        for (int host = 0; host < load.connections() / queues; host++) {
+            command.addAll(List.of(
+                    "-r",
+                    "trtype:TCP adrfam:IPv4 traddr:" + Server.HOST + " trsvcid:" + server.port() + " subnqn:"
+                            + Export.DEFAULT_NQN + " hostnqn:nqn.2026-12.io.blockwire:racer-" + host));
+        }
+        Child perf = track.start("perf", Track.LOAD_CPU, command);
+        Child.rest(Duration.ofSeconds(rampSeconds + 1L));
+        double cpus = perf.cpusDuring(() -> Child.rest(Duration.ofSeconds(seconds - 1L)));
+        String output = perf.finish(Duration.ZERO);
+        return new Run(greatest(TOTAL, output), greatest(TAIL, output), cpus);
+    }
+
+    private static double greatest(Pattern figure, String output) {
+        return figure.matcher(output)
+                .results()
+                .mapToDouble(each -> Double.parseDouble(each.group(1)))
+                .max()
+                .orElseThrow(() -> new FabricException("spdk_nvme_perf gave no result; see perf.log"));
+    }
+}

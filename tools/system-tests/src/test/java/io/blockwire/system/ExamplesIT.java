@@ -1,0 +1,87 @@
+package io.blockwire.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.target.embedded.EmbeddedTarget;
+import io.blockwire.target.volume.Outcome;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.spi.ToolProvider;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Compiles each Java example of the docs against the packaged jars alone, and runs it with the one flag. */
+@Tag("system")
+class ExamplesIT extends Commands {
+    private static final String JAVA = System.getProperty("java.home") + "/bin/";
+    private static final Pattern EXAMPLE = Pattern.compile("(?s)```java\n(.*?)```");
+
+    static Stream<String> examples() throws IOException {
+        List<String> examples = new ArrayList<>();
+        try (Stream<Path> pages = Files.list(ROOT.resolve("docs"))) {
+            for (Path page : Stream.concat(
+                            Stream.of(ROOT.resolve("README.md")),
+                            pages.filter(file -> file.toString().endsWith(".md")))
+                    .toList()) {
+                EXAMPLE.matcher(Files.readString(page)).results().forEach(match -> examples.add(match.group(1)));
+            }
+        }
+        return examples.stream();
+    }
+
+    private static String jars(String pattern) throws IOException {
+        return Stream.of(Files.readString(ROOT.resolve("tools/system-tests/target/test-classpath.txt"))
+                        .strip()
+                        .split(":"))
+                .filter(jar -> jar.matches(".*/(" + pattern + ")[^/]*\\.jar")
+                        && !jar.endsWith("-tests.jar")
+                        && !jar.endsWith("/blockwire.jar"))
+                .collect(Collectors.joining(":"));
+    }
+
+    @ParameterizedTest(name = "example {index}")
+    @MethodSource("examples")
+    void anExampleRunsWithoutAWarning(String source) throws Exception {
+        boolean isTest = source.contains("@Test");
+        String name = isTest ? source.replaceFirst("(?s).*?class (\\w+).*", "$1") : "Example";
+        String path = jars(isTest ? "" : "blockwire-(initiator|fabric|wire|bindings)");
+        StringWriter complaints = new StringWriter();
+        Path file = Files.writeString(folder.resolve(name + ".java"), source);
+        ToolProvider.findFirst("javac")
+                .orElseThrow()
+                .run(
+                        new PrintWriter(complaints),
+                        new PrintWriter(complaints),
+                        "-proc:none",
+                        isTest ? "-cp" : "-p",
+                        path,
+                        "--add-modules=" + (isTest ? "java.base" : "io.blockwire.initiator"),
+                        file.toString());
+        assertThat(complaints.toString()).isEmpty();
+
+        try (EmbeddedTarget target = EmbeddedTarget.start(16 << 20)) {
+            Stream<String> main = isTest
+                    ? Stream.of(
+                            "org.junit.platform.console.ConsoleLauncher",
+                            "execute",
+                            "--fail-if-no-tests",
+                            "--include-engine=junit-jupiter",
+                            "--select-class=" + name)
+                    : Stream.of(name, target.uri());
+            Outcome outcome = run(configured(Stream.concat(
+                    Stream.of(JAVA + "java", "--enable-native-access=ALL-UNNAMED", "-cp", path + ":."), main)));
+            assertThat(outcome.err().lines().filter(line -> !isTest || !line.contains(" INFO ")))
+                    .isEmpty();
+            assertThat(outcome.status()).as(outcome.out()).isZero();
+        }
+    }
+}

@@ -1,0 +1,82 @@
+package io.blockwire.system.lab;
+
+import io.blockwire.fabric.disk.DiskOp;
+import io.blockwire.fabric.disk.DiskQueue;
+import io.blockwire.fabric.linux.Epoll;
+import io.blockwire.target.Environment;
+import io.blockwire.target.Target;
+import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.wire.text.Address;
+import java.util.ArrayDeque;
+import java.util.Queue;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** A target that reports every sync as done and makes none: the control of the lab's power cut. */
+public final class SynclessTarget {
+    /** A disk queue that completes each sync at the next poll, and passes all other operations to the real queue. */
+    private static final class SynclessQueue implements DiskQueue {
+        private final DiskQueue real;
+        private final Queue<DiskOp> syncs = new ArrayDeque<>();
+
+        SynclessQueue(DiskQueue real) {
+            this.real = real;
+        }
+
+        @Override
+        public void submit(DiskOp op) {
+            if (op.kind() == DiskOp.Kind.SYNC) {
+                syncs.add(op);
+            } else {
+                real.submit(op);
+            }
+        }
+
+        @Override
+        public int poll() {
+            int count = syncs.size();
+            for (int i = 0; i < count; i++) {
+                syncs.remove().onResult(0);
+            }
+            return count + real.poll();
+        }
+
+        @Override
+        public int flush() {
+            return real.flush() + syncs.size();
+        }
+
+        @Override
+        public String engine() {
+            return real.engine();
+        }
+
+        @Override
+        public int depthPerFile() {
+            return real.depthPerFile();
+        }
+
+        @Override
+        public void registerWith(Epoll epoll) {
+            real.registerWith(epoll);
+        }
+
+        @Override
+        public void close() {
+            real.close();
+        }
+    }
+
+    private SynclessTarget() {}
+
+    /** An address, and volumes. */
+    public static void main(String[] args) {
+        VolumeSpec[] volumes = Stream.of(args).skip(1).map(VolumeSpec::parse).toArray(VolumeSpec[]::new);
+        Environment environment = Environment.embedded(null).withDisks(SynclessQueue::new);
+        Target target = new Target(TargetConfig.embedded(Address.parse(args[0]), volumes), environment, Set.of());
+        target.start();
+        System.out.println("ready");
+        target.failure().join();
+    }
+}
