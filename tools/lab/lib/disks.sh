@@ -1,10 +1,10 @@
 # shellcheck shell=bash
-# Block devices to put volumes on. They live in memory, and go when the scenario ends.
+# Block devices for volumes. They are in memory, and are removed when the scenario ends.
 
 NULLB=/sys/kernel/config/nullb
 export DM_DISABLE_UDEV=1
 
-# make_disk NAME MIB [SECTOR]: /dev/bw-NAME, with a write cache that loses what was not flushed when its power is cut.
+# make_disk NAME MIB [SECTOR]: creates /dev/bw-NAME, with a write cache that loses unflushed data in cycle_power.
 make_disk() {
   local folder=$NULLB/bw-$1 setting
   modprobe null_blk nr_devices=0
@@ -20,20 +20,20 @@ cycle_power() {
   echo 1 >"$NULLB/bw-$1/power"
 }
 
-# add_cable NAME: /dev/mapper/bw-NAME, a way to the disk that can be stalled or broken.
-add_cable() {
+# add_mapping NAME: creates /dev/mapper/bw-NAME, a device-mapper path to the disk that can be stalled or broken.
+add_mapping() {
   dmsetup create "bw-$1" --uuid "blockwire-lab-$1" --table "0 $(blockdev --getsz "/dev/bw-$1") linear /dev/bw-$1 0"
   defer dmsetup remove --force "bw-$1"
 }
 
-stall_cable() {
+stall_mapping() {
   dmsetup suspend --nolockfs --noflush "bw-$1"
 }
 
-# From now on all I/O fails. Nothing is synced first.
-break_cable() {
+# Makes all later I/O through the mapping fail, without syncing anything first.
+break_mapping() {
   dmsetup load "bw-$1" --table "0 $(blockdev --getsz "/dev/bw-$1") error"
-  stall_cable "$1"
+  stall_mapping "$1"
   dmsetup resume "bw-$1"
 }
 

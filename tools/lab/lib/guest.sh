@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Prepares and boots the guest: Debian's kernel over this machine's files, read-only, with no way out.
+# Prepares and boots the guest: Debian's kernel over a read-only view of this machine's files, with no outside network.
 
 GUEST_TIMEOUT=${LAB_TIMEOUT:-4500}
 KERNEL_DIR=$CACHE/kernel
@@ -55,8 +55,8 @@ make_initramfs() {
   rm -r "$dir"
 }
 
-# Now and then QEMU runs a stale copy of code that Linux has patched, and the guest dies of a breakpoint that is no
-# longer there. That says nothing of Blockwire, so a new guest goes on with the scenarios that have no verdict.
+# QEMU sometimes runs a stale translation of code that Linux has patched, and the guest dies of a breakpoint that has
+# been removed. That is not Blockwire's fault, so a new guest runs the scenarios that have no result yet.
 run_guest() {
   local boot
   make_initramfs
@@ -68,8 +68,8 @@ run_guest() {
   done
 }
 
-# Five-level paging, protection keys, copying a byte at a time (erms, fsrm) and random addresses only slow the emulation.
-# Two nodes with a CPU each, and a NIC on the second. A lone NIC on a hub stalls, so it has a twin.
+# Five-level paging, protection keys, bytewise copies (erms, fsrm) and address randomisation only slow the emulation.
+# The guest has two NUMA nodes with a CPU each, and a NIC on the second. A single NIC on a hub stalls, so there are two.
 boot_guest() {
   timeout --foreground "$GUEST_TIMEOUT" qemu-system-x86_64 \
     -machine q35 -accel tcg,thread=multi -cpu max,la57=off,pku=off,erms=off,fsrm=off \

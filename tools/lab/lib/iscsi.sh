@@ -1,12 +1,12 @@
 # shellcheck shell=bash
-# open-iscsi, over TCP and ib_iser. On a real machine these touch only the nodes that they made.
+# Functions that drive open-iscsi over TCP and ib_iser. On a real machine they touch only the nodes that they created.
 
 IQN=iqn.2026-12.io.blockwire:default
 HOST_IQN=iqn.2026-12.io.blockwire:lab-host
 ISCSI_PORT=3262
 LIO_IQN=iqn.2026-12.io.blockwire:lab-lio
 
-# The iface that goes with a scheme.
+# iface_of SCHEME: prints the open-iscsi iface for iscsi or iser.
 iface_of() {
   if [[ $1 == iser ]]; then echo iser; else echo default; fi
 }
@@ -16,7 +16,7 @@ start_iscsid() {
   if [[ -n $EMULATED && -z ${iscsid_pid:-} ]]; then
     mkdir -p /run/lock
     echo "InitiatorName=$HOST_IQN" >/etc/iscsi/initiatorname.iscsi
-    # When it ends, it signals its whole process group.
+    # iscsid signals its whole process group when it ends, so it gets a session of its own.
     setsid iscsid --foreground >>"$OUT/$SCENARIO.iscsid.log" 2>&1 3>&- &
     iscsid_pid=$!
     defer stop "$iscsid_pid"
@@ -24,12 +24,12 @@ start_iscsid() {
   fi
 }
 
-# node ARGUMENT...: iscsiadm, on the node that was discovered last.
+# node ARGUMENT...: runs iscsiadm on the node that was discovered last.
 node() {
   iscsiadm -m node "${NODE[@]}" "$@"
 }
 
-# discover SCHEME ADDRESS [SETTING=VALUE]...: makes the node for $IQN there, and sets NODE.
+# discover SCHEME ADDRESS [SETTING=VALUE]...: creates the node record for $IQN at that address, and sets NODE.
 discover() {
   local portal=$2:$ISCSI_PORT iface setting
   iface=$(iface_of "$1")
@@ -42,7 +42,7 @@ discover() {
   for setting in "${@:3}"; do node -o update -n "${setting%=*}" -v "${setting#*=}"; done
 }
 
-# ib_iser fails a login of several steps if it sees our answer before the completion of its own send.
+# Logs in, with retries: ib_iser fails a login of several steps if it sees our response before its own send completes.
 try_login() {
   local output status races
   for _ in 1 2 3 4; do
@@ -54,7 +54,7 @@ try_login() {
   return "$status"
 }
 
-# log_in: sets SESSION, a folder in sysfs, and DISK.
+# log_in: logs in, and sets SESSION (a folder in sysfs) and DISK.
 log_in() {
   try_login
   SESSION=$(find /sys/class/iscsi_session/ -name 'session*' | sort -V | tail -n 1)
@@ -87,7 +87,8 @@ has_written() {
   (($(writes_done) > $1))
 }
 
-# ride_through RESTART...: a verified load goes on across a kill -9 of the target, which the command starts again.
+# ride_through RESTART...: checks that a verified load survives a kill -9 of the target. RESTART starts the target
+# again.
 ride_through() {
   local load before
   before=$(writes_done)
@@ -107,8 +108,8 @@ scsi_reservation() {
     awk '/Key=/ { keys++ } /<< Reservation holder >>/ { held = 1 } END { print held ? "true" : "false", keys + 0 }'
 }
 
-# Everything that a stock host must be able to do with the node, short of a restart. It ends logged in.
-scsi_round() {
+# Checks all that an unmodified host must be able to do with the node, except survive a restart. Leaves it logged in.
+check_scsi_host() {
   for _ in {1..20}; do
     log_in
     log_out
@@ -121,7 +122,7 @@ scsi_round() {
   expect_quiet_kernel
 }
 
-# start_lio ADDRESS PORT DEVICE: the kernel's SCSI target, with that block device as LUN 0 of $LIO_IQN, over iSER.
+# start_lio ADDRESS PORT DEVICE: starts the kernel's SCSI target over iSER, with DEVICE as LUN 0 of $LIO_IQN.
 start_lio() {
   local config=/sys/kernel/config/target setting
   local store=$config/core/iblock_77/lab group=$config/iscsi/$LIO_IQN/tpgt_1
@@ -146,6 +147,6 @@ attribute() {
 
 # has_access_state DISK ALUA-STATE
 has_access_state() {
-  sg_turs "$1" || true # takes the unit attention
+  sg_turs "$1" || true # clears the unit attention
   [[ $(attribute "$1" access_state) == "$2" ]]
 }

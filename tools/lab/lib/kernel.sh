@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Linux's own NVMe host and target. On a real machine these touch only the subsystems and disks that they made.
+# Functions that drive Linux's NVMe host and target. On a real machine they touch only the subsystems and disks that
+# they created.
 
 NQN=nqn.2026-12.io.blockwire:default
 PORT=4420
@@ -9,19 +10,19 @@ HOST=(--hostnqn nqn.2026-12.io.blockwire:lab-host --hostid 6f1c1f6e-4b57-4c0e-9d
 LOG_MARK="blockwire lab: $SCENARIO $$"
 echo "$LOG_MARK" >/dev/kmsg
 
-# What the kernel has logged since the scenario began.
+# Prints what the kernel has logged since the scenario began.
 kernel_log() {
   dmesg --decode | awk -v mark="$LOG_MARK" 'seen; index($0, mark) { seen = 1 }'
 }
 
-# When told to reset, Linux shuts its own sockets and QPs before it stops using them, whatever the target does. A send,
-# or siw's posting of a receive, that fails for that reason before the new queues are made is left out.
+# Filters out errors that Linux causes itself. In a controller reset it shuts its sockets and QPs down before it stops
+# using them, whatever the target does. A send, or siw's posting of a receive, then fails until the new queues exist.
 without_own_shutdowns() {
   awk '/nvme[0-9]+: resetting controller$/ { resetting = 1 } /nvme[0-9]+: creating [0-9]+ I\/O queues/ { resetting = 0 }
     !(resetting && /nvme[0-9]+: (failed to send request -(32|104)|nvme_rdma_post_recv failed with error code -107)$/)'
 }
 
-# Nothing at the level of an error, and none of the warnings with which the host reports trouble.
+# Fails if the kernel has logged an error, or one of the warnings with which a host reports trouble.
 expect_quiet_kernel() {
   if kernel_log | without_own_shutdowns |
     grep -iE '^kern *:(emerg|alert|crit|err) |nvme.*(error|fail|timeout|reconnect|bogus|invalid|duplicate)|conn error|I/O error|EXT4-fs (error|warning)|WARNING:|BUG:'; then
@@ -29,7 +30,7 @@ expect_quiet_kernel() {
   fi
 }
 
-# The sysfs folder of our target's subsystem, if this host is connected to it.
+# Prints the sysfs folder of our target's subsystem, or fails if this host is not connected to it.
 subsystem() {
   local file
   file=$(grep -lxF "$NQN" /sys/class/nvme-subsystem/*/subsysnqn 2>/dev/null) && dirname "$file"
@@ -55,7 +56,7 @@ find_disk() {
   CONTROLLER=$(find "$(subsystem)/" -maxdepth 1 -regex '.*/nvme[0-9]+' -printf '%f\n' | sort -V | tail -n 1)
   for folder in "$(subsystem)"/nvme*n* "/sys/class/nvme/$CONTROLLER"/nvme*n*; do
     DISK=/dev/${folder##*/}
-    # Given anything but a block device, fio would make a plain file and pass.
+    # If DISK were not a block device, fio would create a plain file and pass.
     if [[ -b $DISK && $(<"$folder/nsid") == "$1" ]]; then return 0; fi
   done
   return 1
@@ -79,18 +80,18 @@ fio_verify() {
     --verify=crc32c --verify_fatal=1 --verify_state_save=0 "$@" | grep -E 'err=|IOPS='
 }
 
-# start_load OPTION...: a fio that writes and verifies until end_load, and sets LOAD.
+# start_load OPTION...: starts a fio that writes and verifies until end_load, and sets LOAD to its pid.
 start_load() {
   fio --name=load --direct=1 --ioengine=libaio --rw=randwrite --verify=crc32c --verify_fatal=1 --verify_state_save=0 \
-    --time_based --runtime=$((500 * PATIENCE)) --output="$WORK/fio.out" "$@" 3>&- &
+    --time_based --runtime=$((500 * TIMEOUT_FACTOR)) --output="$WORK/fio.out" "$@" 3>&- &
   LOAD=$!
   defer stop "$LOAD"
 }
 
-# It must have run until now, read blocks back, and seen no error.
+# Stops the load, and checks that it was still running, has read blocks back, and has seen no error.
 end_load() {
   kill -INT "$LOAD"
-  wait "$LOAD" || true # it counts the signal as a failure
+  wait "$LOAD" || true # fio counts the signal as a failure
   grep 'err= 0' "$WORK/fio.out"
   grep 'issued rwts: total=[1-9]' "$WORK/fio.out"
 }
@@ -104,7 +105,7 @@ verify_all_sizes() {
   fio_verify mixed --bsrange=512-1m --size=32m --iodepth=32 --numjobs=2 --offset_increment=32m
 }
 
-# Makes an ext4, fills it until it is full, and checks the files from a fresh mount and then the file system.
+# Makes an ext4 file system and fills it. Then checks the files after a fresh mount, and runs e2fsck.
 verify_ext4() {
   local mount=$WORK/mount count=0
   mkdir -p "$mount"
@@ -128,7 +129,7 @@ has_state() {
   [[ $(cat "/sys/class/nvme/$1"/nvme*n*/ana_state) == "$2" ]]
 }
 
-# writes CONTROLLER: how many its paths have completed.
+# writes CONTROLLER: prints how many writes have completed on the controller's paths.
 writes() {
   awk '{ sum += $5 } END { print sum }' "/sys/class/nvme/$1"/nvme*n*/stat
 }
@@ -153,9 +154,10 @@ verify_across_resets() {
   end_load
 }
 
-# pr_ioctl register OLD-KEY NEW-KEY | reserve KEY TYPE | release KEY TYPE | clear KEY: the calls of <linux/pr.h>, on $DISK.
+# pr_ioctl register OLD-KEY NEW-KEY | reserve KEY TYPE | release KEY TYPE | clear KEY: the calls of <linux/pr.h>, on
+# $DISK.
 pr_ioctl() {
-  # shellcheck disable=SC2016 # they are Perl's
+  # shellcheck disable=SC2016 # these are Perl's variables
   perl -e '%calls = (register => [0x401870C8, "QQx8"], reserve => [0x401070C9, "QLx4"],
       release => [0x401070CA, "QLx4"], clear => [0x401070CD, "Qx8"]);
     ($path, $name, @fields) = @ARGV;
@@ -166,7 +168,8 @@ pr_ioctl() {
     $status == 0 or die "$name: status $status\n"' "$DISK" "$@"
 }
 
-# verify_pr_ioctls REPORT...: the command prints whether $DISK is reserved, and how many keys are registered.
+# verify_pr_ioctls REPORT...: checks the reservation ioctls. REPORT prints whether $DISK is reserved, and its number of
+# keys.
 verify_pr_ioctls() {
   pr_ioctl register 0 7
   pr_ioctl reserve 7 1
@@ -182,16 +185,16 @@ nvme_reservation() {
   nvme resv-report "$DISK" --eds --numd 63 -o json | jq -r '"\(.rtype > 0) \(.regctl)"'
 }
 
-# Everything that a stock host must be able to do with a volume, on any transport.
-# host_round TRANSPORT ADDRESS [NVME-OPTION]...
-host_round() {
+# check_nvme_host TRANSPORT ADDRESS [NVME-OPTION]...: checks all that an unmodified host must be able to do with a
+# volume.
+check_nvme_host() {
   modprobe "nvme-$1"
   nvme discover -t "$1" -a "$2" -s "$PORT" "${HOST[@]}" -o json | tee "$WORK/discovery.json"
   expect "the discovery log's entry" \
     "$(jq -r --arg type "$1" '.records[] | select(.trtype == $type) | "\(.traddr) \(.trsvcid) \(.subnqn)"' "$WORK/discovery.json" | xargs)" \
     "$2 $PORT $NQN"
-  # If a keep-alive falls due while Linux resets or disconnects, it cancels it unsent and logs that as an error,
-  # whatever the target does. So none falls due in this round.
+  # If a keep-alive falls due while Linux resets or disconnects, Linux cancels it unsent and logs an error, whatever the
+  # target does. The long timeout keeps that from happening here.
   attach "$@" --keep-alive-tmo 1200
   expect "the model" "$(nvme id-ctrl "/dev/$CONTROLLER" -o json | jq -r .mn | xargs)" Blockwire
   verify_all_sizes
@@ -203,8 +206,8 @@ host_round() {
   expect_quiet_kernel
 }
 
-# start_nvmet TRANSPORT ADDRESS: the kernel's target, with three namespaces that all its ports share. Sets NVMET_URI.
-# They are files, but for the first if NVMET_DISK names a block device.
+# start_nvmet TRANSPORT ADDRESS: starts the kernel's target, with three namespaces that all its ports share, and sets
+# NVMET_URI. The namespaces are files, except that the first is the block device NVMET_DISK if that is set.
 start_nvmet() {
   local config=/sys/kernel/config/nvmet nsid
   local subsystem=$config/subsystems/$NVMET_NQN port=$config/ports/$((NVMET_PORT + ${#1})) # one for each transport
@@ -233,14 +236,14 @@ start_nvmet() {
   NVMET_URI=nvme+$1://$2:$NVMET_PORT
 }
 
-# resources KIND: the target's QPs, MRs, PDs or CQs as the kernel lists them, in JSON.
+# resources KIND: prints the target's QPs, MRs, PDs or CQs as the kernel lists them, in JSON.
 resources() {
-  # What it calls a pid is the id of the thread that made the resource.
+  # The "pid" in this list is the id of the thread that created the resource.
   rdma -j res show "$1" | jq -c --argjson threads "[$(find "/proc/$TARGET_PID/task" -mindepth 1 -maxdepth 1 -printf '%f,')0]" \
     '[.[] | select(.pid | IN($threads[]))]'
 }
 
-# require_nvmet_secrets HOST-KEY TARGET-KEY: after start_nvmet, only our host gets in, and by DH-HMAC-CHAP.
+# require_nvmet_secrets HOST-KEY TARGET-KEY: makes the kernel's target admit only our host, by DH-HMAC-CHAP.
 require_nvmet_secrets() {
   local subsystem=/sys/kernel/config/nvmet/subsystems/$NVMET_NQN host=/sys/kernel/config/nvmet/hosts/${HOST[1]}
   mkdir "$host" && defer rmdir "$host"

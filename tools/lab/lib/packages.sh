@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034
-# The Debian packages of the lab.
+# The Debian packages that the lab needs, and functions that install them.
 
-# What the scenarios run, here or in the guest, which shares this machine's files.
+# The programs that the scenarios run, here or in the guest, which shares this machine's files.
 PEER_PACKAGES=(nvme-cli fio e2fsprogs jq iproute2 kmod librdmacm1 ibverbs-providers perl-base dmsetup lvm2
   open-iscsi libiscsi-bin sg3-utils ceph-mon ceph-osd ceph-common)
 GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio xz-utils)
@@ -29,7 +29,8 @@ install_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# unpack_packages DIR PACKAGE...: downloads and unpacks them without installing, so this machine's kernel stays its own.
+# unpack_packages DIR PACKAGE...: downloads and unpacks packages without installing them, so this machine keeps its
+# kernel.
 unpack_packages() {
   local dir=$1 deb
   shift
@@ -39,8 +40,8 @@ unpack_packages() {
   rm -r "$dir/debs"
 }
 
-# fetch_libiscsi DIR: Debian 12's libiscsi crashes over iSER, with any target. So Debian 13's is unpacked there, with
-# the C library that it needs, from the archive that this machine uses.
+# fetch_libiscsi DIR: unpacks Debian 13's libiscsi, and the C library that it needs, from the archive that this machine
+# uses. Debian 12's libiscsi crashes over iSER, with any target.
 fetch_libiscsi() (
   [[ ! -e $1/usr/bin/iscsi-test-cu ]] || exit 0
   echo "Fetching Debian 13's libiscsi"

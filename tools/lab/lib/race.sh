@@ -1,27 +1,28 @@
 # shellcheck shell=bash
-# What the races share. A scenario sets disks[ENTRANT], and pids[ENTRANT] for those that can be frozen.
+# Functions for the race-* benchmarks. A scenario sets disks[NAME] for each target that it compares, and pids[NAME] for
+# each target that is a process, which is stopped while another is measured.
 MIB=64
 declare -A disks pids
 
-# The load and the targets each have a CPU of the device's node. The kernel's targets work wherever it likes.
+# The load and the targets each get one CPU of the device's NUMA node. The kernel's targets are not pinned.
 node=$(cat /sys/class/infiniband/*/device/numa_node 2>/dev/null | head -n 1 || true)
 cpus=$(lscpu --parse=CPU,NODE | awk -F, -v node="${node:--1}" '!/^#/ && (node < 0 || $2 == node) { print $1 }')
 load_cpu=$(head -n 1 <<<"$cpus") target_cpu=$(tail -n 1 <<<"$cpus")
 
-# start_ours ADDRESS: without the options that the other scenarios trade speed for a quick start with.
+# start_ours ADDRESS: starts Blockwire without the other scenarios' JVM options, which trade speed for a quick start.
 start_ours() {
   BLOCKWIRE_JAVA_OPTS=${EMULATED:+-XX:UseAVX=0} start_target taskset -c "$target_cpu" "$ROOT/blockwire" serve \
     --state-dir "$WORK/state" --allow-any-host --listen "$1" "ram:${MIB}M"
   pids[ours]=$TARGET_PID
 }
 
-# fill ENTRANT: its disk is $DISK.
+# fill NAME: records $DISK as that target's disk, and writes all of it.
 fill() {
   disks[$1]=$DISK
   fio_verify fill --bs=128k --size="${MIB}m" --do_verify=0
 }
 
-# run ENTRANT DEPTH SECONDS: prints its IOPS.
+# run NAME DEPTH SECONDS: runs random reads against that target, and prints the IOPS.
 run() {
   local pid=${pids[$1]:-}
   [[ -z $pid ]] || kill -CONT "$pid"
@@ -30,7 +31,8 @@ run() {
   [[ -z $pid ]] || kill -STOP "$pid"
 }
 
-# warm_up DEPTH READS: the JVM compiles by the count of calls, and the guest's speed varies threefold.
+# warm_up DEPTH READS: runs a number of reads, not a time: the JVM compiles by call counts, and the guest's speed varies
+# threefold.
 warm_up() {
   local reads=0 turn
   for ((turn = 0; turn < 30 && reads < $2; turn++)); do
@@ -38,18 +40,18 @@ warm_up() {
   done
 }
 
-# race ENTRANT...: writes a line of depth, entrant and IOPS for each run.
+# race NAME...: measures the targets in rotating order, and writes a line of depth, name and IOPS for each run.
 race() {
-  local entrants=("$@") depth round turn entrant iops
+  local contenders=("$@") depth round turn contender iops
   defer kill -CONT "${pids[@]}"
   kill -STOP "${pids[@]}"
   for depth in 32 1; do
     warm_up "$depth" $((depth == 1 ? 20000 : 400000))
     for ((round = 0; round < LAB_PAIRS; round++)); do
-      for turn in "${!entrants[@]}"; do
-        entrant=${entrants[(round + turn) % ${#entrants[@]}]}
-        iops=$(run "${entrant%-again}" "$depth" "$LAB_SECONDS")
-        echo "$depth $entrant $iops" >>"$OUT/race.runs"
+      for turn in "${!contenders[@]}"; do
+        contender=${contenders[(round + turn) % ${#contenders[@]}]}
+        iops=$(run "${contender%-again}" "$depth" "$LAB_SECONDS")
+        echo "$depth $contender $iops" >>"$OUT/race.runs"
       done
     done
   done

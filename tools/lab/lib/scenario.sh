@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What every scenario has: checks, clean-up, our target and load tool, and the kernel's log.
+# Functions for every scenario: checks, clean-up, our target and load tool, and the kernel's log.
 shopt -s inherit_errexit
 
 WORK=$(mktemp -d)
@@ -11,7 +11,7 @@ source "$ROOT/tools/lab/lib/disks.sh"
 # shellcheck source=iscsi.sh
 source "$ROOT/tools/lab/lib/iscsi.sh"
 
-# defer COMMAND...: runs it when the scenario ends, last first.
+# defer COMMAND...: runs the command when the scenario ends. Deferred commands run in reverse order.
 defer() {
   cleanups=("${*@Q}" "${cleanups[@]}")
 }
@@ -46,9 +46,9 @@ expect() {
   echo "ok: $1 is $2"
 }
 
-# await SECONDS COMMAND...: until it succeeds.
+# await SECONDS COMMAND...: retries the command until it succeeds, and fails after SECONDS times TIMEOUT_FACTOR.
 await() {
-  local deadline=$((SECONDS + $1 * PATIENCE))
+  local deadline=$((SECONDS + $1 * TIMEOUT_FACTOR))
   shift
   until "$@"; do
     ((SECONDS < deadline)) || fail "timed out waiting for: $*"
@@ -73,7 +73,7 @@ serve() {
   start_target "$ROOT/blockwire" serve --state-dir "$WORK/state" --allow-any-host "$@"
 }
 
-# The same, from $WORK/blockwire.toml.
+# Starts our target from $WORK/blockwire.toml, and sets TARGET_PID.
 serve_config() {
   start_target "$ROOT/blockwire" serve --state-dir "$WORK/state" --config "$WORK/blockwire.toml" --pool-size 128M
 }
@@ -96,7 +96,7 @@ kill_target() {
   wait "$TARGET_PID" || true
 }
 
-# reload_until TEXT: sends SIGHUP, which costs no start of a JVM, and waits until the log has the text.
+# reload_until TEXT: reloads with SIGHUP, which avoids starting a JVM, and waits until the log has the text.
 reload_until() {
   local lines
   lines=$(wc -l <"$OUT/$SCENARIO.target.log")
@@ -109,7 +109,7 @@ has_logged() {
   tail -n "+$((${2:-0} + 1))" "$OUT/$SCENARIO.target.log" | grep -F -- "$1"
 }
 
-# refuses TEXT COMMAND...: it fails, and says that.
+# refuses TEXT COMMAND...: checks that the command fails, and that its output has the text.
 refuses() {
   local text=$1 output
   shift
@@ -117,14 +117,14 @@ refuses() {
   grep -F -- "$text" <<<"$output" || fail "'$*' did not say '$text', but: $output"
 }
 
-# The target must end in order, having logged no bug or leak.
+# Stops the target, and checks that it exits with status 0 and has logged no error.
 stop_target() {
   kill "$TARGET_PID"
   wait "$TARGET_PID" || fail "the target ended with status $?"
   if grep -E 'ERROR|Exception' "$OUT/$SCENARIO.target.log"; then fail "the target logged an error"; fi
 }
 
-# Takes the target's status, for `figure` to read.
+# Saves the target's status as JSON, for `figure` to read.
 take_status() {
   blockwire status --state-dir "$WORK/state" --json >"$WORK/status.json"
 }
@@ -134,8 +134,8 @@ figure() {
   jq -rc "$1" "$WORK/status.json"
 }
 
-# verified_loads ADDRESS [OPTION]...: our initiator writes and reads back, on namespaces 1, 2 and 3 at once: data that
-# fits a capsule, data that does not, and transfers that it must split.
+# verified_loads ADDRESS [OPTION]...: our initiator writes and verifies namespaces 1, 2 and 3 at once, with data that
+# fits in a capsule, data that does not, and transfers that must be split into several commands.
 verified_loads() {
   local address=$1
   shift

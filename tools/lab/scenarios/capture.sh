@@ -22,7 +22,8 @@ stop "$capture"
 grep -x '0 packets dropped by kernel' "$WORK/tcpdump.log"
 cp "$WORK/capture.pcap" "$pcap"
 
-# iWARP has no port of its own and is found by a heuristic, which must go first. Others would claim what is not theirs.
+# tshark finds iWARP by a heuristic, which must run before the port is looked at. Other heuristics are disabled, because
+# they would claim these streams.
 mapfile -t rivals < <(tshark -G heuristic-decodes 2>/dev/null | awk '$1 == "tcp" && $2 != "iwarp_mpa" && $2 != "nvme-tcp" { print $2 }')
 tshark -n -r "$pcap" "${rivals[@]/#/--disable-protocol=}" -o tcp.try_heuristic_first:TRUE -o tcp.reassemble_out_of_order:TRUE \
   -o nvme-tcp.check_hdgst:TRUE -o nvme-tcp.check_ddgst:TRUE -V >"$WORK/decoded" 2>"$WORK/tshark.log"

@@ -14,7 +14,7 @@ second=$CONTROLLER
 head -c 8k /dev/urandom >"$WORK/data"
 head -c 8k /dev/zero >"$WORK/zeroes"
 
-# on CONTROLLER COMMAND [OPTION]...: a command goes the way of the controller's own device.
+# on CONTROLLER COMMAND [OPTION]...: sends a command through that controller's own device, bypassing multipath.
 on() {
   nvme "$2" "/dev/$1" --namespace-id 1 "${@:3}"
 }
@@ -49,7 +49,7 @@ for ctrl in "$first" "$second"; do
   nvme admin-passthru "/dev/$ctrl" --opcode 8 --cdw10 $((999 << 16 | 1)) 2>&1 | grep 'result: 0x00000001'
 done
 
-# fence HOLDER LOSER TYPE: the holder takes the reservation from the loser.
+# fence HOLDER LOSER TYPE: LOSER acquires a reservation, and HOLDER preempts it with the given type.
 fence() {
   on "$1" resv-register --nrkey 0xa --rrega 0 --cptpl 3
   on "$2" resv-register --nrkey 0xb --rrega 0
@@ -80,7 +80,7 @@ await 60 is_live "$first"
 await 60 is_live "$second"
 is_fenced "$first" "$second" 6
 
-# Linux keeps an event request waiting under the id 31: the one command that is sure to be there to abort.
+# Linux keeps an Asynchronous Event Request outstanding with CID 31. No other command is sure to be there to abort.
 for ctrl in "$first" "$second"; do
   nvme admin-passthru "/dev/$ctrl" --opcode 8 --cdw10 $((31 << 16)) 2>&1 | grep 'result: 0x00000000'
 done
@@ -89,11 +89,11 @@ refuses 'Invalid exchange' dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct
 holds 0 data
 detach
 
-stranger=(-t tcp -a "$ADDRESS" -s "$PORT" --hostnqn nqn.2026-12.io.blockwire:stranger --hostid 5a1e7c3d-2b4f-4e6a-9c8d-1f3b5d7f9a2c)
-if nvme connect "${stranger[@]}" -n "$NQN"; then fail "a stranger got in"; fi
-if nvme discover "${stranger[@]}" | grep -F "$NQN"; then fail "a stranger was told of the export"; fi
+unlisted=(-t tcp -a "$ADDRESS" -s "$PORT" --hostnqn nqn.2026-12.io.blockwire:stranger --hostid 5a1e7c3d-2b4f-4e6a-9c8d-1f3b5d7f9a2c)
+if nvme connect "${unlisted[@]}" -n "$NQN"; then fail "an unlisted host was admitted"; fi
+if nvme discover "${unlisted[@]}" | grep -F "$NQN"; then fail "an unlisted host discovered the export"; fi
 
-# A discovery controller that stays connected gets a notice.
+# A discovery controller that stays connected gets an asynchronous event when an export is added.
 nvme discover -t tcp -a "$ADDRESS" -s "$PORT" "${HOST[@]}" --persistent --keep-alive-tmo 600
 watcher=$(basename "$(dirname "$(grep -lF "traddr=$ADDRESS," /sys/class/nvme/*/address)")")
 defer nvme disconnect -d "$watcher"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The contract suites of `mvn verify` on verbs, and the library's against the kernel's target over RDMA and TCP.
+# The contract tests of `mvn verify` on verbs, and the library's contract against the kernel's target over RDMA and TCP.
 start_nvmet rdma "$ADDRESS"
 peers=$NVMET_URI//1
 start_nvmet tcp "$ADDRESS"

@@ -5,14 +5,14 @@ defer ip address add "$SECOND_ADDRESS/28" dev lab1
 defer rdma link add rxe1 type rxe netdev lab1
 serve --listen "nvme+rdma://$SECOND_ADDRESS" --listen "nvme+rdma://$ADDRESS" --pool-size 128M ram:32M ram:32M
 
-# What the target holds, as the kernel and as it itself count.
-holdings() {
+# Prints the target's RDMA objects, descriptors and pinned memory, as the kernel counts them.
+resource_usage() {
   local kind
   for kind in pd mr cq srq qp cm_id; do echo -n "$(resources "$kind" | jq length) $kind, "; done
   echo -n "$(find "/proc/$TARGET_PID/fd" -mindepth 1 | wc -l) descriptors, $(grep VmPin "/proc/$TARGET_PID/status" | xargs)"
 }
 holds() {
-  [[ $(holdings | tee /dev/stderr) == "$1" ]]
+  [[ $(resource_usage | tee /dev/stderr) == "$1" ]]
 }
 is_up() {
   resources cm_id | jq -e 'map(select(.state == "LISTEN")) | length == 2'
@@ -44,7 +44,7 @@ await 180 has_logged_twice ':ours has connected'
 await 60 has_all_queues
 start_load --filename="$DISK" --allow_file_create=0 --iodepth=8 --bsrange=4k-64k --rate_iops=100 --verify_backlog=64
 await_load_on "$second"
-before=$(holdings)
+before=$(resource_usage)
 report "it holds $before"
 
 rdma link delete rxe1
@@ -52,7 +52,7 @@ await 60 is_down
 await_load_on "$first"
 rdma link add rxe1 type rxe netdev lab1
 await 60 is_up
-attach_second # Linux deletes the controllers of a device that goes
+attach_second # Linux deletes the controllers of a removed device
 await_load_on "$second"
 await 120 holds "$before"
 
@@ -68,7 +68,7 @@ await 120 holds "$before"
 
 end_load
 kill -TERM "$ours" || fail "our load has ended"
-wait "$ours" || true # it counts the signal as a failure
+wait "$ours" || true # bench counts the signal as a failure
 cat "$WORK/bench.out"
 grep -E 'verify: crc32c, [1-9][0-9,]* blocks good' "$WORK/bench.out"
 if kernel_log | grep -E 'I/O error|WARNING:|BUG:'; then fail "the host saw an error"; fi

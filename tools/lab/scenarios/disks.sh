@@ -1,8 +1,8 @@
 # shellcheck shell=bash
-# Block devices: holders are named, swapped disks stay offline, and one that stalls, fills or fails harms no other.
+# Block devices: a busy disk's user is named, swapped disks stay offline, a stalled, full or failed one harms no other.
 for name in mounted lvm swap left right stalling journal; do make_disk "$name" 32; done
 make_disk failing 32 4096
-for name in left right stalling journal failing; do add_cable "$name"; done
+for name in left right stalling journal failing; do add_mapping "$name"; done
 mkfs.ext4 -q -F /dev/bw-mounted
 mount_at /dev/bw-mounted "$WORK/small"
 mkfs.ext4 -q -F /dev/mapper/bw-journal
@@ -38,10 +38,11 @@ blkdiscard --force --offset 1M --length 1M "$DISK"
 blkdiscard --force --zeroout --offset 4608 --length 65024 "$DISK"
 cmp --bytes 65024 /dev/zero "$DISK" 0 4608
 
-# A device stalls, and so does the journal beneath a file, which an overwrite waits for to note its time.
+# One device stalls, and so does the journal beneath an image file. An overwrite waits for that journal to update the
+# file's time.
 await 30 find_disk 6
 dd if=/dev/zero of="$DISK" bs=1M count=8 oflag=direct conv=fsync
-for name in stalling journal; do stall_cable "$name" && defer dmsetup resume "bw-$name"; done
+for name in stalling journal; do stall_mapping "$name" && defer dmsetup resume "bw-$name"; done
 began=$SECONDS
 stalled=()
 for block in 1 2 3 4; do
@@ -66,14 +67,14 @@ await 30 find_disk 5
 refuses 'No space left on device' dd if=/dev/zero of="$DISK" bs=1M count=64 oflag=direct
 await 30 find_disk 4
 dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct
-break_cable failing
+break_mapping failing
 refuses 'Write Fault' nvme flush "$DISK"
 refuses 'Unrecovered Read Error' nvme read "$DISK" --start-block 30000 --data-size 512
 dmsetup load bw-failing --table "0 65536 linear /dev/bw-failing 0" && dmsetup resume bw-failing
 refuses 'Write Fault' nvme flush "$DISK"
 nvme flush "$healthy"
 
-# The host holds its I/O while the disks have each other's names, and goes on when they have their own again.
+# The host's I/O waits while two disks' names are swapped, and continues when the names are restored.
 kill_target
 ln -sfn /dev/mapper/bw-right "$WORK/one"
 ln -sfn /dev/mapper/bw-left "$WORK/two"

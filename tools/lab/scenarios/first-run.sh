@@ -1,9 +1,9 @@
 # shellcheck shell=bash
-# The demo picks the device; a low memlock limit, a busy port and a wrong address each get one line.
+# The demo picks the RDMA device; a low memlock limit, a busy port and a wrong address each give a one-line error.
 blockwire demo | tee "$WORK/demo.out"
 grep -q '^Provider: verbs' "$WORK/demo.out"
 
-# refused REMEDY COMMAND...: it exits 1, and its one line that is not a log line has the remedy.
+# refused REMEDY COMMAND...: checks that the command exits with 1, and prints one line besides its log, with the remedy.
 refused() {
   local remedy=$1 status=0
   shift

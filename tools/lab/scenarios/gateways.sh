@@ -1,6 +1,7 @@
 # shellcheck shell=bash
-# Two gateways in front of Ceph are two paths of one disk, and fio with verify rides through a kill and a freeze.
-# One is reached over RDMA and the other over TCP. Then open-iscsi sees ALUA, and a reservation binds across both.
+# Two Ceph gateways are two paths to one disk, and fio with verify survives a kill and a SIGSTOP of a gateway.
+# One is reached over RDMA and the other over TCP. Then open-iscsi sees ALUA, and a reservation applies on both
+# gateways.
 "$ROOT/tools/ceph/cluster" start "$WORK/ceph" 3>&-
 defer "$ROOT/tools/ceph/cluster" stop "$WORK/ceph"
 export CEPH_CONF=$WORK/ceph/ceph.conf CEPH_ARGS='--id gateway --client-mount-timeout 60'
@@ -46,7 +47,7 @@ wait "$a" || true
 await 120 has_state "$via_b" optimized
 await_load_on "$via_b"
 start_a
-defer stop "$LOAD" # before the gateways, or it would wait for them
+defer stop "$LOAD" # before the gateways stop, or fio would wait for them
 await 120 is_live "$via_a"
 await 60 has_state "$via_a" non-optimized
 
@@ -77,7 +78,7 @@ sg_persist --out --register --param-sark=7 "$through_b"
 sg_persist --out --reserve --param-rk=7 --prout-type=1 "$through_b"
 refuses 'Invalid exchange' dd if=/dev/zero of="$nvme_disk" bs=4k count=1 oflag=direct
 refuses 'Invalid exchange' dd if=/dev/zero of="$through_a" bs=4k count=1 oflag=direct
-# Its writes bring the image to the holder's gateway.
+# The reservation holder's writes move write ownership of the image to its gateway.
 fio_verify moved --bs=16k --size=1m --iodepth=4
 await 60 has_access_state "$through_b" active/optimized
 await 60 has_state "$via_a" non-optimized

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# open-iscsi over TCP: the round of iser-host; digests and unsolicited data; sg3_utils; ALUA, growth and a new LUN.
-# configure SIZE STATE: the second listener is in that state.
+# open-iscsi over TCP: the checks of iser-host; digests and unsolicited data; sg3_utils; ALUA, growth and a new LUN.
+# configure SIZE STATE: writes the configuration, with the second listener in that ANA state.
 configure() {
   printf '%s\n' "listen = ['iscsi://$ADDRESS:$ISCSI_PORT', { address = 'iscsi://$ADDRESS:$((ISCSI_PORT + 1))', ana = '$2' }]" \
     '[export.default]' 'allow-any-host = true' '[export.default.volume.1]' "source = 'a.img,size=$1'" >"$WORK/blockwire.toml"
@@ -8,7 +8,7 @@ configure() {
 configure 128M non-optimized
 serve_config
 discover iscsi "$ADDRESS"
-scsi_round
+check_scsi_host
 ride_through serve_config
 first=$DISK first_session=$SESSION first_node=("${NODE[@]}")
 

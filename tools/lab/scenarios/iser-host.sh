@@ -1,16 +1,16 @@
 # shellcheck shell=bash
-# open-iscsi over ib_iser: logins, fio with verify, ext4, a restart; one volume, one PD and one fence with NVMe/RDMA.
+# open-iscsi over ib_iser: logins, fio with verify, ext4, a restart; a volume, PD and reservation shared with NVMe/RDMA.
 start() {
   serve --listen "iser://$ADDRESS:$ISCSI_PORT" --listen "nvme+rdma://$ADDRESS" --pool-size 128M "$WORK/disk.img,size=128M"
 }
 start
 discover iser "$ADDRESS"
-scsi_round
+check_scsi_host
 scsi=$DISK
 
 attach rdma "$ADDRESS" --keep-alive-tmo 1200
 nvme=$DISK
-# crosses FROM TO: what one protocol writes, the other reads.
+# crosses FROM TO: checks that data written to the disk FROM reads back from the disk TO.
 crosses() {
   head -c 3M /dev/urandom >"$WORK/data"
   dd if="$WORK/data" of="$1" bs=1M oflag=direct status=none
@@ -18,7 +18,7 @@ crosses() {
 }
 crosses "$scsi" "$nvme"
 crosses "$nvme" "$scsi"
-# librdmacm allocates a PD that nothing uses, so count those that QPs and MRs name.
+# librdmacm allocates a PD that nothing uses, so count only the PDs that QPs and MRs name.
 expect "whether both protocols have QPs" "$(resources qp | jq 'length >= 3')" true
 expect "the number of PDs" "$( (resources qp && resources mr) | jq -s 'add | map(.pdn) | unique | length')" 1
 

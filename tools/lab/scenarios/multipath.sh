@@ -29,7 +29,7 @@ udevadm settle
 multipath -a "$over_iser"
 multipathd reconfigure
 
-# paths_are STATES: of the path over iSER and then that over TCP, with their priorities.
+# paths_are STATES: checks the state and priority of the iSER path, followed by those of the TCP path.
 paths_are() {
   [[ $(multipathd show paths raw format '%d %t %p' | sort | cut -d' ' -f2- | xargs) == "$1" ]]
 }

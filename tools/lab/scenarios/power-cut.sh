@@ -1,17 +1,18 @@
 # shellcheck shell=bash
-# What Flush or FUA acknowledged outlives a power cut, on devices and files; without the target's sync it does not.
+# Data that Flush or FUA acknowledged survives a power cut, on devices and files, but not if the target omits its sync.
 head -c 64k /dev/urandom >"$WORK/data"
 raw=(flush-raw fua-raw) files=(flush-file fua-file)
-# Each has a disk of its own, so that no other's sync can save it. The last has sectors that force buffered I/O.
+# Each volume has its own disk, so that another's sync cannot save its data. The last disk's sectors force buffered I/O.
 for name in "${raw[@]}" flush-file; do make_disk "$name" 32; done
 make_disk fua-file 32 4096
 
-# cut_and_count BLOCK START-COMMAND...: writes there, cuts the power, and sets KEPT to the volumes that have the data.
+# cut_and_count BLOCK START-COMMAND...: writes at BLOCK, cuts the power, and sets KEPT to the volumes that kept the
+# data.
 cut_and_count() {
   local block=$1 name nsid=0 volumes=("${raw[@]/#//dev/bw-}") image
   shift
   for name in "${files[@]}"; do
-    add_cable "$name"
+    add_mapping "$name"
     mkfs.ext4 -q -F "/dev/mapper/bw-$name"
     mount_at "/dev/mapper/bw-$name" "$WORK/$name" -o commit=3600
     volumes+=("$WORK/$name/a.img,size=8M")
@@ -28,7 +29,7 @@ cut_and_count() {
     fi
   done
 
-  for name in "${files[@]}"; do break_cable "$name"; done
+  for name in "${files[@]}"; do break_mapping "$name"; done
   kill_target
   detach
   KEPT=()

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The shape that I/O QPs are granted, a full queue of 4096, and WRs per doorbell at depths 1 and 128.
+# The send queue size that I/O QPs are granted, a full queue of 4096, and WRs per doorbell at depths 1 and 128.
 serve --listen "nvme+rdma://$ADDRESS" --queue-depth 4096 ram:128M
 uri=nvme+rdma://$ADDRESS/$NQN
 

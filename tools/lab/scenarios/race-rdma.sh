@@ -1,11 +1,12 @@
 # shellcheck shell=bash
-# The runs of `tools/benchmarks/race rdma`: 4 KiB reads by Linux's host from us, nvmet and, with LAB_SPDK, SPDK.
+# The runs of `tools/benchmarks/race rdma`: 4 KiB reads by Linux's host from Blockwire, nvmet and, with LAB_SPDK, SPDK.
 SPDK_NQN=nqn.2026-12.io.blockwire:lab-spdk
 SPDK_PORT=4422
 # shellcheck source=../lib/race.sh
 source "$ROOT/tools/lab/lib/race.sh"
 
-# enter NAME NQN PORT: attaches its first namespace, and fills it. A frozen target answers no keep-alive.
+# enter NAME NQN PORT: attaches and fills the first namespace. A stopped target answers no keep-alive, hence the long
+# timeout.
 enter() {
   NQN=$2 PORT=$3 attached='' attach rdma "$ADDRESS" --keep-alive-tmo 7200
   fill "$1"
@@ -36,10 +37,10 @@ enter ours "$NQN" "$PORT"
 make_disk race "$MIB"
 NVMET_DISK=/dev/bw-race start_nvmet rdma "$ADDRESS"
 enter nvmet "$NVMET_NQN" "$NVMET_PORT"
-entrants=(ours nvmet nvmet-again)
+contenders=(ours nvmet nvmet-again)
 if [[ -n $LAB_SPDK ]]; then
   start_spdk
   enter SPDK "$SPDK_NQN" "$SPDK_PORT"
-  entrants+=(SPDK SPDK-again)
+  contenders+=(SPDK SPDK-again)
 fi
-race "${entrants[@]}"
+race "${contenders[@]}"

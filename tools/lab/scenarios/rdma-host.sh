@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Linux's nvme-rdma host: discovery, fio with verify, ext4, resets under load, admin commands.
 serve --listen "nvme+rdma://$ADDRESS" ram:128M null:1G,block=4096,ro
-host_round rdma "$ADDRESS"
+check_nvme_host rdma "$ADDRESS"
 
 attach rdma "$ADDRESS" --keep-alive-tmo 5
 await 30 find_disk 2

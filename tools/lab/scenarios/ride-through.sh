@@ -60,7 +60,7 @@ left=$(du -k "$WORK/store/a.img" | cut -f1)
 report "fstrim took the file from $used KiB to $left KiB"
 ((left < used / 2)) || fail "the file has not shrunk"
 
-# Neither needs a reconnect.
+# Neither growing a volume nor adding one needs a reconnect.
 connects=$(grep -c 'has connected' "$OUT/$SCENARIO.target.log")
 configure 160M "$tcp"
 printf '%s\n' '[export.default.volume.5]' "source = 'store/b.img,size=16M,block=4096'" >>"$WORK/blockwire.toml"
@@ -76,7 +76,7 @@ await 30 find_disk 5
 fio_verify added --bs=64k --size=2m
 expect "the count of connections" "$(grep -c 'has connected' "$OUT/$SCENARIO.target.log")" "$connects"
 
-# A volume that is repointed goes, and the new one comes.
+# When a volume's source changes, the host sees the old namespace go and a new one appear.
 old=$(nvme ns-descs "$DISK")
 sed -i s/b.img/c.img/ "$WORK/blockwire.toml"
 blockwire reload --force --state-dir "$WORK/state"

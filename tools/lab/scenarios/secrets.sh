@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# DH-HMAC-CHAP and CHAP, both ways: Linux's hosts against us, and our initiator against the kernel's target.
-# new_key NAME HMAC: as nvme-cli writes it.
+# Mutual DH-HMAC-CHAP and CHAP: Linux's hosts against our target, and our initiator against the kernel's target.
+# new_key NAME HMAC: generates a key with nvme-cli, in $WORK/NAME.key.
 new_key() {
   nvme gen-dhchap-key --hmac "$2" --nqn "${HOST[1]}" >"$WORK/$1.key"
 }
@@ -19,7 +19,7 @@ configure() {
     "target-secret-file = 'target.key'" '[host.scsi]' "iqn = '$HOST_IQN'" "secret-file = 'chap.key'" \
     "target-secret-file = 'chap-target.key'" >"$WORK/blockwire.toml"
 }
-# kept_out TEXT COMMAND...: it fails, and the target logs that.
+# kept_out TEXT COMMAND...: checks that the command fails, and that the target logs the text.
 kept_out() {
   local text=$1 lines
   shift
@@ -27,7 +27,8 @@ kept_out() {
   if "$@"; then fail "it succeeded: $*"; fi
   [[ -z $text ]] || await 30 has_logged "$text" "$lines"
 }
-# record PORT COMMAND...: keeps what the command sends on its first connection, a segment a line, as printf reads it.
+# record PORT COMMAND...: saves what the command sends on its first connection, one TCP segment a line, escaped for
+# printf.
 record() {
   local capture
   tcpdump -Z root -i lo --immediate-mode -U -w "$WORK/capture" "tcp dst port $1" 2>"$WORK/tcpdump.err" 3>&- &
@@ -41,7 +42,7 @@ record() {
     /^[0-9]/ { flush(); first = first ? first : $3; mine = $3 == first && !/\[S\]/; hex = ""; next }
     { for (i = 2; i <= NF; i++) hex = hex $i } END { flush() }' | sed -n '1,10s/../\\x&/gp' >"$WORK/segments"
 }
-# replay PORT: sends that again, and fails if the target hangs up.
+# replay PORT: sends the recorded segments again, and fails if the target closes the connection.
 replay() (
   exec 4<>"/dev/tcp/$ADDRESS/$1"
   while read -r segment; do
@@ -61,7 +62,7 @@ record "$PORT" attach tcp "$ADDRESS" --dhchap-secret "$(key host)"
 fio_verify one-way --bs=16k --size=1m
 detach
 kept_out 'authentication failed' replay "$PORT"
-# Under emulation, Linux takes longer over the larger groups than a target waits.
+# Larger groups are left out: under emulation, Linux takes longer to compute them than the target waits.
 for setting in rdma:sha384:ffdhe3072 tcp:sha512:null; do
   IFS=: read -r transport hash group <<<"$setting"
   configure "$hash" "$group"
@@ -72,7 +73,7 @@ for setting in rdma:sha384:ffdhe3072 tcp:sha512:null; do
 done
 expect "how often the target proved itself" "$(kernel_log | grep -c 'qid 0: controller authenticated')" 2
 
-# A new secret: first on the target, then on the host, which authenticates each of its queues again.
+# Change the secret, first on the target and then on the host, which authenticates each of its queues again.
 new_key host 2
 reload_until 'host'
 key host | tr -d '\n' >"/sys/class/nvme/$CONTROLLER/dhchap_secret"

@@ -4,7 +4,7 @@
 late=192.0.2.5
 make_disk served 64
 
-# systemd is process 1 of namespaces of its own. Of what a machine starts at boot, it starts only the journal.
+# Runs systemd as process 1 of new namespaces. Of the units that a machine starts at boot, it starts only the journal.
 boot() {
   local unit
   mount -t tmpfs run /run
@@ -41,7 +41,7 @@ printf '%s\n' "listen = ['nvme+rdma://$late', 'nvme+tcp://$late']" '[export.defa
   '[export.default.volume.3]' "source = '/var/lib/blockwire/beside-the-state.img,size=8M'" >/etc/blockwire/blockwire.toml
 printf '%s\n' 'OPTIONS="--pool-size 64M --metrics 127.0.0.1:9420"' "BLOCKWIRE_JAVA_OPTS=\"$BLOCKWIRE_JAVA_OPTS\"" >/etc/default/blockwire
 
-# A device of its own, because one of the lab's would take no connection after its link had been down.
+# This check gets a new device, because a device of the lab would accept no connection after its link had been down.
 ip link add dark type dummy
 defer ip link delete dark
 rdma link add rxe3 type rxe netdev dark

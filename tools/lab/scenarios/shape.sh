@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The kernel's view of 200 hosts and 200 reconnects: one PD per device, no new MR, nothing left.
+# The target's RDMA objects with 200 hosts and 200 reconnects: one PD per device, no new MR, and no leak.
 addresses=("nvme+rdma://$ADDRESS" ${SECOND_ADDRESS:+"nvme+rdma://$SECOND_ADDRESS"})
 serve "${addresses[@]/#/--listen=}" ram:64M
 mrs=$(resources mr | jq -c '[.[] | [.ifname, .mrn]] | sort')
@@ -13,21 +13,21 @@ no_qp_is_left() {
   [[ $(resources qp) == '[]' && $(resources cq | jq length) == "$cqs" ]]
 }
 
-coproc CROWD { exec_test_java io.blockwire.system.lab.Crowd 200 "${addresses[@]}" 3>&-; }
-crowd=$CROWD_PID
-read -r -t 500 line <&"${CROWD[0]}"
+coproc MANY_HOSTS { exec_test_java io.blockwire.system.lab.ManyHosts 200 "${addresses[@]}" 3>&-; }
+many_hosts=$MANY_HOSTS_PID
+read -r -t 500 line <&"${MANY_HOSTS[0]}"
 expect "the hosts' report" "$line" connected
 expect "the number of QPs" "$(resources qp | jq length)" 400
-# librdmacm allocates a PD that nothing uses, so count those that QPs and MRs name.
+# librdmacm allocates a PD that nothing uses, so count only the PDs that QPs and MRs name.
 pds=$( (resources qp && resources mr) | jq -sc 'add | group_by(.ifname) | map({(.[0].ifname): (map(.pdn) | unique)}) | add')
 expect "whether each device has one PD in $pds" "$(jq "length == ${#addresses[@]} and all(.[]; length == 1 and .[0] != null)" <<<"$pds")" true
 expect_same_mrs "with 200 hosts"
 report "400 QPs of 200 hosts are in the PDs $pds, with ${#addresses[@]} MRs"
 
-echo go >&"${CROWD[1]}"
-read -r -t 500 line <&"${CROWD[0]}"
+echo go >&"${MANY_HOSTS[1]}"
+read -r -t 500 line <&"${MANY_HOSTS[0]}"
 expect "the hosts' report" "$line" reconnected
-wait "$crowd"
+wait "$many_hosts"
 expect_same_mrs "after 200 reconnects"
 await 60 no_qp_is_left
 take_status

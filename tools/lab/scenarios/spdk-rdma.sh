@@ -1,8 +1,8 @@
 # shellcheck shell=bash
-# SPDK's host, the one outside peer that sends SGLs of several descriptors. Needs LAB_SPDK.
+# SPDK's host, the only third-party host that sends SGLs of several descriptors. Needs LAB_SPDK.
 [[ -x $LAB_SPDK/build/bin/spdk_nvme_perf ]] || fail "set LAB_SPDK to the folder of an SPDK build with RDMA"
 serve --listen "nvme+rdma://$ADDRESS" ram:64M
-# SPDK waits one second for a connection, and under emulation a JVM takes longer over its first.
+# Warm the target up: SPDK waits only one second for a connection, and an emulated JVM's first connection takes longer.
 attach rdma "$ADDRESS"
 detach
 target="trtype:RDMA adrfam:IPv4 traddr:$ADDRESS trsvcid:$PORT subnqn:$NQN"

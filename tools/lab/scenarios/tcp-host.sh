@@ -1,8 +1,8 @@
 # shellcheck shell=bash
-# Linux's nvme-tcp host: the round of rdma-host, with digests off and on, and IPv6 behind a wildcard.
+# Linux's nvme-tcp host: the checks of rdma-host, with digests off and on, and IPv6 on a wildcard listener.
 serve --listen "nvme+tcp://$ADDRESS" ram:128M
-host_round tcp "$ADDRESS"
-host_round tcp "$ADDRESS" --hdr-digest --data-digest
+check_nvme_host tcp "$ADDRESS"
+check_nvme_host tcp "$ADDRESS" --hdr-digest --data-digest
 attach tcp "$ADDRESS" --keep-alive-tmo 1200 --hdr-digest --disable-sqflow
 fio_verify no-flow-control --bsrange=512-256k --size=8m --iodepth=16
 take_status

@@ -35,12 +35,12 @@ import org.junit.jupiter.api.parallel.Isolated;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** Every way in which a call of the library or its future can end, and what then becomes of its memory. */
+/** Tests every way in which a library call or its future can end, and what then happens to the call's memory. */
 @Isolated("one test takes every carrier of virtual threads")
 @Timeout(value = 20, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class CallEndingTest {
     private static final int BLOCK = 512;
-    private static final int LENDABLE = 16 << 20;
+    private static final int ZERO_COPY_BYTES = 16 << 20;
     private static final String DEVICE_THREAD = "bw-device";
     private static EmbeddedTarget target;
 
@@ -51,12 +51,15 @@ class CallEndingTest {
     private final Host host = new Host(HostOptions.defaults(), () -> null, false, clock);
     private final BlockDevice disk;
 
-    /** Each of the library's threads reads the clock before it sends anything, so a test can stop or kill it there. */
+    /**
+     * A clock with hooks. Each of the library's threads reads the clock before it sends anything, so a test can pause
+     * or kill the thread there.
+     */
     private static final class HookedClock extends ClockAndThreads {
-        /** By the name of a thread: what it runs when it next reads the clock. */
+        /** The action that each thread, by name, runs once when it next reads the clock. */
         final Map<String, Runnable> hooks = new ConcurrentHashMap<>();
 
-        /** Moves only the device's time, so that no keep-alive expires. */
+        /** How far the device thread's time is ahead. Other threads keep real time, so that no keep-alive expires. */
         final AtomicLong deviceAheadNs = new AtomicLong();
 
         @Override
@@ -70,6 +73,7 @@ class CallEndingTest {
         }
     }
 
+    /** The ways in which a caller can end or abandon a future before its operation has completed. */
     enum Ending {
         CANCEL(future -> future.cancel(true)),
         COMPLETE(future -> future.complete(null)),
@@ -102,14 +106,14 @@ class CallEndingTest {
         target.close();
     }
 
-    /** Until the result is closed, the device sends no call that is made from now on. */
-    private Resource holdDevice() {
+    /** Pauses the device thread until the returned resource is closed, so that it sends no new call meanwhile. */
+    private Resource pauseDeviceThread() {
         CompletableFuture<Void> released = new CompletableFuture<>();
         clock.hooks.put(DEVICE_THREAD, released::join);
         return () -> released.complete(null);
     }
 
-    private static Runnable death(Error error) {
+    private static Runnable killThreadWith(Error error) {
         return () -> {
             Thread.currentThread().setUncaughtExceptionHandler((_, _) -> {});
             throw error;
@@ -131,7 +135,7 @@ class CallEndingTest {
                         DeviceException.class, e -> assertThat(e.reason()).isEqualTo(reason));
     }
 
-    /** Lets the device's time run out, again and again, until the future is done. */
+    /** Advances the device thread's time past the timeout repeatedly, until the future is done. */
     private void expire(CompletableFuture<?> future) {
         ProviderFixture.until(future::isDone, () -> {
             clock.deviceAheadNs.addAndGet(TimeUnit.MINUTES.toNanos(2));
@@ -139,11 +143,11 @@ class CallEndingTest {
         });
     }
 
-    /** The write has a part of a block at either end, which is copied only after that block has been read. */
+    /** The write is unaligned at both ends. The bytes of each end are copied only after that block has been read. */
     @ParameterizedTest
     @EnumSource
-    void aWriteFromAClosedLoanStoresItsOwnBytesHoweverItsFutureEnded(Ending ending) throws DeviceException {
-        try (Resource _ = holdDevice()) {
+    void aWriteFromAClosedBufferStoresItsOwnBytesHoweverItsFutureEnded(Ending ending) throws DeviceException {
+        try (Resource _ = pauseDeviceThread()) {
             try (BlockDevice.Buffer first = disk.allocate(3 * BLOCK)) {
                 ending.action.accept(disk.writeAsync(100, first.segment().fill((byte) 'A')));
             }
@@ -154,10 +158,10 @@ class CallEndingTest {
     }
 
     @Test
-    void aReadIntoAClosedLoanDoesNotReachTheNextBorrower() throws DeviceException {
+    void aReadIntoAClosedBufferDoesNotReachTheNextAllocation() throws DeviceException {
         CompletableFuture<Void> read;
         MemorySegment next;
-        try (Resource _ = holdDevice()) {
+        try (Resource _ = pauseDeviceThread()) {
             try (BlockDevice.Buffer first = disk.allocate(2 * BLOCK)) {
                 read = disk.readAsync(0, first.segment().asSlice(BLOCK).asByteBuffer());
             }
@@ -168,8 +172,8 @@ class CallEndingTest {
     }
 
     @Test
-    void aClosedLoanIsLentAgainOnlyWhenItsLastOperationHasEnded() throws DeviceException {
-        BlockDevice.Buffer all = disk.allocate(LENDABLE);
+    void aClosedBufferIsReusedOnlyWhenItsLastOperationHasEnded() throws DeviceException {
+        BlockDevice.Buffer all = disk.allocate(ZERO_COPY_BYTES);
         MemorySegment block = all.segment().asSlice(0, BLOCK);
         disk.read(0, block);
         target.setFault(EmbeddedTarget.Fault.STALL);
@@ -182,7 +186,7 @@ class CallEndingTest {
 
         expire(stalled);
         assertFails(stalled, Reason.TIMED_OUT);
-        assertThat(disk.allocate(LENDABLE).segment().byteSize()).isEqualTo(LENDABLE);
+        assertThat(disk.allocate(ZERO_COPY_BYTES).segment().byteSize()).isEqualTo(ZERO_COPY_BYTES);
     }
 
     @Test
@@ -202,8 +206,8 @@ class CallEndingTest {
     void anInterruptNeitherEndsACallNorIsLost() throws DeviceException {
         Thread.currentThread().interrupt();
         try (BlockDevice other = host.open(target.uri());
-                BlockDevice.Buffer lent = other.allocate(BLOCK)) {
-            other.write(0, lent.segment().fill((byte) 'A'));
+                BlockDevice.Buffer buffer = other.allocate(BLOCK)) {
+            other.write(0, buffer.segment().fill((byte) 'A'));
         }
         assertThat(Thread.interrupted()).isTrue();
         assertThat(stored(0, BLOCK)).containsOnly('A');
@@ -211,17 +215,17 @@ class CallEndingTest {
 
     @Test
     void whenTheDevicesThreadDiesPendingAndLaterCallsGetTheException() throws DeviceException {
-        BlockDevice.Buffer lent = disk.allocate(BLOCK);
+        BlockDevice.Buffer buffer = disk.allocate(BLOCK);
         target.setFault(EmbeddedTarget.Fault.STALL);
-        // More than the queue takes, so that the last has not begun.
-        List<CompletableFuture<Void>> pending = Stream.generate(() -> disk.readAsync(0, lent.segment()))
+        // These are more reads than the queue holds, so the last read has not been sent.
+        List<CompletableFuture<Void>> pending = Stream.generate(() -> disk.readAsync(0, buffer.segment()))
                 .limit(200)
                 .toList();
         OutOfMemoryError error = new OutOfMemoryError("made by the test");
         CompletableFuture<Void> queued = new CompletableFuture<>();
         clock.hooks.put(DEVICE_THREAD, () -> {
             disk.flushAsync().whenComplete((_, failure) -> queued.completeExceptionally(failure));
-            death(error).run();
+            killThreadWith(error).run();
         });
 
         assertFails(queued, Reason.CLOSED);
@@ -231,15 +235,15 @@ class CallEndingTest {
         assertThatThrownBy(disk::flush).hasMessageContaining("open it again").hasCause(error);
         assertThatThrownBy(disk.reservations()::report).hasCause(error);
         assertThatThrownBy(() -> disk.allocate(1)).hasCause(error);
-        assertThat(lent.segment().get(ValueLayout.JAVA_BYTE, 0)).isZero();
+        assertThat(buffer.segment().get(ValueLayout.JAVA_BYTE, 0)).isZero();
     }
 
     @Test
     void aWriteThatHadBegunWhenTheThreadDiedHasAnUnknownOutcome() {
         target.setFault(EmbeddedTarget.Fault.STALL);
         CompletableFuture<Void> write = disk.writeAsync(0, new byte[BLOCK]);
-        disk.readAsync(0, new byte[0]).join(); // calls begin in their order
-        clock.hooks.put(DEVICE_THREAD, death(new StackOverflowError()));
+        disk.readAsync(0, new byte[0]).join(); // calls start in order, so the write has started
+        clock.hooks.put(DEVICE_THREAD, killThreadWith(new StackOverflowError()));
         assertFails(write, Reason.OUTCOME_UNKNOWN);
     }
 
@@ -250,7 +254,7 @@ class CallEndingTest {
             @Override
             public long nowNs() {
                 if (Thread.currentThread().getName().equals("bw-path")) {
-                    death(error).run();
+                    killThreadWith(error).run();
                 }
                 return super.nowNs();
             }
@@ -290,11 +294,11 @@ class CallEndingTest {
     }
 
     @Test
-    void actionsThatBlockHoldUpNoOtherFutureAndMayCloseTheDevice() throws Exception {
+    void blockingCallbacksDelayNoOtherFutureAndMayCloseTheDevice() throws Exception {
         CountDownLatch blocked = new CountDownLatch(20);
         CompletableFuture<Void> released = new CompletableFuture<>();
         resources.defer(() -> released.complete(null));
-        try (Resource _ = holdDevice()) {
+        try (Resource _ = pauseDeviceThread()) {
             for (int i = 0; i < 20; i++) {
                 disk.flushAsync().thenRun(() -> {
                     blocked.countDown();
@@ -304,7 +308,7 @@ class CallEndingTest {
         }
         blocked.await();
         CompletableFuture<Thread> closer;
-        try (Resource _ = holdDevice()) {
+        try (Resource _ = pauseDeviceThread()) {
             closer = disk.flushAsync().thenApply(_ -> {
                 disk.flushAsync().join();
                 disk.close();
@@ -316,15 +320,15 @@ class CallEndingTest {
     }
 
     @Test
-    void zeroingGoesOnWithPlainWritesAfterItsFutureIsCancelledAndTheDeviceClosed() throws IOException {
+    void zeroingFallsBackToPlainWritesEvenAfterItsFutureIsCancelledAndTheDeviceClosed() throws IOException {
         disk.write(0, ProviderFixture.randomBytes(BLOCK, 1));
-        Relay relay = resources.add(new Relay(target.uri()));
-        BlockDevice refused = host.open(relay.uri());
+        NvmeTcpProxy proxy = resources.add(new NvmeTcpProxy(target.uri()));
+        BlockDevice refused = host.open(proxy.uri());
         refused.flush();
         CompletableFuture<Void> cancelled = new CompletableFuture<>();
-        relay.toHost = pdu -> {
+        proxy.responseFilter = pdu -> {
             if (pdu.get(0) == 5 && pdu.getShort(18) != 0) { // the response to Write Zeroes
-                relay.toHost = _ -> true;
+                proxy.responseFilter = _ -> true;
                 cancelled.join();
                 disk.writeAsync(0, ProviderFixture.randomBytes(BLOCK, 2)).join(); // as if the target had not zeroed it
                 pdu.putShort(22, (short) 0x8002); // Invalid Command Opcode, Do Not Retry

@@ -30,7 +30,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
-/** What the initiator does beyond moving data. */
+/** Tests the initiator's behaviour other than data transfer: URIs, keep-alives, RDMA resources and timeouts. */
 @Timeout(60)
 class InitiatorTest {
     private static final HostOptions HOST = HostOptions.defaults();
@@ -90,11 +90,12 @@ class InitiatorTest {
     void softRdmaReachesAnIwarpTargetWithNoAdapter() throws DeviceException {
         ProviderFixture iwarp = ProviderFixture.iwarp();
         TargetConfig config = TargetConfig.embedded(iwarp.address(), VolumeSpec.ram(1 << 20));
-        Target far = Target.start(
+        Target iwarpTarget = Target.start(
                 config.withPool(24 << 20), resources.add(iwarp.opener().get()));
-        resources.add(far);
+        resources.add(iwarpTarget);
         try (Initiator initiator = Initiator.builder().softRdma(true).build()) {
-            BlockDevice disk = initiator.open(far.ports().getFirst().address().toString());
+            BlockDevice disk =
+                    initiator.open(iwarpTarget.ports().getFirst().address().toString());
             byte[] back = new byte[3];
             disk.write(7, new byte[] {1, 2, 3});
             disk.read(7, back);
@@ -107,19 +108,19 @@ class InitiatorTest {
         host(HOST.withTimes(900, 30_000)).open(serve(export("a", 1, true)));
         for (int i = 0; i < 3; i++) {
             long commands = target.counters().total(Subject.POLLER, Counter.COMMANDS);
-            // The second one shows that the first was answered.
+            // A second Keep Alive shows that the first one was answered.
             ProviderFixture.until(
                     () -> target.counters().total(Subject.POLLER, Counter.COMMANDS) >= commands + 2,
                     () -> LockSupport.parkNanos(1_000_000));
             clockNs.addAndGet(TimeUnit.MILLISECONDS.toNanos(400));
         }
         assertThat(target.counters().total(Subject.DEVICE, Counter.ACCEPTED))
-                .as("discovery's, and one that lasted")
+                .as("the discovery connection, and one admin connection that was never replaced")
                 .isEqualTo(2);
     }
 
     @Test
-    void allConnectionsShareOnePdAndEachSlotHasAWindow() throws DeviceException {
+    void allConnectionsShareOnePdAndEachCommandSlotHasAMemoryWindow() throws DeviceException {
         String uri = serve(export("a", 1, true));
         Host host = host(HOST);
         for (int i = 0; i < 3; i++) {
@@ -146,7 +147,7 @@ class InitiatorTest {
     }
 
     @Test
-    void onATimeoutTheQpGoesBeforeTheOperationIsSentAgain() throws DeviceException {
+    void onATimeoutTheQpIsDestroyedBeforeTheOperationIsSentAgain() throws DeviceException {
         try (IoQueue queue = host(HOST.withTimes(0, 3000))
                 .open(serve(export("a", 1, true)) + "/nqn.2026-12.io.blockwire:a")
                 .openQueue(1, 4096)) {

@@ -9,7 +9,7 @@ import io.blockwire.fabric.testing.CephTestCluster;
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.initiator.core.Host;
-import io.blockwire.initiator.testing.TestLink;
+import io.blockwire.initiator.testing.TransportFixture;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.RbdSource;
 import io.blockwire.target.config.TargetConfig;
@@ -41,8 +41,9 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /**
- * What the library promises, through its API alone: against our target over every link, and against the volumes of 16
- * MiB that the system property {@code blockwire.test.peers} lists, with spaces between them.
+ * Tests the library's contract through its API alone. It runs against our target over every transport, and against
+ * other targets' volumes of 16 MiB, whose URIs the system property {@code blockwire.test.peers} lists with spaces
+ * between them.
  */
 @ParameterizedClass(name = "{0}")
 @MethodSource("peers")
@@ -55,33 +56,33 @@ class LibraryContractTest {
     @AutoClose
     private final Closer resources = new Closer();
 
-    private final TestLink link;
+    private final TransportFixture transport;
     private final RdmaProvider provider;
-    private final boolean ours;
+    private final boolean isBlockwire;
     private final String uri;
     private final Initiator initiator;
     private final BlockDevice disk;
 
     static Stream<Object> peers() {
         return Stream.concat(
-                TestLink.all().stream(),
+                TransportFixture.all().stream(),
                 Stream.of(System.getProperty("blockwire.test.peers", "").split(" "))
                         .filter(uri -> !uri.isEmpty()));
     }
 
     LibraryContractTest(Object peer) throws DeviceException {
-        ours = peer instanceof TestLink;
-        link = ours
-                ? (TestLink) peer
-                : new TestLink(
+        isBlockwire = peer instanceof TransportFixture;
+        transport = isBlockwire
+                ? (TransportFixture) peer
+                : new TransportFixture(
                         peer.toString().contains("rdma") ? ProviderFixture.all().getFirst() : null, false, false);
-        provider = link.open(resources);
-        uri = !ours
+        provider = transport.openProvider(resources);
+        uri = !isBlockwire
                 ? peer.toString()
                 : resources
                         .add(Target.start(
                                 TargetConfig.embedded(
-                                                link.address(),
+                                                transport.address(),
                                                 CephTestCluster.isEnabled()
                                                         ? new VolumeSpec(new RbdSource(
                                                                 "rbd",
@@ -98,7 +99,7 @@ class LibraryContractTest {
                         .getFirst()
                         .address()
                         .toString();
-        initiator = link.initiator(provider, resources);
+        initiator = transport.newInitiator(provider, resources);
         disk = initiator.open(uri);
     }
 
@@ -119,12 +120,12 @@ class LibraryContractTest {
     void everyKindOfMemoryIsReadAndWrittenAtAnyLength() throws DeviceException {
         byte[] data = ProviderFixture.randomBytes(MIB + 777, 1);
         try (Arena confined = Arena.ofConfined();
-                BlockDevice.Buffer lent = disk.allocate(data.length)) {
+                BlockDevice.Buffer zeroCopy = disk.allocate(data.length)) {
             long position = 0;
             for (MemorySegment memory : List.of(
                     confined.allocate(data.length),
                     MemorySegment.ofBuffer(ByteBuffer.allocateDirect(data.length)),
-                    lent.segment())) {
+                    zeroCopy.segment())) {
                 disk.write(
                         position, memory.copyFrom(MemorySegment.ofArray(data)).asReadOnly());
                 disk.read(position, memory.fill((byte) 0));
@@ -132,7 +133,7 @@ class LibraryContractTest {
                 position += data.length;
             }
             assertThat(Arrays.mismatch(read(0, 3 * data.length), RawSocket.join(data, data, data)))
-                    .as("no write harmed its neighbour")
+                    .as("no write changed adjacent bytes")
                     .isEqualTo(-1);
             assertThatThrownBy(() -> disk.readAsync(0, confined.allocate(512)))
                     .isInstanceOf(IllegalArgumentException.class);
@@ -216,7 +217,7 @@ class LibraryContractTest {
                     .isEqualTo(-1);
 
             queue.read(SIZE, 0, block, 3);
-            String pastTheEnd = ours ? "LBA Out of Range" : "Capacity Exceeded";
+            String pastTheEnd = isBlockwire ? "LBA Out of Range" : "Capacity Exceeded";
             queue.await((_, status) -> assertThat(queue.failure(status)).hasMessageContaining(pastTheEnd));
         }
     }
@@ -226,24 +227,25 @@ class LibraryContractTest {
         byte[] old = ProviderFixture.randomBytes(disk.info().blockSize(), 4);
         byte[] update = ProviderFixture.randomBytes(old.length, 5);
         disk.write(0, old);
-        assertThat(disk.info().compareAndWriteLimit()).isEqualTo(ours ? 4096 : 0);
-        if (ours) {
+        assertThat(disk.info().compareAndWriteLimit()).isEqualTo(isBlockwire ? 4096 : 0);
+        if (isBlockwire) {
             assertThat(List.of(disk.compareAndWrite(0, update, old), disk.compareAndWrite(0, old, update)))
                     .containsExactly(false, true);
         } else {
             assertFailsWith(0x001, "Invalid Command Opcode", () -> disk.compareAndWrite(0, old, update));
         }
-        assertThat(read(0, old.length)).isEqualTo(ours ? update : old);
+        assertThat(read(0, old.length)).isEqualTo(isBlockwire ? update : old);
     }
 
     @Test
     void aReservationFencesAnotherHostOrIsRefused() throws DeviceException {
         Reservations mine = disk.reservations();
-        if (!ours) { // Linux 6.12's target has none
+        if (!isBlockwire) { // Linux 6.12's target has no reservations
             assertFailsWith(0x001, "Invalid Command Opcode", () -> mine.register(1));
             return;
         }
-        try (Initiator second = new Host(link.host().withNqn("nqn.2026-12.com.example:other"), () -> provider, false)) {
+        try (Initiator second =
+                new Host(transport.hostOptions().withNqn("nqn.2026-12.com.example:other"), () -> provider, false)) {
             BlockDevice other = second.open(uri);
             other.reservations().register(2);
             other.reservations().acquire(2, Reservations.Type.EXCLUSIVE_ACCESS);
@@ -255,7 +257,8 @@ class LibraryContractTest {
                     .isEqualTo(new Reservations.Report(
                             3,
                             Optional.of(Reservations.Type.WRITE_EXCLUSIVE),
-                            List.of(new Reservations.Registrant(link.host().id(), 1, true))));
+                            List.of(new Reservations.Registrant(
+                                    transport.hostOptions().id(), 1, true))));
             mine.release(1, Reservations.Type.WRITE_EXCLUSIVE);
             mine.unregister(1);
             other.write(0, new byte[512]);
@@ -263,21 +266,21 @@ class LibraryContractTest {
     }
 
     @Test
-    void discoveryAndNamespacesLeadToTheDeviceAndWhatIsClosedSaysSo() throws DeviceException {
+    void discoveryAndTheNamespaceListFindTheDeviceAndClosedObjectsRefuseCalls() throws DeviceException {
         String address = VolumeUri.parse(uri).address().toString();
         assertThat(initiator.discover(address))
                 .contains(address + "/" + disk.info().subsystem());
         assertThat(initiator.namespaces(address)).contains(disk.info());
         assertThat(disk.info().size()).isEqualTo(SIZE);
 
-        MemorySegment lent = disk.allocate(512).segment();
+        MemorySegment zeroCopy = disk.allocate(512).segment();
         try (PolledQueue queue = disk.openQueue(1, 512)) {
             initiator.close();
             queue.flush(0);
             queue.await(
                     (_, status) -> assertThat(queue.failure(status).reason()).isEqualTo(DeviceException.Reason.CLOSED));
         }
-        assertThatThrownBy(() -> lent.fill((byte) 1)).isInstanceOf(IllegalStateException.class);
+        assertThatThrownBy(() -> zeroCopy.fill((byte) 1)).isInstanceOf(IllegalStateException.class);
         assertThatThrownBy(disk::flush).hasMessageContaining("closed");
         assertThatThrownBy(() -> initiator.open(uri)).hasMessageContaining("closed");
     }

@@ -46,7 +46,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The library when targets restart, paths break and answers are false. */
+/** Tests the library when targets restart, paths fail and responses are corrupt. */
 @Timeout(120)
 @Tag("system")
 class ResilienceTest {
@@ -78,8 +78,11 @@ class ResilienceTest {
                 .hasMessageContaining(text);
     }
 
-    /** Eight threads each read back their last record and write a new one, and get on between any two upsets. */
-    private static void underLoad(BlockDevice disk, int upsets, Callable<?> upset) throws Exception {
+    /**
+     * Runs {@code disruption} repeatedly under a load of eight threads, each of which writes a record and reads it back
+     * in a loop. Every thread must make progress between any two disruptions.
+     */
+    private static void underLoad(BlockDevice disk, int disruptions, Callable<?> disruption) throws Exception {
         AtomicLongArray rounds = new AtomicLongArray(8);
         AtomicBoolean over = new AtomicBoolean();
         try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
@@ -97,8 +100,8 @@ class ResilienceTest {
                     }))
                     .toList();
             try (Resource _ = () -> over.set(true)) {
-                for (int i = 0; i <= upsets; i++) {
-                    Object _ = i == 0 ? null : upset.call();
+                for (int i = 0; i <= disruptions; i++) {
+                    Object _ = i == 0 ? null : disruption.call();
                     long[] before = IntStream.range(0, 8).mapToLong(rounds::get).toArray();
                     ProviderFixture.until(
                             () -> IntStream.range(0, 8)
@@ -122,61 +125,64 @@ class ResilienceTest {
     }
 
     @Test
-    void aVerifiedLoadSurvives50LossesOfThePathThatItIsOn() throws Exception {
-        List<Relay> relays = List.of(resources.add(new Relay(target.uri())), resources.add(new Relay(target.uri())));
-        AtomicReference<Relay> carrier = new AtomicReference<>(relays.getFirst());
-        relays.forEach(relay -> relay.toHost = pdu -> {
-            carrier.set(pdu.capacity() > RECORD ? relay : carrier.get());
+    void aVerifiedLoadSurvives50LossesOfItsActivePath() throws Exception {
+        List<NvmeTcpProxy> proxies =
+                List.of(resources.add(new NvmeTcpProxy(target.uri())), resources.add(new NvmeTcpProxy(target.uri())));
+        AtomicReference<NvmeTcpProxy> activePath = new AtomicReference<>(proxies.getFirst());
+        proxies.forEach(proxy -> proxy.responseFilter = pdu -> {
+            activePath.set(pdu.capacity() > RECORD ? proxy : activePath.get());
             return true;
         });
-        Set<Relay> lost = new HashSet<>();
+        Set<NvmeTcpProxy> lost = new HashSet<>();
         underLoad(
                 open(
                         Initiator.builder(),
-                        relays.get(0).uri() + "," + relays.get(1).uri()),
+                        proxies.get(0).uri() + "," + proxies.get(1).uri()),
                 50,
                 () -> {
-                    lost.add(carrier.get());
-                    carrier.get().cut();
+                    lost.add(activePath.get());
+                    activePath.get().dropConnections();
                     return null;
                 });
         assertThat(lost).hasSize(2);
     }
 
     @Test
-    void aPathThatFallsSilentIsLeft() throws Exception {
-        List<Relay> relays = List.of(resources.add(new Relay(target.uri())), resources.add(new Relay(target.uri())));
+    void ioMovesOffAPathThatStopsResponding() throws Exception {
+        List<NvmeTcpProxy> proxies =
+                List.of(resources.add(new NvmeTcpProxy(target.uri())), resources.add(new NvmeTcpProxy(target.uri())));
         underLoad(
                 open(
                         Initiator.builder().keepAlive(Duration.ofSeconds(1)),
-                        relays.get(0).uri(),
-                        relays.get(1).uri()),
+                        proxies.get(0).uri(),
+                        proxies.get(1).uri()),
                 1,
-                () -> relays.getFirst().silent = true);
-        relays.getFirst().close(); // or closing the device would wait for that path
+                () -> proxies.getFirst().silent = true);
+        proxies.getFirst().close(); // or closing the device would wait for that path
     }
 
     @Test
-    void aQueueThatIsOpenedOnASilentPathTakesAnother() throws Exception {
-        List<Relay> relays = List.of(resources.add(new Relay(target.uri())), resources.add(new Relay(target.uri())));
+    void aQueueThatIsOpenedOnAnUnresponsivePathUsesAnotherPath() throws Exception {
+        List<NvmeTcpProxy> proxies =
+                List.of(resources.add(new NvmeTcpProxy(target.uri())), resources.add(new NvmeTcpProxy(target.uri())));
         BlockDevice disk = open(
                 Initiator.builder().keepAlive(Duration.ofSeconds(1)),
-                relays.get(0).uri(),
-                relays.get(1).uri());
-        relays.getFirst().silent = true;
+                proxies.get(0).uri(),
+                proxies.get(1).uri());
+        proxies.getFirst().silent = true;
         try (PolledQueue queue = disk.openQueue(1, 4096)) {
             queue.read(0, 0, 4096, 0);
             assertThat(queue.await((_, status) -> assertThat(status).isZero())).isOne();
         }
-        relays.getFirst().close(); // or closing the device would wait for that path
+        proxies.getFirst().close(); // or closing the device would wait for that path
     }
 
     @Test
     @Timeout(20)
-    void callsThatWaitForTheirTurnTimeOutToo() throws Exception {
-        Relay relay = resources.add(new Relay(target.uri()));
-        BlockDevice disk = open(Initiator.builder().timeout(Duration.ofSeconds(1)), relay.uri());
-        relay.silent = true;
+    void callsThatAreStillQueuedTimeOutToo() throws Exception {
+        NvmeTcpProxy proxy = resources.add(new NvmeTcpProxy(target.uri()));
+        BlockDevice disk = open(Initiator.builder().timeout(Duration.ofSeconds(1)), proxy.uri());
+        proxy.silent = true;
         MemorySegment memory = MemorySegment.ofArray(new byte[256 << 10]);
         IntStream.range(0, 1000)
                 .mapToObj(_ -> disk.readAsync(0, memory))
@@ -185,7 +191,7 @@ class ResilienceTest {
     }
 
     @Test
-    void itFollowsAnaStatesAndGrowth() throws Exception {
+    void aDeviceFollowsAnaStatesAndGrowth() throws Exception {
         List<Address> addresses =
                 List.of(Address.parse("nvme+tcp://127.0.0.1:0"), Address.parse("nvme+tcp://127.0.0.2:0"));
         TargetConfig config = TargetConfig.embedded(addresses.getFirst(), VolumeSpec.ram(1 << 20))
@@ -219,7 +225,7 @@ class ResilienceTest {
     }
 
     @Test
-    void anotherNamespaceInItsPlaceGetsNoWrite() throws Exception {
+    void aDifferentNamespaceAtTheSameAddressGetsNoWrite() throws Exception {
         TargetConfig config = TargetConfig.embedded(Address.parse("nvme+tcp://127.0.0.1:0"), VolumeSpec.ram(1 << 20))
                 .withPool(32 << 20);
         Target first = resources.add(Target.start(config, null));
@@ -242,14 +248,14 @@ class ResilienceTest {
     }
 
     @Test
-    void whatIsNotSafeToRepeatIsNot() throws Exception {
-        Relay relay = resources.add(new Relay(target.uri()));
-        BlockDevice disk = open(Initiator.builder(), relay.uri());
+    void aCompareAndWriteWhoseResponseIsLostIsNotRetried() throws Exception {
+        NvmeTcpProxy proxy = resources.add(new NvmeTcpProxy(target.uri()));
+        BlockDevice disk = open(Initiator.builder(), proxy.uri());
         disk.flush();
-        relay.toHost = pdu -> {
+        proxy.responseFilter = pdu -> {
             if (pdu.get(0) == 5 && pdu.getShort(18) != 0) { // a response on an I/O queue
-                relay.toHost = _ -> true;
-                relay.cut();
+                proxy.responseFilter = _ -> true;
+                proxy.dropConnections();
             }
             return true;
         };
@@ -258,16 +264,19 @@ class ResilienceTest {
                 DeviceException.Reason.OUTCOME_UNKNOWN,
                 "may or may not",
                 () -> disk.compareAndWrite(0, new byte[512], update));
-        assertThat(disk.compareAndWrite(0, update, update)).as("it was done").isTrue();
+        assertThat(disk.compareAndWrite(0, update, update))
+                .as("the first command took effect")
+                .isTrue();
     }
 
     @ParameterizedTest
     @CsvSource({"another id,8", "a wrong offset,12", "a wrong length,16", "no data,0", "silence,0"})
-    void aLyingTargetGivesAnExceptionAndReachesNoMemory(String lie, int field) throws Exception {
-        Relay relay = resources.add(new Relay(target.uri()));
-        BlockDevice disk = open(Initiator.builder().timeout(Duration.ofSeconds(1)), relay.uri());
+    void aCorruptReadResponseGivesAnExceptionAndLeavesHostMemoryUntouched(String corruption, int field)
+            throws Exception {
+        NvmeTcpProxy proxy = resources.add(new NvmeTcpProxy(target.uri()));
+        BlockDevice disk = open(Initiator.builder().timeout(Duration.ofSeconds(1)), proxy.uri());
         MemorySegment memory = disk.allocate(3 * RECORD).segment().fill((byte) 1);
-        relay.toHost = pdu -> {
+        proxy.responseFilter = pdu -> {
             if (pdu.capacity() < RECORD) {
                 return true;
             } else if (field != 0) {
@@ -280,7 +289,7 @@ class ResilienceTest {
                         .putShort(20, pdu.getShort(8))
                         .putShort(22, (short) 0);
             }
-            return !lie.equals("silence");
+            return !corruption.equals("silence");
         };
         assertThatThrownBy(() -> disk.read(0, memory.asSlice(RECORD, RECORD))).isInstanceOf(DeviceException.class);
         assertThat(memory.toArray(ValueLayout.JAVA_BYTE)).containsOnly(1);
@@ -288,8 +297,8 @@ class ResilienceTest {
 
     @Test
     void aDiscoveryLogCostsNoMemoryForEntriesThatNeverCome() throws Exception {
-        Relay relay = resources.add(new Relay(target.uri()));
-        relay.toHost = pdu -> {
+        NvmeTcpProxy proxy = resources.add(new NvmeTcpProxy(target.uri()));
+        proxy.responseFilter = pdu -> {
             if (pdu.capacity() == 24 + 1024) {
                 pdu.putLong(24 + 8, 65_536); // NUMREC
             }
@@ -299,7 +308,7 @@ class ResilienceTest {
         try (Initiator host = Initiator.builder().build()) {
             long before = threads.getCurrentThreadAllocatedBytes();
             assertThatThrownBy(() ->
-                            host.discover(VolumeUri.parse(relay.uri()).address().toString()))
+                            host.discover(VolumeUri.parse(proxy.uri()).address().toString()))
                     .isInstanceOf(DeviceException.class)
                     .hasMessageContaining("Get Log Page failed");
             assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(32 << 20);

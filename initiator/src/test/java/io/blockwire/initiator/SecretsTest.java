@@ -22,7 +22,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The library's secrets, against a running target. */
+/** Tests the library's DH-HMAC-CHAP authentication against a running target. */
 @Timeout(60)
 class SecretsTest {
     private static final String NQN = "nqn.2026-12.com.example:web1";
@@ -49,16 +49,16 @@ class SecretsTest {
         return folder.resolve(number + ".key");
     }
 
-    private ServiceConfig layout(String secrets) throws IOException {
+    private ServiceConfig service(String secrets) throws IOException {
         String text = "listen = ['nvme+tcp://127.0.0.1:0']\n[export.default]\nhosts = ['h']\n"
                 + "[export.default.volume.1]\nsource = 'ram:1M'\n[host.h]\nnqn = '" + NQN + "'\n" + secrets;
         return new ConfigLoader(Files.writeString(folder.resolve("blockwire.toml"), text), 1 << 30).service();
     }
 
     private BlockDevice open(String secrets, Initiator.Builder builder) throws IOException {
-        ServiceConfig layout = layout(secrets);
+        ServiceConfig service = service(secrets);
         target = Target.start(
-                TargetConfig.embedded(layout.addresses().getFirst()).withLayout(layout), null);
+                TargetConfig.embedded(service.addresses().getFirst()).withLayout(service), null);
         initiator = builder.hostNqn(NQN).build();
         return initiator.open(target.ports().getFirst().address().toString());
     }
@@ -70,15 +70,16 @@ class SecretsTest {
         "true,1,3,authentication with",
         "false,1,2,does not prove itself"
     })
-    void aMissingOrWrongSecretOnEitherSideIsAClearError(boolean asked, int host, int theirs, String message) {
+    void aMissingOrWrongSecretOnEitherSideIsAClearError(
+            boolean targetHasSecrets, int hostKey, int targetKey, String message) {
         Initiator.Builder builder = Initiator.builder();
-        if (host != 0) {
-            builder.secretFile(key(host));
+        if (hostKey != 0) {
+            builder.secretFile(key(hostKey));
         }
-        if (theirs != 0) {
-            builder.targetSecretFile(key(theirs));
+        if (targetKey != 0) {
+            builder.targetSecretFile(key(targetKey));
         }
-        assertThatThrownBy(() -> open(asked ? BOTH_WAYS : "", builder))
+        assertThatThrownBy(() -> open(targetHasSecrets ? BOTH_WAYS : "", builder))
                 .isInstanceOf(DeviceException.class)
                 .hasMessageContaining(message)
                 .hasMessageNotContaining("AAEC");
@@ -93,7 +94,7 @@ class SecretsTest {
         Files.writeString(own, KEY.formatted(3));
         ProviderFixture.until(
                 () -> !target.counters().rows(Subject.REFUSAL).isEmpty(), () -> LockSupport.parkNanos(10_000_000));
-        target.reload(Reload.to(layout(BOTH_WAYS.replace("1.key", "3.key"))));
+        target.reload(Reload.to(service(BOTH_WAYS.replace("1.key", "3.key"))));
         byte[] found = new byte[1];
         disk.read(0, found);
         assertThat(found).containsExactly(7);

@@ -15,7 +15,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Runs the commands in this JVM, against an embedded target. */
+/** The base class of tests that run the commands in this JVM, against an embedded target. The test's thread owns it. */
 @Timeout(120)
 public abstract class InProcess {
     protected static final int MIB = 1 << 20;
@@ -26,7 +26,7 @@ public abstract class InProcess {
     @AutoClose
     protected EmbeddedTarget target;
 
-    /** How a command ended. */
+    /** A command's exit status, standard output and standard error. */
     protected record Outcome(int status, String out, String err) {}
 
     @BeforeEach
@@ -44,7 +44,7 @@ public abstract class InProcess {
         return new Outcome(status, out.toString(), err.toString());
     }
 
-    /** The flags have spaces between them. */
+    /** Runs {@code bench} against the embedded target. {@code flags} are separated by spaces. */
     protected Outcome bench(String flags) {
         return run(("bench --target=" + target.uri() + " " + flags).split(" "));
     }

@@ -35,20 +35,26 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 
 /**
- * Has the initiator use a target whose answers a {@link Forger} falsifies. The first step says how it connects and what
- * it does. The target has no threads: it runs whenever the initiator waits.
+ * The fuzz harness for the initiator, which uses a target whose responses a {@link MutatingProxy} corrupts. The first
+ * step of an input selects the transport, its options and a {@link Scenario}; the later steps are the mutations.
+ *
+ * <p>The harness is also the initiator's clock. The target has no threads: whichever initiator thread waits steps the
+ * target, under the target's lock.
  */
 public final class InitiatorFuzzer extends ClockAndThreads {
+    // Flags in the first byte of an input.
     private static final int IWARP = 1;
-    private static final int PROVES = 2;
+    private static final int AUTHENTICATES = 2;
     private static final int DIGESTS = 4;
 
-    private static final String PROVING = "nqn.2026-12.io.blockwire:proving";
+    private static final String NQN_WITH_SECRET = "nqn.2026-12.io.blockwire:proving";
     private static final int TIMEOUT_MS = 4000;
     private static final int MAX_PASSES = 1000;
 
-    /** How much faster time passes after the first lie, which may leave the initiator waiting. */
-    private static final int HASTE = 200;
+    /**
+     * How many times faster the clock runs after the first mutation, which may make the initiator wait for a timeout.
+     */
+    private static final int CLOCK_SPEEDUP = 200;
 
     private static final ScratchFolder SCRATCH = new ScratchFolder();
     private static final Path HOST_KEY =
@@ -58,23 +64,23 @@ public final class InitiatorFuzzer extends ClockAndThreads {
     private static final HostOptions OPTIONS = HostOptions.defaults().withTimes(1000, TIMEOUT_MS);
     private static final Target TARGET = startTarget();
 
-    private final Forger forger;
+    private final MutatingProxy proxy;
     private final Queue<Thread> threads = new ConcurrentLinkedQueue<>();
-    private volatile Long firstLieNs;
+    private volatile Long firstMutationNs;
 
-    private enum Use {
+    private enum Scenario {
         DISCOVER,
         LIST,
         TRANSFER,
         RESERVE
     }
 
-    private InitiatorFuzzer(Forger forger) {
-        this.forger = forger;
+    private InitiatorFuzzer(MutatingProxy proxy) {
+        this.proxy = proxy;
     }
 
     private static Target startTarget() {
-        ServiceConfig layout = new ConfigLoader(
+        ServiceConfig service = new ConfigLoader(
                         SCRATCH.write("blockwire.toml", FuzzStep.of("""
                 listen = ['nvme+tcp://127.0.0.1:0', 'nvme+rdma://127.0.0.1:0']
                 export.default = {allow-any-host = true, volume.1.source = 'ram:1M', volume.2.source = 'null:1G'}
@@ -83,55 +89,59 @@ public final class InitiatorFuzzer extends ClockAndThreads {
                 secret-file = 'host.key'
                 target-secret-file = 'target.key'
                 dh-group = 'null'
-                """.formatted(PROVING))), 1L << 30)
+                """.formatted(NQN_WITH_SECRET))), 1L << 30)
                 .service();
         return new Target(
-                TargetConfig.embedded(Address.parse(Address.LOOPBACK)).withLayout(layout),
+                TargetConfig.embedded(Address.parse(Address.LOOPBACK)).withLayout(service),
                 Environment.embedded(SoftProvider.iwarp(System::nanoTime)).withThreads(_ -> Runnable::run),
                 Set.of());
     }
 
     public static void fuzzerTestOneInput(byte[] data) {
         FuzzMonitor.run(data, steps -> {
-            int link = steps.getFirst().u8();
-            Address address = TARGET.ports().get(link & IWARP).address();
-            try (Forger forger =
-                    new Forger(SocketAddresses.resolve(address), (link & IWARP) != 0, steps.subList(1, steps.size()))) {
-                new InitiatorFuzzer(forger)
+            int flags = steps.getFirst().u8();
+            Address address = TARGET.ports().get(flags & IWARP).address();
+            try (MutatingProxy proxy = new MutatingProxy(
+                    SocketAddresses.resolve(address), (flags & IWARP) != 0, steps.subList(1, steps.size()))) {
+                new InitiatorFuzzer(proxy)
                         .run(
-                                link,
-                                address.withPort(forger.port()),
-                                steps.getFirst().oneOf(Use.values()));
+                                flags,
+                                address.withPort(proxy.port()),
+                                steps.getFirst().oneOf(Scenario.values()));
             } catch (IOException e) {
                 throw new UncheckedIOException(e);
             }
         });
     }
 
-    private void run(int link, Address address, Use use) {
-        HostOptions options = OPTIONS.withDigests((link & DIGESTS) != 0, (link & DIGESTS) != 0);
+    private void run(int flags, Address address, Scenario scenario) {
+        HostOptions options = OPTIONS.withDigests((flags & DIGESTS) != 0, (flags & DIGESTS) != 0);
         SoftProvider provider = SoftProvider.iwarp(this::nowNs);
         try (Host host = new Host(
-                (link & PROVES) == 0 ? options : options.withNqn(PROVING).withSecrets(HOST_KEY, TARGET_KEY),
+                (flags & AUTHENTICATES) == 0
+                        ? options
+                        : options.withNqn(NQN_WITH_SECRET).withSecrets(HOST_KEY, TARGET_KEY),
                 () -> provider,
                 false,
                 this)) {
             String subsystem = address + "/" + Export.DEFAULT_NQN;
-            switch (use) {
+            switch (scenario) {
                 case DISCOVER -> host.discover(address.toString());
                 case LIST -> host.namespaces(subsystem);
-                case TRANSFER, RESERVE -> use(host.open(subsystem + (use == Use.TRANSFER ? "/1" : "/2")), use);
+                case TRANSFER, RESERVE ->
+                    runScenario(host.open(subsystem + (scenario == Scenario.TRANSFER ? "/1" : "/2")), scenario);
             }
         } catch (DeviceException e) {
             assertThat(e.getMessage()).isNotBlank();
         }
-        ProviderFixture.until(() -> threads.stream().noneMatch(Thread::isAlive) && isAbandoned(), this::pump);
+        ProviderFixture.until(
+                () -> threads.stream().noneMatch(Thread::isAlive) && allConnectionsClosed(), this::pollProxyAndTarget);
         ProviderFixture.closeAndCheckLeaks(provider);
     }
 
-    private static void use(BlockDevice device, Use use) throws DeviceException {
+    private static void runScenario(BlockDevice device, Scenario scenario) throws DeviceException {
         try (device) {
-            if (use == Use.RESERVE) {
+            if (scenario == Scenario.RESERVE) {
                 device.reservations().report();
                 device.reservations().register(1);
             } else if (device.info().size() >= 1 << 20 && !device.info().readOnly()) {
@@ -143,27 +153,27 @@ public final class InitiatorFuzzer extends ClockAndThreads {
         }
     }
 
-    private boolean isAbandoned() {
+    private boolean allConnectionsClosed() {
         synchronized (TARGET) {
-            return forger.isAbandoned();
+            return proxy.allConnectionsClosed();
         }
     }
 
-    private void pump() {
+    private void pollProxyAndTarget() {
         synchronized (TARGET) {
             for (int pass = 0, idle = 0; idle < 2 && pass < MAX_PASSES; pass++) {
-                idle = forger.pump() | TARGET.step() > 0 ? 0 : idle + 1;
+                idle = proxy.poll() | TARGET.step() > 0 ? 0 : idle + 1;
             }
-            if (firstLieNs == null && forger.hasLied()) {
-                firstLieNs = System.nanoTime();
+            if (firstMutationNs == null && proxy.hasMutated()) {
+                firstMutationNs = System.nanoTime();
             }
         }
     }
 
     @Override
     public long nowNs() {
-        Long since = firstLieNs;
-        return since == null ? System.nanoTime() : since + HASTE * (System.nanoTime() - since);
+        Long since = firstMutationNs;
+        return since == null ? System.nanoTime() : since + CLOCK_SPEEDUP * (System.nanoTime() - since);
     }
 
     @Override
@@ -175,48 +185,48 @@ public final class InitiatorFuzzer extends ClockAndThreads {
 
     @Override
     public void park(long ns) {
-        pump();
+        pollProxyAndTarget();
         super.park(Math.min(ns, TimeUnit.MILLISECONDS.toNanos(1)));
     }
 
     @Override
     public int allowedWaitMs(int ms) {
-        pump();
+        pollProxyAndTarget();
         return ms == 0 ? 0 : 1;
     }
 
     public static List<byte[]> seeds() {
         List<byte[]> seeds = new ArrayList<>();
-        for (int link : new int[] {0, IWARP}) {
-            // Without authentication, the first frames with data are Identify's, and then those of the logs.
+        for (int flags : new int[] {0, IWARP}) {
+            // Without authentication, the first frames with data are responses to Identify, followed by log pages.
             seeds.add(FuzzStep.join(
-                    FuzzStep.of(link, Use.DISCOVER),
+                    FuzzStep.of(flags, Scenario.DISCOVER),
                     patch(0, 1, 8, 9),
                     patch(0, 2, 0, 2, 32, 512, 1024, 1026, 1056, 1536)));
             seeds.add(FuzzStep.join(
-                    FuzzStep.of(link, Use.LIST),
+                    FuzzStep.of(flags, Scenario.LIST),
                     patch(0, 1, 8),
                     patch(0, 2, 0, 7, 24, 26, 128, 130),
                     patch(0, 3, 0, 1)));
             seeds.add(FuzzStep.join(
-                    FuzzStep.of(link, Use.TRANSFER),
+                    FuzzStep.of(flags, Scenario.TRANSFER),
                     patch(0, 0, 76, 77, 93, 344, 348, 514, 520, 522, 532, 536, 1792, 1796, 1803)));
             seeds.add(FuzzStep.join(
-                    FuzzStep.of(link, Use.TRANSFER),
-                    FuzzStep.of(1, 3, Forger.Lie.REPEAT),
-                    FuzzStep.of(2, 0, Forger.Lie.PATCH, 0, 16, 0x70)));
-            seeds.add(FuzzStep.join(FuzzStep.of(link, Use.RESERVE), patch(1, 0, 4, 5, 66)));
-            seeds.add(FuzzStep.join(FuzzStep.of(link | PROVES, Use.LIST), patch(0, 1, 6, 8)));
+                    FuzzStep.of(flags, Scenario.TRANSFER),
+                    FuzzStep.of(1, 3, MutatingProxy.Mutation.REPEAT),
+                    FuzzStep.of(2, 0, MutatingProxy.Mutation.PATCH, 0, 16, 0x70)));
+            seeds.add(FuzzStep.join(FuzzStep.of(flags, Scenario.RESERVE), patch(1, 0, 4, 5, 66)));
+            seeds.add(FuzzStep.join(FuzzStep.of(flags | AUTHENTICATES, Scenario.LIST), patch(0, 1, 6, 8)));
         }
         seeds.add(FuzzStep.join(
-                FuzzStep.of(DIGESTS, Use.TRANSFER),
-                FuzzStep.of(1, 4, Forger.Lie.INSERT, RawPdus.PLAIN.pdu(3, 0, new byte[16], new byte[8]))));
+                FuzzStep.of(DIGESTS, Scenario.TRANSFER),
+                FuzzStep.of(1, 4, MutatingProxy.Mutation.INSERT, RawPdus.PLAIN.pdu(3, 0, new byte[16], new byte[8]))));
         seeds.add(FuzzStep.join(
-                FuzzStep.of(0, Use.DISCOVER),
+                FuzzStep.of(0, Scenario.DISCOVER),
                 FuzzStep.of(
                         0,
-                        Forger.WITH_DATA + 1,
-                        Forger.Lie.OVERWRITE,
+                        MutatingProxy.WITH_DATA + 1,
+                        MutatingProxy.Mutation.OVERWRITE,
                         1,
                         0,
                         Arrays.copyOf(FuzzStep.of("nqn.2026-12.a:b"), 256),
@@ -224,12 +234,12 @@ public final class InitiatorFuzzer extends ClockAndThreads {
         return seeds;
     }
 
-    /** Puts a 1 at offsets where the specification has fields. */
+    /** Returns a step that writes a 1 at each offset of a frame's data. The offsets are those of specified fields. */
     private static byte[] patch(int connection, int frame, int... offsets) {
         return FuzzStep.of(
                 connection,
-                Forger.WITH_DATA + frame,
-                Forger.Lie.PATCH,
+                MutatingProxy.WITH_DATA + frame,
+                MutatingProxy.Mutation.PATCH,
                 RawSocket.join(IntStream.of(offsets)
                         .mapToObj(at -> FuzzStep.of(at >> 8, at, 1))
                         .toArray(byte[][]::new)));

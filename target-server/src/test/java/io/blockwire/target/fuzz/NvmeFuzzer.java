@@ -17,24 +17,28 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** Plays NVMe hosts over TCP and RDMA against the target. Each step's first byte is an {@link Action}. */
+/**
+ * The fuzz harness for the target's NVMe. It acts as hosts that connect over TCP and RDMA. The first byte of each step
+ * selects an {@link Action}. It runs on one thread.
+ */
 public final class NvmeFuzzer {
-    static final Stage STAGE = new Stage("nvme+tcp", "nvme+rdma");
+    static final FuzzedTarget TARGET = new FuzzedTarget("nvme+tcp", "nvme+rdma");
 
     private static final int MAX_QUEUES = 5;
     private static final int AUTH_PROTOCOL = 0xE901_0100;
     private static final Credentials CREDENTIALS =
             new Credentials(Secret.of(FuzzStep.of(Secrets.HOST)), Secret.of(FuzzStep.of(Secrets.TARGET)), null, null);
 
-    // The byte that describes a link. On TCP the two bits above this one are the digests, and two more the alignment.
+    // Bits of the byte that selects a transport. On TCP, bits 1 and 2 are the digests, and bits 3 and 4 the data
+    // alignment.
     private static final int RDMA = 1;
     private static final int DIGESTS = 6;
 
-    private final List<NvmeLine> queues = new ArrayList<>();
-    private NvmeLine queue;
+    private final List<NvmeFuzzConnection> queues = new ArrayList<>();
+    private NvmeFuzzConnection queue;
     private String host = Capsule.HOST;
     private int cntlid;
-    private boolean hurries;
+    private boolean batching;
 
     private enum Action {
         OPEN,
@@ -43,103 +47,111 @@ public final class NvmeFuzzer {
         BYTES,
         AUTHENTICATE,
         SWITCH,
-        /** Starts or stops sending without a pause for the target. */
-        HURRY,
+        /** Switches the wait for the target to become idle after each step off or on. */
+        TOGGLE_BATCHING,
         IGNORE_R2TS,
         WAIT,
         CLOSE
     }
 
-    /** How far a new queue gets before the input takes over. */
-    private enum Role {
-        BARE,
+    /** How far the harness sets up a new queue before the input's own steps take over. */
+    private enum InitialState {
+        CONNECTED,
         INITIALISED,
         ADMIN,
         IO,
         DISCOVERY,
-        PROVING
+        WITH_SECRET
     }
 
     private NvmeFuzzer() {}
 
     public static void fuzzerTestOneInput(byte[] data) {
-        FuzzMonitor.run(data, steps -> STAGE.play(() -> steps.forEach(new NvmeFuzzer()::take)));
+        FuzzMonitor.run(data, steps -> TARGET.runInput(() -> steps.forEach(new NvmeFuzzer()::runStep)));
     }
 
-    private void take(FuzzStep step) {
+    private void runStep(FuzzStep step) {
         Action action = step.oneOf(Action.values());
         switch (queue == null ? Action.OPEN : action) {
-            case OPEN -> open(step.u8(), step.oneOf(Role.values()), step);
+            case OPEN -> open(step.u8(), step.oneOf(InitialState.values()), step);
             case COMMAND -> {
-                NvmeLine.Data how = step.oneOf(NvmeLine.Data.values());
+                NvmeFuzzConnection.SglMode sglMode = step.oneOf(NvmeFuzzConnection.SglMode.values());
                 int length = step.u8() << 16 | step.u16();
-                queue.send(step.take(64), how, length, step.rest());
+                queue.send(step.take(64), sglMode, length, step.rest());
             }
             case PDU -> queue.writePdu(step.u8(), step.u8(), step.take(step.u8()), step.rest());
             case BYTES -> queue.write(step.rest());
             case AUTHENTICATE -> authenticate(step.u8(), step.u8(), step);
             case SWITCH -> queue = queues.get(step.u8() % queues.size());
-            case HURRY -> hurries = !hurries;
+            case TOGGLE_BATCHING -> batching = !batching;
             case IGNORE_R2TS -> queue.answersR2ts = !queue.answersR2ts;
-            case WAIT -> STAGE.advance(Duration.ofMillis(200L * step.u8()));
+            case WAIT -> TARGET.advance(Duration.ofMillis(200L * step.u8()));
             case CLOSE -> {
-                STAGE.remove(queue);
+                TARGET.remove(queue);
                 queues.remove(queue);
                 queue = queues.isEmpty() ? null : queues.getLast();
             }
         }
-        if (!hurries) {
-            STAGE.settle();
+        if (!batching) {
+            TARGET.settle();
         }
     }
 
-    /** The rest of the step is a bare queue's private data, or changes to another's Connect. */
-    private void open(int link, Role role, FuzzStep step) {
+    /**
+     * Opens a queue. For CONNECTED the rest of the step is RDMA private data, and otherwise it has edits to the
+     * Connect.
+     */
+    private void open(int transport, InitialState state, FuzzStep step) {
         if (queues.size() == MAX_QUEUES) {
             return;
         }
-        int qid = role == Role.IO ? queues.size() : 0;
-        queue = (link & RDMA) == 0
-                ? new NvmeLine(STAGE, new RawPdus((link & DIGESTS) >> 1, 4 << (link >> 3 & 3)))
-                : new NvmeLine(STAGE, role == Role.BARE ? step.rest() : RawQueue.privateData(0, qid, 16, 15));
+        int qid = state == InitialState.IO ? queues.size() : 0;
+        queue = (transport & RDMA) == 0
+                ? new NvmeFuzzConnection(TARGET, new RawPdus((transport & DIGESTS) >> 1, 4 << (transport >> 3 & 3)))
+                : new NvmeFuzzConnection(
+                        TARGET, state == InitialState.CONNECTED ? step.rest() : RawQueue.privateData(0, qid, 16, 15));
         queues.add(queue);
-        STAGE.add(queue);
-        if (role != Role.BARE) {
+        TARGET.add(queue);
+        if (state != InitialState.CONNECTED) {
             queue.initialise();
-            STAGE.settle();
+            TARGET.settle();
         }
-        if (role == Role.BARE || role == Role.INITIALISED) {
+        if (state == InitialState.CONNECTED || state == InitialState.INITIALISED) {
             return;
         }
-        host = role == Role.IO ? host : role == Role.PROVING ? Stage.PROVING_NQN : Capsule.HOST;
-        String subsystem = role == Role.DISCOVERY ? Capsule.DISCOVERY : Export.DEFAULT_NQN;
+        host = state == InitialState.IO
+                ? host
+                : state == InitialState.WITH_SECRET ? FuzzedTarget.NQN_WITH_SECRET : Capsule.HOST;
+        String subsystem = state == InitialState.DISCOVERY ? Capsule.DISCOVERY : Export.DEFAULT_NQN;
         byte[] connect = step.patch(Capsule.connect(qid, 15, qid == 0 ? 20_000 : 0)
                 .append(Capsule.connectData(qid == 0 ? 0xFFFF : cntlid, subsystem, host))
                 .toBytes());
-        NvmeLine.Data how = (link & RDMA) == 0 ? NvmeLine.Data.IN_CAPSULE : NvmeLine.Data.BUFFER;
-        queue.send(connect, how, 1024, Arrays.copyOfRange(connect, 64, connect.length));
-        STAGE.settle();
-        if (role != Role.IO) {
+        NvmeFuzzConnection.SglMode sglMode =
+                (transport & RDMA) == 0 ? NvmeFuzzConnection.SglMode.IN_CAPSULE : NvmeFuzzConnection.SglMode.BUFFER;
+        queue.send(connect, sglMode, 1024, Arrays.copyOfRange(connect, 64, connect.length));
+        TARGET.settle();
+        if (state != InitialState.IO) {
             cntlid = queue.result & 0xFFFF;
             run(Capsule.setCc(RawQueue.ENABLE).toBytes(), 0, new byte[0]);
         }
     }
 
     private void run(byte[] command, int length, byte[] data) {
-        queue.send(command, NvmeLine.Data.BUFFER, length, data);
-        STAGE.settle();
+        queue.send(command, NvmeFuzzConnection.SglMode.BUFFER, length, data);
+        TARGET.settle();
     }
 
-    /** Runs a sound transaction, but for changes to its message number {@code changed}. */
+    /** Runs a valid DH-HMAC-CHAP transaction, except that the step edits the host's message number {@code changed}. */
     private void authenticate(int group, int changed, FuzzStep step) {
-        DhchapHost.MessageChannel carrier = new DhchapHost.MessageChannel() {
+        DhchapHost.MessageChannel channel = new DhchapHost.MessageChannel() {
             private int sent;
 
             @Override
-            public void send(byte[] sound) {
-                byte[] message = sent == changed % 4 ? step.patch(sound) : sound;
+            public void send(byte[] valid) {
+                byte[] message = sent == changed % 4 ? step.patch(valid) : valid;
                 if (sent++ == 0) {
-                    // Mostly no Diffie-Hellman, and never a large group: the time would go into arithmetic.
+                    // Offer mostly the null DH group and never a large one, so that arithmetic does not slow the
+                    // fuzzer.
                     Arrays.fill(message, 42, 72, (byte) (group == 1 ? 1 : group == 2 ? 9 : 0));
                 }
                 run(Capsule.of(0x7F, 0x05, AUTH_PROTOCOL, message.length).toBytes(), message.length, message);
@@ -149,49 +161,50 @@ public final class NvmeFuzzer {
             public byte[] receive() {
                 run(Capsule.of(0x7F, 0x06, AUTH_PROTOCOL, 4096).toBytes(), 4096, new byte[0]);
                 byte[] message = queue.data(4096);
-                message[9] &= 1; // the same, if what lies there is not the target's
+                message[9] &= 1; // also no large group if the buffer holds bytes that the target did not write
                 return message;
             }
         };
         try {
-            new DhchapHost(CREDENTIALS, host, Export.DEFAULT_NQN).authenticate(carrier);
+            new DhchapHost(CREDENTIALS, host, Export.DEFAULT_NQN).authenticate(channel);
         } catch (AuthException expected) {
-            STAGE.settle();
+            TARGET.settle();
         }
     }
 
     public static List<byte[]> seeds() {
         List<byte[]> seeds = new ArrayList<>();
-        for (int link : new int[] {0, RDMA, DIGESTS | 16}) {
-            byte[] admin = FuzzStep.of(Action.OPEN, link, Role.ADMIN);
-            byte[] io = FuzzStep.join(admin, FuzzStep.of(Action.OPEN, link, Role.IO));
+        for (int transport : new int[] {0, RDMA, DIGESTS | 16}) {
+            byte[] admin = FuzzStep.of(Action.OPEN, transport, InitialState.ADMIN);
+            byte[] io = FuzzStep.join(admin, FuzzStep.of(Action.OPEN, transport, InitialState.IO));
             adminCommands().forEach(commands -> seeds.add(FuzzStep.join(admin, commands)));
             ioCommands().forEach(commands -> seeds.add(FuzzStep.join(io, commands)));
-            seeds.add(FuzzStep.join(io, reservations(link)));
+            seeds.add(FuzzStep.join(io, reservations(transport)));
             seeds.add(FuzzStep.join(
-                    FuzzStep.of(Action.OPEN, link, Role.DISCOVERY), command(Capsule.log(0x70, 4096), 4096)));
+                    FuzzStep.of(Action.OPEN, transport, InitialState.DISCOVERY),
+                    command(Capsule.log(0x70, 4096), 4096)));
             seeds.add(FuzzStep.join(
-                    FuzzStep.of(Action.OPEN, link, Role.PROVING),
-                    FuzzStep.of(Action.AUTHENTICATE, link, 3, 0, 6, 0),
+                    FuzzStep.of(Action.OPEN, transport, InitialState.WITH_SECRET),
+                    FuzzStep.of(Action.AUTHENTICATE, transport, 3, 0, 6, 0),
                     command(Capsule.setCc(RawQueue.ENABLE), 0),
-                    FuzzStep.of(Action.OPEN, link, Role.IO),
+                    FuzzStep.of(Action.OPEN, transport, InitialState.IO),
                     FuzzStep.of(Action.AUTHENTICATE, 0, 1, 0, 8, 0),
                     command(Capsule.flush(), 0)));
         }
         byte[] connect = Capsule.connect(0, 31, 0).sgl(1, 0, 1024).toBytes();
         byte[] names = Capsule.connectData(0xFFFF, Export.DEFAULT_NQN, Capsule.HOST);
         seeds.add(FuzzStep.join(
-                FuzzStep.of(Action.OPEN, RDMA, Role.BARE, RawQueue.privateData(0, 0, 32, 31)),
+                FuzzStep.of(Action.OPEN, RDMA, InitialState.CONNECTED, RawQueue.privateData(0, 0, 32, 31)),
                 FuzzStep.of(Action.BYTES, connect)));
         seeds.add(FuzzStep.join(
-                FuzzStep.of(Action.OPEN, 0, Role.BARE),
+                FuzzStep.of(Action.OPEN, 0, InitialState.CONNECTED),
                 FuzzStep.of(Action.BYTES, RawPdus.initialisation(0, 0, 0, 0, 0)),
                 FuzzStep.of(Action.BYTES, RawPdus.PLAIN.pdu(4, 0, connect, names)),
                 FuzzStep.of(Action.PDU, 2, 0, 16, new byte[24]),
                 FuzzStep.of(Action.WAIT, 200)));
         seeds.add(FuzzStep.join(
-                FuzzStep.of(Action.OPEN, 0, Role.ADMIN),
-                FuzzStep.of(Action.OPEN, DIGESTS, Role.IO),
+                FuzzStep.of(Action.OPEN, 0, InitialState.ADMIN),
+                FuzzStep.of(Action.OPEN, DIGESTS, InitialState.IO),
                 FuzzStep.of(Action.IGNORE_R2TS),
                 command(Capsule.write(0, 1), 512),
                 FuzzStep.of(Action.PDU, 6, 0, 16, FuzzStep.hex("0000 0000 00000000 00010000 00000000"), new byte[256]),
@@ -200,11 +213,15 @@ public final class NvmeFuzzer {
         return seeds;
     }
 
-    /** What it carries goes in the capsule if there is no {@code length}, and else at the start of a buffer. */
+    /**
+     * Returns a COMMAND step. The command's data is sent in the capsule if {@code length} is 0, and otherwise at the
+     * start of a buffer of that length.
+     */
     private static byte[] command(Capsule capsule, int length) {
-        NvmeLine.Data how =
-                length == 0 && capsule.toBytes().length > 64 ? NvmeLine.Data.IN_CAPSULE : NvmeLine.Data.BUFFER;
-        return FuzzStep.of(Action.COMMAND, how, length >> 16, length >> 8, length, capsule.toBytes());
+        NvmeFuzzConnection.SglMode sglMode = length == 0 && capsule.toBytes().length > 64
+                ? NvmeFuzzConnection.SglMode.IN_CAPSULE
+                : NvmeFuzzConnection.SglMode.BUFFER;
+        return FuzzStep.of(Action.COMMAND, sglMode, length >> 16, length >> 8, length, capsule.toBytes());
     }
 
     private static List<byte[]> adminCommands() {
@@ -240,7 +257,7 @@ public final class NvmeFuzzer {
                         command(Capsule.read(0, 128), 65536),
                         FuzzStep.of(
                                 Action.COMMAND,
-                                NvmeLine.Data.LIST,
+                                NvmeFuzzConnection.SglMode.LIST,
                                 0,
                                 0,
                                 0,
@@ -252,20 +269,22 @@ public final class NvmeFuzzer {
                         command(Capsule.writeZeroes(0, 4).nsid(2), 0),
                         command(Capsule.flush(), 0)),
                 FuzzStep.join(
-                        FuzzStep.of(Action.HURRY),
+                        FuzzStep.of(Action.TOGGLE_BATCHING),
                         command(Capsule.compare(0, 1).u8(1, 0x41).cid(1), 512),
                         command(Capsule.write(0, 1).u8(1, 0x42).cid(2), 512)));
     }
 
-    /** A second host, told apart by its id, preempts the first. */
-    private static byte[] reservations(int link) {
+    /**
+     * Returns steps in which a second host, with a different host identifier, preempts the first host's reservation.
+     */
+    private static byte[] reservations(int transport) {
         byte[] keys = FuzzStep.hex("0100000000000000 0100000000000000");
         return FuzzStep.join(
                 command(Capsule.of(0x0D, 1, 0).append(FuzzStep.hex("0000000000000000 0100000000000000")), 0),
                 command(Capsule.of(0x11, 1, 0x100).append(keys), 0),
                 command(Capsule.of(0x0E, 1, 63, 1), 256),
-                FuzzStep.of(Action.OPEN, link, Role.ADMIN, 0, 64, 1),
-                FuzzStep.of(Action.OPEN, link, Role.IO, 0, 64, 1),
+                FuzzStep.of(Action.OPEN, transport, InitialState.ADMIN, 0, 64, 1),
+                FuzzStep.of(Action.OPEN, transport, InitialState.IO, 0, 64, 1),
                 command(Capsule.of(0x0D, 1, 0).append(FuzzStep.hex("0000000000000000 0200000000000000")), 0),
                 command(Capsule.of(0x11, 1, 0x202).append(FuzzStep.hex("0200000000000000 0100000000000000")), 0),
                 command(Capsule.of(0x15, 1, 1).append(FuzzStep.hex("0200000000000000")), 0));

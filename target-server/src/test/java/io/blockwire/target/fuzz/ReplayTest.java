@@ -13,6 +13,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Isolated;
 import org.slf4j.LoggerFactory;
 
+/** Runs the target's fuzz harnesses on their seeds as ordinary tests, without Jazzer, and tests {@link FuzzMonitor}. */
 @Isolated("it reads the log of the whole process")
 class ReplayTest {
     @Test
@@ -26,7 +27,7 @@ class ReplayTest {
 
     @Test
     void noNvmeSeedHarmsTheTarget() {
-        try (Stage _ = NvmeFuzzer.STAGE) {
+        try (FuzzedTarget _ = NvmeFuzzer.TARGET) {
             Seeds.replay(NvmeFuzzer.seeds(), NvmeFuzzer::fuzzerTestOneInput);
         }
     }
@@ -40,7 +41,7 @@ class ReplayTest {
 
     @Test
     void noScsiSeedHarmsTheTarget() {
-        try (Stage _ = ScsiFuzzer.STAGE) {
+        try (FuzzedTarget _ = ScsiFuzzer.TARGET) {
             Seeds.replay(ScsiFuzzer.seeds(), ScsiFuzzer::fuzzerTestOneInput);
         }
     }

@@ -23,9 +23,12 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Plays SCSI hosts over iSCSI and iSER against the target. Each step's first byte is an {@link Action}. */
+/**
+ * The fuzz harness for the target's SCSI. It acts as hosts that connect over iSCSI and iSER. The first byte of each
+ * step selects an {@link Action}. It runs on one thread.
+ */
 public final class ScsiFuzzer {
-    static final Stage STAGE = new Stage("iscsi", "iser");
+    static final FuzzedTarget TARGET = new FuzzedTarget("iscsi", "iser");
 
     private static final int MAX_SESSIONS = 3;
     private static final int LUNS = 3;
@@ -34,14 +37,14 @@ public final class ScsiFuzzer {
     private static final int TO_OPERATIONAL = 0x81;
     private static final int TO_FULL_FEATURE = 0x87;
 
-    /** With a LUN's digit after it, this stands in a parameter list for that LUN's NAA, which no input could know. */
+    /** Followed by a LUN's digit, a placeholder in a parameter list for that LUN's NAA, which an input cannot know. */
     private static final String NAA = "the NAA of LUN ";
 
     private static final Map<SteppedTarget, List<String>> NAAS = new HashMap<>();
 
-    private final List<ScsiLine> sessions = new ArrayList<>();
-    private ScsiLine session;
-    private boolean hurries;
+    private final List<ScsiFuzzConnection> sessions = new ArrayList<>();
+    private ScsiFuzzConnection session;
+    private boolean batching;
 
     private enum Action {
         OPEN,
@@ -49,19 +52,19 @@ public final class ScsiFuzzer {
         PDU,
         BYTES,
         SWITCH,
-        /** Starts or stops sending without a pause for the target. */
-        HURRY,
+        /** Switches the wait for the target to become idle after each step off or on. */
+        TOGGLE_BATCHING,
         IGNORE_R2TS,
         WAIT,
         CLOSE
     }
 
-    /** How far a new connection gets before the input takes over. */
-    private enum Role {
-        BARE,
+    /** How far the harness logs in a new connection before the input's own steps take over. */
+    private enum InitialState {
+        CONNECTED,
         NORMAL,
         DISCOVERY,
-        PROVING
+        WITH_SECRET
     }
 
     private ScsiFuzzer() {}
@@ -69,17 +72,17 @@ public final class ScsiFuzzer {
     public static void fuzzerTestOneInput(byte[] data) {
         FuzzMonitor.run(
                 data,
-                steps -> STAGE.play(() -> {
-                    if (!NAAS.containsKey(STAGE.target())) {
+                steps -> TARGET.runInput(() -> {
+                    if (!NAAS.containsKey(TARGET.target())) {
                         NAAS.clear();
-                        NAAS.put(STAGE.target(), askForNaas());
+                        NAAS.put(TARGET.target(), askForNaas());
                     }
-                    steps.forEach(new ScsiFuzzer()::take);
+                    steps.forEach(new ScsiFuzzer()::runStep);
                 }));
     }
 
     private static List<String> askForNaas() {
-        try (ScsiHost host = ScsiHost.dial(STAGE.target(), 0).login()) {
+        try (ScsiHost host = ScsiHost.dial(TARGET.target(), 0).login()) {
             return IntStream.range(0, LUNS)
                     .mapToObj(lun -> new String(
                             host.reading(lun, "12 01 83 0100 00", 256).good().array(), ISO_8859_1))
@@ -88,44 +91,48 @@ public final class ScsiFuzzer {
         }
     }
 
-    private void take(FuzzStep step) {
+    private void runStep(FuzzStep step) {
         Action action = step.oneOf(Action.values());
         switch (session == null ? Action.OPEN : action) {
-            case OPEN -> open(step.u8(), step.oneOf(Role.values()), step);
+            case OPEN -> open(step.u8(), step.oneOf(InitialState.values()), step);
             case COMMAND -> command(step);
             case PDU -> pdu(step.u8(), step);
             case BYTES -> session.write(step.rest());
             case SWITCH -> session = sessions.get(step.u8() % sessions.size());
-            case HURRY -> hurries = !hurries;
+            case TOGGLE_BATCHING -> batching = !batching;
             case IGNORE_R2TS -> session.answersR2ts = !session.answersR2ts;
-            case WAIT -> STAGE.advance(Duration.ofMillis(200L * step.u8()));
+            case WAIT -> TARGET.advance(Duration.ofMillis(200L * step.u8()));
             case CLOSE -> {
-                STAGE.remove(session);
+                TARGET.remove(session);
                 sessions.remove(session);
                 session = sessions.isEmpty() ? null : sessions.getLast();
             }
         }
-        if (!hurries) {
-            STAGE.settle();
+        if (!batching) {
+            TARGET.settle();
         }
     }
 
     /**
-     * Above its lowest bit, {@code link} tells sessions apart. The rest of the step is keys, or iSER's private data.
+     * Opens a session. Bit 0 of {@code transport} selects iSER, and the next two bits are the ISID. The rest of the
+     * step is login keys, or iSER's private data for CONNECTED.
      */
-    private void open(int link, Role role, FuzzStep step) {
+    private void open(int transport, InitialState state, FuzzStep step) {
         if (sessions.size() == MAX_SESSIONS) {
             return;
         }
-        session = new ScsiLine(
-                STAGE, (link & ISER) == 0 ? null : role == Role.BARE ? step.rest() : FuzzStep.hex("c0000000"));
+        session = new ScsiFuzzConnection(
+                TARGET,
+                (transport & ISER) == 0
+                        ? null
+                        : state == InitialState.CONNECTED ? step.rest() : FuzzStep.hex("c0000000"));
         sessions.add(session);
-        STAGE.add(session);
-        int isid = link >> 1 & 3;
+        TARGET.add(session);
+        int isid = transport >> 1 & 3;
         String keys = session.isIser() ? "RDMAExtensions=Yes\0" : "";
         String target = "\0TargetName=" + Export.DEFAULT_IQN + "\0";
-        switch (role) {
-            case BARE -> {}
+        switch (state) {
+            case CONNECTED -> {}
             case NORMAL -> login(TO_FULL_FEATURE, isid, "InitiatorName=" + ScsiHost.NAME + target, keys, step.rest());
             case DISCOVERY ->
                 login(
@@ -134,35 +141,41 @@ public final class ScsiFuzzer {
                         "InitiatorName=" + ScsiHost.NAME + "\0SessionType=Discovery\0",
                         keys,
                         step.rest());
-            case PROVING -> {
-                login(TO_OPERATIONAL, isid, "InitiatorName=" + Stage.PROVING_IQN + target, "AuthMethod=CHAP\0");
+            case WITH_SECRET -> {
+                login(
+                        TO_OPERATIONAL,
+                        isid,
+                        "InitiatorName=" + FuzzedTarget.IQN_WITH_SECRET + target,
+                        "AuthMethod=CHAP\0");
                 login(TO_OPERATIONAL, isid, "CHAP_A=5\0");
-                login(TO_OPERATIONAL, isid, step.u8() % 2 == 0 ? proof() : "", step.rest());
+                login(TO_OPERATIONAL, isid, step.u8() % 2 == 0 ? chapResponse() : "", step.rest());
                 login(TO_FULL_FEATURE, isid, keys);
             }
         }
-        for (int lun = 0; lun < LUNS && role == Role.NORMAL; lun++) { // takes the first attentions
+        for (int lun = 0; lun < LUNS && state == InitialState.NORMAL; lun++) { // clears the unit attentions
             session.send(session.numbered(IscsiPdu.command(lun, ScsiHost.TEST_UNIT_READY, 0x80, 0)));
         }
     }
 
     private void login(int flags, int isid, Object... text) {
         session.send(session.numbered(IscsiPdu.of(0x43, flags).set(8, isid).carrying(FuzzStep.of(text))));
-        STAGE.settle();
+        TARGET.settle();
     }
 
-    private String proof() {
-        byte[] proved = FuzzStep.of(
-                Integer.valueOf(session.answers.getOrDefault("CHAP_I", "0")),
+    private String chapResponse() {
+        byte[] hashInput = FuzzStep.of(
+                Integer.valueOf(session.loginKeys.getOrDefault("CHAP_I", "0")),
                 Secrets.HOST,
-                FuzzStep.hex(session.answers.getOrDefault("CHAP_C", "0x").substring(2)));
+                FuzzStep.hex(session.loginKeys.getOrDefault("CHAP_C", "0x").substring(2)));
         return "CHAP_R=0x"
                 + HexFormat.of()
                         .formatHex(TargetFixture.call(() -> MessageDigest.getInstance("MD5"))
-                                .digest(proved)) + "\0";
+                                .digest(hashInput)) + "\0";
     }
 
-    /** A LUN, flags, the expected length, whether data is immediate, the CDB, and data. */
+    /**
+     * Sends a command. The step has a LUN, flags, the expected length, whether data is immediate, the CDB and the data.
+     */
     private void command(FuzzStep step) {
         IscsiPdu pdu = IscsiPdu.of(0x01, 0).set(8, step.u8() << 16);
         pdu.header().put(1, step.take(1)).put(20, step.take(4));
@@ -170,15 +183,18 @@ public final class ScsiFuzzer {
         pdu.header().put(32, step.take(16));
         String list = new String(step.rest(), ISO_8859_1);
         for (int lun = 0; lun < LUNS; lun++) {
-            list = list.replace(NAA + lun, NAAS.get(STAGE.target()).get(lun));
+            list = list.replace(NAA + lun, NAAS.get(TARGET.target()).get(lun));
         }
         byte[] data = list.getBytes(ISO_8859_1);
-        session.offer(data);
+        session.setWriteData(data);
         int sent = immediate && (pdu.u8(1) & 0x20) != 0 ? Math.clamp(pdu.word(20), 0, data.length) : 0;
         session.send(session.numbered(pdu.carrying(Arrays.copyOf(data, sent))));
     }
 
-    /** The bits of {@code kept} leave the header its own lengths, and its own tag and number. */
+    /**
+     * Sends the step as a PDU. Bit 0 of {@code kept} keeps the header's own lengths, and bit 1 keeps its task tag and
+     * CmdSN. Otherwise the harness fills in valid values.
+     */
     private void pdu(int kept, FuzzStep step) {
         IscsiPdu pdu = new IscsiPdu(ByteBuffer.wrap(step.take(48)), ByteBuffer.wrap(step.rest()));
         IscsiPdu sized = (kept & 1) == 0 ? pdu.carrying(pdu.data()) : pdu;
@@ -187,14 +203,18 @@ public final class ScsiFuzzer {
 
     public static List<byte[]> seeds() {
         List<byte[]> seeds = new ArrayList<>();
-        for (int link : new int[] {TCP, ISER}) {
-            byte[] normal = FuzzStep.of(Action.OPEN, link, Role.NORMAL);
+        for (int transport : new int[] {TCP, ISER}) {
+            byte[] normal = FuzzStep.of(Action.OPEN, transport, InitialState.NORMAL);
             commands().forEach(commands -> seeds.add(FuzzStep.join(normal, commands)));
-            seeds.add(FuzzStep.join(normal, reservations(link)));
-            seeds.addAll(sessions(link));
+            seeds.add(FuzzStep.join(normal, reservations(transport)));
+            seeds.addAll(sessions(transport));
         }
         seeds.add(FuzzStep.join(
-                FuzzStep.of(Action.OPEN, TCP, Role.NORMAL, "InitialR2T=No\0HeaderDigest=CRC32C\0DataDigest=CRC32C\0"),
+                FuzzStep.of(
+                        Action.OPEN,
+                        TCP,
+                        InitialState.NORMAL,
+                        "InitialR2T=No\0HeaderDigest=CRC32C\0DataDigest=CRC32C\0"),
                 FuzzStep.of(Action.IGNORE_R2TS),
                 command(0, 0x21, 1024, "2a00 00000000 00 0002", ""),
                 pdu(2, TcpScsiHost.dataOut(5, IscsiPdu.NO_TAG, 0, 0, new byte[512], true)),
@@ -202,7 +222,7 @@ public final class ScsiFuzzer {
                 FuzzStep.of(Action.WAIT, 200),
                 FuzzStep.of(Action.CLOSE)));
         seeds.add(FuzzStep.join(
-                FuzzStep.of(Action.OPEN, ISER, Role.NORMAL),
+                FuzzStep.of(Action.OPEN, ISER, InitialState.NORMAL),
                 FuzzStep.of(Action.BYTES, FuzzStep.hex("20 aa 0010"), new byte[24]),
                 FuzzStep.of(
                         Action.BYTES,
@@ -230,24 +250,31 @@ public final class ScsiFuzzer {
         return command(0, 0xA1, list.length, cdb, list);
     }
 
-    private static List<byte[]> sessions(int link) {
+    private static List<byte[]> sessions(int transport) {
         String keys = "HeaderDigest=CRC32C,None\0DataDigest=None\0MaxBurstLength=0x10000\0FirstBurstLength=512\0"
                 + "ImmediateData=No\0MaxRecvDataSegmentLength=512\0MaxOutstandingR2T=4\0DefaultTime2Wait=2\0"
                 + "ErrorRecoveryLevel=2\0DataPDUInOrder=No\0MaxConnections=2\0InitiatorAlias=a\0X-a=b\0IFMarker=No\0"
                 + "TargetRecvDataSegmentLength=8192\0InitiatorRecvDataSegmentLength=512\0iSERHelloRequired=Yes\0";
         IscsiPdu targets = IscsiPdu.of(0x04, 0x80).set(20, IscsiPdu.NO_TAG).saying("SendTargets=All");
         return List.of(
-                FuzzStep.join(FuzzStep.of(Action.OPEN, link, Role.NORMAL, keys), reading("28 00 00000000 00 0002")),
                 FuzzStep.join(
-                        FuzzStep.of(Action.OPEN, link, Role.DISCOVERY),
+                        FuzzStep.of(Action.OPEN, transport, InitialState.NORMAL, keys),
+                        reading("28 00 00000000 00 0002")),
+                FuzzStep.join(
+                        FuzzStep.of(Action.OPEN, transport, InitialState.DISCOVERY),
                         pdu(0, targets),
                         pdu(0, IscsiPdu.of(0x46, 0x80))),
                 FuzzStep.join(
-                        FuzzStep.of(Action.OPEN, link, Role.PROVING, 0, "CHAP_N=a\0CHAP_I=0x2a\0CHAP_C=0bAQIDBA==\0"),
+                        FuzzStep.of(
+                                Action.OPEN,
+                                transport,
+                                InitialState.WITH_SECRET,
+                                0,
+                                "CHAP_N=a\0CHAP_I=0x2a\0CHAP_C=0bAQIDBA==\0"),
                         reading("00")),
                 FuzzStep.join(
-                        FuzzStep.of(Action.OPEN, link, Role.BARE, FuzzStep.hex("c0000000")),
-                        pdu(0, IscsiPdu.of(0x43, 0x40).saying("InitiatorName=" + Stage.PROVING_IQN)),
+                        FuzzStep.of(Action.OPEN, transport, InitialState.CONNECTED, FuzzStep.hex("c0000000")),
+                        pdu(0, IscsiPdu.of(0x43, 0x40).saying("InitiatorName=" + FuzzedTarget.IQN_WITH_SECRET)),
                         pdu(
                                 0,
                                 IscsiPdu.of(0x43, 0x81)
@@ -255,8 +282,8 @@ public final class ScsiFuzzer {
                         pdu(0, IscsiPdu.of(0x43, 0x00).saying("CHAP_A=8,7,6")),
                         pdu(0, IscsiPdu.of(0x43, 0x81).saying("CHAP_N=a", "CHAP_R=0x0102"))),
                 FuzzStep.join(
-                        FuzzStep.of(Action.OPEN, link, Role.NORMAL),
-                        FuzzStep.of(Action.HURRY),
+                        FuzzStep.of(Action.OPEN, transport, InitialState.NORMAL),
+                        FuzzStep.of(Action.TOGGLE_BATCHING),
                         pdu(0, ScsiHost.ping(FuzzStep.of("hello"))),
                         command(1, 0xA2, 65536, "2a 00 00000000 00 0010", ""),
                         pdu(0, ScsiHost.management(5, 1, IscsiPdu.NO_TAG)),
@@ -310,13 +337,13 @@ public final class ScsiFuzzer {
                         reading("84 00 01 00000000000000 00000400", "84 03")));
     }
 
-    /** A second session preempts the first. */
-    private static byte[] reservations(int link) {
+    /** Returns steps in which a second session preempts the first session's reservation. */
+    private static byte[] reservations(int transport) {
         return FuzzStep.join(
                 reserveOut("06 00", 0, 1),
                 reserveOut("01 01", 1, 0),
                 reading("5e 03 0000000000 0400", "5e 01 0000000000 0400"),
-                FuzzStep.of(Action.OPEN, link | 2, Role.NORMAL),
+                FuzzStep.of(Action.OPEN, transport | 2, InitialState.NORMAL),
                 reserveOut("00 00", 0, 2),
                 reserveOut("05 07", 2, 1),
                 reserveOut("03 00", 2, 0));

@@ -6,7 +6,10 @@ import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 
-/** A command, put together from the specification's offsets and not by the code under test. */
+/**
+ * A builder of an NVMe command capsule for tests. The bytes follow the offsets in the NVMe Base and NVM Command Set
+ * specifications, independently of the code under test. The test's thread owns it.
+ */
 public final class Capsule {
     public static final String HOST = "nqn.2026-12.io.blockwire:test-host";
     public static final String DISCOVERY = "nqn.2014-08.org.nvmexpress.discovery";
@@ -14,7 +17,7 @@ public final class Capsule {
     private final ByteBuffer bytes =
             ByteBuffer.allocate(16384).order(ByteOrder.LITTLE_ENDIAN).position(64);
 
-    /** A completion. {@code status} has the type and code, without Do Not Retry. */
+    /** A completion queue entry. {@code status} has the status code type and the status code, without Do Not Retry. */
     public record Response(long result, int sqhd, int sqid, int cid, int status, boolean dnr, int invalidatedKey) {
         public static Response of(byte[] cqe, int invalidatedKey) {
             ByteBuffer in = ByteBuffer.wrap(cqe).order(ByteOrder.LITTLE_ENDIAN);
@@ -29,7 +32,7 @@ public final class Capsule {
         }
     }
 
-    /** With dwords from 10 on, and an empty keyed SGL. */
+    /** Returns a command with {@code dwords} as CDW10 and onwards, and an empty keyed SGL. */
     public static Capsule of(int opcode, int nsid, int... dwords) {
         Capsule capsule = new Capsule().u8(0, opcode).u8(1, 0x40).u8(39, 0x40);
         capsule.bytes.putInt(4, nsid);
@@ -59,7 +62,7 @@ public final class Capsule {
         return of(0x00, 1);
     }
 
-    /** Each range is a block address and a count. */
+    /** Returns a Dataset Management command that deallocates. {@code ranges} has pairs of an LBA and a block count. */
     public static Capsule discard(long... ranges) {
         ByteBuffer list = RawPdus.fields(8 * ranges.length);
         for (int i = 0; i < ranges.length; i += 2) {
@@ -68,7 +71,7 @@ public final class Capsule {
         return of(0x09, 1, ranges.length / 2 - 1, 0x4).carrying(list.array());
     }
 
-    /** Each source is a block address and a count. */
+    /** Returns a Copy command. {@code sources} has pairs of an LBA and a block count. */
     public static Capsule copy(long destination, long... sources) {
         ByteBuffer list = RawPdus.fields(16 * sources.length);
         for (int i = 0; i < sources.length; i += 2) {
@@ -144,6 +147,7 @@ public final class Capsule {
         return this;
     }
 
+    /** Appends in-capsule data, and points the SGL at it. */
     public Capsule carrying(byte[] data) {
         return sgl(0x01, 0, data.length).append(data);
     }

@@ -14,9 +14,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 
-/** Stands between a poller and its real disk queue, and fails, shortens or holds what a test names. */
+/**
+ * A wrapper around a poller's real disk queue, which fails, shortens or delays the operations that a test selects. The
+ * test's thread owns it, since that thread steps the poller.
+ */
 public final class FaultyDisks implements DiskQueue {
-    /** The kinds of the operations that were asked for, in order. */
+    /** The kind of every operation that was submitted, in order. */
     public final List<DiskOp.Kind> log = new ArrayList<>();
 
     private final DiskQueue real;
@@ -24,14 +27,15 @@ public final class FaultyDisks implements DiskQueue {
     private final Deque<Runnable> results = new ArrayDeque<>();
     private final Map<DiskOp.Kind, Integer> errors = new EnumMap<>(DiskOp.Kind.class);
     private Predicate<DiskOp> holds = _ -> false;
-    private Predicate<DiskOp> where = _ -> true;
+    private Predicate<DiskOp> failsOnly = _ -> true;
 
-    private long longest = Long.MAX_VALUE;
+    private long maxTransferBytes = Long.MAX_VALUE;
 
     public FaultyDisks(DiskQueue real) {
         this.real = real;
     }
 
+    /** Returns a predicate that matches the operations on {@code file}. */
     public static Predicate<DiskOp> on(Path file) {
         return op -> {
             try {
@@ -42,22 +46,22 @@ public final class FaultyDisks implements DiskQueue {
         };
     }
 
-    /** Errors hit only these from now on. */
+    /** Restricts the injected errors to the matching operations. */
     public FaultyDisks only(Predicate<DiskOp> which) {
-        where = which;
+        failsOnly = which;
         return this;
     }
 
-    /** With 0, that kind works again. */
+    /** Makes operations of this kind fail with {@code errno}, or succeed again if it is 0. */
     public void fail(DiskOp.Kind kind, int errno) {
         errors.put(kind, errno);
     }
 
     public void shortenTo(long bytes) {
-        longest = bytes;
+        maxTransferBytes = bytes;
     }
 
-    /** Keeps these from the disk, from now on. What is held already stays so. */
+    /** Holds back matching operations until {@link #release}. Operations that are already held stay held. */
     public void hold(Predicate<DiskOp> which) {
         holds = which;
     }
@@ -68,7 +72,7 @@ public final class FaultyDisks implements DiskQueue {
 
     public void release() {
         holds = _ -> false;
-        held.forEach(this::pass);
+        held.forEach(this::forward);
         held.clear();
     }
 
@@ -78,22 +82,23 @@ public final class FaultyDisks implements DiskQueue {
         if (holds.test(op)) {
             held.add(op);
         } else {
-            pass(op);
+            forward(op);
         }
     }
 
-    private void pass(DiskOp op) {
+    private void forward(DiskOp op) {
         int errno = errors.getOrDefault(op.kind(), 0);
-        if (errno != 0 && where.test(op)) {
+        if (errno != 0 && failsOnly.test(op)) {
             results.add(() -> op.onResult(-errno));
-        } else if (op.length() > longest && (op.kind() == DiskOp.Kind.READ || op.kind() == DiskOp.Kind.WRITE)) {
+        } else if (op.length() > maxTransferBytes
+                && (op.kind() == DiskOp.Kind.READ || op.kind() == DiskOp.Kind.WRITE)) {
             real.submit(
                     new DiskOp() {
                         @Override
                         public void onResult(long result) {
                             op.onResult(result);
                         }
-                    }.setToPrefixOf(op, longest));
+                    }.setToPrefixOf(op, maxTransferBytes));
         } else {
             real.submit(op);
         }

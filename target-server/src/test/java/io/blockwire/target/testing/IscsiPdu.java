@@ -8,16 +8,19 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** An iSCSI PDU, built and read by the offsets of RFC 7143. */
+/**
+ * An iSCSI PDU for tests, built and read by the offsets of RFC 7143, "iSCSI PDU Formats", independently of the code
+ * under test. The test's thread owns it.
+ */
 public record IscsiPdu(ByteBuffer header, ByteBuffer segment) {
     public static final int NO_TAG = -1;
 
-    /** {@code opcode} has the immediate bit, 0x40. */
+    /** Returns a PDU without data. {@code opcode} may include the immediate bit, 0x40. */
     public static IscsiPdu of(int opcode, int flags) {
         return new IscsiPdu(ByteBuffer.allocate(48).put(0, (byte) opcode).put(1, (byte) flags), ByteBuffer.allocate(0));
     }
 
-    /** A SCSI command with a simple task attribute. */
+    /** Returns a SCSI Command with the simple task attribute. {@code cdb} is in hex. */
     public static IscsiPdu command(int lun, String cdb, int flags, int expected) {
         IscsiPdu pdu = of(0x01, flags | 1).set(8, lun << 16).set(20, expected);
         pdu.header.put(32, hex(cdb));
@@ -37,6 +40,7 @@ public record IscsiPdu(ByteBuffer header, ByteBuffer segment) {
         return new IscsiPdu(header.putInt(4, data.length), ByteBuffer.wrap(data));
     }
 
+    /** Returns this PDU with a data segment of {@code key=value} pairs. */
     public IscsiPdu saying(String... pairs) {
         return carrying(Stream.of(pairs)
                 .map(pair -> pair + "\0")

@@ -15,7 +15,11 @@ import java.util.Deque;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** The host over iSER, with Linux's small receives. Its memory has the data, then messages, then responses. */
+/**
+ * A {@link ScsiHost} over iSER (RFC 7145). Like Linux's initiator, it accepts only small responses after the login. Its
+ * registered memory holds the data, then the messages that it sends, then its receive buffers. The test's thread owns
+ * it.
+ */
 public final class IserHost extends ScsiHost {
     private static final int MESSAGES = 6 << 20;
     private static final int RESPONSES = 7 << 20;
@@ -23,16 +27,19 @@ public final class IserHost extends ScsiHost {
     private static final int RECEIVE_BYTES = 76 + 8192;
 
     public final RdmaPeer peer;
-    /** How much of a write goes with its command. */
+    /** How many bytes of a write are sent as immediate data. */
     public int immediate = 8192;
 
+    /**
+     * Whether a write's advertised address is that of the whole buffer, instead of the part after the immediate data.
+     */
     public boolean keyCoversImmediate;
 
     private final Deque<byte[]> messages = new ArrayDeque<>();
-    private ByteBuffer keys = ByteBuffer.allocate(28);
+    private ByteBuffer iserHeader = ByteBuffer.allocate(28);
     private int nextMessage = MESSAGES;
     private int incoming;
-    private boolean small;
+    private boolean loggedIn;
 
     IserHost(SteppedTarget target, InetSocketAddress remote) {
         super(target);
@@ -44,7 +51,7 @@ public final class IserHost extends ScsiHost {
     }
 
     @Override
-    List<String> linkKeys() {
+    List<String> transportKeys() {
         return List.of("RDMAExtensions=Yes", "InitialR2T=No", "TargetRecvDataSegmentLength=8192");
     }
 
@@ -82,8 +89,10 @@ public final class IserHost extends ScsiHost {
     @Override
     public void write(IscsiPdu pdu) {
         writeMessage(RawSocket.join(
-                keys.put(0, (byte) (keys.get(0) | 0x10)).array(), pdu.header().array(), pdu.data()));
-        keys = ByteBuffer.allocate(28);
+                iserHeader.put(0, (byte) (iserHeader.get(0) | 0x10)).array(),
+                pdu.header().array(),
+                pdu.data()));
+        iserHeader = ByteBuffer.allocate(28);
     }
 
     @Override
@@ -93,8 +102,8 @@ public final class IserHost extends ScsiHost {
                 ByteBuffer.wrap(Arrays.copyOfRange(message, 28, 76)),
                 ByteBuffer.wrap(Arrays.copyOfRange(message, 76, message.length)));
         assertThat(Arrays.copyOf(message, 28)).isEqualTo(Arrays.copyOf(new byte[] {0x10}, 28));
-        assertThat(pdu.data()).hasSize(pdu.word(4)).hasSizeLessThanOrEqualTo(small ? 128 : 8192);
-        small |= pdu.pairs().contains("RDMAExtensions=Yes");
+        assertThat(pdu.data()).hasSize(pdu.word(4)).hasSizeLessThanOrEqualTo(loggedIn ? 128 : 8192);
+        loggedIn |= pdu.pairs().contains("RDMAExtensions=Yes");
         return pdu;
     }
 
@@ -105,9 +114,12 @@ public final class IserHost extends ScsiHost {
         peer.put(0, data);
         if (incoming > 0) {
             peer.put(0, new byte[incoming]);
-            keys.put(0, (byte) 4).putInt(16, peer.region.rkey()).putLong(20, peer.base);
+            iserHeader.put(0, (byte) 4).putInt(16, peer.region.rkey()).putLong(20, peer.base);
         } else if (sent < data.length) {
-            keys.put(0, (byte) 8).putInt(4, peer.region.rkey()).putLong(8, peer.base + (keyCoversImmediate ? 0 : sent));
+            iserHeader
+                    .put(0, (byte) 8)
+                    .putInt(4, peer.region.rkey())
+                    .putLong(8, peer.base + (keyCoversImmediate ? 0 : sent));
         }
         return send(command.carrying(Arrays.copyOf(data, sent)));
     }

@@ -21,8 +21,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * A host's NVMe/RDMA queue that sends exactly what a test says. Its memory has the data, then capsules, then
- * responses.
+ * A host's NVMe/RDMA queue that sends exactly the capsules that a test gives it. Its registered memory holds the data,
+ * then the capsules, then the responses. The test's thread owns it.
  */
 public final class RawQueue implements Resource {
     public static final int ENABLE = 0x46_0001;
@@ -39,8 +39,8 @@ public final class RawQueue implements Resource {
     private String host = Capsule.HOST;
     private int nextCapsule = CAPSULES;
 
-    /** Asks for a connection, and waits until it is accepted or refused. */
-    public RawQueue(SteppedTarget target, int port, byte[] privateData, int readsServed, int depth) {
+    /** Sends an RDMA connect request to listener number {@code port}, and waits until it is accepted or rejected. */
+    public RawQueue(SteppedTarget target, int port, byte[] privateData, int inboundReadDepth, int depth) {
         this.target = target;
         this.port = port;
         InetSocketAddress remote =
@@ -52,7 +52,7 @@ public final class RawQueue implements Resource {
                 true);
         IntStream.range(0, depth + 8).forEach(this::postReceive);
         target.queues.add(this);
-        peer.endpoint.connect(new ConnectParameters(MemorySegment.ofArray(privateData), 0, readsServed, 7));
+        peer.endpoint.connect(new ConnectParameters(MemorySegment.ofArray(privateData), 0, inboundReadDepth, 7));
         target.until(() -> !peer.events.isEmpty());
     }
 
@@ -62,12 +62,12 @@ public final class RawQueue implements Resource {
         return data.array();
     }
 
-    /** Accepted by the transport, with no Connect sent yet. */
+    /** Returns a queue whose RDMA connect request has been answered, and that has sent no Connect command. */
     public static RawQueue accepted(SteppedTarget target, int qid, int depth) {
         return new RawQueue(target, 0, privateData(0, qid, depth, depth - 1), 16, depth);
     }
 
-    /** The admin queue of a controller that is connected and enabled. */
+    /** Returns the admin queue of a new controller, which is connected and enabled. */
     public static RawQueue controller(SteppedTarget target, String subsystem, int katoMs) {
         return controller(target, subsystem, katoMs, Capsule.HOST, 0);
     }
@@ -97,7 +97,7 @@ public final class RawQueue implements Resource {
         return io;
     }
 
-    /** Points a command's SGL at the host's memory. */
+    /** Points a command's SGL at an offset in the host's registered memory. */
     public Capsule at(Capsule command, long offset, int length) {
         return command.keyed(0x40, peer.base + offset, length, peer.region.rkey());
     }
@@ -131,7 +131,7 @@ public final class RawQueue implements Resource {
         return responses.removeFirst();
     }
 
-    /** Runs a command whose data the target must fetch. */
+    /** Runs a command whose data the target must fetch with an RDMA Read. */
     public Capsule.Response writing(Capsule command, byte[] data) {
         peer.put(0, data);
         return run(at(command, 0, data.length));
@@ -144,7 +144,7 @@ public final class RawQueue implements Resource {
         return ByteBuffer.wrap(peer.get(0, length)).order(ByteOrder.LITTLE_ENDIAN);
     }
 
-    /** The status of the transport's refusal, or 0 if it accepted. */
+    /** Returns the status in the target's RDMA reject message, or 0 if the target accepted the connection. */
     public int rejection() {
         return peer.events.getFirst() instanceof Endpoint.Closed closed
                 ? LittleEndian.get16(closed.privateData(), 2)

@@ -13,18 +13,21 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** An iSCSI initiator that sends exactly what a test says, over TCP or iSER. */
+/**
+ * An iSCSI initiator (RFC 7143) that sends exactly the PDUs that a test gives it, over TCP or iSER. The test's thread
+ * owns it, and steps the target while it waits.
+ */
 public abstract class ScsiHost implements Resource {
     public static final String NAME = "iqn.2026-12.com.example:host";
     public static final String TEST_UNIT_READY = "00 0000000000";
     public static final int READS = 0xC0;
     public static final int WRITES = 0xA0;
 
-    /** The number of its next command, which is soon to wrap. */
+    /** The CmdSN of the next command. It starts just below the point at which it wraps. */
     public int cmdSn = -3;
 
     public int maxCmdSn;
-    /** The reply that ended its login. */
+    /** The last Login Response that {@link #tryLogin} received. */
     public IscsiPdu welcome;
 
     final SteppedTarget target;
@@ -32,10 +35,10 @@ public abstract class ScsiHost implements Resource {
     private Integer statSn;
 
     /**
-     * How a command ended.
+     * The result of a SCSI command.
      *
      * @param code the status, or for a CHECK CONDITION the sense key, ASC and ASCQ
-     * @param residual negative for an underflow
+     * @param residual the residual count, which is negative for an underflow
      */
     public record Result(int code, int residual, ByteBuffer data, ByteBuffer sense) {
         static Result of(IscsiPdu last, byte[] data) {
@@ -48,7 +51,7 @@ public abstract class ScsiHost implements Resource {
                     code, (last.u8(1) & 2) != 0 ? -last.word(44) : last.word(44), ByteBuffer.wrap(data), sense);
         }
 
-        /** The data of a command that must have succeeded. */
+        /** Checks that the status is GOOD, and returns the data. */
         public ByteBuffer good() {
             assertThat(Integer.toHexString(code)).as("status or sense").isEqualTo("0");
             return data;
@@ -60,39 +63,40 @@ public abstract class ScsiHost implements Resource {
         target.hosts.add(this);
     }
 
-    /** Connected to a listener, and not logged in. */
+    /** Returns a host that is connected to listener number {@code port}, and has not logged in. */
     public static ScsiHost dial(SteppedTarget target, int port) {
         Address address = target.target.ports().get(port).address();
         InetSocketAddress remote = SocketAddresses.resolve(address);
         return address.needsRdma() ? new IserHost(target, remote) : new TcpScsiHost(target, remote);
     }
 
-    /** Sends it as it is. */
+    /** Sends a PDU unchanged. */
     public abstract void write(IscsiPdu pdu);
 
     abstract IscsiPdu read();
 
     public abstract void awaitEnd();
 
-    abstract List<String> linkKeys();
+    abstract List<String> transportKeys();
 
     abstract void disconnect();
 
     /**
-     * Sends a command with all of its data, and returns its tag. The rest of a write's data is given when asked for.
+     * Sends a command with its unsolicited data, and returns its task tag. The rest of a write's data is transferred
+     * when the target asks for it.
      */
     public abstract int start(IscsiPdu command, byte[] data);
 
-    /** Waits for the end of the one command that is outstanding. */
+    /** Waits for the one outstanding command to complete. */
     public abstract Result finish();
 
-    /** Gives it a tag and the next command number, and returns that tag. */
+    /** Sends a PDU with a new task tag and the next CmdSN, and returns the tag. */
     public int send(IscsiPdu pdu) {
         write(pdu.set(16, ++nextTag).set(24, (pdu.u8(0) & 0x40) == 0 ? cmdSn++ : cmdSn));
         return nextTag;
     }
 
-    /** It checks that each status has the next number. */
+    /** Returns the next PDU from the target, and checks that StatSN advances by one with each status. */
     public IscsiPdu next() {
         IscsiPdu pdu = read();
         boolean ping = pdu.opcode() == 0x20 && pdu.word(16) == IscsiPdu.NO_TAG;
@@ -109,19 +113,21 @@ public abstract class ScsiHost implements Resource {
         return next();
     }
 
-    /** One step, from the operational stage to the full feature phase. */
+    /**
+     * Sends one Login Request that goes from the operational stage to the full feature phase, and returns the response.
+     */
     public IscsiPdu tryLogin(int isid, String... pairs) {
         welcome = ask(IscsiPdu.of(0x43, 0x87).set(8, isid).saying(pairs));
         return welcome;
     }
 
-    /** With Linux's burst lengths, unless the keys have others. It takes the first attention of LUN 0. */
+    /** Logs in with Linux's burst lengths, unless {@code keys} has others, and clears LUN 0's first unit attention. */
     public ScsiHost login(String name, String export, String... keys) {
         Map<String, String> pairs = new LinkedHashMap<>();
         Stream.of(
                         List.of("InitiatorName=" + name, "TargetName=" + Export.IQN_PREFIX + export),
                         List.of("MaxBurstLength=16776192", "FirstBurstLength=262144"),
-                        linkKeys(),
+                        transportKeys(),
                         List.of(keys))
                 .flatMap(List::stream)
                 .forEach(pair -> pairs.put(pair.substring(0, pair.indexOf('=')), pair));
@@ -150,12 +156,12 @@ public abstract class ScsiHost implements Resource {
         return finish();
     }
 
-    /** A CDB of 16 bytes, from its first two. */
+    /** Returns a 16-byte CDB in hex. {@code start} is its first two bytes. */
     public static String cdb(String start, long lba, int blocks) {
         return String.format("%s %016x %08x 0000", start, lba, blocks);
     }
 
-    /** Of LUN 0, in blocks of 512. */
+    /** Writes to LUN 0, whose blocks must have 512 bytes. */
     public Result writeBlocks(long lba, byte[] data) {
         return writing(0, cdb("8a00", lba, data.length / 512), data);
     }
@@ -164,7 +170,7 @@ public abstract class ScsiHost implements Resource {
         return reading(0, cdb("8800", lba, bytes / 512), bytes).good().array();
     }
 
-    /** The attentions that a LUN has, in order. */
+    /** Returns and clears a LUN's pending unit attentions, in order. */
     public List<Integer> attentions(int lun) {
         return Stream.generate(() -> run(lun, TEST_UNIT_READY).code())
                 .limit(16)

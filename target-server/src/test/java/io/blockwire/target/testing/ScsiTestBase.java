@@ -1,6 +1,9 @@
 package io.blockwire.target.testing;
 
-/** A test whose site listens for NVMe/RDMA, and then for iSCSI twice and for iSER. */
+/**
+ * The base class of SCSI tests. Its target has four listeners: NVMe/RDMA, iSCSI twice, and iSER. The test's thread owns
+ * it.
+ */
 public abstract class ScsiTestBase extends TargetTestBase {
     protected static final int TCP = 1;
     protected static final int OTHER_TCP = 2;

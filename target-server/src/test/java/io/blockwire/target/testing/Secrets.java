@@ -1,13 +1,13 @@
 package io.blockwire.target.testing;
 
-/** Two keys as nvme-cli writes them, which serve as CHAP passwords too. */
+/** Constant DH-HMAC-CHAP keys in nvme-cli's format, which also serve as CHAP passwords, and their configuration. */
 public final class Secrets {
     public static final String HOST = "DHHC-1:00:AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh+KfiaR:";
     public static final String TARGET = "DHHC-1:01:xmJwf1U7ft4huxPjTaQIQfZfCmUbyj8LcukJiWIytx5h1akD:";
-    /** The host's, with a transformation. */
+    /** The same key material as {@link #HOST}, but marked for transformation with SHA-384. */
     public static final String ANOTHER = HOST.replace(":00:", ":02:");
 
-    /** A table for the test hosts of both protocols, to which keys may be added. */
+    /** A TOML table that names the NVMe and SCSI test hosts. A test may append keys to it. */
     public static final String TABLE = "[host.h]\nnqn = '" + Capsule.HOST + "'\niqn = '" + ScsiHost.NAME + "'\n";
 
     public static final String FILES = "secret-file = 'host.key'\ntarget-secret-file = 'target.key'\n";

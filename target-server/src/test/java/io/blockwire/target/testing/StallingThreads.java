@@ -5,12 +5,15 @@ import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.function.BooleanSupplier;
 
-/** Stands for a target's pools of threads. It runs each task at once, but for the one that a test has stall. */
+/**
+ * A replacement for a target's thread pools, which runs each task inline except the one that a test stalls. The test's
+ * thread owns it.
+ */
 public final class StallingThreads implements Executor {
     private final List<Runnable> stalled = new ArrayList<>();
     private BooleanSupplier stalls = () -> false;
 
-    /** Holds the first task that comes while the condition is true. */
+    /** Stalls the first task that is submitted while the condition is true. */
     public void stallWhen(BooleanSupplier condition) {
         stalls = condition;
     }
@@ -25,7 +28,7 @@ public final class StallingThreads implements Executor {
         }
     }
 
-    /** Runs what was held, and returns whether there was anything. */
+    /** Runs the stalled tasks, and returns whether there were any. */
     public boolean resume() {
         stalls = () -> false;
         List<Runnable> tasks = List.copyOf(stalled);

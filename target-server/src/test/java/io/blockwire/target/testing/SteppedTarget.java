@@ -29,7 +29,10 @@ import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** A target without threads, on a clock that the test moves. */
+/**
+ * A target without threads, whose passes and clock a test drives, together with the test's hosts. The test's thread
+ * owns it.
+ */
 public final class SteppedTarget implements Resource {
     public static final long VOLUME_BYTES = 16 << 20;
 
@@ -41,47 +44,55 @@ public final class SteppedTarget implements Resource {
     private final ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
     private long allocatedBytes;
     private long nowNs;
-    private boolean hostsFollow;
-    private Runnable neighbour = () -> {};
+    private boolean clockPollsHosts;
+    private Runnable stepOtherTarget = () -> {};
 
-    /** Namespace 1 is RAM in blocks of 512; 2 is null, read-only, in blocks of 4096. */
-    public SteppedTarget(ProviderFixture rig, UnaryOperator<TargetConfig> change) {
-        this(rig, change, environment -> environment);
+    /**
+     * Starts a target with two namespaces: 1 is RAM with 512-byte blocks, and 2 is a read-only null volume with
+     * 4096-byte blocks.
+     */
+    public SteppedTarget(ProviderFixture providerFixture, UnaryOperator<TargetConfig> change) {
+        this(providerFixture, change, environment -> environment);
     }
 
-    public SteppedTarget(ProviderFixture rig, UnaryOperator<TargetConfig> change, UnaryOperator<Environment> context) {
-        provider = rig.opener().get();
+    public SteppedTarget(
+            ProviderFixture providerFixture,
+            UnaryOperator<TargetConfig> change,
+            UnaryOperator<Environment> changeEnvironment) {
+        provider = providerFixture.opener().get();
         TargetConfig config = TargetConfig.embedded(
-                rig.address(), VolumeSpec.parse("ram:" + VOLUME_BYTES), VolumeSpec.parse("null:1G,block=4096,ro"));
+                providerFixture.address(),
+                VolumeSpec.parse("ram:" + VOLUME_BYTES),
+                VolumeSpec.parse("null:1G,block=4096,ro"));
         target = new Target(
                 change.apply(config.withPool(24 << 20)),
-                context.apply(Environment.embedded(provider).withClock(this::clock)),
+                changeEnvironment.apply(Environment.embedded(provider).withClock(this::clock)),
                 Set.of());
         hostManager = provider.openManager();
     }
 
     private long clock() {
-        if (hostsFollow) {
+        if (clockPollsHosts) {
             queues.forEach(RawQueue::poll);
         }
         return nowNs;
     }
 
-    /** For calls in which the target steps itself: the hosts then poll whenever it reads its clock. */
+    /** Makes the hosts poll whenever the target reads its clock. This is for calls in which the target steps itself. */
     public void stepHostsWithTarget() {
-        hostsFollow = true;
+        clockPollsHosts = true;
     }
 
-    /** Has another target make a pass whenever this one does. With itself, no other does. */
+    /** Makes {@code other} run a pass whenever this target does. Passing this target itself ends that. */
     public void stepWith(SteppedTarget other) {
-        neighbour = other.equals(this) ? () -> {} : other.target::step;
+        stepOtherTarget = other.equals(this) ? () -> {} : other.target::step;
     }
 
     public FaultInjector faults() {
         return ((SoftProvider) provider).faults();
     }
 
-    /** The same, listening on NVMe/TCP. */
+    /** Starts a target with the same two namespaces, which listens on the given TCP addresses. */
     public static SteppedTarget onTcp(String... addresses) {
         return new SteppedTarget(
                 ProviderFixture.soft(DeviceProfile.BLOCKWIRE),
@@ -94,15 +105,15 @@ public final class SteppedTarget implements Resource {
         ProviderFixture.until(condition, this::step);
     }
 
-    /** One pass of the target alone. */
+    /** Runs one pass of the target without polling the hosts. */
     void stepTarget() {
         long before = threads.getCurrentThreadAllocatedBytes();
         target.step();
         allocatedBytes += threads.getCurrentThreadAllocatedBytes() - before;
-        neighbour.run();
+        stepOtherTarget.run();
     }
 
-    /** What the target has allocated while hosts waited for it. */
+    /** Returns the heap bytes that the target has allocated in the passes that ran while hosts waited for it. */
     public long allocatedBytes() {
         return allocatedBytes;
     }
@@ -113,7 +124,7 @@ public final class SteppedTarget implements Resource {
         queues.forEach(RawQueue::poll);
     }
 
-    /** Steps until nothing is left to do. On verbs, something may still be on its way. */
+    /** Steps until the target is idle. On verbs, a message may still be in flight afterwards. */
     public void settle() {
         ProviderFixture.until(
                 () -> IntStream.range(0, 3).allMatch(_ -> {
@@ -129,7 +140,10 @@ public final class SteppedTarget implements Resource {
         settle();
     }
 
-    /** Waits until only {@code count} connections are left, letting time pass for a device that lingers. */
+    /**
+     * Waits until only {@code count} connections are left. The clock advances meanwhile, because on some devices a QP's
+     * teardown waits for a timeout.
+     */
     public void awaitConnections(int count) {
         ProviderFixture.until(() -> target.counters().rows(Subject.CONNECTION).size() == count, () -> {
             nowNs += TimeUnit.MICROSECONDS.toNanos(provider instanceof SoftProvider ? 20_000 : 100);
@@ -149,11 +163,11 @@ public final class SteppedTarget implements Resource {
                 .orElseThrow();
     }
 
-    /** Disconnects every host, and fails if the target keeps anything of theirs. */
+    /** Disconnects every host and closes the target. Fails the test if a buffer, QP or PD has leaked. */
     @Override
     public void close() {
-        hostsFollow = false;
-        neighbour = () -> {};
+        clockPollsHosts = false;
+        stepOtherTarget = () -> {};
         List.copyOf(queues).forEach(RawQueue::close);
         List.copyOf(hosts).forEach(ScsiHost::close);
         if (!target.counters().rows(Subject.CONNECTION).isEmpty()) {

@@ -26,7 +26,10 @@ import java.util.concurrent.Callable;
 import java.util.function.BooleanSupplier;
 import java.util.function.UnaryOperator;
 
-/** A folder with a configuration file, images and state, and a stepped target that can be restarted on them. */
+/**
+ * A folder with a configuration file, images and state, and a {@link SteppedTarget} that can be reloaded and restarted
+ * on them. The test's thread owns it.
+ */
 public final class TargetFixture implements Resource {
     public static final String LISTEN = "listen = ['nvme+rdma://127.0.0.1:4420', 'nvme+rdma://127.0.0.2:4420']\n";
     public static final String OTHER_HOST = "nqn.2026-12.io.blockwire:other-host";
@@ -37,13 +40,13 @@ public final class TargetFixture implements Resource {
     public FaultyDisks disks;
     private boolean onThreads;
     private long poolBytes = 256 << 20;
-    private UnaryOperator<Environment> context = UnaryOperator.identity();
+    private UnaryOperator<Environment> changeEnvironment = UnaryOperator.identity();
 
     public TargetFixture(Path folder) {
         this.folder = call(folder::toRealPath);
     }
 
-    /** An export for any host, with volumes 1, 2 and so on. */
+    /** Returns the TOML of an export that admits any host, with the sources as volumes 1, 2 and so on. */
     public static String export(String name, String... sources) {
         StringBuilder text = new StringBuilder("[export." + name + "]\nallow-any-host = true\n");
         for (int i = 0; i < sources.length; i++) {
@@ -87,7 +90,10 @@ public final class TargetFixture implements Resource {
         });
     }
 
-    /** Two listeners are assumed, unless the text names its own. */
+    /**
+     * Writes and loads the configuration file. {@link #LISTEN} is prepended unless the text begins with its own
+     * listeners.
+     */
     public ServiceConfig configure(String text) {
         write("blockwire.toml", text.startsWith("listen") ? text : LISTEN + text);
         return service();
@@ -108,7 +114,7 @@ public final class TargetFixture implements Resource {
     }
 
     public TargetFixture in(UnaryOperator<Environment> change) {
-        context = change;
+        changeEnvironment = change;
         return this;
     }
 
@@ -117,7 +123,7 @@ public final class TargetFixture implements Resource {
         return restart();
     }
 
-    /** Serves the default export. */
+    /** Starts a target whose default export has these volumes. */
     public TargetFixture serve(String... sources) {
         return start(export("default", sources));
     }
@@ -129,13 +135,15 @@ public final class TargetFixture implements Resource {
         target = new SteppedTarget(
                 ProviderFixture.soft(DeviceProfile.CONNECTX),
                 config -> config.withLayout(service).withPool(poolBytes),
-                environment -> context.apply(
-                        environment.withState(state).withDisks(this::stage).withTrace(trace::add)));
+                environment -> changeEnvironment.apply(environment
+                        .withState(state)
+                        .withDisks(this::wrapDiskQueue)
+                        .withTrace(trace::add)));
         target.settle();
         return this;
     }
 
-    private DiskQueue stage(DiskQueue usual) {
+    private DiskQueue wrapDiskQueue(DiskQueue usual) {
         if (onThreads) {
             usual.close();
         }
@@ -143,7 +151,7 @@ public final class TargetFixture implements Resource {
         return disks;
     }
 
-    /** Returns the changes, once what was removed has drained. */
+    /** Reloads, waits until everything that was removed has drained, and returns the changes. */
     public List<String> reload(Reload request) {
         Reload.Result result = target.target.reload(request);
         target.until(result.settled()::isDone);
@@ -172,13 +180,13 @@ public final class TargetFixture implements Resource {
                 .orElseThrow();
     }
 
-    /** Lets seconds pass until the condition holds. */
+    /** Advances the target's clock in steps of 100 ms until the condition holds. */
     public void passTimeUntil(BooleanSupplier condition) {
         ProviderFixture.until(condition, () -> target.advance(Duration.ofMillis(100)));
         target.settle();
     }
 
-    /** The admin queue of a new controller. */
+    /** Returns the admin queue of a new controller. */
     public RawQueue admin(String export, String host, int port) {
         return RawQueue.controller(target, Export.NQN_PREFIX + export, 0, host, port);
     }
@@ -187,12 +195,12 @@ public final class TargetFixture implements Resource {
         return admin("default", Capsule.HOST, 0);
     }
 
-    /** An I/O queue of a new controller of the default export. */
+    /** Returns an I/O queue of a new controller of the default export. */
     public RawQueue io() {
         return admin().ioQueue(1, 128);
     }
 
-    /** How a Connect to an export ends. */
+    /** Sends an admin Connect on a new connection, closes the connection, and returns the response. */
     public Capsule.Response connect(String export, String host, int port) {
         try (RawQueue queue = new RawQueue(target, port, RawQueue.privateData(0, 0, 32, 31), 16, 32)) {
             return queue.writing(
@@ -200,7 +208,7 @@ public final class TargetFixture implements Resource {
         }
     }
 
-    /** Returns whether the target says that all data is safe. */
+    /** Stops the target, and returns whether it reports that all data is durable. */
     public boolean stop() {
         Target stopped = target.target;
         close();

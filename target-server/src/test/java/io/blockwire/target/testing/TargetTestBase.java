@@ -8,17 +8,17 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
 
-/** A test with a {@link TargetFixture} of its own. */
+/** The base class of tests that each get a new {@link TargetFixture}. The test's thread owns it. */
 public abstract class TargetTestBase {
     protected TargetFixture fixture;
 
     @BeforeEach
-    void makeSite(@TempDir Path folder) {
+    void createFixture(@TempDir Path folder) {
         fixture = new TargetFixture(folder);
     }
 
     @AfterEach
-    void closeSite() {
+    void closeFixture() {
         fixture.close();
     }
 

@@ -9,7 +9,10 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
 
-/** The host over TCP. It holds the target to what the login has settled. */
+/**
+ * A {@link ScsiHost} over TCP, which checks that the target keeps to the digests and burst lengths that the login
+ * negotiated. The test's thread owns it.
+ */
 public final class TcpScsiHost extends ScsiHost {
     public final RawSocket socket;
     private byte[] outgoing = new byte[0];
@@ -20,15 +23,15 @@ public final class TcpScsiHost extends ScsiHost {
     }
 
     @Override
-    List<String> linkKeys() {
+    List<String> transportKeys() {
         return List.of("InitialR2T=No", "MaxRecvDataSegmentLength=262144");
     }
 
-    private boolean agreed(String pair) {
+    private boolean negotiated(String pair) {
         return welcome != null && welcome.loginStatus() == 0 && welcome.pairs().contains(pair);
     }
 
-    private int agreed(String key, int fallback) {
+    private int negotiated(String key, int fallback) {
         return welcome.pairs().stream()
                 .filter(pair -> pair.startsWith(key + "="))
                 .mapToInt(pair -> Integer.parseInt(pair.substring(key.length() + 1)))
@@ -41,9 +44,9 @@ public final class TcpScsiHost extends ScsiHost {
         byte[] data = Arrays.copyOf(pdu.data(), (pdu.data().length + 3) & -4);
         return RawSocket.join(
                 header,
-                agreed("HeaderDigest=CRC32C") ? RawSocket.digest(header) : new byte[0],
+                negotiated("HeaderDigest=CRC32C") ? RawSocket.digest(header) : new byte[0],
                 data,
-                agreed("DataDigest=CRC32C") && data.length > 0 ? RawSocket.digest(data) : new byte[0]);
+                negotiated("DataDigest=CRC32C") && data.length > 0 ? RawSocket.digest(data) : new byte[0]);
     }
 
     @Override
@@ -53,18 +56,18 @@ public final class TcpScsiHost extends ScsiHost {
 
     @Override
     IscsiPdu read() {
-        ByteBuffer header = checked(48, "HeaderDigest=CRC32C");
+        ByteBuffer header = readWithDigest(48, "HeaderDigest=CRC32C");
         int length = header.getInt(4);
         byte[] padded = length == 0
                 ? new byte[0]
-                : checked((length + 3) & -4, "DataDigest=CRC32C").array();
+                : readWithDigest((length + 3) & -4, "DataDigest=CRC32C").array();
         assertThat(Arrays.copyOfRange(padded, length, padded.length)).isEqualTo(new byte[padded.length - length]);
         return new IscsiPdu(header, ByteBuffer.wrap(Arrays.copyOf(padded, length)));
     }
 
-    private ByteBuffer checked(int length, String digest) {
+    private ByteBuffer readWithDigest(int length, String digest) {
         ByteBuffer bytes = socket.read(length);
-        if (agreed(digest)) {
+        if (negotiated(digest)) {
             assertThat(socket.read(4).array()).as(digest).isEqualTo(RawSocket.digest(bytes.array()));
         }
         return bytes;
@@ -73,19 +76,21 @@ public final class TcpScsiHost extends ScsiHost {
     @Override
     public int start(IscsiPdu command, byte[] data) {
         outgoing = data;
-        int first = Math.min(data.length, agreed("FirstBurstLength", 8192));
-        int immediate = agreed("ImmediateData=No") ? 0 : first;
-        boolean more = agreed("InitialR2T=No") && immediate < first;
+        int first = Math.min(data.length, negotiated("FirstBurstLength", 8192));
+        int immediate = negotiated("ImmediateData=No") ? 0 : first;
+        boolean more = negotiated("InitialR2T=No") && immediate < first;
         command.header().put(1, (byte) (more ? command.u8(1) & 0x7F : command.u8(1)));
         int tag = send(command.carrying(Arrays.copyOf(data, immediate)));
         if (more) {
-            burst(tag, IscsiPdu.NO_TAG, immediate, first);
+            sendDataOut(tag, IscsiPdu.NO_TAG, immediate, first);
         }
         return tag;
     }
 
-    /** In PDUs of an odd size, so that they are padded and straddle the target's segments. */
-    private void burst(int tag, int transferTag, int from, int to) {
+    /**
+     * Sends a burst in Data-Out PDUs of odd sizes, so that they need padding and straddle the target's buffer segments.
+     */
+    private void sendDataOut(int tag, int transferTag, int from, int to) {
         for (int at = from, dataSn = 0; at < to; dataSn++) {
             int end = Math.min(to, at + (dataSn == 0 ? 1001 : 100_002));
             write(dataOut(tag, transferTag, dataSn, at, Arrays.copyOfRange(outgoing, at, end), end == to));
@@ -113,10 +118,10 @@ public final class TcpScsiHost extends ScsiHost {
             }
             assertThat(pdu.word(36)).as("DataSN or R2TSN").isEqualTo(sequence);
             inBurst += pdu.opcode() == 0x31 ? pdu.word(44) : pdu.data().length;
-            assertThat(inBurst).isLessThanOrEqualTo(agreed("MaxBurstLength", 262_144));
+            assertThat(inBurst).isLessThanOrEqualTo(negotiated("MaxBurstLength", 262_144));
             inBurst = (pdu.u8(1) & 0x80) == 0 ? inBurst : 0;
             if (pdu.opcode() == 0x31) {
-                burst(pdu.word(16), pdu.word(20), pdu.word(40), pdu.word(40) + pdu.word(44));
+                sendDataOut(pdu.word(16), pdu.word(20), pdu.word(40), pdu.word(40) + pdu.word(44));
                 continue;
             }
             assertThat(List.of(pdu.opcode(), pdu.word(40))).containsExactly(0x25, incoming.size());

@@ -2,10 +2,19 @@ package io.blockwire.benchmarks;
 
 import java.util.List;
 
-/** One figure of a heat: the two medians, ours over the peer's, and the peer's over its own. */
+/**
+ * One metric of a comparison between Blockwire and a peer. Immutable.
+ *
+ * @param ours Blockwire's median
+ * @param peer the peer's median
+ * @param ratio Blockwire's result divided by the peer's, round by round
+ * @param control the peer's second result divided by its first, which shows the noise
+ */
 record Comparison(
         String name, String unit, boolean moreIsBetter, double ours, double peer, Quartiles ratio, Quartiles control) {
-    /** A difference counts only if it is more than the control's quartiles stray from 1. */
+    /**
+     * Returns "ahead", "BEHIND" or "level". A ratio counts only if it is further from 1 than both control quartiles.
+     */
     String verdict() {
         double noise = Math.max(Math.abs(Math.log(control.low())), Math.abs(Math.log(control.high())));
         double lead = Math.log(ratio.median()) * (moreIsBetter ? 1 : -1);

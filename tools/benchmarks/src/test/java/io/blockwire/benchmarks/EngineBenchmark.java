@@ -31,9 +31,12 @@ import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.annotations.Warmup;
 
 /**
- * The target's CPU time for a 4 KiB read over RDMA: from the capsule's completion to the posted Write and response, and
- * their completion. The volume has 512 MiB, and the reads are random. The file is on disks that do nothing, so that is
- * the engine alone; the null volume adds the zeroing of each buffer, and RAM a copy.
+ * A JMH benchmark of the target's CPU time for a 4 KiB read over RDMA: from the capsule's receive completion, through
+ * the posted RDMA Write and response, to their completion. The reads are random, on a volume of 512 MiB. JMH's thread
+ * steps the target.
+ *
+ * <p>The file volume's disk queue does no work, so that case measures the RDMA engine alone. The null volume adds the
+ * zeroing of each buffer, and the RAM volume adds a copy.
  */
 @State(Scope.Thread)
 @BenchmarkMode(Mode.AverageTime)
@@ -53,21 +56,21 @@ public class EngineBenchmark {
     @Param({"file", "null", "ram"})
     public String volume;
 
-    private IdleProvider provider;
+    private NoOpRdmaProvider provider;
     private Target target;
 
     @Setup
     public void connect() throws IOException {
         Path file = Files.createTempDirectory("blockwire").resolve("empty.img");
         Stream.of(file.getParent(), file).forEach(path -> path.toFile().deleteOnExit());
-        provider = new IdleProvider();
-        VolumeSpec spec =
-                VolumeSpec.parse((volume.equals("file") ? file + ",size=" : volume + ":") + TcpRaces.VOLUME_MIB + "M");
+        provider = new NoOpRdmaProvider();
+        VolumeSpec spec = VolumeSpec.parse(
+                (volume.equals("file") ? file + ",size=" : volume + ":") + TcpBenchmarks.VOLUME_MIB + "M");
         target = new Target(
                 TargetConfig.embedded(Address.parse("nvme+rdma://127.0.0.1"), spec),
-                Environment.embedded(provider).withDisks(_ -> new IdleDisks()),
+                Environment.embedded(provider).withDisks(_ -> new NoOpDiskQueue()),
                 Set.of());
-        provider.connect(target::step, TcpRaces.VOLUME_MIB << 20);
+        provider.connect(target::step, TcpBenchmarks.VOLUME_MIB << 20);
     }
 
     @Benchmark

@@ -3,7 +3,7 @@ package io.blockwire.benchmarks;
 import java.util.Locale;
 import java.util.stream.DoubleStream;
 
-/** A median, and the range that holds the middle half. */
+/** The lower quartile, median and upper quartile of a sample. Immutable. */
 record Quartiles(double low, double median, double high) {
     static Quartiles of(DoubleStream samples) {
         double[] sorted = samples.sorted().toArray();

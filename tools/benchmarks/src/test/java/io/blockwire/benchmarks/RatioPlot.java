@@ -3,7 +3,10 @@ package io.blockwire.benchmarks;
 import java.util.List;
 import java.util.Locale;
 
-/** Each ratio with its quartiles, over its control's, as SVG. Further right is always better for us. */
+/**
+ * An SVG plot of each comparison's ratio and quartiles, drawn over its control's quartiles. Further right is always
+ * better for Blockwire. Stateless.
+ */
 final class RatioPlot {
     private static final int WIDTH = 900;
     private static final int ROW = 19;
@@ -14,10 +17,10 @@ final class RatioPlot {
 
     private RatioPlot() {}
 
-    static String draw(List<Report.Results> races) {
+    static String draw(List<BenchmarkReport.Results> races) {
         StringBuilder rows = new StringBuilder();
         int y = TOP;
-        for (Report.Results race : races) {
+        for (BenchmarkReport.Results race : races) {
             for (Comparison row : race.comparisons()) {
                 double power = row.moreIsBetter() ? 1 : -1;
                 String colour = switch (row.verdict()) {

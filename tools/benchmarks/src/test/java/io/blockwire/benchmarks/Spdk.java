@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** A build of SPDK, and the ways to set up its target that are worth trying. */
+/** A build of SPDK, and the settings of its target that the benchmarks try in order to find the fastest. Immutable. */
 record Spdk(Path folder) {
     static final Network DEFAULTS = new Network("posix", 4096, Option.MSG_ZEROCOPY, Option.PIPE);
     static final Network PLAIN = new Network("posix", 4096, Option.PIPE);
@@ -28,7 +28,7 @@ record Spdk(Path folder) {
                             new Network("uring", 4096, Option.PIPE)))
             .toList();
 
-    /** Large capsules on hundreds of queues would take gigabytes. */
+    /** The settings for hundreds of queues, where large in-capsule buffers would take gigabytes. */
     static final List<Network> FOR_MANY =
             FOR_RAM.stream().filter(each -> each.inCapsule == 4096).toList();
 
@@ -36,32 +36,35 @@ record Spdk(Path folder) {
 
     enum Option {
         MSG_ZEROCOPY,
-        /** A buffer for reading ahead. */
+        /** SPDK's receive pipe, a read-ahead buffer for each socket. */
         PIPE,
-        /** The socket reads and writes the volume's own memory. */
+        /** The transport's zero-copy mode, in which the socket reads and writes the bdev's own memory. */
         ZCOPY
     }
 
+    /**
+     * The settings of SPDK's TCP transport: the socket implementation, the in-capsule data size in bytes, and options.
+     */
     record Network(String sockets, int inCapsule, List<Option> options) {
         Network(String sockets, int inCapsule, Option... options) {
             this(sockets, inCapsule, List.of(options));
         }
     }
 
-    /** The call that makes its volume, which is named "volume". */
-    record Volume(String method, Map<String, Object> parameters) {
-        static Volume ram(int mib) {
-            return new Volume(
+    /** The RPC that creates SPDK's block device, which is named "volume". */
+    record Bdev(String method, Map<String, Object> parameters) {
+        static Bdev ram(int mib) {
+            return new Bdev(
                     "bdev_malloc_create", Json.object("name", "volume", "num_blocks", mib * 2048, "block_size", 512));
         }
 
-        static Volume none(int mib) {
-            return new Volume("bdev_null_create", ram(mib).parameters);
+        static Bdev none(int mib) {
+            return new Bdev("bdev_null_create", ram(mib).parameters);
         }
 
-        /** It opens the file with O_DIRECT. */
-        static Volume file(String engine, Path file) {
-            return new Volume(
+        /** Returns a bdev on a file, which SPDK opens with O_DIRECT. */
+        static Bdev file(String engine, Path file) {
+            return new Bdev(
                     "bdev_" + engine + "_create",
                     Json.object("name", "volume", "filename", file.toString(), "block_size", 512));
         }
@@ -75,7 +78,7 @@ record Spdk(Path folder) {
                         + "; name the folder that SPDK was built in");
             }
         }
-        if (Numa.freeHugePages(Numa.nodesByCpu().getOrDefault(Track.TARGET_CPU, 0)) < HUGE_PAGES) {
+        if (Numa.freeHugePages(Numa.nodesByCpu().getOrDefault(BenchmarkContext.TARGET_CPU, 0)) < HUGE_PAGES) {
             throw new InputException("SPDK needs huge pages: mount hugetlbfs, and `sysctl vm.nr_hugepages=" + HUGE_PAGES
                     + "` for each node");
         }
@@ -90,37 +93,37 @@ record Spdk(Path folder) {
         return "0x" + BigInteger.ONE.shiftLeft(cpu).toString(16);
     }
 
-    /** Returns as soon as it listens, and not frozen. */
-    Server serve(Track track, Network network, Volume volume) {
-        int port = Server.freePort();
-        Path config = track.folder().resolve("spdk.json");
+    /** Starts SPDK's target, and returns as soon as it listens. It is not frozen. */
+    TargetProcess serve(BenchmarkContext context, Network network, Bdev volume) {
+        int port = TargetProcess.freePort();
+        Path config = context.folder().resolve("spdk.json");
         try {
             Files.writeString(config, Json.format(configuration(network, volume, port)));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        Child process = track.start(
+        ChildProcess process = context.start(
                 "spdk",
-                Track.TARGET_CPU,
+                BenchmarkContext.TARGET_CPU,
                 List.of(
                         program("nvmf_tgt"),
                         "--json",
                         config.toString(),
                         "-m",
-                        mask(Track.TARGET_CPU),
+                        mask(BenchmarkContext.TARGET_CPU),
                         "--disable-cpumask-locks",
                         "--no-pci",
                         "--no-rpc-server"));
         process.await(() -> process.output().contains("Target Listening on"));
-        return new Server(network + ", " + volume.method, process, port);
+        return new TargetProcess(network + ", " + volume.method, process, port);
     }
 
-    private static Map<String, Object> configuration(Network network, Volume volume, int port) {
+    private static Map<String, Object> configuration(Network network, Bdev volume, int port) {
         String nqn = Export.DEFAULT_NQN;
         return Json.object(
                 "subsystems",
                 List.of(
-                        part(
+                        subsystem(
                                 "sock",
                                 call("sock_set_default_impl", "impl_name", network.sockets),
                                 call(
@@ -131,8 +134,8 @@ record Spdk(Path folder) {
                                         network.options.contains(Option.MSG_ZEROCOPY),
                                         "enable_recv_pipe",
                                         network.options.contains(Option.PIPE))),
-                        part("bdev", Json.object("method", volume.method, "params", volume.parameters)),
-                        part(
+                        subsystem("bdev", Json.object("method", volume.method, "params", volume.parameters)),
+                        subsystem(
                                 "nvmf",
                                 call(
                                         "nvmf_create_transport",
@@ -160,12 +163,12 @@ record Spdk(Path folder) {
                                                 "adrfam",
                                                 "IPv4",
                                                 "traddr",
-                                                Server.HOST,
+                                                TargetProcess.HOST,
                                                 "trsvcid",
                                                 "" + port)))));
     }
 
-    private static Map<String, Object> part(String subsystem, Object... calls) {
+    private static Map<String, Object> subsystem(String subsystem, Object... calls) {
         return Json.object("subsystem", subsystem, "config", List.of(calls));
     }
 

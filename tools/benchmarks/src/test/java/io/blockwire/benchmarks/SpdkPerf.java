@@ -8,19 +8,21 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
 
-/** {@code spdk_nvme_perf}, which polls all of its connections from one thread. */
-record SpdkPerf(Track track, Spdk spdk, int rampSeconds) implements Generator {
+/**
+ * The load generator that runs {@code spdk_nvme_perf}, which polls all of its connections from one thread. Immutable.
+ */
+record SpdkPerf(BenchmarkContext context, Spdk spdk, int rampSeconds) implements LoadGenerator {
     private static final Pattern TOTAL = Pattern.compile("(?m)^Total +: +([\\d.]+)");
     private static final Pattern TAIL = Pattern.compile("99\\.90000% : +([\\d.]+)us");
 
     @Override
-    public Run run(Server server, Load load, int seconds) {
+    public Run run(TargetProcess server, LoadSpec load, int seconds) {
         int queues = Math.min(load.connections(), Limits.IO_QUEUES);
         List<String> command = new ArrayList<>(List.of(
                 spdk.program("spdk_nvme_perf"),
                 "-L",
                 "-c",
-                Spdk.mask(Track.LOAD_CPU),
+                Spdk.mask(BenchmarkContext.LOAD_CPU),
                 "-w",
                 load.pattern(),
                 "-o",
@@ -36,12 +38,12 @@ record SpdkPerf(Track track, Spdk spdk, int rampSeconds) implements Generator {
         for (int host = 0; host < load.connections() / queues; host++) {
             command.addAll(List.of(
                     "-r",
-                    "trtype:TCP adrfam:IPv4 traddr:" + Server.HOST + " trsvcid:" + server.port() + " subnqn:"
+                    "trtype:TCP adrfam:IPv4 traddr:" + TargetProcess.HOST + " trsvcid:" + server.port() + " subnqn:"
                             + Export.DEFAULT_NQN + " hostnqn:nqn.2026-12.io.blockwire:racer-" + host));
         }
-        Child perf = track.start("perf", Track.LOAD_CPU, command);
-        Child.rest(Duration.ofSeconds(rampSeconds + 1L));
-        double cpus = perf.cpusDuring(() -> Child.rest(Duration.ofSeconds(seconds - 1L)));
+        ChildProcess perf = context.start("perf", BenchmarkContext.LOAD_CPU, command);
+        ChildProcess.sleep(Duration.ofSeconds(rampSeconds + 1L));
+        double cpus = perf.cpusDuring(() -> ChildProcess.sleep(Duration.ofSeconds(seconds - 1L)));
         String output = perf.finish(Duration.ZERO);
         return new Run(greatest(TOTAL, output), greatest(TAIL, output), cpus);
     }

@@ -7,6 +7,7 @@ import com.tngtech.archunit.core.importer.ClassFileImporter;
 import java.lang.foreign.Linker;
 import org.junit.jupiter.api.Test;
 
+/** Tests which modules and packages may depend on which, in the classes that ship. */
 class ArchitectureTest {
     private static final JavaClasses CLASSES = new ClassFileImporter()
             .withImportOption(location -> !location.contains("test-classes")

@@ -20,9 +20,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The packaged commands, run as a user runs them. */
+/** Tests the packaged commands, by running them as a user does. */
 @Tag("system")
-class CommandLineIT extends Commands {
+class CommandLineIT extends PackagedCommandTestBase {
     private static final List<String> SERVE = List.of(
             "--rdma-provider=soft",
             "--listen=nvme+rdma://127.0.0.1:0",
@@ -37,9 +37,9 @@ class CommandLineIT extends Commands {
                 "--sun-misc-unsafe-memory-access=allow",
                 "-jar",
                 ROOT.resolve("target-server/target/blockwire-target-server.jar").toString());
-        Served daemon = awaitReady(
-                logged(configured(Stream.concat(java, SERVE.stream()))).start());
-        assertThat(daemon.greeting()).anyMatch(line -> line.startsWith("  nvme connect -t "));
+        RunningDaemon daemon = awaitReady(
+                withLogFile(processBuilder(Stream.concat(java, SERVE.stream()))).start());
+        assertThat(daemon.startupLines()).anyMatch(line -> line.startsWith("  nvme connect -t "));
         return daemon.process();
     }
 
@@ -55,7 +55,7 @@ class CommandLineIT extends Commands {
     }
 
     @Test
-    void statusFollowsTheDaemonThroughLifeDeathAndAnOrderlyStop() throws Exception {
+    void statusReportsARunningAKilledAndAStoppedDaemon() throws Exception {
         expectOneLine(run("status"), 1, "no daemon has run", "blockwire serve");
         Process daemon = serve();
         JsonNode status = new ObjectMapper().readTree(run("status", "--json").out());
@@ -106,7 +106,7 @@ class CommandLineIT extends Commands {
     }
 
     @Test
-    void aMissingDeviceNamesTheWaysOut() throws Exception {
+    void theErrorForAMissingRdmaDeviceNamesTheAlternatives() throws Exception {
         assumeFalse(VerbsProvider.kernelHasDevice(), "this machine has an RDMA device");
         expectOneLine(
                 run("serve", "--listen=nvme+rdma://127.0.0.1", "ram:1M"),
@@ -124,10 +124,11 @@ class CommandLineIT extends Commands {
                 "--listen=nvme+tcp://127.0.0.1:0",
                 "--listen=nvme+rdma://127.0.0.1:0",
                 "a.img,size=1G");
-        List<String> addresses = awaitReady(Container.start(logged(serve))).addresses();
+        List<String> addresses =
+                awaitReady(RestrictedProcess.start(withLogFile(serve))).addresses();
         assertThat(addresses).hasSize(2);
         for (String address : addresses) {
-            Process bench = Container.start(launcher(
+            Process bench = RestrictedProcess.start(launcher(
                             "bench",
                             "--rdma-provider=soft",
                             "--filename=" + address,
@@ -152,7 +153,7 @@ class CommandLineIT extends Commands {
     @Test
     void benchShowsItsProgressAndGivesPartialResultsOnASignal() throws Exception {
         try (EmbeddedTarget target = EmbeddedTarget.start(1 << 20)) {
-            Process bench = logged(
+            Process bench = withLogFile(
                             launcher("bench", "--target", target.uri(), "--runtime=1h", "--time_based", "--eta=always"))
                     .start();
             processes.defer(bench::destroyForcibly);

@@ -17,9 +17,9 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** A daemon with a configuration file, as its operator handles it. */
+/** Tests checking, serving and reloading a configuration file, as an operator does. */
 @Tag("system")
-class ConfigurationIT extends Commands {
+class ConfigurationIT extends PackagedCommandTestBase {
     private static final String MAIN = """
             listen = ["nvme+tcp://127.0.0.1:0"]
             [export.db]
@@ -34,13 +34,13 @@ class ConfigurationIT extends Commands {
         Files.writeString(folder.resolve(name), text);
     }
 
-    private void hangUp(Served daemon, String logged) throws Exception {
-        run(configured(Stream.of("sh", "-c", "kill -HUP " + daemon.process().pid())));
+    private void sendSighup(RunningDaemon daemon, String logged) throws Exception {
+        run(processBuilder(Stream.of("sh", "-c", "kill -HUP " + daemon.process().pid())));
         ProviderFixture.until(() -> log().contains(logged), () -> LockSupport.parkNanos(10_000_000));
     }
 
     @Test
-    void checkConfigListsEveryMistakeWithItsPlace() throws Exception {
+    void checkConfigListsEveryMistakeWithItsFileAndLine() throws Exception {
         write("etc/blockwire.toml", MAIN);
         assertThat(run("check-config", "etc/blockwire.toml").out())
                 .contains("volume db/1: " + folder.resolve("etc/db.img") + ", 4 MiB", "is valid");
@@ -56,14 +56,14 @@ class ConfigurationIT extends Commands {
     }
 
     @Test
-    void reloadAndSighupChangeARunningDaemonAndOnlyForceTakesAVolume() throws Exception {
-        // Too long a path for a socket, and a signal that is ignored from the start, as under nohup.
+    void reloadAndSighupChangeARunningDaemonAndOnlyForceRemovesAVolumeInUse() throws Exception {
+        // The state folder's path is too long for a Unix socket, and SIGHUP is ignored from the start, as under nohup.
         String state = "--state-dir=" + "long/".repeat(30);
         expectOneLine(run("reload", state), 1, "no daemon is running");
         write("blockwire.toml", MAIN);
         ProcessBuilder serve = launcher("serve", "--config=blockwire.toml", "--pool-size=32M", state);
         serve.command().addAll(0, List.of("sh", "-c", "trap '' HUP; exec \"$@\"", "sh"));
-        Served daemon = awaitReady(logged(serve).start());
+        RunningDaemon daemon = awaitReady(withLogFile(serve).start());
         String uri = daemon.addresses().getFirst() + "/nqn.2026-12.io.blockwire:db";
         Initiator host =
                 Initiator.builder().hostNqn("nqn.2026-12.com.example:web1").build();
@@ -72,11 +72,11 @@ class ConfigurationIT extends Commands {
         BlockDevice disk = host.open(uri);
 
         write("blockwire.toml", MAIN.replace("4M", "8M"));
-        hangUp(daemon, "grow volume db/1");
+        sendSighup(daemon, "grow volume db/1");
         ProviderFixture.until(() -> disk.info().size() == 8 << 20, () -> LockSupport.parkNanos(10_000_000));
 
         write("blockwire.toml", MAIN.replace("volume.1", "volume.2").replace("db.img", "néw.img"));
-        hangUp(daemon, "nothing was changed");
+        sendSighup(daemon, "nothing was changed");
         assertThat(run("reload", "--dry-run", state).out())
                 .contains(
                         "remove volume db/1", "touches nqn.2026-12.com.example:web1; needs --force", "add volume db/2");
@@ -95,8 +95,8 @@ class ConfigurationIT extends Commands {
 
     @Test
     void aFileThatCannotBeServedEndsTheCommandWithItsCause() throws Exception {
-        Served daemon = awaitReady(
-                logged(launcher("serve", "--listen=nvme+tcp://127.0.0.1:0", "--pool-size=32M", "a.img,size=1M"))
+        RunningDaemon daemon = awaitReady(
+                withLogFile(launcher("serve", "--listen=nvme+tcp://127.0.0.1:0", "--pool-size=32M", "a.img,size=1M"))
                         .start());
         for (Map.Entry<String, String> refusal : Map.of(
                         "a.img",

@@ -19,9 +19,12 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Compiles each Java example of the docs against the packaged jars alone, and runs it with the one flag. */
+/**
+ * Tests that each Java example in the docs compiles against the packaged jars, and runs with no JVM flag but {@code
+ * --enable-native-access}.
+ */
 @Tag("system")
-class ExamplesIT extends Commands {
+class ExamplesIT extends PackagedCommandTestBase {
     private static final String JAVA = System.getProperty("java.home") + "/bin/";
     private static final Pattern EXAMPLE = Pattern.compile("(?s)```java\n(.*?)```");
 
@@ -38,6 +41,7 @@ class ExamplesIT extends Commands {
         return examples.stream();
     }
 
+    /** Returns a path of the library jars whose names begin with a match of the pattern. */
     private static String jars(String pattern) throws IOException {
         return Stream.of(Files.readString(ROOT.resolve("tools/system-tests/target/test-classpath.txt"))
                         .strip()
@@ -54,19 +58,19 @@ class ExamplesIT extends Commands {
         boolean isTest = source.contains("@Test");
         String name = isTest ? source.replaceFirst("(?s).*?class (\\w+).*", "$1") : "Example";
         String path = jars(isTest ? "" : "blockwire-(initiator|fabric|wire|bindings)");
-        StringWriter complaints = new StringWriter();
+        StringWriter diagnostics = new StringWriter();
         Path file = Files.writeString(folder.resolve(name + ".java"), source);
         ToolProvider.findFirst("javac")
                 .orElseThrow()
                 .run(
-                        new PrintWriter(complaints),
-                        new PrintWriter(complaints),
+                        new PrintWriter(diagnostics),
+                        new PrintWriter(diagnostics),
                         "-proc:none",
                         isTest ? "-cp" : "-p",
                         path,
                         "--add-modules=" + (isTest ? "java.base" : "io.blockwire.initiator"),
                         file.toString());
-        assertThat(complaints.toString()).isEmpty();
+        assertThat(diagnostics.toString()).isEmpty();
 
         try (EmbeddedTarget target = EmbeddedTarget.start(16 << 20)) {
             Stream<String> main = isTest
@@ -77,7 +81,7 @@ class ExamplesIT extends Commands {
                             "--include-engine=junit-jupiter",
                             "--select-class=" + name)
                     : Stream.of(name, target.uri());
-            Outcome outcome = run(configured(Stream.concat(
+            Outcome outcome = run(processBuilder(Stream.concat(
                     Stream.of(JAVA + "java", "--enable-native-access=ALL-UNNAMED", "-cp", path + ":."), main)));
             assertThat(outcome.err().lines().filter(line -> !isTest || !line.contains(" INFO ")))
                     .isEmpty();

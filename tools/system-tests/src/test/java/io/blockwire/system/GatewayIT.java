@@ -22,15 +22,18 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
-/** Two daemons in front of one image, under a verified load. {@code blockwire.test.kills} sets the number of kills. */
+/**
+ * Tests failover between two gateways that serve one Ceph image, under a verified write load. The system property
+ * {@code blockwire.test.kills} sets the number of kills.
+ */
 @Tag("ceph")
 @Timeout(900)
-class GatewayIT extends Commands {
+class GatewayIT extends PackagedCommandTestBase {
     private static final int KILLS = Integer.getInteger("blockwire.test.kills", 20);
 
     private final CephTestCluster ceph = CephTestCluster.shared();
-    private final String image = ceph.createImage(NumberedWrites.BYTES >> 20);
-    private final NumberedWrites writes = new NumberedWrites();
+    private final String image = ceph.createImage(VerifiedWriteLoad.BYTES >> 20);
+    private final VerifiedWriteLoad writes = new VerifiedWriteLoad();
     private PolledQueue queue;
 
     private final class Gateway {
@@ -87,7 +90,10 @@ class GatewayIT extends Commands {
         }
     }
 
-    /** So many that each block has most likely been written again. It ends with the queue full. */
+    /**
+     * Completes 600 writes, enough to have most likely rewritten each block, and verifies the volume. Leaves the queue
+     * full.
+     */
     private void writeAndVerify() {
         int[] left = {600};
         writeUntil(() -> (left[0] -= writes.step(queue)) < 0);
@@ -99,16 +105,16 @@ class GatewayIT extends Commands {
     @Test
     void killsAFreezeAndARollingRestartCostNoErrorAndNoBlock() throws Exception {
         Gateway active = new Gateway("a");
-        Gateway spare = new Gateway("b");
+        Gateway standby = new Gateway("b");
         try (Initiator initiator = Initiator.builder()
                         .keepAlive(Duration.ofSeconds(2))
                         .timeout(Duration.ofSeconds(100))
                         .build();
                 PolledQueue opened = initiator
-                        .open(active.address, spare.address)
-                        .openQueue(NumberedWrites.DEPTH, NumberedWrites.BYTES)) {
+                        .open(active.address, standby.address)
+                        .openQueue(VerifiedWriteLoad.DEPTH, VerifiedWriteLoad.BYTES)) {
             queue = opened;
-            List<Gateway> both = new ArrayList<>(List.of(active, spare));
+            List<Gateway> both = new ArrayList<>(List.of(active, standby));
             writeAndVerify();
             for (int i = 0; i < KILLS; i++, Collections.reverse(both)) {
                 kill(both.getFirst(), both.getLast());
@@ -127,16 +133,22 @@ class GatewayIT extends Commands {
         writes.verify(MemorySegment.ofArray(ceph.export(image)));
     }
 
-    /** It comes back only once the other has fenced it, or it would do so itself and get the image back. */
-    private void kill(Gateway active, Gateway spare) throws IOException, InterruptedException {
-        long takeOvers = spare.count("to prefer this gateway");
+    /**
+     * Kills the active gateway, and restarts it once the standby has fenced it. If restarted sooner, it would fence its
+     * old instance itself and own the image again.
+     */
+    private void kill(Gateway active, Gateway standby) throws IOException, InterruptedException {
+        long takeOvers = standby.count("to prefer this gateway");
         active.process.destroyForcibly().waitFor();
-        writeUntil(() -> spare.count("to prefer this gateway") > takeOvers);
+        writeUntil(() -> standby.count("to prefer this gateway") > takeOvers);
         active.restart();
         writeAndVerify();
     }
 
-    /** It thaws with old writes in its socket and in librbd, all of which have been overwritten since. */
+    /**
+     * Stops the active gateway with SIGSTOP and resumes it later. It then has old writes in its socket and in librbd,
+     * for blocks that have all been overwritten since.
+     */
     private void freeze(Gateway active) throws Exception {
         long connections = active.count("has connected");
         active.signal("STOP");

@@ -11,32 +11,35 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
-/** kill -9 under write load. The system property {@code blockwire.test.kills} sets the number of rounds. */
+/**
+ * Tests that no acknowledged write is lost when the daemon gets SIGKILL under load. The system property {@code
+ * blockwire.test.kills} sets the number of rounds.
+ */
 @Tag("system")
-class KillIT extends Commands {
+class KillIT extends PackagedCommandTestBase {
     private static final int ROUNDS = Integer.getInteger("blockwire.test.kills", 5);
 
     private final SplittableRandom random = new SplittableRandom(9);
-    private final NumberedWrites writes = new NumberedWrites();
+    private final VerifiedWriteLoad writes = new VerifiedWriteLoad();
 
     @Test
     @Timeout(900)
     void noAcknowledgedWriteIsLost() throws Exception {
         for (int round = 0; round <= ROUNDS; round++) {
-            Served daemon = awaitReady(logged(launcher(
+            RunningDaemon daemon = awaitReady(withLogFile(launcher(
                             "serve",
                             "--listen=nvme+tcp://127.0.0.1:0",
                             "--pool-size=64M",
-                            "a.img,size=" + NumberedWrites.BYTES))
+                            "a.img,size=" + VerifiedWriteLoad.BYTES))
                     .start());
-            // The kernel keeps the file locked until the last round's writes have landed.
+            // The kernel keeps the image locked until the killed daemon's last writes have completed.
             ProviderFixture.until(
                     () -> !log().contains("is offline") || log().contains("is online"),
                     () -> LockSupport.parkNanos(10_000_000));
             try (Initiator initiator = Initiator.builder().build();
                     PolledQueue queue = initiator
                             .open(daemon.addresses().getFirst())
-                            .openQueue(NumberedWrites.DEPTH, NumberedWrites.BYTES)) {
+                            .openQueue(VerifiedWriteLoad.DEPTH, VerifiedWriteLoad.BYTES)) {
                 writes.verify(queue);
                 writeUntilKilled(queue, daemon.process());
             }

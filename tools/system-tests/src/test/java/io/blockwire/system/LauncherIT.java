@@ -15,8 +15,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** When the launcher trusts its ahead-of-time cache. The JDK here is a script that prints its arguments. */
-class LauncherIT extends Commands {
+/** Tests when {@code ./blockwire} uses its ahead-of-time cache. The JDK here is a script that prints its arguments. */
+class LauncherIT extends PackagedCommandTestBase {
     private static final String CACHED = "-XX:AOTCache=";
 
     private static final String JAVA = """
@@ -27,7 +27,7 @@ class LauncherIT extends Commands {
             """;
 
     @BeforeEach
-    void layOut() throws IOException {
+    void createCheckout() throws IOException {
         Files.copy(ROOT.resolve("blockwire"), folder.resolve("blockwire"), StandardCopyOption.COPY_ATTRIBUTES);
         write("tools/packaging/jvm.sh", Files.readString(ROOT.resolve("tools/packaging/jvm.sh")));
         write("jdk/release", "JAVA_VERSION=\"25.0.1\"\n");
@@ -46,7 +46,7 @@ class LauncherIT extends Commands {
 
     private String launch(String argument, Map<String, String> environment) throws Exception {
         ProcessBuilder builder =
-                configured(Stream.of(folder.resolve("blockwire").toString(), argument));
+                processBuilder(Stream.of(folder.resolve("blockwire").toString(), argument));
         builder.environment().put("BLOCKWIRE_JAVA_HOME", folder.resolve("jdk").toString());
         builder.environment().putAll(environment);
         Outcome outcome = run(builder);
@@ -81,13 +81,13 @@ class LauncherIT extends Commands {
     }
 
     @Test
-    void whatAFailedRehearsalLeftIsNotUsed() throws Exception {
+    void theCacheOfAFailedTrainingRunIsNotUsed() throws Exception {
         launch("--prepare", Map.of("JAVA_STATUS", "1"));
         assertThat(launch("status")).contains("status").doesNotContain(CACHED);
     }
 
     @Test
-    void theUsersOptionsStayOutOfTheRehearsal() throws Exception {
+    void theUsersJvmOptionsStayOutOfTheTrainingRun() throws Exception {
         launch("--prepare", Map.of("JAVA_TOOL_OPTIONS", "-XX:+UseZGC"));
         assertThat(folder.resolve("tools/target/rehearsal.log"))
                 .content()

@@ -25,9 +25,9 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** A daemon whose log, files, disk or heap fail it. */
+/** Tests the daemon with a blocked log, damaged or deleted files, a full disk and an exhausted heap. */
 @Tag("system")
-class MachineFaultsIT extends Commands {
+class MachineFaultsIT extends PackagedCommandTestBase {
     private static final String CONFIG = """
             listen = ['nvme+tcp://127.0.0.1:0']
             [export.default]
@@ -35,19 +35,19 @@ class MachineFaultsIT extends Commands {
             volume.1.source = 'a.img,size=1M'
             """;
 
-    /** The log and the greeting each have more to say of these than a pipe holds. */
+    /** So many exports that the log, and the start-up lines on standard output, each overflow a pipe's buffer. */
     private static final String MANY_EXPORTS = IntStream.range(0, 1000)
             .mapToObj(i -> "[export.e" + i + "]\nvolume.1.source = 'null:1M'\n")
             .collect(Collectors.joining());
 
     private static final String[] SERVE = {"serve", "--config=a.toml", "--pool-size=32M", "--metrics=127.0.0.1:0"};
 
-    private void hangUp(Served daemon) throws Exception {
-        run(configured(Stream.of("sh", "-c", "kill -HUP " + daemon.process().pid())));
+    private void sendSighup(RunningDaemon daemon) throws Exception {
+        run(processBuilder(Stream.of("sh", "-c", "kill -HUP " + daemon.process().pid())));
     }
 
-    private static void awaitMetric(Served daemon, String line) {
-        URI metrics = URI.create(daemon.greeting().getFirst().replace("metrics at ", ""));
+    private static void awaitMetric(RunningDaemon daemon, String line) {
+        URI metrics = URI.create(daemon.startupLines().getFirst().replace("metrics at ", ""));
         ProviderFixture.until(
                 () -> {
                     try (InputStream page =
@@ -61,10 +61,10 @@ class MachineFaultsIT extends Commands {
     }
 
     @Test
-    void itServesOnThroughEmptiedCountersAFailedReloadAndADeletedImageAndSaysSo() throws Exception {
+    void theDaemonSurvivesAndReportsEmptiedCountersAFailedReloadAndADeletedImage() throws Exception {
         Files.writeString(folder.resolve("a.toml"), CONFIG);
         Files.write(folder.resolve("a.img"), new byte[] {'Q', 'F', 'I', (byte) 0xFB, 0, 0, 0, 3});
-        Served daemon = awaitReady(logged(launcher(SERVE)).start());
+        RunningDaemon daemon = awaitReady(withLogFile(launcher(SERVE)).start());
         try (BlockDevice disk = BlockDevice.open(daemon.addresses().getFirst())) {
             Files.write(folder.resolve("blockwire/counters"), new byte[0]);
             Files.write(folder.resolve("blockwire/trace"), new byte[0]);
@@ -72,7 +72,7 @@ class MachineFaultsIT extends Commands {
             Files.delete(folder.resolve("blockwire/control"));
             Files.delete(folder.resolve("a.img"));
             Files.writeString(folder.resolve("a.toml"), CONFIG + "colour = 1\n");
-            hangUp(daemon);
+            sendSighup(daemon);
             disk.write(4096, new byte[512]);
             disk.flush();
         }
@@ -100,7 +100,7 @@ class MachineFaultsIT extends Commands {
     @Test
     void aLogThatNobodyReadsStopsNeitherHostsNorReloadsNorTheStop() throws Exception {
         Files.writeString(folder.resolve("a.toml"), CONFIG);
-        Served daemon = awaitReady(launcher(SERVE).start());
+        RunningDaemon daemon = awaitReady(launcher(SERVE).start());
 
         Files.writeString(folder.resolve("a.toml"), CONFIG + MANY_EXPORTS);
         assertThat(run("reload").status()).isZero();
@@ -113,12 +113,12 @@ class MachineFaultsIT extends Commands {
     }
 
     @Test
-    void systemdIsToldOfTheStartThoughNobodyReadsTheGreeting() throws Exception {
+    void systemdIsNotifiedOfTheStartEvenIfNobodyReadsStandardOutput() throws Exception {
         Files.writeString(folder.resolve("a.toml"), CONFIG + MANY_EXPORTS);
         Path bin = Files.createDirectory(folder.resolve("bin"));
         Path notify = Files.writeString(bin.resolve("systemd-notify"), "#!/bin/sh\necho \"$@\" >new && mv new told\n");
         Files.setPosixFilePermissions(notify, PosixFilePermissions.fromString("rwx------"));
-        ProcessBuilder serve = logged(launcher(SERVE));
+        ProcessBuilder serve = withLogFile(launcher(SERVE));
         serve.environment().put("NOTIFY_SOCKET", folder.resolve("notify").toString());
         serve.environment().merge("PATH", bin.toString(), (rest, first) -> first + ":" + rest);
 
@@ -132,23 +132,23 @@ class MachineFaultsIT extends Commands {
     @Test
     void anExhaustedHeapEndsTheProcess() throws Exception {
         Files.writeString(folder.resolve("a.toml"), CONFIG);
-        ProcessBuilder serve = logged(launcher(SERVE));
+        ProcessBuilder serve = withLogFile(launcher(SERVE));
         serve.environment().put("BLOCKWIRE_JAVA_OPTS", "-Xmx24m -XX:+UseSerialGC");
-        Served daemon = awaitReady(serve.start());
+        RunningDaemon daemon = awaitReady(serve.start());
 
         Files.writeString(folder.resolve("a.toml"), "tables = [" + "{a=1},".repeat(600_000) + "]\n");
-        hangUp(daemon);
+        sendSighup(daemon);
 
         assertThat(daemon.process().waitFor()).isOne();
         assertThat(log()).contains("OutOfMemoryError", "raise -Xmx");
     }
 
     @Test
-    void itStartsOnAFullDiskAndSavesAReservationThere() throws Exception {
+    void theDaemonStartsOnAFullDiskAndSavesAReservationThere() throws Exception {
         assumeTrue(
-                run(configured(Stream.of("unshare", "-rm", "true"))).status() == 0 || System.getenv("CI") != null,
+                run(processBuilder(Stream.of("unshare", "-rm", "true"))).status() == 0 || System.getenv("CI") != null,
                 "needs user namespaces");
-        // The second daemon finds no free block, and neither counters nor a trace whose blocks it could use.
+        // The second daemon finds no free block, and no old counter or trace file whose blocks it could reuse.
         String script = """
                 mkdir full && mount -t tmpfs -o size=8m none full && mkfifo first || exit
                 "$@" >first & grep -qx ready first; kill $!; wait $!
@@ -162,7 +162,7 @@ class MachineFaultsIT extends Commands {
                 "--pool-size=32M",
                 "full/a.img,size=1M");
         serve.command().addAll(0, List.of("unshare", "-rm", "sh", "-c", script, "sh"));
-        Served daemon = awaitReady(logged(serve).start());
+        RunningDaemon daemon = awaitReady(withLogFile(serve).start());
 
         try (BlockDevice disk = BlockDevice.open(daemon.addresses().getFirst())) {
             assertThatThrownBy(() -> disk.write(0, new byte[4096])).hasMessageContaining("Capacity Exceeded");

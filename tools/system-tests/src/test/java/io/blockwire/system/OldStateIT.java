@@ -19,14 +19,15 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
- * Today's daemon on a state folder in format 1. The first release wrote the files under {@code state-format-1}, and
- * they never change. Only what names the image is put in, since that differs on every machine.
+ * Tests the current daemon on a state folder in format 1. The first release wrote the files under {@code
+ * state-format-1}, and they must never change. The test replaces only the image's path and fingerprint, which differ on
+ * every machine.
  */
 @Tag("system")
-class OldStateIT extends Commands {
+class OldStateIT extends PackagedCommandTestBase {
     private static final Path STORED = Path.of("src/test/resources/state-format-1");
 
-    /** Copies a state file, with the image's path and fingerprint in place, and a checksum that covers them. */
+    /** Copies a state file, with the path and fingerprint of {@code image} and a new checksum. */
     private void restore(Path file, Path image) throws IOException {
         String body = Files.readString(file)
                 .replaceFirst(
@@ -49,8 +50,8 @@ class OldStateIT extends Commands {
             restore(file, image);
         }
 
-        Served daemon = awaitReady(
-                logged(launcher("serve", "--listen=nvme+tcp://127.0.0.1:0", "--pool-size=32M", "a.img", "null:1M"))
+        RunningDaemon daemon = awaitReady(
+                withLogFile(launcher("serve", "--listen=nvme+tcp://127.0.0.1:0", "--pool-size=32M", "a.img", "null:1M"))
                         .start());
 
         String export = daemon.addresses().getFirst() + "/" + Export.DEFAULT_NQN;

@@ -13,19 +13,19 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** What an operator turns to when something is wrong. */
+/** Tests the commands that an operator diagnoses problems with: {@code top}, {@code trace} and {@code doctor}. */
 @Tag("system")
-class OperatorIT extends Commands {
+class OperatorIT extends PackagedCommandTestBase {
     private static final String HOST = "nqn.2026-12.com.example:web1";
 
-    private Served serve() throws IOException {
-        return awaitReady(logged(launcher("serve", "--listen=nvme+tcp://127.0.0.1:0", "--pool-size=32M", "ram:4M"))
+    private RunningDaemon serve() throws IOException {
+        return awaitReady(withLogFile(launcher("serve", "--listen=nvme+tcp://127.0.0.1:0", "--pool-size=32M", "ram:4M"))
                 .start());
     }
 
     @Test
     void topShowsALoadAndTheTraceOutlivesACrash() throws Exception {
-        Served served = serve();
+        RunningDaemon served = serve();
         try (Initiator initiator = Initiator.builder().hostNqn(HOST).build();
                 BlockDevice disk = initiator.open(served.addresses().getFirst())) {
             CompletableFuture<Outcome> top = CompletableFuture.supplyAsync(() -> {
@@ -62,9 +62,9 @@ class OperatorIT extends Commands {
     }
 
     @Test
-    void doctorNamesTheRemediesOfAContainer() throws Exception {
+    void doctorNamesTheRemediesForAContainersRestrictions() throws Exception {
         Files.writeString(folder.resolve("a.toml"), "[export.a.volume.1]\nsource = 'no/such.img,size=1M'\n");
-        Process doctor = Container.start(configured(Stream.of(
+        Process doctor = RestrictedProcess.start(processBuilder(Stream.of(
                         "prlimit",
                         "--memlock=65536",
                         ROOT.resolve("blockwire").toString(),

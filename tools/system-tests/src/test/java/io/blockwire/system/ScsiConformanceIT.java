@@ -17,9 +17,12 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
-/** libiscsi's conformance suite, over TCP and through two listeners. docs/scsi.md gives the reasons for both lists. */
+/**
+ * Runs libiscsi's conformance suite over TCP, through two listeners. docs/scsi.md explains each test that is expected
+ * to fail or to skip.
+ */
 @Tag("system")
-class ScsiConformanceIT extends Commands {
+class ScsiConformanceIT extends PackagedCommandTestBase {
     private static final Path SUITE = Path.of("/usr/bin/iscsi-test-cu");
     private static final List<String> FAILURES = CephTestCluster.isEnabled()
             ? List.of("GetLBAStatus.UnmapSingle")
@@ -34,11 +37,11 @@ class ScsiConformanceIT extends Commands {
         String volume = CephTestCluster.isEnabled()
                 ? "rbd:rbd/" + CephTestCluster.shared().createImage(128)
                 : "disk.img,size=128M";
-        Served served = awaitReady(
-                logged(launcher("serve", "--listen=iscsi://127.0.0.1:0", "--listen=iscsi://127.0.0.2:0", volume))
+        RunningDaemon served = awaitReady(
+                withLogFile(launcher("serve", "--listen=iscsi://127.0.0.1:0", "--listen=iscsi://127.0.0.2:0", volume))
                         .start());
         Stream<String> urls = served.addresses().stream().map(address -> address + "/" + Export.DEFAULT_IQN + "/0");
-        String out = run(configured(Stream.concat(Stream.of(SUITE.toString(), "-d", "-v", "-t", "ALL"), urls)))
+        String out = run(processBuilder(Stream.concat(Stream.of(SUITE.toString(), "-d", "-v", "-t", "ALL"), urls)))
                 .out();
 
         Map<String, String> tests = new LinkedHashMap<>();
@@ -65,13 +68,13 @@ class ScsiConformanceIT extends Commands {
     }
 
     @Test
-    void theGreetingHasTheCommandForOpenIscsiAndOurOwnToolsSayThatTheySpeakNvme() throws Exception {
-        Served served = awaitReady(logged(launcher(
+    void servePrintsTheOpenIscsiCommandAndOurHostCommandsRefuseAnIscsiAddress() throws Exception {
+        RunningDaemon served = awaitReady(withLogFile(launcher(
                         "serve", "--listen=iscsi://127.0.0.1:0", "--allow-host=IQN.2026-12.com.example:a", "ram:1M"))
                 .start());
         String address = served.addresses().getFirst();
-        assertThat(served.greeting().getFirst()).contains("LUN 0 of " + Export.DEFAULT_IQN);
-        assertThat(served.greeting().getLast())
+        assertThat(served.startupLines().getFirst()).contains("LUN 0 of " + Export.DEFAULT_IQN);
+        assertThat(served.startupLines().getLast())
                 .contains("iscsiadm -m discovery -t st -p " + address.substring("iscsi://".length()));
         expectOneLine(run("info", address), 2, "NVMe only");
         expectOneLine(run("discover", address), 2, "NVMe only");

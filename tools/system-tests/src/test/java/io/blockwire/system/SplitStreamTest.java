@@ -6,7 +6,7 @@ import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.initiator.core.Host;
-import io.blockwire.initiator.testing.TestLink;
+import io.blockwire.initiator.testing.TransportFixture;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.TargetConfig;
@@ -23,35 +23,35 @@ import java.util.concurrent.locks.LockSupport;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 
-/** Both byte streams of a connection, cut and joined at random on their way. */
+/** Tests NVMe/TCP and iWARP through a relay that splits and merges both byte streams at random. */
 class SplitStreamTest {
     @Property(seed = "4", tries = 8)
     void nvmeTcpSurvivesAnySplitting(@ForAll long seed, @ForAll boolean headerDigest, @ForAll boolean dataDigest)
             throws IOException {
-        verifyThroughRelay(new TestLink(null, headerDigest, dataDigest), seed);
+        verifyThroughRelay(new TransportFixture(null, headerDigest, dataDigest), seed);
     }
 
     @Property(seed = "5", tries = 6)
     void iwarpSurvivesAnySplitting(@ForAll long seed) throws IOException {
-        verifyThroughRelay(new TestLink(ProviderFixture.iwarp(), false, false), seed);
+        verifyThroughRelay(new TransportFixture(ProviderFixture.iwarp(), false, false), seed);
     }
 
-    private static void verifyThroughRelay(TestLink link, long seed) throws IOException {
+    private static void verifyThroughRelay(TransportFixture transport, long seed) throws IOException {
         SplittableRandom random = new SplittableRandom(seed);
         try (Closer resources = new Closer();
                 ServerSocket relay = new ServerSocket(0, 16, InetAddress.getLoopbackAddress())) {
-            RdmaProvider provider = link.open(resources);
+            RdmaProvider provider = transport.openProvider(resources);
             Target target = resources.add(Target.start(
-                    TargetConfig.embedded(link.address(), VolumeSpec.parse("ram:4M"))
+                    TargetConfig.embedded(transport.address(), VolumeSpec.parse("ram:4M"))
                             .withPool(24 << 20),
                     provider));
-            Host initiator = link.initiator(provider, resources);
+            Host initiator = transport.newInitiator(provider, resources);
             SplittableRandom cuts = random.split();
             Thread.ofPlatform()
                     .daemon()
                     .start(() ->
                             accept(relay, target.ports().getFirst().address().port(), cuts));
-            VolumeUri uri = new VolumeUri(link.address().withPort(relay.getLocalPort()), Export.DEFAULT_NQN, 1);
+            VolumeUri uri = new VolumeUri(transport.address().withPort(relay.getLocalPort()), Export.DEFAULT_NQN, 1);
             for (int blockSize : new int[] {512 * random.nextInt(1, 9), 512 * random.nextInt(9, 200)}) {
                 assertThat(BenchRunner.run(
                                         initiator,
@@ -73,9 +73,9 @@ class SplitStreamTest {
             while (!relay.isClosed()) {
                 Socket host = relay.accept();
                 Socket target = new Socket(InetAddress.getLoopbackAddress(), port);
-                for (List<Socket> way : List.of(List.of(host, target), List.of(target, host))) {
+                for (List<Socket> direction : List.of(List.of(host, target), List.of(target, host))) {
                     SplittableRandom own = random.split();
-                    Thread.ofPlatform().daemon().start(() -> forward(way.getFirst(), way.getLast(), own));
+                    Thread.ofPlatform().daemon().start(() -> forward(direction.getFirst(), direction.getLast(), own));
                 }
             }
         } catch (IOException e) {
@@ -83,7 +83,10 @@ class SplitStreamTest {
         }
     }
 
-    /** Piece lengths spread over every scale. The pause lets a small piece arrive alone, and more pile up behind. */
+    /**
+     * Forwards a stream in pieces of 1 byte to 64 KiB, spread over every order of magnitude. The pause after each piece
+     * lets a small piece arrive alone, while more data queues up behind it.
+     */
     private static void forward(Socket from, Socket to, SplittableRandom random) {
         byte[] piece = new byte[1 << 16];
         try (from;
@@ -96,7 +99,7 @@ class SplitStreamTest {
                 LockSupport.parkNanos(20_000);
             }
         } catch (IOException e) {
-            // One end has closed, and now so has the other.
+            // One socket has closed, and the try statement has closed the other.
         }
     }
 }

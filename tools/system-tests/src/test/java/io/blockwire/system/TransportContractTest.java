@@ -8,7 +8,7 @@ import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.IoQueue;
 import io.blockwire.initiator.core.NvmeBlockDevice;
-import io.blockwire.initiator.testing.TestLink;
+import io.blockwire.initiator.testing.TransportFixture;
 import io.blockwire.initiator.transport.QueueConnection;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.TargetConfig;
@@ -28,7 +28,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Our initiator and our target together, each on its own threads, over every link. */
+/** Tests our initiator against our target, each on its own threads, over every transport. */
 @ParameterizedClass(name = "{0}")
 @MethodSource("links")
 @Timeout(300)
@@ -42,27 +42,27 @@ class TransportContractTest {
     private final Host initiator;
     private final VolumeUri uri;
 
-    static List<TestLink> links() {
-        return TestLink.all();
+    static List<TransportFixture> transports() {
+        return TransportFixture.all();
     }
 
-    TransportContractTest(TestLink link) {
-        RdmaProvider provider = link.open(resources);
-        TargetConfig config = TargetConfig.embedded(link.address(), VolumeSpec.parse("ram:32M"));
+    TransportContractTest(TransportFixture transport) {
+        RdmaProvider provider = transport.openProvider(resources);
+        TargetConfig config = TargetConfig.embedded(transport.address(), VolumeSpec.parse("ram:32M"));
         target = resources.add(
                 Target.start(config.withQueues(config.tuning(), 4096).withPool(96 << 20), provider));
-        initiator = link.initiator(provider, resources);
+        initiator = transport.newInitiator(provider, resources);
         uri = new VolumeUri(target.ports().getFirst().address(), null, 0);
     }
 
-    private JobResult run(String mode, int blockSize, int depth, int copies, long size) throws DeviceException {
+    private JobResult run(String mode, int blockSize, int depth, int jobs, long size) throws DeviceException {
         return BenchRunner.run(
                         initiator,
                         "--filename=" + uri,
                         "--rw=" + mode,
                         "--bs=" + blockSize,
                         "--iodepth=" + depth,
-                        "--numjobs=" + copies,
+                        "--numjobs=" + jobs,
                         "--size=" + size,
                         "--verify=crc32c",
                         "--group_reporting")
@@ -88,7 +88,7 @@ class TransportContractTest {
     }
 
     @Test
-    void aFullQueueOf4096LeavesInBatchesWithNoFailedPost() throws DeviceException {
+    void aFullQueueOf4096IsPostedInBatchesWithNoFailedPost() throws DeviceException {
         try (NvmeBlockDevice device = initiator.open(uri.toString());
                 IoQueue queue = device.openQueue(4096, 4096L * 4096)) {
             assertThat(queue.statistics().depth()).isEqualTo(4096);
@@ -97,7 +97,7 @@ class TransportContractTest {
                 queue.read(i * 4096, i * 4096, 4096, i);
             }
             queue.submit();
-            // Nothing has been polled, so every command that has left is outstanding.
+            // Nothing has been polled, so every command that has been posted is outstanding.
             long requests = queue.statistics().activity().requests() - before.requests();
             assertThat(requests).isGreaterThanOrEqualTo(4096);
             assertThat(queue.statistics().activity().doorbells() - before.doorbells())
@@ -119,7 +119,8 @@ class TransportContractTest {
         assertThat(ids).hasSize(2);
         try (NvmeBlockDevice device = initiator.open(uri.toString());
                 IoQueue queue = device.openQueue(32, MIB)) {
-            // The JVM allocates a little until its optimising compiler has run, so take rounds until that is over.
+            // The JVM allocates a little until its optimising compiler has run, so repeat until a round allocates
+            // nothing.
             long allocated = -1;
             for (int round = 0; round < 1000 && allocated != 0; round++) {
                 long before = threads.getThreadAllocatedBytes(ids[0]) + threads.getThreadAllocatedBytes(ids[1]);
@@ -134,7 +135,7 @@ class TransportContractTest {
     private int failedCommands;
     private final IoQueue.Completion countFailures = (_, status) -> failedCommands += status == 0 ? 0 : 1;
 
-    /** Small and large reads and writes, and flushes, with pauses in which the poller goes to sleep. */
+    /** Runs small and large reads and writes, and flushes, with pauses in which the poller goes to sleep. */
     private int mixedLoad(IoQueue queue) {
         for (int batch = 0; batch < 100; batch++) {
             for (int i = 0; i < 15; i++) {

@@ -33,14 +33,14 @@ public record ProviderFixture(String name, Supplier<RdmaProvider> opener, String
         if (verbs != null) {
             return List.of(new ProviderFixture("verbs", VerbsProvider::open, verbs));
         }
-        List<ProviderFixture> rigs =
+        List<ProviderFixture> fixtures =
                 new ArrayList<>(Stream.of(DeviceProfile.CONNECTX, DeviceProfile.SOFT_ROCE, DeviceProfile.SIW)
                         .map(ProviderFixture::soft)
                         .toList());
-        rigs.add(new ProviderFixture(
+        fixtures.add(new ProviderFixture(
                 "soft without SRQs", () -> new SoftProvider(DeviceProfile.CONNECTX, false), "127.0.0.1"));
-        rigs.add(iwarp());
-        return rigs;
+        fixtures.add(iwarp());
+        return fixtures;
     }
 
     public static ProviderFixture soft(DeviceProfile profile) {

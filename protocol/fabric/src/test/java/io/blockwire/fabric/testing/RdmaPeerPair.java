@@ -27,12 +27,12 @@ public final class RdmaPeerPair implements Resource {
     private final Closer resources = new Closer();
     private final List<Endpoint> requests = new ArrayList<>();
 
-    public RdmaPeerPair(ProviderFixture rig, SendQueueShape serverShape) {
-        provider = rig.opener().get();
+    public RdmaPeerPair(ProviderFixture fixture, SendQueueShape serverShape) {
+        provider = fixture.opener().get();
         resources.defer(() -> ProviderFixture.closeAndCheckLeaks(provider));
         manager = resources.add(provider.openManager());
         List<ConnectParameters> parameters = new ArrayList<>();
-        listener = resources.add(manager.listen(SocketAddresses.resolve(rig.address()), (endpoint, peer) -> {
+        listener = resources.add(manager.listen(SocketAddresses.resolve(fixture.address()), (endpoint, peer) -> {
             requests.add(endpoint);
             parameters.add(peer);
         }));

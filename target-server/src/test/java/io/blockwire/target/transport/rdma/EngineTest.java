@@ -34,7 +34,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** The RDMA rules, stepped on the soft provider. */
+/**
+ * Tests the RDMA engine on a stepped target with the in-process fabric: batching of WRs, send queue sizes, limits on
+ * buffers, CQ groups, and the checks of a connect request.
+ */
 class EngineTest {
     private static final int MIB = 1 << 20;
 
@@ -59,14 +62,17 @@ class EngineTest {
         return ((SoftProvider) target.provider).resourceCounts().everCreated();
     }
 
-    /** The soft fabric gives out the lowest free numbers, and a host's QP comes just before the target's. */
+    /**
+     * Returns the number of the target's QP for a queue. The fabric assigns the lowest free numbers, and the host's QP
+     * is created just before the target's.
+     */
     private static int targetQp(RawQueue queue) {
         return queue.peer.qp.number() + 1;
     }
 
     @ParameterizedTest
     @EnumSource(DeviceProfile.class)
-    void waitingReadsLeaveInFullDoorbellsAndALoneOneInTheSamePass(DeviceProfile profile) {
+    void queuedReadsArePostedInFullBatchesAndASingleReadInTheSamePass(DeviceProfile profile) {
         RawQueue io = start(profile, config -> config).ioQueue(1, 128);
         target.settle();
         Snapshot.Row idle = target.connection(1);
@@ -100,7 +106,7 @@ class EngineTest {
         "CONNECTX,BULK,4096,16,6553,16,16",
         "CONNECTX,MANY_HOSTS,256,32,256,30,16"
     })
-    void eachPresetGetsAShapeThatFitsAndServesLargeTransfers(
+    void eachPresetGetsASendQueueThatFitsAndServesLargeTransfers(
             DeviceProfile profile,
             RdmaTuning.Preset preset,
             long askedDepth,
@@ -127,7 +133,7 @@ class EngineTest {
     }
 
     @Test
-    void aFullSendQueueAndSpentReadCreditsMakeCommandsWait() {
+    void aFullSendQueueAndAnExhaustedReadDepthMakeCommandsWait() {
         RawQueue io = start(
                         DeviceProfile.SIW, config -> config.withQueues(new RdmaTuning(8, 1, 32, 32, 0, 2, 12, 7), 128))
                 .ioQueue(1, 128);
@@ -172,7 +178,7 @@ class EngineTest {
     }
 
     @Test
-    void aHostThatStallsHoldsOnlyItsShareAndIsClosedAfter30Seconds() {
+    void aConnectionThatStallsHoldsLimitedBuffersAndIsClosedAfter30Seconds() {
         RawQueue admin = start(DeviceProfile.SOFT_ROCE, config -> config);
         RawQueue stalled = admin.ioQueue(1, 128);
         RawQueue healthy = admin.ioQueue(2, 8);
@@ -209,18 +215,18 @@ class EngineTest {
     }
 
     @Test
-    void strangersThatStallAdminCommandsTakeNoBufferOfIo() {
+    void discoveryConnectionsThatStallLeaveBuffersForIo() {
         RawQueue io = start(DeviceProfile.SOFT_ROCE, config -> config).ioQueue(1, 8);
-        List<RawQueue> strangers = Stream.generate(() -> RawQueue.controller(target, Capsule.DISCOVERY, 0))
+        List<RawQueue> discoveryQueues = Stream.generate(() -> RawQueue.controller(target, Capsule.DISCOVERY, 0))
                 .limit(16)
                 .toList();
-        for (RawQueue stranger : strangers) {
-            target.faults().setStalled(targetQp(stranger), true);
-            stranger.send(times(4, stranger.at(Capsule.of(0x02, 0, 0xFFFF_0070, 3), 0, MIB)));
+        for (RawQueue discovery : discoveryQueues) {
+            target.faults().setStalled(targetQp(discovery), true);
+            discovery.send(times(4, discovery.at(Capsule.of(0x02, 0, 0xFFFF_0070, 3), 0, MIB)));
         }
         target.settle();
         assertThat(target.total(Subject.POLLER, Counter.BUFFER_BYTES))
-                .as("what all strangers hold")
+                .as("buffers that all discovery connections hold")
                 .isEqualTo(MIB);
         assertThat(io.reading(Capsule.read(0, 2048), MIB).array()).containsOnly(0);
     }
@@ -250,7 +256,7 @@ class EngineTest {
     }
 
     @Test
-    void fullLanesAreFollowedByNewOnesUntilThePoolIsSpent() {
+    void cqGroupsAreAddedAsTheyFillUntilThePoolIsExhausted() {
         RawQueue admin = start(
                 DeviceProfile.SOFT_ROCE,
                 config -> config.withQueues(config.tuning(), 1000).withPool(40 << 20));
@@ -268,14 +274,14 @@ class EngineTest {
         target.awaitConnections(1);
         int srqs = created().get(ResourceCounts.Kind.SRQ);
         IntStream.rangeClosed(1, 4).forEach(qid -> admin.ioQueue(qid, 1000));
-        assertThat(created()).as("the empty lane was kept").containsEntry(ResourceCounts.Kind.SRQ, srqs);
+        assertThat(created()).as("the empty CQ group was kept").containsEntry(ResourceCounts.Kind.SRQ, srqs);
         List.copyOf(target.queues).forEach(RawQueue::close);
         target.awaitConnections(0);
         assertThat(target.total(Subject.DEVICE, Counter.SRQS)).isOne();
     }
 
     @Test
-    void receivesThatBrokenQpsSwallowedNeverStarveAnotherHost() {
+    void receivesThatFailedQpsNeverCompletedDoNotStarveAnotherHost() {
         RawQueue admin = start(
                 DeviceProfile.SOFT_ROCE,
                 config -> config.withQueues(config.tuning(), 2000).withPool(48 << 20));
@@ -290,7 +296,7 @@ class EngineTest {
         }
         RawQueue io = admin.ioQueue(1, 2000);
         assertThat(target.total(Subject.DEVICE, Counter.SRQS))
-                .as("the first no longer has 2000 to promise")
+                .as("the first SRQ no longer has 2000 receives to grant")
                 .isEqualTo(2);
         io.send(times(2000, Capsule.of(0x00, 1)));
         target.until(() -> io.responses.size() == 2000);
@@ -313,16 +319,16 @@ class EngineTest {
     void noHostCanWriteIntoThePool(DeviceProfile profile, long regions) {
         start(profile, config -> config);
         assertThat(target.total(Subject.DEVICE, Counter.MRS))
-                .as("iWARP has one more, for READs to land in")
+                .as("iWARP has one more MR, as the destination of READs")
                 .isEqualTo(regions);
         long pool = Long.parseLong(
                 target.target.counters().rows(Subject.POOL).getFirst().label("address"), 16);
-        RawQueue intruder = RawQueue.accepted(target, 0, 32);
-        intruder.peer.sends.startRdma(false, pool, 1 << 8); // the first key that the device gave out
-        intruder.peer.add(0, 512);
-        intruder.peer.sends.flush();
-        ProviderFixture.until(() -> !intruder.peer.completions.isEmpty(), intruder.peer::poll);
-        assertThat(intruder.peer.completions.getFirst().status()).isEqualTo(WorkCompletion.REMOTE_ACCESS_ERROR);
+        RawQueue host = RawQueue.accepted(target, 0, 32);
+        host.peer.sends.startRdma(false, pool, 1 << 8); // the first key that the device gave out
+        host.peer.add(0, 512);
+        host.peer.sends.flush();
+        ProviderFixture.until(() -> !host.peer.completions.isEmpty(), host.peer::poll);
+        assertThat(host.peer.completions.getFirst().status()).isEqualTo(WorkCompletion.REMOTE_ACCESS_ERROR);
     }
 
     @Test

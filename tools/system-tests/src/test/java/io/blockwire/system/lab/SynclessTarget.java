@@ -13,7 +13,10 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** A target that reports every sync as done and makes none: the control of the lab's power cut. */
+/**
+ * A target that acknowledges every sync without making it. It is the negative control of the lab's power-cut scenario,
+ * and must lose data there.
+ */
 public final class SynclessTarget {
     /** A disk queue that completes each sync at the next poll, and passes all other operations to the real queue. */
     private static final class SynclessQueue implements DiskQueue {
@@ -70,7 +73,7 @@ public final class SynclessTarget {
 
     private SynclessTarget() {}
 
-    /** An address, and volumes. */
+    /** Serves until the process is killed. The arguments are the address to listen on, and then the volumes. */
     public static void main(String[] args) {
         VolumeSpec[] volumes = Stream.of(args).skip(1).map(VolumeSpec::parse).toArray(VolumeSpec[]::new);
         Environment environment = Environment.embedded(null).withDisks(SynclessQueue::new);

@@ -30,39 +30,44 @@ import java.util.random.RandomGenerator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** One seed: two hosts load one target through faults. Then all is mended, read back and closed. */
+/**
+ * The run of one seed. Two hosts load one target while faults are injected. Then the faults end, the volumes are read
+ * back, and everything is closed and checked for leaks. The test's thread owns it.
+ */
 final class Simulation {
     private static final long MS = 1_000_000;
     private static final int FAULTS = 12;
     private static final int TIMEOUT_MS = 6000;
 
-    /** Everything that happened, with its time. */
-    final List<String> trace = new ArrayList<>();
+    /** Every event so far, with its simulated time. */
+    final List<String> events = new ArrayList<>();
 
     private final RandomGenerator random;
-    private final Scheduler scheduler;
+    private final DeterministicScheduler scheduler;
     private final SoftProvider provider;
-    private final Server server;
-    private final Cable cable;
+    private final SimulatedTargetMachine machine;
+    private final SimulatedTcpLink tcpLink;
     private final Path folder;
-    private final List<Workload> workloads = new ArrayList<>();
-    private final List<AutoCloseable> hostParts = new ArrayList<>();
-    private final Map<Integer, Long> heldUntilNs = new TreeMap<>();
+    private final List<HostWorkload> workloads = new ArrayList<>();
+    private final List<AutoCloseable> hostResources = new ArrayList<>();
+    private final Map<Integer, Long> qpStallEndsNs = new TreeMap<>();
     private final List<UUID> firstIdentities = new ArrayList<>();
-    private final InetAddress second = InetAddress.ofLiteral("127.0.0.2");
-    private boolean secondIsAway;
-    private int quietSteps;
+    private final InetAddress secondAddress = InetAddress.ofLiteral("127.0.0.2");
+    private boolean secondDeviceRemoved;
+    private int idleSteps;
     private long stallEndsNs;
 
-    /** The host whose image was truncated or unlinked, or -1. A seed does that once at most. */
-    private int victim = -1;
+    /** The index of the host whose image was truncated or deleted, or -1. A run damages at most one image. */
+    private int damagedHost = -1;
 
-    /** Whether that image has lost its data, so that its volume must be offline. */
+    /** Whether the damaged image has lost its data, so that its volume must be offline. */
     private boolean lost;
 
     private boolean unlinked;
 
-    /** What can go wrong, beside the split reads and the late and short disk transfers that are always there. */
+    /**
+     * The faults that are injected. Split TCP reads and late or short disk transfers happen all the time in addition.
+     */
     enum Fault {
         HELD_COMPLETIONS,
         BROKEN_QP,
@@ -87,39 +92,39 @@ final class Simulation {
     Simulation(long seed, Path folder) throws IOException {
         this.folder = folder;
         random = new SplittableRandom(seed);
-        scheduler = new Scheduler(random);
+        scheduler = new DeterministicScheduler(random);
         provider = new SoftProvider(
                 pick(List.of(DeviceProfile.CONNECTX, DeviceProfile.SOFT_ROCE, DeviceProfile.SIW)),
                 random.nextInt(4) != 0);
-        provider.addDevice(second, Numa.UNKNOWN);
-        server = new Server(folder, random, provider, scheduler::nowNs);
-        cable = new Cable(random, server::tcpAddress);
+        provider.addDevice(secondAddress, Numa.UNKNOWN);
+        machine = new SimulatedTargetMachine(folder, random, provider, scheduler::nowNs);
+        tcpLink = new SimulatedTcpLink(random, machine::tcpAddress);
     }
 
     private <T> T pick(List<T> choices) {
         return choices.get(random.nextInt(choices.size()));
     }
 
-    private void note(String event) {
-        trace.add(scheduler.nowNs() / 1000 + " us: " + event);
+    private void addEvent(String event) {
+        events.add(scheduler.nowNs() / 1000 + " us: " + event);
     }
 
-    /** Returns how many operations succeeded. */
+    /** Runs the simulation, and returns how many operations succeeded. */
     int run() throws Exception {
-        server.start(Set.of());
-        for (String host : Server.HOSTS) {
-            firstIdentities.add(server.identityOf(volumeOf(Server.HOSTS.indexOf(host))));
+        machine.start(Set.of());
+        for (String host : SimulatedTargetMachine.HOSTS) {
+            firstIdentities.add(machine.identityOf(volumeOf(SimulatedTargetMachine.HOSTS.indexOf(host))));
             attach(host);
         }
         for (int i = 0; i < FAULTS; i++) {
             load(random.nextInt(30));
             inject(pick(List.of(Fault.values())));
             if (random.nextInt(3) == 0) {
-                pass(someTime());
+                runFor(randomDurationNs());
             }
         }
         load(30);
-        mend();
+        endFaults();
         readBack();
         close();
         if (lost) {
@@ -131,34 +136,36 @@ final class Simulation {
     }
 
     private void attach(String name) throws Exception {
-        int nsid = Server.HOSTS.indexOf(name) + 1;
-        List<String> paths = new ArrayList<>(List.of(Server.RDMA.getFirst(), Server.RDMA.getLast(), cable.address()));
+        int nsid = SimulatedTargetMachine.HOSTS.indexOf(name) + 1;
+        List<String> paths = new ArrayList<>(List.of(
+                SimulatedTargetMachine.RDMA.getFirst(), SimulatedTargetMachine.RDMA.getLast(), tcpLink.address()));
         Collections.shuffle(paths, random);
         String[] uris = paths.stream()
                 .limit(1 + random.nextInt(3))
                 .map(path -> path + "/" + Export.DEFAULT_NQN + "/" + nsid)
                 .toArray(String[]::new);
         HostOptions options = HostOptions.defaults()
-                .withNqn(Server.nqnOf(name))
+                .withNqn(SimulatedTargetMachine.nqnOf(name))
                 .withTimeout(TIMEOUT_MS)
                 .withDigests(random.nextBoolean(), random.nextBoolean())
-                .withSecrets(name.equals("b") ? folder.resolve(Server.SECRET_FILE) : null, null);
+                .withSecrets(name.equals("b") ? folder.resolve(SimulatedTargetMachine.SECRET_FILE) : null, null);
         Host host = new Host(options, () -> provider, false, scheduler);
-        PolledQueue queue =
-                call(() -> host.open(uris).openQueue(Workload.DEPTH, (long) Workload.DEPTH * Workload.SLOT_BYTES));
-        hostParts.addAll(List.of(queue, host));
-        workloads.add(new Workload(queue, new Model(nsid * 1_000_000L), random, event -> note(name + event)));
+        PolledQueue queue = call(() ->
+                host.open(uris).openQueue(HostWorkload.DEPTH, (long) HostWorkload.DEPTH * HostWorkload.SLOT_BYTES));
+        hostResources.addAll(List.of(queue, host));
+        workloads.add(
+                new HostWorkload(queue, new VolumeModel(nsid * 1_000_000L), random, event -> addEvent(name + event)));
     }
 
-    /** From a millisecond to longer than any timeout of a host. */
-    private long someTime() {
+    /** Returns a random duration, below a limit that ranges from 2 ms to more than a host's timeout. */
+    private long randomDurationNs() {
         return random.nextLong(MS << random.nextInt(1, 14));
     }
 
     private void load(int operations) throws IOException {
         for (int i = 0; i < operations; i++) {
             pick(workloads).startAny();
-            quietSteps = 0;
+            idleSteps = 0;
             for (int steps = random.nextInt(8); steps > 0; steps--) {
                 step();
             }
@@ -166,135 +173,142 @@ final class Simulation {
     }
 
     private void inject(Fault fault) throws IOException {
-        note(fault.name());
+        addEvent(fault.name());
         List<Integer> qps = provider.faults().queuePairs();
         switch (fault) {
             case HELD_COMPLETIONS -> {
                 if (!qps.isEmpty()) {
                     int qp = pick(qps);
                     provider.faults().setStalled(qp, true);
-                    heldUntilNs.put(qp, scheduler.nowNs() + someTime());
+                    qpStallEndsNs.put(qp, scheduler.nowNs() + randomDurationNs());
                 }
             }
             case BROKEN_QP -> provider.faults().failQueuePair(qps.isEmpty() ? 0 : pick(qps));
             case FAILED_POST -> provider.faults().failNextPost();
             case TORN_SEND -> provider.faults().interruptNextSend();
-            case DEVICE -> setSecondAway(!secondIsAway);
-            case STALLED_STREAM -> cable.stall(scheduler.nowNs() + someTime());
-            case CUT_STREAM -> cable.cutOne();
-            case FAILED_READ -> server.drives.failNext(DiskOp.Kind.READ);
-            case FAILED_WRITE -> server.drives.failNext(DiskOp.Kind.WRITE);
-            case FAILED_SYNC -> server.drives.failNext(DiskOp.Kind.SYNC);
-            case STALLED_DISK -> server.drives.stallNext(someTime());
-            case RELOAD -> note(server.reload(true));
+            case DEVICE -> setSecondDeviceRemoved(!secondDeviceRemoved);
+            case STALLED_STREAM -> tcpLink.stall(scheduler.nowNs() + randomDurationNs());
+            case CUT_STREAM -> tcpLink.cutOne();
+            case FAILED_READ -> machine.disks.failNext(DiskOp.Kind.READ);
+            case FAILED_WRITE -> machine.disks.failNext(DiskOp.Kind.WRITE);
+            case FAILED_SYNC -> machine.disks.failNext(DiskOp.Kind.SYNC);
+            case STALLED_DISK -> machine.disks.stallNext(randomDurationNs());
+            case RELOAD -> addEvent(machine.reload(true));
             case STALLED_RELOAD -> {
-                note(server.reloadWithStall());
-                stallEndsNs = scheduler.nowNs() + someTime();
+                addEvent(machine.reloadWithStall());
+                stallEndsNs = scheduler.nowNs() + randomDurationNs();
             }
             case FULL_STATE_DISK -> {
-                server.state.full = !server.state.full;
-                server.state.ledgerFails = random.nextBoolean();
+                machine.state.full = !machine.state.full;
+                machine.state.identityStoreFails = random.nextBoolean();
             }
-            case TRUNCATED_IMAGE, UNLINKED_IMAGE -> harmAnImage(fault == Fault.UNLINKED_IMAGE);
+            case TRUNCATED_IMAGE, UNLINKED_IMAGE -> damageAnImage(fault == Fault.UNLINKED_IMAGE);
             default -> crash(fault == Fault.POWER_CUT);
         }
     }
 
     private static String imageOf(int host) {
-        return Server.HOSTS.get(host) + ".img";
+        return SimulatedTargetMachine.HOSTS.get(host) + ".img";
     }
 
     private static String volumeOf(int host) {
         return "default/" + (host + 1);
     }
 
-    /** The model goes on as it was, so a read that returns the zeroes of a truncated image fails the seed. */
-    private void harmAnImage(boolean unlinks) throws IOException {
-        int host = random.nextInt(Server.HOSTS.size());
-        Medium medium = server.media.get(imageOf(host));
-        if (victim >= 0 || random.nextBoolean() || server.drives.isWritingEndOf(medium)) {
+    /**
+     * Truncates or deletes one image, or does nothing. The model is not told, so a read that returns zeroes from a
+     * truncated image fails the run.
+     */
+    private void damageAnImage(boolean unlinks) throws IOException {
+        int host = random.nextInt(SimulatedTargetMachine.HOSTS.size());
+        SimulatedImage image = machine.images.get(imageOf(host));
+        if (damagedHost >= 0 || random.nextBoolean() || machine.disks.isWritingEndOf(image)) {
             return;
         }
-        victim = host;
+        damagedHost = host;
         unlinked = unlinks;
         lost = !unlinks;
         if (unlinks) {
             Files.delete(folder.resolve(imageOf(host)));
         } else {
-            medium.setLength(random.nextInt(Medium.BLOCKS));
+            image.setLength(random.nextInt(SimulatedImage.BLOCKS));
         }
     }
 
-    /** It stays offline when it has its length again, and gets a new identity when it is accepted. */
+    /**
+     * Checks that the lost volume stays offline even at its old length, and gets a new identity once it is accepted.
+     */
     private void serveTheLostImageAgain() {
         if (!unlinked) {
-            server.media.get(imageOf(victim)).setLength(Medium.BLOCKS);
+            machine.images.get(imageOf(damagedHost)).setLength(SimulatedImage.BLOCKS);
         }
-        server.start(Set.of());
-        assertThat(server.identityOf(volumeOf(victim))).as("the lost volume").isNull();
-        server.stop();
-        server.start(Set.of(volumeOf(victim)));
-        assertThat(server.identityOf(volumeOf(victim))).isNotNull().isNotIn(firstIdentities);
-        server.stop();
+        machine.start(Set.of());
+        assertThat(machine.identityOf(volumeOf(damagedHost)))
+                .as("the lost volume")
+                .isNull();
+        machine.stop();
+        machine.start(Set.of(volumeOf(damagedHost)));
+        assertThat(machine.identityOf(volumeOf(damagedHost))).isNotNull().isNotIn(firstIdentities);
+        machine.stop();
     }
 
-    private void setSecondAway(boolean away) {
-        if (away && !secondIsAway) {
-            provider.removeDevice(second);
-        } else if (!away && secondIsAway) {
-            provider.addDevice(second, Numa.UNKNOWN);
+    private void setSecondDeviceRemoved(boolean removed) {
+        if (removed && !secondDeviceRemoved) {
+            provider.removeDevice(secondAddress);
+        } else if (!removed && secondDeviceRemoved) {
+            provider.addDevice(secondAddress, Numa.UNKNOWN);
         }
-        secondIsAway = away;
+        secondDeviceRemoved = removed;
     }
 
-    private void crash(boolean ofPower) {
+    private void crash(boolean powerCut) {
         provider.faults().queuePairs().forEach(provider.faults()::failQueuePair);
-        cable.cutAll();
-        server.kill();
-        if (ofPower) {
+        tcpLink.cutAll();
+        machine.kill();
+        if (powerCut) {
             cutPower();
         }
-        setSecondAway(false);
+        setSecondDeviceRemoved(false);
         lost |= unlinked;
-        server.start(IntStream.range(0, Server.HOSTS.size())
-                .filter(host -> ofPower && !isLost(host))
+        machine.start(IntStream.range(0, SimulatedTargetMachine.HOSTS.size())
+                .filter(host -> powerCut && !isLost(host))
                 .mapToObj(Simulation::volumeOf)
                 .collect(Collectors.toSet()));
     }
 
     private boolean isLost(int host) {
-        return lost && host == victim;
+        return lost && host == damagedHost;
     }
 
     private void cutPower() {
-        server.media.values().forEach(medium -> medium.cutPower(random));
+        machine.images.values().forEach(image -> image.cutPower(random));
         workloads.forEach(workload -> workload.model.onPowerCut());
     }
 
-    /** Everything takes a turn. While nothing happens, the clock takes longer and longer strides. */
+    /** Steps every component once, and advances the clock. The longer all are idle, the larger the clock's steps. */
     private void step() throws IOException {
         scheduler.step();
-        boolean busy = cable.step(scheduler.nowNs());
-        busy |= random.nextInt(8) != 0 && server.step() > 0;
-        for (Workload workload : hostParts.isEmpty() ? List.<Workload>of() : workloads) {
+        boolean busy = tcpLink.step(scheduler.nowNs());
+        busy |= random.nextInt(8) != 0 && machine.step() > 0;
+        for (HostWorkload workload : hostResources.isEmpty() ? List.<HostWorkload>of() : workloads) {
             busy |= workload.poll() > 0;
         }
-        for (int qp : List.copyOf(heldUntilNs.keySet())) {
-            if (heldUntilNs.get(qp) <= scheduler.nowNs()) {
-                heldUntilNs.remove(qp);
+        for (int qp : List.copyOf(qpStallEndsNs.keySet())) {
+            if (qpStallEndsNs.get(qp) <= scheduler.nowNs()) {
+                qpStallEndsNs.remove(qp);
                 provider.faults().queuePairs().stream()
                         .filter(number -> number == qp)
                         .forEach(_ -> provider.faults().setStalled(qp, false));
             }
         }
         if (scheduler.nowNs() >= stallEndsNs) {
-            server.endStalls();
+            machine.endStalls();
         }
-        quietSteps = busy ? 0 : quietSteps + 1;
-        scheduler.advance(20_000L << Math.min(quietSteps, 10));
+        idleSteps = busy ? 0 : idleSteps + 1;
+        scheduler.advance(20_000L << Math.min(idleSteps, 10));
     }
 
-    private void pass(long ns) throws IOException {
+    private void runFor(long ns) throws IOException {
         long end = scheduler.nowNs() + ns;
         while (scheduler.nowNs() < end) {
             step();
@@ -305,7 +319,7 @@ final class Simulation {
         long start = scheduler.nowNs();
         while (!condition.getAsBoolean()) {
             if (scheduler.nowNs() - start > 5 * TIMEOUT_MS * MS) {
-                throw new AssertionError("it never happens that " + what);
+                throw new AssertionError("timed out waiting until " + what);
             }
             step();
         }
@@ -318,34 +332,35 @@ final class Simulation {
     }
 
     private void awaitIdle() throws IOException {
-        until("all operations end", () -> workloads.stream().allMatch(Workload::isIdle));
+        until("all operations end", () -> workloads.stream().allMatch(HostWorkload::isIdle));
     }
 
-    private void mend() throws IOException {
-        note("mended");
-        setSecondAway(false);
-        server.drives.heal();
-        server.state.full = false;
-        server.endStalls();
-        cable.mend();
-        heldUntilNs.replaceAll((_, _) -> 0L);
-        until("the first configuration is taken", () -> !server.reload(false).equals("refused"));
+    private void endFaults() throws IOException {
+        addEvent("mended");
+        setSecondDeviceRemoved(false);
+        machine.disks.endFaults();
+        machine.state.full = false;
+        machine.endStalls();
+        tcpLink.endStalls();
+        qpStallEndsNs.replaceAll((_, _) -> 0L);
+        until("the first configuration is applied", () -> !machine.reload(false).equals("refused"));
         if (lost) {
-            pass(2000 * MS);
-            assertThat(server.identityOf(volumeOf(victim)))
+            runFor(2000 * MS);
+            assertThat(machine.identityOf(volumeOf(damagedHost)))
                     .as("the lost volume, after 2 s")
                     .isNull();
-            assertThat(folder.resolve(imageOf(victim)).toFile().length()).isLessThan(Medium.BLOCKS * Medium.BLOCK);
+            assertThat(folder.resolve(imageOf(damagedHost)).toFile().length())
+                    .isLessThan(SimulatedImage.BLOCKS * SimulatedImage.BLOCK);
         }
         awaitIdle();
     }
 
-    /** Now nothing may fail, but for all on a volume that is lost. */
+    /** Reads both volumes and writes to them. No operation may fail, except on a lost volume, where all must fail. */
     private void readBack() throws IOException {
-        for (Workload workload : workloads) {
+        for (HostWorkload workload : workloads) {
             int before = workload.failed;
-            workload.read(0, 0, Medium.BLOCKS / 2);
-            workload.read(1, Medium.BLOCKS / 2, Medium.BLOCKS / 2);
+            workload.read(0, 0, SimulatedImage.BLOCKS / 2);
+            workload.read(1, SimulatedImage.BLOCKS / 2, SimulatedImage.BLOCKS / 2);
             workload.write(2, 0, 8);
             awaitIdle();
             assertThat(workload.failed)
@@ -354,26 +369,26 @@ final class Simulation {
         }
     }
 
-    /** What a target holds when it stops in order survives a cut of power. */
+    /** Closes the hosts and stops the target. Then checks that the data survives a power cut if the stop was clean. */
     private void close() throws Exception {
-        List<AutoCloseable> parts = List.copyOf(hostParts);
-        hostParts.clear();
+        List<AutoCloseable> parts = List.copyOf(hostResources);
+        hostResources.clear();
         call(() -> {
             for (AutoCloseable part : parts) {
                 part.close();
             }
             return parts;
         });
-        until("the initiator's threads end", () -> scheduler.threads() == 0);
+        until("the initiator's threads end", () -> scheduler.threadCount() == 0);
         until(
-                "the target lets go of its hosts",
-                () -> server.counters().rows(Subject.CONNECTION).isEmpty());
-        cable.close();
-        boolean safe = server.stop();
+                "the target has closed its connections",
+                () -> machine.counters().rows(Subject.CONNECTION).isEmpty());
+        tcpLink.close();
+        boolean safe = machine.stop();
         if (unlinked && !lost) {
             assertThat(safe).as("a clean stop that loses an image").isFalse();
         } else {
-            assertThat(safe || server.media.values().stream().anyMatch(Medium::syncHasFailed))
+            assertThat(safe || machine.images.values().stream().anyMatch(SimulatedImage::syncHasFailed))
                     .as("a clean stop")
                     .isTrue();
         }
@@ -383,9 +398,10 @@ final class Simulation {
             if (isLost(i)) {
                 continue;
             }
-            Model model = workloads.get(i).model;
-            Medium medium = server.media.get(imageOf(i));
-            IntStream.range(0, Medium.BLOCKS).forEach(block -> model.check(block, medium.read(block), model.now()));
+            VolumeModel model = workloads.get(i).model;
+            SimulatedImage image = machine.images.get(imageOf(i));
+            IntStream.range(0, SimulatedImage.BLOCKS)
+                    .forEach(block -> model.check(block, image.read(block), model.now()));
         }
     }
 }

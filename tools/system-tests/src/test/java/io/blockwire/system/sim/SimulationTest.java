@@ -31,12 +31,12 @@ class SimulationTest {
     private int succeeded;
 
     @BeforeEach
-    void catchTheLog() {
+    void captureTheLog() {
         System.setErr(new PrintStream(log, true, UTF_8));
     }
 
     @AfterEach
-    void releaseTheLog() {
+    void restoreStandardError() {
         System.setErr(standardError);
     }
 
@@ -51,11 +51,11 @@ class SimulationTest {
             String events = System.getProperty("blockwire.events");
             if (events != null) {
                 Files.write(
-                        Files.createDirectories(Path.of(events)).resolve("seed-" + seed + ".txt"), simulation.trace);
+                        Files.createDirectories(Path.of(events)).resolve("seed-" + seed + ".txt"), simulation.events);
             }
-            return simulation.trace;
+            return simulation.events;
         } catch (Exception | AssertionError e) {
-            Path file = Files.write(Path.of("target", "seed-" + seed + ".txt"), simulation.trace)
+            Path file = Files.write(Path.of("target", "seed-" + seed + ".txt"), simulation.events)
                     .toAbsolutePath();
             throw new AssertionError(
                     "seed " + seed + " fails; replay it with -Dblockwire.seeds=" + seed + "; its events are in " + file

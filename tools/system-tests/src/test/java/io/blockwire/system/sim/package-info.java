@@ -1,2 +1,5 @@
-/** The real target and initiator on a fake clock, link and disk, with faults that replay from a seed. */
+/**
+ * A deterministic simulation: the real target and initiator on a simulated clock, network and disk, with faults that
+ * replay from a seed. Start with {@link Simulation}.
+ */
 package io.blockwire.system.sim;

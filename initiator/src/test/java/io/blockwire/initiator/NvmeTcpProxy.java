@@ -1,0 +1,97 @@
+package io.blockwire.initiator;
+
+import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.testing.RawPdus;
+import io.blockwire.wire.nvme.VolumeUri;
+import java.io.BufferedInputStream;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
+
+/**
+ * A proxy between the initiator and an NVMe/TCP target, which can drop connections, drop PDUs or change the target's
+ * PDUs. Thread-safe: each direction of each connection has its own thread.
+ */
+final class NvmeTcpProxy implements Resource {
+    private final ServerSocket server = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
+    private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
+    private final VolumeUri targetUri;
+
+    /** Receives each PDU from the target and may change it. Returns false to drop the PDU. */
+    volatile Predicate<ByteBuffer> responseFilter = _ -> true;
+
+    /** Whether all PDUs are dropped in both directions, while the connections stay open. */
+    volatile boolean silent;
+
+    NvmeTcpProxy(String uri) throws IOException {
+        targetUri = VolumeUri.parse(uri);
+        Thread.ofPlatform().daemon().start(this::accept);
+    }
+
+    String uri() {
+        return new VolumeUri(targetUri.address().withPort(server.getLocalPort()), targetUri.nqn(), targetUri.nsid())
+                .toString();
+    }
+
+    private void accept() {
+        while (!server.isClosed()) {
+            try {
+                Socket host = server.accept();
+                sockets.add(host);
+                Socket target = new Socket(
+                        InetAddress.getLoopbackAddress(), targetUri.address().port());
+                sockets.add(target);
+                Thread.ofPlatform().daemon().start(() -> forward(host, target, _ -> true));
+                Thread.ofPlatform().daemon().start(() -> forward(target, host, pdu -> responseFilter.test(pdu)));
+            } catch (IOException e) {
+                dropConnections();
+            }
+        }
+    }
+
+    private void forward(Socket from, Socket to, Predicate<ByteBuffer> filter) {
+        try (from;
+                to) {
+            to.setTcpNoDelay(true);
+            DataInputStream in = new DataInputStream(new BufferedInputStream(from.getInputStream()));
+            while (true) {
+                long common = Long.reverseBytes(in.readLong());
+                ByteBuffer pdu = RawPdus.fields((int) (common >>> 32)).putLong(common);
+                in.readFully(pdu.array(), 8, pdu.remaining());
+                if (!silent && filter.test(pdu)) {
+                    to.getOutputStream().write(pdu.array());
+                }
+            }
+        } catch (IOException e) {
+            sockets.removeAll(List.of(from, to));
+        }
+    }
+
+    /** Closes the existing connections. New connections are still accepted. */
+    void dropConnections() {
+        for (Socket socket : List.copyOf(sockets)) {
+            try {
+                socket.close();
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        try (ServerSocket _ = server) {
+            dropConnections();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

@@ -1,0 +1,59 @@
+package io.blockwire.initiator.testing;
+
+import io.blockwire.fabric.Closer;
+import io.blockwire.fabric.rdma.RdmaProvider;
+import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.initiator.core.Host;
+import io.blockwire.initiator.core.HostOptions;
+import io.blockwire.wire.text.Address;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A transport between the initiator and the target, for tests to run over. Immutable.
+ *
+ * @param providerFixture the RDMA provider, or null for NVMe/TCP
+ */
+public record TransportFixture(ProviderFixture providerFixture, boolean headerDigest, boolean dataDigest) {
+    /** Returns every RDMA provider and, unless the tests run on verbs, NVMe/TCP with and without digests. */
+    public static List<TransportFixture> all() {
+        List<TransportFixture> links = new ArrayList<>(ProviderFixture.all().stream()
+                .map(providerFixture -> new TransportFixture(providerFixture, false, false))
+                .toList());
+        if (System.getProperty("blockwire.test.verbs") == null) {
+            links.addAll(List.of(new TransportFixture(null, false, false), new TransportFixture(null, true, true)));
+        }
+        return links;
+    }
+
+    /** Opens the RDMA provider, which is checked for leaks when {@code resources} is closed. Returns null for TCP. */
+    public RdmaProvider openProvider(Closer resources) {
+        if (providerFixture == null) {
+            return null;
+        }
+        RdmaProvider provider = providerFixture.opener().get();
+        resources.defer(() -> ProviderFixture.closeAndCheckLeaks(provider));
+        return provider;
+    }
+
+    public Host newInitiator(RdmaProvider provider, Closer resources) {
+        Host host = new Host(hostOptions(), () -> provider, false);
+        resources.defer(host::close);
+        return host;
+    }
+
+    public Address address() {
+        return providerFixture == null ? Address.parse("nvme+tcp://127.0.0.1:0") : providerFixture.address();
+    }
+
+    public HostOptions hostOptions() {
+        return HostOptions.defaults().withTimes(60_000, 120_000).withDigests(headerDigest, dataDigest);
+    }
+
+    @Override
+    public String toString() {
+        return providerFixture != null
+                ? providerFixture.name()
+                : "TCP" + (headerDigest ? ", header digest" : "") + (dataDigest ? ", data digest" : "");
+    }
+}

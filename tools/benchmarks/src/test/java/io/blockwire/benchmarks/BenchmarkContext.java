@@ -1,0 +1,62 @@
+package io.blockwire.benchmarks;
+
+import io.blockwire.fabric.linux.Numa;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What all benchmarks share: the output folder, the SPDK build, the length and order of the runs, and the two CPUs.
+ * Only the main thread uses its report.
+ */
+record BenchmarkContext(Path folder, @Nullable Spdk spdk, int pairs, int seconds, BenchmarkReport report) {
+    static final Path ROOT = Path.of(System.getProperty("blockwire.root", "../.."));
+    static final String LAUNCHER = ROOT.resolve("blockwire").toString();
+
+    private static final List<Integer> CPUS = Numa.allowedCpus();
+
+    /** The CPU for every thread of a target, including its JIT compilers and its io_uring workers in the kernel. */
+    static final int TARGET_CPU = CPUS.getLast();
+
+    static final int LOAD_CPU = CPUS.getFirst();
+
+    static final int ANY_CPU = -1;
+
+    /** Runs each contender once per round, and returns each one's results. The order rotates from round to round. */
+    static <T> List<List<T>> interleave(int rounds, List<Supplier<T>> contenders) {
+        List<List<T>> results = Stream.<List<T>>generate(ArrayList::new)
+                .limit(contenders.size())
+                .toList();
+        for (int round = 0; round < rounds; round++) {
+            for (int position = 0; position < contenders.size(); position++) {
+                int next = (round + position) % contenders.size();
+                results.get(next).add(contenders.get(next).get());
+            }
+        }
+        return results;
+    }
+
+    /** Runs Blockwire once and the peer twice in each round. The peer's second run is the control. */
+    <T> PairedRuns<T> paired(Supplier<T> ours, Supplier<T> peer) {
+        List<List<T>> runs = interleave(pairs, List.of(ours, peer, peer));
+        return new PairedRuns<>(runs.get(0), runs.get(1), runs.get(2));
+    }
+
+    /** Starts a command on the given CPU, or on {@link #ANY_CPU}, with its output in NAME.log. */
+    ChildProcess start(String name, int cpu, List<String> command) {
+        return new ChildProcess(
+                new ProcessBuilder(Stream.concat(
+                                cpu == ANY_CPU ? Stream.empty() : Stream.of("taskset", "-c", Integer.toString(cpu)),
+                                command.stream())
+                        .toList()),
+                folder.resolve(name + ".log"));
+    }
+
+    /** Returns SPDK's load tool if SPDK is available, and {@code blockwire bench} otherwise. */
+    LoadGenerator generator() {
+        return spdk == null ? new BlockwireBench(this) : new SpdkPerf(this, spdk, 0);
+    }
+}

@@ -1,0 +1,19 @@
+package io.blockwire.benchmarks;
+
+/** A load tool, which runs on a different CPU from the target. */
+interface LoadGenerator {
+    /**
+     * The result of one run.
+     *
+     * @param tailUs the 99.9th percentile of the latency, in microseconds
+     * @param cpus the average number of CPUs that the load tool itself used
+     */
+    record Run(double iops, double tailUs, double cpus) {
+        double cpuUsPerIo() {
+            return 1e6 * cpus / iops;
+        }
+    }
+
+    /** Runs a load against a target for the given time. */
+    Run run(TargetProcess server, LoadSpec load, int seconds);
+}

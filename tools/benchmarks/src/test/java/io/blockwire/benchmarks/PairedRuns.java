@@ -1,0 +1,28 @@
+package io.blockwire.benchmarks;
+
+import java.util.List;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.IntStream;
+
+/**
+ * The results of one comparison, with one entry for each round in each list. Immutable.
+ *
+ * @param control a second run of the peer in each round, which shows the noise
+ */
+record PairedRuns<T>(List<T> ours, List<T> peer, List<T> control) {
+    Comparison compare(String name, String unit, boolean moreIsBetter, ToDoubleFunction<T> figure) {
+        return new Comparison(
+                name,
+                unit,
+                moreIsBetter,
+                Quartiles.of(ours.stream().mapToDouble(figure)).median(),
+                Quartiles.of(peer.stream().mapToDouble(figure)).median(),
+                ratiosToPeer(ours, figure),
+                ratiosToPeer(control, figure));
+    }
+
+    private Quartiles ratiosToPeer(List<T> runs, ToDoubleFunction<T> figure) {
+        return Quartiles.of(IntStream.range(0, runs.size())
+                .mapToDouble(i -> figure.applyAsDouble(runs.get(i)) / figure.applyAsDouble(peer.get(i))));
+    }
+}

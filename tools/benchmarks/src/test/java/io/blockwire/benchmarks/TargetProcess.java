@@ -1,0 +1,131 @@
+package io.blockwire.benchmarks;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.blockwire.fabric.Resource;
+import io.blockwire.target.config.Export;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/**
+ * A target process that listens on loopback: Blockwire or a peer. All targets share one CPU, so each is frozen with
+ * SIGSTOP except while it is measured. Immutable.
+ */
+record TargetProcess(String name, ChildProcess process, int port) implements Resource {
+    static final String HOST = "127.0.0.1";
+
+    /** Starts Blockwire on NVMe/TCP with its default settings, and returns as soon as it is ready. It is not frozen. */
+    static TargetProcess startBlockwire(BenchmarkContext context, List<String> jvmOptions, String... arguments) {
+        return startBlockwire(context, "nvme+tcp", jvmOptions, arguments);
+    }
+
+    static TargetProcess startBlockwire(
+            BenchmarkContext context, String scheme, List<String> jvmOptions, String... arguments) {
+        int port = freePort();
+        return start(
+                context,
+                BenchmarkContext.TARGET_CPU,
+                port,
+                jvmOptions,
+                Stream.concat(Stream.of("--listen=" + scheme + "://" + HOST + ":" + port), Stream.of(arguments))
+                        .toList());
+    }
+
+    /** Starts Blockwire on NVMe/TCP from a configuration file, of which {@code tables} is all but the listener. */
+    static TargetProcess startWithConfig(BenchmarkContext context, int cpu, String tables) throws IOException {
+        int port = freePort();
+        clearState(context);
+        Path file = Files.writeString(
+                context.folder().resolve("blockwire.toml"),
+                "listen = ['nvme+tcp://" + HOST + ":" + port + "']\n" + tables);
+        return start(context, cpu, port, List.of(), List.of("--config=" + file));
+    }
+
+    private static TargetProcess start(
+            BenchmarkContext context, int cpu, int port, List<String> jvmOptions, List<String> arguments) {
+        String options = String.join(" ", jvmOptions) + " " + System.getenv().getOrDefault("BLOCKWIRE_JAVA_OPTS", "");
+        List<String> command = new ArrayList<>(List.of(
+                "env",
+                "BLOCKWIRE_JAVA_OPTS=" + options,
+                BenchmarkContext.LAUNCHER,
+                "serve",
+                "--state-dir=" + stateFolder(context)));
+        command.addAll(arguments);
+        ChildProcess process = context.start("blockwire", cpu, command);
+        process.await(() -> process.output().lines().anyMatch("ready"::equals));
+        return new TargetProcess("Blockwire", process, port);
+    }
+
+    /** Starts Blockwire with an empty state folder. */
+    static TargetProcess startBlockwire(BenchmarkContext context, String... arguments) {
+        clearState(context);
+        return startBlockwire(context, List.of(), arguments);
+    }
+
+    static void clearState(BenchmarkContext context) {
+        try (Stream<Path> files = Files.walk(Files.createDirectories(stateFolder(context)))) {
+            files.sorted(Comparator.reverseOrder())
+                    .forEach(file -> file.toFile().delete());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private static Path stateFolder(BenchmarkContext context) {
+        return context.folder().resolve("state");
+    }
+
+    /** Returns the output of {@code blockwire status --json} for the running Blockwire daemon. */
+    static JsonNode status(BenchmarkContext context) {
+        return BlockwireBench.parse(context.start(
+                        "status",
+                        BenchmarkContext.LOAD_CPU,
+                        List.of(BenchmarkContext.LAUNCHER, "status", "--json", "--state-dir=" + stateFolder(context)))
+                .finish(Duration.ZERO));
+    }
+
+    static int freePort() {
+        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getByName(HOST))) {
+            return socket.getLocalPort();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    String uri() {
+        return uri(1);
+    }
+
+    String uri(int nsid) {
+        return "nvme+tcp://" + HOST + ":" + port + "/" + Export.DEFAULT_NQN + "/" + nsid;
+    }
+
+    TargetProcess freeze() {
+        process.signal("STOP");
+        return this;
+    }
+
+    /** Resumes the target, takes a measurement, and freezes the target again. */
+    <T> T whileRunning(Function<TargetProcess, T> measurement) {
+        process.signal("CONT");
+        T result = measurement.apply(this);
+        freeze();
+        return result;
+    }
+
+    @Override
+    public void close() {
+        try (process) {
+            process.signal("CONT");
+        }
+    }
+}

@@ -1,0 +1,65 @@
+package io.blockwire.system.sim;
+
+import io.blockwire.fabric.FabricException;
+import io.blockwire.fabric.linux.Platform;
+import io.blockwire.target.state.RecordFiles;
+import io.blockwire.target.state.Records;
+import io.blockwire.target.state.Row;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+
+/**
+ * The target's state folder, on a disk that the simulation can fill. It outlives each run of the target. The
+ * simulation's thread owns it.
+ */
+final class SimulatedStateFolder implements Records {
+    /** Whether the disk is full. A record can then be written only into one of the preallocated spare files. */
+    boolean full;
+
+    /** Whether the record of volume identities is too large for a spare file, so that it fails on a full disk. */
+    boolean identityStoreFails;
+
+    /** Whether the target has been killed, so that its writes are discarded. */
+    boolean targetKilled;
+
+    private final Path folder;
+    private final RecordFiles files;
+
+    /** Empties the folder, except for the spare files. */
+    SimulatedStateFolder(Path folder) throws IOException {
+        this.folder = Files.createDirectories(folder);
+        for (Path file : Platform.list(folder)) {
+            if (!Files.isDirectory(file)) {
+                Files.delete(file);
+            }
+        }
+        files = new RecordFiles(folder);
+        files.prepare();
+    }
+
+    @Override
+    public <T> Optional<T> read(String name, Function<List<Row>, T> decoder) {
+        return files.read(name, decoder);
+    }
+
+    @Override
+    public void write(String name, List<Row> rows) {
+        if (targetKilled) {
+            return;
+        } else if (full && identityStoreFails && name.equals("volumes")) {
+            throw new FabricException("No space left on device");
+        }
+        try {
+            if (full) {
+                Files.createSymbolicLink(folder.resolve(name + ".new"), Path.of("/dev/full"));
+            }
+        } catch (IOException e) {
+            throw new AssertionError("an earlier write has left its file behind", e);
+        }
+        files.write(name, rows);
+    }
+}
