@@ -55,6 +55,15 @@
   </dependencies>
 
   <build>
+    <!-- Copying no resources creates an empty target/classes, without which the compiler plugin warns. -->
+    <resources>
+      <resource>
+        <directory>src</directory>
+        <excludes>
+          <exclude>**</exclude>
+        </excludes>
+      </resource>
+    </resources>
     <plugins>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>

@@ -17,13 +17,14 @@ import java.util.List;
 public record TransportFixture(ProviderFixture providerFixture, boolean headerDigest, boolean dataDigest) {
     /** Returns every RDMA provider and, unless the tests run on verbs, NVMe/TCP with and without digests. */
     public static List<TransportFixture> all() {
-        List<TransportFixture> links = new ArrayList<>(ProviderFixture.all().stream()
+        List<TransportFixture> transports = new ArrayList<>(ProviderFixture.all().stream()
                 .map(providerFixture -> new TransportFixture(providerFixture, false, false))
                 .toList());
         if (System.getProperty("blockwire.test.verbs") == null) {
-            links.addAll(List.of(new TransportFixture(null, false, false), new TransportFixture(null, true, true)));
+            transports.addAll(
+                    List.of(new TransportFixture(null, false, false), new TransportFixture(null, true, true)));
         }
-        return links;
+        return transports;
     }
 
     /** Opens the RDMA provider, which is checked for leaks when {@code resources} is closed. Returns null for TCP. */

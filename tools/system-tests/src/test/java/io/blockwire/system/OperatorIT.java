@@ -25,9 +25,9 @@ class OperatorIT extends PackagedCommandTestBase {
 
     @Test
     void topShowsALoadAndTheTraceOutlivesACrash() throws Exception {
-        RunningDaemon served = serve();
+        RunningDaemon daemon = serve();
         try (Initiator initiator = Initiator.builder().hostNqn(HOST).build();
-                BlockDevice disk = initiator.open(served.addresses().getFirst())) {
+                BlockDevice disk = initiator.open(daemon.addresses().getFirst())) {
             CompletableFuture<Outcome> top = CompletableFuture.supplyAsync(() -> {
                 try {
                     return run("top", "--count=1", "--interval=0.5");
@@ -43,7 +43,7 @@ class OperatorIT extends PackagedCommandTestBase {
                     .containsPattern("(?m)^" + HOST + " +[1-9]")
                     .doesNotContain("" + (char) 27);
         }
-        served.process().destroyForcibly().waitFor();
+        daemon.process().destroyForcibly().waitFor();
         Process second = serve().process();
         second.destroy();
         second.waitFor();

@@ -37,10 +37,10 @@ class ScsiConformanceIT extends PackagedCommandTestBase {
         String volume = CephTestCluster.isEnabled()
                 ? "rbd:rbd/" + CephTestCluster.shared().createImage(128)
                 : "disk.img,size=128M";
-        RunningDaemon served = awaitReady(
+        RunningDaemon daemon = awaitReady(
                 withLogFile(launcher("serve", "--listen=iscsi://127.0.0.1:0", "--listen=iscsi://127.0.0.2:0", volume))
                         .start());
-        Stream<String> urls = served.addresses().stream().map(address -> address + "/" + Export.DEFAULT_IQN + "/0");
+        Stream<String> urls = daemon.addresses().stream().map(address -> address + "/" + Export.DEFAULT_IQN + "/0");
         String out = run(processBuilder(Stream.concat(Stream.of(SUITE.toString(), "-d", "-v", "-t", "ALL"), urls)))
                 .out();
 
@@ -69,12 +69,12 @@ class ScsiConformanceIT extends PackagedCommandTestBase {
 
     @Test
     void servePrintsTheOpenIscsiCommandAndOurHostCommandsRefuseAnIscsiAddress() throws Exception {
-        RunningDaemon served = awaitReady(withLogFile(launcher(
+        RunningDaemon daemon = awaitReady(withLogFile(launcher(
                         "serve", "--listen=iscsi://127.0.0.1:0", "--allow-host=IQN.2026-12.com.example:a", "ram:1M"))
                 .start());
-        String address = served.addresses().getFirst();
-        assertThat(served.startupLines().getFirst()).contains("LUN 0 of " + Export.DEFAULT_IQN);
-        assertThat(served.startupLines().getLast())
+        String address = daemon.addresses().getFirst();
+        assertThat(daemon.startupLines().getFirst()).contains("LUN 0 of " + Export.DEFAULT_IQN);
+        assertThat(daemon.startupLines().getLast())
                 .contains("iscsiadm -m discovery -t st -p " + address.substring("iscsi://".length()));
         expectOneLine(run("info", address), 2, "NVMe only");
         expectOneLine(run("discover", address), 2, "NVMe only");

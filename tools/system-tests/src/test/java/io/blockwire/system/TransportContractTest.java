@@ -30,7 +30,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Tests our initiator against our target, each on its own threads, over every transport. */
 @ParameterizedClass(name = "{0}")
-@MethodSource("links")
+@MethodSource("transports")
 @Timeout(300)
 class TransportContractTest {
     private static final int MIB = 1 << 20;
