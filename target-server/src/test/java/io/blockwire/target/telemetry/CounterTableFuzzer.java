@@ -22,8 +22,8 @@ public final class CounterTableFuzzer {
     private CounterTableFuzzer() {}
 
     /**
-     * Builds one row from each step, and takes a snapshot. A step has 16 bytes for the version and the subject, an offset
-     * and a length for some bytes of counters, those bytes, and the row's tail.
+     * Builds one row from each step, and takes a snapshot. A step has 16 bytes for the version and the subject, an
+     * offset and a length for some bytes of counters, those bytes, and the rest of the row.
      */
     public static void fuzzerTestOneInput(byte[] data) {
         FuzzMonitor.run(data, rows -> {
@@ -44,7 +44,7 @@ public final class CounterTableFuzzer {
 
     public static List<byte[]> seeds() {
         byte[] labels = FuzzStep.of("device\0a\0problem\0b\0access\0c\0");
-        // The fuzzer cuts inputs at 4 KiB, so each seed has only two rows. Traffic is added to the row before it.
+        // Inputs are cut at 4 KiB, so each seed has two rows. The snapshot adds a TRAFFIC row to its device or poller.
         return Stream.of(Subject.values())
                 .map(subject -> FuzzStep.join(row(subject, labels), row(Subject.TRAFFIC, labels)))
                 .toList();

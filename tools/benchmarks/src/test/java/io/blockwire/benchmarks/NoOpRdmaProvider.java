@@ -34,6 +34,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.UUID;
 import java.util.function.BiConsumer;
@@ -222,7 +223,7 @@ final class NoOpRdmaProvider implements RdmaProvider, RdmaDevice, CompletionQueu
             @Override
             public Listener listen(InetSocketAddress address, BiConsumer<Endpoint, ConnectParameters> listener) {
                 onRequest = listener;
-                return stub(Listener.class, Map.of("address", ADDRESS));
+                return stub(Listener.class, Map.of("address", ADDRESS, "failureReason", Optional.empty()));
             }
 
             @Override
