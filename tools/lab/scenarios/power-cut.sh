@@ -1,17 +1,18 @@
 # shellcheck shell=bash
-# What Flush or FUA acknowledged outlives a power cut, on devices and files; without the target's sync it does not.
+# Data that Flush or FUA acknowledged survives a power cut, on devices and files, but not if the target omits its sync.
 head -c 64k /dev/urandom >"$WORK/data"
 raw=(flush-raw fua-raw) files=(flush-file fua-file)
-# Each has a disk of its own, so that no other's sync can save it. The last has sectors that force buffered I/O.
+# Each volume has its own disk, so that another's sync cannot save its data. The last disk's sectors force buffered I/O.
 for name in "${raw[@]}" flush-file; do make_disk "$name" 32; done
 make_disk fua-file 32 4096
 
-# cut_and_count BLOCK START-COMMAND...: writes there, cuts the power, and sets KEPT to the volumes that have the data.
+# cut_and_count BLOCK START-COMMAND...: writes at BLOCK, cuts the power, and sets KEPT to the volumes that kept the
+# data.
 cut_and_count() {
   local block=$1 name nsid=0 volumes=("${raw[@]/#//dev/bw-}") image
   shift
   for name in "${files[@]}"; do
-    add_cable "$name"
+    add_mapping "$name"
     mkfs.ext4 -q -F "/dev/mapper/bw-$name"
     mount_at "/dev/mapper/bw-$name" "$WORK/$name" -o commit=3600
     volumes+=("$WORK/$name/a.img,size=8M")
@@ -28,7 +29,7 @@ cut_and_count() {
     fi
   done
 
-  for name in "${files[@]}"; do break_cable "$name"; done
+  for name in "${files[@]}"; do break_mapping "$name"; done
   kill_target
   detach
   KEPT=()
@@ -52,6 +53,6 @@ cut_and_count 1024 serve --listen "nvme+tcp://$ADDRESS" --pool-size 64M
 expect "the ways of access" "$(grep -oE '(direct|buffered) I/O' "$WORK/serve.out" | cut -d' ' -f1 | xargs)" 'direct direct direct buffered'
 expect "the list of volumes that kept the data" "${KEPT[*]}" 'flush-raw fua-raw flush-file fua-file'
 
-cut_and_count 4096 start_target exec_test_java io.blockwire.target.lab.SynclessTarget "nvme+tcp://$ADDRESS"
+cut_and_count 4096 start_target exec_test_java io.blockwire.system.lab.SynclessTarget "nvme+tcp://$ADDRESS"
 expect "the same list with the sync taken out" "${KEPT[*]}" ''
 report "4 of 4 volumes kept what was acknowledged; with the sync taken out, none did"

@@ -5,11 +5,15 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.blockwire.fabric.fuzz.FuzzMonitor;
 import io.blockwire.fabric.fuzz.Seeds;
 import io.blockwire.target.Target;
+import io.blockwire.target.catalog.StateFuzzer;
+import io.blockwire.target.config.toml.ConfigFuzzer;
+import io.blockwire.target.telemetry.CounterTableFuzzer;
 import java.nio.ByteBuffer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Isolated;
 import org.slf4j.LoggerFactory;
 
+/** Runs the target's fuzz harnesses on their seeds as ordinary tests, without Jazzer, and tests {@link FuzzMonitor}. */
 @Isolated("it reads the log of the whole process")
 class ReplayTest {
     @Test
@@ -23,14 +27,21 @@ class ReplayTest {
 
     @Test
     void noNvmeSeedHarmsTheTarget() {
-        try (Stage _ = NvmeFuzzer.STAGE) {
+        try (FuzzedTarget _ = NvmeFuzzer.TARGET) {
             Seeds.replay(NvmeFuzzer.seeds(), NvmeFuzzer::fuzzerTestOneInput);
         }
     }
 
     @Test
+    void everyFileIsReadOrRefused() {
+        Seeds.replay(ConfigFuzzer.seeds(), ConfigFuzzer::fuzzerTestOneInput);
+        Seeds.replay(StateFuzzer.seeds(), StateFuzzer::fuzzerTestOneInput);
+        Seeds.replay(CounterTableFuzzer.seeds(), CounterTableFuzzer::fuzzerTestOneInput);
+    }
+
+    @Test
     void noScsiSeedHarmsTheTarget() {
-        try (Stage _ = ScsiFuzzer.STAGE) {
+        try (FuzzedTarget _ = ScsiFuzzer.TARGET) {
             Seeds.replay(ScsiFuzzer.seeds(), ScsiFuzzer::fuzzerTestOneInput);
         }
     }
