@@ -103,7 +103,7 @@ mkdir "$trace" && defer rmdir "$trace"
 echo 1 >"$trace/events/nvme/nvme_async_event/enable"
 mkdir "$WORK/blockwire.d"
 printf '%s\n' '[export.more]' 'allow-any-host = true' >"$WORK/blockwire.d/more.toml"
-reload_until 'add export more'
+reload_until 'export more: added'
 await 30 grep -i 'NVME_AEN=0x70f002' "$trace/trace"
 nvme disconnect -d "$watcher"
 stop_target

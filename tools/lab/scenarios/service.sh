@@ -74,7 +74,7 @@ printf '%s\n' '[export.default.volume.2]' "source = '/srv/blockwire/b.img,size=8
 inside systemctl reload blockwire
 await 60 find_disk 2
 expect "the daemon's pid" "$(inside systemctl show --value --property MainPID blockwire)" "$pid"
-inside blockwire trace | grep 'reload: add volume default/2'
+inside blockwire trace | grep 'reload: volume default/2: added'
 listens
 grep '^blockwire_adapter_rnr_events_total.*rxe0' "$WORK/metrics"
 

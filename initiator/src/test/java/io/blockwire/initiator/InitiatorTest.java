@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.soft.DeviceProfile;
 import io.blockwire.fabric.soft.ResourceCounts;
-import io.blockwire.fabric.soft.SoftProvider;
+import io.blockwire.fabric.soft.SoftTestProvider;
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.HostOptions;
@@ -35,7 +35,7 @@ import org.junit.jupiter.api.Timeout;
 class InitiatorTest {
     private static final HostOptions HOST = HostOptions.defaults();
 
-    private final SoftProvider provider = new SoftProvider(DeviceProfile.CONNECTX);
+    private final SoftTestProvider provider = new SoftTestProvider(DeviceProfile.CONNECTX);
     private final AtomicLong clockNs = new AtomicLong();
     private final Closer resources = new Closer();
 

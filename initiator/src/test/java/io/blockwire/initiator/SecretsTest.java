@@ -58,7 +58,7 @@ class SecretsTest {
     private BlockDevice open(String secrets, Initiator.Builder builder) throws IOException {
         ServiceConfig service = service(secrets);
         target = Target.start(
-                TargetConfig.embedded(service.addresses().getFirst()).withLayout(service), null);
+                TargetConfig.embedded(service.addresses().getFirst()).withService(service), null);
         initiator = builder.hostNqn(NQN).build();
         return initiator.open(target.ports().getFirst().address().toString());
     }

@@ -4,13 +4,13 @@ import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.rdma.RdmaProvider;
+import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.catalog.Catalog;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.catalog.IdentityStore;
 import io.blockwire.target.catalog.LocalDiskMonitor;
 import io.blockwire.target.catalog.VolumeMonitor;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.config.ResourceBudget;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.control.Reconfiguration;
@@ -26,8 +26,8 @@ import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.target.runtime.PeerLog;
 import io.blockwire.target.runtime.Placement;
 import io.blockwire.target.telemetry.CounterTable;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.RecentRows;
-import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.transport.ConnectionRegistry;
 import io.blockwire.target.transport.Listeners;
@@ -110,15 +110,18 @@ public final class Target implements Resource {
                     .distinct()
                     .count();
             memory = MemoryPlan.of(
-                    environment.limits().ramBytes(), config.poolBytes(), nodes * service.domains(), service.ramBytes());
+                    environment.limits().ramBytes(),
+                    config.poolBytes(),
+                    nodes * service.trustDomainCount(),
+                    service.ramBytes());
             pollGroups = setUp.add(new PollGroups(
                     config,
                     cpuBindings,
                     memory.poolBytes(),
-                    environment.limits().queueHeap(),
+                    new ResourceBudget(environment.limits().queueHeapBytes()),
                     table,
                     environment.clock()));
-            ResourceBudget descriptors = environment.limits().sharedDescriptors(cpuBindings.size());
+            ResourceBudget descriptors = new ResourceBudget(environment.limits().sharedDescriptors(cpuBindings.size()));
             targetThreads = new TargetThreads(conductor, pollGroups);
             executors = setUp.add(new DiskExecutors(pollGroups, environment.disks()));
             blocking = environment.threads().apply(executors::runBlocking);
@@ -129,7 +132,7 @@ public final class Target implements Resource {
                     environment.clock(),
                     log::info,
                     identityStore::identityOf,
-                    new HostAccess(log::info, new RecentRows(table, Subject.REFUSAL, Limits.LISTED)),
+                    new HostAccess(log::info, new RecentRows(table, Subject.REFUSAL, Limits.STATUS_LIST_ENTRIES)),
                     new ReservationCoordinator(conductor),
                     new HostRegistry(cpuBindings.size()),
                     cpuBindings.size());
@@ -141,7 +144,8 @@ public final class Target implements Resource {
                     log,
                     environment.trace(),
                     descriptors);
-            Protocols protocols = setUp.add(new Protocols(config, environment, context, registry, memory.queueBytes()));
+            Protocols protocols =
+                    setUp.add(new Protocols(config, environment, context, registry, memory.sendQueueBytes()));
             cores = protocols.cores();
             gatewayPaths = new GatewayPathMonitor(cores, context, environment.trace());
             volumeMonitor = new VolumeMonitor(table, environment.trace(), executors.engine());
@@ -232,7 +236,7 @@ public final class Target implements Resource {
         return catalog.exportTable();
     }
 
-    public Snapshot counters() {
+    public CounterTableSnapshot counters() {
         return environment.table().snapshot();
     }
 
@@ -272,7 +276,7 @@ public final class Target implements Resource {
     /** Throws unless the configuration's buffer pools and RAM volumes fit into the machine's memory. */
     private void checkMemory(ServiceConfig next) {
         MemoryPlan _ = MemoryPlan.of(
-                environment.limits().ramBytes(), memory.poolBytes(), nodes * next.domains(), next.ramBytes());
+                environment.limits().ramBytes(), memory.poolBytes(), nodes * next.trustDomainCount(), next.ramBytes());
     }
 
     /**

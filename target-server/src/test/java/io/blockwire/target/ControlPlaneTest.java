@@ -11,7 +11,7 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.RawTcpQueue;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TargetTestBase;
@@ -46,7 +46,7 @@ class ControlPlaneTest extends TargetTestBase {
                         RawPdus.PLAIN)) {
             admin.initialise().connect(Capsule.connect(0, 31, 0), 0xFFFF, Export.DEFAULT_NQN);
             assertStatus(admin.run(Capsule.of(0x18, 0)), 0x0C, true);
-            admin.run(Capsule.setCc(RawQueue.ENABLE));
+            admin.run(Capsule.setCc(RawRdmaQueue.ENABLE));
 
             target.onConductor(() -> assertOk(admin.run(Capsule.of(0x18, 0))));
         }
@@ -61,7 +61,7 @@ class ControlPlaneTest extends TargetTestBase {
                 + IntStream.range(0, 256)
                         .mapToObj(i -> TargetFixture.export("e" + (1000 + i)))
                         .collect(Collectors.joining()));
-        RawQueue discovery = RawQueue.controller(fixture.target, Capsule.DISCOVERY, 0);
+        RawRdmaQueue discovery = RawRdmaQueue.controller(fixture.target, Capsule.DISCOVERY, 0);
         Capsule last = Capsule.of(0x02, 0, 255 << 16 | 0x70, 0, 32 * 256 * 1024);
         discovery.reading(last, 1024);
         long before = fixture.target.allocatedBytes();

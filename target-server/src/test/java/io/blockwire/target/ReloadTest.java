@@ -10,7 +10,7 @@ import io.blockwire.target.control.Reload;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TargetTestBase;
 import java.io.IOException;
@@ -37,9 +37,9 @@ class ReloadTest extends TargetTestBase {
     private static final String KEPT = TargetFixture.export("default", "kept.img,size=1M");
     private static final String DB = TargetFixture.export("db", "db.img,size=1M", "ram:1M");
 
-    private RawQueue unaffectedAdmin;
-    private RawQueue unaffectedIo;
-    private RawQueue db;
+    private RawRdmaQueue unaffectedAdmin;
+    private RawRdmaQueue unaffectedIo;
+    private RawRdmaQueue db;
 
     @BeforeEach
     void serve() {
@@ -147,10 +147,10 @@ class ReloadTest extends TargetTestBase {
         fixture.write("blockwire.d/web.toml", TargetFixture.export("web", "web.img,size=1M"));
         fixture.reload(KEPT + DB);
         assertThat(fixture.path("blockwire.d/web.img")).exists();
-        RawQueue web = fixture.admin("web", Capsule.HOST, 0);
+        RawRdmaQueue web = fixture.admin("web", Capsule.HOST, 0);
         UUID identity = fixture.volumeEntry("web/1").attributes().identity();
         Files.move(fixture.path("blockwire.d/web.toml"), fixture.path("blockwire.d/web.toml.off"));
-        fixture.force(KEPT + DB);
+        fixture.forceReload(KEPT + DB);
         web.awaitDisconnect();
 
         Files.move(fixture.path("blockwire.d/web.toml.off"), fixture.path("blockwire.d/web.toml"));
@@ -160,7 +160,7 @@ class ReloadTest extends TargetTestBase {
 
     @Test
     void thePathOfARemovedVolumeIsFreeForANewFile() throws IOException {
-        fixture.force(KEPT);
+        fixture.forceReload(KEPT);
         Files.delete(fixture.path("db.img"));
         fixture.reload(KEPT + DB);
         assertThat(fixture.bytesOf("db.img", 0, 512)).containsOnly(0);
@@ -169,7 +169,7 @@ class ReloadTest extends TargetTestBase {
     @Test
     void aStoreMovesToAnotherExportInOneReload() {
         UUID identity = fixture.volumeEntry("db/1").attributes().identity();
-        fixture.force(KEPT + TargetFixture.export("moved", "db.img"));
+        fixture.forceReload(KEPT + TargetFixture.export("moved", "db.img"));
         assertThat(fixture.admin("moved", Capsule.HOST, 0)
                         .ioQueue(1, 4)
                         .reading(Capsule.read(0, 1), 512)
@@ -182,24 +182,24 @@ class ReloadTest extends TargetTestBase {
     void aVolumeBecomesReadOnlyAndWritableAgainWithItsData() {
         String readOnly = KEPT + TargetFixture.export("db", "db.img,ro", "ram:1M,ro");
         assertThatThrownBy(() -> fixture.reload(readOnly)).hasMessageContaining("--force");
-        fixture.force(readOnly);
+        fixture.forceReload(readOnly);
         assertStatus(db.run(Capsule.writeZeroes(0, 1)), 0x020, true);
         fixture.reload(KEPT + DB);
         assertThat(db.reading(Capsule.read(0, 1).nsid(2), 512).array()).containsOnly(2);
 
         fixture.write("ro.img", "x".repeat(512));
         fixture.reload(KEPT + TargetFixture.export("db", "db.img", "ram:1M", "ro.img,ro"));
-        fixture.force(KEPT + TargetFixture.export("db", "db.img", "ram:1M", "ro.img,size=1M"));
+        fixture.forceReload(KEPT + TargetFixture.export("db", "db.img", "ram:1M", "ro.img,size=1M"));
         assertOk(db.run(Capsule.writeZeroes(2047, 1).nsid(3)));
     }
 
     @Test
     void aNamespaceWithANewSourceRefusesWritesUntilItsHostHasSeenTheOldOneRemoved() {
-        RawQueue admin = fixture.admin("db", Capsule.HOST, 0);
-        RawQueue io = admin.ioQueue(1, 4);
+        RawRdmaQueue admin = fixture.admin("db", Capsule.HOST, 0);
+        RawRdmaQueue io = admin.ioQueue(1, 4);
         admin.run(Capsule.of(0x09, 0, 0x0B, 1 << 8));
         admin.send(Capsule.of(0x0C, 0), Capsule.of(0x0C, 0));
-        fixture.force(KEPT + TargetFixture.export("db", "other.img,size=1M", "ram:1M"));
+        fixture.forceReload(KEPT + TargetFixture.export("db", "other.img,size=1M", "ram:1M"));
         assertThat(admin.next().result()).isEqualTo(0x04_0002);
         fixture.target.advance(Duration.ofSeconds(10));
         assertStatus(io.writing(Capsule.write(0, 1), filled(512, 9)), 0x002, true);
@@ -231,7 +231,7 @@ class ReloadTest extends TargetTestBase {
                 .replace("allow-any", "nqn = 'nqn.2026-12.io.blockwire:db'\nallow-any");
         assertThat(fixture.reload(KEPT + renamed)).containsExactly("export db: renamed to base");
         assertOk(db.run(Capsule.flush()));
-        fixture.force(KEPT + renamed.replace("volume.1", "volume.9"));
+        fixture.forceReload(KEPT + renamed.replace("volume.1", "volume.9"));
         assertOk(db.run(Capsule.flush().nsid(9)));
     }
 
@@ -255,11 +255,11 @@ class ReloadTest extends TargetTestBase {
         assertThat(fixture.target.target.counters().rows(Subject.REFUSAL))
                 .map(row -> row.label("host") + " " + row.get(Counter.ATTEMPTS) + " " + row.label("cause"))
                 .containsExactly(
-                        Capsule.HOST + " 1 the export is held to other listeners",
-                        TargetFixture.OTHER_HOST + " 3 it is not among the allowed hosts");
+                        Capsule.HOST + " 1 the export is not served on this listener",
+                        TargetFixture.OTHER_HOST + " 3 the host is not among the allowed hosts");
 
         IntStream.range(0, 70).forEach(i -> fixture.connect("x".repeat(198), "nqn." + "é".repeat(100) + i, 0));
-        assertThat(fixture.target.target.counters().rows(Subject.REFUSAL)).hasSize(Limits.LISTED);
+        assertThat(fixture.target.target.counters().rows(Subject.REFUSAL)).hasSize(Limits.STATUS_LIST_ENTRIES);
     }
 
     @Test

@@ -6,7 +6,7 @@ import io.blockwire.fabric.fuzz.FuzzMonitor;
 import io.blockwire.fabric.fuzz.FuzzStep;
 import io.blockwire.fabric.fuzz.ScratchFolder;
 import io.blockwire.fabric.linux.SocketAddresses;
-import io.blockwire.fabric.soft.SoftProvider;
+import io.blockwire.fabric.soft.SoftTestProvider;
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.fabric.testing.RawSocket;
@@ -92,8 +92,8 @@ public final class InitiatorFuzzer extends ClockAndThreads {
                 """.formatted(NQN_WITH_SECRET))), 1L << 30)
                 .service();
         return new Target(
-                TargetConfig.embedded(Address.parse(Address.LOOPBACK)).withLayout(service),
-                Environment.embedded(SoftProvider.iwarp(System::nanoTime)).withThreads(_ -> Runnable::run),
+                TargetConfig.embedded(Address.parse(Address.LOOPBACK)).withService(service),
+                Environment.embedded(SoftTestProvider.iwarp(System::nanoTime)).withThreads(_ -> Runnable::run),
                 Set.of());
     }
 
@@ -116,7 +116,7 @@ public final class InitiatorFuzzer extends ClockAndThreads {
 
     private void run(int flags, Address address, Scenario scenario) {
         HostOptions options = OPTIONS.withDigests((flags & DIGESTS) != 0, (flags & DIGESTS) != 0);
-        SoftProvider provider = SoftProvider.iwarp(this::nowNs);
+        SoftTestProvider provider = SoftTestProvider.iwarp(this::nowNs);
         try (Host host = new Host(
                 (flags & AUTHENTICATES) == 0
                         ? options

@@ -13,7 +13,7 @@ import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.soft.DeviceProfile;
-import io.blockwire.fabric.soft.SoftProvider;
+import io.blockwire.fabric.soft.SoftTestProvider;
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.fabric.testing.RdmaPeer;
@@ -51,7 +51,7 @@ class RdmaQueueConnectionTest {
 
     /** Connects, and sends a Read into the middle third of the buffers. Returns the SQE that the target received. */
     private ByteBuffer start() {
-        RdmaProvider provider = new SoftProvider(DeviceProfile.CONNECTX);
+        RdmaProvider provider = new SoftTestProvider(DeviceProfile.CONNECTX);
         resources.defer(() -> ProviderFixture.closeAndCheckLeaks(provider));
         manager = resources.add(provider.openManager());
         ConnectionManager.Listener listener =

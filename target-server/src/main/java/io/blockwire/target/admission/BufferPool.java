@@ -31,7 +31,7 @@ final class BufferPool {
     BufferPool(Extent memory, Counters counters) {
         this.counters = counters;
         allocator = new SegmentAllocator(memory);
-        connectionShare = Math.max(Limits.MAX_TRANSFER, memory.length() / Limits.BUFFER_SHARE);
+        connectionShare = Math.max(Limits.MAX_TRANSFER, memory.length() / Limits.CONNECTION_BUFFER_DIVISOR);
         // Unattached and discovery connections each get 3/8, which leaves a quarter that neither can take.
         unattachedShare = memory.length() / 8 * 3;
         hostShare = Math.max(unattachedShare, Math.min(2 * connectionShare, memory.length() / 2));

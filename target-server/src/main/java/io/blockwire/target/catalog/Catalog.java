@@ -3,10 +3,10 @@ package io.blockwire.target.catalog;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.FabricException;
-import io.blockwire.target.ceph.Gateways;
+import io.blockwire.target.admission.ResourceBudget;
+import io.blockwire.target.ceph.RbdImageOpener;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.ProcessLimits;
-import io.blockwire.target.config.ResourceBudget;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
@@ -97,7 +97,7 @@ public final class Catalog {
         opener = new VolumeOpener(
                 context.diskContexts,
                 new VolumeRecords(context.records, context.saver),
-                new Gateways(identityStore::identityOf, blocking),
+                new RbdImageOpener(identityStore::identityOf, blocking),
                 context.descriptors);
         closer = new VolumeCloser(blocking, stopping, this::recordTruncation);
         DesiredVolume.of(service, accepted).forEach((key, desired) -> entries.put(key, new CatalogEntry(desired)));
@@ -107,7 +107,7 @@ public final class Catalog {
      * Checks the files and devices that have never been served, without opening or creating any. Throws for the first
      * that cannot be served.
      */
-    public static void examineNew(ServiceConfig service, Records records) {
+    public static void checkNewVolumes(ServiceConfig service, Records records) {
         IdentityResolver identities =
                 new IdentityResolver(IdentityStore.load(records), DesiredVolume.of(service, Set.of()));
         identities.configured().values().stream()

@@ -177,7 +177,7 @@ public final class CatalogTransaction {
                 identityStore.update(volume.identity(), record -> record.withSize(size));
             }
             if (requireNonNull(configured.get(entry.desired().key())).accepted()) {
-                tasks.run(entry.desired(), volume.syncs()::forgive);
+                tasks.run(entry.desired(), volume.syncs()::acceptLoss);
             }
         });
         growingTakeovers.forEach((entry, record) -> {

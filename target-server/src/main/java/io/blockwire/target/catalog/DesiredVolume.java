@@ -44,7 +44,7 @@ record DesiredVolume(String key, String name, VolumeSpec spec, boolean accepted)
 
     /** Returns the path of the file or device, or the name of the RBD image. Empty for a RAM or null volume. */
     String path() {
-        return spec.place();
+        return spec.storeLocation();
     }
 
     VolumeRef ref() {

@@ -37,7 +37,7 @@ public record ExportTable(List<ExportEntry> exports, Map<String, HostRules> host
          * Returns a UUID that changes whenever the identity or a configured identifier does, which is when hosts would
          * see a different disk.
          */
-        public UUID shownIdentity() {
+        public UUID hostVisibleIdentity() {
             return identifiers.equals(VolumeIdentifiers.NONE)
                     ? identity
                     : UUID.nameUUIDFromBytes((identity + " " + identifiers).getBytes(UTF_8));
@@ -69,12 +69,13 @@ public record ExportTable(List<ExportEntry> exports, Map<String, HostRules> host
         /**
          * Returns a warning, with the rescue command, if the online volume's file has been deleted; otherwise empty.
          */
-        public String danger() {
+        public String deletedFileWarning() {
             return localDisk()
                     .filter(_ -> volume != null && volume.store().condition().unlinked())
                     .map(disk -> "its image has been deleted, and will be lost when the daemon stops; "
                             + "detach its hosts, then save it with `cp --sparse=always "
-                            + disk.file().procPath() + " " + SafeText.shellWord(spec.place() + ".rescued") + "`")
+                            + disk.file().procPath() + " " + SafeText.shellWord(spec.storeLocation() + ".rescued")
+                            + "`")
                     .orElse("");
         }
 
@@ -86,7 +87,7 @@ public record ExportTable(List<ExportEntry> exports, Map<String, HostRules> host
         }
 
         /** Sets the volume's rate limit, if the volume is online. */
-        public void limitTo(Rate rate) {
+        public void setRateLimit(Rate rate) {
             if (volume != null) {
                 volume.rateLimit().setRate(rate);
             }

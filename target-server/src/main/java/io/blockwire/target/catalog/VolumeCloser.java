@@ -63,7 +63,7 @@ final class VolumeCloser {
             store.probe();
             afterProbe.accept(volume);
             intact = !stopping.isDone() || checkIntact(desired, store.condition());
-            volume.syncs().attempt(store::sync);
+            volume.syncs().runSync(store::sync);
         } catch (FabricException e) {
             LOG.error("volume {} has lost writes: {}", desired.name(), e.getMessage());
         }

@@ -102,7 +102,7 @@ public final class VolumeMonitor {
         problems.forEach(table::remove);
         problems.clear();
         exportTable.problems().stream()
-                .limit(Limits.LISTED)
+                .limit(Limits.STATUS_LIST_ENTRIES)
                 .forEach(problem -> problems.add(
                         table.add(Subject.PROBLEM, Map.of("kind", "fragment", "text", problem.toString()))));
     }
@@ -124,7 +124,7 @@ public final class VolumeMonitor {
                 "state",
                 volumeEntry.volume() == null ? "offline" : "online",
                 "problem",
-                volumeEntry.volume() == null ? volumeEntry.problem() : volumeEntry.danger(),
+                volumeEntry.volume() == null ? volumeEntry.problem() : volumeEntry.deletedFileWarning(),
                 "access",
                 volumeEntry.ioMode(),
                 "engine",
@@ -202,11 +202,11 @@ public final class VolumeMonitor {
         }
         boolean failed = volume.syncs().hasFailed();
         if (failed && entry.row.get(Counter.SYNC_FAILED) == 0) {
-            LOG.warn("{}", lostWrites(name));
+            LOG.warn("{}", lostWritesWarning(name));
             trace(entry.volumeEntry, "a sync has failed, so the volume may have lost writes");
         }
         entry.row.set(Counter.SYNC_FAILED, failed ? 1 : 0);
-        String warning = entry.volumeEntry.danger();
+        String warning = entry.volumeEntry.deletedFileWarning();
         if (!warning.isEmpty() && entry.row.get(Counter.IMAGE_DELETED) == 0) {
             LOG.error("volume {}: {}", name, SafeText.printable(warning));
             trace(entry.volumeEntry, warning);
@@ -217,7 +217,7 @@ public final class VolumeMonitor {
     }
 
     /** Returns the warning for a volume whose sync has failed. */
-    public static String lostWrites(String name) {
+    public static String lostWritesWarning(String name) {
         return "volume " + name
                 + " may have lost writes, so its flushes fail; check its data, then run `blockwire reload --accept "
                 + name + "`";

@@ -8,10 +8,10 @@ import io.blockwire.fabric.disk.DiskFile;
 import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.fabric.disk.ImageFormat;
 import io.blockwire.fabric.linux.Errno;
-import io.blockwire.target.ceph.Gateways;
+import io.blockwire.target.admission.ResourceBudget;
+import io.blockwire.target.ceph.RbdImageOpener;
 import io.blockwire.target.ceph.RbdStore;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.config.ResourceBudget;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
@@ -46,7 +46,7 @@ final class VolumeOpener {
     private final List<DiskContext> diskContexts;
     private final ResourceBudget descriptors;
     private final VolumeRecords records;
-    private final Gateways gateways;
+    private final RbdImageOpener gateways;
 
     /** The volume that has each file or device open, by {@link DiskInfo#key}. */
     private final Map<String, DesiredVolume> holders = new ConcurrentHashMap<>();
@@ -73,7 +73,7 @@ final class VolumeOpener {
         void growAndAccept(DesiredVolume desired) {
             volume.extendTo(size);
             if (desired.accepted()) {
-                volume.syncs().forgive();
+                volume.syncs().acceptLoss();
             }
         }
 
@@ -86,7 +86,11 @@ final class VolumeOpener {
         }
     }
 
-    VolumeOpener(List<DiskContext> diskContexts, VolumeRecords records, Gateways gateways, ResourceBudget descriptors) {
+    VolumeOpener(
+            List<DiskContext> diskContexts,
+            VolumeRecords records,
+            RbdImageOpener gateways,
+            ResourceBudget descriptors) {
         this.descriptors = descriptors;
         this.gateways = gateways;
         this.diskContexts = diskContexts;
@@ -108,7 +112,7 @@ final class VolumeOpener {
                                 UUID.randomUUID(),
                                 blockSize,
                                 records.transientReservations(),
-                                SyncState.unfailing(),
+                                SyncState.withoutCache(),
                                 diskContexts),
                         spec.size(),
                         null);
@@ -120,7 +124,7 @@ final class VolumeOpener {
                                 stableIdentity,
                                 blockSize,
                                 records.reservations(stableIdentity),
-                                SyncState.unfailing(),
+                                SyncState.withoutCache(),
                                 diskContexts),
                         spec.size(),
                         null);
@@ -130,7 +134,7 @@ final class VolumeOpener {
     }
 
     private Opened openRbdImage(DesiredVolume desired, IdentityResolver identities) {
-        Gateways.Image image = gateways.open(
+        RbdImageOpener.Image image = gateways.open(
                 requireNonNull(desired.spec().image()), !desired.spec().readOnly());
         try (Closer undo = new Closer()) {
             RbdStore store = undo.add(image.store());
@@ -147,7 +151,7 @@ final class VolumeOpener {
                     record.identity(),
                     record.blockSize(),
                     image.reservations(),
-                    SyncState.unfailing(),
+                    SyncState.withoutCache(),
                     diskContexts);
             Closer _ = undo.transfer();
             return new Opened(volume, record.size(), record);
@@ -239,14 +243,14 @@ final class VolumeOpener {
      */
     private void takeDescriptor(Closer claim, boolean wasServed) {
         long forHosts = Math.clamp(descriptors.total() / 8, DESCRIPTORS_FOR_HOSTS, Limits.CONNECTIONS);
-        if (!descriptors.take(1, wasServed ? 0 : Math.min(forHosts, descriptors.total() / 2))) {
+        if (!descriptors.tryReserve(1, wasServed ? 0 : Math.min(forHosts, descriptors.total() / 2))) {
             throw new TargetException(
                     ErrorCode.EXHAUSTED,
                     "the remaining file descriptors are kept for hosts; "
                             + "raise the limit of open files (`ulimit -n`, or LimitNOFILE)",
                     Errno.EMFILE);
         }
-        claim.defer(() -> descriptors.give(1));
+        claim.defer(() -> descriptors.release(1));
     }
 
     /** Registers the volume as the holder of a store until {@code claim} is closed. Throws if there is another. */

@@ -44,6 +44,8 @@ record ReservationRecord(
      * session, and so with its gateway.
      */
     ReservationState effectiveState(MemberTable members) {
-        return state.legacyHolder().isEmpty() || members.hasClient(legacyHolderClient) ? state : state.lasting();
+        return state.legacyHolder().isEmpty() || members.hasClient(legacyHolderClient)
+                ? state
+                : state.withoutLegacyHolder();
     }
 }

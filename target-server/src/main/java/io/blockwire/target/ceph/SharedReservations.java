@@ -39,8 +39,7 @@ final class SharedReservations implements Reservations {
     /** Whether the draft with that request has been written, so that the request must not be evaluated again. */
     private boolean written;
 
-    private record Request(
-            String host, Function<Transition, Transition.Verdict> work, CompletableFuture<Result> done) {}
+    private record Request(String host, Function<Transition, Transition.Status> work, CompletableFuture<Result> done) {}
 
     SharedReservations(String imageId, Lease lease, Runnable wake) {
         this.imageId = imageId;
@@ -59,10 +58,9 @@ final class SharedReservations implements Reservations {
     }
 
     @Override
-    public synchronized CompletableFuture<Result> change(
-            String host, Function<Transition, Transition.Verdict> request) {
+    public synchronized CompletableFuture<Result> change(String host, Function<Transition, Transition.Status> request) {
         if (closed) {
-            return CompletableFuture.completedFuture(Result.GONE);
+            return CompletableFuture.completedFuture(Result.UNAVAILABLE);
         }
         CompletableFuture<Result> done = new CompletableFuture<>();
         lastChange = done;
@@ -138,6 +136,6 @@ final class SharedReservations implements Reservations {
     /** Fails all pending requests, though the oldest may have been stored. A host learns the result when it retries. */
     void onLeaseLost() {
         CompletableFuture<?> _ = close();
-        requests.forEach(request -> request.done.complete(Result.GONE));
+        requests.forEach(request -> request.done.complete(Result.UNAVAILABLE));
     }
 }

@@ -121,7 +121,7 @@ public final class WriteOwnership implements WriteGuard {
             Resumable io, boolean allowed, boolean changes, int arrivalEpoch) {
         boolean valid = lease.isValid();
         if (lease.needsFailover()) {
-            return Outcome.ELSEWHERE;
+            return Outcome.INACCESSIBLE;
         } else if (valid && !allowed) {
             return Outcome.CONFLICT;
         } else if (changes && (arrivalEpoch != epoch || epoch == ENDING)) {
@@ -129,7 +129,7 @@ public final class WriteOwnership implements WriteGuard {
         } else if (valid && (!changes || isOwner())) {
             return Outcome.OK;
         } else if (closed) {
-            return Outcome.GONE;
+            return Outcome.REMOVED;
         }
         if (valid && epoch == NOT_OWNER) {
             wanted = true;

@@ -17,7 +17,7 @@ public record HostRules(
     public static final int UNLIMITED = Integer.MAX_VALUE;
 
     /** Returns the rules for a host without secrets or limits. */
-    public static HostRules plain(Set<String> names) {
+    public static HostRules defaults(Set<String> names) {
         return new HostRules(names, null, Rate.NONE, UNLIMITED, UNLIMITED);
     }
 
@@ -27,7 +27,7 @@ public record HostRules(
 
     /** Returns whether the host has neither secrets nor limits. */
     public boolean isDefault() {
-        return equals(plain(names));
+        return equals(defaults(names));
     }
 
     /** Returns a one-line summary for command output. It does not reveal the secrets. */

@@ -90,7 +90,7 @@ public final class Limits {
      * The most iSCSI sessions that ended without a logout and whose view of the LUNs the target remembers. The oldest
      * session is forgotten first.
      */
-    public static final int ABSENT_SESSIONS = 1024;
+    public static final int LOST_SESSIONS = 1024;
 
     /** The most bytes that one WRITE SAME command writes. */
     public static final int WRITE_SAME_BYTES = 32 << 20;
@@ -164,13 +164,13 @@ public final class Limits {
      * node that has pollers. Half of a pool is for receive buffers, at about 4 KiB per queue entry, so the default is
      * enough for some 380 RDMA hosts with one I/O queue each.
      */
-    public static final long DEFAULT_POOL = 512L << 20;
+    public static final long DEFAULT_POOL_BYTES = 512L << 20;
 
     /**
      * One connection may hold 1/16 of its poller's read buffers and 1/16 of its write buffers, but at least
      * {@link #MAX_TRANSFER} bytes of each. Further commands wait, so that a stalled connection cannot take all buffers.
      */
-    public static final int BUFFER_SHARE = 16;
+    public static final int CONNECTION_BUFFER_DIVISOR = 16;
 
     // Connections
 
@@ -190,7 +190,7 @@ public final class Limits {
      * The most new connections that wait to be accepted. Beyond that, the oldest connection of the peer address with
      * the most waiting connections is refused.
      */
-    public static final int WAITING_CONNECTS = 1024;
+    public static final int ACCEPT_BACKLOG = 1024;
 
     /**
      * How long a connection may take to finish connecting, authentication included. It is also how long a new
@@ -210,13 +210,13 @@ public final class Limits {
      * closing stops at half of that number. It is also how long an unattached connection may leave a transfer waiting
      * while the buffer quota for unattached connections is exhausted.
      */
-    public static final long CROWDED_CONNECT_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(1);
+    public static final long UNATTACHED_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(1);
 
     /**
      * The most discovery controllers when about 7/8 of the connection capacity is used or reserved. The remaining
      * capacity is kept for hosts that attach an export.
      */
-    public static final int DISCOVERERS_IN_LAST_ROOM = 4;
+    public static final int DISCOVERY_CONTROLLERS_AT_LOW_CAPACITY = 4;
 
     /**
      * How long a host may leave a data transfer or a response waiting before it is disconnected. The target may take up
@@ -228,12 +228,12 @@ public final class Limits {
      * Replaces {@link #STALL_TIMEOUT_NS} while other requests on the poller wait for free buffers, which the stalled
      * connection may be holding.
      */
-    public static final long STARVED_STALL_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(3);
+    public static final long BUFFER_SHORTAGE_STALL_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(3);
 
     // Telemetry
 
     /** The most refused hosts, and the most errors in fragments, that {@code blockwire status} lists. */
-    public static final int LISTED = 64;
+    public static final int STATUS_LIST_ENTRIES = 64;
 
     /** The most pairs of host and export for which the metrics count lost paths. */
     public static final int LOST_PATHS = 256;
@@ -242,7 +242,7 @@ public final class Limits {
     public static final int TRACE_EVENTS = 8192;
 
     /** The most state changes of one controller that are traced, because a host can cause any number of them. */
-    public static final int TRACED_CHANGES_OF_A_CONTROLLER = 64;
+    public static final int TRACE_EVENTS_PER_CONTROLLER = 64;
 
     /** The latency from which an I/O command is recorded in the trace as slow. */
     public static final long SLOW_COMMAND_NS = TimeUnit.MILLISECONDS.toNanos(100);

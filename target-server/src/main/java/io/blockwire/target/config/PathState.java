@@ -7,7 +7,7 @@ public enum PathState {
     INACCESSIBLE;
 
     /** Returns the worse of this state and {@code other}. */
-    public PathState atBest(PathState other) {
+    public PathState worseOf(PathState other) {
         return compareTo(other) >= 0 ? this : other;
     }
 }

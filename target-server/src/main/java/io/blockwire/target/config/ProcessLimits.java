@@ -52,12 +52,12 @@ public record ProcessLimits(long ramBytes, long heapBytes, long descriptors, lon
      * Returns the heap budget for hosts' queues, in bytes: half of the heap above the base. The other half is for
      * volumes, reloads, metrics and the garbage collector.
      */
-    public ResourceBudget queueHeap() {
-        return new ResourceBudget((heapBytes - BASE_HEAP_BYTES) / 2);
+    public long queueHeapBytes() {
+        return (heapBytes - BASE_HEAP_BYTES) / 2;
     }
 
-    /** Returns the budget of file descriptors that volumes, listeners and connections share. */
-    public ResourceBudget sharedDescriptors(int pollers) {
-        return new ResourceBudget(descriptors - DAEMON_DESCRIPTORS - (long) pollers * POLLER_DESCRIPTORS);
+    /** Returns the number of file descriptors that volumes, listeners and connections share. */
+    public long sharedDescriptors(int pollers) {
+        return descriptors - DAEMON_DESCRIPTORS - (long) pollers * POLLER_DESCRIPTORS;
     }
 }

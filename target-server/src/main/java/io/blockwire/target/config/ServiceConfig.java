@@ -45,7 +45,7 @@ public record ServiceConfig(
     }
 
     /** Returns the number of trust domains, which is at least 1. */
-    public int domains() {
+    public int trustDomainCount() {
         return (int) Math.max(
                 1, listeners.stream().map(ListenerConfig::domain).distinct().count());
     }
@@ -67,7 +67,7 @@ public record ServiceConfig(
     }
 
     /** Returns this configuration, or throws an {@link InputException} if a fragment had an error. */
-    public ServiceConfig whole() {
+    public ServiceConfig requireNoProblems() {
         if (!problems.isEmpty()) {
             throw new InputException(ConfigProblem.summary(problems));
         }

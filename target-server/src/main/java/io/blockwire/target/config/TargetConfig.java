@@ -38,18 +38,18 @@ public record TargetConfig(
                 new ServiceConfig(ListenerConfig.of(List.of(address)), List.of(export)),
                 RdmaTuning.Preset.NVMEOF.tuning(),
                 Limits.DEFAULT_QUEUE_DEPTH,
-                Limits.DEFAULT_POOL / 4,
+                Limits.DEFAULT_POOL_BYTES / 4,
                 List.of(),
                 false,
                 false);
     }
 
-    public TargetConfig withLayout(ServiceConfig newService) {
+    public TargetConfig withService(ServiceConfig newService) {
         return new TargetConfig(newService, tuning, queueDepth, poolBytes, cpus, pin, awaitsAddresses);
     }
 
     public TargetConfig withListen(List<Address> addresses) {
-        return withLayout(new ServiceConfig(
+        return withService(new ServiceConfig(
                 ListenerConfig.of(addresses),
                 service.exports(),
                 service.hosts(),
@@ -58,7 +58,7 @@ public record TargetConfig(
     }
 
     public TargetConfig withExports(List<Export> exports) {
-        return withLayout(new ServiceConfig(
+        return withService(new ServiceConfig(
                 service.listeners(), exports, service.hosts(), service.problems(), service.warnings()));
     }
 

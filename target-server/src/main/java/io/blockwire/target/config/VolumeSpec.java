@@ -176,7 +176,7 @@ public record VolumeSpec(
     }
 
     /** Returns the path or image name that distinguishes this volume's store; empty for a RAM or null volume. */
-    public String place() {
+    public String storeLocation() {
         return image != null ? image.storeLocation() : Objects.toString(path, "");
     }
 

@@ -53,7 +53,7 @@ public sealed interface Change {
         }
     }
 
-    /** A host's secrets or limits change. A host that has neither has {@link HostRules#plain} rules. */
+    /** A host's secrets or limits change. A host that has neither has {@link HostRules#defaults} rules. */
     record HostRulesChanged(String host, HostRules before, HostRules after) implements Change {
         @Override
         public String toString() {

@@ -102,8 +102,8 @@ public final class ConfigDiff {
                 .distinct()
                 .sorted()
                 .forEach(host -> {
-                    HostRules before = old.getOrDefault(host, HostRules.plain(Set.of(host)));
-                    HostRules after = next.getOrDefault(host, HostRules.plain(Set.of(host)));
+                    HostRules before = old.getOrDefault(host, HostRules.defaults(Set.of(host)));
+                    HostRules after = next.getOrDefault(host, HostRules.defaults(Set.of(host)));
                     if (!before.equals(after)) {
                         add(
                                 new Change.HostRulesChanged(host, before, after),

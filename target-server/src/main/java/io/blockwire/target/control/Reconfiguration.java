@@ -71,7 +71,7 @@ public final class Reconfiguration {
      * @throws TargetException if a valid request cannot be carried out
      */
     public Reload.Result apply(Reload request) {
-        ServiceConfig next = request.service().whole();
+        ServiceConfig next = request.service().requireNoProblems();
         memoryCheck.accept(next);
         resolveAddresses(next);
         try {

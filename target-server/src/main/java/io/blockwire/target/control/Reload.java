@@ -46,11 +46,11 @@ public record Reload(ServiceConfig service, boolean dryRun, boolean force, Set<S
      * What a reload has done or, in a dry run, would do.
      *
      * @param disconnected the controllers and sessions that the reload disconnects
-     * @param settled completes when the removed volumes have drained and are closed, with a line for each problem in
+     * @param drained completes when the removed volumes have drained and are closed, with a line for each problem in
      *     closing them or in reopening their stores
      */
     public record Result(
-            List<Change> changes, List<Attachment> disconnected, CompletableFuture<List<String>> settled) {}
+            List<Change> changes, List<Attachment> disconnected, CompletableFuture<List<String>> drained) {}
 
     /** Returns a plain request: no dry run, no force and no accepted volumes. */
     public static Reload to(ServiceConfig service) {

@@ -20,7 +20,7 @@ public final class CommandCores implements CommandCore {
         context.hostAccess().update(exportTable);
         for (ExportTable.ExportEntry entry : exportTable.exports()) {
             entry.volumeEntries()
-                    .forEach(volume -> volume.limitTo(entry.export().rateOf(volume.number())));
+                    .forEach(volume -> volume.setRateLimit(entry.export().rateOf(volume.number())));
         }
         cores.forEach(core -> core.update(exportTable, ports));
     }

@@ -21,7 +21,7 @@ public interface ConnectionHandle {
      * @param qid the NVMe queue id, or 1 for a normal iSCSI session; 0 if the connection carries no I/O
      * @param depth how many commands the host may have outstanding
      */
-    record Identity(String host, String target, int controller, int qid, int depth) {
+    record ConnectInfo(String host, String target, int controller, int qid, int depth) {
         public boolean isDiscovery() {
             return target.isEmpty() || target.equals(Nqn.DISCOVERY);
         }
@@ -53,7 +53,7 @@ public interface ConnectionHandle {
     Executor pollerExecutor();
 
     /** Returns the index of the connection's poller. */
-    int poller();
+    int pollerIndex();
 
     void setListener(Listener listener);
 
@@ -90,7 +90,7 @@ public interface ConnectionHandle {
     String describe();
 
     /** Records that the host has been admitted, by an NVMe Connect or an iSCSI login. */
-    void onConnected(Identity info);
+    void onConnected(ConnectInfo info);
 
     /**
      * Closes the connection. {@code fault} is the reason, which is logged as a warning, or null for an ordinary end.

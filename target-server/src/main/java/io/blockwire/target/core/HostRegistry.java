@@ -53,7 +53,7 @@ public final class HostRegistry {
     }
 
     private HostRules rulesOf(String host) {
-        return Objects.requireNonNullElseGet(rules.get(host), () -> HostRules.plain(Set.of(host)));
+        return Objects.requireNonNullElseGet(rules.get(host), () -> HostRules.defaults(Set.of(host)));
     }
 
     private RateLimit rateLimitOf(String host) {

@@ -49,7 +49,7 @@ public final class ReservationCoordinator {
     public void change(
             Volume volume,
             String registrant,
-            Function<Transition, Transition.Verdict> request,
+            Function<Transition, Transition.Status> request,
             Consumer<Reservations.Result> then) {
         CompletableFuture<?> _ = volume.reservations()
                 .change(registrant, request)
@@ -63,14 +63,14 @@ public final class ReservationCoordinator {
     public void changeAndNotify(
             ExportedVolume target,
             String registrant,
-            Function<Transition, Transition.Verdict> request,
+            Function<Transition, Transition.Status> request,
             boolean abortsPreempted,
-            Consumer<Transition.Verdict> then) {
+            Consumer<Transition.Status> then) {
         change(target.volume, registrant, request, result -> {
             List<Selection> preempted = notifyHosts(target.nqn, target.number, result.notices());
             abort(
                     abortsPreempted ? preempted.iterator() : Collections.emptyIterator(),
-                    () -> then.accept(result.verdict()));
+                    () -> then.accept(result.status()));
         });
     }
 

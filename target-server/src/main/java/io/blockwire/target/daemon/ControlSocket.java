@@ -52,10 +52,10 @@ public final class ControlSocket implements Resource {
     private volatile ServerSocketChannel server;
 
     /** The options of {@code blockwire reload}. {@code accepted} holds the volumes named with {@code --accept}. */
-    public record Order(boolean dryRun, boolean force, Set<String> accepted) {}
+    public record ReloadRequest(boolean dryRun, boolean force, Set<String> accepted) {}
 
     /** The exit status and output of {@code blockwire reload}. If the status is not 0, the last line is the error. */
-    public record Answer(int status, List<String> lines) {}
+    public record ReloadResponse(int status, List<String> lines) {}
 
     /** Binds the socket. The caller must hold the state folder's lock. Requests wait until {@link #start}. */
     ControlSocket(StateDirectory state) throws IOException {
@@ -90,7 +90,7 @@ public final class ControlSocket implements Resource {
         }
     }
 
-    void start(Function<Order, Answer> handler) {
+    void start(Function<ReloadRequest, ReloadResponse> handler) {
         for (int i = 0; i < MAX_CONCURRENT_REQUESTS; i++) {
             Thread.ofPlatform().name("bw-order-" + i).daemon().start(() -> {
                 while (server.isOpen()) {
@@ -107,25 +107,26 @@ public final class ControlSocket implements Resource {
         }
     }
 
-    private void serve(SocketChannel client, Function<Order, Answer> handler) {
+    private void serve(SocketChannel client, Function<ReloadRequest, ReloadResponse> handler) {
         try (client) {
             UserPrincipal user =
                     client.getOption(ExtendedSocketOptions.SO_PEERCRED).user();
-            Answer response;
+            ReloadResponse response;
             if (user.equals(owner) || user.getName().equals("root")) {
                 List<String> fields = read(client);
                 response = fields.size() >= 3 && fields.getFirst().equals(PROTOCOL_VERSION)
-                        ? handler.apply(new Order(
+                        ? handler.apply(new ReloadRequest(
                                 Boolean.parseBoolean(fields.get(1)),
                                 Boolean.parseBoolean(fields.get(2)),
                                 Set.copyOf(fields.subList(3, fields.size()))))
-                        : new Answer(
+                        : new ReloadResponse(
                                 Cli.FAILED,
                                 List.of("the daemon runs another release;"
                                         + " use that release's `blockwire reload`, or send SIGHUP"));
             } else {
                 LOG.warn("refused a control request from user {}", SafeText.printable(user.getName()));
-                response = new Answer(Cli.FAILED, List.of("only " + owner.getName() + " may control this daemon"));
+                response =
+                        new ReloadResponse(Cli.FAILED, List.of("only " + owner.getName() + " may control this daemon"));
             }
             write(
                     client,
@@ -137,7 +138,7 @@ public final class ControlSocket implements Resource {
     }
 
     /** Sends a request to the daemon that uses the state folder, and waits for the response. */
-    public static Answer send(StateDirectory state, Order request) {
+    public static ReloadResponse send(StateDirectory state, ReloadRequest request) {
         try {
             if (!state.isLocked()) {
                 throw new TargetException(
@@ -157,7 +158,7 @@ public final class ControlSocket implements Resource {
                                         request.accepted.stream())
                                 .toList());
                 List<String> lines = read(daemon);
-                return new Answer(Integer.parseInt(lines.getFirst()), lines.subList(1, lines.size()));
+                return new ReloadResponse(Integer.parseInt(lines.getFirst()), lines.subList(1, lines.size()));
             }
         } catch (EOFException e) {
             throw new TargetException(

@@ -98,7 +98,7 @@ final class Daemon {
             RecordFiles records = state.records();
             records.prepare();
             if (options.fromCommandLine) {
-                Catalog.examineNew(options.config.service(), records); // before any image file is created
+                Catalog.checkNewVolumes(options.config.service(), records); // before any image file is created
             }
             setUp.defer(() -> Optional.ofNullable(provider).ifPresent(RdmaProvider::close));
             Telemetry telemetry = setUp.add(new Telemetry(state.counterFile(), state.traceFile()));
@@ -142,7 +142,7 @@ final class Daemon {
         if (options.fromCommandLine) {
             failIfNewVolumeIsOffline(target.exportTable());
         }
-        target.onTick(telemetry::beat);
+        target.onTick(telemetry::heartbeat);
         target.onTick(new JvmPauseMonitor(telemetry));
         target.onTick(() -> daemonCounters.set(Counter.DROPPED_LOG_LINES, log.dropped()));
         Optional<String> metrics = Optional.ofNullable(options.metrics)

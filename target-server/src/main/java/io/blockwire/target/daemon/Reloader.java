@@ -48,15 +48,15 @@ final class Reloader {
     /** Reloads for a SIGHUP. An unexpected exception is logged and not thrown, so that later signals still work. */
     void onSignal() {
         try {
-            ControlSocket.Answer _ = reload(new ControlSocket.Order(false, false, Set.of()));
+            ControlSocket.ReloadResponse _ = reload(new ControlSocket.ReloadRequest(false, false, Set.of()));
         } catch (RuntimeException bug) {
             LOG.error("reload: failed with an internal error", bug);
         }
     }
 
     /** Reloads, and returns the exit status and the output of {@code blockwire reload}. */
-    ControlSocket.Answer reload(ControlSocket.Order order) {
-        ControlSocket.Answer answer = applyAndReport(order);
+    ControlSocket.ReloadResponse reload(ControlSocket.ReloadRequest order) {
+        ControlSocket.ReloadResponse answer = applyAndReport(order);
         publish();
         return answer;
     }
@@ -67,7 +67,7 @@ final class Reloader {
         telemetry.flush();
     }
 
-    private ControlSocket.Answer applyAndReport(ControlSocket.Order order) {
+    private ControlSocket.ReloadResponse applyAndReport(ControlSocket.ReloadRequest order) {
         try {
             Reload.Result result = apply(order);
             List<String> lines = new ArrayList<>(result.changes().stream()
@@ -85,7 +85,7 @@ final class Reloader {
                     LOG.warn("reload: {}", warning);
                 }
             }
-            List<String> problems = result.settled()
+            List<String> problems = result.drained()
                     .copy()
                     .completeOnTimeout(
                             List.of("a removed volume is not closed yet, because its disk does not answer"),
@@ -93,7 +93,8 @@ final class Reloader {
                             TimeUnit.SECONDS)
                     .join();
             if (!problems.isEmpty()) {
-                return new ControlSocket.Answer(Cli.FAILED, List.of("reloaded, but " + String.join("; ", problems)));
+                return new ControlSocket.ReloadResponse(
+                        Cli.FAILED, List.of("reloaded, but " + String.join("; ", problems)));
             }
             String summary = lines.isEmpty()
                     ? "nothing to change"
@@ -104,19 +105,20 @@ final class Reloader {
                     .forEach(
                             volumeEntry -> lines.add("volume " + volumeEntry.name() + " is " + volumeEntry.describe()));
             lines.add(summary);
-            return new ControlSocket.Answer(0, lines);
+            return new ControlSocket.ReloadResponse(0, lines);
         } catch (InputException | FabricException e) {
             String error = "nothing was changed: " + SafeText.printable(e.getMessage());
             if (!order.dryRun()) {
                 LOG.warn("reload: {}", error);
                 telemetry.add(Trace.Kind.DAEMON, "reload: " + error);
             }
-            return new ControlSocket.Answer(e instanceof InputException ? Cli.WRONG_USAGE : Cli.FAILED, List.of(error));
+            return new ControlSocket.ReloadResponse(
+                    e instanceof InputException ? Cli.WRONG_USAGE : Cli.FAILED, List.of(error));
         }
     }
 
     /** Reads and applies the configuration under one lock, so that an older version is never applied after a newer. */
-    private synchronized Reload.Result apply(ControlSocket.Order order) {
+    private synchronized Reload.Result apply(ControlSocket.ReloadRequest order) {
         try {
             ServiceConfig service = configReader.get();
             Reload.Result result = target.reload(new Reload(service, order.dryRun(), order.force(), order.accepted()));

@@ -204,7 +204,7 @@ public final class ServeCommand implements Callable<Integer> {
                 names.stream().anyMatch(Nqn::isValid));
         return names.stream()
                 .collect(Collectors.toMap(
-                        name -> name, name -> HostRules.plain(Set.of(name)).with(credentials)));
+                        name -> name, name -> HostRules.defaults(Set.of(name)).with(credentials)));
     }
 
     private long poolBytes() {

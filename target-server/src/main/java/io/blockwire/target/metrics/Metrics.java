@@ -2,9 +2,9 @@ package io.blockwire.target.metrics;
 
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.LatencyHistogram;
 import io.blockwire.target.telemetry.LatencySnapshot;
-import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.SafeText;
@@ -23,7 +23,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * The conversion of a {@link Snapshot} of the counters into Prometheus metrics. An instance serves one scrape, on one
+ * The conversion of a {@link CounterTableSnapshot} of the counters into Prometheus metrics. An instance serves one scrape, on one
  * thread.
  */
 final class Metrics {
@@ -53,15 +53,15 @@ final class Metrics {
             "retry_exceeded_err",
             "rcvd_seq_err");
 
-    private final Snapshot counters;
+    private final CounterTableSnapshot counters;
     private final MetricSnapshots.Builder all = MetricSnapshots.builder();
 
-    private Metrics(Snapshot counters) {
+    private Metrics(CounterTableSnapshot counters) {
         this.counters = counters;
     }
 
     /** Returns all metrics. {@code devices} is the folder of RDMA devices in sysfs. */
-    static MetricSnapshots of(Snapshot counters, Path devices) {
+    static MetricSnapshots of(CounterTableSnapshot counters, Path devices) {
         Metrics metrics = new Metrics(counters);
         metrics.addDaemon();
         metrics.addVolumes();
@@ -79,7 +79,7 @@ final class Metrics {
         return metrics.all.build();
     }
 
-    private static Labels labelsOf(Snapshot.Row row, String... names) {
+    private static Labels labelsOf(CounterTableSnapshot.Row row, String... names) {
         Labels.Builder labels = Labels.builder();
         for (String name : names) {
             labels.label(
@@ -94,7 +94,8 @@ final class Metrics {
     }
 
     /** Returns one value for each combination of these labels. Rows with the same labels are added up. */
-    private Map<Labels, Double> sums(Subject subject, ToDoubleFunction<Snapshot.Row> value, String... labels) {
+    private Map<Labels, Double> sums(
+            Subject subject, ToDoubleFunction<CounterTableSnapshot.Row> value, String... labels) {
         return counters.rows(subject).stream()
                 .collect(Collectors.groupingBy(row -> labelsOf(row, labels), Collectors.summingDouble(value)));
     }
@@ -160,7 +161,8 @@ final class Metrics {
         Map<Labels, Double> bytes = new HashMap<>();
         // A row that a reload moves while the table is read may be seen twice.
         Map<Labels, LatencySnapshot> latencies = counters.rows(Subject.VOLUME).stream()
-                .collect(Collectors.toMap(row -> labelsOf(row, "volume"), Snapshot.Row::flow, (first, _) -> first));
+                .collect(Collectors.toMap(
+                        row -> labelsOf(row, "volume"), CounterTableSnapshot.Row::latency, (first, _) -> first));
         latencies.forEach((volume, latency) -> {
             for (LatencyHistogram.Kind kind : LatencyHistogram.Kind.values()) {
                 Labels labels = volume.add("op", EnumNames.name(kind));
@@ -287,7 +289,7 @@ final class Metrics {
     /** Reads these hardware counters from sysfs, for each port of each RDMA device in use that has them. */
     private Map<Labels, Double> adapterCounters(Path devices, List<String> names) {
         Map<Labels, Double> values = new HashMap<>();
-        for (Snapshot.Row row : counters.rows(Subject.DEVICE)) {
+        for (CounterTableSnapshot.Row row : counters.rows(Subject.DEVICE)) {
             String device = row.label(Subject.DEVICE_LABEL);
             for (Path port : Platform.list(devices.resolve(device).resolve("ports"))) {
                 names.forEach(name -> Platform.read(port.resolve("hw_counters").resolve(name))

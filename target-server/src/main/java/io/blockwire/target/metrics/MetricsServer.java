@@ -7,7 +7,7 @@ import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
-import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.SafeText;
@@ -49,7 +49,7 @@ public final class MetricsServer implements Resource {
     private final ExecutorService threads = Executors.newCachedThreadPool(
             Thread.ofPlatform().name("bw-metrics-", 0).daemon().factory());
     private final PrometheusTextFormatWriter writer = PrometheusTextFormatWriter.create();
-    private final Supplier<Snapshot> counters;
+    private final Supplier<CounterTableSnapshot> counters;
 
     /**
      * Allows two responses at a time. A response for thousands of volumes is large, and its client may never read it.
@@ -60,7 +60,7 @@ public final class MetricsServer implements Resource {
     private boolean closed;
 
     /** Starts the server. If the address cannot be bound it throws, or with {@code retryBind} tries again every 3 s. */
-    public MetricsServer(InetSocketAddress address, Supplier<Snapshot> counters, boolean retryBind) {
+    public MetricsServer(InetSocketAddress address, Supplier<CounterTableSnapshot> counters, boolean retryBind) {
         this.address = address;
         this.counters = counters;
         listen().ifPresent(why -> {
@@ -143,7 +143,7 @@ public final class MetricsServer implements Resource {
     }
 
     /** Copies the counters. It holds the lock, because their memory may be freed as soon as the server is closed. */
-    private synchronized Snapshot snapshot() throws IOException {
+    private synchronized CounterTableSnapshot snapshot() throws IOException {
         if (closed) {
             throw new IOException("closed");
         }

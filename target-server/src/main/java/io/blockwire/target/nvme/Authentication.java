@@ -127,7 +127,7 @@ final class Authentication {
     void onClosing() {
         if (!queue.isAdmitted() && !failed) {
             context.hostAccess()
-                    .onRefused(queue.connection, connect.hostnqn(), connect.subnqn(), "it did not authenticate");
+                    .onRefused(queue.connection, connect.hostnqn(), connect.subnqn(), "the host did not authenticate");
         }
     }
 }

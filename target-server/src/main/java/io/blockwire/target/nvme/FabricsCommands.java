@@ -97,7 +97,7 @@ final class FabricsCommands {
                     : context.hostRegistry()
                             .refusalCause(connect.hostnqn(), queue.connection, connect.qid() == 0 ? 1 : 0);
         }
-        boolean fewAndSmall = subsystem.controllers().size() < Limits.DISCOVERERS_IN_LAST_ROOM
+        boolean fewAndSmall = subsystem.controllers().size() < Limits.DISCOVERY_CONTROLLERS_AT_LOW_CAPACITY
                 && connect.sqsize() < Limits.ADMIN_QUEUE_DEPTH;
         return !fewAndSmall && queue.connection.isLowOnCapacity()
                 ? Optional.of("the remaining connection capacity is kept for hosts that attach an export")

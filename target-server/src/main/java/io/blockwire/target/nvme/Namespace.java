@@ -62,6 +62,6 @@ final class Namespace {
 
     /** Returns the ANA state through a port, which is the worse of the port's state and the volume's state. */
     PathState anaStateOn(Port port) {
-        return volume == null ? PathState.INACCESSIBLE : port.state().atBest(volume.pathState());
+        return volume == null ? PathState.INACCESSIBLE : port.state().worseOf(volume.pathState());
     }
 }

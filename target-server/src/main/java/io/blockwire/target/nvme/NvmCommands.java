@@ -169,14 +169,14 @@ final class NvmCommands {
             case MISCOMPARE -> Status.COMPARE_FAILURE;
             case CONFLICT -> Status.RESERVATION_CONFLICT;
             case CANCELLED -> Status.ABORT_REQUESTED;
-            case GONE -> Status.NAMESPACE_NOT_READY; // the host's retry shows whether the volume is back or removed
-            case ELSEWHERE -> Status.ANA_INACCESSIBLE;
+            case REMOVED -> Status.NAMESPACE_NOT_READY; // the host's retry shows whether the volume is back or removed
+            case INACCESSIBLE -> Status.ANA_INACCESSIBLE;
             case PATH_CHANGED -> Status.ANA_TRANSITION;
             case NO_SPACE -> Status.CAPACITY_EXCEEDED;
             case READ_ERROR -> Status.UNRECOVERED_READ_ERROR;
             case WRITE_ERROR -> Status.WRITE_FAULT;
             case READ_ONLY -> Status.NAMESPACE_WRITE_PROTECTED;
-            case TRY_AGAIN -> Status.INTERNAL_ERROR;
+            case TRANSIENT_ERROR -> Status.INTERNAL_ERROR;
         };
     }
 

@@ -172,7 +172,7 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
     }
 
     /** Returns whether the host must get no completion, because its controller was reset or its queue is closing. */
-    public boolean isSilent() {
+    public boolean isCompletionSuppressed() {
         return completionSuppressed;
     }
 
@@ -203,7 +203,7 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
     }
 
     /** Returns whether the completion would carry only success, with no result and no SQ head pointer. */
-    public boolean hasPlainCompletion() {
+    public boolean canOmitCompletion() {
         return !failed() && result == 0 && !queue().hasFlowControl();
     }
 

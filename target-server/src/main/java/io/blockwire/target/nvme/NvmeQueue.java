@@ -81,7 +81,7 @@ public final class NvmeQueue {
         this.connection = connection;
         this.allocator = allocator;
         pollerExecutor = connection.pollerExecutor();
-        poller = connection.poller();
+        poller = connection.pollerIndex();
     }
 
     /** Returns the data direction that the opcode, or the Fabrics command type, of the SQE at that address implies. */
@@ -246,7 +246,7 @@ public final class NvmeQueue {
 
     /** Reports the host's identity to the connection, and allows commands other than authentication. */
     void admit(Connect connect, int cntlid) {
-        connection.onConnected(new ConnectionHandle.Identity(
+        connection.onConnected(new ConnectionHandle.ConnectInfo(
                 connect.hostnqn(), connect.subnqn(), cntlid, connect.qid(), connect.sqsize() + 1));
         admitted = true;
     }

@@ -83,7 +83,7 @@ final class ReservationCommands {
                         preempts && request.action() == Reservation.PREEMPT_AND_ABORT,
                         verdict -> {
                             Reply reply = new Reply(status(verdict), 0, command.length(), StructFields.zeroed(0));
-                            if (preempts && verdict == Transition.Verdict.DONE) {
+                            if (preempts && verdict == Transition.Status.SUCCESS) {
                                 command.finishAfterBarrier(reply);
                             } else {
                                 command.finish(reply);
@@ -91,19 +91,19 @@ final class ReservationCommands {
                         });
     }
 
-    static int status(Transition.Verdict verdict) {
+    static int status(Transition.Status verdict) {
         return switch (verdict) {
-            case DONE -> Status.SUCCESS;
+            case SUCCESS -> Status.SUCCESS;
             case CONFLICT -> Status.RESERVATION_CONFLICT;
             case INVALID -> Status.INVALID_FIELD;
             case TOO_MANY_REGISTRANTS -> Status.INTERNAL_ERROR | Status.DNR;
             case NOT_SAVED -> Status.INTERNAL_ERROR;
-            case GONE -> Status.NAMESPACE_NOT_READY;
+            case UNAVAILABLE -> Status.NAMESPACE_NOT_READY;
         };
     }
 
     /** Checks a Register, Acquire or Release command's fields and key, and makes its change to the reservations. */
-    private static Transition.Verdict apply(Reservation.Request request, Transition state) {
+    private static Transition.Status apply(Reservation.Request request, Transition state) {
         if (request.opcode() == Opcode.RESERVATION_REGISTER) {
             return register(request, state);
         }
@@ -113,9 +113,9 @@ final class ReservationCommands {
         boolean acquires = request.opcode() == Opcode.RESERVATION_ACQUIRE;
         if (request.iekey()
                 || (acquires ? type == null || action > Reservation.PREEMPT_AND_ABORT : action > Reservation.CLEAR)) {
-            return Transition.Verdict.INVALID;
+            return Transition.Status.INVALID;
         } else if (!state.hasKey(request.crkey())) {
-            return Transition.Verdict.CONFLICT;
+            return Transition.Status.CONFLICT;
         } else if (!acquires) {
             return action == Reservation.CLEAR ? state.clear() : state.release(type);
         }
@@ -124,18 +124,18 @@ final class ReservationCommands {
                 : state.preempt(request.otherKey(), requireNonNull(type));
     }
 
-    private static Transition.Verdict register(Reservation.Request request, Transition state) {
+    private static Transition.Status register(Reservation.Request request, Transition state) {
         int action = request.action();
         long newKey = request.otherKey();
         if (action > Reservation.REPLACE || request.cptpl() == Reservation.CPTPL_RESERVED) {
-            return Transition.Verdict.INVALID;
+            return Transition.Status.INVALID;
         } else if (request.cptpl() != Reservation.CPTPL_NO_CHANGE) {
             state.setPersistent(request.cptpl() == Reservation.CPTPL_SET);
         }
         if (action == Reservation.REGISTER) {
             return state.register(newKey);
         } else if (!request.iekey() && !state.hasKey(request.crkey())) {
-            return Transition.Verdict.CONFLICT;
+            return Transition.Status.CONFLICT;
         }
         // Linux's reservation ioctls follow SCSI, and unregister by replacing the key with 0.
         return action == Reservation.UNREGISTER || newKey == 0 ? state.unregister() : state.setKey(newKey);

@@ -68,10 +68,10 @@ final class ReservationFeatures {
                 .service
                 .reservationCoordinator
                 .change(volume, controller.registrant, state -> state.setPersistent(persistent), result -> {
-                    if (result.verdict() == Transition.Verdict.DONE) {
+                    if (result.status() == Transition.Status.SUCCESS) {
                         setPersistent(remaining, persistent, command, controller);
                     } else {
-                        command.finish(Reply.error(ReservationCommands.status(result.verdict())));
+                        command.finish(Reply.error(ReservationCommands.status(result.status())));
                     }
                 });
     }

@@ -195,7 +195,7 @@ final class Subsystem {
         for (Namespace namespace : all) {
             ExportTable.VolumeAttributes attributes = namespace == null ? null : namespace.attributes();
             if (namespace != null && attributes != null) {
-                identities.put(namespace.nsid, attributes.shownIdentity());
+                identities.put(namespace.nsid, attributes.hostVisibleIdentity());
             }
         }
         return identities;

@@ -35,25 +35,24 @@ public final class LocalReservations implements Reservations {
     }
 
     @Override
-    public synchronized CompletableFuture<Result> change(
-            String host, Function<Transition, Transition.Verdict> request) {
+    public synchronized CompletableFuture<Result> change(String host, Function<Transition, Transition.Status> request) {
         if (closed) {
-            return CompletableFuture.completedFuture(Result.GONE);
+            return CompletableFuture.completedFuture(Result.UNAVAILABLE);
         }
         CompletableFuture<Result> result = lastChange.handleAsync((_, _) -> apply(host, request), saver);
         lastChange = result;
         return result;
     }
 
-    private Result apply(String host, Function<Transition, Transition.Verdict> request) {
+    private Result apply(String host, Function<Transition, Transition.Status> request) {
         Transition.Effect effect = Transition.of(current, host, request);
         try {
-            if (!effect.state().lasting().equals(current.lasting())) {
-                save.accept(effect.state().lasting());
+            if (!effect.state().withoutLegacyHolder().equals(current.withoutLegacyHolder())) {
+                save.accept(effect.state().withoutLegacyHolder());
             }
         } catch (FabricException e) {
             LOG.warn("a reservation change was refused, because it could not be saved: {}", e.getMessage());
-            return new Result(Transition.Verdict.NOT_SAVED, Map.of());
+            return new Result(Transition.Status.NOT_SAVED, Map.of());
         }
         current = effect.state();
         return effect.result();

@@ -40,7 +40,7 @@ public record ReservationState(
     }
 
     /** Returns the part of the state that is saved: everything but the legacy holder. */
-    public ReservationState lasting() {
+    public ReservationState withoutLegacyHolder() {
         return withLegacyHolder("");
     }
 
@@ -48,7 +48,7 @@ public record ReservationState(
         return new ReservationState(generation, keys, type, holder, persistent, host);
     }
 
-    /** Encodes the {@link #lasting} part. {@code extraFields} are alternating keys and values for the first row. */
+    /** Encodes the {@link #withoutLegacyHolder} part. {@code extraFields} are alternating keys and values for the first row. */
     public List<Row> encode(Object... extraFields) {
         Stream<Object> own = Stream.of(
                 "generation",
@@ -79,13 +79,13 @@ public record ReservationState(
     }
 
     /** Returns true if another host has reserved the volume with SPC-2's RESERVE. */
-    public boolean shutsOut(String host) {
+    public boolean isLegacyReservedByAnother(String host) {
         return !legacyHolder.isEmpty() && !legacyHolder.equals(host);
     }
 
     /** Returns true if the host may read the volume or, with {@code write}, may write it. */
     public boolean allows(String host, boolean write) {
-        if (shutsOut(host)) {
+        if (isLegacyReservedByAnother(host)) {
             return false;
         }
         return type == null

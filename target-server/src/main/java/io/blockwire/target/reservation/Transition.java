@@ -14,9 +14,9 @@ import org.jspecify.annotations.Nullable;
  * is used once, by one thread.
  */
 public final class Transition {
-    /** The result of a request. Unless it is {@link #DONE} or {@link #GONE}, nothing has changed. */
-    public enum Verdict {
-        DONE,
+    /** The result of a request. Unless it is {@link #SUCCESS} or {@link #UNAVAILABLE}, nothing has changed. */
+    public enum Status {
+        SUCCESS,
         /** A reservation conflict. */
         CONFLICT,
         /** The request's key or reservation type is not valid for it. */
@@ -27,7 +27,7 @@ public final class Transition {
         /**
          * The volume is being removed, or this gateway has lost its lease. In the second case the change may be stored.
          */
-        GONE
+        UNAVAILABLE
     }
 
     /**
@@ -65,49 +65,50 @@ public final class Transition {
     }
 
     /** Evaluates a host's request against a state. */
-    public static Effect of(ReservationState before, String host, Function<Transition, Verdict> request) {
+    public static Effect of(ReservationState before, String host, Function<Transition, Status> request) {
         return new Transition(before, host).evaluate(request);
     }
 
     /** Runs the request. While any host holds a legacy reservation, every persistent change is a conflict. */
-    private Effect evaluate(Function<Transition, Verdict> request) {
-        Verdict requested = request.apply(this);
+    private Effect evaluate(Function<Transition, Status> request) {
+        Status requested = request.apply(this);
         ReservationState after = new ReservationState(generation, keys, type, holder, persistent, legacyHolder);
-        Verdict verdict =
-                legacyHolder.isEmpty() || after.lasting().equals(before.lasting()) ? requested : Verdict.CONFLICT;
-        return verdict == Verdict.DONE
-                ? new Effect(after, new Reservations.Result(verdict, notices))
-                : new Effect(before, new Reservations.Result(verdict, Map.of()));
+        Status status = legacyHolder.isEmpty() || after.withoutLegacyHolder().equals(before.withoutLegacyHolder())
+                ? requested
+                : Status.CONFLICT;
+        return status == Status.SUCCESS
+                ? new Effect(after, new Reservations.Result(status, notices))
+                : new Effect(before, new Reservations.Result(status, Map.of()));
     }
 
     /**
      * Handles SPC-2's RESERVE. While there are registrants it reserves nothing, and succeeds only for a host that the
      * persistent reservation allows to write (SPC-4, "Exceptions to SPC-2 RESERVE and RELEASE behavior").
      */
-    public Verdict reserveAll() {
-        if (!keys.isEmpty() || before.shutsOut(host)) {
-            return type != null && before.allows(host, true) ? Verdict.DONE : Verdict.CONFLICT;
+    public Status legacyReserve() {
+        if (!keys.isEmpty() || before.isLegacyReservedByAnother(host)) {
+            return type != null && before.allows(host, true) ? Status.SUCCESS : Status.CONFLICT;
         }
         legacyHolder = host;
-        return Verdict.DONE;
+        return Status.SUCCESS;
     }
 
     /**
      * Handles SPC-2's RELEASE, which does nothing for a host that has not reserved. While there are registrants, it has
      * the same result as RESERVE.
      */
-    public Verdict releaseAll() {
+    public Status legacyRelease() {
         if (!keys.isEmpty()) {
-            return reserveAll();
+            return legacyReserve();
         }
         legacyHolder = legacyHolder.equals(host) ? "" : legacyHolder;
-        return Verdict.DONE;
+        return Status.SUCCESS;
     }
 
     /** Ends any host's legacy reservation, as a logical unit reset or target reset does. */
-    public Verdict reset() {
+    public Status reset() {
         legacyHolder = "";
-        return Verdict.DONE;
+        return Status.SUCCESS;
     }
 
     public boolean isRegistered() {
@@ -119,31 +120,31 @@ public final class Transition {
         return Long.valueOf(key).equals(keys.get(host));
     }
 
-    public Verdict setPersistent(boolean value) {
+    public Status setPersistent(boolean value) {
         persistent = value;
-        return Verdict.DONE;
+        return Status.SUCCESS;
     }
 
     /** Registers the host. It is a conflict if the host is already registered with another key. */
-    public Verdict register(long key) {
-        return keys.containsKey(host) && !hasKey(key) ? Verdict.CONFLICT : setKey(key);
+    public Status register(long key) {
+        return keys.containsKey(host) && !hasKey(key) ? Status.CONFLICT : setKey(key);
     }
 
     /** Replaces the host's key, or registers the host if it has none. */
-    public Verdict setKey(long key) {
+    public Status setKey(long key) {
         if (key == 0) {
-            return Verdict.INVALID; // key 0 is reserved: in a preempt it means all keys
+            return Status.INVALID; // key 0 is reserved: in a preempt it means all keys
         } else if (!keys.containsKey(host) && keys.size() >= Limits.REGISTRANTS) {
-            return Verdict.TOO_MANY_REGISTRANTS;
+            return Status.TOO_MANY_REGISTRANTS;
         }
         keys.put(host, key);
         return incrementGeneration();
     }
 
     /** Unregisters the host, and releases the reservation if the host was its only holder. */
-    public Verdict unregister() {
+    public Status unregister() {
         if (keys.remove(host) == null) {
-            return Verdict.CONFLICT;
+            return Status.CONFLICT;
         }
         if (holder.equals(host) || keys.isEmpty()) {
             dropReservation();
@@ -152,28 +153,28 @@ public final class Transition {
     }
 
     /** Takes the reservation. A holder may repeat the request with the same type. */
-    public Verdict acquire(ReservationType newType) {
+    public Status acquire(ReservationType newType) {
         if (type != null && (type != newType || !before.isHeldBy(host))) {
-            return Verdict.CONFLICT;
+            return Status.CONFLICT;
         }
         reserve(newType);
-        return Verdict.DONE;
+        return Status.SUCCESS;
     }
 
     /**
      * Unregisters the hosts that have {@code key}, and takes over the reservation if that is the holder's key. Key 0
      * preempts a reservation that all registrants hold. {@code newType} matters only for a takeover.
      */
-    public Verdict preempt(long key, @Nullable ReservationType newType) {
+    public Status preempt(long key, @Nullable ReservationType newType) {
         ReservationType oldType = type;
         boolean takesOver = oldType != null
                 && (oldType.isHeldByAllRegistrants()
                         ? key == 0
                         : Long.valueOf(key).equals(keys.get(holder)));
         if (!takesOver && !keys.containsValue(key)) {
-            return key == 0 ? Verdict.INVALID : Verdict.CONFLICT;
+            return key == 0 ? Status.INVALID : Status.CONFLICT;
         } else if (takesOver && newType == null) {
-            return Verdict.INVALID;
+            return Status.INVALID;
         }
         before.keys().forEach((other, otherKey) -> {
             if ((key == 0 || otherKey == key) && !(takesOver && other.equals(host))) {
@@ -193,18 +194,18 @@ public final class Transition {
     }
 
     /** Releases the reservation. For a registrant that is not a holder, it succeeds and does nothing. */
-    public Verdict release(@Nullable ReservationType releasedType) {
+    public Status release(@Nullable ReservationType releasedType) {
         if (!before.isHeldBy(host)) {
-            return Verdict.DONE;
+            return Status.SUCCESS;
         } else if (releasedType != type) {
-            return Verdict.INVALID;
+            return Status.INVALID;
         }
         dropReservation();
-        return Verdict.DONE;
+        return Status.SUCCESS;
     }
 
     /** Removes the reservation and all registrations. */
-    public Verdict clear() {
+    public Status clear() {
         notifyRegistrants(Notice.RESERVATION_PREEMPTED);
         keys.clear();
         dropReservation();
@@ -234,8 +235,8 @@ public final class Transition {
         }
     }
 
-    private Verdict incrementGeneration() {
+    private Status incrementGeneration() {
         generation++;
-        return Verdict.DONE;
+        return Status.SUCCESS;
     }
 }

@@ -14,9 +14,9 @@ import java.lang.management.ManagementFactory;
  *
  * @param poolBytes the size of each buffer pool. There is one pool for each NUMA node with pollers and each trust
  *     domain
- * @param queueBytes the memory that all RDMA send queues together may take, which limits the number of connections
+ * @param sendQueueBytes the memory that all RDMA send queues together may take, which limits the number of connections
  */
-public record MemoryPlan(long poolBytes, long queueBytes) {
+public record MemoryPlan(long poolBytes, long sendQueueBytes) {
     /**
      * Plans {@code pools} pools, which together never take more than half of {@code ram}. A {@code requestedPool} of 0
      * selects the default size, reduced if necessary. {@code ramVolumes} is the total size of the {@code ram:} volumes.
@@ -30,7 +30,7 @@ public record MemoryPlan(long poolBytes, long queueBytes) {
                     + "M");
         }
         long pool = requestedPool == 0
-                ? Math.min(Limits.DEFAULT_POOL, largest)
+                ? Math.min(Limits.DEFAULT_POOL_BYTES, largest)
                 : Memory.alignUp(requestedPool, MemoryMapping.HUGE_PAGE);
         long left = ram - pool * pools;
         if (ramVolumes > left) {
@@ -44,7 +44,7 @@ public record MemoryPlan(long poolBytes, long queueBytes) {
     public static long forVolumes(long requestedPool) {
         long nodes = Math.max(1, Numa.nodesByCpu().values().stream().distinct().count());
         long pool = requestedPool == 0
-                ? Limits.DEFAULT_POOL
+                ? Limits.DEFAULT_POOL_BYTES
                 : Memory.alignUp(Math.min(requestedPool, ram()), MemoryMapping.HUGE_PAGE);
         return ram() - Math.min(ram() / 2, nodes * pool);
     }

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 public final class Poller implements DutyCycle, Executor, Resource {
 
     /** A task for the end of a pass. It runs once, however often it has been scheduled. */
-    public abstract static class PassEnd extends Fifo.Member<PassEnd> {
+    public abstract static class EndOfPassTask extends Fifo.Member<EndOfPassTask> {
         private boolean scheduled;
 
         protected abstract void run();
@@ -37,7 +37,7 @@ public final class Poller implements DutyCycle, Executor, Resource {
     private final LongSupplier clock;
     private final Epoll epoll = new Epoll();
     private final Mailbox mailbox = new Mailbox(epoll);
-    private final Fifo<PassEnd> endOfPassTasks = new Fifo<>();
+    private final Fifo<EndOfPassTask> endOfPassTasks = new Fifo<>();
     private PollSource[] sources = {};
 
     /** The number of watched sockets. Without any, a pass skips its epoll call. */
@@ -113,7 +113,7 @@ public final class Poller implements DutyCycle, Executor, Resource {
     }
 
     /** Schedules a task for the end of the current pass, unless it is already scheduled. */
-    public void atEndOfPass(PassEnd work) {
+    public void atEndOfPass(EndOfPassTask work) {
         if (!work.scheduled) {
             work.scheduled = true;
             endOfPassTasks.add(work);
@@ -140,7 +140,7 @@ public final class Poller implements DutyCycle, Executor, Resource {
         for (PollSource source : sources) {
             count += source.poll();
         }
-        for (PassEnd work = endOfPassTasks.poll(); work != null; work = endOfPassTasks.poll()) {
+        for (EndOfPassTask work = endOfPassTasks.poll(); work != null; work = endOfPassTasks.poll()) {
             work.scheduled = false;
             nowIsCached = false;
             work.run();

@@ -54,7 +54,7 @@ final class BlockCommands {
 
     /** Starts the volume operation for the blocks that the command's chain covers in this round. */
     private static void startRound(ScsiCommand command, VolumeIo io) {
-        long at = command.cursor().position() + command.offset();
+        long at = command.cursor().position() + command.bufferOffset();
         int bytes = command.length();
         Segment data = command.data();
         boolean fua = BlockCdb.fua(command.cdb());
@@ -119,17 +119,18 @@ final class BlockCommands {
             case MISCOMPARE ->
                 // The sense data gives an offset in the host's buffer, and the chain may hold that buffer many times.
                 command.fail(
-                        Sense.MISCOMPARE, command.offset() + (int) (command.io().equalBytes() % command.transfer()));
+                        Sense.MISCOMPARE,
+                        command.bufferOffset() + (int) (command.io().equalBytes() % command.roundBytes()));
             case CONFLICT -> command.failWithStatus(ScsiStatus.RESERVATION_CONFLICT);
             case CANCELLED -> command.abort();
-            case GONE -> command.fail(Sense.BECOMING_READY); // the host's retry shows whether the volume is back
-            case ELSEWHERE -> command.fail(Sense.PORT_IN_STANDBY);
+            case REMOVED -> command.fail(Sense.BECOMING_READY); // the host's retry shows whether the volume is back
+            case INACCESSIBLE -> command.fail(Sense.PORT_IN_STANDBY);
             case PATH_CHANGED -> command.fail(Sense.ACCESS_STATE_CHANGED);
             case NO_SPACE -> command.fail(Sense.SPACE_ALLOCATION_FAILED);
             case READ_ERROR -> command.fail(Sense.UNRECOVERED_READ_ERROR);
             case WRITE_ERROR -> command.fail(Sense.WRITE_ERROR);
             case READ_ONLY -> command.fail(Sense.WRITE_PROTECTED);
-            case TRY_AGAIN -> command.failWithStatus(ScsiStatus.BUSY);
+            case TRANSIENT_ERROR -> command.failWithStatus(ScsiStatus.BUSY);
         }
     }
 
@@ -168,7 +169,7 @@ final class BlockCommands {
     /** Starts the second step of a WRITE AND VERIFY, which reads back or compares the blocks of this round. */
     private static void verifyWrittenBlocks(ScsiCommand command) {
         command.cursor().countStep();
-        long at = command.cursor().position() + command.offset();
+        long at = command.cursor().position() + command.bufferOffset();
         if (BlockCdb.bytchk(command.cdb()) == BlockCdb.BYTCHK_NONE) {
             command.io().read(at, command.length(), command.data(), false, false);
         } else {
@@ -204,7 +205,7 @@ final class BlockCommands {
      */
     private static void writeSame(ScsiCommand command) {
         boolean zeroes = true;
-        for (int i = 0; zeroes && i < command.transfer(); i += Long.BYTES) {
+        for (int i = 0; zeroes && i < command.roundBytes(); i += Long.BYTES) {
             zeroes = Memory.getLong(command.dataAddress() + i) == 0;
         }
         if (zeroes) {
@@ -226,8 +227,8 @@ final class BlockCommands {
         Segment data = requireNonNull(command.data());
         BlockCursor cursor = command.cursor();
         boolean first = cursor.steps() == 0;
-        if (first && command.transfer() > 0) {
-            data.repeat(command.transfer());
+        if (first && command.roundBytes() > 0) {
+            data.repeat(command.roundBytes());
         }
         long at = cursor.position();
         int bytes = (int) Math.min(cursor.remaining(), command.length());
@@ -236,7 +237,7 @@ final class BlockCommands {
         VolumeIo io = command.io().defer(!first);
         if (command.type() == CommandType.WRITE_SAME) {
             io.write(at, bytes, data, false);
-        } else if (command.transfer() > 0) {
+        } else if (command.roundBytes() > 0) {
             io.compare(at, bytes, data);
         } else {
             io.read(at, bytes, data, false, false);

@@ -96,7 +96,7 @@ final class CommandChecks {
     private static boolean allows(ReservationState state, String registrant, CommandType.Requirement requirement) {
         return switch (requirement) {
             case NONE, LOGICAL_UNIT, ONLINE_VOLUME -> true;
-            case NO_RESERVE_CONFLICT -> !state.shutsOut(registrant);
+            case NO_RESERVE_CONFLICT -> !state.isLegacyReservedByAnother(registrant);
             case READ_ACCESS -> state.allows(registrant, false);
             case WRITE_ACCESS, WRITABLE_MEDIUM -> state.allows(registrant, true);
         };

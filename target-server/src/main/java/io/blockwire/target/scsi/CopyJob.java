@@ -111,8 +111,8 @@ final class CopyJob {
         // The usual sense codes would blame the addressed logical unit, but the failed volume may be another.
         boolean volumeFailed = outcome == Outcome.READ_ERROR
                 || outcome == Outcome.WRITE_ERROR
-                || outcome == Outcome.GONE
-                || outcome == Outcome.ELSEWHERE;
+                || outcome == Outcome.REMOVED
+                || outcome == Outcome.INACCESSIBLE;
         // After a path change a host would send the whole copy again, but the copy may have overwritten its own source.
         boolean unsafeToRetry = outcome == Outcome.PATH_CHANGED && bytesCopied > 0;
         if (volumeFailed || unsafeToRetry) {

@@ -37,7 +37,7 @@ final class LogicalUnit {
     /** The properties of a logical unit that must not change while a host uses its LUN. */
     record LunIdentity(UUID identity, int blockSize) {
         static LunIdentity of(ExportTable.VolumeAttributes attributes) {
-            return new LunIdentity(attributes.shownIdentity(), attributes.blockSize());
+            return new LunIdentity(attributes.hostVisibleIdentity(), attributes.blockSize());
         }
     }
 
@@ -133,7 +133,7 @@ final class LogicalUnit {
     PathState stateOn(Port port) {
         Volume online = volume;
         PathState offline = shared ? PathState.NON_OPTIMIZED : PathState.OPTIMIZED;
-        return port.state().atBest(online == null ? offline : online.pathState());
+        return port.state().worseOf(online == null ? offline : online.pathState());
     }
 
     /**

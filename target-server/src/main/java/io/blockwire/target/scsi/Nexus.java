@@ -71,7 +71,7 @@ public final class Nexus {
         port = connection.port();
         authenticated = service.hostRegistry().credentialsOf(host) != null;
         readOnly = target.export().isReadOnlyFor(host);
-        poller = connection.poller();
+        poller = connection.pollerIndex();
         registrant = initiatorPort.registrant(service.registrantPortName(port));
         copyInflightLimit = service.copyInflightLimit(poller);
         knownLuns = service.takeKnownLuns(targetName(), registrant);
@@ -244,7 +244,7 @@ public final class Nexus {
         ended = true;
         target.remove(this);
         for (Volume volume : reservedVolumes) {
-            CompletableFuture<?> _ = volume.reservations().change(registrant, Transition::releaseAll);
+            CompletableFuture<?> _ = volume.reservations().change(registrant, Transition::legacyRelease);
         }
     }
 

@@ -50,11 +50,11 @@ final class ReservationChanges {
             return (flags & flag) != 0;
         }
 
-        Transition.Verdict applyTo(Transition state) {
+        Transition.Status applyTo(Transition state) {
             if (registers()) {
                 return register(state);
             } else if (!state.hasKey(key)) {
-                return Transition.Verdict.CONFLICT;
+                return Transition.Status.CONFLICT;
             }
             return switch (action) {
                 case PersistentReserveOut.RESERVE -> state.acquire(requireNonNull(type));
@@ -64,11 +64,11 @@ final class ReservationChanges {
             };
         }
 
-        private Transition.Verdict register(Transition state) {
+        private Transition.Status register(Transition state) {
             if (action == PersistentReserveOut.REGISTER && (state.isRegistered() ? !state.hasKey(key) : key != 0)) {
-                return Transition.Verdict.CONFLICT;
+                return Transition.Status.CONFLICT;
             } else if (actionKey == 0 && !state.isRegistered()) {
-                return Transition.Verdict.DONE;
+                return Transition.Status.SUCCESS;
             }
             state.setPersistent(has(PersistentReserveOut.APTPL));
             return actionKey == 0 ? state.unregister() : state.setKey(actionKey);
@@ -122,8 +122,8 @@ final class ReservationChanges {
     }
 
     /** Replies to a PERSISTENT RESERVE OUT. A successful preempt first waits for the I/O that began before it. */
-    private static void finish(ScsiCommand command, Request request, Transition.Verdict verdict) {
-        if (request.preempts() && verdict == Transition.Verdict.DONE) {
+    private static void finish(ScsiCommand command, Request request, Transition.Status verdict) {
+        if (request.preempts() && verdict == Transition.Status.SUCCESS) {
             CompletableFuture<?> _ = command.channel().volume().barrier().thenRun(command::reply);
         } else {
             reply(command, verdict, request.senseIfInvalid());
@@ -141,18 +141,18 @@ final class ReservationChanges {
         coordinator.change(
                 volume,
                 nexus.registrant(),
-                reserves ? Transition::reserveAll : Transition::releaseAll,
-                result -> reply(command, result.verdict(), Sense.NONE));
+                reserves ? Transition::legacyReserve : Transition::legacyRelease,
+                result -> reply(command, result.status(), Sense.NONE));
     }
 
-    private static void reply(ScsiCommand command, Transition.Verdict verdict, int senseIfInvalid) {
+    private static void reply(ScsiCommand command, Transition.Status verdict, int senseIfInvalid) {
         switch (verdict) {
-            case DONE -> {}
+            case SUCCESS -> {}
             case CONFLICT -> command.failWithStatus(ScsiStatus.RESERVATION_CONFLICT);
             case INVALID -> command.fail(senseIfInvalid);
             case TOO_MANY_REGISTRANTS -> command.fail(Sense.INSUFFICIENT_REGISTRATION_RESOURCES);
             case NOT_SAVED -> command.fail(Sense.INTERNAL_TARGET_FAILURE);
-            case GONE -> command.fail(Sense.BECOMING_READY);
+            case UNAVAILABLE -> command.fail(Sense.BECOMING_READY);
         }
         command.reply();
     }

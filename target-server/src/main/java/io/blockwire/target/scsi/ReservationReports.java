@@ -58,7 +58,7 @@ final class ReservationReports {
      * keep.
      */
     private static boolean isPersistenceActive(ReservationState state) {
-        return state.persistent() && !state.lasting().equals(ReservationState.NONE);
+        return state.persistent() && !state.withoutLegacyHolder().equals(ReservationState.NONE);
     }
 
     private static int typeCode(ReservationState state) {

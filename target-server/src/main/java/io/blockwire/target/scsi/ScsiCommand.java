@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The length of its chain may differ from the amount of data that it transfers. The chain is longer if the command
  * needs scratch space, as WRITE SAME does. The chain is shorter if the transfer exceeds {@link Limits#MAX_TRANSFER},
- * and the command then takes several rounds. Each round moves {@link #transfer} bytes, which lie at {@link #offset} in
+ * and the command then takes several rounds. Each round moves {@link #roundBytes} bytes, which lie at {@link #bufferOffset} in
  * the host's buffer and at the start of the chain.
  */
 public final class ScsiCommand extends VolumeCommand {
@@ -160,7 +160,7 @@ public final class ScsiCommand extends VolumeCommand {
     // What the transport needs for the data transfer and the response.
 
     /** Returns the offset of this round's data in the host's buffer, in bytes. */
-    public int offset() {
+    public int bufferOffset() {
         return bufferOffset;
     }
 
@@ -168,7 +168,7 @@ public final class ScsiCommand extends VolumeCommand {
      * Returns the number of bytes that this round transfers. That is 0 for a failed command, because its chain may
      * still hold another host's data.
      */
-    public int transfer() {
+    public int roundBytes() {
         return failed() ? 0 : Math.min(totalBytes - bufferOffset, length());
     }
 
@@ -262,7 +262,7 @@ public final class ScsiCommand extends VolumeCommand {
     /**
      * Fails the command before it executes, because some of its data was lost or damaged. The host will send it again.
      */
-    public void failData() {
+    public void failForLostData() {
         fail(Sense.PROTOCOL_SERVICE_CRC_ERROR);
     }
 

@@ -259,12 +259,12 @@ public final class ScsiService implements CommandCore {
 
     private LoginDecision refuse(
             ConnectionHandle connection, String host, String targetName, String cause, LoginDecision decision) {
-        refused(connection, host, targetName, cause);
+        recordRefusal(connection, host, targetName, cause);
         return context.hostAccess().mustRefuseAsBusy() ? LoginDecision.TRY_LATER : decision;
     }
 
     /** Logs that a host was refused, and lists the refusal in {@code status}. */
-    public void refused(ConnectionHandle connection, String host, String targetName, String cause) {
+    public void recordRefusal(ConnectionHandle connection, String host, String targetName, String cause) {
         context.hostAccess().onRefused(connection, host, targetName, cause);
     }
 
@@ -299,7 +299,7 @@ public final class ScsiService implements CommandCore {
             if (!loggedOut) {
                 lostNexuses.put(new NexusKey(nexus.targetName(), nexus.registrant()), nexus.knownLuns());
             }
-            if (lostNexuses.size() > Limits.ABSENT_SESSIONS) {
+            if (lostNexuses.size() > Limits.LOST_SESSIONS) {
                 lostNexuses.pollFirstEntry();
             }
             nexus.end();

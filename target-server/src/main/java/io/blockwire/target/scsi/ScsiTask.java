@@ -9,7 +9,7 @@ import io.blockwire.target.core.Command;
  */
 public final class ScsiTask extends Fifo.Member<ScsiTask> {
     /** The calls that the task set makes to a task's transport. */
-    public interface Carrier {
+    public interface TransportCallbacks {
         /** Returns whether the task cannot start yet, because the host is still sending its unsolicited data. */
         boolean awaitsData();
 
@@ -21,7 +21,7 @@ public final class ScsiTask extends Fifo.Member<ScsiTask> {
     }
 
     final ScsiCommand command;
-    final Carrier transport;
+    final TransportCallbacks transport;
 
     /** The host's identifier for the task. */
     int tag;
@@ -44,7 +44,7 @@ public final class ScsiTask extends Fifo.Member<ScsiTask> {
     /** Whether another host aborted the task before it could start. The task then ends with TASK ABORTED. */
     boolean abortedByOther;
 
-    public ScsiTask(Command.Owner request, Carrier transport) {
+    public ScsiTask(Command.Owner request, TransportCallbacks transport) {
         this.transport = transport;
         command = new ScsiCommand(request, this);
     }

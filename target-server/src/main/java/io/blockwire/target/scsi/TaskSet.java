@@ -185,7 +185,7 @@ public final class TaskSet {
     }
 
     /** Drops the tasks that have not started, and starts no more. Call it when the connection has stopped. */
-    public void abandon() {
+    public void dropWaitingTasks() {
         paused = true;
         for (LunQueue queue : queues) {
             for (ScsiTask task = queue.waiting.poll(); task != null; task = queue.waiting.poll()) {

@@ -41,7 +41,7 @@ public final class ConnectionTrace {
 
     /** A host can change its controller's state at will, so only a limited number of changes are traced. */
     public void controllerEvent(String text) {
-        if (controllerEvents++ < Limits.TRACED_CHANGES_OF_A_CONTROLLER) {
+        if (controllerEvents++ < Limits.TRACE_EVENTS_PER_CONTROLLER) {
             add(Trace.Kind.CONTROLLER, clock.getAsLong(), "", controller + " " + text);
         }
     }

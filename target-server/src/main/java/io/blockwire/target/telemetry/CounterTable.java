@@ -32,13 +32,17 @@ import java.util.function.Consumer;
  */
 public final class CounterTable {
     /** A row's size in bytes. */
-    static final int ROW = 2304;
+    static final int ROW_BYTES = 2304;
 
     /** One row for each object whose number has a limit, and 1792 for devices, pools, pollers and their traffic. */
-    static final int ROWS =
-            Limits.CONNECTIONS + Limits.VOLUMES + Limits.LISTENERS + 2 * Limits.LISTED + Limits.LOST_PATHS + 1792;
+    static final int ROWS = Limits.CONNECTIONS
+            + Limits.VOLUMES
+            + Limits.LISTENERS
+            + 2 * Limits.STATUS_LIST_ENTRIES
+            + Limits.LOST_PATHS
+            + 1792;
 
-    static final long SIZE = (long) ROW * ROWS;
+    static final long SIZE = (long) ROW_BYTES * ROWS;
 
     private static final int SUBJECT = 8;
     private static final int VALUES = 64;
@@ -86,7 +90,7 @@ public final class CounterTable {
     public Counters add(Subject subject, Map<String, String> labels) {
         int index = used.nextClearBit(0);
         if (index >= ROWS) {
-            MemorySegment unpublished = Arena.ofAuto().allocate(ROW, VALUES);
+            MemorySegment unpublished = Arena.ofAuto().allocate(ROW_BYTES, VALUES);
             return new Counters(NO_ROW, unpublished.address(), histogramOf(unpublished));
         }
         used.set(index);
@@ -141,14 +145,14 @@ public final class CounterTable {
     /** Writes a row's labels. Until they fit, the middle third of the longest value is replaced by dots. */
     private static void putLabels(MemorySegment row, Map<String, String> labels) {
         Map<String, String> fitted = new TreeMap<>(labels);
-        while (join(fitted).getBytes(StandardCharsets.UTF_8).length >= ROW - LABELS) {
+        while (join(fitted).getBytes(StandardCharsets.UTF_8).length >= ROW_BYTES - LABELS) {
             Map.Entry<String, String> longest = Collections.max(
                     fitted.entrySet(),
                     Comparator.comparingInt(label -> label.getValue().length()));
             String value = longest.getValue();
             longest.setValue(value.substring(0, value.length() / 3) + "..." + value.substring(value.length() * 2 / 3));
         }
-        StructFields.putText(row, LABELS, ROW - LABELS, join(fitted));
+        StructFields.putText(row, LABELS, ROW_BYTES - LABELS, join(fitted));
     }
 
     private static String join(Map<String, String> labels) {
@@ -180,23 +184,23 @@ public final class CounterTable {
     }
 
     /** Returns a copy of every row. Any thread may call it. */
-    public Snapshot snapshot() {
-        List<Snapshot.Row> rows = new ArrayList<>();
+    public CounterTableSnapshot snapshot() {
+        List<CounterTableSnapshot.Row> rows = new ArrayList<>();
         // Rows are allocated lowest first, so the first row that was never used ends the table.
         for (int index = 0; index < ROWS && (long) VERSION.getVolatile(row(index), 0L) != 0; index++) {
             read(row(index)).ifPresent(rows::add);
         }
-        return new Snapshot(rows);
+        return new CounterTableSnapshot(rows);
     }
 
-    private static Optional<Snapshot.Row> read(MemorySegment row) {
+    private static Optional<CounterTableSnapshot.Row> read(MemorySegment row) {
         for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
             long version = (long) VERSION.getVolatile(row, 0L);
             long subject = row.get(ValueLayout.JAVA_LONG, SUBJECT);
             if (subject < 1 || subject > SUBJECTS.size()) {
                 break;
             }
-            Snapshot.Row copy = decode(row, SUBJECTS.get((int) subject - 1));
+            CounterTableSnapshot.Row copy = decode(row, SUBJECTS.get((int) subject - 1));
             VarHandle.acquireFence();
             if (version % 2 == 0 && version == (long) VERSION.getVolatile(row, 0L)) {
                 return Optional.of(copy);
@@ -205,7 +209,7 @@ public final class CounterTable {
         return Optional.empty();
     }
 
-    private static Snapshot.Row decode(MemorySegment row, Subject subject) {
+    private static CounterTableSnapshot.Row decode(MemorySegment row, Subject subject) {
         Map<String, String> labels = new TreeMap<>();
         String[] words = new String(row.asSlice(LABELS).toArray(ValueLayout.JAVA_BYTE), StandardCharsets.UTF_8)
                 .split("\0", MAX_LABEL_STRINGS);
@@ -214,10 +218,11 @@ public final class CounterTable {
         }
         Map<Counter, Long> values = new LinkedHashMap<>();
         subject.counters().forEach(counter -> values.put(counter, row.get(ValueLayout.JAVA_LONG, offsetOf(counter))));
-        return new Snapshot.Row(subject, labels, values, histogramOf(row).read());
+        return new CounterTableSnapshot.Row(
+                subject, labels, values, histogramOf(row).read());
     }
 
     private MemorySegment row(int index) {
-        return memory.asSlice((long) index * ROW, ROW);
+        return memory.asSlice((long) index * ROW_BYTES, ROW_BYTES);
     }
 }

@@ -21,7 +21,7 @@ final class CounterWriter implements Resource {
     private final CounterTable table;
     private final TelemetryFile file;
     private final long startedMs = System.currentTimeMillis();
-    private final MemorySegment chunk = Arena.ofAuto().allocate((long) CHUNK_ROWS * CounterTable.ROW, Long.BYTES);
+    private final MemorySegment chunk = Arena.ofAuto().allocate((long) CHUNK_ROWS * CounterTable.ROW_BYTES, Long.BYTES);
 
     /** Each row's version, as last written to the file. */
     private final long[] versions = new long[CounterTable.ROWS];
@@ -56,13 +56,13 @@ final class CounterWriter implements Resource {
         int count = Math.min(CHUNK_ROWS, CounterTable.ROWS - first);
         boolean written = true;
         for (int i = 0; i < count; i++) {
-            MemorySegment row = chunk.asSlice((long) i * CounterTable.ROW, CounterTable.ROW);
+            MemorySegment row = chunk.asSlice((long) i * CounterTable.ROW_BYTES, CounterTable.ROW_BYTES);
             long version = table.copyRow(first + i, row);
             if (version != versions[first + i] && version != 0) {
                 written &= writeRelabelled(first + i, row, version);
             }
         }
-        MemorySegment rows = chunk.asSlice(0, (long) count * CounterTable.ROW);
+        MemorySegment rows = chunk.asSlice(0, (long) count * CounterTable.ROW_BYTES);
         CRC32C checksum = new CRC32C();
         checksum.update(rows.asByteBuffer());
         if (written && checksum.getValue() != checksums[index] && file.write(rows, positionOf(first))) {
@@ -83,7 +83,7 @@ final class CounterWriter implements Resource {
     }
 
     private static long positionOf(int row) {
-        return CounterFile.HEADER + (long) row * CounterTable.ROW;
+        return CounterFile.HEADER + (long) row * CounterTable.ROW_BYTES;
     }
 
     @Override

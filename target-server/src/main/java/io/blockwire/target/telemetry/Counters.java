@@ -31,7 +31,7 @@ public final class Counters {
     }
 
     /** Sets a counter to the larger of its value and {@code atLeast}. */
-    public void raise(Counter counter, long atLeast) {
+    public void updateMax(Counter counter, long atLeast) {
         if (get(counter) < atLeast) {
             set(counter, atLeast);
         }

@@ -44,7 +44,7 @@ public final class Telemetry implements Trace, Resource {
     }
 
     /** Records a heartbeat, from which {@code blockwire status} tells that the conductor is running. */
-    public void beat() {
+    public void heartbeat() {
         heartbeatMs = System.currentTimeMillis();
     }
 

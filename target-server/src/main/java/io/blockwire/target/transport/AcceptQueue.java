@@ -59,7 +59,7 @@ final class AcceptQueue {
             return;
         }
         waiting.computeIfAbsent(peer, _ -> new ArrayDeque<>()).add(pending);
-        if (++waitingCount > Limits.WAITING_CONNECTS) {
+        if (++waitingCount > Limits.ACCEPT_BACKLOG) {
             PendingConnection oldest = Collections.max(waiting.values(), Comparator.comparingInt(Deque::size))
                     .removeFirst();
             waitingCount--;

@@ -1,7 +1,7 @@
 package io.blockwire.target.transport;
 
+import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.config.ResourceBudget;
 
 /**
  * Works out how much capacity the target has left for connections like a given one: on its transport, and in its pool.

@@ -156,7 +156,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
     }
 
     @Override
-    public final int poller() {
+    public final int pollerIndex() {
         return domainPoller.poller().index();
     }
 
@@ -263,7 +263,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
         domainPoller.poller().execute(() -> {
             boolean ended = connection().abort(which);
             // At the end of the pass, so that the aborted command's response has gone first.
-            domainPoller.poller().atEndOfPass(new Poller.PassEnd() {
+            domainPoller.poller().atEndOfPass(new Poller.EndOfPassTask() {
                 @Override
                 protected void run() {
                     registry.conductor().execute(() -> then.accept(ended));
@@ -282,7 +282,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
     }
 
     @Override
-    public final void onConnected(Identity info) {
+    public final void onConnected(ConnectInfo info) {
         connected = true;
         labels.putAll(Map.of(
                 "host",
@@ -390,9 +390,10 @@ public abstract class ConnectionControl implements ConnectionHandle {
             close("the host did not complete a data transfer within "
                     + TimeUnit.NANOSECONDS.toSeconds(Limits.STALL_TIMEOUT_NS) + " s");
         } else if (hostLimits == null
-                ? now - watchedSinceNs > Limits.CROWDED_CONNECT_TIMEOUT_NS
+                ? now - watchedSinceNs > Limits.UNATTACHED_TIMEOUT_NS
                         && domainPoller.buffers.isUnattachedQuotaExhausted()
-                : now - watchedSinceNs > Limits.STARVED_STALL_TIMEOUT_NS && domainPoller.buffers.isExhausted()) {
+                : now - watchedSinceNs > Limits.BUFFER_SHORTAGE_STALL_TIMEOUT_NS
+                        && domainPoller.buffers.isExhausted()) {
             close("the host stalled a data transfer while other connections were waiting for buffers");
         }
     }

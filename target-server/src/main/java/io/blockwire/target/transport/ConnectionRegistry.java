@@ -1,8 +1,8 @@
 package io.blockwire.target.transport;
 
+import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.config.ResourceBudget;
 import io.blockwire.target.core.HostRegistry;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.runtime.Conductor;

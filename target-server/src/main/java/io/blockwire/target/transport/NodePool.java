@@ -5,8 +5,8 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.PoolMemory;
+import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.config.ResourceBudget;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.Counters;
@@ -72,11 +72,11 @@ public final class NodePool implements Resource {
 
     /** Reserves queue memory. Returns null if the queue memory or the heap budget is exhausted. */
     public @Nullable Extent reserve(long bytes) {
-        if (!heap.take(heapFor(bytes), 0)) {
+        if (!heap.tryReserve(heapFor(bytes), 0)) {
             return null;
         }
         Extent extent = memory.reserve(bytes);
-        heap.give(extent == null ? heapFor(bytes) : 0);
+        heap.release(extent == null ? heapFor(bytes) : 0);
         counters.set(Counter.QUEUE_BYTES, memory.reservedBytes());
         return extent;
     }
@@ -142,7 +142,7 @@ public final class NodePool implements Resource {
 
     public void release(Extent extent) {
         memory.release(extent);
-        heap.give(heapFor(extent.length()));
+        heap.release(heapFor(extent.length()));
         counters.set(Counter.QUEUE_BYTES, memory.reservedBytes());
     }
 

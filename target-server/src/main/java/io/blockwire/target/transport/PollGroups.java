@@ -4,7 +4,7 @@ import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.target.admission.RateLimitQueue;
-import io.blockwire.target.config.ResourceBudget;
+import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.runtime.Placement;
 import io.blockwire.target.runtime.Poller;

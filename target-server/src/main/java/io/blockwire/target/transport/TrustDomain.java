@@ -3,7 +3,7 @@ package io.blockwire.target.transport;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
-import io.blockwire.target.config.ResourceBudget;
+import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.Subject;
 import java.util.ArrayList;

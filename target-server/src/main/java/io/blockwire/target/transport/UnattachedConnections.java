@@ -80,7 +80,7 @@ final class UnattachedConnections {
                 .collect(
                         Collectors.groupingBy(control -> control.remoteAddress().host(), Collectors.counting()));
         connections.stream()
-                .filter(control -> control.ageNs() >= Limits.CROWDED_CONNECT_TIMEOUT_NS)
+                .filter(control -> control.ageNs() >= Limits.UNATTACHED_TIMEOUT_NS)
                 .sorted(Comparator.comparingLong(
                         control -> -counts.getOrDefault(control.remoteAddress().host(), 0L)))
                 .limit(Math.max(0, connections.size() - Limits.UNATTACHED_UNDER_PRESSURE / 2))

@@ -12,12 +12,12 @@ public enum Outcome {
     /** The command was aborted, or its connection closed, before the operation had finished. */
     CANCELLED,
     /** The volume has been removed, or is being closed. */
-    GONE,
+    REMOVED,
     /**
      * The volume cannot be reached through this target: its image was truncated, or this gateway is fenced or cut off
      * from Ceph.
      */
-    ELSEWHERE,
+    INACCESSIBLE,
     /** The write was not carried out, because write ownership has moved to or from this gateway since it arrived. */
     PATH_CHANGED,
     NO_SPACE,
@@ -25,14 +25,14 @@ public enum Outcome {
     WRITE_ERROR,
     READ_ONLY,
     /** The kernel was short of a resource, or interrupted the operation. The host should retry. */
-    TRY_AGAIN;
+    TRANSIENT_ERROR;
 
     /** Classifies the errno of a failed store request. */
     static Outcome of(int errno, boolean reading) {
         if (errno == Errno.ENOMEM || errno == Errno.EAGAIN || errno == Errno.EINTR || errno == Errno.ECANCELED) {
-            return TRY_AGAIN;
+            return TRANSIENT_ERROR;
         } else if (errno == Errno.ESHUTDOWN) {
-            return ELSEWHERE;
+            return INACCESSIBLE;
         } else if (reading) {
             return READ_ERROR;
         } else if (errno == Errno.ENOSPC || errno == Errno.EDQUOT || errno == Errno.EFBIG) {

@@ -34,7 +34,7 @@ public final class SyncState {
     }
 
     /** Returns a state that saves nothing, for a store without a cache, whose syncs cannot lose writes. */
-    public static SyncState unfailing() {
+    public static SyncState withoutCache() {
         return new SyncState(false, _ -> {}, Runnable::run);
     }
 
@@ -81,7 +81,7 @@ public final class SyncState {
     }
 
     /** Runs a blocking sync. If the sync fails, records and saves the failure, and rethrows it. */
-    public void attempt(Runnable sync) {
+    public void runSync(Runnable sync) {
         try {
             sync.run();
         } catch (FabricException e) {
@@ -104,7 +104,7 @@ public final class SyncState {
     }
 
     /** Clears the failure, once the operator has accepted the loss. It may block, and throws if saving fails. */
-    public synchronized void forgive() {
+    public synchronized void acceptLoss() {
         if (hasFailed()) {
             save.accept(false);
             outcome = Outcome.OK;

@@ -187,7 +187,7 @@ public final class Volume {
     /** Grows the store durably, in preparation for a larger {@link #setSizeAndAccess size}. It may block. */
     public void extendTo(long bytes) {
         if (store.extendTo(bytes) || size > 0) {
-            syncs.attempt(store::syncSize);
+            syncs.runSync(store::syncSize);
         }
     }
 

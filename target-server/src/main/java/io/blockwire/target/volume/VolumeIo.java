@@ -266,7 +266,7 @@ public final class VolumeIo extends Resumable {
         if (channel().begin() || operation.isBarrier()) {
             lockRange();
         } else {
-            finish(Outcome.GONE);
+            finish(Outcome.REMOVED);
         }
     }
 
@@ -408,7 +408,7 @@ public final class VolumeIo extends Resumable {
 
     private void fail() {
         Outcome outcome = Outcome.of(errno, op.action() == StoreOp.Action.READ);
-        boolean syncFailed = operation == Operation.FLUSH && outcome != Outcome.ELSEWHERE;
+        boolean syncFailed = operation == Operation.FLUSH && outcome != Outcome.INACCESSIBLE;
         if (syncFailed && outcome != Outcome.NO_SPACE) {
             outcome = Outcome.WRITE_ERROR;
         }

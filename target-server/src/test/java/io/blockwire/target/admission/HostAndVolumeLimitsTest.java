@@ -8,7 +8,7 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.IscsiPdu;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.ScsiHost;
 import io.blockwire.target.testing.ScsiTestBase;
 import io.blockwire.target.testing.Secrets;
@@ -25,14 +25,14 @@ import org.junit.jupiter.api.Test;
 class HostAndVolumeLimitsTest extends ScsiTestBase {
     private static final String CONFIG = exporting("ram:4M");
 
-    private static void flood(RawQueue queue, int count, int blocks) {
-        queue.send(Stream.generate(() -> queue.at(Capsule.read(0, blocks), 0, blocks * 512))
+    private static void flood(RawRdmaQueue queue, int count, int blocks) {
+        queue.send(Stream.generate(() -> queue.withKeyedSgl(Capsule.read(0, blocks), 0, blocks * 512))
                 .limit(count)
                 .toArray(Capsule[]::new));
     }
 
     /** Lets the initial burst pass, and returns how many responses the queues then get in one second. */
-    private int answersInASecond(RawQueue... queues) {
+    private int answersInASecond(RawRdmaQueue... queues) {
         fixture.target.settle();
         Stream.of(queues).forEach(queue -> queue.responses.clear());
         for (int i = 0; i < 100; i++) {
@@ -43,9 +43,9 @@ class HostAndVolumeLimitsTest extends ScsiTestBase {
 
     @Test
     void aHostsQueuesShareItsRateLimitWhichDelaysNoOtherHostAndHoldsNoBuffer() {
-        fixture.start(CONFIG + Secrets.TABLE + "iops = 50\n");
-        RawQueue one = fixture.io();
-        RawQueue two = fixture.io();
+        fixture.start(CONFIG + Secrets.HOST_TABLE + "iops = 50\n");
+        RawRdmaQueue one = fixture.io();
+        RawRdmaQueue two = fixture.io();
         flood(one, 100, 8);
         flood(two, 100, 8);
         assertThat(answersInASecond(one, two)).isEqualTo(50);
@@ -54,7 +54,7 @@ class HostAndVolumeLimitsTest extends ScsiTestBase {
                 .ioQueue(1, 8)
                 .run(Capsule.flush()));
 
-        assertThat(fixture.reload(CONFIG + Secrets.TABLE + "iops = 20\n"))
+        assertThat(fixture.reload(CONFIG + Secrets.HOST_TABLE + "iops = 20\n"))
                 .anyMatch(change -> change.contains("20 IOPS"));
         fixture.target.advance(Duration.ofMillis(2));
         assertThat(answersInASecond(one, two)).isEqualTo(20);
@@ -65,7 +65,7 @@ class HostAndVolumeLimitsTest extends ScsiTestBase {
     @Test
     void rateLimitedCommandsAreReleasedInBatches() {
         fixture.start(CONFIG + "iops = 2000\n");
-        RawQueue io = fixture.io();
+        RawRdmaQueue io = fixture.io();
         fixture.target.advance(Duration.ofSeconds(1));
         flood(io, 120, 8);
         fixture.target.advance(Duration.ofMillis(2));
@@ -82,9 +82,9 @@ class HostAndVolumeLimitsTest extends ScsiTestBase {
     @Test
     void aVolumesBandwidthIsSharedByAllOfItsHostsAndProtocols() {
         fixture.start(CONFIG + "bandwidth = '2M'\n");
-        RawQueue one = fixture.io();
-        RawQueue two = fixture.admin("default", TargetFixture.OTHER_HOST, 0).ioQueue(1, 128);
-        ScsiHost scsi = dial(TCP).login();
+        RawRdmaQueue one = fixture.io();
+        RawRdmaQueue two = fixture.admin("default", TargetFixture.OTHER_HOST, 0).ioQueue(1, 128);
+        ScsiHost scsi = connectTo(TCP).login();
         flood(one, 40, 128);
         flood(two, 40, 128);
         assertThat(answersInASecond(one, two)).isEqualTo(32);
@@ -93,23 +93,23 @@ class HostAndVolumeLimitsTest extends ScsiTestBase {
         fixture.target.advance(Duration.ofSeconds(1));
 
         scsi.start(IscsiPdu.command(0, ScsiHost.cdb("8f00", 0, 8), 0x80, 0), new byte[0]);
-        scsi.finish().good();
+        scsi.finish().goodData();
         long waits = fixture.target.total(Subject.POLLER, Counter.LIMIT_WAITS);
         scsi.readBlocks(0, 1 << 20);
         scsi.start(IscsiPdu.command(0, ScsiHost.cdb("8800", 0, 8), ScsiHost.READS, 4096), new byte[0]);
         fixture.target.until(() -> fixture.target.total(Subject.POLLER, Counter.LIMIT_WAITS) > waits);
         fixture.target.advance(Duration.ofMillis(500));
-        assertThat(scsi.finish().good().array()).hasSize(4096);
+        assertThat(scsi.finish().goodData().array()).hasSize(4096);
     }
 
     @Test
     void commandsThatAreAbortedWhileTheyWaitDoNotCountAgainstTheRateLimit() {
         fixture.start(CONFIG + "bandwidth = '1M'\n");
-        RawQueue admin = fixture.admin();
-        RawQueue io = admin.ioQueue(1, 8);
+        RawRdmaQueue admin = fixture.admin();
+        RawRdmaQueue io = admin.ioQueue(1, 8);
         io.reading(Capsule.read(0, 2048), 1 << 20);
         for (int i = 0; i < 20; i++) {
-            io.send(io.at(Capsule.read(0, 2048).cid(7), 0, 1 << 20));
+            io.send(io.withKeyedSgl(Capsule.read(0, 2048).cid(7), 0, 1 << 20));
             fixture.target.settle();
             assertOk(admin.run(Capsule.of(0x08, 0, 7 << 16 | 1)));
             assertThat(io.next().status()).isNotZero();
@@ -122,20 +122,20 @@ class HostAndVolumeLimitsTest extends ScsiTestBase {
     @Test
     void aHostThatIsMadeReadOnlyCanStillReleaseItsReservation() {
         fixture.start(CONFIG);
-        RawQueue holder = fixture.io();
-        assertOk(holder.run(Capsule.of(0x0D, 1).carrying(filled(16, 1))));
-        assertOk(holder.run(Capsule.of(0x11, 1, 0x100).carrying(filled(16, 1))));
-        fixture.force(CONFIG.replace("= true", "= true\nread-only-hosts = ['h']") + Secrets.TABLE);
-        assertStatus(holder.run(Capsule.of(0x15, 1, 0x101).carrying(filled(8, 1))), 0x020, true);
-        assertOk(holder.run(Capsule.of(0x15, 1, 0x100).carrying(filled(8, 1))));
-        another("2", TCP).writeBlocks(0, filled(512, 7)).good();
+        RawRdmaQueue holder = fixture.io();
+        assertOk(holder.run(Capsule.of(0x0D, 1).withInCapsuleData(filled(16, 1))));
+        assertOk(holder.run(Capsule.of(0x11, 1, 0x100).withInCapsuleData(filled(16, 1))));
+        fixture.forceReload(CONFIG.replace("= true", "= true\nread-only-hosts = ['h']") + Secrets.HOST_TABLE);
+        assertStatus(holder.run(Capsule.of(0x15, 1, 0x101).withInCapsuleData(filled(8, 1))), 0x020, true);
+        assertOk(holder.run(Capsule.of(0x15, 1, 0x100).withInCapsuleData(filled(8, 1))));
+        loginAnotherHost("2", TCP).writeBlocks(0, filled(512, 7)).goodData();
     }
 
     @Test
     void aQueueHasNoMoreCommandsInFlightThanItsHostsQueueDepth() {
-        String config = exporting("disk.img,size=4M") + Secrets.TABLE;
+        String config = exporting("disk.img,size=4M") + Secrets.HOST_TABLE;
         fixture.start(config + "queue-depth = 3\n");
-        RawQueue io = fixture.io();
+        RawRdmaQueue io = fixture.io();
         fixture.disks.hold(_ -> true);
         flood(io, 20, 8);
         fixture.target.settle();
@@ -152,15 +152,15 @@ class HostAndVolumeLimitsTest extends ScsiTestBase {
 
     @Test
     void aHostsConnectionsAreCountedOverBothProtocols() {
-        fixture.start(CONFIG + Secrets.TABLE + "connections = 3\n");
-        ScsiHost scsi = dial(TCP).login();
-        RawQueue admin = fixture.admin();
+        fixture.start(CONFIG + Secrets.HOST_TABLE + "connections = 3\n");
+        ScsiHost scsi = connectTo(TCP).login();
+        RawRdmaQueue admin = fixture.admin();
         assertThat(admin.run(Capsule.of(0x09, 0, 0x07, 0x7_0007)).result())
                 .as("the 0's based number of I/O queues")
                 .isZero();
         admin.ioQueue(1, 8);
         assertStatus(fixture.connect("default", Capsule.HOST, 0), 0x181, false);
-        assertThat(dial(ISER)
+        assertThat(connectTo(ISER)
                         .tryLogin(
                                 2,
                                 "InitiatorName=" + ScsiHost.NAME,
@@ -173,35 +173,35 @@ class HostAndVolumeLimitsTest extends ScsiTestBase {
         fixture.target.advance(Duration.ofSeconds(1));
         assertStatus(
                 fixture.connect("default", Capsule.HOST, 0), 0x181, false); // no connection is left for an I/O queue
-        dial(TCP).login();
+        connectTo(TCP).login();
     }
 
     @Test
     void aReadOnlyHostChangesNothingThatAnotherCouldNotice() {
         String readOnly = CONFIG.replace("allow-any-host = true", "allow-any-host = true\nread-only-hosts = ['h']")
-                + Secrets.TABLE;
+                + Secrets.HOST_TABLE;
         fixture.start(CONFIG);
-        RawQueue admin = fixture.admin();
-        RawQueue nvme = admin.ioQueue(1, 8);
-        ScsiHost scsi = dial(TCP).login();
-        ScsiHost writer = another("2", TCP);
+        RawRdmaQueue admin = fixture.admin();
+        RawRdmaQueue nvme = admin.ioQueue(1, 8);
+        ScsiHost scsi = connectTo(TCP).login();
+        ScsiHost writer = loginAnotherHost("2", TCP);
         assertThatThrownBy(() -> fixture.reload(readOnly)).hasMessageContaining("read-only for");
-        fixture.force(readOnly);
-        writer.writeBlocks(0, filled(512, 7)).good();
+        fixture.forceReload(readOnly);
+        writer.writeBlocks(0, filled(512, 7)).goodData();
 
         assertThat(admin.reading(Capsule.of(0x06, 1, 0), 4096).get(99))
                 .as("NSATTR")
                 .isEqualTo((byte) 1);
         for (Capsule change : List.of(
-                Capsule.write(0, 1).carrying(new byte[512]),
+                Capsule.write(0, 1).withInCapsuleData(new byte[512]),
                 Capsule.writeZeroes(0, 1),
                 Capsule.discard(0, 1),
                 Capsule.copy(0, 8, 1),
-                Capsule.of(0x0D, 1).carrying(filled(16, 1)))) {
+                Capsule.of(0x0D, 1).withInCapsuleData(filled(16, 1)))) {
             assertStatus(nvme.run(change), 0x020, true);
         }
-        assertThat(scsi.attentions(0)).containsExactly(0x06_2A01);
-        assertThat(scsi.reading(0, "1a 08 08 00 ff 00", 255).good().get(2))
+        assertThat(scsi.unitAttentions(0)).containsExactly(0x06_2A01);
+        assertThat(scsi.reading(0, "1a 08 08 00 ff 00", 255).goodData().get(2))
                 .as("WP")
                 .isNegative();
         assertThat(List.of(
@@ -209,8 +209,8 @@ class HostAndVolumeLimitsTest extends ScsiTestBase {
                         scsi.run(0, "16 0000000000"),
                         scsi.writing(0, "15 10 0000 04 00", new byte[4])))
                 .allMatch(result -> result.code() == 0x07_2700);
-        scsi.ask(ScsiHost.management(7, 0, IscsiPdu.NO_TAG));
-        assertThat(writer.attentions(0)).isEmpty();
+        scsi.exchange(ScsiHost.taskManagement(7, 0, IscsiPdu.NO_TAG));
+        assertThat(writer.unitAttentions(0)).isEmpty();
         assertThat(nvme.reading(Capsule.read(0, 1), 512).array()).containsOnly(7);
     }
 }

@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TargetTestBase;
 import java.io.IOException;
@@ -28,7 +28,7 @@ class ImageFaultTest extends TargetTestBase {
     private static final int LAST_BLOCK = MIB / 512 - 1;
     private static final int INACCESSIBLE = 0x302;
 
-    private RawQueue io;
+    private RawRdmaQueue io;
     private UUID identity;
 
     @BeforeEach
@@ -39,7 +39,7 @@ class ImageFaultTest extends TargetTestBase {
         assertOk(io.run(Capsule.flush()));
     }
 
-    private Snapshot.Row row() {
+    private CounterTableSnapshot.Row row() {
         return fixture.target.target.counters().rows(Subject.VOLUME).stream()
                 .filter(row -> row.label("volume").equals("default/1"))
                 .findFirst()
@@ -53,8 +53,8 @@ class ImageFaultTest extends TargetTestBase {
     /** The commands that may be the first to run after a truncation. */
     static Stream<Capsule> firstCommands() {
         return Stream.of(
-                Capsule.write(LAST_BLOCK, 1).carrying(new byte[512]),
-                Capsule.write(200, 1).carrying(new byte[512]),
+                Capsule.write(LAST_BLOCK, 1).withInCapsuleData(new byte[512]),
+                Capsule.write(200, 1).withInCapsuleData(new byte[512]),
                 Capsule.writeZeroes(200, 1),
                 Capsule.discard(200, 1),
                 Capsule.flush());
@@ -66,8 +66,8 @@ class ImageFaultTest extends TargetTestBase {
         fixture.resize("a.img", 0);
 
         assertStatus(io.run(first), INACCESSIBLE, false);
-        assertStatus(io.run(io.at(Capsule.read(100, 1), 0, 512)), INACCESSIBLE, false);
-        assertStatus(io.run(Capsule.write(LAST_BLOCK, 1).carrying(new byte[512])), INACCESSIBLE, false);
+        assertStatus(io.run(io.withKeyedSgl(Capsule.read(100, 1), 0, 512)), INACCESSIBLE, false);
+        assertStatus(io.run(Capsule.write(LAST_BLOCK, 1).withInCapsuleData(new byte[512])), INACCESSIBLE, false);
         assertThat(fixture.path("a.img").toFile().length()).isLessThan(MIB);
         assertOk(io.run(Capsule.flush().nsid(2)));
     }
@@ -80,7 +80,7 @@ class ImageFaultTest extends TargetTestBase {
 
         assertThat(fixture.restart().volumeEntry("default/1").problem())
                 .contains("was truncated", "--accept default/1");
-        fixture.accept("default/1");
+        fixture.acceptVolumes("default/1");
         assertThat(fixture.restart().volumeEntry("default/1").volume().identity())
                 .isNotEqualTo(identity);
     }
@@ -99,7 +99,7 @@ class ImageFaultTest extends TargetTestBase {
         fixture.resize("a.img", 0);
         fixture.resize("a.img", 201 * 512); // as if by a write whose completion the target has not seen yet
 
-        assertStatus(io.run(io.at(Capsule.read(100, 1), 0, 512)), INACCESSIBLE, false);
+        assertStatus(io.run(io.withKeyedSgl(Capsule.read(100, 1), 0, 512)), INACCESSIBLE, false);
     }
 
     @Test
@@ -108,7 +108,7 @@ class ImageFaultTest extends TargetTestBase {
         assertStatus(io.run(Capsule.flush()), INACCESSIBLE, false);
         fixture.resize("a.img", MIB);
 
-        fixture.force(TargetFixture.export("renamed", "a.img"));
+        fixture.forceReload(TargetFixture.export("renamed", "a.img"));
 
         assertThat(fixture.restart().volumeEntry("renamed/1").problem()).contains("was truncated");
     }
@@ -157,17 +157,17 @@ class ImageFaultTest extends TargetTestBase {
         fixture.resize("whole.img", MIB);
 
         for (String source : List.of("missing.img,size=1M", "short.img,size=1M", "short.img")) {
-            assertThatThrownBy(() -> fixture.force(withSourceAndOldUuid(source)))
+            assertThatThrownBy(() -> fixture.forceReload(withSourceAndOldUuid(source)))
                     .hasMessageContaining("the only whole copy");
         }
         assertThat(io.reading(Capsule.read(100, 1), 512).array()).containsOnly(7);
-        assertThat(fixture.force(withSourceAndOldUuid("whole.img")))
+        assertThat(fixture.forceReload(withSourceAndOldUuid("whole.img")))
                 .anyMatch(change -> change.startsWith("volume default/1: deleted image closed"));
     }
 
     @Test
     void aBlankImageWithTheOldUuidGetsAWarning() {
-        assertThat(fixture.force(withSourceAndOldUuid("typo.img,size=1M")))
+        assertThat(fixture.forceReload(withSourceAndOldUuid("typo.img,size=1M")))
                 .anyMatch(change -> change.matches(
                         "volume default/1: UUID kept, .*typo.img' has only 0 B of the volume's 1 MiB.*"));
     }
@@ -176,7 +176,7 @@ class ImageFaultTest extends TargetTestBase {
     void anImageThatWasOnlyRenamedOrIsNoLongerConfiguredLeavesTheStopClean() throws IOException {
         Files.move(fixture.path("a.img"), fixture.path("c.img"));
         Files.delete(fixture.path("b.img"));
-        fixture.force(TargetFixture.export("default", "a.img,size=1M"));
+        fixture.forceReload(TargetFixture.export("default", "a.img,size=1M"));
 
         assertThat(fixture.stop()).isTrue();
     }

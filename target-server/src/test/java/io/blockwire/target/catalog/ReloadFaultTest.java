@@ -9,8 +9,8 @@ import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.control.Reload;
 import io.blockwire.target.core.Attachment;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
-import io.blockwire.target.testing.StallingThreads;
+import io.blockwire.target.testing.RawRdmaQueue;
+import io.blockwire.target.testing.StallingExecutor;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TargetTestBase;
 import java.io.IOException;
@@ -25,11 +25,11 @@ import org.junit.jupiter.api.Test;
 class ReloadFaultTest extends TargetTestBase {
     private static final String KEPT = TargetFixture.export("default", "a.img,size=1M");
 
-    private final StallingThreads threads = new StallingThreads();
+    private final StallingExecutor threads = new StallingExecutor();
 
     @BeforeEach
     void serve() {
-        fixture.in(environment -> environment
+        fixture.withEnvironment(environment -> environment
                         .withThreads(_ -> threads)
                         .withLimits(environment.limits().withDiskTimeout(0)))
                 .start(KEPT);
@@ -64,9 +64,9 @@ class ReloadFaultTest extends TargetTestBase {
         threads.stallWhen(() -> ++tasks[0] == 2); // the first task inspects the file
 
         assertStalls(TargetFixture.export("default", "a.img,size=2M"));
-        fixture.force(TargetFixture.export("other", "null:1M"));
+        fixture.forceReload(TargetFixture.export("other", "null:1M"));
         fixture.resize("next.img", 4096);
-        fixture.force(TargetFixture.export("other", "next.img"));
+        fixture.forceReload(TargetFixture.export("other", "next.img"));
 
         assertThat(threads.resume()).isTrue();
         assertThat(fixture.path("next.img")).hasSize(4096);
@@ -146,7 +146,7 @@ class ReloadFaultTest extends TargetTestBase {
         String listed = KEPT.replace(
                 "allow-any-host = true", "hosts = ['" + Capsule.HOST + "', '" + TargetFixture.OTHER_HOST + "']");
         fixture.reload(listed);
-        List<RawQueue> ended = List.of(fixture.admin(), fixture.admin("default", Capsule.HOST, 1));
+        List<RawRdmaQueue> ended = List.of(fixture.admin(), fixture.admin("default", Capsule.HOST, 1));
         fixture.admin("default", TargetFixture.OTHER_HOST, 0);
 
         Reload.Result result =
@@ -159,6 +159,6 @@ class ReloadFaultTest extends TargetTestBase {
                                 .startsWith("controller 1 from nvme+rdma://")
                                 .contains(Capsule.HOST),
                         line -> assertThat(line).startsWith("controller 2 from nvme+rdma://"));
-        ended.forEach(RawQueue::awaitDisconnect);
+        ended.forEach(RawRdmaQueue::awaitDisconnect);
     }
 }

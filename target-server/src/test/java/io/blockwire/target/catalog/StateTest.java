@@ -10,7 +10,7 @@ import io.blockwire.target.reservation.ReservationState;
 import io.blockwire.target.reservation.ReservationType;
 import io.blockwire.target.state.RecordFiles;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TargetTestBase;
 import java.io.IOException;
@@ -87,7 +87,7 @@ class StateTest extends TargetTestBase {
         UUID first = identity(1);
         fixture.close();
         swap();
-        RawQueue io = fixture.restart().io();
+        RawRdmaQueue io = fixture.restart().io();
         assertThat(fixture.volumeEntry("default/1").problem())
                 .contains("a.img' is not what was served there", "--accept default/1");
         assertThat(fixture.volumeEntry("default/2").volume()).isNull();
@@ -125,7 +125,7 @@ class StateTest extends TargetTestBase {
         assertThat(fixture.volumeEntry("default/1").problem()).contains("a.img' is gone");
         assertThat(fixture.path("a.img")).doesNotExist();
 
-        fixture.accept("default/1");
+        fixture.acceptVolumes("default/1");
         assertThat(fixture.path("a.img")).hasSize(1 << 20);
         assertThat(identity(1)).isNotEqualTo(before);
         assertThat(fixture.restart().volumeEntry("default/1").problem()).isEmpty();
@@ -162,8 +162,8 @@ class StateTest extends TargetTestBase {
         fixture.close();
         move("a.img", "away");
         fixture.serve("a.img,size=1M", "mount/c.img,size=1M", "null:1M");
-        RawQueue admin = fixture.admin();
-        RawQueue io = admin.ioQueue(1, 4);
+        RawRdmaQueue admin = fixture.admin();
+        RawRdmaQueue io = admin.ioQueue(1, 4);
         assertThat(admin.reading(Capsule.of(0x06, 0, 2), 4096).getLong(0))
                 .as("a volume that has never been served is not listed")
                 .isEqualTo(1 | 3L << 32);

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.IscsiPdu;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.ScsiHost;
 import io.blockwire.target.testing.ScsiTestBase;
 import io.blockwire.target.testing.TargetFixture;
@@ -33,7 +33,7 @@ class VolumeIdentifiersTest extends ScsiTestBase {
     void nvmeHostsSeeOnlyTheConfiguredIdentifiers() {
         fixture.start(DISK.replace("= true", "= true\nmodel = 'Linux'\nserial = 'f00d'") + UUID
                 + "eui64 = '00:11:22:33:44:55:66:77'\n");
-        RawQueue admin = fixture.admin();
+        RawRdmaQueue admin = fixture.admin();
         assertThat(hex(admin.reading(Capsule.of(0x06, 1, 3), 4096), 0, 36))
                 .isEqualTo("010800000011223344556677" + "031000000a1b2c3d00004000800000000000000f" + "00000000");
         assertThat(hex(admin.reading(Capsule.of(0x06, 1, 0), 4096), 104, 24))
@@ -45,23 +45,23 @@ class VolumeIdentifiersTest extends ScsiTestBase {
     @Test
     void scsiHostsSeeTheWwnAndTheSerialNumber() {
         fixture.start(DISK + "naa = 'naa.6001405aabbccddeeff0011223344556'\nserial = 'aabbccdd-eeff'\n");
-        ScsiHost host = dial(TCP).login();
+        ScsiHost host = connectTo(TCP).login();
         assertThat(hex(page(host, "83"), 4, 20)).isEqualTo("010300106001405aabbccddeeff0011223344556");
         assertThat(new String(page(host, "80").array(), US_ASCII).substring(4)).isEqualTo("aabbccdd-eeff");
     }
 
     private static ByteBuffer page(ScsiHost host, String code) {
         host.start(IscsiPdu.command(0, "1201" + code + "00ff00", ScsiHost.READS, 255), new byte[0]);
-        return host.finish().good();
+        return host.finish().goodData();
     }
 
     @Test
     void withAHostAttachedAChangeNeedsForceAndRemovesTheOldNamespace() {
         fixture.start(DISK);
-        RawQueue io = fixture.io();
+        RawRdmaQueue io = fixture.io();
         assertThatThrownBy(() -> fixture.reload(DISK + UUID))
                 .hasMessageContaining("volume default/1: identifiers changed (uuid)");
-        fixture.force(DISK + UUID);
+        fixture.forceReload(DISK + UUID);
         assertThat(io.run(Capsule.flush()).status()).isNotZero();
         assertThat(hex(
                         fixture.admin("default", TargetFixture.OTHER_HOST, 0).reading(Capsule.of(0x06, 1, 3), 4096),
@@ -76,9 +76,9 @@ class VolumeIdentifiersTest extends ScsiTestBase {
             quoteCharacter = '`',
             value = {
                 "source = 'b.img'\\nuuid = '0a1b2c3d00004000800000000000000f'|is already used",
-                "source = 'ram:1M'\\nnguid = '1a1b2c3d00004000800000000000000f'|comes back empty",
+                "source = 'ram:1M'\\nnguid = '1a1b2c3d00004000800000000000000f'|is empty after a restart",
                 "source = 'b.img'\\nnguid = '00000000-0000-0000-0000-000000000000'|all zeroes",
-                "source = 'b.img'\\nnaa = '36001405aabbccddeeff0011223344556'|from a 6"
+                "source = 'b.img'\\nnaa = '36001405aabbccddeeff0011223344556'|starting with 6"
             })
     void anIdentifierThatWouldMisleadHostsIsRefused(String table, String cause) {
         assertThatThrownBy(() ->

@@ -32,7 +32,7 @@ final class FakeSharedVolume implements Store {
                 UUID.randomUUID(),
                 512,
                 reservations,
-                SyncState.unfailing(),
+                SyncState.withoutCache(),
                 List.of(diskContext));
         volume.setSizeAndAccess(1 << 20, !writeOwnership.isWritable());
     }

@@ -114,7 +114,7 @@ class GatewayTest {
         a.node.running = true;
         pool.advance(10);
         assertThat(a.disk.runUntilIdle()).isZero();
-        assertThat(a.disk.outcomes).containsExactly(Outcome.ELSEWHERE, Outcome.ELSEWHERE);
+        assertThat(a.disk.outcomes).containsExactly(Outcome.INACCESSIBLE, Outcome.INACCESSIBLE);
         assertThat(a.pathState()).isEqualTo(PathState.INACCESSIBLE);
     }
 
@@ -135,7 +135,7 @@ class GatewayTest {
         CompletableFuture<Reservations.Result> reserved = b.reserve("other");
         pool.advance(25_000);
         assertThat(pool.blocklisted).containsExactly(a.node.client);
-        assertThat(reserved.resultNow().verdict()).isEqualTo(Transition.Verdict.DONE);
+        assertThat(reserved.resultNow().status()).isEqualTo(Transition.Status.SUCCESS);
     }
 
     @Test
@@ -196,7 +196,7 @@ class GatewayTest {
         CompletableFuture<Void> drained = a.disk.volume.drain();
         a.disk.runUntilIdle();
         assertThat(drained).isDone();
-        assertThat(a.disk.outcomes).containsExactly(Outcome.GONE);
+        assertThat(a.disk.outcomes).containsExactly(Outcome.REMOVED);
     }
 
     @Test
@@ -244,7 +244,7 @@ class GatewayTest {
         assertThat(reserved).isNotDone();
         a.disk.completeWrite();
         pool.advance(100);
-        assertThat(reserved.resultNow().verdict()).isEqualTo(Transition.Verdict.DONE);
+        assertThat(reserved.resultNow().status()).isEqualTo(Transition.Status.SUCCESS);
 
         a.disk.read();
         b.disk.write();
@@ -264,18 +264,20 @@ class GatewayTest {
             pool.advance(10);
         };
         pool.advance(1000);
-        assertThat(both.stream().map(each -> each.resultNow().verdict()))
-                .containsExactly(Transition.Verdict.CONFLICT, Transition.Verdict.DONE);
+        assertThat(both.stream().map(each -> each.resultNow().status()))
+                .containsExactly(Transition.Status.CONFLICT, Transition.Status.SUCCESS);
     }
 
     @Test
     void aLegacyReserveEndsWhenItsGatewayIsFenced() {
-        CompletableFuture<?> _ = a.image.reservations.change("x", Transition::reserveAll);
+        CompletableFuture<?> _ = a.image.reservations.change("x", Transition::legacyReserve);
         pool.advance(1000);
-        assertThat(b.image.reservations.current().shutsOut("y")).isTrue();
+        assertThat(b.image.reservations.current().isLegacyReservedByAnother("y"))
+                .isTrue();
         a.node.running = false;
         pool.advance(5000);
-        assertThat(b.image.reservations.current().shutsOut("y")).isFalse();
+        assertThat(b.image.reservations.current().isLegacyReservedByAnother("y"))
+                .isFalse();
     }
 
     /** The record follows the format in docs/state.md. */
@@ -343,7 +345,7 @@ class GatewayTest {
                         .reservations
                         .change(host, state -> state.register(1))
                         .thenAccept(result -> registered.addAll(
-                                result.verdict() == Transition.Verdict.DONE ? Set.of(host) : Set.of()));
+                                result.status() == Transition.Status.SUCCESS ? Set.of(host) : Set.of()));
             }
             for (int i = random.nextInt(20); i > 0; i--) {
                 pool.advance(100);

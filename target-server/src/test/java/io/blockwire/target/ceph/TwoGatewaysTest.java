@@ -7,7 +7,7 @@ import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.ScsiHost;
 import io.blockwire.target.testing.ScsiTestBase;
 import io.blockwire.target.testing.TargetFixture;
@@ -46,7 +46,7 @@ class TwoGatewaysTest extends ScsiTestBase {
         other.close();
     }
 
-    private static int anaState(RawQueue admin) {
+    private static int anaState(RawRdmaQueue admin) {
         return admin.reading(Capsule.log(0x0C, 4096), 4096).get(32);
     }
 
@@ -63,9 +63,9 @@ class TwoGatewaysTest extends ScsiTestBase {
         });
     }
 
-    private static int reservation(RawQueue io, int opcode, int dword, long key, long otherKey) {
+    private static int reservation(RawRdmaQueue io, int opcode, int dword, long key, long otherKey) {
         return io.run(Capsule.of(opcode, 1, dword)
-                        .carrying(RawPdus.fields(16)
+                        .withInCapsuleData(RawPdus.fields(16)
                                 .putLong(key)
                                 .putLong(otherKey)
                                 .array()))
@@ -74,8 +74,8 @@ class TwoGatewaysTest extends ScsiTestBase {
 
     @Test
     void nvmeHostsSeeOneSubsystemAndTheOptimizedPathFollowsTheWrites() {
-        RawQueue first = fixture.admin();
-        RawQueue second = other.admin();
+        RawRdmaQueue first = fixture.admin();
+        RawRdmaQueue second = other.admin();
         for (int cns : new int[] {0, 3}) {
             assertThat(first.reading(Capsule.of(0x06, 1, cns), 4096))
                     .isEqualTo(second.reading(Capsule.of(0x06, 1, cns), 4096));
@@ -88,10 +88,10 @@ class TwoGatewaysTest extends ScsiTestBase {
                 .doesNotHaveDuplicates();
         assertThat(List.of(anaState(first), anaState(second))).containsExactly(1, 2);
 
-        RawQueue io = second.ioQueue(1, 16);
+        RawRdmaQueue io = second.ioQueue(1, 16);
         io.send(
-                Capsule.compare(0, 1).u8(1, 0x41).cid(1).carrying(new byte[512]),
-                Capsule.write(0, 1).u8(1, 0x42).cid(2).carrying(filled(512, 1)));
+                Capsule.compare(0, 1).u8(1, 0x41).cid(1).withInCapsuleData(new byte[512]),
+                Capsule.write(0, 1).u8(1, 0x42).cid(2).withInCapsuleData(filled(512, 1)));
         assertStatus(io.next(), ANA_TRANSITION, false);
         assertStatus(io.next(), ANA_TRANSITION, false);
         assertThat(ceph.export(image)[0]).isZero();
@@ -104,42 +104,43 @@ class TwoGatewaysTest extends ScsiTestBase {
 
     @Test
     void scsiHostsSeeOneUnitWithAPortGroupOnEachGateway() {
-        List<ScsiHost> hosts =
-                List.of(dial(TCP).login(), ScsiHost.dial(other.target, TCP).login());
+        List<ScsiHost> hosts = List.of(
+                connectTo(TCP).login(), ScsiHost.connectTo(other.target, TCP).login());
         assertThat(hosts.stream()
-                        .map(host ->
-                                host.reading(0, "12 01 83 0018 00", 24).good().slice(4, 20))
+                        .map(host -> host.reading(0, "12 01 83 0018 00", 24)
+                                .goodData()
+                                .slice(4, 20))
                         .distinct())
                 .hasSize(1);
         List<ByteBuffer> groups = hosts.stream()
-                .map(host -> host.reading(0, "a3 0a 00000000 00000010 0000", 16).good())
+                .map(host -> host.reading(0, "a3 0a 00000000 00000010 0000", 16).goodData())
                 .toList();
         assertThat(groups.stream().map(group -> (int) group.get(4))).containsExactly(0, 1);
         assertThat(groups.stream().map(group -> group.getChar(6) >>> 12))
                 .containsExactly(gatewayIdOf(fixture), gatewayIdOf(other));
 
         assertThat(hosts.getLast().writeBlocks(0, filled(512, 1)).code()).isEqualTo(0x06_2A06);
-        hosts.getLast().writeBlocks(0, filled(512, 1)).good();
-        passTimeUntil(() -> hosts.getFirst().attentions(0).contains(0x06_2A06));
+        hosts.getLast().writeBlocks(0, filled(512, 1)).goodData();
+        passTimeUntil(() -> hosts.getFirst().unitAttentions(0).contains(0x06_2A06));
     }
 
     @Test
     void aReservationThroughOneGatewayFencesAHostOnTheOtherAndSurvivesTheStopOfBoth() {
-        ScsiHost scsi = dial(TCP).login();
-        RawQueue nvme = other.io();
+        ScsiHost scsi = connectTo(TCP).login();
+        RawRdmaQueue nvme = other.io();
         scsi.writing(
                         0,
                         "5f 00 00 0000 00000018",
                         ByteBuffer.allocate(24).putLong(8, 7).array())
-                .good();
+                .goodData();
         scsi.writing(
                         0,
                         "5f 01 03 0000 00000018",
                         ByteBuffer.allocate(24).putLong(7).array())
-                .good();
+                .goodData();
         assertStatus(nvme.writing(Capsule.write(0, 1), new byte[512]), 0x083, true);
-        assertStatus(nvme.run(nvme.at(Capsule.read(0, 1), 0, 512)), 0x083, true);
-        assertThat(ScsiHost.dial(other.target, TCP)
+        assertStatus(nvme.run(nvme.withKeyedSgl(Capsule.read(0, 1), 0, 512)), 0x083, true);
+        assertThat(ScsiHost.connectTo(other.target, TCP)
                         .login()
                         .writeBlocks(0, new byte[512])
                         .code())
@@ -148,13 +149,13 @@ class TwoGatewaysTest extends ScsiTestBase {
 
         assertThat(reservation(nvme, 0x0D, 0, 0, 9)).isZero();
         assertThat(reservation(nvme, 0x11, 0x0101, 9, 7)).isZero();
-        assertThat(scsi.attentions(0)).containsExactly(0x06_2A05);
+        assertThat(scsi.unitAttentions(0)).containsExactly(0x06_2A05);
         assertThat(scsi.writeBlocks(0, new byte[512]).code()).isEqualTo(0x18);
 
         other.close();
         fixture.target.stepWith(fixture.target);
         fixture.restart();
-        assertThat(dial(TCP).login().writeBlocks(0, new byte[512]).code()).isEqualTo(0x18);
+        assertThat(connectTo(TCP).login().writeBlocks(0, new byte[512]).code()).isEqualTo(0x18);
         assertOk(fixture.io().writing(Capsule.write(0, 1), new byte[512]));
     }
 }

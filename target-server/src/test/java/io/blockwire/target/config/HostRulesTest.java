@@ -23,7 +23,7 @@ class HostRulesTest extends TargetTestBase {
 
     @Test
     void aHostsNqnAndIqnShareItsRules() {
-        ServiceConfig service = fixture.configure(Secrets.TABLE + Secrets.FILES
+        ServiceConfig service = fixture.configure(Secrets.HOST_TABLE + Secrets.SECRET_FILE_KEYS
                 + "iops = 500\nbandwidth = '10 MiB/s'\nqueue-depth = '16'\nconnections = 4\n");
         assertThat(service.hosts().get(Capsule.HOST)).isSameAs(service.hosts().get(ScsiHost.NAME));
         assertThat(service.hosts().get(Capsule.HOST).describe())
@@ -46,7 +46,7 @@ class HostRulesTest extends TargetTestBase {
                 "connections = 1|from 2 to"
             })
     void anInvalidHostTableAdmitsNoHost(String line, String cause) {
-        fixture.write("blockwire.d/h.toml", Secrets.TABLE + line);
+        fixture.write("blockwire.d/h.toml", Secrets.HOST_TABLE + line);
         ServiceConfig service = fixture.configure(EXPORT);
         assertThat(service.exports().getFirst().hosts()).isEmpty();
         assertThat(service.problems())
@@ -58,10 +58,10 @@ class HostRulesTest extends TargetTestBase {
 
     @Test
     void namingAHostInAnotherWayDoesNotBypassItsSecret() {
-        String table = Secrets.TABLE + Secrets.FILES;
+        String table = Secrets.HOST_TABLE + Secrets.SECRET_FILE_KEYS;
         assertThatThrownBy(() -> fixture.configure(table + EXPORT.replace("'h'", "'" + Capsule.HOST + "'")))
                 .hasMessageContaining("has a secret; write the name");
-        assertThatThrownBy(() -> fixture.configure(table + Secrets.TABLE.replace(".h]", ".other]")))
+        assertThatThrownBy(() -> fixture.configure(table + Secrets.HOST_TABLE.replace(".h]", ".other]")))
                 .hasMessageContaining("has other secrets or limits");
         assertThatThrownBy(() -> fixture.configure(table.replace("target.key", "host.key")))
                 .hasMessageContaining("must differ");
@@ -69,14 +69,14 @@ class HostRulesTest extends TargetTestBase {
 
     @Test
     void aReadOnlyHostWithAnInvalidTableDoesNotGetWriteAccessThroughAllowAnyHost() {
-        fixture.write("blockwire.d/h.toml", Secrets.TABLE + "iops = 0");
+        fixture.write("blockwire.d/h.toml", Secrets.HOST_TABLE + "iops = 0");
         assertThatThrownBy(() -> fixture.configure("[export.a]\nallow-any-host = true\nread-only-hosts = ['h']\n"))
                 .hasMessageContaining("would give it write access");
     }
 
     @Test
     void aTargetSecretCannotAlsoBeAnotherHostsSecret() {
-        assertThatThrownBy(() -> fixture.configure(Secrets.TABLE + Secrets.FILES
+        assertThatThrownBy(() -> fixture.configure(Secrets.HOST_TABLE + Secrets.SECRET_FILE_KEYS
                         + "[host.b]\niqn = 'iqn.2026-12.com.example:b'\nsecret-file = 'target.key'\n"))
                 .hasMessageContaining("both a host secret and a target secret");
     }

@@ -19,7 +19,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** Tests that the text of a change names each setting that differs, and no other. */
 class ChangeTextTest {
     private static final Set<String> NAMES = Set.of("web1");
-    private static final HostRules PLAIN = HostRules.plain(NAMES);
+    private static final HostRules PLAIN = HostRules.defaults(NAMES);
     private static final HostRules LIMITED =
             new HostRules(NAMES, null, new Rate(20, 0), HostRules.UNLIMITED, HostRules.UNLIMITED);
 

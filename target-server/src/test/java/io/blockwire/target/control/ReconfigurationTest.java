@@ -13,7 +13,7 @@ import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.StallingThreads;
+import io.blockwire.target.testing.StallingExecutor;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TargetTestBase;
 import io.blockwire.wire.text.Address;
@@ -35,11 +35,11 @@ class ReconfigurationTest extends TargetTestBase {
     private static final VolumeRef FIRST = new VolumeRef("default/1", Export.DEFAULT_NQN);
     private static final VolumeRef SECOND = new VolumeRef("default/2", Export.DEFAULT_NQN);
 
-    private final StallingThreads threads = new StallingThreads();
+    private final StallingExecutor threads = new StallingExecutor();
 
     @BeforeEach
     void serveOneHost() {
-        fixture.in(environment -> environment
+        fixture.withEnvironment(environment -> environment
                         .withThreads(_ -> threads)
                         .withLimits(environment.limits().withDiskTimeout(0)))
                 .start(SERVED)
@@ -175,7 +175,7 @@ class ReconfigurationTest extends TargetTestBase {
 
     @Test
     void aMistakeInTheRequestIsAnInputError() {
-        assertThatThrownBy(() -> fixture.accept("default/9")).isInstanceOf(InputException.class);
+        assertThatThrownBy(() -> fixture.acceptVolumes("default/9")).isInstanceOf(InputException.class);
         assertThatThrownBy(() -> fixture.reload(export("default", "a.img,size=512", "ram:1M")))
                 .isInstanceOf(InputException.class);
     }

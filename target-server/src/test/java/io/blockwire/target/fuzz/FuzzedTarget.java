@@ -14,7 +14,7 @@ import io.blockwire.fabric.testing.RdmaPeer;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Secrets;
 import io.blockwire.target.testing.SteppedTarget;
@@ -59,7 +59,8 @@ final class FuzzedTarget implements Resource {
         scratch.write("target.key", FuzzStep.of(Secrets.TARGET));
         String text = "listen = ['" + tcpScheme + "://127.0.0.1:0', '" + rdmaScheme + "://127.0.0.1']\n"
                 + TargetFixture.export("default", "ram:2M", "null:8T,block=4096", "ram:64K,ro")
-                + "[host.h]\nnqn = '" + NQN_WITH_SECRET + "'\niqn = '" + IQN_WITH_SECRET + "'\n" + Secrets.FILES;
+                + "[host.h]\nnqn = '" + NQN_WITH_SECRET + "'\niqn = '" + IQN_WITH_SECRET + "'\n"
+                + Secrets.SECRET_FILE_KEYS;
         service = new ConfigLoader(scratch.write("blockwire.toml", FuzzStep.of(text)), 1L << 30).service();
     }
 
@@ -69,7 +70,7 @@ final class FuzzedTarget implements Resource {
             close();
             target = new SteppedTarget(
                     ProviderFixture.soft(DeviceProfile.CONNECTX),
-                    config -> config.withLayout(service).withPool(128 << 20),
+                    config -> config.withService(service).withPool(128 << 20),
                     environment -> environment.withThreads(_ -> Runnable::run));
             manager = target.provider.openManager();
             settle();
@@ -82,7 +83,7 @@ final class FuzzedTarget implements Resource {
             List.copyOf(connections).forEach(this::remove);
         }
         advance(Duration.ofMillis(100));
-        Snapshot counters = target.target.counters();
+        CounterTableSnapshot counters = target.target.counters();
         if (!counters.rows(Subject.CONNECTION).isEmpty()) {
             target.awaitConnections(0);
             counters = target.target.counters();

@@ -5,7 +5,7 @@ import io.blockwire.fabric.fuzz.FuzzStep;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.Secrets;
 import io.blockwire.wire.auth.AuthException;
 import io.blockwire.wire.auth.Credentials;
@@ -109,7 +109,8 @@ public final class NvmeFuzzer {
         queue = (transport & RDMA) == 0
                 ? new NvmeFuzzConnection(TARGET, new RawPdus((transport & DIGESTS) >> 1, 4 << (transport >> 3 & 3)))
                 : new NvmeFuzzConnection(
-                        TARGET, state == InitialState.CONNECTED ? step.rest() : RawQueue.privateData(0, qid, 16, 15));
+                        TARGET,
+                        state == InitialState.CONNECTED ? step.rest() : RawRdmaQueue.privateData(0, qid, 16, 15));
         queues.add(queue);
         TARGET.add(queue);
         if (state != InitialState.CONNECTED) {
@@ -132,7 +133,7 @@ public final class NvmeFuzzer {
         TARGET.settle();
         if (state != InitialState.IO) {
             cntlid = queue.result & 0xFFFF;
-            run(Capsule.setCc(RawQueue.ENABLE).toBytes(), 0, new byte[0]);
+            run(Capsule.setCc(RawRdmaQueue.ENABLE).toBytes(), 0, new byte[0]);
         }
     }
 
@@ -186,7 +187,7 @@ public final class NvmeFuzzer {
             seeds.add(FuzzStep.join(
                     FuzzStep.of(Action.OPEN, transport, InitialState.WITH_SECRET),
                     FuzzStep.of(Action.AUTHENTICATE, transport, 3, 0, 6, 0),
-                    command(Capsule.setCc(RawQueue.ENABLE), 0),
+                    command(Capsule.setCc(RawRdmaQueue.ENABLE), 0),
                     FuzzStep.of(Action.OPEN, transport, InitialState.IO),
                     FuzzStep.of(Action.AUTHENTICATE, 0, 1, 0, 8, 0),
                     command(Capsule.flush(), 0)));
@@ -194,7 +195,7 @@ public final class NvmeFuzzer {
         byte[] connect = Capsule.connect(0, 31, 0).sgl(1, 0, 1024).toBytes();
         byte[] names = Capsule.connectData(0xFFFF, Export.DEFAULT_NQN, Capsule.HOST);
         seeds.add(FuzzStep.join(
-                FuzzStep.of(Action.OPEN, RDMA, InitialState.CONNECTED, RawQueue.privateData(0, 0, 32, 31)),
+                FuzzStep.of(Action.OPEN, RDMA, InitialState.CONNECTED, RawRdmaQueue.privateData(0, 0, 32, 31)),
                 FuzzStep.of(Action.BYTES, connect)));
         seeds.add(FuzzStep.join(
                 FuzzStep.of(Action.OPEN, 0, InitialState.CONNECTED),
@@ -244,7 +245,7 @@ public final class NvmeFuzzer {
                         command(Capsule.of(0x08, 0, 1 << 16), 0),
                         command(Capsule.of(0x18, 0), 0),
                         command(Capsule.getProperty(0), 0),
-                        command(Capsule.setCc(RawQueue.ENABLE | 0x4000), 0),
+                        command(Capsule.setCc(RawRdmaQueue.ENABLE | 0x4000), 0),
                         FuzzStep.of(Action.WAIT, 120)));
     }
 

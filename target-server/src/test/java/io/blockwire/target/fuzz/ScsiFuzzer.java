@@ -82,10 +82,13 @@ public final class ScsiFuzzer {
     }
 
     private static List<String> askForNaas() {
-        try (ScsiHost host = ScsiHost.dial(TARGET.target(), 0).login()) {
+        try (ScsiHost host = ScsiHost.connectTo(TARGET.target(), 0).login()) {
             return IntStream.range(0, LUNS)
                     .mapToObj(lun -> new String(
-                            host.reading(lun, "12 01 83 0100 00", 256).good().array(), ISO_8859_1))
+                            host.reading(lun, "12 01 83 0100 00", 256)
+                                    .goodData()
+                                    .array(),
+                            ISO_8859_1))
                     .map(page -> page.substring(page.indexOf("\1\3\0\20") + 4).substring(0, 16))
                     .toList();
         }
@@ -158,7 +161,7 @@ public final class ScsiFuzzer {
     }
 
     private void login(int flags, int isid, Object... text) {
-        session.send(session.numbered(IscsiPdu.of(0x43, flags).set(8, isid).carrying(FuzzStep.of(text))));
+        session.send(session.numbered(IscsiPdu.of(0x43, flags).set(8, isid).withData(FuzzStep.of(text))));
         TARGET.settle();
     }
 
@@ -188,7 +191,7 @@ public final class ScsiFuzzer {
         byte[] data = list.getBytes(ISO_8859_1);
         session.setWriteData(data);
         int sent = immediate && (pdu.u8(1) & 0x20) != 0 ? Math.clamp(pdu.word(20), 0, data.length) : 0;
-        session.send(session.numbered(pdu.carrying(Arrays.copyOf(data, sent))));
+        session.send(session.numbered(pdu.withData(Arrays.copyOf(data, sent))));
     }
 
     /**
@@ -197,7 +200,7 @@ public final class ScsiFuzzer {
      */
     private void pdu(int kept, FuzzStep step) {
         IscsiPdu pdu = new IscsiPdu(ByteBuffer.wrap(step.take(48)), ByteBuffer.wrap(step.rest()));
-        IscsiPdu sized = (kept & 1) == 0 ? pdu.carrying(pdu.data()) : pdu;
+        IscsiPdu sized = (kept & 1) == 0 ? pdu.withData(pdu.data()) : pdu;
         session.send((kept & 2) == 0 ? session.numbered(sized) : sized);
     }
 
@@ -218,7 +221,7 @@ public final class ScsiFuzzer {
                 FuzzStep.of(Action.IGNORE_R2TS),
                 command(0, 0x21, 1024, "2a00 00000000 00 0002", ""),
                 pdu(2, TcpScsiHost.dataOut(5, IscsiPdu.NO_TAG, 0, 0, new byte[512], true)),
-                pdu(0, ScsiHost.management(1, 0, 5)),
+                pdu(0, ScsiHost.taskManagement(1, 0, 5)),
                 FuzzStep.of(Action.WAIT, 200),
                 FuzzStep.of(Action.CLOSE)));
         seeds.add(FuzzStep.join(
@@ -255,7 +258,7 @@ public final class ScsiFuzzer {
                 + "ImmediateData=No\0MaxRecvDataSegmentLength=512\0MaxOutstandingR2T=4\0DefaultTime2Wait=2\0"
                 + "ErrorRecoveryLevel=2\0DataPDUInOrder=No\0MaxConnections=2\0InitiatorAlias=a\0X-a=b\0IFMarker=No\0"
                 + "TargetRecvDataSegmentLength=8192\0InitiatorRecvDataSegmentLength=512\0iSERHelloRequired=Yes\0";
-        IscsiPdu targets = IscsiPdu.of(0x04, 0x80).set(20, IscsiPdu.NO_TAG).saying("SendTargets=All");
+        IscsiPdu targets = IscsiPdu.of(0x04, 0x80).set(20, IscsiPdu.NO_TAG).withKeys("SendTargets=All");
         return List.of(
                 FuzzStep.join(
                         FuzzStep.of(Action.OPEN, transport, InitialState.NORMAL, keys),
@@ -274,22 +277,22 @@ public final class ScsiFuzzer {
                         reading("00")),
                 FuzzStep.join(
                         FuzzStep.of(Action.OPEN, transport, InitialState.CONNECTED, FuzzStep.hex("c0000000")),
-                        pdu(0, IscsiPdu.of(0x43, 0x40).saying("InitiatorName=" + FuzzedTarget.IQN_WITH_SECRET)),
+                        pdu(0, IscsiPdu.of(0x43, 0x40).withKeys("InitiatorName=" + FuzzedTarget.IQN_WITH_SECRET)),
                         pdu(
                                 0,
                                 IscsiPdu.of(0x43, 0x81)
-                                        .saying("TargetName=" + Export.DEFAULT_IQN, "AuthMethod=CHAP,None")),
-                        pdu(0, IscsiPdu.of(0x43, 0x00).saying("CHAP_A=8,7,6")),
-                        pdu(0, IscsiPdu.of(0x43, 0x81).saying("CHAP_N=a", "CHAP_R=0x0102"))),
+                                        .withKeys("TargetName=" + Export.DEFAULT_IQN, "AuthMethod=CHAP,None")),
+                        pdu(0, IscsiPdu.of(0x43, 0x00).withKeys("CHAP_A=8,7,6")),
+                        pdu(0, IscsiPdu.of(0x43, 0x81).withKeys("CHAP_N=a", "CHAP_R=0x0102"))),
                 FuzzStep.join(
                         FuzzStep.of(Action.OPEN, transport, InitialState.NORMAL),
                         FuzzStep.of(Action.TOGGLE_BATCHING),
                         pdu(0, ScsiHost.ping(FuzzStep.of("hello"))),
                         command(1, 0xA2, 65536, "2a 00 00000000 00 0010", ""),
-                        pdu(0, ScsiHost.management(5, 1, IscsiPdu.NO_TAG)),
-                        pdu(0, ScsiHost.management(1, 1, 6)),
-                        pdu(0, ScsiHost.management(2, 0, IscsiPdu.NO_TAG)),
-                        pdu(0, ScsiHost.management(6, 0, IscsiPdu.NO_TAG)),
+                        pdu(0, ScsiHost.taskManagement(5, 1, IscsiPdu.NO_TAG)),
+                        pdu(0, ScsiHost.taskManagement(1, 1, 6)),
+                        pdu(0, ScsiHost.taskManagement(2, 0, IscsiPdu.NO_TAG)),
+                        pdu(0, ScsiHost.taskManagement(6, 0, IscsiPdu.NO_TAG)),
                         pdu(0, targets)));
     }
 

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.TargetTestBase;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import java.io.ByteArrayOutputStream;
@@ -26,7 +26,7 @@ class MetricsTest extends TargetTestBase {
         fixture.serve("ram:1M");
         fixture.write("sys/soft0/ports/1/hw_counters/out_of_buffer", "7\n");
         fixture.io().reading(Capsule.read(0, 8), 4096);
-        RawQueue badKey = fixture.io();
+        RawRdmaQueue badKey = fixture.io();
         badKey.send(Capsule.read(0, 1).keyed(0x40, badKey.peer.base, 512, 0xBAD));
         badKey.awaitDisconnect();
         fixture.target.advance(Duration.ofMillis(100));

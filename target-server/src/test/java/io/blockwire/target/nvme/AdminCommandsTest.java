@@ -6,7 +6,7 @@ import io.blockwire.fabric.soft.DeviceProfile;
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.SteppedTarget;
 import io.blockwire.wire.text.Address;
 import java.nio.ByteBuffer;
@@ -36,7 +36,7 @@ class AdminCommandsTest {
                     .withExports(List.of(
                             config.service().exports().getFirst(), new Export(HIDDEN, List.of(), Set.of(), false))));
 
-    private final RawQueue admin = RawQueue.controller(target);
+    private final RawRdmaQueue admin = RawRdmaQueue.controller(target);
 
     private static String text(ByteBuffer page, int at, int length) {
         return new String(page.array(), at, length, StandardCharsets.UTF_8).trim();
@@ -89,15 +89,15 @@ class AdminCommandsTest {
     void invalidAdminCommandsGetTheSpecifiedStatus() {
         Map<Capsule, Integer> statuses = new LinkedHashMap<>();
         statuses.put(Capsule.of(0x80, 0), 0x001);
-        statuses.put(admin.at(Capsule.of(0x06, 0, 0x7F), 0, 4096), 0x002);
-        statuses.put(admin.at(Capsule.of(0x06, 0, 0), 0, 4096), 0x00B);
-        statuses.put(admin.at(Capsule.of(0x06, -2, 2), 0, 4096), 0x00B);
-        statuses.put(admin.at(Capsule.of(0x06, 0, 1), 0, 512), 0x00F);
+        statuses.put(admin.withKeyedSgl(Capsule.of(0x06, 0, 0x7F), 0, 4096), 0x002);
+        statuses.put(admin.withKeyedSgl(Capsule.of(0x06, 0, 0), 0, 4096), 0x00B);
+        statuses.put(admin.withKeyedSgl(Capsule.of(0x06, -2, 2), 0, 4096), 0x00B);
+        statuses.put(admin.withKeyedSgl(Capsule.of(0x06, 0, 1), 0, 512), 0x00F);
         statuses.put(Capsule.of(0x06, 0, 1), 0x00F);
-        statuses.put(admin.at(log(0x02, 512, 0), 0, 2 << 20), 0x002);
-        statuses.put(admin.at(log(0x70, 1024, 0), 0, 1024), 0x109);
-        statuses.put(admin.at(log(0x02, 512, 516), 0, 512), 0x002);
-        statuses.put(admin.at(log(0x02, 512, 2), 0, 512), 0x002);
+        statuses.put(admin.withKeyedSgl(log(0x02, 512, 0), 0, 2 << 20), 0x002);
+        statuses.put(admin.withKeyedSgl(log(0x70, 1024, 0), 0, 1024), 0x109);
+        statuses.put(admin.withKeyedSgl(log(0x02, 512, 516), 0, 512), 0x002);
+        statuses.put(admin.withKeyedSgl(log(0x02, 512, 2), 0, 512), 0x002);
         statuses.put(Capsule.of(0x0A, 0, 0x08), 0x002);
         statuses.put(Capsule.of(0x09, 0, 0x8000_000B), 0x10D);
         statuses.put(Capsule.of(0x09, 0, 0x07, 0xFFFF), 0x002);
@@ -123,7 +123,7 @@ class AdminCommandsTest {
 
     @Test
     void theSmartLogCountsReadsAndWritesAndIsPaddedWithZeroes() {
-        RawQueue io = admin.ioQueue(1, 4);
+        RawRdmaQueue io = admin.ioQueue(1, 4);
         io.writing(Capsule.write(0, 1001), ProviderFixture.randomBytes(1001 * 512, 1));
         io.reading(Capsule.read(0, 128), 65536);
         io.reading(Capsule.read(0, 128), 65536);
@@ -135,7 +135,7 @@ class AdminCommandsTest {
 
     @Test
     void discoveryListsTheHostsExportsAtAddressesThatItCanReach() {
-        RawQueue discovery = RawQueue.controller(target, Capsule.DISCOVERY, 0);
+        RawRdmaQueue discovery = RawRdmaQueue.controller(target, Capsule.DISCOVERY, 0);
         assertThat(discovery.reading(Capsule.of(0x06, 0, 1), 4096).get(111))
                 .as("CNTRLTYPE")
                 .isEqualTo((byte) 2);
@@ -147,7 +147,9 @@ class AdminCommandsTest {
                         "010102040100ffff2000 127.0.0.1 4420 " + Export.DEFAULT_NQN,
                         "010102040200ffff2000 127.0.0.1 4430 " + Export.DEFAULT_NQN,
                         "010202040400ffff2000 2001:db8::1 4420 " + Export.DEFAULT_NQN);
-        assertThat(discovery.run(discovery.at(log(0x02, 512, 0), 0, 512)).status())
+        assertThat(discovery
+                        .run(discovery.withKeyedSgl(log(0x02, 512, 0), 0, 512))
+                        .status())
                 .isEqualTo(0x109);
     }
 }

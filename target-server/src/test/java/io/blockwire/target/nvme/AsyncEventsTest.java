@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TargetTestBase;
 import java.nio.ByteBuffer;
@@ -20,13 +20,13 @@ class AsyncEventsTest extends TargetTestBase {
     private static final String ONE_VOLUME = TargetFixture.export("default", "ram:1M");
 
     /** Enables the events with those bits, and submits three Asynchronous Event Requests. */
-    private static RawQueue awaitingEvents(RawQueue admin, int events) {
+    private static RawRdmaQueue awaitingEvents(RawRdmaQueue admin, int events) {
         admin.run(Capsule.of(0x09, 0, 0x0B, events));
         admin.send(Capsule.of(0x0C, 0), Capsule.of(0x0C, 0), Capsule.of(0x0C, 0));
         return admin;
     }
 
-    private static String ana(RawQueue admin, int length) {
+    private static String ana(RawRdmaQueue admin, int length) {
         return HexFormat.of()
                 .formatHex(admin.reading(Capsule.log(0x0C, length), length).array());
     }
@@ -38,7 +38,7 @@ class AsyncEventsTest extends TargetTestBase {
 
     @Test
     void aNamespaceNoticeComesOnceUntilItsLogIsRead() {
-        RawQueue admin = awaitingEvents(fixture.start(ONE_VOLUME).admin(), 1 << 8);
+        RawRdmaQueue admin = awaitingEvents(fixture.start(ONE_VOLUME).admin(), 1 << 8);
         fixture.reload(TargetFixture.export("default", "ram:1M", "null:1M", "null:1M"));
         assertThat(admin.next().result()).isEqualTo(0x04_0002);
         fixture.reload(TargetFixture.export("default", "ram:2M", "null:1M", "null:1M"));
@@ -50,14 +50,14 @@ class AsyncEventsTest extends TargetTestBase {
                 .containsExactly(1, 0, 0, 0, 2, 0, 0, 0, 3, 0, 0, 0, 0);
         assertThat(admin.reading(Capsule.of(0x06, 1, 0), 4096).getLong(0)).isEqualTo(4096);
 
-        fixture.force(TargetFixture.export("default", "ram:2M", "null:1M"));
+        fixture.forceReload(TargetFixture.export("default", "ram:2M", "null:1M"));
         assertThat(admin.next().result()).isEqualTo(0x04_0002);
         assertThat(admin.reading(Capsule.log(0x04, 4096), 4096).getLong(0)).isEqualTo(3);
     }
 
     @Test
     void moreThanAPageOfChangesIsReportedAsAllNamespaces() {
-        RawQueue admin = fixture.start(ONE_VOLUME).admin();
+        RawRdmaQueue admin = fixture.start(ONE_VOLUME).admin();
         fixture.reload(TargetFixture.export(
                 "default",
                 Stream.concat(
@@ -71,15 +71,17 @@ class AsyncEventsTest extends TargetTestBase {
     @Test
     void aListenersAnaStateChangesOnlyForItsOwnHosts() {
         fixture.start(listeners("Non-Optimized") + ONE_VOLUME);
-        RawQueue first = awaitingEvents(fixture.admin(), 1 << 11);
-        RawQueue second = awaitingEvents(fixture.admin("default", Capsule.HOST, 1), 1 << 11);
-        RawQueue io = second.ioQueue(1, 4);
+        RawRdmaQueue first = awaitingEvents(fixture.admin(), 1 << 11);
+        RawRdmaQueue second = awaitingEvents(fixture.admin("default", Capsule.HOST, 1), 1 << 11);
+        RawRdmaQueue io = second.ioQueue(1, 4);
         assertThat(ana(second, 52))
                 .matches("0{16}01" + "0{14}" + "01000000" + "01000000" + "010{14}" + "020{30}" + "01000000");
         assertOk(io.run(Capsule.flush()));
 
         assertThat(fixture.reload(listeners("inaccessible") + ONE_VOLUME))
-                .containsExactly("make listener nvme+rdma://127.0.0.2:4420 inaccessible; touches " + Capsule.HOST);
+                .containsExactly(
+                        "listener nvme+rdma://127.0.0.2:4420: ANA state changed from non-optimized to inaccessible"
+                                + "; affects attached host " + Capsule.HOST);
         assertThat(second.next().result()).isEqualTo(0x0C_0302);
         assertThat(ana(second, 36)).startsWith("01").endsWith("03000000");
         assertStatus(io.run(Capsule.flush()), 0x302, false);
@@ -93,7 +95,7 @@ class AsyncEventsTest extends TargetTestBase {
 
     @Test
     void aChangeBeforeEventsAreEnabledIsNotLost() {
-        RawQueue admin = fixture.start(listeners("optimized") + ONE_VOLUME).admin("default", Capsule.HOST, 1);
+        RawRdmaQueue admin = fixture.start(listeners("optimized") + ONE_VOLUME).admin("default", Capsule.HOST, 1);
         fixture.reload(listeners("inaccessible") + ONE_VOLUME);
         assertThat(awaitingEvents(admin, 1 << 11).next().result()).isEqualTo(0x0C_0302);
     }
@@ -101,9 +103,9 @@ class AsyncEventsTest extends TargetTestBase {
     @Test
     void discoveryNotifiesOnlyTheHostsWhoseLogHasChanged() {
         fixture.start(ONE_VOLUME);
-        RawQueue notified = awaitingEvents(RawQueue.controller(fixture.target, Capsule.DISCOVERY, 0), 1 << 31);
-        RawQueue other = awaitingEvents(
-                RawQueue.controller(fixture.target, Capsule.DISCOVERY, 0, TargetFixture.OTHER_HOST, 0), 1 << 31);
+        RawRdmaQueue notified = awaitingEvents(RawRdmaQueue.controller(fixture.target, Capsule.DISCOVERY, 0), 1 << 31);
+        RawRdmaQueue other = awaitingEvents(
+                RawRdmaQueue.controller(fixture.target, Capsule.DISCOVERY, 0, TargetFixture.OTHER_HOST, 0), 1 << 31);
         long generation = notified.reading(Capsule.log(0x70, 16), 16).getLong(0);
         fixture.reload(
                 ONE_VOLUME + "[export.db]\nhosts = ['" + Capsule.HOST + "']\nlisten = ['nvme+rdma://127.0.0.2']\n");
@@ -118,7 +120,7 @@ class AsyncEventsTest extends TargetTestBase {
 
     @Test
     void anEventRequestCanBeAborted() {
-        RawQueue admin = fixture.start(ONE_VOLUME).admin();
+        RawRdmaQueue admin = fixture.start(ONE_VOLUME).admin();
         admin.send(Capsule.of(0x0C, 0).cid(9), Capsule.of(0x08, 0, 9 << 16).cid(10));
         assertThat(List.of(admin.next(), admin.next()))
                 .extracting(Capsule.Response::cid, Capsule.Response::status, Capsule.Response::result)

@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.Secrets;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TargetTestBase;
@@ -27,11 +27,11 @@ import org.junit.jupiter.api.Test;
 class AuthenticationTest extends TargetTestBase {
     private static final int REQUIRED = 0x191;
     private static final int SEQUENCE_ERROR = 0x00C;
-    private static final String WITHOUT_SECRETS = TargetFixture.export("default", "ram:1M") + Secrets.TABLE;
+    private static final String WITHOUT_SECRETS = TargetFixture.export("default", "ram:1M") + Secrets.HOST_TABLE;
 
     /** Carries messages in Authentication Send and Receive commands on a queue, and records the sent messages. */
-    private record QueueChannel(RawQueue queue, List<byte[]> sent) implements DhchapHost.MessageChannel {
-        QueueChannel(RawQueue queue) {
+    private record QueueChannel(RawRdmaQueue queue, List<byte[]> sent) implements DhchapHost.MessageChannel {
+        QueueChannel(RawRdmaQueue queue) {
             this(queue, new ArrayList<>());
         }
 
@@ -51,11 +51,11 @@ class AuthenticationTest extends TargetTestBase {
     @BeforeEach
     void serve() {
         Secrets.write(fixture);
-        fixture.start(WITHOUT_SECRETS + Secrets.FILES);
+        fixture.start(WITHOUT_SECRETS + Secrets.SECRET_FILE_KEYS);
     }
 
-    private RawQueue connect(int qid, int cntlid) {
-        RawQueue queue = RawQueue.accepted(fixture.target, qid, 32);
+    private RawRdmaQueue connect(int qid, int cntlid) {
+        RawRdmaQueue queue = RawRdmaQueue.accepted(fixture.target, qid, 32);
         Capsule.Response response = queue.writing(
                 Capsule.connect(qid, 31, 0), Capsule.connectData(cntlid, Export.DEFAULT_NQN, Capsule.HOST));
         assertThat(response.result() >>> 16).as("AUTHREQ").isEqualTo(2);
@@ -70,14 +70,14 @@ class AuthenticationTest extends TargetTestBase {
         return channel instanceof QueueChannel direct ? direct.sent : List.of();
     }
 
-    private RawQueue controller() throws AuthException {
-        RawQueue admin = connect(0, 0xFFFF);
+    private RawRdmaQueue controller() throws AuthException {
+        RawRdmaQueue admin = connect(0, 0xFFFF);
         authenticate(new QueueChannel(admin), Secrets.HOST);
-        assertOk(admin.run(Capsule.setCc(RawQueue.ENABLE)));
+        assertOk(admin.run(Capsule.setCc(RawRdmaQueue.ENABLE)));
         return admin;
     }
 
-    private void expectRefusal(RawQueue queue, String cause) {
+    private void expectRefusal(RawRdmaQueue queue, String cause) {
         fixture.passTimeUntil(queue.peer::wasClosed);
         assertThat(fixture.target.target.counters().rows(Subject.REFUSAL))
                 .anyMatch(row -> row.label("cause").contains(cause));
@@ -85,12 +85,12 @@ class AuthenticationTest extends TargetTestBase {
 
     @Test
     void eachQueueRefusesOtherCommandsUntilAuthenticationIsComplete() throws AuthException {
-        RawQueue admin = connect(0, 0xFFFF);
-        refuseAtEveryStep(admin, () -> Capsule.setCc(RawQueue.ENABLE));
+        RawRdmaQueue admin = connect(0, 0xFFFF);
+        refuseAtEveryStep(admin, () -> Capsule.setCc(RawRdmaQueue.ENABLE));
         refuseAtEveryStep(connect(1, admin.cntlid), Capsule::flush);
     }
 
-    private static void refuseAtEveryStep(RawQueue queue, Supplier<Capsule> command) throws AuthException {
+    private static void refuseAtEveryStep(RawRdmaQueue queue, Supplier<Capsule> command) throws AuthException {
         QueueChannel direct = new QueueChannel(queue);
         authenticate(
                 new DhchapHost.MessageChannel() {
@@ -102,7 +102,7 @@ class AuthenticationTest extends TargetTestBase {
 
                     @Override
                     public byte[] receive() {
-                        assertStatus(queue.run(queue.at(Capsule.of(0x06, 0, 1), 0, 4096)), REQUIRED, true);
+                        assertStatus(queue.run(queue.withKeyedSgl(Capsule.of(0x06, 0, 1), 0, 4096)), REQUIRED, true);
                         return direct.receive();
                     }
                 },
@@ -112,11 +112,14 @@ class AuthenticationTest extends TargetTestBase {
 
     @Test
     void aWrongSecretGetsOneAttemptAndAHostThatNeverAuthenticatesTimesOut() {
-        RawQueue wrong = connect(0, 0xFFFF);
+        RawRdmaQueue wrong = connect(0, 0xFFFF);
         QueueChannel channel = new QueueChannel(wrong);
         assertThatThrownBy(() -> authenticate(channel, Secrets.ANOTHER)).isInstanceOf(AuthException.class);
         channel.send(channel.sent.getFirst());
-        assertStatus(wrong.run(wrong.at(Capsule.of(0x7F, 0x06, 0xE901_0100, 4096), 0, 4096)), SEQUENCE_ERROR, true);
+        assertStatus(
+                wrong.run(wrong.withKeyedSgl(Capsule.of(0x7F, 0x06, 0xE901_0100, 4096), 0, 4096)),
+                SEQUENCE_ERROR,
+                true);
         expectRefusal(wrong, "its secret is wrong");
         expectRefusal(connect(0, 0xFFFF), "it did not authenticate");
     }
@@ -130,21 +133,21 @@ class AuthenticationTest extends TargetTestBase {
         replay.send(recording.get(1));
         assertThat(replay.receive()).startsWith(0x00, 0xF1);
         replay.send(recording.get(2));
-        assertStatus(replay.queue.run(Capsule.setCc(RawQueue.ENABLE)), REQUIRED, true);
+        assertStatus(replay.queue.run(Capsule.setCc(RawRdmaQueue.ENABLE)), REQUIRED, true);
     }
 
     @Test
     void anUnauthenticatedQueueNeitherJoinsTheControllerNorBlocksItsQueueId() throws AuthException {
-        RawQueue admin = controller();
-        RawQueue impostor = connect(1, admin.cntlid);
-        RawQueue real = connect(1, admin.cntlid);
+        RawRdmaQueue admin = controller();
+        RawRdmaQueue impostor = connect(1, admin.cntlid);
+        RawRdmaQueue real = connect(1, admin.cntlid);
         authenticate(new QueueChannel(real), Secrets.HOST);
         assertStatus(impostor.run(Capsule.flush()), REQUIRED, true);
         impostor.close();
         fixture.target.awaitConnections(2);
         assertOk(real.run(Capsule.flush()));
 
-        RawQueue other = RawQueue.accepted(fixture.target, 2, 32);
+        RawRdmaQueue other = RawRdmaQueue.accepted(fixture.target, 2, 32);
         assertStatus(
                 other.writing(
                         Capsule.connect(2, 31, 0),
@@ -157,12 +160,12 @@ class AuthenticationTest extends TargetTestBase {
 
     @Test
     void aChangedSecretKeepsConnectionsAndAppliesWhenTheyAuthenticateAgain() throws AuthException {
-        RawQueue admin = controller();
-        RawQueue io = connect(1, admin.cntlid);
+        RawRdmaQueue admin = controller();
+        RawRdmaQueue io = connect(1, admin.cntlid);
         authenticate(new QueueChannel(io), Secrets.HOST);
         fixture.write("host.key", Secrets.ANOTHER);
-        assertThat(fixture.reload(WITHOUT_SECRETS + Secrets.FILES))
-                .contains("change the secrets of " + Capsule.HOST + "; touches " + Capsule.HOST);
+        assertThat(fixture.reload(WITHOUT_SECRETS + Secrets.SECRET_FILE_KEYS))
+                .contains("host " + Capsule.HOST + ": secret changed; affects attached host " + Capsule.HOST);
         authenticate(new QueueChannel(io), Secrets.ANOTHER);
         assertOk(io.run(Capsule.flush()));
         assertThatThrownBy(() -> authenticate(new QueueChannel(admin), Secrets.HOST))
@@ -173,18 +176,18 @@ class AuthenticationTest extends TargetTestBase {
     @Test
     void aHostThatIsGivenASecretOrIsRemovedIsDisconnected() throws AuthException {
         fixture.reload(WITHOUT_SECRETS);
-        RawQueue unauthenticated = fixture.io();
-        fixture.reload(WITHOUT_SECRETS + Secrets.FILES);
+        RawRdmaQueue unauthenticated = fixture.io();
+        fixture.reload(WITHOUT_SECRETS + Secrets.SECRET_FILE_KEYS);
         unauthenticated.awaitDisconnect();
-        RawQueue authenticated = controller();
-        fixture.reload(WITHOUT_SECRETS.replace("allow-any-host = true", "") + Secrets.FILES);
+        RawRdmaQueue authenticated = controller();
+        fixture.reload(WITHOUT_SECRETS.replace("allow-any-host = true", "") + Secrets.SECRET_FILE_KEYS);
         authenticated.awaitDisconnect();
         assertStatus(fixture.connect("default", Capsule.HOST, 0), 0x184, true);
     }
 
     @Test
     void theTargetRequiresTheConfiguredHashAndDhGroup() {
-        fixture.reload(WITHOUT_SECRETS + Secrets.FILES + "hash = 'SHA-384'\ndh-group = 'ffdhe3072'\n");
+        fixture.reload(WITHOUT_SECRETS + Secrets.SECRET_FILE_KEYS + "hash = 'SHA-384'\ndh-group = 'ffdhe3072'\n");
         byte[] offer = ByteBuffer.allocate(72)
                 .put(7, HexFormat.of().parseHex("01010002020102"))
                 .put(42, new byte[] {0, 2})

@@ -16,7 +16,7 @@ import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.RawTcpQueue;
 import io.blockwire.wire.text.Address;
 import java.nio.ByteBuffer;
@@ -78,7 +78,7 @@ class CompareAndWriteTest {
                     .initialise();
             RawTcpQueue admin = open.get();
             int cntlid = admin.connect(Capsule.connect(0, 31, 0), 0xFFFF, Export.DEFAULT_NQN);
-            admin.run(Capsule.setCc(RawQueue.ENABLE).sgl(0x5A, 0, 0));
+            admin.run(Capsule.setCc(RawRdmaQueue.ENABLE).sgl(0x5A, 0, 0));
             List<RawTcpQueue> queues = new ArrayList<>();
             for (int qid = 1; qid <= QUEUES; qid++) {
                 queues.add(open.get());
@@ -108,11 +108,13 @@ class CompareAndWriteTest {
             queue.socket.write(
                     queue.encode(Capsule.compare(0, 1)
                             .u8(1, 0x41)
-                            .carrying(ByteBuffer.allocate(512).putInt(seen).array())),
+                            .withInCapsuleData(
+                                    ByteBuffer.allocate(512).putInt(seen).array())),
                     queue.encode(Capsule.write(0, 1)
                             .u8(1, 0x42)
                             .cid(1)
-                            .carrying(ByteBuffer.allocate(512).putInt(seen + 1).array())));
+                            .withInCapsuleData(
+                                    ByteBuffer.allocate(512).putInt(seen + 1).array())));
             List<Integer> statuses =
                     List.of(queue.response().status(), queue.response().status());
             assertThat(statuses).isIn(List.of(0, 0), List.of(0x285, 0x009));

@@ -6,7 +6,7 @@ import io.blockwire.fabric.soft.DeviceProfile;
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.SteppedTarget;
 import java.time.Duration;
 import java.util.Arrays;
@@ -29,11 +29,11 @@ class ControllerTest {
                     Set.of(Capsule.HOST, "nqn.2026-12.io.blockwire:other"),
                     false))));
 
-    private static long csts(RawQueue admin) {
+    private static long csts(RawRdmaQueue admin) {
         return admin.run(Capsule.getProperty(0x1C)).result();
     }
 
-    private static void expect(RawQueue queue, Capsule connect, byte[] data, int status, long result) {
+    private static void expect(RawRdmaQueue queue, Capsule connect, byte[] data, int status, long result) {
         assertThat(queue.writing(connect, data))
                 .extracting(Capsule.Response::status, Capsule.Response::result)
                 .containsExactly(status, result);
@@ -41,7 +41,7 @@ class ControllerTest {
 
     @Test
     void anInvalidAdminConnectNamesItsParameterAndCanBeRetried() {
-        RawQueue queue = RawQueue.accepted(target, 0, 32);
+        RawRdmaQueue queue = RawRdmaQueue.accepted(target, 0, 32);
         byte[] good = Capsule.connectData(0xFFFF, NQN, Capsule.HOST);
         assertThat(queue.run(Capsule.getProperty(0)).status())
                 .as("before Connect")
@@ -72,8 +72,8 @@ class ControllerTest {
 
     @Test
     void anIoQueueJoinsOnlyItsOwnHostsEnabledController() {
-        RawQueue admin = RawQueue.controller(target);
-        RawQueue queue = RawQueue.accepted(target, 1, 16);
+        RawRdmaQueue admin = RawRdmaQueue.controller(target);
+        RawRdmaQueue queue = RawRdmaQueue.accepted(target, 1, 16);
         Capsule connect = Capsule.connect(1, 15, 0);
         byte[] good = Capsule.connectData(admin.cntlid, NQN, Capsule.HOST);
         byte[] otherId = good.clone();
@@ -92,18 +92,18 @@ class ControllerTest {
         expect(queue, Capsule.connect(1, 16, 0), good, 0x182, 44);
         admin.run(Capsule.setCc(0));
         expect(queue, connect, good, 0x00C, 0);
-        admin.run(Capsule.setCc(RawQueue.ENABLE));
+        admin.run(Capsule.setCc(RawRdmaQueue.ENABLE));
         expect(queue, connect, good, 0, admin.cntlid);
-        expect(RawQueue.accepted(target, 1, 16), connect, good, 0x00C, 0);
+        expect(RawRdmaQueue.accepted(target, 1, 16), connect, good, 0x00C, 0);
     }
 
     @Test
     void theQueueHeadWrapsUnlessFlowControlIsOff() {
-        RawQueue admin = RawQueue.controller(target);
-        RawQueue io = admin.ioQueue(1, 4);
+        RawRdmaQueue admin = RawRdmaQueue.controller(target);
+        RawRdmaQueue io = admin.ioQueue(1, 4);
         assertThat(Stream.generate(() -> io.run(Capsule.of(0x00, 1)).sqhd()).limit(5))
                 .containsExactly(2, 3, 0, 1, 2);
-        RawQueue withoutFlowControl = RawQueue.accepted(target, 2, 4);
+        RawRdmaQueue withoutFlowControl = RawRdmaQueue.accepted(target, 2, 4);
         byte[] data = Capsule.connectData(admin.cntlid, NQN, Capsule.HOST);
         assertThat(withoutFlowControl
                         .writing(Capsule.connect(2, 3, 0).u8(46, 4), data)
@@ -113,10 +113,10 @@ class ControllerTest {
 
     @Test
     void propertiesHaveTheirSizesAndOnlyCcIsWritable() {
-        RawQueue admin = RawQueue.controller(target);
+        RawRdmaQueue admin = RawRdmaQueue.controller(target);
         assertThat(admin.run(Capsule.getProperty(0x00)).result()).as("CAP").isEqualTo(0x20_1E01_007FL);
         assertThat(admin.run(Capsule.getProperty(0x08)).result()).as("VS").isEqualTo(0x1_0400);
-        assertThat(admin.run(Capsule.getProperty(0x14)).result()).as("CC").isEqualTo(RawQueue.ENABLE);
+        assertThat(admin.run(Capsule.getProperty(0x14)).result()).as("CC").isEqualTo(RawRdmaQueue.ENABLE);
         assertThat(admin.run(Capsule.getProperty(0x00).u8(40, 0)).status()).isEqualTo(0x002);
         assertThat(admin.run(Capsule.getProperty(0x20)).status()).isEqualTo(0x002);
         assertThat(admin.run(Capsule.of(0x7F, 0, 0, 0x1C, 1)).status()).isEqualTo(0x002);
@@ -125,19 +125,19 @@ class ControllerTest {
 
     @Test
     void anUnsupportedCcValueIsFatalUntilAReset() {
-        RawQueue admin = RawQueue.controller(target);
+        RawRdmaQueue admin = RawRdmaQueue.controller(target);
         admin.run(Capsule.setCc(0));
-        admin.run(Capsule.setCc(RawQueue.ENABLE | 1 << 7));
+        admin.run(Capsule.setCc(RawRdmaQueue.ENABLE | 1 << 7));
         assertThat(csts(admin)).isEqualTo(0b10);
         admin.run(Capsule.setCc(0));
-        admin.run(Capsule.setCc(RawQueue.ENABLE));
+        admin.run(Capsule.setCc(RawRdmaQueue.ENABLE));
         assertThat(csts(admin)).isEqualTo(0b01);
     }
 
     @Test
     void aResetEndsIoQueuesAndDropsEventRequestsWithoutCompletions() {
-        RawQueue admin = RawQueue.controller(target);
-        RawQueue io = admin.ioQueue(1, 16);
+        RawRdmaQueue admin = RawRdmaQueue.controller(target);
+        RawRdmaQueue io = admin.ioQueue(1, 16);
         for (int round = 0; round < 20; round++) { // in total, more requests than the queue has entries
             admin.send(Capsule.of(0x0C, 0), Capsule.of(0x0C, 0), Capsule.of(0x0C, 0), Capsule.of(0x0C, 0));
             assertThat(admin.run(Capsule.of(0x0C, 0).cid(5)))
@@ -149,7 +149,7 @@ class ControllerTest {
             assertThat(admin.run(Capsule.of(0x18, 0)).status())
                     .as("while disabled")
                     .isEqualTo(0x00C);
-            admin.run(Capsule.setCc(RawQueue.ENABLE));
+            admin.run(Capsule.setCc(RawRdmaQueue.ENABLE));
         }
         assertThat(io.peer.wasClosed()).isTrue();
         assertThat(admin.responses).isEmpty();
@@ -158,9 +158,9 @@ class ControllerTest {
 
     @Test
     void aShutdownIsCompleteOnlyWhenTheIoQueuesHaveDrained() {
-        RawQueue admin = RawQueue.controller(target);
-        RawQueue io = admin.ioQueue(1, 16);
-        admin.send(Capsule.setCc(RawQueue.ENABLE | 1 << 14), Capsule.getProperty(0x1C));
+        RawRdmaQueue admin = RawRdmaQueue.controller(target);
+        RawRdmaQueue io = admin.ioQueue(1, 16);
+        admin.send(Capsule.setCc(RawRdmaQueue.ENABLE | 1 << 14), Capsule.getProperty(0x1C));
         admin.next();
         assertThat(admin.next().result()).as("occurring").isEqualTo(0b0101);
         target.awaitConnections(1);
@@ -170,8 +170,8 @@ class ControllerTest {
 
     @Test
     void aControllerEndsWhenItsKeepAlivesStop() {
-        RawQueue admin = RawQueue.controller(target, NQN, 5000);
-        RawQueue io = admin.ioQueue(1, 16);
+        RawRdmaQueue admin = RawRdmaQueue.controller(target, NQN, 5000);
+        RawRdmaQueue io = admin.ioQueue(1, 16);
         admin.send(Capsule.of(0x0C, 0));
         for (int i = 0; i < 5; i++) {
             target.advance(Duration.ofMillis(4900));
@@ -184,9 +184,9 @@ class ControllerTest {
 
     @Test
     void unconnectedQueuesAndDiscoveryControllersTimeOutButAControllerWithoutKatoDoesNot() {
-        RawQueue unconnected = RawQueue.accepted(target, 0, 32);
-        RawQueue discovery = RawQueue.controller(target, Capsule.DISCOVERY, 0);
-        RawQueue withoutKato = RawQueue.controller(target, NQN, 0);
+        RawRdmaQueue unconnected = RawRdmaQueue.accepted(target, 0, 32);
+        RawRdmaQueue discovery = RawRdmaQueue.controller(target, Capsule.DISCOVERY, 0);
+        RawRdmaQueue withoutKato = RawRdmaQueue.controller(target, NQN, 0);
         target.advance(Duration.ofSeconds(9));
         assertThat(unconnected.peer.wasClosed()).isFalse();
         target.advance(Duration.ofSeconds(2));
@@ -201,10 +201,10 @@ class ControllerTest {
 
     @Test
     void losingTheAdminQueueEndsTheIoQueuesButNotTheReverse() {
-        RawQueue admin = RawQueue.controller(target);
+        RawRdmaQueue admin = RawRdmaQueue.controller(target);
         admin.ioQueue(1, 16).close();
         target.awaitConnections(1);
-        RawQueue again = admin.ioQueue(1, 16);
+        RawRdmaQueue again = admin.ioQueue(1, 16);
         admin.close();
         target.awaitConnections(0);
         assertThat(again.peer.wasClosed()).isTrue();

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.blockwire.fabric.testing.CephTestCluster;
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TargetTestBase;
 import java.nio.ByteBuffer;
@@ -36,8 +36,8 @@ class NvmCommandsTest extends TargetTestBase {
     @Parameter
     String source;
 
-    private RawQueue admin;
-    private RawQueue io;
+    private RawRdmaQueue admin;
+    private RawRdmaQueue io;
 
     static List<String> sources() {
         return CephTestCluster.isEnabled() ? List.of("rbd") : List.of("ram:16M", "a.img,size=16M");
@@ -56,11 +56,11 @@ class NvmCommandsTest extends TargetTestBase {
     }
 
     private static Capsule fusedCompare(int blocks, int value) {
-        return Capsule.compare(4, blocks).u8(1, 0x41).cid(1).carrying(filled(512 * blocks, value));
+        return Capsule.compare(4, blocks).u8(1, 0x41).cid(1).withInCapsuleData(filled(512 * blocks, value));
     }
 
     private static Capsule fusedWrite(int blocks, int value) {
-        return Capsule.write(4, blocks).u8(1, 0x42).cid(2).carrying(filled(512 * blocks, value));
+        return Capsule.write(4, blocks).u8(1, 0x42).cid(2).withInCapsuleData(filled(512 * blocks, value));
     }
 
     /** Sends the commands, and returns their statuses in the order of their command identifiers. */
@@ -92,7 +92,7 @@ class NvmCommandsTest extends TargetTestBase {
         assertThat(io.reading(Capsule.read(4, 8), 4096).array()).containsOnly(5);
 
         io.peer.put(0, filled(512, 5));
-        assertThat(statuses(io.at(Capsule.compare(4, 1).u8(1, 0x41).cid(1), 0, 512), fusedWrite(1, 7)))
+        assertThat(statuses(io.withKeyedSgl(Capsule.compare(4, 1).u8(1, 0x41).cid(1), 0, 512), fusedWrite(1, 7)))
                 .as("the write's data comes first")
                 .containsExactly(0, 0);
         assertThat(statuses(fusedCompare(1, 5), fusedWrite(1, 8))).containsExactly(0x285, 0x009);
@@ -108,8 +108,8 @@ class NvmCommandsTest extends TargetTestBase {
         assertThat(statuses(fusedCompare(1, 0), fusedWrite(1, 1).sgl(0x01, 0, 100)))
                 .containsExactly(0x009, 0x00F);
         assertThat(statuses(
-                        io.at(Capsule.compare(4, 16).u8(1, 0x41).cid(1), 0, 8192),
-                        io.at(Capsule.write(4, 16).u8(1, 0x42).cid(2), 0, 8192)))
+                        io.withKeyedSgl(Capsule.compare(4, 16).u8(1, 0x41).cid(1), 0, 8192),
+                        io.withKeyedSgl(Capsule.write(4, 16).u8(1, 0x42).cid(2), 0, 8192)))
                 .containsExactly(0x014, 0x009);
         assertThat(statuses(fusedWrite(1, 1).u8(1, 0x43))).containsExactly(0x002);
         assertThat(io.reading(Capsule.read(4, 16), 8192).array()).containsOnly(0);

@@ -8,7 +8,7 @@ import io.blockwire.target.state.RecordFiles;
 import io.blockwire.target.state.Records;
 import io.blockwire.target.state.Row;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.TargetTestBase;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -29,10 +29,10 @@ import org.junit.jupiter.params.provider.CsvSource;
 class ReservationTest extends TargetTestBase {
     private static final int CONFLICT = 0x083;
 
-    private final List<RawQueue> admins = new ArrayList<>();
-    private RawQueue a;
-    private RawQueue b;
-    private RawQueue c;
+    private final List<RawRdmaQueue> admins = new ArrayList<>();
+    private RawRdmaQueue a;
+    private RawRdmaQueue b;
+    private RawRdmaQueue c;
 
     @BeforeEach
     void serve() {
@@ -53,18 +53,18 @@ class ReservationTest extends TargetTestBase {
     private static Capsule command(int opcode, int cdw10, long... keys) {
         ByteBuffer data = RawPdus.fields(8 * keys.length);
         LongStream.of(keys).forEach(data::putLong);
-        return Capsule.of(opcode, 1, cdw10).carrying(data.array());
+        return Capsule.of(opcode, 1, cdw10).withInCapsuleData(data.array());
     }
 
-    private static int register(RawQueue host, int cdw10, long key, long newKey) {
+    private static int register(RawRdmaQueue host, int cdw10, long key, long newKey) {
         return host.run(command(0x0D, cdw10, key, newKey)).status();
     }
 
-    private static int acquire(RawQueue host, int action, int type, long key, long preemptKey) {
+    private static int acquire(RawRdmaQueue host, int action, int type, long key, long preemptKey) {
         return host.run(command(0x11, type << 8 | action, key, preemptKey)).status();
     }
 
-    private static int release(RawQueue host, int action, int type, long key) {
+    private static int release(RawRdmaQueue host, int action, int type, long key) {
         return host.run(command(0x15, type << 8 | action, key)).status();
     }
 
@@ -79,14 +79,14 @@ class ReservationTest extends TargetTestBase {
     }
 
     /** Returns which commands the host may run: "rw", "r-" or "--". */
-    private static String access(RawQueue host) {
+    private static String access(RawRdmaQueue host) {
         Set<Integer> reads = Stream.of(
-                        host.at(Capsule.read(0, 1), 0, 512),
-                        Capsule.compare(99, 1).carrying(new byte[512]))
+                        host.withKeyedSgl(Capsule.read(0, 1), 0, 512),
+                        Capsule.compare(99, 1).withInCapsuleData(new byte[512]))
                 .map(each -> host.run(each).status())
                 .collect(Collectors.toSet());
         Set<Integer> writes = Stream.of(
-                        Capsule.write(0, 1).carrying(new byte[512]),
+                        Capsule.write(0, 1).withInCapsuleData(new byte[512]),
                         Capsule.flush(),
                         Capsule.writeZeroes(0, 1),
                         Capsule.discard(0, 1),
@@ -148,7 +148,7 @@ class ReservationTest extends TargetTestBase {
                         release(a, 2, 1, 0xA)))
                 .containsOnly(0x002);
         assertThat(List.of(acquire(a, 0, 1, 0xA, 0), release(b, 0, 1, 0xB))).containsOnly(0);
-        assertStatus(c.run(c.at(Capsule.of(0x0E, 1, 255, 0), 0, 1024)), 0x018, true);
+        assertStatus(c.run(c.withKeyedSgl(Capsule.of(0x0E, 1, 255, 0), 0, 1024)), 0x018, true);
         assertThat(report()).isEqualTo("gen 2 type 1 a* b");
     }
 
@@ -199,8 +199,8 @@ class ReservationTest extends TargetTestBase {
         acquire(a, 0, 1, 0xA, 0);
         fixture.disks.hold(_ -> true);
         a.send(
-                Capsule.write(0, 1).cid(1).carrying(filled(512, 1)),
-                Capsule.write(0, 2).cid(2).carrying(filled(1024, 2)));
+                Capsule.write(0, 1).cid(1).withInCapsuleData(filled(512, 1)),
+                Capsule.write(0, 2).cid(2).withInCapsuleData(filled(1024, 2)));
         fixture.target.until(() -> fixture.disks.held() == 1);
         b.send(command(0x11, 1 << 8 | 2, 0xB, 0xA));
         assertThat(a.next())
@@ -219,8 +219,8 @@ class ReservationTest extends TargetTestBase {
     void aWriteThatWaitedIsCheckedAgainstTheReservationWhenItRuns() {
         fixture.disks.hold(_ -> true);
         c.send(
-                Capsule.write(0, 1).cid(1).carrying(filled(512, 1)),
-                Capsule.write(0, 1).cid(2).carrying(filled(512, 2)));
+                Capsule.write(0, 1).cid(1).withInCapsuleData(filled(512, 1)),
+                Capsule.write(0, 1).cid(2).withInCapsuleData(filled(512, 2)));
         fixture.target.until(() -> fixture.disks.held() == 1);
         acquire(a, 0, 1, 0xA, 0);
         fixture.disks.release();
@@ -230,7 +230,7 @@ class ReservationTest extends TargetTestBase {
     @Test
     void aFuaWriteThatReachedTheDiskIsSyncedAndSucceedsDespiteANewReservation() {
         fixture.disks.hold(op -> op.kind() == DiskOp.Kind.WRITE);
-        c.send(Capsule.write(0, 1).u8(51, 0x40).carrying(filled(512, 1)));
+        c.send(Capsule.write(0, 1).u8(51, 0x40).withInCapsuleData(filled(512, 1)));
         fixture.target.until(() -> fixture.disks.held() == 1);
         acquire(a, 0, 1, 0xA, 0);
         fixture.disks.release();
@@ -242,7 +242,7 @@ class ReservationTest extends TargetTestBase {
     void aPreemptDoesNotQueueBehindThePreemptedHostsWrites() {
         acquire(a, 0, 1, 0xA, 0);
         fixture.disks.hold(_ -> true);
-        IntStream.range(0, 15).forEach(_ -> a.send(a.at(Capsule.write(0, 2048), 0, 1 << 20)));
+        IntStream.range(0, 15).forEach(_ -> a.send(a.withKeyedSgl(Capsule.write(0, 2048), 0, 1 << 20)));
         fixture.target.settle();
         b.send(command(0x11, 1 << 8 | 2, 0xB, 0xA));
         IntStream.range(0, 14).forEach(_ -> assertThat(a.next().status()).isEqualTo(0x007));

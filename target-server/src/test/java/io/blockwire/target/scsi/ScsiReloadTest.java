@@ -23,20 +23,21 @@ class ScsiReloadTest extends ScsiTestBase {
     void growthWriteProtectionAndANewLunEachRaiseOneUnitAttention() {
         ScsiHost host = serve("a.img,size=1M");
         assertThat(fixture.reload(exporting("a.img,size=1M"))).isEmpty();
-        assertThat(host.attentions(0)).isEmpty();
+        assertThat(host.unitAttentions(0)).isEmpty();
         assertThat(fixture.reload(exporting("a.img,size=2M", "ram:1M")))
-                .allMatch(change -> change.endsWith("touches " + ScsiHost.NAME));
-        host.reading(0, "12 00 00 0024", 36).good();
-        assertThat(host.reading(0, "03 00 0000 ff", 255).good().getChar(12))
+                .allMatch(change -> change.endsWith("affects attached host " + ScsiHost.NAME));
+        host.reading(0, "12 00 00 0024", 36).goodData();
+        assertThat(host.reading(0, "03 00 0000 ff", 255).goodData().getChar(12))
                 .as("REQUEST SENSE")
                 .isEqualTo((char) 0x2A09);
-        assertThat(List.of(host.attentions(0), host.attentions(1))).containsExactly(List.of(0x06_3F0E), List.of());
-        assertThat(host.reading(0, "25 00", 8).good().getInt(0)).isEqualTo(4095);
+        assertThat(List.of(host.unitAttentions(0), host.unitAttentions(1)))
+                .containsExactly(List.of(0x06_3F0E), List.of());
+        assertThat(host.reading(0, "25 00", 8).goodData().getInt(0)).isEqualTo(4095);
         assertThatThrownBy(() -> fixture.reload(exporting("a.img,size=2M,ro", "ram:1M")))
                 .hasMessageContaining("needs --force");
-        fixture.force(exporting("a.img,size=2M,ro", "ram:1M"));
-        assertThat(host.attentions(0)).containsExactly(0x06_2A01);
-        assertThat(host.reading(0, "1a 00 3f 00 04", 4).good().get(2)).isEqualTo((byte) 0x90);
+        fixture.forceReload(exporting("a.img,size=2M,ro", "ram:1M"));
+        assertThat(host.unitAttentions(0)).containsExactly(0x06_2A01);
+        assertThat(host.reading(0, "1a 00 3f 00 04", 4).goodData().get(2)).isEqualTo((byte) 0x90);
     }
 
     @Test
@@ -44,33 +45,33 @@ class ScsiReloadTest extends ScsiTestBase {
         ScsiHost host = serve("a.img,size=1M");
         host.close();
         fixture.target.awaitConnections(0);
-        fixture.force(exporting("b.img,size=1M"));
-        host = dial(TCP).login();
+        fixture.forceReload(exporting("b.img,size=1M"));
+        host = connectTo(TCP).login();
         assertThat(host.writeBlocks(0, filled(512, 1)).code()).isEqualTo(0x05_2500);
-        assertThat(host.ask(IscsiPdu.of(0x46, 0x80)).opcode()).isEqualTo(0x26);
-        assertThat(dial(TCP).login().readBlocks(0, 512)).containsOnly(0);
+        assertThat(host.exchange(IscsiPdu.of(0x46, 0x80)).opcode()).isEqualTo(0x26);
+        assertThat(connectTo(TCP).login().readBlocks(0, 512)).containsOnly(0);
     }
 
     @Test
     void aLunWithANewVolumeIsHiddenFromTheHostsThatSawTheOldVolume() {
         ScsiHost host = serve("a.img,size=1M");
-        fixture.force(exporting("b.img,size=1M"));
+        fixture.forceReload(exporting("b.img,size=1M"));
         assertThat(host.writeBlocks(0, filled(512, 1)).code()).isEqualTo(0x05_2500);
-        assertThat(another("2", TCP).readBlocks(0, 512)).containsOnly(0);
-        fixture.force(exporting("a.img,size=1M"));
-        assertThat(host.attentions(0)).containsExactly(0x06_3F0E);
-        host.writeBlocks(0, filled(512, 1)).good();
+        assertThat(loginAnotherHost("2", TCP).readBlocks(0, 512)).containsOnly(0);
+        fixture.forceReload(exporting("a.img,size=1M"));
+        assertThat(host.unitAttentions(0)).containsExactly(0x06_3F0E);
+        host.writeBlocks(0, filled(512, 1)).goodData();
     }
 
     @Test
     void anInaccessibleListenerIsAPortInStandbyAndEveryPathGetsAUnitAttention() {
         ScsiHost host = serve("ram:1M");
-        ScsiHost second = dial(OTHER_TCP).login();
+        ScsiHost second = connectTo(OTHER_TCP).login();
         fixture.reload(exporting("ram:1M")
                 .replace("'iscsi://127.0.0.2:0'", "{ address = 'iscsi://127.0.0.2:0', ana = 'inaccessible' }"));
-        assertThat(List.of(host.attentions(0), second.attentions(0))).containsOnly(List.of(0x06_2A06));
+        assertThat(List.of(host.unitAttentions(0), second.unitAttentions(0))).containsOnly(List.of(0x06_2A06));
         assertThat(second.writeBlocks(0, new byte[512]).code()).isEqualTo(0x02_040B);
-        ByteBuffer groups = second.reading(0, "a3 0a 00000000 00001000", 4096).good();
+        ByteBuffer groups = second.reading(0, "a3 0a 00000000 00001000", 4096).goodData();
         assertThat(IntStream.range(0, 3).mapToObj(i -> groups.get(4 + 12 * i) + " " + (int) groups.getChar(6 + 12 * i)))
                 .containsExactly("0 " + portId(TCP), "2 " + portId(OTHER_TCP), "0 " + portId(ISER));
     }
@@ -81,9 +82,9 @@ class ScsiReloadTest extends ScsiTestBase {
 
     @ParameterizedTest
     @CsvSource({
-        "allow-any-host = true,hosts = [],admit only listed hosts",
-        "true,true;iqn = 'iqn.2026-12.com.example:new',the IQN iqn.2026-12.com.example:new",
-        "true,true;listen = ['iser://127.0.0.1'],offer export default on iser"
+        "allow-any-host = true,hosts = [],restricted to its listed hosts",
+        "true,true;iqn = 'iqn.2026-12.com.example:new',to iqn.2026-12.com.example:new",
+        "true,true;listen = ['iser://127.0.0.1'],export default: listeners changed from all to iser"
     })
     void aReloadThatInvalidatesAHostsLoginDisconnectsTheHost(String old, String changed, String change) {
         ScsiHost host = serve("ram:1M");
@@ -100,9 +101,9 @@ class ScsiReloadTest extends ScsiTestBase {
         fixture.close();
         Files.move(fixture.path("a.img"), fixture.path("away.img"));
         fixture.restart();
-        ScsiHost host = dial(TCP).login();
+        ScsiHost host = connectTo(TCP).login();
         assertThat(host.writeBlocks(0, new byte[512]).code()).isEqualTo(0x02_0401);
-        host.reading(0, "12 01 b2 00ff", 255).good();
+        host.reading(0, "12 01 b2 00ff", 255).goodData();
         Files.move(fixture.path("away.img"), fixture.path("a.img"));
         ProviderFixture.until(
                 () -> host.writeBlocks(0, new byte[512]).code() == 0,

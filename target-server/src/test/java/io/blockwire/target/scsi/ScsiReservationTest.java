@@ -6,7 +6,7 @@ import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.IscsiPdu;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.ScsiHost;
 import io.blockwire.target.testing.ScsiTestBase;
 import java.nio.ByteBuffer;
@@ -21,8 +21,8 @@ class ScsiReservationTest extends ScsiTestBase {
     private static final int NVME_CONFLICT = 0x083;
 
     private ScsiHost scsi;
-    private RawQueue admin;
-    private RawQueue nvme;
+    private RawRdmaQueue admin;
+    private RawRdmaQueue nvme;
 
     @BeforeEach
     void start() {
@@ -31,7 +31,7 @@ class ScsiReservationTest extends ScsiTestBase {
     }
 
     private void connect() {
-        scsi = dial(ISER).login();
+        scsi = connectTo(ISER).login();
         admin = fixture.admin();
         nvme = admin.ioQueue(1, 16);
     }
@@ -50,7 +50,7 @@ class ScsiReservationTest extends ScsiTestBase {
     /** Sends an NVMe reservation command, and returns its status. */
     private int nvmeReservation(int opcode, int cdw10, long key, long otherKey) {
         return nvme.run(Capsule.of(opcode, 1, cdw10)
-                        .carrying(RawPdus.fields(16)
+                        .withInCapsuleData(RawPdus.fields(16)
                                 .putLong(key)
                                 .putLong(otherKey)
                                 .array()))
@@ -61,7 +61,7 @@ class ScsiReservationTest extends ScsiTestBase {
     private List<Integer> writeStatuses() {
         return List.of(
                 scsi.writeBlocks(0, new byte[512]).code(),
-                nvme.run(Capsule.write(0, 1).carrying(new byte[512])).status());
+                nvme.run(Capsule.write(0, 1).withInCapsuleData(new byte[512])).status());
     }
 
     @Test
@@ -74,7 +74,7 @@ class ScsiReservationTest extends ScsiTestBase {
         assertThat(writeStatuses()).containsExactly(0, NVME_CONFLICT);
         ByteBuffer report = nvme.reading(Capsule.of(0x0E, 1, 63, 1), 256);
         assertThat(List.of(report.getLong(72), report.getLong(136))).containsExactly(0xAL, 0xBL);
-        ByteBuffer full = scsi.reading(0, "5e 03 0000000000 1000", 4096).good();
+        ByteBuffer full = scsi.reading(0, "5e 03 0000000000 1000", 4096).goodData();
         assertThat(List.of(full.getChar(20), full.getChar(26)))
                 .map(c -> (int) c)
                 .containsExactly(0x0101, fixture.target.target.ports().get(ISER).id());
@@ -82,11 +82,11 @@ class ScsiReservationTest extends ScsiTestBase {
                 .isEqualTo(ScsiHost.NAME + ",i,0x800000010000");
 
         assertThat(nvmeReservation(0x11, 2 << 8 | 1, 0xB, 0xA)).isZero();
-        assertThat(scsi.attentions(0)).containsExactly(0x06_2A05);
+        assertThat(scsi.unitAttentions(0)).containsExactly(0x06_2A05);
         assertThat(writeStatuses()).containsExactly(CONFLICT, 0);
         assertThat(scsi.reading(0, ScsiHost.cdb("8800", 0, 1), 512).code()).isEqualTo(CONFLICT);
-        scsi.reading(0, "25 00", 8).good();
-        assertThat(scsi.reading(0, "1a 08 08 00 ff", 255).good().get(6))
+        scsi.reading(0, "25 00", 8).goodData();
+        assertThat(scsi.reading(0, "1a 08 08 00 ff", 255).goodData().get(6))
                 .as("the write cache")
                 .isEqualTo((byte) 4);
 
@@ -99,7 +99,7 @@ class ScsiReservationTest extends ScsiTestBase {
     }
 
     private ByteBuffer capabilities() {
-        return scsi.reading(0, "5e 02 0000000000 0008", 8).good();
+        return scsi.reading(0, "5e 02 0000000000 0008", 8).goodData();
     }
 
     @Test
@@ -107,14 +107,14 @@ class ScsiReservationTest extends ScsiTestBase {
         ByteBuffer inactive = ByteBuffer.wrap(hex("0008 11 b0 ea01 0000"));
         ByteBuffer active = ByteBuffer.wrap(hex("0008 11 b1 ea01 0000"));
         assertThat(capabilities()).isEqualTo(inactive);
-        scsi.run(0, "16 00").good();
+        scsi.run(0, "16 00").goodData();
         assertThat(capabilities()).as("under a RESERVE").isEqualTo(inactive);
-        scsi.run(0, "17 00").good();
+        scsi.run(0, "17 00").goodData();
 
         assertThat(reserveOut(scsi, 0, 0, 0, 0xA)).isZero();
         assertThat(capabilities()).isEqualTo(active);
         byte[] withoutAptpl = ByteBuffer.allocate(24).putLong(0xA).putLong(0xB).array();
-        scsi.writing(0, "5f 00 00 0000 00000018", withoutAptpl).good();
+        scsi.writing(0, "5f 00 00 0000 00000018", withoutAptpl).goodData();
         assertThat(capabilities()).isEqualTo(inactive);
     }
 
@@ -131,7 +131,7 @@ class ScsiReservationTest extends ScsiTestBase {
         fixture.restart();
         connect();
         assertThat(writeStatuses()).containsExactly(0, NVME_CONFLICT);
-        assertThat(dial(TCP).login().writeBlocks(0, new byte[512]).code()).isEqualTo(CONFLICT);
+        assertThat(connectTo(TCP).login().writeBlocks(0, new byte[512]).code()).isEqualTo(CONFLICT);
         assertThat(List.of(
                         reserveOut(scsi, 2, 1, 0xA, 0),
                         reserveOut(scsi, 1, 2, 0xA, 0),
@@ -146,8 +146,8 @@ class ScsiReservationTest extends ScsiTestBase {
                 .containsOnly(0);
         fixture.disks.hold(_ -> true);
         nvme.send(
-                Capsule.write(0, 1).carrying(filled(512, 1)),
-                Capsule.write(0, 1).carrying(filled(512, 2)));
+                Capsule.write(0, 1).withInCapsuleData(filled(512, 1)),
+                Capsule.write(0, 1).withInCapsuleData(filled(512, 2)));
         fixture.target.until(() -> fixture.disks.held() == 1);
         scsi.start(
                 IscsiPdu.command(0, "5f 05 01 0000 00000018", ScsiHost.WRITES, 24),
@@ -157,14 +157,14 @@ class ScsiReservationTest extends ScsiTestBase {
         int inquiry = scsi.send(IscsiPdu.command(0, "12 00 00 0000", 0x80, 0));
         assertThat(scsi.next().word(16)).as("other commands are not delayed").isEqualTo(inquiry);
         fixture.disks.release();
-        scsi.finish().good();
+        scsi.finish().goodData();
         assertThat(fixture.bytesOf("a.img", 0, 512)).containsOnly(1);
     }
 
     @Test
     void reserveExcludesAllOtherHostsUntilItsSessionEndsAndIsNeverSaved() {
-        ScsiHost holder = another("2", TCP);
-        holder.run(0, "16 00").good();
+        ScsiHost holder = loginAnotherHost("2", TCP);
+        holder.run(0, "16 00").goodData();
         assertThat(writeStatuses()).containsExactly(CONFLICT, NVME_CONFLICT);
         assertThat(List.of(nvmeReservation(0x0D, 0, 0, 0xB), reserveOut(holder, 0, 0, 0, 0xA)))
                 .containsExactly(NVME_CONFLICT, CONFLICT);

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.TargetTestBase;
 import io.blockwire.target.volume.Volume;
 import java.io.IOException;
@@ -24,7 +24,7 @@ import org.junit.jupiter.api.Test;
  */
 class WrappingStoreTest extends TargetTestBase {
     private Volume volume;
-    private RawQueue io;
+    private RawRdmaQueue io;
 
     /** A store that writes to the inner store and then to a copy, and completes a write only when both have it. */
     private static final class MirrorStore extends ForwardingStore {
@@ -111,12 +111,12 @@ class WrappingStoreTest extends TargetTestBase {
         replaceStore(ForwardingStore::new);
         Files.delete(fixture.path("a.img"));
         fixture.passTimeUntil(() -> volume.store().condition().unlinked());
-        assertThat(fixture.volumeEntry("default/1").danger()).contains("deleted");
+        assertThat(fixture.volumeEntry("default/1").deletedFileWarning()).contains("deleted");
     }
 
     @Test
     void aHoldWaitsForEarlierWritesAndSyncs() {
-        for (Capsule command : List.of(Capsule.write(0, 1).carrying(filled(512, 1)), Capsule.flush())) {
+        for (Capsule command : List.of(Capsule.write(0, 1).withInCapsuleData(filled(512, 1)), Capsule.flush())) {
             fixture.disks.hold(_ -> true);
             io.send(command);
             fixture.target.until(() -> fixture.disks.held() == 1);
@@ -133,7 +133,7 @@ class WrappingStoreTest extends TargetTestBase {
     void commandsThatArriveDuringAHoldWaitAndThenGoToTheNewStore() {
         Store original = volume.store();
         Volume.Hold hold = await(volume.hold());
-        io.send(Capsule.write(0, 1).carrying(filled(512, 3)), Capsule.flush());
+        io.send(Capsule.write(0, 1).withInCapsuleData(filled(512, 3)), Capsule.flush());
         fixture.target.advance(Duration.ofSeconds(1));
         assertThat(fixture.disks.log).isEmpty();
 

@@ -29,13 +29,13 @@ public final class CounterTableFuzzer {
         FuzzMonitor.run(data, rows -> {
             try (Arena arena = Arena.ofConfined()) {
                 // The unused row at the end stops the snapshot.
-                MemorySegment memory = arena.allocate((rows.size() + 1L) * CounterTable.ROW, Long.BYTES);
+                MemorySegment memory = arena.allocate((rows.size() + 1L) * CounterTable.ROW_BYTES, Long.BYTES);
                 long at = 0;
                 for (FuzzStep row : rows) {
                     memory.asSlice(at).copyFrom(MemorySegment.ofArray(row.take(16)));
                     memory.asSlice(at + VALUES + row.u8()).copyFrom(MemorySegment.ofArray(row.take(row.u8())));
-                    memory.asSlice(at + TAIL).copyFrom(MemorySegment.ofArray(row.take(CounterTable.ROW - TAIL)));
-                    at += CounterTable.ROW;
+                    memory.asSlice(at + TAIL).copyFrom(MemorySegment.ofArray(row.take(CounterTable.ROW_BYTES - TAIL)));
+                    at += CounterTable.ROW_BYTES;
                 }
                 new CounterTable(memory).snapshot();
             }

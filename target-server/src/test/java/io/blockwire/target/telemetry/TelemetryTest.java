@@ -33,7 +33,7 @@ class TelemetryTest {
     }
 
     /** Reads the counter file without Chronicle, which needs JVM options that the test's JVM lacks. */
-    private List<Snapshot.Row> volumes() throws IOException {
+    private List<CounterTableSnapshot.Row> volumes() throws IOException {
         try (FileChannel file = FileChannel.open(folder.resolve("counters"));
                 Arena arena = Arena.ofConfined()) {
             MemorySegment table = file.map(FileChannel.MapMode.READ_ONLY, CounterFile.HEADER, CounterTable.SIZE, arena);

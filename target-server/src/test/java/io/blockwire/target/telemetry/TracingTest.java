@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.target.config.Export;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.ScsiTestBase;
 import io.blockwire.target.volume.VolumeChannel;
 import java.time.Duration;
@@ -29,19 +29,19 @@ class TracingTest extends ScsiTestBase {
 
     private LatencySnapshot latencyOf(Subject subject) {
         return fixture.target.target.counters().rows(subject).stream()
-                .map(Snapshot.Row::flow)
+                .map(CounterTableSnapshot.Row::latency)
                 .reduce(LatencySnapshot.NONE, LatencySnapshot::plus);
     }
 
     @Test
     void volumesConnectionsAndPollersCountTheSameCommandsOfBothProtocols() {
         fixture.start(exporting("ram:4M"));
-        RawQueue io = fixture.io();
+        RawRdmaQueue io = fixture.io();
         io.reading(Capsule.read(0, 8), 4096);
         assertOk(io.writing(Capsule.write(0, 16), new byte[8192]));
         assertOk(io.run(Capsule.flush()));
-        io.run(io.at(Capsule.read(1 << 20, 8), 0, 4096));
-        dial(TCP).login().readBlocks(0, 3 << 20);
+        io.run(io.withKeyedSgl(Capsule.read(1 << 20, 8), 0, 4096));
+        connectTo(TCP).login().readBlocks(0, 3 << 20);
         advance(100);
         for (Subject subject : List.of(Subject.VOLUME, Subject.CONNECTION, Subject.POLLER)) {
             LatencySnapshot latency = latencyOf(subject);
@@ -57,13 +57,13 @@ class TracingTest extends ScsiTestBase {
     @Test
     void aSlowCommandsTimeIsSplitIntoQueueDiskAndNetwork() {
         fixture.start(exporting("disk.img,size=4M") + "iops = 2\n");
-        RawQueue io = fixture.io();
+        RawRdmaQueue io = fixture.io();
         advance(1000);
         assertOk(io.run(Capsule.flush()));
 
         int targetQp = fixture.target.faults().queuePairs().getLast();
         fixture.disks.hold(_ -> true);
-        io.send(io.at(Capsule.read(0, 8), 0, 4096));
+        io.send(io.withKeyedSgl(Capsule.read(0, 8), 0, 4096));
         advance(800);
         fixture.target.faults().setStalled(targetQp, true);
         fixture.disks.release();
@@ -89,8 +89,8 @@ class TracingTest extends ScsiTestBase {
     @Test
     void stateChangesAreTracedWithTheirCauses() {
         fixture.start(exporting("ram:4M"));
-        RawQueue.controller(fixture.target, Export.DEFAULT_NQN, 1000).ioQueue(1, 8);
-        RawQueue.controller(fixture.target, Capsule.DISCOVERY, 0).close();
+        RawRdmaQueue.controller(fixture.target, Export.DEFAULT_NQN, 1000).ioQueue(1, 8);
+        RawRdmaQueue.controller(fixture.target, Capsule.DISCOVERY, 0).close();
         advance(1500);
         assertThat(texts(Trace.Kind.CONTROLLER)).containsExactly("controller 1 is enabled", "controller 1 has ended");
         assertThat(texts(Trace.Kind.QUEUE))
@@ -98,7 +98,7 @@ class TracingTest extends ScsiTestBase {
                 .contains(
                         "controller 1 queue 0 is closing: no keep-alive for 1000 ms",
                         "controller 1 queue 1 is closing: its controller was reset, shut down or ended",
-                        "controller 1 queue 1 has let go of all that it held")
+                        "controller 1 queue 1 has released all of its resources")
                 .hasSize(8);
     }
 
@@ -107,7 +107,8 @@ class TracingTest extends ScsiTestBase {
         fixture.start("[export.default]\n");
         IntStream.range(0, 5).forEach(_ -> fixture.connect("default", Capsule.HOST, 0));
         fixture.target.advance(Duration.ofSeconds(10));
-        String line = "refused " + Capsule.HOST + " at " + Export.DEFAULT_NQN + ": it is not among the allowed hosts";
+        String line =
+                "refused " + Capsule.HOST + " at " + Export.DEFAULT_NQN + ": the host is not among the allowed hosts";
         assertThat(texts(Trace.Kind.LOG)).containsExactly(line, line + " (4 more times)");
     }
 
@@ -122,9 +123,9 @@ class TracingTest extends ScsiTestBase {
     @Test
     void aSlowCommandWhoseHostDisconnectedIsTracedToo() {
         fixture.start(exporting("disk.img,size=4M"));
-        RawQueue io = fixture.io();
+        RawRdmaQueue io = fixture.io();
         fixture.disks.hold(_ -> true);
-        io.send(io.at(Capsule.read(0, 8), 0, 4096));
+        io.send(io.withKeyedSgl(Capsule.read(0, 8), 0, 4096));
         advance(500);
         io.close();
         advance(500);

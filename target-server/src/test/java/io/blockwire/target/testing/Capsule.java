@@ -68,7 +68,7 @@ public final class Capsule {
         for (int i = 0; i < ranges.length; i += 2) {
             list.putInt(0).putInt((int) ranges[i + 1]).putLong(ranges[i]);
         }
-        return of(0x09, 1, ranges.length / 2 - 1, 0x4).carrying(list.array());
+        return of(0x09, 1, ranges.length / 2 - 1, 0x4).withInCapsuleData(list.array());
     }
 
     /** Returns a Copy command. {@code sources} has pairs of an LBA and a block count. */
@@ -77,7 +77,7 @@ public final class Capsule {
         for (int i = 0; i < sources.length; i += 2) {
             list.putLong(16 * i + 8, sources[i]).putShort(16 * i + 16, (short) (sources[i + 1] - 1));
         }
-        return read(destination, sources.length / 2).u8(0, 0x19).carrying(list.array());
+        return read(destination, sources.length / 2).u8(0, 0x19).withInCapsuleData(list.array());
     }
 
     public static Capsule log(int id, int length) {
@@ -148,7 +148,7 @@ public final class Capsule {
     }
 
     /** Appends in-capsule data, and points the SGL at it. */
-    public Capsule carrying(byte[] data) {
+    public Capsule withInCapsuleData(byte[] data) {
         return sgl(0x01, 0, data.length).append(data);
     }
 

@@ -47,7 +47,7 @@ public final class FaultyDisks implements DiskQueue {
     }
 
     /** Restricts the injected errors to the matching operations. */
-    public FaultyDisks only(Predicate<DiskOp> which) {
+    public FaultyDisks failingOnly(Predicate<DiskOp> which) {
         failsOnly = which;
         return this;
     }

@@ -36,13 +36,13 @@ public record IscsiPdu(ByteBuffer header, ByteBuffer segment) {
         return this;
     }
 
-    public IscsiPdu carrying(byte[] data) {
+    public IscsiPdu withData(byte[] data) {
         return new IscsiPdu(header.putInt(4, data.length), ByteBuffer.wrap(data));
     }
 
     /** Returns this PDU with a data segment of {@code key=value} pairs. */
-    public IscsiPdu saying(String... pairs) {
-        return carrying(Stream.of(pairs)
+    public IscsiPdu withKeys(String... pairs) {
+        return withData(Stream.of(pairs)
                 .map(pair -> pair + "\0")
                 .collect(Collectors.joining())
                 .getBytes(StandardCharsets.UTF_8));

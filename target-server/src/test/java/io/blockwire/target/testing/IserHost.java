@@ -121,7 +121,7 @@ public final class IserHost extends ScsiHost {
                     .putInt(4, peer.region.rkey())
                     .putLong(8, peer.base + (keyCoversImmediate ? 0 : sent));
         }
-        return send(command.carrying(Arrays.copyOf(data, sent)));
+        return send(command.withData(Arrays.copyOf(data, sent)));
     }
 
     @Override

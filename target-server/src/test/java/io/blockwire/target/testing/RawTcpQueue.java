@@ -38,7 +38,8 @@ public final class RawTcpQueue implements Resource {
 
     /** Sends a Connect that must succeed, and returns the controller id. */
     public int connect(Capsule connect, int cntlid, String subsystem) {
-        Capsule.Response response = run(connect.carrying(Capsule.connectData(cntlid, subsystem, Capsule.HOST)));
+        Capsule.Response response =
+                run(connect.withInCapsuleData(Capsule.connectData(cntlid, subsystem, Capsule.HOST)));
         assertThat(response.status()).isZero();
         return (int) response.result();
     }

@@ -28,7 +28,7 @@ public abstract class ScsiHost implements Resource {
 
     public int maxCmdSn;
     /** The last Login Response that {@link #tryLogin} received. */
-    public IscsiPdu welcome;
+    public IscsiPdu loginResponse;
 
     final SteppedTarget target;
     private int nextTag = 100;
@@ -52,7 +52,7 @@ public abstract class ScsiHost implements Resource {
         }
 
         /** Checks that the status is GOOD, and returns the data. */
-        public ByteBuffer good() {
+        public ByteBuffer goodData() {
             assertThat(Integer.toHexString(code)).as("status or sense").isEqualTo("0");
             return data;
         }
@@ -64,7 +64,7 @@ public abstract class ScsiHost implements Resource {
     }
 
     /** Returns a host that is connected to listener number {@code port}, and has not logged in. */
-    public static ScsiHost dial(SteppedTarget target, int port) {
+    public static ScsiHost connectTo(SteppedTarget target, int port) {
         Address address = target.target.ports().get(port).address();
         InetSocketAddress remote = SocketAddresses.resolve(address);
         return address.needsRdma() ? new IserHost(target, remote) : new TcpScsiHost(target, remote);
@@ -108,7 +108,7 @@ public abstract class ScsiHost implements Resource {
         return pdu;
     }
 
-    public IscsiPdu ask(IscsiPdu pdu) {
+    public IscsiPdu exchange(IscsiPdu pdu) {
         send(pdu);
         return next();
     }
@@ -117,8 +117,8 @@ public abstract class ScsiHost implements Resource {
      * Sends one Login Request that goes from the operational stage to the full feature phase, and returns the response.
      */
     public IscsiPdu tryLogin(int isid, String... pairs) {
-        welcome = ask(IscsiPdu.of(0x43, 0x87).set(8, isid).saying(pairs));
-        return welcome;
+        loginResponse = exchange(IscsiPdu.of(0x43, 0x87).set(8, isid).withKeys(pairs));
+        return loginResponse;
     }
 
     /** Logs in with Linux's burst lengths, unless {@code keys} has others, and clears LUN 0's first unit attention. */
@@ -167,23 +167,23 @@ public abstract class ScsiHost implements Resource {
     }
 
     public byte[] readBlocks(long lba, int bytes) {
-        return reading(0, cdb("8800", lba, bytes / 512), bytes).good().array();
+        return reading(0, cdb("8800", lba, bytes / 512), bytes).goodData().array();
     }
 
     /** Returns and clears a LUN's pending unit attentions, in order. */
-    public List<Integer> attentions(int lun) {
+    public List<Integer> unitAttentions(int lun) {
         return Stream.generate(() -> run(lun, TEST_UNIT_READY).code())
                 .limit(16)
                 .takeWhile(code -> code >>> 16 == 6)
                 .toList();
     }
 
-    public static IscsiPdu management(int function, int lun, int tag) {
+    public static IscsiPdu taskManagement(int function, int lun, int tag) {
         return IscsiPdu.of(0x42, 0x80 | function).set(8, lun << 16).set(20, tag);
     }
 
     public static IscsiPdu ping(byte[] data) {
-        return IscsiPdu.of(0x40, 0x80).set(20, IscsiPdu.NO_TAG).carrying(data);
+        return IscsiPdu.of(0x40, 0x80).set(20, IscsiPdu.NO_TAG).withData(data);
     }
 
     @Override

@@ -16,18 +16,18 @@ public abstract class ScsiTestBase extends TargetTestBase {
         return LISTEN + TargetFixture.export("default", sources);
     }
 
-    protected ScsiHost dial(int port) {
-        return ScsiHost.dial(fixture.target, port);
+    protected ScsiHost connectTo(int port) {
+        return ScsiHost.connectTo(fixture.target, port);
     }
 
     /** Serves the default export, and logs in to it over TCP. */
     protected ScsiHost serve(String... sources) {
         fixture.start(exporting(sources));
-        return dial(TCP).login();
+        return connectTo(TCP).login();
     }
 
-    protected ScsiHost another(String name, int port) {
-        return dial(port).login(ScsiHost.NAME + name, "default");
+    protected ScsiHost loginAnotherHost(String name, int port) {
+        return connectTo(port).login(ScsiHost.NAME + name, "default");
     }
 
     protected static byte[] hex(String text) {

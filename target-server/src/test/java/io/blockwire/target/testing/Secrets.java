@@ -8,9 +8,9 @@ public final class Secrets {
     public static final String ANOTHER = HOST.replace(":00:", ":02:");
 
     /** A TOML table that names the NVMe and SCSI test hosts. A test may append keys to it. */
-    public static final String TABLE = "[host.h]\nnqn = '" + Capsule.HOST + "'\niqn = '" + ScsiHost.NAME + "'\n";
+    public static final String HOST_TABLE = "[host.h]\nnqn = '" + Capsule.HOST + "'\niqn = '" + ScsiHost.NAME + "'\n";
 
-    public static final String FILES = "secret-file = 'host.key'\ntarget-secret-file = 'target.key'\n";
+    public static final String SECRET_FILE_KEYS = "secret-file = 'host.key'\ntarget-secret-file = 'target.key'\n";
 
     private Secrets() {}
 

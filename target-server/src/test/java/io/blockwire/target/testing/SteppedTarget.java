@@ -8,14 +8,14 @@ import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.fabric.soft.DeviceProfile;
 import io.blockwire.fabric.soft.FaultInjector;
-import io.blockwire.fabric.soft.SoftProvider;
+import io.blockwire.fabric.soft.SoftTestProvider;
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.wire.text.Address;
 import java.lang.management.ManagementFactory;
@@ -39,7 +39,7 @@ public final class SteppedTarget implements Resource {
     public final RdmaProvider provider;
     public final Target target;
     final ConnectionManager hostManager;
-    public final List<RawQueue> queues = new ArrayList<>();
+    public final List<RawRdmaQueue> queues = new ArrayList<>();
     final List<ScsiHost> hosts = new ArrayList<>();
     private final ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
     private long allocatedBytes;
@@ -73,7 +73,7 @@ public final class SteppedTarget implements Resource {
 
     private long clock() {
         if (clockPollsHosts) {
-            queues.forEach(RawQueue::poll);
+            queues.forEach(RawRdmaQueue::poll);
         }
         return nowNs;
     }
@@ -89,7 +89,7 @@ public final class SteppedTarget implements Resource {
     }
 
     public FaultInjector faults() {
-        return ((SoftProvider) provider).faults();
+        return ((SoftTestProvider) provider).faults();
     }
 
     /** Starts a target with the same two namespaces, which listens on the given TCP addresses. */
@@ -121,7 +121,7 @@ public final class SteppedTarget implements Resource {
     private void step() {
         stepTarget();
         hostManager.dispatch();
-        queues.forEach(RawQueue::poll);
+        queues.forEach(RawRdmaQueue::poll);
     }
 
     /** Steps until the target is idle. On verbs, a message may still be in flight afterwards. */
@@ -146,7 +146,7 @@ public final class SteppedTarget implements Resource {
      */
     public void awaitConnections(int count) {
         ProviderFixture.until(() -> target.counters().rows(Subject.CONNECTION).size() == count, () -> {
-            nowNs += TimeUnit.MICROSECONDS.toNanos(provider instanceof SoftProvider ? 20_000 : 100);
+            nowNs += TimeUnit.MICROSECONDS.toNanos(provider instanceof SoftTestProvider ? 20_000 : 100);
             step();
         });
         settle();
@@ -156,7 +156,7 @@ public final class SteppedTarget implements Resource {
         return target.counters().total(subject, counter);
     }
 
-    public Snapshot.Row connection(int qid) {
+    public CounterTableSnapshot.Row connection(int qid) {
         return target.counters().rows(Subject.CONNECTION).stream()
                 .filter(row -> row.get(Counter.QID) == qid)
                 .findFirst()
@@ -168,7 +168,7 @@ public final class SteppedTarget implements Resource {
     public void close() {
         clockPollsHosts = false;
         stepOtherTarget = () -> {};
-        List.copyOf(queues).forEach(RawQueue::close);
+        List.copyOf(queues).forEach(RawRdmaQueue::close);
         List.copyOf(hosts).forEach(ScsiHost::close);
         if (!target.counters().rows(Subject.CONNECTION).isEmpty()) {
             awaitConnections(0);

@@ -113,7 +113,7 @@ public final class TargetFixture implements Resource {
         return this;
     }
 
-    public TargetFixture in(UnaryOperator<Environment> change) {
+    public TargetFixture withEnvironment(UnaryOperator<Environment> change) {
         changeEnvironment = change;
         return this;
     }
@@ -134,7 +134,7 @@ public final class TargetFixture implements Resource {
         Records state = new RecordFiles(call(() -> Files.createDirectories(path("state"))));
         target = new SteppedTarget(
                 ProviderFixture.soft(DeviceProfile.CONNECTX),
-                config -> config.withLayout(service).withPool(poolBytes),
+                config -> config.withService(service).withPool(poolBytes),
                 environment -> changeEnvironment.apply(environment
                         .withState(state)
                         .withDisks(this::wrapDiskQueue)
@@ -154,7 +154,7 @@ public final class TargetFixture implements Resource {
     /** Reloads, waits until everything that was removed has drained, and returns the changes. */
     public List<String> reload(Reload request) {
         Reload.Result result = target.target.reload(request);
-        target.until(result.settled()::isDone);
+        target.until(result.drained()::isDone);
         target.settle();
         return result.changes().stream().map(Reload.Change::toString).toList();
     }
@@ -163,11 +163,11 @@ public final class TargetFixture implements Resource {
         return reload(Reload.to(configure(text)));
     }
 
-    public List<String> force(String text) {
+    public List<String> forceReload(String text) {
         return reload(new Reload(configure(text), false, true, Set.of()));
     }
 
-    public List<String> accept(String... volumes) {
+    public List<String> acceptVolumes(String... volumes) {
         return reload(new Reload(service(), false, false, Set.of(volumes)));
     }
 
@@ -187,22 +187,22 @@ public final class TargetFixture implements Resource {
     }
 
     /** Returns the admin queue of a new controller. */
-    public RawQueue admin(String export, String host, int port) {
-        return RawQueue.controller(target, Export.NQN_PREFIX + export, 0, host, port);
+    public RawRdmaQueue admin(String export, String host, int port) {
+        return RawRdmaQueue.controller(target, Export.NQN_PREFIX + export, 0, host, port);
     }
 
-    public RawQueue admin() {
+    public RawRdmaQueue admin() {
         return admin("default", Capsule.HOST, 0);
     }
 
     /** Returns an I/O queue of a new controller of the default export. */
-    public RawQueue io() {
+    public RawRdmaQueue io() {
         return admin().ioQueue(1, 128);
     }
 
     /** Sends an admin Connect on a new connection, closes the connection, and returns the response. */
     public Capsule.Response connect(String export, String host, int port) {
-        try (RawQueue queue = new RawQueue(target, port, RawQueue.privateData(0, 0, 32, 31), 16, 32)) {
+        try (RawRdmaQueue queue = new RawRdmaQueue(target, port, RawRdmaQueue.privateData(0, 0, 32, 31), 16, 32)) {
             return queue.writing(
                     Capsule.connect(0, 31, 0), Capsule.connectData(0xFFFF, Export.NQN_PREFIX + export, host));
         }

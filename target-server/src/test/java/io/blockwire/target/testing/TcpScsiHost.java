@@ -28,11 +28,13 @@ public final class TcpScsiHost extends ScsiHost {
     }
 
     private boolean negotiated(String pair) {
-        return welcome != null && welcome.loginStatus() == 0 && welcome.pairs().contains(pair);
+        return loginResponse != null
+                && loginResponse.loginStatus() == 0
+                && loginResponse.pairs().contains(pair);
     }
 
     private int negotiated(String key, int fallback) {
-        return welcome.pairs().stream()
+        return loginResponse.pairs().stream()
                 .filter(pair -> pair.startsWith(key + "="))
                 .mapToInt(pair -> Integer.parseInt(pair.substring(key.length() + 1)))
                 .findFirst()
@@ -80,7 +82,7 @@ public final class TcpScsiHost extends ScsiHost {
         int immediate = negotiated("ImmediateData=No") ? 0 : first;
         boolean more = negotiated("InitialR2T=No") && immediate < first;
         command.header().put(1, (byte) (more ? command.u8(1) & 0x7F : command.u8(1)));
-        int tag = send(command.carrying(Arrays.copyOf(data, immediate)));
+        int tag = send(command.withData(Arrays.copyOf(data, immediate)));
         if (more) {
             sendDataOut(tag, IscsiPdu.NO_TAG, immediate, first);
         }
@@ -104,7 +106,7 @@ public final class TcpScsiHost extends ScsiHost {
                 .set(20, transferTag)
                 .set(36, dataSn)
                 .set(40, offset)
-                .carrying(data);
+                .withData(data);
     }
 
     @Override

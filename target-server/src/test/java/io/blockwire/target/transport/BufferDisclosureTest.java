@@ -10,10 +10,10 @@ import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.RawTcpQueue;
 import io.blockwire.target.testing.ScsiHost;
 import io.blockwire.target.testing.TargetFixture;
@@ -50,7 +50,7 @@ class BufferDisclosureTest extends TargetTestBase {
                 .start("listen = ['nvme+rdma://127.0.0.1', 'nvme+tcp://127.0.0.1:0',"
                         + " 'iscsi://127.0.0.1:0', 'iser://127.0.0.1']\n"
                         + TargetFixture.export("default", "disk.img,size=4M", "ram:4M", "null:4M"));
-        Snapshot.Row pool = pool();
+        CounterTableSnapshot.Row pool = pool();
         // The receives are posted, but hold nothing yet.
         Memory.view(Long.parseLong(pool.label("address"), 16), pool.get(Counter.SIZE_BYTES))
                 .fill((byte) MARKER);
@@ -59,13 +59,13 @@ class BufferDisclosureTest extends TargetTestBase {
     /** Fills the read buffers with the marker again, because each read leaves zeroes in the buffers that it used. */
     private void refillWithMarker() {
         fixture.target.settle();
-        Snapshot.Row pool = pool();
+        CounterTableSnapshot.Row pool = pool();
         long size = pool.get(Counter.SIZE_BYTES);
         Memory.view(Long.parseLong(pool.label("address"), 16) + size / 2, size / 4)
                 .fill((byte) MARKER);
     }
 
-    private Snapshot.Row pool() {
+    private CounterTableSnapshot.Row pool() {
         return fixture.target.target.counters().rows(Subject.POOL).getFirst();
     }
 
@@ -122,13 +122,13 @@ class BufferDisclosureTest extends TargetTestBase {
 
     @Test
     void noStaleDataReachesAnNvmeRdmaHost() {
-        RawQueue admin = fixture.admin();
+        RawRdmaQueue admin = fixture.admin();
         readByNvme(over(admin), over(admin.ioQueue(1, 8)));
     }
 
-    private static Reader over(RawQueue queue) {
+    private static Reader over(RawRdmaQueue queue) {
         return (command, bufferLength) -> {
-            queue.run(queue.at(command, 0, bufferLength));
+            queue.run(queue.withKeyedSgl(command, 0, bufferLength));
             return queue.peer.get(0, bufferLength);
         };
     }
@@ -140,7 +140,7 @@ class BufferDisclosureTest extends TargetTestBase {
         try (RawTcpQueue admin = new RawTcpQueue(fixture.target, address, new RawPdus(3, 128)).initialise();
                 RawTcpQueue io = new RawTcpQueue(fixture.target, address, new RawPdus(3, 128)).initialise()) {
             int cntlid = admin.connect(Capsule.connect(0, 31, 0), 0xFFFF, Export.DEFAULT_NQN);
-            admin.run(Capsule.setCc(RawQueue.ENABLE).sgl(0x5A, 0, 0));
+            admin.run(Capsule.setCc(RawRdmaQueue.ENABLE).sgl(0x5A, 0, 0));
             io.connect(Capsule.connect(1, 7, 0), cntlid, Export.DEFAULT_NQN);
             readByNvme(over(admin), over(io));
         }
@@ -160,8 +160,8 @@ class BufferDisclosureTest extends TargetTestBase {
     @ParameterizedTest
     @ValueSource(ints = {2, 3})
     void noStaleDataReachesAnIscsiOrIserHost(int port) {
-        ScsiHost host = ScsiHost.dial(fixture.target, port).login();
-        IntStream.of(1, 2).forEach(host::attentions);
+        ScsiHost host = ScsiHost.connectTo(fixture.target, port).login();
+        IntStream.of(1, 2).forEach(host::unitAttentions);
         List<String> reports = List.of(
                 "12 00 00 ffff 00",
                 "12 01 83 ffff 00",

@@ -9,7 +9,7 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.RawTcpQueue;
 import io.blockwire.target.testing.Secrets;
 import io.blockwire.target.testing.TargetFixture;
@@ -66,7 +66,7 @@ class CapacityTest extends TargetTestBase {
 
     private static Capsule connect(String host, int cntlid, int qid) {
         return Capsule.connect(qid, qid == 0 ? 31 : 127, 0)
-                .carrying(Capsule.connectData(cntlid, Export.DEFAULT_NQN, host));
+                .withInCapsuleData(Capsule.connectData(cntlid, Export.DEFAULT_NQN, host));
     }
 
     /** Connects hosts, and asks for their queues, until a host gets Controller Busy. No I/O queue is connected yet. */
@@ -86,7 +86,7 @@ class CapacityTest extends TargetTestBase {
 
     private static Offer askForQueues(RawTcpQueue admin, String host, Capsule.Response connected) {
         assertOk(connected);
-        admin.run(Capsule.setCc(RawQueue.ENABLE));
+        admin.run(Capsule.setCc(RawRdmaQueue.ENABLE));
         return new Offer(
                 host, (int) connected.result(), (short) admin.run(ASK_FOR_64).result() + 1);
     }
@@ -119,7 +119,7 @@ class CapacityTest extends TargetTestBase {
     void hostsThatAllAskFirstGetEveryQueueThatTheyWereOffered(
             int poolMib, long heapMib, int descriptors, String remedy) {
         fixture.withPool(poolMib << 20)
-                .in(environment -> environment.withLimits(
+                .withEnvironment(environment -> environment.withLimits(
                         environment.limits().withHeap(heapMib << 20).withDescriptors(descriptors)))
                 .start(TCP + VOLUME);
 
@@ -160,7 +160,8 @@ class CapacityTest extends TargetTestBase {
 
     @Test
     void twoTrustDomainsAreNotOfferedTheSameHeap() {
-        fixture.in(environment -> environment.withLimits(environment.limits().withHeap(32 << 20)))
+        fixture.withEnvironment(environment ->
+                        environment.withLimits(environment.limits().withHeap(32 << 20)))
                 .start("listen = ['nvme+tcp://127.0.0.1:0', { address = 'nvme+tcp://127.0.0.2:0', domain = 'b' }]\n"
                         + VOLUME);
         List<Offer> first = askUntilRefused(i -> Capsule.HOST + i);
@@ -174,18 +175,19 @@ class CapacityTest extends TargetTestBase {
 
     @Test
     void aReloadOpensAServedImageAgainWhileHostsHaveTheOtherDescriptors() {
-        fixture.in(environment -> environment.withLimits(environment.limits().withDescriptors(120)))
+        fixture.withEnvironment(environment ->
+                        environment.withLimits(environment.limits().withDescriptors(120)))
                 .start(TCP + TargetFixture.export("default", "null:1M", "a.img,size=4K"));
         connectAll(askUntilRefused(i -> Capsule.HOST + i));
 
-        fixture.force(TCP + VOLUME + TargetFixture.export("renamed", "a.img,size=4K"));
+        fixture.forceReload(TCP + VOLUME + TargetFixture.export("renamed", "a.img,size=4K"));
 
         assertThat(fixture.volumeEntry("renamed/1").problem()).isEmpty();
     }
 
     @Test
     void aHostsOwnLimitsCountTheQueuesThatItWasOffered() {
-        fixture.start(TCP + VOLUME + Secrets.TABLE + "connections = 12\n");
+        fixture.start(TCP + VOLUME + Secrets.HOST_TABLE + "connections = 12\n");
 
         List<Offer> offers = askUntilRefused(_ -> Capsule.HOST);
 
@@ -206,19 +208,19 @@ class CapacityTest extends TargetTestBase {
     }
 
     /** Returns the admin queues, with how many I/O queues each was offered. */
-    private Map<RawQueue, Integer> askOverRdmaUntilRefused() {
-        Map<RawQueue, Integer> offers = new LinkedHashMap<>();
+    private Map<RawRdmaQueue, Integer> askOverRdmaUntilRefused() {
+        Map<RawRdmaQueue, Integer> offers = new LinkedHashMap<>();
         for (int i = 0;
                 i < 100 && fixture.connect("default", Capsule.HOST + i, 0).status() == 0;
                 i++) {
             fixture.target.awaitConnections(offers.size());
-            RawQueue admin = fixture.admin("default", Capsule.HOST + i, 0);
+            RawRdmaQueue admin = fixture.admin("default", Capsule.HOST + i, 0);
             offers.put(admin, (short) admin.run(ASK_FOR_64).result() + 1);
         }
         return offers;
     }
 
-    private static void connectAllOverRdma(Map<RawQueue, Integer> offers) {
+    private static void connectAllOverRdma(Map<RawRdmaQueue, Integer> offers) {
         offers.forEach((admin, queues) -> IntStream.rangeClosed(1, queues).forEach(qid -> admin.ioQueue(qid, 128)));
     }
 
@@ -226,7 +228,7 @@ class CapacityTest extends TargetTestBase {
     void rdmaHostsGetEveryQueueThatTheyWereOffered() {
         fixture.withPool(48 << 20).start(VOLUME);
 
-        Map<RawQueue, Integer> offers = askOverRdmaUntilRefused();
+        Map<RawRdmaQueue, Integer> offers = askOverRdmaUntilRefused();
 
         assertThat(offers).hasSizeBetween(3, 12);
         connectAllOverRdma(offers);
@@ -235,9 +237,10 @@ class CapacityTest extends TargetTestBase {
     @Test
     void exhaustedSendQueueMemoryLimitsOffersOverRdmaAndNotOverTcp() {
         fixture.withPool(128 << 20)
-                .in(environment -> environment.withLimits(environment.limits().withRam(768 << 20)))
+                .withEnvironment(environment ->
+                        environment.withLimits(environment.limits().withRam(768 << 20)))
                 .start("listen = ['nvme+rdma://127.0.0.1:4420', 'nvme+tcp://127.0.0.1:0']\n" + VOLUME);
-        Map<RawQueue, Integer> overRdma = askOverRdmaUntilRefused();
+        Map<RawRdmaQueue, Integer> overRdma = askOverRdmaUntilRefused();
         assertThat(lastRefusal()).contains("--rdma-preset many-hosts");
 
         listener = 1;
@@ -252,12 +255,13 @@ class CapacityTest extends TargetTestBase {
     void volumesLeaveDescriptorsForHostsAndForAReloadThatRemovesSome() {
         String[] files =
                 IntStream.range(0, 40).mapToObj(i -> i + ".img,size=4K").toArray(String[]::new);
-        fixture.in(environment -> environment.withLimits(environment.limits().withDescriptors(100)))
+        fixture.withEnvironment(environment ->
+                        environment.withLimits(environment.limits().withDescriptors(100)))
                 .start(TCP + TargetFixture.export("default", files));
 
         assertThat(fixture.volumeEntry("default/40").problem()).contains("kept for hosts", "ulimit -n");
         connectAll(askUntilRefused(i -> Capsule.HOST + i));
-        fixture.force(TCP + TargetFixture.export("default", files[0]));
+        fixture.forceReload(TCP + TargetFixture.export("default", files[0]));
         assertThat(fixture.target.target.exportTable().volumeEntries())
                 .singleElement()
                 .matches(volumeEntry -> volumeEntry.volume() != null);

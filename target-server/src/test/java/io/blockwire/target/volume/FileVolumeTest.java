@@ -9,7 +9,7 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.FaultyDisks;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.TargetTestBase;
 import java.util.Arrays;
 import java.util.List;
@@ -34,7 +34,7 @@ class FileVolumeTest extends TargetTestBase {
     @Parameter
     boolean onThreads;
 
-    private RawQueue serve(String... sources) {
+    private RawRdmaQueue serve(String... sources) {
         return fixture.withoutIoUring(onThreads).serve(sources).io();
     }
 
@@ -46,7 +46,7 @@ class FileVolumeTest extends TargetTestBase {
 
     @Test
     void theFileIsARawImageOfWhatWasWrittenInEitherBlockSize() {
-        RawQueue io = serve("small.img,size=4M", "large.img,size=4M,block=4096");
+        RawRdmaQueue io = serve("small.img,size=4M", "large.img,size=4M,block=4096");
         for (int nsid = 1; nsid <= 2; nsid++) {
             int block = nsid == 1 ? 512 : 4096;
             for (int length : new int[] {block, 9 * block, MIB}) {
@@ -72,7 +72,7 @@ class FileVolumeTest extends TargetTestBase {
 
     @Test
     void aNewFileIsSparseAndDiscardingMakesItSoAgain() throws Exception {
-        RawQueue io = serve("a.img,size=64M");
+        RawRdmaQueue io = serve("a.img,size=64M");
         assertThat(allocated("a.img")).isLessThan(64 << 10);
         io.writing(Capsule.write(0, 2048), filled(MIB, 1));
         io.writing(Capsule.write(2048, 2048), filled(MIB, 1));
@@ -87,7 +87,7 @@ class FileVolumeTest extends TargetTestBase {
 
     @Test
     void zeroesAreWrittenIfTheFileSystemSupportsNoFallocateMode() {
-        RawQueue io = serve("a.img,size=4M");
+        RawRdmaQueue io = serve("a.img,size=4M");
         for (int lba = 0; lba < 8192; lba += 2048) {
             io.writing(Capsule.write(lba, 2048), filled(MIB, 7));
         }
@@ -102,9 +102,9 @@ class FileVolumeTest extends TargetTestBase {
     @Test
     void aReadOnlyVolumeRefusesEveryChange() {
         fixture.write("a.img", "x".repeat(8192));
-        RawQueue io = serve("a.img,ro");
+        RawRdmaQueue io = serve("a.img,ro");
         for (Capsule change : List.of(
-                Capsule.write(0, 1).carrying(new byte[512]),
+                Capsule.write(0, 1).withInCapsuleData(new byte[512]),
                 Capsule.writeZeroes(0, 1),
                 Capsule.discard(0, 1),
                 Capsule.copy(8, 0, 1))) {
@@ -116,10 +116,10 @@ class FileVolumeTest extends TargetTestBase {
 
     @Test
     void flushAndFuaAreAnsweredOnlyAfterASyncThatFollowsTheData() {
-        RawQueue io = serve("a.img,size=1M");
+        RawRdmaQueue io = serve("a.img,size=1M");
         for (Capsule durable : List.of(
                 Capsule.flush(),
-                Capsule.write(0, 1).u8(51, FUA).carrying(new byte[512]),
+                Capsule.write(0, 1).u8(51, FUA).withInCapsuleData(new byte[512]),
                 Capsule.writeZeroes(0, 1).u8(51, FUA),
                 Capsule.copy(8, 0, 1, 2, 1).u8(51, FUA))) {
             fixture.disks.hold(op -> op.kind() == DiskOp.Kind.SYNC);
@@ -135,7 +135,7 @@ class FileVolumeTest extends TargetTestBase {
 
     @Test
     void flushesThatArriveDuringASyncShareTheNextOne() {
-        RawQueue io = serve("a.img,size=1M");
+        RawRdmaQueue io = serve("a.img,size=1M");
         fixture.disks.hold(_ -> true);
         io.send(Stream.generate(Capsule::flush).limit(20).toArray(Capsule[]::new));
         fixture.target.settle();
@@ -146,10 +146,10 @@ class FileVolumeTest extends TargetTestBase {
 
     @Test
     void aControllersShutdownIsCompleteOnlyAfterASync() {
-        RawQueue admin =
+        RawRdmaQueue admin =
                 fixture.withoutIoUring(onThreads).serve("a.img,size=1M").admin();
         fixture.disks.hold(_ -> true);
-        admin.run(Capsule.setCc(RawQueue.ENABLE | 1 << 14));
+        admin.run(Capsule.setCc(RawRdmaQueue.ENABLE | 1 << 14));
         fixture.target.until(() -> fixture.disks.held() == 1);
         assertThat(admin.run(Capsule.getProperty(0x1C)).result()).isEqualTo(0b0101);
         fixture.disks.release();
@@ -158,8 +158,8 @@ class FileVolumeTest extends TargetTestBase {
 
     @Test
     void eachDiskErrorGivesItsStatusAndAffectsNoOtherVolume() {
-        RawQueue io = serve("bad.img,size=1M", "good.img,size=1M");
-        fixture.disks.only(FaultyDisks.on(fixture.path("bad.img")));
+        RawRdmaQueue io = serve("bad.img,size=1M", "good.img,size=1M");
+        fixture.disks.failingOnly(FaultyDisks.on(fixture.path("bad.img")));
         Map.of(Errno.ENOSPC, 0x081, Errno.EDQUOT, 0x081, Errno.EIO, 0x280, Errno.EROFS, 0x020)
                 .forEach((errno, status) -> {
                     fixture.disks.fail(DiskOp.Kind.WRITE, errno);
@@ -171,12 +171,12 @@ class FileVolumeTest extends TargetTestBase {
 
         fixture.disks.fail(DiskOp.Kind.READ, Errno.EIO);
         io.peer.put(0, filled(8192, 9));
-        assertStatus(io.run(io.at(Capsule.read(0, 16), 0, 8192)), 0x281, true);
+        assertStatus(io.run(io.withKeyedSgl(Capsule.read(0, 16), 0, 8192)), 0x281, true);
         assertThat(io.peer.get(0, 8192))
                 .as("a failed read sends no stale data from the buffer pool")
                 .containsOnly(9);
 
-        fixture.disks.only(_ -> false);
+        fixture.disks.failingOnly(_ -> false);
         assertOk(io.writing(Capsule.write(0, 1), new byte[512]));
         assertOk(io.run(Capsule.flush()));
         assertThat(fixture.admin().reading(Capsule.log(0x02, 512), 512).getLong(160))
@@ -187,7 +187,7 @@ class FileVolumeTest extends TargetTestBase {
 
     @Test
     void afterAFailedSyncFlushesFailUntilTheOperatorAcceptsTheLoss() {
-        RawQueue io = serve("a.img,size=1M", "b.img,size=1M");
+        RawRdmaQueue io = serve("a.img,size=1M", "b.img,size=1M");
         UUID identity = fixture.volumeEntry("default/1").attributes().identity();
         fixture.disks.fail(DiskOp.Kind.SYNC, Errno.EIO);
         assertStatus(io.run(Capsule.flush()), 0x280, true);
@@ -203,12 +203,12 @@ class FileVolumeTest extends TargetTestBase {
                 .as("critical warning")
                 .isEqualTo((byte) 4);
 
-        RawQueue after = fixture.restart().io();
+        RawRdmaQueue after = fixture.restart().io();
         assertStatus(after.run(Capsule.flush()), 0x280, true);
-        assertThat(fixture.accept("default/1"))
+        assertThat(fixture.acceptVolumes("default/1"))
                 .singleElement()
                 .asString()
-                .startsWith("accept the loss of writes on volume default/1");
+                .startsWith("volume default/1: possible loss of writes accepted");
         assertOk(after.run(Capsule.flush()));
         assertOk(fixture.restart().io().run(Capsule.flush()));
         assertThat(fixture.volumeEntry("default/1").attributes().identity()).isEqualTo(identity);
@@ -216,7 +216,7 @@ class FileVolumeTest extends TargetTestBase {
 
     @Test
     void shortReadsAndWritesAreContinued() {
-        RawQueue io = serve("a.img,size=4M");
+        RawRdmaQueue io = serve("a.img,size=4M");
         fixture.disks.shortenTo(12 << 10);
         byte[] data = ProviderFixture.randomBytes(MIB, 2);
         assertOk(io.writing(Capsule.write(8, 2048), data));
@@ -227,9 +227,9 @@ class FileVolumeTest extends TargetTestBase {
 
     @Test
     void aReadPastTheEndOfATruncatedFileFails() {
-        RawQueue io = serve("a.img,size=1M");
+        RawRdmaQueue io = serve("a.img,size=1M");
         fixture.resize("a.img", 4096);
-        assertStatus(io.run(io.at(Capsule.read(0, 16), 0, 8192)), 0x302, false);
+        assertStatus(io.run(io.withKeyedSgl(Capsule.read(0, 16), 0, 8192)), 0x302, false);
     }
 
     @Test

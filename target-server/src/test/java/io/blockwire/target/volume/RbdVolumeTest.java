@@ -9,7 +9,7 @@ import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.ceph.Lease;
 import io.blockwire.target.ceph.WriteOwnership;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.ScsiHost;
 import io.blockwire.target.testing.ScsiTestBase;
 import io.blockwire.target.testing.TargetFixture;
@@ -40,7 +40,7 @@ class RbdVolumeTest extends ScsiTestBase {
     @Test
     void theImageHoldsWhatWasWrittenAndItsSnapshotIsServedReadOnly() {
         String image = ceph.createImage(8);
-        RawQueue io = fixture.start(config(image + ",block=4096")).io();
+        RawRdmaQueue io = fixture.start(config(image + ",block=4096")).io();
         byte[] data = ProviderFixture.randomBytes(MIB, 1);
         assertOk(io.writing(Capsule.write(1000, 256), data));
         assertOk(io.run(Capsule.flush()));
@@ -71,7 +71,7 @@ class RbdVolumeTest extends ScsiTestBase {
     @Test
     void aDiscardOfAnyLengthFreesWholeObjects() {
         String image = ceph.createImage(600);
-        RawQueue io = fixture.start(config(image)).io();
+        RawRdmaQueue io = fixture.start(config(image)).io();
         for (long mib : new long[] {0, 130, 599}) {
             assertOk(io.writing(Capsule.write(mib << 11, 8), filled(4096, 1)));
         }
@@ -85,11 +85,11 @@ class RbdVolumeTest extends ScsiTestBase {
     @Test
     void cephsOwnCompareAndWriteReportsTheOffsetOfAMiscompare() {
         fixture.start(config(ceph.createImage(8)));
-        ScsiHost host = dial(TCP).login();
+        ScsiHost host = connectTo(TCP).login();
         byte[] halves = new byte[1024];
         halves[600] = 1;
         String cdb = "89 00 0000000000002001 000000 01 0000";
-        host.writing(0, cdb, halves).good();
+        host.writing(0, cdb, halves).goodData();
         ScsiHost.Result again = host.writing(0, cdb, halves);
         assertThat(List.of((int) again.sense().get(2), again.sense().getInt(3))).containsExactly(0x0E, 88);
     }
@@ -97,11 +97,11 @@ class RbdVolumeTest extends ScsiTestBase {
     @Test
     void aVolumeGrowsThroughItsSizeSettingAndThroughRbdResize() {
         String image = ceph.createImage(8);
-        RawQueue io = fixture.start(config(image)).io();
+        RawRdmaQueue io = fixture.start(config(image)).io();
         assertThat(fixture.reload(config(image + ",size=12M")))
                 .singleElement()
                 .asString()
-                .startsWith("grow volume");
+                .contains(": grown from 8 MiB to 12 MiB");
         assertThat(ceph.export(image)).hasSize(12 * MIB);
         ceph.rbd("resize", image, "--size=20M");
         fixture.passTimeUntil(
@@ -116,7 +116,7 @@ class RbdVolumeTest extends ScsiTestBase {
                 .volumeEntry("default/1")
                 .attributes()
                 .identity();
-        fixture.force(LISTEN + TargetFixture.export("moved", "rbd:rbd/" + image) + ceph.tomlTable());
+        fixture.forceReload(LISTEN + TargetFixture.export("moved", "rbd:rbd/" + image) + ceph.tomlTable());
         assertThat(fixture.volumeEntry("moved/1").volume().identity()).isEqualTo(identity);
 
         fixture.close();
@@ -124,7 +124,7 @@ class RbdVolumeTest extends ScsiTestBase {
         ceph.rbd("create", image, "--size=8M");
         fixture.restart();
         assertThat(problemOf("moved/1")).contains("is not what was served there", "--accept moved/1");
-        fixture.accept("moved/1");
+        fixture.acceptVolumes("moved/1");
         assertThat(fixture.volumeEntry("moved/1").volume().identity()).isNotEqualTo(identity);
     }
 
@@ -156,18 +156,18 @@ class RbdVolumeTest extends ScsiTestBase {
 
     @Test
     void duringACephOutageIoWaitsWhileKeepAlivesAndOtherVolumesContinue() {
-        RawQueue admin = fixture.start(exporting("rbd:rbd/" + ceph.createImage(8), "ram:1M") + ceph.tomlTable())
+        RawRdmaQueue admin = fixture.start(exporting("rbd:rbd/" + ceph.createImage(8), "ram:1M") + ceph.tomlTable())
                 .admin();
-        RawQueue io = admin.ioQueue(1, 16);
+        RawRdmaQueue io = admin.ioQueue(1, 16);
         Lease lease =
                 ((WriteOwnership) fixture.volumeEntry("default/1").volume().writeGuard()).lease();
         ceph.control("pause");
         try {
-            io.send(Capsule.write(0, 1).cid(1).carrying(filled(512, 1)));
+            io.send(Capsule.write(0, 1).cid(1).withInCapsuleData(filled(512, 1)));
             fixture.passTimeUntil(() -> !lease.isValid());
-            io.send(Capsule.write(0, 1).cid(2).carrying(filled(512, 2)));
+            io.send(Capsule.write(0, 1).cid(2).withInCapsuleData(filled(512, 2)));
             assertOk(admin.run(Capsule.of(0x18, 0)));
-            assertOk(io.run(Capsule.write(0, 1).nsid(2).cid(3).carrying(new byte[512])));
+            assertOk(io.run(Capsule.write(0, 1).nsid(2).cid(3).withInCapsuleData(new byte[512])));
             assertThat(io.responses).isEmpty();
         } finally {
             ceph.control("resume");

@@ -9,7 +9,7 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.control.Reload;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.FaultyDisks;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TargetTestBase;
 import java.nio.file.Path;
@@ -32,16 +32,16 @@ class StallTest extends TargetTestBase {
 
     @Test
     void keepAlivesNewConnectionsAndOtherVolumesWorkThroughATwentySecondStall() {
-        RawQueue admin = RawQueue.controller(fixture.target, Export.DEFAULT_NQN, 5000);
-        List<RawQueue> queues = IntStream.rangeClosed(1, 4)
+        RawRdmaQueue admin = RawRdmaQueue.controller(fixture.target, Export.DEFAULT_NQN, 5000);
+        List<RawRdmaQueue> queues = IntStream.rangeClosed(1, 4)
                 .mapToObj(qid -> admin.ioQueue(qid, 128))
                 .toList();
-        for (RawQueue io : queues) { // far more data than the buffer pool holds
+        for (RawRdmaQueue io : queues) { // far more data than the buffer pool holds
             for (int i = 0; i < 120; i++) {
                 io.send(
                         i % 10 == 0
                                 ? Capsule.flush()
-                                : io.at(
+                                : io.withKeyedSgl(
                                         i % 2 == 0 ? Capsule.read(2048L * i, 2048) : Capsule.write(2048L * i, 2048),
                                         MIB,
                                         MIB));
@@ -50,7 +50,7 @@ class StallTest extends TargetTestBase {
         for (int second = 0; second < 20; second += 2) {
             fixture.target.advance(Duration.ofSeconds(2));
             assertOk(admin.run(Capsule.of(0x18, 0)));
-            for (RawQueue io : List.of(queues.get(second % 4), fixture.io())) {
+            for (RawRdmaQueue io : List.of(queues.get(second % 4), fixture.io())) {
                 assertOk(io.writing(Capsule.write(0, 2048).nsid(2), filled(MIB, second)));
                 assertOk(io.run(Capsule.flush().nsid(2)));
                 assertOk(io.run(Capsule.copy(4096, 0, 2048).nsid(2)));
@@ -64,11 +64,11 @@ class StallTest extends TargetTestBase {
 
     @Test
     void aWriteThatStallsPastTheHostsTimeoutCannotOverwriteANewerWrite() {
-        RawQueue admin = fixture.admin();
-        RawQueue old = admin.ioQueue(1, 16);
+        RawRdmaQueue admin = fixture.admin();
+        RawRdmaQueue old = admin.ioQueue(1, 16);
         old.send(
-                Capsule.write(0, 8).carrying(filled(4096, 1)),
-                Capsule.write(7, 2).carrying(filled(1024, 2)),
+                Capsule.write(0, 8).withInCapsuleData(filled(4096, 1)),
+                Capsule.write(7, 2).withInCapsuleData(filled(1024, 2)),
                 Capsule.discard(0, 1, 100, 1));
         fixture.target.advance(Duration.ofSeconds(30));
         assertThat(fixture.disks.held()).isOne();
@@ -76,9 +76,9 @@ class StallTest extends TargetTestBase {
         old.close();
         fixture.disks.hold(_ -> false);
 
-        RawQueue again = fixture.io();
-        again.send(Capsule.write(0, 8).carrying(filled(4096, 3)));
-        assertOk(again.run(Capsule.write(100, 1).carrying(filled(512, 4))));
+        RawRdmaQueue again = fixture.io();
+        again.send(Capsule.write(0, 8).withInCapsuleData(filled(4096, 3)));
+        assertOk(again.run(Capsule.write(100, 1).withInCapsuleData(filled(512, 4))));
         assertThat(fixture.disks.log)
                 .as("the overwrite waits for the stalled write")
                 .hasSize(2);
@@ -96,14 +96,15 @@ class StallTest extends TargetTestBase {
     void aQueueWithIoOnTwoStalledVolumesStillGetsBuffersForAThird() {
         fixture.reload(TargetFixture.export("default", "slow.img", "fast.img", "ram:1M"));
         fixture.disks.hold(_ -> true);
-        RawQueue io = fixture.io();
-        IntStream.range(0, 16).forEach(i -> io.send(io.at(Capsule.read(0, 2048).nsid(1 + i % 2), MIB, MIB)));
+        RawRdmaQueue io = fixture.io();
+        IntStream.range(0, 16)
+                .forEach(i -> io.send(io.withKeyedSgl(Capsule.read(0, 2048).nsid(1 + i % 2), MIB, MIB)));
         assertThat(io.reading(Capsule.read(0, 2048).nsid(3), MIB).array()).containsOnly(0);
     }
 
     @Test
     void controllerShutdownsShareTheirFlushes() {
-        RawQueue admin = fixture.admin();
+        RawRdmaQueue admin = fixture.admin();
         IntStream.range(0, 200).forEach(i -> admin.run(Capsule.setCc(i % 2 << 14)));
         fixture.disks.release();
         fixture.target.until(() -> admin.run(Capsule.getProperty(0x1C)).result() == 0b1000);
@@ -114,11 +115,11 @@ class StallTest extends TargetTestBase {
 
     @Test
     void aReadWaitsForAnEarlierWriteOfItsBlocksAndForNoOther() {
-        RawQueue io = fixture.io();
-        io.send(Capsule.write(0, 1).carrying(filled(512, 1)));
+        RawRdmaQueue io = fixture.io();
+        io.send(Capsule.write(0, 1).withInCapsuleData(filled(512, 1)));
         fixture.target.until(() -> fixture.disks.held() == 1);
         fixture.disks.hold(_ -> false);
-        io.send(io.at(Capsule.read(0, 2), MIB, 1024));
+        io.send(io.withKeyedSgl(Capsule.read(0, 2), MIB, 1024));
         assertThat(io.reading(Capsule.read(1, 1), 512).array()).containsOnly(0);
         fixture.disks.release();
         IntStream.range(0, 2).forEach(_ -> assertOk(io.next()));
@@ -127,12 +128,12 @@ class StallTest extends TargetTestBase {
 
     @Test
     void theRestOfADiscardIsDroppedWithItsConnection() {
-        RawQueue old = fixture.io();
+        RawRdmaQueue old = fixture.io();
         old.send(Capsule.discard(0, 8, 100, 8));
         fixture.target.until(() -> fixture.disks.held() == 1);
         old.close();
         fixture.disks.hold(_ -> false);
-        assertOk(fixture.io().run(Capsule.write(100, 1).carrying(filled(512, 4))));
+        assertOk(fixture.io().run(Capsule.write(100, 1).withInCapsuleData(filled(512, 4))));
         fixture.disks.release();
         fixture.target.awaitConnections(3);
         assertThat(fixture.bytesOf("slow.img", 51200, 512)).containsOnly(4);
@@ -140,19 +141,19 @@ class StallTest extends TargetTestBase {
 
     @Test
     void aVolumeThatIsRemovedUnderLoadDrainsFirst() {
-        RawQueue io = fixture.io();
-        IntStream.range(0, 32).forEach(i -> io.send(Capsule.write(i % 16, 1).carrying(filled(512, i))));
+        RawRdmaQueue io = fixture.io();
+        IntStream.range(0, 32).forEach(i -> io.send(Capsule.write(i % 16, 1).withInCapsuleData(filled(512, i))));
         fixture.target.until(() -> fixture.disks.held() == 16);
         String rest =
                 "[export.default]\nallow-any-host = true\n[export.default.volume.2]\nsource = 'fast.img,size=8M'\n";
         Reload.Result result = fixture.target.target.reload(new Reload(fixture.configure(rest), false, true, Set.of()));
         assertStatus(io.run(Capsule.flush()), 0x002, true);
         assertOk(io.run(Capsule.flush().nsid(2)));
-        assertThat(result.settled()).isNotDone();
+        assertThat(result.drained()).isNotDone();
 
         fixture.disks.release();
         IntStream.range(0, 32).forEach(_ -> assertOk(io.next()));
-        fixture.target.until(result.settled()::isDone);
+        fixture.target.until(result.drained()::isDone);
         IntStream.range(0, 16)
                 .forEach(i ->
                         assertThat(fixture.bytesOf("slow.img", 512 * i, 512)).containsOnly(16 + i));
@@ -162,13 +163,13 @@ class StallTest extends TargetTestBase {
 
     @Test
     void abortEndsWaitingCommandsButNotCommandsAtTheDisk() {
-        RawQueue admin = fixture.admin();
-        RawQueue io = admin.ioQueue(1, 64);
+        RawRdmaQueue admin = fixture.admin();
+        RawRdmaQueue io = admin.ioQueue(1, 64);
         io.send(
-                Capsule.write(0, 1).cid(1).carrying(filled(512, 1)),
-                Capsule.write(0, 1).cid(2).carrying(filled(512, 2)));
+                Capsule.write(0, 1).cid(1).withInCapsuleData(filled(512, 1)),
+                Capsule.write(0, 1).cid(2).withInCapsuleData(filled(512, 2)));
         IntStream.range(10, 20)
-                .forEach(cid -> io.send(io.at(Capsule.read(0, 2048).cid(cid), 0, MIB)));
+                .forEach(cid -> io.send(io.withKeyedSgl(Capsule.read(0, 2048).cid(cid), 0, MIB)));
         fixture.target.settle();
         for (int cid : new int[] {2, 19}) { // one waits for the range lock, and one for admission
             assertThat(admin.run(Capsule.of(0x08, 0, cid << 16 | 1)).result()).isZero();
@@ -187,8 +188,8 @@ class StallTest extends TargetTestBase {
 
     @Test
     void aStoppingTargetAnswersStartedCommandsBeforeItDisconnects() {
-        RawQueue io = fixture.io();
-        io.send(Capsule.write(0, 1).carrying(filled(512, 5)));
+        RawRdmaQueue io = fixture.io();
+        io.send(Capsule.write(0, 1).withInCapsuleData(filled(512, 5)));
         fixture.target.until(() -> fixture.disks.held() == 1);
         fixture.disks.release();
         fixture.target.stepHostsWithTarget();

@@ -47,8 +47,8 @@ public final class ReloadCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         Platform.check();
-        ControlSocket.Answer response =
-                ControlSocket.send(state.directory(), new ControlSocket.Order(dryRun, force, accept.volumes()));
+        ControlSocket.ReloadResponse response =
+                ControlSocket.send(state.directory(), new ControlSocket.ReloadRequest(dryRun, force, accept.volumes()));
         if (response.status() != 0) {
             String error = response.lines().getLast();
             throw response.status() == Cli.WRONG_USAGE ? new InputException(error) : new FabricException(error);

@@ -11,7 +11,7 @@ import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.tools.bench.BenchRunner;
 import io.blockwire.tools.bench.job.IoDirection;
@@ -73,7 +73,7 @@ public final class DemoCommand implements Callable<Integer> {
                 out.println(
                         "Writing " + size + " blocks at random, at depth " + load.depth + ", and reading them back...");
                 out.flush();
-                Snapshot before = target.counters();
+                CounterTableSnapshot before = target.counters();
                 JobResult result = BenchRunner.run(
                                 initiator,
                                 "--filename=" + uri,
@@ -84,7 +84,7 @@ public final class DemoCommand implements Callable<Integer> {
                                 "--time_based",
                                 "--verify=crc32c")
                         .getFirst();
-                Snapshot after = target.counters();
+                CounterTableSnapshot after = target.counters();
                 ToLongFunction<Counter> delta =
                         counter -> after.total(Subject.DEVICE, counter) - before.total(Subject.DEVICE, counter);
                 addSpeed(speeds, size + " write", result.stats(IoDirection.WRITE));

@@ -3,7 +3,7 @@ package io.blockwire.tools.doctor;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.target.state.StateDirectory;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.tools.status.DaemonStatus;
 import io.blockwire.wire.text.SafeText;
@@ -30,9 +30,9 @@ final class DaemonChecks {
     }
 
     /** Returns the findings for a daemon's counters. The remedy is {@code statusCommand}, which shows the details. */
-    static List<Finding> of(Snapshot counters, String statusCommand) {
+    static List<Finding> of(CounterTableSnapshot counters, String statusCommand) {
         List<Finding> findings = new ArrayList<>();
-        for (Snapshot.Row row : counters.rows(Subject.VOLUME)) {
+        for (CounterTableSnapshot.Row row : counters.rows(Subject.VOLUME)) {
             String name = "volume " + row.label("volume");
             if (row.get(Counter.IMAGE_DELETED) != 0) {
                 findings.add(Finding.problem(name + ": " + row.label("problem"), statusCommand));

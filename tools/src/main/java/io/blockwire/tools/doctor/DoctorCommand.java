@@ -69,7 +69,7 @@ public final class DoctorCommand implements Callable<Integer> {
             names = "--pool-size",
             paramLabel = "SIZE",
             description = "The --pool-size that serve will be given. Default: 512M.")
-    private String poolSize = Long.toString(Limits.DEFAULT_POOL);
+    private String poolSize = Long.toString(Limits.DEFAULT_POOL_BYTES);
 
     @Mixin
     private StateOption state;
@@ -97,7 +97,7 @@ public final class DoctorCommand implements Callable<Integer> {
         MemoryChecks memory = new MemoryChecks(
                 SYS,
                 Path.of("/proc"),
-                pool * Math.max(1, service.map(ServiceConfig::domains).orElse(1)));
+                pool * Math.max(1, service.map(ServiceConfig::trustDomainCount).orElse(1)));
         List<String> ioUringErrors = new ArrayList<>();
         DiskQueue.open(Runnable::run, ioUringErrors::add).close();
         findings.addAll(List.of(

@@ -3,7 +3,7 @@ package io.blockwire.tools.status;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.target.state.StateDirectory;
 import io.blockwire.target.telemetry.CounterFile;
-import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.time.Duration;
@@ -17,7 +17,7 @@ import java.time.temporal.ChronoUnit;
  * @param copied when the daemon copied these counters to its counter file
  */
 public record DaemonStatus(
-        State state, long pid, Instant started, Instant lastHeartbeat, Instant copied, Snapshot counters) {
+        State state, long pid, Instant started, Instant lastHeartbeat, Instant copied, CounterTableSnapshot counters) {
     private static final Duration UNRESPONSIVE_AFTER = Duration.ofSeconds(5);
 
     /** Whether the daemon is running. A name in lower case is the value of the JSON key {@code state}. */

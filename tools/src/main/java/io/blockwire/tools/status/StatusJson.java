@@ -1,7 +1,7 @@
 package io.blockwire.tools.status;
 
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.tools.text.Json;
 import io.blockwire.wire.text.EnumNames;
@@ -42,7 +42,7 @@ final class StatusJson {
         out.println(Json.format(root));
     }
 
-    private static Map<String, Object> object(Snapshot.Row row) {
+    private static Map<String, Object> object(CounterTableSnapshot.Row row) {
         Map<String, Object> object = new LinkedHashMap<>(row.labels());
         row.values().forEach((counter, value) -> object.put(counter.key(), value));
         return object;

@@ -2,7 +2,7 @@ package io.blockwire.tools.status;
 
 import io.blockwire.target.catalog.VolumeMonitor;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.tools.text.Table;
 import io.blockwire.wire.text.SafeText;
@@ -20,7 +20,7 @@ final class StatusText {
 
     static void print(DaemonStatus status, PrintWriter out) {
         out.println(status.headline());
-        Snapshot counters = status.counters();
+        CounterTableSnapshot counters = status.counters();
         for (Table table : List.of(
                 listeners(counters),
                 volumes(counters),
@@ -46,17 +46,17 @@ final class StatusText {
         }
     }
 
-    private static Table listeners(Snapshot counters) {
+    private static Table listeners(CounterTableSnapshot counters) {
         Table table = new Table("LISTENER", "ANA STATE", "TRUST DOMAIN");
         counters.rows(Subject.LISTENER)
                 .forEach(row -> table.add(row.label("address"), row.label("ana"), row.label(Subject.DOMAIN_LABEL)));
         return table;
     }
 
-    private static Table volumes(Snapshot counters) {
+    private static Table volumes(CounterTableSnapshot counters) {
         Table table = new Table("VOLUME", "STATE", "SIZE", "BLOCK SIZE", "I/O MODE", "DISK ERRORS", "SOURCE");
-        Comparator<Snapshot.Row> order = Comparator.comparing(row -> row.label("subsystem"));
-        for (Snapshot.Row row : counters.rows(Subject.VOLUME).stream()
+        Comparator<CounterTableSnapshot.Row> order = Comparator.comparing(row -> row.label("subsystem"));
+        for (CounterTableSnapshot.Row row : counters.rows(Subject.VOLUME).stream()
                 .sorted(order.thenComparingLong(row -> row.get(Counter.NSID)))
                 .toList()) {
             table.add(
@@ -75,9 +75,9 @@ final class StatusText {
         return table;
     }
 
-    private static Table refusals(Snapshot counters) {
+    private static Table refusals(CounterTableSnapshot counters) {
         Table table = new Table("REFUSED HOST", "FROM", "SUBSYSTEM", "ATTEMPTS", "LAST ATTEMPT", "CAUSE");
-        for (Snapshot.Row row : counters.rows(Subject.REFUSAL)) {
+        for (CounterTableSnapshot.Row row : counters.rows(Subject.REFUSAL)) {
             table.add(
                     row.label("host"),
                     row.label("peer"),
@@ -91,16 +91,16 @@ final class StatusText {
         return table;
     }
 
-    private static List<String> problems(Snapshot counters) {
+    private static List<String> problems(CounterTableSnapshot counters) {
         List<String> lines = new ArrayList<>();
-        for (Snapshot.Row row : counters.rows(Subject.VOLUME)) {
+        for (CounterTableSnapshot.Row row : counters.rows(Subject.VOLUME)) {
             String name = row.label("volume");
             if (!row.label("problem").isEmpty()) {
                 lines.add("volume " + name + (row.label("state").equals("online") ? ": " : " is offline: ")
                         + row.label("problem"));
             }
             if (row.get(Counter.SYNC_FAILED) != 0) {
-                lines.add(VolumeMonitor.lostWrites(name));
+                lines.add(VolumeMonitor.lostWritesWarning(name));
             }
         }
         counters.rows(Subject.LISTENER).stream()
@@ -118,7 +118,7 @@ final class StatusText {
         return lines;
     }
 
-    private static Table devices(Snapshot counters) {
+    private static Table devices(CounterTableSnapshot counters) {
         Table table = new Table(
                 "RDMA DEVICE",
                 "TRUST DOMAIN",
@@ -133,7 +133,7 @@ final class StatusText {
                 "RDMA READS",
                 "RDMA WRITES",
                 "WRs/DOORBELL");
-        for (Snapshot.Row row : counters.rows(Subject.DEVICE)) {
+        for (CounterTableSnapshot.Row row : counters.rows(Subject.DEVICE)) {
             table.add(
                     row.label(Subject.DEVICE_LABEL),
                     row.label(Subject.DOMAIN_LABEL),
@@ -152,9 +152,9 @@ final class StatusText {
         return table;
     }
 
-    private static Table pools(Snapshot counters) {
+    private static Table pools(CounterTableSnapshot counters) {
         Table table = new Table("BUFFER POOL", "TRUST DOMAIN", "NUMA NODE", "PAGES", "USED BY QUEUES");
-        for (Snapshot.Row row : counters.rows(Subject.POOL)) {
+        for (CounterTableSnapshot.Row row : counters.rows(Subject.POOL)) {
             table.add(
                     Sizes.format(row.get(Counter.SIZE_BYTES)),
                     row.label(Subject.DOMAIN_LABEL),
@@ -165,7 +165,7 @@ final class StatusText {
         return table;
     }
 
-    private static Table pollers(Snapshot counters) {
+    private static Table pollers(CounterTableSnapshot counters) {
         Table table = new Table(
                 "POLLER",
                 "CPU",
@@ -177,7 +177,7 @@ final class StatusText {
                 "BUFFER WAITS",
                 "QoS WAITS",
                 "WRs/DOORBELL");
-        for (Snapshot.Row row : counters.rows(Subject.POLLER)) {
+        for (CounterTableSnapshot.Row row : counters.rows(Subject.POLLER)) {
             table.add(
                     row.get(Counter.POLLER),
                     valueOrDash(row, Counter.CPU),
@@ -193,7 +193,7 @@ final class StatusText {
         return table;
     }
 
-    private static Table connections(Snapshot counters) {
+    private static Table connections(CounterTableSnapshot counters) {
         Table table = new Table(
                 "CONNECTION FROM",
                 "DEVICE",
@@ -206,7 +206,7 @@ final class StatusText {
                 "COMMANDS",
                 "WRs/DOORBELL",
                 "HOST");
-        for (Snapshot.Row row : counters.rows(Subject.CONNECTION)) {
+        for (CounterTableSnapshot.Row row : counters.rows(Subject.CONNECTION)) {
             table.add(
                     row.label("peer"),
                     row.label(Subject.DEVICE_LABEL),
@@ -224,17 +224,17 @@ final class StatusText {
     }
 
     /** Formats an RDMA send queue's size as its depth times the SGEs per work request, or as a dash for TCP. */
-    private static String sendQueueSize(Snapshot.Row row, Counter depth, Counter sges) {
+    private static String sendQueueSize(CounterTableSnapshot.Row row, Counter depth, Counter sges) {
         return row.get(depth) == 0 ? "-" : row.get(depth) + " x " + row.get(sges) + " SGEs";
     }
 
-    private static Object workRequestsPerDoorbell(Snapshot.Row row) {
+    private static Object workRequestsPerDoorbell(CounterTableSnapshot.Row row) {
         long doorbells = row.get(Counter.DOORBELLS);
         return doorbells == 0 ? "-" : Double.valueOf((double) row.get(Counter.WORK_REQUESTS) / doorbells);
     }
 
     /** Formats a CPU or NUMA node, or a dash if it is unknown. */
-    private static String valueOrDash(Snapshot.Row row, Counter counter) {
+    private static String valueOrDash(CounterTableSnapshot.Row row, Counter counter) {
         return row.get(counter) < 0 ? "-" : Long.toString(row.get(counter));
     }
 }

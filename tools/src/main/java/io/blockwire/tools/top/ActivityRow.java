@@ -1,8 +1,8 @@
 package io.blockwire.tools.top;
 
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.LatencySnapshot;
-import io.blockwire.target.telemetry.Snapshot;
 import io.blockwire.target.telemetry.Subject;
 import java.util.Comparator;
 import java.util.List;
@@ -38,11 +38,12 @@ record ActivityRow(
      * Returns the rows for one kind of subject, highest IOPS first. The connections of a host are summed into one row,
      * and unattached connections are left out.
      */
-    static List<ActivityRow> of(Subject subject, Snapshot before, Snapshot now, double seconds) {
-        Map<String, Snapshot.Row> earlier = before.rows(subject).stream()
+    static List<ActivityRow> of(
+            Subject subject, CounterTableSnapshot before, CounterTableSnapshot now, double seconds) {
+        Map<String, CounterTableSnapshot.Row> earlier = before.rows(subject).stream()
                 .collect(Collectors.toMap(ActivityRow::keyOf, row -> row, (first, _) -> first));
         Map<String, ActivityRow> byName = new TreeMap<>();
-        for (Snapshot.Row row : now.rows(subject)) {
+        for (CounterTableSnapshot.Row row : now.rows(subject)) {
             if (subject != Subject.CONNECTION || !row.label("export").isEmpty()) {
                 ActivityRow activity = between(earlier.get(keyOf(row)), row, seconds, sendQueueFillOf(row, now));
                 byName.merge(activity.name, activity, ActivityRow::plus);
@@ -53,7 +54,7 @@ record ActivityRow(
                 .toList();
     }
 
-    private static String nameOf(Snapshot.Row row) {
+    private static String nameOf(CounterTableSnapshot.Row row) {
         return switch (row.subject()) {
             case VOLUME -> row.label("volume");
             case CONNECTION -> row.label("host");
@@ -62,7 +63,7 @@ record ActivityRow(
     }
 
     /** Returns a key that identifies the same volume, connection or poller in two snapshots. */
-    private static String keyOf(Snapshot.Row row) {
+    private static String keyOf(CounterTableSnapshot.Row row) {
         return String.join(
                 " ",
                 nameOf(row),
@@ -73,7 +74,7 @@ record ActivityRow(
     }
 
     /** Returns the used fraction of a connection's send queue, or for a poller the maximum over its connections. */
-    private static OptionalDouble sendQueueFillOf(Snapshot.Row row, Snapshot snapshot) {
+    private static OptionalDouble sendQueueFillOf(CounterTableSnapshot.Row row, CounterTableSnapshot snapshot) {
         return row.subject() != Subject.POLLER
                 ? row.sendQueueFill()
                 : snapshot.rows(Subject.CONNECTION).stream()
@@ -87,7 +88,10 @@ record ActivityRow(
      * counters only ten times a second, so a volume's interval is taken from the timestamps in its rows.
      */
     private static ActivityRow between(
-            Snapshot.@Nullable Row before, Snapshot.Row now, double seconds, OptionalDouble sendQueueFill) {
+            CounterTableSnapshot.@Nullable Row before,
+            CounterTableSnapshot.Row now,
+            double seconds,
+            OptionalDouble sendQueueFill) {
         ToLongFunction<Counter> delta =
                 counter -> Math.max(0, now.get(counter) - (before == null ? 0 : before.get(counter)));
         boolean isVolume = now.subject() == Subject.VOLUME;
@@ -95,7 +99,7 @@ record ActivityRow(
         return new ActivityRow(
                 nameOf(now),
                 elapsedMs > 0 ? elapsedMs / 1e3 : seconds,
-                now.flow().since(before == null ? LatencySnapshot.NONE : before.flow()),
+                now.latency().since(before == null ? LatencySnapshot.NONE : before.latency()),
                 sendQueueFill,
                 delta.applyAsLong(Counter.WORK_REQUESTS),
                 delta.applyAsLong(Counter.DOORBELLS),

@@ -5,7 +5,7 @@ import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.daemon.StateOption;
 import io.blockwire.target.state.StateDirectory;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.tools.status.DaemonStatus;
 import io.blockwire.wire.text.InputException;
@@ -102,7 +102,7 @@ public final class TopCommand implements Callable<Integer> {
 
     private static List<String> render(Sample before, Sample now, int width, int height) {
         SequencedMap<String, List<ActivityRow>> sections = new LinkedHashMap<>();
-        Snapshot counters = now.status.counters();
+        CounterTableSnapshot counters = now.status.counters();
         for (Subject subject : List.of(Subject.VOLUME, Subject.CONNECTION, Subject.POLLER)) {
             sections.put(
                     subject == Subject.CONNECTION ? "HOST" : subject.name(),

@@ -11,7 +11,7 @@ import io.blockwire.target.Target;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.embedded.EmbeddedTarget;
-import io.blockwire.tools.InProcess;
+import io.blockwire.tools.InProcessCommandTestBase;
 import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.job.JobList;
 import io.blockwire.tools.bench.result.JobResult;
@@ -30,7 +30,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Tests the {@code bench} and {@code compare} commands against an embedded target: verify, rates and reports. */
-class BenchTest extends InProcess {
+class BenchTest extends InProcessCommandTestBase {
     private JsonNode json(String flags) throws IOException {
         Outcome outcome = bench("--output-format=json " + flags);
         assertSucceeds(outcome);

@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.blockwire.tools.InProcess;
+import io.blockwire.tools.InProcessCommandTestBase;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,7 +22,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  * that the byte counts, I/O counts and JSON keys agree.
  */
 @Tag("system")
-class FioAgreementTest extends InProcess {
+class FioAgreementTest extends InProcessCommandTestBase {
     static List<Path> jobFiles() throws IOException {
         try (Stream<Path> files = Files.list(Path.of("src/test/resources/jobs"))) {
             return files.filter(file -> file.toString().endsWith(".fio"))

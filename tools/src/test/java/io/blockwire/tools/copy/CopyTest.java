@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.embedded.EmbeddedTarget;
-import io.blockwire.tools.InProcess;
+import io.blockwire.tools.InProcessCommandTestBase;
 import io.blockwire.wire.nvme.VolumeUri;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -20,7 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Tests the {@code copy}, {@code discover} and {@code info} commands against an embedded target. */
-class CopyTest extends InProcess {
+class CopyTest extends InProcessCommandTestBase {
     @Test
     void aSparseFileIsCopiedToAVolumeAndBackWithoutSendingItsHoles() throws IOException {
         Path source = folder.resolve("a.img");

@@ -72,14 +72,16 @@ class ConfigurationIT extends PackagedCommandTestBase {
         BlockDevice disk = host.open(uri);
 
         write("blockwire.toml", MAIN.replace("4M", "8M"));
-        sendSighup(daemon, "grow volume db/1");
+        sendSighup(daemon, "volume db/1: grown");
         ProviderFixture.until(() -> disk.info().size() == 8 << 20, () -> LockSupport.parkNanos(10_000_000));
 
         write("blockwire.toml", MAIN.replace("volume.1", "volume.2").replace("db.img", "néw.img"));
         sendSighup(daemon, "nothing was changed");
         assertThat(run("reload", "--dry-run", state).out())
                 .contains(
-                        "remove volume db/1", "touches nqn.2026-12.com.example:web1; needs --force", "add volume db/2");
+                        "volume db/1: removed",
+                        "affects attached host nqn.2026-12.com.example:web1; needs --force",
+                        "volume db/2: added");
         disk.flush();
         assertThat(run("reload", "--force", state).status()).isZero();
         assertThat(host.namespaces(uri)).map(NamespaceInfo::nsid).containsExactly(2);

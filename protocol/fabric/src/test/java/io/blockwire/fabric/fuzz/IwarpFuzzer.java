@@ -9,7 +9,7 @@ import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.SendQueueShape;
-import io.blockwire.fabric.soft.SoftProvider;
+import io.blockwire.fabric.soft.SoftTestProvider;
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawFpdus;
 import io.blockwire.fabric.testing.RdmaPeer;
@@ -63,7 +63,7 @@ public final class IwarpFuzzer implements Resource {
     }
 
     private IwarpFuzzer() {
-        SoftProvider provider = SoftProvider.iwarp(() -> nowNs);
+        SoftTestProvider provider = SoftTestProvider.iwarp(() -> nowNs);
         resources.defer(() -> ProviderFixture.closeAndCheckLeaks(provider));
         manager = resources.add(provider.openManager());
         InetSocketAddress loopback = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);

@@ -46,7 +46,7 @@ class IwarpTest {
     private RdmaPeer peer;
 
     IwarpTest() {
-        SoftProvider provider = SoftProvider.iwarp(clockNs::get);
+        SoftTestProvider provider = SoftTestProvider.iwarp(clockNs::get);
         resources.defer(() -> ProviderFixture.closeAndCheckLeaks(provider));
         manager = resources.add(provider.openManager());
         address = resources

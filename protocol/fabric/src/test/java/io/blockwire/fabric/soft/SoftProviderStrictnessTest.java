@@ -117,14 +117,14 @@ class SoftProviderStrictnessTest {
             pair.server.postReceive(0, 0, 16);
             assertThat(pair.nextCompletion(pair.client).status())
                     .isEqualTo(waits ? WorkCompletion.SUCCESS : WorkCompletion.RNR_RETRIES_EXCEEDED);
-            assertThat(((SoftProvider) pair.provider).faults().receiverNotReady())
+            assertThat(((SoftTestProvider) pair.provider).faults().receiverNotReady())
                     .isOne();
         }
     }
 
     @Test
     void memoryIsRegisteredInPiecesSmallEnoughForSoftRoce() {
-        try (SoftProvider provider = new SoftProvider(DeviceProfile.SOFT_ROCE);
+        try (SoftTestProvider provider = new SoftTestProvider(DeviceProfile.SOFT_ROCE);
                 ProtectionDomain pd = provider.devices().getFirst().allocatePd();
                 RegisteredMemory registration = new RegisteredMemory()) {
             Extent memory = new Extent(1L << 40, 5L << 29);

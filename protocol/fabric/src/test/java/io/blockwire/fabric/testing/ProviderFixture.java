@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.fabric.soft.DeviceProfile;
-import io.blockwire.fabric.soft.SoftProvider;
+import io.blockwire.fabric.soft.SoftTestProvider;
 import io.blockwire.fabric.verbs.VerbsProvider;
 import io.blockwire.wire.text.Address;
 import java.util.ArrayList;
@@ -38,17 +38,17 @@ public record ProviderFixture(String name, Supplier<RdmaProvider> opener, String
                         .map(ProviderFixture::soft)
                         .toList());
         fixtures.add(new ProviderFixture(
-                "soft without SRQs", () -> new SoftProvider(DeviceProfile.CONNECTX, false), "127.0.0.1"));
+                "soft without SRQs", () -> new SoftTestProvider(DeviceProfile.CONNECTX, false), "127.0.0.1"));
         fixtures.add(iwarp());
         return fixtures;
     }
 
     public static ProviderFixture soft(DeviceProfile profile) {
-        return new ProviderFixture("soft as " + profile, () -> new SoftProvider(profile), "127.0.0.1");
+        return new ProviderFixture("soft as " + profile, () -> new SoftTestProvider(profile), "127.0.0.1");
     }
 
     public static ProviderFixture iwarp() {
-        return new ProviderFixture("soft over iWARP", () -> SoftProvider.iwarp(System::nanoTime), "127.0.0.1");
+        return new ProviderFixture("soft over iWARP", () -> SoftTestProvider.iwarp(System::nanoTime), "127.0.0.1");
     }
 
     /** Returns the address to listen on, with port 0 so that a free port is chosen. */
@@ -59,7 +59,7 @@ public record ProviderFixture(String name, Supplier<RdmaProvider> opener, String
     /** Closes a provider. For the soft provider, fails the test if any object created from it is still open. */
     public static void closeAndCheckLeaks(RdmaProvider provider) {
         provider.close();
-        if (provider instanceof SoftProvider soft) {
+        if (provider instanceof SoftTestProvider soft) {
             assertThat(soft.resourceCounts().open()).as("objects left open").isEmpty();
         }
     }

@@ -173,7 +173,7 @@ public final class ConfigLoader {
                         .describeConfigured()
                         .forEach(id -> checkUnique(file, fileUses, id, spec.line()));
                 if (spec.value().kind().isNamed()) {
-                    checkUnique(file, fileUses, SafeText.quoted(spec.value().place()), spec.line());
+                    checkUnique(file, fileUses, SafeText.quoted(spec.value().storeLocation()), spec.line());
                 }
             });
             checkReadOnlyHosts(file, export);

@@ -58,7 +58,7 @@ final class HostTableReader {
                         .orElse(HostRules.UNLIMITED),
                 section.integer("connections", section.has("nqn") ? 2 : 1, Limits.CONNECTIONS)
                         .orElse(HostRules.UNLIMITED));
-        return section.problemCount() == problemsBefore ? rules : HostRules.plain(Set.of());
+        return section.problemCount() == problemsBefore ? rules : HostRules.defaults(Set.of());
     }
 
     private static @Nullable Credentials readCredentials(

@@ -17,7 +17,7 @@ import io.blockwire.wire.scsi.Lun;
  * is either a SCSI command or a {@link ControlPdu}. It is part of one TCP or iSER request, and belongs to the session's
  * poller.
  */
-final class IscsiTask implements ScsiTask.Carrier {
+final class IscsiTask implements ScsiTask.TransportCallbacks {
     /** The request of the TCP or RDMA engine that carries a task. */
     interface Owner extends Command.Owner {
         /** Admits the request to its connection. Every task goes through this, if only to be released. */
@@ -201,9 +201,9 @@ final class IscsiTask implements ScsiTask.Carrier {
         if (aborted && !scsi.failed()) {
             scsi.abort();
         } else if (lostData && !scsi.failed()) {
-            scsi.failData();
+            scsi.failForLostData();
         }
-        if (scsi.isFromHost() && received >= scsi.transfer() && scsi.length() <= Limits.FIRST_BURST) {
+        if (scsi.isFromHost() && received >= scsi.roundBytes() && scsi.length() <= Limits.FIRST_BURST) {
             scsi.attach(pageOf(scsi.length()));
         }
         owner.admit();
@@ -231,14 +231,14 @@ final class IscsiTask implements ScsiTask.Carrier {
 
     /** Copies the unsolicited data to the start of the first round's chain, and returns its length. */
     int copyUnsolicitedData() {
-        int bytes = scsi.offset() == 0 ? Math.min(received, scsi.transfer()) : 0;
+        int bytes = scsi.bufferOffset() == 0 ? Math.min(received, scsi.roundBytes()) : 0;
         Memory.copy(page, requireNonNull(scsi.data()).address(), bytes);
         return bytes;
     }
 
     /** Returns the bytes of this round that go to the host. */
     int bytesToHost() {
-        return isScsi && scsi.isToHost() ? scsi.transfer() : 0;
+        return isScsi && scsi.isToHost() ? scsi.roundBytes() : 0;
     }
 
     /** Returns the address of the response's data segment, once the response has been built. */

@@ -135,7 +135,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
         if (task.awaitsData()) {
             reader.into(task.pageOf(Limits.FIRST_BURST), task.received());
         } else {
-            reader.into(requireNonNull(task.scsi.data()), task.received() - task.scsi.offset());
+            reader.into(requireNonNull(task.scsi.data()), task.received() - task.scsi.bufferOffset());
         }
         request.onDataOut(dataLength, word(Bhs.DATA_SN), last);
     }
@@ -168,7 +168,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
             session.onData();
         } else if (request != null) {
             session.onPdu(request.task);
-            counters.raise(Counter.MAX_OUTSTANDING, active());
+            counters.updateMax(Counter.MAX_OUTSTANDING, active());
             if (request.task.awaitsData()) {
                 request.beginBurst(session.unsolicitedLimit(request.task));
                 setWaiting(request, true);
@@ -185,7 +185,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
         }
         endR2t(request);
         if (task.hasLostData()) {
-            task.scsi.failData();
+            task.scsi.failForLostData();
         }
         solicitOrExecute(request);
     }
@@ -199,7 +199,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
 
     private void solicitOrExecute(IscsiTcpRequest request) {
         ScsiCommand scsi = request.task.scsi;
-        if (scsi.failed() || request.task.received() >= scsi.offset() + scsi.transfer()) {
+        if (scsi.failed() || request.task.received() >= scsi.bufferOffset() + scsi.roundBytes()) {
             setWaiting(request, false);
             execute(request);
         } else {
@@ -215,7 +215,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
         }
         IscsiTask task = request.task;
         int length = Math.min(
-                task.scsi.offset() + task.scsi.transfer() - task.received(),
+                task.scsi.bufferOffset() + task.scsi.roundBytes() - task.received(),
                 parameters().maxBurst());
         int transferTag = request.beginR2t(++r2tCount, length);
         largeTransfers += isLarge(request) ? 1 : 0;
@@ -288,7 +288,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
         int length = Math.min(burstLeft, parameters().hostMaxRecvSegment());
         boolean last = request.sent() + length == bytes && !scsi.hasMoreRounds();
         session.replies.putDataIn(
-                writer.header(), request.task, scsi.offset() + request.sent(), length, length == burstLeft, last);
+                writer.header(), request.task, scsi.bufferOffset() + request.sent(), length, length == burstLeft, last);
         writer.send(requireNonNull(scsi.data()), request.sent(), length, scsi.zeroCopyAddress());
         request.onDataIn(length);
     }
@@ -323,7 +323,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
 
     @Override
     protected void abandonTransfers() {
-        session.taskSet.abandon();
+        session.taskSet.dropWaitingTasks();
     }
 
     @Override

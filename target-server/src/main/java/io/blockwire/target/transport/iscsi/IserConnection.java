@@ -120,12 +120,13 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
     protected void fetch(IserRequest request) {
         IscsiTask task = request.task;
         int present = task.copyUnsolicitedData();
-        int missing = task.scsi.transfer() - present;
+        int missing = task.scsi.roundBytes() - present;
         if (missing == 0) {
             execute(request);
         } else {
             int uncovered = session.parameters().keyCoversUnsolicited() ? 0 : task.received();
-            request.prepareTransfer(Iser.WRITE_KEY, (long) task.scsi.offset() + present - uncovered, present, missing);
+            request.prepareTransfer(
+                    Iser.WRITE_KEY, (long) task.scsi.bufferOffset() + present - uncovered, present, missing);
             queueFetch(request);
         }
     }
@@ -133,7 +134,7 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
     @Override
     protected void respond(IserRequest request) {
         if (session.isAnswered(request.task)) {
-            request.prepareTransfer(Iser.READ_KEY, request.task.scsi.offset(), 0, request.task.bytesToHost());
+            request.prepareTransfer(Iser.READ_KEY, request.task.scsi.bufferOffset(), 0, request.task.bytesToHost());
             queueResponse(request);
         } else {
             releaseUnanswered(request);
@@ -179,7 +180,7 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
 
     @Override
     protected void abandonUnadmitted() {
-        session.taskSet.abandon();
+        session.taskSet.dropWaitingTasks();
     }
 
     @Override

@@ -131,7 +131,7 @@ final class Login {
             refusal = new Refusal(LoginStatus.INITIATOR_ERROR, e.getMessage());
         }
         if (refusal.getMessage() != null) {
-            scsi.refused(
+            scsi.recordRefusal(
                     connection,
                     initiator.isEmpty() ? "a host" : initiator,
                     target.isEmpty() ? "login" : target,
@@ -299,7 +299,7 @@ final class Login {
         }
         tsih = iscsi.allocateTsih();
         parameters = negotiation.parameters(discovery ? null : scsi.open(connection, initiatorPort, target), window);
-        connection.onConnected(new ConnectionHandle.Identity(initiator, target, tsih, discovery ? 0 : 1, window));
+        connection.onConnected(new ConnectionHandle.ConnectInfo(initiator, target, tsih, discovery ? 0 : 1, window));
         pdu.acceptLogin(tsih, parameters);
         pdu.finish();
     }

@@ -70,7 +70,7 @@ final class NvmeRdmaConnection extends RdmaConnection<NvmeRdmaRequest> {
     @Override
     protected void respond(NvmeRdmaRequest request) {
         NvmeCommand command = request.nvme;
-        if (command.isSilent()) {
+        if (command.isCompletionSuppressed()) {
             releaseUnanswered(request);
         } else {
             request.transfer.prepare(command.data(), 0, command.returnsData() ? command.length() : 0);

@@ -210,7 +210,7 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
             request.prepare(queue);
             admit(request);
             request.copyOutOfInputBuffer();
-            counters.raise(Counter.MAX_OUTSTANDING, active());
+            counters.updateMax(Counter.MAX_OUTSTANDING, active());
         } else if (request.received() == request.nvme.length()) {
             setSolicited(request, false);
             setWaiting(request, false);
@@ -253,7 +253,7 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
 
     @Override
     protected void respond(NvmeTcpRequest request) {
-        if (request.nvme.isSilent()) {
+        if (request.nvme.isCompletionSuppressed()) {
             release(request);
         } else {
             queueResponse(request);
@@ -296,7 +296,7 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
     private void putDataAndCompletion(NvmeTcpRequest request) {
         NvmeCommand nvme = request.nvme;
         if (nvme.returnsData()) {
-            boolean successFlag = nvme.hasPlainCompletion();
+            boolean successFlag = nvme.canOmitCompletion();
             Pdu.putTransfer(Memory.ALL, writer.header(), request.cid(), 0, 0, nvme.length());
             writer.send(
                     Pdu.C2H_DATA,

@@ -122,7 +122,7 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
             transmitAtEndOfPass();
             return;
         }
-        counters.raise(Counter.MAX_OUTSTANDING, outstanding);
+        counters.updateMax(Counter.MAX_OUTSTANDING, outstanding);
         if (pendingMessages.isEmpty() && hasFreeRequest()) {
             start(slot, length);
         } else {
@@ -231,8 +231,8 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
         count(Counter.WORK_REQUESTS, wrs);
         count(Counter.RDMA_READS, rdmaReads);
         count(Counter.RDMA_WRITES, rdmaWrites);
-        counters.raise(Counter.MAX_SGES, widestSges);
-        traffic.raise(Counter.MAX_SGES, widestSges);
+        counters.updateMax(Counter.MAX_SGES, widestSges);
+        traffic.updateMax(Counter.MAX_SGES, widestSges);
     }
 
     /** Handles a failed completion. Only a QP's first failure names the cause; the later ones are flush errors. */

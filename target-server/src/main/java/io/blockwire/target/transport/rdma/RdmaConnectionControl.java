@@ -114,12 +114,12 @@ final class RdmaConnectionControl extends ConnectionControl {
         EventRelay relay = new EventRelay();
         try (Closer undo = new Closer()) {
             if (deviceContext.usesSockets) {
-                if (!registry.descriptors().take(1, 0)) {
+                if (!registry.descriptors().tryReserve(1, 0)) {
                     throw new TargetException(
                             ErrorCode.EXHAUSTED,
                             "the target is out of file descriptors; " + ConnectionRegistry.DESCRIPTOR_ADVICE);
                 }
-                undo.defer(() -> registry.descriptors().give(1));
+                undo.defer(() -> registry.descriptors().release(1));
             }
             CqGroupCredits credits = deviceContext.reserve(domainPoller, request.protocol, depth);
             undo.defer(() -> deviceContext.release(credits, depth, registry.conductor()));
@@ -356,7 +356,7 @@ final class RdmaConnectionControl extends ConnectionControl {
         }
         reserved.sendQueueBudget.release(reserved.qp.granted());
         reserved.deviceContext.remove(this);
-        registry().descriptors().give(usesDescriptor() ? 1 : 0);
+        registry().descriptors().release(usesDescriptor() ? 1 : 0);
         finish();
     }
 }

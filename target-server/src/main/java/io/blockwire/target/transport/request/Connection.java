@@ -52,7 +52,7 @@ public abstract class Connection<R extends Request<R>> {
     private final Context context;
     private final Poller poller;
     private final Admission admission;
-    private final Poller.PassEnd output = new Poller.PassEnd() {
+    private final Poller.EndOfPassTask output = new Poller.EndOfPassTask() {
         @Override
         protected void run() {
             transmit();

@@ -135,7 +135,7 @@ public final class TcpConnectionControl extends ConnectionControl {
 
     private void release() {
         socket.close();
-        registry().descriptors().give(1);
+        registry().descriptors().release(1);
         reserved.forEach(domainPoller().pool()::release);
         finish();
     }

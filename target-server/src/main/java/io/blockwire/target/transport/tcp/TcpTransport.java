@@ -63,20 +63,20 @@ public final class TcpTransport {
         }
         Port port = portFor.apply(acceptor.address());
         acceptor.start(socket -> onAccepted(socket, port, domain, protocol), registry.log()::warn);
-        boolean _ = registry.descriptors().take(1, Long.MIN_VALUE);
+        boolean _ = registry.descriptors().tryReserve(1, Long.MIN_VALUE);
         acceptors.add(acceptor);
         return new ListenerFactory.Binding(
                 port,
                 () -> {
                     acceptors.remove(acceptor);
                     acceptor.close();
-                    registry.descriptors().give(1);
+                    registry.descriptors().release(1);
                 },
                 Optional::empty);
     }
 
     private void onAccepted(TcpSocket socket, Port port, TrustDomain domain, Protocol protocol) {
-        boolean _ = registry.descriptors().take(1, Long.MIN_VALUE);
+        boolean _ = registry.descriptors().tryReserve(1, Long.MIN_VALUE);
         if (registry.descriptors().free() < 0) {
             refuse(socket, port, "the target is out of file descriptors; " + ConnectionRegistry.DESCRIPTOR_ADVICE);
         } else {
@@ -117,6 +117,6 @@ public final class TcpTransport {
                 .warn("refused " + SocketAddresses.numeric(port.address().scheme(), socket.remoteAddress()) + ": "
                         + why);
         socket.close();
-        registry.descriptors().give(1);
+        registry.descriptors().release(1);
     }
 }

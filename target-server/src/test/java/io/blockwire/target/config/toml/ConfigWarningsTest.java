@@ -16,7 +16,7 @@ import org.junit.jupiter.api.Test;
 /** Tests the warnings for host names that look like wildcards and for world-readable secret files. */
 class ConfigWarningsTest extends TargetTestBase {
     private List<String> warningsOf(String text) {
-        return fixture.configure("listen = 'iscsi://127.0.0.1'\n" + text).whole().warnings().stream()
+        return fixture.configure("listen = 'iscsi://127.0.0.1'\n" + text).requireNoProblems().warnings().stream()
                 .map(warning -> warning.replace(fixture.folder + "/", ""))
                 .toList();
     }

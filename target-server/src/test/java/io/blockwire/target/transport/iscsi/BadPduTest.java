@@ -32,7 +32,7 @@ class BadPduTest extends ScsiTestBase {
     }
 
     private TcpScsiHost tcp(String... keys) {
-        return (TcpScsiHost) dial(TCP).login(ScsiHost.NAME, "default", keys);
+        return (TcpScsiHost) connectTo(TCP).login(ScsiHost.NAME, "default", keys);
     }
 
     @ParameterizedTest
@@ -47,10 +47,10 @@ class BadPduTest extends ScsiTestBase {
                 "MaxRecvDataSegmentLength=" + segment);
         for (int length : new int[] {512, 8192, 9216, (1 << 20) + 512}) {
             byte[] data = ProviderFixture.randomBytes(length, length);
-            host.writeBlocks(1, data).good();
+            host.writeBlocks(1, data).goodData();
             assertThat(host.readBlocks(1, length)).isEqualTo(data);
         }
-        assertThat(host.ask(IscsiPdu.command(0, ScsiHost.cdb("8800", 0, 1024), ScsiHost.READS, 512 << 10))
+        assertThat(host.exchange(IscsiPdu.command(0, ScsiHost.cdb("8800", 0, 1024), ScsiHost.READS, 512 << 10))
                         .data())
                 .hasSize(Math.min(segment, 100_000));
     }
@@ -66,7 +66,7 @@ class BadPduTest extends ScsiTestBase {
             fixture.target.target.step();
         }
         assertThat(host.next().data()).containsExactly(1, 2, 3);
-        assertThat(host.ask(ScsiHost.ping(filled(100_000, 7))).data())
+        assertThat(host.exchange(ScsiHost.ping(filled(100_000, 7))).data())
                 .as("a long ping")
                 .isEqualTo(filled(8192, 7));
     }
@@ -93,9 +93,9 @@ class BadPduTest extends ScsiTestBase {
         IscsiPdu bad = switch (fault) {
             case "a gap" -> next.set(24, host.cmdSn + 1);
             case "a second login" -> IscsiPdu.of(0x43, 0x87);
-            case "data with a read" -> next.set(0, 0x01C1_0000).carrying(block);
-            case "more immediate data than the buffer" -> next.set(20, 511).carrying(block);
-            case "more than the first burst" -> next.carrying(new byte[8196]);
+            case "data with a read" -> next.set(0, 0x01C1_0000).withData(block);
+            case "more immediate data than the buffer" -> next.set(20, 511).withData(block);
+            case "more than the first burst" -> next.withData(new byte[8196]);
             case "a Data-Out that was not agreed" -> next.set(0, 0x0121_0000);
             case "a wrong offset" -> TcpScsiHost.dataOut(tag, transfer, 0, 512, block, false);
             case "more than was asked" ->
@@ -116,7 +116,7 @@ class BadPduTest extends ScsiTestBase {
             TcpScsiHost host = tcp(DIGESTS);
             byte[] bytes = host.encode(IscsiPdu.command(0, ScsiHost.cdb("8a00", 0, 1), ScsiHost.WRITES, 512)
                     .set(24, host.cmdSn)
-                    .carrying(filled(512, 9)));
+                    .withData(filled(512, 9)));
             bytes[flipped] ^= 1;
             host.socket.write(bytes);
             if (flipped > 48) {
@@ -153,7 +153,7 @@ class BadPduTest extends ScsiTestBase {
         }
         fixture.target.advance(Duration.ofSeconds(1));
         for (int i = 0; i < 3; i++) {
-            assertThat(host.ask(ScsiHost.ping(new byte[0])).opcode()).isEqualTo(0x20);
+            assertThat(host.exchange(ScsiHost.ping(new byte[0])).opcode()).isEqualTo(0x20);
             fixture.target.advance(Duration.ofSeconds(11));
         }
         host.awaitEnd();
@@ -162,17 +162,17 @@ class BadPduTest extends ScsiTestBase {
     @Test
     void aHostThatStopsReadingDelaysNoWriteAndItsReadsAreNotTorn() {
         TcpScsiHost stalledReader = tcp(DIGESTS);
-        ScsiHost writer = another("2", TCP);
+        ScsiHost writer = loginAnotherHost("2", TCP);
         byte[] old = ProviderFixture.randomBytes(1 << 20, 1);
         byte[] newer = ProviderFixture.randomBytes(1 << 20, 2);
-        writer.writeBlocks(0, old).good();
+        writer.writeBlocks(0, old).goodData();
         IntStream.range(0, 32)
                 .forEach(_ -> stalledReader.send(
                         IscsiPdu.command(0, ScsiHost.cdb("8800", 0, 2048), ScsiHost.READS, 1 << 20)));
         fixture.target.settle();
-        writer.writeBlocks(0, newer).good();
+        writer.writeBlocks(0, newer).goodData();
         List<Boolean> wereOld = Stream.generate(
-                        () -> stalledReader.finish().good().array())
+                        () -> stalledReader.finish().goodData().array())
                 .limit(32)
                 .peek(data -> assertThat(Arrays.equals(data, old) || Arrays.equals(data, newer))
                         .isTrue())
@@ -184,7 +184,7 @@ class BadPduTest extends ScsiTestBase {
     @ParameterizedTest
     @CsvSource({"10,0", "40,0", "76,512", "600,512"})
     void anIserMessageOfTheWrongLengthEndsTheConnection(int length, int announced) {
-        IserHost host = (IserHost) dial(ISER).login();
+        IserHost host = (IserHost) connectTo(ISER).login();
         byte[] header = IscsiPdu.command(0, ScsiHost.cdb("8a00", 0, 1), ScsiHost.WRITES, 512)
                 .set(4, announced)
                 .set(24, host.cmdSn)
@@ -196,7 +196,7 @@ class BadPduTest extends ScsiTestBase {
 
     @Test
     void overIserACommandNeedsAnStagAndHelloIsAnswered() {
-        IserHost host = (IserHost) dial(ISER).login();
+        IserHost host = (IserHost) connectTo(ISER).login();
         host.writeMessage(Arrays.copyOf(hex("20 aa 0010"), 28));
         assertThat(host.readMessage()).isEqualTo(Arrays.copyOf(hex("30 aa 0010"), 28));
         for (int flags : new int[] {ScsiHost.READS, ScsiHost.WRITES}) {
@@ -206,7 +206,7 @@ class BadPduTest extends ScsiTestBase {
         for (int immediate : new int[] {0, 700}) {
             host.immediate = immediate;
             byte[] data = ProviderFixture.randomBytes(4096, immediate);
-            host.writeBlocks(0, data).good();
+            host.writeBlocks(0, data).goodData();
             assertThat(host.readBlocks(0, 4096)).isEqualTo(data);
         }
     }
@@ -215,10 +215,10 @@ class BadPduTest extends ScsiTestBase {
     @ParameterizedTest
     @ValueSource(ints = {TCP, ISER})
     void randomPdusHarmOnlyTheirOwnSession(int port) {
-        ScsiHost bystander = dial(OTHER_TCP).login(ScsiHost.NAME + "2", "default");
+        ScsiHost bystander = connectTo(OTHER_TCP).login(ScsiHost.NAME + "2", "default");
         SplittableRandom random = new SplittableRandom(port);
         for (int session = 0; session < 150; session++) {
-            try (ScsiHost host = dial(port).login(ScsiHost.NAME, "default", "ImmediateData=Yes")) {
+            try (ScsiHost host = connectTo(port).login(ScsiHost.NAME, "default", "ImmediateData=Yes")) {
                 for (int i = 0; i < 12; i++) {
                     IscsiPdu pdu = randomPdu(random);
                     int opcode = pdu.opcode();
@@ -230,9 +230,9 @@ class BadPduTest extends ScsiTestBase {
                 fixture.target.settle();
             }
             fixture.target.awaitConnections(1);
-            bystander.attentions(0);
+            bystander.unitAttentions(0);
         }
-        bystander.writeBlocks(0, filled(512, 1)).good();
+        bystander.writeBlocks(0, filled(512, 1)).goodData();
     }
 
     private static IscsiPdu randomPdu(SplittableRandom random) {
@@ -243,6 +243,6 @@ class BadPduTest extends ScsiTestBase {
                 .set(16, random.nextInt(4));
         int flags = opcode == 1 ? random.nextInt(256) | (length > 0 ? 0x20 : 0) : random.nextInt(10) | 0x80;
         pdu.header().put(0, (byte) (opcode | random.nextInt(4) / 3 * 0x40)).put(1, (byte) flags);
-        return (opcode == 1 ? pdu : pdu.set(20, random.nextInt(-1, 4))).carrying(new byte[length]);
+        return (opcode == 1 ? pdu : pdu.set(20, random.nextInt(-1, 4))).withData(new byte[length]);
     }
 }

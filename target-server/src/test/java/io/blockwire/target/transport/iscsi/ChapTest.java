@@ -25,18 +25,18 @@ import org.junit.jupiter.params.provider.CsvSource;
 class ChapTest extends ScsiTestBase {
     private static final String INITIATOR = "InitiatorName=" + ScsiHost.NAME;
     private static final String TARGET = "TargetName=" + Export.DEFAULT_IQN;
-    private static final String OPEN = exporting("ram:1M") + Secrets.TABLE;
+    private static final String OPEN = exporting("ram:1M") + Secrets.HOST_TABLE;
     private static final int FAILURE = 0x0201;
 
     @BeforeEach
     void serve() {
         Secrets.write(fixture);
-        fixture.start(OPEN + Secrets.FILES);
+        fixture.start(OPEN + Secrets.SECRET_FILE_KEYS);
     }
 
     /** Sends a Login Request in the security stage, with the Transit bit set, and returns the response. */
     private static IscsiPdu sendSecurityRequest(ScsiHost host, String... pairs) {
-        return host.ask(IscsiPdu.of(0x43, 0x81).set(8, 0x8000_0001).saying(pairs));
+        return host.exchange(IscsiPdu.of(0x43, 0x81).set(8, 0x8000_0001).withKeys(pairs));
     }
 
     private static Map<String, String> challenge(ScsiHost host, String algorithms) {
@@ -59,7 +59,7 @@ class ChapTest extends ScsiTestBase {
     @ParameterizedTest
     @CsvSource({"1,5,MD5", "3,5;6,SHA-1", "1,5;7;6,SHA-256", "3,9;8;7,SHA3-256"})
     void bothEndsAuthenticateWithTheStrongestHashOffered(int port, String offered, String hash) {
-        ScsiHost host = dial(port);
+        ScsiHost host = connectTo(port);
         Map<String, String> challenge = challenge(host, offered.replace(';', ','));
         IscsiPdu proof = sendSecurityRequest(
                 host, "CHAP_N=anyone", response(hash, challenge, Secrets.HOST), "CHAP_I=0x2a", "CHAP_C=0bAQIDBA==");
@@ -70,12 +70,12 @@ class ChapTest extends ScsiTestBase {
                         response(hash, Map.of("CHAP_I", "42", "CHAP_C", "0x01020304"), Secrets.TARGET));
         assertThat(host.tryLogin(0x8000_0001, "RDMAExtensions=Yes").loginStatus())
                 .isZero();
-        assertThat(host.attentions(0)).containsExactly(0x06_2900);
+        assertThat(host.unitAttentions(0)).containsExactly(0x06_2900);
     }
 
     @Test
     void aWrongReplayedOrReflectedAnswerIsRefused() {
-        ScsiHost first = dial(TCP);
+        ScsiHost first = connectTo(TCP);
         String recorded = response("MD5", challenge(first, "5"), Secrets.HOST);
         assertThat(sendSecurityRequest(first, "CHAP_N=x", recorded).loginStatus())
                 .isZero();
@@ -86,7 +86,7 @@ class ChapTest extends ScsiTestBase {
                 challenge -> Stream.of(
                         response("MD5", challenge, Secrets.HOST), "CHAP_I=1", "CHAP_C=" + challenge.get("CHAP_C")));
         for (Function<Map<String, String>, Stream<String>> answer : answers) {
-            ScsiHost host = dial(TCP);
+            ScsiHost host = connectTo(TCP);
             IscsiPdu reply = sendSecurityRequest(
                     host,
                     Stream.concat(Stream.of("CHAP_N=x"), answer.apply(challenge(host, "5")))
@@ -98,19 +98,21 @@ class ChapTest extends ScsiTestBase {
 
     @Test
     void thereIsNoWayAroundTheSecurityStage() {
-        assertThat(dial(TCP).tryLogin(1, INITIATOR, TARGET).loginStatus()).isEqualTo(FAILURE);
-        assertThat(dial(TCP).tryLogin(1, INITIATOR, TARGET, "AuthMethod=CHAP").loginStatus())
+        assertThat(connectTo(TCP).tryLogin(1, INITIATOR, TARGET).loginStatus()).isEqualTo(FAILURE);
+        assertThat(connectTo(TCP)
+                        .tryLogin(1, INITIATOR, TARGET, "AuthMethod=CHAP")
+                        .loginStatus())
                 .isEqualTo(FAILURE);
-        assertThat(sendSecurityRequest(dial(TCP), INITIATOR, TARGET).loginStatus())
+        assertThat(sendSecurityRequest(connectTo(TCP), INITIATOR, TARGET).loginStatus())
                 .isEqualTo(FAILURE);
-        assertThat(sendSecurityRequest(dial(TCP), INITIATOR, TARGET, "AuthMethod=None")
+        assertThat(sendSecurityRequest(connectTo(TCP), INITIATOR, TARGET, "AuthMethod=None")
                         .loginStatus())
                 .isEqualTo(FAILURE);
 
-        ScsiHost unauthenticated = dial(TCP);
+        ScsiHost unauthenticated = connectTo(TCP);
         challenge(unauthenticated, "5");
         assertThat(unauthenticated
-                        .ask(IscsiPdu.of(0x43, 0x83).set(8, 0x8000_0001))
+                        .exchange(IscsiPdu.of(0x43, 0x83).set(8, 0x8000_0001))
                         .u8(1))
                 .isZero();
         unauthenticated.send(IscsiPdu.command(0, ScsiHost.TEST_UNIT_READY, 0x80, 0));
@@ -120,16 +122,16 @@ class ChapTest extends ScsiTestBase {
     @Test
     void aNewSecretEndsTheSessionThatHadNoneAndAnImpostorEndsNone() {
         fixture.reload(OPEN);
-        ScsiHost byName = dial(TCP).login();
-        fixture.reload(OPEN + Secrets.FILES);
+        ScsiHost byName = connectTo(TCP).login();
+        fixture.reload(OPEN + Secrets.SECRET_FILE_KEYS);
         byName.awaitEnd();
 
-        ScsiHost real = dial(TCP);
+        ScsiHost real = connectTo(TCP);
         sendSecurityRequest(real, "CHAP_N=x", response("MD5", challenge(real, "5"), Secrets.HOST));
         real.tryLogin(0x8000_0001);
-        assertThat(dial(TCP).tryLogin(0x8000_0001, INITIATOR, TARGET).loginStatus())
+        assertThat(connectTo(TCP).tryLogin(0x8000_0001, INITIATOR, TARGET).loginStatus())
                 .isEqualTo(FAILURE);
-        fixture.reload(OPEN + Secrets.FILES + "iops = 1000\n");
-        assertThat(real.attentions(0)).containsExactly(0x06_2900);
+        fixture.reload(OPEN + Secrets.SECRET_FILE_KEYS + "iops = 1000\n");
+        assertThat(real.unitAttentions(0)).containsExactly(0x06_2900);
     }
 }

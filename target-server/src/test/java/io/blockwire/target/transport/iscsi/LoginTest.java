@@ -10,7 +10,7 @@ import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.IserHost;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.ScsiHost;
 import io.blockwire.target.testing.ScsiTestBase;
 import io.blockwire.target.testing.TargetFixture;
@@ -57,9 +57,9 @@ class LoginTest extends ScsiTestBase {
 
     @Test
     void eachKeyIsAnsweredByItsRule() {
-        ScsiHost host = dial(TCP);
-        IscsiPdu security = host.ask(IscsiPdu.of(0x43, 0x81)
-                .saying(
+        ScsiHost host = connectTo(TCP);
+        IscsiPdu security = host.exchange(IscsiPdu.of(0x43, 0x81)
+                .withKeys(
                         HOST.toUpperCase(Locale.ROOT).replace("INITIATORNAME", "InitiatorName"),
                         TARGET,
                         "AuthMethod=CHAP,None"));
@@ -78,8 +78,8 @@ class LoginTest extends ScsiTestBase {
                 + " DataPDUInOrder=Yes ErrorRecoveryLevel=0 OFMarker=No RDMAExtensions=No X-a.b=NotUnderstood"
                 + " MaxRecvDataSegmentLength=262144";
         assertThat(host.tryLogin(0, offers.split(" ")).pairs()).containsExactly(answers.split(" "));
-        assertThat(host.welcome.word(12)).as("the TSIH").isPositive();
-        assertThat(host.attentions(0)).containsExactly(0x06_2900);
+        assertThat(host.loginResponse.word(12)).as("the TSIH").isPositive();
+        assertThat(host.unitAttentions(0)).containsExactly(0x06_2900);
         assertThat(fixture.target.connection(1).labels())
                 .containsEntry("host", ScsiHost.NAME)
                 .containsEntry("subsystem", Export.DEFAULT_IQN);
@@ -87,20 +87,20 @@ class LoginTest extends ScsiTestBase {
 
     @Test
     void aHostThatDoesNotNegotiateFirstBurstLengthGetsInitialR2tYes() {
-        assertThat(dial(TCP).tryLogin(0, HOST, TARGET, "InitialR2T=No").pairs())
+        assertThat(connectTo(TCP).tryLogin(0, HOST, TARGET, "InitialR2T=No").pairs())
                 .containsExactly("TargetPortalGroupTag=" + port(TCP).id(), "InitialR2T=Yes");
     }
 
     @Test
     void overRdmaThereIsNoDigestOrDataOutAndRdmaExtensionsAreRequired() {
-        assertThat(dial(ISER)
+        assertThat(connectTo(ISER)
                         .login(ScsiHost.NAME, "default", "HeaderDigest=CRC32C,None")
-                        .welcome
+                        .loginResponse
                         .pairs())
                 .contains(
                         "RDMAExtensions=Yes", "InitialR2T=Yes", "HeaderDigest=None", "TargetRecvDataSegmentLength=8192")
                 .noneMatch(pair -> pair.startsWith("MaxRecv"));
-        assertThat(dial(ISER).tryLogin(0, HOST, TARGET).loginStatus()).isEqualTo(0x0200);
+        assertThat(connectTo(ISER).tryLogin(0, HOST, TARGET).loginStatus()).isEqualTo(0x0200);
     }
 
     @ParameterizedTest
@@ -121,7 +121,7 @@ class LoginTest extends ScsiTestBase {
         "HOST TARGET no-value,0x0200"
     })
     void aRefusalHasItsStatusIsListedAndEndsTheConnection(String text, int status) {
-        ScsiHost host = dial(TCP);
+        ScsiHost host = connectTo(TCP);
         assertThat(host.tryLogin(
                                 0,
                                 text.replace("HOST", HOST)
@@ -144,40 +144,41 @@ class LoginTest extends ScsiTestBase {
         "0,0x430C0000,0x0200"
     })
     void aWrongHeaderIsRefused(int offset, int word, int status) {
-        assertThat(dial(TCP)
-                        .ask(IscsiPdu.of(0x43, 0x87).set(offset, word).saying(HOST, TARGET))
+        assertThat(connectTo(TCP)
+                        .exchange(IscsiPdu.of(0x43, 0x87).set(offset, word).withKeys(HOST, TARGET))
                         .loginStatus())
                 .isEqualTo(status);
     }
 
     @Test
     void loginTextMaySpanPdusUpToALimit() {
-        ScsiHost host = dial(TCP);
-        assertThat(host.ask(IscsiPdu.of(0x43, 0x44).carrying("Initiator".getBytes(StandardCharsets.UTF_8)))
+        ScsiHost host = connectTo(TCP);
+        assertThat(host.exchange(IscsiPdu.of(0x43, 0x44).withData("Initiator".getBytes(StandardCharsets.UTF_8)))
                         .u8(1))
                 .isEqualTo(0x04);
         assertThat(host.tryLogin(0, "Name=" + ScsiHost.NAME, TARGET).loginStatus())
                 .isZero();
 
-        ScsiHost endless = dial(TCP);
-        assertThat(Stream.generate(() -> endless.ask(IscsiPdu.of(0x43, 0x44).carrying(filled(8192, 'a')))
-                                .loginStatus())
+        ScsiHost endless = connectTo(TCP);
+        assertThat(Stream.generate(
+                                () -> endless.exchange(IscsiPdu.of(0x43, 0x44).withData(filled(8192, 'a')))
+                                        .loginStatus())
                         .limit(9))
                 .containsExactly(0, 0, 0, 0, 0, 0, 0, 0, 0x0200);
         String[] unknown = Stream.concat(
                         Stream.of(HOST, TARGET), IntStream.range(0, 900).mapToObj(i -> "X-" + i + "="))
                 .toArray(String[]::new);
-        assertThat(dial(TCP).tryLogin(0, unknown).loginStatus()).isEqualTo(0x0200);
+        assertThat(connectTo(TCP).tryLogin(0, unknown).loginStatus()).isEqualTo(0x0200);
     }
 
     @ParameterizedTest
     @ValueSource(ints = {TCP, ISER})
     void aConnectionMustStartWithALoginAndFinishItInTime(int port) {
-        ScsiHost early = dial(port);
+        ScsiHost early = connectTo(port);
         early.send(IscsiPdu.command(0, ScsiHost.TEST_UNIT_READY, 0x80, 0));
         early.awaitEnd();
-        ScsiHost slow = dial(port);
-        assertThat(slow.ask(IscsiPdu.of(0x43, 0x04).saying(HOST, TARGET)).loginStatus())
+        ScsiHost slow = connectTo(port);
+        assertThat(slow.exchange(IscsiPdu.of(0x43, 0x04).withKeys(HOST, TARGET)).loginStatus())
                 .isZero();
         fixture.target.advance(Duration.ofSeconds(11));
         slow.awaitEnd();
@@ -185,14 +186,14 @@ class LoginTest extends ScsiTestBase {
 
     @Test
     void aSecondLoginReplacesTheSessionAndDropsItsWaitingWrite() {
-        ScsiHost old = dial(TCP).login();
-        ScsiHost otherPath = dial(OTHER_TCP).login();
+        ScsiHost old = connectTo(TCP).login();
+        ScsiHost otherPath = connectTo(OTHER_TCP).login();
         fixture.disks.hold(_ -> true);
         for (int value : new int[] {1, 2}) {
             old.start(IscsiPdu.command(0, ScsiHost.cdb("8a00", 0, 1), ScsiHost.WRITES, 512), filled(512, value));
         }
         fixture.target.until(() -> fixture.disks.held() == 1);
-        ScsiHost renewed = dial(TCP).login();
+        ScsiHost renewed = connectTo(TCP).login();
         fixture.disks.release();
         old.awaitEnd();
         assertThat(renewed.readBlocks(0, 512)).containsOnly(1);
@@ -200,7 +201,7 @@ class LoginTest extends ScsiTestBase {
     }
 
     private static IscsiPdu text(int transferTag, String... pairs) {
-        return IscsiPdu.of(0x04, 0x80).set(20, transferTag).saying(pairs);
+        return IscsiPdu.of(0x04, 0x80).set(20, transferTag).withKeys(pairs);
     }
 
     private String portal(int index) {
@@ -210,21 +211,21 @@ class LoginTest extends ScsiTestBase {
 
     @Test
     void discoveryListsOnlyTheHostsTargetsOnItsOwnTransport() {
-        ScsiHost tcp = dial(TCP);
+        ScsiHost tcp = connectTo(TCP);
         tcp.tryLogin(0, HOST, "SessionType=Discovery");
-        assertThat(tcp.ask(text(-1, "SendTargets=All")).pairs())
+        assertThat(tcp.exchange(text(-1, "SendTargets=All")).pairs())
                 .containsExactly(TARGET, portal(TCP), portal(OTHER_TCP));
-        assertThat(tcp.ask(IscsiPdu.command(0, ScsiHost.TEST_UNIT_READY, 0x80, 0))
+        assertThat(tcp.exchange(IscsiPdu.command(0, ScsiHost.TEST_UNIT_READY, 0x80, 0))
                         .opcode())
                 .isEqualTo(0x3F);
-        assertThat(tcp.ask(text(5)).opcode()).isEqualTo(0x3F);
-        ScsiHost iser = dial(ISER);
+        assertThat(tcp.exchange(text(5)).opcode()).isEqualTo(0x3F);
+        ScsiHost iser = connectTo(ISER);
         iser.tryLogin(0, HOST, "SessionType=Discovery");
-        assertThat(iser.ask(text(-1, "SendTargets=All")).pairs())
+        assertThat(iser.exchange(text(-1, "SendTargets=All")).pairs())
                 .containsExactly(TARGET, portal(ISER), "TargetName=iqn.2026-12.io.blockwire:elsewhere", portal(ISER));
-        ScsiHost normal = dial(ISER).login();
-        assertThat(normal.ask(text(-1, "SendTargets=")).pairs()).containsExactly(TARGET, portal(ISER));
-        assertThat(normal.ask(text(-1, "SendTargets=All", "X-a=b")).pairs())
+        ScsiHost normal = connectTo(ISER).login();
+        assertThat(normal.exchange(text(-1, "SendTargets=")).pairs()).containsExactly(TARGET, portal(ISER));
+        assertThat(normal.exchange(text(-1, "SendTargets=All", "X-a=b")).pairs())
                 .containsExactly("X-a=NotUnderstood", "SendTargets=Reject");
     }
 
@@ -234,15 +235,15 @@ class LoginTest extends ScsiTestBase {
                 + IntStream.range(0, 50)
                         .mapToObj(i -> TargetFixture.export("e" + i))
                         .collect(Collectors.joining()));
-        ScsiHost host = dial(TCP);
+        ScsiHost host = connectTo(TCP);
         host.tryLogin(0, HOST, "SessionType=Discovery", "MaxRecvDataSegmentLength=512");
-        List<IscsiPdu> pieces = new ArrayList<>(List.of(host.ask(text(-1, "SendTargets=All"))));
+        List<IscsiPdu> pieces = new ArrayList<>(List.of(host.exchange(text(-1, "SendTargets=All"))));
         while (pieces.getLast().u8(1) == 0x40 && pieces.size() < 100) {
-            pieces.add(host.ask(text(pieces.getLast().word(20))));
+            pieces.add(host.exchange(text(pieces.getLast().word(20))));
         }
         assertThat(pieces).allMatch(piece -> piece.data().length <= 512);
         assertThat(List.of(pieces.getLast().u8(1), pieces.getLast().word(20))).containsExactly(0x80, -1);
-        assertThat(text(0).carrying(RawSocket.join(
+        assertThat(text(0).withData(RawSocket.join(
                                 pieces.stream().map(IscsiPdu::data).toArray(byte[][]::new)))
                         .pairs())
                 .hasSize(150)
@@ -252,7 +253,7 @@ class LoginTest extends ScsiTestBase {
     @Test
     void nvmeDiscoveryNamesNoScsiListener() {
         fixture.reload(exporting("a.img,size=1M"));
-        ByteBuffer log = RawQueue.controller(fixture.target, Capsule.DISCOVERY, 0)
+        ByteBuffer log = RawRdmaQueue.controller(fixture.target, Capsule.DISCOVERY, 0)
                 .reading(Capsule.of(0x02, 0, 255 << 16 | 0x70), 1024);
         assertThat(log.getLong(8)).as("the number of entries").isEqualTo(1);
     }
@@ -261,7 +262,7 @@ class LoginTest extends ScsiTestBase {
     void whileAFragmentIsBrokenOrAllVolumesAreOfflineHostsAreToldToTryAgain() {
         fixture.write("blockwire.d/bad.toml", "[export");
         fixture.restart();
-        assertThat(dial(TCP)
+        assertThat(connectTo(TCP)
                         .tryLogin(0, HOST, "TargetName=iqn.2026-12.io.blockwire:none")
                         .loginStatus())
                 .isEqualTo(0x0301);
@@ -269,16 +270,17 @@ class LoginTest extends ScsiTestBase {
                 .forEach(
                         name -> assertThat(fixture.path(name).toFile().delete()).isTrue());
         fixture.restart();
-        assertThat(dial(TCP).tryLogin(0, HOST, TARGET).loginStatus()).isEqualTo(0x0301);
+        assertThat(connectTo(TCP).tryLogin(0, HOST, TARGET).loginStatus()).isEqualTo(0x0301);
     }
 
     @Test
     void anIserHostMayDeclareThatItsKeyCoversTheImmediateData() {
         serve("ram:1M");
-        IserHost host = (IserHost) dial(ISER).login(ScsiHost.NAME, "default", "TaggedBufferForSolicitedDataOnly=No");
+        IserHost host =
+                (IserHost) connectTo(ISER).login(ScsiHost.NAME, "default", "TaggedBufferForSolicitedDataOnly=No");
         host.keyCoversImmediate = true;
         byte[] data = ProviderFixture.randomBytes(64 << 10, 1);
-        host.writeBlocks(0, data).good();
+        host.writeBlocks(0, data).goodData();
         assertThat(host.readBlocks(0, data.length)).isEqualTo(data);
     }
 }

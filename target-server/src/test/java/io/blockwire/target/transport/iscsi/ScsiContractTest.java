@@ -36,7 +36,7 @@ class ScsiContractTest {
     ScsiContractTest(String scheme, ProviderFixture provider) {
         target = new SteppedTarget(
                 provider, config -> config.withListen(List.of(Address.parse(scheme + "://" + provider.host() + ":0"))));
-        host = ScsiHost.dial(target, 0).login();
+        host = ScsiHost.connectTo(target, 0).login();
     }
 
     /** The lab runs this test only for its real RDMA device, so TCP is left out there. */
@@ -72,7 +72,7 @@ class ScsiContractTest {
         assertThat(host.writing(0, ScsiHost.cdb("8a00", 0, 1), data).residual()).isEqualTo(512 - 16384);
         ScsiHost.Result cut = host.reading(0, ScsiHost.cdb("8800", 0, 2), 700);
         assertThat(cut.residual()).isEqualTo(324);
-        assertThat(cut.good().array()).isEqualTo(Arrays.copyOf(Arrays.copyOf(data, 512), 700));
+        assertThat(cut.goodData().array()).isEqualTo(Arrays.copyOf(Arrays.copyOf(data, 512), 700));
         assertThat(host.reading(0, "12 00 00 00ff 00", 4096).residual()).isEqualTo(96 - 4096);
         ScsiHost.Result failed = host.reading(0, ScsiHost.cdb("8800", 1L << 40, 8), 4096);
         assertThat(List.of(failed.code(), failed.residual(), failed.data().limit()))
@@ -98,10 +98,10 @@ class ScsiContractTest {
     @Test
     void aPingIsEchoedAndAnUnknownOpcodeRejected() {
         byte[] data = ProviderFixture.randomBytes(1001, 2);
-        assertThat(host.ask(ScsiHost.ping(data)).data())
+        assertThat(host.exchange(ScsiHost.ping(data)).data())
                 .isEqualTo(Arrays.copyOf(data, host instanceof IserHost ? 128 : 1001));
         IscsiPdu snack = IscsiPdu.of(0x50, 0x80);
-        IscsiPdu reject = host.ask(snack);
+        IscsiPdu reject = host.exchange(snack);
         assertThat(List.of(reject.opcode(), reject.u8(2))).containsExactly(0x3F, 5);
         assertThat(reject.data()).isEqualTo(snack.header().array());
         assertThat(host.run(0, ScsiHost.TEST_UNIT_READY).code()).isZero();
@@ -125,11 +125,13 @@ class ScsiContractTest {
 
     @Test
     void afterALogoutNoPduIsAccepted() {
-        assertThat(host.ask(IscsiPdu.of(0x46, 0x82)).u8(2)).as("for recovery").isEqualTo(2);
-        assertThat(host.ask(IscsiPdu.of(0x46, 0x81).set(20, 7 << 16)).u8(2))
+        assertThat(host.exchange(IscsiPdu.of(0x46, 0x82)).u8(2))
+                .as("for recovery")
+                .isEqualTo(2);
+        assertThat(host.exchange(IscsiPdu.of(0x46, 0x81).set(20, 7 << 16)).u8(2))
                 .as("of another connection")
                 .isEqualTo(1);
-        assertThat(host.ask(IscsiPdu.of(0x46, 0x80)).u8(2)).isZero();
+        assertThat(host.exchange(IscsiPdu.of(0x46, 0x80)).u8(2)).isZero();
         host.send(ScsiHost.ping(new byte[0]));
         host.awaitEnd();
     }
@@ -144,8 +146,8 @@ class ScsiContractTest {
         for (int round = 0; round < 1000 && allocated != 0; round++) {
             long before = target.allocatedBytes();
             for (int i = 0; i < 100; i++) {
-                host.writeBlocks(i, i % 10 == 0 ? large : small).good();
-                host.reading(0, ScsiHost.cdb("8800", i, 8), 4096).good();
+                host.writeBlocks(i, i % 10 == 0 ? large : small).goodData();
+                host.reading(0, ScsiHost.cdb("8800", i, 8), 4096).goodData();
             }
             allocated = target.allocatedBytes() - before;
         }

@@ -34,20 +34,20 @@ class SendTargetsTest extends ScsiTestBase {
     private ScsiHost discoverySession(int port, String... keys) {
         List<String> pairs = new ArrayList<>(List.of("InitiatorName=" + ScsiHost.NAME, "SessionType=Discovery"));
         pairs.addAll(List.of(keys));
-        ScsiHost host = dial(port);
+        ScsiHost host = connectTo(port);
         assertThat(host.tryLogin(0, pairs.toArray(String[]::new)).loginStatus()).isZero();
         return host;
     }
 
     private static IscsiPdu askForAll(ScsiHost host) {
-        return host.ask(IscsiPdu.of(0x04, FINAL).set(20, IscsiPdu.NO_TAG).saying("SendTargets=All"));
+        return host.exchange(IscsiPdu.of(0x04, FINAL).set(20, IscsiPdu.NO_TAG).withKeys("SendTargets=All"));
     }
 
     private static List<IscsiPdu> readAllReplies(ScsiHost host, IscsiPdu first) {
         List<IscsiPdu> replies = new ArrayList<>(List.of(first));
         while (replies.getLast().u8(1) == CONTINUE && replies.size() < 100) {
-            replies.add(
-                    host.ask(IscsiPdu.of(0x04, FINAL).set(20, replies.getLast().word(20))));
+            replies.add(host.exchange(
+                    IscsiPdu.of(0x04, FINAL).set(20, replies.getLast().word(20))));
         }
         assertThat(replies.getLast().u8(1)).isEqualTo(FINAL);
         return replies;
@@ -55,7 +55,7 @@ class SendTargetsTest extends ScsiTestBase {
 
     private static void assertLists(List<IscsiPdu> replies, int count) {
         byte[] text = RawSocket.join(replies.stream().map(IscsiPdu::data).toArray(byte[][]::new));
-        assertThat(IscsiPdu.of(0x24, FINAL).carrying(text).pairs())
+        assertThat(IscsiPdu.of(0x24, FINAL).withData(text).pairs())
                 .filteredOn(pair -> !pair.startsWith("TargetAddress=127.0.0."))
                 .isEqualTo(IntStream.range(0, count)
                         .mapToObj(i -> "TargetName=" + iqn(i))

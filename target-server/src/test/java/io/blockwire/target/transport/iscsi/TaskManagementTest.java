@@ -25,7 +25,7 @@ class TaskManagementTest extends ScsiTestBase {
 
     private void expectSilence(ScsiHost host) {
         fixture.target.settle();
-        assertThat(host.ask(ScsiHost.ping(new byte[0])).opcode())
+        assertThat(host.exchange(ScsiHost.ping(new byte[0])).opcode())
                 .as("the next PDU")
                 .isEqualTo(0x20);
     }
@@ -34,12 +34,14 @@ class TaskManagementTest extends ScsiTestBase {
     @ValueSource(ints = {TCP, ISER})
     void anAbortEndsAQueuedWriteAtOnceAndWaitsForAWriteAtTheDisk(int port) {
         serve("a.img,size=1M");
-        ScsiHost host = another("2", port);
+        ScsiHost host = loginAnotherHost("2", port);
         fixture.disks.hold(_ -> true);
         int atDisk = startWrite(host, 0, 1);
         int waiting = startWrite(host, 0, 2);
-        assertThat(host.ask(ScsiHost.management(ABORT_TASK, 0, waiting)).u8(2)).isZero();
-        host.send(ScsiHost.management(ABORT_TASK, 0, atDisk));
+        assertThat(host.exchange(ScsiHost.taskManagement(ABORT_TASK, 0, waiting))
+                        .u8(2))
+                .isZero();
+        host.send(ScsiHost.taskManagement(ABORT_TASK, 0, atDisk));
         expectSilence(host);
         fixture.disks.release();
         assertThat(host.next())
@@ -47,7 +49,7 @@ class TaskManagementTest extends ScsiTestBase {
                 .containsExactly(0x22, 0);
         assertThat(host.maxCmdSn - host.cmdSn).as("the window").isEqualTo(127);
         assertThat(host.readBlocks(0, 512)).containsOnly(1);
-        assertThat(host.ask(ScsiHost.management(ABORT_TASK, 0, atDisk).set(32, host.cmdSn - 3))
+        assertThat(host.exchange(ScsiHost.taskManagement(ABORT_TASK, 0, atDisk).set(32, host.cmdSn - 3))
                         .u8(2))
                 .isEqualTo(1);
     }
@@ -58,7 +60,8 @@ class TaskManagementTest extends ScsiTestBase {
         int solicited = host.send(IscsiPdu.command(0, ScsiHost.cdb("8a00", 0, 1), ScsiHost.WRITES, 512));
         int transfer = host.next().word(20);
         int unsolicited = host.send(IscsiPdu.command(0, ScsiHost.cdb("8a00", 0, 1), 0x20, 512));
-        assertThat(host.ask(ScsiHost.management(2, 0, IscsiPdu.NO_TAG)).u8(2)).isZero();
+        assertThat(host.exchange(ScsiHost.taskManagement(2, 0, IscsiPdu.NO_TAG)).u8(2))
+                .isZero();
         host.write(TcpScsiHost.dataOut(solicited, transfer, 0, 0, filled(512, 1), true));
         host.write(TcpScsiHost.dataOut(unsolicited, IscsiPdu.NO_TAG, 0, 0, filled(512, 1), true));
         assertThat(host.readBlocks(0, 512)).containsOnly(0);
@@ -67,7 +70,7 @@ class TaskManagementTest extends ScsiTestBase {
     @Test
     void abortingACommandThatWasNeverSentLeavesNoCmdSnGap() {
         ScsiHost host = serve("ram:1M");
-        assertThat(host.ask(ScsiHost.management(ABORT_TASK, 0, 5).set(32, host.cmdSn++))
+        assertThat(host.exchange(ScsiHost.taskManagement(ABORT_TASK, 0, 5).set(32, host.cmdSn++))
                         .u8(2))
                 .isZero();
         assertThat(host.run(0, ScsiHost.TEST_UNIT_READY).code()).isZero();
@@ -77,7 +80,7 @@ class TaskManagementTest extends ScsiTestBase {
     @CsvSource({"2,9,2", "5,9,2", "3,0,5", "8,0,4", "9,0,5", "4,0,0"})
     void eachFunctionHasItsResponse(int function, int lun, int response) {
         assertThat(serve("ram:1M")
-                        .ask(ScsiHost.management(function, lun, IscsiPdu.NO_TAG))
+                        .exchange(ScsiHost.taskManagement(function, lun, IscsiPdu.NO_TAG))
                         .u8(2))
                 .isEqualTo(response);
     }
@@ -85,19 +88,19 @@ class TaskManagementTest extends ScsiTestBase {
     @Test
     void aLunResetEndsOtherHostsCommandsAndReserveAndRaisesUnitAttentions() {
         ScsiHost host = serve("a.img,size=1M", "ram:1M");
-        ScsiHost other = another("2", ISER);
-        other.attentions(1);
-        other.run(0, "16 0000000000").good();
+        ScsiHost other = loginAnotherHost("2", ISER);
+        other.unitAttentions(1);
+        other.run(0, "16 0000000000").goodData();
         fixture.disks.hold(_ -> true);
         startWrite(other, 0, 1);
         startWrite(other, 0, 2);
         fixture.target.until(() -> fixture.disks.held() == 1);
-        host.send(ScsiHost.management(LU_RESET, 0, IscsiPdu.NO_TAG));
+        host.send(ScsiHost.taskManagement(LU_RESET, 0, IscsiPdu.NO_TAG));
         assertThat(other.finish().code()).as("TASK ABORTED").isEqualTo(0x40);
         expectSilence(host);
         fixture.disks.release();
         assertThat(List.of(other.finish().code(), host.next().u8(2))).containsOnly(0);
-        assertThat(List.of(host.attentions(0), other.attentions(0), other.attentions(1)))
+        assertThat(List.of(host.unitAttentions(0), other.unitAttentions(0), other.unitAttentions(1)))
                 .containsExactly(List.of(0x06_2903), List.of(0x06_2903), List.of());
         assertThat(host.readBlocks(0, 512)).containsOnly(1);
     }
@@ -105,15 +108,17 @@ class TaskManagementTest extends ScsiTestBase {
     @Test
     void aWarmResetIsForAllUnitsAndAColdOneEndsTheExportsSessions() {
         fixture.start(exporting("ram:1M", "ram:1M") + TargetFixture.export("more", "ram:1M"));
-        ScsiHost host = dial(TCP).login();
-        ScsiHost other = another("2", TCP);
-        ScsiHost elsewhere = dial(TCP).login(ScsiHost.NAME, "more");
-        other.attentions(1);
-        assertThat(host.ask(ScsiHost.management(6, 0, IscsiPdu.NO_TAG)).u8(2)).isZero();
-        assertThat(List.of(other.attentions(0), other.attentions(1))).containsOnly(List.of(0x06_2900));
-        assertThat(host.ask(ScsiHost.management(7, 0, IscsiPdu.NO_TAG)).u8(2)).isZero();
+        ScsiHost host = connectTo(TCP).login();
+        ScsiHost other = loginAnotherHost("2", TCP);
+        ScsiHost elsewhere = connectTo(TCP).login(ScsiHost.NAME, "more");
+        other.unitAttentions(1);
+        assertThat(host.exchange(ScsiHost.taskManagement(6, 0, IscsiPdu.NO_TAG)).u8(2))
+                .isZero();
+        assertThat(List.of(other.unitAttentions(0), other.unitAttentions(1))).containsOnly(List.of(0x06_2900));
+        assertThat(host.exchange(ScsiHost.taskManagement(7, 0, IscsiPdu.NO_TAG)).u8(2))
+                .isZero();
         fixture.target.awaitConnections(1);
-        assertThat(elsewhere.attentions(0)).isEmpty();
+        assertThat(elsewhere.unitAttentions(0)).isEmpty();
     }
 
     @Test
@@ -136,9 +141,9 @@ class TaskManagementTest extends ScsiTestBase {
         startWrite(host, 0, 1);
         host.send(IscsiPdu.command(0, ScsiHost.TEST_UNIT_READY, 0, 0).set(0, 0x0182_0000));
         startWrite(host, 0, 2);
-        assertThat(host.attentions(1)).containsExactly(0x06_2900);
-        ScsiHost other = another("2", TCP);
-        other.send(ScsiHost.management(LU_RESET, 0, IscsiPdu.NO_TAG));
+        assertThat(host.unitAttentions(1)).containsExactly(0x06_2900);
+        ScsiHost other = loginAnotherHost("2", TCP);
+        other.send(ScsiHost.taskManagement(LU_RESET, 0, IscsiPdu.NO_TAG));
         expectSilence(other);
         fixture.disks.release();
         assertThat(Stream.generate(() -> host.finish().code()).limit(3)).containsExactly(0, 0x06_2903, 0x40);

@@ -7,10 +7,10 @@ import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.target.config.Export;
-import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.RawTcpQueue;
 import io.blockwire.target.testing.SteppedTarget;
 import io.blockwire.target.testing.TargetFixture;
@@ -37,7 +37,7 @@ class HostCompatibilityTest {
     private final int cntlid = admin.connect(Capsule.connect(0, 127, 0), 0xFFFF, Export.DEFAULT_NQN);
 
     HostCompatibilityTest() {
-        admin.run(Capsule.setCc(RawQueue.ENABLE));
+        admin.run(Capsule.setCc(RawRdmaQueue.ENABLE));
     }
 
     private RawTcpQueue dial(RawPdus pdus) {
@@ -81,12 +81,12 @@ class HostCompatibilityTest {
         RawTcpQueue io = ioQueue();
 
         assertThat(Stream.of(
-                        Capsule.of(0x0D, 1).carrying(keys(0, 7)),
-                        Capsule.of(0x11, 1, 0x100).carrying(keys(7, 0)),
-                        Capsule.of(0x15, 1, 0x100).carrying(keys(7, 0)),
-                        Capsule.of(0x15, 1, 1).carrying(keys(7, 0)),
-                        Capsule.of(0x11, 1, 0x100).carrying(keys(7, 0)),
-                        Capsule.of(0x15, 1, 1).carrying(new byte[24])))
+                        Capsule.of(0x0D, 1).withInCapsuleData(keys(0, 7)),
+                        Capsule.of(0x11, 1, 0x100).withInCapsuleData(keys(7, 0)),
+                        Capsule.of(0x15, 1, 0x100).withInCapsuleData(keys(7, 0)),
+                        Capsule.of(0x15, 1, 1).withInCapsuleData(keys(7, 0)),
+                        Capsule.of(0x11, 1, 0x100).withInCapsuleData(keys(7, 0)),
+                        Capsule.of(0x15, 1, 1).withInCapsuleData(new byte[24])))
                 .map(command -> io.run(command).status())
                 .containsExactly(0, 0, 0, 0, 0x83, 0x0F);
     }
@@ -134,7 +134,7 @@ class HostCompatibilityTest {
             Arrays.fill(data, 0, 16, (byte) 0);
 
             assertThat(dial(RawPdus.PLAIN)
-                            .run(Capsule.connect(1, 31, 0).carrying(data))
+                            .run(Capsule.connect(1, 31, 0).withInCapsuleData(data))
                             .status())
                     .isEqualTo(host.equals(Capsule.HOST) ? 0 : 0x182);
         }
@@ -191,7 +191,7 @@ class HostCompatibilityTest {
         RawTcpQueue second = dial(RawPdus.PLAIN);
         second.connect(Capsule.connect(0, 31, 0), 0xFFFF, Export.DEFAULT_NQN);
 
-        admin.run(Capsule.setCc(RawQueue.ENABLE | 1 << 14));
+        admin.run(Capsule.setCc(RawRdmaQueue.ENABLE | 1 << 14));
         admin.close();
         target.awaitConnections(1);
         assertThat(target.target.counters().rows(Subject.LOST_PATH)).isEmpty();
@@ -199,7 +199,7 @@ class HostCompatibilityTest {
         second.close();
         target.awaitConnections(0);
         assertThat(target.target.counters().rows(Subject.LOST_PATH))
-                .map(Snapshot.Row::labels)
+                .map(CounterTableSnapshot.Row::labels)
                 .containsExactly(Map.of("host", Capsule.HOST, "export", "default"));
     }
 }

@@ -7,10 +7,10 @@ import io.blockwire.fabric.rdma.AccessFlags;
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RdmaPeer;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.SteppedTarget;
 import java.util.Arrays;
 import java.util.stream.IntStream;
@@ -32,12 +32,12 @@ class NvmeRdmaContractTest {
     @AutoClose
     private final SteppedTarget target;
 
-    private final RawQueue admin;
-    private final RawQueue io;
+    private final RawRdmaQueue admin;
+    private final RawRdmaQueue io;
 
     NvmeRdmaContractTest(ProviderFixture provider) {
         target = new SteppedTarget(provider, config -> config.withPool(96 << 20));
-        admin = RawQueue.controller(target);
+        admin = RawRdmaQueue.controller(target);
         io = admin.ioQueue(1, 128);
     }
 
@@ -56,7 +56,7 @@ class NvmeRdmaContractTest {
     @Test
     void inCapsuleDataNeedsNoRdmaReadAndMayStartAtAnOffset() {
         byte[] data = ProviderFixture.randomBytes(4096, 1);
-        assertThat(io.run(Capsule.write(0, 8).carrying(data)).status()).isZero();
+        assertThat(io.run(Capsule.write(0, 8).withInCapsuleData(data)).status()).isZero();
         assertThat(io.run(Capsule.write(8, 1).sgl(0x01, 1024, 512).append(data)).status())
                 .isZero();
         assertThat(target.connection(1).get(Counter.RDMA_READS)).isZero();
@@ -95,7 +95,7 @@ class NvmeRdmaContractTest {
                 .as("SGEs, with adjacent segments merged")
                 .isOne();
         // Fragment the pool: segments that were in use together are reused in reverse order, so none are adjacent.
-        io.send(Stream.generate(() -> io.at(Capsule.read(0, SEGMENT / 512), 0, SEGMENT))
+        io.send(Stream.generate(() -> io.withKeyedSgl(Capsule.read(0, SEGMENT / 512), 0, SEGMENT))
                 .limit(32)
                 .toArray(Capsule[]::new));
         ProviderFixture.until(
@@ -104,9 +104,9 @@ class NvmeRdmaContractTest {
         target.until(() -> io.responses.size() == 32 && target.total(Subject.POLLER, Counter.BUFFER_BYTES) == 0);
         io.responses.clear();
 
-        Snapshot.Row before = target.connection(1);
+        CounterTableSnapshot.Row before = target.connection(1);
         assertThat(io.reading(Capsule.read(0, MIB / 512), MIB).array()).isEqualTo(data);
-        Snapshot.Row after = target.connection(1);
+        CounterTableSnapshot.Row after = target.connection(1);
         long sges = Math.min(32, after.get(Counter.GRANTED_SGES));
         assertThat(after.get(Counter.MAX_SGES)).isEqualTo(sges);
         assertThat(after.get(Counter.RDMA_WRITES) - before.get(Counter.RDMA_WRITES))
@@ -137,25 +137,25 @@ class NvmeRdmaContractTest {
 
         expect(0x001, Capsule.of(0x80, 1));
         expect(0x001, Capsule.getProperty(0x1C));
-        expect(0x00C, Capsule.connect(1, 127, 0).carrying(new byte[1024]));
-        expect(0x002, io.at(Capsule.write(0, 1).u8(1, 0x41), 0, 512)); // fused
-        expect(0x002, io.at(Capsule.write(0, 1).u8(1, 0x00), 0, 512)); // PRPs
-        expect(0x002, io.at(Capsule.read(0, 2049), 0, MIB + 512));
-        expect(0x002, io.at(Capsule.of(0x02, 3), 0, 512)); // an inactive namespace
-        expect(0x00B, io.at(Capsule.of(0x02, 0), 0, 512));
+        expect(0x00C, Capsule.connect(1, 127, 0).withInCapsuleData(new byte[1024]));
+        expect(0x002, io.withKeyedSgl(Capsule.write(0, 1).u8(1, 0x41), 0, 512)); // fused
+        expect(0x002, io.withKeyedSgl(Capsule.write(0, 1).u8(1, 0x00), 0, 512)); // PRPs
+        expect(0x002, io.withKeyedSgl(Capsule.read(0, 2049), 0, MIB + 512));
+        expect(0x002, io.withKeyedSgl(Capsule.of(0x02, 3), 0, 512)); // an inactive namespace
+        expect(0x00B, io.withKeyedSgl(Capsule.of(0x02, 0), 0, 512));
         expect(0x00B, Capsule.of(0x00, -1));
-        expect(0x020, io.at(Capsule.of(0x01, 2), 0, 4096));
+        expect(0x020, io.withKeyedSgl(Capsule.of(0x01, 2), 0, 4096));
         for (long lba : new long[] {last, last + 1, Long.MAX_VALUE, Long.MIN_VALUE, -1, 1L << 55}) {
-            expect(0x080, io.at(Capsule.read(lba, 2), 0, 1024));
-            expect(0x080, io.at(Capsule.write(lba, 2), 0, 1024));
+            expect(0x080, io.withKeyedSgl(Capsule.read(lba, 2), 0, 1024));
+            expect(0x080, io.withKeyedSgl(Capsule.write(lba, 2), 0, 1024));
         }
-        expect(0x00F, io.at(Capsule.read(0, 1), 0, 511));
-        expect(0x00F, io.at(Capsule.write(0, 1), 0, 1024));
+        expect(0x00F, io.withKeyedSgl(Capsule.read(0, 1), 0, 511));
+        expect(0x00F, io.withKeyedSgl(Capsule.write(0, 1), 0, 1024));
         expect(0x00F, Capsule.write(0, 2).sgl(0x01, 0, 1024).append(block)); // more than arrived
         expect(0x00F, Capsule.write(0, 1).sgl(0x01, 0, -1).append(block));
         expect(0x016, Capsule.write(0, 1).sgl(0x01, 513, 512).append(block));
         expect(0x016, Capsule.write(0, 1).sgl(0x01, -512, 512).append(block));
-        expect(0x011, Capsule.read(0, 1).carrying(block));
+        expect(0x011, Capsule.read(0, 1).withInCapsuleData(block));
         expect(0x011, Capsule.read(0, 1).sgl(0x00, 0, 512));
         expect(0x011, Capsule.write(0, 1).sgl(0x31, 0, 16).append(Capsule.descriptor(0x31, 0, 16, 0)));
         expect(0x00D, Capsule.write(0, 1).sgl(0x31, 0, 15).append(keyed));
@@ -188,7 +188,7 @@ class NvmeRdmaContractTest {
     @ParameterizedTest
     @ValueSource(strings = {"a short capsule", "a long capsule", "a wrong key to read", "a wrong key to write"})
     void onlyItsOwnConnectionEndsOn(String fault) {
-        RawQueue other = admin.ioQueue(2, 16);
+        RawRdmaQueue other = admin.ioQueue(2, 16);
         switch (fault) {
             case "a short capsule" -> io.sendBytes(new byte[63]);
             case "a long capsule" -> io.sendBytes(new byte[64 + 4097]);
@@ -204,7 +204,7 @@ class NvmeRdmaContractTest {
 
     @Test
     void aHostThatExceedsItsDepthIsDisconnected() {
-        RawQueue shallow = admin.ioQueue(2, 4);
+        RawRdmaQueue shallow = admin.ioQueue(2, 4);
         shallow.send(Stream.generate(() -> Capsule.of(0x00, 1)).limit(5).toArray(Capsule[]::new));
         ProviderFixture.until(() -> shallow.peer.sends.inFlight() == 0, shallow.peer::poll);
         shallow.awaitDisconnect();
@@ -214,7 +214,7 @@ class NvmeRdmaContractTest {
     @Test
     void aHostThatVanishesUnderLoadLeaksNoBuffers() {
         io.send(IntStream.range(0, 100)
-                .mapToObj(i -> io.at(i % 2 == 0 ? Capsule.read(0, 512) : Capsule.write(0, 512), 0, 512 * 512))
+                .mapToObj(i -> io.withKeyedSgl(i % 2 == 0 ? Capsule.read(0, 512) : Capsule.write(0, 512), 0, 512 * 512))
                 .toArray(Capsule[]::new));
         target.until(() -> !io.responses.isEmpty());
         io.close();

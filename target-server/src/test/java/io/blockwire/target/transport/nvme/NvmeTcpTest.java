@@ -10,10 +10,10 @@ import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.RawTcpQueue;
 import io.blockwire.target.testing.SteppedTarget;
 import java.net.InetAddress;
@@ -51,7 +51,7 @@ class NvmeTcpTest {
     private final int cntlid = admin.connect(Capsule.connect(0, 31, 0), 0xFFFF, Export.DEFAULT_NQN);
 
     NvmeTcpTest() {
-        admin.run(Capsule.setCc(RawQueue.ENABLE));
+        admin.run(Capsule.setCc(RawRdmaQueue.ENABLE));
     }
 
     private RawTcpQueue dial(RawPdus pdus) {
@@ -65,7 +65,7 @@ class NvmeTcpTest {
         return io;
     }
 
-    private long increase(Snapshot.Row before, Counter counter) {
+    private long increase(CounterTableSnapshot.Row before, Counter counter) {
         return target.connection((int) before.get(Counter.QID)).get(counter) - before.get(counter);
     }
 
@@ -76,7 +76,7 @@ class NvmeTcpTest {
         byte[] data = ProviderFixture.randomBytes(MIB, 1);
         int tag = io.solicit(MIB);
         io.socket.write(io.pdus.transfer(6, 0, 7, tag, 0, 40_004, Arrays.copyOf(data, 40_004)));
-        assertThat(io.run(Capsule.write(4096, 8).carrying(Arrays.copyOf(data, 4096)))
+        assertThat(io.run(Capsule.write(4096, 8).withInCapsuleData(Arrays.copyOf(data, 4096)))
                         .status())
                 .as("a command between data")
                 .isZero();
@@ -96,7 +96,8 @@ class NvmeTcpTest {
         byte[] data = ProviderFixture.randomBytes(1024, 2);
         int tag = io.solicit(1024);
         for (byte one : RawSocket.join(
-                io.encode(Capsule.write(2, 2).carrying(data)), io.pdus.transfer(6, 4, 7, tag, 0, 1024, data))) {
+                io.encode(Capsule.write(2, 2).withInCapsuleData(data)),
+                io.pdus.transfer(6, 4, 7, tag, 0, 1024, data))) {
             io.socket.write(new byte[] {one});
             target.target.step();
         }
@@ -109,7 +110,7 @@ class NvmeTcpTest {
     @Test
     void aPassReadsManyCommandsInOneSystemCallAndAnswersThemInOne() {
         RawTcpQueue io = ioQueue(1, 128, RawPdus.PLAIN);
-        Snapshot.Row before = target.connection(1);
+        CounterTableSnapshot.Row before = target.connection(1);
         io.socket.write(Collections.nCopies(128, io.encode(Capsule.read(0, 1).sgl(0x5A, 0, 512)))
                 .toArray(byte[][]::new));
         target.until(() -> increase(before, Counter.COMMANDS) == 128);
@@ -123,7 +124,7 @@ class NvmeTcpTest {
     @Test
     void largeWriteDataIsReadIntoItsBuffersWithoutACopy() {
         RawTcpQueue io = ioQueue(1, 16, RawPdus.PLAIN);
-        Snapshot.Row before = target.connection(1);
+        CounterTableSnapshot.Row before = target.connection(1);
         io.socket.write(io.pdus.transfer(6, 4, 7, io.solicit(MIB), 0, MIB, new byte[MIB]));
         assertThat(io.response().status()).isZero();
         assertThat(increase(before, Counter.BYTES_COPIED))
@@ -150,10 +151,11 @@ class NvmeTcpTest {
                                 Capsule.read(0, 1).sgl(0x5A, 0, 1024),
                                 Capsule.write(0, 2).sgl(0x01, 0, 1024).append(new byte[512]),
                                 Capsule.write(0, 1).sgl(0x01, 516, 512).append(new byte[512]),
-                                Capsule.write(1L << 40, 8).carrying(new byte[4096]))
+                                Capsule.write(1L << 40, 8).withInCapsuleData(new byte[4096]))
                         .map(command -> io.run(command).status()))
                 .containsExactly(0x011, 0x00F, 0x00F, 0x016, 0x080);
-        assertThat(admin.run(Capsule.of(0x09, 0, 0x81).carrying(new byte[8192])).status())
+        assertThat(admin.run(Capsule.of(0x09, 0, 0x81).withInCapsuleData(new byte[8192]))
+                        .status())
                 .as("8 KiB on the admin queue")
                 .isEqualTo(0x00C);
     }
@@ -182,7 +184,7 @@ class NvmeTcpTest {
         RawTcpQueue io = ioQueue(1, 2, DIGESTS);
         int tag = io.solicit(65536);
         byte[] block = new byte[512];
-        byte[] write = io.encode(Capsule.write(0, 1).carrying(block));
+        byte[] write = io.encode(Capsule.write(0, 1).withInCapsuleData(block));
         ByteBuffer header = ByteBuffer.wrap(write).order(ByteOrder.LITTLE_ENDIAN);
         io.socket.write(
                 switch (fault) {
@@ -196,7 +198,7 @@ class NvmeTcpTest {
                     case "a PDO in the header" -> header.put(3, (byte) 72).array();
                     case "a second ICReq" -> RawPdus.initialisation(0, 0, 0, 3, 0);
                     case "too much in the capsule" ->
-                        io.encode(Capsule.write(0, 9).carrying(new byte[4608]));
+                        io.encode(Capsule.write(0, 9).withInCapsuleData(new byte[4608]));
                     case "more than its depth" -> RawSocket.join(write, write);
                     case "an unknown tag" -> DIGESTS.transfer(6, 0, 7, tag ^ 1, 0, 512, block);
                     case "another command's id" -> DIGESTS.transfer(6, 0, 8, tag, 0, 512, block);
@@ -215,7 +217,7 @@ class NvmeTcpTest {
     void aWrongDigestEndsTheConnectionAndWritesNothing() {
         byte[] data = ProviderFixture.randomBytes(512, 3);
         RawTcpQueue first = ioQueue(1, 4, DIGESTS);
-        byte[] write = first.encode(Capsule.write(0, 1).cid(5).carrying(data));
+        byte[] write = first.encode(Capsule.write(0, 1).cid(5).withInCapsuleData(data));
         int digest = ByteBuffer.wrap(write).order(ByteOrder.LITTLE_ENDIAN).getInt(72);
         write[50] ^= 1;
         first.socket.write(write);
@@ -278,7 +280,7 @@ class NvmeTcpTest {
         byte[] old = ProviderFixture.randomBytes(length, 4);
         byte[] newer = ProviderFixture.randomBytes(length, 5);
         write(writer, old);
-        Snapshot.Row before = target.connection(1);
+        CounterTableSnapshot.Row before = target.connection(1);
         int sent = 0;
         for (; target.total(Subject.POLLER, Counter.BUFFER_BYTES) == 0 && sent < 100_000; sent += 60) {
             stalledReader.socket.write(Collections.nCopies(60, read).toArray(byte[][]::new));
@@ -315,8 +317,8 @@ class NvmeTcpTest {
 
         io.socket.write(
                 io.encode(Capsule.read(0, 8).sgl(0x5A, 0, 4096)),
-                io.encode(Capsule.write(0, 8).carrying(data)));
-        other.socket.write(other.encode(Capsule.write(8, 8).carrying(ProviderFixture.randomBytes(4096, 7))));
+                io.encode(Capsule.write(0, 8).withInCapsuleData(data)));
+        other.socket.write(other.encode(Capsule.write(8, 8).withInCapsuleData(ProviderFixture.randomBytes(4096, 7))));
 
         assertThat(io.pdus.read(io.socket).data())
                 .as("the zero-copy read's data")
@@ -332,7 +334,8 @@ class NvmeTcpTest {
         List<RawTcpQueue> hosts = List.of(ioQueue(1, 4, DIGESTS), ioQueue(2, 4, DIGESTS));
         for (int[] part : new int[][] {{0, 50}, {50, 590}, {590, 592}}) {
             for (int i = 0; i < hosts.size(); i++) {
-                byte[] write = hosts.get(i).encode(Capsule.write(i, 1).carrying(ProviderFixture.randomBytes(512, i)));
+                byte[] write =
+                        hosts.get(i).encode(Capsule.write(i, 1).withInCapsuleData(ProviderFixture.randomBytes(512, i)));
                 hosts.get(i).socket.write(Arrays.copyOfRange(write, part[0], part[1]));
                 target.settle();
             }
@@ -348,7 +351,7 @@ class NvmeTcpTest {
         for (int i = 0; i < 13; i++) {
             RawTcpQueue discoveryHost = dial(RawPdus.PLAIN).initialise();
             discoveryHost.connect(Capsule.connect(0, 31, 0), 0xFFFF, Capsule.DISCOVERY);
-            discoveryHost.run(Capsule.setCc(RawQueue.ENABLE));
+            discoveryHost.run(Capsule.setCc(RawRdmaQueue.ENABLE));
             discoveryHost.socket.write(Collections.nCopies(
                             32,
                             discoveryHost.encode(
@@ -406,7 +409,7 @@ class NvmeTcpTest {
             byte[] data = Capsule.connectData(0xFFFF, Export.DEFAULT_NQN, Capsule.HOST + i);
             statuses.add(dial(RawPdus.PLAIN)
                     .initialise()
-                    .run(Capsule.connect(0, 31, 0).carrying(data))
+                    .run(Capsule.connect(0, 31, 0).withInCapsuleData(data))
                     .status());
         }
         // Each controller takes 0.3 MiB of the 12, and reserves 0.55 MiB for an I/O queue.
@@ -426,7 +429,7 @@ class NvmeTcpTest {
                 .add(new RawTcpQueue(other, new InetSocketAddress(asked, port), RawPdus.PLAIN))
                 .initialise();
         discovery.connect(Capsule.connect(0, 31, 0), 0xFFFF, Capsule.DISCOVERY);
-        discovery.run(Capsule.setCc(RawQueue.ENABLE));
+        discovery.run(Capsule.setCc(RawRdmaQueue.ENABLE));
         byte[] entry = discovery
                 .reading(Capsule.of(0x02, 0, 255 << 16 | 0x70, 0, 1024), 1024)
                 .data();

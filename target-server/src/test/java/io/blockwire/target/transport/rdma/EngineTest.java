@@ -7,15 +7,15 @@ import io.blockwire.fabric.rdma.RdmaTuning;
 import io.blockwire.fabric.rdma.WorkCompletion;
 import io.blockwire.fabric.soft.DeviceProfile;
 import io.blockwire.fabric.soft.ResourceCounts;
-import io.blockwire.fabric.soft.SoftProvider;
+import io.blockwire.fabric.soft.SoftTestProvider;
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.SteppedTarget;
 import io.blockwire.wire.text.Address;
 import java.net.InetAddress;
@@ -44,13 +44,13 @@ class EngineTest {
     @AutoClose
     private SteppedTarget target;
 
-    private RawQueue start(DeviceProfile profile, UnaryOperator<TargetConfig> change) {
+    private RawRdmaQueue start(DeviceProfile profile, UnaryOperator<TargetConfig> change) {
         target = new SteppedTarget(ProviderFixture.soft(profile), change);
-        return RawQueue.controller(target);
+        return RawRdmaQueue.controller(target);
     }
 
-    private RawQueue queueOfHost(int number) {
-        return RawQueue.controller(target, Export.DEFAULT_NQN, 0, Capsule.HOST + number, 0)
+    private RawRdmaQueue queueOfHost(int number) {
+        return RawRdmaQueue.controller(target, Export.DEFAULT_NQN, 0, Capsule.HOST + number, 0)
                 .ioQueue(1, 8);
     }
 
@@ -59,28 +59,28 @@ class EngineTest {
     }
 
     private Map<ResourceCounts.Kind, Integer> created() {
-        return ((SoftProvider) target.provider).resourceCounts().everCreated();
+        return ((SoftTestProvider) target.provider).resourceCounts().everCreated();
     }
 
     /**
      * Returns the number of the target's QP for a queue. The fabric assigns the lowest free numbers, and the host's QP
      * is created just before the target's.
      */
-    private static int targetQp(RawQueue queue) {
+    private static int targetQp(RawRdmaQueue queue) {
         return queue.peer.qp.number() + 1;
     }
 
     @ParameterizedTest
     @EnumSource(DeviceProfile.class)
     void queuedReadsArePostedInFullBatchesAndASingleReadInTheSamePass(DeviceProfile profile) {
-        RawQueue io = start(profile, config -> config).ioQueue(1, 128);
+        RawRdmaQueue io = start(profile, config -> config).ioQueue(1, 128);
         target.settle();
-        Snapshot.Row idle = target.connection(1);
+        CounterTableSnapshot.Row idle = target.connection(1);
 
-        io.send(times(128, io.at(Capsule.read(0, 8), 0, 4096)));
+        io.send(times(128, io.withKeyedSgl(Capsule.read(0, 8), 0, 4096)));
         target.until(() -> io.responses.size() == 128);
         target.settle();
-        Snapshot.Row loaded = target.connection(1);
+        CounterTableSnapshot.Row loaded = target.connection(1);
         assertThat(loaded.get(Counter.WORK_REQUESTS) - idle.get(Counter.WORK_REQUESTS))
                 .isEqualTo(256);
         assertThat(loaded.get(Counter.DOORBELLS) - idle.get(Counter.DOORBELLS)).isEqualTo(8);
@@ -88,7 +88,7 @@ class EngineTest {
                 .as("completions; on iWARP each RDMA Write of a page has its own")
                 .isEqualTo(profile == DeviceProfile.SIW || profile == DeviceProfile.BLOCKWIRE ? 8 + 128 : 8);
 
-        io.send(io.at(Capsule.read(0, 8), 0, 4096));
+        io.send(io.withKeyedSgl(Capsule.read(0, 8), 0, 4096));
         target.target.step();
         assertThat(target.connection(1).get(Counter.WORK_REQUESTS) - loaded.get(Counter.WORK_REQUESTS))
                 .isEqualTo(2);
@@ -114,7 +114,7 @@ class EngineTest {
             long depth,
             long sges,
             long reads) {
-        RawQueue io = start(profile, config -> config.withQueues(preset.tuning(), 128))
+        RawRdmaQueue io = start(profile, config -> config.withQueues(preset.tuning(), 128))
                 .ioQueue(1, 128);
         assertThat(Stream.of(
                                 Counter.ASKED_DEPTH,
@@ -134,11 +134,11 @@ class EngineTest {
 
     @Test
     void aFullSendQueueAndAnExhaustedReadDepthMakeCommandsWait() {
-        RawQueue io = start(
+        RawRdmaQueue io = start(
                         DeviceProfile.SIW, config -> config.withQueues(new RdmaTuning(8, 1, 32, 32, 0, 2, 12, 7), 128))
                 .ioQueue(1, 128);
-        io.send(times(64, io.at(Capsule.write(0, 64), 0, 32768)));
-        io.send(times(64, io.at(Capsule.read(0, 200), MIB, 200 * 512)));
+        io.send(times(64, io.withKeyedSgl(Capsule.write(0, 64), 0, 32768)));
+        io.send(times(64, io.withKeyedSgl(Capsule.read(0, 200), MIB, 200 * 512)));
         target.until(() -> io.responses.size() == 128);
         assertThat(io.responses).allMatch(response -> response.status() == 0);
         assertThat(target.total(Subject.DEVICE, Counter.FAILED_POSTS)).isZero();
@@ -148,13 +148,13 @@ class EngineTest {
     @ParameterizedTest
     @EnumSource(DeviceProfile.class)
     void aQueueOf4096FillsWithoutAFailedPostOrAMissingReceive(DeviceProfile profile) {
-        RawQueue io = start(
+        RawRdmaQueue io = start(
                         profile,
                         config -> config.withQueues(config.tuning(), 4096).withPool(96 << 20))
                 .ioQueue(1, 4096);
         target.settle();
         target.faults().setStalled(targetQp(io), true);
-        io.send(times(4096, io.at(Capsule.write(0, 16), 0, 8192)));
+        io.send(times(4096, io.withKeyedSgl(Capsule.write(0, 16), 0, 8192)));
         target.settle();
         assertThat(target.connection(1).get(Counter.MAX_OUTSTANDING)).isGreaterThan(4000);
         target.faults().setStalled(targetQp(io), false);
@@ -167,10 +167,10 @@ class EngineTest {
     @Test
     void commandsWaitInOrderForBuffersThatOthersHold() {
         start(DeviceProfile.CONNECTX, config -> config);
-        List<RawQueue> queues =
+        List<RawRdmaQueue> queues =
                 IntStream.rangeClosed(1, 8).mapToObj(this::queueOfHost).toList();
         queues.forEach(io -> io.send(IntStream.range(0, 8)
-                .mapToObj(cid -> io.at(Capsule.read(0, 2048).cid(cid), 0, MIB))
+                .mapToObj(cid -> io.withKeyedSgl(Capsule.read(0, 2048).cid(cid), 0, MIB))
                 .toArray(Capsule[]::new)));
         target.until(() -> queues.stream().allMatch(io -> io.responses.size() == 8));
         assertThat(target.total(Subject.POLLER, Counter.BUFFER_WAITS)).isPositive();
@@ -179,11 +179,11 @@ class EngineTest {
 
     @Test
     void aConnectionThatStallsHoldsLimitedBuffersAndIsClosedAfter30Seconds() {
-        RawQueue admin = start(DeviceProfile.SOFT_ROCE, config -> config);
-        RawQueue stalled = admin.ioQueue(1, 128);
-        RawQueue healthy = admin.ioQueue(2, 8);
+        RawRdmaQueue admin = start(DeviceProfile.SOFT_ROCE, config -> config);
+        RawRdmaQueue stalled = admin.ioQueue(1, 128);
+        RawRdmaQueue healthy = admin.ioQueue(2, 8);
         target.faults().setStalled(targetQp(stalled), true);
-        stalled.send(times(128, stalled.at(Capsule.write(0, 2048), 0, MIB)));
+        stalled.send(times(128, stalled.withKeyedSgl(Capsule.write(0, 2048), 0, MIB)));
         target.advance(Duration.ofSeconds(1));
         assertThat(target.total(Subject.POLLER, Counter.BUFFER_BYTES)).isEqualTo(MIB);
         assertThat(healthy.writing(Capsule.write(0, 2048), new byte[MIB]).status())
@@ -200,13 +200,13 @@ class EngineTest {
     @Test
     void twoControllersOfAHungHostLeaveBuffersForAnother() {
         start(DeviceProfile.SOFT_ROCE, config -> config.withPool(256 << 20));
-        RawQueue healthy = queueOfHost(2);
-        for (RawQueue admin : List.of(RawQueue.controller(target), RawQueue.controller(target))) {
-            for (RawQueue hung : IntStream.rangeClosed(1, 8)
+        RawRdmaQueue healthy = queueOfHost(2);
+        for (RawRdmaQueue admin : List.of(RawRdmaQueue.controller(target), RawRdmaQueue.controller(target))) {
+            for (RawRdmaQueue hung : IntStream.rangeClosed(1, 8)
                     .mapToObj(qid -> admin.ioQueue(qid, 8))
                     .toList()) {
                 target.faults().setStalled(targetQp(hung), true);
-                hung.send(times(8, hung.at(Capsule.read(0, 2048), 0, MIB)));
+                hung.send(times(8, hung.withKeyedSgl(Capsule.read(0, 2048), 0, MIB)));
             }
         }
         target.settle();
@@ -216,13 +216,14 @@ class EngineTest {
 
     @Test
     void discoveryConnectionsThatStallLeaveBuffersForIo() {
-        RawQueue io = start(DeviceProfile.SOFT_ROCE, config -> config).ioQueue(1, 8);
-        List<RawQueue> discoveryQueues = Stream.generate(() -> RawQueue.controller(target, Capsule.DISCOVERY, 0))
+        RawRdmaQueue io = start(DeviceProfile.SOFT_ROCE, config -> config).ioQueue(1, 8);
+        List<RawRdmaQueue> discoveryQueues = Stream.generate(
+                        () -> RawRdmaQueue.controller(target, Capsule.DISCOVERY, 0))
                 .limit(16)
                 .toList();
-        for (RawQueue discovery : discoveryQueues) {
+        for (RawRdmaQueue discovery : discoveryQueues) {
             target.faults().setStalled(targetQp(discovery), true);
-            discovery.send(times(4, discovery.at(Capsule.of(0x02, 0, 0xFFFF_0070, 3), 0, MIB)));
+            discovery.send(times(4, discovery.withKeyedSgl(Capsule.of(0x02, 0, 0xFFFF_0070, 3), 0, MIB)));
         }
         target.settle();
         assertThat(target.total(Subject.POLLER, Counter.BUFFER_BYTES))
@@ -237,7 +238,7 @@ class EngineTest {
         target.awaitConnections(0);
         Map<ResourceCounts.Kind, Integer> before = created();
         for (int i = 0; i < 20; i++) {
-            RawQueue.controller(target).close();
+            RawRdmaQueue.controller(target).close();
             target.awaitConnections(0);
         }
         // The test's host makes a PD, an MR, a CQ and a QP each time.
@@ -257,36 +258,36 @@ class EngineTest {
 
     @Test
     void cqGroupsAreAddedAsTheyFillUntilThePoolIsExhausted() {
-        RawQueue admin = start(
+        RawRdmaQueue admin = start(
                 DeviceProfile.SOFT_ROCE,
                 config -> config.withQueues(config.tuning(), 1000).withPool(40 << 20));
-        List<RawQueue> queues = IntStream.rangeClosed(1, 4)
+        List<RawRdmaQueue> queues = IntStream.rangeClosed(1, 4)
                 .mapToObj(qid -> admin.ioQueue(qid, 1000))
                 .toList();
         assertThat(List.of(Counter.SRQS, Counter.CQS, Counter.PDS, Counter.MRS))
                 .map(counter -> target.total(Subject.DEVICE, counter))
                 .containsExactly(2L, 2L, 1L, 1L);
-        assertThat(RawQueue.accepted(target, 5, 1000).rejection())
+        assertThat(RawRdmaQueue.accepted(target, 5, 1000).rejection())
                 .as("No Resources")
                 .isEqualTo(6);
 
-        queues.forEach(RawQueue::close);
+        queues.forEach(RawRdmaQueue::close);
         target.awaitConnections(1);
         int srqs = created().get(ResourceCounts.Kind.SRQ);
         IntStream.rangeClosed(1, 4).forEach(qid -> admin.ioQueue(qid, 1000));
         assertThat(created()).as("the empty CQ group was kept").containsEntry(ResourceCounts.Kind.SRQ, srqs);
-        List.copyOf(target.queues).forEach(RawQueue::close);
+        List.copyOf(target.queues).forEach(RawRdmaQueue::close);
         target.awaitConnections(0);
         assertThat(target.total(Subject.DEVICE, Counter.SRQS)).isOne();
     }
 
     @Test
     void receivesThatFailedQpsNeverCompletedDoNotStarveAnotherHost() {
-        RawQueue admin = start(
+        RawRdmaQueue admin = start(
                 DeviceProfile.SOFT_ROCE,
                 config -> config.withQueues(config.tuning(), 2000).withPool(48 << 20));
         for (int i = 0; i < 100; i++) {
-            try (RawQueue torn = RawQueue.accepted(target, 1, 2)) {
+            try (RawRdmaQueue torn = RawRdmaQueue.accepted(target, 1, 2)) {
                 target.faults().interruptNextSend();
                 torn.send(Capsule.of(0x00, 1));
                 torn.awaitDisconnect();
@@ -294,7 +295,7 @@ class EngineTest {
             admin.run(Capsule.of(0x18, 0));
             target.awaitConnections(1);
         }
-        RawQueue io = admin.ioQueue(1, 2000);
+        RawRdmaQueue io = admin.ioQueue(1, 2000);
         assertThat(target.total(Subject.DEVICE, Counter.SRQS))
                 .as("the first SRQ no longer has 2000 receives to grant")
                 .isEqualTo(2);
@@ -305,9 +306,9 @@ class EngineTest {
 
     @Test
     void aFailedPostClosesThatConnection() {
-        RawQueue admin = start(DeviceProfile.CONNECTX, config -> config);
-        RawQueue io = admin.ioQueue(1, 128);
-        io.send(times(100, io.at(Capsule.read(0, 8), 0, 4096)));
+        RawRdmaQueue admin = start(DeviceProfile.CONNECTX, config -> config);
+        RawRdmaQueue io = admin.ioQueue(1, 128);
+        io.send(times(100, io.withKeyedSgl(Capsule.read(0, 8), 0, 4096)));
         target.faults().failNextPost();
         io.awaitDisconnect();
         assertThat(target.total(Subject.DEVICE, Counter.FAILED_POSTS)).isOne();
@@ -323,7 +324,7 @@ class EngineTest {
                 .isEqualTo(regions);
         long pool = Long.parseLong(
                 target.target.counters().rows(Subject.POOL).getFirst().label("address"), 16);
-        RawQueue host = RawQueue.accepted(target, 0, 32);
+        RawRdmaQueue host = RawRdmaQueue.accepted(target, 0, 32);
         host.peer.sends.startRdma(false, pool, 1 << 8); // the first key that the device gave out
         host.peer.add(0, 512);
         host.peer.sends.flush();
@@ -336,7 +337,7 @@ class EngineTest {
         ProviderFixture twoDevices = new ProviderFixture(
                 "two devices",
                 () -> {
-                    SoftProvider provider = new SoftProvider(DeviceProfile.CONNECTX);
+                    SoftTestProvider provider = new SoftTestProvider(DeviceProfile.CONNECTX);
                     provider.addDevice(InetAddress.ofLiteral("127.0.0.2"), Numa.UNKNOWN);
                     return provider;
                 },
@@ -345,7 +346,7 @@ class EngineTest {
         target = new SteppedTarget(
                 twoDevices, config -> config.withListen(listen).withPool(48 << 20));
         for (int i = 0; i < 6; i++) {
-            assertThat(new RawQueue(target, i % 2, RawQueue.privateData(0, 0, 32, 31), 1, 32).rejection())
+            assertThat(new RawRdmaQueue(target, i % 2, RawRdmaQueue.privateData(0, 0, 32, 31), 1, 32).rejection())
                     .isZero();
         }
         assertThat(target.target.counters().rows(Subject.DEVICE))
@@ -367,8 +368,8 @@ class EngineTest {
     void aMalformedConnectRequestIsRejectedWithItsStatus(
             int length, int recfmt, int qid, int hrqsize, int hsqsize, int reads, int status) {
         start(DeviceProfile.SIW, config -> config);
-        byte[] data = Arrays.copyOf(RawQueue.privateData(recfmt, qid, hrqsize, hsqsize), length);
-        assertThat(new RawQueue(target, 0, data, reads, 4).rejection()).isEqualTo(status);
+        byte[] data = Arrays.copyOf(RawRdmaQueue.privateData(recfmt, qid, hrqsize, hsqsize), length);
+        assertThat(new RawRdmaQueue(target, 0, data, reads, 4).rejection()).isEqualTo(status);
         assertThat(target.total(Subject.DEVICE, Counter.REFUSED)).isOne();
     }
 }

@@ -5,12 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.soft.DeviceProfile;
 import io.blockwire.fabric.soft.ResourceCounts;
-import io.blockwire.fabric.soft.SoftProvider;
+import io.blockwire.fabric.soft.SoftTestProvider;
 import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.SteppedTarget;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TargetTestBase;
@@ -25,8 +25,8 @@ class FabricFaultTest extends TargetTestBase {
     private static final InetAddress SECOND = InetAddress.ofLiteral("127.0.0.2");
     private static final String EXPORT = TargetFixture.export("default", "ram:1M");
 
-    private SoftProvider provider() {
-        return (SoftProvider) fixture.target.provider;
+    private SoftTestProvider provider() {
+        return (SoftTestProvider) fixture.target.provider;
     }
 
     private List<String> labels(Subject subject, String key) {
@@ -39,15 +39,15 @@ class FabricFaultTest extends TargetTestBase {
     void aLostDeviceIsFreedWhileTheOtherServesAndItsListenerReturnsWithIt() {
         fixture.start("listen = ['nvme+rdma://127.0.0.1']\n" + EXPORT);
         provider().addDevice(SECOND, Numa.UNKNOWN);
-        RawQueue kept = fixture.io();
+        RawRdmaQueue kept = fixture.io();
         Map<ResourceCounts.Kind, Integer> withOneDevice =
                 provider().resourceCounts().open();
         long queueBytes = fixture.target.total(Subject.POOL, Counter.QUEUE_BYTES);
         fixture.reload(EXPORT);
         for (int round = 0; round < 3; round++) {
-            RawQueue admin = fixture.admin("default", Capsule.HOST, 1);
-            RawQueue lost = admin.ioQueue(1, 8);
-            lost.send(lost.at(Capsule.read(0, 64), 0, 32 << 10));
+            RawRdmaQueue admin = fixture.admin("default", Capsule.HOST, 1);
+            RawRdmaQueue lost = admin.ioQueue(1, 8);
+            lost.send(lost.withKeyedSgl(Capsule.read(0, 64), 0, 32 << 10));
             provider().removeDevice(SECOND);
             fixture.passTimeUntil(() -> labels(Subject.DEVICE, "device").size() == 1
                     && labels(Subject.LISTENER, "problem").contains("its device was lost"));
@@ -65,7 +65,7 @@ class FabricFaultTest extends TargetTestBase {
     @Test
     void aQpWithoutADrainedEventIsDestroyedAfter100Ms() {
         try (SteppedTarget target = new SteppedTarget(ProviderFixture.soft(DeviceProfile.SIW), config -> config)) {
-            RawQueue.controller(target).close();
+            RawRdmaQueue.controller(target).close();
             target.advance(Duration.ofMillis(99));
             assertThat(target.total(Subject.DEVICE, Counter.QPS)).isOne();
             target.advance(Duration.ofMillis(1));
@@ -76,7 +76,7 @@ class FabricFaultTest extends TargetTestBase {
     @Test
     void aFailedWorkRequestAndALostLinkAreCountedSeparately() {
         fixture.serve("ram:1M");
-        RawQueue badKey = fixture.io();
+        RawRdmaQueue badKey = fixture.io();
         badKey.send(Capsule.read(0, 1).keyed(0x40, badKey.peer.base, 512, 0xBAD));
         badKey.awaitDisconnect();
         fixture.target.settle();
@@ -84,7 +84,7 @@ class FabricFaultTest extends TargetTestBase {
                 .isOne();
 
         fixture.reload(EXPORT + "iops = 1\n");
-        RawQueue cutOff = fixture.io();
+        RawRdmaQueue cutOff = fixture.io();
         cutOff.send(Capsule.flush(), Capsule.flush());
         cutOff.next();
         fixture.target.faults().failQueuePair(cutOff.peer.qp.number());
@@ -99,15 +99,15 @@ class FabricFaultTest extends TargetTestBase {
                 + " { address = 'nvme+rdma://127.0.0.2:4420', domain = 'Blue' }]\n";
         fixture.start(EXPORT);
         assertThat(labels(Subject.DEVICE, "domain")).containsExactly("default");
-        RawQueue stays = fixture.io();
-        RawQueue moved = fixture.admin("default", Capsule.HOST, 1);
+        RawRdmaQueue stays = fixture.io();
+        RawRdmaQueue moved = fixture.admin("default", Capsule.HOST, 1);
         assertThat(fixture.reload(twoDomains + EXPORT))
                 .singleElement()
                 .asString()
                 .contains("to domain blue");
         moved.awaitDisconnect();
 
-        RawQueue blue = fixture.admin("default", Capsule.HOST, 1).ioQueue(1, 8);
+        RawRdmaQueue blue = fixture.admin("default", Capsule.HOST, 1).ioQueue(1, 8);
         assertOk(blue.writing(Capsule.write(0, 64), filled(32 << 10, 5)));
         assertThat(stays.reading(Capsule.read(0, 64), 32 << 10).array()).containsOnly(5);
         assertThat(labels(Subject.POOL, "domain")).containsExactlyInAnyOrder("default", "blue");

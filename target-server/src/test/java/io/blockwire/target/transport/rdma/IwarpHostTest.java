@@ -7,10 +7,10 @@ import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawFpdus;
 import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
-import io.blockwire.target.testing.RawQueue;
+import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.SteppedTarget;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
@@ -27,7 +27,7 @@ class IwarpHostTest {
         RawSocket socket = RawSocket.connect(
                 SocketAddresses.resolve(target.target.ports().getFirst().address()), target.target::step);
         socket.write(RawFpdus.mpaRequest(
-                0x10, 2, RawSocket.join(RawFpdus.depths(8, 0), RawQueue.privateData(0, 0, 32, 31))));
+                0x10, 2, RawSocket.join(RawFpdus.depths(8, 0), RawRdmaQueue.privateData(0, 0, 32, 31))));
         assertThat(RawFpdus.readReply(socket).get(0)).isEqualTo((byte) 0x50);
         return socket;
     }
@@ -35,8 +35,9 @@ class IwarpHostTest {
     @ParameterizedTest
     @CsvSource({"write,0x0102", "read,0x0102", "invalidate,0x0109"})
     void aHostCannotUseThePoolsMemoryKey(String use, int cause) {
-        RawQueue other = RawQueue.controller(target).ioQueue(1, 4);
-        Snapshot.Row pool = target.target.counters().rows(Subject.POOL).getFirst();
+        RawRdmaQueue other = RawRdmaQueue.controller(target).ioQueue(1, 4);
+        CounterTableSnapshot.Row pool =
+                target.target.counters().rows(Subject.POOL).getFirst();
         long inbound = Long.parseLong(pool.label("address"), 16) + pool.get(Counter.SIZE_BYTES) - 4096;
         int key = 1 << 8; // the first key that the device has handed out
         try (RawSocket host = dial()) {
@@ -63,7 +64,7 @@ class IwarpHostTest {
 
     @Test
     void aHostThatFloodsTheSrqLosesOnlyItsOwnConnection() {
-        RawQueue other = RawQueue.controller(target).ioQueue(1, 4);
+        RawRdmaQueue other = RawRdmaQueue.controller(target).ioQueue(1, 4);
         try (RawSocket host = dial()) {
             host.write(IntStream.rangeClosed(1, 4000)
                     .mapToObj(n -> RawFpdus.frame(RawFpdus.send(n, new byte[0])))

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.linux.SocketAddresses;
-import io.blockwire.fabric.soft.SoftProvider;
+import io.blockwire.fabric.soft.SoftTestProvider;
 import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
 import io.blockwire.target.catalog.ExportTable;
@@ -18,7 +18,7 @@ import io.blockwire.target.control.Reload;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterTable;
-import io.blockwire.target.telemetry.Snapshot;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.telemetry.Trace;
 import io.blockwire.wire.text.Address;
@@ -58,7 +58,7 @@ final class SimulatedTargetMachine {
 
     private final Path folder;
     private final RandomGenerator random;
-    private final SoftProvider provider;
+    private final SoftTestProvider provider;
     private final LongSupplier clock;
     private final List<Runnable> stalled = new ArrayList<>();
 
@@ -68,7 +68,7 @@ final class SimulatedTargetMachine {
     private ServiceConfig service;
     private Target target;
 
-    SimulatedTargetMachine(Path folder, RandomGenerator random, SoftProvider provider, LongSupplier clock)
+    SimulatedTargetMachine(Path folder, RandomGenerator random, SoftTestProvider provider, LongSupplier clock)
             throws IOException {
         this.folder = folder;
         this.random = random;
@@ -135,7 +135,7 @@ final class SimulatedTargetMachine {
         TargetConfig plain = TargetConfig.embedded(Address.parse(RDMA.getFirst()));
         target = new Target(
                 plain.withQueues(plain.tuning(), 32)
-                        .withLayout(service)
+                        .withService(service)
                         .withPool(128 << 20)
                         .withCpus(Numa.allowedCpus().stream().limit(2).toList()),
                 new Environment(
@@ -215,7 +215,7 @@ final class SimulatedTargetMachine {
         return target.step();
     }
 
-    Snapshot counters() {
+    CounterTableSnapshot counters() {
         return target.counters();
     }
 

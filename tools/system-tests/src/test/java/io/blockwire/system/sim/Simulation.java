@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.soft.DeviceProfile;
-import io.blockwire.fabric.soft.SoftProvider;
+import io.blockwire.fabric.soft.SoftTestProvider;
 import io.blockwire.initiator.PolledQueue;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.HostOptions;
@@ -44,7 +44,7 @@ final class Simulation {
 
     private final RandomGenerator random;
     private final DeterministicScheduler scheduler;
-    private final SoftProvider provider;
+    private final SoftTestProvider provider;
     private final SimulatedTargetMachine machine;
     private final SimulatedTcpLink tcpLink;
     private final Path folder;
@@ -93,7 +93,7 @@ final class Simulation {
         this.folder = folder;
         random = new SplittableRandom(seed);
         scheduler = new DeterministicScheduler(random);
-        provider = new SoftProvider(
+        provider = new SoftTestProvider(
                 pick(List.of(DeviceProfile.CONNECTX, DeviceProfile.SOFT_ROCE, DeviceProfile.SIW)),
                 random.nextInt(4) != 0);
         provider.addDevice(secondAddress, Numa.UNKNOWN);

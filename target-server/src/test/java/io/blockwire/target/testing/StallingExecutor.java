@@ -9,7 +9,7 @@ import java.util.function.BooleanSupplier;
  * A replacement for a target's thread pools, which runs each task inline except the one that a test stalls. The test's
  * thread owns it.
  */
-public final class StallingThreads implements Executor {
+public final class StallingExecutor implements Executor {
     private final List<Runnable> stalled = new ArrayList<>();
     private BooleanSupplier stalls = () -> false;
 

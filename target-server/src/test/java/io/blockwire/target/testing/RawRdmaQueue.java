@@ -24,7 +24,7 @@ import java.util.stream.Stream;
  * A host's NVMe/RDMA queue that sends exactly the capsules that a test gives it. Its registered memory holds the data,
  * then the capsules, then the responses. The test's thread owns it.
  */
-public final class RawQueue implements Resource {
+public final class RawRdmaQueue implements Resource {
     public static final int ENABLE = 0x46_0001;
 
     private static final int CAPSULES = 4 << 20;
@@ -40,7 +40,7 @@ public final class RawQueue implements Resource {
     private int nextCapsule = CAPSULES;
 
     /** Sends an RDMA connect request to listener number {@code port}, and waits until it is accepted or rejected. */
-    public RawQueue(SteppedTarget target, int port, byte[] privateData, int inboundReadDepth, int depth) {
+    public RawRdmaQueue(SteppedTarget target, int port, byte[] privateData, int inboundReadDepth, int depth) {
         this.target = target;
         this.port = port;
         InetSocketAddress remote =
@@ -63,17 +63,17 @@ public final class RawQueue implements Resource {
     }
 
     /** Returns a queue whose RDMA connect request has been answered, and that has sent no Connect command. */
-    public static RawQueue accepted(SteppedTarget target, int qid, int depth) {
-        return new RawQueue(target, 0, privateData(0, qid, depth, depth - 1), 16, depth);
+    public static RawRdmaQueue accepted(SteppedTarget target, int qid, int depth) {
+        return new RawRdmaQueue(target, 0, privateData(0, qid, depth, depth - 1), 16, depth);
     }
 
     /** Returns the admin queue of a new controller, which is connected and enabled. */
-    public static RawQueue controller(SteppedTarget target, String subsystem, int katoMs) {
+    public static RawRdmaQueue controller(SteppedTarget target, String subsystem, int katoMs) {
         return controller(target, subsystem, katoMs, Capsule.HOST, 0);
     }
 
-    public static RawQueue controller(SteppedTarget target, String subsystem, int katoMs, String host, int port) {
-        RawQueue admin = new RawQueue(target, port, privateData(0, 0, 32, 31), 16, 32);
+    public static RawRdmaQueue controller(SteppedTarget target, String subsystem, int katoMs, String host, int port) {
+        RawRdmaQueue admin = new RawRdmaQueue(target, port, privateData(0, 0, 32, 31), 16, 32);
         admin.subsystem = subsystem;
         admin.host = host;
         Capsule.Response connected =
@@ -84,21 +84,22 @@ public final class RawQueue implements Resource {
         return admin;
     }
 
-    public static RawQueue controller(SteppedTarget target) {
+    public static RawRdmaQueue controller(SteppedTarget target) {
         return controller(target, Export.DEFAULT_NQN, 0);
     }
 
     /** Connects an I/O queue to this admin queue's controller. */
-    public RawQueue ioQueue(int qid, int depth) {
-        RawQueue io = new RawQueue(target, port, privateData(0, qid, depth, depth - 1), 16, depth);
+    public RawRdmaQueue ioQueue(int qid, int depth) {
+        RawRdmaQueue io = new RawRdmaQueue(target, port, privateData(0, qid, depth, depth - 1), 16, depth);
         byte[] data = Capsule.connectData(cntlid, subsystem, host);
-        assertThat(io.run(Capsule.connect(qid, depth - 1, 0).carrying(data)).status())
+        assertThat(io.run(Capsule.connect(qid, depth - 1, 0).withInCapsuleData(data))
+                        .status())
                 .isZero();
         return io;
     }
 
     /** Points a command's SGL at an offset in the host's registered memory. */
-    public Capsule at(Capsule command, long offset, int length) {
+    public Capsule withKeyedSgl(Capsule command, long offset, int length) {
         return command.keyed(0x40, peer.base + offset, length, peer.region.rkey());
     }
 
@@ -134,13 +135,13 @@ public final class RawQueue implements Resource {
     /** Runs a command whose data the target must fetch with an RDMA Read. */
     public Capsule.Response writing(Capsule command, byte[] data) {
         peer.put(0, data);
-        return run(at(command, 0, data.length));
+        return run(withKeyedSgl(command, 0, data.length));
     }
 
     /** Runs a command that must succeed, and returns its data. */
     public ByteBuffer reading(Capsule command, int length) {
         peer.put(0, ProviderFixture.randomBytes(length, -1));
-        assertThat(run(at(command, 0, length)).status()).isZero();
+        assertThat(run(withKeyedSgl(command, 0, length)).status()).isZero();
         return ByteBuffer.wrap(peer.get(0, length)).order(ByteOrder.LITTLE_ENDIAN);
     }
 

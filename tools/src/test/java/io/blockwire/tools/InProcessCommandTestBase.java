@@ -17,7 +17,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The base class of tests that run the commands in this JVM, against an embedded target. The test's thread owns it. */
 @Timeout(120)
-public abstract class InProcess {
+public abstract class InProcessCommandTestBase {
     protected static final int MIB = 1 << 20;
 
     @TempDir

@@ -24,8 +24,8 @@ import org.slf4j.LoggerFactory;
  * Opens the RBD images of a target, through one {@link PoolClient} for each pool. It is thread-safe. Opening an image
  * blocks for as long as Ceph does not answer.
  */
-public final class Gateways {
-    private static final Logger LOG = LoggerFactory.getLogger(Gateways.class);
+public final class RbdImageOpener {
+    private static final Logger LOG = LoggerFactory.getLogger(RbdImageOpener.class);
 
     /** For this long after a failure to connect, the pool's other images fail at once with the same error. */
     private static final long FAILURE_CACHE_NS = TimeUnit.MILLISECONDS.toNanos(900);
@@ -72,7 +72,7 @@ public final class Gateways {
     }
 
     /** {@code identities} maps a name to a UUID that stays the same after a restart. */
-    public Gateways(Function<String, UUID> identities, Executor blocking) {
+    public RbdImageOpener(Function<String, UUID> identities, Executor blocking) {
         this.identities = identities;
         this.blocking = blocking;
     }

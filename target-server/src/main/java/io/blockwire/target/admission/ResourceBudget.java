@@ -1,4 +1,4 @@
-package io.blockwire.target.config;
+package io.blockwire.target.admission;
 
 /** A count of the free units of a limited resource, such as heap bytes or file descriptors. Thread-safe. */
 public final class ResourceBudget {
@@ -11,13 +11,13 @@ public final class ResourceBudget {
     }
 
     /** Reserves {@code amount} units and returns true, unless fewer than {@code keep} units would remain free. */
-    public synchronized boolean take(long amount, long keep) {
+    public synchronized boolean tryReserve(long amount, long keep) {
         boolean fits = free - amount >= keep;
         free -= fits ? amount : 0;
         return fits;
     }
 
-    public synchronized void give(long amount) {
+    public synchronized void release(long amount) {
         free += amount;
     }
 

@@ -9,12 +9,12 @@ import java.util.OptionalDouble;
  * A copy of all counters, which any thread may read. The rows of devices and pollers include the sums of their
  * {@link Subject#TRAFFIC} rows.
  */
-public final class Snapshot {
+public final class CounterTableSnapshot {
     /**
      * The labels, counters and latency histogram of one object, such as a device, volume or connection. Labels may hold
      * a peer's text, so escape them before printing.
      */
-    public record Row(Subject subject, Map<String, String> labels, Map<Counter, Long> values, LatencySnapshot flow) {
+    public record Row(Subject subject, Map<String, String> labels, Map<Counter, Long> values, LatencySnapshot latency) {
         /** Returns the fraction of an RDMA connection's send queue that is in use, or empty for any other row. */
         public OptionalDouble sendQueueFill() {
             return get(Counter.GRANTED_DEPTH) == 0
@@ -35,11 +35,12 @@ public final class Snapshot {
 
     private final List<Row> rows;
 
-    Snapshot(List<Row> rows) {
+    CounterTableSnapshot(List<Row> rows) {
         List<Row> traffic =
                 rows.stream().filter(row -> row.subject == Subject.TRAFFIC).toList();
         this.rows = rows.stream()
-                .map(row -> traffic.stream().filter(part -> includes(row, part)).reduce(row, Snapshot::plus))
+                .map(row ->
+                        traffic.stream().filter(part -> includes(row, part)).reduce(row, CounterTableSnapshot::plus))
                 .toList();
     }
 
@@ -54,7 +55,7 @@ public final class Snapshot {
         for (Counter counter : Subject.traffic()) {
             values.merge(counter, traffic.get(counter), counter == Counter.MAX_SGES ? Math::max : Long::sum);
         }
-        return new Row(total.subject, total.labels, values, total.flow.plus(traffic.flow));
+        return new Row(total.subject, total.labels, values, total.latency.plus(traffic.latency));
     }
 
     public List<Row> rows(Subject subject) {

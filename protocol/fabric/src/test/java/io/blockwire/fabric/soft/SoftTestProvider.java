@@ -14,20 +14,20 @@ import java.util.function.LongSupplier;
  * must share that instance. Only an in-process instance imitates a real device, injects faults, and adds or removes
  * devices. Thread-safe.
  */
-public final class SoftProvider implements RdmaProvider {
+public final class SoftTestProvider implements RdmaProvider {
     private final ResourceCounts resourceCounts = new ResourceCounts();
     private final RdmaProvider delegate;
 
     /** Creates an in-process provider with one device, which serves every IP address. */
-    public SoftProvider(DeviceProfile profile) {
+    public SoftTestProvider(DeviceProfile profile) {
         this(profile, true);
     }
 
-    public SoftProvider(DeviceProfile profile, boolean sharedReceiveQueues) {
+    public SoftTestProvider(DeviceProfile profile, boolean sharedReceiveQueues) {
         delegate = new InProcessProvider(profile, sharedReceiveQueues, resourceCounts);
     }
 
-    private SoftProvider(LongSupplier clock) {
+    private SoftTestProvider(LongSupplier clock) {
         delegate = new IwarpProvider(clock, new IwarpFabric() {
             @Override
             void onCreated(Class<? extends Resource> type) {
@@ -42,8 +42,8 @@ public final class SoftProvider implements RdmaProvider {
     }
 
     /** Creates a provider that speaks iWARP over the kernel's TCP. {@code clock} gives the time in nanoseconds. */
-    public static SoftProvider iwarp(LongSupplier clock) {
-        return new SoftProvider(clock);
+    public static SoftTestProvider iwarp(LongSupplier clock) {
+        return new SoftTestProvider(clock);
     }
 
     private InProcessProvider inProcess() {
