@@ -32,6 +32,13 @@
       <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>io.blockwire</groupId>
+      <artifactId>blockwire-target-server</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
     <!-- The target's log, which the fuzz harness checks for errors. -->
     <dependency>
       <groupId>org.slf4j</groupId>

@@ -157,8 +157,8 @@ test_java() (
 
 exec_test_java() {
   local classpath options
-  classpath=$(<"$ROOT/tools/system-tests/target/test-classpath.txt") # has the test jars of fabric and initiator
-  for module in target-server tools/system-tests; do classpath+=:$ROOT/$module/target/test-classes; done
+  classpath=$(<"$ROOT/tools/system-tests/target/test-classpath.txt") # has the other modules' test jars
+  classpath+=:$ROOT/tools/system-tests/target/test-classes
   read -ra options <<<"${BLOCKWIRE_JAVA_OPTS:-}"
   exec "$BLOCKWIRE_JAVA_HOME/bin/java" --enable-native-access=ALL-UNNAMED -XX:+UseSerialGC "${options[@]}" -cp "$classpath" "$@"
 }

@@ -1,5 +1,6 @@
 package io.blockwire.initiator;
 
+import static io.blockwire.target.testing.TestSettings.withClock;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -46,7 +47,7 @@ class InitiatorTest {
                         ProviderFixture.soft(DeviceProfile.CONNECTX).address())
                 .withExports(List.of(exports));
         target = resources.add(new Target(
-                config.withPool(24 << 20), Environment.embedded(provider).withClock(clockNs::get), Set.of()));
+                config.withPool(24 << 20), withClock(Environment.embedded(provider), clockNs::get), Set.of()));
         target.start();
         return target.ports().getFirst().address().toString();
     }

@@ -1,5 +1,6 @@
 package io.blockwire.initiator;
 
+import static io.blockwire.target.testing.TestSettings.rbdVolume;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -84,7 +85,7 @@ class LibraryContractTest {
                                 TargetConfig.embedded(
                                                 transport.address(),
                                                 CephTestCluster.isEnabled()
-                                                        ? new VolumeSpec(new RbdSource(
+                                                        ? rbdVolume(new RbdSource(
                                                                 "rbd",
                                                                 "",
                                                                 CephTestCluster.shared()

@@ -1,5 +1,7 @@
 package io.blockwire.initiator;
 
+import static io.blockwire.target.testing.TestSettings.reloadTo;
+import static io.blockwire.target.testing.TestSettings.withListen;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -13,7 +15,6 @@ import io.blockwire.target.config.PathState;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
-import io.blockwire.target.control.Reload;
 import io.blockwire.target.embedded.EmbeddedTarget;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.Subject;
@@ -194,8 +195,8 @@ class ResilienceTest {
     void aDeviceFollowsAnaStatesAndGrowth() throws Exception {
         List<Address> addresses =
                 List.of(Address.parse("nvme+tcp://127.0.0.1:0"), Address.parse("nvme+tcp://127.0.0.2:0"));
-        TargetConfig config = TargetConfig.embedded(addresses.getFirst(), VolumeSpec.ram(1 << 20))
-                .withListen(addresses)
+        TargetConfig config = withListen(
+                        TargetConfig.embedded(addresses.getFirst(), VolumeSpec.ram(1 << 20)), addresses)
                 .withPool(32 << 20);
         Target two = resources.add(Target.start(config, null));
         BlockDevice disk = open(
@@ -205,7 +206,7 @@ class ResilienceTest {
         underLoad(disk, 8, () -> {
             int best = round.incrementAndGet() % 2;
             PathState worse = round.get() > 4 ? PathState.NON_OPTIMIZED : PathState.INACCESSIBLE;
-            two.reload(Reload.to(new ServiceConfig(
+            two.reload(reloadTo(new ServiceConfig(
                     List.of(
                             new ListenerConfig(addresses.get(best), PathState.OPTIMIZED),
                             new ListenerConfig(addresses.get(1 - best), worse)),
@@ -237,7 +238,7 @@ class ResilienceTest {
         BlockDevice disk = open(Initiator.builder(), address.toString());
         disk.flush();
         first.close();
-        resources.add(Target.start(config.withListen(List.of(address)), null));
+        resources.add(Target.start(withListen(config, List.of(address)), null));
         assertFails(
                 DeviceException.Reason.NAMESPACE_CHANGED,
                 "its identity is",

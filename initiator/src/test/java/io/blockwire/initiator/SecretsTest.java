@@ -1,5 +1,6 @@
 package io.blockwire.initiator;
 
+import static io.blockwire.target.testing.TestSettings.reloadTo;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -8,7 +9,6 @@ import io.blockwire.target.Target;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.toml.ConfigLoader;
-import io.blockwire.target.control.Reload;
 import io.blockwire.target.telemetry.Subject;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -94,7 +94,7 @@ class SecretsTest {
         Files.writeString(own, KEY.formatted(3));
         ProviderFixture.until(
                 () -> !target.counters().rows(Subject.REFUSAL).isEmpty(), () -> LockSupport.parkNanos(10_000_000));
-        target.reload(Reload.to(service(BOTH_WAYS.replace("1.key", "3.key"))));
+        target.reload(reloadTo(service(BOTH_WAYS.replace("1.key", "3.key"))));
         byte[] found = new byte[1];
         disk.read(0, found);
         assertThat(found).containsExactly(7);

@@ -48,27 +48,11 @@ public record Environment(
                 ProcessLimits.current());
     }
 
-    public Environment withClock(LongSupplier newClock) {
-        return new Environment(rdma, table, newClock, state, disks, threads, trace, limits);
-    }
-
     public Environment withState(Records newState) {
         return new Environment(rdma, table, clock, newState, disks, threads, trace, limits);
     }
 
     public Environment withDisks(UnaryOperator<DiskQueue> newDisks) {
         return new Environment(rdma, table, clock, state, newDisks, threads, trace, limits);
-    }
-
-    public Environment withThreads(UnaryOperator<Executor> newThreads) {
-        return new Environment(rdma, table, clock, state, disks, newThreads, trace, limits);
-    }
-
-    public Environment withTrace(Trace newTrace) {
-        return new Environment(rdma, table, clock, state, disks, threads, newTrace, limits);
-    }
-
-    public Environment withLimits(ProcessLimits newLimits) {
-        return new Environment(rdma, table, clock, state, disks, threads, trace, newLimits);
     }
 }

@@ -1,5 +1,6 @@
 package io.blockwire.target;
 
+import static io.blockwire.target.testing.TestSettings.withThreads;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -79,7 +80,7 @@ class ControlPlaneTest extends TargetTestBase {
         List<Integer> cpus = Numa.allowedCpus();
         assumeTrue(cpus.size() > 1, "needs two CPUs");
         List<Executor> pools = new ArrayList<>();
-        Environment environment = Environment.embedded(null).withThreads(pool -> {
+        Environment environment = withThreads(Environment.embedded(null), pool -> {
             pools.add(pool);
             return Runnable::run;
         });

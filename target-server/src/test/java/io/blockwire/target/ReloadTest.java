@@ -1,5 +1,6 @@
 package io.blockwire.target;
 
+import static io.blockwire.target.testing.TestSettings.reloadTo;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -85,7 +86,7 @@ class ReloadTest extends TargetTestBase {
                 .containsOnly(0);
 
         fixture.resize("db.img", 3 << 20);
-        assertThat(fixture.reload(Reload.to(fixture.service())))
+        assertThat(fixture.reload(reloadTo(fixture.service())))
                 .singleElement()
                 .asString()
                 .startsWith("volume db/1: grown from 2 MiB to 3 MiB");
@@ -108,7 +109,7 @@ class ReloadTest extends TargetTestBase {
                         "volume db/1: source changed from " + sourceOf("db.img") + " to " + sourceOf("other.img")
                                 + affects + "; needs --force",
                         "volume new/1: added (source null)");
-        assertThatThrownBy(() -> fixture.reload(Reload.to(next)))
+        assertThatThrownBy(() -> fixture.reload(reloadTo(next)))
                 .hasMessageContainingAll("volume db/2: removed", TargetFixture.OTHER_HOST, "--force");
         assertThat(fixture.path("other.img")).doesNotExist();
         assertOk(db.run(Capsule.flush().nsid(2)));

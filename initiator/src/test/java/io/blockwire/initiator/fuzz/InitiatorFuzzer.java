@@ -1,5 +1,6 @@
 package io.blockwire.initiator.fuzz;
 
+import static io.blockwire.target.testing.TestSettings.withThreads;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.fuzz.FuzzMonitor;
@@ -93,7 +94,7 @@ public final class InitiatorFuzzer extends ClockAndThreads {
                 .service();
         return new Target(
                 TargetConfig.embedded(Address.parse(Address.LOOPBACK)).withService(service),
-                Environment.embedded(SoftTestProvider.iwarp(System::nanoTime)).withThreads(_ -> Runnable::run),
+                withThreads(Environment.embedded(SoftTestProvider.iwarp(System::nanoTime)), _ -> Runnable::run),
                 Set.of());
     }
 

@@ -32,20 +32,8 @@ public record ProcessLimits(long ramBytes, long heapBytes, long descriptors, lon
                 Limits.RELOAD_TIMEOUT_MS);
     }
 
-    public ProcessLimits withRam(long bytes) {
-        return new ProcessLimits(bytes, heapBytes, descriptors, openTimeoutMs, reloadTimeoutMs);
-    }
-
-    public ProcessLimits withHeap(long bytes) {
-        return new ProcessLimits(ramBytes, bytes, descriptors, openTimeoutMs, reloadTimeoutMs);
-    }
-
     public ProcessLimits withDescriptors(long count) {
         return new ProcessLimits(ramBytes, heapBytes, count, openTimeoutMs, reloadTimeoutMs);
-    }
-
-    public ProcessLimits withDiskTimeout(long ms) {
-        return new ProcessLimits(ramBytes, heapBytes, descriptors, ms, ms);
     }
 
     /**

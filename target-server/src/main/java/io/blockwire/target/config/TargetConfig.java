@@ -48,29 +48,12 @@ public record TargetConfig(
         return new TargetConfig(newService, tuning, queueDepth, poolBytes, cpus, pin, awaitsAddresses);
     }
 
-    public TargetConfig withListen(List<Address> addresses) {
-        return withService(new ServiceConfig(
-                ListenerConfig.of(addresses),
-                service.exports(),
-                service.hosts(),
-                service.problems(),
-                service.warnings()));
-    }
-
     public TargetConfig withExports(List<Export> exports) {
         return withService(new ServiceConfig(
                 service.listeners(), exports, service.hosts(), service.problems(), service.warnings()));
     }
 
-    public TargetConfig withQueues(RdmaTuning newTuning, int depth) {
-        return new TargetConfig(service, newTuning, depth, poolBytes, cpus, pin, awaitsAddresses);
-    }
-
     public TargetConfig withPool(long bytes) {
         return new TargetConfig(service, tuning, queueDepth, bytes, cpus, pin, awaitsAddresses);
-    }
-
-    public TargetConfig withCpus(List<Integer> newCpus) {
-        return new TargetConfig(service, tuning, queueDepth, poolBytes, newCpus, pin, awaitsAddresses);
     }
 }

@@ -65,10 +65,6 @@ public record VolumeSpec(
         this(kind, path, null, size, blockSize, readOnly, VolumeIdentifiers.NONE);
     }
 
-    public VolumeSpec(RbdSource image) {
-        this(Kind.RBD, null, image, 0, 0, !image.snapshot().isEmpty(), VolumeIdentifiers.NONE);
-    }
-
     public VolumeSpec with(VolumeIdentifiers newIdentifiers) {
         if (kind == Kind.RAM && !newIdentifiers.equals(VolumeIdentifiers.NONE)) {
             throw new InputException("a ram: volume is empty after a restart, so hosts must see it as a new disk;"

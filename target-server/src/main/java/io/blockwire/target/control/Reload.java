@@ -51,9 +51,4 @@ public record Reload(ServiceConfig service, boolean dryRun, boolean force, Set<S
      */
     public record Result(
             List<Change> changes, List<Attachment> disconnected, CompletableFuture<List<String>> drained) {}
-
-    /** Returns a plain request: no dry run, no force and no accepted volumes. */
-    public static Reload to(ServiceConfig service) {
-        return new Reload(service, false, false, Set.of());
-    }
 }

@@ -23,7 +23,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * The conversion of a {@link CounterTableSnapshot} of the counters into Prometheus metrics. An instance serves one scrape, on one
+ * The conversion of a {@link CounterTableSnapshot} into Prometheus metrics. An instance serves one scrape, on one
  * thread.
  */
 final class Metrics {

@@ -48,7 +48,7 @@ public record ReservationState(
         return new ReservationState(generation, keys, type, holder, persistent, host);
     }
 
-    /** Encodes the {@link #withoutLegacyHolder} part. {@code extraFields} are alternating keys and values for the first row. */
+    /** Encodes all but the legacy holder. {@code extraFields} are alternating keys and values for the first row. */
     public List<Row> encode(Object... extraFields) {
         Stream<Object> own = Stream.of(
                 "generation",

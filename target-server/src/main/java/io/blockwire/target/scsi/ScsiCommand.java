@@ -25,8 +25,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The length of its chain may differ from the amount of data that it transfers. The chain is longer if the command
  * needs scratch space, as WRITE SAME does. The chain is shorter if the transfer exceeds {@link Limits#MAX_TRANSFER},
- * and the command then takes several rounds. Each round moves {@link #roundBytes} bytes, which lie at {@link #bufferOffset} in
- * the host's buffer and at the start of the chain.
+ * and the command then takes several rounds. Each round moves {@link #roundBytes} bytes, which lie at
+ * {@link #bufferOffset} in the host's buffer and at the start of the chain.
  */
 public final class ScsiCommand extends VolumeCommand {
     private final ScsiTask task;

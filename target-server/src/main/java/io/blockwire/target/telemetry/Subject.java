@@ -52,8 +52,8 @@ public enum Subject {
             Counter.DATA_DIGEST,
             Counter.BYTES_COPIED),
     /**
-     * One poller's traffic on one device. A row for each pair gives every counter a single writer. {@link CounterTableSnapshot}
-     * adds the row to the totals of both the poller and the device.
+     * One poller's traffic on one device. A row for each pair gives every counter a single writer.
+     * {@link CounterTableSnapshot} adds the row to the totals of both the poller and the device.
      */
     TRAFFIC(true, Counter.POLLER),
     LISTENER(false),

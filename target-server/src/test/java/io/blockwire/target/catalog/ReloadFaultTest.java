@@ -1,5 +1,9 @@
 package io.blockwire.target.catalog;
 
+import static io.blockwire.target.testing.TestSettings.reloadTo;
+import static io.blockwire.target.testing.TestSettings.withDiskTimeout;
+import static io.blockwire.target.testing.TestSettings.withLimits;
+import static io.blockwire.target.testing.TestSettings.withThreads;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -29,9 +33,8 @@ class ReloadFaultTest extends TargetTestBase {
 
     @BeforeEach
     void serve() {
-        fixture.withEnvironment(environment -> environment
-                        .withThreads(_ -> threads)
-                        .withLimits(environment.limits().withDiskTimeout(0)))
+        fixture.withEnvironment(environment ->
+                        withLimits(withThreads(environment, _ -> threads), withDiskTimeout(environment.limits(), 0)))
                 .start(KEPT);
     }
 
@@ -150,7 +153,7 @@ class ReloadFaultTest extends TargetTestBase {
         fixture.admin("default", TargetFixture.OTHER_HOST, 0);
 
         Reload.Result result =
-                fixture.target.target.reload(Reload.to(fixture.configure(listed.replace("test-host", "test-hots"))));
+                fixture.target.target.reload(reloadTo(fixture.configure(listed.replace("test-host", "test-hots"))));
 
         assertThat(result.disconnected())
                 .map(Attachment::toString)

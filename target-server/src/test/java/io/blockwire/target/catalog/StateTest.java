@@ -1,11 +1,11 @@
 package io.blockwire.target.catalog;
 
+import static io.blockwire.target.testing.TestSettings.reloadTo;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blockwire.fabric.FabricException;
 import io.blockwire.target.config.Export;
-import io.blockwire.target.control.Reload;
 import io.blockwire.target.reservation.ReservationState;
 import io.blockwire.target.reservation.ReservationType;
 import io.blockwire.target.state.RecordFiles;
@@ -121,7 +121,7 @@ class StateTest extends TargetTestBase {
         fixture.close();
         Files.delete(fixture.path("a.img"));
         fixture.restart();
-        assertThat(fixture.reload(Reload.to(fixture.service()))).isEmpty();
+        assertThat(fixture.reload(reloadTo(fixture.service()))).isEmpty();
         assertThat(fixture.volumeEntry("default/1").problem()).contains("a.img' is gone");
         assertThat(fixture.path("a.img")).doesNotExist();
 

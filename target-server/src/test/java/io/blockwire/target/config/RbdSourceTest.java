@@ -1,5 +1,6 @@
 package io.blockwire.target.config;
 
+import static io.blockwire.target.testing.TestSettings.rbdVolume;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -24,7 +25,7 @@ class RbdSourceTest extends TargetTestBase {
     @Test
     void anImageIsNamedAsTheRbdCommandNamesItAndASnapshotIsReadOnly() {
         assertThat(VolumeSpec.parse(" RBD : Pool / a b"))
-                .isEqualTo(new VolumeSpec(new RbdSource("Pool", "", "a b", "", CephSettings.DEFAULT)));
+                .isEqualTo(rbdVolume(new RbdSource("Pool", "", "a b", "", CephSettings.DEFAULT)));
         VolumeSpec snapshot = VolumeSpec.parse("rbd:p/n/i@s,block=4096");
         assertThat(snapshot.image()).isEqualTo(new RbdSource("p", "n", "i", "s", CephSettings.DEFAULT));
         assertThat(List.of(snapshot.source(), snapshot.readOnly(), snapshot.blockSize()))

@@ -1,6 +1,9 @@
 package io.blockwire.target.control;
 
 import static io.blockwire.target.testing.TargetFixture.export;
+import static io.blockwire.target.testing.TestSettings.withDiskTimeout;
+import static io.blockwire.target.testing.TestSettings.withLimits;
+import static io.blockwire.target.testing.TestSettings.withThreads;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -39,9 +42,8 @@ class ReconfigurationTest extends TargetTestBase {
 
     @BeforeEach
     void serveOneHost() {
-        fixture.withEnvironment(environment -> environment
-                        .withThreads(_ -> threads)
-                        .withLimits(environment.limits().withDiskTimeout(0)))
+        fixture.withEnvironment(environment ->
+                        withLimits(withThreads(environment, _ -> threads), withDiskTimeout(environment.limits(), 0)))
                 .start(SERVED)
                 .io();
     }

@@ -1,5 +1,6 @@
 package io.blockwire.target.fuzz;
 
+import static io.blockwire.target.testing.TestSettings.withThreads;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.Resource;
@@ -71,7 +72,7 @@ final class FuzzedTarget implements Resource {
             target = new SteppedTarget(
                     ProviderFixture.soft(DeviceProfile.CONNECTX),
                     config -> config.withService(service).withPool(128 << 20),
-                    environment -> environment.withThreads(_ -> Runnable::run));
+                    environment -> withThreads(environment, _ -> Runnable::run));
             manager = target.provider.openManager();
             settle();
         }

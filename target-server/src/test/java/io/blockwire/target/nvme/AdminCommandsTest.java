@@ -1,5 +1,6 @@
 package io.blockwire.target.nvme;
 
+import static io.blockwire.target.testing.TestSettings.withListen;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.soft.DeviceProfile;
@@ -28,11 +29,13 @@ class AdminCommandsTest {
     @AutoClose
     private final SteppedTarget target = new SteppedTarget(
             ProviderFixture.soft(DeviceProfile.CONNECTX),
-            config -> config.withListen(List.of(
-                            Address.parse("nvme+rdma://127.0.0.1:4420"),
-                            Address.parse("nvme+rdma://0.0.0.0:4430"),
-                            Address.parse("nvme+rdma://[::]:4440"),
-                            Address.parse("nvme+rdma://[2001:db8::1]")))
+            config -> withListen(
+                            config,
+                            List.of(
+                                    Address.parse("nvme+rdma://127.0.0.1:4420"),
+                                    Address.parse("nvme+rdma://0.0.0.0:4430"),
+                                    Address.parse("nvme+rdma://[::]:4440"),
+                                    Address.parse("nvme+rdma://[2001:db8::1]")))
                     .withExports(List.of(
                             config.service().exports().getFirst(), new Export(HIDDEN, List.of(), Set.of(), false))));
 

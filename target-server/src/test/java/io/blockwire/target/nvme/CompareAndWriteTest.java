@@ -1,5 +1,7 @@
 package io.blockwire.target.nvme;
 
+import static io.blockwire.target.testing.TestSettings.rbdVolume;
+import static io.blockwire.target.testing.TestSettings.withCpus;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -52,7 +54,7 @@ class CompareAndWriteTest {
     void eightQueuesOnTwoPollersLoseNoIncrement(String store, @TempDir Path folder) throws Exception {
         VolumeSpec volume = switch (store) {
             case "rbd" ->
-                new VolumeSpec(new RbdSource(
+                rbdVolume(new RbdSource(
                         "rbd",
                         "",
                         CephTestCluster.shared().createImage(1),
@@ -67,9 +69,7 @@ class CompareAndWriteTest {
         try (Closer resources = new Closer();
                 ExecutorService threads = Executors.newCachedThreadPool()) {
             Target target = resources.add(Target.start(
-                    TargetConfig.embedded(Address.parse("nvme+tcp://127.0.0.1:0"), volume)
-                            .withCpus(cpus),
-                    null));
+                    withCpus(TargetConfig.embedded(Address.parse("nvme+tcp://127.0.0.1:0"), volume), cpus), null));
             Supplier<RawTcpQueue> open = () -> resources
                     .add(new RawTcpQueue(
                             () -> {},

@@ -1,5 +1,7 @@
 package io.blockwire.target.testing;
 
+import static io.blockwire.target.testing.TestSettings.withClock;
+import static io.blockwire.target.testing.TestSettings.withListen;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
@@ -66,7 +68,7 @@ public final class SteppedTarget implements Resource {
                 VolumeSpec.parse("null:1G,block=4096,ro"));
         target = new Target(
                 change.apply(config.withPool(24 << 20)),
-                changeEnvironment.apply(Environment.embedded(provider).withClock(this::clock)),
+                changeEnvironment.apply(withClock(Environment.embedded(provider), this::clock)),
                 Set.of());
         hostManager = provider.openManager();
     }
@@ -96,8 +98,8 @@ public final class SteppedTarget implements Resource {
     public static SteppedTarget onTcp(String... addresses) {
         return new SteppedTarget(
                 ProviderFixture.soft(DeviceProfile.BLOCKWIRE),
-                config -> config.withListen(
-                        Stream.of(addresses).map(Address::parse).toList()));
+                config -> withListen(
+                        config, Stream.of(addresses).map(Address::parse).toList()));
     }
 
     /** Steps the target and the hosts until the condition holds. */

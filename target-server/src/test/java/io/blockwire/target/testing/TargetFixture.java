@@ -1,5 +1,8 @@
 package io.blockwire.target.testing;
 
+import static io.blockwire.target.testing.TestSettings.reloadTo;
+import static io.blockwire.target.testing.TestSettings.withTrace;
+
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.disk.DiskQueue;
 import io.blockwire.fabric.soft.DeviceProfile;
@@ -135,10 +138,8 @@ public final class TargetFixture implements Resource {
         target = new SteppedTarget(
                 ProviderFixture.soft(DeviceProfile.CONNECTX),
                 config -> config.withService(service).withPool(poolBytes),
-                environment -> changeEnvironment.apply(environment
-                        .withState(state)
-                        .withDisks(this::wrapDiskQueue)
-                        .withTrace(trace::add)));
+                environment -> changeEnvironment.apply(
+                        withTrace(environment.withState(state).withDisks(this::wrapDiskQueue), trace::add)));
         target.settle();
         return this;
     }
@@ -160,7 +161,7 @@ public final class TargetFixture implements Resource {
     }
 
     public List<String> reload(String text) {
-        return reload(Reload.to(configure(text)));
+        return reload(reloadTo(configure(text)));
     }
 
     public List<String> forceReload(String text) {

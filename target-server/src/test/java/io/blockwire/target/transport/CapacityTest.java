@@ -1,5 +1,8 @@
 package io.blockwire.target.transport;
 
+import static io.blockwire.target.testing.TestSettings.withHeap;
+import static io.blockwire.target.testing.TestSettings.withLimits;
+import static io.blockwire.target.testing.TestSettings.withRam;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.Closer;
@@ -119,8 +122,9 @@ class CapacityTest extends TargetTestBase {
     void hostsThatAllAskFirstGetEveryQueueThatTheyWereOffered(
             int poolMib, long heapMib, int descriptors, String remedy) {
         fixture.withPool(poolMib << 20)
-                .withEnvironment(environment -> environment.withLimits(
-                        environment.limits().withHeap(heapMib << 20).withDescriptors(descriptors)))
+                .withEnvironment(environment -> withLimits(
+                        environment,
+                        withHeap(environment.limits(), heapMib << 20).withDescriptors(descriptors)))
                 .start(TCP + VOLUME);
 
         List<Offer> offers = askUntilRefused(i -> Capsule.HOST + i);
@@ -160,8 +164,7 @@ class CapacityTest extends TargetTestBase {
 
     @Test
     void twoTrustDomainsAreNotOfferedTheSameHeap() {
-        fixture.withEnvironment(environment ->
-                        environment.withLimits(environment.limits().withHeap(32 << 20)))
+        fixture.withEnvironment(environment -> withLimits(environment, withHeap(environment.limits(), 32 << 20)))
                 .start("listen = ['nvme+tcp://127.0.0.1:0', { address = 'nvme+tcp://127.0.0.2:0', domain = 'b' }]\n"
                         + VOLUME);
         List<Offer> first = askUntilRefused(i -> Capsule.HOST + i);
@@ -176,7 +179,7 @@ class CapacityTest extends TargetTestBase {
     @Test
     void aReloadOpensAServedImageAgainWhileHostsHaveTheOtherDescriptors() {
         fixture.withEnvironment(environment ->
-                        environment.withLimits(environment.limits().withDescriptors(120)))
+                        withLimits(environment, environment.limits().withDescriptors(120)))
                 .start(TCP + TargetFixture.export("default", "null:1M", "a.img,size=4K"));
         connectAll(askUntilRefused(i -> Capsule.HOST + i));
 
@@ -237,8 +240,7 @@ class CapacityTest extends TargetTestBase {
     @Test
     void exhaustedSendQueueMemoryLimitsOffersOverRdmaAndNotOverTcp() {
         fixture.withPool(128 << 20)
-                .withEnvironment(environment ->
-                        environment.withLimits(environment.limits().withRam(768 << 20)))
+                .withEnvironment(environment -> withLimits(environment, withRam(environment.limits(), 768 << 20)))
                 .start("listen = ['nvme+rdma://127.0.0.1:4420', 'nvme+tcp://127.0.0.1:0']\n" + VOLUME);
         Map<RawRdmaQueue, Integer> overRdma = askOverRdmaUntilRefused();
         assertThat(lastRefusal()).contains("--rdma-preset many-hosts");
@@ -256,7 +258,7 @@ class CapacityTest extends TargetTestBase {
         String[] files =
                 IntStream.range(0, 40).mapToObj(i -> i + ".img,size=4K").toArray(String[]::new);
         fixture.withEnvironment(environment ->
-                        environment.withLimits(environment.limits().withDescriptors(100)))
+                        withLimits(environment, environment.limits().withDescriptors(100)))
                 .start(TCP + TargetFixture.export("default", files));
 
         assertThat(fixture.volumeEntry("default/40").problem()).contains("kept for hosts", "ulimit -n");

@@ -1,13 +1,27 @@
 package io.blockwire.system;
 
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.fields;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.base.DescribedPredicate;
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaField;
+import com.tngtech.archunit.core.domain.JavaFieldAccess;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import io.blockwire.target.store.Store;
+import io.blockwire.target.transport.request.Request;
 import java.lang.foreign.Linker;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** Tests which modules and packages may depend on which, in the classes that ship. */
+/** Tests the structure of the classes that ship: which packages may depend on which, and who may write a field. */
 class ArchitectureTest {
     private static final JavaClasses CLASSES = new ClassFileImporter()
             .withImportOption(location -> !location.contains("test-classes")
@@ -15,14 +29,33 @@ class ArchitectureTest {
                     && !location.contains("/bindings/"))
             .importPackages("io.blockwire");
 
-    private static void forbid(String from, String... to) {
+    /** The layers of the I/O path, from the top. A package may use only the layers below its own. */
+    private static final List<List<String>> LAYERS = List.of(
+            List.of("transport"),
+            List.of("nvme", "scsi"),
+            List.of("core"),
+            List.of("volume"),
+            List.of("store", "admission"));
+
+    /** The patterns for these packages of the target, with the packages beneath them. */
+    private static String[] target(String... names) {
+        return Stream.of(names)
+                .map(name -> "io.blockwire.target." + name + "..")
+                .toArray(String[]::new);
+    }
+
+    private static void forbid(String[] from, String... to) {
         noClasses()
                 .that()
-                .resideInAPackage(from)
+                .resideInAnyPackage(from)
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(to)
                 .check(CLASSES);
+    }
+
+    private static void forbid(String from, String... to) {
+        forbid(new String[] {from}, to);
     }
 
     private static void only(String user, String... used) {
@@ -46,43 +79,94 @@ class ArchitectureTest {
     }
 
     @Test
-    void theTargetGoesFromTransportToCoreToVolume() {
-        forbid(
-                "io.blockwire.target.volume..",
-                "..target.nvme..",
-                "..target.scsi..",
-                "..wire.scsi..",
-                "..target.transport..",
-                "..target.runtime..",
-                "..wire.nvme..");
-        forbid(
-                "io.blockwire.target.nvme..",
-                "..target.scsi..",
-                "..target.transport..",
-                "..target.runtime..",
-                "..fabric.rdma..",
-                "..fabric.net..");
-        forbid(
-                "io.blockwire.target.scsi..",
-                "..target.nvme..",
-                "..target.transport..",
-                "..target.runtime..",
-                "..fabric.rdma..",
-                "..fabric.net..");
-        forbid(
-                "io.blockwire.target.catalog..",
-                "..target.nvme..",
-                "..target.scsi..",
-                "..target.transport..",
-                "..target.runtime..");
-        forbid(
-                "io.blockwire.target.reservation..",
-                "..target.nvme..",
-                "..target.scsi..",
-                "..wire.scsi..",
-                "..wire.nvme..");
-        forbid("io.blockwire.target.transport..", "..target.volume..");
-        only("io.blockwire.target.(catalog|ceph)..", "..target.ceph..");
+    void aLayerOfTheTargetUsesOnlyLowerLayers() {
+        for (int layer = 1; layer < LAYERS.size(); layer++) {
+            for (String name : LAYERS.get(layer)) {
+                String[] sameOrHigher = LAYERS.subList(0, layer + 1).stream()
+                        .flatMap(List::stream)
+                        .filter(other -> !other.equals(name))
+                        .toArray(String[]::new);
+                forbid(target(name), target(sameOrHigher));
+            }
+        }
+        forbid(target("transport"), target("volume", "store"));
+        forbid(target("catalog", "ceph", "reservation"), target("transport", "nvme", "scsi", "core", "control"));
+    }
+
+    @Test
+    void theCommandCoresAndVolumesKnowNoThreadOrNetwork() {
+        forbid(target("nvme", "scsi", "core", "volume", "store", "admission", "catalog"), "..target.runtime..");
+        forbid(target("nvme", "scsi", "core", "volume", "store", "admission"), "..fabric.rdma..", "..fabric.net..");
+    }
+
+    @Test
+    void theEnginesAndEverythingBelowTheCoresKnowNoProtocol() {
+        String[] formats = {"..wire.nvme..", "..wire.nvmetcp..", "..fabric.nvmetcp..", "..wire.scsi..", "..wire.iscsi.."
+        };
+        String[] engines = {
+            "io.blockwire.target.transport",
+            "..transport.request..",
+            "..target.transport.rdma..",
+            "..target.transport.tcp.."
+        };
+        forbid(engines, formats);
+        forbid(engines, target("nvme", "scsi", "transport.nvme", "transport.iscsi"));
+        forbid(target("volume", "store", "admission", "reservation"), formats);
+    }
+
+    @Test
+    void theScsiCoreKnowsNoIscsi() {
+        forbid(target("scsi"), "..iscsi..");
+    }
+
+    @Test
+    void onlyTheCatalogUsesCeph() {
+        only("io.blockwire.target.(catalog|ceph)..", target("ceph"));
+    }
+
+    /** The library's sealed interfaces permit and create their implementations, which lie in another package. */
+    @Test
+    void packagesHaveNoCycleButTheInitiatorsSealedTypes() {
+        DescribedPredicate<JavaClass> sealedApi = resideInAPackage("io.blockwire.initiator")
+                .and(DescribedPredicate.describe(
+                        "are sealed, or nested in a sealed type",
+                        type -> type.getEnclosingClass().orElse(type).reflect().isSealed()));
+        slices().matching("io.blockwire.(**)")
+                .should()
+                .beFreeOfCycles()
+                .ignoreDependency(sealedApi, resideInAPackage("io.blockwire.initiator.core"))
+                .check(CLASSES);
+    }
+
+    @Test
+    void noMutableFieldIsPublic() {
+        fields().that().arePublic().should().beFinal().check(CLASSES);
+    }
+
+    /** A class and the classes nested in it count as one. */
+    @Test
+    void noFieldIsWrittenBySeveralClasses() {
+        assertThat(CLASSES.stream().flatMap(type -> type.getFields().stream()))
+                .isNotEmpty()
+                .filteredOn(field -> writersOf(field).size() > 1)
+                .isEmpty();
+    }
+
+    private static Set<String> writersOf(JavaField field) {
+        return field.getAccessesToSelf().stream()
+                .filter(access -> access.getAccessType() == JavaFieldAccess.AccessType.SET)
+                .map(access -> access.getOriginOwner().getName().replaceFirst("\\$.*", ""))
+                .collect(Collectors.toSet());
+    }
+
+    /** A test of a store's class would fail for a store that another one wraps. */
+    @Test
+    void nothingTestsTheClassOfAStoreOrARequest() {
+        assertThat(CLASSES.stream()
+                        .flatMap(type -> type.getInstanceofChecks().stream())
+                        .filter(check -> check.getRawType().isAssignableTo(Store.class)
+                                || check.getRawType().isAssignableTo(Request.class)))
+                .isEmpty();
     }
 
     @Test

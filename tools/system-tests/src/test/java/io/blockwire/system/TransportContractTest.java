@@ -1,5 +1,6 @@
 package io.blockwire.system;
 
+import static io.blockwire.target.testing.TestSettings.withQueues;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.Closer;
@@ -50,7 +51,7 @@ class TransportContractTest {
         RdmaProvider provider = transport.openProvider(resources);
         TargetConfig config = TargetConfig.embedded(transport.address(), VolumeSpec.parse("ram:32M"));
         target = resources.add(
-                Target.start(config.withQueues(config.tuning(), 4096).withPool(96 << 20), provider));
+                Target.start(withQueues(config, config.tuning(), 4096).withPool(96 << 20), provider));
         initiator = transport.newInitiator(provider, resources);
         uri = new VolumeUri(target.ports().getFirst().address(), null, 0);
     }

@@ -1,5 +1,6 @@
 package io.blockwire.target.transport.iscsi;
 
+import static io.blockwire.target.testing.TestSettings.withListen;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -35,7 +36,8 @@ class ScsiContractTest {
 
     ScsiContractTest(String scheme, ProviderFixture provider) {
         target = new SteppedTarget(
-                provider, config -> config.withListen(List.of(Address.parse(scheme + "://" + provider.host() + ":0"))));
+                provider,
+                config -> withListen(config, List.of(Address.parse(scheme + "://" + provider.host() + ":0"))));
         host = ScsiHost.connectTo(target, 0).login();
     }
 

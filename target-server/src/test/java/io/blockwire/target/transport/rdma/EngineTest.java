@@ -1,5 +1,7 @@
 package io.blockwire.target.transport.rdma;
 
+import static io.blockwire.target.testing.TestSettings.withListen;
+import static io.blockwire.target.testing.TestSettings.withQueues;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.linux.Numa;
@@ -114,7 +116,7 @@ class EngineTest {
             long depth,
             long sges,
             long reads) {
-        RawRdmaQueue io = start(profile, config -> config.withQueues(preset.tuning(), 128))
+        RawRdmaQueue io = start(profile, config -> withQueues(config, preset.tuning(), 128))
                 .ioQueue(1, 128);
         assertThat(Stream.of(
                                 Counter.ASKED_DEPTH,
@@ -135,7 +137,7 @@ class EngineTest {
     @Test
     void aFullSendQueueAndAnExhaustedReadDepthMakeCommandsWait() {
         RawRdmaQueue io = start(
-                        DeviceProfile.SIW, config -> config.withQueues(new RdmaTuning(8, 1, 32, 32, 0, 2, 12, 7), 128))
+                        DeviceProfile.SIW, config -> withQueues(config, new RdmaTuning(8, 1, 32, 32, 0, 2, 12, 7), 128))
                 .ioQueue(1, 128);
         io.send(times(64, io.withKeyedSgl(Capsule.write(0, 64), 0, 32768)));
         io.send(times(64, io.withKeyedSgl(Capsule.read(0, 200), MIB, 200 * 512)));
@@ -150,7 +152,7 @@ class EngineTest {
     void aQueueOf4096FillsWithoutAFailedPostOrAMissingReceive(DeviceProfile profile) {
         RawRdmaQueue io = start(
                         profile,
-                        config -> config.withQueues(config.tuning(), 4096).withPool(96 << 20))
+                        config -> withQueues(config, config.tuning(), 4096).withPool(96 << 20))
                 .ioQueue(1, 4096);
         target.settle();
         target.faults().setStalled(targetQp(io), true);
@@ -260,7 +262,7 @@ class EngineTest {
     void cqGroupsAreAddedAsTheyFillUntilThePoolIsExhausted() {
         RawRdmaQueue admin = start(
                 DeviceProfile.SOFT_ROCE,
-                config -> config.withQueues(config.tuning(), 1000).withPool(40 << 20));
+                config -> withQueues(config, config.tuning(), 1000).withPool(40 << 20));
         List<RawRdmaQueue> queues = IntStream.rangeClosed(1, 4)
                 .mapToObj(qid -> admin.ioQueue(qid, 1000))
                 .toList();
@@ -285,7 +287,7 @@ class EngineTest {
     void receivesThatFailedQpsNeverCompletedDoNotStarveAnotherHost() {
         RawRdmaQueue admin = start(
                 DeviceProfile.SOFT_ROCE,
-                config -> config.withQueues(config.tuning(), 2000).withPool(48 << 20));
+                config -> withQueues(config, config.tuning(), 2000).withPool(48 << 20));
         for (int i = 0; i < 100; i++) {
             try (RawRdmaQueue torn = RawRdmaQueue.accepted(target, 1, 2)) {
                 target.faults().interruptNextSend();
@@ -344,7 +346,7 @@ class EngineTest {
                 "127.0.0.1");
         List<Address> listen = List.of(twoDevices.address(), Address.parse("nvme+rdma://127.0.0.2:0"));
         target = new SteppedTarget(
-                twoDevices, config -> config.withListen(listen).withPool(48 << 20));
+                twoDevices, config -> withListen(config, listen).withPool(48 << 20));
         for (int i = 0; i < 6; i++) {
             assertThat(new RawRdmaQueue(target, i % 2, RawRdmaQueue.privateData(0, 0, 32, 31), 1, 32).rejection())
                     .isZero();

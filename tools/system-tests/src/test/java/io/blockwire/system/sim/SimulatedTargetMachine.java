@@ -1,5 +1,8 @@
 package io.blockwire.system.sim;
 
+import static io.blockwire.target.testing.TestSettings.withCpus;
+import static io.blockwire.target.testing.TestSettings.withDiskTimeout;
+import static io.blockwire.target.testing.TestSettings.withQueues;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.FabricException;
@@ -50,7 +53,7 @@ final class SimulatedTargetMachine {
     private static final CounterTable TABLE = CounterTable.inMemory();
 
     /** Limits with a disk timeout of 0: blocking tasks run inline here, so a task that is not done has stalled. */
-    private static final ProcessLimits LIMITS = ProcessLimits.current().withDiskTimeout(0);
+    private static final ProcessLimits LIMITS = withDiskTimeout(ProcessLimits.current(), 0);
 
     final Map<String, SimulatedImage> images = new TreeMap<>();
     final SimulatedStateFolder state;
@@ -134,10 +137,11 @@ final class SimulatedTargetMachine {
         TABLE.removeAll("a label that no row has", "");
         TargetConfig plain = TargetConfig.embedded(Address.parse(RDMA.getFirst()));
         target = new Target(
-                plain.withQueues(plain.tuning(), 32)
-                        .withService(service)
-                        .withPool(128 << 20)
-                        .withCpus(Numa.allowedCpus().stream().limit(2).toList()),
+                withCpus(
+                        withQueues(plain, plain.tuning(), 32)
+                                .withService(service)
+                                .withPool(128 << 20),
+                        Numa.allowedCpus().stream().limit(2).toList()),
                 new Environment(
                         () -> provider, TABLE, clock, state, disks::replace, _ -> this::runOrStall, Trace.NONE, LIMITS),
                 accepted);
