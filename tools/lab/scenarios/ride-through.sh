@@ -46,7 +46,7 @@ configure 96M "$rdma" "{ address = $tcp, ana = 'non-optimized' }"
 reload_until non-optimized
 await_load_on "$over_rdma"
 configure 96M "$tcp"
-reload_until 'reload: listener .*: removed'
+reload_until ': removed'
 await_load_on "$over_tcp"
 
 end_load
