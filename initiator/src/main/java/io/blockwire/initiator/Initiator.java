@@ -1,6 +1,6 @@
 package io.blockwire.initiator;
 
-import io.blockwire.fabric.provider.ProviderKind;
+import io.blockwire.fabric.provider.RdmaProviderKind;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.HostOptions;
 import io.blockwire.wire.text.InputException;
@@ -63,7 +63,7 @@ public sealed interface Initiator extends AutoCloseable permits Host {
     /** A builder for the settings of an {@link Initiator}. It is not thread-safe. */
     final class Builder {
         private HostOptions options = HostOptions.defaults();
-        private ProviderKind provider = ProviderKind.VERBS;
+        private RdmaProviderKind provider = RdmaProviderKind.VERBS;
 
         /** The keep-alive timeout that the caller has set, or 0 to derive it from the operation timeout. */
         private int keepAliveMs;
@@ -132,7 +132,7 @@ public sealed interface Initiator extends AutoCloseable permits Host {
          * @return this builder
          */
         public Builder softRdma(boolean soft) {
-            provider = soft ? ProviderKind.SOFT : ProviderKind.VERBS;
+            provider = soft ? RdmaProviderKind.SOFT : RdmaProviderKind.VERBS;
             return this;
         }
 

@@ -8,7 +8,7 @@ import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.soft.DeviceProfile;
 import io.blockwire.fabric.soft.ResourceCounts;
 import io.blockwire.fabric.soft.SoftTestProvider;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.HostOptions;
 import io.blockwire.initiator.core.IoQueue;
@@ -18,7 +18,7 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.CounterSubject;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -44,7 +44,7 @@ class InitiatorTest {
 
     private String serve(Export... exports) {
         TargetConfig config = TargetConfig.embedded(
-                        ProviderFixture.soft(DeviceProfile.CONNECTX).address())
+                        RdmaProviderFixture.soft(DeviceProfile.CONNECTX).address())
                 .withExports(List.of(exports));
         target = resources.add(new Target(
                 config.withPool(24 << 20), withClock(Environment.embedded(provider), clockNs::get), Set.of()));
@@ -69,7 +69,7 @@ class InitiatorTest {
     @AfterEach
     void close() {
         resources.close();
-        ProviderFixture.closeAndCheckLeaks(provider);
+        RdmaProviderFixture.closeAndCheckLeaks(provider);
     }
 
     @Test
@@ -89,7 +89,7 @@ class InitiatorTest {
 
     @Test
     void softRdmaReachesAnIwarpTargetWithNoAdapter() throws DeviceException {
-        ProviderFixture iwarp = ProviderFixture.iwarp();
+        RdmaProviderFixture iwarp = RdmaProviderFixture.iwarp();
         TargetConfig config = TargetConfig.embedded(iwarp.address(), VolumeSpec.ram(1 << 20));
         Target iwarpTarget = Target.start(
                 config.withPool(24 << 20), resources.add(iwarp.opener().get()));
@@ -108,14 +108,14 @@ class InitiatorTest {
     void anIdleControllerSendsKeepAlives() throws DeviceException {
         host(HOST.withTimes(900, 30_000)).open(serve(export("a", 1, true)));
         for (int i = 0; i < 3; i++) {
-            long commands = target.counters().total(Subject.POLLER, Counter.COMMANDS);
+            long commands = target.counters().total(CounterSubject.POLLER, Counter.COMMANDS);
             // A second Keep Alive shows that the first one was answered.
-            ProviderFixture.until(
-                    () -> target.counters().total(Subject.POLLER, Counter.COMMANDS) >= commands + 2,
+            RdmaProviderFixture.until(
+                    () -> target.counters().total(CounterSubject.POLLER, Counter.COMMANDS) >= commands + 2,
                     () -> LockSupport.parkNanos(1_000_000));
             clockNs.addAndGet(TimeUnit.MILLISECONDS.toNanos(400));
         }
-        assertThat(target.counters().total(Subject.DEVICE, Counter.ACCEPTED))
+        assertThat(target.counters().total(CounterSubject.DEVICE, Counter.ACCEPTED))
                 .as("the discovery connection, and one admin connection that was never replaced")
                 .isEqualTo(2);
     }
@@ -139,10 +139,11 @@ class InitiatorTest {
             IntStream.range(0, 128).forEach(tag -> queue.read(0, 0, 4096, tag));
             queue.submit();
             long start = System.nanoTime();
-            ProviderFixture.until(
+            RdmaProviderFixture.until(
                     () -> System.nanoTime() - start > 1_700_000_000, () -> LockSupport.parkNanos(50_000_000));
             List<Integer> statuses = new ArrayList<>();
-            ProviderFixture.until(() -> statuses.size() == 128, () -> queue.poll((_, status) -> statuses.add(status)));
+            RdmaProviderFixture.until(
+                    () -> statuses.size() == 128, () -> queue.poll((_, status) -> statuses.add(status)));
             assertThat(statuses).containsOnly(0);
         }
     }

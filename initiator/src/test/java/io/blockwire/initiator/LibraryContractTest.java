@@ -7,8 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.fabric.testing.CephTestCluster;
-import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawSocket;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.testing.TransportFixture;
 import io.blockwire.target.Target;
@@ -76,7 +76,11 @@ class LibraryContractTest {
         transport = isBlockwire
                 ? (TransportFixture) peer
                 : new TransportFixture(
-                        peer.toString().contains("rdma") ? ProviderFixture.all().getFirst() : null, false, false);
+                        peer.toString().contains("rdma")
+                                ? RdmaProviderFixture.all().getFirst()
+                                : null,
+                        false,
+                        false);
         provider = transport.openProvider(resources);
         uri = !isBlockwire
                 ? peer.toString()
@@ -119,7 +123,7 @@ class LibraryContractTest {
 
     @Test
     void everyKindOfMemoryIsReadAndWrittenAtAnyLength() throws DeviceException {
-        byte[] data = ProviderFixture.randomBytes(MIB + 777, 1);
+        byte[] data = RdmaProviderFixture.randomBytes(MIB + 777, 1);
         try (Arena confined = Arena.ofConfined();
                 BlockDevice.Buffer zeroCopy = disk.allocate(data.length)) {
             long position = 0;
@@ -171,7 +175,7 @@ class LibraryContractTest {
 
     @Test
     void zeroingAndDiscardingKeepWithinTheirRanges() throws DeviceException {
-        byte[] data = ProviderFixture.randomBytes(2 * MIB, 2);
+        byte[] data = RdmaProviderFixture.randomBytes(2 * MIB, 2);
         disk.write(0, data);
         disk.writeZeroes(100, MIB + 5000);
         Arrays.fill(data, 100, MIB + 5100, (byte) 0);
@@ -194,7 +198,7 @@ class LibraryContractTest {
     void aPolledQueueScattersAndGathers32Segments() throws DeviceException {
         int block = disk.info().blockSize();
         try (PolledQueue queue = disk.openQueue(4, 8 * MIB)) {
-            byte[] data = ProviderFixture.randomBytes(4 * MIB, 3);
+            byte[] data = RdmaProviderFixture.randomBytes(4 * MIB, 3);
             queue.buffers().copyFrom(MemorySegment.ofArray(data));
             long[] from = LongStream.range(0, 32).map(i -> (31 - i) << 17).toArray();
             long[] to = LongStream.of(from).map(at -> at + 4 * MIB).toArray();
@@ -225,8 +229,8 @@ class LibraryContractTest {
 
     @Test
     void compareAndWriteWorksOrIsRefusedWithoutWriting() throws DeviceException {
-        byte[] old = ProviderFixture.randomBytes(disk.info().blockSize(), 4);
-        byte[] update = ProviderFixture.randomBytes(old.length, 5);
+        byte[] old = RdmaProviderFixture.randomBytes(disk.info().blockSize(), 4);
+        byte[] update = RdmaProviderFixture.randomBytes(old.length, 5);
         disk.write(0, old);
         assertThat(disk.info().compareAndWriteLimit()).isEqualTo(isBlockwire ? 4096 : 0);
         if (isBlockwire) {

@@ -8,7 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.sun.management.ThreadMXBean;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.PathState;
@@ -17,7 +17,7 @@ import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.embedded.EmbeddedTarget;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.wire.nvme.VolumeUri;
 import io.blockwire.wire.text.Address;
 import java.io.IOException;
@@ -91,7 +91,7 @@ class ResilienceTest {
                     .mapToObj(i -> threads.submit((Callable<Object>) () -> {
                         byte[] seen = new byte[RECORD];
                         while (!over.get()) {
-                            byte[] record = ProviderFixture.randomBytes(RECORD, 8 * rounds.get(i) + i);
+                            byte[] record = RdmaProviderFixture.randomBytes(RECORD, 8 * rounds.get(i) + i);
                             disk.write((long) i * RECORD, record);
                             disk.read((long) i * RECORD, seen);
                             assertThat(Arrays.mismatch(seen, record)).isEqualTo(-1);
@@ -104,7 +104,7 @@ class ResilienceTest {
                 for (int i = 0; i <= disruptions; i++) {
                     Object _ = i == 0 ? null : disruption.call();
                     long[] before = IntStream.range(0, 8).mapToLong(rounds::get).toArray();
-                    ProviderFixture.until(
+                    RdmaProviderFixture.until(
                             () -> IntStream.range(0, 8)
                                     .allMatch(load -> rounds.get(load) > before[load] + 1
                                             || loads.get(load).isDone()),
@@ -213,8 +213,8 @@ class ResilienceTest {
                     TargetConfig.embedded(addresses.getFirst(), VolumeSpec.ram((1L + round.get()) << 20))
                             .service()
                             .exports())));
-            ProviderFixture.until(
-                    () -> two.counters().rows(Subject.CONNECTION).stream()
+            RdmaProviderFixture.until(
+                    () -> two.counters().rows(CounterSubject.CONNECTION).stream()
                             .filter(row -> row.get(Counter.QID) > 0)
                             .map(row -> row.label("address"))
                             .toList()
@@ -222,7 +222,7 @@ class ResilienceTest {
                     ResilienceTest::pause);
             return null;
         });
-        ProviderFixture.until(() -> disk.info().size() == 9 << 20, ResilienceTest::pause);
+        RdmaProviderFixture.until(() -> disk.info().size() == 9 << 20, ResilienceTest::pause);
     }
 
     @Test
@@ -242,7 +242,7 @@ class ResilienceTest {
         assertFails(
                 DeviceException.Reason.NAMESPACE_CHANGED,
                 "its identity is",
-                () -> disk.write(0, ProviderFixture.randomBytes(512, 1)));
+                () -> disk.write(0, RdmaProviderFixture.randomBytes(512, 1)));
         byte[] there = new byte[512];
         open(Initiator.builder(), address.toString()).read(0, there);
         assertThat(there).containsOnly(0);
@@ -260,7 +260,7 @@ class ResilienceTest {
             }
             return true;
         };
-        byte[] update = ProviderFixture.randomBytes(512, 1);
+        byte[] update = RdmaProviderFixture.randomBytes(512, 1);
         assertFails(
                 DeviceException.Reason.OUTCOME_UNKNOWN,
                 "may or may not",
@@ -339,7 +339,7 @@ class ResilienceTest {
                     DeviceException.Reason.UNREACHABLE, "check that a target listens", () -> initiator.open(own.uri()));
         }
         assertThat(own.image()).doesNotExist();
-        ProviderFixture.until(
+        RdmaProviderFixture.until(
                 () -> Thread.getAllStackTraces().keySet().stream()
                         .noneMatch(thread -> thread.getName().startsWith("bw-") && !threads.contains(thread)),
                 ResilienceTest::pause);

@@ -4,12 +4,12 @@ import static io.blockwire.target.testing.TestSettings.reloadTo;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.toml.ConfigLoader;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.CounterSubject;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -92,8 +92,9 @@ class SecretsTest {
         disk.write(0, new byte[] {7});
 
         Files.writeString(own, KEY.formatted(3));
-        ProviderFixture.until(
-                () -> !target.counters().rows(Subject.REFUSAL).isEmpty(), () -> LockSupport.parkNanos(10_000_000));
+        RdmaProviderFixture.until(
+                () -> !target.counters().rows(CounterSubject.REFUSAL).isEmpty(),
+                () -> LockSupport.parkNanos(10_000_000));
         target.reload(reloadTo(service(BOTH_WAYS.replace("1.key", "3.key"))));
         byte[] found = new byte[1];
         disk.read(0, found);

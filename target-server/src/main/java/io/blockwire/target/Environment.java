@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.fabric.disk.DiskQueue;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.target.config.ProcessLimits;
-import io.blockwire.target.state.Records;
+import io.blockwire.target.state.StateStore;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.Trace;
 import java.util.concurrent.Executor;
@@ -30,7 +30,7 @@ public record Environment(
         Supplier<RdmaProvider> rdma,
         CounterTable table,
         LongSupplier clock,
-        Records state,
+        StateStore state,
         UnaryOperator<DiskQueue> disks,
         UnaryOperator<Executor> threads,
         Trace trace,
@@ -41,14 +41,14 @@ public record Environment(
                 () -> requireNonNull(provider),
                 CounterTable.inMemory(),
                 System::nanoTime,
-                Records.inMemory(),
+                StateStore.inMemory(),
                 disks -> disks,
                 threads -> threads,
                 Trace.NONE,
                 ProcessLimits.current());
     }
 
-    public Environment withState(Records newState) {
+    public Environment withState(StateStore newState) {
         return new Environment(rdma, table, clock, newState, disks, threads, trace, limits);
     }
 

@@ -4,11 +4,11 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.core.CommandCores;
 import io.blockwire.target.core.CoreContext;
-import io.blockwire.target.nvme.NvmeService;
-import io.blockwire.target.scsi.ScsiService;
+import io.blockwire.target.nvme.NvmeControlPlane;
+import io.blockwire.target.scsi.ScsiControlPlane;
 import io.blockwire.target.transport.ConnectionRegistry;
 import io.blockwire.target.transport.ListenerFactory;
-import io.blockwire.target.transport.iscsi.IscsiService;
+import io.blockwire.target.transport.iscsi.IscsiControlPlane;
 import io.blockwire.target.transport.iscsi.IscsiTcpConnection;
 import io.blockwire.target.transport.iscsi.IscsiTransport;
 import io.blockwire.target.transport.iscsi.IserProtocol;
@@ -31,8 +31,8 @@ final class Protocols implements Resource {
     private final Environment environment;
     private final ConnectionRegistry registry;
     private final long sendQueueBytes;
-    private final NvmeService nvme;
-    private final IscsiService iscsi;
+    private final NvmeControlPlane nvme;
+    private final IscsiControlPlane iscsi;
     private final CommandCores cores;
     private final UpperProtocol nvmeRdma;
     private final UpperProtocol iser;
@@ -52,13 +52,13 @@ final class Protocols implements Resource {
         this.environment = environment;
         this.registry = registry;
         this.sendQueueBytes = sendQueueBytes;
-        nvme = new NvmeService(config.queueDepth(), context);
-        ScsiService scsi = new ScsiService(
+        nvme = new NvmeControlPlane(config.queueDepth(), context);
+        ScsiControlPlane scsi = new ScsiControlPlane(
                 config.queueDepth(),
                 context,
                 Map.of(Address.Scheme.ISCSI, IscsiTransport.INSTANCE, Address.Scheme.ISER, IscsiTransport.INSTANCE));
         cores = new CommandCores(context, List.of(nvme, scsi));
-        iscsi = new IscsiService(scsi);
+        iscsi = new IscsiControlPlane(scsi);
         nvmeRdma = new NvmeRdmaProtocol(nvme);
         iser = new IserProtocol(iscsi);
     }

@@ -23,12 +23,12 @@ import io.blockwire.target.core.Port;
 import io.blockwire.target.core.ReservationCoordinator;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.MemoryPlan;
-import io.blockwire.target.runtime.PeerLog;
-import io.blockwire.target.runtime.Placement;
+import io.blockwire.target.runtime.PollerPlacement;
+import io.blockwire.target.runtime.RateLimitedPeerLog;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
-import io.blockwire.target.telemetry.RecentRows;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.LruCounterRows;
 import io.blockwire.target.transport.ConnectionRegistry;
 import io.blockwire.target.transport.Listeners;
 import io.blockwire.target.transport.PollGroups;
@@ -72,7 +72,7 @@ public final class Target implements Resource {
     private final DiskExecutors executors;
     private final Executor blocking;
     private final CommandCores cores;
-    private final GatewayPathMonitor gatewayPaths;
+    private final CephPathStateMonitor gatewayPaths;
     private final ConnectionRegistry registry;
 
     private final Listeners listeners;
@@ -102,11 +102,11 @@ public final class Target implements Resource {
         try (Closer setUp = new Closer()) {
             IdentityStore identityStore = IdentityStore.load(environment.state());
             conductor = setUp.add(new Conductor(environment.clock()));
-            PeerLog log = new PeerLog(conductor, environment.trace());
-            List<Placement.CpuBinding> cpuBindings =
+            RateLimitedPeerLog log = new RateLimitedPeerLog(conductor, environment.trace());
+            List<PollerPlacement.CpuBinding> cpuBindings =
                     placePollers(config, RdmaTransport.nodesOfDevices(environment.rdma(), service.addresses()));
             nodes = (int) cpuBindings.stream()
-                    .map(Placement.CpuBinding::node)
+                    .map(PollerPlacement.CpuBinding::node)
                     .distinct()
                     .count();
             memory = MemoryPlan.of(
@@ -132,7 +132,8 @@ public final class Target implements Resource {
                     environment.clock(),
                     log::info,
                     identityStore::identityOf,
-                    new HostAccess(log::info, new RecentRows(table, Subject.REFUSAL, Limits.STATUS_LIST_ENTRIES)),
+                    new HostAccess(
+                            log::info, new LruCounterRows(table, CounterSubject.REFUSAL, Limits.STATUS_LIST_ENTRIES)),
                     new ReservationCoordinator(conductor),
                     new HostRegistry(cpuBindings.size()),
                     cpuBindings.size());
@@ -147,7 +148,7 @@ public final class Target implements Resource {
             Protocols protocols =
                     setUp.add(new Protocols(config, environment, context, registry, memory.sendQueueBytes()));
             cores = protocols.cores();
-            gatewayPaths = new GatewayPathMonitor(cores, context, environment.trace());
+            gatewayPaths = new CephPathStateMonitor(cores, context, environment.trace());
             volumeMonitor = new VolumeMonitor(table, environment.trace(), executors.engine());
 
             listeners = setUp.add(new Listeners(protocols::listenersFor, pollGroups, registry, cores, table));
@@ -169,8 +170,10 @@ public final class Target implements Resource {
     }
 
     /** Returns a CPU for each poller. Without pinning and without a list of CPUs, there is a single poller. */
-    private static List<Placement.CpuBinding> placePollers(TargetConfig config, Map<String, Integer> deviceNodes) {
-        Placement placement = Placement.plan(config.cpus(), Numa.allowedCpus(), Numa.nodesByCpu(), deviceNodes);
+    private static List<PollerPlacement.CpuBinding> placePollers(
+            TargetConfig config, Map<String, Integer> deviceNodes) {
+        PollerPlacement placement =
+                PollerPlacement.plan(config.cpus(), Numa.allowedCpus(), Numa.nodesByCpu(), deviceNodes);
         if (config.pin()) {
             placement.notes().forEach(LOG::info);
         }

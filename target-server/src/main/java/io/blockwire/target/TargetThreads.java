@@ -7,8 +7,8 @@ import io.blockwire.fabric.loop.DutyCycleRunner;
 import io.blockwire.fabric.loop.SpinPolicy;
 import io.blockwire.target.control.Reconfiguration;
 import io.blockwire.target.runtime.Conductor;
-import io.blockwire.target.runtime.Placement;
 import io.blockwire.target.runtime.Poller;
+import io.blockwire.target.runtime.PollerPlacement;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.transport.PollGroup;
 import io.blockwire.target.transport.PollGroups;
@@ -59,7 +59,7 @@ final class TargetThreads implements Reconfiguration.ConductorAccess, Resource {
     }
 
     private static void pin(PollGroup pollGroup) {
-        Placement.CpuBinding cpuBinding = pollGroup.cpuBinding();
+        PollerPlacement.CpuBinding cpuBinding = pollGroup.cpuBinding();
         if (Numa.pin(cpuBinding.cpu())) {
             Numa.prefer(cpuBinding.node());
             pollGroup.poller().counters().set(Counter.CPU, cpuBinding.cpu());

@@ -4,12 +4,12 @@ import static io.blockwire.target.testing.TestSettings.reloadTo;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.control.Reload;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.TargetFixture;
@@ -69,7 +69,7 @@ class ReloadTest extends TargetTestBase {
                 .containsExactly(
                         "volume db/1: grown from 1 MiB to 2 MiB; affects attached host " + TargetFixture.OTHER_HOST,
                         "volume db/2: grown from 1 MiB to 8 MiB; affects attached host " + TargetFixture.OTHER_HOST);
-        byte[] data = ProviderFixture.randomBytes(1 << 20, 1);
+        byte[] data = RdmaProviderFixture.randomBytes(1 << 20, 1);
         for (int nsid = 1; nsid <= 2; nsid++) {
             assertOk(db.writing(Capsule.write(2000, 2048).nsid(nsid), data));
             assertThat(db.reading(Capsule.read(2000, 2048).nsid(nsid), data.length)
@@ -253,14 +253,15 @@ class ReloadTest extends TargetTestBase {
         assertStatus(fixture.connect("db", Capsule.HOST, 0), 0x182, true);
         IntStream.range(0, 3)
                 .forEach(_ -> assertStatus(fixture.connect("db", TargetFixture.OTHER_HOST, 1), 0x184, true));
-        assertThat(fixture.target.target.counters().rows(Subject.REFUSAL))
+        assertThat(fixture.target.target.counters().rows(CounterSubject.REFUSAL))
                 .map(row -> row.label("host") + " " + row.get(Counter.ATTEMPTS) + " " + row.label("cause"))
                 .containsExactly(
                         Capsule.HOST + " 1 the export is not served on this listener",
                         TargetFixture.OTHER_HOST + " 3 the host is not among the allowed hosts");
 
         IntStream.range(0, 70).forEach(i -> fixture.connect("x".repeat(198), "nqn." + "é".repeat(100) + i, 0));
-        assertThat(fixture.target.target.counters().rows(Subject.REFUSAL)).hasSize(Limits.STATUS_LIST_ENTRIES);
+        assertThat(fixture.target.target.counters().rows(CounterSubject.REFUSAL))
+                .hasSize(Limits.STATUS_LIST_ENTRIES);
     }
 
     @Test
@@ -271,7 +272,7 @@ class ReloadTest extends TargetTestBase {
             other.start("");
             assertOk(other.connect("good", Capsule.HOST, 0));
             assertStatus(other.connect("bad", Capsule.HOST, 0), 0x181, false);
-            assertThat(other.target.target.counters().rows(Subject.PROBLEM))
+            assertThat(other.target.target.counters().rows(CounterSubject.PROBLEM))
                     .singleElement()
                     .extracting(row -> row.label("text"))
                     .asString()
@@ -280,7 +281,8 @@ class ReloadTest extends TargetTestBase {
             other.write("blockwire.d/bad.toml", TargetFixture.export("bad", "ram:1M"));
             other.reload("");
             assertOk(other.connect("bad", Capsule.HOST, 0));
-            assertThat(other.target.target.counters().rows(Subject.PROBLEM)).isEmpty();
+            assertThat(other.target.target.counters().rows(CounterSubject.PROBLEM))
+                    .isEmpty();
         }
     }
 }

@@ -38,7 +38,7 @@ public final class Main {
             DiscoverCommand.class,
             InfoCommand.class,
             CopyCommand.class,
-            ManualCommand.class,
+            ManPageCommand.class,
             AotTrainingCommand.class);
 
     private Main() {}

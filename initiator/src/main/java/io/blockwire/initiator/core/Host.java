@@ -6,7 +6,7 @@ import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.linux.SocketAddresses;
-import io.blockwire.fabric.provider.ProviderKind;
+import io.blockwire.fabric.provider.RdmaProviderKind;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
@@ -87,7 +87,7 @@ public final class Host implements Initiator {
 
     /** Opens a device on a new host with the default settings. Closing the device also closes that host. */
     public static BlockDevice openWithOwnHost(String... uris) throws DeviceException {
-        Host host = new Host(HostOptions.defaults(), ProviderKind.VERBS::open, true);
+        Host host = new Host(HostOptions.defaults(), RdmaProviderKind.VERBS::open, true);
         try {
             return host.open(uris, host::close);
         } catch (DeviceException | RuntimeException e) {

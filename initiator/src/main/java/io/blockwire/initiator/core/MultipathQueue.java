@@ -46,7 +46,7 @@ final class MultipathQueue implements Resource {
     private final long scratch;
 
     private final RetryQueue retryQueue;
-    private final Wakeup wakeup = new Wakeup();
+    private final WakeupEventFd wakeup = new WakeupEventFd();
     private final FdWaiter readiness = new FdWaiter();
     private final Resource pathSubscription;
 

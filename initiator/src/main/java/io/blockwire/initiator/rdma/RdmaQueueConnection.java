@@ -27,7 +27,7 @@ import io.blockwire.fabric.rdma.RdmaTuning;
 import io.blockwire.fabric.rdma.ReceiveBatch;
 import io.blockwire.fabric.rdma.SendQueue;
 import io.blockwire.fabric.rdma.SendQueueShape;
-import io.blockwire.fabric.rdma.SpareCqEntries;
+import io.blockwire.fabric.rdma.SharedCqCredits;
 import io.blockwire.fabric.rdma.WorkCompletion;
 import io.blockwire.fabric.rdma.WrStagingArea;
 import io.blockwire.initiator.transport.QueueConnection;
@@ -183,7 +183,7 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
                         + ", send queue " + qp.granted().depth() + " x "
                         + qp.granted().sges() + (hasWindows ? ", a window for each command" : ", one key");
         SendQueue.Budget budget =
-                SendQueue.Budget.of(qp, requested, device, 0, requested.depth(), new SpareCqEntries(0));
+                SendQueue.Budget.of(qp, requested, device, 0, requested.depth(), new SharedCqCredits(0));
         sends = new SendQueue(qp, new WrStagingArea(BATCH, BATCH), budget, this);
     }
 

@@ -8,7 +8,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.net.Checksum;
-import io.blockwire.fabric.net.Outbox;
+import io.blockwire.fabric.net.SocketOutputQueue;
 import io.blockwire.fabric.net.TcpSocket;
 import io.blockwire.fabric.nvmetcp.PduReader;
 import io.blockwire.fabric.nvmetcp.PduWriter;
@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class TcpQueueConnection extends QueueConnection implements PduReader.Handler {
     private static final int INPUT_BYTES = PduReader.MEMORY + (256 << 10);
-    private static final int OUTPUT_BYTES = Outbox.memoryFor(32 << 10);
+    private static final int OUTPUT_BYTES = SocketOutputQueue.memoryFor(32 << 10);
 
     /** The smallest MAXH2CDATA that the specification allows, in bytes. */
     private static final int MIN_H2C_DATA = 4096;
@@ -55,7 +55,7 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
     private final int inCapsule;
     private final int requestedDigests;
     private final PduReader reader;
-    private final Outbox outbox;
+    private final SocketOutputQueue outbox;
     private final PduWriter writer;
     private final Slot[] slots;
     private final Fifo<Slot> unsent = new Fifo<>();
@@ -128,7 +128,7 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
                 true,
                 checksum,
                 this);
-        outbox = new Outbox(socket, new Extent(memory.address() + INPUT_BYTES, OUTPUT_BYTES));
+        outbox = new SocketOutputQueue(socket, new Extent(memory.address() + INPUT_BYTES, OUTPUT_BYTES));
         writer = new PduWriter(outbox, checksum);
         slots = IntStream.range(0, spec.depth()).mapToObj(Slot::new).toArray(Slot[]::new);
         Pdu.putInitialisation(Memory.ALL, writer.header(), digests, 0); // MAXR2T 0: one R2T per command at a time

@@ -8,9 +8,9 @@ import io.blockwire.fabric.fuzz.FuzzStep;
 import io.blockwire.fabric.fuzz.ScratchFolder;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.soft.SoftTestProvider;
-import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.fabric.testing.RawSocket;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.core.Host;
@@ -135,9 +135,9 @@ public final class InitiatorFuzzer extends ClockAndThreads {
         } catch (DeviceException e) {
             assertThat(e.getMessage()).isNotBlank();
         }
-        ProviderFixture.until(
+        RdmaProviderFixture.until(
                 () -> threads.stream().noneMatch(Thread::isAlive) && allConnectionsClosed(), this::pollProxyAndTarget);
-        ProviderFixture.closeAndCheckLeaks(provider);
+        RdmaProviderFixture.closeAndCheckLeaks(provider);
     }
 
     private static void runScenario(BlockDevice device, Scenario scenario) throws DeviceException {

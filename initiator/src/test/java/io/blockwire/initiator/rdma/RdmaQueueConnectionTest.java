@@ -14,9 +14,9 @@ import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.soft.DeviceProfile;
 import io.blockwire.fabric.soft.SoftTestProvider;
-import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.fabric.testing.RdmaPeer;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.initiator.transport.Association;
 import io.blockwire.initiator.transport.ClockAndThreads;
 import io.blockwire.initiator.transport.QueueConnection;
@@ -52,7 +52,7 @@ class RdmaQueueConnectionTest {
     /** Connects, and sends a Read into the middle third of the buffers. Returns the SQE that the target received. */
     private ByteBuffer start() {
         RdmaProvider provider = new SoftTestProvider(DeviceProfile.CONNECTX);
-        resources.defer(() -> ProviderFixture.closeAndCheckLeaks(provider));
+        resources.defer(() -> RdmaProviderFixture.closeAndCheckLeaks(provider));
         manager = resources.add(provider.openManager());
         ConnectionManager.Listener listener =
                 resources.add(manager.listen(new InetSocketAddress("127.0.0.1", 0), (endpoint, _) -> {
@@ -65,11 +65,11 @@ class RdmaQueueConnectionTest {
                 .associate(listener.address()));
         CompletableFuture<QueueConnection> opening = CompletableFuture.supplyAsync(() -> association.open(
                 new QueueConnection.Spec(1, 4, 1, new Extent(buffers.address(), buffers.byteSize()), 0, 1, 30_000)));
-        ProviderFixture.until(opening::isDone, manager::dispatch);
+        RdmaProviderFixture.until(opening::isDone, manager::dispatch);
         connection = resources.add(opening.join());
         Sqe.start(Memory.ALL, connection.sqe(0), Opcode.READ, 0, 1);
         connection.send(0, new Segment().set(buffers.address() + LENGTH, LENGTH, null), LENGTH, false);
-        ProviderFixture.until(() -> !target.completions.isEmpty(), this::step);
+        RdmaProviderFixture.until(() -> !target.completions.isEmpty(), this::step);
         return ByteBuffer.wrap(target.get(0, 64)).order(ByteOrder.LITTLE_ENDIAN);
     }
 
@@ -95,7 +95,7 @@ class RdmaQueueConnectionTest {
     void aProtocolViolationFailsTheConnectionAndLeavesHostMemoryUntouched(String violation) {
         ByteBuffer command = start();
         int key = command.getInt(35);
-        target.put(LENGTH, ProviderFixture.randomBytes(2 * LENGTH, 1));
+        target.put(LENGTH, RdmaProviderFixture.randomBytes(2 * LENGTH, 1));
         target.put(
                 64,
                 RawPdus.fields(16)
@@ -111,7 +111,8 @@ class RdmaQueueConnectionTest {
         target.sends.startSendWithInvalidate(key + (violation.equals("another's key invalidated") ? 1 : 0));
         target.add(64, violation.equals("a short response") ? 15 : 16);
         target.sends.flush();
-        assertThatThrownBy(() -> ProviderFixture.until(() -> false, this::step)).isInstanceOf(FabricException.class);
+        assertThatThrownBy(() -> RdmaProviderFixture.until(() -> false, this::step))
+                .isInstanceOf(FabricException.class);
         assertThat(buffers.toArray(ValueLayout.JAVA_BYTE)).containsOnly(0);
     }
 }

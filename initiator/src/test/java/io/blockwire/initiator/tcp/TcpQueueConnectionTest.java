@@ -8,9 +8,9 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Segment;
-import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.fabric.testing.RawSocket;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.initiator.transport.ClockAndThreads;
 import io.blockwire.initiator.transport.QueueConnection;
 import io.blockwire.wire.nvme.Cqe;
@@ -43,7 +43,7 @@ class TcpQueueConnectionTest {
     private static final int CID = 4096;
 
     private static final byte[] NONE = {};
-    private static final byte[] DATA = ProviderFixture.randomBytes(LENGTH, 1);
+    private static final byte[] DATA = RdmaProviderFixture.randomBytes(LENGTH, 1);
 
     /** Builds and parses PDUs with both digests, and with data aligned to 64 bytes. */
     private static final RawPdus PDUS = new RawPdus(3, 64);
@@ -114,7 +114,7 @@ class TcpQueueConnectionTest {
                 .containsExactly("11 0 64 0", "11 4096 64 0", "11 8192 64 4", "12 10000 64 4");
         assertThat(received.toByteArray()).isEqualTo(DATA);
         target.write(response(CID));
-        ProviderFixture.until(() -> statuses.equals(List.of(0)), this::step);
+        RdmaProviderFixture.until(() -> statuses.equals(List.of(0)), this::step);
     }
 
     @Test
@@ -123,7 +123,7 @@ class TcpQueueConnectionTest {
         target.write(
                 PDUS.transfer(7, 0, CID, 0, 0, 100, Arrays.copyOf(DATA, 100)),
                 PDUS.transfer(7, 0xC, CID, 0, 100, LENGTH - 100, Arrays.copyOfRange(DATA, 100, LENGTH)));
-        ProviderFixture.until(() -> statuses.equals(List.of(0)), this::step);
+        RdmaProviderFixture.until(() -> statuses.equals(List.of(0)), this::step);
         assertThat(buffers.asSlice(0, LENGTH).toArray(ValueLayout.JAVA_BYTE)).isEqualTo(DATA);
     }
 
@@ -147,7 +147,7 @@ class TcpQueueConnectionTest {
                     case "another id" -> PDUS.transfer(7, 4, 0, 0, 0, LENGTH, DATA);
                     case "a wrong offset" -> PDUS.transfer(7, 4, CID, 0, 4096, LENGTH, DATA);
                     case "too much data" ->
-                        PDUS.transfer(7, 4, CID, 0, 0, LENGTH + 4, ProviderFixture.randomBytes(LENGTH + 4, 2));
+                        PDUS.transfer(7, 4, CID, 0, 0, LENGTH + 4, RdmaProviderFixture.randomBytes(LENGTH + 4, 2));
                     case "success without data" -> response(CID);
                     case "an R2T for a read" -> r2t;
                     case "data for a write" -> PDUS.transfer(7, 4, CID, 0, 0, LENGTH, DATA);
@@ -168,7 +168,7 @@ class TcpQueueConnectionTest {
         byte[] data = PDUS.transfer(7, 0xC, CID, 0, 0, LENGTH, DATA);
         data[1000] ^= 1;
         target.write(data);
-        ProviderFixture.until(() -> failure != null, this::step);
+        RdmaProviderFixture.until(() -> failure != null, this::step);
         assertThat(failure).hasMessageContaining("digest");
         assertThat(statuses).isEmpty();
     }

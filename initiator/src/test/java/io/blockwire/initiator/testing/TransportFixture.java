@@ -2,7 +2,7 @@ package io.blockwire.initiator.testing;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.rdma.RdmaProvider;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.HostOptions;
 import io.blockwire.wire.text.Address;
@@ -14,10 +14,10 @@ import java.util.List;
  *
  * @param providerFixture the RDMA provider, or null for NVMe/TCP
  */
-public record TransportFixture(ProviderFixture providerFixture, boolean headerDigest, boolean dataDigest) {
+public record TransportFixture(RdmaProviderFixture providerFixture, boolean headerDigest, boolean dataDigest) {
     /** Returns every RDMA provider and, unless the tests run on verbs, NVMe/TCP with and without digests. */
     public static List<TransportFixture> all() {
-        List<TransportFixture> transports = new ArrayList<>(ProviderFixture.all().stream()
+        List<TransportFixture> transports = new ArrayList<>(RdmaProviderFixture.all().stream()
                 .map(providerFixture -> new TransportFixture(providerFixture, false, false))
                 .toList());
         if (System.getProperty("blockwire.test.verbs") == null) {
@@ -33,7 +33,7 @@ public record TransportFixture(ProviderFixture providerFixture, boolean headerDi
             return null;
         }
         RdmaProvider provider = providerFixture.opener().get();
-        resources.defer(() -> ProviderFixture.closeAndCheckLeaks(provider));
+        resources.defer(() -> RdmaProviderFixture.closeAndCheckLeaks(provider));
         return provider;
     }
 

@@ -69,7 +69,7 @@ public final class Admission {
     /** Admits a request, or its next round. {@link Waiter.Owner#onAdmitted} follows, possibly before this returns. */
     public void enter(Waiter waiter) {
         waiter.admission = this;
-        Demand demand = waiter.demand();
+        AdmissionDemand demand = waiter.demand();
         if (stopped || host == null || demand.failed() || demand.rateLimit() == null) {
             passInflightLimit(waiter);
         } else if (!waiter.countsAgainstDepth && (!isBelowDepth() || !beyondDepth.isEmpty())) {
@@ -142,7 +142,7 @@ public final class Admission {
     }
 
     private void acquireBuffers(Waiter waiter) {
-        Demand demand = waiter.demand();
+        AdmissionDemand demand = waiter.demand();
         if (stopped || demand.length() == 0 || demand.data() != null) {
             waiter.owner.onAdmitted();
         } else {
@@ -155,7 +155,7 @@ public final class Admission {
      * they are no longer charged to the host.
      */
     public void onExecuting(Waiter waiter) {
-        Demand demand = waiter.demand();
+        AdmissionDemand demand = waiter.demand();
         InflightLimit limit = demand.inflightLimit();
         if (limit != null) {
             limit.onStarted(waiter);
@@ -174,7 +174,7 @@ public final class Admission {
 
     /** Call this when the command has executed. It frees a write's buffers, and charges a read's to the host again. */
     public void onExecuted(Waiter waiter) {
-        Demand demand = waiter.demand();
+        AdmissionDemand demand = waiter.demand();
         InflightLimit limit = demand.inflightLimit();
         if (demand.isFromHost()) {
             freeChain(waiter);

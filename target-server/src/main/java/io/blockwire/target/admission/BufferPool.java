@@ -5,7 +5,7 @@ import io.blockwire.fabric.pool.Segment;
 import io.blockwire.fabric.pool.SegmentAllocator;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Counters;
+import io.blockwire.target.telemetry.CounterRow;
 
 /**
  * One poller's data buffers for one direction and one class of commands, with the requests that wait for free buffers.
@@ -19,7 +19,7 @@ final class BufferPool {
     private static final int SHARES_AT_DISKS = 4;
 
     private final SegmentAllocator allocator;
-    private final Counters counters;
+    private final CounterRow counters;
     private final WaitQueue<Waiter> waiters = new WaitQueue<>(this::allocate, Waiter::resume);
     private final long connectionShare;
     private final long hostShare;
@@ -28,7 +28,7 @@ final class BufferPool {
     /** This pool's last contribution, in bytes, to the poller's counter of buffers in use, which all pools share. */
     private long published;
 
-    BufferPool(Extent memory, Counters counters) {
+    BufferPool(Extent memory, CounterRow counters) {
         this.counters = counters;
         allocator = new SegmentAllocator(memory);
         connectionShare = Math.max(Limits.MAX_TRANSFER, memory.length() / Limits.CONNECTION_BUFFER_DIVISOR);
@@ -87,7 +87,7 @@ final class BufferPool {
     }
 
     private boolean allocate(Waiter waiter) {
-        Demand demand = waiter.demand();
+        AdmissionDemand demand = waiter.demand();
         Segment chain = allocator.allocate(demand.length());
         if (chain == null) {
             return false;

@@ -3,7 +3,7 @@ package io.blockwire.target.admission;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.SegmentAllocator;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.telemetry.Counters;
+import io.blockwire.target.telemetry.CounterRow;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +32,7 @@ public final class PollerBuffers {
     private final Map<HostLimits, List<HostQuota>> byHost = new WeakHashMap<>();
 
     /** Both extents must be {@link #isLargeEnough large enough}. */
-    public PollerBuffers(Extent toHost, Extent fromHost, Counters counters) {
+    public PollerBuffers(Extent toHost, Extent fromHost, CounterRow counters) {
         for (Extent memory : List.of(toHost, fromHost)) {
             long control = controlBytes(memory);
             pools.add(new BufferPool(new Extent(memory.address() + control, memory.length() - control), counters));
@@ -54,7 +54,7 @@ public final class PollerBuffers {
     }
 
     /** Returns the index of the pool that serves a command. */
-    static int indexOf(Demand demand) {
+    static int indexOf(AdmissionDemand demand) {
         return (demand.isToHost() ? 0 : 2) + (demand.isControl() ? 1 : 0);
     }
 

@@ -51,7 +51,7 @@ public final class RateLimit {
     }
 
     /** Reserves the command's slots at the given rate, and returns the time at which the command may start. */
-    long reserve(Demand command, Rate atRate, long nowNs) {
+    long reserve(AdmissionDemand command, Rate atRate, long nowNs) {
         return Math.max(
                 reserve(operationsReservedNs, operationNs(command, atRate), nowNs),
                 reserve(bytesReservedNs, bytesNs(command, atRate), nowNs));
@@ -60,18 +60,18 @@ public final class RateLimit {
     /**
      * Cancels the slots of an aborted command. Otherwise a host could delay other hosts by aborting its own commands.
      */
-    void refund(Demand command, Rate atRate) {
+    void refund(AdmissionDemand command, Rate atRate) {
         if (atRate.equals(rate)) {
             operationsReservedNs.addAndGet(-operationNs(command, atRate));
             bytesReservedNs.addAndGet(-bytesNs(command, atRate));
         }
     }
 
-    private static long operationNs(Demand command, Rate atRate) {
+    private static long operationNs(AdmissionDemand command, Rate atRate) {
         return atRate.iops() == 0 || command.isLaterRound() ? 0 : SECOND_NS / atRate.iops();
     }
 
-    private static long bytesNs(Demand command, Rate atRate) {
+    private static long bytesNs(AdmissionDemand command, Rate atRate) {
         return atRate.bandwidth() == 0 ? 0 : command.length() * SECOND_NS / atRate.bandwidth();
     }
 

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 public final class Waiter extends Fifo.Member<Waiter> {
     /** The request that a waiter stands for. */
     public interface Owner {
-        Demand demand();
+        AdmissionDemand demand();
 
         /** The request has passed admission, and has any data buffers that it needs. */
         void onAdmitted();
@@ -74,7 +74,7 @@ public final class Waiter extends Fifo.Member<Waiter> {
         return wait;
     }
 
-    Demand demand() {
+    AdmissionDemand demand() {
         return owner.demand();
     }
 

@@ -10,7 +10,7 @@ import io.blockwire.target.config.ProcessLimits;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
-import io.blockwire.target.state.Records;
+import io.blockwire.target.state.StateStore;
 import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.store.Store;
 import io.blockwire.target.volume.Volume;
@@ -79,7 +79,7 @@ public final class Catalog {
      * @param descriptors the file descriptors that volumes share with connections
      */
     public record Context(
-            Records records,
+            StateStore records,
             IdentityStore identityStore,
             List<DiskContext> diskContexts,
             Executor blocking,
@@ -96,7 +96,7 @@ public final class Catalog {
         limits = context.limits;
         opener = new VolumeOpener(
                 context.diskContexts,
-                new VolumeRecords(context.records, context.saver),
+                new VolumeStateStore(context.records, context.saver),
                 new RbdImageOpener(identityStore::identityOf, blocking),
                 context.descriptors);
         closer = new VolumeCloser(blocking, stopping, this::recordTruncation);
@@ -107,7 +107,7 @@ public final class Catalog {
      * Checks the files and devices that have never been served, without opening or creating any. Throws for the first
      * that cannot be served.
      */
-    public static void checkNewVolumes(ServiceConfig service, Records records) {
+    public static void checkNewVolumes(ServiceConfig service, StateStore records) {
         IdentityResolver identities =
                 new IdentityResolver(IdentityStore.load(records), DesiredVolume.of(service, Set.of()));
         identities.configured().values().stream()

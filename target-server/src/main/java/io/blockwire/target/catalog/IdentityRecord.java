@@ -1,6 +1,6 @@
 package io.blockwire.target.catalog;
 
-import io.blockwire.target.state.Row;
+import io.blockwire.target.state.StateRow;
 import java.util.UUID;
 
 /**
@@ -34,7 +34,7 @@ record IdentityRecord(
         this(identity, volumeKey, path, fingerprint, blockSize, size, retired, false);
     }
 
-    static IdentityRecord decode(Row row) {
+    static IdentityRecord decode(StateRow row) {
         return new IdentityRecord(
                 UUID.fromString(row.text("identity")),
                 row.text("slot"),
@@ -46,8 +46,8 @@ record IdentityRecord(
                 row.fields().containsKey("truncated"));
     }
 
-    Row encode() {
-        Row row = Row.of(
+    StateRow encode() {
+        StateRow row = StateRow.of(
                 "volume",
                 "identity",
                 identity,

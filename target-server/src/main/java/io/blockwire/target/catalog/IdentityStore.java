@@ -2,8 +2,8 @@ package io.blockwire.target.catalog;
 
 import io.blockwire.fabric.FabricException;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.state.Records;
-import io.blockwire.target.state.Row;
+import io.blockwire.target.state.StateRow;
+import io.blockwire.target.state.StateStore;
 import java.nio.charset.StandardCharsets;
 import java.util.Collection;
 import java.util.HashMap;
@@ -25,7 +25,7 @@ import java.util.stream.Stream;
 public final class IdentityStore {
     private static final String FILE_NAME = "volumes";
 
-    private final Records records;
+    private final StateStore records;
     private final UUID server;
 
     /** All records by identity, the least recently changed first. */
@@ -42,7 +42,7 @@ public final class IdentityStore {
     /** The records as they were last read from or written to the state folder. */
     private Set<IdentityRecord> saved;
 
-    private IdentityStore(Records records, UUID server, Collection<IdentityRecord> initial) {
+    private IdentityStore(StateStore records, UUID server, Collection<IdentityRecord> initial) {
         this.records = records;
         this.server = server;
         initial.forEach(this::store);
@@ -51,12 +51,12 @@ public final class IdentityStore {
     }
 
     /** Reads the saved records. If there are none, it creates and saves a new server UUID. */
-    public static IdentityStore load(Records records) {
+    public static IdentityStore load(StateStore records) {
         return records.read(
                         FILE_NAME,
                         rows -> new IdentityStore(
                                 records,
-                                UUID.fromString(Row.first("server", rows).text("identity")),
+                                UUID.fromString(StateRow.first("server", rows).text("identity")),
                                 rows.stream()
                                         .skip(1)
                                         .map(IdentityRecord::decode)
@@ -166,7 +166,7 @@ public final class IdentityStore {
             records.write(
                     FILE_NAME,
                     Stream.concat(
-                                    Stream.of(Row.of("server", "identity", server)),
+                                    Stream.of(StateRow.of("server", "identity", server)),
                                     all.stream().map(IdentityRecord::encode))
                             .toList());
         } catch (FabricException e) {

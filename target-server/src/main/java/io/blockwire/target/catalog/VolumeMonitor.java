@@ -5,11 +5,11 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterRow;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTable;
-import io.blockwire.target.telemetry.Counters;
 import io.blockwire.target.telemetry.LatencyHistogram;
 import io.blockwire.target.telemetry.LatencySnapshot;
-import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.telemetry.Trace;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.target.volume.VolumeChannel;
@@ -36,14 +36,14 @@ public final class VolumeMonitor {
     private final Trace trace;
     private final String engine;
     /** The rows that report errors in configuration fragments. */
-    private final List<Counters> problems = new ArrayList<>();
+    private final List<CounterRow> problems = new ArrayList<>();
     /** The monitored volumes, by volume key. */
     private Map<String, Entry> entries = new HashMap<>();
 
     /** One volume's row, and what has been reported of the volume so far. */
     private static final class Entry {
         final ExportTable.VolumeEntry volumeEntry;
-        final Counters row;
+        final CounterRow row;
         final Map<String, String> labels;
         final List<LatencyHistogram> latencies;
         /** The sum of the histograms' checksums at the last publication, to skip a volume that has been idle. */
@@ -53,7 +53,7 @@ public final class VolumeMonitor {
         /** The checks that remain before I/O errors may be logged again. */
         int checksUntilWarning;
 
-        Entry(ExportTable.VolumeEntry volumeEntry, Counters row, Map<String, String> labels) {
+        Entry(ExportTable.VolumeEntry volumeEntry, CounterRow row, Map<String, String> labels) {
             this.labels = labels;
             this.volumeEntry = volumeEntry;
             this.row = row;
@@ -104,7 +104,7 @@ public final class VolumeMonitor {
         exportTable.problems().stream()
                 .limit(Limits.STATUS_LIST_ENTRIES)
                 .forEach(problem -> problems.add(
-                        table.add(Subject.PROBLEM, Map.of("kind", "fragment", "text", problem.toString()))));
+                        table.add(CounterSubject.PROBLEM, Map.of("kind", "fragment", "text", problem.toString()))));
     }
 
     private Entry add(Export export, ExportTable.VolumeEntry volumeEntry, @Nullable Entry before) {
@@ -135,7 +135,7 @@ public final class VolumeMonitor {
                         : attributes.identifiers().uuidOr(attributes.identity()).toString(),
                 "identity",
                 attributes == null ? "" : attributes.identity().toString()));
-        Counters row = table.add(Subject.VOLUME, labels);
+        CounterRow row = table.add(CounterSubject.VOLUME, labels);
         row.set(Counter.NSID, volumeEntry.number());
         row.set(Counter.READ_ONLY, volumeEntry.spec().readOnly() ? 1 : 0);
         if (attributes != null) {

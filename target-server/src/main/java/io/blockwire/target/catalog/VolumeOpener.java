@@ -45,7 +45,7 @@ final class VolumeOpener {
 
     private final List<DiskContext> diskContexts;
     private final ResourceBudget descriptors;
-    private final VolumeRecords records;
+    private final VolumeStateStore records;
     private final RbdImageOpener gateways;
 
     /** The volume that has each file or device open, by {@link DiskInfo#key}. */
@@ -88,7 +88,7 @@ final class VolumeOpener {
 
     VolumeOpener(
             List<DiskContext> diskContexts,
-            VolumeRecords records,
+            VolumeStateStore records,
             RbdImageOpener gateways,
             ResourceBudget descriptors) {
         this.descriptors = descriptors;

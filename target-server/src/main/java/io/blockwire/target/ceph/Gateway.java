@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * This target's side of the protocol between the gateways of one Ceph pool. Each {@link #step} reads the
- * {@link SharedState}, and writes it back with a heartbeat that renews the {@link Lease}. Once the lease is lost, the
+ * {@link SharedGatewayState}, and writes it back with a heartbeat that renews the {@link Lease}. Once the lease is lost, the
  * object cannot be used again, and the target must rejoin the pool as a new Ceph client.
  *
  * <p>The pool's {@code bw-gateway} thread owns it. Any thread may call {@link #open} and {@link #close}.
@@ -53,7 +53,7 @@ final class Gateway {
     final Lease lease;
 
     private final Identifiers identifiers;
-    private final SharedState sharedState;
+    private final SharedGatewayState sharedState;
     private final Blocklist blocklist;
     private final PeerGateways peers;
     private final LongSupplier clock;
@@ -101,7 +101,7 @@ final class Gateway {
         this.blocklist = blocklist;
         this.clock = clock;
         this.wake = wake;
-        sharedState = new SharedState(map);
+        sharedState = new SharedGatewayState(map);
         peers = new PeerGateways(sharedState, blocklist);
         lease = new Lease(identifiers.cluster, clock);
     }
@@ -169,7 +169,7 @@ final class Gateway {
                     ErrorCode.IN_USE,
                     "another gateway is running with a copy of this gateway's state folder; give each gateway its own");
         }
-        SharedState.Draft draft = sharedState.draft();
+        SharedGatewayState.Draft draft = sharedState.draft();
         peers.fenceSilent(draft, other -> wantedId == MemberTable.NO_GATEWAY || other == wantedId);
         int freeId = draft.members.gatewayIdFor(identifiers.uuid);
         if (freeId == MemberTable.NO_GATEWAY || !draft.members.clientOf(freeId).isEmpty()) {
@@ -188,7 +188,7 @@ final class Gateway {
             throw new TargetException(ErrorCode.UNAVAILABLE, FENCED);
         }
         applyReservations(open.values());
-        SharedState.Draft draft = sharedState.draft();
+        SharedGatewayState.Draft draft = sharedState.draft();
         peers.fenceSilent(
                 draft,
                 other -> open.values().stream()
@@ -250,7 +250,7 @@ final class Gateway {
     void leave() {
         for (int i = 0; i < Limits.GATEWAYS && gatewayId != MemberTable.NO_GATEWAY && !lease.isLost(); i++) {
             sharedState.read(Set.of());
-            SharedState.Draft draft = sharedState.draft();
+            SharedGatewayState.Draft draft = sharedState.draft();
             draft.members.markLeft(gatewayId);
             if (!sharedState.members().clientOf(gatewayId).equals(identifiers.client)
                     || sharedState.write(draft, gatewayId, acknowledgedVersion)) {

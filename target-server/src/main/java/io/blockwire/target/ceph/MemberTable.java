@@ -1,7 +1,7 @@
 package io.blockwire.target.ceph;
 
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.state.Row;
+import io.blockwire.target.state.StateRow;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -40,29 +40,29 @@ final class MemberTable {
         static final Claim FREE = new Claim(NO_GATEWAY, NO_GATEWAY);
     }
 
-    static MemberTable decode(List<Row> rows) {
+    static MemberTable decode(List<StateRow> rows) {
         MemberTable members = new MemberTable();
-        Row.all("seat", rows)
+        StateRow.all("seat", rows)
                 .forEach(row -> members.add(gatewayIdIn(row, "number"), row.text("gateway"), row.text("client")));
-        Row.all("image", rows)
+        StateRow.all("image", rows)
                 .forEach(row -> members.setClaim(
                         row.text("id"), new Claim(gatewayIdIn(row, "owner"), gatewayIdIn(row, "wanted"))));
         return members;
     }
 
-    private static int gatewayIdIn(Row row, String key) {
+    private static int gatewayIdIn(StateRow row, String key) {
         if (Long.compareUnsigned(row.number(key), Limits.GATEWAYS) > 0) {
             throw new IllegalArgumentException("there is no gateway id " + row.text(key));
         }
         return (int) row.number(key);
     }
 
-    List<Row> encode() {
-        List<Row> rows = new ArrayList<>();
+    List<StateRow> encode() {
+        List<StateRow> rows = new ArrayList<>();
         byId.forEach((gatewayId, member) ->
-                rows.add(Row.of("seat", "number", gatewayId, "gateway", member.uuid, "client", member.client)));
+                rows.add(StateRow.of("seat", "number", gatewayId, "gateway", member.uuid, "client", member.client)));
         claims.forEach((imageId, claim) ->
-                rows.add(Row.of("image", "id", imageId, "owner", claim.owner, "wanted", claim.wantedBy)));
+                rows.add(StateRow.of("image", "id", imageId, "owner", claim.owner, "wanted", claim.wantedBy)));
         return rows;
     }
 

@@ -29,7 +29,7 @@ final class PeerGateways {
      */
     private static final long MAX_GAP_NS = TimeUnit.MILLISECONDS.toNanos(500);
 
-    private final SharedState sharedState;
+    private final SharedGatewayState sharedState;
     private final Blocklist blocklist;
     private final Map<Integer, Peer> peers = new TreeMap<>();
     private long lastReadNs;
@@ -54,7 +54,7 @@ final class PeerGateways {
         }
     }
 
-    PeerGateways(SharedState sharedState, Blocklist blocklist) {
+    PeerGateways(SharedGatewayState sharedState, Blocklist blocklist) {
         this.sharedState = sharedState;
         this.blocklist = blocklist;
     }
@@ -107,7 +107,7 @@ final class PeerGateways {
      * Blocklists each gateway whose lease has expired, if it blocks progress or has been silent for
      * {@link #IDLE_SILENCE_NS}. Once the blocklisting has taken effect, marks that gateway in the draft as having left.
      */
-    void fenceSilent(SharedState.Draft draft, IntPredicate blocksProgress) {
+    void fenceSilent(SharedGatewayState.Draft draft, IntPredicate blocksProgress) {
         peers.forEach((gatewayId, peer) -> {
             if (peer.silenceNs < Lease.LENGTH_NS) {
                 return;

@@ -21,7 +21,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Opens the RBD images of a target, through one {@link PoolClient} for each pool. It is thread-safe. Opening an image
+ * Opens the RBD images of a target, through one {@link CephPoolClient} for each pool. It is thread-safe. Opening an image
  * blocks for as long as Ceph does not answer.
  */
 public final class RbdImageOpener {
@@ -49,12 +49,12 @@ public final class RbdImageOpener {
 
     /** The current client of one pool for one Ceph user, and the last failure to connect. */
     private static final class Connector {
-        private @Nullable PoolClient client;
+        private @Nullable CephPoolClient client;
         private @Nullable FabricException failure;
         private long failedNs;
 
         /** Returns a retained client, and connects if there is no usable one. */
-        synchronized PoolClient acquire(Supplier<PoolClient> connect) {
+        synchronized CephPoolClient acquire(Supplier<CephPoolClient> connect) {
             if (client != null && client.retain()) {
                 return client;
             } else if (failure != null && System.nanoTime() - failedNs < FAILURE_CACHE_NS) {
@@ -83,7 +83,7 @@ public final class RbdImageOpener {
         // The gateway's UUID is derived from this text, so its form must not change.
         String connectorKey =
                 String.join("\n", ceph.conf(), ceph.user(), ceph.keyring(), source.pool(), source.namespace());
-        PoolClient client = connectors
+        CephPoolClient client = connectors
                 .computeIfAbsent(connectorKey, _ -> new Connector())
                 .acquire(() -> connect(source, connectorKey));
         Closer resources = new Closer();
@@ -108,11 +108,11 @@ public final class RbdImageOpener {
         }
     }
 
-    private PoolClient connect(RbdSource source, String connectorKey) {
+    private CephPoolClient connect(RbdSource source, String connectorKey) {
         try (Closer undo = new Closer()) {
             CephPool pool = undo.add(CephPool.open(source.settings(), source.pool(), source.namespace()));
-            PoolClient client =
-                    new PoolClient(pool, identities.apply(connectorKey).toString());
+            CephPoolClient client =
+                    new CephPoolClient(pool, identities.apply(connectorKey).toString());
             Closer _ = undo.transfer();
             return client;
         }

@@ -1,8 +1,8 @@
 package io.blockwire.target.ceph;
 
 import io.blockwire.target.reservation.ReservationState;
-import io.blockwire.target.reservation.Transition;
-import io.blockwire.target.state.Row;
+import io.blockwire.target.reservation.ReservationTransition;
+import io.blockwire.target.state.StateRow;
 import io.blockwire.wire.text.EnumNames;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -12,20 +12,23 @@ import java.util.Map;
  * An image's reservations, as they are stored in the pool. It is immutable. The stored key {@code sole} holds the
  * {@link ReservationState#legacyHolder}.
  *
- * @param version the version of the {@link SharedState} with which this record was written
+ * @param version the version of the {@link SharedGatewayState} with which this record was written
  * @param legacyHolderClient the Ceph client address of the gateway through which the legacy holder reserved
  * @param notices what each host is to be told about the change that produced this record
  */
 record ReservationRecord(
-        long version, ReservationState state, String legacyHolderClient, Map<String, Transition.Notice> notices) {
+        long version,
+        ReservationState state,
+        String legacyHolderClient,
+        Map<String, ReservationTransition.Notice> notices) {
     static final ReservationRecord NONE = new ReservationRecord(0, ReservationState.NONE, "", Map.of());
 
-    static ReservationRecord decode(List<Row> rows) {
-        Row head = Row.first("reservation", rows);
-        Map<String, Transition.Notice> notices = new LinkedHashMap<>();
-        Row.all("notice", rows)
-                .forEach(row ->
-                        notices.put(row.text("host"), EnumNames.parse(Transition.Notice.class, row.text("kind"))));
+    static ReservationRecord decode(List<StateRow> rows) {
+        StateRow head = StateRow.first("reservation", rows);
+        Map<String, ReservationTransition.Notice> notices = new LinkedHashMap<>();
+        StateRow.all("notice", rows)
+                .forEach(row -> notices.put(
+                        row.text("host"), EnumNames.parse(ReservationTransition.Notice.class, row.text("kind"))));
         return new ReservationRecord(
                 head.number("version"),
                 ReservationState.decode(rows).withLegacyHolder(head.text("sole")),
@@ -33,9 +36,11 @@ record ReservationRecord(
                 notices);
     }
 
-    List<Row> encode() {
-        List<Row> rows = state.encode("version", version, "sole", state.legacyHolder(), "client", legacyHolderClient);
-        notices.forEach((host, notice) -> rows.add(Row.of("notice", "host", host, "kind", EnumNames.name(notice))));
+    List<StateRow> encode() {
+        List<StateRow> rows =
+                state.encode("version", version, "sole", state.legacyHolder(), "client", legacyHolderClient);
+        notices.forEach(
+                (host, notice) -> rows.add(StateRow.of("notice", "host", host, "kind", EnumNames.name(notice))));
         return rows;
     }
 

@@ -1,8 +1,8 @@
 package io.blockwire.target.ceph;
 
 import io.blockwire.target.reservation.ReservationState;
+import io.blockwire.target.reservation.ReservationTransition;
 import io.blockwire.target.reservation.Reservations;
-import io.blockwire.target.reservation.Transition;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -22,7 +22,7 @@ final class SharedReservations implements Reservations {
     private final Runnable wake;
     private final Queue<Request> requests = new ConcurrentLinkedQueue<>();
     private volatile ReservationState current = ReservationState.NONE;
-    private volatile Consumer<Map<String, Transition.Notice>> listener = _ -> {};
+    private volatile Consumer<Map<String, ReservationTransition.Notice>> listener = _ -> {};
 
     /** The {@link ReservationRecord#version} of the record that was last applied. */
     private long version;
@@ -39,7 +39,10 @@ final class SharedReservations implements Reservations {
     /** Whether the draft with that request has been written, so that the request must not be evaluated again. */
     private boolean written;
 
-    private record Request(String host, Function<Transition, Transition.Status> work, CompletableFuture<Result> done) {}
+    private record Request(
+            String host,
+            Function<ReservationTransition, ReservationTransition.Status> work,
+            CompletableFuture<Result> done) {}
 
     SharedReservations(String imageId, Lease lease, Runnable wake) {
         this.imageId = imageId;
@@ -58,7 +61,8 @@ final class SharedReservations implements Reservations {
     }
 
     @Override
-    public synchronized CompletableFuture<Result> change(String host, Function<Transition, Transition.Status> request) {
+    public synchronized CompletableFuture<Result> change(
+            String host, Function<ReservationTransition, ReservationTransition.Status> request) {
         if (closed) {
             return CompletableFuture.completedFuture(Result.UNAVAILABLE);
         }
@@ -70,7 +74,7 @@ final class SharedReservations implements Reservations {
     }
 
     @Override
-    public void onRemoteChange(Consumer<Map<String, Transition.Notice>> newListener) {
+    public void onRemoteChange(Consumer<Map<String, ReservationTransition.Notice>> newListener) {
         listener = newListener;
     }
 
@@ -86,7 +90,7 @@ final class SharedReservations implements Reservations {
     }
 
     /** Applies the reservation state last read from Ceph. Returns whether another gateway has changed it. */
-    boolean apply(SharedState sharedState) {
+    boolean apply(SharedGatewayState sharedState) {
         ReservationRecord reservationRecord = sharedState.reservationRecord(imageId);
         current = reservationRecord.effectiveState(sharedState.members());
         boolean changed = reservationRecord.version() != version;
@@ -98,12 +102,12 @@ final class SharedReservations implements Reservations {
     }
 
     /** Evaluates the oldest request, and adds its change, if any, to the draft. */
-    void plan(SharedState sharedState, SharedState.Draft draft, String ownClient) {
+    void plan(SharedGatewayState sharedState, SharedGatewayState.Draft draft, String ownClient) {
         Request request = requests.peek();
         if (written || request == null) {
             return;
         }
-        Transition.Effect effect = Transition.of(current, request.host, request.work);
+        ReservationTransition.Effect effect = ReservationTransition.of(current, request.host, request.work);
         pendingResult = effect.result();
         // Even a request that changes nothing waits: it may repeat a change that not all gateways enforce yet.
         awaitedVersion = version;
@@ -122,7 +126,7 @@ final class SharedReservations implements Reservations {
     }
 
     /** Applies the draft that has been written, and answers the oldest request once all gateways enforce its result. */
-    void onWritten(SharedState sharedState, PeerGateways peers) {
+    void onWritten(SharedGatewayState sharedState, PeerGateways peers) {
         version = sharedState.reservationRecord(imageId).version();
         current = sharedState.reservationRecord(imageId).effectiveState(sharedState.members());
         written = pendingResult != null;

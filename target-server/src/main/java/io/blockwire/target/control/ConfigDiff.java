@@ -5,7 +5,7 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.config.HostRules;
 import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ServiceConfig;
-import io.blockwire.target.core.Attachment;
+import io.blockwire.target.core.HostAttachment;
 import io.blockwire.wire.text.Address;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -22,20 +22,20 @@ import java.util.stream.Stream;
  * instance lives for one call, on the thread that runs the reload.
  */
 public final class ConfigDiff {
-    private final List<Attachment> attachments;
-    private final Map<String, List<Attachment>> byExportNqn;
+    private final List<HostAttachment> attachments;
+    private final Map<String, List<HostAttachment>> byExportNqn;
     private final List<Reload.Change> changes = new ArrayList<>();
 
-    private ConfigDiff(List<Attachment> attachments) {
+    private ConfigDiff(List<HostAttachment> attachments) {
         this.attachments = attachments;
-        byExportNqn = attachments.stream().collect(Collectors.groupingBy(Attachment::nqn));
+        byExportNqn = attachments.stream().collect(Collectors.groupingBy(HostAttachment::nqn));
     }
 
     /**
      * Returns the changes to listeners, to hosts and to exports, in that order, followed by the given volume changes.
      */
     public static List<Reload.Change> between(
-            ServiceConfig old, ServiceConfig next, List<VolumeChange> volumes, List<Attachment> attachments) {
+            ServiceConfig old, ServiceConfig next, List<VolumeChange> volumes, List<HostAttachment> attachments) {
         ConfigDiff diff = new ConfigDiff(attachments);
         diff.compareListeners(old.listeners(), next.listeners());
         diff.compareHosts(old.hosts(), next.hosts());
@@ -48,7 +48,8 @@ public final class ConfigDiff {
     }
 
     /** Returns the controllers and sessions that the new configuration no longer allows. */
-    public static List<Attachment> disconnected(ServiceConfig old, ServiceConfig next, List<Attachment> attachments) {
+    public static List<HostAttachment> disconnected(
+            ServiceConfig old, ServiceConfig next, List<HostAttachment> attachments) {
         Map<String, Export> before = old.exports().stream().collect(Collectors.toMap(Export::nqn, export -> export));
         Map<String, Export> after = next.exports().stream().collect(Collectors.toMap(Export::nqn, export -> export));
         Set<Address> kept = next.listeners().stream()
@@ -195,21 +196,21 @@ public final class ConfigDiff {
         }
     }
 
-    private Stream<Attachment> attachedTo(String nqn) {
+    private Stream<HostAttachment> attachedTo(String nqn) {
         return byExportNqn.getOrDefault(nqn, List.of()).stream();
     }
 
-    private Stream<Attachment> attachedTo(String nqn, String host) {
+    private Stream<HostAttachment> attachedTo(String nqn, String host) {
         return attachedTo(nqn).filter(each -> each.host().equals(host));
     }
 
-    private Stream<Attachment> attachedThrough(Address listener) {
+    private Stream<HostAttachment> attachedThrough(Address listener) {
         return attachments.stream().filter(attachment -> attachment.listener().equals(listener));
     }
 
     /** Adds a change. A destructive change needs force only if it affects an attached host. */
-    private void add(Change change, Stream<Attachment> affected, boolean destructive) {
-        SortedSet<String> hosts = affected.map(Attachment::host).collect(Collectors.toCollection(TreeSet::new));
+    private void add(Change change, Stream<HostAttachment> affected, boolean destructive) {
+        SortedSet<String> hosts = affected.map(HostAttachment::host).collect(Collectors.toCollection(TreeSet::new));
         changes.add(new Reload.Change(change, hosts, destructive && !hosts.isEmpty()));
     }
 }

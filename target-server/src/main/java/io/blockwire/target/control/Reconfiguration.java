@@ -6,8 +6,8 @@ import io.blockwire.target.catalog.Catalog;
 import io.blockwire.target.catalog.CatalogTransaction;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.ServiceConfig;
-import io.blockwire.target.core.Attachment;
 import io.blockwire.target.core.CommandCores;
+import io.blockwire.target.core.HostAttachment;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.target.transport.Listeners;
@@ -106,7 +106,7 @@ public final class Reconfiguration {
             conductor.run(listeners::undo);
             throw e;
         }
-        List<Attachment> disconnected = disconnectedBy(next);
+        List<HostAttachment> disconnected = disconnectedBy(next);
         conductor.post(() -> listeners.commit(next.listeners()));
         CompletableFuture<List<String>> drained = transaction.commit();
         ExportTable exportTable = catalog.exportTable();
@@ -114,7 +114,7 @@ public final class Reconfiguration {
         return new Reload.Result(changes, disconnected, drained);
     }
 
-    private List<Attachment> disconnectedBy(ServiceConfig next) {
+    private List<HostAttachment> disconnectedBy(ServiceConfig next) {
         return ConfigDiff.disconnected(catalog.service(), next, conductor.call(cores::attachments));
     }
 

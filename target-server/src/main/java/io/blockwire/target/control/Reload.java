@@ -1,7 +1,7 @@
 package io.blockwire.target.control;
 
 import io.blockwire.target.config.ServiceConfig;
-import io.blockwire.target.core.Attachment;
+import io.blockwire.target.core.HostAttachment;
 import io.blockwire.wire.text.SafeText;
 import java.util.List;
 import java.util.Set;
@@ -50,5 +50,5 @@ public record Reload(ServiceConfig service, boolean dryRun, boolean force, Set<S
      *     closing them or in reopening their stores
      */
     public record Result(
-            List<Change> changes, List<Attachment> disconnected, CompletableFuture<List<String>> drained) {}
+            List<Change> changes, List<HostAttachment> disconnected, CompletableFuture<List<String>> drained) {}
 }

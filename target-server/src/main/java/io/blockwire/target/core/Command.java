@@ -3,7 +3,7 @@ package io.blockwire.target.core;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.pool.Segment;
-import io.blockwire.target.admission.Demand;
+import io.blockwire.target.admission.AdmissionDemand;
 import io.blockwire.target.admission.InflightLimit;
 import io.blockwire.target.admission.RateLimit;
 import io.blockwire.target.telemetry.LatencyHistogram;
@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * A command as the request life cycle sees it, whatever its protocol. It belongs to one poller, and is reused for later
  * commands. The defaults describe a command that touches no volume and moves its data in one round.
  */
-public abstract class Command implements Demand {
+public abstract class Command implements AdmissionDemand {
     /** Which way a command's data moves. */
     public enum Direction {
         NONE,

@@ -18,7 +18,7 @@ public interface CommandCore {
     void disconnect(String nqn, String cause);
 
     /** Lists the controllers or sessions that are attached to an export. */
-    List<Attachment> attachments();
+    List<HostAttachment> attachments();
 
     /** Runs the core's timers. It is called ten times a second. */
     default void tick() {}

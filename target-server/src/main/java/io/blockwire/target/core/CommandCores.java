@@ -41,7 +41,7 @@ public final class CommandCores implements CommandCore {
     }
 
     @Override
-    public List<Attachment> attachments() {
+    public List<HostAttachment> attachments() {
         return cores.stream().flatMap(core -> core.attachments().stream()).toList();
     }
 

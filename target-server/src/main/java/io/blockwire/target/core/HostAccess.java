@@ -2,7 +2,7 @@ package io.blockwire.target.core;
 
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Export;
-import io.blockwire.target.telemetry.RecentRows;
+import io.blockwire.target.telemetry.LruCounterRows;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -32,10 +32,10 @@ public final class HostAccess {
     }
 
     private final Consumer<String> log;
-    private final RecentRows refusals;
+    private final LruCounterRows refusals;
     private boolean configurationIncomplete;
 
-    public HostAccess(Consumer<String> log, RecentRows refusals) {
+    public HostAccess(Consumer<String> log, LruCounterRows refusals) {
         this.log = log;
         this.refusals = refusals;
     }

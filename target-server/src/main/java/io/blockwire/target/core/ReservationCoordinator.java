@@ -1,7 +1,7 @@
 package io.blockwire.target.core;
 
+import io.blockwire.target.reservation.ReservationTransition;
 import io.blockwire.target.reservation.Reservations;
-import io.blockwire.target.reservation.Transition;
 import io.blockwire.target.volume.Volume;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -25,7 +25,7 @@ public final class ReservationCoordinator {
          * Notifies the registrants of volume {@code number} of the export with that NQN. Returns the commands of the
          * hosts that have lost their registration.
          */
-        List<Selection> notifyHosts(String nqn, int number, Map<String, Transition.Notice> notices);
+        List<Selection> notifyHosts(String nqn, int number, Map<String, ReservationTransition.Notice> notices);
     }
 
     /** Some of the commands of one connection. */
@@ -49,7 +49,7 @@ public final class ReservationCoordinator {
     public void change(
             Volume volume,
             String registrant,
-            Function<Transition, Transition.Status> request,
+            Function<ReservationTransition, ReservationTransition.Status> request,
             Consumer<Reservations.Result> then) {
         CompletableFuture<?> _ = volume.reservations()
                 .change(registrant, request)
@@ -63,9 +63,9 @@ public final class ReservationCoordinator {
     public void changeAndNotify(
             ExportedVolume target,
             String registrant,
-            Function<Transition, Transition.Status> request,
+            Function<ReservationTransition, ReservationTransition.Status> request,
             boolean abortsPreempted,
-            Consumer<Transition.Status> then) {
+            Consumer<ReservationTransition.Status> then) {
         change(target.volume, registrant, request, result -> {
             List<Selection> preempted = notifyHosts(target.nqn, target.number, result.notices());
             abort(
@@ -75,7 +75,7 @@ public final class ReservationCoordinator {
     }
 
     /** Calls {@link Notifier#notifyHosts} on every core. */
-    public List<Selection> notifyHosts(String nqn, int number, Map<String, Transition.Notice> notices) {
+    public List<Selection> notifyHosts(String nqn, int number, Map<String, ReservationTransition.Notice> notices) {
         return notifiers.stream()
                 .flatMap(core -> core.notifyHosts(nqn, number, notices).stream())
                 .toList();

@@ -1,7 +1,7 @@
 package io.blockwire.target.daemon;
 
 import io.blockwire.fabric.FabricException;
-import io.blockwire.fabric.provider.ProviderKind;
+import io.blockwire.fabric.provider.RdmaProviderKind;
 import io.blockwire.fabric.rdma.RdmaTuning;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.EnumNames;
@@ -28,7 +28,8 @@ public final class Cli implements CommandLine.IVersionProvider {
         Stream.of(subcommands).forEach(line::addSubcommand);
         return line.setExpandAtFiles(false)
                 .registerConverter(Address.class, converter(Address::parse))
-                .registerConverter(ProviderKind.class, converter(text -> EnumNames.parse(ProviderKind.class, text)))
+                .registerConverter(
+                        RdmaProviderKind.class, converter(text -> EnumNames.parse(RdmaProviderKind.class, text)))
                 .registerConverter(
                         RdmaTuning.Preset.class, converter(text -> EnumNames.parse(RdmaTuning.Preset.class, text)))
                 .setParameterExceptionHandler(Cli::onWrongUsage)

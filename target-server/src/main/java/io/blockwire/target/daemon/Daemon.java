@@ -4,7 +4,7 @@ import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.SighupHandler;
 import io.blockwire.fabric.linux.ThreadFactories;
-import io.blockwire.fabric.provider.ProviderKind;
+import io.blockwire.fabric.provider.RdmaProviderKind;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
@@ -16,12 +16,12 @@ import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.target.metrics.MetricsServer;
+import io.blockwire.target.state.FileStateStore;
 import io.blockwire.target.state.FolderLock;
-import io.blockwire.target.state.RecordFiles;
 import io.blockwire.target.state.StateDirectory;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Counters;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.CounterRow;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.Telemetry;
 import io.blockwire.target.telemetry.Trace;
 import io.blockwire.wire.text.InputException;
@@ -53,7 +53,7 @@ final class Daemon {
     private static final Logger LOG = LoggerFactory.getLogger(Daemon.class);
     private static final int HEAP_RESERVE_BYTES = 1 << 20;
 
-    private final ProviderKind providerKind;
+    private final RdmaProviderKind providerKind;
     private final StateDirectory state;
     private final PrintWriter out;
     private final CoalescingTask sighupReloads = new CoalescingTask();
@@ -81,7 +81,7 @@ final class Daemon {
             Set<String> accepted,
             @Nullable InetSocketAddress metrics) {}
 
-    Daemon(ProviderKind providerKind, StateDirectory state, PrintWriter out) {
+    Daemon(RdmaProviderKind providerKind, StateDirectory state, PrintWriter out) {
         this.providerKind = providerKind;
         this.state = state;
         this.out = out;
@@ -95,7 +95,7 @@ final class Daemon {
         System.setErr(new PrintStream(log, false, standardError.charset()));
         try (Closer setUp = new Closer()) {
             FolderLock lock = setUp.add(state.lock());
-            RecordFiles records = state.records();
+            FileStateStore records = state.records();
             records.prepare();
             if (options.fromCommandLine) {
                 Catalog.checkNewVolumes(options.config.service(), records); // before any image file is created
@@ -121,7 +121,7 @@ final class Daemon {
         }
     }
 
-    private void start(Options options, FolderLock lock, RecordFiles records, Telemetry telemetry, Closer setUp)
+    private void start(Options options, FolderLock lock, FileStateStore records, Telemetry telemetry, Closer setUp)
             throws IOException {
         ControlSocket control = setUp.add(new ControlSocket(state));
         ProcessLimits limits = ProcessLimits.current();
@@ -136,7 +136,7 @@ final class Daemon {
                 options.metrics == null
                         ? limits
                         : limits.withDescriptors(limits.descriptors() - MetricsServer.MAX_CONNECTIONS));
-        Counters daemonCounters = telemetry.table().add(Subject.DAEMON, Map.of());
+        CounterRow daemonCounters = telemetry.table().add(CounterSubject.DAEMON, Map.of());
         daemonCounters.set(Counter.STARTED_MS, System.currentTimeMillis());
         Target target = setUp.add(new Target(options.config, environment, options.accepted));
         if (options.fromCommandLine) {

@@ -4,9 +4,9 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.control.Reload;
-import io.blockwire.target.core.Attachment;
-import io.blockwire.target.telemetry.Counters;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.core.HostAttachment;
+import io.blockwire.target.telemetry.CounterRow;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.Telemetry;
 import io.blockwire.target.telemetry.Trace;
 import io.blockwire.wire.text.InputException;
@@ -37,7 +37,7 @@ final class Reloader {
     private final Supplier<ServiceConfig> configReader;
 
     /** The status row that reports the last reload if it failed, or else null. Only the conductor uses it. */
-    private @Nullable Counters failureRow;
+    private @Nullable CounterRow failureRow;
 
     Reloader(Target target, Supplier<ServiceConfig> configReader, Telemetry telemetry) {
         this.telemetry = telemetry;
@@ -77,7 +77,7 @@ final class Reloader {
                 (lines.isEmpty() ? List.of("nothing to change") : lines).forEach(line -> LOG.info("reload: {}", line));
                 lines.forEach(line -> telemetry.add(Trace.Kind.DAEMON, "reload: " + line));
             }
-            for (Attachment disconnected : result.disconnected()) {
+            for (HostAttachment disconnected : result.disconnected()) {
                 String warning = SafeText.printable(
                         disconnected + (order.dryRun() ? " would be" : " is") + " disconnected by this reload");
                 lines.add("warning: " + warning);
@@ -137,7 +137,8 @@ final class Reloader {
 
     private void setFailure(@Nullable String cause) {
         Optional.ofNullable(failureRow).ifPresent(telemetry.table()::remove);
-        failureRow =
-                cause == null ? null : telemetry.table().add(Subject.PROBLEM, Map.of("kind", "reload", "text", cause));
+        failureRow = cause == null
+                ? null
+                : telemetry.table().add(CounterSubject.PROBLEM, Map.of("kind", "reload", "text", cause));
     }
 }

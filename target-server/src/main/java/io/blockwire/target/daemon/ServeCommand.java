@@ -2,7 +2,7 @@ package io.blockwire.target.daemon;
 
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.linux.SocketAddresses;
-import io.blockwire.fabric.provider.ProviderKind;
+import io.blockwire.fabric.provider.RdmaProviderKind;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.HostRules;
 import io.blockwire.target.config.Limits;
@@ -14,7 +14,7 @@ import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.config.toml.ConfigWarnings;
 import io.blockwire.target.metrics.MetricsServer;
 import io.blockwire.target.runtime.MemoryPlan;
-import io.blockwire.target.transport.NodePool;
+import io.blockwire.target.transport.NumaNodePool;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.nvme.Nqn;
@@ -99,7 +99,7 @@ public final class ServeCommand implements Callable<Integer> {
             names = "--rdma-provider",
             paramLabel = "NAME",
             description = "verbs (default), or soft: iWARP over TCP, with no adapter.")
-    private ProviderKind provider = ProviderKind.VERBS;
+    private RdmaProviderKind provider = RdmaProviderKind.VERBS;
 
     @Option(
             names = "--cpus",
@@ -210,7 +210,7 @@ public final class ServeCommand implements Callable<Integer> {
     private long poolBytes() {
         long pool = poolSize == null ? 0 : Sizes.parse(poolSize);
         if (poolSize != null && pool == 0) {
-            throw NodePool.tooSmall();
+            throw NumaNodePool.tooSmall();
         }
         return pool;
     }

@@ -10,7 +10,7 @@ import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
-import io.blockwire.target.state.Records;
+import io.blockwire.target.state.StateStore;
 import io.blockwire.wire.nvme.VolumeUri;
 import io.blockwire.wire.text.Address;
 import java.io.IOException;
@@ -36,7 +36,7 @@ public final class EmbeddedTarget implements AutoCloseable {
 
     private final Path image;
     private final VolumeSpec volume;
-    private final Records state = Records.inMemory();
+    private final StateStore state = StateStore.inMemory();
     private volatile Fault fault = Fault.NONE;
     private volatile Runnable onFaultChange = () -> {};
     private Address address = Address.parse(Address.LOOPBACK).withPort(0);

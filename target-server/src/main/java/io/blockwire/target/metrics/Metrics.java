@@ -2,10 +2,10 @@ package io.blockwire.target.metrics;
 
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.LatencyHistogram;
 import io.blockwire.target.telemetry.LatencySnapshot;
-import io.blockwire.target.telemetry.Subject;
 import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.SafeText;
 import io.prometheus.metrics.model.snapshots.ClassicHistogramBuckets;
@@ -95,12 +95,12 @@ final class Metrics {
 
     /** Returns one value for each combination of these labels. Rows with the same labels are added up. */
     private Map<Labels, Double> sums(
-            Subject subject, ToDoubleFunction<CounterTableSnapshot.Row> value, String... labels) {
+            CounterSubject subject, ToDoubleFunction<CounterTableSnapshot.Row> value, String... labels) {
         return counters.rows(subject).stream()
                 .collect(Collectors.groupingBy(row -> labelsOf(row, labels), Collectors.summingDouble(value)));
     }
 
-    private Map<Labels, Double> sums(Subject subject, Counter counter, String... labels) {
+    private Map<Labels, Double> sums(CounterSubject subject, Counter counter, String... labels) {
         return sums(subject, row -> row.get(counter), labels);
     }
 
@@ -128,11 +128,11 @@ final class Metrics {
         gauge(
                 "start_time_seconds",
                 "When the daemon started, in seconds since 1970.",
-                sums(Subject.DAEMON, row -> row.get(Counter.STARTED_MS) / SECOND_MS));
+                sums(CounterSubject.DAEMON, row -> row.get(Counter.STARTED_MS) / SECOND_MS));
         counter(
                 "log_lines_dropped",
                 "Log lines dropped because the log's reader fell behind.",
-                sums(Subject.DAEMON, Counter.DROPPED_LOG_LINES));
+                sums(CounterSubject.DAEMON, Counter.DROPPED_LOG_LINES));
         gauge(
                 "reload_failed",
                 "1 if the last reload failed, so that an older configuration is served.",
@@ -144,7 +144,7 @@ final class Metrics {
     }
 
     private double problems(String kind) {
-        return counters.rows(Subject.PROBLEM).stream()
+        return counters.rows(CounterSubject.PROBLEM).stream()
                 .filter(row -> row.label("kind").equals(kind))
                 .count();
     }
@@ -160,7 +160,7 @@ final class Metrics {
                 .toArray();
         Map<Labels, Double> bytes = new HashMap<>();
         // A row that a reload moves while the table is read may be seen twice.
-        Map<Labels, LatencySnapshot> latencies = counters.rows(Subject.VOLUME).stream()
+        Map<Labels, LatencySnapshot> latencies = counters.rows(CounterSubject.VOLUME).stream()
                 .collect(Collectors.toMap(
                         row -> labelsOf(row, "volume"), CounterTableSnapshot.Row::latency, (first, _) -> first));
         latencies.forEach((volume, latency) -> {
@@ -184,39 +184,42 @@ final class Metrics {
         counter(
                 "volume_errors",
                 "Operations that failed on a volume's file, device or Ceph image.",
-                sums(Subject.VOLUME, Counter.ERRORS, "volume"));
-        gauge("volume_size_bytes", "A volume's size in bytes.", sums(Subject.VOLUME, Counter.SIZE_BYTES, "volume"));
+                sums(CounterSubject.VOLUME, Counter.ERRORS, "volume"));
+        gauge(
+                "volume_size_bytes",
+                "A volume's size in bytes.",
+                sums(CounterSubject.VOLUME, Counter.SIZE_BYTES, "volume"));
         gauge(
                 "volume_online",
                 "1 if a volume is online.",
-                sums(Subject.VOLUME, row -> row.label("state").equals("online") ? 1 : 0, "volume"));
+                sums(CounterSubject.VOLUME, row -> row.label("state").equals("online") ? 1 : 0, "volume"));
         gauge(
                 "volume_preferred",
                 "1 if a volume is online and its hosts are not sent to another gateway.",
-                sums(Subject.VOLUME, Counter.PREFERRED, "volume"));
+                sums(CounterSubject.VOLUME, Counter.PREFERRED, "volume"));
         gauge(
                 "volume_sync_failed",
                 "1 if a sync of a volume has failed, so that it may have lost writes.",
-                sums(Subject.VOLUME, Counter.SYNC_FAILED, "volume"));
+                sums(CounterSubject.VOLUME, Counter.SYNC_FAILED, "volume"));
         gauge(
                 "volume_image_deleted",
                 "1 if a volume's file has been deleted, so that its data will be lost when the daemon stops.",
-                sums(Subject.VOLUME, Counter.IMAGE_DELETED, "volume"));
+                sums(CounterSubject.VOLUME, Counter.IMAGE_DELETED, "volume"));
     }
 
     private void addHosts() {
         gauge(
                 "host_path_lost_time_seconds",
                 "When a host last lost a path without a shutdown or logout, in seconds since 1970.",
-                sums(Subject.LOST_PATH, row -> row.get(Counter.LAST_MS) / SECOND_MS, "host", "export"));
+                sums(CounterSubject.LOST_PATH, row -> row.get(Counter.LAST_MS) / SECOND_MS, "host", "export"));
         gauge(
                 "listener_up",
                 "1 if a listener is accepting connections.",
-                sums(Subject.LISTENER, row -> row.label("problem").isEmpty() ? 1 : 0, "address"));
+                sums(CounterSubject.LISTENER, row -> row.label("problem").isEmpty() ? 1 : 0, "address"));
         gauge(
                 "host_paths",
                 "The number of NVMe controllers and iSCSI sessions that a host has to an export.",
-                counters.rows(Subject.CONNECTION).stream()
+                counters.rows(CounterSubject.CONNECTION).stream()
                         .filter(row -> !row.label("export").isEmpty())
                         .collect(Collectors.groupingBy(
                                 row -> labelsOf(row, "host", "export"),
@@ -231,56 +234,62 @@ final class Metrics {
         gauge(
                 "pool_size_bytes",
                 "A buffer pool's size in bytes. Half is for queues, and half for data buffers.",
-                sums(Subject.POOL, Counter.SIZE_BYTES, "domain", "node"));
+                sums(CounterSubject.POOL, Counter.SIZE_BYTES, "domain", "node"));
         gauge(
                 "pool_queue_bytes",
                 "Bytes of a buffer pool that are reserved for queues.",
-                sums(Subject.POOL, Counter.QUEUE_BYTES, "domain", "node"));
+                sums(CounterSubject.POOL, Counter.QUEUE_BYTES, "domain", "node"));
         gauge(
                 "poller_buffer_bytes",
                 "Bytes of data buffers that a poller's commands hold.",
-                sums(Subject.POLLER, Counter.BUFFER_BYTES, "poller"));
+                sums(CounterSubject.POLLER, Counter.BUFFER_BYTES, "poller"));
         gauge(
                 "poller_connections",
                 "The number of connections on a poller (an I/O thread).",
-                sums(Subject.POLLER, Counter.CONNECTIONS, "poller"));
+                sums(CounterSubject.POLLER, Counter.CONNECTIONS, "poller"));
         counter(
                 "poller_commands",
                 "Commands of any kind that have arrived.",
-                sums(Subject.POLLER, Counter.COMMANDS, "poller"));
+                sums(CounterSubject.POLLER, Counter.COMMANDS, "poller"));
         counter(
                 "poller_failed_commands",
                 "Commands that were answered with an error.",
-                sums(Subject.POLLER, Counter.FAILED_COMMANDS, "poller"));
+                sums(CounterSubject.POLLER, Counter.FAILED_COMMANDS, "poller"));
         counter(
                 "poller_buffer_waits",
                 "Times that a command had to wait for free buffers in the buffer pool.",
-                sums(Subject.POLLER, Counter.BUFFER_WAITS, "poller"));
+                sums(CounterSubject.POLLER, Counter.BUFFER_WAITS, "poller"));
         counter(
                 "poller_limit_waits",
                 "Times that a command had to wait for a rate limit, or for its host's configured queue depth.",
-                sums(Subject.POLLER, Counter.LIMIT_WAITS, "poller"));
+                sums(CounterSubject.POLLER, Counter.LIMIT_WAITS, "poller"));
     }
 
     private void addDevices() {
-        String[] device = {Subject.DEVICE_LABEL, Subject.DOMAIN_LABEL};
-        gauge("rdma_protection_domains", "Open protection domains (PDs).", sums(Subject.DEVICE, Counter.PDS, device));
-        gauge("rdma_memory_regions", "Registered memory regions (MRs).", sums(Subject.DEVICE, Counter.MRS, device));
-        gauge("rdma_queue_pairs", "Open queue pairs (QPs).", sums(Subject.DEVICE, Counter.QPS, device));
+        String[] device = {CounterSubject.DEVICE_LABEL, CounterSubject.DOMAIN_LABEL};
+        gauge(
+                "rdma_protection_domains",
+                "Open protection domains (PDs).",
+                sums(CounterSubject.DEVICE, Counter.PDS, device));
+        gauge(
+                "rdma_memory_regions",
+                "Registered memory regions (MRs).",
+                sums(CounterSubject.DEVICE, Counter.MRS, device));
+        gauge("rdma_queue_pairs", "Open queue pairs (QPs).", sums(CounterSubject.DEVICE, Counter.QPS, device));
         counter(
                 "rdma_work_requests",
                 "Work requests posted to send queues.",
-                sums(Subject.DEVICE, Counter.WORK_REQUESTS, device));
+                sums(CounterSubject.DEVICE, Counter.WORK_REQUESTS, device));
         counter(
                 "rdma_doorbells",
                 "Posts to send queues. One post carries one or more work requests.",
-                sums(Subject.DEVICE, Counter.DOORBELLS, device));
+                sums(CounterSubject.DEVICE, Counter.DOORBELLS, device));
         counter(
                 "rdma_completion_errors",
                 "Failed work completions, each of which ended a connection.",
-                sums(Subject.COMPLETION_ERROR, Counter.ERRORS, Subject.DEVICE_LABEL, "status"));
-        Map<Labels, Double> fills = sums(Subject.DEVICE, _ -> 0, device);
-        counters.rows(Subject.CONNECTION)
+                sums(CounterSubject.COMPLETION_ERROR, Counter.ERRORS, CounterSubject.DEVICE_LABEL, "status"));
+        Map<Labels, Double> fills = sums(CounterSubject.DEVICE, _ -> 0, device);
+        counters.rows(CounterSubject.CONNECTION)
                 .forEach(row ->
                         row.sendQueueFill().ifPresent(fill -> fills.merge(labelsOf(row, device), fill, Math::max)));
         gauge("rdma_send_queue_fill_ratio", "The fraction of a device's fullest send queue that is in use.", fills);
@@ -289,8 +298,8 @@ final class Metrics {
     /** Reads these hardware counters from sysfs, for each port of each RDMA device in use that has them. */
     private Map<Labels, Double> adapterCounters(Path devices, List<String> names) {
         Map<Labels, Double> values = new HashMap<>();
-        for (CounterTableSnapshot.Row row : counters.rows(Subject.DEVICE)) {
-            String device = row.label(Subject.DEVICE_LABEL);
+        for (CounterTableSnapshot.Row row : counters.rows(CounterSubject.DEVICE)) {
+            String device = row.label(CounterSubject.DEVICE_LABEL);
             for (Path port : Platform.list(devices.resolve(device).resolve("ports"))) {
                 names.forEach(name -> Platform.read(port.resolve("hw_counters").resolve(name))
                         .filter(text -> text.matches("\\d+"))

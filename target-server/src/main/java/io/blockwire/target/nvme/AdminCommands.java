@@ -22,7 +22,7 @@ final class AdminCommands {
 
     void execute(NvmeCommand command, Controller controller) {
         if (!controller.isReady()) {
-            command.finish(Reply.error(Status.COMMAND_SEQUENCE_ERROR));
+            command.finish(CommandReply.error(Status.COMMAND_SEQUENCE_ERROR));
             return;
         }
         switch (command.opcode()) {
@@ -33,14 +33,14 @@ final class AdminCommands {
             case Opcode.ABORT -> abort(command, controller);
             case Opcode.KEEP_ALIVE -> {
                 controller.keepAlive();
-                command.finish(Reply.OK);
+                command.finish(CommandReply.OK);
             }
             case Opcode.ASYNC_EVENT_REQUEST -> {
                 if (!controller.events.addRequest(command)) {
-                    command.finish(Reply.error(Status.AER_LIMIT_EXCEEDED));
+                    command.finish(CommandReply.error(Status.AER_LIMIT_EXCEEDED));
                 }
             }
-            default -> command.finish(Reply.error(Status.INVALID_OPCODE));
+            default -> command.finish(CommandReply.error(Status.INVALID_OPCODE));
         }
     }
 
@@ -51,11 +51,11 @@ final class AdminCommands {
     private static void abort(NvmeCommand command, Controller controller) {
         int sqid = AbortCommand.sqid(command.sqe());
         int cid = AbortCommand.cid(command.sqe());
-        Consumer<Boolean> answer =
-                aborted -> command.finish(Reply.value(aborted ? AbortCommand.ABORTED : AbortCommand.NOT_ABORTED));
+        Consumer<Boolean> answer = aborted ->
+                command.finish(CommandReply.value(aborted ? AbortCommand.ABORTED : AbortCommand.NOT_ABORTED));
         NvmeQueue queue = controller.ioQueues().get(sqid);
         if (controller.subsystem.isDiscovery()) {
-            command.finish(Reply.error(Status.INVALID_OPCODE));
+            command.finish(CommandReply.error(Status.INVALID_OPCODE));
         } else if (queue != null) {
             queue.abort(other -> other.cid() == cid, answer);
         } else {

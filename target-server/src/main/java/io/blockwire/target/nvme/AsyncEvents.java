@@ -68,7 +68,7 @@ final class AsyncEvents {
                 requests.stream().filter(request -> request.cid() == cid).findFirst();
         match.ifPresent(request -> {
             requests.remove(request);
-            request.finish(Reply.error(Status.ABORT_REQUESTED));
+            request.finish(CommandReply.error(Status.ABORT_REQUESTED));
         });
         return match.isPresent();
     }
@@ -105,7 +105,7 @@ final class AsyncEvents {
             boolean reportable = (enabled & event.bit()) == event.bit() && !masked.contains(event);
             if (reportable && !requests.isEmpty() && pending.remove(event)) {
                 masked.add(event);
-                requests.remove().finish(Reply.value(event.result()));
+                requests.remove().finish(CommandReply.value(event.result()));
             }
         }
     }

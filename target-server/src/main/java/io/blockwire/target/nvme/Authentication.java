@@ -45,9 +45,9 @@ final class Authentication {
 
     void execute(NvmeCommand command) {
         if (!AuthCommand.isDhchap(command.sqe())) {
-            command.finish(Reply.error(Status.INVALID_FIELD));
+            command.finish(CommandReply.error(Status.INVALID_FIELD));
         } else if (command.length() == 0 || AuthCommand.length(command.sqe()) != command.length()) {
-            command.finish(Reply.error(Status.DATA_SGL_LENGTH_INVALID));
+            command.finish(CommandReply.error(Status.DATA_SGL_LENGTH_INVALID));
         } else if (command.direction() == Command.Direction.FROM_HOST) {
             send(command);
         } else {
@@ -55,8 +55,8 @@ final class Authentication {
             finishStep(
                     command,
                     message == null
-                            ? Reply.error(Status.COMMAND_SEQUENCE_ERROR)
-                            : Reply.data(MemorySegment.ofArray(message), command.length()));
+                            ? CommandReply.error(Status.COMMAND_SEQUENCE_ERROR)
+                            : CommandReply.data(MemorySegment.ofArray(message), command.length()));
         }
     }
 
@@ -76,7 +76,7 @@ final class Authentication {
         }
         DhchapTarget current = transaction;
         if (current == null) {
-            command.finish(Reply.error(Status.COMMAND_SEQUENCE_ERROR));
+            command.finish(CommandReply.error(Status.COMMAND_SEQUENCE_ERROR));
             return;
         }
         queue.service.authExecutor.run(
@@ -92,12 +92,12 @@ final class Authentication {
                     if (thrown != null) {
                         queue.connection.close("authentication broke down: " + thrown.getMessage());
                     }
-                    finishStep(command, Reply.data(StructFields.zeroed(0), message.length));
+                    finishStep(command, CommandReply.data(StructFields.zeroed(0), message.length));
                 });
     }
 
     /** Finishes a command, after recording a failed transaction or admitting the queue for a successful one. */
-    private void finishStep(NvmeCommand command, Reply reply) {
+    private void finishStep(NvmeCommand command, CommandReply reply) {
         String failure = transaction == null ? null : transaction.failure();
         if (failure != null && !failed) {
             failed = true;

@@ -1,7 +1,7 @@
 package io.blockwire.target.nvme;
 
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.core.Attachment;
+import io.blockwire.target.core.HostAttachment;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.nvme.Connect;
@@ -37,7 +37,7 @@ final class Controller {
     final AsyncEvents events = new AsyncEvents();
     final ErrorLog errorLog = new ErrorLog();
     final RemovedNamespaces removedNamespaces = new RemovedNamespaces();
-    final QueueGrant queueGrant;
+    final NumberOfQueuesFeature queueGrant;
 
     /** The name by which reservations identify the host. */
     final String registrant;
@@ -87,7 +87,7 @@ final class Controller {
         hostNqn = connect.hostnqn();
         hostId = connect.hostId();
         port = admin.connection.port();
-        queueGrant = new QueueGrant(admin.connection, admin.service.hostRegistry, hostNqn);
+        queueGrant = new NumberOfQueuesFeature(admin.connection, admin.service.hostRegistry, hostNqn);
         requiresAuthentication = !subsystem.isDiscovery() && admin.service.hostRegistry.credentialsOf(hostNqn) != null;
         readOnly = subsystem.export().isReadOnlyFor(hostNqn);
         registrant = ReservationCommands.registrant(hostId, hostNqn);
@@ -123,8 +123,8 @@ final class Controller {
         return !admin.isClosing() && isReady() && (cc & Property.CC_SHN) == 0;
     }
 
-    Attachment attachment() {
-        return new Attachment(
+    HostAttachment attachment() {
+        return new HostAttachment(
                 hostNqn,
                 subsystem.export().nqn(),
                 port.configured(),

@@ -41,9 +41,9 @@ final class FabricsCommands {
         this.onNewController = onNewController;
     }
 
-    Reply connect(NvmeCommand command) {
+    CommandReply connect(NvmeCommand command) {
         if (Connect.recfmt(command.sqe()) != 0) {
-            return Reply.error(Status.CONNECT_INCOMPATIBLE_FORMAT);
+            return CommandReply.error(Status.CONNECT_INCOMPATIBLE_FORMAT);
         }
 
         MemorySegment data = StructFields.zeroed(Connect.DATA_LENGTH);
@@ -72,16 +72,16 @@ final class FabricsCommands {
         }
         Optional<String> refusalCause = capacityRefusal(queue, subsystem, connect);
         if (refusalCause.isPresent()) {
-            return refuse(queue, connect, refusalCause.get(), Reply.error(Status.CONNECT_CONTROLLER_BUSY));
+            return refuse(queue, connect, refusalCause.get(), CommandReply.error(Status.CONNECT_CONTROLLER_BUSY));
         }
         return connect.qid() == 0 ? connectAdmin(queue, subsystem, connect) : connectIo(queue, subsystem, connect);
     }
 
-    private static Reply replyTo(HostAccess.Denial denial) {
+    private static CommandReply replyTo(HostAccess.Denial denial) {
         return switch (denial) {
-            case HOST_NOT_ALLOWED -> Reply.error(Status.CONNECT_INVALID_HOST);
+            case HOST_NOT_ALLOWED -> CommandReply.error(Status.CONNECT_INVALID_HOST);
             case WRONG_LISTENER -> invalid(Connect.Parameter.SUBNQN);
-            case OFFLINE -> Reply.error(Status.CONNECT_CONTROLLER_BUSY);
+            case OFFLINE -> CommandReply.error(Status.CONNECT_CONTROLLER_BUSY);
         };
     }
 
@@ -108,19 +108,19 @@ final class FabricsCommands {
      * Records a refusal, and returns {@code reply}. While a configuration fragment that might allow the host is broken,
      * it returns Controller Busy instead, because Linux removes its disks on a refusal that has Do Not Retry.
      */
-    private Reply refuse(NvmeQueue queue, Connect connect, String cause, Reply reply) {
+    private CommandReply refuse(NvmeQueue queue, Connect connect, String cause, CommandReply reply) {
         context.hostAccess().onRefused(queue.connection, connect.hostnqn(), connect.subnqn(), cause);
-        return context.hostAccess().mustRefuseAsBusy() ? Reply.error(Status.CONNECT_CONTROLLER_BUSY) : reply;
+        return context.hostAccess().mustRefuseAsBusy() ? CommandReply.error(Status.CONNECT_CONTROLLER_BUSY) : reply;
     }
 
-    private Reply connectAdmin(NvmeQueue queue, Subsystem subsystem, Connect connect) {
+    private CommandReply connectAdmin(NvmeQueue queue, Subsystem subsystem, Connect connect) {
         if (connect.cntlid() != Connect.DYNAMIC_CNTLID) {
             return invalid(Connect.Parameter.CNTLID);
         }
         return bind(queue, new Controller(subsystem, connect, queue, context.clock()), connect);
     }
 
-    private Reply connectIo(NvmeQueue queue, Subsystem subsystem, Connect connect) {
+    private CommandReply connectIo(NvmeQueue queue, Subsystem subsystem, Connect connect) {
         Controller controller = subsystem.controller(connect.cntlid());
         if (subsystem.isDiscovery() || connect.qid() > capabilities.ioQueues()) {
             return invalid(Connect.Parameter.QID);
@@ -135,7 +135,7 @@ final class FabricsCommands {
                 && !connect.hostId().equals(NO_HOST_ID)) {
             return wrongController(Connect.Parameter.HOSTID);
         } else if (!acceptsQueue(controller, connect.qid())) {
-            return Reply.error(Status.COMMAND_SEQUENCE_ERROR);
+            return CommandReply.error(Status.COMMAND_SEQUENCE_ERROR);
         }
         return bind(queue, controller, connect);
     }
@@ -144,9 +144,9 @@ final class FabricsCommands {
      * Refuses an I/O queue that names a missing controller, or one that is not its own. Do Not Retry is left clear,
      * because its controller may have just ended through fencing or a restart, and Linux would then drop the path.
      */
-    private static Reply wrongController(Connect.Parameter parameter) {
-        Reply invalid = invalid(parameter);
-        return new Reply(Status.code(invalid.status()), invalid.result(), invalid.length(), invalid.data());
+    private static CommandReply wrongController(Connect.Parameter parameter) {
+        CommandReply invalid = invalid(parameter);
+        return new CommandReply(Status.code(invalid.status()), invalid.result(), invalid.length(), invalid.data());
     }
 
     private static boolean acceptsQueue(Controller controller, int qid) {
@@ -158,9 +158,9 @@ final class FabricsCommands {
      * Binds the queue to its controller, and builds the successful response. Any peer can claim a host's NQN, so a
      * queue that must authenticate gets no queue id, memory or host quota until it has done so.
      */
-    private Reply bind(NvmeQueue queue, Controller controller, Connect connect) {
+    private CommandReply bind(NvmeQueue queue, Controller controller, Connect connect) {
         if (!controller.requiresAuthentication && !admit(queue, controller, connect)) {
-            return Reply.error(Status.CONNECT_CONTROLLER_BUSY);
+            return CommandReply.error(Status.CONNECT_CONTROLLER_BUSY);
         }
         if (connect.qid() == 0) {
             controller.subsystem.addController(controller);
@@ -169,7 +169,7 @@ final class FabricsCommands {
                 controller,
                 connect,
                 new Authentication(queue, connect, context, () -> admitAuthenticated(queue, controller, connect)));
-        return new Reply(
+        return new CommandReply(
                 Status.SUCCESS,
                 controller.cntlid | (controller.requiresAuthentication ? Connect.AUTHENTICATE : 0),
                 Connect.DATA_LENGTH,
@@ -209,36 +209,36 @@ final class FabricsCommands {
     }
 
     /** Returns Connect Invalid Parameters, with a result that points at the parameter. */
-    private static Reply invalid(Connect.Parameter parameter) {
-        return new Reply(Status.CONNECT_INVALID_PARAMETERS, parameter.result(), 0, StructFields.zeroed(0));
+    private static CommandReply invalid(Connect.Parameter parameter) {
+        return new CommandReply(Status.CONNECT_INVALID_PARAMETERS, parameter.result(), 0, StructFields.zeroed(0));
     }
 
     /** Executes any Fabrics command of an admin queue other than Connect and authentication. Only CC is writable. */
-    Reply property(NvmeCommand command, Controller controller) {
+    CommandReply property(NvmeCommand command, Controller controller) {
         MemorySegment sqe = command.sqe();
         int type = Sqe.fctype(sqe, 0);
         int offset = Property.ofst(sqe);
         int size = offset == Property.CAP ? Property.SIZE_8_BYTES : Property.SIZE_4_BYTES;
         if (type != Opcode.FCTYPE_PROPERTY_GET && type != Opcode.FCTYPE_PROPERTY_SET) {
-            return Reply.error(Status.INVALID_OPCODE);
+            return CommandReply.error(Status.INVALID_OPCODE);
         } else if (Property.size(sqe) != size) {
-            return Reply.error(Status.INVALID_FIELD);
+            return CommandReply.error(Status.INVALID_FIELD);
         } else if (type == Opcode.FCTYPE_PROPERTY_GET) {
             return getProperty(controller, offset);
         } else if (offset != Property.CC) {
-            return Reply.error(Status.INVALID_FIELD);
+            return CommandReply.error(Status.INVALID_FIELD);
         }
         controller.setCc(Property.value(sqe));
-        return Reply.OK;
+        return CommandReply.OK;
     }
 
-    private Reply getProperty(Controller controller, int offset) {
+    private CommandReply getProperty(Controller controller, int offset) {
         return switch (offset) {
-            case Property.CAP -> Reply.value(capabilities.cap());
-            case Property.VS -> Reply.value(Capabilities.VERSION);
-            case Property.CC -> Reply.value(Integer.toUnsignedLong(controller.cc()));
-            case Property.CSTS -> Reply.value(controller.csts());
-            default -> Reply.error(Status.INVALID_FIELD);
+            case Property.CAP -> CommandReply.value(capabilities.cap());
+            case Property.VS -> CommandReply.value(Capabilities.VERSION);
+            case Property.CC -> CommandReply.value(Integer.toUnsignedLong(controller.cc()));
+            case Property.CSTS -> CommandReply.value(controller.csts());
+            default -> CommandReply.error(Status.INVALID_FIELD);
         };
     }
 }

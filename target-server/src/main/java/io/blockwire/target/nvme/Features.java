@@ -17,65 +17,67 @@ final class Features {
         this.capabilities = capabilities;
     }
 
-    Reply get(NvmeCommand command, Controller controller) {
+    CommandReply get(NvmeCommand command, Controller controller) {
         int fid = Feature.fid(command.sqe());
         int value = Feature.value(command.sqe());
         if (Feature.sel(command.sqe()) != Feature.SEL_CURRENT || !isSupported(fid, controller)) {
-            return Reply.error(Status.INVALID_FIELD);
+            return CommandReply.error(Status.INVALID_FIELD);
         }
         return switch (fid) {
             case Feature.NUMBER_OF_QUEUES -> queueCounts(controller.queueGrant.peek(capabilities.ioQueues()));
-            case Feature.KEEP_ALIVE_TIMER -> Reply.value(Math.min(controller.katoMs(), Feature.KATO_MAX));
-            case Feature.VOLATILE_WRITE_CACHE -> Reply.value(Feature.WCE);
-            case Feature.ASYNC_EVENT_CONFIGURATION -> Reply.value(Integer.toUnsignedLong(controller.events.enabled()));
+            case Feature.KEEP_ALIVE_TIMER -> CommandReply.value(Math.min(controller.katoMs(), Feature.KATO_MAX));
+            case Feature.VOLATILE_WRITE_CACHE -> CommandReply.value(Feature.WCE);
+            case Feature.ASYNC_EVENT_CONFIGURATION ->
+                CommandReply.value(Integer.toUnsignedLong(controller.events.enabled()));
             case Feature.RESERVATION_NOTIFICATION_MASK, Feature.RESERVATION_PERSISTENCE ->
                 ReservationFeatures.get(fid, command.nsid(), controller);
             case Feature.TEMPERATURE_THRESHOLD ->
-                Reply.value((value & Feature.THSEL_UNDER) != 0 ? 0 : Feature.TMPTH_MAX);
+                CommandReply.value((value & Feature.THSEL_UNDER) != 0 ? 0 : Feature.TMPTH_MAX);
             case Feature.HOST_IDENTIFIER ->
-                (value & Feature.EXHID) == 0 ? Reply.error(Status.INVALID_FIELD) : hostId(controller);
-            default -> Reply.value(Integer.toUnsignedLong(controller.storedFeature(fid)));
+                (value & Feature.EXHID) == 0 ? CommandReply.error(Status.INVALID_FIELD) : hostId(controller);
+            default -> CommandReply.value(Integer.toUnsignedLong(controller.storedFeature(fid)));
         };
     }
 
     void set(NvmeCommand command, Controller controller) {
-        Reply reply = apply(command, controller);
+        CommandReply reply = apply(command, controller);
         if (reply != null) {
             command.finish(reply);
         }
     }
 
     /** Sets a feature, and returns the reply. Returns null if the command is finished later, once a change is saved. */
-    private @Nullable Reply apply(NvmeCommand command, Controller controller) {
+    private @Nullable CommandReply apply(NvmeCommand command, Controller controller) {
         int fid = Feature.fid(command.sqe());
         int value = Feature.value(command.sqe());
         if (!isSupported(fid, controller) || (fid == Feature.POWER_MANAGEMENT && (value & Feature.PS_MASK) != 0)) {
-            return Reply.error(Status.INVALID_FIELD);
+            return CommandReply.error(Status.INVALID_FIELD);
         } else if (Feature.sv(command.sqe())) {
-            return Reply.error(Status.FEATURE_NOT_SAVEABLE);
+            return CommandReply.error(Status.FEATURE_NOT_SAVEABLE);
         } else if (fid == Feature.HOST_IDENTIFIER) {
-            return Reply.error(Status.COMMAND_SEQUENCE_ERROR); // on fabrics, only Connect sets it
+            return CommandReply.error(Status.COMMAND_SEQUENCE_ERROR); // on fabrics, only Connect sets it
         } else if (command.length() != 0) {
-            return Reply.error(Status.DATA_SGL_LENGTH_INVALID);
+            return CommandReply.error(Status.DATA_SGL_LENGTH_INVALID);
         }
         return switch (fid) {
             case Feature.NUMBER_OF_QUEUES -> setQueueCounts(value, controller);
             case Feature.VOLATILE_WRITE_CACHE ->
-                (value & Feature.WCE) != 0 ? Reply.OK : Reply.error(Status.FEATURE_NOT_CHANGEABLE);
-            case Feature.TEMPERATURE_THRESHOLD -> Reply.error(Status.FEATURE_NOT_CHANGEABLE); // there is no sensor
+                (value & Feature.WCE) != 0 ? CommandReply.OK : CommandReply.error(Status.FEATURE_NOT_CHANGEABLE);
+            case Feature.TEMPERATURE_THRESHOLD ->
+                CommandReply.error(Status.FEATURE_NOT_CHANGEABLE); // there is no sensor
             case Feature.RESERVATION_NOTIFICATION_MASK, Feature.RESERVATION_PERSISTENCE ->
                 ReservationFeatures.set(fid, command, controller);
             case Feature.ASYNC_EVENT_CONFIGURATION -> {
                 controller.events.enable(value);
-                yield Reply.OK;
+                yield CommandReply.OK;
             }
             case Feature.KEEP_ALIVE_TIMER -> {
                 controller.setKato(Integer.toUnsignedLong(value));
-                yield Reply.OK;
+                yield CommandReply.OK;
             }
             default -> {
                 controller.storeFeature(fid, value);
-                yield Reply.OK;
+                yield CommandReply.OK;
             }
         };
     }
@@ -98,24 +100,24 @@ final class Features {
     }
 
     /** Grants I/O queues. A fabric pairs each submission queue with a completion queue, so the lower count applies. */
-    private Reply setQueueCounts(int value, Controller controller) {
+    private CommandReply setQueueCounts(int value, Controller controller) {
         if (Feature.nsq(value) > Feature.MAX_QUEUE_COUNT || Feature.ncq(value) > Feature.MAX_QUEUE_COUNT) {
-            return Reply.error(Status.INVALID_FIELD);
+            return CommandReply.error(Status.INVALID_FIELD);
         }
         int pairs = Math.min(Feature.nsq(value), Feature.ncq(value)) + 1;
         return controller.ioQueues().isEmpty()
                 ? queueCounts(controller.queueGrant.grant(pairs, capabilities.ioQueues()))
-                : Reply.error(Status.COMMAND_SEQUENCE_ERROR);
+                : CommandReply.error(Status.COMMAND_SEQUENCE_ERROR);
     }
 
     /** Returns the Number of Queues reply for that many pairs of submission and completion queues. */
-    private static Reply queueCounts(int pairs) {
-        return Reply.value(Integer.toUnsignedLong(Feature.numberOfQueues(pairs - 1, pairs - 1)));
+    private static CommandReply queueCounts(int pairs) {
+        return CommandReply.value(Integer.toUnsignedLong(Feature.numberOfQueues(pairs - 1, pairs - 1)));
     }
 
-    private static Reply hostId(Controller controller) {
+    private static CommandReply hostId(Controller controller) {
         MemorySegment id = StructFields.zeroed(Feature.EXTENDED_HOST_ID_LENGTH);
         StructFields.putUuid(id, 0, controller.hostId);
-        return Reply.data(id);
+        return CommandReply.data(id);
     }
 }

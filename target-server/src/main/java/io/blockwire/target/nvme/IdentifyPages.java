@@ -58,14 +58,14 @@ final class IdentifyPages {
         this.capabilities = capabilities;
     }
 
-    Reply get(NvmeCommand command, Controller controller) {
+    CommandReply get(NvmeCommand command, Controller controller) {
         int cns = Identify.cns(command.sqe());
         Subsystem subsystem = controller.subsystem;
         if (cns == Identify.CNS_CONTROLLER) {
-            return Reply.data(identifyController(controller));
+            return CommandReply.data(identifyController(controller));
         }
         if (subsystem.isDiscovery()) {
-            return Reply.error(Status.INVALID_FIELD);
+            return CommandReply.error(Status.INVALID_FIELD);
         }
         int nsid = command.nsid();
         Namespace namespace = controller.namespace(nsid);
@@ -73,28 +73,29 @@ final class IdentifyPages {
         return switch (cns) {
             case Identify.CNS_NAMESPACE, Identify.CNS_ALLOCATED_NAMESPACE ->
                 Subsystem.isValidNsid(nsid)
-                        ? Reply.data(identifyNamespace(namespace, controller))
-                        : Reply.error(Status.INVALID_NAMESPACE);
+                        ? CommandReply.data(identifyNamespace(namespace, controller))
+                        : CommandReply.error(Status.INVALID_NAMESPACE);
             case Identify.CNS_ACTIVE_NAMESPACES, Identify.CNS_ALLOCATED_NAMESPACES ->
                 Integer.compareUnsigned(nsid, Sqe.ALL_NAMESPACES - 1) >= 0
-                        ? Reply.error(Status.INVALID_NAMESPACE)
-                        : Reply.data(namespaceList(controller, nsid, cns == Identify.CNS_ACTIVE_NAMESPACES));
+                        ? CommandReply.error(Status.INVALID_NAMESPACE)
+                        : CommandReply.data(namespaceList(controller, nsid, cns == Identify.CNS_ACTIVE_NAMESPACES));
             case Identify.CNS_NAMESPACE_DESCRIPTORS ->
                 attributes != null
-                        ? Reply.data(descriptorList(attributes.identifiers().forNvme(attributes.identity())))
-                        : Reply.error(Subsystem.statusForUnknownNsid(nsid));
+                        ? CommandReply.data(
+                                descriptorList(attributes.identifiers().forNvme(attributes.identity())))
+                        : CommandReply.error(Subsystem.statusForUnknownNsid(nsid));
             // Every namespace is attached to every controller.
             case Identify.CNS_NAMESPACE_CONTROLLERS ->
                 attributes != null
-                        ? Reply.data(controllerList(subsystem, command))
-                        : Reply.error(Subsystem.statusForUnknownNsid(nsid));
-            case Identify.CNS_SUBSYSTEM_CONTROLLERS -> Reply.data(controllerList(subsystem, command));
+                        ? CommandReply.data(controllerList(subsystem, command))
+                        : CommandReply.error(Subsystem.statusForUnknownNsid(nsid));
+            case Identify.CNS_SUBSYSTEM_CONTROLLERS -> CommandReply.data(controllerList(subsystem, command));
             // Linux asks for the NVM command set's limits even from an NVMe 1.4 controller. Zeroes mean no limits.
             case Identify.CNS_COMMAND_SET_CONTROLLER ->
                 Identify.csi(command.sqe()) == Identify.CSI_NVM
-                        ? Reply.data(StructFields.zeroed(Identify.LENGTH))
-                        : Reply.error(Status.INVALID_FIELD);
-            default -> Reply.error(Status.INVALID_FIELD);
+                        ? CommandReply.data(StructFields.zeroed(Identify.LENGTH))
+                        : CommandReply.error(Status.INVALID_FIELD);
+            default -> CommandReply.error(Status.INVALID_FIELD);
         };
     }
 

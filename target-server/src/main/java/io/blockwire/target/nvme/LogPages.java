@@ -49,15 +49,15 @@ final class LogPages {
         startedNs = clock.getAsLong();
     }
 
-    Reply get(NvmeCommand command, Controller controller) {
+    CommandReply get(NvmeCommand command, Controller controller) {
         int id = LogPage.id(command.sqe());
         if (controller.subsystem.isDiscovery() != (id == LogPage.DISCOVERY)) {
-            return Reply.error(Status.INVALID_LOG_PAGE);
+            return CommandReply.error(Status.INVALID_LOG_PAGE);
         } else if (LogPage.length(command.sqe()) > command.length()) {
             // The length is checked before the page is read, because reading can clear a page.
-            return Reply.error(Status.DATA_SGL_LENGTH_INVALID);
+            return CommandReply.error(Status.DATA_SGL_LENGTH_INVALID);
         }
-        Reply reply = switch (id) {
+        CommandReply reply = switch (id) {
             case LogPage.DISCOVERY -> discovery(command, controller);
             case LogPage.ERROR -> part(command, controller.errorLog.page());
             case LogPage.SMART -> smart(command, controller);
@@ -66,7 +66,7 @@ final class LogPages {
             case LogPage.COMMAND_EFFECTS -> part(command, commandEffects());
             case LogPage.ANA -> part(command, ana(controller, AnaLog.rgo(command.sqe())));
             case LogPage.RESERVATION_NOTIFICATION -> part(command, controller.events.reservationNotificationLog());
-            default -> Reply.error(Status.INVALID_LOG_PAGE);
+            default -> CommandReply.error(Status.INVALID_LOG_PAGE);
         };
         if (reply.status() == Status.SUCCESS) {
             controller.events.onLogPageRead(id, LogPage.rae(command.sqe()), LogPage.offset(command.sqe()) == 0);
@@ -74,22 +74,23 @@ final class LogPages {
         return reply;
     }
 
-    private static Reply part(NvmeCommand command, MemorySegment page) {
+    private static CommandReply part(NvmeCommand command, MemorySegment page) {
         return part(command, page.byteSize(), page::asSlice);
     }
 
     /** Returns the part of a page that the command asks for. {@code fromOffset} builds the page from an offset on. */
-    private static Reply part(NvmeCommand command, long pageLength, LongFunction<MemorySegment> fromOffset) {
+    private static CommandReply part(NvmeCommand command, long pageLength, LongFunction<MemorySegment> fromOffset) {
         long offset = LogPage.offset(command.sqe());
         if (offset < 0 || offset > pageLength || offset % Integer.BYTES != 0) {
-            return Reply.error(Status.INVALID_FIELD);
+            return CommandReply.error(Status.INVALID_FIELD);
         }
         // The host's buffer may be longer than the requested length. The rest of the buffer is filled with zeroes.
         MemorySegment rest = fromOffset.apply(offset);
-        return Reply.data(rest.asSlice(0, Math.min(rest.byteSize(), LogPage.length(command.sqe()))), command.length());
+        return CommandReply.data(
+                rest.asSlice(0, Math.min(rest.byteSize(), LogPage.length(command.sqe()))), command.length());
     }
 
-    private Reply discovery(NvmeCommand command, Controller controller) {
+    private CommandReply discovery(NvmeCommand command, Controller controller) {
         List<DiscoveryLog.Entry> entries = subsystems.entriesFor(controller);
         return part(
                 command,
@@ -118,11 +119,11 @@ final class LogPages {
     }
 
     /** Returns the SMART log of one namespace, or of the whole subsystem if the NSID is 0 or FFFFFFFFh. */
-    private Reply smart(NvmeCommand command, Controller controller) {
+    private CommandReply smart(NvmeCommand command, Controller controller) {
         int nsid = command.nsid();
         Namespace namespace = controller.namespace(nsid);
         if (namespace == null && nsid != 0 && nsid != Sqe.ALL_NAMESPACES) {
-            return Reply.error(Subsystem.statusForUnknownNsid(nsid));
+            return CommandReply.error(Subsystem.statusForUnknownNsid(nsid));
         }
         List<Volume> volumes = namespace == null
                 ? controller.subsystem.volumes()

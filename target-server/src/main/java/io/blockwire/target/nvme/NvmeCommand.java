@@ -294,7 +294,7 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
     }
 
     /** Takes the reply's status, result and data, and returns the command to its poller. */
-    void finish(Reply reply) {
+    void finish(CommandReply reply) {
         status = reply.status();
         result = reply.result();
         if (!failed() && reply.length() != length()) {
@@ -307,7 +307,7 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
     }
 
     /** As {@link #finish}, for a preempt. The host gets the reply only when the volume's earlier writes have ended. */
-    void finishAfterBarrier(Reply reply) {
+    void finishAfterBarrier(CommandReply reply) {
         awaitsBarrier = true;
         finish(reply);
     }
@@ -315,6 +315,6 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
     /** Returns the command to its poller, which releases it without answering the host. */
     void finishWithoutCompletion() {
         completionSuppressed = true;
-        finish(Reply.error(Status.INTERNAL_ERROR));
+        finish(CommandReply.error(Status.INTERNAL_ERROR));
     }
 }

@@ -42,7 +42,7 @@ public final class NvmeQueue {
         }
     }
 
-    final NvmeService service;
+    final NvmeControlPlane service;
     final ConnectionHandle connection;
     final QueueAllocator allocator;
     final Executor pollerExecutor;
@@ -76,7 +76,7 @@ public final class NvmeQueue {
 
     private boolean flowControl = true;
 
-    NvmeQueue(NvmeService service, ConnectionHandle connection, QueueAllocator allocator) {
+    NvmeQueue(NvmeControlPlane service, ConnectionHandle connection, QueueAllocator allocator) {
         this.service = service;
         this.connection = connection;
         this.allocator = allocator;

@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.target.core.ReservationCoordinator;
 import io.blockwire.target.reservation.ReservationState;
+import io.blockwire.target.reservation.ReservationTransition;
 import io.blockwire.target.reservation.ReservationType;
-import io.blockwire.target.reservation.Transition;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.Opcode;
@@ -65,7 +65,7 @@ final class ReservationCommands {
                                     command,
                                     controller.subsystem,
                                     volume.reservations().current())
-                            : Reply.error(Status.NAMESPACE_NOT_READY));
+                            : CommandReply.error(Status.NAMESPACE_NOT_READY));
             return;
         }
         MemorySegment keys = StructFields.zeroed(Reservation.TWO_KEYS_LENGTH);
@@ -82,8 +82,9 @@ final class ReservationCommands {
                         state -> apply(request, state),
                         preempts && request.action() == Reservation.PREEMPT_AND_ABORT,
                         verdict -> {
-                            Reply reply = new Reply(status(verdict), 0, command.length(), StructFields.zeroed(0));
-                            if (preempts && verdict == Transition.Status.SUCCESS) {
+                            CommandReply reply =
+                                    new CommandReply(status(verdict), 0, command.length(), StructFields.zeroed(0));
+                            if (preempts && verdict == ReservationTransition.Status.SUCCESS) {
                                 command.finishAfterBarrier(reply);
                             } else {
                                 command.finish(reply);
@@ -91,7 +92,7 @@ final class ReservationCommands {
                         });
     }
 
-    static int status(Transition.Status verdict) {
+    static int status(ReservationTransition.Status verdict) {
         return switch (verdict) {
             case SUCCESS -> Status.SUCCESS;
             case CONFLICT -> Status.RESERVATION_CONFLICT;
@@ -103,7 +104,7 @@ final class ReservationCommands {
     }
 
     /** Checks a Register, Acquire or Release command's fields and key, and makes its change to the reservations. */
-    private static Transition.Status apply(Reservation.Request request, Transition state) {
+    private static ReservationTransition.Status apply(Reservation.Request request, ReservationTransition state) {
         if (request.opcode() == Opcode.RESERVATION_REGISTER) {
             return register(request, state);
         }
@@ -113,9 +114,9 @@ final class ReservationCommands {
         boolean acquires = request.opcode() == Opcode.RESERVATION_ACQUIRE;
         if (request.iekey()
                 || (acquires ? type == null || action > Reservation.PREEMPT_AND_ABORT : action > Reservation.CLEAR)) {
-            return Transition.Status.INVALID;
+            return ReservationTransition.Status.INVALID;
         } else if (!state.hasKey(request.crkey())) {
-            return Transition.Status.CONFLICT;
+            return ReservationTransition.Status.CONFLICT;
         } else if (!acquires) {
             return action == Reservation.CLEAR ? state.clear() : state.release(type);
         }
@@ -124,18 +125,18 @@ final class ReservationCommands {
                 : state.preempt(request.otherKey(), requireNonNull(type));
     }
 
-    private static Transition.Status register(Reservation.Request request, Transition state) {
+    private static ReservationTransition.Status register(Reservation.Request request, ReservationTransition state) {
         int action = request.action();
         long newKey = request.otherKey();
         if (action > Reservation.REPLACE || request.cptpl() == Reservation.CPTPL_RESERVED) {
-            return Transition.Status.INVALID;
+            return ReservationTransition.Status.INVALID;
         } else if (request.cptpl() != Reservation.CPTPL_NO_CHANGE) {
             state.setPersistent(request.cptpl() == Reservation.CPTPL_SET);
         }
         if (action == Reservation.REGISTER) {
             return state.register(newKey);
         } else if (!request.iekey() && !state.hasKey(request.crkey())) {
-            return Transition.Status.CONFLICT;
+            return ReservationTransition.Status.CONFLICT;
         }
         // Linux's reservation ioctls follow SCSI, and unregister by replacing the key with 0.
         return action == Reservation.UNREGISTER || newKey == 0 ? state.unregister() : state.setKey(newKey);
@@ -146,10 +147,10 @@ final class ReservationCommands {
      * whose registration was preempted. {@code subsystem} is null if a reload has removed the export.
      */
     static List<ReservationCoordinator.Selection> notifyHosts(
-            @Nullable Subsystem subsystem, int nsid, Map<String, Transition.Notice> notices) {
+            @Nullable Subsystem subsystem, int nsid, Map<String, ReservationTransition.Notice> notices) {
         List<ReservationCoordinator.Selection> preempted = new ArrayList<>();
         for (Controller controller : subsystem == null ? List.<Controller>of() : subsystem.controllers()) {
-            Transition.Notice notice = notices.get(controller.registrant);
+            ReservationTransition.Notice notice = notices.get(controller.registrant);
             if (notice == null) {
                 continue;
             }
@@ -159,7 +160,7 @@ final class ReservationCommands {
                 case RESERVATION_PREEMPTED -> Reservation.RESERVATION_PREEMPTED;
             };
             controller.events.onReservationNotification(type, nsid);
-            if (notice == Transition.Notice.REGISTRATION_PREEMPTED) {
+            if (notice == ReservationTransition.Notice.REGISTRATION_PREEMPTED) {
                 controller
                         .ioQueues()
                         .values()
@@ -170,9 +171,9 @@ final class ReservationCommands {
     }
 
     /** Builds a Reservation Report. Host Identifiers on a fabric have 128 bits, so the extended format is required. */
-    private static Reply report(NvmeCommand command, Subsystem subsystem, ReservationState state) {
+    private static CommandReply report(NvmeCommand command, Subsystem subsystem, ReservationState state) {
         if (!Reservation.eds(command.sqe())) {
-            return Reply.error(Status.HOST_ID_INCONSISTENT);
+            return CommandReply.error(Status.HOST_ID_INCONSISTENT);
         }
         Map<String, Integer> cntlids = new HashMap<>();
         subsystem.controllers().forEach(controller -> cntlids.putIfAbsent(controller.registrant, controller.cntlid));
@@ -184,7 +185,7 @@ final class ReservationCommands {
                         key,
                         hostIdOf(host))));
         int type = state.type() == null ? 0 : TYPES.indexOf(state.type()) + 1;
-        return Reply.data(
+        return CommandReply.data(
                 Reservation.report(state.generation(), type, state.persistent(), registrants), command.length());
     }
 }

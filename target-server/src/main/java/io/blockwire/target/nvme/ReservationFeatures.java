@@ -1,6 +1,6 @@
 package io.blockwire.target.nvme;
 
-import io.blockwire.target.reservation.Transition;
+import io.blockwire.target.reservation.ReservationTransition;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.nvme.Feature;
 import io.blockwire.wire.nvme.Sqe;
@@ -16,37 +16,37 @@ import org.jspecify.annotations.Nullable;
 final class ReservationFeatures {
     private ReservationFeatures() {}
 
-    static Reply get(int fid, int nsid, Controller controller) {
+    static CommandReply get(int fid, int nsid, Controller controller) {
         Namespace namespace = controller.namespace(nsid);
         if (namespace == null) {
-            return Reply.error(
+            return CommandReply.error(
                     nsid == Sqe.ALL_NAMESPACES ? Status.INVALID_FIELD : Subsystem.statusForUnknownNsid(nsid));
         } else if (fid == Feature.RESERVATION_NOTIFICATION_MASK) {
-            return Reply.value(controller.events.notificationMask(nsid));
+            return CommandReply.value(controller.events.notificationMask(nsid));
         } else if (namespace.volume == null) {
-            return Reply.error(Status.ANA_INACCESSIBLE);
+            return CommandReply.error(Status.ANA_INACCESSIBLE);
         }
-        return Reply.value(namespace.volume.reservations().current().persistent() ? Feature.PTPL : 0);
+        return CommandReply.value(namespace.volume.reservations().current().persistent() ? Feature.PTPL : 0);
     }
 
     /**
      * Sets a feature of one namespace, or of all, and returns the reply. Returns null for Reservation Persistence,
      * whose command is finished once the change has been saved.
      */
-    static @Nullable Reply set(int fid, NvmeCommand command, Controller controller) {
+    static @Nullable CommandReply set(int fid, NvmeCommand command, Controller controller) {
         int nsid = command.nsid();
         int value = Feature.value(command.sqe());
         Namespace named = controller.namespace(nsid);
         if (named == null && nsid != Sqe.ALL_NAMESPACES) {
-            return Reply.error(Subsystem.statusForUnknownNsid(nsid));
+            return CommandReply.error(Subsystem.statusForUnknownNsid(nsid));
         }
         List<Namespace> namespaces = named == null ? controller.activeNamespaces() : List.of(named);
         if (fid == Feature.RESERVATION_NOTIFICATION_MASK) {
             namespaces.forEach(namespace ->
                     controller.events.setNotificationMask(namespace.nsid, value & Feature.NOTIFICATION_MASK_BITS));
-            return Reply.OK;
+            return CommandReply.OK;
         } else if (controller.isReadOnly()) {
-            return Reply.error(Status.NAMESPACE_WRITE_PROTECTED);
+            return CommandReply.error(Status.NAMESPACE_WRITE_PROTECTED);
         }
         setPersistent(namespaces.iterator(), (value & Feature.PTPL) != 0, command, controller);
         return null;
@@ -56,22 +56,22 @@ final class ReservationFeatures {
     private static void setPersistent(
             Iterator<Namespace> remaining, boolean persistent, NvmeCommand command, Controller controller) {
         if (!remaining.hasNext()) {
-            command.finish(Reply.OK);
+            command.finish(CommandReply.OK);
             return;
         }
         Volume volume = remaining.next().volume;
         if (volume == null) {
-            command.finish(Reply.error(Status.ANA_INACCESSIBLE));
+            command.finish(CommandReply.error(Status.ANA_INACCESSIBLE));
             return;
         }
         command.queue()
                 .service
                 .reservationCoordinator
                 .change(volume, controller.registrant, state -> state.setPersistent(persistent), result -> {
-                    if (result.status() == Transition.Status.SUCCESS) {
+                    if (result.status() == ReservationTransition.Status.SUCCESS) {
                         setPersistent(remaining, persistent, command, controller);
                     } else {
-                        command.finish(Reply.error(ReservationCommands.status(result.status())));
+                        command.finish(CommandReply.error(ReservationCommands.status(result.status())));
                     }
                 });
     }

@@ -30,7 +30,7 @@ final class SubsystemRegistry {
     private final Subsystem discovery;
     private Map<String, Subsystem> exported = new LinkedHashMap<>();
     private List<Port> ports = List.of();
-    private DiscoveryView.Index index = DiscoveryView.Index.of(List.of(), List.of());
+    private HostDiscoveryLog.Index index = HostDiscoveryLog.Index.of(List.of(), List.of());
 
     /** For each discovery controller, the positions in the index of the exports that allow its host. */
     private final Map<Controller, BitSet> allowedExports = new WeakHashMap<>();
@@ -58,7 +58,7 @@ final class SubsystemRegistry {
      * notifies each other controller whose namespaces or Discovery log page have changed.
      */
     void update(ExportTable exportTable, List<Port> newPorts) {
-        Map<Controller, DiscoveryView> oldViews = new HashMap<>();
+        Map<Controller, HostDiscoveryLog> oldViews = new HashMap<>();
         List<Export> before = index.exports();
         boolean changed = !newPorts.equals(ports)
                 || !before.equals(exportTable.exports().stream()
@@ -68,7 +68,7 @@ final class SubsystemRegistry {
             discovery.controllers().forEach(controller -> oldViews.put(controller, entriesFor(controller)));
             generation++;
             allowedExports.clear();
-            index = DiscoveryView.Index.of(
+            index = HostDiscoveryLog.Index.of(
                     exportTable.exports().stream()
                             .map(ExportTable.ExportEntry::export)
                             .toList(),
@@ -89,7 +89,7 @@ final class SubsystemRegistry {
         removed.values().forEach(subsystem -> endControllers(subsystem, _ -> true));
         Map<List<Object>, Boolean> compared = new HashMap<>(); // a cache, because most hosts have the same view
         oldViews.forEach((controller, old) -> {
-            DiscoveryView now = entriesFor(controller);
+            HostDiscoveryLog now = entriesFor(controller);
             if (!compared.computeIfAbsent(
                     List.of(old.key(), now.key()), _ -> old.size() == now.size() && old.equals(now))) {
                 controller.events.raise(AsyncEvent.DISCOVERY_CHANGE);
@@ -110,8 +110,8 @@ final class SubsystemRegistry {
     }
 
     /** Returns a discovery controller's log entries, which list only the exports that its host may connect to. */
-    DiscoveryView entriesFor(Controller controller) {
-        return new DiscoveryView(
+    HostDiscoveryLog entriesFor(Controller controller) {
+        return new HostDiscoveryLog(
                 index,
                 allowedExports.computeIfAbsent(controller, _ -> index.exportsAllowing(controller.hostNqn)),
                 controller.localAddress());

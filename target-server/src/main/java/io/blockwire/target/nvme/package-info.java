@@ -3,7 +3,7 @@
  * over Fabrics (NVMe-oF) 1.1, with Copy and DH-HMAC-CHAP from NVMe 2.0. It uses no socket or QP, and starts no thread.
  *
  * <p>I/O commands run on the poller that received them: start with {@link NvmCommands}. Fabrics, admin and reservation
- * commands run on the conductor, which owns every subsystem and controller: start with {@link NvmeService}.
+ * commands run on the conductor, which owns every subsystem and controller: start with {@link NvmeControlPlane}.
  */
 @NullMarked
 package io.blockwire.target.nvme;

@@ -35,7 +35,8 @@ public final class LocalReservations implements Reservations {
     }
 
     @Override
-    public synchronized CompletableFuture<Result> change(String host, Function<Transition, Transition.Status> request) {
+    public synchronized CompletableFuture<Result> change(
+            String host, Function<ReservationTransition, ReservationTransition.Status> request) {
         if (closed) {
             return CompletableFuture.completedFuture(Result.UNAVAILABLE);
         }
@@ -44,15 +45,15 @@ public final class LocalReservations implements Reservations {
         return result;
     }
 
-    private Result apply(String host, Function<Transition, Transition.Status> request) {
-        Transition.Effect effect = Transition.of(current, host, request);
+    private Result apply(String host, Function<ReservationTransition, ReservationTransition.Status> request) {
+        ReservationTransition.Effect effect = ReservationTransition.of(current, host, request);
         try {
             if (!effect.state().withoutLegacyHolder().equals(current.withoutLegacyHolder())) {
                 save.accept(effect.state().withoutLegacyHolder());
             }
         } catch (FabricException e) {
             LOG.warn("a reservation change was refused, because it could not be saved: {}", e.getMessage());
-            return new Result(Transition.Status.NOT_SAVED, Map.of());
+            return new Result(ReservationTransition.Status.NOT_SAVED, Map.of());
         }
         current = effect.state();
         return effect.result();

@@ -1,6 +1,6 @@
 package io.blockwire.target.reservation;
 
-import io.blockwire.target.state.Row;
+import io.blockwire.target.state.StateRow;
 import io.blockwire.wire.text.EnumNames;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -49,7 +49,7 @@ public record ReservationState(
     }
 
     /** Encodes all but the legacy holder. {@code extraFields} are alternating keys and values for the first row. */
-    public List<Row> encode(Object... extraFields) {
+    public List<StateRow> encode(Object... extraFields) {
         Stream<Object> own = Stream.of(
                 "generation",
                 Integer.toUnsignedString(generation),
@@ -59,17 +59,18 @@ public record ReservationState(
                 holder,
                 "persistent",
                 persistent);
-        List<Row> rows = new ArrayList<>();
-        rows.add(
-                Row.of("reservation", Stream.concat(own, Stream.of(extraFields)).toArray()));
-        keys.forEach((host, key) -> rows.add(Row.of("registrant", "host", host, "key", Long.toUnsignedString(key))));
+        List<StateRow> rows = new ArrayList<>();
+        rows.add(StateRow.of(
+                "reservation", Stream.concat(own, Stream.of(extraFields)).toArray()));
+        keys.forEach(
+                (host, key) -> rows.add(StateRow.of("registrant", "host", host, "key", Long.toUnsignedString(key))));
         return rows;
     }
 
-    public static ReservationState decode(List<Row> rows) {
-        Row head = Row.first("reservation", rows);
+    public static ReservationState decode(List<StateRow> rows) {
+        StateRow head = StateRow.first("reservation", rows);
         Map<String, Long> keys = new LinkedHashMap<>();
-        Row.all("registrant", rows).forEach(row -> keys.put(row.text("host"), row.number("key")));
+        StateRow.all("registrant", rows).forEach(row -> keys.put(row.text("host"), row.number("key")));
         return new ReservationState(
                 (int) head.number("generation"),
                 keys,

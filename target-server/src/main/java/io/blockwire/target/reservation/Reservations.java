@@ -11,8 +11,8 @@ import java.util.function.Function;
  */
 public interface Reservations {
     /** The status of a request, and the notice for each other host that the request affected. */
-    record Result(Transition.Status status, Map<String, Transition.Notice> notices) {
-        public static final Result UNAVAILABLE = new Result(Transition.Status.UNAVAILABLE, Map.of());
+    record Result(ReservationTransition.Status status, Map<String, ReservationTransition.Notice> notices) {
+        public static final Result UNAVAILABLE = new Result(ReservationTransition.Status.UNAVAILABLE, Map.of());
     }
 
     /** Returns the state that is enforced. It does not block, so a poller may call it. */
@@ -24,10 +24,11 @@ public interface Reservations {
     }
 
     /** Queues a host's request. {@code request} may be run more than once, and only its last run counts. */
-    CompletableFuture<Result> change(String host, Function<Transition, Transition.Status> request);
+    CompletableFuture<Result> change(
+            String host, Function<ReservationTransition, ReservationTransition.Status> request);
 
     /** Sets the listener that receives the notices of changes made through other gateways. It may run on any thread. */
-    default void onRemoteChange(Consumer<Map<String, Transition.Notice>> listener) {}
+    default void onRemoteChange(Consumer<Map<String, ReservationTransition.Notice>> listener) {}
 
     /** Refuses further changes, and completes when the last change has been saved. */
     CompletableFuture<?> close();

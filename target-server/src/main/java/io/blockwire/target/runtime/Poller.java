@@ -6,7 +6,7 @@ import io.blockwire.fabric.loop.DutyCycle;
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.loop.PollSource;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Counters;
+import io.blockwire.target.telemetry.CounterRow;
 import java.util.concurrent.Executor;
 import java.util.function.IntSupplier;
 import java.util.function.LongSupplier;
@@ -33,7 +33,7 @@ public final class Poller implements DutyCycle, Executor, Resource {
     private static final int SPINS_PER_EPOLL = 8;
 
     private final int index;
-    private final Counters counters;
+    private final CounterRow counters;
     private final LongSupplier clock;
     private final Epoll epoll = new Epoll();
     private final Mailbox mailbox = new Mailbox(epoll);
@@ -50,7 +50,7 @@ public final class Poller implements DutyCycle, Executor, Resource {
     private long nowNs;
     private boolean nowIsCached;
 
-    public Poller(int index, Counters counters, LongSupplier clock) {
+    public Poller(int index, CounterRow counters, LongSupplier clock) {
         this.clock = clock;
         this.index = index;
         this.counters = counters;
@@ -60,7 +60,7 @@ public final class Poller implements DutyCycle, Executor, Resource {
         return index;
     }
 
-    public Counters counters() {
+    public CounterRow counters() {
         return counters;
     }
 

@@ -5,7 +5,7 @@ import io.blockwire.target.core.ConnectionHandle;
 import io.blockwire.target.core.ControlQueue;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.core.ReservationCoordinator;
-import io.blockwire.target.reservation.Transition;
+import io.blockwire.target.reservation.ReservationTransition;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.scsi.Lun;
 import io.blockwire.wire.scsi.Sense;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * attentions and the read-only flag, which are thread-safe.
  */
 public final class Nexus {
-    private final ScsiService service;
+    private final ScsiControlPlane service;
     private final ScsiTarget target;
     private final ConnectionHandle connection;
     private final ScsiTransport transport;
@@ -62,7 +62,7 @@ public final class Nexus {
     private final ControlQueue reservationCommands = new ControlQueue(1);
     private final InflightLimit copyInflightLimit;
 
-    Nexus(ScsiService service, ScsiTarget target, ConnectionHandle connection, InitiatorPort initiatorPort) {
+    Nexus(ScsiControlPlane service, ScsiTarget target, ConnectionHandle connection, InitiatorPort initiatorPort) {
         this.service = service;
         this.target = target;
         this.connection = connection;
@@ -80,7 +80,7 @@ public final class Nexus {
         visibleUnits.forEach(unit -> attentions.raise(unit.lun(), Sense.POWER_ON_OR_RESET));
     }
 
-    ScsiService service() {
+    ScsiControlPlane service() {
         return service;
     }
 
@@ -244,7 +244,7 @@ public final class Nexus {
         ended = true;
         target.remove(this);
         for (Volume volume : reservedVolumes) {
-            CompletableFuture<?> _ = volume.reservations().change(registrant, Transition::legacyRelease);
+            CompletableFuture<?> _ = volume.reservations().change(registrant, ReservationTransition::legacyRelease);
         }
     }
 

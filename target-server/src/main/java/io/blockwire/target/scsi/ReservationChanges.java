@@ -3,8 +3,8 @@ package io.blockwire.target.scsi;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.target.core.ReservationCoordinator;
+import io.blockwire.target.reservation.ReservationTransition;
 import io.blockwire.target.reservation.ReservationType;
-import io.blockwire.target.reservation.Transition;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.scsi.PersistentReserveOut;
 import io.blockwire.wire.scsi.ScsiStatus;
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Executes the commands that change reservations: PERSISTENT RESERVE OUT (SPC-4), and the older RESERVE and RELEASE
- * (SPC-2). {@link Transition} has the rules, which NVMe shares. Stateless; it runs on the conductor.
+ * (SPC-2). {@link ReservationTransition} has the rules, which NVMe shares. Stateless; it runs on the conductor.
  */
 final class ReservationChanges {
     /** The reservation types, by their codes in a CDB. */
@@ -50,11 +50,11 @@ final class ReservationChanges {
             return (flags & flag) != 0;
         }
 
-        Transition.Status applyTo(Transition state) {
+        ReservationTransition.Status applyTo(ReservationTransition state) {
             if (registers()) {
                 return register(state);
             } else if (!state.hasKey(key)) {
-                return Transition.Status.CONFLICT;
+                return ReservationTransition.Status.CONFLICT;
             }
             return switch (action) {
                 case PersistentReserveOut.RESERVE -> state.acquire(requireNonNull(type));
@@ -64,11 +64,11 @@ final class ReservationChanges {
             };
         }
 
-        private Transition.Status register(Transition state) {
+        private ReservationTransition.Status register(ReservationTransition state) {
             if (action == PersistentReserveOut.REGISTER && (state.isRegistered() ? !state.hasKey(key) : key != 0)) {
-                return Transition.Status.CONFLICT;
+                return ReservationTransition.Status.CONFLICT;
             } else if (actionKey == 0 && !state.isRegistered()) {
-                return Transition.Status.SUCCESS;
+                return ReservationTransition.Status.SUCCESS;
             }
             state.setPersistent(has(PersistentReserveOut.APTPL));
             return actionKey == 0 ? state.unregister() : state.setKey(actionKey);
@@ -122,8 +122,8 @@ final class ReservationChanges {
     }
 
     /** Replies to a PERSISTENT RESERVE OUT. A successful preempt first waits for the I/O that began before it. */
-    private static void finish(ScsiCommand command, Request request, Transition.Status verdict) {
-        if (request.preempts() && verdict == Transition.Status.SUCCESS) {
+    private static void finish(ScsiCommand command, Request request, ReservationTransition.Status verdict) {
+        if (request.preempts() && verdict == ReservationTransition.Status.SUCCESS) {
             CompletableFuture<?> _ = command.channel().volume().barrier().thenRun(command::reply);
         } else {
             reply(command, verdict, request.senseIfInvalid());
@@ -141,11 +141,11 @@ final class ReservationChanges {
         coordinator.change(
                 volume,
                 nexus.registrant(),
-                reserves ? Transition::legacyReserve : Transition::legacyRelease,
+                reserves ? ReservationTransition::legacyReserve : ReservationTransition::legacyRelease,
                 result -> reply(command, result.status(), Sense.NONE));
     }
 
-    private static void reply(ScsiCommand command, Transition.Status verdict, int senseIfInvalid) {
+    private static void reply(ScsiCommand command, ReservationTransition.Status verdict, int senseIfInvalid) {
         switch (verdict) {
             case SUCCESS -> {}
             case CONFLICT -> command.failWithStatus(ScsiStatus.RESERVATION_CONFLICT);
@@ -165,7 +165,7 @@ final class ReservationChanges {
      * @param notices what each registrant must be told
      */
     static List<ReservationCoordinator.Selection> notifyHosts(
-            @Nullable ScsiTarget target, int lun, Map<String, Transition.Notice> notices) {
+            @Nullable ScsiTarget target, int lun, Map<String, ReservationTransition.Notice> notices) {
         List<ReservationCoordinator.Selection> preempted = new ArrayList<>();
         notices.forEach((registrant, notice) -> {
             Nexus nexus = target == null ? null : target.nexusOf(registrant);
@@ -178,7 +178,7 @@ final class ReservationChanges {
                 case RESERVATION_PREEMPTED -> Sense.RESERVATIONS_PREEMPTED;
             };
             nexus.attentions().raise(lun, code);
-            if (notice == Transition.Notice.REGISTRATION_PREEMPTED) {
+            if (notice == ReservationTransition.Notice.REGISTRATION_PREEMPTED) {
                 preempted.add(nexus.selectCommands(lun));
             }
         });

@@ -84,7 +84,7 @@ final class ReservationReports {
      * Returns the id of the port through which a host registered, or 0 if that is none of the export's SCSI ports here.
      */
     private static int relativePortId(ScsiCommand command, String registrant) {
-        ScsiService service = command.nexus().service();
+        ScsiControlPlane service = command.nexus().service();
         return command.nexus().exportPorts().stream()
                 .filter(port -> InitiatorPort.hasTargetPort(registrant, service.registrantPortName(port)))
                 .mapToInt(command.unit()::relativePortId)
@@ -93,7 +93,7 @@ final class ReservationReports {
     }
 
     /** Returns a registrant's TransportID. An NVMe host gets a TransportID that names no protocol and no port. */
-    private static MemorySegment transportId(ScsiService service, String registrant) {
+    private static MemorySegment transportId(ScsiControlPlane service, String registrant) {
         return MemorySegment.ofArray(service.transportIdOf(registrant)
                 .orElseGet(() -> new byte[] {PersistentReserveIn.NO_SPECIFIC_PROTOCOL}));
     }

@@ -1,7 +1,7 @@
 package io.blockwire.target.scsi;
 
 import io.blockwire.target.core.ReservationCoordinator;
-import io.blockwire.target.reservation.Transition;
+import io.blockwire.target.reservation.ReservationTransition;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.scsi.Lun;
 import io.blockwire.wire.scsi.Sense;
@@ -101,7 +101,7 @@ public enum TaskManagement {
         }
         Volume volume = volumes.next();
         CompletableFuture<?> _ = volume.barrier()
-                .thenCompose(_ -> volume.reservations().change("", Transition::reset))
+                .thenCompose(_ -> volume.reservations().change("", ReservationTransition::reset))
                 .thenRun(() -> conductor.execute(() -> quiesce(volumes, conductor, then)));
     }
 }

@@ -3,7 +3,7 @@
  * {@code io.blockwire.wire.scsi}. Commands that access blocks run on the pollers, and all others on the conductor.
  *
  * <p>To follow a read or write, start with {@link TaskSet}, {@link ScsiCommand} and {@link BlockCommands}. For logins
- * and reloads, start with {@link ScsiService}.
+ * and reloads, start with {@link ScsiControlPlane}.
  */
 @NullMarked
 package io.blockwire.target.scsi;

@@ -87,8 +87,8 @@ public record StateDirectory(Path path) {
         return path.resolve("control");
     }
 
-    public RecordFiles records() {
-        return new RecordFiles(path);
+    public FileStateStore records() {
+        return new FileStateStore(path);
     }
 
     private Path lockFile() {
@@ -119,7 +119,7 @@ public record StateDirectory(Path path) {
             create(parent);
             Files.createDirectories(
                     folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
-            RecordFiles.sync(parent);
+            FileStateStore.sync(parent);
         }
     }
 

@@ -3,7 +3,7 @@ package io.blockwire.target.telemetry;
 import java.util.Locale;
 
 /**
- * Every number that the target publishes, whether a running total or a current value. {@link Subject} says which
+ * Every number that the target publishes, whether a running total or a current value. {@link CounterSubject} says which
  * counters each kind of row has. A name in lower case is a JSON key, and an ordinal is a position in the counter file,
  * so constants may only be appended.
  */

@@ -57,7 +57,7 @@ public final class CounterTable {
     /** More than the number of keys and values in any row. It keeps the NUL padding from being split into strings. */
     private static final int MAX_LABEL_STRINGS = 33;
 
-    private static final List<Subject> SUBJECTS = List.of(Subject.values());
+    private static final List<CounterSubject> SUBJECTS = List.of(CounterSubject.values());
     private static final VarHandle VERSION = ValueLayout.JAVA_LONG.varHandle();
 
     static {
@@ -87,11 +87,11 @@ public final class CounterTable {
     }
 
     /** Adds a row whose counters are all 0. If the table is full, returns counters that work but are not published. */
-    public Counters add(Subject subject, Map<String, String> labels) {
+    public CounterRow add(CounterSubject subject, Map<String, String> labels) {
         int index = used.nextClearBit(0);
         if (index >= ROWS) {
             MemorySegment unpublished = Arena.ofAuto().allocate(ROW_BYTES, VALUES);
-            return new Counters(NO_ROW, unpublished.address(), histogramOf(unpublished));
+            return new CounterRow(NO_ROW, unpublished.address(), histogramOf(unpublished));
         }
         used.set(index);
         everUsed = Math.max(everUsed, index + 1);
@@ -103,19 +103,19 @@ public final class CounterTable {
         return countersAt(index);
     }
 
-    private Counters countersAt(int index) {
-        return new Counters(index, row(index).address(), histogramOf(row(index)));
+    private CounterRow countersAt(int index) {
+        return new CounterRow(index, row(index).address(), histogramOf(row(index)));
     }
 
     private static LatencyHistogram histogramOf(MemorySegment row) {
         return new LatencyHistogram(row.asSlice(HISTOGRAM, (long) LatencyHistogram.VALUES * Long.BYTES));
     }
 
-    public void relabel(Counters counters, Map<String, String> labels) {
+    public void relabel(CounterRow counters, Map<String, String> labels) {
         change(counters.row, row -> putLabels(row, labels));
     }
 
-    public void remove(Counters counters) {
+    public void remove(CounterRow counters) {
         change(counters.row, row -> row.set(ValueLayout.JAVA_LONG, SUBJECT, 0));
         if (counters.row != NO_ROW) {
             used.clear(counters.row);
@@ -209,7 +209,7 @@ public final class CounterTable {
         return Optional.empty();
     }
 
-    private static CounterTableSnapshot.Row decode(MemorySegment row, Subject subject) {
+    private static CounterTableSnapshot.Row decode(MemorySegment row, CounterSubject subject) {
         Map<String, String> labels = new TreeMap<>();
         String[] words = new String(row.asSlice(LABELS).toArray(ValueLayout.JAVA_BYTE), StandardCharsets.UTF_8)
                 .split("\0", MAX_LABEL_STRINGS);

@@ -11,8 +11,8 @@ import io.blockwire.target.core.Port;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.ConnectionTrace;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Counters;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.CounterRow;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.transport.request.Connection;
 import io.blockwire.wire.text.Address;
 import java.net.InetSocketAddress;
@@ -32,9 +32,9 @@ import org.jspecify.annotations.Nullable;
  * {@link Connection}. The conductor owns it.
  */
 public abstract class ConnectionControl implements ConnectionHandle {
-    private final DomainPoller domainPoller;
-    final ConnectionCapacity capacity;
-    private final Counters counters;
+    private final TrustDomainPoller domainPoller;
+    final RemainingTargetCapacity capacity;
+    private final CounterRow counters;
     private final ConnectionRegistry registry;
     private final Port port;
     private final Address local;
@@ -77,7 +77,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
     @SuppressWarnings("this-escape") // nothing calls it before the conductor's next pass
     protected ConnectionControl(
             ConnectionRegistry registry,
-            DomainPoller domainPoller,
+            TrustDomainPoller domainPoller,
             String device,
             Port port,
             InetSocketAddress localSocket,
@@ -85,16 +85,16 @@ public abstract class ConnectionControl implements ConnectionHandle {
         this.port = port;
         this.registry = registry;
         this.domainPoller = domainPoller;
-        capacity = new ConnectionCapacity(this, registry, domainPoller.pool());
+        capacity = new RemainingTargetCapacity(this, registry, domainPoller.pool());
         local = SocketAddresses.numeric(port.address().scheme(), localSocket);
         remote = SocketAddresses.numeric(port.address().scheme(), remoteSocket);
         acceptedNs = registry.conductor().nowNs();
         watchedSinceNs = acceptedNs;
         trace = new ConnectionTrace(registry.trace, registry.conductor()::nowNs);
         labels.putAll(Map.of(
-                Subject.DEVICE_LABEL,
+                CounterSubject.DEVICE_LABEL,
                 device,
-                Subject.DOMAIN_LABEL,
+                CounterSubject.DOMAIN_LABEL,
                 port.domain(),
                 "address",
                 local.toString(),
@@ -108,7 +108,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
                 "",
                 "controller",
                 ""));
-        counters = registry.table.add(Subject.CONNECTION, labels);
+        counters = registry.table.add(CounterSubject.CONNECTION, labels);
         counters.set(Counter.POLLER, domainPoller.poller().index());
 
         domainReference = domainPoller.domain().retain();
@@ -123,7 +123,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
     protected abstract Connection<?> connection();
 
     /** Returns what the poller's side of this connection is built from. */
-    public final Connection.Context connectionContext(Counters traffic) {
+    public final Connection.Context connectionContext(CounterRow traffic) {
         PollGroup group = domainPoller.pollGroup;
         return new Connection.Context(
                 group.poller(),
@@ -160,11 +160,11 @@ public abstract class ConnectionControl implements ConnectionHandle {
         return domainPoller.poller().index();
     }
 
-    public final DomainPoller domainPoller() {
+    public final TrustDomainPoller domainPoller() {
         return domainPoller;
     }
 
-    protected final Counters counters() {
+    protected final CounterRow counters() {
         return counters;
     }
 

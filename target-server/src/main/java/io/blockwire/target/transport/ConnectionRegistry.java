@@ -6,10 +6,10 @@ import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.HostRegistry;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.runtime.Conductor;
-import io.blockwire.target.runtime.PeerLog;
+import io.blockwire.target.runtime.RateLimitedPeerLog;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTable;
-import io.blockwire.target.telemetry.RecentRows;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.LruCounterRows;
 import io.blockwire.target.telemetry.Trace;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
@@ -35,11 +35,11 @@ public final class ConnectionRegistry {
     final AcceptQueue acceptQueue;
 
     /** Counts, by host and export, the controllers and sessions that ended without a shutdown or logout. */
-    final RecentRows lostPaths;
+    final LruCounterRows lostPaths;
 
     final Trace trace;
     private final Conductor conductor;
-    private final PeerLog log;
+    private final RateLimitedPeerLog log;
     private final int queueDepth;
     private final ResourceBudget descriptors;
     private final Set<ConnectionControl> open = new LinkedHashSet<>();
@@ -53,11 +53,11 @@ public final class ConnectionRegistry {
             CounterTable table,
             HostRegistry hostRegistry,
             int queueDepth,
-            PeerLog log,
+            RateLimitedPeerLog log,
             Trace trace,
             ResourceBudget descriptors) {
         this.descriptors = descriptors;
-        lostPaths = new RecentRows(table, Subject.LOST_PATH, Limits.LOST_PATHS);
+        lostPaths = new LruCounterRows(table, CounterSubject.LOST_PATH, Limits.LOST_PATHS);
         this.trace = trace;
         this.conductor = conductor;
         this.table = table;
@@ -99,7 +99,7 @@ public final class ConnectionRegistry {
         return queueDepth;
     }
 
-    public PeerLog log() {
+    public RateLimitedPeerLog log() {
         return log;
     }
 

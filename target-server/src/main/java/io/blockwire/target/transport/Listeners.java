@@ -8,9 +8,9 @@ import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.core.CommandCore;
 import io.blockwire.target.core.Port;
+import io.blockwire.target.telemetry.CounterRow;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTable;
-import io.blockwire.target.telemetry.Counters;
-import io.blockwire.target.telemetry.Subject;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
@@ -44,7 +44,7 @@ public final class Listeners implements Resource {
     /** The listeners, by their configured addresses. */
     private final Map<Address, Entry> entries = new LinkedHashMap<>();
 
-    private final List<Counters> rows = new ArrayList<>();
+    private final List<CounterRow> rows = new ArrayList<>();
 
     /** The committed ports, which hosts are told of, in the configuration's order. Any thread may read the list. */
     private volatile List<Port> ports = List.of();
@@ -211,13 +211,13 @@ public final class Listeners implements Resource {
         for (Port port : ports) {
             Entry entry = entries.get(port.configured());
             rows.add(table.add(
-                    Subject.LISTENER,
+                    CounterSubject.LISTENER,
                     Map.of(
                             "address",
                             port.address().toString(),
                             "ana",
                             EnumNames.name(port.state()),
-                            Subject.DOMAIN_LABEL,
+                            CounterSubject.DOMAIN_LABEL,
                             port.domain(),
                             "problem",
                             entry == null ? "" : entry.problem)));

@@ -5,8 +5,8 @@ import io.blockwire.fabric.net.Checksum;
 import io.blockwire.fabric.rdma.RdmaTuning;
 import io.blockwire.fabric.rdma.WrStagingArea;
 import io.blockwire.target.admission.RateLimitQueue;
-import io.blockwire.target.runtime.Placement;
 import io.blockwire.target.runtime.Poller;
+import io.blockwire.target.runtime.PollerPlacement;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.transport.request.SlowCommandLog;
 import java.lang.foreign.Arena;
@@ -35,7 +35,7 @@ public final class PollGroup {
     final Checksum checksum = new Checksum();
 
     private final Poller poller;
-    private final Placement.CpuBinding cpuBinding;
+    private final PollerPlacement.CpuBinding cpuBinding;
 
     /**
      * The connections on this poller that carry I/O, and all of its connections. Only the conductor uses these counts.
@@ -44,7 +44,7 @@ public final class PollGroup {
 
     private int connections;
 
-    PollGroup(Poller poller, Placement.CpuBinding cpuBinding, RdmaTuning tuning, RateLimitQueue rateLimitQueue) {
+    PollGroup(Poller poller, PollerPlacement.CpuBinding cpuBinding, RdmaTuning tuning, RateLimitQueue rateLimitQueue) {
         this.poller = poller;
         this.cpuBinding = cpuBinding;
         this.rateLimitQueue = rateLimitQueue;
@@ -57,7 +57,7 @@ public final class PollGroup {
         return poller;
     }
 
-    public Placement.CpuBinding cpuBinding() {
+    public PollerPlacement.CpuBinding cpuBinding() {
         return cpuBinding;
     }
 

@@ -6,12 +6,12 @@ import io.blockwire.fabric.linux.Numa;
 import io.blockwire.target.admission.RateLimitQueue;
 import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.config.TargetConfig;
-import io.blockwire.target.runtime.Placement;
 import io.blockwire.target.runtime.Poller;
+import io.blockwire.target.runtime.PollerPlacement;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterRow;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTable;
-import io.blockwire.target.telemetry.Counters;
-import io.blockwire.target.telemetry.Subject;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -36,7 +36,7 @@ public final class PollGroups implements Resource {
 
     public PollGroups(
             TargetConfig config,
-            List<Placement.CpuBinding> cpuBindings,
+            List<PollerPlacement.CpuBinding> cpuBindings,
             long poolBytes,
             ResourceBudget heap,
             CounterTable table,
@@ -47,11 +47,11 @@ public final class PollGroups implements Resource {
         this.table = table;
         long originNs = clock.getAsLong();
         try (Closer setUp = new Closer()) {
-            for (Placement.CpuBinding cpuBinding : cpuBindings.stream()
-                    .sorted(Comparator.comparingInt(Placement.CpuBinding::node))
+            for (PollerPlacement.CpuBinding cpuBinding : cpuBindings.stream()
+                    .sorted(Comparator.comparingInt(PollerPlacement.CpuBinding::node))
                     .toList()) {
                 int index = pollGroups.size();
-                Counters counters = table.add(Subject.POLLER, Map.of());
+                CounterRow counters = table.add(CounterSubject.POLLER, Map.of());
                 counters.set(Counter.POLLER, index);
                 counters.set(Counter.CPU, -1);
                 counters.set(Counter.NODE, Numa.UNKNOWN);
@@ -89,12 +89,12 @@ public final class PollGroups implements Resource {
                 domains.values().stream().filter(TrustDomain::isUnused).toList()) {
             domains.remove(domain.name());
             domain.close();
-            table.removeAll(Subject.DOMAIN_LABEL, domain.name());
+            table.removeAll(CounterSubject.DOMAIN_LABEL, domain.name());
         }
     }
 
     /** Returns the candidate whose poller has the fewest I/O queues, and then the fewest connections. */
-    public static DomainPoller leastBusy(List<DomainPoller> candidates) {
+    public static TrustDomainPoller leastBusy(List<TrustDomainPoller> candidates) {
         return Collections.min(
                 candidates, Comparator.comparing(domainPoller -> domainPoller.pollGroup, PollGroup.BY_LOAD));
     }

@@ -4,8 +4,8 @@ import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.target.admission.ResourceBudget;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTable;
-import io.blockwire.target.telemetry.Subject;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +22,7 @@ public final class TrustDomain implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(TrustDomain.class);
 
     private final String name;
-    private final List<DomainPoller> domainPollers = new ArrayList<>();
+    private final List<TrustDomainPoller> domainPollers = new ArrayList<>();
     private final Closer resources;
     private int references;
 
@@ -38,15 +38,16 @@ public final class TrustDomain implements Resource {
                 .collect(Collectors.groupingBy(
                         pollGroup -> pollGroup.cpuBinding().node(), TreeMap::new, Collectors.toList()));
         try (Closer setUp = new Closer()) {
-            setUp.defer(() -> table.removeAll(Subject.DOMAIN_LABEL, name));
+            setUp.defer(() -> table.removeAll(CounterSubject.DOMAIN_LABEL, name));
             Closer pools = setUp.add(new Closer());
             byNode.forEach((node, onNode) -> {
-                NodePool pool = pools.add(new NodePool(poolBytes, pin ? node : Numa.UNKNOWN, name, table, heap));
+                NumaNodePool pool =
+                        pools.add(new NumaNodePool(poolBytes, pin ? node : Numa.UNKNOWN, name, table, heap));
                 if (pin && node != Numa.UNKNOWN && !pool.memory().isBound()) {
                     LOG.info("binding memory to NUMA node {} was denied; the kernel places the pool", node);
                 }
                 onNode.forEach(pollGroup -> domainPollers.add(
-                        new DomainPoller(pollGroup, this, pool, onNode.indexOf(pollGroup), onNode.size())));
+                        new TrustDomainPoller(pollGroup, this, pool, onNode.indexOf(pollGroup), onNode.size())));
             });
             Closer _ = setUp.transfer();
             resources = pools;
@@ -57,13 +58,13 @@ public final class TrustDomain implements Resource {
         return name;
     }
 
-    public List<DomainPoller> domainPollers() {
+    public List<TrustDomainPoller> domainPollers() {
         return domainPollers;
     }
 
     /** Returns the pollers on that NUMA node, or all pollers if the node has none. */
-    public List<DomainPoller> pollersOnNode(int node) {
-        List<DomainPoller> near = domainPollers.stream()
+    public List<TrustDomainPoller> pollersOnNode(int node) {
+        List<TrustDomainPoller> near = domainPollers.stream()
                 .filter(domainPoller -> domainPoller.cpuBinding().node() == node)
                 .toList();
         return near.isEmpty() ? domainPollers : near;

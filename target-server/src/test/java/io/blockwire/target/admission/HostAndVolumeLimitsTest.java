@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blockwire.target.config.Export;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.RawRdmaQueue;
@@ -49,7 +49,8 @@ class HostAndVolumeLimitsTest extends ScsiTestBase {
         flood(one, 100, 8);
         flood(two, 100, 8);
         assertThat(answersInASecond(one, two)).isEqualTo(50);
-        assertThat(fixture.target.total(Subject.POLLER, Counter.BUFFER_BYTES)).isZero();
+        assertThat(fixture.target.total(CounterSubject.POLLER, Counter.BUFFER_BYTES))
+                .isZero();
         assertOk(fixture.admin("default", TargetFixture.OTHER_HOST, 0)
                 .ioQueue(1, 8)
                 .run(Capsule.flush()));
@@ -94,10 +95,10 @@ class HostAndVolumeLimitsTest extends ScsiTestBase {
 
         scsi.start(IscsiPdu.command(0, ScsiHost.cdb("8f00", 0, 8), 0x80, 0), new byte[0]);
         scsi.finish().goodData();
-        long waits = fixture.target.total(Subject.POLLER, Counter.LIMIT_WAITS);
+        long waits = fixture.target.total(CounterSubject.POLLER, Counter.LIMIT_WAITS);
         scsi.readBlocks(0, 1 << 20);
         scsi.start(IscsiPdu.command(0, ScsiHost.cdb("8800", 0, 8), ScsiHost.READS, 4096), new byte[0]);
-        fixture.target.until(() -> fixture.target.total(Subject.POLLER, Counter.LIMIT_WAITS) > waits);
+        fixture.target.until(() -> fixture.target.total(CounterSubject.POLLER, Counter.LIMIT_WAITS) > waits);
         fixture.target.advance(Duration.ofMillis(500));
         assertThat(scsi.finish().goodData().array()).hasSize(4096);
     }

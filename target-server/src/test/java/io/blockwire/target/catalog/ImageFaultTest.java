@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
-import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.TargetFixture;
@@ -40,7 +40,7 @@ class ImageFaultTest extends TargetTestBase {
     }
 
     private CounterTableSnapshot.Row row() {
-        return fixture.target.target.counters().rows(Subject.VOLUME).stream()
+        return fixture.target.target.counters().rows(CounterSubject.VOLUME).stream()
                 .filter(row -> row.label("volume").equals("default/1"))
                 .findFirst()
                 .orElseThrow();
@@ -188,7 +188,7 @@ class ImageFaultTest extends TargetTestBase {
         assertThat(fixture.target
                         .target
                         .counters()
-                        .rows(Subject.VOLUME)
+                        .rows(CounterSubject.VOLUME)
                         .getFirst()
                         .labels())
                 .containsEntry("uuid", "11111111-2222-3333-4444-555555555555")

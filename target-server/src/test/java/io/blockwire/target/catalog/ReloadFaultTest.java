@@ -11,7 +11,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.control.Reload;
-import io.blockwire.target.core.Attachment;
+import io.blockwire.target.core.HostAttachment;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.StallingExecutor;
@@ -156,7 +156,7 @@ class ReloadFaultTest extends TargetTestBase {
                 fixture.target.target.reload(reloadTo(fixture.configure(listed.replace("test-host", "test-hots"))));
 
         assertThat(result.disconnected())
-                .map(Attachment::toString)
+                .map(HostAttachment::toString)
                 .satisfiesExactly(
                         line -> assertThat(line)
                                 .startsWith("controller 1 from nvme+rdma://")

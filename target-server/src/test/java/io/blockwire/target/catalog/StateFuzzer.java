@@ -7,8 +7,8 @@ import io.blockwire.fabric.fuzz.FuzzMonitor;
 import io.blockwire.fabric.fuzz.FuzzStep;
 import io.blockwire.fabric.fuzz.ScratchFolder;
 import io.blockwire.fabric.testing.RawSocket;
-import io.blockwire.target.state.RecordFiles;
-import io.blockwire.target.state.Records;
+import io.blockwire.target.state.FileStateStore;
+import io.blockwire.target.state.StateStore;
 import io.blockwire.wire.text.InputException;
 import java.nio.file.Path;
 import java.util.List;
@@ -48,9 +48,10 @@ public final class StateFuzzer {
                 readRecord(
                         "reservations-" + VOLUME,
                         step,
-                        records -> new VolumeRecords(records, Runnable::run).reservations(VOLUME));
+                        records -> new VolumeStateStore(records, Runnable::run).reservations(VOLUME));
             case SYNC ->
-                readRecord("sync-" + VOLUME, step, records -> new VolumeRecords(records, Runnable::run).syncs(VOLUME));
+                readRecord(
+                        "sync-" + VOLUME, step, records -> new VolumeStateStore(records, Runnable::run).syncs(VOLUME));
         }
     }
 
@@ -58,13 +59,13 @@ public final class StateFuzzer {
      * Writes the step to a record's file, and reads that file. If the step's next byte is odd, the rest is the whole
      * file. Otherwise the rest is only the rows, and gets a valid header and checksum.
      */
-    private static void readRecord(String name, FuzzStep step, Consumer<Records> reader) {
+    private static void readRecord(String name, FuzzStep step, Consumer<StateStore> reader) {
         boolean whole = step.u8() % 2 == 1;
         byte[] body = whole ? step.rest() : FuzzStep.of("blockwire-state 1 " + name + "\n", step.rest());
         Path file =
                 SCRATCH.write(name, whole ? body : FuzzStep.of(body, "crc32c %08x\n".formatted(RawSocket.crc(body))));
         try {
-            reader.accept(new RecordFiles(file.getParent()));
+            reader.accept(new FileStateStore(file.getParent()));
         } catch (FabricException e) {
             assertThat(e.getMessage()).containsAnyOf("is damaged", "has format");
         }

@@ -2,7 +2,7 @@ package io.blockwire.target.daemon;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
@@ -29,7 +29,7 @@ class CoalescingTaskTest {
         ends.release(101);
 
         assertThat(runs.take()).isSameAs(thread);
-        ProviderFixture.until(() -> thread.getState() == Thread.State.WAITING, Thread::onSpinWait);
+        RdmaProviderFixture.until(() -> thread.getState() == Thread.State.WAITING, Thread::onSpinWait);
         assertThat(runs).isEmpty();
     }
 }

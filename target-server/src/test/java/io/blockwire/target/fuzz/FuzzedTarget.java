@@ -10,13 +10,13 @@ import io.blockwire.fabric.fuzz.ScratchFolder;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.soft.DeviceProfile;
-import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RdmaPeer;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
-import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Secrets;
 import io.blockwire.target.testing.SteppedTarget;
 import io.blockwire.target.testing.TargetFixture;
@@ -70,7 +70,7 @@ final class FuzzedTarget implements Resource {
         if (inputs++ % INPUTS_PER_TARGET == 0 || target == null) {
             close();
             target = new SteppedTarget(
-                    ProviderFixture.soft(DeviceProfile.CONNECTX),
+                    RdmaProviderFixture.soft(DeviceProfile.CONNECTX),
                     config -> config.withService(service).withPool(128 << 20),
                     environment -> withThreads(environment, _ -> Runnable::run));
             manager = target.provider.openManager();
@@ -85,14 +85,14 @@ final class FuzzedTarget implements Resource {
         }
         advance(Duration.ofMillis(100));
         CounterTableSnapshot counters = target.target.counters();
-        if (!counters.rows(Subject.CONNECTION).isEmpty()) {
+        if (!counters.rows(CounterSubject.CONNECTION).isEmpty()) {
             target.awaitConnections(0);
             counters = target.target.counters();
         }
-        assertThat(counters.total(Subject.POLLER, Counter.BUFFER_BYTES))
+        assertThat(counters.total(CounterSubject.POLLER, Counter.BUFFER_BYTES))
                 .as("buffers in use")
                 .isZero();
-        assertThat(counters.total(Subject.DEVICE, Counter.QPS)).as("QPs").isZero();
+        assertThat(counters.total(CounterSubject.DEVICE, Counter.QPS)).as("QPs").isZero();
     }
 
     SteppedTarget target() {
@@ -107,8 +107,8 @@ final class FuzzedTarget implements Resource {
         return FuzzSocket.connect(address(0));
     }
 
-    FuzzQueuePair connectRdma(byte[] privateData) {
-        return new FuzzQueuePair(RdmaPeer.resolve(manager, address(1)), privateData);
+    FuzzHostRdmaConnection connectRdma(byte[] privateData) {
+        return new FuzzHostRdmaConnection(RdmaPeer.resolve(manager, address(1)), privateData);
     }
 
     void add(HostConnection connection) {

@@ -31,7 +31,7 @@ final class NvmeFuzzConnection implements FuzzedTarget.HostConnection {
     private final FuzzedTarget target;
     private final RawPdus pdus;
     private final FuzzSocket socket;
-    private final FuzzQueuePair rdma;
+    private final FuzzHostRdmaConnection rdma;
     private byte[] outgoing = {};
     private byte[] incoming = {};
 

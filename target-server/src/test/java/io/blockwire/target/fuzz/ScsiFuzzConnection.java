@@ -30,7 +30,7 @@ final class ScsiFuzzConnection implements FuzzedTarget.HostConnection {
 
     private final FuzzedTarget target;
     private final FuzzSocket socket;
-    private final FuzzQueuePair rdma;
+    private final FuzzHostRdmaConnection rdma;
     private byte[] outgoing = {};
     private boolean headerDigest;
     private boolean dataDigest;

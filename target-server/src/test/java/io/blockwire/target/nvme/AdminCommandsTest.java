@@ -4,7 +4,7 @@ import static io.blockwire.target.testing.TestSettings.withListen;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.soft.DeviceProfile;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
@@ -28,7 +28,7 @@ class AdminCommandsTest {
 
     @AutoClose
     private final SteppedTarget target = new SteppedTarget(
-            ProviderFixture.soft(DeviceProfile.CONNECTX),
+            RdmaProviderFixture.soft(DeviceProfile.CONNECTX),
             config -> withListen(
                             config,
                             List.of(
@@ -127,7 +127,7 @@ class AdminCommandsTest {
     @Test
     void theSmartLogCountsReadsAndWritesAndIsPaddedWithZeroes() {
         RawRdmaQueue io = admin.ioQueue(1, 4);
-        io.writing(Capsule.write(0, 1001), ProviderFixture.randomBytes(1001 * 512, 1));
+        io.writing(Capsule.write(0, 1001), RdmaProviderFixture.randomBytes(1001 * 512, 1));
         io.reading(Capsule.read(0, 128), 65536);
         io.reading(Capsule.read(0, 128), 65536);
         ByteBuffer page = admin.reading(log(0x02, 65536, 0), 65536);

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blockwire.target.config.Export;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.Secrets;
@@ -79,7 +79,7 @@ class AuthenticationTest extends TargetTestBase {
 
     private void expectRefusal(RawRdmaQueue queue, String cause) {
         fixture.passTimeUntil(queue.peer::wasClosed);
-        assertThat(fixture.target.target.counters().rows(Subject.REFUSAL))
+        assertThat(fixture.target.target.counters().rows(CounterSubject.REFUSAL))
                 .anyMatch(row -> row.label("cause").contains(cause));
     }
 
@@ -121,7 +121,7 @@ class AuthenticationTest extends TargetTestBase {
                 SEQUENCE_ERROR,
                 true);
         expectRefusal(wrong, "its secret is wrong");
-        expectRefusal(connect(0, 0xFFFF), "it did not authenticate");
+        expectRefusal(connect(0, 0xFFFF), "the host did not authenticate");
     }
 
     @Test

@@ -16,7 +16,7 @@ import io.blockwire.target.config.RbdSource;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.RawTcpQueue;
@@ -90,7 +90,7 @@ class CompareAndWriteTest {
                 conflicts.get();
             }
             assertThat(counter(queues.getFirst())).isEqualTo(QUEUES * INCREMENTS);
-            assertThat(target.counters().rows(Subject.POLLER))
+            assertThat(target.counters().rows(CounterSubject.POLLER))
                     .hasSize(2)
                     .allMatch(poller -> poller.get(Counter.FAILED_COMMANDS) > 0, "both saw a compare fail");
         }

@@ -3,7 +3,7 @@ package io.blockwire.target.nvme;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.soft.DeviceProfile;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
@@ -22,7 +22,7 @@ class ControllerTest {
 
     @AutoClose
     private final SteppedTarget target = new SteppedTarget(
-            ProviderFixture.soft(DeviceProfile.SOFT_ROCE),
+            RdmaProviderFixture.soft(DeviceProfile.SOFT_ROCE),
             config -> config.withExports(List.of(new Export(
                     NQN,
                     List.copyOf(config.service().exports().getFirst().volumes().values()),

@@ -3,7 +3,7 @@ package io.blockwire.target.nvme;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.testing.CephTestCluster;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.TargetFixture;
@@ -75,7 +75,7 @@ class NvmCommandsTest extends TargetTestBase {
 
     @Test
     void compareFindsOneWrongBitAnywhere() {
-        byte[] data = ProviderFixture.randomBytes(MIB, 1);
+        byte[] data = RdmaProviderFixture.randomBytes(MIB, 1);
         io.writing(Capsule.write(1, 2048), data);
         assertOk(io.writing(Capsule.compare(1, 2048), data));
         for (int at : new int[] {0, 131071, 131072, MIB - 1}) {
@@ -137,7 +137,7 @@ class NvmCommandsTest extends TargetTestBase {
             int other = random.nextInt(span - blocks) + (1 - round % 2) * span;
             int kind = random.nextInt(6);
             byte[] data = kind < 3
-                    ? ProviderFixture.randomBytes(512 * blocks, round)
+                    ? RdmaProviderFixture.randomBytes(512 * blocks, round)
                     : kind == 3
                             ? Arrays.copyOfRange(model, 512 * other, 512 * (other + blocks))
                             : new byte[512 * blocks];

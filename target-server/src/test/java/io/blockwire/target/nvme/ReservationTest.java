@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.testing.RawPdus;
-import io.blockwire.target.state.RecordFiles;
-import io.blockwire.target.state.Records;
-import io.blockwire.target.state.Row;
+import io.blockwire.target.state.FileStateStore;
+import io.blockwire.target.state.StateRow;
+import io.blockwire.target.state.StateStore;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.TargetTestBase;
@@ -265,10 +265,10 @@ class ReservationTest extends TargetTestBase {
         connect();
         assertThat(report()).isEqualTo("gen 2 type 1 a* b");
 
-        Records state = new RecordFiles(fixture.path("state"));
+        StateStore state = new FileStateStore(fixture.path("state"));
         String name =
                 "reservations-" + fixture.volumeEntry("default/1").attributes().identity();
-        List<Row> rows = state.read(name, all -> all).orElseThrow();
+        List<StateRow> rows = state.read(name, all -> all).orElseThrow();
         rows.getFirst().fields().put("boot", "an earlier one");
         state.write(name, rows);
         fixture.restart();

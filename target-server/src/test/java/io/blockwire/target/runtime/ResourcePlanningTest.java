@@ -19,26 +19,27 @@ class ResourcePlanningTest {
 
     @Test
     void pollersArePlacedOnTheirDevicesNodesWithinTheCpuset() {
-        Placement placement = Placement.plan(List.of(), List.of(0, 1, 2, 3, 4, 5), NODES, Map.of("a", 1));
-        assertThat(placement).isEqualTo(new Placement(List.of(new Placement.CpuBinding(5, 1)), List.of()));
-        assertThat(Placement.plan(List.of(), ALL, NODES, Map.of("a", 0, "b", 1)).bindings())
-                .map(Placement.CpuBinding::cpu)
+        PollerPlacement placement = PollerPlacement.plan(List.of(), List.of(0, 1, 2, 3, 4, 5), NODES, Map.of("a", 1));
+        assertThat(placement).isEqualTo(new PollerPlacement(List.of(new PollerPlacement.CpuBinding(5, 1)), List.of()));
+        assertThat(PollerPlacement.plan(List.of(), ALL, NODES, Map.of("a", 0, "b", 1))
+                        .bindings())
+                .map(PollerPlacement.CpuBinding::cpu)
                 .containsExactly(2, 3, 6, 7);
     }
 
     @Test
     void aDeviceOnAnUnknownNodeOrOnANodeWithoutPollersGetsANote() {
-        Placement unknown = Placement.plan(List.of(), List.of(3), Map.of(), Map.of("a", Numa.UNKNOWN));
-        assertThat(unknown.bindings()).containsExactly(new Placement.CpuBinding(3, Numa.UNKNOWN));
+        PollerPlacement unknown = PollerPlacement.plan(List.of(), List.of(3), Map.of(), Map.of("a", Numa.UNKNOWN));
+        assertThat(unknown.bindings()).containsExactly(new PollerPlacement.CpuBinding(3, Numa.UNKNOWN));
         assertThat(unknown.notes()).singleElement().asString().contains("not known");
-        Placement far = Placement.plan(List.of(0, 1), ALL, NODES, Map.of("a", 1));
-        assertThat(far.bindings()).map(Placement.CpuBinding::cpu).containsExactly(0, 1);
+        PollerPlacement far = PollerPlacement.plan(List.of(0, 1), ALL, NODES, Map.of("a", 1));
+        assertThat(far.bindings()).map(PollerPlacement.CpuBinding::cpu).containsExactly(0, 1);
         assertThat(far.notes()).singleElement().asString().contains("crosses nodes");
     }
 
     @Test
     void aCpuOutsideTheCpusetIsRefused() {
-        assertThatThrownBy(() -> Placement.plan(List.of(9), ALL, NODES, Map.of()))
+        assertThatThrownBy(() -> PollerPlacement.plan(List.of(9), ALL, NODES, Map.of()))
                 .hasMessageContaining("CPU 9");
     }
 

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.linux.Errno;
-import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawSocket;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.RawRdmaQueue;
@@ -138,8 +138,8 @@ class ScsiCommandsTest extends ScsiTestBase {
     @ValueSource(strings = {"ram:4M", "a.img,size=4M"})
     void writeSameAndOrWriteChangeExactlyTheirRanges(String source) {
         ScsiHost host = serve(source);
-        byte[] block = ProviderFixture.randomBytes(512, 1);
-        byte[] mask = ProviderFixture.randomBytes(300 * 512, 2);
+        byte[] block = RdmaProviderFixture.randomBytes(512, 1);
+        byte[] mask = RdmaProviderFixture.randomBytes(300 * 512, 2);
         host.writing(0, ScsiHost.cdb("9308", 1, 700), block).goodData();
         host.writing(0, ScsiHost.cdb("8b00", 500, 300), mask).goodData();
         byte[] expected = new byte[MIB];
@@ -240,7 +240,7 @@ class ScsiCommandsTest extends ScsiTestBase {
                 exporting("a.img,size=4M", "null:1M,ro") + TargetFixture.export("more", "b.img,size=4M,block=4096")
                         + "[export.closed.volume.1]\nsource = 'ram:1M'\n");
         ScsiHost host = connectTo(ISER).login();
-        byte[] data = ProviderFixture.randomBytes(MIB + 4096, 1);
+        byte[] data = RdmaProviderFixture.randomBytes(MIB + 4096, 1);
         host.writeBlocks(0, data).goodData();
         String a = cscdDescriptor("default/1", 512);
         String b = cscdDescriptor("more/1", 4096);

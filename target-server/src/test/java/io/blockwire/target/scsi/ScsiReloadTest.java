@@ -3,7 +3,7 @@ package io.blockwire.target.scsi;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.ScsiHost;
 import io.blockwire.target.testing.ScsiTestBase;
@@ -105,7 +105,7 @@ class ScsiReloadTest extends ScsiTestBase {
         assertThat(host.writeBlocks(0, new byte[512]).code()).isEqualTo(0x02_0401);
         host.reading(0, "12 01 b2 00ff", 255).goodData();
         Files.move(fixture.path("away.img"), fixture.path("a.img"));
-        ProviderFixture.until(
+        RdmaProviderFixture.until(
                 () -> host.writeBlocks(0, new byte[512]).code() == 0,
                 () -> fixture.target.advance(Duration.ofMillis(100)));
     }

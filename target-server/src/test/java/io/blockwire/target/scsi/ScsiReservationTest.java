@@ -2,8 +2,8 @@ package io.blockwire.target.scsi;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawPdus;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.RawRdmaQueue;
@@ -170,7 +170,7 @@ class ScsiReservationTest extends ScsiTestBase {
                 .containsExactly(NVME_CONFLICT, CONFLICT);
         assertThat(fixture.path("state").toFile().list()).noneMatch(name -> name.startsWith("reservations"));
         holder.close();
-        ProviderFixture.until(() -> writeStatuses().equals(List.of(0, 0)), fixture.target::settle);
+        RdmaProviderFixture.until(() -> writeStatuses().equals(List.of(0, 0)), fixture.target::settle);
         assertThat(List.of(
                         nvmeReservation(0x0D, 0, 0, 0xB), scsi.run(0, "16 00").code()))
                 .containsExactly(0, CONFLICT);

@@ -45,12 +45,12 @@ public final class CounterTableFuzzer {
     public static List<byte[]> seeds() {
         byte[] labels = FuzzStep.of("device\0a\0problem\0b\0access\0c\0");
         // Inputs are cut at 4 KiB, so each seed has two rows. The snapshot adds a TRAFFIC row to its device or poller.
-        return Stream.of(Subject.values())
-                .map(subject -> FuzzStep.join(row(subject, labels), row(Subject.TRAFFIC, labels)))
+        return Stream.of(CounterSubject.values())
+                .map(subject -> FuzzStep.join(row(subject, labels), row(CounterSubject.TRAFFIC, labels)))
                 .toList();
     }
 
-    private static byte[] row(Subject subject, byte[] labels) {
+    private static byte[] row(CounterSubject subject, byte[] labels) {
         return FuzzStep.of(
                 2, new byte[7], subject.ordinal() + 1, new byte[7], 0, 2, 1, 1, new byte[LABELS - TAIL], labels);
     }

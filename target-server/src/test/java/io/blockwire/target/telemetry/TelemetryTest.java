@@ -37,7 +37,7 @@ class TelemetryTest {
         try (FileChannel file = FileChannel.open(folder.resolve("counters"));
                 Arena arena = Arena.ofConfined()) {
             MemorySegment table = file.map(FileChannel.MapMode.READ_ONLY, CounterFile.HEADER, CounterTable.SIZE, arena);
-            return new CounterTable(table).snapshot().rows(Subject.VOLUME);
+            return new CounterTable(table).snapshot().rows(CounterSubject.VOLUME);
         }
     }
 
@@ -45,7 +45,7 @@ class TelemetryTest {
     @ValueSource(booleans = {false, true})
     void filesThatAreEmptiedOrDeletedAreWrittenAgain(boolean deletes) throws IOException {
         try (Telemetry telemetry = start()) {
-            Counters row = telemetry.table().add(Subject.VOLUME, Map.of("volume", "db/1"));
+            CounterRow row = telemetry.table().add(CounterSubject.VOLUME, Map.of("volume", "db/1"));
             telemetry.flush();
             for (Path file : List.of(folder.resolve("counters"), folder.resolve("trace"))) {
                 Files.write(file, new byte[0]);
@@ -67,13 +67,15 @@ class TelemetryTest {
     @Test
     void aRestartKeepsTheTraceAndShowsNoRowOfTheEarlierRun() throws IOException {
         try (Telemetry first = start()) {
-            IntStream.range(0, 200).forEach(i -> first.table().add(Subject.VOLUME, Map.of("volume", "old/" + i)));
+            IntStream.range(0, 200)
+                    .forEach(i -> first.table().add(CounterSubject.VOLUME, Map.of("volume", "old/" + i)));
             first.add(Trace.Kind.DAEMON, "first");
         }
         assertThat(volumes()).hasSize(200);
 
         try (Telemetry second = start()) {
-            IntStream.range(0, 64).forEach(i -> second.table().add(Subject.VOLUME, Map.of("volume", "new/" + i)));
+            IntStream.range(0, 64)
+                    .forEach(i -> second.table().add(CounterSubject.VOLUME, Map.of("volume", "new/" + i)));
             second.add(Trace.Kind.DAEMON, "second");
         }
 
@@ -87,9 +89,9 @@ class TelemetryTest {
         Files.createDirectory(folder.resolve("trace"));
 
         try (Telemetry telemetry = start()) {
-            telemetry.table().add(Subject.VOLUME, Map.of()).set(Counter.ERRORS, 7);
+            telemetry.table().add(CounterSubject.VOLUME, Map.of()).set(Counter.ERRORS, 7);
             telemetry.add(Trace.Kind.DAEMON, "lost");
-            assertThat(telemetry.table().snapshot().total(Subject.VOLUME, Counter.ERRORS))
+            assertThat(telemetry.table().snapshot().total(CounterSubject.VOLUME, Counter.ERRORS))
                     .isEqualTo(7);
         }
     }
@@ -97,15 +99,16 @@ class TelemetryTest {
     @Test
     void noCounterOverlapsTheHistogramAndAFullTableAcceptsRowsWithoutPublishingThem() {
         CounterTable table = CounterTable.inMemory();
-        Counters first = table.add(Subject.VOLUME, Map.of());
+        CounterRow first = table.add(CounterSubject.VOLUME, Map.of());
         Stream.of(Counter.values()).forEach(counter -> first.set(counter, 1));
         assertThat(first.latency.checksum()).isZero();
 
-        IntStream.range(1, CounterTable.ROWS).forEach(_ -> table.add(Subject.LISTENER, Map.of()));
-        Counters unpublished = table.add(Subject.VOLUME, Map.of());
+        IntStream.range(1, CounterTable.ROWS).forEach(_ -> table.add(CounterSubject.LISTENER, Map.of()));
+        CounterRow unpublished = table.add(CounterSubject.VOLUME, Map.of());
         unpublished.set(Counter.ERRORS, 5);
         table.remove(unpublished);
 
-        assertThat(table.snapshot().total(Subject.VOLUME, Counter.ERRORS)).isOne();
+        assertThat(table.snapshot().total(CounterSubject.VOLUME, Counter.ERRORS))
+                .isOne();
     }
 }

@@ -27,7 +27,7 @@ class TracingTest extends ScsiTestBase {
         IntStream.range(0, ms / 100).forEach(_ -> fixture.target.advance(Duration.ofMillis(100)));
     }
 
-    private LatencySnapshot latencyOf(Subject subject) {
+    private LatencySnapshot latencyOf(CounterSubject subject) {
         return fixture.target.target.counters().rows(subject).stream()
                 .map(CounterTableSnapshot.Row::latency)
                 .reduce(LatencySnapshot.NONE, LatencySnapshot::plus);
@@ -43,7 +43,8 @@ class TracingTest extends ScsiTestBase {
         io.run(io.withKeyedSgl(Capsule.read(1 << 20, 8), 0, 4096));
         connectTo(TCP).login().readBlocks(0, 3 << 20);
         advance(100);
-        for (Subject subject : List.of(Subject.VOLUME, Subject.CONNECTION, Subject.POLLER)) {
+        for (CounterSubject subject :
+                List.of(CounterSubject.VOLUME, CounterSubject.CONNECTION, CounterSubject.POLLER)) {
             LatencySnapshot latency = latencyOf(subject);
             assertThat(List.of(
                             latency.commands(),
@@ -81,7 +82,7 @@ class TracingTest extends ScsiTestBase {
                                 Capsule.HOST,
                                 "default/1",
                                 "a read of 4 KiB took 1000.0 ms: queue 500.0, disk 300.0, network 200.0"));
-        assertThat(latencyOf(Subject.VOLUME).inBucket(LatencyHistogram.Kind.READ, 17))
+        assertThat(latencyOf(CounterSubject.VOLUME).inBucket(LatencyHistogram.Kind.READ, 17))
                 .as("from 0.66 to 1.31 s")
                 .isOne();
     }

@@ -7,8 +7,8 @@ import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.SendQueueShape;
-import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RdmaPeer;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.config.Export;
 import io.blockwire.wire.LittleEndian;
 import java.lang.foreign.MemorySegment;
@@ -140,7 +140,7 @@ public final class RawRdmaQueue implements Resource {
 
     /** Runs a command that must succeed, and returns its data. */
     public ByteBuffer reading(Capsule command, int length) {
-        peer.put(0, ProviderFixture.randomBytes(length, -1));
+        peer.put(0, RdmaProviderFixture.randomBytes(length, -1));
         assertThat(run(withKeyedSgl(command, 0, length)).status()).isZero();
         return ByteBuffer.wrap(peer.get(0, length)).order(ByteOrder.LITTLE_ENDIAN);
     }

@@ -11,14 +11,14 @@ import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.fabric.soft.DeviceProfile;
 import io.blockwire.fabric.soft.FaultInjector;
 import io.blockwire.fabric.soft.SoftTestProvider;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
-import io.blockwire.target.telemetry.Subject;
 import io.blockwire.wire.text.Address;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
@@ -53,12 +53,12 @@ public final class SteppedTarget implements Resource {
      * Starts a target with two namespaces: 1 is RAM with 512-byte blocks, and 2 is a read-only null volume with
      * 4096-byte blocks.
      */
-    public SteppedTarget(ProviderFixture providerFixture, UnaryOperator<TargetConfig> change) {
+    public SteppedTarget(RdmaProviderFixture providerFixture, UnaryOperator<TargetConfig> change) {
         this(providerFixture, change, environment -> environment);
     }
 
     public SteppedTarget(
-            ProviderFixture providerFixture,
+            RdmaProviderFixture providerFixture,
             UnaryOperator<TargetConfig> change,
             UnaryOperator<Environment> changeEnvironment) {
         provider = providerFixture.opener().get();
@@ -97,14 +97,14 @@ public final class SteppedTarget implements Resource {
     /** Starts a target with the same two namespaces, which listens on the given TCP addresses. */
     public static SteppedTarget onTcp(String... addresses) {
         return new SteppedTarget(
-                ProviderFixture.soft(DeviceProfile.BLOCKWIRE),
+                RdmaProviderFixture.soft(DeviceProfile.BLOCKWIRE),
                 config -> withListen(
                         config, Stream.of(addresses).map(Address::parse).toList()));
     }
 
     /** Steps the target and the hosts until the condition holds. */
     public void until(BooleanSupplier condition) {
-        ProviderFixture.until(condition, this::step);
+        RdmaProviderFixture.until(condition, this::step);
     }
 
     /** Runs one pass of the target without polling the hosts. */
@@ -128,7 +128,7 @@ public final class SteppedTarget implements Resource {
 
     /** Steps until the target is idle. On verbs, a message may still be in flight afterwards. */
     public void settle() {
-        ProviderFixture.until(
+        RdmaProviderFixture.until(
                 () -> IntStream.range(0, 3).allMatch(_ -> {
                     step();
                     return target.step() == 0;
@@ -147,19 +147,20 @@ public final class SteppedTarget implements Resource {
      * teardown waits for a timeout.
      */
     public void awaitConnections(int count) {
-        ProviderFixture.until(() -> target.counters().rows(Subject.CONNECTION).size() == count, () -> {
-            nowNs += TimeUnit.MICROSECONDS.toNanos(provider instanceof SoftTestProvider ? 20_000 : 100);
-            step();
-        });
+        RdmaProviderFixture.until(
+                () -> target.counters().rows(CounterSubject.CONNECTION).size() == count, () -> {
+                    nowNs += TimeUnit.MICROSECONDS.toNanos(provider instanceof SoftTestProvider ? 20_000 : 100);
+                    step();
+                });
         settle();
     }
 
-    public long total(Subject subject, Counter counter) {
+    public long total(CounterSubject subject, Counter counter) {
         return target.counters().total(subject, counter);
     }
 
     public CounterTableSnapshot.Row connection(int qid) {
-        return target.counters().rows(Subject.CONNECTION).stream()
+        return target.counters().rows(CounterSubject.CONNECTION).stream()
                 .filter(row -> row.get(Counter.QID) == qid)
                 .findFirst()
                 .orElseThrow();
@@ -172,18 +173,18 @@ public final class SteppedTarget implements Resource {
         stepOtherTarget = () -> {};
         List.copyOf(queues).forEach(RawRdmaQueue::close);
         List.copyOf(hosts).forEach(ScsiHost::close);
-        if (!target.counters().rows(Subject.CONNECTION).isEmpty()) {
+        if (!target.counters().rows(CounterSubject.CONNECTION).isEmpty()) {
             awaitConnections(0);
         }
-        assertThat(total(Subject.POLLER, Counter.BUFFER_BYTES))
+        assertThat(total(CounterSubject.POLLER, Counter.BUFFER_BYTES))
                 .as("buffers in use")
                 .isZero();
-        assertThat(total(Subject.DEVICE, Counter.QPS)).as("QPs").isZero();
+        assertThat(total(CounterSubject.DEVICE, Counter.QPS)).as("QPs").isZero();
         hostManager.close();
         target.close();
-        assertThat(total(Subject.DEVICE, Counter.PDS) + total(Subject.POOL, Counter.QUEUE_BYTES))
+        assertThat(total(CounterSubject.DEVICE, Counter.PDS) + total(CounterSubject.POOL, Counter.QUEUE_BYTES))
                 .as("PDs and queue memory")
                 .isZero();
-        ProviderFixture.closeAndCheckLeaks(provider);
+        RdmaProviderFixture.closeAndCheckLeaks(provider);
     }
 }

@@ -6,7 +6,7 @@ import static io.blockwire.target.testing.TestSettings.withTrace;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.disk.DiskQueue;
 import io.blockwire.fabric.soft.DeviceProfile;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
 import io.blockwire.target.catalog.ExportTable;
@@ -14,8 +14,8 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.control.Reload;
-import io.blockwire.target.state.RecordFiles;
-import io.blockwire.target.state.Records;
+import io.blockwire.target.state.FileStateStore;
+import io.blockwire.target.state.StateStore;
 import io.blockwire.target.telemetry.Trace;
 import java.io.InputStream;
 import java.io.RandomAccessFile;
@@ -134,9 +134,9 @@ public final class TargetFixture implements Resource {
     public TargetFixture restart() {
         close();
         ServiceConfig service = service();
-        Records state = new RecordFiles(call(() -> Files.createDirectories(path("state"))));
+        StateStore state = new FileStateStore(call(() -> Files.createDirectories(path("state"))));
         target = new SteppedTarget(
-                ProviderFixture.soft(DeviceProfile.CONNECTX),
+                RdmaProviderFixture.soft(DeviceProfile.CONNECTX),
                 config -> config.withService(service).withPool(poolBytes),
                 environment -> changeEnvironment.apply(
                         withTrace(environment.withState(state).withDisks(this::wrapDiskQueue), trace::add)));
@@ -183,7 +183,7 @@ public final class TargetFixture implements Resource {
 
     /** Advances the target's clock in steps of 100 ms until the condition holds. */
     public void passTimeUntil(BooleanSupplier condition) {
-        ProviderFixture.until(condition, () -> target.advance(Duration.ofMillis(100)));
+        RdmaProviderFixture.until(condition, () -> target.advance(Duration.ofMillis(100)));
         target.settle();
     }
 

@@ -10,8 +10,8 @@ import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
-import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.RawTcpQueue;
@@ -66,7 +66,7 @@ class BufferDisclosureTest extends TargetTestBase {
     }
 
     private CounterTableSnapshot.Row pool() {
-        return fixture.target.target.counters().rows(Subject.POOL).getFirst();
+        return fixture.target.target.counters().rows(CounterSubject.POOL).getFirst();
     }
 
     private void assertNoMarker(byte[] seen) {

@@ -10,7 +10,7 @@ import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.RawTcpQueue;
@@ -114,7 +114,12 @@ class CapacityTest extends TargetTestBase {
     }
 
     private String lastRefusal() {
-        return fixture.target.target.counters().rows(Subject.REFUSAL).getLast().label("cause");
+        return fixture.target
+                .target
+                .counters()
+                .rows(CounterSubject.REFUSAL)
+                .getLast()
+                .label("cause");
     }
 
     @ParameterizedTest
@@ -157,7 +162,8 @@ class CapacityTest extends TargetTestBase {
 
         IntStream.range(0, 700).forEach(_ -> openSilentSocket()); // more than the target accepts with this pool
 
-        assertThat(fixture.target.target.counters().rows(Subject.CONNECTION)).hasSizeBetween(100, 699);
+        assertThat(fixture.target.target.counters().rows(CounterSubject.CONNECTION))
+                .hasSizeBetween(100, 699);
         Offer offer = connectAndAskForQueues(admin, TargetFixture.OTHER_HOST);
         assertOk(first.run(connect(offer.host, offer.cntlid, 1)));
     }

@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.linux.Errno;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.FaultyDisks;
 import io.blockwire.target.testing.RawRdmaQueue;
@@ -50,7 +50,7 @@ class FileVolumeTest extends TargetTestBase {
         for (int nsid = 1; nsid <= 2; nsid++) {
             int block = nsid == 1 ? 512 : 4096;
             for (int length : new int[] {block, 9 * block, MIB}) {
-                byte[] data = ProviderFixture.randomBytes(length, length);
+                byte[] data = RdmaProviderFixture.randomBytes(length, length);
                 assertOk(io.writing(Capsule.write(3, length / block).nsid(nsid), data));
                 assertThat(io.reading(Capsule.read(3, length / block).nsid(nsid), length)
                                 .array())
@@ -64,7 +64,7 @@ class FileVolumeTest extends TargetTestBase {
 
     @Test
     void inCapsuleDataAtAnOddOffsetCanBeWrittenWithDirectIo() {
-        byte[] data = ProviderFixture.randomBytes(515, 1);
+        byte[] data = RdmaProviderFixture.randomBytes(515, 1);
         assertOk(
                 serve("a.img,size=1M").run(Capsule.write(0, 1).sgl(0x01, 3, 512).append(data)));
         assertThat(fixture.bytesOf("a.img", 0, 512)).isEqualTo(Arrays.copyOfRange(data, 3, 515));
@@ -182,7 +182,7 @@ class FileVolumeTest extends TargetTestBase {
         assertThat(fixture.admin().reading(Capsule.log(0x02, 512), 512).getLong(160))
                 .as("media errors")
                 .isEqualTo(2);
-        fixture.passTimeUntil(() -> fixture.target.total(Subject.VOLUME, Counter.ERRORS) == 6);
+        fixture.passTimeUntil(() -> fixture.target.total(CounterSubject.VOLUME, Counter.ERRORS) == 6);
     }
 
     @Test
@@ -218,7 +218,7 @@ class FileVolumeTest extends TargetTestBase {
     void shortReadsAndWritesAreContinued() {
         RawRdmaQueue io = serve("a.img,size=4M");
         fixture.disks.shortenTo(12 << 10);
-        byte[] data = ProviderFixture.randomBytes(MIB, 2);
+        byte[] data = RdmaProviderFixture.randomBytes(MIB, 2);
         assertOk(io.writing(Capsule.write(8, 2048), data));
         assertThat(fixture.bytesOf("a.img", 4096, MIB)).isEqualTo(data);
         assertThat(io.reading(Capsule.read(8, 2048), MIB).array()).isEqualTo(data);

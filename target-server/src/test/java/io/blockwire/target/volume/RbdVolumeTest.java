@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.blockwire.fabric.ceph.CephPool;
 import io.blockwire.fabric.ceph.RbdImage;
 import io.blockwire.fabric.testing.CephTestCluster;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.ceph.Lease;
 import io.blockwire.target.ceph.WriteOwnership;
 import io.blockwire.target.testing.Capsule;
@@ -41,7 +41,7 @@ class RbdVolumeTest extends ScsiTestBase {
     void theImageHoldsWhatWasWrittenAndItsSnapshotIsServedReadOnly() {
         String image = ceph.createImage(8);
         RawRdmaQueue io = fixture.start(config(image + ",block=4096")).io();
-        byte[] data = ProviderFixture.randomBytes(MIB, 1);
+        byte[] data = RdmaProviderFixture.randomBytes(MIB, 1);
         assertOk(io.writing(Capsule.write(1000, 256), data));
         assertOk(io.run(Capsule.flush()));
         assertThat(Arrays.copyOfRange(ceph.export(image), 4_096_000, 4_096_000 + MIB))

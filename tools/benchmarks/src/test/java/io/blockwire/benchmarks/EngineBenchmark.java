@@ -7,7 +7,7 @@ import io.blockwire.target.Target;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.wire.text.Address;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -82,9 +82,9 @@ public class EngineBenchmark {
     @TearDown
     public void check() {
         IntStream.range(0, 2).forEach(_ -> target.step());
-        assertThat(target.counters().total(Subject.CONNECTION, Counter.FAILED_COMMANDS))
+        assertThat(target.counters().total(CounterSubject.CONNECTION, Counter.FAILED_COMMANDS))
                 .isZero();
-        assertThat(target.counters().total(Subject.CONNECTION, Counter.RDMA_WRITES))
+        assertThat(target.counters().total(CounterSubject.CONNECTION, Counter.RDMA_WRITES))
                 .isEqualTo(provider.reads());
     }
 }

@@ -1,7 +1,7 @@
 package io.blockwire.benchmarks;
 
 import io.blockwire.fabric.Closer;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -82,7 +82,7 @@ final class TcpBenchmarks {
     }
 
     static Path fill(Path file) throws IOException {
-        byte[] piece = ProviderFixture.randomBytes(1 << 20, 1);
+        byte[] piece = RdmaProviderFixture.randomBytes(1 << 20, 1);
         try (FileOutputStream out = new FileOutputStream(file.toFile())) {
             for (int i = 0; i < VOLUME_MIB; i++) {
                 out.write(piece);

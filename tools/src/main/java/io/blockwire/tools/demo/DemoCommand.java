@@ -11,8 +11,8 @@ import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
-import io.blockwire.target.telemetry.Subject;
 import io.blockwire.tools.bench.BenchRunner;
 import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.result.IoStats;
@@ -85,8 +85,8 @@ public final class DemoCommand implements Callable<Integer> {
                                 "--verify=crc32c")
                         .getFirst();
                 CounterTableSnapshot after = target.counters();
-                ToLongFunction<Counter> delta =
-                        counter -> after.total(Subject.DEVICE, counter) - before.total(Subject.DEVICE, counter);
+                ToLongFunction<Counter> delta = counter ->
+                        after.total(CounterSubject.DEVICE, counter) - before.total(CounterSubject.DEVICE, counter);
                 addSpeed(speeds, size + " write", result.stats(IoDirection.WRITE));
                 addSpeed(speeds, size + " read", result.stats(IoDirection.READ));
                 rdmaWork.add(

@@ -3,7 +3,7 @@ package io.blockwire.tools.demo;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.linux.SocketAddresses;
-import io.blockwire.fabric.provider.ProviderKind;
+import io.blockwire.fabric.provider.RdmaProviderKind;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.fabric.verbs.VerbsProvider;
 import io.blockwire.tools.host.RdmaDeviceAddresses;
@@ -26,7 +26,8 @@ record DemoFabric(RdmaProvider provider, Address address, String explanation) {
             return soft("this machine has no RDMA device");
         }
         try {
-            return onDevice(ProviderKind.VERBS.open()).orElseGet(() -> soft("no RDMA device here has an IPv4 address"));
+            return onDevice(RdmaProviderKind.VERBS.open())
+                    .orElseGet(() -> soft("no RDMA device here has an IPv4 address"));
         } catch (FabricException e) {
             return soft(String.valueOf(e.getMessage()));
         }
@@ -34,7 +35,7 @@ record DemoFabric(RdmaProvider provider, Address address, String explanation) {
 
     private static DemoFabric soft(String why) {
         return new DemoFabric(
-                ProviderKind.SOFT.open(),
+                RdmaProviderKind.SOFT.open(),
                 LOOPBACK,
                 "iWARP in software, over loopback TCP, so the figures do not reflect RDMA hardware: " + why);
     }

@@ -3,8 +3,8 @@ package io.blockwire.tools.doctor;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.target.state.StateDirectory;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
-import io.blockwire.target.telemetry.Subject;
 import io.blockwire.tools.status.DaemonStatus;
 import io.blockwire.wire.text.SafeText;
 import java.util.ArrayList;
@@ -32,7 +32,7 @@ final class DaemonChecks {
     /** Returns the findings for a daemon's counters. The remedy is {@code statusCommand}, which shows the details. */
     static List<Finding> of(CounterTableSnapshot counters, String statusCommand) {
         List<Finding> findings = new ArrayList<>();
-        for (CounterTableSnapshot.Row row : counters.rows(Subject.VOLUME)) {
+        for (CounterTableSnapshot.Row row : counters.rows(CounterSubject.VOLUME)) {
             String name = "volume " + row.label("volume");
             if (row.get(Counter.IMAGE_DELETED) != 0) {
                 findings.add(Finding.problem(name + ": " + row.label("problem"), statusCommand));

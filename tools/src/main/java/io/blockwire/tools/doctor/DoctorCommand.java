@@ -86,7 +86,7 @@ public final class DoctorCommand implements Callable<Integer> {
             throw new InputException("there is no user " + SafeText.quoted(user));
         }
         Optional<ServiceConfig> service = readConfiguration(pool);
-        PortChecks ports = new PortChecks(SYS);
+        RdmaPortChecks ports = new RdmaPortChecks(SYS);
         boolean hasDevice = !ports.devices().isEmpty();
         boolean needsRdma =
                 service.stream().flatMap(each -> each.addresses().stream()).anyMatch(Address::needsRdma);
@@ -145,7 +145,7 @@ public final class DoctorCommand implements Callable<Integer> {
         return Optional.of(loader.service());
     }
 
-    private void checkDisks(PortChecks ports, List<VolumeSpec> volumes) {
+    private void checkDisks(RdmaPortChecks ports, List<VolumeSpec> volumes) {
         String currentUser = System.getProperty("user.name");
         DiskChecks disks = new DiskChecks(
                 SYS,

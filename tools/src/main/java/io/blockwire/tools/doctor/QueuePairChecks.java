@@ -4,7 +4,7 @@ import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.FdWaiter;
-import io.blockwire.fabric.provider.ProviderKind;
+import io.blockwire.fabric.provider.RdmaProviderKind;
 import io.blockwire.fabric.rdma.CompletionQueue;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.Endpoint;
@@ -37,9 +37,9 @@ final class QueuePairChecks {
 
     private QueuePairChecks() {}
 
-    static List<Finding> run(PortChecks ports) {
+    static List<Finding> run(RdmaPortChecks ports) {
         SendQueueShape requested = RdmaTuning.Preset.NVMEOF.tuning().ioShape(Limits.DEFAULT_QUEUE_DEPTH);
-        try (RdmaProvider provider = ProviderKind.VERBS.open()) {
+        try (RdmaProvider provider = RdmaProviderKind.VERBS.open()) {
             Map<String, InetAddress> addresses = RdmaDeviceAddresses.of(provider);
             return provider.devices().stream()
                     .map(device -> device.info().name())
@@ -56,10 +56,10 @@ final class QueuePairChecks {
         }
     }
 
-    private static Finding withoutAddress(PortChecks ports, String name) {
+    private static Finding withoutAddress(RdmaPortChecks ports, String name) {
         Path device = ports.sys().resolve("class/infiniband").resolve(name);
         String netdev =
-                PortChecks.interfaceOf(device, device.resolve("ports/1")).orElse("LINK");
+                RdmaPortChecks.interfaceOf(device, device.resolve("ports/1")).orElse("LINK");
         return Finding.advice(
                 name + " has no IPv4 address on an interface that is up, so QP creation was not tested",
                 "sudo ip address add ADDRESS/24 dev " + SafeText.shellWord(netdev));

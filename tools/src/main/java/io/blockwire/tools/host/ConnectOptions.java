@@ -1,7 +1,7 @@
 package io.blockwire.tools.host;
 
 import io.blockwire.fabric.linux.Platform;
-import io.blockwire.fabric.provider.ProviderKind;
+import io.blockwire.fabric.provider.RdmaProviderKind;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.HostOptions;
 import io.blockwire.wire.auth.Secret;
@@ -38,7 +38,7 @@ public final class ConnectOptions {
             names = "--rdma-provider",
             paramLabel = "NAME",
             description = "verbs (default), or soft: iWARP over TCP, with no adapter.")
-    private ProviderKind provider = ProviderKind.VERBS;
+    private RdmaProviderKind provider = RdmaProviderKind.VERBS;
 
     @Option(names = "--header-digest", description = "Over TCP, protect PDU headers with CRC32C.")
     private boolean headerDigest;

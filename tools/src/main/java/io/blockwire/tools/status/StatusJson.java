@@ -1,8 +1,8 @@
 package io.blockwire.tools.status;
 
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
-import io.blockwire.target.telemetry.Subject;
 import io.blockwire.tools.text.Json;
 import io.blockwire.wire.text.EnumNames;
 import java.io.PrintWriter;
@@ -23,16 +23,18 @@ final class StatusJson {
         root.put("pid", status.pid());
         root.put("started", status.started().toString());
         root.put("heartbeat", status.lastHeartbeat().toString());
-        root.put(Counter.DROPPED_LOG_LINES.key(), status.counters().total(Subject.DAEMON, Counter.DROPPED_LOG_LINES));
-        for (Subject subject : List.of(
-                Subject.DEVICE,
-                Subject.POOL,
-                Subject.POLLER,
-                Subject.CONNECTION,
-                Subject.LISTENER,
-                Subject.VOLUME,
-                Subject.REFUSAL,
-                Subject.PROBLEM)) {
+        root.put(
+                Counter.DROPPED_LOG_LINES.key(),
+                status.counters().total(CounterSubject.DAEMON, Counter.DROPPED_LOG_LINES));
+        for (CounterSubject subject : List.of(
+                CounterSubject.DEVICE,
+                CounterSubject.POOL,
+                CounterSubject.POLLER,
+                CounterSubject.CONNECTION,
+                CounterSubject.LISTENER,
+                CounterSubject.VOLUME,
+                CounterSubject.REFUSAL,
+                CounterSubject.PROBLEM)) {
             root.put(
                     EnumNames.name(subject) + "s",
                     status.counters().rows(subject).stream()

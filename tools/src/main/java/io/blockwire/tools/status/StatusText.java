@@ -2,8 +2,8 @@ package io.blockwire.tools.status;
 
 import io.blockwire.target.catalog.VolumeMonitor;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
-import io.blockwire.target.telemetry.Subject;
 import io.blockwire.tools.text.Table;
 import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
@@ -39,7 +39,7 @@ final class StatusText {
             problems.forEach(line -> out.println(SafeText.printable(line)));
         }
         out.println();
-        if (counters.rows(Subject.CONNECTION).isEmpty()) {
+        if (counters.rows(CounterSubject.CONNECTION).isEmpty()) {
             out.println("no connections");
         } else {
             connections(counters).print(out);
@@ -48,15 +48,16 @@ final class StatusText {
 
     private static Table listeners(CounterTableSnapshot counters) {
         Table table = new Table("LISTENER", "ANA STATE", "TRUST DOMAIN");
-        counters.rows(Subject.LISTENER)
-                .forEach(row -> table.add(row.label("address"), row.label("ana"), row.label(Subject.DOMAIN_LABEL)));
+        counters.rows(CounterSubject.LISTENER)
+                .forEach(row ->
+                        table.add(row.label("address"), row.label("ana"), row.label(CounterSubject.DOMAIN_LABEL)));
         return table;
     }
 
     private static Table volumes(CounterTableSnapshot counters) {
         Table table = new Table("VOLUME", "STATE", "SIZE", "BLOCK SIZE", "I/O MODE", "DISK ERRORS", "SOURCE");
         Comparator<CounterTableSnapshot.Row> order = Comparator.comparing(row -> row.label("subsystem"));
-        for (CounterTableSnapshot.Row row : counters.rows(Subject.VOLUME).stream()
+        for (CounterTableSnapshot.Row row : counters.rows(CounterSubject.VOLUME).stream()
                 .sorted(order.thenComparingLong(row -> row.get(Counter.NSID)))
                 .toList()) {
             table.add(
@@ -77,7 +78,7 @@ final class StatusText {
 
     private static Table refusals(CounterTableSnapshot counters) {
         Table table = new Table("REFUSED HOST", "FROM", "SUBSYSTEM", "ATTEMPTS", "LAST ATTEMPT", "CAUSE");
-        for (CounterTableSnapshot.Row row : counters.rows(Subject.REFUSAL)) {
+        for (CounterTableSnapshot.Row row : counters.rows(CounterSubject.REFUSAL)) {
             table.add(
                     row.label("host"),
                     row.label("peer"),
@@ -93,7 +94,7 @@ final class StatusText {
 
     private static List<String> problems(CounterTableSnapshot counters) {
         List<String> lines = new ArrayList<>();
-        for (CounterTableSnapshot.Row row : counters.rows(Subject.VOLUME)) {
+        for (CounterTableSnapshot.Row row : counters.rows(CounterSubject.VOLUME)) {
             String name = row.label("volume");
             if (!row.label("problem").isEmpty()) {
                 lines.add("volume " + name + (row.label("state").equals("online") ? ": " : " is offline: ")
@@ -103,15 +104,15 @@ final class StatusText {
                 lines.add(VolumeMonitor.lostWritesWarning(name));
             }
         }
-        counters.rows(Subject.LISTENER).stream()
+        counters.rows(CounterSubject.LISTENER).stream()
                 .filter(row -> !row.label("problem").isEmpty())
                 .forEach(row -> lines.add("listener " + row.label("address") + " is down: " + row.label("problem")));
-        counters.rows(Subject.PROBLEM)
+        counters.rows(CounterSubject.PROBLEM)
                 .forEach(row -> lines.add((row.label("kind").equals("reload")
                                 ? "the last reload failed and changed nothing: "
                                 : "a configuration fragment has an error, so its exports are not served: ")
                         + row.label("text")));
-        long dropped = counters.total(Subject.DAEMON, Counter.DROPPED_LOG_LINES);
+        long dropped = counters.total(CounterSubject.DAEMON, Counter.DROPPED_LOG_LINES);
         if (dropped > 0) {
             lines.add(dropped + " log lines were dropped, because the program that reads the log fell behind");
         }
@@ -133,10 +134,10 @@ final class StatusText {
                 "RDMA READS",
                 "RDMA WRITES",
                 "WRs/DOORBELL");
-        for (CounterTableSnapshot.Row row : counters.rows(Subject.DEVICE)) {
+        for (CounterTableSnapshot.Row row : counters.rows(CounterSubject.DEVICE)) {
             table.add(
-                    row.label(Subject.DEVICE_LABEL),
-                    row.label(Subject.DOMAIN_LABEL),
+                    row.label(CounterSubject.DEVICE_LABEL),
+                    row.label(CounterSubject.DOMAIN_LABEL),
                     row.label("provider"),
                     valueOrDash(row, Counter.NODE),
                     row.get(Counter.PDS),
@@ -154,10 +155,10 @@ final class StatusText {
 
     private static Table pools(CounterTableSnapshot counters) {
         Table table = new Table("BUFFER POOL", "TRUST DOMAIN", "NUMA NODE", "PAGES", "USED BY QUEUES");
-        for (CounterTableSnapshot.Row row : counters.rows(Subject.POOL)) {
+        for (CounterTableSnapshot.Row row : counters.rows(CounterSubject.POOL)) {
             table.add(
                     Sizes.format(row.get(Counter.SIZE_BYTES)),
-                    row.label(Subject.DOMAIN_LABEL),
+                    row.label(CounterSubject.DOMAIN_LABEL),
                     valueOrDash(row, Counter.NODE),
                     row.label("pages"),
                     Sizes.format(row.get(Counter.QUEUE_BYTES)));
@@ -177,7 +178,7 @@ final class StatusText {
                 "BUFFER WAITS",
                 "QoS WAITS",
                 "WRs/DOORBELL");
-        for (CounterTableSnapshot.Row row : counters.rows(Subject.POLLER)) {
+        for (CounterTableSnapshot.Row row : counters.rows(CounterSubject.POLLER)) {
             table.add(
                     row.get(Counter.POLLER),
                     valueOrDash(row, Counter.CPU),
@@ -206,10 +207,10 @@ final class StatusText {
                 "COMMANDS",
                 "WRs/DOORBELL",
                 "HOST");
-        for (CounterTableSnapshot.Row row : counters.rows(Subject.CONNECTION)) {
+        for (CounterTableSnapshot.Row row : counters.rows(CounterSubject.CONNECTION)) {
             table.add(
                     row.label("peer"),
-                    row.label(Subject.DEVICE_LABEL),
+                    row.label(CounterSubject.DEVICE_LABEL),
                     row.get(Counter.POLLER),
                     row.label("controller"),
                     row.get(Counter.QID),

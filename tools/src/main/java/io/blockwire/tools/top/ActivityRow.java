@@ -1,9 +1,9 @@
 package io.blockwire.tools.top;
 
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.LatencySnapshot;
-import io.blockwire.target.telemetry.Subject;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -39,12 +39,12 @@ record ActivityRow(
      * and unattached connections are left out.
      */
     static List<ActivityRow> of(
-            Subject subject, CounterTableSnapshot before, CounterTableSnapshot now, double seconds) {
+            CounterSubject subject, CounterTableSnapshot before, CounterTableSnapshot now, double seconds) {
         Map<String, CounterTableSnapshot.Row> earlier = before.rows(subject).stream()
                 .collect(Collectors.toMap(ActivityRow::keyOf, row -> row, (first, _) -> first));
         Map<String, ActivityRow> byName = new TreeMap<>();
         for (CounterTableSnapshot.Row row : now.rows(subject)) {
-            if (subject != Subject.CONNECTION || !row.label("export").isEmpty()) {
+            if (subject != CounterSubject.CONNECTION || !row.label("export").isEmpty()) {
                 ActivityRow activity = between(earlier.get(keyOf(row)), row, seconds, sendQueueFillOf(row, now));
                 byName.merge(activity.name, activity, ActivityRow::plus);
             }
@@ -75,9 +75,9 @@ record ActivityRow(
 
     /** Returns the used fraction of a connection's send queue, or for a poller the maximum over its connections. */
     private static OptionalDouble sendQueueFillOf(CounterTableSnapshot.Row row, CounterTableSnapshot snapshot) {
-        return row.subject() != Subject.POLLER
+        return row.subject() != CounterSubject.POLLER
                 ? row.sendQueueFill()
-                : snapshot.rows(Subject.CONNECTION).stream()
+                : snapshot.rows(CounterSubject.CONNECTION).stream()
                         .filter(each -> each.get(Counter.POLLER) == row.get(Counter.POLLER))
                         .flatMapToDouble(each -> each.sendQueueFill().stream())
                         .max();
@@ -94,7 +94,7 @@ record ActivityRow(
             OptionalDouble sendQueueFill) {
         ToLongFunction<Counter> delta =
                 counter -> Math.max(0, now.get(counter) - (before == null ? 0 : before.get(counter)));
-        boolean isVolume = now.subject() == Subject.VOLUME;
+        boolean isVolume = now.subject() == CounterSubject.VOLUME;
         long elapsedMs = isVolume && before != null ? delta.applyAsLong(Counter.LAST_MS) : 0;
         return new ActivityRow(
                 nameOf(now),

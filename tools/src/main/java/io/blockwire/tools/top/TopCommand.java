@@ -5,8 +5,8 @@ import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.daemon.StateOption;
 import io.blockwire.target.state.StateDirectory;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
-import io.blockwire.target.telemetry.Subject;
 import io.blockwire.tools.status.DaemonStatus;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Sizes;
@@ -103,9 +103,10 @@ public final class TopCommand implements Callable<Integer> {
     private static List<String> render(Sample before, Sample now, int width, int height) {
         SequencedMap<String, List<ActivityRow>> sections = new LinkedHashMap<>();
         CounterTableSnapshot counters = now.status.counters();
-        for (Subject subject : List.of(Subject.VOLUME, Subject.CONNECTION, Subject.POLLER)) {
+        for (CounterSubject subject :
+                List.of(CounterSubject.VOLUME, CounterSubject.CONNECTION, CounterSubject.POLLER)) {
             sections.put(
-                    subject == Subject.CONNECTION ? "HOST" : subject.name(),
+                    subject == CounterSubject.CONNECTION ? "HOST" : subject.name(),
                     ActivityRow.of(subject, before.status.counters(), counters, now.secondsSince(before)));
         }
         String headline = now.status.state() != DaemonStatus.State.RUNNING
@@ -113,8 +114,10 @@ public final class TopCommand implements Callable<Integer> {
                 : "blockwire, pid " + now.status.pid() + ", at "
                         + DateTimeFormatter.ISO_LOCAL_TIME.format(
                                 LocalTime.now(ZoneId.systemDefault()).withNano(0))
-                        + "; connections: " + counters.rows(Subject.CONNECTION).size()
-                        + "; buffers in use: " + Sizes.format(counters.total(Subject.POLLER, Counter.BUFFER_BYTES));
+                        + "; connections: "
+                        + counters.rows(CounterSubject.CONNECTION).size()
+                        + "; buffers in use: "
+                        + Sizes.format(counters.total(CounterSubject.POLLER, Counter.BUFFER_BYTES));
         return ScreenLayout.draw(headline, sections, width, height);
     }
 }

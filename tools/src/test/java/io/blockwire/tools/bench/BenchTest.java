@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.initiator.Initiator;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.target.Target;
@@ -116,7 +116,7 @@ class BenchTest extends InProcessCommandTestBase {
                     _ -> {});
             target.setFault(EmbeddedTarget.Fault.STALL);
             CompletableFuture<List<JobResult>> results = CompletableFuture.supplyAsync(bench::run);
-            ProviderFixture.until(
+            RdmaProviderFixture.until(
                     () -> bench.recorders().getFirst().secondsRun(System.nanoTime()) > 0.3,
                     () -> LockSupport.parkNanos(1_000_000));
             target.setFault(EmbeddedTarget.Fault.NONE);

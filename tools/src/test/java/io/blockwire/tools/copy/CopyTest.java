@@ -3,7 +3,7 @@ package io.blockwire.tools.copy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.embedded.EmbeddedTarget;
 import io.blockwire.tools.InProcessCommandTestBase;
 import io.blockwire.wire.nvme.VolumeUri;
@@ -26,11 +26,11 @@ class CopyTest extends InProcessCommandTestBase {
         Path source = folder.resolve("a.img");
         try (RandomAccessFile file = new RandomAccessFile(source.toFile(), "rw")) {
             file.seek(5 * MIB);
-            file.write(ProviderFixture.randomBytes(MIB, 1));
+            file.write(RdmaProviderFixture.randomBytes(MIB, 1));
             file.seek(12 * MIB);
-            file.write(ProviderFixture.randomBytes(100, 2));
+            file.write(RdmaProviderFixture.randomBytes(100, 2));
         }
-        byte[] before = ProviderFixture.randomBytes(16 * MIB, 3);
+        byte[] before = RdmaProviderFixture.randomBytes(16 * MIB, 3);
         store(0, before);
         assertThat(run("copy", source.toString(), target.uri()).out()).contains("1.0 MiB of data, 11 MiB of zeroes");
         System.arraycopy(Files.readAllBytes(source), 0, before, 0, 12 * MIB + 100);
@@ -97,7 +97,7 @@ class CopyTest extends InProcessCommandTestBase {
 
     @Test
     void aContainerIsOverwrittenOnlyWithForce() throws IOException {
-        Path source = Files.write(folder.resolve("a.img"), ProviderFixture.randomBytes(8192, 1));
+        Path source = Files.write(folder.resolve("a.img"), RdmaProviderFixture.randomBytes(8192, 1));
         assertFails(run("copy", source.toString(), qcow2("small", 4096).toString()), 1, "holds a qcow2 image");
         Path image = qcow2("vm.qcow2", 8192);
         assertFails(run("copy", "--raw", source.toString(), image.toString()), 1, "holds a qcow2 image", "--force");

@@ -32,7 +32,7 @@ class DoctorChecksTest {
     void withoutADeviceSoftRoceIsOfferedOnALinkThatIsUp() throws IOException {
         write("class/net/eno1/operstate", "down");
         write("class/net/eno2/operstate", "up");
-        assertThat(new PortChecks(root).run(true)).singleElement().satisfies(finding -> {
+        assertThat(new RdmaPortChecks(root).run(true)).singleElement().satisfies(finding -> {
             assertThat(finding.level()).isEqualTo(Finding.Level.PROBLEM);
             assertThat(finding.remedy()).endsWith("rdma link add rxe0 type rxe netdev eno2");
         });
@@ -53,7 +53,7 @@ class DoctorChecksTest {
         write("class/infiniband/mlx5_0/device/net/ens1/dev_port", "0");
         write("class/net/ens1/flags", flags);
         write("class/net/ens1/mtu", mtu);
-        assertThat(new PortChecks(root).run(false).getLast().remedy()).isEqualTo(remedy);
+        assertThat(new RdmaPortChecks(root).run(false).getLast().remedy()).isEqualTo(remedy);
     }
 
     @Test
@@ -74,7 +74,9 @@ class DoctorChecksTest {
         write("dev/block/" + DiskInfo.of(disk).orElseThrow().device() + "/numa_node", "0");
         assertThat(new DiskChecks(root, "anyone")
                         .placement(
-                                new PortChecks(root).devices(), List.of(VolumeSpec.parse(disk.toString())), Set.of(0)))
+                                new RdmaPortChecks(root).devices(),
+                                List.of(VolumeSpec.parse(disk.toString())),
+                                Set.of(0)))
                 .map(Finding::remedy)
                 .containsExactly("taskset -pc 8-15 $$", "sudo dmidecode -t slot");
     }

@@ -5,9 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.blockwire.fabric.fuzz.FuzzMonitor;
 import io.blockwire.fabric.fuzz.FuzzStep;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterRow;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTable;
-import io.blockwire.target.telemetry.Counters;
-import io.blockwire.target.telemetry.Subject;
 import java.io.PrintWriter;
 import java.io.Writer;
 import java.nio.ByteBuffer;
@@ -31,7 +31,7 @@ public final class StatusFuzzer {
     public static void fuzzerTestOneInput(byte[] data) {
         FuzzMonitor.run(data, steps -> {
             Instant time = Instant.ofEpochMilli(nextLong(steps.getFirst()));
-            List<Counters> rows =
+            List<CounterRow> rows =
                     steps.stream().skip(1).map(StatusFuzzer::addRow).toList();
             try {
                 DaemonStatus status = new DaemonStatus(DaemonStatus.State.DEAD, 1, time, time, time, TABLE.snapshot());
@@ -48,14 +48,14 @@ public final class StatusFuzzer {
      * Adds a row. The step has the subject, the length of the labels, the labels as keys and values between NULs, a
      * number of counters, and for each of those counters its ordinal and eight bytes of value.
      */
-    private static Counters addRow(FuzzStep step) {
-        Subject subject = step.oneOf(Subject.values());
+    private static CounterRow addRow(FuzzStep step) {
+        CounterSubject subject = step.oneOf(CounterSubject.values());
         String[] words = new String(step.take(step.u8()), UTF_8).split("\0");
         Map<String, String> labels = new HashMap<>();
         for (int i = 0; i + 1 < words.length; i += 2) {
             labels.put(words[i], words[i + 1]);
         }
-        Counters row = TABLE.add(subject, labels);
+        CounterRow row = TABLE.add(subject, labels);
         for (int left = step.u8(); left > 0; left--) {
             row.set(step.oneOf(Counter.values()), nextLong(step));
         }
@@ -68,7 +68,7 @@ public final class StatusFuzzer {
 
     public static List<byte[]> seeds() {
         byte[] labels = FuzzStep.of("device\0a\0problem\0b\0access\0c\0");
-        Stream<byte[]> rows = Stream.of(Subject.values())
+        Stream<byte[]> rows = Stream.of(CounterSubject.values())
                 .map(subject -> FuzzStep.of(subject, labels.length, labels, 1, Counter.COMMANDS, new byte[6], 1, 1));
         return List.of(FuzzStep.join(
                 Stream.concat(Stream.of(new byte[Long.BYTES]), rows).toArray(byte[][]::new)));

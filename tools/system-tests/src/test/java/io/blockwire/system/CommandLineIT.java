@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.fabric.verbs.VerbsProvider;
 import io.blockwire.target.embedded.EmbeddedTarget;
 import io.blockwire.target.volume.Outcome;
@@ -157,7 +157,7 @@ class CommandLineIT extends PackagedCommandTestBase {
                             launcher("bench", "--target", target.uri(), "--runtime=1h", "--time_based", "--eta=always"))
                     .start();
             processes.defer(bench::destroyForcibly);
-            ProviderFixture.until(
+            RdmaProviderFixture.until(
                     () -> log().matches("(?s).* read [\\d,]+ IOPS .* eta [01]:[05].*"),
                     () -> LockSupport.parkNanos(10_000_000));
             bench.toHandle().destroy();

@@ -2,7 +2,7 @@ package io.blockwire.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.Initiator;
 import io.blockwire.initiator.NamespaceInfo;
@@ -36,7 +36,7 @@ class ConfigurationIT extends PackagedCommandTestBase {
 
     private void sendSighup(RunningDaemon daemon, String logged) throws Exception {
         run(processBuilder(Stream.of("sh", "-c", "kill -HUP " + daemon.process().pid())));
-        ProviderFixture.until(() -> log().contains(logged), () -> LockSupport.parkNanos(10_000_000));
+        RdmaProviderFixture.until(() -> log().contains(logged), () -> LockSupport.parkNanos(10_000_000));
     }
 
     @Test
@@ -73,7 +73,7 @@ class ConfigurationIT extends PackagedCommandTestBase {
 
         write("blockwire.toml", MAIN.replace("4M", "8M"));
         sendSighup(daemon, "volume db/1: grown");
-        ProviderFixture.until(() -> disk.info().size() == 8 << 20, () -> LockSupport.parkNanos(10_000_000));
+        RdmaProviderFixture.until(() -> disk.info().size() == 8 << 20, () -> LockSupport.parkNanos(10_000_000));
 
         write("blockwire.toml", MAIN.replace("volume.1", "volume.2").replace("db.img", "néw.img"));
         sendSighup(daemon, "nothing was changed");

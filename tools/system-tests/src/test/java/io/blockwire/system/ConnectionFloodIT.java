@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Initiator;
@@ -57,7 +57,7 @@ class ConnectionFloodIT extends PackagedCommandTestBase {
     }
 
     private static void writeAndReadBack(BlockDevice disk, int seed) throws DeviceException {
-        byte[] data = ProviderFixture.randomBytes(MIB, seed);
+        byte[] data = RdmaProviderFixture.randomBytes(MIB, seed);
         byte[] found = new byte[MIB];
         disk.write(0, MemorySegment.ofArray(data));
         disk.read(0, MemorySegment.ofArray(found));

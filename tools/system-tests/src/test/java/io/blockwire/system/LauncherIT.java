@@ -2,7 +2,7 @@ package io.blockwire.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.volume.Outcome;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -63,7 +63,7 @@ class LauncherIT extends PackagedCommandTestBase {
         launch("--prepare");
         assertThat(launch("status")).contains(CACHED);
         long preparedMs = System.currentTimeMillis();
-        ProviderFixture.until(
+        RdmaProviderFixture.until(
                 () -> System.currentTimeMillis() > preparedMs + 20, Thread::onSpinWait); // file times are coarse
 
         Files.setLastModifiedTime(write("tools/target/lib/target.jar", "new"), FileTime.fromMillis(0));

@@ -7,7 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.initiator.BlockDevice;
 import java.io.IOException;
 import java.io.InputStream;
@@ -48,7 +48,7 @@ class MachineFaultsIT extends PackagedCommandTestBase {
 
     private static void awaitMetric(RunningDaemon daemon, String line) {
         URI metrics = URI.create(daemon.startupLines().getFirst().replace("metrics at ", ""));
-        ProviderFixture.until(
+        RdmaProviderFixture.until(
                 () -> {
                     try (InputStream page =
                             metrics.toURL().openConnection(Proxy.NO_PROXY).getInputStream()) {
@@ -79,7 +79,7 @@ class MachineFaultsIT extends PackagedCommandTestBase {
         awaitMetric(daemon, "blockwire_reload_failed 1.0");
         awaitMetric(daemon, "blockwire_volume_image_deleted.* 1.0");
 
-        ProviderFixture.until(
+        RdmaProviderFixture.until(
                 () -> Files.exists(folder.resolve("blockwire/lock"))
                         && Files.exists(folder.resolve("blockwire/control")),
                 () -> LockSupport.parkNanos(50_000_000));
@@ -125,7 +125,7 @@ class MachineFaultsIT extends PackagedCommandTestBase {
         Process daemon = serve.start();
         processes.defer(daemon::destroyForcibly);
 
-        ProviderFixture.until(() -> Files.exists(folder.resolve("told")), () -> LockSupport.parkNanos(50_000_000));
+        RdmaProviderFixture.until(() -> Files.exists(folder.resolve("told")), () -> LockSupport.parkNanos(50_000_000));
         assertThat(folder.resolve("told")).hasContent("--ready");
     }
 

@@ -3,7 +3,7 @@ package io.blockwire.system;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blockwire.fabric.Resource;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.config.Export;
 import io.blockwire.wire.nvme.Nqn;
 import java.io.DataInputStream;
@@ -63,7 +63,7 @@ final class MisbehavingPeers implements Resource {
         for (int i = 0; i < MIN_CONNECTIONS; i++) {
             peers.execute(() -> reconnectUntilClosed(Behaviour.HOST_NEVER_READS));
         }
-        ProviderFixture.until(
+        RdmaProviderFixture.until(
                 () -> connections.get(Behaviour.HOST_NEVER_READS).get() >= MIN_CONNECTIONS, MisbehavingPeers::pause);
         for (int i = MIN_CONNECTIONS; i < size; i++) {
             Behaviour behaviour = Behaviour.values()[i % connections.size()];

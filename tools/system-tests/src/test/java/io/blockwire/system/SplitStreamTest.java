@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.rdma.RdmaProvider;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.testing.TransportFixture;
 import io.blockwire.target.Target;
@@ -33,7 +33,7 @@ class SplitStreamTest {
 
     @Property(seed = "5", tries = 6)
     void iwarpSurvivesAnySplitting(@ForAll long seed) throws IOException {
-        verifyThroughRelay(new TransportFixture(ProviderFixture.iwarp(), false, false), seed);
+        verifyThroughRelay(new TransportFixture(RdmaProviderFixture.iwarp(), false, false), seed);
     }
 
     private static void verifyThroughRelay(TransportFixture transport, long seed) throws IOException {

@@ -15,7 +15,7 @@ import io.blockwire.target.Target;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.tools.bench.BenchRunner;
 import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.result.JobResult;
@@ -105,7 +105,7 @@ class TransportContractTest {
                     .isLessThanOrEqualTo(Math.ceilDiv(requests, 32));
 
             finish(queue, 4096);
-            assertThat(target.counters().total(Subject.POLLER, Counter.FAILED_POSTS))
+            assertThat(target.counters().total(CounterSubject.POLLER, Counter.FAILED_POSTS))
                     .isZero();
         }
     }

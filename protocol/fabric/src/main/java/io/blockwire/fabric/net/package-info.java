@@ -1,6 +1,6 @@
 /**
  * Non-blocking TCP for NVMe/TCP, iSCSI and software iWARP, with no allocation on the data path. Start with
- * {@link TcpSocket}. {@link FrameReader} parses a socket's input, {@link Outbox} gathers its output, and
+ * {@link TcpSocket}. {@link FrameReader} parses a socket's input, {@link SocketOutputQueue} gathers its output, and
  * {@link Checksum} computes digests.
  */
 @NullMarked

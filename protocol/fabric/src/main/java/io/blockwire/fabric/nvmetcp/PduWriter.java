@@ -2,7 +2,7 @@ package io.blockwire.fabric.nvmetcp;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.net.Checksum;
-import io.blockwire.fabric.net.Outbox;
+import io.blockwire.fabric.net.SocketOutputQueue;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Segment;
 import io.blockwire.wire.LittleEndian;
@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The encoder of an NVMe/TCP connection's output (NVMe-oF 1.1, "NVMe/TCP PDUs"). The caller writes a PDU's
  * type-specific fields at {@link #header}, and then calls {@link #send}, which adds the common header, padding and
- * digests, and queues the PDU in an {@link Outbox}. The thread that runs the connection owns it.
+ * digests, and queues the PDU in an {@link SocketOutputQueue}. The thread that runs the connection owns it.
  */
 public final class PduWriter {
     /**
@@ -26,12 +26,12 @@ public final class PduWriter {
     /** The PDUs for which {@link #hasSpace} requires staging space: two ordinary PDUs, and a TermReq after them. */
     private static final int RESERVED_PDUS = 3;
 
-    private final Outbox outbox;
+    private final SocketOutputQueue outbox;
     private final Checksum checksum;
     private int digests;
     private int alignment = Pdu.alignment(0);
 
-    public PduWriter(Outbox outbox, Checksum checksum) {
+    public PduWriter(SocketOutputQueue outbox, Checksum checksum) {
         this.outbox = outbox;
         this.checksum = checksum;
     }
@@ -66,7 +66,7 @@ public final class PduWriter {
 
     /**
      * Queues a PDU whose data may come from a zero-copy read. Unless {@code zeroCopyAddress} is 0, the data is at that
-     * address, and the chain is its fallback buffer (see {@link Outbox#appendZeroCopy}).
+     * address, and the chain is its fallback buffer (see {@link SocketOutputQueue#appendZeroCopy}).
      */
     public void send(int type, int flags, @Nullable Segment data, int length, long zeroCopyAddress) {
         int used = !Pdu.takesDigests(type) ? 0 : data == null ? digests & Pdu.HDGST : digests;

@@ -1,5 +1,5 @@
 /**
- * Selection of the RDMA provider. {@link ProviderKind} opens the {@code verbs} or the {@code soft} provider, so that
+ * Selection of the RDMA provider. {@link RdmaProviderKind} opens the {@code verbs} or the {@code soft} provider, so that
  * the target and the initiator depend on neither.
  */
 @NullMarked

@@ -48,7 +48,12 @@ public final class SendQueue {
      * @param spare the unreserved CQ entries, which this queue shares with the other queues of the CQ
      */
     public record Budget(
-            SendQueueShape shape, int readSges, int reads, int reservedCqEntries, SpareCqEntries spare, boolean iwarp) {
+            SendQueueShape shape,
+            int readSges,
+            int reads,
+            int reservedCqEntries,
+            SharedCqCredits spare,
+            boolean iwarp) {
         /**
          * Returns a budget with the granted depth, and with SGE and inline limits within both the request and the
          * grant.
@@ -59,7 +64,7 @@ public final class SendQueue {
                 DeviceInfo device,
                 int reads,
                 int reserved,
-                SpareCqEntries spare) {
+                SharedCqCredits spare) {
             SendQueueShape granted = qp.granted();
             int sges = Math.min(requested.sges(), granted.sges());
             SendQueueShape usable =
@@ -72,7 +77,7 @@ public final class SendQueue {
     private final QueuePair qp;
     private final WrStagingArea staging;
     private final Observer observer;
-    private final SpareCqEntries spare;
+    private final SharedCqCredits spare;
     private final int depth;
     private final int maxSges;
     private final int maxReadSges;

@@ -48,7 +48,7 @@ final class SoftProtectionDomain implements ProtectionDomain {
         if (depth > device.info().maxSrqDepth()) {
             throw Errno.failure("ibv_create_srq", Errno.EINVAL);
         }
-        return new Srq(new ReceiveRing(depth, sges));
+        return new Srq(new ReceiveWrRing(depth, sges));
     }
 
     @Override
@@ -102,10 +102,10 @@ final class SoftProtectionDomain implements ProtectionDomain {
 
     /** An SRQ, which cannot be destroyed while a QP uses it. */
     final class Srq implements SharedReceiveQueue {
-        final ReceiveRing ring;
+        final ReceiveWrRing ring;
         final UseCount queuePairs = new UseCount();
 
-        private Srq(ReceiveRing ring) {
+        private Srq(ReceiveWrRing ring) {
             this.ring = ring;
             users.add();
             device.fabric.onCreated(SharedReceiveQueue.class);

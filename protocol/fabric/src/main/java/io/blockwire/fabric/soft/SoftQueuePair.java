@@ -21,7 +21,7 @@ class SoftQueuePair implements QueuePair {
     final SoftDevice device;
     final SoftProtectionDomain pd;
     final SoftCompletionQueue cq;
-    final SendRing sends;
+    final SendWrRing sends;
     /** The count of the memory windows that are bound on this QP. */
     final UseCount windows = new UseCount();
     /** The address of a copy of the {@link RecvWr} that the current incoming message has consumed. */
@@ -33,7 +33,7 @@ class SoftQueuePair implements QueuePair {
     private final SendQueueShape granted;
     private final int number;
     private final SoftProtectionDomain.@Nullable Srq srq;
-    private final ReceiveRing receives;
+    private final ReceiveWrRing receives;
     private final MemorySegment scratch;
 
     /** The TCP stream of an iWARP connection. */
@@ -69,8 +69,8 @@ class SoftQueuePair implements QueuePair {
         pd = (SoftProtectionDomain) spec.pd();
         cq = (SoftCompletionQueue) spec.cq();
         srq = (SoftProtectionDomain.Srq) spec.srq();
-        receives = srq == null ? new ReceiveRing(spec.receiveDepth(), spec.receiveSges()) : srq.ring;
-        sends = new SendRing(shape);
+        receives = srq == null ? new ReceiveWrRing(spec.receiveDepth(), spec.receiveSges()) : srq.ring;
+        sends = new SendWrRing(shape);
         scratch = Arena.ofAuto().allocate(WorkCompletion.SIZE + receives.entrySize(), Long.BYTES);
         receive = scratch.address() + WorkCompletion.SIZE;
         number = fabric.add(this);

@@ -10,9 +10,9 @@ import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.soft.SoftTestProvider;
-import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawFpdus;
 import io.blockwire.fabric.testing.RdmaPeer;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.wire.StructFields;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -64,7 +64,7 @@ public final class IwarpFuzzer implements Resource {
 
     private IwarpFuzzer() {
         SoftTestProvider provider = SoftTestProvider.iwarp(() -> nowNs);
-        resources.defer(() -> ProviderFixture.closeAndCheckLeaks(provider));
+        resources.defer(() -> RdmaProviderFixture.closeAndCheckLeaks(provider));
         manager = resources.add(provider.openManager());
         InetSocketAddress loopback = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
         socket = FuzzSocket.connect(resources

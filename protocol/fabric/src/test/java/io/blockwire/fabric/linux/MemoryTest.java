@@ -2,7 +2,7 @@ package io.blockwire.fabric.linux;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -14,7 +14,7 @@ class MemoryTest {
     @ParameterizedTest
     @CsvSource({"0,7,16383", "7,0,16383", "0,7,16384", "7,0,16384", "1,70000,60001"})
     void aCopyOfAnySizeMayOverlapItsSource(int from, int to, int length) {
-        byte[] bytes = ProviderFixture.randomBytes(1 << 17, 1);
+        byte[] bytes = RdmaProviderFixture.randomBytes(1 << 17, 1);
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment memory = arena.allocateFrom(ValueLayout.JAVA_BYTE, bytes);
             Memory.copy(memory.address() + from, memory.address() + to, length);

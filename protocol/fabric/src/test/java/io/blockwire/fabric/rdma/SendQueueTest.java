@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Test;
 /** Tests the batching, signalling and credit accounting of {@link SendQueue}, against a QP that only records posts. */
 class SendQueueTest {
     private final RecordingQp qp = new RecordingQp();
-    private final SpareCqEntries spare = new SpareCqEntries(4);
+    private final SharedCqCredits spare = new SharedCqCredits(4);
 
     private record Wr(long id, boolean signalled, int sges) {}
 

@@ -10,10 +10,10 @@ import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.rdma.WorkCompletion;
-import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawFpdus;
 import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.fabric.testing.RdmaPeer;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -33,7 +33,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Tests the soft provider's iWARP against a raw TCP peer, whose frames are written out byte by byte. */
 class IwarpTest {
-    private static final byte[] DATA = ProviderFixture.randomBytes(101, 1);
+    private static final byte[] DATA = RdmaProviderFixture.randomBytes(101, 1);
 
     @AutoClose
     private final Closer resources = new Closer();
@@ -47,7 +47,7 @@ class IwarpTest {
 
     IwarpTest() {
         SoftTestProvider provider = SoftTestProvider.iwarp(clockNs::get);
-        resources.defer(() -> ProviderFixture.closeAndCheckLeaks(provider));
+        resources.defer(() -> RdmaProviderFixture.closeAndCheckLeaks(provider));
         manager = resources.add(provider.openManager());
         address = resources
                 .add(manager.listen(new InetSocketAddress("127.0.0.1", 0), (endpoint, _) -> requests.add(endpoint)))
@@ -70,7 +70,7 @@ class IwarpTest {
     /** Sends an MPA Request, accepts the connection, and returns the MPA Reply in hex. */
     private String accept(byte[] request, int readsServed) {
         connectAndSend(request);
-        ProviderFixture.until(() -> !requests.isEmpty(), this::step);
+        RdmaProviderFixture.until(() -> !requests.isEmpty(), this::step);
         peer = resources.add(new RdmaPeer(requests.removeFirst(), new SendQueueShape(16, 4, 0), 4, true));
         peer.endpoint.accept(new ConnectParameters(MemorySegment.ofArray(new byte[] {9}), 1, readsServed, 0));
         return HexFormat.of().formatHex(RawFpdus.readReply(raw).array());
@@ -221,7 +221,7 @@ class IwarpTest {
             default -> send(RawFpdus.tagged(2, true, 1, 0, DATA));
         }
         assertThat(RawFpdus.readTerminate(raw)).isEqualTo(cause);
-        ProviderFixture.until(peer::wasClosed, this::step);
+        RdmaProviderFixture.until(peer::wasClosed, this::step);
         assertThat(peer.get(0, 4096)).containsOnly(0);
         assertThat(peer.get(RdmaPeer.MEMORY_BYTES - 100, 100)).containsOnly(0);
         assertThat(peer.completions)

@@ -12,9 +12,9 @@ import io.blockwire.fabric.rdma.ProtectionDomain;
 import io.blockwire.fabric.rdma.RegisteredMemory;
 import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.rdma.WorkCompletion;
-import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RdmaPeer;
 import io.blockwire.fabric.testing.RdmaPeerPair;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -43,7 +43,7 @@ class SoftProviderStrictnessTest {
     void qpCreationKeepsTheDepthAndGetsTheMostSgesThatFit(
             DeviceProfile profile, int depth, int sges, int inline, String granted) {
         try (RdmaPeerPair pair =
-                new RdmaPeerPair(ProviderFixture.soft(profile), new SendQueueShape(depth, sges, inline))) {
+                new RdmaPeerPair(RdmaProviderFixture.soft(profile), new SendQueueShape(depth, sges, inline))) {
             assertThat(pair.server.qp.granted()).hasToString(granted);
         }
     }
@@ -51,7 +51,7 @@ class SoftProviderStrictnessTest {
     @Test
     void sendSlotsAreFreedOnlyByPollingALaterCompletion() {
         try (RdmaPeerPair pair =
-                new RdmaPeerPair(ProviderFixture.soft(DeviceProfile.SIW), new SendQueueShape(8, 1, 0))) {
+                new RdmaPeerPair(RdmaProviderFixture.soft(DeviceProfile.SIW), new SendQueueShape(8, 1, 0))) {
             for (int i = 0; i < 9; i++) {
                 pair.server.sends.startRdma(false, pair.client.base, pair.client.region.rkey());
                 pair.server.add(0, 1);
@@ -67,7 +67,7 @@ class SoftProviderStrictnessTest {
     @Test
     void aBufferThatIsReusedBeforeItsCompletionSendsTheWrongBytes() {
         try (RdmaPeerPair pair =
-                new RdmaPeerPair(ProviderFixture.soft(DeviceProfile.SOFT_ROCE), new SendQueueShape(8, 1, 0))) {
+                new RdmaPeerPair(RdmaProviderFixture.soft(DeviceProfile.SOFT_ROCE), new SendQueueShape(8, 1, 0))) {
             pair.server.sends.startRdma(false, pair.client.base, pair.client.region.rkey());
             pair.server.add(0, 1);
             pair.server.sends.flush();
@@ -80,7 +80,7 @@ class SoftProviderStrictnessTest {
     @Test
     void afterAnErrorUnsignalledRequestsCompleteToo() {
         try (RdmaPeerPair pair =
-                new RdmaPeerPair(ProviderFixture.soft(DeviceProfile.CONNECTX), new SendQueueShape(8, 1, 0))) {
+                new RdmaPeerPair(RdmaProviderFixture.soft(DeviceProfile.CONNECTX), new SendQueueShape(8, 1, 0))) {
             for (int i = 0; i < 3; i++) {
                 pair.server.sends.startRdma(false, pair.client.base, 0);
                 pair.server.add(0, 1);
@@ -97,7 +97,7 @@ class SoftProviderStrictnessTest {
     @Test
     void anIwarpReadNeedsARemotelyWritableDestination() {
         try (RdmaPeerPair pair =
-                new RdmaPeerPair(ProviderFixture.soft(DeviceProfile.SIW), new SendQueueShape(8, 1, 0))) {
+                new RdmaPeerPair(RdmaProviderFixture.soft(DeviceProfile.SIW), new SendQueueShape(8, 1, 0))) {
             RdmaPeer server = pair.server;
             MemoryRegion local =
                     server.closeWithPeer(server.pd.register(new Extent(server.base, 4096), AccessFlags.LOCAL_WRITE));
@@ -110,7 +110,7 @@ class SoftProviderStrictnessTest {
     @ParameterizedTest
     @CsvSource({"CONNECTX,true", "SIW,false"})
     void aSendWithoutAReceiveWaitsExceptOnIwarp(DeviceProfile profile, boolean waits) {
-        try (RdmaPeerPair pair = new RdmaPeerPair(ProviderFixture.soft(profile), new SendQueueShape(8, 1, 0))) {
+        try (RdmaPeerPair pair = new RdmaPeerPair(RdmaProviderFixture.soft(profile), new SendQueueShape(8, 1, 0))) {
             pair.client.sends.startSend();
             pair.client.sends.flush();
             pair.client.poll();

@@ -63,12 +63,12 @@ public final class RawSocket implements Resource {
 
     public void write(byte[]... parts) {
         ByteBuffer bytes = ByteBuffer.wrap(join(parts));
-        ProviderFixture.until(() -> call(() -> channel.write(bytes)) >= 0 && !bytes.hasRemaining(), step);
+        RdmaProviderFixture.until(() -> call(() -> channel.write(bytes)) >= 0 && !bytes.hasRemaining(), step);
     }
 
     public ByteBuffer read(int length) {
         ByteBuffer bytes = ByteBuffer.allocate(length);
-        ProviderFixture.until(
+        RdmaProviderFixture.until(
                 () -> !bytes.hasRemaining() || call(() -> channel.read(bytes)) < 0 || !bytes.hasRemaining(), step);
         assertThat(bytes.remaining())
                 .as("bytes missing at the end of the stream")
@@ -88,7 +88,7 @@ public final class RawSocket implements Resource {
     }
 
     public void awaitEnd() {
-        ProviderFixture.until(this::hasEnded, step);
+        RdmaProviderFixture.until(this::hasEnded, step);
     }
 
     @Override

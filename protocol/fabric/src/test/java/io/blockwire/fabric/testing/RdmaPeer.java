@@ -20,7 +20,7 @@ import io.blockwire.fabric.rdma.QueuePairSpec;
 import io.blockwire.fabric.rdma.ReceiveBatch;
 import io.blockwire.fabric.rdma.SendQueue;
 import io.blockwire.fabric.rdma.SendQueueShape;
-import io.blockwire.fabric.rdma.SpareCqEntries;
+import io.blockwire.fabric.rdma.SharedCqCredits;
 import io.blockwire.fabric.rdma.WorkCompletion;
 import io.blockwire.fabric.rdma.WrStagingArea;
 import java.lang.foreign.Arena;
@@ -77,7 +77,7 @@ public final class RdmaPeer implements Resource, SendQueue.Observer {
         sends = new SendQueue(
                 qp,
                 new WrStagingArea(32, 32),
-                SendQueue.Budget.of(qp, shape, device, 4, shape.depth(), new SpareCqEntries(0)),
+                SendQueue.Budget.of(qp, shape, device, 4, shape.depth(), new SharedCqCredits(0)),
                 this);
     }
 
@@ -86,7 +86,7 @@ public final class RdmaPeer implements Resource, SendQueue.Observer {
         List<Endpoint.Event> events = new ArrayList<>();
         Endpoint endpoint = manager.resolve(remote, 5000);
         endpoint.onEvent(events::add);
-        ProviderFixture.until(() -> !events.isEmpty(), manager::dispatch);
+        RdmaProviderFixture.until(() -> !events.isEmpty(), manager::dispatch);
         assertThat(events).containsExactly(new Endpoint.Resolved());
         return endpoint;
     }

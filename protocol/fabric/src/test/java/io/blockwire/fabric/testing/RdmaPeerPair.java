@@ -27,9 +27,9 @@ public final class RdmaPeerPair implements Resource {
     private final Closer resources = new Closer();
     private final List<Endpoint> requests = new ArrayList<>();
 
-    public RdmaPeerPair(ProviderFixture fixture, SendQueueShape serverShape) {
+    public RdmaPeerPair(RdmaProviderFixture fixture, SendQueueShape serverShape) {
         provider = fixture.opener().get();
-        resources.defer(() -> ProviderFixture.closeAndCheckLeaks(provider));
+        resources.defer(() -> RdmaProviderFixture.closeAndCheckLeaks(provider));
         manager = resources.add(provider.openManager());
         List<ConnectParameters> parameters = new ArrayList<>();
         listener = resources.add(manager.listen(SocketAddresses.resolve(fixture.address()), (endpoint, peer) -> {
@@ -49,7 +49,7 @@ public final class RdmaPeerPair implements Resource {
         RdmaPeer peer =
                 new RdmaPeer(RdmaPeer.resolve(manager, listener.address()), new SendQueueShape(64, 2, 64), 64, true);
         peer.endpoint.connect(parameters);
-        ProviderFixture.until(() -> !requests.isEmpty(), manager::dispatch);
+        RdmaProviderFixture.until(() -> !requests.isEmpty(), manager::dispatch);
         return peer;
     }
 
@@ -59,7 +59,7 @@ public final class RdmaPeerPair implements Resource {
 
     /** Dispatches events and polls both peers until the condition holds. */
     public void until(BooleanSupplier condition) {
-        ProviderFixture.until(condition, () -> {
+        RdmaProviderFixture.until(condition, () -> {
             manager.dispatch();
             client.poll();
             server.poll();

@@ -48,7 +48,7 @@ final class ConfigFile {
     final List<ConfigProblem> warnings = new ArrayList<>();
     final List<ListenerConfig> listeners = new ArrayList<>();
     /** The {@code [host.NAME]} tables, by NAME. */
-    final Map<String, Located<HostRules>> hosts = new LinkedHashMap<>();
+    final Map<String, LocatedValue<HostRules>> hosts = new LinkedHashMap<>();
 
     final List<UnresolvedExport> exports = new ArrayList<>();
     final List<Path> secretFiles = new ArrayList<>();
@@ -60,12 +60,12 @@ final class ConfigFile {
             int line,
             String nqn,
             String iqn,
-            SortedMap<Integer, Located<VolumeSpec>> volumes,
+            SortedMap<Integer, LocatedValue<VolumeSpec>> volumes,
             Map<Integer, Rate> rates,
-            List<Located<String>> hosts,
-            List<Located<String>> readOnlyHosts,
+            List<LocatedValue<String>> hosts,
+            List<LocatedValue<String>> readOnlyHosts,
             boolean anyHost,
-            List<Located<Address>> listeners,
+            List<LocatedValue<Address>> listeners,
             ModelAndSerial modelAndSerial) {}
 
     /** Reads the file. {@code main} is the main file if this file is a fragment, and otherwise null. */
@@ -135,7 +135,7 @@ final class ConfigFile {
         }
     }
 
-    private void readListener(TomlSection root, Located<?> member) {
+    private void readListener(TomlSection root, LocatedValue<?> member) {
         Optional<ListenerConfig> listener;
         if (member.value() instanceof TomlTable table) {
             TomlSection section = root.child(table, member.line());
@@ -184,7 +184,7 @@ final class ConfigFile {
     private void readHost(String name, TomlSection section) {
         checkName(name, section);
         HostRules rules = HostTableReader.read(name, section, this::resolveSecretFile);
-        hosts.put(name, new Located<>(rules, section.line()));
+        hosts.put(name, new LocatedValue<>(rules, section.line()));
         for (String each : rules.names()) {
             addWarning(section.lineOf(Nqn.isValid(each) ? "nqn" : "iqn"), ConfigWarnings.forHostName(each));
         }
@@ -202,7 +202,7 @@ final class ConfigFile {
         section.allowOnly(
                 "hosts", "read-only-hosts", "allow-any-host", "listen", "nqn", "iqn", "model", "serial", "volume");
         String nqn = section.value("nqn", Nqn::checked).orElse(Export.NQN_PREFIX + name);
-        List<Located<String>> allowed = section.values("hosts", text -> text);
+        List<LocatedValue<String>> allowed = section.values("hosts", text -> text);
         boolean anyHost = section.flag("allow-any-host");
         if (nqn.equals(Nqn.DISCOVERY)) {
             addProblem(section.lineOf("nqn"), "that NQN is reserved for the discovery service");
@@ -215,7 +215,7 @@ final class ConfigFile {
         if (section.has("listen") && section.members("listen").isEmpty()) {
             addProblem(section.lineOf("listen"), "name at least one listener, or omit 'listen' to use all listeners");
         }
-        SortedMap<Integer, Located<VolumeSpec>> volumes = new TreeMap<>();
+        SortedMap<Integer, LocatedValue<VolumeSpec>> volumes = new TreeMap<>();
         Map<Integer, Rate> rates = new HashMap<>();
         section.tables("volume", heading).forEach((number, volume) -> {
             if (!number.matches("[1-9]\\d{0,3}") || Integer.parseInt(number) > Limits.VOLUMES) {
@@ -224,11 +224,11 @@ final class ConfigFile {
             } else {
                 rates.put(Integer.valueOf(number), volume.rate());
                 readVolume(volume)
-                        .ifPresent(spec ->
-                                volumes.put(Integer.valueOf(number), new Located<>(spec, volume.lineOf("source"))));
+                        .ifPresent(spec -> volumes.put(
+                                Integer.valueOf(number), new LocatedValue<>(spec, volume.lineOf("source"))));
             }
         });
-        List<Located<String>> readOnlyHosts = section.values("read-only-hosts", text -> text);
+        List<LocatedValue<String>> readOnlyHosts = section.values("read-only-hosts", text -> text);
         Stream.concat(allowed.stream(), readOnlyHosts.stream())
                 .forEach(host -> addWarning(
                         host.line(), Export.parseHostName(host.value()).flatMap(ConfigWarnings::forHostName)));

@@ -214,7 +214,7 @@ public final class ConfigLoader {
      * such a host from the read-only list would give it write access.
      */
     private void checkReadOnlyHosts(ConfigFile file, ConfigFile.UnresolvedExport export) {
-        for (Located<String> host : export.readOnlyHosts()) {
+        for (LocatedValue<String> host : export.readOnlyHosts()) {
             if (export.anyHost()
                     && !rulesByTableName.containsKey(host.value())
                     && Export.parseHostName(host.value()).isEmpty()) {
@@ -229,7 +229,7 @@ public final class ConfigLoader {
     /** Returns the bytes left after the export's {@code ram:} volumes, and reports each volume that does not fit. */
     private static long subtractRam(ConfigFile file, ConfigFile.UnresolvedExport export, long available) {
         long left = available;
-        for (Located<VolumeSpec> spec : export.volumes().values()) {
+        for (LocatedValue<VolumeSpec> spec : export.volumes().values()) {
             long size =
                     spec.value().kind() == VolumeSpec.Kind.RAM ? spec.value().size() : 0;
             if (size > left) {
@@ -254,9 +254,9 @@ public final class ConfigLoader {
     }
 
     /** Returns the NQNs and IQNs for a list whose entries are NQNs, IQNs or names of {@code [host.NAME]} tables. */
-    private Set<String> resolveHosts(ConfigFile file, List<Located<String>> list, boolean hostsMayBeMissing) {
+    private Set<String> resolveHosts(ConfigFile file, List<LocatedValue<String>> list, boolean hostsMayBeMissing) {
         Set<String> names = new HashSet<>();
-        for (Located<String> entry : list) {
+        for (LocatedValue<String> entry : list) {
             String name = entry.value();
             HostRules rules = rulesByTableName.get(name);
             Set<String> found = rules != null
@@ -299,7 +299,7 @@ public final class ConfigLoader {
     }
 
     private Set<Address> resolveListeners(ConfigFile file, ConfigFile.UnresolvedExport export) {
-        for (Located<Address> address : export.listeners()) {
+        for (LocatedValue<Address> address : export.listeners()) {
             if (!addresses.contains(address.value())) {
                 file.addProblem(
                         address.line(),
@@ -307,7 +307,7 @@ public final class ConfigLoader {
                                 + (addresses.size() > MAX_LISTENERS_IN_MESSAGE ? "" : ", which are " + addresses));
             }
         }
-        return export.listeners().stream().map(Located::value).collect(Collectors.toSet());
+        return export.listeners().stream().map(LocatedValue::value).collect(Collectors.toSet());
     }
 
     /** Returns all files that were read: the main file, the fragments and the secret files. */

@@ -91,10 +91,10 @@ final class TomlReader {
         Object existing = parent.get(key.name);
         TomlTable table = new TomlTable(Origin.HEADING);
         if (ofArray && existing instanceof TomlTable.Array array && array.ofHeadings()) {
-            array.members().add(new Located<>(table, key.line));
+            array.members().add(new LocatedValue<>(table, key.line));
         } else if (ofArray && existing == null) {
-            List<Located<?>> members = new ArrayList<>();
-            members.add(new Located<>(table, key.line));
+            List<LocatedValue<?>> members = new ArrayList<>();
+            members.add(new LocatedValue<>(table, key.line));
             parent.put(key.name, new TomlTable.Array(members, true), key.line);
         } else if (!ofArray && existing instanceof TomlTable implied && implied.origin() == Origin.IMPLIED) {
             implied.setOrigin(Origin.HEADING);
@@ -139,7 +139,7 @@ final class TomlReader {
     }
 
     private TomlException alreadyDefined(TomlTable parent, String name, Key key) {
-        Located<?> first = requireNonNull(parent.entry(name));
+        LocatedValue<?> first = requireNonNull(parent.entry(name));
         return in.errorAt(key.offset, SafeText.quoted(name) + " is already defined at line " + first.line());
     }
 
@@ -170,10 +170,10 @@ final class TomlReader {
     }
 
     private TomlTable.Array array(int depth) throws TomlException {
-        List<Located<?>> members = new ArrayList<>();
+        List<LocatedValue<?>> members = new ArrayList<>();
         for (skipInsideBrackets(']'); !in.take(']'); skipComma(']')) {
             int line = in.line();
-            members.add(new Located<>(value(depth), line));
+            members.add(new LocatedValue<>(value(depth), line));
         }
         return new TomlTable.Array(members, false);
     }

@@ -41,7 +41,7 @@ final class TomlSection {
 
     /** Returns the line of {@code key}, or the table's own line if the key is absent. */
     int lineOf(String key) {
-        Located<?> entry = table.entry(key);
+        LocatedValue<?> entry = table.entry(key);
         return entry == null ? line : entry.line();
     }
 
@@ -79,7 +79,7 @@ final class TomlSection {
     /** Returns the result of {@code parser} for the text of a string, number or boolean value. */
     <T> Optional<T> value(String key, Function<String, T> parser) {
         return Optional.ofNullable(table.get(key))
-                .flatMap(value -> scalar(key, new Located<>(value, lineOf(key)), parser));
+                .flatMap(value -> scalar(key, new LocatedValue<>(value, lineOf(key)), parser));
     }
 
     int problemCount() {
@@ -120,7 +120,7 @@ final class TomlSection {
                 .orElse(false);
     }
 
-    <T> Optional<T> scalar(String key, Located<?> located, Function<String, T> parser) {
+    <T> Optional<T> scalar(String key, LocatedValue<?> located, Function<String, T> parser) {
         try {
             if (located.value() instanceof TomlTable || located.value() instanceof TomlTable.Array) {
                 throw new InputException("write one value in quotes");
@@ -133,18 +133,18 @@ final class TomlSection {
     }
 
     /** Returns the members of an array. A single value counts as an array with one member. */
-    List<Located<?>> members(String key) {
+    List<LocatedValue<?>> members(String key) {
         Object value = table.get(key);
         if (value instanceof TomlTable.Array array) {
             return array.members();
         }
-        return value == null ? List.of() : List.of(new Located<>(value, lineOf(key)));
+        return value == null ? List.of() : List.of(new LocatedValue<>(value, lineOf(key)));
     }
 
-    <T> List<Located<T>> values(String key, Function<String, T> parser) {
+    <T> List<LocatedValue<T>> values(String key, Function<String, T> parser) {
         return members(key).stream()
                 .flatMap(member ->
-                        scalar(key, member, parser).map(value -> new Located<>(value, member.line())).stream())
+                        scalar(key, member, parser).map(value -> new LocatedValue<>(value, member.line())).stream())
                 .toList();
     }
 

@@ -25,9 +25,9 @@ final class TomlTable {
      * A TOML array. {@code ofHeadings} is true for an array of tables that {@code [[NAME]]} headings created. Only such
      * an array can be extended by a later heading.
      */
-    record Array(List<Located<?>> members, boolean ofHeadings) {}
+    record Array(List<LocatedValue<?>> members, boolean ofHeadings) {}
 
-    private final Map<String, Located<?>> entries = new LinkedHashMap<>();
+    private final Map<String, LocatedValue<?>> entries = new LinkedHashMap<>();
     private Origin origin;
 
     TomlTable(Origin origin) {
@@ -49,17 +49,17 @@ final class TomlTable {
 
     /** Returns the value with the line of its key, or null if the table has no such key. */
     @Nullable
-    Located<?> entry(String key) {
+    LocatedValue<?> entry(String key) {
         return entries.get(key);
     }
 
     @Nullable
     Object get(String key) {
-        Located<?> entry = entries.get(key);
+        LocatedValue<?> entry = entries.get(key);
         return entry == null ? null : entry.value();
     }
 
     void put(String key, Object value, int line) {
-        entries.put(key, new Located<>(value, line));
+        entries.put(key, new LocatedValue<>(value, line));
     }
 }

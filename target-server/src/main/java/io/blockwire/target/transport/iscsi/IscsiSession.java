@@ -9,7 +9,7 @@ import io.blockwire.target.core.ControlQueue;
 import io.blockwire.target.scsi.Nexus;
 import io.blockwire.target.scsi.TaskSet;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Counters;
+import io.blockwire.target.telemetry.CounterRow;
 import io.blockwire.target.transport.ConnectionControl;
 import io.blockwire.wire.BigEndian;
 import io.blockwire.wire.iscsi.Bhs;
@@ -45,7 +45,7 @@ final class IscsiSession {
     private final IscsiSessionControl sessionControl;
     private final Datamover datamover;
     private final Executor conductor;
-    private final Counters counters;
+    private final CounterRow counters;
     private SessionParameters parameters = SessionParameters.DURING_LOGIN;
     private long pdusReceived;
 
@@ -60,7 +60,11 @@ final class IscsiSession {
 
     /** {@code textBuffer} is the address of {@link #TEXT_BYTES}. */
     IscsiSession(
-            ConnectionControl control, IscsiService service, Datamover datamover, Counters counters, long textBuffer) {
+            ConnectionControl control,
+            IscsiControlPlane service,
+            Datamover datamover,
+            CounterRow counters,
+            long textBuffer) {
         connection = control;
         this.datamover = datamover;
         this.counters = counters;

@@ -18,7 +18,7 @@ final class IscsiSessionControl implements ConnectionHandle.Listener {
 
     private final IscsiSession session;
     private final ConnectionHandle connection;
-    private final IscsiService service;
+    private final IscsiControlPlane service;
     private final Login login;
     private @Nullable TextRequests textRequests;
     private boolean ended;
@@ -31,7 +31,7 @@ final class IscsiSessionControl implements ConnectionHandle.Listener {
     private long quietSinceNs;
     private boolean pinged;
 
-    IscsiSessionControl(IscsiSession session, Datamover datamover, IscsiService service) {
+    IscsiSessionControl(IscsiSession session, Datamover datamover, IscsiControlPlane service) {
         this.session = session;
         this.service = service;
         connection = session.connection;

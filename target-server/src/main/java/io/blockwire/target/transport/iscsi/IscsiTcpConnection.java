@@ -42,7 +42,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
     /** The number of outstanding R2Ts whose data is large enough to be read straight into its chain. */
     private int largeTransfers;
 
-    public IscsiTcpConnection(TcpConnectionControl control, IscsiService service) {
+    public IscsiTcpConnection(TcpConnectionControl control, IscsiControlPlane service) {
         super(control, FIRST_SLOT_BYTES + IscsiSession.TEXT_BYTES + IscsiReader.MEMORY);
         this.control = control;
         long memory = control.memory();

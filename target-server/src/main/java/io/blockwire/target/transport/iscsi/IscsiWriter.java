@@ -2,13 +2,13 @@ package io.blockwire.target.transport.iscsi;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.net.Checksum;
-import io.blockwire.fabric.net.Outbox;
+import io.blockwire.fabric.net.SocketOutputQueue;
 import io.blockwire.fabric.pool.Segment;
 import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.iscsi.Bhs;
 
 /**
- * Frames iSCSI PDUs into an {@link Outbox}, with their padding and digests (RFC 7143, "iSCSI PDU Formats"). Build the
+ * Frames iSCSI PDUs into an {@link SocketOutputQueue}, with their padding and digests (RFC 7143, "iSCSI PDU Formats"). Build the
  * header at {@link #header}, and then call {@code send} with the PDU's data. The connection's poller owns it.
  */
 final class IscsiWriter {
@@ -18,12 +18,12 @@ final class IscsiWriter {
     /** An upper bound for the iovecs of one PDU, whose chain has up to 32 segments, and of a Reject after it. */
     private static final int MAX_IOVECS = 64;
 
-    private final Outbox outbox;
+    private final SocketOutputQueue outbox;
     private final Checksum checksum;
     private boolean headerDigest;
     private boolean dataDigest;
 
-    IscsiWriter(Outbox outbox, Checksum checksum) {
+    IscsiWriter(SocketOutputQueue outbox, Checksum checksum) {
         this.outbox = outbox;
         this.checksum = checksum;
     }
@@ -55,7 +55,7 @@ final class IscsiWriter {
 
     /**
      * Queues the PDU, with part of a chain as its data. For a zero-copy read {@code zeroCopyAddress} is not 0: the data
-     * is sent from there, and the chain is its {@link Outbox#appendZeroCopy fallback buffer}.
+     * is sent from there, and the chain is its {@link SocketOutputQueue#appendZeroCopy fallback buffer}.
      */
     void send(Segment chain, int offset, int length, long zeroCopyAddress) {
         sendHeader();

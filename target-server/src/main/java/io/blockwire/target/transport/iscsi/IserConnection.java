@@ -31,7 +31,7 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
     private final int readDepth;
     private final boolean hostAllowsInvalidation;
 
-    IserConnection(QpResources resources, IscsiService service) {
+    IserConnection(QpResources resources, IscsiControlPlane service) {
         super(resources);
         hostAllowsInvalidation = Iser.allowsInvalidation(resources.host().privateData());
         readDepth = resources.budget().reads();

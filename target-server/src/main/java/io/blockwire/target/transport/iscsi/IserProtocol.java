@@ -14,9 +14,9 @@ public final class IserProtocol implements UpperProtocol {
     private static final ReceiveLayout RECEIVES =
             new ReceiveLayout(Iser.HEADERS, Limits.FIRST_BURST, 1024, Limits.IMMEDIATE_PDUS, 0);
 
-    private final IscsiService service;
+    private final IscsiControlPlane service;
 
-    public IserProtocol(IscsiService service) {
+    public IserProtocol(IscsiControlPlane service) {
         this.service = service;
     }
 

@@ -4,7 +4,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.ConnectionHandle;
 import io.blockwire.target.scsi.InitiatorPort;
-import io.blockwire.target.scsi.ScsiService;
+import io.blockwire.target.scsi.ScsiControlPlane;
 import io.blockwire.wire.BigEndian;
 import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.auth.AuthException;
@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The login phase of one connection (RFC 7143, "Login Phase"). It checks the stages, identifies and authenticates the
  * host, and opens the session. Once the host has authenticated, the target agrees to every stage transition that the
- * host asks for. {@link Negotiation} answers the keys. The conductor owns it.
+ * host asks for. {@link LoginKeyNegotiation} answers the keys. The conductor owns it.
  */
 final class Login {
     // The login stages, as the CSG and NSG fields encode them.
@@ -42,9 +42,9 @@ final class Login {
 
     private final ConnectionHandle connection;
     private final Datamover datamover;
-    private final IscsiService iscsi;
-    private final ScsiService scsi;
-    private final Negotiation negotiation;
+    private final IscsiControlPlane iscsi;
+    private final ScsiControlPlane scsi;
+    private final LoginKeyNegotiation negotiation;
     private final TextAssembler input = new TextAssembler();
 
     /** The CHAP exchange, or null if the host need not authenticate. */
@@ -79,12 +79,12 @@ final class Login {
         void run() throws Refusal;
     }
 
-    Login(ConnectionHandle connection, Datamover datamover, IscsiService iscsi) {
+    Login(ConnectionHandle connection, Datamover datamover, IscsiControlPlane iscsi) {
         this.connection = connection;
         this.datamover = datamover;
         this.iscsi = iscsi;
         scsi = iscsi.scsi();
-        negotiation = new Negotiation(connection.localAddress().needsRdma());
+        negotiation = new LoginKeyNegotiation(connection.localAddress().needsRdma());
     }
 
     /** Returns the negotiated parameters, or null until the login has succeeded. */

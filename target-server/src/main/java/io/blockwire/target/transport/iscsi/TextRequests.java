@@ -2,7 +2,7 @@ package io.blockwire.target.transport.iscsi;
 
 import io.blockwire.target.core.ConnectionHandle;
 import io.blockwire.target.core.Port;
-import io.blockwire.target.scsi.ScsiService;
+import io.blockwire.target.scsi.ScsiControlPlane;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.iscsi.KeyValueText;
@@ -28,7 +28,7 @@ final class TextRequests {
     private static final String SEND_TARGETS = "SendTargets";
 
     private final ConnectionHandle connection;
-    private final ScsiService service;
+    private final ScsiControlPlane service;
     private final Login login;
     private final int maxReplyBytes;
     private final TextAssembler input = new TextAssembler();
@@ -45,7 +45,7 @@ final class TextRequests {
 
     TextRequests(
             ConnectionHandle connection,
-            ScsiService service,
+            ScsiControlPlane service,
             Login login,
             SessionParameters parameters,
             int maxReplyBytes) {
@@ -107,13 +107,14 @@ final class TextRequests {
      * Starts the answer to a request's keys. Of the login keys, only MaxRecvDataSegmentLength may be declared again.
      */
     private void startAnswer(Map<String, String> keys) {
-        String segment = keys.remove(Negotiation.MAX_RECV_SEGMENT);
+        String segment = keys.remove(LoginKeyNegotiation.MAX_RECV_SEGMENT);
         if (segment != null && !connection.localAddress().needsRdma()) {
-            parameters = parameters.withHostMaxRecvSegment(Negotiation.length(Negotiation.MAX_RECV_SEGMENT, segment));
+            parameters = parameters.withHostMaxRecvSegment(
+                    LoginKeyNegotiation.length(LoginKeyNegotiation.MAX_RECV_SEGMENT, segment));
         }
         String which = keys.remove(SEND_TARGETS);
         start(Stream.concat(
-                keys.keySet().stream().map(key -> KeyValueText.encode(key, Negotiation.NOT_UNDERSTOOD)),
+                keys.keySet().stream().map(key -> KeyValueText.encode(key, LoginKeyNegotiation.NOT_UNDERSTOOD)),
                 which == null ? Stream.empty() : targets(which)));
     }
 
@@ -135,7 +136,7 @@ final class TextRequests {
      * Returns a target's TargetName and TargetAddress keys, or no bytes if it has no suitable port. An address does not
      * say whether it is for TCP or iSER, so a host is told only the addresses of the transport that it is using.
      */
-    private byte[] describe(ScsiService.Listing listing) {
+    private byte[] describe(ScsiControlPlane.Listing listing) {
         Address localAddress = connection.localAddress();
         ByteArrayOutputStream text = new ByteArrayOutputStream();
         for (Port port : listing.ports()) {

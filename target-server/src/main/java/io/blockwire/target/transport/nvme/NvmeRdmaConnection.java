@@ -1,8 +1,8 @@
 package io.blockwire.target.transport.nvme;
 
 import io.blockwire.target.nvme.NvmeCommand;
+import io.blockwire.target.nvme.NvmeControlPlane;
 import io.blockwire.target.nvme.NvmeQueue;
-import io.blockwire.target.nvme.NvmeService;
 import io.blockwire.target.nvme.QueueAllocator;
 import io.blockwire.target.transport.rdma.QpResources;
 import io.blockwire.target.transport.rdma.RdmaConnection;
@@ -32,7 +32,7 @@ final class NvmeRdmaConnection extends RdmaConnection<NvmeRdmaRequest> {
         }
     }
 
-    NvmeRdmaConnection(QpResources resources, NvmeService service, NvmeRdmaRequest.Pool requests) {
+    NvmeRdmaConnection(QpResources resources, NvmeControlPlane service, NvmeRdmaRequest.Pool requests) {
         super(resources);
         this.requests = requests;
         int qid = RdmaConnect.decode(resources.host().privateData()).qid();

@@ -2,7 +2,7 @@ package io.blockwire.target.transport.nvme;
 
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.nvme.NvmeService;
+import io.blockwire.target.nvme.NvmeControlPlane;
 import io.blockwire.target.transport.rdma.ConnectDecision;
 import io.blockwire.target.transport.rdma.RdmaConnection;
 import io.blockwire.target.transport.rdma.UpperProtocol;
@@ -22,9 +22,9 @@ public final class NvmeRdmaProtocol implements UpperProtocol {
     private static final ReceiveLayout RECEIVES = new ReceiveLayout(
             Sqe.LENGTH, Limits.IN_CAPSULE_DATA, 2048, 0, RdmaConnection.REQUESTS_PER_RECEIVE * Cqe.LENGTH);
 
-    private final NvmeService service;
+    private final NvmeControlPlane service;
 
-    public NvmeRdmaProtocol(NvmeService service) {
+    public NvmeRdmaProtocol(NvmeControlPlane service) {
         this.service = service;
     }
 

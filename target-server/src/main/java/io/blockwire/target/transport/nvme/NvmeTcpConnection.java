@@ -10,11 +10,11 @@ import io.blockwire.fabric.nvmetcp.PduWriter;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.nvme.NvmeCommand;
+import io.blockwire.target.nvme.NvmeControlPlane;
 import io.blockwire.target.nvme.NvmeQueue;
-import io.blockwire.target.nvme.NvmeService;
 import io.blockwire.target.nvme.QueueAllocator;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.transport.DomainPoller;
+import io.blockwire.target.transport.TrustDomainPoller;
 import io.blockwire.target.transport.tcp.TcpConnection;
 import io.blockwire.target.transport.tcp.TcpConnectionControl;
 import io.blockwire.wire.LittleEndian;
@@ -56,11 +56,11 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
     /** Whether the ICReq has been answered. */
     private boolean initialised;
 
-    public NvmeTcpConnection(TcpConnectionControl control, NvmeService service) {
+    public NvmeTcpConnection(TcpConnectionControl control, NvmeControlPlane service) {
         super(control, FIRST_SLOT_BYTES + PduReader.MEMORY);
         this.control = control;
         queue = service.newQueue(control, this);
-        DomainPoller domainPoller = control.domainPoller();
+        TrustDomainPoller domainPoller = control.domainPoller();
         long memory = control.memory();
         requests = NvmeTcpRequest.inSlots(memory, 1, Pdu.ADMIN_IN_CAPSULE);
         free.add(requests[0]);

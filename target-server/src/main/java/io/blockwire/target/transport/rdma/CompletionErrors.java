@@ -2,9 +2,9 @@ package io.blockwire.target.transport.rdma;
 
 import io.blockwire.fabric.rdma.WorkCompletion;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterRow;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTable;
-import io.blockwire.target.telemetry.Counters;
-import io.blockwire.target.telemetry.Subject;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -12,7 +12,7 @@ import java.util.Map;
 /** Counts the failed work completions that have ended connections, by device and status. The conductor owns it. */
 final class CompletionErrors {
     private final CounterTable table;
-    private final Map<List<String>, Counters> rows = new HashMap<>();
+    private final Map<List<String>, CounterRow> rows = new HashMap<>();
 
     CompletionErrors(CounterTable table) {
         this.table = table;
@@ -30,9 +30,11 @@ final class CompletionErrors {
         rowOf(device, WorkCompletion.statusLabel(status)).add(Counter.ERRORS, 1);
     }
 
-    private Counters rowOf(String device, String status) {
+    private CounterRow rowOf(String device, String status) {
         return rows.computeIfAbsent(
                 List.of(device, status),
-                _ -> table.add(Subject.COMPLETION_ERROR, Map.of(Subject.DEVICE_LABEL, device, "status", status)));
+                _ -> table.add(
+                        CounterSubject.COMPLETION_ERROR,
+                        Map.of(CounterSubject.DEVICE_LABEL, device, "status", status)));
     }
 }

@@ -6,8 +6,8 @@ import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.rdma.CompletionQueue;
 import io.blockwire.fabric.rdma.ReceiveBatch;
 import io.blockwire.fabric.rdma.RegisteredMemory;
+import io.blockwire.fabric.rdma.SharedCqCredits;
 import io.blockwire.fabric.rdma.SharedReceiveQueue;
-import io.blockwire.fabric.rdma.SpareCqEntries;
 import io.blockwire.fabric.rdma.WorkCompletion;
 import io.blockwire.target.runtime.Poller;
 import java.lang.foreign.Arena;
@@ -35,7 +35,7 @@ final class CqGroup implements PollSource {
 
     final ReceiveSlots receives;
     final RegisteredMemory memoryKeys;
-    final SpareCqEntries spareCqEntries;
+    final SharedCqCredits spareCqEntries;
     final UpperProtocol.ConnectionFactory connectionFactory;
 
     private final Poller poller;
@@ -61,7 +61,7 @@ final class CqGroup implements PollSource {
         this.memoryKeys = memoryKeys;
         cqEntries = layout.cqEntries();
         receives = new ReceiveSlots(layout, memory, memoryKeys, srq);
-        spareCqEntries = new SpareCqEntries(layout.spareCqEntries());
+        spareCqEntries = new SharedCqCredits(layout.spareCqEntries());
         connectionFactory = layout.protocol().newCqGroup(memory.address() + layout.sharedOffset(), layout.receives());
     }
 

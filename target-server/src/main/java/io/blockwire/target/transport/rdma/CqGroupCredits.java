@@ -2,14 +2,14 @@ package io.blockwire.target.transport.rdma;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.rdma.RdmaTuning;
-import io.blockwire.target.transport.DomainPoller;
+import io.blockwire.target.transport.TrustDomainPoller;
 
 /**
  * The conductor's accounting for one {@link CqGroup}: how many of its receives and CQ entries are reserved for queues.
  * Nothing is overcommitted, so the group never runs out of receives and its CQ never overflows. The conductor owns it.
  */
 final class CqGroupCredits {
-    final DomainPoller domainPoller;
+    final TrustDomainPoller domainPoller;
     final CqGroup cqGroup;
 
     /** Destroys the group's SRQ and CQ, and frees its memory. */
@@ -26,7 +26,7 @@ final class CqGroupCredits {
     /** The receives that the device has consumed and will never complete. */
     private int lostReceives;
 
-    CqGroupCredits(DomainPoller domainPoller, CqGroup cqGroup, CqGroupLayout layout, Closer resources) {
+    CqGroupCredits(TrustDomainPoller domainPoller, CqGroup cqGroup, CqGroupLayout layout, Closer resources) {
         this.domainPoller = domainPoller;
         this.cqGroup = cqGroup;
         this.layout = layout;
@@ -46,7 +46,7 @@ final class CqGroupCredits {
         return depth + 1;
     }
 
-    boolean serves(DomainPoller poller, UpperProtocol protocol) {
+    boolean serves(TrustDomainPoller poller, UpperProtocol protocol) {
         return domainPoller.equals(poller) && layout.protocol().equals(protocol);
     }
 

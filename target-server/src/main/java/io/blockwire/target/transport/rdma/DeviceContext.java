@@ -8,7 +8,7 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.PoolMemory;
-import io.blockwire.fabric.provider.ProviderKind;
+import io.blockwire.fabric.provider.RdmaProviderKind;
 import io.blockwire.fabric.rdma.AccessFlags;
 import io.blockwire.fabric.rdma.CompletionQueue;
 import io.blockwire.fabric.rdma.ProtectionDomain;
@@ -21,13 +21,13 @@ import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterRow;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTable;
-import io.blockwire.target.telemetry.Counters;
-import io.blockwire.target.telemetry.Subject;
-import io.blockwire.target.transport.DomainPoller;
-import io.blockwire.target.transport.NodePool;
+import io.blockwire.target.transport.NumaNodePool;
 import io.blockwire.target.transport.PollGroups;
 import io.blockwire.target.transport.TrustDomain;
+import io.blockwire.target.transport.TrustDomainPoller;
 import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
 import java.util.ArrayList;
@@ -52,10 +52,10 @@ final class DeviceContext implements Resource {
 
     final RdmaDevice device;
     final ProtectionDomain pd;
-    final Counters counters;
+    final CounterRow counters;
 
     /** The pollers that serve this device: those on its NUMA node, if there are any. */
-    private final List<DomainPoller> domainPollers;
+    private final List<TrustDomainPoller> domainPollers;
 
     final TrustDomain trustDomain;
     final CompletionErrors errors;
@@ -65,8 +65,8 @@ final class DeviceContext implements Resource {
 
     private final Set<RdmaConnectionControl> connections = new LinkedHashSet<>();
     private final TargetConfig config;
-    private final Map<NodePool, RegisteredMemory> memoryKeys = new HashMap<>();
-    private final Map<DomainPoller, Counters> traffic = new HashMap<>();
+    private final Map<NumaNodePool, RegisteredMemory> memoryKeys = new HashMap<>();
+    private final Map<TrustDomainPoller, CounterRow> traffic = new HashMap<>();
     private final List<CqGroupCredits> cqGroups = new ArrayList<>();
 
     /** The CQ groups that will be destroyed as soon as their pollers have stopped polling them. */
@@ -87,7 +87,7 @@ final class DeviceContext implements Resource {
             CounterTable table,
             CompletionErrors errors) {
         this.errors = errors;
-        usesSockets = provider.equals(EnumNames.name(ProviderKind.SOFT));
+        usesSockets = provider.equals(EnumNames.name(RdmaProviderKind.SOFT));
         this.device = device;
         this.trustDomain = trustDomain;
         domainPollers = trustDomain.pollersOnNode(device.info().node());
@@ -95,15 +95,21 @@ final class DeviceContext implements Resource {
         String name = device.info().name();
         errors.onDevice(name);
         counters = table.add(
-                Subject.DEVICE,
-                Map.of(Subject.DEVICE_LABEL, name, Subject.DOMAIN_LABEL, trustDomain.name(), "provider", provider));
+                CounterSubject.DEVICE,
+                Map.of(
+                        CounterSubject.DEVICE_LABEL,
+                        name,
+                        CounterSubject.DOMAIN_LABEL,
+                        trustDomain.name(),
+                        "provider",
+                        provider));
         try (Closer setUp = new Closer()) {
             setUp.add(trustDomain.retain());
             counters.set(Counter.NODE, device.info().node());
             pd = device.allocatePd();
             counters.set(Counter.PDS, 1);
             setUp.defer(this::freePd);
-            for (DomainPoller domainPoller : domainPollers) {
+            for (TrustDomainPoller domainPoller : domainPollers) {
                 if (!memoryKeys.containsKey(domainPoller.pool())) {
                     register(domainPoller.pool(), setUp);
                 }
@@ -111,12 +117,12 @@ final class DeviceContext implements Resource {
             }
             setUp.defer(() ->
                     Stream.concat(cqGroups.stream(), stoppingGroups.stream()).forEach(this::destroy));
-            for (DomainPoller domainPoller : domainPollers) {
+            for (TrustDomainPoller domainPoller : domainPollers) {
                 if (addCqGroup(domainPoller, protocol) == null) {
                     throw domainPoller.pool().isLimitedByHeap()
                             ? new InputException("the heap is too small for this many pollers; "
                                     + domainPoller.pool().capacityAdvice())
-                            : NodePool.tooSmall();
+                            : NumaNodePool.tooSmall();
                 }
             }
             // Start the groups last, so that a failure above leaves no poller polling a destroyed CQ.
@@ -132,7 +138,7 @@ final class DeviceContext implements Resource {
      * Registers a pool for local access only. On a device that delivers an RDMA Read's data as a remote write, as iWARP
      * adapters do, the buffers for hosts' data get a remotely writable MR of their own.
      */
-    private void register(NodePool pool, Closer setUp) {
+    private void register(NumaNodePool pool, Closer setUp) {
         RegisteredMemory registration = setUp.add(new RegisteredMemory());
         PoolMemory memory = pool.memory();
         if (device.info().readNeedsRemoteWrite()) {
@@ -175,12 +181,12 @@ final class DeviceContext implements Resource {
         return largestShape;
     }
 
-    Counters traffic(DomainPoller domainPoller) {
+    CounterRow traffic(TrustDomainPoller domainPoller) {
         return requireNonNull(traffic.get(domainPoller));
     }
 
     /** Runs {@code creation} so that the memory which the driver allocates for it comes from the poller's NUMA node. */
-    <T> T onNodeOf(DomainPoller domainPoller, Supplier<T> creation) {
+    <T> T onNodeOf(TrustDomainPoller domainPoller, Supplier<T> creation) {
         if (!config.pin()) {
             return creation.get();
         }
@@ -193,10 +199,10 @@ final class DeviceContext implements Resource {
     }
 
     /** Returns the least busy poller that has capacity for the queue, or the least busy of all if none has. */
-    DomainPoller pollerFor(UpperProtocol protocol, int depth) {
+    TrustDomainPoller pollerFor(UpperProtocol protocol, int depth) {
         long groupBytes =
                 CqGroupLayout.of(protocol, device.info(), config.queueDepth()).bytes();
-        List<DomainPoller> withCapacity = domainPollers.stream()
+        List<TrustDomainPoller> withCapacity = domainPollers.stream()
                 .filter(domainPoller -> domainPoller.pool().countReservable(groupBytes) > 0
                         || cqGroups.stream()
                                 .anyMatch(credits ->
@@ -223,7 +229,7 @@ final class DeviceContext implements Resource {
     }
 
     /** Reserves a queue's receives and CQ entries in one of the poller's CQ groups. Adds a group if all are full. */
-    CqGroupCredits reserve(DomainPoller domainPoller, UpperProtocol protocol, int depth) {
+    CqGroupCredits reserve(TrustDomainPoller domainPoller, UpperProtocol protocol, int depth) {
         for (CqGroupCredits credits : cqGroups) {
             if (credits.serves(domainPoller, protocol) && credits.reserve(depth)) {
                 return credits;
@@ -244,7 +250,7 @@ final class DeviceContext implements Resource {
         return added;
     }
 
-    static FabricException poolExhausted(NodePool pool) {
+    static FabricException poolExhausted(NumaNodePool pool) {
         return new TargetException(
                 ErrorCode.EXHAUSTED, "the target is out of memory for receive buffers; " + pool.capacityAdvice());
     }
@@ -297,7 +303,7 @@ final class DeviceContext implements Resource {
     }
 
     /** Creates a CQ group, but does not start it. Returns null if the pool has no memory for it. */
-    private @Nullable CqGroupCredits addCqGroup(DomainPoller domainPoller, UpperProtocol protocol) {
+    private @Nullable CqGroupCredits addCqGroup(TrustDomainPoller domainPoller, UpperProtocol protocol) {
         CqGroupLayout layout = CqGroupLayout.of(protocol, device.info(), config.queueDepth());
         Extent memory = domainPoller.pool().reserve(layout.bytes());
         if (memory == null) {

@@ -21,8 +21,8 @@ import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.transport.ConnectionControl;
 import io.blockwire.target.transport.ConnectionRegistry;
-import io.blockwire.target.transport.DomainPoller;
-import io.blockwire.target.transport.NodePool;
+import io.blockwire.target.transport.NumaNodePool;
+import io.blockwire.target.transport.TrustDomainPoller;
 import io.blockwire.target.transport.request.Connection;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
@@ -107,7 +107,7 @@ final class RdmaConnectionControl extends ConnectionControl {
             Engine engine, DeviceContext deviceContext, ConnectRequest request, ConnectDecision.Accept accept) {
         ConnectionRegistry registry = engine.registry;
         int depth = accept.depth();
-        DomainPoller domainPoller = deviceContext.pollerFor(request.protocol, depth);
+        TrustDomainPoller domainPoller = deviceContext.pollerFor(request.protocol, depth);
         SendQueueShape requested = accept.qid() == 0
                 ? new SendQueueShape(RdmaTuning.depthFor(Math.max(depth, Limits.ADMIN_QUEUE_DEPTH)), ADMIN_SGES, 0)
                 : engine.tuning.ioShape(depth);
@@ -149,7 +149,7 @@ final class RdmaConnectionControl extends ConnectionControl {
         }
     }
 
-    private static Extent ownMemory(NodePool pool, int bytes, Closer undo) {
+    private static Extent ownMemory(NumaNodePool pool, int bytes, Closer undo) {
         Extent memory = pool.reserve(bytes);
         if (memory == null) {
             throw DeviceContext.poolExhausted(pool);

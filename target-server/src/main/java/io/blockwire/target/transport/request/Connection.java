@@ -10,7 +10,7 @@ import io.blockwire.target.core.Command;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.ConnectionTrace;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Counters;
+import io.blockwire.target.telemetry.CounterRow;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
@@ -39,16 +39,16 @@ public abstract class Connection<R extends Request<R>> {
      */
     public record Context(
             Poller poller,
-            Counters counters,
-            Counters traffic,
+            CounterRow counters,
+            CounterRow traffic,
             PollerBuffers buffers,
             RateLimitQueue rateLimits,
             SlowCommandLog slowCommands,
             ConnectionTrace trace,
             Consumer<@Nullable String> close) {}
 
-    protected final Counters counters;
-    protected final Counters traffic;
+    protected final CounterRow counters;
+    protected final CounterRow traffic;
     private final Context context;
     private final Poller poller;
     private final Admission admission;

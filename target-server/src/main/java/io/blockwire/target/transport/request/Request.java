@@ -3,7 +3,7 @@ package io.blockwire.target.transport.request;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.loop.Fifo;
-import io.blockwire.target.admission.Demand;
+import io.blockwire.target.admission.AdmissionDemand;
 import io.blockwire.target.admission.Waiter;
 import io.blockwire.target.core.Command;
 import org.jspecify.annotations.Nullable;
@@ -77,7 +77,7 @@ public abstract class Request<R extends Request<R>> extends Fifo.Member<R> imple
     }
 
     @Override
-    public final Demand demand() {
+    public final AdmissionDemand demand() {
         return command();
     }
 

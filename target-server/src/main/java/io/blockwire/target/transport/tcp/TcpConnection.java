@@ -3,7 +3,7 @@ package io.blockwire.target.transport.tcp;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.net.FrameReader;
-import io.blockwire.fabric.net.Outbox;
+import io.blockwire.fabric.net.SocketOutputQueue;
 import io.blockwire.fabric.net.TcpSocket;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.target.runtime.Poller;
@@ -26,7 +26,7 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
      */
     static final int MEMORY = 40 << 10;
 
-    protected final Outbox outbox;
+    protected final SocketOutputQueue outbox;
     private final HostWaitTracker waits = new HostWaitTracker();
     private final Poller poller;
     private final TcpSocket socket;
@@ -48,7 +48,7 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
         super(control.connectionContext(control.traffic()));
         socket = control.socket();
         poller = control.domainPoller().poller();
-        outbox = new Outbox(socket, new Extent(control.memory() + ownBytes, MEMORY - ownBytes));
+        outbox = new SocketOutputQueue(socket, new Extent(control.memory() + ownBytes, MEMORY - ownBytes));
     }
 
     protected abstract FrameReader reader();

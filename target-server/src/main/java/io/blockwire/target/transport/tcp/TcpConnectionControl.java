@@ -3,10 +3,10 @@ package io.blockwire.target.transport.tcp;
 import io.blockwire.fabric.net.TcpSocket;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.target.core.Port;
-import io.blockwire.target.telemetry.Counters;
+import io.blockwire.target.telemetry.CounterRow;
 import io.blockwire.target.transport.ConnectionControl;
 import io.blockwire.target.transport.ConnectionRegistry;
-import io.blockwire.target.transport.DomainPoller;
+import io.blockwire.target.transport.TrustDomainPoller;
 import io.blockwire.target.transport.request.Connection;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class TcpConnectionControl extends ConnectionControl {
     private final TcpSocket socket;
-    private final Counters traffic;
+    private final CounterRow traffic;
 
     /** The memory that was reserved when the connection was accepted. */
     private final Extent memory;
@@ -33,8 +33,8 @@ public final class TcpConnectionControl extends ConnectionControl {
 
     TcpConnectionControl(
             ConnectionRegistry registry,
-            DomainPoller domainPoller,
-            Counters traffic,
+            TrustDomainPoller domainPoller,
+            CounterRow traffic,
             TcpSocket socket,
             Port port,
             Extent memory,
@@ -53,7 +53,7 @@ public final class TcpConnectionControl extends ConnectionControl {
         return socket;
     }
 
-    Counters traffic() {
+    CounterRow traffic() {
         return traffic;
     }
 
@@ -109,7 +109,7 @@ public final class TcpConnectionControl extends ConnectionControl {
         int depth = domainPoller().pool().fullDepth(registry().queueDepth());
         long bytes = (long) TcpConnection.MEMORY + ioQueueBytes.applyAsInt(depth);
         return domainPoller().domain().domainPollers().stream()
-                .map(DomainPoller::pool)
+                .map(TrustDomainPoller::pool)
                 .distinct()
                 .mapToLong(pool -> pool.countReservableWithHeadroom(bytes))
                 .min()

@@ -8,10 +8,10 @@ import io.blockwire.fabric.pool.Extent;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.transport.ConnectionRegistry;
-import io.blockwire.target.transport.DomainPoller;
 import io.blockwire.target.transport.ListenerFactory;
 import io.blockwire.target.transport.PollGroups;
 import io.blockwire.target.transport.TrustDomain;
+import io.blockwire.target.transport.TrustDomainPoller;
 import io.blockwire.wire.text.Address;
 import java.net.InetSocketAddress;
 import java.util.HashSet;
@@ -89,7 +89,7 @@ public final class TcpTransport {
     }
 
     private void accept(TcpSocket socket, Port port, TrustDomain domain, Protocol protocol) {
-        DomainPoller domainPoller = PollGroups.leastBusy(domain.domainPollers());
+        TrustDomainPoller domainPoller = PollGroups.leastBusy(domain.domainPollers());
         Extent memory = registry.canAddConnection() ? domainPoller.pool().reserve(TcpConnection.MEMORY) : null;
         if (memory == null) {
             refuse(

@@ -2,8 +2,8 @@ package io.blockwire.target.transport.iscsi;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawSocket;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.IserHost;
 import io.blockwire.target.testing.ScsiHost;
@@ -46,7 +46,7 @@ class BadPduTest extends ScsiTestBase {
                 "MaxBurstLength=100000",
                 "MaxRecvDataSegmentLength=" + segment);
         for (int length : new int[] {512, 8192, 9216, (1 << 20) + 512}) {
-            byte[] data = ProviderFixture.randomBytes(length, length);
+            byte[] data = RdmaProviderFixture.randomBytes(length, length);
             host.writeBlocks(1, data).goodData();
             assertThat(host.readBlocks(1, length)).isEqualTo(data);
         }
@@ -163,8 +163,8 @@ class BadPduTest extends ScsiTestBase {
     void aHostThatStopsReadingDelaysNoWriteAndItsReadsAreNotTorn() {
         TcpScsiHost stalledReader = tcp(DIGESTS);
         ScsiHost writer = loginAnotherHost("2", TCP);
-        byte[] old = ProviderFixture.randomBytes(1 << 20, 1);
-        byte[] newer = ProviderFixture.randomBytes(1 << 20, 2);
+        byte[] old = RdmaProviderFixture.randomBytes(1 << 20, 1);
+        byte[] newer = RdmaProviderFixture.randomBytes(1 << 20, 2);
         writer.writeBlocks(0, old).goodData();
         IntStream.range(0, 32)
                 .forEach(_ -> stalledReader.send(
@@ -205,7 +205,7 @@ class BadPduTest extends ScsiTestBase {
         }
         for (int immediate : new int[] {0, 700}) {
             host.immediate = immediate;
-            byte[] data = ProviderFixture.randomBytes(4096, immediate);
+            byte[] data = RdmaProviderFixture.randomBytes(4096, immediate);
             host.writeBlocks(0, data).goodData();
             assertThat(host.readBlocks(0, 4096)).isEqualTo(data);
         }

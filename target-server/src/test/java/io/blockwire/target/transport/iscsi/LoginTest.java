@@ -2,11 +2,11 @@ package io.blockwire.target.transport.iscsi;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawSocket;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.core.Port;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.IserHost;
@@ -129,7 +129,8 @@ class LoginTest extends ScsiTestBase {
                                         .split(" "))
                         .loginStatus())
                 .isEqualTo(status);
-        assertThat(fixture.target.target.counters().rows(Subject.REFUSAL)).hasSize(1);
+        assertThat(fixture.target.target.counters().rows(CounterSubject.REFUSAL))
+                .hasSize(1);
         fixture.target.awaitConnections(0);
         host.awaitEnd();
     }
@@ -279,7 +280,7 @@ class LoginTest extends ScsiTestBase {
         IserHost host =
                 (IserHost) connectTo(ISER).login(ScsiHost.NAME, "default", "TaggedBufferForSolicitedDataOnly=No");
         host.keyCoversImmediate = true;
-        byte[] data = ProviderFixture.randomBytes(64 << 10, 1);
+        byte[] data = RdmaProviderFixture.randomBytes(64 << 10, 1);
         host.writeBlocks(0, data).goodData();
         assertThat(host.readBlocks(0, data.length)).isEqualTo(data);
     }

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.blockwire.fabric.soft.DeviceProfile;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.IserHost;
 import io.blockwire.target.testing.ScsiHost;
@@ -34,7 +34,7 @@ class ScsiContractTest {
 
     private final ScsiHost host;
 
-    ScsiContractTest(String scheme, ProviderFixture provider) {
+    ScsiContractTest(String scheme, RdmaProviderFixture provider) {
         target = new SteppedTarget(
                 provider,
                 config -> withListen(config, List.of(Address.parse(scheme + "://" + provider.host() + ":0"))));
@@ -44,15 +44,15 @@ class ScsiContractTest {
     /** The lab runs this test only for its real RDMA device, so TCP is left out there. */
     static Stream<Arguments> transports() {
         return Stream.concat(
-                ProviderFixture.all().stream().map(provider -> Arguments.of("iser", provider)),
-                Stream.of(Arguments.of("iscsi", ProviderFixture.soft(DeviceProfile.BLOCKWIRE)))
-                        .filter(_ -> ProviderFixture.all().size() > 1));
+                RdmaProviderFixture.all().stream().map(provider -> Arguments.of("iser", provider)),
+                Stream.of(Arguments.of("iscsi", RdmaProviderFixture.soft(DeviceProfile.BLOCKWIRE)))
+                        .filter(_ -> RdmaProviderFixture.all().size() > 1));
     }
 
     @Test
     void whatIsWrittenReadsBackAtEverySizeAndOverSeveralRounds() {
         for (int length : new int[] {512, 4096, 8192, 8704, 36 << 10, MIB, 2 * MIB + 512}) {
-            byte[] data = ProviderFixture.randomBytes(length, length);
+            byte[] data = RdmaProviderFixture.randomBytes(length, length);
             assertThat(host.writeBlocks(3, data))
                     .extracting(ScsiHost.Result::code, ScsiHost.Result::residual)
                     .containsOnly(0);
@@ -63,14 +63,14 @@ class ScsiContractTest {
     }
 
     private static byte[] changedAt(int offset) {
-        byte[] data = ProviderFixture.randomBytes(2 * MIB + 512, 2 * MIB + 512);
+        byte[] data = RdmaProviderFixture.randomBytes(2 * MIB + 512, 2 * MIB + 512);
         data[offset] ^= 1;
         return data;
     }
 
     @Test
     void residualsReportOverflowAndUnderflow() {
-        byte[] data = ProviderFixture.randomBytes(16384, 1);
+        byte[] data = RdmaProviderFixture.randomBytes(16384, 1);
         assertThat(host.writing(0, ScsiHost.cdb("8a00", 0, 1), data).residual()).isEqualTo(512 - 16384);
         ScsiHost.Result cut = host.reading(0, ScsiHost.cdb("8800", 0, 2), 700);
         assertThat(cut.residual()).isEqualTo(324);
@@ -99,7 +99,7 @@ class ScsiContractTest {
 
     @Test
     void aPingIsEchoedAndAnUnknownOpcodeRejected() {
-        byte[] data = ProviderFixture.randomBytes(1001, 2);
+        byte[] data = RdmaProviderFixture.randomBytes(1001, 2);
         assertThat(host.exchange(ScsiHost.ping(data)).data())
                 .isEqualTo(Arrays.copyOf(data, host instanceof IserHost ? 128 : 1001));
         IscsiPdu snack = IscsiPdu.of(0x50, 0x80);
@@ -140,7 +140,7 @@ class ScsiContractTest {
 
     @Test
     void afterWarmUpThePollerAllocatesNothing() {
-        assumeTrue(ProviderFixture.all().size() > 1, "the lab's JVM has no optimising compiler");
+        assumeTrue(RdmaProviderFixture.all().size() > 1, "the lab's JVM has no optimising compiler");
         byte[] small = new byte[4096];
         byte[] large = new byte[40 << 10];
         long allocated = -1;

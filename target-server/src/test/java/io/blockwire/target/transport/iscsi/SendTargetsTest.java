@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.testing.IscsiPdu;
 import io.blockwire.target.testing.ScsiHost;
 import io.blockwire.target.testing.ScsiTestBase;
@@ -63,7 +63,7 @@ class SendTargetsTest extends ScsiTestBase {
     }
 
     private long reservedBytes() {
-        return fixture.target.total(Subject.POOL, Counter.QUEUE_BYTES);
+        return fixture.target.total(CounterSubject.POOL, Counter.QUEUE_BYTES);
     }
 
     @Test

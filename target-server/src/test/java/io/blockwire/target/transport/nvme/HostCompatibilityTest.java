@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.linux.SocketAddresses;
-import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawPdus;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
-import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.RawTcpQueue;
@@ -100,7 +100,7 @@ class HostCompatibilityTest {
     @Test
     void h2cDataThatPlenLeavesOutIsReadByItsDatal() {
         RawTcpQueue io = ioQueue();
-        byte[] data = ProviderFixture.randomBytes(16384, 1);
+        byte[] data = RdmaProviderFixture.randomBytes(16384, 1);
 
         io.socket.write(dataHeader(io.solicit(data.length), data.length), data);
 
@@ -194,11 +194,11 @@ class HostCompatibilityTest {
         admin.run(Capsule.setCc(RawRdmaQueue.ENABLE | 1 << 14));
         admin.close();
         target.awaitConnections(1);
-        assertThat(target.target.counters().rows(Subject.LOST_PATH)).isEmpty();
+        assertThat(target.target.counters().rows(CounterSubject.LOST_PATH)).isEmpty();
 
         second.close();
         target.awaitConnections(0);
-        assertThat(target.target.counters().rows(Subject.LOST_PATH))
+        assertThat(target.target.counters().rows(CounterSubject.LOST_PATH))
                 .map(CounterTableSnapshot.Row::labels)
                 .containsExactly(Map.of("host", Capsule.HOST, "export", "default"));
     }

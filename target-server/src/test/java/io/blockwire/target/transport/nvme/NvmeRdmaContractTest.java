@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.blockwire.fabric.rdma.AccessFlags;
-import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RdmaPeer;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
-import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.SteppedTarget;
@@ -24,7 +24,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Tests NVMe/RDMA on every RDMA provider: how data moves, and how the target answers malformed capsules. */
 @ParameterizedClass(name = "{0}")
-@MethodSource(ProviderFixture.SOURCE)
+@MethodSource(RdmaProviderFixture.SOURCE)
 class NvmeRdmaContractTest {
     private static final int MIB = 1 << 20;
     private static final int SEGMENT = 32 << 10;
@@ -35,7 +35,7 @@ class NvmeRdmaContractTest {
     private final RawRdmaQueue admin;
     private final RawRdmaQueue io;
 
-    NvmeRdmaContractTest(ProviderFixture provider) {
+    NvmeRdmaContractTest(RdmaProviderFixture provider) {
         target = new SteppedTarget(provider, config -> config.withPool(96 << 20));
         admin = RawRdmaQueue.controller(target);
         io = admin.ioQueue(1, 128);
@@ -44,7 +44,7 @@ class NvmeRdmaContractTest {
     @Test
     void everySizeReadsBackAsWritten() {
         for (int length : new int[] {512, 4096, 4608, SEGMENT, SEGMENT + 512, MIB - 512, MIB}) {
-            byte[] data = ProviderFixture.randomBytes(length, length);
+            byte[] data = RdmaProviderFixture.randomBytes(length, length);
             assertThat(io.writing(Capsule.write(7, length / 512), data).status())
                     .isZero();
             assertThat(io.reading(Capsule.read(7, length / 512), length).array())
@@ -55,7 +55,7 @@ class NvmeRdmaContractTest {
 
     @Test
     void inCapsuleDataNeedsNoRdmaReadAndMayStartAtAnOffset() {
-        byte[] data = ProviderFixture.randomBytes(4096, 1);
+        byte[] data = RdmaProviderFixture.randomBytes(4096, 1);
         assertThat(io.run(Capsule.write(0, 8).withInCapsuleData(data)).status()).isZero();
         assertThat(io.run(Capsule.write(8, 1).sgl(0x01, 1024, 512).append(data)).status())
                 .isZero();
@@ -70,7 +70,7 @@ class NvmeRdmaContractTest {
                 .map(i -> i == 5 ? 0 : i == 6 ? 2 * SEGMENT + 1001 : SEGMENT + (i % 2 == 0 ? 1001 : -1001))
                 .toArray();
         lengths[5 + 2] -= IntStream.of(lengths).sum() - MIB;
-        byte[] data = ProviderFixture.randomBytes(MIB, 2);
+        byte[] data = RdmaProviderFixture.randomBytes(MIB, 2);
         Capsule write = Capsule.write(0, MIB / 512).sgl(0x31, 0, 32 * 16);
         Capsule read = Capsule.read(0, MIB / 512).sgl(0x31, 16, 32 * 16).append(new byte[16]);
         for (int i = 0, done = 0; i < 32; done += lengths[i++]) {
@@ -89,7 +89,7 @@ class NvmeRdmaContractTest {
 
     @Test
     void thirtyTwoScatteredSegmentsLeaveInOnePostOfAsFewWrsAsTheQpAllows() {
-        byte[] data = ProviderFixture.randomBytes(MIB, 3);
+        byte[] data = RdmaProviderFixture.randomBytes(MIB, 3);
         io.writing(Capsule.write(0, MIB / 512), data);
         assertThat(target.connection(1).get(Counter.MAX_SGES))
                 .as("SGEs, with adjacent segments merged")
@@ -98,10 +98,10 @@ class NvmeRdmaContractTest {
         io.send(Stream.generate(() -> io.withKeyedSgl(Capsule.read(0, SEGMENT / 512), 0, SEGMENT))
                 .limit(32)
                 .toArray(Capsule[]::new));
-        ProviderFixture.until(
+        RdmaProviderFixture.until(
                 () -> io.peer.sends.inFlight() == 0,
                 io.peer::poll); // so that the target receives all of them in one pass
-        target.until(() -> io.responses.size() == 32 && target.total(Subject.POLLER, Counter.BUFFER_BYTES) == 0);
+        target.until(() -> io.responses.size() == 32 && target.total(CounterSubject.POLLER, Counter.BUFFER_BYTES) == 0);
         io.responses.clear();
 
         CounterTableSnapshot.Row before = target.connection(1);
@@ -129,7 +129,7 @@ class NvmeRdmaContractTest {
     @Test
     void aMalformedCommandGetsItsStatusAndMovesNoData() {
         long last = SteppedTarget.VOLUME_BYTES / 512 - 1;
-        byte[] block = ProviderFixture.randomBytes(512, 4);
+        byte[] block = RdmaProviderFixture.randomBytes(512, 4);
         byte[] keyed = Capsule.descriptor(0x40, io.peer.base, 16, io.peer.region.rkey());
         Capsule tooMany = Capsule.write(0, 1).sgl(0x31, 0, 33 * 16);
         IntStream.range(0, 33).forEach(_ -> tooMany.append(keyed));
@@ -179,9 +179,9 @@ class NvmeRdmaContractTest {
 
     @Test
     void aNullVolumeNeverReturnsStaleBufferData() {
-        io.writing(Capsule.write(0, 128), ProviderFixture.randomBytes(65536, 5));
+        io.writing(Capsule.write(0, 128), RdmaProviderFixture.randomBytes(65536, 5));
         io.reading(Capsule.read(0, 128), 65536);
-        target.until(() -> target.total(Subject.POLLER, Counter.BUFFER_BYTES) == 0);
+        target.until(() -> target.total(CounterSubject.POLLER, Counter.BUFFER_BYTES) == 0);
         assertThat(io.reading(Capsule.of(0x02, 2, 0, 0, 15), 65536).array()).containsOnly(0);
     }
 
@@ -206,7 +206,7 @@ class NvmeRdmaContractTest {
     void aHostThatExceedsItsDepthIsDisconnected() {
         RawRdmaQueue shallow = admin.ioQueue(2, 4);
         shallow.send(Stream.generate(() -> Capsule.of(0x00, 1)).limit(5).toArray(Capsule[]::new));
-        ProviderFixture.until(() -> shallow.peer.sends.inFlight() == 0, shallow.peer::poll);
+        RdmaProviderFixture.until(() -> shallow.peer.sends.inFlight() == 0, shallow.peer::poll);
         shallow.awaitDisconnect();
         assertThat(io.run(Capsule.of(0x00, 1)).status()).isZero();
     }
@@ -219,6 +219,6 @@ class NvmeRdmaContractTest {
         target.until(() -> !io.responses.isEmpty());
         io.close();
         target.awaitConnections(1);
-        assertThat(target.total(Subject.POLLER, Counter.BUFFER_BYTES)).isZero();
+        assertThat(target.total(CounterSubject.POLLER, Counter.BUFFER_BYTES)).isZero();
     }
 }

@@ -5,13 +5,13 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.linux.SocketAddresses;
-import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.fabric.testing.RawSocket;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
-import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.RawTcpQueue;
@@ -73,7 +73,7 @@ class NvmeTcpTest {
     @CsvSource({"0,4,24", "1,4,28", "2,16,32", "3,128,128"})
     void dataMovesInTheCapsuleAndByR2tWithAnyDigestsAndAlignment(int digests, int alignment, int pdo) {
         RawTcpQueue io = ioQueue(1, 16, new RawPdus(digests, alignment));
-        byte[] data = ProviderFixture.randomBytes(MIB, 1);
+        byte[] data = RdmaProviderFixture.randomBytes(MIB, 1);
         int tag = io.solicit(MIB);
         io.socket.write(io.pdus.transfer(6, 0, 7, tag, 0, 40_004, Arrays.copyOf(data, 40_004)));
         assertThat(io.run(Capsule.write(4096, 8).withInCapsuleData(Arrays.copyOf(data, 4096)))
@@ -93,7 +93,7 @@ class NvmeTcpTest {
     @Test
     void bytesMayComeOneAtATime() {
         RawTcpQueue io = ioQueue(1, 16, new RawPdus(3, 32));
-        byte[] data = ProviderFixture.randomBytes(1024, 2);
+        byte[] data = RdmaProviderFixture.randomBytes(1024, 2);
         int tag = io.solicit(1024);
         for (byte one : RawSocket.join(
                 io.encode(Capsule.write(2, 2).withInCapsuleData(data)),
@@ -210,12 +210,12 @@ class NvmeTcpTest {
                 });
         io.expectTermination(status, info);
         target.awaitConnections(1);
-        assertThat(target.total(Subject.POLLER, Counter.BUFFER_BYTES)).isZero();
+        assertThat(target.total(CounterSubject.POLLER, Counter.BUFFER_BYTES)).isZero();
     }
 
     @Test
     void aWrongDigestEndsTheConnectionAndWritesNothing() {
-        byte[] data = ProviderFixture.randomBytes(512, 3);
+        byte[] data = RdmaProviderFixture.randomBytes(512, 3);
         RawTcpQueue first = ioQueue(1, 4, DIGESTS);
         byte[] write = first.encode(Capsule.write(0, 1).cid(5).withInCapsuleData(data));
         int digest = ByteBuffer.wrap(write).order(ByteOrder.LITTLE_ENDIAN).getInt(72);
@@ -263,7 +263,7 @@ class NvmeTcpTest {
                         64, stalledReader.encode(Capsule.read(0, 2048).sgl(0x5A, 0, MIB)))
                 .toArray(byte[][]::new));
         target.advance(Duration.ofSeconds(1));
-        assertThat(target.total(Subject.POLLER, Counter.BUFFER_BYTES)).isEqualTo(MIB);
+        assertThat(target.total(CounterSubject.POLLER, Counter.BUFFER_BYTES)).isEqualTo(MIB);
         assertThat(other.reading(Capsule.read(0, 2048), MIB).data()).containsOnly(0);
         for (int i = 0; i < 64; i++) {
             assertThat(stalledReader.pdus.read(stalledReader.socket).data()).hasSize(MIB);
@@ -277,12 +277,12 @@ class NvmeTcpTest {
         RawTcpQueue stalledReader = ioQueue(1, 128, new RawPdus(digests, 4));
         RawTcpQueue writer = ioQueue(2, 4, RawPdus.PLAIN);
         byte[] read = stalledReader.encode(Capsule.read(0, length / 512).sgl(0x5A, 0, length));
-        byte[] old = ProviderFixture.randomBytes(length, 4);
-        byte[] newer = ProviderFixture.randomBytes(length, 5);
+        byte[] old = RdmaProviderFixture.randomBytes(length, 4);
+        byte[] newer = RdmaProviderFixture.randomBytes(length, 5);
         write(writer, old);
         CounterTableSnapshot.Row before = target.connection(1);
         int sent = 0;
-        for (; target.total(Subject.POLLER, Counter.BUFFER_BYTES) == 0 && sent < 100_000; sent += 60) {
+        for (; target.total(CounterSubject.POLLER, Counter.BUFFER_BYTES) == 0 && sent < 100_000; sent += 60) {
             stalledReader.socket.write(Collections.nCopies(60, read).toArray(byte[][]::new));
             target.settle();
         }
@@ -312,13 +312,14 @@ class NvmeTcpTest {
     void aWriteThatWaitsForAReadKeepsItsDataWhenTheInputBufferIsReused() {
         RawTcpQueue io = ioQueue(1, 4, DIGESTS);
         RawTcpQueue other = ioQueue(2, 4, DIGESTS);
-        byte[] data = ProviderFixture.randomBytes(4096, 6);
+        byte[] data = RdmaProviderFixture.randomBytes(4096, 6);
         target.settle();
 
         io.socket.write(
                 io.encode(Capsule.read(0, 8).sgl(0x5A, 0, 4096)),
                 io.encode(Capsule.write(0, 8).withInCapsuleData(data)));
-        other.socket.write(other.encode(Capsule.write(8, 8).withInCapsuleData(ProviderFixture.randomBytes(4096, 7))));
+        other.socket.write(
+                other.encode(Capsule.write(8, 8).withInCapsuleData(RdmaProviderFixture.randomBytes(4096, 7))));
 
         assertThat(io.pdus.read(io.socket).data())
                 .as("the zero-copy read's data")
@@ -334,8 +335,8 @@ class NvmeTcpTest {
         List<RawTcpQueue> hosts = List.of(ioQueue(1, 4, DIGESTS), ioQueue(2, 4, DIGESTS));
         for (int[] part : new int[][] {{0, 50}, {50, 590}, {590, 592}}) {
             for (int i = 0; i < hosts.size(); i++) {
-                byte[] write =
-                        hosts.get(i).encode(Capsule.write(i, 1).withInCapsuleData(ProviderFixture.randomBytes(512, i)));
+                byte[] write = hosts.get(i)
+                        .encode(Capsule.write(i, 1).withInCapsuleData(RdmaProviderFixture.randomBytes(512, i)));
                 hosts.get(i).socket.write(Arrays.copyOfRange(write, part[0], part[1]));
                 target.settle();
             }
@@ -343,7 +344,8 @@ class NvmeTcpTest {
 
         assertThat(hosts).map(host -> host.response().status()).containsOnly(0);
         assertThat(hosts.getFirst().reading(Capsule.read(0, 2), 1024).data())
-                .isEqualTo(RawSocket.join(ProviderFixture.randomBytes(512, 0), ProviderFixture.randomBytes(512, 1)));
+                .isEqualTo(RawSocket.join(
+                        RdmaProviderFixture.randomBytes(512, 0), RdmaProviderFixture.randomBytes(512, 1)));
     }
 
     @Test
@@ -359,7 +361,7 @@ class NvmeTcpTest {
                     .toArray(byte[][]::new));
         }
         target.settle();
-        assertThat(target.total(Subject.POLLER, Counter.BUFFER_BYTES))
+        assertThat(target.total(CounterSubject.POLLER, Counter.BUFFER_BYTES))
                 .as("the buffers of all discovery hosts")
                 .isEqualTo(MIB);
         assertThat(admin.reading(Capsule.of(0x06, 0, 1), 4096).data()).hasSize(4096);
@@ -367,7 +369,7 @@ class NvmeTcpTest {
         RawTcpQueue newcomer = ioQueue(1, 4, RawPdus.PLAIN);
         target.advance(Duration.ofMillis(100));
         target.advance(Duration.ofMillis(1100));
-        assertThat(target.total(Subject.POLLER, Counter.CONNECTIONS))
+        assertThat(target.total(CounterSubject.POLLER, Counter.CONNECTIONS))
                 .as("connections, after the stalled one was closed")
                 .isEqualTo(14);
         assertThat(newcomer.run(Capsule.flush()).status()).isZero();
@@ -378,12 +380,12 @@ class NvmeTcpTest {
         ioQueue(1, 4, RawPdus.PLAIN); // so that the host has no reserved queue left
         IntStream.range(0, 400).forEach(_ -> dial(RawPdus.PLAIN).socket.write());
         target.advance(Duration.ofMillis(500));
-        assertThat(target.total(Subject.POLLER, Counter.CONNECTIONS))
+        assertThat(target.total(CounterSubject.POLLER, Counter.CONNECTIONS))
                 .as("three quarters of 12 MiB")
                 .isBetween(200L, 9L * MIB / SOCKET_MEMORY + 1);
         target.advance(Duration.ofMillis(600));
         target.advance(Duration.ofMillis(100));
-        assertThat(target.total(Subject.POLLER, Counter.CONNECTIONS))
+        assertThat(target.total(CounterSubject.POLLER, Counter.CONNECTIONS))
                 .as("16 silent sockets, the accept backlog, and the host's two queues")
                 .isLessThan(200);
         assertThat(ioQueue(2, 128, RawPdus.PLAIN).run(Capsule.of(0x00, 1)).status())

@@ -3,7 +3,7 @@ package io.blockwire.target.transport.nvme;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.soft.DeviceProfile;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
@@ -19,7 +19,7 @@ class RandomCapsuleTest {
     @Property(seed = "2", tries = 20)
     void noCapsuleHarmsTheTargetOrAnotherHost(@ForAll long seed, @ForAll DeviceProfile profile) {
         SplittableRandom random = new SplittableRandom(seed);
-        try (SteppedTarget target = new SteppedTarget(ProviderFixture.soft(profile), config -> config)) {
+        try (SteppedTarget target = new SteppedTarget(RdmaProviderFixture.soft(profile), config -> config)) {
             RawRdmaQueue bystander = RawRdmaQueue.controller(target).ioQueue(1, 4);
             for (int round = 0; round < 10; round++) {
                 try (RawRdmaQueue admin = RawRdmaQueue.controller(target);
@@ -35,7 +35,7 @@ class RandomCapsuleTest {
                 }
                 target.awaitConnections(2);
             }
-            byte[] data = ProviderFixture.randomBytes(8192, seed);
+            byte[] data = RdmaProviderFixture.randomBytes(8192, seed);
             bystander.writing(Capsule.write(0, 16), data);
             assertThat(bystander.reading(Capsule.read(0, 16), 8192).array()).isEqualTo(data);
         }

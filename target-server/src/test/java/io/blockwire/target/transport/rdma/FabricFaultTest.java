@@ -6,9 +6,9 @@ import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.soft.DeviceProfile;
 import io.blockwire.fabric.soft.ResourceCounts;
 import io.blockwire.fabric.soft.SoftTestProvider;
-import io.blockwire.fabric.testing.ProviderFixture;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.SteppedTarget;
@@ -29,7 +29,7 @@ class FabricFaultTest extends TargetTestBase {
         return (SoftTestProvider) fixture.target.provider;
     }
 
-    private List<String> labels(Subject subject, String key) {
+    private List<String> labels(CounterSubject subject, String key) {
         return fixture.target.target.counters().rows(subject).stream()
                 .map(row -> row.label(key))
                 .toList();
@@ -42,34 +42,36 @@ class FabricFaultTest extends TargetTestBase {
         RawRdmaQueue kept = fixture.io();
         Map<ResourceCounts.Kind, Integer> withOneDevice =
                 provider().resourceCounts().open();
-        long queueBytes = fixture.target.total(Subject.POOL, Counter.QUEUE_BYTES);
+        long queueBytes = fixture.target.total(CounterSubject.POOL, Counter.QUEUE_BYTES);
         fixture.reload(EXPORT);
         for (int round = 0; round < 3; round++) {
             RawRdmaQueue admin = fixture.admin("default", Capsule.HOST, 1);
             RawRdmaQueue lost = admin.ioQueue(1, 8);
             lost.send(lost.withKeyedSgl(Capsule.read(0, 64), 0, 32 << 10));
             provider().removeDevice(SECOND);
-            fixture.passTimeUntil(() -> labels(Subject.DEVICE, "device").size() == 1
-                    && labels(Subject.LISTENER, "problem").contains("its device was lost"));
+            fixture.passTimeUntil(() -> labels(CounterSubject.DEVICE, "device").size() == 1
+                    && labels(CounterSubject.LISTENER, "problem").contains("its device was lost"));
             assertOk(kept.run(Capsule.flush()));
             lost.close();
             admin.close();
             assertThat(provider().resourceCounts().open()).isEqualTo(withOneDevice);
-            assertThat(fixture.target.total(Subject.POOL, Counter.QUEUE_BYTES)).isEqualTo(queueBytes);
+            assertThat(fixture.target.total(CounterSubject.POOL, Counter.QUEUE_BYTES))
+                    .isEqualTo(queueBytes);
 
             provider().addDevice(SECOND, Numa.UNKNOWN);
-            fixture.passTimeUntil(() -> labels(Subject.LISTENER, "problem").equals(List.of("", "")));
+            fixture.passTimeUntil(
+                    () -> labels(CounterSubject.LISTENER, "problem").equals(List.of("", "")));
         }
     }
 
     @Test
     void aQpWithoutADrainedEventIsDestroyedAfter100Ms() {
-        try (SteppedTarget target = new SteppedTarget(ProviderFixture.soft(DeviceProfile.SIW), config -> config)) {
+        try (SteppedTarget target = new SteppedTarget(RdmaProviderFixture.soft(DeviceProfile.SIW), config -> config)) {
             RawRdmaQueue.controller(target).close();
             target.advance(Duration.ofMillis(99));
-            assertThat(target.total(Subject.DEVICE, Counter.QPS)).isOne();
+            assertThat(target.total(CounterSubject.DEVICE, Counter.QPS)).isOne();
             target.advance(Duration.ofMillis(1));
-            assertThat(target.total(Subject.DEVICE, Counter.QPS)).isZero();
+            assertThat(target.total(CounterSubject.DEVICE, Counter.QPS)).isZero();
         }
     }
 
@@ -80,7 +82,7 @@ class FabricFaultTest extends TargetTestBase {
         badKey.send(Capsule.read(0, 1).keyed(0x40, badKey.peer.base, 512, 0xBAD));
         badKey.awaitDisconnect();
         fixture.target.settle();
-        assertThat(fixture.target.total(Subject.DEVICE, Counter.FAILED_WORK_REQUESTS))
+        assertThat(fixture.target.total(CounterSubject.DEVICE, Counter.FAILED_WORK_REQUESTS))
                 .isOne();
 
         fixture.reload(EXPORT + "iops = 1\n");
@@ -88,8 +90,8 @@ class FabricFaultTest extends TargetTestBase {
         cutOff.send(Capsule.flush(), Capsule.flush());
         cutOff.next();
         fixture.target.faults().failQueuePair(cutOff.peer.qp.number());
-        fixture.passTimeUntil(() -> fixture.target.total(Subject.DEVICE, Counter.LOST_LINKS) == 1);
-        assertThat(fixture.target.total(Subject.DEVICE, Counter.FAILED_WORK_REQUESTS))
+        fixture.passTimeUntil(() -> fixture.target.total(CounterSubject.DEVICE, Counter.LOST_LINKS) == 1);
+        assertThat(fixture.target.total(CounterSubject.DEVICE, Counter.FAILED_WORK_REQUESTS))
                 .isOne();
     }
 
@@ -98,7 +100,7 @@ class FabricFaultTest extends TargetTestBase {
         String twoDomains = "listen = ['nvme+rdma://127.0.0.1:4420',"
                 + " { address = 'nvme+rdma://127.0.0.2:4420', domain = 'Blue' }]\n";
         fixture.start(EXPORT);
-        assertThat(labels(Subject.DEVICE, "domain")).containsExactly("default");
+        assertThat(labels(CounterSubject.DEVICE, "domain")).containsExactly("default");
         RawRdmaQueue stays = fixture.io();
         RawRdmaQueue moved = fixture.admin("default", Capsule.HOST, 1);
         assertThat(fixture.reload(twoDomains + EXPORT))
@@ -110,8 +112,8 @@ class FabricFaultTest extends TargetTestBase {
         RawRdmaQueue blue = fixture.admin("default", Capsule.HOST, 1).ioQueue(1, 8);
         assertOk(blue.writing(Capsule.write(0, 64), filled(32 << 10, 5)));
         assertThat(stays.reading(Capsule.read(0, 64), 32 << 10).array()).containsOnly(5);
-        assertThat(labels(Subject.POOL, "domain")).containsExactlyInAnyOrder("default", "blue");
-        assertThat(fixture.target.target.counters().rows(Subject.DEVICE))
+        assertThat(labels(CounterSubject.POOL, "domain")).containsExactlyInAnyOrder("default", "blue");
+        assertThat(fixture.target.target.counters().rows(CounterSubject.DEVICE))
                 .extracting(row -> List.of(
                         row.label("domain"),
                         row.get(Counter.PDS),
@@ -120,8 +122,8 @@ class FabricFaultTest extends TargetTestBase {
                 .containsExactlyInAnyOrder(List.of("default", 1L, true, 1L), List.of("blue", 1L, true, 0L));
 
         fixture.reload(EXPORT);
-        fixture.passTimeUntil(() -> labels(Subject.POOL, "domain").equals(List.of("default")));
-        assertThat(fixture.target.total(Subject.DEVICE, Counter.PDS)).isOne();
+        fixture.passTimeUntil(() -> labels(CounterSubject.POOL, "domain").equals(List.of("default")));
+        assertThat(fixture.target.total(CounterSubject.DEVICE, Counter.PDS)).isOne();
         assertOk(stays.run(Capsule.flush()));
     }
 }

@@ -3,12 +3,12 @@ package io.blockwire.target.transport.rdma;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.linux.SocketAddresses;
-import io.blockwire.fabric.testing.ProviderFixture;
 import io.blockwire.fabric.testing.RawFpdus;
 import io.blockwire.fabric.testing.RawSocket;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
-import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.SteppedTarget;
@@ -21,7 +21,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** Tests that a host which sends hand-built iWARP frames can reach no pool memory and harm no other host. */
 class IwarpHostTest {
     @AutoClose
-    private final SteppedTarget target = new SteppedTarget(ProviderFixture.iwarp(), config -> config);
+    private final SteppedTarget target = new SteppedTarget(RdmaProviderFixture.iwarp(), config -> config);
 
     private RawSocket dial() {
         RawSocket socket = RawSocket.connect(
@@ -37,7 +37,7 @@ class IwarpHostTest {
     void aHostCannotUseThePoolsMemoryKey(String use, int cause) {
         RawRdmaQueue other = RawRdmaQueue.controller(target).ioQueue(1, 4);
         CounterTableSnapshot.Row pool =
-                target.target.counters().rows(Subject.POOL).getFirst();
+                target.target.counters().rows(CounterSubject.POOL).getFirst();
         long inbound = Long.parseLong(pool.label("address"), 16) + pool.get(Counter.SIZE_BYTES) - 4096;
         int key = 1 << 8; // the first key that the device has handed out
         try (RawSocket host = dial()) {

@@ -2,9 +2,9 @@ package io.blockwire.system.sim;
 
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Platform;
-import io.blockwire.target.state.RecordFiles;
-import io.blockwire.target.state.Records;
-import io.blockwire.target.state.Row;
+import io.blockwire.target.state.FileStateStore;
+import io.blockwire.target.state.StateRow;
+import io.blockwire.target.state.StateStore;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -16,7 +16,7 @@ import java.util.function.Function;
  * The target's state folder, on a disk that the simulation can fill. It outlives each run of the target. The
  * simulation's thread owns it.
  */
-final class SimulatedStateFolder implements Records {
+final class SimulatedStateFolder implements StateStore {
     /** Whether the disk is full. A record can then be written only into one of the preallocated spare files. */
     boolean full;
 
@@ -27,7 +27,7 @@ final class SimulatedStateFolder implements Records {
     boolean targetKilled;
 
     private final Path folder;
-    private final RecordFiles files;
+    private final FileStateStore files;
 
     /** Empties the folder, except for the spare files. */
     SimulatedStateFolder(Path folder) throws IOException {
@@ -37,17 +37,17 @@ final class SimulatedStateFolder implements Records {
                 Files.delete(file);
             }
         }
-        files = new RecordFiles(folder);
+        files = new FileStateStore(folder);
         files.prepare();
     }
 
     @Override
-    public <T> Optional<T> read(String name, Function<List<Row>, T> decoder) {
+    public <T> Optional<T> read(String name, Function<List<StateRow>, T> decoder) {
         return files.read(name, decoder);
     }
 
     @Override
-    public void write(String name, List<Row> rows) {
+    public void write(String name, List<StateRow> rows) {
         if (targetKilled) {
             return;
         } else if (full && identityStoreFails && name.equals("volumes")) {

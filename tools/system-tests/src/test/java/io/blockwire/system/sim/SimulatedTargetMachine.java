@@ -20,9 +20,9 @@ import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.control.Reload;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
-import io.blockwire.target.telemetry.Subject;
 import io.blockwire.target.telemetry.Trace;
 import io.blockwire.wire.text.Address;
 import java.io.IOException;
@@ -237,8 +237,8 @@ final class SimulatedTargetMachine {
     boolean stop() {
         endStalls();
         boolean safe = target.stop();
-        assertThat(counters().total(Subject.POLLER, Counter.BUFFER_BYTES)
-                        + counters().total(Subject.POOL, Counter.QUEUE_BYTES))
+        assertThat(counters().total(CounterSubject.POLLER, Counter.BUFFER_BYTES)
+                        + counters().total(CounterSubject.POOL, Counter.QUEUE_BYTES))
                 .as("bytes of the buffer pool that are still in use")
                 .isZero();
         return safe;

@@ -10,7 +10,7 @@ import io.blockwire.initiator.PolledQueue;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.HostOptions;
 import io.blockwire.target.config.Export;
-import io.blockwire.target.telemetry.Subject;
+import io.blockwire.target.telemetry.CounterSubject;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
@@ -382,7 +382,7 @@ final class Simulation {
         until("the initiator's threads end", () -> scheduler.threadCount() == 0);
         until(
                 "the target has closed its connections",
-                () -> machine.counters().rows(Subject.CONNECTION).isEmpty());
+                () -> machine.counters().rows(CounterSubject.CONNECTION).isEmpty());
         tcpLink.close();
         boolean safe = machine.stop();
         if (unlinked && !lost) {

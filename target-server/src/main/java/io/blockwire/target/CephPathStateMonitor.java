@@ -1,0 +1,86 @@
+package io.blockwire.target;
+
+import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.core.CommandCores;
+import io.blockwire.target.core.CoreContext;
+import io.blockwire.target.telemetry.Trace;
+import io.blockwire.target.volume.Volume;
+import io.blockwire.target.volume.WriteGuard;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Watches the volumes that this target shares with other Ceph gateways. It reports changes of path state to hosts and
+ * to the log, forwards reservation notices from other gateways, and disconnects the hosts of a fenced volume's export.
+ * The conductor owns it.
+ */
+final class CephPathStateMonitor {
+    private static final Logger LOG = LoggerFactory.getLogger(CephPathStateMonitor.class);
+
+    private final CommandCores cores;
+    private final CoreContext context;
+    private final Trace trace;
+    private List<Entry> entries = List.of();
+
+    private record Entry(String nqn, ExportTable.VolumeEntry volumeEntry, WriteGuard guard) {}
+
+    CephPathStateMonitor(CommandCores cores, CoreContext context, Trace trace) {
+        this.cores = cores;
+        this.context = context;
+        this.trace = trace;
+    }
+
+    /**
+     * Starts to watch the shared volumes of a new export table. Call it before the command cores get the table: the
+     * hosts of a fenced volume must be disconnected first, so that their old commands never reach the reopened volume.
+     */
+    void onExportTable(ExportTable exportTable) {
+        tick();
+        entries = new ArrayList<>();
+        for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
+            exportEntry
+                    .volumeEntries()
+                    .forEach(volumeEntry -> add(exportEntry.export().nqn(), volumeEntry));
+        }
+    }
+
+    private void add(String nqn, ExportTable.VolumeEntry volumeEntry) {
+        Volume volume = volumeEntry.volume();
+        if (volume != null && volume.writeGuard().isShared()) {
+            entries.add(new Entry(nqn, volumeEntry, volume.writeGuard()));
+            volume.reservations()
+                    .onRemoteChange(notices -> context.conductor()
+                            .execute(() ->
+                                    context.reservationCoordinator().notifyHosts(nqn, volumeEntry.number(), notices)));
+        }
+    }
+
+    /** Runs the write guards' timers, and acts on path changes and fencing. Call it ten times a second. */
+    void tick() {
+        for (Entry entry : entries) {
+            if (entry.guard.tick()) {
+                reportPathState(entry);
+            }
+        }
+        for (Entry entry : entries) {
+            entry.guard.fenceCause().ifPresent(cause -> cores.disconnect(entry.nqn, cause));
+        }
+    }
+
+    private void reportPathState(Entry entry) {
+        cores.onPathChange(entry.nqn, entry.volumeEntry.number());
+        String text = switch (entry.guard.pathState()) {
+            case OPTIMIZED -> "hosts are told to prefer this gateway";
+            case NON_OPTIMIZED -> "hosts are told to prefer another gateway";
+            case INACCESSIBLE ->
+                entry.guard.fenceCause().isPresent()
+                        ? "this gateway is fenced, so hosts must use another gateway"
+                        : "Ceph does not answer, so hosts are told to try another gateway";
+        };
+        LOG.info("volume {}: {}", entry.volumeEntry.name(), text);
+        trace.add(new Trace.Event(Instant.now(), Trace.Kind.VOLUME, "", "", entry.volumeEntry.name(), text));
+    }
+}

@@ -1,0 +1,126 @@
+package io.blockwire.target.ceph;
+
+import io.blockwire.fabric.FabricException;
+import io.blockwire.fabric.ceph.CephPool;
+import io.blockwire.fabric.ceph.RbdImage;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A reference-counted Ceph client of one pool, with the threads that run its {@link Gateway} and poll the sizes of its
+ * images. It is thread-safe.
+ */
+final class CephPoolClient implements Blocklist {
+    private static final Logger LOG = LoggerFactory.getLogger(CephPoolClient.class);
+
+    final CephPool pool;
+    final Gateway gateway;
+
+    /** The open images, whose sizes are polled. */
+    final Set<RbdImage> images = ConcurrentHashMap.newKeySet();
+
+    /** Runs the calls that may block for as long as Ceph is unreachable, so that they cannot delay a heartbeat. */
+    private final ExecutorService blockingCalls = Executors.newThreadPerTaskExecutor(
+            Thread.ofPlatform().name("bw-ceph").daemon().factory());
+
+    private final Semaphore wakeUps = new Semaphore(0);
+
+    /** Completes when the gateway's thread has ended. */
+    private final CompletableFuture<Void> ended = new CompletableFuture<>();
+
+    private int references = 1;
+
+    /** Takes ownership of {@code pool}. The caller holds the first reference. {@code uuid} names the gateway. */
+    CephPoolClient(CephPool pool, String uuid) {
+        this.pool = pool;
+        gateway = new Gateway(
+                new Gateway.Identifiers(pool.fsid(), uuid, pool.address()),
+                pool.openSharedMap(SharedGatewayState.OBJECT),
+                this,
+                System::nanoTime,
+                wakeUps::release);
+        blockingCalls.execute(this::refreshSizes);
+        Thread.ofPlatform().name("bw-gateway").daemon().start(this::run);
+    }
+
+    private void run() {
+        try {
+            while (isInUse() && !gateway.lease.isLost()) {
+                wakeUps.drainPermits();
+                boolean _ = wakeUps.tryAcquire(gateway.step(), TimeUnit.NANOSECONDS);
+            }
+            gateway.leave();
+        } catch (FabricException e) {
+            LOG.info(
+                    "this gateway could not leave its Ceph pool, so the other gateways will fence it: {}",
+                    e.getMessage());
+        } catch (InterruptedException | RuntimeException e) {
+            LOG.error("the thread that sends this gateway's heartbeats to Ceph has died", e);
+            gateway.loseLease(
+                    new TargetException(ErrorCode.SYSTEM, "this gateway's heartbeat thread has died; see the log"));
+        } finally {
+            ended.complete(null);
+        }
+    }
+
+    private void refreshSizes() {
+        while (!ended.isDone()) {
+            LockSupport.parkNanos(Gateway.HEARTBEAT_NS);
+            for (RbdImage image : images) {
+                try {
+                    image.refreshSize();
+                } catch (FabricException e) {
+                    LOG.debug("{}", e.getMessage()); // the image's I/O fails too, and reports the error
+                }
+            }
+        }
+    }
+
+    @Override
+    public CompletableFuture<Void> add(String client) {
+        return runBlocking(() -> pool.blocklist(client));
+    }
+
+    @Override
+    public CompletableFuture<Void> fetchLatest() {
+        return runBlocking(pool::waitForLatestOsdMap);
+    }
+
+    private CompletableFuture<Void> runBlocking(Runnable call) {
+        return CompletableFuture.runAsync(call, blockingCalls).whenComplete((_, _) -> wakeUps.release());
+    }
+
+    private synchronized boolean isInUse() {
+        return references > 0;
+    }
+
+    /** Takes a reference. Returns false, and takes none, if the client is closed or has lost its lease. */
+    synchronized boolean retain() {
+        boolean usable = references > 0 && !gateway.lease.isLost();
+        references += usable ? 1 : 0;
+        return usable;
+    }
+
+    /** Drops a reference. Dropping the last one leaves the pool and closes the client, which may block. */
+    void release() {
+        synchronized (this) {
+            if (--references > 0) {
+                return;
+            }
+        }
+        wakeUps.release();
+        ended.join();
+        blockingCalls.close();
+        pool.close();
+    }
+}

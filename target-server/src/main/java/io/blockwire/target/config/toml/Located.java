@@ -1,4 +1,0 @@
-package io.blockwire.target.config.toml;
-
-/** A value from a TOML file, with the number of the line on which it is written, counted from 1. Immutable. */
-record Located<T>(T value, int line) {}

@@ -1,0 +1,174 @@
+package io.blockwire.target.nvme;
+
+import io.blockwire.fabric.linux.Memory;
+import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.core.CommandCore;
+import io.blockwire.target.core.ConnectionHandle;
+import io.blockwire.target.core.CoreContext;
+import io.blockwire.target.core.HostAttachment;
+import io.blockwire.target.core.HostRegistry;
+import io.blockwire.target.core.Port;
+import io.blockwire.target.core.ReservationCoordinator;
+import io.blockwire.wire.nvme.AuthCommand;
+import io.blockwire.wire.nvme.Opcode;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+
+/**
+ * The entry point of the NVMe core. It creates the queues that transports use, dispatches every command that comes to
+ * the conductor, and applies configuration changes to the subsystems. The conductor owns it.
+ */
+public final class NvmeControlPlane implements CommandCore {
+    final Executor conductor;
+    final AuthExecutor authExecutor;
+    final ReservationCoordinator reservationCoordinator;
+    final HostRegistry hostRegistry;
+
+    private final SubsystemRegistry subsystems;
+    private final Capabilities capabilities;
+
+    /** The controllers of all subsystems whose admin queue has been admitted. */
+    private final Set<Controller> controllers = new LinkedHashSet<>();
+
+    private final Consumer<String> log;
+    private final FabricsCommands fabrics;
+    private final AdminCommands admin;
+
+    /** Creates a service that has only the discovery subsystem until the first {@link #update}. */
+    public NvmeControlPlane(int queueDepth, CoreContext context) {
+        conductor = context.conductor();
+        authExecutor = new AuthExecutor(context.authExecutor(), conductor);
+        reservationCoordinator = context.reservationCoordinator();
+        log = context.log();
+        hostRegistry = context.hostRegistry();
+        subsystems = new SubsystemRegistry(context.identities());
+        capabilities = new Capabilities(queueDepth, Math.max(Limits.IO_QUEUES, context.pollers()));
+        fabrics = new FabricsCommands(subsystems, capabilities, context, controllers::add);
+        admin = new AdminCommands(capabilities, new LogPages(subsystems, context.clock()));
+        reservationCoordinator.add(
+                (nqn, nsid, notices) -> ReservationCommands.notifyHosts(subsystems.find(nqn), nsid, notices));
+    }
+
+    public int queueDepth() {
+        return capabilities.queueDepth();
+    }
+
+    /** Returns the most I/O queues that one controller may have. */
+    public int ioQueues() {
+        return capabilities.ioQueues();
+    }
+
+    /** Applies the exports and ports. A host that connected without authenticating, and now must, is disconnected. */
+    @Override
+    public void update(ExportTable exportTable, List<Port> ports) {
+        subsystems.update(exportTable, ports);
+        subsystems.endControllers(controller ->
+                !controller.requiresAuthentication && hostRegistry.credentialsOf(controller.hostNqn) != null);
+    }
+
+    @Override
+    public void onPathChange(Port port) {
+        controllers.stream()
+                .filter(controller -> controller.port.equals(port) && !controller.subsystem.isDiscovery())
+                .forEach(controller -> controller.events.onAnaChange());
+    }
+
+    @Override
+    public void onPathChange(String nqn, int number) {
+        controllersOf(nqn).forEach(controller -> controller.events.onAnaChange());
+    }
+
+    @Override
+    public void disconnect(String nqn, String cause) {
+        controllersOf(nqn).forEach(controller -> controller.end(cause));
+    }
+
+    private List<Controller> controllersOf(String nqn) {
+        Subsystem subsystem = subsystems.find(nqn);
+        return subsystem == null ? List.of() : List.copyOf(subsystem.controllers());
+    }
+
+    @Override
+    public List<HostAttachment> attachments() {
+        return controllers.stream()
+                .filter(controller -> !controller.subsystem.isDiscovery())
+                .map(Controller::attachment)
+                .toList();
+    }
+
+    /** Creates the queue of a new connection. Its first command must be Connect. */
+    public NvmeQueue newQueue(ConnectionHandle connection, QueueAllocator allocator) {
+        NvmeQueue queue = new NvmeQueue(this, connection, allocator);
+        connection.setListener(new ConnectionHandle.Listener() {
+            @Override
+            public void onClosing() {
+                onQueueClosing(queue);
+            }
+
+            @Override
+            public void onTick(long nowNs) {
+                NvmeQueue.Binding binding = queue.binding();
+                if (binding != null) {
+                    binding.authentication().tick();
+                }
+            }
+
+            @Override
+            public void onClosed() {
+                NvmeQueue.Binding binding = queue.binding();
+                if (binding != null) {
+                    binding.controller().onIoQueueClosed(queue);
+                }
+            }
+        });
+        return queue;
+    }
+
+    /** Executes a Fabrics, admin or reservation command that a poller has validated and sent to the conductor. */
+    void execute(NvmeCommand command) {
+        NvmeQueue queue = command.queue();
+        NvmeQueue.Binding binding = queue.binding();
+        if (queue.isClosing()) {
+            command.finishWithoutCompletion();
+        } else if (binding == null) {
+            command.finish(fabrics.connect(command));
+        } else if (AuthCommand.matches(Memory.ALL, command.sqeAddress())) {
+            binding.authentication().execute(command);
+        } else if (binding.qid() != 0) {
+            ReservationCommands.execute(command, binding.controller());
+        } else if (command.opcode() == Opcode.FABRICS) {
+            command.finish(fabrics.property(command, binding.controller()));
+        } else {
+            admin.execute(command, binding.controller());
+        }
+    }
+
+    private void onQueueClosing(NvmeQueue queue) {
+        queue.onClosing();
+        NvmeQueue.Binding binding = queue.binding();
+        if (binding == null) {
+            return;
+        }
+        Controller controller = binding.controller();
+        if (binding.qid() != 0) {
+            controller.onIoQueueClosing(binding.qid(), queue);
+            return;
+        }
+        controllers.remove(controller);
+        queue.connection.traceController("has ended");
+        controller.onAdminQueueClosing();
+        if (queue.isAdmitted() && !controller.subsystem.isDiscovery()) {
+            log.accept(controller + " has ended");
+        }
+    }
+
+    @Override
+    public void tick() {
+        controllers.forEach(Controller::unhideNamespaces);
+        List.copyOf(controllers).forEach(Controller::checkKeepAlive);
+    }
+}

@@ -1,0 +1,309 @@
+package io.blockwire.target.scsi;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blockwire.target.admission.InflightLimit;
+import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.config.Export;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.core.CommandCore;
+import io.blockwire.target.core.ConnectionHandle;
+import io.blockwire.target.core.CoreContext;
+import io.blockwire.target.core.HostAccess;
+import io.blockwire.target.core.HostAttachment;
+import io.blockwire.target.core.HostRegistry;
+import io.blockwire.target.core.Port;
+import io.blockwire.target.core.ReservationCoordinator;
+import io.blockwire.wire.scsi.Sense;
+import io.blockwire.wire.text.Address;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.SequencedMap;
+import java.util.concurrent.Executor;
+import java.util.stream.Stream;
+
+/**
+ * The control plane of the SCSI core. It keeps a {@link ScsiTarget} for each export that is on a SCSI listener, decides
+ * which hosts may log in, and opens and ends their I_T nexuses. The conductor owns it.
+ */
+public final class ScsiControlPlane implements CommandCore {
+    /** The answer to a host that wants to log in to a target. */
+    public enum LoginDecision {
+        ACCEPT,
+        NO_SUCH_TARGET,
+        NOT_ALLOWED,
+        TRY_LATER
+    }
+
+    /** What discovery tells a host about one target: its name, and the ports that it is on. */
+    public record Listing(String name, List<Port> ports) {}
+
+    /** Identifies an I_T nexus from one login to the next. */
+    private record NexusKey(String targetName, String registrant) {}
+
+    private final CoreContext context;
+    private final int queueDepth;
+    private final Map<Address.Scheme, ScsiTransport> transports;
+
+    /** The in-flight limits of EXTENDED COPY, indexed by poller. */
+    private final List<InflightLimit> copyInflightLimits;
+
+    /**
+     * The LUNs that each nexus had seen when it ended without a logout, oldest first. Such a host logs in again by
+     * itself, and still uses those LUNs.
+     */
+    private final SequencedMap<NexusKey, Map<Integer, LogicalUnit.LunIdentity>> lostNexuses = new LinkedHashMap<>();
+
+    /** The targets by the NQN that identifies their export, in the configuration's order. */
+    private Map<String, ScsiTarget> targetsByNqn = new LinkedHashMap<>();
+
+    /** The targets by the names that their transports give them. */
+    private Map<String, ScsiTarget> targetsByName = Map.of();
+
+    /** The ports of the SCSI listeners. */
+    private List<Port> ports = List.of();
+
+    public ScsiControlPlane(int queueDepth, CoreContext context, Map<Address.Scheme, ScsiTransport> transports) {
+        this.transports = transports;
+        this.queueDepth = queueDepth;
+        this.context = context;
+        copyInflightLimits =
+                Stream.generate(InflightLimit::new).limit(context.pollers()).toList();
+        context.reservationCoordinator()
+                .add((nqn, number, notices) ->
+                        ReservationChanges.notifyHosts(targetsByNqn.get(nqn), LogicalUnit.lunOf(number), notices));
+    }
+
+    public HostRegistry hostRegistry() {
+        return context.hostRegistry();
+    }
+
+    /** Returns how many commands a session may have outstanding. */
+    public int queueDepth() {
+        return queueDepth;
+    }
+
+    /** Returns the conductor's executor. Any thread may call it. */
+    Executor conductor() {
+        return context.conductor();
+    }
+
+    ReservationCoordinator reservationCoordinator() {
+        return context.reservationCoordinator();
+    }
+
+    InflightLimit copyInflightLimit(int poller) {
+        return copyInflightLimits.get(poller);
+    }
+
+    void log(String line) {
+        context.log().accept(line);
+    }
+
+    /** Applies a new export table, and disconnects the hosts whose target is gone or whose login is no longer valid. */
+    @Override
+    public void update(ExportTable exportTable, List<Port> allPorts) {
+        Map<String, ScsiTarget> removed = targetsByNqn;
+        targetsByNqn = new LinkedHashMap<>();
+        targetsByName = new HashMap<>();
+        ports = allPorts.stream().filter(this::isScsi).toList();
+
+        for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
+            Export export = exportEntry.export();
+            if (!portsOf(export).isEmpty()) {
+                ScsiTarget target =
+                        Objects.requireNonNullElseGet(removed.remove(export.nqn()), () -> new ScsiTarget(export));
+                Export before = target.export();
+                target.update(exportEntry);
+                target.disconnect(nexus -> isLoginOutdated(nexus, before));
+                targetsByNqn.put(export.nqn(), target);
+                transports.values().forEach(transport -> targetsByName.put(transport.targetName(export), target));
+            }
+        }
+        removed.values().forEach(target -> target.disconnect(_ -> true));
+    }
+
+    /**
+     * Returns whether a reload has renamed the target, removed the host's access, or given the host its first secret.
+     */
+    private boolean isLoginOutdated(Nexus nexus, Export beforeReload) {
+        return !nexus.transport().targetName(beforeReload).equals(nexus.targetName())
+                || !nexus.target().allows(nexus)
+                || (!nexus.isAuthenticated() && hostRegistry().credentialsOf(nexus.host()) != null);
+    }
+
+    private boolean isScsi(Port port) {
+        return transports.containsKey(port.address().scheme());
+    }
+
+    /** Returns the SCSI ports that an export is on. */
+    List<Port> portsOf(Export export) {
+        return ports.stream().filter(port -> export.isOn(port.configured())).toList();
+    }
+
+    /**
+     * Raises a unit attention for all hosts of the exports on that port, even hosts that use another port, because a
+     * host sees the state of all paths.
+     */
+    @Override
+    public void onPathChange(Port port) {
+        for (ScsiTarget target : targetsByNqn.values()) {
+            if (isScsi(port) && target.export().isOn(port.configured())) {
+                target.units().forEach(unit -> target.raiseAttention(unit, Sense.ACCESS_STATE_CHANGED, null));
+            }
+        }
+    }
+
+    @Override
+    public void onPathChange(String nqn, int number) {
+        ScsiTarget target = targetsByNqn.get(nqn);
+        if (target != null) {
+            target.units().stream()
+                    .filter(unit -> unit.lun() == LogicalUnit.lunOf(number))
+                    .forEach(unit -> target.raiseAttention(unit, Sense.ACCESS_STATE_CHANGED, null));
+        }
+    }
+
+    @Override
+    public void disconnect(String nqn, String cause) {
+        Optional.ofNullable(targetsByNqn.get(nqn)).ifPresent(target -> target.disconnect(_ -> true, cause));
+    }
+
+    @Override
+    public List<HostAttachment> attachments() {
+        return targetsByNqn.values().stream()
+                .flatMap(ScsiTarget::nexuses)
+                .map(nexus -> new HostAttachment(
+                        nexus.host(),
+                        nexus.target().export().nqn(),
+                        nexus.port().configured(),
+                        nexus.isAuthenticated(),
+                        nexus.connection().describe()))
+                .toList();
+    }
+
+    /** Lists the targets that the host may log in to, for discovery. The stream builds each listing when it is read. */
+    public Stream<Listing> listings(ScsiTransport transport, String host) {
+        return List.copyOf(targetsByNqn.values()).stream()
+                .filter(target -> target.export().admits(host))
+                .map(target -> listingOf(transport, target));
+    }
+
+    /** Returns one target's listing, or nothing if there is no such target or the host may not log in to it. */
+    public Optional<Listing> listing(ScsiTransport transport, String host, String targetName) {
+        return Optional.ofNullable(targetsByName.get(targetName))
+                .filter(target -> target.export().admits(host))
+                .map(target -> listingOf(transport, target));
+    }
+
+    private Listing listingOf(ScsiTransport transport, ScsiTarget target) {
+        return new Listing(transport.targetName(target.export()), portsOf(target.export()));
+    }
+
+    /** Returns the logical units of every export that the host of a nexus could log in to through the same listener. */
+    Stream<LogicalUnit> accessibleUnits(Nexus nexus) {
+        return targetsByNqn.values().stream()
+                .filter(target -> target.allows(nexus))
+                .flatMap(target -> target.units().stream());
+    }
+
+    /** Returns whether the logical unit belongs to an export that the host of a nexus may only read. */
+    boolean isReadOnlyFor(Nexus nexus, LogicalUnit unit) {
+        return targetsByNqn.values().stream()
+                .anyMatch(target -> target.export().isReadOnlyFor(nexus.host())
+                        && target.units().contains(unit));
+    }
+
+    /**
+     * Returns a target port's name in registrant strings. The name includes this server's identity, because another
+     * gateway may have a listener with the same address.
+     */
+    String registrantPortName(Port port) {
+        ScsiTransport transport = requireNonNull(transports.get(port.address().scheme()));
+        return port.configured() + " of " + context.identities().apply(transport.name());
+    }
+
+    /** Returns the TransportID of a registrant's initiator port, or nothing if the registrant is an NVMe host. */
+    Optional<byte[]> transportIdOf(String registrant) {
+        return transports.values().stream()
+                .flatMap(transport -> InitiatorPort.nameIn(registrant, transport).map(transport::transportId).stream())
+                .findFirst();
+    }
+
+    /**
+     * Decides whether a host may log in to the target with that name, and records a refusal. See {@link
+     * HostAccess#mustRefuseAsBusy} for when a refusal is not final.
+     */
+    public LoginDecision admit(ConnectionHandle connection, String host, String targetName) {
+        ScsiTarget target = targetsByName.get(targetName);
+        if (target == null) {
+            return refuse(connection, host, targetName, "there is no such target", LoginDecision.NO_SUCH_TARGET);
+        }
+        return HostAccess.check(target.export(), host, connection.port(), target::isOffline)
+                .map(denial -> refuse(
+                        connection,
+                        host,
+                        targetName,
+                        denial.cause(),
+                        switch (denial) {
+                            case HOST_NOT_ALLOWED -> LoginDecision.NOT_ALLOWED;
+                            case WRONG_LISTENER -> LoginDecision.NO_SUCH_TARGET;
+                            case OFFLINE -> LoginDecision.TRY_LATER;
+                        }))
+                .orElse(LoginDecision.ACCEPT);
+    }
+
+    private LoginDecision refuse(
+            ConnectionHandle connection, String host, String targetName, String cause, LoginDecision decision) {
+        recordRefusal(connection, host, targetName, cause);
+        return context.hostAccess().mustRefuseAsBusy() ? LoginDecision.TRY_LATER : decision;
+    }
+
+    /** Logs that a host was refused, and lists the refusal in {@code status}. */
+    public void recordRefusal(ConnectionHandle connection, String host, String targetName, String cause) {
+        context.hostAccess().onRefused(connection, host, targetName, cause);
+    }
+
+    /**
+     * Returns the connection of a session that the initiator port already has with the target through the same
+     * listener.
+     */
+    public Optional<ConnectionHandle> earlierSession(
+            ConnectionHandle connection, InitiatorPort initiator, String targetName) {
+        return Optional.ofNullable(targetsByName.get(targetName))
+                .map(target -> target.nexusOf(initiator.registrant(registrantPortName(connection.port()))))
+                .map(Nexus::connection);
+    }
+
+    /** Opens a nexus for a host that has just been {@link #admit admitted}, and that has no {@link #earlierSession}. */
+    public Nexus open(ConnectionHandle connection, InitiatorPort initiator, String targetName) {
+        ScsiTarget target = requireNonNull(targetsByName.get(targetName));
+        Nexus nexus = new Nexus(this, target, connection, initiator);
+        target.add(nexus);
+        log(nexus + " has begun at " + connection.localAddress());
+        return nexus;
+    }
+
+    /** Removes and returns the LUNs that a nexus had seen when it was lost. The map is empty if none are remembered. */
+    Map<Integer, LogicalUnit.LunIdentity> takeKnownLuns(String targetName, String registrant) {
+        return Objects.requireNonNullElseGet(lostNexuses.remove(new NexusKey(targetName, registrant)), HashMap::new);
+    }
+
+    /** Ends a nexus, which releases what it holds by RESERVE. A second call does nothing. */
+    public void end(Nexus nexus, boolean loggedOut) {
+        if (!nexus.hasEnded()) {
+            if (!loggedOut) {
+                lostNexuses.put(new NexusKey(nexus.targetName(), nexus.registrant()), nexus.knownLuns());
+            }
+            if (lostNexuses.size() > Limits.LOST_SESSIONS) {
+                lostNexuses.pollFirstEntry();
+            }
+            nexus.end();
+            log(nexus + " has ended");
+        }
+    }
+}

@@ -1,0 +1,176 @@
+package io.blockwire.target.state;
+
+import io.blockwire.fabric.linux.Platform;
+import io.blockwire.target.error.TargetException;
+import io.blockwire.wire.text.SafeText;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.channels.FileChannel;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * {@link StateStore} that are stored in a folder, each as one file of {@link StateFileFormat}. It can save a record on a full
+ * disk, and rewrites a file that is deleted or truncated while the daemon runs. It is thread-safe.
+ */
+public final class FileStateStore implements StateStore {
+    private static final Logger LOG = LoggerFactory.getLogger(FileStateStore.class);
+
+    /**
+     * The most that is read of a file, so that a huge file cannot exhaust the heap. A longer file counts as damaged.
+     */
+    private static final int MAX_BYTES = 256 << 20;
+
+    private static final String TEMPORARY_SUFFIX = ".new";
+
+    private final Path folder;
+    private final DiskSpaceReserve spares;
+    private final Map<String, CachedRecord> cache = new ConcurrentHashMap<>();
+
+    /** A file's content when it was last read or written. Its monitor serialises all access to that file. */
+    private static final class CachedRecord {
+        byte @Nullable [] bytes;
+    }
+
+    public FileStateStore(Path folder) {
+        this.folder = folder;
+        spares = new DiskSpaceReserve(folder.resolve("spare"));
+    }
+
+    private CachedRecord cacheEntry(String name) {
+        return cache.computeIfAbsent(name, _ -> new CachedRecord());
+    }
+
+    @Override
+    public <T> Optional<T> read(String name, Function<List<StateRow>, T> decoder) {
+        Path file = folder.resolve(name);
+        CachedRecord cached = cacheEntry(name);
+        synchronized (cached) {
+            cached.bytes = null;
+            try (InputStream in = Files.newInputStream(file)) {
+                byte[] bytes = in.readNBytes(MAX_BYTES);
+                T value = StateFileFormat.decode(
+                        name,
+                        new String(bytes, StandardCharsets.ISO_8859_1),
+                        SafeText.quoted(file.toString()),
+                        decoder);
+                cached.bytes = bytes;
+                return Optional.of(value);
+            } catch (NoSuchFileException e) {
+                cache.remove(name);
+                return Optional.empty();
+            } catch (IOException e) {
+                throw new TargetException(
+                        IoErrors.codeOf(e),
+                        "cannot read " + SafeText.quoted(file.toString()) + ": " + Platform.reason(e));
+            }
+        }
+    }
+
+    @Override
+    public void write(String name, List<StateRow> rows) {
+        byte[] bytes = StateFileFormat.encode(name, rows).getBytes(StandardCharsets.ISO_8859_1);
+        Path file = folder.resolve(name);
+        CachedRecord cached = cacheEntry(name);
+        synchronized (cached) {
+            try {
+                replace(file, bytes);
+            } catch (IOException e) {
+                throw new TargetException(
+                        IoErrors.codeOf(e),
+                        "cannot write " + SafeText.quoted(file.toString()) + ": " + Platform.reason(e));
+            }
+            cached.bytes = bytes;
+        }
+    }
+
+    /** Writes a temporary file and renames it. If that write fails, as on a full disk, uses a spare file instead. */
+    private void replace(Path file, byte[] bytes) throws IOException {
+        Path temporary = file.resolveSibling(file.getFileName() + TEMPORARY_SUFFIX);
+        try {
+            Files.write(temporary, bytes);
+            sync(temporary);
+        } catch (IOException e) {
+            if (!Files.isDirectory(temporary)) {
+                Files.deleteIfExists(temporary);
+            }
+            if (spares.replace(file, bytes)) {
+                return;
+            }
+            throw e;
+        }
+        Files.move(temporary, file, StandardCopyOption.ATOMIC_MOVE);
+        sync(folder);
+    }
+
+    /**
+     * Deletes the half-written files of an earlier run, and creates the spare files. Call it after locking the folder
+     * and before the first write.
+     */
+    public void prepare() throws IOException {
+        for (Path file : Platform.list(folder)) {
+            String name = String.valueOf(file.getFileName());
+            if (name.matches("(volumes|counters|trace|(reservations|sync)-[-0-9a-f]+)\\" + TEMPORARY_SUFFIX)) {
+                Files.deleteIfExists(file);
+            }
+        }
+        spares.replenish();
+    }
+
+    /**
+     * Replaces the spare files that have been used, and rewrites the records whose files have been deleted or
+     * truncated. It may block.
+     */
+    public void repair() {
+        if (!Files.isDirectory(folder)) {
+            return;
+        }
+        spares.replenish();
+        cache.forEach((name, cached) -> restore(folder.resolve(name), cached));
+    }
+
+    private void restore(Path file, CachedRecord cached) {
+        synchronized (cached) {
+            try {
+                if (cached.bytes != null && isDeletedOrTruncated(file, cached.bytes)) {
+                    replace(file, cached.bytes);
+                    LOG.warn(
+                            "the state file {} was deleted or truncated, so the daemon has written it again",
+                            SafeText.quoted(file.toString()));
+                }
+            } catch (IOException e) {
+                // The next repair tries again.
+            }
+        }
+    }
+
+    /**
+     * Returns true if the file is missing, or holds only a prefix of {@code expected}. A file with other content was
+     * put there by the operator, and is left alone.
+     */
+    private static boolean isDeletedOrTruncated(Path file, byte[] expected) throws IOException {
+        if (file.toFile().length() >= expected.length) {
+            return false;
+        }
+        byte[] found = Files.notExists(file) ? new byte[0] : Files.readAllBytes(file);
+        return Arrays.mismatch(found, expected) == found.length;
+    }
+
+    static void sync(Path path) throws IOException {
+        try (FileChannel channel = FileChannel.open(path)) {
+            channel.force(true);
+        }
+    }
+}

@@ -1,0 +1,43 @@
+package io.blockwire.target.telemetry;
+
+import io.blockwire.fabric.linux.Memory;
+
+/**
+ * The counters of one row of a {@link CounterTable}. Each counter has one writing thread, so an update is a plain add.
+ * Any thread may read them: they are aligned, so on x86-64 no read is torn.
+ */
+public final class CounterRow {
+    public final LatencyHistogram latency;
+
+    final int row;
+    private final long address;
+
+    CounterRow(int row, long address, LatencyHistogram latency) {
+        this.latency = latency;
+        this.row = row;
+        this.address = address;
+    }
+
+    public long get(Counter counter) {
+        return Memory.getLong(at(counter));
+    }
+
+    public void set(Counter counter, long value) {
+        Memory.putLong(at(counter), value);
+    }
+
+    public void add(Counter counter, long amount) {
+        set(counter, get(counter) + amount);
+    }
+
+    /** Sets a counter to the larger of its value and {@code atLeast}. */
+    public void updateMax(Counter counter, long atLeast) {
+        if (get(counter) < atLeast) {
+            set(counter, atLeast);
+        }
+    }
+
+    private long at(Counter counter) {
+        return address + CounterTable.offsetOf(counter);
+    }
+}

@@ -1,0 +1,37 @@
+package io.blockwire.target.transport.iscsi;
+
+import io.blockwire.target.scsi.ScsiControlPlane;
+import java.util.HashSet;
+import java.util.Set;
+
+/** What all iSCSI and iSER sessions of a target share: the SCSI core, and the TSIHs in use. The conductor owns it. */
+public final class IscsiControlPlane {
+    private static final int MAX_TSIH = 0xFFFF;
+
+    private final ScsiControlPlane scsi;
+    private final Set<Integer> tsihs = new HashSet<>();
+    private int lastTsih;
+
+    public IscsiControlPlane(ScsiControlPlane scsi) {
+        this.scsi = scsi;
+    }
+
+    ScsiControlPlane scsi() {
+        return scsi;
+    }
+
+    /**
+     * Returns an unused target session identifying handle (TSIH). TSIHs are handed out in rotation, and there are more
+     * of them than a target has connections.
+     */
+    int allocateTsih() {
+        do {
+            lastTsih = lastTsih % MAX_TSIH + 1;
+        } while (!tsihs.add(lastTsih));
+        return lastTsih;
+    }
+
+    void freeTsih(int tsih) {
+        tsihs.remove(tsih);
+    }
+}
