@@ -22,8 +22,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * This target's side of the protocol between the gateways of one Ceph pool. Each {@link #step} reads the
- * {@link SharedGatewayState}, and writes it back with a heartbeat that renews the {@link Lease}. Once the lease is lost, the
- * object cannot be used again, and the target must rejoin the pool as a new Ceph client.
+ * {@link SharedGatewayState}, and writes it back with a heartbeat that renews the {@link Lease}. Once the lease is
+ * lost, the object cannot be used again, and the target must rejoin the pool as a new Ceph client.
  *
  * <p>The pool's {@code bw-gateway} thread owns it. Any thread may call {@link #open} and {@link #close}.
  */

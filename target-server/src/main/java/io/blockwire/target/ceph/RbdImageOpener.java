@@ -21,8 +21,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Opens the RBD images of a target, through one {@link CephPoolClient} for each pool. It is thread-safe. Opening an image
- * blocks for as long as Ceph does not answer.
+ * Opens the RBD images of a target, through one {@link CephPoolClient} for each pool. It is thread-safe. Opening an
+ * image blocks for as long as Ceph does not answer.
  */
 public final class RbdImageOpener {
     private static final Logger LOG = LoggerFactory.getLogger(RbdImageOpener.class);

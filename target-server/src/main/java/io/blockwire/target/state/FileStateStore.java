@@ -22,8 +22,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * {@link StateStore} that are stored in a folder, each as one file of {@link StateFileFormat}. It can save a record on a full
- * disk, and rewrites a file that is deleted or truncated while the daemon runs. It is thread-safe.
+ * {@link StateStore} that are stored in a folder, each as one file of {@link StateFileFormat}. It can save a record on
+ * a full disk, and rewrites a file that is deleted or truncated while the daemon runs. It is thread-safe.
  */
 public final class FileStateStore implements StateStore {
     private static final Logger LOG = LoggerFactory.getLogger(FileStateStore.class);

@@ -15,8 +15,8 @@ import java.util.regex.Pattern;
 import java.util.zip.CRC32C;
 
 /**
- * The text format of state files and of the records in Ceph: a header, one line for each {@link StateRow}, and a checksum.
- * It is stateless. docs/state.md has the details.
+ * The text format of state files and of the records in Ceph: a header, one line for each {@link StateRow}, and a
+ * checksum. It is stateless. docs/state.md has the details.
  *
  * <pre>
  *  blockwire-state VERSION NAME

@@ -32,7 +32,9 @@ public final class CounterFile implements Resource {
 
     private static final long MAGIC = 0x5352_544E_4357_4221L;
 
-    /** Raise the version whenever the layout, {@link Counter} or {@link CounterSubject} changes other than by appending. */
+    /**
+     * Raise the version whenever the layout, {@link Counter} or {@link CounterSubject} changes other than by appending.
+     */
     private static final long VERSION = 3;
 
     private static final int VERSION_AT = 8;

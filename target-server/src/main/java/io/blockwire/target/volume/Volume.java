@@ -40,7 +40,7 @@ public final class Volume {
     /** The flush that is queued and has not started, if any. */
     private @Nullable CompletableFuture<Void> nextFlush;
 
-    /** A barrier that stays in place: no read, write or sync reaches the store until it is closed. */
+    /** A barrier that stays in place until it is closed. See {@link Volume#hold} for the operations that it stops. */
     public final class Hold implements Resource {
         private final VolumeIo io;
         private final AtomicBoolean open = new AtomicBoolean(true);
@@ -50,8 +50,9 @@ public final class Volume {
         }
 
         /**
-         * Sends all later operations to another store, which may wrap the present one. The new store must hold the same
-         * data, with everything durable that was durable before. The present store is not closed.
+         * Sends all later operations to another store, which may wrap the present one. The present store is not closed.
+         * The new store must already contain the volume's data, as durably as the present one, and it inherits the
+         * present one's queue depth. A hold does not stop a resize, so the caller must exclude reloads meanwhile.
          */
         public void replaceStore(Store next) {
             if (!open.get()) {
@@ -61,7 +62,7 @@ public final class Volume {
             store = next;
         }
 
-        /** Lets the waiting operations continue, in their order of arrival. Any thread may call it. */
+        /** Lets the waiting operations continue. Overlapping ones keep their order. Any thread may call it. */
         @Override
         public void close() {
             if (open.getAndSet(false)) {
@@ -217,15 +218,24 @@ public final class Volume {
     }
 
     /**
-     * Completes when every read, write and sync that is in flight now has ended. Later ones wait in the range lock
-     * until the result is closed, and so does {@link #drain}. Operations that take no range lock are not held:
-     * allocation queries, flushes of a store without a cache, and all I/O of a store that keeps no data.
+     * Completes when every read, write and sync that is in flight now has ended. Later operations wait in the range
+     * lock until the {@link Hold} is closed, and {@link #drain} waits too. If the caller cancels the future or lets it
+     * time out, the hold is closed as soon as it is granted.
+     *
+     * <p>Operations that take no range lock are not held: allocation queries, flushes of a store without a cache, and
+     * all I/O of a store that keeps no data.
      */
     public CompletableFuture<Hold> hold() {
-        CompletableFuture<Void> held = new CompletableFuture<>();
-        VolumeIo io = ownOperation(held);
-        firstPoller().execute(io::hold);
-        return held.thenApply(_ -> new Hold(io));
+        CompletableFuture<Void> granted = new CompletableFuture<>();
+        CompletableFuture<Hold> result = new CompletableFuture<>();
+        Hold hold = new Hold(ownOperation(granted));
+        CompletableFuture<?> _ = granted.thenRun(() -> {
+            if (!result.complete(hold)) {
+                hold.close();
+            }
+        });
+        firstPoller().execute(hold.io::hold);
+        return result;
     }
 
     /** Operations on the target's own behalf run on the first poller. */

@@ -130,6 +130,18 @@ class WrappingStoreTest extends TargetTestBase {
     }
 
     @Test
+    void aHoldThatItsCallerHasGivenUpStopsNothing() {
+        fixture.disks.hold(_ -> true);
+        io.send(Capsule.flush());
+        fixture.target.until(() -> fixture.disks.held() == 1);
+        volume.hold().cancel(false);
+        fixture.target.settle();
+        fixture.disks.release();
+        assertOk(io.next());
+        assertOk(io.writing(Capsule.write(0, 1), filled(512, 5)));
+    }
+
+    @Test
     void commandsThatArriveDuringAHoldWaitAndThenGoToTheNewStore() {
         Store original = volume.store();
         Volume.Hold hold = await(volume.hold());

@@ -8,8 +8,8 @@ import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.iscsi.Bhs;
 
 /**
- * Frames iSCSI PDUs into an {@link SocketOutputQueue}, with their padding and digests (RFC 7143, "iSCSI PDU Formats"). Build the
- * header at {@link #header}, and then call {@code send} with the PDU's data. The connection's poller owns it.
+ * Frames iSCSI PDUs into an {@link SocketOutputQueue}, with their padding and digests (RFC 7143, "iSCSI PDU Formats").
+ * Build the header at {@link #header}, and then call {@code send} with the PDU's data. The connection's poller owns it.
  */
 final class IscsiWriter {
     /** The bytes that a PDU takes in the outbox: its header, padding and two digests. */
