@@ -20,8 +20,8 @@ import java.util.concurrent.TimeUnit;
  */
 public final class CephPool implements Resource {
     /**
-     * How long a fenced client stays on the blocklist. A frozen client's writes must not be applied when it resumes,
-     * which can be much later than Ceph's default of one hour.
+     * How long a fenced client stays on Ceph's blocklist, in seconds. A frozen client may resume much later than Ceph's
+     * default of one hour, and its writes must still be refused then.
      */
     private static final long BLOCKLIST_S = TimeUnit.DAYS.toSeconds(365);
 
@@ -29,8 +29,8 @@ public final class CephPool implements Resource {
     private static final int FSID_BYTES = 37;
 
     /**
-     * Options that stop the library from printing errors that Blockwire reports itself. They are set both before and
-     * after the configuration is read.
+     * Options that stop the library from printing errors that Blockwire reports itself. They are set before Ceph's
+     * configuration is read, to cover errors in reading it, and again afterwards, to override it.
      */
     private static final Map<String, String> QUIET = Map.of("log_to_stderr", "false", "err_to_stderr", "false");
 
@@ -43,11 +43,12 @@ public final class CephPool implements Resource {
             // No timeout, because a write that has timed out could still be applied later.
             "rados_osd_op_timeout",
             "0",
-            // Breaking a lock would blocklist the fenced gateway again, which shortens its entry to one hour. Ceph 16
-            // accepts no other duration for that entry.
+            // When librbd breaks a fenced gateway's image lock, it would blocklist that gateway again, and so shorten
+            // the gateway's blocklist entry to one hour. Ceph 16 accepts no other duration for that entry.
             "rbd_blocklist_on_break_lock",
             "false",
-            // No throttle, so that stalled I/O cannot block the heartbeat. Blockwire's own queues bound the I/O.
+            // No throttle, so that stalled I/O cannot block the writes of this gateway's heartbeat. Blockwire's own
+            // queues bound the I/O.
             "objecter_inflight_ops",
             "0",
             "objecter_inflight_op_bytes",
@@ -186,8 +187,8 @@ public final class CephPool implements Resource {
     }
 
     /**
-     * Fences another client by its address. After this returns, no write of the fenced client can be applied after a
-     * later request of this client.
+     * Fences another Ceph client by adding its address to the blocklist. After this returns, no write of the fenced
+     * client can be applied after a later request of this client.
      */
     public void blocklist(String client) {
         try (Arena arena = Arena.ofConfined()) {
@@ -202,14 +203,14 @@ public final class CephPool implements Resource {
     }
 
     /**
-     * Waits for the latest OSD map. This gives the guarantee of {@link #blocklist} for every client that anyone has
-     * blocklisted so far.
+     * Waits for the latest OSD map, which contains the blocklist. After this returns, a client that anyone has
+     * blocklisted so far cannot have a write applied after a later request of this client.
      */
     public void waitForLatestOsdMap() {
         Librados.checked("fetching Ceph's OSD map", Librados.WAIT_FOR_LATEST_OSDMAP, cluster);
     }
 
-    /** Returns the omap of a RADOS object, and creates the object if it does not exist. */
+    /** Returns the omap (key-value store) of a RADOS object. The object is created if it does not exist. */
     public SharedMap openSharedMap(String object) {
         RadosOmap map = new RadosOmap(pool, object);
         try {

@@ -18,8 +18,9 @@ public record CephSettings(String conf, String user, String keyring) {
     }
 
     /**
-     * Returns these settings with an empty configuration file or user filled in from the text of {@code CEPH_ARGS}.
-     * librados reads the other options of that variable itself, but not these two.
+     * Returns a copy of these settings in which an empty {@code conf} or {@code user} is filled in from
+     * {@code arguments}, the text of {@code CEPH_ARGS}. librados reads the other options of that variable itself, but
+     * not these two.
      */
     public CephSettings withCephArgs(String arguments) {
         return new CephSettings(

@@ -12,15 +12,17 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * The diagnosis of a keyring that librados could not decode. A librados that predates the key type {@code aes256k}
- * reports such a key with the same error as a damaged file, so this class reads the keyring to tell the two apart.
- * Stateless.
+ * Explains why librados could not decode a keyring. A librados that predates the key type {@code aes256k} reports such
+ * a key with the same error as a damaged file, so this class reads the keyring to tell the two apart. Stateless.
  */
 final class KeyringDiagnosis {
     private static final String REMEDY = "install librbd1 of Ceph 19.2.6, 20.2.4 or later and restart, or have the"
             + " cluster allow and issue a key of type aes (see ceph.md)";
 
-    /** Matches a key of type aes256k. A key is Base64 of bytes that start with a 16-bit little-endian type, here 2. */
+    /**
+     * Matches a keyring line with a key of type aes256k. A key is the Base64 of bytes that start with the type, as a
+     * 16-bit little-endian number. Type 2, aes256k, makes the text start with "Ag".
+     */
     private static final Pattern AES256K_KEY = Pattern.compile("(?m)^[ \\t]*+key[ \\t]*+=[ \\t]*+\"?Ag[A-D]");
 
     private static final Pattern KEYRING_OPTION = Pattern.compile("(?m)^[ \\t]*+keyring[ \\t]*+=([^#;\\n]*+)");

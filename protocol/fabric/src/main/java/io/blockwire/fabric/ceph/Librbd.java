@@ -5,7 +5,10 @@ import io.blockwire.bindings.ceph.librbd_progress_fn_t;
 import io.blockwire.fabric.linux.NativeFunction;
 import java.lang.foreign.Arena;
 
-/** The control-plane functions of librbd, which may block. Initialising this class loads the library. Stateless. */
+/**
+ * The functions of librbd that open and manage images, all of which may block. Initialising this class loads the
+ * library. Stateless.
+ */
 final class Librbd {
     static final NativeFunction OPEN =
             NativeFunction.of("rbd_open", librbd_h.rbd_open$address(), librbd_h.rbd_open$descriptor());

@@ -24,8 +24,8 @@ import java.util.stream.LongStream;
  */
 record RadosOmap(long pool, String name) implements SharedMap {
     /**
-     * Lets writes proceed in a full pool. The omap takes almost no space, and a gateway must keep writing its heartbeat
-     * in order to serve reads.
+     * The operation flag that lets omap writes proceed in a full pool. The omap takes almost no space. A gateway keeps
+     * its heartbeat there, and can serve reads only while it keeps writing that heartbeat.
      */
     private static final int FLAGS = ceph_h.LIBRADOS_OPERATION_FULL_TRY();
 

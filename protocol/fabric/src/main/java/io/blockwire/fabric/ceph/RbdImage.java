@@ -112,8 +112,8 @@ public final class RbdImage implements Resource {
     }
 
     /**
-     * Throws if librbd would cache writes or block on submission. Options that are set on the pool or the image
-     * override the options that this client sets.
+     * Throws if the image's options make librbd cache writes or block on submission. This client turns both off, but an
+     * option that is set on the pool or the image overrides the client's.
      */
     private static void checkOverrides(Map<String, String> options) {
         Map.of("rbd_cache", "false|0", "rbd_persistent_cache_mode", "disabled", "rbd_non_blocking_aio", "true|1")
@@ -159,7 +159,7 @@ public final class RbdImage implements Resource {
         }
     }
 
-    /** Grows the image to at least {@code bytes}, and returns whether it was smaller. The image never shrinks. */
+    /** Grows the image to at least {@code bytes}, and returns whether it had to grow. The image never shrinks. */
     public synchronized boolean extendTo(long bytes) {
         refreshSize();
         if (closed || bytes <= size) {
@@ -170,7 +170,10 @@ public final class RbdImage implements Resource {
         return true;
     }
 
-    /** Closes the image. No I/O may be in flight. An error is ignored, because without a cache it loses no data. */
+    /**
+     * Closes the image. No I/O may be in flight. An error in closing is ignored: librbd's cache is off, so no data can
+     * be lost.
+     */
     @Override
     public synchronized void close() {
         if (!closed) {

@@ -21,9 +21,9 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An asynchronous queue for one poller's I/O to all RBD images. No method blocks, and {@link #submit} never delivers a
- * result itself. librbd's threads only push completed requests onto a lock-free stack, and the poller delivers their
- * results in {@link #poll}.
+ * An asynchronous queue for the I/O of one poller thread to all RBD images. No method blocks, and {@link #submit} never
+ * delivers a result itself. librbd's threads only push completed requests onto a lock-free stack, and the poller
+ * delivers their results in {@link #poll}.
  */
 public final class RbdQueue implements Resource {
     /** The length in bytes of a compare-and-write. Some Ceph releases allow no more than one 512-byte sector. */
@@ -59,13 +59,17 @@ public final class RbdQueue implements Resource {
     private final AtomicReference<@Nullable AioRequest> completed = new AtomicReference<>();
 
     /**
-     * All request objects, indexed by number. The array grows to the largest number that were ever in flight at once.
+     * All request objects, indexed by {@link AioRequest#number}. The array grows to the most requests that were ever in
+     * flight at once.
      */
     private volatile AioRequest[] requests = {};
 
     private int inFlight;
 
-    /** One librbd AIO request, with the native memory that librbd uses while the request is in flight. It is reused. */
+    /**
+     * One librbd AIO request, with the native memory that librbd uses while the request is in flight. The object is
+     * reused for later requests.
+     */
     private static final class AioRequest extends Fifo.Member<AioRequest> {
         final int number;
         final long completion;
@@ -84,7 +88,8 @@ public final class RbdQueue implements Resource {
         boolean isCompareAndWrite;
 
         /**
-         * Pushes this request onto the stack of completed requests. It is a field so that completing allocates nothing.
+         * Pushes this request onto the stack of completed requests. The lambda is kept in a field so that a completion
+         * allocates nothing.
          */
         final UnaryOperator<@Nullable AioRequest> pushOntoStack = newest -> {
             older = newest;
@@ -99,11 +104,14 @@ public final class RbdQueue implements Resource {
         }
     }
 
-    /** Creates a queue. librbd's threads run {@code wake}, which must cause the poller to call {@link #poll}. */
+    /**
+     * Creates a queue. librbd's threads run {@code wake}, which must cause the queue's thread to call {@link #poll}.
+     */
     public RbdQueue(Runnable wake) {
         this.wake = wake;
         try {
-            // The upcall stub is never freed, because nothing signals when librbd's thread has returned from it.
+            // The callback's native stub is never freed, because nothing signals when librbd's thread has returned from
+            // the stub.
             callback = Downcalls.upcall(
                     MethodHandles.lookup()
                             .bind(this, "onCompletion", MethodType.methodType(void.class, long.class, long.class)),
@@ -114,17 +122,17 @@ public final class RbdQueue implements Resource {
     }
 
     /**
-     * Starts an operation, whose result will be its length or a negated errno. A read or write may have at most 32
-     * segments. After a discard, what the range reads as is undefined.
+     * Starts an operation, whose result will be its length in bytes or a negated errno. A read or write may have at
+     * most 32 buffer segments. The content of a discarded range is undefined.
      */
     public void submit(RbdImage image, DiskOp op) {
         submit(image, op, NO_COMPARE);
     }
 
     /**
-     * Starts a compare-and-write of one {@link #SECTOR}, whose data is in a single segment. The write happens only if
-     * the image holds the bytes at the address {@code expected}. Otherwise the result is the offset of the first
-     * mismatch within the sector.
+     * Starts a compare-and-write of one {@link #SECTOR}, whose new data must be in a single buffer segment.
+     * {@code expected} is the memory address of the bytes to compare. If the sector differs from those bytes, nothing
+     * is written, and the result is the offset of the first mismatch within the sector.
      */
     public void submit(RbdImage image, DiskOp op, long expected) {
         AioRequest request = free.isEmpty() ? newRequest() : requireNonNull(free.poll());
@@ -213,7 +221,7 @@ public final class RbdQueue implements Resource {
         if (result == -Errno.EILSEQ && request.isCompareAndWrite) {
             return Memory.getLong(request.mismatch) & (SECTOR - 1);
         } else if (op.kind() == DiskOp.Kind.READ && result >= 0 && result != op.length()) {
-            return -Errno.EIO; // the image has shrunk, so the rest of the chain still holds another request's data
+            return -Errno.EIO; // short read (the image has shrunk): the buffer's tail holds another request's data
         }
         return result < 0 ? result : op.length();
     }

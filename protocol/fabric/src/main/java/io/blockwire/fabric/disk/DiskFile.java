@@ -22,9 +22,9 @@ import java.nio.file.Path;
 import java.util.Optional;
 
 /**
- * A file or block device that this process has opened exclusively. Thread-safe, and any method may block. The file
- * descriptor is closed only after the last call has returned, so a stalled call cannot act on another file that has
- * reused the descriptor's number.
+ * A file or block device that this process has opened exclusively. Thread-safe, and any method may block.
+ * {@link #close} leaves the file descriptor open until all calls in progress have returned, so a stalled call cannot
+ * act on another file that has reused the descriptor's number.
  */
 public final class DiskFile implements Resource {
     /** Mode 0600, for a file that is created. */
@@ -59,7 +59,8 @@ public final class DiskFile implements Resource {
     }
 
     /**
-     * Opens and locks the file or device that {@code info} describes. If it is in use, the exception says by what.
+     * Opens and locks the file or device that {@code info} describes. If the file or device is in use, the exception
+     * says by what.
      */
     public static DiskFile open(Path path, DiskInfo info, boolean readOnly) {
         int flags = (readOnly ? libc_h.O_RDONLY() : libc_h.O_RDWR()) | (info.isDevice() ? libc_h.O_EXCL() : 0);
@@ -111,8 +112,8 @@ public final class DiskFile implements Resource {
     }
 
     /**
-     * Takes both kinds of advisory lock, because QEMU and others check for fcntl locks, while flock(1) checks for flock
-     * locks. Returns false if another process holds a conflicting lock.
+     * Locks the file with both kinds of advisory lock: QEMU and others check for fcntl locks, while flock(1) checks for
+     * flock locks. Returns false if another process holds a conflicting lock.
      */
     private boolean lock() {
         try (Arena arena = Arena.ofConfined()) {
@@ -168,7 +169,8 @@ public final class DiskFile implements Resource {
     }
 
     /**
-     * Returns the current size and link state. This is cheaper than {@link #info}: it makes at most two system calls.
+     * Returns the file's current size, and whether it has been unlinked. This is cheaper than {@link #info}: it makes
+     * at most two system calls.
      */
     public FileState state() {
         try (Resource _ = retain();
@@ -188,7 +190,7 @@ public final class DiskFile implements Resource {
 
     /**
      * Returns the image format that the first bytes indicate, or empty if the data is raw or cannot be read. Call this
-     * before {@link #useDirectIo}, because the read is not aligned.
+     * before {@link #useDirectIo}, because this method's read is not aligned for direct I/O.
      */
     public Optional<ImageFormat> detectImageFormat() {
         try (Resource _ = retain();
@@ -199,7 +201,10 @@ public final class DiskFile implements Resource {
         }
     }
 
-    /** Turns on O_DIRECT if {@code blockSize} meets the alignment that direct I/O needs. Returns whether it did. */
+    /**
+     * Turns on O_DIRECT if {@code blockSize} meets the alignment that direct I/O needs. Returns whether O_DIRECT was
+     * turned on.
+     */
     public boolean useDirectIo(int blockSize) {
         int alignment = info().directAlignment();
         long flags = DiskSyscalls.FCNTL.checked(fd, libc_h.F_GETFL(), 0) | libc_h.O_DIRECT();
@@ -222,9 +227,9 @@ public final class DiskFile implements Resource {
     }
 
     /**
-     * Grows the file to at least {@code size} bytes, and returns whether it was shorter. A read-only file is reopened
-     * for writing to do so. Calls are serialised, because ftruncate would shrink a file that a concurrent call has
-     * grown further.
+     * Grows the file to at least {@code size} bytes, and returns whether it had to grow. A file that is open read-only
+     * is briefly reopened for writing. Calls are serialised, because ftruncate would shrink a file that a concurrent
+     * call has grown further.
      */
     public boolean extendTo(long size) {
         synchronized (growLock) {
@@ -263,8 +268,8 @@ public final class DiskFile implements Resource {
     }
 
     /**
-     * Syncs through a newly opened file descriptor. Linux reports a writeback error once to each open file, so this
-     * sync does not consume an error that a sync on the main descriptor must report.
+     * Syncs the file through a newly opened file descriptor. Linux reports a writeback error only once to each open
+     * file. Using a new descriptor therefore leaves the error for a later sync on the main descriptor to report.
      */
     public void syncThroughNewFd() {
         try (DiskFile reopened = reopen(libc_h.O_RDONLY())) {

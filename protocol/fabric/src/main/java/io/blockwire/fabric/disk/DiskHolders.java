@@ -30,8 +30,8 @@ final class DiskHolders {
     }
 
     /**
-     * Returns the kernel's use of a file or device, if any. Swap and loop devices take no lock on a file, so a lock
-     * call does not detect them.
+     * Returns a description of what in the kernel is using a file or device, such as swap or a mount, or empty if
+     * nothing is. Swap and loop devices take no lock on a file, so a lock call does not detect them.
      */
     static Optional<String> inKernel(Path path, DiskInfo info) {
         if (!info.isDevice()) {
@@ -80,8 +80,8 @@ final class DiskHolders {
     }
 
     /**
-     * Returns a process that has the file locked or open. /proc/locks is searched first, because it covers all users.
-     * The search of open descriptors is slower, and sees only the processes of the current user.
+     * Returns a description of a process that has the file locked or open. /proc/locks is searched first, because it
+     * covers all users. The search of open descriptors is slower, and sees only the processes of the current user.
      */
     private static Optional<String> process(Path path, DiskInfo info) {
         String name = realName(path);

@@ -37,7 +37,10 @@ public record DiskInfo(String device, long inode, String fingerprint, long size,
     private static final String FILE_FINGERPRINT_PREFIX = "inode ";
     private static final int STATX_MASK = libc_h.STATX_BASIC_STATS() | libc_h.STATX_BTIME() | libc_h.STATX_DIOALIGN();
 
-    /** The sysfs attributes in which the various kinds of block device have a persistent id, in order of preference. */
+    /**
+     * The sysfs attributes that may hold a block device's persistent id, in order of preference. Which of them exist
+     * depends on the kind of device.
+     */
     private static final List<String> ID_ATTRIBUTES =
             List.of("wwid", "device/wwid", "dm/uuid", "md/uuid", "serial", "loop/backing_file", "dm/name");
 
@@ -85,8 +88,8 @@ public record DiskInfo(String device, long inode, String fingerprint, long size,
     }
 
     /**
-     * Describes a regular file. The fingerprint is the inode number and the birth time, because device numbers change
-     * across reboots and inode numbers are reused.
+     * Describes a regular file. The fingerprint is the inode number plus the birth time, because inode numbers alone
+     * are reused. The device number is left out, because it can change across reboots.
      */
     private static DiskInfo ofFile(MemorySegment stat) {
         String device = statx.stx_dev_major(stat) + ":" + statx.stx_dev_minor(stat);
@@ -147,8 +150,8 @@ public record DiskInfo(String device, long inode, String fingerprint, long size,
     }
 
     /**
-     * Returns a key that is the same for all names of one file, and for all paths to one multipath disk. The key is
-     * valid only until the next reboot.
+     * Returns a string that identifies the underlying storage: it is the same for all names of one file, and for all
+     * paths to one multipath disk. The string is valid only until the next reboot.
      */
     public String key() {
         return isDevice() && fingerprint.contains("wwid ") ? fingerprint : device + "/" + inode;

@@ -8,11 +8,11 @@ import io.blockwire.fabric.pool.Segment;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One disk operation, equivalent to one system call. Its owner reuses the object, and calls {@link #set} before each
- * submission. The thread that owns the {@link DiskQueue} owns the operation.
+ * One disk operation, equivalent to one system call. The object is reused: call {@link #set} before each submission. It
+ * belongs to the thread that uses the {@link DiskQueue}.
  */
 public abstract class DiskOp extends Fifo.Member<DiskOp> {
-    /** The most iovecs in one read or write. A chain that needs more iovecs results in a short transfer. */
+    /** The most iovecs in one read or write. A buffer whose segments need more iovecs results in a short transfer. */
     static final int MAX_IOVECS = 32;
 
     public static final long IOVEC_ARRAY_SIZE = MAX_IOVECS * iovec.sizeof();
@@ -30,7 +30,7 @@ public abstract class DiskOp extends Fifo.Member<DiskOp> {
         SYNC,
         PUNCH_HOLE,
         ZERO_RANGE,
-        /** Discards a range of a block device. What the range then reads as is undefined. */
+        /** Discards a range of a block device. The range's content is then undefined. */
         DISCARD,
         /** Frees pages of anonymous memory, which then read as zeroes. The offset is the memory's address. */
         DROP_PAGES,
@@ -40,7 +40,9 @@ public abstract class DiskOp extends Fifo.Member<DiskOp> {
         SEEK_HOLE
     }
 
-    /** The result, while a pool thread hands it to the thread that owns the queue. */
+    /**
+     * The operation's result, kept here while it passes from a thread-pool thread to the thread that owns the queue.
+     */
     long result;
 
     /**
@@ -61,7 +63,7 @@ public abstract class DiskOp extends Fifo.Member<DiskOp> {
 
     /**
      * Describes the operation. A read or write transfers {@code bytes} bytes at file offset {@code fileOffset}, to or
-     * from the chain {@code data}, starting {@code dataOffset} bytes into the chain.
+     * from memory. The memory is the chain of buffer segments {@code data}, starting {@code dataOffset} bytes in.
      */
     public final DiskOp set(
             Kind newKind, int file, long fileOffset, long bytes, @Nullable Segment data, int dataOffset) {
@@ -113,7 +115,8 @@ public abstract class DiskOp extends Fifo.Member<DiskOp> {
     }
 
     /**
-     * Writes the transfer's iovecs at the address {@code iovecs}, merging adjacent segments, and returns their number.
+     * Builds the iovec array for this read or write at the address {@code iovecs}, and returns the number of iovecs.
+     * Buffer segments that are adjacent in memory share one iovec.
      */
     public final int writeIovecs(long iovecs) {
         int count = 0;

@@ -7,8 +7,8 @@ import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 
 /**
- * An asynchronous queue for the I/O of one thread, normally a poller, to all files and block devices. No method blocks,
- * and {@link #submit} never delivers a result itself.
+ * An asynchronous queue for the I/O of one thread, normally a poller thread, to all files and block devices. No method
+ * blocks, and {@link #submit} never delivers a result itself.
  */
 public interface DiskQueue extends Resource {
     /** Returns the name of the I/O engine, for display: "io_uring" or "threads". */
@@ -28,7 +28,9 @@ public interface DiskQueue extends Resource {
     /** Calls {@link DiskOp#onResult} for each completed operation, and returns their number. */
     int poll();
 
-    /** Registers the queue with {@code epoll}, so that a completion wakes the thread that sleeps there. */
+    /**
+     * Registers the queue with {@code epoll}, so that a completion wakes the thread that waits in that epoll instance.
+     */
     void registerWith(Epoll epoll);
 
     /** Closes the queue. No operation may be in flight. */
@@ -38,7 +40,7 @@ public interface DiskQueue extends Resource {
     /**
      * Opens a queue on io_uring, or on a thread pool if this process cannot use io_uring.
      *
-     * @param threads runs the blocking calls, and must have a thread for every task that it is given
+     * @param threads runs the blocking calls, and must start every task at once instead of queueing it
      * @param onFallback receives the reason if io_uring cannot be used
      */
     static DiskQueue open(Executor threads, Consumer<String> onFallback) {

@@ -9,8 +9,8 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
 /**
- * A check of an open file's size that a poller can make. It allocates nothing, and it uses the kernel's cached size, so
- * it never waits for a disk or a file server. One thread owns each instance.
+ * Checks an open file's size, for a poller thread, which must not block. The check allocates nothing. It uses the
+ * kernel's cached size, and so never waits for a disk or a file server. One thread owns each instance.
  */
 public final class FileSizeProbe {
     private static final MethodHandle STATX = Downcalls.plain(libc_h.statx$address(), libc_h.statx$descriptor());

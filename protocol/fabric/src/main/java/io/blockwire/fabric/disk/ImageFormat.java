@@ -35,7 +35,7 @@ public enum ImageFormat {
     /** A tar archive, which includes OVA files. */
     TAR("a tar archive", "tar -xkf {in}");
 
-    /** The number of bytes at the start of a file that covers the magic numbers of all formats. */
+    /** How many bytes at the start of a file are enough to find the magic number of any format. */
     public static final int HEAD_BYTES = 512;
 
     private final String description;
@@ -62,7 +62,8 @@ public enum ImageFormat {
     }
 
     /**
-     * Each check covers at least 27 bits, so that a benchmark's random data is hardly ever mistaken for a container.
+     * Returns whether {@code head} has this format's magic number. Each check covers at least 27 bits, so that a
+     * benchmark's random data is hardly ever mistaken for a container.
      */
     private boolean matches(MemorySegment head) {
         return switch (this) {
@@ -113,7 +114,8 @@ public enum ImageFormat {
 
     /**
      * Returns a shell command that extracts the raw disk from the container at {@code path}. The command writes to the
-     * current folder: either the members of an archive, or a file with {@code .raw} added to the container's name.
+     * current folder. For an archive it extracts the members. For any other format it writes one file, named like the
+     * container with {@code .raw} added.
      */
     public String conversion(String path) {
         String raw = path.substring(path.lastIndexOf('/') + 1) + ".raw";
@@ -124,8 +126,9 @@ public enum ImageFormat {
     }
 
     /**
-     * Quotes a path for the shell, and prefixes "./" where needed. A leading dash would be read as an option. qemu-img
-     * reads the text before a colon as a protocol, and tar reads it as a host.
+     * Quotes a path for the shell, and prefixes "./" to a relative path that starts with a dash or contains a colon. A
+     * leading dash would be read as an option. The text before a colon would be read as a protocol by qemu-img, and as
+     * a host by tar.
      */
     private static String fileArgument(String path) {
         boolean ambiguous = path.startsWith("-") || (path.contains(":") && !path.startsWith("/"));

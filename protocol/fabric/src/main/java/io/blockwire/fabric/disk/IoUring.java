@@ -61,7 +61,8 @@ final class IoUring implements Resource {
     private int reaped;
 
     /**
-     * Creates the rings, whose sizes must be powers of two. Throws if io_uring is forbidden or Linux is before 5.15.
+     * Creates the rings, whose sizes must be powers of two. Throws if io_uring is forbidden, or if Linux is older than
+     * 5.15.
      */
     IoUring(int sqEntries, int cqEntries) {
         this.sqEntries = sqEntries;
@@ -144,7 +145,8 @@ final class IoUring implements Resource {
     }
 
     /**
-     * Submits the prepared SQEs. Any that the kernel does not consume, as when memory is short, stay for the next call.
+     * Submits the prepared SQEs. The kernel may leave some unconsumed, as when memory is short; the next call submits
+     * those again.
      */
     void submit() {
         INT.setRelease(Memory.ALL, sqTail, prepared);

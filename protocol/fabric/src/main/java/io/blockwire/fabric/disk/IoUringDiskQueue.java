@@ -26,10 +26,13 @@ final class IoUringDiskQueue implements DiskQueue {
 
     private static final int DEPTH_PER_FILE = 128;
 
-    /** A yield that takes longer than this is assumed to have run some thread other than an io_uring worker. */
+    /**
+     * The duration above which a {@code Thread.yield} counts as slow: the CPU is then assumed to have gone to some
+     * thread other than an io_uring kernel worker.
+     */
     private static final long SLOW_YIELD_NS = TimeUnit.MILLISECONDS.toNanos(2);
 
-    /** How long to stop yielding after a slow yield. */
+    /** How long to make no further {@code Thread.yield} calls after one that exceeded {@link #SLOW_YIELD_NS}. */
     private static final long YIELD_BACKOFF_NS = TimeUnit.MILLISECONDS.toNanos(30);
 
     private static final long OPCODE = io_uring_sqe.opcode$offset();
@@ -45,7 +48,8 @@ final class IoUringDiskQueue implements DiskQueue {
     private final DiskQueue threads;
 
     /**
-     * One iovec array for each SQE. The kernel copies the array when it consumes the SQE, so both are reused together.
+     * One iovec array for each SQE. The kernel copies the array when it consumes the SQE, so the array is free for
+     * reuse as soon as the SQE is.
      */
     private final MemorySegment iovecArrays = Arena.ofAuto().allocate(SQ_ENTRIES * DiskOp.IOVEC_ARRAY_SIZE, Long.BYTES);
 
@@ -101,9 +105,9 @@ final class IoUringDiskQueue implements DiskQueue {
     }
 
     /**
-     * Yields the CPU, because an io_uring worker may have been woken on this CPU and would otherwise wait until the
-     * poller stops spinning. If another thread takes the CPU instead, the yield costs more than it saves, so yielding
-     * is then suspended for {@link #YIELD_BACKOFF_NS}.
+     * Yields the CPU, because an io_uring worker may have been woken on this CPU and would otherwise wait until this
+     * thread stops spinning. If an unrelated thread takes the CPU instead, the yield costs more than it saves, so
+     * yielding is then suspended for {@link #YIELD_BACKOFF_NS}.
      */
     @SuppressWarnings("ThreadPriorityCheck")
     private void yieldToKernelWorkers() {

@@ -34,7 +34,10 @@ public final class Downcalls {
         return LINKER.downcallHandle(function, withLongs(descriptor));
     }
 
-    /** Returns a handle that captures errno in its first argument, a {@link #callState}. */
+    /**
+     * Returns a handle that captures errno. Its extra first argument is the {@link #callState} buffer that receives
+     * errno.
+     */
     public static MethodHandle withErrno(MemorySegment function, FunctionDescriptor descriptor) {
         return compiledSeparately(
                 LINKER.downcallHandle(function, withLongs(descriptor), Linker.Option.captureCallState("errno")));
@@ -52,8 +55,8 @@ public final class Downcalls {
     }
 
     /**
-     * Returns a handle that takes a function pointer, a {@link #callState} and {@code arguments} longs, and returns a
-     * long.
+     * Returns a handle that can call any C function of integers and pointers. The handle takes the function pointer, a
+     * {@link #callState} buffer, and then as many longs as {@code arguments} says. It returns a long.
      */
     static MethodHandle anyFunction(int arguments) {
         MemoryLayout[] longs =
@@ -64,7 +67,10 @@ public final class Downcalls {
                 Linker.Option.firstVariadicArg(arguments));
     }
 
-    /** Returns a handle whose first argument is the function pointer, so that one handle serves every RDMA device. */
+    /**
+     * Returns a handle whose first argument is the function pointer, so that one handle can call the function of any
+     * RDMA device's driver.
+     */
     public static MethodHandle unbound(FunctionDescriptor descriptor) {
         return LINKER.downcallHandle(withLongs(descriptor));
     }
@@ -99,8 +105,9 @@ public final class Downcalls {
 
     /**
      * Wraps a handle so that the JIT compiler does not inline it into callers, which keeps the call free of allocation.
-     * The JDK slices the call state on every call, and escape analysis removes the slice only if enough inlining depth
-     * is left. A handle that is loaded from an array is not a constant, so it is compiled separately, at full depth.
+     * On every call the JDK creates a slice of the errno buffer. Escape analysis removes that allocation only if enough
+     * inlining depth is left. A handle that is loaded from an array is not a constant, so it is compiled separately, at
+     * full depth.
      */
     private static MethodHandle compiledSeparately(MethodHandle handle) {
         MethodHandle load = MethodHandles.insertArguments(

@@ -6,15 +6,18 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.ValueLayout;
 
 /**
- * An eventfd(2), used to wake a thread that sleeps in epoll or poll. Any thread may signal it. The owner must ensure
- * that no thread signals it after {@link #close}.
+ * An eventfd(2), used to wake a thread that sleeps in epoll or poll. Any thread may call {@link #signal}, but no thread
+ * may do so after {@link #close}.
  */
 public final class EventFd implements Resource {
     private static final NativeFunction EVENTFD =
             NativeFunction.of("eventfd", libc_h.eventfd$address(), libc_h.eventfd$descriptor());
     private static final long ONE =
             Arena.global().allocateFrom(ValueLayout.JAVA_LONG, 1).address();
-    /** The address that {@link #clear} reads the counter into. The value is never used, so all threads share it. */
+    /**
+     * The address that {@link #clear} reads the counter into. The value is never used, so all instances and threads
+     * share this one address.
+     */
     private static final long SINK =
             Arena.global().allocate(ValueLayout.JAVA_LONG).address();
 

@@ -32,7 +32,10 @@ public final class FdWaiter {
         return await(fd, orWritable, NO_FD, timeoutMs);
     }
 
-    /** Also ends the wait when {@code wakeFd} is readable. The result still says only whether {@code fd} is ready. */
+    /**
+     * Waits for {@code fd} like the overload without {@code wakeFd}, but also ends the wait when {@code wakeFd} is
+     * readable. The result still says only whether {@code fd} is ready.
+     */
     public boolean await(int fd, boolean orWritable, int wakeFd, int timeoutMs) {
         pollFds.set(ValueLayout.JAVA_INT, SIZE + FD, wakeFd);
         pollFds.set(ValueLayout.JAVA_SHORT, SIZE + EVENTS, (short) libc_h.POLLIN());

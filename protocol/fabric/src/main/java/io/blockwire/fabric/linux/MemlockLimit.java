@@ -34,8 +34,9 @@ public final class MemlockLimit {
     }
 
     /**
-     * Returns the pointer from a verbs call that pins memory, or throws a {@link #failure} if the pointer is NULL.
-     * Adapters pin their queues as well as MRs, so the limit can also make the creation of a CQ or an SRQ fail.
+     * Returns the pointer that a verbs call returned, or throws a {@link #failure} if the pointer is NULL. Use this for
+     * every call that pins memory. Adapters pin their queues as well as MRs, so the memlock limit can also make the
+     * creation of a CQ or an SRQ fail.
      */
     public static long checkPointer(String action, NativeFunction.Result result) {
         if (result.value() == 0) {

@@ -12,7 +12,8 @@ import java.lang.invoke.MethodHandle;
  */
 public final class Memory {
     /**
-     * A segment that spans the whole address space, so that the wire-format accessors can take an address as an offset.
+     * A {@code MemorySegment} that spans the whole address space, so that an offset into it is a raw address. This lets
+     * the wire-format accessors, which take a segment and an offset, work on any address.
      */
     public static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
 
@@ -22,7 +23,10 @@ public final class Memory {
     private static final MethodHandle MEMMOVE =
             Downcalls.critical(libc_h.memmove$address(), libc_h.memmove$descriptor());
 
-    /** The length in bytes from which libc's memmove is faster than the JVM's copy, for an uncached destination. */
+    /**
+     * The length in bytes from which libc's memmove is faster than the JVM's copy, for a destination that is not in the
+     * CPU cache.
+     */
     private static final int MEMMOVE_FROM = 16 << 10;
 
     private Memory() {}
@@ -64,12 +68,15 @@ public final class Memory {
         }
     }
 
-    /** Returns a bounds-checked view of a range. This allocates an object, so it is for the control plane. */
+    /** Returns a bounds-checked view of a range. This allocates an object, so do not use it on the data path. */
     public static MemorySegment view(long address, long length) {
         return ALL.asSlice(address, length);
     }
 
-    /** Returns a view to hand to a user of the library. Access to the view throws once {@code lifetime} is closed. */
+    /**
+     * Returns a bounds-checked view of a range, to hand to an application that uses the initiator library. Access to
+     * the view throws once {@code lifetime} is closed.
+     */
     public static MemorySegment view(long address, long length, Arena lifetime) {
         return view(address, length).reinterpret(lifetime, null);
     }

@@ -9,8 +9,8 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 
 /**
- * An mmap(2) region outside the Java heap. The memory is anonymous and zeroed, unless it was made by {@link #shared}.
- * Any thread may use the memory; one owner closes the mapping.
+ * An mmap(2) region outside the Java heap. The memory is anonymous and zeroed, unless the region was made by
+ * {@link #shared}. Any thread may use the memory, but only one may close the region.
  */
 public final class MemoryMapping implements Resource {
     public static final int HUGE_PAGE = 2 << 20;
@@ -27,7 +27,7 @@ public final class MemoryMapping implements Resource {
             libc_h.MAP_HUGETLB() | Integer.numberOfTrailingZeros(HUGE_PAGE) << libc_h.MAP_HUGE_SHIFT();
     private static final Path TRANSPARENT_MODE = Path.of("/sys/kernel/mm/transparent_hugepage/enabled");
 
-    /** The kind of pages that back a mapping. */
+    /** The kind of pages that back an mmap region. */
     public enum Pages {
         EXPLICIT_HUGE,
         TRANSPARENT_HUGE,
@@ -57,7 +57,8 @@ public final class MemoryMapping implements Resource {
     }
 
     /**
-     * Maps memory on transparent huge pages, or on plain pages if the kernel disallows them or the size is below 2 MiB.
+     * Maps memory on transparent huge pages. Uses plain pages instead if the kernel disallows huge pages, or if the
+     * size is below 2 MiB.
      */
     public static MemoryMapping transparent(long bytes) {
         if (bytes < HUGE_PAGE) {
@@ -76,7 +77,8 @@ public final class MemoryMapping implements Resource {
     }
 
     /**
-     * Maps memory on explicit 2 MiB huge pages if {@code node} has enough free, and otherwise as {@link #transparent}.
+     * Maps memory on explicit 2 MiB huge pages if NUMA node {@code node} has enough of them free. Otherwise falls back
+     * to {@link #transparent}.
      */
     public static MemoryMapping huge(long bytes, int node) {
         long size = Memory.alignUp(bytes, HUGE_PAGE);
@@ -95,7 +97,7 @@ public final class MemoryMapping implements Resource {
         return new MemoryMapping(MMAP.checked(0, size, READ_WRITE, libc_h.MAP_SHARED(), fd, offset), size, Pages.PLAIN);
     }
 
-    /** Returns whole anonymous pages to the kernel with MADV_DONTNEED. The pages then read as zeroes. */
+    /** Frees whole pages of anonymous memory with MADV_DONTNEED. The pages then read as zeroes. */
     public static NativeFunction.Result dropPages(long address, long length) {
         return MADVISE.call(address, length, libc_h.MADV_DONTNEED());
     }

@@ -7,16 +7,16 @@ import java.lang.invoke.MethodHandle;
 import java.util.Arrays;
 
 /**
- * A C function that the control plane calls. All arguments and the result are longs, and errno is captured. Every call
- * allocates, so the data path uses {@link Downcalls} instead. Immutable.
+ * A C function that is called outside the data path, as during set-up. All arguments and the result are longs, and
+ * errno is captured. Every call allocates, so the data path uses {@link Downcalls} instead. Immutable.
  */
 public final class NativeFunction {
     private static final int MAX_ARGUMENTS = 7;
 
     /**
      * The one handle through which all functions are called, because the JDK needs about 10 ms to link each distinct
-     * signature. On x86-64 this is safe for integers and pointers: a function ignores extra arguments, and ignores the
-     * upper half of the register of an int argument.
+     * signature. On x86-64 sharing one signature is safe for integers and pointers: a function ignores extra arguments,
+     * and ignores the upper half of the register of an int argument.
      */
     private static final MethodHandle CALL = Downcalls.anyFunction(MAX_ARGUMENTS);
 

@@ -14,8 +14,8 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * The NUMA topology, CPU affinity and memory policy. A container may forbid any binding, so the methods that bind do
- * not throw when the kernel refuses. Stateless.
+ * The NUMA topology, CPU affinity and memory policy. A container may forbid binding to a CPU or a node, so the methods
+ * that bind do not throw when the kernel refuses. Stateless.
  */
 public final class Numa {
     /** The node number for a device or CPU whose NUMA node is not known. */
@@ -59,7 +59,10 @@ public final class Numa {
         return nodes;
     }
 
-    /** Returns the NUMA node of a sysfs device. For a virtio device the node is one folder up, at the PCI function. */
+    /**
+     * Returns the NUMA node of the device with this sysfs folder, or {@link #UNKNOWN}. For a virtio device the
+     * {@code numa_node} file is one folder up, at the PCI function.
+     */
     public static int nodeOfDevice(Path device) {
         return Platform.read(device.resolve("numa_node"))
                 .or(() -> Platform.read(device.resolve("../numa_node")))
@@ -90,7 +93,8 @@ public final class Numa {
     }
 
     /**
-     * Binds a mapping to {@code node} with mbind(2), before its pages are touched. Returns false if the kernel refused.
+     * Binds an mmap region to NUMA node {@code node} with mbind(2). Call this before the region's pages are touched.
+     * Returns false if the kernel refused.
      */
     public static boolean bind(MemoryMapping memory, int node) {
         try (Arena arena = Arena.ofConfined()) {

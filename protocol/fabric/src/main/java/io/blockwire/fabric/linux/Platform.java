@@ -56,7 +56,8 @@ public final class Platform {
     }
 
     /**
-     * Reads a small file of /proc or /sys, and strips white space. Returns empty if it is missing, blank or unreadable.
+     * Reads a small file of /proc or /sys, and strips white space. Returns empty if the file is missing, blank or
+     * unreadable.
      */
     public static Optional<String> read(Path file) {
         try {

@@ -7,8 +7,8 @@ import io.blockwire.fabric.Resource;
 import java.nio.file.Path;
 
 /**
- * A short alias, through /proc/self/fd, for a file in a folder whose path may be long. The path of a Unix domain socket
- * is limited to 107 bytes. Immutable; the folder stays open until {@link #close}.
+ * A short alias, through /proc/self/fd, for a file in a folder whose path may be long. It is needed because the path of
+ * a Unix domain socket is limited to 107 bytes. Immutable; the folder stays open until {@link #close}.
  */
 public final class ShortSocketPath implements Resource {
     private final int fd;

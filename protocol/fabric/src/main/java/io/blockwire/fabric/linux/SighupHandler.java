@@ -18,7 +18,8 @@ public final class SighupHandler {
      * API, through reflection, because direct use causes a compiler warning that cannot be suppressed.
      */
     public static void install(Runnable action) {
-        // The JVM does not handle a signal that was ignored at start-up, as under nohup, so restore the default first.
+        // The JVM does not handle a signal that was ignored at start-up, as under nohup, so restore the default action
+        // first.
         NativeFunction.of("signal", libc_h.signal$address(), libc_h.signal$descriptor())
                 .checked(libc_h.SIGHUP(), DEFAULT_ACTION);
         try {

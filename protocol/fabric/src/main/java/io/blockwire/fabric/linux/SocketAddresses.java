@@ -33,7 +33,8 @@ public final class SocketAddresses {
     }
 
     /**
-     * Returns the address with a numeric host. An IPv6 zone is dropped, because it means nothing on another machine.
+     * Converts a socket address to an {@link Address} whose host is a numeric IP address. An IPv6 zone is dropped,
+     * because it means nothing on another machine.
      */
     public static Address numeric(Address.Scheme scheme, InetSocketAddress address) {
         String host = address.getAddress().getHostAddress().replaceFirst("%.*", "");

@@ -8,9 +8,9 @@ public final class ThreadFactories {
     private ThreadFactories() {}
 
     /**
-     * Returns a factory of daemon threads, named by {@code prefix} and a number, that run on the CPUs that the caller
-     * is now allowed. Otherwise a new thread would inherit the CPU mask and memory policy of the thread that starts it,
-     * which may be a pinned poller.
+     * Returns a factory of daemon threads, named by {@code prefix} and a number. The threads may run on all the CPUs
+     * that the caller of this method may run on now. Without this, a new thread would inherit the CPU mask and memory
+     * policy of the thread that starts it, which may be a poller thread pinned to one CPU.
      */
     public static ThreadFactory unpinned(String prefix) {
         List<Integer> cpus = Numa.allowedCpus();

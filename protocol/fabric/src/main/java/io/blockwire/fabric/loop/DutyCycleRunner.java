@@ -55,8 +55,8 @@ public final class DutyCycleRunner implements Resource {
     }
 
     /**
-     * Spins for up to {@code spinNs}, and returns whether work was found. Only this method reads the clock, so a busy
-     * loop never does.
+     * Spins for up to {@code spinNs}, and returns whether work was found. Only this method reads the clock, so a loop
+     * that always has work never pays for reading it.
      */
     private boolean spin(long spinNs) {
         long start = System.nanoTime();
@@ -69,7 +69,9 @@ public final class DutyCycleRunner implements Resource {
         return false;
     }
 
-    /** Stops the thread and waits for it to exit. After that the calling thread may use the duty cycle. */
+    /**
+     * Stops the thread and waits for it to exit. After that the calling thread may itself call the {@link DutyCycle}.
+     */
     @Override
     public void close() {
         running = false;

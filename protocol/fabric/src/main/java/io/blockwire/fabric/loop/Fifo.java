@@ -34,7 +34,10 @@ public final class Fifo<T extends Fifo.Member<T>> {
         tail = member;
     }
 
-    /** Adds a member at the front. A free list uses this to reuse first the object that is still in the CPU cache. */
+    /**
+     * Adds a member at the front. A free list uses this so that the object freed last, which is still in the CPU cache,
+     * is reused first.
+     */
     public void push(T member) {
         member.nextInFifo = head;
         head = member;
@@ -73,7 +76,7 @@ public final class Fifo<T extends Fifo.Member<T>> {
         return false;
     }
 
-    /** Moves the members that match to the end of {@code to}. Both queues keep their order. */
+    /** Moves the members that match {@code filter} to the end of {@code to}. Both queues keep their order. */
     public void moveTo(Fifo<T> to, Predicate<T> filter) {
         T member = head;
         head = null;

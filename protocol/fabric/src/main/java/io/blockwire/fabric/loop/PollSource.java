@@ -1,6 +1,9 @@
 package io.blockwire.fabric.loop;
 
-/** A source of work, such as a CQ or a disk queue, that a poller polls in every pass. The poller's thread owns it. */
+/**
+ * A source of work, such as a CQ or a disk queue, that a poller thread polls in every pass of its loop. Only that
+ * thread uses the source.
+ */
 public interface PollSource {
     /** Processes the work that is ready, and returns the number of items processed. */
     int poll();
@@ -11,17 +14,26 @@ public interface PollSource {
      */
     default void arm() {}
 
-    /** Returns how long the poller may sleep before this source has work that no file descriptor will signal. */
+    /**
+     * Returns how many milliseconds the poller thread may sleep before this source has work that no file descriptor
+     * will signal.
+     */
     default int sleepMs() {
         return Integer.MAX_VALUE;
     }
 
-    /** See {@link DutyCycle#awaitsThreads}. */
+    /**
+     * Returns true while other threads of this process, such as librbd's, are doing work for this source. See
+     * {@link DutyCycle#awaitsThreads}.
+     */
     default boolean awaitsThreads() {
         return false;
     }
 
-    /** Called at the end of a pass. Submits the work that the pass has queued, and returns the number of items. */
+    /**
+     * Submits the work that was queued during this pass of the poll loop, and returns the number of items. Called at
+     * the end of the pass.
+     */
     default int flush() {
         return 0;
     }

@@ -4,17 +4,20 @@ import java.util.concurrent.TimeUnit;
 
 /**
  * An adaptive policy for how long an idle thread spins before it sleeps. Spinning helps only if work arrives during the
- * spin, which rarely happens under a light load or when the peer runs on the same CPU. So after three misses in a row
- * the policy skips most spins, until a spin finds work again. One thread owns each instance.
+ * spin, which rarely happens under a light load or when the peer runs on the same CPU. So after three spins in a row
+ * that found no work, the policy skips most spins, until a spin finds work again. One thread owns each instance.
  */
 public final class SpinPolicy {
-    /** Long enough to cover the response time of a peer or of a fast disk at queue depth 1. */
+    /** The default time to spin. It covers the response time of a peer or of a fast disk at queue depth 1. */
     public static final long DEFAULT_SPIN_NS = TimeUnit.MICROSECONDS.toNanos(200);
 
-    /** The number of consecutive misses that cause no back-off, so that an occasional late response changes nothing. */
+    /**
+     * How many spins in a row may find no work before later spins are skipped. This tolerates an occasional late
+     * response.
+     */
     private static final int TOLERATED_MISSES = 2;
 
-    /** The upper limit of the back-off, which is otherwise the square of the number of misses. */
+    /** The most spins to skip in a row. Below this limit, the number skipped is the square of {@link #misses}. */
     private static final int MAX_SKIPPED_SPINS = 64;
 
     private final long spinNs;

@@ -8,8 +8,8 @@ import java.util.function.Consumer;
 
 /**
  * A listening TCP socket that accepts connections when its epoll instance reports them. If accepting fails, for example
- * because file descriptors have run out, it pauses until {@link #resume}, so that the thread does not spin. The thread
- * that polls the epoll instance owns it.
+ * because file descriptors have run out, the acceptor pauses until {@link #resume}, so that the thread does not spin on
+ * the error. The thread that polls the epoll instance owns the acceptor.
  */
 public final class Acceptor implements Resource {
     /** The most connections to accept for one epoll event, so that a burst cannot starve the thread's other work. */
@@ -35,7 +35,8 @@ public final class Acceptor implements Resource {
     }
 
     /**
-     * Starts accepting. {@code acceptHandler} gets each new socket, and {@code errorHandler} the reason for each pause.
+     * Starts accepting. {@code acceptHandler} gets each new socket, and {@code errorHandler} gets the reason whenever
+     * an error makes the acceptor pause.
      */
     public void start(Consumer<TcpSocket> acceptHandler, Consumer<String> errorHandler) {
         onAccept = acceptHandler;
@@ -43,7 +44,7 @@ public final class Acceptor implements Resource {
         resume();
     }
 
-    /** Starts accepting again after a pause. Does nothing if the acceptor is not paused. */
+    /** Starts accepting again after an error has paused the acceptor. Does nothing if the acceptor is not paused. */
     public void resume() {
         if (!watched) {
             watched = true;

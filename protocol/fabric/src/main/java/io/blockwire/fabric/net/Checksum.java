@@ -31,7 +31,7 @@ public final class Checksum {
         return (int) crc.getValue();
     }
 
-    /** Returns the CRC of {@code length} bytes of a chain, starting {@code offset} bytes in. */
+    /** Returns the CRC of {@code length} bytes of a chain of buffer segments, starting {@code offset} bytes in. */
     public int of(Segment chain, int offset, int length) {
         crc.reset();
         int skip = offset;

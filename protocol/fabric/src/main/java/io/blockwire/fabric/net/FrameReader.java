@@ -7,22 +7,28 @@ import io.blockwire.wire.LittleEndian;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The base class for parsers that split a TCP byte stream into frames (NVMe/TCP or iSCSI PDUs), wherever the reads
- * divide it. A frame is a header, which the subclass parses, and optionally data with padding and a CRC32C digest. The
- * thread that runs the connection owns it.
+ * The base class for parsers that split a TCP byte stream into frames (NVMe/TCP or iSCSI PDUs), however the socket
+ * reads happen to divide the stream. A frame is a header, which the subclass parses, and optionally data with padding
+ * and a CRC32C digest. The thread that runs the connection owns the reader.
  *
- * <p>One read can bring many small frames into the input buffer. Their data is then copied to its destination, or used
- * in place. Data that did not arrive together with its header is read directly into its destination chain. While large
- * data is expected, each read takes only a few bytes into the input buffer, so that nearly all the data avoids the
- * copy.
+ * <p>One socket read can bring many small frames into the input buffer. Their data is then copied to its destination,
+ * or used in place. Data that did not arrive together with its header is read directly into its destination, a chain of
+ * buffer segments. While large data is expected, each read takes only a few bytes into the input buffer, so that nearly
+ * all the data avoids the copy.
  */
 public abstract class FrameReader {
-    /** The size in bytes above which an extra system call costs less than copying a frame's data. */
+    /**
+     * The data length in bytes above which a frame's data counts as large: reading it directly into its destination,
+     * with an extra system call, then costs less than copying it.
+     */
     public static final int LARGE_DATA = 8192;
 
-    /** The most bytes that one read puts in the input buffer while large data is expected. */
+    /** The most bytes that one socket read puts in the input buffer while large data is expected. */
     private static final int SHORT_LOOK_AHEAD = 512;
-    /** A low limit, so that the peer gets responses to work on while the rest of its input is still being read. */
+    /**
+     * The most socket reads in one call of {@link #read}. The limit is low so that the peer gets responses to work on
+     * while the rest of its input is still being read.
+     */
     private static final int MAX_READS_PER_CALL = 2;
 
     private static final int IOVEC_BYTES = 64 * (int) TcpSocket.IOVEC;
@@ -37,7 +43,10 @@ public abstract class FrameReader {
     protected final Checksum checksum;
     private final TcpSocket socket;
     private final long iovecs;
-    /** The address at which unparsed bytes are saved between reads, since other readers may use the input buffer. */
+    /**
+     * The address at which unparsed bytes are saved between socket reads, since other connections' readers may
+     * overwrite the shared input buffer.
+     */
     private final long savedInput;
 
     private final long buffer;
@@ -57,7 +66,7 @@ public abstract class FrameReader {
     private int dataLength;
     private int padding;
     private int digestLength;
-    /** The segment of the destination chain that receives the next byte, at {@code segmentOffset}. */
+    /** The buffer segment of {@link #chain} that receives the next byte, at {@code segmentOffset}. */
     private @Nullable Segment segment;
 
     private int segmentOffset;
@@ -66,7 +75,7 @@ public abstract class FrameReader {
     /**
      * Creates a reader for {@code socket}.
      *
-     * @param memory the address of {@link #memoryFor} bytes for this reader alone
+     * @param memory the address of a block for this reader alone, whose size comes from {@link #memoryFor}
      * @param input the input buffer, which all the readers of one thread may share
      */
     protected FrameReader(TcpSocket socket, long memory, Extent input, Checksum checksum) {
@@ -79,8 +88,8 @@ public abstract class FrameReader {
     }
 
     /**
-     * Returns the bytes of private memory that a reader needs: its iovecs, and space for the bytes that a read leaves
-     * unparsed, which are always fewer than the longest header.
+     * Returns the bytes of private memory that a reader needs: space for its iovecs, and for the bytes left unparsed
+     * after a socket read. Those bytes are always fewer than {@code longestHeader}.
      */
     protected static int memoryFor(int longestHeader) {
         return IOVEC_BYTES + longestHeader;
@@ -104,7 +113,10 @@ public abstract class FrameReader {
     /** Called when the stream has ended and the reader has stopped. {@code fault} is null if the peer simply closed. */
     protected abstract void onEnd(@Nullable String fault);
 
-    /** Returns whether a frame with large data is due, in which case reads take little into the input buffer. */
+    /**
+     * Returns whether a frame with large data is expected next. If so, a socket read takes only a few bytes into the
+     * input buffer, so that the data can be read directly into its destination.
+     */
     protected abstract boolean expectsLargeData();
 
     /**
@@ -126,8 +138,8 @@ public abstract class FrameReader {
     }
 
     /**
-     * Directs the current frame's data into a chain, starting {@code offset} bytes in. Data that does not fit is
-     * dropped, and the digest is then not checked.
+     * Directs the current frame's data into a chain of buffer segments, starting {@code offset} bytes in. Data that
+     * does not fit is dropped, and the digest is then not checked.
      */
     public final void into(Segment to, int offset) {
         chain = to;
@@ -138,7 +150,10 @@ public abstract class FrameReader {
         advance(offset);
     }
 
-    /** Drops the rest of the current frame's data without checking its digest. The chain is not touched again. */
+    /**
+     * Drops the rest of the current frame's data without checking its digest. The buffer that was passed to
+     * {@link #into} is not touched again.
+     */
     public final void drop() {
         chain = null;
         segment = null;
@@ -166,7 +181,9 @@ public abstract class FrameReader {
         return copied;
     }
 
-    /** Discards the socket's pending input, so that closing the socket does not reset the connection. */
+    /**
+     * Discards the socket's pending input, because closing a socket that has unread input would reset the connection.
+     */
     public final void discard() {
         socket.discardInput(buffer, capacity);
     }

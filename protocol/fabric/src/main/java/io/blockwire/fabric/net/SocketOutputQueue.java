@@ -5,8 +5,8 @@ import io.blockwire.fabric.pool.Extent;
 
 /**
  * A socket's queue of pending output, kept as iovecs so that one {@code writev} sends all of it. Headers are built in
- * the outbox's own staging memory. Payloads are not copied, and must stay valid until {@link #isWritten} is true. The
- * thread that runs the connection owns it.
+ * the queue's own staging memory. Payloads are not copied, and must stay valid until {@link #isWritten} is true. The
+ * thread that runs the connection owns the queue.
  */
 public final class SocketOutputQueue {
     /** The most iovecs that can be queued. It must not exceed Linux's limit for one {@code writev}, which is 1024. */
@@ -19,24 +19,30 @@ public final class SocketOutputQueue {
     private final long iovecs;
     private final long staging;
     private final int stagingBytes;
-    /** The address of an array of longs: the offset from each zero-copy iovec to its fallback buffer, or else 0. */
+    /**
+     * The address of an array with one long for each iovec. For an iovec from {@link #appendZeroCopy}, the long is the
+     * fallback buffer's address minus the data's address. For any other iovec it is 0.
+     */
     private final long fallbackOffsets;
 
-    /** The bytes of staging memory in use. */
+    /** The bytes in use in the staging memory, where headers are built. */
     private int staged;
     /** The index of the first iovec that is not completely written. */
     private int first;
 
     private int count;
-    /** Whether a zero-copy iovec has been queued since the last flush. */
+    /**
+     * Whether any queued iovec points at data that is valid only until the next {@link #flush}, such as a RAM volume's
+     * own memory. See {@link #appendZeroCopy}.
+     */
     private boolean hasZeroCopy;
-    /** The total bytes queued since the outbox was created. */
+    /** The total bytes queued since this queue was created. */
     private long queued;
 
     private long written;
     private long calls;
 
-    /** Creates an outbox in {@code memory}, whose size comes from {@link #memoryFor}. */
+    /** Creates an output queue in {@code memory}, whose size comes from {@link #memoryFor}. */
     public SocketOutputQueue(TcpSocket socket, Extent memory) {
         this.socket = socket;
         iovecs = memory.address();
@@ -50,8 +56,8 @@ public final class SocketOutputQueue {
     }
 
     /**
-     * Returns whether {@code bytes} more bytes of staging memory and {@code iovecCount} more iovecs fit. Space is
-     * reclaimed only when all the queued output has been written.
+     * Returns whether {@code bytes} more bytes of staging (header) memory and {@code iovecCount} more iovecs fit. Space
+     * is reclaimed only when all the queued output has been written.
      */
     public boolean hasSpace(int bytes, int iovecCount) {
         return staged + bytes <= stagingBytes && count + iovecCount <= MAX_IOVECS;
@@ -62,7 +68,9 @@ public final class SocketOutputQueue {
         return staging + staged;
     }
 
-    /** Queues the next {@code length} bytes of staging memory, and returns their address. */
+    /**
+     * Queues the next {@code length} bytes of the staging memory, where headers are built, and returns their address.
+     */
     public long append(int length) {
         long address = next();
         staged += length;
@@ -70,15 +78,15 @@ public final class SocketOutputQueue {
         return address;
     }
 
-    /** Queues bytes outside the staging memory, without copying them. */
+    /** Queues bytes that are outside this queue's own memory, without copying them. */
     public void appendExternal(long address, int length) {
         appendZeroCopy(address, address, length);
     }
 
     /**
-     * Queues the data of a zero-copy read, which is valid at {@code source} only until the next {@link #flush}. If that
-     * flush leaves any of it unwritten, the caller must copy the data to {@code fallback}, from where later flushes
-     * send it.
+     * Queues data that is sent straight from where it is stored, such as a RAM volume's own memory. The data is valid
+     * at {@code source} only until the next {@link #flush}. If that call leaves any of the data unwritten, the caller
+     * must copy the data to the buffer at {@code fallback}, from where later calls send it.
      */
     public void appendZeroCopy(long source, long fallback, int length) {
         queued += length;
@@ -100,7 +108,8 @@ public final class SocketOutputQueue {
     }
 
     /**
-     * Returns the total bytes queued so far. Pass the value to {@link #isWritten} to learn when all have been written.
+     * Returns the total bytes queued so far. Pass the value to {@link #isWritten} to learn when all those bytes have
+     * been written.
      */
     public long queuedBytes() {
         return queued;
@@ -141,7 +150,8 @@ public final class SocketOutputQueue {
             first += TcpSocket.iovecLength(at) == 0 ? 1 : 0;
             left -= taken;
         }
-        // The zero-copy sources are about to become invalid, so point the unwritten iovecs at their fallback buffers.
+        // Data from appendZeroCopy is valid at its source only until this flush, so point the unwritten iovecs at their
+        // fallback buffers.
         for (int index = first; hasZeroCopy && index < count; index++) {
             long at = iovecs + index * TcpSocket.IOVEC;
             TcpSocket.putIovec(

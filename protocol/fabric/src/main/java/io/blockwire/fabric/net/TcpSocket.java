@@ -60,7 +60,7 @@ public final class TcpSocket implements Resource {
     private static final NativeFunction GET_NAME =
             NativeFunction.of("getsockname", libc_h.getsockname$address(), libc_h.getsockname$descriptor());
     private static final MethodHandle READV = Downcalls.withErrno(libc_h.readv$address(), libc_h.readv$descriptor());
-    /** The JVM ignores SIGPIPE, so a plain {@code writev} is safe without MSG_NOSIGNAL. */
+    /** The handle for {@code writev}. The JVM ignores SIGPIPE, so writes need no {@code sendmsg} with MSG_NOSIGNAL. */
     private static final MethodHandle WRITEV = Downcalls.withErrno(libc_h.writev$address(), libc_h.writev$descriptor());
 
     private final int fd;
@@ -74,7 +74,10 @@ public final class TcpSocket implements Resource {
         this.remote = remote;
     }
 
-    /** Opens a listening socket. An IPv6 socket is IPv6-only, so that an IPv4 wildcard can listen on the same port. */
+    /**
+     * Opens a listening socket. An IPv6 socket is IPv6-only, so that another socket can listen on the IPv4 wildcard
+     * address with the same port.
+     */
     static TcpSocket listen(InetSocketAddress address) {
         return open(address, (socket, name) -> {
             socket.set(libc_h.SOL_SOCKET(), libc_h.SO_REUSEADDR());
@@ -129,8 +132,8 @@ public final class TcpSocket implements Resource {
     }
 
     /**
-     * Sets TCP_NODELAY, because callers batch their own writes, and SO_KEEPALIVE, so that a vanished peer is eventually
-     * noticed even on a connection that has no keep-alive timer of its own.
+     * Sets TCP_NODELAY and SO_KEEPALIVE. Nagle's algorithm is not needed, because callers batch their own writes. TCP
+     * keep-alive eventually detects a vanished peer, even on a connection that has no keep-alive timer of its own.
      */
     private void setOptions() {
         set(libc_h.IPPROTO_TCP(), libc_h.TCP_NODELAY());

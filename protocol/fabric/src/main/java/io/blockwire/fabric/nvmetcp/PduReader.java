@@ -12,11 +12,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The parser of an NVMe/TCP connection's input (NVMe-oF 1.1, "NVMe/TCP PDUs"). It splits the stream into PDUs, and
- * makes every check that needs no command state: the common header and the digests. The thread that runs the connection
- * owns it.
+ * checks what can be checked without knowing the NVMe commands in flight: the common header and the digests. The thread
+ * that runs the connection owns the reader.
  */
 public final class PduReader extends FrameReader {
-    /** An upper bound on the bytes of a header with its digest and padding, since the data offset (PDO) is one byte. */
+    /**
+     * An upper bound on the bytes of a header with its digest and padding. These end at the data offset (PDO), which is
+     * a one-byte field.
+     */
     private static final int LONGEST_HEADER = 256;
 
     /** The bytes of private memory that a reader needs. */
@@ -44,7 +47,10 @@ public final class PduReader extends FrameReader {
          */
         void onEnd(@Nullable String fault);
 
-        /** Returns whether a PDU with large data is due, which should then be read directly into its chain. */
+        /**
+         * Returns whether a PDU with large data is expected next. That data is then read directly into its destination
+         * buffer, without a copy.
+         */
         boolean expectsLargeData();
     }
 
@@ -57,7 +63,7 @@ public final class PduReader extends FrameReader {
     /**
      * Creates a reader for {@code socket}.
      *
-     * @param memory the address of {@link #MEMORY} bytes for this reader alone
+     * @param memory the address of a block of {@link #MEMORY} bytes for this reader alone
      * @param input the input buffer, which all the readers of one thread may share
      * @param host true at the host's end of the connection, and false at the controller's
      */

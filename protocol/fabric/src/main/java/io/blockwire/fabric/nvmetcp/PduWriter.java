@@ -12,18 +12,24 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The encoder of an NVMe/TCP connection's output (NVMe-oF 1.1, "NVMe/TCP PDUs"). The caller writes a PDU's
- * type-specific fields at {@link #header}, and then calls {@link #send}, which adds the common header, padding and
- * digests, and queues the PDU in an {@link SocketOutputQueue}. The thread that runs the connection owns it.
+ * type-specific fields at {@link #header}, and then calls {@link #send}. That method adds the common header, padding
+ * and digests, and queues the PDU in a {@link SocketOutputQueue}. The thread that runs the connection owns the writer.
  */
 public final class PduWriter {
     /**
-     * The most staging bytes that one PDU uses: the header up to the data offset (PDO, one byte), and a data digest.
+     * The most bytes that one PDU takes in the output queue's staging (header) memory: everything before the data, plus
+     * a data digest. The first part is under 256 bytes, because the data offset (PDO) is a one-byte field.
      */
     private static final int MAX_FRAMING = 256 + Pdu.DIGEST_LENGTH;
 
-    /** The free iovecs that {@link #hasSpace} requires, for headers, digests and the segments of one chain. */
+    /**
+     * The free iovecs that {@link #hasSpace} requires, for headers, digests and the buffer segments of one PDU's data.
+     */
     private static final int RESERVED_IOVECS = 64;
-    /** The PDUs for which {@link #hasSpace} requires staging space: two ordinary PDUs, and a TermReq after them. */
+    /**
+     * The number of PDUs whose headers must fit for {@link #hasSpace} to be true: two ordinary PDUs, and a TermReq
+     * after them.
+     */
     private static final int RESERVED_PDUS = 3;
 
     private final SocketOutputQueue outbox;
@@ -42,7 +48,7 @@ public final class PduWriter {
         alignment = Pdu.alignment(alignmentCode);
     }
 
-    /** Returns whether the outbox can take two more PDUs, one of them with data. */
+    /** Returns whether the output queue can take two more PDUs, one of them with data. */
     public boolean hasSpace() {
         return outbox.hasSpace(RESERVED_PDUS * MAX_FRAMING, RESERVED_IOVECS);
     }
@@ -58,15 +64,17 @@ public final class PduWriter {
     }
 
     /**
-     * Queues a PDU with a chain of {@code length} data bytes, which must stay valid until the outbox has written it.
+     * Queues a PDU with {@code length} bytes of data in a chain of buffer segments. The data is not copied, and must
+     * stay valid until it has been written to the socket.
      */
     public void send(int type, int flags, @Nullable Segment data, int length) {
         send(type, flags, data, length, 0);
     }
 
     /**
-     * Queues a PDU whose data may come from a zero-copy read. Unless {@code zeroCopyAddress} is 0, the data is at that
-     * address, and the chain is its fallback buffer (see {@link SocketOutputQueue#appendZeroCopy}).
+     * Queues a PDU whose data may be sent straight from where it is stored, such as a RAM volume's own memory. If
+     * {@code zeroCopyAddress} is 0, the data is in the buffer {@code data}. Otherwise the data is at that address, and
+     * {@code data} is only the fallback buffer of {@link SocketOutputQueue#appendZeroCopy}.
      */
     public void send(int type, int flags, @Nullable Segment data, int length, long zeroCopyAddress) {
         int used = !Pdu.takesDigests(type) ? 0 : data == null ? digests & Pdu.HDGST : digests;
@@ -100,7 +108,9 @@ public final class PduWriter {
         }
     }
 
-    /** Queues a TermReq with a copy of the faulty header. The outbox always has space reserved for one TermReq. */
+    /**
+     * Queues a TermReq with a copy of the faulty header. The output queue always has space reserved for one TermReq.
+     */
     public void terminate(int type, FatalErrorStatus error, int info, Extent faultyHeader) {
         int headerLength = Pdu.headerLength(type);
         int length = headerLength + (int) faultyHeader.length();

@@ -9,19 +9,22 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The memory of one NUMA node's buffer pool: a single mapping, divided into three regions.
+ * The memory of one NUMA node's buffer pool: a single mmap region, divided into three parts.
  *
  * <pre>
- *  | queues: receives and responses (1/2) | outbound: data to hosts (1/4) | inbound: data from hosts (1/4) |
+ *  | queues: receive buffers, responses (1/2) | outbound: data to hosts (1/4) | inbound: data from hosts (1/4) |
  * </pre>
  *
- * <p>Inbound data has a separate region because iWARP requires it to be remotely writable, and so that stalled writes
- * cannot starve reads of buffers. Only one thread, the conductor, may reserve and release queue memory.
+ * <p>Inbound data has a separate part because iWARP requires it to be remotely writable, and so that stalled writes
+ * cannot starve reads of buffers. Only the conductor (control-plane) thread may reserve and release queue memory.
  */
 public final class PoolMemory implements Resource {
     private final MemoryMapping memory;
     private final boolean bound;
-    /** The free ranges of the queue region, as a map from start address to length in bytes. */
+    /**
+     * The free ranges of the region that {@link #reserve} allocates from, as a map from start address to length in
+     * bytes.
+     */
     private final TreeMap<Long, Long> freeQueueMemory = new TreeMap<>();
 
     public PoolMemory(long bytes, int node) {
@@ -30,7 +33,9 @@ public final class PoolMemory implements Resource {
         freeQueueMemory.put(memory.address(), memory.size() / 2);
     }
 
-    /** Returns whether the memory is bound to its NUMA node. False if the node is unknown or the kernel refused. */
+    /**
+     * Returns whether the memory is bound to its NUMA node. It is unbound if the node is unknown or the kernel refused.
+     */
     public boolean isBound() {
         return bound;
     }
@@ -52,7 +57,8 @@ public final class PoolMemory implements Resource {
     }
 
     /**
-     * Allocates page-aligned memory from the queue region, first fit. Returns null if no free range is large enough.
+     * Allocates page-aligned memory for a connection's queues, such as receive buffers and responses, by first fit.
+     * Returns null if no free range is large enough.
      */
     public @Nullable Extent reserve(long bytes) {
         long length = Memory.alignUp(bytes, Memory.PAGE);
@@ -83,7 +89,9 @@ public final class PoolMemory implements Resource {
         }
     }
 
-    /** Returns the total size of the queue region's free ranges that are at least {@code minRangeBytes} long. */
+    /**
+     * Returns the bytes that are free for {@link #reserve}, counting only ranges at least {@code minRangeBytes} long.
+     */
     public long freeBytes(long minRangeBytes) {
         return freeQueueMemory.values().stream()
                 .mapToLong(Long::longValue)

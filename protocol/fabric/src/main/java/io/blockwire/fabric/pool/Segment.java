@@ -5,8 +5,9 @@ import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One segment of a chain: a contiguous range of buffer memory, and a link to the next segment. A reference to the first
- * segment stands for the whole chain. Not thread-safe: a chain has one owner at a time.
+ * One piece of a data buffer: a contiguous range of memory, and a link to the next piece. The linked list of segments
+ * that makes up a buffer is called a chain. A reference to the first segment stands for the whole chain. Not
+ * thread-safe: a chain has one owner at a time.
  */
 public final class Segment {
     private long address;
@@ -32,7 +33,10 @@ public final class Segment {
         return this;
     }
 
-    /** Copies {@code source} into the chain and zeroes the rest, so that none of the earlier content remains. */
+    /**
+     * Copies {@code source} into this chain of buffer segments and zeroes the rest of the chain, so that none of the
+     * earlier content remains.
+     */
     public void fillFrom(MemorySegment source) {
         long done = 0;
         for (Segment segment = this; segment != null; segment = segment.next) {
@@ -43,7 +47,7 @@ public final class Segment {
         }
     }
 
-    /** Fills the whole chain with the bytes at the address {@code source}. */
+    /** Fills this whole chain of buffer segments with the bytes at the address {@code source}. */
     public void fillFrom(long source) {
         long from = source;
         for (Segment segment = this; segment != null; segment = segment.next) {
@@ -52,7 +56,7 @@ public final class Segment {
         }
     }
 
-    /** Fills {@code destination} from the start of the chain. */
+    /** Fills {@code destination} from the start of this chain of buffer segments. */
     public void copyTo(MemorySegment destination) {
         long done = 0;
         for (Segment segment = this; segment != null; segment = segment.next) {
@@ -63,8 +67,9 @@ public final class Segment {
     }
 
     /**
-     * Compares the chain, from {@code offset} on, with the {@code count} bytes at the address {@code other}. Returns
-     * the index within those bytes of the first difference or of the chain's end, or -1 if all bytes match.
+     * Compares this chain of buffer segments, from {@code offset} on, with the {@code count} bytes at the address
+     * {@code other}. Returns -1 if all bytes match, and otherwise the index within those bytes of the first difference.
+     * If the chain ends early, its end counts as a difference.
      */
     public long mismatch(long offset, long other, long count) {
         long skip = offset;
@@ -85,8 +90,8 @@ public final class Segment {
     }
 
     /**
-     * ORs the chain, from {@code offset} on, into the {@code count} bytes at the address {@code other}. The offset and
-     * the count must be multiples of 8.
+     * ORs this chain of buffer segments, from {@code offset} on, into the {@code count} bytes at the address {@code
+     * other}. The offset and the count must be multiples of 8.
      */
     public void orInto(long offset, long other, long count) {
         long skip = offset;
@@ -100,7 +105,8 @@ public final class Segment {
     }
 
     /**
-     * Fills the chain with copies of its first {@code bytes} bytes. Every segment's length must be a multiple of that.
+     * Fills this chain of buffer segments with copies of its first {@code bytes} bytes. Every segment's length must be
+     * a multiple of {@code bytes}.
      */
     public void repeat(int bytes) {
         for (Segment segment = this; segment != null; segment = segment.next) {

@@ -6,14 +6,14 @@ import io.blockwire.fabric.linux.Memory;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An allocator of chains of page-aligned segments. A transfer of up to 4 KiB gets one small segment if one is free. Any
- * other transfer gets large segments, 32 of which hold 1 MiB. The most recently freed segments are reused first,
- * because they are still in the CPU cache. One thread owns each allocator.
+ * An allocator of data buffers, each a chain (linked list) of page-aligned {@link Segment}s. A transfer of up to 4 KiB
+ * gets one small (4 KiB) segment if one is free. Any other transfer gets large (32 KiB) segments. The most recently
+ * freed segments are reused first, because they are still in the CPU cache. One thread owns each allocator.
  */
 public final class SegmentAllocator {
     public static final int SMALL = Memory.PAGE;
     public static final int LARGE = 32 * 1024;
-    /** One quarter of the memory is divided into small segments, and the rest into large segments. */
+    /** One quarter of the memory is divided into small (4 KiB) segments, and the rest into large (32 KiB) ones. */
     private static final int SMALL_DIVISOR = 4;
 
     private final FreeList small;
@@ -27,22 +27,27 @@ public final class SegmentAllocator {
         large = new FreeList(largeStart, memory.length() - smallBytes, LARGE);
     }
 
-    /** Returns the number of bytes that a chain of {@code length} bytes counts for in limits and quotas. */
+    /**
+     * Returns the bytes that a buffer of {@code length} bytes is charged in limits and quotas: its length rounded up to
+     * one small segment, or to whole large segments.
+     */
     public static int footprint(int length) {
         return length <= SMALL ? SMALL : (int) Memory.alignUp(length, LARGE);
     }
 
-    /** Returns a chain of exactly {@code length} bytes, or null if too few segments are free. */
+    /**
+     * Returns a buffer of exactly {@code length} bytes as a chain of segments, or null if too few segments are free.
+     */
     public @Nullable Segment allocate(int length) {
         return fitsInSmall(length) ? small.pop(length) : large.pop(length);
     }
 
-    /** Returns whether a chain of {@code length} bytes would get a small segment, and so use no large segment. */
+    /** Returns whether a buffer of {@code length} bytes would now get a small (4 KiB) segment instead of large ones. */
     public boolean fitsInSmall(int length) {
         return length <= SMALL && small.free > 0;
     }
 
-    /** Returns whether more than half of the small segments, or more than half of the large segments, are in use. */
+    /** Returns whether more than half of the buffer segments of either size, small or large, are in use. */
     public boolean isOverHalfUsed() {
         return small.free * 2 < small.total || large.free * 2 < large.total;
     }
@@ -55,7 +60,7 @@ public final class SegmentAllocator {
         return small.bytesInUse() + large.bytesInUse();
     }
 
-    /** The free segments of one size, as a stack. */
+    /** The free buffer segments of one size, as a stack. */
     private static final class FreeList {
         private final int size;
         private final int total;
@@ -89,7 +94,8 @@ public final class SegmentAllocator {
         }
 
         /**
-         * Pushes a whole chain. Its order is kept, so that adjacent segments can again be merged into one SGE or iovec.
+         * Frees all the segments of a buffer. Their order is kept, so that segments that are adjacent in memory can
+         * again be merged into one SGE or iovec.
          */
         void push(Segment chain) {
             Segment last = chain;

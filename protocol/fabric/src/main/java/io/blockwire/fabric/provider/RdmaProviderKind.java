@@ -6,7 +6,7 @@ import io.blockwire.fabric.verbs.VerbsProvider;
 
 /** The RDMA providers that {@code --rdma-provider} can select. */
 public enum RdmaProviderKind {
-    /** The kernel's RDMA devices, through libibverbs and librdmacm. */
+    /** The provider that uses the kernel's RDMA devices, through libibverbs and librdmacm. */
     VERBS,
     /** Blockwire's own iWARP over TCP sockets, which needs no RDMA device. */
     SOFT;

@@ -8,7 +8,7 @@ import java.lang.foreign.MemorySegment;
  *
  * @param outboundReadDepth the most RDMA Reads that this side will have in flight (ORD, or initiator depth)
  * @param inboundReadDepth the most RDMA Reads that the other side may have in flight (IRD, or responder resources)
- * @param rnrRetries how often the other side retries a Send that found no posted receive; 7 means without limit
+ * @param rnrRetries how many times the other side retries a Send that found no receive WR posted; 7 means without limit
  */
 public record ConnectParameters(
         MemorySegment privateData, int outboundReadDepth, int inboundReadDepth, int rnrRetries) {

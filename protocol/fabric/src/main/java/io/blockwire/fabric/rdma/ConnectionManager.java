@@ -14,10 +14,10 @@ import org.jspecify.annotations.Nullable;
 public interface ConnectionManager extends Resource {
     /** A bound, listening address. */
     interface Listener extends Resource {
-        /** Returns the bound address. If port 0 was requested, it has the port that was assigned. */
+        /** Returns the bound address. If port 0 was requested, the address has the port that was assigned. */
         InetSocketAddress address();
 
-        /** Returns the device of the bound address, or null if the listener accepts on every device. */
+        /** Returns the RDMA device that has the bound address, or null if the listener accepts on every device. */
         @Nullable
         RdmaDevice device();
 
@@ -25,8 +25,8 @@ public interface ConnectionManager extends Resource {
         default void onAcceptError(Consumer<String> listener) {}
 
         /**
-         * Returns why this listener can no longer receive requests and must be recreated. Returns empty while its
-         * device is present and still has the address.
+         * Returns why this listener can no longer receive connection requests and must be recreated. Returns empty
+         * while its RDMA device is present and still has the IP address.
          */
         default Optional<String> failureReason() {
             return Optional.empty();
@@ -34,8 +34,8 @@ public interface ConnectionManager extends Resource {
     }
 
     /**
-     * Listens on {@code address}. {@code onRequest} owns each endpoint that it receives: it must accept or reject the
-     * request, and eventually close the endpoint.
+     * Listens on {@code address}. {@code onRequest} receives a new endpoint for each connection request. The callback
+     * must accept or reject the request, and eventually close the endpoint.
      */
     Listener listen(InetSocketAddress address, BiConsumer<Endpoint, ConnectParameters> onRequest);
 
@@ -49,8 +49,8 @@ public interface ConnectionManager extends Resource {
     int fd();
 
     /**
-     * Passes a bounded number of pending events to their callbacks, and returns that number. Call it periodically even
-     * if {@link #fd} is not readable, because it also checks timeouts.
+     * Passes a bounded number of pending events to their callbacks, and returns that number. This method also checks
+     * timeouts, so call it periodically even if {@link #fd} is not readable.
      */
     int dispatch();
 }

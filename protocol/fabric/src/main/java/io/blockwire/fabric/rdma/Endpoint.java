@@ -6,8 +6,8 @@ import java.net.InetSocketAddress;
 import java.util.function.Consumer;
 
 /**
- * One end of an RDMA connection, from the connection request to the disconnect, like an {@code rdma_cm_id}. The thread
- * that uses its {@link ConnectionManager} owns it. Close the QP before the endpoint.
+ * One end of an RDMA connection, from the connection request to the disconnect, like an {@code rdma_cm_id}. The
+ * endpoint belongs to the thread that uses its {@link ConnectionManager}. Close the QP before the endpoint.
  */
 public interface Endpoint extends Resource {
     /** A change of the connection's state. */
@@ -32,7 +32,10 @@ public interface Endpoint extends Resource {
 
     InetSocketAddress remoteAddress();
 
-    /** Creates the connection's QP. Throws with errno EINVAL or ENOMEM if the device refuses the send queue's shape. */
+    /**
+     * Creates the connection's QP. Throws with errno EINVAL or ENOMEM if the device refuses the send queue's dimensions
+     * in {@code shape}.
+     */
     QueuePair createQueuePair(QueuePairSpec spec, SendQueueShape shape);
 
     void connect(ConnectParameters parameters);
@@ -42,8 +45,8 @@ public interface Endpoint extends Resource {
     void reject(MemorySegment privateData);
 
     /**
-     * Sets the receiver-not-ready (RNR) timer: how long the peer waits before it retries a Send that found no posted
-     * receive. {@code code} is an InfiniBand timer code. iWARP has no such timer.
+     * Sets the receiver-not-ready (RNR) timer: how long the peer waits before it retries a Send that found no receive
+     * WR posted. {@code code} is an InfiniBand timer code. iWARP has no such timer.
      */
     void setRnrTimer(int code);
 

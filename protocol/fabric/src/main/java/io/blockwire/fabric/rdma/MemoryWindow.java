@@ -7,7 +7,9 @@ import io.blockwire.fabric.Resource;
  * that QP owns the window. Close the window before the QP and the MR.
  */
 public interface MemoryWindow extends Resource {
-    /** Advances to the rkey for the next bind, and returns it. Call this once per bind, just before posting the WR. */
+    /**
+     * Advances the window to its next rkey, and returns that rkey. Call this once per bind, just before posting the WR.
+     */
     int nextKey();
 
     /** Returns the value that identifies this window in a bind WR. */

@@ -4,7 +4,7 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.pool.Extent;
 
 /**
- * A protection domain (PD): the scope within which memory keys are valid. Any thread may use it. Closing a PD fails
+ * A protection domain (PD): the scope within which lkeys and rkeys are valid. Any thread may use it. Closing a PD fails
  * while any MR, window, SRQ or QP that was created in it is still open.
  */
 public interface ProtectionDomain extends Resource {

@@ -11,14 +11,19 @@ public interface QueuePair extends ReceiveQueue, Resource {
     enum Event {
         /** The QP has entered the error state. */
         FAILED,
-        /** The failed QP will take no more receives from its SRQ (Last WQE Reached). Some devices never report this. */
+        /**
+         * The failed QP will take no more receive WRs from its SRQ (Last WQE Reached). Some devices never report this.
+         */
         DRAINED
     }
 
     /** Returns the QP number, which appears in this QP's completions. */
     int number();
 
-    /** Returns the send queue's shape as the device granted it, which may be larger than requested. */
+    /**
+     * Returns the send queue's depth, SGE count and inline size as the device granted them, which may be larger than
+     * requested.
+     */
     SendQueueShape granted();
 
     /** Posts a linked list of {@link SendWr}s with one doorbell. Returns 0, or an errno that may have either sign. */

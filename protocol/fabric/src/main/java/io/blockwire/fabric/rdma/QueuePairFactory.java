@@ -4,8 +4,9 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Errno;
 
 /**
- * Creates a QP with the send queue closest to the requested shape that the device accepts. An adapter reveals its true
- * limits only by refusing, so creation is retried with ever smaller shapes. Stateless.
+ * Creates a QP whose send queue is as close to the requested shape (depth, SGE count and inline size) as the device
+ * accepts. An adapter reveals its true limits only by refusing, so creation is retried with ever smaller shapes.
+ * Stateless.
  */
 public final class QueuePairFactory {
     private static final int MIN_DEPTH = 8;
@@ -13,8 +14,9 @@ public final class QueuePairFactory {
     private QueuePairFactory() {}
 
     /**
-     * Creates a QP. On refusal it first reduces the SGE count, down to {@code minSges}, then halves the depth, and
-     * gives up inline data last. On ENOMEM it halves the depth at once, because fewer SGEs would hardly help.
+     * Creates a QP, and retries with a smaller send queue while the device refuses. The SGE count is reduced first,
+     * down to {@code minSges}. Then the depth is halved, and the SGE counts are tried again. Inline data is given up
+     * last. On ENOMEM the depth is halved at once, because fewer SGEs would hardly help.
      */
     public static QueuePair create(Endpoint endpoint, QueuePairSpec spec, SendQueueShape requested, int minSges) {
         DeviceInfo device = endpoint.device().info();

@@ -15,8 +15,8 @@ public interface RdmaDevice {
     void dispatchEvents();
 
     /**
-     * Returns whether the device was removed or has failed. Everything created on the device must then be closed. If
-     * the adapter comes back, it is a new {@code RdmaDevice}.
+     * Returns whether the device was removed or has failed. Everything created on the device must then be closed. An
+     * adapter that comes back is represented by a new {@code RdmaDevice}.
      */
     boolean isGone();
 }

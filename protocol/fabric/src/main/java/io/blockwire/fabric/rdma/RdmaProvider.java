@@ -10,10 +10,15 @@ import java.util.List;
 public interface RdmaProvider extends Resource {
     String name();
 
-    /** Returns the devices that are present, and throws if there is none. A device is the same object on every call. */
+    /**
+     * Returns the RDMA devices that are present, and throws if there is none. Every call returns the same object for
+     * the same device.
+     */
     List<RdmaDevice> devices();
 
-    /** Detects devices that were removed, and closes each of them once it is unused. Call this about once a second. */
+    /**
+     * Detects RDMA devices that were removed, and closes each of them once it is unused. Call this about once a second.
+     */
     default void rescan() {}
 
     ConnectionManager openManager();

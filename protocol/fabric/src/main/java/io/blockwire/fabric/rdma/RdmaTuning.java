@@ -7,13 +7,13 @@ import io.blockwire.wire.text.InputException;
  *
  * @param sqDepth the send queue's depth, or {@link #MATCH_HOST_DEPTH}
  * @param sges the most SGEs in one WR
- * @param batch the most WRs in one post
+ * @param batch the most WRs that are posted with one call
  * @param signalInterval the most WRs from one signalled WR to the next
  * @param inline the most bytes of inline data in one WR
  * @param readDepth the most RDMA Reads in flight on one QP; the device and the host may allow fewer
- * @param rnrTimer how long a host waits to retry a Send that found no posted receive, as an InfiniBand timer code; 12
- *     is 0.64 ms
- * @param rnrRetries how often a host retries such a Send; 7 means without limit
+ * @param rnrTimer how long a host waits to retry a Send that found no receive WR posted, as an InfiniBand timer code;
+ *     12 is 0.64 ms
+ * @param rnrRetries how many times a host retries such a Send; 7 means without limit
  */
 public record RdmaTuning(
         int sqDepth, int sges, int batch, int signalInterval, int inline, int readDepth, int rnrTimer, int rnrRetries) {
@@ -25,7 +25,9 @@ public record RdmaTuning(
 
     private static final int MIN_SQ_DEPTH = 8;
     private static final int MAX_SQ_DEPTH = 32768;
-    /** A read command needs two WRs: an RDMA Write for the data and a Send for the response. */
+    /**
+     * The WRs that an ordinary command needs. A read needs two: an RDMA Write for the data and a Send for the response.
+     */
     private static final int WRS_PER_COMMAND = 2;
 
     /** The values of {@code --rdma-preset}. */
@@ -65,14 +67,17 @@ public record RdmaTuning(
         InputException.checkRange("the RNR retry count", rnrRetries, 0, ConnectParameters.INFINITE_RNR_RETRIES);
     }
 
-    /** Returns the send queue shape to request for an I/O queue of depth {@code commands}. */
+    /**
+     * Returns the send queue dimensions to request for a connection that may have {@code commands} I/O commands in
+     * flight.
+     */
     public SendQueueShape ioShape(int commands) {
         return new SendQueueShape(sqDepth == MATCH_HOST_DEPTH ? depthFor(commands) : sqDepth, sges, inline);
     }
 
     /**
-     * Returns a send queue depth that suffices for {@code commands} ordinary commands in flight. A transfer that needs
-     * more WRs waits for free slots.
+     * Returns a send queue depth that suffices for {@code commands} commands in flight, at two WRs each. A transfer
+     * that needs more WRs waits for free send queue slots.
      */
     public static int depthFor(int commands) {
         return Math.max(MIN_SQ_DEPTH, commands * WRS_PER_COMMAND);

@@ -11,8 +11,8 @@ public final class ReceiveBatch {
     private static final int CAPACITY = 64;
     private static final long STRIDE = RecvWr.SIZE + 2 * Sge.SIZE;
     /**
-     * The top bit of a WR id, set for receives. A failed completion has no valid opcode, so only the id tells a receive
-     * from a send.
+     * The top bit of a WR id, set for receive WRs. A failed completion has no valid opcode, so only the id tells a
+     * receive WR from a send WR.
      */
     private static final long RECEIVE_ID_FLAG = Long.MIN_VALUE;
 
@@ -25,7 +25,7 @@ public final class ReceiveBatch {
         return completionId < 0;
     }
 
-    /** Returns the slot number that was passed to {@link #add} for the receive that has completed. */
+    /** Returns the slot number that was passed to {@link #add} for the receive WR with this id. */
     public static int slot(long completionId) {
         return (int) completionId;
     }
@@ -48,7 +48,8 @@ public final class ReceiveBatch {
     }
 
     /**
-     * Posts the receives that were added. Returns the errno of the first post that failed since the last flush, or 0.
+     * Posts the receive WRs that were added. Returns 0 if every posting since the last call succeeded, including any
+     * that {@link #add} made, and otherwise the first errno.
      */
     public int flush() {
         post();
@@ -58,7 +59,8 @@ public final class ReceiveBatch {
     }
 
     /**
-     * Appends a WR, after posting the batch if it is full or is for another queue. Returns the address of the SGE list.
+     * Starts a receive WR for the queue {@code to}, and returns the address at which to write its SGEs. If the batch is
+     * full or holds WRs for another queue, the batch is posted first.
      */
     @SuppressWarnings("ReferenceEquality")
     private long start(ReceiveQueue to, int slot, int sgeCount) {

@@ -7,7 +7,7 @@ import java.util.Arrays;
 
 /**
  * Memory that is registered once, as MRs of at most 1 GiB each, because Soft-RoCE refuses a larger MR. One thread adds
- * the memory during set-up; after that any thread may look up keys.
+ * the memory during set-up; after that any thread may look up lkeys.
  */
 public final class RegisteredMemory implements Resource {
     public static final long MAX_MR_BYTES = 1L << 30;

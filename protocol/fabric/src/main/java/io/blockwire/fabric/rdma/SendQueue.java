@@ -2,39 +2,43 @@ package io.blockwire.fabric.rdma;
 
 /**
  * The sending side of a QP. It builds work requests (WRs), posts them in batches, and counts the credits that they use:
- * send queue slots, CQ entries and RDMA Reads in flight. The thread that polls the QP's CQ owns it.
+ * send queue slots, CQ entries and RDMA Reads in flight. The thread that polls the QP's CQ owns this object.
  *
  * <p>A WR holds a send slot and a CQ entry until it or a later WR of the same queue has a signalled completion.
  * Adapters free slots no sooner, and after an error even unsignalled WRs produce completions. So the last WR of every
- * post is signalled, which guarantees that a queue without credits has a completion pending.
+ * posted batch is signalled, which guarantees that a queue without credits has a completion pending.
  *
- * <p>A completion returns the credits of its own WR and of all earlier WRs, with one exception. siw can complete a Send
- * or an RDMA Write ahead of an earlier RDMA Read whose data has not arrived. So only the completion of a Read proves
- * that Reads are done, and no WR after an outstanding Read counts as done. For that reason the last Read of every post
- * is signalled too.
+ * <p>A completion returns the credits of its own WR and of all earlier WRs, with one exception. siw, Linux's software
+ * iWARP, can complete a Send or an RDMA Write ahead of an earlier RDMA Read whose data has not arrived. So only the
+ * completion of a Read proves that Reads are done, and no WR after an outstanding Read counts as done. For that reason
+ * the last Read of every posted batch is signalled too.
  *
  * <p>On iWARP every WR of 4 KiB or more is signalled. siw passes the pages of an unsignalled WR to TCP without copying.
  * TCP may still read them after later WRs have completed, and would then send whatever the buffer holds next.
  *
  * <p>A WR's id is its ticket (a 32-bit sequence number) plus a flag for Reads. The top bit is clear, because
- * {@link ReceiveBatch} uses that bit to mark receives.
+ * {@link ReceiveBatch} uses that bit to mark receive WRs.
  */
 public final class SendQueue {
     private static final long READ_ID_FLAG = 1L << Integer.SIZE;
 
-    /** The WR length, one page, from which siw may send without copying. */
+    /**
+     * The smallest WR length, one page, at which siw (Linux's software iWARP) may pass a buffer to TCP without copying
+     * it.
+     */
     private static final int SIW_ZERO_COPY_MIN_BYTES = 4096;
 
-    /** Callbacks that run before and after each post. */
+    /** Callbacks that run before and after each batch of WRs is posted. */
     public interface Observer {
         /**
-         * Runs before the doorbell. This is the time to repost the receives that the peer's next messages will need.
+         * Runs just before a batch of send WRs is posted. This is the time to repost the receive WRs that the peer's
+         * next messages will need.
          */
         void beforePost();
 
         /**
-         * Runs after the doorbell. {@code error} is 0, or the errno of a failed post, which stops the queue
-         * permanently.
+         * Runs after a batch of send WRs has been posted. {@code error} is 0, or the errno if posting failed. A failure
+         * stops the send queue permanently.
          */
         void afterPost(int wrs, int rdmaReads, int rdmaWrites, int widestSges, int error);
     }
@@ -55,8 +59,8 @@ public final class SendQueue {
             SharedCqCredits spare,
             boolean iwarp) {
         /**
-         * Returns a budget with the granted depth, and with SGE and inline limits within both the request and the
-         * grant.
+         * Returns the limits for {@code qp}. The depth is the one that the device granted. The SGE and inline limits
+         * are each the smaller of the requested and the granted value.
          */
         public static Budget of(
                 QueuePair qp,
@@ -84,17 +88,19 @@ public final class SendQueue {
     private final int maxInline;
     private final boolean iwarp;
     /**
-     * A ring of the tickets of the outstanding RDMA Reads, oldest first. Its length is the limit on Reads in flight.
+     * A ring of the tickets (WR sequence numbers) of the outstanding RDMA Reads, oldest first. The array's length is
+     * the limit on Reads in flight.
      */
     private final int[] readTickets;
 
     private final int reservedCqEntries;
 
-    /** The ticket of the WR that was started last. */
+    /** The ticket (sequence number) of the WR that was started last. */
     private int started;
 
     /**
-     * The ticket up to which every WR is done. It lags {@link #newestCompleted} while an earlier Read is outstanding.
+     * The ticket (sequence number) up to which every WR is done. It lags {@link #newestCompleted} while an earlier RDMA
+     * Read is outstanding.
      */
     private int completed;
 
@@ -102,7 +108,7 @@ public final class SendQueue {
     private int firstRead;
     private int readCount;
 
-    /** The number of spare CQ entries that this queue holds in addition to its reserved entries. */
+    /** The number of CQ entries that this queue has borrowed from {@link #spare}, beyond those reserved for it. */
     private int spareEntriesHeld;
 
     private boolean failed;
@@ -153,7 +159,10 @@ public final class SendQueue {
         return read ? maxReadSges : maxSges;
     }
 
-    /** Posts the staged WRs now if the next {@code count} WRs would otherwise be split between two posts. */
+    /**
+     * Makes sure that the next {@code count} WRs are posted in one batch. If they would not fit in the current batch,
+     * that batch is posted now.
+     */
     public void keepTogether(int count) {
         if (staged + count > staging.batch) {
             flush();
@@ -184,7 +193,7 @@ public final class SendQueue {
         SendWr.putInvalidateKey(wr, key);
     }
 
-    /** Stages a WR that binds a memory window, and returns the window's new rkey. */
+    /** Adds to the batch a WR that binds a memory window, and returns the window's new rkey. */
     public int bind(MemoryWindow window, MemoryRegion region, long address, int length, int access) {
         start(SendWr.BIND_WINDOW);
         int key = window.nextKey();
@@ -192,15 +201,15 @@ public final class SendQueue {
         return key;
     }
 
-    /** Stages a Local Invalidate of a memory window's rkey. */
+    /** Adds to the batch a Local Invalidate of a memory window's rkey. */
     public void invalidate(int key) {
         start(SendWr.LOCAL_INVALIDATE);
         SendWr.putInvalidateKey(wr, key);
     }
 
     /**
-     * Adds a buffer to the current WR. The buffer is merged into the last SGE if it is contiguous and has the same
-     * lkey. Returns false if the buffer needs a new SGE and the WR has none left.
+     * Adds a buffer to the current WR. The buffer is merged into the last SGE if it directly follows that SGE in memory
+     * and has the same lkey. Returns false if the buffer needs a new SGE and the WR has none left.
      */
     public boolean add(long address, int length, int lkey) {
         long last = nextSge - Sge.SIZE;
@@ -243,7 +252,10 @@ public final class SendQueue {
         return completed - ticket >= 0;
     }
 
-    /** Posts the staged WRs with one doorbell. After a failed post or {@link #release}, it discards them instead. */
+    /**
+     * Posts the WRs built so far, with one doorbell. If an earlier posting has failed or {@link #release} has been
+     * called, the WRs are discarded instead.
+     */
     public void flush() {
         if (staged == 0) {
             return;
@@ -265,7 +277,10 @@ public final class SendQueue {
         maxStagedSges = 0;
     }
 
-    /** Returns the credits that a successful completion frees. {@code id} is the completion's WR id. */
+    /**
+     * Handles a successful completion: frees the send queue slots, CQ entries and RDMA Read credits of the WRs that are
+     * now done. {@code id} is the completion's WR id.
+     */
     public void onCompletion(long id) {
         int ticket = (int) id;
         newestCompleted += Math.max(0, ticket - newestCompleted);
@@ -282,8 +297,8 @@ public final class SendQueue {
     }
 
     /**
-     * Stops the queue, and gives back the spare CQ entries that it holds. Call this once the QP is destroyed and the CQ
-     * contains none of the QP's completions.
+     * Stops the queue, and gives back the shared CQ entries that it has borrowed. Call this once the QP is destroyed
+     * and the CQ contains none of the QP's completions.
      */
     public void release() {
         spare.release(spareEntriesHeld);

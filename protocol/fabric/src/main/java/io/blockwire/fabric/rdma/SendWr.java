@@ -73,7 +73,8 @@ public final class SendWr {
     }
 
     /**
-     * Sets the rkey to invalidate. It is also written to {@code wr.rdma.rkey}, because siw reads it from that field.
+     * Sets the rkey to invalidate. The rkey is also written to {@code wr.rdma.rkey}, because siw (Linux's software
+     * iWARP) reads it from that field.
      */
     public static void putInvalidateKey(long wr, int key) {
         Memory.putInt(wr + INVALIDATE_KEY, key);

@@ -1,8 +1,8 @@
 package io.blockwire.fabric.rdma;
 
 /**
- * The count of a shared CQ's entries that no QP has reserved. A {@link SendQueue} takes spare entries when its own
- * reserved entries are all in use. The thread that polls the CQ owns the count.
+ * The count of a shared CQ's entries that no QP has reserved. A {@link SendQueue} borrows these entries when the
+ * entries reserved for its own QP are all in use. The thread that polls the CQ owns the count.
  */
 public final class SharedCqCredits {
     private int free;
@@ -15,7 +15,7 @@ public final class SharedCqCredits {
         return free;
     }
 
-    /** Takes one entry. The caller has checked that an entry is free. */
+    /** Takes one unreserved CQ entry. The caller has checked that an entry is free. */
     void take() {
         free--;
     }

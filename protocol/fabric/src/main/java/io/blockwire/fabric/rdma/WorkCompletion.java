@@ -31,7 +31,7 @@ public final class WorkCompletion {
     /**
      * The flag that Soft-RoCE sets in place of {@link #WITH_INVALIDATE}. Soft-RoCE passes on the kernel's bit value,
      * which in user space is a checksum flag that RC QPs never use. If this flag were ignored, the initiator would
-     * invalidate the window a second time, which crashes Linux 6.12.
+     * invalidate the memory window a second time, which crashes Linux 6.12.
      */
     public static final int SOFT_ROCE_WITH_INVALIDATE = rdma_h.IBV_WC_IP_CSUM_OK();
 
@@ -104,7 +104,7 @@ public final class WorkCompletion {
         return Memory.getInt(wc + QP);
     }
 
-    /** Returns whether the received Send invalidated an rkey. siw never reports this. */
+    /** Returns whether the received Send invalidated an rkey. siw, Linux's software iWARP, never reports this. */
     public static boolean invalidated(long wc) {
         return (Memory.getInt(wc + FLAGS) & (WITH_INVALIDATE | SOFT_ROCE_WITH_INVALIDATE)) != 0;
     }

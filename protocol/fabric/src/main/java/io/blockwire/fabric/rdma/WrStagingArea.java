@@ -5,12 +5,13 @@ import java.lang.foreign.MemorySegment;
 
 /**
  * The memory in which one thread builds send WRs and their SGE lists before posting them. All of that thread's
- * {@link SendQueue}s share the memory, so each queue must flush before another queue starts a WR.
+ * {@link SendQueue}s share the memory, so each queue must post its WRs ({@link SendQueue#flush}) before another queue
+ * starts a WR.
  */
 public final class WrStagingArea {
     private final MemorySegment memory;
 
-    /** The most WRs in one post. */
+    /** The most WRs that are posted with one call. */
     final int batch;
 
     /** The most WRs from one signalled WR to the next. */

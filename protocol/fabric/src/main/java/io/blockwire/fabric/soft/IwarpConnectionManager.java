@@ -26,7 +26,7 @@ final class IwarpConnectionManager implements ConnectionManager {
     private static final long HANDSHAKE_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(10);
     /**
      * The most connections that may be waiting for their MPA Request. At the limit the oldest is closed, so that silent
-     * peers cannot lock others out.
+     * peers cannot keep other peers from connecting.
      */
     private static final int MAX_PENDING_HANDSHAKES = 512;
 
@@ -39,7 +39,7 @@ final class IwarpConnectionManager implements ConnectionManager {
     /** The accepted connections whose MPA Request has not arrived yet, oldest first. */
     private final LinkedHashMap<IwarpEndpoint, Handshake> pendingHandshakes = new LinkedHashMap<>();
 
-    /** The listener that accepted a connection, and the time at which it did. */
+    /** The listener that accepted a connection, and the time of acceptance. */
     private record Handshake(Acceptor listener, long acceptedAtNs) {}
 
     IwarpConnectionManager(SoftDevice device, LongSupplier clock) {

@@ -21,11 +21,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One end of an iWARP connection during its set-up: it exchanges the MPA Request and Reply frames (RFC 5044, 7.1; RFC
- * 6581, 5), and then hands the socket to an {@link IwarpStream} for its QP. The thread that uses the connection manager
- * owns it; only {@link #report} is called from other threads.
+ * 6581, 5), and then hands the socket to an {@link IwarpStream} for its QP. The endpoint belongs to the thread that
+ * uses the connection manager. Only {@link #report} is called from other threads.
  */
 final class IwarpEndpoint implements Endpoint {
-    /** The IRD to assume for a peer whose MPA frame gives none, as in revision 1. Only one READ is safe then. */
+    /**
+     * The number of RDMA Reads that a peer is assumed to serve at once (IRD) if its MPA frame gives none, as in MPA
+     * revision 1. Only one Read at a time is safe then.
+     */
     private static final int DEFAULT_PEER_IRD = 1;
 
     private final IwarpConnectionManager manager;
@@ -47,8 +50,8 @@ final class IwarpEndpoint implements Endpoint {
     }
 
     /**
-     * Starts reading the peer's MPA Request, and calls {@code onRequest} when it is complete. Until then the endpoint
-     * has no owner, so it closes itself on an error.
+     * Starts reading the peer's MPA Request, and calls {@code onRequest} when the request is complete. Until then no
+     * caller has the endpoint, so on an error the endpoint closes itself.
      */
     void awaitRequest(TcpSocket accepted, Consumer<ConnectParameters> onRequest) {
         socket = accepted;
@@ -107,7 +110,7 @@ final class IwarpEndpoint implements Endpoint {
     public void accept(ConnectParameters own) {
         MpaFrame peerRequest = requireNonNull(request);
         // Choose the Ready to Receive (RTR) message. A zero-length Write is the cheapest, and a Send would consume a
-        // receive WR. A Read is chosen only if the peer offers it without a Write.
+        // receive WR. A Read is chosen only if the peer offers a Read but no Write.
         int rtr = peerRequest.rtr() == 0
                 ? 0
                 : peerRequest.rtr() == MpaFrame.RTR_READ ? MpaFrame.RTR_READ : MpaFrame.RTR_WRITE;
@@ -125,7 +128,7 @@ final class IwarpEndpoint implements Endpoint {
 
     private void establish(ConnectParameters own, ConnectParameters peer, int readsServed, boolean accepted) {
         SoftQueuePair connected = requireNonNull(qp);
-        // Hold the QP's lock, so that the stream cannot report Closed before this method has reported Established.
+        // Hold the QP's lock, so that the IwarpStream cannot report Closed before this method has reported Established.
         synchronized (connected) {
             try {
                 IwarpStream stream =
@@ -148,8 +151,8 @@ final class IwarpEndpoint implements Endpoint {
     }
 
     /**
-     * Reads the peer's MPA frame and no further, because the bytes after it belong to the stream. Returns null if the
-     * frame is still incomplete, or on an error.
+     * Reads the peer's MPA frame and no further, because the bytes after it are FPDUs for the {@link IwarpStream} to
+     * read. Returns null if the frame is still incomplete, or on an error.
      */
     private @Nullable MpaFrame readFrame(boolean reply) {
         while (true) {

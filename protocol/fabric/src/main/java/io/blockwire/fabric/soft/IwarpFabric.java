@@ -6,9 +6,9 @@ import io.blockwire.fabric.linux.Epoll;
 import io.blockwire.fabric.linux.EventFd;
 
 /**
- * The fabric that executes the WRs of soft QPs as iWARP over TCP (RFC 5040, 5041 and 5044). Each QP has its own
- * {@link IwarpStream}, and is its own lock. The work is done by the thread that posts to a QP, and by the thread that
- * polls the QP's CQ, which watches the socket.
+ * Executes the WRs of the software provider's QPs as iWARP over TCP (RFC 5040, 5041 and 5044). Each QP has its own
+ * {@link IwarpStream}, and the QP object is the lock for both. The work is done by the thread that posts to a QP, and
+ * by the thread that polls the QP's CQ. Polling the CQ also polls the QP's socket.
  */
 class IwarpFabric extends SoftFabric {
 
@@ -33,7 +33,7 @@ class IwarpFabric extends SoftFabric {
     @Override
     ProgressEngine openProgressEngine(EventFd notification) {
         Epoll epoll = new Epoll();
-        epoll.add(notification.fd(), () -> {}); // no handler: the CQ's owner clears the notification
+        epoll.add(notification.fd(), () -> {}); // no handler: the thread that polls the CQ clears the notification
         return new SocketEngine(epoll);
     }
 

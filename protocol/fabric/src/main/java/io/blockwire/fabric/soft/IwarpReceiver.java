@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The receiving half of DDP and RDMAP for one iWARP stream (RFC 5041, 5 and 7; RFC 5040, 5). It validates each incoming
- * DDP segment and places its payload. Any error terminates the stream. The QP's lock guards it.
+ * DDP segment and places its payload. Any error terminates the stream. The QP's lock guards this object.
  */
 final class IwarpReceiver {
     private final IwarpStream stream;
@@ -22,12 +22,12 @@ final class IwarpReceiver {
     private int sendMsn = 1;
     /** The MSN that the next Read Request must have. */
     private int readMsn = 1;
-    /** Whether a Send is in progress, and has consumed a receive WR. */
+    /** Whether an incoming Send has consumed a receive WR and is not yet complete. */
     private boolean receiving;
 
     /** The bytes of the current Send that have arrived. */
     private int received;
-    /** The bytes of the oldest outstanding READ's response that have arrived. */
+    /** The bytes that have arrived of the response to the oldest outstanding RDMA Read. */
     private long responseBytes;
 
     IwarpReceiver(IwarpStream stream, SoftQueuePair qp, IwarpSender sender) {
@@ -36,7 +36,10 @@ final class IwarpReceiver {
         this.sender = sender;
     }
 
-    /** Returns the Terminate cause for a failed key check of a Read Request ({@code read}) or of a Write. */
+    /**
+     * Returns the Terminate cause for a failed STag check: of an RDMA Read Request if {@code read} is true, and
+     * otherwise of an RDMA Write.
+     */
     static TerminateCause causeOf(MemoryKeyTable.AccessResult accessResult, boolean read) {
         return switch (accessResult) {
             case UNKNOWN_KEY -> read ? TerminateCause.READ_INVALID_STAG : TerminateCause.INVALID_STAG;
@@ -114,8 +117,9 @@ final class IwarpReceiver {
     }
 
     /**
-     * Places a segment of a Read Response. The response must fill the READ's buffer exactly and in order: after a short
-     * response, the buffer's old bytes would be mistaken for the peer's data.
+     * Places a DDP segment of a Read Response. Returns null, or the cause with which to terminate the stream. The
+     * response must fill the RDMA Read's buffer exactly and in order: after a short response, the buffer's old bytes
+     * would be mistaken for the peer's data.
      */
     private @Nullable TerminateCause onReadResponse(long frame, int payload) {
         long wr = sender.oldestRead();

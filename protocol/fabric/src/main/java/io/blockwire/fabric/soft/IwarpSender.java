@@ -10,16 +10,21 @@ import java.lang.foreign.MemorySegment;
 
 /**
  * The sending half of DDP and RDMAP for one iWARP stream (RFC 5041, 5; RFC 5040, 5). It turns the QP's WRs, and the
- * responses to the peer's Read Requests, into DDP segments, one whole message at a time. The QP's lock guards it.
+ * responses to the peer's Read Requests, into DDP segments, one whole message at a time. The QP's lock guards this
+ * object.
  *
- * <p>WRs complete in order: a READ when its data has arrived, and any other WR when it has been copied into the stream.
+ * <p>WRs complete in order: an RDMA Read when its data has arrived, and any other WR when it has been copied into the
+ * stream.
  */
 final class IwarpSender {
     private final IwarpStream stream;
     private final SoftQueuePair qp;
     private final MemoryKeyTable keys;
 
-    /** The number of WRs that have been sent but not completed. The oldest is a READ, and the others wait for it. */
+    /**
+     * The number of WRs that have been sent but not completed. The oldest of them is an RDMA Read. WRs complete in
+     * order, so the others wait for that Read's response.
+     */
     private int sent;
 
     private int readsInFlight;
@@ -49,7 +54,9 @@ final class IwarpSender {
                 Arena.ofAuto().allocate(Math.max(1L, readsServed) * (Fpdu.UNTAGGED_HEADER + Fpdu.READ_REQUEST_LENGTH));
     }
 
-    /** Queues a Read Request for a response. Returns false if the peer has exceeded the negotiated IRD. */
+    /**
+     * Queues the peer's Read Request, to be answered later. Returns false if the peer has exceeded the negotiated IRD.
+     */
     boolean queueReadRequest(long request) {
         if (inboundReadCount == maxInboundReads) {
             return false;
@@ -64,14 +71,18 @@ final class IwarpSender {
                         * (Fpdu.UNTAGGED_HEADER + Fpdu.READ_REQUEST_LENGTH);
     }
 
-    /** Returns the WR of the oldest READ in flight, whose response comes next, or 0 if no READ is in flight. */
+    /**
+     * Returns the address of the WR of the oldest RDMA Read in flight, or 0 if there is none. That Read's response
+     * comes next.
+     */
     long oldestRead() {
         return readsInFlight == 0 ? 0 : qp.sends.at(0);
     }
 
     /**
-     * Returns the STag that the oldest READ's response must name. The STag is simply the READ's MSN, so a READ never
-     * reveals a key to local memory, and the STag is valid only until the READ completes.
+     * Returns the STag that the response to the oldest RDMA Read must name. The STag is simply the Read's message
+     * sequence number, and not a real rkey. So a Read gives the peer no other access to local memory, and the STag is
+     * valid only until the Read completes.
      */
     int oldestReadStag() {
         return readMsn - readsInFlight;
@@ -90,7 +101,10 @@ final class IwarpSender {
         }
     }
 
-    /** Builds frames until none is left. Returns true if it had to stop early because the output buffer is full. */
+    /**
+     * Builds frames until nothing more can be sent. Returns true if it had to stop early because the output buffer is
+     * full.
+     */
     boolean buildFrames() {
         while (!qp.isInErrorState()) {
             if (offset == 0) {
@@ -117,8 +131,8 @@ final class IwarpSender {
     }
 
     /**
-     * Builds one segment of a Read Response. The key is checked again for every segment, because it may have been
-     * invalidated since the request arrived.
+     * Builds one DDP segment of a Read Response. The source STag is checked again for every segment, because the STag
+     * may have been invalidated since the request arrived.
      */
     private void respond(long frame, long request) {
         long length = Fpdu.readLength(Memory.ALL, request);

@@ -15,7 +15,8 @@ import java.util.function.Consumer;
 
 /**
  * The MPA layer of a connected iWARP QP: it reads and writes FPDUs on the TCP socket, and checks and computes their
- * CRCs (RFC 5044, 4). {@link IwarpSender} and {@link IwarpReceiver} are the layers above it. The QP's lock guards it.
+ * CRCs (RFC 5044, 4). {@link IwarpSender} and {@link IwarpReceiver} are the layers above. The QP's lock guards this
+ * object.
  *
  * <p>Every frame is copied through the stream's own buffers. So no data is placed before its CRC has been checked, and
  * outgoing data cannot change after its CRC has been computed.
@@ -49,7 +50,9 @@ final class IwarpStream {
     private int staged;
 
     private int written;
-    /** True until the accepting side has received its first FPDU. It must not send before then (RFC 5044, 7.1.2). */
+    /**
+     * True until the accepting side has received its first FPDU. That side must not send before then (RFC 5044, 7.1.2).
+     */
     private boolean awaitsFirstFrame;
 
     private boolean waitsForReceive;
@@ -92,7 +95,7 @@ final class IwarpStream {
         }
     }
 
-    /** Checks the CRC of each complete frame in the input buffer, and passes the frame to the receiver. */
+    /** Checks the CRC of each complete frame in the input buffer, and passes the frame to the {@link IwarpReceiver}. */
     private void deliver() {
         int position = 0;
         waitsForReceive = false;
@@ -126,8 +129,8 @@ final class IwarpStream {
             more = sender.buildFrames();
             more &= !ended && flush();
         }
-        // A socket that can be written is reported on every poll. So watching for output also makes a stream that is
-        // waiting for a receive WR try again.
+        // Watch for output while frames are unwritten, and also while an incoming Send waits for a receive WR. epoll
+        // reports a writable socket on every poll, so each poll then retries that Send.
         boolean wanted = staged > 0 || waitsForReceive;
         if (!ended && wanted != watchesOutput) {
             watchesOutput = wanted;
@@ -136,8 +139,8 @@ final class IwarpStream {
     }
 
     /**
-     * Writes the staged frames, and returns whether all have been written. A write error is ignored here: reading
-     * reports it too, after the peer's last frames have been delivered.
+     * Writes the output buffer's frames to the socket, and returns whether all have been written. A write error is
+     * ignored here: reading the socket reports the error too, after the peer's last frames have been delivered.
      */
     private boolean flush() {
         if (written < staged) {

@@ -31,7 +31,7 @@ final class MemoryKeyTable {
         OUT_OF_BOUNDS
     }
 
-    /** An MR or a memory window. A window's key is valid only while the window is bound. */
+    /** An MR or a memory window. A window's rkey is valid only while the window is bound. */
     static final class Entry {
         final SoftProtectionDomain pd;
         final boolean window;
@@ -44,7 +44,7 @@ final class MemoryKeyTable {
         long length;
         int access;
 
-        /** For a bound window, the only QP on which its key is valid. */
+        /** For a bound window, the only QP on which its rkey is valid. */
         @Nullable
         SoftQueuePair qp;
 
@@ -62,7 +62,10 @@ final class MemoryKeyTable {
         }
     }
 
-    /** The entries by index. Index 0 stays empty, so that 0 is never a valid key. */
+    /**
+     * The MRs and windows, indexed by the upper 24 bits of their key. Index 0 stays empty, so that 0 is never a valid
+     * key.
+     */
     private final List<@Nullable Entry> entries = new ArrayList<>(Collections.nCopies(1, null));
 
     private final Deque<Integer> freedKeys = new ArrayDeque<>();
@@ -90,7 +93,10 @@ final class MemoryKeyTable {
         freedKeys.add(entry.key);
     }
 
-    /** Checks whether the peer of {@code qp} may access a range with {@code key}. A zero-length access needs no key. */
+    /**
+     * Checks whether the peer of {@code qp} may access a range with the rkey {@code key}. A zero-length access is
+     * always allowed.
+     */
     synchronized AccessResult checkRemoteAccess(SoftQueuePair qp, int key, long address, long length, int access) {
         Entry entry = validEntry(qp, key);
         if (length == 0) {
@@ -103,7 +109,10 @@ final class MemoryKeyTable {
         return entry.covers(address, length) ? AccessResult.ALLOWED : AccessResult.OUT_OF_BOUNDS;
     }
 
-    /** Performs a peer's RDMA Write if the key allows it. The lock keeps the memory registered during the copy. */
+    /**
+     * Performs a peer's RDMA Write if the rkey allows it. Holding the table's lock prevents deregistration during the
+     * copy.
+     */
     synchronized AccessResult write(SoftQueuePair qp, int key, long address, long from, int length) {
         AccessResult accessResult = checkRemoteAccess(qp, key, address, length, AccessFlags.REMOTE_WRITE);
         if (accessResult == AccessResult.ALLOWED && length > 0) {
@@ -112,7 +121,10 @@ final class MemoryKeyTable {
         return accessResult;
     }
 
-    /** Performs a peer's RDMA Read if the key allows it. The lock keeps the memory registered during the copy. */
+    /**
+     * Performs a peer's RDMA Read if the rkey allows it. Holding the table's lock prevents deregistration during the
+     * copy.
+     */
     synchronized AccessResult read(SoftQueuePair qp, int key, long address, long to, int length) {
         AccessResult accessResult = checkRemoteAccess(qp, key, address, length, AccessFlags.REMOTE_READ);
         if (accessResult == AccessResult.ALLOWED && length > 0) {
@@ -168,8 +180,8 @@ final class MemoryKeyTable {
     }
 
     /**
-     * Invalidates a bound window's key, and returns false for any other key. An MR can never be invalidated, because
-     * other connections may share it.
+     * Invalidates a bound memory window's rkey and returns true. Returns false for any other key. An MR can never be
+     * invalidated, because other connections may share it.
      */
     synchronized boolean invalidate(SoftQueuePair qp, int key) {
         Entry entry = validEntry(qp, key);

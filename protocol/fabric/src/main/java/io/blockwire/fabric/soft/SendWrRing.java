@@ -9,7 +9,7 @@ import io.blockwire.fabric.rdma.Sge;
 
 /**
  * The ring of a soft QP's send WRs that are posted and not yet complete, oldest first. Each entry is a copy of the
- * {@link SendWr}, followed by its SGEs or its inline data. The QP's lock guards it.
+ * {@link SendWr}, followed by its SGEs or its inline data. The QP's lock guards the ring.
  */
 final class SendWrRing implements Resource {
     private final int depth;
@@ -49,7 +49,8 @@ final class SendWrRing implements Resource {
     }
 
     /**
-     * Removes the oldest WR. An empty ring restarts at slot 0, so a deep queue touches only the memory that it needs.
+     * Removes the oldest WR. An empty ring restarts at slot 0, so that a deep but lightly used queue never touches most
+     * of its pages.
      */
     void removeOldest() {
         head = --count == 0 ? 0 : (head + 1) % depth;

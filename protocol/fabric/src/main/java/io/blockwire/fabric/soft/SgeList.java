@@ -5,7 +5,7 @@ import io.blockwire.fabric.rdma.Sge;
 
 /**
  * Scatter and gather copies between a list of SGEs and one contiguous buffer. The caller must already have checked the
- * keys and the lengths. Stateless.
+ * lkeys and the lengths. Stateless.
  */
 final class SgeList {
     private SgeList() {}
@@ -18,12 +18,12 @@ final class SgeList {
         return total;
     }
 
-    /** Copies {@code length} bytes out of the list, starting {@code offset} bytes in. */
+    /** Copies {@code length} bytes out of the buffers of an SGE list, starting {@code offset} bytes in. */
     static void gather(long sges, long offset, long to, long length) {
         copy(sges, offset, to, length, false);
     }
 
-    /** Copies {@code length} bytes into the list, starting {@code offset} bytes in. */
+    /** Copies {@code length} bytes into the buffers of an SGE list, starting {@code offset} bytes in. */
     static void scatter(long from, long length, long sges, long offset) {
         copy(sges, offset, from, length, true);
     }

@@ -14,8 +14,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The soft provider's CQ. The provider has no thread, so polling a CQ is also what makes the fabric execute WRs. One
- * thread at a time polls it. Any thread may add a completion, under the CQ's lock.
+ * The CQ of the soft (pure Java) RDMA provider. The provider has no thread, so polling a CQ is also what executes the
+ * WRs of its QPs. One thread at a time polls the CQ. Any thread may add a completion, under the CQ's lock.
  */
 final class SoftCompletionQueue implements CompletionQueue {
     final SoftFabric.ProgressEngine progressEngine;
@@ -23,9 +23,15 @@ final class SoftCompletionQueue implements CompletionQueue {
     private final SoftFabric fabric;
     private final int capacity;
     private final MemorySegment entries;
-    /** For each entry, the QP whose send queue slots are freed when the entry is polled, or null for a receive. */
+    /**
+     * For each CQ entry, the QP whose send queue slots are freed when the entry is polled. Null for a receive
+     * completion.
+     */
     private final @Nullable SoftQueuePair[] senders;
-    /** For each entry, how many WRs (low 32 bits) and READs (high 32 bits) its send queue had finished by then. */
+    /**
+     * For each CQ entry, how many WRs (low 32 bits) and RDMA Reads (high 32 bits) the entry's QP had finished when the
+     * entry was added.
+     */
     private final long[] progress;
 
     private final EventFd notification = new EventFd();
@@ -55,7 +61,8 @@ final class SoftCompletionQueue implements CompletionQueue {
     }
 
     /**
-     * Detaches a QP that is being destroyed. With {@code purge}, its unpolled completions are removed, as on ConnectX.
+     * Detaches a QP that is being destroyed. With {@code purge}, the QP's unpolled completions are removed, as on a
+     * ConnectX adapter.
      */
     synchronized void detach(SoftQueuePair qp, boolean purge) {
         queuePairs.remove(qp);
@@ -119,7 +126,7 @@ final class SoftCompletionQueue implements CompletionQueue {
         return entries.address() + index * WorkCompletion.SIZE;
     }
 
-    /** Hook: returns whether the CQ is armed, in which case its thread may be asleep. */
+    /** Test hook: returns whether the CQ is armed, in which case the thread that polls it may be asleep. */
     boolean isArmed() {
         return armed;
     }

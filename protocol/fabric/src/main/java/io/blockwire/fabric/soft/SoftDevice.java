@@ -46,7 +46,7 @@ class SoftDevice implements RdmaDevice {
         return new SoftCompletionQueue(fabric, entries);
     }
 
-    /** Returns the send queue size that the device grants for a request, or null if it refuses the QP. */
+    /** Returns the send queue dimensions that the device grants for a request, or null if it refuses the QP. */
     @Nullable
     SendQueueShape grant(SendQueueShape requested, boolean windows) {
         boolean fits = requested.depth() <= info.maxQueueDepth()

@@ -8,14 +8,17 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * The base class of the code that executes the WRs of soft QPs: {@link IwarpFabric}, and an in-process fabric in the
- * tests. It also assigns QP numbers. It has no thread, and any thread may call it; {@link #lockOf} gives the lock for
- * each QP.
+ * tests. It also assigns QP numbers. A fabric has no thread of its own, and any thread may call it. {@link #lockOf}
+ * gives the lock for each QP.
  */
 abstract class SoftFabric {
     /** The existing QPs, by number. */
     final Map<Integer, SoftQueuePair> queuePairs = new ConcurrentHashMap<>();
 
-    /** The code that advances the work of one CQ's QPs. The fabric has no thread, so each poll of the CQ runs it. */
+    /**
+     * The code that advances the work of one CQ's QPs. The provider has no thread, so each poll of the CQ runs this
+     * code.
+     */
     interface ProgressEngine extends Resource {
         void run();
 
@@ -33,13 +36,18 @@ abstract class SoftFabric {
     /** Tells the fabric that {@code qp} has send WRs to execute. The caller holds the QP's lock. */
     abstract void ringDoorbell(SoftQueuePair qp);
 
-    /** Hook: called after a receive WR has been posted. An iWARP stream needs no such call, as each poll retries it. */
+    /**
+     * Test hook: called after a receive WR has been posted. iWARP needs no such call, because each poll of the CQ
+     * retries a Send that is waiting for a receive WR.
+     */
     void onReceivePosted() {}
 
-    /** Hook: called when an RDMA object has been created. {@code type} is its interface, such as {@link QueuePair}. */
+    /**
+     * Test hook: called when an RDMA object has been created. {@code type} is its interface, such as {@link QueuePair}.
+     */
     void onCreated(Class<? extends Resource> type) {}
 
-    /** Hook: called when an RDMA object has been destroyed. */
+    /** Test hook: called when an RDMA object has been destroyed. */
     void onDestroyed(Class<? extends Resource> type) {}
 
     /**

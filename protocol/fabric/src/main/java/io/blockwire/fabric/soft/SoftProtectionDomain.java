@@ -57,7 +57,7 @@ final class SoftProtectionDomain implements ProtectionDomain {
         device.fabric.onDestroyed(ProtectionDomain.class);
     }
 
-    /** The owner's handle on an MR or a memory window in the device's key table. */
+    /** An MR or a memory window as the application sees it: a handle on an entry in the device's key table. */
     private final class Key implements MemoryRegion, MemoryWindow {
         private final Class<? extends Resource> type;
         private final MemoryKeyTable.Entry entry;

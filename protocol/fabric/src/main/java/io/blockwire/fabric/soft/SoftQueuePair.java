@@ -38,7 +38,7 @@ class SoftQueuePair implements QueuePair {
 
     /** The TCP stream of an iWARP connection. */
     private @Nullable IwarpStream stream;
-    /** The negotiated number of READs that this QP may have in flight. */
+    /** The negotiated number of RDMA Reads that this QP may have in flight. */
     private int readDepth;
 
     /** Whether the QP is in the error state. */
@@ -51,8 +51,8 @@ class SoftQueuePair implements QueuePair {
     private int finished;
     private int finishedReads;
     /**
-     * How many WRs (low 32 bits) and READs (high 32 bits) the owner has seen complete by polling the CQ. Only those WRs
-     * have freed their send queue slots.
+     * How many WRs (low 32 bits) and RDMA Reads (high 32 bits) the application has seen complete by polling the CQ.
+     * Only those WRs have freed their send queue slots.
      */
     private volatile long polled;
 
@@ -165,7 +165,7 @@ class SoftQueuePair implements QueuePair {
     }
 
     /**
-     * Checks a WR's local keys, and returns a completion status. A bind or a local invalidate has no remote part, and
+     * Checks a WR's lkeys, and returns a completion status. A window bind or a local invalidate has no remote part, and
      * is executed here.
      */
     int checkLocally(long wr) {
@@ -205,7 +205,7 @@ class SoftQueuePair implements QueuePair {
         sends.removeOldest();
     }
 
-    /** Frees send queue slots, when the owner has polled a completion. See {@link #polled} for the encoding. */
+    /** Frees send queue slots, when the application has polled a completion. See {@link #polled} for the encoding. */
     void onPolled(long progress) {
         polled = progress;
     }
@@ -216,8 +216,8 @@ class SoftQueuePair implements QueuePair {
     }
 
     /**
-     * Checks that the consumed receive WR has valid keys and can hold {@code length} bytes. Returns a completion
-     * status.
+     * Checks that the receive WR from {@link #takeReceive} has valid lkeys and can hold {@code length} bytes. Returns a
+     * completion status.
      */
     int checkReceive(long length) {
         if (length > SgeList.length(RecvWr.sges(receive), RecvWr.sgeCount(receive))) {
@@ -228,7 +228,10 @@ class SoftQueuePair implements QueuePair {
                 : WorkCompletion.LOCAL_PROTECTION_ERROR;
     }
 
-    /** Completes the consumed receive WR. {@code invalidatedKey} is 0 if the message invalidated no key. */
+    /**
+     * Completes the receive WR from {@link #takeReceive}. {@code invalidatedKey} is 0 if the message invalidated no
+     * rkey.
+     */
     void finishReceive(int status, int length, int invalidatedKey) {
         WorkCompletion.put(scratch.address(), RecvWr.id(receive), status, number, length);
         if (invalidatedKey != 0) {
@@ -270,25 +273,25 @@ class SoftQueuePair implements QueuePair {
         });
     }
 
-    /** Hook: called when a READ is posted beyond the negotiated READ depth. */
+    /** Test hook: called when an RDMA Read is posted beyond the negotiated limit on Reads in flight. */
     void onExcessRead() {}
 
-    /** Hook: returns whether a WR that is posted in the error state completes at once with a flush error. */
+    /** Test hook: returns whether a WR that is posted in the error state completes at once with a flush error. */
     boolean flushesPostsAfterError() {
         return true;
     }
 
-    /** Hook: returns whether a QP with an SRQ raises {@link Event#DRAINED} on entering the error state. */
+    /** Test hook: returns whether a QP with an SRQ raises {@link Event#DRAINED} on entering the error state. */
     boolean reportsDrained() {
         return true;
     }
 
-    /** Hook: returns whether destroying the QP removes its unpolled completions from the CQ. */
+    /** Test hook: returns whether destroying the QP removes its unpolled completions from the CQ. */
     boolean purgesCompletionsOnClose() {
         return false;
     }
 
-    /** Hook: returns the completion flag that says that a received message has invalidated a key. */
+    /** Test hook: returns the completion flag for a received Send that has invalidated an rkey. */
     int invalidateFlag() {
         return WorkCompletion.WITH_INVALIDATE;
     }

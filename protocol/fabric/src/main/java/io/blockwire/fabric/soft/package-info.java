@@ -3,8 +3,8 @@
  * strictest adapter. Start with {@link IwarpProvider} and {@link SoftQueuePair}.
  *
  * <p>The {@code Soft} classes are the queues and keys, and the {@code Iwarp} classes connect QPs with standard iWARP
- * over TCP. This module's test jar adds an in-process fabric to the package, which imitates real devices and injects
- * faults. The methods that are marked as hooks exist for that fabric.
+ * over TCP. This module's test jar adds {@code InProcessFabric} to the package. That class connects QPs within one
+ * process, imitates real devices and injects faults. The methods that are marked as test hooks exist for it.
  */
 @NullMarked
 package io.blockwire.fabric.soft;

@@ -10,8 +10,8 @@ import java.lang.invoke.MethodHandle;
 
 /**
  * The verbs that the data path calls, without allocation. Most are inline functions in C and have no symbol, so they
- * are called through the function pointers in {@code ibv_context.ops}. None is linked as a critical downcall, because a
- * libibverbs provider may enter the kernel. Stateless.
+ * are called through the function pointers in {@code ibv_context.ops}. A libibverbs driver may enter the kernel, so
+ * none is linked with {@code Linker.Option.critical}, which is only for calls that never block. Stateless.
  */
 final class DataPathVerbs {
     private static final long OPS = ibv_context.ops$offset();

@@ -37,7 +37,10 @@ final class VerbsCompletionQueue implements CompletionQueue {
         }
     }
 
-    /** Returns 0 if polling fails. The CQ is then in error, which an asynchronous event reports to the CQ's QPs. */
+    /**
+     * Polls the CQ, and returns the number of completions, or 0 if polling fails. The CQ is then in error, which an
+     * asynchronous event reports to the CQ's QPs.
+     */
     @Override
     public int poll(long completions, int max) {
         return Math.max(0, DataPathVerbs.pollCq(poll, cq, max, completions));

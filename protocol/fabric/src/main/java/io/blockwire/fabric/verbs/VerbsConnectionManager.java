@@ -42,8 +42,8 @@ final class VerbsConnectionManager implements ConnectionManager {
     private final Map<Long, BiConsumer<Endpoint, ConnectParameters>> listeners = new HashMap<>();
 
     /**
-     * A copy of an {@code rdma_cm_event}. An id cannot be destroyed until its events are acknowledged, so each event is
-     * copied and acknowledged before its callback runs.
+     * A copy of an {@code rdma_cm_event}. A callback may destroy its {@code rdma_cm_id}, which is impossible until the
+     * id's events are acknowledged. So each event is copied and acknowledged before its callback runs.
      */
     private record CmEvent(int type, int status, long id, long listenId, ConnectParameters peer) {}
 
@@ -73,8 +73,8 @@ final class VerbsConnectionManager implements ConnectionManager {
         }
 
         /**
-         * rdma_cm has no event for an IP address leaving a device, so this checks by binding a second id to the
-         * address.
+         * Returns why the listener must be recreated, or empty if it still works. rdma_cm has no event for an IP
+         * address leaving a device, so this checks by binding a second {@code rdma_cm_id} to the address.
          */
         @Override
         public Optional<String> failureReason() {

@@ -76,8 +76,8 @@ final class VerbsDevice implements RdmaDevice {
     }
 
     /**
-     * Returns the device's NUMA node. A Soft-RoCE device has no hardware of its own, so this uses the network device
-     * that its {@code parent} file in sysfs names.
+     * Returns the device's NUMA node. A Soft-RoCE device has no hardware of its own, so this uses the node of the
+     * underlying network device, which the {@code parent} file in sysfs names.
      */
     private static int node(String name) {
         Path device = Platform.read(SYSFS.resolve(name).resolve("parent"))
@@ -131,8 +131,8 @@ final class VerbsDevice implements RdmaDevice {
                     }
                     return;
                 }
-                // Acknowledge the event only after dispatching it. Until then the event's QP, CQ or SRQ cannot be
-                // destroyed, so its address cannot have been reused.
+                // Acknowledge the event only after dispatching it. Until it is acknowledged, the event's QP, CQ or SRQ
+                // cannot be destroyed, so that object's address cannot have been reused.
                 try {
                     dispatch(
                             ibv_async_event.event_type(event),

@@ -16,8 +16,9 @@ import java.util.function.Supplier;
  * guards all state.
  *
  * <p>librdmacm opens the devices. It closes a removed device as soon as no device list and no {@code rdma_cm_id} refers
- * to the device. So an old device list is kept while it contains a removed device that is still in use. The list is
- * kept no longer than that, because the kernel cannot finish removing a Soft-RoCE device that is open.
+ * to the device. So, to keep such a device open, an old list from {@code rdma_get_devices} is kept while it contains a
+ * removed device that is still in use. The list is kept no longer than that, because the kernel cannot finish removing
+ * a Soft-RoCE device that is open.
  */
 final class VerbsDeviceRegistry {
     private static final Map<Long, VerbsDevice> BY_CONTEXT = new HashMap<>();
@@ -30,7 +31,8 @@ final class VerbsDeviceRegistry {
     private VerbsDeviceRegistry() {}
 
     /**
-     * Returns the devices that are present now. Marks the other devices as gone, and frees the lists no longer needed.
+     * Returns the RDMA devices that are present now. Also marks the other known devices as gone, and frees the earlier
+     * lists from {@code rdma_get_devices} that are no longer needed.
      */
     static synchronized List<VerbsDevice> scan() {
         List<VerbsDevice> present = new ArrayList<>();
@@ -61,7 +63,8 @@ final class VerbsDeviceRegistry {
     }
 
     /**
-     * Returns the device for the {@code ibv_context} of an {@code rdma_cm_id}. It stays open until {@link #release}.
+     * Returns the device for the {@code ibv_context} of an {@code rdma_cm_id}. The device stays open until
+     * {@link #release}.
      */
     static synchronized VerbsDevice acquire(long context) {
         if (!BY_CONTEXT.containsKey(context)) {

@@ -23,9 +23,12 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** An {@code rdma_cm_id}: a connection's endpoint, or a listener's. The thread that uses its manager owns it. */
+/**
+ * An {@code rdma_cm_id}: a connection's endpoint, or a listener's. It belongs to the thread that uses its connection
+ * manager.
+ */
 final class VerbsEndpoint implements Endpoint {
-    /** How often the adapter retransmits an unacknowledged packet. 7 is the maximum of this 3-bit field. */
+    /** How many times the adapter retransmits an unacknowledged packet. 7 is the maximum of this 3-bit field. */
     private static final int TRANSPORT_RETRIES = 7;
 
     final long id;
@@ -108,7 +111,10 @@ final class VerbsEndpoint implements Endpoint {
         }
     }
 
-    /** Ignores failure, because {@code rdma_reject} fails only if the peer has already gone. */
+    /**
+     * Rejects the connection request. A failure is ignored, because {@code rdma_reject} fails only if the peer has
+     * already gone.
+     */
     @Override
     public void reject(MemorySegment privateData) {
         try (Arena arena = Arena.ofConfined()) {
@@ -117,7 +123,8 @@ final class VerbsEndpoint implements Endpoint {
     }
 
     /**
-     * rdma_cm leaves the RNR timer at its maximum, 655 ms. A failure to shorten it is ignored: it only adds latency.
+     * Sets the RNR timer, which rdma_cm leaves at its maximum, 655 ms. A failure is ignored, because the long timer
+     * only adds latency.
      */
     @Override
     public void setRnrTimer(int code) {
@@ -126,7 +133,10 @@ final class VerbsEndpoint implements Endpoint {
         }
     }
 
-    /** Ignores failures: both calls fail only if the connection was never established or is already down. */
+    /**
+     * Disconnects, and moves the QP to the error state. Failures are ignored: both calls fail only if the connection
+     * was never established or is already down.
+     */
     @Override
     public void disconnect() {
         if (rdma_cm_id.qp(fields).address() != 0) {

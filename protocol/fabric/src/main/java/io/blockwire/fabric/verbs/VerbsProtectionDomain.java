@@ -113,8 +113,9 @@ final class VerbsProtectionDomain implements ProtectionDomain {
         }
 
         /**
-         * A bind WR identifies the window by the current rkey in its {@code ibv_mw}. libibverbs does not update that
-         * field for a type 2 window, so this method does.
+         * Returns the rkey for the next bind. A bind WR identifies the window by the current rkey in its
+         * {@code ibv_mw}. libibverbs does not update that field for a type 2 window, so this method first stores the
+         * current rkey there.
          */
         @Override
         public int nextKey() {

@@ -13,7 +13,7 @@ import org.junit.jupiter.api.io.TempDir;
  * Tests the messages that operators get about Ceph keys and image settings. It needs no cluster and no Ceph library.
  */
 class CephMessagesTest {
-    /** A made-up aes256k key: the type, a creation time, the length, and the bytes 0, 1, 2 and so on. */
+    /** A made-up aes256k key: the Base64 of the type, a creation time, the length, and the bytes 0, 1, 2 and so on. */
     private static final String AES256K = "AgABAAAAAQAAACAAAAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=";
 
     @TempDir

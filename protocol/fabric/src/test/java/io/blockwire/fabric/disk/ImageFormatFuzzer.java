@@ -11,8 +11,9 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * The fuzz harness for {@link ImageFormat}. The first step of an input is a file's contents, and each later step is a
- * name for the file, to appear in the advice on converting it. It runs on one thread.
+ * The fuzz harness for {@link ImageFormat}. An input is divided into {@link FuzzStep}s. The first step is a file's
+ * contents. Each later step is a name for the file, from which the conversion command is built. The harness runs on one
+ * thread.
  */
 public final class ImageFormatFuzzer {
     private ImageFormatFuzzer() {}
@@ -30,7 +31,9 @@ public final class ImageFormatFuzzer {
                 assertThat(found.conversion(new String(name.rest(), UTF_8))).doesNotContainPattern("\\p{Cntrl}")));
     }
 
-    /** Returns seeds that begin like qcow2, gzip, and zstd with a skippable frame. */
+    /**
+     * Returns three seed inputs, which begin like a qcow2 image, a gzip file, and a zstd file with a skippable frame.
+     */
     public static List<byte[]> seeds() {
         return Stream.of("514649fb00000003", "1f8b0808", "502a4d18040000000000000028b52ffd")
                 .map(magic -> FuzzStep.join(

@@ -24,7 +24,10 @@ public final class FuzzMonitor {
     private static final int MAX_RUNS = 4;
     private static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
 
-    /** Matches a logged error, or the log line of an exception in authentication, which only closes its connection. */
+    /**
+     * Matches the log lines that show a bug: any error, and an exception in authentication. Such an exception only
+     * closes its connection, so the fuzzer would not otherwise notice it.
+     */
     private static final Pattern BUG = Pattern.compile("(?m)^(\\S+ )?(ERROR |\\w+ .*authentication broke down)");
 
     private FuzzMonitor() {}

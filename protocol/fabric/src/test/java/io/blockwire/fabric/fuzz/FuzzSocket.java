@@ -9,7 +9,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 
 /**
- * A non-blocking loopback socket for fuzz harnesses. It accepts any input, and treats an I/O error as the end of the
+ * A non-blocking loopback socket for fuzz harnesses. It can send any bytes, and treats an I/O error as the end of the
  * connection instead of throwing. Not thread-safe.
  */
 public final class FuzzSocket implements Resource {
@@ -42,8 +42,8 @@ public final class FuzzSocket implements Resource {
     }
 
     /**
-     * Writes {@code bytes}, and runs {@code step} whenever the socket is full. After a bounded number of attempts, the
-     * unwritten bytes are dropped.
+     * Writes {@code bytes}, and runs {@code step} whenever the socket is full, so that the other end can read. After a
+     * bounded number of attempts, the unwritten bytes are dropped.
      */
     public void write(byte[] bytes, Runnable step) {
         ByteBuffer out = ByteBuffer.wrap(bytes);

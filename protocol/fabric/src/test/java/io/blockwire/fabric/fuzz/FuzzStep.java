@@ -12,7 +12,8 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * One step of a fuzz input, with a cursor for reading its bytes. Reading past its end gives zeroes. Not thread-safe.
+ * One step of a fuzz input, which is the bytes for one action of the harness, with a cursor for reading its bytes.
+ * Reading past its end gives zeroes. Not thread-safe.
  *
  * <p>Steps are divided by a separator instead of length prefixes, so that mutating one step leaves the others intact.
  */
@@ -49,7 +50,8 @@ public final class FuzzStep {
     }
 
     /**
-     * Builds a step for a seed. An integer or an enum constant becomes one byte; arrays and strings are copied whole.
+     * Builds the bytes of one step of a seed input from {@code parts}. An integer or an enum constant becomes one byte.
+     * Arrays and strings are copied whole.
      */
     public static byte[] of(Object... parts) {
         return RawSocket.join(Stream.of(parts)

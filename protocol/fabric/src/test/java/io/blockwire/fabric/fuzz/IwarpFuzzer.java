@@ -22,13 +22,15 @@ import java.util.concurrent.TimeUnit;
 
 /**
  * The fuzz harness for the soft provider's iWARP. It acts as a peer that connects over loopback TCP. The first step of
- * an input is the MPA Request, and the first byte of each later step selects an {@link Action}. It runs on one thread.
+ * an input is the MPA Request, and the first byte of each later step selects an {@link Action}. The harness runs on one
+ * thread.
  */
 public final class IwarpFuzzer implements Resource {
     private static final int RECEIVES = 4;
     private static final int MAX_PASSES = 100_000;
 
-    // Placeholders in a DDP segment for keys and for the high six bytes of addresses, which an input cannot know.
+    // Placeholders that a fuzz input puts in a DDP segment for values that it cannot know: rkeys, and the high six
+    // bytes of addresses.
     private static final String REGION = "KEY0";
     private static final String WINDOW = "KEY1";
     private static final String START = "START@";
@@ -42,13 +44,13 @@ public final class IwarpFuzzer implements Resource {
     private long nowNs;
     private int posted;
     private int windowKey;
-    /** Whether steps follow each other without waiting for the provider to become idle. */
+    /** Whether the fuzz input's steps follow each other without waiting for the provider to become idle. */
     private boolean batching;
 
     /**
-     * What a step does. SEGMENT and BYTES are sent by the remote peer. RECEIVE to INVALIDATE are WRs that the
-     * provider's local user posts. TOGGLE_BATCHING switches the wait after each step off or on, and WAIT advances the
-     * clock.
+     * What one step of a fuzz input does. SEGMENT and BYTES are sent by the remote peer. RECEIVE to INVALIDATE are WRs
+     * that the provider's local user posts. TOGGLE_BATCHING switches the wait after each step off or on, and WAIT
+     * advances the clock.
      */
     private enum Action {
         SEGMENT,
@@ -123,7 +125,7 @@ public final class IwarpFuzzer implements Resource {
         peer.sends.flush();
     }
 
-    /** Replaces the placeholders in a segment with the real keys and addresses. */
+    /** Replaces the placeholders in a DDP segment with the real rkeys and addresses. */
     private byte[] replacePlaceholders(byte[] segment) {
         return peer == null
                 ? segment
@@ -154,7 +156,7 @@ public final class IwarpFuzzer implements Resource {
         return accepts || received;
     }
 
-    /** Polls until three passes in a row are idle. */
+    /** Polls the provider until three polls in a row find nothing to do. */
     private void runUntilIdle() {
         for (int pass = 0, idle = 0; idle < 3; pass++) {
             if (pass == MAX_PASSES) {

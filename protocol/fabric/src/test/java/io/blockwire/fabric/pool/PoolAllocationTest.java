@@ -14,11 +14,14 @@ import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
 import org.junit.jupiter.api.Test;
 
-/** Tests the allocation of chains by {@link SegmentAllocator}, and of queue memory by {@link PoolMemory}. */
+/** Tests the allocation of data buffers by {@link SegmentAllocator}, and of queue memory by {@link PoolMemory}. */
 class PoolAllocationTest {
     private static final Extent MEMORY = new Extent(1L << 32, 4 << 20);
 
-    /** A positive step allocates that many bytes. Any other step, or a failed allocation, frees a chain. */
+    /**
+     * Runs a random list of steps. A positive step allocates that many bytes. Any other step, or a failed allocation,
+     * frees a buffer.
+     */
     @Property(seed = "1", tries = 200)
     void chainsAreAlignedExactAndNeverOverlap(@ForAll List<@IntRange(min = -600_000, max = 1 << 20) Integer> steps) {
         SegmentAllocator allocator = new SegmentAllocator(MEMORY);

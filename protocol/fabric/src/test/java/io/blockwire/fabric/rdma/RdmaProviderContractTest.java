@@ -22,7 +22,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Tests the behaviour that every RDMA provider must share: connecting, Send, Read, Write, keys and notifications. */
+/**
+ * Tests the behaviour that every RDMA provider must share: connecting, Send, RDMA Read and Write, rkeys and CQ
+ * notifications.
+ */
 @ParameterizedClass(name = "{0}")
 @MethodSource(RdmaProviderFixture.SOURCE)
 class RdmaProviderContractTest {

@@ -8,7 +8,10 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-/** Tests the batching, signalling and credit accounting of {@link SendQueue}, against a QP that only records posts. */
+/**
+ * Tests the batching, signalling and credit accounting of {@link SendQueue}, against a QP that only records the WRs
+ * posted to it.
+ */
 class SendQueueTest {
     private final RecordingQp qp = new RecordingQp();
     private final SharedCqCredits spare = new SharedCqCredits(4);

@@ -6,7 +6,9 @@ import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.rdma.Sge;
 import org.jspecify.annotations.Nullable;
 
-/** The RDMA device that the in-process fabric imitates, with the limits that the real device's driver reports. */
+/**
+ * The RDMA device that the in-process test provider imitates, with the limits that the real device's driver reports.
+ */
 public enum DeviceProfile {
     /** A ConnectX adapter (mlx5). Its send queue is limited to 2 MiB, even where the other limits would allow more. */
     CONNECTX(32768, 30, 30, 4_194_303, 16, 508, 32767),
@@ -14,7 +16,7 @@ public enum DeviceProfile {
     SOFT_ROCE(1_048_576, 32, 32, 32767, 128, 512, 1_048_576),
     /** Linux's software iWARP (siw), with the stricter rules of iWARP adapters where the two differ. */
     SIW(32768, 6, 1, 3_276_800, 128, 80, 327_680),
-    /** The device of the shipped {@link IwarpProvider}. */
+    /** The software device of Blockwire's own {@link IwarpProvider}. */
     BLOCKWIRE(IwarpProvider.DEVICE_INFO, SoftDevice.MAX_INLINE);
 
     private static final int MLX5_RING_BYTES = 2 << 20;
@@ -79,7 +81,9 @@ public enum DeviceProfile {
         return this == SIW || this == BLOCKWIRE;
     }
 
-    /** Returns the send queue size that the device would grant for a request, or null if it would refuse the QP. */
+    /**
+     * Returns the send queue dimensions that the device would grant for a request, or null if it would refuse the QP.
+     */
     @Nullable
     SendQueueShape grant(SendQueueShape requested, boolean windows) {
         if (requested.depth() > maxDepth || requested.sges() > maxSges || requested.inline() > maxInline) {

@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Fault injection for the in-process fabric, with counters of misuse that a real adapter would tolerate
+ * Fault injection for the in-process RDMA provider, with counters of misuse that a real adapter would tolerate
  * silently. Thread-safe: the counters are atomic, and a QP is changed under its lock.
  */
 public final class FaultInjector {
@@ -33,7 +33,7 @@ public final class FaultInjector {
         fabric.failQueuePairs(qp -> qp.number() == qpNumber);
     }
 
-    /** Makes the next post to any send queue fail with EINVAL. */
+    /** Makes the next {@code postSend} on any QP fail with EINVAL. */
     public void failNextPost() {
         failingPosts.incrementAndGet();
     }
@@ -52,14 +52,14 @@ public final class FaultInjector {
     }
 
     /**
-     * Returns how many READs were posted beyond the negotiated READ depth. A real adapter stalls its whole send queue
-     * behind each such READ.
+     * Returns how many RDMA Reads were posted beyond the negotiated limit on Reads in flight. A real adapter stalls its
+     * whole send queue behind each such Read.
      */
     public int excessReads() {
         return excessReads.get();
     }
 
-    /** Consumes one pending fault. Returns false if none is pending. */
+    /** Decrements a count of faults that are still to be injected. Returns false if the count was 0. */
     static boolean consume(AtomicInteger pending) {
         return pending.get() > 0 && pending.getAndUpdate(count -> Math.max(0, count - 1)) > 0;
     }

@@ -107,7 +107,7 @@ final class InProcessConnectionManager implements ConnectionManager {
             device = address.getAddress().isAnyLocalAddress() ? null : provider.deviceFor(address.getAddress());
         }
 
-        /** Creates the passive end of a connection, and queues the connect request for the listener's owner. */
+        /** Creates the passive end of a connection, and queues the connect request for the listener's callback. */
         InProcessEndpoint request(InProcessEndpoint from, ConnectParameters parameters) {
             InProcessEndpoint endpoint = new InProcessEndpoint(
                     InProcessConnectionManager.this, from.device(), from.remoteAddress(), from.localAddress());

@@ -27,7 +27,7 @@ final class InProcessEndpoint implements Endpoint {
      */
     private static final int REQUEST_PRIVATE_DATA_BYTES = 56;
 
-    /** The bytes of private data in an InfiniBand accept, which is padded in the same way. */
+    /** The bytes of private data in an InfiniBand accept, to which shorter data is padded. */
     private static final int REPLY_PRIVATE_DATA_BYTES = 196;
 
     private final InProcessConnectionManager manager;
@@ -123,7 +123,10 @@ final class InProcessEndpoint implements Endpoint {
         report(new Established(peerParameters));
     }
 
-    /** Checks parameters against the device's limits, and pads their private data unless the device is iWARP. */
+    /**
+     * Returns connection parameters as the peer receives them: the private data is padded, unless the device is iWARP.
+     * Throws if the parameters exceed the device's limits.
+     */
     private ConnectParameters asReceived(ConnectParameters sent, int maxPrivateData) {
         DeviceInfo info = device.info();
         long length = sent.privateData().byteSize();
@@ -142,7 +145,7 @@ final class InProcessEndpoint implements Endpoint {
         unlinkPeer(new Closed("the connection was refused", privateData));
     }
 
-    /** Does nothing: an in-process SEND is retried when a receive is posted, and not after a delay. */
+    /** Does nothing: an in-process SEND is retried when a receive WR is posted, and not after a delay. */
     @Override
     public void setRnrTimer(int code) {}
 

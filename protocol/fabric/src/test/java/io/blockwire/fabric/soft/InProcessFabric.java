@@ -19,8 +19,8 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 
 /**
- * The fabric that executes the WRs of QPs connected within one process, by copying memory. Any thread may call it. Its
- * own monitor is the lock for all its QPs and endpoints.
+ * The fabric that executes the WRs of QPs connected within one process, by copying memory. Any thread may call it. The
+ * fabric's own monitor is the lock for all its QPs and endpoints.
  *
  * <p>A WR is executed when any CQ is next polled, and not when it is posted. Code that reuses a buffer before its
  * completion therefore sends the wrong bytes, as it would on an adapter. A WR is executed at once only if the CQ at
@@ -28,7 +28,7 @@ import java.util.function.Predicate;
  */
 final class InProcessFabric extends SoftFabric {
     /**
-     * A result of {@link #execute} that is not a completion status: the SEND stays queued until a receive is posted.
+     * A result of {@link #execute} that is not a completion status: the SEND stays queued until a receive WR is posted.
      */
     private static final int RECEIVER_NOT_READY = -1;
 
@@ -192,7 +192,7 @@ final class InProcessFabric extends SoftFabric {
 
     private int send(InProcessQueuePair qp, InProcessQueuePair peer, long wr, long length) {
         if (!peer.takeReceive()) {
-            hasWaiters = true; // set before the second attempt, so that a receive posted meanwhile is not missed
+            hasWaiters = true; // set before the second attempt, so that a receive WR posted meanwhile is noticed
             if (!peer.takeReceive()) {
                 faults.receiverNotReady.incrementAndGet();
                 return qp.retriesWhenNotReady()
@@ -224,7 +224,10 @@ final class InProcessFabric extends SoftFabric {
         return WorkCompletion.SUCCESS;
     }
 
-    /** Puts the responder's QP in the error state, as refusing a request does, and returns the requester's status. */
+    /**
+     * Puts the responder's QP in the error state, as refusing a request does, and returns {@code status}, for the
+     * requester's completion.
+     */
     private static int refuse(InProcessQueuePair responder, int status) {
         responder.raise(QueuePair.Event.FAILED);
         responder.enterErrorState();

@@ -17,11 +17,14 @@ final class InProcessQueuePair extends SoftQueuePair {
     private final boolean siw;
 
     private @Nullable InProcessQueuePair peer;
-    /** The negotiated number of READs that this QP may have in flight. */
+    /** The negotiated number of RDMA Reads that this QP may have in flight. */
     private int readDepth;
     /** Whether a SEND that finds no receive WR at the peer is retried (RNR retry), instead of failing. */
     private boolean retriesWhenNotReady;
-    /** Whether the QP is in one of the fabric's queues. Only the fabric writes this field. */
+    /**
+     * Whether the QP is in one of the {@link InProcessFabric}'s queues: ready to run, or waiting for a receive WR. Only
+     * the fabric writes this field.
+     */
     boolean scheduled;
     /** Whether a test has stalled the send queue. Only the fabric writes this field. */
     boolean stalled;
@@ -59,7 +62,10 @@ final class InProcessQueuePair extends SoftQueuePair {
         return readDepth;
     }
 
-    /** Posts a list of WRs, unless an injected fault fails the post. siw returns its errors as negative numbers. */
+    /**
+     * Posts a list of WRs, unless an injected fault makes the call fail. When imitating siw, the errno is returned
+     * negated.
+     */
     @Override
     public int postSend(long first) {
         synchronized (fabric) {
@@ -70,7 +76,9 @@ final class InProcessQueuePair extends SoftQueuePair {
         }
     }
 
-    /** Checks a WR as the base class does. siw also fails a SEND with Invalidate that has inline data. */
+    /**
+     * Checks a WR as the base class does. When imitating siw, also fails a SEND with Invalidate that has inline data.
+     */
     @Override
     int checkLocally(long wr) {
         return siw && SendWr.opcode(wr) == SendWr.SEND_WITH_INVALIDATE && (SendWr.flags(wr) & SendWr.INLINE) != 0
@@ -78,7 +86,9 @@ final class InProcessQueuePair extends SoftQueuePair {
                 : super.checkLocally(wr);
     }
 
-    /** Returns the key that a SEND with Invalidate names. siw reads it from the rkey field, unlike other devices. */
+    /**
+     * Returns the rkey that a SEND with Invalidate names. siw reads it from {@code wr.rdma.rkey}, unlike other devices.
+     */
     int keyToInvalidate(long wr) {
         return siw ? SendWr.rkey(wr) : SendWr.invalidateKey(wr);
     }

@@ -9,10 +9,10 @@ import java.util.List;
 import java.util.function.LongSupplier;
 
 /**
- * The soft provider as tests use it, with counts of its RDMA objects. An instance from {@link #iwarp} wraps the shipped
- * {@link IwarpProvider}. An instance from a constructor connects QPs only within the process, so target and initiator
- * must share that instance. Only an in-process instance imitates a real device, injects faults, and adds or removes
- * devices. Thread-safe.
+ * The soft provider as tests use it, with counts of its RDMA objects. An instance from {@link #iwarp} wraps the
+ * production {@link IwarpProvider}. An instance from a constructor connects QPs only within the process, so target and
+ * initiator must share that instance. Only an in-process instance imitates a real device, injects faults, and adds or
+ * removes devices. Thread-safe.
  */
 public final class SoftTestProvider implements RdmaProvider {
     private final ResourceCounts resourceCounts = new ResourceCounts();

@@ -37,7 +37,9 @@ public final class CephTestCluster implements Resource {
         Runtime.getRuntime().addShutdownHook(shutdownHook);
     }
 
-    /** Returns whether the volume contract tests should run against Ceph instead of the other stores. */
+    /**
+     * Returns whether the tests that all kinds of backing store share should run against Ceph instead of the others.
+     */
     public static boolean isEnabled() {
         return !SCRIPT.isEmpty();
     }

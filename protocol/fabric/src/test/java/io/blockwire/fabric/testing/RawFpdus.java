@@ -33,7 +33,10 @@ public final class RawFpdus {
                 .array();
     }
 
-    /** Reads an MPA Reply frame, and returns what follows its key: the flags, revision, length and private data. */
+    /**
+     * Reads an MPA Reply frame, and returns what follows the text "MPA ID Rep Frame": the flags, revision, length and
+     * private data.
+     */
     public static ByteBuffer readReply(RawSocket socket) {
         assertThat(socket.read(16).array()).asString().isEqualTo("MPA ID Rep Frame");
         ByteBuffer fields = socket.read(4);
@@ -103,7 +106,10 @@ public final class RawFpdus {
         return ByteBuffer.wrap(segment);
     }
 
-    /** Reads a Terminate message and waits for the stream to end. Returns the 16 bits of layer, error type and code. */
+    /**
+     * Reads a Terminate message and waits for the stream to end. Returns the message's layer, error type and error
+     * code, as one 16-bit value.
+     */
     public static int readTerminate(RawSocket socket) {
         ByteBuffer segment = read(socket);
         assertThat(HexFormat.of().formatHex(segment.array(), 0, 18))

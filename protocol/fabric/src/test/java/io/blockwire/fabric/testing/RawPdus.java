@@ -22,7 +22,9 @@ public record RawPdus(int digests, int alignment) {
         return ByteBuffer.allocate(length).order(ByteOrder.LITTLE_ENDIAN);
     }
 
-    /** Returns an ICReq (type 0) or an ICResp (type 1). {@code limit} is MAXR2T or MAXH2CDATA respectively. */
+    /**
+     * Returns an ICReq (type 0) or an ICResp (type 1). {@code limit} is the ICReq's MAXR2T, or the ICResp's MAXH2CDATA.
+     */
     public static byte[] initialisation(int type, int pfv, int alignmentCode, int digests, int limit) {
         return PLAIN.pdu(
                 type,

@@ -16,7 +16,7 @@ import java.util.zip.CRC32C;
 
 /**
  * A TCP peer that sends exactly the bytes that a test gives it. While it waits it runs {@code step}, which drives the
- * other end on the same thread. The test's thread owns it.
+ * other end on the same thread. Only the test's thread uses the socket.
  */
 public final class RawSocket implements Resource {
     private final SocketChannel channel;

@@ -55,7 +55,8 @@ public final class RdmaPeer implements Resource, SendQueue.Observer {
     private final MemorySegment wc = Arena.ofAuto().allocate(WorkCompletion.SIZE, 8);
 
     /**
-     * A polled completion. {@code slot} is -1 for a send queue WR, and {@code invalidatedKey} is 0 if there is none.
+     * A polled completion. {@code slot} is the number given to {@link #postReceive}, or -1 for a send queue WR.
+     * {@code invalidatedKey} is the rkey that a received Send invalidated, or 0.
      */
     public record Completion(int slot, int status, int length, int invalidatedKey) {}
 

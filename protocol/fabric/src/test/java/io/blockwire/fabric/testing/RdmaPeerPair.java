@@ -66,7 +66,7 @@ public final class RdmaPeerPair implements Resource {
         });
     }
 
-    /** Posts the WRs that {@code from} has staged, and waits for that peer's next completion. */
+    /** Posts the WRs that {@code from} has built, and waits for that peer's next completion. */
     public RdmaPeer.Completion flushAndAwait(RdmaPeer from) {
         from.sends.flush();
         return nextCompletion(from);

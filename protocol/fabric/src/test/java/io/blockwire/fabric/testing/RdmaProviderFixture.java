@@ -16,7 +16,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
- * An RDMA provider for the contract tests to run against, and helpers that those tests share. Immutable.
+ * An RDMA provider for the tests that run against every provider, and helpers that those tests share. Immutable.
  *
  * @param host the IP address to listen on
  */
@@ -25,8 +25,9 @@ public record RdmaProviderFixture(String name, Supplier<RdmaProvider> opener, St
     public static final String SOURCE = "io.blockwire.fabric.testing.RdmaProviderFixture#all";
 
     /**
-     * Returns the soft provider with each adapter profile, without SRQs, and over iWARP. If the system property
-     * {@code blockwire.test.verbs} gives a device's IP address, returns only the verbs provider.
+     * Returns the providers to test, which are variants of the soft provider: one that imitates each real device, one
+     * without SRQs, and one that speaks iWARP over TCP. If the system property {@code blockwire.test.verbs} gives a
+     * device's IP address, returns only the verbs provider.
      */
     public static List<RdmaProviderFixture> all() {
         String verbs = System.getProperty("blockwire.test.verbs");

@@ -86,8 +86,8 @@ class StructLayoutTest {
     }
 
     /**
-     * Returns whether {@code name} is the inside of a glibc mutex or condition variable. That layout changes between
-     * glibc releases while the size stays the same, and Blockwire never reads it.
+     * Returns whether {@code name} is the inside of a glibc mutex or condition variable. Such fields are not checked:
+     * their layout changes between glibc releases while the size stays the same, and Blockwire never reads them.
      */
     private static boolean isGlibcInternal(String name) {
         return name.equals("__data") || name.startsWith("__pthread");
