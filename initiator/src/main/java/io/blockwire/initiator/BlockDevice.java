@@ -166,7 +166,7 @@ public sealed interface BlockDevice extends AutoCloseable permits NvmeBlockDevic
      * Starts a read into a memory segment.
      *
      * @param position the byte offset on the device
-     * @param into the destination; another thread fills it, so it must not belong to a confined arena
+     * @param into the destination; another thread fills it, so its {@code Arena} must not be confined to one thread
      * @return a future that completes when the destination has been filled
      */
     CompletableFuture<Void> readAsync(long position, MemorySegment into);
@@ -197,7 +197,8 @@ public sealed interface BlockDevice extends AutoCloseable permits NvmeBlockDevic
      * Starts a write of a memory segment.
      *
      * @param position the byte offset on the device
-     * @param from the data, which must not change until the write has ended; a segment of a confined arena is copied
+     * @param from the data, which must not change until the write has ended; a segment of a thread-confined arena is
+     * copied
      *     before this method returns
      * @return a future that completes when the write has ended
      */
@@ -251,8 +252,8 @@ public sealed interface BlockDevice extends AutoCloseable permits NvmeBlockDevic
     CompletableFuture<Void> writeZeroesAsync(long position, long length);
 
     /**
-     * Starts a {@link #compareAndWrite(long, MemorySegment, MemorySegment)}. Both segments are copied before this
-     * method returns.
+     * Starts a {@link #compareAndWrite(long, MemorySegment, MemorySegment)}. Both memory segments are copied before
+     * this method returns.
      *
      * @param position the byte offset on the device, a multiple of the block size
      * @param expected the data to compare with, in whole blocks
@@ -265,8 +266,8 @@ public sealed interface BlockDevice extends AutoCloseable permits NvmeBlockDevic
     Reservations reservations();
 
     /**
-     * Allocates a zero-copy buffer. Whole blocks are read into and written from the buffer, or any slice of it,
-     * directly. Other memory is copied through a staging buffer.
+     * Allocates a zero-copy buffer. I/O of whole blocks uses this buffer, or any slice of it, directly. I/O on any
+     * other memory is copied through a staging buffer.
      *
      * @param bytes the buffer's size; a device has 16 MiB for all such buffers together
      * @return the buffer, which the caller must close
@@ -299,7 +300,7 @@ public sealed interface BlockDevice extends AutoCloseable permits NvmeBlockDevic
     @Override
     void close();
 
-    /** A zero-copy buffer from {@link BlockDevice#allocate}. Any thread may use or close it. */
+    /** A buffer from {@link BlockDevice#allocate}, on which I/O needs no copy. Any thread may use or close it. */
     interface Buffer extends AutoCloseable {
         /**
          * {@return the buffer's memory} The memory starts zeroed, and is valid until the buffer or its device is

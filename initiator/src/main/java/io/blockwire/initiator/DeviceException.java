@@ -26,7 +26,10 @@ public final class DeviceException extends IOException {
          */
         OUTCOME_UNKNOWN,
 
-        /** The URI leads to a different namespace from the one that was opened, or the paths disagree. */
+        /**
+         * The URI leads to a different namespace from the one that was opened, or two paths lead to different
+         * namespaces.
+         */
         NAMESPACE_CHANGED,
 
         /** The device or its initiator has been closed, or the device's I/O thread has died. */

@@ -33,8 +33,8 @@ public sealed interface Initiator extends AutoCloseable permits Host {
      * @param uris one URI for each path to the namespace; a string may also hold several URIs, separated by commas
      * @return the device, which the caller must close
      * @throws DeviceException if no path works, or if the paths lead to different namespaces
-     * @throws IllegalArgumentException if a URI is malformed, or leaves out an NQN or NSID of which the target offers
-     *     several
+     * @throws IllegalArgumentException if a URI is malformed, or leaves out the NQN or NSID although the target offers
+     * several
      */
     BlockDevice open(String... uris) throws DeviceException;
 
@@ -99,10 +99,11 @@ public sealed interface Initiator extends AutoCloseable permits Host {
 
         /**
          * Sets the keep-alive timeout (KATO), after which the host and the target each treat a silent peer as lost. The
-         * default is a sixth of the {@link #timeout}, but from 1 to 10 s.
+         * default is a sixth of the {@link #timeout}, but at least 1 s and at most 10 s.
          *
          * <p>When a path goes silent with writes in flight, all writes are held back for two keep-alive timeouts before
-         * they use another path. This ensures that the target cannot execute an old write after a newer one.
+         * they use another path. By then the target has dropped the silent path's controller, and so cannot execute an
+         * old write after a newer one.
          *
          * @param timeout from 10 ms to one day
          * @return this builder

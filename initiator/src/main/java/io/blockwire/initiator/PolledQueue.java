@@ -14,15 +14,15 @@ import java.lang.foreign.MemorySegment;
  * {@link IllegalStateException}.
  */
 public sealed interface PolledQueue extends AutoCloseable permits IoQueue {
-    /** The maximum number of memory segments in one vectored read or write. */
+    /** The maximum number of segments (separate ranges of {@link #buffers}) in one vectored read or write. */
     int MAX_SEGMENTS = 32;
 
     /** A callback for completed operations. It runs on the thread that polls the queue. */
     @FunctionalInterface
     interface Completion {
         /**
-         * Called when an operation has ended and the target can no longer access its memory. The callback may start new
-         * operations.
+         * Called when an operation has ended and the target can no longer access the operation's buffers. The callback
+         * may start new operations.
          *
          * @param tag the tag with which the operation was started
          * @param status 0 for success; pass any other value to {@link PolledQueue#failure} for an explanation
@@ -56,8 +56,8 @@ public sealed interface PolledQueue extends AutoCloseable permits IoQueue {
     void write(long position, long at, int length, long tag);
 
     /**
-     * Starts a vectored read of one device range into several memory segments. The caller may reuse the arrays as soon
-     * as this method returns.
+     * Starts a vectored read of one device range into several segments (ranges) of {@link #buffers}. The caller may
+     * reuse the arrays as soon as this method returns.
      *
      * @param position the byte offset on the device
      * @param at the byte offset of each segment in {@link #buffers}
@@ -68,8 +68,8 @@ public sealed interface PolledQueue extends AutoCloseable permits IoQueue {
     void read(long position, long[] at, int[] lengths, int count, long tag);
 
     /**
-     * Starts a vectored write of several memory segments to one device range. The caller may reuse the arrays as soon
-     * as this method returns.
+     * Starts a vectored write of several segments (ranges) of {@link #buffers} to one device range. The caller may
+     * reuse the arrays as soon as this method returns.
      *
      * @param position the byte offset on the device
      * @param at the byte offset of each segment in {@link #buffers}
@@ -80,7 +80,7 @@ public sealed interface PolledQueue extends AutoCloseable permits IoQueue {
     void write(long position, long[] at, int[] lengths, int count, long tag);
 
     /**
-     * Starts a flush, which makes durable all writes that have already completed.
+     * Starts an NVMe Flush, which makes durable all writes that have already completed.
      *
      * @param tag any value, which is passed to the completion callback
      */
@@ -117,7 +117,7 @@ public sealed interface PolledQueue extends AutoCloseable permits IoQueue {
     int poll(Completion completion);
 
     /**
-     * Does the same as {@link #poll}, but waits for at least one completion unless no operation is outstanding. The
+     * Does the same as {@link #poll}, but waits for at least one completion if any operation is outstanding. The
      * thread spins briefly, and then sleeps.
      *
      * @param completion the callback for each completed operation

@@ -10,9 +10,9 @@ import java.util.concurrent.CompletableFuture;
 /**
  * The NVMe persistent reservation commands for one namespace (NVMe 1.4, "Reservations"). It is thread-safe.
  *
- * <p>A host first registers a non-zero key, and passes that key in each later request. A request with a wrong key, or
- * one that another host's reservation forbids, fails with the status Reservation Conflict. The library never resends a
- * change once the target may have executed it.
+ * <p>A host first registers a non-zero key, and passes that key in each later request. A request fails with the status
+ * Reservation Conflict if its key is wrong, or if another host's reservation forbids it. The library never resends a
+ * command that changes the reservation state, once the target may have executed that command.
  */
 public sealed interface Reservations permits DeviceReservations {
     /** The reservation type, which decides which hosts may read and write while the reservation is held. */

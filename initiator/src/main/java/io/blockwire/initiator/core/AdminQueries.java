@@ -25,7 +25,8 @@ import java.util.Set;
  */
 record AdminQueries(Controller controller) {
     /**
-     * The cap on namespaces, ANA groups and discovery entries, so that a faulty target cannot cause endless reading.
+     * The most namespaces, ANA groups or discovery entries to read, so that a faulty target cannot cause endless
+     * reading.
      */
     private static final int MAX_ENTRIES = 1 << 16;
 
@@ -91,7 +92,7 @@ record AdminQueries(Controller controller) {
 
     /**
      * Returns the subsystems in the discovery log, and starts again if the log changes while it is read. An entry with
-     * a wildcard address is taken to mean {@code askedAt}.
+     * a wildcard address is given the address {@code askedAt}, at which the host reached the target.
      */
     List<VolumeUri> subsystems(Address askedAt) {
         int record = DiscoveryLog.RECORD_LENGTH;

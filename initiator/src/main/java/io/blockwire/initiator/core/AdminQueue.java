@@ -29,11 +29,12 @@ import org.jspecify.annotations.Nullable;
 final class AdminQueue implements Resource {
     static final int DEPTH = 32;
 
-    /** The maximum data of one admin command. */
+    /** The maximum data length of one admin command, in bytes. */
     static final int BUFFER_BYTES = 32 << 10;
 
     /**
-     * The longest sleep of a waiting caller. It is short, because another thread may mark the queue failed meanwhile.
+     * The longest that a caller sleeps while it waits for a response. It is short, because another thread may mark the
+     * queue failed without waking the caller.
      */
     private static final int WAIT_MS = 5;
 
@@ -152,8 +153,8 @@ final class AdminQueue implements Resource {
     }
 
     /**
-     * Stops sending Keep Alive and Asynchronous Event Request commands. A controller that has been shut down accepts
-     * only property commands.
+     * Stops sending Keep Alive and Asynchronous Event Request commands. Call it before a shutdown, after which the
+     * controller accepts only Property Get and Set.
      */
     synchronized void stopBackgroundCommands() {
         backgroundStopped = true;
@@ -166,7 +167,7 @@ final class AdminQueue implements Resource {
         }
         try {
             throwIfFailed();
-            // Leave polling to a waiting caller: a failed poll here would close the connection that it is blocked on.
+            // If a caller is waiting, let it poll: a failed poll here would close the connection under that caller.
             if (!callerWaits) {
                 poll();
             }

@@ -40,9 +40,10 @@ final class Authenticator {
     }
 
     /**
-     * Authenticates a queue after Connect, if the target requires it. When the host has a secret for the target, an
-     * admin Connect that requires no authentication is an error, because an impostor would simply not ask. I/O queues
-     * are exempt from that check, because Linux's target asks only on the admin queue.
+     * Authenticates a queue after Connect, if the target requires it. A host that has the target's secret expects the
+     * target to prove itself. Such a host rejects a target that does not ask for authentication on the admin queue,
+     * because an impostor would simply not ask. I/O queues are exempt from that check, because Linux's target asks only
+     * on the admin queue.
      */
     void onConnected(CommandQueue.ConnectResult connected, boolean admin, CommandRunner queue) {
         SecretFiles secrets = options.secrets();
@@ -77,7 +78,7 @@ final class Authenticator {
                     ? null
                     : requireNonNull(options.secrets()).read();
         } catch (InputException e) {
-            return; // the file may be half written, and the established connection does not need it
+            return; // the file may be half written, and an established connection can do without the secret
         }
         if (current != null && !current.equals(adminCredentials)) {
             authenticate(current, admin);

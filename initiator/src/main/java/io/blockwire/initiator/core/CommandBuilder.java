@@ -19,14 +19,18 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The translator from operations to NVMe commands on one connection (NVMe 1.4, "NVM Command Set"). It splits an
- * operation at the target's limits on transfer size and segments, and matches responses to their operations. The path's
- * thread creates it, and the queue's thread then owns it.
+ * operation at the target's limits on transfer size and on the number of data buffers, and matches responses to their
+ * operations. The thread of an {@link NvmePath} creates the builder, and after that only the thread that polls the
+ * queue uses it.
  */
 final class CommandBuilder implements Resource {
-    /** The scratch memory of each slot, which holds one Dataset Management range or two reservation keys. */
+    /**
+     * The bytes of scratch memory for each command slot. They hold one Dataset Management range or two reservation
+     * keys.
+     */
     static final int SLOT_SCRATCH_BYTES = 16;
 
-    /** The maximum blocks of one Dataset Management command. A longer discard is sent as several commands. */
+    /** The maximum number of blocks in one Dataset Management command. A longer discard is sent as several commands. */
     private static final int MAX_DISCARD_BLOCKS = 1 << 22;
 
     final NvmePath path;
@@ -74,7 +78,9 @@ final class CommandBuilder implements Resource {
         });
     }
 
-    /** Sends as many of an operation's remaining commands as there are free slots. Returns true if all are sent. */
+    /**
+     * Sends as many of an operation's remaining commands as there are free command slots. Returns true if all are sent.
+     */
     boolean send(Operation operation) {
         if (operation.opcode == Operation.COMPARE_AND_WRITE) {
             return sendFused(operation);
@@ -138,7 +144,10 @@ final class CommandBuilder implements Resource {
         queue.connection.send(slot, chains[slot][0].set(address, length, null), length, toTarget);
     }
 
-    /** Builds the chain for an operation's next command, merging adjacent segments. Returns the length in bytes. */
+    /**
+     * Fills {@code chain} with the linked list of data buffers for an operation's next command, and merges buffers that
+     * are adjacent in memory. Returns the command's data length in bytes.
+     */
     private int gather(Operation operation, Segment[] chain) {
         int length = 0;
         int count = 0;
@@ -160,7 +169,10 @@ final class CommandBuilder implements Resource {
         return length;
     }
 
-    /** Sends a Compare and a Write once two slots are free, because fused commands must be adjacent in the queue. */
+    /**
+     * Sends a fused Compare and Write. The two commands must be adjacent in the queue, so it sends neither, and returns
+     * false, unless two command slots are free.
+     */
     private boolean sendFused(Operation operation) {
         if (queue.freeSlots() < 2) {
             return false;

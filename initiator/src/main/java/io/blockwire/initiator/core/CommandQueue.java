@@ -19,19 +19,22 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One NVMe queue pair, admin or I/O, on top of its transport connection. It sends Connect, allocates command slots, and
- * enforces the command timeout (NVMe over Fabrics 1.1, "Connect Command and Response"). One thread uses it at a time.
+ * One NVMe submission and completion queue pair, admin or I/O, on top of its transport connection. It sends Connect,
+ * allocates command slots, and enforces the command timeout (NVMe over Fabrics 1.1, "Connect Command and Response").
+ * One thread uses it at a time.
  */
 final class CommandQueue implements Resource {
-    /** The scratch memory needed for the data of a Connect or of an authentication message. */
+    /** The bytes of scratch memory needed for the data of a Connect or of an authentication message. */
     static final int SETUP_BYTES = DhchapHost.MESSAGE_BYTES;
 
     private static final long TIMEOUT_CHECK_NS = TimeUnit.MILLISECONDS.toNanos(100);
 
-    /** In {@link #sentNs}: the slot is free, or its command is exempt from the timeout. */
+    /** The value in {@link #sentNs} for a slot that is free, or whose command is exempt from the timeout. */
     private static final long IDLE = Long.MIN_VALUE;
 
-    /** In {@link #sentNs}: the command was sent after the last timeout check, so the next check starts its timer. */
+    /**
+     * The value in {@link #sentNs} for a command sent since the last timeout check. The next check starts its timer.
+     */
     private static final long UNTIMED = Long.MIN_VALUE + 1;
 
     final QueueConnection connection;
@@ -40,13 +43,13 @@ final class CommandQueue implements Resource {
     private final ClockAndThreads clock;
     private final QueueConnection.Receiver receiver = this::onResponse;
 
-    /** The time from which each slot's timeout counts. */
+    /** For each command slot, the time from which its command's timeout counts. */
     private final long[] sentNs;
 
     private final int[] freeSlots;
     private int freeCount;
 
-    /** The number of slots that stay free because of MAXCMD or SQ flow control. */
+    /** The number of command slots that must stay empty, because MAXCMD or SQ flow control allows fewer commands. */
     private int unusableSlots;
 
     private boolean overdue;
@@ -147,8 +150,8 @@ final class CommandQueue implements Resource {
     }
 
     /**
-     * Allocates a slot, in which the caller builds a command and sends it on the connection. The command's timeout
-     * counts from the next timeout check.
+     * Allocates a command slot, and returns its index. The caller builds a command there, and sends the command. The
+     * command's timeout counts from the next timeout check.
      */
     int takeSlot() {
         int slot = freeSlots[--freeCount];
@@ -160,7 +163,7 @@ final class CommandQueue implements Resource {
         sentNs[slot] = IDLE;
     }
 
-    /** Sends a command immediately, and returns its slot. It allocates, and so is not for the data path. */
+    /** Sends a command immediately, and returns its slot. It allocates on the heap, and so is not for the data path. */
     int send(MemorySegment sqe, long data, int length, boolean toTarget) {
         throwIfFailed();
         int slot = takeSlot();
@@ -202,7 +205,7 @@ final class CommandQueue implements Resource {
 
     /**
      * Throws if two checks in a row find an overdue command. One check is not enough: if the caller has not polled for
-     * a while, the response may have arrived and only be waiting for its RDMA keys to be invalidated.
+     * a while, the response may have arrived and be held back only until the command's rkeys have been invalidated.
      */
     private void checkTimeouts(long nowNs) {
         boolean overdueAtLastCheck = overdue;

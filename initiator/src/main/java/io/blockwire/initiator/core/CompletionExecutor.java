@@ -14,20 +14,22 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Those actions must not run on the {@link DeviceThread}, where a blocking device call would deadlock. Virtual
  * threads are unsuitable, because the application may keep all carrier threads busy. A fixed pool is unsuitable too,
- * because the actions may block. So the pool has platform threads, and its last idle thread starts another before
- * running a task.
+ * because the actions may block. So the pool has platform threads, and grows: its last idle thread starts another
+ * thread before running a task.
  */
 final class CompletionExecutor implements Resource {
     /** How long a thread waits for a task before it exits. The last idle thread never exits. */
     private static final long IDLE_SECONDS = 10;
 
-    /** The pending tasks. Adding a task takes no lock, so the device's thread never waits here. */
+    /** The pending tasks. Adding a task takes no lock, so the device's I/O thread never waits here. */
     private final BlockingQueue<Runnable> tasks = new LinkedTransferQueue<>();
 
     private final AtomicInteger idleThreads = new AtomicInteger();
     private volatile boolean closed;
 
-    /** The last task in the queue after {@link #close}. Each thread that takes the marker requeues it and exits. */
+    /**
+     * The task that {@link #close} queues to stop the threads. Each thread that takes the marker requeues it and exits.
+     */
     private final class StopMarker implements Runnable {
         @Override
         public void run() {

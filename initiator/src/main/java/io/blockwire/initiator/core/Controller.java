@@ -34,8 +34,9 @@ final class Controller implements Resource {
             Feature.numberOfQueues(Feature.MAX_QUEUE_COUNT, Feature.MAX_QUEUE_COUNT);
 
     /**
-     * The smallest I/O queue to ask for. Linux's target sizes its RDMA send queue from the host's queue size. On siw, a
-     * smaller send queue never has enough entries for a 1 MiB read, and the read hangs.
+     * The fewest entries to ask for in an I/O queue. Linux's target sizes its RDMA send queue from the host's queue
+     * size. On siw (Linux's software iWARP), a smaller send queue never has enough entries for a 1 MiB read, and the
+     * read hangs.
      */
     private static final int MIN_QUEUE_ENTRIES = 32;
 
@@ -98,7 +99,7 @@ final class Controller implements Resource {
                 .result();
     }
 
-    /** Writes CC, and waits until the CSTS bits in {@code mask} equal {@code expected}. */
+    /** Writes {@code bits} to the CC property, and waits until the CSTS bits in {@code mask} equal {@code expected}. */
     private void setCc(int bits, int mask, int expected, int timeoutMs) {
         int cc = bits | Property.CC_IOSQES_IOCQES;
         admin.execute(
@@ -149,15 +150,15 @@ final class Controller implements Resource {
                 admin.execute(what, sqe, data, toTarget).data());
     }
 
-    /** Returns the number of slots to ask for, for a queue with this many outstanding operations. */
+    /** Returns the queue size, in entries, to ask for so that this many operations can be outstanding. */
     static int slotsFor(int operations) {
         // With SQ flow control, a queue of N entries holds only N - 1 commands.
         return Math.clamp(operations + 1L, MIN_QUEUE_ENTRIES, QueueConnection.MAX_DEPTH);
     }
 
     /**
-     * Connects and authenticates an I/O queue. {@code scratch} is an address within {@code buffers} for the data of
-     * those set-up commands.
+     * Connects and authenticates an I/O queue. {@code scratch} is an address within {@code buffers} for the data of the
+     * Connect and authentication commands.
      */
     CommandQueue openQueue(int operations, Extent buffers, long scratch) {
         int slots = Math.min(slotsFor(operations), info.maxQueueEntries());
@@ -183,7 +184,9 @@ final class Controller implements Resource {
         }
     }
 
-    /** Allocates queue ids round-robin, because the target may not yet have noticed that an id's last queue closed. */
+    /**
+     * Allocates a queue id. Ids go round-robin, because the target may still regard a just-closed queue's id as in use.
+     */
     private synchronized int allocateQid() {
         if (!qids.contains(0) || admin.failure() != null) {
             throw new FabricException("the controller is closed");

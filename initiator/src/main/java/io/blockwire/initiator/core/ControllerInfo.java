@@ -14,13 +14,13 @@ import java.lang.foreign.MemorySegment;
  * The limits and features of a controller that affect I/O, decoded from CAP and Identify (NVMe 1.4, "Identify
  * Controller data structure"). It is immutable.
  *
- * @param maxTransfer the maximum data of one command, in bytes
+ * @param maxTransfer the maximum data length of one command, in bytes
  * @param inCapsule the maximum in-capsule data of a command on an I/O queue, in bytes
  * @param descriptors the maximum number of keyed SGL descriptors in one command
- * @param fusedBlocks the maximum blocks of a fused Compare and Write, or 0 if that is not supported
+ * @param fusedBlocks the maximum number of blocks in a fused Compare and Write, or 0 if that is not supported
  * @param events the OAES bits of the namespace and ANA change notices that the controller supports
- * @param ordersWrites whether a write that the target has accepted stays ahead of later writes, even after its
- *     connection has ended; this is assumed only of a Blockwire target
+ * @param ordersWrites whether a write that the target has accepted takes effect before later writes, even if that
+ * write's connection has ended; this is assumed only of a Blockwire target
  */
 record ControllerInfo(
         String model,
@@ -36,7 +36,8 @@ record ControllerInfo(
         int events,
         boolean ordersWrites) {
     /**
-     * The cap on one command's data. Linux's host sends no larger commands, so targets are not tested beyond this size.
+     * The cap on one command's data, in bytes. Linux's host sends no larger commands, so targets are not tested beyond
+     * this size.
      */
     private static final int MAX_TRANSFER = 1 << 20;
 

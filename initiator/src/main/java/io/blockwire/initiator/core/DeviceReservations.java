@@ -17,7 +17,7 @@ public final class DeviceReservations implements Reservations {
     /** The reservation types in the order of their RTYPE codes, 1 to 6. */
     private static final List<Reservations.Type> TYPES = List.of(Reservations.Type.values());
 
-    /** The size of a report's buffer: a header and up to 511 registrants, of 64 bytes each. */
+    /** The size of the buffer for a Reservation Report: a header and up to 511 registrants, of 64 bytes each. */
     private static final int REPORT_BYTES = 32 << 10;
 
     private final NvmeBlockDevice device;

@@ -22,22 +22,25 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The I/O thread of a {@link NvmeBlockDevice}, which runs the device's calls on one {@link IoQueue}. It starts the
- * calls' chunks round-robin, so that a long call does not delay the others. Any thread may submit a call, and every
- * submitted call ends, even if the I/O thread dies.
+ * The I/O thread of a {@link NvmeBlockDevice}, which runs the device's calls on one {@link IoQueue}. Each call is split
+ * into chunks ({@link IoChunk}). The thread starts one chunk of each call in turn, so that a long call does not delay
+ * the others. Any thread may submit a call, and every submitted call ends, even if the I/O thread dies.
  */
 final class DeviceThread implements PolledQueue.Completion, Resource {
-    /** The size of the pool for {@link ZeroCopyBuffers}. The staging memory follows the pool in the queue's buffers. */
+    /**
+     * The size of the pool for {@link ZeroCopyBuffers}, which is the first part of the queue's buffer memory. The rest
+     * is staging memory, through which all other data is copied.
+     */
     static final int ZERO_COPY_BYTES = 16 << 20;
 
     private static final int STAGING_BYTES = 4 << 20;
 
-    /** The maximum number of chunks that run at once. */
+    /** The maximum number of chunks (parts of calls) that run at once. */
     private static final int DEPTH = 128;
 
     /**
-     * The number of attempts to fail the remaining calls, which needs heap memory. If the thread died because the heap
-     * is full, the attempts go on for a minute.
+     * How many times a dying thread tries to fail its remaining calls. Failing a call needs heap memory, and a full
+     * heap may be what killed the thread. With the pauses, the attempts last a minute.
      */
     private static final int FAIL_ATTEMPTS = 600;
 
@@ -55,15 +58,18 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
     /** The calls that the thread has taken from {@link #submitted} and that have not ended yet. */
     private final Set<Call> accepted = new LinkedHashSet<>();
 
-    /** The calls that may have more chunks to start, in round-robin order. */
+    /** The calls that may have more chunks (parts) to start, in round-robin order. */
     private final Deque<Call> startable = new ArrayDeque<>();
 
-    /** The running chunks, indexed by the tag of their operations. */
+    /** The running chunks (parts of calls), indexed by the tag of their operations. */
     private final @Nullable RunningChunk[] running = new RunningChunk[DEPTH];
 
     private final BitSet usedTags = new BitSet();
 
-    /** The number of running read-modify-write chunks. While it is 0, shared locks need no check for conflicts. */
+    /**
+     * The number of running read-modify-write chunks. Only these lock their range exclusively, so while the count is 0
+     * an ordinary write needs no check for conflicts.
+     */
     private int exclusiveLocks;
 
     private volatile boolean sleeping;
@@ -83,11 +89,13 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
         final long submittedNs = System.nanoTime();
         boolean begun;
 
-        /** A chunk that has been taken from the iterator but could not start yet. */
+        /** The call's next chunk, if it has been taken from {@link #chunks} but could not start yet. */
         @Nullable
         IoChunk next;
 
-        /** The number of running chunks, plus one while the call is among the startable calls. */
+        /**
+         * The number of the call's running chunks, plus one while the call is in {@code startable}. The call ends at 0.
+         */
         int unfinished = 1;
 
         @Nullable
@@ -99,7 +107,7 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
         }
     }
 
-    /** A started chunk, with the offset of its staging buffer and its remaining steps. */
+    /** A started part of a call, with its remaining steps. {@code at} is the offset of its staging buffer. */
     private record RunningChunk(Call call, IoChunk chunk, long at, Iterator<IoChunk.Step> steps) {}
 
     DeviceThread(PathSet paths) throws DeviceException {
@@ -120,8 +128,9 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
     }
 
     /**
-     * Submits a call, from any thread and without a lock. When the last chunk has ended, {@code memory} is closed and
-     * the future completes. The future completes on the I/O thread, so it must not be given to the application.
+     * Submits a call, from any thread and without a lock. When the last of its {@code chunks} has ended, {@code memory}
+     * is closed and the future completes. The future completes on the I/O thread, where a chained action would stall
+     * all I/O, so the future must not be given to the application.
      */
     CompletableFuture<Void> submit(Iterator<IoChunk> chunks, Resource memory) {
         Call call = new Call(chunks, memory);
@@ -155,7 +164,10 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
         }
     }
 
-    /** Fails all remaining calls. Their zero-copy buffers are not released, as none can be allocated any more. */
+    /**
+     * Fails all remaining calls. Their buffers are not returned to {@link ZeroCopyBuffers}, because nothing can be
+     * allocated from that pool once the thread has ended.
+     */
     private void failAll() {
         for (int attempt = 0; attempt < FAIL_ATTEMPTS; attempt++) {
             try {
@@ -205,7 +217,10 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
         }
     }
 
-    /** Accepts new calls, and starts chunks until one has to wait. Returns 0 if there was nothing to do. */
+    /**
+     * Accepts new calls, and starts their chunks (parts) until a chunk has to wait. Returns 0 if there was nothing to
+     * do.
+     */
     private int startChunks() {
         int count = 0;
         for (Call call = submitted.peek(); call != null; call = submitted.peek(), count++) {
@@ -224,7 +239,10 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
         return count;
     }
 
-    /** Starts a call's next chunk. Returns false if the chunk must wait for a tag, a range lock or staging memory. */
+    /**
+     * Starts a call's next chunk. Returns false if the chunk must wait: for room in the queue, for an overlapping write
+     * to end, or for a staging buffer to copy its data through.
+     */
     private boolean start(Call call) {
         IoChunk chunk = call.next != null ? call.next : call.chunks.next();
         int tag = usedTags.nextClearBit(0);
@@ -252,7 +270,7 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
                                 requireNonNull(running[tag]).chunk.lockRange().conflictsWith(lockRange));
     }
 
-    /** Starts a chunk's next step, or finishes the chunk after its last step or a failure. */
+    /** Starts the next step of the {@link IoChunk} with this tag. After the last step or a failure, ends the chunk. */
     @Override
     public void onDone(long tag, int status) {
         RunningChunk entry = requireNonNull(running[(int) tag]);
@@ -287,8 +305,8 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
     }
 
     /**
-     * Fails every startable call that is older than half the timeout. It runs only after an operation has timed out, so
-     * waiting behind other calls counts against a call only when those calls make no progress.
+     * Fails every call that still has chunks to start and is older than half the timeout. It runs only after an
+     * operation has timed out, so a call that merely waits behind a busy but working queue does not fail.
      */
     private void expireWaiting(DeviceException failure) {
         long now = System.nanoTime();

@@ -39,7 +39,7 @@ public final class Host implements Initiator {
     /** The interval at which the keep-alive thread services each controller. */
     private static final long TICK_NS = TimeUnit.MILLISECONDS.toNanos(50);
 
-    /** The ticks between scans for removed RDMA devices, which gives about one scan a second. */
+    /** The keep-alive thread's ticks between scans for removed RDMA devices. This gives about one scan a second. */
     private static final int TICKS_BETWEEN_SCANS = 20;
 
     private static final int MAX_CHOICES_IN_MESSAGE = 8;
@@ -52,15 +52,18 @@ public final class Host implements Initiator {
     private final Closer resources = new Closer();
     private final Set<NvmeBlockDevice> devices = ConcurrentHashMap.newKeySet();
 
-    /** The open controllers. The set's lock is held for a whole tick, so a removed controller is never ticked again. */
+    /**
+     * The open controllers. The keep-alive thread holds the set's lock while it services them, so it never touches a
+     * controller that has been removed.
+     */
     private final Set<Controller> controllers = new LinkedHashSet<>();
 
     private final Thread keepAliveThread;
     private @Nullable RdmaHostTransport rdma;
 
     /**
-     * The reference count of the shared transports: one for the host until it is closed, and one for each association.
-     * It is needed because a polled queue may outlive both its device and its host.
+     * The reference count of the shared transports: one for the host until it is closed, and one for each controller
+     * association. The count is needed because a polled queue may outlive both its device and its host.
      */
     private int references = 1;
 
@@ -189,7 +192,10 @@ public final class Host implements Initiator {
         }
     }
 
-    /** Creates an association and counts a reference for it. Call {@link #release} after closing the association. */
+    /**
+     * Creates an association, which takes a reference to the shared transports. Call {@link #release} after closing the
+     * association.
+     */
     private Association associate(Address address) {
         InetSocketAddress remote = SocketAddresses.resolve(address.forInitiator());
         synchronized (this) {
@@ -207,14 +213,17 @@ public final class Host implements Initiator {
         }
     }
 
-    /** Drops one reference, and closes the shared transports with the last. */
+    /** Drops one reference, and closes the shared transports if that was the last reference. */
     synchronized void release() {
         if (--references == 0) {
             resources.close();
         }
     }
 
-    /** Returns the only choice for a part that a URI leaves out. Throws if the target offers none, or several. */
+    /**
+     * Returns the target's only subsystem or namespace, for a URI that names none. Throws if the target offers none, or
+     * several.
+     */
     static <T> T onlyOne(List<T> choices, String what) {
         if (choices.isEmpty()) {
             throw new FabricException("the target offers no " + what);

@@ -34,14 +34,18 @@ public record HostOptions(
         return new HostOptions(Nqn.ofUuid(id), id, 10_000, 60_000, false, false, null);
     }
 
-    /** Returns the timeout for connecting and for one command. Half the operation timeout leaves time to fail over. */
+    /**
+     * Returns the timeout for connecting and for one command. It is half the operation timeout, which leaves the other
+     * half for failing over.
+     */
     int commandTimeoutMs() {
         return timeoutMs / 2;
     }
 
     /**
-     * Returns the length of the write fence: how long a target may keep a controller after its last command. Linux's
-     * target rounds the keep-alive timeout up to whole seconds, and may wait for two such periods.
+     * Returns how long to hold back writes after a path is lost (the write fence). That is as long as a target may keep
+     * a silent host's controller, and so may still execute its old writes. Linux's target rounds the keep-alive timeout
+     * up to whole seconds, and may wait for two such periods.
      */
     long fenceNs() {
         return TimeUnit.SECONDS.toNanos(2L * Math.ceilDiv(keepAliveMs, 1000)) + FENCE_MARGIN_NS;
@@ -69,8 +73,8 @@ public record HostOptions(
     }
 
     /**
-     * Returns a copy with another operation timeout, and a keep-alive timeout of a sixth of that, from 1 to 10 s. This
-     * leaves a write enough time to wait out the write fence and fail over.
+     * Returns a copy with another operation timeout, and a keep-alive timeout of a sixth of that, from 1 to 10 s. After
+     * a path is lost, writes are held back for two keep-alive timeouts, so a sixth leaves them time to fail over.
      */
     public HostOptions withTimeout(int newTimeoutMs) {
         return withTimes(Math.clamp(newTimeoutMs / 6000, 1, 10) * 1000, newTimeoutMs);

@@ -6,10 +6,10 @@ import java.util.function.ObjLongConsumer;
 
 /**
  * A part of a {@link NvmeBlockDevice} call, which occupies one operation of the device's queue and may need a staging
- * buffer. It is immutable, and its steps run on the {@link DeviceThread}.
+ * buffer to copy its data through. It is immutable, and its steps run on the {@link DeviceThread}.
  *
  * @param stagingBytes the size of the staging buffer that the chunk needs, or 0
- * @param lockRange the blocks that the chunk writes
+ * @param lockRange the byte range on the device that the chunk writes
  * @param steps the operations to run one after another, such as the read and the write of a read-modify-write
  * @param onSuccess runs after the last step has succeeded
  */

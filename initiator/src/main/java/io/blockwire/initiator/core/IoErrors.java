@@ -52,8 +52,8 @@ public final class IoErrors {
     }
 
     /**
-     * Creates the exception for a call on a device whose thread has died. If the call had {@code begun}, the target may
-     * have executed it.
+     * Creates the exception for a call on a device whose I/O thread has died. If the call had {@code begun}, the target
+     * may have executed it.
      */
     static DeviceException ofThreadFailure(Throwable cause, boolean begun) {
         DeviceException failure = new DeviceException(

@@ -45,7 +45,7 @@ public final class IoQueue implements PolledQueue {
     private boolean closed;
 
     /**
-     * A queue's connection and counters, for the tools and their tests.
+     * A snapshot of a queue's connection details and counters, for the command-line tools and their tests.
      *
      * @param depth the number of commands that the target accepts at once; further operations wait in the library
      * @param transport a description of the current connection
@@ -269,8 +269,8 @@ public final class IoQueue implements PolledQueue {
     }
 
     /**
-     * Drops the connection when the owning thread cannot continue. The target can then no longer access the buffers,
-     * which stay mapped.
+     * Drops the connection, for use when the thread that polls the queue cannot continue. The target can then no longer
+     * access the buffers, which stay mapped.
      */
     void disconnect(String reason) {
         multipath.disconnect(reason);

@@ -11,10 +11,13 @@ import java.util.function.Consumer;
  * Only the {@link DeviceThread} iterates over it.
  */
 final class IoSplitter implements Iterator<IoChunk> {
-    /** The maximum size of a chunk whose data is copied through a staging buffer. */
+    /** The maximum size of a chunk (a part of a call) whose data is copied through a staging buffer. */
     private static final int MAX_STAGED_BYTES = 256 << 10;
 
-    /** The maximum size of a chunk that needs no staging buffer: zero-copy I/O, or Write Zeroes. */
+    /**
+     * The maximum size of a chunk (a part of a call) that copies no data: I/O on a buffer from {@link ZeroCopyBuffers},
+     * or Write Zeroes.
+     */
     private static final int MAX_DIRECT_BYTES = 8 << 20;
 
     private final int blockSize;
@@ -115,7 +118,10 @@ final class IoSplitter implements Iterator<IoChunk> {
         return new IoChunk.LockRange(position, position + length, false);
     }
 
-    /** Creates a write whose data {@code fill} puts into the staging buffer. A partial block is read first. */
+    /**
+     * Creates a chunk that writes from a staging buffer, into which {@code fill} puts the data. A write of part of a
+     * block reads that block first (read-modify-write).
+     */
     private static IoChunk stagedWrite(int blockSize, long position, int length, Consumer<MemorySegment> fill) {
         long skip = position % blockSize;
         long first = position - skip;

@@ -20,15 +20,16 @@ import org.jspecify.annotations.Nullable;
  * The multipath layer of one {@link IoQueue}. It keeps one connection open on the best path, sends operations over that
  * connection, and fails over when the path is lost. Operations wait in a {@link RetryQueue} until they can be sent.
  *
- * <p>It is owned by the queue's thread, which never blocks on connecting: the paths' threads make the connections.
+ * <p>Only the thread that polls the queue uses it. That thread never blocks on connecting, because each {@link
+ * NvmePath} has its own thread that makes the connections.
  */
 final class MultipathQueue implements Resource {
     /** The interval between checks of deadlines and retry delays. */
     private static final long TIMER_CHECK_NS = TimeUnit.MILLISECONDS.toNanos(20);
 
     /**
-     * The scratch memory for Connect data. Each path has its own part, because an abandoned connection attempt may
-     * still be using that part.
+     * The bytes of scratch memory for Connect data. Each path has its own part, because an abandoned connection attempt
+     * may still be using that part.
      */
     private static final int CONNECT_BYTES = PathSet.MAX_PATHS * CommandQueue.SETUP_BYTES;
 
@@ -42,7 +43,7 @@ final class MultipathQueue implements Resource {
     /** The caller's data buffers, followed by the scratch memory. */
     private final MemoryMapping memory;
 
-    /** The address of the scratch memory: first the Connect data, then a few bytes of command data for each slot. */
+    /** The address of the scratch memory: first the Connect data, then a few bytes of data for each command slot. */
     private final long scratch;
 
     private final RetryQueue retryQueue;
@@ -65,7 +66,8 @@ final class MultipathQueue implements Resource {
     private @Nullable FabricException refusal;
 
     /**
-     * Whether the connection is no longer on the best path. It then takes no new operations, and is replaced when idle.
+     * Whether the connection is no longer on the best path. Such a connection takes no new operations, and is replaced
+     * when idle.
      */
     private boolean draining;
 
@@ -162,7 +164,10 @@ final class MultipathQueue implements Resource {
         send();
     }
 
-    /** Sends ready operations until the connection has no free slot. Mutating operations wait out the write fence. */
+    /**
+     * Sends waiting operations until the connection can take no more commands. After a path was lost with writes in
+     * flight, operations that change the target are held back until the target must have dropped those writes.
+     */
     void send() {
         if (seenPathsVersion != paths.version() || active == null || draining) {
             reconcile();
@@ -171,7 +176,8 @@ final class MultipathQueue implements Resource {
         if (builder == null || !retryQueue.hasReady()) {
             return;
         }
-        // A partly sent operation is finished even on a draining connection, which otherwise could not be replaced.
+        // A draining connection takes no new operations, but must get the rest of a partly sent operation, because the
+        // connection cannot be replaced until then.
         for (Operation next = retryQueue.first();
                 next != null && (!draining || next.sentBytes() > 0);
                 next = retryQueue.first()) {
@@ -187,9 +193,9 @@ final class MultipathQueue implements Resource {
     }
 
     /**
-     * Brings the connection in line with the state of the paths: drops the connection of a failed controller, leaves a
-     * path that is no longer the best, and starts connecting. Fails the waiting operations if connecting cannot
-     * succeed.
+     * Brings the connection in line with the state of the paths. It drops the connection if the controller has failed
+     * or a better path exists, and starts connecting if there is no connection. Fails the waiting operations if
+     * connecting cannot succeed.
      */
     private void reconcile() {
         seenPathsVersion = paths.version();
@@ -275,11 +281,12 @@ final class MultipathQueue implements Resource {
     }
 
     /**
-     * Closes the connection, fails its controller, and retries or fails the operations that were in flight. The
-     * connection is closed first, so that no buffer is returned to the caller while the target can still access it.
+     * Closes the connection, marks its controller as failed, and retries or fails the operations that were in flight.
+     * The connection is closed first, so that no buffer is returned to the caller while the target can still access it.
      *
-     * <p>Mutating operations in flight start the write fence, unless the target itself closed the connection and is
-     * known to keep earlier writes ahead of later ones.
+     * <p>If an operation in flight changes the target, later changes are held back ({@link PathSet#startWriteFence}).
+     * That is not needed if the target itself closed the connection and is known to execute earlier writes before later
+     * ones.
      */
     private void dropConnection(String reason) {
         CommandBuilder lost = requireNonNull(active);
@@ -303,8 +310,9 @@ final class MultipathQueue implements Resource {
     }
 
     /**
-     * Reports unknown outcomes once the write fence has ended. Then it drops the connection if an operation in flight
-     * is overdue, and otherwise checks the deadlines and delays of the waiting operations.
+     * Does the periodic checks. It fails the operations whose outcome is unknown, once the target can no longer execute
+     * them. It drops the connection if an operation in flight is overdue. Otherwise it checks the deadlines and delays
+     * of the waiting operations.
      */
     private void checkTimers() {
         if (retryQueue.hasInDoubt() && (nowNs - paths.fenceEndsNs() >= 0 || paths.isClosed())) {
@@ -314,7 +322,7 @@ final class MultipathQueue implements Resource {
         boolean begun = head != null && head.sentBytes() > 0;
         if (active != null && (active.hasOverdue(nowNs) || (head != null && begun && head.isOverdue(nowNs)))) {
             // Require two checks in a row. If the caller has not polled for a while, the response may have arrived
-            // and only be waiting for its RDMA keys to be invalidated.
+            // and be held back only until the command's rkeys have been invalidated.
             if (overdueAtLastCheck) {
                 dropConnection("the target did not answer in time");
             }

@@ -23,7 +23,10 @@ import org.jspecify.annotations.Nullable;
  * has neither.
  */
 public final class NvmeBlockDevice implements BlockDevice {
-    /** A thread that never runs. A segment that this thread may not access belongs to a confined arena. */
+    /**
+     * A thread that never runs. It serves to detect confined arenas: a memory segment that this thread may not access
+     * is confined to some other thread.
+     */
     private static final Thread ANOTHER_THREAD = Thread.ofVirtual().unstarted(() -> {});
 
     private final PathSet paths;
@@ -32,8 +35,8 @@ public final class NvmeBlockDevice implements BlockDevice {
     private volatile boolean closed;
 
     /**
-     * A validated call that is ready to be submitted. Actions chained to its future run on the device's thread, so only
-     * the library's own code may be chained there.
+     * A validated call that is ready to be submitted. Actions chained to its future run on the device's I/O thread, so
+     * only the library's own code may be chained there.
      */
     private interface CallStarter<T> {
         CompletableFuture<T> startOn(DeviceThread thread);
@@ -50,7 +53,7 @@ public final class NvmeBlockDevice implements BlockDevice {
     }
 
     /**
-     * Returns the device's thread, and starts it on first use. Later calls take no lock, so they cannot be delayed
+     * Returns the device's I/O thread, and starts it on first use. Later calls take no lock, so they cannot be delayed
      * behind a virtual thread that is waiting for the lock.
      */
     private DeviceThread deviceThread() throws DeviceException {
@@ -101,8 +104,9 @@ public final class NvmeBlockDevice implements BlockDevice {
     }
 
     /**
-     * Returns a view of {@code memory} that the device's thread may access, even if the arena is confined. That is safe
-     * because the arena's owner is blocked in the call, and so cannot close the arena.
+     * Returns a view of {@code memory} that the device's I/O thread may access, even if the memory's arena is confined
+     * to the calling thread. That is safe because the calling thread is blocked in the call, and so cannot close the
+     * arena.
      */
     private static MemorySegment viewForBlockingCall(MemorySegment memory) {
         if (memory.isAccessibleBy(ANOTHER_THREAD)) {
@@ -154,7 +158,8 @@ public final class NvmeBlockDevice implements BlockDevice {
 
     private CallStarter<Void> writeZeroesCall(long position, long length) {
         int blockSize = blockSizeFor(position, length);
-        // Linux's target advertises Write Zeroes, but rejects it if the backing file system cannot zero a range.
+        // Fall back to ordinary writes if Write Zeroes is rejected. Linux's target advertises the command, but rejects
+        // it if the backing file system cannot zero a range.
         return thread -> thread.submit(IoSplitter.zero(blockSize, position, length, info().writesZeroes()))
                 .exceptionallyCompose(failure -> IoErrors.hasStatus(failure, Status.INVALID_OPCODE)
                         ? thread.submit(IoSplitter.zero(blockSize, position, length, false))

@@ -21,7 +21,7 @@ final class NvmePath {
     private static final long FIRST_BACKOFF_NS = TimeUnit.MILLISECONDS.toNanos(20);
     private static final long MAX_BACKOFF_NS = TimeUnit.SECONDS.toNanos(2);
 
-    /** The cap on the backoff after a connection that was established, however briefly it lasted. */
+    /** The longest delay before reconnecting if the last attempt did connect, however briefly. */
     private static final long MAX_RECONNECT_BACKOFF_NS = TimeUnit.MILLISECONDS.toNanos(80);
 
     /** The interval at which a usable path rereads the namespace, in case an asynchronous event does not arrive. */
@@ -106,7 +106,8 @@ final class NvmePath {
         try {
             connectUntilClosed();
         } catch (Throwable e) {
-            // Release everyone who waits for this thread: an open fails, and operations fail over or time out.
+            // Release everyone who waits for this thread: opening the device fails, and operations fail over or time
+            // out.
             firstAttempt.completeExceptionally(e);
             paths.recordError(uri, new FabricException("the path's thread died: " + e));
             publish(State.DOWN, null);
@@ -140,8 +141,8 @@ final class NvmePath {
     }
 
     /**
-     * Keeps the path's state up to date until the device is closed or the namespace turns out to be a different one,
-     * and returns the final state. Throws if the controller fails.
+     * Keeps the path's state up to date and returns the final state. It runs until the device is closed or the path
+     * turns out to lead to a different namespace. Throws if the controller fails.
      */
     private State monitor(Controller controller) {
         AdminQueries queries = new AdminQueries(controller);

@@ -13,12 +13,12 @@ import io.blockwire.wire.nvme.Status;
  */
 final class Operation extends Fifo.Member<Operation> {
     /**
-     * A pseudo-opcode for a fused Compare and Write. Segment 0 holds the data to compare, and segment 1 the data to
-     * write.
+     * A pseudo-opcode for a fused Compare and Write. The first of {@link #addresses} holds the data to compare, and the
+     * second the data to write.
      */
     static final int COMPARE_AND_WRITE = 0x100;
 
-    /** The address of each data segment. */
+    /** The address of each of the operation's data buffers (segments). */
     final long[] addresses = new long[QueueConnection.MAX_SEGMENTS];
 
     final int[] lengths = new int[QueueConnection.MAX_SEGMENTS];
@@ -41,16 +41,18 @@ final class Operation extends Fifo.Member<Operation> {
 
     long deadlineNs;
 
-    /** The time until which the operation is delayed by a retry backoff or the write fence. */
+    /**
+     * The time until which the operation is delayed by a retry backoff, or by the pause in writes after a lost path.
+     */
     long notBeforeNs;
 
     /** The number of attempts that have ended in a transient error or a lost connection. */
     int attempts;
 
-    /** The bytes that the commands of this attempt cover so far. */
+    /** How many of the operation's bytes the commands sent in this attempt cover. */
     private long sentBytes;
 
-    /** The index of the segment that holds the next byte to send. */
+    /** The index in {@link #addresses} of the data buffer that holds the next byte to send. */
     private int segment;
 
     private int segmentOffset;
@@ -85,17 +87,17 @@ final class Operation extends Fifo.Member<Operation> {
         return addresses[segment] + segmentOffset;
     }
 
-    /** Returns the number of bytes from {@link #nextAddress} to the end of its segment. */
+    /** Returns the number of bytes from {@link #nextAddress} to the end of that data buffer. */
     int bytesLeftInSegment() {
         return lengths[segment] - segmentOffset;
     }
 
-    /** Records that a command without user data (Write Zeroes or Dataset Management) covers the next bytes. */
+    /** Records that a command without user data (Write Zeroes or Dataset Management) covers the next {@code bytes}. */
     void advance(long bytes) {
         sentBytes += bytes;
     }
 
-    /** Records that a Read or Write covers the next bytes, which must lie within the current segment. */
+    /** Records that a Read or Write covers the next {@code bytes}, which must lie within the current data buffer. */
     void advanceInSegment(int bytes) {
         sentBytes += bytes;
         segmentOffset += bytes;
@@ -110,8 +112,9 @@ final class Operation extends Fifo.Member<Operation> {
     }
 
     /**
-     * Records the completion of one command, and returns true if that ends the attempt. The first error is kept, except
-     * that Aborted Due To Failed Fused Command is replaced by the error of the other fused command, which says more.
+     * Records the completion of one command, and returns true if that ends the attempt. The first error is kept. The
+     * exception is Aborted Due To Failed Fused Command, which gives way to the more telling error of the other fused
+     * command.
      */
     boolean onCommandCompleted(int commandStatus) {
         if (Status.code(commandStatus) != Status.SUCCESS

@@ -19,7 +19,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * All paths to one namespace, which the queues of a device share. It selects the best path, checks that every path
- * leads to the same namespace, and keeps the write fence (see {@link #startWriteFence}). It is thread-safe.
+ * leads to the same namespace, and holds back writes after a path is lost (see {@link #startWriteFence}). It is
+ * thread-safe.
  */
 final class PathSet implements Resource {
     static final int MAX_PATHS = 32;
@@ -46,7 +47,10 @@ final class PathSet implements Resource {
         members = uris.stream().map(uri -> new NvmePath(this, uri)).toList();
     }
 
-    /** Starts the paths' threads, and waits until one path has connected. Throws if all fail, or if they disagree. */
+    /**
+     * Starts the paths' threads, and waits until one path has connected. Throws if all paths fail, or if they lead to
+     * different namespaces.
+     */
     static PathSet open(Host host, List<VolumeUri> uris) throws DeviceException {
         PathSet paths = new PathSet(host, uris);
         paths.members.forEach(path -> path.thread.start());
@@ -95,7 +99,7 @@ final class PathSet implements Resource {
 
     /**
      * Returns whether the namespace that a path has found is this device's namespace, and if so stores its current
-     * attributes. The first path to find a namespace decides which namespace that is.
+     * attributes. The first path to find a namespace decides which namespace is the device's.
      */
     synchronized boolean verifyNamespace(VolumeUri uri, Namespace found) {
         Namespace known = namespace;
@@ -129,7 +133,7 @@ final class PathSet implements Resource {
 
     /**
      * Returns the usable path with the best ANA state, or null if no path is usable. Among equally good paths it
-     * prefers the path of {@code current}, and otherwise the first.
+     * prefers the path whose controller is {@code current}, and otherwise the first path.
      */
     NvmePath.@Nullable Snapshot best(@Nullable Controller current) {
         NvmePath.Snapshot best = null;
@@ -157,8 +161,9 @@ final class PathSet implements Resource {
     }
 
     /**
-     * Starts the write fence, after a path was lost with writes in flight. No queue sends a mutating operation until
-     * the target must have dropped those writes, so an old write cannot overwrite a newer one.
+     * Starts the write fence: a period in which no queue sends an operation that changes the target. It follows the
+     * loss of a path with writes in flight. It lasts until the target must have dropped those writes, so that an old
+     * write cannot overwrite a newer one.
      */
     void startWriteFence() {
         fenceEndsNs = host.clock.nowNs() + host.options.fenceNs();
@@ -169,7 +174,7 @@ final class PathSet implements Resource {
         return fenceEndsNs;
     }
 
-    /** Returns a counter that changes whenever the {@link #best} path or the write fence may have changed. */
+    /** Returns a counter that changes whenever the {@link #best} path or {@link #fenceEndsNs} may have changed. */
     int version() {
         return version.get();
     }
@@ -180,7 +185,8 @@ final class PathSet implements Resource {
     }
 
     /**
-     * Registers a callback that runs, on any thread, after each change. Close the result to unregister the callback.
+     * Registers a callback that runs, on any thread, after each change of {@link #version}. Close the result to
+     * unregister the callback.
      */
     Resource watch(Runnable watcher) {
         watchers.add(watcher);

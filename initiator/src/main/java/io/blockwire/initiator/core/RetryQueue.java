@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The operations of a {@link MultipathQueue} that wait to be sent or resent, with their deadlines and retry counts. It
- * knows nothing of paths or connections, and never reads the clock. It is owned by the queue's thread.
+ * knows nothing of paths or connections, and never reads the clock. Only the thread that polls the I/O queue uses it.
  */
 final class RetryQueue {
     /** The delay before the first retry after a transient error. Each further retry doubles the delay. */
@@ -24,7 +24,7 @@ final class RetryQueue {
     /** Operations that may be sent now, in order. Only the first can be partly sent. */
     private final Fifo<Operation> ready = new Fifo<>();
 
-    /** Operations that wait for a retry backoff or the write fence to end. */
+    /** Operations that wait for the end of a retry backoff, or of the pause in writes after a lost path. */
     private final Fifo<Operation> delayed = new Fifo<>();
 
     /**
@@ -38,7 +38,10 @@ final class RetryQueue {
 
     private long retries;
 
-    /** The time of the current {@link #checkTimers}. It is a field so that the predicates are allocated only once. */
+    /**
+     * The time of the current {@link #checkTimers}. It is a field so that the predicates below need not capture the
+     * time, and can be allocated only once.
+     */
     private long checkTimeNs;
 
     private final Predicate<Operation> overdue = this::isOverdue;

@@ -7,7 +7,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The files that hold a host's DH-HMAC-CHAP secrets. The record is immutable, but the files are read on each use, so
+ * The files that hold a host's DH-HMAC-CHAP secrets. The paths are fixed, but the files are read on each use, so
  * that a changed secret takes effect.
  *
  * @param host the file with the host's secret

@@ -5,16 +5,17 @@ import io.blockwire.fabric.linux.EventFd;
 import java.util.concurrent.atomic.AtomicReference;
 
 /**
- * An eventfd that wakes a queue's thread. Any thread may signal it, even after the owning thread has closed it. It is
- * lock-free, because a lock could be granted to a virtual thread that has no carrier, and the owner would then wait
- * behind that thread.
+ * An eventfd that wakes a queue's thread. Any thread may signal it, even after the queue's thread has closed it. It is
+ * lock-free: a lock could be granted to a virtual thread that cannot run for lack of a carrier thread, and the queue's
+ * thread would then be stuck.
  */
 final class WakeupEventFd implements Resource {
     private enum State {
         CLEAR,
 
         /**
-         * A thread is writing to the eventfd. If the owner closes meanwhile, the signalling thread closes the eventfd.
+         * A thread is writing to the eventfd. If {@code close} is called meanwhile, the writing thread closes the
+         * eventfd afterwards.
          */
         SIGNALLING,
         SIGNALLED,
@@ -38,8 +39,8 @@ final class WakeupEventFd implements Resource {
     }
 
     /**
-     * Resets the signal. Only the owner calls it, and must check for work afterwards, because a signal that arrives
-     * during the call is merged with the previous signal.
+     * Resets the signal. Only the queue's thread calls it. That thread must check for work afterwards, because a signal
+     * that arrives during the call is cleared too.
      */
     void clear() {
         if (state.get() == State.SIGNALLED) {

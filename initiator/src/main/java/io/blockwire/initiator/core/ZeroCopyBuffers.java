@@ -32,12 +32,12 @@ final class ZeroCopyBuffers implements Resource {
     private boolean closed;
 
     /**
-     * The application's memory, held for the duration of one call. The call closes this record when it ends.
+     * The application's memory, kept valid for the duration of one device call. The call closes this object at its end.
      *
-     * @param memory the bytes to write or to read into; for a zero-copy buffer, a view that stays valid after the
+     * @param memory the bytes to write or to read into; for a buffer from this pool, a view that stays valid after the
      *     application closes the buffer
-     * @param poolOffset the memory's offset in the pool, or {@link PageAllocator#NONE} if the memory is not in a
-     *     zero-copy buffer
+     * @param poolOffset the memory's offset in the pool, or {@link PageAllocator#NONE} if the memory is not from the
+     * pool
      */
     record CallMemory(MemorySegment memory, long poolOffset, Runnable release) implements Resource {
         @Override
@@ -46,13 +46,16 @@ final class ZeroCopyBuffers implements Resource {
         }
     }
 
-    /** One reference-counted zero-copy buffer. */
+    /** One reference-counted buffer from the pool. */
     private final class Allocation implements BlockDevice.Buffer {
         private final Arena lifetime = Arena.ofShared();
         private final long at;
         private final MemorySegment segment;
 
-        /** One reference for the application, and one for each call in progress. Once 0, the count stays 0. */
+        /**
+         * The reference count: one for the application until it closes the buffer, and one for each call in progress.
+         * Once 0, the count stays 0.
+         */
         private final AtomicInteger references = new AtomicInteger(1);
 
         Allocation(long at, int bytes) {
@@ -88,8 +91,8 @@ final class ZeroCopyBuffers implements Resource {
     }
 
     /**
-     * Creates the pool. {@code pool} must be the first part of the queue's buffers, so that an offset is the same in
-     * both.
+     * Creates the pool. {@code pool} must be the first part of the I/O queue's buffer memory, so that an offset in the
+     * pool is also an offset in that memory.
      */
     ZeroCopyBuffers(MemorySegment pool) {
         this.pool = pool;
@@ -114,14 +117,15 @@ final class ZeroCopyBuffers implements Resource {
     }
 
     /**
-     * Prepares {@code memory} for a call. If the memory is part of a zero-copy buffer, that buffer's pages are not
-     * reused until the result is closed.
+     * Prepares {@code memory} for a read or write. If the memory is part of a buffer from this pool, that buffer's
+     * pages are not reused until the result is closed.
      */
     CallMemory acquire(MemorySegment memory) {
         long at = memory.address() - pool.address();
         Allocation allocation = memory.isNative() ? containing(at, memory.byteSize()) : null;
         if (allocation != null && allocation.retain()) {
-            // Check after taking the reference: the segment may belong to a closed buffer that had the same pages.
+            // Check that the memory is still valid, after taking the reference. It may belong to a closed buffer whose
+            // pages have since gone to this allocation.
             if (memory.scope().isAlive()) {
                 return new CallMemory(pool.asSlice(at, memory.byteSize()), at, allocation::release);
             }

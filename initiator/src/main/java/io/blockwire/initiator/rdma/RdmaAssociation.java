@@ -23,7 +23,8 @@ final class RdmaAssociation implements Association {
     private static final int RESOLVE_TIMEOUT_MS = 3000;
 
     /**
-     * The longest wait on the manager's descriptor. It is short, because another thread may dispatch the awaited event.
+     * The longest wait on the connection manager's file descriptor. It is short, because another thread may take the
+     * awaited event, which would leave this thread asleep.
      */
     private static final int WAIT_MS = 20;
 

@@ -13,8 +13,7 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * The RDMA state of one host: a PD for each RDMA device, which all connections on that device share. It is thread-safe,
- * by its own lock.
+ * The RDMA state of one host: a PD for each RDMA device, which all connections on that device share. It is thread-safe.
  */
 public final class RdmaHostTransport implements Resource {
     final ClockAndThreads clock;
@@ -23,7 +22,7 @@ public final class RdmaHostTransport implements Resource {
     private final Map<RdmaDevice, SharedPd> pds = new HashMap<>();
     private boolean closed;
 
-    /** A device's PD, and the number of connections that use it. */
+    /** An RDMA device's PD, and the number of connections that use it. */
     private static final class SharedPd {
         final ProtectionDomain pd;
         int connections;
@@ -43,7 +42,7 @@ public final class RdmaHostTransport implements Resource {
         return new RdmaAssociation(this, remote, provider.openManager());
     }
 
-    /** Returns the device's PD, which stays allocated at least until {@code afterConnection} is closed. */
+    /** Returns the RDMAn RDMA device's PD, which stays allocated at least until {@code afterConnection} is closed. */
     synchronized ProtectionDomain acquirePd(RdmaDevice device, Closer afterConnection) {
         if (closed) {
             throw new FabricException("the initiator is closed");
@@ -58,7 +57,7 @@ public final class RdmaHostTransport implements Resource {
         shared.connections--;
     }
 
-    /** Rescans the RDMA devices, and frees the unused PDs of those that were removed. Call it about once a second. */
+    /** Rescans the RDMA devices, and frees the unused PDs of devices that were removed. Call it about once a second. */
     public synchronized void releaseRemovedDevices() {
         provider.rescan();
         try (Closer gone = new Closer()) {
@@ -70,7 +69,7 @@ public final class RdmaHostTransport implements Resource {
                 return unused;
             });
         } catch (FabricException e) {
-            // Calls on a removed device fail, and the kernel has already freed its PD.
+            // Ignore the error: calls on a removed device fail, and the kernel has already freed its PD.
         }
     }
 

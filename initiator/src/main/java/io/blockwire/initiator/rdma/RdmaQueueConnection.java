@@ -43,10 +43,10 @@ import org.jspecify.annotations.Nullable;
  * The host side of one NVMe/RDMA connection (NVM Express RDMA Transport Specification 1.0). One thread uses it at a
  * time. The target moves the data with RDMA Reads and Writes, so each command carries remote keys for its buffers.
  *
- * <p>If the device supports type 2 memory windows, each segment of a command gets a window that covers only its bytes
- * and its direction. The command completes only when those windows are invalid, either through the target's Send with
- * Invalidate or through a local invalidation. On other devices, one remote key covers all of the connection's buffer
- * memory for the life of the connection.
+ * <p>If the RDMA device supports type 2 memory windows, each data buffer of a command gets a window that allows access
+ * only to that buffer, and only in the direction of the transfer. The command completes only when those windows are
+ * invalid, either through the target's Send with Invalidate or through a local invalidation. On other devices, one
+ * remote key covers all of the connection's buffer memory for the life of the connection.
  */
 final class RdmaQueueConnection extends QueueConnection implements SendQueue.Observer {
     private static final int COMPLETIONS_PER_POLL = 128;
@@ -61,19 +61,19 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
     private final int descriptors;
     private final boolean hasWindows;
 
-    /** The bytes reserved for each slot: an SQE, followed by its list of SGL descriptors. */
+    /** The bytes reserved for each command slot: an SQE, followed by its list of SGL descriptors. */
     private final int commandBytes;
 
     private final long commands;
     private final long receives;
 
     /**
-     * The address of a CQE copy for each slot. The copy lets the receive buffer be reposted while the command's windows
-     * are still being invalidated.
+     * The address of an array that holds a copy of each command slot's NVMe CQE. The copy lets the receive buffer be
+     * reposted while the command's memory windows are still being invalidated.
      */
     private final long heldResponses;
 
-    /** The MR for the SQEs and CQEs, which the target cannot access. */
+    /** The MR for the NVMe SQEs and CQEs. The target cannot access it. */
     private final MemoryRegion controlMr;
 
     private final MemoryRegion dataMr;
@@ -89,10 +89,10 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
     private final FdWaiter readiness = new FdWaiter();
     private final Fifo<Slot> unsent = new Fifo<>();
 
-    /** The answered commands whose local invalidations have not been posted yet. */
+    /** The answered commands whose memory windows still need Local Invalidate WRs to be posted. */
     private final Fifo<Slot> toInvalidate = new Fifo<>();
 
-    /** The answered commands whose local invalidations have been posted and have not completed. */
+    /** The answered commands whose Local Invalidate WRs have been posted and have not completed. */
     private final Fifo<Slot> invalidating = new Fifo<>();
 
     private final Fifo<Window> freeWindows = new Fifo<>();
@@ -108,10 +108,13 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
     private static final class Slot extends Fifo.Member<Slot> {
         final int index;
 
-        /** The windows bound for the command, one for each segment. The target can invalidate only the first. */
+        /**
+         * The memory windows bound for the command, one for each data buffer. The target's Send with Invalidate can
+         * invalidate only the first window.
+         */
         final Fifo<Window> windows = new Fifo<>();
 
-        /** The windows for which a local invalidation has been posted. */
+        /** The memory windows for which a Local Invalidate WR has been posted. */
         final Fifo<Window> invalidated = new Fifo<>();
 
         @Nullable
@@ -122,7 +125,7 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
         boolean toTarget;
         boolean sent;
 
-        /** The send queue position of the command's last local invalidation. */
+        /** The send queue position of the command's last Local Invalidate WR, which tells when all of them are done. */
         int ticket;
 
         Slot(int index) {
@@ -200,7 +203,10 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
         disconnect(reason);
     }
 
-    /** Records the failure and disconnects. That flushes the QP's receives, which wakes the connection's thread. */
+    /**
+     * Records the failure and disconnects. The QP's receive WRs then complete with flush errors, which wakes the thread
+     * that waits on the connection.
+     */
     private void disconnect(String reason) {
         if (failure == null) {
             failure = reason;
@@ -247,7 +253,7 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
             slot.ticket = sends.ticket();
             invalidating.add(slot);
         }
-        // A command waits until its window binds and its Send can all be posted together.
+        // A command waits until the WRs that bind its memory windows can be posted together with its Send.
         for (Slot slot = unsent.peek();
                 slot != null
                         && sends.availableWrs() > slot.segments
@@ -423,7 +429,9 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
         return new SendCounters(requests, doorbells);
     }
 
-    /** Disconnects the QP first, so that the target cannot access memory while the windows, QP and MRs are freed. */
+    /**
+     * Frees the memory windows, QP and MRs. It disconnects first, so that the target cannot access memory meanwhile.
+     */
     @Override
     public void close() {
         association.locked(() -> disconnect("the queue was closed"));

@@ -46,10 +46,13 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
     private final TcpSocket socket;
     private final MemoryMapping memory;
 
-    /** The address of the SQEs, one for each slot. */
+    /** The address of the SQEs, one for each command slot. */
     private final long commands;
 
-    /** The address at which a CQE is built for a C2HData PDU with the SUCCESS flag, which gets no response capsule. */
+    /**
+     * The address at which the host builds a CQE itself when a C2HData PDU has the SUCCESS flag. The target then sends
+     * no response capsule.
+     */
     private final long impliedCompletion;
 
     private final int inCapsule;
@@ -60,7 +63,7 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
     private final Slot[] slots;
     private final Fifo<Slot> unsent = new Fifo<>();
 
-    /** The slots that have an outstanding R2T, whose data is still to be sent. */
+    /** The commands for which an R2T has requested data that is still to be sent. */
     private final Fifo<Slot> solicited = new Fifo<>();
 
     private final Segment[] sliceSegments =
@@ -88,7 +91,7 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
         int length;
         boolean toTarget;
 
-        /** Whether the command capsule has been queued in the outbox. */
+        /** Whether the command capsule has been queued for writing to the socket. */
         boolean sent;
 
         /** The bytes of data that have been received, or queued for sending. */
@@ -100,7 +103,10 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
         /** The TTAG of the outstanding R2T. */
         int transferTag;
 
-        /** The outbox position after the command's last PDU, which tells when the socket has taken all its data. */
+        /**
+         * The position in the output stream after the command's last PDU. Once the socket has taken that many bytes,
+         * all of the command's data has been sent.
+         */
         long ticket;
 
         Slot(int index) {
@@ -176,7 +182,7 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
                 putCommand(slot);
             }
             long result = outbox.flush();
-            // If the target has closed the socket, poll() reports that after reading the target's last PDUs.
+            // Ignore a socket that the target has closed: poll() reports that, after reading the target's last PDUs.
             if (result < 0 && result != TcpSocket.CLOSED) {
                 onEnd(TcpSocket.describe(result));
             }
@@ -220,7 +226,10 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
         }
     }
 
-    /** Returns a chain for a byte range of {@code chain}. The result is valid until the next call. */
+    /**
+     * Returns a linked list of buffers that covers a byte range of the list {@code chain}. The result is valid until
+     * the next call.
+     */
     private Segment slice(@Nullable Segment chain, int offset, int length) {
         int count = 0;
         int skip = offset;
@@ -346,8 +355,9 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
     }
 
     /**
-     * Delivers a command's response, unless the response has come too early. A success with data missing would present
-     * stale bytes as read data, and an early response to a write would release a buffer that is still being sent.
+     * Delivers a command's response, or terminates the connection if the response has come before all data has moved. A
+     * success with data missing would present stale bytes as read data, and an early response to a write would release
+     * a buffer that is still being sent.
      */
     private void finish(Slot slot, long cqe) {
         boolean success = Status.code(Cqe.status(Memory.ALL, cqe)) == Status.SUCCESS;

@@ -36,8 +36,9 @@ public class ClockAndThreads {
     }
 
     /**
-     * Returns how many milliseconds a wait on a file descriptor may block, given that the caller wants {@code ms}. It
-     * is called before each such wait, so that a simulation can switch threads there and return 0.
+     * Returns how many milliseconds a wait on a file descriptor may block, given that the caller wants {@code ms}. By
+     * default that is {@code ms}. It is called before each such wait, so that a simulation can switch threads there and
+     * return 0.
      */
     public int allowedWaitMs(int ms) {
         return ms;
@@ -53,8 +54,8 @@ public class ClockAndThreads {
     }
 
     /**
-     * Waits until the future completes, normally or not, and returns false if the timeout expires first. The calling
-     * thread measures the timeout itself, because an application can block the JDK's shared thread for future timeouts.
+     * Waits until the future completes, normally or not, and returns false if the timeout expires first. It does not
+     * use {@code orTimeout}, because that relies on a shared JDK thread which an application can block.
      */
     public boolean await(CompletableFuture<?> future, long timeoutNs) {
         CountDownLatch done = new CountDownLatch(1);

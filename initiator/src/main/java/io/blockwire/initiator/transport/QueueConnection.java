@@ -12,17 +12,17 @@ import org.jspecify.annotations.Nullable;
  * The transport connection of one NVMe queue, which sends command capsules and receives response capsules. One thread
  * uses it at a time.
  *
- * <p>A command occupies a slot from {@link #send} until its response is delivered. After the connection is closed,
- * neither the connection nor the target accesses any data buffer.
+ * <p>A command occupies a slot (an index below the queue depth) from {@link #send} until its response is delivered.
+ * After the connection is closed, neither the connection nor the target accesses any data buffer.
  */
 public abstract class QueueConnection implements Resource {
     /**
-     * The maximum number of slots. The low 12 bits of a command id (CID) are the slot. The higher bits are the slot's
-     * generation, which reveals a stale response to an earlier command in the same slot.
+     * The maximum number of command slots. The low 12 bits of a command id (CID) are the slot's index. The higher bits
+     * count the slot's uses, which reveals a stale response to an earlier command in the same slot.
      */
     public static final int MAX_DEPTH = 4096;
 
-    /** The maximum number of buffer segments in one command, on any transport. */
+    /** The maximum number of separate data buffers in one command, on any transport. */
     public static final int MAX_SEGMENTS = 32;
 
     protected static final int NO_SLOT = -1;
@@ -38,7 +38,7 @@ public abstract class QueueConnection implements Resource {
     /**
      * The parameters of a queue's connection.
      *
-     * @param depth the number of slots
+     * @param depth the number of command slots
      * @param buffers the memory that contains the data of all of the queue's commands
      * @param inCapsule the maximum in-capsule data of a command, in bytes
      * @param descriptors the maximum number of keyed SGL descriptors in a command
@@ -72,11 +72,12 @@ public abstract class QueueConnection implements Resource {
     /** Returns the address at which the caller builds a slot's SQE. The connection fills in the CID and the SGL. */
     public abstract long sqe(int slot);
 
-    /** Returns the maximum number of segments in one command's chain. */
+    /** Returns the maximum number of separate data buffers in one command, on this connection. */
     public abstract int maxSegments();
 
     /**
-     * Queues a slot's command for the next {@link #flush}. The chain {@code data} must not change until the response.
+     * Queues a slot's command for the next {@link #flush}. {@code data} is the linked list of the command's buffers,
+     * and must not change until the response arrives.
      */
     public abstract void send(int slot, @Nullable Segment data, int length, boolean toTarget);
 
@@ -89,7 +90,10 @@ public abstract class QueueConnection implements Resource {
      */
     public abstract boolean poll(Receiver receiver);
 
-    /** Requests that the next event end {@link #await}. Poll once more after arming, so as not to miss an event. */
+    /**
+     * Arms the connection, so that its next event wakes {@link #await}. Poll once more after arming, so as not to miss
+     * an event.
+     */
     public abstract void arm();
 
     /**
@@ -98,7 +102,7 @@ public abstract class QueueConnection implements Resource {
      */
     public abstract void await(int wakeFd, int timeoutMs);
 
-    /** Returns whether the target closed the connection, and so will take no further commands from it. */
+    /** Returns whether the target closed the connection, and so will take no further commands from this connection. */
     public abstract boolean wasEndedByPeer();
 
     /** Returns a human-readable description of the transport and its settings. */
@@ -119,7 +123,7 @@ public abstract class QueueConnection implements Resource {
         return slot < cids.length && cids[slot] == cid ? slot : NO_SLOT;
     }
 
-    /** Invalidates a slot's CID once its command has been answered, so that the target cannot refer to it again. */
+    /** Invalidates a slot's CID once its command has been answered, so that the target cannot use that CID again. */
     protected final void retireCid(int slot) {
         cids[slot] = FREE;
     }
