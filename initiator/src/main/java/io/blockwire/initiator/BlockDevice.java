@@ -198,8 +198,7 @@ public sealed interface BlockDevice extends AutoCloseable permits NvmeBlockDevic
      *
      * @param position the byte offset on the device
      * @param from the data, which must not change until the write has ended; a segment of a thread-confined arena is
-     * copied
-     *     before this method returns
+     *     copied before this method returns
      * @return a future that completes when the write has ended
      */
     CompletableFuture<Void> writeAsync(long position, MemorySegment from);

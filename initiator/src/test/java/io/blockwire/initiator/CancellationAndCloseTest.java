@@ -59,7 +59,10 @@ class CancellationAndCloseTest {
         /** The action that each thread, by name, runs once when it next reads the clock. */
         final Map<String, Runnable> hooks = new ConcurrentHashMap<>();
 
-        /** How far the device thread's time is ahead. Other threads keep real time, so that no keep-alive expires. */
+        /**
+         * How far the clock of the device's I/O thread is ahead of real time. Other threads keep real time, so that no
+         * keep-alive expires.
+         */
         final AtomicLong deviceAheadNs = new AtomicLong();
 
         @Override
@@ -106,7 +109,10 @@ class CancellationAndCloseTest {
         target.close();
     }
 
-    /** Pauses the device thread until the returned resource is closed, so that it sends no new call meanwhile. */
+    /**
+     * Pauses the device's I/O thread until the returned resource is closed, so that the thread sends no new call
+     * meanwhile.
+     */
     private Resource pauseDeviceThread() {
         CompletableFuture<Void> released = new CompletableFuture<>();
         clock.hooks.put(DEVICE_THREAD, released::join);
@@ -135,7 +141,7 @@ class CancellationAndCloseTest {
                         DeviceException.class, e -> assertThat(e.reason()).isEqualTo(reason));
     }
 
-    /** Advances the device thread's time past the timeout repeatedly, until the future is done. */
+    /** Advances the clock of the device's I/O thread past the timeout repeatedly, until the future is done. */
     private void expire(CompletableFuture<?> future) {
         RdmaProviderFixture.until(future::isDone, () -> {
             clock.deviceAheadNs.addAndGet(TimeUnit.MINUTES.toNanos(2));
@@ -143,7 +149,10 @@ class CancellationAndCloseTest {
         });
     }
 
-    /** The write is unaligned at both ends. The bytes of each end are copied only after that block has been read. */
+    /**
+     * The write is unaligned at both ends. Each end is a read-modify-write, which takes its bytes from the buffer only
+     * after the block has been read.
+     */
     @ParameterizedTest
     @EnumSource
     void aWriteFromAClosedBufferStoresItsOwnBytesHoweverItsFutureEnded(Ending ending) throws DeviceException {

@@ -42,9 +42,9 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /**
- * Tests the library's contract through its API alone. It runs against our target over every transport, and against
- * other targets' volumes of 16 MiB, whose URIs the system property {@code blockwire.test.peers} lists with spaces
- * between them.
+ * Tests the library's contract through its API alone. It runs against our target over every transport. It also runs
+ * against other targets' volumes of 16 MiB, if the system property {@code blockwire.test.peers} lists their URIs,
+ * separated by spaces.
  */
 @ParameterizedClass(name = "{0}")
 @MethodSource("peers")

@@ -80,8 +80,8 @@ class ResilienceTest {
     }
 
     /**
-     * Runs {@code disruption} repeatedly under a load of eight threads, each of which writes a record and reads it back
-     * in a loop. Every thread must make progress between any two disruptions.
+     * Runs {@code disruption} several times under a load of eight threads, each of which repeatedly writes 40 KiB and
+     * reads that back. Every thread must make progress between any two disruptions.
      */
     private static void underLoad(BlockDevice disk, int disruptions, Callable<?> disruption) throws Exception {
         AtomicLongArray rounds = new AtomicLongArray(8);

@@ -129,8 +129,8 @@ final class DeviceThread implements PolledQueue.Completion, Resource {
 
     /**
      * Submits a call, from any thread and without a lock. When the last of its {@code chunks} has ended, {@code memory}
-     * is closed and the future completes. The future completes on the I/O thread, where a chained action would stall
-     * all I/O, so the future must not be given to the application.
+     * is closed and the future completes. The future completes on the I/O thread, where a slow chained action would
+     * stall all I/O, so the future must not be given to the application.
      */
     CompletableFuture<Void> submit(Iterator<IoChunk> chunks, Resource memory) {
         Call call = new Call(chunks, memory);

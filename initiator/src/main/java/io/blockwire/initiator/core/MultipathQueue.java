@@ -193,9 +193,9 @@ final class MultipathQueue implements Resource {
     }
 
     /**
-     * Brings the connection in line with the state of the paths. It drops the connection if the controller has failed
-     * or a better path exists, and starts connecting if there is no connection. Fails the waiting operations if
-     * connecting cannot succeed.
+     * Brings the connection in line with the state of the paths. It drops the connection of a failed controller, and
+     * closes an idle connection if a better path exists. With no connection, it starts connecting, or fails the waiting
+     * operations if connecting cannot succeed.
      */
     private void reconcile() {
         seenPathsVersion = paths.version();

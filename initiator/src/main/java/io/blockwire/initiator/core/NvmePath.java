@@ -141,7 +141,7 @@ final class NvmePath {
     }
 
     /**
-     * Keeps the path's state up to date and returns the final state. It runs until the device is closed or the path
+     * Keeps the path's state up to date, and returns the final state. It runs until the device is closed or the path
      * turns out to lead to a different namespace. Throws if the controller fails.
      */
     private State monitor(Controller controller) {

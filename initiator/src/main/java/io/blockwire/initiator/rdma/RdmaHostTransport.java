@@ -42,7 +42,7 @@ public final class RdmaHostTransport implements Resource {
         return new RdmaAssociation(this, remote, provider.openManager());
     }
 
-    /** Returns the RDMAn RDMA device's PD, which stays allocated at least until {@code afterConnection} is closed. */
+    /** Returns the RDMA device's PD, which stays allocated at least until {@code afterConnection} is closed. */
     synchronized ProtectionDomain acquirePd(RdmaDevice device, Closer afterConnection) {
         if (closed) {
             throw new FabricException("the initiator is closed");

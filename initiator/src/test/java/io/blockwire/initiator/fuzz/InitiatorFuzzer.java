@@ -36,11 +36,12 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 
 /**
- * The fuzz harness for the initiator, which uses a target whose responses a {@link MutatingProxy} corrupts. The first
- * step of an input selects the transport, its options and a {@link Scenario}; the later steps are the mutations.
+ * The fuzz harness for the initiator, which runs it against a real target while a {@link MutatingProxy} corrupts the
+ * responses. The first step of an input selects the transport, its options and a {@link Scenario}; the later steps are
+ * the mutations.
  *
- * <p>The harness is also the initiator's clock. The target has no threads: whichever initiator thread waits steps the
- * target, under the target's lock.
+ * <p>The harness is also the initiator's clock. The target has no threads: an initiator thread that would wait runs the
+ * target's event loop instead, under the target's lock.
  */
 public final class InitiatorFuzzer extends ClockAndThreads {
     // Flags in the first byte of an input.
@@ -53,7 +54,8 @@ public final class InitiatorFuzzer extends ClockAndThreads {
     private static final int MAX_PASSES = 1000;
 
     /**
-     * How many times faster the clock runs after the first mutation, which may make the initiator wait for a timeout.
+     * How many times faster the clock runs after the first corrupted frame, which may leave the initiator waiting for a
+     * timeout.
      */
     private static final int CLOCK_SPEEDUP = 200;
 
@@ -235,7 +237,10 @@ public final class InitiatorFuzzer extends ClockAndThreads {
         return seeds;
     }
 
-    /** Returns a step that writes a 1 at each offset of a frame's data. The offsets are those of specified fields. */
+    /**
+     * Returns a fuzz input step that writes a 1 at each of {@code offsets} in a frame's data. Callers pass the offsets
+     * of fields that the NVMe specification defines.
+     */
     private static byte[] patch(int connection, int frame, int... offsets) {
         return FuzzStep.of(
                 connection,

@@ -23,7 +23,10 @@ import java.util.function.Consumer;
  * time may use it.
  */
 final class MutatingProxy implements Resource {
-    /** A flag in a frame number. With it, only frames that carry data are counted, and offsets start at that data. */
+    /**
+     * A flag in the frame number of a fuzz input step. With the flag, only frames that carry data are counted, and
+     * offsets start at that data.
+     */
     static final int WITH_DATA = 0x80;
 
     private static final int MIN_DATA_FRAME_BYTES = 200;
@@ -133,8 +136,8 @@ final class MutatingProxy implements Resource {
         }
 
         /**
-         * Applies the planned mutations to a frame and sends it. An FPDU is mutated without its length and CRC, which
-         * are then computed afresh.
+         * Applies the planned mutations to a frame and sends it. An iWARP frame (FPDU) is mutated without its length
+         * and CRC, which are then computed afresh.
          */
         private void forward(byte[] original) {
             boolean framed = iwarp && frames > 0;

@@ -39,7 +39,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class TcpQueueConnectionTest {
     private static final int LENGTH = 12288;
 
-    /** The CID of the first command in slot 0. */
+    /** The CID that the connection gives to its first command, which uses command slot 0. */
     private static final int CID = 4096;
 
     private static final byte[] NONE = {};

@@ -15,7 +15,7 @@ import java.util.List;
  * @param providerFixture the RDMA provider, or null for NVMe/TCP
  */
 public record TransportFixture(RdmaProviderFixture providerFixture, boolean headerDigest, boolean dataDigest) {
-    /** Returns every RDMA provider and, unless the tests run on verbs, NVMe/TCP with and without digests. */
+    /** Returns every RDMA provider and, unless the tests run on libibverbs, NVMe/TCP with and without digests. */
     public static List<TransportFixture> all() {
         List<TransportFixture> transports = new ArrayList<>(RdmaProviderFixture.all().stream()
                 .map(providerFixture -> new TransportFixture(providerFixture, false, false))

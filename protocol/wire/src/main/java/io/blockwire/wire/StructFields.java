@@ -6,8 +6,8 @@ import java.nio.charset.StandardCharsets;
 import java.util.UUID;
 
 /**
- * Accessors for the fixed-width text and UUID fields of wire structures. Stateless. The methods allocate, so they are
- * for the control plane only.
+ * Accessors for the fixed-width text and UUID fields of wire structures. Stateless. The methods allocate on the heap,
+ * so the I/O path must not use them.
  */
 public final class StructFields {
 

@@ -12,7 +12,10 @@ public final class AuthException extends Exception {
     static final int GROUP_NOT_USABLE = 5;
     static final int INCORRECT_PAYLOAD = 6;
     static final int INCORRECT_MESSAGE = 7;
-    /** Not a wire value: the peer reported the failure, so no AUTH_Failure is sent back to it. */
+    /**
+     * The {@link #explanation} when the peer reported the failure. It is not a wire value, because no AUTH_Failure is
+     * sent back in that case.
+     */
     static final int BY_PEER = 0;
 
     private static final long serialVersionUID = 1;

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The target's side of CHAP in one iSCSI login (RFC 7143, 12.1.3), one-way or mutual. A host is identified by its IQN,
- * so its CHAP name (CHAP_N) is ignored. Not thread-safe: it runs on the conductor.
+ * so its CHAP name (CHAP_N) is ignored. Not thread-safe: it runs on the target's conductor (control-plane) thread.
  */
 public final class ChapTarget {
     /** The prefix of every CHAP login key. */
@@ -100,7 +100,7 @@ public final class ChapTarget {
         return Optional.ofNullable(keys.get(key)).orElseThrow(() -> malformed(key));
     }
 
-    /** Decodes a key's binary value, which is hexadecimal after {@code 0x}, or base64 after {@code 0b}. */
+    /** Decodes a login key's binary value, which is hexadecimal after {@code 0x}, or base64 after {@code 0b}. */
     private static byte[] binary(Map<String, String> keys, String key) throws AuthException {
         String value = required(keys, key);
         String digits = value.substring(Math.min(2, value.length()));

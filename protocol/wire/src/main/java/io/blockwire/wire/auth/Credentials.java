@@ -23,7 +23,7 @@ public record Credentials(
         }
     }
 
-    /** Reads the secrets from their files. With {@code forNvme}, each must be a DH-HMAC-CHAP key. */
+    /** Reads the secrets from their files. With {@code forNvme}, each secret must be a DH-HMAC-CHAP key. */
     public static Credentials read(Path host, @Nullable Path target, boolean forNvme) {
         return new Credentials(
                 Secret.read(host, forNvme), target == null ? null : Secret.read(target, forNvme), null, null);

@@ -16,7 +16,9 @@ public enum DhGroup {
     FFDHE8192(5, 8192, 10_965_728),
     NULL(0, 0, 0);
 
-    /** The extra precision with which {@link #prime} sums the series for e, to absorb the rounding of each term. */
+    /**
+     * The extra bits of precision with which {@link #prime} sums the series for e, to absorb the rounding of each term.
+     */
     private static final int GUARD_BITS = 64;
 
     final int id;
@@ -34,7 +36,7 @@ public enum DhGroup {
         return Stream.of(values()).filter(group -> group.id == id).findFirst();
     }
 
-    /** Returns the length of a public value, in bytes. */
+    /** Returns the length of a Diffie-Hellman public value, in bytes. */
     int length() {
         return bits / Byte.SIZE;
     }

@@ -4,7 +4,7 @@ import java.security.MessageDigest;
 
 /**
  * The host's side of one DH-HMAC-CHAP transaction (NVMe 2.0, "DH-HMAC-CHAP Protocol"). Not thread-safe: the whole
- * exchange runs on the thread that calls {@link #authenticate}, and blocks it.
+ * exchange runs on the thread that calls {@link #authenticate}, and blocks that thread.
  */
 public final class DhchapHost {
     /** The allocation length for Authentication Receive, in bytes. It is enough for any DH-HMAC-CHAP message. */
@@ -44,7 +44,7 @@ public final class DhchapHost {
         }
     }
 
-    /** Builds the AUTH_Negotiate message, which offers every hash function and every group. */
+    /** Builds the AUTH_Negotiate message, which offers every hash function and every Diffie-Hellman group. */
     private byte[] negotiateMessage() {
         int at = DhchapMessage.DESCRIPTORS;
         DhchapMessage offer = DhchapMessage.of(DhchapMessage.NEGOTIATE, id, at + DhchapMessage.DESCRIPTOR_LENGTH)
@@ -63,7 +63,10 @@ public final class DhchapHost {
         return offer.bytes();
     }
 
-    /** Sends the Reply to a Challenge and checks the Success1. Sends a Success2 if authentication is bidirectional. */
+    /**
+     * Answers the target's Challenge with a Reply, and checks the target's Success1 message. Then sends Success2 if
+     * authentication is bidirectional.
+     */
     private void replyToChallenge(DhchapMessage challenge, MessageChannel channel) throws AuthException {
         challenge.expect(DhchapMessage.CHALLENGE, id);
         DhchapHash hash = DhchapHash.of(challenge.get(DhchapMessage.HASH, 1))

@@ -128,7 +128,9 @@ final class DhchapMessage {
         return new AuthException(AuthException.INCORRECT_MESSAGE, "the peer sent its messages out of order");
     }
 
-    /** Returns the challenge or response at position {@code index} among the message's hash-length values. */
+    /**
+     * Returns one of the challenges and responses, each one digest long, that follow the header. The first has index 0.
+     */
     byte[] value(DhchapHash hash, int index) throws AuthException {
         if (get(HASH_LENGTH, 1) != hash.length()) {
             throw new AuthException(

@@ -14,7 +14,8 @@ import org.jspecify.annotations.Nullable;
  * The target's side of one DH-HMAC-CHAP transaction (NVMe 2.0, "DH-HMAC-CHAP Protocol").
  *
  * <p>Not thread-safe: one thread at a time may use it. {@link #accept} can take many milliseconds for the
- * Diffie-Hellman arithmetic, so the target calls it on a worker thread, and the other methods on the conductor.
+ * Diffie-Hellman arithmetic, so the target calls it on a worker thread. The other methods run on the conductor
+ * (control-plane) thread.
  */
 public final class DhchapTarget {
     /** The message that the target expects next, or the outcome of the transaction. */
@@ -60,7 +61,8 @@ public final class DhchapTarget {
                 throw DhchapMessage.outOfOrder();
             }
             id = state == State.NEGOTIATE ? message.transaction() : id;
-            // Some hosts send Success2 after a one-way transaction too.
+            // Success2 is accepted even once authentication has succeeded: some hosts send it after a one-way
+            // transaction too.
             message.expect(
                     state == State.NEGOTIATE
                             ? DhchapMessage.NEGOTIATE
@@ -118,7 +120,8 @@ public final class DhchapTarget {
     }
 
     /**
-     * Returns the most preferred of the offered {@code ids}. If {@code only} is not null, no other choice is allowed.
+     * Returns the hash function or group that the target prefers among the offered {@code ids}. If {@code only} is not
+     * null, no other choice is allowed.
      */
     private static <T extends Enum<T>> Optional<T> preferred(
             byte[] ids, IntFunction<Optional<T>> known, @Nullable T only) {

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * and the response to a challenge (NVMe 2.0, "DH-HMAC-CHAP Protocol"). One thread at a time uses it.
  */
 final class DhchapTransaction {
-    /** The length of a private exponent. RFC 7919 asks for at least 400 bits in its largest group. */
+    /** The length of a private Diffie-Hellman exponent. RFC 7919 asks for at least 400 bits in its largest group. */
     private static final int EXPONENT_BITS = 416;
 
     private static final Map<DhGroup, DHParameterSpec> PARAMETERS = new ConcurrentHashMap<>();
@@ -87,8 +87,8 @@ final class DhchapTransaction {
     }
 
     /**
-     * Computes the response with which {@code prover} shows {@code verifier} that it has the secret. Both are NQNs.
-     * {@code ofHost} is true if the prover is the host, and false if it is the controller.
+     * Computes the response with which {@code prover} shows {@code verifier} that the prover has the secret. Those two
+     * parameters are NQNs. {@code ofHost} is true if the prover is the host, and false if it is the controller.
      */
     byte[] response(boolean ofHost, Secret secret, byte[] challenge, int sequence, String prover, String verifier) {
         // The last byte is SC_C, which stays 0: no secure channel follows.

@@ -31,7 +31,7 @@ public final class Secret {
     private static final String KEY_PREFIX = "DHHC-1:";
     private static final Pattern KEY = Pattern.compile(KEY_PREFIX + "0([0-3]):([A-Za-z0-9+/=]+):?");
     private static final int MAX_FILE_BYTES = 1024;
-    /** The shortest secret: RFC 7143, 9.2.1 requires 96 bits on a connection that is not encrypted. */
+    /** The minimum length of a secret: RFC 7143, 9.2.1 requires 96 bits on a connection that is not encrypted. */
     private static final int MIN_PASSWORD_BYTES = 12;
 
     private final byte[] text;
@@ -40,7 +40,9 @@ public final class Secret {
         this.text = text;
     }
 
-    /** Returns the path of a secret file. Throws an {@link InputException} if the user gave a key instead of a path. */
+    /**
+     * Parses the path of a secret file. Throws an {@link InputException} if the user gave the secret itself instead.
+     */
     public static Path parsePath(String name) {
         if (name.toUpperCase(Locale.ROOT).contains(KEY_PREFIX)) {
             throw new InputException("that is a secret; put it in a file, and name the file");
@@ -52,7 +54,10 @@ public final class Secret {
         }
     }
 
-    /** Reads a secret file. With {@code forNvme} it must hold a DH-HMAC-CHAP key; otherwise a CHAP password will do. */
+    /**
+     * Reads a secret file. With {@code forNvme} the file must hold a DH-HMAC-CHAP key; otherwise a CHAP password will
+     * do.
+     */
     public static Secret read(Path file, boolean forNvme) {
         String name = SafeText.quoted(parsePath(file.toString()).toString());
         if (!forNvme && Files.notExists(file)) {
@@ -89,8 +94,8 @@ public final class Secret {
     }
 
     /**
-     * Decodes UTF-16 if the bytes start with its byte order mark, and otherwise UTF-8. The JDK has no single call for
-     * this, and this module may have no third-party dependency because the initiator library depends on it.
+     * Decodes UTF-16 if the bytes start with a UTF-16 byte order mark, and otherwise UTF-8. The JDK has no single call
+     * for this, and a third-party library here would become a dependency of every user of the initiator.
      */
     private static String decode(byte[] bytes) {
         int mark = bytes.length < 2 ? 0 : ByteBuffer.wrap(bytes).getChar();

@@ -1,6 +1,7 @@
 /**
  * Authentication: DH-HMAC-CHAP for NVMe (NVMe 2.0, "DH-HMAC-CHAP Protocol") and CHAP for iSCSI (RFC 7143, 12.1.3), with
- * their secrets, messages and cryptography. This code allocates, so it never runs on a poller.
+ * their secrets, messages and cryptography. This code allocates on the heap, so it never runs on the target's poller
+ * (I/O) threads.
  *
  * <p>Start with {@link DhchapTarget} or {@link ChapTarget}.
  */

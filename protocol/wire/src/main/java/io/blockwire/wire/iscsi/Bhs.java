@@ -15,7 +15,10 @@ import java.lang.foreign.MemorySegment;
  */
 public final class Bhs {
     public static final int LENGTH = 48;
-    /** The most bytes of Additional Header Segments (AHS): TotalAHSLength is one byte, and counts 4-byte words. */
+    /**
+     * The maximum total length of Additional Header Segments (AHS), in bytes: TotalAHSLength is one byte, and counts
+     * 4-byte words.
+     */
     public static final int MAX_AHS = 255 * Integer.BYTES;
 
     public static final int NOP_OUT = 0x00;

@@ -18,7 +18,7 @@ public final class Iqn {
 
     /**
      * Returns whether {@code name} has a known prefix and a valid length, and is printable. The date, the domain and
-     * the RFC's character set are not checked, because real hosts get them wrong.
+     * the RFC's character set are not checked, because real hosts get those wrong.
      */
     public static boolean isValid(String name) {
         return FORM.matcher(name).matches()

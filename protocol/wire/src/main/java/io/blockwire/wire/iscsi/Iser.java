@@ -7,7 +7,7 @@ import java.lang.foreign.MemorySegment;
 
 /**
  * The iSER header, which precedes each iSCSI PDU on an RDMA connection (RFC 7145, 9.1 to 9.4), and iSER's RDMA CM
- * private data. A key is what the RFC calls an STag. Stateless.
+ * private data. A key here is an RDMA remote key (rkey), which the RFC calls an STag. Stateless.
  *
  * <pre>
  *  0 opcode, flags | 4 write key | 8 write address | 16 read key | 20 read address | 28 the iSCSI header
@@ -30,7 +30,9 @@ public final class Iser {
     public static final int READ_KEY_VALID = 0x04;
     public static final int WRITE_KEY = 4;
     public static final int READ_KEY = 16;
-    /** The offset from the write key or the read key to the address that goes with it. */
+    /**
+     * The distance in bytes from the header's write or read key (STag) to the buffer address that goes with that key.
+     */
     public static final int ADDRESS = 4;
 
     private static final int HELLO_REPLY = 0x30;
@@ -42,19 +44,22 @@ public final class Iser {
 
     private Iser() {}
 
-    /** Returns whether a host's private data allows the target to respond with Send with Invalidate. */
+    /** Returns whether a host's RDMA CM private data allows the target to respond with Send with Invalidate. */
     public static boolean allowsInvalidation(MemorySegment privateData) {
         return privateData.byteSize() >= PRIVATE_DATA && (LittleEndian.get8(privateData, 0) & NO_INVALIDATION) == 0;
     }
 
-    /** Builds the private data of the target's accept. {@code invalidates} is whether it uses Send with Invalidate. */
+    /**
+     * Builds the RDMA CM private data with which the target accepts a connection. {@code invalidates} is whether the
+     * target uses Send with Invalidate.
+     */
     public static MemorySegment acceptPrivateData(boolean invalidates) {
         MemorySegment data = StructFields.zeroed(PRIVATE_DATA);
         LittleEndian.put8(data, 0, NO_ZERO_BASED_ADDRESSES | (invalidates ? 0 : NO_INVALIDATION));
         return data;
     }
 
-    /** Writes the iSER header for a control-type PDU from the target, which advertises no keys. */
+    /** Writes the iSER header for a control-type PDU from the target. Such a header advertises no STags. */
     public static void putControl(MemorySegment memory, long at) {
         for (int i = 0; i < LENGTH; i += Integer.BYTES) {
             LittleEndian.put32(memory, at + i, i == 0 ? CONTROL : 0);
@@ -63,7 +68,8 @@ public final class Iser {
 
     /**
      * Writes the HelloReply to the Hello message at {@code hello}. {@code ord} is the most RDMA Reads that the target
-     * keeps in flight. The reply is a rejection if the host's IRD is lower, or if no version is common to both sides.
+     * keeps in flight. The reply is a rejection if the host can serve fewer Reads than that (its IRD), or if no version
+     * is common to both sides.
      */
     public static void putHelloReply(MemorySegment memory, long at, long hello, int ord) {
         int versions = LittleEndian.get8(memory, hello + 1);

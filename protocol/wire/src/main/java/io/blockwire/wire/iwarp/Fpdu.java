@@ -24,8 +24,9 @@ public final class Fpdu {
     public static final int SEND_INVALIDATE = 4;
 
     /**
-     * The opcode of Send with Solicited Event and Invalidate. Send with Solicited Event (5) has no constant: the soft
-     * provider notifies for every completion, so it treats that opcode as a plain Send.
+     * The opcode of Send with Solicited Event and Invalidate. Send with Solicited Event (5) has no constant:
+     * Blockwire's software iWARP raises an event for every completion, solicited or not, and so treats opcode 5 as a
+     * plain Send.
      */
     public static final int SEND_SOLICITED_INVALIDATE = 6;
 
@@ -35,10 +36,10 @@ public final class Fpdu {
     public static final int READ_QUEUE = 1;
     public static final int TERMINATE_QUEUE = 2;
 
-    /** The offset of the payload in a frame with a tagged segment. */
+    /** The offset of the payload in a frame with a tagged DDP segment. */
     public static final int TAGGED_HEADER = 16;
 
-    /** The offset of the payload in a frame with an untagged segment. */
+    /** The offset of the payload in a frame with an untagged DDP segment. */
     public static final int UNTAGGED_HEADER = 20;
 
     public static final int READ_REQUEST_LENGTH = 28;
@@ -145,7 +146,7 @@ public final class Fpdu {
         BigEndian.put64(memory, at + TAGGED_OFFSET, offset);
     }
 
-    /** Writes the headers of an untagged segment. The DDP queue number follows from the opcode. */
+    /** Writes the headers of an untagged DDP segment. The DDP queue number follows from the opcode. */
     public static void putUntagged(
             MemorySegment memory, long at, int opcode, boolean last, int payload, int stag, int number, int offset) {
         putControl(memory, at, last ? LAST : 0, opcode, UNTAGGED_HEADER + payload, stag);

@@ -33,7 +33,10 @@ public record MpaFrame(
 
     public static final int RTR_WRITE = 0x8000;
     public static final int RTR_READ = 0x4000;
-    /** Not a wire value: {@link #decode} gives it when a peer-to-peer frame offers neither Write nor Read as RTR. */
+    /**
+     * The {@code rtr} value for a zero-length Send as the Ready to Receive indication. It is not a wire value: {@link
+     * #decode} gives it when a frame in peer-to-peer mode offers neither RDMA Write nor RDMA Read.
+     */
     public static final int RTR_SEND = 0x1;
 
     private static final String REQUEST_KEY = "MPA ID Req Frame";
@@ -54,8 +57,8 @@ public record MpaFrame(
     private static final int DEPTH_MASK = 0x3FFF;
 
     /**
-     * Returns the total length of the frame that starts with {@code header}, or -1 if the header is not a valid request
-     * (or reply, if {@code reply} is true) of revision 1 or 2.
+     * Returns the total length of the frame that starts with {@code header}, or -1 if the header is invalid. A valid
+     * header has revision 1 or 2, and is a Reply if {@code reply} is true and a Request otherwise.
      */
     public static int length(MemorySegment header, boolean reply) {
         int revision = LittleEndian.get8(header, REVISION);

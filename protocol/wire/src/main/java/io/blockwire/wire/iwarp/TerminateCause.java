@@ -48,7 +48,7 @@ public enum TerminateCause {
 
     /**
      * Writes a Terminate message's payload, and returns its length. {@code faultyFrame} is the address of the frame
-     * that caused the error, whose headers are copied into the payload, or 0 if there is none.
+     * that caused the error, or 0 if there is none. That frame's headers are copied into the payload.
      */
     public int put(MemorySegment memory, long at, long faultyFrame) {
         boolean read = this == READ_INVALID_STAG || this == READ_OUT_OF_BOUNDS || this == ACCESS_RIGHTS;

@@ -4,10 +4,10 @@ import java.lang.foreign.MemorySegment;
 
 /** Accessors for the Abort command, and the values of its result (NVMe 1.4, "Abort command"). Stateless. */
 public final class AbortCommand {
-    /** Dword 0 of the completion if the named command was aborted. */
+    /** The Abort's result (completion dword 0) if the command that it names was aborted. */
     public static final int ABORTED = 0;
 
-    /** Dword 0 of the completion if the named command was not aborted. */
+    /** The Abort's result (completion dword 0) if the command that it names was not aborted. */
     public static final int NOT_ABORTED = 1;
 
     private static final int SQID_MASK = 0xFFFF;

@@ -2,7 +2,7 @@ package io.blockwire.wire.nvme;
 
 /**
  * The events with which a controller completes an Asynchronous Event Request (NVMe 1.4, "Asynchronous Event Request
- * command"). Each event names the log page that the host reads to clear it.
+ * command"). Each event names the log page that the host reads to clear the event.
  */
 public enum AsyncEvent {
     NAMESPACE_CHANGE(2, 0x00, LogPage.CHANGED_NAMESPACES, 1 << 8),

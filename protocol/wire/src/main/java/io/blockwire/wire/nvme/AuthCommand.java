@@ -27,12 +27,17 @@ public final class AuthCommand {
         return (Sqe.dword(sqe, 0, Sqe.CDW10) & PROTOCOL_MASK) == PROTOCOL;
     }
 
-    /** Returns the Transfer Length (TL) of a Send, or the Allocation Length (AL) of a Receive, in bytes. */
+    /**
+     * Returns the Transfer Length (TL) of an Authentication Send, or the Allocation Length (AL) of an Authentication
+     * Receive, in bytes.
+     */
     public static int length(MemorySegment sqe) {
         return Sqe.dword(sqe, 0, Sqe.CDW11);
     }
 
-    /** Builds an Authentication Send, or else an Authentication Receive, for {@code length} bytes of data. */
+    /**
+     * Builds an Authentication Send if {@code send}, and otherwise an Authentication Receive, for {@code length} bytes.
+     */
     public static MemorySegment sqe(boolean send, int length) {
         MemorySegment sqe = StructFields.zeroed(Sqe.LENGTH);
         Sqe.start(sqe, 0, Opcode.FABRICS, 0, send ? Opcode.FCTYPE_AUTH_SEND : Opcode.FCTYPE_AUTH_RECEIVE);

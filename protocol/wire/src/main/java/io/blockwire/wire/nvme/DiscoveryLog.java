@@ -50,7 +50,7 @@ public final class DiscoveryLog {
 
     /**
      * Encodes part of the log: from {@code offset}, for at least {@code length} bytes or up to the log's end. Only the
-     * requested records are built, because the whole log may be very long.
+     * 1024-byte entries in that range are built, because the whole log may be very long.
      */
     public static MemorySegment encode(long generation, List<Entry> entries, int adminDepth, long offset, int length) {
         int first = (int) (offset / RECORD_LENGTH);
@@ -78,7 +78,8 @@ public final class DiscoveryLog {
 
     /**
      * Returns the NVM subsystem that an entry describes, or empty for a referral, an unsupported transport or a
-     * malformed entry. A blank or wildcard TRADDR is replaced with the host of {@code discoveryAddress}.
+     * malformed entry. A blank or wildcard TRADDR is replaced with the IP address or host name of {@code
+     * discoveryAddress}.
      */
     public static Optional<VolumeUri> decode(MemorySegment entry, Address discoveryAddress) {
         int type = LittleEndian.get8(entry, TRTYPE);

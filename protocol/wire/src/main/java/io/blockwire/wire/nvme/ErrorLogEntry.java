@@ -18,7 +18,7 @@ public final class ErrorLogEntry {
 
     private ErrorLogEntry() {}
 
-    /** Writes an entry that points at no particular field of the failed command. It allocates nothing. */
+    /** Writes the entry for a failed command, without a Parameter Error Location. It allocates nothing. */
     public static void put(
             MemorySegment memory, long at, long errorCount, int sqid, int cid, int status, int nsid, long lba) {
         LittleEndian.put64(memory, at + ERROR_COUNT, errorCount);

@@ -32,7 +32,9 @@ public final class Feature {
     /** Volatile Write Cache: the Volatile Write Cache Enable bit. */
     public static final int WCE = 1;
 
-    /** Number of Queues: the highest count that a host may request. It is zero-based, and so means 65,535 queues. */
+    /**
+     * Number of Queues: the highest queue count that a host may request. It is zero-based, and so means 65,535 queues.
+     */
     public static final int MAX_QUEUE_COUNT = 0xFFFE;
 
     /** Keep Alive Timer: the longest Keep Alive Timeout, in milliseconds. */

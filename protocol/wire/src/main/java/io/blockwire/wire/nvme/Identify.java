@@ -7,8 +7,8 @@ import java.util.List;
 
 /**
  * The fields of the Identify command, and the byte offsets and values of the fields that Blockwire writes or reads in
- * its data structures (NVMe 1.4, "Identify command"). OCFS, MSSRL, MCL and MSRC, which describe the Copy command, and
- * CSI and CNS 06h come from NVMe 2.0. Stateless.
+ * the Identify data structures (NVMe 1.4, "Identify command"). A few come from NVMe 2.0: CSI, CNS 06h, and the Copy
+ * command's OCFS, MSSRL, MCL and MSRC. Stateless.
  */
 public final class Identify {
     public static final int LENGTH = 4096;
@@ -72,7 +72,7 @@ public final class Identify {
 
     /**
      * The offset of Blockwire's signature, in the vendor-specific area. Our initiator recognises our target by this
-     * signature, because operators can change the model number.
+     * signature and not by the model number, which operators can change.
      */
     public static final int SIGNATURE = 3072;
 
@@ -190,7 +190,7 @@ public final class Identify {
         return Sqe.dword(sqe, 0, Sqe.CDW10) & CNS_MASK;
     }
 
-    /** Returns the command's Controller Identifier, which is the lowest CNTLID that a Controller List may have. */
+    /** Returns the command's Controller Identifier (CNTID). The Controller List that is returned starts at that id. */
     public static int cntid(MemorySegment sqe) {
         return Sqe.dword(sqe, 0, Sqe.CDW10) >>> CNTID_SHIFT;
     }

@@ -27,7 +27,7 @@ public final class LbaRanges {
 
     private LbaRanges() {}
 
-    /** Returns the Number of Ranges (NR) of a Dataset Management command, which is zero-based. */
+    /** Returns the zero-based Number of Ranges (NR) of a Dataset Management command. */
     public static int dsmNr(MemorySegment memory, long sqe) {
         return Sqe.dword(memory, sqe, Sqe.CDW10) & NR_MASK;
     }
@@ -42,7 +42,7 @@ public final class LbaRanges {
         Sqe.putDword(memory, sqe, Sqe.CDW11, DEALLOCATE);
     }
 
-    /** Returns the Number of Ranges (NR) of a Copy command, which is zero-based. */
+    /** Returns the zero-based Number of Ranges (NR) of a Copy command. */
     public static int copyNr(MemorySegment memory, long sqe) {
         return Sqe.dword(memory, sqe, Sqe.CDW12) & NR_MASK;
     }

@@ -25,7 +25,7 @@ public record RdmaConnect(int recfmt, int qid, int hrqsize, int hsqsize, int cnt
     private static final int REJECT_STATUS = 2;
     private static final int REJECT_LENGTH = 4;
 
-    /** The status in the private data of a reject, which says why the target refused the request. */
+    /** The status in the private data of an RDMA CM reject, which says why the target refused the request. */
     public enum RejectStatus {
         INVALID_LENGTH(1),
         INVALID_RECFMT(2),
@@ -56,7 +56,8 @@ public record RdmaConnect(int recfmt, int qid, int hrqsize, int hsqsize, int cnt
     }
 
     /**
-     * Decodes a request. {@code data} must have at least {@link #LENGTH} bytes; it has more if the fabric padded it.
+     * Decodes a request. {@code data} must have at least {@link #LENGTH} bytes; it may have more, because RDMA CM can
+     * pad private data.
      */
     public static RdmaConnect decode(MemorySegment data) {
         return new RdmaConnect(
@@ -77,7 +78,10 @@ public record RdmaConnect(int recfmt, int qid, int hrqsize, int hsqsize, int cnt
         return data;
     }
 
-    /** Builds the private data of the target's accept. {@code crqsize} is the controller's receive queue size. */
+    /**
+     * Builds the RDMA CM private data with which the target accepts a connection. {@code crqsize} is the controller's
+     * receive queue size.
+     */
     public static MemorySegment reply(int crqsize) {
         MemorySegment data = StructFields.zeroed(LENGTH);
         LittleEndian.put16(data, REPLY_CRQSIZE, crqsize);

@@ -19,7 +19,10 @@ import java.util.stream.LongStream;
 public final class Reservation {
     public static final int KEY_LENGTH = 8;
 
-    /** The length of the data of Reservation Register and Acquire, in bytes. Reservation Release has only one key. */
+    /**
+     * The length of the data of Reservation Register and Acquire, in bytes. Reservation Release has only one
+     * reservation key.
+     */
     public static final int TWO_KEYS_LENGTH = 2 * KEY_LENGTH;
 
     public static final int ACTION = 0x7;
@@ -68,7 +71,7 @@ public final class Reservation {
     private static final int NOTIFICATIONS_REMAINING = 9;
     private static final int NOTIFICATION_NSID = 12;
 
-    /** One registrant in a Reservation Report. {@code holds} is true if it is a holder of the reservation. */
+    /** One registrant in a Reservation Report. {@code holds} is true if that host holds the reservation. */
     public record Registrant(int cntlid, boolean holds, long key, UUID hostId) {}
 
     /**
@@ -112,13 +115,16 @@ public final class Reservation {
         return opcode == Opcode.RESERVATION_RELEASE ? KEY_LENGTH : TWO_KEYS_LENGTH;
     }
 
-    /** Writes a command's data: CRKEY, and then NRKEY or PRKEY. */
+    /** Writes a command's data: the current key (CRKEY), and then the new key (NRKEY) or the key to preempt (PRKEY). */
     public static void putKeys(MemorySegment memory, long at, long crkey, long otherKey) {
         LittleEndian.put64(memory, at + CRKEY, crkey);
         LittleEndian.put64(memory, at + NRKEY_OR_PRKEY, otherKey);
     }
 
-    /** Returns the bytes that a Reservation Report command asks for. Its NUMD field is a zero-based dword count. */
+    /**
+     * Returns the number of bytes that a Reservation Report command asks for. Its NUMD field is a zero-based dword
+     * count.
+     */
     public static long reportLength(MemorySegment memory, long sqe) {
         long numd = Integer.toUnsignedLong(Sqe.dword(memory, sqe, Sqe.CDW10));
         return (numd + 1) * Integer.BYTES;

@@ -25,7 +25,7 @@ public final class Sgl {
 
     /** The type of a Keyed Data Block descriptor: the data moves by RDMA. */
     public static final int KEYED = 0x40;
-    /** The type of a Keyed Data Block descriptor whose key the response is to invalidate. */
+    /** The type of a Keyed Data Block descriptor that also asks the target to invalidate the rkey with its response. */
     public static final int KEYED_INVALIDATE = 0x4F;
 
     private static final int DATA_LENGTH = 8;

@@ -69,8 +69,8 @@ public final class Status {
     }
 
     /**
-     * Returns the specification's name for a status, and its code. Command-specific codes from 0x180 up are named as
-     * the Connect command's.
+     * Returns the specification's name for a status, followed by the numeric code. The meaning of the codes from 0x180
+     * to 0x1FF depends on the command, and this method assumes Connect.
      */
     public static String describe(int status) {
         return String.format("%s (status 0x%03x)", name(code(status)), code(status));

@@ -38,7 +38,7 @@ public final class Pdu {
      */
     public static final int SUCCESS = 1 << 3;
 
-    // Field offsets in bytes. A TermReq names an invalid field by the same offset, in its FEI.
+    // Field offsets in bytes. A TermReq PDU also uses these offsets, in its FEI field, to name an invalid field.
     public static final int TYPE = 0;
     public static final int FLAGS = 1;
     public static final int HLEN = 2;

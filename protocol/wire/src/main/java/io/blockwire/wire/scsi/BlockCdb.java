@@ -28,7 +28,7 @@ public final class BlockCdb {
 
     private BlockCdb() {}
 
-    /** Returns the force unit access (FUA) bit of a read or write. A 6-byte CDB has part of its LBA there instead. */
+    /** Returns the force unit access (FUA) bit of a read or write. A 6-byte CDB has no such bit, and gives false. */
     public static boolean fua(Cdb cdb) {
         return cdb.length() > 6 && cdb.has(FLAGS_INDEX, FUA);
     }
@@ -43,7 +43,10 @@ public final class BlockCdb {
         return cdb.has(FLAGS_INDEX, UNMAP);
     }
 
-    /** Returns the no data-out buffer (NDOB) bit of WRITE SAME (16): the host sends no block, and means zeroes. */
+    /**
+     * Returns the no data-out buffer (NDOB) bit of WRITE SAME (16): the host sends no data, and the device writes
+     * zeroes.
+     */
     public static boolean ndob(Cdb cdb) {
         return cdb.has(FLAGS_INDEX, NDOB);
     }

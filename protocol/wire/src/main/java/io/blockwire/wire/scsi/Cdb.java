@@ -94,7 +94,7 @@ public final class Cdb {
     }
 
     /**
-     * Returns the index of the first byte with a bit that is not set in the mask {@code allowed}, or -1 if none has.
+     * Returns the index of the first CDB byte that sets a bit outside the mask {@code allowed}, or -1 if no byte does.
      */
     public int firstInvalidByte(Cdb allowed) {
         long first = high & ~allowed.high;

@@ -46,7 +46,7 @@ public final class CopyResults {
         return data;
     }
 
-    /** Returns {@code length} bytes in which only AVAILABLE DATA is set. */
+    /** Returns a reply of {@code length} bytes that is all zeroes except for its length field, AVAILABLE DATA. */
     private static MemorySegment blank(int length) {
         MemorySegment data = StructFields.zeroed(length);
         BigEndian.put32(data, AVAILABLE_DATA, length - Integer.BYTES);
@@ -68,7 +68,10 @@ public final class CopyResults {
 
         private final MemorySegment data;
 
-        /** Takes the type codes of the segment and CSCD descriptors that are implemented, in ascending order. */
+        /**
+         * Creates a builder from the type codes of the implemented segment and CSCD (copy source or destination)
+         * descriptors, in ascending order.
+         */
         public OperatingParameters(int... descriptorTypes) {
             data = blank(IMPLEMENTED_DESCRIPTORS + descriptorTypes.length);
             LittleEndian.put8(data, IMPLEMENTED_DESCRIPTOR_LIST_LENGTH, descriptorTypes.length);
@@ -115,7 +118,9 @@ public final class CopyResults {
             return this;
         }
 
-        /** Sets the power of two of which every segment's length must be a multiple. */
+        /**
+         * Sets the granularity of a copy: the length of each range must be a multiple of {@code bytes}, a power of two.
+         */
         public OperatingParameters dataSegmentGranularity(int bytes) {
             LittleEndian.put8(data, DATA_SEGMENT_GRANULARITY, Integer.numberOfTrailingZeros(bytes));
             return this;

@@ -12,7 +12,10 @@ public final class DefectData {
     private static final int REQUEST_INDEX_10 = 2;
     private static final int REQUEST_INDEX_12 = 1;
 
-    /** The header byte that holds PLISTV, GLISTV and DEFECT LIST FORMAT, in the same bits as the CDB's request. */
+    /**
+     * The offset of the reply's header byte that holds PLISTV, GLISTV and DEFECT LIST FORMAT, in the same bits as the
+     * CDB's request.
+     */
     private static final int LISTS_AND_FORMAT = 1;
 
     private static final int HEADER_LENGTH_10 = 4;

@@ -96,7 +96,10 @@ public final class Designator {
         return bytes;
     }
 
-    /** Returns the NAA identifier in the descriptor at {@code at}, or nothing if it is not a logical unit's NAA. */
+    /**
+     * Returns the NAA identifier in the descriptor at {@code at}, or empty if the descriptor is not a logical unit's
+     * NAA.
+     */
     static Optional<byte[]> logicalUnitNaa(MemorySegment memory, long at) {
         int length = LittleEndian.get8(memory, at + DESIGNATOR_LENGTH);
         int codeSet = LittleEndian.get8(memory, at + PROTOCOL_AND_CODE_SET) & CODE_SET_MASK;

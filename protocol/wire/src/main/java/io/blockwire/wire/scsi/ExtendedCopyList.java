@@ -8,7 +8,8 @@ import java.util.Optional;
 /**
  * Accessors for the parameter list of EXTENDED COPY (LID1) (SPC-4, "EXTENDED COPY(LID1) command"). After its header,
  * the list has descriptors that each name a copy source or copy destination (CSCD), and then segment descriptors that
- * each describe one range to copy. The caller checks the lengths first. Stateless.
+ * each describe one range to copy. The accessors do not validate the list's length fields, so the caller must do that
+ * first. Stateless.
  *
  * <pre>
  *  0 list id | 1 list id usage | 2 CSCD list length | 8 segment list length | 12 inline data length   (16 bytes)
@@ -106,12 +107,12 @@ public final class ExtendedCopyList {
             return BigEndian.get16(bytes, DESCRIPTOR_LENGTH) == LENGTH - (DESCRIPTOR_LENGTH + Short.BYTES);
         }
 
-        /** Returns the index of the source among the list's CSCD descriptors. */
+        /** Returns the index of the copy source among the list's CSCD (copy source or destination) descriptors. */
         public int sourceIndex() {
             return BigEndian.get16(bytes, SOURCE_CSCD_DESCRIPTOR_ID);
         }
 
-        /** Returns the index of the destination among the list's CSCD descriptors. */
+        /** Returns the index of the destination among the list's CSCD (copy source or destination) descriptors. */
         public int destinationIndex() {
             return BigEndian.get16(bytes, DESTINATION_CSCD_DESCRIPTOR_ID);
         }

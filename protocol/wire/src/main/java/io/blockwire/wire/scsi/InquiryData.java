@@ -18,10 +18,10 @@ public final class InquiryData {
     /** The index of PAGE CODE in the CDB. */
     public static final int PAGE_CODE_INDEX = 2;
 
-    /** The first byte for a direct access block device that is present. */
+    /** The first byte of the INQUIRY data for a direct access block device that is present. */
     public static final int BLOCK_DEVICE = 0x00;
 
-    /** The first byte for a LUN that has no logical unit: peripheral qualifier 011b and device type 1Fh. */
+    /** The first byte of the INQUIRY data for a LUN that has no logical unit: qualifier 011b and device type 1Fh. */
     public static final int NO_LOGICAL_UNIT = 0x7F;
 
     // The capability bits, with bytes 5 to 7 read as one number.
@@ -59,12 +59,12 @@ public final class InquiryData {
 
     private static final int VERSION_SPC_4 = 0x06;
 
-    /** LUNs have the hierarchical structure that {@link Lun} encodes. */
+    /** The bit that says that LUNs have the hierarchical structure that {@link Lun} encodes. */
     private static final int HISUP = 0x10;
 
     private static final int RESPONSE_DATA_FORMAT = 0x02;
 
-    /** A device's names, in ASCII. They are cut or padded to 8, 16 and 4 characters. */
+    /** A device's vendor, product name and revision, in ASCII. They are cut or padded to 8, 16 and 4 characters. */
     public record Product(String vendor, String name, String revision) {}
 
     private InquiryData() {}
@@ -87,7 +87,7 @@ public final class InquiryData {
      * Encodes the standard INQUIRY data of an SPC-4 device.
      *
      * @param peripheral {@link #BLOCK_DEVICE} or {@link #NO_LOGICAL_UNIT}
-     * @param versionDescriptors at most eight
+     * @param versionDescriptors the codes of at most eight standards that the device claims, such as {@link #SPC_4}
      */
     public static MemorySegment encode(int peripheral, int capabilities, Product product, int... versionDescriptors) {
         MemorySegment data = StructFields.zeroed(LENGTH);

@@ -6,7 +6,10 @@ package io.blockwire.wire.scsi;
  */
 public final class Lun {
     public static final int LENGTH = 8;
-    /** The result of {@link #decode} for a multi-level LUN or another addressing method, which Blockwire never uses. */
+    /**
+     * The result of {@link #decode} for a form that Blockwire never uses: a multi-level LUN, or an addressing method
+     * other than peripheral device and flat space.
+     */
     public static final int NONE = -1;
 
     private static final int FLAT = 0x4000;

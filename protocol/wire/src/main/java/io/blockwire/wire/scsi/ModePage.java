@@ -57,7 +57,7 @@ public final class ModePage {
     /** The parameters saveable bit, which has no meaning in MODE SELECT. */
     private static final int PS = 0x80;
 
-    // The lengths of the pages named above, in bytes with the header.
+    // The lengths of the Caching page and of the other three pages, in bytes with the header.
     private static final int CACHING_LENGTH = 20;
     private static final int OTHER_LENGTH = 12;
 
@@ -67,7 +67,7 @@ public final class ModePage {
         this.bytes = bytes;
     }
 
-    /** Returns one of the four pages named above, with these flags set and every other parameter 0. */
+    /** Returns the page for one of this class's four page codes, with these flags set and every other parameter 0. */
     public static ModePage of(int pageCode, int flags) {
         int length = pageCode == CACHING ? CACHING_LENGTH : OTHER_LENGTH;
         MemorySegment bytes = StructFields.zeroed(length);
@@ -96,7 +96,7 @@ public final class ModePage {
     }
 
     /**
-     * Returns the page code together with the subpage format (SPF) bit, so a subpage matches none of the codes above.
+     * Returns the page code. The subpage format (SPF) bit is left in, so that a subpage is not mistaken for its page.
      */
     public int code() {
         return byteAt(PAGE_CODE) & ~PS;

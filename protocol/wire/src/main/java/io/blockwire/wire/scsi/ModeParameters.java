@@ -135,14 +135,17 @@ public final class ModeParameters {
         return cdb.length() == 6 ? HEADER_LENGTH_6 : HEADER_LENGTH_10;
     }
 
-    /** Returns the length of all block descriptors in a MODE SELECT's list, which must hold a whole header. */
+    /** Returns the length of all block descriptors in a MODE SELECT's list. The list must hold a whole header. */
     public static int blockDescriptorLength(Cdb cdb, MemorySegment list) {
         return cdb.length() == 6
                 ? LittleEndian.get8(list, BLOCK_DESCRIPTOR_LENGTH_6)
                 : BigEndian.get16(list, BLOCK_DESCRIPTOR_LENGTH_10);
     }
 
-    /** Returns whether {@code descriptor} is exactly one short or long block descriptor, and has that block length. */
+    /**
+     * Returns whether {@code descriptor} is exactly one short or long block descriptor whose block length is {@code
+     * blockSize}.
+     */
     public static boolean hasBlockLength(MemorySegment descriptor, int blockSize) {
         long length = descriptor.byteSize();
         return (length == SHORT_DESCRIPTOR_LENGTH || length == LONG_DESCRIPTOR_LENGTH)

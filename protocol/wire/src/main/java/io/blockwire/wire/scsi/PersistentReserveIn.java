@@ -38,7 +38,7 @@ public final class PersistentReserveIn {
      */
     public static final int ALLOW_COMMANDS_THROUGH_WRITE_EXCLUSIVE = 0x00_30;
 
-    /** Persistence through power loss is activated. */
+    /** The flag that says that persistence through power loss is activated. */
     public static final int PTPL_A = 0x00_01;
 
     /** The PROTOCOL IDENTIFIER "no specific protocol", as the first byte of a TransportID. */
@@ -48,7 +48,7 @@ public final class PersistentReserveIn {
     private static final int ADDITIONAL_LENGTH = 4;
     private static final int HEADER_LENGTH = 8;
 
-    // A reservation, and a full status descriptor.
+    // The layout of a reservation, and of a full status descriptor.
     private static final int RESERVATION_KEY = 0;
     private static final int R_HOLDER = 12;
     private static final int SCOPE_AND_TYPE = 13;

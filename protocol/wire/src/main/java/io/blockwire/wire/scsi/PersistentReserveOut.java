@@ -53,7 +53,10 @@ public final class PersistentReserveOut {
 
     private PersistentReserveOut() {}
 
-    /** Returns SCOPE and TYPE as one byte. The only scope, the logical unit, is 0, so a valid byte equals its type. */
+    /**
+     * Returns SCOPE and TYPE as one byte. The only valid SCOPE (logical unit) is 0, so a valid byte equals the
+     * reservation type.
+     */
     public static int scopeAndType(Cdb cdb) {
         return cdb.byteAt(SCOPE_AND_TYPE_INDEX);
     }
@@ -67,7 +70,7 @@ public final class PersistentReserveOut {
         return BigEndian.get64(list, RESERVATION_KEY);
     }
 
-    /** Returns the key to register, or the key to preempt. */
+    /** Returns SERVICE ACTION RESERVATION KEY: the reservation key to register, or the one to preempt. */
     public static long serviceActionKey(MemorySegment list) {
         return BigEndian.get64(list, SERVICE_ACTION_RESERVATION_KEY);
     }

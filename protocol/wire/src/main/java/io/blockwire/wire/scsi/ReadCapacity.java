@@ -25,7 +25,7 @@ public final class ReadCapacity {
     private static final int LENGTH_10 = 8;
     private static final int BLOCK_LENGTH_10 = 4;
 
-    /** The last LBA that tells a host to use READ CAPACITY (16), because the real one does not fit in 32 bits. */
+    /** The value reported when the last LBA does not fit in 32 bits. It tells the host to use READ CAPACITY (16). */
     private static final long LBA_OVERFLOW_10 = 0xFFFF_FFFFL;
 
     private static final int LENGTH_16 = 32;

@@ -77,8 +77,9 @@ public final class Sense {
     }
 
     /**
-     * Returns whether SPC-4 requires the fixed format for this code. It does so for the unit attentions that report a
-     * reset or changed mode parameters, since the host cannot know which format is in effect after those.
+     * Returns whether SPC-4 requires the fixed format for this code. That is so for the unit attentions that report a
+     * reset or changed mode parameters. Either event may have changed the sense format (D_SENSE) without the host's
+     * knowledge.
      */
     public static boolean requiresFixedFormat(int code) {
         return code >>> Byte.SIZE == POWER_ON_OR_RESET >>> Byte.SIZE || code == MODE_PARAMETERS_CHANGED;

@@ -27,7 +27,10 @@ public final class SupportedOpcodes {
     public static final int BY_OPCODE = 1;
     public static final int BY_OPCODE_AND_SERVICE_ACTION = 2;
 
-    /** Asks about one command, and ignores the requested service action if the opcode has no service actions. */
+    /**
+     * The option that asks about one command. The requested service action is ignored if the opcode has no service
+     * actions.
+     */
     public static final int BY_OPCODE_AND_OPTIONAL_SERVICE_ACTION = 3;
 
     private static final int RCTD = 0x80;
@@ -38,7 +41,7 @@ public final class SupportedOpcodes {
     private static final int COMMAND_DATA_LENGTH = 0;
     private static final int HEADER_LENGTH = 4;
 
-    // A command descriptor.
+    // The layout of a command descriptor.
     private static final int OPERATION_CODE = 0;
     private static final int SERVICE_ACTION = 2;
     private static final int DESCRIPTOR_FLAGS = 5;
@@ -47,7 +50,7 @@ public final class SupportedOpcodes {
     private static final int DESCRIPTOR_CTDP = 0x02;
     private static final int SERVACTV = 0x01;
 
-    // The parameter data for one command.
+    // The layout of the parameter data for one command.
     private static final int SUPPORT = 1;
     private static final int CDB_SIZE = 2;
     private static final int ONE_COMMAND_CTDP = 0x80;
@@ -58,7 +61,7 @@ public final class SupportedOpcodes {
 
     /**
      * A command's CDB usage data. It is as long as the CDB, and has the opcode and any service action in their usual
-     * places. Every other bit is 1 if the device evaluates that bit of the CDB.
+     * places. Each remaining bit is 1 if the device evaluates that bit of the CDB.
      */
     public record Usage(MemorySegment bytes, boolean hasServiceAction) {
         public int opcode() {
@@ -125,7 +128,7 @@ public final class SupportedOpcodes {
         return data;
     }
 
-    /** Encodes the reply for one command that the device does not support. */
+    /** Encodes the reply to a query about one command, when the device does not support that command. */
     public static MemorySegment encodeNotSupported() {
         MemorySegment data = StructFields.zeroed(HEADER_LENGTH);
         LittleEndian.put8(data, SUPPORT, NOT_SUPPORTED);

@@ -22,8 +22,8 @@ public final class UnmapList {
     private UnmapList() {}
 
     /**
-     * Returns the number of whole block descriptors that the header announces and that lie within {@code listLength}
-     * bytes. The list must hold a whole header.
+     * Returns the number of whole block descriptors in the list. That is the number that the header announces, or fewer
+     * if {@code listLength} bytes cannot hold them all. The list must hold a whole header.
      */
     public static int descriptorCount(MemorySegment memory, long list, int listLength) {
         int announced = BigEndian.get16(memory, list + BLOCK_DESCRIPTOR_DATA_LENGTH);

@@ -34,7 +34,9 @@ public final class VpdPage {
     /** The device has a volatile cache. */
     public static final int V_SUP = 0x00_00_01_00;
 
-    /** Reporting REPORTED LUNS DATA HAS CHANGED on one logical unit clears that unit attention on all of them. */
+    /**
+     * Once one logical unit has reported the unit attention REPORTED LUNS DATA HAS CHANGED, the other units clear it.
+     */
     public static final int LUICLR = 0x00_00_00_01;
 
     // The values of MEDIUM ROTATION RATE in the Block Device Characteristics page.

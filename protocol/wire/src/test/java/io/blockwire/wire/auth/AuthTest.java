@@ -26,14 +26,14 @@ class AuthTest {
     /** A key of the bytes 0 to 31, as nvme-cli writes it. */
     private static final String KEY = "DHHC-1:00:AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh+KfiaR:";
 
-    /** The same key after nvme-cli has transformed it for {@link #HOST} with SHA-256. */
+    /** The key {@link #KEY} after nvme-cli has transformed it for {@link #HOST} with SHA-256. */
     private static final String OTHER = "DHHC-1:00:xmJwf1U7ft4huxPjTaQIQfZfCmUbyj8LcukJiWIytx5h1akD:";
 
     private static Secret secret(String text) {
         return Secret.of(text.getBytes(UTF_8));
     }
 
-    /** Passes a host's messages straight to a target, and records them. */
+    /** Passes a host's messages straight to a target, and records the messages. */
     private record DirectChannel(DhchapTarget target, List<byte[]> sent) implements DhchapHost.MessageChannel {
         DirectChannel(Credentials credentials) {
             this(new DhchapTarget(credentials, HOST, "nqn.sub"), new ArrayList<>());
