@@ -25,9 +25,12 @@ public final class Admission {
         VOLUME_RATE,
         /** The bytes that this poller may have in flight on the volume. */
         VOLUME_INFLIGHT,
-        /** The connection's share of a buffer pool, and then its host's quota of that pool. */
+        /**
+         * The connection's share of a buffer pool, and then the host's quota, which covers all of that host's
+         * connections.
+         */
         BUFFER_SHARE,
-        /** Free buffers in that pool. */
+        /** Free data buffers in the request's buffer pool. */
         BUFFER_POOL
     }
 
@@ -36,7 +39,7 @@ public final class Admission {
     private final Runnable onLimitWait;
     private final WaitQueue<Waiter> beyondDepth = new WaitQueue<>(_ -> isBelowDepth(), this::passRates);
 
-    /** The connection's share of each of the poller's pools, in the order of {@link PollerBuffers#indexOf}. */
+    /** The connection's share of each of the poller's buffer pools, in the order of {@link PollerBuffers#indexOf}. */
     private final BufferShare[] shares;
 
     /** The host's limits, or null until the host has been admitted to an export. */
@@ -47,7 +50,7 @@ public final class Admission {
 
     private boolean stopped;
 
-    /** {@code onLimitWait} runs whenever a request has to wait for a limit that the operator has set. */
+    /** {@code onLimitWait} runs whenever a request has to wait for a configured queue depth or rate limit. */
     public Admission(PollerBuffers buffers, RateLimitQueue rateLimits, Runnable onLimitWait) {
         this.rateLimits = rateLimits;
         this.onLimitWait = onLimitWait;
@@ -58,7 +61,7 @@ public final class Admission {
                 i -> new BufferShare(buffers.pool(i), buffers.unattachedQuotas().get(i)));
     }
 
-    /** Sets the limits and buffer quotas that apply from now on. A discovery connection has no limits. */
+    /** Sets the host's limits, and its quota of each buffer pool. {@code limits} is null for a discovery connection. */
     public void setHost(@Nullable HostLimits limits, List<HostQuota> quotas) {
         host = limits;
         for (int i = 0; i < shares.length; i++) {
@@ -66,7 +69,10 @@ public final class Admission {
         }
     }
 
-    /** Admits a request, or its next round. {@link Waiter.Owner#onAdmitted} follows, possibly before this returns. */
+    /**
+     * Takes a request, or the next part (round) of a long transfer, through the limits. {@link Waiter.Owner#onAdmitted}
+     * follows, possibly before this returns.
+     */
     public void enter(Waiter waiter) {
         waiter.admission = this;
         AdmissionDemand demand = waiter.demand();
@@ -81,7 +87,7 @@ public final class Admission {
         }
     }
 
-    /** Continues with the step after the one that the request waited for. */
+    /** Continues the admission of a request that has waited, at the next limit in the order of {@link Wait}. */
     void resume(Waiter waiter) {
         switch (waiter.waitsFor()) {
             case HOST_RATE -> passVolumeRate(waiter);
@@ -151,8 +157,8 @@ public final class Admission {
     }
 
     /**
-     * Call this just before the command executes. A write's buffers then wait for the volume and not for the host, so
-     * they are no longer charged to the host.
+     * Counts a command that is about to execute against its volume's in-flight limit. A write's buffers stop counting
+     * against its connection and host, because the target has the data and no longer waits for the host.
      */
     public void onExecuting(Waiter waiter) {
         AdmissionDemand demand = waiter.demand();
@@ -165,14 +171,20 @@ public final class Admission {
         }
     }
 
-    /** Call this if the command did not complete at once. A read's buffers then count as waiting for the disk. */
+    /**
+     * Records that an executing command did not complete at once. A read's buffers then count as waiting for the disk,
+     * and not against the host's quota.
+     */
     public void onSubmitted(Waiter waiter) {
         if (waiter.shareBytes != 0 && !waiter.atDisk && waiter.demand().inflightLimit() != null) {
             shareOf(waiter).onAtDisk(waiter);
         }
     }
 
-    /** Call this when the command has executed. It frees a write's buffers, and charges a read's to the host again. */
+    /**
+     * Records that the command has executed, and is no longer in flight on its volume. A write's buffers are freed. A
+     * read's buffers count against the host's quota again, until the host has taken the data.
+     */
     public void onExecuted(Waiter waiter) {
         AdmissionDemand demand = waiter.demand();
         InflightLimit limit = demand.inflightLimit();
@@ -186,13 +198,16 @@ public final class Admission {
         }
     }
 
-    /** Frees the buffers of one round of a long transfer. The request keeps its place in the host's queue depth. */
+    /**
+     * Frees the buffers of one part (round) of a long transfer. The request still counts against the host's queue
+     * depth.
+     */
     public void endRound(Waiter waiter) {
         freeChain(waiter);
         uncharge(waiter);
     }
 
-    /** Frees everything that an ended request holds, and wakes the requests that waited for it. */
+    /** Frees everything that an ended request holds, and wakes the requests that waited for those resources. */
     public void release(Waiter waiter) {
         endRound(waiter);
         depthUsed -= waiter.countsAgainstDepth ? 1 : 0;
@@ -217,8 +232,9 @@ public final class Admission {
     }
 
     /**
-     * Withdraws the requests in the connection's own queues, and lets later requests through without buffers, so that
-     * they can be released. The caller withdraws the requests that wait in queues which connections share.
+     * Stops admission for a closing connection, and withdraws the requests from its own wait queues. Later requests
+     * pass without buffers, so that they can be released. The caller must withdraw the requests in the wait queues that
+     * connections share.
      */
     public void stop() {
         stopped = true;
@@ -258,7 +274,7 @@ public final class Admission {
         private HostQuota quota;
         private boolean awaitsQuota;
 
-        /** The bytes that the connection's requests hold or wait for in the pool. */
+        /** The bytes of the buffer pool that the connection's requests hold or wait for. */
         private long bytes;
 
         /** The part of {@link #bytes} that belongs to reads which wait for a disk. */
@@ -291,7 +307,10 @@ public final class Admission {
             }
         }
 
-        /** Whether the request may take buffers now. If the host's quota is exhausted, this joins the quota's queue. */
+        /**
+         * Whether the request may take buffers now. If the host's quota is exhausted, the connection joins that quota's
+         * wait queue.
+         */
         private boolean allows(Waiter waiter) {
             if (awaitsQuota || !pool.allows(bytes, bytesAtDisks, waiter.footprint())) {
                 return false;
@@ -310,7 +329,10 @@ public final class Admission {
             pool.acquire(waiter);
         }
 
-        /** The volume may have filled up while a request waited here, so its in-flight limit is checked again. */
+        /**
+         * Starts the waiting requests that the share and the host's quota now allow. Each is checked against its
+         * volume's in-flight limit again, because that limit may have been reached while the request waited here.
+         */
         void wakeUp() {
             for (Waiter next = waiters.peek(); next != null && allows(next); next = waiters.peek()) {
                 waiters.poll();

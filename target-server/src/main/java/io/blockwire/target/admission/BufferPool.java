@@ -8,13 +8,14 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterRow;
 
 /**
- * One poller's data buffers for one direction and one class of commands, with the requests that wait for free buffers.
- * It also sets how much of the pool one connection, host or volume may hold. The poller owns it.
+ * One poller's data buffers for one direction and one class of commands (I/O or control), with the requests that wait
+ * for free buffers. It also sets how much of the pool one connection, host or volume may hold. The poller owns it.
  */
 final class BufferPool {
     /**
-     * How many times its share a connection may hold, counting reads that wait for disks. A volume takes at most 3/4 of
-     * a share, so a connection can still work beside five stalled volumes.
+     * The most that a connection may hold, including reads that wait for disks, as a multiple of {@link
+     * #connectionShare}. One volume's reads take at most 3/4 of a share, so five stalled volumes still leave the
+     * connection some buffers.
      */
     private static final int SHARES_AT_DISKS = 4;
 
@@ -25,14 +26,18 @@ final class BufferPool {
     private final long hostShare;
     private final long unattachedShare;
 
-    /** This pool's last contribution, in bytes, to the poller's counter of buffers in use, which all pools share. */
+    /**
+     * The bytes in use that this pool last reported. All of a poller's pools add to one counter, so each adds only its
+     * change.
+     */
     private long published;
 
     BufferPool(Extent memory, CounterRow counters) {
         this.counters = counters;
         allocator = new SegmentAllocator(memory);
         connectionShare = Math.max(Limits.MAX_TRANSFER, memory.length() / Limits.CONNECTION_BUFFER_DIVISOR);
-        // Unattached and discovery connections each get 3/8, which leaves a quarter that neither can take.
+        // Connections that are not yet admitted to an export share 3/8 of the pool, and discovery connections share
+        // another 3/8. That leaves a quarter which neither group can take.
         unattachedShare = memory.length() / 8 * 3;
         hostShare = Math.max(unattachedShare, Math.min(2 * connectionShare, memory.length() / 2));
     }
@@ -47,16 +52,18 @@ final class BufferPool {
     }
 
     /**
-     * Whether a request waits. The conductor calls this without synchronisation: a stale answer only delays a timeout.
+     * Whether a request waits for buffers. The conductor (control-plane) thread calls this without synchronisation: a
+     * stale answer only delays a timeout.
      */
     boolean hasWaiters() {
         return !waiters.isEmpty();
     }
 
     /**
-     * Whether a connection may ask for {@code more} bytes. It holds or waits for {@code held} bytes, of which
-     * {@code atDisks} wait for a disk and not for its host. Once half of the pool is in use, only connections that hold
-     * nothing get buffers, so it takes many stalled connections to make any other connection wait.
+     * Whether a connection may ask for {@code more} bytes. The connection already holds or waits for {@code held}
+     * bytes, of which {@code atDisks} belong to reads that wait for a disk. Once half of the pool is in use, only
+     * connections that hold nothing get buffers, so it takes many stalled connections to make any other connection
+     * wait.
      */
     boolean allows(long held, long atDisks, int more) {
         return held == 0
@@ -65,7 +72,10 @@ final class BufferPool {
                         && !allocator.isOverHalfUsed());
     }
 
-    /** Attaches a chain to the request and resumes it, now or later. A one-page transfer may pass the queue. */
+    /**
+     * Gives the request its data buffers and resumes it, now or later. A transfer of up to one page may overtake the
+     * waiting requests.
+     */
     void acquire(Waiter waiter) {
         if ((waiters.isEmpty() || allocator.fitsInSmall(waiter.demand().length())) && allocate(waiter)) {
             waiter.resume();

@@ -1,6 +1,9 @@
 package io.blockwire.target.admission;
 
-/** The rate limit and queue depth that apply to one connected host. The conductor sets them, and pollers read them. */
+/**
+ * The rate limit and queue depth that apply to one connected host. The conductor (control-plane) thread sets them, and
+ * poller threads read them.
+ */
 public final class HostLimits {
     private volatile RateLimit rateLimit;
     private volatile int queueDepth;

@@ -6,11 +6,11 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Limits how much of one {@link BufferPool} a host may hold, over all of its connections, while the target waits for
- * that host. So a host cannot take the whole pool by opening more connections. All unattached connections share one
- * quota. The pool's poller owns it.
+ * that host to send or take data. This stops a host from taking the whole pool by opening more connections. All
+ * connections that are not yet admitted to an export share one quota. The pool's poller owns it.
  */
 public final class HostQuota {
-    /** A connection's share of the pool, which can queue for the quota. */
+    /** One connection's share of the buffer pool, as an entry in the queue of connections that wait for this quota. */
     abstract static class Claimant extends Fifo.Member<Claimant> {
         /** Returns the request that the connection wants to start next, or null if that request has been aborted. */
         abstract @Nullable Waiter firstWaiter();
@@ -18,7 +18,10 @@ public final class HostQuota {
         abstract void onQuotaAvailable();
     }
 
-    /** The first claimant keeps its place until its request fits, so that large transfers are not starved. */
+    /**
+     * The connections that wait for this quota. The first keeps its place until its request fits, so that large
+     * transfers are not starved.
+     */
     private final WaitQueue<Claimant> claimants = new WaitQueue<>(this::fits, Claimant::onQuotaAvailable);
 
     private final long limit;
@@ -30,12 +33,19 @@ public final class HostQuota {
         this.limit = limit;
     }
 
-    /** One-page segments make up a quarter of a pool, so a one-page transfer is charged four times its size. */
+    /**
+     * Returns the bytes to charge for a request: its buffers' size, but at least four pages. One-page transfers use
+     * one-page buffers, which fill only a quarter of the pool. Charging them fourfold limits a host to the same
+     * fraction of that quarter as of the whole pool.
+     */
     private static int cost(Waiter waiter) {
         return Math.max(waiter.footprint(), 4 * SegmentAllocator.SMALL);
     }
 
-    /** A host that holds nothing may always start one request. Otherwise connections that already wait go first. */
+    /**
+     * Whether the request fits in the quota now. A host that holds nothing may always start one request. Otherwise
+     * connections that already wait go first.
+     */
     boolean allows(Waiter waiter) {
         return held == 0 || (held + cost(waiter) <= limit && (claimants.isWakingUp() || claimants.isEmpty()));
     }
@@ -66,7 +76,10 @@ public final class HostQuota {
         claimants.wakeUp();
     }
 
-    /** Whether a connection waits. The conductor calls this unsynchronised: a stale answer only delays a timeout. */
+    /**
+     * Whether a connection waits for this quota. The conductor (control-plane) thread calls this unsynchronised: a
+     * stale answer only delays a timeout.
+     */
     boolean hasWaiters() {
         return !claimants.isEmpty();
     }

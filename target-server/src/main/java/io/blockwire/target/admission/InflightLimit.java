@@ -11,14 +11,18 @@ public final class InflightLimit {
     private long bytes;
 
     /**
-     * During a wake-up: the limit, and the bytes that may still be woken. A woken write counts as in flight only once
-     * its data has arrived, so {@code bytes} alone would let every waiting write through.
+     * While waiting requests are being woken: the in-flight limit in bytes, and how many more bytes of requests may be
+     * woken. A woken write is added to {@code bytes} only once its data has arrived, so checking {@code bytes} alone
+     * would wake every waiting write.
      */
     private long wakeUpLimit;
 
     private long wakeUpBytesLeft;
 
-    /** Whether a request may start. A request that {@code isNew} may not pass the requests that already wait. */
+    /**
+     * Whether a request may start. If {@code isNew}, it has not passed this limit before, and may not overtake the
+     * requests that already wait.
+     */
     boolean allows(Waiter waiter, long limit, boolean isNew) {
         return bytes == 0 || (bytes + waiter.footprint() <= limit && (!isNew || waiters.isEmpty()));
     }
@@ -44,7 +48,10 @@ public final class InflightLimit {
         }
     }
 
-    /** With nothing in flight a request is always woken, since no later completion would wake it. */
+    /**
+     * Whether a waiting request may be woken. With nothing in flight it always may, since no later completion would
+     * wake it.
+     */
     private boolean fits(Waiter waiter) {
         return bytes == 0 || waiter.footprint() <= wakeUpBytesLeft;
     }

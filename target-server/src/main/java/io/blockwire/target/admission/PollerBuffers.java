@@ -11,14 +11,17 @@ import java.util.WeakHashMap;
 import java.util.stream.Stream;
 
 /**
- * The four {@link BufferPool}s that one poller has in one trust domain, and the hosts' quotas of them. There is a pool
- * for each direction, and for I/O apart from control commands. The poller owns the pools, and the conductor hands out
- * the quotas.
+ * The four {@link BufferPool}s that one poller has in one trust domain (a group of listeners with memory of its own),
+ * and the hosts' quotas of those pools. Each direction has one pool for I/O and one for control commands. The poller
+ * owns the pools, and the conductor (control-plane) thread hands out the quotas.
  */
 public final class PollerBuffers {
     static final int POOLS = 4;
 
-    /** The smallest pool that holds the largest transfer beside its one-page segments. */
+    /**
+     * The smallest size of a buffer pool. The largest transfer must fit in the part that is not set aside for one-page
+     * buffers.
+     */
     private static final long MIN_POOL_BYTES = 2L * Limits.MAX_TRANSFER;
 
     /** Control commands get one eighth of each direction's memory. */
@@ -31,7 +34,10 @@ public final class PollerBuffers {
     /** Each host's quotas. The keys are weak, so an entry is dropped once the host's last connection has closed. */
     private final Map<HostLimits, List<HostQuota>> byHost = new WeakHashMap<>();
 
-    /** Both extents must be {@link #isLargeEnough large enough}. */
+    /**
+     * Divides each direction's memory into an I/O pool and a control pool. Both extents must be {@link #isLargeEnough
+     * large enough}.
+     */
     public PollerBuffers(Extent toHost, Extent fromHost, CounterRow counters) {
         for (Extent memory : List.of(toHost, fromHost)) {
             long control = controlBytes(memory);
@@ -42,7 +48,7 @@ public final class PollerBuffers {
         discovery = newQuotas(false);
     }
 
-    /** Whether the memory of one direction holds both of its pools. */
+    /** Whether the memory of one direction is large enough for both its I/O pool and its control pool. */
     public static boolean isLargeEnough(Extent memory) {
         return memory.length() - controlBytes(memory) >= MIN_POOL_BYTES;
     }
@@ -71,7 +77,9 @@ public final class PollerBuffers {
         return pools.stream().map(pool -> pool.newQuota(forAttachedHost)).toList();
     }
 
-    /** Returns the quotas, one for each pool, that all connections share until they are admitted. */
+    /**
+     * Returns the quotas, one for each buffer pool, that all connections share until they are admitted to an export.
+     */
     List<HostQuota> unattachedQuotas() {
         return unattached;
     }
@@ -81,12 +89,15 @@ public final class PollerBuffers {
         return discovery;
     }
 
-    /** Returns a host's quotas, one for each pool. The conductor calls this. */
+    /** Returns a host's quotas, one for each buffer pool. The conductor (control-plane) thread calls this. */
     public List<HostQuota> quotasOf(HostLimits host) {
         return byHost.computeIfAbsent(host, _ -> newQuotas(true));
     }
 
-    /** Whether an unattached or discovery connection waits for one of the quotas that such connections share. */
+    /**
+     * Whether a connection waits for a shared buffer quota: that of the connections not yet admitted to an export, or
+     * that of the discovery connections.
+     */
     public boolean isUnattachedQuotaExhausted() {
         return Stream.concat(unattached.stream(), discovery.stream()).anyMatch(HostQuota::hasWaiters);
     }

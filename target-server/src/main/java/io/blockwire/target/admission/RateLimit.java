@@ -13,12 +13,15 @@ import java.util.stream.Stream;
  * after the slots that are already reserved. The command may start when its slot begins.
  */
 public final class RateLimit {
-    /** How long unused time stays available. It makes up for a poller that wakes late. */
+    /**
+     * How far in the past a command's time slot may begin. The short burst that this allows makes up for a poller that
+     * wakes late.
+     */
     private static final long BURST_NS = TimeUnit.MILLISECONDS.toNanos(20);
 
     private static final long SECOND_NS = TimeUnit.SECONDS.toNanos(1);
 
-    /** The requests that wait for this limit, by poller. */
+    /** The requests that wait for this limit, in one queue for each poller thread. */
     private final List<RateLimitQueue.Waiters> waiters;
 
     /** The times at which the last reserved slots end, for the IOPS limit and for the bandwidth limit. */
@@ -41,7 +44,7 @@ public final class RateLimit {
         return rate;
     }
 
-    /** Sets the rate. Slots that were reserved at the old rate are dropped. */
+    /** Sets the rate. Time slots that were reserved at the old rate are dropped. */
     public void setRate(Rate next) {
         if (!next.equals(rate)) {
             rate = next;
@@ -50,7 +53,10 @@ public final class RateLimit {
         }
     }
 
-    /** Reserves the command's slots at the given rate, and returns the time at which the command may start. */
+    /**
+     * Reserves the command's time slots, for IOPS and for bandwidth, at the given rate, and returns the time at which
+     * the command may start.
+     */
     long reserve(AdmissionDemand command, Rate atRate, long nowNs) {
         return Math.max(
                 reserve(operationsReservedNs, operationNs(command, atRate), nowNs),
@@ -58,7 +64,8 @@ public final class RateLimit {
     }
 
     /**
-     * Cancels the slots of an aborted command. Otherwise a host could delay other hosts by aborting its own commands.
+     * Gives back the time slots reserved for an aborted command. Otherwise a host could delay other hosts by aborting
+     * its own commands.
      */
     void refund(AdmissionDemand command, Rate atRate) {
         if (atRate.equals(rate)) {

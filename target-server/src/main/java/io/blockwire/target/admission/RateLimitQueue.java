@@ -17,8 +17,8 @@ public final class RateLimitQueue implements PollSource {
     private static final long MILLISECOND_NS = TimeUnit.MILLISECONDS.toNanos(1);
 
     /**
-     * Requests are released in batches this far apart. Released one by one, each would cost a send of its own, and
-     * would keep both the poller and the host spinning.
+     * Requests are released in batches this far apart. If they were released one by one, each response would need a
+     * network send of its own, which would keep both the poller and the host spinning.
      */
     private static final long TICK_NS = 2 * MILLISECOND_NS;
 
@@ -26,7 +26,10 @@ public final class RateLimitQueue implements PollSource {
     private final LongSupplier clock;
     private final long originNs;
 
-    /** The limits that had waiting requests at the last poll, or have gained some since. */
+    /**
+     * The queues of the rate limits that have waiting requests. A queue that has become empty is dropped at the next
+     * poll.
+     */
     private final Fifo<Waiters> active = new Fifo<>();
 
     private int activeCount;
@@ -34,14 +37,14 @@ public final class RateLimitQueue implements PollSource {
     private long nextTickNs;
 
     /**
-     * One poller's requests that wait for one limit. Only the first has reserved a time slot, so a new rate takes
-     * effect at once.
+     * One poller's requests that wait for one limit. Only the first request reserves a time slot, so that a new rate
+     * applies to the others at once.
      */
     static final class Waiters extends Fifo.Member<Waiters> {
         private final RateLimit limit;
         private final Fifo<Waiter> queue = new Fifo<>();
 
-        /** The rate at which the first request has reserved its slot; null if it has not reserved one. */
+        /** The rate at which the first request has reserved its time slot; null if it has not reserved one. */
         private @Nullable Rate reservedAt;
 
         private long dueNs;
@@ -52,7 +55,8 @@ public final class RateLimitQueue implements PollSource {
         }
 
         /**
-         * Reserves a slot for the first request if it has none at the present rate. Returns whether the slot has begun.
+         * Returns whether the first waiting request may start. If it has no time slot at the present rate, this
+         * reserves one first.
          */
         private boolean isDue(Waiter first, long nowNs) {
             Rate rate = limit.rate();
@@ -65,14 +69,17 @@ public final class RateLimitQueue implements PollSource {
         }
     }
 
-    /** All queues of a target must have the same {@code originNs}, and it must not lie in the clock's future. */
+    /**
+     * {@code originNs} is the clock reading from which time slots are measured. It must be the same for all pollers,
+     * and must not lie in the future.
+     */
     public RateLimitQueue(int poller, LongSupplier clock, long originNs) {
         this.poller = poller;
         this.clock = clock;
         this.originNs = originNs;
     }
 
-    /** Returns true if the request may start now. Otherwise queues the request, and resumes it when its slot begins. */
+    /** Returns true if the request may start now. Otherwise queues the request, and resumes it when the rate allows. */
     boolean tryPass(RateLimit limit, Waiter waiter) {
         if (!limit.rate().isLimited()) {
             return true;
@@ -104,7 +111,7 @@ public final class RateLimitQueue implements PollSource {
         waiters.queue.remove(waiter);
     }
 
-    /** Resumes the requests whose slots have begun, and returns their number. */
+    /** Resumes the requests that their rate limits now allow to start, and returns their number. */
     @Override
     public int poll() {
         if (activeCount == 0) {

@@ -7,11 +7,11 @@ import io.blockwire.fabric.pool.SegmentAllocator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One request's admission state: where it waits, and what it has been charged for. A request owns one and reuses it.
- * Only {@link Admission} changes the state, on the request's poller.
+ * One request's admission state: where it waits, and what it has been charged for. Each request owns one {@code Waiter}
+ * and reuses it. Only {@link Admission} changes the state, on the request's poller.
  */
 public final class Waiter extends Fifo.Member<Waiter> {
-    /** The request that a waiter stands for. */
+    /** The request whose admission state a {@link Waiter} holds. */
     public interface Owner {
         AdmissionDemand demand();
 
@@ -30,10 +30,16 @@ public final class Waiter extends Fifo.Member<Waiter> {
     @Nullable
     Admission admission;
 
-    /** The queue that the request waits in. Meaningful only between {@link Admission#enter} and a call to the owner. */
+    /**
+     * The queue that the request waits in. Meaningful only from {@link Admission#enter} until it is admitted or
+     * withdrawn.
+     */
     private Admission.Wait wait = Admission.Wait.QUEUE_DEPTH;
 
-    /** The rate limit that the request waits for. It is kept here because a reload can replace the host's limit. */
+    /**
+     * The rate limit that the request waits for. It is kept here because a configuration reload can replace the host's
+     * limit.
+     */
     @Nullable
     RateLimit rateLimit;
 
@@ -52,7 +58,9 @@ public final class Waiter extends Fifo.Member<Waiter> {
 
     int quotaBytes;
 
-    /** The pool that the request's chain came from. Null if it has no chain, or its data came in the capsule. */
+    /**
+     * The pool that the request's data buffers came from. Null if it has none, or if its data arrived with the command.
+     */
     @Nullable
     BufferPool pool;
 
@@ -60,7 +68,9 @@ public final class Waiter extends Fifo.Member<Waiter> {
         this.owner = owner;
     }
 
-    /** Whether the request's chain came from a buffer pool. For a write, the transport must then fetch the data. */
+    /**
+     * Whether the request's data buffers came from a buffer pool. For a write, the transport must then fetch the data.
+     */
     public boolean hasPoolBuffers() {
         return pool != null;
     }
@@ -78,12 +88,12 @@ public final class Waiter extends Fifo.Member<Waiter> {
         return owner.demand();
     }
 
-    /** Returns the bytes of pool memory that the request's chain takes. */
+    /** Returns the bytes of pool memory that the request's data buffers take. */
     int footprint() {
         return SegmentAllocator.footprint(demand().length());
     }
 
-    /** Continues the request's admission. The queue that it waited in calls this after removing it. */
+    /** Continues the request's admission. A wait queue calls this after it has removed the request. */
     void resume() {
         requireNonNull(admission).resume(this);
     }

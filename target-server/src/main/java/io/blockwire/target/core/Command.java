@@ -10,8 +10,9 @@ import io.blockwire.target.telemetry.LatencyHistogram;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A command as the request life cycle sees it, whatever its protocol. It belongs to one poller, and is reused for later
- * commands. The defaults describe a command that touches no volume and moves its data in one round.
+ * An NVMe or SCSI command or an iSCSI control PDU, as the protocol-independent transport code sees it. It belongs to
+ * one poller, and is reused for later commands. The defaults describe a command that touches no volume and moves all of
+ * its data at once. A longer transfer is split into parts, called rounds.
  */
 public abstract class Command implements AdmissionDemand {
     /** Which way a command's data moves. */
@@ -21,14 +22,14 @@ public abstract class Command implements AdmissionDemand {
         TO_HOST
     }
 
-    /** The request that carries a command. It is called on the poller. */
+    /** The request that carries a command. Its methods are called on the poller thread. */
     public interface Owner {
         /** Reports that the command has finished {@link Command#execute executing}. */
         void onExecuted();
 
         /**
-         * Whether the transport can send from a {@link Command#zeroCopyAddress}, and stop using that address within one
-         * pass.
+         * Whether the transport can send a read's data straight from a RAM volume's memory ({@link
+         * Command#zeroCopyAddress}). It must stop using that memory within one iteration of the poller's loop.
          */
         default boolean supportsZeroCopy() {
             return false;
@@ -45,14 +46,16 @@ public abstract class Command implements AdmissionDemand {
     }
 
     /**
-     * Runs the command, and calls {@link #done}, now or later. Its {@link #data} holds the host's bytes for a write.
+     * Runs the command, and calls {@link #done}, now or later. For a write, {@link #data} holds the host's bytes.
      */
     public abstract void execute();
 
     /** Sets the command's status to aborted. This is called instead of {@link #execute}. */
     public abstract void abort();
 
-    /** Asks an executing command to end with as little effect as possible, and at once if it is only waiting. */
+    /**
+     * Asks an executing command to end with as little effect as possible. A command that is only waiting ends at once.
+     */
     public abstract void cancel();
 
     @Override
@@ -75,7 +78,7 @@ public abstract class Command implements AdmissionDemand {
         return LatencyHistogram.Kind.OTHER;
     }
 
-    /** Returns the bytes that the command transfers over all of its rounds. */
+    /** Returns the total bytes that the command transfers, over all parts (rounds) of a long transfer. */
     public long bytes() {
         return length;
     }
@@ -85,12 +88,15 @@ public abstract class Command implements AdmissionDemand {
         return false;
     }
 
-    /** Whether the command has more data than fits one chain. It then passes admission again, for new buffers. */
+    /**
+     * Whether another part (round) of a long transfer follows the current one. Each round passes admission control
+     * again, for new buffers.
+     */
     public boolean hasMoreRounds() {
         return false;
     }
 
-    /** Prepares the command for its next round. */
+    /** Prepares the command for the next part (round) of its long transfer. */
     public void nextRound() {}
 
     @Override
@@ -99,17 +105,21 @@ public abstract class Command implements AdmissionDemand {
     }
 
     /**
-     * Returns the address of a zero-copy read's data in the volume's own memory, or else 0. The chain is then only a
-     * fallback buffer. Writes of those blocks wait meanwhile, so a zero-copy read must never wait for a host.
+     * Returns the address of a read's data if it is sent straight from a RAM volume's memory (a zero-copy read), or
+     * else 0. The command's {@link #data} buffers are then only a fallback. Writes of those blocks wait until the read
+     * ends, so a zero-copy read must never wait for a host.
      */
     public long zeroCopyAddress() {
         return 0;
     }
 
-    /** Ends a zero-copy read, if this is one, and so lets writes of its blocks continue. */
+    /** Ends any read straight from a RAM volume's memory (zero-copy), so that writes of those blocks can continue. */
     public void endZeroCopy() {}
 
-    /** Copies a zero-copy read's data to its chain, and ends the zero-copy read. */
+    /**
+     * If this read is being sent straight from a RAM volume's memory, copies its data to the command's own buffers and
+     * calls {@link #endZeroCopy}.
+     */
     public final void copyOutZeroCopy() {
         if (zeroCopyAddress() != 0) {
             requireNonNull(data).fillFrom(zeroCopyAddress());
@@ -150,7 +160,7 @@ public abstract class Command implements AdmissionDemand {
         data = chain;
     }
 
-    /** Declares the data of the command's next round, and detaches any earlier chain. */
+    /** Sets the direction and length of the data that the command moves next, and detaches any earlier buffers. */
     protected final void expect(Direction newDirection, int bytes) {
         direction = bytes == 0 ? Direction.NONE : newDirection;
         length = direction == Direction.NONE ? 0 : bytes;

@@ -3,7 +3,10 @@ package io.blockwire.target.core;
 import io.blockwire.target.catalog.ExportTable;
 import java.util.List;
 
-/** The control plane of one command set, NVMe or SCSI, as the rest of the target drives it. The conductor owns it. */
+/**
+ * The control plane of one command set, NVMe or SCSI, as the rest of the target drives it. The conductor
+ * (control-plane) thread owns it.
+ */
 public interface CommandCore {
     /** Serves these exports on these ports from now on. Hosts that the change does not concern notice nothing. */
     void update(ExportTable exportTable, List<Port> ports);
@@ -11,7 +14,10 @@ public interface CommandCore {
     /** Tells hosts that the port's ANA or ALUA state has changed. */
     void onPathChange(Port port);
 
-    /** Tells hosts that the ANA or ALUA state of volume {@code number} of the export with that NQN has changed. */
+    /**
+     * Tells hosts that the ANA or ALUA state of a volume has changed. {@code number} is the volume's number (its NSID)
+     * in the export {@code nqn}.
+     */
     void onPathChange(String nqn, int number);
 
     /** Ends every controller or session of the export with that NQN. */
@@ -20,6 +26,6 @@ public interface CommandCore {
     /** Lists the controllers or sessions that are attached to an export. */
     List<HostAttachment> attachments();
 
-    /** Runs the core's timers. It is called ten times a second. */
+    /** Runs the command set's timers. It is called ten times a second. */
     default void tick() {}
 }

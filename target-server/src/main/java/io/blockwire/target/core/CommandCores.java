@@ -3,7 +3,10 @@ package io.blockwire.target.core;
 import io.blockwire.target.catalog.ExportTable;
 import java.util.List;
 
-/** All command cores of a target, driven as one. They serve the same exports and volumes. The conductor owns it. */
+/**
+ * A target's NVMe and SCSI {@link CommandCore}s, driven as one. They serve the same exports and volumes. The conductor
+ * owns it.
+ */
 public final class CommandCores implements CommandCore {
     private final List<CommandCore> cores;
     private final CoreContext context;
@@ -13,7 +16,10 @@ public final class CommandCores implements CommandCore {
         this.cores = cores;
     }
 
-    /** Applies the new host and volume limits first, so that the cores decide by them. */
+    /**
+     * Applies a new configuration. Host rules and volume rate limits are updated first, so that the NVMe and SCSI cores
+     * see the new values.
+     */
     @Override
     public void update(ExportTable exportTable, List<Port> ports) {
         context.hostRegistry().update(exportTable.hosts());

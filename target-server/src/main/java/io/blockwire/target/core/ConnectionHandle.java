@@ -8,12 +8,13 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A connection as the control plane of a command core sees it, whatever its transport. Call its methods on the
- * conductor.
+ * A connection as the NVMe or SCSI control plane sees it, whatever its transport. Call its methods on the conductor
+ * (control-plane) thread. Pollers may also call the getters of values that never change, such as {@link #localAddress}
+ * and {@link #pollerExecutor}.
  */
 public interface ConnectionHandle {
     /**
-     * What a host has connected to, as {@code status} shows it.
+     * What a host has connected to, as {@code blockwire status} shows it.
      *
      * @param host the host's NQN or IQN
      * @param target the NQN or IQN that the host asked for; empty for an iSCSI discovery session
@@ -27,10 +28,14 @@ public interface ConnectionHandle {
         }
     }
 
-    /** The callbacks through which a command core follows its connection. All of them run on the conductor. */
+    /**
+     * The callbacks through which the NVMe or SCSI layer follows its connection. All of them run on the conductor
+     * (control-plane) thread.
+     */
     interface Listener {
         /**
-         * The connection has begun to close. The core must finish any commands that it still holds for the connection.
+         * The connection has begun to close. The NVMe or SCSI layer must finish any commands that it still holds for
+         * the connection.
          */
         void onClosing();
 
@@ -58,15 +63,18 @@ public interface ConnectionHandle {
     void setListener(Listener listener);
 
     /**
-     * Aborts the matching commands, on the poller. {@code then} runs on the conductor, and is told whether any command
-     * has ended as a result.
+     * Aborts the matching commands, on the poller. {@code then} runs afterwards on the conductor (control-plane)
+     * thread, and is told whether any command has ended as a result.
      */
     void abort(Predicate<Command> which, Consumer<Boolean> then);
 
     /** Whether the target has only about an eighth of its capacity left for connections like this one. */
     boolean isLowOnCapacity();
 
-    /** Returns how many more I/O queues of full depth fit, in addition to the reserved queues. */
+    /**
+     * Returns how many more I/O queues of full depth the target can hold, beyond those that hosts have been granted and
+     * have not connected yet.
+     */
     long spareQueues();
 
     /** Whether admitting this connection would use capacity that is reserved for other hosts' I/O queues. */
@@ -77,7 +85,7 @@ public interface ConnectionHandle {
 
     /**
      * Reserves capacity for {@code count} I/O queues that the host has yet to connect, in place of any earlier count.
-     * Call it on an admitted admin queue. The reservation ends when that queue closes.
+     * Call it on an admin queue whose host has been admitted to an export. The reservation ends when that queue closes.
      */
     void reserveQueues(int count);
 

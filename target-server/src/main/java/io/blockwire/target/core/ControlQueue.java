@@ -4,21 +4,24 @@ import io.blockwire.fabric.loop.Fifo;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Limits how many commands of one connection are at the conductor at a time, so that a deep queue cannot flood the
- * conductor's mailbox. The others wait here in order. The connection's poller owns it.
+ * Limits how many commands of one connection are with the conductor (control-plane) thread at a time, so that a host
+ * with a deep queue cannot flood that thread. The other commands wait here in order. The connection's poller owns it.
  */
 public final class ControlQueue {
-    /** One command's place in a queue. The command owns it and reuses it. */
+    /** One command's entry in a {@link ControlQueue}. The command owns the entry and reuses it. */
     public static final class Entry extends Fifo.Member<Entry> {
         private final Runnable start;
         private @Nullable ControlQueue startedBy;
 
-        /** {@code start} sends the command to the conductor. */
+        /** {@code start} sends the command to the conductor (control-plane) thread. */
         public Entry(Runnable start) {
             this.start = start;
         }
 
-        /** If a queue has started this command, frees the command's place and starts the next waiting command. */
+        /**
+         * Reports that the command has finished, so that its queue can start the next one. Does nothing if no queue has
+         * started the command.
+         */
         public void finish() {
             ControlQueue queue = startedBy;
             if (queue != null) {

@@ -7,11 +7,12 @@ import java.util.function.Function;
 import java.util.function.LongSupplier;
 
 /**
- * What a command core needs from the target that runs it. It is immutable, and its parts belong to the conductor.
+ * What the NVMe or SCSI {@link CommandCore} needs from the target that runs it. It is immutable, and its parts belong
+ * to the conductor (control-plane) thread.
  *
  * @param authExecutor runs cryptography, which is too slow for the conductor
  * @param log the rate-limited log of what hosts do
- * @param identities returns a UUID for a name, which is the same after every restart
+ * @param identities maps a name to a UUID that is the same after every restart
  */
 public record CoreContext(
         Executor conductor,

@@ -10,7 +10,7 @@ import java.util.function.Consumer;
 
 /**
  * Decides whether a host may attach an export through a port, by the same rules for every protocol, and records the
- * refusals. Each core maps a {@link Denial} to its own status. The conductor owns it.
+ * refusals. NVMe and SCSI each map a {@link Denial} to a status of their own. The conductor owns it.
  */
 public final class HostAccess {
     /** Why a host may not attach an export that exists. */
@@ -25,7 +25,7 @@ public final class HostAccess {
             this.cause = cause;
         }
 
-        /** Returns the text for the log and for {@code status}. */
+        /** Returns the text for the log and for {@code blockwire status}. */
         public String cause() {
             return cause;
         }
@@ -60,17 +60,17 @@ public final class HostAccess {
     }
 
     /**
-     * Whether a refusal must tell the host to retry. Hosts remove their disks on a final refusal, so no refusal is
-     * final while a configuration fragment, which might allow the host, cannot be read.
+     * Whether a refusal must tell the host to retry. That is so while one of the configuration's files cannot be read:
+     * the file might allow the host, and hosts remove their disks on a final refusal.
      */
     public boolean mustRefuseAsBusy() {
         return configurationIncomplete;
     }
 
-    /** Logs that a host was refused, and lists the refusal in {@code status}. */
+    /** Logs that a host was refused, and lists the refusal in {@code blockwire status}. */
     public void onRefused(ConnectionHandle connection, String host, String target, String cause) {
         log.accept("refused " + host + " at " + target + ": " + cause);
-        // The peer's address is listed without its port, so that a host's retries share one row.
+        // The peer's address is listed without its port, so that a host's retries are counted as one entry.
         refusals.count(Map.of(
                 "host",
                 host,

@@ -15,8 +15,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The configured rules of each host, and the limits and connection counts of the hosts that are connected. A configured
- * host may have several names, such as an NQN and an IQN, which share its rate limit and its connection limit. The
- * conductor owns it.
+ * host may have several names, such as an NQN and an IQN, and those names share one rate limit and one connection
+ * limit. The conductor owns it.
  */
 public final class HostRegistry {
     private final int pollers;
@@ -25,7 +25,10 @@ public final class HostRegistry {
     /** The limits of each connected host, by its NQN or IQN. */
     private final Map<String, HostLimits> limitsByHost = new HashMap<>();
 
-    /** The number of connections of each connected host, including the I/O queues that are reserved for it. */
+    /**
+     * The number of connections of each connected host, by NQN or IQN. It includes I/O queues that have been granted
+     * and not connected yet.
+     */
     private final Map<String, Integer> connectionCounts = new HashMap<>();
 
     /** The rate limit of each rate-limited host, by the set of that host's names. */
@@ -93,7 +96,10 @@ public final class HostRegistry {
                         admin.isLowOnCapacity() ? connectionsLeftAtLowCapacity(host) : Integer.MAX_VALUE));
     }
 
-    /** Returns why the host may not have this connection and {@code queues} more I/O queues, or nothing if it may. */
+    /**
+     * Returns the reason to refuse the host this connection plus {@code queues} I/O queues, or nothing if the limits
+     * allow them.
+     */
     public Optional<String> refusalCause(String host, ConnectionHandle connection, int queues) {
         if (connectionsLeft(host) <= queues) {
             return Optional.of(
@@ -107,7 +113,10 @@ public final class HostRegistry {
                 : Optional.empty();
     }
 
-    /** Adds {@code change}, which may be negative, to the reserved queues of a host that has a connection. */
+    /**
+     * Adds {@code change}, which may be negative, to the host's I/O queues that are granted but not yet connected. They
+     * count as connections. The host must have a connection already.
+     */
     public void addReservedQueues(String host, int change) {
         connectionCounts.merge(host, change, Integer::sum);
     }

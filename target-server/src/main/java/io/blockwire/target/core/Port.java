@@ -8,11 +8,14 @@ import java.net.InetSocketAddress;
 import java.util.Optional;
 
 /**
- * A bound listener: its id, its addresses, its trust domain and its ANA or ALUA state. Only the state changes. The
- * conductor sets the state, and any thread may read it.
+ * A bound listener: its id, its addresses, its trust domain (the group of listeners that share memory) and its ANA or
+ * ALUA state. Only the state changes. The conductor (control-plane) thread sets the state, and any thread may read it.
  */
 public final class Port {
-    /** Ids have 12 bits, which leaves the top four bits of a 16-bit SCSI relative target port id for the gateway id. */
+    /**
+     * The highest port id. It fills 12 bits of a 16-bit SCSI relative target port id, and leaves the top four bits for
+     * the id of the Ceph gateway.
+     */
     public static final int MAX_ID = 0xFFF;
 
     private final int id;
@@ -48,7 +51,7 @@ public final class Port {
         return address;
     }
 
-    /** Returns the name of the port's trust domain. */
+    /** Returns the name of the port's trust domain: the group of listeners that share memory pools. */
     public String domain() {
         return domain;
     }
@@ -68,8 +71,9 @@ public final class Port {
     }
 
     /**
-     * Returns this port's address for a discovery reply to a host that has connected to the target at {@code askedAt}.
-     * A wildcard port takes the IP address of {@code askedAt}, and returns nothing if the address families differ.
+     * Returns the address to list for this port in a discovery reply. {@code askedAt} is the target address that the
+     * asking host connected to. A wildcard port is listed with the IP address of {@code askedAt}, or not at all if the
+     * address families differ.
      */
     public Optional<Address> addressFrom(Address askedAt) {
         if (!wildcard) {

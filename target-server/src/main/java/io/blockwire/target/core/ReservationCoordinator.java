@@ -16,22 +16,24 @@ import java.util.function.Predicate;
 
 /**
  * Carries out a change of reservations for any protocol: it changes the volume's state, notifies the other hosts
- * through their own cores, and aborts the commands of preempted hosts. The conductor owns it, and runs every callback.
+ * through their own protocols, and aborts the commands of preempted hosts. The conductor (control-plane) thread owns
+ * it, and runs every callback.
  */
 public final class ReservationCoordinator {
-    /** A command core, which notifies the hosts that use its protocol. */
+    /** The NVMe or the SCSI layer, which tells its own hosts about reservation changes. */
     public interface Notifier {
         /**
-         * Notifies the registrants of volume {@code number} of the export with that NQN. Returns the commands of the
-         * hosts that have lost their registration.
+         * Sends reservation notices to hosts. {@code number} is the volume's number (its NSID) in the export {@code
+         * nqn}, and {@code notices} is keyed by registrant name. Returns selections of the preempted hosts' outstanding
+         * commands on that volume, which the caller may abort.
          */
         List<Selection> notifyHosts(String nqn, int number, Map<String, ReservationTransition.Notice> notices);
     }
 
-    /** Some of the commands of one connection. */
+    /** The outstanding commands of one connection that match {@code which}. */
     public record Selection(ConnectionHandle connection, Predicate<Command> which) {}
 
-    /** A volume, with the NQN of its export and its number there. */
+    /** A volume, with the NQN of its export and its volume number (NSID) in that export. */
     public record ExportedVolume(String nqn, int number, Volume volume) {}
 
     private final Executor conductor;
@@ -45,7 +47,10 @@ public final class ReservationCoordinator {
         notifiers.add(notifier);
     }
 
-    /** Makes a change of which no other host is notified. {@code then} runs once the change is durable or refused. */
+    /**
+     * Changes a volume's reservations without notifying other hosts. {@code then} runs once the change is durable or
+     * refused.
+     */
     public void change(
             Volume volume,
             String registrant,
@@ -57,8 +62,8 @@ public final class ReservationCoordinator {
     }
 
     /**
-     * Makes a change and notifies the other hosts. With {@code abortsPreempted} it also aborts the commands of the
-     * hosts that have lost their registration, before {@code then} runs.
+     * Changes a volume's reservations and notifies the other hosts. With {@code abortsPreempted} it also aborts the
+     * commands of the hosts that have lost their registration, before {@code then} runs.
      */
     public void changeAndNotify(
             ExportedVolume target,
@@ -74,14 +79,16 @@ public final class ReservationCoordinator {
         });
     }
 
-    /** Calls {@link Notifier#notifyHosts} on every core. */
+    /** Calls {@link Notifier#notifyHosts} for every protocol, and joins the results. */
     public List<Selection> notifyHosts(String nqn, int number, Map<String, ReservationTransition.Notice> notices) {
         return notifiers.stream()
                 .flatMap(core -> core.notifyHosts(nqn, number, notices).stream())
                 .toList();
     }
 
-    /** Aborts commands one connection at a time, so that no poller's mailbox is flooded, and then runs {@code then}. */
+    /**
+     * Aborts commands one connection at a time, so that no poller's task queue is flooded, and then runs {@code then}.
+     */
     public static void abort(Iterator<Selection> selections, Runnable then) {
         if (selections.hasNext()) {
             Selection next = selections.next();

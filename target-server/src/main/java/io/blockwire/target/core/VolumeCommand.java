@@ -11,13 +11,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The base of NVMe and SCSI commands: the volume that a command addresses, its operation on that volume, and its round
- * trip to the conductor. It belongs to its poller, except while the conductor executes it.
+ * trip to the conductor (control-plane) thread. It belongs to its poller, except while the conductor executes it.
  */
 @SuppressWarnings("this-escape") // the callbacks only keep the reference
 public abstract class VolumeCommand extends Command {
     private final VolumeIo io = new VolumeIo(this::onOutcome);
 
-    // Created once, so that a round trip to the conductor allocates nothing on the poller.
+    // Created once, so that the poller allocates nothing to pass a command to the conductor thread and back.
     private final Runnable onConductor = this::executeOnConductor;
     private final Runnable backOnPoller = this::resumeOnPoller;
     private final ControlQueue.Entry controlEntry = new ControlQueue.Entry(this::sendToConductor);
@@ -32,7 +32,9 @@ public abstract class VolumeCommand extends Command {
     /** Handles the result of an operation that was started on {@link #io}. */
     protected abstract void onOutcome(Outcome outcome);
 
-    /** Executes the command on the conductor, and calls {@link #returnToPoller}, now or later. */
+    /**
+     * Executes the command on the conductor (control-plane) thread, and calls {@link #returnToPoller}, now or later.
+     */
     protected abstract void executeOnConductor();
 
     /** Continues on the poller after {@link #returnToPoller}. */
@@ -48,13 +50,19 @@ public abstract class VolumeCommand extends Command {
         cancelled = false;
     }
 
-    /** Directs the command at a volume, through the channel of poller number {@code poller}. */
+    /**
+     * Directs the command at a volume, through the volume's {@link VolumeChannel} for the poller with index {@code
+     * poller}.
+     */
     public final void bind(Volume volume, int poller) {
         channel = volume.channel(poller);
         io.arrivedInEpoch(volume.epoch());
     }
 
-    /** Returns false for a command that addresses no volume, or a volume that is missing or offline. */
+    /**
+     * Whether the command is {@link #bind bound} to a volume. It is not if it addresses no volume, or a missing or
+     * offline one.
+     */
     public final boolean hasChannel() {
         return channel != null;
     }
@@ -77,7 +85,8 @@ public abstract class VolumeCommand extends Command {
     }
 
     /**
-     * Returns the command's entry for a {@link ControlQueue}. The queue starts it by calling {@link #sendToConductor}.
+     * Returns the command's entry for a {@link ControlQueue}. That queue starts the command by calling {@link
+     * #sendToConductor}.
      */
     public final ControlQueue.Entry controlEntry() {
         return controlEntry;

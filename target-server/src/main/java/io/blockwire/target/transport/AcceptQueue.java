@@ -20,7 +20,7 @@ import java.util.function.Predicate;
 
 /**
  * The backlog of new connections. It limits the rate at which they are accepted, so that a connection storm leaves the
- * conductor time for the hosts that are already connected. The conductor owns it.
+ * conductor (control-plane) thread time for the hosts that are already connected. The conductor owns it.
  *
  * <p>Peer addresses are served round-robin. Of one address's connections the newest is accepted first, since its host
  * is the least likely to have timed out.
@@ -36,7 +36,10 @@ final class AcceptQueue {
 
     private int waitingCount;
 
-    /** The earliest time at which the next connection may be accepted. It lags the clock by up to one burst. */
+    /**
+     * The earliest time at which the next connection may be accepted. After a quiet period it lies in the past, which
+     * allows a burst of {@link Limits#CONNECT_BURST} connections.
+     */
     private long nextAcceptNs;
 
     /** A connection that arrived at {@code arrivedNs}. Exactly one of {@code accept} and {@code refuse} runs. */

@@ -27,9 +27,9 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The conductor's side of one connection, on any transport: its counters, its trace, its timeouts and its closing. It
- * exists from the accept until the poller has released the connection's last request. The poller's side is a
- * {@link Connection}. The conductor owns it.
+ * The conductor (control-plane) thread's side of one connection, on any transport: its counters, its trace, its
+ * timeouts and its closing. It exists from the accept until the poller has released the connection's last request. The
+ * poller's side is a {@link Connection}. The conductor owns it.
  */
 public abstract class ConnectionControl implements ConnectionHandle {
     private final TrustDomainPoller domainPoller;
@@ -44,7 +44,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
     private final long acceptedNs;
     private final CompletableFuture<Void> drained = new CompletableFuture<>();
 
-    /** Keeps the trust domain's pools allocated while this connection uses them. */
+    /** Keeps the memory pools of the listener's {@link TrustDomain} allocated while this connection uses them. */
     private final Resource domainReference;
 
     private final ConnectionTrace trace;
@@ -63,12 +63,12 @@ public abstract class ConnectionControl implements ConnectionHandle {
     /** Whether the host has shut down its controller or logged out. */
     private boolean orderlyClose;
 
-    /** The I/O queues that are reserved through this admin queue. */
+    /** The number of I/O queues that the host was granted on this admin queue and has not connected yet. */
     private int reservedQueues;
 
     /**
-     * The value of {@link #transfersStarted} at {@link #watchedSinceNs}. The stall timeout runs until those transfers
-     * end.
+     * The value of {@link #transfersStarted} at {@link #watchedSinceNs}. If those transfers have not all ended within
+     * the stall timeout, the connection is closed.
      */
     private long watchedTransfers;
 
@@ -122,7 +122,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
     /** Returns the poller's side of this connection. */
     protected abstract Connection<?> connection();
 
-    /** Returns what the poller's side of this connection is built from. */
+    /** Returns the counters, buffers and callbacks from which the poller's {@link Connection} is built. */
     public final Connection.Context connectionContext(CounterRow traffic) {
         PollGroup group = domainPoller.pollGroup;
         return new Connection.Context(
@@ -136,10 +136,13 @@ public abstract class ConnectionControl implements ConnectionHandle {
                 this::closeFromPoller);
     }
 
-    /** Continues the teardown. It is called on each tick from {@link #tearDown} until {@link #finish}. */
+    /** Continues the teardown. It is called ten times a second, from {@link #tearDown} until {@link #finish}. */
     protected void whileClosing() {}
 
-    /** Returns how many transfers that depend on the host, of data or of a response, have been started so far. */
+    /**
+     * Returns how many transfers of data or of a response have started so far. A host that stalls keeps them from
+     * ending.
+     */
     protected abstract long transfersStarted();
 
     /** Whether the first {@code count} of the {@link #transfersStarted started transfers} have all ended. */
@@ -189,7 +192,10 @@ public abstract class ConnectionControl implements ConnectionHandle {
     /** Whether the connection takes a file descriptor, for its socket. */
     protected abstract boolean usesDescriptor();
 
-    /** Returns how many more I/O queues of full depth, on this transport, fit in the trust domain's pools. */
+    /**
+     * Returns how many more I/O queues of full depth, on this transport, fit in the memory pools of the listener's
+     * {@link TrustDomain}.
+     */
     protected abstract long queuesThatFit();
 
     /**
@@ -262,7 +268,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
     public final void abort(Predicate<Command> which, Consumer<Boolean> then) {
         domainPoller.poller().execute(() -> {
             boolean ended = connection().abort(which);
-            // At the end of the pass, so that the aborted command's response has gone first.
+            // Report at the end of this poller loop iteration, so that the aborted command's response is sent first.
             domainPoller.poller().atEndOfPass(new Poller.EndOfPassTask() {
                 @Override
                 protected void run() {
@@ -359,12 +365,16 @@ public abstract class ConnectionControl implements ConnectionHandle {
             registry.hostRegistry.removeConnection(trace.host());
         }
         drained.complete(null);
-        // Tear down first, so that the poller stops the connection before the core returns its commands.
+        // Tear down first, so that the poller stops the connection before the NVMe or SCSI layer hands back the
+        // commands that it holds.
         tearDown();
         listener.onClosing();
     }
 
-    /** Asks the conductor to close the connection. A null {@code fault} means that the host has disconnected. */
+    /**
+     * Asks the conductor (control-plane) thread to close the connection. A null {@code fault} means that the host has
+     * disconnected.
+     */
     private void closeFromPoller(@Nullable String fault) {
         registry.conductor().execute(fault == null ? () -> end("the host disconnected") : () -> close(fault));
     }

@@ -22,7 +22,7 @@ import java.util.function.Predicate;
 
 /**
  * The open connections of all transports. It limits their number, runs their timeouts, and closes them when a listener
- * is removed or the target stops. The conductor owns it.
+ * is removed or the target stops. The conductor (control-plane) thread owns it.
  */
 public final class ConnectionRegistry {
     /** The advice for an operator whose target has run out of file descriptors. */
@@ -139,7 +139,8 @@ public final class ConnectionRegistry {
     }
 
     /**
-     * Refuses new connections and starts to close the open ones. Returns whether all have closed; call it until then.
+     * Refuses new connections and starts to close the open ones. Returns whether all have closed. Call it repeatedly
+     * until it returns true.
      */
     public boolean shutDown() {
         shuttingDown = true;

@@ -8,7 +8,10 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** Binds the listeners of one protocol on one transport, such as iSCSI on TCP. The conductor owns it. */
+/**
+ * Binds the listeners of one protocol on one transport, such as iSCSI on TCP. The conductor (control-plane) thread owns
+ * it.
+ */
 public interface ListenerFactory {
     /**
      * A bound listener. Closing {@code socket} stops the listening, but closes no connection.

@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A target's listeners, on all transports. A listener that loses its device or address is down, and is bound again when
- * the device or address returns. The conductor owns it.
+ * the device or address returns. The conductor (control-plane) thread owns it.
  *
  * <p>A change of configuration takes two steps: {@link #bind}, and then {@link #commit} or {@link #undo}.
  */
@@ -46,10 +46,16 @@ public final class Listeners implements Resource {
 
     private final List<CounterRow> rows = new ArrayList<>();
 
-    /** The committed ports, which hosts are told of, in the configuration's order. Any thread may read the list. */
+    /**
+     * The ports as of the last {@link #commit}, in the configuration's order. Hosts are told only of these. Any thread
+     * may read the list.
+     */
     private volatile List<Port> ports = List.of();
 
-    /** True between a bind and its commit or undo. The counter rows then still name the old trust domains. */
+    /**
+     * True between a {@link #bind} and its commit or undo. The listeners' counters then still name the old {@link
+     * TrustDomain}s.
+     */
     private boolean uncommitted;
 
     /** One listener. If {@code binding} is null the listener is down, and {@code problem} says why. */
@@ -81,9 +87,9 @@ public final class Listeners implements Resource {
     }
 
     /**
-     * Binds exactly these listeners, or restores the old ones and throws. This closes no connection, so it can be
-     * {@link #undo undone} until the {@link #commit}. Removed listeners are unbound first, since a new listener may
-     * need the same port.
+     * Makes these the only bound listeners. If one cannot be bound, this restores the old listeners and throws. This
+     * closes no connection, so it can be {@link #undo undone} until the {@link #commit}. Removed listeners are unbound
+     * first, since a new listener may need the same port.
      *
      * @param awaitsAddresses whether a listener whose address or device is missing is only marked as down, instead of
      *     failing the call
@@ -120,8 +126,8 @@ public final class Listeners implements Resource {
 
     /**
      * Returns an unused port id. A SCSI host reads its port's id once, and from then on looks up the port's ALUA state
-     * by that id. So a SCSI port's id is a hash of its address, and stays the same after a restart with other
-     * listeners.
+     * by that id. The id must therefore survive a restart, even with a different set of listeners, so a SCSI port's id
+     * is a hash of its address.
      */
     private int freeId(Address address) {
         int first = address.isScsi() ? Math.floorMod(address.toString().hashCode(), Port.MAX_ID) : 0;
@@ -157,8 +163,8 @@ public final class Listeners implements Resource {
     }
 
     /**
-     * Logs that a listener is down, and returns its entry. The entry keeps the trust domain's pool, so that listening
-     * again needs no new memory.
+     * Logs that a listener is down, and returns its entry. The entry keeps the memory of the listener's {@link
+     * TrustDomain} allocated, so that listening again needs no new memory.
      */
     private Entry downEntry(Port port, String why) {
         registry.log()
@@ -186,7 +192,10 @@ public final class Listeners implements Resource {
         publishRows();
     }
 
-    /** Completes a {@link #bind}: closes the connections of the removed listeners, and sets the others' path states. */
+    /**
+     * Completes a {@link #bind}: closes the connections of the removed listeners, and sets the ANA or ALUA state of the
+     * remaining listeners.
+     */
     public void commit(List<ListenerConfig> configs) {
         List<Port> next = configs.stream()
                 .map(listener -> requireNonNull(entries.get(listener.address())).port)
@@ -204,7 +213,7 @@ public final class Listeners implements Resource {
         publishRows();
     }
 
-    /** Rewrites the listeners' counter rows, which {@code status} shows. */
+    /** Rewrites the listeners' rows in the counter table, which {@code blockwire status} shows. */
     private void publishRows() {
         rows.forEach(table::remove);
         rows.clear();
@@ -225,8 +234,8 @@ public final class Listeners implements Resource {
     }
 
     /**
-     * Marks the listeners that have failed as down, tries to bind those that are down, and frees unused trust domains.
-     * Call it about once a second.
+     * Marks the listeners that have failed as down, tries to bind those that are down, and frees the memory of unused
+     * {@link TrustDomain}s. Call it about once a second.
      */
     public void reconcile() {
         if (uncommitted) {

@@ -17,10 +17,10 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One trust domain's memory pool on one NUMA node, with its counters. Half of the pool is data buffers, which the
- * node's pollers divide. The other half is queue memory, which is reserved here for connections and CQ groups. Each
- * reservation is also charged to the Java heap's budget, for the request objects that go with it. The conductor owns
- * it.
+ * One {@link TrustDomain}'s memory pool on one NUMA node, with its counters. Half of the pool is data buffers, which
+ * the node's pollers divide. The other half is queue memory, which is reserved here for connections and for RDMA
+ * receive buffers. Each reservation is also charged to the Java heap's budget, for the request objects that go with it.
+ * The conductor (control-plane) thread owns it.
  */
 public final class NumaNodePool implements Resource {
     /** A free range of fewer bytes may be too small for a queue, and does not count as free capacity. */
@@ -28,17 +28,20 @@ public final class NumaNodePool implements Resource {
 
     /**
      * A queue's request objects take at most one byte of heap for this many bytes of queue memory. The worst case is
-     * NVMe/RDMA, which has two requests for each receive.
+     * NVMe/RDMA, which has two request objects for each receive buffer.
      */
     private static final int BYTES_PER_HEAP_BYTE = 2;
 
     /**
-     * The bytes of queue memory that are never promised to I/O queues. They cover admin queues, unattached connections
-     * and fragmentation. A small pool keeps a sixteenth of its queue memory instead.
+     * The bytes of queue memory that are never promised to I/O queues. They cover admin queues, connections that are
+     * not yet admitted to an export, and fragmentation. A small pool keeps a sixteenth of its queue memory instead.
      */
     private static final long HEADROOM = 4 << 20;
 
-    /** The {@link #fullDepth} is lowered until this many queues fit. Otherwise a small pool would seem to hold none. */
+    /**
+     * The fewest I/O queues that an empty pool is counted as holding. {@link #fullDepth} is lowered until that many
+     * fit, or a small pool would seem to hold none.
+     */
     private static final int MIN_QUEUES = 8;
 
     private final PoolMemory memory;
@@ -70,7 +73,10 @@ public final class NumaNodePool implements Resource {
         return memory;
     }
 
-    /** Reserves queue memory. Returns null if the queue memory or the heap budget is exhausted. */
+    /**
+     * Reserves memory from the half of the pool that is for queues. Returns null if the queue memory or the heap budget
+     * is exhausted.
+     */
     public @Nullable Extent reserve(long bytes) {
         if (!heap.tryReserve(heapFor(bytes), 0)) {
             return null;
@@ -86,7 +92,7 @@ public final class NumaNodePool implements Resource {
         return Math.min(2.0 * memory.freeBytes(MIN_USEFUL_RANGE) / memory.all().length(), heap.freeShare());
     }
 
-    /** Returns the headroom, as a fraction of the queue memory. */
+    /** Returns the fraction of the queue memory that is {@link #HEADROOM}, and so never promised to I/O queues. */
     double headroomFraction() {
         return (double) headroom() / usableQueueBytes();
     }
@@ -101,8 +107,8 @@ public final class NumaNodePool implements Resource {
     }
 
     /**
-     * Returns the depth of I/O queue in which capacity is counted: the target's {@code queueDepth}, or less if that is
-     * too much for this pool.
+     * Returns the I/O queue depth that capacity estimates assume. It is the target's {@code queueDepth}, or less if the
+     * pool would hold too few queues of that depth.
      */
     public int fullDepth(int queueDepth) {
         return Math.clamp(usableQueueBytes() / MIN_QUEUES / Limits.IN_CAPSULE_DATA, Limits.MIN_QUEUE_DEPTH, queueDepth);
@@ -113,14 +119,14 @@ public final class NumaNodePool implements Resource {
         return Math.min(memory.countReservable(bytes), heap.free() / heapFor(bytes));
     }
 
-    /** Returns how many more reservations of {@code bytes} would leave the headroom free. */
+    /** Returns how many more reservations of {@code bytes} would succeed and still leave the {@link #HEADROOM} free. */
     public long countReservableWithHeadroom(long bytes) {
         return countReservable(bytes) - Math.ceilDiv(headroom(), bytes);
     }
 
     /**
      * Returns how many more I/O queues of this depth fit in the heap budget, which all pools share. A queue's memory is
-     * at most a quarter more than its in-capsule data.
+     * taken as 5/4 of its buffers for in-capsule data, which is an upper bound.
      */
     long queuesThatFitHeap(int depth) {
         return (heap.free() - heapFor(headroom())) / heapFor((long) Limits.IN_CAPSULE_DATA * depth * 5 / 4);

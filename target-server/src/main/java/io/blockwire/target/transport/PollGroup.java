@@ -14,11 +14,11 @@ import java.lang.foreign.MemorySegment;
 import java.util.Comparator;
 
 /**
- * A poller, with the objects that all of its connections share in every trust domain. The conductor assigns connections
- * to it, and only the poller uses the shared objects.
+ * A poller thread, with the objects that all of its connections share, whatever their {@link TrustDomain}. The
+ * conductor (control-plane) thread assigns connections to the group, and only the poller uses the shared objects.
  */
 public final class PollGroup {
-    /** Orders poll groups by their I/O queues. Admin queues carry almost no load, so they only break ties. */
+    /** Orders poll groups by their number of I/O queues. Admin queues carry almost no load, so they only break ties. */
     static final Comparator<PollGroup> BY_LOAD =
             Comparator.<PollGroup>comparingInt(group -> group.ioQueues).thenComparingInt(group -> group.connections);
 
@@ -38,7 +38,8 @@ public final class PollGroup {
     private final PollerPlacement.CpuBinding cpuBinding;
 
     /**
-     * The connections on this poller that carry I/O, and all of its connections. Only the conductor uses these counts.
+     * The number of this poller's connections that carry I/O, and the number of all its connections. Only the conductor
+     * (control-plane) thread uses these counts.
      */
     private int ioQueues;
 

@@ -22,8 +22,8 @@ import java.util.concurrent.Executor;
 import java.util.function.LongSupplier;
 
 /**
- * All poll groups and trust domains of a target. It also chooses the poller for a new connection. The conductor owns
- * it.
+ * All {@link PollGroup}s (poller threads) and {@link TrustDomain}s of a target. It also chooses the poller for a new
+ * connection. The conductor owns it.
  */
 public final class PollGroups implements Resource {
     private final List<PollGroup> pollGroups = new ArrayList<>();
@@ -70,20 +70,20 @@ public final class PollGroups implements Resource {
     }
 
     /**
-     * Returns the trust domain of that name, and creates it if need be. It lasts while it is {@link TrustDomain#retain
-     * retained}.
+     * Returns the {@link TrustDomain} of that name, and creates it if need be. It lasts while it is {@link
+     * TrustDomain#retain retained}.
      */
     TrustDomain domain(String name) {
         return domains.computeIfAbsent(
                 name, _ -> new TrustDomain(name, pollGroups, poolBytes, config.pin(), table, heap));
     }
 
-    /** Moves every poller's slow commands to the trace. Call it once a second. */
+    /** Writes the slow commands that each poller has recorded to the event trace. Call it once a second. */
     public void traceSlowCommands(Executor conductor) {
         pollGroups.forEach(pollGroup -> pollGroup.slowCommands.collect(conductor));
     }
 
-    /** Frees the pools and counters of the trust domains that no listener, device or connection uses. */
+    /** Frees the memory pools and counters of the {@link TrustDomain}s that no listener, device or connection uses. */
     void freeUnusedDomains() {
         for (TrustDomain domain :
                 domains.values().stream().filter(TrustDomain::isUnused).toList()) {

@@ -9,17 +9,17 @@ import java.util.SequencedSet;
 
 /**
  * Counts the reserved queues: I/O queues that hosts have been granted and have not connected yet. Connections, file
- * descriptors, the heap and RDMA send queues are accounted over the whole target, and pool memory by trust domain. The
- * conductor owns it.
+ * descriptors, the heap and RDMA send queues are accounted over the whole target, and pool memory for each {@link
+ * TrustDomain}. The conductor (control-plane) thread owns it.
  */
 final class QueueReservations {
-    /** The admin queues that have reserved queues, by their listener. */
+    /** The admin queues whose hosts have yet to connect some granted I/O queues, by their listener. */
     private final Map<Port, SequencedSet<ConnectionControl>> adminQueues = new HashMap<>();
 
-    /** The number of reserved queues, by the name of their trust domain. */
+    /** The number of granted but unconnected I/O queues, by the name of their {@link TrustDomain}. */
     private final Map<String, Integer> byDomain = new HashMap<>();
 
-    /** The number of reserved queues, by their host's IP address. */
+    /** The number of granted but unconnected I/O queues, by their host's IP address. */
     private final Map<String, Integer> byPeer = new HashMap<>();
 
     private int total;
@@ -27,7 +27,7 @@ final class QueueReservations {
     /** The part of {@link #total} that hosts will connect over RDMA. */
     private int onRdma;
 
-    /** Changes the number of queues that are reserved through one admin queue. */
+    /** Changes the number of I/O queues that the host of one admin queue has been granted and has yet to connect. */
     void update(ConnectionControl admin, int before, int after) {
         total += after - before;
         onRdma += admin.port().configured().needsRdma() ? after - before : 0;
@@ -47,15 +47,15 @@ final class QueueReservations {
         return total;
     }
 
-    /** Returns how many queues are reserved for the hosts at this IP address. */
+    /** Returns how many granted I/O queues the hosts at this IP address have yet to connect. */
     int reservedFor(String address) {
         return byPeer.getOrDefault(address, 0);
     }
 
     /**
-     * Returns how many more I/O queues like this connection's fit, in addition to the reserved queues. A queue's memory
-     * depends on its transport, so this takes the worst case among the connection's transport and those that have
-     * reserved queues in the same trust domain.
+     * Returns how many more I/O queues like this connection's fit, beyond those that are granted and not yet connected.
+     * A queue's memory depends on its transport, so this assumes the transport on which the fewest fit. It considers
+     * the connection's own, and each transport with granted queues in the same {@link TrustDomain}.
      */
     long spareQueues(ConnectionControl connection) {
         String domain = connection.port().domain();

@@ -4,9 +4,9 @@ import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.config.Limits;
 
 /**
- * Works out how much capacity the target has left for connections like a given one: on its transport, and in its pool.
- * A connection needs a place among the target's {@link Limits#CONNECTIONS}, pool memory and Java heap, and possibly a
- * file descriptor and an RDMA send queue. The scarcest of these decides. The conductor owns it.
+ * Works out how much capacity the target has left for connections like a given one: on its transport, and in its memory
+ * pool. A connection needs a place among the target's {@link Limits#CONNECTIONS}, pool memory and Java heap, and
+ * possibly a file descriptor and an RDMA send queue. The scarcest of these decides. The conductor owns it.
  */
 final class RemainingTargetCapacity {
     private final ConnectionControl connection;
@@ -19,14 +19,14 @@ final class RemainingTargetCapacity {
         this.pool = pool;
     }
 
-    /** Returns how many more I/O queues of full depth fit in the Java heap, which all trust domains share. */
+    /** Returns how many more I/O queues of full depth fit in the Java heap, which all memory pools share. */
     long queuesThatFitHeap() {
         return pool.queuesThatFitHeap(pool.fullDepth(registry.queueDepth()));
     }
 
     /**
      * Returns how many more connections the connection limit and the file descriptors allow. Some of each are left out
-     * of the count, for connections that have not been admitted yet.
+     * of the count, for connections that have not been admitted to an export yet.
      */
     long connectionsThatFit() {
         ResourceBudget descriptors = registry.descriptors();
@@ -45,21 +45,28 @@ final class RemainingTargetCapacity {
                         connection.sendQueueFreeFraction()));
     }
 
-    /** Returns the {@link #freeFraction}, less the part of it that reserved queues will take. */
+    /**
+     * Returns the {@link #freeFraction}, less the part of it that will go to I/O queues which are granted and not yet
+     * connected.
+     */
     private double unreservedFraction() {
         int reserved = registry.queueReservations.total();
         double spare = reserved == 0 ? 1 : Math.max(0, connection.spareQueues());
         return freeFraction() * spare / (spare + reserved);
     }
 
-    /** Whether less than a quarter of the capacity is left. {@link UnattachedConnections} are then limited. */
+    /**
+     * Whether less than a quarter of the capacity is left. {@link UnattachedConnections} then limits the connections
+     * that are not admitted to an export.
+     */
     boolean isUnderPressure() {
         return unreservedFraction() < 1.0 / 4;
     }
 
     /**
-     * Whether less than an eighth of the capacity is left, beyond twice the pool's headroom. The headroom counts twice
-     * because unattached connections may have used it once, and a new host is admitted only if it is free once more.
+     * Whether the free capacity is less than an eighth plus twice the pool's headroom (the memory that is never
+     * promised to I/O queues). Connections not yet admitted to an export may have taken one headroom's worth, and a new
+     * host is admitted only if a second is still free.
      */
     boolean isLow() {
         return unreservedFraction() < 1.0 / 8 + 2 * pool.headroomFraction();

@@ -15,8 +15,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The memory that the listeners of one trust domain share: a pool on each NUMA node, and each poller's part of its
- * node's pool. Hosts in other trust domains can neither reach nor exhaust it. The conductor owns it.
+ * A trust domain: a group of listeners with memory of their own. The memory is a pool on each NUMA node, divided among
+ * that node's pollers. Hosts in other trust domains can neither reach nor exhaust that memory. The conductor
+ * (control-plane) thread owns it.
  */
 public final class TrustDomain implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(TrustDomain.class);

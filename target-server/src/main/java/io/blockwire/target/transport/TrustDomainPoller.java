@@ -15,8 +15,9 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * One poller's resources in one trust domain: its part of the domain's data buffers, and its traffic counters. Each
- * connection is assigned to a {@code TrustDomainPoller}. The conductor owns it, but the buffers are the poller's.
+ * One poller's resources in one {@link TrustDomain}: its part of the domain's data buffers, and its traffic counters.
+ * Each connection is assigned to a {@code TrustDomainPoller}. The conductor (control-plane) thread owns it, but the
+ * buffers are the poller's.
  */
 public final class TrustDomainPoller {
 
@@ -59,7 +60,8 @@ public final class TrustDomainPoller {
     }
 
     /**
-     * Returns the counters of this poller's traffic on one device. They outlast the device, so that no total decreases.
+     * Returns the counters of this poller's traffic on one device. They are kept after the device is removed, so that
+     * no total decreases.
      */
     public CounterRow traffic(CounterTable table, String device) {
         return traffic.computeIfAbsent(device, _ -> {

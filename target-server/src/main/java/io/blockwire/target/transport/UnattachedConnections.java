@@ -13,12 +13,12 @@ import java.util.stream.Collectors;
 
 /**
  * Limits unattached connections while capacity is short, so that they cannot keep out hosts that would attach an
- * export. An unattached connection is silent, has not authenticated yet, or is for discovery. Each trust domain is
- * limited separately. The conductor owns it.
+ * export. An unattached connection has not been admitted to an export: it has sent nothing, has not authenticated yet,
+ * or is for discovery. Each {@link TrustDomain} is limited separately. The conductor (control-plane) thread owns it.
  */
 final class UnattachedConnections {
 
-    /** The unattached connections, oldest first, by the name of their trust domain. */
+    /** The connections not admitted to an export, oldest first, by the name of their {@link TrustDomain}. */
     private final Map<String, SequencedSet<ConnectionControl>> byDomain = new HashMap<>();
 
     private final QueueReservations reservations;
@@ -38,7 +38,10 @@ final class UnattachedConnections {
                 (_, connections) -> connections.remove(control) && connections.isEmpty() ? null : connections);
     }
 
-    /** Whether the port's trust domain is short of capacity and has too many unattached connections to accept more. */
+    /**
+     * Whether the port must stop accepting: its {@link TrustDomain} is short of capacity, and has too many connections
+     * that are not admitted to an export.
+     */
     boolean isOverLimit(Port port) {
         SequencedSet<ConnectionControl> connections = byDomain.get(port.domain());
         return connections != null
@@ -48,8 +51,9 @@ final class UnattachedConnections {
     }
 
     /**
-     * Returns the connections without the newest of each IP address, as many as that address has reserved queues. Linux
-     * opens the sockets of all of its I/O queues before it sends the first Connect.
+     * Returns the connections, less those that are probably expected I/O queues. If the hosts at an IP address have yet
+     * to connect n granted queues, that address's newest n connections are left out. They need this exemption because
+     * Linux opens the sockets of all its I/O queues before it sends the first Connect.
      */
     private List<ConnectionControl> withoutReservedQueues(SequencedSet<ConnectionControl> connections) {
         Map<String, Integer> seen = new HashMap<>();
@@ -63,7 +67,7 @@ final class UnattachedConnections {
         return rest.reversed();
     }
 
-    /** Closes unattached connections in each trust domain that is over the limit. */
+    /** In each {@link TrustDomain} that has too many connections not admitted to an export, closes some of them. */
     void tick() {
         List.copyOf(byDomain.values()).stream()
                 .filter(connections -> isOverLimit(connections.getLast().port()))
@@ -72,8 +76,8 @@ final class UnattachedConnections {
     }
 
     /**
-     * Closes connections until half of the limit is left, but spares those that have only just been accepted. The
-     * oldest connections of the address that has the most are closed first.
+     * Closes connections until their number is half of {@link Limits#UNATTACHED_UNDER_PRESSURE}, but spares those that
+     * have only just been accepted. The oldest connections of the address that has the most are closed first.
      */
     private static void closeExcess(List<ConnectionControl> connections) {
         Map<String, Long> counts = connections.stream()

@@ -11,10 +11,11 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * An iSCSI request that is not a SCSI command, with the fields of its reply: Login, Text, Logout, NOP-Out or Task
- * Management (RFC 7143, 11). It belongs to the session's poller, except while the conductor handles it.
+ * Management (RFC 7143, 11). It belongs to the session's poller, except while the conductor (control-plane) thread
+ * handles it.
  */
 final class ControlPdu extends Command {
-    /** In place of a reply's opcode: the request gets no reply. */
+    /** The value of {@link #opcode} for a request that gets no reply. */
     static final int NO_REPLY = -1;
 
     /** The Target Transfer Tag of the target's pings. Any value but the reserved one asks the host to answer. */
@@ -22,7 +23,7 @@ final class ControlPdu extends Command {
 
     final IscsiTask task;
 
-    // Created once, so that a round trip to the conductor allocates nothing on the poller.
+    // Created once, so that the poller allocates nothing to pass a request to the conductor thread and back.
     final ControlQueue.Entry controlEntry;
     final Runnable sendToConductor;
     private final Runnable backOnPoller = this::done;
@@ -49,7 +50,7 @@ final class ControlPdu extends Command {
         controlEntry = new ControlQueue.Entry(() -> session.startControlRequest(this));
     }
 
-    /** Begins an empty, final reply with that opcode. */
+    /** Resets the reply to one with that opcode, the Final bit and no data. */
     void begin(int replyOpcode) {
         opcode = replyOpcode;
         flags = Bhs.FINAL;
@@ -63,7 +64,7 @@ final class ControlPdu extends Command {
         needsConductor = false;
     }
 
-    /** Begins the reply to a request that the conductor handles. */
+    /** Begins the reply to a request that the conductor (control-plane) thread will handle. */
     void beginForConductor(int requestOpcode) {
         begin(Bhs.RESPONSE + requestOpcode);
         needsConductor = true;
@@ -77,7 +78,10 @@ final class ControlPdu extends Command {
         dataLength = Bhs.LENGTH;
     }
 
-    /** Makes the reply a NOP-In with the first bytes of the request's data. A NOP-Out without a tag gets no reply. */
+    /**
+     * Answers a NOP-Out with a NOP-In that echoes up to {@code maxBytes} of its data. A NOP-Out without a task tag gets
+     * no reply.
+     */
     void echo(int maxBytes) {
         begin(task.tag() == Bhs.NO_TAG ? NO_REPLY : Bhs.RESPONSE + Bhs.NOP_OUT);
         transferTag = Bhs.NO_TAG;
@@ -106,13 +110,13 @@ final class ControlPdu extends Command {
         dataLength = 0;
     }
 
-    /** Makes the reply the final Login Response. The parameters apply once it has been sent. */
+    /** Makes the reply the final Login Response. The negotiated parameters apply once that response has been sent. */
     void acceptLogin(int newTsih, SessionParameters negotiated) {
         tsih = newTsih;
         parameters = negotiated;
     }
 
-    /** Completes a Text Response. The parameters apply once it has been sent. */
+    /** Completes a Text Response. The negotiated parameters apply once that response has been sent. */
     void completeTextResponse(int textFlags, int targetTransferTag, SessionParameters negotiated) {
         flags = textFlags;
         transferTag = targetTransferTag;
@@ -124,15 +128,15 @@ final class ControlPdu extends Command {
         endsSession = true;
     }
 
-    /** Returns a copy of the request's data segment. The conductor calls this. */
+    /** Returns a copy of the request's data segment. The conductor (control-plane) thread calls this. */
     byte[] requestData() {
         return Memory.view(task.page(), task.received()).toArray(ValueLayout.JAVA_BYTE);
     }
 
     /**
-     * Makes as much of {@code text} as fits the reply's data, and returns that length. At least
-     * {@link IscsiSession#TEXT_BYTES} fit. A session has one text buffer, so its control requests run one at a time.
-     * The conductor calls this.
+     * Copies as much of {@code text} as fits into the reply's data segment, and returns the bytes copied. At least
+     * {@link IscsiSession#TEXT_BYTES} fit. The text goes in the session's only text buffer, which is why control
+     * requests run one at a time. The conductor (control-plane) thread calls this.
      */
     int setText(byte[] text) {
         dataLength = session.textBuffer.resize(text.length);
@@ -141,7 +145,7 @@ final class ControlPdu extends Command {
         return dataLength;
     }
 
-    /** Returns the request from the conductor to its poller, which sends the reply. */
+    /** Hands the request back from the conductor (control-plane) thread to its poller, which sends the reply. */
     void finish() {
         session.connection.pollerExecutor().execute(backOnPoller);
     }
@@ -210,11 +214,13 @@ final class ControlPdu extends Command {
         return true;
     }
 
-    /** A control PDU needs no buffers, so it never waits for admission and there is nothing to abort. */
+    /**
+     * Does nothing. Only a request that waits for admission or for its data is aborted, and a control PDU never does.
+     */
     @Override
     public void abort() {}
 
-    /** The conductor always returns a control PDU, so there is nothing to cancel. */
+    /** Does nothing, because the conductor (control-plane) thread always finishes a control PDU and hands it back. */
     @Override
     public void cancel() {}
 }

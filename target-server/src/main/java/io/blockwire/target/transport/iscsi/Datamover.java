@@ -6,10 +6,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What an {@link IscsiSession} needs of the connection beneath it, which moves PDUs and data: the datamover of RFC
- * 5047. It is called on the poller, except for {@link #reserve}.
+ * 5047. Its methods are called on the poller thread, except for {@link #reserve}.
  */
 interface Datamover {
-    /** Aborts the matching commands that the connection has admitted. Returns whether any has ended as a result. */
+    /**
+     * Aborts the matching commands that the connection has started to process. Returns whether any has ended as a
+     * result.
+     */
     boolean abort(Predicate<Command> which);
 
     /** Returns a task for a PDU that the target sends on its own initiative, or null if none is free. */
@@ -23,7 +26,8 @@ interface Datamover {
     void fail(@Nullable String fault);
 
     /**
-     * On the conductor, as the last step of a login: reserves memory for that many tasks. Returns false if it cannot.
+     * Reserves memory for that many tasks, and returns false if it cannot. The conductor (control-plane) thread calls
+     * this as the last step of a login.
      */
     boolean reserve(int tasks);
 }

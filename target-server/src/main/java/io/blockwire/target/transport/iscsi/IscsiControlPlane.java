@@ -4,7 +4,10 @@ import io.blockwire.target.scsi.ScsiControlPlane;
 import java.util.HashSet;
 import java.util.Set;
 
-/** What all iSCSI and iSER sessions of a target share: the SCSI core, and the TSIHs in use. The conductor owns it. */
+/**
+ * What all iSCSI and iSER sessions of a target share: the SCSI control plane, and the session handles (TSIHs) in use.
+ * The conductor (control-plane) thread owns it.
+ */
 public final class IscsiControlPlane {
     private static final int MAX_TSIH = 0xFFFF;
 
@@ -21,8 +24,8 @@ public final class IscsiControlPlane {
     }
 
     /**
-     * Returns an unused target session identifying handle (TSIH). TSIHs are handed out in rotation, and there are more
-     * of them than a target has connections.
+     * Returns an unused target session identifying handle (TSIH). TSIHs are handed out in rotation, and one is always
+     * free because there are more TSIHs than a target has connections.
      */
     int allocateTsih() {
         do {

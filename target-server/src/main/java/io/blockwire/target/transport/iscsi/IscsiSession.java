@@ -20,10 +20,10 @@ import java.util.concurrent.Executor;
 /**
  * The poller's side of one iSCSI session, over TCP or iSER (RFC 7143, 4.2 and 11). It checks each PDU against the
  * session's state and command window. SCSI commands then go to the {@link TaskSet}, and most other requests to {@link
- * IscsiSessionControl} on the conductor. The connection's poller owns it.
+ * IscsiSessionControl} on the conductor (control-plane) thread. The connection's poller owns it.
  */
 final class IscsiSession {
-    /** The bytes that every connection has for the text of a reply. */
+    /** The size in bytes of each connection's built-in buffer for the key=value text of a Login or Text Response. */
     static final int TEXT_BYTES = Limits.FIRST_BURST;
 
     // The Reason Code of a Logout Request, and the Response of a Logout Response (RFC 7143, 11.14 and 11.15).
@@ -39,7 +39,10 @@ final class IscsiSession {
     final TaskSet taskSet;
     final TextBuffer textBuffer;
 
-    /** Requests for the conductor run one at a time, each after the previous one's reply has been sent. */
+    /**
+     * The queue of Login, Text, Logout and Task Management requests. They run one at a time, each after the previous
+     * one's reply has been sent.
+     */
     final ControlQueue controlRequests = new ControlQueue(1);
 
     private final IscsiSessionControl sessionControl;
@@ -58,7 +61,7 @@ final class IscsiSession {
     /** Whether the session's last reply has been sent. */
     private boolean ended;
 
-    /** {@code textBuffer} is the address of {@link #TEXT_BYTES}. */
+    /** {@code textBuffer} is the address of a buffer of {@link #TEXT_BYTES} bytes. */
     IscsiSession(
             ConnectionControl control,
             IscsiControlPlane service,
@@ -92,8 +95,8 @@ final class IscsiSession {
     }
 
     /**
-     * Returns the number of PDUs so far. The conductor reads it unsynchronised: a stale value delays a ping by one
-     * tick.
+     * Returns the number of PDUs received so far. The conductor (control-plane) thread reads it unsynchronised: a stale
+     * value only delays a NOP-In ping by one timer tick.
      */
     long pdusReceived() {
         return pdusReceived;
@@ -174,7 +177,7 @@ final class IscsiSession {
         return (task.flags() & Bhs.WRITES) == 0 ? 0 : (int) Math.min(task.expectedLength(), parameters.firstBurst());
     }
 
-    /** A Data-Out PDU has arrived. It may have completed the unsolicited data that a command waits for. */
+    /** Counts a Data-Out PDU that has arrived, and starts any command whose unsolicited data is now complete. */
     void onData() {
         pdusReceived++;
         taskSet.startReadyTasks();
@@ -203,7 +206,10 @@ final class IscsiSession {
         task.startControlPdu();
     }
 
-    /** Does the poller's part of a request that has reached the head of {@link #controlRequests}. */
+    /**
+     * Starts a request that has reached the head of {@link #controlRequests}. The poller does its part, such as
+     * aborting tasks, and then passes the request to the conductor (control-plane) thread.
+     */
     void startControlRequest(ControlPdu pdu) {
         if (pdu.opcode() == Bhs.RESPONSE + Bhs.TASK_MANAGEMENT) {
             TaskManagementPdu.begin(pdu, this);
@@ -231,9 +237,9 @@ final class IscsiSession {
     }
 
     /**
-     * Aborts every task, for a request that ends the session. Commands that arrived after the request are aborted too,
-     * and later ones are dropped, because they could outlive the I_T nexus. The caller must call
-     * {@link TaskSet#endAbort}.
+     * Aborts every task, for a request that ends the session. That includes the commands that arrived after the
+     * request, and commands that arrive from now on are dropped. Otherwise they could outlive the I_T nexus. The caller
+     * must call {@link TaskSet#endAbort}.
      */
     void abortAllAndEnd(ControlPdu request) {
         ending = true;
@@ -244,12 +250,15 @@ final class IscsiSession {
         sessionControl.handle(pdu);
     }
 
-    /** A task, or one round of it, has been executed. Returns whether the host gets a response. */
+    /**
+     * Records that a task, or one part (round) of its long transfer, has been executed. Returns whether the host gets a
+     * response.
+     */
     boolean isAnswered(IscsiTask task) {
         return task.isScsi() ? taskSet.onExecuted(task.scsiTask) : task.pdu.opcode() != ControlPdu.NO_REPLY;
     }
 
-    /** A reply is being sent. The parameters that it has negotiated apply to every later PDU. */
+    /** Records that a reply is being sent. Any parameters that the reply has negotiated apply to every later PDU. */
     void onReply(ControlPdu reply) {
         ended |= reply.endsSession();
         SessionParameters negotiated = reply.parameters();

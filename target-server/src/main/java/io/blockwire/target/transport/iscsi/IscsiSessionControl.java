@@ -9,11 +9,14 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The conductor's side of one iSCSI session. It handles Login, Text, Logout and Task Management requests, pings a
- * silent host, and closes the connection when the session has ended. The conductor owns it.
+ * The conductor (control-plane) thread's side of one iSCSI session. It handles Login, Text, Logout and Task Management
+ * requests, pings a silent host, and closes the connection when the session has ended. The conductor owns it.
  */
 final class IscsiSessionControl implements ConnectionHandle.Listener {
-    /** After the session's last reply, the host has this long to close the connection first. It then logs no error. */
+    /**
+     * How long the target waits, after the session's last reply, for the host to close the connection. A host that
+     * closes first logs no error.
+     */
     private static final long LINGER_NS = TimeUnit.SECONDS.toNanos(1);
 
     private final IscsiSession session;
@@ -24,7 +27,8 @@ final class IscsiSessionControl implements ConnectionHandle.Listener {
     private boolean ended;
 
     /**
-     * The session's count of received PDUs at the last tick; or -1, which restarts {@link #quietSinceNs} at the next.
+     * The session's count of received PDUs at the last timer tick. Setting it to -1 makes the next tick reset {@link
+     * #quietSinceNs}.
      */
     private long lastPduCount = -1;
 
@@ -64,7 +68,7 @@ final class IscsiSessionControl implements ConnectionHandle.Listener {
         }
     }
 
-    /** Ends the session, and makes this request's reply its last. */
+    /** Ends the session, and makes this request's reply the session's last PDU. */
     private void end(ControlPdu pdu) {
         pdu.endSession();
         lastPduCount = -1;

@@ -18,9 +18,12 @@ import io.blockwire.wire.scsi.Lun;
  * poller.
  */
 final class IscsiTask implements ScsiTask.TransportCallbacks {
-    /** The request of the TCP or RDMA engine that carries a task. */
+    /** The transport's request object, for TCP or iSER, that carries a task. */
     interface Owner extends Command.Owner {
-        /** Admits the request to its connection. Every task goes through this, if only to be released. */
+        /**
+         * Passes the request to its connection for processing. Even a dropped task goes through this, so that it is
+         * released.
+         */
         void admit();
 
         /** Whether the transport can move the data of a command with these flags and this expected transfer length. */
@@ -82,8 +85,8 @@ final class IscsiTask implements ScsiTask.TransportCallbacks {
     }
 
     /**
-     * Sets the addresses of the task's Basic Header Segment, and of its page: {@link Limits#FIRST_BURST} bytes for
-     * unsolicited data.
+     * Sets the addresses of the task's Basic Header Segment, and of its data buffer (its page): {@link
+     * Limits#FIRST_BURST} bytes for unsolicited data.
      */
     void setBuffers(long headerAddress, long pageAddress) {
         header = headerAddress;
@@ -98,7 +101,7 @@ final class IscsiTask implements ScsiTask.TransportCallbacks {
         return page;
     }
 
-    /** Returns the task's page as a chain of this length. */
+    /** Returns the first {@code length} bytes of the task's unsolicited data buffer, as a one-element buffer chain. */
     Segment pageOf(int length) {
         return unsolicited.set(page, length, null);
     }
@@ -115,7 +118,7 @@ final class IscsiTask implements ScsiTask.TransportCallbacks {
         lostData |= !inSequence;
     }
 
-    /** Returns how many bytes of the host's buffer have arrived. */
+    /** Returns how many bytes of data the host has sent for the task so far. */
     int received() {
         return received;
     }
@@ -124,7 +127,7 @@ final class IscsiTask implements ScsiTask.TransportCallbacks {
         return lostData;
     }
 
-    /** Reads the header of the PDU that has arrived as the session's {@code number}th. */
+    /** Reads the tag and LUN of a new PDU. {@code number} is its position in the session's order of arrival. */
     void onArrival(long number) {
         arrival = number;
         tag = word(Bhs.TASK_TAG);
@@ -184,7 +187,10 @@ final class IscsiTask implements ScsiTask.TransportCallbacks {
         awaitsData = false;
     }
 
-    /** A write whose data has all arrived unsolicited executes from the task's page, and needs no pool buffers. */
+    /**
+     * Validates the SCSI command, and passes it to the connection. A write whose data has all arrived unsolicited
+     * executes from the task's own buffer, and needs no pool buffers.
+     */
     @Override
     public void start(boolean aborted) {
         int flags = flags();
@@ -209,13 +215,13 @@ final class IscsiTask implements ScsiTask.TransportCallbacks {
         owner.admit();
     }
 
-    /** Admits the task as a control PDU, whose reply has been begun. */
+    /** Passes the task to the connection as a {@link ControlPdu}. The caller has already set up the reply. */
     void startControlPdu() {
         isScsi = false;
         owner.admit();
     }
 
-    /** Admits the task as a NOP-In that asks the host to answer with a NOP-Out. */
+    /** Uses the task to send a NOP-In that asks the host to answer with a NOP-Out. */
     void startPing() {
         tag = Bhs.NO_TAG;
         pdu.ping();
@@ -229,14 +235,20 @@ final class IscsiTask implements ScsiTask.TransportCallbacks {
         startControlPdu();
     }
 
-    /** Copies the unsolicited data to the start of the first round's chain, and returns its length. */
+    /**
+     * Copies the unsolicited data to the start of the command's data buffers, and returns the bytes copied. In the
+     * later parts (rounds) of a long write it copies nothing.
+     */
     int copyUnsolicitedData() {
         int bytes = scsi.bufferOffset() == 0 ? Math.min(received, scsi.roundBytes()) : 0;
         Memory.copy(page, requireNonNull(scsi.data()).address(), bytes);
         return bytes;
     }
 
-    /** Returns the bytes of this round that go to the host. */
+    /**
+     * Returns the bytes of read data to send in the current part (round) of the transfer, or 0 if the task is not a
+     * read.
+     */
     int bytesToHost() {
         return isScsi && scsi.isToHost() ? scsi.roundBytes() : 0;
     }

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * immediate data, or in Data-Out PDUs that are unsolicited or answer an R2T. One poller owns it.
  */
 public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> implements Datamover {
-    /** The bytes of one request's slot, which is all that a host needs until it has logged in. */
+    /** The bytes of memory for one request's header and data. A host needs only one request until it has logged in. */
     private static final int FIRST_SLOT_BYTES = IscsiTcpRequest.memoryFor(1);
 
     private final TcpConnectionControl control;
@@ -39,7 +39,10 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
 
     private int r2tCount;
 
-    /** The number of outstanding R2Ts whose data is large enough to be read straight into its chain. */
+    /**
+     * The number of outstanding R2Ts whose data is large enough to be read from the socket straight into the command's
+     * buffers.
+     */
     private int largeTransfers;
 
     public IscsiTcpConnection(TcpConnectionControl control, IscsiControlPlane service) {
@@ -52,7 +55,10 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
         addRequests(IscsiTcpRequest.inSlots(this, session, memory, 0, 1));
     }
 
-    /** Every task gets a slot for its unsolicited data, so reading from the socket never stops for lack of a buffer. */
+    /**
+     * Reserves memory for {@code count} tasks. Each gets its own buffer for unsolicited data, so reading from the
+     * socket never stops for lack of a buffer.
+     */
     @Override
     public boolean reserve(int count) {
         Extent memory = control.reserve(IscsiTcpRequest.memoryFor(count - 1));
@@ -90,7 +96,10 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
         return Bhs.opcode(Memory.ALL, reader.header) == Bhs.DATA_OUT && session.isLoggedIn();
     }
 
-    /** A PDU's header has been read. Chooses where its data goes. The data of a NOP-Out is cut to the task's page. */
+    /**
+     * Chooses where a PDU's data goes, once its header has been read. The data of a NOP-Out is truncated to fit the
+     * task's buffer.
+     */
     void onHeader(int dataLength) {
         current = null;
         if (isStopped()) {
@@ -112,7 +121,8 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
     }
 
     /**
-     * Data for an unknown task is discarded: the task may have been aborted, or have been outside the command window.
+     * Checks a Data-Out header, and directs the data to its task's buffers. Data for an unknown task is discarded: the
+     * task may have been aborted, or have been outside the command window.
      */
     private void onDataOut(int dataLength) {
         int transferTag = word(Bhs.TRANSFER_TAG);
@@ -155,7 +165,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
         return request != null && request.hasR2t(transferTag) ? request : null;
     }
 
-    /** A whole PDU has been read. */
+    /** Handles a PDU that has been read in full. {@code dataIntact} is false if its data digest was wrong. */
     void onPdu(boolean dataIntact) {
         IscsiTcpRequest request = current;
         current = null;
@@ -207,7 +217,10 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
         }
     }
 
-    /** Asks for the next burst of this round. A task has one R2T outstanding at a time. */
+    /**
+     * Queues an R2T for the next burst of write data, and returns false if the output queue is full. A task has one R2T
+     * outstanding at a time.
+     */
     @Override
     protected boolean putFetch(IscsiTcpRequest request) {
         if (!writer.hasSpace()) {
@@ -233,7 +246,10 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
         largeTransfers -= isLarge(request) ? 1 : 0;
     }
 
-    /** A host need not send the data of an aborted task, so the target does not wait for that data. */
+    /**
+     * Ends an aborted write without waiting for the rest of its data. Data-Out PDUs that arrive for it later are
+     * discarded.
+     */
     @Override
     protected void onFetchAborted(IscsiTcpRequest request) {
         if (!withdrawFetch(request)) {
@@ -261,7 +277,10 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
         }
     }
 
-    /** A read's last Data-In PDU carries its status, so a successful read has no SCSI Response. */
+    /**
+     * Queues the task's Data-In PDUs or its response, and returns whether all of them fit in the output queue. A read's
+     * last Data-In PDU carries the status, so a successful read has no SCSI Response.
+     */
     @Override
     protected boolean putResponse(IscsiTcpRequest request) {
         int bytes = request.task.bytesToHost();
@@ -293,7 +312,10 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
         request.onDataIn(length);
     }
 
-    /** The outbox always keeps space for one Reject. Before the login has ended, the connection only closes. */
+    /**
+     * Sends a Reject and closes the connection. The output queue always keeps space for one Reject. Until the login has
+     * ended, no Reject is sent.
+     */
     @Override
     public void reject(int reason, String fault) {
         if (session.isLoggedIn() && !isStopped()) {

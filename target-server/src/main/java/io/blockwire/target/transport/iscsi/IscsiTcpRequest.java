@@ -12,7 +12,10 @@ import java.util.List;
  * slot holds a header, and pages for unsolicited data. The connection's poller owns it.
  */
 final class IscsiTcpRequest extends Request<IscsiTcpRequest> implements IscsiTask.Owner {
-    /** A Target Transfer Tag has the request's index in this many low bits. The bits above expose a stale tag. */
+    /**
+     * The number of low bits of a Target Transfer Tag that hold the request's index. The higher bits hold the R2T's
+     * serial number, so that a stale tag does not match.
+     */
     static final int INDEX_BITS = 16;
 
     final IscsiTask task;
@@ -44,7 +47,8 @@ final class IscsiTcpRequest extends Request<IscsiTcpRequest> implements IscsiTas
     }
 
     /**
-     * Creates requests in {@link #memoryFor} bytes. All pages come before all headers, so that the pages are aligned.
+     * Creates {@code count} requests in the {@link #memoryFor} bytes at {@code memory}. All data buffers come before
+     * all headers, so that the data buffers are page-aligned.
      */
     static List<IscsiTcpRequest> inSlots(
             IscsiTcpConnection connection, IscsiSession session, long memory, int firstIndex, int count) {
@@ -97,12 +101,12 @@ final class IscsiTcpRequest extends Request<IscsiTcpRequest> implements IscsiTas
         burstEnd = endsBurst ? task.received() : burstEnd;
     }
 
-    /** Starts to send the data and status of one round. */
+    /** Resets the count of bytes sent, before the response or the next part (round) of a long read. */
     void beginResponse() {
         sent = 0;
     }
 
-    /** Returns how many bytes of this round's data have been put into the outbox. */
+    /** Returns how many bytes of read data have been queued for the socket since {@link #beginResponse}. */
     int sent() {
         return sent;
     }

@@ -9,7 +9,7 @@ import java.nio.ByteBuffer;
 import java.util.HexFormat;
 
 /**
- * iSCSI's identifiers and names, as the SCSI core needs them (RFC 7143, 4.4.2; SPC-4). iSER has the same. It is
+ * iSCSI's identifiers and names, as the SCSI layer needs them (RFC 7143, 4.4.2; SPC-4). iSER uses the same ones. It is
  * stateless.
  */
 public final class IscsiTransport implements ScsiTransport {
@@ -25,7 +25,9 @@ public final class IscsiTransport implements ScsiTransport {
 
     private IscsiTransport() {}
 
-    /** An initiator port is an initiator's name together with the 48-bit identifier of one of its sessions. */
+    /**
+     * Returns the SCSI initiator port: an initiator's name together with the 48-bit identifier of one of its sessions.
+     */
     static InitiatorPort initiatorPort(String initiator, long isid) {
         return new InitiatorPort(
                 INSTANCE, initiator, initiator + ",i,0x" + HexFormat.of().toHexDigits(isid, 12));
@@ -51,7 +53,7 @@ public final class IscsiTransport implements ScsiTransport {
         return export.iqn();
     }
 
-    /** The listener's id is its target portal group tag. */
+    /** Returns the SCSI target port name. The listener's id serves as the target portal group tag. */
     @Override
     public String targetPortName(Export export, Port port) {
         return export.iqn() + ",t,0x" + HexFormat.of().toHexDigits(port.id(), 4);

@@ -8,14 +8,14 @@ import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.iscsi.Bhs;
 
 /**
- * Frames iSCSI PDUs into an {@link SocketOutputQueue}, with their padding and digests (RFC 7143, "iSCSI PDU Formats").
+ * Frames iSCSI PDUs into a {@link SocketOutputQueue}, with their padding and digests (RFC 7143, "iSCSI PDU Formats").
  * Build the header at {@link #header}, and then call {@code send} with the PDU's data. The connection's poller owns it.
  */
 final class IscsiWriter {
-    /** The bytes that a PDU takes in the outbox: its header, padding and two digests. */
+    /** The bytes that a PDU takes in the output queue's own memory: its header, padding and two digests. */
     private static final int FRAMING = Bhs.LENGTH + 3 * Integer.BYTES;
 
-    /** An upper bound for the iovecs of one PDU, whose chain has up to 32 segments, and of a Reject after it. */
+    /** An upper bound for the iovecs of one PDU and of a Reject after it. A PDU's data lies in up to 32 buffers. */
     private static final int MAX_IOVECS = 64;
 
     private final SocketOutputQueue outbox;
@@ -34,7 +34,7 @@ final class IscsiWriter {
         dataDigest = parameters.dataDigest();
     }
 
-    /** Whether the outbox has space for another PDU, and for a Reject after it. */
+    /** Whether the output queue has space for another PDU, and for a Reject after it. */
     boolean hasSpace() {
         return outbox.hasSpace(2 * FRAMING, MAX_IOVECS);
     }
@@ -44,7 +44,10 @@ final class IscsiWriter {
         return outbox.next();
     }
 
-    /** Queues the PDU, with the bytes at {@code data}. They must stay in place until the outbox has written them. */
+    /**
+     * Queues the PDU, with the bytes at {@code data}. Those bytes are not copied, and must stay in place until they
+     * have been written to the socket.
+     */
     void send(long data, int length) {
         sendHeader();
         if (length > 0) {
@@ -54,8 +57,9 @@ final class IscsiWriter {
     }
 
     /**
-     * Queues the PDU, with part of a chain as its data. For a zero-copy read {@code zeroCopyAddress} is not 0: the data
-     * is sent from there, and the chain is its {@link SocketOutputQueue#appendZeroCopy fallback buffer}.
+     * Queues the PDU, with part of a buffer chain as its data. If {@code zeroCopyAddress} is not 0, the data is sent
+     * from that address in a RAM volume's memory, and the chain is only the {@link SocketOutputQueue#appendZeroCopy
+     * fallback buffer}.
      */
     void send(Segment chain, int offset, int length, long zeroCopyAddress) {
         sendHeader();
@@ -87,8 +91,8 @@ final class IscsiWriter {
     }
 
     /**
-     * Queues the padding and the data digest. {@code digest} must be the checksum's latest result, which this extends
-     * over the padding.
+     * Queues the padding and the data digest. {@code digest} must be the last CRC that {@link #checksum} computed,
+     * because this continues that CRC over the padding.
      */
     private void sendTrailer(int length, int digest) {
         int padding = Bhs.padding(length);

@@ -17,11 +17,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The RDMA connection of one iSCSI session (RFC 7145). A write's data arrives with its command or by RDMA Read, and a
- * read's data leaves by RDMA Write. There are no R2T, Data-Out or Data-In PDUs, so a command takes exactly one receive.
- * The poller of its CQ group owns it.
+ * read's data leaves by RDMA Write. There are no R2T, Data-Out or Data-In PDUs, so a command takes exactly one receive
+ * WR. The poller that polls its completion queue owns it.
  */
 final class IserConnection extends RdmaConnection<IserRequest> implements Datamover {
-    /** The session's text buffer is preceded by space for the headers, so that one SGE covers a whole text reply. */
+    /**
+     * The bytes of the session's buffer for key=value text, plus space for the iSER and iSCSI headers in front of it.
+     * One SGE then covers a whole text reply.
+     */
     private static final int TEXT_BYTES = Iser.HEADERS + IscsiSession.TEXT_BYTES;
 
     private final IscsiSession session;
@@ -46,12 +49,15 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
         }
     }
 
-    /** Returns the registered memory that a connection of this depth needs, for its text buffer and its responses. */
+    /**
+     * Returns the bytes of registered memory that a connection of this depth needs, for its text buffer and its
+     * responses.
+     */
     static int memoryFor(int depth) {
         return TEXT_BYTES + depth * REQUESTS_PER_RECEIVE * IserRequest.RESPONSE_BYTES;
     }
 
-    /** The memory of every task was reserved before the connection was accepted. */
+    /** Returns true, because the memory of every task was reserved before the connection was accepted. */
     @Override
     public boolean reserve(int count) {
         return true;
@@ -100,8 +106,8 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
     }
 
     /**
-     * Moves the immediate data to the start of the page, and returns whether the header's lengths match what arrived.
-     * The rest of the page may hold other hosts' data.
+     * Moves the immediate data to the start of the receive buffer's data area, and returns whether the header's lengths
+     * match what arrived. The check matters because the rest of that buffer may hold other hosts' data.
      */
     private static boolean findData(IscsiTask task, int arrived) {
         int ahs = Bhs.ahsLength(Memory.ALL, task.header());
@@ -166,7 +172,10 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
         }
     }
 
-    /** Disconnecting flushes the posted work requests, so a Reject might never arrive. The connection only closes. */
+    /**
+     * Closes the connection without sending a Reject. Disconnecting flushes the posted work requests, so a Reject might
+     * never arrive.
+     */
     @Override
     public void reject(int reason, String fault) {
         fail(fault);

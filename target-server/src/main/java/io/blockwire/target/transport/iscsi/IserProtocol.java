@@ -8,9 +8,15 @@ import io.blockwire.wire.StructFields;
 import io.blockwire.wire.iscsi.Iser;
 import java.lang.foreign.MemorySegment;
 
-/** iSER (RFC 7145) as an upper layer protocol of the RDMA engine. It decides on connect requests, on the conductor. */
+/**
+ * iSER (RFC 7145) as an upper layer protocol of the RDMA transport. It accepts or rejects connect requests, on the
+ * conductor (control-plane) thread.
+ */
 public final class IserProtocol implements UpperProtocol {
-    /** A session's tasks have their own response memory, so the connections of a CQ group share none. */
+    /**
+     * The sizes of iSER's receive buffers. Each connection has its own memory for responses, so the connections on one
+     * completion queue need no shared memory.
+     */
     private static final ReceiveLayout RECEIVES =
             new ReceiveLayout(Iser.HEADERS, Limits.FIRST_BURST, 1024, Limits.IMMEDIATE_PDUS, 0);
 
@@ -25,7 +31,10 @@ public final class IserProtocol implements UpperProtocol {
         return RECEIVES;
     }
 
-    /** A connect request does not say whether the session is for discovery, so every session is sized for I/O. */
+    /**
+     * Accepts any host that allows RDMA Reads. A connect request does not say whether the session is for discovery, so
+     * every session is sized for I/O.
+     */
     @Override
     public ConnectDecision decide(ConnectParameters host) {
         if (host.inboundReadDepth() == 0) {
@@ -40,7 +49,7 @@ public final class IserProtocol implements UpperProtocol {
                 Iser.acceptPrivateData(Iser.allowsInvalidation(host.privateData())));
     }
 
-    /** An iSER rejection carries no reason. */
+    /** Returns empty private data, because an iSER rejection carries no reason. */
     @Override
     public MemorySegment busyRejection() {
         return StructFields.zeroed(0);

@@ -11,7 +11,7 @@ import io.blockwire.wire.iscsi.Iser;
 
 /**
  * An iSCSI task that arrived over RDMA, with its iSER header (RFC 7145, 9.2). Its headers and immediate data stay in
- * the receive that they arrived in. The connection's poller owns it.
+ * the receive buffer that they arrived in. The connection's poller owns it.
  */
 final class IserRequest extends Request<IserRequest> implements IscsiTask.Owner {
     static final int RESPONSE_BYTES = Iser.HEADERS + Iser.HOST_RECEIVE_LIMIT;
@@ -19,7 +19,7 @@ final class IserRequest extends Request<IserRequest> implements IscsiTask.Owner 
     final IscsiTask task;
     final RdmaTransfer transfer = new RdmaTransfer();
 
-    /** The address of {@link #RESPONSE_BYTES} of registered memory. */
+    /** The address of the response buffer: {@link #RESPONSE_BYTES} bytes of registered memory. */
     final long response;
 
     private final IserConnection connection;
@@ -69,7 +69,10 @@ final class IserRequest extends Request<IserRequest> implements IscsiTask.Owner 
         return BigEndian.get32(Memory.ALL, iserHeader() + field);
     }
 
-    /** The host must have advertised an STag for any data that does not come with the command. */
+    /**
+     * Whether the iSER header has the STags that the command needs. The host must have advertised an STag for any data
+     * that does not come with the command.
+     */
     @Override
     public boolean canMove(int flags, long expected) {
         return ((flags & Bhs.READS) == 0 || expected == 0 || has(Iser.READ_KEY_VALID))
@@ -77,8 +80,9 @@ final class IserRequest extends Request<IserRequest> implements IscsiTask.Owner 
     }
 
     /**
-     * Prepares the RDMA transfer of {@code length} bytes of this round, which start {@code skipped} bytes into its
-     * chain.
+     * Prepares an RDMA Read or Write of {@code length} bytes, which start {@code skipped} bytes into the command's
+     * buffers and {@code hostOffset} bytes into the host's. {@code keyField} is the offset of the host's STag in the
+     * iSER header.
      */
     void prepareTransfer(int keyField, long hostOffset, int skipped, int length) {
         if (length > 0) {

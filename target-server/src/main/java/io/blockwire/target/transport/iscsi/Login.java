@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The login phase of one connection (RFC 7143, "Login Phase"). It checks the stages, identifies and authenticates the
  * host, and opens the session. Once the host has authenticated, the target agrees to every stage transition that the
- * host asks for. {@link LoginKeyNegotiation} answers the keys. The conductor owns it.
+ * host asks for. {@link LoginKeyNegotiation} answers the text keys. The conductor (control-plane) thread owns it.
  */
 final class Login {
     // The login stages, as the CSG and NSG fields encode them.
@@ -37,7 +37,7 @@ final class Login {
     private static final int STAGE_MASK = 3;
     private static final int CSG_SHIFT = 2;
 
-    /** A discovery session needs one task for a Text Request, and one for the Logout Request after it. */
+    /** The tasks that a discovery session needs: one for a Text Request, and one for the Logout Request after it. */
     private static final int DISCOVERY_TASKS = 2;
 
     private final ConnectionHandle connection;
@@ -118,7 +118,8 @@ final class Login {
     }
 
     /**
-     * Runs the action. If it refuses the host, this logs the cause and finishes the request with the failure status.
+     * Runs a step of the login. If the step refuses the host, this logs the cause and finishes the request with the
+     * failure status.
      */
     private void runOrRefuse(ControlPdu pdu, Runnable onRefusal, Action action) {
         Refusal refusal;
@@ -266,9 +267,9 @@ final class Login {
     }
 
     /**
-     * Opens the session, and finishes the final Login Request. If the initiator port already has a session with this
-     * target port, that session is closed first, and its poller has stopped it before the new session begins (session
-     * reinstatement).
+     * Opens the session, and finishes the final Login Request. The initiator port may already have a session with this
+     * target port. That old session is then closed, and the new one begins only once the old one's poller has stopped
+     * it (session reinstatement).
      */
     private void enterFullFeaturePhase(ControlPdu pdu, Runnable onRefusal) throws Refusal {
         if (ended) {

@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The key negotiation of one login (RFC 7143, 13; RFC 7145, 6). The conductor owns it.
+ * The key negotiation of one login (RFC 7143, 13; RFC 7145, 6). The conductor (control-plane) thread owns it.
  *
  * <p>The target only answers the host's offers and makes declarations. It offers no key itself, so no login needs an
  * extra round trip: Linux's iSER initiator could not receive another response, and open-iscsi fails on a key that it
@@ -56,8 +56,9 @@ final class LoginKeyNegotiation {
     private int hostMaxRecvSegment = DEFAULT_SEGMENT;
 
     /**
-     * Whether an iSER host has declared TaggedBufferForSolicitedDataOnly=No. Linux and libiscsi do not declare that
-     * key, and their write address points past the immediate data.
+     * Whether an iSER host has declared TaggedBufferForSolicitedDataOnly=No. The buffer address in its iSER header then
+     * points at the start of a write's data. Linux and libiscsi do not declare that key, and their address points past
+     * the immediate data.
      */
     private boolean keyCoversUnsolicited;
 
@@ -100,8 +101,8 @@ final class LoginKeyNegotiation {
                             ? "the host requires authentication, but no secret is configured for it"
                             : "the host has a secret configured, but does not offer CHAP");
         }
-        // Declare a larger segment only to a host that has negotiated FirstBurstLength. For any other host, the
-        // default of 8 KiB is what limits its immediate data.
+        // Declare a larger MaxRecvDataSegmentLength only to a host that has negotiated FirstBurstLength. For any other
+        // host, the default of 8 KiB is what limits its immediate data.
         if (last && !iser && agreed.containsKey(FIRST_BURST)) {
             answers.put(MAX_RECV_SEGMENT, Integer.toString(TARGET_SEGMENT));
         }
@@ -134,8 +135,9 @@ final class LoginKeyNegotiation {
                 int maxBurst = all.containsKey(MAX_BURST) ? length(MAX_BURST, all.get(MAX_BURST)) : maxBurst();
                 yield minimum(Math.min(length(key, offer), maxBurst), Limits.FIRST_BURST);
             }
-            // The answer is always Yes over iSER, where an unsolicited Data-Out would take an unreserved receive. It is
-            // also Yes until FirstBurstLength is negotiated, since that key's default is more than a task's page holds.
+            // The answer is always Yes over iSER, where an unsolicited Data-Out would use a receive WR that was not
+            // reserved for it. It is also Yes until FirstBurstLength is negotiated, since that key's default is more
+            // than a task's buffer holds.
             case "InitialR2T" ->
                 yesIf(flag(key, offer) || iser || !(all.containsKey(FIRST_BURST) || agreed.containsKey(FIRST_BURST)));
             case "ImmediateData" -> yesIf(flag(key, offer));
@@ -195,8 +197,8 @@ final class LoginKeyNegotiation {
     }
 
     /**
-     * Throws unless a normal session over RDMA has negotiated RDMAExtensions. Linux does not offer that key in a
-     * discovery session, although it uses iSER there too.
+     * Throws if a normal session over RDMA has not negotiated RDMAExtensions. Discovery sessions are exempt: Linux does
+     * not offer that key in them, although it uses iSER there too.
      */
     void checkRdmaExtensions(boolean discovery) {
         if (iser && !discovery && !YES.equals(agreed.get("RDMAExtensions"))) {

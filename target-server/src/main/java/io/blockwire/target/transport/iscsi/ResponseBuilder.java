@@ -26,7 +26,8 @@ final class ResponseBuilder {
     }
 
     /**
-     * Writes the header of a task's final PDU. Returns the length of its data, which is at {@link IscsiTask#replyData}.
+     * Writes the header of a task's final PDU. Returns the length of that PDU's data, which is at {@link
+     * IscsiTask#replyData}.
      */
     int putResponse(long at, IscsiTask task) {
         window.release(task);

@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
  * @param firstBurst FirstBurstLength, in bytes
  * @param maxBurst MaxBurstLength, in bytes
  * @param hostMaxRecvSegment the most bytes of data that the host can receive in one PDU
- * @param keyCoversUnsolicited whether an iSER host's write address points at the immediate data, and not past it
+ * @param keyCoversUnsolicited whether the buffer address that an iSER host gives for a write points at the start of the
+ *     immediate data, and not past its end
  */
 record SessionParameters(
         @Nullable Nexus nexus,

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Decodes a Task Management Function Request and sets its response code (RFC 7143, 11.5 and 11.6).
  * {@link TaskManagement} carries the function out. It is stateless: {@link #begin} runs on the poller, and
- * {@link #finish} on the conductor.
+ * {@link #finish} on the conductor (control-plane) thread.
  */
 final class TaskManagementPdu {
     private static final int FUNCTION_MASK = 0x7F;
@@ -23,7 +23,7 @@ final class TaskManagementPdu {
 
     private TaskManagementPdu() {}
 
-    /** Returns null for a function that the target does not support, such as 3, CLEAR ACA. */
+    /** Returns the requested function, or null for one that the target does not support, such as 3, CLEAR ACA. */
     private static @Nullable TaskManagement functionOf(IscsiTask task) {
         return switch (task.flags() & FUNCTION_MASK) {
             case 1 -> TaskManagement.ABORT_TASK;
@@ -36,7 +36,10 @@ final class TaskManagementPdu {
         };
     }
 
-    /** Aborts the session's own tasks. The request goes on to the conductor when those tasks have ended. */
+    /**
+     * Starts a task management function by aborting the tasks that it covers in this session. The request goes on to
+     * the conductor (control-plane) thread when those tasks have ended.
+     */
     static void begin(ControlPdu request, IscsiSession session) {
         IscsiTask task = request.task;
         TaskManagement function = functionOf(task);
@@ -66,7 +69,8 @@ final class TaskManagementPdu {
     }
 
     /**
-     * Whether the host is aborting a command that it never sent. Its CmdSN then counts as received (RFC 7143, 11.6.1).
+     * Whether the host is aborting a command that it never sent. If so, this counts that command's CmdSN as received
+     * (RFC 7143, 11.6.1).
      */
     private static boolean wasNeverSent(IscsiTask request, CmdSnWindow window) {
         int cmdSn = request.word(Bhs.REF_CMD_SN);

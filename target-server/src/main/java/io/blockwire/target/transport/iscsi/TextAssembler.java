@@ -11,7 +11,7 @@ import java.util.Optional;
 
 /**
  * Reassembles the key=value text of a Login or Text Request that spans several PDUs, up to {@link Limits#LOGIN_TEXT}
- * (RFC 7143, "Text Mode Negotiation"). The conductor owns it.
+ * bytes (RFC 7143, "Text Mode Negotiation"). The conductor owns it.
  */
 final class TextAssembler {
     private ByteArrayOutputStream text = new ByteArrayOutputStream();

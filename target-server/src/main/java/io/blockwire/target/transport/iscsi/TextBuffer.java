@@ -5,13 +5,15 @@ import io.blockwire.target.transport.ConnectionControl;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The memory from which a session sends the text of a reply. Every connection has {@link IscsiSession#TEXT_BYTES}. A
- * longer SendTargets reply takes more from the pool, because libiscsi cannot follow a reply of several PDUs. The
- * conductor owns it, and changes it only between replies, since a session's control requests run one at a time.
+ * The memory from which a session sends the text of a reply. Every connection has {@link IscsiSession#TEXT_BYTES} bytes
+ * built in. A longer SendTargets reply takes more from the pool, because libiscsi cannot follow a reply of several
+ * PDUs. The conductor (control-plane) thread owns the buffer. No reply is being sent when it changes the buffer, since
+ * a session's control requests run one at a time.
  */
 final class TextBuffer {
     /**
-     * The MaxRecvDataSegmentLength of libiscsi. It is about a quarter of the memory of a session of the default depth.
+     * The buffer's largest size, which is libiscsi's MaxRecvDataSegmentLength. It is about a quarter of the memory used
+     * by a session of the default depth.
      */
     static final int MAX_BYTES = 256 << 10;
 
@@ -19,7 +21,7 @@ final class TextBuffer {
     private final long builtIn;
     private @Nullable Extent larger;
 
-    /** {@code builtIn} is the address of the connection's {@link IscsiSession#TEXT_BYTES}. */
+    /** {@code builtIn} is the address of the connection's own buffer of {@link IscsiSession#TEXT_BYTES} bytes. */
     TextBuffer(ConnectionControl control, long builtIn) {
         this.control = control;
         this.builtIn = builtIn;
@@ -30,16 +32,17 @@ final class TextBuffer {
     }
 
     /**
-     * Returns the most bytes that {@link #resize} can give. iSER sends text only from the connection's registered
-     * memory.
+     * Returns the most bytes that {@link #resize} can give. An iSER buffer cannot grow, because iSER sends text only
+     * from the connection's registered memory.
      */
     int limit() {
         return control.localAddress().needsRdma() ? IscsiSession.TEXT_BYTES : MAX_BYTES;
     }
 
     /**
-     * Resizes the buffer for {@code bytes}, which is at most {@link #limit}, and returns how many of them fit. Fewer
-     * fit when the target is low on capacity: any peer may send SendTargets, and the last of the pool is kept for I/O.
+     * Resizes the buffer for {@code bytes}, which is at most {@link #limit}, and returns how many of them fit. The
+     * buffer does not grow while the target is low on capacity, because any peer may send SendTargets and the remaining
+     * pool memory is kept for I/O.
      */
     int resize(int bytes) {
         release();

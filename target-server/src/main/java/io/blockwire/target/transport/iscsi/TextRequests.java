@@ -56,7 +56,7 @@ final class TextRequests {
         this.parameters = parameters;
     }
 
-    /** Makes the request's reply the next Text Response of its exchange, or a Reject. */
+    /** Answers a Text Request with the next Text Response of its exchange, or with a Reject if it is invalid. */
     void answer(ControlPdu pdu) {
         int tag = pdu.task.word(Bhs.TRANSFER_TAG);
         if (tag == Bhs.NO_TAG) {

@@ -14,8 +14,8 @@ final class InCapsule {
 
     /**
      * Returns the status for a command whose SGL points into its capsule. The SGL is checked against the
-     * {@code arrived} bytes that followed the command, and not against the buffer's size: the rest of the buffer holds
-     * other hosts' data.
+     * {@code arrived} bytes that followed the command, and not against the buffer's size: the rest of the buffer may
+     * hold other hosts' data.
      */
     static int check(long sqe, int arrived) {
         long offset = Sgl.address(Memory.ALL, sqe + Sqe.SGL);
@@ -28,7 +28,10 @@ final class InCapsule {
         return length > arrived - offset ? Status.DATA_SGL_LENGTH_INVALID : Status.SUCCESS;
     }
 
-    /** Moves a command's data to the start of its page, as direct I/O requires, and returns a chain for that data. */
+    /**
+     * Moves in-capsule data from {@code data} to the aligned address {@code page}, as direct I/O requires. Returns
+     * {@code chain}, set to describe the moved data.
+     */
     static Segment align(Segment chain, long page, long data, int length) {
         if (data != page) {
             Memory.copy(data, page, length);

@@ -12,14 +12,18 @@ import io.blockwire.wire.nvme.RdmaConnect;
 import io.blockwire.wire.nvme.Sqe;
 
 /**
- * One NVMe/RDMA queue pair: it turns command capsules into requests, and sends their data and response capsules (NVMe
- * over Fabrics 1.1, "Transport Definition: RDMA"). The poller of its CQ group owns it.
+ * One NVMe/RDMA queue, on its own RDMA QP: it turns command capsules into requests, and sends their data and response
+ * capsules (NVMe over Fabrics 1.1, "Transport Definition: RDMA"). The poller that polls its RDMA completion queue owns
+ * it.
  */
 final class NvmeRdmaConnection extends RdmaConnection<NvmeRdmaRequest> {
     private final NvmeQueue queue;
     private final NvmeRdmaRequest.Pool requests;
 
-    /** The RDMA connect request has fixed the queue's id and depth, and its receives are already reserved. */
+    /**
+     * An allocator with nothing left to allocate: the RDMA connect request has fixed the queue's id and depth, and the
+     * queue's receive buffers are already reserved.
+     */
     private record PreallocatedQueue(int qid, int maxDepth) implements QueueAllocator {
         @Override
         public boolean allowsQid(int asked) {
@@ -52,7 +56,7 @@ final class NvmeRdmaConnection extends RdmaConnection<NvmeRdmaRequest> {
         return active() < depth() * REQUESTS_PER_RECEIVE;
     }
 
-    /** Parses the capsule's SGL, lets the NVMe core validate its command, and admits the request. */
+    /** Parses the capsule's SGL, has the NVMe command layer validate the command, and starts the request. */
     @Override
     protected void start(int slot, int length) {
         NvmeRdmaRequest request = requests.take();

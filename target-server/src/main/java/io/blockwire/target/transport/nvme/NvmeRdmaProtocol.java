@@ -14,11 +14,14 @@ import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /**
- * NVMe/RDMA as an upper layer protocol of the RDMA engine. It checks the private data of connect requests (NVMe over
- * Fabrics 1.1, "Transport Dependent Connection Resources"). The conductor owns it.
+ * NVMe/RDMA as an upper layer protocol of the RDMA transport. It checks the private data of connect requests (NVMe over
+ * Fabrics 1.1, "Transport Dependent Connection Resources"). The conductor (control-plane) thread owns it.
  */
 public final class NvmeRdmaProtocol implements UpperProtocol {
-    /** A CQ group has at least 2048 receives. Each request has registered memory for its completion queue entry. */
+    /**
+     * The sizes of NVMe's receive buffers, of which each RDMA completion queue has at least 2048. Each request also has
+     * registered memory for its NVMe completion queue entry.
+     */
     private static final ReceiveLayout RECEIVES = new ReceiveLayout(
             Sqe.LENGTH, Limits.IN_CAPSULE_DATA, 2048, 0, RdmaConnection.REQUESTS_PER_RECEIVE * Cqe.LENGTH);
 

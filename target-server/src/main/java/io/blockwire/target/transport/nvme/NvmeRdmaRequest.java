@@ -15,12 +15,15 @@ import java.util.stream.Stream;
 
 /** An NVMe command that arrived over RDMA, with its SGL and the memory for its response. One poller owns it. */
 final class NvmeRdmaRequest extends Request<NvmeRdmaRequest> {
-    /** The requests that all NVMe/RDMA connections of one CQ group share. That group's poller owns it. */
+    /**
+     * The request objects shared by all NVMe/RDMA connections on one RDMA completion queue. The poller that polls that
+     * queue owns the pool.
+     */
     static final class Pool {
         private final NvmeRdmaRequest[] all;
         private final Fifo<NvmeRdmaRequest> free = new Fifo<>();
 
-        /** {@code responses} is the address of registered memory for {@code count} completion queue entries. */
+        /** {@code responses} is the address of registered memory for {@code count} NVMe completion queue entries. */
         Pool(long responses, int count) {
             all = new NvmeRdmaRequest[count];
             Arrays.setAll(all, i -> new NvmeRdmaRequest(responses + (long) i * Cqe.LENGTH));
@@ -31,7 +34,10 @@ final class NvmeRdmaRequest extends Request<NvmeRdmaRequest> {
             return all;
         }
 
-        /** A request is always free, because each connection stays within what was reserved for it. */
+        /**
+         * Takes a free request. There always is one, because no connection uses more requests than were reserved for
+         * it.
+         */
         NvmeRdmaRequest take() {
             return requireNonNull(free.poll());
         }
@@ -44,7 +50,7 @@ final class NvmeRdmaRequest extends Request<NvmeRdmaRequest> {
     final NvmeCommand nvme = new NvmeCommand(this);
     final RdmaTransfer transfer = new RdmaTransfer();
 
-    /** The address of registered memory for its completion queue entry. */
+    /** The address of registered memory for the command's NVMe completion queue entry. */
     final long response;
 
     private final RdmaSgl sgl = new RdmaSgl();
@@ -65,7 +71,8 @@ final class NvmeRdmaRequest extends Request<NvmeRdmaRequest> {
     }
 
     /**
-     * Validates the command at {@code sqe}, whose capsule had {@code dataLength} further bytes, now at {@code page}.
+     * Validates the command at {@code sqe}, and attaches any in-capsule data. The rest of the capsule is {@code
+     * dataLength} bytes at {@code page}.
      */
     void prepare(NvmeQueue queue, long sqe, long page, int dataLength) {
         int sglStatus = sgl.parse(sqe, page, dataLength, transfer.host());

@@ -28,13 +28,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * One NVMe/TCP queue (NVMe over Fabrics 1.1, "NVMe/TCP PDUs"). It answers the ICReq, turns command capsules into
  * requests, asks for write data with R2Ts, and sends C2HData PDUs and response capsules. One poller owns it, but the
- * conductor calls its {@link QueueAllocator} methods.
+ * conductor (control-plane) thread calls its {@link QueueAllocator} methods.
  */
 public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
         implements PduReader.Handler, QueueAllocator {
     /**
-     * The bytes of the slot for the Connect command, which is all that a host may send before the queue's depth is
-     * known.
+     * The bytes of memory for the Connect command and its data. Connect is all that a host may send before the queue's
+     * depth is known.
      */
     private static final int FIRST_SLOT_BYTES =
             (int) Memory.alignUp(NvmeTcpRequest.memoryFor(1, Pdu.ADMIN_IN_CAPSULE), Memory.PAGE);
@@ -50,7 +50,10 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
     /** The request whose PDU is being read. */
     private @Nullable NvmeTcpRequest current;
 
-    /** The number of outstanding R2Ts whose data is large enough to be read straight into its chain. */
+    /**
+     * The number of outstanding R2Ts whose data is large enough to be read from the socket straight into the command's
+     * buffers.
+     */
     private int largeTransfers;
 
     /** Whether the ICReq has been answered. */
@@ -74,7 +77,7 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
         writer = new PduWriter(outbox, domainPoller.checksum());
     }
 
-    /** Returns the pool memory that an I/O queue of this depth reserves at its Connect. */
+    /** Returns the bytes of pool memory that an I/O queue of this depth reserves at its Connect. */
     public static int ioQueueBytes(int depth) {
         return NvmeTcpRequest.memoryFor(depth, Limits.IN_CAPSULE_DATA);
     }
@@ -90,7 +93,8 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
     }
 
     /**
-     * Reserves a slot for each command and its in-capsule data, so that reading the socket never waits for a buffer.
+     * Reserves memory for each of the queue's commands and its in-capsule data, so that reading the socket never waits
+     * for a buffer.
      */
     @Override
     public boolean reserve(int qid, int depth) {
@@ -103,7 +107,10 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
         return memory != null;
     }
 
-    /** Switches to the queue's full set of requests. The Connect's request is not used again. */
+    /**
+     * Switches to the queue's full set of requests. The request object that carried the Connect command is not used
+     * again.
+     */
     private void useRequests(NvmeTcpRequest[] slots) {
         requests = slots;
         waits().resize(slots.length);
@@ -290,8 +297,8 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
     }
 
     /**
-     * Queues a read's C2HData PDU and the response capsule. If the PDU has the SUCCESS flag, no response capsule
-     * follows.
+     * Queues a read's C2HData PDU and the response capsule. If the C2HData PDU has the SUCCESS flag, no response
+     * capsule follows.
      */
     private void putDataAndCompletion(NvmeTcpRequest request) {
         NvmeCommand nvme = request.nvme;
@@ -321,8 +328,8 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
     }
 
     /**
-     * Returns false for the request of a successful Connect, whose tag {@link #useRequests} has given to another
-     * request.
+     * Whether the request object is one of the queue's current set. Only the object that carried a successful Connect
+     * is not, because {@link #useRequests} has given its tag to another request.
      */
     private boolean isInUse(NvmeTcpRequest request) {
         return requests[request.tag].equals(request);

@@ -21,10 +21,10 @@ final class NvmeTcpRequest extends Request<NvmeTcpRequest> {
     /** The request's index in its connection, which is also the transfer tag (TTAG) of its R2T. */
     final int tag;
 
-    /** The address of the command. */
+    /** The address of the command's submission queue entry. */
     final long sqe;
 
-    /** The most bytes of in-capsule data that the slot holds. */
+    /** The most bytes of in-capsule data that the request's buffer holds. */
     final int inCapsuleCapacity;
 
     /** Whether an R2T is outstanding for the command's data. */
@@ -50,7 +50,8 @@ final class NvmeTcpRequest extends Request<NvmeTcpRequest> {
     }
 
     /**
-     * Creates requests in {@link #memoryFor} bytes. All pages come before all commands, so that the pages are aligned.
+     * Creates {@code count} requests in the {@link #memoryFor} bytes at {@code memory}. All data buffers come before
+     * all commands, so that the data buffers are page-aligned.
      */
     static NvmeTcpRequest[] inSlots(long memory, int count, int inCapsuleCapacity) {
         NvmeTcpRequest[] requests = new NvmeTcpRequest[count];
@@ -99,7 +100,7 @@ final class NvmeTcpRequest extends Request<NvmeTcpRequest> {
     }
 
     /**
-     * Copies a capsule's command from {@code entry}, and returns the chain for the capsule's data. If all of that data
+     * Copies a capsule's command from {@code entry}, and returns the buffer for the capsule's data. If all of that data
      * is already in the poller's input buffer, {@code inPlace} is its address, and the data is not copied.
      */
     Segment loadCapsule(long entry, int dataLength, long inPlace) {
@@ -111,7 +112,7 @@ final class NvmeTcpRequest extends Request<NvmeTcpRequest> {
 
     /**
      * Copies in-capsule data that the command still needs out of the poller's input buffer, which is about to be
-     * reused. Call it after the request has been admitted.
+     * reused. Call it after the request has been passed to {@code Connection.admit}.
      */
     void copyOutOfInputBuffer() {
         if (inCapsule.address() != page && inCapsule.equals(nvme.data()) && !isEnding()) {
@@ -120,8 +121,8 @@ final class NvmeTcpRequest extends Request<NvmeTcpRequest> {
     }
 
     /**
-     * Checks the SGL, lets the NVMe core validate the command, and attaches any in-capsule data. The data is
-     * page-aligned for direct I/O, unless the volume is in memory.
+     * Checks the SGL, has the NVMe command layer validate the command, and attaches any in-capsule data. This moves the
+     * data to a page boundary for direct I/O, except for a write to a RAM volume.
      */
     void prepare(NvmeQueue queue) {
         long sgl = sqe + Sqe.SGL;

@@ -8,8 +8,8 @@ import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
 
 /**
- * Parses the SGL of an NVMe/RDMA command (NVMe 1.4, 4.4): in-capsule data, one keyed descriptor, or a segment of keyed
- * descriptors in the capsule. It is part of one request, and belongs to that request's poller.
+ * Parses the SGL of an NVMe/RDMA command (NVMe 1.4, 4.4): in-capsule data, one keyed descriptor, or an SGL segment of
+ * keyed descriptors in the capsule. It is part of one request, and belongs to that request's poller.
  */
 final class RdmaSgl implements RemoteBuffer.DescriptorList {
     private long length;
@@ -73,7 +73,7 @@ final class RdmaSgl implements RemoteBuffer.DescriptorList {
             }
             int bytes = Sgl.keyedLength(Memory.ALL, at);
             length += bytes;
-            // A response can invalidate only one key. It takes the last descriptor that asks for invalidation.
+            // A response can invalidate only one rkey: that of the last descriptor that asks for invalidation.
             if (type == Sgl.KEYED_INVALIDATE && bytes > 0) {
                 host.invalidateWithResponse(Sgl.key(Memory.ALL, at));
             }

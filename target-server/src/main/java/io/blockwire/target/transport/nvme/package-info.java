@@ -1,5 +1,5 @@
 /**
- * NVMe over Fabrics on the RDMA and TCP engines: capsules, SGLs and completions. Start at {@code NvmeRdmaConnection} or
+ * NVMe over Fabrics on RDMA and TCP: capsules, SGLs and completions. Start at {@code NvmeRdmaConnection} or
  * {@link io.blockwire.target.transport.nvme.NvmeTcpConnection}. The package {@code io.blockwire.target.nvme} executes
  * the commands.
  */

@@ -19,8 +19,8 @@ final class CompletionErrors {
     }
 
     /**
-     * Creates a device's counters at zero, or a monitoring system would miss their first increase. They outlast the
-     * device.
+     * Creates a device's error counters at zero, so that a monitoring system sees their first increase. The counters
+     * are kept after the device is removed.
      */
     void onDevice(String device) {
         WorkCompletion.errorLabels().forEach(status -> rowOf(device, status));

@@ -7,15 +7,15 @@ import java.lang.foreign.MemorySegment;
  * immutable.
  */
 public sealed interface ConnectDecision {
-    /** {@code privateData} goes to the host, and {@code why} to the log. */
+    /** A refusal. {@code privateData} goes to the host, and {@code why} to the log. */
     record Reject(MemorySegment privateData, String why) implements ConnectDecision {}
 
     /**
-     * What the engine must reserve for the connection.
+     * An acceptance, with what the RDMA transport must reserve for the connection.
      *
      * @param qid 0 if the connection will carry no I/O, and so needs only a small QP
      * @param depth how many messages the host may have unanswered
-     * @param ownBytes the registered memory that the connection needs in addition to its CQ group's
+     * @param ownBytes the bytes of registered memory that the connection needs beyond its {@link CqGroup}'s
      * @param privateData goes to the host
      */
     record Accept(int qid, int depth, int ownBytes, MemorySegment privateData) implements ConnectDecision {}

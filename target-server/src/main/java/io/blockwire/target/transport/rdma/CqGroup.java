@@ -19,18 +19,20 @@ import org.jspecify.annotations.Nullable;
 /**
  * A completion queue (CQ), the shared receive queue (SRQ) that goes with it, and the connections that share both. It
  * polls the CQ, and passes each completion to its connection. A group serves one device and one protocol. One poller
- * owns it, and {@link CqGroupCredits} has the conductor's accounting for it.
+ * owns it, and {@link CqGroupCredits} tracks how much of it is reserved.
  */
 final class CqGroup implements PollSource {
     /**
-     * Enough completions to fill several doorbells, and few enough that the first response of a pass does not wait
-     * long.
+     * The most completions that one poll takes from the CQ. That is enough to fill several batches of work requests,
+     * and few enough that the first response does not wait long for the last completion to be handled.
      */
     private static final int COMPLETIONS_PER_PASS = 128;
 
     final CompletionQueue cq;
 
-    /** Null if the device has no SRQ that is large enough. Each QP then gets receives of its own. */
+    /**
+     * The group's SRQ, or null if the device has none that is large enough. Each QP then gets receive WRs of its own.
+     */
     final @Nullable SharedReceiveQueue srq;
 
     final ReceiveSlots receives;
@@ -65,7 +67,7 @@ final class CqGroup implements PollSource {
         connectionFactory = layout.protocol().newCqGroup(memory.address() + layout.sharedOffset(), layout.receives());
     }
 
-    /** Posts the SRQ's receives, and registers the group with its poller. */
+    /** Posts the SRQ's receive WRs, and registers the group with its poller. */
     void start() {
         receives.start();
         poller.add(this);
@@ -89,7 +91,7 @@ final class CqGroup implements PollSource {
         connections.remove(qpNumber);
     }
 
-    /** Posts the receives that are waiting to be reposted. If that fails, every connection of the group fails. */
+    /** Posts the receive WRs that are waiting to be reposted. If that fails, every connection of the group fails. */
     void flushReceives() {
         int error = receives.flush();
         if (error != 0) {

@@ -5,8 +5,9 @@ import io.blockwire.fabric.rdma.RdmaTuning;
 import io.blockwire.target.transport.TrustDomainPoller;
 
 /**
- * The conductor's accounting for one {@link CqGroup}: how many of its receives and CQ entries are reserved for queues.
- * Nothing is overcommitted, so the group never runs out of receives and its CQ never overflows. The conductor owns it.
+ * The accounting for one {@link CqGroup} (a CQ with its SRQ): how many of its receive WRs and CQ entries are reserved
+ * for connections. Nothing is overcommitted, so the group never runs out of receive WRs and its CQ never overflows. The
+ * conductor (control-plane) thread owns it.
  */
 final class CqGroupCredits {
     final TrustDomainPoller domainPoller;
@@ -17,13 +18,13 @@ final class CqGroupCredits {
 
     private final CqGroupLayout layout;
 
-    /** The number of queues in the group, and the receives and CQ entries that are reserved for them. */
+    /** The number of connections that use the CQ, and the receive WRs and CQ entries that are reserved for them. */
     private int queues;
 
     private int receives;
     private int cqEntries;
 
-    /** The receives that the device has consumed and will never complete. */
+    /** The number of receive WRs that the device has consumed and will never complete. */
     private int lostReceives;
 
     CqGroupCredits(TrustDomainPoller domainPoller, CqGroup cqGroup, CqGroupLayout layout, Closer resources) {
@@ -33,14 +34,14 @@ final class CqGroupCredits {
         this.resources = resources;
     }
 
-    /** Returns the number of CQ entries that are guaranteed to the send queue of a queue of this depth. */
+    /** Returns the number of CQ entries that are guaranteed to the send queue of a connection with this queue depth. */
     static int cqEntriesFor(int depth) {
         return RdmaTuning.depthFor(depth);
     }
 
     /**
-     * A queue gets one receive more than its depth. That receive takes the message that is arriving, and lets the
-     * target notice a host that exceeds its depth.
+     * Returns the receive WRs to reserve for a queue: one more than its depth. The extra WR takes the message that is
+     * arriving, and lets the target notice a host that exceeds its depth.
      */
     private static int receivesFor(int depth) {
         return depth + 1;
@@ -59,7 +60,8 @@ final class CqGroupCredits {
     }
 
     /**
-     * Returns how many queues of this depth fit in a CQ group of which some receives and CQ entries are already taken.
+     * Returns how many queues of this depth fit in a {@link CqGroup} with this layout, after the receive WRs and CQ
+     * entries that are already taken.
      */
     static int queuesThatFitIn(CqGroupLayout layout, int depth, int receivesTaken, int cqEntriesTaken) {
         return Math.max(
@@ -75,7 +77,7 @@ final class CqGroupCredits {
         return queuesThatFitIn(layout, depth, receives + lostReceives, cqEntries);
     }
 
-    /** Reserves the receives and CQ entries of one queue. Returns false if the group is full. */
+    /** Reserves the receive WRs and CQ entries of one queue. Returns false if the group is full. */
     boolean reserve(int depth) {
         if (queuesThatFit(depth) == 0) {
             return false;
@@ -92,7 +94,7 @@ final class CqGroupCredits {
         cqEntries -= cqEntriesFor(depth);
     }
 
-    /** Records how many receives the device has consumed and will never complete. */
+    /** Records how many receive WRs the device has consumed and will never complete. */
     void setLostReceives(int count) {
         lostReceives = count;
     }

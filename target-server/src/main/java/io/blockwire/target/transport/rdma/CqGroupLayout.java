@@ -9,12 +9,12 @@ import io.blockwire.fabric.rdma.DeviceInfo;
  *  | pages for each receive's data | each receive's header | the protocol's shared memory |
  * </pre>
  *
- * @param usesSrq whether the receives are posted to an SRQ, and not divided among the QPs
+ * @param usesSrq whether the receive WRs are posted to an SRQ, and not divided among the QPs
  */
 record CqGroupLayout(UpperProtocol protocol, int receives, int cqEntries, boolean usesSrq) {
     /**
-     * The receives that no queue may reserve. They absorb a burst from a host that exceeds its depth, and make up for
-     * receives that a device loses.
+     * The number of receive WRs that no queue may reserve. They absorb a burst from a host that exceeds its depth, and
+     * make up for WRs that a device consumes and never completes.
      */
     static final int SPARE_RECEIVES = 64;
 

@@ -44,8 +44,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The RDMA resources of one trust domain on one device: one PD, the MRs of the domain's pools, and each poller's CQ
- * groups. A new connection adds only a QP, unless the CQ groups are full. The conductor owns it.
+ * The RDMA resources of one {@link TrustDomain} on one device: one PD, the MRs of the domain's memory pools, and each
+ * poller's CQ groups (a CQ with its SRQ). A new connection adds only a QP, unless the CQ groups are full. The conductor
+ * (control-plane) thread owns it.
  */
 final class DeviceContext implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(DeviceContext.class);
@@ -60,7 +61,7 @@ final class DeviceContext implements Resource {
     final TrustDomain trustDomain;
     final CompletionErrors errors;
 
-    /** Whether each connection takes a socket of this process, as it does with the soft provider. */
+    /** Whether each connection takes a socket of this process, as it does with the software RDMA provider. */
     final boolean usesSockets;
 
     private final Set<RdmaConnectionControl> connections = new LinkedHashSet<>();
@@ -69,7 +70,7 @@ final class DeviceContext implements Resource {
     private final Map<TrustDomainPoller, CounterRow> traffic = new HashMap<>();
     private final List<CqGroupCredits> cqGroups = new ArrayList<>();
 
-    /** The CQ groups that will be destroyed as soon as their pollers have stopped polling them. */
+    /** The {@link CqGroup}s that will be destroyed as soon as their pollers have stopped polling them. */
     private final Set<CqGroupCredits> stoppingGroups = new HashSet<>();
 
     private final Closer resources;
@@ -77,7 +78,10 @@ final class DeviceContext implements Resource {
 
     private boolean retiring;
 
-    /** Creates one CQ group for {@code protocol} on each poller. Groups for other protocols are created on demand. */
+    /**
+     * Allocates the PD, registers the memory pools, and creates one {@link CqGroup} for {@code protocol} on each
+     * poller. Groups for other protocols are created on demand.
+     */
     DeviceContext(
             RdmaDevice device,
             UpperProtocol protocol,
@@ -135,8 +139,9 @@ final class DeviceContext implements Resource {
     }
 
     /**
-     * Registers a pool for local access only. On a device that delivers an RDMA Read's data as a remote write, as iWARP
-     * adapters do, the buffers for hosts' data get a remotely writable MR of their own.
+     * Registers a memory pool with the device, normally for local access only. Some devices, such as iWARP adapters,
+     * deliver an RDMA Read's data as a remote write. On those, the buffers for data from hosts get a remotely writable
+     * MR of their own.
      */
     private void register(NumaNodePool pool, Closer setUp) {
         RegisteredMemory registration = setUp.add(new RegisteredMemory());
@@ -165,7 +170,7 @@ final class DeviceContext implements Resource {
         return !connections.isEmpty();
     }
 
-    /** Records the send queue that the device has granted to an I/O queue, if it is the largest so far. */
+    /** Records the send queue size that the device has granted to an I/O queue, if it is the largest so far. */
     void onIoQpCreated(SendQueueShape granted) {
         if (largestShape == null
                 || SendQueueBudget.estimateBytes(granted) > SendQueueBudget.estimateBytes(largestShape)) {
@@ -174,7 +179,8 @@ final class DeviceContext implements Resource {
     }
 
     /**
-     * Returns the largest send queue that the device has granted to an I/O queue, or null before the first I/O queue.
+     * Returns the largest send queue size that the device has granted to an I/O queue, or null before the first I/O
+     * queue.
      */
     @Nullable
     SendQueueShape largestShape() {
@@ -212,7 +218,8 @@ final class DeviceContext implements Resource {
     }
 
     /**
-     * Returns how many more queues of this depth fit in the CQ groups, including the groups that could still be added.
+     * Returns how many more queues of this depth fit in the device's {@link CqGroup}s, including the groups that could
+     * still be added.
      */
     long queuesThatFit(UpperProtocol protocol, int depth) {
         CqGroupLayout layout = CqGroupLayout.of(protocol, device.info(), config.queueDepth());
@@ -228,7 +235,10 @@ final class DeviceContext implements Resource {
                         .sum();
     }
 
-    /** Reserves a queue's receives and CQ entries in one of the poller's CQ groups. Adds a group if all are full. */
+    /**
+     * Reserves a queue's receive WRs and CQ entries in one of the poller's {@link CqGroup}s. Adds a group if all are
+     * full.
+     */
     CqGroupCredits reserve(TrustDomainPoller domainPoller, UpperProtocol protocol, int depth) {
         for (CqGroupCredits credits : cqGroups) {
             if (credits.serves(domainPoller, protocol) && credits.reserve(depth)) {
@@ -256,8 +266,9 @@ final class DeviceContext implements Resource {
     }
 
     /**
-     * Releases a queue's reservation. A CQ group that is then empty is destroyed, but each poller keeps one empty group
-     * that has lost no receives, so that a reconnect need not create a group.
+     * Releases a queue's receive WRs and CQ entries, and destroys its {@link CqGroup} if that is now empty. Each poller
+     * keeps one empty group, though, so that a reconnect need not create one. A group whose SRQ has lost receive WRs is
+     * never kept.
      */
     void release(CqGroupCredits credits, int depth, Conductor conductor) {
         credits.release(depth);
@@ -292,8 +303,8 @@ final class DeviceContext implements Resource {
     }
 
     /**
-     * Stops the CQ groups of a {@link #retire retired} context, once its connections have closed. Returns whether all
-     * groups have stopped, so that the context can be closed. Call it until then.
+     * Stops the {@link CqGroup}s of a {@link #retire retired} context, once its connections have closed. Returns
+     * whether all groups have stopped, so that the context can be closed. Call it repeatedly until it returns true.
      */
     boolean stopCqGroups(Conductor conductor) {
         if (connections.isEmpty()) {
@@ -302,7 +313,10 @@ final class DeviceContext implements Resource {
         return connections.isEmpty() && stoppingGroups.isEmpty();
     }
 
-    /** Creates a CQ group, but does not start it. Returns null if the pool has no memory for it. */
+    /**
+     * Creates a {@link CqGroup} (a CQ with its SRQ), but does not start it. Returns null if the pool has no memory for
+     * it.
+     */
     private @Nullable CqGroupCredits addCqGroup(TrustDomainPoller domainPoller, UpperProtocol protocol) {
         CqGroupLayout layout = CqGroupLayout.of(protocol, device.info(), config.queueDepth());
         Extent memory = domainPoller.pool().reserve(layout.bytes());

@@ -16,8 +16,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All {@link DeviceContext}s of a target: one for each pair of device and trust domain. A context lasts while its
- * device exists and a listener or a connection uses it. The conductor owns it.
+ * All {@link DeviceContext}s of a target: one for each pair of RDMA device and {@link TrustDomain}. A context lasts
+ * while its device exists and a listener or a connection uses it. The conductor owns it.
  */
 final class DeviceContexts implements Resource {
     private final String provider;
@@ -28,7 +28,7 @@ final class DeviceContexts implements Resource {
     private final List<DeviceContext> open = new ArrayList<>();
     private final List<ListenerScope> listeners = new ArrayList<>();
 
-    /** The devices whose asynchronous events the conductor polls. */
+    /** The devices whose asynchronous events the conductor (control-plane) thread polls. */
     private final Set<RdmaDevice> watched = new HashSet<>();
 
     /** The device and trust domain of one listener. {@code device} is null for a listener on all devices. */
@@ -48,8 +48,8 @@ final class DeviceContexts implements Resource {
     }
 
     /**
-     * Keeps the contexts that a listener on this device may use, until the result is closed. Null stands for all
-     * devices.
+     * Keeps open the {@link DeviceContext}s that a listener on this device may use, until the result is closed. A null
+     * {@code device} stands for all devices.
      */
     Resource retain(@Nullable RdmaDevice device, TrustDomain trustDomain) {
         ListenerScope scope = new ListenerScope(device, trustDomain);
@@ -58,8 +58,8 @@ final class DeviceContexts implements Resource {
     }
 
     /**
-     * Returns the context for this device and trust domain, and creates it if need be. A wildcard listener also gets
-     * connect requests from devices that appeared after it was bound.
+     * Returns the {@link DeviceContext} for this device and trust domain, and creates it if need be. That can happen at
+     * a connect, because a wildcard listener also gets connect requests from devices that appeared after it was bound.
      */
     DeviceContext contextFor(RdmaDevice device, TrustDomain trustDomain, UpperProtocol protocol) {
         if (device.isGone()) {
@@ -92,7 +92,8 @@ final class DeviceContexts implements Resource {
     }
 
     /**
-     * Retires the contexts that have lost their device or are unused, and closes each once its CQ groups have stopped.
+     * Shuts down each {@link DeviceContext} that has lost its device or is unused. A context is closed only once the
+     * pollers have stopped polling its CQs, which may take several calls.
      */
     void reconcile() {
         for (DeviceContext deviceContext : List.copyOf(open)) {

@@ -6,7 +6,8 @@ import io.blockwire.fabric.rdma.SendQueue;
 import io.blockwire.target.transport.ConnectionControl;
 
 /**
- * What the conductor has set up for an {@link RdmaConnection}. It is immutable.
+ * The QP and the other resources that the conductor (control-plane) thread has set up for an {@link RdmaConnection}. It
+ * is immutable.
  *
  * @param host the host's connect request
  * @param depth how many messages the host may have unanswered

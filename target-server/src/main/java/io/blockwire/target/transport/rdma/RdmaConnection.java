@@ -13,21 +13,22 @@ import java.util.function.IntConsumer;
 import org.agrona.collections.IntArrayQueue;
 
 /**
- * The poller's side of one reliable-connection QP, for any protocol. Messages arrive in receives; RDMA Reads, RDMA
- * Writes and responses leave through the send queue, batched at the end of each pass. A subclass parses the messages
- * and builds the responses. The poller of its {@link CqGroup} owns it.
+ * The poller's side of one reliable-connection QP, for any protocol. Messages arrive in posted receive buffers. RDMA
+ * Reads, RDMA Writes and responses leave through the send queue, batched at the end of each iteration of the poller's
+ * loop. A subclass parses the messages and builds the responses. The poller of its {@link CqGroup} owns it.
  *
  * @param <R> the protocol's kind of request
  */
 public abstract class RdmaConnection<R extends Request<R>> extends Connection<R> implements SendQueue.Observer {
     /**
-     * A host may send a new command as soon as it has a response, which can be before the target sees that response's
-     * send completion. So each receive may need two requests.
+     * The request objects needed for each receive buffer. A host may send a new command as soon as it has a response.
+     * The old request stays in use until the target sees that response's send completion, which can be later.
      */
     public static final int REQUESTS_PER_RECEIVE = 2;
 
     /**
-     * An entry of {@link #pendingMessages} has the message's length in the bits below this, and its receive slot above.
+     * The number of low bits of a {@link #pendingMessages} entry that hold the message's length. The higher bits hold
+     * the index of its receive buffer.
      */
     private static final int SLOT_SHIFT = 16;
 
@@ -39,10 +40,11 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
     private final Executor conductor;
     private final boolean iwarp;
 
-    /** The received messages that wait for a free request. */
+    /** The received messages that wait for a free request object. */
     private final IntArrayQueue pendingMessages;
 
-    // Requests that wait for send queue credits: to read their data, or to write it and respond.
+    // Requests that wait for space in the send queue. Fetches need to post RDMA Reads of the host's data, and responses
+    // need to post RDMA Writes and a Send.
     private final Fifo<R> fetches = new Fifo<>();
     private final Fifo<R> responses = new Fifo<>();
 
@@ -77,7 +79,10 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
 
     protected abstract boolean hasFreeRequest();
 
-    /** Turns the message in a receive into a request. See {@link #receiveHeader} and {@link #receivePage}. */
+    /**
+     * Turns the message in receive buffer {@code slot} into a request. See {@link #receiveHeader} and {@link
+     * #receivePage}.
+     */
     protected abstract void start(int slot, int length);
 
     /** Builds the request's response, and calls {@link #send}. */
@@ -86,7 +91,10 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
     /** Takes back a released request, for reuse. */
     protected abstract void giveBack(R request);
 
-    /** The connection has stopped. Admits the requests that the subclass has queued, so that they are released. */
+    /**
+     * Called once the connection has stopped. Passes the requests that the subclass still holds back to {@link #admit},
+     * which releases them.
+     */
     protected void abandonUnadmitted() {}
 
     /** Returns how many messages the host may have unanswered. */
@@ -98,13 +106,14 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
         return cqGroup.receives.header(slot);
     }
 
-    /** Returns the address of the bytes that followed the header in a receive. It is page-aligned. */
+    /** Returns the address of the bytes that followed the header in receive buffer {@code slot}. It is page-aligned. */
     protected final long receivePage(int slot) {
         return cqGroup.receives.page(slot);
     }
 
     /**
-     * Joins the CQ group and posts receives. A message can arrive as soon as the QP is accepted, so this comes first.
+     * Joins the connection's {@link CqGroup}, and posts receive WRs. Call it before the QP is accepted, because a
+     * message can arrive at once.
      */
     final void attach() {
         cqGroup.attach(qp.number(), this);
@@ -112,7 +121,7 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
         cqGroup.flushReceives();
     }
 
-    /** Handles a receive completion from the CQ group. */
+    /** Handles a message of {@code length} bytes that has arrived in receive buffer {@code slot}. */
     final void onMessage(int slot, int length) {
         if (!isStopped() && ++outstanding > depth) {
             fail("the host exceeded its queue depth of " + depth + " commands");
@@ -149,8 +158,9 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
     }
 
     /**
-     * Builds work requests until the credits run out, and rings the doorbell. RDMA Reads go first. They cannot starve
-     * the responses, because a host whose queue is full sends no new command until it gets a response.
+     * Builds work requests until none is left or the send queue is full, and rings the doorbell. RDMA Reads go first.
+     * They cannot starve the responses, because a host whose queue is full sends no new command until it gets a
+     * response.
      */
     @Override
     protected final void transmit() {
@@ -176,8 +186,8 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
     }
 
     /**
-     * Returns false if the credits ran out before the data and the response were queued. The response follows the data
-     * on the same QP, so the host cannot see the response first.
+     * Queues a request's RDMA Writes and then its response. Returns false if the send queue filled up first. The
+     * response follows the data on the same QP, so the host cannot see the response first.
      */
     private boolean deliver(R request) {
         if (!transferOf(request).move(sends, cqGroup.memoryKeys, false)) {
@@ -191,7 +201,10 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
         return true;
     }
 
-    /** Queues the Send of a response that lies in registered memory, and reposts the receive of its command. */
+    /**
+     * Queues the Send of a response that lies in registered memory, and reposts the receive buffer that held the
+     * command.
+     */
     protected final void send(RdmaTransfer transfer, long address, int length) {
         RemoteBuffer host = transfer.host();
         if (host.invalidates()) {
@@ -214,7 +227,10 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
         }
     }
 
-    /** Receives are posted before the responses that allow the host to send into them. */
+    /**
+     * Posts the pending receive WRs before any response is posted, because a response lets the host send its next
+     * command.
+     */
     @Override
     public final void beforePost() {
         cqGroup.flushReceives();
@@ -298,8 +314,9 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
     }
 
     /**
-     * Releases every request and receive, now that the QP is destroyed and can touch no buffer. Once the command core
-     * has finished its commands too, passes {@code onDone} the number of receives that the CQ group has lost.
+     * Releases every request and receive buffer, now that the QP is destroyed and can touch no buffer. Once the
+     * commands that are still executing have finished too, calls {@code onDone} with the number of receive WRs that the
+     * SRQ has lost so far.
      */
     final void abandon(IntConsumer onDone) {
         cqGroup.drain();

@@ -31,14 +31,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The conductor's side of one RDMA connection: it creates, accepts and destroys the QP. The conductor owns it.
+ * The conductor (control-plane) thread's side of one RDMA connection: it creates, accepts and destroys the QP. The
+ * conductor owns it.
  *
  * <p>Closing relies on no completion, since devices differ in which completions a failed QP delivers. The steps are:
  *
  * <ol>
  *   <li>Disconnect, which puts the QP in the error state.
- *   <li>Wait until the QP takes no more receives from the SRQ.
- *   <li>Let the poller empty the CQ, because a ConnectX discards a destroyed QP's completions, and their receives.
+ *   <li>Wait until the QP takes no more receive WRs from the SRQ.
+ *   <li>Let the poller empty the CQ. A ConnectX discards a destroyed QP's completions, and so loses their receive WRs.
  *   <li>Destroy the QP.
  *   <li>Only then let the poller free the buffers.
  * </ol>
@@ -46,7 +47,10 @@ import org.slf4j.LoggerFactory;
 final class RdmaConnectionControl extends ConnectionControl {
     private static final Logger LOG = LoggerFactory.getLogger(RdmaConnectionControl.class);
 
-    /** How long to wait for the event that a QP has drained, which some devices never send. */
+    /**
+     * How long to wait for the device to report that a QP takes no more receive WRs from the SRQ. Some devices never
+     * report it.
+     */
     private static final long DRAIN_TIMEOUT_NS = TimeUnit.MILLISECONDS.toNanos(100);
 
     /** The SGEs per work request of a QP that carries no I/O. */
@@ -60,16 +64,16 @@ final class RdmaConnectionControl extends ConnectionControl {
     private final Poller poller;
     private long closedAtNs;
 
-    /** Whether the device has reported that the QP takes no more receives from the SRQ. */
+    /** Whether the device has reported that the QP takes no more receive WRs from the SRQ. */
     private boolean drained;
 
     private boolean destroying;
 
     /**
-     * What all connections of the RDMA engine share.
+     * What all RDMA connections of a target share.
      *
-     * @param capacityProtocol the protocol whose hosts are granted I/O queues in advance; capacity is counted in its
-     *     queues
+     * @param capacityProtocol the protocol whose hosts are granted I/O queues in advance (NVMe); capacity is counted in
+     *     its queues
      */
     record Engine(
             ConnectionRegistry registry,
@@ -92,7 +96,7 @@ final class RdmaConnectionControl extends ConnectionControl {
 
     /**
      * Forwards the QP's events to the connection, which is created after the QP. Any thread may dispatch those events,
-     * so they reach this object through the conductor's mailbox.
+     * so they are passed to the conductor (control-plane) thread, which alone uses this object.
      */
     private static final class EventRelay {
         @Nullable
@@ -100,8 +104,8 @@ final class RdmaConnectionControl extends ConnectionControl {
     }
 
     /**
-     * Reserves all that the queue can need, and then accepts it. If a resource is exhausted, this frees the rest and
-     * throws.
+     * Reserves every resource that the connection can need, and then accepts the connection. If a resource is
+     * exhausted, this frees those already reserved and throws.
      */
     static void open(
             Engine engine, DeviceContext deviceContext, ConnectRequest request, ConnectDecision.Accept accept) {
@@ -269,7 +273,10 @@ final class RdmaConnectionControl extends ConnectionControl {
         return reserved.deviceContext.usesSockets;
     }
 
-    /** Leaves one queue's memory out of the count, for admin queues. */
+    /**
+     * Returns how many more NVMe I/O queues fit, less one whose memory is kept for admin queues. For iSER it reports no
+     * limit.
+     */
     @Override
     protected long queuesThatFit() {
         return port().hasAdminQueues()
@@ -281,7 +288,10 @@ final class RdmaConnectionControl extends ConnectionControl {
         return domainPoller().pool().fullDepth(registry().queueDepth());
     }
 
-    /** Until the device has created an I/O QP, this assumes that it rounds the requested depth up to twice as much. */
+    /**
+     * Returns how many more I/O queues fit in the send queue memory, less one. Until the device has created an I/O QP,
+     * this assumes that the device grants twice the requested depth.
+     */
     @Override
     protected long sendQueuesThatFit() {
         SendQueueShape requested = tuning.ioShape(fullDepth());

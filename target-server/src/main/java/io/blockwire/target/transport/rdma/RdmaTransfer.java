@@ -9,15 +9,15 @@ import io.blockwire.fabric.rdma.SendQueue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One request's use of its QP: the receive that its command arrived in, and the progress of its RDMA Reads or Writes.
- * It is part of that request, and belongs to the same poller.
+ * One request's use of its QP: the receive buffer that its command arrived in, and the progress of its RDMA Reads or
+ * Writes. It is part of that request, and belongs to the same poller.
  */
 public final class RdmaTransfer {
     private static final int NO_SLOT = -1;
 
     private final RemoteBuffer host = new RemoteBuffer();
 
-    /** The receive that holds the command until the response has been built. */
+    /** The index of the receive buffer that holds the command until the response has been built. */
     private int slot = NO_SLOT;
 
     /** The bytes for which no work request has been queued yet. */
@@ -31,7 +31,7 @@ public final class RdmaTransfer {
         return host;
     }
 
-    /** Records the receive that the command arrived in. */
+    /** Records the index of the receive buffer that the command arrived in. */
     public void holdReceive(int receiveSlot) {
         slot = receiveSlot;
     }
@@ -40,14 +40,17 @@ public final class RdmaTransfer {
         return slot != NO_SLOT;
     }
 
-    /** Returns the slot of the receive, which the request then no longer holds. */
+    /** Returns the index of the command's receive buffer, which the request then no longer holds. */
     int takeReceive() {
         int held = slot;
         slot = NO_SLOT;
         return held;
     }
 
-    /** Prepares to move {@code length} bytes of the chain, from {@code offset}, which lies in its first segment. */
+    /**
+     * Prepares to move {@code length} bytes of a buffer chain, starting at {@code offset}. That offset must lie in the
+     * chain's first buffer.
+     */
     public void prepare(@Nullable Segment chain, int offset, int length) {
         segment = chain;
         segmentOffset = offset;
@@ -56,9 +59,9 @@ public final class RdmaTransfer {
     }
 
     /**
-     * Queues RDMA Reads or Writes for as much of the data as the send queue has credits for, and returns whether that
-     * was all. Each work request covers as much of one host descriptor as its SGEs reach, so no data is copied to make
-     * it fit.
+     * Queues RDMA Reads or Writes for as much of the data as the send queue has space for, and returns whether that
+     * was all. Each work request covers as much of one contiguous range of host memory as its SGEs reach, so no data is
+     * copied to make it fit.
      */
     boolean move(SendQueue queue, RegisteredMemory memoryKeys, boolean read) {
         if (!begun && left > 0) {

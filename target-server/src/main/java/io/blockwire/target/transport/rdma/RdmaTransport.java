@@ -34,11 +34,11 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The listeners of the RDMA engine, for NVMe/RDMA and iSER. It takes connect requests from the RDMA connection manager,
- * and accepts or rejects each as its protocol decides. The conductor owns it.
+ * The RDMA listeners, for NVMe/RDMA and iSER. It takes connect requests from the RDMA connection manager,
+ * and accepts or rejects each as its protocol decides. The conductor (control-plane) thread owns it.
  */
 public final class RdmaTransport implements Resource {
-    /** The provider looks for new and lost devices once a second. */
+    /** The timer ticks between scans for new and lost RDMA devices. Ten ticks are one second. */
     private static final int TICKS_BETWEEN_SCANS = 10;
 
     private final RdmaProvider provider;
@@ -54,8 +54,8 @@ public final class RdmaTransport implements Resource {
     /**
      * Opens the provider's connection manager.
      *
-     * @param capacityProtocol the protocol whose hosts are granted I/O queues in advance; capacity is counted in its
-     *     queues
+     * @param capacityProtocol the protocol whose hosts are granted I/O queues in advance (NVMe); capacity is counted in
+     *     its queues
      * @param sendQueueBytes the memory that the devices may allocate for send queues
      */
     public RdmaTransport(
@@ -86,8 +86,8 @@ public final class RdmaTransport implements Resource {
     }
 
     /**
-     * Returns the NUMA node of each device behind the RDMA addresses. It finds the devices by binding each address
-     * briefly.
+     * Returns the NUMA node of each device behind the RDMA addresses, by device name. It finds the devices by binding
+     * each address briefly.
      */
     public static Map<String, Integer> nodesOfDevices(Supplier<RdmaProvider> rdma, List<Address> addresses) {
         Map<String, Integer> nodes = new TreeMap<>();
@@ -138,7 +138,10 @@ public final class RdmaTransport implements Resource {
         return (address, trustDomain, portFor) -> listen(protocol, address, trustDomain, portFor);
     }
 
-    /** Binds a listener, and registers the pools with its devices unless another listener has done so. */
+    /**
+     * Binds a listener, and registers the memory pools with the listener's RDMA devices unless another listener has
+     * done so.
+     */
     private ListenerFactory.Binding listen(
             UpperProtocol protocol,
             Address address,

@@ -12,11 +12,12 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The receive buffers of one {@link CqGroup}. Each slot is a header and pages for data. A slot is posted, or held by a
- * command, or, in a group without an SRQ, assigned to no QP. The group's poller owns it.
+ * The receive buffers of one {@link CqGroup}. Each buffer, called a slot, has a header area and pages for data. A slot
+ * is either posted or held by a command. In a group without an SRQ it can also be free, that is assigned to no QP. The
+ * group's poller owns it.
  */
 final class ReceiveSlots {
-    /** A receive has one SGE for its header and one for its pages. */
+    /** A receive WR has one SGE for the message's header and one for its data. */
     static final int SGES = 2;
 
     private static final long NOT_POSTED = Long.MAX_VALUE;
@@ -29,18 +30,24 @@ final class ReceiveSlots {
     private final int dataBytes;
     private final @Nullable SharedReceiveQueue srq;
 
-    /** Without an SRQ: the QP that each slot is assigned to. */
+    /** Without an SRQ: the QP that each receive buffer (slot) is assigned to. */
     private final @Nullable QueuePair[] owners;
 
-    /** For each slot that is posted, the value of {@link #posts} at its posting; otherwise {@link #NOT_POSTED}. */
+    /**
+     * For each receive buffer, its position in the order of posting ({@link #posts} at the time), or else {@link
+     * #NOT_POSTED}.
+     */
     private final long[] postedAt;
 
     private long posts;
 
-    /** The highest {@link #postedAt} of any receive that has completed. */
+    /** The highest {@link #postedAt} of any receive WR that has completed. */
     private long newestCompleted;
 
-    /** The number of QPs that have been destroyed. Each can have lost at most one receive. */
+    /**
+     * The number of QPs that have been destroyed. Each can have taken at most one receive WR from the SRQ without
+     * completing it.
+     */
     private int destroyedQps;
 
     ReceiveSlots(CqGroupLayout layout, Extent memory, RegisteredMemory memoryKeys, @Nullable SharedReceiveQueue srq) {
@@ -70,7 +77,7 @@ final class ReceiveSlots {
         }
     }
 
-    /** Without an SRQ, assigns {@code count} free slots to a QP and posts them. */
+    /** Without an SRQ, assigns {@code count} free receive buffers to a QP and posts them. */
     void assignTo(QueuePair qp, int count) {
         int left = srq == null ? count : 0;
         for (int slot = 0; left > 0; slot++) {
@@ -83,9 +90,9 @@ final class ReceiveSlots {
     }
 
     /**
-     * Frees the slots of a destroyed QP whose commands have all ended. Returns how many receives the SRQ has lost so
-     * far: a QP that fails in the middle of a message may never complete the receive that it took. Receives are taken
-     * in order, so a lost receive is one that stays posted while later receives complete.
+     * Frees the receive buffers of a destroyed QP whose commands have all ended. Returns how many receive WRs the SRQ
+     * has lost so far: a QP that fails in the middle of a message may never complete the WR that it took. WRs are taken
+     * in order, so one counts as lost if it is still posted after a later one has completed.
      */
     int reclaimFrom(QueuePair qp) {
         int overtaken = 0;
@@ -104,21 +111,24 @@ final class ReceiveSlots {
         postedAt[slot] = NOT_POSTED;
     }
 
-    /** Queues a slot to be posted again, at the next {@link #flush}. */
+    /** Queues a receive buffer to be posted again, at the next {@link #flush}. */
     void repost(int slot) {
         ReceiveQueue queue = srq != null ? srq : requireNonNull(owners[slot]);
         postedAt[slot] = ++posts;
         batch.add(queue, slot, header(slot), headerBytes, page(slot), dataBytes, memoryKeys);
     }
 
-    /** Releases a slot of a connection that is closing. The slot is posted again only if the group has an SRQ. */
+    /**
+     * Releases a receive buffer of a closing connection. The buffer is posted again only if there is an SRQ, where
+     * other QPs can use it.
+     */
     void discard(int slot) {
         if (srq != null) {
             repost(slot);
         }
     }
 
-    /** Posts the queued slots, and returns 0 or an errno. */
+    /** Posts the queued receive WRs, and returns 0 or an errno. */
     int flush() {
         return batch.flush();
     }

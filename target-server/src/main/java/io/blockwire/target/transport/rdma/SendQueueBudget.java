@@ -7,8 +7,8 @@ import io.blockwire.target.error.TargetException;
 import org.agrona.BitUtil;
 
 /**
- * Limits the memory that RDMA drivers allocate for send queues, which lies outside the pools. One queue of the default
- * size takes 16 MiB on Soft-RoCE. The conductor owns it.
+ * Limits the memory that RDMA drivers allocate for send queues, which lies outside the target's memory pools. One send
+ * queue of the default size takes 16 MiB on Soft-RoCE. The conductor owns it.
  */
 final class SendQueueBudget {
     static final String ADVICE = "use --rdma-preset many-hosts, whose send queues are much smaller";
@@ -16,7 +16,7 @@ final class SendQueueBudget {
     /** The most bytes that any driver keeps in a send queue entry in addition to its SGEs or inline data. */
     private static final int SLOT_OVERHEAD = 256;
 
-    /** The bytes that a QP takes whatever its size. The worst case is the soft provider's stream buffers. */
+    /** The bytes that a QP takes whatever its size. The worst case is the software RDMA provider's stream buffers. */
     private static final int QP_OVERHEAD = 512 << 10;
 
     private final long total;
@@ -32,7 +32,8 @@ final class SendQueueBudget {
     }
 
     /**
-     * Estimates a QP's bytes. Drivers round both the size and the number of send queue entries up to a power of two.
+     * Estimates the bytes of driver memory that a QP takes. Drivers round both the size and the number of send queue
+     * entries up to a power of two.
      */
     static long estimateBytes(SendQueueShape granted) {
         long slot = SLOT_OVERHEAD + Math.max(granted.sges() * Sge.SIZE, granted.inline());

@@ -4,21 +4,24 @@ import io.blockwire.fabric.rdma.ConnectParameters;
 import java.lang.foreign.MemorySegment;
 
 /**
- * An upper layer protocol (ULP) of the RDMA engine, such as NVMe/RDMA or iSER. The engine calls it on the conductor.
- * Protocols need receives of different sizes, so each has CQ groups of its own.
+ * An upper layer protocol (ULP) of the RDMA transport, such as NVMe/RDMA or iSER. Its methods are called on the
+ * conductor (control-plane) thread. Protocols need receive buffers of different sizes, so each has its own {@link
+ * CqGroup}s (a CQ with its SRQ).
  */
 public interface UpperProtocol {
     /**
-     * The size of a protocol's receives. A receive scatters into a header and separate pages, so that data which
-     * arrives with its command is aligned for direct I/O.
+     * The sizes of a protocol's receive buffers. A receive WR scatters into a header and separate pages, so that data
+     * which arrives with its command is aligned for direct I/O.
      *
-     * @param minReceives the fewest receives that a CQ group has
+     * @param minReceives the fewest receive buffers that a {@link CqGroup} has
      * @param extraMessages the messages that a host may send in addition to a full queue of commands
-     * @param sharedBytes for each receive, the registered memory that the group's {@link ConnectionFactory} needs
+     * @param sharedBytes the registered bytes that the group's {@link ConnectionFactory} needs per receive buffer
      */
     record ReceiveLayout(int headerBytes, int dataBytes, int minReceives, int extraMessages, int sharedBytes) {}
 
-    /** Creates the connections of one CQ group, and holds whatever those connections share. */
+    /**
+     * Creates the connections of one {@link CqGroup} (a CQ with its SRQ), and holds whatever those connections share.
+     */
     interface ConnectionFactory {
         RdmaConnection<?> newConnection(QpResources resources);
     }
@@ -32,8 +35,9 @@ public interface UpperProtocol {
     MemorySegment busyRejection();
 
     /**
-     * Returns the connection factory for a new CQ group. {@code memory} is the address of
-     * {@link ReceiveLayout#sharedBytes} for each of the group's {@code receives}.
+     * Returns the connection factory for a new {@link CqGroup} (a CQ with its SRQ) that has {@code receives} receive
+     * buffers. {@code memory} is the address of one registered block for the group's connections to share. Its size is
+     * {@code receives} times {@link ReceiveLayout#sharedBytes}.
      */
     ConnectionFactory newCqGroup(long memory, int receives);
 }

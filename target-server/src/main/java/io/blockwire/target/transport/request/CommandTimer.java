@@ -62,7 +62,7 @@ final class CommandTimer {
         return networkNs;
     }
 
-    /** Adds an answered I/O command to the histograms of its volume, its connection and its poller. */
+    /** Adds an answered I/O command to the histograms of its volume, its connection and its poller thread. */
     void recordAnswered(Command command, Connection.Context context) {
         LatencyHistogram volume = command.latency();
         if (volume == null) {
@@ -80,8 +80,8 @@ final class CommandTimer {
     }
 
     /**
-     * Traces an unanswered I/O command if it was slow. The slowest commands go unanswered, because their hosts time out
-     * and disconnect.
+     * Traces an unanswered I/O command if it was slow. The slowest commands often go unanswered, because their hosts
+     * time out and disconnect.
      */
     void recordUnanswered(Command command, Connection.Context context) {
         LatencyHistogram volume = command.latency();

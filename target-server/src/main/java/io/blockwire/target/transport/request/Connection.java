@@ -23,18 +23,19 @@ import org.jspecify.annotations.Nullable;
  *  admit -> admission control -> fetch the host's data -> execute -> respond -> release
  * </pre>
  *
- * A request is always in exactly one place: a queue of {@link Admission}, the transport, or its command core. However
- * it ends, it leaves through {@link #free}. A request that its core is executing may outlive the socket or QP, but not
- * this object. A command with more data than one chain holds takes several rounds, each from admission control on.
+ * A request is always in exactly one place: a queue of {@link Admission}, the transport, or the NVMe or SCSI layer that
+ * executes it. However it ends, it leaves through {@link #free}. A request that is executing may outlive the socket or
+ * QP, but not this object. A long transfer is split into parts, called rounds, and each round starts again at admission
+ * control.
  *
  * @param <R> the transport's kind of request
  */
 public abstract class Connection<R extends Request<R>> {
     /**
-     * What a connection uses of its poller and of the conductor.
+     * What a connection uses of its poller and of the conductor (control-plane) thread.
      *
-     * @param counters the connection's own row
-     * @param traffic the row that the poller's connections on one device share
+     * @param counters the connection's own counters
+     * @param traffic the counters that the poller's connections on one device share
      * @param close asks the conductor to close the connection; it takes the fault, or null for an ordinary end
      */
     public record Context(
@@ -77,19 +78,19 @@ public abstract class Connection<R extends Request<R>> {
         admission = new Admission(context.buffers, context.rateLimits, () -> count(Counter.LIMIT_WAITS, 1));
     }
 
-    /** Fetches the host's data into the request's chain, and then calls {@link #execute}. */
+    /** Fetches the host's data into the request's data buffers, and then calls {@link #execute}. */
     protected abstract void fetch(R request);
 
     /**
-     * Sends the request's data, if any, and its response, and then calls {@link #onResponded}. A command with more
-     * rounds sends only data.
+     * Sends the request's data, if any, and its response, and then calls {@link #onResponded}. If more parts (rounds)
+     * of a long read follow, it sends only the data.
      */
     protected abstract void respond(R request);
 
     /** Takes back a released request, for reuse. */
     protected abstract void recycle(R request);
 
-    /** Sends what this pass has produced. See {@link #transmitAtEndOfPass}. */
+    /** Sends the output that this iteration of the poller's loop has produced. See {@link #transmitAtEndOfPass}. */
     protected abstract void transmit();
 
     /** Returns every request that this connection may be using. The array may hold other connections' requests too. */
@@ -102,11 +103,15 @@ public abstract class Connection<R extends Request<R>> {
     protected void onFetchAborted(R request) {}
 
     /**
-     * Marks the matching commands that the transport has received but not admitted, so that they fail when admitted.
+     * Marks the matching commands that the transport has received but not yet passed to {@link #admit}, so that they
+     * fail when they get there.
      */
     protected void abortUnadmitted(Predicate<Command> which) {}
 
-    /** Schedules one {@link #transmit} for the end of this pass, so that all responses share a doorbell or a write. */
+    /**
+     * Schedules one {@link #transmit} for the end of this iteration of the poller's loop, so that all responses share
+     * one doorbell or one socket write.
+     */
     protected final void transmitAtEndOfPass() {
         poller.atEndOfPass(output);
     }
@@ -147,7 +152,7 @@ public abstract class Connection<R extends Request<R>> {
         }
     }
 
-    /** Passes the command to its core, which calls {@link #onExecuted}, possibly before this returns. */
+    /** Passes the command to the NVMe or SCSI layer, which calls {@link #onExecuted}, possibly before this returns. */
     protected final void execute(R request) {
         Command command = request.command();
         request.timer.endPhase(poller.nowNs());
@@ -189,7 +194,10 @@ public abstract class Connection<R extends Request<R>> {
         respond(request);
     }
 
-    /** The transport no longer needs the request's buffers: the socket has taken them, or the QP has completed them. */
+    /**
+     * Ends the request, or starts the next part (round) of a long read. Call it once the transport no longer needs the
+     * request's buffers: the socket has taken the data, or the work requests have completed.
+     */
     protected final void onResponded(R request) {
         request.timer.endPhase(poller.nowNs());
         if (request.command().hasMoreRounds()) {
@@ -231,7 +239,7 @@ public abstract class Connection<R extends Request<R>> {
         reportIfIdle();
     }
 
-    /** Returns the number of requests that have been admitted and not released. */
+    /** Returns the number of requests that have been passed to {@link #admit} and not yet released. */
     protected final int active() {
         return active;
     }
@@ -279,7 +287,10 @@ public abstract class Connection<R extends Request<R>> {
         }
     }
 
-    /** Stops the connection, and asks the conductor to close it. {@code fault} is null for an ordinary end. */
+    /**
+     * Stops the connection, and asks the conductor (control-plane) thread to close it. {@code fault} is null for an
+     * ordinary end.
+     */
     public final void fail(@Nullable String fault) {
         if (!stopped) {
             stop();
@@ -299,8 +310,8 @@ public abstract class Connection<R extends Request<R>> {
     }
 
     /**
-     * Starts and answers no further command. The host may already be retrying its commands on another connection, so
-     * every command that has not reached a disk is dropped.
+     * Stops the connection from starting or answering commands. The host may already be retrying its commands on
+     * another connection, so every command that has not reached a disk is dropped.
      */
     public final void stop() {
         if (stopped) {

@@ -18,13 +18,13 @@ import org.jspecify.annotations.Nullable;
 public abstract class Request<R extends Request<R>> extends Fifo.Member<R> implements Command.Owner, Waiter.Owner {
     /** Where a request is in its life cycle. */
     enum Stage {
-        /** The request waits in one of {@link Admission}'s queues. */
+        /** The request waits in one of the queues of admission control. */
         ADMISSION,
 
         /** The transport is fetching the request's data from the host. */
         FETCHING,
 
-        /** The command core is executing the request's command. */
+        /** The NVMe or SCSI layer is executing the request's command. */
         EXECUTING,
 
         /** The request only remains to be answered or released. A request that is not in use is in this stage too. */
@@ -45,7 +45,7 @@ public abstract class Request<R extends Request<R>> extends Fifo.Member<R> imple
     /** Returns this request, as the transport's subclass. */
     protected abstract R self();
 
-    /** Whether the request is not waiting, fetching or executing. */
+    /** Whether the request only remains to be answered or released, or is not in use. */
     public final boolean isEnding() {
         return stage == Stage.ENDING;
     }
@@ -58,7 +58,7 @@ public abstract class Request<R extends Request<R>> extends Fifo.Member<R> imple
         stage = next;
     }
 
-    /** Binds the request to the connection that admits it, or with null to none. */
+    /** Binds the request to the connection that starts it. Null unbinds the request. */
     final void bind(@Nullable Connection<R> owner) {
         connection = owner;
     }
@@ -67,7 +67,10 @@ public abstract class Request<R extends Request<R>> extends Fifo.Member<R> imple
         return owner.equals(connection);
     }
 
-    /** Identifies the last work request or socket write that the transport has issued for this request. */
+    /**
+     * Returns the position at which this request's output ends, in the QP's send queue or the socket's byte stream. The
+     * transport uses it to tell when that output has completed.
+     */
     public final long sendTicket() {
         return sendTicket;
     }

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Passes one poller's slow commands to the trace: in each second, the slowest command of each host on each volume. The
- * poller fills in a batch that the conductor has allocated, so the poller allocates nothing.
+ * poller fills in a batch that the conductor (control-plane) thread has allocated, so the poller allocates nothing.
  */
 public final class SlowCommandLog {
     /** The most pairs of host and volume that a batch holds. Slow commands of further pairs are not traced. */
@@ -45,7 +45,7 @@ public final class SlowCommandLog {
         long networkNs;
     }
 
-    /** One second's slots. The conductor runs a batch to write it to the trace. */
+    /** The slow commands of one second. Running a batch writes them to the event trace, on the conductor thread. */
     private static final class Batch implements Runnable {
         final Slot[] slots = Stream.generate(Slot::new).limit(SLOTS).toArray(Slot[]::new);
 
@@ -102,7 +102,10 @@ public final class SlowCommandLog {
         }
     }
 
-    /** Swaps the poller's batch for an empty one, and traces the old batch. The conductor calls this once a second. */
+    /**
+     * Writes the slow commands that the poller has recorded to the event trace, and gives the poller an empty batch.
+     * The conductor (control-plane) thread calls this once a second.
+     */
     public void collect(Executor conductor) {
         if (hasEntries) {
             hasEntries = false;

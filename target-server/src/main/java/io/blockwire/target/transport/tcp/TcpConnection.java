@@ -13,16 +13,16 @@ import io.blockwire.target.transport.request.Request;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The poller's side of one TCP socket, for any protocol. A pass reads what the socket has, and at its end writes
- * everything that it produced with one system call. What the socket does not take waits in this connection's outbox,
- * and delays no other connection. A subclass parses and builds the PDUs. One poller owns it.
+ * The poller's side of one TCP socket, for any protocol. Each iteration of the poller's loop reads what the socket has,
+ * and ends by writing all of its output with one system call. What the socket does not take waits in this connection's
+ * output queue (the outbox), and delays no other connection. A subclass parses and builds the PDUs. One poller owns it.
  *
  * @param <R> the protocol's kind of request
  */
 public abstract class TcpConnection<R extends Request<R>> extends Connection<R> {
     /**
      * The bytes of pool memory that a connection gets when it is accepted. The subclass uses the first part, and the
-     * outbox the rest.
+     * socket's output queue the rest.
      */
     static final int MEMORY = 40 << 10;
 
@@ -31,11 +31,11 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
     private final Poller poller;
     private final TcpSocket socket;
 
-    // Requests that wait for space in the outbox: for their R2T, or for their data and response.
+    // Requests that wait for space in the output queue: fetches for an R2T, responses for data and status.
     private final Fifo<R> fetches = new Fifo<>();
     private final Fifo<R> responses = new Fifo<>();
 
-    /** Requests whose bytes are in the outbox, and wait for the socket to take them. */
+    /** Requests whose bytes are in the output queue, and wait for the socket to take them. */
     private final Fifo<R> writing = new Fifo<>();
 
     private boolean watched;
@@ -43,7 +43,10 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
     /** Whether the socket's send buffer is full, so that the connection waits for EPOLLOUT. */
     private boolean blocked;
 
-    /** The subclass uses the first {@code ownBytes} at {@link TcpConnectionControl#memory}. */
+    /**
+     * The subclass uses the first {@code ownBytes} bytes at {@link TcpConnectionControl#memory}, and the output queue
+     * gets the rest.
+     */
     protected TcpConnection(TcpConnectionControl control, int ownBytes) {
         super(control.connectionContext(control.traffic()));
         socket = control.socket();
@@ -53,10 +56,12 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
 
     protected abstract FrameReader reader();
 
-    /** Puts the R2T that asks for the request's data into the outbox. Returns false if the outbox is full. */
+    /** Puts the R2T that asks for the request's data into the output queue. Returns false if that queue is full. */
     protected abstract boolean putFetch(R request);
 
-    /** Puts as much of the request's data and response into the outbox as fits, and returns whether that was all. */
+    /**
+     * Puts as much of the request's data and response into the output queue as fits, and returns whether that was all.
+     */
     protected abstract boolean putResponse(R request);
 
     /** Records in {@link #waits} that the request has begun, or has ceased, to wait for the host. */
@@ -108,7 +113,7 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
         transmitAtEndOfPass();
     }
 
-    /** Cancels a {@link #queueFetch}. Returns false if the request's R2T is already in the outbox or sent. */
+    /** Cancels a {@link #queueFetch}. Returns false if the request's R2T is already in the output queue or sent. */
     protected final boolean withdrawFetch(R request) {
         return fetches.remove(request);
     }
@@ -122,7 +127,11 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
         transmitAtEndOfPass();
     }
 
-    /** A zero-copy read that the socket has not taken is copied to its chain, so that no write waits for this host. */
+    /**
+     * Writes the waiting R2Ts and responses to the socket. If the socket does not take a read that is sent straight
+     * from a RAM volume's memory, the data is copied to the read's own buffers. Otherwise writes of those blocks would
+     * wait for this host.
+     */
     @Override
     protected final void transmit() {
         if (isStopped()) {
@@ -176,7 +185,7 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
 
     /**
      * Writes any final PDU, such as a Reject, if the socket takes it, and releases every request. Runs {@code onDone}
-     * once the command core has finished its commands too.
+     * once the commands that are still executing have finished too.
      */
     final void abandon(Runnable onDone) {
         stop();

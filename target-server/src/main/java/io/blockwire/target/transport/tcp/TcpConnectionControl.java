@@ -14,8 +14,8 @@ import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The conductor's side of one TCP connection. It holds the socket and the connection's pool memory, and frees both once
- * the poller has finished with them. The conductor owns it.
+ * The conductor (control-plane) thread's side of one TCP connection. It holds the socket and the connection's pool
+ * memory, and frees both once the poller has finished with them. The conductor owns it.
  */
 public final class TcpConnectionControl extends ConnectionControl {
     private final TcpSocket socket;
@@ -66,8 +66,9 @@ public final class TcpConnectionControl extends ConnectionControl {
     }
 
     /**
-     * Passes the socket to the poller. Linux opens all of its sockets before it sends a Connect, so a new socket counts
-     * as an I/O queue in its poller's load until its Connect shows otherwise.
+     * Passes the socket to the poller. A new socket counts as an I/O queue in its poller's load until its Connect shows
+     * otherwise. Linux opens all of its sockets before it sends a Connect, so counting only at the Connect would not
+     * spread them over the pollers.
      */
     void start() {
         setCarriesIo(true);
@@ -80,7 +81,8 @@ public final class TcpConnectionControl extends ConnectionControl {
     }
 
     /**
-     * Reserves more pool memory until the connection closes. Logs a refusal and returns null if the pool is exhausted.
+     * Reserves more pool memory, which is held until the connection closes. Logs a refusal and returns null if the pool
+     * is exhausted.
      */
     public @Nullable Extent reserve(int bytes) {
         Extent more = domainPoller().pool().reserve(bytes);
@@ -101,8 +103,8 @@ public final class TcpConnectionControl extends ConnectionControl {
     }
 
     /**
-     * Counts by the domain's fullest pool. A socket's poller is chosen at its accept, so all queues may land in one
-     * pool.
+     * Returns how many more I/O queues fit in the fullest of the NUMA nodes' memory pools that serve this listener. A
+     * socket's poller, and so its pool, is chosen at the accept, and all queues may land in that one pool.
      */
     @Override
     protected long queuesThatFit() {

@@ -21,11 +21,14 @@ import java.util.function.Function;
 import java.util.function.IntUnaryOperator;
 
 /**
- * The listeners of the TCP engine, for NVMe/TCP and iSCSI. It accepts sockets, and gives each a poller and its first
- * pool memory. The conductor owns it.
+ * The TCP listeners, for NVMe/TCP and iSCSI. It accepts sockets, and gives each a poller and its first
+ * pool memory. The conductor (control-plane) thread owns it.
  */
 public final class TcpTransport {
-    /** A protocol that runs on TCP. It creates the poller's side of each accepted socket, on the conductor. */
+    /**
+     * A protocol that runs on TCP. It creates the poller's side of each accepted socket, and is called on the conductor
+     * (control-plane) thread.
+     */
     public interface Protocol {
         TcpConnection<?> newConnection(TcpConnectionControl control);
     }
@@ -38,7 +41,10 @@ public final class TcpTransport {
     private final IntUnaryOperator ioQueueBytes;
     private final Set<Acceptor> acceptors = new HashSet<>();
 
-    /** {@code ioQueueBytes} gives the pool memory that a reserved I/O queue of some depth will take. */
+    /**
+     * {@code ioQueueBytes} maps a queue depth to the bytes of pool memory that an NVMe I/O queue takes when it
+     * connects.
+     */
     public TcpTransport(ConnectionRegistry registry, CounterTable table, IntUnaryOperator ioQueueBytes) {
         this.ioQueueBytes = ioQueueBytes;
         this.registry = registry;
@@ -51,7 +57,10 @@ public final class TcpTransport {
         return (address, domain, portFor) -> listen(protocol, address, domain, portFor);
     }
 
-    /** A listening socket survives the loss of its address, and is reachable again when the address is back. */
+    /**
+     * Binds a listening socket. The binding never reports a failure, because such a socket survives the loss of its IP
+     * address and is reachable again when the address is back.
+     */
     private ListenerFactory.Binding listen(
             Protocol protocol, Address address, TrustDomain domain, Function<InetSocketAddress, Port> portFor) {
         Acceptor acceptor;
@@ -111,7 +120,10 @@ public final class TcpTransport {
         }
     }
 
-    /** Logs the refusal and closes the socket. Neither protocol has a message for refusing a connection this early. */
+    /**
+     * Logs the refusal and closes the socket. Neither NVMe/TCP nor iSCSI has a message for refusing a connection this
+     * early.
+     */
     private void refuse(TcpSocket socket, Port port, String why) {
         registry.log()
                 .warn("refused " + SocketAddresses.numeric(port.address().scheme(), socket.remoteAddress()) + ": "

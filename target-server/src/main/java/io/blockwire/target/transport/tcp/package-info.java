@@ -1,8 +1,8 @@
 /**
- * The TCP engine, which knows no storage protocol. On the conductor,
+ * The part of the TCP transport that knows no storage protocol. On the conductor (control-plane) thread,
  * {@link io.blockwire.target.transport.tcp.TcpTransport} accepts sockets. On a poller, each
  * {@link io.blockwire.target.transport.tcp.TcpConnection} reads PDUs and writes responses. A protocol plugs in as a
- * subclass of it.
+ * subclass of {@code TcpConnection}.
  */
 @NullMarked
 package io.blockwire.target.transport.tcp;
