@@ -6,8 +6,8 @@ import io.blockwire.wire.nvme.Status;
 import java.util.function.Consumer;
 
 /**
- * The dispatcher of admin commands, which also implements Abort and Keep Alive (NVMe 1.4, "Admin Command Set"). It runs
- * on the conductor.
+ * Dispatches admin commands, and itself implements Abort and Keep Alive (NVMe 1.4, "Admin Command Set"). It runs on the
+ * conductor (control-plane) thread.
  */
 final class AdminCommands {
     private final IdentifyPages identify;
@@ -45,8 +45,8 @@ final class AdminCommands {
     }
 
     /**
-     * Aborts a command of an I/O queue, or an Asynchronous Event Request. A command that is reported as not aborted may
-     * still end as aborted, if it was waiting for its data.
+     * Executes Abort, whose target can be a command of an I/O queue or an Asynchronous Event Request. A target that is
+     * still waiting for its data may be reported as not aborted, and yet end as aborted later.
      */
     private static void abort(NvmeCommand command, Controller controller) {
         int sqid = AbortCommand.sqid(command.sqe());

@@ -23,7 +23,7 @@ import java.util.stream.Stream;
 /**
  * A controller's asynchronous events, its outstanding Asynchronous Event Requests, and the contents of the log pages
  * that the events refer to (NVMe 1.4, "Asynchronous Event Request command"). A reported event is masked until the host
- * reads its log page. The conductor owns it.
+ * reads its log page. The conductor (control-plane) thread owns it.
  */
 final class AsyncEvents {
     /** The value of the Asynchronous Event Configuration feature, which has a bit for each enabled event. */
@@ -52,7 +52,10 @@ final class AsyncEvents {
 
     private record Notification(long count, int type, int nsid) {}
 
-    /** Holds a request until there is an event to report. Returns false if the limit on requests is reached. */
+    /**
+     * Keeps an Asynchronous Event Request until there is an event to report. Returns false if the limit on requests is
+     * reached.
+     */
     boolean addRequest(NvmeCommand request) {
         if (requests.size() == Limits.ASYNC_EVENT_REQUESTS) {
             return false;
@@ -62,7 +65,7 @@ final class AsyncEvents {
         return true;
     }
 
-    /** Completes the request with that command identifier as aborted. Returns false if there is no such request. */
+    /** Aborts the Asynchronous Event Request with that command identifier. Returns false if there is none. */
     boolean abortRequest(int cid) {
         Optional<NvmeCommand> match =
                 requests.stream().filter(request -> request.cid() == cid).findFirst();
@@ -73,7 +76,10 @@ final class AsyncEvents {
         return match.isPresent();
     }
 
-    /** Drops the requests without completing them, and clears the pending events, the logs and the settings. */
+    /**
+     * Drops the Asynchronous Event Requests without completing them, and clears the pending events, the logs and the
+     * settings.
+     */
     void reset() {
         requests.forEach(NvmeCommand::finishWithoutCompletion);
         Stream.of(requests, pending, masked, changedNamespaces, notifications).forEach(Collection::clear);
@@ -99,7 +105,10 @@ final class AsyncEvents {
         deliver();
     }
 
-    /** Completes one request for each pending event that is enabled and not masked, while there are requests. */
+    /**
+     * Reports each pending event that is enabled and not masked, by completing an Asynchronous Event Request, until no
+     * request is left.
+     */
     private void deliver() {
         for (AsyncEvent event : AsyncEvent.values()) {
             boolean reportable = (enabled & event.bit()) == event.bit() && !masked.contains(event);
@@ -165,8 +174,9 @@ final class AsyncEvents {
     }
 
     /**
-     * Queues a reservation notification, unless the mask has the bit for its type. If the queue is full, the
-     * notification is dropped, and the count of the last queued one is raised so that the host sees the gap.
+     * Queues a reservation notification, unless the host has masked its type for that namespace. If the queue is full,
+     * the notification is dropped, and the Log Page Count of the last queued notification is raised, so that the host
+     * sees from the gap that some were lost.
      */
     void onReservationNotification(int type, int nsid) {
         if ((notificationMask(nsid) & 1 << type) != 0) {

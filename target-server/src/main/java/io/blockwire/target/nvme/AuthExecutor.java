@@ -11,14 +11,17 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The scheduler of authentication jobs on the cryptography thread. It runs one job at a time, round robin among peers,
- * so a peer that submits many jobs mostly delays itself. The conductor owns it.
+ * Schedules the DH-HMAC-CHAP computations (jobs) on the cryptography thread. It runs one job at a time, round robin
+ * among peers, so a peer that submits many jobs mostly delays itself. The conductor (control-plane) thread owns it.
  */
 final class AuthExecutor {
     private final Executor thread;
     private final Executor conductor;
 
-    /** The unfinished jobs of each peer, in round-robin order. The first peer's first job is running. */
+    /**
+     * The unfinished jobs by peer (host NQN or IP address), with the peers in round-robin order. The first peer's first
+     * job is running.
+     */
     private final SequencedMap<String, Deque<Job>> byPeer = new LinkedHashMap<>();
 
     private record Job(Runnable work, Consumer<@Nullable Throwable> then) {}
@@ -28,7 +31,10 @@ final class AuthExecutor {
         this.conductor = conductor;
     }
 
-    /** Queues a job. {@code then} runs on the conductor afterwards, with the exception that the job threw, or null. */
+    /**
+     * Queues a job. {@code then} runs on the conductor (control-plane) thread afterwards, with the exception that the
+     * job threw, or null.
+     */
     void run(String peer, Runnable work, Consumer<@Nullable Throwable> then) {
         boolean idle = byPeer.isEmpty();
         byPeer.computeIfAbsent(peer, _ -> new ArrayDeque<>()).add(new Job(work, then));

@@ -16,12 +16,15 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The DH-HMAC-CHAP authentication of one queue, which executes Authentication Send and Authentication Receive (NVMe
- * Base Specification 2.0, "NVMe over Fabrics In-band Authentication"). The conductor owns it, and receives its commands
- * one at a time. The cryptography runs on the {@link AuthExecutor}.
+ * The DH-HMAC-CHAP authentication of one queue. It executes Authentication Send and Authentication Receive (NVMe Base
+ * Specification 2.0, "NVMe over Fabrics In-band Authentication"). The conductor (control-plane) thread owns it, and is
+ * sent the queue's authentication commands one at a time. The cryptography runs on the {@link AuthExecutor}.
  */
 final class Authentication {
-    /** The ticks (one second) for which a failed queue stays open, so that its host can read the failure message. */
+    /**
+     * How long a queue stays open after authentication fails, so that its host can read the failure message. The unit
+     * is timer ticks of 100 ms.
+     */
     private static final int LINGER_TICKS = 10;
 
     private final NvmeQueue queue;
@@ -35,7 +38,10 @@ final class Authentication {
     private boolean failed;
     private int ticksSinceFailure;
 
-    /** {@code admit} runs after the first success. It admits the queue, or else closes it and returns false. */
+    /**
+     * {@code admit} runs after the first successful authentication. It puts the queue into service, or else closes it
+     * and returns false.
+     */
     Authentication(NvmeQueue queue, Connect connect, CoreContext context, BooleanSupplier admit) {
         this.queue = queue;
         this.connect = connect;
@@ -61,8 +67,9 @@ final class Authentication {
     }
 
     /**
-     * Passes the host's message to the transaction. A queue that is not admitted yet gets only one transaction. An
-     * admitted queue may authenticate again, against the secret that is configured at that time.
+     * Passes the host's message to the authentication transaction. A queue that is not in service yet gets only one
+     * transaction. A queue that is in service may authenticate again, against the secret that is configured at that
+     * time.
      */
     private void send(NvmeCommand command) {
         byte[] message = new byte[command.length()];
@@ -96,7 +103,10 @@ final class Authentication {
                 });
     }
 
-    /** Finishes a command, after recording a failed transaction or admitting the queue for a successful one. */
+    /**
+     * Acts on the state of the authentication: records a failure, or puts the queue into service after a success. Then
+     * finishes the command.
+     */
     private void finishStep(NvmeCommand command, CommandReply reply) {
         String failure = transaction == null ? null : transaction.failure();
         if (failure != null && !failed) {
@@ -116,14 +126,17 @@ final class Authentication {
         }
     }
 
-    /** Closes the connection once a failure is {@link #LINGER_TICKS} old. */
+    /** Closes the connection once an authentication failure is {@link #LINGER_TICKS} old. */
     void tick() {
         if (failed && ++ticksSinceFailure >= LINGER_TICKS) {
             queue.connection.close(null);
         }
     }
 
-    /** Records a refusal if the queue closes unauthenticated, because a host without a secret simply disconnects. */
+    /**
+     * Records the host as refused if the queue closes unauthenticated. A host without a secret simply disconnects, so
+     * the operator would otherwise see no reason.
+     */
     void onClosing() {
         if (!queue.isAdmitted() && !failed) {
             context.hostAccess()

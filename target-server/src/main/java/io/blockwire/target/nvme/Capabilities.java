@@ -20,7 +20,7 @@ record Capabilities(int queueDepth, int ioQueues) {
         return Property.cap(queueDepth, READY_TIMEOUT_MS);
     }
 
-    /** Returns Blockwire's version without a suffix such as "-SNAPSHOT", to fit the field's eight characters. */
+    /** Returns Blockwire's version, less any suffix such as "-SNAPSHOT", to fit the 8-character Firmware Revision. */
     static String firmwareRevision() {
         String version = Capabilities.class.getPackage().getImplementationVersion();
         return version == null ? "dev" : version.replaceFirst("-.*", "");

@@ -5,7 +5,7 @@ import io.blockwire.wire.nvme.Status;
 import java.lang.foreign.MemorySegment;
 
 /**
- * The result of a command that the conductor has executed. Immutable.
+ * The result of a command that the conductor (control-plane) thread has executed. Immutable.
  *
  * @param result the command-specific value in dwords 0 and 1 of the completion
  * @param length the bytes that the command transfers, which its SGL must describe exactly

@@ -23,7 +23,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A dynamic controller: one host's association with a subsystem, with its CC and CSTS properties, its keep-alive timer
  * and its I/O queues (NVMe 1.4, "Controller Registers" and "Keep Alive"). It exists as long as its admin queue. The
- * conductor owns it. Pollers use only its constant fields, its error log, and the methods that say so.
+ * conductor (control-plane) thread owns it. Pollers use only its constant fields, its error log, and the methods whose
+ * comments allow it.
  */
 final class Controller {
     /** The granularity of the keep-alive timer, which Identify Controller reports as KAS. */
@@ -56,7 +57,7 @@ final class Controller {
     /** The I/O queues that are closing, and may still have commands in progress. */
     private final Set<NvmeQueue> draining = new HashSet<>();
 
-    /** The volume flushes of a shutdown, which start after the last I/O queue has drained. Null until then. */
+    /** The volume flushes that a controller shutdown starts once the last I/O queue has drained. Null until then. */
     private @Nullable List<CompletableFuture<Void>> shutdownFlushes;
 
     /** The Controller Configuration (CC) property. */
@@ -146,7 +147,10 @@ final class Controller {
         }
     }
 
-    /** Returns the value of a feature that has no effect, or 0 if the host has not set it since the last reset. */
+    /**
+     * Returns what the host has set for a feature that is only stored and has no effect, or 0 if the host has not set
+     * the feature since the last reset.
+     */
     int storedFeature(int fid) {
         return storedFeatures.getOrDefault(fid, 0);
     }
@@ -197,7 +201,10 @@ final class Controller {
         return katoMs;
     }
 
-    /** Sets the Keep Alive Timeout, rounded up. A discovery controller gets a default instead of no timeout. */
+    /**
+     * Sets the Keep Alive Timeout, rounded up to the timer's granularity. 0 means no timeout, except that a discovery
+     * controller then gets a default.
+     */
     void setKato(long ms) {
         katoMs = ms == 0 && subsystem.isDiscovery()
                 ? Limits.DISCOVERY_KATO_MS
@@ -211,8 +218,8 @@ final class Controller {
     }
 
     /**
-     * Restarts the keep-alive timer from the admin queue's poller, so that a Keep Alive never waits for the conductor.
-     * Returns false if the controller is not ready.
+     * Restarts the keep-alive timer from the admin queue's poller, so that a Keep Alive never waits for the conductor
+     * (control-plane) thread. Returns false if the controller is not ready.
      */
     boolean tryKeepAlive() {
         boolean ready = acceptsKeepAlives;
@@ -230,8 +237,8 @@ final class Controller {
     }
 
     /**
-     * Returns the namespace with that NSID, which may be inactive, or null if there is none or it is hidden from this
-     * controller (see {@link RemovedNamespaces}). Any thread may call it.
+     * Returns the namespace with that NSID, which may be inactive. Returns null if there is none, or if this controller
+     * hides the NSID (see {@link RemovedNamespaces}). Any thread may call this method.
      */
     @Nullable
     Namespace namespace(int nsid) {
@@ -251,8 +258,9 @@ final class Controller {
     }
 
     /**
-     * Stops hiding each NSID whose removal the host has noticed on all of its controllers, and announces any namespace
-     * that has that NSID now. Linux accepts a new disk under an NSID only after all paths have dropped the old disk.
+     * Stops hiding the NSID of a removed namespace (see {@link RemovedNamespaces}), once the host has noticed the
+     * removal on all of its controllers. Announces any new namespace with that NSID. Linux accepts a new disk under an
+     * NSID only after all paths have dropped the old disk.
      */
     void unhideNamespaces() {
         long now = clock.getAsLong();
@@ -281,8 +289,8 @@ final class Controller {
     }
 
     /**
-     * Starts draining an I/O queue. The controller continues, because Linux disconnects its I/O queues before it shuts
-     * a controller down.
+     * Starts draining an I/O queue. The controller stays alive, because Linux disconnects its I/O queues before it
+     * shuts a controller down.
      */
     void onIoQueueClosing(int qid, NvmeQueue queue) {
         if (ioQueues.remove(qid, queue)) {
@@ -304,7 +312,7 @@ final class Controller {
         closeIoQueues();
     }
 
-    /** Ends the association by closing the admin queue. {@code cause} appears only in the trace. */
+    /** Ends the association by closing the admin queue. {@code cause} appears only in the daemon's event trace. */
     void end(String cause) {
         admin.connection.end(cause);
     }

@@ -18,8 +18,8 @@ import java.util.UUID;
 import java.util.function.Consumer;
 
 /**
- * The Connect, Property Get and Property Set commands (NVMe-oF 1.1, "Commands"). Connect creates a controller, or adds
- * an I/O queue to an existing controller. It runs on the conductor.
+ * Executes the Connect, Property Get and Property Set commands (NVMe-oF 1.1, "Commands"). Connect creates a controller,
+ * or adds an I/O queue to an existing controller. The whole class runs on the conductor (control-plane) thread.
  */
 final class FabricsCommands {
     /** The zero Host Identifier. An I/O queue that connects with it uses its controller's identifier. */
@@ -86,8 +86,9 @@ final class FabricsCommands {
     }
 
     /**
-     * Returns why there is no capacity for the queue, or empty if there is. A reserved I/O queue is always accepted.
-     * When capacity is low, only a few discovery controllers are accepted, and only with small queues.
+     * Returns why there is no capacity for the queue, or empty if there is. An I/O queue is always accepted if capacity
+     * was set aside for it when the controller was granted its queues. When capacity is low, only a few discovery
+     * controllers are accepted, and only with small queues.
      */
     private Optional<String> capacityRefusal(NvmeQueue queue, Subsystem subsystem, Connect connect) {
         if (!subsystem.isDiscovery()) {
@@ -105,8 +106,9 @@ final class FabricsCommands {
     }
 
     /**
-     * Records a refusal, and returns {@code reply}. While a configuration fragment that might allow the host is broken,
-     * it returns Controller Busy instead, because Linux removes its disks on a refusal that has Do Not Retry.
+     * Records that the host was refused, and returns {@code reply}. Returns Controller Busy instead while an additional
+     * configuration file (a fragment) that might allow the host is broken. The refusal may then be temporary, and Linux
+     * removes its disks on a refusal that has Do Not Retry.
      */
     private CommandReply refuse(NvmeQueue queue, Connect connect, String cause, CommandReply reply) {
         context.hostAccess().onRefused(queue.connection, connect.hostnqn(), connect.subnqn(), cause);
@@ -141,8 +143,9 @@ final class FabricsCommands {
     }
 
     /**
-     * Refuses an I/O queue that names a missing controller, or one that is not its own. Do Not Retry is left clear,
-     * because its controller may have just ended through fencing or a restart, and Linux would then drop the path.
+     * Returns the refusal for an I/O queue whose Connect names a controller that does not exist or does not match. The
+     * host's controller may have just ended through fencing or a restart. So Do Not Retry is left clear, because Linux
+     * would drop the path if it were set.
      */
     private static CommandReply wrongController(Connect.Parameter parameter) {
         CommandReply invalid = invalid(parameter);
@@ -156,7 +159,8 @@ final class FabricsCommands {
 
     /**
      * Binds the queue to its controller, and builds the successful response. Any peer can claim a host's NQN, so a
-     * queue that must authenticate gets no queue id, memory or host quota until it has done so.
+     * queue that must authenticate does not claim its queue id, its memory or a part of the host's quota until it has
+     * authenticated.
      */
     private CommandReply bind(NvmeQueue queue, Controller controller, Connect connect) {
         if (!controller.requiresAuthentication && !admit(queue, controller, connect)) {
@@ -176,7 +180,10 @@ final class FabricsCommands {
                 StructFields.zeroed(0));
     }
 
-    /** Repeats the checks whose result may have changed during authentication, and admits or closes the queue. */
+    /**
+     * Repeats the Connect checks whose result may have changed during authentication. Puts the queue into service and
+     * returns true, or else closes the queue.
+     */
     private boolean admitAuthenticated(NvmeQueue queue, Controller controller, Connect connect) {
         Optional<String> refusalCause = capacityRefusal(queue, controller.subsystem, connect);
         if (refusalCause.isPresent()

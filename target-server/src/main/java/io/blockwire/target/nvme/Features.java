@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The Get Features and Set Features commands (NVMe 1.4, "Get Features command" and "Set Features command"). No feature
- * can be saved, so a host can select only current values. It runs on the conductor.
+ * can be saved, so a host can select only current values. It runs on the conductor (control-plane) thread.
  */
 final class Features {
     private final Capabilities capabilities;
@@ -46,7 +46,10 @@ final class Features {
         }
     }
 
-    /** Sets a feature, and returns the reply. Returns null if the command is finished later, once a change is saved. */
+    /**
+     * Sets a feature, and returns the reply. Returns null if the command will be finished later, as it is for
+     * Reservation Persistence, whose change must first be made durable.
+     */
     private @Nullable CommandReply apply(NvmeCommand command, Controller controller) {
         int fid = Feature.fid(command.sqe());
         int value = Feature.value(command.sqe());
@@ -99,7 +102,10 @@ final class Features {
         };
     }
 
-    /** Grants I/O queues. A fabric pairs each submission queue with a completion queue, so the lower count applies. */
+    /**
+     * Sets the Number of Queues feature. The host asks for a number of submission queues and a number of completion
+     * queues. On a fabric they come in pairs, so the lower number applies.
+     */
     private CommandReply setQueueCounts(int value, Controller controller) {
         if (Feature.nsq(value) > Feature.MAX_QUEUE_COUNT || Feature.ncq(value) > Feature.MAX_QUEUE_COUNT) {
             return CommandReply.error(Status.INVALID_FIELD);

@@ -18,21 +18,21 @@ import org.jspecify.annotations.Nullable;
  */
 final class FusedCommands {
     /**
-     * The base of {@link NvmeCommand} that holds a command's state in a fused pair, for {@link FusedCommands} alone to
-     * change. It is a base class, and not a separate object, to keep the heap of each request small.
+     * The base class of {@link NvmeCommand} that holds a command's state in a fused pair. Only {@link FusedCommands}
+     * changes that state. It is a base class, and not a separate object, so that each request takes less Java heap.
      */
     abstract static class FusableCommand extends VolumeCommand {
         /** The other command of the pair, or null until both have arrived and been found to match. */
         private @Nullable NvmeCommand partner;
 
-        /** Whether the command has its data, and is waiting for its partner to arrive or to get its data. */
+        /** Whether the command has its data, and waits for the other command of the pair to arrive and get data too. */
         private boolean waiting;
 
         FusableCommand(Owner owner) {
             super(owner);
         }
 
-        /** Drops the partner of the previous command, when this object is reused. */
+        /** Forgets the other command of a fused pair, when this object is reused for a new command. */
         final void clearFusedPartner() {
             partner = null;
         }
@@ -46,7 +46,7 @@ final class FusedCommands {
     /** The fused Compare whose Write has not arrived yet, or null. */
     private @Nullable NvmeCommand first;
 
-    /** Whether the queue's previous command was the first of a pair, and has already failed. */
+    /** Whether the queue's previous command was the first of a fused pair, and has already failed. */
     private boolean firstFailed;
 
     /**
@@ -82,8 +82,8 @@ final class FusedCommands {
 
     private static int pairSecond(NvmeCommand write, int status, @Nullable NvmeCommand compare, boolean compareFailed) {
         if (compare == null) {
-            // The Write's own error comes first. If the path is down, both commands must report the path error, or the
-            // host does not try another path.
+            // The Write's own error takes precedence over the fused errors. If the path is down, both commands must
+            // report the path error, or the host does not try another path.
             return status != Status.SUCCESS ? status : compareFailed ? Status.FAILED_FUSED : Status.MISSING_FUSED;
         }
         boolean matches = write.opcode() == Opcode.WRITE
@@ -109,7 +109,10 @@ final class FusedCommands {
         }
     }
 
-    /** Aborts a command that is waiting for its partner. The partner fails too, even if it has not arrived yet. */
+    /**
+     * Aborts a command that is waiting for the other command of its fused pair. That one fails too, even if it has not
+     * arrived yet.
+     */
     void cancel(NvmeCommand command) {
         NvmeCommand partner = stateOf(command).partner;
         if (command.equals(first)) {
@@ -121,7 +124,7 @@ final class FusedCommands {
         fail(command, Status.ABORT_REQUESTED);
     }
 
-    /** Starts the Compare and Write if the partner also has its data. Otherwise the command waits for its partner. */
+    /** Starts the Compare and Write if both commands of the pair now have their data. Otherwise this command waits. */
     static void execute(NvmeCommand command, VolumeChannel channel) {
         NvmeCommand partner = stateOf(command).partner;
         if (partner == null || !stateOf(partner).waiting) {
@@ -142,8 +145,8 @@ final class FusedCommands {
     }
 
     /**
-     * Completes both commands, the Compare first. If the compare did not succeed, the Write reports a failed fused
-     * command, except that both commands report a reservation conflict or a path error.
+     * Completes both commands, the Compare first. If the compare did not succeed, the Write reports Failed Fused
+     * Command. A reservation conflict or a path error, however, is reported by both commands.
      */
     static void onOutcome(NvmeCommand write, VolumeChannel channel, Outcome outcome) {
         NvmeCommand compare = requireNonNull(stateOf(write).partner);

@@ -17,22 +17,25 @@ import org.jspecify.annotations.Nullable;
 /**
  * The entries of the Discovery log page that one host sees, ordered by port (NVMe-oF 1.1, "Discovery Log Page"). The
  * log can have an entry for every export on every port, and a host reads only a few at a time, so each entry is built
- * when it is read. The conductor owns it.
+ * when it is read. The conductor (control-plane) thread owns it.
  */
 final class HostDiscoveryLog extends AbstractList<DiscoveryLog.Entry> {
     private final Index index;
 
-    /** The positions, in the index, of the exports that allow the host. */
+    /** The positions, in {@link Index#exports}, of the exports that allow the host. */
     private final BitSet allowed;
 
-    /** The address at which the host reached the discovery controller. It replaces a wildcard port's address. */
+    /**
+     * The address at which the host reached the discovery controller. Log entries give it as the address of a port that
+     * listens on the wildcard address.
+     */
     private final Address discoveryAddress;
 
     private final List<PortEntries> portEntries = new ArrayList<>();
     private int size;
 
     /**
-     * The exports and their ports, which the views of all hosts share.
+     * The exports and their ports, from which the logs of all hosts are built.
      *
      * @param byPort for each NVMe port, the positions in {@code exports} of the exports on that port
      */
@@ -76,7 +79,7 @@ final class HostDiscoveryLog extends AbstractList<DiscoveryLog.Entry> {
             this.exports = exports;
         }
 
-        /** Returns the position in the index of the export that log entry {@code number} describes. */
+        /** Returns the position in {@link Index#exports} of the export that log entry {@code number} describes. */
         int exportPosition(int number) {
             if (positions == null) {
                 positions = exports.stream().toArray();
@@ -98,7 +101,10 @@ final class HostDiscoveryLog extends AbstractList<DiscoveryLog.Entry> {
                 }));
     }
 
-    /** Returns a cache key. Two views of the same index have the same entries if their keys are equal. */
+    /**
+     * Returns a cache key. Two logs that are built from the same {@link Index} have the same entries if their keys are
+     * equal.
+     */
     List<Object> key() {
         return List.of(allowed, discoveryAddress);
     }

@@ -19,13 +19,17 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The Identify command, and the data structures that it returns (NVMe 1.4, "Identify command"). Hosts use every
- * optional feature that is advertised here, so only features that work are advertised. It runs on the conductor.
+ * optional feature that is advertised here, so only features that work are advertised. It runs on the conductor
+ * (control-plane) thread.
  */
 final class IdentifyPages {
     private static final int CMIC =
             Identify.CMIC_MULTIPLE_PORTS | Identify.CMIC_MULTIPLE_CONTROLLERS | Identify.CMIC_ANA;
 
-    /** The ANA states that are reported. A command gets the change state's status while a volume changes gateway. */
+    /**
+     * The ANA states that controllers say they can report. ANA Change is among them because a command fails with ANA
+     * Transition while the right to write its volume moves between gateways.
+     */
     private static final int ANACAP = Identify.ANACAP_OPTIMIZED
             | Identify.ANACAP_NON_OPTIMIZED
             | Identify.ANACAP_INACCESSIBLE

@@ -27,7 +27,7 @@ import java.util.stream.IntStream;
 
 /**
  * The Get Log Page command, and the log pages that it returns (NVMe 1.4, "Get Log Page command"). It runs on the
- * conductor.
+ * conductor (control-plane) thread.
  */
 final class LogPages {
     /**
@@ -54,7 +54,8 @@ final class LogPages {
         if (controller.subsystem.isDiscovery() != (id == LogPage.DISCOVERY)) {
             return CommandReply.error(Status.INVALID_LOG_PAGE);
         } else if (LogPage.length(command.sqe()) > command.length()) {
-            // The length is checked before the page is read, because reading can clear a page.
+            // The length is checked before the page is read, because reading can clear a log page, and a failed command
+            // must not do that.
             return CommandReply.error(Status.DATA_SGL_LENGTH_INVALID);
         }
         CommandReply reply = switch (id) {
@@ -78,7 +79,10 @@ final class LogPages {
         return part(command, page.byteSize(), page::asSlice);
     }
 
-    /** Returns the part of a page that the command asks for. {@code fromOffset} builds the page from an offset on. */
+    /**
+     * Returns the part of a page that the command asks for. {@code fromOffset} builds the log page from a byte offset
+     * on.
+     */
     private static CommandReply part(NvmeCommand command, long pageLength, LongFunction<MemorySegment> fromOffset) {
         long offset = LogPage.offset(command.sqe());
         if (offset < 0 || offset > pageLength || offset % Integer.BYTES != 0) {

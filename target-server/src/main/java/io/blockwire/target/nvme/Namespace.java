@@ -10,19 +10,21 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A volume as NVMe hosts see it, with its NSID and ANA group (NVMe 1.4, "Namespaces" and "Asymmetric Namespace Access
- * Reporting"). The conductor updates it, and any thread may read it. A new object takes its place when the volume goes
- * online or offline, or is replaced.
+ * Reporting"). The conductor (control-plane) thread updates it, and any thread may read it. A new object takes its
+ * place when the volume goes online or offline, or is replaced.
  */
 final class Namespace {
     /** The ANA group of online volumes that no other gateway serves. */
     private static final int ONLINE_GROUP = 1;
 
-    /** The ANA group of offline volumes. It is inaccessible, so hosts hold their I/O until the volume is back. */
+    /**
+     * The ANA group of offline volumes. Its state is Inaccessible, so hosts queue their I/O until the volume is back.
+     */
     private static final int OFFLINE_GROUP = 2;
 
     /**
-     * The number of ANA groups. After the two above, each Ceph volume has a group of its own, because each may prefer
-     * a different gateway.
+     * The number of ANA groups. There is one for online volumes and one for offline volumes. In addition, each Ceph
+     * volume has a group of its own, because each such volume may prefer a different gateway.
      */
     static final int ANA_GROUPS = OFFLINE_GROUP + Limits.VOLUMES;
 
@@ -49,7 +51,7 @@ final class Namespace {
         return attributes != null;
     }
 
-    /** Takes the attributes from a newer entry for the same volume. Returns whether they have changed. */
+    /** Takes the volume's size and other attributes from a newer export table. Returns whether they have changed. */
     boolean update(ExportTable.VolumeEntry entry) {
         boolean changed = !Objects.equals(attributes, entry.attributes());
         attributes = entry.attributes();

@@ -5,13 +5,14 @@ import io.blockwire.target.core.HostRegistry;
 
 /**
  * The Number of Queues feature of one controller (NVMe 1.4, 5.21.1.7). A host is granted only as many I/O queues as the
- * target has capacity for. The queues that the host has not connected yet are reserved, because Linux abandons a
- * controller if one of its queues is refused. The conductor owns it.
+ * target has capacity for. Capacity is reserved for the granted queues that the host has not connected yet, because
+ * Linux abandons a controller if one of its queues is refused. The conductor (control-plane) thread owns it.
  */
 final class NumberOfQueuesFeature {
     /**
-     * A host that asks for at least this many queues is assumed to connect them on demand, as SPDK's host and our
-     * library do. Most of its grant would stay unused, so only its first queue is reserved.
+     * A host that asks for at least this many queues is assumed to connect them on demand, as SPDK's host and
+     * Blockwire's initiator library do. Most of the queues that it is granted would stay unused, so capacity is
+     * reserved only for the first.
      */
     private static final int ON_DEMAND_THRESHOLD = 1024;
 
@@ -22,7 +23,7 @@ final class NumberOfQueuesFeature {
     /** The number of I/O queues that Set Features has granted, or 0 until the host asks. */
     private int granted;
 
-    /** The number of I/O queues that the host can rely on. Those that are not connected are reserved. */
+    /** The number of I/O queues that the host is sure to get. Capacity is reserved for those not yet connected. */
     private int guaranteed;
 
     private int connected;
@@ -33,12 +34,18 @@ final class NumberOfQueuesFeature {
         this.hostNqn = hostNqn;
     }
 
-    /** Reserves one I/O queue as soon as the admin queue is admitted, because a controller is useless without one. */
+    /**
+     * Reserves capacity for one I/O queue as soon as the admin queue is in service, because a controller is useless
+     * without an I/O queue.
+     */
     void onAdmitted() {
         guarantee(1);
     }
 
-    /** Returns the number of queues that has been granted, or else the number that would be now, up to {@code max}. */
+    /**
+     * Returns how many I/O queues the host has been granted. Before the first grant, returns how many it could be
+     * granted now, up to {@code max}.
+     */
     int peek(int max) {
         return granted != 0
                 ? granted
@@ -58,12 +65,12 @@ final class NumberOfQueuesFeature {
         return granted;
     }
 
-    /** Returns whether the next I/O queue that connects has been reserved. */
+    /** Returns whether capacity has been reserved for the next I/O queue that connects. */
     boolean hasReservedQueue() {
         return connected < guaranteed;
     }
 
-    /** Records the number of connected I/O queues, and reserves the rest of the guaranteed queues. */
+    /** Records the number of connected I/O queues, and reserves capacity for the others that the host is promised. */
     void setConnected(int queues) {
         connected = queues;
         guarantee(guaranteed);

@@ -17,8 +17,8 @@ import io.blockwire.wire.nvme.Status;
  * The validation and execution of the commands on an I/O queue (NVMe 1.4, "NVM Command Set"; Copy is from NVMe 2.0). It
  * is stateless, runs on the poller that received the command, and allocates nothing.
  *
- * <p>A Read passes through three methods, which follow in this order. {@link NvmeCommand}, which holds the command's
- * SQE and status, forwards the transport's calls to them.
+ * <p>A Read passes through three methods, which appear below in this order. {@link NvmeCommand}, which holds the
+ * command's SQE and status, forwards the transport's calls to them.
  *
  * <ol>
  *   <li>{@link #validate} runs when the capsule arrives. {@code Connection.admit} then answers a failed command at
@@ -32,7 +32,7 @@ import io.blockwire.wire.nvme.Status;
  * FusedCommands} execute them.
  */
 final class NvmCommands {
-    /** The most source ranges of one Copy: as many as fit in a page, so that the list is in one buffer segment. */
+    /** The most source ranges of one Copy: as many as fit in a page, so that the list is contiguous in memory. */
     static final int MAX_COPY_RANGES = Memory.PAGE / LbaRanges.COPY_LENGTH;
 
     private NvmCommands() {}
@@ -63,7 +63,8 @@ final class NvmCommands {
         command.bind(namespace.volume, poller);
         VolumeChannel channel = command.channel(); // this poller's own access to the volume
 
-        // The SGL must match the command, and the blocks must lie within the volume. A change needs write access.
+        // The SGL must match the command, and the blocks must lie within the volume. A command that changes anything
+        // needs write access.
         int status = validateData(command, opcode, channel, sglStatus, sglLength);
         if (controller.isReadOnly()
                 && (changesBlocks(opcode) || (isReservation(opcode) && !isReportOrRelease(command, opcode)))) {
@@ -76,8 +77,8 @@ final class NvmCommands {
             return Status.NAMESPACE_WRITE_PROTECTED;
         }
 
-        // A reservation conflict is reported early, unless another gateway may have changed the reservations. VolumeIo
-        // makes the deciding check, just before the store.
+        // Report a reservation conflict now, unless another gateway may have changed the reservations. VolumeIo makes
+        // the final check, just before the operation reaches the store.
         boolean writes = opcode != Opcode.READ && opcode != Opcode.COMPARE;
         Reservations reservations = channel.volume().reservations();
         return reservations.current().allows(controller.registrant, writes) || !reservations.isFresh()
@@ -85,7 +86,10 @@ final class NvmCommands {
                 : Status.RESERVATION_CONFLICT;
     }
 
-    /** Checks the SGL against the data length that the command's fields imply, and records that length if it fits. */
+    /**
+     * Checks the SGL against the data length that the command's fields imply, and returns a status. On success it sets
+     * the length and direction of the command's data.
+     */
     private static int validateData(
             NvmeCommand command, int opcode, VolumeChannel channel, int sglStatus, long sglLength) {
         long sqe = command.sqeAddress();
@@ -101,7 +105,7 @@ final class NvmCommands {
         long maxLength = switch (opcode) {
             // Linux's SGL describes a whole page for a range list, however short the list is.
             case Opcode.DATASET_MANAGEMENT, Opcode.COPY -> Memory.PAGE;
-            // Linux up to 6.12 sends two keys with every reservation command.
+            // Linux up to 6.12 sends two reservation keys with every reservation command.
             case Opcode.RESERVATION_RELEASE -> Reservation.TWO_KEYS_LENGTH;
             default -> minLength;
         };
@@ -124,8 +128,8 @@ final class NvmCommands {
 
     /**
      * Step 2: starts the command's operation on its volume. {@code command.data()} is the command's chain of buffers,
-     * which a Read fills and which holds the host's data for a Write. The {@link VolumeIo} checks the host (the
-     * registrant) against the reservations, and calls {@link #onOutcome}, possibly before this method returns.
+     * which a Read fills and which holds the host's data for a Write. The {@link VolumeIo} checks the host against the
+     * reservations, and calls {@link #onOutcome}, possibly before this method returns.
      */
     static void execute(NvmeCommand command, VolumeChannel channel) {
         VolumeIo io = command.io().on(channel, command.queue().registrant());
@@ -147,8 +151,8 @@ final class NvmCommands {
     }
 
     /**
-     * Step 3: counts the finished operation, and completes the command with its status. The transport takes over from
-     * here, and sends a Read's data only if the status is success.
+     * Step 3: adds the finished operation to the volume's statistics, and completes the command with its status. The
+     * transport takes over from here, and sends a Read's data only if the status is success.
      */
     static void onOutcome(NvmeCommand command, VolumeChannel channel, Outcome outcome) {
         int opcode = command.opcode();
@@ -226,8 +230,8 @@ final class NvmCommands {
     }
 
     /**
-     * Returns whether a reservation command is one that a read-only host may send. These commands fence no other host,
-     * and a host that has been made read-only must still be able to release its reservation.
+     * Returns whether a reservation command is a Report or a plain Release, which a read-only host may send. These two
+     * fence no other host, and a host that has been made read-only must still be able to release its reservation.
      */
     private static boolean isReportOrRelease(NvmeCommand command, int opcode) {
         return opcode == Opcode.RESERVATION_REPORT

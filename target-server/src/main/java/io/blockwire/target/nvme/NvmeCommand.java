@@ -19,8 +19,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * One NVMe command, from its submission queue entry (SQE) to its completion (NVMe 1.4, "Submission Queue Entry -
  * Command Format" and "Completion Queue Entry"). It holds the command's status, and passes each step to the class that
- * implements the command. A transport's request owns one and reuses it. It belongs to its queue's poller, except while
- * the conductor executes it.
+ * implements the command. Each request object of a transport owns an instance and reuses it. The command belongs to its
+ * queue's poller, except while the conductor (control-plane) thread executes it.
  */
 public final class NvmeCommand extends FusedCommands.FusableCommand {
     private final RangeCommands rangeCommands = new RangeCommands(this);
@@ -38,7 +38,10 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
 
     private boolean completionSuppressed;
 
-    /** Whether the command is a preempt that completes only after the volume's earlier reads and writes have ended. */
+    /**
+     * Whether the command is a reservation preempt, which completes only after the volume's earlier reads and writes
+     * have ended.
+     */
     private boolean awaitsBarrier;
 
     public NvmeCommand(Command.Owner owner) {
@@ -82,8 +85,9 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
     }
 
     /**
-     * Exempts fused and reservation commands from the limit. A fused command must not wait for the capacity that its
-     * partner holds, and a preempt must not wait behind the commands that it is going to abort.
+     * Returns the volume's limit on bytes in flight, or null for a command that is exempt: one without a volume, a
+     * fused command or a reservation command. A fused command must not wait for the capacity that its partner holds,
+     * and a preempt must not wait behind the commands that it is going to abort.
      */
     @Override
     public @Nullable InflightLimit inflightLimit() {
@@ -149,7 +153,10 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
         complete(finalStatus);
     }
 
-    /** Fails a command that has not started executing. It is answered once it has left admission or has its data. */
+    /**
+     * Fails a command that has not started executing. The host is answered later, when the command's wait for buffers
+     * or for its data ends.
+     */
     void failBeforeExecution(int errorStatus) {
         status = errorStatus;
     }
@@ -160,7 +167,10 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
         queue().onCommandEnded(this);
     }
 
-    /** Cancels the command's work on the poller. A command that is waiting for the conductor cannot be withdrawn. */
+    /**
+     * Cancels the command's work on the poller. A command that is waiting for the conductor (control-plane) thread
+     * cannot be withdrawn.
+     */
     @Override
     public void cancel() {
         markCancelled();
@@ -202,7 +212,10 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
                 && channel().volume().store().isInMemory();
     }
 
-    /** Returns whether the completion would carry only success, with no result and no SQ head pointer. */
+    /**
+     * Returns whether the completion would carry only success, with no result and no SQ head pointer. A transport may
+     * then leave it out.
+     */
     public boolean canOmitCompletion() {
         return !failed() && result == 0 && !queue().hasFlowControl();
     }
@@ -247,7 +260,7 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
         return Sqe.blocks(Memory.ALL, sqeAddress);
     }
 
-    /** Returns the number of ranges of a Copy or Dataset Management command, counting from 1. */
+    /** Returns the number of ranges of a Copy or Dataset Management command: the zero-based NR field plus 1. */
     int rangeCount() {
         int nr = opcode == Opcode.COPY
                 ? LbaRanges.copyNr(Memory.ALL, sqeAddress)
@@ -281,7 +294,7 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
         }
     }
 
-    // The remaining methods run on the conductor.
+    // The remaining methods run on the conductor (control-plane) thread.
 
     @Override
     protected void executeOnConductor() {
@@ -306,7 +319,10 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
         returnToPoller();
     }
 
-    /** As {@link #finish}, for a preempt. The host gets the reply only when the volume's earlier writes have ended. */
+    /**
+     * As {@link #finish}, for a reservation preempt. The host gets the reply only when the volume's earlier writes have
+     * ended.
+     */
     void finishAfterBarrier(CommandReply reply) {
         awaitsBarrier = true;
         finish(reply);

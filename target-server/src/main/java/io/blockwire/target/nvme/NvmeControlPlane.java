@@ -19,8 +19,9 @@ import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 
 /**
- * The entry point of the NVMe core. It creates the queues that transports use, dispatches every command that comes to
- * the conductor, and applies configuration changes to the subsystems. The conductor owns it.
+ * The entry point of the target's transport-independent NVMe code. It creates the queues that transports use,
+ * dispatches every command that comes to the conductor (control-plane) thread, and applies configuration changes to the
+ * subsystems. That thread owns it.
  */
 public final class NvmeControlPlane implements CommandCore {
     final Executor conductor;
@@ -31,14 +32,14 @@ public final class NvmeControlPlane implements CommandCore {
     private final SubsystemRegistry subsystems;
     private final Capabilities capabilities;
 
-    /** The controllers of all subsystems whose admin queue has been admitted. */
+    /** Every controller, of any subsystem, whose admin queue is in service: it has authenticated, or need not. */
     private final Set<Controller> controllers = new LinkedHashSet<>();
 
     private final Consumer<String> log;
     private final FabricsCommands fabrics;
     private final AdminCommands admin;
 
-    /** Creates a service that has only the discovery subsystem until the first {@link #update}. */
+    /** Creates a control plane that has only the discovery subsystem until the first {@link #update}. */
     public NvmeControlPlane(int queueDepth, CoreContext context) {
         conductor = context.conductor();
         authExecutor = new AuthExecutor(context.authExecutor(), conductor);
@@ -62,7 +63,10 @@ public final class NvmeControlPlane implements CommandCore {
         return capabilities.ioQueues();
     }
 
-    /** Applies the exports and ports. A host that connected without authenticating, and now must, is disconnected. */
+    /**
+     * Applies the exports and ports. A host that connected without authenticating is disconnected if it now has a
+     * secret, and so must authenticate.
+     */
     @Override
     public void update(ExportTable exportTable, List<Port> ports) {
         subsystems.update(exportTable, ports);
@@ -128,7 +132,10 @@ public final class NvmeControlPlane implements CommandCore {
         return queue;
     }
 
-    /** Executes a Fabrics, admin or reservation command that a poller has validated and sent to the conductor. */
+    /**
+     * Executes a Fabrics, admin or reservation command that a poller has validated and sent to the conductor
+     * (control-plane) thread.
+     */
     void execute(NvmeCommand command) {
         NvmeQueue queue = command.queue();
         NvmeQueue.Binding binding = queue.binding();

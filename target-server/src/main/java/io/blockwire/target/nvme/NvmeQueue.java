@@ -22,7 +22,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A submission queue with its completion queue, which on a fabric is one connection (NVMe-oF 1.1, "Connect Command and
  * Response"). It decides which commands the queue's state allows, and keeps the SQ head pointer. The connection's
- * poller owns it, except for the binding and the two volatile flags, which the conductor writes.
+ * poller owns it, except for {@link #binding} and the two volatile flags, which the conductor (control-plane) thread
+ * writes.
  */
 public final class NvmeQueue {
     private enum State {
@@ -49,13 +50,16 @@ public final class NvmeQueue {
     final FusedCommands fusedCommands = new FusedCommands();
     private final int poller;
 
-    /** The commands of an admin queue that are at the conductor, or waiting to go there. */
+    /** The commands of an admin queue that are at the conductor (control-plane) thread, or waiting to go there. */
     private final ControlQueue adminCommands = new ControlQueue(Limits.ADMIN_QUEUE_DEPTH);
 
-    /** The reservation commands of an I/O queue, which go to the conductor one at a time. */
+    /** The reservation commands of an I/O queue, which go to the conductor (control-plane) thread one at a time. */
     private final ControlQueue reservationCommands = new ControlQueue(1);
 
-    /** The conductor sets this while it executes the Connect. The poller reads it after that command has returned. */
+    /**
+     * The result of the queue's Connect, or null. The conductor (control-plane) thread sets it while executing the
+     * Connect. The poller reads it after that command has returned.
+     */
     private @Nullable Binding binding;
 
     private volatile boolean admitted;
@@ -103,7 +107,7 @@ public final class NvmeQueue {
         return flowControl;
     }
 
-    /** Advances the SQ head pointer past a new command, and validates the command. Returns its error or success. */
+    /** Advances the SQ head pointer past a new command, and validates the command. Returns the NVMe status. */
     int receive(NvmeCommand command, int sglStatus, long sglLength) {
         if (size > 0 && ++head == size) {
             head = 0;
@@ -123,7 +127,10 @@ public final class NvmeQueue {
         return validateConnectOrAdmin(command, sglStatus, sglLength);
     }
 
-    /** Checks the order and the SGL of a command on a new queue or an admin queue. The conductor checks its fields. */
+    /**
+     * Validates a command on a new queue or an admin queue: whether the queue's state allows it, and its SGL. The
+     * conductor (control-plane) thread checks the command's other fields later.
+     */
     private int validateConnectOrAdmin(NvmeCommand command, int sglStatus, long sglLength) {
         long sqe = command.sqeAddress();
         if (command.isFused()) {
@@ -166,8 +173,9 @@ public final class NvmeQueue {
     }
 
     /**
-     * Allows the next authentication command if this command was the one in progress. It is called when a command
-     * returns from the conductor, and when a command is aborted before it gets there.
+     * Allows the next authentication command if {@code command} was the authentication command in progress. It is
+     * called when a command returns from the conductor (control-plane) thread, and when a command is aborted before it
+     * gets there.
      */
     void onCommandEnded(NvmeCommand command) {
         authCommand = command.equals(authCommand) ? null : authCommand;
@@ -187,7 +195,10 @@ public final class NvmeQueue {
         }
     }
 
-    /** Executes a Keep Alive command on the poller. Returns false if the command must go to the conductor instead. */
+    /**
+     * Executes a Keep Alive command on the poller. Returns false if the command must go to the conductor
+     * (control-plane) thread instead.
+     */
     boolean tryKeepAlive(NvmeCommand command) {
         return state == State.ADMIN
                 && command.opcode() == Opcode.KEEP_ALIVE
@@ -195,8 +206,9 @@ public final class NvmeQueue {
     }
 
     /**
-     * Sends a command to the conductor, now or after earlier commands. An I/O queue's authentication command is sent at
-     * once: there is only one at a time, and it must not wait behind a reservation command.
+     * Sends a command to the conductor (control-plane) thread, now or after earlier commands. An I/O queue's
+     * authentication command is sent at once: there is only one at a time, and it must not wait behind a reservation
+     * command.
      */
     void sendToConductor(NvmeCommand command) {
         if (qid == 0) {
@@ -208,7 +220,10 @@ public final class NvmeQueue {
         }
     }
 
-    /** Sends the next waiting command to the conductor, and applies the result of a Connect or an authentication. */
+    /**
+     * Sends the next waiting command to the conductor (control-plane) thread, and applies the result of a Connect or an
+     * authentication.
+     */
     void onReturnedFromConductor(NvmeCommand command) {
         command.controlEntry().finish();
         if (state == State.CONNECTING && (command.failed() || binding == null)) {
@@ -226,7 +241,7 @@ public final class NvmeQueue {
         }
     }
 
-    // The remaining methods run on the conductor.
+    // The remaining methods run on the conductor (control-plane) thread.
 
     /** Returns the result of the queue's Connect, or null if no Connect has succeeded. */
     @Nullable
@@ -244,7 +259,10 @@ public final class NvmeQueue {
         return admitted;
     }
 
-    /** Reports the host's identity to the connection, and allows commands other than authentication. */
+    /**
+     * Puts the queue into service: reports the host's identity to the connection, and allows commands other than
+     * authentication.
+     */
     void admit(Connect connect, int cntlid) {
         connection.onConnected(new ConnectionHandle.ConnectInfo(
                 connect.hostnqn(), connect.subnqn(), cntlid, connect.qid(), connect.sqsize() + 1));
@@ -256,7 +274,10 @@ public final class NvmeQueue {
         return closing;
     }
 
-    /** Records that the connection has begun to close. The conductor executes none of its commands after this. */
+    /**
+     * Records that the connection has begun to close. The conductor (control-plane) thread executes none of this
+     * queue's commands after this.
+     */
     void onClosing() {
         closing = true;
         if (binding != null) {
@@ -269,7 +290,10 @@ public final class NvmeQueue {
         connection.abort(selectAbortable(which).which(), then);
     }
 
-    /** Selects the matching commands for an abort. A fused command is selected only while it waits for its partner. */
+    /**
+     * Returns a filter for this queue's matching commands, with which they can be aborted. A fused command matches only
+     * while it waits for the other command of its pair.
+     */
     ReservationCoordinator.Selection selectAbortable(Predicate<NvmeCommand> which) {
         return new ReservationCoordinator.Selection(
                 connection,

@@ -1,6 +1,9 @@
 package io.blockwire.target.nvme;
 
-/** A transport's limits and resources for one queue. The conductor calls it while it connects and admits the queue. */
+/**
+ * A transport's limits and resources for one queue. The conductor (control-plane) thread calls these methods while it
+ * executes the queue's Connect and puts the queue into service.
+ */
 public interface QueueAllocator {
     /** Returns whether the Connect command's queue id matches the id in the transport's own handshake, if any. */
     boolean allowsQid(int qid);

@@ -12,8 +12,8 @@ import io.blockwire.wire.nvme.Status;
 
 /**
  * The execution of Dataset Management and Copy, which work through a list of LBA ranges one range at a time (NVMe 1.4,
- * "Dataset Management command"; NVM Command Set 1.0, "Copy command"). Each {@link NvmeCommand} has one, which holds the
- * command's position in its list. The command's poller owns it.
+ * "Dataset Management command"; NVM Command Set 1.0, "Copy command"). Each {@link NvmeCommand} has an instance, which
+ * holds the command's position in its list. The command's poller owns it.
  */
 final class RangeCommands {
     private final NvmeCommand command;
@@ -77,7 +77,8 @@ final class RangeCommands {
 
     /**
      * Starts the next range that is not empty, or completes the command. With {@code defer} the range starts in the
-     * poller's next pass: a store in memory finishes each range at once, so a long list would hold up other work.
+     * poller's next loop iteration. A store in memory finishes each range at once, so a long list would otherwise hold
+     * up the poller's other work.
      */
     private void startRange(boolean defer) {
         VolumeChannel channel = command.channel();
@@ -99,7 +100,8 @@ final class RangeCommands {
         if (command.isCancelled()) {
             fail(Status.ABORT_REQUESTED);
         } else if (!channel.contains(slba, blocks) || (copy && !channel.contains(destination, blocks))) {
-            // The range is checked again, because a host on an iWARP adapter can still overwrite the list.
+            // The range is checked again, because over iWARP the host can still overwrite the list in the target's
+            // buffer after it was validated.
             fail(Status.LBA_OUT_OF_RANGE);
         } else if (copy) {
             boolean last = rangeIndex == command.rangeCount() - 1;
@@ -109,7 +111,10 @@ final class RangeCommands {
         }
     }
 
-    /** Completes the command with an error. The result of a failed Copy is the first range that it did not copy. */
+    /**
+     * Completes the command with an error. For a Copy, the completion's result is the index of the first range that was
+     * not copied.
+     */
     private void fail(int status) {
         command.complete(status, isCopy() ? rangeIndex : 0);
     }
@@ -118,7 +123,7 @@ final class RangeCommands {
         return command.opcode() == Opcode.COPY;
     }
 
-    /** Returns the address of a range descriptor. The list is at most a page, so the first segment has all of it. */
+    /** Returns the address of a range descriptor. The list is at most a page, so it is all in the first buffer. */
     private long descriptor(long index) {
         return requireNonNull(command.data()).address()
                 + index * (isCopy() ? LbaRanges.COPY_LENGTH : LbaRanges.DSM_LENGTH);

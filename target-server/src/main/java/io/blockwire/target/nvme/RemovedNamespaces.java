@@ -12,9 +12,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The NSIDs whose namespace has been removed, and that one controller hides until its host has noticed the removal.
- * This matters when a different volume takes the same NSID. The host would send it the old volume's writes, and Linux
- * drops a disk whose identity changes and does not scan it again. The conductor owns it, but any thread may call {@link
- * #hides}.
+ * This matters when a different volume takes the same NSID. Without the hiding, the host would send the old volume's
+ * writes to the new volume. Also, Linux drops a disk whose identity changes, and does not scan that NSID again. The
+ * conductor (control-plane) thread owns it, but any thread may call {@link #hides}.
  */
 final class RemovedNamespaces {
     /** The time that a host is given to remove its disk, after it has read a namespace list that lacks the NSID. */
@@ -34,8 +34,8 @@ final class RemovedNamespaces {
     }
 
     /**
-     * Records that the volume at an NSID has changed. {@code from} and {@code to} are identities, or null for no
-     * volume. If the volume that the host last saw has returned, the NSID is no longer hidden.
+     * Records that the volume at an NSID has changed. {@code from} and {@code to} are the UUIDs of the old and the new
+     * volume, or null for no volume. If the volume that the host last saw has returned, the NSID is no longer hidden.
      */
     void onChange(int nsid, @Nullable UUID from, @Nullable UUID to) {
         if (from != null) {
@@ -65,7 +65,7 @@ final class RemovedNamespaces {
         return !identities.containsKey(nsid) || nowNs - noticedAtNs.getOrDefault(nsid, nowNs) >= GRACE_NS;
     }
 
-    /** Stops hiding the NSIDs that match and whose removal the host has noticed. Returns those NSIDs. */
+    /** Stops hiding the NSIDs that match {@code which} and whose removal the host has noticed. Returns those NSIDs. */
     Set<Integer> unhide(IntPredicate which) {
         Set<Integer> nsids = noticedAtNs.keySet().stream().filter(which::test).collect(Collectors.toSet());
         if (!nsids.isEmpty()) {

@@ -21,8 +21,9 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The Reservation Register, Acquire, Release and Report commands, which it maps to the volume's protocol-independent
- * reservation state (NVMe 1.4, "Reservations"). They arrive on I/O queues, and run on the conductor. Stateless.
+ * Executes the Reservation Register, Acquire, Release and Report commands on the volume's protocol-independent
+ * reservation state (NVMe 1.4, "Reservations"). The commands arrive on I/O queues, and run on the conductor
+ * (control-plane) thread. Stateless.
  */
 final class ReservationCommands {
     /** The reservation types in the order of their RTYPE codes, 1 to 6. */
@@ -39,8 +40,8 @@ final class ReservationCommands {
     private ReservationCommands() {}
 
     /**
-     * Returns the name by which reservations identify a host. It is based on the Host Identifier, or on the NQN if the
-     * identifier is zero, because many hosts would share that value.
+     * Returns the name by which reservations identify a host. The name is based on the Host Identifier. If that is
+     * zero, which many hosts could have in common, the name is based on the NQN instead.
      */
     static String registrant(UUID hostId, String hostNqn) {
         return REGISTRANT_PREFIX
@@ -103,7 +104,10 @@ final class ReservationCommands {
         };
     }
 
-    /** Checks a Register, Acquire or Release command's fields and key, and makes its change to the reservations. */
+    /**
+     * Checks a Register, Acquire or Release command's fields and reservation key, and makes its change to the
+     * reservations.
+     */
     private static ReservationTransition.Status apply(Reservation.Request request, ReservationTransition state) {
         if (request.opcode() == Opcode.RESERVATION_REGISTER) {
             return register(request, state);
@@ -143,8 +147,10 @@ final class ReservationCommands {
     }
 
     /**
-     * Queues a reservation notification on each controller of the affected hosts, and returns the commands of the hosts
-     * whose registration was preempted. {@code subsystem} is null if a reload has removed the export.
+     * Queues a reservation notification on each controller of the affected hosts, whose names in reservations are the
+     * keys of {@code notices}. Returns filters that select the outstanding commands, on this namespace, of the hosts
+     * whose registration was preempted, so that Preempt and Abort can abort them. {@code subsystem} is null if a reload
+     * has removed the export.
      */
     static List<ReservationCoordinator.Selection> notifyHosts(
             @Nullable Subsystem subsystem, int nsid, Map<String, ReservationTransition.Notice> notices) {

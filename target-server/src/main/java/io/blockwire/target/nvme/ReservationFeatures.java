@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The two per-namespace features of reservations (NVMe 1.4, "Reservation Notification Mask" and "Reservation
- * Persistence"). It is stateless, and runs on the conductor.
+ * Persistence"). It is stateless, and runs on the conductor (control-plane) thread.
  */
 final class ReservationFeatures {
     private ReservationFeatures() {}
@@ -52,7 +52,10 @@ final class ReservationFeatures {
         return null;
     }
 
-    /** Changes the namespaces one at a time, and finishes the command after the last one or the first failure. */
+    /**
+     * Sets Reservation Persistence on one namespace at a time, and finishes the command after the last namespace or the
+     * first failure.
+     */
     private static void setPersistent(
             Iterator<Namespace> remaining, boolean persistent, NvmeCommand command, Controller controller) {
         if (!remaining.hasNext()) {

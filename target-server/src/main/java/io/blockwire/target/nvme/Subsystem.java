@@ -26,8 +26,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * An NVM subsystem, which is an export as NVMe hosts see it, or else the discovery subsystem (NVMe-oF 1.1, "NVM
- * Subsystem"). It holds the namespaces and the controllers. The conductor owns it, but any thread may look up a
- * namespace.
+ * Subsystem"). It holds the namespaces and the controllers. The conductor (control-plane) thread owns it, but any
+ * thread may look up a namespace.
  */
 final class Subsystem {
     /** The controllers by CNTLID, including those whose admin queue has not authenticated yet. */
@@ -44,7 +44,9 @@ final class Subsystem {
     /** The CNTLID that was assigned most recently. */
     private int lastCntlid;
 
-    /** The start of the range of CNTLIDs to assign. Gateways have separate ranges; a lone target has all CNTLIDs. */
+    /**
+     * The start of the range of CNTLIDs to assign. Each gateway of a group has its own range; a lone target has all.
+     */
     private int firstCntlid = 1;
 
     private int cntlidCount = Connect.MAX_CNTLID;
@@ -73,7 +75,10 @@ final class Subsystem {
         return nsid >= 1 && nsid <= Limits.VOLUMES;
     }
 
-    /** Returns the status for an NSID with no active namespace, which depends on whether the NSID is in range. */
+    /**
+     * Returns the status for an NSID with no active namespace: Invalid Field if the NSID is in the valid range, and
+     * otherwise Invalid Namespace.
+     */
     static int statusForUnknownNsid(int nsid) {
         return isValidNsid(nsid) ? Status.INVALID_FIELD : Status.INVALID_NAMESPACE;
     }
@@ -141,7 +146,10 @@ final class Subsystem {
                 .toList();
     }
 
-    /** Returns whether the export has volumes and all are offline, or this gateway has just been fenced from one. */
+    /**
+     * Returns whether new controllers must be refused for now. That is so if the export has volumes and all are
+     * offline, or if this gateway has just been fenced from one of the volumes.
+     */
     boolean isOffline() {
         return (namespaces.length > 0 && volumes().isEmpty())
                 || volumes().stream().anyMatch(Volume::isFenced);

@@ -21,10 +21,10 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The target's subsystems by NQN, and the discovery service that lists them (NVMe-oF 1.1, "Discovery Service"). The
- * conductor owns it.
+ * conductor (control-plane) thread owns it.
  */
 final class SubsystemRegistry {
-    /** Returns an NQN's UUID, which is the same after every restart. The default serial number is derived from it. */
+    /** Maps an NQN to its UUID, which is the same after every restart. The default serial number is derived from it. */
     private final Function<String, UUID> identities;
 
     private final Subsystem discovery;
@@ -32,7 +32,7 @@ final class SubsystemRegistry {
     private List<Port> ports = List.of();
     private HostDiscoveryLog.Index index = HostDiscoveryLog.Index.of(List.of(), List.of());
 
-    /** For each discovery controller, the positions in the index of the exports that allow its host. */
+    /** For each discovery controller, the exports that allow its host, as positions in {@link #index}'s list. */
     private final Map<Controller, BitSet> allowedExports = new WeakHashMap<>();
 
     /** The Discovery log page's Generation Counter (GENCTR). */
@@ -87,7 +87,7 @@ final class SubsystemRegistry {
             subsystem.update(exportEntry);
         }
         removed.values().forEach(subsystem -> endControllers(subsystem, _ -> true));
-        Map<List<Object>, Boolean> compared = new HashMap<>(); // a cache, because most hosts have the same view
+        Map<List<Object>, Boolean> compared = new HashMap<>(); // a cache, because most hosts see the same log
         oldViews.forEach((controller, old) -> {
             HostDiscoveryLog now = entriesFor(controller);
             if (!compared.computeIfAbsent(

@@ -22,7 +22,10 @@ public final class LocalReservations implements Reservations {
     private CompletableFuture<?> lastChange = CompletableFuture.completedFuture(null);
     private boolean closed;
 
-    /** {@code save} runs on {@code saver}. It may block, and throws a {@link FabricException} if it fails. */
+    /**
+     * {@code save} makes a state durable, and runs on {@code saver}. It may block, and throws a {@link FabricException}
+     * if it fails.
+     */
     public LocalReservations(ReservationState initial, Consumer<ReservationState> save, Executor saver) {
         current = initial;
         this.save = save;

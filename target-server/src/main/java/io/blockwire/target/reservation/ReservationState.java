@@ -39,7 +39,7 @@ public record ReservationState(
         this(generation, keys, type, holder, persistent, "");
     }
 
-    /** Returns the part of the state that is saved: everything but the legacy holder. */
+    /** Returns the part of the state that is saved: everything but the holder of an SPC-2 RESERVE. */
     public ReservationState withoutLegacyHolder() {
         return withLegacyHolder("");
     }
@@ -48,7 +48,10 @@ public record ReservationState(
         return new ReservationState(generation, keys, type, holder, persistent, host);
     }
 
-    /** Encodes all but the legacy holder. {@code extraFields} are alternating keys and values for the first row. */
+    /**
+     * Encodes the state as rows (lines) of a state file, leaving out the holder of an SPC-2 RESERVE.
+     * {@code extraFields} are alternating field names and values to add to the first row.
+     */
     public List<StateRow> encode(Object... extraFields) {
         Stream<Object> own = Stream.of(
                 "generation",

@@ -19,20 +19,21 @@ public final class ReservationTransition {
         SUCCESS,
         /** A reservation conflict. */
         CONFLICT,
-        /** The request's key or reservation type is not valid for it. */
+        /** The reservation key or the reservation type is not valid for this kind of request. */
         INVALID,
         TOO_MANY_REGISTRANTS,
         /** The new state could not be written to the state folder. */
         NOT_SAVED,
         /**
-         * The volume is being removed, or this gateway has lost its lease. In the second case the change may be stored.
+         * The volume is being removed, or this gateway has lost its lease on the Ceph image. In the second case the
+         * change may have been stored all the same.
          */
         UNAVAILABLE
     }
 
     /**
-     * What a request has done to another host, which learns of it through an NVMe reservation notification or a SCSI
-     * unit attention. The names are stored in Ceph, so they cannot change.
+     * What a request has done to another host. That host is told through an NVMe reservation notification or a SCSI
+     * unit attention. The constants' names are stored in Ceph, so they must not change.
      */
     public enum Notice {
         REGISTRATION_PREEMPTED,
@@ -69,7 +70,10 @@ public final class ReservationTransition {
         return new ReservationTransition(before, host).evaluate(request);
     }
 
-    /** Runs the request. While any host holds a legacy reservation, every persistent change is a conflict. */
+    /**
+     * Runs the request. While any host holds an SPC-2 RESERVE, a change to the persistent reservation or the
+     * registrations is a conflict.
+     */
     private Effect evaluate(Function<ReservationTransition, Status> request) {
         Status requested = request.apply(this);
         ReservationState after = new ReservationState(generation, keys, type, holder, persistent, legacyHolder);
@@ -82,8 +86,9 @@ public final class ReservationTransition {
     }
 
     /**
-     * Handles SPC-2's RESERVE. While there are registrants it reserves nothing, and succeeds only for a host that the
-     * persistent reservation allows to write (SPC-4, "Exceptions to SPC-2 RESERVE and RELEASE behavior").
+     * Handles SPC-2's RESERVE. While any host is registered for persistent reservations, it reserves nothing, and
+     * succeeds only for a host that the persistent reservation allows to write (SPC-4, "Exceptions to SPC-2 RESERVE and
+     * RELEASE behavior").
      */
     public Status legacyReserve() {
         if (!keys.isEmpty() || before.isLegacyReservedByAnother(host)) {
@@ -94,8 +99,8 @@ public final class ReservationTransition {
     }
 
     /**
-     * Handles SPC-2's RELEASE, which does nothing for a host that has not reserved. While there are registrants, it has
-     * the same result as RESERVE.
+     * Handles SPC-2's RELEASE, which does nothing for a host that has not reserved. While any host is registered for
+     * persistent reservations, RELEASE changes nothing and returns the status that RESERVE would.
      */
     public Status legacyRelease() {
         if (!keys.isEmpty()) {
@@ -105,7 +110,7 @@ public final class ReservationTransition {
         return Status.SUCCESS;
     }
 
-    /** Ends any host's legacy reservation, as a logical unit reset or target reset does. */
+    /** Ends any host's SPC-2 RESERVE, as a logical unit reset or target reset does. */
     public Status reset() {
         legacyHolder = "";
         return Status.SUCCESS;
@@ -115,7 +120,10 @@ public final class ReservationTransition {
         return keys.containsKey(host);
     }
 
-    /** Returns true if the host is registered with this key. The other methods leave this check to their caller. */
+    /**
+     * Returns true if the host is registered with this reservation key. The other methods do not check the host's key,
+     * so their caller must.
+     */
     public boolean hasKey(long key) {
         return Long.valueOf(key).equals(keys.get(host));
     }
@@ -130,7 +138,7 @@ public final class ReservationTransition {
         return keys.containsKey(host) && !hasKey(key) ? Status.CONFLICT : setKey(key);
     }
 
-    /** Replaces the host's key, or registers the host if it has none. */
+    /** Replaces the host's reservation key, or registers the host if it has none. */
     public Status setKey(long key) {
         if (key == 0) {
             return Status.INVALID; // key 0 is reserved: in a preempt it means all keys
@@ -162,8 +170,9 @@ public final class ReservationTransition {
     }
 
     /**
-     * Unregisters the hosts that have {@code key}, and takes over the reservation if that is the holder's key. Key 0
-     * preempts a reservation that all registrants hold. {@code newType} matters only for a takeover.
+     * Unregisters the hosts whose reservation key is {@code key}. If the holder has that key, the requesting host also
+     * takes over the reservation. Key 0 preempts a reservation that all registrants hold. {@code newType} matters only
+     * for a takeover.
      */
     public Status preempt(long key, @Nullable ReservationType newType) {
         ReservationType oldType = type;

@@ -1,8 +1,8 @@
 package io.blockwire.target.reservation;
 
 /**
- * The six types of persistent reservation, which are the same in NVMe and SCSI. The names are stored in state files and
- * in Ceph, so they cannot change.
+ * The six types of persistent reservation, which are the same in NVMe and SCSI. The constants' names are stored in
+ * state files and in Ceph, so they must not change.
  */
 public enum ReservationType {
     WRITE_EXCLUSIVE,

@@ -18,16 +18,25 @@ public interface Reservations {
     /** Returns the state that is enforced. It does not block, so a poller may call it. */
     ReservationState current();
 
-    /** Returns false while {@link #current} may be out of date, because this gateway's lease has expired. */
+    /**
+     * Returns false while {@link #current} may be out of date, because this gateway's lease (the time for which it may
+     * rely on what it last read from Ceph) has expired.
+     */
     default boolean isFresh() {
         return true;
     }
 
-    /** Queues a host's request. {@code request} may be run more than once, and only its last run counts. */
+    /**
+     * Queues a host's request to change the reservations. {@code request} may be run more than once, and only its last
+     * run counts.
+     */
     CompletableFuture<Result> change(
             String host, Function<ReservationTransition, ReservationTransition.Status> request);
 
-    /** Sets the listener that receives the notices of changes made through other gateways. It may run on any thread. */
+    /**
+     * Sets the callback for changes made through other gateways. It receives the notice for each affected host, keyed
+     * by the host's name in reservations, and may run on any thread.
+     */
     default void onRemoteChange(Consumer<Map<String, ReservationTransition.Notice>> listener) {}
 
     /** Refuses further changes, and completes when the last change has been saved. */

@@ -12,14 +12,14 @@ import io.blockwire.wire.scsi.Sense;
  * method either fails the command or plans its data transfer. Stateless; it runs on the pollers, and allocates nothing.
  */
 final class BlockChecks {
-    /** The most bytes in one step of a WRITE SAME, or of a VERIFY that brings one block or no data. */
+    /** The most bytes in one step of a WRITE SAME, or of a VERIFY for which the host sends one block or no data. */
     private static final int CHUNK_BYTES = 128 << 10;
 
     private BlockChecks() {}
 
     /**
-     * Records the range that starts at the CDB's LBA. Returns false, and fails the command, if it is outside the
-     * volume.
+     * Records the range of {@code blocks} that starts at the CDB's LBA as the command's range. If the range is not
+     * within the volume, fails the command and returns false.
      */
     static boolean checkRange(ScsiCommand command, long blocks) {
         VolumeChannel channel = command.channel();
@@ -40,7 +40,7 @@ final class BlockChecks {
         return !command.failed();
     }
 
-    /** Plans a READ, WRITE, WRITE AND VERIFY, ORWRITE or VERIFY. */
+    /** Checks the range of a READ, WRITE, WRITE AND VERIFY, ORWRITE or VERIFY, and plans its data transfer. */
     static void planTransfer(ScsiCommand command) {
         if (!checkRange(command, command.cdb().blocks()) || !checkLength(command, Limits.SCSI_TRANSFER)) {
             return;
@@ -54,9 +54,9 @@ final class BlockChecks {
     }
 
     /**
-     * Plans the transfer of blocks from the host. A host buffer that is too short shortens the transfer, as transports
-     * such as iSCSI require. But the command fails if that would leave part of a block, or if the buffer is for the
-     * other direction.
+     * Plans the transfer of blocks from the host. If the host's buffer (its expected transfer length) is too short, the
+     * transfer is shortened, as transports such as iSCSI require. But the command fails if that would leave part of a
+     * block, or if the buffer is for the other direction.
      */
     private static void planBlocksFromHost(ScsiCommand command, long bytes) {
         long buffer = command.hostBufferBytes(Command.Direction.FROM_HOST);
@@ -77,7 +77,10 @@ final class BlockChecks {
         }
     }
 
-    /** Plans a COMPARE AND WRITE. The host's buffer must hold exactly the expected blocks and then the new blocks. */
+    /**
+     * Plans the data transfer of a COMPARE AND WRITE. The host's buffer must hold exactly the expected blocks and then
+     * the new blocks.
+     */
     static void planCompareAndWrite(ScsiCommand command) {
         if (!checkRange(command, command.cdb().count()) || !checkLength(command, Limits.COMPARE_AND_WRITE_BYTES)) {
             return;
@@ -90,7 +93,10 @@ final class BlockChecks {
         }
     }
 
-    /** Plans a WRITE SAME. A count of 0 means every block from the LBA to the end of the volume. */
+    /**
+     * Plans the data transfer of a WRITE SAME. A block count of 0 means every block from the LBA to the end of the
+     * volume.
+     */
     static void planWriteSame(ScsiCommand command) {
         Cdb cdb = command.cdb();
         long blocks =
@@ -100,7 +106,7 @@ final class BlockChecks {
         }
     }
 
-    /** Plans the transfer of one block from the host, into a chain that is long enough to repeat the block in. */
+    /** Plans the transfer of one block from the host, into buffers with room for many copies of that block. */
     private static void planOneBlock(ScsiCommand command) {
         long bytes = command.cursor().remaining();
         if (bytes == 0) {

@@ -18,7 +18,7 @@ import io.blockwire.wire.scsi.Sense;
  * <p>A WRITE arrives here valid and with its data. It was validated in {@link ScsiCommand#prepare}, when the
  * {@link TaskSet} started it: {@link CommandChecks} checked its CDB, path, reservations and write protection, and
  * {@link BlockChecks} checked its range and length. The transport's {@code Connection} then admitted the WRITE, fetched
- * the host's data into a chain, and called {@link ScsiCommand#execute}. Then:
+ * the host's data into a chain of buffers, and called {@link ScsiCommand#execute}. Then:
  *
  * <ol>
  *   <li>{@link #execute} selects the volume, and {@link #startRound} calls {@link VolumeIo#write}.
@@ -34,7 +34,7 @@ import io.blockwire.wire.scsi.Sense;
 final class BlockCommands {
     private BlockCommands() {}
 
-    /** Starts a command, or its next round. The command may complete before this returns. */
+    /** Starts a command, or the next round (part) of a long transfer. The command may complete before this returns. */
     static void execute(ScsiCommand command) {
         VolumeIo io = command.io().on(command.channel(), command.nexus().registrant());
         switch (command.type()) {
@@ -52,15 +52,16 @@ final class BlockCommands {
         }
     }
 
-    /** Starts the volume operation for the blocks that the command's chain covers in this round. */
+    /** Starts the volume operation for the blocks of the current round, the part of the transfer now in the buffers. */
     private static void startRound(ScsiCommand command, VolumeIo io) {
         long at = command.cursor().position() + command.bufferOffset();
         int bytes = command.length();
         Segment data = command.data();
         boolean fua = BlockCdb.fua(command.cdb());
-        // A write with FUA is flushed once, after its last round. That flush covers the earlier rounds too.
+        // A write with FUA is flushed once, after the last round (part) of its transfer. That covers all rounds.
         boolean durable = fua && !command.hasMoreRounds();
-        // A later round waits for the poller's next pass. Otherwise a fast host could keep the poller in one pass.
+        // Each round (part) of a transfer after the first waits for the poller's next loop iteration. Otherwise a fast
+        // host could keep the poller from its other work.
         io.defer(command.isLaterRound());
         switch (command.type()) {
             case WRITE -> io.write(at, bytes, data, durable);
@@ -81,7 +82,8 @@ final class BlockCommands {
     }
 
     /**
-     * Takes the result of a volume operation, and completes the command or starts its next step. A WRITE has one step.
+     * Takes the result of a volume operation, and completes the command or starts its next volume operation. A WRITE
+     * needs no further operation.
      */
     static void onOutcome(ScsiCommand command, Outcome outcome) {
         if (outcome != Outcome.OK) {
@@ -98,7 +100,10 @@ final class BlockCommands {
         }
     }
 
-    /** Counts a successful round by the rules of NVMe's SMART log: a compare is a read, and zeroing is not a write. */
+    /**
+     * Adds a successful command, or one round (part) of it, to the volume's statistics. The rules are those of NVMe's
+     * SMART log: a compare is a read, and zeroing is not a write.
+     */
     private static void countInStatistics(ScsiCommand command) {
         if (command.type() != CommandType.WRITE_SAME && command.length() > 0) {
             boolean write = command.type().changesBlocks();
@@ -117,7 +122,8 @@ final class BlockCommands {
         switch (outcome) {
             case OK -> throw new IllegalArgumentException("the operation has not failed");
             case MISCOMPARE ->
-                // The sense data gives an offset in the host's buffer, and the chain may hold that buffer many times.
+                // The sense data gives an offset in the data that the host sent. The command's buffers may hold many
+                // copies of that data (VERIFY with one block), hence the modulo.
                 command.fail(
                         Sense.MISCOMPARE,
                         command.bufferOffset() + (int) (command.io().equalBytes() % command.roundBytes()));
@@ -139,7 +145,7 @@ final class BlockCommands {
             case WRITE_AND_VERIFY -> command.cursor().steps() == 0;
             case WRITE_SAME -> command.cursor().remaining() > 0;
             case VERIFY -> !hostSendsAllBlocks(command) && command.cursor().remaining() > 0;
-            case UNMAP, GET_LBA_STATUS -> true; // Provisioning completes these
+            case UNMAP, GET_LBA_STATUS -> true; // the Provisioning class completes these
             default -> false;
         };
     }
@@ -156,7 +162,8 @@ final class BlockCommands {
     }
 
     /**
-     * Flushes if the host asks the unit to stop. The unit never stops, but that host expects its writes to be durable.
+     * Executes START STOP UNIT. The unit never stops, but a request to stop flushes the volume unless NO_FLUSH is set,
+     * because the host expects its writes to be durable.
      */
     private static void startStopUnit(ScsiCommand command) {
         if (BlockCdb.start(command.cdb()) || BlockCdb.noFlush(command.cdb())) {
@@ -166,7 +173,7 @@ final class BlockCommands {
         }
     }
 
-    /** Starts the second step of a WRITE AND VERIFY, which reads back or compares the blocks of this round. */
+    /** Starts the second step of a WRITE AND VERIFY, which reads back or compares the blocks that were just written. */
     private static void verifyWrittenBlocks(ScsiCommand command) {
         command.cursor().countStep();
         long at = command.cursor().position() + command.bufferOffset();
@@ -177,7 +184,7 @@ final class BlockCommands {
         }
     }
 
-    /** Returns whether a VERIFY brings data for its whole range, rather than one block or no data. */
+    /** Returns whether the host sends data for the whole range of a VERIFY, rather than one block or no data. */
     private static boolean hostSendsAllBlocks(ScsiCommand verify) {
         return BlockCdb.bytchk(verify.cdb()) == BlockCdb.BYTCHK_ALL_BLOCKS;
     }
@@ -220,8 +227,8 @@ final class BlockCommands {
     }
 
     /**
-     * Starts the next chunk of a WRITE SAME, or of a VERIFY that brings one block or no data. Before the first chunk,
-     * it fills the chain with copies of the host's block.
+     * Starts the next chunk of a WRITE SAME, or of a VERIFY for which the host sends one block or no data. Before the
+     * first chunk, it fills the command's buffers with copies of the host's block.
      */
     private static void startChunk(ScsiCommand command) {
         Segment data = requireNonNull(command.data());
@@ -233,7 +240,8 @@ final class BlockCommands {
         long at = cursor.position();
         int bytes = (int) Math.min(cursor.remaining(), command.length());
         cursor.advance(bytes);
-        // A store in memory completes each chunk at once, so later chunks wait a pass to let the poller do other work.
+        // A store in memory completes each chunk at once, so each later chunk waits for the poller's next loop
+        // iteration, to let the poller do other work.
         VolumeIo io = command.io().defer(!first);
         if (command.type() == CommandType.WRITE_SAME) {
             io.write(at, bytes, data, false);

@@ -2,8 +2,9 @@ package io.blockwire.target.scsi;
 
 /**
  * The range of the volume that a block command addresses, and how far the command has got. A step is one operation on
- * the volume. Most commands take one step in each round and never advance the range; WRITE SAME, VERIFY, WRITE AND
- * VERIFY and UNMAP may take several steps. A {@link ScsiCommand} owns the cursor, and uses it on its poller.
+ * the volume. A round is one part of a long data transfer. Most commands take one step in each round, and never advance
+ * the range. WRITE SAME, VERIFY, WRITE AND VERIFY and UNMAP may take several steps. A {@link ScsiCommand} owns the
+ * cursor, and uses it on its poller.
  */
 final class BlockCursor {
     private long position;
@@ -26,22 +27,22 @@ final class BlockCursor {
         return remaining;
     }
 
-    /** Restarts the count of steps, for a new command or its next round. */
+    /** Restarts the count of steps (volume operations), for a new command or the next part of its transfer. */
     void beginRound() {
         steps = 0;
     }
 
-    /** Returns how many steps this round has counted. */
+    /** Returns how many steps (volume operations) have been counted since {@link #beginRound}. */
     int steps() {
         return steps;
     }
 
-    /** Counts a step that leaves the range as it is. */
+    /** Counts a step (a volume operation) that leaves the range as it is. */
     void countStep() {
         steps++;
     }
 
-    /** Counts a step that covers the next {@code bytes} of the range. */
+    /** Moves past the next {@code bytes} of the range, and counts that as a step (a volume operation). */
     void advance(long bytes) {
         position += bytes;
         remaining -= bytes;
@@ -57,7 +58,7 @@ final class BlockCursor {
         return steps < descriptors;
     }
 
-    /** Counts a step, and returns the index of the block descriptor that the step covers. */
+    /** Returns the index of an UNMAP's next block descriptor, and moves past that descriptor. */
     int nextDescriptor() {
         return steps++;
     }

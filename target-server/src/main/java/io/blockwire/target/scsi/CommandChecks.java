@@ -21,7 +21,10 @@ import org.jspecify.annotations.Nullable;
  * on the pollers, and allocates nothing.
  */
 final class CommandChecks {
-    /** A bound on every reply. The longest reply is READ FULL STATUS of a volume with the most registrants allowed. */
+    /**
+     * An upper bound on the length of any reply. The longest is READ FULL STATUS of a volume with the most registrants
+     * allowed.
+     */
     private static final int MAX_REPLY_BYTES = 96 << 10;
 
     /** The smallest valid allocation length of REPORT LUNS and REPORT SUPPORTED TASK MANAGEMENT FUNCTIONS. */
@@ -30,8 +33,8 @@ final class CommandChecks {
     private CommandChecks() {}
 
     /**
-     * Returns the type of the command, or fails the command and returns null. It fails for a missing logical unit, a
-     * pending unit attention, an unsupported or invalid CDB, or an invalid host buffer, in that order.
+     * Returns the type of the command, or fails the command and returns null. The command fails for a missing logical
+     * unit, a pending unit attention, an unsupported or invalid CDB, or an invalid host buffer, in that order.
      */
     static @Nullable CommandType identify(ScsiCommand command, boolean validBuffer) {
         Cdb cdb = command.cdb();
@@ -54,12 +57,18 @@ final class CommandChecks {
         return null;
     }
 
-    /** Returns the sense code for a missing logical unit or a unit attention, which it clears, or else no sense. */
+    /**
+     * Returns the sense code that is waiting for the command: that the logical unit does not exist, or a pending unit
+     * attention, which is then cleared. Returns {@link Sense#NONE} if there is neither.
+     */
     static int takePendingSense(ScsiCommand command) {
         return command.hasUnit() ? command.nexus().attentions().take(command.lun()) : Sense.LOGICAL_UNIT_NOT_SUPPORTED;
     }
 
-    /** Fails the command unless its requirement is met. A command that needs its volume is then bound to the volume. */
+    /**
+     * Fails the command unless the path state, the reservations and write protection allow its type (see
+     * {@link CommandType.Requirement}). A command that needs its volume is then bound to the volume.
+     */
     static void checkAccess(ScsiCommand command) {
         CommandType type = command.type();
         CommandType.Requirement requirement = type.requirement();
@@ -102,7 +111,9 @@ final class CommandChecks {
         };
     }
 
-    /** Checks the lengths in the CDB, and declares how much data the command moves and how large a chain it needs. */
+    /**
+     * Checks the lengths in the CDB, and declares how much data the command moves and how much buffer space it needs.
+     */
     static void planData(ScsiCommand command) {
         Cdb cdb = command.cdb();
         switch (command.type()) {
@@ -139,8 +150,8 @@ final class CommandChecks {
     }
 
     /**
-     * Plans the transfer of a parameter list, which must arrive whole. The chain gets at least {@code scratchBytes},
-     * for a command that uses it as a buffer afterwards.
+     * Plans the transfer of a parameter list, which must arrive whole. The command gets at least {@code scratchBytes}
+     * of buffer space, because EXTENDED COPY reuses that space for the data that it copies.
      */
     private static void planParameterList(ScsiCommand command, long bytes, int scratchBytes) {
         if (bytes > Limits.PARAMETER_LIST) {

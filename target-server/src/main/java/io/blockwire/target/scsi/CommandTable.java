@@ -18,7 +18,8 @@ final class CommandTable {
     /**
      * One supported command.
      *
-     * @param allowedBits the usage data, padded with ones, because hosts need not clear the bytes after a CDB's end
+     * @param allowedBits the CDB bits that a host may set. Past the CDB's end all bits are allowed, because hosts need
+     *     not clear those bytes
      */
     record Entry(CommandType type, SupportedOpcodes.Usage usage, Cdb allowedBits, int serviceAction) {}
 
@@ -129,7 +130,8 @@ final class CommandTable {
     }
 
     /**
-     * Executes REPORT SUPPORTED OPERATION CODES, on the conductor. It gives no timeouts, since the disk decides them.
+     * Executes REPORT SUPPORTED OPERATION CODES, on the conductor (control-plane) thread. It reports no command timeout
+     * values, because they depend on the disk.
      */
     static void reportSupportedOpcodes(ScsiCommand command) {
         Cdb cdb = command.cdb();
@@ -151,8 +153,8 @@ final class CommandTable {
     }
 
     /**
-     * Returns whether the reporting options are valid for the opcode. Every one-command option is valid for an unknown
-     * opcode.
+     * Returns whether REPORT SUPPORTED OPERATION CODES may ask about the opcode with these REPORTING OPTIONS. For an
+     * unknown opcode, every option that asks about a single command is valid.
      */
     private static boolean canAskAbout(int opcode, int options) {
         return switch (options) {

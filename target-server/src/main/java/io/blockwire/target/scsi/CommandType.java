@@ -19,8 +19,8 @@ enum CommandType {
     WRITE_SAME(Requirement.WRITABLE_MEDIUM, RunsOn.POLLER),
     UNMAP(Requirement.WRITABLE_MEDIUM, RunsOn.POLLER),
     /**
-     * The addressed logical unit need not be writable, because it might be only the copy's source. The conductor parses
-     * the parameter list, and the poller then copies.
+     * The addressed logical unit need not be writable, because it might be only the copy's source. The conductor
+     * (control-plane) thread parses the parameter list, and the poller then copies.
      */
     EXTENDED_COPY(Requirement.WRITE_ACCESS, RunsOn.POLLER),
 
@@ -31,7 +31,10 @@ enum CommandType {
     REPORT_SUPPORTED_OPCODES(Requirement.LOGICAL_UNIT, RunsOn.CONDUCTOR_EVEN_IN_STANDBY),
     REPORT_SUPPORTED_TASK_MANAGEMENT(Requirement.LOGICAL_UNIT, RunsOn.CONDUCTOR_EVEN_IN_STANDBY),
     READ_CAPACITY(Requirement.ONLINE_VOLUME, RunsOn.CONDUCTOR_EVEN_IN_STANDBY),
-    /** A fenced host may send it, because Linux sends no flushes to a disk whose Caching page it could not read. */
+    /**
+     * Even a host that a persistent reservation excludes may send MODE SENSE, because Linux sends no flushes to a disk
+     * whose Caching page it could not read.
+     */
     MODE_SENSE(Requirement.NO_RESERVE_CONFLICT, RunsOn.CONDUCTOR_EVEN_IN_STANDBY),
     MODE_SELECT(Requirement.WRITE_ACCESS, RunsOn.CONDUCTOR_EVEN_IN_STANDBY),
     PERSISTENT_RESERVE_IN(Requirement.NO_RESERVE_CONFLICT, RunsOn.CONDUCTOR_EVEN_IN_STANDBY),
@@ -91,8 +94,8 @@ enum CommandType {
     }
 
     /**
-     * Returns whether the command changes anything that other hosts could notice, so that a read-only host may not send
-     * it. For EXTENDED COPY, each destination is checked instead.
+     * Returns whether the command changes anything that other hosts could notice. A read-only host may not send such a
+     * command. For EXTENDED COPY, each destination is checked instead.
      */
     boolean affectsOtherHosts() {
         return changesBlocks() || this == MODE_SELECT || this == PERSISTENT_RESERVE_OUT || this == RESERVE;

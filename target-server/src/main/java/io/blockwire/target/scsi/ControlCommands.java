@@ -13,14 +13,14 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 
 /**
- * Dispatches the SCSI commands that run on the conductor, and executes those that only return a short report (SPC-4 and
- * SBC-3). Every command ends with one of {@link ScsiCommand}'s reply methods. Stateless.
+ * Dispatches the SCSI commands that run on the conductor (control-plane) thread, and executes those that only return a
+ * short report (SPC-4 and SBC-3). Every command ends with one of {@link ScsiCommand}'s reply methods. Stateless.
  */
 final class ControlCommands {
     private static final int SUPPORTED_ALUA_STATES =
             TargetPortGroups.AO_SUP | TargetPortGroups.AN_SUP | TargetPortGroups.S_SUP;
 
-    /** The functions of {@link TaskManagement}. */
+    /** The bits that report the task management functions that {@link TaskManagement} implements. */
     private static final int SUPPORTED_TASK_MANAGEMENT = SupportedTaskManagement.ABORT_TASK
             | SupportedTaskManagement.ABORT_TASK_SET
             | SupportedTaskManagement.CLEAR_TASK_SET
@@ -70,8 +70,8 @@ final class ControlCommands {
     }
 
     /**
-     * Reports the sense that a command to this LUN would get now. No sense is kept from earlier commands, because each
-     * CHECK CONDITION carries its own sense data.
+     * Executes REQUEST SENSE: reports the sense that a command to this LUN would get now. No sense is kept from earlier
+     * commands, because each CHECK CONDITION carries its own sense data.
      */
     private static void requestSense(ScsiCommand command) {
         int code = CommandChecks.takePendingSense(command);
@@ -97,7 +97,8 @@ final class ControlCommands {
     }
 
     /**
-     * Reports each of the export's listeners as an ALUA group with one port. The group and its port have the same id.
+     * Reports each of the export's listeners (listening addresses) as an ALUA group with one port. The group and its
+     * port have the same id.
      */
     private static void reportTargetPortGroups(ScsiCommand command) {
         LogicalUnit unit = command.unit();
@@ -115,7 +116,7 @@ final class ControlCommands {
         return switch (state) {
             case OPTIMIZED -> TargetPortGroups.ACTIVE_OPTIMIZED;
             case NON_OPTIMIZED -> TargetPortGroups.ACTIVE_NON_OPTIMIZED;
-            case INACCESSIBLE -> TargetPortGroups.STANDBY; // a host can still ask about its paths through such a port
+            case INACCESSIBLE -> TargetPortGroups.STANDBY; // a standby port still answers queries about paths
         };
     }
 

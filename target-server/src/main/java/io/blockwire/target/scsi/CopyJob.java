@@ -9,18 +9,19 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 
 /**
- * An EXTENDED COPY in progress (SPC-4). It copies one chunk at a time, by a read into the command's chain and a write
- * from there. Both pass their volume's range lock and reservations, as the host's own reads and writes would. The
- * conductor creates the job and reads its status; the command's poller runs it.
+ * An EXTENDED COPY in progress (SPC-4). It copies one chunk at a time, by a read into the command's buffers and a write
+ * from there. Both go through their volume's range lock and reservations, as the host's own reads and writes would. The
+ * conductor (control-plane) thread creates the job and reads its status; the command's poller runs it.
  */
 final class CopyJob {
-    /** The most bytes that one read and write copy, and so the length of the command's chain. */
+    /** The most bytes that are copied by one read and one write, and so the size of the command's buffers. */
     static final int CHUNK_BYTES = 256 << 10;
 
     /**
-     * One segment of the copy. The offsets {@code from} and {@code to} are in bytes.
+     * The range that one segment descriptor of the EXTENDED COPY copies. The offsets {@code from} and {@code to} are in
+     * bytes.
      *
-     * @param epoch the destination's write ownership epoch when the parameter list was parsed
+     * @param epoch the destination's period of write ownership ({@code Volume.epoch}) when the list was parsed
      */
     record Range(VolumeChannel source, long from, VolumeChannel destination, long to, long bytes, int epoch) {
         /** Returns whether a copy from front to back would overwrite source blocks before it has read them. */
@@ -31,7 +32,8 @@ final class CopyJob {
 
     private final List<Range> ranges;
 
-    // The poller writes these three fields, and the conductor reads them for RECEIVE COPY RESULTS.
+    // The poller writes these three fields, and the conductor (control-plane) thread reads them for RECEIVE COPY
+    // RESULTS.
     private volatile int status = CopyResults.IN_PROGRESS;
     private volatile int reportedRanges;
     private volatile int reportedBytes;
@@ -40,7 +42,7 @@ final class CopyJob {
     private long bytesCopiedInRange;
     private int bytesCopied;
 
-    /** Whether the chain holds a chunk that has been read and not yet written. */
+    /** Whether the command's buffers hold a chunk that has been read and not yet written. */
     private boolean chunkIsRead;
 
     CopyJob(List<Range> ranges) {
@@ -113,7 +115,8 @@ final class CopyJob {
                 || outcome == Outcome.WRITE_ERROR
                 || outcome == Outcome.REMOVED
                 || outcome == Outcome.INACCESSIBLE;
-        // After a path change a host would send the whole copy again, but the copy may have overwritten its own source.
+        // The sense code for a path change makes a host send the whole copy again. That is unsafe once data has been
+        // copied, because the copy may have overwritten its own source.
         boolean unsafeToRetry = outcome == Outcome.PATH_CHANGED && bytesCopied > 0;
         if (volumeFailed || unsafeToRetry) {
             command.fail(Sense.COPY_TARGET_FAILED);

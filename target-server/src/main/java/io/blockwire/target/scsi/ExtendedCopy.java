@@ -15,17 +15,18 @@ import java.util.Optional;
 /**
  * Parses the parameter list of an EXTENDED COPY (LID1) into a {@link CopyJob}, and executes RECEIVE COPY RESULTS
  * (SPC-4, "Third-party copies"). Only block-to-block copies are supported, between logical units that the list names by
- * NAA identifier and that the host may access. It runs on the conductor, and an instance parses one list.
+ * NAA identifier and that the host may access. It runs on the conductor (control-plane) thread, and an instance parses
+ * one list.
  */
 final class ExtendedCopy {
     private static final int MAX_CSCD_LIST_LENGTH = Limits.XCOPY_VOLUMES * ExtendedCopyList.IdentificationCscd.LENGTH;
     private static final int MAX_SEGMENT_LIST_LENGTH = Limits.XCOPY_SEGMENTS * ExtendedCopyList.BlockSegment.LENGTH;
     private static final int MAX_DESCRIPTOR_LIST_LENGTH = MAX_CSCD_LIST_LENGTH + MAX_SEGMENT_LIST_LENGTH;
 
-    /** The number of concurrent copies that hosts are told, which is the most that the one-byte field can say. */
+    /** The limit on concurrent copies that is reported to hosts: the largest value of the one-byte field. */
     private static final int CONCURRENT_COPIES = 0xFF;
 
-    /** Segment lengths are multiples of the smallest block size. */
+    /** The reported granularity of a copy segment's length, which is the smallest block size. */
     private static final int SEGMENT_GRANULARITY_BYTES = 512;
 
     private final ScsiCommand command;
@@ -56,7 +57,10 @@ final class ExtendedCopy {
         }
     }
 
-    /** Gives the command its copy job and returns {@link Sense#NONE}, or returns the sense code of the first error. */
+    /**
+     * Parses the parameter list, and returns the sense code of its first error. If there is no error, attaches a
+     * {@link CopyJob} to the command and returns {@link Sense#NONE}.
+     */
     private int parseList() {
         if (list.byteSize() < ExtendedCopyList.HEADER_LENGTH) {
             return Sense.PARAMETER_LIST_LENGTH_ERROR;
@@ -102,7 +106,10 @@ final class ExtendedCopy {
         return sense;
     }
 
-    /** Adds the logical unit that the first CSCD descriptor in {@code bytes} names. Returns a sense code, or none. */
+    /**
+     * Adds the logical unit that the first CSCD descriptor in {@code bytes} names. Returns the sense code of an error,
+     * or {@link Sense#NONE}.
+     */
     private int parseCscd(MemorySegment bytes) {
         if (ExtendedCopyList.descriptorType(bytes) != ExtendedCopyList.IdentificationCscd.TYPE) {
             return Sense.UNSUPPORTED_TARGET_DESCRIPTOR;
@@ -126,7 +133,10 @@ final class ExtendedCopy {
                 .findFirst();
     }
 
-    /** Adds the range that the first segment descriptor in {@code bytes} describes. Returns a sense code, or none. */
+    /**
+     * Adds the range that the first segment descriptor in {@code bytes} describes. Returns the sense code of an error,
+     * or {@link Sense#NONE}.
+     */
     private int parseSegment(MemorySegment bytes) {
         ExtendedCopyList.BlockSegment segment = new ExtendedCopyList.BlockSegment(bytes);
         if (ExtendedCopyList.descriptorType(bytes) != ExtendedCopyList.BlockSegment.TYPE) {

@@ -19,7 +19,10 @@ public record InitiatorPort(ScsiTransport transport, String host, String name) {
         return transport.name() + ":" + name + VIA + targetPort;
     }
 
-    /** Returns the initiator port's name in a {@link #registrant} string, if that string is of the given transport. */
+    /**
+     * Returns the initiator port's name in a {@link #registrant} string, or empty if the string belongs to another
+     * transport.
+     */
     static Optional<String> nameIn(String registrant, ScsiTransport transport) {
         String prefix = transport.name() + ":";
         return registrant.startsWith(prefix)

@@ -11,7 +11,7 @@ import java.util.List;
 
 /**
  * Executes INQUIRY: decides what the standard data and the vital product data (VPD) pages say about a logical unit
- * (SPC-4, "INQUIRY command"). Stateless; it runs on the conductor.
+ * (SPC-4, "INQUIRY command"). Stateless; it runs on the conductor (control-plane) thread.
  */
 final class Inquiry {
     private static final InquiryData.Product PRODUCT = new InquiryData.Product("BLOCKWIR", "Blockwire", "0001");

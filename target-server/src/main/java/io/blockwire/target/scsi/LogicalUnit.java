@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A volume as SCSI hosts see it (SAM-5, "Logical Unit class"). The object lasts for as long as its LUN has the same
- * {@link LunIdentity}, whether the volume is online or not. The conductor changes it, and pollers read it through
- * volatile fields.
+ * {@link LunIdentity}, whether the volume is online or not. The conductor (control-plane) thread changes the object,
+ * and pollers read it through volatile fields.
  */
 final class LogicalUnit {
     /**
@@ -29,8 +29,8 @@ final class LogicalUnit {
 
     /**
      * The first hexadecimal digits of a generated NAA identifier: NAA format 6, and then a company id. The project owns
-     * no company id, so that part starts with 02, as a locally administered id does. The other digits are the end of
-     * the volume's UUID.
+     * no company id, so the company id here starts with 02, as a locally administered id does. The other digits are the
+     * end of the volume's UUID.
      */
     private static final String NAA_PREFIX = "602";
 
@@ -49,7 +49,7 @@ final class LogicalUnit {
 
     private final String serial;
 
-    /** Null while the volume is offline. */
+    /** The volume, or null while it is offline. */
     private volatile @Nullable Volume volume;
 
     private volatile ExportTable.VolumeAttributes attributes;
@@ -127,8 +127,8 @@ final class LogicalUnit {
 
     /**
      * Returns the state of the path to this unit through a port. An offline volume does not put the path in standby,
-     * because hosts would fail their I/O instead of waiting. An offline Ceph image is non-optimized, since another
-     * gateway may serve it.
+     * because hosts would then fail their I/O instead of waiting. The path to an offline Ceph image is non-optimized,
+     * so that hosts prefer another gateway that may still serve the image.
      */
     PathState stateOn(Port port) {
         Volume online = volume;
@@ -137,7 +137,8 @@ final class LogicalUnit {
     }
 
     /**
-     * Returns a port's relative port id, which is also its port group id. No other gateway of the volume uses that id.
+     * Returns a port's relative port id, which is also its port group id. The id includes this gateway's number, so no
+     * other gateway of the volume uses it.
      */
     int relativePortId(Port port) {
         return gatewayId * (Port.MAX_ID + 1) + port.id();

@@ -9,7 +9,7 @@ import java.util.List;
 
 /**
  * Executes MODE SENSE and MODE SELECT (SPC-4). A host can change only the D_SENSE and SWP bits of the Control page, and
- * no page can be saved. Stateless; it runs on the conductor.
+ * no page can be saved. Stateless; it runs on the conductor (control-plane) thread.
  */
 final class ModeCommands {
     private static final List<Integer> PAGE_CODES = List.of(
@@ -48,7 +48,7 @@ final class ModeCommands {
         }
     }
 
-    /** Returns a page with its current or default values, or with the mask of its changeable bits. */
+    /** Returns a mode page with its current or default values, or with the mask of its changeable bits. */
     private static ModePage page(ScsiCommand command, int code, int pageControl) {
         if (pageControl == ModeParameters.CHANGEABLE_VALUES) {
             return ModePage.of(code, code == ModePage.CONTROL ? CHANGEABLE_CONTROL_FLAGS : 0);
@@ -101,7 +101,8 @@ final class ModeCommands {
     }
 
     /**
-     * Checks every page, and then applies the last Control page. A change raises a unit attention for the other hosts.
+     * Checks every mode page of a MODE SELECT, and then applies the last Control page among them. A change raises a
+     * unit attention for the other hosts.
      */
     private static void selectPages(ScsiCommand command, MemorySegment pages) {
         ModePage control = null;
@@ -125,7 +126,7 @@ final class ModeCommands {
         command.reply();
     }
 
-    /** Returns whether a host's page is a supported page, and changes only bits that are changeable. */
+    /** Returns whether a mode page that a host has sent is supported, and changes only bits that are changeable. */
     private static boolean isAllowed(ScsiCommand command, ModePage selected) {
         int code = selected.code();
         return PAGE_CODES.contains(code)

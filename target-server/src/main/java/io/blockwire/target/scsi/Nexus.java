@@ -19,9 +19,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An I_T nexus (SAM-5): the session of one initiator port with one export, through one listener. The conductor creates
- * it and changes it. The session's poller owns the two control queues, and also reads the logical units, the unit
- * attentions and the read-only flag, which are thread-safe.
+ * An I_T nexus (SAM-5): the session of one initiator port with one export, through one listener. The conductor
+ * (control-plane) thread creates and changes the nexus. The session's poller owns the two queues of commands that wait
+ * for the conductor. The poller also reads the logical units, the unit attentions and the read-only flag, which are
+ * thread-safe.
  */
 public final class Nexus {
     private final ScsiControlPlane service;
@@ -34,30 +35,30 @@ public final class Nexus {
     private final String registrant;
     private final boolean authenticated;
 
-    // Shared between the conductor and the poller.
+    // State that is shared between the conductor (control-plane) thread and the poller.
     private final UnitAttentions attentions = new UnitAttentions();
     private volatile boolean readOnly;
 
     /** The visible logical units, indexed by LUN. The array is replaced and never changed. */
     private volatile @Nullable LogicalUnit[] unitsByLun = {};
 
-    // The conductor's state.
+    // State that only the conductor (control-plane) thread uses.
 
     /** The volumes to which the host has sent a RESERVE, whether or not it succeeded. */
     private final Set<Volume> reservedVolumes = new HashSet<>();
 
     private final Map<Integer, CopyJob> copyJobsByListId = new HashMap<>();
 
-    /** The identity that the host has seen under each LUN since it last logged out. */
+    /** For each LUN, the identity of the volume that the host has seen there since it last logged out. */
     private final Map<Integer, LogicalUnit.LunIdentity> knownLuns;
 
-    /** The visible logical units, in LUN order. Unless a unit is hidden, all nexuses of a target share this list. */
+    /** The visible logical units, in LUN order. Nexuses that see all of their target's units share one list. */
     private List<LogicalUnit> visibleUnits = List.of();
 
     private boolean ended;
 
-    // The poller's state. A change of reservations may wait for a disk, so it has its own queue and does not delay
-    // the other control commands.
+    // The poller's state. Commands wait in these queues to go to the conductor (control-plane) thread. A change of
+    // reservations may wait for a disk, so such commands have their own queue and do not delay the others.
     private final ControlQueue controlCommands = new ControlQueue(1);
     private final ControlQueue reservationCommands = new ControlQueue(1);
     private final InflightLimit copyInflightLimit;
@@ -152,9 +153,9 @@ public final class Nexus {
     }
 
     /**
-     * Makes the export's logical units, given in LUN order, visible to the host. If the host has seen another volume
-     * under a LUN, that LUN stays hidden until the host logs out. Linux does not notice such a change, and would send
-     * the old volume's writes to the new volume.
+     * Makes the export's logical units, given in LUN order, visible to the host. If the host has seen a different
+     * volume under a LUN before, that LUN stays hidden until the host logs out. Linux does not notice such a change,
+     * and would send the old volume's writes to the new volume.
      */
     void updateUnits(List<LogicalUnit> exported) {
         List<LogicalUnit> before = visibleUnits;
@@ -175,7 +176,7 @@ public final class Nexus {
         }
     }
 
-    /** Returns a copy of the identities that the host has seen under its LUNs. */
+    /** Returns a copy of the map from each LUN to the identity of the volume that the host has seen there. */
     Map<Integer, LogicalUnit.LunIdentity> knownLuns() {
         return new HashMap<>(knownLuns);
     }
@@ -195,27 +196,28 @@ public final class Nexus {
         }
     }
 
-    /** Returns the queue in which a command of that type waits to go to the conductor. */
+    /** Returns the queue in which a command of that type waits to go to the conductor (control-plane) thread. */
     ControlQueue controlQueueFor(CommandType type) {
         return type.changesReservations() ? reservationCommands : controlCommands;
     }
 
     /**
-     * Returns the poller's in-flight limit for EXTENDED COPY. A copy may wait for any disk, so it uses no volume's
-     * limit.
+     * Returns the poller's limit on the bytes in flight for EXTENDED COPY. A copy may wait for the disk of any volume,
+     * so it must not use up the limit of the volume that it was sent to.
      */
     InflightLimit copyInflightLimit() {
         return copyInflightLimit;
     }
 
-    /** Returns the running or finished copy that has this list identifier, or null. */
+    /** Returns the running or finished EXTENDED COPY that has this list identifier, or null. */
     @Nullable
     CopyJob copyJob(int listId) {
         return copyJobsByListId.get(listId);
     }
 
     /**
-     * Discards the result of an earlier copy with this list identifier. Returns false if that copy is still running.
+     * Discards the result of an earlier EXTENDED COPY with this list identifier. Returns false if that copy is still
+     * running.
      */
     boolean freeListId(int listId) {
         CopyJob earlier = copyJobsByListId.get(listId);
@@ -239,7 +241,10 @@ public final class Nexus {
         return ended;
     }
 
-    /** Removes the nexus from its target, and releases what it holds by RESERVE. Persistent reservations remain. */
+    /**
+     * Removes the nexus from its target, and releases the nexus's SPC-2 RESERVE reservations. Persistent reservations
+     * remain.
+     */
     void end() {
         ended = true;
         target.remove(this);
@@ -249,7 +254,8 @@ public final class Nexus {
     }
 
     /**
-     * Selects this nexus's commands for one LUN, or with {@link Lun#NONE} for all LUNs, so that they can be aborted.
+     * Returns a filter with which this nexus's outstanding commands for one LUN can be aborted. {@link Lun#NONE}
+     * selects all LUNs.
      */
     ReservationCoordinator.Selection selectCommands(int lun) {
         return new ReservationCoordinator.Selection(

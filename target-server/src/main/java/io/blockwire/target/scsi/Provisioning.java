@@ -51,7 +51,8 @@ final class Provisioning {
             int index = command.cursor().nextDescriptor();
             long lba = UnmapList.lba(Memory.ALL, command.dataAddress(), index);
             long blocks = UnmapList.blocks(Memory.ALL, command.dataAddress(), index);
-            // The range is checked again, because a host behind an iWARP adapter can still overwrite the list.
+            // The range is checked again, because over iWARP the host can still overwrite the list in the target's
+            // buffer after it was validated.
             if (!channel.contains(lba, blocks)) {
                 completeWithError(command, Sense.LBA_OUT_OF_RANGE);
                 return;
@@ -77,7 +78,7 @@ final class Provisioning {
         long extentBytes = command.io().runLength();
         boolean hole = command.io().isHole() && extentBytes >= blockSize;
         long blocks = hole ? extentBytes / blockSize : Math.ceilDiv(extentBytes, blockSize);
-        // The buffer behind the chain's first segment holds the whole reply, even if the host asked for fewer bytes.
+        // The command's first buffer always has room for the whole reply, even if the host asked for fewer bytes.
         LbaStatus.put(
                 Memory.ALL,
                 command.dataAddress(),

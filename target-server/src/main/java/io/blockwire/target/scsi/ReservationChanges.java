@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Executes the commands that change reservations: PERSISTENT RESERVE OUT (SPC-4), and the older RESERVE and RELEASE
- * (SPC-2). {@link ReservationTransition} has the rules, which NVMe shares. Stateless; it runs on the conductor.
+ * (SPC-2). {@link ReservationTransition} has the rules, which NVMe shares. Stateless; it runs on the conductor
+ * (control-plane) thread.
  */
 final class ReservationChanges {
     /** The reservation types, by their codes in a CDB. */
@@ -74,7 +75,7 @@ final class ReservationChanges {
             return actionKey == 0 ? state.unregister() : state.setKey(actionKey);
         }
 
-        /** Returns the sense code for the case that the reservation rules find this request invalid. */
+        /** Returns the sense code to report if {@link ReservationTransition} finds this request invalid. */
         int senseIfInvalid() {
             if (action == PersistentReserveOut.RELEASE) {
                 return Sense.INVALID_RELEASE;
@@ -158,11 +159,12 @@ final class ReservationChanges {
     }
 
     /**
-     * Raises a unit attention for each logged-in SCSI host that a change of reservations affects. Returns the commands
-     * of the hosts that have lost their registration.
+     * Raises a unit attention for each logged-in SCSI host that a change of reservations affects. Returns filters that
+     * select the outstanding commands, on this LUN, of the hosts whose registration was preempted, so that PREEMPT AND
+     * ABORT can abort them.
      *
      * @param target null if the export is on no SCSI listener
-     * @param notices what each registrant must be told
+     * @param notices what each affected host must be told, by the host's name in reservations
      */
     static List<ReservationCoordinator.Selection> notifyHosts(
             @Nullable ScsiTarget target, int lun, Map<String, ReservationTransition.Notice> notices) {

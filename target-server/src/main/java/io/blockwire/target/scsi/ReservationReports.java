@@ -10,7 +10,7 @@ import java.util.List;
 
 /**
  * Executes PERSISTENT RESERVE IN (SPC-4). The registrants that it lists include the volume's NVMe hosts. Stateless; it
- * runs on the conductor.
+ * runs on the conductor (control-plane) thread.
  */
 final class ReservationReports {
     private static final int CAPABILITIES = PersistentReserveIn.CRH
@@ -53,9 +53,9 @@ final class ReservationReports {
     }
 
     /**
-     * Returns the value of PTPL_A. A new volume's state is marked persistent, which is the default for NVMe hosts that
-     * register without choosing. Until a host has registered, nobody has activated persistence and there is nothing to
-     * keep.
+     * Returns the value of PTPL_A (persist through power loss activated). A new volume's state is already marked
+     * persistent, as the default for NVMe hosts that register without choosing. But no host has activated persistence
+     * in that initial state, and there is nothing to keep, so PTPL_A is false for it.
      */
     private static boolean isPersistenceActive(ReservationState state) {
         return state.persistent() && !state.withoutLegacyHolder().equals(ReservationState.NONE);
@@ -81,7 +81,8 @@ final class ReservationReports {
     }
 
     /**
-     * Returns the id of the port through which a host registered, or 0 if that is none of the export's SCSI ports here.
+     * Returns the relative id of the target port through which a host registered. Returns 0 if that port is not one of
+     * the export's SCSI ports on this server.
      */
     private static int relativePortId(ScsiCommand command, String registrant) {
         ScsiControlPlane service = command.nexus().service();

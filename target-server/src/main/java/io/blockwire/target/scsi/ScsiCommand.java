@@ -21,12 +21,12 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One SCSI command, from its CDB to its status (SAM-5, "SCSI command model"). It belongs to its session's poller,
- * except while the conductor executes it, and is reused for later commands.
+ * except while the conductor (control-plane) thread executes it, and is reused for later commands.
  *
- * <p>The length of its chain may differ from the amount of data that it transfers. The chain is longer if the command
- * needs scratch space, as WRITE SAME does. The chain is shorter if the transfer exceeds {@link Limits#MAX_TRANSFER},
- * and the command then takes several rounds. Each round moves {@link #roundBytes} bytes, which lie at
- * {@link #bufferOffset} in the host's buffer and at the start of the chain.
+ * <p>The length of its chain of data buffers may differ from the amount of data that it transfers. The chain is longer
+ * if the command needs scratch space, as WRITE SAME does. The chain is shorter if the transfer exceeds
+ * {@link Limits#MAX_TRANSFER}, and the command then takes several rounds. Each round moves {@link #roundBytes} bytes,
+ * which lie at {@link #bufferOffset} in the host's buffer and at the start of the chain.
  */
 public final class ScsiCommand extends VolumeCommand {
     private final ScsiTask task;
@@ -41,10 +41,16 @@ public final class ScsiCommand extends VolumeCommand {
     private int lun;
     private @Nullable LogicalUnit unit;
 
-    /** TEST UNIT READY until the CDB is known to be valid, so that a rejected command is treated as doing no I/O. */
+    /**
+     * The command's type. It is TEST UNIT READY until the CDB is known to be valid, so that a rejected command is
+     * treated as doing no I/O.
+     */
     private CommandType type = CommandType.TEST_UNIT_READY;
 
-    /** Set by the conductor once it has accepted an EXTENDED COPY's parameter list; otherwise null. */
+    /**
+     * The job of an EXTENDED COPY, once the conductor (control-plane) thread has accepted its parameter list; otherwise
+     * null.
+     */
     private @Nullable CopyJob copyJob;
 
     private int status;
@@ -53,7 +59,7 @@ public final class ScsiCommand extends VolumeCommand {
     /** The index of the invalid CDB byte, the offset of a miscompare, or {@link Sense#NO_DETAIL}. */
     private int senseDetail;
 
-    // The host's buffer, as the transport describes it.
+    // The direction and length of the transfer that the host expects (its buffer), as the transport reports them.
     private Direction bufferDirection = Direction.NONE;
     private long bufferBytes;
 
@@ -61,7 +67,7 @@ public final class ScsiCommand extends VolumeCommand {
     private Direction requiredDirection = Direction.NONE;
     private long requiredBytes;
 
-    /** The number of bytes that are transferred, over all rounds. */
+    /** The number of bytes that the command transfers, over all rounds (parts) of the transfer. */
     private int totalBytes;
 
     private int bufferOffset;
@@ -115,8 +121,8 @@ public final class ScsiCommand extends VolumeCommand {
     }
 
     /**
-     * Declares that the CDB calls for a transfer of {@code bytes}, and that the command needs a chain of
-     * {@code chainBytes}. Only as much is transferred as fits the host's buffer.
+     * Declares that the CDB calls for a transfer of {@code bytes}, and that the command needs {@code chainBytes} of
+     * buffer space in the target. Only as much is transferred as fits the host's buffer.
      */
     void plan(Direction direction, long bytes, int chainBytes) {
         requiredDirection = direction;
@@ -131,7 +137,7 @@ public final class ScsiCommand extends VolumeCommand {
         plan(Direction.TO_HOST, bytes, (int) Math.min(bytes, hostBufferBytes(Direction.TO_HOST)));
     }
 
-    /** Plans a transfer of whole blocks, in as many rounds as it needs. */
+    /** Plans a transfer of whole blocks, split into rounds (parts) of at most {@link Limits#MAX_TRANSFER} bytes. */
     void planBlocks(Direction direction, long bytes) {
         plan(direction, bytes, 0);
         planRound();
@@ -159,14 +165,14 @@ public final class ScsiCommand extends VolumeCommand {
 
     // What the transport needs for the data transfer and the response.
 
-    /** Returns the offset of this round's data in the host's buffer, in bytes. */
+    /** Returns the byte offset, in the host's buffer, of the current round (part) of the transfer. */
     public int bufferOffset() {
         return bufferOffset;
     }
 
     /**
-     * Returns the number of bytes that this round transfers. That is 0 for a failed command, because its chain may
-     * still hold another host's data.
+     * Returns the number of bytes in the current round (part) of the transfer. That is 0 for a failed command, because
+     * its buffers may still hold another host's data.
      */
     public int roundBytes() {
         return failed() ? 0 : Math.min(totalBytes - bufferOffset, length());
@@ -229,18 +235,19 @@ public final class ScsiCommand extends VolumeCommand {
     }
 
     /**
-     * Returns the address of the chain's first segment, which holds all of a parameter list or COMPARE AND WRITE data.
+     * Returns the address of the command's first data buffer, which holds all of a parameter list or COMPARE AND WRITE
+     * data.
      */
     long dataAddress() {
         return requireNonNull(data()).address();
     }
 
-    /** Returns the first half of a COMPARE AND WRITE's data, as a chain. */
+    /** Returns the first half of a COMPARE AND WRITE's data, as a buffer chain of one segment. */
     Segment firstHalf() {
         return firstHalf.set(dataAddress(), length() / 2, null);
     }
 
-    /** Returns the second half of a COMPARE AND WRITE's data, as a chain. */
+    /** Returns the second half of a COMPARE AND WRITE's data, as a buffer chain of one segment. */
     Segment secondHalf() {
         return secondHalf.set(dataAddress() + length() / 2, length() / 2, null);
     }
@@ -260,7 +267,8 @@ public final class ScsiCommand extends VolumeCommand {
     }
 
     /**
-     * Fails the command before it executes, because some of its data was lost or damaged. The host will send it again.
+     * Fails the command before it executes, because some of its data was lost or damaged. The host will send the
+     * command again.
      */
     public void failForLostData() {
         fail(Sense.PROTOCOL_SERVICE_CRC_ERROR);
@@ -272,8 +280,8 @@ public final class ScsiCommand extends VolumeCommand {
     }
 
     /**
-     * Fails the command because the host's buffer does not suit a transfer of {@code bytes}. The residual shows by how
-     * much.
+     * Fails the command because the host's buffer does not suit a transfer of {@code bytes}. The response's residual
+     * count shows the difference.
      */
     void failForBufferLength(Direction direction, long bytes) {
         fail(Sense.INVALID_FIELD_IN_INFORMATION_UNIT);
@@ -291,7 +299,7 @@ public final class ScsiCommand extends VolumeCommand {
         return status != ScsiStatus.GOOD;
     }
 
-    // Admission and telemetry.
+    // What the limits on commands in flight, and the statistics, need to know.
 
     @Override
     public boolean isControl() {
@@ -299,8 +307,9 @@ public final class ScsiCommand extends VolumeCommand {
     }
 
     /**
-     * Returns null for TEST UNIT READY too, because hosts test their paths with it and a stalled disk must not delay
-     * that.
+     * Returns the limit on bytes in flight that applies to the command, or null if the command has no volume or runs on
+     * the conductor (control-plane) thread. TEST UNIT READY is exempt too, because hosts test their paths with it, and
+     * a stalled disk must not delay that test.
      */
     @Override
     public @Nullable InflightLimit inflightLimit() {
@@ -359,7 +368,10 @@ public final class ScsiCommand extends VolumeCommand {
         }
     }
 
-    /** Ends the execution of this round. A cancelled command is aborted here if it has more rounds. */
+    /**
+     * Ends the execution of the command, or of the current round (part) of a long transfer. A cancelled command is
+     * aborted here if it has more rounds.
+     */
     void complete() {
         if (isCancelled() && hasMoreRounds()) {
             abort();
@@ -398,7 +410,7 @@ public final class ScsiCommand extends VolumeCommand {
         }
     }
 
-    // Execution, on the conductor. Each reply method returns the command to its poller.
+    // Execution, on the conductor (control-plane) thread. Each reply method returns the command to its poller.
 
     @Override
     protected void executeOnConductor() {

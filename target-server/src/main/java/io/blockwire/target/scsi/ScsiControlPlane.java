@@ -27,8 +27,9 @@ import java.util.concurrent.Executor;
 import java.util.stream.Stream;
 
 /**
- * The control plane of the SCSI core. It keeps a {@link ScsiTarget} for each export that is on a SCSI listener, decides
- * which hosts may log in, and opens and ends their I_T nexuses. The conductor owns it.
+ * The control plane of the target's transport-independent SCSI code. It keeps a {@link ScsiTarget} for each export that
+ * is on a SCSI listener, decides which hosts may log in, and opens and ends their I_T nexuses. The conductor
+ * (control-plane) thread owns it.
  */
 public final class ScsiControlPlane implements CommandCore {
     /** The answer to a host that wants to log in to a target. */
@@ -49,12 +50,12 @@ public final class ScsiControlPlane implements CommandCore {
     private final int queueDepth;
     private final Map<Address.Scheme, ScsiTransport> transports;
 
-    /** The in-flight limits of EXTENDED COPY, indexed by poller. */
+    /** The limits on the bytes in flight for EXTENDED COPY, indexed by poller. */
     private final List<InflightLimit> copyInflightLimits;
 
     /**
-     * The LUNs that each nexus had seen when it ended without a logout, oldest first. Such a host logs in again by
-     * itself, and still uses those LUNs.
+     * For each nexus that ended without a logout, the volume that its host had seen under each LUN; oldest nexus first.
+     * Such a host logs in again by itself, and expects the same volumes under those LUNs.
      */
     private final SequencedMap<NexusKey, Map<Integer, LogicalUnit.LunIdentity>> lostNexuses = new LinkedHashMap<>();
 
@@ -87,7 +88,7 @@ public final class ScsiControlPlane implements CommandCore {
         return queueDepth;
     }
 
-    /** Returns the conductor's executor. Any thread may call it. */
+    /** Returns the executor of the conductor (control-plane) thread. Any thread may call this method. */
     Executor conductor() {
         return context.conductor();
     }
@@ -128,7 +129,8 @@ public final class ScsiControlPlane implements CommandCore {
     }
 
     /**
-     * Returns whether a reload has renamed the target, removed the host's access, or given the host its first secret.
+     * Returns whether a configuration reload has made a login invalid. It has if the target was renamed, if the host
+     * lost its access, or if the host logged in without CHAP and now must authenticate.
      */
     private boolean isLoginOutdated(Nexus nexus, Export beforeReload) {
         return !nexus.transport().targetName(beforeReload).equals(nexus.targetName())
@@ -146,8 +148,8 @@ public final class ScsiControlPlane implements CommandCore {
     }
 
     /**
-     * Raises a unit attention for all hosts of the exports on that port, even hosts that use another port, because a
-     * host sees the state of all paths.
+     * Reports a change of a port's ALUA state, by a unit attention for all hosts of the exports on that port. That
+     * includes hosts that use another port, because a host sees the state of all paths.
      */
     @Override
     public void onPathChange(Port port) {
@@ -219,8 +221,8 @@ public final class ScsiControlPlane implements CommandCore {
     }
 
     /**
-     * Returns a target port's name in registrant strings. The name includes this server's identity, because another
-     * gateway may have a listener with the same address.
+     * Returns a target port's name as it appears in the names by which reservations identify nexuses. The name includes
+     * this server's identity, because another gateway may have a listener with the same address.
      */
     String registrantPortName(Port port) {
         ScsiTransport transport = requireNonNull(transports.get(port.address().scheme()));
@@ -235,8 +237,8 @@ public final class ScsiControlPlane implements CommandCore {
     }
 
     /**
-     * Decides whether a host may log in to the target with that name, and records a refusal. See {@link
-     * HostAccess#mustRefuseAsBusy} for when a refusal is not final.
+     * Decides whether a host may log in to the target with that name, and records any refusal. See
+     * {@link HostAccess#mustRefuseAsBusy} for when a refusal is not final.
      */
     public LoginDecision admit(ConnectionHandle connection, String host, String targetName) {
         ScsiTarget target = targetsByName.get(targetName);
@@ -263,7 +265,7 @@ public final class ScsiControlPlane implements CommandCore {
         return context.hostAccess().mustRefuseAsBusy() ? LoginDecision.TRY_LATER : decision;
     }
 
-    /** Logs that a host was refused, and lists the refusal in {@code status}. */
+    /** Logs that a host was refused, and lists the refusal in the output of the {@code status} CLI command. */
     public void recordRefusal(ConnectionHandle connection, String host, String targetName, String cause) {
         context.hostAccess().onRefused(connection, host, targetName, cause);
     }
@@ -288,12 +290,15 @@ public final class ScsiControlPlane implements CommandCore {
         return nexus;
     }
 
-    /** Removes and returns the LUNs that a nexus had seen when it was lost. The map is empty if none are remembered. */
+    /**
+     * Removes and returns the volume identities, by LUN, that a nexus had seen when it ended without a logout. The map
+     * is empty if none are remembered.
+     */
     Map<Integer, LogicalUnit.LunIdentity> takeKnownLuns(String targetName, String registrant) {
         return Objects.requireNonNullElseGet(lostNexuses.remove(new NexusKey(targetName, registrant)), HashMap::new);
     }
 
-    /** Ends a nexus, which releases what it holds by RESERVE. A second call does nothing. */
+    /** Ends a nexus, and releases its SPC-2 RESERVE reservations. A second call does nothing. */
     public void end(Nexus nexus, boolean loggedOut) {
         if (!nexus.hasEnded()) {
             if (!loggedOut) {

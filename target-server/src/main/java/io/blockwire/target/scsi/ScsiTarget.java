@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * An export as a SCSI target device (SAM-5): its logical units, and the I_T nexuses of the hosts that are logged in.
- * The conductor owns it.
+ * The conductor (control-plane) thread owns it.
  */
 final class ScsiTarget {
     private final Map<String, Nexus> nexusesByRegistrant = new LinkedHashMap<>();
@@ -38,7 +38,10 @@ final class ScsiTarget {
         return units;
     }
 
-    /** Returns whether hosts must try to log in later: all volumes are offline, or a volume has just been fenced. */
+    /**
+     * Returns whether hosts must try to log in later: all volumes are offline, or this gateway has just been fenced
+     * from one of the volumes.
+     */
     boolean isOffline() {
         return allVolumesOffline
                 || units.stream()

@@ -13,7 +13,10 @@ public final class ScsiTask extends Fifo.Member<ScsiTask> {
         /** Returns whether the task cannot start yet, because the host is still sending its unsolicited data. */
         boolean awaitsData();
 
-        /** Validates the command and admits its request. With {@code aborted}, the command must fail as aborted. */
+        /**
+         * Validates the command and passes its request to the connection, to get buffers and run. With {@code aborted},
+         * the command must fail as aborted.
+         */
         void start(boolean aborted);
 
         /** Releases a task that has not started, without a response. */

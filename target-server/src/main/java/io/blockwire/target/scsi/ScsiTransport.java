@@ -4,8 +4,8 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.core.Port;
 
 /**
- * What the SCSI core needs to know about a SCSI transport protocol (SAM-5): its identifiers, and how it names targets
- * and ports. An implementation is stateless.
+ * What the transport-independent SCSI code needs to know about a SCSI transport protocol (SAM-5): its identifiers, and
+ * how it names targets and ports. An implementation is stateless.
  */
 public interface ScsiTransport {
     /** Returns a short name for the protocol. Saved reservations contain it, so it must never change. */

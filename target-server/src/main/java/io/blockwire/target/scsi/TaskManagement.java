@@ -13,8 +13,8 @@ import java.util.stream.Stream;
 
 /**
  * The task management functions (SAM-5, "Task management functions"), and the target resets of SAM-2. A function runs
- * in two steps. The session's poller aborts the host's own tasks, and then the conductor does what concerns other
- * hosts.
+ * in two steps. The session's poller aborts the host's own tasks, and then the conductor (control-plane) thread does
+ * what concerns other hosts.
  */
 public enum TaskManagement {
     ABORT_TASK,
@@ -36,16 +36,17 @@ public enum TaskManagement {
     }
 
     /**
-     * Takes the poller's step, which aborts the host's own tasks. The arguments and the result are those of
-     * {@link TaskSet#abort}.
+     * Runs the first step of the function, on the poller: aborts the host's own tasks. The arguments and the result are
+     * those of {@link TaskSet#abort}.
      */
     public boolean abortOwnTasks(TaskSet tasks, long before, int lun, int tag, Runnable then) {
         return tasks.abort(before, addressesUnit() ? lun : Lun.NONE, this == ABORT_TASK ? tag : TaskSet.ANY_TAG, then);
     }
 
     /**
-     * Takes the conductor's step. After a reset, {@code then} runs once no earlier command of another host can reach a
-     * volume. A read-only host may not disturb other hosts, so its resets do nothing in this step.
+     * Runs the second step of the function, on the conductor (control-plane) thread: the part that concerns other
+     * hosts. After a reset, {@code then} runs once no earlier command of another host can reach a volume. A read-only
+     * host may not disturb other hosts, so its resets do nothing in this step.
      */
     public void finish(Nexus requester, int lun, Runnable then) {
         if (requester.isReadOnly()) {

@@ -18,15 +18,15 @@ import org.jspecify.annotations.Nullable;
  * task set.
  *
  * <p>To start a task, the task set calls its transport, which validates the command with {@link ScsiCommand#prepare}
- * and admits it to its {@code Connection}. A WRITE gets its data there, and goes on to {@link BlockCommands}.
+ * and passes the command to the {@code Connection}. A WRITE gets its data there, and goes on to {@link BlockCommands}.
  */
 public final class TaskSet {
     /** The task tag that matches every task in {@link #abort}. */
     public static final int ANY_TAG = -1;
 
     /**
-     * The number of queues. LUNs that are this far apart share a queue. That only orders their commands more strictly
-     * than necessary.
+     * The number of task queues. A LUN's queue is its number modulo this, so LUNs may share a queue. Sharing only
+     * orders their commands more strictly than necessary.
      */
     private static final int QUEUES = 64;
 
@@ -38,7 +38,10 @@ public final class TaskSet {
     /** Whether no task may start: during an abort, and after the connection has stopped. */
     private boolean paused;
 
-    /** The number of aborted tasks that have not been released, plus one until {@link #endAbort}. */
+    /**
+     * The number of aborted tasks that have not been released, plus one from {@link #abort} until its caller calls
+     * {@link #endAbort}.
+     */
     private int aborting;
 
     private @Nullable Runnable afterAbort;
@@ -53,12 +56,14 @@ public final class TaskSet {
         boolean starting;
     }
 
-    /** {@code abortAdmitted} aborts the matching commands that the connection has admitted. */
+    /**
+     * {@code abortAdmitted} aborts the matching commands that have already started and been passed to the connection.
+     */
     public TaskSet(Consumer<Predicate<Command>> abortAdmitted) {
         this.abortAdmitted = abortAdmitted;
     }
 
-    /** Registers a reusable task once, so that task management finds the commands that later use it. */
+    /** Registers a reusable task object, so that task management finds the commands that use it. Call it only once. */
     public void register(ScsiTask task) {
         tasks.add(task);
     }
@@ -105,15 +110,18 @@ public final class TaskSet {
         return !queue.orderedIsRunning && !task.transport.awaitsData() && (!task.ordered || queue.running == 0);
     }
 
-    /** Records that the command, or one round of it, has been executed. Returns whether the host gets a response. */
+    /**
+     * Records that the command, or one round (part) of its transfer, has been executed. Returns whether the host gets a
+     * response.
+     */
     public boolean onExecuted(ScsiTask task) {
         task.abortable = task.command.hasMoreRounds();
         return !task.aborted;
     }
 
     /**
-     * Records that the task's request has been released, and starts the tasks that waited for it. The request may have
-     * carried something other than a SCSI command.
+     * Records that the transport has released the task's request, and starts the tasks that waited for this task. The
+     * request may have carried something other than a SCSI command.
      */
     public void onReleased(ScsiTask task) {
         LunQueue queue = queueOf(task);
@@ -133,7 +141,7 @@ public final class TaskSet {
         }
     }
 
-    /** On behalf of another host, makes the matching tasks that have not started fail when they start. */
+    /** Aborts, on behalf of another host, the matching tasks that have not started. Each fails when its turn comes. */
     public void abortWaiting(Predicate<Command> which) {
         for (int i = 0; i < tasks.size(); i++) {
             ScsiTask task = tasks.get(i);
@@ -177,7 +185,10 @@ public final class TaskSet {
         return found;
     }
 
-    /** Allows the callback of {@link #abort} to run. The caller first prepares the response that the callback sends. */
+    /**
+     * Allows the callback of {@link #abort} to run, once all aborted tasks are released. This is a separate call so
+     * that the caller can first prepare the response that the callback sends.
+     */
     public void endAbort() {
         if (--aborting == 0) {
             requireNonNull(afterAbort).run();

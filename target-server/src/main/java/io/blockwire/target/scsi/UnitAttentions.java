@@ -8,7 +8,7 @@ import java.util.concurrent.atomic.AtomicIntegerArray;
 
 /**
  * The unit attention conditions that are pending for one I_T nexus (SAM-5, "Unit attention conditions"). Thread-safe:
- * the conductor raises them, and any thread may take one.
+ * the conductor (control-plane) thread raises them, and any thread may take one.
  */
 final class UnitAttentions {
     /** The sense codes of the conditions, in the order in which they are reported. */

@@ -14,7 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What all stores share on one poller: its disk queue, its librbd queue, its scratch buffers, and its list of
- * operations to resume. SPDK calls this an I/O channel. The poller owns it, and polls it in every pass.
+ * operations to resume. SPDK calls this an I/O channel. The poller owns the context, and polls it in every iteration of
+ * its loop.
  */
 public final class DiskContext implements PollSource, Resource {
     /** The size of a scratch buffer. Compare, OR and Copy process a range in chunks of this size. */
@@ -32,10 +33,10 @@ public final class DiskContext implements PollSource, Resource {
     /** A lock-free stack of the operations whose wait is over, newest first. Any thread may push. */
     private final AtomicReference<@Nullable Resumable> resumed = new AtomicReference<>();
 
-    /** Created on first use, because creating it loads librbd. */
+    /** The queue for I/O to Ceph images. It is created on first use, because creating it loads librbd. */
     private @Nullable RbdQueue rbd;
 
-    /** The last store that called {@link #isNewInBatch} in this pass. */
+    /** The last store that called {@link #isNewInBatch} in this iteration of the poller's loop. */
     private @Nullable Store lastInBatch;
 
     /** Takes ownership of {@code disks}. {@code poller} runs tasks on the poller's thread. */
@@ -58,7 +59,7 @@ public final class DiskContext implements PollSource, Resource {
         return rbd;
     }
 
-    /** Runs tasks on the poller. Any thread may use it. */
+    /** Returns an executor that runs tasks on the poller. Any thread may use it. */
     public Executor poller() {
         return poller;
     }
@@ -68,8 +69,9 @@ public final class DiskContext implements PollSource, Resource {
     }
 
     /**
-     * Returns false if the previous completion of this pass was for the same store. A file store then skips its length
-     * check, so that one check covers a run of completions.
+     * Returns whether a disk completion for {@code store} starts a new run, that is, whether it is the first in this
+     * iteration of the poller's loop or follows one for another store. A file store checks its file's length only once
+     * for each run.
      */
     boolean isNewInBatch(Store store) {
         boolean isNew = !store.equals(lastInBatch);
@@ -77,7 +79,7 @@ public final class DiskContext implements PollSource, Resource {
         return isNew;
     }
 
-    /** One permit for each scratch buffer. */
+    /** Returns the semaphore that counts the free scratch buffers. */
     public Permits scratchPermits() {
         return scratchPermits;
     }
@@ -113,7 +115,7 @@ public final class DiskContext implements PollSource, Resource {
         return disks.poll() + (rbd == null ? 0 : rbd.poll()) + (resumed.get() == null ? 0 : runResumed());
     }
 
-    /** Reverses the stack, so that operations resume in the order in which they were scheduled. */
+    /** Resumes the operations whose wait is over. It reverses their stack first, so that the oldest resumes first. */
     private int runResumed() {
         Resumable oldest = null;
         for (Resumable each = resumed.getAndSet(null), older; each != null; each = older) {
@@ -128,13 +130,13 @@ public final class DiskContext implements PollSource, Resource {
         return 1;
     }
 
-    /** True while librbd has I/O of this poller. librbd's threads need the CPU, so the poller must not spin. */
+    /** True while this poller has I/O in flight in librbd. The poller must then not spin: librbd needs the CPU. */
     @Override
     public boolean awaitsThreads() {
         return rbd != null && !rbd.isIdle();
     }
 
-    /** Submits the disk requests that this pass has queued. */
+    /** Submits the disk requests that were queued in this iteration of the poller's loop. */
     @Override
     public int flush() {
         return disks.flush();

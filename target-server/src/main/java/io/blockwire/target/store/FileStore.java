@@ -15,12 +15,12 @@ import java.util.Optional;
  * an io_uring where the kernel allows one. The store is thread-safe.
  *
  * <p>Another program may truncate an image. A write past the new end would extend the file again, and the lost blocks
- * below that write would read as zeroes. So the file's length is checked after every completion, and also before a
- * write of the last block, which would restore the length and hide the truncation. Once the file has been found short,
- * every operation fails.
+ * below that write would read as zeroes. So the file's length is checked when I/O completes, once for each run of this
+ * store's completions in an iteration of a poller's loop. It is also checked before a write of the last block, which
+ * would restore the length and hide the truncation. Once the file has been found short, every operation fails.
  */
 public final class FileStore implements Store {
-    /** How often a system call is repeated after EINTR or EAGAIN, before the host is told to retry. */
+    /** How many times a system call is repeated after EINTR or EAGAIN, before the host is told to retry. */
     private static final int MAX_RETRIES = 8;
 
     private final DiskFile file;
@@ -35,7 +35,7 @@ public final class FileStore implements Store {
     private volatile boolean truncated;
     private volatile boolean unlinked;
 
-    /** Closing the store closes {@code claim}, which must close the file. */
+    /** Closing the store closes {@code resources}, which must close the file. */
     public FileStore(DiskFile file, int blockSize, Resource resources) {
         this.file = file;
         this.resources = resources;
@@ -67,7 +67,7 @@ public final class FileStore implements Store {
         }
     }
 
-    /** Submits the part of the range that is not done yet. A write without a chain writes zeroes. */
+    /** Submits the part of the range that is not done yet. A write without data buffers writes zeroes. */
     private void submit(StoreOp op, DiskOp.Kind kind) {
         long at = op.position() + op.progress();
         long left = op.bytes() - op.progress();
@@ -83,8 +83,8 @@ public final class FileStore implements Store {
         } else {
             op.set(kind, file.fd(), at, left, op.chain(), (int) op.progress());
         }
-        // Submission itself can wait for a file system's journal or block maps, so a kernel worker does it for files.
-        // Otherwise a stalled disk would stop the poller.
+        // For a file, make an io_uring kernel worker issue the request. Issuing it can wait for the file system's
+        // journal or block maps, so a stalled disk would otherwise stop the poller.
         op.setForceAsync(!device);
         op.submit();
     }
@@ -126,7 +126,10 @@ public final class FileStore implements Store {
         }
     }
 
-    /** SEEK_DATA finds the end of a hole. If the range starts with data, SEEK_HOLE then finds the end of that data. */
+    /**
+     * Continues a query of which bytes are allocated, after a seek. SEEK_DATA finds the end of a hole. If the range
+     * starts with data, SEEK_HOLE then finds the end of that data.
+     */
     private void onSeekResult(StoreOp op, long found) {
         boolean soughtData = op.kind() == DiskOp.Kind.SEEK_DATA;
         if (soughtData && found == op.position()) {
@@ -140,7 +143,8 @@ public final class FileStore implements Store {
     }
 
     /**
-     * Handles a way of zeroing or discarding that the disk lacks: tries the other fallocate mode, then writes zeroes.
+     * Falls back when the disk does not support a request to zero or discard. It first tries the other fallocate mode
+     * (punch hole or zero range). If that is unsupported too, it writes zeroes.
      */
     private void onUnsupported(StoreOp op) {
         boolean firstMode = (op.kind() == DiskOp.Kind.ZERO_RANGE) == (op.action() == StoreOp.Action.ZERO);

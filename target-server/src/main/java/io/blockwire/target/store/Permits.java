@@ -11,7 +11,10 @@ public final class Permits {
         free = count;
     }
 
-    /** Returns true if a permit was free. Otherwise queues the operation, and resumes it once it has been given one. */
+    /**
+     * Takes a permit and returns true, if one is free. Otherwise queues the operation, and resumes it once it holds a
+     * permit.
+     */
     public boolean take(Resumable operation) {
         if (free > 0) {
             free--;

@@ -8,17 +8,20 @@ import io.blockwire.fabric.pool.Segment;
 import java.util.stream.Stream;
 
 /**
- * A store in anonymous memory. It grows by adding mappings, so no data moves while pollers use it. It is thread-safe,
- * and relies on the volume's range lock to order overlapping operations.
+ * A store in anonymous memory. It grows by adding mmap regions, so no data moves while pollers use it. It is
+ * thread-safe, and relies on the volume's range lock to order overlapping operations.
  */
 public final class RamStore implements Store {
     /**
      * A range of at least this size is zeroed by returning its pages to the kernel. That takes too long for a poller,
-     * so it goes through the disk queue.
+     * so the call is submitted to the disk queue.
      */
     private static final long MIN_DROP_BYTES = 256 << 10;
 
-    /** The store's memory, in the order of its offsets. Growing the store replaces the array. */
+    /**
+     * The mmap regions that make up the store, in the order of their offsets in it. Growing the store replaces the
+     * array.
+     */
     private volatile MemoryMapping[] mappings = {};
 
     public RamStore(long size) {
@@ -74,7 +77,7 @@ public final class RamStore implements Store {
         return true;
     }
 
-    /** Returns 0 for a range that spans two mappings. */
+    /** Returns the memory address of a range, or 0 if the range spans two of the store's mmap regions. */
     @Override
     public long addressOf(long position, long length) {
         long at = position;
@@ -87,7 +90,10 @@ public final class RamStore implements Store {
         return 0;
     }
 
-    /** Zeroes the rest of the range, one mapping at a time. After dropping pages, it continues in {@link #resume}. */
+    /**
+     * Zeroes the rest of the range, one mmap region at a time. A large part is zeroed by returning its pages to the
+     * kernel through the disk queue, and the work then continues in {@link #resume}.
+     */
     private void zero(StoreOp op) {
         MemoryMapping[] all = mappings;
         while (op.progress() < op.bytes()) {

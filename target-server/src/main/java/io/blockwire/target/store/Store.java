@@ -9,7 +9,7 @@ import java.util.Optional;
  * pass operations on to them with {@link StoreOp#startOn}. It knows nothing of ordering, hosts or reservations.
  *
  * <p>All pollers call {@link #start} and {@link #resume} concurrently, and neither may block. The methods that say that
- * they may block run on the catalog's threads.
+ * they may block run on the threads of the catalog, which opens, grows and closes volumes.
  */
 public interface Store extends Resource {
     /**
@@ -26,7 +26,7 @@ public interface Store extends Resource {
      *
      * @param truncated whether it has ever been found shorter than its volume
      * @param unlinked whether its file has been deleted
-     * @param externalSize its size in bytes, if the volume is to follow a resize by another program; otherwise 0
+     * @param externalSize the store's size in bytes, if its volume must follow resizes by other programs; otherwise 0
      */
     record Condition(boolean truncated, boolean unlinked, long externalSize) {
         public static final Condition INTACT = new Condition(false, false, 0);
@@ -53,7 +53,7 @@ public interface Store extends Resource {
         return false;
     }
 
-    /** Returns the address from which a range can be sent without a copy, or 0 if the range has none. */
+    /** Returns the address of a range in the store's own memory, to send it without a copy, or 0 if there is none. */
     default long addressOf(long position, long length) {
         return 0;
     }
@@ -88,7 +88,10 @@ public interface Store extends Resource {
     /** Checks whether another program has truncated or deleted the store, for {@link #condition}. It may block. */
     default void probe() {}
 
-    /** Returns what I/O and the last {@link #probe} have found. It does not block, and any thread may call it. */
+    /**
+     * Returns what other programs have done to the store, as far as I/O and the last {@link #probe} have found. It does
+     * not block, and any thread may call it.
+     */
     default Condition condition() {
         return Condition.INTACT;
     }

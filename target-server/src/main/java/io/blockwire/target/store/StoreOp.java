@@ -19,8 +19,8 @@ public final class StoreOp extends DiskOp {
         READ,
         WRITE,
         /**
-         * Only for a store whose {@link Store#comparesAndWrites} allows it. After a miscompare, {@link #progress} is
-         * the number of bytes that were equal.
+         * Writes the range if it holds the expected bytes. Only for a store whose {@link Store#comparesAndWrites}
+         * allows it. After a miscompare, {@link #progress} is the number of bytes that were equal.
          */
         COMPARE_AND_WRITE,
         SYNC,
@@ -70,8 +70,9 @@ public final class StoreOp extends DiskOp {
     }
 
     /**
-     * Starts the request on a store, which also receives its disk results. A wrapping store passes a request on by
-     * calling this with its inner store. To see the completion too, the wrapper starts a {@code StoreOp} of its own.
+     * Starts the request on a store. The results of any disk requests for it go to the same store. A wrapping store
+     * passes a request on by calling this with its inner store. A wrapper that needs to see the completion must instead
+     * start a {@code StoreOp} of its own.
      */
     public void startOn(Store target) {
         store = target;
@@ -118,7 +119,7 @@ public final class StoreOp extends DiskOp {
         return progress < bytes;
     }
 
-    /** Counts a retry of an interrupted system call, and returns whether it is within {@code limit}. */
+    /** Counts a retry of an interrupted system call, and returns whether the count is within {@code limit}. */
     boolean mayRetry(int limit) {
         return retries++ < limit;
     }

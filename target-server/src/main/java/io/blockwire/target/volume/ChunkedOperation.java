@@ -8,16 +8,19 @@ import io.blockwire.target.store.StoreOp;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The store requests of a Compare, Compare and Write, OR or Copy. Each reads the store one chunk at a time into a
- * scratch buffer, and then compares or writes that chunk. It is part of one {@link VolumeIo}, and belongs to the same
- * poller.
+ * Issues the store requests of a Compare, Compare and Write, OR or Copy. Each of these operations reads the store one
+ * chunk at a time into a scratch buffer, and then compares or writes that chunk. This object is part of one
+ * {@link VolumeIo}, and belongs to the same poller.
  */
 final class ChunkedOperation {
     /** The state of the operation after one of its store requests has succeeded. */
     enum Result {
         /** Another store request has been started. */
         IN_PROGRESS,
-        /** A chunk is done, and more remain. The caller is to call {@link #readChunk} in a later pass. */
+        /**
+         * A chunk is done, and more remain. The caller is to call {@link #readChunk} in the poller's next loop
+         * iteration.
+         */
         CHUNK_DONE,
         DONE,
         MISCOMPARE
@@ -75,7 +78,7 @@ final class ChunkedOperation {
         equal = equalBytes;
     }
 
-    /** Takes a scratch buffer, for which the operation holds a permit. */
+    /** Takes a scratch buffer. One is free, because the operation has already acquired a permit for it. */
     void takeScratch() {
         scratch = io.context().takeScratch();
     }

@@ -6,7 +6,7 @@ enum Operation {
     WRITE,
     FLUSH,
     /**
-     * The flush of a volume in Ceph. It takes no range lock, and its failure is not recorded in the {@link SyncState}:
+     * A Flush of a volume in Ceph. It takes no range lock, and its failure is not recorded in the {@link SyncState}:
      * there is no cache, so no completed write can have been lost.
      */
     UNORDERED_FLUSH,
@@ -20,9 +20,9 @@ enum Operation {
     COPY,
     /** Asks which blocks are allocated. */
     MAP,
-    /** Waits for all earlier reads and writes. */
+    /** Waits until all earlier reads and writes of the volume have ended. */
     BARRIER,
-    /** A barrier that also waits for syncs, and keeps the range lock when it completes. */
+    /** Waits for all earlier reads, writes and syncs, and then keeps the whole volume locked against later ones. */
     HOLD;
 
     boolean onlyReads() {

@@ -2,7 +2,7 @@ package io.blockwire.target.volume;
 
 import io.blockwire.fabric.linux.Errno;
 
-/** The result of an operation on a volume. The NVMe and SCSI cores each map it to a status of their own. */
+/** The result of an operation on a volume. The NVMe code and the SCSI code each map it to their own status. */
 public enum Outcome {
     OK,
     /** A compare found other data than the host expected. */
@@ -18,7 +18,10 @@ public enum Outcome {
      * from Ceph.
      */
     INACCESSIBLE,
-    /** The write was not carried out, because write ownership has moved to or from this gateway since it arrived. */
+    /**
+     * The write was not carried out, because write ownership (one gateway's sole right to write the image) has moved to
+     * or from this gateway since the command arrived.
+     */
     PATH_CHANGED,
     NO_SPACE,
     READ_ERROR,
@@ -27,7 +30,7 @@ public enum Outcome {
     /** The kernel was short of a resource, or interrupted the operation. The host should retry. */
     TRANSIENT_ERROR;
 
-    /** Classifies the errno of a failed store request. */
+    /** Returns the outcome for the errno of a failed store request. */
     static Outcome of(int errno, boolean reading) {
         if (errno == Errno.ENOMEM || errno == Errno.EAGAIN || errno == Errno.EINTR || errno == Errno.ECANCELED) {
             return TRANSIENT_ERROR;

@@ -6,7 +6,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
 /**
  * A volume's lock on byte ranges, which makes overlapping operations run in their order of arrival, across all pollers.
  * So a write that is stalled in a slow disk cannot overwrite a later write, nothing comes between a compare and its
- * write, and no read sees half of a write. Reads share the lock, and all other operations are exclusive.
+ * write, and no read sees half of a write. Reads and Compares share a range, and all other operations lock theirs
+ * exclusively.
  *
  * <p>It is thread-safe, and no thread waits for a range: the operation is suspended, and resumed on its own poller. The
  * list of operations is under a spin lock, which is held for one scan of the list and never across I/O.
@@ -27,7 +28,7 @@ final class RangeLock {
     private boolean[] isExclusive = new boolean[INITIAL_CAPACITY];
     private int count;
 
-    /** The number of exclusive operations. While it is 0, a read need not scan the list. */
+    /** The number of exclusive operations. While it is 0, a new read or Compare need not scan the list. */
     private int exclusiveCount;
 
     /** The number of waiting operations. While it is 0, an operation that leaves need not scan the list. */
@@ -43,14 +44,14 @@ final class RangeLock {
         /** The operation's sequence number, in the order of arrival. */
         private long arrival;
 
-        /** The number of earlier operations that conflict with this operation. It holds its range when this is 0. */
+        /** The number of earlier operations that conflict with this one. At 0, this operation holds its range. */
         private int blockers;
     }
 
     /**
-     * Requests the range from {@code start} up to, but not including, {@code end}. Returns true if the operation holds
-     * the range now, and otherwise resumes the operation when it does. Either way it must {@link #leave}, unless it is
-     * withdrawn.
+     * Requests the byte range from {@code start} up to, but not including, {@code end}. Returns true if the operation
+     * holds the range now. Otherwise the operation waits, and is resumed once it holds the range. In both cases the
+     * operation must later {@link #leave}, unless {@link #withdraw} has removed it.
      */
     boolean enter(VolumeIo io, long start, long end, boolean exclusive) {
         lock();

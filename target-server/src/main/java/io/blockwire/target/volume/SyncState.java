@@ -7,16 +7,16 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The record of a volume's syncs: which have completed, and whether any has failed. After a failure, all flushes fail
- * until the operator accepts the loss, because Linux reports a lost write only once and would let the next sync
- * succeed. It is thread-safe.
+ * Tracks the syncs (fdatasync calls) of a volume's store: which have completed, and whether any has failed. After a
+ * failure, all flushes fail until the operator accepts the loss, because Linux reports a lost write only once and would
+ * let the next sync succeed. The class is thread-safe.
  */
 public final class SyncState {
     private static final Logger LOG = LoggerFactory.getLogger(SyncState.class);
 
     /**
-     * The numbers of the last sync that started and of the last that succeeded. Syncs run one at a time under the range
-     * lock, and only the holder of that lock changes these numbers.
+     * The sequence numbers of the last sync that started, and of the last sync that succeeded. Syncs run one at a time
+     * under the range lock, and only the holder of that lock changes these numbers.
      */
     private volatile long started;
 
@@ -26,7 +26,10 @@ public final class SyncState {
     private final Executor saver;
     private volatile Outcome outcome;
 
-    /** {@code save} stores whether a sync has failed. It may block, and throws a {@link FabricException} on failure. */
+    /**
+     * {@code save} writes to disk whether a sync has failed. It may block, and throws a {@link FabricException} on
+     * failure.
+     */
     public SyncState(boolean failedBefore, Consumer<Boolean> save, Executor saver) {
         this.save = save;
         this.saver = saver;
@@ -103,7 +106,9 @@ public final class SyncState {
         }
     }
 
-    /** Clears the failure, once the operator has accepted the loss. It may block, and throws if saving fails. */
+    /**
+     * Clears a sync failure, once the operator has accepted the loss of data. It may block, and throws if saving fails.
+     */
     public synchronized void acceptLoss() {
         if (hasFailed()) {
             save.accept(false);

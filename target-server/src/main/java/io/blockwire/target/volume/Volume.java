@@ -34,13 +34,13 @@ public final class Volume {
     private volatile boolean readOnly;
     private volatile int lastError;
 
-    /** The most recent {@link #flush}. */
+    /** The future of the most recently requested {@link #flush}. */
     private CompletableFuture<Void> lastFlush = CompletableFuture.completedFuture(null);
 
     /** The flush that is queued and has not started, if any. */
     private @Nullable CompletableFuture<Void> nextFlush;
 
-    /** A barrier that stays in place until it is closed. See {@link Volume#hold} for the operations that it stops. */
+    /** A pause of the volume's I/O, which lasts until this object is closed. See {@link Volume#hold} for details. */
     public final class Hold implements Resource {
         private final VolumeIo io;
         private final AtomicBoolean open = new AtomicBoolean(true);
@@ -52,7 +52,8 @@ public final class Volume {
         /**
          * Sends all later operations to another store, which may wrap the present one. The present store is not closed.
          * The new store must already contain the volume's data, as durably as the present one, and it inherits the
-         * present one's queue depth. A hold does not stop a resize, so the caller must exclude reloads meanwhile.
+         * present one's queue depth. Pausing I/O does not stop a configuration reload from resizing the volume, so the
+         * caller must prevent reloads meanwhile.
          */
         public void replaceStore(Store next) {
             if (!open.get()) {
@@ -62,7 +63,9 @@ public final class Volume {
             store = next;
         }
 
-        /** Lets the waiting operations continue. Overlapping ones keep their order. Any thread may call it. */
+        /**
+         * Ends the pause. Waiting operations continue, and those that overlap keep their order. Any thread may call it.
+         */
         @Override
         public void close() {
             if (open.getAndSet(false)) {
@@ -71,7 +74,10 @@ public final class Volume {
         }
     }
 
-    /** The volume has no blocks until {@link #setSizeAndAccess}. {@code diskContexts} has one entry for each poller. */
+    /**
+     * Creates a volume, whose size is 0 until {@link #setSizeAndAccess} is called. {@code diskContexts} has one entry
+     * for each poller.
+     */
     public Volume(
             Store store,
             WriteGuard writeGuard,
@@ -105,17 +111,20 @@ public final class Volume {
         return rangeLock;
     }
 
-    /** Whether this gateway was fenced or has otherwise lost its lease, so that the volume must be reopened. */
+    /** Whether this gateway has lost its lease on the Ceph image, as by fencing. The volume must then be reopened. */
     public boolean isFenced() {
         return writeGuard.fenceCause().isPresent();
     }
 
-    /** The epoch that a command arriving now must pass to {@link VolumeIo#arrivedInEpoch}. */
+    /**
+     * Returns the number of the current period of write ownership (see {@link WriteGuard#epoch}). A command notes it on
+     * arrival, and passes it to {@link VolumeIo#arrivedInEpoch}.
+     */
     public int epoch() {
         return writeGuard.epoch();
     }
 
-    /** See {@link WriteGuard#pathState}. */
+    /** Returns the ANA or ALUA state of a host's path to the volume through this target. */
     public PathState pathState() {
         return writeGuard.pathState();
     }
@@ -167,7 +176,7 @@ public final class Volume {
         return total;
     }
 
-    /** One histogram for each poller. */
+    /** Returns the volume's latency histograms, one for each poller. */
     public List<LatencyHistogram> latencies() {
         return Stream.of(channels).map(VolumeChannel::latency).toList();
     }
@@ -192,7 +201,10 @@ public final class Volume {
         }
     }
 
-    /** Flushes on the target's own behalf, whatever the reservations. Callers share a flush that has not started. */
+    /**
+     * Makes the volume's completed writes durable, on the target's own behalf and so regardless of reservations. If an
+     * earlier call's flush has not started yet, both calls share that flush.
+     */
     public synchronized CompletableFuture<Void> flush() {
         if (nextFlush == null) {
             CompletableFuture<Void> next = new CompletableFuture<>();
@@ -218,11 +230,11 @@ public final class Volume {
     }
 
     /**
-     * Completes when every read, write and sync that is in flight now has ended. Later operations wait in the range
-     * lock until the {@link Hold} is closed, and {@link #drain} waits too. If the caller cancels the future or lets it
-     * time out, the hold is closed as soon as it is granted.
+     * Pauses the volume's I/O. The future completes when every read, write and sync that is in flight now has ended.
+     * Later operations wait in the range lock until the {@link Hold} is closed, and {@link #drain} waits too. If the
+     * caller cancels the future or lets it time out, the pause ends as soon as it has begun.
      *
-     * <p>Operations that take no range lock are not held: allocation queries, flushes of a store without a cache, and
+     * <p>Operations that take no range lock are not paused: allocation queries, flushes of a store without a cache, and
      * all I/O of a store that keeps no data.
      */
     public CompletableFuture<Hold> hold() {
@@ -238,7 +250,7 @@ public final class Volume {
         return result;
     }
 
-    /** Operations on the target's own behalf run on the first poller. */
+    /** Creates an operation that the target itself issues, not a host. Such operations run on the first poller. */
     private VolumeIo ownOperation(CompletableFuture<Void> done) {
         return new VolumeIo(_ -> done.complete(null)).on(channels[0], null);
     }

@@ -9,15 +9,15 @@ import java.util.concurrent.atomic.AtomicLongArray;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One poller's access to one volume: its in-flight limit, its permits for the store, and its share of the volume's
- * statistics. Hosts of all protocols on that poller share it. The poller owns it; other threads only read the
- * statistics.
+ * One poller's access to one volume: the poller's limits on bytes and operations in flight at the store, and its share
+ * of the volume's statistics. Hosts of all protocols on that poller share the channel. The poller owns it; other
+ * threads only read the statistics.
  */
 public final class VolumeChannel {
-    /** The scratch buffers that one volume may hold, so that a stalled volume leaves most of them to the others. */
+    /** How many of a poller's scratch buffers one volume may hold, so that a stalled volume cannot take them all. */
     private static final int SCRATCH_SHARE = 4;
 
-    /** What a volume counts, for NVMe's SMART log and for {@code status}. */
+    /** What a volume counts, for NVMe's SMART log and for the {@code status} CLI command. */
     public enum Statistic {
         READS,
         WRITES,
@@ -39,7 +39,7 @@ public final class VolumeChannel {
     private final Permits[] scratchPermits;
     private final AtomicLongArray statistics = new AtomicLongArray(STATISTICS);
 
-    /** Operations that have begun and not ended. */
+    /** The number of operations that have begun and not ended. */
     private int active;
 
     /** Set once the volume is being removed. It completes when {@code active} falls to 0. */
@@ -85,7 +85,10 @@ public final class VolumeChannel {
         return latency;
     }
 
-    /** The permits that an operation needs before it may use the store, in the order in which it must take them. */
+    /**
+     * Returns the semaphores from each of which an operation needs a permit before it may use the store. They limit the
+     * store's queue depth and the use of scratch buffers, and must be taken in the order given.
+     */
     Permits[] permits(boolean needsScratch) {
         return needsScratch ? scratchPermits : plainPermits;
     }
@@ -112,7 +115,10 @@ public final class VolumeChannel {
         }
     }
 
-    /** Refuses new operations, and completes on the poller when the last has ended. Any thread may call it. */
+    /**
+     * Refuses new operations, and returns a future that completes on the poller when the last operation has ended. Any
+     * thread may call this method.
+     */
     CompletableFuture<Void> drain() {
         CompletableFuture<Void> done = new CompletableFuture<>();
         diskContext.poller().execute(() -> {

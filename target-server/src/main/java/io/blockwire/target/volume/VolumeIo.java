@@ -11,8 +11,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The state machine of one operation on a volume. A command owns one and reuses it. It belongs to that command's
- * poller.
+ * The state machine of one operation on a volume. Each command object owns an instance and reuses it, on that command's
+ * poller. An operation takes this path (the permits limit queue depth and scratch buffers):
  *
  * <pre>
  *  range lock -> permits -> reservation and write guard -> store requests -> release permits and range lock
@@ -36,8 +36,8 @@ public final class VolumeIo extends Resumable {
     }
 
     /**
-     * Flushes lock this offset, which no block has, so that they run one at a time. Linux reports a write-back error to
-     * only one of two concurrent syncs.
+     * The offset that flushes lock in the range lock; no block has it. Flushes must run one at a time, because Linux
+     * reports a write-back error to only one of two concurrent syncs.
      */
     private static final long FLUSH_RANGE = -1;
 
@@ -51,7 +51,7 @@ public final class VolumeIo extends Resumable {
     private int epoch;
     private Operation operation = Operation.FLUSH;
 
-    /** The second half of a durable read or write; otherwise null. */
+    /** The operation that comes next: the flush after a FUA write, or the read after a FUA read's flush; else null. */
     private @Nullable Operation following;
 
     private long offset;
@@ -64,7 +64,7 @@ public final class VolumeIo extends Resumable {
 
     private int permitsHeld;
 
-    /** The number of the first sync that can satisfy this flush. */
+    /** The sequence number of the first sync of the store that can satisfy this flush; see {@link SyncState}. */
     private long syncNeeded;
 
     private int errno;
@@ -84,28 +84,29 @@ public final class VolumeIo extends Resumable {
         this.onDone = onDone;
     }
 
-    /** Selects the volume, and the host to check against its reservations. With a null host they are not checked. */
+    /** Selects the volume, and the host whose access the reservations must allow. A null host skips that check. */
     public VolumeIo on(VolumeChannel newChannel, @Nullable String newRegistrant) {
         channel = newChannel;
         registrant = newRegistrant;
         return this;
     }
 
-    /** Sets the volume's {@link Volume#epoch epoch} as it was when the command arrived. */
+    /** Records in which period of write ownership ({@link Volume#epoch}) the command arrived. */
     public VolumeIo arrivedInEpoch(int value) {
         epoch = value;
         return this;
     }
 
-    /** With true, the next operation starts in the poller's next pass instead of at once. */
+    /** With true, the next operation starts in the poller's next loop iteration instead of at once. */
     public VolumeIo defer(boolean value) {
         deferred = value;
         return this;
     }
 
     /**
-     * Reads into the chain. With {@code durable} it flushes first, so that it returns only data that survives a power
-     * cut. With {@code allowZeroCopy} it may leave the chain unfilled and set a {@link #zeroCopyAddress} instead.
+     * Reads into the buffer chain. With {@code durable} it flushes first, so that it returns only data that survives a
+     * power cut. With {@code allowZeroCopy} it may leave the buffers unfilled, and instead set {@link #zeroCopyAddress}
+     * to the data's place in the store's own memory.
      */
     public void read(long at, int bytes, @Nullable Segment chain, boolean durable, boolean allowZeroCopy) {
         data = chain;
@@ -113,7 +114,10 @@ public final class VolumeIo extends Resumable {
         start(durable ? Operation.FLUSH : Operation.READ, durable ? Operation.READ : null, at, bytes);
     }
 
-    /** The address of a finished read's data in the store, or 0. Writes of that range wait for {@link #endZeroCopy}. */
+    /**
+     * Returns the address of a finished read's data in the store's own memory, or 0 if the data was read into the
+     * caller's buffers. While there is an address, writes of that range wait for {@link #endZeroCopy}.
+     */
     public long zeroCopyAddress() {
         return zeroCopyAddress;
     }
@@ -149,7 +153,7 @@ public final class VolumeIo extends Resumable {
         start(Operation.COMPARE, null, at, bytes);
     }
 
-    /** Writes {@code chain} if the range holds {@code old}. No other write of the range comes in between. */
+    /** Atomically compares the range with the data in {@code old} and, if they match, writes {@code chain}'s data. */
     public void compareAndWrite(long at, int bytes, @Nullable Segment old, @Nullable Segment chain, boolean durable) {
         chunks.setExpected(old);
         data = chain;
@@ -166,7 +170,7 @@ public final class VolumeIo extends Resumable {
         return chunks.equalBytes();
     }
 
-    /** ORs the chain into the range. No other write of the range comes in between. */
+    /** ORs the data in the buffer chain into the range. No other write comes between the read and the write-back. */
     public void or(long at, int bytes, @Nullable Segment chain, boolean durable) {
         data = chain;
         change(Operation.OR, at, bytes, durable);
@@ -196,18 +200,21 @@ public final class VolumeIo extends Resumable {
         start(Operation.BARRIER, null, 0, Long.MAX_VALUE);
     }
 
-    /** Locks all blocks and the flush range, and keeps them locked until {@link #endHold}. */
+    /** Pauses the volume's I/O: locks all blocks and {@link #FLUSH_RANGE}, and keeps them until {@link #endHold}. */
     void hold() {
         start(Operation.HOLD, null, FLUSH_RANGE, Long.MAX_VALUE);
     }
 
-    /** Releases the range lock that a hold or a zero-copy read has kept. */
+    /** Releases the range that {@link #hold}, or a read that set a {@link #zeroCopyAddress}, has kept locked. */
     void endHold() {
         unlockRange();
         channel().end();
     }
 
-    /** Ends a waiting operation at once, and any other before its next store request. A request in flight completes. */
+    /**
+     * Cancels the operation: at once if it is waiting, and otherwise before its next store request. A store request
+     * that is already in flight runs to completion.
+     */
     public void cancel() {
         cancelled = true;
         if (stage == Stage.AWAITS_RANGE_LOCK && volume().rangeLock().withdraw(this)) {
@@ -240,7 +247,10 @@ public final class VolumeIo extends Resumable {
         }
     }
 
-    /** Takes the next step. A store in memory completes each request at once, so this loops instead of recursing. */
+    /**
+     * Takes the next step. A store in memory completes each request at once and so re-enters this method. Such a call
+     * only asks the running loop for another step, which keeps the stack from growing.
+     */
     @Override
     protected void resume() {
         again = true;
@@ -301,8 +311,9 @@ public final class VolumeIo extends Resumable {
     }
 
     /**
-     * Checks the reservations and the write guard. This is the last step before the store, so that an operation cannot
-     * wait past the fencing of its host and then still run. Returns null if the write guard makes the operation wait.
+     * Returns whether the reservations and the {@link WriteGuard} allow the operation, as an outcome, or null if the
+     * guard makes it wait. This is the last step before the store. With an earlier check, an operation could pass, wait
+     * while its host is fenced, and then still run.
      */
     private @Nullable Outcome checkAccess() {
         if (registrant == null && !operation.changesBlocks()) {
@@ -344,7 +355,7 @@ public final class VolumeIo extends Resumable {
         }
     }
 
-    /** One sync satisfies every flush that arrived before the sync started. */
+    /** Syncs the store for a flush, if needed. A sync that started after the flush arrived already satisfies it. */
     private void sync() {
         SyncState syncs = volume().syncs();
         if (!inRangeLock || syncs.hasFailed() || syncs.hasSynced(syncNeeded)) {

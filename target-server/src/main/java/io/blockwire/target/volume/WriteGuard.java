@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Decides whether this target may read or change a volume now. A volume that only this target serves has
  * {@link #LOCAL}, which always allows both. A volume that several gateways serve has a guard that allows writes on one
- * gateway at a time. An implementation is thread-safe. The default methods are those of the local form.
+ * gateway at a time. An implementation is thread-safe. The default methods implement {@link #LOCAL}.
  */
 public interface WriteGuard {
     /** The guard of a volume that no other target serves. */
@@ -29,22 +29,24 @@ public interface WriteGuard {
         return false;
     }
 
-    /** Empty unless the volume {@link #isShared is shared}. */
+    /** Returns this target's id among the volume's gateways, or empty unless the volume {@link #isShared is shared}. */
     default Optional<GatewayId> gatewayId() {
         return Optional.empty();
     }
 
     /**
-     * Identifies the current period of write ownership. A command notes the epoch when it arrives, and may change
-     * blocks only while that epoch lasts.
+     * Returns the epoch: the number of the current period of write ownership, which is the right of one gateway at a
+     * time to write the image. A command notes the epoch when it arrives, and may change blocks only while that epoch
+     * lasts.
      */
     default int epoch() {
         return 0;
     }
 
     /**
-     * Decides on an operation that is about to reach the store. Returns null if the operation must wait; the guard then
-     * resumes it later, and the operation asks again.
+     * Decides on an operation that is about to reach the store. Returns {@link Outcome#OK} if it may run, or the
+     * outcome with which it must fail. Returns null if the operation must wait; the guard resumes it later, and it asks
+     * again.
      *
      * @param allowed whether the volume's reservations allow the operation
      * @param changes whether the operation changes blocks
@@ -64,7 +66,10 @@ public interface WriteGuard {
         return PathState.OPTIMIZED;
     }
 
-    /** Why this gateway was fenced or has otherwise lost its lease, so that the volume must be reopened; else empty. */
+    /**
+     * Returns why this gateway has lost its lease on the Ceph image, for example by being fenced, or empty if it has
+     * not. After such a loss the volume must be reopened.
+     */
     default Optional<String> fenceCause() {
         return Optional.empty();
     }
@@ -74,10 +79,13 @@ public interface WriteGuard {
         return false;
     }
 
-    /** Gives the guard the volume's {@link Volume#barrier}, which it runs before it hands write ownership over. */
+    /**
+     * Gives the guard {@link Volume#barrier}, which waits for the I/O in flight. The guard calls it before handing the
+     * right to write the image to another gateway.
+     */
     default void setBarrier(Supplier<CompletableFuture<Void>> barrier) {}
 
-    /** Tells the guard whether hosts may write the volume. A read-only volume needs no write ownership. */
+    /** Tells the guard whether hosts may write the volume. If not, this gateway needs no right to write the image. */
     default void setWritable(boolean writable) {}
 
     /** Resumes all waiting operations, and lets none wait from now on: the volume is being removed. */
