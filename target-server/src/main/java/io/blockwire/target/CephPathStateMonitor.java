@@ -14,8 +14,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Watches the volumes that this target shares with other Ceph gateways. It reports changes of path state to hosts and
- * to the log, forwards reservation notices from other gateways, and disconnects the hosts of a fenced volume's export.
- * The conductor owns it.
+ * to the log, forwards reservation notices from other gateways, and disconnects an export's hosts when this gateway is
+ * fenced (blocklisted in Ceph) for one of its volumes. The conductor (control-plane) thread owns it.
  */
 final class CephPathStateMonitor {
     private static final Logger LOG = LoggerFactory.getLogger(CephPathStateMonitor.class);
@@ -34,8 +34,9 @@ final class CephPathStateMonitor {
     }
 
     /**
-     * Starts to watch the shared volumes of a new export table. Call it before the command cores get the table: the
-     * hosts of a fenced volume must be disconnected first, so that their old commands never reach the reopened volume.
+     * Starts to watch the shared volumes of a new export table. Call it before the NVMe and SCSI command cores get the
+     * table. The new table may hold a volume that was reopened after fencing, and that volume's hosts must be
+     * disconnected before their old commands can reach it.
      */
     void onExportTable(ExportTable exportTable) {
         tick();
@@ -58,7 +59,10 @@ final class CephPathStateMonitor {
         }
     }
 
-    /** Runs the write guards' timers, and acts on path changes and fencing. Call it ten times a second. */
+    /**
+     * Runs the timers of each shared volume's {@link WriteGuard}, reports changes of ANA or ALUA state, and disconnects
+     * the hosts of fenced volumes. Call it ten times a second.
+     */
     void tick() {
         for (Entry entry : entries) {
             if (entry.guard.tick()) {

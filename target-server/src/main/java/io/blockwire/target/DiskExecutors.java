@@ -20,26 +20,29 @@ import org.slf4j.LoggerFactory;
 
 /**
  * A target's thread pools for work that blocks or is slow, and the disk queue of each poller. The pools are
- * thread-safe, each disk queue belongs to its poller, and {@link #onExportTable} runs on the conductor.
+ * thread-safe, each disk queue belongs to its poller, and {@link #onExportTable} runs on the conductor (control-plane)
+ * thread.
  */
 final class DiskExecutors implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(DiskExecutors.class);
     private static final int SAVER_THREADS = 4;
 
-    /** Runs each task that may block on a disk on its own thread. It is unbounded, so its users limit their tasks. */
+    /**
+     * Gives a thread to each task that may block on a disk. The pool is unbounded, so callers must limit their tasks.
+     */
     private final ExecutorService pool = Executors.newCachedThreadPool(ThreadFactories.unpinned("bw-disk-"));
 
     /** Runs the control plane's blocking tasks while {@link #pool} cannot start another thread. */
     private final ExecutorService standby = prestartedPool(1, "bw-standby-");
 
-    /** Writes reservations and failed syncs to the state folder. */
+    /** Writes reservations and the marks of failed syncs to the state folder. */
     final ExecutorService saver = prestartedPool(SAVER_THREADS, "bw-state-");
     /** Runs the Diffie-Hellman computations of authentication. */
     final ExecutorService authExecutor = prestartedPool(1, "bw-auth-");
 
     final List<DiskContext> diskContexts = new ArrayList<>();
 
-    /** Why io_uring is not available. Empty if it is available, and once the reason has been logged. */
+    /** Why io_uring is not available. Empty if io_uring is available, or if the reason has already been logged. */
     private String ioUringFailure = "";
 
     DiskExecutors(PollGroups pollGroups, UnaryOperator<DiskQueue> decorator) {
@@ -72,7 +75,7 @@ final class DiskExecutors implements Resource {
         }
     }
 
-    /** Returns the name of the mechanism that does file and device I/O, for the status. */
+    /** Returns the name of the mechanism that does file and device I/O, for {@code blockwire status}. */
     String engine() {
         return diskContexts.getLast().disks().engine();
     }

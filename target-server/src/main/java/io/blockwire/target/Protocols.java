@@ -23,8 +23,9 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The table of a target's protocols. It creates the command cores, and pairs each address scheme with an engine (RDMA
- * or TCP) and with the protocol that runs on that engine. The conductor owns it.
+ * The table of a target's protocols. It creates the command cores, which implement the NVMe and SCSI command sets. It
+ * pairs each address scheme with a transport engine (RDMA or TCP) and with the protocol that runs on that engine. The
+ * conductor (control-plane) thread owns it.
  */
 final class Protocols implements Resource {
     private final TargetConfig config;
@@ -37,7 +38,8 @@ final class Protocols implements Resource {
     private final UpperProtocol nvmeRdma;
     private final UpperProtocol iser;
 
-    // Each engine is created with its first listener, so that a target without RDMA listeners loads no RDMA provider.
+    // Each transport engine is created with its first listener, so that a target without RDMA listeners loads no RDMA
+    // provider.
     private @Nullable RdmaTransport rdma;
     private @Nullable TcpTransport tcp;
 
@@ -77,8 +79,8 @@ final class Protocols implements Resource {
     }
 
     /**
-     * Returns the RDMA engine. Both engines count their capacity in NVMe queues, because only NVMe hosts have reserved
-     * queues.
+     * Returns the RDMA transport engine, and creates it on first use. The RDMA and TCP engines both count their
+     * capacity in NVMe queues, because only NVMe hosts are granted I/O queues before they connect them.
      */
     private RdmaTransport rdma() {
         if (rdma == null) {

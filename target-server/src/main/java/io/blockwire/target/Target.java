@@ -44,26 +44,32 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A block storage target: its listeners, volumes, command cores, pollers and conductor, assembled from a configuration.
- * It has no static state, so several targets can share a JVM. A started target is thread-safe, but its own pollers
- * and conductor must not call the methods that wait.
+ * A block storage target: its listeners, volumes, NVMe and SCSI command sets, pollers (I/O threads) and conductor
+ * (control-plane thread), assembled from a configuration. It has no static state, so several targets can share a JVM. A
+ * started target is thread-safe, but its own pollers and conductor must not call the methods that wait.
  */
 public final class Target implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(Target.class);
-    /** How long a stop waits for running commands to be answered before it disconnects the hosts. */
+    /** How long {@link #stop} waits for running commands to be answered before it disconnects the hosts. */
     private static final long DRAIN_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(5);
-    /** How long a stop then waits for volumes and connections to close. */
+    /** How long {@link #stop} waits for volumes and connections to close, once it has begun to disconnect the hosts. */
     private static final long CLOSE_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(60);
-    /** The conductor ticks ten times a second, so listeners and volumes are checked once a second. */
+    /** The timer ticks between two checks of the listeners and volumes. Ten ticks are one second. */
     private static final int TICKS_BETWEEN_CHECKS = 10;
 
-    /** Files and devices are probed this many ticks before each check, so that the check sees a fresh result. */
+    /**
+     * Files and devices are probed this many ticks before each check of the volumes, so that the check sees a fresh
+     * result.
+     */
     private static final int PROBE_LEAD_TICKS = 2;
 
     private final TargetConfig config;
     private final Environment environment;
     private final Conductor conductor;
-    /** The number of NUMA nodes that have a poller. Each has one buffer pool per trust domain. */
+    /**
+     * The number of NUMA nodes that have a poller. Each node has one buffer pool per trust domain (group of listeners
+     * that is isolated from the others).
+     */
     private final int nodes;
 
     private final MemoryPlan memory;
@@ -81,7 +87,7 @@ public final class Target implements Resource {
     private final Catalog catalog;
     private final Reconfiguration reconfiguration;
     private final Closer resources;
-    /** The most recent background run of {@link Catalog#reconcile}. Only the conductor uses it. */
+    /** The most recent background run of {@link Catalog#reconcile}. Only the conductor thread uses this field. */
     private CompletableFuture<?> reconciling = CompletableFuture.completedFuture(null);
 
     private long ticks;
@@ -92,7 +98,7 @@ public final class Target implements Resource {
      * Binds the listeners and opens the volumes that can be opened. No I/O is served until {@link #start} or {@link
      * #step} is called.
      *
-     * @param accepted see {@link Reload#accepted}
+     * @param accepted the volumes named with {@code --accept}: see {@link Reload#accepted}
      */
     public Target(TargetConfig config, Environment environment, Set<String> accepted) {
         this.config = config;
@@ -198,7 +204,7 @@ public final class Target implements Resource {
                 exportTable -> conductor.execute(() -> onExportTable(exportTable)));
     }
 
-    /** Passes a new export table to each component that depends on it. It runs on the conductor. */
+    /** Passes a new export table to each component that depends on it. Runs on the conductor (control-plane) thread. */
     private void onExportTable(ExportTable exportTable) {
         gatewayPaths.onExportTable(exportTable);
         registry.onExportTable(exportTable);
@@ -234,7 +240,7 @@ public final class Target implements Resource {
         return listeners.ports();
     }
 
-    /** Returns the current exports and volumes. It waits for a reload that is running. */
+    /** Returns the current exports and volumes. If a reload is running, waits for it to end. */
     public ExportTable exportTable() {
         return catalog.exportTable();
     }
@@ -243,7 +249,10 @@ public final class Target implements Resource {
         return environment.table().snapshot();
     }
 
-    /** Registers {@code timer} to run on the conductor ten times a second. Call it before {@link #start}. */
+    /**
+     * Registers {@code timer} to run on the conductor (control-plane) thread ten times a second. Call it before
+     * {@link #start}.
+     */
     public void onTick(Runnable timer) {
         conductor.onTick(timer);
     }
@@ -253,19 +262,22 @@ public final class Target implements Resource {
         return targetThreads.failure;
     }
 
-    /** Runs {@code work} on the conductor, after the work already queued there, and waits for it to finish. */
+    /**
+     * Runs {@code work} on the conductor (control-plane) thread, after the tasks already queued there, and waits for
+     * {@code work} to finish.
+     */
     public void onConductor(Runnable work) {
         targetThreads.run(work);
     }
 
-    /** Starts a thread for each poller and for the conductor. */
+    /** Starts a thread for each poller (I/O loop) and for the conductor (control-plane loop). */
     public void start() {
         targetThreads.start(config.pin());
     }
 
     /**
-     * Runs one pass of the conductor and of each poller on the calling thread, and returns the amount of work done. It
-     * is for a target that has not been started.
+     * Runs one iteration of each of the target's event loops on the calling thread, and returns the amount of work
+     * done. Use it only on a target that has not been started.
      */
     public int step() {
         return targetThreads.step();
@@ -294,7 +306,10 @@ public final class Target implements Resource {
         return stopResult;
     }
 
-    /** Closes the volumes before the pollers' threads end, because the kernel cancels an exiting thread's disk I/O. */
+    /**
+     * Does the work of {@link #stop}, and returns whether all data is safe. The volumes are closed before the poller
+     * threads end, because the kernel cancels an exiting thread's disk I/O.
+     */
     private boolean shutDown() {
         catalog.beginStop();
         CompletableFuture<?> answered = targetThreads.call(() -> {

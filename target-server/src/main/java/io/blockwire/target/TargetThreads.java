@@ -22,9 +22,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The threads of the conductor and the pollers. Before {@link #start} and after {@link #close} there are none, and a
- * caller that waits for work runs their passes itself. While the threads run, any other thread may queue work and wait
- * for it.
+ * The threads that run a target's event loops: the conductor (control plane) and the pollers (I/O). Before
+ * {@link #start} and after {@link #close} these threads do not exist, so a caller that waits for a task runs the loops
+ * itself. While the threads run, any other thread may queue a task and wait for it.
  */
 final class TargetThreads implements Reconfiguration.ConductorAccess, Resource {
     private static final Logger LOG = LoggerFactory.getLogger(TargetThreads.class);
@@ -81,7 +81,7 @@ final class TargetThreads implements Reconfiguration.ConductorAccess, Resource {
         }
     }
 
-    /** Runs one pass of the conductor and of each poller, and returns the amount of work done. */
+    /** Runs one iteration of each of the target's event loops, and returns the amount of work done. */
     int step() {
         int count = conductor.work();
         for (PollGroup pollGroup : pollGroups.pollGroups()) {
@@ -124,7 +124,7 @@ final class TargetThreads implements Reconfiguration.ConductorAccess, Resource {
         return true;
     }
 
-    /** Ends the threads. Later work is run by {@link #step}. */
+    /** Ends the threads. Tasks that are queued later are run by {@link #step}. */
     @Override
     public void close() {
         threads.close();

@@ -37,14 +37,17 @@ import org.slf4j.LoggerFactory;
  * The owner of a target's volumes. It opens the configured volumes, retries those that are offline, changes them in a
  * {@link CatalogTransaction}, and publishes the result as an {@link ExportTable}.
  *
- * <p>It is thread-safe, but disks and the state folder may block, so it runs on neither a poller nor the conductor;
- * only {@link #isUnsaved} never waits. Its lock is held for one round of {@link #reconcile} or for one transaction, and
- * every wait for a disk under that lock has a timeout.
+ * <p>It is thread-safe, but its methods may block on disks and the state folder, so neither a poller (I/O) thread nor
+ * the conductor (control-plane) thread may call them. Only {@link #isUnsaved} never waits. The catalog's lock is held
+ * for one call of {@link #reconcile} or for one transaction, and every wait for a disk under that lock has a timeout.
  */
 public final class Catalog {
     private static final Logger LOG = LoggerFactory.getLogger(Catalog.class);
 
-    /** No RBD image is retried while this many attempts to open a volume are running, because each takes a thread. */
+    /**
+     * No RBD image is retried while this many attempts to open a volume are running, because each attempt takes a
+     * thread.
+     */
     private static final int MAX_RUNNING_OPENS = 64;
 
     final VolumeOpener opener;
@@ -61,21 +64,24 @@ public final class Catalog {
     private ServiceConfig service;
     private volatile IdentityStore identityStore;
 
-    /** The configured volumes by volume key, in the configuration's order. */
+    /** The configured volumes by volume key ({@code NQN/NUMBER}), in the configuration's order. */
     private Map<String, CatalogEntry> entries = new LinkedHashMap<>();
 
     private ExportTable exportTable = new ExportTable(List.of(), Map.of(), List.of());
 
-    /** The most recent write of the identity records. It may still be running if the state folder has stalled. */
+    /**
+     * The most recent write of the volumes' identity records to the state folder. The write may still be running if the
+     * state folder has stalled.
+     */
     private CompletableFuture<?> lastSave = CompletableFuture.completedFuture(null);
 
     /**
      * The services and limits that a catalog uses.
      *
-     * @param records the state folder
-     * @param diskContexts one for each poller
+     * @param records the storage for state files, normally the state folder
+     * @param diskContexts the disk I/O context of each poller thread
      * @param blocking runs tasks that may block on a disk, each on its own thread
-     * @param saver runs the tasks that save reservations and failed syncs
+     * @param saver runs the tasks that save reservations and the marks of failed syncs
      * @param descriptors the file descriptors that volumes share with connections
      */
     public record Context(
@@ -87,7 +93,10 @@ public final class Catalog {
             ProcessLimits limits,
             ResourceBudget descriptors) {}
 
-    /** Opens no volume until {@link #reconcile}. {@code onChange} receives each new export table, in order. */
+    /**
+     * Creates a catalog, which opens no volume until {@link #reconcile} is called. {@code onChange} receives each new
+     * export table, in order.
+     */
     public Catalog(ServiceConfig service, Set<String> accepted, Context context, Consumer<ExportTable> onChange) {
         this.service = service;
         this.onChange = onChange;
@@ -125,8 +134,8 @@ public final class Catalog {
     }
 
     /**
-     * Runs one round of maintenance: reacts to what has happened to the open stores, tries to open the offline volumes,
-     * saves the identity records and publishes the export table.
+     * Runs one round of maintenance: handles open stores that have been truncated, fenced or grown, tries to open the
+     * offline volumes, saves the identity records and publishes the export table.
      */
     public synchronized void reconcile() {
         if (stopping.isDone()) {
@@ -138,8 +147,8 @@ public final class Catalog {
         IdentityResolver identities = new IdentityResolver(identityStore, configured);
         TimeoutBudget timeouts = openTimeouts();
         Map<CatalogEntry, VolumeOpener.Opened> opened = new LinkedHashMap<>();
-        // Volumes that were served before go first, so that a new volume with another path to their store cannot take
-        // it.
+        // Volumes that were served before go first, so that a new volume cannot take one of their stores by opening it
+        // through another path.
         entries.values().stream()
                 .filter(CatalogEntry::beginRound)
                 .sorted(Comparator.comparing(entry ->
@@ -156,7 +165,10 @@ public final class Catalog {
         publish();
     }
 
-    /** Handles a failed save: a full or stalled state folder keeps a volume offline only if its record is unsaved. */
+    /**
+     * Brings a newly opened volume online after a save of the identity records has failed, unless the volume's own
+     * record is among the unsaved ones. In that case its store is closed, and the volume stays offline.
+     */
     private void setOnlineIfSaved(CatalogEntry entry, VolumeOpener.Opened opened, FabricException failure) {
         IdentityRecord record = opened.record();
         if (record == null || identityStore.hasSaved(record)) {
@@ -180,8 +192,9 @@ public final class Catalog {
     }
 
     /**
-     * Saves the catalog's identity store, or a transaction's copy of it. After a failure or a timeout the file may hold
-     * either version, so the catalog's own store is marked to be saved again.
+     * Saves the catalog's identity store, or a transaction's copy of it, to the state folder. After a failure or a
+     * timeout the file may hold either the old or the new records, so the catalog's own identity store is marked to be
+     * saved again.
      */
     void save(IdentityStore toSave, TimeoutBudget timeouts) {
         if (!toSave.isUnsaved() && lastSave.isDone()) {
@@ -212,7 +225,7 @@ public final class Catalog {
 
     /**
      * Returns the size in bytes that another program has given the volume's store, rounded down to whole blocks.
-     * Returns 0 for a store whose volume does not follow such resizing.
+     * Returns 0 for the kinds of store whose volume does not grow when the store is resized externally.
      */
     private static long externalSize(Volume volume) {
         return volume.store().condition().externalSize() / volume.blockSize() * volume.blockSize();
@@ -223,8 +236,8 @@ public final class Catalog {
     }
 
     /**
-     * Takes a volume offline if its store was truncated or its Ceph client was fenced, and grows a volume whose RBD
-     * image has grown.
+     * Takes a volume offline if its store was truncated or its Ceph client was fenced (blocklisted), and grows a volume
+     * whose RBD image has grown.
      */
     private void reconcileOnline(CatalogEntry entry) {
         Volume volume = entry.volume();
@@ -243,7 +256,8 @@ public final class Catalog {
                             : IdentityResolver.truncatedFailure(desired, ""),
                     true);
         } else if (volume.isFenced()) {
-            // A fenced client can write nothing more, so the image can be reopened before the old volume has drained.
+            // A fenced (blocklisted) Ceph client can write nothing more, so the image can be reopened before the old
+            // volume has drained.
             CompletableFuture<?> _ = closer.close(entry);
             entry.setOffline(
                     new TargetException(
@@ -259,8 +273,9 @@ public final class Catalog {
     }
 
     /**
-     * Marks a truncated file in its identity record, which keeps the volume offline until the operator accepts it.
-     * Devices are not marked: an unplugged device also looks truncated, but keeps its data and is served on its return.
+     * If the volume's file has been truncated, marks that in its identity record. The mark keeps the volume offline
+     * until the operator names the volume with {@code --accept}. Devices are not marked: an unplugged device also looks
+     * truncated, but keeps its data and is served on its return.
      */
     private void recordTruncation(Volume volume) {
         if (volume.store().condition().truncated() && !isOnDevice(volume)) {
@@ -274,7 +289,8 @@ public final class Catalog {
     private Optional<VolumeOpener.Opened> tryToOpen(
             CatalogEntry entry, IdentityResolver identities, TimeoutBudget timeouts) {
         DesiredVolume desired = entry.desired();
-        // While Ceph is unreachable each attempt takes seconds. Waiting for it under the lock would delay reloads.
+        // A failed RBD image is retried in the background. While Ceph is unreachable each attempt takes seconds, and
+        // waiting that long under the catalog's lock would delay reloads.
         boolean inBackground = entry.isRbdRetry();
         CompletableFuture<VolumeOpener.Opened> attempt = entry.pendingOpen();
         if (attempt == null && inBackground && runningOpens.get() >= MAX_RUNNING_OPENS) {
@@ -336,7 +352,7 @@ public final class Catalog {
         }
     }
 
-    /** Returns the entries by volume key. The caller must hold the catalog's lock. */
+    /** Returns the entries by volume key ({@code NQN/NUMBER}). The caller must hold the catalog's lock. */
     Map<String, CatalogEntry> entries() {
         return Collections.unmodifiableMap(entries);
     }
@@ -345,7 +361,7 @@ public final class Catalog {
         return identityStore.copy();
     }
 
-    /** Replaces the catalog's state with that of a committing transaction, and publishes it. */
+    /** Replaces the catalog's state with that of a committing transaction, and publishes the export table. */
     void install(ServiceConfig newService, Map<String, CatalogEntry> newEntries, IdentityStore newIdentityStore) {
         service = newService;
         entries = newEntries;
@@ -390,8 +406,8 @@ public final class Catalog {
     }
 
     /**
-     * Refuses further transactions and rounds of {@link #reconcile}. If either is running, this method cuts short its
-     * waits for disks, and waits for it to end.
+     * Refuses further transactions and calls of {@link #reconcile}. If one is running, its waits for disks are cut
+     * short, and this method waits for it to end.
      */
     public void beginStop() {
         stopping.complete(null);
@@ -402,7 +418,7 @@ public final class Catalog {
 
     /**
      * Closes every volume and saves the identity records. The pollers must still be running, to drain the volumes. The
-     * future gives whether all data is safe.
+     * future's result is whether all data is safe.
      */
     public synchronized CompletableFuture<Boolean> close() {
         beginStop();

@@ -13,13 +13,13 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The state of one configured volume: online with an open {@link Volume}, or offline with the cause and the state of
- * the attempts to open it. The catalog's lock guards it.
+ * The state of one configured volume: either online, with an open {@link Volume}, or offline. For an offline volume it
+ * holds the cause, and the progress of the attempts to open it. The catalog's lock guards the entry.
  */
 final class CatalogEntry {
     private static final Logger LOG = LoggerFactory.getLogger(CatalogEntry.class);
 
-    /** The longest interval between attempts to open a volume, in rounds of {@link Catalog#reconcile}. */
+    /** The longest interval between attempts to open a volume, in calls of {@link Catalog#reconcile}. */
     private static final int MAX_BACKOFF_ROUNDS = 8;
 
     private DesiredVolume desired;
@@ -32,8 +32,9 @@ final class CatalogEntry {
     private CompletableFuture<?> storeClosed = CompletableFuture.completedFuture(null);
 
     /**
-     * The rounds since attempts began to fail in a way that is expensive to repeat, or 0. Naming the process that holds
-     * a store takes a search, and each attempt on an RBD image takes a new Ceph client.
+     * The calls of {@link Catalog#reconcile} since attempts to open the volume began to fail in a way that is expensive
+     * to repeat, or 0. For a busy store, each attempt searches for the process that holds it. For an RBD image, each
+     * attempt needs a new Ceph client.
      */
     private int backoffRounds;
 
@@ -51,7 +52,10 @@ final class CatalogEntry {
         return volume;
     }
 
-    /** Returns why the volume is offline. Empty while it is online, and before the first attempt to open it. */
+    /**
+     * Returns why the volume is offline. The text is empty while the volume is online, and before the first attempt to
+     * open it.
+     */
     String problem() {
         return problem;
     }
@@ -65,7 +69,10 @@ final class CatalogEntry {
         return desired.spec().image() != null;
     }
 
-    /** Returns whether this is an RBD volume that has failed before, and is not just waiting to take over a store. */
+    /**
+     * Returns whether this is an RBD volume that has gone offline or failed to open. A volume that is only waiting for
+     * another volume to close the same image does not count.
+     */
     boolean isRbdRetry() {
         return isRbd() && !problem.isEmpty() && backoffRounds != 0;
     }
@@ -76,8 +83,8 @@ final class CatalogEntry {
     }
 
     /**
-     * Counts one round, and returns whether to try to open the volume in it. After an expensive failure, that is in
-     * rounds 1, 2, 4 and 8, and then in every eighth round.
+     * Counts one round (call of {@link Catalog#reconcile}), and returns whether to try to open the volume in this
+     * round. After an expensive failure, attempts are made in rounds 1, 2, 4 and 8, and then in every eighth round.
      */
     boolean beginRound() {
         boolean due =
@@ -86,13 +93,16 @@ final class CatalogEntry {
         return due && volume == null && storeClosed.isDone();
     }
 
-    /** Returns the attempt to open the volume that an earlier round left running, or null. */
+    /** Returns the attempt to open the volume that an earlier {@link Catalog#reconcile} left running, or null. */
     @Nullable
     CompletableFuture<VolumeOpener.Opened> pendingOpen() {
         return pendingOpen;
     }
 
-    /** Keeps an attempt for the next round if it is still running, and returns whether it is. */
+    /**
+     * Returns whether an attempt to open the volume is still running. If so, keeps the attempt for the next
+     * {@link Catalog#reconcile}.
+     */
     boolean keepIfRunning(CompletableFuture<VolumeOpener.Opened> attempt) {
         pendingOpen = attempt.isDone() ? null : attempt;
         return pendingOpen != null;
@@ -116,7 +126,10 @@ final class CatalogEntry {
         desired = next;
     }
 
-    /** Records that the volume is offline until {@code holder}, which a reload removes, has closed their store. */
+    /**
+     * Records that the volume is offline until {@code holder} has closed the store that this volume needs. A reload is
+     * removing {@code holder}.
+     */
     void awaitTakeover(CatalogEntry holder) {
         problem = "waiting for volume " + holder.desired.name() + " to finish its I/O and close the store";
         wasServed = true;
@@ -128,8 +141,9 @@ final class CatalogEntry {
     }
 
     /**
-     * Marks the volume as offline; the caller closes an open store. With {@code log}, a new cause is logged. The first
-     * round passes false, because the code that starts the target reports that round's failures.
+     * Marks the volume as offline. If its store is open, the caller must close the store. With {@code log}, the cause
+     * is logged unless it is unchanged. At start-up {@code log} is false, because the code that starts the target
+     * reports those failures.
      */
     void setOffline(FabricException failure, boolean log) {
         String cause = failure.getMessage();

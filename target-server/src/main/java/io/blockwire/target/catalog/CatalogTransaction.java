@@ -26,13 +26,14 @@ import java.util.stream.Collectors;
  * can be {@link #undo undone}. One thread runs all these steps, and holds the catalog's lock throughout.
  *
  * <p>A store can be open only once. If a new volume needs the store of a volume that is being closed, as when a file
- * moves to another export, the new volume is opened after the commit, when the old one has drained. That is a takeover.
+ * moves to another export, the new volume is opened after the commit, when the old volume has finished its I/O and
+ * closed the store. That is a takeover.
  */
 public final class CatalogTransaction {
     private final Catalog catalog;
     private final ServiceConfig service;
 
-    /** The volumes of the new configuration, by volume key. */
+    /** The volumes of the new configuration, by volume key ({@code NQN/NUMBER}). */
     private final Map<String, DesiredVolume> configured;
 
     /** A copy of the catalog's identity store, which replaces the original at the commit. */
@@ -51,8 +52,8 @@ public final class CatalogTransaction {
     private final Map<CatalogEntry, CatalogEntry> takeovers = new LinkedHashMap<>();
 
     /**
-     * The final identity record of each new entry whose takeover also grows the store. Growing can fail, so it is done
-     * before the commit, through the old volume.
+     * For each new entry that takes over an old volume's store and also grows it, the identity record with the grown
+     * size. Growing can fail, so it is done before the commit, through the old volume.
      */
     private final Map<CatalogEntry, IdentityRecord> growingTakeovers = new LinkedHashMap<>();
 
@@ -68,12 +69,15 @@ public final class CatalogTransaction {
         changes = new ArrayList<>(plan.changes);
     }
 
-    /** Returns the changes found so far. {@link #open} may add more. */
+    /** Returns the changes to volumes that have been found so far. {@link #open} may add more. */
     public List<VolumeChange> changes() {
         return List.copyOf(changes);
     }
 
-    /** Opens the new volumes, except those that take over a store. With {@code dryRun} it creates no file. */
+    /**
+     * Opens the new volumes, except those that must wait for an old volume to close their store. With {@code dryRun} it
+     * creates no file.
+     */
     public void open(boolean dryRun) {
         for (CatalogEntry entry : plan.toOpen) {
             DesiredVolume desired = entry.desired();
@@ -101,8 +105,8 @@ public final class CatalogTransaction {
 
     /**
      * Checks a new store that is configured with the UUID of the volume that it replaces, and so is meant to be a copy.
-     * A store too small to be a copy gets a warning. It is refused if the original file has been deleted, because
-     * closing the original would then lose the data.
+     * A store that is too small to be a copy gets a warning. If the original file has been deleted, such a store is
+     * refused instead, because closing the original would then lose the data.
      */
     private void checkCopy(DesiredVolume desired, long storeSize) {
         CatalogEntry old = plan.toClose.get(desired.key());
@@ -140,7 +144,10 @@ public final class CatalogTransaction {
         planTakeover(entry, holder, record, info.size() / record.blockSize() * record.blockSize());
     }
 
-    /** Plans a takeover, and returns true, if a volume that is being closed has the entry's RBD image open. */
+    /**
+     * Returns whether a volume that is being closed has the entry's RBD image open. If so, plans for the entry to take
+     * the image over after the commit.
+     */
     private boolean planRbdTakeover(CatalogEntry entry) {
         DesiredVolume desired = entry.desired();
         for (CatalogEntry holder : plan.toClose.values()) {
@@ -198,13 +205,15 @@ public final class CatalogTransaction {
     }
 
     /**
-     * Makes the changes visible to hosts, and starts to close the old volumes. The future completes when those are
-     * closed and the takeovers have been tried, with a line for each problem.
+     * Makes the changes visible to hosts, and starts to close the old volumes. The future completes when the old
+     * volumes are closed, and the new volumes that need their stores have tried to open them. Its result has a line of
+     * text for each problem.
      */
     public CompletableFuture<List<String>> commit() {
         plan.entries.forEach((key, entry) -> {
             DesiredVolume desired = requireNonNull(configured.get(key));
-            // A new entry needs its --accept until it is online, which for a takeover is after the commit.
+            // A new entry keeps its --accept flag until it is online. An entry that takes over an old volume's store
+            // comes online only after the commit.
             entry.reconfigure(
                     plan.toOpen.contains(entry) ? desired : desired.withoutAccept(),
                     plan.keptSizes.get(entry),
@@ -223,7 +232,10 @@ public final class CatalogTransaction {
         return closed.thenApplyAsync(_ -> afterClosing(closing), catalog.blocking);
     }
 
-    /** Opens the volumes that take over a store, and returns the problems of the closed and the opened volumes. */
+    /**
+     * Opens the volumes that were waiting for an old volume's store. Returns a line for each closed volume that may
+     * have lost writes, and for each waiting volume that is still offline.
+     */
     private List<String> afterClosing(Map<CatalogEntry, CompletableFuture<Boolean>> closed) {
         List<String> problems = new ArrayList<>();
         closed.forEach((entry, safe) -> {
@@ -246,7 +258,8 @@ public final class CatalogTransaction {
 
     /**
      * Discards, on other threads, the volumes that were opened but not committed. If a task on a stalled disk still
-     * uses a store, that store is discarded when the task ends. Returns the other discards, for the caller to await.
+     * uses a store, that store is discarded when the task ends. Returns the futures of the other discards, for the
+     * caller to await.
      */
     List<CompletableFuture<?>> undo() {
         List<CompletableFuture<?>> discards = new ArrayList<>();

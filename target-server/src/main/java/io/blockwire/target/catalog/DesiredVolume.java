@@ -24,7 +24,8 @@ record DesiredVolume(String key, String name, VolumeSpec spec, boolean accepted)
     }
 
     /**
-     * Returns all volumes by volume key, in the configuration's order. Throws if {@code accepted} has an unknown name.
+     * Returns all volumes by volume key ({@code NQN/NUMBER}), in the configuration's order. Throws if {@code accepted}
+     * names a volume that is not configured.
      */
     static Map<String, DesiredVolume> of(ServiceConfig service, Set<String> accepted) {
         Map<String, DesiredVolume> all = new LinkedHashMap<>();
@@ -51,7 +52,10 @@ record DesiredVolume(String key, String name, VolumeSpec spec, boolean accepted)
         return new VolumeRef(name, key.substring(0, key.lastIndexOf('/')));
     }
 
-    /** Returns a copy that is not accepted. An {@code --accept} applies once, and not to later changes of the store. */
+    /**
+     * Returns a copy without the {@code accepted} flag. An {@code --accept} applies once, and not to later changes of
+     * the store.
+     */
     DesiredVolume withoutAccept() {
         return new DesiredVolume(key, name, spec, false);
     }

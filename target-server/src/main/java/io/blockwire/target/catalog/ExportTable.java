@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * change. The table is immutable, but refers to the live volumes.
  *
  * @param hosts the secrets and limits of hosts, by NQN or IQN
- * @param problems the errors in the configuration fragments that were left out
+ * @param problems the errors in the configuration fragments (additional files) whose exports were left out
  */
 public record ExportTable(List<ExportEntry> exports, Map<String, HostRules> hosts, List<ConfigProblem> problems) {
     /** An export and its volumes, in ascending order of volume number. */
@@ -35,7 +35,9 @@ public record ExportTable(List<ExportEntry> exports, Map<String, HostRules> host
             UUID identity, long size, int blockSize, boolean readOnly, VolumeIdentifiers identifiers) {
         /**
          * Returns a UUID that changes whenever the identity or a configured identifier does, which is when hosts would
-         * see a different disk.
+         * see a different disk. With configured identifiers, the UUID is a hash that includes the {@code toString} of
+         * the {@link VolumeIdentifiers} record. The value may therefore differ between releases, and must never be
+         * saved or sent.
          */
         public UUID hostVisibleIdentity() {
             return identifiers.equals(VolumeIdentifiers.NONE)
@@ -67,7 +69,8 @@ public record ExportTable(List<ExportEntry> exports, Map<String, HostRules> host
         }
 
         /**
-         * Returns a warning, with the rescue command, if the online volume's file has been deleted; otherwise empty.
+         * If the online volume's file has been deleted, returns a warning with the shell command that rescues the data.
+         * Otherwise returns an empty string.
          */
         public String deletedFileWarning() {
             return localDisk()

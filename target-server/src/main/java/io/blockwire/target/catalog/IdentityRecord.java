@@ -7,10 +7,11 @@ import java.util.UUID;
  * The saved record of a file, device or RBD image that has been served, and of the identity by which hosts know it.
  * Immutable.
  *
- * @param volumeKey the key of the volume that last served the store; empty once that volume has another store
+ * @param volumeKey the key ({@code NQN/NUMBER}) of the volume that last served the store; empty once that volume has
+ *     another store
  * @param fingerprint identifies the store itself, whatever its path: for example an inode number or a WWID
  * @param size the size in bytes with which the store was last served
- * @param retired whether the store has been removed from the configuration or replaced, so that another store may be
+ * @param retired whether the store has been removed from the configuration or replaced. If so, another store may be
  *     served at its path without {@code --accept}
  * @param truncated whether the file has ever been found too short, whatever its length now
  */

@@ -20,14 +20,18 @@ import java.util.UUID;
 import java.util.function.Predicate;
 
 /**
- * Decides which identity a store gets, by comparing the store with the saved identity records. A store keeps its
- * identity if it is the one that was served before. A different or damaged store at a known path is refused until the
- * operator accepts it, and then counts as a new disk. Thread-safe; methods that examine paths may block.
+ * Decides which identity (UUID) a file, device or RBD image gets, by comparing the store with the saved identity
+ * records. A store keeps its identity if it is the one that was served before. A different or damaged store at a known
+ * path is refused until the operator names its volume with {@code --accept}, and then counts as a new disk.
+ * Thread-safe; methods that examine paths may block.
  *
- * @param configured the configured volumes, by volume key
+ * @param configured the configured volumes, by volume key ({@code NQN/NUMBER})
  */
 record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> configured) {
-    /** Returns the record of the store last served at the volume's path, even under another path to the same folder. */
+    /**
+     * Returns the identity record of the store last served at the volume's path. The record is found even if the
+     * configuration now reaches the same folder by another path.
+     */
     Optional<IdentityRecord> lastServedAtPath(DesiredVolume desired) {
         return identityStore
                 .atPath(desired.path())
@@ -47,8 +51,8 @@ record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> 
     }
 
     /**
-     * Returns whether the file is a file system snapshot of a recorded file that still exists. Such a file has the
-     * original's fingerprint, but must not take its identity.
+     * Returns whether the file is a file system snapshot of a recorded file that still exists. A snapshot has the
+     * original's fingerprint (such as its inode number), but must not take the original's UUID.
      */
     private static boolean isSnapshotOf(IdentityRecord record, DiskInfo info) {
         try {
@@ -62,7 +66,8 @@ record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> 
     }
 
     /**
-     * Throws if a missing file has been served before and is not accepted, because an empty file must not replace it.
+     * Throws if a missing file has been served before, because a new, empty file must not silently replace it.
+     * {@code --accept} overrides the check.
      */
     void checkMissing(DesiredVolume desired) {
         if (lastServedAtPath(desired).isPresent() && !desired.accepted()) {
@@ -72,7 +77,7 @@ record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> 
 
     /**
      * Returns the identity record to save for a file or device. Throws if the store is not the one that hosts know, or
-     * has lost data, unless the volume is accepted.
+     * has lost data. {@code --accept} overrides both checks.
      */
     IdentityRecord resolve(DesiredVolume desired, DiskInfo info) {
         IdentityRecord fresh = fresh(desired, info);
@@ -117,8 +122,8 @@ record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> 
 
     /**
      * Compares a store with an earlier record. Returns {@code fresh} with the earlier identity if the store is
-     * unchanged or has only grown. Otherwise it throws, or returns {@code fresh} if the volume is accepted or the
-     * earlier record is retired.
+     * unchanged or has only grown. If the store has changed, returns {@code fresh} as it is, provided that
+     * {@code --accept} names the volume or the earlier record is retired. Otherwise it throws.
      *
      * @param same whether the store is the one that the earlier record describes
      * @param fresh the record that the store would get as a new disk
@@ -159,15 +164,15 @@ record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> 
     }
 
     /**
-     * Returns whether the record's volume is still configured with the same path. A configured volume keeps its
-     * identity while its disk is absent.
+     * Returns whether the identity record's volume is still configured with the same path. A configured volume keeps
+     * its identity while its disk is absent.
      */
     boolean isConfigured(IdentityRecord record) {
         DesiredVolume owner = configured.get(record.volumeKey());
         return owner != null && owner.path().equals(record.path());
     }
 
-    /** Returns a record with a new, random identity. */
+    /** Returns an identity record with a new, random UUID. */
     static IdentityRecord fresh(DesiredVolume desired, DiskInfo info) {
         int blockSize = desired.spec().blockSizeOn(info.sectorSize());
         return new IdentityRecord(
@@ -203,7 +208,7 @@ record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> 
         return "has shrunk from " + record.size() + " to " + bytes + " bytes";
     }
 
-    /** Returns the failure that reports a truncated file. {@code detail} may be empty. */
+    /** Returns the exception that reports a truncated file. {@code detail} may be empty. */
     static FabricException truncatedFailure(DesiredVolume desired, String detail) {
         return new TargetException(
                 ErrorCode.STORE_CHANGED,

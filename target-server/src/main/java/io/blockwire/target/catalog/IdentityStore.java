@@ -28,18 +28,18 @@ public final class IdentityStore {
     private final StateStore records;
     private final UUID server;
 
-    /** All records by identity, the least recently changed first. */
+    /** All identity records by volume UUID, the least recently changed first. */
     private final Map<UUID, IdentityRecord> entries = new LinkedHashMap<>();
 
     private final Map<String, IdentityRecord> byVolumeKey = new HashMap<>();
 
-    /** The records that are not retired, by path. */
+    /** The identity records by path, without those that are {@linkplain IdentityRecord#retired retired}. */
     private final Map<String, IdentityRecord> byPath = new HashMap<>();
 
     private final Map<String, Set<IdentityRecord>> byFingerprint = new HashMap<>();
     private boolean unsaved;
 
-    /** The records as they were last read from or written to the state folder. */
+    /** The identity records as they were last read from or written to the state folder. */
     private Set<IdentityRecord> saved;
 
     private IdentityStore(StateStore records, UUID server, Collection<IdentityRecord> initial) {
@@ -50,7 +50,7 @@ public final class IdentityStore {
         saved = Set.copyOf(initial);
     }
 
-    /** Reads the saved records. If there are none, it creates and saves a new server UUID. */
+    /** Reads the saved identity records. If there are none, it creates and saves a new server UUID. */
     public static IdentityStore load(StateStore records) {
         return records.read(
                         FILE_NAME,
@@ -94,8 +94,8 @@ public final class IdentityStore {
     }
 
     /**
-     * Adds or replaces a record. Another record with its volume key loses that key. Another record with its path is
-     * retired, or is deleted if it also has the same fingerprint.
+     * Adds or replaces an identity record. Any other record with the same volume key loses that key. Any other record
+     * with the same path is deleted if its fingerprint is the same too, and is otherwise retired.
      */
     synchronized void put(IdentityRecord record) {
         Predicate<IdentityRecord> another = other -> !other.identity().equals(record.identity());
@@ -143,7 +143,7 @@ public final class IdentityStore {
         return unsaved;
     }
 
-    /** Returns whether the state folder has exactly this record. */
+    /** Returns whether the state folder has exactly this identity record. */
     synchronized boolean hasSaved(IdentityRecord record) {
         return saved.contains(record);
     }
@@ -154,8 +154,8 @@ public final class IdentityStore {
     }
 
     /**
-     * Writes the records if they have changed. Only one thread at a time may call it. The write may block, so it holds
-     * no lock.
+     * Writes the identity records if they have changed. Only one thread at a time may call it. The write may block, so
+     * no lock is held during it.
      */
     void save() {
         if (!isUnsaved()) {
@@ -178,7 +178,7 @@ public final class IdentityStore {
         }
     }
 
-    /** Returns the records to write, after deleting all but the newest {@link Limits#VOLUMES} retired records. */
+    /** Deletes all but the newest {@link Limits#VOLUMES} retired identity records, and returns the records to write. */
     private synchronized List<IdentityRecord> beginSave() {
         List<IdentityRecord> retired =
                 entries.values().stream().filter(IdentityRecord::retired).toList();

@@ -12,8 +12,8 @@ import java.util.stream.Stream;
 
 /**
  * Probes the open files and devices periodically, so that a truncation or deletion is noticed even while no host uses
- * the volume. Each file system is probed by its own task, so that a stalled one does not delay the others. The
- * conductor owns it.
+ * the volume. Each file system is probed by its own task, so that a stalled file system does not delay the others. The
+ * conductor (control-plane) thread owns the monitor.
  */
 public final class LocalDiskMonitor {
     private final Executor blocking;
@@ -36,7 +36,7 @@ public final class LocalDiskMonitor {
                         store -> store.describe().orElseThrow().fileSystem()));
     }
 
-    /** Starts a task for each file system whose previous task has ended. Call it once a second. */
+    /** Starts a probing task for each file system whose previous task has ended. Call it once a second. */
     public void probe() {
         tasks.values().removeIf(CompletableFuture::isDone);
         byFileSystem.forEach((fileSystem, stores) -> tasks.computeIfAbsent(

@@ -8,8 +8,8 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
 /**
- * The timeouts for a series of waits on disks. Each wait gets the full timeout until two have timed out, and later
- * waits get only a short one. This bounds the total wait when many disks stall together. One thread owns it.
+ * The timeouts for a series of waits on disks. Each wait gets the full timeout until two waits have timed out. Later
+ * waits get only a short timeout. This bounds the total wait when many disks stall together. One thread owns it.
  */
 final class TimeoutBudget {
     /** The short timeout, and also the interval at which a wait checks whether the target is stopping. */
@@ -36,7 +36,7 @@ final class TimeoutBudget {
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
             } catch (ExecutionException | TimeoutException e) {
-                // The loop tests the future again, and the caller gets any failure from it.
+                // The loop tests the future again, and the caller gets any failure from the future.
             }
         }
         timeouts += work.isDone() ? 0 : 1;

@@ -124,7 +124,10 @@ public sealed interface VolumeChange {
         }
     }
 
-    /** The operator accepts the store now at the volume's path. An {@code online} volume closes its old store. */
+    /**
+     * With {@code --accept}, the operator agrees to serve whatever store is now at the volume's path. If the volume is
+     * {@code online}, its old store is closed.
+     */
     record StoreAccepted(VolumeRef volume, VolumeSpec spec, boolean online) implements VolumeChange {
         @Override
         public String toString() {
@@ -133,7 +136,7 @@ public sealed interface VolumeChange {
         }
     }
 
-    /** The operator accepts that a failed sync may have lost writes, so that flushes succeed again. */
+    /** The operator accepts that a failed sync may have lost writes, so that hosts' flush commands succeed again. */
     record LostWritesAccepted(VolumeRef volume) implements VolumeChange {
         @Override
         public String toString() {
@@ -141,7 +144,10 @@ public sealed interface VolumeChange {
         }
     }
 
-    /** A warning: the volume's open store has been renamed or {@code deleted}, and is still the one served. */
+    /**
+     * A warning: the volume's open store has been renamed or {@code deleted}, so it is no longer at the configured
+     * path. The volume is still served from that store.
+     */
     record StoreNotAtPath(VolumeRef volume, VolumeSpec spec, boolean deleted) implements VolumeChange {
         @Override
         public String toString() {

@@ -38,7 +38,10 @@ final class VolumeCloser {
         this.afterProbe = afterProbe;
     }
 
-    /** Starts to close an entry's volume, if it is online. The future gives whether all of its data is safe. */
+    /**
+     * Starts to close an entry's volume, if it is online. The future's result is whether all of the volume's data is
+     * safe.
+     */
     CompletableFuture<Boolean> close(CatalogEntry entry) {
         Volume volume = entry.volume();
         DesiredVolume desired = entry.desired();

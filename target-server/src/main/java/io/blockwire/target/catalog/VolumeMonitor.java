@@ -25,7 +25,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Reports the state of the volumes to the operator: it keeps each volume's row in the counter table, and writes I/O
- * errors, failed syncs and deleted files to the log and the trace. The conductor owns it.
+ * errors, failed syncs and deleted files to the log and the trace. The conductor (control-plane) thread owns it.
  */
 public final class VolumeMonitor {
     private static final Logger LOG = LoggerFactory.getLogger(VolumeMonitor.class);
@@ -35,22 +35,25 @@ public final class VolumeMonitor {
     private final CounterTable table;
     private final Trace trace;
     private final String engine;
-    /** The rows that report errors in configuration fragments. */
+    /** The counter table rows that report errors in configuration fragments (additional files). */
     private final List<CounterRow> problems = new ArrayList<>();
-    /** The monitored volumes, by volume key. */
+    /** The monitored volumes, by volume key ({@code NQN/NUMBER}). */
     private Map<String, Entry> entries = new HashMap<>();
 
-    /** One volume's row, and what has been reported of the volume so far. */
+    /** One volume's counter table row, and what has been reported of the volume so far. */
     private static final class Entry {
         final ExportTable.VolumeEntry volumeEntry;
         final CounterRow row;
         final Map<String, String> labels;
         final List<LatencyHistogram> latencies;
-        /** The sum of the histograms' checksums at the last publication, to skip a volume that has been idle. */
+        /**
+         * The sum of the latency histograms' checksums when they were last published. An unchanged sum means that the
+         * volume has been idle, so it is skipped.
+         */
         long latencyChecksum;
 
         long errorsLogged;
-        /** The checks that remain before I/O errors may be logged again. */
+        /** The calls of {@link VolumeMonitor#check()} that remain before I/O errors may be logged again. */
         int checksUntilWarning;
 
         Entry(ExportTable.VolumeEntry volumeEntry, CounterRow row, Map<String, String> labels) {
@@ -73,7 +76,7 @@ public final class VolumeMonitor {
         this.engine = engine;
     }
 
-    /** Replaces the rows of the volumes that have changed, and the rows of configuration errors. */
+    /** Replaces the counter table rows of the volumes that have changed, and the rows of configuration errors. */
     public void onExportTable(ExportTable exportTable) {
         Map<String, Entry> kept = new HashMap<>();
         for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
@@ -87,7 +90,7 @@ public final class VolumeMonitor {
                 }
             }
         }
-        // Remove the old rows first, because the table cannot hold both the old and the new rows.
+        // Remove the old rows first, because the counter table may not have space for both the old and the new rows.
         Map<String, Entry> old = entries;
         old.values().forEach(entry -> table.remove(entry.row));
         entries = kept;
@@ -149,7 +152,10 @@ public final class VolumeMonitor {
         trace.add(new Trace.Event(Instant.now(), Trace.Kind.VOLUME, "", "", volumeEntry.name(), text));
     }
 
-    /** Publishes each volume's latencies, summed over the pollers, and its path state. Call it ten times a second. */
+    /**
+     * Publishes each volume's latencies, summed over the pollers, and whether its path through this target is
+     * optimized. Call it ten times a second.
+     */
     public void publishLatencies() {
         long nowMs = System.currentTimeMillis();
         for (Entry entry : entries.values()) {

@@ -38,8 +38,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class VolumeOpener {
     /**
-     * Volumes leave an eighth of the file descriptors for connections, but at least this many. The reserve is never
-     * more than half of all descriptors, nor more than {@link Limits#CONNECTIONS}.
+     * The minimum number of file descriptors that volumes leave for hosts' connections. The reserve is normally an
+     * eighth of all descriptors, up to {@link Limits#CONNECTIONS}. It never exceeds half of all descriptors, even if
+     * that is below this minimum.
      */
     private static final int DESCRIPTORS_FOR_HOSTS = 64;
 
@@ -69,7 +70,10 @@ final class VolumeOpener {
             this(volume, size, record, false, Optional.empty());
         }
 
-        /** Takes the steps that cannot be undone: grows the store, and clears a failed sync if that is accepted. */
+        /**
+         * Takes the steps that cannot be undone: grows the store, and clears the mark of a failed sync if
+         * {@code --accept} names the volume.
+         */
         void growAndAccept(DesiredVolume desired) {
             volume.extendTo(size);
             if (desired.accepted()) {
@@ -188,7 +192,10 @@ final class VolumeOpener {
         return existing;
     }
 
-    /** Describes what is at a path. A failure without an errno means that the path is not usable as a disk. */
+    /**
+     * Describes the file or device at a path, or returns empty if there is none. A failure without an errno means that
+     * the path is not usable as a disk.
+     */
     private static Optional<DiskInfo> stat(Path path) {
         try {
             return DiskInfo.of(path);
@@ -209,7 +216,8 @@ final class VolumeOpener {
                 file = claim.add(
                         DiskFile.open(path, existing.get(), desired.spec().readOnly()));
             } else {
-                // Added before the file, so that the holder is unregistered only after the file is closed.
+                // A Closer closes in reverse order. Adding the registration before the file keeps the volume registered
+                // as the holder until the file is closed.
                 Closer registration = claim.add(new Closer());
                 file = claim.add(DiskFile.create(path, desired.spec().size()));
                 undo.defer(file::delete);
@@ -239,7 +247,8 @@ final class VolumeOpener {
 
     /**
      * Takes a file descriptor from the budget until {@code claim} is closed. A store that this process has served
-     * before may use the hosts' reserve, because it only takes back the descriptor that it had.
+     * before may use the descriptors that are reserved for hosts' connections, because the store only takes back the
+     * descriptor that it had.
      */
     private void takeDescriptor(Closer claim, boolean wasServed) {
         long forHosts = Math.clamp(descriptors.total() / 8, DESCRIPTORS_FOR_HOSTS, Limits.CONNECTIONS);
@@ -253,7 +262,10 @@ final class VolumeOpener {
         claim.defer(() -> descriptors.release(1));
     }
 
-    /** Registers the volume as the holder of a store until {@code claim} is closed. Throws if there is another. */
+    /**
+     * Registers the volume as the holder of a store until {@code claim} is closed. Throws if another volume holds the
+     * store.
+     */
     private void registerHolder(DesiredVolume desired, DiskInfo info, Closer claim) {
         DesiredVolume holder = holders.putIfAbsent(info.key(), desired);
         if (holder != null) {
@@ -265,7 +277,7 @@ final class VolumeOpener {
         claim.defer(() -> holders.remove(info.key()));
     }
 
-    /** Returns the key of the volume that has this file or device open. */
+    /** Returns the key ({@code NQN/NUMBER}) of the volume that has this file or device open. */
     Optional<String> holderOf(DiskInfo info) {
         return Optional.ofNullable(holders.get(info.key())).map(DesiredVolume::key);
     }

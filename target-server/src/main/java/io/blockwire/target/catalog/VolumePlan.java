@@ -20,17 +20,17 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The comparison of the catalog's volumes with those of a new configuration: which to keep, which to open and which to
- * close. A volume that must be reopened is both closed and opened, as two entries. Planning inspects the open files and
- * devices, but changes nothing. The thread that runs the transaction owns the plan.
+ * close. A volume that must be reopened has two entries: an old entry to close, and a new entry to open. Planning
+ * inspects the open files and devices, but changes nothing. The thread that runs the transaction owns the plan.
  */
 final class VolumePlan {
-    /** The catalog's entries after the commit, by volume key. */
+    /** The catalog's entries after the commit, by volume key ({@code NQN/NUMBER}). */
     final Map<String, CatalogEntry> entries = new LinkedHashMap<>();
 
     /** The new entries, whose volumes must be opened. */
     final Set<CatalogEntry> toOpen = new LinkedHashSet<>();
 
-    /** The present entries whose volumes must be closed, by volume key. */
+    /** The present entries whose volumes must be closed, by volume key ({@code NQN/NUMBER}). */
     final Map<String, CatalogEntry> toClose = new LinkedHashMap<>();
 
     /** The size in bytes, after the commit, of each volume that stays online. */
@@ -47,7 +47,10 @@ final class VolumePlan {
      * @param deleted whether the open file has been deleted
      */
     private record DiskState(DiskInfo info, boolean notAtPath, boolean deleted) {
-        /** Inspects the file, and throws if it cannot grow to the configured size. It may block. */
+        /**
+         * Returns the present state of an open file or device. Throws if a file cannot grow to the configured size. It
+         * may block.
+         */
         static DiskState of(DiskFile file, VolumeSpec spec) {
             DiskInfo info = file.info();
             if (!info.isDevice() && spec.size() > info.size()) {
@@ -62,7 +65,7 @@ final class VolumePlan {
         }
     }
 
-    /** Makes the plan. Both maps are by volume key. */
+    /** Makes the plan. The keys of both maps are volume keys ({@code NQN/NUMBER}). */
     VolumePlan(Map<String, CatalogEntry> present, Map<String, DesiredVolume> configured, VolumeTasks tasks) {
         this.tasks = tasks;
         present.forEach((key, entry) -> {
@@ -93,7 +96,7 @@ final class VolumePlan {
         toOpen.add(entry);
     }
 
-    /** Lists the changes to an existing volume. Returns false if a new entry must replace the volume's entry. */
+    /** Adds an existing volume's changes to the plan. Returns false if a new entry must replace the volume's entry. */
     private boolean planToKeep(CatalogEntry entry, DesiredVolume desired) {
         VolumeSpec before = entry.desired().spec();
         Volume volume = entry.volume();
@@ -111,7 +114,10 @@ final class VolumePlan {
         return true;
     }
 
-    /** Lists the changes to an online volume whose source stays. Returns false if the volume must be reopened. */
+    /**
+     * Adds to the plan the changes to an online volume that keeps its source. Returns false if the volume must be
+     * reopened.
+     */
     private boolean planToKeepOpen(CatalogEntry entry, Volume volume, DesiredVolume desired) {
         VolumeRef ref = desired.ref();
         VolumeSpec before = entry.desired().spec();
@@ -171,8 +177,9 @@ final class VolumePlan {
     }
 
     /**
-     * Inspects the volume's file or device, and returns null if it has none. A disk that fails or stalls also gives
-     * null if the volume's settings are unchanged, so that one bad disk does not block changes to other volumes.
+     * Inspects the volume's file or device, and returns its state, or null if the volume has neither. A disk that fails
+     * or stalls also gives null if the volume's settings are unchanged, so that one bad disk does not block changes to
+     * other volumes.
      */
     private @Nullable DiskState inspect(CatalogEntry entry, Volume volume, DesiredVolume desired) {
         try {

@@ -15,7 +15,7 @@ import java.util.concurrent.Executor;
 
 /**
  * The files that the state folder has for each volume: its reservations, and whether a sync has failed. The files are
- * named by the volume's identity. Thread-safe; reading may block.
+ * named by the volume's UUID. Thread-safe; reading may block.
  */
 final class VolumeStateStore {
     private final StateStore records;

@@ -21,7 +21,10 @@ final class VolumeTasks {
     private final Executor blocking;
     private final TimeoutBudget timeouts;
 
-    /** The most recent task of each volume, by volume key. A task that has timed out may still be running. */
+    /**
+     * The most recent task of each volume, by volume key ({@code NQN/NUMBER}). A task that has timed out may still be
+     * running.
+     */
     private final Map<String, CompletableFuture<?>> lastTasks = new HashMap<>();
 
     VolumeTasks(Executor blocking, TimeoutBudget timeouts) {
@@ -29,7 +32,7 @@ final class VolumeTasks {
         this.timeouts = timeouts;
     }
 
-    /** Returns the failure that reports a timeout on a volume's store. */
+    /** Returns the exception that reports a timeout on a volume's store. */
     static TargetException timeout(DesiredVolume desired) {
         return new TargetException(
                 ErrorCode.UNAVAILABLE, SafeText.quoted(desired.spec().source()) + " does not answer");

@@ -8,14 +8,14 @@ import java.util.concurrent.CompletableFuture;
  */
 interface Blocklist {
     /**
-     * Blocklists the client at this address. Completes when no write of that client can take effect after a request
-     * that this gateway sends.
+     * Blocklists the client at this address. The future completes once the client is fenced: none of its writes can
+     * take effect after any request that this gateway then sends.
      */
     CompletableFuture<Void> add(String client);
 
     /**
-     * Fetches the latest OSD map. Completes when the guarantee of {@link #add} holds for every client that any gateway
-     * has blocklisted so far.
+     * Fetches the latest OSD map. The future completes when the guarantee of {@link #add} holds for every client that
+     * any gateway has blocklisted so far.
      */
     CompletableFuture<Void> fetchLatest();
 }

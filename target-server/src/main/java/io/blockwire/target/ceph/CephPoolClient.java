@@ -104,14 +104,20 @@ final class CephPoolClient implements Blocklist {
         return references > 0;
     }
 
-    /** Takes a reference. Returns false, and takes none, if the client is closed or has lost its lease. */
+    /**
+     * Takes a reference. Returns false, and takes none, if the client is closed or its gateway has lost its
+     * {@link Lease}.
+     */
     synchronized boolean retain() {
         boolean usable = references > 0 && !gateway.lease.isLost();
         references += usable ? 1 : 0;
         return usable;
     }
 
-    /** Drops a reference. Dropping the last one leaves the pool and closes the client, which may block. */
+    /**
+     * Drops a reference. After the last reference, this gateway leaves the pool's member table and the Ceph client is
+     * closed, which may block.
+     */
     void release() {
         synchronized (this) {
             if (--references > 0) {

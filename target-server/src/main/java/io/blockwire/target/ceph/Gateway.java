@@ -23,28 +23,31 @@ import org.jspecify.annotations.Nullable;
 /**
  * This target's side of the protocol between the gateways of one Ceph pool. Each {@link #step} reads the
  * {@link SharedGatewayState}, and writes it back with a heartbeat that renews the {@link Lease}. Once the lease is
- * lost, the object cannot be used again, and the target must rejoin the pool as a new Ceph client.
+ * lost, this instance cannot be used again, and the target must rejoin the pool as a new Ceph client.
  *
  * <p>The pool's {@code bw-gateway} thread owns it. Any thread may call {@link #open} and {@link #close}.
  */
 final class Gateway {
-    /** The usual interval between heartbeats. Twelve fit in one lease. */
+    /** The usual interval between heartbeats. Twelve intervals fit in one {@link Lease}. */
     static final long HEARTBEAT_NS = TimeUnit.MILLISECONDS.toNanos(250);
 
     /**
-     * The interval between heartbeats while a handover, a reservation change or the fencing of a gateway is pending.
+     * The interval between heartbeats while a handover of an image's write ownership, a reservation change or the
+     * fencing of a gateway is pending.
      */
     private static final long FAST_HEARTBEAT_NS = TimeUnit.MILLISECONDS.toNanos(20);
 
     /**
-     * How long the gateway waits before it begins an epoch, after its lease had expired. Writes that hosts sent before
-     * a freeze may still lie unread in a socket, and must not count as writes of the new epoch.
+     * How long after finding its lease expired the gateway waits before it begins an epoch (a period of write ownership
+     * of an image). The process may have been frozen. Writes that hosts sent before the freeze may still lie unread in
+     * a socket, and must not count as writes of the new epoch.
      */
     private static final long EPOCH_DELAY_NS = TimeUnit.SECONDS.toNanos(1);
 
     /**
-     * How long this gateway's I/O may delay a handover before the gateway gives up its lease. The limit for delaying a
-     * reservation change is twice as long, because that change may have to wait for a handover.
+     * How long this gateway's I/O may delay the handover of an image to another gateway before the gateway gives up its
+     * lease. The limit for delaying a reservation change is twice as long, because that change may have to wait for a
+     * handover.
      */
     private static final long STUCK_IO_NS = TimeUnit.SECONDS.toNanos(10);
 
@@ -68,19 +71,22 @@ final class Gateway {
     /** The time of the last heartbeat that found the lease expired. */
     private long leaseLastExpiredNs;
 
-    /** How long a handover has been waiting for this gateway's I/O to end. */
+    /** How long the handover of an image to another gateway has been waiting for this gateway's I/O to end. */
     private long handoverWaitNs;
 
     /** How long {@link #barriers} has been waiting for this gateway's I/O to end. */
     private long barrierWaitNs;
 
     /**
-     * The version of the shared state that heartbeats report. No I/O that was admitted under an older version is still
-     * in flight.
+     * The version of the shared state that this gateway's heartbeats report. No I/O that was admitted under an older
+     * version is still in flight.
      */
     private long acknowledgedVersion;
 
-    /** The version whose reservations apply to new I/O. It is acknowledged once {@link #barriers} has completed. */
+    /**
+     * The version of the shared state whose reservations apply to new I/O. Heartbeats report it only once the older I/O
+     * has ended, which {@link #barriers} signals.
+     */
     private long appliedVersion;
 
     /** Completes when all I/O that began before the last reservation change by another gateway has ended. */
@@ -140,8 +146,8 @@ final class Gateway {
 
     /**
      * Throws if this gateway's I/O has delayed another gateway for too long. That can happen when the gateway reaches
-     * the shared state but not some other OSD. Only fencing ends stuck I/O, so the gateway stops its heartbeats in
-     * order to be fenced.
+     * the shared state but not some other OSD. Only fencing (blocklisting by another gateway) ends stuck I/O. The
+     * exception stops this gateway's heartbeats, so that another gateway fences it.
      */
     private void checkForStuckIo(Collection<ImageOwnership> open, long gapNs) {
         handoverWaitNs = open.stream().anyMatch(ImageOwnership::isDrainingForHandover) ? handoverWaitNs + gapNs : 0;
@@ -210,7 +216,10 @@ final class Gateway {
         return busy ? FAST_HEARTBEAT_NS : HEARTBEAT_NS;
     }
 
-    /** Renews the lease, and lets each image act on what was written. The images share one fetch of the OSD map. */
+    /**
+     * Renews the lease, and lets each image act on the shared state that the heartbeat has written. Images that need
+     * the latest OSD map share one fetch of it.
+     */
     private void onHeartbeatWritten(Collection<ImageOwnership> open, long writeBeganNs) {
         boolean expired = !lease.isValid();
         long nowNs = clock.getAsLong();
@@ -226,7 +235,10 @@ final class Gateway {
         }
     }
 
-    /** Applies the reservations last read from Ceph, and starts a barrier on each volume whose reservations changed. */
+    /**
+     * Applies the reservations last read from Ceph, and starts to wait for the I/O in flight on each volume whose
+     * reservations changed.
+     */
     private void applyReservations(Collection<ImageOwnership> open) {
         for (ImageOwnership image : open) {
             if (image.reservations.apply(sharedState) && image.ready.isDone()) {
@@ -244,8 +256,8 @@ final class Gateway {
     }
 
     /**
-     * Leaves the member table, so that the other gateways need not wait for the lease to expire. Call it instead of the
-     * next step, once all images are closed. It may block.
+     * Marks this gateway in the pool's member table as having left, so that the other gateways need not wait for its
+     * lease to expire. Call this method instead of the next step, once all images are closed. It may block.
      */
     void leave() {
         for (int i = 0; i < Limits.GATEWAYS && gatewayId != MemberTable.NO_GATEWAY && !lease.isLost(); i++) {

@@ -9,11 +9,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One gateway's handling of one image's write ownership. It claims an image that has no owner, requests an image that
- * another gateway owns, and hands the image over on request. It carries out the {@link MemberTable}'s decisions on the
- * {@link WriteOwnership} that pollers check. The {@link Gateway}'s thread owns it.
+ * another gateway owns, and hands the image over on request. It applies the ownership recorded in the
+ * {@link MemberTable} to the {@link WriteOwnership}, which the I/O threads check. The {@link Gateway}'s thread owns it.
  */
 final class ImageOwnership {
-    /** The least time between two handovers, so that hosts which write through different gateways all make progress. */
+    /**
+     * The least time between two handovers of an image's write ownership, so that hosts which write through different
+     * gateways all make progress.
+     */
     static final long MIN_EPOCH_NS = TimeUnit.SECONDS.toNanos(2);
 
     final String imageId;
@@ -25,10 +28,16 @@ final class ImageOwnership {
 
     private long epochBeganNs;
 
-    /** The fetch of the OSD map that must complete before the next epoch begins. Null unless an epoch is due. */
+    /**
+     * The fetch of the OSD map that must complete before this gateway begins to write the image. Null unless the
+     * gateway has just been given write ownership.
+     */
     private @Nullable CompletableFuture<Void> blocklistFetch;
 
-    /** Completes when the ended epoch's I/O is done, and the image may be handed over. Null outside a handover. */
+    /**
+     * Completes when this gateway's I/O on the image has ended, so that write ownership may pass to another gateway.
+     * Null outside a handover.
+     */
     private @Nullable CompletableFuture<Void> handoverBarrier;
 
     ImageOwnership(String imageId, Lease lease, boolean writable, Runnable wake) {
@@ -37,7 +46,10 @@ final class ImageOwnership {
         reservations = new SharedReservations(imageId, lease, wake);
     }
 
-    /** Records in the next member table that this gateway claims, requests or hands over the image, if it should. */
+    /**
+     * Records in the next member table that this gateway claims, requests or hands over write ownership of the image,
+     * if any of these is due.
+     */
     void plan(MemberTable next, int gatewayId) {
         MemberTable.Claim claim = next.claim(imageId);
         if (claim.owner() == MemberTable.NO_GATEWAY && writeOwnership.isWritable()) {
@@ -52,12 +64,13 @@ final class ImageOwnership {
     }
 
     /**
-     * Begins or ends an epoch, according to the image's claim in the member table that has just been written.
+     * Begins or ends an epoch (this gateway's period of write ownership), according to the image's claim in the member
+     * table that has just been written.
      *
      * @param fetchLatest calls {@link Blocklist#fetchLatest}, which is needed because a third gateway may have fenced
      *     the previous owner
-     * @param leaseIsStable false just after a freeze, when writes from before the freeze may still lie unread in a
-     *     socket
+     * @param leaseIsStable false just after the lease was found expired, as after a freeze of the process, when writes
+     *     from before the freeze may still lie unread in a socket
      */
     void onWritten(
             MemberTable.Claim claim,
@@ -93,7 +106,10 @@ final class ImageOwnership {
         return handoverBarrier != null && !handoverBarrier.isDone();
     }
 
-    /** Returns true while a handover or a reservation change is pending, so that heartbeats should be fast. */
+    /**
+     * Returns true while a handover of write ownership or a reservation change is pending, so that heartbeats should be
+     * fast.
+     */
     boolean isBusy() {
         return handoverBarrier != null || writeOwnership.isWanted() || reservations.isBusy();
     }

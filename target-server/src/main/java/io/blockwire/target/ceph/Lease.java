@@ -8,8 +8,9 @@ import java.util.function.LongSupplier;
 
 /**
  * The period during which a gateway may start I/O, relying on the shared state that it last read. Each heartbeat renews
- * it. The other gateways wait for at least its length before they fence this gateway. An expired lease can be renewed,
- * but a lost lease cannot. The gateway's thread renews it, and any thread may read it.
+ * the lease. Before the other gateways fence (blocklist) a silent gateway, they wait for at least the length of a
+ * lease. An expired lease can be renewed, but a lost lease cannot. The gateway's thread renews it, and any thread may
+ * read it.
  */
 public final class Lease {
     static final long LENGTH_NS = TimeUnit.SECONDS.toNanos(3);
@@ -77,7 +78,8 @@ public final class Lease {
     }
 
     /**
-     * Returns true if the lease is lost, or if it expired long ago and the pool has other gateways for hosts to use.
+     * Returns whether hosts must use another gateway. That is so if the lease is lost. It is also so if the lease
+     * expired more than {@link #FAILOVER_DELAY_NS} ago and the pool has other gateways.
      */
     boolean needsFailover() {
         return isLost() || (!alone && clock.getAsLong() - expiresNs > FAILOVER_DELAY_NS);

@@ -15,8 +15,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The gateways of a pool, and the gateway that owns each image for writing. The {@link Gateway}'s thread owns it.
  *
- * <p>It is stored under the key {@code roster}. There, a {@code seat} row is one member, and its {@code number} is the
- * gateway id. An {@code image} row is one {@link Claim}.
+ * <p>The table is stored under the omap key {@code roster}. There, a {@code seat} row is one member, and its
+ * {@code number} is the gateway id. An {@code image} row is one {@link Claim}.
  */
 final class MemberTable {
     /** Stands for no gateway. Real gateway ids start at 1. */
@@ -24,18 +24,21 @@ final class MemberTable {
 
     private final SortedMap<Integer, Member> byId = new TreeMap<>();
 
-    /** The claims by RBD image id. An image without an owner has no entry. */
+    /** The claims to write ownership, by RBD image id. An image that no gateway owns has no entry. */
     private final SortedMap<String, Claim> claims = new TreeMap<>();
 
     /**
-     * A gateway that has joined the pool. After it leaves, it keeps its id until another gateway needs that id, because
-     * hosts remember the controller and port ids that are derived from it.
+     * A gateway that has joined the pool. A gateway that has left keeps its id until another gateway needs that id,
+     * because hosts remember the controller and port ids that are derived from the id.
      *
      * @param client the address of its Ceph client; empty once the gateway has left or has been fenced
      */
     private record Member(String uuid, String client) {}
 
-    /** The ids of the gateway that owns an image and of the gateway that has requested it. Either may be 0. */
+    /**
+     * The ids of the gateway that owns an image for writing, and of the gateway that has requested the ownership.
+     * Either id may be {@link #NO_GATEWAY}.
+     */
     record Claim(int owner, int wantedBy) {
         static final Claim FREE = new Claim(NO_GATEWAY, NO_GATEWAY);
     }
@@ -94,8 +97,9 @@ final class MemberTable {
     }
 
     /**
-     * Chooses the id for a joining gateway: its previous id, even if that is still marked active; else an id that was
-     * never used; else the id of a gateway that has left; else {@link #NO_GATEWAY}.
+     * Chooses the id for a joining gateway. The first choice is its previous id, even if that is still marked active.
+     * Next is an id that was never used, and then the id of a gateway that has left. Returns {@link #NO_GATEWAY} if no
+     * id is available.
      */
     int gatewayIdFor(String uuid) {
         return firstId(member -> member != null && member.uuid.equals(uuid))
@@ -115,15 +119,15 @@ final class MemberTable {
         byId.put(gatewayId, new Member(uuid, client));
     }
 
-    /** Marks a gateway as inactive, and releases all its claims. */
+    /** Marks a gateway as inactive, and releases its write ownership of images and its requests for ownership. */
     void markLeft(int gatewayId) {
         byId.computeIfPresent(gatewayId, (_, member) -> new Member(member.uuid, ""));
         releaseClaims(gatewayId, _ -> true);
     }
 
     /**
-     * Passes each of these images that the gateway owns to the gateway that has requested it, if any, and withdraws the
-     * gateway's own requests for them.
+     * Releases the gateway's claims on the images whose ids match {@code images}. Each such image that the gateway owns
+     * passes to the requesting gateway, if there is one. The gateway's own requests for ownership are withdrawn.
      */
     void releaseClaims(int gatewayId, Predicate<String> images) {
         for (String imageId : claims.keySet().stream().filter(images).toList()) {

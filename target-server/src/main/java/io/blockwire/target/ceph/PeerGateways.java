@@ -11,21 +11,21 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A gateway's failure detector: it watches the heartbeats of the pool's other gateways, and fences a gateway whose
- * heartbeats have stopped. The {@link Gateway}'s thread owns it.
+ * A gateway's failure detector: it watches the heartbeats of the pool's other gateways, and fences (blocklists in Ceph)
+ * a gateway whose heartbeats have stopped. The {@link Gateway}'s thread owns it.
  */
 final class PeerGateways {
     /**
-     * How long a gateway may be silent if no other gateway is waiting for it. The long limit keeps gateways from
-     * fencing each other after an outage of Ceph.
+     * How long a gateway may send no heartbeat before it is fenced, if no other gateway is waiting for it. The long
+     * limit keeps gateways from fencing each other after an outage of Ceph.
      */
     static final long IDLE_SILENCE_NS = TimeUnit.SECONDS.toNanos(30);
 
     private static final Logger LOG = LoggerFactory.getLogger(PeerGateways.class);
 
     /**
-     * The most silence that one read of the shared state can add. A longer gap between two reads is a pause of this
-     * gateway or of Ceph, and says nothing about the other gateways.
+     * The most time that one read of the shared state adds to another gateway's time without a heartbeat. A longer gap
+     * between two reads is a pause of this gateway or of Ceph, and says nothing about the other gateways.
      */
     private static final long MAX_GAP_NS = TimeUnit.MILLISECONDS.toNanos(500);
 
@@ -39,13 +39,16 @@ final class PeerGateways {
         final String client;
         String heartbeat = "";
 
-        /** The time since its heartbeat last changed. A failed blocklisting makes it negative, to delay the retry. */
+        /**
+         * The time since the gateway's heartbeat last changed. A failed blocklisting makes this value negative, to
+         * delay the retry.
+         */
         long silenceNs;
 
         /** How long the gateway has been observed. */
         long observedNs;
 
-        /** Null unless the gateway is being fenced. */
+        /** The request that adds the gateway to Ceph's blocklist. Null unless the gateway is being fenced. */
         @Nullable
         CompletableFuture<Void> blocklisting;
 
@@ -88,13 +91,18 @@ final class PeerGateways {
         return peers.isEmpty();
     }
 
-    /** Returns true if that gateway has been seen to keep up its heartbeats for more than two leases. */
+    /**
+     * Returns true if that gateway has been seen to keep up its heartbeats for more than twice the length of a lease.
+     */
     boolean isAlive(int gatewayId) {
         Peer peer = peers.get(gatewayId);
         return peer != null && peer.observedNs - peer.silenceNs > 2 * Lease.LENGTH_NS;
     }
 
-    /** Returns true if every other gateway has applied this version, and has ended its I/O from before the version. */
+    /**
+     * Returns true if every other gateway has applied this version of the shared state, and has ended the I/O that it
+     * began under older versions.
+     */
     boolean haveAcknowledged(long version) {
         return peers.keySet().stream().allMatch(gatewayId -> sharedState.versionAcknowledgedBy(gatewayId) >= version);
     }
@@ -104,8 +112,9 @@ final class PeerGateways {
     }
 
     /**
-     * Blocklists each gateway whose lease has expired, if it blocks progress or has been silent for
-     * {@link #IDLE_SILENCE_NS}. Once the blocklisting has taken effect, marks that gateway in the draft as having left.
+     * Blocklists each gateway that has been silent for {@link #IDLE_SILENCE_NS}. A gateway whose id matches
+     * {@code blocksProgress} is blocklisted as soon as its lease has expired. Once a blocklisting has taken effect,
+     * marks that gateway in the draft of the shared state as having left.
      */
     void fenceSilent(SharedGatewayState.Draft draft, IntPredicate blocksProgress) {
         peers.forEach((gatewayId, peer) -> {

@@ -43,7 +43,7 @@ public final class RbdImageOpener {
      * An open image that is ready to be served.
      *
      * @param fingerprint identifies the image: it is the same on every gateway, and no other image in any cluster has
-     *     it
+     *     the same fingerprint
      */
     public record Image(RbdStore store, Reservations reservations, String fingerprint) {}
 
@@ -53,7 +53,9 @@ public final class RbdImageOpener {
         private @Nullable FabricException failure;
         private long failedNs;
 
-        /** Returns a retained client, and connects if there is no usable one. */
+        /**
+         * Returns the pool's client with a reference taken for the caller. Connects first if there is no usable client.
+         */
         synchronized CephPoolClient acquire(Supplier<CephPoolClient> connect) {
             if (client != null && client.retain()) {
                 return client;

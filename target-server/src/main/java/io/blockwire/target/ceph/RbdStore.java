@@ -33,7 +33,7 @@ public final class RbdStore implements Store {
         this.resources = resources;
     }
 
-    /** Returns the write guard that the image's volume must be given. */
+    /** Returns the guard that decides when this gateway may write the image. The image's volume must be given it. */
     public WriteOwnership ownership() {
         return ownership;
     }
@@ -49,8 +49,8 @@ public final class RbdStore implements Store {
     }
 
     /**
-     * Returns the image's size in bytes, rounded down to whole blocks. Another program may have resized the image. It
-     * does not block.
+     * Returns the image's size in bytes, rounded down to whole blocks. Another program may have resized the image. This
+     * method does not block.
      */
     public long size(int blockSize) {
         return image.size() / blockSize * blockSize;
@@ -105,7 +105,8 @@ public final class RbdStore implements Store {
     @Override
     public void resume(StoreOp op, long result) {
         if (result < 0) {
-            // A fenced client gets various errors, so any error without a valid lease counts as fencing.
+            // A fenced (blocklisted) Ceph client gets various errors, so the errno does not show fencing. Any error
+            // counts as fencing while this gateway's lease is not valid.
             op.finish(ownership.lease().isValid() ? (int) -result : Errno.ESHUTDOWN);
         } else if (op.advance(result) && op.action() != StoreOp.Action.COMPARE_AND_WRITE) {
             submitNextPiece(op, op.kind());
@@ -119,7 +120,10 @@ public final class RbdStore implements Store {
         return bytes == RbdQueue.SECTOR;
     }
 
-    /** Returns false, because Ceph skips the parts of a discard that would free nothing. */
+    /**
+     * Returns false, because Ceph skips the parts of a discard that would free nothing, and those parts keep their old
+     * data.
+     */
     @Override
     public boolean discardZeroes() {
         return false;

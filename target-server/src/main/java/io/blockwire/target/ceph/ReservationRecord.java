@@ -13,8 +13,8 @@ import java.util.Map;
  * {@link ReservationState#legacyHolder}.
  *
  * @param version the version of the {@link SharedGatewayState} with which this record was written
- * @param legacyHolderClient the Ceph client address of the gateway through which the legacy holder reserved
- * @param notices what each host is to be told about the change that produced this record
+ * @param legacyHolderClient the Ceph client address of the gateway through which a host holds a legacy SCSI RESERVE
+ * @param notices what each host is to be told about the change that produced this record, by host
  */
 record ReservationRecord(
         long version,
@@ -45,8 +45,8 @@ record ReservationRecord(
     }
 
     /**
-     * Returns the state without its legacy holder if that host's gateway has left. A SCSI RESERVE ends with its
-     * session, and so with its gateway.
+     * Returns the reservations in effect: the stored state, but without a legacy SCSI RESERVE whose holder's gateway
+     * has left the pool. Such a reservation ends with its session, and the session ended with that gateway.
      */
     ReservationState effectiveState(MemberTable members) {
         return state.legacyHolder().isEmpty() || members.hasClient(legacyHolderClient)

@@ -27,21 +27,21 @@ import java.util.stream.Stream;
 final class SharedGatewayState {
     static final String OBJECT = "blockwire.gateways";
 
-    /** The key of a number that rises with each change of the member table or of a reservation. */
+    /** The omap key of a number that rises with each change of the member table or of a reservation. */
     private static final String VERSION = "version";
 
-    /** The key of the {@link MemberTable}. */
+    /** The omap key of the {@link MemberTable}. */
     private static final String MEMBER_TABLE = "roster";
 
-    /** With a gateway id appended, the key of that gateway's heartbeat count and acknowledged version. */
+    /** With a gateway id appended, the omap key of that gateway's heartbeat count and acknowledged version. */
     private static final String HEARTBEAT = "beat.";
 
-    /** With an RBD image id appended, the key of that image's {@link ReservationRecord}. */
+    /** With an RBD image id appended, the omap key of that image's {@link ReservationRecord}. */
     private static final String RESERVATIONS = "reservations.";
 
     private static final Pattern NUMBER = Pattern.compile("\\d{1,18}");
 
-    /** The keys that every step reads: the version and all heartbeats. */
+    /** The omap keys that every {@link Gateway#step} reads: the version and all heartbeats. */
     private static final List<String> HEARTBEAT_KEYS = Stream.concat(
                     Stream.of(VERSION),
                     IntStream.rangeClosed(1, Limits.GATEWAYS).mapToObj(gatewayId -> HEARTBEAT + gatewayId))
@@ -59,7 +59,8 @@ final class SharedGatewayState {
         final Map<String, ReservationRecord> reservationRecords = new HashMap<>();
 
         /**
-         * The gateways that this draft removes for their silence. The write fails if one has sent a heartbeat since.
+         * The ids of the gateways that this draft removes because their heartbeats stopped. Writing the draft fails if
+         * any of them has sent a heartbeat since.
          */
         final Set<Integer> fencedIds = new HashSet<>();
 
@@ -125,7 +126,10 @@ final class SharedGatewayState {
         return heartbeats.getOrDefault(HEARTBEAT + gatewayId, "");
     }
 
-    /** Returns the version in a gateway's heartbeat. That gateway has no I/O in flight from before this version. */
+    /**
+     * Returns the version of the shared state that a gateway reports in its heartbeat. That gateway has no I/O in
+     * flight from before this version.
+     */
     long versionAcknowledgedBy(int gatewayId) {
         String heartbeat = heartbeatOf(gatewayId);
         return heartbeat.isEmpty() ? 0 : number(heartbeat.substring(heartbeat.indexOf(' ') + 1));

@@ -30,13 +30,17 @@ final class SharedReservations implements Reservations {
     private CompletableFuture<?> lastChange = CompletableFuture.completedFuture(null);
     private boolean closed;
 
-    /** The result of the request at the head of the queue, as computed for the last draft. */
+    /** The result of the oldest request, as computed for the latest draft of the shared state. */
     private @Nullable Result pendingResult;
 
-    /** The version that all other gateways must acknowledge before that request is answered. */
+    /**
+     * The version of the shared state that all other gateways must acknowledge before the oldest request is answered.
+     */
     private long awaitedVersion;
 
-    /** Whether the draft with that request has been written, so that the request must not be evaluated again. */
+    /**
+     * Whether the oldest request's change has been written to Ceph, so that the request must not be evaluated again.
+     */
     private boolean written;
 
     private record Request(
@@ -84,7 +88,7 @@ final class SharedReservations implements Reservations {
         return lastChange;
     }
 
-    /** Returns true while a request has not been answered. */
+    /** Returns true while a reservation request has not been answered. */
     boolean isBusy() {
         return !requests.isEmpty();
     }
@@ -101,7 +105,7 @@ final class SharedReservations implements Reservations {
         return changed;
     }
 
-    /** Evaluates the oldest request, and adds its change, if any, to the draft. */
+    /** Evaluates the oldest reservation request, and adds its change, if any, to the draft of the shared state. */
     void plan(SharedGatewayState sharedState, SharedGatewayState.Draft draft, String ownClient) {
         Request request = requests.peek();
         if (written || request == null) {
@@ -109,7 +113,8 @@ final class SharedReservations implements Reservations {
         }
         ReservationTransition.Effect effect = ReservationTransition.of(current, request.host, request.work);
         pendingResult = effect.result();
-        // Even a request that changes nothing waits: it may repeat a change that not all gateways enforce yet.
+        // Even a request that changes nothing waits for the other gateways: the request may repeat a change that not
+        // all gateways enforce yet.
         awaitedVersion = version;
         if (!effect.state().equals(current)) {
             awaitedVersion = sharedState.version() + 1;
@@ -125,7 +130,10 @@ final class SharedReservations implements Reservations {
         }
     }
 
-    /** Applies the draft that has been written, and answers the oldest request once all gateways enforce its result. */
+    /**
+     * Applies the reservations that have just been written to Ceph, and answers the oldest request once all gateways
+     * enforce its result.
+     */
     void onWritten(SharedGatewayState sharedState, PeerGateways peers) {
         version = sharedState.reservationRecord(imageId).version();
         current = sharedState.reservationRecord(imageId).effectiveState(sharedState.members());
@@ -137,7 +145,10 @@ final class SharedReservations implements Reservations {
         }
     }
 
-    /** Fails all pending requests, though the oldest may have been stored. A host learns the result when it retries. */
+    /**
+     * Fails all pending requests, though the oldest request's change may already be stored in Ceph. A host learns the
+     * result when it retries.
+     */
     void onLeaseLost() {
         CompletableFuture<?> _ = close();
         requests.forEach(request -> request.done.complete(Result.UNAVAILABLE));

@@ -13,23 +13,30 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The write guard of a volume that several gateways serve. One gateway at a time may write, and each period of its
- * ownership is an epoch. It is thread-safe. Pollers take its lock only when an operation must wait or is refused.
+ * The guard that decides when this gateway may do I/O on a volume that several gateways serve. One gateway at a time
+ * may write, and each period of its ownership is an epoch. It is thread-safe. Pollers take its lock only when an
+ * operation must wait or is refused.
  *
  * <p>A write is carried out only in the epoch in which it arrived. While a write waited for ownership, its host may
- * have retried it through another gateway and then overwritten it. So such a write is refused, and the host must send
- * it again.
+ * have retried it through another gateway and then written newer data to the same blocks. Executing the old write would
+ * destroy that data, so the write is refused, and the host must send it again.
  */
 public final class WriteOwnership implements WriteGuard {
-    /** A value of {@link #epoch}: this gateway is not the owner, and a write makes it request ownership. */
+    /**
+     * A value of {@link #epoch}: this gateway does not own the volume for writing, and a host's write makes the gateway
+     * request ownership.
+     */
     private static final int NOT_OWNER = 0;
 
-    /** A value of {@link #epoch}: a handover has begun, and writes of the last epoch are still in flight. */
+    /**
+     * A value of {@link #epoch}: a handover of write ownership has begun, and this gateway's writes are still in
+     * flight.
+     */
     private static final int ENDING = -1;
 
     /**
-     * A value of {@link #epoch}: the volume has just been handed over. Hosts may not know that yet, so their writes do
-     * not request ownership again.
+     * A value of {@link #epoch}: write ownership has just passed to another gateway. Hosts may not know that yet, so
+     * their writes do not request ownership again.
      */
     private static final int HANDED_OVER = -2;
 
@@ -38,12 +45,15 @@ public final class WriteOwnership implements WriteGuard {
 
     private final Lease lease;
 
-    /** The operations that wait for a valid lease or for ownership, in their order of arrival. */
+    /** The operations that wait for a valid lease or for write ownership, in their order of arrival. */
     private final Set<Resumable> waiting = new LinkedHashSet<>();
 
     private volatile Supplier<CompletableFuture<Void>> barrier = () -> CompletableFuture.completedFuture(null);
 
-    /** The current epoch, which counts from 1, or one of the three constants above. */
+    /**
+     * The number of this gateway's current period of write ownership, counted from 1. Outside such a period it is
+     * {@link #NOT_OWNER}, {@link #ENDING} or {@link #HANDED_OVER}.
+     */
     private volatile int epoch = NOT_OWNER;
 
     private volatile boolean writable;
@@ -82,7 +92,7 @@ public final class WriteOwnership implements WriteGuard {
         barrier = value;
     }
 
-    /** Completes when every read and write that is in flight on the volume has ended. */
+    /** Returns a future that completes when every read and write that is in flight on the volume has ended. */
     CompletableFuture<Void> runBarrier() {
         return barrier.get();
     }
@@ -105,7 +115,7 @@ public final class WriteOwnership implements WriteGuard {
         return epoch > NOT_OWNER;
     }
 
-    /** Returns true if a write has had to wait for ownership since the last epoch began. */
+    /** Returns true if a write has had to wait for ownership since this gateway last became the owner. */
     boolean isWanted() {
         return wanted;
     }
@@ -155,7 +165,10 @@ public final class WriteOwnership implements WriteGuard {
         resumeWaiting();
     }
 
-    /** Ends the epoch. Completes when no write of that epoch can still reach the image. */
+    /**
+     * Ends this gateway's period of write ownership. The future completes when no write of that period can still reach
+     * the image.
+     */
     CompletableFuture<Void> endEpoch() {
         synchronized (this) {
             epoch = ENDING;

@@ -19,7 +19,7 @@ import java.util.stream.Stream;
  * The configuration of one export: a set of volumes that is served as an NVMe subsystem and as a SCSI target, and the
  * hosts that may use it. Immutable.
  *
- * @param volumes the volumes by number. Volume N has namespace ID N and LUN N - 1
+ * @param volumes the volumes by volume number. Volume N has namespace ID N and LUN N - 1
  * @param rates the rate limits by volume number; a volume without a limit has no entry
  * @param hosts the NQNs and lower-case IQNs of the admitted hosts, including {@code readOnlyHosts}
  * @param readOnlyHosts the admitted hosts that may only read
@@ -49,7 +49,8 @@ public record Export(
         rates = rates.entrySet().stream()
                 .filter(rate -> rate.getValue().isLimited())
                 .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, Map.Entry::getValue));
-        // Set.copyOf probes linearly, which takes quadratic time for many names with neighbouring hash codes.
+        // Set.copyOf is avoided: it probes linearly, which takes quadratic time for many names with neighbouring hash
+        // codes.
         hosts = Collections.unmodifiableSet(
                 Stream.concat(hosts.stream(), readOnlyHosts.stream()).collect(Collectors.toSet()));
         readOnlyHosts = Collections.unmodifiableSet(new HashSet<>(readOnlyHosts));
@@ -114,7 +115,7 @@ public record Export(
         return allListeners.stream().anyMatch(listener -> listener.isScsi() && isOn(listener));
     }
 
-    /** Returns the name that commands and messages use for a volume: {@code EXPORT/N}. */
+    /** Returns the name that CLI commands and messages use for a volume: {@code EXPORT/N}. */
     public String volumeName(int number) {
         return name + "/" + number;
     }

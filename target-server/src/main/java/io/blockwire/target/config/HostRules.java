@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param names the host's NQN, its IQN or both; the two names share the limits
  * @param credentials the host's secrets, or null if it is admitted by name without authentication
- * @param queueDepth the most commands in flight on one of its queues, or {@link #UNLIMITED}
- * @param connections the most connections that it may have, or {@link #UNLIMITED}
+ * @param queueDepth the most commands in flight on one of the host's queues, or {@link #UNLIMITED}
+ * @param connections the most connections that the host may have, or {@link #UNLIMITED}
  */
 public record HostRules(
         Set<String> names, @Nullable Credentials credentials, Rate rate, int queueDepth, int connections) {
@@ -30,7 +30,7 @@ public record HostRules(
         return equals(defaults(names));
     }
 
-    /** Returns a one-line summary for command output. It does not reveal the secrets. */
+    /** Returns a one-line summary for the output of CLI commands. It does not reveal the secrets. */
     public String describe() {
         return (credentials == null
                         ? "no secret"

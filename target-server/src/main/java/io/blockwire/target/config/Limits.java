@@ -10,8 +10,8 @@ public final class Limits {
     // NVMe transfers and queues
 
     /**
-     * The most bytes that one NVMe command, or one round of a SCSI command, transfers (NVMe's MDTS). This is one full
-     * chain: 32 segments of 32 KiB.
+     * The most bytes that one NVMe command transfers (MDTS). A longer SCSI transfer is split into parts of this size.
+     * It equals one full buffer chain: 32 buffers of 32 KiB.
      */
     public static final int MAX_TRANSFER = 1 << 20;
 
@@ -35,7 +35,7 @@ public final class Limits {
 
     /**
      * The admin queue depth that the discovery log announces, in commands. It is also the most commands of one admin
-     * queue that are with the conductor at a time.
+     * queue that are passed to the conductor (control-plane) thread at a time.
      */
     public static final int ADMIN_QUEUE_DEPTH = 32;
 
@@ -66,15 +66,18 @@ public final class Limits {
     // SCSI and iSCSI
 
     /**
-     * The most bytes that one SCSI read or write transfers. The data moves in rounds of {@link #MAX_TRANSFER}. Several
-     * rounds are supported because some hosts ignore the transfer limit that a target reports.
+     * The most bytes that one SCSI read or write transfers. The data moves in parts of {@link #MAX_TRANSFER}. Transfers
+     * of several parts are supported because some hosts ignore the transfer limit that a target reports.
      */
     public static final int SCSI_TRANSFER = 32 << 20;
 
     /** The most bytes of unsolicited data in one iSCSI command (FirstBurstLength), and of text in one PDU. */
     public static final int FIRST_BURST = 8192;
 
-    /** The most bytes in a SCSI command's parameter list, so that it fits the first burst and one chain segment. */
+    /**
+     * The most bytes in a SCSI command's parameter list, so that the list fits both the iSCSI first burst and one
+     * buffer of the buffer pool.
+     */
     public static final int PARAMETER_LIST = FIRST_BURST;
 
     /**
@@ -87,8 +90,8 @@ public final class Limits {
     public static final int LOGIN_TEXT = 64 << 10;
 
     /**
-     * The most iSCSI sessions that ended without a logout and whose view of the LUNs the target remembers. The oldest
-     * session is forgotten first.
+     * When an iSCSI session ends without a logout, the target remembers which LUNs the host knew of. This is the most
+     * such sessions that are remembered. The oldest session is forgotten first.
      */
     public static final int LOST_SESSIONS = 1024;
 
@@ -127,7 +130,10 @@ public final class Limits {
     /** The most listeners in a target. */
     public static final int LISTENERS = 256;
 
-    /** The most trust domains in a target. Each has its own buffer pools and PDs. */
+    /**
+     * The most trust domains in a target. A trust domain is a group of listeners with its own buffer pools and RDMA
+     * PDs.
+     */
     public static final int TRUST_DOMAINS = 16;
 
     /** The most gateways that serve one Ceph pool. NVMe's controller IDs are divided into this many ranges. */
@@ -136,10 +142,12 @@ public final class Limits {
     /** The most hosts that may be registered for one volume's reservations. */
     public static final int REGISTRANTS = 256;
 
-    /** The most characters in the name of an export, a {@code [host.NAME]} table or a trust domain. */
+    /**
+     * The most characters in the name of an export, a {@code [host.NAME]} table or a trust domain (group of listeners).
+     */
     public static final int NAME_LENGTH = 64;
 
-    /** The most bytes in one configuration file, fragment or job file. */
+    /** The most bytes in one configuration file, whether the main file or a fragment, or in one benchmark job file. */
     public static final int CONFIG_FILE_BYTES = 4 << 20;
 
     /** The highest {@code iops} limit that can be configured, in commands per second. */
@@ -149,8 +157,8 @@ public final class Limits {
     public static final long MIN_BANDWIDTH = 4096;
 
     /**
-     * How long start-up waits for a disk to open, and a reload for a disk to report its size. The disk may have
-     * stalled, so start-up then continues without it.
+     * How long start-up waits for a disk to open. The disk may have stalled, so start-up then continues without it. A
+     * reload waits equally long for an open disk to report its size.
      */
     public static final long OPEN_TIMEOUT_MS = 5000;
 
@@ -160,9 +168,9 @@ public final class Limits {
     // Memory
 
     /**
-     * The bytes in each buffer pool, unless {@code --pool-size} is given. Each trust domain has a pool on every NUMA
-     * node that has pollers. Half of a pool is for receive buffers, at about 4 KiB per queue entry, so the default is
-     * enough for some 380 RDMA hosts with one I/O queue each.
+     * The bytes in each buffer pool, unless {@code --pool-size} is given. Each trust domain (group of listeners) has a
+     * pool on every NUMA node that has pollers. Half of a pool is for receive buffers, at about 4 KiB per queue entry,
+     * so the default is enough for some 380 RDMA hosts with one I/O queue each.
      */
     public static final long DEFAULT_POOL_BYTES = 512L << 20;
 
@@ -178,8 +186,8 @@ public final class Limits {
     public static final int CONNECTIONS = 4096;
 
     /**
-     * The rate at which new connections are accepted after a burst. It leaves the conductor time for the connected
-     * hosts during a connection storm.
+     * The rate at which new connections are accepted after a burst. The limit leaves the conductor (control-plane)
+     * thread time for the connected hosts during a connection storm.
      */
     public static final int CONNECTS_PER_SECOND = 1000;
 
@@ -187,8 +195,8 @@ public final class Limits {
     public static final int CONNECT_BURST = 512;
 
     /**
-     * The most new connections that wait to be accepted. Beyond that, the oldest connection of the peer address with
-     * the most waiting connections is refused.
+     * The most new connections that wait to be accepted. Beyond that, the target finds the peer address with the most
+     * waiting connections, and refuses that address's oldest connection.
      */
     public static final int ACCEPT_BACKLOG = 1024;
 
@@ -199,16 +207,18 @@ public final class Limits {
     public static final long CONNECT_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(10);
 
     /**
-     * The number of unattached connections in a trust domain above which no more are accepted under pressure, that is,
-     * while less than a quarter of the connection capacity is neither used nor reserved. This keeps capacity for hosts
-     * that attach an export. Connections for reserved queues do not count.
+     * The limit on unattached connections (those not admitted to an export) in one trust domain (group of listeners).
+     * Above it, no more are accepted while capacity is under pressure, that is, while less than a quarter of the
+     * connection capacity is free and unreserved. This keeps capacity for hosts that attach an export. Connections for
+     * I/O queues that a host has already been granted do not count.
      */
     public static final int UNATTACHED_UNDER_PRESSURE = 32;
 
     /**
-     * The age from which an unattached connection may be closed when {@link #UNATTACHED_UNDER_PRESSURE} is exceeded;
-     * closing stops at half of that number. It is also how long an unattached connection may leave a transfer waiting
-     * while the buffer quota for unattached connections is exhausted.
+     * The grace period of an unattached connection (one not admitted to an export). When
+     * {@link #UNATTACHED_UNDER_PRESSURE} is exceeded, such connections that are at least this old are closed, until
+     * half of that limit is left. It is also how long such a connection may leave a transfer waiting while the buffer
+     * quota for unattached connections is exhausted.
      */
     public static final long UNATTACHED_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(1);
 
@@ -232,13 +242,13 @@ public final class Limits {
 
     // Telemetry
 
-    /** The most refused hosts, and the most errors in fragments, that {@code blockwire status} lists. */
+    /** The most refused hosts, and the most errors in configuration fragments, that {@code blockwire status} lists. */
     public static final int STATUS_LIST_ENTRIES = 64;
 
     /** The most pairs of host and export for which the metrics count lost paths. */
     public static final int LOST_PATHS = 256;
 
-    /** The events in each ring of the trace file. Each group of event kinds has its own ring. */
+    /** The events in each ring buffer of the trace file. Each group of event kinds has its own ring. */
     public static final int TRACE_EVENTS = 8192;
 
     /** The most state changes of one controller that are traced, because a host can cause any number of them. */

@@ -7,7 +7,7 @@ import java.util.List;
  * The configuration of one listener. Immutable.
  *
  * @param state the ANA or ALUA state that hosts see for paths through this listener
- * @param domain the name of the trust domain whose buffer pools and PDs its connections use
+ * @param domain the name of the listener's trust domain: a group of listeners with its own buffer pools and RDMA PDs
  */
 public record ListenerConfig(Address address, PathState state, String domain) {
     public static final String DEFAULT_DOMAIN = "default";
@@ -16,7 +16,7 @@ public record ListenerConfig(Address address, PathState state, String domain) {
         this(address, state, DEFAULT_DOMAIN);
     }
 
-    /** Returns an optimized listener in the default trust domain for each distinct address. */
+    /** Returns a listener for each distinct address, with the optimized path state and the default trust domain. */
     public static List<ListenerConfig> of(List<Address> addresses) {
         return addresses.stream()
                 .distinct()

@@ -7,8 +7,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * A Ceph RBD image, named as for the {@code rbd} command, and the settings for reaching its cluster. The namespace and
- * the snapshot may be empty. Immutable.
+ * A Ceph RBD image, named as for the {@code rbd} command, and the settings for reaching its cluster. The RADOS
+ * namespace and the snapshot may be empty. Immutable.
  */
 public record RbdSource(String pool, String namespace, String image, String snapshot, CephSettings settings) {
     private static final String PART = "([^/@\\p{Cc}]{1,255})";

@@ -12,7 +12,7 @@ import java.util.stream.Stream;
  * The part of a target's configuration that a reload can change: listeners, exports and hosts. Immutable.
  *
  * @param hosts the rules by host NQN and IQN; a host without secrets or limits has no entry
- * @param problems the errors in fragments, whose exports were therefore left out
+ * @param problems the errors in fragments (additional configuration files), whose exports were therefore left out
  * @param warnings one printable line for each valid but probably unintended setting, with where it was written
  */
 public record ServiceConfig(
@@ -44,7 +44,7 @@ public record ServiceConfig(
         this(listeners, exports, Map.of(), List.of());
     }
 
-    /** Returns the number of trust domains, which is at least 1. */
+    /** Returns the number of trust domains (groups of listeners with their own buffer pools), which is at least 1. */
     public int trustDomainCount() {
         return (int) Math.max(
                 1, listeners.stream().map(ListenerConfig::domain).distinct().count());
@@ -66,7 +66,7 @@ public record ServiceConfig(
                 .sum();
     }
 
-    /** Returns this configuration, or throws an {@link InputException} if a fragment had an error. */
+    /** Returns this configuration, or throws an {@link InputException} if a configuration fragment had an error. */
     public ServiceConfig requireNoProblems() {
         if (!problems.isEmpty()) {
             throw new InputException(ConfigProblem.summary(problems));

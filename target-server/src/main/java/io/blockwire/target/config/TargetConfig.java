@@ -10,7 +10,8 @@ import java.util.Set;
  * A target's whole configuration. Only {@code service} can change without a restart. Immutable.
  *
  * @param queueDepth the most commands in one I/O queue
- * @param poolBytes the size of the buffer pool of each NUMA node and trust domain, or 0 for the default
+ * @param poolBytes the size of the buffer pool of each NUMA node and trust domain (group of listeners), or 0 for the
+ *     default
  * @param cpus the CPUs that each run one poller; if empty, CPUs are chosen on the devices' NUMA nodes
  * @param pin whether to pin pollers to their CPUs and bind their memory; false for a target that shares its JVM
  * @param awaitsAddresses whether the target starts even if a listener's address or device does not exist yet

@@ -12,7 +12,10 @@ import java.util.stream.Stream;
 public record VolumeIdentifiers(String uuid, String nguid, String eui64, String naa, String serial) {
     public static final VolumeIdentifiers NONE = new VolumeIdentifiers("", "", "", "", "");
 
-    /** Returns a phrase for each configured identifier, such as "the NGUID 01ab...". No two volumes may share one. */
+    /**
+     * Returns a phrase for each configured identifier, such as "the NGUID 01ab...". No two volumes may share an
+     * identifier.
+     */
     public Stream<String> describeConfigured() {
         return Stream.of("UUID " + uuid, "NGUID " + nguid, "EUI-64 " + eui64, "NAA " + naa, "serial number " + serial)
                 .filter(description -> !description.endsWith(" "))
@@ -27,8 +30,9 @@ public record VolumeIdentifiers(String uuid, String nguid, String eui64, String 
     }
 
     /**
-     * Returns the identifiers to report over NVMe. Linux compares UUID, NGUID and EUI-64, so if any of the three is
-     * configured, the others stay empty. Otherwise the volume's {@code identity} serves as UUID and NGUID.
+     * Returns the identifiers to report over NVMe. Linux recognises a namespace by comparing its UUID, NGUID and
+     * EUI-64, so an identifier that the original disk lacked must not appear. If any of the three is configured, the
+     * others therefore stay empty. Otherwise the volume's {@code identity} serves as UUID and NGUID.
      */
     public VolumeIdentifiers forNvme(UUID identity) {
         String digits = identity.toString().replace("-", "");

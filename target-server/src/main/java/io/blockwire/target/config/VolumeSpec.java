@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param path the absolute path of a file or block device; null for other kinds
  * @param image the Ceph RBD image; null for other kinds
- * @param size in bytes. A file is created with this size, and a file or image is grown to it; 0 keeps its size
+ * @param size in bytes. A file is created with this size, and a file or image is grown to this size. With 0, the file
+ *     or image keeps its size
  * @param blockSize in bytes, or 0 for the default: 512, or a block device's sector size
  */
 public record VolumeSpec(
@@ -45,7 +46,10 @@ public record VolumeSpec(
         FILE,
         RBD;
 
-        /** Returns whether the text after the colon names a file, device or image. Otherwise it is a size. */
+        /**
+         * Returns whether the text after the colon, as in {@code file:PATH}, names a file, device or image. Otherwise
+         * it is a size.
+         */
         public boolean isNamed() {
             return this == FILE || this == RBD;
         }
@@ -102,8 +106,8 @@ public record VolumeSpec(
     }
 
     /**
-     * Parses a volume's text form. A relative path starts at {@code folder}. The {@code given} parameters come from
-     * separate configuration keys, and are 0 or false if those keys are absent.
+     * Parses a volume's text form. A relative path starts at {@code folder}. The parameters named {@code given...} come
+     * from separate configuration keys, and are 0 or false if those keys are absent.
      */
     public static VolumeSpec parse(
             String text, Path folder, CephSettings ceph, long givenSize, int givenBlock, boolean givenReadOnly) {
@@ -166,7 +170,7 @@ public record VolumeSpec(
         }
     }
 
-    /** Returns the configured block size, or else {@code storeBlockSize} clamped to 512 to 4096 bytes. */
+    /** Returns the configured block size, or else {@code storeBlockSize} clamped to between 512 and 4096 bytes. */
     public int blockSizeOn(int storeBlockSize) {
         return blockSize != 0 ? blockSize : Math.clamp(storeBlockSize, SMALL_BLOCK, LARGE_BLOCK);
     }

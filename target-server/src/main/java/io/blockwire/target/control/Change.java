@@ -33,7 +33,10 @@ public sealed interface Change {
         }
     }
 
-    /** A listener moves to another trust domain, which closes its connections. Its path state may change too. */
+    /**
+     * A listener moves to another trust domain (group of listeners with its own buffer pools). The move closes the
+     * listener's connections. Its ANA or ALUA state may change too.
+     */
     record ListenerMoved(ListenerConfig before, ListenerConfig after) implements Change {
         @Override
         public String toString() {
@@ -61,7 +64,7 @@ public sealed interface Change {
         }
     }
 
-    /** A new export. Each of its volumes is a change of its own. */
+    /** A new export. Each of its volumes is reported as a separate change. */
     record ExportAdded(String export, String nqn) implements Change {
         @Override
         public String toString() {
@@ -69,7 +72,7 @@ public sealed interface Change {
         }
     }
 
-    /** An export is removed. Each of its volumes is a change of its own. */
+    /** An export is removed. Each of its volumes is reported as a separate change. */
     record ExportRemoved(String export, String nqn) implements Change {
         @Override
         public String toString() {
@@ -117,7 +120,7 @@ public sealed interface Change {
         }
     }
 
-    /** The model or serial number that an export's NVMe controllers report changes. */
+    /** An export's NVMe controllers report another model or serial number. */
     record ModelOrSerialChanged(String export, ModelAndSerial before, ModelAndSerial after) implements Change {
         @Override
         public String toString() {
@@ -133,7 +136,7 @@ public sealed interface Change {
         }
     }
 
-    /** The rate limit of a volume, which is named as {@code EXPORT/NUMBER}, changes. */
+    /** A volume's rate limit changes. {@code volume} is its name, {@code EXPORT/NUMBER}. */
     record VolumeRateChanged(String volume, Rate before, Rate after) implements Change {
         @Override
         public String toString() {
@@ -141,7 +144,7 @@ public sealed interface Change {
         }
     }
 
-    /** The set of listeners through which an export can be reached changes. An empty set means all listeners. */
+    /** An export is served on a different set of listeners. An empty set means all listeners. */
     record ExportListenersChanged(String export, Set<Address> before, Set<Address> after) implements Change {
         @Override
         public String toString() {

@@ -60,7 +60,8 @@ final class ChangeText {
                 rateLimit(before.rate(), after.rate()),
                 setting("queue depth limit", before.queueDepth(), after.queueDepth(), ChangeText::limit),
                 setting("connection limit", before.connections(), after.connections(), ChangeText::limit),
-                // Default rules stand in for a host that has none, so their names are not the configured names.
+                // A host without secrets or limits is represented by default rules, which hold only one of its names.
+                // So the names are compared only if neither side has default rules.
                 before.isDefault() || after.isDefault()
                         ? ""
                         : setting(

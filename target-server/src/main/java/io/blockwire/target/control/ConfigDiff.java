@@ -47,7 +47,7 @@ public final class ConfigDiff {
         return diff.changes;
     }
 
-    /** Returns the controllers and sessions that the new configuration no longer allows. */
+    /** Returns the NVMe controllers and iSCSI sessions that the new configuration no longer allows. */
     public static List<HostAttachment> disconnected(
             ServiceConfig old, ServiceConfig next, List<HostAttachment> attachments) {
         Map<String, Export> before = old.exports().stream().collect(Collectors.toMap(Export::nqn, export -> export));
@@ -208,7 +208,7 @@ public final class ConfigDiff {
         return attachments.stream().filter(attachment -> attachment.listener().equals(listener));
     }
 
-    /** Adds a change. A destructive change needs force only if it affects an attached host. */
+    /** Adds a change. A destructive change needs {@code --force} only if it affects an attached host. */
     private void add(Change change, Stream<HostAttachment> affected, boolean destructive) {
         SortedSet<String> hosts = affected.map(HostAttachment::host).collect(Collectors.toCollection(TreeSet::new));
         changes.add(new Reload.Change(change, hosts, destructive && !hosts.isEmpty()));

@@ -23,8 +23,8 @@ import java.util.function.Supplier;
  * fail comes first and can be undone: opening the new volumes, binding the new listeners and saving the state. Only
  * then are the listeners and the volumes committed.
  *
- * <p>It runs on the caller's thread, which must be neither a poller nor the conductor, because it blocks on disks. The
- * catalog's lock serializes concurrent reloads.
+ * <p>It runs on the caller's thread, which must be neither a poller (I/O) thread nor the conductor (control-plane)
+ * thread, because a reload blocks on disks. The catalog's lock serializes concurrent reloads.
  */
 public final class Reconfiguration {
     private final Catalog catalog;
@@ -33,7 +33,10 @@ public final class Reconfiguration {
     private final ConductorAccess conductor;
     private final Consumer<ServiceConfig> memoryCheck;
 
-    /** Runs work on the conductor, which owns the listeners and the command cores. Work runs in the order given. */
+    /**
+     * Runs work on the conductor (control-plane) thread, which owns the listeners and the NVMe and SCSI command cores.
+     * Work runs in the order in which it was queued.
+     */
     public interface ConductorAccess {
         /** Queues {@code work} and returns at once. */
         void post(Runnable work);
@@ -41,7 +44,7 @@ public final class Reconfiguration {
         /** Queues {@code work}, waits for it, and returns its result or throws its exception. */
         <T> T call(Supplier<T> work);
 
-        /** Queues {@code work}, waits for it, and throws its exception. */
+        /** Queues {@code work}, waits for it, and rethrows its exception, if any. */
         default void run(Runnable work) {
             call(() -> {
                 work.run();
@@ -81,7 +84,10 @@ public final class Reconfiguration {
         }
     }
 
-    /** Looks up the listeners' host names on this thread, so that a slow name server does not stall the conductor. */
+    /**
+     * Looks up the listeners' host names on this thread, so that a slow name server does not stall the conductor
+     * (control-plane) thread.
+     */
     private static void resolveAddresses(ServiceConfig next) {
         try {
             next.addresses().forEach(SocketAddresses::resolve);
@@ -118,7 +124,7 @@ public final class Reconfiguration {
         return ConfigDiff.disconnected(catalog.service(), next, conductor.call(cores::attachments));
     }
 
-    /** Lists the changes. Throws if a change needs force, and the request is neither forced nor a dry run. */
+    /** Lists the changes. Throws if a change needs {@code --force}, and the request is neither forced nor a dry run. */
     private List<Reload.Change> checkChanges(Reload request, CatalogTransaction transaction) {
         List<Reload.Change> changes = ConfigDiff.between(
                 catalog.service(), request.service(), transaction.changes(), conductor.call(cores::attachments));

@@ -45,9 +45,9 @@ public record Reload(ServiceConfig service, boolean dryRun, boolean force, Set<S
     /**
      * What a reload has done or, in a dry run, would do.
      *
-     * @param disconnected the controllers and sessions that the reload disconnects
-     * @param drained completes when the removed volumes have drained and are closed, with a line for each problem in
-     *     closing them or in reopening their stores
+     * @param disconnected the NVMe controllers and iSCSI sessions that the reload disconnects
+     * @param drained completes when the removed volumes have drained and are closed. Its result has a line for each
+     *     problem in closing those volumes, or in reopening their stores for other volumes
      */
     public record Result(
             List<Change> changes, List<HostAttachment> disconnected, CompletableFuture<List<String>> drained) {}

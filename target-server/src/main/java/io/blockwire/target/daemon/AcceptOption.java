@@ -8,7 +8,7 @@ import picocli.CommandLine.Option;
 
 /**
  * The {@code --accept} option of {@code serve} and {@code reload}, as a picocli mixin. It names volumes to serve
- * although their store was replaced or has lost writes. The command's thread owns it.
+ * although their store was replaced or has lost writes. The CLI command's thread owns it.
  */
 public final class AcceptOption {
     @Option(

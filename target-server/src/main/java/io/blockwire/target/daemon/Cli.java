@@ -16,8 +16,9 @@ import picocli.CommandLine;
 import picocli.CommandLine.Model.OptionSpec;
 
 /**
- * The picocli set-up that all commands share: argument converters, the version, and error reporting. The exit status is
- * 0 for success, 1 for a failure and 2 for wrong usage. Only a bug in Blockwire prints a stack trace. Stateless.
+ * The picocli set-up that all CLI commands share: argument converters, the version, and error reporting. The exit
+ * status is 0 for success, 1 for a failure and 2 for wrong usage. Only a bug in Blockwire prints a stack trace.
+ * Stateless.
  */
 public final class Cli implements CommandLine.IVersionProvider {
     public static final int FAILED = 1;

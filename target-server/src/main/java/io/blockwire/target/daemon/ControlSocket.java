@@ -35,16 +35,22 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The Unix domain socket in the state folder on which a daemon receives reload requests, from its own user and root
- * only. A connection carries one request and one response. The protocol works only within one release. Thread-safe; the
- * {@code bw-order-N} threads serve the requests.
+ * only. A connection carries one request and one response. The client and the daemon must be of the same release.
+ * Thread-safe; the {@code bw-order-N} threads serve the requests.
  */
 public final class ControlSocket implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(ControlSocket.class);
     private static final String PROTOCOL_VERSION = "blockwire reload 1";
-    /** Longer lines are truncated, since {@code writeUTF} takes at most 65,535 bytes, at up to 3 per character. */
+    /**
+     * The most characters in one line of a message. Longer lines are truncated, since {@code writeUTF} takes at most
+     * 65,535 bytes, and a character takes up to 3 bytes.
+     */
     private static final int MAX_LINE_CHARS = 16_000;
 
-    /** Each request needs a thread and a file descriptor. Further clients wait to be accepted. */
+    /**
+     * The most requests served at a time, since each needs a thread and a file descriptor. Further clients wait to be
+     * accepted.
+     */
     private static final int MAX_CONCURRENT_REQUESTS = 8;
 
     private final Path path;

@@ -61,7 +61,10 @@ final class Daemon {
     private final LogQueue log = new LogQueue(System.err);
     private @Nullable RdmaProvider provider;
 
-    /** Released when a thread dies, so that there is enough heap to report the cause even after an OutOfMemoryError. */
+    /**
+     * Spare heap that is released when a thread dies, so that there is enough heap to report the cause even after an
+     * OutOfMemoryError.
+     */
     @SuppressWarnings("unused")
     private byte @Nullable [] heapReserve = new byte[HEAP_RESERVE_BYTES];
 
@@ -87,7 +90,10 @@ final class Daemon {
         this.out = out;
     }
 
-    /** Runs the daemon. Throws if the target cannot start; otherwise a signal or a dead thread ends the process. */
+    /**
+     * Runs the daemon. Throws if the target cannot start. Otherwise it never returns: the process ends on a signal, or
+     * when an essential thread dies.
+     */
     int run(Options options) {
         openAllJars();
         SighupHandler.install(sighupReloads::request);
@@ -172,7 +178,10 @@ final class Daemon {
         });
     }
 
-    /** Treats an OutOfMemoryError on any thread as fatal, since it may have left shared state inconsistent. */
+    /**
+     * Logs a thread's uncaught exception. An OutOfMemoryError on any thread is fatal instead, since it may have left
+     * shared state inconsistent.
+     */
     private void onUncaught(Thread thread, Throwable cause) {
         if (cause instanceof OutOfMemoryError || cause.getCause() instanceof OutOfMemoryError) {
             failure.complete(cause);
@@ -198,7 +207,10 @@ final class Daemon {
         return Cli.FAILED;
     }
 
-    /** Opens all jars on the class path. The JVM would open them lazily, when a new build may have replaced them. */
+    /**
+     * Opens all jars on the class path. The JVM would open them lazily, by which time a new build may have replaced the
+     * files.
+     */
     private static void openAllJars() {
         long _ = ClassLoader.getSystemClassLoader()
                 .resources(JarFile.MANIFEST_NAME)
@@ -226,7 +238,10 @@ final class Daemon {
                 });
     }
 
-    /** Stops the target, as the shutdown hook. It halts the JVM, the only way to set the exit status after a signal. */
+    /**
+     * Stops the target, as the shutdown hook. It then halts the JVM, because that is the only way to set the exit
+     * status after a signal.
+     */
     private void stop(Target target, Telemetry telemetry, Closer resources) {
         int status = Cli.FAILED;
         try {

@@ -8,19 +8,22 @@ import java.util.concurrent.TimeUnit;
 
 /**
  * A timer that records JVM pauses in the trace: long garbage collections, and periods in which the process did not run.
- * The conductor runs it ten times a second.
+ * The conductor (control-plane) thread runs it ten times a second.
  */
 final class JvmPauseMonitor implements Runnable {
-    /** The garbage collection time between two runs from which a pause is traced. */
+    /** A pause is traced if garbage collection took at least this long between two runs of the timer. */
     private static final long LONG_COLLECTION_MS = 5;
-    /** The time between two runs, without garbage collection, from which a pause is traced. It is normally 100 ms. */
+    /**
+     * A pause is traced if two runs of the timer are at least this far apart, not counting garbage collection. Runs are
+     * normally 100 ms apart.
+     */
     private static final long LONG_GAP_MS = 500;
 
     private final Trace trace;
     private final List<GarbageCollectorMXBean> collectors = ManagementFactory.getGarbageCollectorMXBeans().stream()
             .filter(collector -> !collector.getName().matches(".*(Concurrent|Cycles).*"))
             .toList();
-    /** The JVM's total garbage collection pause time at the last run. */
+    /** The JVM's total garbage collection pause time when the timer last ran. */
     private long collectedMs = collectedMs();
 
     private long lastRunNs = System.nanoTime();

@@ -24,8 +24,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The daemon's side of a reload, for both {@code blockwire reload} and SIGHUP. It reads the configuration, applies it
- * to the target, and reports the outcome to the caller, the log, the trace and the status. Thread-safe: reloads are
- * applied one at a time.
+ * to the target, and reports the outcome to the caller, the log, the trace and {@code blockwire status}. Thread-safe:
+ * reloads are applied one at a time.
  */
 final class Reloader {
     private static final Logger LOG = LoggerFactory.getLogger(Reloader.class);
@@ -36,7 +36,10 @@ final class Reloader {
     private final Telemetry telemetry;
     private final Supplier<ServiceConfig> configReader;
 
-    /** The status row that reports the last reload if it failed, or else null. Only the conductor uses it. */
+    /**
+     * The counter table row through which {@code blockwire status} reports a failed reload. Null unless the last reload
+     * failed. Only the conductor (control-plane) thread uses it.
+     */
     private @Nullable CounterRow failureRow;
 
     Reloader(Target target, Supplier<ServiceConfig> configReader, Telemetry telemetry) {
@@ -61,7 +64,10 @@ final class Reloader {
         return answer;
     }
 
-    /** Waits until the conductor has applied all queued changes, and {@code blockwire status} shows them. */
+    /**
+     * Waits until the conductor (control-plane) thread has applied all queued changes, and {@code blockwire status}
+     * shows them.
+     */
     void publish() {
         target.onConductor(() -> {});
         telemetry.flush();

@@ -5,7 +5,7 @@ import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The {@code --state-dir} option, as a picocli mixin. The command's thread owns it. */
+/** The {@code --state-dir} option, as a picocli mixin. The CLI command's thread owns it. */
 public final class StateOption {
     @Option(
             names = "--state-dir",
@@ -20,7 +20,10 @@ public final class StateOption {
         return StateDirectory.of(path);
     }
 
-    /** Returns the state folder of an existing daemon: the given folder, or else the user's or the system service's. */
+    /**
+     * Returns the state folder of an existing daemon: the given folder, if there is one. Otherwise
+     * {@link StateDirectory#ofDaemon} chooses between the user's folder and the system service's.
+     */
     public StateDirectory directory() {
         return StateDirectory.ofDaemon(path);
     }

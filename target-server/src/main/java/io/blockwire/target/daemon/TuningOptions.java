@@ -7,7 +7,7 @@ import picocli.CommandLine.Option;
 
 /**
  * The {@code --rdma-*} tuning options of {@code serve}, as a picocli mixin: a preset, and single settings that override
- * it. The command's thread owns it.
+ * the preset. The CLI command's thread owns the mixin.
  */
 final class TuningOptions {
     @Option(

@@ -4,7 +4,9 @@ import io.blockwire.fabric.linux.Errno;
 
 /** The kinds of {@link TargetException}, distinguished by what the caller can do about the failure. */
 public enum ErrorCode {
-    /** The request cannot be carried out as it stands, such as a volume that is smaller than a block. */
+    /**
+     * The request cannot be carried out as it stands, such as a request to serve a volume that is smaller than a block.
+     */
     INVALID,
     /** A file, folder, device, address or daemon does not exist. */
     NOT_FOUND,
@@ -12,9 +14,14 @@ public enum ErrorCode {
     IN_USE,
     /** The target's user lacks a permission. */
     NOT_PERMITTED,
-    /** The change would take a volume, or write access, from an attached host. It can be repeated with force. */
+    /**
+     * The change would take a volume, or write access, from an attached host. It can be repeated with {@code --force}.
+     */
     NEEDS_FORCE,
-    /** A store is not what was served there before, or has lost data. The operator must restore it or accept it. */
+    /**
+     * A store is not what was served there before, or has lost data. The operator must restore the store, or name its
+     * volume with {@code --accept}.
+     */
     STORE_CHANGED,
     /** Memory, descriptors, disk space or another limited resource has run out. */
     EXHAUSTED,

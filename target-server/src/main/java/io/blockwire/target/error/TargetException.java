@@ -18,7 +18,10 @@ public final class TargetException extends FabricException {
         this.code = code;
     }
 
-    /** Returns the failure itself if it has a code, and otherwise a copy that is classified by its errno. */
+    /**
+     * Returns {@code failure} itself if it is a {@code TargetException}. Otherwise returns a copy whose
+     * {@link ErrorCode} is derived from the errno.
+     */
     public static TargetException of(FabricException failure) {
         return failure instanceof TargetException typed
                 ? typed

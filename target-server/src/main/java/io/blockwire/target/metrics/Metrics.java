@@ -41,7 +41,7 @@ final class Metrics {
             "send_rnr_err",
             "retry_rnr_exceeded_err");
 
-    /** The hardware counters of lost and retransmitted packets, for the same drivers. */
+    /** The hardware counters of lost and retransmitted packets, as mlx5, bnxt_re and Soft-RoCE name them in sysfs. */
     private static final List<String> RETRIES = List.of(
             "local_ack_timeout_err",
             "packet_seq_err",
@@ -93,7 +93,10 @@ final class Metrics {
         return labels.build();
     }
 
-    /** Returns one value for each combination of these labels. Rows with the same labels are added up. */
+    /**
+     * Sums {@code value} over the subject's counter rows, and returns one sum for each combination of values of the
+     * named labels.
+     */
     private Map<Labels, Double> sums(
             CounterSubject subject, ToDoubleFunction<CounterTableSnapshot.Row> value, String... labels) {
         return counters.rows(subject).stream()
@@ -159,7 +162,8 @@ final class Metrics {
                         : LatencyHistogram.upperBoundNs(i) / SECOND_NS)
                 .toArray();
         Map<Labels, Double> bytes = new HashMap<>();
-        // A row that a reload moves while the table is read may be seen twice.
+        // A reload may move a volume's row while the counter table is read, so the volume may be seen twice. The first
+        // row is used.
         Map<Labels, LatencySnapshot> latencies = counters.rows(CounterSubject.VOLUME).stream()
                 .collect(Collectors.toMap(
                         row -> labelsOf(row, "volume"), CounterTableSnapshot.Row::latency, (first, _) -> first));
@@ -295,7 +299,10 @@ final class Metrics {
         gauge("rdma_send_queue_fill_ratio", "The fraction of a device's fullest send queue that is in use.", fills);
     }
 
-    /** Reads these hardware counters from sysfs, for each port of each RDMA device in use that has them. */
+    /**
+     * Reads these hardware counters from sysfs, for each port of each RDMA device in use. A counter that a port does
+     * not have is left out.
+     */
     private Map<Labels, Double> adapterCounters(Path devices, List<String> names) {
         Map<Labels, Double> values = new HashMap<>();
         for (CounterTableSnapshot.Row row : counters.rows(CounterSubject.DEVICE)) {

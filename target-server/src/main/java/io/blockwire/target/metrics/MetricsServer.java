@@ -59,7 +59,10 @@ public final class MetricsServer implements Resource {
     private @Nullable HttpServer server;
     private boolean closed;
 
-    /** Starts the server. If the address cannot be bound it throws, or with {@code retryBind} tries again every 3 s. */
+    /**
+     * Starts the server. If the address cannot be bound, the constructor throws, unless {@code retryBind} is set. In
+     * that case the server tries again every 3 s.
+     */
     public MetricsServer(InetSocketAddress address, Supplier<CounterTableSnapshot> counters, boolean retryBind) {
         this.address = address;
         this.counters = counters;
@@ -142,7 +145,10 @@ public final class MetricsServer implements Resource {
         }
     }
 
-    /** Copies the counters. It holds the lock, because their memory may be freed as soon as the server is closed. */
+    /**
+     * Copies the counters. It holds the lock, because the counters' memory may be freed as soon as the server is
+     * closed.
+     */
     private synchronized CounterTableSnapshot snapshot() throws IOException {
         if (closed) {
             throw new IOException("closed");

@@ -10,7 +10,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 
 /**
- * The event loop of the control plane, which runs connection management, controllers and timers. The
+ * The event loop of the control plane, which runs connection management, NVMe controllers and timers. The
  * {@code bw-conductor} thread owns it, and other threads send it tasks with {@link #execute}.
  */
 public final class Conductor implements DutyCycle, Executor, Resource {
@@ -35,12 +35,12 @@ public final class Conductor implements DutyCycle, Executor, Resource {
         return epoll;
     }
 
-    /** Registers a task that the conductor runs ten times a second. Any thread may call it. */
+    /** Registers a task that the conductor (control-plane) thread runs ten times a second. Any thread may call it. */
     public void onTick(Runnable timer) {
         timers.add(timer);
     }
 
-    /** Runs {@code message} on the conductor. Any thread may call it. */
+    /** Runs {@code message} on the conductor (control-plane) thread. Any thread may call it. */
     @Override
     public void execute(Runnable message) {
         mailbox.execute(message);

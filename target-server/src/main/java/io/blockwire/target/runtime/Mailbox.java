@@ -10,17 +10,21 @@ import java.util.concurrent.Executor;
 import org.jctools.queues.atomic.MpscAtomicArrayQueue;
 
 /**
- * A bounded queue of tasks for a poller or the conductor, which it wakes from {@code epoll_wait}. Any thread may add
- * tasks, and only the owning thread runs them.
+ * A bounded queue of tasks for one event loop: a poller (I/O) or the conductor (control plane). Adding a task wakes the
+ * loop from {@code epoll_wait}. Any thread may add tasks, and only the loop's thread runs them.
  */
 final class Mailbox implements Executor, Resource {
     /**
-     * A connection has at most one admin queue of commands, and a few steps of its own life cycle, in transit between
-     * threads. So the queue never fills, and no sender has to wait.
+     * The most tasks in the mailbox. A connection has at most {@link Limits#ADMIN_QUEUE_DEPTH} commands, and a few
+     * life-cycle tasks, in transit between threads. This allows twice that depth for every connection, so the mailbox
+     * never fills, and no sender has to wait.
      */
     private static final int CAPACITY = Limits.CONNECTIONS * 2 * Limits.ADMIN_QUEUE_DEPTH;
 
-    /** Limits the tasks of one pass, so that a burst of tasks does not delay the loop's other work. */
+    /**
+     * The most tasks run in one iteration of the event loop, so that a burst of tasks does not delay the loop's other
+     * work.
+     */
     private static final int MAX_PER_PASS = 64;
 
     private final Queue<Runnable> messages = new MpscAtomicArrayQueue<>(CAPACITY);
@@ -50,8 +54,8 @@ final class Mailbox implements Executor, Resource {
     }
 
     /**
-     * Tells senders whether they must wake the owner. After setting it, the owner must drain once more before it
-     * sleeps.
+     * Tells senders whether they must wake the mailbox's thread. After passing true, that thread must call
+     * {@link #drain} once more before it sleeps, because a task added just before did not wake it.
      */
     void setSleeping(boolean value) {
         sleeping = value;

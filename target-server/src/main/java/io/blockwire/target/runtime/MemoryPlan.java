@@ -13,14 +13,14 @@ import java.lang.management.ManagementFactory;
  * immutable.
  *
  * @param poolBytes the size of each buffer pool. There is one pool for each NUMA node with pollers and each trust
- *     domain
+ *     domain (group of listeners)
  * @param sendQueueBytes the memory that all RDMA send queues together may take, which limits the number of connections
  */
 public record MemoryPlan(long poolBytes, long sendQueueBytes) {
     /**
-     * Plans {@code pools} pools, which together never take more than half of {@code ram}. A {@code requestedPool} of 0
-     * selects the default size, reduced if necessary. {@code ramVolumes} is the total size of the {@code ram:} volumes.
-     * All sizes are in bytes.
+     * Returns a plan with {@code pools} buffer pools, which together never take more than half of {@code ram}. A
+     * {@code requestedPool} of 0 selects the default size, reduced if necessary. {@code ramVolumes} is the total size
+     * of the {@code ram:} volumes. All sizes are in bytes.
      */
     public static MemoryPlan of(long ram, long requestedPool, int pools, long ramVolumes) {
         long largest = ram / 2 / pools / MemoryMapping.HUGE_PAGE * MemoryMapping.HUGE_PAGE;
@@ -40,7 +40,10 @@ public record MemoryPlan(long poolBytes, long sendQueueBytes) {
         return new MemoryPlan(pool, (left - ramVolumes) / 2);
     }
 
-    /** Returns the bytes that are left for {@code ram:} volumes if every NUMA node gets a pool. */
+    /**
+     * Returns the bytes that are left for {@code ram:} volumes if every NUMA node gets a buffer pool.
+     * {@code requestedPool} is a pool's size in bytes, or 0 for the default.
+     */
     public static long forVolumes(long requestedPool) {
         long nodes = Math.max(1, Numa.nodesByCpu().values().stream().distinct().count());
         long pool = requestedPool == 0

@@ -17,19 +17,26 @@ import org.jspecify.annotations.Nullable;
  * The event loop of one I/O thread. It runs its connections' commands to completion, without a lock, an allocation or a
  * blocking call. A {@code bw-poller} thread owns it, and other threads send it tasks with {@link #execute}.
  *
- * <p>A pass first receives everything that is waiting, and only then lets each connection send what it has produced. So
- * doorbells are batched under load, and a lone command is still answered in the pass in which it arrived.
+ * <p>A pass (one iteration of the loop) first receives everything that is waiting, and only then lets each connection
+ * send what it has produced. So doorbells are batched under load, and a lone command is still answered in the pass in
+ * which it arrived.
  */
 public final class Poller implements DutyCycle, Executor, Resource {
 
-    /** A task for the end of a pass. It runs once, however often it has been scheduled. */
+    /**
+     * A task for the end of a pass (one iteration of the poller's loop). Scheduling it several times before it runs
+     * causes only one run.
+     */
     public abstract static class EndOfPassTask extends Fifo.Member<EndOfPassTask> {
         private boolean scheduled;
 
         protected abstract void run();
     }
 
-    /** While the poller spins on one socket, one pass in this many polls all sockets and the mailbox. */
+    /**
+     * While the poller busy-polls one socket, it checks the other sockets and its task queue once in this many
+     * iterations of its loop.
+     */
     private static final int SPINS_PER_EPOLL = 8;
 
     private final int index;
@@ -40,10 +47,10 @@ public final class Poller implements DutyCycle, Executor, Resource {
     private final Fifo<EndOfPassTask> endOfPassTasks = new Fifo<>();
     private PollSource[] sources = {};
 
-    /** The number of watched sockets. Without any, a pass skips its epoll call. */
+    /** The number of watched sockets. Without any, the poller's loop skips its epoll call. */
     private int sockets;
 
-    /** Reads the socket that epoll last reported as ready. */
+    /** The function that reads from the socket that epoll last reported as ready. */
     private @Nullable IntSupplier lastReadySocket;
 
     private int spins;
@@ -65,8 +72,8 @@ public final class Poller implements DutyCycle, Executor, Resource {
     }
 
     /**
-     * Returns a cached time. The clock is read at most once while a pass receives, and once for each connection that
-     * then sends.
+     * Returns a cached time. In each iteration of the poller's loop, the clock is read at most once while input is
+     * received, and once for each connection that then sends.
      */
     public long nowNs() {
         if (!nowIsCached) {
@@ -95,8 +102,8 @@ public final class Poller implements DutyCycle, Executor, Resource {
     }
 
     /**
-     * Runs {@code onReady} in each pass in which the socket is ready. While the poller spins, it may call {@code read}
-     * without asking epoll first. {@code read} returns a count of the work done.
+     * Runs {@code onReady} in each iteration of the poller's loop in which the socket is ready. While the poller
+     * busy-polls, it may call {@code read} without asking epoll first. {@code read} returns a count of the work done.
      */
     public void watch(int fd, Runnable onReady, IntSupplier read) {
         epoll.add(fd, () -> {
@@ -112,7 +119,10 @@ public final class Poller implements DutyCycle, Executor, Resource {
         lastReadySocket = null;
     }
 
-    /** Schedules a task for the end of the current pass, unless it is already scheduled. */
+    /**
+     * Schedules a task for the end of the current pass (iteration of the poller's loop), unless the task is already
+     * scheduled.
+     */
     public void atEndOfPass(EndOfPassTask work) {
         if (!work.scheduled) {
             work.scheduled = true;
@@ -126,7 +136,8 @@ public final class Poller implements DutyCycle, Executor, Resource {
     }
 
     /**
-     * Reads the socket that was last ready, without a call to epoll. That socket is the likeliest to have data next.
+     * Runs one iteration of the loop, in which it usually reads only the socket that was last ready, without a call to
+     * epoll. That socket is the likeliest to have data next.
      */
     @Override
     public int spin() {

@@ -21,9 +21,9 @@ public record PollerPlacement(List<CpuBinding> bindings, List<String> notes) {
     public record CpuBinding(int cpu, int node) {}
 
     /**
-     * Places a poller on each {@code requested} CPU. If none is requested, uses half of the allowed CPUs of each
-     * device's NUMA node, but at most four. It takes the highest-numbered CPUs, because the kernel tends to keep the
-     * lowest busy.
+     * Places a poller on each {@code requested} CPU. If none is requested, uses half of the allowed CPUs of each RDMA
+     * device's NUMA node, but at most four per node. It takes the highest-numbered CPUs, because the kernel tends to
+     * keep the lowest-numbered ones busy. {@code deviceNodes} gives each device's node, by device name.
      */
     public static PollerPlacement plan(
             List<Integer> requested,

@@ -12,14 +12,16 @@ import org.slf4j.event.Level;
 
 /**
  * The rate-limited log for events that peers can cause. It escapes the peers' text, counts repeated lines, and prints
- * at most 100 different lines in each window of 10 s. Each printed line also goes to the trace. The conductor owns it.
+ * at most 100 different lines in each window of 10 s. Each printed line also goes to the trace. The conductor
+ * (control-plane) thread owns it.
  */
 public final class RateLimitedPeerLog {
     private static final Logger LOG = LoggerFactory.getLogger(RateLimitedPeerLog.class);
     private static final int LINES_PER_WINDOW = 100;
 
     /**
-     * Matches a peer's address with its port. The port differs for each connection, so repeats are found without it.
+     * Matches a peer's address with its port. The port differs for each connection, so it is removed before a line is
+     * compared with earlier lines.
      */
     private static final Pattern PEER_PORT = Pattern.compile("((?:from|refused) \\S+://\\S+):\\d+");
 
@@ -28,14 +30,14 @@ public final class RateLimitedPeerLog {
     private final Conductor conductor;
     private final Trace trace;
 
-    /** The lines of this window, without their peers' ports, and how often each has been repeated. */
+    /** The log lines of the current 10 s window, without their peers' ports, and how often each has been repeated. */
     private final Map<Line, Integer> repeats = new LinkedHashMap<>();
 
     private record Line(Level level, String text) {}
 
     private long windowStartNs;
 
-    /** How many lines count against this window's limit, including the lines that were dropped. */
+    /** How many lines count against the current 10 s window's limit, including the lines that were dropped. */
     private long lines;
 
     public RateLimitedPeerLog(Conductor conductor, Trace trace) {
@@ -66,7 +68,7 @@ public final class RateLimitedPeerLog {
         trace.add(Trace.Kind.LOG, text);
     }
 
-    /** At the end of a window, prints each repeated line once with its count, and the number of dropped lines. */
+    /** At the end of a 10 s window, prints each repeated line once with its count, and the number of dropped lines. */
     private void tick() {
         if (conductor.nowNs() - windowStartNs >= WINDOW_NS) {
             repeats.values().removeIf(count -> count == 0);

@@ -1,6 +1,7 @@
 /**
- * The target's event loops, which are the pollers and the conductor, the mailboxes between them, and the planning of
- * their CPUs and memory. Start at {@link io.blockwire.target.runtime.Poller}.
+ * The target's event loops: the pollers, which run I/O, and the conductor, which runs the control plane. The package
+ * also has the task queues between the loops, and plans their CPUs and memory. Start at
+ * {@link io.blockwire.target.runtime.Poller}.
  */
 @NullMarked
 package io.blockwire.target.runtime;

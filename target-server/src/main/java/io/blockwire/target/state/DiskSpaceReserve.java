@@ -12,32 +12,38 @@ import java.util.Comparator;
 import java.util.List;
 
 /**
- * Preallocated files that let a record be saved when the file system is full. The record is written over a spare file's
- * blocks, and the spare is renamed. The blocks are never free in between, so no host's write can take them. The
- * record's old file then becomes a spare. It is thread-safe.
+ * A reserve of preallocated spare files, which lets a state file be saved when the file system is full. The new content
+ * is written over a spare's blocks, and the spare is renamed to the state file. The blocks are never free in between,
+ * so no host's write can take them. The replaced file then becomes a spare. The class is thread-safe.
  */
 final class DiskSpaceReserve {
-    /** The number of spares, and so the number of new records that can be saved on a full disk. */
+    /**
+     * The number of spare files. Each new state file uses up one, so this is also the number of new state files that
+     * can be saved on a full disk.
+     */
     static final int COUNT = 64;
 
-    /** A spare's size, which is enough for the reservations of a volume with the most registrants allowed. */
+    /** A spare file's size, which is enough for the reservations of a volume with the most registrants allowed. */
     private static final int BYTES = 64 << 10;
 
     private static final int BLOCK = 4096;
 
-    /** Marks the hard link that keeps a record's old file, and so its blocks, while the record is replaced. */
+    /**
+     * The suffix of a hard link to a state file that is being replaced. The link keeps the old file's blocks allocated,
+     * so that the old file can become a spare.
+     */
     private static final String OLD_SUFFIX = ".old";
 
     private final Path folder;
 
-    /** Whether all spares exist at their full size. */
+    /** Whether all spare files exist at their full size. */
     private boolean complete;
 
     DiskSpaceReserve(Path folder) {
         this.folder = folder;
     }
 
-    /** Creates the missing spares, as far as the disk has space. */
+    /** Creates the missing spare files, as far as the disk has space. */
     synchronized void replenish() {
         if (complete) {
             return;
@@ -57,7 +63,7 @@ final class DiskSpaceReserve {
             }
             complete = true;
         } catch (IOException e) {
-            // The disk is still full, or the folder is read-only. Saving a record reports such an error.
+            // The disk is still full, or the folder is read-only. Saving a state file reports such an error.
         }
     }
 
@@ -66,9 +72,10 @@ final class DiskSpaceReserve {
     }
 
     /**
-     * Replaces a file, atomically and durably. Returns false if no spare can take the bytes. A spare that cannot,
-     * because it is too small or its file system copies on write, is deleted to free space for the next attempt. A
-     * record that is larger than a spare stops at half of the spares, so that reservations can still be saved.
+     * Replaces a state file with the help of a spare file, atomically and durably. Returns false if no spare can take
+     * the bytes. Overwriting a spare may fail because the spare is too small or its file system copies on write. Such a
+     * spare is deleted, to free space for the next attempt. For content larger than a spare, deletion stops once only
+     * half of the spares are left, so that reservations can still be saved.
      */
     synchronized boolean replace(Path file, byte[] bytes) throws IOException {
         complete = false;
@@ -96,7 +103,7 @@ final class DiskSpaceReserve {
     }
 
     /**
-     * Writes the bytes over a spare. Returns false if that fails, or if the spare has another hard link, which may
+     * Writes the bytes over a spare file. Returns false if that fails, or if the spare has another hard link, which may
      * belong to a backup.
      */
     private static boolean overwrite(Path spare, byte[] bytes) {
@@ -113,7 +120,7 @@ final class DiskSpaceReserve {
         }
     }
 
-    /** Renames the spare to {@code file}, and makes the replaced file a spare. */
+    /** Renames the spare file to {@code file}, and makes the replaced file a spare. */
     private static void swap(Path spare, Path file) throws IOException {
         boolean recycles = link(oldName(spare), file);
         Files.move(spare, file, StandardCopyOption.ATOMIC_MOVE);

@@ -22,14 +22,16 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * {@link StateStore} that are stored in a folder, each as one file of {@link StateFileFormat}. It can save a record on
- * a full disk, and rewrites a file that is deleted or truncated while the daemon runs. It is thread-safe.
+ * A {@link StateStore} that keeps each record (a named list of rows) as one file in a folder, in the
+ * {@link StateFileFormat}. It can save a file on a full disk, and rewrites a file that is deleted or truncated while
+ * the daemon runs. It is thread-safe.
  */
 public final class FileStateStore implements StateStore {
     private static final Logger LOG = LoggerFactory.getLogger(FileStateStore.class);
 
     /**
-     * The most that is read of a file, so that a huge file cannot exhaust the heap. A longer file counts as damaged.
+     * The most bytes that are read from a state file, so that a huge file cannot exhaust the heap. A longer file counts
+     * as damaged.
      */
     private static final int MAX_BYTES = 256 << 20;
 
@@ -39,7 +41,7 @@ public final class FileStateStore implements StateStore {
     private final DiskSpaceReserve spares;
     private final Map<String, CachedRecord> cache = new ConcurrentHashMap<>();
 
-    /** A file's content when it was last read or written. Its monitor serialises all access to that file. */
+    /** A file's content when it was last read or written. This object's lock serialises all access to that file. */
     private static final class CachedRecord {
         byte @Nullable [] bytes;
     }
@@ -96,7 +98,10 @@ public final class FileStateStore implements StateStore {
         }
     }
 
-    /** Writes a temporary file and renames it. If that write fails, as on a full disk, uses a spare file instead. */
+    /**
+     * Writes a temporary file and renames it. If that write fails, as on a full disk, uses a preallocated file of the
+     * {@link DiskSpaceReserve} instead.
+     */
     private void replace(Path file, byte[] bytes) throws IOException {
         Path temporary = file.resolveSibling(file.getFileName() + TEMPORARY_SUFFIX);
         try {
@@ -116,8 +121,8 @@ public final class FileStateStore implements StateStore {
     }
 
     /**
-     * Deletes the half-written files of an earlier run, and creates the spare files. Call it after locking the folder
-     * and before the first write.
+     * Deletes the half-written files of an earlier run, and creates the spare files of the {@link DiskSpaceReserve}.
+     * Call it after locking the folder and before the first write.
      */
     public void prepare() throws IOException {
         for (Path file : Platform.list(folder)) {
@@ -130,8 +135,8 @@ public final class FileStateStore implements StateStore {
     }
 
     /**
-     * Replaces the spare files that have been used, and rewrites the records whose files have been deleted or
-     * truncated. It may block.
+     * Refills the {@link DiskSpaceReserve}, and rewrites the state files that have been deleted or truncated. It may
+     * block.
      */
     public void repair() {
         if (!Files.isDirectory(folder)) {

@@ -35,7 +35,7 @@ public final class FolderLock implements Resource {
             channel.truncate(channel.write(
                     StandardCharsets.US_ASCII.encode(ProcessHandle.current().pid() + "\n")));
         } catch (IOException e) {
-            // Only messages use the pid, so a full disk is no reason not to start.
+            // The pid is used only in messages, so the daemon starts even if a full disk prevents writing it.
         }
         return true;
     }

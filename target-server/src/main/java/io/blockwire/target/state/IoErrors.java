@@ -12,7 +12,10 @@ import java.nio.file.NoSuchFileException;
 final class IoErrors {
     private IoErrors() {}
 
-    /** Classifies a failure. The JDK does not expose the errno, so a full or read-only disk is told by its message. */
+    /**
+     * Classifies a failure. The JDK does not expose the errno, so a full or read-only disk is recognised by the
+     * exception's message.
+     */
     static ErrorCode codeOf(IOException failure) {
         if (failure instanceof AccessDeniedException || mentions(failure, Errno.EROFS)) {
             return ErrorCode.NOT_PERMITTED;

@@ -22,10 +22,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The location of a daemon's state folder and of the files in it. A running daemon holds a lock in the folder, which is
- * how other processes tell that it is running. It is immutable.
+ * how other processes tell that the daemon is running. Immutable.
  */
 public record StateDirectory(Path path) {
-    /** {@link #isLocked} holds the lock for an instant, so a daemon that finds it taken retries for a second. */
+    /**
+     * How many times a starting daemon tries to take the folder's lock, over about a second. One attempt is not enough,
+     * because another process's {@link #isLocked} holds the lock for an instant.
+     */
     private static final int LOCK_ATTEMPTS = 20;
 
     /** The state folder of the system service. */
@@ -45,8 +48,10 @@ public record StateDirectory(Path path) {
     }
 
     /**
-     * Returns the folder for a command that inspects or controls a daemon. By default that is the user's own folder or
-     * the system service's: the one whose daemon is running, or else the one whose daemon ran last.
+     * Returns the state folder of the daemon that a CLI command should inspect or control. A {@code given} folder comes
+     * first, and then the user's folder if {@code XDG_STATE_HOME} is set. Otherwise it chooses between the user's
+     * default folder and the system service's. A folder with a running daemon is preferred, and the user's if both have
+     * one. If neither has, it returns the folder that was used last.
      */
     public static StateDirectory ofDaemon(@Nullable Path given) {
         StateDirectory own = of(given);
@@ -112,7 +117,10 @@ public record StateDirectory(Path path) {
         return lock;
     }
 
-    /** Creates a folder and its parents durably. Otherwise a power cut could lose it, with the volumes' identities. */
+    /**
+     * Creates a folder and its parents durably. Otherwise a power cut could lose the folder, and with it the volumes'
+     * saved UUIDs.
+     */
     private static void create(Path folder) throws IOException {
         Path parent = folder.getParent();
         if (parent != null && !Files.isDirectory(folder)) {
@@ -124,8 +132,8 @@ public record StateDirectory(Path path) {
     }
 
     /**
-     * Returns true if a daemon is running in this folder. The daemon itself must not call it: closing any channel to
-     * the lock file would release its lock.
+     * Returns true if a daemon is running in this folder. The daemon itself must not call this method: it closes a
+     * channel to the lock file, and that would release the daemon's POSIX lock.
      */
     public boolean isLocked() throws IOException {
         try (FileChannel channel = FileChannel.open(lockFile(), StandardOpenOption.READ)) {

@@ -15,8 +15,8 @@ import java.util.regex.Pattern;
 import java.util.zip.CRC32C;
 
 /**
- * The text format of state files and of the records in Ceph: a header, one line for each {@link StateRow}, and a
- * checksum. It is stateless. docs/state.md has the details.
+ * The text format of state files and of the values that gateways share in Ceph: a header, one line for each
+ * {@link StateRow}, and a checksum. It is stateless. docs/state.md has the details.
  *
  * <pre>
  *  blockwire-state VERSION NAME
@@ -57,8 +57,9 @@ public final class StateFileFormat {
     }
 
     /**
-     * Checks and decodes a record. If {@code decoder} throws an {@link IllegalArgumentException}, the record is
-     * reported as damaged. {@code location} names the record's file or key in error messages.
+     * Checks and decodes the text of a state file or Ceph omap value, whose header must have {@code name}. If
+     * {@code decoder} throws an {@link IllegalArgumentException}, the text is reported as damaged. {@code location}
+     * names the file or omap key in error messages.
      */
     public static <T> T decode(String name, String text, String location, Function<List<StateRow>, T> decoder) {
         try {

@@ -8,20 +8,21 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 
 /**
- * Persistent storage for records, each of which is a named list of rows. An implementation is thread-safe. Each call
- * may block, and throws a {@link FabricException} if it fails.
+ * Persistent storage for a target's state, as records. A record is a named list of {@link StateRow}s, and is normally
+ * one file in the state folder. An implementation is thread-safe. Each call may block, and throws a
+ * {@link FabricException} if it fails.
  */
 public interface StateStore {
     /**
-     * Reads and decodes a record, or returns empty if it was never written. If {@code decoder} throws an
-     * {@link IllegalArgumentException}, a stored record is reported as damaged.
+     * Reads and decodes the rows saved under {@code name}, or returns empty if none were ever written. If
+     * {@code decoder} throws an {@link IllegalArgumentException}, the stored rows are reported as damaged.
      */
     <T> Optional<T> read(String name, Function<List<StateRow>, T> decoder);
 
-    /** Replaces a record, atomically and durably. */
+    /** Replaces the rows saved under {@code name}, atomically and durably. */
     void write(String name, List<StateRow> rows);
 
-    /** Returns records that are kept only in memory, for a target without a state folder. */
+    /** Returns a state store that keeps everything in memory, for a target without a state folder. */
     static StateStore inMemory() {
         Map<String, List<StateRow>> all = new ConcurrentHashMap<>();
         return new StateStore() {

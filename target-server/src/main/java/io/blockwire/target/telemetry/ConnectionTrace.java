@@ -6,7 +6,7 @@ import java.util.function.LongSupplier;
 
 /**
  * Writes one connection's events to the {@link Trace}. It writes nothing until the host has attached an export, so that
- * unauthenticated peers cannot push other events out of the trace. The conductor owns it.
+ * unauthenticated peers cannot push other events out of the trace. The conductor (control-plane) thread owns it.
  */
 public final class ConnectionTrace {
     private final Trace trace;
@@ -22,7 +22,10 @@ public final class ConnectionTrace {
         this.clock = clock;
     }
 
-    /** Starts tracing. The last two arguments name the controller or session, and this connection within it. */
+    /**
+     * Starts tracing. {@code controllerName} names the NVMe controller or iSCSI session, and {@code queueName} names
+     * this connection within it.
+     */
     public void onAttached(String hostName, String exportName, String controllerName, String queueName) {
         export = exportName;
         controller = controllerName;
@@ -39,7 +42,10 @@ public final class ConnectionTrace {
         add(Trace.Kind.QUEUE, clock.getAsLong(), "", queue + " " + text);
     }
 
-    /** A host can change its controller's state at will, so only a limited number of changes are traced. */
+    /**
+     * Traces a change of the controller's state. A host can change its controller's state at will, so only a limited
+     * number of changes are traced.
+     */
     public void controllerEvent(String text) {
         if (controllerEvents++ < Limits.TRACE_EVENTS_PER_CONTROLLER) {
             add(Trace.Kind.CONTROLLER, clock.getAsLong(), "", controller + " " + text);

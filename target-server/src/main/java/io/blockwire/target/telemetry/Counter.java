@@ -4,8 +4,8 @@ import java.util.Locale;
 
 /**
  * Every number that the target publishes, whether a running total or a current value. {@link CounterSubject} says which
- * counters each kind of row has. A name in lower case is a JSON key, and an ordinal is a position in the counter file,
- * so constants may only be appended.
+ * counters each kind of {@link CounterRow} has. A constant's name, in lower case, is a JSON key. Its ordinal is a
+ * position in the counter file, so constants may only be appended.
  */
 public enum Counter {
     /** The number of commands that have arrived, of any kind. */
@@ -33,7 +33,7 @@ public enum Counter {
     QID,
     /** A connection's queue depth, in commands. */
     DEPTH,
-    /** The index of the poller that the row belongs to. */
+    /** The index of the poller (I/O thread) that the counter row describes or belongs to. */
     POLLER,
     /** The largest number of commands that the host has had outstanding on a connection. */
     MAX_OUTSTANDING,
@@ -41,7 +41,7 @@ public enum Counter {
     REMOTE_INVALIDATIONS,
     /** The number of successful completions of a QP's send queue. */
     SEND_COMPLETIONS,
-    /** The number of work requests that those completions covered, including the unsignalled ones. */
+    /** The number of work requests that a QP's successful send completions covered, including the unsignalled ones. */
     WORK_REQUESTS_DONE,
     /** The send queue depth that was requested for a QP, in work requests. */
     ASKED_DEPTH,
@@ -64,7 +64,7 @@ public enum Counter {
     /** The bytes of TCP data that were read together with their header, and so had to be copied into place. */
     BYTES_COPIED,
 
-    /** The NUMA node of a device, pool or poller, or -1 if the node is unknown or binding failed. */
+    /** The NUMA node of an RDMA device, buffer pool or poller, or -1 if the node is unknown or binding failed. */
     NODE,
     /** The CPU that a poller is pinned to, or -1 if it is not pinned. */
     CPU,
@@ -72,7 +72,7 @@ public enum Counter {
     CONNECTIONS,
     /** The bytes of data buffers that a poller's commands hold now. */
     BUFFER_BYTES,
-    /** The number of times that a command had to wait for free buffers in the pool. */
+    /** The number of times that a command had to wait for free buffers in the buffer pool. */
     BUFFER_WAITS,
     /** The number of times that a poller had no work and went to sleep. */
     SLEEPS,
@@ -103,19 +103,25 @@ public enum Counter {
     BLOCK_SIZE,
     /** 1 if a volume is read-only, else 0. */
     READ_ONLY,
-    /** The number of operations that a volume's store failed, or of a device's completions with one error status. */
+    /**
+     * For a volume, the number of operations that failed on its store. For an RDMA device, the number of work
+     * completions with one particular error status.
+     */
     ERRORS,
-    /** 1 if a sync of a volume has failed and the operator has not accepted the loss, else 0. */
+    /** 1 if a sync of a volume has failed and the operator has not accepted the possible loss of writes, else 0. */
     SYNC_FAILED,
     /** 1 if a volume is online and its hosts are not sent to another gateway, else 0. */
     PREFERRED,
     /** The number of times that a host was refused for one cause. */
     ATTEMPTS,
-    /** The time of a row's last event, or of a volume's last update, in milliseconds since 1970. */
+    /**
+     * The time of the last refusal or lost path that a counter row describes, in milliseconds since 1970. For a volume,
+     * it is when the row was last updated.
+     */
     LAST_MS,
     /** The number of times that a command had to wait for a rate limit, or for its host's configured queue depth. */
     LIMIT_WAITS,
-    /** The number of RDMA connections that ended because a work request failed, not counting lost links. */
+    /** The number of RDMA connections that ended because a work request failed, not counting {@link #LOST_LINKS}. */
     FAILED_WORK_REQUESTS,
     /** The number of RDMA connections that ended because the peer's device stopped answering. */
     LOST_LINKS,

@@ -33,7 +33,8 @@ public final class CounterFile implements Resource {
     private static final long MAGIC = 0x5352_544E_4357_4221L;
 
     /**
-     * Raise the version whenever the layout, {@link Counter} or {@link CounterSubject} changes other than by appending.
+     * The version of the file's format. Raise it whenever the layout, {@link Counter} or {@link CounterSubject} changes
+     * other than by appending.
      */
     private static final long VERSION = 3;
 
@@ -73,7 +74,10 @@ public final class CounterFile implements Resource {
         return header;
     }
 
-    /** Maps a counter file. Its size is checked first, because Chronicle's stores do not check bounds. */
+    /**
+     * Maps a counter file. Its size is checked first, because Chronicle Bytes does not check the bounds of reads from
+     * the mapping.
+     */
     public static CounterFile open(Path file) throws IOException {
         if (Files.size(file) != SIZE) {
             throw damagedOrIncompatible(file);
@@ -113,7 +117,7 @@ public final class CounterFile implements Resource {
         return Instant.ofEpochMilli(get(STARTED_AT));
     }
 
-    /** Returns when the daemon's conductor last showed that it was running. */
+    /** Returns when the daemon's conductor (control-plane) thread last showed that it was running. */
     public Instant lastHeartbeat() {
         return Instant.ofEpochMilli(get(HEARTBEAT_AT));
     }

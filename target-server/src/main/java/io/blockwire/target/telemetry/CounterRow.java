@@ -3,8 +3,9 @@ package io.blockwire.target.telemetry;
 import io.blockwire.fabric.linux.Memory;
 
 /**
- * The counters of one row of a {@link CounterTable}. Each counter has one writing thread, so an update is a plain add.
- * Any thread may read them: they are aligned, so on x86-64 no read is torn.
+ * One row of a {@link CounterTable}: the counters of one object, such as a volume or connection. Each counter has one
+ * writing thread, so an update is a plain add. Any thread may read the counters: they are aligned, so on x86-64 no read
+ * is torn.
  */
 public final class CounterRow {
     public final LatencyHistogram latency;

@@ -6,11 +6,11 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * The kinds of row in the {@link CounterTable}, each with the counters that apply to it. The names give JSON keys, and
- * the ordinals are stored in the counter file, so constants may only be appended.
+ * The kinds of object that a {@link CounterRow} can describe, each with the counters that apply to it. The constants'
+ * names give JSON keys, and their ordinals are stored in the counter file, so constants may only be appended.
  */
 public enum CounterSubject {
-    /** An RDMA device, as one trust domain uses it. */
+    /** An RDMA device, as one trust domain (group of listeners with its own PD) uses it. */
     DEVICE(
             true,
             Counter.NODE,
@@ -21,7 +21,7 @@ public enum CounterSubject {
             Counter.QPS,
             Counter.ACCEPTED,
             Counter.REFUSED),
-    /** The buffer pool of one NUMA node and trust domain. */
+    /** The buffer pool of one NUMA node and trust domain (group of listeners). */
     POOL(false, Counter.NODE, Counter.SIZE_BYTES, Counter.QUEUE_BYTES),
     POLLER(
             true,
@@ -52,8 +52,8 @@ public enum CounterSubject {
             Counter.DATA_DIGEST,
             Counter.BYTES_COPIED),
     /**
-     * One poller's traffic on one device. A row for each pair gives every counter a single writer.
-     * {@link CounterTableSnapshot} adds the row to the totals of both the poller and the device.
+     * One poller's traffic on one device. A separate counter row for each pair of poller and device gives every counter
+     * a single writer. {@link CounterTableSnapshot} adds the row to the totals of both the poller and the device.
      */
     TRAFFIC(true, Counter.POLLER),
     LISTENER(false),
@@ -70,7 +70,7 @@ public enum CounterSubject {
             Counter.IMAGE_DELETED),
     /** A host that was recently refused access to an export. */
     REFUSAL(false, Counter.ATTEMPTS, Counter.LAST_MS),
-    /** An error in a configuration fragment, or a reload that failed. */
+    /** An error in a configuration fragment (additional file), or a reload that failed. */
     PROBLEM(false),
     /** The count of one RDMA device's failed completions with one status. */
     COMPLETION_ERROR(false, Counter.ERRORS),
@@ -78,10 +78,10 @@ public enum CounterSubject {
     /** A host that has lost a path to an export without a shutdown or logout. */
     LOST_PATH(false, Counter.LAST_MS);
 
-    /** The label that names a device, on the device's own row and on the rows that refer to it. */
+    /** The label that names a device, on the device's own counter row and on the rows that refer to it. */
     public static final String DEVICE_LABEL = "device";
 
-    /** The label that names a row's trust domain. */
+    /** The label that names a counter row's trust domain (group of listeners). */
     public static final String DOMAIN_LABEL = "domain";
 
     @SuppressWarnings("ImmutableEnumChecker") // the list is unmodifiable

@@ -20,8 +20,8 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 
 /**
- * A table of labelled rows of counters, in one block of native memory. The conductor adds, labels and removes rows, and
- * any thread may read them. A row's layout, by byte offset, is:
+ * A table of labelled rows of counters, in one block of native memory. The conductor (control-plane) thread adds,
+ * labels and removes rows, and any thread may read them. A row's layout, by byte offset, is:
  *
  * <pre>
  *  0 version | 8 subject + 1, or 0 for a free row | 64 counters | 576 a {@link LatencyHistogram}
@@ -34,7 +34,10 @@ public final class CounterTable {
     /** A row's size in bytes. */
     static final int ROW_BYTES = 2304;
 
-    /** One row for each object whose number has a limit, and 1792 for devices, pools, pollers and their traffic. */
+    /**
+     * The table's capacity in rows. It has a row for each connection, volume, listener, status list entry and lost path
+     * that {@link Limits} allows, and 1792 more for devices, pools, pollers and their traffic.
+     */
     static final int ROWS = Limits.CONNECTIONS
             + Limits.VOLUMES
             + Limits.LISTENERS
@@ -49,12 +52,18 @@ public final class CounterTable {
     private static final int HISTOGRAM = 576;
     private static final int LABELS = 1280;
 
-    /** How often a reader retries a torn row. A daemon that died during a change leaves that row torn for ever. */
+    /**
+     * How many times a reader tries to copy a row that is torn, that is, being changed. A daemon that died during a
+     * change leaves that row torn for ever.
+     */
     private static final int READ_ATTEMPTS = 100;
 
     private static final int NO_ROW = -1;
 
-    /** More than the number of keys and values in any row. It keeps the NUL padding from being split into strings. */
+    /**
+     * The most strings into which a row's labels are split. It exceeds the number of keys and values in any row, and
+     * keeps the NUL padding from being split into strings.
+     */
     private static final int MAX_LABEL_STRINGS = 33;
 
     private static final List<CounterSubject> SUBJECTS = List.of(CounterSubject.values());
@@ -86,7 +95,10 @@ public final class CounterTable {
         return VALUES + counter.ordinal() * Long.BYTES;
     }
 
-    /** Adds a row whose counters are all 0. If the table is full, returns counters that work but are not published. */
+    /**
+     * Adds a row whose counters are all 0. If the table is full, returns a {@link CounterRow} that works but is not
+     * published.
+     */
     public CounterRow add(CounterSubject subject, Map<String, String> labels) {
         int index = used.nextClearBit(0);
         if (index >= ROWS) {
@@ -142,7 +154,10 @@ public final class CounterTable {
         VERSION.setVolatile(row, 0L, version + 2);
     }
 
-    /** Writes a row's labels. Until they fit, the middle third of the longest value is replaced by dots. */
+    /**
+     * Writes a row's labels. If they are too long, the middle third of the longest value is replaced by dots,
+     * repeatedly until they fit.
+     */
     private static void putLabels(MemorySegment row, Map<String, String> labels) {
         Map<String, String> fitted = new TreeMap<>(labels);
         while (join(fitted).getBytes(StandardCharsets.UTF_8).length >= ROW_BYTES - LABELS) {
@@ -166,7 +181,10 @@ public final class CounterTable {
         return everUsed;
     }
 
-    /** Copies a row's bytes, and returns its version, which is odd if the copy is torn. Any thread may call it. */
+    /**
+     * Copies a row's bytes, and returns the row's version (sequence lock), which is odd if the copy is torn. Any thread
+     * may call it.
+     */
     long copyRow(int index, MemorySegment into) {
         MemorySegment row = row(index);
         long version = 0;

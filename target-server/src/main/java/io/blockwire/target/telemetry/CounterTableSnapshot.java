@@ -12,7 +12,7 @@ import java.util.OptionalDouble;
 public final class CounterTableSnapshot {
     /**
      * The labels, counters and latency histogram of one object, such as a device, volume or connection. Labels may hold
-     * a peer's text, so escape them before printing.
+     * text that a remote peer sent, so escape them before printing.
      */
     public record Row(
             CounterSubject subject, Map<String, String> labels, Map<Counter, Long> values, LatencySnapshot latency) {
@@ -64,7 +64,7 @@ public final class CounterTableSnapshot {
         return rows.stream().filter(row -> row.subject == subject).toList();
     }
 
-    /** Returns the sum of a counter over all rows of a subject. */
+    /** Returns the sum of a counter over all rows of one kind. */
     public long total(CounterSubject subject, Counter counter) {
         return rows(subject).stream().mapToLong(row -> row.get(counter)).sum();
     }

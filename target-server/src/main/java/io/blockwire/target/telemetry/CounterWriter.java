@@ -23,10 +23,13 @@ final class CounterWriter implements Resource {
     private final long startedMs = System.currentTimeMillis();
     private final MemorySegment chunk = Arena.ofAuto().allocate((long) CHUNK_ROWS * CounterTable.ROW_BYTES, Long.BYTES);
 
-    /** Each row's version, as last written to the file. */
+    /** Each counter row's version (sequence lock), as last written to the file. */
     private final long[] versions = new long[CounterTable.ROWS];
 
-    /** Each chunk's CRC32C, as last written to the file. A chunk with the same checksum is not written again. */
+    /**
+     * The CRC32C of each chunk of {@link #CHUNK_ROWS} rows, as last written to the file. A chunk with the same checksum
+     * is not written again.
+     */
     private final long[] checksums = new long[Math.ceilDiv(CounterTable.ROWS, CHUNK_ROWS)];
 
     CounterWriter(Path path, CounterTable table) {
@@ -40,13 +43,13 @@ final class CounterWriter implements Resource {
             Arrays.fill(checksums, UNWRITTEN);
         }
         int last = Math.min(table.rowsEverUsed() / CHUNK_ROWS, checksums.length - 1);
-        // A reader stops at the first unused row. The chunk with that row is written first, because the file may still
-        // hold an earlier run's row there.
+        // A reader stops at the first unused row. The file may still hold an earlier run's row at that position, so the
+        // chunks are written last to first. That clears the old row before a reader can reach it.
         for (int index = last; index >= 0; index--) {
             writeChunk(index);
         }
-        // On a full tmpfs, a process that reads a hole through a mapping is killed. So the header, without which no
-        // reader maps the file, is written only once all used rows are in the file.
+        // On a full tmpfs, a process that reads a hole through a mapping is killed. No reader maps a file that has no
+        // header, so the header is written only once all used rows are in the file.
         boolean _ = Arrays.stream(checksums, 0, last + 1).noneMatch(checksum -> checksum == UNWRITTEN)
                 && file.write(CounterFile.header(startedMs, heartbeatMs, stopped), 0);
     }
@@ -70,7 +73,10 @@ final class CounterWriter implements Resource {
         }
     }
 
-    /** Writes a row whose subject or labels have changed. Its version in the file is odd meanwhile, as in the table. */
+    /**
+     * Writes a row whose subject or labels have changed. During the write the row's version in the file is odd, so that
+     * readers can detect a torn copy. Returns whether the write succeeded.
+     */
     private boolean writeRelabelled(int index, MemorySegment row, long version) {
         long at = positionOf(index);
         MemorySegment field = row.asSlice(0, Long.BYTES);

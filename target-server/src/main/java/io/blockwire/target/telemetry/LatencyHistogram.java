@@ -13,7 +13,10 @@ public final class LatencyHistogram {
     /** The number of buckets. The first ends at 10 µs, and each bound is twice the previous. The last has no bound. */
     public static final int BUCKETS = 23;
 
-    /** The positions of the latency sum, in nanoseconds, and of the byte count, which follow each kind's buckets. */
+    /**
+     * The index of the latency sum, in nanoseconds, among the values of one kind of command. The sum follows the
+     * buckets, and the byte count follows the sum.
+     */
     static final int SUM = BUCKETS;
 
     static final int BYTES = BUCKETS + 1;
@@ -27,7 +30,10 @@ public final class LatencyHistogram {
     private final long address;
     private volatile String volume = "";
 
-    /** The kinds of command that are counted separately. A name in lower case is a metric label, and cannot change. */
+    /**
+     * The kinds of command that are counted separately. A constant's name, in lower case, is a metric label, and cannot
+     * change.
+     */
     public enum Kind {
         READ,
         WRITE,
@@ -66,7 +72,10 @@ public final class LatencyHistogram {
         Memory.putLong(at, Memory.getLong(at) + amount);
     }
 
-    /** Returns a value that changes whenever a command with any latency or data is added. It allocates nothing. */
+    /**
+     * Returns a value that changes whenever a command is counted, unless its latency and byte count are both 0. It
+     * allocates nothing.
+     */
     public long checksum() {
         long sum = 0;
         for (int index = SUM; index < VALUES; index += BYTES + 1) {
@@ -88,7 +97,8 @@ public final class LatencyHistogram {
     }
 
     /**
-     * Returns the name of the volume whose commands it counts, or an empty string if it is not a volume's histogram.
+     * Returns the name of the volume whose commands this histogram counts, or an empty string if there is no such
+     * volume.
      */
     public String volume() {
         return volume;

@@ -8,7 +8,7 @@ import java.util.SequencedMap;
 
 /**
  * A bounded set of counter rows for recent events of one kind, such as refused hosts. When the set is full, a new row
- * replaces the least recently updated row. The conductor owns it.
+ * replaces the least recently updated row. The conductor (control-plane) thread owns the set.
  */
 public final class LruCounterRows {
     private final CounterTable table;

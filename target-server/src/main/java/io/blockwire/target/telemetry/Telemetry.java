@@ -14,8 +14,9 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * A daemon's counters and trace, and the {@code bw-telemetry} thread, which alone writes their files. Pollers and the
- * conductor touch only memory, so a full or stalled disk, or a truncated file, stops no I/O. It is thread-safe.
+ * A daemon's counters and trace, and the {@code bw-telemetry} thread, which alone writes their files. The I/O and
+ * control-plane threads update only memory, so trouble with those files (a full disk, a stall or a truncation) does not
+ * stop hosts' I/O. The class is thread-safe.
  */
 public final class Telemetry implements Trace, Resource {
     /** The interval at which the counters are copied to their file. */
@@ -43,7 +44,10 @@ public final class Telemetry implements Trace, Resource {
         return table;
     }
 
-    /** Records a heartbeat, from which {@code blockwire status} tells that the conductor is running. */
+    /**
+     * Records a heartbeat, from which {@code blockwire status} tells that the conductor (control-plane) thread is
+     * running.
+     */
     public void heartbeat() {
         heartbeatMs = System.currentTimeMillis();
     }

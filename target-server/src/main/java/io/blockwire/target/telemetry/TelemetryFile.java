@@ -16,9 +16,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A file of fixed length that the daemon writes for other processes to read. The daemon does not map it: writing to a
- * mapping kills the process if the file was truncated or the disk is full, and blocks if the disk stalls. A failure
- * loses only telemetry, and is logged once. The {@code bw-telemetry} thread owns it.
+ * A file of fixed length that the daemon writes for other processes to read. The daemon does not map it: a write to an
+ * mmap region kills the process if the file was truncated or the disk is full. Such a write also blocks if the disk
+ * stalls. A failure loses only telemetry, and is logged once. The {@code bw-telemetry} thread owns it.
  */
 final class TelemetryFile implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(TelemetryFile.class);
@@ -28,7 +28,7 @@ final class TelemetryFile implements Resource {
     private final long length;
     private @Nullable FileChannel channel;
 
-    /** The device and inode of the open file, which show whether the path has been given to another file. */
+    /** The device and inode of the open file, which show whether the path now leads to another file. */
     private @Nullable Object fileKey;
 
     private boolean warned;

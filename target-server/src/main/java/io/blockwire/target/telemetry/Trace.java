@@ -6,24 +6,27 @@ import java.time.Instant;
 public interface Trace {
     Trace NONE = _ -> {};
 
-    /** What an event is about. A name in lower case is printed and stored, so it cannot change. */
+    /** What an event is about. A constant's name, in lower case, is printed and stored, so it cannot change. */
     enum Kind {
-        /** A start, reload or stop of the daemon. */
+        /** An event about a start, reload or stop of the daemon. */
         DAEMON,
-        /** A volume's change of state, or errors of its store. */
+        /** An event about a volume: it went online or offline, its path state changed, or its store had an error. */
         VOLUME,
-        /** A change of state of an NVMe controller or iSCSI session. */
+        /** An event about a change of state of an NVMe controller or iSCSI session. */
         CONTROLLER,
-        /** A change of state of one connection. */
+        /** An event about a change of state of one connection. */
         QUEUE,
-        /** A slow command. */
+        /** An event about a slow I/O command. */
         SLOW,
-        /** A garbage collection, or another period in which the daemon did not run. */
+        /** An event about a garbage collection, or another period in which the daemon did not run. */
         PAUSE,
-        /** A log line about a peer or the fabric. */
+        /** An event that copies a log line about a peer or the fabric. */
         LOG;
 
-        /** Returns the index of this kind's ring in the trace file. A flood of events overwrites only its own ring. */
+        /**
+         * Returns the index of the trace file's ring buffer for this kind of event. With separate rings, a flood of one
+         * kind cannot overwrite the events in the other rings.
+         */
         int ring() {
             return switch (this) {
                 case DAEMON, VOLUME -> 0;
@@ -34,7 +37,10 @@ public interface Trace {
         }
     }
 
-    /** One event. A host, export or volume that does not apply is empty. Any of the strings may hold a peer's text. */
+    /**
+     * One event. {@code host}, {@code export} and {@code volume} are empty if they do not apply. Any of the strings may
+     * hold text that a remote peer sent.
+     */
     record Event(Instant time, Kind kind, String host, String export, String volume, String text) {}
 
     void add(Event event);

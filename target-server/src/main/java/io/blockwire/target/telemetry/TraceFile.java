@@ -46,7 +46,7 @@ public final class TraceFile implements Resource {
 
     private final TelemetryFile file;
 
-    /** For each ring, the byte offset within the ring at which the next entry is written. */
+    /** For each ring buffer, the byte offset within the ring at which the next entry is written. */
     private final long[] nextOffsets = new long[RINGS];
 
     private long lastNumber;
@@ -64,7 +64,7 @@ public final class TraceFile implements Resource {
         }
     }
 
-    /** Finds each ring's newest entry, after which this run continues. */
+    /** Finds each ring buffer's newest entry, after which this run continues. */
     private void findEnds(InputStream in) throws IOException {
         long[] newest = new long[RINGS];
         ByteBuffer entry = ByteBuffer.allocate(ENTRY_BYTES).order(ByteOrder.LITTLE_ENDIAN);
@@ -108,7 +108,7 @@ public final class TraceFile implements Resource {
         return entry.getLong(NUMBER) > 0 && entry.getLong(0) == checksum(entry);
     }
 
-    /** Decodes an entry. Returns empty for a kind that this release does not know. */
+    /** Decodes an entry. Returns empty for a kind of event that this release does not know. */
     private static Optional<Event> decode(ByteBuffer entry) {
         String[] fields = (UTF_8.decode(entry.slice(TEXT, ENTRY_BYTES - TEXT)) + "\0".repeat(FIELDS)).split("\0", -1);
         return Stream.of(Kind.values())

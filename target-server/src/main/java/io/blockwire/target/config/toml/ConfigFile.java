@@ -35,8 +35,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The contents of one configuration file, either the main file or a fragment. {@link ConfigLoader} then resolves its
- * host and listener names across all files. The thread that loads the configuration owns it.
+ * The contents of one configuration file, either the main file or a fragment (an additional file). {@link ConfigLoader}
+ * then resolves its host and listener names across all files. The thread that loads the configuration owns it.
  */
 final class ConfigFile {
     private static final Pattern NAME =
@@ -68,7 +68,10 @@ final class ConfigFile {
             List<LocatedValue<Address>> listeners,
             ModelAndSerial modelAndSerial) {}
 
-    /** Reads the file. {@code main} is the main file if this file is a fragment, and otherwise null. */
+    /**
+     * Reads the file. {@code main} is the main file if this file is a fragment (an additional file), and otherwise
+     * null.
+     */
     ConfigFile(Path path, @Nullable ConfigFile main) {
         this.path = path;
         ceph = main == null ? CephSettings.DEFAULT : main.ceph;

@@ -38,9 +38,12 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ConfigLoader {
     private static final String SUFFIX = ".toml";
-    /** A message lists the listeners only if there are at most this many. */
+    /** An error message lists the configured listeners only if there are at most this many. */
     private static final int MAX_LISTENERS_IN_MESSAGE = 16;
-    /** The most name comparisons for all suggestions for misspelt hosts, which bounds the time for a large file. */
+    /**
+     * The most name comparisons, in total, that are spent on suggesting corrections for misspelt host names. It bounds
+     * the time for a large file.
+     */
     private static final int MAX_NAME_COMPARISONS = 20_000;
 
     private final ConfigFile main;
@@ -49,7 +52,7 @@ public final class ConfigLoader {
     /** The rules of each valid {@code [host.NAME]} table, by NAME. */
     private final Map<String, HostRules> rulesByTableName = new HashMap<>();
 
-    /** The same rules, by the host's NQN and by its IQN. */
+    /** The rules of the valid host tables, by the host's NQN and by its IQN. */
     private final Map<String, HostRules> rulesByHostName = new HashMap<>();
 
     private final Set<Secret> hostSecrets = new HashSet<>();
@@ -76,12 +79,18 @@ public final class ConfigLoader {
         files.forEach(each -> addExports(each, hostsMayBeMissing));
     }
 
-    /** Returns the folder of a main file's fragments: {@code blockwire.d} for {@code blockwire.toml}. */
+    /**
+     * Returns the folder of a main file's fragments (additional configuration files): {@code blockwire.d} for
+     * {@code blockwire.toml}.
+     */
     public static Path fragmentFolder(Path file) {
         return file.resolveSibling(String.valueOf(file.getFileName()).replaceFirst("(?i)\\" + SUFFIX + "$", "") + ".d");
     }
 
-    /** Lists the fragments. Hidden files and other suffixes are ignored: editors and unfinished copies leave them. */
+    /**
+     * Lists the configuration fragments. Hidden files and files not named {@code *.toml} are ignored, because editors
+     * and unfinished copies leave such files.
+     */
     private List<Path> listFragments(Path file) {
         try (Stream<Path> children = Files.list(fragmentFolder(file))) {
             return children.filter(child -> String.valueOf(child.getFileName()).matches("(?is)[^.].*\\" + SUFFIX))
@@ -210,8 +219,8 @@ public final class ConfigLoader {
     }
 
     /**
-     * Reports each read-only host without a valid {@code [host.NAME]} table, if the export admits any host. Dropping
-     * such a host from the read-only list would give it write access.
+     * If the export has {@code allow-any-host}, reports each read-only host that is neither an NQN, an IQN nor the name
+     * of a valid {@code [host.NAME]} table. Dropping such a host from the read-only list would give it write access.
      */
     private void checkReadOnlyHosts(ConfigFile file, ConfigFile.UnresolvedExport export) {
         for (LocatedValue<String> host : export.readOnlyHosts()) {
@@ -264,7 +273,8 @@ public final class ConfigLoader {
                     : Export.parseHostName(name).map(Set::of).orElse(Set.of());
             names.addAll(found);
             // A host with a secret must be listed by its table's name. If it were listed by NQN or IQN, an error in the
-            // file with its table would admit the host without authentication.
+            // file that holds its table would drop the secret but not the listing, and so admit the host without
+            // authentication.
             if (rules == null
                     && found.stream()
                             .map(rulesByHostName::get)

@@ -21,7 +21,10 @@ import org.yaml.snakeyaml.reader.UnicodeReader;
  * and may have any line endings. Stateless.
  */
 public final class ConfigText {
-    /** A whole run of CRs, and the LF after it if there is one. It is possessive, so matching takes linear time. */
+    /**
+     * Matches a whole run of CRs, and the LF after it if there is one. The pattern is possessive, so matching takes
+     * linear time.
+     */
     private static final Pattern CARRIAGE_RETURNS = Pattern.compile("\r++(\n)?");
 
     private ConfigText() {}
@@ -56,7 +59,10 @@ public final class ConfigText {
         }
     }
 
-    /** Finds the line for an error message, because a {@link CharacterCodingException} has no position. */
+    /**
+     * Returns the number of the line with the first malformed bytes, by decoding the text again. This is needed because
+     * a {@link CharacterCodingException} has no position.
+     */
     private static int lineOfMalformedInput(byte[] bytes) throws IOException {
         char[] decoded = new char[bytes.length];
         try (Reader reader = new UnicodeReader(new ByteArrayInputStream(bytes))) {
@@ -73,7 +79,8 @@ public final class ConfigText {
 
     /**
      * Converts line endings to LF: any CRs before an LF are dropped, and every other CR ends a line. Also drops a
-     * leading U+FEFF, which {@code iconv} copies into the text when it converts a marked UTF-8 file to UTF-16.
+     * leading U+FEFF, which {@code iconv} copies into the text when it converts a UTF-8 file with a byte order mark to
+     * UTF-16.
      */
     private static String normalize(String text) {
         return CARRIAGE_RETURNS

@@ -27,7 +27,8 @@ final class HostTableReader {
 
     /**
      * Reads the table. If it has an error, the result has no host names, so that the host is not admitted without its
-     * secret. {@code resolveSecretFile} maps a secret file's name and line to its path.
+     * secret. {@code resolveSecretFile} takes a secret file's name and the configuration line that names it, and
+     * returns the file's path.
      */
     static HostRules read(String name, TomlSection section, BiFunction<String, Integer, Path> resolveSecretFile) {
         int problemsBefore = section.problemCount();

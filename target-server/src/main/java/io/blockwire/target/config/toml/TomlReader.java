@@ -16,9 +16,12 @@ final class TomlReader {
     /** The deepest nesting of arrays and inline tables. It bounds the recursion; a configuration needs 4 levels. */
     private static final int MAX_DEPTH = 128;
 
-    /** The start of a heading. Inside an array or inline table, it shows that the closing bracket is missing. */
+    /**
+     * Matches the start of a table heading. Inside an array or inline table, it shows that the closing bracket is
+     * missing.
+     */
     private static final Pattern HEADING = Pattern.compile("\\[\\[?+(?!true|false|inf|nan)[A-Za-z]");
-    /** The start of an assignment. Inside an array, it shows that the closing bracket is missing. */
+    /** Matches the start of an assignment. Inside an array, it shows that the closing bracket is missing. */
     private static final Pattern ASSIGNMENT = Pattern.compile("[\\w.-]++[ \\t]*+=");
 
     private final TomlScanner in;

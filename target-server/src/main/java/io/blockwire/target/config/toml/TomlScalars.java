@@ -12,7 +12,10 @@ import java.util.regex.Pattern;
 
 /** The parser of unquoted TOML values: booleans, numbers, dates and times. Stateless. */
 final class TomlScalars {
-    /** Every quantifier is possessive and repeats one character, so a long token needs no backtracking or stack. */
+    /**
+     * Matches a decimal integer or float. Every quantifier is possessive and repeats one character, so a long token
+     * needs no backtracking or stack.
+     */
     private static final Pattern NUMBER =
             Pattern.compile("[+-]?+(?:0|[1-9][0-9_]*+)(\\.[0-9][0-9_]*+)?+([eE][+-]?+[0-9][0-9_]*+)?+");
 

@@ -13,7 +13,7 @@ final class TomlScanner {
     static final int END = -1;
 
     private static final int DELETE = 0x7F;
-    /** The closing delimiter of a multi-line string may follow up to two quotes of its content. */
+    /** The most quotes in a row at the end of a multi-line string: two of its content, and three that close it. */
     private static final int MAX_CLOSING_QUOTES = 5;
 
     private final String text;
@@ -37,7 +37,7 @@ final class TomlScanner {
         return offset + ahead < text.length() ? text.charAt(offset + ahead) : END;
     }
 
-    /** Consumes the next character and returns true if it is {@code wanted}. */
+    /** Consumes the next character only if it is {@code wanted}, and returns whether it did. */
     boolean take(char wanted) {
         if (peek(0) != wanted) {
             return false;
@@ -96,7 +96,10 @@ final class TomlScanner {
         return peek(0) == '"' || peek(0) == '\'';
     }
 
-    /** Reads a basic or literal string, on one line or several. A key may not be a multi-line string. */
+    /**
+     * Reads a basic or literal string, on one line or several. {@code mayBeMultiLine} is false for a TOML key, which
+     * must be on one line.
+     */
     String string(boolean mayBeMultiLine) throws TomlException {
         char quote = text.charAt(offset);
         boolean multiLine = mayBeMultiLine && peek(1) == quote && peek(2) == quote;

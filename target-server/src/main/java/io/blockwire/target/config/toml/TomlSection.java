@@ -58,7 +58,9 @@ final class TomlSection {
                         each -> LevenshteinDistance.getDefaultInstance().apply(typed, each)));
     }
 
-    /** Reports every key that is not in {@code keys} as an error. Returns true if there is no such key. */
+    /**
+     * Reports every key that is not in {@code keys} as an error. Returns true if all of the table's keys are allowed.
+     */
     boolean allowOnly(String... keys) {
         List<String> valid = List.of(keys);
         List<String> unknown =
