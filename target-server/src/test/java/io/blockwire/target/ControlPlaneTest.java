@@ -29,8 +29,8 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 /**
- * Tests that the control plane stays responsive: Keep Alive does not wait for the conductor, a long discovery log is
- * cheap to read, and worker threads are not confined to a poller's CPU.
+ * Tests that the control plane stays responsive: Keep Alive does not wait for the conductor (control-plane) thread, a
+ * long discovery log is cheap to read, and worker threads are not confined to the CPU of a poller (I/O) thread.
  */
 class ControlPlaneTest extends TargetTestBase {
     private static TargetConfig config() {

@@ -20,7 +20,7 @@ import picocli.CommandLine.Parameters;
 /**
  * The hidden {@code rehearse} command: the training run for the JDK's ahead-of-time cache of classes and profiles. It
  * runs {@code serve} on a second thread, and {@code bench} and {@code status} on the main thread. Only the launcher
- * uses it, and it is not a supported interface.
+ * script uses the command, which is not a supported interface.
  */
 @CommandLine.Command(name = "rehearse", hidden = true)
 final class AotTrainingCommand implements Callable<Integer> {
@@ -74,7 +74,8 @@ final class AotTrainingCommand implements Callable<Integer> {
                     "--bs=128k",
                     "--filename=" + address + "//2");
         }
-        // A process cannot test a file lock that it holds itself, so status reads a copy of the daemon's counters.
+        // The status command tests the daemon's lock on the state folder, and a process cannot test a lock that it
+        // holds itself. So status reads a copy of the daemon's counter file, in another folder.
         Files.copy(
                 StateDirectory.of(folder.resolve("state")).counterFile(),
                 StateDirectory.of(folder).counterFile());

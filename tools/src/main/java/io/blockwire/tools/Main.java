@@ -51,7 +51,10 @@ public final class Main {
         return Cli.of(new Main(), commands.toArray());
     }
 
-    /** Runs a command. Only the named subcommand is registered, since picocli is slow to read each one's options. */
+    /**
+     * Runs a command line. If the first argument names a subcommand, only that subcommand is registered, because
+     * picocli is slow to read the options of them all.
+     */
     public static void main(String[] args) {
         List<Class<?>> named = COMMANDS.stream()
                 .filter(command -> args.length > 0

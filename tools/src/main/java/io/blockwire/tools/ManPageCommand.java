@@ -15,7 +15,7 @@ import picocli.CommandLine.Parameters;
 
 /**
  * The hidden {@code manual} command, which generates the man pages and the bash completion script from the commands'
- * options. It runs on the main thread. Only the packaging uses it, and it is not a supported interface.
+ * options. It runs on the main thread. Only the package build uses the command, which is not a supported interface.
  */
 @CommandLine.Command(name = "manual", hidden = true)
 final class ManPageCommand implements Callable<Integer> {

@@ -15,7 +15,9 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The base class of tests that run the commands in this JVM, against an embedded target. The test's thread owns it. */
+/**
+ * The base class of tests that run the CLI commands in this JVM, against an embedded target. The test's thread owns it.
+ */
 @Timeout(120)
 public abstract class InProcessCommandTestBase {
     protected static final int MIB = 1 << 20;
@@ -26,7 +28,7 @@ public abstract class InProcessCommandTestBase {
     @AutoClose
     protected EmbeddedTarget target;
 
-    /** A command's exit status, standard output and standard error. */
+    /** A CLI command's exit status, standard output and standard error. */
     protected record Outcome(int status, String out, String err) {}
 
     @BeforeEach

@@ -31,7 +31,10 @@ class HostAndVolumeLimitsTest extends ScsiTestBase {
                 .toArray(Capsule[]::new));
     }
 
-    /** Lets the initial burst pass, and returns how many responses the queues then get in one second. */
+    /**
+     * Lets the burst that a rate limit allows at the start go by, and returns how many responses the queues then get in
+     * one second.
+     */
     private int answersInASecond(RawRdmaQueue... queues) {
         fixture.target.settle();
         Stream.of(queues).forEach(queue -> queue.responses.clear());

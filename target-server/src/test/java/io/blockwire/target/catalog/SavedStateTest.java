@@ -28,8 +28,8 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Isolated;
 
 /**
- * Tests the saved state across restarts: that each identity stays with its store, that a changed store stays offline,
- * and that damaged state files are refused.
+ * Tests the saved state across restarts: that each volume identity stays with its backing store, that a volume whose
+ * store has changed stays offline, and that damaged state files are refused.
  */
 @Isolated("a child process briefly shares the file locks of other tests")
 class SavedStateTest extends TargetTestBase {

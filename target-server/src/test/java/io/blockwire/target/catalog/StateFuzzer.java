@@ -16,8 +16,8 @@ import java.util.UUID;
 import java.util.function.Consumer;
 
 /**
- * The fuzz harness for the records in the state folder. The first byte of an input selects the {@link Kind} of record,
- * which is then read as it is when the target starts. It runs on one thread.
+ * The fuzz harness for the records (files of saved state) in the state folder. The first byte of an input selects the
+ * {@link Kind} of record, which is then read by the same code as at the target's start. The harness runs on one thread.
  */
 public final class StateFuzzer {
     private static final ScratchFolder SCRATCH = new ScratchFolder();
@@ -56,8 +56,8 @@ public final class StateFuzzer {
     }
 
     /**
-     * Writes the step to a record's file, and reads that file. If the step's next byte is odd, the rest is the whole
-     * file. Otherwise the rest is only the rows, and gets a valid header and checksum.
+     * Writes a {@link FuzzStep}'s bytes to a state file, and reads that file. If the step's next byte is odd, the rest
+     * is the whole file. Otherwise the rest is only the file's body, and gets a valid header and checksum.
      */
     private static void readRecord(String name, FuzzStep step, Consumer<StateStore> reader) {
         boolean whole = step.u8() % 2 == 1;

@@ -14,7 +14,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 
-/** An in-memory stand-in for a Ceph pool's shared object and blocklist. It steps its gateways on a simulated clock. */
+/**
+ * An in-memory stand-in for a Ceph pool's shared object and blocklist. It runs the gateways that use it, on a simulated
+ * clock.
+ */
 final class FakeCephPool {
     final Map<String, String> values = new HashMap<>();
     final Set<String> blocklisted = new HashSet<>();
@@ -24,7 +27,10 @@ final class FakeCephPool {
     /** What {@link Blocklist#fetchLatest} returns. A test replaces it to simulate Ceph monitors that do not answer. */
     CompletableFuture<Void> osdMapFetch = CompletableFuture.completedFuture(null);
 
-    /** Runs between a gateway's read and its write, where the gateway may freeze or another gateway may write first. */
+    /**
+     * A hook that runs just before a gateway writes the shared object that it has read. A test can freeze the gateway
+     * there, or let another gateway write first.
+     */
     Runnable beforeWrite = () -> {};
 
     /** One run of a gateway, with its own Ceph client. A test clears {@code running} to freeze or crash it. */

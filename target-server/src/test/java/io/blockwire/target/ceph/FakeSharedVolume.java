@@ -55,7 +55,10 @@ final class FakeSharedVolume implements Store {
         io().read(4096, 512, null, false, false);
     }
 
-    /** Does the work of the conductor and the poller. Returns the number of writes in flight at the store. */
+    /**
+     * Does the pending work of the conductor (control-plane) and poller (I/O) threads. Returns the number of writes in
+     * flight at the store.
+     */
     int runUntilIdle() {
         writeOwnership.tick();
         while (diskContext.poll() > 0) {

@@ -280,7 +280,7 @@ class GatewayProtocolTest {
                 .isFalse();
     }
 
-    /** The record follows the format in docs/state.md. */
+    /** The shared state in this test is written in the format that is described in docs/state.md. */
     @Test
     void formatVersion1IsReadAndADamagedKeyIsNamed() {
         String body = """

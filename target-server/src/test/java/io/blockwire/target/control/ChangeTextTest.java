@@ -16,7 +16,7 @@ import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Tests that the text of a change names each setting that differs, and no other. */
+/** Tests that the description of a change made by a reload names each setting that differs, and no other. */
 class ChangeTextTest {
     private static final Set<String> NAMES = Set.of("web1");
     private static final HostRules PLAIN = HostRules.defaults(NAMES);

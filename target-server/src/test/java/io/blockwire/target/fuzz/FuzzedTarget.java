@@ -26,9 +26,9 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * The stepped target of a fuzz harness, and the connections of the current input. Starting a target takes as long as
- * hundreds of inputs, so one target serves 400 of them, and its volumes keep their data, mode pages and reservations
- * meanwhile. The harness's thread owns it.
+ * The {@link SteppedTarget} of a fuzz harness, and the connections of the current input. Starting a target takes as
+ * long as running hundreds of inputs, so one target serves 400 inputs. Its volumes keep their data, mode pages and
+ * reservations from one input to the next. Only the harness's thread uses this class.
  */
 final class FuzzedTarget implements Resource {
     /** The name of the one host that must authenticate. Any other host is admitted without a secret. */
@@ -122,7 +122,10 @@ final class FuzzedTarget implements Resource {
         }
     }
 
-    /** Counts data that the target has solicited, and returns whether to send it. The limit keeps each input quick. */
+    /**
+     * Counts write data that the target has asked for, and returns whether the total is still within the limit, so that
+     * the data should be sent. The limit keeps each fuzz input quick.
+     */
     boolean chargeSolicited(int bytes) {
         solicited += Math.min(bytes, MAX_SOLICITED + 1);
         return solicited <= MAX_SOLICITED;

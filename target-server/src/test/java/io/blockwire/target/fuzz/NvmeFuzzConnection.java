@@ -41,8 +41,8 @@ final class NvmeFuzzConnection implements FuzzedTarget.HostConnection {
         IN_CAPSULE,
         BUFFER,
         /**
-         * On RDMA, the data is a list of SGL descriptors. A descriptor with key 0 gets the host's key, and its address
-         * is taken as an offset in the host's buffer.
+         * On RDMA, the data is a list of SGL descriptors. A descriptor with rkey 0 gets the host's rkey, and its
+         * address is taken as an offset in the host's buffer.
          */
         LIST
     }

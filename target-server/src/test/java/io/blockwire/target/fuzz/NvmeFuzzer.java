@@ -18,8 +18,8 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * The fuzz harness for the target's NVMe. It acts as hosts that connect over TCP and RDMA. The first byte of each step
- * selects an {@link Action}. It runs on one thread.
+ * The fuzz harness for the target's NVMe code. It acts as hosts that connect over TCP and RDMA. An input is a sequence
+ * of {@link FuzzStep}s, and the first byte of each selects an {@link Action}. It runs on one thread.
  */
 public final class NvmeFuzzer {
     static final FuzzedTarget TARGET = new FuzzedTarget("nvme+tcp", "nvme+rdma");
@@ -47,7 +47,7 @@ public final class NvmeFuzzer {
         BYTES,
         AUTHENTICATE,
         SWITCH,
-        /** Switches the wait for the target to become idle after each step off or on. */
+        /** Toggles whether the harness waits after each step of the input until the target is idle. */
         TOGGLE_BATCHING,
         IGNORE_R2TS,
         WAIT,
@@ -98,8 +98,8 @@ public final class NvmeFuzzer {
     }
 
     /**
-     * Opens a queue. For CONNECTED the rest of the step is RDMA private data, and otherwise it has edits to the
-     * Connect.
+     * Opens an NVMe queue and sets it up as far as {@code state}. For CONNECTED, the rest of the step is RDMA private
+     * data. For the states that send a Connect command, the rest is edits to that command.
      */
     private void open(int transport, InitialState state, FuzzStep step) {
         if (queues.size() == MAX_QUEUES) {
@@ -142,7 +142,10 @@ public final class NvmeFuzzer {
         TARGET.settle();
     }
 
-    /** Runs a valid DH-HMAC-CHAP transaction, except that the step edits the host's message number {@code changed}. */
+    /**
+     * Runs a valid DH-HMAC-CHAP transaction, except that {@code step} supplies edits to one of the host's messages.
+     * {@code changed} is that message's number.
+     */
     private void authenticate(int group, int changed, FuzzStep step) {
         DhchapHost.MessageChannel channel = new DhchapHost.MessageChannel() {
             private int sent;
@@ -215,8 +218,8 @@ public final class NvmeFuzzer {
     }
 
     /**
-     * Returns a COMMAND step. The command's data is sent in the capsule if {@code length} is 0, and otherwise at the
-     * start of a buffer of that length.
+     * Returns a step of a seed input that sends an NVMe command. If {@code length} is 0, the command's data is sent in
+     * the capsule. Otherwise the data is at the start of a host buffer of {@code length} bytes.
      */
     private static byte[] command(Capsule capsule, int length) {
         NvmeFuzzConnection.SglMode sglMode = length == 0 && capsule.toBytes().length > 64
@@ -276,7 +279,8 @@ public final class NvmeFuzzer {
     }
 
     /**
-     * Returns steps in which a second host, with a different host identifier, preempts the first host's reservation.
+     * Returns input steps in which a second host, with a different host identifier, preempts the first host's
+     * reservation.
      */
     private static byte[] reservations(int transport) {
         byte[] keys = FuzzStep.hex("0100000000000000 0100000000000000");

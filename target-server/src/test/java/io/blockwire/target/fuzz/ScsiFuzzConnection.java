@@ -85,7 +85,7 @@ final class ScsiFuzzConnection implements FuzzedTarget.HostConnection {
                 dataDigest && data.length > 0 ? RawSocket.digest(data) : new byte[0]));
     }
 
-    /** Sets the data that the target may ask for. Over TCP, a request beyond its end gets zeroes. */
+    /** Sets the data that the target may ask for. Over TCP, an R2T beyond the end of the data gets zeroes. */
     void setWriteData(byte[] data) {
         outgoing = data;
         if (rdma != null) {

@@ -24,8 +24,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * The fuzz harness for the target's SCSI. It acts as hosts that connect over iSCSI and iSER. The first byte of each
- * step selects an {@link Action}. It runs on one thread.
+ * The fuzz harness for the target's SCSI code. It acts as hosts that connect over iSCSI and iSER. An input is a
+ * sequence of {@link FuzzStep}s, and the first byte of each selects an {@link Action}. It runs on one thread.
  */
 public final class ScsiFuzzer {
     static final FuzzedTarget TARGET = new FuzzedTarget("iscsi", "iser");
@@ -37,7 +37,10 @@ public final class ScsiFuzzer {
     private static final int TO_OPERATIONAL = 0x81;
     private static final int TO_FULL_FEATURE = 0x87;
 
-    /** Followed by a LUN's digit, a placeholder in a parameter list for that LUN's NAA, which an input cannot know. */
+    /**
+     * A placeholder for an NAA identifier, which a fuzz input cannot know. In a parameter list, this text and a LUN's
+     * digit after it are replaced with that LUN's NAA.
+     */
     private static final String NAA = "the NAA of LUN ";
 
     private static final Map<SteppedTarget, List<String>> NAAS = new HashMap<>();
@@ -52,7 +55,7 @@ public final class ScsiFuzzer {
         PDU,
         BYTES,
         SWITCH,
-        /** Switches the wait for the target to become idle after each step off or on. */
+        /** Toggles whether the harness waits after each step of the input until the target is idle. */
         TOGGLE_BATCHING,
         IGNORE_R2TS,
         WAIT,
@@ -118,7 +121,7 @@ public final class ScsiFuzzer {
 
     /**
      * Opens a session. Bit 0 of {@code transport} selects iSER, and the next two bits are the ISID. The rest of the
-     * step is login keys, or iSER's private data for CONNECTED.
+     * step is login keys, except in the state CONNECTED, where it is iSER's private data.
      */
     private void open(int transport, InitialState state, FuzzStep step) {
         if (sessions.size() == MAX_SESSIONS) {
@@ -177,7 +180,8 @@ public final class ScsiFuzzer {
     }
 
     /**
-     * Sends a command. The step has a LUN, flags, the expected length, whether data is immediate, the CDB and the data.
+     * Sends a SCSI command. The fuzz step's bytes give a LUN, flags, the expected length, whether data is immediate,
+     * the CDB and the data.
      */
     private void command(FuzzStep step) {
         IscsiPdu pdu = IscsiPdu.of(0x01, 0).set(8, step.u8() << 16);
@@ -195,8 +199,8 @@ public final class ScsiFuzzer {
     }
 
     /**
-     * Sends the step as a PDU. Bit 0 of {@code kept} keeps the header's own lengths, and bit 1 keeps its task tag and
-     * CmdSN. Otherwise the harness fills in valid values.
+     * Sends the fuzz step's bytes as a PDU. Bit 0 of {@code kept} keeps the header's own lengths, and bit 1 keeps its
+     * task tag and CmdSN. Otherwise the harness fills in valid values.
      */
     private void pdu(int kept, FuzzStep step) {
         IscsiPdu pdu = new IscsiPdu(ByteBuffer.wrap(step.take(48)), ByteBuffer.wrap(step.rest()));
@@ -340,7 +344,7 @@ public final class ScsiFuzzer {
                         reading("84 00 01 00000000000000 00000400", "84 03")));
     }
 
-    /** Returns steps in which a second session preempts the first session's reservation. */
+    /** Returns input steps in which a second session preempts the first session's reservation. */
     private static byte[] reservations(int transport) {
         return FuzzStep.join(
                 reserveOut("06 00", 0, 1),

@@ -19,7 +19,10 @@ import org.junit.jupiter.api.Test;
 class AsyncEventsTest extends TargetTestBase {
     private static final String ONE_VOLUME = TargetFixture.export("default", "ram:1M");
 
-    /** Enables the events with those bits, and submits three Asynchronous Event Requests. */
+    /**
+     * Enables the asynchronous events whose bits are set in {@code events}, and submits three Asynchronous Event
+     * Requests.
+     */
     private static RawRdmaQueue awaitingEvents(RawRdmaQueue admin, int events) {
         admin.run(Capsule.of(0x09, 0, 0x0B, events));
         admin.send(Capsule.of(0x0C, 0), Capsule.of(0x0C, 0), Capsule.of(0x0C, 0));

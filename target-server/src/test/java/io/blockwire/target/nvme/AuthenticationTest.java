@@ -153,7 +153,7 @@ class AuthenticationTest extends TargetTestBase {
                         Capsule.connect(2, 31, 0),
                         Capsule.connectData(admin.cntlid, Export.DEFAULT_NQN, TargetFixture.OTHER_HOST)),
                 0x182,
-                false); // the host may retry, because the CNTLID may have been its own before a restart
+                false); // Do Not Retry is clear: the CNTLID may have been this host's before a restart
         admin.close();
         real.awaitDisconnect();
     }

@@ -37,7 +37,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Tests that a fused Compare and Write is atomic across two pollers, with real threads as hosts. */
+/** Tests that a fused Compare and Write is atomic across two poller (I/O) threads, with real threads as hosts. */
 @Tag("volume-contract")
 @Timeout(120)
 @Isolated("its pollers need both CPUs")

@@ -68,7 +68,10 @@ class ReservationTest extends TargetTestBase {
         return host.run(command(0x15, type << 8 | action, key)).status();
     }
 
-    /** Returns a Reservation Report as text: the generation, the type, and the keys, with a star after a holder's. */
+    /**
+     * Returns a Reservation Report as text: the generation, the type, and the registered keys. A star follows the key
+     * of a reservation holder.
+     */
     private String report() {
         ByteBuffer page = c.reading(Capsule.of(0x0E, 1, 255, 1), 1024);
         return "gen " + page.getInt(0) + " type " + page.get(4)
@@ -78,7 +81,7 @@ class ReservationTest extends TargetTestBase {
                         .collect(Collectors.joining());
     }
 
-    /** Returns which commands the host may run: "rw", "r-" or "--". */
+    /** Returns whether the host may read and write: "rw", "r-" or "--". */
     private static String access(RawRdmaQueue host) {
         Set<Integer> reads = Stream.of(
                         host.withKeyedSgl(Capsule.read(0, 1), 0, 512),

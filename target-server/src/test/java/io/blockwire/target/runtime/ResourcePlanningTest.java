@@ -10,7 +10,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-/** Tests the choice of CPUs for pollers, and the division of memory. */
+/** Tests the choice of CPUs for poller (I/O) threads, and the division of memory. */
 class ResourcePlanningTest {
     private static final long GIB = 1L << 30;
     private static final List<Integer> ALL = IntStream.range(0, 8).boxed().toList();

@@ -224,7 +224,10 @@ class ScsiCommandsTest extends ScsiTestBase {
         return String.format("e4000000 01030010 602%s 00000000 %08x", uuid.substring(3), blockSize);
     }
 
-    /** Sends an EXTENDED COPY with one segment between two CSCD descriptors, and returns its status or sense code. */
+    /**
+     * Sends an EXTENDED COPY with one segment descriptor, which copies from CSCD descriptor {@code from} to {@code to}.
+     * Returns the command's status or sense code.
+     */
     private static int copy(ScsiHost host, String from, String to, int blocks, long fromLba, long toLba) {
         String segment = String.format("02000018 0000 0001 0000 %04x %016x %016x", blocks, fromLba, toLba);
         return host.writing(

@@ -24,7 +24,7 @@ class FileStateStoreTest {
         records.prepare();
     }
 
-    /** Writes a record whose temporary file is a link to /dev/full, so that writing that file fails with ENOSPC. */
+    /** Saves a state file whose temporary file is a link to /dev/full, so that writing that file fails with ENOSPC. */
     private void writeOnAFullDisk(String name, String value) throws IOException {
         Files.createSymbolicLink(folder.resolve(name + ".new"), Path.of("/dev/full"));
         records.write(name, List.of(StateRow.of("row", "value", value)));

@@ -2,7 +2,10 @@ package io.blockwire.target.store;
 
 import java.util.Optional;
 
-/** A store that passes every call on to another. A test overrides the calls that it wants to observe or change. */
+/**
+ * A volume's backing store that passes every call on to another store. A test overrides the calls that it wants to
+ * observe or change.
+ */
 class ForwardingStore implements Store {
     final Store inner;
 

@@ -20,7 +20,8 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /**
- * Tests that the store of a volume in use can be wrapped and replaced through {@link Volume}'s public methods alone.
+ * Tests that the backing store of a volume in use can be wrapped and replaced through {@link Volume}'s public methods
+ * alone.
  */
 class WrappingStoreTest extends TargetTestBase {
     private Volume volume;

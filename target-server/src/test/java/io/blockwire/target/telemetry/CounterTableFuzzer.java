@@ -12,18 +12,22 @@ import java.util.stream.Stream;
  * would. It runs on one thread.
  */
 public final class CounterTableFuzzer {
-    // Offsets in a row, from the layout in CounterTable's comment.
+    // Byte offsets in a row of the counter table, from the layout in CounterTable's comment.
     private static final int VALUES = 64;
     private static final int LABELS = 1280;
 
-    /** The offset from which the rest of a step is copied: the last counters, the histogram and the labels. */
+    /**
+     * The offset in a table row to which the rest of a fuzz step is copied. It covers the last counters, the histogram
+     * and the labels.
+     */
     private static final int TAIL = 512;
 
     private CounterTableFuzzer() {}
 
     /**
-     * Builds one row from each step, and takes a snapshot. A step has 16 bytes for the version and the subject, an
-     * offset and a length for some bytes of counters, those bytes, and the rest of the row.
+     * Builds one table row from each {@link FuzzStep} of the input, and takes a snapshot. A step starts with 16 bytes
+     * for the row's version and subject. Next come an offset, a length, and that many bytes to put among the counters.
+     * The remaining bytes fill the row from {@link #TAIL} on.
      */
     public static void fuzzerTestOneInput(byte[] data) {
         FuzzMonitor.run(data, rows -> {
@@ -44,7 +48,8 @@ public final class CounterTableFuzzer {
 
     public static List<byte[]> seeds() {
         byte[] labels = FuzzStep.of("device\0a\0problem\0b\0access\0c\0");
-        // Inputs are cut at 4 KiB, so each seed has two rows. The snapshot adds a TRAFFIC row to its device or poller.
+        // Inputs are cut at 4 KiB, so each seed has only two rows. The second is a TRAFFIC row, whose counters the
+        // snapshot adds to the row of its device or poller.
         return Stream.of(CounterSubject.values())
                 .map(subject -> FuzzStep.join(row(subject, labels), row(CounterSubject.TRAFFIC, labels)))
                 .toList();

@@ -15,8 +15,8 @@ import java.util.Map;
 import java.util.function.Predicate;
 
 /**
- * A wrapper around a poller's real disk queue, which fails, shortens or delays the operations that a test selects. The
- * test's thread owns it, since that thread steps the poller.
+ * A wrapper around the real disk queue of a poller (I/O loop). The wrapper fails, shortens or delays the operations
+ * that a test selects. The test's thread owns it, since that thread runs the poller's loop.
  */
 public final class FaultyDisks implements DiskQueue {
     /** The kind of every operation that was submitted, in order. */

@@ -31,7 +31,8 @@ public final class IserHost extends ScsiHost {
     public int immediate = 8192;
 
     /**
-     * Whether a write's advertised address is that of the whole buffer, instead of the part after the immediate data.
+     * Whether a write's advertised address is the start of the whole buffer. If false, it is the start of the part
+     * after the immediate data.
      */
     public boolean keyCoversImmediate;
 

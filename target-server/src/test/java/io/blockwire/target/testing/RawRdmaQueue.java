@@ -62,7 +62,7 @@ public final class RawRdmaQueue implements Resource {
         return data.array();
     }
 
-    /** Returns a queue whose RDMA connect request has been answered, and that has sent no Connect command. */
+    /** Returns a queue after the target has answered its RDMA connect request. No NVMe Connect has been sent yet. */
     public static RawRdmaQueue accepted(SteppedTarget target, int qid, int depth) {
         return new RawRdmaQueue(target, 0, privateData(0, qid, depth, depth - 1), 16, depth);
     }

@@ -83,7 +83,7 @@ public final class RawTcpQueue implements Resource {
         return r2t.getChar(10);
     }
 
-    /** Reads a C2HTermReq and the end of the stream. */
+    /** Checks that the target sends a C2HTermReq with this fatal error status and information, and then closes. */
     public void expectTermination(int status, int info) {
         RawPdus.Received pdu = pdus.read(socket);
         assertThat(List.of(

@@ -15,7 +15,7 @@ import java.util.stream.Stream;
 
 /**
  * An iSCSI initiator (RFC 7143) that sends exactly the PDUs that a test gives it, over TCP or iSER. The test's thread
- * owns it, and steps the target while it waits.
+ * owns it, and runs the target's poll loop while waiting for a response.
  */
 public abstract class ScsiHost implements Resource {
     public static final String NAME = "iqn.2026-12.com.example:host";
@@ -37,7 +37,7 @@ public abstract class ScsiHost implements Resource {
     /**
      * The result of a SCSI command.
      *
-     * @param code the status, or for a CHECK CONDITION the sense key, ASC and ASCQ
+     * @param code the status, or for a CHECK CONDITION the sense key, ASC and ASCQ, packed as 0xKKAAQQ
      * @param residual the residual count, which is negative for an underflow
      */
     public record Result(int code, int residual, ByteBuffer data, ByteBuffer sense) {
@@ -121,7 +121,10 @@ public abstract class ScsiHost implements Resource {
         return loginResponse;
     }
 
-    /** Logs in with Linux's burst lengths, unless {@code keys} has others, and clears LUN 0's first unit attention. */
+    /**
+     * Logs in, and clears LUN 0's first unit attention. The burst lengths are Linux's, unless the login {@code keys}
+     * override them.
+     */
     public ScsiHost login(String name, String export, String... keys) {
         Map<String, String> pairs = new LinkedHashMap<>();
         Stream.of(

@@ -1,6 +1,9 @@
 package io.blockwire.target.testing;
 
-/** Constant DH-HMAC-CHAP keys in nvme-cli's format, which also serve as CHAP passwords, and their configuration. */
+/**
+ * Constant DH-HMAC-CHAP keys in nvme-cli's format, and the TOML that configures them. The keys also serve as CHAP
+ * passwords.
+ */
 public final class Secrets {
     public static final String HOST = "DHHC-1:00:AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh+KfiaR:";
     public static final String TARGET = "DHHC-1:01:xmJwf1U7ft4huxPjTaQIQfZfCmUbyj8LcukJiWIytx5h1akD:";

@@ -32,8 +32,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * A target without threads, whose passes and clock a test drives, together with the test's hosts. The test's thread
- * owns it.
+ * A target without threads, together with the test's hosts. The test advances the target's clock, and steps the target:
+ * each step runs one iteration (pass) of its poll loop. Only the test's thread uses this class.
  */
 public final class SteppedTarget implements Resource {
     public static final long VOLUME_BYTES = 16 << 20;
@@ -80,12 +80,18 @@ public final class SteppedTarget implements Resource {
         return nowNs;
     }
 
-    /** Makes the hosts poll whenever the target reads its clock. This is for calls in which the target steps itself. */
+    /**
+     * Makes the hosts poll whenever the target reads its clock. This keeps the hosts responding during a call in which
+     * the target runs its own poll loop.
+     */
     public void stepHostsWithTarget() {
         clockPollsHosts = true;
     }
 
-    /** Makes {@code other} run a pass whenever this target does. Passing this target itself ends that. */
+    /**
+     * Makes {@code other} run an iteration of its poll loop whenever this target does. To stop that, call this method
+     * with this target itself.
+     */
     public void stepWith(SteppedTarget other) {
         stepOtherTarget = other.equals(this) ? () -> {} : other.target::step;
     }
@@ -94,7 +100,9 @@ public final class SteppedTarget implements Resource {
         return ((SoftTestProvider) provider).faults();
     }
 
-    /** Starts a target with the same two namespaces, which listens on the given TCP addresses. */
+    /**
+     * Starts a target that listens on the given TCP addresses. Namespace 1 is RAM, and 2 is a read-only null volume.
+     */
     public static SteppedTarget onTcp(String... addresses) {
         return new SteppedTarget(
                 RdmaProviderFixture.soft(DeviceProfile.BLOCKWIRE),
@@ -107,7 +115,7 @@ public final class SteppedTarget implements Resource {
         RdmaProviderFixture.until(condition, this::step);
     }
 
-    /** Runs one pass of the target without polling the hosts. */
+    /** Runs one iteration of the target's poll loop, without polling the hosts. */
     void stepTarget() {
         long before = threads.getCurrentThreadAllocatedBytes();
         target.step();
@@ -115,7 +123,7 @@ public final class SteppedTarget implements Resource {
         stepOtherTarget.run();
     }
 
-    /** Returns the heap bytes that the target has allocated in the passes that ran while hosts waited for it. */
+    /** Returns the heap bytes that the target has allocated in its poll loop, while the test's hosts waited for it. */
     public long allocatedBytes() {
         return allocatedBytes;
     }
@@ -126,7 +134,10 @@ public final class SteppedTarget implements Resource {
         queues.forEach(RawRdmaQueue::poll);
     }
 
-    /** Steps until the target is idle. On verbs, a message may still be in flight afterwards. */
+    /**
+     * Runs the target and the hosts until the target is idle. On a real RDMA device (verbs), a message may still be in
+     * flight afterwards.
+     */
     public void settle() {
         RdmaProviderFixture.until(
                 () -> IntStream.range(0, 3).allMatch(_ -> {

@@ -152,7 +152,7 @@ public final class TargetFixture implements Resource {
         return disks;
     }
 
-    /** Reloads, waits until everything that was removed has drained, and returns the changes. */
+    /** Reloads, waits until everything that the reload removed has finished its I/O, and returns the changes. */
     public List<String> reload(Reload request) {
         Reload.Result result = target.target.reload(request);
         target.until(result.drained()::isDone);

@@ -90,7 +90,8 @@ public final class TcpScsiHost extends ScsiHost {
     }
 
     /**
-     * Sends a burst in Data-Out PDUs of odd sizes, so that they need padding and straddle the target's buffer segments.
+     * Sends a burst in Data-Out PDUs of odd sizes, so that they need padding and straddle the boundaries between the
+     * target's buffers.
      */
     private void sendDataOut(int tag, int transferTag, int from, int to) {
         for (int at = from, dataSn = 0; at < to; dataSn++) {

@@ -110,7 +110,9 @@ public final class TestSettings {
                 service.warnings()));
     }
 
-    /** Returns a reload without dry run, force or accepted volumes. */
+    /**
+     * Returns a plain reload request: not a dry run, not forced, and with no changed volume accepted by the operator.
+     */
     public static Reload reloadTo(ServiceConfig service) {
         return new Reload(service, false, false, Set.of());
     }

@@ -28,8 +28,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * Tests that no short, failed or oversized read discloses stale buffer data, on any protocol. The pool is filled with a
- * marker, which stands for another host's data, and no host may ever receive the marker.
+ * Tests that no short, failed or oversized read discloses stale buffer data, on any protocol. The target's buffer pool
+ * is filled with a marker byte, which stands for another host's data, and no host may ever receive the marker.
  */
 class BufferDisclosureTest extends TargetTestBase {
     private static final int MARKER = 0xA5;
@@ -51,7 +51,7 @@ class BufferDisclosureTest extends TargetTestBase {
                         + " 'iscsi://127.0.0.1:0', 'iser://127.0.0.1']\n"
                         + TargetFixture.export("default", "disk.img,size=4M", "ram:4M", "null:4M"));
         CounterTableSnapshot.Row pool = pool();
-        // The receives are posted, but hold nothing yet.
+        // The whole pool can be overwritten: its RDMA receive buffers are posted, but hold no message yet.
         Memory.view(Long.parseLong(pool.label("address"), 16), pool.get(Counter.SIZE_BYTES))
                 .fill((byte) MARKER);
     }

@@ -34,7 +34,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * Tests that a target which runs short of pool memory, heap or descriptors offers only I/O queues that it can accept.
+ * Tests that a target which runs short of buffer pool memory, heap or file descriptors offers a host only as many I/O
+ * queues as it can accept.
  */
 class CapacityTest extends TargetTestBase {
     private static final String TCP = "listen = ['nvme+tcp://127.0.0.1:0']\n";
@@ -216,7 +217,7 @@ class CapacityTest extends TargetTestBase {
         assertThat(askUntilRefused(i -> Capsule.HOST + i)).map(Offer::queues).isEqualTo(first);
     }
 
-    /** Returns the admin queues, with how many I/O queues each was offered. */
+    /** Connects hosts over RDMA until one is refused. Maps each admin queue to the number of I/O queues offered. */
     private Map<RawRdmaQueue, Integer> askOverRdmaUntilRefused() {
         Map<RawRdmaQueue, Integer> offers = new LinkedHashMap<>();
         for (int i = 0;

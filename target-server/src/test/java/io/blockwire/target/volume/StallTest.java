@@ -171,7 +171,7 @@ class StallTest extends TargetTestBase {
         IntStream.range(10, 20)
                 .forEach(cid -> io.send(io.withKeyedSgl(Capsule.read(0, 2048).cid(cid), 0, MIB)));
         fixture.target.settle();
-        for (int cid : new int[] {2, 19}) { // one waits for the range lock, and one for admission
+        for (int cid : new int[] {2, 19}) { // one waits for the LBA range lock, and one for admission
             assertThat(admin.run(Capsule.of(0x08, 0, cid << 16 | 1)).result()).isZero();
             assertThat(io.responses)
                     .extracting(Capsule.Response::cid, Capsule.Response::status)

@@ -9,8 +9,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What all benchmarks share: the output folder, the SPDK build, the length and order of the runs, and the two CPUs.
- * Only the main thread uses its report.
+ * What all benchmarks share: the output folder, the SPDK build, the length and order of the runs, and the CPUs for the
+ * target and the load tool. Only the main thread uses the report.
  */
 record BenchmarkContext(Path folder, @Nullable Spdk spdk, int pairs, int seconds, BenchmarkReport report) {
     static final Path ROOT = Path.of(System.getProperty("blockwire.root", "../.."));
@@ -25,7 +25,10 @@ record BenchmarkContext(Path folder, @Nullable Spdk spdk, int pairs, int seconds
 
     static final int ANY_CPU = -1;
 
-    /** Runs each contender once per round, and returns each one's results. The order rotates from round to round. */
+    /**
+     * Runs all contenders in turn, {@code rounds} times, and returns a list of results for each contender. A different
+     * contender goes first in each round.
+     */
     static <T> List<List<T>> interleave(int rounds, List<Supplier<T>> contenders) {
         List<List<T>> results = Stream.<List<T>>generate(ArrayList::new)
                 .limit(contenders.size())
@@ -39,13 +42,16 @@ record BenchmarkContext(Path folder, @Nullable Spdk spdk, int pairs, int seconds
         return results;
     }
 
-    /** Runs Blockwire once and the peer twice in each round. The peer's second run is the control. */
+    /**
+     * Runs Blockwire once and the peer (the rival, such as SPDK) twice, and repeats that {@code pairs} times. The
+     * peer's second run is the control, which shows the noise.
+     */
     <T> PairedRuns<T> paired(Supplier<T> ours, Supplier<T> peer) {
         List<List<T>> runs = interleave(pairs, List.of(ours, peer, peer));
         return new PairedRuns<>(runs.get(0), runs.get(1), runs.get(2));
     }
 
-    /** Starts a command on the given CPU, or on {@link #ANY_CPU}, with its output in NAME.log. */
+    /** Starts a child process on the given CPU, or on {@link #ANY_CPU}, with its output in NAME.log. */
     ChildProcess start(String name, int cpu, List<String> command) {
         return new ChildProcess(
                 new ProcessBuilder(Stream.concat(

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 
 /**
  * The output of the benchmarks. It prints results as they come, saves each benchmark's results in NAME.result.json, and
- * plots all results that the folder has. The main thread owns it.
+ * plots all results saved in the output folder. The main thread owns it.
  */
 final class BenchmarkReport {
     private final Path folder;

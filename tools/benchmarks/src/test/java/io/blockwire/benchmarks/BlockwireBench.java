@@ -12,7 +12,10 @@ import java.util.List;
 
 /** The load generator that runs {@code blockwire bench}, which has a thread for each connection. Immutable. */
 record BlockwireBench(BenchmarkContext context, String host, int nsid) implements LoadGenerator {
-    /** The warm-up time of each run. The JIT compilers share the load tool's one CPU, and need this long. */
+    /**
+     * The warm-up time of each run. The JIT compilers share the load tool's one CPU, and need this long to finish
+     * compiling.
+     */
     private static final int RAMP_SECONDS = 4;
 
     BlockwireBench(BenchmarkContext context) {

@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.regex.Pattern;
 
 /**
- * The benchmark {@code ceph}: {@code blockwire bench} through a gateway, against {@code rbd bench} directly on the
- * image. The Ceph cluster runs on the same machine. Stateless.
+ * The benchmark {@code ceph}: compares {@code blockwire bench} through a Blockwire gateway with {@code rbd bench}
+ * directly on the same RBD image. The Ceph cluster runs on the same machine. Stateless.
  */
 final class CephBenchmark {
     private static final int IMAGE_MIB = 512;

@@ -23,8 +23,8 @@ import javax.management.remote.JMXConnectorFactory;
 import javax.management.remote.JMXServiceURL;
 
 /**
- * A process that a benchmark has started, with its log and its use of CPU and memory. A shutdown hook ends it when the
- * benchmark's JVM exits. One thread at a time uses it.
+ * A process that a benchmark has started, with its log and its use of CPU and memory. A shutdown hook ends the process
+ * when the benchmark's JVM exits. One thread at a time uses it.
  */
 final class ChildProcess implements Resource {
     private static final Duration TIMEOUT = Duration.ofMinutes(1);
@@ -101,7 +101,10 @@ final class ChildProcess implements Resource {
                 .finish(Duration.ZERO);
     }
 
-    /** Returns the heap bytes that a Blockwire daemon's pollers have allocated so far, as its JVM reports over JMX. */
+    /**
+     * Returns the heap bytes that a Blockwire daemon's poller (I/O) threads have allocated so far, as its JVM reports
+     * over JMX.
+     */
     long bytesAllocatedByPollers() {
         try {
             VirtualMachine jvm = VirtualMachine.attach(Long.toString(process.pid()));
@@ -134,7 +137,9 @@ final class ChildProcess implements Resource {
         return process.info().totalCpuDuration().orElseThrow(this::failure);
     }
 
-    /** Returns the resident MiB outside the huge-page mappings, which are the buffer pool and the RAM volumes. */
+    /**
+     * Returns the resident memory in MiB, without the huge-page mmap regions that hold the buffer pool and RAM volumes.
+     */
     double residentMibOutsideHugeMappings() {
         Matcher mapping = Pattern.compile("(?ms)^Rss: +(\\d+) kB.*?^VmFlags:([^\n]*)")
                 .matcher(read(Path.of("/proc/" + process.pid() + "/smaps")));

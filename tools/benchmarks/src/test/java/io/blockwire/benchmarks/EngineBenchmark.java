@@ -32,11 +32,11 @@ import org.openjdk.jmh.annotations.Warmup;
 
 /**
  * A JMH benchmark of the target's CPU time for a 4 KiB read over RDMA: from the capsule's receive completion, through
- * the posted RDMA Write and response, to their completion. The reads are random, on a volume of 512 MiB. JMH's thread
- * steps the target.
+ * the posted RDMA Write and response, to their completion. The reads are random, on a volume of 512 MiB. The target has
+ * no threads of its own: JMH's thread runs its loop.
  *
- * <p>The file volume's disk queue does no work, so that case measures the RDMA engine alone. The null volume adds the
- * zeroing of each buffer, and the RAM volume adds a copy.
+ * <p>The file volume's disk queue is a stub that does no work, so that case measures the target's RDMA path alone. The
+ * null volume adds the zeroing of each buffer, and the RAM volume adds a copy.
  */
 @State(Scope.Thread)
 @BenchmarkMode(Mode.AverageTime)

@@ -60,7 +60,9 @@ final class IscsiBenchmark {
         context.report().note("The poller allocated %,d bytes in a login and %,.0f reads", bytes, reads);
     }
 
-    /** Runs {@code iscsi-perf} and returns its IOPS. tgt reserves LUN 0 for its controller, so its disk is LUN 1. */
+    /**
+     * Runs {@code iscsi-perf} and returns its IOPS. On tgt it uses LUN 1, because tgt reserves LUN 0 for a controller.
+     */
     private static double iops(BenchmarkContext context, TargetProcess server, int depth, int seconds) {
         String url = "iscsi://" + TargetProcess.HOST + ":" + server.port() + "/" + Export.DEFAULT_IQN
                 + (server.name().startsWith("tgt") ? "/1" : "/0");

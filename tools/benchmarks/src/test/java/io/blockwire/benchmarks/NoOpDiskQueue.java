@@ -8,7 +8,8 @@ import io.blockwire.target.config.Limits;
 
 /**
  * A disk queue that completes every operation successfully at the next poll, without moving data. That is fair to the
- * benchmark, since a real disk's data moves by DMA and costs no CPU either. One poller owns it.
+ * benchmark, since a real disk's data moves by DMA and costs no CPU either. Only one poller (I/O) thread uses the
+ * queue.
  */
 final class NoOpDiskQueue implements DiskQueue {
     private final Fifo<DiskOp> submitted = new Fifo<>();

@@ -71,7 +71,8 @@ final class NoOpRdmaProvider implements RdmaProvider, RdmaDevice, CompletionQueu
     private long reads;
 
     /**
-     * Connects an admin queue and an I/O queue, and writes the whole volume. {@code pass} runs one pass of the target.
+     * Connects an admin queue and an I/O queue, and writes the whole volume. {@code pass} runs one iteration of the
+     * target's poll loop.
      */
     void connect(IntSupplier pass, int volumeBytes) {
         step = pass;
@@ -113,8 +114,8 @@ final class NoOpRdmaProvider implements RdmaProvider, RdmaDevice, CompletionQueu
     }
 
     /**
-     * Delivers {@code count} random Read commands, with the SGL type that Linux uses, and runs one pass. The next pass
-     * polls their send completions.
+     * Delivers {@code count} random Read commands, with the SGL type that Linux uses, and runs one iteration of the
+     * target's poll loop. The next iteration polls the send completions of the responses.
      */
     void read(int count) {
         for (int i = 0; i < count; i++) {
@@ -211,7 +212,10 @@ final class NoOpRdmaProvider implements RdmaProvider, RdmaDevice, CompletionQueu
         public void close() {}
     }
 
-    /** Returns a stub whose methods return the value that {@code results} has under their name, or null. */
+    /**
+     * Returns a stub of an interface. {@code results} maps a method's name to its return value; other methods return
+     * null.
+     */
     private static <T> T stub(Class<T> type, Map<String, Object> results) {
         return type.cast(Proxy.newProxyInstance(
                 type.getClassLoader(), new Class<?>[] {type}, (_, method, _) -> results.get(method.getName())));

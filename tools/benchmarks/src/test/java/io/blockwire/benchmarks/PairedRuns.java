@@ -5,7 +5,8 @@ import java.util.function.ToDoubleFunction;
 import java.util.stream.IntStream;
 
 /**
- * The results of one comparison, with one entry for each round in each list. Immutable.
+ * The results of comparing Blockwire with a peer (a rival, such as SPDK). The runs are repeated in rounds, and each
+ * list has one entry per round. Immutable.
  *
  * @param control a second run of the peer in each round, which shows the noise
  */

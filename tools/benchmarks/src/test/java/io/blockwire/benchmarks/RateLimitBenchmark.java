@@ -68,7 +68,7 @@ final class RateLimitBenchmark {
     }
 
     /**
-     * Compares an unlimited host's IOPS with and without a flood. The flooding process is frozen between runs instead
+     * Compares an unlimited host's IOPS with and without a flood. The flooding process is paused with SIGSTOP instead
      * of being restarted, so that its start-up disturbs no run.
      */
     private static void measureInterference(

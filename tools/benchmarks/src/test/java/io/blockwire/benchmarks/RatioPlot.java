@@ -4,8 +4,8 @@ import java.util.List;
 import java.util.Locale;
 
 /**
- * An SVG plot of each comparison's ratio and quartiles, drawn over its control's quartiles. Further right is always
- * better for Blockwire. Stateless.
+ * An SVG plot of each {@link Comparison}'s median ratio and quartiles. Behind them it draws the noise: the quartiles of
+ * the rival compared with itself. Further right is always better for Blockwire. Stateless.
  */
 final class RatioPlot {
     private static final int WIDTH = 900;

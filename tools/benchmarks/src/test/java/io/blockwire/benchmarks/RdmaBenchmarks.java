@@ -55,7 +55,10 @@ final class RdmaBenchmarks {
         runInLab(context, adapter, "race-iser", List.of("LIO"));
     }
 
-    /** Runs a lab scenario, which writes a line of depth, target and IOPS for each run, and reports the comparisons. */
+    /**
+     * Runs a scenario of {@code tools/lab/lab}, and reports the comparisons. For each run, the scenario writes one line
+     * with the queue depth, the target and the IOPS.
+     */
     private static void runInLab(
             BenchmarkContext context, @Nullable String adapter, String scenario, List<String> peers) {
         ProcessBuilder lab = new ProcessBuilder(new ArrayList<>(

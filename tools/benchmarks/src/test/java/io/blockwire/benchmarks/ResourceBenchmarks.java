@@ -51,7 +51,8 @@ final class ResourceBenchmarks {
     }
 
     /**
-     * Measures CPU use with idle hosts, which still send keep-alives, and at 1,000 IOPS; and the latency after a pause.
+     * Measures the target's CPU use with idle hosts (which still send keep-alives) and at 1,000 IOPS. Also measures the
+     * latency of the first read after a pause.
      */
     private static void measureIdle(BenchmarkContext context, TargetProcess server) throws DeviceException {
         try (Initiator initiator = Initiator.builder().build();
@@ -94,7 +95,10 @@ final class ResourceBenchmarks {
         }));
     }
 
-    /** Compares the time to start with SPDK's. The file has been served before, as after a reboot or an upgrade. */
+    /**
+     * Compares Blockwire's start-up time with SPDK's. The volume's file has been served before, as after a reboot or an
+     * upgrade.
+     */
     static void start(BenchmarkContext context) throws IOException {
         Path file = TcpBenchmarks.filledFile(context);
         try {
@@ -121,7 +125,10 @@ final class ResourceBenchmarks {
         }
     }
 
-    /** Measures memory and collections under alternating minutes of writes and reads, with a new host each minute. */
+    /**
+     * Measures memory use and garbage collections under alternating minutes of writes and reads, with a new host each
+     * minute.
+     */
     static void memory(BenchmarkContext context) {
         Path collections = context.folder().resolve("gc.log");
         TargetProcess.clearState(context);
@@ -145,7 +152,7 @@ final class ResourceBenchmarks {
 
     /**
      * Measures the memory per connection, for hosts with one admin queue and four full-depth I/O queues. So many
-     * connections need a larger pool than the default.
+     * connections need a larger buffer pool than the default.
      */
     static void connectionMemory(BenchmarkContext context) throws DeviceException {
         try (TargetProcess server = TargetProcess.startBlockwire(context, "--pool-size=3G", TcpBenchmarks.RAM);

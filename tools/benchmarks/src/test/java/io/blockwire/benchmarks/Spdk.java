@@ -93,7 +93,9 @@ record Spdk(Path folder) {
         return "0x" + BigInteger.ONE.shiftLeft(cpu).toString(16);
     }
 
-    /** Starts SPDK's target, and returns as soon as it listens. It is not frozen. */
+    /**
+     * Starts SPDK's target, and returns as soon as it listens. The process is left running, not paused with SIGSTOP.
+     */
     TargetProcess serve(BenchmarkContext context, Network network, Bdev volume) {
         int port = TargetProcess.freePort();
         Path config = context.folder().resolve("spdk.json");

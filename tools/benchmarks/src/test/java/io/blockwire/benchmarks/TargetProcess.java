@@ -17,13 +17,16 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
- * A target process that listens on loopback: Blockwire or a peer. All targets share one CPU, so each is frozen with
- * SIGSTOP except while it is measured. Immutable.
+ * A target process that listens on loopback: Blockwire or a rival. All targets share one CPU. So that they do not
+ * disturb each other, each is frozen with SIGSTOP except while it is measured. Immutable.
  */
 record TargetProcess(String name, ChildProcess process, int port) implements Resource {
     static final String HOST = "127.0.0.1";
 
-    /** Starts Blockwire on NVMe/TCP with its default settings, and returns as soon as it is ready. It is not frozen. */
+    /**
+     * Starts Blockwire on NVMe/TCP with its default settings, and returns as soon as it is ready. The process is left
+     * running, not frozen with SIGSTOP.
+     */
     static TargetProcess startBlockwire(BenchmarkContext context, List<String> jvmOptions, String... arguments) {
         return startBlockwire(context, "nvme+tcp", jvmOptions, arguments);
     }
@@ -40,7 +43,10 @@ record TargetProcess(String name, ChildProcess process, int port) implements Res
                         .toList());
     }
 
-    /** Starts Blockwire on NVMe/TCP from a configuration file, of which {@code tables} is all but the listener. */
+    /**
+     * Starts Blockwire on NVMe/TCP from a configuration file. {@code tables} is the file's TOML text, without the
+     * listener, which this method adds.
+     */
     static TargetProcess startWithConfig(BenchmarkContext context, int cpu, String tables) throws IOException {
         int port = freePort();
         clearState(context);
@@ -114,7 +120,7 @@ record TargetProcess(String name, ChildProcess process, int port) implements Res
         return this;
     }
 
-    /** Resumes the target, takes a measurement, and freezes the target again. */
+    /** Resumes the target, takes a measurement, and freezes the target again with SIGSTOP. */
     <T> T whileRunning(Function<TargetProcess, T> measurement) {
         process.signal("CONT");
         T result = measurement.apply(this);

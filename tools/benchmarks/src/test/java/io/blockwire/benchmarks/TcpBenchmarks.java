@@ -28,7 +28,10 @@ final class TcpBenchmarks {
     private static final int MANY = 256;
     private static final int TRIAL_ROUNDS = 3;
 
-    /** How long each load runs before it is measured. The JIT compilers share the target's one CPU. */
+    /**
+     * How long each load runs before it is measured. The JIT compilers share the target's one CPU, and need this long
+     * to finish compiling.
+     */
     static final int WARM_UP_SECONDS = 6;
 
     private TcpBenchmarks() {}
@@ -107,10 +110,11 @@ final class TcpBenchmarks {
     private static void compare(
             BenchmarkContext context, TargetProcess ours, List<TargetProcess> peers, List<LoadSpec> loads) {
         LoadGenerator generator = context.generator();
-        // Each block is written once, so that no read finds a page that was never touched.
+        // Fill each target's volume first, so that no read finds a page that was never touched.
         Stream.concat(Stream.of(ours), peers.stream())
                 .forEach(each -> each.whileRunning(server -> generator.run(server, LoadSpec.LARGE_WRITES, 2)));
-        // Warm up on all loads before measuring any: on one CPU, a late compilation shows in the 99.9th percentile.
+        // Warm up on all loads before measuring any: on one CPU, a late JIT compilation would raise the 99.9th
+        // percentile latency.
         loads.forEach(load -> ours.whileRunning(server -> generator.run(server, load, WARM_UP_SECONDS)));
         List<Comparison> throughputs = new ArrayList<>();
         for (LoadSpec load : loads) {
@@ -139,7 +143,7 @@ final class TcpBenchmarks {
         }
     }
 
-    /** Returns the peer with the best single result in a few interleaved trials. */
+    /** Runs a few interleaved trials of the rival targets, and returns the target with the best single result. */
     static TargetProcess fastest(List<TargetProcess> peers, ToDoubleFunction<TargetProcess> trial) {
         List<Double> best = BenchmarkContext.interleave(
                         TRIAL_ROUNDS,
@@ -176,8 +180,8 @@ final class TcpBenchmarks {
     }
 
     /**
-     * Measures 256 connections. At the default queue depth four connections hold 512 commands, so the same total depth
-     * is two commands for each of the 256.
+     * Measures a load on 256 connections, with two commands in flight on each. That makes 512 commands, as many as the
+     * four connections that it is compared with hold at the default queue depth.
      */
     static void connections(BenchmarkContext context) {
         LoadSpec many = new LoadSpec("randread", 4, 2, MANY);

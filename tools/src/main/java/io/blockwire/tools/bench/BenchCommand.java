@@ -44,7 +44,7 @@ import picocli.CommandLine.Spec;
 
 /**
  * The {@code blockwire bench} command: parses fio job files and flags, runs the jobs, and prints the results in fio's
- * formats. Runs on the main thread; on Ctrl-C a shutdown hook cancels the run and waits until the partial results are
+ * formats. Runs on the main thread. On Ctrl-C, a shutdown hook cancels the run and waits until the partial results are
  * printed.
  */
 @CommandLine.Command(

@@ -25,8 +25,8 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /**
- * One run of a list of fio jobs. Each job instance gets its own thread and NVMe controller, and starts when the jobs
- * that it waits for ({@code stonewall}, {@code wait_for}) have ended.
+ * One run of a list of fio jobs. Each job instance (one of a job's {@code numjobs} clones) gets its own thread and NVMe
+ * controller. An instance starts when the jobs that it waits for ({@code stonewall}, {@code wait_for}) have ended.
  *
  * <p>One thread calls {@link #run()}, once. Any thread may call {@link #cancel} and {@link #recorders}.
  */
@@ -36,7 +36,7 @@ public final class BenchRunner {
     private final List<StatsRecorder> recorders = new ArrayList<>();
     private final AtomicBoolean cancelled = new AtomicBoolean();
 
-    /** Identifies this run in verify headers: its start time, in microseconds since 1970. */
+    /** The run's start time, which identifies the run in verify headers, in microseconds since 1970. */
     private final long runId = ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now());
 
     /**
@@ -71,7 +71,7 @@ public final class BenchRunner {
                 .findFirst();
     }
 
-    /** Returns one recorder for each job instance, in job order. Any thread may read their progress. */
+    /** Returns the statistics recorder of each job instance, in job order. Any thread may read progress from them. */
     List<StatsRecorder> recorders() {
         return recorders;
     }
@@ -108,8 +108,8 @@ public final class BenchRunner {
     }
 
     /**
-     * Waits out {@code startdelay}, connects, and runs one instance on the calling thread. The instances of a job start
-     * their I/O together, when all of them have connected.
+     * Runs one job instance on the calling thread: sleeps for {@code startdelay}, connects, and does the I/O. The
+     * instances of a job start their I/O together, when all of them have connected.
      */
     private void runInstance(
             JobInstance instance, CompletableFuture<Void> connected, CompletableFuture<Void> allConnected) {

@@ -28,8 +28,8 @@ import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
 /**
- * The {@code blockwire compare} command: prints the IOPS, bandwidth and clat of two JSON results side by side, with
- * their ratios. Either result may come from {@code bench} or from fio. Runs on the main thread.
+ * The {@code blockwire compare} command: prints the IOPS, bandwidth and completion latency (clat) of two JSON results
+ * side by side, with their ratios. Either result may come from {@code bench} or from fio. Runs on the main thread.
  */
 @CommandLine.Command(
         name = "compare",
@@ -37,7 +37,10 @@ import picocli.CommandLine.Spec;
         mixinStandardHelpOptions = true,
         versionProvider = Cli.class)
 public final class CompareCommand implements Callable<Integer> {
-    /** The percentiles to show when a result has many, as fio's JSON keys. Those above 99.99 are shown too. */
+    /**
+     * The latency percentiles to show when a result has too many to show all, written as fio's JSON keys. Percentiles
+     * above 99.99 are shown too.
+     */
     private static final List<String> COMPARED_PERCENTILES =
             List.of("50.000000", "90.000000", "99.000000", "99.900000", "99.990000");
 
@@ -101,7 +104,10 @@ public final class CompareCommand implements Callable<Integer> {
         return 0;
     }
 
-    /** Parses a result file, skipping any text before the JSON. Both fio and {@code normal,json} put text there. */
+    /**
+     * Parses a result file, skipping any text before the JSON. fio may print text there, and so does the output format
+     * {@code normal,json}.
+     */
     private static JsonNode read(Path file) {
         try {
             String text = Files.readString(file);
@@ -119,7 +125,10 @@ public final class CompareCommand implements Callable<Integer> {
                 SafeText.quoted(file.toString()) + " is not a result; make one with --output-format=json");
     }
 
-    /** Returns a result's jobs by name. The instances of a job share its name, so the later instances get a number. */
+    /**
+     * Returns a result's jobs by name. A job's {@code numjobs} clones share one name, so the second and later clones
+     * get a suffix, as in "name (2)".
+     */
     private static Map<String, JsonNode> jobsByName(JsonNode root) {
         Map<String, JsonNode> jobs = new LinkedHashMap<>();
         Map<String, Integer> seen = new HashMap<>();

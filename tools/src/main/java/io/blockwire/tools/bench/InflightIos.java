@@ -9,8 +9,9 @@ import io.blockwire.wire.text.EnumNames;
 import java.util.stream.IntStream;
 
 /**
- * The in-flight I/Os of one job instance. It has {@code iodepth} slots, each the equivalent of fio's io_u: a buffer, an
- * offset, a length and a start time. It submits I/Os in batches, and records and verifies their completions.
+ * The in-flight I/Os of one {@link JobInstance}. This class has {@code iodepth} slots, each the equivalent of fio's
+ * io_u: a buffer, an offset, a length and a start time. It submits I/Os in batches, and records and verifies their
+ * completions.
  *
  * <p>Owned by the instance's thread. It allocates nothing per I/O.
  */
@@ -34,7 +35,7 @@ final class InflightIos implements PolledQueue.Completion {
     private final int[] freeSlots;
     private int freeCount;
 
-    /** The number of I/Os that have been queued since the last doorbell. */
+    /** The number of I/Os that have been queued but not yet submitted. */
     private int unsubmitted;
 
     /** The operation that a slot performs. */
@@ -75,8 +76,8 @@ final class InflightIos implements PolledQueue.Completion {
     }
 
     /**
-     * Queues an I/O in a free slot, and submits the batch if it is full. Latency is measured from {@code startNs}, or,
-     * if that is 0, from the moment the I/O is queued.
+     * Queues an I/O in a free slot, and submits the queued I/Os once there are {@code iodepth_batch_submit} of them.
+     * Latency is measured from {@code startNs}, a {@link System#nanoTime}; pass 0 to measure from now.
      */
     void start(Kind kind, long offset, int length, long startNs) {
         int slot = freeSlots[--freeCount];
@@ -101,7 +102,7 @@ final class InflightIos implements PolledQueue.Completion {
                 queue.read(offsets[slot], bufferOffset, lengths[slot], slot);
             }
             case WRITE -> {
-                // Data left by a read is fine to write, unless the job asks for a specific pattern.
+                // A buffer that holds data from a read is written as it is, unless the job asks for a pattern.
                 buffers.prepareWrite(
                         bufferOffset,
                         offsets[slot],
@@ -124,7 +125,7 @@ final class InflightIos implements PolledQueue.Completion {
         }
     }
 
-    /** Submits the queued I/Os, waits up to {@code timeoutNs} for a completion, and returns the number reaped. */
+    /** Submits the queued I/Os, waits up to {@code timeoutNs} for a completion, and returns how many I/Os completed. */
     int submitAndReap(long timeoutNs) {
         submit();
         int count = queue.await(this, timeoutNs);

@@ -10,15 +10,15 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 
 /**
- * The I/O buffers of one job instance: fills them before writes, and verifies them after reads. Owned by the instance's
- * thread.
+ * The I/O buffers of one {@link JobInstance}: fills them before writes, and verifies them after reads. Owned by the
+ * instance's thread.
  *
- * <p>With {@code verify}, every 512-byte sector starts with a verify header, so the data can be read back with any
- * block size. The header is little-endian, and its format is not fio's.
+ * <p>With {@code verify}, every 512-byte sector starts with its own verify header. Each sector can thus be checked
+ * alone, and the data can be read back with any block size. The header is little-endian, and its format is not fio's.
  *
  * <pre>
  *  0  CRC32C of the rest of the sector
- *  4  pass number
+ *  4  pass number: which sweep over the job's region wrote the sector
  *  8  the sector's offset on the volume, in bytes
  * 16  run id: the start of the run, in microseconds since 1970
  * 24  pattern or pseudo-random data, to the end of the sector
@@ -32,10 +32,16 @@ final class IoBuffers {
     private static final int RUN_ID_FIELD = 16;
     private static final int HEADER_BYTES = 24;
 
-    /** The low bits of a pass number, which count the passes. The bits above them identify the job instance. */
+    /**
+     * How many low bits of a verify header's pass number count the sweeps over the job's region. The higher bits
+     * identify the job instance.
+     */
     private static final int PASS_BITS = 24;
 
-    /** The increment between a sector's data words. It is odd, so the words are all different. */
+    /**
+     * The increment between a sector's 64-bit data words. Adding an odd number repeats no value within 2^64 steps, so
+     * the words are all different.
+     */
     private static final long FILL_STEP = 0x2545_F491_4F6C_DD1DL;
 
     private final MemorySegment memory;
@@ -46,22 +52,31 @@ final class IoBuffers {
     private final Expectation expectation;
     private final boolean sharesBlocks;
 
-    /** The pass number that writes put in their headers, and that {@link Expectation#THIS_PASS} requires. */
+    /**
+     * The number of the current pass (sweep over the job's region). Writes put it in their verify headers, and {@link
+     * Expectation#THIS_PASS} requires it in the sectors that are read back.
+     */
     private int pass;
 
-    /** The run id, pass and offset of the first sector verified, which {@code verify_only} uses as its reference. */
+    /**
+     * The run id in the first verified sector; the next two fields hold that sector's pass number and offset. With
+     * {@code verify_only}, later sectors are compared with these values.
+     */
     private long firstRunId;
 
     private int firstPass;
     private long firstOffset = -1;
 
-    /** Which write a sector must come from. Its checksum and offset are always checked. */
+    /**
+     * Which run and pass (sweep over the job's region) must have written a sector for it to verify. The sector's
+     * checksum and offset are checked in every case.
+     */
     enum Expectation {
-        /** The current pass of this run wrote the sector. */
+        /** This run wrote the sector, in its current pass over the region. */
         THIS_PASS,
-        /** All sectors come from the same pass of the same earlier run. */
+        /** One earlier run wrote all sectors, in the same pass over the region. */
         ONE_PASS,
-        /** All sectors come from the same earlier run, in any pass. */
+        /** One earlier run wrote all sectors, in any of its passes over the region. */
         ONE_RUN,
         /** Any run may have written the sector. */
         ANY_RUN
@@ -83,16 +98,17 @@ final class IoBuffers {
     }
 
     /**
-     * Returns an instance's first pass number. Its high bits come from the instance's index, so that data written by
-     * one instance does not pass another instance's verify.
+     * Returns the pass number that a job instance writes in verify headers on its first sweep over its region. The high
+     * bits come from the instance's index, so that data written by one instance fails another instance's verify.
      */
     private static int firstPassOf(int globalIndex) {
         return (globalIndex + 1) << PASS_BITS;
     }
 
     /**
-     * Advances the pass number; no I/O may be in flight. Instances that write the same blocks at once must write the
-     * same bytes, so they stay at pass 0.
+     * Advances the pass number in verify headers, for the next sweep over the region. No I/O may be in flight. Job
+     * instances that write the same blocks concurrently stay at pass 0: either one's write may land last, so both must
+     * write the same bytes.
      */
     void nextPass() {
         pass += sharesBlocks ? 0 : 1;
@@ -132,7 +148,10 @@ final class IoBuffers {
         }
     }
 
-    /** Zeroes a buffer before a verify read, so that old contents cannot verify if the read transfers nothing. */
+    /**
+     * Zeroes a buffer before a verify read. Otherwise a read that transfers nothing could be accepted because of the
+     * buffer's old contents.
+     */
     void clear(long bufferOffset, int length) {
         Memory.zero(memory.address() + bufferOffset, length);
     }
@@ -164,7 +183,10 @@ final class IoBuffers {
         }
     }
 
-    /** Throws if this sector and the first sector come from different writes. The older sector is reported as stale. */
+    /**
+     * Throws if this sector's run id or pass number differs from that of the first verified sector. The error reports
+     * the older of the two sectors as stale.
+     */
     private void compareWithFirstSector(long sectorOffset, long storedRunId, int storedPass) {
         if (firstOffset < 0) {
             firstOffset = sectorOffset;

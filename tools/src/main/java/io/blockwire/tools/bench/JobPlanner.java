@@ -20,8 +20,8 @@ import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
 /**
- * Expands jobs into job instances, gives each instance its region of the volume, and makes every check that is possible
- * before any data is written. Stateless.
+ * Expands each job into its {@code numjobs} clones (job instances), gives each instance its region of the volume, and
+ * makes every check that is possible before any data is written. Stateless.
  */
 final class JobPlanner {
     private JobPlanner() {}
@@ -77,7 +77,10 @@ final class JobPlanner {
         return instancesByJob;
     }
 
-    /** Returns true if job {@code waiter} starts only after job {@code awaited} has ended, directly or indirectly. */
+    /**
+     * Returns true if the job at index {@code waiter} waits for the end of the job at index {@code awaited}, either
+     * directly or through other jobs.
+     */
     private static boolean waitsFor(List<Job> jobs, int waiter, int awaited) {
         List<Integer> after = jobs.get(waiter).timing().waitsFor();
         return waiter > awaited

@@ -12,19 +12,25 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The I/O loop of one job instance. It issues the I/Os of an {@link IoGenerator} within the job's iodepth and rate,
- * runs the verify phases, and stops at the job's size or time limit.
+ * The I/O loop of one {@link JobInstance}. It issues the I/Os of an {@link IoGenerator} within the job's iodepth and
+ * rate, reads back written blocks to verify them, and stops at the job's size or time limit.
  *
  * <p>Owned by the instance's thread. It allocates nothing while it runs.
  */
 final class JobRunner {
-    /** The longest single wait, so that the end of the runtime and a Ctrl-C are noticed promptly. */
+    /**
+     * The limit on a single wait. It is short so that the end of the job's {@code runtime} and a Ctrl-C are noticed
+     * promptly.
+     */
     private static final long MAX_WAIT_NS = TimeUnit.MILLISECONDS.toNanos(50);
 
     /** How long a cancelled run waits for its in-flight I/Os. */
     private static final long CANCEL_DRAIN_NS = TimeUnit.SECONDS.toNanos(2);
 
-    /** A sleep may overshoot by this much, so the thread spins for this long before an I/O is due. */
+    /**
+     * How long before a rate-limited I/O is due the thread stops sleeping and spins, because a sleep may overshoot by
+     * this much.
+     */
     private static final long SLEEP_SLACK_NS = TimeUnit.MICROSECONDS.toNanos(200);
 
     private final Job job;
@@ -43,18 +49,21 @@ final class JobRunner {
     private boolean ramping;
     private long deadlineNs;
 
-    /** The time from which rate-limited I/Os are scheduled. Each verify phase postpones it by the phase's duration. */
+    /**
+     * The time from which rate-limited I/Os are scheduled. It moves forward by the time spent reading back writes to
+     * verify them.
+     */
     private long rateOriginNs;
 
-    /** The I/Os issued since the ramp ended. */
+    /** The number of I/Os issued since the warm-up ({@code ramp_time}) ended. */
     private long ios;
 
-    /** The bytes issued in the current loop. */
+    /** The bytes issued in the current one of the job's {@code loops}. */
     private long loopBytes;
 
     private long loops;
 
-    /** The I/Os of any direction that {@link #verifyGenerator} has yet to replay. */
+    /** How many issued I/Os, of any direction, {@link #verifyGenerator} has yet to replay. */
     private long iosSinceVerify;
 
     private long writesSinceVerify;
@@ -120,7 +129,10 @@ final class JobRunner {
         verifyWrites();
     }
 
-    /** Returns true if the job has reached a limit or was cancelled. Also resets the counts when the ramp ends. */
+    /**
+     * Returns true if the job has reached a limit or was cancelled. Also resets the I/O and byte counts when the
+     * warm-up ({@code ramp_time}) ends.
+     */
     private boolean isDone() {
         if (ramping && nowNs - rampEndsNs >= 0) {
             ramping = false;
@@ -135,7 +147,10 @@ final class JobRunner {
         return limitReached || nowNs - deadlineNs >= 0 || cancelled.get();
     }
 
-    /** Issues the next I/O when it is due, after a flush if the {@code fsync} interval has been reached. */
+    /**
+     * Issues a Flush if the {@code fsync} interval has been reached. Then waits until the next I/O is due, and issues
+     * it.
+     */
     private void issue() {
         if (job.data().fsyncInterval() > 0 && writesSinceFlush >= job.data().fsyncInterval() && awaitFreeSlot()) {
             writesSinceFlush = 0;
@@ -192,7 +207,7 @@ final class JobRunner {
 
     /**
      * Reaps completions as {@code iodepth_low} and the {@code iodepth_batch_complete} options require. Returns true if
-     * a slot is free, and false if the run was cancelled first.
+     * there is room for another I/O, and false if the run was cancelled first.
      */
     private boolean awaitFreeSlot() {
         Job.Depth depth = job.depth();
@@ -225,7 +240,7 @@ final class JobRunner {
         return dueNs - nowNs <= 0;
     }
 
-    /** Waits for all in-flight I/Os; after a cancel, for at most {@link #CANCEL_DRAIN_NS}. */
+    /** Waits for all in-flight I/Os to complete. Once the run is cancelled, waits at most {@link #CANCEL_DRAIN_NS}. */
     private void drain() {
         for (long sinceNs = nowNs;
                 inflight.count() > 0 && nowNs - sinceNs < CANCEL_DRAIN_NS;

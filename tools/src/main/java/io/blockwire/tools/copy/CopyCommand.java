@@ -142,8 +142,9 @@ public final class CopyCommand implements Callable<Integer> {
     }
 
     /**
-     * Refuses a source file that is an image container, unless {@code --raw} is given. A volume is not checked: its
-     * bytes are always a raw disk, and what its host writes must not make a backup fail.
+     * Refuses a source file in a container format such as qcow2, unless {@code --raw} is given. A volume is not
+     * checked: its bytes are always a raw disk, and a backup must not fail just because a host has written a
+     * container's header there.
      */
     private void checkRaw(Disk source) throws IOException {
         Optional<ImageFormat> container = raw ? Optional.empty() : detectContainer(source);
@@ -188,13 +189,13 @@ public final class CopyCommand implements Callable<Integer> {
     }
 
     /**
-     * Refuses a destination that is the source, too small or read-only. Without {@code --force}, also refuses a
-     * destination that holds an image container, file system or partition table.
+     * Refuses a destination that is too small, read-only, or the same disk as the source. Without {@code --force}, also
+     * refuses a destination that holds an image container (such as qcow2), file system or partition table.
      */
     private void checkDestination(Disk source, Disk destination) throws IOException {
         checkDistinct(source, destination.identity());
-        // Check for a container before checking the size. A container is often smaller than the disk that it holds, and
-        // the advice to grow the file would be wrong.
+        // Check for a container such as qcow2 before checking the size. A container is often smaller than the disk that
+        // it holds, so the size check would wrongly advise the user to grow the file.
         Optional<ImageFormat> container = force ? Optional.empty() : detectContainer(destination);
         if (container.isPresent()) {
             String what = container.get().description();

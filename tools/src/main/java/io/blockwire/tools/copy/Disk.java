@@ -14,7 +14,10 @@ interface Disk extends Resource {
 
     long size();
 
-    /** Returns the first offset at or after {@code position} that is not in a hole, or the size if there is none. */
+    /**
+     * Returns the first offset at or after {@code position} that is not in a hole, or the disk's size if only holes
+     * follow.
+     */
     default long nextData(long position) {
         return position;
     }

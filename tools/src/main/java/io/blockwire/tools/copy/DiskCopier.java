@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * Copies one disk to the start of another, in chunks, on a pool of threads. Holes and runs of zeroes are zeroed at the
  * destination instead of being transferred.
  *
- * <p>The threads claim ranges under this object's lock. Any thread may read the byte counts.
+ * <p>Each thread claims the next byte range to copy under this object's lock. Any thread may read the byte counts.
  */
 final class DiskCopier {
     private static final int THREADS = 4;
@@ -25,7 +25,7 @@ final class DiskCopier {
     /** The largest range of a hole that one thread claims and zeroes at a time. */
     private static final long MAX_HOLE_BYTES = 256L << 20;
 
-    /** The granularity of zero detection: the shortest run of zeroes that is worth a separate command. */
+    /** The granularity of zero detection: the shortest run of zeroes that is worth its own zeroing request. */
     private static final int ZERO_DETECT_BYTES = 64 << 10;
 
     private static final MemorySegment ZEROES = StructFields.zeroed(ZERO_DETECT_BYTES);
@@ -37,7 +37,7 @@ final class DiskCopier {
     private final Disk destination;
     private final long size;
 
-    /** The first failure of any thread. Once it is set, no more ranges are claimed. */
+    /** The first failure of any thread. Once it is set, the threads start on no further byte range. */
     private final AtomicReference<@Nullable Exception> failure = new AtomicReference<>();
 
     private long nextOffset;
@@ -80,7 +80,10 @@ final class DiskCopier {
         }
     }
 
-    /** Claims the next range. Returns null at the end of the source, or after a failure. */
+    /**
+     * Claims the next byte range for the calling thread to copy. Returns null at the end of the source, or after a
+     * failure.
+     */
     private synchronized @Nullable Range claimRange() {
         long start = nextOffset;
         if (start == size || failure.get() != null) {
@@ -91,7 +94,10 @@ final class DiskCopier {
         return new Range(start, nextOffset - start, holeBytes > 0);
     }
 
-    /** Reads a chunk into {@code data}, then writes its runs of data and zeroes its runs of zeroes. */
+    /**
+     * Reads a chunk into {@code data}, and copies it: nonzero runs are written, and runs of zeroes are zeroed at the
+     * destination.
+     */
     private void copyChunk(long start, MemorySegment data) throws IOException {
         source.read(start, data);
         for (long at = 0, end; at < data.byteSize(); at = end) {

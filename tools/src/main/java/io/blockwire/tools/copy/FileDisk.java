@@ -16,8 +16,8 @@ import java.nio.file.StandardOpenOption;
 import java.util.Set;
 
 /**
- * A local file or block device as one end of a copy. It is locked in the same way as a target locks a store, so a disk
- * that is being served is refused. Thread-safe, because all I/O is positional.
+ * A local file or block device as one end of a copy. The file has the same lock that a target takes on a volume's
+ * backing file, so a disk that a target is serving cannot be opened. Thread-safe, because all I/O is positional.
  */
 final class FileDisk implements Disk {
     private static final int ZERO_BUFFER_BYTES = 1 << 20;

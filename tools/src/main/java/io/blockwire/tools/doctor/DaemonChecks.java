@@ -14,7 +14,9 @@ import java.util.List;
 final class DaemonChecks {
     private DaemonChecks() {}
 
-    /** Runs the checks. Returns no findings if no daemon uses the state folder, or this user may not read it. */
+    /**
+     * Runs the checks. Returns no findings if no daemon uses the state folder, or this user may not read the folder.
+     */
     static List<Finding> run(StateDirectory state) {
         try {
             DaemonStatus status = DaemonStatus.read(state);
@@ -29,7 +31,10 @@ final class DaemonChecks {
         }
     }
 
-    /** Returns the findings for a daemon's counters. The remedy is {@code statusCommand}, which shows the details. */
+    /**
+     * Returns the findings for a daemon's counters. Each finding suggests running {@code statusCommand}, the shell
+     * command that shows the details.
+     */
     static List<Finding> of(CounterTableSnapshot counters, String statusCommand) {
         List<Finding> findings = new ArrayList<>();
         for (CounterTableSnapshot.Row row : counters.rows(CounterSubject.VOLUME)) {

@@ -104,7 +104,10 @@ record DiskChecks(Path sys, String user) {
                 .toList();
     }
 
-    /** Returns a persistent link to the device if there is one. A kernel name like sda can change at the next boot. */
+    /**
+     * Returns a persistent link to the block device, or else the given path. A kernel name like sda can change at the
+     * next boot.
+     */
     private static Path persistentName(Path device) {
         return Files.isSymbolicLink(device)
                 ? device
@@ -122,7 +125,10 @@ record DiskChecks(Path sys, String user) {
         }
     }
 
-    /** Returns a command that gives the device to the user by a udev rule, since each boot recreates device nodes. */
+    /**
+     * Returns a shell command that adds a udev rule to make the user the block device's owner. A chown would not last,
+     * because each boot recreates the device nodes.
+     */
     private String udevRule(Path device) {
         String rule = (Files.isSymbolicLink(device) ? "SYMLINK" : "KERNEL") + "==\""
                 + Path.of("/dev").relativize(device) + "\", OWNER=\"" + user + "\"";
@@ -132,7 +138,10 @@ record DiskChecks(Path sys, String user) {
                 + SafeText.shellWord(device.toString());
     }
 
-    /** Runs {@code test} on the path as the user, because only the kernel can evaluate all groups and ACLs. */
+    /**
+     * Returns whether {@code test FLAG PATH} succeeds for the daemon's user. It runs as that user, because only the
+     * kernel can evaluate all groups and ACLs.
+     */
     private boolean userPassesTest(String testFlag, Path path) {
         List<String> command = new ArrayList<>(
                 user.equals(System.getProperty("user.name"))
@@ -158,8 +167,8 @@ record DiskChecks(Path sys, String user) {
     }
 
     /**
-     * Checks the NUMA nodes of adapters and disks. Pollers run on the adapters' nodes, so the data of a disk on another
-     * node has to cross between nodes.
+     * Checks that this process may use each RDMA adapter's NUMA node, and that each disk is on a node with an adapter.
+     * The target's poller (I/O) threads run on the adapters' nodes, so the data of a disk elsewhere has to cross nodes.
      */
     List<Finding> placement(List<Path> devices, List<VolumeSpec> volumes, Set<Integer> allowedNodes) {
         List<Finding> findings = new ArrayList<>();

@@ -35,8 +35,8 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
 /**
- * The {@code blockwire doctor} command, which checks the machine's RDMA ports, memory limits and disks and a running
- * daemon, and prints each {@link Finding}. It runs on the main thread.
+ * The {@code blockwire doctor} command, which checks the machine's RDMA ports, memory limits and disks. It also checks
+ * a running daemon, and prints each {@link Finding}. It runs on the main thread.
  */
 @CommandLine.Command(
         name = "doctor",
@@ -75,7 +75,10 @@ public final class DoctorCommand implements Callable<Integer> {
     private StateOption state;
 
     private final List<Finding> findings = new ArrayList<>();
-    /** The configuration's main file, fragments and secret files. Empty if no valid configuration was read. */
+    /**
+     * The configuration's main file, additional files (fragments) and secret files. Empty if no valid configuration was
+     * read.
+     */
     private final Set<Path> configFiles = new LinkedHashSet<>();
 
     @Override

@@ -32,7 +32,7 @@ import java.util.concurrent.CompletableFuture;
  */
 final class QueuePairChecks {
     private static final int RESOLVE_TIMEOUT_MS = 2000;
-    /** The depth of the probe's CQ and receive queue. Only the send queue's size is under test. */
+    /** The depth of the trial QP's CQ and receive queue. Only the send queue's size is under test. */
     private static final int QUEUE_ENTRIES = 64;
 
     private QueuePairChecks() {}

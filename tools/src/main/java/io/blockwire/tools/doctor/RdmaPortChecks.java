@@ -51,7 +51,7 @@ record RdmaPortChecks(Path sys) {
 
     /**
      * Returns the name of the port's network interface. A port that is down may have no GID that names the interface,
-     * so the device's parent and its own interfaces are tried next.
+     * so two fallbacks follow: a software device's parent interface, and then the adapter's own interfaces.
      */
     static Optional<String> interfaceOf(Path device, Path port) {
         return Platform.read(port.resolve("gid_attrs/ndevs/0"))

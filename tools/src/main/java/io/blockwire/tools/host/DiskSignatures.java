@@ -21,7 +21,10 @@ import java.util.stream.IntStream;
  * {@code bench} do not overwrite it without {@code --force}. Stateless.
  */
 public final class DiskSignatures {
-    /** How many bytes at the start of a disk contain every signature. The farthest, that of VMFS, is at 1 MiB. */
+    /**
+     * How many bytes must be read from the start of a disk to cover every known signature. The farthest, that of VMFS,
+     * is at 1 MiB.
+     */
     public static final int HEAD_BYTES = (1 << 20) + 4096;
 
     /** The offset of the MBR's four partition entries. Each entry starts with a status byte of 0x00 or 0x80. */
@@ -80,8 +83,8 @@ public final class DiskSignatures {
     private DiskSignatures() {}
 
     /**
-     * Returns the name of the format found in a disk's first bytes. The ext and MBR magics have only two bytes, which
-     * also occur in a benchmark's random data, so a second field must be valid too.
+     * Returns the name of the format found in a disk's first bytes. The ext and MBR magic numbers have only two bytes,
+     * which a benchmark's random data can match by chance. So for those formats a second field must be valid too.
      */
     static Optional<String> find(byte[] head) {
         boolean ext = EXT.isIn(head)
@@ -107,8 +110,8 @@ public final class DiskSignatures {
     }
 
     /**
-     * Reads the start of a volume, and throws if it contains a known signature. The read uses a small queue of its own,
-     * so that the device need not allocate the buffers for its blocking calls.
+     * Reads the start of a volume, and throws if it contains a known signature. The read uses a small I/O queue of its
+     * own, because a blocking read would make the {@link BlockDevice} allocate all of its buffers for blocking calls.
      */
     public static void checkAbsent(String uri, BlockDevice device) throws DeviceException {
         int length = (int) Math.min(

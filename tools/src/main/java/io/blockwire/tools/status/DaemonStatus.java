@@ -13,14 +13,14 @@ import java.time.temporal.ChronoUnit;
 /**
  * A daemon's state and its last counters, as read from its state folder. It is immutable.
  *
- * @param lastHeartbeat when the daemon's conductor last showed that it was running
+ * @param lastHeartbeat when the daemon's conductor (control-plane) thread last showed that it was running
  * @param copied when the daemon copied these counters to its counter file
  */
 public record DaemonStatus(
         State state, long pid, Instant started, Instant lastHeartbeat, Instant copied, CounterTableSnapshot counters) {
     private static final Duration UNRESPONSIVE_AFTER = Duration.ofSeconds(5);
 
-    /** Whether the daemon is running. A name in lower case is the value of the JSON key {@code state}. */
+    /** Whether the daemon is running. A constant's name, in lower case, is the value of the JSON key {@code state}. */
     public enum State {
         RUNNING,
         /** The process exists, but its last heartbeat is more than 5 s old. */

@@ -11,8 +11,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The output of {@code blockwire status --json}. Its keys are a stable interface, which docs/commands.md lists. It is
- * stateless.
+ * The output of {@code blockwire status --json}. Its keys are a stable interface, which docs/commands.md lists.
+ * Stateless.
  */
 final class StatusJson {
     private StatusJson() {}

@@ -21,8 +21,8 @@ public final class Json {
     }
 
     /**
-     * Formats a value as indented JSON. Non-ASCII characters are escaped, so that text from a peer cannot control the
-     * terminal.
+     * Formats a value as indented JSON. Non-ASCII characters are escaped, so that text from a remote host or target
+     * cannot send control codes to the terminal.
      */
     public static String format(Object value) {
         try {

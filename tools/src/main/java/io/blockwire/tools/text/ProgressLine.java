@@ -43,7 +43,7 @@ public final class ProgressLine implements Resource {
         }
     }
 
-    /** Tests standard error itself, because standard output may be redirected to a file. */
+    /** Returns whether standard error is a terminal, even if standard output is redirected to a file. */
     private static boolean stderrIsTerminal() {
         try {
             return Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString().matches("/dev/(pts/|tty|console).*");
@@ -52,7 +52,7 @@ public final class ProgressLine implements Resource {
         }
     }
 
-    /** Formats a fraction from 0 to 1 as a bar and a percentage, such as {@code [#####     ] 25.0%}. */
+    /** Formats a fraction from 0 to 1 as a 20-cell bar and a percentage: {@code [#####               ] 25.0%}. */
     public static String bar(double fraction) {
         int filled = Math.clamp((long) (fraction * BAR_WIDTH), 0, BAR_WIDTH);
         return "[" + "#".repeat(filled) + " ".repeat(BAR_WIDTH - filled) + "] "

@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 
 /**
  * A text table with aligned columns: numeric columns are right-aligned, and the others left-aligned. Control characters
- * in cells are escaped, so a cell may hold text from a peer. Not thread-safe.
+ * in cells are escaped, so a cell can safely hold text from a remote host or target. Not thread-safe.
  */
 public final class Table {
     /** Matches a cell that counts as numeric: {@code -}, {@code 1,024}, {@code 8192 x 32} or {@code 1.5 MiB/s}. */

@@ -17,13 +17,14 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One row of {@code blockwire top}: the I/O of one volume, host or poller between two counter snapshots. Immutable.
+ * One row of {@code blockwire top}: the I/O of one volume, host or poller (I/O) thread between two counter snapshots.
+ * Immutable.
  *
  * @param seconds the length of the interval
  * @param latency the commands answered in the interval, with their bytes and latencies
  * @param sendQueueFill the used fraction of the fullest RDMA send queue; empty if the row has no RDMA connection
- * @param waits how often a command waited for buffers or at a limit; empty for a volume
- * @param errors disk errors for a volume; failed commands for a host or poller
+ * @param waits how often a command waited for buffers or at a configured limit; empty for a volume
+ * @param errors for a volume, its disk errors; for a host or poller, its failed commands
  */
 record ActivityRow(
         String name,
@@ -35,8 +36,8 @@ record ActivityRow(
         OptionalLong waits,
         long errors) {
     /**
-     * Returns the rows for one kind of subject, highest IOPS first. The connections of a host are summed into one row,
-     * and unattached connections are left out.
+     * Returns the table rows for volumes, hosts or poller threads, as {@code subject} selects, highest IOPS first. The
+     * connections of a host are summed into one row, and connections that belong to no export are left out.
      */
     static List<ActivityRow> of(
             CounterSubject subject, CounterTableSnapshot before, CounterTableSnapshot now, double seconds) {
@@ -73,7 +74,10 @@ record ActivityRow(
                 Long.toString(row.get(Counter.QID)));
     }
 
-    /** Returns the used fraction of a connection's send queue, or for a poller the maximum over its connections. */
+    /**
+     * Returns the used fraction of a connection's RDMA send queue. For a poller thread, returns the highest fraction
+     * among its connections.
+     */
     private static OptionalDouble sendQueueFillOf(CounterTableSnapshot.Row row, CounterTableSnapshot snapshot) {
         return row.subject() != CounterSubject.POLLER
                 ? row.sendQueueFill()
@@ -84,8 +88,9 @@ record ActivityRow(
     }
 
     /**
-     * Computes a row from the counter differences; {@code before} is null for a new subject. The daemon sums a volume's
-     * counters only ten times a second, so a volume's interval is taken from the timestamps in its rows.
+     * Computes the activity between two readings of a volume, connection or poller. {@code before} is null if there is
+     * no earlier reading. The daemon sums a volume's counters only ten times a second, so they may be older than the
+     * reading. A volume's interval therefore comes from the timestamps in its counters, not from {@code seconds}.
      */
     private static ActivityRow between(
             CounterTableSnapshot.@Nullable Row before,

@@ -53,7 +53,10 @@ final class ScreenLayout {
                 .toList();
     }
 
-    /** Returns the lines needed for the headline and, for each section, a blank line, a heading and its rows. */
+    /**
+     * Returns the screen's height in lines. The headline takes one line. Each section takes a blank line, a heading and
+     * up to {@code maxRows} rows.
+     */
     private static int heightOf(Map<String, List<ActivityRow>> sections, int maxRows) {
         return 1
                 + sections.values().stream()

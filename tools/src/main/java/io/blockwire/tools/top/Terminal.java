@@ -18,8 +18,8 @@ import java.util.stream.Stream;
  * The terminal in full-screen mode: alternate screen, hidden cursor, and unbuffered input without echo. Closing it, or
  * a JVM shutdown, restores the terminal.
  *
- * <p>The command's thread draws, and a daemon thread reads the keys. Drawing and restoring are synchronized, because
- * the shutdown hook can run at any time.
+ * <p>The command's thread draws, and a background thread reads key presses. Drawing and restoring are synchronized,
+ * because the shutdown hook can run at any time.
  */
 final class Terminal implements Resource {
     /** The Control Sequence Introducer, which starts an ANSI escape sequence. */
@@ -51,7 +51,10 @@ final class Terminal implements Resource {
                 && !"dumb".equals(System.getenv("TERM"));
     }
 
-    /** Runs {@code stty} on standard input, and returns its output; empty if it printed nothing or could not run. */
+    /**
+     * Runs {@code stty} on standard input, and returns its output. The result is empty if {@code stty} printed nothing
+     * or could not run.
+     */
     private static Optional<String> stty(String... arguments) {
         try {
             Process stty = new ProcessBuilder(Stream.concat(Stream.of("stty"), Stream.of(arguments))

@@ -54,8 +54,9 @@ public final class TopCommand implements Callable<Integer> {
     /** One reading of the daemon's counters, and the {@link System#nanoTime} at which it was taken. */
     private record Sample(DaemonStatus status, long atNs) {
         /**
-         * Returns the time between two samples by the daemon's timestamps, because the daemon publishes its counters
-         * only ten times a second. Falls back to this process's clock if the timestamps have not advanced.
+         * Returns the time between two samples by the daemon's timestamps. The daemon publishes its counters only ten
+         * times a second, so they may be older than the sample. Falls back to this process's clock if the timestamps
+         * have not advanced.
          */
         double secondsSince(Sample before) {
             long ms = Duration.between(before.status.copied(), status.copied()).toMillis();

@@ -24,7 +24,7 @@ final class TimeParser {
     private TimeParser() {}
 
     /**
-     * Parses a time. A time of day means its most recent occurrence. A time without an offset is in the zone of
+     * Parses a time. A time of day means its most recent occurrence. A time without a UTC offset is in the zone of
      * {@code now}.
      */
     static Instant parse(String input, ZonedDateTime now) {
@@ -53,7 +53,10 @@ final class TimeParser {
         }
     }
 
-    /** Parses the end of a range. If a time of day would fall before {@code start}, its next occurrence is used. */
+    /**
+     * Parses the end of a time range ({@code --until}). If a time of day would fall before {@code start}, its next
+     * occurrence is used.
+     */
     static Instant parseEnd(String input, Instant start, ZonedDateTime now) {
         Instant end = parse(input, now);
         return end.isBefore(start) && input.strip().matches("\\d+:.*") ? parse(input, now.plusDays(1)) : end;

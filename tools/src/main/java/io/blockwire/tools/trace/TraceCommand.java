@@ -99,8 +99,8 @@ public final class TraceCommand implements Callable<Integer> {
     }
 
     /**
-     * Returns true if the event passes {@code --host} and {@code --volume}. Starts, stops, reloads and pauses always
-     * pass. A log line passes if its text names the host and the export.
+     * Returns true if the event passes {@code --host} and {@code --volume}. The daemon's starts, stops, reloads and
+     * pauses always pass. A log line passes if its text names the requested host and the requested volume's export.
      */
     private boolean matchesFilters(Trace.Event event) {
         if (event.kind() == Trace.Kind.DAEMON || event.kind() == Trace.Kind.PAUSE) {

@@ -75,7 +75,7 @@ class ApiCompatibilityTest {
                 .toList();
     }
 
-    /** Sample types as first released. Each is named for the change that its namesake in {@link After} makes. */
+    /** Sample types before a change. {@link After} has the changed types, and each type's name says what changes. */
     static final class Before {
         public interface MethodRemoved {
             void a();

@@ -47,7 +47,9 @@ final class ApiListing {
         return Stream.concat(removed, newlyRequired).toList();
     }
 
-    /** Returns the top-level types in the package of {@code member}, read from its class folder or jar. */
+    /**
+     * Returns the top-level types in the package of {@code member}, read from the class folder or jar that holds it.
+     */
     static List<Class<?>> typesInPackageOf(Class<?> member)
             throws IOException, URISyntaxException, ClassNotFoundException {
         Path source = Path.of(
@@ -186,7 +188,10 @@ final class ApiListing {
                         .collect(Collectors.joining(", ", "<", "> "));
     }
 
-    /** Returns the direct and indirect supertypes, except those of JDK types, which change with the JDK version. */
+    /**
+     * Returns the direct and indirect supertypes. A JDK type's own supertypes are left out, because they change with
+     * the JDK version.
+     */
     private static Stream<Type> supertypes(Class<?> type) {
         return isBlockwire(type)
                 ? Stream.concat(Stream.ofNullable(type.getGenericSuperclass()), Stream.of(type.getGenericInterfaces()))

@@ -31,7 +31,7 @@ public final class BenchInputFuzzer {
     /** Matches an include of one of the harness's two job files, or of a name with a NUL, which no file can have. */
     private static final Pattern SAFE_INCLUDE = Pattern.compile("include (job|more|[^$;#]*\0[^$;#]*)");
 
-    /** The options of the seeds' jobs, with one job in each paragraph. */
+    /** The job options in the fuzzer's seed inputs, with one job in each paragraph. */
     private static final String JOBS = """
             rw=randrw:4 rwmixread=70 bs=4k,8k size=25% offset=1m offset_increment=10% io_size=2g loops=2 numjobs=2
 

@@ -6,7 +6,7 @@ import io.blockwire.tools.host.DiskSignaturesFuzzer;
 import io.blockwire.tools.status.StatusFuzzer;
 import org.junit.jupiter.api.Test;
 
-/** Runs the fuzz harnesses of the commands on their seeds as an ordinary test, without Jazzer. */
+/** Runs the fuzz harnesses of the CLI commands on their seed inputs as an ordinary test, without Jazzer. */
 class ReplayTest {
     @Test
     void everyInputOfACommandIsReadOrRefused() {

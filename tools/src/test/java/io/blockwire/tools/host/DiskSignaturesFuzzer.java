@@ -8,8 +8,8 @@ import io.blockwire.fabric.fuzz.FuzzStep;
 import java.util.List;
 
 /**
- * The fuzz harness for {@link DiskSignatures}. An input is the 16-bit length of the start of a disk, and then edits to
- * that many zeroes. It runs on one thread.
+ * The fuzz harness for {@link DiskSignatures}. An input describes the first bytes of a disk: a 16-bit length, followed
+ * by edits to a zeroed buffer of that length. It runs on one thread.
  */
 public final class DiskSignaturesFuzzer {
     private DiskSignaturesFuzzer() {}

@@ -18,8 +18,8 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /**
- * The fuzz harness for printing a status, as text and as JSON, from rows with arbitrary labels and counters. It runs on
- * one thread.
+ * The fuzz harness for printing a status, as text and as JSON, from {@link CounterTable} rows with arbitrary labels and
+ * counters. It runs on one thread.
  */
 public final class StatusFuzzer {
     /** One table serves all inputs, because a table takes megabytes. */
@@ -27,7 +27,10 @@ public final class StatusFuzzer {
 
     private StatusFuzzer() {}
 
-    /** The first step is the daemon's time in milliseconds, and each later step is one row. */
+    /**
+     * Runs one input, which is a sequence of {@link FuzzStep}s. The first step is the daemon's time in milliseconds,
+     * and each later step is one row of the counter table.
+     */
     public static void fuzzerTestOneInput(byte[] data) {
         FuzzMonitor.run(data, steps -> {
             Instant time = Instant.ofEpochMilli(nextLong(steps.getFirst()));
@@ -45,8 +48,9 @@ public final class StatusFuzzer {
     }
 
     /**
-     * Adds a row. The step has the subject, the length of the labels, the labels as keys and values between NULs, a
-     * number of counters, and for each of those counters its ordinal and eight bytes of value.
+     * Adds a row to the counter table. The step's bytes give the row's subject, the length of its labels, and the
+     * labels as NUL-separated keys and values. Then come the number of counters, and each counter's ordinal and 8-byte
+     * value.
      */
     private static CounterRow addRow(FuzzStep step) {
         CounterSubject subject = step.oneOf(CounterSubject.values());

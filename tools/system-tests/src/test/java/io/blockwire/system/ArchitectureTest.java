@@ -37,7 +37,7 @@ class ArchitectureTest {
             List.of("volume"),
             List.of("store", "admission"));
 
-    /** The patterns for these packages of the target, with the packages beneath them. */
+    /** Returns ArchUnit patterns that match the named packages of the target and their subpackages. */
     private static String[] target(String... names) {
         return Stream.of(names)
                 .map(name -> "io.blockwire.target." + name + "..")
@@ -124,7 +124,10 @@ class ArchitectureTest {
         only("io.blockwire.target.(catalog|ceph)..", target("ceph"));
     }
 
-    /** The library's sealed interfaces permit and create their implementations, which lie in another package. */
+    /**
+     * One package cycle is allowed: the initiator's sealed interfaces must name their implementations, which lie in
+     * another package, and also create them.
+     */
     @Test
     void packagesHaveNoCycleButTheInitiatorsSealedTypes() {
         DescribedPredicate<JavaClass> sealedApi = resideInAPackage("io.blockwire.initiator")
@@ -143,7 +146,7 @@ class ArchitectureTest {
         fields().that().arePublic().should().beFinal().check(CLASSES);
     }
 
-    /** A class and the classes nested in it count as one. */
+    /** Each field may be written by one class only. A class and its nested classes count as one class. */
     @Test
     void noFieldIsWrittenBySeveralClasses() {
         assertThat(CLASSES.stream().flatMap(type -> type.getFields().stream()))
@@ -159,7 +162,10 @@ class ArchitectureTest {
                 .collect(Collectors.toSet());
     }
 
-    /** A test of a store's class would fail for a store that another one wraps. */
+    /**
+     * Forbids {@code instanceof} on a volume's backing store, which would give the wrong answer once another store
+     * wraps it. The same ban covers requests.
+     */
     @Test
     void nothingTestsTheClassOfAStoreOrARequest() {
         assertThat(CLASSES.stream()

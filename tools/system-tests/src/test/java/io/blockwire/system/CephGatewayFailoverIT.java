@@ -91,8 +91,8 @@ class CephGatewayFailoverIT extends PackagedCommandTestBase {
     }
 
     /**
-     * Completes 600 writes, enough to have most likely rewritten each block, and verifies the volume. Leaves the queue
-     * full.
+     * Completes 600 writes, enough to have most likely rewritten each block, and verifies the volume. Then fills the
+     * queue with new writes.
      */
     private void writeAndVerify() {
         int[] left = {600};
@@ -134,8 +134,8 @@ class CephGatewayFailoverIT extends PackagedCommandTestBase {
     }
 
     /**
-     * Kills the active gateway, and restarts it once the standby has fenced it. If restarted sooner, it would fence its
-     * old instance itself and own the image again.
+     * Kills the active gateway, and restarts it once the standby has fenced it. If restarted sooner, the killed gateway
+     * would fence its own old instance, and become the image's writer again.
      */
     private void kill(Gateway active, Gateway standby) throws IOException, InterruptedException {
         long takeOvers = standby.count("to prefer this gateway");
@@ -146,8 +146,8 @@ class CephGatewayFailoverIT extends PackagedCommandTestBase {
     }
 
     /**
-     * Stops the active gateway with SIGSTOP and resumes it later. It then has old writes in its socket and in librbd,
-     * for blocks that have all been overwritten since.
+     * Stops the active gateway with SIGSTOP and resumes it later. On resuming, the gateway has old writes in its socket
+     * and in librbd, for blocks that the host has since overwritten through the other gateway.
      */
     private void freeze(Gateway active) throws Exception {
         long connections = active.count("has connected");

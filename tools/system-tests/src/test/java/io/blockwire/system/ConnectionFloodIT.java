@@ -32,7 +32,8 @@ class ConnectionFloodIT extends PackagedCommandTestBase {
     }
 
     /**
-     * Returns the figures that must return to their earlier values: connections, queue memory, buffers and descriptors.
+     * Returns the daemon's resource use, which must fall back to its earlier level after the flood: connections, queue
+     * memory, buffers and descriptors.
      */
     private List<Long> resourceUsage(Process daemon) throws IOException, InterruptedException {
         JsonNode status = status();
@@ -84,7 +85,8 @@ class ConnectionFloodIT extends PackagedCommandTestBase {
             List<Long> before = resourceUsage(daemon.process());
             try (MisbehavingPeers peers =
                     new MisbehavingPeers(Address.parse(address).port(), PEERS)) {
-                // A full target accepts few discovery controllers at a time, so those peers may be the last to connect.
+                // Repeat until every kind of peer has connected. A full target accepts few discovery controllers at a
+                // time, so the peers that use discovery may need longer.
                 for (int i = 1; i <= 3 || !peers.haveAllConnected(); i++) {
                     assertThat(i)
                             .as("rounds, with connections %s", peers.connections)

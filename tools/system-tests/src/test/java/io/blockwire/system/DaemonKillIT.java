@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Timeout;
 
 /**
  * Tests that no acknowledged write is lost when the daemon gets SIGKILL under load. The system property {@code
- * blockwire.test.kills} sets the number of rounds.
+ * blockwire.test.kills} sets the number of kills.
  */
 @Tag("system")
 class DaemonKillIT extends PackagedCommandTestBase {

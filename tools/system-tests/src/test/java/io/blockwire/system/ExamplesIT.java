@@ -41,7 +41,7 @@ class ExamplesIT extends PackagedCommandTestBase {
         return examples.stream();
     }
 
-    /** Returns a path of the library jars whose names begin with a match of the pattern. */
+    /** Returns a Java search path of the library jars whose names begin with a match of the pattern. */
     private static String jars(String pattern) throws IOException {
         return Stream.of(Files.readString(ROOT.resolve("tools/system-tests/target/test-classpath.txt"))
                         .strip()

@@ -35,7 +35,10 @@ class MachineFaultsIT extends PackagedCommandTestBase {
             volume.1.source = 'a.img,size=1M'
             """;
 
-    /** So many exports that the log, and the start-up lines on standard output, each overflow a pipe's buffer. */
+    /**
+     * A configuration with so many exports that the log, and the start-up lines on standard output, each overflow a
+     * pipe's buffer.
+     */
     private static final String MANY_EXPORTS = IntStream.range(0, 1000)
             .mapToObj(i -> "[export.e" + i + "]\nvolume.1.source = 'null:1M'\n")
             .collect(Collectors.joining());

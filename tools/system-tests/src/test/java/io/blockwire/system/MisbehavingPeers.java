@@ -27,7 +27,10 @@ import java.util.stream.Stream;
  * whenever the target closes its connection.
  */
 final class MisbehavingPeers implements Resource {
-    /** How often each behaviour must have connected, so that a test does not pass on the quickest behaviours alone. */
+    /**
+     * How many connections the peers of each behaviour must have made, so that a test does not pass on the quickest
+     * behaviours alone.
+     */
     private static final int MIN_CONNECTIONS = 20;
 
     private static final int MIB = 1 << 20;
@@ -71,7 +74,10 @@ final class MisbehavingPeers implements Resource {
         }
     }
 
-    /** Returns whether there have been as many connections as there are peers, and enough of each behaviour. */
+    /**
+     * Returns whether there have been as many connections as there are peers, and at least {@link #MIN_CONNECTIONS} for
+     * each behaviour.
+     */
     boolean haveAllConnected() {
         IntSummaryStatistics counts =
                 connections.values().stream().mapToInt(AtomicInteger::get).summaryStatistics();

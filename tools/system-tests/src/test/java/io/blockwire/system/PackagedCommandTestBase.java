@@ -97,7 +97,7 @@ abstract class PackagedCommandTestBase {
         return new RunningDaemon(daemon, startupLines);
     }
 
-    /** Checks a command's exit status, and that it printed one error line, which contains each given text. */
+    /** Checks a CLI command's exit status, and that it printed one error line, which contains each given text. */
     static void expectOneLine(Outcome outcome, int status, String... remedy) {
         assertThat(outcome.err.lines().filter(line -> !line.contains(" INFO ")))
                 .singleElement()

@@ -28,8 +28,8 @@ final class RestrictedProcess {
     private RestrictedProcess() {}
 
     /**
-     * Starts the process from a new thread. CPU affinity and seccomp filters belong to a thread, and its children
-     * inherit both, so the test's own threads stay unrestricted.
+     * Starts the process from a new thread. CPU affinity and seccomp filters belong to a thread, and a child process
+     * inherits both. Only the new thread is restricted, so the test's own threads are unaffected.
      */
     static Process start(ProcessBuilder builder) {
         return CompletableFuture.supplyAsync(() -> confineAndStart(builder), Thread.ofPlatform()::start)

@@ -136,7 +136,10 @@ class TransportContractTest {
     private int failedCommands;
     private final IoQueue.Completion countFailures = (_, status) -> failedCommands += status == 0 ? 0 : 1;
 
-    /** Runs small and large reads and writes, and flushes, with pauses in which the poller goes to sleep. */
+    /**
+     * Runs small and large reads and writes, and flushes, with pauses in which the target's poller (I/O) thread goes to
+     * sleep.
+     */
     private int mixedLoad(IoQueue queue) {
         for (int batch = 0; batch < 100; batch++) {
             for (int i = 0; i < 15; i++) {

@@ -26,7 +26,8 @@ final class VerifiedWriteLoad {
     private long sequence;
 
     /**
-     * Fills the queue with writes and waits up to 1 ms for completions, which must be successful. Returns their number.
+     * Fills the queue with writes and waits up to 1 ms for completions, which must be successful. Returns the number of
+     * completions.
      */
     int step(PolledQueue queue) {
         for (int block = random.nextInt(BLOCKS); busy.cardinality() < DEPTH; block = random.nextInt(BLOCKS)) {
@@ -71,7 +72,8 @@ final class VerifiedWriteLoad {
     }
 
     /**
-     * Checks that each sector is not torn, and is from its block's last acknowledged write or from a write in flight.
+     * Checks that no sector is torn. Each sector must come from the last acknowledged write to its block, or from a
+     * write in flight.
      */
     void verify(MemorySegment volume) {
         for (int block = 0; block < BLOCKS; block++) {

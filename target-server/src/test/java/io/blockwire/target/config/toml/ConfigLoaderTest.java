@@ -25,7 +25,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Tests the loading of a main file and its fragments, and that each error is reported with file, line and cause. */
+/**
+ * Tests the loading of a main configuration file and its additional files (fragments), and that each error is reported
+ * with file, line and cause.
+ */
 class ConfigLoaderTest extends TargetTestBase {
     private static final String CLEAN = """
             listen = ["nvme+tcp://192.0.2.1", { address = "nvme+rdma://192.0.2.2", ana = "non-optimized" }]

@@ -25,7 +25,10 @@ class ConfigTextTest {
     @TempDir
     private Path folder;
 
-    /** The encoder "UTF-16" writes a byte order mark of its own, so that file has two, as iconv would leave it. */
+    /**
+     * The encoder "UTF-16" adds a byte order mark to the one in the text. That case thus tests a file with two marks,
+     * as iconv would leave it.
+     */
     @ParameterizedTest
     @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-16"})
     void aFileWithAByteOrderMarkAndAnyLineEndingsIsRead(Charset charset) throws IOException {
@@ -41,7 +44,10 @@ class ConfigTextTest {
         }
     }
 
-    /** The tails are an invalid byte, unpaired surrogates, and characters that the end of the file cuts off. */
+    /**
+     * Each file ends in malformed bytes, given in hex: an invalid byte, unpaired surrogates, and characters that the
+     * end of the file cuts off.
+     */
     @ParameterizedTest
     @CsvSource({"UTF-8,e90a", "UTF-8,e282", "UTF-16LE,00dc0a00", "UTF-16BE,d800000a", "UTF-16LE,41"})
     void malformedBytesAreReportedWithTheirLine(Charset charset, String tail) throws IOException {

@@ -17,10 +17,12 @@ import org.tomlj.TomlParseResult;
  * the same lines.
  */
 public final class TomlFuzzer {
-    /** tomlj takes cubic time for a run of blank lines, and recurses without a limit. */
+    /**
+     * The longest text that is compared with tomlj, which takes cubic time on blank lines and recurses without a limit.
+     */
     private static final int MAX_COMPARED_LENGTH = 400;
 
-    /** tomlj overlooks a tab inside a date or time, which TOML forbids. */
+    /** Matches a tab inside a date or time. TOML forbids such a tab, but tomlj overlooks it. */
     private static final Pattern TAB_IN_TIME = Pattern.compile("[-+:.\\dTt] *\t\\s*[-+:.\\dTtZz]");
 
     private static final String REFUSED = "refused";
@@ -73,7 +75,7 @@ public final class TomlFuzzer {
         }
     }
 
-    /** Renders either parser's result in one comparable form, with the line after each key and array member. */
+    /** Renders either parser's result in one comparable form, with a line number after each key and array member. */
     private static String describe(Object value) {
         return switch (value) {
             case TomlTable table ->

@@ -211,7 +211,7 @@ class BadPduTest extends ScsiTestBase {
         }
     }
 
-    /** When the test ends, the target also checks that nothing has leaked. */
+    /** When the test ends, closing the target also checks that nothing has leaked. */
     @ParameterizedTest
     @ValueSource(ints = {TCP, ISER})
     void randomPdusHarmOnlyTheirOwnSession(int port) {

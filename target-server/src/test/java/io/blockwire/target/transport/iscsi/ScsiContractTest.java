@@ -41,7 +41,10 @@ class ScsiContractTest {
         host = ScsiHost.connectTo(target, 0).login();
     }
 
-    /** The lab runs this test only for its real RDMA device, so TCP is left out there. */
+    /**
+     * Returns the transports to test. TCP is left out under {@code tools/lab}, which runs this test only for the sake
+     * of its real RDMA device.
+     */
     static Stream<Arguments> transports() {
         return Stream.concat(
                 RdmaProviderFixture.all().stream().map(provider -> Arguments.of("iser", provider)),

@@ -94,13 +94,14 @@ class NvmeRdmaContractTest {
         assertThat(target.connection(1).get(Counter.MAX_SGES))
                 .as("SGEs, with adjacent segments merged")
                 .isOne();
-        // Fragment the pool: segments that were in use together are reused in reverse order, so none are adjacent.
+        // Fragment the buffer pool. Buffers that were in use together are reused in reverse order, so no buffer of a
+        // later transfer continues the previous buffer in memory.
         io.send(Stream.generate(() -> io.withKeyedSgl(Capsule.read(0, SEGMENT / 512), 0, SEGMENT))
                 .limit(32)
                 .toArray(Capsule[]::new));
         RdmaProviderFixture.until(
                 () -> io.peer.sends.inFlight() == 0,
-                io.peer::poll); // so that the target receives all of them in one pass
+                io.peer::poll); // so that the target receives all the commands in one iteration of its loop
         target.until(() -> io.responses.size() == 32 && target.total(CounterSubject.POLLER, Counter.BUFFER_BYTES) == 0);
         io.responses.clear();
 

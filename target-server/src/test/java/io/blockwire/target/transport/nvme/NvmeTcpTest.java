@@ -38,7 +38,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** Tests NVMe/TCP framing, data transfer and the handling of slow hosts, with PDUs that are built byte by byte. */
 class NvmeTcpTest {
     private static final int MIB = 1 << 20;
-    /** The pool memory that the target reserves for each socket that it accepts. */
+    /** The bytes of buffer pool that the target reserves for each socket that it accepts. */
     private static final int SOCKET_MEMORY = 40 << 10;
 
     private static final RawPdus DIGESTS = new RawPdus(3, 4);
@@ -377,7 +377,7 @@ class NvmeTcpTest {
 
     @Test
     void silentSocketsAreClosedAfterASecondWhenCapacityIsShort() {
-        ioQueue(1, 4, RawPdus.PLAIN); // so that the host has no reserved queue left
+        ioQueue(1, 4, RawPdus.PLAIN); // so that no capacity stays reserved for this host's I/O queue
         IntStream.range(0, 400).forEach(_ -> dial(RawPdus.PLAIN).socket.write());
         target.advance(Duration.ofMillis(500));
         assertThat(target.total(CounterSubject.POLLER, Counter.CONNECTIONS))
@@ -414,7 +414,7 @@ class NvmeTcpTest {
                     .run(Capsule.connect(0, 31, 0).withInCapsuleData(data))
                     .status());
         }
-        // Each controller takes 0.3 MiB of the 12, and reserves 0.55 MiB for an I/O queue.
+        // Each controller takes 0.3 MiB of the 12 MiB pool, and reserves 0.55 MiB for an I/O queue.
         assertThat(statuses).hasSize(13).containsOnly(0, 0x181);
     }
 

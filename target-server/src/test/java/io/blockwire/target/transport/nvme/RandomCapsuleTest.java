@@ -15,7 +15,7 @@ import net.jqwik.api.Property;
 
 /** Tests that randomly corrupted NVMe/RDMA capsules harm neither the target nor another host. */
 class RandomCapsuleTest {
-    /** Valid commands with a few bytes changed reach much more of the code than random bytes do. */
+    /** Sends valid commands with a few bytes changed, which reach much more of the code than random bytes do. */
     @Property(seed = "2", tries = 20)
     void noCapsuleHarmsTheTargetOrAnotherHost(@ForAll long seed, @ForAll DeviceProfile profile) {
         SplittableRandom random = new SplittableRandom(seed);

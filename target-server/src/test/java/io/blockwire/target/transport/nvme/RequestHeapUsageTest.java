@@ -16,7 +16,7 @@ class RequestHeapUsageTest {
 
         NvmeTcpRequest.inSlots(0, 100, 0);
 
-        // NVMe/RDMA has two requests for each receive of 4 KiB, and 2 KiB of heap for both.
+        // For comparison, NVMe/RDMA budgets 2 KiB of heap for the two requests of each 4 KiB receive buffer.
         assertThat((threads.getCurrentThreadAllocatedBytes() - before) / 100).isLessThan(900);
     }
 

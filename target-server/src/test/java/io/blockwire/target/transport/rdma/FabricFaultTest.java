@@ -20,7 +20,10 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
-/** Tests the RDMA engine with lost devices, failed QPs, and changes of trust domain. */
+/**
+ * Tests the target's RDMA transport with lost devices, failed QPs, and changes of a listener's trust domain (a group of
+ * listeners with its own buffer pool and PDs).
+ */
 class FabricFaultTest extends TargetTestBase {
     private static final InetAddress SECOND = InetAddress.ofLiteral("127.0.0.2");
     private static final String EXPORT = TargetFixture.export("default", "ram:1M");

@@ -18,7 +18,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Tests that a host which sends hand-built iWARP frames can reach no pool memory and harm no other host. */
+/**
+ * Tests that a host which sends hand-built iWARP frames can neither reach the target's buffer pool nor harm another
+ * host.
+ */
 class IwarpHostTest {
     @AutoClose
     private final SteppedTarget target = new SteppedTarget(RdmaProviderFixture.iwarp(), config -> config);
@@ -39,7 +42,7 @@ class IwarpHostTest {
         CounterTableSnapshot.Row pool =
                 target.target.counters().rows(CounterSubject.POOL).getFirst();
         long inbound = Long.parseLong(pool.label("address"), 16) + pool.get(Counter.SIZE_BYTES) - 4096;
-        int key = 1 << 8; // the first key that the device has handed out
+        int key = 1 << 8; // the first rkey that the device has handed out
         try (RawSocket host = dial()) {
             host.write(RawFpdus.frame(
                     switch (use) {

@@ -37,8 +37,9 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /**
- * Tests the RDMA engine on a stepped target with the in-process fabric: batching of WRs, send queue sizes, limits on
- * buffers, CQ groups, and the checks of a connect request.
+ * Tests the protocol-independent half of the RDMA transport, on a {@link SteppedTarget} with the in-process fabric:
+ * batching of WRs, send queue sizes, limits on buffers, CQ groups (QPs that share a CQ and an SRQ), and the checks of a
+ * connect request.
  */
 class RdmaEngineTest {
     private static final int MIB = 1 << 20;
@@ -66,7 +67,7 @@ class RdmaEngineTest {
 
     /**
      * Returns the number of the target's QP for a queue. The fabric assigns the lowest free numbers, and the host's QP
-     * is created just before the target's.
+     * is created just before the target's, so the target's number is one higher.
      */
     private static int targetQp(RawRdmaQueue queue) {
         return queue.peer.qp.number() + 1;
@@ -327,7 +328,7 @@ class RdmaEngineTest {
         long pool = Long.parseLong(
                 target.target.counters().rows(CounterSubject.POOL).getFirst().label("address"), 16);
         RawRdmaQueue host = RawRdmaQueue.accepted(target, 0, 32);
-        host.peer.sends.startRdma(false, pool, 1 << 8); // the first key that the device gave out
+        host.peer.sends.startRdma(false, pool, 1 << 8); // the first rkey that the device gave out
         host.peer.add(0, 512);
         host.peer.sends.flush();
         RdmaProviderFixture.until(() -> !host.peer.completions.isEmpty(), host.peer::poll);

@@ -15,9 +15,10 @@ import org.jspecify.annotations.Nullable;
  * @param offsetModifier the number after the colon in {@code rw}: for sequential I/O, the bytes to skip after each I/O;
  *     for random I/O, how many I/Os to issue from each random offset
  * @param sizes the block sizes, indexed by direction
- * @param alignment {@code blockalign}, in bytes; 0 aligns random offsets to the {@link #granularity}
- * @param distribution the distribution of random offsets; null if a pass visits each block exactly once, as with fio's
- *     random map
+ * @param alignment the alignment of random offsets ({@code blockalign}), in bytes; 0 means the greatest common divisor
+ *     of the block sizes
+ * @param distribution the distribution of random offsets; null if each sweep over the job's region visits each block
+ *     exactly once, as with fio's random map
  */
 public record AccessPattern(
         Mode mode,
@@ -119,7 +120,10 @@ public record AccessPattern(
                 .orElseThrow();
     }
 
-    /** Returns true if each pass covers the whole region in each direction that the job uses. */
+    /**
+     * Returns true if each pass (sweep over the job's region) touches every block, in each I/O direction that the job
+     * uses.
+     */
     public boolean visitsEveryBlock() {
         return distribution == null
                 && offsetModifier == 0

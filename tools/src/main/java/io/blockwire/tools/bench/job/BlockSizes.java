@@ -29,7 +29,10 @@ public final class BlockSizes {
         max = IntStream.of(sizes).max().orElseThrow();
     }
 
-    /** Returns the sizes for each direction, from whichever of the three options was set last. */
+    /**
+     * Returns the block sizes, indexed by I/O direction, from whichever of {@code bs}, {@code bsrange} and {@code
+     * bssplit} was set last.
+     */
     static List<BlockSizes> of(OptionValues values) {
         BlockSizes defaultSizes = new BlockSizes(new int[] {Memory.PAGE}, new double[0]);
         JobOption option = values.lastOf(JobOption.BS, JobOption.BSRANGE, JobOption.BSSPLIT)

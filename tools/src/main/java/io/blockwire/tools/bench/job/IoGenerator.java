@@ -6,7 +6,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Generates the I/Os of one job instance: the direction, offset, length and due time of each. The sequence is
- * deterministic, so a second generator with the same arguments can replay a pass to verify it.
+ * deterministic, so a second generator with the same arguments can replay the sequence, to find the written blocks to
+ * verify.
  *
  * <p>Owned by the instance's thread. It allocates nothing per I/O.
  */
@@ -14,7 +15,10 @@ public final class IoGenerator {
     /** The value of {@link #dueNs()} for an I/O whose direction has no rate limit. */
     public static final long NO_RATE = -1;
 
-    /** The size limit of the random map (128 MiB). A larger region gets uniform random offsets, which may repeat. */
+    /**
+     * The size limit (128 MiB) of the random map, the bitmap of blocks already visited. A region that needs a larger
+     * map gets uniform random offsets instead, which may repeat.
+     */
     private static final long MAX_RANDOM_MAP_BITS = 1L << 30;
 
     private final AccessPattern access;
@@ -31,7 +35,10 @@ public final class IoGenerator {
 
     private final long unitCount;
 
-    /** The units visited in this pass. Only variable block sizes need the map; a fixed size uses a permutation. */
+    /**
+     * One bit for each {@link #unitBytes} of the region, set once the current sweep has visited those bytes. Only
+     * variable block sizes need this map: with a fixed size, a permutation visits each block once.
+     */
     private final @Nullable BitSet randomMap;
 
     private final @Nullable RandomDistribution distribution;
@@ -74,7 +81,10 @@ public final class IoGenerator {
         beginPass();
     }
 
-    /** Returns true when the current pass has generated as many bytes as the region holds. */
+    /**
+     * Returns true when the current pass (sweep over the job's region) is complete: its I/Os add up to the region's
+     * length.
+     */
     public boolean isPassDone() {
         return passBytes >= region.length();
     }
@@ -113,7 +123,10 @@ public final class IoGenerator {
         }
     }
 
-    /** Picks read or write for a mixed job. As in fio, if both directions have a rate, the rates decide the mix. */
+    /**
+     * Picks read or write for a mixed job. As in fio, if both directions have a rate limit, the limits decide the mix
+     * instead of {@code rwmixread}.
+     */
     private IoDirection chooseDirection() {
         int reads = access.readPercent();
         boolean read =
@@ -159,7 +172,7 @@ public final class IoGenerator {
         return length;
     }
 
-    /** Returns when the current I/O is due, counted from the first I/O, or {@link #NO_RATE}. */
+    /** Returns when the current I/O is due, counted from the first I/O, or {@link #NO_RATE} without a rate limit. */
     public long dueNs() {
         return currentDueNs;
     }

@@ -6,7 +6,8 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One fio job, with its options parsed and validated. It is not modified once built, so all its instances share it.
+ * One fio job, with its options parsed and validated. It is not modified once built, so all of its {@code numjobs}
+ * clones can share it.
  *
  * @param ownSettings the options as written in the job's own section, without the global options
  * @param uri the volume to run against
@@ -41,13 +42,14 @@ public record Job(
     public record Depth(int iodepth, int batchSubmit, int batchCompleteMin, int batchCompleteMax, int low) {}
 
     /**
-     * When the job runs, how fast, and on which CPUs. The rate lists are indexed by direction; 0 means not set.
+     * When the job runs, how fast, and on which CPUs. The rate lists are indexed by I/O direction, and a rate of 0
+     * means not set.
      *
-     * @param runtimeNs the time limit after the ramp, or 0 for no limit
+     * @param runtimeNs the time limit after the warm-up ({@code ramp_time}), or 0 for no limit
      * @param waitsFor the indexes, in the job list, of the jobs that must end before this job starts
      * @param byteRates {@code rate}, in bytes per second
      * @param minByteRates {@code rate_min}, in bytes per second
-     * @param splitsCpus whether each instance gets one of the {@code cpus} instead of all of them
+     * @param splitsCpus whether each {@code numjobs} clone gets one of the {@code cpus} instead of all of them
      */
     public record Timing(
             long runtimeNs,
@@ -67,7 +69,8 @@ public record Job(
      *
      * @param pattern the bytes to repeat in each write; null for random data
      * @param fsyncInterval the number of writes between flushes, or 0 for no flushes
-     * @param verifyBacklog the number of writes between verify phases, or 0 to verify only at the end of each pass
+     * @param verifyBacklog the number of writes after which they are read back and verified, or 0 to verify only after
+     *     each sweep over the job's region
      */
     public record Data(
             @Nullable ByteBuffer pattern,
@@ -105,7 +108,7 @@ public record Job(
         return access.changesData() && data.verify != VerifyMode.VERIFY_ONLY;
     }
 
-    /** Returns the buffer memory that one instance needs. A job that only trims needs none. */
+    /** Returns the bytes of I/O buffers that each {@code numjobs} clone needs. A job that only trims needs none. */
     public long bufferBytes() {
         return access.mode().has(IoDirection.READ) || access.mode().has(IoDirection.WRITE)
                 ? (long) access.maxSize() * depth.iodepth

@@ -23,8 +23,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The validated jobs of a run, built from parsed sections. The constructor interprets every option, and throws one
- * exception that lists all errors. Not modified after construction.
+ * The validated jobs of a run, built from the parser's {@link JobSection}s. The constructor interprets every option,
+ * and throws one exception that lists all errors. Not modified after construction.
  */
 public final class JobList {
     private static final int MAX_DEPTH = 65535;
@@ -48,7 +48,7 @@ public final class JobList {
     private final Set<String> notes = new LinkedHashSet<>();
     private int group;
 
-    /** The number of jobs before the latest stonewall. Every later job waits for these jobs. */
+    /** The number of jobs before the latest {@code stonewall} option. Every later job waits for these jobs. */
     private int jobsBeforeStonewall;
 
     /** Builds the jobs. If {@code target} is not null, it overrides every job's filename and directory. */
@@ -81,7 +81,8 @@ public final class JobList {
         boolean stonewall = section.impliedStonewall() || values.flag(JobOption.STONEWALL, false);
         group += !jobs.isEmpty() && (stonewall || values.flag(JobOption.NEW_GROUP, false)) ? 1 : 0;
         jobsBeforeStonewall = stonewall ? jobs.size() : jobsBeforeStonewall;
-        // Only the job's own name option renames it. As in fio, a global name is only a default for file names.
+        // Only a name option in the job's own section renames the job. As in fio, a global name option is only a
+        // default for file names.
         String name = section.own().stream()
                 .filter(setting -> setting.key().equals("name"))
                 .map(OptionSetting::value)
@@ -190,7 +191,10 @@ public final class JobList {
                 isSecondChoice(values, JobOption.CPUS_ALLOWED_POLICY, "shared", "split"));
     }
 
-    /** Parses an option that has two allowed values, and returns true for {@code second}. The default is false. */
+    /**
+     * Parses an option whose value must be {@code first} or {@code second}. Returns true only if the option is set to
+     * {@code second}.
+     */
     private static boolean isSecondChoice(OptionValues values, JobOption option, String first, String second) {
         return values.get(option, text -> {
                     if (!text.equalsIgnoreCase(first) && !text.equalsIgnoreCase(second)) {

@@ -81,8 +81,8 @@ public enum JobOption {
     DIRECTORY("PATH", "Allowed only with --target, which overrides it.");
 
     /**
-     * fio options that are accepted and ignored, with a note. They concern local files, processes and buffers, or ask
-     * for behaviour that this tool always has.
+     * fio options that are accepted and ignored, with a warning to the user. They concern local files, processes and
+     * buffers, or ask for behaviour that this tool always has.
      */
     private static final Set<String> IGNORED = Set.of(
             "direct",

@@ -46,7 +46,7 @@ public final class JobParser {
     /** The options of the section being read; null before a job file's first section heading. */
     private @Nullable List<OptionSetting> current = flagGlobals;
 
-    /** Whether the next job is the first of a job file that must wait for earlier jobs. */
+    /** Whether the next job must wait for all earlier jobs, because it starts a new job file. */
     private boolean nextHasStonewall;
 
     private int lineCount;

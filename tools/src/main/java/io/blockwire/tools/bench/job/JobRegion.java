@@ -10,12 +10,12 @@ import java.util.function.Consumer;
  * The byte range of a volume that one job instance uses, and how much I/O the instance does there. Immutable.
  *
  * @param loopBytes the bytes to transfer in one loop: {@code io_size} if set, otherwise {@code length}
- * @param remainderBytes the bytes to transfer after the last loop. If {@code bs} does not divide {@code size}, each
- *     loop falls short, and fio transfers the accumulated shortfall at the end
+ * @param remainderBytes the bytes to transfer after the last loop. If {@code size} is not a multiple of {@code bs},
+ *     each loop transfers less than {@code size}, and fio transfers the accumulated shortfall at the end
  * @param maxIos the limit on I/Os over all loops, from {@code number_ios}; {@link Long#MAX_VALUE} for no limit
  */
 public record JobRegion(long start, long length, long loopBytes, int loops, long remainderBytes, long maxIos) {
-    /** Computes an instance's region, and throws if the job cannot run on the volume. */
+    /** Computes the region of one of a job's {@code numjobs} clones, and throws if the job cannot run on the volume. */
     public static JobRegion of(Job job, int instanceIndex, NamespaceInfo volume, Consumer<String> notes) {
         Job.Extent extent = job.extent();
         AccessPattern access = job.access();

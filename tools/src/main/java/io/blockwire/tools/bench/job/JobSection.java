@@ -9,7 +9,7 @@ import java.util.stream.Stream;
  *
  * @param inherited the global options that precede the job
  * @param own the options in the job's own section
- * @param impliedStonewall whether the job is the first of a job file that follows other jobs, and so waits for them
+ * @param impliedStonewall whether the job waits for all earlier jobs, because it starts a new job file
  */
 public record JobSection(
         String name, List<OptionSetting> inherited, List<OptionSetting> own, boolean impliedStonewall) {

@@ -72,7 +72,7 @@ final class OptionValues {
                 .findFirst();
     }
 
-    /** Records an error against an option, which must be set. */
+    /** Records an error in an option's value. The job must have set that option. */
     void addProblem(JobOption option, @Nullable String cause) {
         problems.add(requireNonNull(settings.get(option)).location() + ": " + cause);
     }
@@ -104,8 +104,8 @@ final class OptionValues {
     }
 
     /**
-     * Parses {@code READ,WRITE,TRIM} into a value for each direction. A value omitted at the end repeats the previous
-     * value, and an empty value means the default.
+     * Parses an option of the form {@code READ,WRITE,TRIM} into one value for each I/O direction. If there are fewer
+     * than three values, the last one is repeated. An empty value means {@code defaultValue}.
      */
     <T> List<T> perDirection(JobOption option, Function<String, T> parser, T defaultValue) {
         return get(option, text -> {
@@ -127,7 +127,9 @@ final class OptionValues {
         return value;
     }
 
-    /** Parses a number with an optional unit. With the default {@code kb_base}, 4k is 4096 and 4KiB is 4000. */
+    /**
+     * Parses a number with an optional unit. With the default {@code kb_base}, 4k is 4096 and 4KiB is 4000, as in fio.
+     */
     long size(String text) {
         String normalized = text.strip().toLowerCase(Locale.ROOT);
         Matcher size = SIZE.matcher(normalized);

@@ -7,8 +7,8 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
- * fio's {@code random_distribution}: picks the block for a random I/O when no random map is used, so a block may be
- * picked more than once. Implementations are immutable.
+ * fio's {@code random_distribution}: picks the block for a random I/O. No map of the visited blocks is kept, so a block
+ * may be picked more than once. Implementations are immutable.
  */
 interface RandomDistribution {
     RandomDistribution UNIFORM = (random, blocks, _) -> random.nextBelow(blocks);
@@ -74,8 +74,9 @@ interface RandomDistribution {
     }
 
     /**
-     * Returns a distribution over zones, each a pair of a percentage of the I/Os and a size. The sizes are percentages
-     * of the region if {@code absolute} is null; otherwise {@code absolute} parses them as bytes.
+     * Returns a distribution that divides the job's region into zones. Each zone is given as a pair: its percentage of
+     * the I/Os, and its size. If {@code absolute} is null, the sizes are percentages of the region. Otherwise they are
+     * in bytes, and {@code absolute} parses them.
      */
     private static RandomDistribution zoned(List<List<String>> zones, @Nullable OptionValues absolute) {
         double[] cumulativeWeights = SplitMix64.cumulativeWeights(

@@ -39,7 +39,7 @@ public final class SplitMix64 {
         return (next() >>> 11) * 0x1p-53;
     }
 
-    /** Returns a random index, with a probability proportional to its weight. */
+    /** Returns a random index into the running totals of some weights. Each index is as likely as its own weight. */
     int nextWeightedIndex(double[] cumulativeWeights) {
         double at = nextDouble() * cumulativeWeights[cumulativeWeights.length - 1];
         int index = 0;
@@ -59,8 +59,8 @@ public final class SplitMix64 {
      * Returns element {@code index} of a pseudo-random permutation of 0 to {@code count - 1}, chosen by {@code key}.
      */
     static long permute(long index, long count, long key) {
-        // Cycle walking: the rounds permute the values below the next power of two, and are repeated until the result
-        // is below count.
+        // Cycle walking: round count up to a power of two. The inner loop's three mixing steps permute the values below
+        // that power, and are applied again until the result is below count.
         int bits = Long.SIZE - Long.numberOfLeadingZeros(count - 1);
         long mask = (1L << bits) - 1;
         long value = index;

@@ -20,7 +20,9 @@ import java.util.stream.Stream;
 public final class FioJson {
     private static final int EIO = 5;
 
-    /** The upper bounds of fio's latency buckets, repeated for nanoseconds, microseconds and milliseconds. */
+    /**
+     * The upper bounds of fio's latency buckets. The same numbers serve for nanoseconds, microseconds and milliseconds.
+     */
     private static final List<Integer> LATENCY_BUCKET_BOUNDS = List.of(2, 4, 10, 20, 50, 100, 250, 500, 750, 1000);
 
     private FioJson() {}

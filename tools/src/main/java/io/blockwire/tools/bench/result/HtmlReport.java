@@ -19,7 +19,7 @@ import java.util.stream.Stream;
  * uses no scripts, and no external fonts or images. Stateless.
  */
 public final class HtmlReport {
-    /** The percentile axis is measured in nines: 1 is p90, 2 is p99, and 6 is p99.9999. */
+    /** The end of the percentile axis, which is measured in nines: 1 is p90, 2 is p99, and 6 is p99.9999. */
     private static final int MAX_NINES = 6;
 
     private static final int POINTS_PER_NINE = 20;
@@ -113,7 +113,9 @@ public final class HtmlReport {
                 stats.maxNs() / 1000.0);
     }
 
-    /** Converts per-interval values to points, each at the middle of its interval, in seconds. */
+    /**
+     * Converts values keyed by sampling interval number to plot points, keyed by the interval's midpoint in seconds.
+     */
     private static <T> SortedMap<Double, Double> overTime(SortedMap<Long, T> intervals, ToDoubleFunction<T> value) {
         SortedMap<Double, Double> points = new TreeMap<>();
         intervals.forEach(
@@ -121,7 +123,9 @@ public final class HtmlReport {
         return points;
     }
 
-    /** Returns how many nines the number of samples can resolve: 1,000 samples reach p99.9. */
+    /**
+     * Returns the highest percentile that the samples can resolve, as a count of nines: 1,000 samples give 3 (p99.9).
+     */
     private static double ninesOf(IoStats stats) {
         return Math.min(MAX_NINES, Math.log10((double) stats.count()));
     }

@@ -21,7 +21,8 @@ public final class IoStats {
     private final Histogram histogram = new Histogram(MAX_LATENCY_NS, SIGNIFICANT_DIGITS);
 
     /**
-     * The closed intervals, keyed by their index since the start of the whole run. Intervals without I/O are absent.
+     * The sampling intervals that have ended, keyed by their index since the start of the whole run. Intervals without
+     * I/O are absent.
      */
     private final SortedMap<Long, Interval> intervals = new TreeMap<>();
 
@@ -33,7 +34,9 @@ public final class IoStats {
     private double sumNs;
     private double sumOfSquares;
 
-    /** The latencies of the current interval. They are added to {@link #histogram} when the interval closes. */
+    /**
+     * The latencies of the current sampling interval. They are added to {@link #histogram} when the interval closes.
+     */
     private final Histogram intervalHistogram = new Histogram(MAX_LATENCY_NS, SIGNIFICANT_DIGITS);
 
     private long intervalBytes;
@@ -83,7 +86,7 @@ public final class IoStats {
         }
     }
 
-    /** Closes the last interval, and sets the elapsed time from which IOPS and bandwidth are computed. */
+    /** Closes the last sampling interval, and sets the elapsed time from which IOPS and bandwidth are computed. */
     void finish(long elapsedNs) {
         closeInterval();
         this.elapsedNs = elapsedNs;
@@ -144,8 +147,8 @@ public final class IoStats {
     }
 
     /**
-     * Returns {@code amount} per second for each interval, including intervals without I/O. The first and last
-     * intervals are left out, because they are partial.
+     * Returns {@code amount} per second, keyed by sampling interval number, including intervals without I/O. The first
+     * and last intervals are left out, because they are partial.
      */
     SortedMap<Long, Double> rates(ToLongFunction<Interval> amount) {
         SortedMap<Long, Double> rates = new TreeMap<>();

@@ -26,10 +26,15 @@ import java.util.stream.Stream;
  * <p>Except in the histogram log, a line holds: time in ms, value, direction, block size (0 for an average), priority.
  */
 final class JobLogs implements Resource {
-    /** fio's latency histogram has groups of 64 bins, and the bin width doubles from one group to the next. */
+    /**
+     * The log2 of the 64 bins in each group of fio's latency histogram. The bin width doubles from one group to the
+     * next.
+     */
     private static final int BIN_BITS = 6;
 
-    /** The number of bins: 29 groups, as fio's {@code FIO_IO_U_PLAT_GROUP_NR}. */
+    /**
+     * The number of bins in fio's latency histogram, which has 29 groups of them: fio's {@code FIO_IO_U_PLAT_GROUP_NR}.
+     */
     private static final int BINS = 29 << BIN_BITS;
 
     private final Map<String, PrintWriter> files = new HashMap<>();
@@ -70,7 +75,9 @@ final class JobLogs implements Resource {
         }
     }
 
-    /** Logs a completed I/O. {@code atNs} is its completion time, counted from the end of the job's ramp. */
+    /**
+     * Logs a completed I/O. {@code atNs} is its completion time, counted from the end of the job's {@code ramp_time}.
+     */
     void record(IoDirection direction, int length, long latencyNs, long atNs) {
         Window window = windows.get(direction.index());
         if (averageIntervalNs == 0) {

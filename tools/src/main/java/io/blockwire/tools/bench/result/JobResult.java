@@ -17,8 +17,8 @@ import java.util.stream.Stream;
  */
 public final class JobResult {
     /**
-     * The number of buckets in fio's I/O depth distribution (1, 2, 4 and so on, to 64 or more), and in its submit and
-     * complete distributions (0, up to 4, 8, 16, 32, 64, and more).
+     * The number of buckets in each of fio's distributions. For I/O depth they are 1, 2, 4 and so on, to 64 or more.
+     * For the sizes of submit and complete batches they are 0, up to 4, 8, 16, 32, 64, and more.
      */
     private static final int BUCKETS = 7;
 
@@ -33,7 +33,7 @@ public final class JobResult {
     private int instanceCount = 1;
     private long verified;
 
-    /** The run time after the ramp, summed over the merged instances. */
+    /** The run time after {@code ramp_time}, summed over the job instances that were merged into this result. */
     private long runNs;
 
     private ThreadUsage usage = ThreadUsage.NONE;
@@ -123,8 +123,9 @@ public final class JobResult {
     }
 
     /**
-     * Records the totals at the end of the instance's run. {@code verifyNs}, the part of {@code runNs} spent in verify
-     * phases, counts towards the elapsed time of reads only.
+     * Records the totals at the end of the job instance's run. {@code verifyNs} is the part of {@code runNs} spent
+     * reading back writes to verify them. Only reads run then, so that time is left out of the rates of writes and
+     * trims.
      */
     void finish(long runNs, long verifyNs, ThreadUsage usage, long retries, long reconnects) {
         this.runNs = runNs;

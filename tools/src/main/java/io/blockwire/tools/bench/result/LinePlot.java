@@ -26,7 +26,10 @@ final class LinePlot {
     private static final int BOTTOM = HEIGHT - 44;
     private static final int TICKS = 5;
 
-    /** A line with more points is split into this many buckets, and keeps each bucket's minimum and maximum. */
+    /**
+     * The most points that a line is drawn with in full. A longer line is split into at most this many buckets, and
+     * only each bucket's minimum and maximum are drawn.
+     */
     private static final int MAX_POINTS = 1000;
 
     private final String title;

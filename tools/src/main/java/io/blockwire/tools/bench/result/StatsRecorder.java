@@ -10,7 +10,8 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Records the I/Os of one job instance in its {@link JobResult} and log files, leaving out the ramp time.
+ * Records the I/Os of one job instance in its {@link JobResult} and log files, leaving out the warm-up ({@code
+ * ramp_time}).
  *
  * <p>The instance's thread does the recording. Any thread may read the progress: {@link #liveIos}, {@link #liveBytes},
  * {@link #hasBegun}, {@link #secondsRun} and {@link #secondsLeft}.
@@ -25,8 +26,8 @@ public final class StatsRecorder {
     private final JobResult result;
 
     /**
-     * Counters for the progress line: the I/Os and bytes of each direction, including the ramp, followed by the
-     * completed fraction of the work times {@link #PROGRESS_SCALE}.
+     * Counters for the progress line. First come the I/Os and bytes of each direction, including those of the warm-up.
+     * The last element is the completed fraction of the work, multiplied by {@link #PROGRESS_SCALE}.
      */
     private final AtomicLongArray live = new AtomicLongArray(PROGRESS_INDEX + 1);
 
@@ -36,13 +37,19 @@ public final class StatsRecorder {
     private @Nullable JobLogs logs;
     private ThreadUsage usageBefore = ThreadUsage.NONE;
 
-    /** False until the ramp has ended. */
+    /** Whether I/Os are being counted, which starts when the warm-up ({@code ramp_time}) has ended. */
     private boolean measuring;
 
-    /** The total time in verify phases. Negative during a phase, because the phase's start has been subtracted. */
+    /**
+     * The total time spent in verify phases, which read back writes. A phase subtracts its start time and later adds
+     * its end time, so the value is negative during a phase.
+     */
     private long verifyNs;
 
-    /** The {@link System#nanoTime} at which the ramp ends and measurement begins; 0 until the instance starts. */
+    /**
+     * The {@link System#nanoTime} at which {@code ramp_time} ends and measurement begins; 0 until the job instance
+     * starts.
+     */
     private volatile long beganNs;
 
     private volatile long endedNs;
@@ -55,7 +62,10 @@ public final class StatsRecorder {
         result = new JobResult(job, volume);
     }
 
-    /** Records the queue's connection, creates the log files, and takes the baseline of the thread's CPU usage. */
+    /**
+     * Records the I/O queue's transport and depth, creates the log files, and takes the baseline of the thread's CPU
+     * usage.
+     */
     public void open(Supplier<IoQueue.Statistics> queueStatistics) {
         statistics = queueStatistics;
         result.recordConnection(
@@ -64,7 +74,10 @@ public final class StatsRecorder {
         usageBefore = ThreadUsage.ofThisThread();
     }
 
-    /** Sets the time at which the ramp ends. I/Os that complete before {@code atNs} are not counted. */
+    /**
+     * Sets the time at which the warm-up ({@code ramp_time}) ends. I/Os that complete before {@code atNs} are not
+     * counted.
+     */
     public void begin(long atNs) {
         beganNs = atNs;
         measuring = job.timing().rampNs() == 0;
@@ -115,7 +128,10 @@ public final class StatsRecorder {
         result.recordVerified();
     }
 
-    /** Marks the start or end of a verify phase, whose duration counts towards the elapsed time of reads only. */
+    /**
+     * Marks the start or end of a verify phase, which reads back writes. The phase's duration is left out of the rates
+     * of writes and trims.
+     */
     public void setVerifying(boolean verifying, long nowNs) {
         verifyNs += (verifying ? -1 : 1) * Math.max(0, nowNs - beganNs);
     }
@@ -168,12 +184,12 @@ public final class StatsRecorder {
         return beganNs != 0;
     }
 
-    /** Returns the time measured so far, which is negative during the ramp. */
+    /** Returns the time measured so far, which is negative during the warm-up ({@code ramp_time}). */
     public double secondsRun(long nowNs) {
         return hasBegun() ? ((endedNs != 0 ? endedNs : nowNs) - beganNs) / 1e9 : 0;
     }
 
-    /** Estimates the remaining time from the work done and the {@code runtime} limit, whichever ends first. */
+    /** Estimates the time until the job finishes its work or reaches its {@code runtime}, whichever comes first. */
     public double secondsLeft(long nowNs) {
         double done = live.getOpaque(PROGRESS_INDEX) / PROGRESS_SCALE;
         double byWork = done == 0 ? Double.POSITIVE_INFINITY : secondsRun(nowNs) * (1 - done) / done;

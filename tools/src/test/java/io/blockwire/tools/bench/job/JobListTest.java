@@ -123,7 +123,10 @@ class JobListTest {
         assertThat(end).isEqualTo(1000 * 4096);
     }
 
-    /** The expected share is for the 100 most visited of 1,000 blocks, and follows from the distribution's formula. */
+    /**
+     * Each case gives a distribution, and the share of I/Os that its formula predicts for the 100 most visited of 1,000
+     * blocks.
+     */
     @ParameterizedTest
     @CsvSource({"zipf:1.2,0.83", "pareto:0.1,0.9", "zoned:70/10:30/,0.7", "normal:3.04,0.9"})
     void aDistributionSendsTheExpectedShareOfIosToItsHotBlocks(String distribution, double share) {

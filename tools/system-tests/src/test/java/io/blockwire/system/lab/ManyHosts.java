@@ -18,9 +18,9 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * The lab's program that connects many hosts: {@code ManyHosts COUNT ADDRESS...}. It connects COUNT hosts and prints
- * "connected". After a line on standard input it disconnects them, connects and disconnects COUNT more, and prints
- * "reconnected". It runs on the main thread.
+ * A program that {@code tools/lab} runs to connect many hosts: {@code ManyHosts COUNT ADDRESS...}. It connects COUNT
+ * hosts and prints "connected". After a line on standard input it disconnects them, connects and disconnects COUNT
+ * more, and prints "reconnected". It runs on the main thread.
  */
 public final class ManyHosts {
     private static final int DEPTH = 127;
@@ -50,7 +50,7 @@ public final class ManyHosts {
         }
     }
 
-    /** Connects a host with an admin queue and an I/O queue, and checks that a block that it writes reads back. */
+    /** Connects a host with an admin queue and an I/O queue, and checks that it can write a block and read it back. */
     private static Resource connectAndVerify(Initiator initiator, Address address, int index) throws DeviceException {
         BlockDevice device = initiator.open(new VolumeUri(address, Export.DEFAULT_NQN, 1).toString());
         PolledQueue queue = device.openQueue(DEPTH, 2L * BLOCK);

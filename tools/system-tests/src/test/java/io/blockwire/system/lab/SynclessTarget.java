@@ -14,8 +14,8 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * A target that acknowledges every sync without making it. It is the negative control of the lab's power-cut scenario,
- * and must lose data there.
+ * A target that reports every disk sync as done without syncing. It is the negative control of the power-cut scenario
+ * in {@code tools/lab}: it must lose data there, to show that the scenario detects a loss.
  */
 public final class SynclessTarget {
     /** A disk queue that completes each sync at the next poll, and passes all other operations to the real queue. */

@@ -42,7 +42,10 @@ final class DeterministicScheduler extends ClockAndThreads {
         nowNs += ns;
     }
 
-    /** Runs the runnable threads in random order, each until it blocks. Each is skipped with a probability of 1/8. */
+    /**
+     * Runs the runnable threads in random order, each until it blocks. Each thread is skipped with a probability of
+     * 1/8.
+     */
     void step() {
         List<ScheduledThread> order = new ArrayList<>(threads);
         Collections.shuffle(order, random);
@@ -66,7 +69,7 @@ final class DeterministicScheduler extends ClockAndThreads {
         return threads.size();
     }
 
-    /** Starts blocking work on a new scheduled thread. */
+    /** Starts blocking work on a new thread that this scheduler controls. */
     <T> Future<T> start(Callable<T> work) {
         FutureTask<T> task = new FutureTask<>(work);
         newThread("caller", task).start();

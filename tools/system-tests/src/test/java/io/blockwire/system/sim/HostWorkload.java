@@ -21,7 +21,10 @@ final class HostWorkload {
     static final int DEPTH = 8;
     static final int SLOT_BYTES = SimulatedImage.BLOCKS / 2 * SimulatedImage.BLOCK;
 
-    /** The contents of a buffer slot that no operation is using. A change shows a transfer after an operation's end. */
+    /**
+     * The filler for a buffer slot that no operation is using. If the filler changes, data was transferred into the
+     * slot after its operation had ended.
+     */
     private static final MemorySegment POISON =
             Arena.global().allocate(SLOT_BYTES).fill((byte) 0xEE);
 
@@ -54,7 +57,10 @@ final class HostWorkload {
         return Stream.of(slots).allMatch(Objects::isNull);
     }
 
-    /** Starts a random operation if a slot is free. Half of them start in the first 32 blocks, so that they overlap. */
+    /**
+     * Starts a random operation if a slot is free. Half of all operations start in the first 32 blocks, so that they
+     * overlap.
+     */
     void startAny() {
         int slot = Arrays.asList(slots).indexOf(null);
         if (slot < 0) {
@@ -105,7 +111,8 @@ final class HostWorkload {
     }
 
     /**
-     * Starts a Write Zeroes or a discard. A discard is only advisory, so the model does not count it as acknowledged.
+     * Starts a Write Zeroes or a discard. A discard is only advisory, so the {@link VolumeModel} treats it as an
+     * unacknowledged write, which may or may not take effect.
      */
     private void zero(int slot, int first, int count, boolean discard) {
         VolumeModel.Write write = model.begin(first, count, true);

@@ -65,14 +65,17 @@ final class SimulatedDisks {
         targetKilled = true;
     }
 
-    /** Closes a poller's real disk queue, and returns a simulated queue to use instead. */
+    /** Closes a poller thread's real disk queue, and returns a simulated queue to use instead. */
     DiskQueue replace(DiskQueue real) {
         real.close();
         queues.add(new SimulatedQueue());
         return queues.getLast();
     }
 
-    /** Returns whether a write to the image's last block is in flight. That write would hide a truncation. */
+    /**
+     * Returns whether a write to the image's last block is in flight. Such a write would restore a truncated image's
+     * length, and so hide the truncation.
+     */
     boolean isWritingEndOf(SimulatedImage image) {
         return queues.stream()
                 .flatMap(queue -> queue.pending.stream())

@@ -69,7 +69,8 @@ final class SimulatedImage {
     }
 
     /**
-     * Starts a sync, which covers only the writes made so far. Returns the callback that ends it, with success or not.
+     * Starts a sync, which covers only the writes made so far. Returns a callback that ends the sync, and whose
+     * argument says whether the sync succeeded.
      */
     Consumer<Boolean> beginSync() {
         Block[] covered = cached.clone();

@@ -17,10 +17,13 @@ import java.util.function.Function;
  * simulation's thread owns it.
  */
 final class SimulatedStateFolder implements StateStore {
-    /** Whether the disk is full. A record can then be written only into one of the preallocated spare files. */
+    /** Whether the disk is full. A state file can then be written only into one of the preallocated spare files. */
     boolean full;
 
-    /** Whether the record of volume identities is too large for a spare file, so that it fails on a full disk. */
+    /**
+     * Whether the state file of volume identities is too large for a preallocated spare file, so that saving it fails
+     * on a full disk.
+     */
     boolean identityStoreFails;
 
     /** Whether the target has been killed, so that its writes are discarded. */
@@ -29,7 +32,7 @@ final class SimulatedStateFolder implements StateStore {
     private final Path folder;
     private final FileStateStore files;
 
-    /** Empties the folder, except for the spare files. */
+    /** Empties the folder, except for the spare files that are preallocated for a full disk. */
     SimulatedStateFolder(Path folder) throws IOException {
         this.folder = Files.createDirectories(folder);
         for (Path file : Platform.list(folder)) {

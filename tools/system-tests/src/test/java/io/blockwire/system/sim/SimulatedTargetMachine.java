@@ -49,10 +49,16 @@ final class SimulatedTargetMachine {
     static final List<String> RDMA = List.of("nvme+rdma://127.0.0.1:4420", "nvme+rdma://127.0.0.2:4420");
     static final String SECRET_FILE = "b.key";
 
-    /** The counter table that all targets share. Zeroing a new table for each would take longer than running a seed. */
+    /**
+     * The counter table that all targets share. Zeroing a new table for each target would take longer than a whole
+     * simulation run.
+     */
     private static final CounterTable TABLE = CounterTable.inMemory();
 
-    /** Limits with a disk timeout of 0: blocking tasks run inline here, so a task that is not done has stalled. */
+    /**
+     * The process limits, with a disk timeout of 0. The simulation runs blocking tasks inline, so a task that is not
+     * done at once has been stalled on purpose, and waiting for it is useless.
+     */
     private static final ProcessLimits LIMITS = withDiskTimeout(ProcessLimits.current(), 0);
 
     final Map<String, SimulatedImage> images = new TreeMap<>();
@@ -156,7 +162,8 @@ final class SimulatedTargetMachine {
     }
 
     /**
-     * Reloads, while one of the next blocking tasks stalls until {@link #endStalls}. Returns what {@link #reload} does.
+     * Makes one of the next blocking tasks stall until {@link #endStalls}, and reloads. Returns {@link #reload}'s
+     * result.
      */
     String reloadWithStall() {
 
@@ -192,7 +199,7 @@ final class SimulatedTargetMachine {
      */
     String reload(boolean varied) {
         ServiceConfig next = configure(varied);
-        target.step(); // so that no timer starts a catalog task in the middle of the reload
+        target.step(); // so that no timer starts a task of the volume catalog in the middle of the reload
         ExportTable before = target.exportTable();
         try {
             List<Reload.Change> changes =
@@ -224,8 +231,8 @@ final class SimulatedTargetMachine {
     }
 
     /**
-     * Simulates a crash; the caller must have cut all connections. The target is then stopped, with no effect on its
-     * disks or state, so that its leaks show.
+     * Simulates a crash; the caller must have cut all connections. The target is cut off from its disks and state
+     * folder, and then stopped normally, so that it can be checked for leaks.
      */
     void kill() {
         state.targetKilled = true;
@@ -233,7 +240,10 @@ final class SimulatedTargetMachine {
         stop();
     }
 
-    /** Stops the target and checks its pool for leaks. Returns whether the target reports that all data is durable. */
+    /**
+     * Stops the target and checks its buffer pool for leaks. Returns whether the target reports that all data is
+     * durable.
+     */
     boolean stop() {
         endStalls();
         boolean safe = target.stop();

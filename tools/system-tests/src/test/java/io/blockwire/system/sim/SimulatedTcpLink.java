@@ -129,7 +129,7 @@ final class SimulatedTcpLink implements Resource {
         return all.isEmpty() ? Optional.empty() : Optional.of(all.get(random.nextInt(all.size())));
     }
 
-    /** Stalls either one direction of one connection, or all connections, until the given time. */
+    /** Stalls traffic until the given time. It picks at random between all connections and one direction of one. */
     void stall(long untilNs) {
         (random.nextBoolean() ? halves.stream() : pickHalf(_ -> true).stream())
                 .forEach(half -> half.stalledUntilNs = untilNs);

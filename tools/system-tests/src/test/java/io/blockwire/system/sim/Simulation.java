@@ -31,8 +31,8 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * The run of one seed. Two hosts load one target while faults are injected. Then the faults end, the volumes are read
- * back, and everything is closed and checked for leaks. The test's thread owns it.
+ * One simulation run, which a random seed determines. Two hosts load one target while faults are injected. Then the
+ * faults end, the volumes are read back, and everything is closed and checked for leaks. The test's thread owns it.
  */
 final class Simulation {
     private static final long MS = 1_000_000;
@@ -157,7 +157,7 @@ final class Simulation {
                 new HostWorkload(queue, new VolumeModel(nsid * 1_000_000L), random, event -> addEvent(name + event)));
     }
 
-    /** Returns a random duration, below a limit that ranges from 2 ms to more than a host's timeout. */
+    /** Returns a random duration. Its upper bound is random too, from 2 ms to more than a host's timeout. */
     private long randomDurationNs() {
         return random.nextLong(MS << random.nextInt(1, 14));
     }
@@ -216,8 +216,8 @@ final class Simulation {
     }
 
     /**
-     * Truncates or deletes one image, or does nothing. The model is not told, so a read that returns zeroes from a
-     * truncated image fails the run.
+     * Truncates or deletes one image, or does nothing. The {@link VolumeModel} still expects the old data, so the run
+     * fails if a read of a truncated image returns zeroes instead of an error.
      */
     private void damageAnImage(boolean unlinks) throws IOException {
         int host = random.nextInt(SimulatedTargetMachine.HOSTS.size());
@@ -236,7 +236,8 @@ final class Simulation {
     }
 
     /**
-     * Checks that the lost volume stays offline even at its old length, and gets a new identity once it is accepted.
+     * Checks that the volume whose image lost its data stays offline, even if the image regains its old length. Once
+     * the operator accepts the image as it is, the volume must get a new identity.
      */
     private void serveTheLostImageAgain() {
         if (!unlinked) {
@@ -285,7 +286,10 @@ final class Simulation {
         workloads.forEach(workload -> workload.model.onPowerCut());
     }
 
-    /** Steps every component once, and advances the clock. The longer all are idle, the larger the clock's steps. */
+    /**
+     * Steps every component once, and advances the clock. The longer all components have been idle, the larger the
+     * clock's steps.
+     */
     private void step() throws IOException {
         scheduler.step();
         boolean busy = tcpLink.step(scheduler.nowNs());
@@ -355,7 +359,10 @@ final class Simulation {
         awaitIdle();
     }
 
-    /** Reads both volumes and writes to them. No operation may fail, except on a lost volume, where all must fail. */
+    /**
+     * Reads both volumes and writes to them. No operation may fail, except on a volume whose image has lost its data,
+     * where all must fail.
+     */
     private void readBack() throws IOException {
         for (HostWorkload workload : workloads) {
             int before = workload.failed;
@@ -369,7 +376,7 @@ final class Simulation {
         }
     }
 
-    /** Closes the hosts and stops the target. Then checks that the data survives a power cut if the stop was clean. */
+    /** Closes the hosts and stops the target. If the stop was clean, then checks that the data survives a power cut. */
     private void close() throws Exception {
         List<AutoCloseable> parts = List.copyOf(hostResources);
         hostResources.clear();

@@ -75,7 +75,7 @@ class SimulationTest {
         String[] range = System.getProperty("blockwire.seeds", "1-20").split("-");
         long first = Long.parseLong(range[0]);
         long last = Long.parseLong(range[range.length - 1]);
-        run(first); // the JDK opens some descriptors on first use
+        run(first); // runs before the count, because the JDK opens some descriptors on first use
         long open = descriptors();
         for (long seed = first + 1; seed <= last; seed++) {
             run(seed);

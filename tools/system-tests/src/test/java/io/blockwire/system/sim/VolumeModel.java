@@ -7,8 +7,8 @@ import java.util.List;
 
 /**
  * The reference model of what a volume may hold. A read may see any write that began before the read ended, unless that
- * write was superseded: a second write began after it ended, and was acknowledged before the read began. A power cut
- * cancels the acknowledgement of every write that no flush covers. The simulation's thread owns it.
+ * write was superseded. Write A is superseded if a write B began after A ended, and B was acknowledged before the read
+ * began. A power cut cancels the acknowledgement of every write that no flush covers. The simulation's thread owns it.
  */
 final class VolumeModel {
     private static final long NOT_ENDED = Long.MAX_VALUE;
@@ -16,7 +16,7 @@ final class VolumeModel {
     private final List<Write> writes = new ArrayList<>();
     private long time;
 
-    /** One write. Its start time identifies it, and is stored in its blocks unless it writes zeroes. */
+    /** One write. The start time identifies the write, and is stored in the written blocks unless they are zeroed. */
     static final class Write {
         final int first;
         final int count;
@@ -48,7 +48,8 @@ final class VolumeModel {
     }
 
     /**
-     * Creates a volume of zeroes. Time starts at {@code origin}, so that no two volumes' blocks have the same contents.
+     * Creates a volume of zeroes. The model's clock starts at {@code origin}. Written blocks contain their write's
+     * start time, so different origins keep the contents of two volumes distinct.
      */
     VolumeModel(long origin) {
         time = origin;
