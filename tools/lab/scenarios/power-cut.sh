@@ -53,6 +53,6 @@ cut_and_count 1024 serve --listen "nvme+tcp://$ADDRESS" --pool-size 64M
 expect "the ways of access" "$(grep -oE '(direct|buffered) I/O' "$WORK/serve.out" | cut -d' ' -f1 | xargs)" 'direct direct direct buffered'
 expect "the list of volumes that kept the data" "${KEPT[*]}" 'flush-raw fua-raw flush-file fua-file'
 
-cut_and_count 4096 start_target exec_test_java io.blockwire.system.lab.SynclessTarget "nvme+tcp://$ADDRESS"
+cut_and_count 4096 start_target exec_test_java io.blockwire.system.lab.FsyncSkippingTarget "nvme+tcp://$ADDRESS"
 expect "the same list with the sync taken out" "${KEPT[*]}" ''
 report "4 of 4 volumes kept what was acknowledged; with the sync taken out, none did"

@@ -3,9 +3,9 @@ package io.blockwire.initiator.rdma;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.FdWaiter;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
-import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.initiator.transport.Association;
 import io.blockwire.initiator.transport.QueueConnection;
 import io.blockwire.wire.nvme.RdmaConnect;
@@ -46,10 +46,10 @@ final class RdmaAssociation implements Association {
 
     @Override
     public QueueConnection open(QueueConnection.Spec spec) {
-        Queue<Endpoint.Event> events = new ConcurrentLinkedQueue<>();
+        Queue<CmEndpoint.Event> events = new ConcurrentLinkedQueue<>();
         long deadline = transport.clock.nowNs() + TimeUnit.MILLISECONDS.toNanos(spec.timeoutMs());
         try (Closer undo = new Closer()) {
-            Endpoint endpoint;
+            CmEndpoint endpoint;
             synchronized (this) {
                 endpoint = manager.resolve(remote, RESOLVE_TIMEOUT_MS);
                 endpoint.onEvent(events::add);
@@ -68,7 +68,7 @@ final class RdmaAssociation implements Association {
             locked(() -> {
                 endpoint.onEvent(event -> {
                     events.add(event);
-                    if (event instanceof Endpoint.Closed closed) {
+                    if (event instanceof CmEndpoint.Closed closed) {
                         connection.onClosed(closed.reason());
                     }
                 });
@@ -83,7 +83,7 @@ final class RdmaAssociation implements Association {
     }
 
     /** Waits for the endpoint's next connection event. Throws, with {@code remedy} as advice, if connecting fails. */
-    private void awaitEvent(Queue<Endpoint.Event> events, long deadline, String remedy) {
+    private void awaitEvent(Queue<CmEndpoint.Event> events, long deadline, String remedy) {
         FdWaiter readiness = new FdWaiter();
         for (dispatchEvents(); events.isEmpty(); dispatchEvents()) {
             if (transport.clock.nowNs() - deadline > 0) {
@@ -91,7 +91,7 @@ final class RdmaAssociation implements Association {
             }
             readiness.awaitReadable(manager.fd(), transport.clock.allowedWaitMs(WAIT_MS));
         }
-        if (events.poll() instanceof Endpoint.Closed closed) {
+        if (events.poll() instanceof CmEndpoint.Closed closed) {
             throw new FabricException(RdmaConnect.RejectStatus.decode(closed.privateData())
                     .map(rejection -> "the target refused the queue: " + EnumNames.name(rejection))
                     .orElse(closed.reason() + "; " + remedy));

@@ -14,9 +14,9 @@ import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Segment;
 import io.blockwire.fabric.rdma.AccessFlags;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.CompletionQueue;
 import io.blockwire.fabric.rdma.DeviceInfo;
-import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.MemoryRegion;
 import io.blockwire.fabric.rdma.MemoryWindow;
 import io.blockwire.fabric.rdma.ProtectionDomain;
@@ -55,7 +55,7 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
     /** The SGEs of a Send: one for the command, and one for its in-capsule data. */
     private static final int SGES = 2;
 
-    private final Endpoint endpoint;
+    private final CmEndpoint endpoint;
     private final RdmaAssociation association;
     private final int inCapsule;
     private final int descriptors;
@@ -143,7 +143,7 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
         }
     }
 
-    RdmaQueueConnection(Endpoint endpoint, ProtectionDomain pd, Spec spec, RdmaAssociation association) {
+    RdmaQueueConnection(CmEndpoint endpoint, ProtectionDomain pd, Spec spec, RdmaAssociation association) {
         super(spec.depth());
         this.endpoint = endpoint;
         this.association = association;
@@ -199,7 +199,7 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
      * Handles the connection manager's report that the endpoint has closed. The caller holds the association's lock.
      */
     void onClosed(String reason) {
-        endedByPeer |= failure == null && reason.equals(Endpoint.Closed.DISCONNECTED);
+        endedByPeer |= failure == null && reason.equals(CmEndpoint.Closed.DISCONNECTED);
         disconnect(reason);
     }
 

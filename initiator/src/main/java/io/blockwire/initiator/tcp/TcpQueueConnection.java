@@ -58,7 +58,7 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
     private final int inCapsule;
     private final int requestedDigests;
     private final PduReader reader;
-    private final SocketOutputQueue outbox;
+    private final SocketOutputQueue outputQueue;
     private final PduWriter writer;
     private final Slot[] slots;
     private final Fifo<Slot> unsent = new Fifo<>();
@@ -134,8 +134,8 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
                 true,
                 checksum,
                 this);
-        outbox = new SocketOutputQueue(socket, new Extent(memory.address() + INPUT_BYTES, OUTPUT_BYTES));
-        writer = new PduWriter(outbox, checksum);
+        outputQueue = new SocketOutputQueue(socket, new Extent(memory.address() + INPUT_BYTES, OUTPUT_BYTES));
+        writer = new PduWriter(outputQueue, checksum);
         slots = IntStream.range(0, spec.depth()).mapToObj(Slot::new).toArray(Slot[]::new);
         Pdu.putInitialisation(Memory.ALL, writer.header(), digests, 0); // MAXR2T 0: one R2T per command at a time
         writer.send(Pdu.IC_REQ);
@@ -181,12 +181,12 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
                 unsent.poll();
                 putCommand(slot);
             }
-            long result = outbox.flush();
+            long result = outputQueue.flush();
             // Ignore a socket that the target has closed: poll() reports that, after reading the target's last PDUs.
             if (result < 0 && result != TcpSocket.CLOSED) {
                 onEnd(TcpSocket.describe(result));
             }
-        } while (outbox.isEmpty() && !(solicited.isEmpty() && unsent.isEmpty()));
+        } while (outputQueue.isEmpty() && !(solicited.isEmpty() && unsent.isEmpty()));
     }
 
     private void putCommand(Slot slot) {
@@ -199,7 +199,7 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
         slot.transferred = sendInCapsule ? length : 0;
         writer.send(Pdu.CAPSULE_CMD, 0, sendInCapsule ? slot.data : null, slot.transferred);
         slot.sent = true;
-        slot.ticket = outbox.queuedBytes();
+        slot.ticket = outputQueue.queuedBytes();
         requests++;
     }
 
@@ -219,7 +219,7 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
                 slice(slot.data, slot.transferred, length),
                 length);
         slot.transferred += length;
-        slot.ticket = outbox.queuedBytes();
+        slot.ticket = outputQueue.queuedBytes();
         requests++;
         if (slot.r2tRemaining == 0) {
             solicited.poll();
@@ -361,7 +361,9 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
      */
     private void finish(Slot slot, long cqe) {
         boolean success = Status.code(Cqe.status(Memory.ALL, cqe)) == Status.SUCCESS;
-        if ((success && slot.transferred != slot.length) || slot.r2tRemaining > 0 || !outbox.isWritten(slot.ticket)) {
+        if ((success && slot.transferred != slot.length)
+                || slot.r2tRemaining > 0
+                || !outputQueue.isWritten(slot.ticket)) {
             terminate(
                     FatalErrorStatus.SEQUENCE_ERROR,
                     0,
@@ -380,7 +382,7 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
 
     private void terminate(FatalErrorStatus error, int info, String fault) {
         writer.terminate(Pdu.H2C_TERM_REQ, error, info, reader.lastHeader());
-        outbox.flush();
+        outputQueue.flush();
         reader.discard();
         onEnd(fault);
     }
@@ -400,7 +402,7 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
 
     @Override
     public void await(int wakeFd, int timeoutMs) {
-        readiness.await(socket.fd(), !outbox.isEmpty(), wakeFd, timeoutMs);
+        readiness.await(socket.fd(), !outputQueue.isEmpty(), wakeFd, timeoutMs);
     }
 
     @Override
@@ -416,7 +418,7 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
 
     @Override
     public SendCounters activity() {
-        return new SendCounters(requests, outbox.calls());
+        return new SendCounters(requests, outputQueue.calls());
     }
 
     @Override

@@ -218,7 +218,10 @@ public final class Catalog {
         return identityStore.isUnsaved();
     }
 
-    /** Returns whether {@link #reconcile} would take an online volume offline, or grow it. */
+    /**
+     * Returns whether {@link #reconcile} must act on an online volume: take it offline because it was fenced or
+     * truncated, or grow it because another program has enlarged its store.
+     */
     static boolean needsReconcile(Volume volume) {
         return volume.isFenced() || volume.store().condition().truncated() || externalSize(volume) > volume.size();
     }

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blockwire.target.config.ConfigProblem;
 import io.blockwire.target.config.Export;
-import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.Rate;
 import io.blockwire.target.config.VolumeIdentifiers;
 import io.blockwire.target.config.VolumeSpec;
@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * @param hosts the secrets and limits of hosts, by NQN or IQN
  * @param problems the errors in the configuration fragments (additional files) whose exports were left out
  */
-public record ExportTable(List<ExportEntry> exports, Map<String, HostRules> hosts, List<ConfigProblem> problems) {
+public record ExportTable(List<ExportEntry> exports, Map<String, HostSettings> hosts, List<ConfigProblem> problems) {
     /** An export and its volumes, in ascending order of volume number. */
     public record ExportEntry(Export export, List<VolumeEntry> volumeEntries) {}
 

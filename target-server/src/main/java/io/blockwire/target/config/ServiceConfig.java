@@ -18,7 +18,7 @@ import java.util.stream.Stream;
 public record ServiceConfig(
         List<ListenerConfig> listeners,
         List<Export> exports,
-        Map<String, HostRules> hosts,
+        Map<String, HostSettings> hosts,
         List<ConfigProblem> problems,
         List<String> warnings) {
     public ServiceConfig {
@@ -35,7 +35,7 @@ public record ServiceConfig(
     public ServiceConfig(
             List<ListenerConfig> listeners,
             List<Export> exports,
-            Map<String, HostRules> hosts,
+            Map<String, HostSettings> hosts,
             List<ConfigProblem> problems) {
         this(listeners, exports, hosts, problems, List.of());
     }

@@ -1,7 +1,7 @@
 package io.blockwire.target.control;
 
 import io.blockwire.target.catalog.VolumeChange;
-import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ModelAndSerial;
 import io.blockwire.target.config.PathState;
@@ -56,8 +56,8 @@ public sealed interface Change {
         }
     }
 
-    /** A host's secrets or limits change. A host that has neither has {@link HostRules#defaults} rules. */
-    record HostRulesChanged(String host, HostRules before, HostRules after) implements Change {
+    /** A host's secrets or limits change. A host that has neither has {@link HostSettings#defaults} rules. */
+    record HostRulesChanged(String host, HostSettings before, HostSettings after) implements Change {
         @Override
         public String toString() {
             return "host " + host + ": " + ChangeText.hostRules(before, after);

@@ -1,6 +1,6 @@
 package io.blockwire.target.control;
 
-import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.ModelAndSerial;
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.config.Rate;
@@ -45,7 +45,7 @@ final class ChangeText {
                 setting("serial number", before.serial(), after.serial(), quoted));
     }
 
-    static String hostRules(HostRules before, HostRules after) {
+    static String hostRules(HostSettings before, HostSettings after) {
         Optional<Credentials> old = Optional.ofNullable(before.credentials());
         Optional<Credentials> next = Optional.ofNullable(after.credentials());
         return join(
@@ -76,7 +76,7 @@ final class ChangeText {
     }
 
     private static String limit(int value) {
-        return value == HostRules.UNLIMITED ? "" : String.valueOf(value);
+        return value == HostSettings.UNLIMITED ? "" : String.valueOf(value);
     }
 
     /** Describes the change of a secret without showing the secret. Returns an empty text if there is no change. */

@@ -2,7 +2,7 @@ package io.blockwire.target.control;
 
 import io.blockwire.target.catalog.VolumeChange;
 import io.blockwire.target.config.Export;
-import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.core.HostAttachment;
@@ -75,7 +75,7 @@ public final class ConfigDiff {
     }
 
     private static boolean hasSecret(ServiceConfig service, String host) {
-        HostRules rules = service.hosts().get(host);
+        HostSettings rules = service.hosts().get(host);
         return rules != null && rules.credentials() != null;
     }
 
@@ -98,13 +98,13 @@ public final class ConfigDiff {
         removed.keySet().forEach(address -> add(new Change.ListenerRemoved(address), attachedThrough(address), false));
     }
 
-    private void compareHosts(Map<String, HostRules> old, Map<String, HostRules> next) {
+    private void compareHosts(Map<String, HostSettings> old, Map<String, HostSettings> next) {
         Stream.concat(old.keySet().stream(), next.keySet().stream())
                 .distinct()
                 .sorted()
                 .forEach(host -> {
-                    HostRules before = old.getOrDefault(host, HostRules.defaults(Set.of(host)));
-                    HostRules after = next.getOrDefault(host, HostRules.defaults(Set.of(host)));
+                    HostSettings before = old.getOrDefault(host, HostSettings.defaults(Set.of(host)));
+                    HostSettings after = next.getOrDefault(host, HostSettings.defaults(Set.of(host)));
                     if (!before.equals(after)) {
                         add(
                                 new Change.HostRulesChanged(host, before, after),

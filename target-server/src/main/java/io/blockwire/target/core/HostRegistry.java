@@ -2,7 +2,7 @@ package io.blockwire.target.core;
 
 import io.blockwire.target.admission.HostLimits;
 import io.blockwire.target.admission.RateLimit;
-import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.Rate;
 import io.blockwire.wire.auth.Credentials;
@@ -34,7 +34,7 @@ public final class HostRegistry {
     /** The rate limit of each rate-limited host, by the set of that host's names. */
     private final Map<Set<String>, RateLimit> rateLimits = new HashMap<>();
 
-    private Map<String, HostRules> rules = Map.of();
+    private Map<String, HostSettings> rules = Map.of();
 
     public HostRegistry(int pollers) {
         this.pollers = pollers;
@@ -42,7 +42,7 @@ public final class HostRegistry {
     }
 
     /** Applies new host rules, also to the hosts that are connected. */
-    void update(Map<String, HostRules> newRules) {
+    void update(Map<String, HostSettings> newRules) {
         rules = newRules;
         Map<Set<String>, Rate> rates = new HashMap<>();
         newRules.values().stream()
@@ -55,8 +55,8 @@ public final class HostRegistry {
                 hostLimits.set(rateLimitOf(host), rulesOf(host).queueDepth()));
     }
 
-    private HostRules rulesOf(String host) {
-        return Objects.requireNonNullElseGet(rules.get(host), () -> HostRules.defaults(Set.of(host)));
+    private HostSettings rulesOf(String host) {
+        return Objects.requireNonNullElseGet(rules.get(host), () -> HostSettings.defaults(Set.of(host)));
     }
 
     private RateLimit rateLimitOf(String host) {

@@ -36,7 +36,7 @@ import org.slf4j.LoggerFactory;
 /**
  * The Unix domain socket in the state folder on which a daemon receives reload requests, from its own user and root
  * only. A connection carries one request and one response. The client and the daemon must be of the same release.
- * Thread-safe; the {@code bw-order-N} threads serve the requests.
+ * Thread-safe: it serves the requests on threads of its own, which are named {@code bw-order-N}.
  */
 public final class ControlSocket implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(ControlSocket.class);

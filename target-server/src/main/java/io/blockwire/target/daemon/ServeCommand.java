@@ -4,7 +4,7 @@ import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.provider.RdmaProviderKind;
 import io.blockwire.target.config.Export;
-import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ServiceConfig;
@@ -194,7 +194,7 @@ public final class ServeCommand implements Callable<Integer> {
         return Stream.concat(hostWarnings, secretWarnings).toList();
     }
 
-    private Map<String, HostRules> hostRulesFor(Set<String> names) {
+    private Map<String, HostSettings> hostRulesFor(Set<String> names) {
         if (secretFile == null) {
             return Map.of();
         }
@@ -204,7 +204,8 @@ public final class ServeCommand implements Callable<Integer> {
                 names.stream().anyMatch(Nqn::isValid));
         return names.stream()
                 .collect(Collectors.toMap(
-                        name -> name, name -> HostRules.defaults(Set.of(name)).with(credentials)));
+                        name -> name,
+                        name -> HostSettings.defaults(Set.of(name)).with(credentials)));
     }
 
     private long poolBytes() {

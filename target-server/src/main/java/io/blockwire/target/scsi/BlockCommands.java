@@ -126,7 +126,7 @@ final class BlockCommands {
                 // copies of that data (VERIFY with one block), hence the modulo.
                 command.fail(
                         Sense.MISCOMPARE,
-                        command.bufferOffset() + (int) (command.io().equalBytes() % command.roundBytes()));
+                        command.bufferOffset() + (int) (command.io().miscompareOffset() % command.roundBytes()));
             case CONFLICT -> command.failWithStatus(ScsiStatus.RESERVATION_CONFLICT);
             case CANCELLED -> command.abort();
             case REMOVED -> command.fail(Sense.BECOMING_READY); // the host's retry shows whether the volume is back

@@ -19,8 +19,9 @@ enum CommandType {
     WRITE_SAME(Requirement.WRITABLE_MEDIUM, RunsOn.POLLER),
     UNMAP(Requirement.WRITABLE_MEDIUM, RunsOn.POLLER),
     /**
-     * The addressed logical unit need not be writable, because it might be only the copy's source. The conductor
-     * (control-plane) thread parses the parameter list, and the poller then copies.
+     * Reservations treat this command as a write. But the addressed logical unit may be write-protected, because it
+     * might be only the copy's source. The conductor (control-plane) thread parses the parameter list, and the poller
+     * then copies.
      */
     EXTENDED_COPY(Requirement.WRITE_ACCESS, RunsOn.POLLER),
 
@@ -52,13 +53,13 @@ enum CommandType {
         LOGICAL_UNIT,
         /** The volume is online. Reservations are not checked. */
         ONLINE_VOLUME,
-        /** No other host holds an SPC-2 RESERVE. Persistent reservations are not checked. */
+        /** Requires that no other host holds an SPC-2 RESERVE. Persistent reservations are not checked. */
         NO_RESERVE_CONFLICT,
-        /** The persistent reservation, if there is one, lets the host read. */
+        /** Requires that the persistent reservation, if there is one, lets the host read. */
         READ_ACCESS,
-        /** The persistent reservation, if there is one, lets the host write. */
+        /** Requires that the persistent reservation, if there is one, lets the host write. */
         WRITE_ACCESS,
-        /** The logical unit is not write-protected. Commands that change blocks require this. */
+        /** Requires that the logical unit is not write-protected. Commands that change blocks have this requirement. */
         WRITABLE_MEDIUM
     }
 

@@ -87,9 +87,11 @@ final class LogicalUnit {
     }
 
     /**
-     * Applies the volume's present state, and returns the sense codes of the unit attentions that the changes call for.
+     * Updates this logical unit to its volume's present state. Returns the sense codes of the unit attentions that tell
+     * hosts what has changed.
      *
      * @param newVolume null if the volume is offline
+     * @param inCeph whether the volume is an RBD image, which other gateways may serve too
      */
     List<Integer> update(@Nullable Volume newVolume, boolean inCeph, ExportTable.VolumeAttributes newAttributes) {
         List<Integer> attentions = new ArrayList<>();

@@ -75,7 +75,7 @@ public final class FileStateStore implements StateStore {
                 return Optional.empty();
             } catch (IOException e) {
                 throw new TargetException(
-                        IoErrors.codeOf(e),
+                        IoExceptionClassifier.codeOf(e),
                         "cannot read " + SafeText.quoted(file.toString()) + ": " + Platform.reason(e));
             }
         }
@@ -91,7 +91,7 @@ public final class FileStateStore implements StateStore {
                 replace(file, bytes);
             } catch (IOException e) {
                 throw new TargetException(
-                        IoErrors.codeOf(e),
+                        IoExceptionClassifier.codeOf(e),
                         "cannot write " + SafeText.quoted(file.toString()) + ": " + Platform.reason(e));
             }
             cached.bytes = bytes;

@@ -147,7 +147,7 @@ public record StateDirectory(Path path) {
     public FabricException failure(IOException cause) {
         String reason = cause instanceof FileAlreadyExistsException ? "it is not a folder" : Platform.reason(cause);
         return new TargetException(
-                IoErrors.codeOf(cause),
+                IoExceptionClassifier.codeOf(cause),
                 "cannot use " + this + " (" + reason + "); "
                         + (path.equals(SERVICE_FOLDER) && cause instanceof AccessDeniedException ? "use sudo, or " : "")
                         + (Files.exists(path.resolve("volumes"))

@@ -41,7 +41,7 @@ final class ChunkedOperation {
     private long progress;
 
     /** After a miscompare, the offset of the first differing byte. */
-    private long equal;
+    private long firstMismatch;
 
     ChunkedOperation(VolumeIo io, StoreOp op) {
         this.io = io;
@@ -64,8 +64,8 @@ final class ChunkedOperation {
         return progress;
     }
 
-    long equalBytes() {
-        return equal;
+    long miscompareOffset() {
+        return firstMismatch;
     }
 
     void reset() {
@@ -73,9 +73,9 @@ final class ChunkedOperation {
     }
 
     /** Records the result of a compare-and-write that the store did as one request. */
-    void onComparedByStore(long equalBytes) {
-        progress = equalBytes;
-        equal = equalBytes;
+    void onComparedByStore(long miscompareOffset) {
+        progress = miscompareOffset;
+        firstMismatch = miscompareOffset;
     }
 
     /** Takes a scratch buffer. One is free, because the operation has already acquired a permit for it. */
@@ -113,7 +113,7 @@ final class ChunkedOperation {
         }
         long mismatch = operation.rewrites() ? -1 : expected().mismatch(progress, chunk.address(), chunk.length());
         if (mismatch >= 0) {
-            equal = progress + mismatch;
+            firstMismatch = progress + mismatch;
             return Result.MISCOMPARE;
         }
         progress += chunk.length();

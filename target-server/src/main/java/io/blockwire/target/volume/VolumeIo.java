@@ -166,8 +166,8 @@ public final class VolumeIo extends Resumable {
     }
 
     /** After a miscompare, the offset of the first differing byte. */
-    public long equalBytes() {
-        return chunks.equalBytes();
+    public long miscompareOffset() {
+        return chunks.miscompareOffset();
     }
 
     /** ORs the data in the buffer chain into the range. No other write comes between the read and the write-back. */

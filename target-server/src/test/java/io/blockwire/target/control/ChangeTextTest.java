@@ -2,7 +2,7 @@ package io.blockwire.target.control;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.ModelAndSerial;
 import io.blockwire.target.config.Rate;
 import io.blockwire.target.testing.Secrets;
@@ -19,9 +19,9 @@ import org.junit.jupiter.api.io.TempDir;
 /** Tests that the description of a change made by a reload names each setting that differs, and no other. */
 class ChangeTextTest {
     private static final Set<String> NAMES = Set.of("web1");
-    private static final HostRules PLAIN = HostRules.defaults(NAMES);
-    private static final HostRules LIMITED =
-            new HostRules(NAMES, null, new Rate(20, 0), HostRules.UNLIMITED, HostRules.UNLIMITED);
+    private static final HostSettings PLAIN = HostSettings.defaults(NAMES);
+    private static final HostSettings LIMITED =
+            new HostSettings(NAMES, null, new Rate(20, 0), HostSettings.UNLIMITED, HostSettings.UNLIMITED);
 
     @TempDir
     private Path folder;
@@ -30,14 +30,14 @@ class ChangeTextTest {
         return Secret.read(Files.writeString(folder.resolve("key"), key), true);
     }
 
-    private static String text(HostRules before, HostRules after) {
+    private static String text(HostSettings before, HostSettings after) {
         return new Change.HostRulesChanged("web1", before, after).toString();
     }
 
     @Test
     void secretsAreNamedButNotShown() throws IOException {
-        HostRules oneWay = PLAIN.with(new Credentials(secret(Secrets.HOST), null, null, null));
-        HostRules bothWays =
+        HostSettings oneWay = PLAIN.with(new Credentials(secret(Secrets.HOST), null, null, null));
+        HostSettings bothWays =
                 PLAIN.with(new Credentials(secret(Secrets.ANOTHER), secret(Secrets.HOST), DhchapHash.SHA384, null));
 
         assertThat(text(LIMITED, oneWay)).isEqualTo("host web1: secret added; rate limit removed");
@@ -48,15 +48,15 @@ class ChangeTextTest {
 
     @Test
     void limitsAreShownWithTheirOldAndNewValues() {
-        assertThat(text(LIMITED, new HostRules(NAMES, null, new Rate(50, 0), 8, 2)))
+        assertThat(text(LIMITED, new HostSettings(NAMES, null, new Rate(50, 0), 8, 2)))
                 .isEqualTo("host web1: rate limit changed from 20 IOPS to 50 IOPS; queue depth limit set to 8; "
                         + "connection limit set to 2");
     }
 
     @Test
     void aSecondNameIsShownOnlyForAHostThatHadRules() {
-        HostRules twoNames =
-                new HostRules(Set.of("web1", "web2"), null, LIMITED.rate(), HostRules.UNLIMITED, HostRules.UNLIMITED);
+        HostSettings twoNames = new HostSettings(
+                Set.of("web1", "web2"), null, LIMITED.rate(), HostSettings.UNLIMITED, HostSettings.UNLIMITED);
 
         assertThat(text(LIMITED, twoNames)).isEqualTo("host web1: names changed from web1 to web1 and web2");
         assertThat(text(PLAIN, twoNames)).isEqualTo("host web1: rate limit set to 20 IOPS");

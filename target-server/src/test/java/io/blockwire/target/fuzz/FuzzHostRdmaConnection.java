@@ -1,8 +1,8 @@
 package io.blockwire.target.fuzz;
 
 import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.ConnectParameters;
-import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.testing.RdmaPeer;
 import java.lang.foreign.MemorySegment;
@@ -25,7 +25,7 @@ final class FuzzHostRdmaConnection implements Resource {
     private final RdmaPeer peer;
     private int nextSend = SENDS;
 
-    FuzzHostRdmaConnection(Endpoint endpoint, byte[] privateData) {
+    FuzzHostRdmaConnection(CmEndpoint endpoint, byte[] privateData) {
         peer = new RdmaPeer(endpoint, new SendQueueShape(256, 1, 0), RECEIVES, false);
         IntStream.range(0, RECEIVES).forEach(this::postReceive);
         byte[] sent = Arrays.copyOf(privateData, Math.min(privateData.length, MAX_PRIVATE_DATA));

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.SocketAddresses;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.ConnectParameters;
-import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.testing.RdmaPeer;
 import io.blockwire.fabric.testing.RdmaProviderFixture;
@@ -147,7 +147,7 @@ public final class RawRdmaQueue implements Resource {
 
     /** Returns the status in the target's RDMA reject message, or 0 if the target accepted the connection. */
     public int rejection() {
-        return peer.events.getFirst() instanceof Endpoint.Closed closed
+        return peer.events.getFirst() instanceof CmEndpoint.Closed closed
                 ? LittleEndian.get16(closed.privateData(), 2)
                 : 0;
     }

@@ -4,11 +4,11 @@ import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.EventFd;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.Numa;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.CompletionQueue;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.DeviceInfo;
-import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.MemoryRegion;
 import io.blockwire.fabric.rdma.ProtectionDomain;
 import io.blockwire.fabric.rdma.QueuePair;
@@ -60,7 +60,7 @@ final class NoOpRdmaProvider implements RdmaProvider, RdmaDevice, CompletionQueu
     private final long[] completedIds = new long[RING];
     private final int[] completedLengths = new int[RING];
     private final SplittableRandom random = new SplittableRandom(1);
-    private BiConsumer<Endpoint, ConnectParameters> onRequest;
+    private BiConsumer<CmEndpoint, ConnectParameters> onRequest;
     private IntSupplier step;
     private int posted;
     private int taken;
@@ -93,8 +93,8 @@ final class NoOpRdmaProvider implements RdmaProvider, RdmaDevice, CompletionQueu
     private int openQueue(int qid, int depth, int cntlid) {
         qp++;
         QueuePair pair = new NoOpQueuePair(qp);
-        Endpoint endpoint = stub(
-                Endpoint.class,
+        CmEndpoint endpoint = stub(
+                CmEndpoint.class,
                 Map.of("device", this, "localAddress", ADDRESS, "remoteAddress", ADDRESS, "createQueuePair", pair));
         onRequest.accept(
                 endpoint, new ConnectParameters(new RdmaConnect(0, qid, depth, depth - 1, 0).encode(), 0, 16, 7));
@@ -225,13 +225,13 @@ final class NoOpRdmaProvider implements RdmaProvider, RdmaDevice, CompletionQueu
     public ConnectionManager openManager() {
         return new ConnectionManager() {
             @Override
-            public Listener listen(InetSocketAddress address, BiConsumer<Endpoint, ConnectParameters> listener) {
+            public Listener listen(InetSocketAddress address, BiConsumer<CmEndpoint, ConnectParameters> listener) {
                 onRequest = listener;
                 return stub(Listener.class, Map.of("address", ADDRESS, "failureReason", Optional.empty()));
             }
 
             @Override
-            public Endpoint resolve(InetSocketAddress remote, int timeoutMs) {
+            public CmEndpoint resolve(InetSocketAddress remote, int timeoutMs) {
                 throw new UnsupportedOperationException();
             }
 

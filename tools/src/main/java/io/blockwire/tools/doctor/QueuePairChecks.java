@@ -5,9 +5,9 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.FdWaiter;
 import io.blockwire.fabric.provider.RdmaProviderKind;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.CompletionQueue;
 import io.blockwire.fabric.rdma.ConnectionManager;
-import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.ProtectionDomain;
 import io.blockwire.fabric.rdma.QueuePairFactory;
 import io.blockwire.fabric.rdma.QueuePairSpec;
@@ -68,7 +68,7 @@ final class QueuePairChecks {
     private static Finding probe(RdmaProvider provider, String name, InetAddress address, SendQueueShape requested) {
         try (Closer resources = new Closer()) {
             ConnectionManager manager = resources.add(provider.openManager());
-            Endpoint endpoint = resources.add(manager.resolve(new InetSocketAddress(address, 1), RESOLVE_TIMEOUT_MS));
+            CmEndpoint endpoint = resources.add(manager.resolve(new InetSocketAddress(address, 1), RESOLVE_TIMEOUT_MS));
             awaitRoute(manager, endpoint);
             RdmaDevice device = endpoint.device();
             ProtectionDomain pd = resources.add(device.allocatePd());
@@ -96,15 +96,15 @@ final class QueuePairChecks {
         }
     }
 
-    private static void awaitRoute(ConnectionManager manager, Endpoint endpoint) {
-        CompletableFuture<Endpoint.Event> first = new CompletableFuture<>();
+    private static void awaitRoute(ConnectionManager manager, CmEndpoint endpoint) {
+        CompletableFuture<CmEndpoint.Event> first = new CompletableFuture<>();
         endpoint.onEvent(first::complete);
         FdWaiter readiness = new FdWaiter();
         for (int i = 0; i < RESOLVE_TIMEOUT_MS / 10 && !first.isDone(); i++) {
             readiness.awaitReadable(manager.fd(), 50);
             manager.dispatch();
         }
-        if (!(first.getNow(null) instanceof Endpoint.Resolved)) {
+        if (!(first.getNow(null) instanceof CmEndpoint.Resolved)) {
             throw new FabricException("the device has no route to its own address");
         }
     }

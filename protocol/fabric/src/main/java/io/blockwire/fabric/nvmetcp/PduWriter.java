@@ -32,13 +32,13 @@ public final class PduWriter {
      */
     private static final int RESERVED_PDUS = 3;
 
-    private final SocketOutputQueue outbox;
+    private final SocketOutputQueue outputQueue;
     private final Checksum checksum;
     private int digests;
     private int alignment = Pdu.alignment(0);
 
-    public PduWriter(SocketOutputQueue outbox, Checksum checksum) {
-        this.outbox = outbox;
+    public PduWriter(SocketOutputQueue outputQueue, Checksum checksum) {
+        this.outputQueue = outputQueue;
         this.checksum = checksum;
     }
 
@@ -50,12 +50,12 @@ public final class PduWriter {
 
     /** Returns whether the output queue can take two more PDUs, one of them with data. */
     public boolean hasSpace() {
-        return outbox.hasSpace(RESERVED_PDUS * MAX_FRAMING, RESERVED_IOVECS);
+        return outputQueue.hasSpace(RESERVED_PDUS * MAX_FRAMING, RESERVED_IOVECS);
     }
 
     /** Returns the address at which to build the next PDU's header. */
     public long header() {
-        return outbox.next();
+        return outputQueue.next();
     }
 
     /** Queues a PDU that has no data. */
@@ -82,7 +82,7 @@ public final class PduWriter {
         int end = headerLength + ((used & Pdu.HDGST) != 0 ? Pdu.DIGEST_LENGTH : 0);
         int pdo = data == null ? 0 : Math.ceilDiv(end, alignment) * alignment;
         int framing = Math.max(end, pdo);
-        long header = outbox.append(framing);
+        long header = outputQueue.append(framing);
         Pdu.putCommon(
                 Memory.ALL,
                 header,
@@ -98,12 +98,12 @@ public final class PduWriter {
         }
         long source = zeroCopyAddress;
         for (Segment link = data; link != null; source += link.length(), link = link.next()) {
-            outbox.appendZeroCopy(zeroCopyAddress == 0 ? link.address() : source, link.address(), link.length());
+            outputQueue.appendZeroCopy(zeroCopyAddress == 0 ? link.address() : source, link.address(), link.length());
         }
         if (data != null && (used & Pdu.DDGST) != 0) {
             LittleEndian.put32(
                     Memory.ALL,
-                    outbox.append(Pdu.DIGEST_LENGTH),
+                    outputQueue.append(Pdu.DIGEST_LENGTH),
                     zeroCopyAddress == 0 ? checksum.of(data, 0, length) : checksum.of(zeroCopyAddress, length));
         }
     }
@@ -114,7 +114,7 @@ public final class PduWriter {
     public void terminate(int type, FatalErrorStatus error, int info, Extent faultyHeader) {
         int headerLength = Pdu.headerLength(type);
         int length = headerLength + (int) faultyHeader.length();
-        long header = outbox.append(length);
+        long header = outputQueue.append(length);
         Memory.zero(header, headerLength);
         Pdu.putCommon(Memory.ALL, header, type, 0, 0, length);
         LittleEndian.put16(Memory.ALL, header + Pdu.FES, error.code());

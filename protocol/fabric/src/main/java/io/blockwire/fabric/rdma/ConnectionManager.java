@@ -37,13 +37,13 @@ public interface ConnectionManager extends Resource {
      * Listens on {@code address}. {@code onRequest} receives a new endpoint for each connection request. The callback
      * must accept or reject the request, and eventually close the endpoint.
      */
-    Listener listen(InetSocketAddress address, BiConsumer<Endpoint, ConnectParameters> onRequest);
+    Listener listen(InetSocketAddress address, BiConsumer<CmEndpoint, ConnectParameters> onRequest);
 
     /**
-     * Starts address and route resolution for {@code remote}. The endpoint then reports {@link Endpoint.Resolved} or
-     * {@link Endpoint.Closed}.
+     * Starts address and route resolution for {@code remote}. The endpoint then reports {@link CmEndpoint.Resolved} or
+     * {@link CmEndpoint.Closed}.
      */
-    Endpoint resolve(InetSocketAddress remote, int timeoutMs);
+    CmEndpoint resolve(InetSocketAddress remote, int timeoutMs);
 
     /** Returns a file descriptor that is readable while there are events to {@link #dispatch}. */
     int fd();

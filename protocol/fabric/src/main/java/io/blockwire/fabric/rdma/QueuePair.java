@@ -3,8 +3,8 @@ package io.blockwire.fabric.rdma;
 import io.blockwire.fabric.Resource;
 
 /**
- * A reliable-connection queue pair (QP). One thread posts to it. Another thread may call {@link Endpoint#disconnect} at
- * the same time.
+ * A reliable-connection queue pair (QP). One thread posts to it. Another thread may call {@link CmEndpoint#disconnect}
+ * at the same time.
  */
 public interface QueuePair extends ReceiveQueue, Resource {
     /** An asynchronous event, which the device reports outside the CQ. */

@@ -18,7 +18,7 @@ public final class QueuePairFactory {
      * down to {@code minSges}. Then the depth is halved, and the SGE counts are tried again. Inline data is given up
      * last. On ENOMEM the depth is halved at once, because fewer SGEs would hardly help.
      */
-    public static QueuePair create(Endpoint endpoint, QueuePairSpec spec, SendQueueShape requested, int minSges) {
+    public static QueuePair create(CmEndpoint endpoint, QueuePairSpec spec, SendQueueShape requested, int minSges) {
         DeviceInfo device = endpoint.device().info();
         int depth = Math.min(requested.depth(), device.maxQueueDepth());
         int maxSges = Math.max(minSges, Math.min(requested.sges(), device.maxSges()));

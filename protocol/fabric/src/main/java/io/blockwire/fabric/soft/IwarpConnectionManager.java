@@ -3,9 +3,9 @@ package io.blockwire.fabric.soft;
 import io.blockwire.fabric.linux.Epoll;
 import io.blockwire.fabric.net.Acceptor;
 import io.blockwire.fabric.net.TcpSocket;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
-import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import java.net.InetSocketAddress;
 import java.util.HashSet;
@@ -37,7 +37,7 @@ final class IwarpConnectionManager implements ConnectionManager {
     private final LongSupplier clock;
     private final Set<Acceptor> acceptors = new HashSet<>();
     /** The accepted connections whose MPA Request has not arrived yet, oldest first. */
-    private final LinkedHashMap<IwarpEndpoint, Handshake> pendingHandshakes = new LinkedHashMap<>();
+    private final LinkedHashMap<IwarpCmEndpoint, Handshake> pendingHandshakes = new LinkedHashMap<>();
 
     /** The listener that accepted a connection, and the time of acceptance. */
     private record Handshake(Acceptor listener, long acceptedAtNs) {}
@@ -49,7 +49,7 @@ final class IwarpConnectionManager implements ConnectionManager {
     }
 
     @Override
-    public Listener listen(InetSocketAddress address, BiConsumer<Endpoint, ConnectParameters> onRequest) {
+    public Listener listen(InetSocketAddress address, BiConsumer<CmEndpoint, ConnectParameters> onRequest) {
         Acceptor acceptor = new Acceptor(address, epoll);
         acceptors.add(acceptor);
         Consumer<TcpSocket> onAccept = socket -> onAccepted(socket, acceptor, onRequest);
@@ -79,11 +79,11 @@ final class IwarpConnectionManager implements ConnectionManager {
         };
     }
 
-    private void onAccepted(TcpSocket socket, Acceptor listener, BiConsumer<Endpoint, ConnectParameters> onRequest) {
+    private void onAccepted(TcpSocket socket, Acceptor listener, BiConsumer<CmEndpoint, ConnectParameters> onRequest) {
         if (pendingHandshakes.size() == MAX_PENDING_HANDSHAKES) {
             pendingHandshakes.firstEntry().getKey().close();
         }
-        IwarpEndpoint endpoint = new IwarpEndpoint(this, socket.remoteAddress());
+        IwarpCmEndpoint endpoint = new IwarpCmEndpoint(this, socket.remoteAddress());
         pendingHandshakes.put(endpoint, new Handshake(listener, clock.getAsLong()));
         endpoint.awaitRequest(socket, peer -> {
             pendingHandshakes.remove(endpoint);
@@ -92,7 +92,7 @@ final class IwarpConnectionManager implements ConnectionManager {
     }
 
     /** Stops tracking the handshake of an endpoint that has closed. */
-    void onEndpointClosed(IwarpEndpoint endpoint) {
+    void onEndpointClosed(IwarpCmEndpoint endpoint) {
         pendingHandshakes.remove(endpoint);
     }
 
@@ -101,13 +101,13 @@ final class IwarpConnectionManager implements ConnectionManager {
                 .filter(entry -> which.test(entry.getValue()))
                 .map(Map.Entry::getKey)
                 .toList()
-                .forEach(IwarpEndpoint::close);
+                .forEach(IwarpCmEndpoint::close);
     }
 
     @Override
-    public Endpoint resolve(InetSocketAddress remote, int timeoutMs) {
-        IwarpEndpoint endpoint = new IwarpEndpoint(this, remote);
-        endpoint.report(new Endpoint.Resolved());
+    public CmEndpoint resolve(InetSocketAddress remote, int timeoutMs) {
+        IwarpCmEndpoint endpoint = new IwarpCmEndpoint(this, remote);
+        endpoint.report(new CmEndpoint.Resolved());
         return endpoint;
     }
 

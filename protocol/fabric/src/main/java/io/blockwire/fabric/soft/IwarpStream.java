@@ -6,7 +6,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.net.Checksum;
 import io.blockwire.fabric.net.TcpSocket;
-import io.blockwire.fabric.rdma.Endpoint;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.iwarp.Fpdu;
 import io.blockwire.wire.iwarp.TerminateCause;
@@ -82,7 +82,7 @@ final class IwarpStream {
                 int space = INPUT_BYTES - filled;
                 long result = space == 0 || waitsForReceive ? 0 : socket.read(input + filled, space);
                 if (result < 0) {
-                    end(result == TcpSocket.CLOSED ? Endpoint.Closed.DISCONNECTED : TcpSocket.describe(result));
+                    end(result == TcpSocket.CLOSED ? CmEndpoint.Closed.DISCONNECTED : TcpSocket.describe(result));
                     return;
                 }
                 filled += (int) result;

@@ -14,9 +14,9 @@ import io.blockwire.fabric.linux.FileDescriptors;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.NativeFunction;
 import io.blockwire.fabric.linux.SocketAddresses;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
-import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.wire.StructFields;
 import java.lang.foreign.Arena;
@@ -38,8 +38,8 @@ final class VerbsConnectionManager implements ConnectionManager {
 
     private final long channel = openChannel();
     private final int fd = Memory.getInt(channel + rdma_event_channel.fd$offset());
-    private final Map<Long, VerbsEndpoint> endpoints = new HashMap<>();
-    private final Map<Long, BiConsumer<Endpoint, ConnectParameters>> listeners = new HashMap<>();
+    private final Map<Long, VerbsCmEndpoint> endpoints = new HashMap<>();
+    private final Map<Long, BiConsumer<CmEndpoint, ConnectParameters>> listeners = new HashMap<>();
 
     /**
      * A copy of an {@code rdma_cm_event}. A callback may destroy its {@code rdma_cm_id}, which is impossible until the
@@ -48,15 +48,15 @@ final class VerbsConnectionManager implements ConnectionManager {
     private record CmEvent(int type, int status, long id, long listenId, ConnectParameters peer) {}
 
     private final class VerbsListener implements Listener {
-        private final VerbsEndpoint endpoint;
+        private final VerbsCmEndpoint endpoint;
         private final @Nullable VerbsDevice device;
         private Optional<String> closeReason = Optional.empty();
 
-        VerbsListener(VerbsEndpoint endpoint) {
+        VerbsListener(VerbsCmEndpoint endpoint) {
             this.endpoint = endpoint;
             device = endpoint.hasDevice() ? endpoint.device() : null;
             endpoint.onEvent(event -> {
-                if (event instanceof Endpoint.Closed closed) {
+                if (event instanceof CmEndpoint.Closed closed) {
                     closeReason = Optional.of(closed.reason());
                 }
             });
@@ -84,7 +84,7 @@ final class VerbsConnectionManager implements ConnectionManager {
                 return Optional.of(DEVICE_LOST);
             }
             try (Arena arena = Arena.ofConfined();
-                    VerbsEndpoint probe = createEndpoint(arena)) {
+                    VerbsCmEndpoint probe = createEndpoint(arena)) {
                 Librdmacm.BIND_ADDR.checked(
                         probe.id,
                         SocketAddresses.encode(new InetSocketAddress(address().getAddress(), 0), arena)
@@ -121,10 +121,10 @@ final class VerbsConnectionManager implements ConnectionManager {
     }
 
     @Override
-    public Listener listen(InetSocketAddress address, BiConsumer<Endpoint, ConnectParameters> onRequest) {
+    public Listener listen(InetSocketAddress address, BiConsumer<CmEndpoint, ConnectParameters> onRequest) {
         try (Arena arena = Arena.ofConfined();
                 Closer undo = new Closer()) {
-            VerbsEndpoint endpoint = undo.add(createEndpoint(arena));
+            VerbsCmEndpoint endpoint = undo.add(createEndpoint(arena));
             Librdmacm.BIND_ADDR.checked(
                     endpoint.id, SocketAddresses.encode(address, arena).address());
             // rdma_cm binds a loopback address to no device, and would then listen on every device. Refuse that.
@@ -140,10 +140,10 @@ final class VerbsConnectionManager implements ConnectionManager {
     }
 
     @Override
-    public Endpoint resolve(InetSocketAddress remote, int timeoutMs) {
+    public CmEndpoint resolve(InetSocketAddress remote, int timeoutMs) {
         try (Arena arena = Arena.ofConfined();
                 Closer undo = new Closer()) {
-            VerbsEndpoint endpoint = undo.add(createEndpoint(arena));
+            VerbsCmEndpoint endpoint = undo.add(createEndpoint(arena));
             Librdmacm.RESOLVE_ADDR.checked(
                     endpoint.id, 0, SocketAddresses.encode(remote, arena).address(), timeoutMs);
             Closer _ = undo.transfer();
@@ -151,15 +151,15 @@ final class VerbsConnectionManager implements ConnectionManager {
         }
     }
 
-    private VerbsEndpoint createEndpoint(Arena arena) {
+    private VerbsCmEndpoint createEndpoint(Arena arena) {
         long out = arena.allocate(ValueLayout.ADDRESS).address();
         Librdmacm.CREATE_ID.checked(channel, out, 0, rdma_h.RDMA_PS_TCP());
         return register(Memory.getLong(out));
     }
 
     /** Wraps an {@code rdma_cm_id} in an endpoint, which receives the id's events until it is closed. */
-    private VerbsEndpoint register(long id) {
-        VerbsEndpoint endpoint = new VerbsEndpoint(id, () -> {
+    private VerbsCmEndpoint register(long id) {
+        VerbsCmEndpoint endpoint = new VerbsCmEndpoint(id, () -> {
             endpoints.remove(id);
             listeners.remove(id);
         });
@@ -181,7 +181,7 @@ final class VerbsConnectionManager implements ConnectionManager {
                 break;
             }
             count++;
-            VerbsEndpoint endpoint = endpoints.get(event.id);
+            VerbsCmEndpoint endpoint = endpoints.get(event.id);
             if (event.type == rdma_h.RDMA_CM_EVENT_CONNECT_REQUEST()) {
                 requireNonNull(listeners.get(event.listenId)).accept(register(event.id), event.peer);
             } else if (endpoint != null) {
@@ -223,26 +223,27 @@ final class VerbsConnectionManager implements ConnectionManager {
                 rdma_conn_param.rnr_retry_count(connection));
     }
 
-    private static void deliver(CmEvent event, VerbsEndpoint endpoint) {
+    private static void deliver(CmEvent event, VerbsCmEndpoint endpoint) {
         if (event.type == rdma_h.RDMA_CM_EVENT_ADDR_RESOLVED()) {
             NativeFunction.Result result = Librdmacm.RESOLVE_ROUTE.call(event.id, ROUTE_TIMEOUT_MS);
             if (result.value() != 0) {
-                endpoint.report(new Endpoint.Closed("no route: " + Errno.text(result.errno()), StructFields.zeroed(0)));
+                endpoint.report(
+                        new CmEndpoint.Closed("no route: " + Errno.text(result.errno()), StructFields.zeroed(0)));
             }
         } else if (event.type == rdma_h.RDMA_CM_EVENT_ROUTE_RESOLVED()) {
-            endpoint.report(new Endpoint.Resolved());
+            endpoint.report(new CmEndpoint.Resolved());
         } else if (event.type == rdma_h.RDMA_CM_EVENT_ESTABLISHED()) {
-            endpoint.report(new Endpoint.Established(event.peer));
+            endpoint.report(new CmEndpoint.Established(event.peer));
         } else if (event.type == rdma_h.RDMA_CM_EVENT_REJECTED()) {
-            endpoint.report(new Endpoint.Closed("the connection was refused", event.peer.privateData()));
+            endpoint.report(new CmEndpoint.Closed("the connection was refused", event.peer.privateData()));
         } else if (event.type == rdma_h.RDMA_CM_EVENT_DISCONNECTED()) {
-            endpoint.report(new Endpoint.Closed(Endpoint.Closed.DISCONNECTED, StructFields.zeroed(0)));
+            endpoint.report(new CmEndpoint.Closed(CmEndpoint.Closed.DISCONNECTED, StructFields.zeroed(0)));
         } else if (nameOf(event).equals("RDMA_CM_EVENT_DEVICE_REMOVAL")) {
             endpoint.onDeviceRemoved();
-            endpoint.report(new Endpoint.Closed(DEVICE_LOST, StructFields.zeroed(0)));
+            endpoint.report(new CmEndpoint.Closed(DEVICE_LOST, StructFields.zeroed(0)));
         } else if (event.type != rdma_h.RDMA_CM_EVENT_TIMEWAIT_EXIT()) {
             String cause = event.status < 0 ? ": " + Errno.text(-event.status) : "";
-            endpoint.report(new Endpoint.Closed(nameOf(event) + cause, StructFields.zeroed(0)));
+            endpoint.report(new CmEndpoint.Closed(nameOf(event) + cause, StructFields.zeroed(0)));
         }
     }
 

@@ -37,8 +37,8 @@ class RdmaProviderContractTest {
     private final RdmaPeer server;
     private final RdmaPeer client;
 
-    RdmaProviderContractTest(RdmaProviderFixture rig) {
-        pair = new RdmaPeerPair(rig, new SendQueueShape(8192, 32, 0));
+    RdmaProviderContractTest(RdmaProviderFixture fixture) {
+        pair = new RdmaPeerPair(fixture, new SendQueueShape(8192, 32, 0));
         server = pair.server;
         client = pair.client;
         // On iWARP, the side that initiated the connection must send the first message.
@@ -53,17 +53,17 @@ class RdmaProviderContractTest {
     void theHandshakeCarriesPrivateDataAndReadDepths() {
         assertThat(pair.request.privateData().toArray(ValueLayout.JAVA_BYTE)).startsWith(1, 2, 3);
         assertThat(pair.request.inboundReadDepth()).isEqualTo(8);
-        ConnectParameters reply = ((Endpoint.Established) client.events.getFirst()).peer();
+        ConnectParameters reply = ((CmEndpoint.Established) client.events.getFirst()).peer();
         assertThat(reply.privateData().toArray(ValueLayout.JAVA_BYTE)).startsWith(4, 5);
     }
 
     @Test
     void aRejectionCarriesItsPrivateData() {
         try (RdmaPeer refused = pair.connectClient(new ConnectParameters(StructFields.zeroed(4), 0, 1, 7));
-                Endpoint request = pair.takeRequest()) {
+                CmEndpoint request = pair.takeRequest()) {
             request.reject(MemorySegment.ofArray(new byte[] {0, 0, 6, 0}));
             pair.until(refused::wasClosed);
-            assertThat(((Endpoint.Closed) refused.events.getFirst())
+            assertThat(((CmEndpoint.Closed) refused.events.getFirst())
                             .privateData()
                             .toArray(ValueLayout.JAVA_BYTE))
                     .startsWith(0, 0, 6, 0);

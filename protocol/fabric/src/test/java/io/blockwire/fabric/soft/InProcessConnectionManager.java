@@ -1,9 +1,9 @@
 package io.blockwire.fabric.soft;
 
 import io.blockwire.fabric.linux.Errno;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
-import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.wire.StructFields;
 import java.net.InetSocketAddress;
@@ -32,7 +32,7 @@ final class InProcessConnectionManager implements ConnectionManager {
     }
 
     @Override
-    public Listener listen(InetSocketAddress address, BiConsumer<Endpoint, ConnectParameters> onRequest) {
+    public Listener listen(InetSocketAddress address, BiConsumer<CmEndpoint, ConnectParameters> onRequest) {
         if (!address.getAddress().isAnyLocalAddress()
                 && provider.deviceFor(address.getAddress()).isGone()) {
             throw Errno.failure("rdma_bind_addr", Errno.ENODEV);
@@ -68,14 +68,14 @@ final class InProcessConnectionManager implements ConnectionManager {
     }
 
     @Override
-    public Endpoint resolve(InetSocketAddress remote, int timeoutMs) {
+    public CmEndpoint resolve(InetSocketAddress remote, int timeoutMs) {
         InetSocketAddress local = new InetSocketAddress(remote.getAddress(), 0);
-        InProcessEndpoint endpoint =
-                new InProcessEndpoint(this, provider.deviceFor(remote.getAddress()), local, remote);
+        InProcessCmEndpoint endpoint =
+                new InProcessCmEndpoint(this, provider.deviceFor(remote.getAddress()), local, remote);
         endpoint.report(
                 endpoint.device().isGone()
-                        ? new Endpoint.Closed("no route", StructFields.zeroed(0))
-                        : new Endpoint.Resolved());
+                        ? new CmEndpoint.Closed("no route", StructFields.zeroed(0))
+                        : new CmEndpoint.Resolved());
         return endpoint;
     }
 
@@ -97,19 +97,19 @@ final class InProcessConnectionManager implements ConnectionManager {
     /** A listening address, which queues each connect request as an event of its connection manager. */
     final class InProcessListener implements Listener {
         private final InetSocketAddress address;
-        private final BiConsumer<Endpoint, ConnectParameters> onRequest;
-        private final Set<InProcessEndpoint> undelivered = new LinkedHashSet<>();
+        private final BiConsumer<CmEndpoint, ConnectParameters> onRequest;
+        private final Set<InProcessCmEndpoint> undelivered = new LinkedHashSet<>();
         private final @Nullable SoftDevice device;
 
-        private InProcessListener(InetSocketAddress address, BiConsumer<Endpoint, ConnectParameters> onRequest) {
+        private InProcessListener(InetSocketAddress address, BiConsumer<CmEndpoint, ConnectParameters> onRequest) {
             this.address = address;
             this.onRequest = onRequest;
             device = address.getAddress().isAnyLocalAddress() ? null : provider.deviceFor(address.getAddress());
         }
 
         /** Creates the passive end of a connection, and queues the connect request for the listener's callback. */
-        InProcessEndpoint request(InProcessEndpoint from, ConnectParameters parameters) {
-            InProcessEndpoint endpoint = new InProcessEndpoint(
+        InProcessCmEndpoint request(InProcessCmEndpoint from, ConnectParameters parameters) {
+            InProcessCmEndpoint endpoint = new InProcessCmEndpoint(
                     InProcessConnectionManager.this, from.device(), from.remoteAddress(), from.localAddress());
             undelivered.add(endpoint);
             events.add(() -> {
@@ -142,7 +142,7 @@ final class InProcessConnectionManager implements ConnectionManager {
         public void close() {
             synchronized (fabric) {
                 fabric.listeners.remove(address);
-                undelivered.forEach(InProcessEndpoint::close);
+                undelivered.forEach(InProcessCmEndpoint::close);
                 undelivered.clear();
             }
         }

@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.rdma.AccessFlags;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
-import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.rdma.WorkCompletion;
 import io.blockwire.fabric.testing.RawFpdus;
@@ -39,7 +39,7 @@ class IwarpTest {
     private final Closer resources = new Closer();
 
     private final AtomicLong clockNs = new AtomicLong();
-    private final List<Endpoint> requests = new ArrayList<>();
+    private final List<CmEndpoint> requests = new ArrayList<>();
     private final ConnectionManager manager;
     private final InetSocketAddress address;
     private RawSocket raw;

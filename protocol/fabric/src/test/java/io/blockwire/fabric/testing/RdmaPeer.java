@@ -8,10 +8,10 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.rdma.AccessFlags;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.CompletionQueue;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.DeviceInfo;
-import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.MemoryRegion;
 import io.blockwire.fabric.rdma.ProtectionDomain;
 import io.blockwire.fabric.rdma.QueuePair;
@@ -38,7 +38,7 @@ public final class RdmaPeer implements Resource, SendQueue.Observer {
     public static final int MEMORY_BYTES = 8 << 20;
     public static final int FULL_ACCESS = AccessFlags.LOCAL_WRITE | AccessFlags.REMOTE_READ | AccessFlags.REMOTE_WRITE;
 
-    public final Endpoint endpoint;
+    public final CmEndpoint endpoint;
     public final DeviceInfo device;
     public final ProtectionDomain pd;
     public final MemoryRegion region;
@@ -46,7 +46,7 @@ public final class RdmaPeer implements Resource, SendQueue.Observer {
     public final QueuePair qp;
     public final SendQueue sends;
     public final long base;
-    public final List<Endpoint.Event> events = new ArrayList<>();
+    public final List<CmEndpoint.Event> events = new ArrayList<>();
     public final List<Completion> completions = new ArrayList<>();
     public final List<Post> posts = new ArrayList<>();
 
@@ -63,7 +63,7 @@ public final class RdmaPeer implements Resource, SendQueue.Observer {
     public record Post(int wrs, int widestSges, int error) {}
 
     /** Takes ownership of an endpoint whose device is known, and creates its QP. */
-    public RdmaPeer(Endpoint endpoint, SendQueueShape shape, int receiveDepth, boolean windows) {
+    public RdmaPeer(CmEndpoint endpoint, SendQueueShape shape, int receiveDepth, boolean windows) {
         this.endpoint = resources.add(endpoint);
         endpoint.onEvent(events::add);
         device = endpoint.device().info();
@@ -83,12 +83,12 @@ public final class RdmaPeer implements Resource, SendQueue.Observer {
     }
 
     /** Returns an endpoint whose address and route to {@code remote} are resolved. */
-    public static Endpoint resolve(ConnectionManager manager, InetSocketAddress remote) {
-        List<Endpoint.Event> events = new ArrayList<>();
-        Endpoint endpoint = manager.resolve(remote, 5000);
+    public static CmEndpoint resolve(ConnectionManager manager, InetSocketAddress remote) {
+        List<CmEndpoint.Event> events = new ArrayList<>();
+        CmEndpoint endpoint = manager.resolve(remote, 5000);
         endpoint.onEvent(events::add);
         RdmaProviderFixture.until(() -> !events.isEmpty(), manager::dispatch);
-        assertThat(events).containsExactly(new Endpoint.Resolved());
+        assertThat(events).containsExactly(new CmEndpoint.Resolved());
         return endpoint;
     }
 
@@ -133,7 +133,7 @@ public final class RdmaPeer implements Resource, SendQueue.Observer {
     }
 
     public boolean wasClosed() {
-        return events.stream().anyMatch(Endpoint.Closed.class::isInstance);
+        return events.stream().anyMatch(CmEndpoint.Closed.class::isInstance);
     }
 
     @Override

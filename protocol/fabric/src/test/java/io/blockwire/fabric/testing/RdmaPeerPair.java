@@ -3,9 +3,9 @@ package io.blockwire.fabric.testing;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.SocketAddresses;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
-import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.fabric.rdma.SendQueueShape;
 import java.lang.foreign.MemorySegment;
@@ -18,14 +18,14 @@ public final class RdmaPeerPair implements Resource {
     public final RdmaProvider provider;
     public final ConnectionManager manager;
     public final ConnectionManager.Listener listener;
-    /** The side that accepted the connection. Like a target's QP, its QP binds no memory windows. */
+    /** The side that accepted the connection. It plays the target, so its QP is created without memory windows. */
     public final RdmaPeer server;
 
     public final RdmaPeer client;
     public final ConnectParameters request;
 
     private final Closer resources = new Closer();
-    private final List<Endpoint> requests = new ArrayList<>();
+    private final List<CmEndpoint> requests = new ArrayList<>();
 
     public RdmaPeerPair(RdmaProviderFixture fixture, SendQueueShape serverShape) {
         provider = fixture.opener().get();
@@ -53,7 +53,7 @@ public final class RdmaPeerPair implements Resource {
         return peer;
     }
 
-    public Endpoint takeRequest() {
+    public CmEndpoint takeRequest() {
         return requests.removeFirst();
     }
 

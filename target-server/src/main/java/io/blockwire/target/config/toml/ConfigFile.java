@@ -3,7 +3,7 @@ package io.blockwire.target.config.toml;
 import io.blockwire.fabric.ceph.CephSettings;
 import io.blockwire.target.config.ConfigProblem;
 import io.blockwire.target.config.Export;
-import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ModelAndSerial;
@@ -48,7 +48,7 @@ final class ConfigFile {
     final List<ConfigProblem> warnings = new ArrayList<>();
     final List<ListenerConfig> listeners = new ArrayList<>();
     /** The {@code [host.NAME]} tables, by NAME. */
-    final Map<String, LocatedValue<HostRules>> hosts = new LinkedHashMap<>();
+    final Map<String, LocatedValue<HostSettings>> hosts = new LinkedHashMap<>();
 
     final List<UnresolvedExport> exports = new ArrayList<>();
     final List<Path> secretFiles = new ArrayList<>();
@@ -186,7 +186,7 @@ final class ConfigFile {
 
     private void readHost(String name, TomlSection section) {
         checkName(name, section);
-        HostRules rules = HostTableReader.read(name, section, this::resolveSecretFile);
+        HostSettings rules = HostTableReader.read(name, section, this::resolveSecretFile);
         hosts.put(name, new LocatedValue<>(rules, section.line()));
         for (String each : rules.names()) {
             addWarning(section.lineOf(Nqn.isValid(each) ? "nqn" : "iqn"), ConfigWarnings.forHostName(each));

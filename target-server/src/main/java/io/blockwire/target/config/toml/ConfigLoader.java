@@ -3,7 +3,7 @@ package io.blockwire.target.config.toml;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.config.ConfigProblem;
 import io.blockwire.target.config.Export;
-import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ServiceConfig;
@@ -50,10 +50,10 @@ public final class ConfigLoader {
     private final List<Address> addresses;
     private final List<ConfigFile> files = new ArrayList<>();
     /** The rules of each valid {@code [host.NAME]} table, by NAME. */
-    private final Map<String, HostRules> rulesByTableName = new HashMap<>();
+    private final Map<String, HostSettings> rulesByTableName = new HashMap<>();
 
     /** The rules of the valid host tables, by the host's NQN and by its IQN. */
-    private final Map<String, HostRules> rulesByHostName = new HashMap<>();
+    private final Map<String, HostSettings> rulesByHostName = new HashMap<>();
 
     private final Set<Secret> hostSecrets = new HashSet<>();
     private final Set<Secret> targetSecrets = new HashSet<>();
@@ -107,7 +107,7 @@ public final class ConfigLoader {
 
     private void addHosts(ConfigFile file) {
         file.hosts.forEach((name, table) -> {
-            HostRules host = table.value();
+            HostSettings host = table.value();
             String here = file.path + ":" + table.line();
             String where = firstUses.putIfAbsent("host " + name, here);
             String conflictingName = host.names().stream()
@@ -161,7 +161,7 @@ public final class ConfigLoader {
         }
     }
 
-    private static boolean conflict(@Nullable HostRules first, HostRules second) {
+    private static boolean conflict(@Nullable HostSettings first, HostSettings second) {
         return first != null && !first.equals(second) && !(first.isDefault() && second.isDefault());
     }
 
@@ -267,7 +267,7 @@ public final class ConfigLoader {
         Set<String> names = new HashSet<>();
         for (LocatedValue<String> entry : list) {
             String name = entry.value();
-            HostRules rules = rulesByTableName.get(name);
+            HostSettings rules = rulesByTableName.get(name);
             Set<String> found = rules != null
                     ? rules.names()
                     : Export.parseHostName(name).map(Set::of).orElse(Set.of());

@@ -68,7 +68,7 @@ public final class ConfigText {
         try (Reader reader = new UnicodeReader(new ByteArrayInputStream(bytes))) {
             int _ = reader.read(decoded);
         } catch (CharacterCodingException expected) {
-            // The array holds the text before the malformed bytes.
+            // Decoding stopped at the malformed bytes. The text up to there is in the array "decoded".
         }
         return (int) normalize(new String(decoded))
                         .chars()

@@ -1,6 +1,6 @@
 package io.blockwire.target.config.toml;
 
-import io.blockwire.target.config.HostRules;
+import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.Limits;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.DhGroup;
@@ -30,7 +30,7 @@ final class HostTableReader {
      * secret. {@code resolveSecretFile} takes a secret file's name and the configuration line that names it, and
      * returns the file's path.
      */
-    static HostRules read(String name, TomlSection section, BiFunction<String, Integer, Path> resolveSecretFile) {
+    static HostSettings read(String name, TomlSection section, BiFunction<String, Integer, Path> resolveSecretFile) {
         int problemsBefore = section.problemCount();
         if (section.allowOnly(
                         "nqn",
@@ -50,16 +50,16 @@ final class HostTableReader {
                     "host " + SafeText.quoted(name) + " has no 'nqn' or 'iqn'; on Linux they are in /etc/nvme/hostnqn"
                             + " and /etc/iscsi/initiatorname.iscsi");
         }
-        HostRules rules = new HostRules(
+        HostSettings rules = new HostSettings(
                 Stream.concat(section.value("nqn", Nqn::checked).stream(), section.value("iqn", Iqn::checked).stream())
                         .collect(Collectors.toUnmodifiableSet()),
                 readCredentials(section, resolveSecretFile),
                 section.rate(),
                 section.integer("queue-depth", Limits.MIN_QUEUE_DEPTH, Limits.MAX_QUEUE_DEPTH)
-                        .orElse(HostRules.UNLIMITED),
+                        .orElse(HostSettings.UNLIMITED),
                 section.integer("connections", section.has("nqn") ? 2 : 1, Limits.CONNECTIONS)
-                        .orElse(HostRules.UNLIMITED));
-        return section.problemCount() == problemsBefore ? rules : HostRules.defaults(Set.of());
+                        .orElse(HostSettings.UNLIMITED));
+        return section.problemCount() == problemsBefore ? rules : HostSettings.defaults(Set.of());
     }
 
     private static @Nullable Credentials readCredentials(

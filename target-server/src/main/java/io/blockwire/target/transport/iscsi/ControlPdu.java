@@ -64,7 +64,10 @@ final class ControlPdu extends Command {
         needsConductor = false;
     }
 
-    /** Begins the reply to a request that the conductor (control-plane) thread will handle. */
+    /**
+     * Resets the reply's fields, and marks the request for the conductor (control-plane) thread, which will handle the
+     * request and fill in the reply.
+     */
     void beginForConductor(int requestOpcode) {
         begin(Bhs.RESPONSE + requestOpcode);
         needsConductor = true;

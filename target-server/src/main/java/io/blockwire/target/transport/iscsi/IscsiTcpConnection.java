@@ -51,7 +51,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
         long memory = control.memory();
         session = new IscsiSession(control, service, this, counters, memory + FIRST_SLOT_BYTES);
         reader = new IscsiReader(control, memory + FIRST_SLOT_BYTES + IscsiSession.TEXT_BYTES, this);
-        writer = new IscsiWriter(outbox, control.domainPoller().checksum());
+        writer = new IscsiWriter(outputQueue, control.domainPoller().checksum());
         addRequests(IscsiTcpRequest.inSlots(this, session, memory, 0, 1));
     }
 

@@ -18,13 +18,13 @@ final class IscsiWriter {
     /** An upper bound for the iovecs of one PDU and of a Reject after it. A PDU's data lies in up to 32 buffers. */
     private static final int MAX_IOVECS = 64;
 
-    private final SocketOutputQueue outbox;
+    private final SocketOutputQueue outputQueue;
     private final Checksum checksum;
     private boolean headerDigest;
     private boolean dataDigest;
 
-    IscsiWriter(SocketOutputQueue outbox, Checksum checksum) {
-        this.outbox = outbox;
+    IscsiWriter(SocketOutputQueue outputQueue, Checksum checksum) {
+        this.outputQueue = outputQueue;
         this.checksum = checksum;
     }
 
@@ -36,12 +36,12 @@ final class IscsiWriter {
 
     /** Whether the output queue has space for another PDU, and for a Reject after it. */
     boolean hasSpace() {
-        return outbox.hasSpace(2 * FRAMING, MAX_IOVECS);
+        return outputQueue.hasSpace(2 * FRAMING, MAX_IOVECS);
     }
 
     /** Returns the address at which to build the next PDU's header. */
     long header() {
-        return outbox.next();
+        return outputQueue.next();
     }
 
     /**
@@ -51,7 +51,7 @@ final class IscsiWriter {
     void send(long data, int length) {
         sendHeader();
         if (length > 0) {
-            outbox.appendExternal(data, length);
+            outputQueue.appendExternal(data, length);
             sendTrailer(length, dataDigest ? checksum.of(data, length) : 0);
         }
     }
@@ -71,7 +71,7 @@ final class IscsiWriter {
             int count = Math.min(start + segment.length(), offset + length) - from;
             if (count > 0) {
                 long fallback = segment.address() + from - start;
-                outbox.appendZeroCopy(zeroCopyAddress == 0 ? fallback : zeroCopyAddress + from, fallback, count);
+                outputQueue.appendZeroCopy(zeroCopyAddress == 0 ? fallback : zeroCopyAddress + from, fallback, count);
             }
         }
         sendTrailer(
@@ -84,9 +84,9 @@ final class IscsiWriter {
     }
 
     private void sendHeader() {
-        long header = outbox.append(Bhs.LENGTH);
+        long header = outputQueue.append(Bhs.LENGTH);
         if (headerDigest) {
-            LittleEndian.put32(Memory.ALL, outbox.append(Integer.BYTES), checksum.of(header, Bhs.LENGTH));
+            LittleEndian.put32(Memory.ALL, outputQueue.append(Integer.BYTES), checksum.of(header, Bhs.LENGTH));
         }
     }
 
@@ -98,12 +98,12 @@ final class IscsiWriter {
         int padding = Bhs.padding(length);
         int paddedDigest = digest;
         if (padding > 0) {
-            long zeroes = outbox.append(padding);
+            long zeroes = outputQueue.append(padding);
             Memory.zero(zeroes, padding);
             paddedDigest = dataDigest ? checksum.followedBy(zeroes, padding) : 0;
         }
         if (dataDigest) {
-            LittleEndian.put32(Memory.ALL, outbox.append(Integer.BYTES), paddedDigest);
+            LittleEndian.put32(Memory.ALL, outputQueue.append(Integer.BYTES), paddedDigest);
         }
     }
 }

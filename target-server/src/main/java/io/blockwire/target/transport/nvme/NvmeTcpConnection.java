@@ -74,7 +74,7 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
                 false,
                 domainPoller.checksum(),
                 this);
-        writer = new PduWriter(outbox, domainPoller.checksum());
+        writer = new PduWriter(outputQueue, domainPoller.checksum());
     }
 
     /** Returns the bytes of pool memory that an I/O queue of this depth reserves at its Connect. */

@@ -3,9 +3,9 @@ package io.blockwire.target.transport.rdma;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.pool.Extent;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.DeviceInfo;
-import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.QueuePairFactory;
 import io.blockwire.fabric.rdma.QueuePairSpec;
@@ -82,14 +82,14 @@ final class RdmaConnectionControl extends ConnectionControl {
             UpperProtocol capacityProtocol) {}
 
     /** A host's RDMA connect request, and the listener that received it. */
-    record ConnectRequest(Endpoint endpoint, Port port, UpperProtocol protocol, ConnectParameters host) {}
+    record ConnectRequest(CmEndpoint endpoint, Port port, UpperProtocol protocol, ConnectParameters host) {}
 
     /** The resources that have been reserved for the connection. */
     private record Resources(
             DeviceContext deviceContext,
             SendQueueBudget sendQueueBudget,
             CqGroupCredits credits,
-            Endpoint endpoint,
+            CmEndpoint endpoint,
             QueuePair qp,
             ConnectDecision.Accept accept,
             @Nullable Extent memory) {}
@@ -233,9 +233,9 @@ final class RdmaConnectionControl extends ConnectionControl {
         }
     }
 
-    private void onEvent(Endpoint.Event event) {
-        if (event instanceof Endpoint.Closed closed) {
-            if (closed.reason().equals(Endpoint.Closed.DISCONNECTED)) {
+    private void onEvent(CmEndpoint.Event event) {
+        if (event instanceof CmEndpoint.Closed closed) {
+            if (closed.reason().equals(CmEndpoint.Closed.DISCONNECTED)) {
                 end("the host disconnected");
             } else {
                 close(closed.reason());

@@ -6,10 +6,10 @@ import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.SocketAddresses;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.DeviceInfo;
-import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.target.config.TargetConfig;
@@ -120,7 +120,7 @@ public final class RdmaTransport implements Resource {
             ConnectionManager connectionManager,
             Address address,
             int port,
-            BiConsumer<Endpoint, ConnectParameters> onRequest) {
+            BiConsumer<CmEndpoint, ConnectParameters> onRequest) {
         try {
             return connectionManager.listen(SocketAddresses.resolve(address.withPort(port)), onRequest);
         } catch (FabricException e) {
@@ -196,7 +196,7 @@ public final class RdmaTransport implements Resource {
     }
 
     private void refuse(ConnectRequest request, @Nullable DeviceContext deviceContext, ConnectDecision.Reject refusal) {
-        Endpoint endpoint = request.endpoint();
+        CmEndpoint endpoint = request.endpoint();
         Address remote = SocketAddresses.numeric(request.port().address().scheme(), endpoint.remoteAddress());
         registry.log().warn("refused " + remote + ": " + refusal.why());
         if (deviceContext != null) {

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The poller's side of one TCP socket, for any protocol. Each iteration of the poller's loop reads what the socket has,
  * and ends by writing all of its output with one system call. What the socket does not take waits in this connection's
- * output queue (the outbox), and delays no other connection. A subclass parses and builds the PDUs. One poller owns it.
+ * output queue, and delays no other connection. A subclass parses and builds the PDUs. One poller owns it.
  *
  * @param <R> the protocol's kind of request
  */
@@ -26,7 +26,7 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
      */
     static final int MEMORY = 40 << 10;
 
-    protected final SocketOutputQueue outbox;
+    protected final SocketOutputQueue outputQueue;
     private final HostWaitTracker waits = new HostWaitTracker();
     private final Poller poller;
     private final TcpSocket socket;
@@ -51,7 +51,7 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
         super(control.connectionContext(control.traffic()));
         socket = control.socket();
         poller = control.domainPoller().poller();
-        outbox = new SocketOutputQueue(socket, new Extent(control.memory() + ownBytes, MEMORY - ownBytes));
+        outputQueue = new SocketOutputQueue(socket, new Extent(control.memory() + ownBytes, MEMORY - ownBytes));
     }
 
     protected abstract FrameReader reader();
@@ -143,24 +143,24 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
         }
         for (R next = responses.peek(); next != null && putResponse(next); next = responses.peek()) {
             responses.poll();
-            next.setSendTicket(outbox.queuedBytes());
+            next.setSendTicket(outputQueue.queuedBytes());
             writing.add(next);
         }
-        count(Counter.SOCKET_WRITES, outbox.isEmpty() ? 0 : 1);
-        long result = outbox.flush();
-        for (R next = writing.peek(); next != null && outbox.isWritten(next.sendTicket()); next = writing.peek()) {
+        count(Counter.SOCKET_WRITES, outputQueue.isEmpty() ? 0 : 1);
+        long result = outputQueue.flush();
+        for (R next = writing.peek(); next != null && outputQueue.isWritten(next.sendTicket()); next = writing.peek()) {
             writing.poll();
             setWaiting(next, false);
             onResponded(next);
         }
-        if (!blocked && !outbox.isEmpty()) {
+        if (!blocked && !outputQueue.isEmpty()) {
             copyOutZeroCopyReads();
         }
         if (result < 0) {
             onEnd(result == TcpSocket.CLOSED ? null : TcpSocket.describe(result));
             return;
         }
-        if (blocked == outbox.isEmpty()) {
+        if (blocked == outputQueue.isEmpty()) {
             blocked = !blocked;
             poller.epoll().watchOutput(socket.fd(), blocked);
         }
@@ -190,7 +190,7 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
     final void abandon(Runnable onDone) {
         stop();
         unwatch();
-        outbox.flush();
+        outputQueue.flush();
         socket.finishOutput();
         reader().discard();
         releaseAll(writing);

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 public record Job(
         String name,
         String description,
-        List<OptionSetting> ownSettings,
+        List<OptionAssignment> ownSettings,
         String uri,
         int numjobs,
         int group,

@@ -85,7 +85,7 @@ public final class JobList {
         // default for file names.
         String name = section.own().stream()
                 .filter(setting -> setting.key().equals("name"))
-                .map(OptionSetting::value)
+                .map(OptionAssignment::value)
                 .findFirst()
                 .orElse(section.name());
         AccessPattern access = AccessPattern.of(values);

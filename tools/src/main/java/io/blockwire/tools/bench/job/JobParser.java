@@ -39,12 +39,12 @@ public final class JobParser {
     private final List<String> problems = new ArrayList<>();
 
     /** The global options from the command line. Each job file starts with these as its defaults. */
-    private final List<OptionSetting> flagGlobals = new ArrayList<>();
+    private final List<OptionAssignment> flagGlobals = new ArrayList<>();
 
-    private List<OptionSetting> globals = flagGlobals;
+    private List<OptionAssignment> globals = flagGlobals;
 
     /** The options of the section being read; null before a job file's first section heading. */
-    private @Nullable List<OptionSetting> current = flagGlobals;
+    private @Nullable List<OptionAssignment> current = flagGlobals;
 
     /** Whether the next job must wait for all earlier jobs, because it starts a new job file. */
     private boolean nextHasStonewall;
@@ -99,7 +99,7 @@ public final class JobParser {
         if (option.equals(Optional.of(JobOption.NAME))) {
             beginSection(value);
         } else {
-            requireNonNull(current).add(new OptionSetting(key, value.strip(), ""));
+            requireNonNull(current).add(new OptionAssignment(key, value.strip(), ""));
         }
     }
 
@@ -151,7 +151,7 @@ public final class JobParser {
             problems.add(origin + ": " + SafeText.quoted(line) + " comes before the first [name] or [global]");
         } else if (!include.matches()) {
             String[] parts = line.split("\\s*=\\s*", 2);
-            current.add(new OptionSetting(parts[0], parts.length > 1 ? parts[1] : "", origin));
+            current.add(new OptionAssignment(parts[0], parts.length > 1 ? parts[1] : "", origin));
         } else if (depth == MAX_INCLUDE_DEPTH) {
             nestsTooDeep = true;
             problems.add(

@@ -12,9 +12,9 @@ import java.util.stream.Stream;
  * @param impliedStonewall whether the job waits for all earlier jobs, because it starts a new job file
  */
 public record JobSection(
-        String name, List<OptionSetting> inherited, List<OptionSetting> own, boolean impliedStonewall) {
+        String name, List<OptionAssignment> inherited, List<OptionAssignment> own, boolean impliedStonewall) {
     /** Returns the inherited options and then the job's own, so that a later option overrides an earlier option. */
-    public Stream<OptionSetting> settings() {
+    public Stream<OptionAssignment> settings() {
         return Stream.concat(inherited.stream(), own.stream());
     }
 }

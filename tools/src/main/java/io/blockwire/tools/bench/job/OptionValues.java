@@ -35,7 +35,7 @@ final class OptionValues {
     private static final String PREFIXES = "kmgtp";
 
     /** The last setting of each option, in the order in which those settings were written. */
-    private final SequencedMap<JobOption, OptionSetting> settings = new LinkedHashMap<>();
+    private final SequencedMap<JobOption, OptionAssignment> settings = new LinkedHashMap<>();
 
     private final Set<String> problems;
     private final boolean kbBase1024;

@@ -3,7 +3,7 @@ package io.blockwire.tools.bench.result;
 import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.job.Job;
 import io.blockwire.tools.bench.job.JobOption;
-import io.blockwire.tools.bench.job.OptionSetting;
+import io.blockwire.tools.bench.job.OptionAssignment;
 import io.blockwire.tools.host.InfoCommand;
 import io.blockwire.tools.text.Json;
 import io.blockwire.wire.text.EnumNames;
@@ -46,7 +46,7 @@ public final class FioJson {
         return root;
     }
 
-    private static Map<String, Object> options(List<OptionSetting> settings) {
+    private static Map<String, Object> options(List<OptionAssignment> settings) {
         Map<String, Object> options = Json.object();
         // As in fio, an option without a value is left out.
         settings.stream()

@@ -1,7 +1,7 @@
 package io.blockwire.tools.bench.result;
 
 import io.blockwire.tools.bench.job.IoDirection;
-import io.blockwire.tools.bench.job.OptionSetting;
+import io.blockwire.tools.bench.job.OptionAssignment;
 import io.blockwire.wire.text.Sizes;
 import java.time.Instant;
 import java.time.ZoneId;
@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 public record RunResult(
         Instant time,
         Map<String, Object> machine,
-        List<OptionSetting> globals,
+        List<OptionAssignment> globals,
         List<JobResult> jobs,
         List<String> notes,
         boolean partial) {

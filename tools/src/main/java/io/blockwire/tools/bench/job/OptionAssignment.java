@@ -8,7 +8,7 @@ import io.blockwire.wire.text.SafeText;
  * @param value empty if the option was given without a value
  * @param origin {@code FILE:LINE}, or empty for the command line
  */
-public record OptionSetting(String key, String value, String origin) {
+public record OptionAssignment(String key, String value, String origin) {
     /** Returns the prefix for an error message: {@code FILE:LINE: key}, or {@code --key} for a flag. */
     public String location() {
         return origin.isEmpty() ? "--" + SafeText.printable(key) : origin + ": " + SafeText.printable(key);

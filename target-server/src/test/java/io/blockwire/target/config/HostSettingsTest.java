@@ -13,7 +13,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Tests {@code [host.NAME]} tables: secrets, limits, and that an error in a table never widens a host's access. */
-class HostRulesTest extends TargetTestBase {
+class HostSettingsTest extends TargetTestBase {
     private static final String EXPORT = "[export.db]\nhosts = ['h']\n";
 
     @BeforeEach

@@ -3,9 +3,9 @@ package io.blockwire.fabric.soft;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Errno;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.DeviceInfo;
-import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.QueuePairSpec;
 import io.blockwire.fabric.rdma.SendQueueShape;
@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * One end of an in-process RDMA connection, the counterpart of an {@code rdma_cm_id}. The lock of the
  * {@link InProcessFabric} guards its connection state.
  */
-final class InProcessEndpoint implements Endpoint {
+final class InProcessCmEndpoint implements CmEndpoint {
     /**
      * The bytes of private data in an InfiniBand connect request. InfiniBand pads shorter data to this size, so a
      * receiver cannot rely on the length.
@@ -36,13 +36,13 @@ final class InProcessEndpoint implements Endpoint {
     private final InetSocketAddress remote;
     private Consumer<Event> listener = _ -> {};
     private @Nullable InProcessQueuePair qp;
-    private @Nullable InProcessEndpoint peer;
+    private @Nullable InProcessCmEndpoint peer;
     /** This end's connection parameters, in the form in which the peer receives them. */
     private @Nullable ConnectParameters offered;
 
     private volatile boolean closed;
 
-    InProcessEndpoint(
+    InProcessCmEndpoint(
             InProcessConnectionManager manager,
             InProcessDevice device,
             InetSocketAddress local,
@@ -115,7 +115,7 @@ final class InProcessEndpoint implements Endpoint {
         }
     }
 
-    private void establish(InProcessEndpoint other) {
+    private void establish(InProcessCmEndpoint other) {
         ConnectParameters peerParameters = requireNonNull(other.offered);
         int readDepth = Math.min(requireNonNull(offered).outboundReadDepth(), peerParameters.inboundReadDepth());
         boolean rnrRetry = !device.profile.isIwarp() && peerParameters.rnrRetries() > 0;

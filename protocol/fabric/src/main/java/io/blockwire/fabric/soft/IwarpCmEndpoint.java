@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.net.TcpSocket;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.ConnectParameters;
-import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.QueuePairSpec;
 import io.blockwire.fabric.rdma.RdmaDevice;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * 6581, 5), and then hands the socket to an {@link IwarpStream} for its QP. The endpoint belongs to the thread that
  * uses the connection manager. Only {@link #report} is called from other threads.
  */
-final class IwarpEndpoint implements Endpoint {
+final class IwarpCmEndpoint implements CmEndpoint {
     /**
      * The number of RDMA Reads that a peer is assumed to serve at once (IRD) if its MPA frame gives none, as in MPA
      * revision 1. Only one Read at a time is safe then.
@@ -44,7 +44,7 @@ final class IwarpEndpoint implements Endpoint {
     private boolean watched;
     private volatile boolean closed;
 
-    IwarpEndpoint(IwarpConnectionManager manager, InetSocketAddress remote) {
+    IwarpCmEndpoint(IwarpConnectionManager manager, InetSocketAddress remote) {
         this.manager = manager;
         this.remote = remote;
     }

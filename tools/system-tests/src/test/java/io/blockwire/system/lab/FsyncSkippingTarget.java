@@ -17,7 +17,7 @@ import java.util.stream.Stream;
  * A target that reports every disk sync as done without syncing. It is the negative control of the power-cut scenario
  * in {@code tools/lab}: it must lose data there, to show that the scenario detects a loss.
  */
-public final class SynclessTarget {
+public final class FsyncSkippingTarget {
     /** A disk queue that completes each sync at the next poll, and passes all other operations to the real queue. */
     private static final class SynclessQueue implements DiskQueue {
         private final DiskQueue real;
@@ -71,7 +71,7 @@ public final class SynclessTarget {
         }
     }
 
-    private SynclessTarget() {}
+    private FsyncSkippingTarget() {}
 
     /** Serves until the process is killed. The arguments are the address to listen on, and then the volumes. */
     public static void main(String[] args) {

@@ -11,8 +11,8 @@ import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.NativeFunction;
 import io.blockwire.fabric.linux.SocketAddresses;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.ConnectParameters;
-import io.blockwire.fabric.rdma.Endpoint;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.QueuePairSpec;
 import io.blockwire.fabric.rdma.SendQueueShape;
@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * An {@code rdma_cm_id}: a connection's endpoint, or a listener's. It belongs to the thread that uses its connection
  * manager.
  */
-final class VerbsEndpoint implements Endpoint {
+final class VerbsCmEndpoint implements CmEndpoint {
     /** How many times the adapter retransmits an unacknowledged packet. 7 is the maximum of this 3-bit field. */
     private static final int TRANSPORT_RETRIES = 7;
 
@@ -37,7 +37,7 @@ final class VerbsEndpoint implements Endpoint {
     private @Nullable VerbsDevice device;
     private Consumer<Event> listener = _ -> {};
 
-    VerbsEndpoint(long id, Runnable onClose) {
+    VerbsCmEndpoint(long id, Runnable onClose) {
         this.id = id;
         this.onClose = onClose;
         fields = Memory.view(id, rdma_cm_id.sizeof());

@@ -9,7 +9,7 @@ import java.util.function.Consumer;
  * One end of an RDMA connection, from the connection request to the disconnect, like an {@code rdma_cm_id}. The
  * endpoint belongs to the thread that uses its {@link ConnectionManager}. Close the QP before the endpoint.
  */
-public interface Endpoint extends Resource {
+public interface CmEndpoint extends Resource {
     /** A change of the connection's state. */
     sealed interface Event {}
 

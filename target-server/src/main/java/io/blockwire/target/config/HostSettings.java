@@ -12,17 +12,17 @@ import org.jspecify.annotations.Nullable;
  * @param queueDepth the most commands in flight on one of the host's queues, or {@link #UNLIMITED}
  * @param connections the most connections that the host may have, or {@link #UNLIMITED}
  */
-public record HostRules(
+public record HostSettings(
         Set<String> names, @Nullable Credentials credentials, Rate rate, int queueDepth, int connections) {
     public static final int UNLIMITED = Integer.MAX_VALUE;
 
     /** Returns the rules for a host without secrets or limits. */
-    public static HostRules defaults(Set<String> names) {
-        return new HostRules(names, null, Rate.NONE, UNLIMITED, UNLIMITED);
+    public static HostSettings defaults(Set<String> names) {
+        return new HostSettings(names, null, Rate.NONE, UNLIMITED, UNLIMITED);
     }
 
-    public HostRules with(Credentials secrets) {
-        return new HostRules(names, secrets, rate, queueDepth, connections);
+    public HostSettings with(Credentials secrets) {
+        return new HostSettings(names, secrets, rate, queueDepth, connections);
     }
 
     /** Returns whether the host has neither secrets nor limits. */

@@ -9,8 +9,8 @@ import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.NoSuchFileException;
 
 /** The mapping from the JDK's file exceptions to error codes. It is stateless. */
-final class IoErrors {
-    private IoErrors() {}
+final class IoExceptionClassifier {
+    private IoExceptionClassifier() {}
 
     /**
      * Classifies a failure. The JDK does not expose the errno, so a full or read-only disk is recognised by the
