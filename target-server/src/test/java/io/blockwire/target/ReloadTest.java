@@ -217,7 +217,10 @@ class ReloadTest extends TargetTestBase {
     void aFileThatWasReplacedInUseIsReportedAndCanBeAccepted() throws IOException {
         Files.move(
                 fixture.write("new.img", "x".repeat(512)), fixture.path("db.img"), StandardCopyOption.REPLACE_EXISTING);
-        assertThat(fixture.reload(KEPT + DB)).singleElement().asString().contains("no longer at", "--accept db/1");
+        assertThat(fixture.reload(KEPT + DB))
+                .singleElement()
+                .asString()
+                .contains("the old data is still served", "--accept db/1");
         fixture.reload(new Reload(fixture.service(), false, true, Set.of("db/1")));
         assertThat(fixture.admin("db", Capsule.HOST, 0)
                         .ioQueue(1, 4)

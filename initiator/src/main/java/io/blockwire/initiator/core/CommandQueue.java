@@ -83,7 +83,8 @@ final class CommandQueue implements Resource {
         MemorySegment cqe = executeSetupCommand(connect.sqe(), connect.data(), true, scratch);
         int status = Cqe.status(cqe, 0);
         if (Status.code(status) == Status.code(Status.CONNECT_INVALID_HOST)) {
-            throw new NvmeException("the target does not admit host " + connect.hostnqn() + "; allow it there", status);
+            throw new NvmeException(
+                    "the target does not admit host " + connect.hostnqn() + "; allow that host on the target", status);
         } else if (Status.code(status) != Status.SUCCESS) {
             throw new NvmeException("connecting to " + connect.subnqn() + " failed", status);
         } else if ((Cqe.result(cqe, 0) & Connect.SECURE_CHANNEL) != 0) {

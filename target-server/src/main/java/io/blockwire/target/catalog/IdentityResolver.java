@@ -222,7 +222,7 @@ record IdentityResolver(IdentityStore identityStore, Map<String, DesiredVolume> 
     private static FabricException changedStoreFailure(DesiredVolume desired, String change, String what) {
         return new TargetException(
                 ErrorCode.STORE_CHANGED,
-                SafeText.quoted(desired.path()) + " " + change + "; put it back, or serve " + what
+                SafeText.quoted(desired.path()) + " " + change + "; undo that change, or serve " + what
                         + " with `blockwire reload --accept " + desired.name() + "`");
     }
 }

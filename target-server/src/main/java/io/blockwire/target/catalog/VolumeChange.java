@@ -131,8 +131,8 @@ public sealed interface VolumeChange {
     record StoreAccepted(VolumeRef volume, VolumeSpec spec, boolean online) implements VolumeChange {
         @Override
         public String toString() {
-            return volume + ": the store now at " + spec.source() + " accepted"
-                    + (online ? " in place of the one being served" : "");
+            return volume + ": " + spec.source() + " accepted as it is now"
+                    + (online ? ", and served as a new disk in place of the old one" : "");
         }
     }
 
@@ -151,8 +151,9 @@ public sealed interface VolumeChange {
     record StoreNotAtPath(VolumeRef volume, VolumeSpec spec, boolean deleted) implements VolumeChange {
         @Override
         public String toString() {
-            return volume + ": still served from a store that is no longer at " + spec.source()
-                    + (deleted ? "; that store has been deleted, so first save it as `blockwire status` describes" : "")
+            return volume + ": " + spec.source() + " was " + (deleted ? "deleted" : "moved or replaced")
+                    + ", but the old data is still served"
+                    + (deleted ? "; first save that data as `blockwire status` describes" : "")
                     + "; to serve what is at that path now, use --accept " + volume.name();
         }
     }
@@ -161,7 +162,7 @@ public sealed interface VolumeChange {
     record DeletedFileClosed(VolumeRef volume) implements VolumeChange {
         @Override
         public String toString() {
-            return volume + ": deleted image closed, which loses its data";
+            return volume + ": deleted image closed, so its data is lost for good";
         }
     }
 

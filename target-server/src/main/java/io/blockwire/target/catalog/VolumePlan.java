@@ -144,8 +144,9 @@ final class VolumePlan {
             changes.add(new VolumeChange.CephSettingsChanged(ref));
         }
         if (spec.size() != 0 && spec.size() < before.size()) {
-            throw new InputException("volume " + desired.name() + " has " + Sizes.format(volume.size())
-                    + ", and a volume never shrinks; restore its configured size");
+            throw new InputException("volume " + desired.name() + ": its configured size was lowered from "
+                    + Sizes.format(before.size()) + " to " + Sizes.format(spec.size())
+                    + ", but a volume never shrinks; restore the old size");
         }
         boolean staysOpen = spec.readOnly() || volume.store().isWritable();
         if (spec.readOnly() != volume.isReadOnly()) {

@@ -176,7 +176,7 @@ final class StatusText {
                 "FAILED",
                 "BUFFERS IN USE",
                 "BUFFER WAITS",
-                "QoS WAITS",
+                "LIMIT WAITS",
                 "WRs/DOORBELL");
         for (CounterTableSnapshot.Row row : counters.rows(CounterSubject.POLLER)) {
             table.add(
