@@ -37,7 +37,7 @@ public final class Admission {
     private final RateLimitQueue rateLimits;
     private final long inflightBytes;
     private final Runnable onLimitWait;
-    private final WaitQueue<Waiter> beyondDepth = new WaitQueue<>(_ -> isBelowDepth(), this::passRates);
+    private final WaitQueue<Waiter> beyondDepth = new WaitQueue<>(_ -> isBelowDepth(), this::resume);
 
     /** The connection's share of each of the poller's buffer pools, in the order of {@link PollerBuffers#indexOf}. */
     private final BufferShare[] shares;
@@ -74,86 +74,100 @@ public final class Admission {
      * follows, possibly before this returns.
      */
     public void enter(Waiter waiter) {
-        waiter.admission = this;
         AdmissionDemand demand = waiter.demand();
-        if (stopped || host == null || demand.failed() || demand.rateLimit() == null) {
-            passInflightLimit(waiter);
-        } else if (!waiter.countsAgainstDepth && (!isBelowDepth() || !beyondDepth.isEmpty())) {
-            waiter.waitFor(Wait.QUEUE_DEPTH);
-            beyondDepth.add(waiter);
-            onLimitWait.run();
-        } else {
-            passRates(waiter);
+        waiter.measure(demand);
+        boolean unlimited = stopped || host == null || demand.failed() || demand.rateLimit() == null;
+        if ((unlimited || (passesQueueDepth(waiter) && passesHostRate(waiter) && passesVolumeRate(waiter)))
+                && passesInflightLimit(waiter)
+                && getsBuffers(waiter)) {
+            waiter.owner.onAdmitted();
         }
     }
 
     /** Continues the admission of a request that has waited, at the next limit in the order of {@link Wait}. */
     void resume(Waiter waiter) {
-        switch (waiter.waitsFor()) {
-            case HOST_RATE -> passVolumeRate(waiter);
-            case VOLUME_RATE -> passInflightLimit(waiter);
-            case VOLUME_INFLIGHT -> acquireBuffers(waiter);
+        boolean admitted = switch (waiter.waitsFor()) {
+            case QUEUE_DEPTH ->
+                passesHostRate(waiter)
+                        && passesVolumeRate(waiter)
+                        && passesInflightLimit(waiter)
+                        && getsBuffers(waiter);
+            case HOST_RATE -> passesVolumeRate(waiter) && passesInflightLimit(waiter) && getsBuffers(waiter);
+            case VOLUME_RATE -> passesInflightLimit(waiter) && getsBuffers(waiter);
+            case VOLUME_INFLIGHT -> getsBuffers(waiter);
+            // The volume may have reached its in-flight limit while the request waited, so that is checked again.
+            case BUFFER_SHARE ->
+                passesInflightLimit(waiter, false) && shareOf(waiter).takeFromPool(waiter);
             case BUFFER_POOL -> {
-                waiter.pool = shareOf(waiter).pool;
-                waiter.owner.onAdmitted();
+                waiter.pool = shareOf(waiter).pool; // the pool has just attached the buffers
+                yield true;
             }
-            case QUEUE_DEPTH, BUFFER_SHARE -> throw new IllegalStateException("this class serves those queues itself");
+        };
+        if (admitted) {
+            waiter.owner.onAdmitted();
         }
+    }
+
+    // Each of the following checks returns true if the request may go on. Otherwise it queues the request and returns
+    // false, and the queue later calls resume().
+
+    private boolean passesQueueDepth(Waiter waiter) {
+        if (waiter.countsAgainstDepth || (isBelowDepth() && beyondDepth.isEmpty())) {
+            return true;
+        }
+        waiter.waitFor(this, Wait.QUEUE_DEPTH);
+        beyondDepth.add(waiter);
+        onLimitWait.run();
+        return false;
     }
 
     private boolean isBelowDepth() {
         return depthUsed < requireNonNull(host).queueDepth();
     }
 
-    private void passRates(Waiter waiter) {
+    /** From this check on, the request counts against its host's queue depth. */
+    private boolean passesHostRate(Waiter waiter) {
         depthUsed += waiter.countsAgainstDepth ? 0 : 1;
         waiter.countsAgainstDepth = true;
-        if (passesRate(waiter, requireNonNull(host).rateLimit(), Wait.HOST_RATE)) {
-            passVolumeRate(waiter);
-        }
+        return passesRate(waiter, requireNonNull(host).rateLimit(), Wait.HOST_RATE);
     }
 
-    private void passVolumeRate(Waiter waiter) {
-        if (passesRate(waiter, requireNonNull(waiter.demand().rateLimit()), Wait.VOLUME_RATE)) {
-            passInflightLimit(waiter);
-        }
+    private boolean passesVolumeRate(Waiter waiter) {
+        return passesRate(waiter, requireNonNull(waiter.demand().rateLimit()), Wait.VOLUME_RATE);
     }
 
-    /** Returns false, and queues the request, if it would exceed the rate limit. */
     private boolean passesRate(Waiter waiter, RateLimit limit, Wait wait) {
         if (rateLimits.tryPass(limit, waiter)) {
             return true;
         }
-        waiter.waitFor(wait);
+        waiter.waitFor(this, wait);
         waiter.rateLimit = limit;
         onLimitWait.run();
         return false;
     }
 
-    private void passInflightLimit(Waiter waiter) {
-        if (stopped || passesInflightLimit(waiter, true)) {
-            acquireBuffers(waiter);
-        }
+    private boolean passesInflightLimit(Waiter waiter) {
+        return stopped || passesInflightLimit(waiter, true);
     }
 
-    /** Returns false, and queues the request, if its volume's in-flight limit is reached. */
+    /** A request that {@code isNew} may not overtake the requests that already wait for the volume. */
     private boolean passesInflightLimit(Waiter waiter, boolean isNew) {
         InflightLimit limit = waiter.demand().inflightLimit();
         if (limit == null || limit.allows(waiter, inflightBytes, isNew)) {
             return true;
         }
-        waiter.waitFor(Wait.VOLUME_INFLIGHT);
+        waiter.waitFor(this, Wait.VOLUME_INFLIGHT);
         limit.enqueue(waiter);
         return false;
     }
 
-    private void acquireBuffers(Waiter waiter) {
+    /** A command needs no buffers if it has no data, or if its data arrived with it. */
+    private boolean getsBuffers(Waiter waiter) {
         AdmissionDemand demand = waiter.demand();
-        if (stopped || demand.length() == 0 || demand.data() != null) {
-            waiter.owner.onAdmitted();
-        } else {
-            shareOf(waiter).acquire(waiter);
-        }
+        return stopped
+                || demand.length() == 0
+                || demand.data() != null
+                || shareOf(waiter).acquire(waiter);
     }
 
     /**
@@ -212,7 +226,7 @@ public final class Admission {
         endRound(waiter);
         depthUsed -= waiter.countsAgainstDepth ? 1 : 0;
         waiter.countsAgainstDepth = false;
-        waiter.admission = null;
+        waiter.forgetAdmission();
         beyondDepth.wakeUp();
     }
 
@@ -264,7 +278,7 @@ public final class Admission {
     }
 
     private BufferShare shareOf(Waiter waiter) {
-        return shares[PollerBuffers.indexOf(waiter.demand())];
+        return shares[waiter.poolIndex()];
     }
 
     /** What this connection holds of one buffer pool, and its requests that wait to be allowed more. */
@@ -298,13 +312,14 @@ public final class Admission {
             }
         }
 
-        void acquire(Waiter waiter) {
+        /** Returns true if the request has got its buffers. Otherwise it waits here or in the pool. */
+        boolean acquire(Waiter waiter) {
             if (waiters.isEmpty() && allows(waiter)) {
-                takeFromPool(waiter);
-            } else {
-                waiter.waitFor(Wait.BUFFER_SHARE);
-                waiters.add(waiter);
+                return takeFromPool(waiter);
             }
+            waiter.waitFor(Admission.this, Wait.BUFFER_SHARE);
+            waiters.add(waiter);
+            return false;
         }
 
         /**
@@ -321,24 +336,26 @@ public final class Admission {
             return !awaitsQuota;
         }
 
-        private void takeFromPool(Waiter waiter) {
-            waiter.waitFor(Wait.BUFFER_POOL);
+        /**
+         * Charges the request to this share and to its host's quota. Returns false if it must wait for free buffers.
+         */
+        boolean takeFromPool(Waiter waiter) {
             waiter.shareBytes = waiter.footprint();
             bytes += waiter.shareBytes;
             chargeQuota(waiter);
-            pool.acquire(waiter);
+            if (pool.tryAcquire(waiter)) {
+                waiter.pool = pool;
+                return true;
+            }
+            waiter.waitFor(Admission.this, Wait.BUFFER_POOL);
+            return false;
         }
 
-        /**
-         * Starts the waiting requests that the share and the host's quota now allow. Each is checked against its
-         * volume's in-flight limit again, because that limit may have been reached while the request waited here.
-         */
+        /** Resumes the waiting requests that the share and the host's quota now allow. */
         void wakeUp() {
             for (Waiter next = waiters.peek(); next != null && allows(next); next = waiters.peek()) {
                 waiters.poll();
-                if (passesInflightLimit(next, false)) {
-                    takeFromPool(next);
-                }
+                resume(next);
             }
         }
 

@@ -73,16 +73,16 @@ final class BufferPool {
     }
 
     /**
-     * Gives the request its data buffers and resumes it, now or later. A transfer of up to one page may overtake the
-     * waiting requests.
+     * Gives the request its data buffers and returns true. If too few are free, queues the request, and resumes it once
+     * it has got them. A transfer of up to one page may overtake the waiting requests.
      */
-    void acquire(Waiter waiter) {
+    boolean tryAcquire(Waiter waiter) {
         if ((waiters.isEmpty() || allocator.fitsInSmall(waiter.demand().length())) && allocate(waiter)) {
-            waiter.resume();
-        } else {
-            counters.add(Counter.BUFFER_WAITS, 1);
-            waiters.add(waiter);
+            return true;
         }
+        counters.add(Counter.BUFFER_WAITS, 1);
+        waiters.add(waiter);
+        return false;
     }
 
     void free(Segment chain) {

@@ -24,15 +24,16 @@ public final class Waiter extends Fifo.Member<Waiter> {
 
     final Owner owner;
 
-    /**
-     * The admission control of the request's connection. Set from {@link Admission#enter} until the request's release.
-     */
-    @Nullable
-    Admission admission;
+    /** The admission control of the request's connection. Set when the request first has to wait, until its release. */
+    private @Nullable Admission admission;
+
+    /** The pool memory that the request's data buffers take, in bytes, and the index of the pool that serves it. */
+    private int footprint;
+
+    private int poolIndex;
 
     /**
-     * The queue that the request waits in. Meaningful only from {@link Admission#enter} until it is admitted or
-     * withdrawn.
+     * The queue that the request waits in. It is meaningful only while the request waits.
      */
     private Admission.Wait wait = Admission.Wait.QUEUE_DEPTH;
 
@@ -75,9 +76,25 @@ public final class Waiter extends Fifo.Member<Waiter> {
         return pool != null;
     }
 
-    /** Records which queue the request waits in, or is about to join. */
-    void waitFor(Admission.Wait next) {
+    /** Notes the size and the pool of the buffers that the request needs, which several limits ask for. */
+    void measure(AdmissionDemand demand) {
+        footprint = SegmentAllocator.footprint(demand.length());
+        poolIndex = PollerBuffers.indexOf(demand);
+    }
+
+    /** Records which queue the request waits in, and which admission control continues it afterwards. */
+    void waitFor(Admission by, Admission.Wait next) {
+        admission = by;
         wait = next;
+    }
+
+    /** A released request may be reused by another connection, and must not keep a closed one in memory. */
+    void forgetAdmission() {
+        admission = null;
+    }
+
+    int poolIndex() {
+        return poolIndex;
     }
 
     Admission.Wait waitsFor() {
@@ -90,7 +107,7 @@ public final class Waiter extends Fifo.Member<Waiter> {
 
     /** Returns the bytes of pool memory that the request's data buffers take. */
     int footprint() {
-        return SegmentAllocator.footprint(demand().length());
+        return footprint;
     }
 
     /** Continues the request's admission. A wait queue calls this after it has removed the request. */
