@@ -152,7 +152,7 @@ public final class Admission {
 
     /** A request that {@code isNew} may not overtake the requests that already wait for the volume. */
     private boolean passesInflightLimit(Waiter waiter, boolean isNew) {
-        InflightLimit limit = waiter.demand().inflightLimit();
+        InflightLimit limit = waiter.inflightLimit();
         if (limit == null || limit.allows(waiter, inflightBytes, isNew)) {
             return true;
         }
@@ -175,12 +175,11 @@ public final class Admission {
      * against its connection and host, because the target has the data and no longer waits for the host.
      */
     public void onExecuting(Waiter waiter) {
-        AdmissionDemand demand = waiter.demand();
-        InflightLimit limit = demand.inflightLimit();
+        InflightLimit limit = waiter.inflightLimit();
         if (limit != null) {
             limit.onStarted(waiter);
         }
-        if (demand.isFromHost()) {
+        if (waiter.demand().isFromHost()) {
             uncharge(waiter);
         }
     }
@@ -190,7 +189,7 @@ public final class Admission {
      * and not against the host's quota.
      */
     public void onSubmitted(Waiter waiter) {
-        if (waiter.shareBytes != 0 && !waiter.atDisk && waiter.demand().inflightLimit() != null) {
+        if (waiter.shareBytes != 0 && !waiter.atDisk && waiter.inflightLimit() != null) {
             shareOf(waiter).onAtDisk(waiter);
         }
     }
@@ -200,9 +199,8 @@ public final class Admission {
      * read's buffers count against the host's quota again, until the host has taken the data.
      */
     public void onExecuted(Waiter waiter) {
-        AdmissionDemand demand = waiter.demand();
-        InflightLimit limit = demand.inflightLimit();
-        if (demand.isFromHost()) {
+        InflightLimit limit = waiter.inflightLimit();
+        if (waiter.demand().isFromHost()) {
             freeChain(waiter);
         } else if (waiter.atDisk) {
             shareOf(waiter).onBackFromDisk(waiter);
@@ -237,7 +235,7 @@ public final class Admission {
             case QUEUE_DEPTH -> beyondDepth.remove(waiter);
             case HOST_RATE, VOLUME_RATE -> rateLimits.withdraw(requireNonNull(waiter.rateLimit), waiter);
             case VOLUME_INFLIGHT ->
-                requireNonNull(waiter.demand().inflightLimit()).withdraw(waiter);
+                requireNonNull(waiter.inflightLimit()).withdraw(waiter);
             case BUFFER_SHARE -> share.waiters.remove(waiter);
             case BUFFER_POOL -> share.pool.withdraw(waiter);
         }

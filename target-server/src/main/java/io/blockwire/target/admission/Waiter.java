@@ -32,6 +32,9 @@ public final class Waiter extends Fifo.Member<Waiter> {
 
     private int poolIndex;
 
+    /** The in-flight limit that the request counts against, if any. */
+    private @Nullable InflightLimit inflightLimit;
+
     /**
      * The queue that the request waits in. It is meaningful only while the request waits.
      */
@@ -76,8 +79,8 @@ public final class Waiter extends Fifo.Member<Waiter> {
         return pool != null;
     }
 
-    /** Notes the size and the pool of the buffers that the request needs, which several limits ask for. */
-    void measure(AdmissionDemand demand) {
+    /** Notes the request's buffer size, pool and in-flight limit, which admission asks for several times. */
+    void measure(AdmissionDemand demand) { inflightLimit = demand.inflightLimit();
         footprint = SegmentAllocator.footprint(demand.length());
         poolIndex = PollerBuffers.indexOf(demand);
     }
@@ -88,12 +91,14 @@ public final class Waiter extends Fifo.Member<Waiter> {
         wait = next;
     }
 
-    /** A released request may be reused by another connection, and must not keep a closed one in memory. */
+    /** A released request may be reused by another connection, and must not keep a closed connection or volume in memory. */
     void forgetAdmission() {
-        admission = null;
+        admission = null; inflightLimit = null;
     }
 
-    int poolIndex() {
+    @Nullable InflightLimit inflightLimit() { return inflightLimit; }
+
+int poolIndex() {
         return poolIndex;
     }
 
