@@ -234,8 +234,7 @@ public final class Admission {
         switch (waiter.waitsFor()) {
             case QUEUE_DEPTH -> beyondDepth.remove(waiter);
             case HOST_RATE, VOLUME_RATE -> rateLimits.withdraw(requireNonNull(waiter.rateLimit), waiter);
-            case VOLUME_INFLIGHT ->
-                requireNonNull(waiter.inflightLimit()).withdraw(waiter);
+            case VOLUME_INFLIGHT -> requireNonNull(waiter.inflightLimit()).withdraw(waiter);
             case BUFFER_SHARE -> share.waiters.remove(waiter);
             case BUFFER_POOL -> share.pool.withdraw(waiter);
         }

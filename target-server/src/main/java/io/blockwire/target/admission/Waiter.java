@@ -80,7 +80,8 @@ public final class Waiter extends Fifo.Member<Waiter> {
     }
 
     /** Notes the request's buffer size, pool and in-flight limit, which admission asks for several times. */
-    void measure(AdmissionDemand demand) { inflightLimit = demand.inflightLimit();
+    void measure(AdmissionDemand demand) {
+        inflightLimit = demand.inflightLimit();
         footprint = SegmentAllocator.footprint(demand.length());
         poolIndex = PollerBuffers.indexOf(demand);
     }
@@ -91,14 +92,21 @@ public final class Waiter extends Fifo.Member<Waiter> {
         wait = next;
     }
 
-    /** A released request may be reused by another connection, and must not keep a closed connection or volume in memory. */
+    /**
+     * A released request may be reused by another connection, and must not keep a closed connection or volume in
+     * memory.
+     */
     void forgetAdmission() {
-        admission = null; inflightLimit = null;
+        admission = null;
+        inflightLimit = null;
     }
 
-    @Nullable InflightLimit inflightLimit() { return inflightLimit; }
+    @Nullable
+    InflightLimit inflightLimit() {
+        return inflightLimit;
+    }
 
-int poolIndex() {
+    int poolIndex() {
         return poolIndex;
     }
 

@@ -80,7 +80,9 @@ public abstract class Request<R extends Request<R>> extends Fifo.Member<R> imple
     }
 
     @Override
-    public final AdmissionDemand demand() { return command(); }
+    public final AdmissionDemand demand() {
+        return command();
+    }
 
     @Override
     public final void onAdmitted() {
