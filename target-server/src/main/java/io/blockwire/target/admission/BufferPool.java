@@ -4,8 +4,6 @@ import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Segment;
 import io.blockwire.fabric.pool.SegmentAllocator;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.telemetry.Counter;
-import io.blockwire.target.telemetry.CounterRow;
 
 /**
  * One poller's data buffers for one direction and one class of commands (I/O or control), with the requests that wait
@@ -20,19 +18,13 @@ final class BufferPool {
     private static final int SHARES_AT_DISKS = 4;
 
     private final SegmentAllocator allocator;
-    private final CounterRow counters;
+    private final BufferCounters counters;
     private final WaitQueue<Waiter> waiters = new WaitQueue<>(this::allocate, Waiter::resume);
     private final long connectionShare;
     private final long hostShare;
     private final long unattachedShare;
 
-    /**
-     * The bytes in use that this pool last reported. All of a poller's pools add to one counter, so each adds only its
-     * change.
-     */
-    private long published;
-
-    BufferPool(Extent memory, CounterRow counters) {
+    BufferPool(Extent memory, BufferCounters counters) {
         this.counters = counters;
         allocator = new SegmentAllocator(memory);
         connectionShare = Math.max(Limits.MAX_TRANSFER, memory.length() / Limits.CONNECTION_BUFFER_DIVISOR);
@@ -80,14 +72,15 @@ final class BufferPool {
         if ((waiters.isEmpty() || allocator.fitsInSmall(waiter.demand().length())) && allocate(waiter)) {
             return true;
         }
-        counters.add(Counter.BUFFER_WAITS, 1);
+        counters.countWait();
         waiters.add(waiter);
         return false;
     }
 
     void free(Segment chain) {
+        long before = allocator.bytesInUse();
         allocator.free(chain);
-        publish();
+        counters.addBytesInUse(allocator.bytesInUse() - before);
         waiters.wakeUp();
     }
 
@@ -98,18 +91,13 @@ final class BufferPool {
 
     private boolean allocate(Waiter waiter) {
         AdmissionDemand demand = waiter.demand();
+        long before = allocator.bytesInUse();
         Segment chain = allocator.allocate(demand.length());
         if (chain == null) {
             return false;
         }
         demand.attach(chain);
-        publish();
+        counters.addBytesInUse(allocator.bytesInUse() - before);
         return true;
-    }
-
-    private void publish() {
-        long inUse = allocator.bytesInUse();
-        counters.add(Counter.BUFFER_BYTES, inUse - published);
-        published = inUse;
     }
 }

@@ -3,7 +3,6 @@ package io.blockwire.target.admission;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.SegmentAllocator;
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.telemetry.CounterRow;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -38,7 +37,7 @@ public final class PollerBuffers {
      * Divides each direction's memory into an I/O pool and a control pool. Both extents must be {@link #isLargeEnough
      * large enough}.
      */
-    public PollerBuffers(Extent toHost, Extent fromHost, CounterRow counters) {
+    public PollerBuffers(Extent toHost, Extent fromHost, BufferCounters counters) {
         for (Extent memory : List.of(toHost, fromHost)) {
             long control = controlBytes(memory);
             pools.add(new BufferPool(new Extent(memory.address() + control, memory.length() - control), counters));

@@ -122,7 +122,7 @@ final class NvmCommands {
         } else if (sglLength < minLength || sglLength > maxLength) {
             return Status.DATA_SGL_LENGTH_INVALID;
         }
-        command.expectData(NvmeQueue.direction(sqe), (int) sglLength);
+        command.expectData(NvmeQueue.directionOf(opcode), (int) sglLength);
         return Status.SUCCESS;
     }
 

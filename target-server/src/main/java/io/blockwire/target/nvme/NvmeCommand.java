@@ -31,6 +31,9 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
     /** The SQE's FUSE field, which is {@link Sqe#NOT_FUSED} for most commands. */
     private int fuse;
 
+    private long slba;
+    private int blocks;
+
     private int status;
 
     /** The command-specific value in dwords 0 and 1 of the completion. */
@@ -60,6 +63,8 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
         sqeAddress = address;
         fuse = Sqe.fuse(Memory.ALL, address);
         opcode = Sqe.opcode(Memory.ALL, address);
+        slba = Sqe.slba(Memory.ALL, address);
+        blocks = Sqe.blocks(Memory.ALL, address);
         result = 0;
         completionSuppressed = false;
         awaitsBarrier = false;
@@ -253,11 +258,11 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
     }
 
     long slba() {
-        return Sqe.slba(Memory.ALL, sqeAddress);
+        return slba;
     }
 
     int blocks() {
-        return Sqe.blocks(Memory.ALL, sqeAddress);
+        return blocks;
     }
 
     /** Returns the number of ranges of a Copy or Dataset Management command: the zero-based NR field plus 1. */

@@ -91,7 +91,12 @@ public final class NvmeQueue {
     /** Returns the data direction that the opcode, or the Fabrics command type, of the SQE at that address implies. */
     public static Command.Direction direction(long sqe) {
         int opcode = Sqe.opcode(Memory.ALL, sqe);
-        return switch ((opcode == Opcode.FABRICS ? Sqe.fctype(Memory.ALL, sqe) : opcode) & Opcode.DIRECTION_MASK) {
+        return directionOf(opcode == Opcode.FABRICS ? Sqe.fctype(Memory.ALL, sqe) : opcode);
+    }
+
+    /** Returns the direction that the low bits of an opcode, or of a Fabrics command type, encode. */
+    static Command.Direction directionOf(int opcode) {
+        return switch (opcode & Opcode.DIRECTION_MASK) {
             case Opcode.DIRECTION_TO_CONTROLLER -> Command.Direction.FROM_HOST;
             case Opcode.DIRECTION_TO_HOST -> Command.Direction.TO_HOST;
             default -> Command.Direction.NONE;
@@ -113,13 +118,14 @@ public final class NvmeQueue {
             head = 0;
         }
         long sqe = command.sqeAddress();
-        if (AuthCommand.matches(Memory.ALL, sqe) && controller != null) {
+        boolean fabrics = command.opcode() == Opcode.FABRICS;
+        if (fabrics && AuthCommand.matches(Memory.ALL, sqe) && controller != null) {
             int status = validateAuthCommand(command, sglStatus, sglLength);
             return state == State.IO ? fusedCommands.pair(command, status) : status;
         } else if (state == State.AUTHENTICATING) {
             return Status.AUTHENTICATION_REQUIRED;
         } else if (state == State.IO) {
-            int status = Connect.matches(Memory.ALL, sqe)
+            int status = fabrics && Connect.matches(Memory.ALL, sqe)
                     ? Status.COMMAND_SEQUENCE_ERROR
                     : NvmCommands.validate(command, requireNonNull(controller), poller, sglStatus, sglLength);
             return fusedCommands.pair(command, status);

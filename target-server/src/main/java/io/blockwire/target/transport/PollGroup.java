@@ -4,6 +4,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.net.Checksum;
 import io.blockwire.fabric.rdma.RdmaTuning;
 import io.blockwire.fabric.rdma.WrStagingArea;
+import io.blockwire.target.admission.BufferCounters;
 import io.blockwire.target.admission.RateLimitQueue;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.runtime.PollerPlacement;
@@ -26,6 +27,7 @@ public final class PollGroup {
     private static final int INPUT_BYTES = 128 << 10;
 
     final RateLimitQueue rateLimitQueue;
+    final BufferCounters bufferCounters;
     final SlowCommandLog slowCommands;
     final WrStagingArea staging;
 
@@ -51,7 +53,9 @@ public final class PollGroup {
         this.rateLimitQueue = rateLimitQueue;
         slowCommands = new SlowCommandLog(poller);
         staging = new WrStagingArea(tuning.batch(), tuning.signalInterval());
+        bufferCounters = new BufferCounters(poller.counters());
         poller.add(rateLimitQueue);
+        poller.add(bufferCounters);
     }
 
     public Poller poller() {

@@ -40,7 +40,7 @@ public final class TrustDomainPoller {
         if (!PollerBuffers.isLargeEnough(toHost) || !PollerBuffers.isLargeEnough(fromHost)) {
             throw NumaNodePool.tooSmall();
         }
-        buffers = new PollerBuffers(toHost, fromHost, pollGroup.poller().counters());
+        buffers = new PollerBuffers(toHost, fromHost, pollGroup.bufferCounters);
     }
 
     public TrustDomain domain() {

@@ -78,7 +78,7 @@ public final class SegmentAllocator {
 
         @Nullable
         Segment pop(int length) {
-            int count = Math.ceilDiv(length, size);
+            int count = length <= size ? 1 : Math.ceilDiv(length, size); // most transfers need no division
             if (count > free) {
                 return null;
             }

@@ -66,7 +66,8 @@ public final class RdmaTransfer {
     boolean move(SendQueue queue, RegisteredMemory memoryKeys, boolean read) {
         if (!begun && left > 0) {
             int segments = Math.ceilDiv(left, SegmentAllocator.LARGE);
-            queue.keepTogether(Math.ceilDiv(segments, queue.sgesPerWr(read)) + host.descriptors() - (read ? 1 : 0));
+            int wrs = segments == 1 ? 1 : Math.ceilDiv(segments, queue.sgesPerWr(read));
+            queue.keepTogether(wrs + host.descriptors() - (read ? 1 : 0));
         }
         while (left > 0) {
             if ((read ? queue.availableReads() : queue.availableWrs()) <= 0) {
