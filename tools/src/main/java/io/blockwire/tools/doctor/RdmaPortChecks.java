@@ -26,7 +26,8 @@ record RdmaPortChecks(Path sys) {
         if (devices().isEmpty()) {
             return List.of(new Finding(
                     needed ? Finding.Level.PROBLEM : Finding.Level.ADVICE,
-                    "there is no RDMA device, so only TCP and the soft RDMA provider can be used; load an adapter's driver, or add Soft-RoCE",
+                    "there is no RDMA device, so only TCP and the soft RDMA provider can be used;"
+                            + " load an adapter's driver, or add Soft-RoCE",
                     "sudo modprobe rdma_rxe && sudo rdma link add rxe0 type rxe netdev "
                             + SafeText.shellWord(firstInterfaceUp())));
         }
