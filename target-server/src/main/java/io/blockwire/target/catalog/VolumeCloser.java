@@ -75,13 +75,14 @@ final class VolumeCloser {
 
     /** Returns false, and logs an error, if the store was deleted or truncated while it was served. */
     private static boolean checkIntact(DesiredVolume desired, Store.Condition condition) {
-        if (condition.unlinked() || condition.truncated()) {
+        boolean lost = condition.unlinked() || condition.truncated();
+        if (lost) {
             LOG.error(
                     "volume {} has lost its data: {} was {} while it was served",
                     desired.name(),
                     SafeText.quoted(desired.path()),
                     condition.unlinked() ? "deleted" : "truncated");
         }
-        return !condition.unlinked() && !condition.truncated();
+        return !lost;
     }
 }

@@ -41,10 +41,10 @@ final class FaultInjectingDiskQueue implements DiskQueue {
         EmbeddedTarget.Fault currentFault = fault.get();
         int count = 0;
         for (DiskOp op; currentFault != EmbeddedTarget.Fault.STALL && (op = pending.poll()) != null; count++) {
-            boolean isWrite = op.kind() != DiskOp.Kind.READ && op.kind() != DiskOp.Kind.SYNC;
-            if (op.kind() == DiskOp.Kind.READ
-                    ? currentFault == EmbeddedTarget.Fault.READ_ERROR
-                    : isWrite && currentFault == EmbeddedTarget.Fault.WRITE_ERROR) {
+            boolean isRead = op.kind() == DiskOp.Kind.READ;
+            boolean isWrite = !isRead && op.kind() != DiskOp.Kind.SYNC;
+            if ((isRead && currentFault == EmbeddedTarget.Fault.READ_ERROR)
+                    || (isWrite && currentFault == EmbeddedTarget.Fault.WRITE_ERROR)) {
                 op.onResult(-Errno.EIO);
             } else if (isWrite && currentFault == EmbeddedTarget.Fault.DISK_FULL) {
                 op.onResult(-Errno.ENOSPC);
