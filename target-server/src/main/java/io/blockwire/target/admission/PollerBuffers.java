@@ -24,7 +24,7 @@ public final class PollerBuffers {
     private static final long MIN_POOL_BYTES = 2L * Limits.MAX_TRANSFER;
 
     /** Control commands get one eighth of each direction's memory. */
-    private static final int CONTROL_SHARE = 8;
+    private static final int CONTROL_DIVISOR = 8;
 
     private final List<BufferPool> pools = new ArrayList<>();
     private final List<HostQuota> unattached;
@@ -55,7 +55,7 @@ public final class PollerBuffers {
     private static long controlBytes(Extent memory) {
         return Math.max(
                 MIN_POOL_BYTES,
-                memory.part(0, CONTROL_SHARE, SegmentAllocator.LARGE).length());
+                memory.part(0, CONTROL_DIVISOR, SegmentAllocator.LARGE).length());
     }
 
     /** Returns the index of the pool that serves a command. */

@@ -30,7 +30,7 @@ public final class ResourceBudget {
     }
 
     /** Returns the fraction of the total that is free. */
-    public double freeShare() {
+    public double freeFraction() {
         return (double) free() / total;
     }
 }

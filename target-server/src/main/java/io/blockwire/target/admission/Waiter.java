@@ -35,9 +35,7 @@ public final class Waiter extends Fifo.Member<Waiter> {
     /** The in-flight limit that the request counts against, if any. */
     private @Nullable InflightLimit inflightLimit;
 
-    /**
-     * The queue that the request waits in. It is meaningful only while the request waits.
-     */
+    /** The queue that the request waits in. It is meaningful only while the request waits. */
     private Admission.Wait wait = Admission.Wait.QUEUE_DEPTH;
 
     /**
@@ -93,8 +91,8 @@ public final class Waiter extends Fifo.Member<Waiter> {
     }
 
     /**
-     * A released request may be reused by another connection, and must not keep a closed connection or volume in
-     * memory.
+     * Drops the references to the request's connection and volume. Another connection may reuse a released request,
+     * which must not keep a closed connection or volume in memory.
      */
     void forgetAdmission() {
         admission = null;

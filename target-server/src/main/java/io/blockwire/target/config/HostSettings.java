@@ -16,7 +16,7 @@ public record HostSettings(
         Set<String> names, @Nullable Credentials credentials, Rate rate, int queueDepth, int connections) {
     public static final int UNLIMITED = Integer.MAX_VALUE;
 
-    /** Returns the rules for a host without secrets or limits. */
+    /** Returns the settings for a host without secrets or limits. */
     public static HostSettings defaults(Set<String> names) {
         return new HostSettings(names, null, Rate.NONE, UNLIMITED, UNLIMITED);
     }

@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 /**
  * The part of a target's configuration that a reload can change: listeners, exports and hosts. Immutable.
  *
- * @param hosts the rules by host NQN and IQN; a host without secrets or limits has no entry
+ * @param hosts the settings by host NQN and IQN; a host without secrets or limits has no entry
  * @param problems the errors in fragments (additional configuration files), whose exports were therefore left out
  * @param warnings one printable line for each valid but probably unintended setting, with where it was written
  */

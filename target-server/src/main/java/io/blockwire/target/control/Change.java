@@ -56,11 +56,11 @@ public sealed interface Change {
         }
     }
 
-    /** A host's secrets or limits change. A host that has neither has {@link HostSettings#defaults} rules. */
-    record HostRulesChanged(String host, HostSettings before, HostSettings after) implements Change {
+    /** A host's secrets or limits change. A host without either has the {@link HostSettings#defaults}. */
+    record HostSettingsChanged(String host, HostSettings before, HostSettings after) implements Change {
         @Override
         public String toString() {
-            return "host " + host + ": " + ChangeText.hostRules(before, after);
+            return "host " + host + ": " + ChangeText.hostSettings(before, after);
         }
     }
 

@@ -45,7 +45,7 @@ final class ChangeText {
                 setting("serial number", before.serial(), after.serial(), quoted));
     }
 
-    static String hostRules(HostSettings before, HostSettings after) {
+    static String hostSettings(HostSettings before, HostSettings after) {
         Optional<Credentials> old = Optional.ofNullable(before.credentials());
         Optional<Credentials> next = Optional.ofNullable(after.credentials());
         return join(
@@ -60,8 +60,8 @@ final class ChangeText {
                 rateLimit(before.rate(), after.rate()),
                 setting("queue depth limit", before.queueDepth(), after.queueDepth(), ChangeText::limit),
                 setting("connection limit", before.connections(), after.connections(), ChangeText::limit),
-                // A host without secrets or limits is represented by default rules, which hold only one of its names.
-                // So the names are compared only if neither side has default rules.
+                // A host without secrets or limits has default settings, which hold only one of its names.
+                // So the names are compared only if neither side has default settings.
                 before.isDefault() || after.isDefault()
                         ? ""
                         : setting(

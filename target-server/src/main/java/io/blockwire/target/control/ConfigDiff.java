@@ -75,8 +75,8 @@ public final class ConfigDiff {
     }
 
     private static boolean hasSecret(ServiceConfig service, String host) {
-        HostSettings rules = service.hosts().get(host);
-        return rules != null && rules.credentials() != null;
+        HostSettings settings = service.hosts().get(host);
+        return settings != null && settings.credentials() != null;
     }
 
     private void compareListeners(List<ListenerConfig> old, List<ListenerConfig> next) {
@@ -107,7 +107,7 @@ public final class ConfigDiff {
                     HostSettings after = next.getOrDefault(host, HostSettings.defaults(Set.of(host)));
                     if (!before.equals(after)) {
                         add(
-                                new Change.HostRulesChanged(host, before, after),
+                                new Change.HostSettingsChanged(host, before, after),
                                 attachments.stream().filter(each -> each.host().equals(host)),
                                 false);
                     }

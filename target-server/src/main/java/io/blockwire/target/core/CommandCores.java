@@ -17,8 +17,8 @@ public final class CommandCores implements CommandCore {
     }
 
     /**
-     * Applies a new configuration. Host rules and volume rate limits are updated first, so that the NVMe and SCSI cores
-     * see the new values.
+     * Applies a new configuration. Host settings and volume rate limits are updated first, so that the NVMe and SCSI
+     * cores see the new values.
      */
     @Override
     public void update(ExportTable exportTable, List<Port> ports) {

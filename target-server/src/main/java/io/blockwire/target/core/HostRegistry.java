@@ -14,9 +14,9 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The configured rules of each host, and the limits and connection counts of the hosts that are connected. A configured
- * host may have several names, such as an NQN and an IQN, and those names share one rate limit and one connection
- * limit. The conductor owns it.
+ * The configured settings of each host, and the limits and connection counts of the hosts that are connected. A
+ * configured host may have several names, such as an NQN and an IQN, and those names share one rate limit and one
+ * connection limit. The conductor owns it.
  */
 public final class HostRegistry {
     private final int pollers;
@@ -34,49 +34,49 @@ public final class HostRegistry {
     /** The rate limit of each rate-limited host, by the set of that host's names. */
     private final Map<Set<String>, RateLimit> rateLimits = new HashMap<>();
 
-    private Map<String, HostSettings> rules = Map.of();
+    private Map<String, HostSettings> settings = Map.of();
 
     public HostRegistry(int pollers) {
         this.pollers = pollers;
         unlimited = new RateLimit(pollers);
     }
 
-    /** Applies new host rules, also to the hosts that are connected. */
-    void update(Map<String, HostSettings> newRules) {
-        rules = newRules;
+    /** Applies new host settings, also to the hosts that are connected. */
+    void update(Map<String, HostSettings> newSettings) {
+        settings = newSettings;
         Map<Set<String>, Rate> rates = new HashMap<>();
-        newRules.values().stream()
+        newSettings.values().stream()
                 .filter(host -> host.rate().isLimited())
                 .forEach(host -> rates.put(host.names(), host.rate()));
         rates.keySet().forEach(names -> rateLimits.computeIfAbsent(names, _ -> new RateLimit(pollers)));
         rateLimits.forEach((names, rateLimit) -> rateLimit.setRate(rates.getOrDefault(names, Rate.NONE)));
         rateLimits.keySet().retainAll(rates.keySet());
         limitsByHost.forEach((host, hostLimits) ->
-                hostLimits.set(rateLimitOf(host), rulesOf(host).queueDepth()));
+                hostLimits.set(rateLimitOf(host), settingsOf(host).queueDepth()));
     }
 
-    private HostSettings rulesOf(String host) {
-        return Objects.requireNonNullElseGet(rules.get(host), () -> HostSettings.defaults(Set.of(host)));
+    private HostSettings settingsOf(String host) {
+        return Objects.requireNonNullElseGet(settings.get(host), () -> HostSettings.defaults(Set.of(host)));
     }
 
     private RateLimit rateLimitOf(String host) {
-        return rateLimits.getOrDefault(rulesOf(host).names(), unlimited);
+        return rateLimits.getOrDefault(settingsOf(host).names(), unlimited);
     }
 
     /** Returns the host's secrets, or null if the host is admitted by its name alone. */
     public @Nullable Credentials credentialsOf(String host) {
-        return rulesOf(host).credentials();
+        return settingsOf(host).credentials();
     }
 
     private int connectionsOf(String host) {
-        return rulesOf(host).names().stream()
+        return settingsOf(host).names().stream()
                 .mapToInt(name -> connectionCounts.getOrDefault(name, 0))
                 .sum();
     }
 
     /** Returns how many more connections the host's {@code connections} setting allows. */
     private int connectionsLeft(String host) {
-        return rulesOf(host).connections() - connectionsOf(host);
+        return settingsOf(host).connections() - connectionsOf(host);
     }
 
     /**
@@ -103,7 +103,7 @@ public final class HostRegistry {
     public Optional<String> refusalCause(String host, ConnectionHandle connection, int queues) {
         if (connectionsLeft(host) <= queues) {
             return Optional.of(
-                    "the host has reached its limit of " + rulesOf(host).connections() + " connections");
+                    "the host has reached its limit of " + settingsOf(host).connections() + " connections");
         } else if (connectionsLeftAtLowCapacity(host) <= 0 && connection.isLowOnCapacity()) {
             return Optional.of(
                     "the host has many connections, and the target's remaining capacity is kept for other hosts");
@@ -125,7 +125,7 @@ public final class HostRegistry {
     public HostLimits addConnection(String host) {
         connectionCounts.merge(host, 1, Integer::sum);
         return limitsByHost.computeIfAbsent(
-                host, _ -> new HostLimits(rateLimitOf(host), rulesOf(host).queueDepth()));
+                host, _ -> new HostLimits(rateLimitOf(host), settingsOf(host).queueDepth()));
     }
 
     public void removeConnection(String host) {

@@ -180,7 +180,7 @@ public final class ServeCommand implements Callable<Integer> {
         }
         Export export = export();
         return () -> new ServiceConfig(
-                ListenerConfig.of(listen), List.of(export), hostRulesFor(export.hosts()), List.of(), warnings());
+                ListenerConfig.of(listen), List.of(export), hostSettingsFor(export.hosts()), List.of(), warnings());
     }
 
     /** Returns the warnings for the command-line options. A configuration file gets the same checks. */
@@ -194,7 +194,7 @@ public final class ServeCommand implements Callable<Integer> {
         return Stream.concat(hostWarnings, secretWarnings).toList();
     }
 
-    private Map<String, HostSettings> hostRulesFor(Set<String> names) {
+    private Map<String, HostSettings> hostSettingsFor(Set<String> names) {
         if (secretFile == null) {
             return Map.of();
         }

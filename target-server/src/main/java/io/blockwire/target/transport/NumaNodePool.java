@@ -89,7 +89,7 @@ public final class NumaNodePool implements Resource {
 
     /** Returns the free fraction of the queue memory, or of the heap budget if that is lower. */
     double freeFraction() {
-        return Math.min(2.0 * memory.freeBytes(MIN_USEFUL_RANGE) / memory.all().length(), heap.freeShare());
+        return Math.min(2.0 * memory.freeBytes(MIN_USEFUL_RANGE) / memory.all().length(), heap.freeFraction());
     }
 
     /** Returns the fraction of the queue memory that is {@link #HEADROOM}, and so never promised to I/O queues. */

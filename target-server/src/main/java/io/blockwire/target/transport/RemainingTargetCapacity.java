@@ -36,12 +36,12 @@ final class RemainingTargetCapacity {
                 connection.usesDescriptor() ? sockets : Long.MAX_VALUE);
     }
 
-    /** Returns the fraction that is free of the scarcest resource that the connection needs. */
+    /** Returns the lowest free fraction among the resources that the connection needs. */
     private double freeFraction() {
         return Math.min(
                 Math.min(registry.freeFraction(), pool.freeFraction()),
                 Math.min(
-                        connection.usesDescriptor() ? registry.descriptors().freeShare() : 1,
+                        connection.usesDescriptor() ? registry.descriptors().freeFraction() : 1,
                         connection.sendQueueFreeFraction()));
     }
 

@@ -31,7 +31,7 @@ class ChangeTextTest {
     }
 
     private static String text(HostSettings before, HostSettings after) {
-        return new Change.HostRulesChanged("web1", before, after).toString();
+        return new Change.HostSettingsChanged("web1", before, after).toString();
     }
 
     @Test

@@ -100,7 +100,7 @@ class ReconfigurationTest extends TargetTestBase {
     void aChangeOfAHostsRulesCarriesTheOldAndTheNewRules() {
         assertThat(changesTo(SERVED + "[host.me]\nnqn = '" + Capsule.HOST + "'\niops = 20\n"))
                 .singleElement()
-                .isInstanceOfSatisfying(Change.HostRulesChanged.class, change -> {
+                .isInstanceOfSatisfying(Change.HostSettingsChanged.class, change -> {
                     assertThat(change.host()).isEqualTo(Capsule.HOST);
                     assertThat(change.before().isDefault()).isTrue();
                     assertThat(change.after().rate()).isEqualTo(new Rate(20, 0));

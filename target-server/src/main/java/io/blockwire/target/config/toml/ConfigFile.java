@@ -186,9 +186,9 @@ final class ConfigFile {
 
     private void readHost(String name, TomlSection section) {
         checkName(name, section);
-        HostSettings rules = HostTableReader.read(name, section, this::resolveSecretFile);
-        hosts.put(name, new LocatedValue<>(rules, section.line()));
-        for (String each : rules.names()) {
+        HostSettings settings = HostTableReader.read(name, section, this::resolveSecretFile);
+        hosts.put(name, new LocatedValue<>(settings, section.line()));
+        for (String each : settings.names()) {
             addWarning(section.lineOf(Nqn.isValid(each) ? "nqn" : "iqn"), ConfigWarnings.forHostName(each));
         }
     }

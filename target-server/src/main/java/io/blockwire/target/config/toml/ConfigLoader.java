@@ -49,11 +49,11 @@ public final class ConfigLoader {
     private final ConfigFile main;
     private final List<Address> addresses;
     private final List<ConfigFile> files = new ArrayList<>();
-    /** The rules of each valid {@code [host.NAME]} table, by NAME. */
-    private final Map<String, HostSettings> rulesByTableName = new HashMap<>();
+    /** The settings of each valid {@code [host.NAME]} table, by NAME. */
+    private final Map<String, HostSettings> settingsByTableName = new HashMap<>();
 
-    /** The rules of the valid host tables, by the host's NQN and by its IQN. */
-    private final Map<String, HostSettings> rulesByHostName = new HashMap<>();
+    /** The settings of the valid host tables, by the host's NQN and by its IQN. */
+    private final Map<String, HostSettings> settingsByHostName = new HashMap<>();
 
     private final Set<Secret> hostSecrets = new HashSet<>();
     private final Set<Secret> targetSecrets = new HashSet<>();
@@ -111,12 +111,12 @@ public final class ConfigLoader {
             String here = file.path + ":" + table.line();
             String where = firstUses.putIfAbsent("host " + name, here);
             String conflictingName = host.names().stream()
-                    .filter(each -> conflict(rulesByHostName.get(each), host))
+                    .filter(each -> conflict(settingsByHostName.get(each), host))
                     .findFirst()
                     .orElse(null);
             if (host.names().isEmpty()) {
                 return;
-            } else if (!rulesByTableName.getOrDefault(name, host).equals(host)) {
+            } else if (!settingsByTableName.getOrDefault(name, host).equals(host)) {
                 file.addProblem(
                         table.line(),
                         "host " + SafeText.quoted(name) + " is defined with another NQN, IQN, secret or limit at "
@@ -132,10 +132,10 @@ public final class ConfigLoader {
                         "one secret is used as both a host secret and a target secret,"
                                 + " here and in another [host.NAME]; make them differ");
             } else {
-                rulesByTableName.put(name, host);
+                settingsByTableName.put(name, host);
                 recordSecrets(host.credentials());
                 host.names().forEach(each -> {
-                    rulesByHostName.put(each, host);
+                    settingsByHostName.put(each, host);
                     firstUses.putIfAbsent("host name " + each, here);
                 });
             }
@@ -225,7 +225,7 @@ public final class ConfigLoader {
     private void checkReadOnlyHosts(ConfigFile file, ConfigFile.UnresolvedExport export) {
         for (LocatedValue<String> host : export.readOnlyHosts()) {
             if (export.anyHost()
-                    && !rulesByTableName.containsKey(host.value())
+                    && !settingsByTableName.containsKey(host.value())
                     && Export.parseHostName(host.value()).isEmpty()) {
                 file.addProblem(
                         host.line(),
@@ -267,17 +267,17 @@ public final class ConfigLoader {
         Set<String> names = new HashSet<>();
         for (LocatedValue<String> entry : list) {
             String name = entry.value();
-            HostSettings rules = rulesByTableName.get(name);
-            Set<String> found = rules != null
-                    ? rules.names()
+            HostSettings settings = settingsByTableName.get(name);
+            Set<String> found = settings != null
+                    ? settings.names()
                     : Export.parseHostName(name).map(Set::of).orElse(Set.of());
             names.addAll(found);
             // A host with a secret must be listed by its table's name. If it were listed by NQN or IQN, an error in the
             // file that holds its table would drop the secret but not the listing, and so admit the host without
             // authentication.
-            if (rules == null
+            if (settings == null
                     && found.stream()
-                            .map(rulesByHostName::get)
+                            .map(settingsByHostName::get)
                             .anyMatch(host -> host != null && host.credentials() != null)) {
                 file.addProblem(
                         entry.line(),
@@ -301,8 +301,8 @@ public final class ConfigLoader {
         if (comparisonsLeft <= 0) {
             return "";
         }
-        comparisonsLeft -= rulesByTableName.size();
-        return TomlSection.nearest(name, rulesByTableName.keySet())
+        comparisonsLeft -= settingsByTableName.size();
+        return TomlSection.nearest(name, settingsByTableName.keySet())
                 .filter(near -> near.length() <= Limits.NAME_LENGTH)
                 .map(near -> "; the nearest is '" + near + "'")
                 .orElse("");
@@ -347,6 +347,6 @@ public final class ConfigLoader {
         if (!main.problems.isEmpty()) {
             throw new InputException(ConfigProblem.summary(problems()));
         }
-        return new ServiceConfig(main.listeners, exports, rulesByHostName, problems(), warnings());
+        return new ServiceConfig(main.listeners, exports, settingsByHostName, problems(), warnings());
     }
 }

@@ -50,7 +50,7 @@ final class HostTableReader {
                     "host " + SafeText.quoted(name) + " has no 'nqn' or 'iqn'; on Linux they are in /etc/nvme/hostnqn"
                             + " and /etc/iscsi/initiatorname.iscsi");
         }
-        HostSettings rules = new HostSettings(
+        HostSettings settings = new HostSettings(
                 Stream.concat(section.value("nqn", Nqn::checked).stream(), section.value("iqn", Iqn::checked).stream())
                         .collect(Collectors.toUnmodifiableSet()),
                 readCredentials(section, resolveSecretFile),
@@ -59,7 +59,7 @@ final class HostTableReader {
                         .orElse(HostSettings.UNLIMITED),
                 section.integer("connections", section.has("nqn") ? 2 : 1, Limits.CONNECTIONS)
                         .orElse(HostSettings.UNLIMITED));
-        return section.problemCount() == problemsBefore ? rules : HostSettings.defaults(Set.of());
+        return section.problemCount() == problemsBefore ? settings : HostSettings.defaults(Set.of());
     }
 
     private static @Nullable Credentials readCredentials(

@@ -10,7 +10,7 @@ import java.util.Arrays;
 public final class HostWaitTracker {
     private static final long NONE = Long.MAX_VALUE;
 
-    /** For each request, by its index: the serial number of its current wait for the host, or {@link #NONE}. */
+    /** For each request, by its tag: the serial number of its current wait for the host, or {@link #NONE}. */
     private volatile long[] current = {NONE};
 
     private long started;
