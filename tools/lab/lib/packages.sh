@@ -40,20 +40,30 @@ unpack_packages() {
   rm -r "$dir/debs"
 }
 
-# fetch_libiscsi DIR: unpacks Debian 13's libiscsi, and the C library that it needs, from the archive that this machine
-# uses. Debian 12's libiscsi crashes over iSER, with any target.
+# use_private_apt DIR RELEASE ARCHITECTURE: points this shell's apt at another release or architecture of the Debian
+# archive that this machine uses. apt keeps its state in DIR and sees no package as installed. Call it in a subshell.
+use_private_apt() {
+  local archive
+  update_package_lists
+  # shellcheck disable=SC2016 # apt expands it
+  archive=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Identifier: Packages' | sed -n 1p)
+  [[ -n $archive ]] || die "this machine's apt has no Debian archive among its sources; run this on Debian"
+  mkdir -p "$1"/{lists,archives}/partial
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $archive $2 main" >"$1/sources.list"
+  printf '%s\n' "Dir::Etc::SourceList \"$1/sources.list\";" 'Dir::Etc::SourceParts "/dev/null";' \
+    "Dir::State::Lists \"$1/lists\";" 'Dir::State::status "/dev/null";' "Dir::Cache \"$1\";" \
+    "APT::Architecture \"$3\";" "APT::Architectures { \"$3\"; };" 'APT::Sandbox::User "root";' >"$1/apt.conf"
+  export APT_CONFIG=$1/apt.conf
+  apt-get update -qq
+}
+
+# fetch_libiscsi DIR: unpacks Debian 13's libiscsi, and the C library that it needs. Debian 12's libiscsi crashes over
+# iSER, with any target.
 fetch_libiscsi() (
   [[ ! -e $1/usr/bin/iscsi-test-cu ]] || exit 0
   echo "Fetching Debian 13's libiscsi"
-  update_package_lists
-  # shellcheck disable=SC2016 # apt expands it
-  archive=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' 'Identifier: Packages' | sed -n 1p)
-  rm -rf "$1" && mkdir -p "$1"/apt/lists/partial
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $archive trixie main" >"$1/apt/sources.list"
-  printf '%s\n' "Dir::Etc::SourceList \"$1/apt/sources.list\";" 'Dir::Etc::SourceParts "/dev/null";' \
-    "Dir::State::Lists \"$1/apt/lists\";" "Dir::Cache \"$1/apt\";" 'APT::Sandbox::User "root";' >"$1/apt/apt.conf"
-  export APT_CONFIG=$1/apt/apt.conf
-  apt-get update -qq
+  rm -rf "$1"
+  use_private_apt "$1/apt" trixie amd64
   unpack_packages "$1" libc6/trixie libiscsi7/trixie libiscsi-bin/trixie
   rm -r "$1/apt"
 )

@@ -18,6 +18,9 @@ public final class RamStore implements Store {
      */
     private static final long MIN_DROP_BYTES = 256 << 10;
 
+    /** The size of the pages that the kernel frees. The two ends of a range are zeroed by writing. */
+    private final int pageBytes;
+
     /**
      * The mmap regions that make up the store, in the order of their offsets in it. Growing the store replaces the
      * array.
@@ -25,6 +28,11 @@ public final class RamStore implements Store {
     private volatile MemoryMapping[] mappings = {};
 
     public RamStore(long size) {
+        this(size, MemoryMapping.KERNEL_PAGE);
+    }
+
+    RamStore(long size, int pageBytes) {
+        this.pageBytes = pageBytes;
         extendTo(size);
     }
 
@@ -106,8 +114,8 @@ public final class RamStore implements Store {
             long count = Math.min(op.bytes() - op.progress(), all[index].size() - at);
             boolean _ = op.advance(count);
             if (count >= MIN_DROP_BYTES) {
-                long firstPage = Memory.alignUp(start, Memory.PAGE);
-                long endOfPages = (start + count) & -Memory.PAGE;
+                long firstPage = Memory.alignUp(start, pageBytes);
+                long endOfPages = (start + count) & -pageBytes;
                 Memory.zero(start, firstPage - start);
                 Memory.zero(endOfPages, start + count - endOfPages);
                 op.set(DiskOp.Kind.DROP_PAGES, -1, firstPage, endOfPages - firstPage, null, 0);

@@ -2106,6 +2106,64 @@ public class libc_h extends libc_h$shared {
         }
     }
 
+    private static class getpagesize {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            libc_h.C_INT    );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("getpagesize");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * extern int getpagesize()
+     * }
+     */
+    public static FunctionDescriptor getpagesize$descriptor() {
+        return getpagesize.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * extern int getpagesize()
+     * }
+     */
+    public static MethodHandle getpagesize$handle() {
+        return getpagesize.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * extern int getpagesize()
+     * }
+     */
+    public static MemorySegment getpagesize$address() {
+        return getpagesize.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * extern int getpagesize()
+     * }
+     */
+    public static int getpagesize() {
+        var mh$ = getpagesize.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("getpagesize");
+            }
+            return (int)mh$.invokeExact();
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class ftruncate {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             libc_h.C_INT,
@@ -3742,15 +3800,6 @@ public class libc_h extends libc_h$shared {
     public static int O_CLOEXEC() {
         return O_CLOEXEC;
     }
-    private static final int O_DIRECT = (int)16384L;
-    /**
-     * {@snippet lang=c :
-     * #define O_DIRECT 16384
-     * }
-     */
-    public static int O_DIRECT() {
-        return O_DIRECT;
-    }
     private static final int O_PATH = (int)2097152L;
     /**
      * {@snippet lang=c :
@@ -3948,24 +3997,6 @@ public class libc_h extends libc_h$shared {
      */
     public static int SYS_io_uring_setup() {
         return SYS_io_uring_setup;
-    }
-    private static final int SYS_mbind = (int)237L;
-    /**
-     * {@snippet lang=c :
-     * #define SYS_mbind 237
-     * }
-     */
-    public static int SYS_mbind() {
-        return SYS_mbind;
-    }
-    private static final int SYS_set_mempolicy = (int)238L;
-    /**
-     * {@snippet lang=c :
-     * #define SYS_set_mempolicy 238
-     * }
-     */
-    public static int SYS_set_mempolicy() {
-        return SYS_set_mempolicy;
     }
 }
 

@@ -8,6 +8,7 @@ import io.blockwire.bindings.libc.statx;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.linux.Abi;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.FileDescriptors;
 import io.blockwire.fabric.linux.Memory;
@@ -207,7 +208,8 @@ public final class DiskFile implements Resource {
      */
     public boolean useDirectIo(int blockSize) {
         int alignment = info().directAlignment();
-        long flags = DiskSyscalls.FCNTL.checked(fd, libc_h.F_GETFL(), 0) | libc_h.O_DIRECT();
+        long flags = DiskSyscalls.FCNTL.checked(fd, libc_h.F_GETFL(), 0)
+                | Abi.current().oDirect();
         return alignment > 0
                 && alignment <= blockSize
                 && DiskSyscalls.FCNTL.call(fd, libc_h.F_SETFL(), flags).value() == 0;

@@ -1,9 +1,10 @@
 package io.blockwire.fabric.linux;
 
-import io.blockwire.bindings.libc.epoll_event;
 import io.blockwire.bindings.libc.libc_h;
 import io.blockwire.fabric.Resource;
 import java.lang.foreign.Arena;
+import java.lang.foreign.GroupLayout;
+import java.lang.foreign.MemoryLayout.PathElement;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
@@ -22,14 +23,15 @@ public final class Epoll implements Resource {
     private static final MethodHandle WAIT =
             Downcalls.plain(libc_h.epoll_wait$address(), libc_h.epoll_wait$descriptor());
     private static final int MAX_EVENTS = 64;
-    private static final long EVENT_SIZE = epoll_event.sizeof();
-    private static final long EVENTS = epoll_event.events$offset();
-    private static final long DATA = epoll_event.data$offset();
+    private static final GroupLayout EVENT = Abi.current().epollEvent();
+    private static final long EVENT_SIZE = EVENT.byteSize();
+    private static final long EVENTS = EVENT.byteOffset(PathElement.groupElement("events"));
+    private static final long DATA = EVENT.byteOffset(PathElement.groupElement("data"));
 
     private final int epollFd = (int) CREATE.checked(libc_h.EPOLL_CLOEXEC());
     private final Arena arena = Arena.ofAuto();
-    private final MemorySegment ready = arena.allocate(EVENT_SIZE * MAX_EVENTS);
-    private final MemorySegment controlEvent = arena.allocate(EVENT_SIZE);
+    private final MemorySegment ready = arena.allocate(EVENT, MAX_EVENTS);
+    private final MemorySegment controlEvent = arena.allocate(EVENT);
     private final MemorySegment callState = Downcalls.callState(arena);
     private volatile AtomicReferenceArray<@Nullable Runnable> handlers = new AtomicReferenceArray<>(0);
 

@@ -17,6 +17,10 @@ public final class Memory {
      */
     public static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
 
+    /**
+     * The unit of 4 KiB in which the protocols count, and in which buffers are sized and aligned. It is the same on
+     * every machine. The kernel's pages may be larger: see {@link MemoryMapping#KERNEL_PAGE}.
+     */
     public static final int PAGE = 4096;
 
     private static final MethodHandle MEMSET = Downcalls.critical(libc_h.memset$address(), libc_h.memset$descriptor());

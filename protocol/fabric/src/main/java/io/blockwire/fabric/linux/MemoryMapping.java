@@ -13,6 +13,15 @@ import java.nio.file.Path;
  * {@link #shared}. Any thread may use the memory, but only one may close the region.
  */
 public final class MemoryMapping implements Resource {
+    /**
+     * The size of the kernel's pages, to which it rounds the ranges of mmap, munmap, madvise and mbind. It is 4 KiB on
+     * x86-64, and 4, 16 or 64 KiB on aarch64.
+     */
+    public static final int KERNEL_PAGE =
+            (int) NativeFunction.of("getpagesize", libc_h.getpagesize$address(), libc_h.getpagesize$descriptor())
+                    .checked();
+
+    /** The size of the huge pages that Blockwire uses. Linux has explicit ones of this size with every base page. */
     public static final int HUGE_PAGE = 2 << 20;
 
     private static final NativeFunction MMAP =
@@ -25,7 +34,6 @@ public final class MemoryMapping implements Resource {
     private static final int ANONYMOUS = libc_h.MAP_PRIVATE() | libc_h.MAP_ANONYMOUS();
     private static final int EXPLICIT_2_MIB =
             libc_h.MAP_HUGETLB() | Integer.numberOfTrailingZeros(HUGE_PAGE) << libc_h.MAP_HUGE_SHIFT();
-    private static final Path TRANSPARENT_MODE = Path.of("/sys/kernel/mm/transparent_hugepage/enabled");
 
     /** The kind of pages that back an mmap region. */
     public enum Pages {
@@ -46,7 +54,7 @@ public final class MemoryMapping implements Resource {
     }
 
     public static MemoryMapping plain(long bytes) {
-        long size = Memory.alignUp(bytes, Memory.PAGE);
+        long size = Memory.alignUp(bytes, KERNEL_PAGE);
         return new MemoryMapping(map(size), size, Pages.PLAIN);
     }
 
@@ -57,8 +65,8 @@ public final class MemoryMapping implements Resource {
     }
 
     /**
-     * Maps memory on transparent huge pages. Uses plain pages instead if the kernel disallows huge pages, or if the
-     * size is below 2 MiB.
+     * Maps memory on transparent huge pages. Uses plain pages instead if the kernel
+     * {@linkplain #hasTransparentHugePages has none}, or if the size is below 2 MiB.
      */
     public static MemoryMapping transparent(long bytes) {
         if (bytes < HUGE_PAGE) {
@@ -71,9 +79,24 @@ public final class MemoryMapping implements Resource {
             MUNMAP.checked(padded, address - padded);
         }
         MUNMAP.checked(address + size, padded + HUGE_PAGE - address);
-        boolean advised = MADVISE.call(address, size, libc_h.MADV_HUGEPAGE()).value() == 0
-                && !Platform.read(TRANSPARENT_MODE).orElse("[never]").contains("[never]");
+        boolean advised = hasTransparentHugePages(Path.of("/sys"))
+                && MADVISE.call(address, size, libc_h.MADV_HUGEPAGE()).value() == 0;
         return new MemoryMapping(address, size, advised ? Pages.TRANSPARENT_HUGE : Pages.PLAIN);
+    }
+
+    /**
+     * Returns whether the kernel allows transparent huge pages of 2 MiB. With base pages of 16 or 64 KiB they have 32 or
+     * 512 MiB. Blockwire does not ask for those, because a poller's first touch of one would wait for it to be zeroed.
+     *
+     * @param sys the root of sysfs
+     */
+    public static boolean hasTransparentHugePages(Path sys) {
+        Path folder = sys.resolve("kernel/mm/transparent_hugepage");
+        return !Platform.read(folder.resolve("enabled")).orElse("[never]").contains("[never]")
+                && Platform.read(folder.resolve("hpage_pmd_size"))
+                                .map(Long::parseLong)
+                                .orElse(0L)
+                        == HUGE_PAGE;
     }
 
     /**
@@ -97,8 +120,14 @@ public final class MemoryMapping implements Resource {
         return new MemoryMapping(MMAP.checked(0, size, READ_WRITE, libc_h.MAP_SHARED(), fd, offset), size, Pages.PLAIN);
     }
 
-    /** Frees whole pages of anonymous memory with MADV_DONTNEED. The pages then read as zeroes. */
+    /**
+     * Frees whole kernel pages of anonymous memory with MADV_DONTNEED. The pages then read as zeroes. A range that ends
+     * within a page fails with EINVAL, because the kernel would also drop the rest of that page.
+     */
     public static NativeFunction.Result dropPages(long address, long length) {
+        if ((address | length) % KERNEL_PAGE != 0) {
+            return new NativeFunction.Result(-1, Errno.EINVAL);
+        }
         return MADVISE.call(address, length, libc_h.MADV_DONTNEED());
     }
 

@@ -15,8 +15,9 @@ public final class NativeFunction {
 
     /**
      * The one handle through which all functions are called, because the JDK needs about 10 ms to link each distinct
-     * signature. On x86-64 sharing one signature is safe for integers and pointers: a function ignores extra arguments,
-     * and ignores the upper half of the register of an int argument.
+     * signature. Under Linux on x86-64 and aarch64, sharing one signature is safe for integers and pointers. A function
+     * ignores extra arguments and the upper half of an int argument's register, and takes variadic integers where it
+     * takes fixed ones. A result that is narrower than its register has undefined upper bits, which are discarded.
      */
     private static final MethodHandle CALL = Downcalls.anyFunction(MAX_ARGUMENTS);
 

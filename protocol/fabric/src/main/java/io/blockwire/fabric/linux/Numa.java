@@ -100,7 +100,7 @@ public final class Numa {
         try (Arena arena = Arena.ofConfined()) {
             long mask = mask(arena, node);
             return SYSCALL.call(
-                                    libc_h.SYS_mbind(),
+                                    Abi.current().sysMbind(),
                                     memory.address(),
                                     memory.size(),
                                     libc_h.MPOL_BIND(),
@@ -118,10 +118,16 @@ public final class Numa {
     public static void prefer(int node) {
         try (Arena arena = Arena.ofConfined()) {
             if (node == UNKNOWN) {
-                SYSCALL.call(libc_h.SYS_set_mempolicy(), libc_h.MPOL_DEFAULT(), 0, 0, 0, 0, 0);
+                SYSCALL.call(Abi.current().sysSetMempolicy(), libc_h.MPOL_DEFAULT(), 0, 0, 0, 0, 0);
             } else {
                 SYSCALL.call(
-                        libc_h.SYS_set_mempolicy(), libc_h.MPOL_PREFERRED(), mask(arena, node), MAX_NODES, 0, 0, 0);
+                        Abi.current().sysSetMempolicy(),
+                        libc_h.MPOL_PREFERRED(),
+                        mask(arena, node),
+                        MAX_NODES,
+                        0,
+                        0,
+                        0);
             }
         }
     }

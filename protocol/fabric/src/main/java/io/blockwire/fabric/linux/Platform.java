@@ -22,14 +22,11 @@ public final class Platform {
     private Platform() {}
 
     /**
-     * Throws unless this is Linux on x86-64 with native access enabled. The bindings contain x86-64 struct layouts and
-     * system call numbers, which would do damage on any other platform.
+     * Throws unless this is Linux on x86-64 or aarch64, with native access enabled. The bindings contain struct layouts
+     * and system call numbers, which would do damage on any other platform.
      */
     public static void check() {
-        String system = System.getProperty("os.name") + " on " + System.getProperty("os.arch");
-        if (!system.equals("Linux on amd64")) {
-            throw new FabricException("Blockwire needs Linux on x86-64, and this is " + system);
-        }
+        Abi _ = Abi.current();
         try {
             MemorySegment _ = MemorySegment.NULL.reinterpret(0);
         } catch (IllegalCallerException e) {
