@@ -33,6 +33,7 @@ import io.blockwire.target.transport.ConnectionRegistry;
 import io.blockwire.target.transport.Listeners;
 import io.blockwire.target.transport.PollGroups;
 import io.blockwire.target.transport.rdma.RdmaTransport;
+import io.blockwire.target.volume.PollerContexts;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -192,7 +193,7 @@ public final class Target implements Resource {
         Catalog.Context context = new Catalog.Context(
                 environment.state(),
                 identityStore,
-                executors.diskContexts,
+                new PollerContexts(executors.diskContexts),
                 blocking,
                 environment.threads().apply(executors.saver),
                 environment.limits(),

@@ -11,8 +11,8 @@ import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.target.state.StateStore;
-import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.store.Store;
+import io.blockwire.target.volume.PollerContexts;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
@@ -79,7 +79,7 @@ public final class Catalog {
      * The services and limits that a catalog uses.
      *
      * @param records the storage for state files, normally the state folder
-     * @param diskContexts the disk I/O context of each poller thread
+     * @param pollers what the volumes share on the poller threads
      * @param blocking runs tasks that may block on a disk, each on its own thread
      * @param saver runs the tasks that save reservations and the marks of failed syncs
      * @param descriptors the file descriptors that volumes share with connections
@@ -87,7 +87,7 @@ public final class Catalog {
     public record Context(
             StateStore records,
             IdentityStore identityStore,
-            List<DiskContext> diskContexts,
+            PollerContexts pollers,
             Executor blocking,
             Executor saver,
             ProcessLimits limits,
@@ -104,7 +104,7 @@ public final class Catalog {
         blocking = context.blocking;
         limits = context.limits;
         opener = new VolumeOpener(
-                context.diskContexts,
+                context.pollers,
                 new VolumeStateStore(context.records, context.saver),
                 new RbdImageOpener(identityStore::identityOf, blocking),
                 context.descriptors);

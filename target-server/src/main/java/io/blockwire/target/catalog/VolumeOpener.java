@@ -15,17 +15,16 @@ import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
-import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.store.FileStore;
 import io.blockwire.target.store.NullStore;
 import io.blockwire.target.store.RamStore;
+import io.blockwire.target.volume.PollerContexts;
 import io.blockwire.target.volume.SyncState;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.target.volume.WriteGuard;
 import io.blockwire.wire.text.SafeText;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
@@ -44,7 +43,7 @@ final class VolumeOpener {
      */
     private static final int DESCRIPTORS_FOR_HOSTS = 64;
 
-    private final List<DiskContext> diskContexts;
+    private final PollerContexts pollers;
     private final ResourceBudget descriptors;
     private final VolumeStateStore records;
     private final RbdImageOpener gateways;
@@ -91,13 +90,10 @@ final class VolumeOpener {
     }
 
     VolumeOpener(
-            List<DiskContext> diskContexts,
-            VolumeStateStore records,
-            RbdImageOpener gateways,
-            ResourceBudget descriptors) {
+            PollerContexts pollers, VolumeStateStore records, RbdImageOpener gateways, ResourceBudget descriptors) {
         this.descriptors = descriptors;
         this.gateways = gateways;
-        this.diskContexts = diskContexts;
+        this.pollers = pollers;
         this.records = records;
     }
 
@@ -117,7 +113,7 @@ final class VolumeOpener {
                                 blockSize,
                                 records.transientReservations(),
                                 SyncState.withoutCache(),
-                                diskContexts),
+                                pollers),
                         spec.size(),
                         null);
             case NULL ->
@@ -129,7 +125,7 @@ final class VolumeOpener {
                                 blockSize,
                                 records.reservations(stableIdentity),
                                 SyncState.withoutCache(),
-                                diskContexts),
+                                pollers),
                         spec.size(),
                         null);
             case FILE -> openFile(desired, identities, wasServed);
@@ -156,7 +152,7 @@ final class VolumeOpener {
                     record.blockSize(),
                     image.reservations(),
                     SyncState.withoutCache(),
-                    diskContexts);
+                    pollers);
             Closer _ = undo.transfer();
             return new Opened(volume, record.size(), record);
         }
@@ -238,7 +234,7 @@ final class VolumeOpener {
                     record.blockSize(),
                     records.reservations(record.identity()),
                     records.syncs(record.identity()),
-                    diskContexts);
+                    pollers);
 
             Closer _ = undo.transfer();
             return new Opened(volume, record.size(), record, existing.isEmpty(), container);

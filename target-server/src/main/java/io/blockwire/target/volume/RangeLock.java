@@ -1,51 +1,97 @@
 package io.blockwire.target.volume;
 
-import java.util.Arrays;
-import java.util.concurrent.atomic.AtomicBoolean;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.store.Resumable;
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A volume's lock on byte ranges, which makes overlapping operations run in their order of arrival, across all pollers.
  * So a write that is stalled in a slow disk cannot overwrite a later write, nothing comes between a compare and its
  * write, and no read sees half of a write. Reads and Compares share a range, and all other operations lock theirs
- * exclusively.
+ * exclusively. It is thread-safe, and no thread waits for a range: the operation is suspended, and resumed on its own
+ * poller.
  *
- * <p>It is thread-safe, and no thread waits for a range: the operation is suspended, and resumed on its own poller. The
- * list of operations is under a spin lock, which is held for one scan of the list and never across I/O.
+ * <p>The volume is divided into regions of 128 KiB. An operation puts one {@link RangeNode} for each region that it
+ * touches into a {@link RangeTable}, and meets only the operations of the same buckets there. So pollers share no lock,
+ * and an operation's cost does not depend on how many others are in flight.
+ *
+ * <p>A <i>long range</i>, such as that of a large discard or of a barrier, would need too many nodes. It is one node in
+ * a list that the volume has for long ranges, and it looks for conflicts in the buckets of all of its regions. Only while
+ * that list is not empty do other operations lock it too. The list is always locked before any bucket.
  */
 final class RangeLock {
-    private static final int INITIAL_CAPACITY = 16;
-    private static final int SPINS_BEFORE_YIELD = 1000;
+    /** A region has 128 KiB. Larger regions would lengthen the lists of sequential I/O, and smaller ones add nodes. */
+    private static final int REGION_SHIFT = 17;
 
-    private final AtomicBoolean locked = new AtomicBoolean();
+    /** The most regions that the largest read or write touches. A range that touches more is a long range. */
+    private static final int MAX_REGIONS = (Limits.MAX_TRANSFER >> REGION_SHIFT) + 1;
 
-    /**
-     * The first {@link #count} entries of these four arrays are the operations that hold or await a range, unordered.
-     */
-    private VolumeIo[] operations = new VolumeIo[INITIAL_CAPACITY];
+    /** The only bucket of {@link #longRanges}. */
+    private static final int LIST = 0;
 
-    private long[] starts = new long[INITIAL_CAPACITY];
-    private long[] ends = new long[INITIAL_CAPACITY];
-    private boolean[] isExclusive = new boolean[INITIAL_CAPACITY];
-    private int count;
+    private final RangeTable table;
 
-    /** The number of exclusive operations. While it is 0, a new read or Compare need not scan the list. */
-    private int exclusiveCount;
+    /** Added to a region's number to form its key, so that equal offsets of different volumes use different buckets. */
+    private final long firstKey;
 
-    /** The number of waiting operations. While it is 0, an operation that leaves need not scan the list. */
-    private int waitingCount;
+    private final RangeTable longRanges = new RangeTable(1);
 
-    private long nextArrival;
+    /** The last sequence number given to a node, while {@link #longRanges} was locked. */
+    private long arrivals;
 
-    /** One operation's state in the range lock. It is accessed only under the spin lock. */
+    /** One operation's state in a range lock. It belongs to the operation's poller, except for {@link #unblock}. */
     static final class Entry {
-        /** The operation's position in the arrays. */
-        private int index;
+        /** Added to {@link #blockers} when the operation is withdrawn, so that the count never reaches 0. */
+        private static final int WITHDRAWN = 1 << 30;
 
-        /** The operation's sequence number, in the order of arrival. */
-        private long arrival;
+        private static final AtomicIntegerFieldUpdater<Entry> BLOCKERS =
+                AtomicIntegerFieldUpdater.newUpdater(Entry.class, "blockers");
 
-        /** The number of earlier operations that conflict with this one. At 0, this operation holds its range. */
-        private int blockers;
+        private final Resumable operation;
+
+        /** The node of the first region, which is all that most operations need. */
+        private final RangeNode ownNode = new RangeNode();
+
+        /** The first of the operation's nodes, which are linked as siblings in ascending order of bucket. */
+        private RangeNode nodes = ownNode;
+
+        private boolean isLong;
+
+        /** The number of waits of the operation's nodes. At 0, the operation holds its range. */
+        private volatile int blockers;
+
+        Entry(Resumable operation) {
+            this.operation = operation;
+        }
+
+        /** Ends one wait, and resumes the operation if it was the last. Any thread may call it. */
+        void unblock() {
+            if (BLOCKERS.decrementAndGet(this) == 0) {
+                operation.resumeOnPoller();
+            }
+        }
+    }
+
+    /** One poller's spare nodes, for operations that touch several regions. It grows to the most ever needed at once. */
+    static final class NodePool {
+        private @Nullable RangeNode free;
+
+        private RangeNode take() {
+            RangeNode node = free == null ? new RangeNode() : free;
+            free = node.sibling();
+            return node;
+        }
+
+        private void give(RangeNode node) {
+            node.setSibling(free);
+            free = node;
+        }
+    }
+
+    RangeLock(RangeTable table, long firstKey) {
+        this.table = table;
+        this.firstKey = firstKey;
     }
 
     /**
@@ -53,89 +99,169 @@ final class RangeLock {
      * holds the range now. Otherwise the operation waits, and is resumed once it holds the range. In both cases the
      * operation must later {@link #leave}, unless {@link #withdraw} has removed it.
      */
-    boolean enter(VolumeIo io, long start, long end, boolean exclusive) {
-        lock();
-        int blockers = 0;
-        for (int i = 0; (exclusive || exclusiveCount > 0) && i < count; i++) {
-            blockers += conflicts(i, start, end, exclusive) ? 1 : 0;
+    boolean enter(Entry entry, long start, long end, boolean exclusive, NodePool pool) {
+        long first = start >> REGION_SHIFT;
+        long last = (end - 1) >> REGION_SHIFT;
+        entry.isLong = last - first >= MAX_REGIONS;
+        if (entry.isLong) {
+            entry.nodes = entry.ownNode.set(this, entry, start, end, exclusive, LIST);
+            return enterLong(entry);
         }
-        if (count == operations.length) {
-            operations = Arrays.copyOf(operations, 2 * count);
-            starts = Arrays.copyOf(starts, 2 * count);
-            ends = Arrays.copyOf(ends, 2 * count);
-            isExclusive = Arrays.copyOf(isExclusive, 2 * count);
+        entry.nodes = inRegion(entry.ownNode, entry, first, start, end, exclusive);
+        for (long region = first + 1; region <= last; region++) {
+            addNode(entry, inRegion(pool.take(), entry, region, start, end, exclusive));
         }
-        io.lockEntry.index = count;
-        io.lockEntry.arrival = nextArrival++;
-        io.lockEntry.blockers = blockers;
-        operations[count] = io;
-        isExclusive[count] = exclusive;
-        exclusiveCount += exclusive ? 1 : 0;
-        starts[count] = start;
-        ends[count++] = end;
-        waitingCount += blockers > 0 ? 1 : 0;
-        locked.setRelease(false);
+        lockBuckets(entry);
+        // A long range that is not in its list yet will find these buckets locked or filled.
+        return longRanges.isIdle(LIST) ? linkAndUnlock(entry, 0) : enterAfterLongRanges(entry);
+    }
+
+    /** Sets {@code node} to the part of a range that lies in one region. */
+    private RangeNode inRegion(RangeNode node, Entry entry, long region, long start, long end, boolean exclusive) {
+        return node.set(
+                this,
+                entry,
+                Math.max(start, region << REGION_SHIFT),
+                Math.min(end, (region + 1) << REGION_SHIFT),
+                exclusive,
+                table.bucketOf(firstKey + region));
+    }
+
+    private static void addNode(Entry entry, RangeNode node) {
+        RangeNode before = null;
+        RangeNode after = entry.nodes;
+        for (; after != null && after.bucket() < node.bucket(); after = after.sibling()) {
+            before = after;
+        }
+        node.setSibling(after);
+        if (before == null) {
+            entry.nodes = node;
+        } else {
+            before.setSibling(node);
+        }
+    }
+
+    /** Locks all of the operation's buckets at once, so that two operations have the same order in every bucket. */
+    private void lockBuckets(Entry entry) {
+        for (RangeNode node = entry.nodes; node != null; node = node.sibling()) {
+            node.setOlder(table.lock(node.bucket()));
+        }
+    }
+
+    private boolean linkAndUnlock(Entry entry, int waitsForLongRanges) {
+        int blockers = waitsForLongRanges;
+        for (RangeNode node = entry.nodes; node != null; node = node.sibling()) {
+            blockers += node.link() ? 1 : 0;
+        }
+        Entry.BLOCKERS.lazySet(entry, blockers);
+        for (RangeNode node = entry.nodes; node != null; node = node.sibling()) {
+            table.unlock(node.bucket(), node);
+        }
         return blockers == 0;
     }
 
-    private boolean conflicts(int index, long start, long end, boolean exclusive) {
-        return starts[index] < end && start < ends[index] && (exclusive || isExclusive[index]);
+    private boolean enterAfterLongRanges(Entry entry) {
+        for (RangeNode node = entry.nodes; node != null; node = node.sibling()) {
+            table.unlock(node.bucket(), node.older());
+        }
+        RangeNode newestLong = longRanges.lock(LIST);
+        int blockers = 0;
+        for (RangeNode node = entry.nodes; node != null; node = node.sibling()) {
+            node.setArrival(++arrivals);
+            for (RangeNode each = newestLong; each != null; each = each.older()) {
+                blockers += node.waitForIfConflicting(each);
+            }
+        }
+        lockBuckets(entry);
+        boolean holds = linkAndUnlock(entry, blockers);
+        longRanges.unlock(LIST, newestLong);
+        return holds;
+    }
+
+    private boolean enterLong(Entry entry) {
+        RangeNode range = entry.nodes;
+        range.setOlder(longRanges.lock(LIST));
+        range.setArrival(++arrivals);
+        int blockers = (range.link() ? 1 : 0) + visitRegions(range, true);
+        Entry.BLOCKERS.lazySet(entry, blockers);
+        longRanges.unlock(LIST, range);
+        return blockers == 0;
+    }
+
+    /**
+     * Visits, once each, the table's nodes in the regions of a long range. If the range {@code arrives}, it waits for
+     * those that conflict with it, and their number is returned. Otherwise it unblocks those that wait for it.
+     */
+    private int visitRegions(RangeNode range, boolean arrives) {
+        long first = range.start() >> REGION_SHIFT;
+        long regions = ((range.end() - 1) >> REGION_SHIFT) - first + 1;
+        boolean wholeTable = regions >= table.buckets();
+        int blockers = 0;
+        for (int i = 0; i < Math.min(regions, table.buckets()); i++) {
+            int bucket = wholeTable ? i : table.bucketOf(firstKey + first + i);
+            if (table.isIdle(bucket)) {
+                continue;
+            }
+            RangeNode head = table.lock(bucket);
+            for (RangeNode each = head; each != null; each = each.older()) {
+                if (!wholeTable && each.start() >> REGION_SHIFT != first + i) {
+                    continue; // the bucket is visited again if the node's own region is in the range
+                } else if (arrives) {
+                    blockers += range.waitForIfConflicting(each);
+                } else {
+                    range.unblockIfWaiting(each);
+                }
+            }
+            table.unlock(bucket, head);
+        }
+        return blockers;
     }
 
     /** Releases an operation's range, and resumes the operations that waited only for that operation. */
-    void leave(VolumeIo io) {
-        lock();
-        remove(io);
-        locked.setRelease(false);
+    @SuppressWarnings("ReferenceEquality")
+    void leave(Entry entry, NodePool pool) {
+        if (entry.isLong) {
+            leaveLong(entry.nodes);
+            return;
+        }
+        for (RangeNode node = entry.nodes, next; node != null; node = next) {
+            next = node.sibling();
+            RangeNode head = table.lock(node.bucket());
+            if (node.isAwaitedFromOtherList()) {
+                table.unlock(node.bucket(), head);
+                leaveBeforeLongRanges(node);
+            } else {
+                table.unlock(node.bucket(), node.unlink(head));
+            }
+            if (node != entry.ownNode) {
+                pool.give(node);
+            }
+        }
+    }
+
+    private void leaveBeforeLongRanges(RangeNode node) {
+        RangeNode newestLong = longRanges.lock(LIST);
+        table.unlock(node.bucket(), node.unlink(table.lock(node.bucket())));
+        for (RangeNode each = newestLong; each != null; each = each.older()) {
+            node.unblockIfWaiting(each);
+        }
+        longRanges.unlock(LIST, newestLong);
+    }
+
+    private void leaveLong(RangeNode range) {
+        RangeNode newestLong = longRanges.lock(LIST);
+        if (range.isAwaitedFromOtherList()) {
+            int _ = visitRegions(range, false);
+        }
+        longRanges.unlock(LIST, range.unlink(newestLong));
     }
 
     /** Removes a waiting operation. Returns false if the operation has already been given its range. */
-    boolean withdraw(VolumeIo io) {
-        lock();
-        boolean waits = io.lockEntry.blockers > 0;
+    boolean withdraw(Entry entry, NodePool pool) {
+        boolean waits = Entry.BLOCKERS.getAndUpdate(entry, count -> count == 0 ? 0 : count + Entry.WITHDRAWN) != 0;
         if (waits) {
-            waitingCount--;
-            remove(io);
+            leave(entry, pool);
         }
-        locked.setRelease(false);
         return waits;
-    }
-
-    private void remove(VolumeIo io) {
-        int index = io.lockEntry.index;
-        long start = starts[index];
-        long end = ends[index];
-        boolean exclusive = isExclusive[index];
-        exclusiveCount -= exclusive ? 1 : 0;
-        count--;
-        isExclusive[index] = isExclusive[count];
-        operations[index] = operations[count];
-        starts[index] = starts[count];
-        ends[index] = ends[count];
-        operations[index].lockEntry.index = index;
-        for (int i = 0; waitingCount > 0 && i < count; i++) {
-            VolumeIo other = operations[i];
-            if (conflicts(i, start, end, exclusive)
-                    && other.lockEntry.arrival > io.lockEntry.arrival
-                    && --other.lockEntry.blockers == 0) {
-                waitingCount--;
-                other.resumeOnPoller();
-            }
-        }
-    }
-
-    private void lock() {
-        for (int spins = 0; !locked.compareAndSet(false, true); spins++) {
-            if (spins < SPINS_BEFORE_YIELD) {
-                Thread.onSpinWait();
-            } else {
-                yieldToHolder();
-            }
-        }
-    }
-
-    @SuppressWarnings("ThreadPriorityCheck") // the holder may have been preempted on this very CPU
-    private static void yieldToHolder() {
-        Thread.yield();
     }
 }

@@ -4,7 +4,6 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.target.admission.RateLimit;
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.reservation.Reservations;
-import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.store.Store;
 import io.blockwire.target.telemetry.LatencyHistogram;
 import java.util.List;
@@ -12,6 +11,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * failed syncs. A volume is thread-safe. Each poller does its I/O through its own {@link VolumeChannel}.
  */
 public final class Volume {
-    private final RangeLock rangeLock = new RangeLock();
+    private final RangeLock rangeLock;
     private final WriteGuard writeGuard;
     private final UUID identity;
     private final int blockSize;
@@ -74,10 +74,7 @@ public final class Volume {
         }
     }
 
-    /**
-     * Creates a volume, whose size is 0 until {@link #setSizeAndAccess} is called. {@code diskContexts} has one entry
-     * for each poller.
-     */
+    /** Creates a volume, whose size is 0 until {@link #setSizeAndAccess} is called. */
     public Volume(
             Store store,
             WriteGuard writeGuard,
@@ -85,16 +82,17 @@ public final class Volume {
             int blockSize,
             Reservations reservations,
             SyncState syncs,
-            List<DiskContext> diskContexts) {
+            PollerContexts contexts) {
         this.store = store;
         this.writeGuard = writeGuard;
         this.identity = identity;
         this.blockSize = blockSize;
         this.reservations = reservations;
         this.syncs = syncs;
-        rateLimit = new RateLimit(diskContexts.size());
-        channels = diskContexts.stream()
-                .map(context -> new VolumeChannel(this, context))
+        rangeLock = contexts.newRangeLock();
+        rateLimit = new RateLimit(contexts.pollers());
+        channels = IntStream.range(0, contexts.pollers())
+                .mapToObj(poller -> new VolumeChannel(this, contexts.diskContext(poller), contexts.nodePool(poller)))
                 .toArray(VolumeChannel[]::new);
         writeGuard.setBarrier(this::barrier);
     }

@@ -32,6 +32,7 @@ public final class VolumeChannel {
 
     private final Volume volume;
     private final DiskContext diskContext;
+    private final RangeLock.NodePool rangeNodes;
     private final int blockShift;
     private final InflightLimit inflightLimit = new InflightLimit();
     private final LatencyHistogram latency = new LatencyHistogram();
@@ -45,7 +46,8 @@ public final class VolumeChannel {
     /** Set once the volume is being removed. It completes when {@code active} falls to 0. */
     private @Nullable CompletableFuture<Void> drained;
 
-    VolumeChannel(Volume volume, DiskContext diskContext) {
+    VolumeChannel(Volume volume, DiskContext diskContext, RangeLock.NodePool rangeNodes) {
+        this.rangeNodes = rangeNodes;
         this.volume = volume;
         this.diskContext = diskContext;
         blockShift = Integer.numberOfTrailingZeros(volume.blockSize());
@@ -60,6 +62,20 @@ public final class VolumeChannel {
 
     DiskContext diskContext() {
         return diskContext;
+    }
+
+    /** Requests a range of the volume for an operation of this poller. See {@link RangeLock#enter}. */
+    boolean lockRange(RangeLock.Entry entry, long start, long end, boolean exclusive) {
+        return volume.rangeLock().enter(entry, start, end, exclusive, rangeNodes);
+    }
+
+    void unlockRange(RangeLock.Entry entry) {
+        volume.rangeLock().leave(entry, rangeNodes);
+    }
+
+    /** Removes an operation that waits for its range. Returns false if the operation already holds the range. */
+    boolean withdrawFromRange(RangeLock.Entry entry) {
+        return volume.rangeLock().withdraw(entry, rangeNodes);
     }
 
     /** The base-2 logarithm of the block size. */

@@ -41,7 +41,7 @@ public final class VolumeIo extends Resumable {
      */
     private static final long FLUSH_RANGE = -1;
 
-    final RangeLock.Entry lockEntry = new RangeLock.Entry();
+    private final RangeLock.Entry lockEntry = new RangeLock.Entry(this);
 
     private final Consumer<Outcome> onDone;
     private final StoreOp op = new StoreOp(this::onStoreDone);
@@ -217,7 +217,7 @@ public final class VolumeIo extends Resumable {
      */
     public void cancel() {
         cancelled = true;
-        if (stage == Stage.AWAITS_RANGE_LOCK && volume().rangeLock().withdraw(this)) {
+        if (stage == Stage.AWAITS_RANGE_LOCK && channel().withdrawFromRange(lockEntry)) {
             inRangeLock = false;
             finish(Outcome.CANCELLED);
         } else if (stage == Stage.AWAITS_PERMIT && permits()[permitsHeld - 1].withdraw(this)) {
@@ -286,10 +286,10 @@ public final class VolumeIo extends Resumable {
         if (operation == Operation.FLUSH && volume.store().hasCache()) {
             inRangeLock = true;
             syncNeeded = volume.syncs().nextSync();
-            again = volume.rangeLock().enter(this, FLUSH_RANGE, FLUSH_RANGE + 1, true);
+            again = channel().lockRange(lockEntry, FLUSH_RANGE, FLUSH_RANGE + 1, true);
         } else {
             inRangeLock = operation.hasRange() && volume.store().keepsData();
-            again = !inRangeLock || volume.rangeLock().enter(this, offset, offset + length, !operation.onlyReads());
+            again = !inRangeLock || channel().lockRange(lockEntry, offset, offset + length, !operation.onlyReads());
         }
     }
 
@@ -471,7 +471,7 @@ public final class VolumeIo extends Resumable {
     private void unlockRange() {
         if (inRangeLock) {
             inRangeLock = false;
-            volume().rangeLock().leave(this);
+            channel().unlockRange(lockEntry);
         }
     }
 

@@ -6,6 +6,7 @@ import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.store.Store;
 import io.blockwire.target.store.StoreOp;
 import io.blockwire.target.volume.Outcome;
+import io.blockwire.target.volume.PollerContexts;
 import io.blockwire.target.volume.SyncState;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.target.volume.VolumeIo;
@@ -33,7 +34,7 @@ final class FakeSharedVolume implements Store {
                 512,
                 reservations,
                 SyncState.withoutCache(),
-                List.of(diskContext));
+                new PollerContexts(List.of(diskContext)));
         volume.setSizeAndAccess(1 << 20, !writeOwnership.isWritable());
     }
 
