@@ -88,7 +88,7 @@ public final class Target implements Resource {
     private final Catalog catalog;
     private final Reconfiguration reconfiguration;
     private final Closer resources;
-    /** The most recent background run of {@link Catalog#reconcile}. Only the conductor thread uses this field. */
+    /** The most recent background round of the catalog's maintenance. Only the conductor thread uses this field. */
     private CompletableFuture<?> reconciling = CompletableFuture.completedFuture(null);
 
     private long ticks;
@@ -132,7 +132,7 @@ public final class Target implements Resource {
             targetThreads = new TargetThreads(conductor, pollGroups);
             executors = setUp.add(new DiskExecutors(pollGroups, environment.disks()));
             blocking = environment.threads().apply(executors::runBlocking);
-            diskMonitor = new LocalDiskMonitor(blocking);
+            diskMonitor = setUp.add(new LocalDiskMonitor(blocking, descriptors));
             CoreContext context = new CoreContext(
                     conductor,
                     environment.threads().apply(executors.authExecutor),
@@ -218,7 +218,7 @@ public final class Target implements Resource {
     private void tick() {
         cores.tick();
         gatewayPaths.tick();
-        volumeMonitor.publishLatencies();
+        int _ = volumeMonitor.publish();
         if (++ticks % TICKS_BETWEEN_CHECKS == TICKS_BETWEEN_CHECKS - PROBE_LEAD_TICKS) {
             diskMonitor.probe();
         }
@@ -227,8 +227,9 @@ public final class Target implements Resource {
         }
         listeners.reconcile();
         pollGroups.traceSlowCommands(conductor);
-        if ((volumeMonitor.check() || catalog.isUnsaved()) && reconciling.isDone()) {
-            reconciling = CompletableFuture.runAsync(catalog::reconcile, blocking)
+        boolean needsReconcile = volumeMonitor.check() || catalog.isUnsaved();
+        if ((needsReconcile || catalog.hasOfflineVolumes()) && reconciling.isDone()) {
+            reconciling = CompletableFuture.runAsync(needsReconcile ? catalog::reconcile : catalog::retry, blocking)
                     .exceptionally(bug -> {
                         targetThreads.onFailure(bug);
                         return null;

@@ -38,8 +38,9 @@ import org.slf4j.LoggerFactory;
  * {@link CatalogTransaction}, and publishes the result as an {@link ExportTable}.
  *
  * <p>It is thread-safe, but its methods may block on disks and the state folder, so neither a poller (I/O) thread nor
- * the conductor (control-plane) thread may call them. Only {@link #isUnsaved} never waits. The catalog's lock is held
- * for one call of {@link #reconcile} or for one transaction, and every wait for a disk under that lock has a timeout.
+ * the conductor (control-plane) thread may call them. Only {@link #isUnsaved} and {@link #hasOfflineVolumes} never
+ * wait. The catalog's lock is held for one round of maintenance or for one transaction, and every wait for a disk under
+ * that lock has a timeout.
  */
 public final class Catalog {
     private static final Logger LOG = LoggerFactory.getLogger(Catalog.class);
@@ -66,6 +67,12 @@ public final class Catalog {
 
     /** The configured volumes by volume key ({@code NQN/NUMBER}), in the configuration's order. */
     private Map<String, CatalogEntry> entries = new LinkedHashMap<>();
+
+    /** The configured volumes as {@link IdentityResolver} takes them, and the entries of those that are offline. */
+    private Map<String, DesiredVolume> configured = Map.of();
+
+    private volatile List<CatalogEntry> offline = List.of();
+    private OfflinePathMonitor offlinePaths;
 
     private ExportTable exportTable = new ExportTable(List.of(), Map.of(), List.of());
 
@@ -103,6 +110,7 @@ public final class Catalog {
         identityStore = context.identityStore;
         blocking = context.blocking;
         limits = context.limits;
+        offlinePaths = new OfflinePathMonitor(blocking);
         opener = new VolumeOpener(
                 context.pollers,
                 new VolumeStateStore(context.records, context.saver),
@@ -142,27 +150,67 @@ public final class Catalog {
             return;
         }
         entries.values().forEach(this::reconcileOnline);
-        Map<String, DesiredVolume> configured = new HashMap<>();
-        entries.forEach((key, entry) -> configured.put(key, entry.desired()));
+        index();
+        boolean _ = openOffline();
+        publish();
+    }
+
+    /**
+     * Runs a round of maintenance in which no online volume needs any: it only tries to open the offline volumes that
+     * are due. It does not look at the online volumes, unless there is a new export table to publish.
+     */
+    public synchronized void retry() {
+        if (!stopping.isDone() && openOffline()) {
+            publish();
+        }
+    }
+
+    /** Returns whether {@link #retry} has a volume to try. It does not take the catalog's lock. */
+    public boolean hasOfflineVolumes() {
+        return !offline.isEmpty();
+    }
+
+    /** Brings what is derived from {@link #entries} up to date. */
+    private void index() {
+        Map<String, DesiredVolume> desired = new HashMap<>();
+        entries.forEach((key, entry) -> desired.put(key, entry.desired()));
+        configured = desired;
+        offline = entries.values().stream()
+                .filter(entry -> entry.volume() == null)
+                .toList();
+        offlinePaths.watch(
+                offline.stream().filter(CatalogEntry::hasFailedOnPath).toList());
+    }
+
+    /**
+     * Tries to open the offline volumes that are due, and saves the identity records. Returns whether a volume has been
+     * opened, or is offline for a new reason.
+     */
+    private boolean openOffline() {
         IdentityResolver identities = new IdentityResolver(identityStore, configured);
         TimeoutBudget timeouts = openTimeouts();
+        offlinePaths.due(timeouts).forEach(CatalogEntry::endWaitForPath);
         Map<CatalogEntry, VolumeOpener.Opened> opened = new LinkedHashMap<>();
         // Volumes that were served before go first, so that a new volume cannot take one of their stores by opening it
         // through another path.
-        entries.values().stream()
+        List<CatalogEntry> due = offline.stream()
                 .filter(CatalogEntry::beginRound)
                 .sorted(Comparator.comparing(entry ->
                         identityStore.forVolumeKey(entry.desired().key()).isEmpty()))
-                .forEach(
-                        entry -> tryToOpen(entry, identities, timeouts).ifPresent(result -> opened.put(entry, result)));
-
+                .toList();
+        boolean changed = false;
+        for (CatalogEntry entry : due) {
+            String problem = entry.problem();
+            tryToOpen(entry, identities, timeouts).ifPresent(result -> opened.put(entry, result));
+            changed |= !entry.problem().equals(problem);
+        }
         try {
             save(identityStore, openTimeouts());
             opened.forEach(CatalogEntry::setOnline);
         } catch (FabricException e) {
             opened.forEach((entry, result) -> setOnlineIfSaved(entry, result, e));
         }
-        publish();
+        return changed || !opened.isEmpty();
     }
 
     /**
@@ -369,10 +417,12 @@ public final class Catalog {
         service = newService;
         entries = newEntries;
         identityStore = newIdentityStore;
+        offlinePaths = new OfflinePathMonitor(blocking); // the new settings may let any offline volume be opened
         publish();
     }
 
     private void publish() {
+        index();
         ExportTable next = new ExportTable(
                 service.exports().stream().map(this::exportEntry).toList(), service.hosts(), service.problems());
         if (!next.equals(exportTable)) {
@@ -409,7 +459,7 @@ public final class Catalog {
     }
 
     /**
-     * Refuses further transactions and calls of {@link #reconcile}. If one is running, its waits for disks are cut
+     * Refuses further transactions and rounds of maintenance. If one is running, its waits for disks are cut
      * short, and this method waits for it to end.
      */
     public void beginStop() {

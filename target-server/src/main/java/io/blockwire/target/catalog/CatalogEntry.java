@@ -3,6 +3,8 @@ package io.blockwire.target.catalog;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.fabric.linux.Errno;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
@@ -19,7 +21,7 @@ import org.slf4j.LoggerFactory;
 final class CatalogEntry {
     private static final Logger LOG = LoggerFactory.getLogger(CatalogEntry.class);
 
-    /** The longest interval between attempts to open a volume, in calls of {@link Catalog#reconcile}. */
+    /** The longest interval between attempts to open a volume, in calls of {@link Catalog#retry}. */
     private static final int MAX_BACKOFF_ROUNDS = 8;
 
     private DesiredVolume desired;
@@ -32,11 +34,17 @@ final class CatalogEntry {
     private CompletableFuture<?> storeClosed = CompletableFuture.completedFuture(null);
 
     /**
-     * The calls of {@link Catalog#reconcile} since attempts to open the volume began to fail in a way that is expensive
+     * The calls of {@link Catalog#retry} since attempts to open the volume began to fail in a way that is expensive
      * to repeat, or 0. For a busy store, each attempt searches for the process that holds it. For an RBD image, each
      * attempt needs a new Ceph client.
      */
     private int backoffRounds;
+
+    /** Whether the last failure can end only by a change at the volume's path: see {@link OfflinePathMonitor}. */
+    private boolean failedOnPath;
+
+    /** Whether the volume is not to be retried, because its path has not changed since that failure. */
+    private boolean awaitsPath;
 
     CatalogEntry(DesiredVolume desired) {
         this.desired = desired;
@@ -82,18 +90,27 @@ final class CatalogEntry {
         return volume != null && volume.store().condition().unlinked();
     }
 
+    boolean hasFailedOnPath() {
+        return failedOnPath;
+    }
+
+    /** Makes an attempt to open the volume due, if it was waiting for its path to change. */
+    void endWaitForPath() {
+        awaitsPath = false;
+    }
+
     /**
-     * Counts one round (call of {@link Catalog#reconcile}), and returns whether to try to open the volume in this
+     * Counts one round (call of {@link Catalog#retry}), and returns whether to try to open the volume in this
      * round. After an expensive failure, attempts are made in rounds 1, 2, 4 and 8, and then in every eighth round.
      */
     boolean beginRound() {
         boolean due =
                 pendingOpen != null || Integer.bitCount(backoffRounds) <= 1 || backoffRounds % MAX_BACKOFF_ROUNDS == 0;
         backoffRounds += due ? 0 : 1;
-        return due && volume == null && storeClosed.isDone();
+        return due && volume == null && !awaitsPath && storeClosed.isDone();
     }
 
-    /** Returns the attempt to open the volume that an earlier {@link Catalog#reconcile} left running, or null. */
+    /** Returns the attempt to open the volume that an earlier {@link Catalog#retry} left running, or null. */
     @Nullable
     CompletableFuture<VolumeOpener.Opened> pendingOpen() {
         return pendingOpen;
@@ -101,7 +118,7 @@ final class CatalogEntry {
 
     /**
      * Returns whether an attempt to open the volume is still running. If so, keeps the attempt for the next
-     * {@link Catalog#reconcile}.
+     * {@link Catalog#retry}.
      */
     boolean keepIfRunning(CompletableFuture<VolumeOpener.Opened> attempt) {
         pendingOpen = attempt.isDone() ? null : attempt;
@@ -148,6 +165,10 @@ final class CatalogEntry {
     void setOffline(FabricException failure, boolean log) {
         String cause = failure.getMessage();
         volume = null;
+        ErrorCode code = TargetException.of(failure).code();
+        failedOnPath =
+                desired.spec().path() != null && (code == ErrorCode.STORE_CHANGED || code == ErrorCode.NOT_FOUND);
+        awaitsPath = failedOnPath;
         backoffRounds =
                 failure.errno() == Errno.EBUSY || failure.errno() == Errno.EMFILE || isRbd() ? backoffRounds + 1 : 0;
         if (log && !problem.equals(cause)) {
@@ -168,6 +189,7 @@ final class CatalogEntry {
         desired = desired.withoutAccept();
         problem = "";
         backoffRounds = 0;
+        failedOnPath = false;
     }
 
     /** Logs the properties of a newly opened store that the operator may not expect. */

@@ -12,6 +12,7 @@ import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -51,6 +52,9 @@ public final class CatalogTransaction {
     /** Maps each new entry that takes over a store to the old entry that has the store open. */
     private final Map<CatalogEntry, CatalogEntry> takeovers = new LinkedHashMap<>();
 
+    /** The values of {@link #takeovers}. */
+    private final Set<CatalogEntry> takenOver = new HashSet<>();
+
     /**
      * For each new entry that takes over an old volume's store and also grows it, the identity record with the grown
      * size. Growing can fail, so it is done before the commit, through the old volume.
@@ -87,7 +91,7 @@ public final class CatalogTransaction {
                 CatalogEntry holder = existing.flatMap(catalog.opener::holderOf)
                         .map(plan.toClose::get)
                         .orElse(null);
-                if (holder != null && !takeovers.containsValue(holder)) {
+                if (holder != null && !takenOver.contains(holder)) {
                     planFileTakeover(entry, holder, existing.orElseThrow());
                     continue;
                 } else if (existing.isEmpty() && dryRun) {
@@ -165,6 +169,7 @@ public final class CatalogTransaction {
 
     private void planTakeover(CatalogEntry entry, CatalogEntry holder, IdentityRecord record, long presentSize) {
         takeovers.put(entry, holder);
+        takenOver.add(holder);
         identityStore.put(record.withSize(presentSize));
         if (record.size() > presentSize) {
             growingTakeovers.put(entry, record);
@@ -184,7 +189,10 @@ public final class CatalogTransaction {
                 identityStore.update(volume.identity(), record -> record.withSize(size));
             }
             if (requireNonNull(configured.get(entry.desired().key())).accepted()) {
-                tasks.run(entry.desired(), volume.syncs()::acceptLoss);
+                tasks.run(entry.desired(), () -> {
+                    volume.syncs().acceptLoss();
+                    volume.activity().onChange();
+                });
             }
         });
         growingTakeovers.forEach((entry, record) -> {

@@ -1,24 +1,32 @@
 package io.blockwire.target.catalog;
 
+import static java.util.Objects.requireNonNull;
+
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.PathState;
+import io.blockwire.target.telemetry.ChangeFlags;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterRow;
 import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTable;
-import io.blockwire.target.telemetry.LatencyHistogram;
 import io.blockwire.target.telemetry.LatencySnapshot;
 import io.blockwire.target.telemetry.Trace;
+import io.blockwire.target.telemetry.VolumeActivity;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.wire.text.SafeText;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -26,6 +34,9 @@ import org.slf4j.LoggerFactory;
 /**
  * Reports the state of the volumes to the operator: it keeps each volume's row in the counter table, and writes I/O
  * errors, failed syncs and deleted files to the log and the trace. The conductor (control-plane) thread owns it.
+ *
+ * <p>It looks only at the volumes that have told their {@link VolumeActivity} of a change, and at RBD volumes, whose
+ * state other machines change. So an idle local volume costs nothing.
  */
 public final class VolumeMonitor {
     private static final Logger LOG = LoggerFactory.getLogger(VolumeMonitor.class);
@@ -37,35 +48,39 @@ public final class VolumeMonitor {
     private final String engine;
     /** The counter table rows that report errors in configuration fragments (additional files). */
     private final List<CounterRow> problems = new ArrayList<>();
-    /** The monitored volumes, by volume key ({@code NQN/NUMBER}). */
-    private Map<String, Entry> entries = new HashMap<>();
+    /** The monitored volumes by name. A volume keeps its row for as long as its name is configured. */
+    private final Map<String, Entry> entries = new HashMap<>();
+
+    /** The monitored volumes by slot, which is a volume's index in {@link #changes} and in the sets below. */
+    private final Map<Integer, Entry> bySlot = new HashMap<>();
+
+    private final BitSet usedSlots = new BitSet();
+    private final ChangeFlags changes = new ChangeFlags(Limits.VOLUMES);
+    private final CounterRow collection;
+
+    /** The volumes for the next {@link #check}. */
+    private final BitSet toCheck = new BitSet();
+
+    /** The volumes that had changed at the last {@link #publish}, and so need another look: see {@link ChangeFlags}. */
+    private BitSet changedBefore = new BitSet();
+
+    private List<Entry> onlineRbd = List.of();
 
     /** One volume's counter table row, and what has been reported of the volume so far. */
     private static final class Entry {
-        final ExportTable.VolumeEntry volumeEntry;
+        final int slot;
         final CounterRow row;
-        final Map<String, String> labels;
-        final List<LatencyHistogram> latencies;
-        /**
-         * The sum of the latency histograms' checksums when they were last published. An unchanged sum means that the
-         * volume has been idle, so it is skipped.
-         */
-        long latencyChecksum;
-
+        ExportTable.VolumeEntry volumeEntry;
+        Map<String, String> labels;
         long errorsLogged;
         /** The calls of {@link VolumeMonitor#check()} that remain before I/O errors may be logged again. */
         int checksUntilWarning;
 
-        Entry(ExportTable.VolumeEntry volumeEntry, CounterRow row, Map<String, String> labels) {
-            this.labels = labels;
-            this.volumeEntry = volumeEntry;
+        Entry(int slot, CounterRow row, ExportTable.VolumeEntry volumeEntry, Map<String, String> labels) {
+            this.slot = slot;
             this.row = row;
-            latencies = volumeEntry.volume() == null
-                    ? List.of()
-                    : volumeEntry.volume().latencies();
-            latencies.forEach(latency -> latency.setVolume(volumeEntry.name()));
-            errorsLogged =
-                    volumeEntry.volume() == null ? 0 : volumeEntry.volume().total(VolumeChannel.Statistic.ERRORS);
+            this.volumeEntry = volumeEntry;
+            this.labels = labels;
         }
     }
 
@@ -74,34 +89,25 @@ public final class VolumeMonitor {
         this.trace = trace;
         this.table = table;
         this.engine = engine;
+        collection = table.add(CounterSubject.VOLUME_COLLECTION, Map.of());
     }
 
-    /** Replaces the counter table rows of the volumes that have changed, and the rows of configuration errors. */
+    /** Updates the counter table rows of the volumes that have changed, and the rows of configuration errors. */
     public void onExportTable(ExportTable exportTable) {
-        Map<String, Entry> kept = new HashMap<>();
+        // Remove the old rows first, because there may not be space for both the old and the new rows.
+        Set<String> names =
+                exportTable.volumeEntries().map(ExportTable.VolumeEntry::name).collect(Collectors.toSet());
+        List.copyOf(entries.values()).stream()
+                .filter(entry -> !names.contains(entry.volumeEntry.name()))
+                .forEach(this::remove);
         for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
-            for (ExportTable.VolumeEntry volumeEntry : exportEntry.volumeEntries()) {
-                String key = DesiredVolume.key(exportEntry.export(), volumeEntry.number());
-                Entry entry = entries.get(key);
-                if (entry != null
-                        && entry.volumeEntry.equals(volumeEntry)
-                        && exportEntry.export().iqn().equals(entry.labels.get("iqn"))) {
-                    kept.put(key, entries.remove(key));
-                }
-            }
+            exportEntry.volumeEntries().forEach(volumeEntry -> update(exportEntry.export(), volumeEntry));
         }
-        // Remove the old rows first, because the counter table may not have space for both the old and the new rows.
-        Map<String, Entry> old = entries;
-        old.values().forEach(entry -> table.remove(entry.row));
-        entries = kept;
-        for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
-            exportEntry
-                    .volumeEntries()
-                    .forEach(volumeEntry -> entries.computeIfAbsent(
-                            DesiredVolume.key(exportEntry.export(), volumeEntry.number()),
-                            key -> add(exportEntry.export(), volumeEntry, old.get(key))));
-        }
-        publishLatencies();
+        onlineRbd = entries.values().stream()
+                .filter(entry -> entry.volumeEntry.volume() != null
+                        && entry.volumeEntry.spec().image() != null)
+                .toList();
+        int _ = publish();
         problems.forEach(table::remove);
         problems.clear();
         exportTable.problems().stream()
@@ -110,12 +116,62 @@ public final class VolumeMonitor {
                         table.add(CounterSubject.PROBLEM, Map.of("kind", "fragment", "text", problem.toString()))));
     }
 
-    private Entry add(Export export, ExportTable.VolumeEntry volumeEntry, @Nullable Entry before) {
-        if (volumeEntry.volume() == null || (before != null && before.volumeEntry.volume() == null)) {
-            trace(volumeEntry, "the volume is " + (volumeEntry.volume() == null ? volumeEntry.describe() : "online"));
+    private void remove(Entry entry) {
+        table.remove(entry.row);
+        entries.remove(entry.volumeEntry.name());
+        bySlot.remove(entry.slot);
+        usedSlots.clear(entry.slot);
+    }
+
+    private void update(Export export, ExportTable.VolumeEntry volumeEntry) {
+        Entry entry = entries.get(volumeEntry.name());
+        ExportTable.VolumeEntry before = entry == null ? null : entry.volumeEntry;
+        if (entry == null) {
+            Map<String, String> labels = labelsOf(export, volumeEntry);
+            entry = new Entry(usedSlots.nextClearBit(0), table.add(CounterSubject.VOLUME, labels), volumeEntry, labels);
+            entries.put(volumeEntry.name(), entry);
+            bySlot.put(entry.slot, entry);
+            usedSlots.set(entry.slot);
+        } else if (volumeEntry.equals(before)
+                && export.nqn().equals(entry.labels.get("subsystem"))
+                && export.iqn().equals(entry.labels.get("iqn"))) {
+            return;
+        } else {
+            entry.volumeEntry = volumeEntry;
+            entry.labels = labelsOf(export, volumeEntry);
+            table.relabel(entry.row, entry.labels);
+        }
+        Volume volume = volumeEntry.volume();
+        if (volume == null || (before != null && before.volume() == null)) {
+            trace(volumeEntry, "the volume is " + (volume == null ? volumeEntry.describe() : "online"));
+        }
+        if (before == null || !Objects.equals(before.volume(), volume)) {
+            startCounting(entry, volume);
         }
         ExportTable.VolumeAttributes attributes = volumeEntry.attributes();
-        Map<String, String> labels = new HashMap<>(Map.of(
+        entry.row.set(Counter.NSID, volumeEntry.number());
+        entry.row.set(Counter.READ_ONLY, volumeEntry.spec().readOnly() ? 1 : 0);
+        entry.row.set(Counter.SIZE_BYTES, attributes == null ? 0 : attributes.size());
+        entry.row.set(Counter.BLOCK_SIZE, attributes == null ? 0 : attributes.blockSize());
+        entry.row.set(Counter.PREFERRED, isPreferred(volume) ? 1 : 0);
+    }
+
+    /** Makes a row that of a volume that has just been opened, or that is offline if {@code volume} is null. */
+    private void startCounting(Entry entry, @Nullable Volume volume) {
+        Stream.of(Counter.ERRORS, Counter.SYNC_FAILED, Counter.IMAGE_DELETED)
+                .forEach(counter -> entry.row.set(counter, 0));
+        entry.errorsLogged = volume == null ? 0 : volume.total(VolumeChannel.Statistic.ERRORS);
+        entry.checksUntilWarning = 0;
+        ChangeFlags.Flag flag = changes.flag(entry.slot);
+        if (volume != null) {
+            volume.activity().reportTo(flag, entry.volumeEntry.name());
+        }
+        flag.onChange();
+    }
+
+    private Map<String, String> labelsOf(Export export, ExportTable.VolumeEntry volumeEntry) {
+        ExportTable.VolumeAttributes attributes = volumeEntry.attributes();
+        return new HashMap<>(Map.of(
                 "volume",
                 volumeEntry.name(),
                 "subsystem",
@@ -138,14 +194,6 @@ public final class VolumeMonitor {
                         : attributes.identifiers().uuidOr(attributes.identity()).toString(),
                 "identity",
                 attributes == null ? "" : attributes.identity().toString()));
-        CounterRow row = table.add(CounterSubject.VOLUME, labels);
-        row.set(Counter.NSID, volumeEntry.number());
-        row.set(Counter.READ_ONLY, volumeEntry.spec().readOnly() ? 1 : 0);
-        if (attributes != null) {
-            row.set(Counter.SIZE_BYTES, attributes.size());
-            row.set(Counter.BLOCK_SIZE, attributes.blockSize());
-        }
-        return new Entry(volumeEntry, row, labels);
     }
 
     private void trace(ExportTable.VolumeEntry volumeEntry, String text) {
@@ -153,42 +201,57 @@ public final class VolumeMonitor {
     }
 
     /**
-     * Publishes each volume's latencies, summed over the pollers, and whether its path through this target is
-     * optimized. Call it ten times a second.
+     * Publishes the latencies of the volumes that have had I/O, summed over the pollers, and whether the path to each
+     * RBD volume through this target is optimized. Call it ten times a second. Returns how many volumes it has summed.
      */
-    public void publishLatencies() {
+    public int publish() {
         long nowMs = System.currentTimeMillis();
-        for (Entry entry : entries.values()) {
-            long checksum = 0;
-            for (int i = 0; i < entry.latencies.size(); i++) {
-                checksum += entry.latencies.get(i).checksum();
-            }
-            if (checksum != entry.latencyChecksum) {
-                entry.latencyChecksum = checksum;
-                entry.row.latency.set(entry.latencies.stream()
-                        .map(LatencyHistogram::read)
-                        .reduce(LatencySnapshot.NONE, LatencySnapshot::plus));
-            }
-            entry.row.set(Counter.PREFERRED, isPreferred(entry.volumeEntry.volume()) ? 1 : 0);
-            entry.row.set(Counter.LAST_MS, nowMs);
+        BitSet due = changedBefore;
+        changedBefore = new BitSet();
+        changes.take(usedSlots.length(), changedBefore::set);
+        due.or(changedBefore);
+        due.and(usedSlots);
+        for (int slot = due.nextSetBit(0); slot >= 0; slot = due.nextSetBit(slot + 1)) {
+            Entry entry = requireNonNull(bySlot.get(slot));
+            Volume volume = entry.volumeEntry.volume();
+            entry.row.latency.set(
+                    volume == null ? LatencySnapshot.NONE : volume.activity().latency());
+            // 0 stands for the time in the collection's row.
+            entry.row.set(Counter.LAST_MS, changedBefore.get(slot) ? nowMs : 0);
         }
+        toCheck.or(due);
+        for (Entry entry : onlineRbd) {
+            long preferred = isPreferred(entry.volumeEntry.volume()) ? 1 : 0;
+            if (preferred != entry.row.get(Counter.PREFERRED)) {
+                entry.row.set(Counter.PREFERRED, preferred);
+            }
+        }
+        collection.set(Counter.LAST_MS, nowMs);
+        return due.cardinality();
     }
 
     private static boolean isPreferred(@Nullable Volume volume) {
         return volume != null && volume.pathState() == PathState.OPTIMIZED;
     }
 
-    /** Reports new errors, and returns whether any volume needs {@link Catalog#reconcile}. Call it once a second. */
+    /**
+     * Reports new errors, and returns whether an online volume needs {@link Catalog#reconcile}. Call it once a second.
+     */
     public boolean check() {
-        boolean needsReconcile = false;
-        for (Entry entry : entries.values()) {
+        boolean any = false;
+        onlineRbd.forEach(entry -> toCheck.set(entry.slot));
+        toCheck.and(usedSlots);
+        for (int slot = toCheck.nextSetBit(0); slot >= 0; slot = toCheck.nextSetBit(slot + 1)) {
+            Entry entry = requireNonNull(bySlot.get(slot));
             Volume volume = entry.volumeEntry.volume();
-            needsReconcile |= volume == null || Catalog.needsReconcile(volume);
+            boolean needsReconcile = volume != null && Catalog.needsReconcile(volume);
             if (volume != null) {
                 check(entry, volume);
             }
+            toCheck.set(slot, needsReconcile || entry.checksUntilWarning > 0);
+            any |= needsReconcile;
         }
-        return needsReconcile;
+        return any;
     }
 
     private void check(Entry entry, Volume volume) {

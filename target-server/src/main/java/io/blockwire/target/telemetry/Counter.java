@@ -116,7 +116,7 @@ public enum Counter {
     ATTEMPTS,
     /**
      * The time of the last refusal or lost path that a counter row describes, in milliseconds since 1970. For a volume,
-     * it is when the row was last updated.
+     * it is when its counters were collected.
      */
     LAST_MS,
     /** The number of times that a command had to wait for a rate limit, or for its host's configured queue depth. */

@@ -10,6 +10,7 @@ import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -23,7 +24,7 @@ import net.openhft.chronicle.bytes.MappedBytes;
  *
  * <pre>
  *  0 magic | 8 version | 16 pid | 24 start (ms) | 32 heartbeat (ms) | 40 stopped | 48 time of the copy (ms)
- *  4096 the {@link CounterTable}
+ * 56 number of rows | 4096 the {@link CounterTable}
  * </pre>
  */
 public final class CounterFile implements Resource {
@@ -36,7 +37,7 @@ public final class CounterFile implements Resource {
      * The version of the file's format. Raise it whenever the layout, {@link Counter} or {@link CounterSubject} changes
      * other than by appending.
      */
-    private static final long VERSION = 3;
+    private static final long VERSION = 4;
 
     private static final int VERSION_AT = 8;
     private static final int PID_AT = 16;
@@ -44,6 +45,8 @@ public final class CounterFile implements Resource {
     private static final int HEARTBEAT_AT = 32;
     private static final int STOPPED_AT = 40;
     private static final int COPIED_AT = 48;
+    private static final int ROWS_AT = 56;
+    private static final long PID = ProcessHandle.current().pid();
 
     static {
         // Otherwise Chronicle prints a banner, and starts a thread that watches every disk it has mapped a file on.
@@ -52,26 +55,29 @@ public final class CounterFile implements Resource {
     }
 
     private final MappedBytes bytes;
-    private final CounterTable table;
 
     private CounterFile(Path file) throws IOException {
         bytes = MappedBytes.singleMappedBytes(file.toFile(), SIZE, true);
         bytes.singleThreadedCheckDisabled(true);
-        table = new CounterTable(
-                Memory.view(bytes.bytesStore().addressForRead(0), SIZE).asSlice(HEADER));
     }
 
     /** Builds the header for this process's counter file. */
-    static MemorySegment header(long startedMs, long heartbeatMs, boolean stopped) {
-        MemorySegment header = MemorySegment.ofArray(new byte[COPIED_AT + Long.BYTES]);
+    static MemorySegment header(long startedMs, long heartbeatMs, boolean stopped, int rows) {
+        MemorySegment header = noHeader();
         LittleEndian.put64(header, 0, MAGIC);
         LittleEndian.put64(header, VERSION_AT, VERSION);
-        LittleEndian.put64(header, PID_AT, ProcessHandle.current().pid());
+        LittleEndian.put64(header, PID_AT, PID);
         LittleEndian.put64(header, STARTED_AT, startedMs);
         LittleEndian.put64(header, HEARTBEAT_AT, heartbeatMs);
         LittleEndian.put64(header, STOPPED_AT, stopped ? 1 : 0);
         LittleEndian.put64(header, COPIED_AT, System.currentTimeMillis());
+        LittleEndian.put64(header, ROWS_AT, rows);
         return header;
+    }
+
+    /** Returns the zeroes that stand in the header's place while some rows could not be written. */
+    static MemorySegment noHeader() {
+        return MemorySegment.ofArray(new byte[ROWS_AT + Long.BYTES]);
     }
 
     /**
@@ -106,7 +112,13 @@ public final class CounterFile implements Resource {
     }
 
     public CounterTable table() {
-        return table;
+        return tableIn(Memory.view(bytes.bytesStore().addressForRead(0), SIZE));
+    }
+
+    /** Returns the rows that the header of a mapped counter file counts. What follows them may be an earlier run's. */
+    static CounterTable tableIn(MemorySegment file) {
+        long rows = Math.clamp(file.get(ValueLayout.JAVA_LONG, ROWS_AT), 0, CounterTable.ROWS);
+        return new CounterTable(file.asSlice(HEADER, rows * CounterTable.ROW_BYTES));
     }
 
     public long pid() {

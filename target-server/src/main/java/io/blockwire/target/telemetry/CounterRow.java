@@ -12,8 +12,10 @@ public final class CounterRow {
 
     final int row;
     private final long address;
+    private final ChangeFlags.Flag changed;
 
-    CounterRow(int row, long address, LatencyHistogram latency) {
+    CounterRow(int row, long address, LatencyHistogram latency, ChangeFlags.Flag changed) {
+        this.changed = changed;
         this.latency = latency;
         this.row = row;
         this.address = address;
@@ -25,6 +27,7 @@ public final class CounterRow {
 
     public void set(Counter counter, long value) {
         Memory.putLong(at(counter), value);
+        changed.onChange();
     }
 
     public void add(Counter counter, long amount) {

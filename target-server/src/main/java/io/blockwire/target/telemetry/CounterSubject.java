@@ -76,7 +76,12 @@ public enum CounterSubject {
     COMPLETION_ERROR(false, Counter.ERRORS),
     DAEMON(false, Counter.DROPPED_LOG_LINES, Counter.STARTED_MS),
     /** A host that has lost a path to an export without a shutdown or logout. */
-    LOST_PATH(false, Counter.LAST_MS);
+    LOST_PATH(false, Counter.LAST_MS),
+    /**
+     * When the volumes' counters were last collected. An idle volume's row is not written, and has 0 for that time.
+     * {@link CounterTableSnapshot} gives it the time in this row.
+     */
+    VOLUME_COLLECTION(false, Counter.LAST_MS);
 
     /** The label that names a device, on the device's own counter row and on the rows that refer to it. */
     public static final String DEVICE_LABEL = "device";

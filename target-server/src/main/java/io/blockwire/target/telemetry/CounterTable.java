@@ -9,15 +9,18 @@ import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Collections;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
 
 /**
  * A table of labelled rows of counters, in one block of native memory. The conductor (control-plane) thread adds,
@@ -29,6 +32,9 @@ import java.util.function.Consumer;
  * </pre>
  *
  * The version is a sequence lock: it is odd while the subject or labels change, so a reader can detect a torn copy.
+ *
+ * <p>The lowest free row is used first, and the memory of the rows that were never used is not touched. Each change of
+ * a row raises its {@link ChangeFlags flag}, so that {@link CounterWriter} need not read the other rows.
  */
 public final class CounterTable {
     /** A row's size in bytes. */
@@ -36,14 +42,14 @@ public final class CounterTable {
 
     /**
      * The table's capacity in rows. It has a row for each connection, volume, listener, status list entry and lost path
-     * that {@link Limits} allows, and 1792 more for devices, pools, pollers and their traffic.
+     * that {@link Limits} allows, and 8192 more for devices, pools, pollers and their traffic.
      */
     static final int ROWS = Limits.CONNECTIONS
             + Limits.VOLUMES
             + Limits.LISTENERS
             + 2 * Limits.STATUS_LIST_ENTRIES
             + Limits.LOST_PATHS
-            + 1792;
+            + 8192;
 
     static final long SIZE = (long) ROW_BYTES * ROWS;
 
@@ -60,12 +66,6 @@ public final class CounterTable {
 
     private static final int NO_ROW = -1;
 
-    /**
-     * The most strings into which a row's labels are split. It exceeds the number of keys and values in any row, and
-     * keeps the NUL padding from being split into strings.
-     */
-    private static final int MAX_LABEL_STRINGS = 33;
-
     private static final List<CounterSubject> SUBJECTS = List.of(CounterSubject.values());
     private static final VarHandle VERSION = ValueLayout.JAVA_LONG.varHandle();
 
@@ -77,6 +77,8 @@ public final class CounterTable {
     }
 
     private final MemorySegment memory;
+    private final int capacity;
+    private final ChangeFlags changes;
     private final BitSet used = new BitSet();
 
     /** One more than the highest row index that has ever been used. */
@@ -84,6 +86,8 @@ public final class CounterTable {
 
     CounterTable(MemorySegment memory) {
         this.memory = memory;
+        capacity = (int) (memory.byteSize() / ROW_BYTES);
+        changes = new ChangeFlags(capacity);
     }
 
     public static CounterTable inMemory() {
@@ -101,9 +105,9 @@ public final class CounterTable {
      */
     public CounterRow add(CounterSubject subject, Map<String, String> labels) {
         int index = used.nextClearBit(0);
-        if (index >= ROWS) {
+        if (index >= capacity) {
             MemorySegment unpublished = Arena.ofAuto().allocate(ROW_BYTES, VALUES);
-            return new CounterRow(NO_ROW, unpublished.address(), histogramOf(unpublished));
+            return countersIn(NO_ROW, unpublished, ChangeFlags.Flag.UNWATCHED);
         }
         used.set(index);
         everUsed = Math.max(everUsed, index + 1);
@@ -116,11 +120,11 @@ public final class CounterTable {
     }
 
     private CounterRow countersAt(int index) {
-        return new CounterRow(index, row(index).address(), histogramOf(row(index)));
+        return countersIn(index, row(index), changes.flag(index));
     }
 
-    private static LatencyHistogram histogramOf(MemorySegment row) {
-        return new LatencyHistogram(row.asSlice(HISTOGRAM, (long) LatencyHistogram.VALUES * Long.BYTES));
+    private static CounterRow countersIn(int index, MemorySegment row, ChangeFlags.Flag flag) {
+        return new CounterRow(index, row.address(), new LatencyHistogram(row.asSlice(HISTOGRAM), flag), flag);
     }
 
     public void relabel(CounterRow counters, Map<String, String> labels) {
@@ -137,7 +141,9 @@ public final class CounterTable {
     /** Removes every row that has this label with this value. */
     public void removeAll(String key, String value) {
         for (int index : used.stream().toArray()) {
-            if (read(row(index)).filter(row -> row.label(key).equals(value)).isPresent()) {
+            if (labelsOf(row(index), UnaryOperator.identity())
+                    .getOrDefault(key, "")
+                    .equals(value)) {
                 remove(countersAt(index));
             }
         }
@@ -152,6 +158,7 @@ public final class CounterTable {
         VERSION.setVolatile(row, 0L, version + 1);
         change.accept(row);
         VERSION.setVolatile(row, 0L, version + 2);
+        changes.flag(index).onChange();
     }
 
     /**
@@ -181,6 +188,13 @@ public final class CounterTable {
         return everUsed;
     }
 
+    /** Returns those of the first {@code rows} rows that have changed since the last call. One thread may call it. */
+    BitSet takeChanges(int rows) {
+        BitSet changed = new BitSet();
+        changes.take(rows, changed::set);
+        return changed;
+    }
+
     /**
      * Copies a row's bytes, and returns the row's version (sequence lock), which is odd if the copy is torn. Any thread
      * may call it.
@@ -204,21 +218,24 @@ public final class CounterTable {
     /** Returns a copy of every row. Any thread may call it. */
     public CounterTableSnapshot snapshot() {
         List<CounterTableSnapshot.Row> rows = new ArrayList<>();
+        // Connections repeat the same few names, so equal strings are shared.
+        Map<String, String> strings = new HashMap<>();
+        UnaryOperator<String> shared = text -> strings.computeIfAbsent(text, Function.identity());
         // Rows are allocated lowest first, so the first row that was never used ends the table.
-        for (int index = 0; index < ROWS && (long) VERSION.getVolatile(row(index), 0L) != 0; index++) {
-            read(row(index)).ifPresent(rows::add);
+        for (int index = 0; index < capacity && (long) VERSION.getVolatile(row(index), 0L) != 0; index++) {
+            read(row(index), shared).ifPresent(rows::add);
         }
         return new CounterTableSnapshot(rows);
     }
 
-    private static Optional<CounterTableSnapshot.Row> read(MemorySegment row) {
+    private static Optional<CounterTableSnapshot.Row> read(MemorySegment row, UnaryOperator<String> shared) {
         for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
             long version = (long) VERSION.getVolatile(row, 0L);
             long subject = row.get(ValueLayout.JAVA_LONG, SUBJECT);
             if (subject < 1 || subject > SUBJECTS.size()) {
                 break;
             }
-            CounterTableSnapshot.Row copy = decode(row, SUBJECTS.get((int) subject - 1));
+            CounterTableSnapshot.Row copy = decode(row, SUBJECTS.get((int) subject - 1), shared);
             VarHandle.acquireFence();
             if (version % 2 == 0 && version == (long) VERSION.getVolatile(row, 0L)) {
                 return Optional.of(copy);
@@ -227,17 +244,39 @@ public final class CounterTable {
         return Optional.empty();
     }
 
-    private static CounterTableSnapshot.Row decode(MemorySegment row, CounterSubject subject) {
-        Map<String, String> labels = new TreeMap<>();
-        String[] words = new String(row.asSlice(LABELS).toArray(ValueLayout.JAVA_BYTE), StandardCharsets.UTF_8)
-                .split("\0", MAX_LABEL_STRINGS);
-        for (int i = 0; i + 1 < words.length && !words[i].isEmpty(); i += 2) {
-            labels.put(words[i], words[i + 1]);
-        }
-        Map<Counter, Long> values = new LinkedHashMap<>();
-        subject.counters().forEach(counter -> values.put(counter, row.get(ValueLayout.JAVA_LONG, offsetOf(counter))));
+    private static CounterTableSnapshot.Row decode(
+            MemorySegment row, CounterSubject subject, UnaryOperator<String> shared) {
+        List<Counter> counters = subject.counters();
+        long[] all = row.asSlice(0, HISTOGRAM).toArray(ValueLayout.JAVA_LONG);
+        long[] values = new long[counters.size()];
+        Arrays.setAll(values, i -> all[offsetOf(counters.get(i)) / Long.BYTES]);
         return new CounterTableSnapshot.Row(
-                subject, labels, values, histogramOf(row).read());
+                subject,
+                labelsOf(row, shared),
+                new CounterValues(counters, values),
+                new LatencyHistogram(row.asSlice(HISTOGRAM), ChangeFlags.Flag.UNWATCHED).read());
+    }
+
+    private static Map<String, String> labelsOf(MemorySegment row, UnaryOperator<String> shared) {
+        Map<String, String> labels = new TreeMap<>();
+        byte[] text = row.asSlice(LABELS).toArray(ValueLayout.JAVA_BYTE);
+        for (int key = 0; key < text.length && text[key] != 0; ) {
+            int value = Math.min(text.length, endOfString(text, key) + 1);
+            int end = endOfString(text, value);
+            labels.put(
+                    shared.apply(new String(text, key, value - 1 - key, StandardCharsets.UTF_8)),
+                    shared.apply(new String(text, value, end - value, StandardCharsets.UTF_8)));
+            key = end + 1;
+        }
+        return labels;
+    }
+
+    private static int endOfString(byte[] text, int start) {
+        int end = start;
+        while (end < text.length && text[end] != 0) {
+            end++;
+        }
+        return end;
     }
 
     private MemorySegment row(int index) {

@@ -1,13 +1,20 @@
 package io.blockwire.target.telemetry;
 
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.OptionalDouble;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /**
  * A copy of all counters, which any thread may read. The rows of devices and pollers include the sums of their
- * {@link CounterSubject#TRAFFIC} rows.
+ * {@link CounterSubject#TRAFFIC} rows. No volume, listener or lost path is in it twice.
  */
 public final class CounterTableSnapshot {
     /**
@@ -26,7 +33,7 @@ public final class CounterTableSnapshot {
         }
 
         public long get(Counter counter) {
-            return values.getOrDefault(counter, 0L);
+            return Objects.requireNonNullElse(values.get(counter), 0L);
         }
 
         public String label(String key) {
@@ -34,16 +41,46 @@ public final class CounterTableSnapshot {
         }
     }
 
-    private final List<Row> rows;
+    private final Map<CounterSubject, List<Row>> rows = new EnumMap<>(CounterSubject.class);
 
-    CounterTableSnapshot(List<Row> rows) {
-        List<Row> traffic = rows.stream()
-                .filter(row -> row.subject == CounterSubject.TRAFFIC)
-                .toList();
-        this.rows = rows.stream()
-                .map(row ->
-                        traffic.stream().filter(part -> includes(row, part)).reduce(row, CounterTableSnapshot::plus))
-                .toList();
+    CounterTableSnapshot(List<Row> all) {
+        all.forEach(
+                row -> rows.computeIfAbsent(row.subject, _ -> new ArrayList<>()).add(row));
+        keepLastOfEach(CounterSubject.VOLUME, "volume");
+        keepLastOfEach(CounterSubject.LISTENER, "address");
+        keepLastOfEach(CounterSubject.LOST_PATH, "host", "export");
+        List<Row> traffic = rows(CounterSubject.TRAFFIC);
+        for (CounterSubject subject : List.of(CounterSubject.DEVICE, CounterSubject.POLLER)) {
+            replaceAll(
+                    subject,
+                    row -> traffic.stream()
+                            .filter(part -> includes(row, part))
+                            .reduce(row, CounterTableSnapshot::plus));
+        }
+        long collectedMs = total(CounterSubject.VOLUME_COLLECTION, Counter.LAST_MS);
+        replaceAll(CounterSubject.VOLUME, row -> row.get(Counter.LAST_MS) == 0 ? collectedAt(row, collectedMs) : row);
+    }
+
+    /**
+     * Leaves one row for each value of the labels that name an object. The table is read row by row, so an object whose
+     * row is removed and added again meanwhile, as in a reload, may be read twice. The later row is the newer.
+     */
+    private void keepLastOfEach(CounterSubject subject, String... labels) {
+        Map<List<String>, Row> byName = new LinkedHashMap<>();
+        rows(subject)
+                .forEach(row -> byName.put(Stream.of(labels).map(row::label).toList(), row));
+        rows.put(subject, List.copyOf(byName.values()));
+    }
+
+    private void replaceAll(CounterSubject subject, UnaryOperator<Row> change) {
+        rows.put(subject, rows(subject).stream().map(change).toList());
+    }
+
+    private static Row collectedAt(Row volume, long timeMs) {
+        List<Counter> counters = volume.subject.counters();
+        long[] values = new long[counters.size()];
+        Arrays.setAll(values, i -> counters.get(i) == Counter.LAST_MS ? timeMs : volume.get(counters.get(i)));
+        return new Row(volume.subject, volume.labels, new CounterValues(counters, values), volume.latency);
     }
 
     private static boolean includes(Row total, Row traffic) {
@@ -61,7 +98,7 @@ public final class CounterTableSnapshot {
     }
 
     public List<Row> rows(CounterSubject subject) {
-        return rows.stream().filter(row -> row.subject == subject).toList();
+        return Collections.unmodifiableList(rows.getOrDefault(subject, List.of()));
     }
 
     /** Returns the sum of a counter over all rows of one kind. */

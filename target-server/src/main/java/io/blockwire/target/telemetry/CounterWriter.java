@@ -6,15 +6,21 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.zip.CRC32C;
+import java.util.BitSet;
 
 /**
- * The writer of the {@link CounterFile}, which copies the changed parts of a {@link CounterTable} to it. The
- * {@code bw-telemetry} thread owns it.
+ * The writer of the {@link CounterFile}, which copies the changed rows of a {@link CounterTable} to it. The file is
+ * sparse: only its first rows have blocks. The {@code bw-telemetry} thread owns it.
  */
 final class CounterWriter implements Resource {
-    /** Rows are compared and written this many at a time. */
+    /** The file has blocks for this many rows beyond those in use, for hosts that connect after the disk is full. */
+    static final int SPARE_ROWS = 1024;
+
+    /** The most rows in one write. */
     private static final int CHUNK_ROWS = 64;
+
+    /** A write takes in up to this many unchanged rows between two changed ones: that costs less than a system call. */
+    private static final int GAP_ROWS = 2;
 
     private static final long UNWRITTEN = -1;
 
@@ -23,54 +29,86 @@ final class CounterWriter implements Resource {
     private final long startedMs = System.currentTimeMillis();
     private final MemorySegment chunk = Arena.ofAuto().allocate((long) CHUNK_ROWS * CounterTable.ROW_BYTES, Long.BYTES);
 
-    /** Each counter row's version (sequence lock), as last written to the file. */
-    private final long[] versions = new long[CounterTable.ROWS];
+    /** The rows to write in the next round even if they do not change again: see {@link ChangeFlags}. */
+    private BitSet again = new BitSet();
 
-    /**
-     * The CRC32C of each chunk of {@link #CHUNK_ROWS} rows, as last written to the file. A chunk with the same checksum
-     * is not written again.
-     */
-    private final long[] checksums = new long[Math.ceilDiv(CounterTable.ROWS, CHUNK_ROWS)];
+    /** Each counter row's version (sequence lock), as last written to the file. */
+    private long[] versions = {};
+
+    /** The number of rows, from the first on, that have been written since the file was opened. */
+    private int rowsInFile;
 
     CounterWriter(Path path, CounterTable table) {
         this.table = table;
-        file = new TelemetryFile(path, CounterFile.SIZE);
+        file = new TelemetryFile(path, CounterFile.SIZE, 0);
     }
 
-    void write(long heartbeatMs, boolean stopped) {
+    /** Brings the file up to date, and returns the number of rows that it tried to write. */
+    int write(long heartbeatMs, boolean stopped) {
         if (file.reopenIfNeeded()) {
             Arrays.fill(versions, UNWRITTEN);
-            Arrays.fill(checksums, UNWRITTEN);
+            rowsInFile = 0;
         }
-        int last = Math.min(table.rowsEverUsed() / CHUNK_ROWS, checksums.length - 1);
-        // A reader stops at the first unused row. The file may still hold an earlier run's row at that position, so the
-        // chunks are written last to first. That clears the old row before a reader can reach it.
-        for (int index = last; index >= 0; index--) {
-            writeChunk(index);
+        int used = table.rowsEverUsed();
+        BitSet due = again;
+        again = table.takeChanges(used);
+        due.or(again);
+        int count = writeChanged(due.get(0, rowsInFile)) + extendTo(used);
+        int wanted = Math.min(CounterTable.ROWS, Math.ceilDiv(used + SPARE_ROWS, CHUNK_ROWS) * CHUNK_ROWS);
+        if (rowsInFile >= used && rowsInFile < wanted && file.hasRoomFor(positionOf(wanted - rowsInFile))) {
+            count += extendTo(wanted);
         }
-        // On a full tmpfs, a process that reads a hole through a mapping is killed. No reader maps a file that has no
-        // header, so the header is written only once all used rows are in the file.
-        boolean _ = Arrays.stream(checksums, 0, last + 1).noneMatch(checksum -> checksum == UNWRITTEN)
-                && file.write(CounterFile.header(startedMs, heartbeatMs, stopped), 0);
+        // On a full tmpfs, a process that reads a hole through a mapping is killed. A reader maps only a file that has
+        // a header, and reads only the rows that the header counts.
+        boolean _ = file.write(
+                rowsInFile >= used ? CounterFile.header(startedMs, heartbeatMs, stopped, used) : CounterFile.noHeader(),
+                0);
+        return count;
     }
 
-    private void writeChunk(int index) {
-        int first = index * CHUNK_ROWS;
-        int count = Math.min(CHUNK_ROWS, CounterTable.ROWS - first);
+    private int writeChanged(BitSet rows) {
+        int count = 0;
+        for (int first = rows.nextSetBit(0), end; first >= 0; first = rows.nextSetBit(end)) {
+            end = first + 1;
+            for (int next = rows.nextSetBit(end);
+                    next >= 0 && next <= end + GAP_ROWS && next < first + CHUNK_ROWS;
+                    next = rows.nextSetBit(end)) {
+                end = next + 1;
+            }
+            if (!writeRows(first, end)) {
+                again.set(first, end);
+            }
+            count += end - first;
+        }
+        return count;
+    }
+
+    /** Writes further rows until the file has {@code rows} of them, or a write fails. Returns how many it tried. */
+    private int extendTo(int rows) {
+        int count = 0;
+        for (boolean written = true; written && rowsInFile < rows; ) {
+            int end = Math.min(rows, rowsInFile + CHUNK_ROWS);
+            if (versions.length < end) {
+                versions = Arrays.copyOf(versions, 2 * end);
+            }
+            count += end - rowsInFile;
+            written = writeRows(rowsInFile, end);
+            rowsInFile = written ? end : rowsInFile;
+        }
+        return count;
+    }
+
+    private boolean writeRows(int first, int end) {
         boolean written = true;
-        for (int i = 0; i < count; i++) {
-            MemorySegment row = chunk.asSlice((long) i * CounterTable.ROW_BYTES, CounterTable.ROW_BYTES);
-            long version = table.copyRow(first + i, row);
-            if (version != versions[first + i] && version != 0) {
-                written &= writeRelabelled(first + i, row, version);
+        for (int index = first; index < end; index++) {
+            MemorySegment row = chunk.asSlice((long) (index - first) * CounterTable.ROW_BYTES, CounterTable.ROW_BYTES);
+            long version = table.copyRow(index, row);
+            if (version != versions[index] && version != 0) {
+                written &= writeRelabelled(index, row, version);
             }
         }
-        MemorySegment rows = chunk.asSlice(0, (long) count * CounterTable.ROW_BYTES);
-        CRC32C checksum = new CRC32C();
-        checksum.update(rows.asByteBuffer());
-        if (written && checksum.getValue() != checksums[index] && file.write(rows, positionOf(first))) {
-            checksums[index] = checksum.getValue();
-        }
+        return written
+                && file.write(chunk.asSlice(0, (long) (end - first) * CounterTable.ROW_BYTES), positionOf(first));
     }
 
     /**

@@ -26,9 +26,23 @@ public final class LatencyHistogram {
 
     private static final long FIRST_BOUND_NS = 10_000;
 
+    /** Histograms of different pollers share no cache line, which has up to this many bytes. */
+    private static final int CACHE_LINE = 128;
+
     private final MemorySegment memory;
     private final long address;
-    private volatile String volume = "";
+    private final Owner owner;
+
+    /** What a histogram belongs to: a counter row or a volume. */
+    interface Owner {
+        /** Called after each change of the histogram, on the thread that writes it. It must not allocate. */
+        void onChange();
+
+        /** Returns the volume's name, or an empty string if the owner is no volume. */
+        default String volume() {
+            return "";
+        }
+    }
 
     /**
      * The kinds of command that are counted separately. A constant's name, in lower case, is a metric label, and cannot
@@ -42,11 +56,16 @@ public final class LatencyHistogram {
 
     /** Creates a histogram in its own memory, outside any {@link CounterTable}. */
     public LatencyHistogram() {
-        this(Arena.ofAuto().allocate(ValueLayout.JAVA_LONG, VALUES));
+        this(ChangeFlags.Flag.UNWATCHED);
     }
 
-    LatencyHistogram(MemorySegment memory) {
-        this.memory = memory;
+    LatencyHistogram(Owner owner) {
+        this(Arena.ofAuto().allocate(Memory.alignUp(VALUES * Long.BYTES, CACHE_LINE), CACHE_LINE), owner);
+    }
+
+    LatencyHistogram(MemorySegment memory, Owner owner) {
+        this.owner = owner;
+        this.memory = memory.asSlice(0, (long) VALUES * Long.BYTES);
         address = memory.address();
     }
 
@@ -65,6 +84,7 @@ public final class LatencyHistogram {
         add(indexOf(kind, Math.min(bucket, BUCKETS - 1)), 1);
         add(indexOf(kind, SUM), ns);
         add(indexOf(kind, BYTES), bytes);
+        owner.onChange();
     }
 
     private void add(int index, long amount) {
@@ -72,21 +92,14 @@ public final class LatencyHistogram {
         Memory.putLong(at, Memory.getLong(at) + amount);
     }
 
-    /**
-     * Returns a value that changes whenever a command is counted, unless its latency and byte count are both 0. It
-     * allocates nothing.
-     */
-    public long checksum() {
-        long sum = 0;
-        for (int index = SUM; index < VALUES; index += BYTES + 1) {
-            sum += memory.getAtIndex(ValueLayout.JAVA_LONG, index)
-                    + memory.getAtIndex(ValueLayout.JAVA_LONG, index + 1L);
+    void addTo(long[] sum) {
+        for (int index = 0; index < VALUES; index++) {
+            sum[index] += memory.getAtIndex(ValueLayout.JAVA_LONG, index);
         }
-        return sum;
     }
 
     public LatencySnapshot read() {
-        return new LatencySnapshot(memory.toArray(ValueLayout.JAVA_LONG));
+        return LatencySnapshot.of(memory.toArray(ValueLayout.JAVA_LONG));
     }
 
     /** Overwrites all values with a snapshot's. */
@@ -94,6 +107,7 @@ public final class LatencyHistogram {
         for (int index = 0; index < VALUES; index++) {
             memory.setAtIndex(ValueLayout.JAVA_LONG, index, snapshot.get(index));
         }
+        owner.onChange();
     }
 
     /**
@@ -101,10 +115,6 @@ public final class LatencyHistogram {
      * volume.
      */
     public String volume() {
-        return volume;
-    }
-
-    public void setVolume(String name) {
-        volume = name;
+        return owner.volume();
     }
 }

@@ -1,18 +1,24 @@
 package io.blockwire.target.telemetry;
 
+import java.util.Arrays;
+import java.util.List;
 import java.util.OptionalLong;
-import java.util.stream.IntStream;
-import java.util.stream.LongStream;
-import java.util.stream.Stream;
 
 /** An immutable copy of a {@link LatencyHistogram}, or the sum or difference of such copies. */
 public final class LatencySnapshot {
     public static final LatencySnapshot NONE = new LatencySnapshot(new long[LatencyHistogram.VALUES]);
 
+    private static final List<LatencyHistogram.Kind> KINDS = List.of(LatencyHistogram.Kind.values());
+
     private final long[] values;
 
-    LatencySnapshot(long[] values) {
+    private LatencySnapshot(long[] values) {
         this.values = values;
+    }
+
+    /** Takes over the array. Empty snapshots are all {@link #NONE}, because most rows of a large table have no I/O. */
+    static LatencySnapshot of(long[] values) {
+        return Arrays.equals(values, NONE.values) ? NONE : new LatencySnapshot(values);
     }
 
     long get(int index) {
@@ -20,19 +26,25 @@ public final class LatencySnapshot {
     }
 
     public LatencySnapshot plus(LatencySnapshot other) {
-        return new LatencySnapshot(IntStream.range(0, values.length)
-                .mapToLong(i -> values[i] + other.values[i])
-                .toArray());
+        long[] sum = values.clone();
+        for (int i = 0; i < sum.length; i++) {
+            sum[i] += other.values[i];
+        }
+        return of(sum);
     }
 
     /**
      * Returns what has been added since {@code earlier}. If counting has restarted meanwhile, returns this snapshot.
      */
     public LatencySnapshot since(LatencySnapshot earlier) {
-        long[] difference = IntStream.range(0, values.length)
-                .mapToLong(i -> values[i] - earlier.values[i])
-                .toArray();
-        return LongStream.of(difference).anyMatch(each -> each < 0) ? this : new LatencySnapshot(difference);
+        long[] difference = values.clone();
+        for (int i = 0; i < difference.length; i++) {
+            difference[i] -= earlier.values[i];
+            if (difference[i] < 0) {
+                return this;
+            }
+        }
+        return of(difference);
     }
 
     public long inBucket(LatencyHistogram.Kind kind, int bucket) {
@@ -48,9 +60,11 @@ public final class LatencySnapshot {
     }
 
     private long ofAllKinds(int position) {
-        return Stream.of(LatencyHistogram.Kind.values())
-                .mapToLong(kind -> values[LatencyHistogram.indexOf(kind, position)])
-                .sum();
+        long sum = 0;
+        for (LatencyHistogram.Kind kind : KINDS) {
+            sum += values[LatencyHistogram.indexOf(kind, position)];
+        }
+        return sum;
     }
 
     public long bytes() {
@@ -58,9 +72,11 @@ public final class LatencySnapshot {
     }
 
     public long commands() {
-        return IntStream.range(0, LatencyHistogram.BUCKETS)
-                .mapToLong(this::ofAllKinds)
-                .sum();
+        long sum = 0;
+        for (int bucket = 0; bucket < LatencyHistogram.BUCKETS; bucket++) {
+            sum += ofAllKinds(bucket);
+        }
+        return sum;
     }
 
     /**

@@ -22,6 +22,9 @@ public final class Telemetry implements Trace, Resource {
     /** The interval at which the counters are copied to their file. */
     private static final long PERIOD_MS = 100;
 
+    /** Without events, the trace file is checked this often, and made anew if it was deleted or truncated. */
+    private static final long TRACE_CHECK_NS = TimeUnit.SECONDS.toNanos(1);
+
     private static final long FLUSH_TIMEOUT_MS = 2000;
 
     private final CounterTable table = CounterTable.inMemory();
@@ -65,13 +68,17 @@ public final class Telemetry implements Trace, Resource {
     private void run() {
         long periodNs = TimeUnit.MILLISECONDS.toNanos(PERIOD_MS);
         long dueNs = System.nanoTime();
+        long traceCheckedNs = dueNs;
         for (boolean last = false; !last; ) {
             LockSupport.parkNanos(flushes.isEmpty() ? dueNs - System.nanoTime() : 0);
             CompletableFuture<Void> flush = flushes.poll();
             last = flush != null && stopped && flushes.isEmpty();
-            List<Event> batch = new ArrayList<>();
-            events.drainTo(batch);
-            trace.append(batch);
+            if (!events.isEmpty() || flush != null || System.nanoTime() - traceCheckedNs >= TRACE_CHECK_NS) {
+                traceCheckedNs = System.nanoTime();
+                List<Event> batch = new ArrayList<>();
+                events.drainTo(batch);
+                trace.append(batch);
+            }
             if (flush != null || System.nanoTime() - dueNs >= 0) {
                 dueNs = System.nanoTime() + periodNs;
                 counters.write(heartbeatMs, last);

@@ -26,6 +26,7 @@ final class TelemetryFile implements Resource {
 
     private final Path path;
     private final long length;
+    private final long allocatedBytes;
     private @Nullable FileChannel channel;
 
     /** The device and inode of the open file, which show whether the path now leads to another file. */
@@ -33,7 +34,9 @@ final class TelemetryFile implements Resource {
 
     private boolean warned;
 
-    TelemetryFile(Path path, long length) {
+    /** A new file gets blocks for its first {@code allocatedBytes}, and the rest is a hole. */
+    TelemetryFile(Path path, long length, long allocatedBytes) {
+        this.allocatedBytes = allocatedBytes;
         this.path = path;
         this.length = length;
     }
@@ -41,11 +44,8 @@ final class TelemetryFile implements Resource {
     /** Opens the file, or reopens it if it was truncated, deleted or replaced. Returns true if it opened the file. */
     boolean reopenIfNeeded() {
         try {
-            if (channel != null && Files.exists(path)) {
-                BasicFileAttributes now = Files.readAttributes(path, BasicFileAttributes.class);
-                if (now.size() == length && now.fileKey().equals(fileKey)) {
-                    return false;
-                }
+            if (channel != null && isUnchanged()) {
+                return false;
             }
             close();
             try (RandomAccessFile file = new RandomAccessFile(path.toFile(), "rw")) {
@@ -64,15 +64,24 @@ final class TelemetryFile implements Resource {
         }
     }
 
-    /**
-     * Allocates the file's blocks, so that it can still be written after the disk has filled up. It allocates nothing
-     * if that would take more than half of the free space.
-     */
+    private boolean isUnchanged() {
+        try {
+            BasicFileAttributes now = Files.readAttributes(path, BasicFileAttributes.class);
+            return now.size() == length && now.fileKey().equals(fileKey);
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    /** Returns whether that many bytes may be allocated in advance: they must take at most half of the free space. */
+    boolean hasRoomFor(long bytes) {
+        return path.toFile().getUsableSpace() >= 2 * bytes;
+    }
+
+    /** Allocates the file's blocks, so that it can still be written after the disk has filled up. */
     private void allocate(RandomAccessFile file) throws IOException {
         byte[] zeroes = new byte[ZEROING_BUFFER_BYTES];
-        for (long left = path.toFile().getUsableSpace() < 2 * length ? 0 : length;
-                left > 0;
-                left -= ZEROING_BUFFER_BYTES) {
+        for (long left = hasRoomFor(allocatedBytes) ? allocatedBytes : 0; left > 0; left -= ZEROING_BUFFER_BYTES) {
             file.write(zeroes, 0, (int) Math.min(left, ZEROING_BUFFER_BYTES));
         }
     }

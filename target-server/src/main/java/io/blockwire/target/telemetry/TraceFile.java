@@ -53,7 +53,7 @@ public final class TraceFile implements Resource {
 
     /** Opens the file for writing. It keeps the entries of earlier runs, unless the file has the wrong size. */
     TraceFile(Path path) {
-        file = new TelemetryFile(path, SIZE);
+        file = new TelemetryFile(path, SIZE, SIZE);
         boolean resumes = path.toFile().length() == SIZE;
         if (file.reopenIfNeeded() && resumes) {
             try (InputStream in = new BufferedInputStream(Files.newInputStream(path), 1 << 16)) {

@@ -5,12 +5,13 @@ import io.blockwire.target.admission.RateLimit;
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.reservation.Reservations;
 import io.blockwire.target.store.Store;
-import io.blockwire.target.telemetry.LatencyHistogram;
-import java.util.List;
+import io.blockwire.target.telemetry.VolumeActivity;
+import java.util.Objects;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -27,8 +28,13 @@ public final class Volume {
     private final int blockSize;
     private final Reservations reservations;
     private final SyncState syncs;
-    private final VolumeChannel[] channels;
+    private final PollerContexts contexts;
+
+    /** Each poller's channel, or null until it is needed: a poller may never serve most of thousands of volumes. */
+    private final AtomicReferenceArray<@Nullable VolumeChannel> channels;
+
     private final RateLimit rateLimit;
+    private final VolumeActivity activity = new VolumeActivity();
     private volatile Store store;
     private volatile long size;
     private volatile boolean readOnly;
@@ -89,11 +95,10 @@ public final class Volume {
         this.blockSize = blockSize;
         this.reservations = reservations;
         this.syncs = syncs;
+        this.contexts = contexts;
         rangeLock = contexts.newRangeLock();
         rateLimit = new RateLimit(contexts.pollers());
-        channels = IntStream.range(0, contexts.pollers())
-                .mapToObj(poller -> new VolumeChannel(this, contexts.diskContext(poller), contexts.nodePool(poller)))
-                .toArray(VolumeChannel[]::new);
+        channels = new AtomicReferenceArray<>(contexts.pollers());
         writeGuard.setBarrier(this::barrier);
     }
 
@@ -161,22 +166,29 @@ public final class Volume {
         return rateLimit;
     }
 
+    /** Returns a poller's channel, which the first call creates. Any thread may call it. */
     public VolumeChannel channel(int poller) {
-        return channels[poller];
+        VolumeChannel channel = channels.get(poller);
+        return channel != null ? channel : createChannel(poller);
+    }
+
+    private VolumeChannel createChannel(int poller) {
+        VolumeChannel created = new VolumeChannel(this, contexts.diskContext(poller), contexts.nodePool(poller));
+        return Objects.requireNonNullElse(channels.compareAndExchange(poller, null, created), created);
     }
 
     /** The sum of a statistic over all pollers. */
     public long total(VolumeChannel.Statistic statistic) {
         long total = 0;
-        for (VolumeChannel channel : channels) {
-            total += channel.get(statistic);
+        for (int poller = 0; poller < channels.length(); poller++) {
+            VolumeChannel channel = channels.get(poller);
+            total += channel == null ? 0 : channel.get(statistic);
         }
         return total;
     }
 
-    /** Returns the volume's latency histograms, one for each poller. */
-    public List<LatencyHistogram> latencies() {
-        return Stream.of(channels).map(VolumeChannel::latency).toList();
+    public VolumeActivity activity() {
+        return activity;
     }
 
     /** The errno of the store's most recent failure. */
@@ -186,6 +198,7 @@ public final class Volume {
 
     void onStoreError(int errno) {
         lastError = errno;
+        activity.onChange();
     }
 
     public SyncState syncs() {
@@ -194,8 +207,12 @@ public final class Volume {
 
     /** Grows the store durably, in preparation for a larger {@link #setSizeAndAccess size}. It may block. */
     public void extendTo(long bytes) {
-        if (store.extendTo(bytes) || size > 0) {
-            syncs.runSync(store::syncSize);
+        try {
+            if (store.extendTo(bytes) || size > 0) {
+                syncs.runSync(store::syncSize);
+            }
+        } finally {
+            activity.onChange(); // the sync may have failed, or the store been found truncated
         }
     }
 
@@ -250,18 +267,21 @@ public final class Volume {
 
     /** Creates an operation that the target itself issues, not a host. Such operations run on the first poller. */
     private VolumeIo ownOperation(CompletableFuture<Void> done) {
-        return new VolumeIo(_ -> done.complete(null)).on(channels[0], null);
+        return new VolumeIo(_ -> done.complete(null)).on(channel(0), null);
     }
 
     private Executor firstPoller() {
-        return channels[0].diskContext().poller();
+        return contexts.diskContext(0).poller();
     }
 
     /** Refuses new operations, and completes when the last one has ended. The store can then be closed. */
     public CompletableFuture<Void> drain() {
         writeGuard.close();
-        return CompletableFuture.allOf(
-                Stream.concat(Stream.of(channels).map(VolumeChannel::drain), Stream.of(reservations.close()))
-                        .toArray(CompletableFuture<?>[]::new));
+        return CompletableFuture.allOf(Stream.concat(
+                        IntStream.range(0, channels.length())
+                                .mapToObj(this::channel)
+                                .map(VolumeChannel::drain),
+                        Stream.of(reservations.close()))
+                .toArray(CompletableFuture<?>[]::new));
     }
 }

@@ -35,10 +35,12 @@ public final class VolumeChannel {
     private final RangeLock.NodePool rangeNodes;
     private final int blockShift;
     private final InflightLimit inflightLimit = new InflightLimit();
-    private final LatencyHistogram latency = new LatencyHistogram();
     private final Permits[] plainPermits;
     private final Permits[] scratchPermits;
     private final AtomicLongArray statistics = new AtomicLongArray(STATISTICS);
+
+    /** Created at the first command, because a channel may exist only to be drained. */
+    private @Nullable LatencyHistogram latency;
 
     /** The number of operations that have begun and not ended. */
     private int active;
@@ -98,6 +100,9 @@ public final class VolumeChannel {
     }
 
     public LatencyHistogram latency() {
+        if (latency == null) {
+            latency = volume.activity().newHistogram();
+        }
         return latency;
     }
 

@@ -36,8 +36,8 @@ class TelemetryTest {
     private List<CounterTableSnapshot.Row> volumes() throws IOException {
         try (FileChannel file = FileChannel.open(folder.resolve("counters"));
                 Arena arena = Arena.ofConfined()) {
-            MemorySegment table = file.map(FileChannel.MapMode.READ_ONLY, CounterFile.HEADER, CounterTable.SIZE, arena);
-            return new CounterTable(table).snapshot().rows(CounterSubject.VOLUME);
+            MemorySegment all = file.map(FileChannel.MapMode.READ_ONLY, 0, CounterFile.SIZE, arena);
+            return CounterFile.tableIn(all).snapshot().rows(CounterSubject.VOLUME);
         }
     }
 
@@ -98,12 +98,12 @@ class TelemetryTest {
 
     @Test
     void noCounterOverlapsTheHistogramAndAFullTableAcceptsRowsWithoutPublishingThem() {
-        CounterTable table = CounterTable.inMemory();
+        CounterTable table = new CounterTable(Arena.ofAuto().allocate(3L * CounterTable.ROW_BYTES, Long.BYTES));
         CounterRow first = table.add(CounterSubject.VOLUME, Map.of());
         Stream.of(Counter.values()).forEach(counter -> first.set(counter, 1));
-        assertThat(first.latency.checksum()).isZero();
+        assertThat(first.latency.read()).isSameAs(LatencySnapshot.NONE);
 
-        IntStream.range(1, CounterTable.ROWS).forEach(_ -> table.add(CounterSubject.LISTENER, Map.of()));
+        IntStream.range(1, 3).forEach(_ -> table.add(CounterSubject.LISTENER, Map.of()));
         CounterRow unpublished = table.add(CounterSubject.VOLUME, Map.of());
         unpublished.set(Counter.ERRORS, 5);
         table.remove(unpublished);

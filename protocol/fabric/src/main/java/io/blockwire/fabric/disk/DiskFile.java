@@ -11,6 +11,7 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Abi;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.FileDescriptors;
+import io.blockwire.fabric.linux.Inotify;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.NativeFunction;
 import io.blockwire.fabric.linux.Platform;
@@ -187,6 +188,13 @@ public final class DiskFile implements Resource {
     /** Returns a path under /proc through which other processes can read the file, even after it has been unlinked. */
     public Path procPath() {
         return Path.of("/proc/" + ProcessHandle.current().pid() + "/fd/" + fd);
+    }
+
+    /** Has {@code inotify} report the next change to this file, under any of its names. Returns the watch's id. */
+    public int watchOnce(Inotify inotify) {
+        try (Resource _ = retain()) {
+            return inotify.watchOnce(Path.of("/proc/self/fd/" + fd));
+        }
     }
 
     /**
