@@ -77,6 +77,12 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
     /** The number of outstanding reads of more than {@link PduReader#LARGE_DATA} bytes. */
     private int largeReads;
 
+    /**
+     * Whether the socket has not taken all output. {@link #await} reads it while another thread may be sending. It is
+     * written only when it changes, because a volatile write costs a fence.
+     */
+    private volatile boolean outputWaits;
+
     private long requests;
     private boolean endedByPeer;
     private @Nullable String failure;
@@ -187,6 +193,9 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
                 onEnd(TcpSocket.describe(result));
             }
         } while (outputQueue.isEmpty() && !(solicited.isEmpty() && unsent.isEmpty()));
+        if (outputWaits == outputQueue.isEmpty()) {
+            outputWaits = !outputQueue.isEmpty();
+        }
     }
 
     private void putCommand(Slot slot) {
@@ -402,7 +411,7 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
 
     @Override
     public void await(int wakeFd, int timeoutMs) {
-        readiness.await(socket.fd(), !outputQueue.isEmpty(), wakeFd, timeoutMs);
+        readiness.await(socket.fd(), outputWaits, wakeFd, timeoutMs);
     }
 
     @Override

@@ -4,8 +4,8 @@ import io.blockwire.fabric.linux.Memory;
 
 /**
  * One row of a {@link CounterTable}: the counters of one object, such as a volume or connection. Each counter has one
- * writing thread, so an update is a plain add. Any thread may read the counters: they are aligned, so on x86-64 no read
- * is torn.
+ * writing thread, so an update needs no atomic instruction. Any thread may read the counters. The accesses are opaque:
+ * no value is torn, but a reader may see the updates of two counters in either order.
  */
 public final class CounterRow {
     public final LatencyHistogram latency;
@@ -22,11 +22,11 @@ public final class CounterRow {
     }
 
     public long get(Counter counter) {
-        return Memory.getLong(at(counter));
+        return Memory.getLongOpaque(at(counter));
     }
 
     public void set(Counter counter, long value) {
-        Memory.putLong(at(counter), value);
+        Memory.putLongOpaque(at(counter), value);
         changed.onChange();
     }
 

@@ -67,7 +67,7 @@ public final class CounterTable {
     private static final int NO_ROW = -1;
 
     private static final List<CounterSubject> SUBJECTS = List.of(CounterSubject.values());
-    private static final VarHandle VERSION = ValueLayout.JAVA_LONG.varHandle();
+    private static final VarHandle LONG = ValueLayout.JAVA_LONG.varHandle();
 
     static {
         if (Counter.values().length > (HISTOGRAM - VALUES) / Long.BYTES) {
@@ -154,10 +154,11 @@ public final class CounterTable {
             return;
         }
         MemorySegment row = row(index);
-        long version = (long) VERSION.getVolatile(row, 0L);
-        VERSION.setVolatile(row, 0L, version + 1);
+        long version = (long) LONG.get(row, 0L);
+        LONG.setOpaque(row, 0L, version + 1);
+        VarHandle.storeStoreFence(); // no reader may see a part of the change while the version is still even
         change.accept(row);
-        VERSION.setVolatile(row, 0L, version + 2);
+        LONG.setRelease(row, 0L, version + 2);
         changes.flag(index).onChange();
     }
 
@@ -203,10 +204,10 @@ public final class CounterTable {
         MemorySegment row = row(index);
         long version = 0;
         for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
-            version = (long) VERSION.getVolatile(row, 0L);
+            version = (long) LONG.getAcquire(row, 0L);
             into.copyFrom(row);
             VarHandle.acquireFence();
-            version |= version == (long) VERSION.getVolatile(row, 0L) ? 0 : 1;
+            version |= version == (long) LONG.getAcquire(row, 0L) ? 0 : 1;
             if (version % 2 == 0) {
                 break;
             }
@@ -222,7 +223,7 @@ public final class CounterTable {
         Map<String, String> strings = new HashMap<>();
         UnaryOperator<String> shared = text -> strings.computeIfAbsent(text, Function.identity());
         // Rows are allocated lowest first, so the first row that was never used ends the table.
-        for (int index = 0; index < capacity && (long) VERSION.getVolatile(row(index), 0L) != 0; index++) {
+        for (int index = 0; index < capacity && (long) LONG.getAcquire(row(index), 0L) != 0; index++) {
             read(row(index), shared).ifPresent(rows::add);
         }
         return new CounterTableSnapshot(rows);
@@ -230,14 +231,14 @@ public final class CounterTable {
 
     private static Optional<CounterTableSnapshot.Row> read(MemorySegment row, UnaryOperator<String> shared) {
         for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
-            long version = (long) VERSION.getVolatile(row, 0L);
+            long version = (long) LONG.getAcquire(row, 0L);
             long subject = row.get(ValueLayout.JAVA_LONG, SUBJECT);
             if (subject < 1 || subject > SUBJECTS.size()) {
                 break;
             }
             CounterTableSnapshot.Row copy = decode(row, SUBJECTS.get((int) subject - 1), shared);
             VarHandle.acquireFence();
-            if (version % 2 == 0 && version == (long) VERSION.getVolatile(row, 0L)) {
+            if (version % 2 == 0 && version == (long) LONG.getAcquire(row, 0L)) {
                 return Optional.of(copy);
             }
         }
@@ -247,9 +248,8 @@ public final class CounterTable {
     private static CounterTableSnapshot.Row decode(
             MemorySegment row, CounterSubject subject, UnaryOperator<String> shared) {
         List<Counter> counters = subject.counters();
-        long[] all = row.asSlice(0, HISTOGRAM).toArray(ValueLayout.JAVA_LONG);
         long[] values = new long[counters.size()];
-        Arrays.setAll(values, i -> all[offsetOf(counters.get(i)) / Long.BYTES]);
+        Arrays.setAll(values, i -> (long) LONG.getOpaque(row, (long) offsetOf(counters.get(i))));
         return new CounterTableSnapshot.Row(
                 subject,
                 labelsOf(row, shared),

@@ -6,6 +6,7 @@ import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -86,8 +87,12 @@ final class TelemetryFile implements Resource {
         }
     }
 
-    /** Writes at a byte offset, and returns whether all bytes were written. */
+    /**
+     * Writes at a byte offset, and returns whether all bytes were written. A process that maps the file sees the writes
+     * in their order, on which the counter file's sequence locks rely.
+     */
     boolean write(MemorySegment bytes, long position) {
+        VarHandle.storeStoreFence(); // the kernel copies on this CPU, and a system call is no barrier on aarch64
         try {
             return channel != null && channel.write(bytes.asByteBuffer(), position) == bytes.byteSize();
         } catch (IOException e) {

@@ -5,6 +5,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
+import java.lang.invoke.VarHandle;
 
 /**
  * Access to native memory by raw address. No method checks bounds, so callers must first validate any offset or length
@@ -23,6 +24,7 @@ public final class Memory {
      */
     public static final int PAGE = 4096;
 
+    private static final VarHandle ALIGNED_LONG = ValueLayout.JAVA_LONG.varHandle();
     private static final MethodHandle MEMSET = Downcalls.critical(libc_h.memset$address(), libc_h.memset$descriptor());
     private static final MethodHandle MEMMOVE =
             Downcalls.critical(libc_h.memmove$address(), libc_h.memmove$descriptor());
@@ -49,6 +51,19 @@ public final class Memory {
 
     public static void putLong(long address, long value) {
         ALL.set(ValueLayout.JAVA_LONG_UNALIGNED, address, value);
+    }
+
+    /**
+     * Reads an aligned long that another thread writes with {@link #putLongOpaque}. The value is never torn, and never
+     * older than one that was read before. The read orders no other access.
+     */
+    public static long getLongOpaque(long address) {
+        return (long) ALIGNED_LONG.getOpaque(ALL, address);
+    }
+
+    /** Writes an aligned long that other threads read. It is an ordinary store on both architectures. */
+    public static void putLongOpaque(long address, long value) {
+        ALIGNED_LONG.setOpaque(ALL, address, value);
     }
 
     /** Copies {@code length} bytes between two addresses. The ranges may overlap. */
