@@ -4,8 +4,6 @@
 # shellcheck source=../lab/lib/packages.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lab/lib/packages.sh"
 
-ARM64_CACHE=${AARCH64_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/blockwire-aarch64}
-
 # fetch_arm64_headers DIR PACKAGE...: unpacks packages of this machine's own release, without their dependencies.
 fetch_arm64_headers() (
   # shellcheck source=/dev/null

@@ -1,8 +1,10 @@
 package io.blockwire.target.volume;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.blockwire.fabric.disk.DiskOp;
+import io.blockwire.fabric.disk.DiskQueue;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.telemetry.Counter;
@@ -11,12 +13,14 @@ import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.FaultyDisks;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.TargetTestBase;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Isolated;
 import org.junit.jupiter.params.Parameter;
@@ -33,6 +37,17 @@ class FileVolumeTest extends TargetTestBase {
 
     @Parameter
     boolean onThreads;
+
+    /** Without io_uring the target uses threads, so these tests would pass without having touched io_uring. */
+    @BeforeEach
+    void needsIoUring() {
+        if (!onThreads) {
+            List<String> reasons = new ArrayList<>();
+            DiskQueue.open(Runnable::run, reasons::add).close();
+            assumeTrue(reasons.isEmpty() || System.getenv("CI") != null, "needs io_uring");
+            assertThat(reasons).isEmpty();
+        }
+    }
 
     private RawRdmaQueue serve(String... sources) {
         return fixture.withoutIoUring(onThreads).serve(sources).io();
