@@ -98,6 +98,11 @@ final class RdmaAssociation implements Association {
         }
     }
 
+    /** Returns the interrupt vector for a new queue's CQ. The queues of all the host's controllers take turns. */
+    int nextVector() {
+        return transport.vectors.getAndIncrement();
+    }
+
     synchronized void locked(Runnable action) {
         action.run();
     }

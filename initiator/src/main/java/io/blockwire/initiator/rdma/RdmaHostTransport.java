@@ -3,6 +3,7 @@ package io.blockwire.initiator.rdma;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.rdma.MemoryWindow;
 import io.blockwire.fabric.rdma.ProtectionDomain;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.fabric.rdma.RdmaProvider;
@@ -11,6 +12,7 @@ import io.blockwire.initiator.transport.ClockAndThreads;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * The RDMA state of one host: a PD for each RDMA device, which all connections on that device share. It is thread-safe.
@@ -18,17 +20,28 @@ import java.util.Map;
 public final class RdmaHostTransport implements Resource {
     final ClockAndThreads clock;
 
+    /** The number of CQs created so far, which spreads them over the interrupt vectors. */
+    final AtomicInteger vectors = new AtomicInteger();
+
     private final RdmaProvider provider;
     private final Map<RdmaDevice, SharedPd> pds = new HashMap<>();
     private boolean closed;
 
-    /** An RDMA device's PD, and the number of connections that use it. */
-    private static final class SharedPd {
+    /** An RDMA device's PD, and the number of connections that use it, which the transport's lock guards. */
+    static final class SharedPd {
         final ProtectionDomain pd;
-        int connections;
 
-        SharedPd(RdmaDevice device) {
-            pd = device.allocatePd();
+        /** Whether memory windows can be allocated in the PD. */
+        final boolean hasWindows;
+
+        private int connections;
+
+        private SharedPd(RdmaDevice device) {
+            try (Closer undo = new Closer()) {
+                pd = undo.add(device.allocatePd());
+                hasWindows = MemoryWindow.areUsable(device.info(), pd);
+                Closer _ = undo.transfer();
+            }
         }
     }
 
@@ -43,14 +56,14 @@ public final class RdmaHostTransport implements Resource {
     }
 
     /** Returns the RDMA device's PD, which stays allocated at least until {@code afterConnection} is closed. */
-    synchronized ProtectionDomain acquirePd(RdmaDevice device, Closer afterConnection) {
+    synchronized SharedPd acquirePd(RdmaDevice device, Closer afterConnection) {
         if (closed) {
             throw new FabricException("the initiator is closed");
         }
         SharedPd shared = pds.computeIfAbsent(device, SharedPd::new);
         shared.connections++;
         afterConnection.defer(() -> release(shared));
-        return shared.pd;
+        return shared;
     }
 
     private synchronized void release(SharedPd shared) {
@@ -68,8 +81,6 @@ public final class RdmaHostTransport implements Resource {
                 }
                 return unused;
             });
-        } catch (FabricException e) {
-            // Ignore the error: calls on a removed device fail, and the kernel has already freed its PD.
         }
     }
 

@@ -83,7 +83,7 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
     private final Closer resources;
     private final Slot[] slots;
 
-    private final ReceiveBatch reposts = new ReceiveBatch();
+    private final ReceiveBatch reposts = new ReceiveBatch((_, errno) -> failOn(errno));
     private final MemorySegment completions =
             Arena.ofAuto().allocate(COMPLETIONS_PER_POLL * WorkCompletion.SIZE, Long.BYTES);
     private final FdWaiter readiness = new FdWaiter();
@@ -143,7 +143,8 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
         }
     }
 
-    RdmaQueueConnection(CmEndpoint endpoint, ProtectionDomain pd, Spec spec, RdmaAssociation association) {
+    RdmaQueueConnection(
+            CmEndpoint endpoint, RdmaHostTransport.SharedPd shared, Spec spec, RdmaAssociation association) {
         super(spec.depth());
         this.endpoint = endpoint;
         this.association = association;
@@ -151,7 +152,8 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
         int depth = spec.depth();
         DeviceInfo device = endpoint.device().info();
         descriptors = spec.descriptors();
-        hasWindows = device.windows();
+        ProtectionDomain pd = shared.pd;
+        hasWindows = shared.hasWindows;
         commandBytes = Sqe.LENGTH + (descriptors > 1 ? descriptors * Sgl.LENGTH : 0);
         SendQueueShape requested = new SendQueueShape(RdmaTuning.depthFor(depth) + descriptors - 1, SGES, 0);
         try (Closer setUp = new Closer()) {
@@ -161,11 +163,11 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
             heldResponses = receives + (long) depth * Cqe.LENGTH;
             controlMr = setUp.add(pd.register(new Extent(memory.address(), memory.size()), AccessFlags.LOCAL_WRITE));
             int remoteAccess =
-                    device.windows() ? AccessFlags.BIND_WINDOW : AccessFlags.REMOTE_READ | AccessFlags.REMOTE_WRITE;
+                    hasWindows ? AccessFlags.BIND_WINDOW : AccessFlags.REMOTE_READ | AccessFlags.REMOTE_WRITE;
             dataMr = setUp.add(pd.register(spec.buffers(), AccessFlags.LOCAL_WRITE | remoteAccess));
-            cq = setUp.add(endpoint.device().createCq(requested.depth() + depth));
+            cq = setUp.add(endpoint.device().createCq(requested.depth() + depth, association.nextVector()));
             qp = QueuePairFactory.create(
-                    endpoint, new QueuePairSpec(pd, cq, null, depth, 1, device.windows(), _ -> {}), requested, SGES);
+                    endpoint, new QueuePairSpec(pd, cq, null, depth, 1, hasWindows, _ -> {}), requested, SGES);
             setUp.defer(() -> association.locked(qp::close));
             slots = new Slot[depth];
             for (int i = 0; i < depth; i++) {
@@ -175,9 +177,10 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
             for (int i = 0; hasWindows && i < depth + descriptors - 1; i++) {
                 free(new Window(setUp.add(pd.allocateWindow())));
             }
-            int error = reposts.flush();
-            if (error != 0) {
-                throw Errno.failure("ibv_post_recv", error);
+            reposts.flush();
+            String refusal = failure;
+            if (refusal != null) {
+                throw new FabricException(refusal);
             }
             resources = setUp.transfer();
         }
@@ -186,7 +189,7 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
                         + ", send queue " + qp.granted().depth() + " x "
                         + qp.granted().sges() + (hasWindows ? ", a window for each command" : ", one key");
         SendQueue.Budget budget =
-                SendQueue.Budget.of(qp, requested, device, 0, requested.depth(), new SharedCqCredits(0));
+                SendQueue.Budget.of(qp, requested, endpoint.device(), 0, requested.depth(), new SharedCqCredits(0));
         sends = new SendQueue(qp, new WrStagingArea(BATCH, BATCH), budget, this);
     }
 
@@ -288,6 +291,7 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
         if (data != null && sendInCapsule) {
             sends.add(data.address(), slot.length, dataMr.lkey());
         }
+        sends.inlineIfFits();
         slot.sent = true;
     }
 
@@ -320,7 +324,7 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
 
     @Override
     public void beforePost() {
-        failOn(reposts.flush());
+        reposts.flush();
     }
 
     @Override
@@ -409,7 +413,8 @@ final class RdmaQueueConnection extends QueueConnection implements SendQueue.Obs
 
     @Override
     public void await(int wakeFd, int timeoutMs) {
-        if (readiness.await(cq.fd(), false, wakeFd, timeoutMs)) {
+        // A driver that has refused a WR for a broken QP gives no completion for it, so nothing would end the wait.
+        if (failure == null && readiness.await(cq.fd(), false, wakeFd, timeoutMs)) {
             cq.acknowledge();
         }
     }

@@ -46,6 +46,12 @@ final class TuningOptions {
             description = "A host's RNR retry count; 7 means unlimited.")
     private @Nullable Integer rnrRetries;
 
+    @Option(
+            names = "--rdma-tos",
+            paramLabel = "TOS",
+            description = "IP type of service (DSCP x 4) of iWARP listeners. On RoCE each host's own applies.")
+    private @Nullable Integer tos;
+
     RdmaTuning tuning() {
         RdmaTuning base = preset.tuning();
         return new RdmaTuning(
@@ -53,9 +59,10 @@ final class TuningOptions {
                 Objects.requireNonNullElse(sges, base.sges()),
                 Objects.requireNonNullElse(batch, base.batch()),
                 Objects.requireNonNullElse(signalInterval, base.signalInterval()),
-                Objects.requireNonNullElse(inline, base.inline()),
+                inline == null ? base.inline() : RdmaTuning.checkInline(inline),
                 Objects.requireNonNullElse(readDepth, base.readDepth()),
                 Objects.requireNonNullElse(rnrTimer, base.rnrTimer()),
-                Objects.requireNonNullElse(rnrRetries, base.rnrRetries()));
+                Objects.requireNonNullElse(rnrRetries, base.rnrRetries()),
+                tos == null ? base.path() : base.path().withTos(tos));
     }
 }

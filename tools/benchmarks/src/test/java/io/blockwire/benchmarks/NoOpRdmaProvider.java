@@ -10,11 +10,13 @@ import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.DeviceInfo;
 import io.blockwire.fabric.rdma.MemoryRegion;
+import io.blockwire.fabric.rdma.PathSettings;
 import io.blockwire.fabric.rdma.ProtectionDomain;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.fabric.rdma.RecvWr;
+import io.blockwire.fabric.rdma.RemoteInvalidation;
 import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.rdma.SendWr;
 import io.blockwire.fabric.rdma.Sge;
@@ -54,6 +56,7 @@ final class NoOpRdmaProvider implements RdmaProvider, RdmaDevice, CompletionQueu
     private final EventFd connectionEvents = new EventFd();
     private final EventFd deviceEvents = new EventFd();
     private final EventFd cqEvents = new EventFd();
+    private final RemoteInvalidation remoteInvalidation = new RemoteInvalidation();
     private final long[] receiveIds = new long[RING];
     private final long[] commands = new long[RING];
     private final long[] pages = new long[RING];
@@ -199,6 +202,11 @@ final class NoOpRdmaProvider implements RdmaProvider, RdmaDevice, CompletionQueu
         }
 
         @Override
+        public long refusedSend() {
+            return 0;
+        }
+
+        @Override
         public int number() {
             return number;
         }
@@ -222,7 +230,7 @@ final class NoOpRdmaProvider implements RdmaProvider, RdmaDevice, CompletionQueu
     }
 
     @Override
-    public ConnectionManager openManager() {
+    public ConnectionManager openManager(PathSettings path) {
         return new ConnectionManager() {
             @Override
             public Listener listen(InetSocketAddress address, BiConsumer<CmEndpoint, ConnectParameters> listener) {
@@ -259,7 +267,7 @@ final class NoOpRdmaProvider implements RdmaProvider, RdmaDevice, CompletionQueu
 
     @Override
     public DeviceInfo info() {
-        return new DeviceInfo(name(), false, false, Numa.UNKNOWN, 32768, 32, 32, 32767, 16, 16, 32767, false);
+        return new DeviceInfo(name(), false, false, Numa.UNKNOWN, 32768, 32, 32, 32767, 16, 16, 32767, false, 1);
     }
 
     @Override
@@ -273,8 +281,13 @@ final class NoOpRdmaProvider implements RdmaProvider, RdmaDevice, CompletionQueu
     }
 
     @Override
-    public CompletionQueue createCq(int entries) {
+    public CompletionQueue createCq(int entries, int vector) {
         return this;
+    }
+
+    @Override
+    public RemoteInvalidation remoteInvalidation() {
+        return remoteInvalidation;
     }
 
     @Override

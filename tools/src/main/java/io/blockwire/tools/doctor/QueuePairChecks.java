@@ -72,7 +72,7 @@ final class QueuePairChecks {
             awaitRoute(manager, endpoint);
             RdmaDevice device = endpoint.device();
             ProtectionDomain pd = resources.add(device.allocatePd());
-            CompletionQueue cq = resources.add(device.createCq(QUEUE_ENTRIES));
+            CompletionQueue cq = resources.add(device.createCq(QUEUE_ENTRIES, 0));
             SharedReceiveQueue srq =
                     device.info().maxSrqDepth() < QUEUE_ENTRIES ? null : resources.add(pd.createSrq(QUEUE_ENTRIES, 2));
             SendQueueShape granted = resources

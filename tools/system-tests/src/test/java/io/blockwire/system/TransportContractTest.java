@@ -39,20 +39,27 @@ class TransportContractTest {
     @AutoClose
     private final Closer resources = new Closer();
 
-    private final Target target;
+    private final TransportFixture transport;
+    private final RdmaProvider provider;
     private final Host initiator;
-    private final VolumeUri uri;
+    private Target target;
+    private VolumeUri uri;
 
     static List<TransportFixture> transports() {
         return TransportFixture.all();
     }
 
     TransportContractTest(TransportFixture transport) {
-        RdmaProvider provider = transport.openProvider(resources);
-        TargetConfig config = TargetConfig.embedded(transport.address(), VolumeSpec.parse("ram:32M"));
-        target = resources.add(
-                Target.start(withQueues(config, config.tuning(), 4096).withPool(96 << 20), provider));
+        this.transport = transport;
+        provider = transport.openProvider(resources);
+        resources.defer(() -> target.close());
+        startTarget(128, 96 << 20);
         initiator = transport.newInitiator(provider, resources);
+    }
+
+    private void startTarget(int queueDepth, long poolBytes) {
+        TargetConfig config = TargetConfig.embedded(transport.address(), VolumeSpec.parse("ram:32M"));
+        target = Target.start(withQueues(config, config.tuning(), queueDepth).withPool(poolBytes), provider);
         uri = new VolumeUri(target.ports().getFirst().address(), null, 0);
     }
 
@@ -90,21 +97,25 @@ class TransportContractTest {
 
     @Test
     void aFullQueueOf4096IsPostedInBatchesWithNoFailedPost() throws DeviceException {
+        target.close();
+        startTarget(4096, 256 << 20);
+        // An E810 holds only 4063 WRs in a queue.
+        int deepest = provider != null && provider.devices().getFirst().info().maxQueueDepth() < 4096 ? 4000 : 4096;
         try (NvmeBlockDevice device = initiator.open(uri.toString());
-                IoQueue queue = device.openQueue(4096, 4096L * 4096)) {
-            assertThat(queue.statistics().depth()).isEqualTo(4096);
+                IoQueue queue = device.openQueue(deepest, 4096L * 4096)) {
+            assertThat(queue.statistics().depth()).isBetween(deepest, 4096);
             QueueConnection.SendCounters before = queue.statistics().activity();
-            for (long i = 0; i < 4096; i++) {
+            for (long i = 0; i < deepest; i++) {
                 queue.read(i * 4096, i * 4096, 4096, i);
             }
             queue.submit();
             // Nothing has been polled, so every command that has been posted is outstanding.
             long requests = queue.statistics().activity().requests() - before.requests();
-            assertThat(requests).isGreaterThanOrEqualTo(4096);
+            assertThat(requests).isGreaterThanOrEqualTo(deepest);
             assertThat(queue.statistics().activity().doorbells() - before.doorbells())
                     .isLessThanOrEqualTo(Math.ceilDiv(requests, 32));
 
-            finish(queue, 4096);
+            finish(queue, deepest);
             assertThat(target.counters().total(CounterSubject.POLLER, Counter.FAILED_POSTS))
                     .isZero();
         }

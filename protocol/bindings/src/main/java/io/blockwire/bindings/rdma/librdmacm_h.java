@@ -1115,5 +1115,69 @@ public class librdmacm_h extends librdmacm_h$shared {
            throw new AssertionError("should not reach here", ex$);
         }
     }
+
+    private static class rdma_set_option {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            librdmacm_h.C_INT,
+            librdmacm_h.C_POINTER,
+            librdmacm_h.C_INT,
+            librdmacm_h.C_INT,
+            librdmacm_h.C_POINTER,
+            librdmacm_h.C_LONG
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_set_option");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int rdma_set_option(struct rdma_cm_id *id, int level, int optname, void *optval, size_t optlen)
+     * }
+     */
+    public static FunctionDescriptor rdma_set_option$descriptor() {
+        return rdma_set_option.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int rdma_set_option(struct rdma_cm_id *id, int level, int optname, void *optval, size_t optlen)
+     * }
+     */
+    public static MethodHandle rdma_set_option$handle() {
+        return rdma_set_option.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int rdma_set_option(struct rdma_cm_id *id, int level, int optname, void *optval, size_t optlen)
+     * }
+     */
+    public static MemorySegment rdma_set_option$address() {
+        return rdma_set_option.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int rdma_set_option(struct rdma_cm_id *id, int level, int optname, void *optval, size_t optlen)
+     * }
+     */
+    public static int rdma_set_option(MemorySegment id, int level, int optname, MemorySegment optval, long optlen) {
+        var mh$ = rdma_set_option.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("rdma_set_option", id, level, optname, optval, optlen);
+            }
+            return (int)mh$.invokeExact(id, level, optname, optval, optlen);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
 }
 

@@ -266,6 +266,15 @@ public class rdma_h extends rdma_h$shared {
     public static int IBV_ACCESS_MW_BIND() {
         return IBV_ACCESS_MW_BIND;
     }
+    private static final int IBV_ACCESS_RELAXED_ORDERING = (int)1048576L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_access_flags.IBV_ACCESS_RELAXED_ORDERING = 1048576
+     * }
+     */
+    public static int IBV_ACCESS_RELAXED_ORDERING() {
+        return IBV_ACCESS_RELAXED_ORDERING;
+    }
     private static final int IBV_MW_TYPE_2 = (int)2L;
     /**
      * {@snippet lang=c :
@@ -526,6 +535,33 @@ public class rdma_h extends rdma_h$shared {
      */
     public static int RDMA_PS_TCP() {
         return RDMA_PS_TCP;
+    }
+    private static final int RDMA_OPTION_ID = (int)0L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.RDMA_OPTION_ID = 0
+     * }
+     */
+    public static int RDMA_OPTION_ID() {
+        return RDMA_OPTION_ID;
+    }
+    private static final int RDMA_OPTION_ID_TOS = (int)0L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.RDMA_OPTION_ID_TOS = 0
+     * }
+     */
+    public static int RDMA_OPTION_ID_TOS() {
+        return RDMA_OPTION_ID_TOS;
+    }
+    private static final int RDMA_OPTION_ID_ACK_TIMEOUT = (int)3L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.RDMA_OPTION_ID_ACK_TIMEOUT = 3
+     * }
+     */
+    public static int RDMA_OPTION_ID_ACK_TIMEOUT() {
+        return RDMA_OPTION_ID_ACK_TIMEOUT;
     }
 }
 

@@ -44,6 +44,10 @@ public final class NativeFunction {
         return new NativeFunction(name, address, descriptor);
     }
 
+    public String name() {
+        return name;
+    }
+
     public Result call(long... arguments) {
         if (arguments.length != arity || arity > MAX_ARGUMENTS) {
             throw new IllegalArgumentException(name + " takes " + arity + " arguments");

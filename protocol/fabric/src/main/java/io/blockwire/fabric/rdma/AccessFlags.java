@@ -9,5 +9,11 @@ public final class AccessFlags {
     public static final int REMOTE_READ = rdma_h.IBV_ACCESS_REMOTE_READ();
     public static final int BIND_WINDOW = rdma_h.IBV_ACCESS_MW_BIND();
 
+    /**
+     * Lets the adapter reorder its PCIe writes to an MR, without which some CPUs fall far short of line rate. A
+     * completion still arrives after its data. libibverbs drops the flag where the kernel does not know it.
+     */
+    public static final int RELAXED_ORDERING = rdma_h.IBV_ACCESS_RELAXED_ORDERING();
+
     private AccessFlags() {}
 }

@@ -33,8 +33,8 @@ public interface CmEndpoint extends Resource {
     InetSocketAddress remoteAddress();
 
     /**
-     * Creates the connection's QP. Throws with errno EINVAL or ENOMEM if the device refuses the send queue's dimensions
-     * in {@code shape}.
+     * Creates the connection's QP. Throws with errno ENODEV or EIO if the device is gone. Any other errno can mean that
+     * the device refuses the dimensions in {@code shape}, because some drivers refuse without setting errno.
      */
     QueuePair createQueuePair(QueuePairSpec spec, SendQueueShape shape);
 

@@ -6,10 +6,12 @@ package io.blockwire.fabric.rdma;
  *
  * @param readNeedsRemoteWrite whether the local buffer of an RDMA Read needs remote write access, as on iWARP adapters
  * @param node the device's NUMA node, or -1 if unknown
+ * @param maxSges the most SGEs that both a send WR and a receive WR may have
  * @param maxOutboundReadDepth the most RDMA Reads that one QP may have in flight (ORD)
  * @param maxInboundReadDepth the most RDMA Reads that the peer of one QP may have in flight (IRD)
  * @param maxSrqDepth the largest depth of an SRQ, or 0 if the device has no usable SRQs
- * @param windows whether the device supports type 2 memory windows
+ * @param claimsWindows whether the device reports type 2 memory windows; see {@link MemoryWindow#areUsable}
+ * @param completionVectors the number of interrupt vectors that CQs can be spread over, at least 1
  */
 public record DeviceInfo(
         String name,
@@ -23,4 +25,5 @@ public record DeviceInfo(
         int maxOutboundReadDepth,
         int maxInboundReadDepth,
         int maxSrqDepth,
-        boolean windows) {}
+        boolean claimsWindows,
+        int completionVectors) {}

@@ -28,4 +28,7 @@ public interface QueuePair extends ReceiveQueue, Resource {
 
     /** Posts a linked list of {@link SendWr}s with one doorbell. Returns 0, or an errno that may have either sign. */
     int postSend(long first);
+
+    /** Returns the WR at which the last {@link #postSend} failed. The WRs before it have been posted. */
+    long refusedSend();
 }

@@ -6,7 +6,14 @@ public interface RdmaDevice {
 
     ProtectionDomain allocatePd();
 
-    CompletionQueue createCq(int entries);
+    /**
+     * Creates a CQ whose notifications use one of the device's interrupt vectors. {@code vector} is taken modulo
+     * {@link DeviceInfo#completionVectors}, so callers spread their CQs by counting up.
+     */
+    CompletionQueue createCq(int entries, int vector);
+
+    /** Returns the same object on every call, which the send queues of all the device's QPs share. */
+    RemoteInvalidation remoteInvalidation();
 
     /** Returns a file descriptor that is readable while there are events for {@link #dispatchEvents}. */
     int eventFd();
@@ -15,8 +22,8 @@ public interface RdmaDevice {
     void dispatchEvents();
 
     /**
-     * Returns whether the device was removed or has failed. Everything created on the device must then be closed. An
-     * adapter that comes back is represented by a new {@code RdmaDevice}.
+     * Returns whether the device was removed or has failed. Everything created on the device must then be closed,
+     * which succeeds. An adapter that comes back is represented by a new {@code RdmaDevice}.
      */
     boolean isGone();
 }

@@ -21,5 +21,10 @@ public interface RdmaProvider extends Resource {
      */
     default void rescan() {}
 
-    ConnectionManager openManager();
+    /** Opens a connection manager that applies {@code path} to its listeners and to the connections it initiates. */
+    ConnectionManager openManager(PathSettings path);
+
+    default ConnectionManager openManager() {
+        return openManager(PathSettings.DEFAULT);
+    }
 }

@@ -9,17 +9,33 @@ import io.blockwire.wire.text.InputException;
  * @param sges the most SGEs in one WR
  * @param batch the most WRs that are posted with one call
  * @param signalInterval the most WRs from one signalled WR to the next
- * @param inline the most bytes of inline data in one WR
+ * @param inline the most bytes of inline data in one WR, or {@link #INLINE_AS_GRANTED}
  * @param readDepth the most RDMA Reads in flight on one QP; the device and the host may allow fewer
  * @param rnrTimer how long a host waits to retry a Send that found no receive WR posted, as an InfiniBand timer code;
  *     12 is 0.64 ms
  * @param rnrRetries how many times a host retries such a Send; 7 means without limit
+ * @param path the network settings of the listeners
  */
 public record RdmaTuning(
-        int sqDepth, int sges, int batch, int signalInterval, int inline, int readDepth, int rnrTimer, int rnrRetries) {
+        int sqDepth,
+        int sges,
+        int batch,
+        int signalInterval,
+        int inline,
+        int readDepth,
+        int rnrTimer,
+        int rnrRetries,
+        PathSettings path) {
     /** The value of {@code sqDepth} that sizes each send queue for the queue depth that its host requested. */
     public static final int MATCH_HOST_DEPTH = 0;
 
+    /**
+     * The value of {@code inline} that asks for no inline data, and uses what the device grants anyway. A send queue
+     * entry has room either for SGEs or for inline data, so a ConnectX grants 220 bytes with 14 SGEs.
+     */
+    public static final int INLINE_AS_GRANTED = -1;
+
+    public static final int MAX_INLINE = 512;
     public static final int MAX_SGES = 32;
     public static final int MAX_BATCH = 256;
 
@@ -32,10 +48,10 @@ public record RdmaTuning(
 
     /** The values of {@code --rdma-preset}. */
     public enum Preset {
-        NVMEOF(8192, 32, 0, 128),
+        NVMEOF(8192, 32, INLINE_AS_GRANTED, 128),
         LATENCY(2048, 1, 128, 4),
-        BULK(4096, 16, 0, 16),
-        MANY_HOSTS(MATCH_HOST_DEPTH, 32, 0, 128);
+        BULK(4096, 16, INLINE_AS_GRANTED, 16),
+        MANY_HOSTS(MATCH_HOST_DEPTH, 32, INLINE_AS_GRANTED, 128);
 
         private final int sqDepth;
         private final int sges;
@@ -50,7 +66,16 @@ public record RdmaTuning(
         }
 
         public RdmaTuning tuning() {
-            return new RdmaTuning(sqDepth, sges, 32, 32, inline, readDepth, 12, ConnectParameters.INFINITE_RNR_RETRIES);
+            return new RdmaTuning(
+                    sqDepth,
+                    sges,
+                    32,
+                    32,
+                    inline,
+                    readDepth,
+                    12,
+                    ConnectParameters.INFINITE_RNR_RETRIES,
+                    PathSettings.DEFAULT);
         }
     }
 
@@ -61,7 +86,9 @@ public record RdmaTuning(
         InputException.checkRange("the SGE count", sges, 1, MAX_SGES);
         InputException.checkRange("the batch size", batch, 1, MAX_BATCH);
         InputException.checkRange("the signal interval", signalInterval, 1, MAX_BATCH);
-        InputException.checkRange("the inline size", inline, 0, 512);
+        if (inline != INLINE_AS_GRANTED) {
+            checkInline(inline);
+        }
         InputException.checkRange("the READ depth", readDepth, 1, 128);
         InputException.checkRange("the RNR timer code", rnrTimer, 0, 31);
         InputException.checkRange("the RNR retry count", rnrRetries, 0, ConnectParameters.INFINITE_RNR_RETRIES);
@@ -72,7 +99,19 @@ public record RdmaTuning(
      * flight.
      */
     public SendQueueShape ioShape(int commands) {
-        return new SendQueueShape(sqDepth == MATCH_HOST_DEPTH ? depthFor(commands) : sqDepth, sges, inline);
+        return new SendQueueShape(
+                sqDepth == MATCH_HOST_DEPTH ? depthFor(commands) : sqDepth, sges, Math.max(0, inline));
+    }
+
+    /** Returns the most bytes to send inline, however many the device has granted. */
+    public int inlineLimit() {
+        return inline == INLINE_AS_GRANTED ? MAX_INLINE : inline;
+    }
+
+    /** Returns {@code bytes}, or throws if that is not a valid inline size. */
+    public static int checkInline(int bytes) {
+        InputException.checkRange("the inline size", bytes, 0, MAX_INLINE);
+        return bytes;
     }
 
     /**

@@ -17,9 +17,19 @@ public final class ReceiveBatch {
     private static final long RECEIVE_ID_FLAG = Long.MIN_VALUE;
 
     private final MemorySegment memory = Arena.ofAuto().allocate(CAPACITY * STRIDE, Long.BYTES);
+    private final RefusalListener listener;
     private @Nullable ReceiveQueue queue;
     private int count;
-    private int error;
+
+    /** Receives the errno of each posting that fails, with the queue that refused it. */
+    public interface RefusalListener {
+        void onRefused(ReceiveQueue queue, int errno);
+    }
+
+    /** Creates a batch. {@code listener} is called from {@link #flush}, and from {@link #add} when that posts. */
+    public ReceiveBatch(RefusalListener listener) {
+        this.listener = listener;
+    }
 
     public static boolean isReceive(long completionId) {
         return completionId < 0;
@@ -47,15 +57,17 @@ public final class ReceiveBatch {
         Sge.put(sges + Sge.SIZE, second, secondLength, keys.lkey(second));
     }
 
-    /**
-     * Posts the receive WRs that were added. Returns 0 if every posting since the last call succeeded, including any
-     * that {@link #add} made, and otherwise the first errno.
-     */
-    public int flush() {
-        post();
-        int first = error;
-        error = 0;
-        return first;
+    /** Posts the receive WRs that were added. */
+    public void flush() {
+        if (count > 0) {
+            RecvWr.putNext(memory.address() + (count - 1) * STRIDE, 0);
+            count = 0;
+            ReceiveQueue to = requireNonNull(queue);
+            int error = to.postReceive(memory.address());
+            if (error != 0) {
+                listener.onRefused(to, Math.abs(error));
+            }
+        }
     }
 
     /**
@@ -65,20 +77,11 @@ public final class ReceiveBatch {
     @SuppressWarnings("ReferenceEquality")
     private long start(ReceiveQueue to, int slot, int sgeCount) {
         if (count == CAPACITY || to != queue) {
-            post();
+            flush();
             queue = to;
         }
         long wr = memory.address() + count++ * STRIDE;
         RecvWr.put(wr, RECEIVE_ID_FLAG | slot, wr + RecvWr.SIZE, sgeCount, wr + STRIDE);
         return wr + RecvWr.SIZE;
-    }
-
-    private void post() {
-        if (count > 0) {
-            RecvWr.putNext(memory.address() + (count - 1) * STRIDE, 0);
-            count = 0;
-            int result = Math.abs(requireNonNull(queue).postReceive(memory.address()));
-            error = error == 0 ? result : error;
-        }
     }
 }

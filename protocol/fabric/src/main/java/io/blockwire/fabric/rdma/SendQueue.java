@@ -41,6 +41,9 @@ public final class SendQueue {
          * stops the send queue permanently.
          */
         void afterPost(int wrs, int rdmaReads, int rdmaWrites, int widestSges, int error);
+
+        /** Runs once for a device, when its driver first refuses a Send with Invalidate and takes a plain Send. */
+        default void onInvalidationRefused() {}
     }
 
     /**
@@ -57,24 +60,31 @@ public final class SendQueue {
             int reads,
             int reservedCqEntries,
             SharedCqCredits spare,
-            boolean iwarp) {
+            boolean iwarp,
+            RemoteInvalidation invalidation) {
         /**
-         * Returns the limits for {@code qp}. The depth is the one that the device granted. The SGE and inline limits
-         * are each the smaller of the requested and the granted value.
+         * Returns the limits for {@code qp}. The depth and the inline size are those that the device granted. The SGE
+         * limit is the smaller of the requested and the granted value.
          */
         public static Budget of(
                 QueuePair qp,
                 SendQueueShape requested,
-                DeviceInfo device,
+                RdmaDevice device,
                 int reads,
                 int reserved,
                 SharedCqCredits spare) {
             SendQueueShape granted = qp.granted();
             int sges = Math.min(requested.sges(), granted.sges());
-            SendQueueShape usable =
-                    new SendQueueShape(granted.depth(), sges, Math.min(requested.inline(), granted.inline()));
+            SendQueueShape usable = new SendQueueShape(granted.depth(), sges, granted.inline());
+            int readSges = Math.clamp(device.info().maxReadSges(), 1, sges);
             return new Budget(
-                    usable, Math.clamp(device.maxReadSges(), 1, sges), reads, reserved, spare, device.iwarp());
+                    usable, readSges, reads, reserved, spare, device.info().iwarp(), device.remoteInvalidation());
+        }
+
+        /** Returns these limits with at most {@code bytes} of inline data. */
+        public Budget withInlineLimit(int bytes) {
+            SendQueueShape limited = new SendQueueShape(shape.depth(), shape.sges(), Math.min(shape.inline(), bytes));
+            return new Budget(limited, readSges, reads, reservedCqEntries, spare, iwarp, invalidation);
         }
     }
 
@@ -87,6 +97,7 @@ public final class SendQueue {
     private final int maxReadSges;
     private final int maxInline;
     private final boolean iwarp;
+    private final RemoteInvalidation invalidation;
     /**
      * A ring of the tickets (WR sequence numbers) of the outstanding RDMA Reads, oldest first. The array's length is
      * the limit on Reads in flight.
@@ -112,6 +123,7 @@ public final class SendQueue {
     private int spareEntriesHeld;
 
     private boolean failed;
+    private long invalidationsSent;
 
     /** The number of WRs that are built but not yet posted. The fields below describe those WRs and the current WR. */
     private int staged;
@@ -137,6 +149,7 @@ public final class SendQueue {
         maxReadSges = budget.readSges();
         maxInline = budget.shape().inline();
         iwarp = budget.iwarp();
+        invalidation = budget.invalidation();
         readTickets = new int[budget.reads()];
         reservedCqEntries = budget.reservedCqEntries();
     }
@@ -188,9 +201,23 @@ public final class SendQueue {
         start(SendWr.SEND);
     }
 
+    /**
+     * Starts a Send with Invalidate, or a plain Send if the device's driver refuses those. NVMe/RDMA and iSER both
+     * allow that: the peer sees that its rkey is still valid, and invalidates it itself.
+     */
     public void startSendWithInvalidate(int key) {
+        if (invalidation.isRefused()) {
+            startSend();
+            return;
+        }
         start(SendWr.SEND_WITH_INVALIDATE);
         SendWr.putInvalidateKey(wr, key);
+        invalidationsSent++;
+    }
+
+    /** Returns the number of Sends with Invalidate so far, without those that became plain Sends. */
+    public long invalidationsSent() {
+        return invalidationsSent;
     }
 
     /** Adds to the batch a WR that binds a memory window, and returns the window's new rkey. */
@@ -230,9 +257,12 @@ public final class SendQueue {
         return true;
     }
 
-    /** Marks the current WR as inline, if its {@code length} bytes are within the QP's inline limit. */
-    public void inlineIfFits(int length) {
-        if (length <= maxInline) {
+    /**
+     * Marks the current WR as inline if it is one buffer within the QP's inline limit, which saves the adapter a DMA
+     * read. On iWARP a Send with Invalidate is never inline, because siw fails such a WR.
+     */
+    public void inlineIfFits() {
+        if (wrBytes <= maxInline && sgeCount == 1 && !(iwarp && SendWr.opcode(wr) == SendWr.SEND_WITH_INVALIDATE)) {
             SendWr.addFlags(wr, SendWr.INLINE);
         }
     }
@@ -267,14 +297,36 @@ public final class SendQueue {
             }
             SendWr.putNext(wr, 0);
             observer.beforePost();
-            int error = qp.postSend(staging.wrs);
+            int error = Math.abs(qp.postSend(staging.wrs));
+            if (error != 0 && SendWr.opcode(qp.refusedSend()) == SendWr.SEND_WITH_INVALIDATE) {
+                error = repostAsPlainSends(qp.refusedSend());
+            }
             failed = error != 0;
-            observer.afterPost(staged, stagedReads, stagedWrites, maxStagedSges, Math.abs(error));
+            observer.afterPost(staged, stagedReads, stagedWrites, maxStagedSges, error);
         }
         staged = 0;
         stagedReads = 0;
         stagedWrites = 0;
         maxStagedSges = 0;
+    }
+
+    /**
+     * Posts the rest of a batch again, from the Send with Invalidate that was refused, with plain Sends in place of all
+     * such WRs. Returns 0 or an errno. Only success proves that the opcode was the reason, and not a broken QP.
+     */
+    private int repostAsPlainSends(long refused) {
+        for (long next = refused; next != 0; next = SendWr.next(next)) {
+            if (SendWr.opcode(next) == SendWr.SEND_WITH_INVALIDATE) {
+                SendWr.putOpcode(next, SendWr.SEND);
+                SendWr.putInvalidateKey(next, 0);
+                invalidationsSent--;
+            }
+        }
+        int error = Math.abs(qp.postSend(refused));
+        if (error == 0 && invalidation.markRefused()) {
+            observer.onInvalidationRefused();
+        }
+        return error;
     }
 
     /**

@@ -55,6 +55,10 @@ public final class SendWr {
         Memory.putLong(wr + NEXT, next);
     }
 
+    public static void putOpcode(long wr, int opcode) {
+        Memory.putInt(wr + OPCODE, opcode);
+    }
+
     public static void putSges(long wr, long sges) {
         Memory.putLong(wr + SGES, sges);
     }

@@ -4,6 +4,7 @@ import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.DeviceInfo;
+import io.blockwire.fabric.rdma.PathSettings;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import java.util.List;
@@ -16,7 +17,7 @@ import java.util.function.LongSupplier;
 public final class IwarpProvider implements RdmaProvider {
     /** The device's limits, which are close to those of hardware adapters. */
     static final DeviceInfo DEVICE_INFO =
-            new DeviceInfo("soft0", true, false, Numa.UNKNOWN, 32768, 32, 32, 65536, 128, 128, 65536, true);
+            new DeviceInfo("soft0", true, false, Numa.UNKNOWN, 32768, 32, 32, 65536, 128, 128, 65536, true, 1);
 
     private final LongSupplier clock;
     private final SoftDevice device;
@@ -43,7 +44,7 @@ public final class IwarpProvider implements RdmaProvider {
     }
 
     @Override
-    public ConnectionManager openManager() {
+    public ConnectionManager openManager(PathSettings path) {
         return new IwarpConnectionManager(device, clock);
     }
 

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 final class SoftCompletionQueue implements CompletionQueue {
     final SoftFabric.ProgressEngine progressEngine;
 
-    private final SoftFabric fabric;
+    private final SoftDevice device;
     private final int capacity;
     private final MemorySegment entries;
     /**
@@ -41,19 +41,19 @@ final class SoftCompletionQueue implements CompletionQueue {
     private volatile boolean armed;
     private boolean overflowed;
 
-    SoftCompletionQueue(SoftFabric fabric, int capacity) {
-        this.fabric = fabric;
+    SoftCompletionQueue(SoftDevice device, int capacity) {
+        this.device = device;
         this.capacity = capacity;
         entries = MemoryMapping.sparse(capacity * WorkCompletion.SIZE);
         senders = new SoftQueuePair[capacity];
         progress = new long[capacity];
         try {
-            progressEngine = fabric.openProgressEngine(notification);
+            progressEngine = device.fabric.openProgressEngine(notification);
         } catch (FabricException e) {
             notification.close();
             throw e;
         }
-        fabric.onCreated(CompletionQueue.class);
+        device.fabric.onCreated(CompletionQueue.class);
     }
 
     void attach(SoftQueuePair qp) {
@@ -154,6 +154,7 @@ final class SoftCompletionQueue implements CompletionQueue {
         }
         progressEngine.close();
         notification.close();
-        fabric.onDestroyed(CompletionQueue.class);
+        device.fabric.onDestroyed(CompletionQueue.class);
+        device.finishDestroy("ibv_destroy_cq");
     }
 }

@@ -26,6 +26,7 @@ final class SoftProtectionDomain implements ProtectionDomain {
 
     @Override
     public MemoryRegion register(Extent memory, int access) {
+        device.checkPresent("ibv_reg_mr");
         if ((access & AccessFlags.REMOTE_WRITE) != 0 && (access & AccessFlags.LOCAL_WRITE) == 0) {
             throw Errno.failure("ibv_reg_mr", Errno.EINVAL);
         }
@@ -37,7 +38,8 @@ final class SoftProtectionDomain implements ProtectionDomain {
 
     @Override
     public MemoryWindow allocateWindow() {
-        if (!device.info().windows()) {
+        device.checkPresent("ibv_alloc_mw");
+        if (!device.hasWindows()) {
             throw Errno.failure("ibv_alloc_mw", Errno.EOPNOTSUPP);
         }
         return new Key(MemoryWindow.class, device.keys.add(this, true, new Extent(0, 0), 0));
@@ -45,7 +47,8 @@ final class SoftProtectionDomain implements ProtectionDomain {
 
     @Override
     public SharedReceiveQueue createSrq(int depth, int sges) {
-        if (depth > device.info().maxSrqDepth()) {
+        device.checkPresent("ibv_create_srq");
+        if (depth > device.info().maxSrqDepth() || sges > device.info().maxSges()) {
             throw Errno.failure("ibv_create_srq", Errno.EINVAL);
         }
         return new Srq(new ReceiveWrRing(depth, sges));
@@ -55,6 +58,7 @@ final class SoftProtectionDomain implements ProtectionDomain {
     public void close() {
         users.checkUnused("ibv_dealloc_pd");
         device.fabric.onDestroyed(ProtectionDomain.class);
+        device.finishDestroy("ibv_dealloc_pd");
     }
 
     /** An MR or a memory window as the application sees it: a handle on an entry in the device's key table. */
@@ -97,6 +101,7 @@ final class SoftProtectionDomain implements ProtectionDomain {
             device.keys.remove(entry);
             users.remove();
             device.fabric.onDestroyed(type);
+            device.finishDestroy(type == MemoryRegion.class ? "ibv_dereg_mr" : "ibv_dealloc_mw");
         }
     }
 
@@ -123,6 +128,7 @@ final class SoftProtectionDomain implements ProtectionDomain {
             queuePairs.checkUnused("ibv_destroy_srq");
             users.remove();
             device.fabric.onDestroyed(SharedReceiveQueue.class);
+            device.finishDestroy("ibv_destroy_srq");
         }
     }
 }

@@ -46,6 +46,9 @@ class SoftQueuePair implements QueuePair {
 
     private volatile boolean closed;
 
+    /** The last WR that {@link #postSend} tried to queue. */
+    long refusedSend;
+
     private int posted;
     private int postedReads;
     private int finished;
@@ -57,9 +60,12 @@ class SoftQueuePair implements QueuePair {
     private volatile long polled;
 
     SoftQueuePair(SoftDevice device, QueuePairSpec spec, SendQueueShape requested) {
+        device.checkPresent("rdma_create_qp_ex");
         SendQueueShape shape = device.grant(requested, spec.windows());
-        if (shape == null || spec.receiveDepth() > device.info().maxQueueDepth()) {
-            throw Errno.failure("rdma_create_qp_ex", Errno.EINVAL);
+        if (shape == null
+                || spec.receiveDepth() > device.info().maxQueueDepth()
+                || spec.receiveSges() > device.info().maxSges()) {
+            throw Errno.failure("rdma_create_qp_ex", device.refusalErrno());
         }
         this.device = device;
         this.spec = spec;
@@ -97,6 +103,7 @@ class SoftQueuePair implements QueuePair {
             int error = 0;
             for (long wr = first; wr != 0 && error == 0; wr = SendWr.next(wr)) {
                 error = enqueue(wr);
+                refusedSend = wr;
             }
             if (!inErrorState && isConnected()) {
                 fabric.ringDoorbell(this);
@@ -107,12 +114,20 @@ class SoftQueuePair implements QueuePair {
         }
     }
 
+    @Override
+    public long refusedSend() {
+        return refusedSend;
+    }
+
     private int enqueue(long wr) {
         int opcode = SendWr.opcode(wr);
         boolean read = opcode == SendWr.READ;
         boolean local = opcode == SendWr.BIND_WINDOW || opcode == SendWr.LOCAL_INVALIDATE;
         boolean inline = (SendWr.flags(wr) & SendWr.INLINE) != 0;
         int maxSges = read ? Math.min(granted.sges(), device.info().maxReadSges()) : granted.sges();
+        if (refusesOpcode(opcode)) {
+            return Errno.EINVAL;
+        }
         if (closed || !(isConnected() || inErrorState) || SendWr.sgeCount(wr) > maxSges || (local && !spec.windows())) {
             return Errno.EINVAL;
         }
@@ -273,6 +288,11 @@ class SoftQueuePair implements QueuePair {
         });
     }
 
+    /** Test hook: returns whether the driver refuses to post a send WR with this opcode. */
+    boolean refusesOpcode(int opcode) {
+        return false;
+    }
+
     /** Test hook: called when an RDMA Read is posted beyond the negotiated limit on Reads in flight. */
     void onExcessRead() {}
 
@@ -313,5 +333,6 @@ class SoftQueuePair implements QueuePair {
         if (srq != null) {
             srq.queuePairs.remove();
         }
+        device.finishDestroy("ibv_destroy_qp");
     }
 }

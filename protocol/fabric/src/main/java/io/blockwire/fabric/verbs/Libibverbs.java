@@ -1,7 +1,9 @@
 package io.blockwire.fabric.verbs;
 
 import io.blockwire.bindings.rdma.libibverbs_h;
+import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.NativeFunction;
+import io.blockwire.fabric.rdma.DestroyResult;
 
 /** The control-plane functions of libibverbs. Initialising this class loads the library. Stateless. */
 final class Libibverbs {
@@ -45,4 +47,13 @@ final class Libibverbs {
             "ibv_destroy_qp", libibverbs_h.ibv_destroy_qp$address(), libibverbs_h.ibv_destroy_qp$descriptor());
 
     private Libibverbs() {}
+
+    /** Calls a verb that destroys {@code object}, and throws unless the object is gone afterwards. */
+    static void destroy(NativeFunction verb, long object) {
+        try {
+            verb.status(object);
+        } catch (FabricException e) {
+            DestroyResult.check(verb.name(), e.errno());
+        }
+    }
 }

@@ -21,7 +21,7 @@ final class VerbsCompletionQueue implements CompletionQueue {
     private final MemorySegment notify;
     private final MemorySegment scratch = Arena.ofAuto().allocate(ValueLayout.ADDRESS, 2);
 
-    VerbsCompletionQueue(VerbsDevice device, int entries) {
+    VerbsCompletionQueue(VerbsDevice device, int entries, int vector) {
         this.device = device;
         long context = device.context;
         poll = DataPathVerbs.pointer(context, ibv_context_ops.poll_cq$offset());
@@ -30,7 +30,8 @@ final class VerbsCompletionQueue implements CompletionQueue {
         fd = Memory.getInt(channel + ibv_comp_channel.fd$offset());
         try {
             FileDescriptors.makeNonBlocking(fd);
-            cq = MemlockLimit.checkPointer("create a CQ", Libibverbs.CREATE_CQ.call(context, entries, 0, channel, 0));
+            cq = MemlockLimit.checkPointer(
+                    "create a CQ", Libibverbs.CREATE_CQ.call(context, entries, 0, channel, vector));
         } catch (FabricException e) {
             Libibverbs.DESTROY_COMP_CHANNEL.call(channel);
             throw e;
@@ -63,8 +64,11 @@ final class VerbsCompletionQueue implements CompletionQueue {
 
     @Override
     public void close() {
-        Libibverbs.DESTROY_CQ.status(cq);
-        Libibverbs.DESTROY_COMP_CHANNEL.status(channel);
+        Libibverbs.destroy(Libibverbs.DESTROY_CQ, cq);
+        // If the kernel destroyed the CQ with its device, libibverbs still counts the CQ as a user of the channel, and
+        // would refuse to close the channel's descriptor.
+        Memory.putInt(channel + ibv_comp_channel.refcnt$offset(), 0);
+        Libibverbs.destroy(Libibverbs.DESTROY_COMP_CHANNEL, channel);
         VerbsDeviceRegistry.release(device);
     }
 }

@@ -17,6 +17,7 @@ import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
+import io.blockwire.fabric.rdma.PathSettings;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.wire.StructFields;
 import java.lang.foreign.Arena;
@@ -36,6 +37,7 @@ final class VerbsConnectionManager implements ConnectionManager {
     private static final int MAX_EVENTS_PER_CALL = 16;
     private static final int ROUTE_TIMEOUT_MS = 5000;
 
+    private final PathSettings path;
     private final long channel = openChannel();
     private final int fd = Memory.getInt(channel + rdma_event_channel.fd$offset());
     private final Map<Long, VerbsCmEndpoint> endpoints = new HashMap<>();
@@ -105,7 +107,8 @@ final class VerbsConnectionManager implements ConnectionManager {
         }
     }
 
-    VerbsConnectionManager() {
+    VerbsConnectionManager(PathSettings path) {
+        this.path = path;
         FileDescriptors.makeNonBlocking(fd);
     }
 
@@ -125,6 +128,7 @@ final class VerbsConnectionManager implements ConnectionManager {
         try (Arena arena = Arena.ofConfined();
                 Closer undo = new Closer()) {
             VerbsCmEndpoint endpoint = undo.add(createEndpoint(arena));
+            setOption(endpoint, rdma_h.RDMA_OPTION_ID_TOS(), path.tos(), arena);
             Librdmacm.BIND_ADDR.checked(
                     endpoint.id, SocketAddresses.encode(address, arena).address());
             // rdma_cm binds a loopback address to no device, and would then listen on every device. Refuse that.
@@ -144,10 +148,21 @@ final class VerbsConnectionManager implements ConnectionManager {
         try (Arena arena = Arena.ofConfined();
                 Closer undo = new Closer()) {
             VerbsCmEndpoint endpoint = undo.add(createEndpoint(arena));
+            setOption(endpoint, rdma_h.RDMA_OPTION_ID_TOS(), path.tos(), arena);
+            setOption(endpoint, rdma_h.RDMA_OPTION_ID_ACK_TIMEOUT(), path.ackTimeout(), arena);
             Librdmacm.RESOLVE_ADDR.checked(
                     endpoint.id, 0, SocketAddresses.encode(remote, arena).address(), timeoutMs);
             Closer _ = undo.transfer();
             return endpoint;
+        }
+    }
+
+    /** Sets a one-byte option, unless it is unset. The kernel reads these options when it resolves the route. */
+    private static void setOption(VerbsCmEndpoint endpoint, int option, int value, Arena arena) {
+        if (value != PathSettings.UNSET) {
+            long address =
+                    arena.allocateFrom(ValueLayout.JAVA_BYTE, (byte) value).address();
+            Librdmacm.SET_OPTION.checked(endpoint.id, rdma_h.RDMA_OPTION_ID(), option, address, Byte.BYTES);
         }
     }
 

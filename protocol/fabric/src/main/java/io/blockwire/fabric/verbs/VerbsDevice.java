@@ -17,6 +17,7 @@ import io.blockwire.fabric.rdma.DeviceInfo;
 import io.blockwire.fabric.rdma.ProtectionDomain;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.RdmaDevice;
+import io.blockwire.fabric.rdma.RemoteInvalidation;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
@@ -35,6 +36,7 @@ final class VerbsDevice implements RdmaDevice {
     private final DeviceInfo info;
     private final int eventFd;
     private final Path sysfs;
+    private final RemoteInvalidation remoteInvalidation = new RemoteInvalidation();
     private volatile boolean gone;
     /** The device's QPs, by the address of their {@code ibv_qp}, which is how asynchronous events identify a QP. */
     final Map<Long, VerbsQueuePair> queuePairs = new ConcurrentHashMap<>();
@@ -71,7 +73,8 @@ final class VerbsDevice implements RdmaDevice {
                     ibv_device_attr.max_qp_init_rd_atom(limits),
                     ibv_device_attr.max_qp_rd_atom(limits),
                     srq ? ibv_device_attr.max_srq_wr(limits) : 0,
-                    windows);
+                    windows,
+                    Math.max(1, Memory.getInt(context + ibv_context.num_comp_vectors$offset())));
         }
     }
 
@@ -97,8 +100,14 @@ final class VerbsDevice implements RdmaDevice {
     }
 
     @Override
-    public CompletionQueue createCq(int entries) {
-        return VerbsDeviceRegistry.create(this, () -> new VerbsCompletionQueue(this, entries));
+    public CompletionQueue createCq(int entries, int vector) {
+        return VerbsDeviceRegistry.create(
+                this, () -> new VerbsCompletionQueue(this, entries, Math.floorMod(vector, info.completionVectors())));
+    }
+
+    @Override
+    public RemoteInvalidation remoteInvalidation() {
+        return remoteInvalidation;
     }
 
     @Override

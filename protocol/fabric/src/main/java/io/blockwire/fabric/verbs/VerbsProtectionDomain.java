@@ -10,6 +10,7 @@ import io.blockwire.fabric.linux.MemlockLimit;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.NativeFunction;
 import io.blockwire.fabric.pool.Extent;
+import io.blockwire.fabric.rdma.AccessFlags;
 import io.blockwire.fabric.rdma.MemoryRegion;
 import io.blockwire.fabric.rdma.MemoryWindow;
 import io.blockwire.fabric.rdma.ProtectionDomain;
@@ -39,8 +40,9 @@ final class VerbsProtectionDomain implements ProtectionDomain {
     public MemoryRegion register(Extent memory, int access) {
         String what = "register " + Sizes.format(memory.length()) + " with "
                 + device.info().name();
-        long handle =
-                MemlockLimit.checkPointer(what, Libibverbs.REG_MR.call(pd, memory.address(), memory.length(), access));
+        long handle = MemlockLimit.checkPointer(
+                what,
+                Libibverbs.REG_MR.call(pd, memory.address(), memory.length(), access | AccessFlags.RELAXED_ORDERING));
         MemorySegment mr = Memory.view(handle, ibv_mr.sizeof());
         return new Region(handle, ibv_mr.lkey(mr), ibv_mr.rkey(mr));
     }
@@ -76,14 +78,14 @@ final class VerbsProtectionDomain implements ProtectionDomain {
 
     @Override
     public void close() {
-        Libibverbs.DEALLOC_PD.status(pd);
+        Libibverbs.destroy(Libibverbs.DEALLOC_PD, pd);
         VerbsDeviceRegistry.release(device);
     }
 
     private record Region(long handle, int lkey, int rkey) implements MemoryRegion {
         @Override
         public void close() {
-            Libibverbs.DEREG_MR.status(handle);
+            Libibverbs.destroy(Libibverbs.DEREG_MR, handle);
         }
     }
 
@@ -95,7 +97,7 @@ final class VerbsProtectionDomain implements ProtectionDomain {
 
         @Override
         public void close() {
-            Libibverbs.DESTROY_SRQ.status(srq);
+            Libibverbs.destroy(Libibverbs.DESTROY_SRQ, srq);
         }
     }
 
@@ -131,7 +133,7 @@ final class VerbsProtectionDomain implements ProtectionDomain {
 
         @Override
         public void close() {
-            free.status(mw);
+            Libibverbs.destroy(free, mw);
         }
     }
 }

@@ -5,6 +5,7 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.rdma.ConnectionManager;
+import io.blockwire.fabric.rdma.PathSettings;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import java.io.IOException;
@@ -70,8 +71,8 @@ public final class VerbsProvider implements RdmaProvider {
     }
 
     @Override
-    public ConnectionManager openManager() {
-        return new VerbsConnectionManager();
+    public ConnectionManager openManager(PathSettings path) {
+        return new VerbsConnectionManager(path);
     }
 
     /** Does nothing. The whole process shares the devices, and librdmacm never closes a device that is present. */

@@ -94,7 +94,13 @@ final class VerbsQueuePair implements QueuePair {
 
     @Override
     public int postSend(long first) {
+        Memory.putLong(badWr.address(), first); // a driver that fails before the first WR may not set it
         return DataPathVerbs.post(postSend, qp, first, badWr.address());
+    }
+
+    @Override
+    public long refusedSend() {
+        return Memory.getLong(badWr.address());
     }
 
     @Override
@@ -118,7 +124,7 @@ final class VerbsQueuePair implements QueuePair {
     @Override
     public void close() {
         device.queuePairs.remove(qp);
-        Libibverbs.DESTROY_QP.status(qp);
+        Libibverbs.destroy(Libibverbs.DESTROY_QP, qp);
         Memory.putLong(qpField, 0);
     }
 }

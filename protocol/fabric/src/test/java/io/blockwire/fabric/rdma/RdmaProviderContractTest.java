@@ -98,7 +98,7 @@ class RdmaProviderContractTest {
         client.put(0, new byte[] {9, 9});
         client.sends.startSend();
         client.add(0, 2);
-        client.sends.inlineIfFits(2);
+        client.sends.inlineIfFits();
         client.sends.flush();
         client.put(0, new byte[] {0, 0});
         pair.nextCompletion(server);
@@ -153,7 +153,7 @@ class RdmaProviderContractTest {
 
     @Test
     void aWindowWorksUntilASendInvalidatesIt() {
-        assumeTrue(client.device.windows(), "this device has no windows");
+        assumeTrue(client.hasWindows, "this device has no windows");
         client.put(4096, RdmaProviderFixture.randomBytes(512, 5));
         int key = client.sends.bind(
                 client.closeWithPeer(client.pd.allocateWindow()),

@@ -32,6 +32,11 @@ class SendQueueTest {
         }
 
         @Override
+        public long refusedSend() {
+            return 0;
+        }
+
+        @Override
         public int number() {
             return 1;
         }
@@ -60,7 +65,7 @@ class SendQueueTest {
         return new SendQueue(
                 qp,
                 new WrStagingArea(batch, signalInterval),
-                new SendQueue.Budget(qp.granted(), 1, 2, reservedCq, spare, false),
+                new SendQueue.Budget(qp.granted(), 1, 2, reservedCq, spare, false, new RemoteInvalidation()),
                 qp);
     }
 
@@ -80,7 +85,10 @@ class SendQueueTest {
     @Test
     void onIwarpEveryWrOfAPageOrMoreIsSignalled() {
         SendQueue queue = new SendQueue(
-                qp, new WrStagingArea(32, 32), new SendQueue.Budget(qp.granted(), 1, 2, 1000, spare, true), qp);
+                qp,
+                new WrStagingArea(32, 32),
+                new SendQueue.Budget(qp.granted(), 1, 2, 1000, spare, true, new RemoteInvalidation()),
+                qp);
         for (int length : new int[] {2047, 2048, 2047}) {
             queue.startRdma(false, 0, 0);
             queue.add(0x1000, 2048, 1);

@@ -13,6 +13,10 @@ public final class FaultInjector {
     final AtomicInteger interruptedSends = new AtomicInteger();
     final AtomicInteger receiverNotReady = new AtomicInteger();
     final AtomicInteger excessReads = new AtomicInteger();
+    final AtomicInteger inlineSends = new AtomicInteger();
+
+    /** The number of the QP that {@link #breakQueuePairOnNextReceive} has named, or 0. */
+    final AtomicInteger breaksOnReceive = new AtomicInteger();
 
     FaultInjector(InProcessFabric fabric) {
         this.fabric = fabric;
@@ -31,6 +35,19 @@ public final class FaultInjector {
     /** Puts a QP in the error state, without a disconnect to notify its peer. */
     public void failQueuePair(int qpNumber) {
         fabric.failQueuePairs(qp -> qp.number() == qpNumber);
+    }
+
+    /**
+     * Puts a QP in the error state just before its next receive WR is posted, so that no completion has warned the
+     * thread that posts.
+     */
+    public void breakQueuePairOnNextReceive(int qpNumber) {
+        breaksOnReceive.set(qpNumber);
+    }
+
+    /** Returns how many WRs with inline data have been executed. */
+    public int inlineSends() {
+        return inlineSends.get();
     }
 
     /** Makes the next {@code postSend} on any QP fail with EINVAL. */

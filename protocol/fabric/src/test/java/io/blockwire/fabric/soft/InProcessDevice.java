@@ -1,12 +1,20 @@
 package io.blockwire.fabric.soft;
 
+import io.blockwire.fabric.linux.Errno;
+import io.blockwire.fabric.rdma.CompletionQueue;
 import io.blockwire.fabric.rdma.DeviceInfo;
 import io.blockwire.fabric.rdma.SendQueueShape;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 
 /** A soft device that has the limits of a {@link DeviceProfile}, and that a test can remove. Thread-safe. */
 final class InProcessDevice extends SoftDevice {
     final DeviceProfile profile;
+
+    /** The interrupt vector of each CQ that was created, oldest first. */
+    final Queue<Integer> cqVectors = new ConcurrentLinkedQueue<>();
+
     private volatile boolean removed;
 
     InProcessDevice(DeviceProfile profile, DeviceInfo info, InProcessFabric fabric) {
@@ -24,6 +32,23 @@ final class InProcessDevice extends SoftDevice {
     @Nullable
     SendQueueShape grant(SendQueueShape requested, boolean windows) {
         return profile.grant(requested, windows);
+    }
+
+    @Override
+    public CompletionQueue createCq(int entries, int vector) {
+        CompletionQueue cq = super.createCq(entries, vector);
+        cqVectors.add(Math.floorMod(vector, info().completionVectors()));
+        return cq;
+    }
+
+    @Override
+    int refusalErrno() {
+        return profile.has(DriverQuirk.REFUSES_QP_WITHOUT_ERRNO) ? Errno.EOPNOTSUPP : super.refusalErrno();
+    }
+
+    @Override
+    boolean hasWindows() {
+        return super.hasWindows() && !profile.has(DriverQuirk.REFUSES_WINDOWS);
     }
 
     @Override

@@ -162,6 +162,9 @@ final class InProcessFabric extends SoftFabric {
         if (peer.isInErrorState()) {
             return WorkCompletion.RETRIES_EXCEEDED;
         }
+        if ((SendWr.flags(wr) & SendWr.INLINE) != 0) {
+            faults.inlineSends.incrementAndGet();
+        }
         long length = SgeList.length(SendWr.sges(wr), SendWr.sgeCount(wr));
         if (opcode != SendWr.READ && opcode != SendWr.WRITE) {
             return send(qp, peer, wr, length);

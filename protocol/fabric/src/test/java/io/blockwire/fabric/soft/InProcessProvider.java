@@ -3,6 +3,7 @@ package io.blockwire.fabric.soft;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.rdma.ConnectionManager;
+import io.blockwire.fabric.rdma.PathSettings;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import java.net.InetAddress;
@@ -57,7 +58,7 @@ final class InProcessProvider implements RdmaProvider {
     }
 
     @Override
-    public ConnectionManager openManager() {
+    public ConnectionManager openManager(PathSettings path) {
         return new InProcessConnectionManager(this, fabric);
     }
 

@@ -62,18 +62,38 @@ final class InProcessQueuePair extends SoftQueuePair {
         return readDepth;
     }
 
-    /**
-     * Posts a list of WRs, unless an injected fault makes the call fail. When imitating siw, the errno is returned
-     * negated.
-     */
+    /** Posts a list of WRs, unless an injected fault or the QP's state makes the call fail. */
     @Override
     public int postSend(long first) {
         synchronized (fabric) {
-            boolean fails = FaultInjector.consume(fabric.faults.failingPosts);
+            boolean fails = FaultInjector.consume(fabric.faults.failingPosts) || refusesPosts();
+            refusedSend = first;
             int result = super.postSend(fails ? 0 : first); // an empty list still rings the doorbell
-            int error = fails ? Errno.EINVAL : result;
-            return siw ? -error : error;
+            return withDriversSign(fails ? Errno.EINVAL : result);
         }
+    }
+
+    @Override
+    public int postReceive(long first) {
+        synchronized (fabric) {
+            if (fabric.faults.breaksOnReceive.compareAndSet(number(), 0)) {
+                enterErrorState();
+            }
+            return withDriversSign(refusesPosts() ? Errno.EINVAL : super.postReceive(first));
+        }
+    }
+
+    private boolean refusesPosts() {
+        return isInErrorState() && profile.has(DriverQuirk.REFUSES_POSTS_AFTER_ERROR);
+    }
+
+    private int withDriversSign(int errno) {
+        return profile.has(DriverQuirk.NEGATIVE_ERRNO) ? -errno : errno;
+    }
+
+    @Override
+    boolean refusesOpcode(int opcode) {
+        return opcode == SendWr.SEND_WITH_INVALIDATE && profile.has(DriverQuirk.REFUSES_SEND_WITH_INVALIDATE);
     }
 
     /**
@@ -105,12 +125,12 @@ final class InProcessQueuePair extends SoftQueuePair {
 
     @Override
     boolean reportsDrained() {
-        return !siw;
+        return !profile.has(DriverQuirk.NEVER_REPORTS_DRAINED);
     }
 
     @Override
     boolean purgesCompletionsOnClose() {
-        return profile == DeviceProfile.CONNECTX;
+        return profile.has(DriverQuirk.PURGES_COMPLETIONS);
     }
 
     @Override

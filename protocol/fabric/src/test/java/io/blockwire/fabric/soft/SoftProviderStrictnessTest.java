@@ -32,13 +32,19 @@ class SoftProviderStrictnessTest {
 
     @ParameterizedTest
     @CsvSource({
-        "CONNECTX,8192,32,0,8192 x 14",
-        "CONNECTX,4096,32,0,4096 x 30",
-        "CONNECTX,16384,32,0,16384 x 6",
-        "CONNECTX,32768,32,128,'8192 x 14, inline 128'",
-        "SOFT_ROCE,8192,32,0,16383 x 32",
+        "CONNECTX,8192,32,0,'8192 x 14, inline 220'",
+        "CONNECTX,4096,32,0,'4096 x 30, inline 476'",
+        "CONNECTX,16384,32,0,'16384 x 6, inline 92'",
+        "CONNECTX,32768,32,128,'8192 x 14, inline 220'",
+        "BROADCOM,8192,32,0,8192 x 6",
+        "BROADCOM,2048,1,128,'2048 x 1, inline 96'",
+        "E810,8192,32,0,4063 x 13",
+        "E810,2048,1,128,'4031 x 1, inline 64'",
+        "CHELSIO,8192,32,0,'8190 x 4, inline 280'",
+        "ERDMA,8192,32,0,8192 x 1",
+        "SOFT_ROCE,8192,32,0,'16383 x 32, inline 512'",
         "SIW,8192,32,0,8192 x 6",
-        "SIW,2048,1,128,2048 x 1"
+        "SIW,2048,1,128,'2048 x 1, inline 64'"
     })
     void qpCreationKeepsTheDepthAndGetsTheMostSgesThatFit(
             DeviceProfile profile, int depth, int sges, int inline, String granted) {

@@ -2,10 +2,13 @@ package io.blockwire.fabric.soft;
 
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.rdma.ConnectionManager;
+import io.blockwire.fabric.rdma.PathSettings;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import java.net.InetAddress;
 import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.LongSupplier;
 
 /**
@@ -16,6 +19,7 @@ import java.util.function.LongSupplier;
  */
 public final class SoftTestProvider implements RdmaProvider {
     private final ResourceCounts resourceCounts = new ResourceCounts();
+    private final Queue<PathSettings> paths = new ConcurrentLinkedQueue<>();
     private final RdmaProvider delegate;
 
     /** Creates an in-process provider with one device, which serves every IP address. */
@@ -71,6 +75,16 @@ public final class SoftTestProvider implements RdmaProvider {
         return inProcess().fabric.faults;
     }
 
+    /** Returns the interrupt vector of each CQ that was created on the device of {@code address}, oldest first. */
+    public List<Integer> cqVectors(InetAddress address) {
+        return List.copyOf(inProcess().deviceFor(address).cqVectors);
+    }
+
+    /** Returns the settings of each connection manager that was opened, oldest first. */
+    public List<PathSettings> paths() {
+        return List.copyOf(paths);
+    }
+
     /** Returns the counts of RDMA objects, summed over all devices. */
     public ResourceCounts resourceCounts() {
         return resourceCounts;
@@ -87,8 +101,9 @@ public final class SoftTestProvider implements RdmaProvider {
     }
 
     @Override
-    public ConnectionManager openManager() {
-        return delegate.openManager();
+    public ConnectionManager openManager(PathSettings path) {
+        paths.add(path);
+        return delegate.openManager(path);
     }
 
     @Override

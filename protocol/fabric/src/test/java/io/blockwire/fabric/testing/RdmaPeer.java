@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.pool.Extent;
@@ -13,6 +14,7 @@ import io.blockwire.fabric.rdma.CompletionQueue;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.DeviceInfo;
 import io.blockwire.fabric.rdma.MemoryRegion;
+import io.blockwire.fabric.rdma.MemoryWindow;
 import io.blockwire.fabric.rdma.ProtectionDomain;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.QueuePairFactory;
@@ -45,13 +47,16 @@ public final class RdmaPeer implements Resource, SendQueue.Observer {
     public final CompletionQueue cq;
     public final QueuePair qp;
     public final SendQueue sends;
+    public final boolean hasWindows;
     public final long base;
     public final List<CmEndpoint.Event> events = new ArrayList<>();
     public final List<Completion> completions = new ArrayList<>();
     public final List<Post> posts = new ArrayList<>();
 
     private final Closer resources = new Closer();
-    private final ReceiveBatch receives = new ReceiveBatch();
+    private final ReceiveBatch receives = new ReceiveBatch((_, errno) -> {
+        throw Errno.failure("ibv_post_recv", errno);
+    });
     private final MemorySegment wc = Arena.ofAuto().allocate(WorkCompletion.SIZE, 8);
 
     /**
@@ -64,21 +69,26 @@ public final class RdmaPeer implements Resource, SendQueue.Observer {
 
     /** Takes ownership of an endpoint whose device is known, and creates its QP. */
     public RdmaPeer(CmEndpoint endpoint, SendQueueShape shape, int receiveDepth, boolean windows) {
+        // Like the initiator, a peer that binds windows insists on two SGEs, which erdma grants but does not report.
+        int minSges = windows ? 2 : 1;
         this.endpoint = resources.add(endpoint);
         endpoint.onEvent(events::add);
         device = endpoint.device().info();
-        boolean binds = windows && device.windows();
         base = resources.add(MemoryMapping.transparent(MEMORY_BYTES)).address();
         pd = resources.add(endpoint.device().allocatePd());
+        hasWindows = windows && MemoryWindow.areUsable(device, pd);
         region = resources.add(
-                pd.register(new Extent(base, MEMORY_BYTES), FULL_ACCESS | (binds ? AccessFlags.BIND_WINDOW : 0)));
-        cq = resources.add(endpoint.device().createCq(shape.depth() + receiveDepth));
+                pd.register(new Extent(base, MEMORY_BYTES), FULL_ACCESS | (hasWindows ? AccessFlags.BIND_WINDOW : 0)));
+        cq = resources.add(endpoint.device().createCq(shape.depth() + receiveDepth, 0));
         qp = resources.add(QueuePairFactory.create(
-                endpoint, new QueuePairSpec(pd, cq, null, receiveDepth, 1, binds, _ -> {}), shape, 1));
+                endpoint,
+                new QueuePairSpec(pd, cq, null, receiveDepth, 1, hasWindows, _ -> {}),
+                shape,
+                Math.min(shape.sges(), minSges)));
         sends = new SendQueue(
                 qp,
                 new WrStagingArea(32, 32),
-                SendQueue.Budget.of(qp, shape, device, 4, shape.depth(), new SharedCqCredits(0)),
+                SendQueue.Budget.of(qp, shape, endpoint.device(), 4, shape.depth(), new SharedCqCredits(0)),
                 this);
     }
 
@@ -99,7 +109,7 @@ public final class RdmaPeer implements Resource, SendQueue.Observer {
 
     public void postReceive(int slot, long offset, int length) {
         receives.add(qp, slot, base + offset, length, region.lkey());
-        assertThat(receives.flush()).isZero();
+        receives.flush();
     }
 
     /** Adds {@code length} bytes at {@code offset} of the registered memory to the WR that was started last. */

@@ -34,10 +34,10 @@ public record RdmaProviderFixture(String name, Supplier<RdmaProvider> opener, St
         if (verbs != null) {
             return List.of(new RdmaProviderFixture("verbs", VerbsProvider::open, verbs));
         }
-        List<RdmaProviderFixture> fixtures =
-                new ArrayList<>(Stream.of(DeviceProfile.CONNECTX, DeviceProfile.SOFT_ROCE, DeviceProfile.SIW)
-                        .map(RdmaProviderFixture::soft)
-                        .toList());
+        List<RdmaProviderFixture> fixtures = new ArrayList<>(Stream.of(DeviceProfile.values())
+                .filter(profile -> profile != DeviceProfile.BLOCKWIRE) // which the iWARP fixture runs for real
+                .map(RdmaProviderFixture::soft)
+                .toList());
         fixtures.add(new RdmaProviderFixture(
                 "soft without SRQs", () -> new SoftTestProvider(DeviceProfile.CONNECTX, false), "127.0.0.1"));
         fixtures.add(iwarp());

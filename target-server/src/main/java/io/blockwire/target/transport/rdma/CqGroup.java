@@ -4,7 +4,9 @@ import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.loop.PollSource;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.rdma.CompletionQueue;
+import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.ReceiveBatch;
+import io.blockwire.fabric.rdma.ReceiveQueue;
 import io.blockwire.fabric.rdma.RegisteredMemory;
 import io.blockwire.fabric.rdma.SharedCqCredits;
 import io.blockwire.fabric.rdma.SharedReceiveQueue;
@@ -12,7 +14,7 @@ import io.blockwire.fabric.rdma.WorkCompletion;
 import io.blockwire.target.runtime.Poller;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
+import java.util.ArrayDeque;
 import org.agrona.collections.Int2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -36,6 +38,7 @@ final class CqGroup implements PollSource {
     final @Nullable SharedReceiveQueue srq;
 
     final ReceiveSlots receives;
+    final int receiveSges;
     final RegisteredMemory memoryKeys;
     final SharedCqCredits spareCqEntries;
     final UpperProtocol.ConnectionFactory connectionFactory;
@@ -48,7 +51,12 @@ final class CqGroup implements PollSource {
     /** The group's connections, by QP number. */
     private final Int2ObjectHashMap<RdmaConnection<?>> connections = new Int2ObjectHashMap<>();
 
+    /** The connections that {@link #flushReceives} must fail, because receive WRs for them were refused. */
+    private final ArrayDeque<Refusal> refusals = new ArrayDeque<>();
+
     private boolean armed;
+
+    private record Refusal(RdmaConnection<?> connection, int errno) {}
 
     CqGroup(
             Poller poller,
@@ -62,7 +70,8 @@ final class CqGroup implements PollSource {
         this.srq = srq;
         this.memoryKeys = memoryKeys;
         cqEntries = layout.cqEntries();
-        receives = new ReceiveSlots(layout, memory, memoryKeys, srq);
+        receives = new ReceiveSlots(layout, memory, memoryKeys, srq, this::onReceivesRefused);
+        receiveSges = layout.receiveSges();
         spareCqEntries = new SharedCqCredits(layout.spareCqEntries());
         connectionFactory = layout.protocol().newCqGroup(memory.address() + layout.sharedOffset(), layout.receives());
     }
@@ -91,12 +100,26 @@ final class CqGroup implements PollSource {
         connections.remove(qpNumber);
     }
 
-    /** Posts the receive WRs that are waiting to be reposted. If that fails, every connection of the group fails. */
+    /** Posts the receive WRs that are waiting to be reposted, and fails the connections whose WRs were refused. */
     void flushReceives() {
-        int error = receives.flush();
-        if (error != 0) {
-            String fault = "posting receives failed: " + Errno.text(error);
-            new ArrayList<>(connections.values()).forEach(connection -> connection.fail(fault));
+        receives.flush();
+        for (Refusal refusal = refusals.poll(); refusal != null; refusal = refusals.poll()) {
+            refusal.connection.fail("posting receives failed: " + Errno.text(refusal.errno));
+        }
+    }
+
+    /**
+     * Notes the connections that a refusal affects: all of them for the SRQ, and otherwise only the QP's own. Many
+     * drivers refuse a receive WR for a QP in the error state, as after any disconnect.
+     */
+    private void onReceivesRefused(ReceiveQueue queue, int errno) {
+        if (queue instanceof QueuePair qp) {
+            RdmaConnection<?> connection = connections.get(qp.number());
+            if (connection != null) {
+                refusals.add(new Refusal(connection, errno));
+            }
+        } else {
+            connections.values().forEach(connection -> refusals.add(new Refusal(connection, errno)));
         }
     }
 

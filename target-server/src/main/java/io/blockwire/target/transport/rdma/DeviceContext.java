@@ -79,8 +79,8 @@ final class DeviceContext implements Resource {
     private boolean retiring;
 
     /**
-     * Allocates the PD, registers the memory pools, and creates one {@link CqGroup} for {@code protocol} on each
-     * poller. Groups for other protocols are created on demand.
+     * Allocates the PD, and registers the memory pools. A {@link CqGroup} is created only when a connection needs it,
+     * because a wildcard listener has a context for every device, including those that no host ever uses.
      */
     DeviceContext(
             RdmaDevice device,
@@ -108,6 +108,7 @@ final class DeviceContext implements Resource {
                         "provider",
                         provider));
         try (Closer setUp = new Closer()) {
+            checkRoomForCqGroup(protocol);
             setUp.add(trustDomain.retain());
             counters.set(Counter.NODE, device.info().node());
             pd = device.allocatePd();
@@ -121,20 +122,22 @@ final class DeviceContext implements Resource {
             }
             setUp.defer(() ->
                     Stream.concat(cqGroups.stream(), stoppingGroups.stream()).forEach(this::destroy));
-            for (TrustDomainPoller domainPoller : domainPollers) {
-                if (addCqGroup(domainPoller, protocol) == null) {
-                    throw domainPoller.pool().isLimitedByHeap()
-                            ? new InputException("the heap is too small for this many pollers; "
-                                    + domainPoller.pool().capacityAdvice())
-                            : NumaNodePool.tooSmall();
-                }
-            }
-            // Start the groups last, so that a failure above leaves no poller polling a destroyed CQ.
-            cqGroups.forEach(CqGroupCredits::start);
             resources = setUp.transfer();
         } catch (RuntimeException e) {
             table.remove(counters);
             throw e;
+        }
+    }
+
+    /** Throws if no poller has memory for a {@link CqGroup}, so that a listener could accept no host at all. */
+    private void checkRoomForCqGroup(UpperProtocol protocol) {
+        long bytes =
+                CqGroupLayout.of(protocol, device.info(), config.queueDepth()).bytes();
+        if (domainPollers.stream().allMatch(each -> each.pool().countReservable(bytes) == 0)) {
+            NumaNodePool pool = domainPollers.getFirst().pool();
+            throw pool.isLimitedByHeap()
+                    ? new InputException("the heap is too small for RDMA receive buffers; " + pool.capacityAdvice())
+                    : NumaNodePool.tooSmall();
         }
     }
 
@@ -185,6 +188,13 @@ final class DeviceContext implements Resource {
     @Nullable
     SendQueueShape largestShape() {
         return largestShape;
+    }
+
+    void logPlainSends() {
+        LOG.warn(
+                "the driver of {} refuses Send with Invalidate, so hosts invalidate their keys themselves, which is"
+                        + " slower; a newer rdma-core may support it",
+                device.info().name());
     }
 
     CounterRow traffic(TrustDomainPoller domainPoller) {
@@ -240,6 +250,9 @@ final class DeviceContext implements Resource {
      * full.
      */
     CqGroupCredits reserve(TrustDomainPoller domainPoller, UpperProtocol protocol, int depth) {
+        if (depth >= Math.max(device.info().maxQueueDepth(), device.info().maxSrqDepth())) {
+            throw queueTooDeep(depth);
+        }
         for (CqGroupCredits credits : cqGroups) {
             if (credits.serves(domainPoller, protocol) && credits.reserve(depth)) {
                 return credits;
@@ -252,12 +265,16 @@ final class DeviceContext implements Resource {
         if (!added.reserve(depth)) {
             cqGroups.remove(added);
             destroy(added);
-            throw new TargetException(
-                    ErrorCode.INVALID,
-                    device.info().name() + " cannot hold a queue of depth " + depth + "; lower --queue-depth");
+            throw queueTooDeep(depth);
         }
         added.start();
         return added;
+    }
+
+    private FabricException queueTooDeep(int depth) {
+        return new TargetException(
+                ErrorCode.INVALID,
+                device.info().name() + " cannot hold a queue of depth " + depth + "; lower --queue-depth");
     }
 
     static FabricException poolExhausted(NumaNodePool pool) {
@@ -315,7 +332,7 @@ final class DeviceContext implements Resource {
 
     /**
      * Creates a {@link CqGroup} (a CQ with its SRQ), but does not start it. Returns null if the pool has no memory for
-     * it.
+     * it. Each poller's CQs have an interrupt vector of their own, if the device has that many.
      */
     private @Nullable CqGroupCredits addCqGroup(TrustDomainPoller domainPoller, UpperProtocol protocol) {
         CqGroupLayout layout = CqGroupLayout.of(protocol, device.info(), config.queueDepth());
@@ -325,9 +342,10 @@ final class DeviceContext implements Resource {
         }
         try (Closer setUp = new Closer()) {
             setUp.defer(() -> domainPoller.pool().release(memory));
-            CompletionQueue cq = setUp.add(onNodeOf(domainPoller, () -> device.createCq(layout.cqEntries())));
+            CompletionQueue cq = setUp.add(onNodeOf(
+                    domainPoller, () -> device.createCq(layout.cqEntries(), domainPollers.indexOf(domainPoller))));
             SharedReceiveQueue srq = layout.usesSrq()
-                    ? setUp.add(onNodeOf(domainPoller, () -> pd.createSrq(layout.receives(), ReceiveSlots.SGES)))
+                    ? setUp.add(onNodeOf(domainPoller, () -> pd.createSrq(layout.receives(), layout.receiveSges())))
                     : null;
             CqGroup cqGroup = new CqGroup(
                     domainPoller.poller(),

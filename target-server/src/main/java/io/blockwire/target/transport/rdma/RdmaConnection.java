@@ -38,7 +38,6 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
     private final SendQueue sends;
     private final DeviceContext deviceContext;
     private final Executor conductor;
-    private final boolean iwarp;
 
     /** The received messages that wait for a free request object. */
     private final IntArrayQueue pendingMessages;
@@ -67,7 +66,6 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
         depth = resources.depth();
         deviceContext = resources.deviceContext();
         conductor = resources.control().registry().conductor();
-        iwarp = deviceContext.device.info().iwarp();
         sends = new SendQueue(qp, resources.control().domainPoller().staging(), resources.budget(), this);
         pendingMessages = new IntArrayQueue(depth + IntArrayQueue.MIN_CAPACITY, -1);
     }
@@ -209,14 +207,11 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
         RemoteBuffer host = transfer.host();
         if (host.invalidates()) {
             sends.startSendWithInvalidate(host.keyToInvalidate());
-            counters.add(Counter.REMOTE_INVALIDATIONS, 1);
         } else {
             sends.startSend();
         }
         sends.add(address, length, cqGroup.memoryKeys.lkey(address));
-        if (!(iwarp && host.invalidates())) { // siw fails an inline Send with Invalidate
-            sends.inlineIfFits(length);
-        }
+        sends.inlineIfFits();
         repostReceive(transfer);
     }
 
@@ -247,8 +242,14 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
         count(Counter.WORK_REQUESTS, wrs);
         count(Counter.RDMA_READS, rdmaReads);
         count(Counter.RDMA_WRITES, rdmaWrites);
+        counters.set(Counter.REMOTE_INVALIDATIONS, sends.invalidationsSent());
         counters.updateMax(Counter.MAX_SGES, widestSges);
         traffic.updateMax(Counter.MAX_SGES, widestSges);
+    }
+
+    @Override
+    public final void onInvalidationRefused() {
+        conductor.execute(deviceContext::logPlainSends);
     }
 
     /** Handles a failed completion. Only a QP's first failure names the cause; the later ones are flush errors. */

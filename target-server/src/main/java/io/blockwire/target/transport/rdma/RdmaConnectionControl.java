@@ -133,7 +133,7 @@ final class RdmaConnectionControl extends ConnectionControl {
                     credits.cqGroup.cq,
                     credits.cqGroup.srq,
                     depth + 1,
-                    ReceiveSlots.SGES,
+                    credits.cqGroup.receiveSges,
                     false,
                     event -> registry.conductor().execute(() -> {
                         if (relay.control != null) {
@@ -180,12 +180,13 @@ final class RdmaConnectionControl extends ConnectionControl {
         int readDepth =
                 Math.min(Math.min(request.host.inboundReadDepth(), device.maxOutboundReadDepth()), tuning.readDepth());
         SendQueue.Budget budget = SendQueue.Budget.of(
-                reserved.qp,
-                requested,
-                device,
-                readDepth,
-                CqGroupCredits.cqEntriesFor(reserved.accept.depth()),
-                cqGroup.spareCqEntries);
+                        reserved.qp,
+                        requested,
+                        reserved.deviceContext.device,
+                        readDepth,
+                        CqGroupCredits.cqEntriesFor(reserved.accept.depth()),
+                        cqGroup.spareCqEntries)
+                .withInlineLimit(tuning.inlineLimit());
         connection = cqGroup.connectionFactory.newConnection(new QpResources(
                 this,
                 reserved.deviceContext,

@@ -71,7 +71,7 @@ public final class RdmaTransport implements Resource {
 
         engine = new RdmaConnectionControl.Engine(
                 registry, new SendQueueBudget(sendQueueBytes), config.tuning(), capacityProtocol);
-        manager = resources.add(provider.openManager());
+        manager = resources.add(provider.openManager(config.tuning().path()));
         registry.conductor().epoll().add(manager.fd(), manager::dispatch);
         deviceContexts = resources.add(new DeviceContexts(provider.name(), config, registry, table));
         registry.conductor().onTick(this::tick);

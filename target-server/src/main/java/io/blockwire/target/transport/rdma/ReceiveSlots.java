@@ -17,15 +17,15 @@ import org.jspecify.annotations.Nullable;
  * group's poller owns it.
  */
 final class ReceiveSlots {
-    /** A receive WR has one SGE for the message's header and one for its data. */
-    static final int SGES = 2;
-
     private static final long NOT_POSTED = Long.MAX_VALUE;
 
-    private final ReceiveBatch batch = new ReceiveBatch();
+    private final ReceiveBatch batch;
     private final RegisteredMemory memoryKeys;
     private final long pages;
     private final long headers;
+    private final long pageStride;
+    private final long headerStride;
+    private final boolean oneSge;
     private final int headerBytes;
     private final int dataBytes;
     private final @Nullable SharedReceiveQueue srq;
@@ -50,11 +50,20 @@ final class ReceiveSlots {
      */
     private int destroyedQps;
 
-    ReceiveSlots(CqGroupLayout layout, Extent memory, RegisteredMemory memoryKeys, @Nullable SharedReceiveQueue srq) {
+    ReceiveSlots(
+            CqGroupLayout layout,
+            Extent memory,
+            RegisteredMemory memoryKeys,
+            @Nullable SharedReceiveQueue srq,
+            ReceiveBatch.RefusalListener refusals) {
+        batch = new ReceiveBatch(refusals);
         this.memoryKeys = memoryKeys;
         this.srq = srq;
-        pages = memory.address();
-        headers = memory.address() + layout.headersOffset();
+        pages = memory.address() + layout.dataOffset();
+        headers = memory.address() + layout.headerOffset();
+        pageStride = layout.dataStride();
+        headerStride = layout.headerStride();
+        oneSge = layout.receiveSges() == 1;
         headerBytes = layout.protocol().receiveLayout().headerBytes();
         dataBytes = layout.protocol().receiveLayout().dataBytes();
         owners = new QueuePair[layout.receives()];
@@ -63,11 +72,11 @@ final class ReceiveSlots {
     }
 
     long header(int slot) {
-        return headers + (long) slot * headerBytes;
+        return headers + slot * headerStride;
     }
 
     long page(int slot) {
-        return pages + (long) slot * dataBytes;
+        return pages + slot * pageStride;
     }
 
     /** Fills the SRQ, if there is one. */
@@ -115,7 +124,11 @@ final class ReceiveSlots {
     void repost(int slot) {
         ReceiveQueue queue = srq != null ? srq : requireNonNull(owners[slot]);
         postedAt[slot] = ++posts;
-        batch.add(queue, slot, header(slot), headerBytes, page(slot), dataBytes, memoryKeys);
+        if (oneSge) {
+            batch.add(queue, slot, header(slot), headerBytes + dataBytes, memoryKeys.lkey(header(slot)));
+        } else {
+            batch.add(queue, slot, header(slot), headerBytes, page(slot), dataBytes, memoryKeys);
+        }
     }
 
     /**
@@ -128,8 +141,8 @@ final class ReceiveSlots {
         }
     }
 
-    /** Posts the queued receive WRs, and returns 0 or an errno. */
-    int flush() {
-        return batch.flush();
+    /** Posts the queued receive WRs. */
+    void flush() {
+        batch.flush();
     }
 }

@@ -10,8 +10,8 @@ import java.lang.foreign.MemorySegment;
  */
 public interface UpperProtocol {
     /**
-     * The sizes of a protocol's receive buffers. A receive WR scatters into a header and separate pages, so that data
-     * which arrives with its command is aligned for direct I/O.
+     * The sizes of a protocol's receive buffers. Each has a header and a data area, which {@link CqGroupLayout} aligns
+     * for direct I/O.
      *
      * @param minReceives the fewest receive buffers that a {@link CqGroup} has
      * @param extraMessages the messages that a host may send in addition to a full queue of commands

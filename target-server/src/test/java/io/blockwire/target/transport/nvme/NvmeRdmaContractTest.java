@@ -112,12 +112,14 @@ class NvmeRdmaContractTest {
         assertThat(after.get(Counter.MAX_SGES)).isEqualTo(sges);
         assertThat(after.get(Counter.RDMA_WRITES) - before.get(Counter.RDMA_WRITES))
                 .isEqualTo(Math.ceilDiv(32, sges));
-        assertThat(after.get(Counter.DOORBELLS) - before.get(Counter.DOORBELLS)).isOne();
+        assertThat(after.get(Counter.DOORBELLS) - before.get(Counter.DOORBELLS))
+                .as("doorbells, of up to 32 WRs each")
+                .isEqualTo(Math.ceilDiv(Math.ceilDiv(32, sges) + 1, 32));
     }
 
     @Test
     void aResponseInvalidatesAKeyOnlyWhenAsked() {
-        assumeTrue(io.peer.device.windows(), "this device has no windows");
+        assumeTrue(io.peer.hasWindows, "this device has no windows");
         RdmaPeer host = io.peer;
         int key = host.sends.bind(
                 host.closeWithPeer(host.pd.allocateWindow()), host.region, host.base, 512, AccessFlags.REMOTE_WRITE);

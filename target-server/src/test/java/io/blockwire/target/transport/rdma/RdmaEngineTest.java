@@ -5,6 +5,7 @@ import static io.blockwire.target.testing.TestSettings.withQueues;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.linux.Numa;
+import io.blockwire.fabric.rdma.PathSettings;
 import io.blockwire.fabric.rdma.RdmaTuning;
 import io.blockwire.fabric.rdma.WorkCompletion;
 import io.blockwire.fabric.soft.DeviceProfile;
@@ -89,7 +90,7 @@ class RdmaEngineTest {
         assertThat(loaded.get(Counter.DOORBELLS) - idle.get(Counter.DOORBELLS)).isEqualTo(8);
         assertThat(loaded.get(Counter.SEND_COMPLETIONS) - idle.get(Counter.SEND_COMPLETIONS))
                 .as("completions; on iWARP each RDMA Write of a page has its own")
-                .isEqualTo(profile == DeviceProfile.SIW || profile == DeviceProfile.BLOCKWIRE ? 8 + 128 : 8);
+                .isEqualTo(profile.isIwarp() ? 8 + 128 : 8);
 
         io.send(io.withKeyedSgl(Capsule.read(0, 8), 0, 4096));
         target.target.step();
@@ -138,7 +139,9 @@ class RdmaEngineTest {
     @Test
     void aFullSendQueueAndAnExhaustedReadDepthMakeCommandsWait() {
         RawRdmaQueue io = start(
-                        DeviceProfile.SIW, config -> withQueues(config, new RdmaTuning(8, 1, 32, 32, 0, 2, 12, 7), 128))
+                        DeviceProfile.SIW,
+                        config -> withQueues(
+                                config, new RdmaTuning(8, 1, 32, 32, 0, 2, 12, 7, PathSettings.DEFAULT), 128))
                 .ioQueue(1, 128);
         io.send(times(64, io.withKeyedSgl(Capsule.write(0, 64), 0, 32768)));
         io.send(times(64, io.withKeyedSgl(Capsule.read(0, 200), MIB, 200 * 512)));
@@ -149,11 +152,11 @@ class RdmaEngineTest {
     }
 
     @ParameterizedTest
-    @EnumSource(DeviceProfile.class)
+    @EnumSource(value = DeviceProfile.class, mode = EnumSource.Mode.EXCLUDE, names = "E810") // whose queues hold 4063
     void aQueueOf4096FillsWithoutAFailedPostOrAMissingReceive(DeviceProfile profile) {
         RawRdmaQueue io = start(
                         profile,
-                        config -> withQueues(config, config.tuning(), 4096).withPool(96 << 20))
+                        config -> withQueues(config, config.tuning(), 4096).withPool(160 << 20))
                 .ioQueue(1, 4096);
         target.settle();
         target.faults().setStalled(targetQp(io), true);
@@ -244,12 +247,14 @@ class RdmaEngineTest {
             RawRdmaQueue.controller(target).close();
             target.awaitConnections(0);
         }
-        // The test's host makes a PD, an MR, a CQ and a QP each time.
+        // The test's host makes a PD, an MR, a window, a CQ and a QP each time.
         Map<ResourceCounts.Kind, Integer> expected = new EnumMap<>(before);
         Map.of(
                         ResourceCounts.Kind.PD,
                         20,
                         ResourceCounts.Kind.MR,
+                        20,
+                        ResourceCounts.Kind.MW,
                         20,
                         ResourceCounts.Kind.CQ,
                         20,
