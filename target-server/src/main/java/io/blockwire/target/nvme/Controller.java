@@ -80,11 +80,11 @@ final class Controller {
     /** A copy of {@link #isReady} for the admin queue's poller. */
     private volatile boolean acceptsKeepAlives;
 
-    Controller(Subsystem subsystem, Connect connect, NvmeQueue admin, LongSupplier clock) {
+    Controller(Subsystem subsystem, int cntlid, Connect connect, NvmeQueue admin, LongSupplier clock) {
         this.subsystem = subsystem;
         this.admin = admin;
         this.clock = clock;
-        cntlid = subsystem.nextCntlid();
+        this.cntlid = cntlid;
         hostNqn = connect.hostnqn();
         hostId = connect.hostId();
         port = admin.connection.port();
@@ -229,11 +229,12 @@ final class Controller {
         return ready;
     }
 
-    /** Closes the admin queue if the keep-alive timer has expired. */
-    void checkKeepAlive() {
-        if (katoMs != 0 && clock.getAsLong() - lastKeepAliveNs > TimeUnit.MILLISECONDS.toNanos(katoMs)) {
-            admin.connection.close("no keep-alive for " + katoMs + " ms");
-        }
+    boolean hasKeepAliveExpired(long nowNs) {
+        return katoMs != 0 && nowNs - lastKeepAliveNs > TimeUnit.MILLISECONDS.toNanos(katoMs);
+    }
+
+    void onKeepAliveExpired() {
+        admin.connection.close("no keep-alive for " + katoMs + " ms");
     }
 
     /**
@@ -262,8 +263,10 @@ final class Controller {
      * removal on all of its controllers. Announces any new namespace with that NSID. Linux accepts a new disk under an
      * NSID only after all paths have dropped the old disk.
      */
-    void unhideNamespaces() {
-        long now = clock.getAsLong();
+    void unhideNamespaces(long now) {
+        if (!removedNamespaces.hasNoticedRemoval()) {
+            return;
+        }
         Set<Integer> unhidden = removedNamespaces.unhide(nsid -> subsystem.controllers().stream()
                 .allMatch(other -> !other.admin.isAdmitted()
                         || !other.hostNqn.equals(hostNqn)

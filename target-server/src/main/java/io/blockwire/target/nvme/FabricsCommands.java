@@ -14,6 +14,7 @@ import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.UUID;
 import java.util.function.Consumer;
 
@@ -119,7 +120,12 @@ final class FabricsCommands {
         if (connect.cntlid() != Connect.DYNAMIC_CNTLID) {
             return invalid(Connect.Parameter.CNTLID);
         }
-        return bind(queue, new Controller(subsystem, connect, queue, context.clock()), connect);
+        OptionalInt cntlid = subsystem.nextCntlid();
+        if (cntlid.isEmpty()) {
+            String cause = "the export has no controller id left; spread its hosts over more exports";
+            return refuse(queue, connect, cause, CommandReply.error(Status.CONNECT_CONTROLLER_BUSY));
+        }
+        return bind(queue, new Controller(subsystem, cntlid.getAsInt(), connect, queue, context.clock()), connect);
     }
 
     private CommandReply connectIo(NvmeQueue queue, Subsystem subsystem, Connect connect) {

@@ -12,11 +12,13 @@ import io.blockwire.target.core.Port;
 import io.blockwire.target.core.ReservationCoordinator;
 import io.blockwire.wire.nvme.AuthCommand;
 import io.blockwire.wire.nvme.Opcode;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 
 /**
  * The entry point of the target's transport-independent NVMe code. It creates the queues that transports use,
@@ -36,6 +38,7 @@ public final class NvmeControlPlane implements CommandCore {
     private final Set<Controller> controllers = new LinkedHashSet<>();
 
     private final Consumer<String> log;
+    private final LongSupplier clock;
     private final FabricsCommands fabrics;
     private final AdminCommands admin;
 
@@ -45,6 +48,7 @@ public final class NvmeControlPlane implements CommandCore {
         authExecutor = new AuthExecutor(context.authExecutor(), conductor);
         reservationCoordinator = context.reservationCoordinator();
         log = context.log();
+        clock = context.clock();
         hostRegistry = context.hostRegistry();
         subsystems = new SubsystemRegistry(context.identities());
         capabilities = new Capabilities(queueDepth, Math.max(Limits.IO_QUEUES, context.pollers()));
@@ -175,7 +179,14 @@ public final class NvmeControlPlane implements CommandCore {
 
     @Override
     public void tick() {
-        controllers.forEach(Controller::unhideNamespaces);
-        List.copyOf(controllers).forEach(Controller::checkKeepAlive);
+        long nowNs = clock.getAsLong();
+        List<Controller> expired = new ArrayList<>();
+        for (Controller controller : controllers) {
+            controller.unhideNamespaces(nowNs);
+            if (controller.hasKeepAliveExpired(nowNs)) {
+                expired.add(controller);
+            }
+        }
+        expired.forEach(Controller::onKeepAliveExpired);
     }
 }

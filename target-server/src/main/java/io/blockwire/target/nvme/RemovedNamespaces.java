@@ -60,6 +60,11 @@ final class RemovedNamespaces {
                 .forEach(nsid -> noticedAtNs.putIfAbsent(nsid, nowNs));
     }
 
+    /** Returns whether the host has noticed the removal of a namespace that is still hidden. */
+    boolean hasNoticedRemoval() {
+        return !noticedAtNs.isEmpty();
+    }
+
     /** Returns whether the NSID is not hidden, or the host has had its grace period to drop the old disk. */
     boolean hasHostDropped(int nsid, long nowNs) {
         return !identities.containsKey(nsid) || nowNs - noticedAtNs.getOrDefault(nsid, nowNs) >= GRACE_NS;

@@ -17,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -41,15 +42,8 @@ final class Subsystem {
     /** The serial number that is reported if the export configures none. */
     private String defaultSerial;
 
-    /** The CNTLID that was assigned most recently. */
-    private int lastCntlid;
-
-    /**
-     * The start of the range of CNTLIDs to assign. Each gateway of a group has its own range; a lone target has all.
-     */
-    private int firstCntlid = 1;
-
-    private int cntlidCount = Connect.MAX_CNTLID;
+    /** Each gateway of a group has its own range of CNTLIDs; a lone target has all. */
+    private final CntlidRange cntlids = new CntlidRange(1, Connect.MAX_CNTLID);
 
     Subsystem(Export export, UUID identity) {
         this.export = export;
@@ -67,8 +61,8 @@ final class Subsystem {
     private void applyGatewayId(WriteGuard.GatewayId gateway) {
         defaultSerial = serialOf(
                 UUID.nameUUIDFromBytes((gateway.cluster() + "/" + export.nqn()).getBytes(StandardCharsets.UTF_8)));
-        cntlidCount = Connect.MAX_CNTLID / Limits.GATEWAYS;
-        firstCntlid = (gateway.id() - 1) * cntlidCount + 1;
+        int count = Connect.MAX_CNTLID / Limits.GATEWAYS;
+        cntlids.set((gateway.id() - 1) * count + 1, count);
     }
 
     static boolean isValidNsid(int nsid) {
@@ -209,16 +203,8 @@ final class Subsystem {
         return identities;
     }
 
-    /**
-     * Returns an unused CNTLID. CNTLIDs are assigned in a cycle, so that a host's stale CNTLID stays unused for as long
-     * as possible. One is always free, because the range is larger than the limit on connections.
-     */
-    int nextCntlid() {
-        do {
-            lastCntlid = lastCntlid < firstCntlid || lastCntlid >= firstCntlid + cntlidCount - 1
-                    ? firstCntlid
-                    : lastCntlid + 1;
-        } while (controllers.containsKey(lastCntlid));
-        return lastCntlid;
+    /** Returns an unused CNTLID, or empty if there is none. */
+    OptionalInt nextCntlid() {
+        return cntlids.next(controllers::containsKey);
     }
 }

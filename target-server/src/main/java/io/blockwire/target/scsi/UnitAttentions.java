@@ -1,10 +1,14 @@
 package io.blockwire.target.scsi;
 
+import static java.util.Objects.requireNonNull;
+
 import io.blockwire.target.config.Limits;
 import io.blockwire.wire.scsi.Sense;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The unit attention conditions that are pending for one I_T nexus (SAM-5, "Unit attention conditions"). Thread-safe:
@@ -22,8 +26,14 @@ final class UnitAttentions {
             Sense.RESERVATIONS_RELEASED,
             Sense.REGISTRATIONS_PREEMPTED);
 
-    /** A bit mask for each LUN. Bit n is set while the condition at index n of {@link #CODES} is pending. */
-    private final AtomicIntegerArray pending = new AtomicIntegerArray(Limits.VOLUMES);
+    private static final int LUNS_PER_PAGE = 64;
+
+    /**
+     * A bit mask for each LUN. Bit n is set while the condition at index n of {@link #CODES} is pending. The masks are
+     * in pages that are created on demand, because masks for all possible LUNs would take 16 KiB for each session.
+     */
+    private final AtomicReferenceArray<@Nullable AtomicIntegerArray> pages =
+            new AtomicReferenceArray<>(Limits.VOLUMES / LUNS_PER_PAGE);
 
     /**
      * Whether REPORTED LUNS DATA HAS CHANGED is pending. It is reported once, by whichever logical unit is asked first.
@@ -32,7 +42,9 @@ final class UnitAttentions {
 
     void raise(int lun, int code) {
         int bit = 1 << CODES.indexOf(code);
-        pending.updateAndGet(lun, bits -> bits | bit);
+        AtomicIntegerArray pending = pages.updateAndGet(
+                lun / LUNS_PER_PAGE, page -> page != null ? page : new AtomicIntegerArray(LUNS_PER_PAGE));
+        requireNonNull(pending).updateAndGet(lun % LUNS_PER_PAGE, bits -> bits | bit);
     }
 
     void raiseLunsChanged() {
@@ -45,10 +57,10 @@ final class UnitAttentions {
 
     /** Clears the most urgent condition of a LUN and returns its sense code, or returns {@link Sense#NONE}. */
     int take(int lun) {
-        int bits = pending.get(lun);
-        if (bits != 0) {
-            bits = pending.getAndUpdate(lun, all -> all & (all - 1));
-        }
+        AtomicIntegerArray pending = pages.get(lun / LUNS_PER_PAGE);
+        int bits = pending == null || pending.get(lun % LUNS_PER_PAGE) == 0
+                ? 0
+                : pending.getAndUpdate(lun % LUNS_PER_PAGE, all -> all & (all - 1));
         if (bits != 0) {
             return CODES.get(Integer.numberOfTrailingZeros(bits));
         }
