@@ -15,12 +15,12 @@ import io.prometheus.metrics.model.snapshots.HistogramSnapshot;
 import io.prometheus.metrics.model.snapshots.Labels;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 
 /**
  * The conversion of a {@link CounterTableSnapshot} into Prometheus metrics. An instance serves one scrape, on one
@@ -53,6 +53,16 @@ final class Metrics {
             "retry_exceeded_err",
             "rcvd_seq_err");
 
+    /** Which metrics a scrape gets. */
+    enum Form {
+        FULL,
+        /**
+         * For thousands of volumes. It has one latency histogram for the target, where the full form has 75 series for
+         * each volume. It has a volume's flags only while they report a fault, and omits the volume's size.
+         */
+        COMPACT
+    }
+
     private final CounterTableSnapshot counters;
     private final MetricSnapshots.Builder all = MetricSnapshots.builder();
 
@@ -60,11 +70,12 @@ final class Metrics {
         this.counters = counters;
     }
 
-    /** Returns all metrics. {@code devices} is the folder of RDMA devices in sysfs. */
-    static MetricSnapshots of(CounterTableSnapshot counters, Path devices) {
+    /** Returns the metrics. {@code devices} is the folder of RDMA devices in sysfs. */
+    static MetricSnapshots of(CounterTableSnapshot counters, Path devices, Form form) {
         Metrics metrics = new Metrics(counters);
         metrics.addDaemon();
-        metrics.addVolumes();
+        metrics.addLatencies(form);
+        metrics.addVolumes(form);
         metrics.addHosts();
         metrics.addPollers();
         metrics.addDevices();
@@ -152,63 +163,86 @@ final class Metrics {
                 .count();
     }
 
-    private void addVolumes() {
+    private void addLatencies(Form form) {
         HistogramSnapshot.Builder times = HistogramSnapshot.builder()
                 .name(PREFIX + "volume_command_duration_seconds")
                 .help("Time from an I/O command's arrival until its response has been sent.");
-        double[] bounds = IntStream.range(0, LatencyHistogram.BUCKETS)
-                .mapToDouble(i -> i == LatencyHistogram.BUCKETS - 1
-                        ? Double.POSITIVE_INFINITY
-                        : LatencyHistogram.upperBoundNs(i) / SECOND_NS)
-                .toArray();
-        Map<Labels, Double> bytes = new HashMap<>();
-        // A reload may move a volume's row while the counter table is read, so the volume may be seen twice. The first
-        // row is used.
-        Map<Labels, LatencySnapshot> latencies = counters.rows(CounterSubject.VOLUME).stream()
-                .collect(Collectors.toMap(
-                        row -> labelsOf(row, "volume"), CounterTableSnapshot.Row::latency, (first, _) -> first));
-        latencies.forEach((volume, latency) -> {
-            for (LatencyHistogram.Kind kind : LatencyHistogram.Kind.values()) {
-                Labels labels = volume.add("op", EnumNames.name(kind));
-                long[] counts = IntStream.range(0, LatencyHistogram.BUCKETS)
-                        .mapToLong(i -> latency.inBucket(kind, i))
-                        .toArray();
-                times.dataPoint(HistogramSnapshot.HistogramDataPointSnapshot.builder()
-                        .labels(labels)
-                        .classicHistogramBuckets(ClassicHistogramBuckets.of(bounds, counts))
-                        .sum(latency.sumNs(kind) / SECOND_NS)
-                        .build());
-                if (kind != LatencyHistogram.Kind.OTHER) {
-                    bytes.put(labels, (double) latency.bytes(kind));
-                }
-            }
-        });
+        if (form == Form.FULL) {
+            counters.rows(CounterSubject.VOLUME)
+                    .forEach(row -> addHistograms(times, labelsOf(row, "volume"), row.latency()));
+        } else {
+            // The pollers count the same commands as the volumes, and their sum does not fall when a volume is removed.
+            addHistograms(
+                    times,
+                    Labels.EMPTY,
+                    counters.rows(CounterSubject.POLLER).stream()
+                            .map(CounterTableSnapshot.Row::latency)
+                            .reduce(LatencySnapshot.NONE, LatencySnapshot::plus));
+        }
         all.metricSnapshot(times.build());
+    }
+
+    private static void addHistograms(HistogramSnapshot.Builder times, Labels labels, LatencySnapshot latency) {
+        double[] bounds = new double[LatencyHistogram.BUCKETS];
+        Arrays.setAll(bounds, i -> LatencyHistogram.upperBoundNs(i) / SECOND_NS);
+        bounds[LatencyHistogram.BUCKETS - 1] = Double.POSITIVE_INFINITY;
+        for (LatencyHistogram.Kind kind : LatencyHistogram.Kind.values()) {
+            long[] counts = new long[LatencyHistogram.BUCKETS];
+            Arrays.setAll(counts, i -> latency.inBucket(kind, i));
+            times.dataPoint(HistogramSnapshot.HistogramDataPointSnapshot.builder()
+                    .labels(labels.add("op", EnumNames.name(kind)))
+                    .classicHistogramBuckets(ClassicHistogramBuckets.of(bounds, counts))
+                    .sum(latency.sumNs(kind) / SECOND_NS)
+                    .build());
+        }
+    }
+
+    private void addVolumes(Form form) {
+        Map<Labels, Double> bytes = new HashMap<>();
+        for (LatencyHistogram.Kind kind : List.of(LatencyHistogram.Kind.READ, LatencyHistogram.Kind.WRITE)) {
+            sums(CounterSubject.VOLUME, row -> row.latency().bytes(kind), "volume")
+                    .forEach((volume, value) -> bytes.put(volume.add("op", EnumNames.name(kind)), value));
+        }
         counter("volume_io_bytes", "Bytes transferred by successful reads and writes.", bytes);
         counter(
                 "volume_errors",
                 "Operations that failed on a volume's file, device or Ceph image.",
                 sums(CounterSubject.VOLUME, Counter.ERRORS, "volume"));
-        gauge(
-                "volume_size_bytes",
-                "A volume's size in bytes.",
-                sums(CounterSubject.VOLUME, Counter.SIZE_BYTES, "volume"));
+        if (form == Form.FULL) {
+            gauge(
+                    "volume_size_bytes",
+                    "A volume's size in bytes.",
+                    sums(CounterSubject.VOLUME, Counter.SIZE_BYTES, "volume"));
+            gauge(
+                    "volume_preferred",
+                    "1 if a volume is online and its hosts are not sent to another gateway.",
+                    sums(CounterSubject.VOLUME, Counter.PREFERRED, "volume"));
+        } else {
+            counter(
+                    "volume_commands",
+                    "I/O commands of any kind that have been answered.",
+                    sums(CounterSubject.VOLUME, row -> row.latency().commands(), "volume"));
+        }
         gauge(
                 "volume_online",
                 "1 if a volume is online.",
                 sums(CounterSubject.VOLUME, row -> row.label("state").equals("online") ? 1 : 0, "volume"));
         gauge(
-                "volume_preferred",
-                "1 if a volume is online and its hosts are not sent to another gateway.",
-                sums(CounterSubject.VOLUME, Counter.PREFERRED, "volume"));
-        gauge(
                 "volume_sync_failed",
                 "1 if a sync of a volume has failed, so that it may have lost writes.",
-                sums(CounterSubject.VOLUME, Counter.SYNC_FAILED, "volume"));
+                faults(Counter.SYNC_FAILED, form));
         gauge(
                 "volume_image_deleted",
                 "1 if a volume's file has been deleted, so that its data will be lost when the daemon stops.",
-                sums(CounterSubject.VOLUME, Counter.IMAGE_DELETED, "volume"));
+                faults(Counter.IMAGE_DELETED, form));
+    }
+
+    /** Returns a flag of each volume. The compact form has only the flags that are set. */
+    private Map<Labels, Double> faults(Counter flag, Form form) {
+        return counters.rows(CounterSubject.VOLUME).stream()
+                .filter(row -> form == Form.FULL || row.get(flag) != 0)
+                .collect(Collectors.groupingBy(
+                        row -> labelsOf(row, "volume"), Collectors.summingDouble(row -> row.get(flag))));
     }
 
     private void addHosts() {

@@ -16,6 +16,7 @@ import java.io.IOException;
 import java.net.HttpURLConnection;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -28,8 +29,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The HTTP server for {@code /metrics}. It limits its connections, and the time of each request, so that clients cannot
- * hold many threads, or any thread for long. It is thread-safe, and handles requests on its own threads.
+ * The HTTP server for {@code /metrics} and {@code /metrics/compact}. It limits its connections, and the time of each
+ * request, so that clients cannot hold many threads, or any thread for long. It is thread-safe, and handles requests on
+ * its own threads.
  */
 public final class MetricsServer implements Resource {
     public static final int MAX_CONNECTIONS = 64;
@@ -37,6 +39,8 @@ public final class MetricsServer implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(MetricsServer.class);
     private static final long RETRY_NS = TimeUnit.SECONDS.toNanos(3);
     private static final int BACKLOG = 16;
+    private static final Map<String, Metrics.Form> ROUTES =
+            Map.of("/metrics", Metrics.Form.FULL, "/metrics/compact", Metrics.Form.COMPACT);
 
     static {
         System.setProperty("jdk.httpserver.maxConnections", Integer.toString(MAX_CONNECTIONS));
@@ -120,26 +124,28 @@ public final class MetricsServer implements Resource {
 
     private void handle(HttpExchange exchange) throws IOException {
         try (exchange) {
-            if (!"/metrics".equals(exchange.getRequestURI().getPath())) {
+            Metrics.Form form =
+                    ROUTES.get(String.valueOf(exchange.getRequestURI().getPath()));
+            if (form == null) {
                 exchange.sendResponseHeaders(HttpURLConnection.HTTP_NOT_FOUND, -1);
             } else if (!exchange.getRequestMethod().equals("GET")) {
                 exchange.sendResponseHeaders(HttpURLConnection.HTTP_BAD_METHOD, -1);
             } else {
                 exchange.getResponseHeaders().set("Content-Type", writer.getContentType());
-                send(exchange);
+                send(exchange, form);
             }
         }
     }
 
     /** Sends the metrics, or status 503 if too many responses are in progress. */
-    private void send(HttpExchange exchange) throws IOException {
+    private void send(HttpExchange exchange, Metrics.Form form) throws IOException {
         if (!responsePermits.tryAcquire()) {
             exchange.sendResponseHeaders(HttpURLConnection.HTTP_UNAVAILABLE, -1);
             return;
         }
         try {
             exchange.sendResponseHeaders(HttpURLConnection.HTTP_OK, 0);
-            writer.write(exchange.getResponseBody(), Metrics.of(snapshot(), Path.of("/sys/class/infiniband")));
+            writer.write(exchange.getResponseBody(), Metrics.of(snapshot(), Path.of("/sys/class/infiniband"), form));
         } finally {
             responsePermits.release();
         }

@@ -17,7 +17,7 @@ class MetricsTest extends TargetTestBase {
     private String scrape() throws IOException {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
         PrometheusTextFormatWriter.create()
-                .write(out, Metrics.of(fixture.target.target.counters(), fixture.path("sys")));
+                .write(out, Metrics.of(fixture.target.target.counters(), fixture.path("sys"), Metrics.Form.FULL));
         return out.toString(UTF_8);
     }
 
