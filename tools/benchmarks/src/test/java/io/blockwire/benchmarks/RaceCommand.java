@@ -33,7 +33,7 @@ public final class RaceCommand implements Callable<Integer> {
     @Parameters(
             paramLabel = "RACE",
             description = "ram, engine, file, initiator, connections, idle, start, memory, crowd, rdma, iscsi, iser,"
-                    + " tenants or ceph."
+                    + " tenants, ceph or exports."
                     + " Default: all.")
     private List<String> names = new ArrayList<>();
 
@@ -65,6 +65,7 @@ public final class RaceCommand implements Callable<Integer> {
         INITIATOR,
         CONNECTIONS,
         IDLE,
+        EXPORTS,
         START,
         MEMORY,
         CROWD,
@@ -119,6 +120,7 @@ public final class RaceCommand implements Callable<Integer> {
             case TENANTS -> RateLimitBenchmark.run(context);
             case CEPH -> CephBenchmark.run(context);
             case IDLE -> ResourceBenchmarks.idle(context);
+            case EXPORTS -> ExportsBenchmark.run(context);
             case START -> ResourceBenchmarks.start(context);
             case MEMORY -> ResourceBenchmarks.memory(context);
             case CROWD -> ResourceBenchmarks.connectionMemory(context);
