@@ -1,10 +1,9 @@
 package io.blockwire.target.admission;
 
 import io.blockwire.target.config.Rate;
-import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The IOPS and bandwidth limit of one host or volume. All pollers share it without a lock.
@@ -21,8 +20,8 @@ public final class RateLimit {
 
     private static final long SECOND_NS = TimeUnit.SECONDS.toNanos(1);
 
-    /** The requests that wait for this limit, in one queue for each poller thread. */
-    private final List<RateLimitQueue.Waiters> waiters;
+    /** The requests that wait for this limit, in one queue for each poller, which creates it when it needs it. */
+    private final RateLimitQueue.@Nullable Waiters[] waiters;
 
     /** The times at which the last reserved slots end, for the IOPS limit and for the bandwidth limit. */
     private final AtomicLong operationsReservedNs = new AtomicLong();
@@ -31,13 +30,16 @@ public final class RateLimit {
     private volatile Rate rate = Rate.NONE;
 
     public RateLimit(int pollers) {
-        waiters = Stream.generate(() -> new RateLimitQueue.Waiters(this))
-                .limit(pollers)
-                .toList();
+        waiters = new RateLimitQueue.Waiters[pollers];
     }
 
     RateLimitQueue.Waiters waitersOn(int poller) {
-        return waiters.get(poller);
+        RateLimitQueue.Waiters queue = waiters[poller];
+        if (queue == null) {
+            queue = new RateLimitQueue.Waiters(this);
+            waiters[poller] = queue;
+        }
+        return queue;
     }
 
     Rate rate() {

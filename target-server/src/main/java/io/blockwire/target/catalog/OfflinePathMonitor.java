@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Chooses which to retry of the volumes whose file is missing, truncated or replaced. Such a volume can return only
- * when something changes at its path, and an attempt to open it costs about 50 µs. So each round retries those whose
+ * when something changes at its path, and an attempt to open it costs 50 to 100 µs. So each round retries those whose
  * path has changed, and a few others in turn. The catalog's lock guards the monitor.
  */
 final class OfflinePathMonitor {
@@ -21,7 +21,7 @@ final class OfflinePathMonitor {
      * This many volumes are retried in each round although their paths look unchanged. That finds what {@link PathTree}
      * cannot see, and costs about 0.1% of a core. No more volumes than this need no tree at all.
      */
-    static final int RETRIES_IN_TURN = 16;
+    static final int RETRIES_IN_TURN = 8;
 
     private final Executor blocking;
     private List<CatalogEntry> entries = List.of();

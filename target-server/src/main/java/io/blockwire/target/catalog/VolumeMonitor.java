@@ -42,6 +42,8 @@ public final class VolumeMonitor {
     private static final Logger LOG = LoggerFactory.getLogger(VolumeMonitor.class);
     /** A volume's I/O errors are logged at most once in this many checks, which are a second apart. */
     private static final int CHECKS_BETWEEN_WARNINGS = 10;
+    /** While all volumes are idle, the time of their collection is renewed only this often, to spare the counter file. */
+    private static final long IDLE_COLLECTION_MS = 1000;
 
     private final CounterTable table;
     private final Trace trace;
@@ -221,12 +223,11 @@ public final class VolumeMonitor {
         }
         toCheck.or(due);
         for (Entry entry : onlineRbd) {
-            long preferred = isPreferred(entry.volumeEntry.volume()) ? 1 : 0;
-            if (preferred != entry.row.get(Counter.PREFERRED)) {
-                entry.row.set(Counter.PREFERRED, preferred);
-            }
+            entry.row.setIfChanged(Counter.PREFERRED, isPreferred(entry.volumeEntry.volume()) ? 1 : 0);
         }
-        collection.set(Counter.LAST_MS, nowMs);
+        if (!due.isEmpty() || Math.abs(nowMs - collection.get(Counter.LAST_MS)) >= IDLE_COLLECTION_MS) {
+            collection.set(Counter.LAST_MS, nowMs);
+        }
         return due.cardinality();
     }
 
@@ -257,7 +258,7 @@ public final class VolumeMonitor {
     private void check(Entry entry, Volume volume) {
         String name = entry.volumeEntry.name();
         long errors = volume.total(VolumeChannel.Statistic.ERRORS);
-        entry.row.set(Counter.ERRORS, errors);
+        entry.row.setIfChanged(Counter.ERRORS, errors);
         entry.checksUntilWarning = Math.max(0, entry.checksUntilWarning - 1);
         if (errors > entry.errorsLogged && entry.checksUntilWarning == 0) {
             String text = (errors - entry.errorsLogged) + " operations failed, the last with: "
@@ -274,7 +275,7 @@ public final class VolumeMonitor {
             LOG.warn("{}", lostWritesWarning(name));
             trace(entry.volumeEntry, "a sync has failed, so the volume may have lost writes");
         }
-        entry.row.set(Counter.SYNC_FAILED, failed ? 1 : 0);
+        entry.row.setIfChanged(Counter.SYNC_FAILED, failed ? 1 : 0);
         String warning = entry.volumeEntry.deletedFileWarning();
         if (!warning.isEmpty() && entry.row.get(Counter.IMAGE_DELETED) == 0) {
             LOG.error("volume {}: {}", name, SafeText.printable(warning));

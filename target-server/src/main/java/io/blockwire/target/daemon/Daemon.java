@@ -150,7 +150,7 @@ final class Daemon {
         }
         target.onTick(telemetry::heartbeat);
         target.onTick(new JvmPauseMonitor(telemetry));
-        target.onTick(() -> daemonCounters.set(Counter.DROPPED_LOG_LINES, log.dropped()));
+        target.onTick(() -> daemonCounters.setIfChanged(Counter.DROPPED_LOG_LINES, log.dropped()));
         Optional<String> metrics = Optional.ofNullable(options.metrics)
                 .map(address -> setUp.add(
                                 new MetricsServer(address, target::counters, options.config.awaitsAddresses()))

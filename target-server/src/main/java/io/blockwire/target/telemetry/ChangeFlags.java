@@ -51,19 +51,29 @@ public final class ChangeFlags {
         return new Flag(flags, index);
     }
 
+    /** Returns whether any of the first {@code count} flags is raised. */
+    boolean anyRaised(int count) {
+        return nextRaised(0, count) < count;
+    }
+
     /** Lowers the raised flags among the first {@code count}, and passes their indexes to {@code changed}. */
     public void take(int count, IntConsumer changed) {
+        for (int index = nextRaised(0, count); index < count; index = nextRaised(index + 1, count)) {
+            byte _ = (byte) FLAGS.getAndSet(flags, index, (byte) 0);
+            changed.accept(index);
+        }
+    }
+
+    /** Returns the index of the first raised flag from {@code first} on, or {@code count} if there is none below it. */
+    private int nextRaised(int first, int count) {
         VarHandle.acquireFence();
-        for (int from = 0; from < count; ) {
+        for (int from = first; from < count; from += NONE_RAISED.length) {
             int length = Math.min(NONE_RAISED.length, count - from);
             int found = Arrays.mismatch(flags, from, from + length, NONE_RAISED, 0, length);
-            if (found < 0) {
-                from += length;
-            } else {
-                byte _ = (byte) FLAGS.getAndSet(flags, from + found, (byte) 0);
-                changed.accept(from + found);
-                from += found + 1;
+            if (found >= 0) {
+                return from + found;
             }
         }
+        return count;
     }
 }

@@ -30,6 +30,13 @@ public final class CounterRow {
         changed.onChange();
     }
 
+    /** Sets a counter that seldom changes, without making an unchanged row due to be copied to the counter file. */
+    public void setIfChanged(Counter counter, long value) {
+        if (get(counter) != value) {
+            set(counter, value);
+        }
+    }
+
     public void add(Counter counter, long amount) {
         set(counter, get(counter) + amount);
     }

@@ -189,6 +189,10 @@ public final class CounterTable {
         return everUsed;
     }
 
+    boolean hasChanges() {
+        return changes.anyRaised(everUsed);
+    }
+
     /** Returns those of the first {@code rows} rows that have changed since the last call. One thread may call it. */
     BitSet takeChanges(int rows) {
         BitSet changed = new BitSet();

@@ -43,6 +43,11 @@ final class CounterWriter implements Resource {
         file = new TelemetryFile(path, CounterFile.SIZE, 0);
     }
 
+    /** Returns whether {@link #write} has a row to write. */
+    boolean isBehind() {
+        return !again.isEmpty() || table.hasChanges();
+    }
+
     /** Brings the file up to date, and returns the number of rows that it tried to write. */
     int write(long heartbeatMs, boolean stopped) {
         if (file.reopenIfNeeded()) {

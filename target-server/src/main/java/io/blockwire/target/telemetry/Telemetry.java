@@ -19,11 +19,14 @@ import java.util.concurrent.locks.LockSupport;
  * stop hosts' I/O. The class is thread-safe.
  */
 public final class Telemetry implements Trace, Resource {
-    /** The interval at which the counters are copied to their file. */
+    /** The interval at which changed counters are copied to their file. */
     private static final long PERIOD_MS = 100;
 
-    /** Without events, the trace file is checked this often, and made anew if it was deleted or truncated. */
-    private static final long TRACE_CHECK_NS = TimeUnit.SECONDS.toNanos(1);
+    /**
+     * Both files are written this often even if nothing has changed. That renews the heartbeat, and replaces a file that
+     * was deleted or truncated.
+     */
+    private static final long IDLE_PERIOD_NS = TimeUnit.SECONDS.toNanos(1);
 
     private static final long FLUSH_TIMEOUT_MS = 2000;
 
@@ -68,20 +71,24 @@ public final class Telemetry implements Trace, Resource {
     private void run() {
         long periodNs = TimeUnit.MILLISECONDS.toNanos(PERIOD_MS);
         long dueNs = System.nanoTime();
-        long traceCheckedNs = dueNs;
+        long bothWrittenNs = dueNs;
         for (boolean last = false; !last; ) {
             LockSupport.parkNanos(flushes.isEmpty() ? dueNs - System.nanoTime() : 0);
             CompletableFuture<Void> flush = flushes.poll();
             last = flush != null && stopped && flushes.isEmpty();
-            if (!events.isEmpty() || flush != null || System.nanoTime() - traceCheckedNs >= TRACE_CHECK_NS) {
-                traceCheckedNs = System.nanoTime();
+            long nowNs = System.nanoTime();
+            boolean both = flush != null || nowNs - bothWrittenNs >= IDLE_PERIOD_NS;
+            bothWrittenNs = both ? nowNs : bothWrittenNs;
+            if (both || !events.isEmpty()) {
                 List<Event> batch = new ArrayList<>();
                 events.drainTo(batch);
                 trace.append(batch);
             }
-            if (flush != null || System.nanoTime() - dueNs >= 0) {
+            if (both || nowNs - dueNs >= 0) {
                 dueNs = System.nanoTime() + periodNs;
-                counters.write(heartbeatMs, last);
+                if (both || counters.isBehind()) {
+                    counters.write(heartbeatMs, last);
+                }
             }
             if (flush != null) {
                 flush.complete(null);
