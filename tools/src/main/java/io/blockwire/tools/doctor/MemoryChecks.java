@@ -45,12 +45,11 @@ record MemoryChecks(Path sys, Path proc, long poolBytes) {
                     + Platform.read(folder.resolve("free_hugepages")).orElse("0") + " are free; the buffer pools need "
                     + wanted);
         }
-        return Platform.read(sys.resolve("kernel/mm/transparent_hugepage/enabled"))
-                        .orElse("[never]")
-                        .contains("[never]")
+        // vm.nr_hugepages counts pages of the default size, which on aarch64 can be 512 MiB.
+        return !MemoryMapping.hasTransparentHugePages(sys)
                 ? Finding.advice(
                         "there are not enough huge pages for the buffer pools",
-                        "sudo sysctl vm.nr_hugepages=" + (reserved + wanted))
+                        "echo " + (reserved + wanted) + " | sudo tee /sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages")
                 : Finding.ok("the buffer pools can use transparent huge pages");
     }
 
@@ -71,6 +70,6 @@ record MemoryChecks(Path sys, Path proc, long poolBytes) {
                     text + "a seccomp filter forbids it, as in most containers",
                     "docker run --security-opt seccomp=unconfined ...");
         }
-        return Finding.advice(text + "it needs Linux 5.15", "sudo apt install linux-image-amd64");
+        return Finding.advice(text + "it needs Linux 5.15", "sudo apt install linux-image-$(dpkg --print-architecture)");
     }
 }

@@ -60,7 +60,8 @@ class DoctorChecksTest {
     void memoryAndIoUringGetTheirRemedies() throws IOException {
         MemoryChecks checks = new MemoryChecks(root, root, 512 << 20);
         assertThat(checks.memlock(OptionalLong.of(8 << 20), true).level()).isEqualTo(Finding.Level.PROBLEM);
-        assertThat(checks.hugePages().remedy()).isEqualTo("sudo sysctl vm.nr_hugepages=256");
+        assertThat(checks.hugePages().remedy())
+                .isEqualTo("echo 256 | sudo tee /sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages");
         write("sys/kernel/io_uring_disabled", "2");
         assertThat(checks.ioUring(Optional.of("EPERM")).remedy()).isEqualTo("sudo sysctl kernel.io_uring_disabled=0");
     }
