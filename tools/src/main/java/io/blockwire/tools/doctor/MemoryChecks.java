@@ -49,7 +49,8 @@ record MemoryChecks(Path sys, Path proc, long poolBytes) {
         return !MemoryMapping.hasTransparentHugePages(sys)
                 ? Finding.advice(
                         "there are not enough huge pages for the buffer pools",
-                        "echo " + (reserved + wanted) + " | sudo tee /sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages")
+                        "echo " + (reserved + wanted)
+                                + " | sudo tee /sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages")
                 : Finding.ok("the buffer pools can use transparent huge pages");
     }
 
@@ -70,6 +71,7 @@ record MemoryChecks(Path sys, Path proc, long poolBytes) {
                     text + "a seccomp filter forbids it, as in most containers",
                     "docker run --security-opt seccomp=unconfined ...");
         }
-        return Finding.advice(text + "it needs Linux 5.15", "sudo apt install linux-image-$(dpkg --print-architecture)");
+        return Finding.advice(
+                text + "it needs Linux 5.15", "sudo apt install linux-image-$(dpkg --print-architecture)");
     }
 }
