@@ -31,6 +31,12 @@ final class IwarpCmEndpoint implements CmEndpoint {
      */
     private static final int DEFAULT_PEER_IRD = 1;
 
+    /**
+     * The Ready to Receive (RTR) messages that a connect request offers. Offering any selects the peer-to-peer model,
+     * without which Intel's adapters refuse MPA revision 2. Chelsio's choose a Read whatever is offered.
+     */
+    private static final int OFFERED_RTR = MpaFrame.RTR_WRITE | MpaFrame.RTR_READ;
+
     private final IwarpConnectionManager manager;
     private final InetSocketAddress remote;
     private final MemorySegment frame = Arena.ofAuto().allocate(MpaFrame.HEADER_LENGTH + MpaFrame.MAX_PRIVATE_DATA);
@@ -55,6 +61,7 @@ final class IwarpCmEndpoint implements CmEndpoint {
      */
     void awaitRequest(TcpSocket accepted, Consumer<ConnectParameters> onRequest) {
         socket = accepted;
+        SocketTos.apply(manager.path, accepted);
         listener = _ -> close();
         watch(() -> {
             request = readFrame(false);
@@ -72,6 +79,7 @@ final class IwarpCmEndpoint implements CmEndpoint {
     public void connect(ConnectParameters parameters) {
         TcpSocket connecting = TcpSocket.connect(remote);
         socket = connecting;
+        SocketTos.apply(manager.path, connecting);
         watch(() -> {
             int error = connecting.error();
             if (error != 0) {
@@ -83,7 +91,7 @@ final class IwarpCmEndpoint implements CmEndpoint {
                     true,
                     parameters.inboundReadDepth(),
                     parameters.outboundReadDepth(),
-                    0,
+                    OFFERED_RTR,
                     parameters.privateData()))) {
                 unwatch();
                 watch(() -> onReply(readFrame(true), parameters));
@@ -101,8 +109,10 @@ final class IwarpCmEndpoint implements CmEndpoint {
             report(new Closed("the connection was refused", reply.privateData()));
         } else if (reply.markers() || peer.outboundReadDepth() > own.inboundReadDepth()) {
             fail("the peer requires MPA markers, or more outstanding RDMA Reads than were offered");
+        } else if (reply.rtr() == MpaFrame.RTR_SEND) {
+            fail("the peer requires a Send as the Ready to Receive message, which was not offered");
         } else {
-            establish(own, peer, own.inboundReadDepth(), false);
+            establish(own, peer, own.inboundReadDepth(), reply);
         }
     }
 
@@ -117,7 +127,7 @@ final class IwarpCmEndpoint implements CmEndpoint {
         int served = Math.max(own.inboundReadDepth(), rtr == MpaFrame.RTR_READ ? 1 : 0);
         if (write(new MpaFrame(
                 true, false, false, peerRequest.enhanced(), served, own.outboundReadDepth(), rtr, own.privateData()))) {
-            establish(own, parametersOf(peerRequest), served, true);
+            establish(own, parametersOf(peerRequest), served, null);
         }
     }
 
@@ -126,15 +136,19 @@ final class IwarpCmEndpoint implements CmEndpoint {
         write(new MpaFrame(true, true, false, requireNonNull(request).enhanced(), 0, 0, 0, privateData));
     }
 
-    private void establish(ConnectParameters own, ConnectParameters peer, int readsServed, boolean accepted) {
+    /** Hands the socket to a stream. {@code reply} is the peer's MPA Reply, or null on the accepting side. */
+    private void establish(ConnectParameters own, ConnectParameters peer, int readsServed, @Nullable MpaFrame reply) {
         SoftQueuePair connected = requireNonNull(qp);
         // Hold the QP's lock, so that the IwarpStream cannot report Closed before this method has reported Established.
         synchronized (connected) {
             try {
-                IwarpStream stream =
-                        new IwarpStream(requireNonNull(socket), connected, readsServed, accepted, this::reportClosed);
+                IwarpStream stream = new IwarpStream(
+                        requireNonNull(socket), connected, readsServed, reply == null, this::reportClosed);
                 connected.connectIwarp(stream, Math.min(own.outboundReadDepth(), peer.inboundReadDepth()));
                 report(new Established(peer));
+                if (reply != null && reply.rtr() != 0) {
+                    stream.sendReadyToReceive(reply.rtr() == MpaFrame.RTR_READ);
+                }
             } catch (FabricException e) {
                 reportClosed(String.valueOf(e.getMessage()));
             }
@@ -243,6 +257,11 @@ final class IwarpCmEndpoint implements CmEndpoint {
     public QueuePair createQueuePair(QueuePairSpec spec, SendQueueShape shape) {
         qp = new SoftQueuePair(manager.device, spec, shape);
         return qp;
+    }
+
+    /** Test hook: returns the connection's socket. */
+    TcpSocket socket() {
+        return requireNonNull(socket);
     }
 
     /** Does nothing: iWARP has no RNR timer. */

@@ -6,6 +6,7 @@ import io.blockwire.fabric.net.TcpSocket;
 import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
+import io.blockwire.fabric.rdma.PathSettings;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import java.net.InetSocketAddress;
 import java.util.HashSet;
@@ -31,6 +32,7 @@ final class IwarpConnectionManager implements ConnectionManager {
     private static final int MAX_PENDING_HANDSHAKES = 512;
 
     final SoftDevice device;
+    final PathSettings path;
     final Epoll epoll = new Epoll();
     final EventQueue events = new EventQueue();
 
@@ -42,7 +44,8 @@ final class IwarpConnectionManager implements ConnectionManager {
     /** The listener that accepted a connection, and the time of acceptance. */
     private record Handshake(Acceptor listener, long acceptedAtNs) {}
 
-    IwarpConnectionManager(SoftDevice device, LongSupplier clock) {
+    IwarpConnectionManager(SoftDevice device, LongSupplier clock, PathSettings path) {
+        this.path = path;
         this.device = device;
         this.clock = clock;
         epoll.add(events.fd(), events::dispatch);

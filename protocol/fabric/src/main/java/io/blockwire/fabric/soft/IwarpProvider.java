@@ -45,7 +45,7 @@ public final class IwarpProvider implements RdmaProvider {
 
     @Override
     public ConnectionManager openManager(PathSettings path) {
-        return new IwarpConnectionManager(device, clock);
+        return new IwarpConnectionManager(device, clock, path);
     }
 
     @Override

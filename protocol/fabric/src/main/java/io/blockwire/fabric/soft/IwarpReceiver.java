@@ -122,6 +122,9 @@ final class IwarpReceiver {
      * would be mistaken for the peer's data.
      */
     private @Nullable TerminateCause onReadResponse(long frame, int payload) {
+        if (sender.takeRtrResponse()) {
+            return payload == 0 && Fpdu.isLast(Memory.ALL, frame) ? null : TerminateCause.OUT_OF_BOUNDS;
+        }
         long wr = sender.oldestRead();
         if (wr == 0 || Fpdu.stag(Memory.ALL, frame) != sender.oldestReadStag()) {
             return TerminateCause.INVALID_STAG;

@@ -17,6 +17,9 @@ import java.lang.foreign.MemorySegment;
  * stream.
  */
 final class IwarpSender {
+    /** The STag in a Ready to Receive message. Nothing is accessed, but some adapters refuse STag 0. */
+    private static final int RTR_STAG = 1;
+
     private final IwarpStream stream;
     private final SoftQueuePair qp;
     private final MemoryKeyTable keys;
@@ -35,6 +38,9 @@ final class IwarpSender {
     /** The bytes of the current message that have been put into frames. */
     private long offset;
 
+    /** Whether the Ready to Receive message was an RDMA Read whose response has not arrived. It has no WR. */
+    private boolean awaitsRtrResponse;
+
     /** Whether the current message is a Read Response, and not one of the QP's own WRs. */
     private boolean responding;
 
@@ -52,6 +58,25 @@ final class IwarpSender {
         maxInboundReads = readsServed;
         inboundReads =
                 Arena.ofAuto().allocate(Math.max(1L, readsServed) * (Fpdu.UNTAGGED_HEADER + Fpdu.READ_REQUEST_LENGTH));
+    }
+
+    /** Builds the stream's first frame, a zero-length RDMA Read or Write, as the Ready to Receive message. */
+    void buildReadyToReceive(boolean read) {
+        long frame = stream.nextFrame();
+        if (read) {
+            Fpdu.putReadRequest(Memory.ALL, frame, readMsn++, RTR_STAG, 0, RTR_STAG, 0);
+            awaitsRtrResponse = true;
+        } else {
+            Fpdu.putTagged(Memory.ALL, frame, Fpdu.WRITE, true, 0, RTR_STAG, 0);
+        }
+        stream.finishFrame(frame);
+    }
+
+    /** Returns whether the Read Response that has arrived answers the Ready to Receive message. True at most once. */
+    boolean takeRtrResponse() {
+        boolean awaited = awaitsRtrResponse;
+        awaitsRtrResponse = false;
+        return awaited;
     }
 
     /**
@@ -127,7 +152,8 @@ final class IwarpSender {
 
     private boolean canSend() {
         return sent < qp.sends.size()
-                && (SendWr.opcode(qp.sends.at(sent)) != SendWr.READ || readsInFlight < Math.max(1, qp.readDepth()));
+                && (SendWr.opcode(qp.sends.at(sent)) != SendWr.READ
+                        || (!awaitsRtrResponse && readsInFlight < Math.max(1, qp.readDepth())));
     }
 
     /**

@@ -76,6 +76,12 @@ final class IwarpStream {
         }
     }
 
+    /** Sends the zero-length RDMA Read or Write that lets the accepting side start sending (RFC 6581, 9.2). */
+    void sendReadyToReceive(boolean read) {
+        sender.buildReadyToReceive(read);
+        transmit();
+    }
+
     private void onReady() {
         synchronized (qp) {
             for (int i = 0; i < MAX_READS_PER_CALL && !ended; i++) {

@@ -15,6 +15,9 @@ public final class FaultInjector {
     final AtomicInteger excessReads = new AtomicInteger();
     final AtomicInteger inlineSends = new AtomicInteger();
 
+    /** The length that {@link #corruptRdmaWritesOf} has named, or -1. */
+    final AtomicInteger corruptedWriteLength = new AtomicInteger(-1);
+
     /** The number of the QP that {@link #breakQueuePairOnNextReceive} has named, or 0. */
     final AtomicInteger breaksOnReceive = new AtomicInteger();
 
@@ -43,6 +46,11 @@ public final class FaultInjector {
      */
     public void breakQueuePairOnNextReceive(int qpNumber) {
         breaksOnReceive.set(qpNumber);
+    }
+
+    /** Makes every RDMA Write of {@code bytes} bytes arrive with its last bytes changed, and still succeed. */
+    public void corruptRdmaWritesOf(int bytes) {
+        corruptedWriteLength.set(bytes);
     }
 
     /** Returns how many WRs with inline data have been executed. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.EventFd;
+import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.rdma.AccessFlags;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.RecvWr;
@@ -188,6 +189,10 @@ final class InProcessFabric extends SoftFabric {
                 SgeList.scatter(remote, length, SendWr.sges(wr), 0);
             } else {
                 SgeList.gather(SendWr.sges(wr), 0, remote, length);
+                if (length == faults.corruptedWriteLength.get()) {
+                    long lastWord = remote + length - Integer.BYTES;
+                    Memory.putInt(lastWord, ~Memory.getInt(lastWord));
+                }
             }
         }
         return WorkCompletion.SUCCESS;
