@@ -138,6 +138,31 @@ public sealed interface Initiator extends AutoCloseable permits Host {
         }
 
         /**
+         * Sets the IP type of service (ToS) of RDMA connections, by which switches choose a lossless traffic class. On
+         * RoCE the target's packets get the same ToS. The default is the ToS that the administrator has set for the
+         * adapter's port, or else 0.
+         *
+         * @param tos from 0 to 255: the DSCP times four, plus the ECN bits
+         * @return this builder
+         */
+        public Builder rdmaTos(int tos) {
+            options = options.withRdmaPath(options.rdmaPath().withTos(tos));
+            return this;
+        }
+
+        /**
+         * Sets how long a RoCE or InfiniBand adapter waits for an acknowledgement before it retransmits. After seven
+         * retransmissions the path counts as lost. The default is the kernel's, and iWARP ignores the setting.
+         *
+         * @param exponent from 1 to 31, for a timeout of 4.096 microseconds times 2 to that power
+         * @return this builder
+         */
+        public Builder rdmaAckTimeout(int exponent) {
+            options = options.withRdmaPath(options.rdmaPath().withAckTimeout(exponent));
+            return this;
+        }
+
+        /**
          * Sets the DH-HMAC-CHAP secret with which this host authenticates when a target requires it. If the file
          * changes, open devices authenticate again within seconds.
          *

@@ -202,8 +202,8 @@ public final class Host implements Initiator {
             if (closed) {
                 throw new FabricException("the initiator is closed");
             } else if (address.needsRdma() && rdma == null) {
-                rdma = resources.add(
-                        new RdmaHostTransport(ownsProvider ? resources.add(provider.get()) : provider.get(), clock));
+                rdma = resources.add(new RdmaHostTransport(
+                        ownsProvider ? resources.add(provider.get()) : provider.get(), options.rdmaPath(), clock));
             }
             Association association = address.needsRdma()
                     ? requireNonNull(rdma).associate(remote)

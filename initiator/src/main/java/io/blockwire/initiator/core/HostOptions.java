@@ -1,6 +1,7 @@
 package io.blockwire.initiator.core;
 
 import io.blockwire.fabric.linux.Platform;
+import io.blockwire.fabric.rdma.PathSettings;
 import io.blockwire.wire.nvme.Nqn;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param keepAliveMs the keep-alive timeout (KATO), or 0 to disable keep-alives
  * @param timeoutMs how long an operation may take, including reconnects and retries
  * @param secrets the DH-HMAC-CHAP secrets, or null if the host has none
+ * @param rdmaPath the network settings of RDMA connections
  */
 public record HostOptions(
         String nqn,
@@ -23,7 +25,8 @@ public record HostOptions(
         int timeoutMs,
         boolean headerDigest,
         boolean dataDigest,
-        @Nullable SecretFiles secrets) {
+        @Nullable SecretFiles secrets,
+        PathSettings rdmaPath) {
     private static final long FENCE_MARGIN_NS = TimeUnit.MILLISECONDS.toNanos(250);
 
     /**
@@ -31,7 +34,7 @@ public record HostOptions(
      */
     public static HostOptions defaults() {
         UUID id = Platform.machineUuid("host");
-        return new HostOptions(Nqn.ofUuid(id), id, 10_000, 60_000, false, false, null);
+        return new HostOptions(Nqn.ofUuid(id), id, 10_000, 60_000, false, false, null, PathSettings.DEFAULT);
     }
 
     /**
@@ -65,11 +68,12 @@ public record HostOptions(
                 timeoutMs,
                 headerDigest,
                 dataDigest,
-                secrets);
+                secrets,
+                rdmaPath);
     }
 
     public HostOptions withTimes(int newKeepAliveMs, int newTimeoutMs) {
-        return new HostOptions(nqn, id, newKeepAliveMs, newTimeoutMs, headerDigest, dataDigest, secrets);
+        return new HostOptions(nqn, id, newKeepAliveMs, newTimeoutMs, headerDigest, dataDigest, secrets, rdmaPath);
     }
 
     /**
@@ -82,11 +86,15 @@ public record HostOptions(
 
     /** Returns a copy that requires these CRC32C digests on NVMe/TCP connections. */
     public HostOptions withDigests(boolean header, boolean data) {
-        return new HostOptions(nqn, id, keepAliveMs, timeoutMs, header, data, secrets);
+        return new HostOptions(nqn, id, keepAliveMs, timeoutMs, header, data, secrets, rdmaPath);
     }
 
     public HostOptions withSecrets(@Nullable Path host, @Nullable Path target) {
         return new HostOptions(
-                nqn, id, keepAliveMs, timeoutMs, headerDigest, dataDigest, SecretFiles.checked(host, target));
+                nqn, id, keepAliveMs, timeoutMs, headerDigest, dataDigest, SecretFiles.checked(host, target), rdmaPath);
+    }
+
+    public HostOptions withRdmaPath(PathSettings path) {
+        return new HostOptions(nqn, id, keepAliveMs, timeoutMs, headerDigest, dataDigest, secrets, path);
     }
 }

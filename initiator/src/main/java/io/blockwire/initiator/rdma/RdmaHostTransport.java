@@ -4,6 +4,7 @@ import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.rdma.MemoryWindow;
+import io.blockwire.fabric.rdma.PathSettings;
 import io.blockwire.fabric.rdma.ProtectionDomain;
 import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.fabric.rdma.RdmaProvider;
@@ -24,6 +25,7 @@ public final class RdmaHostTransport implements Resource {
     final AtomicInteger vectors = new AtomicInteger();
 
     private final RdmaProvider provider;
+    private final PathSettings path;
     private final Map<RdmaDevice, SharedPd> pds = new HashMap<>();
     private boolean closed;
 
@@ -46,13 +48,14 @@ public final class RdmaHostTransport implements Resource {
     }
 
     /** Creates the transport. The caller still owns {@code provider}, and must close it. */
-    public RdmaHostTransport(RdmaProvider provider, ClockAndThreads clock) {
+    public RdmaHostTransport(RdmaProvider provider, PathSettings path, ClockAndThreads clock) {
+        this.path = path;
         this.provider = provider;
         this.clock = clock;
     }
 
     public Association associate(InetSocketAddress remote) {
-        return new RdmaAssociation(this, remote, provider.openManager());
+        return new RdmaAssociation(this, remote, provider.openManager(path));
     }
 
     /** Returns the RDMA device's PD, which stays allocated at least until {@code afterConnection} is closed. */

@@ -10,6 +10,7 @@ import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Segment;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
+import io.blockwire.fabric.rdma.PathSettings;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.soft.DeviceProfile;
@@ -61,7 +62,7 @@ class RdmaQueueConnectionTest {
                     endpoint.accept(new ConnectParameters(StructFields.zeroed(32), 4, 0, 7));
                 }));
         Association association = resources.add(resources
-                .add(new RdmaHostTransport(provider, ClockAndThreads.SYSTEM))
+                .add(new RdmaHostTransport(provider, PathSettings.DEFAULT, ClockAndThreads.SYSTEM))
                 .associate(listener.address()));
         CompletableFuture<QueueConnection> opening = CompletableFuture.supplyAsync(() -> association.open(
                 new QueueConnection.Spec(1, 4, 1, new Extent(buffers.address(), buffers.byteSize()), 0, 1, 30_000)));

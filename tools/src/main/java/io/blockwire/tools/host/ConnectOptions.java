@@ -9,6 +9,7 @@ import io.blockwire.wire.text.InputException;
 import java.nio.file.Path;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /**
@@ -40,6 +41,9 @@ public final class ConnectOptions {
             description = "verbs (default), or soft: iWARP over TCP, with no adapter.")
     private RdmaProviderKind provider = RdmaProviderKind.VERBS;
 
+    @Mixin
+    private RdmaPathOptions rdmaPath;
+
     @Option(names = "--header-digest", description = "Over TCP, protect PDU headers with CRC32C.")
     private boolean headerDigest;
 
@@ -60,6 +64,7 @@ public final class ConnectOptions {
                 nqn == null ? HostOptions.defaults() : HostOptions.defaults().withNqn(nqn);
         return new Host(
                 options.withDigests(headerDigest, dataDigest)
+                        .withRdmaPath(rdmaPath.settings())
                         .withTimeout(timeoutSeconds * 1000)
                         .withSecrets(file(secretFile), file(targetSecretFile)),
                 provider::open,
