@@ -1,9 +1,13 @@
 package io.blockwire.tools.doctor;
 
+import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.disk.DiskQueue;
 import io.blockwire.fabric.linux.MemlockLimit;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.linux.Platform;
+import io.blockwire.fabric.provider.RdmaProviderKind;
+import io.blockwire.fabric.rdma.PathSettings;
+import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.VolumeSpec;
@@ -11,12 +15,15 @@ import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.daemon.StateOption;
 import io.blockwire.target.runtime.MemoryPlan;
+import io.blockwire.tools.host.RdmaPathOptions;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
+import java.io.IOException;
 import java.io.PrintWriter;
+import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -74,6 +81,16 @@ public final class DoctorCommand implements Callable<Integer> {
     @Mixin
     private StateOption state;
 
+    @Option(
+            names = "--self-test",
+            paramLabel = "ADDRESS",
+            description = "Instead, run verified loads through the RDMA device that has this IP address, and print a"
+                    + " report. The --rdma options apply to it.")
+    private @Nullable String selfTestAddress;
+
+    @Mixin
+    private RdmaPathOptions rdmaPath;
+
     private final List<Finding> findings = new ArrayList<>();
     /**
      * The configuration's main file, additional files (fragments) and secret files. Empty if no valid configuration was
@@ -82,8 +99,13 @@ public final class DoctorCommand implements Callable<Integer> {
     private final Set<Path> configFiles = new LinkedHashSet<>();
 
     @Override
-    public Integer call() {
+    public Integer call() throws IOException {
         Platform.check();
+        if (selfTestAddress != null) {
+            return selfTest(SelfTest.parseAddress(selfTestAddress));
+        } else if (!rdmaPath.settings().equals(PathSettings.DEFAULT)) {
+            throw new InputException("the --rdma options of doctor apply only to --self-test ADDRESS");
+        }
         long pool = Sizes.parse(poolSize);
         if (user != null && !DiskChecks.succeeds(List.of("id", "--", user))) {
             throw new InputException("there is no user " + SafeText.quoted(user));
@@ -95,6 +117,7 @@ public final class DoctorCommand implements Callable<Integer> {
                 service.stream().flatMap(each -> each.addresses().stream()).anyMatch(Address::needsRdma);
         findings.addAll(ports.run(needsRdma));
         if (hasDevice) {
+            findings.addAll(new RoceChecks(SYS).run());
             QueuePairChecks.run(ports).forEach(finding -> findings.add(finding.asAdviceUnless(needsRdma)));
         }
         MemoryChecks memory = new MemoryChecks(
@@ -126,6 +149,18 @@ public final class DoctorCommand implements Callable<Integer> {
         }
         out.flush();
         return findings.stream().anyMatch(finding -> finding.level() == Finding.Level.PROBLEM) ? Cli.FAILED : 0;
+    }
+
+    private int selfTest(InetAddress address) throws IOException {
+        PathSettings path = rdmaPath.settings();
+        if (new RdmaPortChecks(SYS).devices().isEmpty()) {
+            throw new FabricException(
+                    "this machine has no RDMA device to test; `blockwire doctor` says how to add one");
+        }
+        System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", "warn"); // hides connects and disconnects
+        try (RdmaProvider provider = RdmaProviderKind.VERBS.open()) {
+            return new SelfTest(provider, address, spec.commandLine().getOut()).run(SYS, path) ? 0 : Cli.FAILED;
+        }
     }
 
     private Optional<ServiceConfig> readConfiguration(long pool) {

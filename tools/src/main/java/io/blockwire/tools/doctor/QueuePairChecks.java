@@ -73,11 +73,16 @@ final class QueuePairChecks {
             RdmaDevice device = endpoint.device();
             ProtectionDomain pd = resources.add(device.allocatePd());
             CompletionQueue cq = resources.add(device.createCq(QUEUE_ENTRIES, 0));
-            SharedReceiveQueue srq =
-                    device.info().maxSrqDepth() < QUEUE_ENTRIES ? null : resources.add(pd.createSrq(QUEUE_ENTRIES, 2));
+            int receiveSges = Math.min(2, device.info().maxSges());
+            SharedReceiveQueue srq = device.info().maxSrqDepth() < QUEUE_ENTRIES
+                    ? null
+                    : resources.add(pd.createSrq(QUEUE_ENTRIES, receiveSges));
             SendQueueShape granted = resources
                     .add(QueuePairFactory.create(
-                            endpoint, new QueuePairSpec(pd, cq, srq, QUEUE_ENTRIES, 2, false, _ -> {}), requested, 1))
+                            endpoint,
+                            new QueuePairSpec(pd, cq, srq, QUEUE_ENTRIES, receiveSges, false, _ -> {}),
+                            requested,
+                            1))
                     .granted();
             String text = name + " at " + address.getHostAddress() + " grants a send queue of " + granted.depth()
                     + " x " + granted.sges() + " SGEs, for a request of " + requested.depth() + " x "

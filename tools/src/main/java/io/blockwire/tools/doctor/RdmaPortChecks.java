@@ -31,10 +31,7 @@ record RdmaPortChecks(Path sys) {
                     "sudo modprobe rdma_rxe && sudo rdma link add rxe0 type rxe netdev "
                             + SafeText.shellWord(firstInterfaceUp())));
         }
-        List<Finding> findings = devices().stream()
-                .flatMap(device ->
-                        Platform.list(device.resolve("ports")).stream().flatMap(port -> check(device, port)))
-                .toList();
+        List<Finding> findings = devices().stream().flatMap(this::check).toList();
         boolean noneIsActive = findings.stream().noneMatch(finding -> finding.level() == Finding.Level.OK);
         return findings.stream()
                 .map(finding -> finding.asAdviceUnless(needed && noneIsActive))
@@ -65,6 +62,11 @@ record RdmaPortChecks(Path sys) {
                                 .equals(String.valueOf(port.getFileName())))
                         .map(netdev -> String.valueOf(netdev.getFileName()))
                         .findFirst());
+    }
+
+    /** Checks the ports of one device, given by its folder in sysfs. */
+    Stream<Finding> check(Path device) {
+        return Platform.list(device.resolve("ports")).stream().flatMap(port -> check(device, port));
     }
 
     private Stream<Finding> check(Path device, Path port) {

@@ -56,6 +56,45 @@ class DoctorChecksTest {
         assertThat(new RdmaPortChecks(root).run(false).getLast().remedy()).isEqualTo(remedy);
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "RoCE v2,RoCE v2,106,'has RoCE v2 GIDs, and uses them',OK,connects with ToS 106 (DSCP 26),OK",
+        "RoCE v2,IB/RoCE v1,0,connects with RoCE v1,ADVICE,has the default ToS 0;,ADVICE",
+        "RoCE v2,,,has RoCE v2 GIDs,OK,unless another was set,ADVICE",
+        "IB/RoCE v1,,,has no RoCE v2 GID,ADVICE,unless another was set,ADVICE"
+    })
+    void aRocePortReportsItsGidTypeAndTos(
+            String gid,
+            String mode,
+            String tos,
+            String onGid,
+            Finding.Level gidLevel,
+            String onTos,
+            Finding.Level tosLevel)
+            throws IOException {
+        write(PORT + "state", "4: ACTIVE");
+        write(PORT + "link_layer", "Ethernet");
+        write(PORT + "gid_attrs/types/0", "IB/RoCE v1");
+        write(PORT + "gid_attrs/types/1", gid);
+        if (mode != null) {
+            write("kernel/config/rdma_cm/mlx5_0/ports/1/default_roce_mode", mode);
+            write("kernel/config/rdma_cm/mlx5_0/ports/1/default_roce_tos", tos);
+        }
+        List<Finding> findings = new RoceChecks(root).run();
+        assertThat(findings).map(Finding::level).containsExactly(gidLevel, tosLevel);
+        assertThat(findings.getFirst().text()).contains(onGid);
+        assertThat(findings.getLast().text()).contains(onTos);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1: CA,InfiniBand,4: ACTIVE", "4: RNIC,Ethernet,4: ACTIVE", "1: CA,Ethernet,1: DOWN"})
+    void onlyActiveRocePortsGetTheRoceChecks(String nodeType, String layer, String state) throws IOException {
+        write("class/infiniband/mlx5_0/node_type", nodeType);
+        write(PORT + "link_layer", layer);
+        write(PORT + "state", state);
+        assertThat(new RoceChecks(root).run()).isEmpty();
+    }
+
     @Test
     void memoryAndIoUringGetTheirRemedies() throws IOException {
         MemoryChecks checks = new MemoryChecks(root, root, 512 << 20);
