@@ -30,7 +30,7 @@ import org.slf4j.LoggerFactory;
  * <p>Its methods may block, and one thread at a time may call them.
  */
 final class FileSystemProbe implements Resource {
-    /** This many images get no watches. Probing them all costs 0.01% of a core, and a user has few inotify instances. */
+    /** This many images get no watches: probing them costs 0.01% of a core, and inotify instances are scarce. */
     static final int FEW_IMAGES = 64;
 
     /** An image is probed in this many rounds before it gets a new watch, which costs about ten probes. */

@@ -42,7 +42,7 @@ public final class VolumeMonitor {
     private static final Logger LOG = LoggerFactory.getLogger(VolumeMonitor.class);
     /** A volume's I/O errors are logged at most once in this many checks, which are a second apart. */
     private static final int CHECKS_BETWEEN_WARNINGS = 10;
-    /** While all volumes are idle, the time of their collection is renewed only this often, to spare the counter file. */
+    /** While all volumes are idle, their time of collection is renewed only this often: each renewal is a write. */
     private static final long IDLE_COLLECTION_MS = 1000;
 
     private final CounterTable table;

@@ -23,8 +23,8 @@ public final class Telemetry implements Trace, Resource {
     private static final long PERIOD_MS = 100;
 
     /**
-     * Both files are written this often even if nothing has changed. That renews the heartbeat, and replaces a file that
-     * was deleted or truncated.
+     * Both files are written this often even if nothing has changed. That renews the heartbeat, and replaces a file
+     * that was deleted or truncated.
      */
     private static final long IDLE_PERIOD_NS = TimeUnit.SECONDS.toNanos(1);
 
