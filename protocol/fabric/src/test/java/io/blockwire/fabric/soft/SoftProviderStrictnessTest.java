@@ -2,22 +2,29 @@ package io.blockwire.fabric.soft;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.rdma.AccessFlags;
+import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.MemoryRegion;
 import io.blockwire.fabric.rdma.ProtectionDomain;
+import io.blockwire.fabric.rdma.QueuePairSpec;
+import io.blockwire.fabric.rdma.RdmaDevice;
 import io.blockwire.fabric.rdma.RegisteredMemory;
 import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.rdma.WorkCompletion;
 import io.blockwire.fabric.testing.RdmaPeer;
 import io.blockwire.fabric.testing.RdmaPeerPair;
 import io.blockwire.fabric.testing.RdmaProviderFixture;
+import java.util.List;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Tests that the soft provider enforces the limits and rules of real adapters, which Soft-RoCE does not enforce. */
 class SoftProviderStrictnessTest {
@@ -126,6 +133,64 @@ class SoftProviderStrictnessTest {
             assertThat(((SoftTestProvider) pair.provider).faults().receiverNotReady())
                     .isOne();
         }
+    }
+
+    private static RdmaPeerPair pairOf(DeviceProfile profile) {
+        return new RdmaPeerPair(RdmaProviderFixture.soft(profile), new SendQueueShape(8, 1, 0));
+    }
+
+    @Test
+    void broadcomClaimsWindowsThatCannotBeAllocated() {
+        try (RdmaPeerPair pair = pairOf(DeviceProfile.BROADCOM)) {
+            assertThat(pair.client.device.claimsWindows()).isTrue();
+            assertThat(errnoOf(pair.client.pd::allocateWindow)).isEqualTo(Errno.EOPNOTSUPP);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"BROADCOM,97,1,EOPNOTSUPP", "E810,102,1,EINVAL", "ERDMA,0,2,EINVAL", "CHELSIO,0,5,EINVAL"})
+    void aQpBeyondTheLimitsIsRefusedWithTheDriversErrno(
+            DeviceProfile profile, int inline, int receiveSges, String errno) {
+        try (RdmaPeerPair pair = pairOf(profile);
+                CmEndpoint endpoint = RdmaPeer.resolve(pair.manager, pair.listener.address())) {
+            QueuePairSpec spec =
+                    new QueuePairSpec(pair.client.pd, pair.client.cq, null, 8, receiveSges, false, _ -> {});
+            assertThat(errnoOf(() -> endpoint.createQueuePair(spec, new SendQueueShape(8, 1, inline))))
+                    .isEqualTo(errno.equals("EINVAL") ? Errno.EINVAL : Errno.EOPNOTSUPP);
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"BROADCOM", "CHELSIO", "ERDMA"})
+    void aBrokenQpRefusesPostsAndThatIsNotTakenForARefusedOpcode(DeviceProfile profile) {
+        try (RdmaPeerPair pair = pairOf(profile)) {
+            pair.server.endpoint.disconnect();
+            assertThat(errnoOf(() -> pair.server.postReceive(0, 0, 16))).isEqualTo(Errno.EINVAL);
+            pair.server.sends.startSendWithInvalidate(7);
+            pair.server.sends.flush();
+            assertThat(pair.server.posts).map(RdmaPeer.Post::error).containsExactly(Errno.EINVAL);
+            assertThat(pair.server.endpoint.device().remoteInvalidation().isRefused())
+                    .isFalse();
+        }
+    }
+
+    @Test
+    void aRemovedDeviceCreatesNothingButItsObjectsCanBeClosed() {
+        try (RdmaPeerPair pair = pairOf(DeviceProfile.CONNECTX)) {
+            RdmaDevice device = pair.client.endpoint.device();
+            ((SoftTestProvider) pair.provider)
+                    .removeDevice(pair.listener.address().getAddress());
+            assertThat(List.of(
+                            errnoOf(device::allocatePd),
+                            errnoOf(() -> device.createCq(8, 0)),
+                            errnoOf(() -> pair.client.pd.createSrq(8, 1)),
+                            errnoOf(() -> pair.client.pd.register(new Extent(pair.client.base, 4096), 0))))
+                    .containsOnly(Errno.EIO);
+        }
+    }
+
+    private static int errnoOf(ThrowingCallable verb) {
+        return catchThrowableOfType(FabricException.class, verb).errno();
     }
 
     @Test
