@@ -15,7 +15,6 @@ grep -qF 'no RDMA device of this machine has the address' "$WORK/refusal"
 if [[ -n $EMULATED ]]; then
   # doctor reads the port's default ToS once the device has a folder in configfs.
   settings=/sys/kernel/config/rdma_cm/rxe0
-  mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config
   mkdir "$settings"
   defer rmdir "$settings"
   echo 106 >"$settings/ports/1/default_roce_tos"
