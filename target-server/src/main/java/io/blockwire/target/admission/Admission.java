@@ -35,7 +35,7 @@ public final class Admission {
     }
 
     private final RateLimitQueue rateLimits;
-    private final long inflightBytes;
+    
     private final Runnable onLimitWait;
     private final WaitQueue<Waiter> beyondDepth = new WaitQueue<>(_ -> isBelowDepth(), this::resume);
 
@@ -54,7 +54,7 @@ public final class Admission {
     public Admission(PollerBuffers buffers, RateLimitQueue rateLimits, Runnable onLimitWait) {
         this.rateLimits = rateLimits;
         this.onLimitWait = onLimitWait;
-        inflightBytes = buffers.volumeShare();
+        
         shares = new BufferShare[PollerBuffers.POOLS];
         Arrays.setAll(
                 shares,
@@ -75,7 +75,7 @@ public final class Admission {
      */
     public void enter(Waiter waiter) {
         AdmissionDemand demand = waiter.demand();
-        waiter.measure(demand);
+        waiter.measure(demand, shares[PollerBuffers.indexOf(demand)]);
         boolean unlimited = stopped || host == null || demand.failed() || demand.rateLimit() == null;
         if ((unlimited || (passesQueueDepth(waiter) && passesHostRate(waiter) && passesVolumeRate(waiter)))
                 && passesInflightLimit(waiter)
@@ -97,9 +97,9 @@ public final class Admission {
             case VOLUME_INFLIGHT -> getsBuffers(waiter);
             // The volume may have reached its in-flight limit while the request waited, so that is checked again.
             case BUFFER_SHARE ->
-                passesInflightLimit(waiter, false) && shareOf(waiter).takeFromPool(waiter);
+                passesInflightLimit(waiter, false) && takesBuffers(waiter);
             case BUFFER_POOL -> {
-                waiter.pool = shareOf(waiter).pool; // the pool has just attached the buffers
+                waiter.pool = waiter.share().pool; // the pool has just attached the buffers
                 yield true;
             }
         };
@@ -153,7 +153,7 @@ public final class Admission {
     /** A request that {@code isNew} may not overtake the requests that already wait for the volume. */
     private boolean passesInflightLimit(Waiter waiter, boolean isNew) {
         InflightLimit limit = waiter.inflightLimit();
-        if (limit == null || limit.allows(waiter, inflightBytes, isNew)) {
+        if (limit == null || limit.allows(waiter, isNew)) {
             return true;
         }
         waiter.waitFor(this, Wait.VOLUME_INFLIGHT);
@@ -161,14 +161,26 @@ public final class Admission {
         return false;
     }
 
-    /** A command needs no buffers if it has no data, or if its data arrived with it. */
-    private boolean getsBuffers(Waiter waiter) {
-        AdmissionDemand demand = waiter.demand();
-        return stopped
-                || demand.length() == 0
-                || demand.data() != null
-                || shareOf(waiter).acquire(waiter);
-    }
+/** A command needs no buffers if it has no data, or if its data arrived with it. */
+private boolean getsBuffers(Waiter waiter) {
+AdmissionDemand demand = waiter.demand();
+if (stopped || demand.length() == 0 || demand.data() != null) {
+return true;
+} else if (waiter.share().enter(waiter)) {
+return takesBuffers(waiter);
+}
+waiter.waitFor(this, Wait.BUFFER_SHARE);
+return false;
+}
+
+private boolean takesBuffers(Waiter waiter) {
+if (waiter.share().take(waiter)) {
+waiter.pool = waiter.share().pool;
+return true;
+}
+waiter.waitFor(this, Wait.BUFFER_POOL);
+return false;
+}
 
     /**
      * Counts a command that is about to execute against its volume's in-flight limit. A write's buffers stop counting
@@ -189,8 +201,8 @@ public final class Admission {
      * and not against the host's quota.
      */
     public void onSubmitted(Waiter waiter) {
-        if (waiter.shareBytes != 0 && !waiter.atDisk && waiter.inflightLimit() != null) {
-            shareOf(waiter).onAtDisk(waiter);
+        if (waiter.quota() != null && waiter.inflightLimit() != null) {
+            waiter.share().onAtDisk(waiter);
         }
     }
 
@@ -202,11 +214,11 @@ public final class Admission {
         InflightLimit limit = waiter.inflightLimit();
         if (waiter.demand().isFromHost()) {
             freeChain(waiter);
-        } else if (waiter.atDisk) {
-            shareOf(waiter).onBackFromDisk(waiter);
+        } else if (waiter.isAtDisk()) {
+            waiter.share().onBackFromDisk(waiter);
         }
         if (limit != null) {
-            limit.onFinished(waiter, inflightBytes);
+            limit.onFinished(waiter);
         }
     }
 
@@ -230,12 +242,12 @@ public final class Admission {
 
     /** Removes an aborted request from the queue that it waits in, and calls {@link Waiter.Owner#onWithdrawn}. */
     public void withdraw(Waiter waiter) {
-        BufferShare share = shareOf(waiter);
+        BufferShare share = waiter.share();
         switch (waiter.waitsFor()) {
             case QUEUE_DEPTH -> beyondDepth.remove(waiter);
             case HOST_RATE, VOLUME_RATE -> rateLimits.withdraw(requireNonNull(waiter.rateLimit), waiter);
             case VOLUME_INFLIGHT -> requireNonNull(waiter.inflightLimit()).withdraw(waiter);
-            case BUFFER_SHARE -> share.waiters.remove(waiter);
+            case BUFFER_SHARE -> share.withdraw(waiter);
             case BUFFER_POOL -> share.pool.withdraw(waiter);
         }
         waiter.owner.onWithdrawn();
@@ -252,8 +264,7 @@ public final class Admission {
         Fifo<Waiter> withdrawn = new Fifo<>();
         beyondDepth.moveAllTo(withdrawn);
         for (BufferShare share : shares) {
-            share.waiters.moveTo(withdrawn, _ -> true);
-            share.leaveQuotaQueue();
+            share.stop(withdrawn);
         }
         for (Waiter waiter = withdrawn.poll(); waiter != null; waiter = withdrawn.poll()) {
             waiter.owner.onWithdrawn();
@@ -268,136 +279,13 @@ public final class Admission {
         }
     }
 
-    private void uncharge(Waiter waiter) {
-        if (waiter.shareBytes != 0) {
-            shareOf(waiter).uncharge(waiter);
-        }
-    }
+private static void uncharge(Waiter waiter) {
+if (waiter.quota() != null) {
+waiter.share().uncharge(waiter);
+}
+}
 
-    private BufferShare shareOf(Waiter waiter) {
-        return shares[waiter.poolIndex()];
-    }
 
-    /** What this connection holds of one buffer pool, and its requests that wait to be allowed more. */
-    private final class BufferShare extends HostQuota.Claimant {
-        private final BufferPool pool;
-        private final Fifo<Waiter> waiters = new Fifo<>();
-        private HostQuota quota;
-        private boolean awaitsQuota;
 
-        /** The bytes of the buffer pool that the connection's requests hold or wait for. */
-        private long bytes;
 
-        /** The part of {@link #bytes} that belongs to reads which wait for a disk. */
-        private long bytesAtDisks;
-
-        BufferShare(BufferPool pool, HostQuota quota) {
-            this.pool = pool;
-            this.quota = quota;
-        }
-
-        void setQuota(HostQuota next) {
-            leaveQuotaQueue();
-            quota = next;
-            wakeUp();
-        }
-
-        void leaveQuotaQueue() {
-            if (awaitsQuota) {
-                awaitsQuota = false;
-                quota.withdraw(this);
-            }
-        }
-
-        /** Returns true if the request has got its buffers. Otherwise it waits here or in the pool. */
-        boolean acquire(Waiter waiter) {
-            if (waiters.isEmpty() && allows(waiter)) {
-                return takeFromPool(waiter);
-            }
-            waiter.waitFor(Admission.this, Wait.BUFFER_SHARE);
-            waiters.add(waiter);
-            return false;
-        }
-
-        /**
-         * Whether the request may take buffers now. If the host's quota is exhausted, the connection joins that quota's
-         * wait queue.
-         */
-        private boolean allows(Waiter waiter) {
-            if (awaitsQuota || !pool.allows(bytes, bytesAtDisks, waiter.footprint())) {
-                return false;
-            } else if (!quota.allows(waiter)) {
-                awaitsQuota = true;
-                quota.enqueue(this);
-            }
-            return !awaitsQuota;
-        }
-
-        /**
-         * Charges the request to this share and to its host's quota. Returns false if it must wait for free buffers.
-         */
-        boolean takeFromPool(Waiter waiter) {
-            waiter.shareBytes = waiter.footprint();
-            bytes += waiter.shareBytes;
-            chargeQuota(waiter);
-            if (pool.tryAcquire(waiter)) {
-                waiter.pool = pool;
-                return true;
-            }
-            waiter.waitFor(Admission.this, Wait.BUFFER_POOL);
-            return false;
-        }
-
-        /** Resumes the waiting requests that the share and the host's quota now allow. */
-        void wakeUp() {
-            for (Waiter next = waiters.peek(); next != null && allows(next); next = waiters.peek()) {
-                waiters.poll();
-                resume(next);
-            }
-        }
-
-        @Override
-        @Nullable
-        Waiter firstWaiter() {
-            return waiters.peek();
-        }
-
-        @Override
-        void onQuotaAvailable() {
-            awaitsQuota = false;
-            wakeUp();
-        }
-
-        void onAtDisk(Waiter waiter) {
-            waiter.atDisk = true;
-            bytesAtDisks += waiter.shareBytes;
-            unchargeQuota(waiter);
-        }
-
-        void onBackFromDisk(Waiter waiter) {
-            waiter.atDisk = false;
-            bytesAtDisks -= waiter.shareBytes;
-            chargeQuota(waiter);
-        }
-
-        void uncharge(Waiter waiter) {
-            bytes -= waiter.shareBytes;
-            waiter.shareBytes = 0;
-            unchargeQuota(waiter);
-        }
-
-        private void chargeQuota(Waiter waiter) {
-            waiter.quota = quota;
-            waiter.quotaBytes = quota.charge(waiter);
-        }
-
-        private void unchargeQuota(Waiter waiter) {
-            HostQuota charged = waiter.quota;
-            if (charged != null) {
-                waiter.quota = null;
-                charged.uncharge(waiter.quotaBytes);
-            }
-            wakeUp();
-        }
-    }
 }

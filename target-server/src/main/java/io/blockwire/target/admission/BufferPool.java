@@ -1,46 +1,49 @@
 package io.blockwire.target.admission;
 
 import io.blockwire.fabric.pool.Extent;
-import io.blockwire.fabric.pool.Segment;
 import io.blockwire.fabric.pool.SegmentAllocator;
-import io.blockwire.target.config.Limits;
+import io.blockwire.fabric.pool.Segment;
 
 /**
  * One poller's data buffers for one direction and one class of commands (I/O or control), with the requests that wait
- * for free buffers. It also sets how much of the pool one connection, host or volume may hold. The poller owns it.
+ * for free buffers. The poller owns it.
+ *
+ * <p>The limits of a volume, a connection and a host are multiples of the pool's {@link #headroom}, as with the dynamic
+ * thresholds of a network switch's shared buffer. So one user of an idle pool gets a large part of it, the limits fall
+ * as the pool fills, and users that never give their buffers back leave some for the next.
  */
 final class BufferPool {
-    /**
-     * The most that a connection may hold, including reads that wait for disks, as a multiple of {@link
-     * #connectionShare}. One volume's reads take at most 3/4 of a share, so five stalled volumes still leave the
-     * connection some buffers.
-     */
-    private static final int SHARES_AT_DISKS = 4;
+    /** A sixteenth of the pool is not headroom. It is kept for the first command of each connection. */
+    private static final int RESERVE_DIVISOR = 16;
 
     private final SegmentAllocator allocator;
     private final BufferCounters counters;
     private final WaitQueue<Waiter> waiters = new WaitQueue<>(this::allocate, Waiter::resume);
-    private final long connectionShare;
-    private final long hostShare;
+
+    /** The connections that wait for headroom, and have no transfer of their own whose end would wake them. */
+    final WaitQueue<BufferShare> headroomWaiters = new WaitQueue<>(BufferShare::fitsHeadroom, BufferShare::onWoken);
+
+    private final long reserve;
     private final long unattachedShare;
+    private long headroom;
 
     BufferPool(Extent memory, BufferCounters counters) {
         this.counters = counters;
         allocator = new SegmentAllocator(memory);
-        connectionShare = Math.max(Limits.MAX_TRANSFER, memory.length() / Limits.CONNECTION_BUFFER_DIVISOR);
+        reserve = allocator.uncharged() / RESERVE_DIVISOR;
+        headroom = allocator.uncharged() - reserve;
         // Connections that are not yet admitted to an export share 3/8 of the pool, and discovery connections share
         // another 3/8. That leaves a quarter which neither group can take.
-        unattachedShare = memory.length() / 8 * 3;
-        hostShare = Math.max(unattachedShare, Math.min(2 * connectionShare, memory.length() / 2));
+        unattachedShare = allocator.uncharged() / 8 * 3;
     }
 
     HostQuota newQuota(boolean forAttachedHost) {
-        return new HostQuota(forAttachedHost ? hostShare : unattachedShare);
+        return new HostQuota(this, forAttachedHost ? Long.MAX_VALUE : unattachedShare);
     }
 
-    /** Returns the bytes that one volume may have in flight. */
-    long volumeShare() {
-        return connectionShare / 4 * 3;
+    /** Returns the free bytes beyond the reserve, in {@link SegmentAllocator#chargeFor charges}. It may be negative. */
+    long headroom() {
+        return headroom;
     }
 
     /**
@@ -48,20 +51,7 @@ final class BufferPool {
      * stale answer only delays a timeout.
      */
     boolean hasWaiters() {
-        return !waiters.isEmpty();
-    }
-
-    /**
-     * Whether a connection may ask for {@code more} bytes. The connection already holds or waits for {@code held}
-     * bytes, of which {@code atDisks} belong to reads that wait for a disk. Once half of the pool is in use, only
-     * connections that hold nothing get buffers, so it takes many stalled connections to make any other connection
-     * wait.
-     */
-    boolean allows(long held, long atDisks, int more) {
-        return held == 0
-                || (held - atDisks + more <= connectionShare
-                        && held + more <= SHARES_AT_DISKS * connectionShare
-                        && !allocator.isOverHalfUsed());
+        return !waiters.isEmpty() || !headroomWaiters.isEmpty();
     }
 
     /**
@@ -80,8 +70,9 @@ final class BufferPool {
     void free(Segment chain) {
         long before = allocator.bytesInUse();
         allocator.free(chain);
-        counters.addBytesInUse(allocator.bytesInUse() - before);
+        onUseChanged(before);
         waiters.wakeUp();
+        headroomWaiters.wakeUp();
     }
 
     void withdraw(Waiter waiter) {
@@ -97,7 +88,12 @@ final class BufferPool {
             return false;
         }
         demand.attach(chain);
-        counters.addBytesInUse(allocator.bytesInUse() - before);
+        onUseChanged(before);
         return true;
+    }
+
+    private void onUseChanged(long bytesInUseBefore) {
+        counters.addBytesInUse(allocator.bytesInUse() - bytesInUseBefore);
+        headroom = allocator.uncharged() - reserve;
     }
 }

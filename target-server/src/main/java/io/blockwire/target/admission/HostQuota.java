@@ -1,45 +1,33 @@
 package io.blockwire.target.admission;
 
-import io.blockwire.fabric.loop.Fifo;
-import io.blockwire.fabric.pool.SegmentAllocator;
-import org.jspecify.annotations.Nullable;
-
 /**
  * Limits how much of one {@link BufferPool} a host may hold, over all of its connections, while the target waits for
  * that host to send or take data. This stops a host from taking the whole pool by opening more connections. All
  * connections that are not yet admitted to an export share one quota. The pool's poller owns it.
  */
 public final class HostQuota {
-    /** One connection's share of the buffer pool, as an entry in the queue of connections that wait for this quota. */
-    abstract static class Claimant extends Fifo.Member<Claimant> {
-        /** Returns the request that the connection wants to start next, or null if that request has been aborted. */
-        abstract @Nullable Waiter firstWaiter();
-
-        abstract void onQuotaAvailable();
-    }
+    /**
+     * A host may hold twice the pool's headroom, which is two thirds of an otherwise idle pool. That is more than one
+     * of its connections can take, so a stalled queue does not stop the host's other queues.
+     */
+    private static final int HEADROOMS = 2;
 
     /**
      * The connections that wait for this quota. The first keeps its place until its request fits, so that large
      * transfers are not starved.
      */
-    private final WaitQueue<Claimant> claimants = new WaitQueue<>(this::fits, Claimant::onQuotaAvailable);
+    final WaitQueue<BufferShare> waiters = new WaitQueue<>(BufferShare::fitsQuota, BufferShare::onWoken);
 
+    private final BufferPool pool;
     private final long limit;
 
     /** The bytes that are charged to the quota. */
     private long held;
 
-    HostQuota(long limit) {
+    /** {@code limit} applies however much headroom the pool has. */
+    HostQuota(BufferPool pool, long limit) {
+        this.pool = pool;
         this.limit = limit;
-    }
-
-    /**
-     * Returns the bytes to charge for a request: its buffers' size, but at least four pages. One-page transfers use
-     * one-page buffers, which fill only a quarter of the pool. Charging them fourfold limits a host to the same
-     * fraction of that quarter as of the whole pool.
-     */
-    private static int cost(Waiter waiter) {
-        return Math.max(waiter.footprint(), 4 * SegmentAllocator.SMALL);
     }
 
     /**
@@ -47,33 +35,18 @@ public final class HostQuota {
      * connections that already wait go first.
      */
     boolean allows(Waiter waiter) {
-        return held == 0 || (held + cost(waiter) <= limit && (claimants.isWakingUp() || claimants.isEmpty()));
+        return held == 0
+                || (held + waiter.charge() <= Math.min(limit, HEADROOMS * pool.headroom())
+                        && (waiters.isWakingUp() || waiters.isEmpty()));
     }
 
-    private boolean fits(Claimant claimant) {
-        Waiter first = claimant.firstWaiter();
-        return first == null || allows(first);
-    }
-
-    void enqueue(Claimant claimant) {
-        claimants.add(claimant);
-    }
-
-    void withdraw(Claimant claimant) {
-        claimants.remove(claimant);
-        claimants.wakeUp();
-    }
-
-    /** Charges a request, and returns the amount to pass to {@link #uncharge}. */
-    int charge(Waiter waiter) {
-        int bytes = cost(waiter);
+    void charge(int bytes) {
         held += bytes;
-        return bytes;
     }
 
     void uncharge(int bytes) {
         held -= bytes;
-        claimants.wakeUp();
+        waiters.wakeUp();
     }
 
     /**
@@ -81,6 +54,6 @@ public final class HostQuota {
      * stale answer only delays a timeout.
      */
     boolean hasWaiters() {
-        return !claimants.isEmpty();
+        return !waiters.isEmpty();
     }
 }

@@ -23,8 +23,8 @@ public final class PollerBuffers {
      */
     private static final long MIN_POOL_BYTES = 2L * Limits.MAX_TRANSFER;
 
-    /** Control commands get one eighth of each direction's memory. */
-    private static final int CONTROL_DIVISOR = 8;
+/** Control commands get this fraction of each direction's memory, which is 4 MiB by default. */
+private static final int CONTROL_DIVISOR = 24;
 
     private final List<BufferPool> pools = new ArrayList<>();
     private final List<HostQuota> unattached;
@@ -67,10 +67,7 @@ public final class PollerBuffers {
         return pools.get(index);
     }
 
-    /** Returns the bytes that each volume may have in flight on this poller. */
-    long volumeShare() {
-        return pools.getFirst().volumeShare();
-    }
+
 
     private List<HostQuota> newQuotas(boolean forAttachedHost) {
         return pools.stream().map(pool -> pool.newQuota(forAttachedHost)).toList();

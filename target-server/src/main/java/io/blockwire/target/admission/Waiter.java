@@ -27,10 +27,13 @@ public final class Waiter extends Fifo.Member<Waiter> {
     /** The admission control of the request's connection. Set when the request first has to wait, until its release. */
     private @Nullable Admission admission;
 
-    /** The pool memory that the request's data buffers take, in bytes, and the index of the pool that serves it. */
-    private int footprint;
+/** The bytes that the request's data buffers are charged in limits and quotas. */
+private int charge;
 
-    private int poolIndex;
+/** The connection's share of the buffer pool that serves the request, from its admission until its release. */
+private @Nullable BufferShare share;
+
+    
 
     /** The in-flight limit that the request counts against, if any. */
     private @Nullable InflightLimit inflightLimit;
@@ -48,17 +51,15 @@ public final class Waiter extends Fifo.Member<Waiter> {
     /** Whether the request counts against its host's queue depth. */
     boolean countsAgainstDepth;
 
-    /** The bytes that the request counts against its connection's share of a buffer pool. */
-    int shareBytes;
 
-    /** Whether {@link #shareBytes} are counted as waiting for a disk, and not for the host. */
-    boolean atDisk;
 
-    /** The host quota that the request is charged to, if any, and the bytes that were charged. */
-    @Nullable
-    HostQuota quota;
+/** Whether the request is a read whose buffers count as waiting for a disk, and not for the host. */
+private boolean atDisk;
 
-    int quotaBytes;
+/** The host quota that the request is charged to, while its buffers wait for the host. */
+private @Nullable HostQuota quota;
+
+    
 
     /**
      * The pool that the request's data buffers came from. Null if it has none, or if its data arrived with the command.
@@ -77,12 +78,12 @@ public final class Waiter extends Fifo.Member<Waiter> {
         return pool != null;
     }
 
-    /** Notes the request's buffer size, pool and in-flight limit, which admission asks for several times. */
-    void measure(AdmissionDemand demand) {
-        inflightLimit = demand.inflightLimit();
-        footprint = SegmentAllocator.footprint(demand.length());
-        poolIndex = PollerBuffers.indexOf(demand);
-    }
+/** Notes the request's charge, share and in-flight limit, which admission asks for several times. */
+void measure(AdmissionDemand demand, BufferShare newShare) {
+inflightLimit = demand.inflightLimit();
+charge = SegmentAllocator.chargeFor(demand.length());
+share = newShare;
+}
 
     /** Records which queue the request waits in, and which admission control continues it afterwards. */
     void waitFor(Admission by, Admission.Wait next) {
@@ -96,7 +97,8 @@ public final class Waiter extends Fifo.Member<Waiter> {
      */
     void forgetAdmission() {
         admission = null;
-        inflightLimit = null;
+inflightLimit = null;
+share = null;
     }
 
     @Nullable
@@ -104,9 +106,35 @@ public final class Waiter extends Fifo.Member<Waiter> {
         return inflightLimit;
     }
 
-    int poolIndex() {
-        return poolIndex;
-    }
+/** Returns the in-flight limit of the request's volume if the request is a write, and otherwise null. */
+@Nullable InflightLimit volumeAwaitingData() {
+return demand().isFromHost() ? inflightLimit : null;
+}
+
+BufferShare share() {
+return requireNonNull(share);
+}
+
+/** Returns the headroom of the buffer pool that serves the request. */
+long headroom() {
+return share().pool.headroom();
+}
+
+boolean isAtDisk() {
+return atDisk;
+}
+
+void setAtDisk(boolean value) {
+atDisk = value;
+}
+
+@Nullable HostQuota quota() {
+return quota;
+}
+
+void setQuota(@Nullable HostQuota charged) {
+quota = charged;
+}
 
     Admission.Wait waitsFor() {
         return wait;
@@ -116,10 +144,9 @@ public final class Waiter extends Fifo.Member<Waiter> {
         return owner.demand();
     }
 
-    /** Returns the bytes of pool memory that the request's data buffers take. */
-    int footprint() {
-        return footprint;
-    }
+int charge() {
+return charge;
+}
 
     /** Continues the request's admission. A wait queue calls this after it has removed the request. */
     void resume() {

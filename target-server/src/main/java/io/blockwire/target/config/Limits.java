@@ -174,11 +174,7 @@ public final class Limits {
      */
     public static final long DEFAULT_POOL_BYTES = 512L << 20;
 
-    /**
-     * One connection may hold 1/16 of its poller's read buffers and 1/16 of its write buffers, but at least
-     * {@link #MAX_TRANSFER} bytes of each. Further commands wait, so that a stalled connection cannot take all buffers.
-     */
-    public static final int CONNECTION_BUFFER_DIVISOR = 16;
+
 
     // Connections
 

@@ -13,8 +13,11 @@ import org.jspecify.annotations.Nullable;
 public final class SegmentAllocator {
     public static final int SMALL = Memory.PAGE;
     public static final int LARGE = 32 * 1024;
-    /** One quarter of the memory is divided into small (4 KiB) segments, and the rest into large (32 KiB) ones. */
-    private static final int SMALL_DIVISOR = 4;
+/** One fifth of the memory is divided into small (4 KiB) segments, and the rest into large (32 KiB) ones. */
+private static final int SMALL_DIVISOR = 5;
+
+/** The large segments take this many times the memory of the small ones. */
+private static final int SMALL_WEIGHT = SMALL_DIVISOR - 1;
 
     private final FreeList small;
     private final FreeList large;
@@ -27,13 +30,14 @@ public final class SegmentAllocator {
         large = new FreeList(largeStart, memory.length() - smallBytes, LARGE);
     }
 
-    /**
-     * Returns the bytes that a buffer of {@code length} bytes is charged in limits and quotas: its length rounded up to
-     * one small segment, or to whole large segments.
-     */
-    public static int footprint(int length) {
-        return length <= SMALL ? SMALL : (int) Memory.alignUp(length, LARGE);
-    }
+/**
+ * Returns the bytes that a buffer of {@code length} bytes is charged in limits and quotas. That is its length, rounded
+ * up to whole large segments. A small segment is charged fourfold, because the small segments have a quarter of the
+ * memory of the large ones. So equal charges are equal fractions of either kind.
+ */
+public static int chargeFor(int length) {
+return length <= SMALL ? SMALL_WEIGHT * SMALL : (int) Memory.alignUp(length, LARGE);
+}
 
     /**
      * Returns a buffer of exactly {@code length} bytes as a chain of segments, or null if too few segments are free.
@@ -47,10 +51,10 @@ public final class SegmentAllocator {
         return length <= SMALL && small.free > 0;
     }
 
-    /** Returns whether more than half of the buffer segments of either size, small or large, are in use. */
-    public boolean isOverHalfUsed() {
-        return small.free * 2 < small.total || large.free * 2 < large.total;
-    }
+/** Returns the size of all large segments less the {@link #chargeFor charges} of the buffers that are in use. */
+public long uncharged() {
+return (long) large.free * LARGE - SMALL_WEIGHT * small.bytesInUse();
+}
 
     public void free(Segment chain) {
         (chain.address() < largeStart ? small : large).push(chain);
