@@ -9,11 +9,11 @@ import io.blockwire.target.scsi.ScsiControlPlane;
 import io.blockwire.target.transport.ConnectionRegistry;
 import io.blockwire.target.transport.ListenerFactory;
 import io.blockwire.target.transport.iscsi.IscsiControlPlane;
-import io.blockwire.target.transport.iscsi.IscsiTcpConnection;
+import io.blockwire.target.transport.iscsi.IscsiTcpProtocol;
 import io.blockwire.target.transport.iscsi.IscsiTransport;
 import io.blockwire.target.transport.iscsi.IserProtocol;
 import io.blockwire.target.transport.nvme.NvmeRdmaProtocol;
-import io.blockwire.target.transport.nvme.NvmeTcpConnection;
+import io.blockwire.target.transport.nvme.NvmeTcpProtocol;
 import io.blockwire.target.transport.rdma.RdmaTransport;
 import io.blockwire.target.transport.rdma.UpperProtocol;
 import io.blockwire.target.transport.tcp.TcpTransport;
@@ -32,11 +32,12 @@ final class Protocols implements Resource {
     private final Environment environment;
     private final ConnectionRegistry registry;
     private final long sendQueueBytes;
-    private final NvmeControlPlane nvme;
-    private final IscsiControlPlane iscsi;
+
     private final CommandCores cores;
     private final UpperProtocol nvmeRdma;
     private final UpperProtocol iser;
+    private final TcpTransport.Protocol nvmeTcp;
+    private final TcpTransport.Protocol iscsiTcp;
 
     // Each transport engine is created with its first listener, so that a target without RDMA listeners loads no RDMA
     // provider.
@@ -54,15 +55,17 @@ final class Protocols implements Resource {
         this.environment = environment;
         this.registry = registry;
         this.sendQueueBytes = sendQueueBytes;
-        nvme = new NvmeControlPlane(config.queueDepth(), context);
+        NvmeControlPlane nvme = new NvmeControlPlane(config.queueDepth(), context);
         ScsiControlPlane scsi = new ScsiControlPlane(
                 config.queueDepth(),
                 context,
                 Map.of(Address.Scheme.ISCSI, IscsiTransport.INSTANCE, Address.Scheme.ISER, IscsiTransport.INSTANCE));
         cores = new CommandCores(context, List.of(nvme, scsi));
-        iscsi = new IscsiControlPlane(scsi);
+        IscsiControlPlane iscsi = new IscsiControlPlane(scsi);
         nvmeRdma = new NvmeRdmaProtocol(nvme);
         iser = new IserProtocol(iscsi);
+        nvmeTcp = new NvmeTcpProtocol(nvme, registry.conductor());
+        iscsiTcp = new IscsiTcpProtocol(iscsi, registry.conductor());
     }
 
     CommandCores cores() {
@@ -73,8 +76,8 @@ final class Protocols implements Resource {
         return switch (scheme) {
             case NVME_RDMA -> rdma().listenersFor(nvmeRdma);
             case ISER -> rdma().listenersFor(iser);
-            case NVME_TCP -> tcp().listenersFor(control -> new NvmeTcpConnection(control, nvme));
-            case ISCSI -> tcp().listenersFor(control -> new IscsiTcpConnection(control, iscsi));
+            case NVME_TCP -> tcp().listenersFor(nvmeTcp);
+            case ISCSI -> tcp().listenersFor(iscsiTcp);
         };
     }
 
@@ -92,7 +95,7 @@ final class Protocols implements Resource {
 
     private TcpTransport tcp() {
         if (tcp == null) {
-            tcp = new TcpTransport(registry, environment.table(), NvmeTcpConnection::ioQueueBytes);
+            tcp = new TcpTransport(registry, environment.table(), NvmeTcpProtocol::ioQueueBytes);
         }
         return tcp;
     }

@@ -35,7 +35,7 @@ public final class Admission {
     }
 
     private final RateLimitQueue rateLimits;
-    
+
     private final Runnable onLimitWait;
     private final WaitQueue<Waiter> beyondDepth = new WaitQueue<>(_ -> isBelowDepth(), this::resume);
 
@@ -54,7 +54,7 @@ public final class Admission {
     public Admission(PollerBuffers buffers, RateLimitQueue rateLimits, Runnable onLimitWait) {
         this.rateLimits = rateLimits;
         this.onLimitWait = onLimitWait;
-        
+
         shares = new BufferShare[PollerBuffers.POOLS];
         Arrays.setAll(
                 shares,
@@ -96,8 +96,7 @@ public final class Admission {
             case VOLUME_RATE -> passesInflightLimit(waiter) && getsBuffers(waiter);
             case VOLUME_INFLIGHT -> getsBuffers(waiter);
             // The volume may have reached its in-flight limit while the request waited, so that is checked again.
-            case BUFFER_SHARE ->
-                passesInflightLimit(waiter, false) && takesBuffers(waiter);
+            case BUFFER_SHARE -> passesInflightLimit(waiter, false) && takesBuffers(waiter);
             case BUFFER_POOL -> {
                 waiter.pool = waiter.share().pool; // the pool has just attached the buffers
                 yield true;
@@ -161,26 +160,26 @@ public final class Admission {
         return false;
     }
 
-/** A command needs no buffers if it has no data, or if its data arrived with it. */
-private boolean getsBuffers(Waiter waiter) {
-AdmissionDemand demand = waiter.demand();
-if (stopped || demand.length() == 0 || demand.data() != null) {
-return true;
-} else if (waiter.share().enter(waiter)) {
-return takesBuffers(waiter);
-}
-waiter.waitFor(this, Wait.BUFFER_SHARE);
-return false;
-}
+    /** A command needs no buffers if it has no data, or if its data arrived with it. */
+    private boolean getsBuffers(Waiter waiter) {
+        AdmissionDemand demand = waiter.demand();
+        if (stopped || demand.length() == 0 || demand.data() != null) {
+            return true;
+        } else if (waiter.share().enter(waiter)) {
+            return takesBuffers(waiter);
+        }
+        waiter.waitFor(this, Wait.BUFFER_SHARE);
+        return false;
+    }
 
-private boolean takesBuffers(Waiter waiter) {
-if (waiter.share().take(waiter)) {
-waiter.pool = waiter.share().pool;
-return true;
-}
-waiter.waitFor(this, Wait.BUFFER_POOL);
-return false;
-}
+    private boolean takesBuffers(Waiter waiter) {
+        if (waiter.share().take(waiter)) {
+            waiter.pool = waiter.share().pool;
+            return true;
+        }
+        waiter.waitFor(this, Wait.BUFFER_POOL);
+        return false;
+    }
 
     /**
      * Counts a command that is about to execute against its volume's in-flight limit. A write's buffers stop counting
@@ -240,6 +239,14 @@ return false;
         beyondDepth.wakeUp();
     }
 
+    /**
+     * Lets the commands that came with their data pass the host's queue depth limit. A transport calls this when it cannot
+     * read on until one of those commands ends: the commands ahead of them may be waiting for data that is still unread.
+     */
+    public void admitCommandsWithData() {
+        beyondDepth.wakeUpMatching(waiter -> waiter.demand().data() != null);
+    }
+
     /** Removes an aborted request from the queue that it waits in, and calls {@link Waiter.Owner#onWithdrawn}. */
     public void withdraw(Waiter waiter) {
         BufferShare share = waiter.share();
@@ -279,13 +286,9 @@ return false;
         }
     }
 
-private static void uncharge(Waiter waiter) {
-if (waiter.quota() != null) {
-waiter.share().uncharge(waiter);
-}
-}
-
-
-
-
+    private static void uncharge(Waiter waiter) {
+        if (waiter.quota() != null) {
+            waiter.share().uncharge(waiter);
+        }
+    }
 }

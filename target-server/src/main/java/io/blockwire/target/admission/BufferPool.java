@@ -1,8 +1,8 @@
 package io.blockwire.target.admission;
 
 import io.blockwire.fabric.pool.Extent;
-import io.blockwire.fabric.pool.SegmentAllocator;
 import io.blockwire.fabric.pool.Segment;
+import io.blockwire.fabric.pool.SegmentAllocator;
 
 /**
  * One poller's data buffers for one direction and one class of commands (I/O or control), with the requests that wait

@@ -1,8 +1,9 @@
 package io.blockwire.target.admission;
 
+import static java.util.Objects.requireNonNull;
+
 import io.blockwire.fabric.loop.Fifo;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /**
  * What one connection holds of one {@link BufferPool}, and its requests that wait to be allowed more. The connection's

@@ -23,8 +23,8 @@ public final class PollerBuffers {
      */
     private static final long MIN_POOL_BYTES = 2L * Limits.MAX_TRANSFER;
 
-/** Control commands get this fraction of each direction's memory, which is 4 MiB by default. */
-private static final int CONTROL_DIVISOR = 24;
+    /** Control commands get this fraction of each direction's memory, which is 4 MiB by default. */
+    private static final int CONTROL_DIVISOR = 24;
 
     private final List<BufferPool> pools = new ArrayList<>();
     private final List<HostQuota> unattached;
@@ -66,8 +66,6 @@ private static final int CONTROL_DIVISOR = 24;
     BufferPool pool(int index) {
         return pools.get(index);
     }
-
-
 
     private List<HostQuota> newQuotas(boolean forAttachedHost) {
         return pools.stream().map(pool -> pool.newQuota(forAttachedHost)).toList();

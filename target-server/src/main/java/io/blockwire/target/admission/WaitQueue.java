@@ -43,6 +43,13 @@ final class WaitQueue<T extends Fifo.Member<T>> {
         waiters.moveTo(destination, _ -> true);
     }
 
+    /** Wakes the matching waiters, whether or not they may proceed. */
+    void wakeUpMatching(Predicate<T> which) {
+        for (T next = waiters.removeFirst(which); next != null; next = waiters.removeFirst(which)) {
+            onWoken.accept(next);
+        }
+    }
+
     /** Wakes waiters in order, and stops at the first waiter that may not proceed. */
     void wakeUp() {
         if (wakingUp || waiters.isEmpty()) {

@@ -27,13 +27,11 @@ public final class Waiter extends Fifo.Member<Waiter> {
     /** The admission control of the request's connection. Set when the request first has to wait, until its release. */
     private @Nullable Admission admission;
 
-/** The bytes that the request's data buffers are charged in limits and quotas. */
-private int charge;
+    /** The bytes that the request's data buffers are charged in limits and quotas. */
+    private int charge;
 
-/** The connection's share of the buffer pool that serves the request, from its admission until its release. */
-private @Nullable BufferShare share;
-
-    
+    /** The connection's share of the buffer pool that serves the request, from its admission until its release. */
+    private @Nullable BufferShare share;
 
     /** The in-flight limit that the request counts against, if any. */
     private @Nullable InflightLimit inflightLimit;
@@ -51,15 +49,11 @@ private @Nullable BufferShare share;
     /** Whether the request counts against its host's queue depth. */
     boolean countsAgainstDepth;
 
+    /** Whether the request is a read whose buffers count as waiting for a disk, and not for the host. */
+    private boolean atDisk;
 
-
-/** Whether the request is a read whose buffers count as waiting for a disk, and not for the host. */
-private boolean atDisk;
-
-/** The host quota that the request is charged to, while its buffers wait for the host. */
-private @Nullable HostQuota quota;
-
-    
+    /** The host quota that the request is charged to, while its buffers wait for the host. */
+    private @Nullable HostQuota quota;
 
     /**
      * The pool that the request's data buffers came from. Null if it has none, or if its data arrived with the command.
@@ -78,12 +72,12 @@ private @Nullable HostQuota quota;
         return pool != null;
     }
 
-/** Notes the request's charge, share and in-flight limit, which admission asks for several times. */
-void measure(AdmissionDemand demand, BufferShare newShare) {
-inflightLimit = demand.inflightLimit();
-charge = SegmentAllocator.chargeFor(demand.length());
-share = newShare;
-}
+    /** Notes the request's charge, share and in-flight limit, which admission asks for several times. */
+    void measure(AdmissionDemand demand, BufferShare newShare) {
+        inflightLimit = demand.inflightLimit();
+        charge = SegmentAllocator.chargeFor(demand.length());
+        share = newShare;
+    }
 
     /** Records which queue the request waits in, and which admission control continues it afterwards. */
     void waitFor(Admission by, Admission.Wait next) {
@@ -97,8 +91,8 @@ share = newShare;
      */
     void forgetAdmission() {
         admission = null;
-inflightLimit = null;
-share = null;
+        inflightLimit = null;
+        share = null;
     }
 
     @Nullable
@@ -106,35 +100,37 @@ share = null;
         return inflightLimit;
     }
 
-/** Returns the in-flight limit of the request's volume if the request is a write, and otherwise null. */
-@Nullable InflightLimit volumeAwaitingData() {
-return demand().isFromHost() ? inflightLimit : null;
-}
+    /** Returns the in-flight limit of the request's volume if the request is a write, and otherwise null. */
+    @Nullable
+    InflightLimit volumeAwaitingData() {
+        return demand().isFromHost() ? inflightLimit : null;
+    }
 
-BufferShare share() {
-return requireNonNull(share);
-}
+    BufferShare share() {
+        return requireNonNull(share);
+    }
 
-/** Returns the headroom of the buffer pool that serves the request. */
-long headroom() {
-return share().pool.headroom();
-}
+    /** Returns the headroom of the buffer pool that serves the request. */
+    long headroom() {
+        return share().pool.headroom();
+    }
 
-boolean isAtDisk() {
-return atDisk;
-}
+    boolean isAtDisk() {
+        return atDisk;
+    }
 
-void setAtDisk(boolean value) {
-atDisk = value;
-}
+    void setAtDisk(boolean value) {
+        atDisk = value;
+    }
 
-@Nullable HostQuota quota() {
-return quota;
-}
+    @Nullable
+    HostQuota quota() {
+        return quota;
+    }
 
-void setQuota(@Nullable HostQuota charged) {
-quota = charged;
-}
+    void setQuota(@Nullable HostQuota charged) {
+        quota = charged;
+    }
 
     Admission.Wait waitsFor() {
         return wait;
@@ -144,9 +140,9 @@ quota = charged;
         return owner.demand();
     }
 
-int charge() {
-return charge;
-}
+    int charge() {
+        return charge;
+    }
 
     /** Continues the request's admission. A wait queue calls this after it has removed the request. */
     void resume() {

@@ -174,8 +174,6 @@ public final class Limits {
      */
     public static final long DEFAULT_POOL_BYTES = 512L << 20;
 
-
-
     // Connections
 
     /** The most connections in a target. Memory and file descriptors may allow fewer. */

@@ -80,6 +80,20 @@ final class FusedCommands {
         return firstStatus;
     }
 
+    boolean expectsSecond() {
+        return first != null || firstFailed;
+    }
+
+    /** Fails a Compare that is not followed by its Write. */
+    void onUnfusedCommand() {
+        NvmeCommand compare = first;
+        first = null;
+        firstFailed = false;
+        if (compare != null) {
+            fail(compare, Status.MISSING_FUSED);
+        }
+    }
+
     private static int pairSecond(NvmeCommand write, int status, @Nullable NvmeCommand compare, boolean compareFailed) {
         if (compare == null) {
             // The Write's own error takes precedence over the fused errors. If the path is down, both commands must

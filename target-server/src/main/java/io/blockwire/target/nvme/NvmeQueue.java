@@ -112,6 +112,16 @@ public final class NvmeQueue {
         return flowControl;
     }
 
+    /** Whether the last command was the first of a fused pair. The next command must then be the second. */
+    public boolean expectsFusedWrite() {
+        return fusedCommands.expectsSecond();
+    }
+
+    /** Records that the transport has set aside a command that is not fused, which ends an incomplete fused pair. */
+    public void onDeferred() {
+        fusedCommands.onUnfusedCommand();
+    }
+
     /** Advances the SQ head pointer past a new command, and validates the command. Returns the NVMe status. */
     int receive(NvmeCommand command, int sglStatus, long sglLength) {
         if (size > 0 && ++head == size) {

@@ -92,6 +92,24 @@ public final class ScsiCommand extends VolumeCommand {
      * @param hostBufferBytes the length of the host's buffer
      */
     public void prepare(Nexus sender, long cdbAddress, @Nullable Direction direction, long hostBufferBytes) {
+        load(sender, cdbAddress, direction, hostBufferBytes);
+        CommandType identified = CommandChecks.identify(this, direction != null);
+        if (identified != null) {
+            type = identified;
+            CommandChecks.checkAccess(this);
+        }
+        if (!failed()) {
+            CommandChecks.planData(this);
+        }
+    }
+
+    /** Loads a command that the target has no memory for. It is not validated, and so reports no unit attention. */
+    public void prepareAsTaskSetFull(Nexus sender, long cdbAddress, long hostBufferBytes) {
+        load(sender, cdbAddress, Direction.NONE, hostBufferBytes);
+        failWithStatus(ScsiStatus.TASK_SET_FULL);
+    }
+
+    private void load(Nexus sender, long cdbAddress, @Nullable Direction direction, long hostBufferBytes) {
         reset();
         nexus = sender;
         unit = sender.unit(lun);
@@ -104,15 +122,6 @@ public final class ScsiCommand extends VolumeCommand {
         bufferOffset = 0;
         cursor.beginRound();
         plan(Direction.NONE, 0, 0);
-
-        CommandType identified = CommandChecks.identify(this, direction != null);
-        if (identified != null) {
-            type = identified;
-            CommandChecks.checkAccess(this);
-        }
-        if (!failed()) {
-            CommandChecks.planData(this);
-        }
     }
 
     /** Returns the length of the host's buffer, or 0 if the buffer is not for that direction. */

@@ -31,7 +31,7 @@ public final class TaskSet {
     private static final int QUEUES = 64;
 
     private final Consumer<Predicate<Command>> abortAdmitted;
-    private final List<ScsiTask> tasks = new ArrayList<>();
+    private final List<@Nullable ScsiTask> tasks = new ArrayList<>();
     private final LunQueue[] queues =
             Stream.generate(LunQueue::new).limit(QUEUES).toArray(LunQueue[]::new);
 
@@ -63,9 +63,15 @@ public final class TaskSet {
         this.abortAdmitted = abortAdmitted;
     }
 
-    /** Registers a reusable task object, so that task management finds the commands that use it. Call it only once. */
-    public void register(ScsiTask task) {
-        tasks.add(task);
+    /**
+     * Registers a task object under the transport's index for it, so that task management finds the commands that use it.
+     * Null unregisters the object.
+     */
+    public void register(int index, @Nullable ScsiTask task) {
+        while (tasks.size() <= index) {
+            tasks.add(null);
+        }
+        tasks.set(index, task);
     }
 
     /** Adds a command that has arrived, and starts it unless it must wait for its data or for earlier commands. */
@@ -145,7 +151,9 @@ public final class TaskSet {
     public void abortWaiting(Predicate<Command> which) {
         for (int i = 0; i < tasks.size(); i++) {
             ScsiTask task = tasks.get(i);
-            task.abortedByOther |= task.abortable && !task.running && which.test(task.command);
+            if (task != null) {
+                task.abortedByOther |= task.abortable && !task.running && which.test(task.command);
+            }
         }
     }
 
@@ -166,7 +174,8 @@ public final class TaskSet {
         boolean found = false;
         for (int i = 0; i < tasks.size(); i++) {
             ScsiTask task = tasks.get(i);
-            if (task.abortable
+            if (task != null
+                    && task.abortable
                     && task.arrival < before
                     && (lun == Lun.NONE || task.command.lun() == lun)
                     && (tag == ANY_TAG || task.tag == tag)) {

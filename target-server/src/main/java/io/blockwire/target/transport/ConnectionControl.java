@@ -148,6 +148,11 @@ public abstract class ConnectionControl implements ConnectionHandle {
     /** Whether the first {@code count} of the {@link #transfersStarted started transfers} have all ended. */
     protected abstract boolean haveTransfersEnded(long count);
 
+    /** Whether the target itself may have delayed the first {@code transfers} started transfers, by not reading. */
+    protected boolean hasTargetDelayed(long transfers) {
+        return false;
+    }
+
     @Override
     public final void setListener(Listener core) {
         listener = core;
@@ -198,6 +203,11 @@ public abstract class ConnectionControl implements ConnectionHandle {
      */
     protected abstract long queuesThatFit();
 
+    /** Returns about how much pool memory one I/O queue of full depth takes on this transport. */
+    protected long queueBytes() {
+        return (long) Limits.IN_CAPSULE_DATA * domainPoller.pool().fullDepth(registry.queueDepth()) * 5 / 4;
+    }
+
     /**
      * Returns how many more I/O queues of full depth fit in the memory for RDMA send queues, if the transport has any.
      */
@@ -208,6 +218,16 @@ public abstract class ConnectionControl implements ConnectionHandle {
     /** Returns the fraction of the memory for RDMA send queues that is free, or 1 on a transport that has none. */
     protected double sendQueueFreeFraction() {
         return 1;
+    }
+
+    /** Whether less than a quarter of the capacity for connections like this one is free and unreserved. */
+    public final boolean isUnderPressure() {
+        return capacity.isUnderPressure();
+    }
+
+    /** Whether {@code bytes} of pool memory can be taken, and every I/O queue that has been granted still fits. */
+    public final boolean hasSpareMemory(long bytes) {
+        return registry.queueReservations.spareQueuesInMemory(this) >= Math.ceilDiv(bytes, queueBytes());
     }
 
     @Override
@@ -403,7 +423,8 @@ public abstract class ConnectionControl implements ConnectionHandle {
                 ? now - watchedSinceNs > Limits.UNATTACHED_TIMEOUT_NS
                         && domainPoller.buffers.isUnattachedQuotaExhausted()
                 : now - watchedSinceNs > Limits.BUFFER_SHORTAGE_STALL_TIMEOUT_NS
-                        && domainPoller.buffers.isExhausted()) {
+                        && domainPoller.buffers.isExhausted()
+                        && !hasTargetDelayed(watchedTransfers)) {
             close("the host stalled a data transfer while other connections were waiting for buffers");
         }
     }

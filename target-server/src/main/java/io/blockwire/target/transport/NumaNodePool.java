@@ -124,12 +124,9 @@ public final class NumaNodePool implements Resource {
         return countReservable(bytes) - Math.ceilDiv(headroom(), bytes);
     }
 
-    /**
-     * Returns how many more I/O queues of this depth fit in the heap budget, which all pools share. A queue's memory is
-     * taken as 5/4 of its buffers for in-capsule data, which is an upper bound.
-     */
-    long queuesThatFitHeap(int depth) {
-        return (heap.free() - heapFor(headroom())) / heapFor((long) Limits.IN_CAPSULE_DATA * depth * 5 / 4);
+    /** Returns how many more reservations of {@code bytes} fit in the heap budget, which all pools share. */
+    long countThatFitHeap(long bytes) {
+        return (heap.free() - heapFor(headroom())) / heapFor(bytes);
     }
 
     private long headroom() {

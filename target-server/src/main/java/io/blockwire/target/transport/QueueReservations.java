@@ -52,26 +52,32 @@ final class QueueReservations {
         return byPeer.getOrDefault(address, 0);
     }
 
-    /**
-     * Returns how many more I/O queues like this connection's fit, beyond those that are granted and not yet connected.
-     * A queue's memory depends on its transport, so this assumes the transport on which the fewest fit. It considers
-     * the connection's own, and each transport with granted queues in the same {@link TrustDomain}.
-     */
+    /** Returns how many more I/O queues like this connection's fit, beyond those that are granted and not yet connected. */
     long spareQueues(ConnectionControl connection) {
-        String domain = connection.port().domain();
-        long memory = connection.queuesThatFit();
-        for (SequencedSet<ConnectionControl> onPort : adminQueues.values()) {
-            if (onPort.getFirst().port().domain().equals(domain)) {
-                memory = Math.min(memory, onPort.getFirst().queuesThatFit());
-            }
-        }
-        int inDomain = byDomain.getOrDefault(domain, 0);
-        long spare = Math.min(connection.capacity.connectionsThatFit() - total, memory - inDomain);
-        if (total > inDomain) {
-            spare = Math.min(spare, connection.capacity.queuesThatFitHeap() - total);
-        }
+        long spare = Math.min(connection.capacity.connectionsThatFit() - total, spareQueuesInMemory(connection));
         return onRdma > 0 || connection.port().hasAdminQueues()
                 ? Math.min(spare, connection.sendQueuesThatFit() - onRdma)
                 : spare;
+    }
+
+    /**
+     * Returns what {@link #spareQueues} would be if only pool memory and heap counted. A queue's memory depends on its
+     * transport, so this assumes the transport on which the fewest fit. It considers the connection's own, and each
+     * transport with granted queues in the same {@link TrustDomain}. The heap is shared with the other domains too.
+     */
+    long spareQueuesInMemory(ConnectionControl connection) {
+        String domain = connection.port().domain();
+        long fit = connection.queuesThatFit();
+        long largestQueue = connection.queueBytes();
+        for (SequencedSet<ConnectionControl> onPort : adminQueues.values()) {
+            largestQueue = Math.max(largestQueue, onPort.getFirst().queueBytes());
+            if (onPort.getFirst().port().domain().equals(domain)) {
+                fit = Math.min(fit, onPort.getFirst().queuesThatFit());
+            }
+        }
+        int inDomain = byDomain.getOrDefault(domain, 0);
+        return total > inDomain
+                ? Math.min(fit - inDomain, connection.domainPoller().pool().countThatFitHeap(largestQueue) - total)
+                : fit - inDomain;
     }
 }

@@ -19,11 +19,6 @@ final class RemainingTargetCapacity {
         this.pool = pool;
     }
 
-    /** Returns how many more I/O queues of full depth fit in the Java heap, which all memory pools share. */
-    long queuesThatFitHeap() {
-        return pool.queuesThatFitHeap(pool.fullDepth(registry.queueDepth()));
-    }
-
     /**
      * Returns how many more connections the connection limit and the file descriptors allow. Some of each are left out
      * of the count, for connections that have not been admitted to an export yet.

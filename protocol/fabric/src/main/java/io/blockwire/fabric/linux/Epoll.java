@@ -35,6 +35,9 @@ public final class Epoll implements Resource {
     private final MemorySegment callState = Downcalls.callState(arena);
     private volatile AtomicReferenceArray<@Nullable Runnable> handlers = new AtomicReferenceArray<>(0);
 
+    /** The index in {@link #ready} of the event whose handler is running. */
+    private int current;
+
     /**
      * Returns the epoll descriptor. It is readable while any watched descriptor is ready, so epoll sets can be nested.
      */
@@ -63,6 +66,20 @@ public final class Epoll implements Resource {
         control(libc_h.EPOLL_CTL_MOD(), fd, libc_h.EPOLLIN() | (watched ? libc_h.EPOLLOUT() : 0));
     }
 
+    /**
+     * Like {@link #watchOutput}, for a socket that is not being read: its handler does not run for input, but does run once
+     * the peer has closed the connection. {@link #watchOutput} watches its input again.
+     */
+    public synchronized void ignoreInput(int fd, boolean watchOutput) {
+        control(libc_h.EPOLL_CTL_MOD(), fd, libc_h.EPOLLRDHUP() | (watchOutput ? libc_h.EPOLLOUT() : 0));
+    }
+
+    /** Whether the socket whose handler is running has failed, or has been closed while its input was ignored. */
+    public boolean isHungUp() {
+        int events = ready.get(ValueLayout.JAVA_INT_UNALIGNED, current * EVENT_SIZE + EVENTS);
+        return (events & (libc_h.EPOLLRDHUP() | libc_h.EPOLLHUP() | libc_h.EPOLLERR())) != 0;
+    }
+
     /** Stops watching {@code fd}. Call this before closing the descriptor. */
     public synchronized void remove(int fd) {
         handlers.set(fd, null);
@@ -83,6 +100,7 @@ public final class Epoll implements Resource {
         for (int i = 0; i < count; i++) {
             Runnable handler = handlers.get(ready.get(ValueLayout.JAVA_INT_UNALIGNED, i * EVENT_SIZE + DATA));
             if (handler != null) {
+                current = i;
                 handler.run();
             }
         }

@@ -76,6 +76,15 @@ public final class Fifo<T extends Fifo.Member<T>> {
         return false;
     }
 
+    /** Removes and returns the first member that matches {@code filter}, or returns null if none does. */
+    public @Nullable T removeFirst(Predicate<T> filter) {
+        T each = head;
+        while (each != null && !filter.test(each)) {
+            each = each.nextInFifo;
+        }
+        return each != null && remove(each) ? each : null;
+    }
+
     /** Moves the members that match {@code filter} to the end of {@code to}. Both queues keep their order. */
     public void moveTo(Fifo<T> to, Predicate<T> filter) {
         T member = head;

@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
  * or used in place. Data that did not arrive together with its header is read directly into its destination, a chain of
  * buffer segments. While large data is expected, each read takes only a few bytes into the input buffer, so that nearly
  * all the data avoids the copy.
+ *
+ * <p>A subclass that has no room for the next frame can {@link #pause} before it. The rest of the stream then stays in
+ * the socket, and TCP's flow control holds back the peer.
  */
 public abstract class FrameReader {
     /**
@@ -37,6 +40,7 @@ public abstract class FrameReader {
         HEADER,
         DATA,
         TRAILER,
+        PAUSED,
         STOPPED
     }
 
@@ -89,15 +93,16 @@ public abstract class FrameReader {
 
     /**
      * Returns the bytes of private memory that a reader needs: space for its iovecs, and for the bytes left unparsed
-     * after a socket read. Those bytes are always fewer than {@code longestHeader}.
+     * after a socket read. Those bytes are always fewer than {@code longestHeader} plus one short look-ahead.
      */
     protected static int memoryFor(int longestHeader) {
-        return IOVEC_BYTES + longestHeader;
+        return IOVEC_BYTES + longestHeader + SHORT_LOOK_AHEAD;
     }
 
     /**
      * Parses a header from the {@code available} bytes at {@code at}. If the header is complete, the implementation
-     * calls {@link #begin} and returns true. It returns false if it needs more bytes, or if it has stopped the reader.
+     * calls {@link #begin} and returns true. It returns false if it needs more bytes, or if it has paused or stopped the
+     * reader.
      */
     protected abstract boolean parseHeader(long at, int available);
 
@@ -118,6 +123,39 @@ public abstract class FrameReader {
      * input buffer, so that the data can be read directly into its destination.
      */
     protected abstract boolean expectsLargeData();
+
+    /**
+     * Returns whether {@link #parseHeader} may call {@link #pause} for the input of the next socket read. If so, that read
+     * takes no more than the reader can save in its own memory.
+     */
+    protected abstract boolean mayPause();
+
+    /** Makes the reader wait before the header that is being parsed, until {@link #resume} is called. */
+    protected final void pause() {
+        state = State.PAUSED;
+    }
+
+    public final boolean isPaused() {
+        return state == State.PAUSED;
+    }
+
+    /** Delivers the frames that a paused reader has saved, without reading the socket. It may pause again. */
+    public final void resume() {
+        if (state == State.PAUSED) {
+            state = State.HEADER;
+            restoreInput();
+            parse();
+        }
+    }
+
+    /** Puts the saved bytes back at the start of the input buffer. */
+    private void restoreInput() {
+        limit -= position;
+        position = 0;
+        if (limit > 0) {
+            Memory.copy(savedInput, buffer, limit);
+        }
+    }
 
     /**
      * Consumes a header and starts its frame. The digest, if there is one, covers the data and the padding. A frame
@@ -190,12 +228,8 @@ public abstract class FrameReader {
 
     /** Reads a bounded amount of input and delivers its frames. Returns false if the socket may have more input. */
     public final boolean read() {
-        for (int i = 0; i < MAX_READS_PER_CALL && state != State.STOPPED; i++) {
-            limit -= position;
-            position = 0;
-            if (limit > 0) {
-                Memory.copy(savedInput, buffer, limit);
-            }
+        for (int i = 0; i < MAX_READS_PER_CALL && isReading(); i++) {
+            restoreInput();
             int count = 0;
             int direct = 0;
             int offset = segmentOffset;
@@ -205,7 +239,7 @@ public abstract class FrameReader {
                 direct += bytes;
                 offset = 0;
             }
-            int ahead = expectsLargeData() ? SHORT_LOOK_AHEAD : capacity - limit;
+            int ahead = expectsLargeData() || mayPause() ? SHORT_LOOK_AHEAD : capacity - limit;
             TcpSocket.putIovec(iovecs + count++ * TcpSocket.IOVEC, buffer + limit, ahead);
             long result = socket.readv(iovecs, count);
             if (result < 0) {
@@ -218,16 +252,18 @@ public abstract class FrameReader {
             advance(placed);
             limit += (int) result - placed;
             parse();
-            if (position < limit && state != State.STOPPED) {
-                Memory.copy(buffer + position, savedInput, limit - position);
-            }
             if (result < direct + ahead) {
                 return true;
             }
         }
-        return state == State.STOPPED;
+        return !isReading();
     }
 
+    private boolean isReading() {
+        return state != State.STOPPED && state != State.PAUSED;
+    }
+
+    /** Delivers the frames in the input buffer, and saves the bytes that are left. */
     private void parse() {
         boolean progress = true;
         while (progress) {
@@ -235,8 +271,11 @@ public abstract class FrameReader {
                 case HEADER -> parseHeader(buffer + position, limit - position);
                 case DATA -> parseData();
                 case TRAILER -> parseTrailer();
-                case STOPPED -> false;
+                case PAUSED, STOPPED -> false;
             };
+        }
+        if (position < limit && state != State.STOPPED) {
+            Memory.copy(buffer + position, savedInput, limit - position);
         }
     }
 

@@ -52,6 +52,16 @@ public final class PduReader extends FrameReader {
          * buffer, without a copy.
          */
         boolean expectsLargeData();
+
+        /** Returns whether {@link #isReadyFor} may return false for the input of the next socket read. */
+        default boolean mayPause() {
+            return false;
+        }
+
+        /** Called before {@link #onHeader}. Returns false to pause the reader, which asks again when it is resumed. */
+        default boolean isReadyFor(int type, long header, int dataLength) {
+            return true;
+        }
     }
 
     private final Handler handler;
@@ -116,7 +126,12 @@ public final class PduReader extends FrameReader {
         // Windows does not count an H2CData PDU's data in PLEN, so DATAL gives the length instead. The handler checks
         // DATAL against the length that its R2T requested.
         int uncountedData = type == Pdu.H2C_DATA ? Math.clamp(Pdu.dataLength(Memory.ALL, at), 0, Integer.MAX_VALUE) : 0;
-        begin(dataStart, total == end ? uncountedData : (int) (total - dataStart - digest), 0, digest != 0);
+        int dataLength = total == end ? uncountedData : (int) (total - dataStart - digest);
+        if (!handler.isReadyFor(type, header, dataLength)) {
+            pause();
+            return false;
+        }
+        begin(dataStart, dataLength, 0, digest != 0);
         return true;
     }
 
@@ -138,6 +153,11 @@ public final class PduReader extends FrameReader {
     @Override
     protected boolean expectsLargeData() {
         return handler.expectsLargeData();
+    }
+
+    @Override
+    protected boolean mayPause() {
+        return handler.mayPause();
     }
 
     /** Returns the offset of the first invalid field in the common header, or -1 if all are valid. */

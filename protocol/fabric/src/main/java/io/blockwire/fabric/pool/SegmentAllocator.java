@@ -13,11 +13,11 @@ import org.jspecify.annotations.Nullable;
 public final class SegmentAllocator {
     public static final int SMALL = Memory.PAGE;
     public static final int LARGE = 32 * 1024;
-/** One fifth of the memory is divided into small (4 KiB) segments, and the rest into large (32 KiB) ones. */
-private static final int SMALL_DIVISOR = 5;
+    /** One fifth of the memory is divided into small (4 KiB) segments, and the rest into large (32 KiB) ones. */
+    private static final int SMALL_DIVISOR = 5;
 
-/** The large segments take this many times the memory of the small ones. */
-private static final int SMALL_WEIGHT = SMALL_DIVISOR - 1;
+    /** The large segments take this many times the memory of the small ones. */
+    private static final int SMALL_WEIGHT = SMALL_DIVISOR - 1;
 
     private final FreeList small;
     private final FreeList large;
@@ -30,14 +30,14 @@ private static final int SMALL_WEIGHT = SMALL_DIVISOR - 1;
         large = new FreeList(largeStart, memory.length() - smallBytes, LARGE);
     }
 
-/**
- * Returns the bytes that a buffer of {@code length} bytes is charged in limits and quotas. That is its length, rounded
- * up to whole large segments. A small segment is charged fourfold, because the small segments have a quarter of the
- * memory of the large ones. So equal charges are equal fractions of either kind.
- */
-public static int chargeFor(int length) {
-return length <= SMALL ? SMALL_WEIGHT * SMALL : (int) Memory.alignUp(length, LARGE);
-}
+    /**
+     * Returns the bytes that a buffer of {@code length} bytes is charged in limits and quotas. That is its length, rounded
+     * up to whole large segments. A small segment is charged fourfold, because the small segments have a quarter of the
+     * memory of the large ones. So equal charges are equal fractions of either kind.
+     */
+    public static int chargeFor(int length) {
+        return length <= SMALL ? SMALL_WEIGHT * SMALL : (int) Memory.alignUp(length, LARGE);
+    }
 
     /**
      * Returns a buffer of exactly {@code length} bytes as a chain of segments, or null if too few segments are free.
@@ -51,10 +51,10 @@ return length <= SMALL ? SMALL_WEIGHT * SMALL : (int) Memory.alignUp(length, LAR
         return length <= SMALL && small.free > 0;
     }
 
-/** Returns the size of all large segments less the {@link #chargeFor charges} of the buffers that are in use. */
-public long uncharged() {
-return (long) large.free * LARGE - SMALL_WEIGHT * small.bytesInUse();
-}
+    /** Returns the size of all large segments less the {@link #chargeFor charges} of the buffers that are in use. */
+    public long uncharged() {
+        return (long) large.free * LARGE - SMALL_WEIGHT * small.bytesInUse();
+    }
 
     public void free(Segment chain) {
         (chain.address() < largeStart ? small : large).push(chain);

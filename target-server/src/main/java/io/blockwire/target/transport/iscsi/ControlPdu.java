@@ -28,7 +28,6 @@ final class ControlPdu extends Command {
     final Runnable sendToConductor;
     private final Runnable backOnPoller = this::done;
 
-    private final IscsiSession session;
     private int opcode;
     private int flags;
     private int responseCode;
@@ -41,13 +40,13 @@ final class ControlPdu extends Command {
     private boolean endsSession;
     private boolean needsConductor;
 
-    ControlPdu(Command.Owner owner, IscsiTask task, IscsiSession session) {
+    ControlPdu(Command.Owner owner, IscsiTask task) {
         super(owner);
         this.task = task;
-        this.session = session;
-        Runnable onConductor = () -> session.handleOnConductor(this);
-        sendToConductor = () -> session.conductor().execute(onConductor);
-        controlEntry = new ControlQueue.Entry(() -> session.startControlRequest(this));
+
+        Runnable onConductor = () -> task.session().handleOnConductor(this);
+        sendToConductor = () -> task.session().conductor().execute(onConductor);
+        controlEntry = new ControlQueue.Entry(() -> task.session().startControlRequest(this));
     }
 
     /** Resets the reply to one with that opcode, the Final bit and no data. */
@@ -142,15 +141,15 @@ final class ControlPdu extends Command {
      * requests run one at a time. The conductor (control-plane) thread calls this.
      */
     int setText(byte[] text) {
-        dataLength = session.textBuffer.resize(text.length);
-        data = session.textBuffer.address();
+        dataLength = task.session().textBuffer.resize(text.length);
+        data = task.session().textBuffer.address();
         Memory.view(data, dataLength).copyFrom(MemorySegment.ofArray(text).asSlice(0, dataLength));
         return dataLength;
     }
 
     /** Hands the request back from the conductor (control-plane) thread to its poller, which sends the reply. */
     void finish() {
-        session.connection.pollerExecutor().execute(backOnPoller);
+        task.session().connection.pollerExecutor().execute(backOnPoller);
     }
 
     /** Returns the opcode of the reply, or {@link #NO_REPLY}. */
@@ -201,7 +200,7 @@ final class ControlPdu extends Command {
     @Override
     public void execute() {
         if (needsConductor) {
-            session.controlRequests.submit(controlEntry);
+            task.session().controlRequests.submit(controlEntry);
         } else {
             done();
         }

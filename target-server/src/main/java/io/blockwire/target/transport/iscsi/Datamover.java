@@ -26,8 +26,8 @@ interface Datamover {
     void fail(@Nullable String fault);
 
     /**
-     * Reserves memory for that many tasks, and returns false if it cannot. The conductor (control-plane) thread calls
-     * this as the last step of a login.
+     * Prepares for that many tasks at once, and returns false if it cannot. The conductor (control-plane) thread calls
+     * this as the last step of a login. {@code forIo} is false for a discovery session.
      */
-    boolean reserve(int tasks);
+    boolean reserve(int tasks, boolean forIo);
 }

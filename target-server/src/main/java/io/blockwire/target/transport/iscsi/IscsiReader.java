@@ -46,6 +46,10 @@ final class IscsiReader extends FrameReader {
             return false;
         }
         Memory.copy(at, header, Bhs.LENGTH);
+        if (!connection.isReadyForPdu()) {
+            pause();
+            return false;
+        }
         int data = Bhs.dataLength(Memory.ALL, at);
         begin(length + digest, data, Bhs.padding(data), parameters.dataDigest());
         return true;
@@ -64,6 +68,11 @@ final class IscsiReader extends FrameReader {
     @Override
     protected void onEnd(@Nullable String fault) {
         connection.onEnd(fault);
+    }
+
+    @Override
+    protected boolean mayPause() {
+        return connection.mayPause();
     }
 
     @Override

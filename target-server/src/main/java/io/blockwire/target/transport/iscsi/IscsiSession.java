@@ -102,8 +102,11 @@ final class IscsiSession {
         return pdusReceived;
     }
 
-    /** Handles any PDU but a Data-Out. The PDU's header and immediate data are in the task's buffers. */
-    void onPdu(IscsiTask task) {
+    /**
+     * Handles any PDU but a Data-Out. The PDU's header and immediate data are in the task's buffers. Unless {@code
+     * mayRun}, a SCSI command is answered with TASK SET FULL.
+     */
+    void onPdu(IscsiTask task, boolean mayRun) {
         int opcode = Bhs.opcode(Memory.ALL, task.header());
         task.onArrival(++pdusReceived);
         if (ended || (!isLoggedIn() && opcode != Bhs.LOGIN)) {
@@ -118,7 +121,7 @@ final class IscsiSession {
         } else if (opcode > Bhs.LOGOUT) {
             reject(task, Bhs.REJECT_NOT_SUPPORTED);
         } else if (isInSequence(task)) {
-            dispatch(task, opcode);
+            dispatch(task, opcode, mayRun);
         }
     }
 
@@ -142,7 +145,7 @@ final class IscsiSession {
         return true;
     }
 
-    private void dispatch(IscsiTask task, int opcode) {
+    private void dispatch(IscsiTask task, int opcode, boolean mayRun) {
         if (opcode == Bhs.NOP_OUT) {
             task.pdu.echo(
                     connection.localAddress().needsRdma() ? Iser.HOST_RECEIVE_LIMIT : parameters.hostMaxRecvSegment());
@@ -152,13 +155,13 @@ final class IscsiSession {
         } else if (task.tag() == Bhs.NO_TAG) {
             reject(task, Bhs.REJECT_INVALID_FIELD);
         } else if (opcode == Bhs.SCSI_COMMAND) {
-            onCommand(task);
+            onCommand(task, mayRun);
         } else {
             startForConductor(task, opcode);
         }
     }
 
-    private void onCommand(IscsiTask task) {
+    private void onCommand(IscsiTask task, boolean mayRun) {
         int flags = task.flags();
         int allowed = unsolicitedLimit(task);
         boolean dataFollows = (flags & Bhs.FINAL) == 0 && task.received() < allowed;
@@ -166,6 +169,8 @@ final class IscsiSession {
             onProtocolError(task, "the host sent more unsolicited data than was negotiated");
         } else if (ending) {
             task.drop();
+        } else if (!mayRun) {
+            task.refuseAsTaskSetFull();
         } else {
             task.beginCommand(dataFollows);
             taskSet.add(task.scsiTask, task.lun(), task.tag(), task.arrival(), (flags & Bhs.ATTRIBUTE) == Bhs.ORDERED);

@@ -11,6 +11,7 @@ import io.blockwire.target.scsi.ScsiTask;
 import io.blockwire.wire.BigEndian;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.scsi.Lun;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An iSCSI task (RFC 7143, "Request/Response Summary"): one request PDU from the host, until it has been answered. It
@@ -36,7 +37,7 @@ final class IscsiTask implements ScsiTask.TransportCallbacks {
     final ScsiCommand scsi;
     final ControlPdu pdu;
 
-    private final IscsiSession session;
+    private @Nullable IscsiSession session;
     private final Owner owner;
     private final Segment unsolicited = new Segment();
     private long header;
@@ -56,12 +57,20 @@ final class IscsiTask implements ScsiTask.TransportCallbacks {
     /** The R2TSN or DataSN of the next R2T or Data-In PDU. */
     private int sequence;
 
-    IscsiTask(IscsiSession session, Owner owner) {
-        this.session = session;
+    IscsiTask(Owner owner) {
         this.owner = owner;
         scsiTask = new ScsiTask(owner, this);
         scsi = scsiTask.command();
-        pdu = new ControlPdu(owner, this, session);
+        pdu = new ControlPdu(owner, this);
+    }
+
+    /** Sets the session that the task's next PDUs belong to. */
+    void assignTo(IscsiSession user) {
+        session = user;
+    }
+
+    IscsiSession session() {
+        return requireNonNull(session);
     }
 
     Command command() {
@@ -203,7 +212,7 @@ final class IscsiTask implements ScsiTask.TransportCallbacks {
                     case Bhs.WRITES -> Command.Direction.FROM_HOST;
                     default -> null;
                 };
-        scsi.prepare(session.nexus(), header + Bhs.CDB, direction, expected);
+        scsi.prepare(session().nexus(), header + Bhs.CDB, direction, expected);
         if (aborted && !scsi.failed()) {
             scsi.abort();
         } else if (lostData && !scsi.failed()) {
@@ -212,6 +221,13 @@ final class IscsiTask implements ScsiTask.TransportCallbacks {
         if (scsi.isFromHost() && received >= scsi.roundBytes() && scsi.length() <= Limits.FIRST_BURST) {
             scsi.attach(pageOf(scsi.length()));
         }
+        owner.admit();
+    }
+
+    /** Answers the SCSI command with TASK SET FULL, which asks the host to send it again later. */
+    void refuseAsTaskSetFull() {
+        beginCommand(false);
+        scsi.prepareAsTaskSetFull(session().nexus(), header + Bhs.CDB, expectedLength());
         owner.admit();
     }
 

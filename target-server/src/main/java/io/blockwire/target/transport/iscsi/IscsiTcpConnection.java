@@ -3,27 +3,30 @@ package io.blockwire.target.transport.iscsi;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.net.FrameReader;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.Command;
 import io.blockwire.target.scsi.ScsiCommand;
 import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.transport.tcp.SharedRequestMemory;
 import io.blockwire.target.transport.tcp.TcpConnection;
 import io.blockwire.target.transport.tcp.TcpConnectionControl;
 import io.blockwire.wire.BigEndian;
 import io.blockwire.wire.iscsi.Bhs;
 import java.util.List;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The TCP connection of one iSCSI session (RFC 7143). A read's data goes out in Data-In PDUs. A write's data arrives as
  * immediate data, or in Data-Out PDUs that are unsolicited or answer an R2T. One poller owns it.
+ *
+ * <p>If no request is free for a SCSI command, the connection stops reading while more requests are added. If the target
+ * has no memory for more, the command is answered with TASK SET FULL. That answer, and every PDU other than a SCSI
+ * command, can use the connection's own urgent request.
  */
-public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> implements Datamover {
+final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> implements Datamover {
     /** The bytes of memory for one request's header and data. A host needs only one request until it has logged in. */
     private static final int FIRST_SLOT_BYTES = IscsiTcpRequest.memoryFor(1);
 
@@ -31,11 +34,13 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
     private final IscsiSession session;
     private final IscsiReader reader;
     private final IscsiWriter writer;
-    private final Fifo<IscsiTcpRequest> free = new Fifo<>();
-    private IscsiTcpRequest[] requests = {};
+    private final SharedRequestMemory<IscsiTcpRequest> sharedRequests;
 
     /** The request whose PDU is being read; null if that PDU is being discarded. */
     private @Nullable IscsiTcpRequest current;
+
+    /** Whether {@link #current} may run its PDU, if that is a SCSI command. */
+    private boolean mayRun;
 
     private int r2tCount;
 
@@ -45,38 +50,64 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
      */
     private int largeTransfers;
 
-    public IscsiTcpConnection(TcpConnectionControl control, IscsiControlPlane service) {
-        super(control, FIRST_SLOT_BYTES + IscsiSession.TEXT_BYTES + IscsiReader.MEMORY);
+    IscsiTcpConnection(
+            TcpConnectionControl control,
+            IscsiControlPlane service,
+            SharedRequestMemory<IscsiTcpRequest> sharedRequests) {
+        super(
+                control,
+                FIRST_SLOT_BYTES + IscsiSession.TEXT_BYTES + IscsiReader.MEMORY,
+                IscsiTcpRequest.inSlots(control.memory(), 1).toArray(IscsiTcpRequest[]::new));
+        this.sharedRequests = sharedRequests;
         this.control = control;
         long memory = control.memory();
         session = new IscsiSession(control, service, this, counters, memory + FIRST_SLOT_BYTES);
         reader = new IscsiReader(control, memory + FIRST_SLOT_BYTES + IscsiSession.TEXT_BYTES, this);
         writer = new IscsiWriter(outputQueue, control.domainPoller().checksum());
-        addRequests(IscsiTcpRequest.inSlots(this, session, memory, 0, 1));
     }
 
-    /**
-     * Reserves memory for {@code count} tasks. Each gets its own buffer for unsolicited data, so reading from the
-     * socket never stops for lack of a buffer.
-     */
+    /** Gives a normal session one ordinary request of its own, so that it can always run a command. */
     @Override
-    public boolean reserve(int count) {
-        Extent memory = control.reserve(IscsiTcpRequest.memoryFor(count - 1));
-        if (memory == null) {
-            return false;
+    public boolean reserve(int count, boolean forIo) {
+        if (!forIo) {
+            open(count, List.of(), List.of(), null);
+            return true;
         }
-        List<IscsiTcpRequest> more = IscsiTcpRequest.inSlots(this, session, memory.address(), 1, count - 1);
-        control.pollerExecutor().execute(() -> addRequests(more));
-        return true;
+        Extent memory = control.reserve(IscsiTcpRequest.memoryFor(1));
+        if (memory != null) {
+            open(count, IscsiTcpRequest.inSlots(memory.address(), 1), List.of(), sharedRequests);
+        }
+        return memory != null;
     }
 
-    private void addRequests(List<IscsiTcpRequest> more) {
-        requests = Stream.concat(Stream.of(requests), more.stream()).toArray(IscsiTcpRequest[]::new);
-        waits().resize(requests.length);
-        for (IscsiTcpRequest request : more) {
-            session.taskSet.register(request.task.scsiTask);
-            free.add(request);
+    private IscsiTcpRequest take(boolean urgent) {
+        IscsiTcpRequest request = requests.take(urgent);
+        request.assignTo(this, session);
+        session.taskSet.register(request.tag(), request.task.scsiTask);
+        return request;
+    }
+
+    private boolean isFull() {
+        return requests.inUse() == requests.depth();
+    }
+
+    private boolean isCommand() {
+        return Bhs.opcode(Memory.ALL, reader.header) == Bhs.SCSI_COMMAND;
+    }
+
+    /** Whether {@link #isReadyForPdu} may return false for the input of the next socket read. */
+    boolean mayPause() {
+        return !requests.canBorrowAll();
+    }
+
+    /** Whether the PDU whose header has been read has a request, or needs none. */
+    boolean isReadyForPdu() {
+        if (isDataOut() || isFull() || isStopped()) {
+            return true;
         }
+        return isCommand()
+                ? requests.canTake(false) || (requests.isShortOfMemory() && requests.canTake(true))
+                : requests.canTake(true);
     }
 
     SessionParameters parameters() {
@@ -109,10 +140,11 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
         } else if (dataLength > Limits.FIRST_BURST
                 && !(session.isLoggedIn() && Bhs.opcode(Memory.ALL, reader.header) == Bhs.NOP_OUT)) {
             reject(Bhs.REJECT_PROTOCOL_ERROR, "the host sent a PDU with more data than the target accepts");
-        } else if (free.isEmpty()) {
+        } else if (isFull()) {
             reject(Bhs.REJECT_PROTOCOL_ERROR, "the host exceeded its queue depth");
         } else {
-            IscsiTcpRequest request = requireNonNull(free.poll());
+            mayRun = isCommand() && requests.canTake(false);
+            IscsiTcpRequest request = take(!mayRun);
             current = request;
             Memory.copy(reader.header, request.task.header(), Bhs.LENGTH);
             request.task.onImmediateData(Math.min(dataLength, Limits.FIRST_BURST));
@@ -151,8 +183,8 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
     }
 
     private @Nullable IscsiTcpRequest awaitingUnsolicited(int taskTag) {
-        for (IscsiTcpRequest request : requests) {
-            if (request.task.awaitsData() && request.task.tag() == taskTag) {
+        for (IscsiTcpRequest request : requests()) {
+            if (request != null && request.task.awaitsData() && request.task.tag() == taskTag) {
                 return request;
             }
         }
@@ -160,8 +192,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
     }
 
     private @Nullable IscsiTcpRequest solicitedBy(int transferTag) {
-        int index = transferTag & ((1 << IscsiTcpRequest.INDEX_BITS) - 1);
-        IscsiTcpRequest request = index < requests.length ? requests[index] : null;
+        IscsiTcpRequest request = requests.get(transferTag & ((1 << IscsiTcpRequest.INDEX_BITS) - 1));
         return request != null && request.hasR2t(transferTag) ? request : null;
     }
 
@@ -177,7 +208,7 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
             }
             session.onData();
         } else if (request != null) {
-            session.onPdu(request.task);
+            session.onPdu(request.task, mayRun);
             counters.updateMax(Counter.MAX_OUTSTANDING, active());
             if (request.task.awaitsData()) {
                 request.beginBurst(session.unsolicitedLimit(request.task));
@@ -329,18 +360,13 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
     protected void recycle(IscsiTcpRequest request) {
         stopReceiving(request);
         session.onReleased(request.task);
-        free.push(request);
+        session.taskSet.register(request.tag(), null);
+        super.recycle(request);
     }
 
     @Override
     public @Nullable IscsiTask spareTask() {
-        IscsiTcpRequest request = free.poll();
-        return request == null ? null : request.task;
-    }
-
-    @Override
-    protected void setWaiting(IscsiTcpRequest request, boolean waiting) {
-        waits().set(request.index, waiting);
+        return isFull() || !requests.canTake(true) ? null : take(true).task;
     }
 
     @Override
@@ -351,11 +377,6 @@ public final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> imp
     @Override
     protected void abortUnadmitted(Predicate<Command> which) {
         session.taskSet.abortWaiting(which);
-    }
-
-    @Override
-    protected IscsiTcpRequest[] requests() {
-        return requests;
     }
 
     @Override

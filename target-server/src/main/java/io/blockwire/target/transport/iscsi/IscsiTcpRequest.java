@@ -1,27 +1,34 @@
 package io.blockwire.target.transport.iscsi;
 
+import static java.util.Objects.requireNonNull;
+
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.Command;
-import io.blockwire.target.transport.request.Request;
+import io.blockwire.target.transport.tcp.SharedRequestMemory;
+import io.blockwire.target.transport.tcp.TcpRequest;
 import io.blockwire.wire.iscsi.Bhs;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An iSCSI task that arrived over TCP, with its slot of pool memory and the state of its Data-Out and Data-In PDUs. The
  * slot holds a header, and pages for unsolicited data. The connection's poller owns it.
  */
-final class IscsiTcpRequest extends Request<IscsiTcpRequest> implements IscsiTask.Owner {
+final class IscsiTcpRequest extends TcpRequest<IscsiTcpRequest> implements IscsiTask.Owner {
+    /** Eight shared requests are guaranteed for each session, because a command that finds none must be sent again. */
+    static final SharedRequestMemory.Kind<IscsiTcpRequest> SHARED =
+            new SharedRequestMemory.Kind<>(memoryFor(1), 8, IscsiTcpRequest::inSlots);
+
     /**
-     * The number of low bits of a Target Transfer Tag that hold the request's index. The higher bits hold the R2T's
+     * The number of low bits of a Target Transfer Tag that hold the request's tag. The higher bits hold the R2T's
      * serial number, so that a stale tag does not match.
      */
     static final int INDEX_BITS = 16;
 
-    final IscsiTask task;
-    final int index;
+    final IscsiTask task = new IscsiTask(this);
 
-    private final IscsiTcpConnection connection;
+    private @Nullable IscsiTcpConnection connection;
 
     /** Whether an R2T is outstanding, and that R2T's Target Transfer Tag. */
     private boolean solicited;
@@ -36,10 +43,12 @@ final class IscsiTcpRequest extends Request<IscsiTcpRequest> implements IscsiTas
 
     private int sent;
 
-    private IscsiTcpRequest(IscsiTcpConnection connection, IscsiSession session, int index) {
-        this.connection = connection;
-        this.index = index;
-        task = new IscsiTask(session, this);
+    private IscsiTcpRequest() {}
+
+    /** Makes the request one of this connection's, until it is released. */
+    void assignTo(IscsiTcpConnection user, IscsiSession session) {
+        connection = user;
+        task.assignTo(session);
     }
 
     static int memoryFor(int count) {
@@ -50,11 +59,10 @@ final class IscsiTcpRequest extends Request<IscsiTcpRequest> implements IscsiTas
      * Creates {@code count} requests in the {@link #memoryFor} bytes at {@code memory}. All data buffers come before
      * all headers, so that the data buffers are page-aligned.
      */
-    static List<IscsiTcpRequest> inSlots(
-            IscsiTcpConnection connection, IscsiSession session, long memory, int firstIndex, int count) {
+    static List<IscsiTcpRequest> inSlots(long memory, int count) {
         List<IscsiTcpRequest> requests = new ArrayList<>();
         for (long i = 0; i < count; i++) {
-            IscsiTcpRequest request = new IscsiTcpRequest(connection, session, firstIndex + (int) i);
+            IscsiTcpRequest request = new IscsiTcpRequest();
             request.task.setBuffers(
                     memory + (long) count * Limits.FIRST_BURST + i * Bhs.LENGTH, memory + i * Limits.FIRST_BURST);
             requests.add(request);
@@ -74,7 +82,7 @@ final class IscsiTcpRequest extends Request<IscsiTcpRequest> implements IscsiTas
      */
     int beginR2t(int r2tNumber, int length) {
         solicited = true;
-        transferTag = (r2tNumber << INDEX_BITS | index) & Integer.MAX_VALUE;
+        transferTag = (r2tNumber << INDEX_BITS | tag()) & Integer.MAX_VALUE;
         beginBurst(task.received() + length);
         return transferTag;
     }
@@ -84,8 +92,8 @@ final class IscsiTcpRequest extends Request<IscsiTcpRequest> implements IscsiTas
     }
 
     /** Whether the request has an R2T outstanding with this Target Transfer Tag. */
-    boolean hasR2t(int tag) {
-        return solicited && transferTag == tag;
+    boolean hasR2t(int targetTransferTag) {
+        return solicited && transferTag == targetTransferTag;
     }
 
     int burstBytesLeft() {
@@ -127,11 +135,6 @@ final class IscsiTcpRequest extends Request<IscsiTcpRequest> implements IscsiTas
 
     @Override
     public void admit() {
-        connection.admit(this);
-    }
-
-    @Override
-    public boolean supportsZeroCopy() {
-        return true;
+        requireNonNull(connection).admit(this);
     }
 }

@@ -44,7 +44,7 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
         long responses = resources.memory() + TEXT_BYTES;
         for (int i = 0; i < requests.length; i++) {
             requests[i] = new IserRequest(this, session, responses + (long) i * IserRequest.RESPONSE_BYTES);
-            session.taskSet.register(requests[i].task.scsiTask);
+            session.taskSet.register(i, requests[i].task.scsiTask);
             free.add(requests[i]);
         }
     }
@@ -59,7 +59,7 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
 
     /** Returns true, because the memory of every task was reserved before the connection was accepted. */
     @Override
-    public boolean reserve(int count) {
+    public boolean reserve(int count, boolean forIo) {
         return true;
     }
 
@@ -98,7 +98,7 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
             request.setHello(true);
             task.startPing(); // a request that only has a response, which sendResponse replaces with the HelloReply
         } else if (opcode == Iser.CONTROL && length >= Iser.HEADERS && findData(task, length - Iser.HEADERS)) {
-            session.onPdu(task);
+            session.onPdu(task, true);
         } else {
             fail("the host sent a message that is not an iSER PDU, or whose length does not match its header");
             task.drop();

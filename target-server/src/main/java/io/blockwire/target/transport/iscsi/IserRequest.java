@@ -28,7 +28,8 @@ final class IserRequest extends Request<IserRequest> implements IscsiTask.Owner 
     IserRequest(IserConnection connection, IscsiSession session, long response) {
         this.connection = connection;
         this.response = response;
-        task = new IscsiTask(session, this);
+        task = new IscsiTask(this);
+        task.assignTo(session);
     }
 
     @Override

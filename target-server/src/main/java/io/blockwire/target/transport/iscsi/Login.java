@@ -295,7 +295,7 @@ final class Login {
             throw new Refusal(LoginStatus.OUT_OF_RESOURCES, refusalCause.get());
         }
         int window = discovery ? 1 : scsi.queueDepth();
-        if (!datamover.reserve(discovery ? DISCOVERY_TASKS : window + Limits.IMMEDIATE_PDUS)) {
+        if (!datamover.reserve(discovery ? DISCOVERY_TASKS : window + Limits.IMMEDIATE_PDUS, !discovery)) {
             throw new Refusal(LoginStatus.OUT_OF_RESOURCES, null);
         }
         tsih = iscsi.allocateTsih();

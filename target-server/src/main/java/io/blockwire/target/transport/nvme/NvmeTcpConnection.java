@@ -3,11 +3,11 @@ package io.blockwire.target.transport.nvme;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.net.FrameReader;
 import io.blockwire.fabric.nvmetcp.PduReader;
 import io.blockwire.fabric.nvmetcp.PduWriter;
 import io.blockwire.fabric.pool.Extent;
+import io.blockwire.fabric.pool.Segment;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.nvme.NvmeCommand;
 import io.blockwire.target.nvme.NvmeControlPlane;
@@ -15,39 +15,53 @@ import io.blockwire.target.nvme.NvmeQueue;
 import io.blockwire.target.nvme.QueueAllocator;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.transport.TrustDomainPoller;
+import io.blockwire.target.transport.tcp.SharedRequestMemory;
 import io.blockwire.target.transport.tcp.TcpConnection;
 import io.blockwire.target.transport.tcp.TcpConnectionControl;
 import io.blockwire.wire.LittleEndian;
+import io.blockwire.wire.nvme.Opcode;
+import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
 import io.blockwire.wire.nvmetcp.FatalErrorStatus;
 import io.blockwire.wire.nvmetcp.Pdu;
 import io.blockwire.wire.text.EnumNames;
-import java.util.stream.Stream;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One NVMe/TCP queue (NVMe over Fabrics 1.1, "NVMe/TCP PDUs"). It answers the ICReq, turns command capsules into
  * requests, asks for write data with R2Ts, and sends C2HData PDUs and response capsules. One poller owns it, but the
  * conductor (control-plane) thread calls its {@link QueueAllocator} methods.
+ *
+ * <p>If no request is free for a command, the command is deferred, and the connection reads on. An <i>urgent</i> command
+ * cannot be deferred, and the connection stops reading until it has a request. Urgent are a command with in-capsule
+ * data, a fused command and a Keep Alive.
  */
-public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
-        implements PduReader.Handler, QueueAllocator {
-    /**
-     * The bytes of memory for the Connect command and its data. Connect is all that a host may send before the queue's
-     * depth is known.
-     */
-    private static final int FIRST_SLOT_BYTES =
-            (int) Memory.alignUp(NvmeTcpRequest.memoryFor(1, Pdu.ADMIN_IN_CAPSULE), Memory.PAGE);
+final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements PduReader.Handler, QueueAllocator {
+    /** An admin queue's own ordinary requests: one for each Asynchronous Event Request, and as many for other commands. */
+    private static final int ADMIN_REQUESTS = 2 * Limits.ASYNC_EVENT_REQUESTS;
+
+    // The offsets in the connection's own memory. The first request, for the Connect, takes as much in-capsule data as
+    // an
+    // admin command may have. An I/O queue has a second urgent request, because a fused pair needs two.
+    private static final int SECOND_PAGE = Pdu.ADMIN_IN_CAPSULE;
+    private static final int FIRST_SQE = SECOND_PAGE + Limits.IN_CAPSULE_DATA;
+    private static final int SECOND_SQE = FIRST_SQE + Sqe.LENGTH;
+    private static final int ORDINARY_SQES = SECOND_SQE + Sqe.LENGTH;
+    private static final int READER = ORDINARY_SQES + ADMIN_REQUESTS * Sqe.LENGTH;
 
     private final TcpConnectionControl control;
     private final NvmeQueue queue;
     private final PduReader reader;
     private final PduWriter writer;
 
-    private NvmeTcpRequest[] requests;
-    private Fifo<NvmeTcpRequest> free = new Fifo<>();
+    private final SharedRequestMemory<NvmeTcpRequest> sharedRequests;
+    private DeferredCommands deferred = new DeferredCommands(0, 0);
 
-    /** The request whose PDU is being read. */
+    /** The most bytes of in-capsule data that a command may have. */
+    private int inCapsuleLimit = Pdu.ADMIN_IN_CAPSULE;
+
+    /** The request whose PDU is being read, or null if that PDU is a command that has been deferred. */
     private @Nullable NvmeTcpRequest current;
 
     /**
@@ -59,27 +73,25 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
     /** Whether the ICReq has been answered. */
     private boolean initialised;
 
-    public NvmeTcpConnection(TcpConnectionControl control, NvmeControlPlane service) {
-        super(control, FIRST_SLOT_BYTES + PduReader.MEMORY);
+    NvmeTcpConnection(
+            TcpConnectionControl control,
+            NvmeControlPlane service,
+            SharedRequestMemory<NvmeTcpRequest> sharedRequests) {
+        super(control, READER + PduReader.MEMORY, new NvmeTcpRequest[] {
+            new NvmeTcpRequest(control.memory() + FIRST_SQE, control.memory())
+        });
         this.control = control;
+        this.sharedRequests = sharedRequests;
         queue = service.newQueue(control, this);
         TrustDomainPoller domainPoller = control.domainPoller();
-        long memory = control.memory();
-        requests = NvmeTcpRequest.inSlots(memory, 1, Pdu.ADMIN_IN_CAPSULE);
-        free.add(requests[0]);
         reader = new PduReader(
                 control.socket(),
-                memory + FIRST_SLOT_BYTES,
+                control.memory() + READER,
                 domainPoller.inputBuffer(),
                 false,
                 domainPoller.checksum(),
                 this);
         writer = new PduWriter(outputQueue, domainPoller.checksum());
-    }
-
-    /** Returns the bytes of pool memory that an I/O queue of this depth reserves at its Connect. */
-    public static int ioQueueBytes(int depth) {
-        return NvmeTcpRequest.memoryFor(depth, Limits.IN_CAPSULE_DATA);
     }
 
     @Override
@@ -92,35 +104,30 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
         return Limits.MAX_QUEUE_DEPTH;
     }
 
-    /**
-     * Reserves memory for each of the queue's commands and its in-capsule data, so that reading the socket never waits
-     * for a buffer.
-     */
+    /** Reserves memory to defer a full queue of commands, and gives the queue its requests. */
     @Override
     public boolean reserve(int qid, int depth) {
-        int inCapsule = qid == 0 ? Pdu.ADMIN_IN_CAPSULE : Limits.IN_CAPSULE_DATA;
-        Extent memory = control.reserve(NvmeTcpRequest.memoryFor(depth, inCapsule));
-        if (memory != null) {
-            NvmeTcpRequest[] slots = NvmeTcpRequest.inSlots(memory.address(), depth, inCapsule);
-            control.pollerExecutor().execute(() -> useRequests(slots));
+        Extent ring = control.reserve(DeferredCommands.memoryFor(depth));
+        if (ring == null) {
+            return false;
         }
-        return memory != null;
-    }
-
-    /**
-     * Switches to the queue's full set of requests. The request object that carried the Connect command is not used
-     * again.
-     */
-    private void useRequests(NvmeTcpRequest[] slots) {
-        requests = slots;
-        waits().resize(slots.length);
-        free = new Fifo<>();
-        Stream.of(slots).forEach(free::add);
-    }
-
-    @Override
-    protected NvmeTcpRequest[] requests() {
-        return requests;
+        control.pollerExecutor().execute(() -> {
+            deferred = new DeferredCommands(ring.address(), depth);
+            inCapsuleLimit = qid == 0 ? Pdu.ADMIN_IN_CAPSULE : Limits.IN_CAPSULE_DATA;
+        });
+        long memory = control.memory();
+        List<NvmeTcpRequest> ordinary =
+                List.of(NvmeTcpRequest.inSlots(memory + ORDINARY_SQES, qid == 0 ? ADMIN_REQUESTS : 1, 0));
+        if (qid == 0) {
+            open(depth, ordinary, List.of(), null);
+        } else {
+            open(
+                    depth,
+                    ordinary,
+                    List.of(new NvmeTcpRequest(memory + SECOND_SQE, memory + SECOND_PAGE)),
+                    sharedRequests);
+        }
+        return true;
     }
 
     @Override
@@ -166,16 +173,64 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
         }
     }
 
+    @Override
+    public boolean mayPause() {
+        return !requests.canBorrowAll();
+    }
+
+    @Override
+    public boolean isReadyFor(int type, long header, int dataLength) {
+        return type != Pdu.CAPSULE_CMD || requests.canTake(true) || !isUrgent(header, dataLength) || isFull();
+    }
+
+    private boolean isFull() {
+        return requests.inUse() + deferred.size() == requests.depth();
+    }
+
+    /** Whether the capsule's command cannot be deferred. Until its Connect has succeeded, a queue can defer nothing. */
+    private boolean isUrgent(long header, int dataLength) {
+        long sqe = header + Pdu.ENTRY;
+        return dataLength > 0
+                || requests.depth() == 1
+                || Sqe.fuse(Memory.ALL, sqe) != Sqe.NOT_FUSED
+                || Sqe.opcode(Memory.ALL, sqe) == Opcode.KEEP_ALIVE;
+    }
+
     private void onCapsule(long header, int dataLength) {
-        NvmeTcpRequest request = free.poll();
-        if (request == null) {
+        boolean urgent = isUrgent(header, dataLength);
+        if (isFull()) {
             terminate(FatalErrorStatus.SEQUENCE_ERROR, 0, "the host exceeded its queue depth");
-        } else if (dataLength > request.inCapsuleCapacity) {
+        } else if (dataLength > inCapsuleLimit) {
             onViolation(FatalErrorStatus.LIMIT_EXCEEDED, 0);
+        } else if (urgent || (deferred.size() == 0 && requests.canTake(false))) {
+            current = requests.take(urgent);
+            reader.into(current.loadCapsule(header + Pdu.ENTRY, dataLength, reader.dataInPlace()), 0);
         } else {
-            current = request;
-            reader.into(request.loadCapsule(header + Pdu.ENTRY, dataLength, reader.dataInPlace()), 0);
+            current = null;
+            queue.onDeferred();
+            deferred.add(header + Pdu.ENTRY);
+            startDeferred();
         }
+    }
+
+    /** Starts deferred commands, but none between the two commands of a fused pair, which must be adjacent. */
+    @Override
+    protected void startDeferred() {
+        while (deferred.size() > 0 && !isStopped() && !queue.expectsFusedWrite() && requests.canTake(false)) {
+            NvmeTcpRequest request = requests.take(false);
+            Segment _ = request.loadCapsule(deferred.remove(), 0, 0);
+            start(request);
+        }
+        if (deferred.size() > 0) {
+            awaitRequest();
+        }
+    }
+
+    private void start(NvmeTcpRequest request) {
+        request.prepare(queue);
+        admit(request);
+        request.copyOutOfInputBuffer();
+        counters.updateMax(Counter.MAX_OUTSTANDING, active() + deferred.size());
     }
 
     /**
@@ -183,7 +238,7 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
      */
     private void onData(long header, int dataLength) {
         int tag = Pdu.tag(Memory.ALL, header);
-        NvmeTcpRequest request = tag < requests.length ? requests[tag] : null;
+        NvmeTcpRequest request = requests.get(tag);
         if (request == null || !request.isSolicited()) {
             onViolation(FatalErrorStatus.INVALID_HEADER_FIELD, Pdu.TAG);
             return;
@@ -207,17 +262,14 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
 
     @Override
     public void onComplete(int type, long header, boolean dataIntact) {
-        if (type == Pdu.IC_REQ) {
+        NvmeTcpRequest request = current;
+        if (type == Pdu.IC_REQ || request == null) {
             return;
         }
-        NvmeTcpRequest request = requireNonNull(current);
         if (!dataIntact) {
             failDigest(request);
         } else if (type == Pdu.CAPSULE_CMD) {
-            request.prepare(queue);
-            admit(request);
-            request.copyOutOfInputBuffer();
-            counters.updateMax(Counter.MAX_OUTSTANDING, active());
+            start(request);
         } else if (request.received() == request.nvme.length()) {
             setSolicited(request, false);
             setWaiting(request, false);
@@ -268,20 +320,12 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
     }
 
     @Override
-    protected void setWaiting(NvmeTcpRequest request, boolean waiting) {
-
-        if (isInUse(request)) {
-            waits().set(request.tag, waiting);
-        }
-    }
-
-    @Override
     protected boolean putFetch(NvmeTcpRequest request) {
         if (!writer.hasSpace()) {
             return false;
         }
 
-        Pdu.putTransfer(Memory.ALL, writer.header(), request.cid(), request.tag, 0, request.nvme.length());
+        Pdu.putTransfer(Memory.ALL, writer.header(), request.cid(), request.tag(), 0, request.nvme.length());
         writer.send(Pdu.R2T);
         setSolicited(request, true);
         return true;
@@ -320,25 +364,9 @@ public final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest>
     }
 
     @Override
-    protected void recycle(NvmeTcpRequest request) {
-
-        if (isInUse(request)) {
-            free.push(request);
-        }
-    }
-
-    /**
-     * Whether the request object is one of the queue's current set. Only the object that carried a successful Connect
-     * is not, because {@link #useRequests} has given its tag to another request.
-     */
-    private boolean isInUse(NvmeTcpRequest request) {
-        return requests[request.tag].equals(request);
-    }
-
-    @Override
     protected void abandonTransfers() {
-        for (NvmeTcpRequest request : requests) {
-            if (request.isSolicited()) {
+        for (NvmeTcpRequest request : requests()) {
+            if (request != null && request.isSolicited()) {
                 setSolicited(request, false);
                 release(request);
             }

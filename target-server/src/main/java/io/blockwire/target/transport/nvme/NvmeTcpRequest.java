@@ -2,30 +2,33 @@ package io.blockwire.target.transport.nvme;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Segment;
+import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.Command;
 import io.blockwire.target.nvme.NvmeCommand;
 import io.blockwire.target.nvme.NvmeQueue;
-import io.blockwire.target.transport.request.Request;
+import io.blockwire.target.transport.tcp.SharedRequestMemory;
+import io.blockwire.target.transport.tcp.TcpRequest;
 import io.blockwire.wire.nvme.Sgl;
 import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
 import java.util.Arrays;
+import java.util.List;
 
 /**
  * An NVMe command that arrived over TCP, with its slot of pool memory: 64 bytes for the command, and pages for
  * in-capsule data. The connection's poller owns it.
  */
-final class NvmeTcpRequest extends Request<NvmeTcpRequest> {
-    final NvmeCommand nvme = new NvmeCommand(this);
+final class NvmeTcpRequest extends TcpRequest<NvmeTcpRequest> {
+    /** Two shared requests are guaranteed for each queue, which also has three of its own. */
+    static final SharedRequestMemory.Kind<NvmeTcpRequest> SHARED = new SharedRequestMemory.Kind<>(
+            memoryFor(1, Limits.IN_CAPSULE_DATA),
+            2,
+            (memory, count) -> List.of(inSlots(memory, count, Limits.IN_CAPSULE_DATA)));
 
-    /** The request's index in its connection, which is also the transfer tag (TTAG) of its R2T. */
-    final int tag;
+    final NvmeCommand nvme = new NvmeCommand(this);
 
     /** The address of the command's submission queue entry. */
     final long sqe;
-
-    /** The most bytes of in-capsule data that the request's buffer holds. */
-    final int inCapsuleCapacity;
 
     /** Whether an R2T is outstanding for the command's data. */
     private boolean solicited;
@@ -38,11 +41,10 @@ final class NvmeTcpRequest extends Request<NvmeTcpRequest> {
     /** The bytes of data that arrived in the capsule. */
     private int inCapsuleBytes;
 
-    private NvmeTcpRequest(int tag, long sqe, long page, int inCapsuleCapacity) {
-        this.tag = tag;
+    /** {@code page} is the address of the buffer for in-capsule data. */
+    NvmeTcpRequest(long sqe, long page) {
         this.sqe = sqe;
         this.page = page;
-        this.inCapsuleCapacity = inCapsuleCapacity;
     }
 
     static int memoryFor(int count, int inCapsuleCapacity) {
@@ -58,19 +60,13 @@ final class NvmeTcpRequest extends Request<NvmeTcpRequest> {
         long commands = memory + (long) count * inCapsuleCapacity;
         Arrays.setAll(
                 requests,
-                i -> new NvmeTcpRequest(
-                        i, commands + (long) i * Sqe.LENGTH, memory + (long) i * inCapsuleCapacity, inCapsuleCapacity));
+                i -> new NvmeTcpRequest(commands + (long) i * Sqe.LENGTH, memory + (long) i * inCapsuleCapacity));
         return requests;
     }
 
     @Override
     public Command command() {
         return nvme;
-    }
-
-    @Override
-    public boolean supportsZeroCopy() {
-        return true;
     }
 
     @Override

@@ -93,8 +93,8 @@ public abstract class Connection<R extends Request<R>> {
     /** Sends the output that this iteration of the poller's loop has produced. See {@link #transmitAtEndOfPass}. */
     protected abstract void transmit();
 
-    /** Returns every request that this connection may be using. The array may hold other connections' requests too. */
-    protected abstract R[] requests();
+    /** Returns every request that this connection may be using. It may hold nulls, and other connections' requests. */
+    protected abstract @Nullable R[] requests();
 
     /**
      * Handles the abort of a request whose data is being fetched. The fetch continues unless this calls
@@ -119,6 +119,11 @@ public abstract class Connection<R extends Request<R>> {
     /** See {@link Admission#setHost}. */
     public final void setHost(@Nullable HostLimits limits, List<HostQuota> quotas) {
         admission.setHost(limits, quotas);
+    }
+
+    /** See {@link Admission#admitCommandsWithData}. */
+    protected final void admitCommandsWithData() {
+        admission.admitCommandsWithData();
     }
 
     /** Starts a request. Its command has been validated, and any in-capsule data has been attached. */
@@ -259,7 +264,7 @@ public abstract class Connection<R extends Request<R>> {
         abortUnadmitted(which);
         boolean ended = false;
         for (R request : requests()) {
-            if (!request.isBoundTo(this) || !which.test(request.command())) {
+            if (request == null || !request.isBoundTo(this) || !which.test(request.command())) {
                 continue;
             }
             if (!request.isEnding()) {

@@ -1,41 +1,67 @@
 package io.blockwire.target.transport.tcp;
 
-import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicLongArray;
 
 /**
  * Numbers the transfers in which a TCP connection waits for its host, so that the conductor (control-plane) thread can
- * detect a stalled host. The poller writes it, and the conductor reads it without synchronisation: a stale view only
- * delays a timeout by one timer tick.
+ * detect a stalled host. The poller writes it, and the conductor reads it with opaque accesses: a stale view only delays
+ * a timeout by one timer tick.
  */
-public final class HostWaitTracker {
-    private static final long NONE = Long.MAX_VALUE;
+final class HostWaitTracker {
+    private static final long NONE = 0;
 
-    /** For each request, by its tag: the serial number of its current wait for the host, or {@link #NONE}. */
-    private volatile long[] current = {NONE};
+    // The indexes of the totals, which precede the requests' entries.
+    private static final int STARTED = 0;
+    private static final int WAITING = 1;
+    private static final int LAST_PAUSE = 2;
+    private static final int FIRST_TAG = 3;
 
-    private long started;
+    /** The totals, and for each request the serial number of its current wait for the host, or {@link #NONE}. */
+    private volatile AtomicLongArray waits = new AtomicLongArray(FIRST_TAG + 1);
 
-    /** Sets the number of requests to track, and forgets the current waits. */
-    public void resize(int tags) {
-        long[] fresh = new long[tags];
-        Arrays.fill(fresh, NONE);
-        current = fresh;
+    /** Raises the number of requests to track. */
+    void resize(int tags) {
+        AtomicLongArray larger = new AtomicLongArray(FIRST_TAG + tags);
+        for (int i = 0; i < waits.length(); i++) {
+            larger.setPlain(i, waits.getPlain(i));
+        }
+        waits = larger;
     }
 
     /** Records that the request with this tag has begun a new wait for the host, or has ceased to wait. */
-    public void set(int tag, boolean waiting) {
-        current[tag] = waiting ? ++started : NONE;
+    void set(int tag, boolean waiting) {
+        AtomicLongArray all = waits;
+        boolean waited = all.getPlain(FIRST_TAG + tag) != NONE;
+        if (waiting) {
+            all.setOpaque(STARTED, all.getPlain(STARTED) + 1);
+        } else if (!waited) {
+            return;
+        }
+        all.setOpaque(FIRST_TAG + tag, waiting ? all.getPlain(STARTED) : NONE);
+        all.setOpaque(WAITING, all.getPlain(WAITING) + Boolean.compare(waiting, waited));
+    }
+
+    /** Records that the target has stopped reading the socket, which delays every wait, or that it is reading again. */
+    void setPaused(boolean paused) {
+        waits.setOpaque(LAST_PAUSE, paused ? Long.MAX_VALUE : waits.getPlain(STARTED));
     }
 
     /** Returns how many waits for the host have begun so far. */
     long started() {
-        return started;
+        return waits.getOpaque(STARTED);
+    }
+
+    /** Whether the target has stopped reading the socket at some time since {@code count} waits had begun. */
+    boolean hasPausedSince(long count) {
+        return waits.getOpaque(LAST_PAUSE) >= count;
     }
 
     /** Whether the first {@code count} waits for the host are all over. */
     boolean haveEnded(long count) {
-        for (long wait : current) {
-            if (wait <= count) {
+        AtomicLongArray all = waits;
+        for (int i = FIRST_TAG; all.getOpaque(WAITING) > 0 && i < all.length(); i++) {
+            long wait = all.getOpaque(i);
+            if (wait != NONE && wait <= count) {
                 return false;
             }
         }

@@ -9,7 +9,7 @@ import io.blockwire.fabric.pool.Extent;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.transport.request.Connection;
-import io.blockwire.target.transport.request.Request;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param <R> the protocol's kind of request
  */
-public abstract class TcpConnection<R extends Request<R>> extends Connection<R> {
+public abstract class TcpConnection<R extends TcpRequest<R>> extends Connection<R> {
     /**
      * The bytes of pool memory that a connection gets when it is accepted. The subclass uses the first part, and the
      * socket's output queue the rest.
@@ -27,7 +27,9 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
     static final int MEMORY = 40 << 10;
 
     protected final SocketOutputQueue outputQueue;
+    protected final RequestTable<R> requests;
     private final HostWaitTracker waits = new HostWaitTracker();
+    private final TcpConnectionControl control;
     private final Poller poller;
     private final TcpSocket socket;
 
@@ -43,12 +45,22 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
     /** Whether the socket's send buffer is full, so that the connection waits for EPOLLOUT. */
     private boolean blocked;
 
+    /** Whether the socket's input is being ignored, because the reader waits for a request. */
+    private boolean paused;
+
     /**
      * The subclass uses the first {@code ownBytes} bytes at {@link TcpConnectionControl#memory}, and the output queue
-     * gets the rest.
+     * gets the rest. {@code first} holds the only request that the connection has until it is {@link #open opened}.
      */
-    protected TcpConnection(TcpConnectionControl control, int ownBytes) {
+    protected TcpConnection(TcpConnectionControl control, int ownBytes, R[] first) {
         super(control.connectionContext(control.traffic()));
+        this.control = control;
+        requests = new RequestTable<>(control, first, new Poller.EndOfPassTask() {
+            @Override
+            protected void run() {
+                retry();
+            }
+        });
         socket = control.socket();
         poller = control.domainPoller().poller();
         outputQueue = new SocketOutputQueue(socket, new Extent(control.memory() + ownBytes, MEMORY - ownBytes));
@@ -64,14 +76,42 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
      */
     protected abstract boolean putResponse(R request);
 
-    /** Records in {@link #waits} that the request has begun, or has ceased, to wait for the host. */
-    protected abstract void setWaiting(R request, boolean waiting);
+    /** Starts the commands that the subclass has set aside for lack of a request. */
+    protected void startDeferred() {}
 
     /** The connection has stopped. Releases the requests that wait for data from the host. */
     protected abstract void abandonTransfers();
 
-    protected final HostWaitTracker waits() {
+    final HostWaitTracker waits() {
         return waits;
+    }
+
+    /** Records that the request has begun, or has ceased, to wait for the host. */
+    protected final void setWaiting(R request, boolean waiting) {
+        waits.set(request.tag(), waiting);
+    }
+
+    /**
+     * Gives the queue its full depth, and further requests of its own. An I/O queue also joins its poller's shared requests,
+     * and for any other queue {@code shared} is null. The conductor (control-plane) thread calls this once.
+     */
+    protected final void open(int depth, List<R> ordinary, List<R> urgent, @Nullable SharedRequestMemory<R> shared) {
+        SharedRequests<R> toBorrow = shared == null ? null : shared.join(control, depth);
+        poller.execute(() -> {
+            waits.resize(depth);
+            requests.open(depth, ordinary, urgent, toBorrow);
+        });
+    }
+
+    @Override
+    protected final @Nullable R[] requests() {
+        return requests.all();
+    }
+
+    @Override
+    protected void recycle(R request) {
+        setWaiting(request, false);
+        requests.give(request);
     }
 
     /** Registers the socket with the poller. */
@@ -85,7 +125,11 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
     }
 
     private void onReady() {
-        int _ = read();
+        if (!paused) {
+            int _ = read();
+        } else if (poller.epoll().isHungUp()) {
+            onEnd(null); // the unread commands are abandoned, and must not run after the host's retries
+        }
         if (blocked) {
             transmitAtEndOfPass();
         }
@@ -96,10 +140,48 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
         FrameReader reader = reader();
         long before = reader.reads();
         reader.read();
+        notePause();
         int reads = (int) (reader.reads() - before);
         count(Counter.SOCKET_READS, reads);
         counters.set(Counter.BYTES_COPIED, reader.copied());
         return reads;
+    }
+
+    /** Stops or restarts watching the socket's input, if the reader has paused or resumed. */
+    private void notePause() {
+        if (reader().isPaused()) {
+
+            awaitRequest();
+            if (requests.isShortOfMemory()) {
+                admitCommandsWithData();
+            }
+        }
+        if (paused != reader().isPaused() && watched) {
+            paused = !paused;
+            waits.setPaused(paused);
+            updateEpoll();
+        }
+    }
+
+    private void updateEpoll() {
+        if (paused) {
+            poller.epoll().ignoreInput(socket.fd(), blocked);
+        } else {
+            poller.epoll().watchOutput(socket.fd(), blocked);
+        }
+    }
+
+    /** Has {@link #startDeferred} called, and a paused reader resumed, once a request may have become free. */
+    protected final void awaitRequest() {
+        requests.await();
+    }
+
+    private void retry() {
+        if (!isStopped()) {
+            startDeferred();
+            reader().resume();
+            notePause();
+        }
     }
 
     /** Stops reading, and closes the connection. {@code fault} is null for an ordinary end. */
@@ -162,7 +244,7 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
         }
         if (blocked == outputQueue.isEmpty()) {
             blocked = !blocked;
-            poller.epoll().watchOutput(socket.fd(), blocked);
+            updateEpoll();
         }
         if (!blocked && !(fetches.isEmpty() && responses.isEmpty())) {
             transmitAtEndOfPass();
@@ -171,7 +253,9 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
 
     private void copyOutZeroCopyReads() {
         for (R request : requests()) {
-            request.command().copyOutZeroCopy();
+            if (request != null) {
+                request.command().copyOutZeroCopy();
+            }
         }
     }
 
@@ -197,6 +281,9 @@ public abstract class TcpConnection<R extends Request<R>> extends Connection<R> 
         releaseAll(responses);
         releaseAll(fetches);
         abandonTransfers();
-        whenIdle(onDone);
+        whenIdle(() -> {
+            requests.close();
+            onDone.run();
+        });
     }
 }

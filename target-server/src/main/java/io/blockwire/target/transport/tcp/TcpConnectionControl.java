@@ -1,5 +1,6 @@
 package io.blockwire.target.transport.tcp;
 
+import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.net.TcpSocket;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.target.core.Port;
@@ -8,8 +9,6 @@ import io.blockwire.target.transport.ConnectionControl;
 import io.blockwire.target.transport.ConnectionRegistry;
 import io.blockwire.target.transport.TrustDomainPoller;
 import io.blockwire.target.transport.request.Connection;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -28,8 +27,8 @@ public final class TcpConnectionControl extends ConnectionControl {
 
     private final TcpConnection<?> connection;
 
-    /** All of the connection's pool memory, including {@link #memory}. */
-    private final List<Extent> reserved = new ArrayList<>();
+    /** Frees the connection's pool memory, and its part in the poller's shared requests. */
+    private final Closer reserved = new Closer();
 
     TcpConnectionControl(
             ConnectionRegistry registry,
@@ -44,7 +43,7 @@ public final class TcpConnectionControl extends ConnectionControl {
         this.socket = socket;
         this.traffic = traffic;
         this.memory = memory;
-        reserved.add(memory);
+        onRelease(() -> domainPoller.pool().release(memory));
         this.ioQueueBytes = ioQueueBytes;
         connection = protocol.newConnection(this);
     }
@@ -89,12 +88,17 @@ public final class TcpConnectionControl extends ConnectionControl {
         if (more == null) {
             registry()
                     .log()
-                    .warn("refused a queue: the target is out of memory for receive buffers; "
+                    .warn("refused a queue: the target is out of memory for queues; "
                             + domainPoller().pool().capacityAdvice());
         } else {
-            reserved.add(more);
+            onRelease(() -> domainPoller().pool().release(more));
         }
         return more;
+    }
+
+    /** Runs {@code action} when the poller has finished with the connection. */
+    void onRelease(Runnable action) {
+        reserved.defer(action::run);
     }
 
     @Override
@@ -108,14 +112,23 @@ public final class TcpConnectionControl extends ConnectionControl {
      */
     @Override
     protected long queuesThatFit() {
-        int depth = domainPoller().pool().fullDepth(registry().queueDepth());
-        long bytes = (long) TcpConnection.MEMORY + ioQueueBytes.applyAsInt(depth);
+        long bytes = queueBytes();
         return domainPoller().domain().domainPollers().stream()
                 .map(TrustDomainPoller::pool)
                 .distinct()
                 .mapToLong(pool -> pool.countReservableWithHeadroom(bytes))
                 .min()
                 .orElseThrow();
+    }
+
+    @Override
+    protected long queueBytes() {
+        return (long) TcpConnection.MEMORY + ioQueueBytes.applyAsInt(registry().queueDepth());
+    }
+
+    @Override
+    protected boolean hasTargetDelayed(long transfers) {
+        return connection.waits().hasPausedSince(transfers);
     }
 
     @Override
@@ -138,7 +151,7 @@ public final class TcpConnectionControl extends ConnectionControl {
     private void release() {
         socket.close();
         registry().descriptors().release(1);
-        reserved.forEach(domainPoller().pool()::release);
+        reserved.close();
         finish();
     }
 }

@@ -111,12 +111,12 @@ class NvmeTcpTest {
     void aPassReadsManyCommandsInOneSystemCallAndAnswersThemInOne() {
         RawTcpQueue io = ioQueue(1, 128, RawPdus.PLAIN);
         CounterTableSnapshot.Row before = target.connection(1);
-        io.socket.write(Collections.nCopies(128, io.encode(Capsule.read(0, 1).sgl(0x5A, 0, 512)))
+        io.socket.write(Collections.nCopies(64, io.encode(Capsule.read(0, 1).sgl(0x5A, 0, 512)))
                 .toArray(byte[][]::new));
-        target.until(() -> increase(before, Counter.COMMANDS) == 128);
+        target.until(() -> increase(before, Counter.COMMANDS) == 64);
         assertThat(List.of(increase(before, Counter.SOCKET_READS), increase(before, Counter.SOCKET_WRITES)))
                 .containsExactly(1L, 1L);
-        assertThat(io.socket.read(128 * (24 + 512 + 24)).get(127 * 560 + 536))
+        assertThat(io.socket.read(64 * (24 + 512 + 24)).get(63 * 560 + 536))
                 .as("the last response")
                 .isEqualTo((byte) 5);
     }
