@@ -2,7 +2,6 @@ package io.blockwire.target;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
-import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.catalog.Catalog;
@@ -25,6 +24,7 @@ import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.target.runtime.PollerPlacement;
 import io.blockwire.target.runtime.RateLimitedPeerLog;
+import io.blockwire.target.runtime.TargetSizing;
 import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
@@ -35,7 +35,6 @@ import io.blockwire.target.transport.PollGroups;
 import io.blockwire.target.transport.rdma.RdmaTransport;
 import io.blockwire.target.volume.PollerContexts;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -67,11 +66,6 @@ public final class Target implements Resource {
     private final TargetConfig config;
     private final Environment environment;
     private final Conductor conductor;
-    /**
-     * The number of NUMA nodes that have a poller. Each node has one buffer pool per trust domain (group of listeners
-     * that is isolated from the others).
-     */
-    private final int nodes;
 
     private final MemoryPlan memory;
     private final PollGroups pollGroups;
@@ -110,21 +104,17 @@ public final class Target implements Resource {
             IdentityStore identityStore = IdentityStore.load(environment.state());
             conductor = setUp.add(new Conductor(environment.clock()));
             RateLimitedPeerLog log = new RateLimitedPeerLog(conductor, environment.trace());
-            List<PollerPlacement.CpuBinding> cpuBindings =
-                    placePollers(config, RdmaTransport.nodesOfDevices(environment.rdma(), service.addresses()));
-            nodes = (int) cpuBindings.stream()
-                    .map(PollerPlacement.CpuBinding::node)
-                    .distinct()
-                    .count();
-            memory = MemoryPlan.of(
-                    environment.limits().ramBytes(),
-                    config.poolBytes(),
-                    nodes * service.trustDomainCount(),
-                    service.ramBytes());
+            TargetSizing sizing = TargetSizing.of(
+                    config,
+                    environment.limits(),
+                    RdmaTransport.nodesOfDevices(environment.rdma(), service.addresses()));
+            sizing.placement().notes().stream().filter(_ -> config.pin()).forEach(LOG::info);
+            List<PollerPlacement.CpuBinding> cpuBindings = sizing.placement().bindings();
+            memory = sizing.memory();
             pollGroups = setUp.add(new PollGroups(
                     config,
                     cpuBindings,
-                    memory.poolBytes(),
+                    memory,
                     new ResourceBudget(environment.limits().queueHeapBytes()),
                     table,
                     environment.clock()));
@@ -152,8 +142,12 @@ public final class Target implements Resource {
                     log,
                     environment.trace(),
                     descriptors);
-            Protocols protocols =
-                    setUp.add(new Protocols(config, environment, context, registry, memory.sendQueueBytes()));
+            Protocols protocols = setUp.add(new Protocols(
+                    config,
+                    environment,
+                    context,
+                    registry,
+                    memory.sendQueueBytes(service.trustDomainCount(), service.ramBytes())));
             cores = protocols.cores();
             gatewayPaths = new CephPathStateMonitor(cores, context, environment.trace());
             volumeMonitor = new VolumeMonitor(table, environment.trace(), executors.engine());
@@ -176,19 +170,6 @@ public final class Target implements Resource {
         return target;
     }
 
-    /** Returns a CPU for each poller. Without pinning and without a list of CPUs, there is a single poller. */
-    private static List<PollerPlacement.CpuBinding> placePollers(
-            TargetConfig config, Map<String, Integer> deviceNodes) {
-        PollerPlacement placement =
-                PollerPlacement.plan(config.cpus(), Numa.allowedCpus(), Numa.nodesByCpu(), deviceNodes);
-        if (config.pin()) {
-            placement.notes().forEach(LOG::info);
-        }
-        return config.pin() || !config.cpus().isEmpty()
-                ? placement.bindings()
-                : placement.bindings().subList(0, 1);
-    }
-
     private Catalog createCatalog(Set<String> accepted, IdentityStore identityStore, ResourceBudget descriptors) {
         Catalog.Context context = new Catalog.Context(
                 environment.state(),
@@ -209,6 +190,7 @@ public final class Target implements Resource {
     private void onExportTable(ExportTable exportTable) {
         gatewayPaths.onExportTable(exportTable);
         registry.onExportTable(exportTable);
+        pollGroups.onExportTable(exportTable);
         cores.update(exportTable, listeners.ports());
         volumeMonitor.onExportTable(exportTable);
         diskMonitor.onExportTable(exportTable);
@@ -274,7 +256,7 @@ public final class Target implements Resource {
 
     /** Starts a thread for each poller (I/O loop) and for the conductor (control-plane loop). */
     public void start() {
-        targetThreads.start(config.pin());
+        targetThreads.start(config.polling());
     }
 
     /**
@@ -292,8 +274,7 @@ public final class Target implements Resource {
 
     /** Throws unless the configuration's buffer pools and RAM volumes fit into the machine's memory. */
     private void checkMemory(ServiceConfig next) {
-        MemoryPlan _ = MemoryPlan.of(
-                environment.limits().ramBytes(), memory.poolBytes(), nodes * next.trustDomainCount(), next.ramBytes());
+        memory.check(next.trustDomainCount(), next.ramBytes(), targetThreads.call(pollGroups::grownBytes));
     }
 
     /**

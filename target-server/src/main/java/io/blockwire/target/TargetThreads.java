@@ -5,6 +5,7 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.loop.DutyCycleRunner;
 import io.blockwire.fabric.loop.SpinPolicy;
+import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.control.Reconfiguration;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.Poller;
@@ -44,15 +45,15 @@ final class TargetThreads implements Reconfiguration.ConductorAccess, Resource {
         this.pollGroups = pollGroups;
     }
 
-    void start(boolean pin) {
+    void start(TargetConfig.Polling polling) {
         started = true;
         for (PollGroup pollGroup : pollGroups.pollGroups()) {
             Poller poller = pollGroup.poller();
             threads.add(new DutyCycleRunner(
                     "bw-poller-" + poller.index(),
                     poller,
-                    SpinPolicy.DEFAULT_SPIN_NS,
-                    pin ? () -> pin(pollGroup) : () -> {},
+                    polling == TargetConfig.Polling.ALWAYS ? DutyCycleRunner.NEVER_SLEEP : SpinPolicy.DEFAULT_SPIN_NS,
+                    polling == TargetConfig.Polling.UNPINNED ? () -> {} : () -> pin(pollGroup),
                     this::onFailure));
         }
         threads.add(new DutyCycleRunner("bw-conductor", conductor, 0, () -> {}, this::onFailure));

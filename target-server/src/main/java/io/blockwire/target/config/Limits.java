@@ -16,8 +16,8 @@ public final class Limits {
     public static final int MAX_TRANSFER = 1 << 20;
 
     /**
-     * The most bytes of in-capsule data in an NVMe I/O command. This is one page, which the buffer pool sets aside for
-     * every entry of every queue.
+     * The most bytes of in-capsule data in an NVMe I/O command. This is one page, which every request over TCP
+     * and every receive buffer over RDMA has.
      */
     public static final int IN_CAPSULE_DATA = 4096;
 
@@ -165,19 +165,10 @@ public final class Limits {
     /** How long a reload waits for a disk to open or grow. The reload then fails. */
     public static final long RELOAD_TIMEOUT_MS = 30_000;
 
-    // Memory
-
-    /**
-     * The bytes in each buffer pool, unless {@code --pool-size} is given. Each trust domain (group of listeners) has a
-     * pool on every NUMA node that has pollers. Half of a pool is for receive buffers, at about 4 KiB per queue entry,
-     * so the default is enough for some 380 RDMA hosts with one I/O queue each.
-     */
-    public static final long DEFAULT_POOL_BYTES = 512L << 20;
-
     // Connections
 
     /** The most connections in a target. Memory and file descriptors may allow fewer. */
-    public static final int CONNECTIONS = 4096;
+    public static final int CONNECTIONS = 65_536;
 
     /**
      * The rate at which new connections are accepted after a burst. The limit leaves the conductor (control-plane)
@@ -192,7 +183,7 @@ public final class Limits {
      * The most new connections that wait to be accepted. Beyond that, the target finds the peer address with the most
      * waiting connections, and refuses that address's oldest connection.
      */
-    public static final int ACCEPT_BACKLOG = 1024;
+    public static final int ACCEPT_BACKLOG = 4096;
 
     /**
      * How long a connection may take to finish connecting, authentication included. It is also how long a new

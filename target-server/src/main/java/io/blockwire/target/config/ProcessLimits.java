@@ -1,10 +1,11 @@
 package io.blockwire.target.config;
 
 import com.sun.management.UnixOperatingSystemMXBean;
+import io.blockwire.fabric.linux.CpuTopology;
 import java.lang.management.ManagementFactory;
 
 /**
- * The memory and file descriptors that the target's process may use, and its disk timeouts. Immutable.
+ * The CPUs, memory and file descriptors that the target's process may use, and its disk timeouts. Immutable.
  *
  * @param ramBytes the machine's memory, or the container's memory limit
  * @param heapBytes the maximum size of the Java heap
@@ -12,7 +13,8 @@ import java.lang.management.ManagementFactory;
  * @param openTimeoutMs see {@link Limits#OPEN_TIMEOUT_MS}
  * @param reloadTimeoutMs see {@link Limits#RELOAD_TIMEOUT_MS}
  */
-public record ProcessLimits(long ramBytes, long heapBytes, long descriptors, long openTimeoutMs, long reloadTimeoutMs) {
+public record ProcessLimits(
+        CpuTopology cpus, long ramBytes, long heapBytes, long descriptors, long openTimeoutMs, long reloadTimeoutMs) {
     /** The heap that a target needs before any host has connected. */
     private static final long BASE_HEAP_BYTES = 16 << 20;
 
@@ -25,6 +27,7 @@ public record ProcessLimits(long ramBytes, long heapBytes, long descriptors, lon
     public static ProcessLimits current() {
         UnixOperatingSystemMXBean system = (UnixOperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
         return new ProcessLimits(
+                CpuTopology.current(),
                 system.getTotalMemorySize(),
                 Runtime.getRuntime().maxMemory(),
                 system.getMaxFileDescriptorCount() - system.getOpenFileDescriptorCount(),
@@ -33,7 +36,7 @@ public record ProcessLimits(long ramBytes, long heapBytes, long descriptors, lon
     }
 
     public ProcessLimits withDescriptors(long count) {
-        return new ProcessLimits(ramBytes, heapBytes, count, openTimeoutMs, reloadTimeoutMs);
+        return new ProcessLimits(cpus, ramBytes, heapBytes, count, openTimeoutMs, reloadTimeoutMs);
     }
 
     /**

@@ -60,8 +60,11 @@ public record ServiceConfig(
 
     /** Returns the total size of the {@code ram:} volumes. */
     public long ramBytes() {
-        return (long) volumes()
-                .filter(volume -> volume.kind() == VolumeSpec.Kind.RAM)
+        return ramBytesOf(volumes());
+    }
+
+    public static long ramBytesOf(Stream<VolumeSpec> volumes) {
+        return (long) volumes.filter(volume -> volume.kind() == VolumeSpec.Kind.RAM)
                 .mapToDouble(VolumeSpec::size) // a sum of doubles cannot overflow
                 .sum();
     }

@@ -13,7 +13,7 @@ import java.util.Set;
  * @param poolBytes the size of the buffer pool of each NUMA node and trust domain (group of listeners), or 0 for the
  *     default
  * @param cpus the CPUs that each run one poller; if empty, CPUs are chosen on the devices' NUMA nodes
- * @param pin whether to pin pollers to their CPUs and bind their memory; false for a target that shares its JVM
+ * @param polling how the pollers use their CPUs
  * @param awaitsAddresses whether the target starts even if a listener's address or device does not exist yet
  */
 public record TargetConfig(
@@ -22,8 +22,21 @@ public record TargetConfig(
         int queueDepth,
         long poolBytes,
         List<Integer> cpus,
-        boolean pin,
+        Polling polling,
         boolean awaitsAddresses) {
+    /** The pool of a target that shares its JVM. */
+    private static final long EMBEDDED_POOL_BYTES = 128L << 20;
+
+    /** How the pollers use their CPUs. */
+    public enum Polling {
+        /** They are not pinned, and sleep when idle. This is for a target that shares its JVM. */
+        UNPINNED,
+        /** They are pinned, with their memory on their NUMA node, and sleep when idle. */
+        PINNED,
+        /** They are pinned, and never sleep. */
+        ALWAYS
+    }
+
     public TargetConfig {
         InputException.checkRange("the queue depth", queueDepth, Limits.MIN_QUEUE_DEPTH, Limits.MAX_QUEUE_DEPTH);
         cpus = List.copyOf(cpus);
@@ -39,14 +52,19 @@ public record TargetConfig(
                 new ServiceConfig(ListenerConfig.of(List.of(address)), List.of(export)),
                 RdmaTuning.Preset.NVMEOF.tuning(),
                 Limits.DEFAULT_QUEUE_DEPTH,
-                Limits.DEFAULT_POOL_BYTES / 4,
+                EMBEDDED_POOL_BYTES,
                 List.of(),
-                false,
+                Polling.UNPINNED,
                 false);
     }
 
+    /** Whether the pollers are pinned to their CPUs, and their memory is bound to their NUMA node. */
+    public boolean pin() {
+        return polling != Polling.UNPINNED;
+    }
+
     public TargetConfig withService(ServiceConfig newService) {
-        return new TargetConfig(newService, tuning, queueDepth, poolBytes, cpus, pin, awaitsAddresses);
+        return new TargetConfig(newService, tuning, queueDepth, poolBytes, cpus, polling, awaitsAddresses);
     }
 
     public TargetConfig withExports(List<Export> exports) {
@@ -55,6 +73,6 @@ public record TargetConfig(
     }
 
     public TargetConfig withPool(long bytes) {
-        return new TargetConfig(service, tuning, queueDepth, bytes, cpus, pin, awaitsAddresses);
+        return new TargetConfig(service, tuning, queueDepth, bytes, cpus, polling, awaitsAddresses);
     }
 }

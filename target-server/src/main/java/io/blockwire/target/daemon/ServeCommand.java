@@ -104,8 +104,14 @@ public final class ServeCommand implements Callable<Integer> {
     @Option(
             names = "--cpus",
             paramLabel = "LIST",
-            description = "Run one poller thread on each of these CPUs. Default: CPUs on the devices' NUMA nodes.")
+            description = "Run one poller thread on each of these CPUs. Default: half of the physical cores of"
+                    + " the adapters' NUMA nodes.")
     private @Nullable String cpus;
+
+    @Option(
+            names = "--poll-always",
+            description = "Keep the pollers polling when idle, at the cost of their whole CPUs.")
+    private boolean pollsAlways;
 
     @Option(names = "--queue-depth", paramLabel = "N", description = "Commands in one I/O queue. Default: 128.")
     private int queueDepth = Limits.DEFAULT_QUEUE_DEPTH;
@@ -113,7 +119,8 @@ public final class ServeCommand implements Callable<Integer> {
     @Option(
             names = "--pool-size",
             paramLabel = "SIZE",
-            description = "Buffer memory for each NUMA node. Default: 512M.")
+            description = "A fixed size for each NUMA node's buffer pool. Default: sized by the pollers and the"
+                    + " machine, and growing as hosts connect.")
     private @Nullable String poolSize;
 
     @Option(
@@ -223,7 +230,7 @@ public final class ServeCommand implements Callable<Integer> {
                 queueDepth,
                 poolBytes(),
                 cpus == null ? List.of() : CpuList.parse(cpus),
-                true,
+                pollsAlways ? TargetConfig.Polling.ALWAYS : TargetConfig.Polling.PINNED,
                 awaitsAddresses);
     }
 

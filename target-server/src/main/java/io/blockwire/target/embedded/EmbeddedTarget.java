@@ -134,13 +134,12 @@ public final class EmbeddedTarget implements AutoCloseable {
             throw new IllegalStateException("the target is closed");
         }
         stop();
-        Environment environment = Environment.embedded(null).withState(state).withDisks(delegate -> {
+        Environment environment = environment().withState(state).withDisks(delegate -> {
             FaultInjectingDiskQueue disks = new FaultInjectingDiskQueue(delegate, () -> fault);
             onFaultChange = disks::wake;
             return disks;
         });
         try {
-            Platform.check();
             target = new Target(TargetConfig.embedded(address, volume).withPool(POOL_BYTES), environment, Set.of());
         } catch (FabricException e) {
             throw new IOException(e.getMessage(), e);
@@ -152,6 +151,15 @@ public final class EmbeddedTarget implements AutoCloseable {
         if (volumeEntry.volume() == null) {
             stop();
             throw new IOException(volumeEntry.problem());
+        }
+    }
+
+    private static Environment environment() throws IOException {
+        try {
+            Platform.check();
+            return Environment.embedded(null);
+        } catch (FabricException e) {
+            throw new IOException(e.getMessage(), e);
         }
     }
 

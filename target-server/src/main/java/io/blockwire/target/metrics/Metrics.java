@@ -271,8 +271,12 @@ final class Metrics {
     private void addPollers() {
         gauge(
                 "pool_size_bytes",
-                "A buffer pool's size in bytes. Half is for queues, and half for data buffers.",
+                "A buffer pool's --pool-size, or for a pool that grows the equivalent. Queues can use half.",
                 sums(CounterSubject.POOL, Counter.SIZE_BYTES, "domain", "node"));
+        gauge(
+                "pool_mapped_bytes",
+                "Bytes of memory that a buffer pool has mapped so far.",
+                sums(CounterSubject.POOL, Counter.MAPPED_BYTES, "domain", "node"));
         gauge(
                 "pool_queue_bytes",
                 "Bytes of a buffer pool that are reserved for queues.",

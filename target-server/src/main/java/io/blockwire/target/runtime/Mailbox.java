@@ -7,19 +7,18 @@ import io.blockwire.target.config.Limits;
 import java.lang.invoke.VarHandle;
 import java.util.Queue;
 import java.util.concurrent.Executor;
-import org.jctools.queues.atomic.MpscAtomicArrayQueue;
+import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
 
 /**
- * A bounded queue of tasks for one event loop: a poller (I/O) or the conductor (control plane). Adding a task wakes the
+ * A queue of tasks for one event loop: a poller (I/O) or the conductor (control plane). Adding a task wakes the
  * loop from {@code epoll_wait}. Any thread may add tasks, and only the loop's thread runs them.
  */
 final class Mailbox implements Executor, Resource {
     /**
-     * The most tasks in the mailbox. A connection has at most {@link Limits#ADMIN_QUEUE_DEPTH} commands, and a few
-     * life-cycle tasks, in transit between threads. This allows twice that depth for every connection, so the mailbox
-     * never fills, and no sender has to wait.
+     * The tasks that the mailbox holds without allocating. It grows beyond that, so that no sender has to wait. Its senders
+     * bound it: a connection has at most {@link Limits#ADMIN_QUEUE_DEPTH} commands, and a few life-cycle tasks, in transit.
      */
-    private static final int CAPACITY = Limits.CONNECTIONS * 2 * Limits.ADMIN_QUEUE_DEPTH;
+    private static final int CHUNK = 4096;
 
     /**
      * The most tasks run in one iteration of the event loop, so that a burst of tasks does not delay the loop's other
@@ -27,7 +26,7 @@ final class Mailbox implements Executor, Resource {
      */
     private static final int MAX_PER_PASS = 64;
 
-    private final Queue<Runnable> messages = new MpscAtomicArrayQueue<>(CAPACITY);
+    private final Queue<Runnable> messages = new MpscUnboundedAtomicArrayQueue<>(CHUNK);
     private final EventFd signal = new EventFd();
     private volatile boolean sleeping;
 

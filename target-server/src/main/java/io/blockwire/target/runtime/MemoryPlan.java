@@ -3,57 +3,122 @@ package io.blockwire.target.runtime;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.linux.Numa;
-import io.blockwire.target.config.Limits;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Sizes;
 import java.lang.management.ManagementFactory;
 
 /**
- * The division of the machine's memory between buffer pools, {@code ram:} volumes and RDMA send queues. It is
- * immutable.
+ * The division of the machine's memory between pools, {@code ram:} volumes and RDMA send queues. Each trust domain
+ * (group of listeners) has a pool on every NUMA node that has pollers. All sizes are in bytes. It is immutable.
  *
- * @param poolBytes the size of each buffer pool. There is one pool for each NUMA node with pollers and each trust
- *     domain (group of listeners)
- * @param sendQueueBytes the memory that all RDMA send queues together may take, which limits the number of connections
+ * <p>With {@code --pool-size}, each pool has that size from the start, and half of it is for queues. By default a pool
+ * starts with data buffers for each of its pollers and one piece of queue memory, and gets more queue memory as hosts
+ * connect. Of the memory that the pools' starting size and the {@code ram:} volumes leave, a third is for that growth and
+ * half for send queues. The rest is for the Java heap and the kernel.
+ *
+ * @param ram the machine's memory, or the container's limit
+ * @param fixedPool the size of each pool, or 0 by default
+ * @param pollerBuffers by default, the data buffers of one poller in one trust domain
+ * @param firstQueueBytes the queue memory with which a pool starts
  */
-public record MemoryPlan(long poolBytes, long sendQueueBytes) {
+public record MemoryPlan(long ram, int pollers, int nodes, long fixedPool, long pollerBuffers, long firstQueueBytes) {
     /**
-     * Returns a plan with {@code pools} buffer pools, which together never take more than half of {@code ram}. A
-     * {@code requestedPool} of 0 selects the default size, reduced if necessary. {@code ramVolumes} is the total size
-     * of the {@code ram:} volumes. All sizes are in bytes.
+     * The data buffers of one poller, on a machine with enough memory. Half are for reads and half for writes. One volume
+     * can then have 32 transfers of 1 MiB in flight in each direction.
      */
-    public static MemoryPlan of(long ram, long requestedPool, int pools, long ramVolumes) {
-        long largest = ram / 2 / pools / MemoryMapping.HUGE_PAGE * MemoryMapping.HUGE_PAGE;
-        if (requestedPool > largest) {
-            throw new InputException((pools == 1 ? "the buffer pool" : "the " + pools + " buffer pools")
-                    + " may take only half of the machine's memory; set --pool-size to at most " + (largest >> 20)
-                    + "M");
-        }
-        long pool = requestedPool == 0
-                ? Math.min(Limits.DEFAULT_POOL_BYTES, largest)
-                : Memory.alignUp(requestedPool, MemoryMapping.HUGE_PAGE);
-        long left = ram - pool * pools;
-        if (ramVolumes > left) {
-            throw new InputException("the ram: volumes need " + Sizes.format(ramVolumes) + ", and only "
-                    + Sizes.format(left) + " is left after the buffer pool; make the volumes smaller");
-        }
-        return new MemoryPlan(pool, (left - ramVolumes) / 2);
+    static final long POLLER_BUFFERS = 192L << 20;
+
+    /** By default, a machine gets no more pollers than can each have this many bytes of data buffers. */
+    private static final long SMALL_POLLER_BUFFERS = 32L << 20;
+
+    /** The fewest bytes that hold the four buffer pools of a poller. */
+    private static final long MIN_POLLER_BUFFERS = 8L << 20;
+
+    /** The smallest piece by which queue memory grows. It holds the largest CQ group. */
+    public static final long QUEUE_PIECE = 64L << 20;
+
+    /** Plans for a configuration's trust domains and {@code ram:} volumes. {@code requestedPool} is 0 by default. */
+    public static MemoryPlan of(long ram, long requestedPool, int pollers, int nodes, int domains, long ramVolumes) {
+        long fixedPool = Memory.alignUp(Math.min(requestedPool, ram), MemoryMapping.HUGE_PAGE);
+        long pollerBuffers = Math.clamp(
+                wholeHugePages(bufferBudget(ram, domains, ramVolumes) / pollers), MIN_POLLER_BUFFERS, POLLER_BUFFERS);
+        long firstQueueBytes = Math.min(QUEUE_PIECE, wholeHugePages(ram / 16 / nodes / domains));
+        MemoryPlan plan = fixedPool == 0
+                ? new MemoryPlan(ram, pollers, nodes, 0, pollerBuffers, firstQueueBytes)
+                : new MemoryPlan(ram, pollers, nodes, fixedPool, 0, fixedPool / 2);
+        plan.check(domains, ramVolumes, 0);
+        return plan;
     }
 
     /**
-     * Returns the bytes that are left for {@code ram:} volumes if every NUMA node gets a buffer pool.
-     * {@code requestedPool} is a pool's size in bytes, or 0 for the default.
+     * Returns the most data buffers that one trust domain gets by default. All domains together get an eighth of what
+     * the {@code ram:} volumes leave. On a small machine they get up to a quarter, for one poller's full amount.
+     */
+    private static long bufferBudget(long ram, int domains, long ramVolumes) {
+        return Math.max((ram - ramVolumes) / 8 / domains, Math.min(POLLER_BUFFERS, ram / 4 / domains));
+    }
+
+    /** Returns the most pollers that the machine's memory is enough for by default. */
+    public static int mostPollers(long ram, int domains, long ramVolumes) {
+        return (int) (bufferBudget(ram, domains, ramVolumes) / SMALL_POLLER_BUFFERS);
+    }
+
+    private static long wholeHugePages(long bytes) {
+        return bytes / MemoryMapping.HUGE_PAGE * MemoryMapping.HUGE_PAGE;
+    }
+
+    /** Returns the size of the data buffers in the pool of a node with this many pollers. */
+    public long bufferBytes(int pollersOnNode) {
+        return fixedPool == 0 ? pollersOnNode * pollerBuffers : fixedPool / 2;
+    }
+
+    /** Returns the size with which all pools together start. */
+    public long startBytes(int domains) {
+        return domains * (fixedPool == 0 ? pollers * pollerBuffers + nodes * firstQueueBytes : nodes * fixedPool);
+    }
+
+    /** Returns the most queue memory that one pool may add to {@link #firstQueueBytes}. */
+    public long growthBytes(int domains, long ramVolumes) {
+        return fixedPool == 0 ? wholeHugePages(left(domains, ramVolumes) / 3 / nodes / domains) : 0;
+    }
+
+    /** Returns the memory that all RDMA send queues together may take. */
+    public long sendQueueBytes(int domains, long ramVolumes) {
+        return left(domains, ramVolumes) / 2;
+    }
+
+    private long left(int domains, long ramVolumes) {
+        return ram - startBytes(domains) - ramVolumes;
+    }
+
+    /** Throws unless the pools, which have so far grown by {@code grownBytes}, and the {@code ram:} volumes fit. */
+    public void check(int domains, long ramVolumes, long grownBytes) {
+        int pools = nodes * domains;
+        if (startBytes(domains) > ram / 2) {
+            throw new InputException((pools == 1 ? "the buffer pool" : "the " + pools + " buffer pools")
+                    + " may take only half of the machine's memory; set --pool-size to at most "
+                    + (wholeHugePages(ram / 2 / pools) >> 20) + "M");
+        } else if (ramVolumes > left(domains, grownBytes)) {
+            throw new InputException("the ram: volumes need " + Sizes.format(ramVolumes) + ", and only "
+                    + Sizes.format(Math.max(0, left(domains, grownBytes)))
+                    + " is left after the buffer pool; make the volumes smaller");
+        }
+    }
+
+    /**
+     * Returns the bytes that are left for {@code ram:} volumes if every NUMA node gets the smallest default pool, or one
+     * of {@code requestedPool} bytes if that is not 0.
      */
     public static long forVolumes(long requestedPool) {
         long nodes = Math.max(1, Numa.nodesByCpu().values().stream().distinct().count());
-        long pool = requestedPool == 0
-                ? Limits.DEFAULT_POOL_BYTES
-                : Memory.alignUp(Math.min(requestedPool, ram()), MemoryMapping.HUGE_PAGE);
-        return ram() - Math.min(ram() / 2, nodes * pool);
+        long pools = requestedPool == 0
+                ? POLLER_BUFFERS + nodes * QUEUE_PIECE
+                : nodes * Memory.alignUp(Math.min(requestedPool, machineRam()), MemoryMapping.HUGE_PAGE);
+        return machineRam() - Math.min(machineRam() / 2, pools);
     }
 
     /** Returns the machine's memory in bytes, or the limit of its container. */
-    public static long ram() {
+    public static long machineRam() {
         return ManagementFactory.getPlatformMXBean(com.sun.management.OperatingSystemMXBean.class)
                 .getTotalMemorySize();
     }

@@ -96,6 +96,8 @@ public enum Counter {
     SIZE_BYTES,
     /** The bytes of a buffer pool that are reserved for queues, such as for their receive buffers. */
     QUEUE_BYTES,
+    /** The bytes that a buffer pool has mapped so far. */
+    MAPPED_BYTES,
 
     /** A volume's number within its export, which is its NVMe namespace id. */
     NSID,

@@ -22,7 +22,7 @@ public enum CounterSubject {
             Counter.ACCEPTED,
             Counter.REFUSED),
     /** The buffer pool of one NUMA node and trust domain (group of listeners). */
-    POOL(false, Counter.NODE, Counter.SIZE_BYTES, Counter.QUEUE_BYTES),
+    POOL(false, Counter.NODE, Counter.SIZE_BYTES, Counter.QUEUE_BYTES, Counter.MAPPED_BYTES),
     POLLER(
             true,
             Counter.POLLER,

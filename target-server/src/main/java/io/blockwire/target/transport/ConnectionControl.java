@@ -15,6 +15,7 @@ import io.blockwire.target.telemetry.CounterRow;
 import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.transport.request.Connection;
 import io.blockwire.wire.text.Address;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.List;
@@ -39,6 +40,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
     private final Port port;
     private final Address local;
     private final Address remote;
+    private final InetAddress peer;
     private final Map<String, String> labels = new HashMap<>();
 
     private final long acceptedNs;
@@ -88,6 +90,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
         capacity = new RemainingTargetCapacity(this, registry, domainPoller.pool());
         local = SocketAddresses.numeric(port.address().scheme(), localSocket);
         remote = SocketAddresses.numeric(port.address().scheme(), remoteSocket);
+        peer = remoteSocket.getAddress();
         acceptedNs = registry.conductor().nowNs();
         watchedSinceNs = acceptedNs;
         trace = new ConnectionTrace(registry.trace, registry.conductor()::nowNs);
@@ -186,7 +189,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
 
     /** Sets whether this connection counts as an I/O queue in its poller's load. */
     protected final void setCarriesIo(boolean io) {
-        domainPoller.pollGroup.countIoQueues(Boolean.compare(io, carriesIo));
+        domainPoller.pollGroup.countIoQueues(peer, Boolean.compare(io, carriesIo));
         carriesIo = io;
     }
 

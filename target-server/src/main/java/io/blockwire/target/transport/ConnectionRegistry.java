@@ -28,6 +28,9 @@ public final class ConnectionRegistry {
     /** The advice for an operator whose target has run out of file descriptors. */
     public static final String DESCRIPTOR_ADVICE = "raise the limit of open files (`ulimit -n`, or LimitNOFILE)";
 
+    /** The advice for an operator whose target has {@link Limits#CONNECTIONS} connections. */
+    public static final String LIMIT_ADVICE = "a target accepts at most " + Limits.CONNECTIONS + " connections";
+
     final CounterTable table;
     final HostRegistry hostRegistry;
     final QueueReservations queueReservations = new QueueReservations();

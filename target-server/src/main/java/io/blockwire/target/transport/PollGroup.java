@@ -12,16 +12,16 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.transport.request.SlowCommandLog;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.net.InetAddress;
 import java.util.Comparator;
+import java.util.HashMap;
+import java.util.Map;
 
 /**
  * A poller thread, with the objects that all of its connections share, whatever their {@link TrustDomain}. The
  * conductor (control-plane) thread assigns connections to the group, and only the poller uses the shared objects.
  */
 public final class PollGroup {
-    /** Orders poll groups by their number of I/O queues. Admin queues carry almost no load, so they only break ties. */
-    static final Comparator<PollGroup> BY_LOAD =
-            Comparator.<PollGroup>comparingInt(group -> group.ioQueues).thenComparingInt(group -> group.connections);
 
     /** The most bytes that one read from a socket puts into {@link #inputBuffer}. */
     private static final int INPUT_BYTES = 128 << 10;
@@ -46,6 +46,9 @@ public final class PollGroup {
     private int ioQueues;
 
     private int connections;
+
+    /** The number of this poller's connections that carry I/O, by their peer's IP address. */
+    private final Map<InetAddress, Integer> ioQueuesByPeer = new HashMap<>();
 
     PollGroup(Poller poller, PollerPlacement.CpuBinding cpuBinding, RdmaTuning tuning, RateLimitQueue rateLimitQueue) {
         this.poller = poller;
@@ -72,7 +75,19 @@ public final class PollGroup {
         poller.counters().set(Counter.CONNECTIONS, connections);
     }
 
-    void countIoQueues(int change) {
+    void countIoQueues(InetAddress peer, int change) {
         ioQueues += change;
+        ioQueuesByPeer.merge(peer, change, Integer::sum);
+        ioQueuesByPeer.remove(peer, 0);
+    }
+
+    /**
+     * Orders poll groups by their I/O queues from one peer, and then by all their I/O queues. Admin queues carry almost no
+     * load, so they only break ties.
+     */
+    static Comparator<PollGroup> byLoad(InetAddress peer) {
+        return Comparator.<PollGroup>comparingInt(group -> group.ioQueuesByPeer.getOrDefault(peer, 0))
+                .thenComparingInt(group -> group.ioQueues)
+                .thenComparingInt(group -> group.connections);
     }
 }

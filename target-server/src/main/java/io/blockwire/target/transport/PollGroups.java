@@ -5,13 +5,17 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.target.admission.RateLimitQueue;
 import io.blockwire.target.admission.ResourceBudget;
+import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.runtime.PollerPlacement;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterRow;
 import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTable;
+import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -20,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Executor;
 import java.util.function.LongSupplier;
+import java.util.stream.Stream;
 
 /**
  * All {@link PollGroup}s (poller threads) and {@link TrustDomain}s of a target. It also chooses the poller for a new
@@ -29,21 +34,23 @@ public final class PollGroups implements Resource {
     private final List<PollGroup> pollGroups = new ArrayList<>();
     private final Map<String, TrustDomain> domains = new HashMap<>();
     private final TargetConfig config;
-    private final long poolBytes;
+    private final MemoryPlan memory;
     private final ResourceBudget heap;
     private final CounterTable table;
     private final Closer pollers;
+    private long ramVolumeBytes;
 
     public PollGroups(
             TargetConfig config,
             List<PollerPlacement.CpuBinding> cpuBindings,
-            long poolBytes,
+            MemoryPlan memory,
             ResourceBudget heap,
             CounterTable table,
             LongSupplier clock) {
         this.heap = heap;
         this.config = config;
-        this.poolBytes = poolBytes;
+        this.memory = memory;
+        ramVolumeBytes = config.service().ramBytes();
         this.table = table;
         long originNs = clock.getAsLong();
         try (Closer setUp = new Closer()) {
@@ -75,7 +82,32 @@ public final class PollGroups implements Resource {
      */
     TrustDomain domain(String name) {
         return domains.computeIfAbsent(
-                name, _ -> new TrustDomain(name, pollGroups, poolBytes, config.pin(), table, heap));
+                name,
+                _ -> new TrustDomain(
+                        name,
+                        pollGroups,
+                        new NumaNodePool.Budgets(memory, this::growthBytes, heap),
+                        config.pin(),
+                        table));
+    }
+
+    /** Returns the most queue memory that each pool may add. It falls as trust domains and RAM volumes are added. */
+    private long growthBytes() {
+        return memory.growthBytes(Math.max(1, domains.size()), ramVolumeBytes);
+    }
+
+    public void onExportTable(ExportTable exportTable) {
+        ramVolumeBytes = ServiceConfig.ramBytesOf(exportTable.volumeEntries().map(ExportTable.VolumeEntry::spec));
+        pools().forEach(NumaNodePool::publishSize);
+    }
+
+    /** Returns the queue memory that all pools together have added since they were created. */
+    public long grownBytes() {
+        return pools().mapToLong(pool -> pool.memory().addedBytes()).sum();
+    }
+
+    private Stream<NumaNodePool> pools() {
+        return domains.values().stream().flatMap(domain -> domain.pools().stream());
     }
 
     /** Writes the slow commands that each poller has recorded to the event trace. Call it once a second. */
@@ -93,10 +125,13 @@ public final class PollGroups implements Resource {
         }
     }
 
-    /** Returns the candidate whose poller has the fewest I/O queues, and then the fewest connections. */
-    public static TrustDomainPoller leastBusy(List<TrustDomainPoller> candidates) {
+    /**
+     * Returns the candidate whose poller has the fewest I/O queues from this peer's IP address, so that a host's queues are
+     * spread over the pollers even while other hosts connect. Of those, it returns the least busy.
+     */
+    public static TrustDomainPoller leastBusy(List<TrustDomainPoller> candidates, InetAddress peer) {
         return Collections.min(
-                candidates, Comparator.comparing(domainPoller -> domainPoller.pollGroup, PollGroup.BY_LOAD));
+                candidates, Comparator.comparing(domainPoller -> domainPoller.pollGroup, PollGroup.byLoad(peer)));
     }
 
     @Override

@@ -74,6 +74,6 @@ final class RemainingTargetCapacity {
         }
         return connection.usesDescriptor() && registry.descriptors().free() < registry.connectionsLeft()
                 ? ConnectionRegistry.DESCRIPTOR_ADVICE
-                : "a target accepts at most " + Limits.CONNECTIONS + " connections";
+                : ConnectionRegistry.LIMIT_ADVICE;
     }
 }

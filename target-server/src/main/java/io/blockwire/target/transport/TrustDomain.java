@@ -3,7 +3,6 @@ package io.blockwire.target.transport;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
-import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTable;
 import java.util.ArrayList;
@@ -28,12 +27,7 @@ public final class TrustDomain implements Resource {
     private int references;
 
     TrustDomain(
-            String name,
-            List<PollGroup> pollGroups,
-            long poolBytes,
-            boolean pin,
-            CounterTable table,
-            ResourceBudget heap) {
+            String name, List<PollGroup> pollGroups, NumaNodePool.Budgets budgets, boolean pin, CounterTable table) {
         this.name = name;
         Map<Integer, List<PollGroup>> byNode = pollGroups.stream()
                 .collect(Collectors.groupingBy(
@@ -43,7 +37,7 @@ public final class TrustDomain implements Resource {
             Closer pools = setUp.add(new Closer());
             byNode.forEach((node, onNode) -> {
                 NumaNodePool pool =
-                        pools.add(new NumaNodePool(poolBytes, pin ? node : Numa.UNKNOWN, name, table, heap));
+                        pools.add(new NumaNodePool(budgets, onNode.size(), pin ? node : Numa.UNKNOWN, name, table));
                 if (pin && node != Numa.UNKNOWN && !pool.memory().isBound()) {
                     LOG.info("binding memory to NUMA node {} was denied; the kernel places the pool", node);
                 }
@@ -61,6 +55,10 @@ public final class TrustDomain implements Resource {
 
     public List<TrustDomainPoller> domainPollers() {
         return domainPollers;
+    }
+
+    public List<NumaNodePool> pools() {
+        return domainPollers.stream().map(TrustDomainPoller::pool).distinct().toList();
     }
 
     /** Returns the pollers on that NUMA node, or all pollers if the node has none. */

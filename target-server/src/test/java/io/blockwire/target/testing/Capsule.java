@@ -107,6 +107,11 @@ public final class Capsule {
         return of(0x7F, 0x00, 0, 0x14, value);
     }
 
+    /** Returns Set Features (Number of Queues), as a Linux host with that many CPUs sends it. */
+    public static Capsule askForQueues(int count) {
+        return of(0x09, 0, 0x07, (count - 1) << 16 | (count - 1)).sgl(0, 0, 0);
+    }
+
     public Capsule u8(int offset, int value) {
         bytes.put(offset, (byte) value);
         return this;

@@ -147,6 +147,11 @@ public final class SteppedTarget implements Resource {
                 () -> {});
     }
 
+    /** Moves the clock on, without running the target. */
+    public void skip(Duration time) {
+        nowNs += time.toNanos();
+    }
+
     public void advance(Duration time) {
         settle();
         nowNs += time.toNanos();

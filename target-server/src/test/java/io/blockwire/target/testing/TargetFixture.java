@@ -11,7 +11,9 @@ import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.ProcessLimits;
 import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.control.Reload;
 import io.blockwire.target.state.FileStateStore;
@@ -40,10 +42,15 @@ public final class TargetFixture implements Resource {
     public final Path folder;
     public final List<Trace.Event> trace = new ArrayList<>();
     public SteppedTarget target;
+    /** The disk queue of the last poller, and those of all pollers. */
     public FaultyDisks disks;
+
+    public final List<FaultyDisks> allDisks = new ArrayList<>();
+
     private boolean onThreads;
     private long poolBytes = 256 << 20;
     private UnaryOperator<Environment> changeEnvironment = UnaryOperator.identity();
+    private TargetConfig.Polling polling = TargetConfig.Polling.UNPINNED;
 
     public TargetFixture(Path folder) {
         this.folder = call(folder::toRealPath);
@@ -116,6 +123,14 @@ public final class TargetFixture implements Resource {
         return this;
     }
 
+    /** Gives the target the pollers and the memory that the daemon chooses by default on such a machine. */
+    public TargetFixture withDefaultsOn(UnaryOperator<ProcessLimits> machine) {
+        polling = TargetConfig.Polling.PINNED;
+        return withPool(0)
+                .withEnvironment(
+                        environment -> TestSettings.withLimits(environment, machine.apply(environment.limits())));
+    }
+
     public TargetFixture withEnvironment(UnaryOperator<Environment> change) {
         changeEnvironment = change;
         return this;
@@ -137,7 +152,7 @@ public final class TargetFixture implements Resource {
         StateStore state = new FileStateStore(call(() -> Files.createDirectories(path("state"))));
         target = new SteppedTarget(
                 RdmaProviderFixture.soft(DeviceProfile.CONNECTX),
-                config -> config.withService(service).withPool(poolBytes),
+                config -> TestSettings.withPolling(config.withService(service).withPool(poolBytes), polling),
                 environment -> changeEnvironment.apply(
                         withTrace(environment.withState(state).withDisks(this::wrapDiskQueue), trace::add)));
         target.settle();
@@ -149,6 +164,7 @@ public final class TargetFixture implements Resource {
             usual.close();
         }
         disks = new FaultyDisks(onThreads ? DiskQueue.onThreads(Thread.ofPlatform()::start) : usual);
+        allDisks.add(disks);
         return disks;
     }
 
@@ -219,7 +235,8 @@ public final class TargetFixture implements Resource {
     @Override
     public void close() {
         if (target != null) {
-            disks.release();
+            allDisks.forEach(FaultyDisks::release);
+            allDisks.clear();
             target.close();
             target = null;
         }

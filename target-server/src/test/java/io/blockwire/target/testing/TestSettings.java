@@ -1,5 +1,7 @@
 package io.blockwire.target.testing;
 
+import io.blockwire.fabric.linux.CpuTopology;
+import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.rdma.RdmaTuning;
 import io.blockwire.target.Environment;
 import io.blockwire.target.config.ListenerConfig;
@@ -17,6 +19,7 @@ import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.function.LongSupplier;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 
 /** Makes copies of the target's settings with one value changed, in the ways that only tests need. Stateless. */
 public final class TestSettings {
@@ -72,21 +75,35 @@ public final class TestSettings {
 
     public static ProcessLimits withRam(ProcessLimits base, long bytes) {
         return new ProcessLimits(
-                bytes, base.heapBytes(), base.descriptors(), base.openTimeoutMs(), base.reloadTimeoutMs());
+                base.cpus(), bytes, base.heapBytes(), base.descriptors(), base.openTimeoutMs(), base.reloadTimeoutMs());
+    }
+
+    /** Returns the limits of a server with one NUMA node, two hardware threads in each core, and 2 GiB for each thread. */
+    public static ProcessLimits withCores(ProcessLimits base, int cores) {
+        List<CpuTopology.Cpu> cpus = IntStream.range(0, 2 * cores)
+                .mapToObj(cpu -> new CpuTopology.Cpu(cpu, cpu % cores, Numa.UNKNOWN))
+                .toList();
+        return new ProcessLimits(
+                new CpuTopology(cpus, cpus.size()),
+                (2L << 30) * cpus.size(),
+                base.heapBytes(),
+                base.descriptors(),
+                base.openTimeoutMs(),
+                base.reloadTimeoutMs());
     }
 
     public static ProcessLimits withHeap(ProcessLimits base, long bytes) {
         return new ProcessLimits(
-                base.ramBytes(), bytes, base.descriptors(), base.openTimeoutMs(), base.reloadTimeoutMs());
+                base.cpus(), base.ramBytes(), bytes, base.descriptors(), base.openTimeoutMs(), base.reloadTimeoutMs());
     }
 
     public static ProcessLimits withDiskTimeout(ProcessLimits base, long ms) {
-        return new ProcessLimits(base.ramBytes(), base.heapBytes(), base.descriptors(), ms, ms);
+        return new ProcessLimits(base.cpus(), base.ramBytes(), base.heapBytes(), base.descriptors(), ms, ms);
     }
 
     public static TargetConfig withQueues(TargetConfig base, RdmaTuning tuning, int depth) {
         return new TargetConfig(
-                base.service(), tuning, depth, base.poolBytes(), base.cpus(), base.pin(), base.awaitsAddresses());
+                base.service(), tuning, depth, base.poolBytes(), base.cpus(), base.polling(), base.awaitsAddresses());
     }
 
     public static TargetConfig withCpus(TargetConfig base, List<Integer> cpus) {
@@ -96,7 +113,18 @@ public final class TestSettings {
                 base.queueDepth(),
                 base.poolBytes(),
                 cpus,
-                base.pin(),
+                base.polling(),
+                base.awaitsAddresses());
+    }
+
+    public static TargetConfig withPolling(TargetConfig base, TargetConfig.Polling polling) {
+        return new TargetConfig(
+                base.service(),
+                base.tuning(),
+                base.queueDepth(),
+                base.poolBytes(),
+                base.cpus(),
+                polling,
                 base.awaitsAddresses());
     }
 

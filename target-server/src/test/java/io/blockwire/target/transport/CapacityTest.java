@@ -40,8 +40,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class CapacityTest extends TargetTestBase {
     private static final String TCP = "listen = ['nvme+tcp://127.0.0.1:0']\n";
     private static final String VOLUME = TargetFixture.export("default", "null:1M");
-    private static final Capsule ASK_FOR_64 =
-            Capsule.of(0x09, 0, 0x07, 63 << 16 | 63).sgl(0, 0, 0);
+    private static final Capsule ASK_FOR_64 = Capsule.askForQueues(64);
     private static final int BUSY = 0x181;
 
     @AutoClose
@@ -124,7 +123,7 @@ class CapacityTest extends TargetTestBase {
     }
 
     @ParameterizedTest
-    @CsvSource({"64,4096,100000,--pool-size", "256,32,100000,-Xmx", "256,4096,120,ulimit -n"})
+    @CsvSource({"16,4096,100000,--pool-size", "256,20,100000,-Xmx", "256,4096,120,ulimit -n"})
     void hostsThatAllAskFirstGetEveryQueueThatTheyWereOffered(
             int poolMib, long heapMib, int descriptors, String remedy) {
         fixture.withPool(poolMib << 20)
@@ -136,14 +135,14 @@ class CapacityTest extends TargetTestBase {
         List<Offer> offers = askUntilRefused(i -> Capsule.HOST + i);
 
         assertThat(offers.getFirst().queues).isEqualTo(8);
-        assertThat(offers).hasSizeBetween(3, 12);
+        assertThat(offers).hasSizeBetween(3, 16);
         assertThat(lastRefusal()).contains(remedy);
         connectAll(offers);
     }
 
     @Test
     void theSocketsOfReservedQueuesAreNotClosedWhenCapacityIsShort() {
-        fixture.withPool(64 << 20).start(TCP + VOLUME);
+        fixture.withPool(16 << 20).start(TCP + VOLUME);
         List<Offer> offers = askUntilRefused(i -> Capsule.HOST + i);
 
         List<List<RawTcpQueue>> opened = offers.stream().map(this::dialAll).toList();
@@ -171,7 +170,7 @@ class CapacityTest extends TargetTestBase {
 
     @Test
     void twoTrustDomainsAreNotOfferedTheSameHeap() {
-        fixture.withEnvironment(environment -> withLimits(environment, withHeap(environment.limits(), 32 << 20)))
+        fixture.withEnvironment(environment -> withLimits(environment, withHeap(environment.limits(), 20 << 20)))
                 .start("listen = ['nvme+tcp://127.0.0.1:0', { address = 'nvme+tcp://127.0.0.2:0', domain = 'b' }]\n"
                         + VOLUME);
         List<Offer> first = askUntilRefused(i -> Capsule.HOST + i);
@@ -207,7 +206,7 @@ class CapacityTest extends TargetTestBase {
 
     @Test
     void reservedQueuesAreFreedWhenTheirHostDisconnects() {
-        fixture.withPool(64 << 20).start(TCP + VOLUME);
+        fixture.withPool(16 << 20).start(TCP + VOLUME);
         List<Integer> first = askUntilRefused(i -> Capsule.HOST + i).stream()
                 .map(Offer::queues)
                 .toList();
@@ -246,8 +245,8 @@ class CapacityTest extends TargetTestBase {
 
     @Test
     void exhaustedSendQueueMemoryLimitsOffersOverRdmaAndNotOverTcp() {
-        fixture.withPool(128 << 20)
-                .withEnvironment(environment -> withLimits(environment, withRam(environment.limits(), 768 << 20)))
+        fixture.withPool(80 << 20)
+                .withEnvironment(environment -> withLimits(environment, withRam(environment.limits(), 320 << 20)))
                 .start("listen = ['nvme+rdma://127.0.0.1:4420', 'nvme+tcp://127.0.0.1:0']\n" + VOLUME);
         Map<RawRdmaQueue, Integer> overRdma = askOverRdmaUntilRefused();
         assertThat(lastRefusal()).contains("--rdma-preset many-hosts");

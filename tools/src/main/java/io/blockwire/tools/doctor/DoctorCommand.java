@@ -8,7 +8,6 @@ import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.provider.RdmaProviderKind;
 import io.blockwire.fabric.rdma.PathSettings;
 import io.blockwire.fabric.rdma.RdmaProvider;
-import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.config.toml.ConfigLoader;
@@ -76,7 +75,7 @@ public final class DoctorCommand implements Callable<Integer> {
             names = "--pool-size",
             paramLabel = "SIZE",
             description = "The --pool-size that serve will be given. Default: 512M.")
-    private String poolSize = Long.toString(Limits.DEFAULT_POOL_BYTES);
+    private String poolSize = "512M";
 
     @Mixin
     private StateOption state;

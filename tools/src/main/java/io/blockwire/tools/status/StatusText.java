@@ -154,14 +154,15 @@ final class StatusText {
     }
 
     private static Table pools(CounterTableSnapshot counters) {
-        Table table = new Table("BUFFER POOL", "TRUST DOMAIN", "NUMA NODE", "PAGES", "USED BY QUEUES");
+        Table table = new Table("BUFFER POOL", "TRUST DOMAIN", "NUMA NODE", "PAGES", "USED BY QUEUES", "QUEUE LIMIT");
         for (CounterTableSnapshot.Row row : counters.rows(CounterSubject.POOL)) {
             table.add(
-                    Sizes.format(row.get(Counter.SIZE_BYTES)),
+                    Sizes.format(row.get(Counter.MAPPED_BYTES)),
                     row.label(CounterSubject.DOMAIN_LABEL),
                     valueOrDash(row, Counter.NODE),
                     row.label("pages"),
-                    Sizes.format(row.get(Counter.QUEUE_BYTES)));
+                    Sizes.format(row.get(Counter.QUEUE_BYTES)),
+                    Sizes.format(row.get(Counter.SIZE_BYTES) / 2));
         }
         return table;
     }

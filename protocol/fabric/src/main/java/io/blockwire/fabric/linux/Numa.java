@@ -70,6 +70,11 @@ public final class Numa {
                 .orElse(UNKNOWN);
     }
 
+    /** Returns the NUMA node of the network interface with this name, or {@link #UNKNOWN}. */
+    public static int nodeOfInterface(String name) {
+        return nodeOfDevice(Path.of("/sys/class/net", name, "device"));
+    }
+
     public static long freeHugePages(int node) {
         return Platform.read(NODES.resolve("node" + node + "/hugepages/hugepages-2048kB/free_hugepages"))
                 .map(Long::parseLong)

@@ -9,6 +9,9 @@ import java.util.function.Consumer;
  * runs out, and then sleeps.
  */
 public final class DutyCycleRunner implements Resource {
+    /** The spin time of a thread that polls without pause. */
+    public static final long NEVER_SLEEP = Long.MAX_VALUE;
+
     private final DutyCycle dutyCycle;
     private final SpinPolicy spinPolicy;
     private final Thread thread;
@@ -17,7 +20,7 @@ public final class DutyCycleRunner implements Resource {
     /**
      * Starts the thread, and returns once {@code prologue} has run on that thread.
      *
-     * @param spinNs how long to spin without finding work before sleeping
+     * @param spinNs how long to spin without finding work before sleeping, or {@link #NEVER_SLEEP}
      * @param onFailure receives the uncaught exception, if one ends the thread
      */
     public DutyCycleRunner(
@@ -35,9 +38,23 @@ public final class DutyCycleRunner implements Resource {
                 .start(() -> {
                     prologue.run();
                     started.complete(null);
-                    run();
+                    if (spinNs == NEVER_SLEEP) {
+                        runWithoutSleep();
+                    } else {
+                        run();
+                    }
                 });
         started.join();
+    }
+
+    private void runWithoutSleep() {
+        while (running) {
+            if (dutyCycle.work() == 0) {
+                while (running && dutyCycle.spin() == 0) {
+                    Thread.onSpinWait();
+                }
+            }
+        }
     }
 
     private void run() {

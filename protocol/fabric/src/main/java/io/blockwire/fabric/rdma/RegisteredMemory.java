@@ -3,45 +3,56 @@ package io.blockwire.fabric.rdma;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.pool.Extent;
-import java.util.Arrays;
+import io.blockwire.fabric.pool.PoolMemory;
+import java.util.Comparator;
+import java.util.stream.Stream;
 
 /**
- * Memory that is registered once, as MRs of at most 1 GiB each, because Soft-RoCE refuses a larger MR. One thread adds
- * the memory during set-up; after that any thread may look up lkeys.
+ * Memory that is registered once, as MRs of at most 1 GiB each. One thread adds memory, and any thread may look up lkeys
+ * meanwhile.
  */
 public final class RegisteredMemory implements Resource {
-    public static final long MAX_MR_BYTES = 1L << 30;
+    public static final long MAX_MR_BYTES = PoolMemory.MAX_PIECE_BYTES;
 
     private final Closer regions = new Closer();
 
-    /** The end address of each MR, in ascending order. {@link #lkeys} has the same order. */
-    private long[] ends = {};
+    /** The MRs, in ascending order of address. Adding one replaces the array. */
+    private volatile Key[] keys = {};
 
-    private int[] lkeys = {};
+    private record Key(long start, long end, int lkey) {}
 
-    /** Registers {@code memory}, which must lie at higher addresses than all memory that was added before. */
     public void add(ProtectionDomain pd, Extent memory, int access) {
         for (long at = memory.address(); at < memory.end(); at += MAX_MR_BYTES) {
             Extent range = new Extent(at, Math.min(MAX_MR_BYTES, memory.end() - at));
-            MemoryRegion region = regions.add(pd.register(range, access));
-            ends = Arrays.copyOf(ends, ends.length + 1);
-            lkeys = Arrays.copyOf(lkeys, ends.length);
-            ends[ends.length - 1] = range.end();
-            lkeys[ends.length - 1] = region.lkey();
+            Key key = new Key(
+                    at, range.end(), regions.add(pd.register(range, access)).lkey());
+            keys = Stream.concat(Stream.of(keys), Stream.of(key))
+                    .sorted(Comparator.comparingLong(Key::start))
+                    .toArray(Key[]::new);
         }
+    }
+
+    public boolean contains(long address) {
+        return Stream.of(keys).anyMatch(key -> key.start <= address && address < key.end);
     }
 
     /** Returns the lkey of the MR that contains {@code address}. */
     public int lkey(long address) {
-        int index = 0;
-        while (address >= ends[index]) {
-            index++;
+        Key[] all = keys;
+        int low = 0;
+        for (int high = all.length - 1; low < high; ) {
+            int middle = (low + high) >>> 1;
+            if (address < all[middle].end) {
+                high = middle;
+            } else {
+                low = middle + 1;
+            }
         }
-        return lkeys[index];
+        return all[low].lkey;
     }
 
     public int mrCount() {
-        return ends.length;
+        return keys.length;
     }
 
     @Override

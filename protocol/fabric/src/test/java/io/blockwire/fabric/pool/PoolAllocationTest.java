@@ -14,7 +14,7 @@ import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
 import org.junit.jupiter.api.Test;
 
-/** Tests the allocation of data buffers by {@link SegmentAllocator}, and of queue memory by {@link PoolMemory}. */
+/** Tests the allocation of data buffers by {@link SegmentAllocator}, and of queue memory by {@link ExtentAllocator}. */
 class PoolAllocationTest {
     private static final Extent MEMORY = new Extent(1L << 32, 4 << 20);
 
@@ -61,15 +61,29 @@ class PoolAllocationTest {
     }
 
     @Test
-    void queueMemoryIsHalfThePoolAndCoalescesWhenReleased() {
-        try (PoolMemory pool = new PoolMemory(8 << 20, Numa.UNKNOWN)) {
-            List<Extent> parts =
-                    Stream.generate(() -> pool.reserve(1 << 20)).limit(4).toList();
-            assertThat(pool.reserve(1)).isNull();
-            assertThat(parts.getLast().end()).isEqualTo(pool.outbound().address());
-            IntStream.of(0, 2, 3, 1).forEach(i -> pool.release(parts.get(i)));
-            assertThat(pool.reservedBytes()).isZero();
-            assertThat(pool.reserve(4 << 20)).isEqualTo(new Extent(pool.all().address(), 4 << 20));
+    void extentsCoalesceWhenReleasedButNeverAcrossTwoPieces() {
+        ExtentAllocator queues = new ExtentAllocator();
+        queues.add(MEMORY);
+        queues.add(new Extent(MEMORY.end(), 1 << 20));
+        List<Extent> parts =
+                Stream.generate(() -> queues.reserve(1 << 20)).limit(5).toList();
+        assertThat(queues.reserve(1)).isNull();
+        assertThat(queues.pieceOf(parts.get(3))).isEqualTo(MEMORY);
+        IntStream.of(0, 2, 4, 3, 1).forEach(i -> queues.release(parts.get(i)));
+        assertThat(queues.reservedBytes()).isZero();
+        assertThat(queues.reserve(5 << 20)).isNull();
+        assertThat(queues.reserve(4 << 20)).isEqualTo(MEMORY);
+    }
+
+    @Test
+    void aPoolsQueueMemoryPrecedesItsBuffersAndCanGrow() {
+        try (PoolMemory pool = new PoolMemory(2 << 20, 4 << 20, Numa.UNKNOWN)) {
+            assertThat(pool.queues().reserve(2 << 20).end())
+                    .isEqualTo(pool.outbound().address());
+            assertThat(pool.inbound()).isEqualTo(new Extent(pool.firstRegion().end() - (2 << 20), 2 << 20));
+            assertThat(pool.queues().reserve(1)).isNull();
+            pool.addQueueMemory(4 << 20);
+            assertThat(pool.queues().countReservable(1 << 20)).isEqualTo(4);
         }
     }
 }

@@ -91,6 +91,19 @@ public final class RawSocket implements Resource {
         RdmaProviderFixture.until(this::hasEnded, step);
     }
 
+    /** Writes as much as the socket takes now, and returns whether that was all. */
+    public boolean writeSome(ByteBuffer bytes) {
+        return call(() -> channel.write(bytes)) >= 0 && !bytes.hasRemaining();
+    }
+
+    /** Reads what has arrived, and returns whether the buffer is full. The stream must not have ended. */
+    public boolean readSome(ByteBuffer bytes) {
+        assertThat(call(() -> channel.read(bytes)))
+                .as("bytes read, and not the end of the stream")
+                .isNotNegative();
+        return !bytes.hasRemaining();
+    }
+
     @Override
     public void close() {
         call(() -> {

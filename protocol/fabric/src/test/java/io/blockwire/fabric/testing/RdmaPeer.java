@@ -74,7 +74,7 @@ public final class RdmaPeer implements Resource, SendQueue.Observer {
         this.endpoint = resources.add(endpoint);
         endpoint.onEvent(events::add);
         device = endpoint.device().info();
-        base = resources.add(MemoryMapping.transparent(MEMORY_BYTES)).address();
+        base = resources.add(MemoryMapping.plain(MEMORY_BYTES)).address();
         pd = resources.add(endpoint.device().allocatePd());
         hasWindows = windows && MemoryWindow.areUsable(device, pd);
         region = resources.add(

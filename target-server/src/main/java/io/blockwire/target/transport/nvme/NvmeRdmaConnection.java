@@ -53,13 +53,13 @@ final class NvmeRdmaConnection extends RdmaConnection<NvmeRdmaRequest> {
 
     @Override
     protected boolean hasFreeRequest() {
-        return active() < depth() * REQUESTS_PER_RECEIVE;
+        return active() < depth() || (active() < depth() * REQUESTS_PER_RECEIVE && requests.hasSpare());
     }
 
     /** Parses the capsule's SGL, has the NVMe command layer validate the command, and starts the request. */
     @Override
     protected void start(int slot, int length) {
-        NvmeRdmaRequest request = requests.take();
+        NvmeRdmaRequest request = requests.take(active() >= depth());
         request.transfer.holdReceive(slot);
         request.prepare(queue, receiveHeader(slot), receivePage(slot), length - Sqe.LENGTH);
         admit(request);
@@ -90,7 +90,7 @@ final class NvmeRdmaConnection extends RdmaConnection<NvmeRdmaRequest> {
 
     @Override
     protected void giveBack(NvmeRdmaRequest request) {
-        requests.give(request);
+        requests.give(request, active() >= depth());
     }
 
     @Override

@@ -74,8 +74,7 @@ public final class NvmeRdmaProtocol implements UpperProtocol {
 
     @Override
     public ConnectionFactory newCqGroup(long memory, int receives) {
-        NvmeRdmaRequest.Pool requests =
-                new NvmeRdmaRequest.Pool(memory, receives * RdmaConnection.REQUESTS_PER_RECEIVE);
+        NvmeRdmaRequest.Pool requests = new NvmeRdmaRequest.Pool(memory, receives);
         return resources -> new NvmeRdmaConnection(resources, service, requests);
     }
 }

@@ -23,9 +23,16 @@ final class NvmeRdmaRequest extends Request<NvmeRdmaRequest> {
         private final NvmeRdmaRequest[] all;
         private final Fifo<NvmeRdmaRequest> free = new Fifo<>();
 
-        /** {@code responses} is the address of registered memory for {@code count} NVMe completion queue entries. */
-        Pool(long responses, int count) {
-            all = new NvmeRdmaRequest[count];
+        /** The free requests that no connection is guaranteed. */
+        private int spare;
+
+        /**
+         * Creates one request for each of the {@code receives} receive buffers, and a quarter more as spares. {@code responses}
+         * is the address of registered memory for that many NVMe completion queue entries.
+         */
+        Pool(long responses, int receives) {
+            spare = receives / 4;
+            all = new NvmeRdmaRequest[receives + spare];
             Arrays.setAll(all, i -> new NvmeRdmaRequest(responses + (long) i * Cqe.LENGTH));
             Stream.of(all).forEach(free::add);
         }
@@ -34,15 +41,18 @@ final class NvmeRdmaRequest extends Request<NvmeRdmaRequest> {
             return all;
         }
 
-        /**
-         * Takes a free request. There always is one, because no connection uses more requests than were reserved for
-         * it.
-         */
-        NvmeRdmaRequest take() {
+        boolean hasSpare() {
+            return spare > 0;
+        }
+
+        /** Takes a request. A connection is guaranteed as many as its depth, and any further one {@code isSpare}. */
+        NvmeRdmaRequest take(boolean isSpare) {
+            spare -= isSpare ? 1 : 0;
             return requireNonNull(free.poll());
         }
 
-        void give(NvmeRdmaRequest request) {
+        void give(NvmeRdmaRequest request, boolean isSpare) {
+            spare += isSpare ? 1 : 0;
             free.push(request);
         }
     }

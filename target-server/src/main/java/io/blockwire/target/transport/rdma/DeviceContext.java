@@ -7,13 +7,10 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.fabric.pool.Extent;
-import io.blockwire.fabric.pool.PoolMemory;
 import io.blockwire.fabric.provider.RdmaProviderKind;
-import io.blockwire.fabric.rdma.AccessFlags;
 import io.blockwire.fabric.rdma.CompletionQueue;
 import io.blockwire.fabric.rdma.ProtectionDomain;
 import io.blockwire.fabric.rdma.RdmaDevice;
-import io.blockwire.fabric.rdma.RegisteredMemory;
 import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.rdma.SharedReceiveQueue;
 import io.blockwire.target.config.TargetConfig;
@@ -30,6 +27,7 @@ import io.blockwire.target.transport.TrustDomain;
 import io.blockwire.target.transport.TrustDomainPoller;
 import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
+import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -66,7 +64,7 @@ final class DeviceContext implements Resource {
 
     private final Set<RdmaConnectionControl> connections = new LinkedHashSet<>();
     private final TargetConfig config;
-    private final Map<NumaNodePool, RegisteredMemory> memoryKeys = new HashMap<>();
+    private final Map<NumaNodePool, RegisteredPool> pools = new HashMap<>();
     private final Map<TrustDomainPoller, CounterRow> traffic = new HashMap<>();
     private final List<CqGroupCredits> cqGroups = new ArrayList<>();
 
@@ -115,9 +113,8 @@ final class DeviceContext implements Resource {
             counters.set(Counter.PDS, 1);
             setUp.defer(this::freePd);
             for (TrustDomainPoller domainPoller : domainPollers) {
-                if (!memoryKeys.containsKey(domainPoller.pool())) {
-                    register(domainPoller.pool(), setUp);
-                }
+                pools.computeIfAbsent(
+                        domainPoller.pool(), pool -> setUp.add(new RegisteredPool(pool, pd, device.info(), counters)));
                 traffic.put(domainPoller, domainPoller.traffic(table, name));
             }
             setUp.defer(() ->
@@ -141,24 +138,8 @@ final class DeviceContext implements Resource {
         }
     }
 
-    /**
-     * Registers a memory pool with the device, normally for local access only. Some devices, such as iWARP adapters,
-     * deliver an RDMA Read's data as a remote write. On those, the buffers for data from hosts get a remotely writable
-     * MR of their own.
-     */
-    private void register(NumaNodePool pool, Closer setUp) {
-        RegisteredMemory registration = setUp.add(new RegisteredMemory());
-        PoolMemory memory = pool.memory();
-        if (device.info().readNeedsRemoteWrite()) {
-            long start = memory.all().address();
-            registration.add(pd, new Extent(start, memory.inbound().address() - start), AccessFlags.LOCAL_WRITE);
-            registration.add(pd, memory.inbound(), AccessFlags.LOCAL_WRITE | AccessFlags.REMOTE_WRITE);
-        } else {
-            registration.add(pd, memory.all(), AccessFlags.LOCAL_WRITE);
-        }
-        memoryKeys.put(pool, registration);
-        counters.add(Counter.MRS, registration.mrCount());
-        setUp.defer(() -> counters.add(Counter.MRS, -registration.mrCount()));
+    RegisteredPool poolOf(TrustDomainPoller domainPoller) {
+        return requireNonNull(pools.get(domainPoller.pool()));
     }
 
     void add(RdmaConnectionControl connection) {
@@ -176,7 +157,8 @@ final class DeviceContext implements Resource {
     /** Records the send queue size that the device has granted to an I/O queue, if it is the largest so far. */
     void onIoQpCreated(SendQueueShape granted) {
         if (largestShape == null
-                || SendQueueBudget.estimateBytes(granted) > SendQueueBudget.estimateBytes(largestShape)) {
+                || SendQueueBudget.estimateBytes(granted, device.info())
+                        > SendQueueBudget.estimateBytes(largestShape, device.info())) {
             largestShape = granted;
         }
     }
@@ -215,7 +197,7 @@ final class DeviceContext implements Resource {
     }
 
     /** Returns the least busy poller that has capacity for the queue, or the least busy of all if none has. */
-    TrustDomainPoller pollerFor(UpperProtocol protocol, int depth) {
+    TrustDomainPoller pollerFor(UpperProtocol protocol, int depth, InetAddress peer) {
         long groupBytes =
                 CqGroupLayout.of(protocol, device.info(), config.queueDepth()).bytes();
         List<TrustDomainPoller> withCapacity = domainPollers.stream()
@@ -224,7 +206,7 @@ final class DeviceContext implements Resource {
                                 .anyMatch(credits ->
                                         credits.serves(domainPoller, protocol) && credits.queuesThatFit(depth) > 0))
                 .toList();
-        return PollGroups.leastBusy(withCapacity.isEmpty() ? domainPollers : withCapacity);
+        return PollGroups.leastBusy(withCapacity.isEmpty() ? domainPollers : withCapacity, peer);
     }
 
     /**
@@ -234,7 +216,7 @@ final class DeviceContext implements Resource {
     long queuesThatFit(UpperProtocol protocol, int depth) {
         CqGroupLayout layout = CqGroupLayout.of(protocol, device.info(), config.queueDepth());
         // All pools share one heap budget, so their counts cannot be added. Count only the emptiest pool.
-        long newGroups = memoryKeys.keySet().stream()
+        long newGroups = pools.keySet().stream()
                 .mapToLong(pool -> pool.countReservable(layout.bytes()))
                 .max()
                 .orElse(0);
@@ -259,9 +241,7 @@ final class DeviceContext implements Resource {
             }
         }
         CqGroupCredits added = addCqGroup(domainPoller, protocol);
-        if (added == null) {
-            throw poolExhausted(domainPoller.pool());
-        }
+
         if (!added.reserve(depth)) {
             cqGroups.remove(added);
             destroy(added);
@@ -275,11 +255,6 @@ final class DeviceContext implements Resource {
         return new TargetException(
                 ErrorCode.INVALID,
                 device.info().name() + " cannot hold a queue of depth " + depth + "; lower --queue-depth");
-    }
-
-    static FabricException poolExhausted(NumaNodePool pool) {
-        return new TargetException(
-                ErrorCode.EXHAUSTED, "the target is out of memory for receive buffers; " + pool.capacityAdvice());
     }
 
     /**
@@ -331,29 +306,20 @@ final class DeviceContext implements Resource {
     }
 
     /**
-     * Creates a {@link CqGroup} (a CQ with its SRQ), but does not start it. Returns null if the pool has no memory for
+     * Creates a {@link CqGroup} (a CQ with its SRQ), but does not start it. Throws if the pool has no memory for
      * it. Each poller's CQs have an interrupt vector of their own, if the device has that many.
      */
-    private @Nullable CqGroupCredits addCqGroup(TrustDomainPoller domainPoller, UpperProtocol protocol) {
+    private CqGroupCredits addCqGroup(TrustDomainPoller domainPoller, UpperProtocol protocol) {
         CqGroupLayout layout = CqGroupLayout.of(protocol, device.info(), config.queueDepth());
-        Extent memory = domainPoller.pool().reserve(layout.bytes());
-        if (memory == null) {
-            return null;
-        }
+
         try (Closer setUp = new Closer()) {
-            setUp.defer(() -> domainPoller.pool().release(memory));
+            Extent memory = poolOf(domainPoller).reserve(layout.bytes(), setUp);
             CompletionQueue cq = setUp.add(onNodeOf(
                     domainPoller, () -> device.createCq(layout.cqEntries(), domainPollers.indexOf(domainPoller))));
             SharedReceiveQueue srq = layout.usesSrq()
                     ? setUp.add(onNodeOf(domainPoller, () -> pd.createSrq(layout.receives(), layout.receiveSges())))
                     : null;
-            CqGroup cqGroup = new CqGroup(
-                    domainPoller.poller(),
-                    cq,
-                    srq,
-                    layout,
-                    memory,
-                    requireNonNull(memoryKeys.get(domainPoller.pool())));
+            CqGroup cqGroup = new CqGroup(domainPoller.poller(), cq, srq, layout, memory, poolOf(domainPoller).keys);
             CqGroupCredits credits = new CqGroupCredits(domainPoller, cqGroup, layout, setUp.transfer());
             cqGroups.add(credits);
             countCqGroup(credits, 1);

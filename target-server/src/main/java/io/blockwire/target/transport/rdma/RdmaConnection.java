@@ -21,7 +21,7 @@ import org.agrona.collections.IntArrayQueue;
  */
 public abstract class RdmaConnection<R extends Request<R>> extends Connection<R> implements SendQueue.Observer {
     /**
-     * The request objects needed for each receive buffer. A host may send a new command as soon as it has a response.
+     * The most request objects for each receive buffer. A host may send a new command as soon as it has a response.
      * The old request stays in use until the target sees that response's send completion, which can be later.
      */
     public static final int REQUESTS_PER_RECEIVE = 2;

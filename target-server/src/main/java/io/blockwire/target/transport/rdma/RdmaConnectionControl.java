@@ -21,7 +21,6 @@ import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.transport.ConnectionControl;
 import io.blockwire.target.transport.ConnectionRegistry;
-import io.blockwire.target.transport.NumaNodePool;
 import io.blockwire.target.transport.TrustDomainPoller;
 import io.blockwire.target.transport.request.Connection;
 import java.util.Objects;
@@ -111,7 +110,8 @@ final class RdmaConnectionControl extends ConnectionControl {
             Engine engine, DeviceContext deviceContext, ConnectRequest request, ConnectDecision.Accept accept) {
         ConnectionRegistry registry = engine.registry;
         int depth = accept.depth();
-        TrustDomainPoller domainPoller = deviceContext.pollerFor(request.protocol, depth);
+        TrustDomainPoller domainPoller = deviceContext.pollerFor(
+                request.protocol, depth, request.endpoint.remoteAddress().getAddress());
         SendQueueShape requested = accept.qid() == 0
                 ? new SendQueueShape(RdmaTuning.depthFor(Math.max(depth, Limits.ADMIN_QUEUE_DEPTH)), ADMIN_SGES, 0)
                 : engine.tuning.ioShape(depth);
@@ -127,7 +127,9 @@ final class RdmaConnectionControl extends ConnectionControl {
             }
             CqGroupCredits credits = deviceContext.reserve(domainPoller, request.protocol, depth);
             undo.defer(() -> deviceContext.release(credits, depth, registry.conductor()));
-            Extent memory = accept.ownBytes() == 0 ? null : ownMemory(domainPoller.pool(), accept.ownBytes(), undo);
+            Extent memory = accept.ownBytes() == 0
+                    ? null
+                    : deviceContext.poolOf(domainPoller).reserve(accept.ownBytes(), undo);
             QueuePairSpec spec = new QueuePairSpec(
                     deviceContext.pd,
                     credits.cqGroup.cq,
@@ -142,7 +144,7 @@ final class RdmaConnectionControl extends ConnectionControl {
                     }));
             QueuePair qp = undo.add(deviceContext.onNodeOf(
                     domainPoller, () -> QueuePairFactory.create(request.endpoint, spec, requested, 1)));
-            engine.sendQueueBudget.reserve(qp.granted());
+            engine.sendQueueBudget.reserve(qp.granted(), deviceContext.device.info());
             if (accept.qid() != 0) {
                 deviceContext.onIoQpCreated(qp.granted());
             }
@@ -151,15 +153,6 @@ final class RdmaConnectionControl extends ConnectionControl {
                     new Resources(deviceContext, engine.sendQueueBudget, credits, request.endpoint, qp, accept, memory);
             relay.control = new RdmaConnectionControl(engine, request, reserved, requested);
         }
-    }
-
-    private static Extent ownMemory(NumaNodePool pool, int bytes, Closer undo) {
-        Extent memory = pool.reserve(bytes);
-        if (memory == null) {
-            throw DeviceContext.poolExhausted(pool);
-        }
-        undo.defer(() -> pool.release(memory));
-        return memory;
     }
 
     private RdmaConnectionControl(Engine engine, ConnectRequest request, Resources reserved, SendQueueShape requested) {
@@ -296,9 +289,11 @@ final class RdmaConnectionControl extends ConnectionControl {
     @Override
     protected long sendQueuesThatFit() {
         SendQueueShape requested = tuning.ioShape(fullDepth());
-        return reserved.sendQueueBudget.countThatFit(Objects.requireNonNullElse(
-                        reserved.deviceContext.largestShape(),
-                        new SendQueueShape(2 * requested.depth(), requested.sges(), requested.inline())))
+        return reserved.sendQueueBudget.countThatFit(
+                        Objects.requireNonNullElse(
+                                reserved.deviceContext.largestShape(),
+                                new SendQueueShape(2 * requested.depth(), requested.sges(), requested.inline())),
+                        reserved.deviceContext.device.info())
                 - 1;
     }
 
@@ -365,7 +360,7 @@ final class RdmaConnectionControl extends ConnectionControl {
         if (reserved.memory != null) {
             domainPoller().pool().release(reserved.memory);
         }
-        reserved.sendQueueBudget.release(reserved.qp.granted());
+        reserved.sendQueueBudget.release(reserved.qp.granted(), reserved.deviceContext.device.info());
         reserved.deviceContext.remove(this);
         registry().descriptors().release(usesDescriptor() ? 1 : 0);
         finish();

@@ -113,9 +113,7 @@ public final class TcpConnectionControl extends ConnectionControl {
     @Override
     protected long queuesThatFit() {
         long bytes = queueBytes();
-        return domainPoller().domain().domainPollers().stream()
-                .map(TrustDomainPoller::pool)
-                .distinct()
+        return domainPoller().domain().pools().stream()
                 .mapToLong(pool -> pool.countReservableWithHeadroom(bytes))
                 .min()
                 .orElseThrow();

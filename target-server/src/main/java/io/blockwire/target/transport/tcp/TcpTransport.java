@@ -98,14 +98,17 @@ public final class TcpTransport {
     }
 
     private void accept(TcpSocket socket, Port port, TrustDomain domain, Protocol protocol) {
-        TrustDomainPoller domainPoller = PollGroups.leastBusy(domain.domainPollers());
+        TrustDomainPoller domainPoller = PollGroups.leastBusy(
+                domain.domainPollers(), socket.remoteAddress().getAddress());
         Extent memory = registry.canAddConnection() ? domainPoller.pool().reserve(TcpConnection.MEMORY) : null;
         if (memory == null) {
             refuse(
                     socket,
                     port,
                     "the target has no capacity for another connection; "
-                            + domainPoller.pool().capacityAdvice());
+                            + (registry.canAddConnection()
+                                    ? domainPoller.pool().capacityAdvice()
+                                    : ConnectionRegistry.LIMIT_ADVICE));
         } else {
             new TcpConnectionControl(
                             registry,

@@ -378,7 +378,7 @@ class NvmeTcpTest {
     @Test
     void silentSocketsAreClosedAfterASecondWhenCapacityIsShort() {
         ioQueue(1, 4, RawPdus.PLAIN); // so that no capacity stays reserved for this host's I/O queue
-        IntStream.range(0, 400).forEach(_ -> dial(RawPdus.PLAIN).socket.write());
+        IntStream.range(0, 380).forEach(_ -> dial(RawPdus.PLAIN).socket.write());
         target.advance(Duration.ofMillis(500));
         assertThat(target.total(CounterSubject.POLLER, Counter.CONNECTIONS))
                 .as("three quarters of 12 MiB")
@@ -407,15 +407,15 @@ class NvmeTcpTest {
     @Test
     void whenThePoolIsExhaustedAConnectGetsControllerBusy() {
         List<Integer> statuses = new ArrayList<>();
-        for (int i = 0; i < 64 && !statuses.contains(0x181); i++) {
+        for (int i = 0; i < 200 && !statuses.contains(0x181); i++) {
             byte[] data = Capsule.connectData(0xFFFF, Export.DEFAULT_NQN, Capsule.HOST + i);
             statuses.add(dial(RawPdus.PLAIN)
                     .initialise()
                     .run(Capsule.connect(0, 31, 0).withInCapsuleData(data))
                     .status());
         }
-        // Each controller takes 0.3 MiB of the 12 MiB pool, and reserves 0.55 MiB for an I/O queue.
-        assertThat(statuses).hasSize(13).containsOnly(0, 0x181);
+        // Each controller takes 44 KiB of the 12 MiB pool, and reserves 56 KiB for an I/O queue.
+        assertThat(statuses).hasSizeBetween(105, 120).containsOnly(0, 0x181);
     }
 
     @ParameterizedTest

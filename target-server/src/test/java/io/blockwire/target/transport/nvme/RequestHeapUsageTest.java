@@ -8,6 +8,9 @@ import org.junit.jupiter.api.Test;
 
 /** Tests that request objects take less Java heap than the target budgets for each queue. */
 class RequestHeapUsageTest {
+    /** A third of the pool memory of one command with its page. */
+    private static final int BUDGET = (4096 + 64) / 3;
+
     @Test
     void requestsTakeLessHeapThanIsSetAsideForThem() {
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
@@ -16,18 +19,17 @@ class RequestHeapUsageTest {
 
         NvmeTcpRequest.inSlots(0, 100, 0);
 
-        // For comparison, NVMe/RDMA budgets 2 KiB of heap for the two requests of each 4 KiB receive buffer.
-        assertThat((threads.getCurrentThreadAllocatedBytes() - before) / 100).isLessThan(900);
+        assertThat((threads.getCurrentThreadAllocatedBytes() - before) / 100).isLessThan(BUDGET);
     }
 
     @Test
-    void twoRdmaRequestsTakeLessHeapThanIsSetAsideForTheirReceive() {
+    void rdmaRequestsTakeLessHeapThanIsSetAsideForTheirReceives() {
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
         NvmeRdmaRequest.Pool _ = new NvmeRdmaRequest.Pool(0, 1);
         long before = threads.getCurrentThreadAllocatedBytes();
 
-        NvmeRdmaRequest.Pool _ = new NvmeRdmaRequest.Pool(0, 2 * 100);
+        NvmeRdmaRequest.Pool _ = new NvmeRdmaRequest.Pool(0, 100);
 
-        assertThat((threads.getCurrentThreadAllocatedBytes() - before) / 100).isLessThan(2048);
+        assertThat((threads.getCurrentThreadAllocatedBytes() - before) / 100).isLessThan(BUDGET);
     }
 }
