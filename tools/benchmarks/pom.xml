@@ -35,6 +35,13 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>io.blockwire</groupId>
+      <artifactId>blockwire-target-server</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.openjdk.jmh</groupId>
       <artifactId>jmh-core</artifactId>
       <version>${jmh.version}</version>

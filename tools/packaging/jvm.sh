@@ -13,6 +13,9 @@ flags=(--sun-misc-unsafe-memory-access=allow -XX:+UnlockDiagnosticVMOptions -XX:
 # The optimising compiler's thresholds are ten times the default. The I/O path still reaches them within a second, and
 # start-up code never does.
 flags+=(-XX:Tier4InvocationThreshold=50000 -XX:Tier4MinInvocationThreshold=6000 -XX:Tier4CompileThreshold=150000 -XX:Tier4BackEdgeThreshold=400000)
+# A store of a reference marks the collector's card table, whose cache lines the pollers share. With this flag it only
+# reads a mark that is already set.
+flags+=(-XX:+UseCondCardMark)
 # I/O allocates nothing, so the serial collector and a small heap are enough. The heap grows as hosts connect.
 heap=(-XX:+UseSerialGC -Xms64m -Xmn32m)
 user_options="${BLOCKWIRE_JAVA_OPTS:-} ${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-} ${_JAVA_OPTIONS:-}"

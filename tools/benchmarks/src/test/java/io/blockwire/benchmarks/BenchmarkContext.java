@@ -1,6 +1,8 @@
 package io.blockwire.benchmarks;
 
 import io.blockwire.fabric.linux.Numa;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -64,5 +66,9 @@ record BenchmarkContext(Path folder, @Nullable Spdk spdk, int pairs, int seconds
     /** Returns SPDK's load tool if SPDK is available, and {@code blockwire bench} otherwise. */
     LoadGenerator generator() {
         return spdk == null ? new BlockwireBench(this) : new SpdkPerf(this, spdk, 0);
+    }
+
+    BenchmarkContext inSubfolder(String name) throws IOException {
+        return new BenchmarkContext(Files.createDirectories(folder.resolve(name)), spdk, pairs, seconds, report);
     }
 }

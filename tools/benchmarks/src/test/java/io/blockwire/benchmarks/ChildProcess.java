@@ -150,6 +150,15 @@ final class ChildProcess implements Resource {
                 / 1024.0;
     }
 
+    /** Returns the most memory that the process has had resident. */
+    double peakResidentMib() {
+        Matcher peak =
+                Pattern.compile("VmHWM:\\s+(\\d+) kB").matcher(read(Path.of("/proc/" + process.pid() + "/status")));
+        return Long.parseLong(
+                        peak.results().findFirst().orElseThrow(this::failure).group(1))
+                / 1024.0;
+    }
+
     @Override
     public void close() {
         process.destroy();

@@ -46,37 +46,44 @@ import org.openjdk.jmh.annotations.Warmup;
         jvmArgs = {
             "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
             "--enable-native-access=ALL-UNNAMED",
-            "-XX:+UseSerialGC"
+            "-XX:+UseSerialGC",
+            "-XX:+UseCondCardMark"
         })
 @Warmup(iterations = 5, time = 1)
 @Measurement(iterations = 5, time = 1)
 public class EngineBenchmark {
-    private static final int BATCH = 32;
+    private static final int BATCH = NoOpCq.BATCH;
 
     @Param({"file", "null", "ram"})
     public String volume;
 
-    private NoOpRdmaProvider provider;
     private Target target;
+    private NoOpCq.Qp queue;
+    private long reads;
 
     @Setup
     public void connect() throws IOException {
         Path file = Files.createTempDirectory("blockwire").resolve("empty.img");
         Stream.of(file.getParent(), file).forEach(path -> path.toFile().deleteOnExit());
-        provider = new NoOpRdmaProvider();
+        NoOpRdmaProvider provider = new NoOpRdmaProvider(TcpBenchmarks.VOLUME_MIB << 20);
         VolumeSpec spec = VolumeSpec.parse(
                 (volume.equals("file") ? file + ",size=" : volume + ":") + TcpBenchmarks.VOLUME_MIB + "M");
         target = new Target(
                 TargetConfig.embedded(Address.parse("nvme+rdma://127.0.0.1"), spec),
                 Environment.embedded(provider).withDisks(_ -> new NoOpDiskQueue()),
                 Set.of());
-        provider.connect(target::step, TcpBenchmarks.VOLUME_MIB << 20);
+        provider.connect(target::step, 1);
+        queue = provider.fill();
     }
 
     @Benchmark
     @OperationsPerInvocation(BATCH)
     public void read() {
-        provider.read(BATCH);
+        for (int i = 0; i < BATCH; i++) {
+            queue.read();
+        }
+        reads += BATCH;
+        target.step();
     }
 
     @TearDown
@@ -85,6 +92,6 @@ public class EngineBenchmark {
         assertThat(target.counters().total(CounterSubject.CONNECTION, Counter.FAILED_COMMANDS))
                 .isZero();
         assertThat(target.counters().total(CounterSubject.CONNECTION, Counter.RDMA_WRITES))
-                .isEqualTo(provider.reads());
+                .isEqualTo(reads);
     }
 }

@@ -7,7 +7,7 @@ import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.target.config.Limits;
 
 /**
- * A disk queue that completes every operation successfully at the next poll, without moving data. That is fair to the
+ * A disk queue that completes its oldest 32 operations successfully at each poll, without moving data. That is fair to the
  * benchmark, since a real disk's data moves by DMA and costs no CPU either. Only one poller (I/O) thread uses the
  * queue.
  */
@@ -37,7 +37,8 @@ final class NoOpDiskQueue implements DiskQueue {
     @Override
     public int poll() {
         int count = 0;
-        for (DiskOp op = submitted.poll(); op != null; op = submitted.poll(), count++) {
+        for (; count < NoOpCq.BATCH && !submitted.isEmpty(); count++) {
+            DiskOp op = submitted.poll();
             op.onResult(op.length());
         }
         return count;

@@ -32,8 +32,8 @@ public final class RaceCommand implements Callable<Integer> {
 
     @Parameters(
             paramLabel = "RACE",
-            description = "ram, engine, file, initiator, connections, idle, start, memory, crowd, rdma, iscsi, iser,"
-                    + " tenants, ceph or exports."
+            description = "ram, engine, scaling, file, buffers, initiator, connections, idle, start, memory, crowd,"
+                    + " rdma, iscsi, iser, tenants, ceph or exports."
                     + " Default: all.")
     private List<String> names = new ArrayList<>();
 
@@ -61,7 +61,9 @@ public final class RaceCommand implements Callable<Integer> {
     private enum Name {
         RAM,
         ENGINE,
+        SCALING,
         FILE,
+        BUFFERS,
         INITIATOR,
         CONNECTIONS,
         IDLE,
@@ -123,7 +125,9 @@ public final class RaceCommand implements Callable<Integer> {
             case EXPORTS -> ExportsBenchmark.run(context);
             case START -> ResourceBenchmarks.start(context);
             case MEMORY -> ResourceBenchmarks.memory(context);
-            case CROWD -> ResourceBenchmarks.connectionMemory(context);
+            case CROWD -> CrowdBenchmark.run(context);
+            case SCALING -> ScalingBenchmark.run(context);
+            case BUFFERS -> TcpBenchmarks.buffers(context);
         }
     }
 }

@@ -2,7 +2,6 @@ package io.blockwire.benchmarks;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.Numa;
@@ -10,7 +9,6 @@ import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Initiator;
 import io.blockwire.initiator.PolledQueue;
-import io.blockwire.target.config.Limits;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -30,8 +28,6 @@ final class ResourceBenchmarks {
     private static final int IDLE_HOSTS = 8;
     private static final int IDLE_SECONDS = 20;
     private static final int LOAD_MINUTES = 10;
-    private static final int REPORT_INTERVAL = 500;
-    private static final int MAX_CONNECTIONS = 2000;
 
     private ResourceBenchmarks() {}
 
@@ -147,38 +143,6 @@ final class ResourceBenchmarks {
             context.report()
                     .note("MiB beside the pool and the RAM volume, after each minute of full load: %s", resident);
             context.report().note("Collections in those %d minutes: %d", LOAD_MINUTES, pauses.getAsLong() - before);
-        }
-    }
-
-    /**
-     * Measures the memory per connection, for hosts with one admin queue and four full-depth I/O queues. So many
-     * connections need a larger buffer pool than the default.
-     */
-    static void connectionMemory(BenchmarkContext context) throws DeviceException {
-        try (TargetProcess server = TargetProcess.startBlockwire(context, "--pool-size=3G", TcpBenchmarks.RAM);
-                Initiator initiator = Initiator.builder().build();
-                Closer hosts = new Closer()) {
-            double before = server.process().residentMibOutsideHugeMappings();
-            for (int connections = 0; connections < MAX_CONNECTIONS; ) {
-                BlockDevice device = initiator.open(server.uri());
-                hosts.defer(device::close);
-                for (int i = 0; i < 4; i++) {
-                    PolledQueue queue = device.openQueue(Limits.DEFAULT_QUEUE_DEPTH - 1, Memory.PAGE);
-                    hosts.defer(queue::close);
-                    pacedReads(queue, 1, Duration.ZERO);
-                }
-                connections += 5;
-                if (connections % REPORT_INTERVAL == 0) {
-                    JsonNode status = TargetProcess.status(context);
-                    int count = status.get("connections").size();
-                    context.report()
-                            .note(
-                                    "%,d connections: each takes %d KiB of the pool, and %.0f KiB beside it",
-                                    count,
-                                    status.at("/pools/0/queue_bytes").asLong() / count / 1024,
-                                    (server.process().residentMibOutsideHugeMappings() - before) * 1024 / count);
-                }
-            }
         }
     }
 }

@@ -48,11 +48,16 @@ record TargetProcess(String name, ChildProcess process, int port) implements Res
      * listener, which this method adds.
      */
     static TargetProcess startWithConfig(BenchmarkContext context, int cpu, String tables) throws IOException {
+        return startWithConfig(context, cpu, "nvme+tcp", tables);
+    }
+
+    static TargetProcess startWithConfig(BenchmarkContext context, int cpu, String scheme, String tables)
+            throws IOException {
         int port = freePort();
         clearState(context);
         Path file = Files.writeString(
                 context.folder().resolve("blockwire.toml"),
-                "listen = ['nvme+tcp://" + HOST + ":" + port + "']\n" + tables);
+                "listen = ['" + scheme + "://" + HOST + ":" + port + "']\n" + tables);
         return start(context, cpu, port, List.of(), List.of("--config=" + file));
     }
 

@@ -79,6 +79,30 @@ final class TcpBenchmarks {
         }
     }
 
+    /** Compares large reads of a file at the default settings with those from a pool that never limits them. */
+    static void buffers(BenchmarkContext context) throws IOException {
+        LoadSpec load = new LoadSpec("read", 1024, 32, 1);
+        List<Path> files = List.of(filledFile(context), fill(context.folder().resolve("second.img")));
+        BenchmarkContext second = context.inSubfolder("ample"); // a daemon needs a state folder of its own
+        try (TargetProcess ours = TargetProcess.startBlockwire(
+                                context, files.get(0).toString())
+                        .freeze();
+                TargetProcess ample = TargetProcess.startBlockwire(
+                                second, "--pool-size=4G", files.get(1).toString())
+                        .freeze()) {
+            Function<TargetProcess, Supplier<LoadGenerator.Run>> runOn = each ->
+                    () -> each.whileRunning(server -> context.generator().run(server, load, context.seconds()));
+            Stream.of(ours, ample)
+                    .forEach(each ->
+                            each.whileRunning(server -> context.generator().run(server, load, WARM_UP_SECONDS)));
+            context.report()
+                    .add(context.paired(runOn.apply(ours), runOn.apply(ample))
+                            .compare("1 MiB reads, against a 4 GiB pool", "IOPS", true, LoadGenerator.Run::iops));
+        } finally {
+            files.forEach(file -> file.toFile().delete());
+        }
+    }
+
     /** Creates the file that all targets serve in turn. It has no holes, so every read goes to the disk. */
     static Path filledFile(BenchmarkContext context) throws IOException {
         return fill(context.folder().resolve("volume.img"));

@@ -8,12 +8,14 @@ import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.provider.RdmaProviderKind;
 import io.blockwire.fabric.rdma.PathSettings;
 import io.blockwire.fabric.rdma.RdmaProvider;
+import io.blockwire.target.config.ProcessLimits;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.daemon.StateOption;
 import io.blockwire.target.runtime.MemoryPlan;
+import io.blockwire.target.transport.rdma.RdmaTransport;
 import io.blockwire.tools.host.RdmaPathOptions;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.EnumNames;
@@ -74,8 +76,8 @@ public final class DoctorCommand implements Callable<Integer> {
     @Option(
             names = "--pool-size",
             paramLabel = "SIZE",
-            description = "The --pool-size that serve will be given. Default: 512M.")
-    private String poolSize = "512M";
+            description = "The --pool-size that serve will be given. Default: none.")
+    private String poolSize = "0";
 
     @Mixin
     private StateOption state;
@@ -119,10 +121,9 @@ public final class DoctorCommand implements Callable<Integer> {
             findings.addAll(new RoceChecks(SYS).run());
             QueuePairChecks.run(ports).forEach(finding -> findings.add(finding.asAdviceUnless(needsRdma)));
         }
-        MemoryChecks memory = new MemoryChecks(
-                SYS,
-                Path.of("/proc"),
-                pool * Math.max(1, service.map(ServiceConfig::trustDomainCount).orElse(1)));
+        SizingChecks sizing = SizingChecks.of(service, pool, ProcessLimits.current(), rdmaNodes(ports, service));
+        findings.addAll(sizing.run());
+        MemoryChecks memory = new MemoryChecks(SYS, Path.of("/proc"), sizing.poolBytes());
         List<String> ioUringErrors = new ArrayList<>();
         DiskQueue.open(Runnable::run, ioUringErrors::add).close();
         findings.addAll(List.of(
@@ -148,6 +149,16 @@ public final class DoctorCommand implements Callable<Integer> {
         }
         out.flush();
         return findings.stream().anyMatch(finding -> finding.level() == Finding.Level.PROBLEM) ? Cli.FAILED : 0;
+    }
+
+    /** Returns the NUMA nodes of the configuration's RDMA devices, or without a configuration those of all devices. */
+    private static Map<String, Integer> rdmaNodes(RdmaPortChecks ports, Optional<ServiceConfig> service) {
+        if (ports.devices().isEmpty()) {
+            return Map.of();
+        }
+        List<Address> addresses =
+                service.map(ServiceConfig::addresses).orElse(List.of(Address.parse("nvme+rdma://0.0.0.0")));
+        return RdmaTransport.nodesOfDevices(RdmaProviderKind.VERBS::open, addresses);
     }
 
     private int selfTest(InetAddress address) throws IOException {

@@ -24,7 +24,7 @@ public abstract class TcpConnection<R extends TcpRequest<R>> extends Connection<
      * The bytes of pool memory that a connection gets when it is accepted. The subclass uses the first part, and the
      * socket's output queue the rest.
      */
-    static final int MEMORY = 40 << 10;
+    public static final int MEMORY = 40 << 10;
 
     protected final SocketOutputQueue outputQueue;
     protected final RequestTable<R> requests;
