@@ -39,8 +39,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The program that {@link PretendKernel} runs. It uses the verbs provider as the target and the initiator do, and prints
- * what happens as lines of the form {@code NAME: VALUE}, which {@link RealDriverTest} checks. It has one thread.
+ * The program that {@link PretendKernel} runs. It uses the verbs provider as the target and the initiator do, and
+ * prints what happens as lines of the form {@code NAME: VALUE}, which {@link RealDriverTest} checks. It has one thread.
  */
 final class DriverProbe implements SendQueue.Observer {
     static final int MEMORY_BYTES = 3 << 20;
