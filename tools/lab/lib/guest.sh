@@ -73,9 +73,9 @@ run_guest() {
 boot_guest() {
   timeout --foreground "$GUEST_TIMEOUT" qemu-system-x86_64 \
     -machine q35 -accel tcg,thread=multi -cpu max,la57=off,pku=off,erms=off,fsrm=off \
-    -smp 2,sockets=2 -m 12G -nodefaults -display none -no-reboot \
-    -object memory-backend-ram,id=m0,size=6G -numa node,nodeid=0,cpus=0,memdev=m0 \
-    -object memory-backend-ram,id=m1,size=6G -numa node,nodeid=1,cpus=1,memdev=m1 \
+    -smp "$((2 * POLLERS)),sockets=2" -m 12G -nodefaults -display none -no-reboot \
+    -object memory-backend-ram,id=m0,size=6G -numa "node,nodeid=0,cpus=0-$((POLLERS - 1)),memdev=m0" \
+    -object memory-backend-ram,id=m1,size=6G -numa "node,nodeid=1,cpus=$POLLERS-$((2 * POLLERS - 1)),memdev=m1" \
     -kernel "$KERNEL_DIR/boot/vmlinuz-$KERNEL" -initrd "$OUT/initramfs.cpio" \
     -append "console=ttyS0 loglevel=5 oops=panic panic=-1 mitigations=off init_on_alloc=0 norandmaps log_buf_len=4M" \
     -serial "file:$OUT/console-$1.log" -chardev stdio,id=out,signal=on -serial chardev:out \

@@ -58,9 +58,11 @@ public record MemoryPlan(long ram, int pollers, int nodes, long fixedPool, long 
         return Math.max((ram - ramVolumes) / 8 / domains, Math.min(POLLER_BUFFERS, ram / 4 / domains));
     }
 
-    /** Returns the most pollers that the machine's memory is enough for by default. */
-    public static int mostPollers(long ram, int domains, long ramVolumes) {
-        return (int) (bufferBudget(ram, domains, ramVolumes) / SMALL_POLLER_BUFFERS);
+    /** Returns the most pollers on each of {@code nodes} nodes that the memory is enough for, if no CPUs are listed. */
+    public static int mostPollers(long ram, long requestedPool, int nodes, int domains, long ramVolumes) {
+        return requestedPool == 0
+                ? (int) (bufferBudget(ram, domains, ramVolumes) / nodes / SMALL_POLLER_BUFFERS)
+                : (int) Math.max(1, Math.min(requestedPool, ram) / 2 / SMALL_POLLER_BUFFERS);
     }
 
     private static long wholeHugePages(long bytes) {

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -29,10 +30,11 @@ public record PollerPlacement(List<CpuBinding> bindings, List<String> notes) {
      * highest-numbered cores are taken, because the kernel tends to keep the lowest-numbered ones busy.
      *
      * @param deviceNodes each network device's node, by device name
-     * @param most the most pollers to choose if none is requested. A container's CPU quota lowers it further
+     * @param most given the number of nodes that get pollers, returns the most pollers to choose on each. A container's
+     *     CPU quota lowers that further
      */
     public static PollerPlacement plan(
-            List<Integer> requested, CpuTopology machine, Map<String, Integer> deviceNodes, int most) {
+            List<Integer> requested, CpuTopology machine, Map<String, Integer> deviceNodes, IntUnaryOperator most) {
         List<Integer> allowed =
                 machine.cpus().stream().map(CpuTopology.Cpu::number).toList();
         for (int cpu : requested) {
@@ -54,8 +56,9 @@ public record PollerPlacement(List<CpuBinding> bindings, List<String> notes) {
                 nodes.add(node);
             }
         });
-        List<CpuTopology.Cpu> chosen =
-                requested.isEmpty() ? choose(usable, nodes, Math.min(most, machine.quota() / 2)) : usable;
+        int nodeCount = Math.max(1, nodes.size());
+        int mostOnEach = Math.min(most.applyAsInt(nodeCount), machine.quota() / 2 / nodeCount);
+        List<CpuTopology.Cpu> chosen = requested.isEmpty() ? choose(usable, nodes, mostOnEach) : usable;
         return new PollerPlacement(
                 chosen.stream()
                         .sorted(Comparator.comparingInt(CpuTopology.Cpu::number))
@@ -69,9 +72,7 @@ public record PollerPlacement(List<CpuBinding> bindings, List<String> notes) {
         return nodes.isEmpty()
                 ? topHalfOfCores(cpus.stream(), most)
                 : nodes.stream()
-                        .flatMap(node ->
-                                topHalfOfCores(cpus.stream().filter(cpu -> cpu.node() == node), most / nodes.size())
-                                        .stream())
+                        .flatMap(node -> topHalfOfCores(cpus.stream().filter(cpu -> cpu.node() == node), most).stream())
                         .toList();
     }
 

@@ -33,8 +33,9 @@ public record TargetSizing(PollerPlacement placement, MemoryPlan memory) {
                         config.cpus(),
                         limits.cpus(),
                         deviceNodes,
-                        MemoryPlan.mostPollers(limits.ramBytes(), domains, service.ramBytes()))
-                : PollerPlacement.plan(List.of(), limits.cpus(), Map.of(), 1);
+                        nodes -> MemoryPlan.mostPollers(
+                                limits.ramBytes(), config.poolBytes(), nodes, domains, service.ramBytes()))
+                : PollerPlacement.plan(List.of(), limits.cpus(), Map.of(), _ -> 1);
         return new TargetSizing(
                 placement,
                 MemoryPlan.of(

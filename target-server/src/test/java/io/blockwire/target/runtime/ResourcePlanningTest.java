@@ -7,7 +7,9 @@ import io.blockwire.fabric.linux.CpuTopology;
 import io.blockwire.fabric.linux.Numa;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -16,7 +18,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class ResourcePlanningTest {
     private static final long MIB = 1L << 20;
     private static final long GIB = 1L << 30;
-    private static final int ANY_NUMBER = Integer.MAX_VALUE;
+    private static final IntUnaryOperator ANY_NUMBER = _ -> Integer.MAX_VALUE;
 
     /** Returns a machine with two NUMA nodes. As on most servers, a core's second thread is {@code cores} CPUs on. */
     private static CpuTopology machine(int cores, int threads) {
@@ -60,10 +62,14 @@ class ResourcePlanningTest {
         CpuTopology container = new CpuTopology(machine(64, 2).cpus(), 4);
         assertThat(cpusOf(PollerPlacement.plan(List.of(), container, Map.of(), ANY_NUMBER)))
                 .hasSize(2);
-        assertThat(cpusOf(PollerPlacement.plan(List.of(1, 2, 65), container, Map.of(), 1)))
+        assertThat(cpusOf(PollerPlacement.plan(List.of(1, 2, 65), container, Map.of(), _ -> 1)))
                 .containsExactly(1, 2, 65);
-        assertThat(cpusOf(PollerPlacement.plan(List.of(), machine(64, 2), Map.of(), MemoryPlan.mostPollers(GIB, 1, 0))))
+        assertThat(cpusOf(PollerPlacement.plan(
+                        List.of(), machine(64, 2), Map.of(), nodes -> MemoryPlan.mostPollers(GIB, 0, nodes, 1, 0))))
                 .hasSize(6);
+        assertThat(LongStream.of(32 * MIB, 512 * MIB).mapToInt(pool -> MemoryPlan.mostPollers(64 * GIB, pool, 2, 1, 0)))
+                .as("on each node, with --pool-size")
+                .containsExactly(1, 8);
     }
 
     @Test

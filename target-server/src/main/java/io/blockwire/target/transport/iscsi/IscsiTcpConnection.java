@@ -102,12 +102,11 @@ final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> implements
 
     /** Whether the PDU whose header has been read has a request, or needs none. */
     boolean isReadyForPdu() {
-        if (isDataOut() || isFull() || isStopped()) {
+        if (isDataOut() || isFull() || isStopped() || (isCommand() && requests.canTake(false))) {
             return true;
         }
-        return isCommand()
-                ? requests.canTake(false) || (requests.isShortOfMemory() && requests.canTake(true))
-                : requests.canTake(true);
+        boolean awaitsGrowth = isCommand() && !requests.sharesNothing() && !requests.isShortOfMemory();
+        return !awaitsGrowth && requests.canTake(true);
     }
 
     SessionParameters parameters() {
@@ -144,6 +143,9 @@ final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> implements
             reject(Bhs.REJECT_PROTOCOL_ERROR, "the host exceeded its queue depth");
         } else {
             mayRun = isCommand() && requests.canTake(false);
+            if (isCommand() && !mayRun) {
+                countShortage();
+            }
             IscsiTcpRequest request = take(!mayRun);
             current = request;
             Memory.copy(reader.header, request.task.header(), Bhs.LENGTH);

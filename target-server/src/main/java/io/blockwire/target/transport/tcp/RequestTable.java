@@ -98,9 +98,14 @@ public final class RequestTable<R extends TcpRequest<R>> extends Fifo.Member<Req
         return false;
     }
 
-    /** Whether the queue cannot expect more shared requests, other than those that are given back. */
+    /** Whether the queue shares requests, and the target has no memory for more. */
     public boolean isShortOfMemory() {
-        return shared == null || shared.cannotGrow();
+        return shared != null && shared.cannotGrow();
+    }
+
+    /** Whether the queue has only requests of its own, as an admin queue or a discovery session does. */
+    public boolean sharesNothing() {
+        return shared == null;
     }
 
     /** Whether {@link #take} has a request of that class. */

@@ -10,12 +10,11 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.BooleanSupplier;
 
 /**
- * Sizes the {@link SharedRequests} of one protocol on every poller. A poller is guaranteed enough for two of its deepest
- * queues and a few for each further queue. It gets more when it asks, unless the target is under pressure, and gives
- * them back when it has not needed them for a few seconds. The conductor (control-plane) thread owns it.
+ * Sizes the {@link SharedRequests} of one protocol on every poller. A poller always gets a few for each of its
+ * queues. Unless the target is under pressure, it also keeps enough for two of its deepest queues, and gets more when it
+ * asks. It gives those back when it has not needed them for a few seconds. The conductor (control-plane) thread owns it.
  *
  * @param <R> the protocol's kind of request
  */
@@ -62,7 +61,7 @@ public final class SharedRequestMemory<R extends TcpRequest<R>> {
         OnPoller onPoller = byPoller.computeIfAbsent(queue.domainPoller(), OnPoller::new);
         onPoller.queues++;
         onPoller.deepest = Math.max(onPoller.deepest, depth);
-        onPoller.growTo(onPoller.guaranteed(), queue, () -> true);
+        onPoller.growTo(onPoller.kept(), queue);
         queue.onRelease(onPoller::leave);
         return onPoller.requests;
     }
@@ -84,7 +83,8 @@ public final class SharedRequestMemory<R extends TcpRequest<R>> {
             requests = new SharedRequests<>(domainPoller.poller(), queue -> conductor.execute(() -> onDemand(queue)));
         }
 
-        int guaranteed() {
+        /** Returns the number of requests that the poller keeps even when it is idle. */
+        int kept() {
             return 2 * deepest + kind.perQueue * queues;
         }
 
@@ -95,21 +95,20 @@ public final class SharedRequestMemory<R extends TcpRequest<R>> {
         private void onDemand(ConnectionControl queue) {
             int before = total();
             if (queues > 0) {
-                growTo(guaranteed(), queue, () -> true);
-                growTo(
-                        before + Math.min(Math.max(2 * deepest, before / 2), MAX_STEP),
-                        queue,
-                        () -> !queue.isUnderPressure());
+
+                growTo(before + Math.min(Math.max(2 * deepest, before / 2), MAX_STEP), queue);
             }
             boolean granted = total() > before;
             refused |= !granted;
             domainPoller.poller().execute(() -> requests.onGrown(granted));
         }
 
-        /** Adds chunks while {@code allowed}, but never from the memory that is reserved for hosts' granted queues. */
-        void growTo(int wanted, ConnectionControl queue, BooleanSupplier allowed) {
+        /** Adds chunks, but never from the memory that is reserved for hosts' granted queues. */
+        void growTo(int wanted, ConnectionControl queue) {
             int bytes = CHUNK_REQUESTS * kind.bytes;
-            while (total() < wanted && allowed.getAsBoolean() && queue.hasSpareMemory(bytes)) {
+            while (total() < wanted
+                    && (total() < kind.perQueue * queues || !queue.isUnderPressure())
+                    && queue.hasSpareMemory(bytes)) {
                 Extent memory = domainPoller.pool().reserve(bytes);
                 if (memory == null) {
                     return;
@@ -123,11 +122,11 @@ public final class SharedRequestMemory<R extends TcpRequest<R>> {
 
         /** Frees the chunks that the poller no longer needs. An idle poller with none to spare is not woken. */
         void sweep() {
-            int guaranteed = guaranteed();
-            if (refused || total() - CHUNK_REQUESTS >= guaranteed) {
+            int kept = kept();
+            if (refused || total() - CHUNK_REQUESTS >= kept) {
                 refused = false;
                 domainPoller.poller().execute(() -> {
-                    List<SharedRequests.Chunk<R>> unused = requests.sweep(guaranteed);
+                    List<SharedRequests.Chunk<R>> unused = requests.sweep(kept);
                     if (!unused.isEmpty()) {
                         conductor.execute(() -> unused.forEach(chunk -> release(chunk.memory())));
                     }

@@ -136,18 +136,18 @@ final class SharedRequests<R extends TcpRequest<R>> {
     }
 
     /**
-     * Removes and returns the unused chunks beyond {@code guaranteed} requests and beyond twice the recent peak. It also
+     * Removes and returns the unused chunks beyond {@code kept} requests and beyond twice the recent peak. It also
      * retries every waiter, and allows a refused growth to be tried again.
      */
-    List<Chunk<R>> sweep(int guaranteed) {
-        int keep = guaranteed + 2 * peak;
+    List<Chunk<R>> sweep(int kept) {
+        int needed = kept + 2 * peak;
         peak = Math.max(total - freeCount, peak * 3 / 4);
         growth = growth == Growth.REFUSED ? Growth.POSSIBLE : growth;
         retry(waiterCount);
         List<Chunk<R>> unused = new ArrayList<>();
         for (Chunk<R> chunk : chunks.reversed()) {
             int size = chunk.requests().size();
-            if (total - size >= keep && chunk.requests().stream().noneMatch(TcpRequest::isInUse)) {
+            if (total - size >= needed && chunk.requests().stream().noneMatch(TcpRequest::isInUse)) {
                 unused.add(chunk);
                 total -= size;
                 freeCount -= size;

@@ -174,6 +174,14 @@ public abstract class TcpConnection<R extends TcpRequest<R>> extends Connection<
     /** Has {@link #startDeferred} called, and a paused reader resumed, once a request may have become free. */
     protected final void awaitRequest() {
         requests.await();
+        countShortage();
+    }
+
+    /** Counts a command that could not get a request, if the cause is that the target is short of memory. */
+    protected final void countShortage() {
+        if (requests.isShortOfMemory()) {
+            poller.counters().add(Counter.BUFFER_WAITS, 1);
+        }
     }
 
     private void retry() {
