@@ -32,6 +32,7 @@ class StructLayoutTest {
 
     @BeforeEach
     void needsTheHeaders() {
+        assumeTrue(!Boolean.getBoolean("blockwire.test.emulated"), "needs a gcc for the JVM's architecture");
         boolean present =
                 Files.exists(Path.of("/usr/include/rdma/rdma_cma.h")) && Files.exists(Path.of("/usr/bin/gcc"));
         assumeTrue(present || System.getenv("CI") != null, "needs gcc and librdmacm-dev");
