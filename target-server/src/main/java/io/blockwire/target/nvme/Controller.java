@@ -72,6 +72,9 @@ final class Controller {
     /** The Keep Alive Timeout, or 0 if there is none. */
     private long katoMs;
 
+    /** Whether {@link #unhideNamespaces} may have work. With it, a tick reads no other object of an idle controller. */
+    private boolean mayUnhide;
+
     private volatile boolean readOnly;
 
     /** The time at which the keep-alive timer was last restarted. The admin queue's poller writes it too. */
@@ -256,6 +259,7 @@ final class Controller {
     /** Records that the host has read the active NSIDs above {@code after}, up to and including {@code last}. */
     void onNamespaceListRead(int after, int last) {
         removedNamespaces.onNamespaceListRead(after, last, clock.getAsLong());
+        mayUnhide = true;
     }
 
     /**
@@ -264,7 +268,8 @@ final class Controller {
      * NSID only after all paths have dropped the old disk.
      */
     void unhideNamespaces(long now) {
-        if (!removedNamespaces.hasNoticedRemoval()) {
+        mayUnhide = mayUnhide && removedNamespaces.hasNoticedRemoval();
+        if (!mayUnhide) {
             return;
         }
         Set<Integer> unhidden = removedNamespaces.unhide(nsid -> subsystem.controllers().stream()
