@@ -1,5 +1,6 @@
 package io.blockwire.target.catalog;
 
+import static io.blockwire.target.testing.TestSettings.withCores;
 import static io.blockwire.target.testing.TestSettings.withDiskTimeout;
 import static io.blockwire.target.testing.TestSettings.withLimits;
 import static io.blockwire.target.testing.TestSettings.withThreads;
@@ -85,6 +86,27 @@ class ManyVolumesTest extends TargetTestBase {
         assertThat(online()).hasSize(VOLUMES - 1).doesNotContain(1L);
         assertThat(fixture.target.total(CounterSubject.VOLUME, Counter.IMAGE_DELETED))
                 .isOne();
+    }
+
+    @Test
+    void of32PollersOnlyTheOneThatServesAVolumeKeepsItsLatencies() {
+        fixture.withDefaultsOn(limits -> withCores(limits, 64)).restart();
+        assertThat(fixture.target.target.counters().rows(CounterSubject.POLLER)).hasSize(32);
+
+        fixture.io().reading(Capsule.read(0, 1).nsid(7), 512);
+        passSeconds(1);
+
+        assertThat(fixture.target
+                        .target
+                        .exportTable()
+                        .volumeEntries()
+                        .mapToInt(entry -> entry.volume().activity().pollers())
+                        .sum())
+                .isOne();
+        assertThat(fixture.target.target.counters().rows(CounterSubject.VOLUME))
+                .filteredOn(row -> row.latency().commands() == 1)
+                .extracting(row -> row.label("volume"))
+                .containsExactly("default/7");
     }
 
     @Test

@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.initiator.BlockDevice;
+import io.blockwire.target.testing.TargetFixture;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -167,14 +168,20 @@ class MachineFaultsIT extends PackagedCommandTestBase {
         serve.command().addAll(0, List.of("unshare", "-rm", "sh", "-c", script, "sh"));
         RunningDaemon daemon = awaitReady(withLogFile(serve).start());
 
+        Path state = Path.of("/proc/" + daemon.process().pid() + "/cwd/full");
+        expectOneLine(run("status", "--state-dir=" + state), 1, "if its disk is full");
         try (BlockDevice disk = BlockDevice.open(daemon.addresses().getFirst())) {
             assertThatThrownBy(() -> disk.write(0, new byte[4096])).hasMessageContaining("Capacity Exceeded");
             disk.reservations().register(7);
             disk.discard(0, 4096);
         }
-        Path state = Path.of("/proc/" + daemon.process().pid() + "/cwd/full");
         assertThat(state).isDirectoryContaining("glob:**/reservations-*").isDirectoryNotContaining("glob:**.new");
-        expectOneLine(run("status", "--state-dir=" + state), 1, "if its disk is full");
+        // The reservation has taken a spare file and freed most of its blocks, which is enough for the counters.
+        RdmaProviderFixture.until(
+                () -> TargetFixture.call(() -> run("status", "--state-dir=" + state))
+                                .status()
+                        == 0,
+                () -> {});
         Files.writeString(folder.resolve("a.toml"), CONFIG.replace("a.img", state + "/a.img"));
         assertThat(run("doctor", "--config=a.toml").out()).contains("is full");
     }
