@@ -39,6 +39,7 @@
     <test.jvm.flags>--enable-native-access=ALL-UNNAMED -XX:+UseSerialGC -Xmn256m -XX:+UseTransparentHugePages</test.jvm.flags>
     <excludedGroups>ceph | system</excludedGroups>
     <blockwire.test.ceph/>
+    <blockwire.test.system>false</blockwire.test.system>
     <surefire.timeout>900</surefire.timeout>
     <parallel.classes>true</parallel.classes>
   </properties>
@@ -163,6 +164,7 @@
             <systemPropertyVariables>
               <jqwik.database>${project.build.directory}/jqwik-database</jqwik.database>
               <blockwire.test.ceph>${blockwire.test.ceph}</blockwire.test.ceph>
+              <blockwire.test.system>${blockwire.test.system}</blockwire.test.system>
               <jqwik.reporting.onlyfailures>true</jqwik.reporting.onlyfailures>
               <org.slf4j.simpleLogger.defaultLogLevel>error</org.slf4j.simpleLogger.defaultLogLevel>
             </systemPropertyVariables>
@@ -268,8 +270,9 @@
     <profile>
       <id>system</id>
       <properties>
-        <groups>system</groups>
+        <groups>system | transport-contract</groups>
         <excludedGroups/>
+        <blockwire.test.system>true</blockwire.test.system>
       </properties>
     </profile>
     <!-- Format and static analysis. These tools parse Java 25, so Maven itself must run on JDK 25. -->

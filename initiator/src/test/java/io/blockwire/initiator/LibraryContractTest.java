@@ -49,6 +49,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 @ParameterizedClass(name = "{0}")
 @MethodSource("peers")
 @Tag("volume-contract")
+@Tag("transport-contract")
 @Timeout(300)
 class LibraryContractTest {
     private static final int MIB = 1 << 20;

@@ -2,12 +2,14 @@ package io.blockwire.initiator.testing;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.rdma.RdmaProvider;
+import io.blockwire.fabric.soft.DeviceProfile;
 import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.HostOptions;
 import io.blockwire.wire.text.Address;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * A transport between the initiator and the target, for tests to run over. Immutable.
@@ -15,12 +17,24 @@ import java.util.List;
  * @param providerFixture the RDMA provider, or null for NVMe/TCP
  */
 public record TransportFixture(RdmaProviderFixture providerFixture, boolean headerDigest, boolean dataDigest) {
-    /** Returns every RDMA provider and, unless the tests run on libibverbs, NVMe/TCP with and without digests. */
+    /** The adapters that only {@code mvn -Psystem verify} imitates in the tests that use threads, to save time. */
+    private static final List<RdmaProviderFixture> SYSTEM_ONLY = Stream.of(
+                    DeviceProfile.BROADCOM, DeviceProfile.E810, DeviceProfile.CHELSIO, DeviceProfile.ERDMA)
+            .map(RdmaProviderFixture::soft)
+            .toList();
+
+    /**
+     * Returns the transports to test. The system tests get the imitations in {@link #SYSTEM_ONLY}. Other runs get every
+     * other RDMA provider and, unless the tests run on libibverbs, NVMe/TCP with and without digests.
+     */
     public static List<TransportFixture> all() {
+        boolean system = Boolean.getBoolean("blockwire.test.system");
         List<TransportFixture> transports = new ArrayList<>(RdmaProviderFixture.all().stream()
+                .filter(each -> system
+                        == SYSTEM_ONLY.stream().anyMatch(slow -> slow.name().equals(each.name())))
                 .map(providerFixture -> new TransportFixture(providerFixture, false, false))
                 .toList());
-        if (System.getProperty("blockwire.test.verbs") == null) {
+        if (!system && System.getProperty("blockwire.test.verbs") == null) {
             transports.addAll(
                     List.of(new TransportFixture(null, false, false), new TransportFixture(null, true, true)));
         }

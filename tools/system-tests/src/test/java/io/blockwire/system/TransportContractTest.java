@@ -24,6 +24,7 @@ import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -32,6 +33,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** Tests our initiator against our target, each on its own threads, over every transport. */
 @ParameterizedClass(name = "{0}")
 @MethodSource("transports")
+@Tag("transport-contract")
 @Timeout(300)
 class TransportContractTest {
     private static final int MIB = 1 << 20;
