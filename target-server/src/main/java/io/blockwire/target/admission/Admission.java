@@ -240,8 +240,9 @@ public final class Admission {
     }
 
     /**
-     * Lets the commands that came with their data pass the host's queue depth limit. A transport calls this when it cannot
-     * read on until one of those commands ends: the commands ahead of them may be waiting for data that is still unread.
+     * Lets the commands that came with their data pass the host's queue depth limit. A transport calls this when it
+     * cannot read on until one of those commands ends: the commands ahead of them may be waiting for data that is still
+     * unread.
      */
     public void admitCommandsWithData() {
         beyondDepth.wakeUpMatching(waiter -> waiter.demand().data() != null);

@@ -1,9 +1,9 @@
 package io.blockwire.target.admission;
 
 /**
- * Limits the bytes that one poller has in flight on one volume to the {@link BufferPool#headroom headroom} of the buffer
- * pool. So a volume gets half of an otherwise idle pool, and each stalled disk leaves the other volumes half of what it
- * found. Requests wait here before they take buffers. The poller owns it.
+ * Limits the bytes that one poller has in flight on one volume to the {@link BufferPool#headroom headroom} of the
+ * buffer pool. So a volume gets half of an otherwise idle pool, and each stalled disk leaves the other volumes half of
+ * what it found. Requests wait here before they take buffers. The poller owns it.
  */
 public final class InflightLimit {
     private final WaitQueue<Waiter> waiters = new WaitQueue<>(this::fits, this::wake);
@@ -15,8 +15,8 @@ public final class InflightLimit {
     private long awaitedBytes;
 
     /**
-     * While waiting requests are being woken: the bytes of those that have been woken and are not executing yet. A write
-     * executes only once its data has arrived, so checking {@link #bytes} alone would wake every waiting write.
+     * While waiting requests are being woken: the bytes of those that have been woken and are not executing yet. A
+     * write executes only once its data has arrived, so checking {@link #bytes} alone would wake every waiting write.
      */
     private long wokenBytes;
 

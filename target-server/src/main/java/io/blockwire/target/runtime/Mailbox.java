@@ -15,8 +15,9 @@ import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
  */
 final class Mailbox implements Executor, Resource {
     /**
-     * The tasks that the mailbox holds without allocating. It grows beyond that, so that no sender has to wait. Its senders
-     * bound it: a connection has at most {@link Limits#ADMIN_QUEUE_DEPTH} commands, and a few life-cycle tasks, in transit.
+     * The tasks that the mailbox holds without allocating. It grows beyond that, so that no sender has to wait. Its
+     * senders bound it: a connection has at most {@link Limits#ADMIN_QUEUE_DEPTH} commands, and a few life-cycle tasks,
+     * in transit.
      */
     private static final int CHUNK = 4096;
 

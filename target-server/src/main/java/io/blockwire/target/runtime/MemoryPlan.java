@@ -13,8 +13,8 @@ import java.lang.management.ManagementFactory;
  *
  * <p>With {@code --pool-size}, each pool has that size from the start, and half of it is for queues. By default a pool
  * starts with data buffers for each of its pollers and one piece of queue memory, and gets more queue memory as hosts
- * connect. Of the memory that the pools' starting size and the {@code ram:} volumes leave, a third is for that growth and
- * half for send queues. The rest is for the Java heap and the kernel.
+ * connect. Of the memory that the pools' starting size and the {@code ram:} volumes leave, a third is for that growth
+ * and half for send queues. The rest is for the Java heap and the kernel.
  *
  * @param ram the machine's memory, or the container's limit
  * @param fixedPool the size of each pool, or 0 by default
@@ -23,8 +23,8 @@ import java.lang.management.ManagementFactory;
  */
 public record MemoryPlan(long ram, int pollers, int nodes, long fixedPool, long pollerBuffers, long firstQueueBytes) {
     /**
-     * The data buffers of one poller, on a machine with enough memory. Half are for reads and half for writes. One volume
-     * can then have 32 transfers of 1 MiB in flight in each direction.
+     * The data buffers of one poller, on a machine with enough memory. Half are for reads and half for writes. One
+     * volume can then have 32 transfers of 1 MiB in flight in each direction.
      */
     static final long POLLER_BUFFERS = 192L << 20;
 
@@ -108,8 +108,8 @@ public record MemoryPlan(long ram, int pollers, int nodes, long fixedPool, long 
     }
 
     /**
-     * Returns the bytes that are left for {@code ram:} volumes if every NUMA node gets the smallest default pool, or one
-     * of {@code requestedPool} bytes if that is not 0.
+     * Returns the bytes that are left for {@code ram:} volumes if every NUMA node gets the smallest default pool, or
+     * one of {@code requestedPool} bytes if that is not 0.
      */
     public static long forVolumes(long requestedPool) {
         long nodes = Math.max(1, Numa.nodesByCpu().values().stream().distinct().count());

@@ -64,8 +64,8 @@ public final class TaskSet {
     }
 
     /**
-     * Registers a task object under the transport's index for it, so that task management finds the commands that use it.
-     * Null unregisters the object.
+     * Registers a task object under the transport's index for it, so that task management finds the commands that use
+     * it. Null unregisters the object.
      */
     public void register(int index, @Nullable ScsiTask task) {
         while (tasks.size() <= index) {

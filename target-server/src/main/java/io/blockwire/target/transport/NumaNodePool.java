@@ -125,7 +125,9 @@ public final class NumaNodePool implements Resource {
         return extent;
     }
 
-    /** Adds a piece of about a quarter of the present queue memory. Returns false if no piece for {@code bytes} fits. */
+    /**
+     * Adds a piece of about a quarter of the present queue memory. Returns false if no piece for {@code bytes} fits.
+     */
     private boolean grow(long bytes) {
         long piece = Math.min(
                 growthLeft(), Math.min(Memory.alignUp(queues.totalBytes() / 4 + 1, MemoryPlan.QUEUE_PIECE), MAX_PIECE));

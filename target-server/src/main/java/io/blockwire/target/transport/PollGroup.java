@@ -82,8 +82,8 @@ public final class PollGroup {
     }
 
     /**
-     * Orders poll groups by their I/O queues from one peer, and then by all their I/O queues. Admin queues carry almost no
-     * load, so they only break ties.
+     * Orders poll groups by their I/O queues from one peer, and then by all their I/O queues. Admin queues carry almost
+     * no load, so they only break ties.
      */
     static Comparator<PollGroup> byLoad(InetAddress peer) {
         return Comparator.<PollGroup>comparingInt(group -> group.ioQueuesByPeer.getOrDefault(peer, 0))

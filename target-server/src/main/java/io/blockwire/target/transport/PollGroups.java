@@ -126,8 +126,8 @@ public final class PollGroups implements Resource {
     }
 
     /**
-     * Returns the candidate whose poller has the fewest I/O queues from this peer's IP address, so that a host's queues are
-     * spread over the pollers even while other hosts connect. Of those, it returns the least busy.
+     * Returns the candidate whose poller has the fewest I/O queues from this peer's IP address, so that a host's queues
+     * are spread over the pollers even while other hosts connect. Of those, it returns the least busy.
      */
     public static TrustDomainPoller leastBusy(List<TrustDomainPoller> candidates, InetAddress peer) {
         return Collections.min(

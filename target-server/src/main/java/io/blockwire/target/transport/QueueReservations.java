@@ -52,7 +52,9 @@ final class QueueReservations {
         return byPeer.getOrDefault(address, 0);
     }
 
-    /** Returns how many more I/O queues like this connection's fit, beyond those that are granted and not yet connected. */
+    /**
+     * Returns how many more I/O queues like this connection's fit, beyond those that are granted and not yet connected.
+     */
     long spareQueues(ConnectionControl connection) {
         long spare = Math.min(connection.capacity.connectionsThatFit() - total, spareQueuesInMemory(connection));
         return onRdma > 0 || connection.port().hasAdminQueues()

@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
  * and an operation's cost does not depend on how many others are in flight.
  *
  * <p>A <i>long range</i>, such as that of a large discard or of a barrier, would need too many nodes. It is one node in
- * a list that the volume has for long ranges, and it looks for conflicts in the buckets of all of its regions. Only while
- * that list is not empty do other operations lock it too. The list is always locked before any bucket.
+ * a list that the volume has for long ranges, and it looks for conflicts in the buckets of all of its regions. Only
+ * while that list is not empty do other operations lock it too. The list is always locked before any bucket.
  */
 final class RangeLock {
     /** A region has 128 KiB. Larger regions would lengthen the lists of sequential I/O, and smaller ones add nodes. */
@@ -73,7 +73,9 @@ final class RangeLock {
         }
     }
 
-    /** One poller's spare nodes, for operations that touch several regions. It grows to the most ever needed at once. */
+    /**
+     * One poller's spare nodes, for operations that touch several regions. It grows to the most ever needed at once.
+     */
     static final class NodePool {
         private @Nullable RangeNode free;
 
@@ -204,11 +206,11 @@ final class RangeLock {
             }
             RangeNode head = table.lock(bucket);
             for (RangeNode each = head; each != null; each = each.older()) {
-                if (!wholeTable && each.start() >> REGION_SHIFT != first + i) {
-                    continue; // the bucket is visited again if the node's own region is in the range
-                } else if (arrives) {
+                // A node of another region is left for the visit of that region, if the range has it.
+                boolean inRegion = wholeTable || each.start() >> REGION_SHIFT == first + i;
+                if (inRegion && arrives) {
                     blockers += range.waitForIfConflicting(each);
-                } else {
+                } else if (inRegion) {
                     range.unblockIfWaiting(each);
                 }
             }
@@ -258,7 +260,8 @@ final class RangeLock {
 
     /** Removes a waiting operation. Returns false if the operation has already been given its range. */
     boolean withdraw(Entry entry, NodePool pool) {
-        boolean waits = Entry.BLOCKERS.getAndUpdate(entry, count -> count == 0 ? 0 : count + Entry.WITHDRAWN) != 0;
+        boolean waits = entry.blockers != 0
+                && Entry.BLOCKERS.getAndUpdate(entry, count -> count == 0 ? 0 : count + Entry.WITHDRAWN) != 0;
         if (waits) {
             leave(entry, pool);
         }

@@ -9,8 +9,9 @@ import org.jspecify.annotations.Nullable;
  * in order of arrival, and its head is the newest node. Only the thread that has locked the bucket may use a node that
  * is in the list.
  *
- * <p>A waiting node records only the newest of the earlier nodes that conflict with it, and looks for the next when that
- * node leaves. So a long queue for one block, such as the queue of flushes, costs each of its members a constant time.
+ * <p>A waiting node records only the newest of the earlier nodes that conflict with it, and looks for the next when
+ * that node leaves. So a long queue for one block, such as the queue of flushes, costs each of its members a constant
+ * time.
  */
 final class RangeNode {
     private @Nullable RangeLock lock;

@@ -78,8 +78,8 @@ public final class HostFleet implements Resource {
     }
 
     /**
-     * Runs a load of {@code commands} writes on every queue at once, and reads them back. Each queue has its own part of
-     * its volume, unless there are more queues than parts that fit in {@code volumeBytes}.
+     * Runs a load of {@code commands} writes on every queue at once, and reads them back. Each queue has its own part
+     * of its volume, unless there are more queues than parts that fit in {@code volumeBytes}.
      */
     public void runVerified(int commands, long volumeBytes) {
         start(queues, commands, volumeBytes);

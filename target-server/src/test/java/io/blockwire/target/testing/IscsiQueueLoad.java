@@ -11,8 +11,8 @@ import java.util.List;
 
 /**
  * A {@link QueueLoad} on LUN 0 of an iSCSI session. A command's tag is its index in the load. Each write brings as much
- * immediate data as it may. As Linux does, the host sends a command again after a unit attention, and after TASK SET FULL
- * once another command has completed.
+ * immediate data as it may. As Linux does, the host sends a command again after a unit attention, and after TASK SET
+ * FULL once another command has completed.
  */
 public final class IscsiQueueLoad extends QueueLoad {
     private static final int FIRST_BURST = 8192;

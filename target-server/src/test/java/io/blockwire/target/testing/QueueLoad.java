@@ -11,9 +11,9 @@ import java.util.Deque;
 import java.util.stream.IntStream;
 
 /**
- * A verified load on one TCP queue, which never blocks, so that one thread can drive thousands. It sends a whole queue of
- * writes at once, alternately small and large, and only then the data that the target asks for. When all have completed,
- * it reads them back in the same way. The test's thread owns it.
+ * A verified load on one TCP queue, which never blocks, so that one thread can drive thousands. It sends a whole queue
+ * of writes at once, alternately small and large, and only then the data that the target asks for. When all have
+ * completed, it reads them back in the same way. The test's thread owns it.
  */
 public abstract class QueueLoad {
     /** A small write fits in its command. A large one needs an R2T on both protocols. */
@@ -48,7 +48,9 @@ public abstract class QueueLoad {
 
     abstract void onPdu(ByteBuffer pdu);
 
-    /** Starts a load of {@code count} writes and as many reads, on the part of the volume that begins at {@code offset}. */
+    /**
+     * Starts a load of {@code count} writes and as many reads, on the part of the volume that begins at {@code offset}.
+     */
     public final void start(long offset, int count) {
         firstByte = offset;
         commands = count;

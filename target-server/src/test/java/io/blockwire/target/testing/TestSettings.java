@@ -78,7 +78,9 @@ public final class TestSettings {
                 base.cpus(), bytes, base.heapBytes(), base.descriptors(), base.openTimeoutMs(), base.reloadTimeoutMs());
     }
 
-    /** Returns the limits of a server with one NUMA node, two hardware threads in each core, and 2 GiB for each thread. */
+    /**
+     * Returns the limits of a server with one NUMA node, two hardware threads in each core, and 2 GiB for each thread.
+     */
     public static ProcessLimits withCores(ProcessLimits base, int cores) {
         List<CpuTopology.Cpu> cpus = IntStream.range(0, 2 * cores)
                 .mapToObj(cpu -> new CpuTopology.Cpu(cpu, cpu % cores, Numa.UNKNOWN))

@@ -83,8 +83,8 @@ final class CrowdBenchmark {
             hosts.runVerified(COMMANDS, VOLUME_BYTES);
             context.report()
                     .note(
-                            "%s: %,d I/O queues attach in %.0f s. Idle, the daemon has %,.0f MiB and takes %.1f%% of a core."
-                                    + " Under load its peak is %,.0f MiB",
+                            "%s: %,d I/O queues attach in %.0f s. Idle, the daemon has %,.0f MiB and takes"
+                                    + " %.1f%% of a core. Under load its peak is %,.0f MiB",
                             name,
                             hosts.queues().size(),
                             seconds,
@@ -95,8 +95,8 @@ final class CrowdBenchmark {
     }
 
     /**
-     * Runs RDMA hosts in this process, on the in-process fabric with a ConnectX's limits. An adapter would pin the whole
-     * pool, so this reports the pool's mapped size. The heap includes the hosts' objects.
+     * Runs RDMA hosts in this process, on the in-process fabric with a ConnectX's limits. An adapter would pin the
+     * whole pool, so this reports the pool's mapped size. The heap includes the hosts' objects.
      */
     private static void rdma(BenchmarkContext context) throws IOException {
         long heapBefore = heapInUse();
@@ -106,8 +106,8 @@ final class CrowdBenchmark {
             RdmaHostFleet.runVerified(fixture.target, queues);
             context.report()
                     .note(
-                            "200 NVMe/RDMA hosts, on soft: %,d I/O queues on %d PD and %d MRs. The pool has %,.0f MiB, and the"
-                                    + " heap %,.0f MiB. Send queues are not counted",
+                            "200 NVMe/RDMA hosts, on soft: %,d I/O queues on %d PD and %d MRs. The pool has"
+                                    + " %,.0f MiB, and the heap %,.0f MiB. Send queues are not counted",
                             queues.size(),
                             fixture.target.total(CounterSubject.DEVICE, Counter.PDS),
                             fixture.target.total(CounterSubject.DEVICE, Counter.MRS),

@@ -7,8 +7,8 @@ import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.target.config.Limits;
 
 /**
- * A disk queue that completes its oldest 32 operations successfully at each poll, without moving data. That is fair to the
- * benchmark, since a real disk's data moves by DMA and costs no CPU either. Only one poller (I/O) thread uses the
+ * A disk queue that completes its oldest 32 operations successfully at each poll, without moving data. That is fair to
+ * the benchmark, since a real disk's data moves by DMA and costs no CPU either. Only one poller (I/O) thread uses the
  * queue.
  */
 final class NoOpDiskQueue implements DiskQueue {

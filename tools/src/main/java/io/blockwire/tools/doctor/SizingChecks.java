@@ -25,7 +25,9 @@ import java.util.stream.Collectors;
  * @param ramVolumes the total size of the {@code ram:} volumes
  */
 record SizingChecks(TargetSizing sizing, ProcessLimits limits, int domains, long ramVolumes) {
-    /** The pool memory of an I/O queue of the default depth. A CQ group has about an eighth more than its queues need. */
+    /**
+     * The pool memory of an I/O queue of the default depth. A CQ group has about an eighth more than its queues need.
+     */
     private static final long TCP_QUEUE_BYTES =
             TcpConnection.MEMORY + NvmeTcpProtocol.ioQueueBytes(Limits.DEFAULT_QUEUE_DEPTH);
 
@@ -74,7 +76,8 @@ record SizingChecks(TargetSizing sizing, ProcessLimits limits, int domains, long
                         + Sizes.format(memory.sendQueueBytes(domains, ramVolumes))),
                 Finding.ok(String.format(
                         Locale.ROOT,
-                        "queues may take %s%s: about %,d over TCP or %,d over RDMA; this shell's limits allow %,d TCP connections",
+                        "queues may take %s%s: about %,d over TCP or %,d over RDMA;"
+                                + " this shell's limits allow %,d TCP connections",
                         Sizes.format(queueBytes),
                         domains == 1 ? "" : " in each trust domain",
                         queueBytes / TCP_QUEUE_BYTES,

@@ -67,8 +67,8 @@ public final class Epoll implements Resource {
     }
 
     /**
-     * Like {@link #watchOutput}, for a socket that is not being read: its handler does not run for input, but does run once
-     * the peer has closed the connection. {@link #watchOutput} watches its input again.
+     * Like {@link #watchOutput}, for a socket that is not being read: its handler does not run for input, but does run
+     * once the peer has closed the connection. {@link #watchOutput} watches its input again.
      */
     public synchronized void ignoreInput(int fd, boolean watchOutput) {
         control(libc_h.EPOLL_CTL_MOD(), fd, libc_h.EPOLLRDHUP() | (watchOutput ? libc_h.EPOLLOUT() : 0));

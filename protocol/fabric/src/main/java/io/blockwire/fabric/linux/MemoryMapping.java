@@ -85,8 +85,9 @@ public final class MemoryMapping implements Resource {
     }
 
     /**
-     * Returns whether the kernel allows transparent huge pages of 2 MiB. With base pages of 16 or 64 KiB they have 32 or
-     * 512 MiB. Blockwire does not ask for those, because a poller's first touch of one would wait for it to be zeroed.
+     * Returns whether the kernel allows transparent huge pages of 2 MiB. With base pages of 16 or 64 KiB they have 32
+     * or 512 MiB. Blockwire does not ask for those, because a poller's first touch of one would wait for it to be
+     * zeroed.
      *
      * @param sys the root of sysfs
      */

@@ -101,8 +101,8 @@ public abstract class FrameReader {
 
     /**
      * Parses a header from the {@code available} bytes at {@code at}. If the header is complete, the implementation
-     * calls {@link #begin} and returns true. It returns false if it needs more bytes, or if it has paused or stopped the
-     * reader.
+     * calls {@link #begin} and returns true. It returns false if it needs more bytes, or if it has paused or stopped
+     * the reader.
      */
     protected abstract boolean parseHeader(long at, int available);
 
@@ -125,8 +125,8 @@ public abstract class FrameReader {
     protected abstract boolean expectsLargeData();
 
     /**
-     * Returns whether {@link #parseHeader} may call {@link #pause} for the input of the next socket read. If so, that read
-     * takes no more than the reader can save in its own memory.
+     * Returns whether {@link #parseHeader} may call {@link #pause} for the input of the next socket read. If so, that
+     * read takes no more than the reader can save in its own memory.
      */
     protected abstract boolean mayPause();
 

@@ -9,8 +9,8 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A first-fit allocator of page-aligned extents, from pieces of memory that are added to it. No extent spans two pieces,
- * even if they are adjacent, so each piece can be an MR of its own. One thread owns it.
+ * A first-fit allocator of page-aligned extents, from pieces of memory that are added to it. No extent spans two
+ * pieces, even if they are adjacent, so each piece can be an MR of its own. One thread owns it.
  */
 public final class ExtentAllocator {
     /** The pieces, and the free ranges within them, as maps from start address to length in bytes. */

@@ -14,8 +14,8 @@ import io.blockwire.fabric.linux.Numa;
  * </pre>
  *
  * <p>Inbound data has a separate part because iWARP requires it to be remotely writable, and so that stalled writes
- * cannot starve reads of buffers. Further regions can be added for queues. Only the conductor (control-plane) thread may
- * add, reserve and release queue memory.
+ * cannot starve reads of buffers. Further regions can be added for queues. Only the conductor (control-plane) thread
+ * may add, reserve and release queue memory.
  */
 public final class PoolMemory implements Resource {
     /** The largest piece of queue memory. It is the largest MR, because Soft-RoCE refuses a larger one. */

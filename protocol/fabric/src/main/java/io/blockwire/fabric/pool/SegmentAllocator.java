@@ -31,9 +31,9 @@ public final class SegmentAllocator {
     }
 
     /**
-     * Returns the bytes that a buffer of {@code length} bytes is charged in limits and quotas. That is its length, rounded
-     * up to whole large segments. A small segment is charged fourfold, because the small segments have a quarter of the
-     * memory of the large ones. So equal charges are equal fractions of either kind.
+     * Returns the bytes that a buffer of {@code length} bytes is charged in limits and quotas. That is its length,
+     * rounded up to whole large segments. A small segment is charged fourfold, because the small segments have a
+     * quarter of the memory of the large ones. So equal charges are equal fractions of either kind.
      */
     public static int chargeFor(int length) {
         return length <= SMALL ? SMALL_WEIGHT * SMALL : (int) Memory.alignUp(length, LARGE);

@@ -8,8 +8,8 @@ import java.util.Comparator;
 import java.util.stream.Stream;
 
 /**
- * Memory that is registered once, as MRs of at most 1 GiB each. One thread adds memory, and any thread may look up lkeys
- * meanwhile.
+ * Memory that is registered once, as MRs of at most 1 GiB each. One thread adds memory, and any thread may look up
+ * lkeys meanwhile.
  */
 public final class RegisteredMemory implements Resource {
     public static final long MAX_MR_BYTES = PoolMemory.MAX_PIECE_BYTES;

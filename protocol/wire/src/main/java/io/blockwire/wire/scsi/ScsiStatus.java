@@ -7,7 +7,7 @@ public final class ScsiStatus {
     public static final int BUSY = 0x08;
     public static final int RESERVATION_CONFLICT = 0x18;
     public static final int TASK_SET_FULL = 0x28;
-public static final int TASK_ABORTED = 0x40;
+    public static final int TASK_ABORTED = 0x40;
 
     private ScsiStatus() {}
 }

@@ -22,9 +22,9 @@ import org.jspecify.annotations.Nullable;
  * The TCP connection of one iSCSI session (RFC 7143). A read's data goes out in Data-In PDUs. A write's data arrives as
  * immediate data, or in Data-Out PDUs that are unsolicited or answer an R2T. One poller owns it.
  *
- * <p>If no request is free for a SCSI command, the connection stops reading while more requests are added. If the target
- * has no memory for more, the command is answered with TASK SET FULL. That answer, and every PDU other than a SCSI
- * command, can use the connection's own urgent request.
+ * <p>If no request is free for a SCSI command, the connection stops reading while more requests are added. If the
+ * target has no memory for more, the command is answered with TASK SET FULL. That answer, and every PDU other than a
+ * SCSI command, can use the connection's own urgent request.
  */
 final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> implements Datamover {
     /** The bytes of memory for one request's header and data. A host needs only one request until it has logged in. */

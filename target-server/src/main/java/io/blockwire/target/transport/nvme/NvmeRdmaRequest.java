@@ -27,8 +27,8 @@ final class NvmeRdmaRequest extends Request<NvmeRdmaRequest> {
         private int spare;
 
         /**
-         * Creates one request for each of the {@code receives} receive buffers, and a quarter more as spares. {@code responses}
-         * is the address of registered memory for that many NVMe completion queue entries.
+         * Creates one request for each of the {@code receives} receive buffers, and a quarter more as spares. {@code
+         * responses} is the address of registered memory for that many NVMe completion queue entries.
          */
         Pool(long responses, int receives) {
             spare = receives / 4;

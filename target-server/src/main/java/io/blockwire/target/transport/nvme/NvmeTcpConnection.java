@@ -33,12 +33,14 @@ import org.jspecify.annotations.Nullable;
  * requests, asks for write data with R2Ts, and sends C2HData PDUs and response capsules. One poller owns it, but the
  * conductor (control-plane) thread calls its {@link QueueAllocator} methods.
  *
- * <p>If no request is free for a command, the command is deferred, and the connection reads on. An <i>urgent</i> command
- * cannot be deferred, and the connection stops reading until it has a request. Urgent are a command with in-capsule
- * data, a fused command and a Keep Alive.
+ * <p>If no request is free for a command, the command is deferred, and the connection reads on. An <i>urgent</i>
+ * command cannot be deferred, and the connection stops reading until it has a request. Urgent are a command with
+ * in-capsule data, a fused command and a Keep Alive.
  */
 final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements PduReader.Handler, QueueAllocator {
-    /** An admin queue's own ordinary requests: one for each Asynchronous Event Request, and as many for other commands. */
+    /**
+     * An admin queue's own ordinary requests: one for each Asynchronous Event Request, and as many for other commands.
+     */
     private static final int ADMIN_REQUESTS = 2 * Limits.ASYNC_EVENT_REQUESTS;
 
     // The offsets in the connection's own memory. The first request, for the Connect, takes as much in-capsule data as

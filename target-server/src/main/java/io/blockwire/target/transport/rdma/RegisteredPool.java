@@ -25,9 +25,9 @@ final class RegisteredPool implements Resource {
     private final CounterRow counters;
 
     /**
-     * Registers the pool's first region, normally for local access only. Some devices, such as iWARP adapters, deliver an
-     * RDMA Read's data as a remote write. On those, the buffers for data from hosts get a remotely writable MR of their
-     * own.
+     * Registers the pool's first region, normally for local access only. Some devices, such as iWARP adapters, deliver
+     * an RDMA Read's data as a remote write. On those, the buffers for data from hosts get a remotely writable MR of
+     * their own.
      */
     RegisteredPool(NumaNodePool pool, ProtectionDomain pd, DeviceInfo device, CounterRow counters) {
         this.pool = pool;
@@ -54,8 +54,8 @@ final class RegisteredPool implements Resource {
     }
 
     /**
-     * Reserves registered queue memory, and adds its release to {@code undo}. Throws if the pool is exhausted, or if the
-     * device cannot register a new piece.
+     * Reserves registered queue memory, and adds its release to {@code undo}. Throws if the pool is exhausted, or if
+     * the device cannot register a new piece.
      */
     Extent reserve(long bytes, Closer undo) {
         Extent memory = pool.reserve(bytes);

@@ -4,8 +4,8 @@ import java.util.concurrent.atomic.AtomicLongArray;
 
 /**
  * Numbers the transfers in which a TCP connection waits for its host, so that the conductor (control-plane) thread can
- * detect a stalled host. The poller writes it, and the conductor reads it with opaque accesses: a stale view only delays
- * a timeout by one timer tick.
+ * detect a stalled host. The poller writes it, and the conductor reads it with opaque accesses: a stale view only
+ * delays a timeout by one timer tick.
  */
 final class HostWaitTracker {
     private static final long NONE = 0;

@@ -11,8 +11,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The requests that one TCP connection is using, by tag, and the places where it gets more. The connection's poller owns
- * it.
+ * The requests that one TCP connection is using, by tag, and the places where it gets more. The connection's poller
+ * owns it.
  *
  * <p>An I/O queue normally borrows its poller's {@link SharedRequests}. When it cannot, it falls back on a few requests
  * of its own, so that it makes progress whatever other connections hold. Its own requests are of two classes. An

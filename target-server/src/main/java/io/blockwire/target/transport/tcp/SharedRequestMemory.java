@@ -13,8 +13,9 @@ import java.util.Set;
 
 /**
  * Sizes the {@link SharedRequests} of one protocol on every poller. A poller always gets a few for each of its
- * queues. Unless the target is under pressure, it also keeps enough for two of its deepest queues, and gets more when it
- * asks. It gives those back when it has not needed them for a few seconds. The conductor (control-plane) thread owns it.
+ * queues. Unless the target is under pressure, it also keeps enough for two of its deepest queues, and gets more when
+ * it asks. It gives those back when it has not needed them for a few seconds. The conductor (control-plane) thread owns
+ * it.
  *
  * @param <R> the protocol's kind of request
  */

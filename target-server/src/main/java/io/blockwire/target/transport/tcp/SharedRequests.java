@@ -17,8 +17,8 @@ import java.util.stream.Collectors;
  * protocol share. So an idle queue holds almost none. The poller owns this object, and a {@link SharedRequestMemory}
  * grows and shrinks it from the conductor (control-plane) thread.
  *
- * <p>A queue may borrow a request while it has borrowed fewer than are free. So queues whose commands do not end, as on a
- * stalled disk, leave requests for the others.
+ * <p>A queue may borrow a request while it has borrowed fewer than are free. So queues whose commands do not end, as on
+ * a stalled disk, leave requests for the others.
  *
  * @param <R> the protocol's kind of request
  */

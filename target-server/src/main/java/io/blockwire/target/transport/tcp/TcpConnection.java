@@ -92,8 +92,8 @@ public abstract class TcpConnection<R extends TcpRequest<R>> extends Connection<
     }
 
     /**
-     * Gives the queue its full depth, and further requests of its own. An I/O queue also joins its poller's shared requests,
-     * and for any other queue {@code shared} is null. The conductor (control-plane) thread calls this once.
+     * Gives the queue its full depth, and further requests of its own. An I/O queue also joins its poller's shared
+     * requests, and for any other queue {@code shared} is null. The conductor (control-plane) thread calls this once.
      */
     protected final void open(int depth, List<R> ordinary, List<R> urgent, @Nullable SharedRequestMemory<R> shared) {
         SharedRequests<R> toBorrow = shared == null ? null : shared.join(control, depth);
