@@ -3,14 +3,17 @@
 addresses=("nvme+rdma://$ADDRESS" ${SECOND_ADDRESS:+"nvme+rdma://$SECOND_ADDRESS"})
 serve "${addresses[@]/#/--listen=}" ram:64M
 mrs=$(resources mr | jq -c '[.[] | [.ifname, .mrn]] | sort')
-cqs=$(resources cq | jq length)
+expect "the number of CQs before a host connects" "$(resources cq | jq length)" 0
+take_status
+# Each poller keeps one CQ on each device that it has served.
+cqs=$((${#addresses[@]} * $(figure '.pollers | length')))
 expect "the number of MRs" "$(jq length <<<"$mrs")" ${#addresses[@]}
 
 expect_same_mrs() {
   expect "the list of MRs $1" "$(resources mr | jq -c '[.[] | [.ifname, .mrn]] | sort')" "$mrs"
 }
 no_qp_is_left() {
-  [[ $(resources qp) == '[]' && $(resources cq | jq length) == "$cqs" ]]
+  [[ $(resources qp) == '[]' && $(resources cq | jq length) -le $cqs ]]
 }
 
 coproc MANY_HOSTS { exec_test_java io.blockwire.system.lab.ManyHosts 200 "${addresses[@]}" 3>&-; }
