@@ -60,7 +60,7 @@ public final class LatencyHistogram {
     }
 
     LatencyHistogram(Owner owner) {
-        this(Arena.ofAuto().allocate(Memory.alignUp(VALUES * Long.BYTES, CACHE_LINE), CACHE_LINE), owner);
+        this(Arena.ofAuto().allocate(Memory.alignUp((long) VALUES * Long.BYTES, CACHE_LINE), CACHE_LINE), owner);
     }
 
     LatencyHistogram(MemorySegment memory, Owner owner) {
