@@ -65,9 +65,13 @@ public record RdmaProviderFixture(String name, Supplier<RdmaProvider> opener, St
         }
     }
 
-    /** Runs {@code step} until the condition holds. The limit of 30 s only turns a hang into a test failure. */
+    /**
+     * Runs {@code step} until the condition holds. The limit of 30 s only turns a hang into a test failure. Under
+     * emulation, which is about 20 times slower, it is 10 minutes.
+     */
     public static void until(BooleanSupplier condition, Runnable step) {
-        long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(30);
+        int seconds = Boolean.getBoolean("blockwire.test.emulated") ? 600 : 30;
+        long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(seconds);
         while (!condition.getAsBoolean()) {
             if (System.nanoTime() - deadline > 0) {
                 throw new AssertionError("timed out waiting for the condition");
