@@ -30,7 +30,9 @@ public final class Admission {
          * connections.
          */
         BUFFER_SHARE,
-        /** Free data buffers in the request's buffer pool. */
+/** The bytes of the volume's writes that wait for their data, over all of this poller's connections. */
+VOLUME_FETCHES,
+/** Free data buffers in the request's buffer pool. */
         BUFFER_POOL
     }
 
@@ -97,8 +99,12 @@ public final class Admission {
             case VOLUME_INFLIGHT -> getsBuffers(waiter);
             // The volume may have reached its in-flight limit while the request waited, so that is checked again.
             case BUFFER_SHARE -> passesInflightLimit(waiter, false) && takesBuffers(waiter);
-            case BUFFER_POOL -> {
-                waiter.pool = waiter.share().pool; // the pool has just attached the buffers
+            case VOLUME_FETCHES -> {
+waiter.share().pool.countWaitingWrites(-1);
+yield passesInflightLimit(waiter, false) && getsBuffers(waiter);
+}
+case BUFFER_POOL -> {
+waiter.pool = waiter.share().pool; // the pool has just attached the buffers
                 yield true;
             }
         };
@@ -173,7 +179,13 @@ public final class Admission {
     }
 
     private boolean takesBuffers(Waiter waiter) {
-        if (waiter.share().take(waiter)) {
+InflightLimit volume = waiter.volumeAwaitingData();
+if (volume != null && !volume.allowsFetch(waiter)) {
+waiter.waitFor(this, Wait.VOLUME_FETCHES);
+waiter.share().pool.countWaitingWrites(1);
+volume.writes.add(waiter);
+return false;
+} else if (waiter.share().take(waiter)) {
             waiter.pool = waiter.share().pool;
             return true;
         }
@@ -256,10 +268,18 @@ public final class Admission {
             case HOST_RATE, VOLUME_RATE -> rateLimits.withdraw(requireNonNull(waiter.rateLimit), waiter);
             case VOLUME_INFLIGHT -> requireNonNull(waiter.inflightLimit()).withdraw(waiter);
             case BUFFER_SHARE -> share.withdraw(waiter);
-            case BUFFER_POOL -> share.pool.withdraw(waiter);
+            case VOLUME_FETCHES -> {
+share.pool.countWaitingWrites(-1);
+requireNonNull(waiter.inflightLimit()).writes.remove(waiter);
+}
+case BUFFER_POOL -> share.pool.withdraw(waiter);
         }
-        waiter.owner.onWithdrawn();
-        share.wakeUp();
+        InflightLimit volume = waiter.volumeAwaitingData();
+waiter.owner.onWithdrawn();
+share.wakeUp();
+if (volume != null) {
+volume.writes.wakeUp();
+}
     }
 
     /**

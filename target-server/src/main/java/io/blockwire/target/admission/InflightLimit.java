@@ -6,7 +6,17 @@ package io.blockwire.target.admission;
  * what it found. Requests wait here before they take buffers. The poller owns it.
  */
 public final class InflightLimit {
-    private final WaitQueue<Waiter> waiters = new WaitQueue<>(this::fits, this::wake);
+    /**
+ * A connection's first write may bring the volume's bytes, with those of writes that wait for their data, to this
+ * multiple of the headroom. That is three quarters of an idle pool: more than one silent host can hold, and little enough
+ * that a burst of writes to a stalled disk leaves buffers for other volumes.
+ */
+private static final int HEADROOMS_FOR_FIRST_WRITES = 3;
+
+private final WaitQueue<Waiter> waiters = new WaitQueue<>(this::fits, this::wake);
+
+/** The writes that wait to ask for their data. They have a queue of their own, so that they hold up no read. */
+final WaitQueue<Waiter> writes = new WaitQueue<>(this::fitsWithAwaited, Waiter::resume);
 
     /** The bytes of the commands that are executing. */
     private long bytes;
@@ -29,16 +39,29 @@ public final class InflightLimit {
     }
 
     /**
-     * Whether the limit would also hold if this write, and all writes that wait for their data, were executing. Those
-     * writes cannot count in {@link #allows}, or a host that sends no data would hold up the volume.
-     */
+     * Whether the limit would also hold if this write, and all writes that wait for their data, were executing. A
+ * connection that already waits for its host must pass this test.
+ */
     boolean hasRoomForWrite(Waiter waiter) {
         return bytes + awaitedBytes + waiter.charge() <= waiter.headroom();
     }
 
-    void addAwaitedBytes(int change) {
-        awaitedBytes += change;
-    }
+    /** Whether a write may take buffers and ask for its data. Writes that already wait go first. */
+boolean allowsFetch(Waiter waiter) {
+return fitsWithAwaited(waiter) && (writes.isEmpty() || writes.isWakingUp());
+}
+
+private boolean fitsWithAwaited(Waiter waiter) {
+long all = bytes + awaitedBytes;
+return all == 0 || all + waiter.charge() <= HEADROOMS_FOR_FIRST_WRITES * waiter.headroom();
+}
+
+void addAwaitedBytes(int change) {
+awaitedBytes += change;
+if (change < 0) {
+writes.wakeUp();
+}
+}
 
     void enqueue(Waiter waiter) {
         waiters.add(waiter);
@@ -56,8 +79,9 @@ public final class InflightLimit {
         bytes -= waiter.charge();
         if (!waiters.isWakingUp()) {
             wokenBytes = 0;
-            waiters.wakeUp();
-        }
+waiters.wakeUp();
+}
+writes.wakeUp();
     }
 
     /**

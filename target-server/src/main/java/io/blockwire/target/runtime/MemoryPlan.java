@@ -1,5 +1,7 @@
 package io.blockwire.target.runtime;
 
+import java.util.stream.IntStream;
+
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.linux.Numa;
@@ -18,10 +20,10 @@ import java.lang.management.ManagementFactory;
  *
  * @param ram the machine's memory, or the container's limit
  * @param fixedPool the size of each pool, or 0 by default
- * @param pollerBuffers by default, the data buffers of one poller in one trust domain
- * @param firstQueueBytes the queue memory with which a pool starts
+ * @param firstDomains the number of trust domains at the start
+ * @param firstRamVolumes the total size of the {@code ram:} volumes at the start
  */
-public record MemoryPlan(long ram, int pollers, int nodes, long fixedPool, long pollerBuffers, long firstQueueBytes) {
+public record MemoryPlan(long ram, int pollers, int nodes, long fixedPool, int firstDomains, long firstRamVolumes) {
     /**
      * The data buffers of one poller, on a machine with enough memory. Half are for reads and half for writes. One
      * volume can then have 32 transfers of 1 MiB in flight in each direction.
@@ -40,13 +42,8 @@ public record MemoryPlan(long ram, int pollers, int nodes, long fixedPool, long 
     /** Plans for a configuration's trust domains and {@code ram:} volumes. {@code requestedPool} is 0 by default. */
     public static MemoryPlan of(long ram, long requestedPool, int pollers, int nodes, int domains, long ramVolumes) {
         long fixedPool = Memory.alignUp(Math.min(requestedPool, ram), MemoryMapping.HUGE_PAGE);
-        long pollerBuffers = Math.clamp(
-                wholeHugePages(bufferBudget(ram, domains, ramVolumes) / pollers), MIN_POLLER_BUFFERS, POLLER_BUFFERS);
-        long firstQueueBytes = Math.min(QUEUE_PIECE, wholeHugePages(ram / 16 / nodes / domains));
-        MemoryPlan plan = fixedPool == 0
-                ? new MemoryPlan(ram, pollers, nodes, 0, pollerBuffers, firstQueueBytes)
-                : new MemoryPlan(ram, pollers, nodes, fixedPool, 0, fixedPool / 2);
-        plan.check(domains, ramVolumes, 0);
+        MemoryPlan plan = new MemoryPlan(ram, pollers, nodes, fixedPool, domains, ramVolumes);
+plan.check(domains, ramVolumes, 0);
         return plan;
     }
 
@@ -69,14 +66,27 @@ public record MemoryPlan(long ram, int pollers, int nodes, long fixedPool, long 
         return bytes / MemoryMapping.HUGE_PAGE * MemoryMapping.HUGE_PAGE;
     }
 
-    /** Returns the size of the data buffers in the pool of a node with this many pollers. */
-    public long bufferBytes(int pollersOnNode) {
-        return fixedPool == 0 ? pollersOnNode * pollerBuffers : fixedPool / 2;
-    }
+/**
+ * Returns the size of the data buffers in the pool of a node with this many pollers. {@code domain} is the position of the
+ * pool's trust domain, from 1: a domain that a reload adds gets the size that it would have had at a start.
+ */
+public long bufferBytes(int domain, int pollersOnNode) {
+long budget = bufferBudget(ram, Math.max(domain, firstDomains), firstRamVolumes);
+return fixedPool == 0
+? pollersOnNode * Math.clamp(wholeHugePages(budget / pollers), MIN_POLLER_BUFFERS, POLLER_BUFFERS)
+: fixedPool / 2;
+}
+
+/** Returns the queue memory with which a pool starts. {@code domain} is as for {@link #bufferBytes}. */
+public long firstQueueBytes(int domain) {
+return fixedPool == 0 ? Math.min(QUEUE_PIECE, wholeHugePages(ram / 16 / nodes / Math.max(domain, firstDomains))) : fixedPool / 2;
+}
 
     /** Returns the size with which all pools together start. */
     public long startBytes(int domains) {
-        return domains * (fixedPool == 0 ? pollers * pollerBuffers + nodes * firstQueueBytes : nodes * fixedPool);
+        return fixedPool == 0
+? IntStream.rangeClosed(1, domains).mapToLong(domain -> bufferBytes(domain, pollers) + nodes * firstQueueBytes(domain)).sum()
+: domains * nodes * fixedPool;
     }
 
     /** Returns the most queue memory that one pool may add to {@link #firstQueueBytes}. */

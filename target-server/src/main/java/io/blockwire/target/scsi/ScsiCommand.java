@@ -104,9 +104,9 @@ public final class ScsiCommand extends VolumeCommand {
     }
 
     /** Loads a command that the target has no memory for. It is not validated, and so reports no unit attention. */
-    public void prepareAsTaskSetFull(Nexus sender, long cdbAddress, long hostBufferBytes) {
+    public void prepareRefused(Nexus sender, long cdbAddress, long hostBufferBytes, int refusal) {
         load(sender, cdbAddress, Direction.NONE, hostBufferBytes);
-        failWithStatus(ScsiStatus.TASK_SET_FULL);
+        failWithStatus(refusal);
     }
 
     private void load(Nexus sender, long cdbAddress, @Nullable Direction direction, long hostBufferBytes) {

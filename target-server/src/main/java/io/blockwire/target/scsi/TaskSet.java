@@ -86,7 +86,13 @@ public final class TaskSet {
         start(queueOf(task));
     }
 
-    private LunQueue queueOf(ScsiTask task) {
+    /** Whether the logical unit, or another that shares its queue, has a task of this nexus. */
+public boolean hasTasks(int lun) {
+LunQueue queue = queues[lun & (QUEUES - 1)];
+return queue.running > 0 || !queue.waiting.isEmpty();
+}
+
+private LunQueue queueOf(ScsiTask task) {
         return queues[task.command.lun() & (QUEUES - 1)];
     }
 

@@ -75,6 +75,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
     private long watchedTransfers;
 
     private long watchedSinceNs;
+private long lastTickNs;
 
     @SuppressWarnings("this-escape") // nothing calls it before the conductor's next pass
     protected ConnectionControl(
@@ -93,6 +94,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
         peer = remoteSocket.getAddress();
         acceptedNs = registry.conductor().nowNs();
         watchedSinceNs = acceptedNs;
+lastTickNs = acceptedNs;
         trace = new ConnectionTrace(registry.trace, registry.conductor()::nowNs);
         labels.putAll(Map.of(
                 CounterSubject.DEVICE_LABEL,
@@ -151,10 +153,10 @@ public abstract class ConnectionControl implements ConnectionHandle {
     /** Whether the first {@code count} of the {@link #transfersStarted started transfers} have all ended. */
     protected abstract boolean haveTransfersEnded(long count);
 
-    /** Whether the target itself may have delayed the first {@code transfers} started transfers, by not reading. */
-    protected boolean hasTargetDelayed(long transfers) {
-        return false;
-    }
+/** Whether the target itself is holding up the host's transfers. That time does not count towards a timeout. */
+protected boolean isDelayingHost() {
+return false;
+}
 
     @Override
     public final void setListener(Listener core) {
@@ -407,7 +409,9 @@ public abstract class ConnectionControl implements ConnectionHandle {
      * while other connections wait for buffers.
      */
     final void tick() {
-        long now = registry.conductor().nowNs();
+long now = registry.conductor().nowNs();
+long sinceLastTickNs = now - lastTickNs;
+lastTickNs = now;
         if (!closing) {
             listener.onTick(now);
         }
@@ -419,7 +423,9 @@ public abstract class ConnectionControl implements ConnectionHandle {
         } else if (haveTransfersEnded(watchedTransfers)) {
             watchedTransfers = transfersStarted();
             watchedSinceNs = now;
-        } else if (now - watchedSinceNs > Limits.STALL_TIMEOUT_NS) {
+} else if (isDelayingHost()) {
+watchedSinceNs += sinceLastTickNs;
+} else if (now - watchedSinceNs > Limits.STALL_TIMEOUT_NS) {
             close("the host did not complete a data transfer within "
                     + TimeUnit.NANOSECONDS.toSeconds(Limits.STALL_TIMEOUT_NS) + " s");
         } else if (hostLimits == null
@@ -427,7 +433,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
                         && domainPoller.buffers.isUnattachedQuotaExhausted()
                 : now - watchedSinceNs > Limits.BUFFER_SHORTAGE_STALL_TIMEOUT_NS
                         && domainPoller.buffers.isExhausted()
-                        && !hasTargetDelayed(watchedTransfers)) {
+                        ) {
             close("the host stalled a data transfer while other connections were waiting for buffers");
         }
     }

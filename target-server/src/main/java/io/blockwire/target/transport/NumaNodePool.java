@@ -18,6 +18,7 @@ import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Sizes;
 import java.util.Map;
+import java.util.function.LongUnaryOperator;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -55,10 +56,11 @@ public final class NumaNodePool implements Resource {
     /**
      * What a pool may use.
      *
-     * @param growthBytes returns the most queue memory that one pool may add
+     * @param domain the position of the pool's trust domain, from 1
+ * @param growthLeft given the queue memory that a pool has added, returns how much more it may add
      * @param heap the heap budget, which all pools share
      */
-    record Budgets(MemoryPlan plan, LongSupplier growthBytes, ResourceBudget heap) {}
+    record Budgets(MemoryPlan plan, int domain, LongUnaryOperator growthLeft, ResourceBudget heap) {}
 
     private final Budgets budgets;
     private final ExtentAllocator queues;
@@ -69,7 +71,7 @@ public final class NumaNodePool implements Resource {
     NumaNodePool(Budgets budgets, int pollers, int node, String domain, CounterTable table) {
         this.budgets = budgets;
         heap = budgets.heap;
-        memory = new PoolMemory(budgets.plan.firstQueueBytes(), budgets.plan.bufferBytes(pollers), node);
+        memory = new PoolMemory(budgets.plan.firstQueueBytes(budgets.domain), budgets.plan.bufferBytes(budgets.domain, pollers), node);
         queues = memory.queues();
         counters = table.add(
                 CounterSubject.POOL,
@@ -92,7 +94,7 @@ public final class NumaNodePool implements Resource {
 
     /** Returns the bytes by which the queue memory may still grow. */
     private long growthLeft() {
-        return Math.max(0, budgets.growthBytes.getAsLong() - memory.addedBytes());
+        return budgets.growthLeft.applyAsLong(memory.addedBytes());
     }
 
     private long queueLimit() {
@@ -176,7 +178,7 @@ public final class NumaNodePool implements Resource {
         long length = Memory.alignUp(bytes, Memory.PAGE);
         long inNewPieces = growthLeft() / MemoryPlan.QUEUE_PIECE * (MemoryPlan.QUEUE_PIECE / length)
                 + growthLeft() % MemoryPlan.QUEUE_PIECE / length;
-        return Math.min(queues.countReservable(bytes) + inNewPieces, heap.free() / heapFor(bytes));
+        return Math.min(queues.countReservable(bytes, _ -> true) + inNewPieces, heap.free() / heapFor(bytes));
     }
 
     /** Returns how many more reservations of {@code bytes} would succeed and still leave the {@link #HEADROOM} free. */

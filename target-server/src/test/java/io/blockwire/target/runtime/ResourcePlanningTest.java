@@ -95,17 +95,23 @@ class ResourcePlanningTest {
     void defaultBuffersFollowThePollersAndTheMachine(long ramMib, int pollers, long mibForEachPoller) {
         long ram = ramMib * MIB;
         MemoryPlan plan = MemoryPlan.of(ram, 0, pollers, 1, 1, 0);
-        assertThat(plan.bufferBytes(pollers)).isEqualTo(pollers * mibForEachPoller * MIB);
+        assertThat(plan.bufferBytes(1, pollers)).isEqualTo(pollers * mibForEachPoller * MIB);
         assertThat(plan.startBytes(1) + plan.growthBytes(1, 0) + plan.sendQueueBytes(1, 0))
                 .isLessThan(ram * 9 / 10);
     }
 
     @Test
-    void aPoolOfAGivenSizeIsHalfQueuesAndNeverGrows() {
+void aReloadMayAddTrustDomainsWhichGetSmallerPools() {
+MemoryPlan plan = MemoryPlan.of(16 * GIB, 0, 16, 1, 1, 0);
+plan.check(8, 0, 0);
+assertThat(List.of(plan.bufferBytes(1, 16), plan.bufferBytes(4, 16))).containsExactly(2 * GIB, GIB / 2);
+}
+
+@Test
+void aPoolOfAGivenSizeIsHalfQueuesAndNeverGrows() {
         MemoryPlan plan = MemoryPlan.of(16 * GIB, GIB / 2, 8, 2, 1, GIB);
         assertThat(List.of(
-                        plan.firstQueueBytes(),
-                        plan.bufferBytes(4),
+                        plan.firstQueueBytes(1), plan.bufferBytes(1, 4),
                         plan.growthBytes(1, GIB),
                         plan.sendQueueBytes(1, GIB)))
                 .containsExactly(GIB / 4, GIB / 4, 0L, 7 * GIB);

@@ -21,7 +21,8 @@ public final class HostFleet implements Resource {
     private static final int DEPTH = Limits.DEFAULT_QUEUE_DEPTH;
 
     private final List<QueueLoad> queues = new ArrayList<>();
-    private final Closer sockets = new Closer();
+    private final List<RawTcpQueue> nvmeQueues = new ArrayList<>();
+private final Closer sockets = new Closer();
     private final Runnable step;
     private final Runnable beforeConnect;
 
@@ -40,7 +41,12 @@ public final class HostFleet implements Resource {
         return queues;
     }
 
-    private RawTcpQueue dial(InetSocketAddress address) {
+    /** Returns the NVMe I/O queues, for a test that sends commands of its own. */
+public List<RawTcpQueue> nvmeQueues() {
+return nvmeQueues;
+}
+
+private RawTcpQueue dial(InetSocketAddress address) {
         beforeConnect.run();
         return sockets.add(new RawTcpQueue(step, address, RawPdus.PLAIN)).initialise();
     }
@@ -65,6 +71,7 @@ public final class HostFleet implements Resource {
                             .status())
                     .isZero();
             queues.add(new NvmeQueueLoad(io));
+nvmeQueues.add(io);
         }
         return granted;
     }

@@ -68,7 +68,7 @@ public final class IscsiQueueLoad extends QueueLoad {
             int offset = pdu.getInt(40);
             byte[] data = Arrays.copyOfRange(dataOf(tag), offset, offset + pdu.getInt(44));
             send(encode(TcpScsiHost.dataOut(tag, pdu.getInt(20), 0, offset, data, true)));
-        } else if (pdu.get(3) == 0x28) {
+        } else if (pdu.get(3) == 0x28 || pdu.get(3) == 0x08) {
             refusals++;
             refused.add(tag);
             if (refused.size() == outstanding()) {

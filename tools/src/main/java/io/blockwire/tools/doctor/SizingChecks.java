@@ -65,7 +65,7 @@ record SizingChecks(TargetSizing sizing, ProcessLimits limits, int domains, long
         String cpus = sizing.placement().bindings().stream()
                 .map(binding -> Integer.toString(binding.cpu()))
                 .collect(Collectors.joining(","));
-        long queueBytes = memory.nodes() * (memory.firstQueueBytes() + memory.growthBytes(domains, ramVolumes));
+        long queueBytes = memory.nodes() * (memory.firstQueueBytes(1) + memory.growthBytes(domains, ramVolumes));
         long sockets = Math.min(Limits.CONNECTIONS, limits.sharedDescriptors(memory.pollers()));
         return List.of(
                 Finding.ok("without --cpus, serve runs "

@@ -53,7 +53,8 @@ public abstract class FrameReader {
      */
     private final long savedInput;
 
-    private final long buffer;
+    private final int savedCapacity;
+private final long buffer;
     private final int capacity;
     private State state = State.HEADER;
     /** The offset of the first unparsed byte in the input buffer. The valid bytes end at {@code limit}. */
@@ -80,14 +81,16 @@ public abstract class FrameReader {
      * Creates a reader for {@code socket}.
      *
      * @param memory the address of a block for this reader alone, whose size comes from {@link #memoryFor}
+ * @param longestHeader as given to {@link #memoryFor}
      * @param input the input buffer, which all the readers of one thread may share
      */
-    protected FrameReader(TcpSocket socket, long memory, Extent input, Checksum checksum) {
+    protected FrameReader(TcpSocket socket, long memory, int longestHeader, Extent input, Checksum checksum) {
         this.socket = socket;
         this.checksum = checksum;
         iovecs = memory;
         savedInput = memory + IOVEC_BYTES;
-        buffer = input.address();
+        savedCapacity = longestHeader + SHORT_LOOK_AHEAD;
+buffer = input.address();
         capacity = (int) input.length();
     }
 
@@ -274,8 +277,11 @@ public abstract class FrameReader {
                 case PAUSED, STOPPED -> false;
             };
         }
-        if (position < limit && state != State.STOPPED) {
-            Memory.copy(buffer + position, savedInput, limit - position);
+        if (state != State.STOPPED && limit - position > savedCapacity) {
+stop();
+onEnd("the reader paused with more input than it can save, which is a bug in Blockwire");
+} else if (state != State.STOPPED && position < limit) {
+Memory.copy(buffer + position, savedInput, limit - position);
         }
     }
 

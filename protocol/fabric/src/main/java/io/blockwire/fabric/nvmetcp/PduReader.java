@@ -78,7 +78,7 @@ public final class PduReader extends FrameReader {
      * @param host true at the host's end of the connection, and false at the controller's
      */
     public PduReader(TcpSocket socket, long memory, Extent input, boolean host, Checksum checksum, Handler handler) {
-        super(socket, memory + Pdu.MAX_HEADER_LENGTH, input, checksum);
+        super(socket, memory + Pdu.MAX_HEADER_LENGTH, LONGEST_HEADER, input, checksum);
         this.host = host;
         this.handler = handler;
         header = memory;

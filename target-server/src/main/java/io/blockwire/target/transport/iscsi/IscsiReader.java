@@ -12,8 +12,10 @@ import org.jspecify.annotations.Nullable;
  * Header Segments, because no supported command needs one. The connection's poller owns it.
  */
 final class IscsiReader extends FrameReader {
-    /** The bytes that a reader needs: for a copy of the last BHS, and for the longest header with its digest. */
-    static final int MEMORY = Bhs.LENGTH + memoryFor(Bhs.LENGTH + Bhs.MAX_AHS + Integer.BYTES);
+    private static final int LONGEST_HEADER = Bhs.LENGTH + Bhs.MAX_AHS + Integer.BYTES;
+
+/** The bytes that a reader needs: for a copy of the last BHS, and for the longest header with its digest. */
+    static final int MEMORY = Bhs.LENGTH + memoryFor(LONGEST_HEADER);
 
     /** The address of a copy of the last PDU's Basic Header Segment. */
     final long header;
@@ -23,8 +25,7 @@ final class IscsiReader extends FrameReader {
     IscsiReader(TcpConnectionControl control, long memory, IscsiTcpConnection connection) {
         super(
                 control.socket(),
-                memory + Bhs.LENGTH,
-                control.domainPoller().inputBuffer(),
+                memory + Bhs.LENGTH, LONGEST_HEADER, control.domainPoller().inputBuffer(),
                 control.domainPoller().checksum());
         this.connection = connection;
         header = memory;

@@ -1,5 +1,7 @@
 package io.blockwire.target.transport.iscsi;
 
+import io.blockwire.wire.LittleEndian;
+
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
@@ -224,10 +226,15 @@ final class IscsiTask implements ScsiTask.TransportCallbacks {
         owner.admit();
     }
 
-    /** Answers the SCSI command with TASK SET FULL, which asks the host to send it again later. */
-    void refuseAsTaskSetFull() {
+    /** Whether the SCSI command is a TEST UNIT READY, whose opcode is 0, with no data to follow. */
+boolean isTestUnitReady() {
+return LittleEndian.get8(Memory.ALL, header + Bhs.CDB) == 0 && expectedLength() == 0;
+}
+
+/** Answers the SCSI command with TASK SET FULL or BUSY, which ask the host to send it again later. */
+void refuse(int status) {
         beginCommand(false);
-        scsi.prepareAsTaskSetFull(session().nexus(), header + Bhs.CDB, expectedLength());
+        scsi.prepareRefused(session().nexus(), header + Bhs.CDB, expectedLength(), status);
         owner.admit();
     }
 

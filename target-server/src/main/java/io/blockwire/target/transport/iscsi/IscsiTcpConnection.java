@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * immediate data, or in Data-Out PDUs that are unsolicited or answer an R2T. One poller owns it.
  *
  * <p>If no request is free for a SCSI command, the connection stops reading while more requests are added. If the
- * target has no memory for more, the command is answered with TASK SET FULL. That answer, and every PDU other than a
+ * target has no memory for more, the command is answered with TASK SET FULL or BUSY. That answer, and every PDU other than a
  * SCSI command, can use the connection's own urgent request.
  */
 final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> implements Datamover {
@@ -39,7 +39,7 @@ final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> implements
     /** The request whose PDU is being read; null if that PDU is being discarded. */
     private @Nullable IscsiTcpRequest current;
 
-    /** Whether {@link #current} may run its PDU, if that is a SCSI command. */
+    /** Whether {@link #current} is an ordinary request, which may run any SCSI command. */
     private boolean mayRun;
 
     private int r2tCount;
@@ -100,14 +100,13 @@ final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> implements
         return !requests.canBorrowAll();
     }
 
-    /** Whether the PDU whose header has been read has a request, or needs none. */
-    boolean isReadyForPdu() {
-        if (isDataOut() || isFull() || isStopped() || (isCommand() && requests.canTake(false))) {
-            return true;
-        }
-        boolean awaitsGrowth = isCommand() && !requests.sharesNothing() && !requests.isShortOfMemory();
-        return !awaitsGrowth && requests.canTake(true);
-    }
+/** Whether the PDU whose header has been read has a request, or needs none. */
+boolean isReadyForPdu() {
+if (isDataOut() || isFull() || isStopped() || (isCommand() && requests.canTake(false))) {
+return true;
+}
+return requests.canTake(true) && !(isCommand() && requests.awaitsGrowth());
+}
 
     SessionParameters parameters() {
         return session.parameters();

@@ -72,7 +72,12 @@ final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements P
      */
     private int largeTransfers;
 
-    /** Whether the ICReq has been answered. */
+    /** Of the last fused pair: whether a command has no in-capsule data, and whether one has an urgent request. */
+private boolean pairNeedsR2t;
+
+private boolean pairIsUrgent;
+
+/** Whether the ICReq has been answered. */
     private boolean initialised;
 
     NvmeTcpConnection(
@@ -182,7 +187,10 @@ final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements P
 
     @Override
     public boolean isReadyFor(int type, long header, int dataLength) {
-        return type != Pdu.CAPSULE_CMD || requests.canTake(true) || !isUrgent(header, dataLength) || isFull();
+        if (type != Pdu.CAPSULE_CMD || requests.canBorrow(1) || !isUrgent(header, dataLength) || isFull()) {
+return true;
+}
+return requests.canTake(true) && !(isFused(header + Pdu.ENTRY) && requests.awaitsGrowth());
     }
 
     private boolean isFull() {
@@ -194,11 +202,26 @@ final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements P
         long sqe = header + Pdu.ENTRY;
         return dataLength > 0
                 || requests.depth() == 1
-                || Sqe.fuse(Memory.ALL, sqe) != Sqe.NOT_FUSED
-                || Sqe.opcode(Memory.ALL, sqe) == Opcode.KEEP_ALIVE;
+                || isFused(sqe)
+                || Sqe.opcode(Memory.ALL, sqe) == (requests.sharesNothing() ? Opcode.KEEP_ALIVE : Opcode.WRITE_ZEROES);
     }
 
-    private void onCapsule(long header, int dataLength) {
+    private static boolean isFused(long sqe) {
+return Sqe.fuse(Memory.ALL, sqe) != Sqe.NOT_FUSED;
+}
+
+/**
+ * Whether a fused command must fail, so that the host sends its pair again. A pair in which one command needs an R2T and
+ * one has an urgent request would keep the reader from reaching that R2T's data.
+ */
+private boolean mustRefuseFused(NvmeTcpRequest request) {
+boolean isSecond = queue.expectsFusedWrite();
+pairNeedsR2t = (isSecond && pairNeedsR2t) || !request.hasInCapsuleData();
+pairIsUrgent = (isSecond && pairIsUrgent) || !request.isShared();
+return pairNeedsR2t && pairIsUrgent;
+}
+
+private void onCapsule(long header, int dataLength) {
         boolean urgent = isUrgent(header, dataLength);
         if (isFull()) {
             terminate(FatalErrorStatus.SEQUENCE_ERROR, 0, "the host exceeded its queue depth");
@@ -229,8 +252,8 @@ final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements P
     }
 
     private void start(NvmeTcpRequest request) {
-        request.prepare(queue);
-        admit(request);
+        request.prepare(queue, isFused(request.sqe) && mustRefuseFused(request));
+admit(request);
         request.copyOutOfInputBuffer();
         counters.updateMax(Counter.MAX_OUTSTANDING, active() + deferred.size());
     }

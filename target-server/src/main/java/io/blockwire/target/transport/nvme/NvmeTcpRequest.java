@@ -91,7 +91,11 @@ final class NvmeTcpRequest extends TcpRequest<NvmeTcpRequest> {
         solicited = value;
     }
 
-    int cid() {
+    boolean hasInCapsuleData() {
+return inCapsuleBytes > 0;
+}
+
+int cid() {
         return Sqe.cid(Memory.ALL, sqe);
     }
 
@@ -118,15 +122,16 @@ final class NvmeTcpRequest extends TcpRequest<NvmeTcpRequest> {
 
     /**
      * Checks the SGL, has the NVMe command layer validate the command, and attaches any in-capsule data. This moves the
-     * data to a page boundary for direct I/O, except for a write to a RAM volume.
-     */
-    void prepare(NvmeQueue queue) {
+     * data to a page boundary for direct I/O, except for a write to a RAM volume. With {@code refuse}, the command
+ * fails with a status that the host may retry.
+ */
+void prepare(NvmeQueue queue, boolean refuse) {
         long sgl = sqe + Sqe.SGL;
         int type = Sgl.type(Memory.ALL, sgl);
         int status = type == Sgl.IN_CAPSULE
                 ? InCapsule.check(sqe, inCapsuleBytes)
                 : type == Sgl.TRANSPORT || Sgl.isBlank(Memory.ALL, sgl) ? Status.SUCCESS : Status.SGL_TYPE_INVALID;
-        nvme.prepare(queue, sqe, status, Sgl.length(Memory.ALL, sgl));
+        nvme.prepare(queue, sqe, refuse ? Status.NAMESPACE_NOT_READY : status, Sgl.length(Memory.ALL, sgl));
         if (type == Sgl.IN_CAPSULE && nvme.length() > 0 && !nvme.failed()) {
             long data = inCapsule.address() + Sgl.address(Memory.ALL, sgl);
             nvme.attach(

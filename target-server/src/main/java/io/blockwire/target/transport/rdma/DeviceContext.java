@@ -201,7 +201,7 @@ final class DeviceContext implements Resource {
         long groupBytes =
                 CqGroupLayout.of(protocol, device.info(), config.queueDepth()).bytes();
         List<TrustDomainPoller> withCapacity = domainPollers.stream()
-                .filter(domainPoller -> domainPoller.pool().countReservable(groupBytes) > 0
+                .filter(domainPoller -> poolOf(domainPoller).countReservable(groupBytes) > 0
                         || cqGroups.stream()
                                 .anyMatch(credits ->
                                         credits.serves(domainPoller, protocol) && credits.queuesThatFit(depth) > 0))
@@ -216,7 +216,7 @@ final class DeviceContext implements Resource {
     long queuesThatFit(UpperProtocol protocol, int depth) {
         CqGroupLayout layout = CqGroupLayout.of(protocol, device.info(), config.queueDepth());
         // All pools share one heap budget, so their counts cannot be added. Count only the emptiest pool.
-        long newGroups = pools.keySet().stream()
+        long newGroups = pools.values().stream()
                 .mapToLong(pool -> pool.countReservable(layout.bytes()))
                 .max()
                 .orElse(0);

@@ -13,8 +13,7 @@ final class HostWaitTracker {
     // The indexes of the totals, which precede the requests' entries.
     private static final int STARTED = 0;
     private static final int WAITING = 1;
-    private static final int LAST_PAUSE = 2;
-    private static final int FIRST_TAG = 3;
+    private static final int FIRST_TAG = 2;
 
     /** The totals, and for each request the serial number of its current wait for the host, or {@link #NONE}. */
     private volatile AtomicLongArray waits = new AtomicLongArray(FIRST_TAG + 1);
@@ -41,20 +40,14 @@ final class HostWaitTracker {
         all.setOpaque(WAITING, all.getPlain(WAITING) + Boolean.compare(waiting, waited));
     }
 
-    /** Records that the target has stopped reading the socket, which delays every wait, or that it is reading again. */
-    void setPaused(boolean paused) {
-        waits.setOpaque(LAST_PAUSE, paused ? Long.MAX_VALUE : waits.getPlain(STARTED));
-    }
+
 
     /** Returns how many waits for the host have begun so far. */
     long started() {
         return waits.getOpaque(STARTED);
     }
 
-    /** Whether the target has stopped reading the socket at some time since {@code count} waits had begun. */
-    boolean hasPausedSince(long count) {
-        return waits.getOpaque(LAST_PAUSE) >= count;
-    }
+
 
     /** Whether the first {@code count} waits for the host are all over. */
     boolean haveEnded(long count) {

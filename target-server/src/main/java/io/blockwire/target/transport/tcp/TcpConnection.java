@@ -48,6 +48,8 @@ public abstract class TcpConnection<R extends TcpRequest<R>> extends Connection<
     /** Whether the socket's input is being ignored, because the reader waits for a request. */
     private boolean paused;
 
+private volatile boolean delayingHost;
+
     /**
      * The subclass uses the first {@code ownBytes} bytes at {@link TcpConnectionControl#memory}, and the output queue
      * gets the rest. {@code first} holds the only request that the connection has until it is {@link #open opened}.
@@ -158,12 +160,21 @@ public abstract class TcpConnection<R extends TcpRequest<R>> extends Connection<
         }
         if (paused != reader().isPaused() && watched) {
             paused = !paused;
-            waits.setPaused(paused);
+            
             updateEpoll();
         }
     }
 
-    private void updateEpoll() {
+    /**
+ * Whether the host's transfers are held up by the target, which is not reading an I/O queue whose output flows. Any
+ * thread may call it.
+ */
+final boolean isDelayingHost() {
+return delayingHost;
+}
+
+private void updateEpoll() {
+delayingHost = paused && !blocked && !requests.sharesNothing();
         if (paused) {
             poller.epoll().ignoreInput(socket.fd(), blocked);
         } else {

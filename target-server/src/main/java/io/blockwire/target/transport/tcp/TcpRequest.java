@@ -23,7 +23,11 @@ public abstract class TcpRequest<R extends TcpRequest<R>> extends Request<R> {
         return tag;
     }
 
-    final boolean isInUse() {
+    public final boolean isShared() {
+return ownList == null;
+}
+
+final boolean isInUse() {
         return tag != NO_TAG;
     }
 
