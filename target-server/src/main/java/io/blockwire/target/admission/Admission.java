@@ -30,9 +30,9 @@ public final class Admission {
          * connections.
          */
         BUFFER_SHARE,
-/** The bytes of the volume's writes that wait for their data, over all of this poller's connections. */
-VOLUME_FETCHES,
-/** Free data buffers in the request's buffer pool. */
+        /** The bytes of the volume's writes that wait for their data, over all of this poller's connections. */
+        VOLUME_FETCHES,
+        /** Free data buffers in the request's buffer pool. */
         BUFFER_POOL
     }
 
@@ -100,11 +100,11 @@ VOLUME_FETCHES,
             // The volume may have reached its in-flight limit while the request waited, so that is checked again.
             case BUFFER_SHARE -> passesInflightLimit(waiter, false) && takesBuffers(waiter);
             case VOLUME_FETCHES -> {
-waiter.share().pool.countWaitingWrites(-1);
-yield passesInflightLimit(waiter, false) && getsBuffers(waiter);
-}
-case BUFFER_POOL -> {
-waiter.pool = waiter.share().pool; // the pool has just attached the buffers
+                waiter.share().pool.countWaitingWrites(-1);
+                yield passesInflightLimit(waiter, false) && getsBuffers(waiter);
+            }
+            case BUFFER_POOL -> {
+                waiter.pool = waiter.share().pool; // the pool has just attached the buffers
                 yield true;
             }
         };
@@ -179,13 +179,13 @@ waiter.pool = waiter.share().pool; // the pool has just attached the buffers
     }
 
     private boolean takesBuffers(Waiter waiter) {
-InflightLimit volume = waiter.volumeAwaitingData();
-if (volume != null && !volume.allowsFetch(waiter)) {
-waiter.waitFor(this, Wait.VOLUME_FETCHES);
-waiter.share().pool.countWaitingWrites(1);
-volume.writes.add(waiter);
-return false;
-} else if (waiter.share().take(waiter)) {
+        InflightLimit volume = waiter.volumeAwaitingData();
+        if (volume != null && !volume.allowsFetch(waiter)) {
+            waiter.waitFor(this, Wait.VOLUME_FETCHES);
+            waiter.share().pool.countWaitingWrites(1);
+            volume.writes.add(waiter);
+            return false;
+        } else if (waiter.share().take(waiter)) {
             waiter.pool = waiter.share().pool;
             return true;
         }
@@ -269,17 +269,17 @@ return false;
             case VOLUME_INFLIGHT -> requireNonNull(waiter.inflightLimit()).withdraw(waiter);
             case BUFFER_SHARE -> share.withdraw(waiter);
             case VOLUME_FETCHES -> {
-share.pool.countWaitingWrites(-1);
-requireNonNull(waiter.inflightLimit()).writes.remove(waiter);
-}
-case BUFFER_POOL -> share.pool.withdraw(waiter);
+                share.pool.countWaitingWrites(-1);
+                requireNonNull(waiter.inflightLimit()).writes.remove(waiter);
+            }
+            case BUFFER_POOL -> share.pool.withdraw(waiter);
         }
         InflightLimit volume = waiter.volumeAwaitingData();
-waiter.owner.onWithdrawn();
-share.wakeUp();
-if (volume != null) {
-volume.writes.wakeUp();
-}
+        waiter.owner.onWithdrawn();
+        share.wakeUp();
+        if (volume != null) {
+            volume.writes.wakeUp();
+        }
     }
 
     /**

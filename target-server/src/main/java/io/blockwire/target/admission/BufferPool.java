@@ -27,10 +27,10 @@ final class BufferPool {
     private final long unattachedShare;
     private long headroom;
 
-/** The writes that wait for other writes of their volume to get their data or to end. */
-private int waitingWrites;
+    /** The writes that wait for other writes of their volume to get their data or to end. */
+    private int waitingWrites;
 
-BufferPool(Extent memory, BufferCounters counters) {
+    BufferPool(Extent memory, BufferCounters counters) {
         this.counters = counters;
         allocator = new SegmentAllocator(memory);
         reserve = allocator.uncharged() / RESERVE_DIVISOR;
@@ -55,11 +55,11 @@ BufferPool(Extent memory, BufferCounters counters) {
      */
     boolean hasWaiters() {
         return !waiters.isEmpty() || !headroomWaiters.isEmpty() || waitingWrites > 0;
-}
+    }
 
-void countWaitingWrites(int change) {
-waitingWrites += change;
-}
+    void countWaitingWrites(int change) {
+        waitingWrites += change;
+    }
 
     /**
      * Gives the request its data buffers and returns true. If too few are free, queues the request, and resumes it once

@@ -27,8 +27,8 @@ final class BufferShare extends Fifo.Member<BufferShare> {
 
     private int readsAtDisks;
 
-/** Whether {@link #wakeUp} is running. A request that it resumes may call it again, which must not recurse. */
-private boolean wakingUp;
+    /** Whether {@link #wakeUp} is running. A request that it resumes may call it again, which must not recurse. */
+    private boolean wakingUp;
 
     BufferShare(BufferPool pool, HostQuota quota) {
         this.pool = pool;
@@ -113,15 +113,15 @@ private boolean wakingUp;
 
     /** Resumes the waiting requests that the share and the host's quota now allow. */
     void wakeUp() {
-if (wakingUp || waiters.isEmpty()) {
-return;
-}
-wakingUp = true;
-for (Waiter next = waiters.peek(); next != null && allows(next); next = waiters.peek()) {
+        if (wakingUp || waiters.isEmpty()) {
+            return;
+        }
+        wakingUp = true;
+        for (Waiter next = waiters.peek(); next != null && allows(next); next = waiters.peek()) {
             waiters.poll();
             next.resume();
-}
-wakingUp = false;
+        }
+        wakingUp = false;
     }
 
     /** Charges the request to this share and to its host's quota. Returns false if it must wait for free buffers. */

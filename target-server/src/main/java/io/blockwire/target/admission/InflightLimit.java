@@ -7,16 +7,16 @@ package io.blockwire.target.admission;
  */
 public final class InflightLimit {
     /**
- * A connection's first write may bring the volume's bytes, with those of writes that wait for their data, to this
- * multiple of the headroom. That is three quarters of an idle pool: more than one silent host can hold, and little enough
- * that a burst of writes to a stalled disk leaves buffers for other volumes.
- */
-private static final int HEADROOMS_FOR_FIRST_WRITES = 3;
+     * A connection's first write may bring the volume's bytes, with those of writes that wait for their data, to this
+     * multiple of the headroom. That is three quarters of an idle pool: more than one silent host can hold, and little
+     * enough that a burst of writes to a stalled disk leaves buffers for other volumes.
+     */
+    private static final int HEADROOMS_FOR_FIRST_WRITES = 3;
 
-private final WaitQueue<Waiter> waiters = new WaitQueue<>(this::fits, this::wake);
+    private final WaitQueue<Waiter> waiters = new WaitQueue<>(this::fits, this::wake);
 
-/** The writes that wait to ask for their data. They have a queue of their own, so that they hold up no read. */
-final WaitQueue<Waiter> writes = new WaitQueue<>(this::fitsWithAwaited, Waiter::resume);
+    /** The writes that wait to ask for their data. They have a queue of their own, so that they hold up no read. */
+    final WaitQueue<Waiter> writes = new WaitQueue<>(this::fitsWithAwaited, Waiter::resume);
 
     /** The bytes of the commands that are executing. */
     private long bytes;
@@ -40,28 +40,28 @@ final WaitQueue<Waiter> writes = new WaitQueue<>(this::fitsWithAwaited, Waiter::
 
     /**
      * Whether the limit would also hold if this write, and all writes that wait for their data, were executing. A
- * connection that already waits for its host must pass this test.
- */
+     * connection that already waits for its host must pass this test.
+     */
     boolean hasRoomForWrite(Waiter waiter) {
         return bytes + awaitedBytes + waiter.charge() <= waiter.headroom();
     }
 
     /** Whether a write may take buffers and ask for its data. Writes that already wait go first. */
-boolean allowsFetch(Waiter waiter) {
-return fitsWithAwaited(waiter) && (writes.isEmpty() || writes.isWakingUp());
-}
+    boolean allowsFetch(Waiter waiter) {
+        return fitsWithAwaited(waiter) && (writes.isEmpty() || writes.isWakingUp());
+    }
 
-private boolean fitsWithAwaited(Waiter waiter) {
-long all = bytes + awaitedBytes;
-return all == 0 || all + waiter.charge() <= HEADROOMS_FOR_FIRST_WRITES * waiter.headroom();
-}
+    private boolean fitsWithAwaited(Waiter waiter) {
+        long all = bytes + awaitedBytes;
+        return all == 0 || all + waiter.charge() <= HEADROOMS_FOR_FIRST_WRITES * waiter.headroom();
+    }
 
-void addAwaitedBytes(int change) {
-awaitedBytes += change;
-if (change < 0) {
-writes.wakeUp();
-}
-}
+    void addAwaitedBytes(int change) {
+        awaitedBytes += change;
+        if (change < 0) {
+            writes.wakeUp();
+        }
+    }
 
     void enqueue(Waiter waiter) {
         waiters.add(waiter);
@@ -79,9 +79,9 @@ writes.wakeUp();
         bytes -= waiter.charge();
         if (!waiters.isWakingUp()) {
             wokenBytes = 0;
-waiters.wakeUp();
-}
-writes.wakeUp();
+            waiters.wakeUp();
+        }
+        writes.wakeUp();
     }
 
     /**

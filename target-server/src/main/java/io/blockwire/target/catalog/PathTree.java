@@ -1,5 +1,6 @@
 package io.blockwire.target.catalog;
 
+import io.blockwire.fabric.linux.Platform;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -9,6 +10,7 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,8 +19,8 @@ import org.jspecify.annotations.Nullable;
  * does when a name in it is added or removed, or when a file system is mounted on it. inotify would miss the mount, and
  * the changes that another NFS client makes. A scan may block, and one thread at a time may run it.
  *
- * <p>It misses a file that changes in place or is itself a mount point, and all changes on a file system whose folders
- * have no change time.
+ * <p>A file that is itself a mount point changes no folder, so a scan looks at every file if the table of mounts has
+ * changed. It misses a file that changes in place, and all changes on a file system whose folders have no change time.
  *
  * @param <T> what a scan returns for a changed path
  */
@@ -32,6 +34,8 @@ final class PathTree<T> {
     private static final int SCANS_AFTER_CHANGE = 2;
 
     private final Folder<T> root = new Folder<>(Path.of("/"));
+    private final Path mountTable;
+    private Optional<String> mounts = Optional.empty();
 
     /** A watched path, and what was last found there. It keeps that when it is put into another tree. */
     static final class Leaf<T> {
@@ -76,10 +80,10 @@ final class PathTree<T> {
             return folders.computeIfAbsent(name, _ -> new Folder<>(path.resolve(name)));
         }
 
-        void scan(boolean parentExists, List<T> changed) {
+        void scan(boolean parentExists, boolean mountsChanged, List<T> changed) {
             Map<String, Object> found = parentExists ? stat(path) : Map.of();
             boolean exists = !found.isEmpty();
-            scansLeft = found.equals(attributes) ? Math.max(0, scansLeft - 1) : SCANS_AFTER_CHANGE;
+            scansLeft = found.equals(attributes) && !mountsChanged ? Math.max(0, scansLeft - 1) : SCANS_AFTER_CHANGE;
             attributes = found;
             for (Leaf<T> leaf : scansLeft > 0 ? leaves : indirect) {
                 if (leaf.look(exists)) {
@@ -90,12 +94,17 @@ final class PathTree<T> {
                 indirect = leaves.stream().filter(leaf -> leaf.isIndirect).toList();
             }
             if (exists || scansLeft > 0) {
-                folders.values().forEach(folder -> folder.scan(exists, changed));
+                folders.values().forEach(folder -> folder.scan(exists, mountsChanged, changed));
             }
         }
     }
 
     PathTree(Collection<Leaf<T>> leaves) {
+        this(leaves, Path.of("/proc/self/mountinfo"));
+    }
+
+    PathTree(Collection<Leaf<T>> leaves, Path mountTable) {
+        this.mountTable = mountTable;
         for (Leaf<T> leaf : leaves) {
             Folder<T> folder = root;
             for (int i = 0; i < leaf.path.getNameCount() - 1; i++) {
@@ -108,7 +117,9 @@ final class PathTree<T> {
     /** Returns the values of the paths that have changed since their last scan, or have had none. */
     List<T> scan() {
         List<T> changed = new ArrayList<>();
-        root.scan(true, changed);
+        Optional<String> before = mounts;
+        mounts = Platform.read(mountTable);
+        root.scan(true, !mounts.equals(before), changed);
         return changed;
     }
 

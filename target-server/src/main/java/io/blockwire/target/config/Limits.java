@@ -167,8 +167,11 @@ public final class Limits {
 
     // Connections
 
-    /** The most connections in a target. Memory and file descriptors may allow fewer. */
-    public static final int CONNECTIONS = 65_536;
+    /**
+     * The most connections in a target, which is the number of iSCSI session handles (TSIHs). Memory and file
+     * descriptors may allow fewer.
+     */
+    public static final int CONNECTIONS = 65_535;
 
     /**
      * The rate at which new connections are accepted after a burst. The limit leaves the conductor (control-plane)

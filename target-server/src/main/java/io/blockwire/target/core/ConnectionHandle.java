@@ -42,7 +42,10 @@ public interface ConnectionHandle {
         /** The connection's last command has finished. */
         default void onClosed() {}
 
-        /** Runs ten times a second, until the connection begins to close. */
+        /**
+         * Runs ten times a second, or once a second on a connection that is attached to an export, until the connection
+         * begins to close.
+         */
         default void onTick(long nowNs) {}
     }
 

@@ -1,13 +1,12 @@
 package io.blockwire.target.runtime;
 
-import java.util.stream.IntStream;
-
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Sizes;
 import java.lang.management.ManagementFactory;
+import java.util.stream.IntStream;
 
 /**
  * The division of the machine's memory between pools, {@code ram:} volumes and RDMA send queues. Each trust domain
@@ -43,7 +42,7 @@ public record MemoryPlan(long ram, int pollers, int nodes, long fixedPool, int f
     public static MemoryPlan of(long ram, long requestedPool, int pollers, int nodes, int domains, long ramVolumes) {
         long fixedPool = Memory.alignUp(Math.min(requestedPool, ram), MemoryMapping.HUGE_PAGE);
         MemoryPlan plan = new MemoryPlan(ram, pollers, nodes, fixedPool, domains, ramVolumes);
-plan.check(domains, ramVolumes, 0);
+        plan.check(domains, ramVolumes, 0);
         return plan;
     }
 
@@ -66,27 +65,31 @@ plan.check(domains, ramVolumes, 0);
         return bytes / MemoryMapping.HUGE_PAGE * MemoryMapping.HUGE_PAGE;
     }
 
-/**
- * Returns the size of the data buffers in the pool of a node with this many pollers. {@code domain} is the position of the
- * pool's trust domain, from 1: a domain that a reload adds gets the size that it would have had at a start.
- */
-public long bufferBytes(int domain, int pollersOnNode) {
-long budget = bufferBudget(ram, Math.max(domain, firstDomains), firstRamVolumes);
-return fixedPool == 0
-? pollersOnNode * Math.clamp(wholeHugePages(budget / pollers), MIN_POLLER_BUFFERS, POLLER_BUFFERS)
-: fixedPool / 2;
-}
+    /**
+     * Returns the size of the data buffers in the pool of a node with this many pollers. {@code domain} is the position of
+     * the pool's trust domain, from 1: a domain that a reload adds gets the size that it would have had at a start.
+     */
+    public long bufferBytes(int domain, int pollersOnNode) {
+        long budget = bufferBudget(ram, Math.max(domain, firstDomains), firstRamVolumes);
+        return fixedPool == 0
+                ? pollersOnNode * Math.clamp(wholeHugePages(budget / pollers), MIN_POLLER_BUFFERS, POLLER_BUFFERS)
+                : fixedPool / 2;
+    }
 
-/** Returns the queue memory with which a pool starts. {@code domain} is as for {@link #bufferBytes}. */
-public long firstQueueBytes(int domain) {
-return fixedPool == 0 ? Math.min(QUEUE_PIECE, wholeHugePages(ram / 16 / nodes / Math.max(domain, firstDomains))) : fixedPool / 2;
-}
+    /** Returns the queue memory with which a pool starts. {@code domain} is as for {@link #bufferBytes}. */
+    public long firstQueueBytes(int domain) {
+        return fixedPool == 0
+                ? Math.min(QUEUE_PIECE, wholeHugePages(ram / 16 / nodes / Math.max(domain, firstDomains)))
+                : fixedPool / 2;
+    }
 
     /** Returns the size with which all pools together start. */
     public long startBytes(int domains) {
         return fixedPool == 0
-? IntStream.rangeClosed(1, domains).mapToLong(domain -> bufferBytes(domain, pollers) + nodes * firstQueueBytes(domain)).sum()
-: domains * nodes * fixedPool;
+                ? IntStream.rangeClosed(1, domains)
+                        .mapToLong(domain -> bufferBytes(domain, pollers) + nodes * firstQueueBytes(domain))
+                        .sum()
+                : domains * nodes * fixedPool;
     }
 
     /** Returns the most queue memory that one pool may add to {@link #firstQueueBytes}. */

@@ -87,12 +87,12 @@ public final class TaskSet {
     }
 
     /** Whether the logical unit, or another that shares its queue, has a task of this nexus. */
-public boolean hasTasks(int lun) {
-LunQueue queue = queues[lun & (QUEUES - 1)];
-return queue.running > 0 || !queue.waiting.isEmpty();
-}
+    public boolean hasTasks(int lun) {
+        LunQueue queue = queues[lun & (QUEUES - 1)];
+        return queue.running > 0 || !queue.waiting.isEmpty();
+    }
 
-private LunQueue queueOf(ScsiTask task) {
+    private LunQueue queueOf(ScsiTask task) {
         return queues[task.command.lun() & (QUEUES - 1)];
     }
 

@@ -75,7 +75,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
     private long watchedTransfers;
 
     private long watchedSinceNs;
-private long lastTickNs;
+    private long lastTickNs;
 
     @SuppressWarnings("this-escape") // nothing calls it before the conductor's next pass
     protected ConnectionControl(
@@ -94,7 +94,7 @@ private long lastTickNs;
         peer = remoteSocket.getAddress();
         acceptedNs = registry.conductor().nowNs();
         watchedSinceNs = acceptedNs;
-lastTickNs = acceptedNs;
+        lastTickNs = acceptedNs;
         trace = new ConnectionTrace(registry.trace, registry.conductor()::nowNs);
         labels.putAll(Map.of(
                 CounterSubject.DEVICE_LABEL,
@@ -153,10 +153,10 @@ lastTickNs = acceptedNs;
     /** Whether the first {@code count} of the {@link #transfersStarted started transfers} have all ended. */
     protected abstract boolean haveTransfersEnded(long count);
 
-/** Whether the target itself is holding up the host's transfers. That time does not count towards a timeout. */
-protected boolean isDelayingHost() {
-return false;
-}
+    /** Whether the target itself is holding up the host's transfers. That time does not count towards a timeout. */
+    protected boolean isDelayingHost() {
+        return false;
+    }
 
     @Override
     public final void setListener(Listener core) {
@@ -338,7 +338,7 @@ return false;
                     controllerName() + (port.hasAdminQueues() ? " queue " + info.qid() : ""));
             traceQueue("connected from " + remote + " to " + local + describeTransport());
             hostLimits = host;
-            registry.unattached.remove(this);
+            registry.onAttached(this);
             domainPoller.poller().execute(() -> connection().setHost(host, quotas));
         } else {
             domainPoller.poller().execute(() -> connection().setHost(null, domainPoller.buffers.discoveryQuotas()));
@@ -385,7 +385,7 @@ return false;
         if (hostLimits != null && !orderlyClose && (!port.hasAdminQueues() || counters.get(Counter.QID) == 0)) {
             registry.lostPaths.count(Map.of("host", trace.host(), "export", labels.getOrDefault("export", "")));
         }
-        registry.unattached.remove(this);
+        registry.onClosing(this);
         if (hostLimits != null) {
             registry.hostRegistry.removeConnection(trace.host());
         }
@@ -409,9 +409,9 @@ return false;
      * while other connections wait for buffers.
      */
     final void tick() {
-long now = registry.conductor().nowNs();
-long sinceLastTickNs = now - lastTickNs;
-lastTickNs = now;
+        long now = registry.conductor().nowNs();
+        long sinceLastTickNs = now - lastTickNs;
+        lastTickNs = now;
         if (!closing) {
             listener.onTick(now);
         }
@@ -423,17 +423,16 @@ lastTickNs = now;
         } else if (haveTransfersEnded(watchedTransfers)) {
             watchedTransfers = transfersStarted();
             watchedSinceNs = now;
-} else if (isDelayingHost()) {
-watchedSinceNs += sinceLastTickNs;
-} else if (now - watchedSinceNs > Limits.STALL_TIMEOUT_NS) {
+        } else if (isDelayingHost()) {
+            watchedSinceNs += sinceLastTickNs;
+        } else if (now - watchedSinceNs > Limits.STALL_TIMEOUT_NS) {
             close("the host did not complete a data transfer within "
                     + TimeUnit.NANOSECONDS.toSeconds(Limits.STALL_TIMEOUT_NS) + " s");
         } else if (hostLimits == null
                 ? now - watchedSinceNs > Limits.UNATTACHED_TIMEOUT_NS
                         && domainPoller.buffers.isUnattachedQuotaExhausted()
                 : now - watchedSinceNs > Limits.BUFFER_SHORTAGE_STALL_TIMEOUT_NS
-                        && domainPoller.buffers.isExhausted()
-                        ) {
+                        && domainPoller.buffers.isExhausted()) {
             close("the host stalled a data transfer while other connections were waiting for buffers");
         }
     }

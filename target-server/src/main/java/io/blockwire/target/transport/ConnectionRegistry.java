@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 
 /**
@@ -31,10 +32,15 @@ public final class ConnectionRegistry {
     /** The advice for an operator whose target has {@link Limits#CONNECTIONS} connections. */
     public static final String LIMIT_ADVICE = "a target accepts at most " + Limits.CONNECTIONS + " connections";
 
+    /**
+     * How often the timers of attached connections run. Their timeouts are seconds long, and there may be thousands.
+     */
+    private static final long FULL_TICK_NS = TimeUnit.SECONDS.toNanos(1);
+
     final CounterTable table;
     final HostRegistry hostRegistry;
     final QueueReservations queueReservations = new QueueReservations();
-    final UnattachedConnections unattached = new UnattachedConnections(queueReservations);
+    private final UnattachedConnections unattached = new UnattachedConnections(queueReservations);
     final AcceptQueue acceptQueue;
 
     /** Counts, by host and export, the controllers and sessions that ended without a shutdown or logout. */
@@ -46,6 +52,12 @@ public final class ConnectionRegistry {
     private final int queueDepth;
     private final ResourceBudget descriptors;
     private final Set<ConnectionControl> open = new LinkedHashSet<>();
+
+    /** The connections whose timers run at every tick: those that are not attached to an export, or are closing. */
+    private final Set<ConnectionControl> inTransition = new LinkedHashSet<>();
+
+    private long lastFullTickNs;
+
     private boolean shuttingDown;
 
     /** The name of each export, by its NQN and by its IQN. */
@@ -68,11 +80,16 @@ public final class ConnectionRegistry {
         this.queueDepth = queueDepth;
         this.log = log;
         acceptQueue = new AcceptQueue(conductor::nowNs, port -> !unattached.isOverLimit(port));
-        conductor.onTick(() -> {
-            List.copyOf(open).forEach(ConnectionControl::tick);
-            unattached.tick();
-            acceptQueue.tick();
-        });
+        lastFullTickNs = conductor.nowNs();
+        conductor.onTick(this::tick);
+    }
+
+    private void tick() {
+        boolean full = conductor.nowNs() - lastFullTickNs >= FULL_TICK_NS;
+        lastFullTickNs = full ? conductor.nowNs() : lastFullTickNs;
+        List.copyOf(full ? open : inTransition).forEach(ConnectionControl::tick);
+        unattached.tick();
+        acceptQueue.tick();
     }
 
     /** Puts a new connection in the {@link AcceptQueue}. Exactly one of the two actions runs, now or later. */
@@ -156,10 +173,22 @@ public final class ConnectionRegistry {
 
     void add(ConnectionControl control) {
         open.add(control);
+        inTransition.add(control);
         unattached.add(control);
+    }
+
+    void onAttached(ConnectionControl control) {
+        inTransition.remove(control);
+        unattached.remove(control);
+    }
+
+    void onClosing(ConnectionControl control) {
+        inTransition.add(control);
+        unattached.remove(control);
     }
 
     void remove(ConnectionControl control) {
         open.remove(control);
+        inTransition.remove(control);
     }
 }

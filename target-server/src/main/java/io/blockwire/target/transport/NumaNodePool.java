@@ -19,7 +19,6 @@ import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Sizes;
 import java.util.Map;
 import java.util.function.LongUnaryOperator;
-import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -57,7 +56,7 @@ public final class NumaNodePool implements Resource {
      * What a pool may use.
      *
      * @param domain the position of the pool's trust domain, from 1
- * @param growthLeft given the queue memory that a pool has added, returns how much more it may add
+     * @param growthLeft given the queue memory that a pool has added, returns how much more it may add
      * @param heap the heap budget, which all pools share
      */
     record Budgets(MemoryPlan plan, int domain, LongUnaryOperator growthLeft, ResourceBudget heap) {}
@@ -71,7 +70,8 @@ public final class NumaNodePool implements Resource {
     NumaNodePool(Budgets budgets, int pollers, int node, String domain, CounterTable table) {
         this.budgets = budgets;
         heap = budgets.heap;
-        memory = new PoolMemory(budgets.plan.firstQueueBytes(budgets.domain), budgets.plan.bufferBytes(budgets.domain, pollers), node);
+        memory = new PoolMemory(
+                budgets.plan.firstQueueBytes(budgets.domain), budgets.plan.bufferBytes(budgets.domain, pollers), node);
         queues = memory.queues();
         counters = table.add(
                 CounterSubject.POOL,

@@ -91,15 +91,15 @@ public final class PollGroups implements Resource {
                         table));
     }
 
-/**
- * Returns the queue memory that a pool may still add, given what it has added. A pool's part falls as trust domains and
- * RAM volumes are added. Other pools may then be beyond their parts, so the total is checked too.
- */
-private long growthLeft(long added) {
-int count = Math.max(1, domains.size());
-long part = memory.growthBytes(count, ramVolumeBytes);
-return Math.max(0, Math.min(part - added, part * count * memory.nodes() - grownBytes()));
-}
+    /**
+     * Returns the queue memory that a pool may still add, given what it has added. A pool's part falls as trust domains and
+     * RAM volumes are added. Other pools may then be beyond their parts, so the total is checked too.
+     */
+    private long growthLeft(long added) {
+        int count = Math.max(1, domains.size());
+        long part = memory.growthBytes(count, ramVolumeBytes);
+        return Math.max(0, Math.min(part - added, part * count * memory.nodes() - grownBytes()));
+    }
 
     public void onExportTable(ExportTable exportTable) {
         ramVolumeBytes = ServiceConfig.ramBytesOf(exportTable.volumeEntries().map(ExportTable.VolumeEntry::spec));

@@ -32,7 +32,7 @@ final class RangeTable {
 
     /** Returns a key's bucket. In a table of 64 buckets or more, any 16 consecutive keys get different buckets. */
     int bucketOf(long key) {
-        return (int) (key * FIBONACCI >>> hashShift);
+        return (int) ((key * FIBONACCI) >>> hashShift);
     }
 
     /** Whether the bucket is empty and unlocked. This is a volatile read, and so is ordered after a {@link #lock}. */

@@ -101,17 +101,18 @@ class ResourcePlanningTest {
     }
 
     @Test
-void aReloadMayAddTrustDomainsWhichGetSmallerPools() {
-MemoryPlan plan = MemoryPlan.of(16 * GIB, 0, 16, 1, 1, 0);
-plan.check(8, 0, 0);
-assertThat(List.of(plan.bufferBytes(1, 16), plan.bufferBytes(4, 16))).containsExactly(2 * GIB, GIB / 2);
-}
+    void aReloadMayAddTrustDomainsWhichGetSmallerPools() {
+        MemoryPlan plan = MemoryPlan.of(16 * GIB, 0, 16, 1, 1, 0);
+        plan.check(8, 0, 0);
+        assertThat(List.of(plan.bufferBytes(1, 16), plan.bufferBytes(4, 16))).containsExactly(2 * GIB, GIB / 2);
+    }
 
-@Test
-void aPoolOfAGivenSizeIsHalfQueuesAndNeverGrows() {
+    @Test
+    void aPoolOfAGivenSizeIsHalfQueuesAndNeverGrows() {
         MemoryPlan plan = MemoryPlan.of(16 * GIB, GIB / 2, 8, 2, 1, GIB);
         assertThat(List.of(
-                        plan.firstQueueBytes(1), plan.bufferBytes(1, 4),
+                        plan.firstQueueBytes(1),
+                        plan.bufferBytes(1, 4),
                         plan.growthBytes(1, GIB),
                         plan.sendQueueBytes(1, GIB)))
                 .containsExactly(GIB / 4, GIB / 4, 0L, 7 * GIB);

@@ -22,7 +22,7 @@ public final class HostFleet implements Resource {
 
     private final List<QueueLoad> queues = new ArrayList<>();
     private final List<RawTcpQueue> nvmeQueues = new ArrayList<>();
-private final Closer sockets = new Closer();
+    private final Closer sockets = new Closer();
     private final Runnable step;
     private final Runnable beforeConnect;
 
@@ -42,11 +42,11 @@ private final Closer sockets = new Closer();
     }
 
     /** Returns the NVMe I/O queues, for a test that sends commands of its own. */
-public List<RawTcpQueue> nvmeQueues() {
-return nvmeQueues;
-}
+    public List<RawTcpQueue> nvmeQueues() {
+        return nvmeQueues;
+    }
 
-private RawTcpQueue dial(InetSocketAddress address) {
+    private RawTcpQueue dial(InetSocketAddress address) {
         beforeConnect.run();
         return sockets.add(new RawTcpQueue(step, address, RawPdus.PLAIN)).initialise();
     }
@@ -71,7 +71,7 @@ private RawTcpQueue dial(InetSocketAddress address) {
                             .status())
                     .isZero();
             queues.add(new NvmeQueueLoad(io));
-nvmeQueues.add(io);
+            nvmeQueues.add(io);
         }
         return granted;
     }

@@ -31,10 +31,10 @@ class AcceptQueueTest {
 
     @Test
     void aConnectionStormIsRateLimitedAndDelaysNoOtherAddress() {
-        arrive("192.0.2.1", 3000);
+        arrive("192.0.2.1", 6000);
         arrive("192.0.2.2", 1);
         assertThat(accepted.size()).isBetween(512, 513);
-        assertThat(refused).hasSize(3001 - accepted.size() - 1024).containsOnly("192.0.2.1");
+        assertThat(refused).hasSize(6001 - accepted.size() - 4096).containsOnly("192.0.2.1");
         accepted.clear();
         nowNs += 100_000_000;
         acceptQueue.tick();
@@ -42,6 +42,6 @@ class AcceptQueueTest {
         nowNs += 10_000_000_000L;
         refused.clear();
         acceptQueue.tick();
-        assertThat(refused).hasSize(924);
+        assertThat(refused).hasSize(3996);
     }
 }

@@ -54,7 +54,7 @@ public abstract class FrameReader {
     private final long savedInput;
 
     private final int savedCapacity;
-private final long buffer;
+    private final long buffer;
     private final int capacity;
     private State state = State.HEADER;
     /** The offset of the first unparsed byte in the input buffer. The valid bytes end at {@code limit}. */
@@ -81,7 +81,7 @@ private final long buffer;
      * Creates a reader for {@code socket}.
      *
      * @param memory the address of a block for this reader alone, whose size comes from {@link #memoryFor}
- * @param longestHeader as given to {@link #memoryFor}
+     * @param longestHeader as given to {@link #memoryFor}
      * @param input the input buffer, which all the readers of one thread may share
      */
     protected FrameReader(TcpSocket socket, long memory, int longestHeader, Extent input, Checksum checksum) {
@@ -90,7 +90,7 @@ private final long buffer;
         iovecs = memory;
         savedInput = memory + IOVEC_BYTES;
         savedCapacity = longestHeader + SHORT_LOOK_AHEAD;
-buffer = input.address();
+        buffer = input.address();
         capacity = (int) input.length();
     }
 
@@ -278,10 +278,10 @@ buffer = input.address();
             };
         }
         if (state != State.STOPPED && limit - position > savedCapacity) {
-stop();
-onEnd("the reader paused with more input than it can save, which is a bug in Blockwire");
-} else if (state != State.STOPPED && position < limit) {
-Memory.copy(buffer + position, savedInput, limit - position);
+            stop();
+            onEnd("the reader paused with more input than it can save, which is a bug in Blockwire");
+        } else if (state != State.STOPPED && position < limit) {
+            Memory.copy(buffer + position, savedInput, limit - position);
         }
     }
 

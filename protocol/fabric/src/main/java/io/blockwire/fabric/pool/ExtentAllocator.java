@@ -1,19 +1,18 @@
 package io.blockwire.fabric.pool;
 
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.function.Predicate;
-import java.util.TreeMap;
-import java.util.List;
 import io.blockwire.fabric.linux.Memory;
 import java.util.ArrayList;
-import java.util.stream.LongStream;
-
+import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A first-fit allocator of page-aligned extents, from pieces of memory that are added to it. It prefers the oldest piece.
- * No extent spans two pieces, so each piece can be an MR of its own. One thread owns it.
+ * A first-fit allocator of page-aligned extents, from pieces of memory that are added to it. It prefers the oldest
+ * piece. No extent spans two pieces, so each piece can be an MR of its own. One thread owns it.
  */
 public final class ExtentAllocator {
     private final List<Piece> pieces = new ArrayList<>();

@@ -79,14 +79,15 @@ class PoolAllocationTest {
     void aPoolsQueueMemoryPrecedesItsBuffersAndCanGrow() {
         try (PoolMemory pool = new PoolMemory(2 << 20, 4 << 20, Numa.UNKNOWN)) {
             Extent first = pool.queues().reserve(2 << 20);
-assertThat(first.end())
-                    .isEqualTo(pool.outbound().address());
+            assertThat(first.end()).isEqualTo(pool.outbound().address());
             assertThat(pool.inbound()).isEqualTo(new Extent(pool.firstRegion().end() - (2 << 20), 2 << 20));
             assertThat(pool.queues().reserve(1)).isNull();
             pool.addQueueMemory(4 << 20);
             assertThat(pool.queues().countReservable(1 << 20, _ -> true)).isEqualTo(4);
-pool.queues().release(first);
-assertThat(pool.queues().reserve(2 << 20)).as("the oldest piece is used first").isEqualTo(first);
+            pool.queues().release(first);
+            assertThat(pool.queues().reserve(2 << 20))
+                    .as("the oldest piece is used first")
+                    .isEqualTo(first);
         }
     }
 }

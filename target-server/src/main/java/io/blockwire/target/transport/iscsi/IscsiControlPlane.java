@@ -25,7 +25,7 @@ public final class IscsiControlPlane {
 
     /**
      * Returns an unused target session identifying handle (TSIH). TSIHs are handed out in rotation, and one is always
-     * free because there are more TSIHs than a target has connections.
+     * free because there are as many TSIHs as a target can have connections.
      */
     int allocateTsih() {
         do {

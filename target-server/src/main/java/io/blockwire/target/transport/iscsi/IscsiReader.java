@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 final class IscsiReader extends FrameReader {
     private static final int LONGEST_HEADER = Bhs.LENGTH + Bhs.MAX_AHS + Integer.BYTES;
 
-/** The bytes that a reader needs: for a copy of the last BHS, and for the longest header with its digest. */
+    /** The bytes that a reader needs: for a copy of the last BHS, and for the longest header with its digest. */
     static final int MEMORY = Bhs.LENGTH + memoryFor(LONGEST_HEADER);
 
     /** The address of a copy of the last PDU's Basic Header Segment. */
@@ -25,7 +25,9 @@ final class IscsiReader extends FrameReader {
     IscsiReader(TcpConnectionControl control, long memory, IscsiTcpConnection connection) {
         super(
                 control.socket(),
-                memory + Bhs.LENGTH, LONGEST_HEADER, control.domainPoller().inputBuffer(),
+                memory + Bhs.LENGTH,
+                LONGEST_HEADER,
+                control.domainPoller().inputBuffer(),
                 control.domainPoller().checksum());
         this.connection = connection;
         header = memory;

@@ -1,7 +1,5 @@
 package io.blockwire.target.transport.iscsi;
 
-import io.blockwire.wire.scsi.ScsiStatus;
-
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
@@ -17,6 +15,7 @@ import io.blockwire.wire.BigEndian;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.iscsi.Iser;
 import io.blockwire.wire.scsi.Lun;
+import io.blockwire.wire.scsi.ScsiStatus;
 import java.util.concurrent.Executor;
 
 /**
@@ -106,7 +105,7 @@ final class IscsiSession {
 
     /**
      * Handles any PDU but a Data-Out. The PDU's header and immediate data are in the task's buffers. Unless {@code
- * mayRun}, the task must not wait for anything, so the host is asked to send a SCSI command again later.
+     * mayRun}, the task must not wait for anything, so the host is asked to send a SCSI command again later.
      */
     void onPdu(IscsiTask task, boolean mayRun) {
         int opcode = Bhs.opcode(Memory.ALL, task.header());
@@ -172,9 +171,10 @@ final class IscsiSession {
         } else if (ending) {
             task.drop();
         } else if (!mayRun && taskSet.hasTasks(task.lun())) {
-task.refuse(ScsiStatus.TASK_SET_FULL);
-} else if (!mayRun && !task.isTestUnitReady()) { // a multipath host takes a refused path check for a failed path
-task.refuse(ScsiStatus.BUSY);
+            task.refuse(ScsiStatus.TASK_SET_FULL);
+        } else if (!mayRun
+                && !task.isTestUnitReady()) { // a multipath host takes a refused path check for a failed path
+            task.refuse(ScsiStatus.BUSY);
         } else {
             task.beginCommand(dataFollows);
             taskSet.add(task.scsiTask, task.lun(), task.tag(), task.arrival(), (flags & Bhs.ATTRIBUTE) == Bhs.ORDERED);

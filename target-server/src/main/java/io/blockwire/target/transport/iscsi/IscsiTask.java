@@ -1,7 +1,5 @@
 package io.blockwire.target.transport.iscsi;
 
-import io.blockwire.wire.LittleEndian;
-
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
@@ -11,6 +9,7 @@ import io.blockwire.target.core.Command;
 import io.blockwire.target.scsi.ScsiCommand;
 import io.blockwire.target.scsi.ScsiTask;
 import io.blockwire.wire.BigEndian;
+import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.scsi.Lun;
 import org.jspecify.annotations.Nullable;
@@ -227,12 +226,12 @@ final class IscsiTask implements ScsiTask.TransportCallbacks {
     }
 
     /** Whether the SCSI command is a TEST UNIT READY, whose opcode is 0, with no data to follow. */
-boolean isTestUnitReady() {
-return LittleEndian.get8(Memory.ALL, header + Bhs.CDB) == 0 && expectedLength() == 0;
-}
+    boolean isTestUnitReady() {
+        return LittleEndian.get8(Memory.ALL, header + Bhs.CDB) == 0 && expectedLength() == 0;
+    }
 
-/** Answers the SCSI command with TASK SET FULL or BUSY, which ask the host to send it again later. */
-void refuse(int status) {
+    /** Answers the SCSI command with TASK SET FULL or BUSY, which ask the host to send it again later. */
+    void refuse(int status) {
         beginCommand(false);
         scsi.prepareRefused(session().nexus(), header + Bhs.CDB, expectedLength(), status);
         owner.admit();

@@ -23,8 +23,8 @@ import org.jspecify.annotations.Nullable;
  * immediate data, or in Data-Out PDUs that are unsolicited or answer an R2T. One poller owns it.
  *
  * <p>If no request is free for a SCSI command, the connection stops reading while more requests are added. If the
- * target has no memory for more, the command is answered with TASK SET FULL or BUSY. That answer, and every PDU other than a
- * SCSI command, can use the connection's own urgent request.
+ * target has no memory for more, the command is answered with TASK SET FULL or BUSY. That answer, and every PDU other
+ * than a SCSI command, can use the connection's own urgent request.
  */
 final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> implements Datamover {
     /** The bytes of memory for one request's header and data. A host needs only one request until it has logged in. */
@@ -100,13 +100,13 @@ final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> implements
         return !requests.canBorrowAll();
     }
 
-/** Whether the PDU whose header has been read has a request, or needs none. */
-boolean isReadyForPdu() {
-if (isDataOut() || isFull() || isStopped() || (isCommand() && requests.canTake(false))) {
-return true;
-}
-return requests.canTake(true) && !(isCommand() && requests.awaitsGrowth());
-}
+    /** Whether the PDU whose header has been read has a request, or needs none. */
+    boolean isReadyForPdu() {
+        if (isDataOut() || isFull() || isStopped() || (isCommand() && requests.canTake(false))) {
+            return true;
+        }
+        return requests.canTake(true) && !(isCommand() && requests.awaitsGrowth());
+    }
 
     SessionParameters parameters() {
         return session.parameters();

@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>If no request is free for a command, the command is deferred, and the connection reads on. An <i>urgent</i>
  * command cannot be deferred, and the connection stops reading until it has a request. Urgent are a command with
- * in-capsule data, a fused command and a Keep Alive.
+ * in-capsule data, a fused command, a Keep Alive, and a Write Zeroes, which a later write must not overtake.
  */
 final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements PduReader.Handler, QueueAllocator {
     /**
@@ -73,11 +73,11 @@ final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements P
     private int largeTransfers;
 
     /** Of the last fused pair: whether a command has no in-capsule data, and whether one has an urgent request. */
-private boolean pairNeedsR2t;
+    private boolean pairNeedsR2t;
 
-private boolean pairIsUrgent;
+    private boolean pairIsUrgent;
 
-/** Whether the ICReq has been answered. */
+    /** Whether the ICReq has been answered. */
     private boolean initialised;
 
     NvmeTcpConnection(
@@ -188,9 +188,9 @@ private boolean pairIsUrgent;
     @Override
     public boolean isReadyFor(int type, long header, int dataLength) {
         if (type != Pdu.CAPSULE_CMD || requests.canBorrow(1) || !isUrgent(header, dataLength) || isFull()) {
-return true;
-}
-return requests.canTake(true) && !(isFused(header + Pdu.ENTRY) && requests.awaitsGrowth());
+            return true;
+        }
+        return requests.canTake(true) && !(isFused(header + Pdu.ENTRY) && requests.awaitsGrowth());
     }
 
     private boolean isFull() {
@@ -207,21 +207,21 @@ return requests.canTake(true) && !(isFused(header + Pdu.ENTRY) && requests.await
     }
 
     private static boolean isFused(long sqe) {
-return Sqe.fuse(Memory.ALL, sqe) != Sqe.NOT_FUSED;
-}
+        return Sqe.fuse(Memory.ALL, sqe) != Sqe.NOT_FUSED;
+    }
 
-/**
- * Whether a fused command must fail, so that the host sends its pair again. A pair in which one command needs an R2T and
- * one has an urgent request would keep the reader from reaching that R2T's data.
- */
-private boolean mustRefuseFused(NvmeTcpRequest request) {
-boolean isSecond = queue.expectsFusedWrite();
-pairNeedsR2t = (isSecond && pairNeedsR2t) || !request.hasInCapsuleData();
-pairIsUrgent = (isSecond && pairIsUrgent) || !request.isShared();
-return pairNeedsR2t && pairIsUrgent;
-}
+    /**
+     * Whether a fused command must fail, so that the host sends its pair again. A pair in which one command needs an R2T
+     * and one has an urgent request would keep the reader from reaching that R2T's data.
+     */
+    private boolean mustRefuseFused(NvmeTcpRequest request) {
+        boolean isSecond = queue.expectsFusedWrite();
+        pairNeedsR2t = (isSecond && pairNeedsR2t) || !request.hasInCapsuleData();
+        pairIsUrgent = (isSecond && pairIsUrgent) || !request.isShared();
+        return pairNeedsR2t && pairIsUrgent;
+    }
 
-private void onCapsule(long header, int dataLength) {
+    private void onCapsule(long header, int dataLength) {
         boolean urgent = isUrgent(header, dataLength);
         if (isFull()) {
             terminate(FatalErrorStatus.SEQUENCE_ERROR, 0, "the host exceeded its queue depth");
@@ -253,7 +253,7 @@ private void onCapsule(long header, int dataLength) {
 
     private void start(NvmeTcpRequest request) {
         request.prepare(queue, isFused(request.sqe) && mustRefuseFused(request));
-admit(request);
+        admit(request);
         request.copyOutOfInputBuffer();
         counters.updateMax(Counter.MAX_OUTSTANDING, active() + deferred.size());
     }

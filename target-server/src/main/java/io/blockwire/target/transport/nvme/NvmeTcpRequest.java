@@ -92,10 +92,10 @@ final class NvmeTcpRequest extends TcpRequest<NvmeTcpRequest> {
     }
 
     boolean hasInCapsuleData() {
-return inCapsuleBytes > 0;
-}
+        return inCapsuleBytes > 0;
+    }
 
-int cid() {
+    int cid() {
         return Sqe.cid(Memory.ALL, sqe);
     }
 
@@ -123,9 +123,9 @@ int cid() {
     /**
      * Checks the SGL, has the NVMe command layer validate the command, and attaches any in-capsule data. This moves the
      * data to a page boundary for direct I/O, except for a write to a RAM volume. With {@code refuse}, the command
- * fails with a status that the host may retry.
- */
-void prepare(NvmeQueue queue, boolean refuse) {
+     * fails with a status that the host may retry.
+     */
+    void prepare(NvmeQueue queue, boolean refuse) {
         long sgl = sqe + Sqe.SGL;
         int type = Sgl.type(Memory.ALL, sgl);
         int status = type == Sgl.IN_CAPSULE

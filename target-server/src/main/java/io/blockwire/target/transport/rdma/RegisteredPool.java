@@ -24,8 +24,8 @@ final class RegisteredPool implements Resource {
     private final ProtectionDomain pd;
     private final CounterRow counters;
 
-/** Whether the device refused the last piece, as it does at the memlock limit. */
-private boolean refused;
+    /** Whether the device refused the last piece, as it does at the memlock limit. */
+    private boolean refused;
 
     /**
      * Registers the pool's first region, normally for local access only. Some devices, such as iWARP adapters, deliver
@@ -69,17 +69,20 @@ private boolean refused;
         undo.defer(() -> pool.release(memory));
         if (!keys.contains(memory.address())) {
             refused = true;
-register(pool.memory().queues().pieceOf(memory), AccessFlags.LOCAL_WRITE);
-refused = false;
-}
-return memory;
-}
+            register(pool.memory().queues().pieceOf(memory), AccessFlags.LOCAL_WRITE);
+            refused = false;
+        }
+        return memory;
+    }
 
-/** Returns how many more calls of {@link #reserve} can be expected to succeed. */
-long countReservable(long bytes) {
-long inPool = pool.countReservable(bytes);
-return refused ? Math.min(inPool, pool.memory().queues().countReservable(bytes, piece -> keys.contains(piece.address()))) : inPool;
-}
+    /** Returns how many more calls of {@link #reserve} can be expected to succeed. */
+    long countReservable(long bytes) {
+        long inPool = pool.countReservable(bytes);
+        return refused
+                ? Math.min(
+                        inPool, pool.memory().queues().countReservable(bytes, piece -> keys.contains(piece.address())))
+                : inPool;
+    }
 
     @Override
     public void close() {

@@ -40,14 +40,10 @@ final class HostWaitTracker {
         all.setOpaque(WAITING, all.getPlain(WAITING) + Boolean.compare(waiting, waited));
     }
 
-
-
     /** Returns how many waits for the host have begun so far. */
     long started() {
         return waits.getOpaque(STARTED);
     }
-
-
 
     /** Whether the first {@code count} waits for the host are all over. */
     boolean haveEnded(long count) {

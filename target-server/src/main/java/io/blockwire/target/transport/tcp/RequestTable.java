@@ -83,16 +83,16 @@ public final class RequestTable<R extends TcpRequest<R>> extends Fifo.Member<Req
         return tag >= 0 && tag < byTag.length ? byTag[tag] : null;
     }
 
-/**
- * Whether the queue can borrow requests for its whole depth now. If not, more are asked for. Its own requests that are in
- * use do not count, because one may end meanwhile and so make room for a further command.
- */
-public boolean canBorrowAll() {
-return canBorrow(byTag.length - borrowed);
-}
+    /**
+     * Whether the queue can borrow requests for its whole depth now. If not, more are asked for. Its own requests that are
+     * in use do not count, because one may end meanwhile and so make room for a further command.
+     */
+    public boolean canBorrowAll() {
+        return canBorrow(byTag.length - borrowed);
+    }
 
     /** Whether the queue can borrow {@code count} requests now. If not, more are asked for. */
-public boolean canBorrow(int count) {
+    public boolean canBorrow(int count) {
         if (shared == null) {
             return false;
         } else if (shared.canLend(borrowed, count)) {
@@ -109,13 +109,13 @@ public boolean canBorrow(int count) {
 
     /** Whether the queue has only requests of its own, as an admin queue or a discovery session does. */
     public boolean sharesNothing() {
-return shared == null;
-}
+        return shared == null;
+    }
 
-/** Whether the queue cannot borrow a request now, and has asked for more that may yet come. */
-public boolean awaitsGrowth() {
-return shared != null && !canBorrow(1) && !isShortOfMemory();
-}
+    /** Whether the queue cannot borrow a request now, and has asked for more that may yet come. */
+    public boolean awaitsGrowth() {
+        return shared != null && !canBorrow(1) && !isShortOfMemory();
+    }
 
     /** Whether {@link #take} has a request of that class. */
     public boolean canTake(boolean urgent) {

@@ -48,7 +48,7 @@ public abstract class TcpConnection<R extends TcpRequest<R>> extends Connection<
     /** Whether the socket's input is being ignored, because the reader waits for a request. */
     private boolean paused;
 
-private volatile boolean delayingHost;
+    private volatile boolean delayingHost;
 
     /**
      * The subclass uses the first {@code ownBytes} bytes at {@link TcpConnectionControl#memory}, and the output queue
@@ -160,21 +160,21 @@ private volatile boolean delayingHost;
         }
         if (paused != reader().isPaused() && watched) {
             paused = !paused;
-            
+
             updateEpoll();
         }
     }
 
     /**
- * Whether the host's transfers are held up by the target, which is not reading an I/O queue whose output flows. Any
- * thread may call it.
- */
-final boolean isDelayingHost() {
-return delayingHost;
-}
+     * Whether the host's transfers are held up by the target, which is not reading an I/O queue whose output flows. Any
+     * thread may call it.
+     */
+    final boolean isDelayingHost() {
+        return delayingHost;
+    }
 
-private void updateEpoll() {
-delayingHost = paused && !blocked && !requests.sharesNothing();
+    private void updateEpoll() {
+        delayingHost = paused && !blocked && !requests.sharesNothing();
         if (paused) {
             poller.epoll().ignoreInput(socket.fd(), blocked);
         } else {

@@ -124,10 +124,10 @@ public final class TcpConnectionControl extends ConnectionControl {
         return (long) TcpConnection.MEMORY + ioQueueBytes.applyAsInt(registry().queueDepth());
     }
 
-@Override
-protected boolean isDelayingHost() {
-return connection.isDelayingHost();
-}
+    @Override
+    protected boolean isDelayingHost() {
+        return connection.isDelayingHost();
+    }
 
     @Override
     protected long transfersStarted() {

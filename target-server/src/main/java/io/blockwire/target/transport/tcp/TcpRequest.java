@@ -24,10 +24,10 @@ public abstract class TcpRequest<R extends TcpRequest<R>> extends Request<R> {
     }
 
     public final boolean isShared() {
-return ownList == null;
-}
+        return ownList == null;
+    }
 
-final boolean isInUse() {
+    final boolean isInUse() {
         return tag != NO_TAG;
     }
 

@@ -1,27 +1,27 @@
 package io.blockwire.target.transport.tcp;
 
-import java.util.Collections;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import io.blockwire.target.testing.RawTcpQueue;
-import io.blockwire.target.testing.Capsule;
-import java.time.Duration;
-import io.blockwire.target.testing.TargetFixture;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.fabric.Closer;
+import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterSubject;
-import io.blockwire.target.testing.TargetTestBase;
-import io.blockwire.target.testing.IscsiPdu;
-import io.blockwire.fabric.linux.SocketAddresses;
-import java.util.List;
-import io.blockwire.target.testing.ScsiHost;
+import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.HostFleet;
-import io.blockwire.fabric.Closer;
-import java.util.stream.IntStream;
-import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.AfterEach;
+import io.blockwire.target.testing.IscsiPdu;
+import io.blockwire.target.testing.RawTcpQueue;
+import io.blockwire.target.testing.ScsiHost;
+import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.TargetTestBase;
 import java.net.InetSocketAddress;
-
-import static org.assertj.core.api.Assertions.assertThat;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
 
 /** Tests what one queue sees, PDU by PDU, while other queues hold its poller's shared requests or buffers. */
 class RequestShortageTest extends TargetTestBase {
@@ -40,17 +40,19 @@ class RequestShortageTest extends TargetTestBase {
 
     /** Starts a target whose files are stalled. The export {@code both} has a file and then a RAM volume. */
     private void start(long pool) {
-        fixture.withPool(pool).start("listen = ['nvme+tcp://127.0.0.1:0', 'iscsi://127.0.0.1:0']\n"
-                + TargetFixture.export("slow", "slow.img,size=256M")
-                + TargetFixture.export("fast", "ram:16M")
-                + TargetFixture.export("both", "b.img,size=16M", "ram:16M"));
+        fixture.withPool(pool)
+                .start("listen = ['nvme+tcp://127.0.0.1:0', 'iscsi://127.0.0.1:0']\n"
+                        + TargetFixture.export("slow", "slow.img,size=256M")
+                        + TargetFixture.export("fast", "ram:16M")
+                        + TargetFixture.export("both", "b.img,size=16M", "ram:16M"));
         fixture.disks.hold(_ -> true);
     }
 
     /** Attaches hosts, and returns their I/O queues. */
     private List<RawTcpQueue> nvmeQueues(String export, int count) {
         HostFleet fleet = sockets.add(HostFleet.of(fixture.target));
-        InetSocketAddress address = SocketAddresses.resolve(fixture.target.target.ports().getFirst().address());
+        InetSocketAddress address =
+                SocketAddresses.resolve(fixture.target.target.ports().getFirst().address());
         IntStream.range(0, count).forEach(_ -> fleet.attachNvme(address, export, Capsule.HOST + hosts++));
         return fleet.nvmeQueues();
     }
@@ -60,7 +62,9 @@ class RequestShortageTest extends TargetTestBase {
         start(SMALL_POOL);
         RawTcpQueue io = nvmeQueues(export, 1).getFirst();
         for (RawTcpQueue other : nvmeQueues("slow", 4)) {
-            other.socket.write(Collections.nCopies(127, other.encode(Capsule.read(0, 1).sgl(0x5A, 0, 512))).toArray(byte[][]::new));
+            other.socket.write(
+                    Collections.nCopies(127, other.encode(Capsule.read(0, 1).sgl(0x5A, 0, 512)))
+                            .toArray(byte[][]::new));
             fixture.target.settle();
         }
         return io;
@@ -81,12 +85,17 @@ class RequestShortageTest extends TargetTestBase {
     @Test
     void aFusedPairRunsWithInCapsuleDataAndWithoutItMayBeRetried() {
         RawTcpQueue io = queueWithoutSharedRequests("fast");
-        send(io, Capsule.flush(), Capsule.flush(),
+        send(
+                io,
+                Capsule.flush(),
+                Capsule.flush(),
                 Capsule.compare(0, 1).withInCapsuleData(filled(512, 0)).u8(1, 0x41),
                 Capsule.write(0, 1).withInCapsuleData(filled(512, 7)).u8(1, 0x42));
         IntStream.range(0, 4).forEach(_ -> assertOk(io.response()));
 
-        send(io, Capsule.compare(0, 1).sgl(0x5A, 0, 512).u8(1, 0x41),
+        send(
+                io,
+                Capsule.compare(0, 1).sgl(0x5A, 0, 512).u8(1, 0x41),
                 Capsule.write(0, 1).sgl(0x5A, 0, 512).u8(1, 0x42),
                 Capsule.write(8, 8).withInCapsuleData(filled(4096, 7)));
         IntStream.range(0, 2).forEach(_ -> assertStatus(io.response(), 0x082, false));
@@ -133,7 +142,9 @@ class RequestShortageTest extends TargetTestBase {
         List<RawTcpQueue> writers = nvmeQueues("slow", 6);
         writers.forEach(each -> send(each, Capsule.write(0, 2048).sgl(0x5A, 0, MIB)));
         fixture.target.settle();
-        assertThat(fixture.target.total(CounterSubject.POLLER, Counter.BUFFER_BYTES)).as("of 24 MiB").isBetween(15L * MIB, 18L * MIB);
+        assertThat(fixture.target.total(CounterSubject.POLLER, Counter.BUFFER_BYTES))
+                .as("of 24 MiB")
+                .isBetween(15L * MIB, 18L * MIB);
 
         int tag = healthy.solicit(MIB);
         healthy.socket.write(healthy.pdus.transfer(6, 4, 7, tag, 0, MIB, new byte[MIB]));

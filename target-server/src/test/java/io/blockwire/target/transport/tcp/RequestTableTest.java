@@ -1,14 +1,14 @@
 package io.blockwire.target.transport.tcp;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blockwire.fabric.pool.Extent;
 import io.blockwire.target.core.Command;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import java.util.stream.IntStream;
-import io.blockwire.fabric.pool.Extent;
-
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Tests the promise on which a connection reads more from its socket than it could save. */
 class RequestTableTest {
@@ -36,7 +36,8 @@ class RequestTableTest {
         SharedRequests<Stub> shared = new SharedRequests<>(null, _ -> {});
         RequestTable<Stub> table = new RequestTable<>(null, new Stub[] {new Stub()}, null);
         table.open(DEPTH, stubs(1), List.of(), shared);
-        List<Stub> own = IntStream.range(0, ownInUse).mapToObj(i -> table.take(i == 0)).toList();
+        List<Stub> own =
+                IntStream.range(0, ownInUse).mapToObj(i -> table.take(i == 0)).toList();
         for (int i = 0; i < 3 * DEPTH && !table.canBorrowAll(); i++) {
             shared.add(new SharedRequests.Chunk<>(new Extent(0, 0), stubs(1)));
         }
