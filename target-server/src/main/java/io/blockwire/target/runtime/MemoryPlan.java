@@ -66,8 +66,8 @@ public record MemoryPlan(long ram, int pollers, int nodes, long fixedPool, int f
     }
 
     /**
-     * Returns the size of the data buffers in the pool of a node with this many pollers. {@code domain} is the position of
-     * the pool's trust domain, from 1: a domain that a reload adds gets the size that it would have had at a start.
+     * Returns the size of the data buffers in the pool of a node with this many pollers. {@code domain} is the position
+     * of the pool's trust domain, from 1: a domain that a reload adds gets the size that it would have had at a start.
      */
     public long bufferBytes(int domain, int pollersOnNode) {
         long budget = bufferBudget(ram, Math.max(domain, firstDomains), firstRamVolumes);

@@ -92,8 +92,8 @@ public final class PollGroups implements Resource {
     }
 
     /**
-     * Returns the queue memory that a pool may still add, given what it has added. A pool's part falls as trust domains and
-     * RAM volumes are added. Other pools may then be beyond their parts, so the total is checked too.
+     * Returns the queue memory that a pool may still add, given what it has added. A pool's part falls as trust domains
+     * and RAM volumes are added. Other pools may then be beyond their parts, so the total is checked too.
      */
     private long growthLeft(long added) {
         int count = Math.max(1, domains.size());

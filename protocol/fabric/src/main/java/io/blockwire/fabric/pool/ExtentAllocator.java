@@ -42,21 +42,22 @@ public final class ExtentAllocator {
     /** Allocates at least {@code bytes}. Returns null if no free range is large enough. */
     public @Nullable Extent reserve(long bytes) {
         long length = Memory.alignUp(bytes, Memory.PAGE);
-        for (Piece piece : pieces) {
-            for (Map.Entry<Long, Long> range : piece.free.entrySet()) {
-                if (range.getValue() >= length) {
-                    Extent reserved = new Extent(range.getKey(), length);
-                    long rest = range.getValue() - length;
-                    piece.free.remove(reserved.address());
-                    if (rest > 0) {
-                        piece.free.put(reserved.end(), rest);
-                    }
-                    reservedBytes += length;
-                    return reserved;
-                }
-            }
+        Extent range = pieces.stream()
+                .flatMap(piece -> piece.free.entrySet().stream())
+                .filter(each -> each.getValue() >= length)
+                .map(each -> new Extent(each.getKey(), each.getValue()))
+                .findFirst()
+                .orElse(null);
+        if (range == null) {
+            return null;
         }
-        return null;
+        NavigableMap<Long, Long> free = find(range).free;
+        free.remove(range.address());
+        if (range.length() > length) {
+            free.put(range.address() + length, range.length() - length);
+        }
+        reservedBytes += length;
+        return new Extent(range.address(), length);
     }
 
     /** Frees memory that {@link #reserve} returned, and merges it with the adjacent free ranges of its piece. */

@@ -211,8 +211,8 @@ final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements P
     }
 
     /**
-     * Whether a fused command must fail, so that the host sends its pair again. A pair in which one command needs an R2T
-     * and one has an urgent request would keep the reader from reaching that R2T's data.
+     * Whether a fused command must fail, so that the host sends its pair again. A pair in which one command needs an
+     * R2T and one has an urgent request would keep the reader from reaching that R2T's data.
      */
     private boolean mustRefuseFused(NvmeTcpRequest request) {
         boolean isSecond = queue.expectsFusedWrite();

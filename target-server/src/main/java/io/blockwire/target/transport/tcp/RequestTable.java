@@ -84,8 +84,8 @@ public final class RequestTable<R extends TcpRequest<R>> extends Fifo.Member<Req
     }
 
     /**
-     * Whether the queue can borrow requests for its whole depth now. If not, more are asked for. Its own requests that are
-     * in use do not count, because one may end meanwhile and so make room for a further command.
+     * Whether the queue can borrow requests for its whole depth now. If not, more are asked for. Its own requests that
+     * are in use do not count, because one may end meanwhile and so make room for a further command.
      */
     public boolean canBorrowAll() {
         return canBorrow(byTag.length - borrowed);
