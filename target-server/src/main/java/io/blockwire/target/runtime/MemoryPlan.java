@@ -89,7 +89,7 @@ public record MemoryPlan(long ram, int pollers, int nodes, long fixedPool, int f
                 ? IntStream.rangeClosed(1, domains)
                         .mapToLong(domain -> bufferBytes(domain, pollers) + nodes * firstQueueBytes(domain))
                         .sum()
-                : domains * nodes * fixedPool;
+                : fixedPool * domains * nodes;
     }
 
     /** Returns the most queue memory that one pool may add to {@link #firstQueueBytes}. */
