@@ -37,7 +37,7 @@ final class HostWaitTracker {
             return;
         }
         all.setOpaque(FIRST_TAG + tag, waiting ? all.getPlain(STARTED) : NONE);
-        all.setOpaque(WAITING, all.getPlain(WAITING) + Boolean.compare(waiting, waited));
+        all.setOpaque(WAITING, all.getPlain(WAITING) + (waiting ? 1 : 0) - (waited ? 1 : 0));
     }
 
     /** Returns how many waits for the host have begun so far. */
