@@ -29,9 +29,9 @@ record SizingChecks(TargetSizing sizing, ProcessLimits limits, int domains, long
      * The pool memory of an I/O queue of the default depth. A CQ group has about an eighth more than its queues need.
      */
     private static final long TCP_QUEUE_BYTES =
-            TcpConnection.MEMORY + NvmeTcpProtocol.ioQueueBytes(Limits.DEFAULT_QUEUE_DEPTH);
+            (long) TcpConnection.MEMORY + NvmeTcpProtocol.ioQueueBytes(Limits.DEFAULT_QUEUE_DEPTH);
 
-    private static final long RDMA_QUEUE_BYTES = Limits.DEFAULT_QUEUE_DEPTH * Limits.IN_CAPSULE_DATA * 9L / 8;
+    private static final long RDMA_QUEUE_BYTES = 9L * Limits.DEFAULT_QUEUE_DEPTH * Limits.IN_CAPSULE_DATA / 8;
 
     /**
      * Sizes a target for a configuration, or for a single trust domain if there is none.
