@@ -1,5 +1,6 @@
 package io.blockwire.initiator;
 
+import static io.blockwire.fabric.testing.RdmaProviderFixture.SLOWDOWN;
 import static io.blockwire.target.testing.TestSettings.withClock;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -134,13 +135,15 @@ class InitiatorTest {
 
     @Test
     void aCallerThatPollsLateGetsItsCompletionsAndNoTimeout() throws DeviceException {
-        try (PolledQueue queue =
-                host(HOST.withTimes(0, 1500)).open(serve(export("a", 1, true))).openQueue(128, 4096)) {
+        try (PolledQueue queue = host(HOST.withTimes(0, 1500 * SLOWDOWN))
+                .open(serve(export("a", 1, true)))
+                .openQueue(128, 4096)) {
             IntStream.range(0, 128).forEach(tag -> queue.read(0, 0, 4096, tag));
             queue.submit();
             long start = System.nanoTime();
             RdmaProviderFixture.until(
-                    () -> System.nanoTime() - start > 1_700_000_000, () -> LockSupport.parkNanos(50_000_000));
+                    () -> System.nanoTime() - start > 1_700_000_000L * SLOWDOWN,
+                    () -> LockSupport.parkNanos(50_000_000));
             List<Integer> statuses = new ArrayList<>();
             RdmaProviderFixture.until(
                     () -> statuses.size() == 128, () -> queue.poll((_, status) -> statuses.add(status)));
@@ -150,7 +153,7 @@ class InitiatorTest {
 
     @Test
     void onATimeoutTheQpIsDestroyedBeforeTheOperationIsSentAgain() throws DeviceException {
-        try (IoQueue queue = host(HOST.withTimes(0, 3000))
+        try (IoQueue queue = host(HOST.withTimes(0, 3000 * SLOWDOWN))
                 .open(serve(export("a", 1, true)) + "/nqn.2026-12.io.blockwire:a")
                 .openQueue(1, 4096)) {
             Integer windows = provider.resourceCounts().open().get(ResourceCounts.Kind.MW);

@@ -2,6 +2,7 @@ package io.blockwire.target.metrics;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.telemetry.Counter;
@@ -54,6 +55,7 @@ class CompactMetricsTest {
 
     @Test
     void theMostExportsWithKubernetesNamesAndIoAndAHostOnEachTakeUnderThreeMegabytes() throws IOException {
+        assumeFalse(Boolean.getBoolean("blockwire.test.emulated"), "the scrape outlasts the server's time limit");
         for (int i = 0; i < Limits.EXPORTS; i++) {
             String export = "pvc-0b5f3a0e-7c1d-4e52-9a47-%012x".formatted(i);
             CounterRow volume = addVolume(export);

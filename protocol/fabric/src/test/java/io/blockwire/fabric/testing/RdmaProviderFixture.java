@@ -21,6 +21,9 @@ import java.util.stream.Stream;
  * @param host the IP address to listen on
  */
 public record RdmaProviderFixture(String name, Supplier<RdmaProvider> opener, String host) {
+    /** The factor for limits of real time. Code runs about 20 times slower under {@code tools/aarch64/test}. */
+    public static final int SLOWDOWN = Boolean.getBoolean("blockwire.test.emulated") ? 20 : 1;
+
     /** The name of {@link #all}, for JUnit's {@code MethodSource}. */
     public static final String SOURCE = "io.blockwire.fabric.testing.RdmaProviderFixture#all";
 
@@ -65,13 +68,9 @@ public record RdmaProviderFixture(String name, Supplier<RdmaProvider> opener, St
         }
     }
 
-    /**
-     * Runs {@code step} until the condition holds. The limit of 30 s only turns a hang into a test failure. Under
-     * emulation, which is about 20 times slower, it is 10 minutes.
-     */
+    /** Runs {@code step} until the condition holds. The limit of 30 s only turns a hang into a test failure. */
     public static void until(BooleanSupplier condition, Runnable step) {
-        int seconds = Boolean.getBoolean("blockwire.test.emulated") ? 600 : 30;
-        long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(seconds);
+        long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(30L * SLOWDOWN);
         while (!condition.getAsBoolean()) {
             if (System.nanoTime() - deadline > 0) {
                 throw new AssertionError("timed out waiting for the condition");
