@@ -42,7 +42,6 @@ class RealDriverTest {
 
     @BeforeAll
     static void probeEachDriver(@TempDir Path folder) throws IOException, InterruptedException {
-        assumeTrue(!Boolean.getBoolean("blockwire.test.emulated"), "needs a gcc for the JVM's architecture");
         boolean present = Files.exists(Path.of("/usr/bin/gcc"))
                 && Files.exists(Path.of("/usr/include/rdma/erdma-abi.h"))
                 && Stream.of(Driver.values()).allMatch(Driver::isInstalled);
