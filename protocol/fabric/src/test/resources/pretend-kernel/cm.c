@@ -10,6 +10,9 @@
 /* The adapter's GUID, which the test's sysfs gives too. */
 #define NODE_GUID 1
 
+/* An id that resolves this port stands for a connect request that its peer has given up. */
+#define ABANDONED_PORT 1
+
 #define MAX_IDS 64
 #define MAX_EVENTS 16
 
@@ -23,6 +26,7 @@ enum { MTU_4096 = 5, QPS_RTR = 2 };
 static struct {
     uint64_t user_id;
     uint32_t events_reported;
+    bool abandoned;
 } ids[MAX_IDS];
 
 static uint32_t id_count;
@@ -73,6 +77,12 @@ static int destroy_id(const struct rdma_ucm_cmd_hdr *header, const struct rdma_u
     return respond(header, request->response, &response, sizeof response);
 }
 
+static int resolve_address(const struct rdma_ucm_resolve_ip *request)
+{
+    ids[request->id].abandoned = ntohs(request->dst_addr.sin6_port) == ABANDONED_PORT;
+    return add_event(request->id, ADDR_RESOLVED);
+}
+
 static int query_route(const struct rdma_ucm_cmd_hdr *header, const struct rdma_ucm_query *request)
 {
     struct rdma_ucm_query_route_resp response = {
@@ -94,6 +104,8 @@ static int init_qp_attr(const struct rdma_ucm_cmd_hdr *header, const struct rdma
         .path_mtu = MTU_4096,
     };
 
+    if (ids[request->id].abandoned)
+        return EINVAL;
     return respond(header, request->response, &response, sizeof response);
 }
 
@@ -124,7 +136,7 @@ int cm_write(const void *command)
         report("cm", "listen");
         return 0;
     case RDMA_USER_CM_CMD_RESOLVE_IP:
-        return add_event(((const struct rdma_ucm_resolve_ip *)request)->id, ADDR_RESOLVED);
+        return resolve_address(request);
     case RDMA_USER_CM_CMD_RESOLVE_ROUTE:
         report("cm", "resolve route");
         return add_event(((const struct rdma_ucm_resolve_route *)request)->id, ROUTE_RESOLVED);

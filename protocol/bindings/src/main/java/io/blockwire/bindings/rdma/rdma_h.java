@@ -383,6 +383,15 @@ public class rdma_h extends rdma_h$shared {
     public static int IBV_QP_MIN_RNR_TIMER() {
         return IBV_QP_MIN_RNR_TIMER;
     }
+    private static final int IBV_QPS_INIT = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_state.IBV_QPS_INIT = 1
+     * }
+     */
+    public static int IBV_QPS_INIT() {
+        return IBV_QPS_INIT;
+    }
     private static final int IBV_QPS_ERR = (int)6L;
     /**
      * {@snippet lang=c :

@@ -33,8 +33,9 @@ public interface CmEndpoint extends Resource {
     InetSocketAddress remoteAddress();
 
     /**
-     * Creates the connection's QP. Throws with errno ENODEV or EIO if the device is gone. Any other errno can mean that
-     * the device refuses the dimensions in {@code shape}, because some drivers refuse without setting errno.
+     * Creates the connection's QP. Throws with errno ENODEV or EIO if the device is gone, and ECANCELED if the peer has
+     * given up. Any other errno can mean that the device refuses the dimensions in {@code shape}, because some drivers
+     * refuse without setting errno.
      */
     QueuePair createQueuePair(QueuePairSpec spec, SendQueueShape shape);
 

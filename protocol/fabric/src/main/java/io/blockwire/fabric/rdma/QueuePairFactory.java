@@ -20,7 +20,7 @@ public final class QueuePairFactory {
      * Creates a QP, and retries with a smaller send queue while the device refuses. The SGE count is reduced first,
      * down to {@code minSges}. Then the depth is halved, and the SGE counts are tried again. Inline data is reduced
      * last. On ENOMEM the depth is halved at once, because fewer SGEs would hardly help. Every error counts as a
-     * refusal except those of a lost device, because Broadcom's driver refuses without setting errno.
+     * refusal except those of a lost device or peer, because Broadcom's driver refuses without setting errno.
      */
     public static QueuePair create(CmEndpoint endpoint, QueuePairSpec spec, SendQueueShape requested, int minSges) {
         DeviceInfo device = endpoint.device().info();
@@ -33,7 +33,7 @@ public final class QueuePairFactory {
             try {
                 return endpoint.createQueuePair(spec, new SendQueueShape(depth, sges, inline));
             } catch (FabricException e) {
-                if (e.errno() == Errno.ENODEV || e.errno() == Errno.EIO) {
+                if (e.errno() == Errno.ENODEV || e.errno() == Errno.EIO || e.errno() == Errno.ECANCELED) {
                     throw e;
                 } else if (sges > minSges && e.errno() != Errno.ENOMEM) {
                     sges--;

@@ -37,6 +37,8 @@ final class Librdmacm {
             librdmacm_h.rdma_resolve_route$descriptor());
     static final NativeFunction SET_OPTION = NativeFunction.of(
             "rdma_set_option", librdmacm_h.rdma_set_option$address(), librdmacm_h.rdma_set_option$descriptor());
+    static final NativeFunction INIT_QP_ATTR = NativeFunction.of(
+            "rdma_init_qp_attr", librdmacm_h.rdma_init_qp_attr$address(), librdmacm_h.rdma_init_qp_attr$descriptor());
     static final NativeFunction CREATE_QP_EX = NativeFunction.of(
             "rdma_create_qp_ex", librdmacm_h.rdma_create_qp_ex$address(), librdmacm_h.rdma_create_qp_ex$descriptor());
     static final NativeFunction CONNECT = NativeFunction.of(

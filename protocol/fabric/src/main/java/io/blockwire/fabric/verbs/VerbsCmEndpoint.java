@@ -18,6 +18,7 @@ import io.blockwire.fabric.rdma.QueuePairSpec;
 import io.blockwire.fabric.rdma.SendQueueShape;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.net.InetSocketAddress;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -83,7 +84,25 @@ final class VerbsCmEndpoint implements CmEndpoint {
 
     @Override
     public QueuePair createQueuePair(QueuePairSpec spec, SendQueueShape shape) {
-        return new VerbsQueuePair(device(), id, spec, shape);
+        VerbsDevice owner = device();
+        checkNotAbandoned();
+        return new VerbsQueuePair(owner, id, spec, shape);
+    }
+
+    /**
+     * Throws if the peer has given up its connect request. librdmacm would find that out only after it had created the
+     * QP, and report the same EINVAL as for a QP that is too large.
+     */
+    private void checkNotAbandoned() {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment attributes = ibv_qp_attr.allocate(arena);
+            ibv_qp_attr.qp_state(attributes, rdma_h.IBV_QPS_INIT());
+            long mask = arena.allocate(ValueLayout.JAVA_INT).address();
+            NativeFunction.Result result = Librdmacm.INIT_QP_ATTR.call(id, attributes.address(), mask);
+            if (result.value() != 0 && result.errno() == Errno.EINVAL) {
+                throw new FabricException("the peer has given up its connect request", Errno.ECANCELED);
+            }
+        }
     }
 
     @Override

@@ -49,6 +49,7 @@ final class DriverProbe implements SendQueue.Observer {
     static final SendQueueShape INITIATOR_SHAPE = new SendQueueShape(256, 2, 0);
 
     private static final InetSocketAddress ADDRESS = new InetSocketAddress("127.0.0.1", 4420);
+    private static final InetSocketAddress ABANDONED = new InetSocketAddress("127.0.0.1", 1);
     private static final int RECEIVES = 129;
     private static final int PAGE = 4096;
 
@@ -83,6 +84,8 @@ final class DriverProbe implements SendQueue.Observer {
         present.postAsTheInitiator();
         present.postToABrokenQp();
         present.resources.close();
+        print("phase", "abandoned");
+        new DriverProbe(0).answerAnAbandonedRequest();
         print("phase", "removed");
         new DriverProbe(13).removeTheAdapter(Path.of(arguments[0]));
     }
@@ -205,6 +208,17 @@ final class DriverProbe implements SendQueue.Observer {
             batch.flush();
         }
         print(name, refusals.isEmpty() ? "posted" : "refused");
+    }
+
+    private void answerAnAbandonedRequest() {
+        CmEndpoint endpoint = resources.add(RdmaPeer.resolve(manager, ABANDONED));
+        QueuePairSpec spec = new QueuePairSpec(pd, cq, srq, RECEIVES, receiveSges, false, _ -> {});
+        try {
+            QueuePairFactory.create(endpoint, spec, INITIATOR_SHAPE, 1).close();
+        } catch (FabricException e) {
+            print("error", e.getMessage());
+        }
+        resources.close();
     }
 
     private void removeTheAdapter(Path trigger) throws IOException {

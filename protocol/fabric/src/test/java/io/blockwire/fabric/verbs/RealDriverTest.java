@@ -156,6 +156,12 @@ class RealDriverTest {
     }
 
     @Test
+    void noQpIsTriedForAConnectRequestThatItsPeerHasGivenUp() {
+        assertThat(values("abandoned", "error")).containsExactly("the peer has given up its connect request");
+        assertThat(values("abandoned", "kernel created")).doesNotContain("qp");
+    }
+
+    @Test
     void teardownDestroysEverythingThatWasCreated() {
         assertThat(values("present", "kernel destroyed"))
                 .contains("pd", "mr", "cq", "qp")
