@@ -3,6 +3,7 @@ package io.blockwire.target.admission;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Segment;
 import io.blockwire.fabric.pool.SegmentAllocator;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * One poller's data buffers for one direction and one class of commands (I/O or control), with the requests that wait
@@ -28,7 +29,7 @@ final class BufferPool {
     private long headroom;
 
     /** The writes that wait for other writes of their volume to get their data or to end. */
-    private int waitingWrites;
+    private final AtomicInteger waitingWrites = new AtomicInteger();
 
     BufferPool(Extent memory, BufferCounters counters) {
         this.counters = counters;
@@ -49,16 +50,13 @@ final class BufferPool {
         return headroom;
     }
 
-    /**
-     * Whether a request waits for buffers. The conductor (control-plane) thread calls this without synchronisation: a
-     * stale answer only delays a timeout.
-     */
+    /** Whether a request waits for buffers. Any thread may call it. */
     boolean hasWaiters() {
-        return !waiters.isEmpty() || !headroomWaiters.isEmpty() || waitingWrites > 0;
+        return waiters.isOccupied() || headroomWaiters.isOccupied() || waitingWrites.get() > 0;
     }
 
     void countWaitingWrites(int change) {
-        waitingWrites += change;
+        waitingWrites.addAndGet(change);
     }
 
     /**

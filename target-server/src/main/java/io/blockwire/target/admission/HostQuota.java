@@ -49,11 +49,8 @@ public final class HostQuota {
         waiters.wakeUp();
     }
 
-    /**
-     * Whether a connection waits for this quota. The conductor (control-plane) thread calls this unsynchronised: a
-     * stale answer only delays a timeout.
-     */
+    /** Whether a connection waits for this quota. Any thread may call it. */
     boolean hasWaiters() {
-        return !waiters.isEmpty();
+        return waiters.isOccupied();
     }
 }

@@ -17,6 +17,9 @@ final class WaitQueue<T extends Fifo.Member<T>> {
     private final Consumer<T> onWoken;
     private boolean wakingUp;
 
+    /** Whether the queue has a waiter. It is written only when that changes. */
+    private volatile boolean occupied;
+
     WaitQueue(Predicate<T> mayProceed, Consumer<T> onWoken) {
         this.mayProceed = mayProceed;
         this.onWoken = onWoken;
@@ -31,16 +34,30 @@ final class WaitQueue<T extends Fifo.Member<T>> {
         return wakingUp;
     }
 
+    /** Like the opposite of {@link #isEmpty}, for another thread. */
+    boolean isOccupied() {
+        return occupied;
+    }
+
+    private void publish() {
+        if (occupied == waiters.isEmpty()) {
+            occupied = !waiters.isEmpty();
+        }
+    }
+
     void add(T waiter) {
         waiters.add(waiter);
+        publish();
     }
 
     void remove(T waiter) {
         waiters.remove(waiter);
+        publish();
     }
 
     void moveAllTo(Fifo<T> destination) {
         waiters.moveTo(destination, _ -> true);
+        publish();
     }
 
     /** Wakes the matching waiters, whether or not they may proceed. */
@@ -48,6 +65,7 @@ final class WaitQueue<T extends Fifo.Member<T>> {
         for (T next = waiters.removeFirst(which); next != null; next = waiters.removeFirst(which)) {
             onWoken.accept(next);
         }
+        publish();
     }
 
     /** Wakes waiters in order, and stops at the first waiter that may not proceed. */
@@ -61,5 +79,6 @@ final class WaitQueue<T extends Fifo.Member<T>> {
             onWoken.accept(next);
         }
         wakingUp = false;
+        publish();
     }
 }

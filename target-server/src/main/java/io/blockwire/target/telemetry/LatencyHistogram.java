@@ -89,12 +89,12 @@ public final class LatencyHistogram {
 
     private void add(int index, long amount) {
         long at = address + (long) index * Long.BYTES;
-        Memory.putLong(at, Memory.getLong(at) + amount);
+        Memory.putLongOpaque(at, Memory.getLong(at) + amount);
     }
 
     void addTo(long[] sum) {
         for (int index = 0; index < VALUES; index++) {
-            sum[index] += memory.getAtIndex(ValueLayout.JAVA_LONG, index);
+            sum[index] += Memory.getLongOpaque(address + (long) index * Long.BYTES);
         }
     }
 

@@ -17,6 +17,7 @@ import io.blockwire.wire.iscsi.Iser;
 import io.blockwire.wire.scsi.Lun;
 import io.blockwire.wire.scsi.ScsiStatus;
 import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * The poller's side of one iSCSI session, over TCP or iSER (RFC 7143, 4.2 and 11). It checks each PDU against the
@@ -51,7 +52,7 @@ final class IscsiSession {
     private final Executor conductor;
     private final CounterRow counters;
     private SessionParameters parameters = SessionParameters.DURING_LOGIN;
-    private long pdusReceived;
+    private final AtomicLong pdusReceived = new AtomicLong();
 
     /** The connection id (CID) that the host gave in its Login Request. */
     private int cid;
@@ -95,12 +96,15 @@ final class IscsiSession {
         return conductor;
     }
 
-    /**
-     * Returns the number of PDUs received so far. The conductor (control-plane) thread reads it unsynchronised: a stale
-     * value only delays a NOP-In ping by one timer tick.
-     */
+    /** Returns the number of PDUs received so far. Any thread may call it. */
     long pdusReceived() {
-        return pdusReceived;
+        return pdusReceived.getOpaque();
+    }
+
+    private long countPdu() {
+        long count = pdusReceived.getPlain() + 1;
+        pdusReceived.setOpaque(count);
+        return count;
     }
 
     /**
@@ -109,7 +113,7 @@ final class IscsiSession {
      */
     void onPdu(IscsiTask task, boolean mayRun) {
         int opcode = Bhs.opcode(Memory.ALL, task.header());
-        task.onArrival(++pdusReceived);
+        task.onArrival(countPdu());
         if (ended || (!isLoggedIn() && opcode != Bhs.LOGIN)) {
             datamover.fail(ended ? null : "the host sent another PDU before it had logged in");
             task.drop();
@@ -188,7 +192,7 @@ final class IscsiSession {
 
     /** Counts a Data-Out PDU that has arrived, and starts any command whose unsolicited data is now complete. */
     void onData() {
-        pdusReceived++;
+        long _ = countPdu();
         taskSet.startReadyTasks();
     }
 
