@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
+import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.telemetry.Counter;
@@ -72,7 +73,7 @@ public class EngineBenchmark {
                 TargetConfig.embedded(Address.parse("nvme+rdma://127.0.0.1"), spec),
                 Environment.embedded(provider).withDisks(_ -> new NoOpDiskQueue()),
                 Set.of());
-        provider.connect(target::step, 1);
+        provider.connect(target::step, 1, Limits.DEFAULT_QUEUE_DEPTH);
         queue = provider.fill();
     }
 

@@ -25,7 +25,7 @@ import java.util.concurrent.atomic.AtomicLong;
  * any thread may call {@link #setLoad} and {@link #answered}.
  */
 final class NoOpCq implements CompletionQueue, SharedReceiveQueue {
-    /** The host sends its commands in runs of this many on one queue. */
+    /** The host sends its commands in runs of this many on one queue, or of the queue's depth if that is less. */
     static final int BATCH = 32;
 
     private static final int RING = 1 << 12;
@@ -163,10 +163,11 @@ final class NoOpCq implements CompletionQueue, SharedReceiveQueue {
 
     /** Sends a run of commands on each queue that has room for one. */
     private void keepUp(Load current) {
+        int run = Math.min(BATCH, current.depth);
         for (int i = 0, sent = 0; i < current.queues && sent < MAX_PER_POLL; i++) {
             Qp qp = ioQueues.get(i);
-            if (qp.outstanding + BATCH <= current.depth) {
-                for (int end = sent + BATCH; sent < end; sent++) {
+            if (qp.outstanding + run <= current.depth) {
+                for (int end = sent + run; sent < end; sent++) {
                     if (random.nextInt(100) < current.writePercent) {
                         qp.write(random.nextInt(blocks));
                     } else {

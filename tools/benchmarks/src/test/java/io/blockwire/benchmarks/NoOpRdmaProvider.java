@@ -43,7 +43,6 @@ import java.util.stream.IntStream;
  */
 final class NoOpRdmaProvider implements RdmaProvider, RdmaDevice {
 
-    private static final int DEPTH = Limits.DEFAULT_QUEUE_DEPTH;
     private static final InetSocketAddress ADDRESS = new InetSocketAddress(InetAddress.getLoopbackAddress(), 4420);
 
     private final EventFd connectionEvents = new EventFd();
@@ -71,7 +70,7 @@ final class NoOpRdmaProvider implements RdmaProvider, RdmaDevice {
     }
 
     /** Connects an admin queue and I/O queues. {@code pass} runs one iteration of the target's poll loops. */
-    void connect(IntSupplier pass, int ioQueues) {
+    void connect(IntSupplier pass, int ioQueues, int depth) {
         step = pass;
         int cntlid = openQueue(0, Limits.ADMIN_QUEUE_DEPTH, Connect.DYNAMIC_CNTLID);
         long sqe = qp.capsule(0);
@@ -80,7 +79,7 @@ final class NoOpRdmaProvider implements RdmaProvider, RdmaDevice {
         Sqe.putDword(Memory.ALL, sqe, 12, 0x46_0001); // CC.EN, with SQEs of 64 bytes and CQEs of 16
         settle();
         for (int qid = 1; qid <= ioQueues; qid++) {
-            openQueue(qid, DEPTH, cntlid);
+            openQueue(qid, depth, cntlid);
             cq.ioQueues.add(qp);
         }
     }

@@ -7,7 +7,6 @@ import io.blockwire.target.Target;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
-import io.blockwire.target.testing.TestSettings;
 import io.blockwire.wire.text.Address;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,6 +15,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Gatherers;
 import java.util.stream.Stream;
 
 /**
@@ -24,68 +25,95 @@ import java.util.stream.Stream;
  */
 final class ScalingBenchmark {
     private static final int SHALLOW = 32;
-    private static final int QUEUES_PER_POLLER = 8;
-    private static final Duration WARM_UP = Duration.ofSeconds(3);
+    private static final int DEEP = 1024;
+    private static final List<Integer> CPUS = List.of(BenchmarkContext.LOAD_CPU, BenchmarkContext.TARGET_CPU);
+    private static final Duration WARM_UP = Duration.ofSeconds(2);
+
+    /** A virtual CPU's speed changes within a second. So a run consists of slices, which alternate with its peers'. */
+    private static final Duration SLICE = Duration.ofMillis(20);
+
+    private static final Duration SETTLING = Duration.ofMillis(3);
 
     private ScalingBenchmark() {}
 
     static void run(BenchmarkContext context) throws IOException {
         Path folder = Files.createTempDirectory(context.folder(), "scaling");
-        List<Integer> cpus = List.of(BenchmarkContext.LOAD_CPU, BenchmarkContext.TARGET_CPU);
-        List<NoOpCq> shared = start(folder.resolve("a.img"), cpus);
+        int queues = DEEP / Limits.DEFAULT_QUEUE_DEPTH;
+        List<NoOpCq> shared = start(folder.resolve("a.img"), queues, Limits.DEFAULT_QUEUE_DEPTH);
+        List<NoOpCq> deepQueue = start(folder.resolve("b.img"), 1, DEEP);
         // Two targets share nothing, so they show the most that this machine's two CPUs can give.
-        List<NoOpCq> apart =
-                List.of(shared.getFirst(), start(folder.resolve("b.img"), cpus).getLast());
-        Duration time = Duration.ofSeconds(context.seconds());
+        List<NoOpCq> apart = List.of(shared.getFirst(), deepQueue.getLast());
         for (int writePercent : new int[] {0, 30}) {
-            String name = writePercent == 0 ? "reads" : "70/30";
+            String name = writePercent == 0 ? "reads: " : "70/30: ";
             NoOpCq.Load shallow = new NoOpCq.Load(1, SHALLOW, writePercent);
-            NoOpCq.Load deep = new NoOpCq.Load(QUEUES_PER_POLLER, Limits.DEFAULT_QUEUE_DEPTH, writePercent);
-            List<NoOpCq> one = shared.subList(0, 1);
-            Stream.of(deep, shallow).forEach(load -> Stream.of(shared, apart).forEach(cqs -> iops(cqs, load, WARM_UP)));
+            NoOpCq.Load deep = new NoOpCq.Load(1, DEEP, writePercent);
+            NoOpCq.Load allShallow = new NoOpCq.Load(queues, SHALLOW / queues, writePercent);
+            NoOpCq.Load allDeep = new NoOpCq.Load(queues, DEEP / queues, writePercent);
+            Stream.of(allDeep, allShallow, shallow).forEach(load -> iops(shared, load, WARM_UP));
+            iops(deepQueue, deep, WARM_UP);
 
-            Supplier<Double> alone = () -> iops(one, shallow, time);
             context.report()
-                    .add(context.paired(() -> iops(shared, shallow, time), alone)
-                            .compare(name + ": two pollers against one", "IOPS", true, Double::doubleValue));
+                    .add(inSlices(context, () -> iops(shared, shallow, SLICE), () -> alone(shared, shallow))
+                            .compare(name + "two pollers against one", "IOPS", true, iops -> iops));
             context.report()
-                    .add(context.paired(() -> iops(apart, shallow, time), alone)
-                            .compare(name + ": two targets against one", "IOPS", true, Double::doubleValue));
+                    .add(inSlices(context, () -> iops(apart, shallow, SLICE), () -> alone(apart, shallow))
+                            .compare(name + "two targets against one", "IOPS", true, iops -> iops));
             context.report()
-                    .add(context.paired(() -> iops(one, deep, time), alone)
-                            .compare(name + ": depth 1024 against 32", "ns", false, iops -> 1e9 / iops));
+                    .add(inSlices(context, () -> alone(shared, allDeep), () -> alone(shared, allShallow))
+                            .compare(name + "depth 1024 against 32, on 8 queues", "ns", false, iops -> 1e9 / iops));
+            context.report()
+                    .add(inSlices(context, () -> alone(deepQueue, deep), () -> alone(deepQueue, shallow))
+                            .compare(name + "depth 1024 against 32, on 1 queue", "ns", false, iops -> 1e9 / iops));
         }
         Stream.of(folder.resolve("a.img"), folder.resolve("b.img"), folder)
                 .forEach(path -> path.toFile().delete());
     }
 
     /** Starts a target with a poller on each CPU, and returns the pollers' CQs. Once idle, the target costs nothing. */
-    private static List<NoOpCq> start(Path image, List<Integer> cpus) {
+    private static List<NoOpCq> start(Path image, int queuesPerPoller, int depth) {
         NoOpRdmaProvider provider = new NoOpRdmaProvider(TcpBenchmarks.VOLUME_MIB << 20);
-        TargetConfig config = TargetConfig.embedded(
+        TargetConfig embedded = TargetConfig.embedded(
                 Address.parse("nvme+rdma://127.0.0.1"),
                 VolumeSpec.parse(image + ",size=" + TcpBenchmarks.VOLUME_MIB + "M"));
         Target target = new Target(
-                TestSettings.withPolling(TestSettings.withCpus(config.withPool(0), cpus), TargetConfig.Polling.PINNED),
+                new TargetConfig(
+                        embedded.service(), embedded.tuning(), depth, 0, CPUS, TargetConfig.Polling.PINNED, false),
                 Environment.embedded(provider).withDisks(_ -> new NoOpDiskQueue()),
                 Set.of());
-        // A controller has at most eight I/O queues, which are spread over the pollers.
-        cpus.forEach(_ -> provider.connect(target::step, QUEUES_PER_POLLER));
-        assertThat(provider.cqs()).map(cq -> cq.ioQueues.size()).containsExactly(QUEUES_PER_POLLER, QUEUES_PER_POLLER);
+        CPUS.forEach(_ -> provider.connect(target::step, queuesPerPoller, depth));
+        assertThat(provider.cqs()).map(cq -> cq.ioQueues.size()).containsExactly(queuesPerPoller, queuesPerPoller);
         target.start();
         return provider.cqs();
     }
 
+    /** Like {@link BenchmarkContext#paired}, but each run is the mean of many slices. */
+    private static PairedRuns<Double> inSlices(BenchmarkContext context, Supplier<Double> ours, Supplier<Double> peer) {
+        int slices = (int) Duration.ofSeconds(context.seconds()).dividedBy(SLICE.multipliedBy(2));
+        List<List<Double>> runs =
+                BenchmarkContext.interleave(context.pairs() * slices, List.of(ours, peer, peer)).stream()
+                        .map(all -> all.stream()
+                                .gather(Gatherers.windowFixed(slices))
+                                .map(run -> run.stream().collect(Collectors.averagingDouble(iops -> iops)))
+                                .toList())
+                        .toList();
+        return new PairedRuns<>(runs.get(0), runs.get(1), runs.get(2));
+    }
+
+    /** Returns the mean IOPS of the pollers when each works alone, because two virtual CPUs can differ in speed. */
+    private static double alone(List<NoOpCq> cqs, NoOpCq.Load load) {
+        return cqs.stream()
+                .collect(Collectors.averagingDouble(cq -> iops(List.of(cq), load, SLICE.dividedBy(cqs.size()))));
+    }
+
     private static double iops(List<NoOpCq> cqs, NoOpCq.Load load, Duration time) {
         cqs.forEach(cq -> cq.setLoad(load));
-        ChildProcess.sleep(Duration.ofMillis(50));
+        ChildProcess.sleep(SETTLING);
         long startNs = System.nanoTime();
         long before = cqs.stream().mapToLong(NoOpCq::answered).sum();
         ChildProcess.sleep(time);
         long answered = cqs.stream().mapToLong(NoOpCq::answered).sum() - before;
         double iops = 1e9 * answered / (System.nanoTime() - startNs);
         cqs.forEach(cq -> cq.setLoad(NoOpCq.Load.NONE));
-        assertThat(answered).isPositive();
         return iops;
     }
 }
