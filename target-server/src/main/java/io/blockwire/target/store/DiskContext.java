@@ -10,6 +10,7 @@ import io.blockwire.fabric.pool.Segment;
 import java.util.ArrayDeque;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,6 +40,8 @@ public final class DiskContext implements PollSource, Resource {
     /** The last store that called {@link #isNewInBatch} in this iteration of the poller's loop. */
     private @Nullable Store lastInBatch;
 
+    private IntSupplier beforeSubmit = () -> 0;
+
     /** Takes ownership of {@code disks}. {@code poller} runs tasks on the poller's thread. */
     public DiskContext(DiskQueue disks, Executor poller) {
         this.disks = disks;
@@ -62,6 +65,11 @@ public final class DiskContext implements PollSource, Resource {
     /** Returns an executor that runs tasks on the poller. Any thread may use it. */
     public Executor poller() {
         return poller;
+    }
+
+    /** Sets work that may start more operations just before each {@link #flush}. It returns a count of what it did. */
+    public void runBeforeSubmit(IntSupplier work) {
+        beforeSubmit = work;
     }
 
     FileSizeProbe sizeProbe() {
@@ -139,7 +147,7 @@ public final class DiskContext implements PollSource, Resource {
     /** Submits the disk requests that were queued in this iteration of the poller's loop. */
     @Override
     public int flush() {
-        return disks.flush();
+        return beforeSubmit.getAsInt() + disks.flush();
     }
 
     @Override

@@ -18,6 +18,11 @@ public abstract class Resumable extends Fifo.Member<Resumable> {
     /** Continues the operation. It runs on the poller. */
     protected abstract void resume();
 
+    /** Continues the operation at once. Only its poller may call it. */
+    public final void resumeNow() {
+        resume();
+    }
+
     /** Schedules {@link #resume} for the next iteration of the poller's loop. Any thread may call it. */
     public final void resumeOnPoller() {
         context().schedule(this);

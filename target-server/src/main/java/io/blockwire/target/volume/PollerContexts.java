@@ -3,6 +3,7 @@ package io.blockwire.target.volume;
 import io.blockwire.target.store.DiskContext;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
 
 /**
  * What all volumes of a target share: each poller's {@link DiskContext} and spare range nodes, and the table of locked
@@ -23,6 +24,7 @@ public final class PollerContexts {
 
     private final List<DiskContext> diskContexts;
     private final List<RangeLock.NodePool> nodePools;
+    private final List<RangeLockQueue> lockQueues;
     private final RangeTable rangeTable;
     private final AtomicLong firstKeys = new AtomicLong();
 
@@ -30,6 +32,8 @@ public final class PollerContexts {
     public PollerContexts(List<DiskContext> diskContexts) {
         this.diskContexts = List.copyOf(diskContexts);
         nodePools = diskContexts.stream().map(_ -> new RangeLock.NodePool()).toList();
+        lockQueues = nodePools.stream().map(RangeLockQueue::new).toList();
+        IntStream.range(0, pollers()).forEach(i -> diskContexts.get(i).runBeforeSubmit(lockQueues.get(i)::flush));
         rangeTable = new RangeTable(Math.min(Integer.highestOneBit(pollers() * BUCKETS_PER_POLLER), MAX_BUCKETS));
     }
 
@@ -43,6 +47,10 @@ public final class PollerContexts {
 
     RangeLock.NodePool nodePool(int poller) {
         return nodePools.get(poller);
+    }
+
+    RangeLockQueue lockQueue(int poller) {
+        return lockQueues.get(poller);
     }
 
     RangeLock newRangeLock() {

@@ -1,5 +1,8 @@
 package io.blockwire.target.volume;
 
+import static java.util.Objects.requireNonNull;
+
+import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.store.Resumable;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
@@ -41,7 +44,7 @@ final class RangeLock {
     private long arrivals;
 
     /** One operation's state in a range lock. It belongs to the operation's poller, except for {@link #unblock}. */
-    static final class Entry {
+    static final class Entry extends Fifo.Member<Entry> {
         /** Added to {@link #blockers} when the operation is withdrawn, so that the count never reaches 0. */
         private static final int WITHDRAWN = 1 << 30;
 
@@ -58,11 +61,45 @@ final class RangeLock {
 
         private boolean isLong;
 
+        // The range that the operation requests.
+        private @Nullable RangeLock lock;
+        private long start;
+        private long end;
+        private boolean exclusive;
+
         /** The number of waits of the operation's nodes. At 0, the operation holds its range. */
         private volatile int blockers;
 
         Entry(Resumable operation) {
             this.operation = operation;
+        }
+
+        Resumable operation() {
+            return operation;
+        }
+
+        /** Sets the byte range to request: from {@code from} up to, but not including, {@code to}. */
+        Entry setRange(RangeLock ofVolume, long from, long to, boolean isExclusive) {
+            lock = ofVolume;
+            start = from;
+            end = to;
+            exclusive = isExclusive;
+            return this;
+        }
+
+        /** Starts to fetch the bucket of the range's first region. */
+        void prefetch() {
+            RangeLock ofVolume = requireNonNull(lock);
+            ofVolume.table.prefetch(ofVolume.table.bucketOf(ofVolume.firstKey + (start >> REGION_SHIFT)));
+        }
+
+        /**
+         * Requests the range. Returns true if the operation holds the range now. Otherwise the operation waits, and is
+         * resumed once it holds the range. In both cases the operation must later {@link RangeLock#leave}, unless
+         * {@link RangeLock#withdraw} has removed it.
+         */
+        boolean enter(NodePool pool) {
+            return requireNonNull(lock).enter(this, start, end, exclusive, pool);
         }
 
         /** Ends one wait, and resumes the operation if it was the last. Any thread may call it. */
@@ -96,12 +133,7 @@ final class RangeLock {
         this.firstKey = firstKey;
     }
 
-    /**
-     * Requests the byte range from {@code start} up to, but not including, {@code end}. Returns true if the operation
-     * holds the range now. Otherwise the operation waits, and is resumed once it holds the range. In both cases the
-     * operation must later {@link #leave}, unless {@link #withdraw} has removed it.
-     */
-    boolean enter(Entry entry, long start, long end, boolean exclusive, NodePool pool) {
+    private boolean enter(Entry entry, long start, long end, boolean exclusive, NodePool pool) {
         long first = start >> REGION_SHIFT;
         long last = (end - 1) >> REGION_SHIFT;
         entry.isLong = last - first >= MAX_REGIONS;

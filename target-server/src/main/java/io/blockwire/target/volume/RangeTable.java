@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * spin lock of its own, so pollers that work on different ranges never wait for each other. Thread-safe.
  *
  * <p>A bucket is one reference: to its list's head, or to a marker while it is locked. A lock is held for one scan of
- * the list, and never across I/O.
+ * the list, and never across I/O. Each bucket is followed by an unused element, for {@link #prefetch}.
  */
 final class RangeTable {
     private static final RangeNode LOCKED = new RangeNode();
@@ -22,12 +22,12 @@ final class RangeTable {
 
     /** {@code buckets} must be a power of two. */
     RangeTable(int buckets) {
-        heads = new AtomicReferenceArray<>(buckets);
+        heads = new AtomicReferenceArray<>(2 * buckets);
         hashShift = Long.SIZE - Integer.numberOfTrailingZeros(buckets);
     }
 
     int buckets() {
-        return heads.length();
+        return heads.length() / 2;
     }
 
     /** Returns a key's bucket. In a table of 64 buckets or more, any 16 consecutive keys get different buckets. */
@@ -37,22 +37,30 @@ final class RangeTable {
 
     /** Whether the bucket is empty and unlocked. This is a volatile read, and so is ordered after a {@link #lock}. */
     boolean isIdle(int bucket) {
-        return heads.get(bucket) == null;
+        return heads.get(2 * bucket) == null;
+    }
+
+    /**
+     * Starts to fetch a bucket's cache line for writing. Java has no such instruction, so this stores into the same
+     * line. The CPU does not wait for a plain store, as it does for the atomic exchange that locks the bucket.
+     */
+    void prefetch(int bucket) {
+        heads.setOpaque(2 * bucket + 1, null);
     }
 
     /** Locks a bucket, and returns the head of its list. A thread must lock several buckets in ascending order. */
     @SuppressWarnings("ReferenceEquality")
     @Nullable
     RangeNode lock(int bucket) {
-        RangeNode head = heads.getAndSet(bucket, LOCKED);
+        RangeNode head = heads.getAndSet(2 * bucket, LOCKED);
         return head == LOCKED ? lockContended(bucket) : head;
     }
 
     @SuppressWarnings({"ReferenceEquality", "ThreadPriorityCheck"})
     private @Nullable RangeNode lockContended(int bucket) {
         for (int spins = 0; ; spins++) {
-            RangeNode head = heads.get(bucket);
-            if (head != LOCKED && heads.compareAndSet(bucket, head, LOCKED)) {
+            RangeNode head = heads.get(2 * bucket);
+            if (head != LOCKED && heads.compareAndSet(2 * bucket, head, LOCKED)) {
                 return head;
             } else if (spins < SPINS_BEFORE_YIELD) {
                 Thread.onSpinWait();
@@ -64,6 +72,6 @@ final class RangeTable {
 
     /** Unlocks a bucket, and makes {@code head} the head of its list. */
     void unlock(int bucket, @Nullable RangeNode head) {
-        heads.setRelease(bucket, head);
+        heads.setRelease(2 * bucket, head);
     }
 }

@@ -173,7 +173,7 @@ public final class Volume {
     }
 
     private VolumeChannel createChannel(int poller) {
-        VolumeChannel created = new VolumeChannel(this, contexts.diskContext(poller), contexts.nodePool(poller));
+        VolumeChannel created = new VolumeChannel(this, contexts, poller);
         return Objects.requireNonNullElse(channels.compareAndExchange(poller, null, created), created);
     }
 

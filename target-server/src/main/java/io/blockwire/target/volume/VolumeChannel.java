@@ -33,6 +33,12 @@ public final class VolumeChannel {
     private final Volume volume;
     private final DiskContext diskContext;
     private final RangeLock.NodePool rangeNodes;
+
+    /**
+     * Null if ranges are requested at once: a lone poller has the buckets in its cache, and RAM needs no submission.
+     */
+    private final @Nullable RangeLockQueue lockQueue;
+
     private final int blockShift;
     private final InflightLimit inflightLimit = new InflightLimit();
     private final Permits[] plainPermits;
@@ -48,10 +54,11 @@ public final class VolumeChannel {
     /** Set once the volume is being removed. It completes when {@code active} falls to 0. */
     private @Nullable CompletableFuture<Void> drained;
 
-    VolumeChannel(Volume volume, DiskContext diskContext, RangeLock.NodePool rangeNodes) {
-        this.rangeNodes = rangeNodes;
+    VolumeChannel(Volume volume, PollerContexts contexts, int poller) {
         this.volume = volume;
-        this.diskContext = diskContext;
+        diskContext = contexts.diskContext(poller);
+        rangeNodes = contexts.nodePool(poller);
+        lockQueue = contexts.pollers() > 1 && !volume.store().isInMemory() ? contexts.lockQueue(poller) : null;
         blockShift = Integer.numberOfTrailingZeros(volume.blockSize());
         Permits depth = new Permits(volume.store().queueDepth(diskContext));
         plainPermits = new Permits[] {depth};
@@ -66,9 +73,14 @@ public final class VolumeChannel {
         return diskContext;
     }
 
-    /** Requests a range of the volume for an operation of this poller. See {@link RangeLock#enter}. */
+    /** Requests a range of the volume for an operation of this poller. See {@link RangeLock.Entry#enter}. */
     boolean lockRange(RangeLock.Entry entry, long start, long end, boolean exclusive) {
-        return volume.rangeLock().enter(entry, start, end, exclusive, rangeNodes);
+        entry.setRange(volume.rangeLock(), start, end, exclusive);
+        if (lockQueue == null) {
+            return entry.enter(rangeNodes);
+        }
+        lockQueue.add(entry);
+        return false;
     }
 
     void unlockRange(RangeLock.Entry entry) {
@@ -77,7 +89,8 @@ public final class VolumeChannel {
 
     /** Removes an operation that waits for its range. Returns false if the operation already holds the range. */
     boolean withdrawFromRange(RangeLock.Entry entry) {
-        return volume.rangeLock().withdraw(entry, rangeNodes);
+        return (lockQueue != null && lockQueue.remove(entry))
+                || volume.rangeLock().withdraw(entry, rangeNodes);
     }
 
     /** The base-2 logarithm of the block size. */

@@ -14,6 +14,7 @@ import io.blockwire.target.testing.TestSettings;
 import io.blockwire.wire.text.Address;
 import java.net.InetAddress;
 import java.net.Socket;
+import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -67,6 +68,40 @@ class LargeServerTest extends TargetTestBase {
         assertThat(heldAtDisks()).as("of 120 transfers").isBetween(60, 68);
         assertOk(io.writing(Capsule.write(0, 2048).nsid(6), filled(MIB, 7)));
         assertThat(io.reading(Capsule.read(0, 2048).nsid(6), MIB).array()).isEqualTo(filled(MIB, 7));
+    }
+
+    @Test
+    void overlappingWritesOnDifferentPollersKeepTheirOrderBehindAStalledOne() {
+        start(4, "a.img,size=64M");
+        fixture.allDisks.forEach(disks -> disks.hold(_ -> true));
+        RawRdmaQueue admin = fixture.admin();
+        List<RawRdmaQueue> queues = IntStream.rangeClosed(1, 4)
+                .mapToObj(qid -> admin.ioQueue(qid, 16))
+                .toList();
+        for (int i = 0; i < 4; i++) {
+            // Each queue writes twice in one pass, across the boundary of two of the range lock's regions.
+            queues.get(i)
+                    .send(
+                            Capsule.write(252, 8).withInCapsuleData(filled(4096, 9)),
+                            Capsule.write(252 + i, 8 - i).withInCapsuleData(filled(4096 - 512 * i, i + 1)));
+            assertThat(heldAtDisks()).isOne();
+        }
+
+        fixture.allDisks.forEach(FaultyDisks::release);
+        queues.forEach(io -> IntStream.range(0, 2).forEach(_ -> assertOk(io.next())));
+        assertThat(fixture.bytesOf("a.img", 252 * 512, 3 * 512)).containsOnly(9);
+        assertThat(fixture.bytesOf("a.img", 255 * 512, 5 * 512)).containsOnly(4);
+    }
+
+    @Test
+    void aWriteWhoseConnectionFailsInThePassOfItsArrivalIsDropped() {
+        start(4, "a.img,size=64M");
+        RawRdmaQueue io = fixture.io();
+        io.send(Capsule.write(0, 8).withInCapsuleData(filled(4096, 9)));
+        io.sendBytes(new byte[1]);
+        io.awaitDisconnect();
+        fixture.target.awaitConnections(1);
+        assertThat(fixture.bytesOf("a.img", 0, 4096)).containsOnly(0);
     }
 
     @Test

@@ -48,7 +48,8 @@ class RangeLockTest {
         }
 
         void enter(RangeLock.NodePool pool) {
-            holds = locks.get(volume).enter(entry, (long) first * BLOCK, (long) end * BLOCK, exclusive, pool);
+            holds = entry.setRange(locks.get(volume), (long) first * BLOCK, (long) end * BLOCK, exclusive)
+                    .enter(pool);
         }
 
         boolean conflictsWith(RangeOperation other) {

@@ -24,7 +24,10 @@ import org.junit.jupiter.api.Test;
 class ConnectionFloodIT extends PackagedCommandTestBase {
     private static final int PEERS = 2000;
     private static final int MAX_ROUNDS = 200;
-    private static final int CAP_MIB = 384;
+
+    /** The limit on private mappings. About 135 MiB of it is for rows of the counter table that are never touched. */
+    private static final int CAP_MIB = 384 + 135;
+
     private static final int MIB = 1 << 20;
 
     private JsonNode status() throws IOException, InterruptedException {

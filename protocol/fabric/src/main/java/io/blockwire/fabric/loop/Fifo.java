@@ -25,6 +25,11 @@ public final class Fifo<T extends Fifo.Member<T>> {
         return head;
     }
 
+    /** Returns the member that follows {@code member} in this queue, or null if that is the last. */
+    public @Nullable T after(T member) {
+        return member.nextInFifo;
+    }
+
     public void add(T member) {
         if (tail == null) {
             head = member;
