@@ -72,6 +72,10 @@ public record TargetConfig(
                 service.listeners(), exports, service.hosts(), service.problems(), service.warnings()));
     }
 
+    public TargetConfig withTuning(RdmaTuning newTuning) {
+        return new TargetConfig(service, newTuning, queueDepth, poolBytes, cpus, polling, awaitsAddresses);
+    }
+
     public TargetConfig withPool(long bytes) {
         return new TargetConfig(service, tuning, queueDepth, bytes, cpus, polling, awaitsAddresses);
     }

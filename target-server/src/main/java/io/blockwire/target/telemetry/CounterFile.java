@@ -19,8 +19,8 @@ import net.openhft.chronicle.bytes.MappedBytes;
 
 /**
  * A read-only view of a daemon's counter file, mapped with Chronicle Bytes. Reading it needs no help from the daemon,
- * and works after a crash. The daemon's {@link CounterWriter} updates the file ten times a second. Any thread may read
- * it until it is closed. The layout, by byte offset, is:
+ * and works after a crash. The daemon's {@link CounterWriter} updates the file up to ten times a second. Any thread may
+ * read it until it is closed. The layout, by byte offset, is:
  *
  * <pre>
  *  0 magic | 8 version | 16 pid | 24 start (ms) | 32 heartbeat (ms) | 40 stopped | 48 time of the copy (ms)

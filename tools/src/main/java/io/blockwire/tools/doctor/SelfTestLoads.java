@@ -5,6 +5,9 @@ import static java.util.Objects.requireNonNullElse;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
+import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
+import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.tools.bench.BenchRunner;
 import io.blockwire.tools.bench.result.JobResult;
 import io.blockwire.wire.text.Sizes;
@@ -24,7 +27,7 @@ record SelfTestLoads(SelfTestRig rig) {
     private static final int RECONNECTS = 10;
     private static final int RESTARTS = 2;
 
-    /** The writes in flight during a reconnect or a restart. They are too large for a capsule, so RDMA moves them. */
+    /** The writes before a reconnect or a restart. They are too large for a capsule, so RDMA moves them. */
     private static final int WRITES = 16;
 
     private static final int WRITE_BYTES = 64 * KIB;
@@ -45,7 +48,7 @@ record SelfTestLoads(SelfTestRig rig) {
         addBench(loads, "write", MIB, 8, 1, SelfTestRig.VOLUME_BYTES); // more SGEs than one WR holds
         addBench(loads, "randrw", 8 * KIB, 32, 4, 2 * MIB); // several QPs on one CQ
         loads.put(RECONNECTS + " reconnects", this::reconnects);
-        loads.put(RESTARTS + " restarts of the target under load", this::restarts);
+        loads.put(RESTARTS + " restarts of the target", this::restarts);
         return loads;
     }
 
@@ -63,8 +66,23 @@ record SelfTestLoads(SelfTestRig rig) {
                             "--verify=crc32c",
                             "--group_reporting")
                     .getFirst();
+            if (result.retries() + result.reconnects() > 0 || result.verified() == 0) {
+                throw new FabricException(result.verified() + " blocks verified, but only after " + result.reconnects()
+                        + " reconnects and " + result.retries() + " retries");
+            }
+            checkTargetSawNoFailure();
             return result.verified() + " blocks verified";
         });
+    }
+
+    /** Throws if a work request of the target has failed, which the initiator would hide by reconnecting. */
+    private void checkTargetSawNoFailure() {
+        CounterTableSnapshot counters = rig.counters();
+        long failed = counters.total(CounterSubject.TRAFFIC, Counter.FAILED_POSTS)
+                + counters.total(CounterSubject.TRAFFIC, Counter.FAILED_WORK_REQUESTS);
+        if (failed > 0) {
+            throw new FabricException(failed + " work requests of the target failed; the warnings above say how");
+        }
     }
 
     /** Writes through one connection, and reads back through the next. */
@@ -77,10 +95,13 @@ record SelfTestLoads(SelfTestRig rig) {
                 await(startWrites(device, round));
             }
         }
+        checkTargetSawNoFailure();
         return RECONNECTS * WRITES + " blocks verified";
     }
 
-    /** Restarts the target with writes in flight, which the initiator must complete on new connections. */
+    /**
+     * Restarts the target just after starting writes. The initiator must complete them, and read on new connections.
+     */
     private String restarts() throws DeviceException {
         try (BlockDevice device = rig.initiator.open(rig.uri())) {
             for (int round = 1; round <= RESTARTS; round++) {

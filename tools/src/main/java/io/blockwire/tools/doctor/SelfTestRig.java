@@ -36,6 +36,7 @@ final class SelfTestRig implements Resource {
     final Host initiator;
 
     private final RdmaProvider provider;
+    private final PathSettings path;
     private final Export export;
     private final StateStore state = StateStore.inMemory();
     private final Closer resources;
@@ -46,6 +47,7 @@ final class SelfTestRig implements Resource {
     SelfTestRig(RdmaProvider provider, Address address, PathSettings path) throws IOException {
         this.provider = provider;
         this.address = address;
+        this.path = path;
         HostOptions host =
                 HostOptions.defaults().withNqn(Nqn.ofUuid(UUID.randomUUID())).withRdmaPath(path);
         try (Closer setUp = new Closer()) {
@@ -64,8 +66,9 @@ final class SelfTestRig implements Resource {
     /** Starts the target. If it is running, first stops it, which frees its QPs, CQs, MRs and PD. */
     void restartTarget() {
         stopTarget();
+        TargetConfig config = TargetConfig.embedded(address).withExports(List.of(export));
         Target started = new Target(
-                TargetConfig.embedded(address).withExports(List.of(export)),
+                config.withTuning(config.tuning().withPath(path)),
                 Environment.embedded(provider).withState(state),
                 Set.of());
         target = started;

@@ -55,10 +55,13 @@ class SelfTestTest {
                         "passed     512 B randwrite, depth 32: 2048 blocks verified",
                         "passed     1 MiB write, depth 8: 32 blocks verified",
                         "passed     10 reconnects: 160 blocks verified",
-                        "passed     2 restarts of the target under load: 32 blocks verified")
+                        "passed     2 restarts of the target: 32 blocks verified")
                 .filteredOn(line -> line.startsWith("Fallback"))
                 .containsExactly("Fallback   a smaller send queue");
-        assertThat(provider.paths()).contains(PathSettings.DEFAULT.withTos(106));
+        assertThat(provider.paths())
+                .filteredOn(PathSettings.DEFAULT.withTos(106)::equals)
+                .as("those of the initiator, and of the three starts of the target")
+                .hasSizeGreaterThan(3);
     }
 
     @Test
@@ -76,6 +79,16 @@ class SelfTestTest {
         assertThat(run(provider)).isFalse();
         assertThat(report.toString())
                 .contains("FAILED     512 B randwrite, depth 32: ", "not run    10 reconnects", "Result     FAILED");
+    }
+
+    @Test
+    void anAdapterThatBreaksAConnectionOnceFailsTheTestAlthoughTheDataIsRight() throws IOException {
+        SoftTestProvider provider = new SoftTestProvider(DeviceProfile.CONNECTX);
+        provider.faults().failOneRdmaWriteOf(512);
+
+        assertThat(run(provider)).isFalse();
+        assertThat(report.toString())
+                .contains("FAILED     512 B randwrite, depth 32: 2048 blocks verified, but only after");
     }
 
     @Test

@@ -94,6 +94,10 @@ public record RdmaTuning(
         InputException.checkRange("the RNR retry count", rnrRetries, 0, ConnectParameters.INFINITE_RNR_RETRIES);
     }
 
+    public RdmaTuning withPath(PathSettings newPath) {
+        return new RdmaTuning(sqDepth, sges, batch, signalInterval, inline, readDepth, rnrTimer, rnrRetries, newPath);
+    }
+
     /**
      * Returns the send queue dimensions to request for a connection that may have {@code commands} I/O commands in
      * flight.

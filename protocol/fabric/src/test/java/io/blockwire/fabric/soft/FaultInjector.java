@@ -18,6 +18,9 @@ public final class FaultInjector {
     /** The length that {@link #corruptRdmaWritesOf} has named, or -1. */
     final AtomicInteger corruptedWriteLength = new AtomicInteger(-1);
 
+    /** The length that {@link #failOneRdmaWriteOf} has named, or -1. */
+    final AtomicInteger failingWriteLength = new AtomicInteger(-1);
+
     /** The number of the QP that {@link #breakQueuePairOnNextReceive} has named, or 0. */
     final AtomicInteger breaksOnReceive = new AtomicInteger();
 
@@ -51,6 +54,11 @@ public final class FaultInjector {
     /** Makes every RDMA Write of {@code bytes} bytes arrive with its last bytes changed, and still succeed. */
     public void corruptRdmaWritesOf(int bytes) {
         corruptedWriteLength.set(bytes);
+    }
+
+    /** Makes the next RDMA Write of {@code bytes} bytes fail with a remote access error. */
+    public void failOneRdmaWriteOf(int bytes) {
+        failingWriteLength.set(bytes);
     }
 
     /** Returns how many WRs with inline data have been executed. */

@@ -187,6 +187,8 @@ final class InProcessFabric extends SoftFabric {
                 return refuse(peer, WorkCompletion.REMOTE_ACCESS_ERROR);
             } else if (read) {
                 SgeList.scatter(remote, length, SendWr.sges(wr), 0);
+            } else if (faults.failingWriteLength.compareAndSet((int) length, -1)) {
+                return WorkCompletion.REMOTE_ACCESS_ERROR;
             } else {
                 SgeList.gather(SendWr.sges(wr), 0, remote, length);
                 if (length == faults.corruptedWriteLength.get()) {

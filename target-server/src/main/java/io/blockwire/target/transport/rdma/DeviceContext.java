@@ -138,6 +138,11 @@ final class DeviceContext implements Resource {
         }
     }
 
+    /** See {@link RegisteredPool#forgetRefusal}. */
+    void forgetRefusedRegistrations() {
+        pools.values().forEach(RegisteredPool::forgetRefusal);
+    }
+
     RegisteredPool poolOf(TrustDomainPoller domainPoller) {
         return requireNonNull(pools.get(domainPoller.pool()));
     }

@@ -85,6 +85,10 @@ final class DeviceContexts implements Resource {
         return deviceContext;
     }
 
+    void forgetRefusedRegistrations() {
+        open.forEach(DeviceContext::forgetRefusedRegistrations);
+    }
+
     private void unwatch(RdmaDevice device) {
         if (watched.remove(device)) {
             registry.conductor().epoll().remove(device.eventFd());

@@ -41,6 +41,9 @@ public final class RdmaTransport implements Resource {
     /** The timer ticks between scans for new and lost RDMA devices. Ten ticks are one second. */
     private static final int TICKS_BETWEEN_SCANS = 10;
 
+    /** The timer ticks after which a device that refused to register more memory is counted on again: a minute. */
+    private static final int TICKS_BETWEEN_REGISTRATIONS = 600;
+
     private final RdmaProvider provider;
     private final ConnectionManager manager;
 
@@ -81,6 +84,9 @@ public final class RdmaTransport implements Resource {
         manager.dispatch();
         if (++ticks % TICKS_BETWEEN_SCANS == 0) {
             provider.rescan();
+        }
+        if (ticks % TICKS_BETWEEN_REGISTRATIONS == 0) {
+            deviceContexts.forgetRefusedRegistrations();
         }
         deviceContexts.reconcile();
     }

@@ -84,6 +84,11 @@ final class RegisteredPool implements Resource {
                 : inPool;
     }
 
+    /** Counts on growth again after a refusal, because the operator may have raised the limit meanwhile. */
+    void forgetRefusal() {
+        refused = false;
+    }
+
     @Override
     public void close() {
         counters.add(Counter.MRS, -keys.mrCount());

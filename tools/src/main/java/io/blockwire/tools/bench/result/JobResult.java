@@ -196,11 +196,11 @@ public final class JobResult {
         return grantedDepth;
     }
 
-    long retries() {
+    public long retries() {
         return retries;
     }
 
-    long reconnects() {
+    public long reconnects() {
         return reconnects;
     }
 
