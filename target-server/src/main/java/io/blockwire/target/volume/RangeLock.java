@@ -6,6 +6,7 @@ import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.store.Resumable;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
+import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -99,7 +100,7 @@ final class RangeLock {
          * {@link RangeLock#withdraw} has removed it.
          */
         boolean enter(NodePool pool) {
-            return requireNonNull(lock).enter(this, start, end, exclusive, pool);
+            return requireNonNull(lock).enter(this, pool);
         }
 
         /** Ends one wait, and resumes the operation if it was the last. Any thread may call it. */
@@ -133,31 +134,31 @@ final class RangeLock {
         this.firstKey = firstKey;
     }
 
-    private boolean enter(Entry entry, long start, long end, boolean exclusive, NodePool pool) {
-        long first = start >> REGION_SHIFT;
-        long last = (end - 1) >> REGION_SHIFT;
+    private boolean enter(Entry entry, NodePool pool) {
+        long first = entry.start >> REGION_SHIFT;
+        long last = (entry.end - 1) >> REGION_SHIFT;
         entry.isLong = last - first >= MAX_REGIONS;
         if (entry.isLong) {
-            entry.nodes = entry.ownNode.set(this, entry, start, end, exclusive, LIST);
+            entry.nodes = entry.ownNode.set(this, entry, entry.start, entry.end, entry.exclusive, LIST);
             return enterLong(entry);
         }
-        entry.nodes = inRegion(entry.ownNode, entry, first, start, end, exclusive);
+        entry.nodes = inRegion(entry.ownNode, entry, first);
         for (long region = first + 1; region <= last; region++) {
-            addNode(entry, inRegion(pool.take(), entry, region, start, end, exclusive));
+            addNode(entry, inRegion(pool.take(), entry, region));
         }
         lockBuckets(entry);
         // A long range that is not in its list yet will find these buckets locked or filled.
         return longRanges.isIdle(LIST) ? linkAndUnlock(entry, 0) : enterAfterLongRanges(entry);
     }
 
-    /** Sets {@code node} to the part of a range that lies in one region. */
-    private RangeNode inRegion(RangeNode node, Entry entry, long region, long start, long end, boolean exclusive) {
+    /** Sets {@code node} to the part of the operation's range that lies in one region. */
+    private RangeNode inRegion(RangeNode node, Entry entry, long region) {
         return node.set(
                 this,
                 entry,
-                Math.max(start, region << REGION_SHIFT),
-                Math.min(end, (region + 1) << REGION_SHIFT),
-                exclusive,
+                Math.max(entry.start, region << REGION_SHIFT),
+                Math.min(entry.end, (region + 1) << REGION_SHIFT),
+                entry.exclusive,
                 table.bucketOf(firstKey + region));
     }
 
@@ -203,7 +204,7 @@ final class RangeLock {
         for (RangeNode node = entry.nodes; node != null; node = node.sibling()) {
             node.setArrival(++arrivals);
             for (RangeNode each = newestLong; each != null; each = each.older()) {
-                blockers += node.waitForIfConflicting(each);
+                blockers += node.waitForIfConflicting(each) ? 1 : 0;
             }
         }
         lockBuckets(entry);
@@ -216,21 +217,21 @@ final class RangeLock {
         RangeNode range = entry.nodes;
         range.setOlder(longRanges.lock(LIST));
         range.setArrival(++arrivals);
-        int blockers = (range.link() ? 1 : 0) + visitRegions(range, true);
+        int blockers = (range.link() ? 1 : 0) + visitRegions(range, RangeNode::waitForIfConflicting);
         Entry.BLOCKERS.lazySet(entry, blockers);
         longRanges.unlock(LIST, range);
         return blockers == 0;
     }
 
     /**
-     * Visits, once each, the table's nodes in the regions of a long range. If the range {@code arrives}, it waits for
-     * those that conflict with it, and their number is returned. Otherwise it unblocks those that wait for it.
+     * Calls {@code visitor} once with the long range and each of the table's nodes in its regions, while that node's
+     * bucket is locked. Returns how many of the calls returned true.
      */
-    private int visitRegions(RangeNode range, boolean arrives) {
+    private int visitRegions(RangeNode range, BiPredicate<RangeNode, RangeNode> visitor) {
         long first = range.start() >> REGION_SHIFT;
         long regions = ((range.end() - 1) >> REGION_SHIFT) - first + 1;
         boolean wholeTable = regions >= table.buckets();
-        int blockers = 0;
+        int count = 0;
         for (int i = 0; i < Math.min(regions, table.buckets()); i++) {
             int bucket = wholeTable ? i : table.bucketOf(firstKey + first + i);
             if (table.isIdle(bucket)) {
@@ -240,15 +241,13 @@ final class RangeLock {
             for (RangeNode each = head; each != null; each = each.older()) {
                 // A node of another region is left for the visit of that region, if the range has it.
                 boolean inRegion = wholeTable || each.start() >> REGION_SHIFT == first + i;
-                if (inRegion && arrives) {
-                    blockers += range.waitForIfConflicting(each);
-                } else if (inRegion) {
-                    range.unblockIfWaiting(each);
+                if (inRegion && visitor.test(range, each)) {
+                    count++;
                 }
             }
             table.unlock(bucket, head);
         }
-        return blockers;
+        return count;
     }
 
     /** Releases an operation's range, and resumes the operations that waited only for that operation. */
@@ -285,7 +284,7 @@ final class RangeLock {
     private void leaveLong(RangeNode range) {
         RangeNode newestLong = longRanges.lock(LIST);
         if (range.isAwaitedFromOtherList()) {
-            int _ = visitRegions(range, false);
+            visitRegions(range, RangeNode::unblockIfWaiting);
         }
         longRanges.unlock(LIST, range.unlink(newestLong));
     }

@@ -150,17 +150,19 @@ final class RangeNode {
         return head;
     }
 
-    /** If {@code earlier}, a node of another list, conflicts with this node: waits for it, and returns 1. Else 0. */
-    int waitForIfConflicting(RangeNode earlier) {
+    /** Waits for {@code earlier}, a node of another list, and returns true, if it conflicts with this node. */
+    boolean waitForIfConflicting(RangeNode earlier) {
         boolean conflicts = conflictsWith(earlier);
         earlier.awaitedFromOtherList |= conflicts;
-        return conflicts ? 1 : 0;
+        return conflicts;
     }
 
-    /** Unblocks {@code other}, a node of another list, if it waits for this node, which is leaving. */
-    void unblockIfWaiting(RangeNode other) {
-        if (other.arrival > arrival && conflictsWith(other)) {
+    /** Unblocks {@code other}, a node of another list, and returns true, if it waits for this leaving node. */
+    boolean unblockIfWaiting(RangeNode other) {
+        boolean waits = other.arrival > arrival && conflictsWith(other);
+        if (waits) {
             requireNonNull(other.entry).unblock();
         }
+        return waits;
     }
 }

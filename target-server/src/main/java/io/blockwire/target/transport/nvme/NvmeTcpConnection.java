@@ -44,8 +44,7 @@ final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements P
     private static final int ADMIN_REQUESTS = 2 * Limits.ASYNC_EVENT_REQUESTS;
 
     // The offsets in the connection's own memory. The first request, for the Connect, takes as much in-capsule data as
-    // an
-    // admin command may have. An I/O queue has a second urgent request, because a fused pair needs two.
+    // an admin command may have. An I/O queue has a second urgent request, because a fused pair needs two.
     private static final int SECOND_PAGE = Pdu.ADMIN_IN_CAPSULE;
     private static final int FIRST_SQE = SECOND_PAGE + Limits.IN_CAPSULE_DATA;
     private static final int SECOND_SQE = FIRST_SQE + Sqe.LENGTH;
