@@ -28,10 +28,13 @@
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <maven.compiler.release>25</maven.compiler.release>
+    <!-- These replace `release`, which would hide the JDK's internal annotation @Contended. -->
+    <maven.compiler.source>25</maven.compiler.source>
+    <maven.compiler.target>25</maven.compiler.target>
+    <contended.export>java.base/jdk.internal.vm.annotation=ALL-UNNAMED,io.blockwire.fabric</contended.export>
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <!-- Calling native code is this project's job, and qualified exports name modules built later. -->
-    <javac.lint>-Xlint:all,-restricted,-module,-exports,-processing,-classfile,-path,-serial,-try</javac.lint>
+    <javac.lint>-Xlint:all,-restricted,-module,-exports,-processing,-classfile,-path,-serial,-try,-options</javac.lint>
     <!-- The JDK's internal packages that Chronicle Bytes uses. The runnable jars' manifests carry both lists. -->
     <chronicle.opens>java.base/java.lang java.base/java.lang.reflect java.base/java.io java.base/java.util java.base/sun.nio.ch</chronicle.opens>
     <chronicle.exports>java.base/jdk.internal.ref java.base/jdk.internal.misc java.base/sun.nio.ch jdk.unsupported/sun.misc</chronicle.exports>
@@ -137,6 +140,7 @@
             <proc>none</proc>
             <compilerArgs>
               <arg>${javac.lint}</arg>
+              <arg>--add-exports=${contended.export}</arg>
               <!-- Each javac lives for seconds, which is too short for the optimising compiler to pay off. -->
               <arg>-J-XX:TieredStopAtLevel=1</arg>
               <arg>-J-XX:+UseSerialGC</arg>
@@ -223,6 +227,7 @@
           <quiet>true</quiet>
           <doclint>none</doclint>
           <detectOfflineLinks>false</detectOfflineLinks>
+          <additionalOptions>--add-exports=${contended.export}</additionalOptions>
           <!-- These two settings hide the module descriptors from Maven's own JDK, which may be too old to read them. -->
           <legacyMode>true</legacyMode>
           <sourcepath>${project.basedir}/src/main/java/io</sourcepath>

@@ -16,6 +16,8 @@ flags+=(-XX:Tier4InvocationThreshold=50000 -XX:Tier4MinInvocationThreshold=6000 
 # A store of a reference marks the collector's card table, whose cache lines the pollers share. With this flag it only
 # reads a mark that is already set.
 flags+=(-XX:+UseCondCardMark)
+# Pads the objects that a poller writes, which are marked @Contended, so that two pollers' objects share no cache line.
+flags+=(-XX:-RestrictContended -XX:ContendedPaddingWidth=64)
 # I/O allocates nothing, so the serial collector and a small heap are enough. The heap grows as hosts connect.
 heap=(-XX:+UseSerialGC -Xms64m -Xmn32m)
 user_options="${BLOCKWIRE_JAVA_OPTS:-} ${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-} ${_JAVA_OPTIONS:-}"

@@ -22,7 +22,7 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: "Commands wait for buffers, or there is little room for new queues. Raise --pool-size."
+          summary: "Commands wait for buffers, or there is little room for new queues. Add memory, or set a larger --pool-size."
       - alert: BlockwirePathLost
         # A host that detaches in order has lost nothing. A restart of the daemon takes every path.
         expr: >-

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.fabric.loop.Fifo;
 import java.util.Arrays;
 import java.util.List;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A request holds no buffer while it waits. So a rate-limited host, a stalled disk or a host that stops reading
  * cannot take the buffers that other hosts and volumes need.
  */
+@Contended
 public final class Admission {
     /** The places where a request can wait for admission, in the order in which it passes them. */
     enum Wait {

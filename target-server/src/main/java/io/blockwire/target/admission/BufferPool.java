@@ -4,6 +4,7 @@ import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Segment;
 import io.blockwire.fabric.pool.SegmentAllocator;
 import java.util.concurrent.atomic.AtomicInteger;
+import jdk.internal.vm.annotation.Contended;
 
 /**
  * One poller's data buffers for one direction and one class of commands (I/O or control), with the requests that wait
@@ -13,6 +14,7 @@ import java.util.concurrent.atomic.AtomicInteger;
  * thresholds of a network switch's shared buffer. So one user of an idle pool gets a large part of it, the limits fall
  * as the pool fills, and users that never give their buffers back leave some for the next.
  */
+@Contended
 final class BufferPool {
     /** A sixteenth of the pool is not headroom. It is kept for the first command of each connection. */
     private static final int RESERVE_DIVISOR = 16;

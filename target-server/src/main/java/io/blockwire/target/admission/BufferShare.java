@@ -3,6 +3,7 @@ package io.blockwire.target.admission;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.loop.Fifo;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * host to send or take data may reach half of the pool's headroom. Reads that wait for a disk do not count, because the
  * host does not cause that wait: their volume's {@link InflightLimit} bounds them.
  */
+@Contended
 final class BufferShare extends Fifo.Member<BufferShare> {
     final BufferPool pool;
 

@@ -1,10 +1,13 @@
 package io.blockwire.target.admission;
 
+import jdk.internal.vm.annotation.Contended;
+
 /**
  * Limits how much of one {@link BufferPool} a host may hold, over all of its connections, while the target waits for
  * that host to send or take data. This stops a host from taking the whole pool by opening more connections. All
  * connections that are not yet admitted to an export share one quota. The pool's poller owns it.
  */
+@Contended
 public final class HostQuota {
     /**
      * A host may hold twice the pool's headroom, which is two thirds of an otherwise idle pool. That is more than one

@@ -1,10 +1,13 @@
 package io.blockwire.target.admission;
 
+import jdk.internal.vm.annotation.Contended;
+
 /**
  * Limits the bytes that one poller has in flight on one volume to the {@link BufferPool#headroom headroom} of the
  * buffer pool. So a volume gets half of an otherwise idle pool, and each stalled disk leaves the other volumes half of
  * what it found. Requests wait here before they take buffers. The poller owns it.
  */
+@Contended
 public final class InflightLimit {
     /**
      * A connection's first write may bring the volume's bytes, with those of writes that wait for their data, to this

@@ -3,6 +3,7 @@ package io.blockwire.target.admission;
 import io.blockwire.fabric.loop.Fifo;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import jdk.internal.vm.annotation.Contended;
 
 /**
  * A first-in, first-out queue of waiters for one resource, with that resource's rule for when the first waiter may
@@ -11,6 +12,7 @@ import java.util.function.Predicate;
  * <p>A waiter that is woken may run to completion and free the resource again. The nested {@link #wakeUp} then returns
  * at once and the outer loop carries on, so that the stack does not grow with the length of the queue.
  */
+@Contended
 final class WaitQueue<T extends Fifo.Member<T>> {
     private final Fifo<T> waiters = new Fifo<>();
     private final Predicate<T> mayProceed;

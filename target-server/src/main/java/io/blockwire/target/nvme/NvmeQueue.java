@@ -17,6 +17,7 @@ import io.blockwire.wire.nvme.Status;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  * poller owns it, except for {@link #binding} and the two volatile flags, which the conductor (control-plane) thread
  * writes.
  */
+@Contended
 public final class NvmeQueue {
     private enum State {
         /** No Connect has succeeded, and none is in progress. */

@@ -11,6 +11,7 @@ import java.util.concurrent.Executor;
 import java.util.function.IntSupplier;
 import java.util.function.LongSupplier;
 import java.util.stream.Stream;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,12 +22,14 @@ import org.jspecify.annotations.Nullable;
  * send what it has produced. So doorbells are batched under load, and a lone command is still answered in the pass in
  * which it arrived.
  */
+@Contended
 public final class Poller implements DutyCycle, Executor, Resource {
 
     /**
      * A task for the end of a pass (one iteration of the poller's loop). Scheduling it several times before it runs
      * causes only one run.
      */
+    @Contended
     public abstract static class EndOfPassTask extends Fifo.Member<EndOfPassTask> {
         private boolean scheduled;
 

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,6 +48,7 @@ public final class TaskSet {
     private @Nullable Runnable afterAbort;
 
     /** The waiting and running tasks of the LUNs that share one queue. */
+    @Contended
     private static final class LunQueue {
         final Fifo<ScsiTask> waiting = new Fifo<>();
         int running;

@@ -11,6 +11,7 @@ import java.util.ArrayDeque;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.IntSupplier;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * operations to resume. SPDK calls this an I/O channel. The poller owns the context, and polls it in every iteration of
  * its loop.
  */
+@Contended
 public final class DiskContext implements PollSource, Resource {
     /** The size of a scratch buffer. Compare, OR and Copy process a range in chunks of this size. */
     public static final int SCRATCH_BYTES = 128 << 10;

@@ -1,8 +1,10 @@
 package io.blockwire.target.store;
 
 import io.blockwire.fabric.loop.Fifo;
+import jdk.internal.vm.annotation.Contended;
 
 /** A counting semaphore for the operations of one poller, with a first-in, first-out queue. That poller owns it. */
+@Contended
 public final class Permits {
     private final Fifo<Resumable> waiters = new Fifo<>();
     private int free;

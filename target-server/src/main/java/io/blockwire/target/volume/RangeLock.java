@@ -7,6 +7,7 @@ import io.blockwire.target.config.Limits;
 import io.blockwire.target.store.Resumable;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import java.util.function.BiPredicate;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -114,6 +115,7 @@ final class RangeLock {
     /**
      * One poller's spare nodes, for operations that touch several regions. It grows to the most ever needed at once.
      */
+    @Contended
     static final class NodePool {
         private @Nullable RangeNode free;
 

@@ -6,6 +6,7 @@ import io.blockwire.target.store.Permits;
 import io.blockwire.target.telemetry.LatencyHistogram;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLongArray;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * of the volume's statistics. Hosts of all protocols on that poller share the channel. The poller owns it; other
  * threads only read the statistics.
  */
+@Contended
 public final class VolumeChannel {
     /** How many of a poller's scratch buffers one volume may hold, so that a stalled volume cannot take them all. */
     private static final int SCRATCH_SHARE = 4;
@@ -28,7 +30,8 @@ public final class VolumeChannel {
         MEDIA_ERRORS
     }
 
-    private static final int STATISTICS = Statistic.values().length;
+    /** The unused longs at each end of {@link #statistics}: a cache line, because {@code @Contended} pads no array. */
+    private static final int PADDING = 8;
 
     private final Volume volume;
     private final DiskContext diskContext;
@@ -43,7 +46,7 @@ public final class VolumeChannel {
     private final InflightLimit inflightLimit = new InflightLimit();
     private final Permits[] plainPermits;
     private final Permits[] scratchPermits;
-    private final AtomicLongArray statistics = new AtomicLongArray(STATISTICS);
+    private final AtomicLongArray statistics = new AtomicLongArray(PADDING + Statistic.values().length + PADDING);
 
     /** Created at the first command, because a channel may exist only to be drained. */
     private @Nullable LatencyHistogram latency;
@@ -127,14 +130,17 @@ public final class VolumeChannel {
         return needsScratch ? scratchPermits : plainPermits;
     }
 
-    @SuppressWarnings("EnumOrdinal")
     public void count(Statistic statistic, long amount) {
-        statistics.setOpaque(statistic.ordinal(), statistics.getPlain(statistic.ordinal()) + amount);
+        statistics.setOpaque(indexOf(statistic), statistics.getPlain(indexOf(statistic)) + amount);
+    }
+
+    long get(Statistic statistic) {
+        return statistics.getOpaque(indexOf(statistic));
     }
 
     @SuppressWarnings("EnumOrdinal")
-    long get(Statistic statistic) {
-        return statistics.getOpaque(statistic.ordinal());
+    private static int indexOf(Statistic statistic) {
+        return PADDING + statistic.ordinal();
     }
 
     /** Counts an operation as begun, and returns false if the volume is being removed. Call {@link #end} either way. */

@@ -47,7 +47,7 @@ public final class SteppedTarget implements Resource {
     private long allocatedBytes;
     private long nowNs;
     private boolean clockPollsHosts;
-    private Runnable stepOtherTarget = () -> {};
+    private Runnable afterEachStep = () -> {};
 
     /**
      * Starts a target with two namespaces: 1 is RAM with 512-byte blocks, and 2 is a read-only null volume with
@@ -93,7 +93,12 @@ public final class SteppedTarget implements Resource {
      * with this target itself.
      */
     public void stepWith(SteppedTarget other) {
-        stepOtherTarget = other.equals(this) ? () -> {} : other.target::step;
+        afterEachStep = other.equals(this) ? () -> {} : other.target::step;
+    }
+
+    /** Runs {@code action} after each iteration of the target's poll loop, in place of {@link #stepWith}'s target. */
+    public void afterEachStep(Runnable action) {
+        afterEachStep = action;
     }
 
     public FaultInjector faults() {
@@ -116,11 +121,11 @@ public final class SteppedTarget implements Resource {
     }
 
     /** Runs one iteration of the target's poll loop, without polling the hosts. */
-    void stepTarget() {
+    public void stepTarget() {
         long before = threads.getCurrentThreadAllocatedBytes();
         target.step();
         allocatedBytes += threads.getCurrentThreadAllocatedBytes() - before;
-        stepOtherTarget.run();
+        afterEachStep.run();
     }
 
     /** Returns the heap bytes that the target has allocated in its poll loop, while the test's hosts waited for it. */
@@ -186,7 +191,7 @@ public final class SteppedTarget implements Resource {
     @Override
     public void close() {
         clockPollsHosts = false;
-        stepOtherTarget = () -> {};
+        afterEachStep = () -> {};
         List.copyOf(queues).forEach(RawRdmaQueue::close);
         List.copyOf(hosts).forEach(ScsiHost::close);
         if (!target.counters().rows(CounterSubject.CONNECTION).isEmpty()) {

@@ -48,7 +48,9 @@ import org.openjdk.jmh.annotations.Warmup;
             "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
             "--enable-native-access=ALL-UNNAMED",
             "-XX:+UseSerialGC",
-            "-XX:+UseCondCardMark"
+            "-XX:+UseCondCardMark",
+            "-XX:-RestrictContended",
+            "-XX:ContendedPaddingWidth=64"
         })
 @Warmup(iterations = 5, time = 1)
 @Measurement(iterations = 5, time = 1)

@@ -16,14 +16,14 @@ import io.blockwire.wire.nvme.Sgl;
 import io.blockwire.wire.nvme.Sqe;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.SplittableRandom;
-import java.util.concurrent.atomic.AtomicLong;
+import jdk.internal.vm.annotation.Contended;
 
 /**
  * A CQ and its SRQ that do no work, with the simulated host of their QPs. The host's capsules are written directly into
  * posted receive buffers, and send WRs complete without moving data. The thread that polls the CQ owns it, except that
  * any thread may call {@link #setLoad} and {@link #answered}.
  */
+@Contended
 final class NoOpCq implements CompletionQueue, SharedReceiveQueue {
     /** The host sends its commands in runs of this many on one queue, or of the queue's depth if that is less. */
     static final int BATCH = 32;
@@ -47,19 +47,21 @@ final class NoOpCq implements CompletionQueue, SharedReceiveQueue {
     private final long[] completedIds = new long[RING];
     private final int[] completedLengths = new int[RING];
     private final int[] completedQps = new int[RING];
-    private final SplittableRandom random;
-    private final AtomicLong answered = new AtomicLong();
     private final int blocks;
     private volatile Load load = Load.NONE;
     private int posted;
     private int taken;
     private int completions;
     private long lastResponse;
+    private volatile long answered;
+
+    /** The state of a linear congruential generator. A generator object could share a cache line with another CQ's. */
+    private long random;
 
     /** {@code blocks} is the number of 4 KiB blocks in the volume. */
     NoOpCq(int blocks, long seed) {
         this.blocks = blocks;
-        random = new SplittableRandom(seed);
+        random = seed;
     }
 
     /** Makes the host keep up a load by itself, whenever the CQ is polled. */
@@ -70,7 +72,12 @@ final class NoOpCq implements CompletionQueue, SharedReceiveQueue {
 
     /** Returns the number of commands that the target has answered. */
     long answered() {
-        return answered.getOpaque();
+        return answered;
+    }
+
+    private int nextRandom(int bound) {
+        random = random * 6364136223846793005L + 1442695040888963407L; // Knuth's MMIX constants
+        return (int) ((random >>> Integer.SIZE) * bound >>> Integer.SIZE);
     }
 
     long lastResponse() {
@@ -83,6 +90,7 @@ final class NoOpCq implements CompletionQueue, SharedReceiveQueue {
     }
 
     /** A QP of this CQ. */
+    @Contended
     final class Qp implements QueuePair {
         private final int number;
         private int outstanding;
@@ -101,7 +109,7 @@ final class NoOpCq implements CompletionQueue, SharedReceiveQueue {
 
         /** Delivers a Read of a random block, with the SGL type that Linux uses. */
         void read() {
-            long sgl = transfer(Opcode.READ, random.nextInt(blocks), 0) + Sqe.SGL;
+            long sgl = transfer(Opcode.READ, nextRandom(blocks), 0) + Sqe.SGL;
             Sgl.putKeyed(Memory.ALL, sgl, Sgl.KEYED_INVALIDATE, Memory.PAGE, Memory.PAGE, outstanding);
         }
 
@@ -133,7 +141,7 @@ final class NoOpCq implements CompletionQueue, SharedReceiveQueue {
                 }
             }
             outstanding -= responses;
-            answered.setOpaque(answered.getPlain() + responses);
+            answered += responses;
             return 0;
         }
 
@@ -168,8 +176,8 @@ final class NoOpCq implements CompletionQueue, SharedReceiveQueue {
             Qp qp = ioQueues.get(i);
             if (qp.outstanding + run <= current.depth) {
                 for (int end = sent + run; sent < end; sent++) {
-                    if (random.nextInt(100) < current.writePercent) {
-                        qp.write(random.nextInt(blocks));
+                    if (nextRandom(100) < current.writePercent) {
+                        qp.write(nextRandom(blocks));
                     } else {
                         qp.read();
                     }

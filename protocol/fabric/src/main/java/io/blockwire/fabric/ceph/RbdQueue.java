@@ -18,6 +18,7 @@ import java.lang.invoke.MethodType;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.UnaryOperator;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  * delivers a result itself. librbd's threads only push completed requests onto a lock-free stack, and the poller
  * delivers their results in {@link #poll}.
  */
+@Contended
 public final class RbdQueue implements Resource {
     /** The length in bytes of a compare-and-write. Some Ceph releases allow no more than one 512-byte sector. */
     public static final int SECTOR = 512;

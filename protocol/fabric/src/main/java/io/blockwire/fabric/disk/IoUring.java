@@ -20,8 +20,10 @@ import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.VarHandle;
 import java.util.Collections;
+import jdk.internal.vm.annotation.Contended;
 
 /** An io_uring(7) instance: its submission ring and completion ring, accessed without liburing. One thread owns it. */
+@Contended
 final class IoUring implements Resource {
     private static final MethodHandle SYSCALL = Downcalls.variadic(
             libc_h.syscall.address(),

@@ -12,12 +12,14 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A {@link DiskQueue} on io_uring. The operations that it does not submit to io_uring (discard, seek and dropping
  * pages) go to a thread pool. One thread owns each queue.
  */
+@Contended
 final class IoUringDiskQueue implements DiskQueue {
     static final int SQ_ENTRIES = 256;
 

@@ -9,12 +9,14 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
  * An epoll(7) instance with a handler for each watched file descriptor. One thread polls. Any thread may add, change
  * and remove descriptors.
  */
+@Contended
 public final class Epoll implements Resource {
     private static final NativeFunction CREATE =
             NativeFunction.of("epoll_create1", libc_h.epoll_create1$address(), libc_h.epoll_create1$descriptor());

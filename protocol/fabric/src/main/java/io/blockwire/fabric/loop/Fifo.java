@@ -1,12 +1,14 @@
 package io.blockwire.fabric.loop;
 
 import java.util.function.Predicate;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
  * An intrusive, singly linked FIFO queue: the link is in the member, so queueing allocates nothing. A member can be in
  * only one queue at a time. Not thread-safe.
  */
+@Contended
 public final class Fifo<T extends Fifo.Member<T>> {
     /** The base class of objects that can be queued in a {@link Fifo}. */
     public abstract static class Member<T extends Member<T>> {

@@ -1,12 +1,14 @@
 package io.blockwire.fabric.loop;
 
 import java.util.concurrent.TimeUnit;
+import jdk.internal.vm.annotation.Contended;
 
 /**
  * An adaptive policy for how long an idle thread spins before it sleeps. Spinning helps only if work arrives during the
  * spin, which rarely happens under a light load or when the peer runs on the same CPU. So after three spins in a row
  * that found no work, the policy skips most spins, until a spin finds work again. One thread owns each instance.
  */
+@Contended
 public final class SpinPolicy {
     /** The default time to spin. It covers the response time of a peer or of a fast disk at queue depth 1. */
     public static final long DEFAULT_SPIN_NS = TimeUnit.MICROSECONDS.toNanos(200);

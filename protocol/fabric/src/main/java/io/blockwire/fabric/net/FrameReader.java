@@ -4,6 +4,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Segment;
 import io.blockwire.wire.LittleEndian;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A subclass that has no room for the next frame can {@link #pause} before it. The rest of the stream then stays in
  * the socket, and TCP's flow control holds back the peer.
  */
+@Contended
 public abstract class FrameReader {
     /**
      * The data length in bytes above which a frame's data counts as large: reading it directly into its destination,

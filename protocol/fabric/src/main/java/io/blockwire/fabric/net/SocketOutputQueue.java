@@ -2,12 +2,14 @@ package io.blockwire.fabric.net;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Extent;
+import jdk.internal.vm.annotation.Contended;
 
 /**
  * A socket's queue of pending output, kept as iovecs so that one {@code writev} sends all of it. Headers are built in
  * the queue's own staging memory. Payloads are not copied, and must stay valid until {@link #isWritten} is true. The
  * thread that runs the connection owns the queue.
  */
+@Contended
 public final class SocketOutputQueue {
     /** The most iovecs that can be queued. It must not exceed Linux's limit for one {@code writev}, which is 1024. */
     private static final int MAX_IOVECS = 512;

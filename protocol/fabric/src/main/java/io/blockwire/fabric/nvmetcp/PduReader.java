@@ -8,6 +8,7 @@ import io.blockwire.fabric.pool.Extent;
 import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.nvmetcp.FatalErrorStatus;
 import io.blockwire.wire.nvmetcp.Pdu;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * checks what can be checked without knowing the NVMe commands in flight: the common header and the digests. The thread
  * that runs the connection owns the reader.
  */
+@Contended
 public final class PduReader extends FrameReader {
     /**
      * An upper bound on the bytes of a header with its digest and padding. These end at the data offset (PDO), which is

@@ -3,6 +3,7 @@ package io.blockwire.fabric.pool;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -65,6 +66,7 @@ public final class SegmentAllocator {
     }
 
     /** The free buffer segments of one size, as a stack. */
+    @Contended
     private static final class FreeList {
         private final int size;
         private final int total;

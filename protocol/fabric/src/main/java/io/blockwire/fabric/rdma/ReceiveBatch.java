@@ -4,9 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /** A batch of receive WRs, of one or two SGEs each, that are posted with one call. One thread owns each batch. */
+@Contended
 public final class ReceiveBatch {
     private static final int CAPACITY = 64;
     private static final long STRIDE = RecvWr.SIZE + 2 * Sge.SIZE;

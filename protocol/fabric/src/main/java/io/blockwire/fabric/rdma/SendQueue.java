@@ -1,5 +1,7 @@
 package io.blockwire.fabric.rdma;
 
+import jdk.internal.vm.annotation.Contended;
+
 /**
  * The sending side of a QP. It builds work requests (WRs), posts them in batches, and counts the credits that they use:
  * send queue slots, CQ entries and RDMA Reads in flight. The thread that polls the QP's CQ owns this object.
@@ -19,6 +21,7 @@ package io.blockwire.fabric.rdma;
  * <p>A WR's id is its ticket (a 32-bit sequence number) plus a flag for Reads. The top bit is clear, because
  * {@link ReceiveBatch} uses that bit to mark receive WRs.
  */
+@Contended
 public final class SendQueue {
     private static final long READ_ID_FLAG = 1L << Integer.SIZE;
 

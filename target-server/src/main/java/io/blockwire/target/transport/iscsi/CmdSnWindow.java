@@ -3,11 +3,13 @@ package io.blockwire.target.transport.iscsi;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.wire.BigEndian;
 import io.blockwire.wire.iscsi.Bhs;
+import jdk.internal.vm.annotation.Contended;
 
 /**
  * A session's sequence numbers: ExpCmdSN, MaxCmdSN and StatSN (RFC 7143, "Ordering and iSCSI Numbering"). They are
  * compared by serial number arithmetic, that is by the sign of their difference. The session's poller owns it.
  */
+@Contended
 final class CmdSnWindow {
     /** Where a received CmdSN lies in relation to the command window. */
     enum Position {

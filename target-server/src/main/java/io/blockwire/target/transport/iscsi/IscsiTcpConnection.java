@@ -16,6 +16,7 @@ import io.blockwire.wire.BigEndian;
 import io.blockwire.wire.iscsi.Bhs;
 import java.util.List;
 import java.util.function.Predicate;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  * target has no memory for more, the command is answered with TASK SET FULL or BUSY. That answer, and every PDU other
  * than a SCSI command, can use the connection's own urgent request.
  */
+@Contended
 final class IscsiTcpConnection extends TcpConnection<IscsiTcpRequest> implements Datamover {
     /** The bytes of memory for one request's header and data. A host needs only one request until it has logged in. */
     private static final int FIRST_SLOT_BYTES = IscsiTcpRequest.memoryFor(1);

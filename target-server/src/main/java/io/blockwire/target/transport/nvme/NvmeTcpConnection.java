@@ -26,6 +26,7 @@ import io.blockwire.wire.nvmetcp.FatalErrorStatus;
 import io.blockwire.wire.nvmetcp.Pdu;
 import io.blockwire.wire.text.EnumNames;
 import java.util.List;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,6 +38,7 @@ import org.jspecify.annotations.Nullable;
  * command cannot be deferred, and the connection stops reading until it has a request. Urgent are a command with
  * in-capsule data, a fused command, a Keep Alive, and a Write Zeroes, which a later write must not overtake.
  */
+@Contended
 final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements PduReader.Handler, QueueAllocator {
     /**
      * An admin queue's own ordinary requests: one for each Asynchronous Event Request, and as many for other commands.

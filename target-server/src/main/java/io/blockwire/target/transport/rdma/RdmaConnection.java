@@ -10,6 +10,7 @@ import io.blockwire.target.transport.request.Connection;
 import io.blockwire.target.transport.request.Request;
 import java.util.concurrent.Executor;
 import java.util.function.IntConsumer;
+import jdk.internal.vm.annotation.Contended;
 import org.agrona.collections.IntArrayQueue;
 
 /**
@@ -19,6 +20,7 @@ import org.agrona.collections.IntArrayQueue;
  *
  * @param <R> the protocol's kind of request
  */
+@Contended
 public abstract class RdmaConnection<R extends Request<R>> extends Connection<R> implements SendQueue.Observer {
     /**
      * The most request objects for each receive buffer. A host may send a new command as soon as it has a response.

@@ -9,6 +9,7 @@ import io.blockwire.fabric.rdma.ReceiveQueue;
 import io.blockwire.fabric.rdma.RegisteredMemory;
 import io.blockwire.fabric.rdma.SharedReceiveQueue;
 import java.util.Arrays;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * is either posted or held by a command. In a group without an SRQ it can also be free, that is assigned to no QP. The
  * group's poller owns it.
  */
+@Contended
 final class ReceiveSlots {
     private static final long NOT_POSTED = Long.MAX_VALUE;
 

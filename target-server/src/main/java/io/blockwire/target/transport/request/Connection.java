@@ -14,6 +14,7 @@ import io.blockwire.target.telemetry.CounterRow;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,6 +31,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param <R> the transport's kind of request
  */
+@Contended
 public abstract class Connection<R extends Request<R>> {
     /**
      * What a connection uses of its poller and of the conductor (control-plane) thread.

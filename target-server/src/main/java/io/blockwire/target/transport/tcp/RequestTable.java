@@ -8,6 +8,7 @@ import io.blockwire.target.transport.ConnectionControl;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
+import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param <R> the protocol's kind of request
  */
+@Contended
 public final class RequestTable<R extends TcpRequest<R>> extends Fifo.Member<RequestTable<R>> {
     private final ConnectionControl control;
     private final Poller.EndOfPassTask retry;

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
+import jdk.internal.vm.annotation.Contended;
 
 /**
  * The request objects, each with a page for the data that comes with a command, that one poller's TCP queues of one
@@ -22,6 +23,7 @@ import java.util.stream.Collectors;
  *
  * @param <R> the protocol's kind of request
  */
+@Contended
 final class SharedRequests<R extends TcpRequest<R>> {
     /** A group of requests in one piece of pool memory. It is added and removed as a whole. */
     record Chunk<R>(Extent memory, List<R> requests) {}
