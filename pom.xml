@@ -31,7 +31,7 @@
     <!-- These replace `release`, which would hide the JDK's internal annotation @Contended. -->
     <maven.compiler.source>25</maven.compiler.source>
     <maven.compiler.target>25</maven.compiler.target>
-    <contended.export>java.base/jdk.internal.vm.annotation=ALL-UNNAMED,io.blockwire.fabric</contended.export>
+    <contended.export>--add-exports=java.base/jdk.internal.vm.annotation=ALL-UNNAMED</contended.export>
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <!-- Calling native code is this project's job, and qualified exports name modules built later. -->
     <javac.lint>-Xlint:all,-restricted,-module,-exports,-processing,-classfile,-path,-serial,-try,-options</javac.lint>
@@ -140,7 +140,7 @@
             <proc>none</proc>
             <compilerArgs>
               <arg>${javac.lint}</arg>
-              <arg>--add-exports=${contended.export}</arg>
+              <arg>${contended.export},io.blockwire.fabric</arg>
               <!-- Each javac lives for seconds, which is too short for the optimising compiler to pay off. -->
               <arg>-J-XX:TieredStopAtLevel=1</arg>
               <arg>-J-XX:+UseSerialGC</arg>
@@ -227,7 +227,7 @@
           <quiet>true</quiet>
           <doclint>none</doclint>
           <detectOfflineLinks>false</detectOfflineLinks>
-          <additionalOptions>--add-exports=${contended.export}</additionalOptions>
+          <additionalOptions>${contended.export}</additionalOptions>
           <!-- These two settings hide the module descriptors from Maven's own JDK, which may be too old to read them. -->
           <legacyMode>true</legacyMode>
           <sourcepath>${project.basedir}/src/main/java/io</sourcepath>
