@@ -110,6 +110,7 @@ public final class Target implements Resource {
                     RdmaTransport.nodesOfDevices(environment.rdma(), service.addresses()));
             sizing.placement().notes().stream().filter(_ -> config.pin()).forEach(LOG::info);
             List<PollerPlacement.CpuBinding> cpuBindings = sizing.placement().bindings();
+            environment.limits().shortages(cpuBindings.size()).forEach(LOG::warn);
             memory = sizing.memory();
             pollGroups = setUp.add(new PollGroups(
                     config,

@@ -33,10 +33,7 @@ public final class PollerBuffers {
     /** Each host's quotas. The keys are weak, so an entry is dropped once the host's last connection has closed. */
     private final Map<HostLimits, List<HostQuota>> byHost = new WeakHashMap<>();
 
-    /**
-     * Divides each direction's memory into an I/O pool and a control pool. Both extents must be {@link #isLargeEnough
-     * large enough}.
-     */
+    /** Divides each direction's memory, which must hold two of the smallest pools, into an I/O and a control pool. */
     public PollerBuffers(Extent toHost, Extent fromHost, BufferCounters counters) {
         for (Extent memory : List.of(toHost, fromHost)) {
             long control = controlBytes(memory);
@@ -45,11 +42,6 @@ public final class PollerBuffers {
         }
         unattached = newQuotas(false);
         discovery = newQuotas(false);
-    }
-
-    /** Whether the memory of one direction is large enough for both its I/O pool and its control pool. */
-    public static boolean isLargeEnough(Extent memory) {
-        return memory.length() - controlBytes(memory) >= MIN_POOL_BYTES;
     }
 
     private static long controlBytes(Extent memory) {

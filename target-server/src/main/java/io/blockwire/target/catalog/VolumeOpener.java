@@ -12,6 +12,7 @@ import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.ceph.RbdImageOpener;
 import io.blockwire.target.ceph.RbdStore;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.config.ProcessLimits;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
@@ -251,8 +252,7 @@ final class VolumeOpener {
         if (!descriptors.tryReserve(1, wasServed ? 0 : Math.min(forHosts, descriptors.total() / 2))) {
             throw new TargetException(
                     ErrorCode.EXHAUSTED,
-                    "the remaining file descriptors are kept for hosts; "
-                            + "raise the limit of open files (`ulimit -n`, or LimitNOFILE)",
+                    "the remaining file descriptors are kept for hosts; " + ProcessLimits.DESCRIPTOR_ADVICE,
                     Errno.EMFILE);
         }
         claim.defer(() -> descriptors.release(1));

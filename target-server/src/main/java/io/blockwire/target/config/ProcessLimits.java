@@ -3,6 +3,8 @@ package io.blockwire.target.config;
 import com.sun.management.UnixOperatingSystemMXBean;
 import io.blockwire.fabric.linux.CpuTopology;
 import java.lang.management.ManagementFactory;
+import java.util.ArrayList;
+import java.util.List;
 
 /**
  * The CPUs, memory and file descriptors that the target's process may use, and its disk timeouts. Immutable.
@@ -15,6 +17,9 @@ import java.lang.management.ManagementFactory;
  */
 public record ProcessLimits(
         CpuTopology cpus, long ramBytes, long heapBytes, long descriptors, long openTimeoutMs, long reloadTimeoutMs) {
+    /** The advice for an operator whose target has run out of file descriptors. */
+    public static final String DESCRIPTOR_ADVICE = "raise the limit of open files (`ulimit -n`, or LimitNOFILE)";
+
     /** The heap that a target needs before any host has connected. */
     private static final long BASE_HEAP_BYTES = 16 << 20;
 
@@ -23,6 +28,11 @@ public record ProcessLimits(
 
     /** The descriptors kept for each poller: its epoll, its io_uring, their eventfds and a completion channel. */
     private static final int POLLER_DESCRIPTORS = 6;
+
+    /** About the heap and the descriptors that one host with eight I/O queues needs. */
+    private static final long ONE_HOST_HEAP_BYTES = 1 << 20;
+
+    private static final int ONE_HOST_DESCRIPTORS = 16;
 
     public static ProcessLimits current() {
         UnixOperatingSystemMXBean system = (UnixOperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
@@ -44,7 +54,19 @@ public record ProcessLimits(
      * volumes, reloads, metrics and the garbage collector.
      */
     public long queueHeapBytes() {
-        return (heapBytes - BASE_HEAP_BYTES) / 2;
+        return Math.max(0, heapBytes - BASE_HEAP_BYTES) / 2;
+    }
+
+    /** Returns a warning for each limit that leaves no room for even one host's queues. */
+    public List<String> shortages(int pollers) {
+        List<String> warnings = new ArrayList<>();
+        if (queueHeapBytes() < ONE_HOST_HEAP_BYTES) {
+            warnings.add("the Java heap is too small for a host's queues; raise the JVM's -Xmx to at least 32m");
+        }
+        if (sharedDescriptors(pollers) < ONE_HOST_DESCRIPTORS) {
+            warnings.add("there are too few file descriptors for a host's TCP queues; " + DESCRIPTOR_ADVICE);
+        }
+        return warnings;
     }
 
     /** Returns the number of file descriptors that volumes, listeners and connections share. */

@@ -106,7 +106,8 @@ public final class HostRegistry {
                     "the host has reached its limit of " + settingsOf(host).connections() + " connections");
         } else if (connectionsLeftAtLowCapacity(host) <= 0 && connection.isLowOnCapacity()) {
             return Optional.of(
-                    "the host has many connections, and the target's remaining capacity is kept for other hosts");
+                    "the host has many connections, and the target's remaining capacity is kept for other hosts; "
+                            + connection.capacityAdvice());
         }
         return (queues > 0 ? connection.spareQueues() < queues : connection.wouldUseReservedCapacity())
                 ? Optional.of("the target has no capacity for the host's queues; " + connection.capacityAdvice())

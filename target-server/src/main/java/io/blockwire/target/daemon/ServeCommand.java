@@ -14,7 +14,6 @@ import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.config.toml.ConfigWarnings;
 import io.blockwire.target.metrics.MetricsServer;
 import io.blockwire.target.runtime.MemoryPlan;
-import io.blockwire.target.transport.NumaNodePool;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.nvme.Nqn;
@@ -22,7 +21,6 @@ import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.CpuList;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.SafeText;
-import io.blockwire.wire.text.Sizes;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -179,7 +177,7 @@ public final class ServeCommand implements Callable<Integer> {
                 throw new InputException("with --config, volumes, listeners and hosts belong in the file");
             }
             Path absolute = file.toAbsolutePath();
-            return () -> new ConfigLoader(absolute, MemoryPlan.forVolumes(poolBytes())).service();
+            return () -> new ConfigLoader(absolute, MemoryPlan.forVolumes(MemoryPlan.parsePool(poolSize))).service();
         } else if (volumes.isEmpty()) {
             throw new InputException("name at least one volume, such as ram:1G or disk.img,size=1G, or give --config");
         } else if (listen.isEmpty()) {
@@ -215,20 +213,12 @@ public final class ServeCommand implements Callable<Integer> {
                         name -> HostSettings.defaults(Set.of(name)).with(credentials)));
     }
 
-    private long poolBytes() {
-        long pool = poolSize == null ? 0 : Sizes.parse(poolSize);
-        if (poolSize != null && pool == 0) {
-            throw NumaNodePool.tooSmall();
-        }
-        return pool;
-    }
-
     private TargetConfig config(ServiceConfig service) {
         return new TargetConfig(
                 service,
                 tuning.tuning(),
                 queueDepth,
-                poolBytes(),
+                MemoryPlan.parsePool(poolSize),
                 cpus == null ? List.of() : CpuList.parse(cpus),
                 pollsAlways ? TargetConfig.Polling.ALWAYS : TargetConfig.Polling.PINNED,
                 awaitsAddresses);

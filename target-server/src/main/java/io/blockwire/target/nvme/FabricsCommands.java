@@ -102,7 +102,8 @@ final class FabricsCommands {
         boolean fewAndSmall = subsystem.controllers().size() < Limits.DISCOVERY_CONTROLLERS_AT_LOW_CAPACITY
                 && connect.sqsize() < Limits.ADMIN_QUEUE_DEPTH;
         return !fewAndSmall && queue.connection.isLowOnCapacity()
-                ? Optional.of("the remaining connection capacity is kept for hosts that attach an export")
+                ? Optional.of("the remaining connection capacity is kept for hosts that attach an export; "
+                        + queue.connection.capacityAdvice())
                 : Optional.empty();
     }
 

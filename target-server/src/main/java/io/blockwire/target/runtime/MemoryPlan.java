@@ -7,6 +7,7 @@ import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Sizes;
 import java.lang.management.ManagementFactory;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The division of the machine's memory between pools, {@code ram:} volumes and RDMA send queues. Each trust domain
@@ -37,6 +38,11 @@ public record MemoryPlan(long ram, int pollers, int nodes, long fixedPool, int f
 
     /** The smallest piece by which queue memory grows. It holds the largest CQ group. */
     public static final long QUEUE_PIECE = 64L << 20;
+
+    /** Parses {@code --pool-size}. Returns 0, which selects the default, only if the option is absent. */
+    public static long parsePool(@Nullable String size) {
+        return size == null ? 0 : Math.max(1, Sizes.parse(size));
+    }
 
     /** Plans for a configuration's trust domains and {@code ram:} volumes. {@code requestedPool} is 0 by default. */
     public static MemoryPlan of(long ram, long requestedPool, int pollers, int nodes, int domains, long ramVolumes) {
@@ -104,6 +110,20 @@ public record MemoryPlan(long ram, int pollers, int nodes, long fixedPool, int f
 
     private long left(int domains, long ramVolumes) {
         return ram - startBytes(domains) - ramVolumes;
+    }
+
+    /** Throws unless a node's pool has the data buffers for this many pollers. */
+    void checkBuffersFor(int pollersOnNode) {
+        if (bufferBytes(1, pollersOnNode) < pollersOnNode * MIN_POLLER_BUFFERS) {
+            throw poolTooSmall(
+                    pollersOnNode == 1 ? "a poller" : pollersOnNode + " pollers", pollersOnNode * MIN_POLLER_BUFFERS);
+        }
+    }
+
+    /** Returns the error for a pool whose data buffers, or whose queue memory, must have {@code halfBytes}. */
+    public static InputException poolTooSmall(String purpose, long halfBytes) {
+        return new InputException("the pool is too small for " + purpose + "; raise --pool-size to at least "
+                + (Memory.alignUp(2 * halfBytes, MemoryMapping.HUGE_PAGE) >> 20) + "M");
     }
 
     /** Throws unless the pools, which have so far grown by {@code grownBytes}, and the {@code ram:} volumes fit. */

@@ -4,6 +4,7 @@ import io.blockwire.fabric.linux.CpuTopology;
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.wire.text.InputException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -82,6 +83,13 @@ public record PollerPlacement(List<CpuBinding> bindings, List<String> notes) {
                 cpus.collect(Collectors.toMap(CpuTopology.Cpu::core, cpu -> cpu, (first, _) -> first, TreeMap::new))
                         .values());
         return cores.subList(cores.size() - Math.max(1, Math.min(cores.size() / 2, most)), cores.size());
+    }
+
+    /** Returns the number of pollers on the node that has the most. */
+    int mostOnOneNode() {
+        return Collections.max(bindings.stream()
+                .collect(Collectors.toMap(CpuBinding::node, _ -> 1, Integer::sum))
+                .values());
     }
 
     /** Returns the number of NUMA nodes that have a poller. */

@@ -36,15 +36,15 @@ public record TargetSizing(PollerPlacement placement, MemoryPlan memory) {
                         nodes -> MemoryPlan.mostPollers(
                                 limits.ramBytes(), config.poolBytes(), nodes, domains, service.ramBytes()))
                 : PollerPlacement.plan(List.of(), limits.cpus(), Map.of(), _ -> 1);
-        return new TargetSizing(
-                placement,
-                MemoryPlan.of(
-                        limits.ramBytes(),
-                        config.poolBytes(),
-                        placement.bindings().size(),
-                        placement.nodes(),
-                        domains,
-                        service.ramBytes()));
+        MemoryPlan memory = MemoryPlan.of(
+                limits.ramBytes(),
+                config.poolBytes(),
+                placement.bindings().size(),
+                placement.nodes(),
+                domains,
+                service.ramBytes());
+        memory.checkBuffersFor(placement.mostOnOneNode());
+        return new TargetSizing(placement, memory);
     }
 
     /** Adds the NUMA node of the network interface that has a TCP listener's address, if the node is known. */

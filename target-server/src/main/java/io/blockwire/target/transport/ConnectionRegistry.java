@@ -26,9 +26,6 @@ import java.util.function.Predicate;
  * is removed or the target stops. The conductor (control-plane) thread owns it.
  */
 public final class ConnectionRegistry {
-    /** The advice for an operator whose target has run out of file descriptors. */
-    public static final String DESCRIPTOR_ADVICE = "raise the limit of open files (`ulimit -n`, or LimitNOFILE)";
-
     /** The advice for an operator whose target has {@link Limits#CONNECTIONS} connections. */
     public static final String LIMIT_ADVICE = "a target accepts at most " + Limits.CONNECTIONS + " connections";
 

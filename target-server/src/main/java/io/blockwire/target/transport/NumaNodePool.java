@@ -15,7 +15,6 @@ import io.blockwire.target.telemetry.CounterRow;
 import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.wire.text.EnumNames;
-import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Sizes;
 import java.util.Map;
 import java.util.function.LongUnaryOperator;
@@ -35,7 +34,7 @@ public final class NumaNodePool implements Resource {
      * A queue's request objects take at most one byte of heap for this many bytes of queue memory. The worst case is
      * NVMe/RDMA, which has five request objects for four receive buffers.
      */
-    private static final int BYTES_PER_HEAP_BYTE = 3;
+    public static final int BYTES_PER_HEAP_BYTE = 3;
 
     /**
      * The bytes of queue memory that are never promised to I/O queues. They cover admin queues, connections that are
@@ -99,11 +98,6 @@ public final class NumaNodePool implements Resource {
 
     private long queueLimit() {
         return queues.totalBytes() + growthLeft();
-    }
-
-    public static InputException tooSmall() {
-        return new InputException(
-                "the pool is too small for this many pollers and this queue depth; raise --pool-size");
     }
 
     public PoolMemory memory() {

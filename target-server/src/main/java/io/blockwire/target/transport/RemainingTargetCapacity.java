@@ -2,6 +2,7 @@ package io.blockwire.target.transport;
 
 import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.config.ProcessLimits;
 
 /**
  * Works out how much capacity the target has left for connections like a given one: on its transport, and in its memory
@@ -73,7 +74,7 @@ final class RemainingTargetCapacity {
             return pool.capacityAdvice();
         }
         return connection.usesDescriptor() && registry.descriptors().free() < registry.connectionsLeft()
-                ? ConnectionRegistry.DESCRIPTOR_ADVICE
+                ? ProcessLimits.DESCRIPTOR_ADVICE
                 : ConnectionRegistry.LIMIT_ADVICE;
     }
 }

@@ -37,9 +37,6 @@ public final class TrustDomainPoller {
         this.pool = pool;
         Extent toHost = pool.memory().outbound().part(index, pollerCount, SegmentAllocator.LARGE);
         Extent fromHost = pool.memory().inbound().part(index, pollerCount, SegmentAllocator.LARGE);
-        if (!PollerBuffers.isLargeEnough(toHost) || !PollerBuffers.isLargeEnough(fromHost)) {
-            throw NumaNodePool.tooSmall();
-        }
         buffers = new PollerBuffers(toHost, fromHost, pollGroup.bufferCounters);
     }
 

@@ -21,7 +21,6 @@ import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.SafeText;
-import io.blockwire.wire.text.Sizes;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.net.InetAddress;
@@ -77,7 +76,7 @@ public final class DoctorCommand implements Callable<Integer> {
             names = "--pool-size",
             paramLabel = "SIZE",
             description = "The --pool-size that serve will be given. Default: none.")
-    private String poolSize = "0";
+    private @Nullable String poolSize;
 
     @Mixin
     private StateOption state;
@@ -102,12 +101,14 @@ public final class DoctorCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
         Platform.check();
-        if (selfTestAddress != null) {
+        if (selfTestAddress != null && (file != null || user != null || poolSize != null)) {
+            throw new InputException("--self-test takes no --config, --user or --pool-size");
+        } else if (selfTestAddress != null) {
             return selfTest(SelfTest.parseAddress(selfTestAddress));
         } else if (!rdmaPath.settings().equals(PathSettings.DEFAULT)) {
             throw new InputException("the --rdma options of doctor apply only to --self-test ADDRESS");
         }
-        long pool = Sizes.parse(poolSize);
+        long pool = MemoryPlan.parsePool(poolSize);
         if (user != null && !DiskChecks.succeeds(List.of("id", "--", user))) {
             throw new InputException("there is no user " + SafeText.quoted(user));
         }

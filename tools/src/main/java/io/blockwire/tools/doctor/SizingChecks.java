@@ -8,10 +8,12 @@ import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.target.runtime.TargetSizing;
+import io.blockwire.target.transport.NumaNodePool;
 import io.blockwire.target.transport.nvme.NvmeTcpProtocol;
 import io.blockwire.target.transport.tcp.TcpConnection;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.Sizes;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -65,9 +67,11 @@ record SizingChecks(TargetSizing sizing, ProcessLimits limits, int domains, long
         String cpus = sizing.placement().bindings().stream()
                 .map(binding -> Integer.toString(binding.cpu()))
                 .collect(Collectors.joining(","));
-        long queueBytes = memory.nodes() * (memory.firstQueueBytes(1) + memory.growthBytes(domains, ramVolumes));
-        long sockets = Math.min(Limits.CONNECTIONS, limits.sharedDescriptors(memory.pollers()));
-        return List.of(
+        long queueBytes = Math.min(
+                memory.nodes() * (memory.firstQueueBytes(1) + memory.growthBytes(domains, ramVolumes)),
+                limits.queueHeapBytes() * NumaNodePool.BYTES_PER_HEAP_BYTE);
+        long sockets = Math.clamp(limits.sharedDescriptors(memory.pollers()), 0, Limits.CONNECTIONS);
+        List<Finding> findings = new ArrayList<>(List.of(
                 Finding.ok("without --cpus, serve runs "
                         + (memory.pollers() == 1 ? "1 poller, on CPU " : memory.pollers() + " pollers, on CPUs ")
                         + cpus),
@@ -80,8 +84,10 @@ record SizingChecks(TargetSizing sizing, ProcessLimits limits, int domains, long
                                 + " this shell's limits allow %,d TCP connections",
                         Sizes.format(queueBytes),
                         domains == 1 ? "" : " in each trust domain",
-                        queueBytes / TCP_QUEUE_BYTES,
-                        queueBytes / RDMA_QUEUE_BYTES,
-                        sockets)));
+                        Math.min(queueBytes / TCP_QUEUE_BYTES, Limits.CONNECTIONS),
+                        Math.min(queueBytes / RDMA_QUEUE_BYTES, Limits.CONNECTIONS),
+                        sockets))));
+        limits.shortages(memory.pollers()).forEach(shortage -> findings.add(Finding.problem(shortage, "")));
+        return findings;
     }
 }

@@ -17,6 +17,7 @@ import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.target.runtime.Conductor;
+import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterRow;
 import io.blockwire.target.telemetry.CounterSubject;
@@ -134,7 +135,7 @@ final class DeviceContext implements Resource {
             NumaNodePool pool = domainPollers.getFirst().pool();
             throw pool.isLimitedByHeap()
                     ? new InputException("the heap is too small for RDMA receive buffers; " + pool.capacityAdvice())
-                    : NumaNodePool.tooSmall();
+                    : MemoryPlan.poolTooSmall("RDMA receive buffers at this queue depth", bytes);
         }
     }
 
@@ -246,7 +247,6 @@ final class DeviceContext implements Resource {
             }
         }
         CqGroupCredits added = addCqGroup(domainPoller, protocol);
-
         if (!added.reserve(depth)) {
             cqGroups.remove(added);
             destroy(added);
@@ -316,7 +316,6 @@ final class DeviceContext implements Resource {
      */
     private CqGroupCredits addCqGroup(TrustDomainPoller domainPoller, UpperProtocol protocol) {
         CqGroupLayout layout = CqGroupLayout.of(protocol, device.info(), config.queueDepth());
-
         try (Closer setUp = new Closer()) {
             Extent memory = poolOf(domainPoller).reserve(layout.bytes(), setUp);
             CompletionQueue cq = setUp.add(onNodeOf(

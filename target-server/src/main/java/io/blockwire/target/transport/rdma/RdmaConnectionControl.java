@@ -13,6 +13,7 @@ import io.blockwire.fabric.rdma.RdmaTuning;
 import io.blockwire.fabric.rdma.SendQueue;
 import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.config.ProcessLimits;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
@@ -121,7 +122,7 @@ final class RdmaConnectionControl extends ConnectionControl {
                 if (!registry.descriptors().tryReserve(1, 0)) {
                     throw new TargetException(
                             ErrorCode.EXHAUSTED,
-                            "the target is out of file descriptors; " + ConnectionRegistry.DESCRIPTOR_ADVICE);
+                            "the target is out of file descriptors; " + ProcessLimits.DESCRIPTOR_ADVICE);
                 }
                 undo.defer(() -> registry.descriptors().release(1));
             }

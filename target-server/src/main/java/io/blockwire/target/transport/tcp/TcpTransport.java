@@ -5,6 +5,7 @@ import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.net.Acceptor;
 import io.blockwire.fabric.net.TcpSocket;
 import io.blockwire.fabric.pool.Extent;
+import io.blockwire.target.config.ProcessLimits;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.telemetry.CounterTable;
 import io.blockwire.target.transport.ConnectionRegistry;
@@ -87,7 +88,7 @@ public final class TcpTransport {
     private void onAccepted(TcpSocket socket, Port port, TrustDomain domain, Protocol protocol) {
         boolean _ = registry.descriptors().tryReserve(1, Long.MIN_VALUE);
         if (registry.descriptors().free() < 0) {
-            refuse(socket, port, "the target is out of file descriptors; " + ConnectionRegistry.DESCRIPTOR_ADVICE);
+            refuse(socket, port, "the target is out of file descriptors; " + ProcessLimits.DESCRIPTOR_ADVICE);
         } else {
             registry.queueForAccept(
                     port,
