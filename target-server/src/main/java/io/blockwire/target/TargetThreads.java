@@ -85,9 +85,11 @@ final class TargetThreads implements Reconfiguration.ConductorAccess, Resource {
     /** Runs one iteration of each of the target's event loops, and returns the amount of work done. */
     int step() {
         int count = conductor.work();
-        for (PollGroup pollGroup : pollGroups.pollGroups()) {
-            int done = pollGroup.poller().work();
-            count += done > 0 ? done : pollGroup.poller().spin();
+        // No iterator, because tests check that a step allocates nothing.
+        for (int i = 0; i < pollGroups.pollGroups().size(); i++) {
+            Poller poller = pollGroups.pollGroups().get(i).poller();
+            int done = poller.work();
+            count += done > 0 ? done : poller.spin();
         }
         return count;
     }

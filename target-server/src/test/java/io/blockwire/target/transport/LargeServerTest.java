@@ -43,8 +43,9 @@ class LargeServerTest extends TargetTestBase {
     }
 
     @ParameterizedTest
-    @CsvSource({"1,true", "4,true", "32,true", "4,false", "32,false"})
-    void oneConnectionHas32TransfersOfOneMibAtTheDisk(int pollers, boolean read) {
+    @CsvSource({"1,true,false", "4,true,false", "32,true,false", "4,false,false", "32,false,false", "4,true,true"})
+    void oneConnectionHas32TransfersOfOneMibAtTheDisk(int pollers, boolean read, boolean withoutIoUring) {
+        fixture.withoutIoUring(withoutIoUring);
         start(pollers, "a.img,size=64M");
         fixture.allDisks.forEach(disks -> disks.hold(_ -> true));
         RawRdmaQueue io = fixture.io();

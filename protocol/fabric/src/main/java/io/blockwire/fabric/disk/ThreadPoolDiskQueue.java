@@ -9,15 +9,19 @@ import io.blockwire.fabric.loop.Fifo;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
+import jdk.internal.vm.annotation.Contended;
 
 /**
  * A {@link DiskQueue} that runs each operation as a blocking system call on a pool thread. Unlike the io_uring queue,
  * it allocates and takes locks. One thread submits and polls; the pool threads only run the calls and queue the
  * results.
  */
+@Contended
 final class ThreadPoolDiskQueue implements DiskQueue {
-    private static final int MAX_THREADS = 512;
-    private static final int DEPTH_PER_FILE = 16;
+    private static final int MAX_THREADS = 1024;
+
+    /** It takes 32 stalled files to occupy all threads. */
+    private static final int DEPTH_PER_FILE = 32;
 
     private final Executor threads;
     private final EventFd signal = new EventFd();
