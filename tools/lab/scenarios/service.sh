@@ -87,6 +87,7 @@ await 60 find_disk 3
 expect "the identity after the upgrade and a restart" "$(nvme ns-descs "$DISK")" "$identity"
 cmp --bytes 1M "$WORK/data" "$DISK"
 detach
+inside env BLOCKWIRE_JAVA_OPTS="$BLOCKWIRE_JAVA_OPTS" /usr/bin/blockwire doctor --self-test "$ADDRESS"
 inside systemctl stop blockwire
 expect "how the service ended" "$(inside systemctl show --value --property Result blockwire)" success
 inside journalctl --unit blockwire --no-pager --output cat | tee "$WORK/journal"

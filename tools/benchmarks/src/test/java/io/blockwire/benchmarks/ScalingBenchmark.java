@@ -38,6 +38,8 @@ final class ScalingBenchmark {
 
     static void run(BenchmarkContext context) throws IOException {
         Path folder = Files.createTempDirectory(context.folder(), "scaling");
+        Stream.of(folder, folder.resolve("a.img"), folder.resolve("b.img"))
+                .forEach(path -> path.toFile().deleteOnExit());
         int queues = DEEP / Limits.DEFAULT_QUEUE_DEPTH;
         List<NoOpCq> shared = start(folder.resolve("a.img"), queues, Limits.DEFAULT_QUEUE_DEPTH);
         List<NoOpCq> deepQueue = start(folder.resolve("b.img"), 1, DEEP);
@@ -65,8 +67,6 @@ final class ScalingBenchmark {
                     .add(inSlices(context, () -> alone(deepQueue, deep), () -> alone(deepQueue, shallow))
                             .compare(name + "depth 1024 against 32, on 1 queue", "ns", false, iops -> 1e9 / iops));
         }
-        Stream.of(folder.resolve("a.img"), folder.resolve("b.img"), folder)
-                .forEach(path -> path.toFile().delete());
     }
 
     /** Starts a target with a poller on each CPU, and returns the pollers' CQs. Once idle, the target costs nothing. */
