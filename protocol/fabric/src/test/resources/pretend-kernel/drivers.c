@@ -88,7 +88,7 @@ static void erdma_cq(const struct ib_uverbs_create_cq *request, void *driver_res
     ((struct erdma_uresp_create_cq *)driver_response)->num_cqe = power_of_two(request->cqe);
 }
 
-/* erdma's user-space driver checks no limit itself. A WR takes up to four 64-byte blocks of the send queue. */
+/* erdma's user-space driver checks no limit itself. A WR takes up to four 32-byte blocks of the send queue. */
 static int erdma_qp(const struct ib_uverbs_create_qp *request, uint32_t number, void *driver_response)
 {
     struct erdma_uresp_create_qp *qp = driver_response;
@@ -99,7 +99,7 @@ static int erdma_qp(const struct ib_uverbs_create_qp *request, uint32_t number, 
     qp->qp_id = number;
     qp->num_sqe = power_of_two(4 * request->max_send_wr);
     qp->num_rqe = power_of_two(request->max_recv_wr);
-    qp->rq_offset = qp->num_sqe < 64 ? 4096 : 64 * qp->num_sqe;
+    qp->rq_offset = qp->num_sqe < 128 ? 4096 : 32 * qp->num_sqe;
     return 0;
 }
 
