@@ -33,7 +33,10 @@ public final class PollerBuffers {
     /** Each host's quotas. The keys are weak, so an entry is dropped once the host's last connection has closed. */
     private final Map<HostLimits, List<HostQuota>> byHost = new WeakHashMap<>();
 
-    /** Divides each direction's memory, which must hold two of the smallest pools, into an I/O and a control pool. */
+    /**
+     * Divides each direction's memory into an I/O pool and a control pool. Each extent must have at least twice {@link
+     * #MIN_POOL_BYTES}, which the target's memory plan ensures.
+     */
     public PollerBuffers(Extent toHost, Extent fromHost, BufferCounters counters) {
         for (Extent memory : List.of(toHost, fromHost)) {
             long control = controlBytes(memory);

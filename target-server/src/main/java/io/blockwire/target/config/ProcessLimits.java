@@ -29,9 +29,10 @@ public record ProcessLimits(
     /** The descriptors kept for each poller: its epoll, its io_uring, their eventfds and a completion channel. */
     private static final int POLLER_DESCRIPTORS = 6;
 
-    /** About the heap and the descriptors that one host with eight I/O queues needs. */
+    /** The heap that one host with eight I/O queues needs, rounded up. */
     private static final long ONE_HOST_HEAP_BYTES = 1 << 20;
 
+    /** The nine sockets of such a host, and a few for discovery and volumes. */
     private static final int ONE_HOST_DESCRIPTORS = 16;
 
     public static ProcessLimits current() {

@@ -39,7 +39,10 @@ public record MemoryPlan(long ram, int pollers, int nodes, long fixedPool, int f
     /** The smallest piece by which queue memory grows. It holds the largest CQ group. */
     public static final long QUEUE_PIECE = 64L << 20;
 
-    /** Parses {@code --pool-size}. Returns 0, which selects the default, only if the option is absent. */
+    /**
+     * Parses {@code --pool-size}. Returns 0, which selects the default, if the option is absent. An explicit size of 0
+     * becomes 1 byte, so that it is refused as too small.
+     */
     public static long parsePool(@Nullable String size) {
         return size == null ? 0 : Math.max(1, Sizes.parse(size));
     }
@@ -120,7 +123,10 @@ public record MemoryPlan(long ram, int pollers, int nodes, long fixedPool, int f
         }
     }
 
-    /** Returns the error for a pool whose data buffers, or whose queue memory, must have {@code halfBytes}. */
+    /**
+     * Returns the error for a pool that is too small. A pool of a fixed size is half data buffers and half queue
+     * memory, and {@code halfBytes} is what the half that is too small must have.
+     */
     public static InputException poolTooSmall(String purpose, long halfBytes) {
         return new InputException("the pool is too small for " + purpose + "; raise --pool-size to at least "
                 + (Memory.alignUp(2 * halfBytes, MemoryMapping.HUGE_PAGE) >> 20) + "M");
