@@ -20,6 +20,7 @@ import io.blockwire.target.transport.tcp.TcpTransport;
 import io.blockwire.wire.text.Address;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +33,7 @@ final class Protocols implements Resource {
     private final Environment environment;
     private final ConnectionRegistry registry;
     private final long sendQueueBytes;
+    private final Executor blocking;
 
     private final CommandCores cores;
     private final UpperProtocol nvmeRdma;
@@ -50,11 +52,13 @@ final class Protocols implements Resource {
             Environment environment,
             CoreContext context,
             ConnectionRegistry registry,
-            long sendQueueBytes) {
+            long sendQueueBytes,
+            Executor blocking) {
         this.config = config;
         this.environment = environment;
         this.registry = registry;
         this.sendQueueBytes = sendQueueBytes;
+        this.blocking = blocking;
         NvmeControlPlane nvme = new NvmeControlPlane(config.queueDepth(), context);
         ScsiControlPlane scsi = new ScsiControlPlane(
                 config.queueDepth(),
@@ -88,7 +92,13 @@ final class Protocols implements Resource {
     private RdmaTransport rdma() {
         if (rdma == null) {
             rdma = new RdmaTransport(
-                    environment.rdma().get(), config, nvmeRdma, registry, environment.table(), sendQueueBytes);
+                    environment.rdma().get(),
+                    config,
+                    nvmeRdma,
+                    registry,
+                    environment.table(),
+                    sendQueueBytes,
+                    blocking);
         }
         return rdma;
     }

@@ -148,7 +148,8 @@ public final class Target implements Resource {
                     environment,
                     context,
                     registry,
-                    memory.sendQueueBytes(service.trustDomainCount(), service.ramBytes())));
+                    memory.sendQueueBytes(service.trustDomainCount(), service.ramBytes()),
+                    blocking));
             cores = protocols.cores();
             gatewayPaths = new CephPathStateMonitor(cores, context, environment.trace());
             volumeMonitor = new VolumeMonitor(table, environment.trace(), executors.engine());

@@ -108,7 +108,7 @@ final class VolumeOpener {
             case RAM ->
                 new Opened(
                         new Volume(
-                                new RamStore(spec.size()),
+                                new RamStore(desired.name(), spec.size(), pollers.overlays()),
                                 WriteGuard.LOCAL,
                                 UUID.randomUUID(),
                                 blockSize,

@@ -6,6 +6,7 @@ import io.blockwire.fabric.pool.Segment;
 import io.blockwire.target.admission.AdmissionDemand;
 import io.blockwire.target.admission.InflightLimit;
 import io.blockwire.target.admission.RateLimit;
+import io.blockwire.target.ram.ZeroCopySender;
 import io.blockwire.target.telemetry.LatencyHistogram;
 import org.jspecify.annotations.Nullable;
 
@@ -23,17 +24,9 @@ public abstract class Command implements AdmissionDemand {
     }
 
     /** The request that carries a command. Its methods are called on the poller thread. */
-    public interface Owner {
+    public interface Owner extends ZeroCopySender {
         /** Reports that the command has finished {@link Command#execute executing}. */
         void onExecuted();
-
-        /**
-         * Whether the transport can send a read's data straight from a RAM volume's memory ({@link
-         * Command#zeroCopyAddress}). It must stop using that memory within one iteration of the poller's loop.
-         */
-        default boolean supportsZeroCopy() {
-            return false;
-        }
     }
 
     private final Owner owner;
@@ -106,14 +99,13 @@ public abstract class Command implements AdmissionDemand {
 
     /**
      * Returns the address of a read's data if it is sent straight from a RAM volume's memory (a zero-copy read), or
-     * else 0. The command's {@link #data} buffers are then only a fallback. Writes of those blocks wait until the read
-     * ends, so a zero-copy read must never wait for a host.
+     * else 0. The command's {@link #data} buffers are then only a fallback.
      */
     public long zeroCopyAddress() {
         return 0;
     }
 
-    /** Ends any read straight from a RAM volume's memory (zero-copy), so that writes of those blocks can continue. */
+    /** Ends any read straight from a RAM volume's memory (zero-copy), so that the memory may change again. */
     public void endZeroCopy() {}
 
     /**
@@ -127,8 +119,8 @@ public abstract class Command implements AdmissionDemand {
         }
     }
 
-    public final boolean allowsZeroCopy() {
-        return owner.supportsZeroCopy();
+    public final ZeroCopySender sender() {
+        return owner;
     }
 
     public final Direction direction() {

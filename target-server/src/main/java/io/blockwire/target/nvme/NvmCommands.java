@@ -135,8 +135,7 @@ final class NvmCommands {
         VolumeIo io = command.io().on(channel, command.queue().registrant());
         long offset = command.slba() << channel.blockShift();
         switch (command.opcode()) {
-            case Opcode.READ ->
-                io.read(offset, command.length(), command.data(), command.fua(), command.allowsZeroCopy());
+            case Opcode.READ -> io.read(offset, command.length(), command.data(), command.fua(), command.sender());
             case Opcode.WRITE -> io.write(offset, command.length(), command.data(), command.fua());
             case Opcode.COMPARE -> io.compare(offset, command.length(), command.data());
             case Opcode.FLUSH -> io.flush();

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Segment;
+import io.blockwire.target.ram.ZeroCopySender;
 import io.blockwire.target.volume.Outcome;
 import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.target.volume.VolumeIo;
@@ -65,7 +66,7 @@ final class BlockCommands {
         io.defer(command.isLaterRound());
         switch (command.type()) {
             case WRITE -> io.write(at, bytes, data, durable);
-            case READ -> io.read(at, bytes, data, fua && !command.isLaterRound(), command.allowsZeroCopy());
+            case READ -> io.read(at, bytes, data, fua && !command.isLaterRound(), command.sender());
             case WRITE_AND_VERIFY -> io.write(at, bytes, data, true);
             case ORWRITE -> io.or(at, bytes, data, durable);
             case COMPARE_AND_WRITE -> compareAndWrite(command, durable);
@@ -178,7 +179,7 @@ final class BlockCommands {
         command.cursor().countStep();
         long at = command.cursor().position() + command.bufferOffset();
         if (BlockCdb.bytchk(command.cdb()) == BlockCdb.BYTCHK_NONE) {
-            command.io().read(at, command.length(), command.data(), false, false);
+            command.io().read(at, command.length(), command.data(), false, ZeroCopySender.NONE);
         } else {
             command.io().compare(at, command.length(), command.data());
         }
@@ -248,7 +249,7 @@ final class BlockCommands {
         } else if (command.roundBytes() > 0) {
             io.compare(at, bytes, data);
         } else {
-            io.read(at, bytes, data, false, false);
+            io.read(at, bytes, data, false, ZeroCopySender.NONE);
         }
     }
 }

@@ -1,5 +1,6 @@
 package io.blockwire.target.scsi;
 
+import io.blockwire.target.ram.ZeroCopySender;
 import io.blockwire.target.volume.Outcome;
 import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.target.volume.VolumeIo;
@@ -84,7 +85,7 @@ final class CopyJob {
         if (chunkIsRead) {
             io.write(range.to + at, bytes, command.data(), false);
         } else {
-            io.read(range.from + at, bytes, command.data(), false, false);
+            io.read(range.from + at, bytes, command.data(), false, ZeroCopySender.NONE);
         }
     }
 

@@ -7,6 +7,7 @@ import io.blockwire.fabric.disk.FileSizeProbe;
 import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.loop.PollSource;
 import io.blockwire.fabric.pool.Segment;
+import io.blockwire.target.ram.OverlayPool;
 import java.util.ArrayDeque;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
@@ -42,6 +43,7 @@ public final class DiskContext implements PollSource, Resource {
     /** The last store that called {@link #isNewInBatch} in this iteration of the poller's loop. */
     private @Nullable Store lastInBatch;
 
+    private int pinsLeft = OverlayPool.PINS_PER_POLLER;
     private IntSupplier beforeSubmit = () -> 0;
 
     /** Takes ownership of {@code disks}. {@code poller} runs tasks on the poller's thread. */
@@ -87,6 +89,15 @@ public final class DiskContext implements PollSource, Resource {
         boolean isNew = !store.equals(lastInBatch);
         lastInBatch = store;
         return isNew;
+    }
+
+    /** Returns how many more granules of RAM volumes this poller's reads may pin. */
+    public int pinsLeft() {
+        return pinsLeft;
+    }
+
+    public void countPins(int change) {
+        pinsLeft -= change;
     }
 
     /** Returns the semaphore that counts the free scratch buffers. */

@@ -5,45 +5,57 @@ import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.pool.Segment;
+import io.blockwire.target.ram.OverlayPool;
+import io.blockwire.target.ram.RamRegion;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A store in anonymous memory. It grows by adding mmap regions, so no data moves while pollers use it. It is
  * thread-safe, and relies on the volume's range lock to order overlapping operations.
  */
 public final class RamStore implements Store {
-    /**
-     * A range of at least this size is zeroed by returning its pages to the kernel. That takes too long for a poller,
-     * so the call is submitted to the disk queue.
-     */
-    private static final long MIN_DROP_BYTES = 256 << 10;
+    /** Zeroing this many bytes takes too long for a poller, so such a range is submitted to the disk queue. */
+    private static final long MIN_SUBMITTED_BYTES = 256 << 10;
+
+    private final String volume;
+    private final OverlayPool overlays;
 
     /** The size of the pages that the kernel frees. The two ends of a range are zeroed by writing. */
     private final int pageBytes;
 
-    /**
-     * The mmap regions that make up the store, in the order of their offsets in it. Growing the store replaces the
-     * array.
-     */
-    private volatile MemoryMapping[] mappings = {};
+    /** The regions that make up the store, in the order of their positions. Growing the store replaces the array. */
+    private volatile RamRegion[] regions = {};
 
-    public RamStore(long size) {
-        this(size, MemoryMapping.KERNEL_PAGE);
+    /** {@code volume} is the volume's name, for messages. */
+    public RamStore(String volume, long size, OverlayPool overlays) {
+        this(volume, size, overlays, MemoryMapping.KERNEL_PAGE);
     }
 
-    RamStore(long size, int pageBytes) {
+    RamStore(String volume, long size, OverlayPool overlays, int pageBytes) {
+        this.volume = volume;
+        this.overlays = overlays;
         this.pageBytes = pageBytes;
         extendTo(size);
     }
 
     @Override
     public boolean extendTo(long size) {
-        long missing = size - Stream.of(mappings).mapToLong(MemoryMapping::size).sum();
-        if (missing > 0) {
-            mappings = Stream.concat(Stream.of(mappings), Stream.of(MemoryMapping.transparent(missing)))
-                    .toArray(MemoryMapping[]::new);
+        long end = regions.length == 0 ? 0 : regions[regions.length - 1].end();
+        if (size > end) {
+            regions = Stream.concat(Stream.of(regions), Stream.of(new RamRegion(volume, end, size - end, overlays)))
+                    .toArray(RamRegion[]::new);
         }
-        return missing > 0;
+        return size > end;
+    }
+
+    private RamRegion regionAt(long position) {
+        RamRegion[] all = regions;
+        int index = 0;
+        while (position >= all[index].end()) {
+            index++;
+        }
+        return all[index];
     }
 
     @Override
@@ -57,24 +69,19 @@ public final class RamStore implements Store {
     }
 
     private void transfer(StoreOp op) {
-        boolean read = op.action() == StoreOp.Action.READ;
-        MemoryMapping[] all = mappings;
-        int index = 0;
         long at = op.position();
-        long left = op.bytes();
-        for (Segment segment = op.chain(); segment != null && left > 0; segment = segment.next()) {
-            long length = Math.min(segment.length(), left);
-            left -= length;
-            for (long done = 0; done < length; ) {
-                while (at >= all[index].size()) {
-                    at -= all[index++].size();
+        long end = at + op.bytes();
+        for (Segment segment = op.chain(); segment != null && at < end; segment = segment.next()) {
+            long buffer = segment.address();
+            for (long segmentEnd = Math.min(end, at + segment.length()), count; at < segmentEnd; at += count) {
+                RamRegion region = regionAt(at);
+                count = Math.min(segmentEnd, region.end()) - at;
+                if (op.action() == StoreOp.Action.READ) {
+                    region.read(at, buffer, count);
+                } else {
+                    region.write(at, buffer, count);
                 }
-                long count = Math.min(length - done, all[index].size() - at);
-                long storeAddress = all[index].address() + at;
-                long bufferAddress = segment.address() + done;
-                Memory.copy(read ? storeAddress : bufferAddress, read ? bufferAddress : storeAddress, count);
-                done += count;
-                at += count;
+                buffer += count;
             }
         }
         op.finish(0);
@@ -85,50 +92,61 @@ public final class RamStore implements Store {
         return true;
     }
 
-    /** Returns the memory address of a range, or 0 if the range spans two of the store's mmap regions. */
     @Override
     public long addressOf(long position, long length) {
-        long at = position;
-        for (MemoryMapping mapping : mappings) {
-            if (at < mapping.size()) {
-                return at + length <= mapping.size() ? mapping.address() + at : 0;
-            }
-            at -= mapping.size();
-        }
-        return 0;
+        RamRegion region = regionOf(position, length);
+        return region != null && region.isCurrent(position, length) ? region.addressOf(position) : 0;
+    }
+
+    @Override
+    public @Nullable RamRegion regionOf(long position, long length) {
+        RamRegion region = regionAt(position);
+        return position + length <= region.end() ? region : null;
     }
 
     /**
-     * Zeroes the rest of the range, one mmap region at a time. A large part is zeroed by returning its pages to the
-     * kernel through the disk queue, and the work then continues in {@link #resume}.
+     * Zeroes the rest of the range. A long part is submitted to the disk queue, as is the next part once this call has
+     * itself zeroed as much. The work then continues in {@link #resume}.
      */
     private void zero(StoreOp op) {
-        MemoryMapping[] all = mappings;
+        long submitFrom = op.progress() + MIN_SUBMITTED_BYTES;
         while (op.progress() < op.bytes()) {
-            int index = 0;
             long at = op.position() + op.progress();
-            while (at >= all[index].size()) {
-                at -= all[index++].size();
-            }
-            long start = all[index].address() + at;
-            long count = Math.min(op.bytes() - op.progress(), all[index].size() - at);
-            boolean _ = op.advance(count);
-            if (count >= MIN_DROP_BYTES) {
-                long firstPage = Memory.alignUp(start, pageBytes);
-                long endOfPages = (start + count) & -pageBytes;
-                Memory.zero(start, firstPage - start);
-                Memory.zero(endOfPages, start + count - endOfPages);
-                op.set(DiskOp.Kind.DROP_PAGES, -1, firstPage, endOfPages - firstPage, null, 0);
-                op.submit();
+            RamRegion region = regionAt(at);
+            long inRegion = Math.min(op.bytes() - op.progress(), region.end() - at);
+            long count = region.unpinnedBytes(at, inRegion);
+            if (count >= MIN_SUBMITTED_BYTES && region.beginDrop()) {
+                dropPages(op, region.addressOf(at), count);
+                return;
+            } else if (op.progress() + count >= submitFrom) {
+                submit(op, DiskOp.Kind.ZERO_MEMORY, region.addressOf(at), count, count);
                 return;
             }
-            Memory.zero(start, count);
+            Memory.zero(region.addressOf(at), count);
+            boolean _ = op.advance(count == 0 ? region.zeroPinned(at, inRegion) : count);
         }
         op.finish(0);
     }
 
+    private void dropPages(StoreOp op, long start, long count) {
+        long firstPage = Memory.alignUp(start, pageBytes);
+        long endOfPages = (start + count) & -pageBytes;
+        Memory.zero(start, firstPage - start);
+        Memory.zero(endOfPages, start + count - endOfPages);
+        submit(op, DiskOp.Kind.DROP_PAGES, firstPage, endOfPages - firstPage, count);
+    }
+
+    private static void submit(StoreOp op, DiskOp.Kind kind, long address, long bytes, long progress) {
+        boolean _ = op.advance(progress);
+        op.set(kind, -1, address, bytes, null, 0);
+        op.submit();
+    }
+
     @Override
     public void resume(StoreOp op, long result) {
+        if (op.kind() == DiskOp.Kind.DROP_PAGES) {
+            regionAt(op.position() + op.progress() - 1).endDrop();
+        }
         if (result < 0) {
             op.finish((int) -result);
         } else {
@@ -143,6 +161,6 @@ public final class RamStore implements Store {
 
     @Override
     public void close() {
-        Stream.of(mappings).forEach(MemoryMapping::close);
+        Stream.of(regions).forEach(RamRegion::close);
     }
 }

@@ -2,7 +2,9 @@ package io.blockwire.target.store;
 
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.disk.DiskFile;
+import io.blockwire.target.ram.RamRegion;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What holds a volume's bytes: a file, a block device, memory or an RBD image. A store may also wrap other stores, and
@@ -56,6 +58,11 @@ public interface Store extends Resource {
     /** Returns the address of a range in the store's own memory, to send it without a copy, or 0 if there is none. */
     default long addressOf(long position, long length) {
         return 0;
+    }
+
+    /** Returns the region of memory that holds all of a range and that a device may register, or null if none does. */
+    default @Nullable RamRegion regionOf(long position, long length) {
+        return null;
     }
 
     /** Whether the store supports {@link StoreOp.Action#COMPARE_AND_WRITE} for a range of that length. */

@@ -1,9 +1,11 @@
 package io.blockwire.target.volume;
 
+import io.blockwire.target.ram.OverlayPool;
 import io.blockwire.target.store.DiskContext;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What all volumes of a target share: each poller's {@link DiskContext} and spare range nodes, and the table of locked
@@ -27,6 +29,7 @@ public final class PollerContexts {
     private final List<RangeLockQueue> lockQueues;
     private final RangeTable rangeTable;
     private final AtomicLong firstKeys = new AtomicLong();
+    private @Nullable OverlayPool overlays;
 
     /** {@code diskContexts} has one entry for each poller. */
     public PollerContexts(List<DiskContext> diskContexts) {
@@ -35,6 +38,14 @@ public final class PollerContexts {
         lockQueues = nodePools.stream().map(RangeLockQueue::new).toList();
         IntStream.range(0, pollers()).forEach(i -> diskContexts.get(i).runBeforeSubmit(lockQueues.get(i)::flush));
         rangeTable = new RangeTable(Math.min(Integer.highestOneBit(pollers() * BUCKETS_PER_POLLER), MAX_BUCKETS));
+    }
+
+    /** Returns the overlays that all RAM volumes share. The first call reserves their address space. */
+    public synchronized OverlayPool overlays() {
+        if (overlays == null) {
+            overlays = new OverlayPool(pollers());
+        }
+        return overlays;
     }
 
     int pollers() {

@@ -3,6 +3,7 @@ package io.blockwire.target.volume;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.pool.Segment;
+import io.blockwire.target.ram.ZeroCopySender;
 import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.store.Permits;
 import io.blockwire.target.store.Resumable;
@@ -46,6 +47,7 @@ public final class VolumeIo extends Resumable {
     private final Consumer<Outcome> onDone;
     private final StoreOp op = new StoreOp(this::onStoreDone);
     private final ChunkedOperation chunks = new ChunkedOperation(this, op);
+    private final ZeroCopyRead zeroCopy = new ZeroCopyRead();
     private @Nullable VolumeChannel channel;
     private @Nullable String registrant;
     private int epoch;
@@ -70,8 +72,7 @@ public final class VolumeIo extends Resumable {
     private int errno;
     private boolean cancelled;
     private boolean deferred;
-    private boolean zeroCopyAllowed;
-    private long zeroCopyAddress;
+    private ZeroCopySender sender = ZeroCopySender.NONE;
 
     /** Whether the loop in {@link #resume} is running. */
     private boolean advancing;
@@ -105,26 +106,25 @@ public final class VolumeIo extends Resumable {
 
     /**
      * Reads into the buffer chain. With {@code durable} it flushes first, so that it returns only data that survives a
-     * power cut. With {@code allowZeroCopy} it may leave the buffers unfilled, and instead set {@link #zeroCopyAddress}
-     * to the data's place in the store's own memory.
+     * power cut. If {@code transport} can send from the store's own memory, the read may leave the buffers unfilled,
+     * and instead set {@link #zeroCopyAddress}.
      */
-    public void read(long at, int bytes, @Nullable Segment chain, boolean durable, boolean allowZeroCopy) {
+    public void read(long at, int bytes, @Nullable Segment chain, boolean durable, ZeroCopySender transport) {
         data = chain;
-        zeroCopyAllowed = allowZeroCopy;
+        sender = transport;
         start(durable ? Operation.FLUSH : Operation.READ, durable ? Operation.READ : null, at, bytes);
     }
 
     /**
      * Returns the address of a finished read's data in the store's own memory, or 0 if the data was read into the
-     * caller's buffers. While there is an address, writes of that range wait for {@link #endZeroCopy}.
+     * caller's buffers. That data stays unchanged until {@link #endZeroCopy}.
      */
     public long zeroCopyAddress() {
-        return zeroCopyAddress;
+        return zeroCopy.address();
     }
 
     public void endZeroCopy() {
-        if (zeroCopyAddress != 0) {
-            zeroCopyAddress = 0;
+        if (zeroCopy.address() != 0 && zeroCopy.end(context())) {
             endHold();
         }
     }
@@ -347,9 +347,10 @@ public final class VolumeIo extends Resumable {
     }
 
     private void startRead() {
-        zeroCopyAddress = zeroCopyAllowed ? volume().store().addressOf(offset, length) : 0;
-        if (zeroCopyAddress == 0) {
+        if (!zeroCopy.start(volume().store(), sender, context(), offset, (int) length)) {
             startOnStore(StoreOp.Action.READ, offset, length, data);
+        } else if (zeroCopy.isPinned()) {
+            finish(Outcome.OK);
         } else {
             finishKeepingRangeLock();
         }

@@ -1,6 +1,7 @@
 package io.blockwire.target.ceph;
 
 import io.blockwire.fabric.disk.DiskQueue;
+import io.blockwire.target.ram.ZeroCopySender;
 import io.blockwire.target.reservation.Reservations;
 import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.store.Store;
@@ -53,7 +54,7 @@ final class FakeSharedVolume implements Store {
     }
 
     void read() {
-        io().read(4096, 512, null, false, false);
+        io().read(4096, 512, null, false, ZeroCopySender.NONE);
     }
 
     /**

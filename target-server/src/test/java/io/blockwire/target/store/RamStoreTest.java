@@ -6,6 +6,7 @@ import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.disk.DiskQueue;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.MemoryMapping;
+import io.blockwire.target.ram.OverlayPool;
 import io.blockwire.target.testing.FaultyDisks;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -27,7 +28,7 @@ class RamStoreTest {
 
     @Test
     void zeroingChangesOnlyItsRangeOnThisKernel() {
-        try (RamStore store = new RamStore(SIZE)) {
+        try (RamStore store = new RamStore("default/1", SIZE, new OverlayPool(1))) {
             zeroEachRange(store, MemoryMapping.KERNEL_PAGE, _ -> false);
         }
     }
@@ -36,7 +37,7 @@ class RamStoreTest {
     @ParameterizedTest
     @ValueSource(ints = {4 << 10, 16 << 10, 64 << 10})
     void zeroingChangesOnlyItsRangeWithPagesOf(int pageBytes) {
-        try (RamStore store = new RamStore(SIZE, pageBytes)) {
+        try (RamStore store = new RamStore("default/1", SIZE, new OverlayPool(1), pageBytes)) {
             zeroEachRange(store, pageBytes, drop -> {
                 assertThat(drop.offset() % pageBytes).isZero();
                 Memory.zero(drop.offset(), Memory.alignUp(drop.length(), pageBytes));

@@ -60,6 +60,9 @@ public class EngineBenchmark {
     @Param({"file", "null", "ram"})
     public String volume;
 
+    @Param({"4", "128"})
+    public int kib;
+
     private Target target;
     private NoOpCq.Qp queue;
     private long reads;
@@ -83,7 +86,7 @@ public class EngineBenchmark {
     @OperationsPerInvocation(BATCH)
     public void read() {
         for (int i = 0; i < BATCH; i++) {
-            queue.read();
+            queue.read(kib / 4);
         }
         reads += BATCH;
         target.step();

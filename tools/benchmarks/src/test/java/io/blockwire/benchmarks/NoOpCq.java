@@ -107,20 +107,25 @@ final class NoOpCq implements CompletionQueue, SharedReceiveQueue {
             return commands[slot];
         }
 
-        /** Delivers a Read of a random block, with the SGL type that Linux uses. */
-        void read() {
-            long sgl = transfer(Opcode.READ, nextRandom(blocks), 0) + Sqe.SGL;
-            Sgl.putKeyed(Memory.ALL, sgl, Sgl.KEYED_INVALIDATE, Memory.PAGE, Memory.PAGE, outstanding);
+        /** Delivers a random, aligned Read of a power of two of blocks, with the SGL type that Linux uses. */
+        void read(int pages) {
+            long sgl = transfer(Opcode.READ, nextRandom(blocks) & -pages, pages, 0) + Sqe.SGL;
+            Sgl.putKeyed(Memory.ALL, sgl, Sgl.KEYED_INVALIDATE, Memory.PAGE, pages * Memory.PAGE, outstanding);
         }
 
         void write(long block) {
-            Sgl.put(Memory.ALL, transfer(Opcode.WRITE, block, Memory.PAGE) + Sqe.SGL, Sgl.IN_CAPSULE, 0, Memory.PAGE);
+            Sgl.put(
+                    Memory.ALL,
+                    transfer(Opcode.WRITE, block, 1, Memory.PAGE) + Sqe.SGL,
+                    Sgl.IN_CAPSULE,
+                    0,
+                    Memory.PAGE);
         }
 
-        private long transfer(int opcode, long block, int inCapsuleBytes) {
+        private long transfer(int opcode, long block, int pages, int inCapsuleBytes) {
             long sqe = capsule(inCapsuleBytes);
             Sqe.start(Memory.ALL, sqe, opcode, 0, 1);
-            Sqe.putRange(Memory.ALL, sqe, block * 8, 8);
+            Sqe.putRange(Memory.ALL, sqe, block * 8, pages * 8);
             return sqe;
         }
 
@@ -179,7 +184,7 @@ final class NoOpCq implements CompletionQueue, SharedReceiveQueue {
                     if (nextRandom(100) < current.writePercent) {
                         qp.write(nextRandom(blocks));
                     } else {
-                        qp.read();
+                        qp.read(1);
                     }
                 }
             }

@@ -35,7 +35,8 @@ class ArchitectureTest {
             List.of("nvme", "scsi"),
             List.of("core"),
             List.of("volume"),
-            List.of("store", "admission"));
+            List.of("store", "admission"),
+            List.of("ram"));
 
     /** Returns ArchUnit patterns that match the named packages of the target and their subpackages. */
     private static String[] target(String... names) {

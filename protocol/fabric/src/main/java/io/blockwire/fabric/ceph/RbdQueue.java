@@ -177,7 +177,7 @@ public final class RbdQueue implements Resource {
             case DISCARD -> (int) DISCARD.invokeExact(image, at, bytes, completion);
             case PUNCH_HOLE -> (int) WRITE_ZEROES.invokeExact(image, at, bytes, completion, 0, 0);
             case ZERO_RANGE -> (int) WRITE_ZEROES.invokeExact(image, at, bytes, completion, THICK, 0);
-            case DROP_PAGES, SEEK_DATA, SEEK_HOLE -> -Errno.EOPNOTSUPP;
+            case DROP_PAGES, ZERO_MEMORY, SEEK_DATA, SEEK_HOLE -> -Errno.EOPNOTSUPP;
         };
     }
 

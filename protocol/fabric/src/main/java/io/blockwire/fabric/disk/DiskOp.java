@@ -34,6 +34,8 @@ public abstract class DiskOp extends Fifo.Member<DiskOp> {
         DISCARD,
         /** Frees pages of anonymous memory, which then read as zeroes. The offset is the memory's address. */
         DROP_PAGES,
+        /** Writes zeroes to memory. The offset is the memory's address. */
+        ZERO_MEMORY,
         /** Finds the position of the first data at or after the offset. */
         SEEK_DATA,
         /** Finds the position of the first hole at or after the offset. */

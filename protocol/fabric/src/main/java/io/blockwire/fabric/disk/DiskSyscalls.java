@@ -23,6 +23,8 @@ final class DiskSyscalls {
     static final NativeFunction FDATASYNC =
             NativeFunction.of("fdatasync", libc_h.fdatasync$address(), libc_h.fdatasync$descriptor());
 
+    private static final NativeFunction MEMSET =
+            NativeFunction.of("memset", libc_h.memset$address(), libc_h.memset$descriptor());
     private static final NativeFunction PREADV =
             NativeFunction.of("preadv", libc_h.preadv$address(), libc_h.preadv$descriptor());
     private static final NativeFunction PWRITEV =
@@ -61,6 +63,7 @@ final class DiskSyscalls {
                 case SEEK_DATA -> LSEEK.call(op.fd(), op.offset(), libc_h.SEEK_DATA());
                 case SEEK_HOLE -> LSEEK.call(op.fd(), op.offset(), libc_h.SEEK_HOLE());
                 case DROP_PAGES -> MemoryMapping.dropPages(op.offset(), op.length());
+                case ZERO_MEMORY -> MEMSET.call(op.offset(), 0, op.length());
             };
             return result.value() < 0 ? -result.errno() : result.value();
         }

@@ -16,8 +16,8 @@ import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link DiskQueue} on io_uring. The operations that it does not submit to io_uring (discard, seek and dropping
- * pages) go to a thread pool. One thread owns each queue.
+ * A {@link DiskQueue} on io_uring. The operations that it does not submit to io_uring (discard, seek, and those on
+ * memory) go to a thread pool. One thread owns each queue.
  */
 @Contended
 final class IoUringDiskQueue implements DiskQueue {
@@ -86,7 +86,7 @@ final class IoUringDiskQueue implements DiskQueue {
     @Override
     public void submit(DiskOp op) {
         switch (op.kind()) {
-            case DISCARD, DROP_PAGES, SEEK_DATA, SEEK_HOLE -> threads.submit(op);
+            case DISCARD, DROP_PAGES, ZERO_MEMORY, SEEK_DATA, SEEK_HOLE -> threads.submit(op);
             case READ, WRITE, SYNC, PUNCH_HOLE, ZERO_RANGE -> waiting.add(op);
         }
     }

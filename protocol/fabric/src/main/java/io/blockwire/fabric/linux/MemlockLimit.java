@@ -6,6 +6,8 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.wire.text.Sizes;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.math.BigInteger;
+import java.nio.file.Path;
 import java.util.OptionalLong;
 
 /**
@@ -17,6 +19,9 @@ public final class MemlockLimit {
             NativeFunction.of("getrlimit", libc_h.getrlimit$address(), libc_h.getrlimit$descriptor());
     private static final NativeFunction SET =
             NativeFunction.of("setrlimit", libc_h.setrlimit$address(), libc_h.setrlimit$descriptor());
+
+    /** The capability's number, from capabilities(7). */
+    private static final int CAP_IPC_LOCK = 14;
 
     private MemlockLimit() {}
 
@@ -31,6 +36,24 @@ public final class MemlockLimit {
                     SET.call(libc_h.RLIMIT_MEMLOCK(), limit.address()).value() == 0 ? rlimit.rlim_cur(limit) : before;
             return effective < 0 ? OptionalLong.empty() : OptionalLong.of(effective);
         }
+    }
+
+    /** Throws if there is a limit, and the process lacks CAP_IPC_LOCK, which exempts it from the limit. */
+    public static void checkUnlimited() {
+        OptionalLong limit = raiseLimit();
+        boolean exempt = Platform.read(Path.of("/proc/self/status")).stream()
+                .flatMap(String::lines)
+                .filter(line -> line.startsWith("CapEff:"))
+                .anyMatch(line ->
+                        new BigInteger(line.substring(line.indexOf(':') + 1).strip(), 16).testBit(CAP_IPC_LOCK));
+        if (limit.isPresent() && !exempt) {
+            throw new FabricException(advice(limit.getAsLong()), Errno.ENOMEM);
+        }
+    }
+
+    private static String advice(long limit) {
+        return "the memlock limit is " + Sizes.format(limit)
+                + "; raise it with `ulimit -l unlimited`, or LimitMEMLOCK=infinity under systemd";
     }
 
     /**
@@ -48,10 +71,7 @@ public final class MemlockLimit {
     /** Returns the exception "cannot {@code action}", which names the memlock limit if that is the likely cause. */
     public static FabricException failure(String action, int errno) {
         OptionalLong limit = errno == Errno.ENOMEM || errno == Errno.EPERM ? raiseLimit() : OptionalLong.empty();
-        String reason = limit.isEmpty()
-                ? Errno.text(errno)
-                : "the memlock limit is " + Sizes.format(limit.getAsLong())
-                        + "; raise it with `ulimit -l unlimited`, or LimitMEMLOCK=infinity under systemd";
+        String reason = limit.isEmpty() ? Errno.text(errno) : advice(limit.getAsLong());
         return new FabricException("cannot " + action + ": " + reason, errno);
     }
 }

@@ -71,7 +71,7 @@ class SoftDevice implements RdmaDevice {
     }
 
     /** Throws EIO if the device is gone, as the verb {@code call} would. */
-    final void checkPresent(String call) {
+    void checkPresent(String call) {
         if (isGone()) {
             throw Errno.failure(call, Errno.EIO);
         }

@@ -48,6 +48,11 @@ final class VerbsProtectionDomain implements ProtectionDomain {
     }
 
     @Override
+    public void checkPinningIsUnlimited() {
+        MemlockLimit.checkUnlimited();
+    }
+
+    @Override
     public SharedReceiveQueue createSrq(int depth, int sges) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment request = ibv_srq_init_attr.allocate(arena);

@@ -9,6 +9,7 @@ import java.util.concurrent.atomic.AtomicInteger;
  */
 public final class FaultInjector {
     private final InProcessFabric fabric;
+    final AtomicInteger failingRegistrations = new AtomicInteger();
     final AtomicInteger failingPosts = new AtomicInteger();
     final AtomicInteger interruptedSends = new AtomicInteger();
     final AtomicInteger receiverNotReady = new AtomicInteger();
@@ -64,6 +65,11 @@ public final class FaultInjector {
     /** Returns how many WRs with inline data have been executed. */
     public int inlineSends() {
         return inlineSends.get();
+    }
+
+    /** Makes the next registration of an MR fail with ENOMEM. */
+    public void failNextRegistration() {
+        failingRegistrations.incrementAndGet();
     }
 
     /** Makes the next {@code postSend} on any QP fail with EINVAL. */

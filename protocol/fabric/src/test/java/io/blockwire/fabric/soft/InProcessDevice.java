@@ -42,6 +42,15 @@ final class InProcessDevice extends SoftDevice {
     }
 
     @Override
+    void checkPresent(String call) {
+        super.checkPresent(call);
+        if (call.equals("ibv_reg_mr")
+                && FaultInjector.consume(((InProcessFabric) fabric).faults.failingRegistrations)) {
+            throw Errno.failure(call, Errno.ENOMEM);
+        }
+    }
+
+    @Override
     int refusalErrno() {
         return profile.has(DriverQuirk.REFUSES_QP_WITHOUT_ERRNO) ? Errno.EOPNOTSUPP : super.refusalErrno();
     }

@@ -59,6 +59,7 @@ final class DeviceContext implements Resource {
 
     final TrustDomain trustDomain;
     final CompletionErrors errors;
+    final RegisteredVolumes volumes;
 
     /** Whether each connection takes a socket of this process, as it does with the software RDMA provider. */
     final boolean usesSockets;
@@ -88,7 +89,8 @@ final class DeviceContext implements Resource {
             TrustDomain trustDomain,
             TargetConfig config,
             CounterTable table,
-            CompletionErrors errors) {
+            CompletionErrors errors,
+            RegisteredVolumes.Executors executors) {
         this.errors = errors;
         usesSockets = provider.equals(EnumNames.name(RdmaProviderKind.SOFT));
         this.device = device;
@@ -113,6 +115,8 @@ final class DeviceContext implements Resource {
             pd = device.allocatePd();
             counters.set(Counter.PDS, 1);
             setUp.defer(this::freePd);
+            int node = config.pin() ? device.info().node() : Numa.UNKNOWN;
+            volumes = setUp.add(new RegisteredVolumes(pd, name, node, counters, executors));
             for (TrustDomainPoller domainPoller : domainPollers) {
                 pools.computeIfAbsent(
                         domainPoller.pool(), pool -> setUp.add(new RegisteredPool(pool, pd, device.info(), counters)));
@@ -300,14 +304,14 @@ final class DeviceContext implements Resource {
     }
 
     /**
-     * Stops the {@link CqGroup}s of a {@link #retire retired} context, once its connections have closed. Returns
-     * whether all groups have stopped, so that the context can be closed. Call it repeatedly until it returns true.
+     * Stops the {@link CqGroup}s of a {@link #retire retired} context and deregisters its RAM volumes, once its
+     * connections have closed. Returns whether that is done, so that the context can be closed. Call it until then.
      */
-    boolean stopCqGroups(Conductor conductor) {
+    boolean windDown(Conductor conductor) {
         if (connections.isEmpty()) {
             List.copyOf(cqGroups).forEach(credits -> stopAndDestroy(credits, conductor));
         }
-        return connections.isEmpty() && stoppingGroups.isEmpty();
+        return connections.isEmpty() && volumes.retire() && stoppingGroups.isEmpty();
     }
 
     /**

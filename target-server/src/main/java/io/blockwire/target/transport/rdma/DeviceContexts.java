@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +26,7 @@ final class DeviceContexts implements Resource {
     private final ConnectionRegistry registry;
     private final CounterTable table;
     private final CompletionErrors errors;
+    private final RegisteredVolumes.Executors executors;
     private final List<DeviceContext> open = new ArrayList<>();
     private final List<ListenerScope> listeners = new ArrayList<>();
 
@@ -39,11 +41,13 @@ final class DeviceContexts implements Resource {
         }
     }
 
-    DeviceContexts(String provider, TargetConfig config, ConnectionRegistry registry, CounterTable table) {
+    DeviceContexts(
+            String provider, TargetConfig config, ConnectionRegistry registry, CounterTable table, Executor blocking) {
         this.provider = provider;
         this.config = config;
         this.registry = registry;
         this.table = table;
+        executors = new RegisteredVolumes.Executors(registry.conductor(), blocking);
         errors = new CompletionErrors(table);
     }
 
@@ -72,7 +76,8 @@ final class DeviceContexts implements Resource {
                 return deviceContext;
             }
         }
-        DeviceContext deviceContext = new DeviceContext(device, protocol, provider, trustDomain, config, table, errors);
+        DeviceContext deviceContext =
+                new DeviceContext(device, protocol, provider, trustDomain, config, table, errors, executors);
         open.add(deviceContext);
         if (watched.add(device)) {
             registry.conductor().epoll().add(device.eventFd(), () -> {
@@ -101,6 +106,7 @@ final class DeviceContexts implements Resource {
      */
     void reconcile() {
         for (DeviceContext deviceContext : List.copyOf(open)) {
+            deviceContext.volumes.reconcile();
             boolean gone = deviceContext.device.isGone();
             if (!deviceContext.isRetiring()
                     && (gone
@@ -114,7 +120,7 @@ final class DeviceContexts implements Resource {
                 }
                 deviceContext.retire();
             }
-            if (deviceContext.isRetiring() && deviceContext.stopCqGroups(registry.conductor())) {
+            if (deviceContext.isRetiring() && deviceContext.windDown(registry.conductor())) {
                 open.remove(deviceContext);
                 if (open.stream().noneMatch(other -> other.device.equals(deviceContext.device))) {
                     unwatch(deviceContext.device);

@@ -3,8 +3,10 @@ package io.blockwire.target.transport.rdma;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.fabric.rdma.QueuePair;
+import io.blockwire.fabric.rdma.RegisteredMemory;
 import io.blockwire.fabric.rdma.SendQueue;
 import io.blockwire.fabric.rdma.WorkCompletion;
+import io.blockwire.target.ram.RamRegion;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.transport.request.Connection;
 import io.blockwire.target.transport.request.Request;
@@ -139,6 +141,12 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
         }
     }
 
+    @Override
+    protected final boolean canSendPinned(R request, RamRegion region, long address, int length) {
+        RegisteredMemory keys = deviceContext.volumes.keysOf(region);
+        return keys != null && transferOf(request).useVolumeKey(keys, address, length);
+    }
+
     /** Queues the RDMA Reads of a request whose transfer has been {@link RdmaTransfer#prepare prepared}. */
     protected final void queueFetch(R request) {
         fetches.add(request);
@@ -147,6 +155,7 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
 
     /** Queues the RDMA Writes and the response of a request whose transfer has been prepared, possibly with no data. */
     protected final void queueResponse(R request) {
+        transferOf(request).sendFrom(request.command().zeroCopyAddress());
         responses.add(request);
         transmitAtEndOfPass();
     }

@@ -27,6 +27,11 @@ public final class RdmaTransfer {
     private @Nullable Segment segment;
     private int segmentOffset;
 
+    /** The address of the next byte of a zero-copy read, or 0 if the data is in {@link #segment}. */
+    private long volumeAddress;
+
+    private int volumeKey;
+
     public RemoteBuffer host() {
         return host;
     }
@@ -56,6 +61,18 @@ public final class RdmaTransfer {
         segmentOffset = offset;
         left = length;
         begun = false;
+        volumeAddress = 0;
+    }
+
+    /** Notes the lkey of a range of a RAM volume. Returns false if the range spans two MRs. */
+    boolean useVolumeKey(RegisteredMemory keys, long address, int length) {
+        volumeKey = keys.lkey(address);
+        return volumeKey == keys.lkey(address + length - 1);
+    }
+
+    /** Takes the prepared transfer's data from this address in a RAM volume instead of the chain, unless it is 0. */
+    void sendFrom(long address) {
+        volumeAddress = address;
     }
 
     /**
@@ -65,7 +82,7 @@ public final class RdmaTransfer {
      */
     boolean move(SendQueue queue, RegisteredMemory memoryKeys, boolean read) {
         if (!begun && left > 0) {
-            int segments = Math.ceilDiv(left, SegmentAllocator.LARGE);
+            int segments = volumeAddress != 0 ? 1 : Math.ceilDiv(left, SegmentAllocator.LARGE);
             int wrs = segments == 1 ? 1 : Math.ceilDiv(segments, queue.sgesPerWr(read));
             queue.keepTogether(wrs + host.descriptors() - (read ? 1 : 0));
         }
@@ -76,9 +93,21 @@ public final class RdmaTransfer {
             begun = true;
             host.skipEmptyDescriptors();
             queue.startRdma(read, host.address(), host.key());
-            addSges(queue, memoryKeys);
+            if (volumeAddress == 0) {
+                addSges(queue, memoryKeys);
+            } else {
+                addVolumeSge(queue);
+            }
         }
         return true;
+    }
+
+    private void addVolumeSge(SendQueue queue) {
+        int count = Math.min(host.left(), left);
+        boolean _ = queue.add(volumeAddress, count, volumeKey);
+        volumeAddress += count;
+        left -= count;
+        host.consume(count);
     }
 
     private void addSges(SendQueue queue, RegisteredMemory memoryKeys) {

@@ -26,6 +26,7 @@ import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
@@ -60,6 +61,7 @@ public final class RdmaTransport implements Resource {
      * @param capacityProtocol the protocol whose hosts are granted I/O queues in advance (NVMe); capacity is counted in
      *     its queues
      * @param sendQueueBytes the memory that the devices may allocate for send queues
+     * @param blocking runs the registration of RAM volumes
      */
     public RdmaTransport(
             RdmaProvider provider,
@@ -67,7 +69,8 @@ public final class RdmaTransport implements Resource {
             UpperProtocol capacityProtocol,
             ConnectionRegistry registry,
             CounterTable table,
-            long sendQueueBytes) {
+            long sendQueueBytes,
+            Executor blocking) {
         this.provider = provider;
 
         this.registry = registry;
@@ -76,7 +79,7 @@ public final class RdmaTransport implements Resource {
                 registry, new SendQueueBudget(sendQueueBytes), config.tuning(), capacityProtocol);
         manager = resources.add(provider.openManager(config.tuning().path()));
         registry.conductor().epoll().add(manager.fd(), manager::dispatch);
-        deviceContexts = resources.add(new DeviceContexts(provider.name(), config, registry, table));
+        deviceContexts = resources.add(new DeviceContexts(provider.name(), config, registry, table, blocking));
         registry.conductor().onTick(this::tick);
     }
 

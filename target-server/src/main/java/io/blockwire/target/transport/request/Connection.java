@@ -7,6 +7,7 @@ import io.blockwire.target.admission.HostQuota;
 import io.blockwire.target.admission.PollerBuffers;
 import io.blockwire.target.admission.RateLimitQueue;
 import io.blockwire.target.core.Command;
+import io.blockwire.target.ram.RamRegion;
 import io.blockwire.target.runtime.Poller;
 import io.blockwire.target.telemetry.ConnectionTrace;
 import io.blockwire.target.telemetry.Counter;
@@ -103,6 +104,11 @@ public abstract class Connection<R extends Request<R>> {
      * {@link #execute}.
      */
     protected void onFetchAborted(R request) {}
+
+    /** See {@link Request#canSendPinned}. */
+    protected boolean canSendPinned(R request, RamRegion region, long address, int length) {
+        return false;
+    }
 
     /**
      * Marks the matching commands that the transport has received but not yet passed to {@link #admit}, so that they

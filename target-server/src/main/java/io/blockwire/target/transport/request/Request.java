@@ -6,6 +6,7 @@ import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.target.admission.AdmissionDemand;
 import io.blockwire.target.admission.Waiter;
 import io.blockwire.target.core.Command;
+import io.blockwire.target.ram.RamRegion;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -92,6 +93,11 @@ public abstract class Request<R extends Request<R>> extends Fifo.Member<R> imple
     @Override
     public final void onWithdrawn() {
         requireNonNull(connection).answer(self());
+    }
+
+    @Override
+    public final boolean canSendPinned(RamRegion region, long address, int length) {
+        return requireNonNull(connection).canSendPinned(self(), region, address, length);
     }
 
     @Override

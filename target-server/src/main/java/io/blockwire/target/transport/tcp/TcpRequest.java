@@ -45,7 +45,7 @@ public abstract class TcpRequest<R extends TcpRequest<R>> extends Request<R> {
     }
 
     @Override
-    public final boolean supportsZeroCopy() {
+    public final boolean sendsWithinPass() {
         return true;
     }
 }

@@ -6,17 +6,25 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.blockwire.fabric.rdma.AccessFlags;
 import io.blockwire.fabric.testing.RdmaPeer;
 import io.blockwire.fabric.testing.RdmaProviderFixture;
+import io.blockwire.target.config.Export;
+import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.SteppedTarget;
+import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Set;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -30,13 +38,19 @@ class NvmeRdmaContractTest {
     private static final int SEGMENT = 32 << 10;
 
     @AutoClose
-    private final SteppedTarget target;
+    private SteppedTarget target;
 
-    private final RawRdmaQueue admin;
-    private final RawRdmaQueue io;
+    private final RdmaProviderFixture provider;
+    private RawRdmaQueue admin;
+    private RawRdmaQueue io;
 
     NvmeRdmaContractTest(RdmaProviderFixture provider) {
-        target = new SteppedTarget(provider, config -> config.withPool(96 << 20));
+        this.provider = provider;
+        start(config -> config);
+    }
+
+    private void start(UnaryOperator<TargetConfig> change) {
+        target = new SteppedTarget(provider, config -> change.apply(config.withPool(96 << 20)));
         admin = RawRdmaQueue.controller(target);
         io = admin.ioQueue(1, 128);
     }
@@ -88,7 +102,11 @@ class NvmeRdmaContractTest {
     }
 
     @Test
-    void thirtyTwoScatteredSegmentsLeaveInOnePostOfAsFewWrsAsTheQpAllows() {
+    void thirtyTwoScatteredSegmentsLeaveInOnePostOfAsFewWrsAsTheQpAllows(@TempDir Path folder) {
+        // A read of a RAM volume would be sent from the volume's own memory, in one SGE.
+        target.close();
+        VolumeSpec file = VolumeSpec.parse(folder.resolve("a.img") + ",size=1M");
+        start(config -> config.withExports(List.of(new Export(Export.DEFAULT_NQN, List.of(file), Set.of(), true))));
         byte[] data = RdmaProviderFixture.randomBytes(MIB, 3);
         io.writing(Capsule.write(0, MIB / 512), data);
         assertThat(target.connection(1).get(Counter.MAX_SGES))
